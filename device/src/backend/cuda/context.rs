@@ -1,0 +1,205 @@
+//! The context, and the memory and kernels that live in it.
+
+use std::ffi::{CString, c_void};
+use std::ptr;
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUfunction_attribute, CUresult};
+
+use super::nvrtc::Compiler;
+use super::stream::CudaStream;
+use super::{call, check};
+use crate::backend::{Compiled, Context, Memory, Module, Place, Stream};
+use crate::{Arg, Buffer, Result, Source};
+
+/// A hold on a device's primary context, which other libraries in the process share.
+///
+/// Driver handles are kept as addresses: the driver lets any thread use them.
+pub(super) struct Primary {
+    device: sys::CUdevice,
+    handle: usize,
+}
+
+impl Primary {
+    /// Runs `work` with this context current, and leaves the thread's own context as it was.
+    pub(super) fn enter<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        let mut current = ptr::null_mut();
+        // SAFETY: the context is retained, and each push has its pop.
+        unsafe {
+            call!(cuCtxGetCurrent(&mut current))?;
+            if current as usize == self.handle {
+                return work();
+            }
+            call!(cuCtxPushCurrent_v2(self.handle as _))?;
+            let outcome = work();
+            call!(cuCtxPopCurrent_v2(&mut current))?;
+            outcome
+        }
+    }
+
+    /// Frees something. Nothing can be done about a failure but to log it.
+    pub(super) fn release(&self, free: impl FnOnce() -> Result<()>) {
+        if let Err(error) = self.enter(free) {
+            tracing::debug!(%error, "cannot release a CUDA object");
+        }
+    }
+}
+
+impl Drop for Primary {
+    fn drop(&mut self) {
+        // SAFETY: this undoes the retain in `open`, and all that lives in the context holds `self`.
+        unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device) };
+    }
+}
+
+struct CudaContext {
+    primary: Arc<Primary>,
+    compiler: Compiler,
+    arch: u32,
+}
+
+pub(super) fn open(
+    device: sys::CUdevice,
+    compiler: Compiler,
+    arch: u32,
+) -> Result<Box<dyn Context>> {
+    let mut handle = ptr::null_mut();
+    // SAFETY: the driver has started, and the pointer is to a local.
+    unsafe { call!(cuDevicePrimaryCtxRetain(&mut handle, device)) }?;
+    let primary = Arc::new(Primary { device, handle: handle as usize });
+    Ok(Box::new(CudaContext { primary, compiler, arch }))
+}
+
+impl Context for CudaContext {
+    fn stream(&self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(CudaStream::new(self.primary.clone())?))
+    }
+
+    fn allocate(&self, place: Place, bytes: usize) -> Result<Option<Box<dyn Memory>>> {
+        self.primary.enter(|| {
+            let (mut on_device, mut pinned) = (0, ptr::null_mut());
+            // SAFETY: the context is current, and the pointers are to locals.
+            let (name, status, address) = unsafe {
+                match place {
+                    Place::Device => (
+                        "cuMemAlloc",
+                        sys::cuMemAlloc_v2(&mut on_device, bytes),
+                        on_device as usize,
+                    ),
+                    Place::Pinned => (
+                        "cuMemHostAlloc",
+                        sys::cuMemHostAlloc(&mut pinned, bytes, 0),
+                        pinned as usize,
+                    ),
+                }
+            };
+            if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+                return Ok(None);
+            }
+            check(name, status)?;
+            Ok(Some(Box::new(CudaMemory { primary: self.primary.clone(), place, address }) as _))
+        })
+    }
+
+    fn options(&self) -> String {
+        Compiler::options(self.arch).join(" ")
+    }
+
+    fn compile(&self, source: &Source) -> Result<Compiled> {
+        let binary = self.compiler.compile(source, self.arch)?.binary;
+        Ok((self.load(source, &binary)?, Some(binary)))
+    }
+
+    fn load(&self, source: &Source, binary: &[u8]) -> Result<Arc<dyn Module>> {
+        let entry = CString::new(source.entry).unwrap_or_default();
+        let most_local = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the context is current, and the binary is the compiler's own, whole.
+        self.primary.enter(|| unsafe {
+            let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
+            call!(cuModuleLoadData(&mut module, binary.as_ptr().cast()))?;
+            let mut loaded = CudaModule {
+                primary: self.primary.clone(),
+                module: module as usize,
+                function: 0,
+                group_size: source.group_size as u32,
+                local_bytes: source.local_bytes as u32,
+            };
+            call!(cuModuleGetFunction(&mut function, module, entry.as_ptr()))?;
+            call!(cuFuncSetAttribute(function, most_local, source.local_bytes as i32))?;
+            loaded.function = function as usize;
+            Ok(Arc::new(loaded) as _)
+        })
+    }
+}
+
+struct CudaMemory {
+    primary: Arc<Primary>,
+    place: Place,
+    address: usize,
+}
+
+impl Memory for CudaMemory {
+    fn handle(&self) -> usize {
+        self.address
+    }
+}
+
+impl Drop for CudaMemory {
+    fn drop(&mut self) {
+        // SAFETY: the block that owns this has waited for the work that uses it.
+        self.primary.release(|| unsafe {
+            match self.place {
+                Place::Device => call!(cuMemFree_v2(self.address as _)),
+                Place::Pinned => call!(cuMemFreeHost(self.address as _)),
+            }
+        });
+    }
+}
+
+struct CudaModule {
+    primary: Arc<Primary>,
+    module: usize,
+    function: usize,
+    group_size: u32,
+    local_bytes: u32,
+}
+
+impl Module for CudaModule {
+    unsafe fn launch(&self, stream: &dyn Stream, groups: u32, args: &[Arg<'_>]) -> Result<()> {
+        let mut addresses = [0; Arg::MOST];
+        let mut parameters = [ptr::null_mut::<c_void>(); Arg::MOST];
+        for ((arg, address), parameter) in args.iter().zip(&mut addresses).zip(&mut parameters) {
+            *address = arg.buffer().map_or(0, Buffer::handle);
+            *parameter = match arg {
+                Arg::Value(bytes) => bytes.as_ptr().cast_mut().cast(),
+                _ => ptr::from_mut(address).cast(),
+            };
+        }
+        // SAFETY: the driver copies the parameters during the call; the caller answers for them.
+        self.primary.enter(|| unsafe {
+            call!(cuLaunchKernel(
+                self.function as _,
+                groups,
+                1,
+                1,
+                self.group_size,
+                1,
+                1,
+                self.local_bytes,
+                stream.handle() as _,
+                parameters.as_mut_ptr(),
+                ptr::null_mut()
+            ))
+        })
+    }
+}
+
+impl Drop for CudaModule {
+    fn drop(&mut self) {
+        // SAFETY: launches that are still running end before their code is unloaded.
+        self.primary.release(|| unsafe {
+            call!(cuCtxSynchronize())?;
+            call!(cuModuleUnload(self.module as _))
+        });
+    }
+}

@@ -1,0 +1,87 @@
+//! What the rest of the crate needs of a driver. Objects of one device are never given to another.
+
+pub(crate) mod cuda;
+pub(crate) mod host;
+pub(crate) mod opencl;
+
+use std::any::Any;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::RwLock;
+
+use crate::{Arg, DeviceInfo, Result, Source};
+
+/// A usable device, not yet opened.
+pub(crate) struct Found {
+    pub(crate) info: DeviceInfo,
+    pub(crate) open: Box<dyn Fn() -> Result<Box<dyn Context>> + Send + Sync>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    Device,
+    Pinned,
+}
+
+/// A loaded kernel, and its binary if that is worth keeping on disk.
+pub(crate) type Compiled = (Arc<dyn Module>, Option<Vec<u8>>);
+
+pub(crate) trait Context: Send + Sync {
+    fn stream(&self) -> Result<Box<dyn Stream>>;
+    /// `None` when memory is exhausted.
+    fn allocate(&self, place: Place, bytes: usize) -> Result<Option<Box<dyn Memory>>>;
+    /// The compiler's options, on which a binary depends.
+    fn options(&self) -> String;
+    fn compile(&self, source: &Source) -> Result<Compiled>;
+    fn load(&self, source: &Source, binary: &[u8]) -> Result<Arc<dyn Module>>;
+}
+
+pub(crate) trait Memory: Send + Sync {
+    /// The driver's handle, or the address of pinned memory.
+    fn handle(&self) -> usize;
+
+    fn on_host(&self) -> Option<&RwLock<Vec<host::Packet>>> {
+        None
+    }
+}
+
+/// The transfers need ranges that are in bounds, and host memory that outlasts them.
+pub(crate) trait Stream: Any + Send + Sync {
+    fn handle(&self) -> usize;
+    unsafe fn zero(&self, memory: &dyn Memory, bytes: usize) -> Result<()>;
+    unsafe fn upload(
+        &self,
+        from: *const u8,
+        to: &dyn Memory,
+        at: usize,
+        bytes: usize,
+    ) -> Result<()>;
+    unsafe fn download(
+        &self,
+        from: &dyn Memory,
+        at: usize,
+        to: *mut u8,
+        bytes: usize,
+    ) -> Result<()>;
+    fn fence(&self) -> Result<Box<dyn Fence>>;
+    fn wait_for(&self, fence: &dyn Fence) -> Result<()>;
+    fn finish(&self) -> Result<()>;
+}
+
+pub(crate) trait Fence: Any + Send + Sync {
+    fn wait(&self) -> Result<()>;
+    fn is_done(&self) -> Result<bool>;
+    /// Both fences must be done.
+    fn since(&self, earlier: &dyn Fence) -> Result<Duration>;
+}
+
+pub(crate) trait Module: Send + Sync {
+    /// See [`Queue::launch`](crate::Queue::launch).
+    unsafe fn launch(&self, stream: &dyn Stream, groups: u32, args: &[Arg<'_>]) -> Result<()>;
+}
+
+/// A back end's own type behind a stream or fence.
+fn own<T: Any>(object: &dyn Any) -> &T {
+    object.downcast_ref().expect("queues check that objects belong to their device")
+}

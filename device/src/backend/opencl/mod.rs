@@ -1,0 +1,134 @@
+//! OpenCL, using only calls of version 1.2.
+
+mod context;
+mod stream;
+
+use opencl3::device::{
+    CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU,
+    CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device,
+};
+use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
+use opencl3::platform::get_platforms;
+
+use super::Found;
+use crate::{Backend, DeviceError, DeviceInfo, DeviceKind, Limits, Missing, Shuffle};
+
+const CL_DEVICE_SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
+const INSTALL: &str = "install your GPU maker's OpenCL driver, or PoCL for the CPU";
+
+/// Names the call in an OpenCL error.
+fn failed<E: Into<ClError>>(call: &'static str) -> impl Fn(E) -> DeviceError {
+    move |error| DeviceError::Driver { call, status: error.into().to_string() }
+}
+
+fn missing(reason: String, gpu_present: bool) -> Missing {
+    Missing { backend: Backend::OpenCl, reason, gpu_present }
+}
+
+pub(crate) fn find() -> Vec<Result<Found, Missing>> {
+    let platforms = match get_platforms() {
+        Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => {
+            return vec![Err(missing(
+                format!("no OpenCL loader (libOpenCL) was found: {INSTALL}"),
+                false,
+            ))];
+        }
+        platforms => platforms.unwrap_or_default(),
+    };
+    let mut devices: Vec<_> = platforms
+        .iter()
+        .flat_map(|platform| platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default())
+        .map(Device::new)
+        .collect();
+    if devices.is_empty() {
+        return vec![Err(missing(format!("no OpenCL platform has a device: {INSTALL}"), false))];
+    }
+    // Platforms come in no useful order. GPUs go first, and those with their own memory lead.
+    devices
+        .sort_by_key(|device| (kind(device) == DeviceKind::Cpu, device.host_unified_memory().ok()));
+    let find_one = |(index, device): (usize, Device)| {
+        let info = describe(index, &device).map_err(|reason| {
+            let name = device.name().unwrap_or_default();
+            missing(format!("{name}: {reason}"), kind(&device) == DeviceKind::Gpu)
+        })?;
+        let (options, kind) = (options(&device, &info.limits), info.kind);
+        Ok(Found { info, open: Box::new(move || context::open(device, kind, options.clone())) })
+    };
+    devices.into_iter().enumerate().map(find_one).collect()
+}
+
+/// A simulator that claims to be every type counts as a GPU.
+fn kind(device: &Device) -> DeviceKind {
+    match device.dev_type().map(|bits| bits & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) {
+        Ok(CL_DEVICE_TYPE_CPU) => DeviceKind::Cpu,
+        _ => DeviceKind::Gpu,
+    }
+}
+
+fn describe(index: usize, device: &Device) -> Result<DeviceInfo, String> {
+    let query = || -> opencl3::Result<_> {
+        let version = device.version()?;
+        let flaw = if version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1") {
+            Some("it is older than OpenCL 1.2: update its driver")
+        } else if !device.available()? || !device.compiler_available()? {
+            Some("it is not available, or its driver has no compiler")
+        } else {
+            None
+        };
+        if let Some(flaw) = flaw {
+            return Ok(Err(flaw.to_owned()));
+        }
+        Ok(Ok(DeviceInfo {
+            id: format!("{}:{index}", Backend::OpenCl),
+            name: device.name()?.trim().into(),
+            backend: Backend::OpenCl,
+            kind: kind(device),
+            driver: format!("{}, driver {}", version.trim(), device.driver_version()?),
+            memory: Some(device.global_mem_size()?),
+            max_allocation: device.max_mem_alloc_size()?,
+            limits: limits(device)?,
+        }))
+    };
+    query().unwrap_or_else(|error| Err(format!("its driver does not describe it ({error})")))
+}
+
+fn limits(device: &Device) -> opencl3::Result<Limits> {
+    let extensions = device.extensions()?;
+    let has = |name| extensions.split_whitespace().any(|extension| extension == name);
+    let mut ptx_arch = None;
+    let (shuffle, subgroup_widths) = if has("cl_nv_device_attribute_query") {
+        let (major, minor) =
+            (device.compute_capability_major_nv()?, device.compute_capability_minor_nv()?);
+        ptx_arch = Some(10 * major + minor);
+        (Some(Shuffle::Ptx), vec![32])
+    } else if has("cl_intel_subgroups") && has("cl_intel_required_subgroup_size") {
+        let sizes: Vec<usize> =
+            bytemuck::pod_collect_to_vec(&device.get_data(CL_DEVICE_SUB_GROUP_SIZES_INTEL)?);
+        (Some(Shuffle::Intel), [8, 16, 32, 64].into_iter().filter(|w| sizes.contains(w)).collect())
+    } else if has("cl_khr_subgroup_shuffle") && has("cl_amd_device_attribute_query") {
+        (Some(Shuffle::Khronos), vec![device.wavefront_width_amd()? as usize])
+    } else {
+        (None, Vec::new())
+    };
+    let along_first_axis = device.max_work_item_sizes()?.first().copied().unwrap_or(1);
+    Ok(Limits {
+        compute_units: device.max_compute_units()? as usize,
+        max_group_size: device.max_work_group_size()?.min(along_first_axis),
+        local_memory: device.local_mem_size()? as usize,
+        subgroup_widths,
+        has_f64: has("cl_khr_fp64"),
+        vector_bytes: size_of::<f32>() * device.native_vector_width_float()?.max(1) as usize,
+        shuffle,
+        ptx_arch,
+    })
+}
+
+fn options(device: &Device, limits: &Limits) -> String {
+    // Khronos' subgroup functions are declared only from OpenCL C 2.0 on.
+    let standard = if limits.shuffle == Some(Shuffle::Khronos) { "2.0" } else { "1.2" };
+    let mut options = format!("-cl-std=CL{standard} -w");
+    if device.single_fp_config().is_ok_and(|bits| bits & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0) {
+        options += " -cl-fp32-correctly-rounded-divide-sqrt";
+    }
+    options
+}

@@ -1,0 +1,116 @@
+use crate::backend::Place;
+use crate::pool::Block;
+use crate::timeline::Access;
+use crate::{Device, DeviceError, Result};
+
+/// A block on loan from its device's pool.
+pub(crate) struct Lease {
+    block: Option<Block>,
+    pub(crate) device: Device,
+    place: Place,
+    bytes: usize,
+}
+
+impl Lease {
+    fn new(device: &Device, place: Place, bytes: usize) -> Result<Self> {
+        Ok(Self {
+            block: Some(device.allocate(place, bytes)?),
+            device: device.clone(),
+            place,
+            bytes,
+        })
+    }
+
+    pub(crate) fn block(&self) -> &Block {
+        self.block.as_ref().expect("only dropping takes the block")
+    }
+
+    pub(crate) fn check_range(&self, offset: usize, bytes: usize) -> Result<()> {
+        match offset.checked_add(bytes) {
+            Some(end) if end <= self.bytes => Ok(()),
+            _ => Err(DeviceError::OutOfRange { offset, bytes, capacity: self.bytes }),
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some(block) = self.block.take() {
+            self.device.pool(self.place).put(block);
+        }
+    }
+}
+
+/// Device memory, aligned to 16 bytes or more. Dropping it does not wait for the work that uses it.
+pub struct Buffer(pub(crate) Lease);
+
+impl Buffer {
+    /// Memory of unspecified contents.
+    pub fn new(device: &Device, bytes: usize) -> Result<Self> {
+        Lease::new(device, Place::Device, bytes).map(Self)
+    }
+
+    /// Its length in bytes.
+    pub fn bytes(&self) -> usize {
+        self.0.bytes
+    }
+
+    /// The device that holds it.
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// The `CUdeviceptr` or `cl_mem`. Work enqueued through it is not tracked.
+    pub fn handle(&self) -> usize {
+        self.0.block().memory.handle()
+    }
+
+    /// Runs `read` on the contents, if this is the host device's memory.
+    pub fn read_on_host<R>(&self, read: impl FnOnce(&[u8]) -> R) -> Option<R> {
+        let packets = self.0.block().memory.on_host()?.read();
+        Some(read(&bytemuck::cast_slice(&packets)[..self.bytes()]))
+    }
+
+    /// Runs `write` on the contents, if this is the host device's memory.
+    pub fn write_on_host<R>(&self, write: impl FnOnce(&mut [u8]) -> R) -> Option<R> {
+        let mut packets = self.0.block().memory.on_host()?.write();
+        Some(write(&mut bytemuck::cast_slice_mut(&mut packets)[..self.bytes()]))
+    }
+}
+
+/// Page-locked host memory, which a device copies to and from while the host goes on.
+pub struct PinnedBuffer(pub(crate) Lease);
+
+impl PinnedBuffer {
+    /// Memory filled with zeros, aligned to 16 bytes or more.
+    pub fn new(device: &Device, bytes: usize) -> Result<Self> {
+        let pinned = Self(Lease::new(device, Place::Pinned, bytes)?);
+        pinned.0.block().usage.wait_on_host(Access::Write)?;
+        // SAFETY: the block holds `bytes` bytes, and no transfer uses it any more.
+        unsafe { pinned.address().write_bytes(0, bytes) };
+        Ok(pinned)
+    }
+
+    /// Its length in bytes.
+    pub fn bytes(&self) -> usize {
+        self.0.bytes
+    }
+
+    /// The contents, once downloads into them have finished.
+    pub fn read(&self) -> Result<&[u8]> {
+        self.0.block().usage.wait_on_host(Access::Read)?;
+        // SAFETY: the bytes are initialised, and a new download needs `&mut self`.
+        Ok(unsafe { std::slice::from_raw_parts(self.address(), self.bytes()) })
+    }
+
+    /// The contents, once all transfers to and from them have finished.
+    pub fn write(&mut self) -> Result<&mut [u8]> {
+        self.0.block().usage.wait_on_host(Access::Write)?;
+        // SAFETY: the bytes are initialised, and a new transfer needs to borrow `self`.
+        Ok(unsafe { std::slice::from_raw_parts_mut(self.address(), self.bytes()) })
+    }
+
+    pub(crate) fn address(&self) -> *mut u8 {
+        self.0.block().memory.handle() as *mut u8
+    }
+}

@@ -1,0 +1,73 @@
+use std::hash::Hash;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use lru::LruCache;
+use parking_lot::Mutex;
+
+type Slot<V> = Arc<Mutex<Option<V>>>;
+
+/// A bounded map of values that are slow to make, shared between threads.
+///
+/// Threads that want the same key wait for one of them to make it; other keys are not held up.
+pub struct Cache<K, V> {
+    slots: Mutex<LruCache<K, Slot<V>>>,
+}
+
+impl<K: Hash + Eq + Clone, V: Clone> Cache<K, V> {
+    /// An empty cache that keeps the `capacity` most recently used values.
+    pub fn new(capacity: usize) -> Self {
+        let capacity = NonZeroUsize::new(capacity).unwrap_or(NonZeroUsize::MIN);
+        Self { slots: Mutex::new(LruCache::sparse(capacity)) }
+    }
+
+    /// The value for `key`, from `make` if there is none yet. Failures are not kept.
+    pub fn get_or_make<E>(&self, key: &K, make: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
+        let (slot, evicted) = {
+            let mut slots = self.slots.lock();
+            match slots.get(key) {
+                Some(slot) => (slot.clone(), None),
+                None => {
+                    let slot = Slot::default();
+                    (slot.clone(), slots.push(key.clone(), slot))
+                }
+            }
+        };
+        // Unloading a kernel may wait for the device, so it happens outside the lock.
+        drop(evicted);
+        let mut value = slot.lock();
+        match &*value {
+            Some(value) => Ok(value.clone()),
+            None => Ok(value.insert(make()?).clone()),
+        }
+    }
+
+    /// Forgets every value.
+    pub fn clear(&self) {
+        self.slots.lock().clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn get(cache: &Cache<u8, u8>, key: u8, made: u8) -> u8 {
+        cache.get_or_make(&key, || Ok::<_, ()>(made)).unwrap()
+    }
+
+    #[test]
+    fn keeps_the_most_recently_used() {
+        let cache = Cache::new(2);
+        assert_eq!([get(&cache, 1, 10), get(&cache, 2, 20), get(&cache, 1, 0)], [10, 20, 10]);
+        get(&cache, 3, 30);
+        assert_eq!([get(&cache, 1, 0), get(&cache, 2, 0)], [10, 0]);
+    }
+
+    #[test]
+    fn tries_again_after_a_failure() {
+        let cache = Cache::new(2);
+        assert_eq!(cache.get_or_make(&1, || Err("no")), Err("no"));
+        assert_eq!(get(&cache, 1, 10), 10);
+    }
+}

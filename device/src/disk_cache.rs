@@ -1,0 +1,146 @@
+//! Compiled kernels on disk.
+//!
+//! A file is named by the SHA-256 of all that went into the compile, and holds the SHA-256 of that
+//! name and the binary, then the binary. A file that does not match is ignored and later replaced.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+const EXTENSION: &str = "kernel";
+const DIGEST_BYTES: usize = 32;
+/// The oldest files go once the folder holds more than this.
+const MOST_BYTES: u64 = 1 << 30;
+
+pub(crate) struct DiskCache {
+    folder: PathBuf,
+    most_bytes: u64,
+}
+
+impl DiskCache {
+    /// The cache in `MANYMAT_CACHE_DIR`, or in the user's cache folder. An empty value turns it off.
+    pub(crate) fn from_environment() -> Option<Self> {
+        let folder = match std::env::var_os("MANYMAT_CACHE_DIR") {
+            Some(folder) if folder.is_empty() => return None,
+            Some(folder) => folder.into(),
+            None => dirs::cache_dir()?.join("manymat"),
+        };
+        Some(Self { folder, most_bytes: MOST_BYTES })
+    }
+
+    pub(crate) fn key(parts: &[&str]) -> String {
+        let mut hash = Sha256::new();
+        for part in parts {
+            hash.update((part.len() as u64).to_le_bytes());
+            hash.update(part);
+        }
+        hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    pub(crate) fn load(&self, key: &str) -> Option<Vec<u8>> {
+        let contents = fs::read(self.path(key)).ok()?;
+        let (stored, binary) = contents.split_at_checked(DIGEST_BYTES)?;
+        (stored == digest(key, binary)).then(|| binary.to_vec())
+    }
+
+    /// A failure costs only a later compile, so it is logged and not returned.
+    pub(crate) fn store(&self, key: &str, binary: &[u8]) {
+        if let Err(error) = self.write(key, binary).and_then(|()| self.evict()) {
+            tracing::warn!(folder = %self.folder.display(), %error, "cannot cache a kernel");
+        }
+    }
+
+    fn path(&self, key: &str) -> PathBuf {
+        self.folder.join(key).with_extension(EXTENSION)
+    }
+
+    fn write(&self, key: &str, binary: &[u8]) -> io::Result<()> {
+        create_private_folder(&self.folder)?;
+        // Renaming a finished file keeps other processes from reading half of one.
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&digest(key, binary))?;
+        file.write_all(binary)?;
+        file.persist(self.path(key))?;
+        Ok(())
+    }
+
+    fn evict(&self) -> io::Result<()> {
+        let mut files: Vec<_> = fs::read_dir(&self.folder)?
+            .filter_map(|entry| {
+                let path = entry.ok()?.path();
+                path.extension().filter(|extension| *extension == EXTENSION)?;
+                let metadata = path.metadata().ok()?;
+                Some((metadata.modified().ok()?, metadata.len(), path))
+            })
+            .collect();
+        files.sort();
+        let mut total = 0;
+        for (_, bytes, path) in files.iter().rev() {
+            total += bytes;
+            if total > self.most_bytes {
+                // Another process may have removed it first.
+                let _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn digest(key: &str, binary: &[u8]) -> [u8; DIGEST_BYTES] {
+    Sha256::new().chain_update(key).chain_update(binary).finalize().into()
+}
+
+fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cache_in(parent: &tempfile::TempDir, most_bytes: u64) -> DiskCache {
+        DiskCache { folder: parent.path().join("cache"), most_bytes }
+    }
+
+    #[test]
+    fn keys_tell_part_boundaries_apart() {
+        assert_ne!(DiskCache::key(&["ab", "c"]), DiskCache::key(&["a", "bc"]));
+    }
+
+    #[test]
+    fn damaged_and_misnamed_files_are_ignored() {
+        let parent = tempfile::tempdir().unwrap();
+        let cache = cache_in(&parent, MOST_BYTES);
+        cache.store("one", b"binary");
+        assert_eq!(cache.load("one").as_deref(), Some(&b"binary"[..]));
+
+        let whole = fs::read(cache.path("one")).unwrap();
+        fs::write(cache.path("two"), &whole).unwrap();
+        assert_eq!(cache.load("two"), None);
+        for at in 0..whole.len() {
+            fs::write(cache.path("one"), &whole[..at]).unwrap();
+            assert_eq!(cache.load("one"), None, "cut at {at}");
+            let mut flipped = whole.clone();
+            flipped[at] ^= 1;
+            fs::write(cache.path("one"), flipped).unwrap();
+            assert_eq!(cache.load("one"), None, "flipped at {at}");
+        }
+    }
+
+    #[test]
+    fn stays_within_its_bound_and_spares_other_files() {
+        let parent = tempfile::tempdir().unwrap();
+        let cache = cache_in(&parent, 300);
+        cache.store("first", &[0; 100]);
+        fs::write(cache.folder.join("notes.txt"), [0; 1000]).unwrap();
+        ["a", "b", "c"].iter().for_each(|key| cache.store(key, &[0; 100]));
+        let kept = ["first", "a", "b", "c"].iter().filter_map(|key| cache.load(key)).count();
+        assert_eq!(kept, 2);
+        assert!(cache.folder.join("notes.txt").exists());
+    }
+}

@@ -1,0 +1,112 @@
+use std::fmt;
+
+/// The interface that a device is driven through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Backend {
+    /// NVIDIA's driver, with NVRTC as the compiler.
+    Cuda,
+    /// Any OpenCL 1.2 or later platform.
+    OpenCl,
+    /// The CPU, with no driver.
+    Host,
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cuda => "cuda",
+            Self::OpenCl => "opencl",
+            Self::Host => "host",
+        })
+    }
+}
+
+/// The sort of processor that a device is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A GPU or another accelerator.
+    Gpu,
+    /// A CPU.
+    Cpu,
+}
+
+/// How the items of a subgroup read each other's registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Shuffle {
+    /// PTX `shfl.sync`, on NVIDIA through either back end.
+    Ptx,
+    /// `cl_intel_subgroups`, with the width required by an attribute.
+    Intel,
+    /// `cl_khr_subgroup_shuffle`, at the device's own width.
+    Khronos,
+}
+
+/// What a device allows a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Multiprocessors or cores.
+    pub compute_units: usize,
+    /// The most work-items in one group.
+    pub max_group_size: usize,
+    /// The most local (shared) memory that one group may use, in bytes.
+    pub local_memory: usize,
+    /// The subgroup widths at which shuffles work. Empty if there are none.
+    pub subgroup_widths: Vec<usize>,
+    /// Whether `f64` and `c64` are available.
+    pub has_f64: bool,
+    /// The width of a work-item's vector registers, in bytes.
+    #[doc(hidden)]
+    pub vector_bytes: usize,
+    #[doc(hidden)]
+    pub shuffle: Option<Shuffle>,
+    /// NVIDIA's compute capability, as 90 for 9.0, where kernels may hold PTX.
+    #[doc(hidden)]
+    pub ptx_arch: Option<u32>,
+}
+
+impl Default for Limits {
+    /// The least that a device may offer.
+    fn default() -> Self {
+        Self {
+            compute_units: 1,
+            max_group_size: 1,
+            local_memory: 0,
+            subgroup_widths: Vec::new(),
+            has_f64: false,
+            vector_bytes: 4,
+            shuffle: None,
+            ptx_arch: None,
+        }
+    }
+}
+
+/// A description of one device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The selector that opens this device, such as `cuda:0`.
+    pub id: String,
+    /// The maker's name for it.
+    pub name: String,
+    /// The interface that it is driven through.
+    pub backend: Backend,
+    /// The sort of processor.
+    pub kind: DeviceKind,
+    /// The versions of its driver and compiler.
+    pub driver: String,
+    /// Its memory in bytes, unless it is the host.
+    pub memory: Option<u64>,
+    /// The size of its largest allocation, in bytes.
+    pub max_allocation: u64,
+    /// What it allows a kernel.
+    pub limits: Limits,
+}
+
+impl fmt::Display for DeviceInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.id, self.name)
+    }
+}

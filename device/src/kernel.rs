@@ -1,0 +1,83 @@
+use std::fmt::Write;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use crate::Buffer;
+use crate::backend::Module;
+
+/// A kernel's text and the constants that it is compiled with.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    /// The name of the kernel function.
+    pub entry: &'static str,
+    /// Work-items in a group. The text sees it as `GROUP_SIZE`.
+    pub group_size: usize,
+    /// Bytes of local memory for a group. The text sees it as `LOCAL_BYTES`.
+    pub local_bytes: usize,
+    body: Arc<str>,
+    defines: Vec<(&'static str, &'static str, i64)>,
+}
+
+impl Source {
+    /// The kernel `entry` in `body`, which includes no files.
+    pub fn new(entry: &'static str, body: Arc<str>, group_size: usize) -> Self {
+        Self { entry, group_size, local_bytes: 0, body, defines: Vec::with_capacity(16) }
+    }
+
+    /// Defines the macro whose name is `prefix` followed by `name`.
+    pub fn define(&mut self, prefix: &'static str, name: &'static str, value: i64) {
+        self.defines.push((prefix, name, value));
+    }
+
+    /// All that the compiler is given.
+    pub fn text(&self) -> String {
+        let launch = [
+            ("", "GROUP_SIZE", self.group_size as i64),
+            ("", "LOCAL_BYTES", self.local_bytes as i64),
+        ];
+        let mut text = String::new();
+        for (prefix, name, value) in launch.iter().chain(&self.defines) {
+            // Writing to a string cannot fail.
+            let _ = writeln!(text, "#define {prefix}{name} {value}");
+        }
+        text + &self.body
+    }
+}
+
+impl Hash for Source {
+    // The values alone tell variants apart, and keep a look-up far cheaper than a launch.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.entry, self.group_size).hash(state);
+        self.defines.iter().for_each(|(_, _, value)| value.hash(state));
+    }
+}
+
+/// A compiled kernel, loaded on one device.
+#[derive(Clone)]
+pub struct Kernel {
+    pub(crate) module: Arc<dyn Module>,
+    pub(crate) device: &'static str,
+}
+
+/// One argument of a launch.
+#[derive(Clone, Copy)]
+pub enum Arg<'a> {
+    /// A buffer that the kernel only reads.
+    Read(&'a Buffer),
+    /// A buffer that the kernel writes, and may read.
+    Write(&'a Buffer),
+    /// The bytes of a value.
+    Value(&'a [u8]),
+}
+
+impl<'a> Arg<'a> {
+    /// The most arguments that a kernel may take.
+    pub(crate) const MOST: usize = 16;
+
+    pub(crate) fn buffer(self) -> Option<&'a Buffer> {
+        match self {
+            Self::Read(buffer) | Self::Write(buffer) => Some(buffer),
+            Self::Value(_) => None,
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Devices, queues, memory and run-time compilation for `manymat`, over CUDA, OpenCL and the host.
+//!
+//! This crate knows no linear algebra. It is a part of `manymat` and has no stable interface of its
+//! own: depend on `manymat`, which re-exports what programs need.
+
+mod backend;
+mod buffer;
+mod cache;
+mod device;
+mod discovery;
+mod disk_cache;
+mod error;
+mod info;
+mod kernel;
+mod pool;
+mod queue;
+mod timeline;
+
+pub use backend::cuda::nvrtc;
+pub use buffer::{Buffer, PinnedBuffer};
+pub use cache::Cache;
+pub use device::Device;
+pub use discovery::{Missing, Survey, select, survey};
+pub use error::{DeviceError, Result};
+pub use info::{Backend, DeviceInfo, DeviceKind, Limits, Shuffle};
+pub use kernel::{Arg, Kernel, Source};
+pub use queue::Queue;
+pub use timeline::Event;

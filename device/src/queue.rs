@@ -1,0 +1,146 @@
+use std::sync::Arc;
+
+use crate::backend::{Memory, Stream};
+use crate::buffer::Lease;
+use crate::timeline::{Access, Timeline};
+use crate::{Arg, Buffer, Device, DeviceError, Event, Kernel, PinnedBuffer, Result};
+
+/// Work that runs in order on one device. Work on other queues is waited for where it shares memory.
+pub struct Queue {
+    timeline: Arc<Timeline>,
+    device: Device,
+}
+
+impl Queue {
+    pub(crate) fn new(device: Device, stream: Box<dyn Stream>) -> Self {
+        Self { timeline: Timeline::new(&device.info().id, stream), device }
+    }
+
+    /// The device that it runs on.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// The `CUstream` or `cl_command_queue`. Work enqueued through it is not tracked.
+    pub fn handle(&self) -> usize {
+        self.timeline.stream.handle()
+    }
+
+    /// Blocks until all work enqueued so far has finished.
+    pub fn finish(&self) -> Result<()> {
+        self.timeline.finish()
+    }
+
+    /// Marks the end of the work enqueued so far.
+    pub fn record(&self) -> Result<Event> {
+        self.timeline.record()
+    }
+
+    /// Makes later work on this queue wait for `event`. The host does not wait.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        self.device.check_owns("the event", event.device())?;
+        self.timeline.wait_for(event)
+    }
+
+    /// Sets every byte of `buffer` to zero.
+    pub fn zero(&self, buffer: &Buffer) -> Result<()> {
+        let bytes = buffer.bytes();
+        self.transfer((buffer, Access::Write), 0, bytes, None, |stream, memory| {
+            // SAFETY: `transfer` has checked the device and the range.
+            unsafe { stream.zero(memory, bytes) }
+        })
+    }
+
+    /// Copies `from` into `to` at the byte `offset`, and waits until it is there.
+    pub fn upload(&self, from: &[u8], to: &Buffer, offset: usize) -> Result<()> {
+        let outcome = self.transfer((to, Access::Write), offset, from.len(), None, |stream, to| {
+            // SAFETY: the range is checked, and `from` stays borrowed until the queue has finished.
+            unsafe { stream.upload(from.as_ptr(), to, offset, from.len()) }
+        });
+        outcome.and(self.finish())
+    }
+
+    /// Fills `to` from the byte `offset` of `from`, and waits until it is there.
+    pub fn download(&self, from: &Buffer, offset: usize, to: &mut [u8]) -> Result<()> {
+        let outcome =
+            self.transfer((from, Access::Read), offset, to.len(), None, |stream, from| {
+                // SAFETY: the range is checked, and `to` stays borrowed until the queue has finished.
+                unsafe { stream.download(from, offset, to.as_mut_ptr(), to.len()) }
+            });
+        outcome.and(self.finish())
+    }
+
+    /// Starts to copy all of `from` into `to` at the byte `offset`.
+    pub fn upload_pinned(&self, from: &PinnedBuffer, to: &Buffer, offset: usize) -> Result<()> {
+        let (bytes, pinned) = (from.bytes(), Some((&from.0, Access::Read)));
+        self.transfer((to, Access::Write), offset, bytes, pinned, |stream, to| {
+            // SAFETY: the range is checked, and `from` waits for this use before it changes or goes.
+            unsafe { stream.upload(from.address(), to, offset, bytes) }
+        })
+    }
+
+    /// Starts to fill `to` from the byte `offset` of `from`.
+    pub fn download_pinned(
+        &self,
+        from: &Buffer,
+        offset: usize,
+        to: &mut PinnedBuffer,
+    ) -> Result<()> {
+        let (bytes, pinned) = (to.bytes(), Some((&to.0, Access::Write)));
+        self.transfer((from, Access::Read), offset, bytes, pinned, |stream, from| {
+            // SAFETY: the range is checked, and `to` waits for this use before it is read or goes.
+            unsafe { stream.download(from, offset, to.address(), bytes) }
+        })
+    }
+
+    /// Starts `kernel` on `groups` groups, which must be from 1 to 2³¹ − 1.
+    ///
+    /// # Safety
+    /// `args` must match the kernel's parameters. With them, the kernel must stay inside its buffers
+    /// and write only those passed as [`Arg::Write`].
+    pub unsafe fn launch(&self, kernel: &Kernel, groups: u32, args: &[Arg<'_>]) -> Result<()> {
+        if args.len() > Arg::MOST {
+            let status = format!("{} arguments, where {} is the most", args.len(), Arg::MOST);
+            return Err(DeviceError::Driver { call: "launch", status });
+        }
+        self.device.check_owns("the kernel", kernel.device)?;
+        for buffer in args.iter().filter_map(|arg| arg.buffer()) {
+            self.check_owns(&buffer.0)?;
+        }
+        let uses = args.iter().filter_map(|arg| match arg {
+            Arg::Read(buffer) => Some((&buffer.0.block().usage, Access::Read)),
+            Arg::Write(buffer) => Some((&buffer.0.block().usage, Access::Write)),
+            Arg::Value(_) => None,
+        });
+        // SAFETY: the kernel and buffers are this device's; the caller answers for the rest.
+        self.timeline.submit(uses, |stream| unsafe { kernel.module.launch(stream, groups, args) })
+    }
+
+    fn check_owns(&self, lease: &Lease) -> Result<()> {
+        self.device.check_owns("the buffer", &lease.device.info().id)
+    }
+
+    fn transfer(
+        &self,
+        (buffer, access): (&Buffer, Access),
+        offset: usize,
+        bytes: usize,
+        pinned: Option<(&Lease, Access)>,
+        enqueue: impl FnOnce(&dyn Stream, &dyn Memory) -> Result<()>,
+    ) -> Result<()> {
+        let leases = [(&buffer.0, access)].into_iter().chain(pinned);
+        leases.clone().try_for_each(|(lease, _)| self.check_owns(lease))?;
+        buffer.0.check_range(offset, bytes)?;
+        if bytes == 0 {
+            return Ok(());
+        }
+        let uses = leases.map(|(lease, access)| (&lease.block().usage, access));
+        self.timeline.submit(uses, |stream| enqueue(stream, &*buffer.0.block().memory))
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.timeline.close();
+    }
+}

@@ -1,0 +1,207 @@
+//! Ordering work between queues.
+//!
+//! Each queue numbers its commands. Memory remembers the last command of each queue that touched it
+//! and the last that wrote it; a queue remembers how far it has waited for each other queue. A
+//! command that conflicts with one not yet waited for records an event on that queue and waits for it,
+//! on the device. Work that stays on one queue records no event.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use crate::backend::{Fence, Stream};
+use crate::{DeviceError, Result};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+/// The commands of one queue. It outlives the queue while memory refers to it.
+pub(crate) struct Timeline {
+    pub(crate) stream: Box<dyn Stream>,
+    device: &'static str,
+    submitted: AtomicU64,
+    /// Commands up to this one are known to have finished.
+    finished: AtomicU64,
+    /// Follows the last command, once the queue is dropped.
+    end: OnceLock<Box<dyn Fence>>,
+    /// Held from the check for conflicts until the command has its number.
+    waited: Mutex<Waited>,
+}
+
+/// For each other queue, the last of its commands that this queue is ordered after.
+#[derive(Default)]
+struct Waited(Vec<(Weak<Timeline>, u64)>);
+
+impl Waited {
+    fn covers(&self, other: &Arc<Timeline>, command: u64) -> bool {
+        let is_other = |timeline: &Weak<Timeline>| timeline.as_ptr() == Arc::as_ptr(other);
+        command <= other.finished.load(Ordering::Acquire)
+            || self.0.iter().any(|(timeline, last)| is_other(timeline) && command <= *last)
+    }
+
+    fn wait(&mut self, stream: &dyn Stream, event: &Event) -> Result<()> {
+        if !self.covers(&event.timeline, event.command) {
+            stream.wait_for(&*event.fence)?;
+            let other = Arc::downgrade(&event.timeline);
+            self.0.retain(|(timeline, _)| timeline.strong_count() > 0 && !timeline.ptr_eq(&other));
+            self.0.push((other, event.command));
+        }
+        Ok(())
+    }
+}
+
+impl Timeline {
+    pub(crate) fn new(device: &'static str, stream: Box<dyn Stream>) -> Arc<Self> {
+        Arc::new(Self {
+            stream,
+            device,
+            submitted: AtomicU64::new(0),
+            finished: AtomicU64::new(0),
+            end: OnceLock::new(),
+            waited: Mutex::default(),
+        })
+    }
+
+    /// Runs `enqueue`, ordered after all earlier work that conflicts with `uses`.
+    pub(crate) fn submit<'a>(
+        self: &Arc<Self>,
+        uses: impl Iterator<Item = (&'a Usage, Access)> + Clone,
+        enqueue: impl FnOnce(&dyn Stream) -> Result<()>,
+    ) -> Result<()> {
+        let mut waited = self.waited.lock();
+        for (usage, access) in uses.clone() {
+            for earlier in usage.0.lock().iter().filter(|earlier| !earlier.is_on(self)) {
+                if !waited.covers(&earlier.timeline, earlier.last_conflict(access)) {
+                    waited.wait(&*self.stream, &earlier.timeline.record()?)?;
+                }
+            }
+        }
+        enqueue(&*self.stream)?;
+        let command = self.submitted.fetch_add(1, Ordering::AcqRel) + 1;
+        uses.for_each(|(usage, access)| usage.note(self, command, access, &waited));
+        Ok(())
+    }
+
+    pub(crate) fn record(self: &Arc<Self>) -> Result<Event> {
+        // Read first: the fence then follows this command, whatever other threads add.
+        let command = self.submitted.load(Ordering::Acquire);
+        Ok(Event { fence: self.stream.fence()?.into(), timeline: self.clone(), command })
+    }
+
+    pub(crate) fn wait_for(self: &Arc<Self>, event: &Event) -> Result<()> {
+        // As a command of its own, so that events recorded here later pass the wait on.
+        let mut waited = self.waited.lock();
+        waited.wait(&*self.stream, event)?;
+        self.submitted.fetch_add(1, Ordering::AcqRel);
+        Ok(())
+    }
+
+    pub(crate) fn finish(&self) -> Result<()> {
+        let command = self.submitted.load(Ordering::Acquire);
+        self.stream.finish()?;
+        self.finished.fetch_max(command, Ordering::AcqRel);
+        Ok(())
+    }
+
+    /// Lets memory forget this queue once its work is done.
+    pub(crate) fn close(&self) {
+        if let Ok(fence) = self.stream.fence() {
+            let _ = self.end.set(fence);
+        }
+    }
+
+    fn has_finished(&self, command: u64) -> bool {
+        command <= self.finished.load(Ordering::Acquire)
+            || self.end.get().is_some_and(|end| end.is_done() == Ok(true))
+    }
+}
+
+/// The queues that have used one allocation.
+#[derive(Default)]
+pub(crate) struct Usage(Mutex<Vec<Use>>);
+
+#[derive(Clone)]
+struct Use {
+    timeline: Arc<Timeline>,
+    touched: u64,
+    written: u64,
+}
+
+impl Use {
+    fn is_on(&self, timeline: &Arc<Timeline>) -> bool {
+        Arc::ptr_eq(&self.timeline, timeline)
+    }
+
+    fn last_conflict(&self, access: Access) -> u64 {
+        match access {
+            Access::Read => self.written,
+            Access::Write => self.touched,
+        }
+    }
+}
+
+impl Usage {
+    fn note(&self, timeline: &Arc<Timeline>, command: u64, access: Access, waited: &Waited) {
+        let mut uses = self.0.lock();
+        let written = if access == Access::Write { command } else { 0 };
+        if let Some(own) = uses.iter_mut().find(|earlier| earlier.is_on(timeline)) {
+            (own.touched, own.written) = (command, own.written.max(written));
+        } else {
+            uses.retain(|earlier| !earlier.timeline.has_finished(earlier.touched));
+            uses.push(Use { timeline: timeline.clone(), touched: command, written });
+        }
+        if access == Access::Write {
+            // Later work waits for this write, and so for all that the write waited for.
+            uses.retain(|u| u.is_on(timeline) || !waited.covers(&u.timeline, u.touched));
+        }
+    }
+
+    /// Blocks until the host may access the memory in this way.
+    pub(crate) fn wait_on_host(&self, access: Access) -> Result<()> {
+        let uses = self.0.lock().clone();
+        let mut pending = uses.iter().filter(|u| !u.timeline.has_finished(u.last_conflict(access)));
+        pending.try_for_each(|earlier| earlier.timeline.finish())
+    }
+}
+
+/// A point in a queue's work, to wait for or to time from.
+#[derive(Clone)]
+pub struct Event {
+    fence: Arc<dyn Fence>,
+    timeline: Arc<Timeline>,
+    command: u64,
+}
+
+impl Event {
+    /// Blocks until the work before this event has finished.
+    pub fn wait(&self) -> Result<()> {
+        self.fence.wait()?;
+        self.timeline.finished.fetch_max(self.command, Ordering::AcqRel);
+        Ok(())
+    }
+
+    /// Whether the work before this event has finished.
+    pub fn is_done(&self) -> Result<bool> {
+        self.fence.is_done()
+    }
+
+    /// The device's time from `earlier` to this event, or zero if it came later. Waits for both.
+    pub fn since(&self, earlier: &Self) -> Result<Duration> {
+        if earlier.device() != self.device() {
+            let (owner, device) = (earlier.device().into(), self.device().into());
+            return Err(DeviceError::WrongDevice { what: "the earlier event", owner, device });
+        }
+        earlier.wait()?;
+        self.wait()?;
+        self.fence.since(&*earlier.fence)
+    }
+
+    pub(crate) fn device(&self) -> &'static str {
+        self.timeline.device
+    }
+}
