@@ -1,0 +1,146 @@
+//! One line of the benchmark, and the least work that it takes.
+
+use std::fmt;
+
+use clap::ValueEnum;
+use manymat::{DType, c64};
+use manymat_suite::{Arrangement, Case, Routine};
+
+/// Small, so that C stays bounded over repeated calls.
+pub const BETA: c64 = c64::new(0.5, 0.25);
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Form {
+    /// Dense, column-major, β = 0
+    Plain,
+    /// A transposed
+    Tn,
+    /// B transposed
+    Nt,
+    /// Both transposed
+    Tt,
+    /// A transposed and conjugated
+    Hn,
+    /// All three row-major
+    RowMajor,
+    /// β ≠ 0
+    Beta,
+    /// One A for the whole batch
+    SharedA,
+    /// One A, transposed
+    SharedAt,
+    /// One B for the whole batch
+    SharedB,
+    /// Leading dimensions one longer than the columns
+    Padded,
+    /// Starting one element into the buffers
+    Offset,
+    /// Both of those
+    PaddedOffset,
+    /// Batch stride 1
+    Interleaved,
+}
+
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.to_possible_value().as_ref().map_or("", |value| value.get_name()))
+    }
+}
+
+pub struct Cell {
+    pub case: Case,
+    pub form: Form,
+}
+
+impl Cell {
+    /// With as many items as make `bytes` of operands.
+    pub fn new(
+        routine: Routine,
+        dtype: DType,
+        sizes: [usize; 3],
+        form: Form,
+        bytes: usize,
+    ) -> Self {
+        use Form::*;
+        let mut case = Case::new(routine, dtype, sizes, 2);
+        for (operand, storage) in case.storages.iter_mut().enumerate() {
+            storage.arrangement = match (form, operand) {
+                (Tn | Tt | Hn | SharedAt, 0) | (Nt | Tt, 1) | (RowMajor, _) => {
+                    Arrangement::RowMajor
+                }
+                (Interleaved, _) => Arrangement::Interleaved,
+                _ => Arrangement::ColMajor,
+            };
+            storage.conjugate = (form, operand) == (Hn, 0);
+            storage.shared =
+                matches!((form, operand), (SharedA | SharedAt, 0) | (SharedB, 1)).into();
+            storage.gaps[1] = matches!(form, Padded | PaddedOffset).into();
+            storage.offset = matches!(form, Offset | PaddedOffset).into();
+        }
+        case.beta = if form == Beta { BETA } else { c64::ZERO };
+        // Routines get the count of the gemm of their shape, so that their times compare.
+        let sized_by = Self { case: case.clone(), form };
+        let sized_by =
+            if Routine::PRODUCTS.contains(&routine) { sized_by.as_gemm() } else { sized_by.case };
+        let own = sized_by.placements().into_iter().filter(|placement| placement.shape[0] > 1);
+        let per_item: usize =
+            own.map(|placement| placement.matrix().iter().product::<usize>()).sum();
+        case.batch = vec![(bytes / (per_item * dtype.size())).max(1)];
+        Self { case, form }
+    }
+
+    /// The gemm with the same shape, layout and count.
+    pub fn as_gemm(&self) -> Case {
+        let [alpha, beta] = self.case.scalars();
+        Case {
+            routine: Routine::Gemm,
+            sizes: self.case.product_sizes(),
+            alpha,
+            beta,
+            ..self.case.clone()
+        }
+    }
+
+    /// Each element that is needed read once, and each result written once.
+    pub fn bytes(&self) -> f64 {
+        let (case, routine) = (&self.case, self.case.routine);
+        let [a, b, c] =
+            case.placements().map(|placement| placement.shape.iter().product::<usize>() as f64);
+        let [m, n, k] = case.product_sizes().map(|size| size as f64);
+        let triangle = |order: f64| (order + 1.0) / (2.0 * order);
+        let a = if routine.has_side() { a * triangle(k) } else { a };
+        let c = match routine {
+            Routine::AddToDiagonal => c / m.max(n),
+            _ if routine.is_rank_update() => c * triangle(m),
+            _ => c,
+        };
+        (a + b + c * if case.reads_output() { 2.0 } else { 1.0 }) * case.input.size() as f64
+    }
+
+    /// Real operations of a product. Housekeeping counts none: memory bounds it.
+    pub fn flops(&self) -> f64 {
+        let case = &self.case;
+        let [m, n, k] = case.product_sizes().map(|size| size as f64);
+        let multiply_adds = match case.routine {
+            Routine::Gemm | Routine::Gemv | Routine::Symm | Routine::Hemm => m * n * k,
+            Routine::Trmm | Routine::TrmmInto => m * n * (k + 1.0) / 2.0,
+            Routine::Syrk | Routine::Herk => m * (m + 1.0) * k / 2.0,
+            Routine::Syr2k | Routine::Her2k => m * (m + 1.0) * k,
+            _ => 0.0,
+        };
+        multiply_adds * case.count() as f64 * if case.input.is_complex() { 8.0 } else { 2.0 }
+    }
+
+    pub fn size_label(&self) -> String {
+        match self.case.sizes {
+            [m, n, k] if m == n && n == k => m.to_string(),
+            [m, n, k] => format!("{m}x{n}x{k}"),
+        }
+    }
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {} {}", self.case.routine, self.case.input, self.size_label(), self.form)
+    }
+}

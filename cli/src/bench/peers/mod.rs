@@ -1,0 +1,139 @@
+//! Other libraries' batched gemm, timed on the same operands and checked in the same way.
+
+mod clblast;
+mod cublas;
+mod looped_faer;
+
+use anyhow::{Result, anyhow};
+use libloading::Library;
+use manymat::Queue;
+use manymat_suite::{Placement, Route};
+
+use super::operands::Operands;
+use super::timing;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum PeerName {
+    /// NVIDIA's cuBLAS, on a CUDA device
+    Cublas,
+    /// CLBlast, on an OpenCL device
+    Clblast,
+    /// faer, looped over the batch on all cores of the host
+    Faer,
+    /// manymat's own gemm with β ≠ 0: the yardstick for the other routines
+    Gemm,
+}
+
+pub trait Peer {
+    fn name(&self) -> &'static str;
+
+    /// The seconds of a gemm whose result has been verified, or `None` if it lacks the type or layout.
+    fn time(&self, queue: &Queue, operands: &mut Operands) -> Result<Option<f64>>;
+
+    fn needs_beta(&self) -> bool {
+        false
+    }
+}
+
+impl PeerName {
+    pub fn load(self, queue: &Queue) -> Result<Box<dyn Peer>> {
+        Ok(match self {
+            Self::Cublas => Box::new(cublas::Cublas::load(queue)?),
+            Self::Clblast => Box::new(clblast::Clblast::load(queue)?),
+            Self::Faer => Box::new(looped_faer::LoopedFaer),
+            Self::Gemm => Box::new(OwnGemm),
+        })
+    }
+}
+
+struct OwnGemm;
+
+impl Peer for OwnGemm {
+    fn name(&self) -> &'static str {
+        "gemm"
+    }
+
+    fn time(&self, queue: &Queue, operands: &mut Operands) -> Result<Option<f64>> {
+        Ok(Some(operands.time_ours(queue, Route::OneLine)?.0))
+    }
+
+    fn needs_beta(&self) -> bool {
+        true
+    }
+}
+
+/// The first of `names` that loads.
+fn open(names: &[&str]) -> Result<Library> {
+    // SAFETY: these libraries' initialisers have no conditions.
+    let library = names.iter().find_map(|name| unsafe { Library::new(*name) }.ok());
+    library.ok_or_else(|| anyhow!("none of {} is on the library path", names.join(", ")))
+}
+
+/// Verifies and times a peer that works on the queue's own buffers.
+fn time_on_device(
+    queue: &Queue,
+    operands: &mut Operands,
+    call: impl Fn(&mut Operands) -> Result<()>,
+) -> Result<f64> {
+    operands.verify(queue, &call)?;
+    timing::on_device(queue, operands, |_| Ok(()), call)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Transpose {
+    No,
+    Yes,
+    Conjugate,
+}
+
+/// A column-major operand, as BLAS takes it.
+#[derive(Clone, Copy)]
+struct Matrix {
+    /// Which of the cell's buffers holds it.
+    buffer: usize,
+    transpose: Transpose,
+    offset: usize,
+    leading: usize,
+    item_stride: usize,
+}
+
+/// A cell's gemm in BLAS's terms. A row-major C makes it the product of the transposes.
+struct BlasGemm {
+    sizes: [usize; 3],
+    count: usize,
+    matrices: [Matrix; 3],
+}
+
+impl BlasGemm {
+    fn of(operands: &Operands) -> Option<Self> {
+        let ([m, n, k], is_flipped) = (operands.case.sizes, operands.placements[2].strides[1] != 1);
+        let matrix = |buffer: usize| {
+            let Placement { shape, strides, offset, conjugate, .. } = &operands.placements[buffer];
+            let mut axes = [(shape[1], strides[1]), (shape[2], strides[2])];
+            if is_flipped {
+                axes.reverse();
+            }
+            let conjugate = *conjugate && operands.case.input.is_complex();
+            let (transpose, leading) = match axes {
+                [(rows, 1), (_, leading)] if leading >= rows as isize && !conjugate => {
+                    (Transpose::No, leading)
+                }
+                [(_, leading), (_, 1)] if conjugate => (Transpose::Conjugate, leading),
+                [(_, leading), (_, 1)] => (Transpose::Yes, leading),
+                _ => return None,
+            };
+            let item_stride = if shape[0] == 1 { 0 } else { strides[0] as usize };
+            Some(Matrix {
+                buffer,
+                transpose,
+                offset: *offset,
+                leading: leading as usize,
+                item_stride,
+            })
+        };
+        let (a, b, c, count) = (matrix(0)?, matrix(1)?, matrix(2)?, operands.case.count());
+        let (sizes, matrices) =
+            if is_flipped { ([n, m, k], [b, a, c]) } else { ([m, n, k], [a, b, c]) };
+        (c.transpose == Transpose::No).then_some(Self { sizes, count, matrices })
+    }
+}

@@ -1,0 +1,100 @@
+//! `manymat check`
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+
+use anyhow::{Result, bail, ensure};
+use manymat::{Backend, Device, Path};
+use manymat_suite::table::{self, Depth, Group};
+use manymat_suite::{Failure, Route, Routine, trial};
+use rayon::prelude::*;
+
+use crate::output::{print_table, progress};
+
+/// More than this would scroll the table away.
+const FAILURES_SHOWN: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The long sweep: every routine in every type on every path, some 2,000 kernels
+    #[arg(long)]
+    full: bool,
+    /// Few and small cases, for simulators and sanitizers
+    #[arg(long, conflicts_with = "full")]
+    brief: bool,
+}
+
+#[derive(Default)]
+struct Tally {
+    cases: usize,
+    failed: usize,
+    worst: f64,
+}
+
+pub fn run(device: &Device, options: &Options) -> Result<()> {
+    if device.info().backend == Backend::Host {
+        bail!(
+            "the host device runs the reference, so there is nothing to check it against; \
+             `manymat devices` says how to get another"
+        );
+    }
+    let depth = match options {
+        Options { full: true, .. } => Depth::Full,
+        Options { brief: true, .. } => Depth::Brief,
+        _ => Depth::Everyday,
+    };
+    writeln!(io::stdout(), "{device}, against the reference")?;
+    let groups = table::all(device, depth);
+    let bar = progress("checking", groups.len());
+    let run_group = |group: &Group| -> Result<Vec<Result<f64, Failure>>> {
+        let queue = device.queue()?;
+        let outcomes = group.cases.iter().map(|case| trial(&queue, case, group.route)).collect();
+        bar.inc(1);
+        Ok(outcomes)
+    };
+    let outcomes = groups.par_iter().with_max_len(1).map(run_group).collect::<Result<Vec<_>>>()?;
+    bar.finish_and_clear();
+    report(&groups, outcomes)
+}
+
+fn report(groups: &[Group], outcomes: Vec<Vec<Result<f64, Failure>>>) -> Result<()> {
+    let (mut tallies, mut paths) = (BTreeMap::<Routine, Tally>::new(), BTreeSet::new());
+    let mut failures = Vec::new();
+    for (group, outcomes) in groups.iter().zip(outcomes) {
+        if let Route::Planned { path, .. } = group.route {
+            paths.insert(path.unwrap_or(Path::Generic).to_string());
+        }
+        for (case, outcome) in group.cases.iter().zip(outcomes) {
+            let tally = tallies.entry(case.routine).or_default();
+            tally.cases += 1;
+            if let Ok(ratio) | Err(Failure::Inaccurate(ratio)) = outcome {
+                tally.worst = tally.worst.max(ratio);
+            }
+            if let Err(failure) = outcome {
+                tally.failed += 1;
+                failures.push(format!("{failure}\n    {:?}\n    {case:?}", group.route));
+            }
+        }
+    }
+
+    let mut rows =
+        vec![["routine", "cases", "failed", "worst error / bound"].map(String::from).to_vec()];
+    for (routine, Tally { cases, failed, worst }) in &tallies {
+        rows.push(vec![
+            routine.to_string(),
+            cases.to_string(),
+            failed.to_string(),
+            format!("{worst:.3}"),
+        ]);
+    }
+    print_table(&rows, 1)?;
+    let cases: usize = tallies.values().map(|tally| tally.cases).sum();
+    writeln!(io::stdout(), "paths: {}", Vec::from_iter(paths).join(", "))?;
+    writeln!(io::stdout(), "{} passed, {} failed", cases - failures.len(), failures.len())?;
+    ensure!(
+        failures.is_empty(),
+        "cases failed, among them:\n{}",
+        failures[..failures.len().min(FAILURES_SHOWN)].join("\n")
+    );
+    Ok(())
+}

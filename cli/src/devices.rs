@@ -1,0 +1,51 @@
+//! `manymat devices`
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use manymat::{Backend, Device, DeviceInfo, survey};
+
+/// Lists all devices. `chosen` is the one that other commands would use.
+pub fn run(chosen: manymat::Result<Device>) -> Result<()> {
+    let mut out = io::stdout().lock();
+    for info in &survey().devices {
+        let is_chosen = chosen.as_ref().is_ok_and(|device| device.info().id == info.id);
+        writeln!(out, "{info}{}", if is_chosen { "  [chosen]" } else { "" })?;
+        writeln!(out, "    {}", details(info).join("\n    "))?;
+    }
+    for missing in &survey().missing {
+        writeln!(out, "{} is missing: {}", missing.backend, missing.reason)?;
+    }
+    chosen?;
+    Ok(())
+}
+
+fn details(info: &DeviceInfo) -> Vec<String> {
+    let limits = &info.limits;
+    if info.backend == Backend::Host {
+        return vec![format!(
+            "{} threads; needs no driver, and runs the reference",
+            limits.compute_units
+        )];
+    }
+    let gib = |bytes: u64| bytes as f64 / f64::from(1 << 30);
+    let subgroups = match limits.subgroup_widths.as_slice() {
+        [] => "no subgroups".into(),
+        widths => format!("subgroups of {widths:?}"),
+    };
+    vec![
+        format!("{:?}; {}", info.kind, info.driver),
+        format!(
+            "{:.1} GiB, up to {:.1} GiB an allocation; {}",
+            gib(info.memory.unwrap_or_default()),
+            gib(info.max_allocation),
+            if limits.has_f64 { "has f64" } else { "no f64" }
+        ),
+        format!(
+            "{} compute units; groups of up to {} with {} KiB of local memory; {subgroups}",
+            limits.compute_units,
+            limits.max_group_size,
+            limits.local_memory >> 10
+        ),
+    ]
+}

@@ -1,0 +1,62 @@
+//! The `manymat` command.
+
+mod bench;
+mod check;
+mod devices;
+mod output;
+
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use manymat::Device;
+
+/// Batched BLAS on CUDA and OpenCL: list devices, check accuracy, measure speed.
+#[derive(Parser)]
+#[command(name = "manymat", version)]
+struct Arguments {
+    /// The device: cuda, cuda:N, opencl, opencl:N, opencl:gpu, opencl:cpu or host [default: the best]
+    #[arg(long, global = true, env = "MANYMAT_DEVICE", value_name = "SELECTOR")]
+    device: Option<String>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the devices that were found, and why any back end is missing
+    Devices,
+    /// Compare every routine and path with the reference
+    Check(check::Options),
+    /// Time routines against the roofline and other libraries
+    Bench(bench::Options),
+}
+
+fn run(arguments: Arguments) -> Result<()> {
+    let open = || match arguments.device.as_deref() {
+        None | Some("") => Device::best(),
+        Some(selector) => Device::open(selector),
+    };
+    match &arguments.command {
+        Command::Devices => devices::run(open()),
+        Command::Check(options) => check::run(&open()?, options),
+        Command::Bench(options) => bench::run(&open()?, options),
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            // A reader such as `head` may stop early, and needs no message about it.
+            if error
+                .downcast_ref::<io::Error>()
+                .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe)
+            {
+                eprintln!("error: {error:#}");
+            }
+            ExitCode::FAILURE
+        }
+    }
+}

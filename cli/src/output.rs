@@ -1,0 +1,26 @@
+//! Tables on standard output, and progress on standard error.
+
+use std::io::{self, Write};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+/// A bar that is drawn only on a terminal.
+pub fn progress(what: &'static str, steps: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} {bar:40} {pos}/{len} {wide_msg}");
+    let bar = ProgressBar::new(steps as u64).with_prefix(what);
+    bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}
+
+/// Prints rows in aligned columns: the first `labels` to the left, the rest to the right.
+pub fn print_table(rows: &[Vec<String>], labels: usize) -> io::Result<()> {
+    let width =
+        |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    for row in rows {
+        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
+            if column < labels { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
+        });
+        writeln!(io::stdout(), "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
+    }
+    Ok(())
+}

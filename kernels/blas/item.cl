@@ -1,0 +1,30 @@
+// The item path: a work-item to each matrix, or to each column of tiles of a large one. It uses no
+// local memory and no barrier.
+//
+//     work-item   0        1        2
+//     C           +--+--+  +--+--+  +--+--+      A CPU runs the items one after another, streaming
+//                 |1 |3 |  |1 |3 |  |1 |3 |      through memory. On a GPU, neighbours are coalesced
+//                 |2 |4 |  |2 |4 |  |2 |4 |      when the batch is interleaved.
+//                 +--+--+  +--+--+  +--+--+
+#include "group/item_product.h"
+
+KERNEL item_product(PRODUCT_PARAMETERS) {
+    const Job job = specialized(given);
+    const extent shares = shares_per_item(&job);
+
+    for (i64 owned = group_id() * GROUP_SIZE + local_id(); owned < job.count * shares;
+         owned += group_count() * GROUP_SIZE) {
+        const i64 item = owned / shares;
+        const Term term = first_term(&job, alpha, x, y, item);
+        NO_UNROLL for (extent step = 0; step < steps_per_share(&job); ++step) {
+            const Tile tile = tile_at(&job, (extent)(owned - item * shares), step);
+            if (!tile_is_wanted(&job, tile)) continue;
+
+            Columns sums;
+            FOR_EACH_VECTOR(col, v) sums.at[col][v] = lanes_zero();
+            add_term(&job, &sums, term, tile);
+            if (job.mirror != GENERAL) add_term(&job, &sums, mirror_term(&job, term), tile);
+            store_tile(&job, &sums, tile, c + item_offset(&job, &job.c, item), remaining_alpha(&job, alpha), beta);
+        }
+    }
+}

@@ -1,0 +1,31 @@
+// The subgroup path: a team of lanes to each matrix, exchanging operands by shuffle.
+//
+//     lane      0 1 2 3 | 4 5 6 7 | ...        TEAM_SIZE = 4
+//     product   0       | 1       |
+//     row       0 1 2 3 | 0 1 2 3 |
+//
+// A team sweeps all tiles of its matrix, so the whole group takes every branch together.
+#include "group/team_product.h"
+
+#define TEAMS (GROUP_SIZE / TEAM_SIZE)
+
+SUBGROUP_KERNEL subgroup_product(PRODUCT_PARAMETERS) {
+    const Job job = specialized(given);
+    const u32 team = lane_ordered_id() / TEAM_SIZE, lane = lane_ordered_id() % TEAM_SIZE;
+
+    for (i64 first = group_id() * TEAMS; first < job.count; first += group_count() * TEAMS) {
+        const bool is_active = first + team < job.count;
+        const i64 item = is_active ? first + team : first;
+        const Term term = first_term(&job, alpha, x, y, item);
+        for (extent step = 0; step < steps_per_share(&job); ++step) {
+            const Tile tile = tile_at(&job, 0, step);
+            Row sums;
+            UNROLL for (int col = 0; col < TILE_COLS; ++col) sums.at[col] = from_real(0);
+            add_term(&sums, lane, is_active, term, tile);
+            if (job.mirror != GENERAL) add_term(&sums, lane, is_active, mirror_term(&job, term), tile);
+            if (is_active) {
+                store_row(&job, &sums, lane, tile, c + item_offset(&job, &job.c, item), remaining_alpha(&job, alpha), beta);
+            }
+        }
+    }
+}

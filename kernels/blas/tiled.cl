@@ -1,0 +1,49 @@
+// The generic, register-tiled and aligned-large paths: a group to each tile of C.
+//
+//                  Y'   +-----+-----+
+//                       |  :  |     |        Panels of TILE_DEPTH depths pass through local memory.
+//       X               +-----+-----+        Each work-item keeps a register tile of the group's tile.
+//     +--------+        +-----+-----+
+//     | ...>   |        |  0  |  2  |        generic: every field of the job is an argument
+//     +--------+        +-----+-----+        register-tiled: options are constants; element loads
+//     |        |        |  1  |  3  |  C     aligned-large: the same, with 16-byte packets
+//     +--------+        +-----+-----+
+//
+// A triangle of C needs square tiles.
+#include "group/tiled_product.h"
+
+// Whether a factor's depths are closer in memory than its rows.
+INLINE bool runs_along_depth(const Operand* factor, i64 known) {
+    if (known != ANY) return known;
+    return MAX(factor->col_stride, -factor->col_stride) < MAX(factor->row_stride, -factor->row_stride);
+}
+
+KERNEL tiled_product(PRODUCT_PARAMETERS) {
+    LOCAL_STORAGE(storage);
+    LOCAL number* stages = LOCAL_AT(number, storage, 0);
+    const Job job = specialized(given);
+    const Seat seat = seat_of(local_id());
+    const bool x_along = runs_along_depth(&job.x, X_ALONG_DEPTH), y_along = runs_along_depth(&job.y, Y_ALONG_DEPTH);
+    const extent shares = shares_per_item(&job);
+
+    for (i64 owned = group_id(); owned < job.count * shares; owned += group_count()) {
+        const i64 item = owned / shares;
+        const Term term = first_term(&job, alpha, x, y, item);
+        for (extent step = 0; step < steps_per_share(&job); ++step) {
+            const Tile tile = tile_at(&job, (extent)(owned - item * shares), step);
+            if (!tile_is_wanted(&job, tile)) continue;
+
+            Sums sums;
+            clear_sums(&sums);
+            add_term(&sums, seat, term, x_along, y_along, tile, stages);
+            if (job.mirror != GENERAL && tile.row == tile.col) {
+                add_own_mirror(&sums, seat, job.mirror == HERMITIAN, stages);
+            } else if (job.mirror != GENERAL) {
+                add_term(&sums, seat, mirror_term(&job, term), y_along, x_along, tile, stages);
+            }
+            // In place, all items have read the tile before any overwrites it.
+            if (ALIAS == ANY || ALIAS >= C_IS_X) group_barrier_global();
+            store_tile(&job, &sums, seat, tile, c + item_offset(&job, &job.c, item), remaining_alpha(&job, alpha), beta);
+        }
+    }
+}

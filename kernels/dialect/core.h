@@ -1,0 +1,71 @@
+// What differs between CUDA and OpenCL C 1.2 in any kernel: qualifiers, ids and barriers.
+//
+// Every kernel is given GROUP_SIZE, LOCAL_BYTES, PTX_ARCH (0 off NVIDIA) and UNROLLS. It may be given
+// RESIDENT_GROUPS, the number of groups that its registers must let share a multiprocessor.
+#pragma once
+
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+
+typedef unsigned short u16;
+typedef unsigned int u32;
+
+#ifdef __CUDACC__
+
+typedef long long i64;
+#define GLOBAL
+#define LOCAL
+#define INLINE static __device__ __forceinline__
+#ifdef RESIDENT_GROUPS
+#define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE, RESIDENT_GROUPS) void
+#else
+#define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE) void
+#endif
+#define LOCAL_STORAGE(name) extern __shared__ uint4 name[]
+
+INLINE u32 local_id() { return threadIdx.x; }
+INLINE i64 group_id() { return blockIdx.x; }
+INLINE i64 group_count() { return gridDim.x; }
+#define group_barrier() __syncthreads()
+#define group_barrier_global() __syncthreads()
+#define float_bits __float_as_uint
+#define float_from_bits __uint_as_float
+
+#else
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+typedef long i64;
+#define GLOBAL __global
+#define LOCAL __local
+#define INLINE static inline __attribute__((always_inline))
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+#define LOCAL_STORAGE(name) __local uint4 name[(LOCAL_BYTES + 15) / 16]
+
+// The remainder changes nothing, but tells the compiler the range, which removes many bounds checks.
+#define local_id() ((u32)get_local_id(0) % GROUP_SIZE)
+#define group_id() ((i64)get_group_id(0))
+#define group_count() ((i64)get_num_groups(0))
+#define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+#define group_barrier_global() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define float_bits as_uint
+#define float_from_bits as_float
+
+#endif
+
+// The part of a group's storage that starts `bytes` in.
+#define LOCAL_AT(type, storage, bytes) ((LOCAL type*)((LOCAL char*)(storage) + (bytes)))
+
+// Arrays stay in registers only if the loops over them are unrolled. Where a CPU runs a kernel shaped
+// for a GPU they are in memory anyway, and unrolling would only slow the compiler.
+#if UNROLLS
+#define UNROLL _Pragma("unroll")
+#else
+#define UNROLL
+#endif
+#define NO_UNROLL _Pragma("unroll 1")
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))

@@ -1,0 +1,49 @@
+// Reading another work-item's register. All items of the group make each call together.
+//
+// Given: SHUFFLE, one of the codes below, and SUBGROUP_WIDTH.
+#pragma once
+#include "dialect/number.h"
+
+#define SHUFFLE_PTX 0
+#define SHUFFLE_INTEL 1
+#define SHUFFLE_KHRONOS 2
+
+#if SHUFFLE == SHUFFLE_INTEL
+#define SUBGROUP_KERNEL __attribute__((intel_reqd_sub_group_size(SUBGROUP_WIDTH))) KERNEL
+#else
+#define SUBGROUP_KERNEL KERNEL
+#endif
+
+// Like `local_id`, but certain to number each subgroup's lanes consecutively.
+#if SHUFFLE == SHUFFLE_PTX
+#define lane_ordered_id() local_id()
+#else
+#define lane_ordered_id() (get_sub_group_id() * get_max_sub_group_size() + get_sub_group_local_id())
+#endif
+
+// The `word` of lane `from` in the caller's team, an aligned run of `team_size` lanes.
+INLINE u32 shuffle_word(u32 word, u32 from, u32 team_size) {
+#if SHUFFLE == SHUFFLE_PTX
+    u32 segment_and_clamp = (32 - team_size) << 8 | 31;
+    asm volatile("shfl.sync.idx.b32 %0, %0, %1, %2, 0xffffffff;"
+                 : "+r"(word)
+                 : "r"(from), "r"(segment_and_clamp));
+    return word;
+#elif SHUFFLE == SHUFFLE_INTEL
+    return intel_sub_group_shuffle(word, get_sub_group_local_id() / team_size * team_size + from);
+#else
+    return sub_group_shuffle(word, get_sub_group_local_id() / team_size * team_size + from);
+#endif
+}
+
+INLINE number team_shuffle(number value, u32 from, u32 team_size) {
+    union {
+        number whole;
+        u32 word[sizeof(number) / 4];
+    } bits;
+    bits.whole = value;
+    UNROLL for (int w = 0; w < (int)sizeof(number) / 4; ++w) {
+        bits.word[w] = shuffle_word(bits.word[w], from, team_size);
+    }
+    return bits.whole;
+}

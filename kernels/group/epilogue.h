@@ -1,0 +1,33 @@
+// From a sum to an element of C, under BLAS's rules for zero alpha and beta.
+#pragma once
+#include "group/job.h"
+
+INLINE number times_alpha(number alpha, number sum) {
+    return is_zero(alpha) ? from_real(0) : scale(alpha, sum);
+}
+
+// `old` is not looked at when beta is zero, and need not have been loaded.
+INLINE output updated(const Job* job, extent row, extent col, number product, number beta, output old) {
+    int structure = (int)job->c.structure;
+    if (!is_zero(beta)) product = add(product, scale(beta, from_output(old)));
+    return to_output(structure == HERMITIAN && row == col ? from_real(real_part(product)) : product);
+}
+
+INLINE bool is_result(const Job* job, extent row, extent col) {
+    return row < (extent)job->m && col < (extent)job->n && !is_outside((int)job->c.triangle, row, col);
+}
+
+INLINE GLOBAL output* result_at(const Job* job, GLOBAL output* matrix, extent row, extent col) {
+    return matrix + row * job->c.row_stride + col * job->c.col_stride;
+}
+
+// What `updated` needs of C. Loading a run of these before any store keeps them in flight together.
+INLINE output load_old(const Job* job, GLOBAL output* matrix, extent row, extent col, number beta) {
+    bool is_needed = !is_zero(beta) && is_result(job, row, col);
+    return is_needed ? *result_at(job, matrix, row, col) : to_output(from_real(0));
+}
+
+INLINE void store_result(const Job* job, GLOBAL output* matrix, extent row, extent col, number product,
+                         number beta, output old) {
+    if (is_result(job, row, col)) *result_at(job, matrix, row, col) = updated(job, row, col, product, beta, old);
+}

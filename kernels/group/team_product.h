@@ -1,0 +1,48 @@
+// One tile of a product, by a team of TILE_ROWS lanes of a subgroup, with no local memory.
+//
+// Lane l keeps row l of the tile. It loads its own row of the left factor, and depth l of the right
+// factor, which it shows to the others when the sum reaches that depth.
+#pragma once
+#include "dialect/shuffle.h"
+#include "group/epilogue.h"
+#include "group/factor.h"
+#include "group/tiles.h"
+
+#define TEAM_SIZE TILE_ROWS
+#define TEAM_DEPTH (K == ANY ? TEAM_SIZE : MIN(K, TEAM_SIZE))
+
+typedef struct {
+    number at[TILE_COLS];
+} Row;
+
+INLINE number element_or_zero(const Factor* factor, bool is_active, extent row, extent p, extent end_depth) {
+    return is_active && row < factor->rows && p < end_depth ? element_of(factor, row, p) : from_real(0);
+}
+
+// A team with no matrix is not `is_active`: it loads nothing, but takes part in the shuffles.
+INLINE void add_term(Row* sums, u32 lane, bool is_active, Term term, Tile tile) {
+    for (extent first = tile.first_depth; first < tile.end_depth; first += TEAM_SIZE) {
+        number left[TEAM_DEPTH], right[TILE_COLS];
+        UNROLL for (int p = 0; p < TEAM_DEPTH; ++p) {
+            left[p] = element_or_zero(&term.left, is_active, tile.row + lane, first + p, tile.end_depth);
+        }
+        UNROLL for (int c = 0; c < TILE_COLS; ++c) {
+            right[c] = element_or_zero(&term.right, is_active, tile.col + c, first + lane, tile.end_depth);
+        }
+        UNROLL for (int p = 0; p < TEAM_DEPTH; ++p) {
+            UNROLL for (int c = 0; c < TILE_COLS; ++c) {
+                sums->at[c] = multiply_add(left[p], team_shuffle(right[c], p, TEAM_SIZE), sums->at[c]);
+            }
+        }
+    }
+}
+
+INLINE void store_row(const Job* job, const Row* sums, u32 lane, Tile tile, GLOBAL output* matrix, number alpha,
+                      number beta) {
+    const extent row = tile.row + lane;
+    output old[TILE_COLS];
+    UNROLL for (int c = 0; c < TILE_COLS; ++c) old[c] = load_old(job, matrix, row, tile.col + c, beta);
+    UNROLL for (int c = 0; c < TILE_COLS; ++c) {
+        store_result(job, matrix, row, tile.col + c, times_alpha(alpha, sums->at[c]), beta, old[c]);
+    }
+}

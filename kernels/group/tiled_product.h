@@ -1,0 +1,114 @@
+// One tile of a product, by a whole group, from matrices in global memory.
+//
+// Local memory holds two stages of a left and a right panel. While the group multiplies one stage,
+// the next is in flight to registers, so each step needs one barrier.
+//
+// Given: C_WIDTH, the elements in a packet of C, which divides ROW_RUN and m.
+#pragma once
+#include "group/epilogue.h"
+#include "group/panel.h"
+#include "group/register_tile.h"
+
+#define LEFT_PANEL_LEN (TILE_DEPTH * (TILE_ROWS + PANEL_PAD))
+#define STAGE_LEN (LEFT_PANEL_LEN + TILE_DEPTH * (TILE_COLS + PANEL_PAD))
+
+INLINE void multiply_stage(Sums* sums, Seat seat, LOCAL const number* stage) {
+    UNROLL for (int p = 0; p < TILE_DEPTH; ++p) {
+        number left[ITEM_ROWS], right[ITEM_COLS];
+        UNROLL for (int r = 0; r < ITEM_ROWS; ++r) left[r] = stage[p * panel_pitch(TILE_ROWS) + owned_row(seat, r)];
+        UNROLL for (int c = 0; c < ITEM_COLS; ++c) {
+            right[c] = stage[LEFT_PANEL_LEN + p * panel_pitch(TILE_COLS) + owned_col(seat, c)];
+        }
+        add_outer_product(sums, left, right);
+    }
+}
+
+// Adds one term to the tile's sums. `stages` is free again when this returns.
+INLINE void add_term(Sums* sums, Seat seat, Term term, bool left_along_depth, bool right_along_depth, Tile tile,
+                     LOCAL number* stages) {
+    u32 current = 0;
+    // The first turn only loads, and the last only multiplies.
+    NO_UNROLL for (extent p = tile.first_depth; p < tile.end_depth + TILE_DEPTH; p += TILE_DEPTH) {
+        Panel left, right;
+        if (p < tile.end_depth) {
+            fetch_panel(&left, term.left, left_along_depth, TILE_ROWS, tile.row, p, tile.end_depth);
+            fetch_panel(&right, term.right, right_along_depth, TILE_COLS, tile.col, p, tile.end_depth);
+        }
+        if (p > tile.first_depth) multiply_stage(sums, seat, stages + current * STAGE_LEN);
+        current ^= 1;
+        if (p < tile.end_depth) {
+            stash_panel(&left, stages + current * STAGE_LEN);
+            stash_panel(&right, stages + current * STAGE_LEN + LEFT_PANEL_LEN);
+        }
+        group_barrier();
+    }
+}
+
+// On the diagonal, P' is this same tile transposed: items swap sums rather than compute them twice.
+// The tile and its seats are square, and `scratch` holds 2 * ITEM_ROWS numbers for each item.
+INLINE void add_own_mirror(Sums* sums, Seat seat, bool conjugates, LOCAL number* scratch) {
+    LOCAL number* mine = scratch + seat.across * ITEMS_DOWN + seat.down;
+    LOCAL const number* opposite = scratch + seat.down * ITEMS_DOWN + seat.across;
+    UNROLL for (int r = 0; r < MIN(ITEM_ROWS, ITEM_COLS); ++r) {
+        UNROLL for (int c = 0; c <= r; ++c) {
+            mine[2 * c * GROUP_SIZE] = sums->at[r][c];
+            mine[(2 * c + 1) * GROUP_SIZE] = sums->at[c][r];
+        }
+        group_barrier();
+        UNROLL for (int c = 0; c <= r; ++c) {
+            sums->at[c][r] = add(sums->at[c][r], conjugate_if(conjugates, opposite[2 * c * GROUP_SIZE]));
+            if (c == r) continue;
+            sums->at[r][c] = add(sums->at[r][c], conjugate_if(conjugates, opposite[(2 * c + 1) * GROUP_SIZE]));
+        }
+        group_barrier();
+    }
+}
+
+INLINE void store_packets(const Job* job, const Sums* sums, Seat seat, Tile tile, GLOBAL output* matrix,
+                          number alpha, number beta) {
+    UNROLL for (int c = 0; c < ITEM_COLS; ++c) {
+        const extent col = tile.col + owned_col(seat, c);
+        OutputPacket packets[ITEM_ROWS / C_WIDTH];
+        UNROLL for (int r = 0; r < ITEM_ROWS; r += C_WIDTH) {
+            const extent row = tile.row + owned_row(seat, r);
+            UNROLL for (int e = 0; e < C_WIDTH; ++e) packets[r / C_WIDTH].element[e] = to_output(from_real(0));
+            if (!is_zero(beta) && is_result(job, row, col)) {
+                LOAD_PACKET(packets[r / C_WIDTH], GLOBAL, result_at(job, matrix, row, col), C_WIDTH * sizeof(output));
+            }
+        }
+        UNROLL for (int r = 0; r < ITEM_ROWS; r += C_WIDTH) {
+            const extent row = tile.row + owned_row(seat, r);
+            OutputPacket packet = packets[r / C_WIDTH];
+            UNROLL for (int e = 0; e < C_WIDTH; ++e) {
+                number product = times_alpha(alpha, sums->at[r + e][c]);
+                packet.element[e] = updated(job, row + e, col, product, beta, packet.element[e]);
+            }
+            if (is_result(job, row, col)) {
+                STORE_PACKET(packet, GLOBAL, result_at(job, matrix, row, col), C_WIDTH * sizeof(output));
+            }
+        }
+    }
+}
+
+INLINE void store_elements(const Job* job, const Sums* sums, Seat seat, Tile tile, GLOBAL output* matrix,
+                           number alpha, number beta) {
+    UNROLL for (int c = 0; c < ITEM_COLS; ++c) {
+        const extent col = tile.col + owned_col(seat, c);
+        output old[ITEM_ROWS];
+        UNROLL for (int r = 0; r < ITEM_ROWS; ++r) old[r] = load_old(job, matrix, tile.row + owned_row(seat, r), col, beta);
+        UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
+            number product = times_alpha(alpha, sums->at[r][c]);
+            store_result(job, matrix, tile.row + owned_row(seat, r), col, product, beta, old[r]);
+        }
+    }
+}
+
+INLINE void store_tile(const Job* job, const Sums* sums, Seat seat, Tile tile, GLOBAL output* matrix, number alpha,
+                       number beta) {
+    // A triangle's edge would cut packets.
+    if (C_WIDTH > 1 && (job->c.triangle == WHOLE || tile.row != tile.col)) {
+        store_packets(job, sums, seat, tile, matrix, alpha, beta);
+    } else {
+        store_elements(job, sums, seat, tile, matrix, alpha, beta);
+    }
+}

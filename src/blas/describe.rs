@@ -1,0 +1,123 @@
+//! Each product as a description, from which plans are made.
+
+use std::marker::PhantomData;
+
+use super::plan::{Description, Plan};
+use super::problem::erased;
+use crate::routine::{Level3, Symmetry};
+use crate::{
+    Diag, Float, Implementation, Numeric, Path, Policy, Queue, Result, Side, Uplo, View, ViewMut,
+    c64,
+};
+
+/// Declares a description, and `run` on its plan. `views` are A, B and C, from the named operands.
+macro_rules! description {
+    (
+        $Name:ident<T $(, $O:ident)?> of $function:ident($($option:ident: $Option:ty),*) is $routine:expr;
+        run(alpha: $Alpha:ident, $($input:ident),+; $output:ident: $Output:ident $(, $beta:ident: $Beta:ident)?)
+        views($($view:ident),+)
+    ) => {
+        #[doc = concat!("A call of [`", stringify!($function), "`](super::", stringify!($function), "), described ahead so that it can be made into a [`Plan`].")]
+        #[derive(Clone, Debug)]
+        #[must_use]
+        pub struct $Name<T $(, $O = T)?>(Description, PhantomData<fn(T) -> $Output>);
+
+        impl<T: Numeric $(, $O: Numeric<Scalar = T::Scalar>)?> $Name<T $(, $O)?> {
+            /// Takes the layout of these operands. If they do not fit together, planning says so.
+            pub fn new<'a>(
+                $($option: $Option,)*
+                $($input: impl Into<View<'a, T>>,)+
+                $output: impl Into<View<'a, $Output>>,
+            ) -> Self {
+                let ($($input,)+ $output) = ($($input.into(),)+ $output.into());
+                Self(Description::new($routine, &erased($($view),+)), PhantomData)
+            }
+
+            /// Restricts the choice of path.
+            pub fn policy(mut self, policy: Policy) -> Self {
+                self.0.request.policy = policy;
+                self
+            }
+
+            /// Allows only `path`. Planning fails, with the reason, if it cannot run the problem.
+            pub fn path(mut self, path: Path) -> Self {
+                self.0.request.path = Some(path);
+                self
+            }
+
+            /// The ways to run it on `queue`'s device that the policy and path allow, best first.
+            /// The list may differ between releases.
+            pub fn implementations(&self, queue: &Queue) -> Result<Vec<Implementation>> {
+                self.0.implementations(queue)
+            }
+
+            /// Takes entry `index` of [`implementations`](Self::implementations), not the first.
+            pub fn implementation(mut self, index: usize) -> Self {
+                self.0.request.index = index;
+                self
+            }
+
+            /// Compiles it for `queue`'s device, or finds it in that device's caches.
+            pub fn plan(&self, queue: &Queue) -> Result<Plan<Self>> {
+                self.0.plan(queue)
+            }
+        }
+
+        impl<T: Numeric $(, $O: Numeric<Scalar = T::Scalar>)?> Plan<$Name<T $(, $O)?>> {
+            #[doc = concat!("Enqueues [`", stringify!($function), "`](super::", stringify!($function), ") with the options that were described.")]
+            pub fn run<'a>(
+                &self,
+                queue: &Queue,
+                alpha: T::$Alpha,
+                $($input: impl Into<View<'a, T>>,)+
+                $($beta: T::$Beta,)?
+                $output: impl Into<ViewMut<'a, $Output>>,
+            ) -> Result<()> {
+                let ($($input,)+ $output) = ($($input.into(),)+ View::from($output.into()));
+                let beta = c64::ZERO $(+ $beta.to_c64())?;
+                self.run_erased(queue, [alpha.to_c64(), beta], &erased($($view),+))
+            }
+        }
+    };
+}
+
+description! {
+    Gemm<T, O> of gemm() is Level3::Gemm;
+    run(alpha: Scalar, a, b; c: O, beta: Scalar) views(a, b, c)
+}
+description! {
+    Gemv<T, O> of gemv() is Level3::Gemv;
+    run(alpha: Scalar, a, x; y: O, beta: Scalar) views(a, x, y)
+}
+description! {
+    Symm<T, O> of symm(side: Side, uplo: Uplo) is Level3::Symm(Symmetry::Symmetric, side, uplo);
+    run(alpha: Scalar, a, b; c: O, beta: Scalar) views(a, b, c)
+}
+description! {
+    Hemm<T, O> of hemm(side: Side, uplo: Uplo) is Level3::Symm(Symmetry::Hermitian, side, uplo);
+    run(alpha: Scalar, a, b; c: O, beta: Scalar) views(a, b, c)
+}
+description! {
+    Trmm<T> of trmm(side: Side, uplo: Uplo, diag: Diag) is Level3::TrmmInPlace(side, uplo, diag);
+    run(alpha: Scalar, a; b: T) views(a, b, b)
+}
+description! {
+    TrmmInto<T, O> of trmm_into(side: Side, uplo: Uplo, diag: Diag) is Level3::Trmm(side, uplo, diag);
+    run(alpha: Scalar, a, b; c: O) views(a, b, c)
+}
+description! {
+    Syrk<T, O> of syrk(uplo: Uplo) is Level3::RankK(Symmetry::Symmetric, uplo);
+    run(alpha: Scalar, a; c: O, beta: Scalar) views(a, a, c)
+}
+description! {
+    Herk<T, O> of herk(uplo: Uplo) is Level3::RankK(Symmetry::Hermitian, uplo);
+    run(alpha: Real, a; c: O, beta: Real) views(a, a, c)
+}
+description! {
+    Syr2k<T, O> of syr2k(uplo: Uplo) is Level3::Rank2k(Symmetry::Symmetric, uplo);
+    run(alpha: Scalar, a, b; c: O, beta: Scalar) views(a, b, c)
+}
+description! {
+    Her2k<T, O> of her2k(uplo: Uplo) is Level3::Rank2k(Symmetry::Hermitian, uplo);
+    run(alpha: Scalar, a, b; c: O, beta: Real) views(a, b, c)
+}

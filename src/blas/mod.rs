@@ -1,0 +1,31 @@
+//! Batched BLAS: products, and the housekeeping between them.
+//!
+//! Each routine applies to every matrix of its output. An input's batch axes broadcast to the
+//! output's. Transposes and conjugates are views: pass `a.t()`, `a.adjoint()` or `a.view().conj()`.
+//! Calls enqueue their work and return.
+//!
+//! # The contract
+//! - These never affect a result, even as NaN: C at β = 0, A and B at α = 0, the triangle that is not
+//!   stored, a unit diagonal, a Hermitian diagonal's imaginary part. k = 0 gives βC.
+//! - Nothing but the output's own elements is written: not padding, nor the other triangle.
+//! - Arithmetic is that of [`Numeric::Scalar`](crate::Numeric::Scalar), without fast-math or tf32. The
+//!   output may be of another type with the same scalar, as `f32` for `f16` inputs.
+//! - The same call on the same device gives the same bits, and no matrix affects another.
+//! - A call that returns an error from its checks has written nothing.
+//!
+//! # Plans
+//! A one-line call such as [`gemm`] looks its plan up in a cache, and compiles one on first use as
+//! [`Specialize`](crate::Specialize) says. A description such as [`Gemm`] makes a [`Plan`] ahead.
+
+mod describe;
+mod level3;
+mod plan;
+mod problem;
+mod reduce;
+mod update;
+
+pub use describe::{Gemm, Gemv, Hemm, Her2k, Herk, Symm, Syr2k, Syrk, Trmm, TrmmInto};
+pub use level3::{gemm, gemv, hemm, her2k, herk, symm, syr2k, syrk, trmm, trmm_into};
+pub use plan::Plan;
+pub use reduce::{dot, norm};
+pub use update::{add_to_diagonal, axpby, copy, fill, set_identity};

@@ -1,0 +1,132 @@
+//! The lifecycle that all descriptions share: list implementations, plan, run.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::problem::Problem;
+use crate::plan::Request;
+use crate::plan::product::{Prepared, Product};
+use crate::routine::Level3;
+use crate::{Any, Device, Implementation, Path, Queue, Result, View, c64};
+
+/// A routine, the layout of its operands or why they do not fit, and what is asked of the planner.
+#[derive(Clone, Debug)]
+pub(super) struct Description {
+    routine: Level3,
+    product: Result<Product>,
+    pub(super) request: Request,
+}
+
+impl Description {
+    pub(super) fn new(routine: Level3, views: &[View<'_, Any>; 3]) -> Self {
+        let product = Problem::new(routine, views).map(|problem| problem.product);
+        Self { routine, product, request: Request::default() }
+    }
+
+    fn product_on(&self, device: &Device) -> Result<Product> {
+        let product = self.product.clone()?;
+        device.check_supports(product.input_type())?;
+        Ok(product)
+    }
+
+    pub(super) fn implementations(&self, queue: &Queue) -> Result<Vec<Implementation>> {
+        self.product_on(queue.device())?.implementations(queue.device(), self.request)
+    }
+
+    pub(super) fn plan<D>(&self, queue: &Queue) -> Result<Plan<D>> {
+        let (device, &Self { routine, request, .. }) = (queue.device().clone(), self);
+        let product = self.product_on(&device)?;
+        let prepared = product.prepare(&device, request)?;
+        Ok(Plan { routine, product, request, prepared, device, description: PhantomData })
+    }
+}
+
+/// A routine compiled for one device and one layout of operands. Running it neither compiles,
+/// allocates nor waits.
+///
+/// A plan fixes types, matrix shapes, strides, conjugation and the alignment of offsets, up to
+/// 16 bytes. It runs on any queue of its device, with any scalars, any buffers and any length of the
+/// first batch axis. It refuses other views with [`Error::PlanMismatch`](crate::Error::PlanMismatch).
+///
+/// ```
+/// use manymat::blas::Gemm;
+/// use manymat::{Batch, Device, Order};
+///
+/// let queue = Device::best()?.queue()?;
+/// let a = Batch::<f32>::identity(&queue, [1000, 4, 4], Order::ColMajor)?;
+/// let mut c = Batch::<f32>::zeros(&queue, [1000, 4, 4], Order::ColMajor)?;
+///
+/// let plan = Gemm::new(&a, &a, &c).plan(&queue)?;
+/// println!("{}", plan.explain());
+/// plan.run(&queue, 2.0, &a, &a, 0.0, &mut c)?;
+/// let (first, first_of_c) = (a.view().items(..10)?, c.view_mut().items(..10)?);
+/// plan.run(&queue, 1.0, first, first, 1.0, first_of_c)?;
+/// assert_eq!(c.to_vec(&queue, Order::ColMajor)?[0], 3.0);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub struct Plan<D> {
+    routine: Level3,
+    product: Product,
+    request: Request,
+    prepared: Arc<Prepared>,
+    device: Device,
+    description: PhantomData<fn() -> D>,
+}
+
+impl<D> Plan<D> {
+    /// The path that it takes.
+    pub fn path(&self) -> Path {
+        self.implementation().path()
+    }
+
+    /// The path with its tiles.
+    pub fn implementation(&self) -> &Implementation {
+        &self.prepared.implementation
+    }
+
+    /// For people: the problem, the path and its tiles, and why each other path was passed over.
+    pub fn explain(&self) -> String {
+        self.product.explain(self.device.info(), self.request, self.implementation())
+    }
+
+    /// The device memory that it needs beyond its operands, in bytes. No product needs any.
+    pub fn workspace_bytes(&self) -> usize {
+        0
+    }
+
+    pub(super) fn run_erased(
+        &self,
+        queue: &Queue,
+        scalars: [c64; 2],
+        views: &[View<'_, Any>; 3],
+    ) -> Result<()> {
+        queue.device().raw.check_owns("the plan", &self.device.info().id)?;
+        let problem = Problem::new(self.routine, views)?;
+        self.product.check_runs(
+            problem.product,
+            problem.call.count,
+            self.routine.operand_names(),
+        )?;
+        match problem.check(queue, scalars)? {
+            Some(scalars) => problem.run(queue, &self.product, &self.prepared, scalars),
+            None => Ok(()),
+        }
+    }
+}
+
+impl<D> Clone for Plan<D> {
+    fn clone(&self) -> Self {
+        Self { prepared: self.prepared.clone(), device: self.device.clone(), ..*self }
+    }
+}
+
+impl<D> fmt::Debug for Plan<D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plan")
+            .field("routine", &self.routine)
+            .field("device", &self.device)
+            .field("implementation", self.implementation())
+            .finish()
+    }
+}

@@ -1,0 +1,88 @@
+//! A level-3 call on its way from views to a launch.
+
+use crate::plan::product::{Call, Prepared, Product};
+use crate::plan::{Policy, Request};
+use crate::reference::host;
+use crate::routine::Level3;
+use crate::view::Axes;
+use crate::{Any, Error, Queue, Result, View, c64};
+
+/// A routine on views whose shapes and types fit together.
+pub(super) struct Problem<'a> {
+    routine: Level3,
+    /// A, B and C.
+    views: &'a [View<'a, Any>; 3],
+    batch: Axes<3>,
+    depth: usize,
+    pub(super) product: Product,
+    pub(super) call: Call<'a>,
+}
+
+impl<'a> Problem<'a> {
+    pub(super) fn new(routine: Level3, views: &'a [View<'a, Any>; 3]) -> Result<Self> {
+        let (names, [a, b, c]) = (routine.operand_names(), views.each_ref().map(View::dtype));
+        if b != a {
+            return Err(Error::Type { operand: names[1], found: b, other: a });
+        }
+        if c.scalar() != a.scalar() {
+            return Err(Error::Type { operand: names[2], found: c, other: a });
+        }
+        let depth = routine.depth(views.each_ref().map(View::matrix_shape))?;
+        let batch = View::broadcast(names, views.each_ref(), 2)?;
+        let (product, call) = Product::new(routine, views.each_ref(), &batch);
+        Ok(Self { routine, views, batch, depth, product, call })
+    }
+
+    /// α and β as the kernel is to see them, or `None` if C stays as it is.
+    pub(super) fn check(&self, queue: &Queue, [alpha, beta]: [c64; 2]) -> Result<Option<[c64; 2]>> {
+        let mut operands = self.routine.operand_names().into_iter().zip(self.views);
+        operands.try_for_each(|(name, view)| queue.check_operand(name, view))?;
+        let number = self.views[2].dtype().scalar();
+        let (alpha, beta) =
+            (number.scalar_from("alpha", alpha)?, number.scalar_from("beta", beta)?);
+        // An empty sum is zero even when α is not finite.
+        let alpha = if self.depth == 0 { c64::ZERO } else { alpha };
+        let is_unchanged =
+            self.views[2].layout().is_empty() || (alpha == c64::ZERO && beta == c64::ONE);
+        Ok((!is_unchanged).then_some([alpha, beta]))
+    }
+
+    /// Runs the checked call through `prepared`, which was made for `product`.
+    pub(super) fn run(
+        &self,
+        queue: &Queue,
+        product: &Product,
+        prepared: &Prepared,
+        scalars: [c64; 2],
+    ) -> Result<()> {
+        match &prepared.kernel {
+            Some(kernel) => kernel.launch(queue, product, &self.call, scalars),
+            None => host::level3(self.routine, scalars, self.views.each_ref(), &self.batch),
+        }
+    }
+}
+
+/// A one-line call: describes, plans and runs.
+pub(super) fn call(
+    queue: &Queue,
+    routine: Level3,
+    scalars: [c64; 2],
+    views: &[View<'_, Any>; 3],
+) -> Result<()> {
+    let problem = Problem::new(routine, views)?;
+    let Some(scalars) = problem.check(queue, scalars)? else { return Ok(()) };
+    let specializes = queue.specialize.applies_to(problem.product.bytes(problem.call.count));
+    let policy = if specializes { Policy::Auto } else { Policy::Generic };
+    let prepared =
+        problem.product.prepare(queue.device(), Request { policy, ..Request::default() })?;
+    problem.run(queue, &problem.product, &prepared, scalars)
+}
+
+/// A, B and C without their types.
+pub(super) fn erased<'a, T, O>(
+    a: impl Into<View<'a, T>>,
+    b: impl Into<View<'a, T>>,
+    c: impl Into<View<'a, O>>,
+) -> [View<'a, Any>; 3] {
+    [a.into().erase(), b.into().erase(), c.into().erase()]
+}

@@ -1,0 +1,108 @@
+//! Dot products and norms. Their results stay on the device.
+
+use crate::plan::elementwise;
+use crate::reference::host;
+use crate::routine::Reduction;
+use crate::{Any, Error, Numeric, Over, Queue, Result, View, ViewMut};
+
+/// The sum of the products of matching elements of X and Y, added in a fixed order.
+///
+/// Nothing is conjugated: pass `x.conj()` for the inner product. Over the batch, one of X and Y must
+/// broadcast to the other.
+///
+/// ```
+/// # use manymat::{Batch, Device, Order::RowMajor, Over, blas};
+/// # let queue = Device::best()?.queue()?;
+/// let x = Batch::<f32>::from_slice(&queue, [2, 1, 2], RowMajor, &[1., 2., 3., 4.])?;
+/// let mut dots = Batch::<f32>::zeros(&queue, [2, 1, 1], RowMajor)?;
+/// blas::dot(&queue, Over::EachItem, &x, &x, &mut dots)?;
+/// assert_eq!(dots.to_vec(&queue, RowMajor)?, [5., 25.]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn dot<'a, T: Numeric, O: Numeric<Scalar = T::Scalar>>(
+    queue: &Queue,
+    over: Over,
+    x: impl Into<View<'a, T>>,
+    y: impl Into<View<'a, T>>,
+    out: impl Into<ViewMut<'a, O>>,
+) -> Result<()> {
+    let (x, y, out) = (x.into().erase(), y.into().erase(), View::from(out.into()).erase());
+    if y.dtype() != x.dtype() {
+        return Err(Error::Type { operand: "y", found: y.dtype(), other: x.dtype() });
+    }
+    if out.dtype().scalar() != x.dtype().scalar() {
+        return Err(Error::Type { operand: "out", found: out.dtype(), other: x.dtype() });
+    }
+    Error::check_matrices("y", y.matrix_shape(), "x", x.matrix_shape())?;
+    run(queue, Reduction::Dot, over, ["x", "y", "out"], [&x, &y, &out])
+}
+
+/// The Euclidean norm of all elements: for a matrix, its Frobenius norm.
+///
+/// It overflows or underflows only where the result itself does.
+///
+/// ```
+/// # use manymat::{Batch, Device, Order::RowMajor, Over, blas};
+/// # let queue = Device::best()?.queue()?;
+/// let x = Batch::<f32>::from_slice(&queue, [2, 1, 2], RowMajor, &[1., 2., 2., 4.])?;
+/// let mut total = Batch::<f32>::zeros(&queue, [1, 1], RowMajor)?;
+/// blas::norm(&queue, Over::Batch, &x, &mut total)?;
+/// assert!((total.to_vec(&queue, RowMajor)?[0] - 5.0).abs() < 1e-5);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn norm<'a, T: Numeric, O: Numeric<Real = T::Real>>(
+    queue: &Queue,
+    over: Over,
+    x: impl Into<View<'a, T>>,
+    out: impl Into<ViewMut<'a, O>>,
+) -> Result<()> {
+    let (x, out) = (x.into().erase(), View::from(out.into()).erase());
+    if out.dtype().real() != x.dtype().real() {
+        return Err(Error::Type { operand: "out", found: out.dtype(), other: x.dtype() });
+    }
+    run(queue, Reduction::Norm, over, ["x", "x", "out"], [&x, &x, &out])
+}
+
+fn run(
+    queue: &Queue,
+    reduction: Reduction,
+    over: Over,
+    names: [&'static str; 3],
+    views: [&View<'_, Any>; 3],
+) -> Result<()> {
+    let [x, y, out] = views;
+    let (is_scalars, requirement) = match over {
+        Over::EachItem => (out.matrix_shape() == [1, 1], "must hold 1×1 matrices"),
+        Over::Batch => (out.layout().len() == 1, "must hold one element"),
+    };
+    if !is_scalars {
+        return Err(Error::shape("out", &out.layout().shape(), requirement.into()));
+    }
+    let lead = match over {
+        Over::EachItem => 2,
+        Over::Batch => usize::from(
+            x.count() == 1 || (x.count() < y.count() && x.count() > 0) || y.count() == 0,
+        ),
+    };
+    let batch = View::broadcast(names, views, lead)?;
+    // Strides of zero can describe more elements than can be counted.
+    if views[lead]
+        .count()
+        .checked_mul(x.rows() * x.cols())
+        .is_none_or(|len| len > isize::MAX as usize)
+    {
+        return Err(Error::shape(
+            "x",
+            &x.layout().shape(),
+            "it has too many elements once broadcast".into(),
+        ));
+    }
+    names.into_iter().zip(views).try_for_each(|(name, view)| queue.check_operand(name, view))?;
+    if out.layout().is_empty() {
+        Ok(())
+    } else if queue.is_on_host() {
+        host::reduce(reduction, over, views, &batch)
+    } else {
+        elementwise::reduce(queue, reduction, over, views, &batch)
+    }
+}

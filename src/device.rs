@@ -1,0 +1,101 @@
+use std::fmt;
+use std::sync::Arc;
+
+use crate::plan::PlanCache;
+use crate::{DType, DeviceInfo, Element, Error, Queue, Result, survey};
+
+/// The environment variable that overrides the choice of [`Device::best`].
+const OVERRIDE: &str = "MANYMAT_DEVICE";
+
+/// A GPU or CPU that holds buffers and runs work.
+///
+/// Clones are cheap. Buffers and queues keep their device open, and all handles to one device
+/// accept each other's buffers.
+#[derive(Clone)]
+pub struct Device {
+    pub(crate) raw: manymat_device::Device,
+    pub(crate) plans: Arc<PlanCache>,
+}
+
+impl Device {
+    /// The first of: a CUDA GPU, an OpenCL GPU, an OpenCL CPU, the host.
+    ///
+    /// `MANYMAT_DEVICE`, if set, holds a selector for [`open`](Self::open) that overrides this.
+    pub fn best() -> Result<Self> {
+        Self::best_for::<f32>()
+    }
+
+    /// Like [`best`](Self::best), but passes over devices that lack the type `T`.
+    pub fn best_for<T: Element>() -> Result<Self> {
+        let candidates = match std::env::var_os(OVERRIDE).filter(|selector| !selector.is_empty()) {
+            Some(selector) => manymat_device::select(&selector.to_string_lossy())?,
+            None => survey().devices.iter().collect(),
+        };
+        match candidates.iter().find(|info| has_type(info, T::DTYPE)) {
+            Some(info) => Self::open(&info.id),
+            None => Err(unsupported(candidates[0], T::DTYPE)),
+        }
+    }
+
+    /// The best device that `selector` matches: `cuda`, `cuda:1`, `opencl`, `opencl:0`,
+    /// `opencl:gpu`, `opencl:cpu` or `host`. [`survey`] lists the devices.
+    pub fn open(selector: &str) -> Result<Self> {
+        let raw = manymat_device::Device::open(&manymat_device::select(selector)?[0].id)?;
+        Ok(Self { raw, plans: Arc::default() })
+    }
+
+    /// What this device is, and what it allows.
+    pub fn info(&self) -> &DeviceInfo {
+        self.raw.info()
+    }
+
+    /// Whether routines on this device take `dtype`.
+    pub fn supports(&self, dtype: DType) -> bool {
+        has_type(self.info(), dtype)
+    }
+
+    /// A new queue, whose work may overlap that of others.
+    pub fn queue(&self) -> Result<Queue> {
+        Ok(Queue::new(self.clone(), self.raw.queue()?))
+    }
+
+    /// Bytes of device memory held by buffers or pooled for reuse.
+    pub fn reserved_bytes(&self) -> u64 {
+        self.raw.reserved_bytes()
+    }
+
+    /// Gives pooled memory back to the driver, waiting for any work that still uses it.
+    pub fn trim(&self) {
+        self.raw.trim();
+    }
+
+    /// Forgets cached plans and kernels. Plans in hand stay valid, and the disk cache stays.
+    pub fn clear_cache(&self) {
+        self.plans.clear();
+        self.raw.clear_kernels();
+    }
+
+    pub(crate) fn check_supports(&self, dtype: DType) -> Result<()> {
+        if self.supports(dtype) { Ok(()) } else { Err(unsupported(self.info(), dtype)) }
+    }
+}
+
+fn has_type(info: &DeviceInfo, dtype: DType) -> bool {
+    info.limits.has_f64 || dtype.real() != DType::F64
+}
+
+fn unsupported(info: &DeviceInfo, dtype: DType) -> Error {
+    Error::UnsupportedType { device: info.to_string(), dtype }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.info().fmt(f)
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.info().id).finish()
+    }
+}

@@ -1,0 +1,154 @@
+use manymat_device::DeviceError;
+
+use crate::{DType, Layout};
+
+/// The result of a call. A call that fails its checks has written nothing.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call was refused, or failed.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The device, its driver or its compiler failed, memory ran out, or an operand is elsewhere.
+    #[error(transparent)]
+    Device(#[from] DeviceError),
+    /// An operand's matrices or batch axes do not fit the other operands'.
+    #[error("`{operand}` has shape {shape:?}, but {requirement}")]
+    #[non_exhaustive]
+    Shape {
+        /// The parameter's name.
+        operand: &'static str,
+        /// Its shape, or the part of it that is at fault.
+        shape: Vec<usize>,
+        /// What the call needs of it.
+        requirement: String,
+    },
+    /// A shape, strides or coordinate cannot describe a layout or an element of one.
+    #[error("bad layout: {reason}")]
+    #[non_exhaustive]
+    Layout {
+        /// What is wrong.
+        reason: String,
+    },
+    /// A view would reach outside its buffer.
+    #[error("the view reaches elements {first} to {last} of a buffer that has {len}")]
+    #[non_exhaustive]
+    OutOfBounds {
+        /// The lowest element that it reaches.
+        first: i128,
+        /// The highest.
+        last: i128,
+        /// The buffer's length.
+        len: usize,
+    },
+    /// A writable view would reach an element by two indices.
+    #[error("a writable view of layout {layout} may overlap itself")]
+    #[non_exhaustive]
+    Overlap {
+        /// Its shape and strides.
+        layout: Box<Layout>,
+    },
+    /// A range of items, rows or columns is not within a view.
+    #[error("{axis} {start}..{end} are not within 0..{len}")]
+    #[non_exhaustive]
+    Range {
+        /// `items`, `rows` or `cols`.
+        axis: &'static str,
+        /// The range's start.
+        start: usize,
+        /// Its end.
+        end: usize,
+        /// The axis' length.
+        len: usize,
+    },
+    /// Host data has another number of elements or matrices than the view.
+    #[error("`{operand}` has length {found}, but {expected} is needed")]
+    #[non_exhaustive]
+    Length {
+        /// The parameter's name.
+        operand: &'static str,
+        /// Its length.
+        found: usize,
+        /// The length that would fit.
+        expected: usize,
+    },
+    /// An operand's type, known only at run time, does not go with the others'.
+    #[error("`{operand}` is {found}, which does not go with {other}")]
+    #[non_exhaustive]
+    Type {
+        /// The parameter's name.
+        operand: &'static str,
+        /// Its type.
+        found: DType,
+        /// The type that it has to go with.
+        other: DType,
+    },
+    /// The device has no arithmetic for a type.
+    #[error("{device} has no {dtype}")]
+    #[non_exhaustive]
+    UnsupportedType {
+        /// The device.
+        device: String,
+        /// The type.
+        dtype: DType,
+    },
+    /// A policy asks for a subgroup width that the device lacks.
+    #[error("the device has no subgroups of {requested}; its widths are {available:?}")]
+    #[non_exhaustive]
+    SubgroupWidth {
+        /// The policy's width.
+        requested: usize,
+        /// The device's widths.
+        available: Vec<usize>,
+    },
+    /// The path or implementation that was asked for cannot run the problem.
+    #[error("no implementation: {reason}")]
+    #[non_exhaustive]
+    NoImplementation {
+        /// Why not.
+        reason: String,
+    },
+    /// A plan was given views that it was not made for.
+    #[error("the plan was made for other views: {difference}")]
+    #[non_exhaustive]
+    PlanMismatch {
+        /// What differs.
+        difference: String,
+    },
+    /// The host has no memory for a result or a temporary.
+    #[error("the host cannot allocate {len} elements of {dtype}")]
+    #[non_exhaustive]
+    HostMemory {
+        /// The number of elements.
+        len: usize,
+        /// Their type.
+        dtype: DType,
+    },
+}
+
+impl Error {
+    pub(crate) fn layout(reason: impl Into<String>) -> Self {
+        Self::Layout { reason: reason.into() }
+    }
+
+    pub(crate) fn shape(operand: &'static str, shape: &[usize], requirement: String) -> Self {
+        Self::Shape { operand, shape: shape.to_vec(), requirement }
+    }
+
+    /// Refuses matrices of other rows and columns than those of the operand `other`.
+    pub(crate) fn check_matrices(
+        operand: &'static str,
+        shape: [usize; 2],
+        other: &str,
+        [rows, cols]: [usize; 2],
+    ) -> Result<()> {
+        if shape == [rows, cols] {
+            return Ok(());
+        }
+        Err(Self::shape(operand, &shape, format!("must be {rows}×{cols}, like `{other}`")))
+    }
+
+    pub(crate) fn check_length(operand: &'static str, found: usize, expected: usize) -> Result<()> {
+        if found == expected { Ok(()) } else { Err(Self::Length { operand, found, expected }) }
+    }
+}

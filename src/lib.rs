@@ -1,0 +1,52 @@
+//! Batched BLAS for millions of small matrices, on CUDA and OpenCL.
+//!
+//! manymat compiles a kernel for the exact problem at run time, packs many matrices into each
+//! work-group and moves every byte once.
+//!
+//! ```
+//! use manymat::{Batch, Device, Order, blas};
+//!
+//! let queue = Device::best()?.queue()?;
+//! // Shapes are [count, rows, cols]. A batch of one is shared by all.
+//! let turn = Batch::<f32>::from_slice(&queue, [1, 2, 2], Order::RowMajor, &[0., -1., 1., 0.])?;
+//! let points = Batch::from_slice(&queue, [3, 2, 1], Order::RowMajor, &[1., 0., 0., 1., 2., 3.])?;
+//! let mut turned = Batch::<f32>::zeros(&queue, [3, 2, 1], Order::RowMajor)?;
+//!
+//! blas::gemm(&queue, 1.0, &turn, &points, 0.0, &mut turned)?;
+//! assert_eq!(turned.to_vec(&queue, Order::RowMajor)?, [0., 1., -1., 0., -3., 2.]);
+//! # Ok::<(), manymat::Error>(())
+//! ```
+//!
+//! - A [`Device`] gives [`Queue`]s, on which work runs in order and asynchronously.
+//! - A [`Batch`] owns matrices on a device. [`View`] and [`ViewMut`] borrow them with any strides.
+//! - [`blas`] has the routines, as one-line calls and as [`Plan`](blas::Plan)s made ahead.
+//! - [`mod@reference`] has the same routines on the CPU in double precision, to check results against.
+
+#![deny(unsafe_code)]
+
+pub mod blas;
+mod device;
+mod error;
+pub mod interop;
+mod plan;
+mod queue;
+pub mod reference;
+mod routine;
+mod transfer;
+mod view;
+
+pub use device::Device;
+pub use error::{Error, Result};
+pub use faer;
+pub use half::{bf16, f16};
+pub use manymat_device::{
+    Backend, DeviceError, DeviceInfo, DeviceKind, Limits, Missing, Survey, survey,
+};
+pub use plan::{Implementation, Path, Policy};
+pub use queue::{Event, Queue, Specialize};
+pub use routine::{Diag, Over, Side, Uplo};
+pub use transfer::Pinned;
+pub use view::{
+    Any, Batch, Buffer, DType, Element, Float, Layout, Nested, Numeric, Order, View, ViewMut, c32,
+    c64,
+};

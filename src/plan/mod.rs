@@ -1,0 +1,135 @@
+//! From a checked problem to a launch: choosing a path and its tiles, the source, and the caches.
+//!
+//! Choosing is a pure function of the problem and the device's limits.
+
+pub(crate) mod elementwise;
+mod library;
+pub(crate) mod product;
+
+use std::fmt;
+use std::sync::Arc;
+
+use manymat_device::Cache;
+
+/// A family of kernels. [`Plan::explain`](crate::blas::Plan::explain) says why one was taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Path {
+    /// The [reference](mod@crate::reference), on the host device.
+    Host,
+    /// One kernel for each type, with sizes, strides and options as arguments.
+    Generic,
+    /// A work-item to each matrix: for CPUs, and for interleaved batches on GPUs.
+    Item,
+    /// Many small matrices to a group, staged whole in local memory.
+    Packed,
+    /// A subgroup, or part of one, to each matrix, exchanging operands by shuffle.
+    Subgroup,
+    /// A group to each tile of a larger matrix, with any strides.
+    RegisterTiled,
+    /// The same, with 16-byte loads, where offsets and strides allow them.
+    AlignedLarge,
+}
+
+impl Path {
+    /// Every path.
+    pub const ALL: &[Self] = &[
+        Self::Host,
+        Self::Generic,
+        Self::Item,
+        Self::Packed,
+        Self::Subgroup,
+        Self::RegisterTiled,
+        Self::AlignedLarge,
+    ];
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Host => "host",
+            Self::Generic => "generic",
+            Self::Item => "item",
+            Self::Packed => "packed",
+            Self::Subgroup => "subgroup",
+            Self::RegisterTiled => "register-tiled",
+            Self::AlignedLarge => "aligned-large",
+        })
+    }
+}
+
+/// A restriction on the choice of path.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Policy {
+    /// The path expected to be fastest.
+    #[default]
+    Auto,
+    /// No kernel is compiled for the problem: the generic path, or on the host the host's.
+    Generic,
+    /// The subgroup path, 16 lanes wide. It is an error if the device has no such subgroups.
+    Subgroup16,
+    /// The subgroup path, 32 lanes wide. It is an error if the device has no such subgroups.
+    Subgroup32,
+    /// The subgroup path, 64 lanes wide. It is an error if the device has no such subgroups.
+    Subgroup64,
+}
+
+impl Policy {
+    fn subgroup_width(self) -> Option<usize> {
+        match self {
+            Self::Auto | Self::Generic => None,
+            Self::Subgroup16 => Some(16),
+            Self::Subgroup32 => Some(32),
+            Self::Subgroup64 => Some(64),
+        }
+    }
+}
+
+/// One way to run a problem: a path with its tiles. It displays as a line of text for people.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Implementation {
+    path: Path,
+    tiles: String,
+}
+
+impl Implementation {
+    /// The family that it belongs to.
+    pub fn path(&self) -> Path {
+        self.path
+    }
+}
+
+impl fmt::Display for Implementation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.path, self.tiles)
+    }
+}
+
+/// What the caller asks of the choice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Request {
+    pub(crate) policy: Policy,
+    pub(crate) path: Option<Path>,
+    /// Among the implementations that the policy and path leave, best first.
+    pub(crate) index: usize,
+}
+
+/// The plans that a device has made.
+pub(crate) struct PlanCache {
+    products: Cache<(product::Product, Request), Arc<product::Prepared>>,
+}
+
+impl PlanCache {
+    const PLANS_KEPT: usize = 1024;
+
+    pub(crate) fn clear(&self) {
+        self.products.clear();
+    }
+}
+
+impl Default for PlanCache {
+    fn default() -> Self {
+        Self { products: Cache::new(Self::PLANS_KEPT) }
+    }
+}

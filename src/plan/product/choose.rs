@@ -1,0 +1,121 @@
+//! Which path goes first for a problem on a device.
+
+use super::problem::Product;
+use super::{Variant, item, packed};
+use crate::plan::{Implementation, Path, Policy, Request};
+use crate::{Backend, DeviceInfo, DeviceKind, Error, Result};
+
+pub(super) struct Candidate {
+    pub(super) path: Path,
+    /// `None` on the host.
+    pub(super) variant: Option<Box<dyn Variant>>,
+}
+
+impl Candidate {
+    pub(super) fn describe(&self) -> Implementation {
+        let tiles = self.variant.as_ref().map(|variant| variant.to_string());
+        let tiles =
+            tiles.unwrap_or_else(|| "the reference, in double precision on all cores".into());
+        Implementation { path: self.path, tiles }
+    }
+}
+
+/// The kernel paths from the fastest expected, and the reason for that order.
+fn preference(product: &Product, device: &DeviceInfo) -> ([Path; 6], &'static str) {
+    use Path::{AlignedLarge, Generic, Item, Packed, RegisterTiled, Subgroup};
+    if device.kind == DeviceKind::Cpu {
+        let order = [Item, AlignedLarge, RegisterTiled, Packed, Generic, Subgroup];
+        (order, "a CPU does best with one work-item and no barrier")
+    } else if item::suits_gpu(product) {
+        let order = [Item, Packed, Subgroup, AlignedLarge, RegisterTiled, Generic];
+        (order, "an interleaved batch is coalesced across matrices")
+    } else if packed::is_small(product) {
+        let order = [Packed, AlignedLarge, RegisterTiled, Subgroup, Item, Generic];
+        (order, "small matrices move fastest whole, many to a group")
+    } else {
+        let order = [AlignedLarge, RegisterTiled, Packed, Generic, Subgroup, Item];
+        (order, "large matrices reuse the most in tiles, loaded as widely as alignment allows")
+    }
+}
+
+/// Why `request` rules `path` out, if it does.
+fn exclusion(request: Request, path: Path) -> Option<String> {
+    let required = match request.policy {
+        Policy::Auto => path,
+        Policy::Generic if path == Path::Host => path,
+        Policy::Generic => Path::Generic,
+        Policy::Subgroup16 | Policy::Subgroup32 | Policy::Subgroup64 => Path::Subgroup,
+    };
+    match request.path {
+        _ if path != required => Some(format!("the policy is {:?}", request.policy)),
+        Some(asked) if asked != path => Some(format!("the {asked} path was asked for")),
+        _ => None,
+    }
+}
+
+/// The ways to run `product` on `path`, best first, or why there is none.
+fn on_path(
+    product: &Product,
+    device: &DeviceInfo,
+    request: Request,
+    path: Path,
+) -> Result<Vec<Candidate>, String> {
+    match (exclusion(request, path), device.backend, path) {
+        (Some(reason), ..) => Err(reason),
+        (None, Backend::Host, Path::Host) => Ok(vec![Candidate { path, variant: None }]),
+        (None, Backend::Host, _) => Err("the host device runs no kernels".into()),
+        _ => {
+            let variants = path.variants(product, device, request)?.into_iter();
+            Ok(variants.map(|variant| Candidate { path, variant: Some(variant) }).collect())
+        }
+    }
+}
+
+/// All that `request`'s policy and path allow, best first. A path is worked out when it is reached.
+pub(super) fn candidates(
+    product: &Product,
+    device: &DeviceInfo,
+    request: Request,
+) -> Result<impl Iterator<Item = Candidate>> {
+    let available = &device.limits.subgroup_widths;
+    if let Some(requested) =
+        request.policy.subgroup_width().filter(|width| !available.contains(width))
+    {
+        return Err(Error::SubgroupWidth { requested, available: available.clone() });
+    }
+    let paths = [Path::Host].into_iter().chain(preference(product, device).0);
+    Ok(paths.flat_map(move |path| on_path(product, device, request, path).unwrap_or_default()))
+}
+
+pub(super) fn pick(product: &Product, device: &DeviceInfo, request: Request) -> Result<Candidate> {
+    if let Some(candidate) = candidates(product, device, request)?.nth(request.index) {
+        return Ok(candidate);
+    }
+    let refusal =
+        request.path.and_then(|path| Some((path, on_path(product, device, request, path).err()?)));
+    let reason = match refusal {
+        Some((path, reason)) => format!("the {path} path cannot run this problem: {reason}"),
+        None => format!(
+            "{} was asked for, of {}",
+            request.index,
+            candidates(product, device, request)?.count()
+        ),
+    };
+    Err(Error::NoImplementation { reason })
+}
+
+/// Each kernel path but `taken`, and why it was not.
+pub(super) fn passed_over(
+    product: &Product,
+    device: &DeviceInfo,
+    request: Request,
+    taken: Path,
+) -> Vec<(Path, String)> {
+    let (order, reason) = preference(product, device);
+    let why_not = |path| match on_path(product, device, request, path) {
+        Err(refusal) => refusal,
+        Ok(_) if request.index > 0 => format!("implementation {} was asked for", request.index),
+        Ok(_) => format!("it ranks lower, as {reason}"),
+    };
+    order.into_iter().filter(|&path| path != taken).map(|path| (path, why_not(path))).collect()
+}

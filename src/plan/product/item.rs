@@ -1,0 +1,97 @@
+//! Tilings for `kernels/blas/item.cl`.
+
+use std::fmt;
+
+use manymat_device::Source;
+
+use super::job::{self, Fixed, Tiles};
+use super::problem::Product;
+use super::{Variant, Variants, ranked};
+use crate::plan::library::Entry;
+use crate::{DeviceInfo, DeviceKind};
+
+static ENTRY: Entry = Entry::new("item_product", "blas/item.cl");
+
+/// Up to this size, a work-item takes a whole matrix with a kernel for its exact sizes.
+const WHOLE_UP_TO: usize = 64;
+/// They hold the sums, a column of X and a value of Y.
+const CPU_REGISTERS: usize = 16;
+/// The bytes of sums that a GPU's work-item keeps.
+const GPU_SUM_BYTES: usize = 256;
+
+struct Item {
+    lanes: usize,
+    vectors: usize,
+    tiles: Tiles,
+    group_size: usize,
+}
+
+/// Whether neighbouring work-items would touch neighbouring elements, of matrices that are not large.
+pub(super) fn suits_gpu(product: &Product) -> bool {
+    let is_interleaved = product.inner_axes() == 0
+        && product.c.item_stride == 1
+        && [&product.x, &product.y].iter().all(|factor| matches!(factor.item_stride, 0 | 1));
+    let is_scalar = product.sizes() == [1; 3];
+    is_interleaved && !is_scalar && Fixed::up_to(WHOLE_UP_TO, product) == Fixed::Everything
+}
+
+pub(super) fn variants(product: &Product, device: &DeviceInfo) -> Variants {
+    let ([m, n, k], number) = (product.sizes().map(|size| size.max(1)), product.types.number);
+    let is_cpu = device.kind == DeviceKind::Cpu;
+    // OpenCL's vectors have up to 16 reals.
+    let widest = device.limits.vector_bytes.min(16 * number.real().size()) / number.size();
+    let lanes = if is_cpu { 1 << widest.clamp(1, m).ilog2() } else { 1 };
+    let is_whole = Fixed::up_to(WHOLE_UP_TO, product) == Fixed::Everything;
+    // A CPU's thread takes a group at a time, so a few large matrices must make several groups.
+    let for_balance = (1 << 18) / m.saturating_mul(n).saturating_mul(k);
+    let group_size = if is_cpu { 1 << for_balance.clamp(1, 64).ilog2() } else { 128 };
+
+    let mut costed = Vec::new();
+    for vectors in 1..=m.div_ceil(lanes).min(8) {
+        for cols in 1..=n.min(8) {
+            let (sums, loaded) = (vectors * cols, vectors << usize::from(number.is_complex()));
+            let fits = match is_cpu {
+                true => sums + loaded < CPU_REGISTERS,
+                false => sums * number.size() <= GPU_SUM_BYTES,
+            };
+            if fits {
+                let tiles = Tiles { rows: vectors * lanes, cols, sweeps: [true, is_whole] };
+                // Two multiply-adds and two loads a cycle, and four cycles until a sum is ready again.
+                let per_depth =
+                    if is_cpu { sums.max(8) as f64 } else { 0.0 } + 0.5 * (vectors + cols) as f64;
+                let cost = m.div_ceil(tiles.rows) as f64 * n.div_ceil(cols) as f64 * per_depth;
+                let group_size = group_size.min(device.limits.max_group_size);
+                costed.push((cost, Item { lanes, vectors, tiles, group_size }));
+            }
+        }
+    }
+    Ok(ranked(costed))
+}
+
+impl Variant for Item {
+    fn source(&self, product: &Product, device: &DeviceInfo) -> Source {
+        let fixed = Fixed::up_to(WHOLE_UP_TO, product);
+        let mut source = job::source(&ENTRY, product, device, self.group_size, fixed, true);
+        self.tiles.define(&mut source);
+        source.define("", "LANES", self.lanes as i64);
+        source.define(
+            "",
+            "LANE_REALS",
+            (self.lanes as i64) << i64::from(product.types.number.is_complex()),
+        );
+        source.define("", "VECTORS", self.vectors as i64);
+        source
+    }
+
+    fn groups(&self, product: &Product, count: usize) -> usize {
+        self.tiles.shares(product, count).div_ceil(self.group_size)
+    }
+}
+
+impl fmt::Display for Item {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Tiles { rows, cols, sweeps } = self.tiles;
+        let share = if sweeps[1] { "matrix" } else { "column of tiles" };
+        write!(f, "a work-item to each {share}, {rows}×{cols} tiles in vectors of {}", self.lanes)
+    }
+}

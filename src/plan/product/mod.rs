@@ -1,0 +1,140 @@
+//! The product engine: one problem under all of level 3, and the paths that run it.
+
+mod choose;
+mod item;
+mod job;
+mod packed;
+mod problem;
+mod staging;
+mod subgroup;
+#[cfg(test)]
+mod tests;
+mod tiled;
+
+use std::fmt::{self, Write};
+use std::sync::Arc;
+
+use manymat_device::{Arg, Kernel, Source};
+pub(crate) use problem::{Call, Product};
+
+use super::library::{launch, scalar_bytes};
+use super::{Implementation, Path, Request};
+use crate::{Device, DeviceError, DeviceInfo, Queue, Result, c64};
+
+/// One tiling of one path. It displays as its tiles.
+trait Variant: fmt::Display + Send + Sync {
+    fn source(&self, product: &Product, device: &DeviceInfo) -> Source;
+    /// The groups that `count` items keep busy.
+    fn groups(&self, product: &Product, count: usize) -> usize;
+}
+
+/// A path's tilings, best first, or why it cannot run the problem.
+type Variants = Result<Vec<Box<dyn Variant>>, String>;
+
+/// Puts variants in order of their cost.
+fn ranked<V: Variant + 'static>(mut costed: Vec<(f64, V)>) -> Vec<Box<dyn Variant>> {
+    costed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    costed.into_iter().map(|(_, variant)| Box::new(variant) as _).collect()
+}
+
+/// A product's chosen implementation, compiled.
+pub(crate) struct Prepared {
+    pub(crate) implementation: Implementation,
+    /// `None` on the host.
+    pub(crate) kernel: Option<ProductKernel>,
+}
+
+pub(crate) struct ProductKernel {
+    variant: Box<dyn Variant>,
+    kernel: Kernel,
+}
+
+impl Product {
+    /// The implementations that `request`'s policy and path allow, best first.
+    pub(crate) fn implementations(
+        &self,
+        device: &Device,
+        request: Request,
+    ) -> Result<Vec<Implementation>> {
+        Ok(choose::candidates(self, device.info(), request)?
+            .map(|candidate| candidate.describe())
+            .collect())
+    }
+
+    /// The implementation that `request` picks, from the device's cache if it is there.
+    pub(crate) fn prepare(&self, device: &Device, request: Request) -> Result<Arc<Prepared>> {
+        device.plans.products.get_or_make(&(*self, request), || {
+            let mut info = device.info().clone();
+            loop {
+                let candidate = choose::pick(self, &info, request)?;
+                let implementation = candidate.describe();
+                let Some(variant) = candidate.variant else {
+                    return Ok(Arc::new(Prepared { implementation, kernel: None }));
+                };
+                match device.raw.kernel(&variant.source(self, &info)) {
+                    // A driver may allow a kernel smaller groups than the device, for its registers.
+                    Err(DeviceError::GroupTooLarge { allowed, .. }) if allowed > 0 => {
+                        info.limits.max_group_size = allowed;
+                    }
+                    kernel => {
+                        let kernel = Some(ProductKernel { variant, kernel: kernel? });
+                        return Ok(Arc::new(Prepared { implementation, kernel }));
+                    }
+                }
+            }
+        })
+    }
+
+    /// The problem, the implementation taken, and a line for each path that was not.
+    pub(crate) fn explain(
+        &self,
+        device: &DeviceInfo,
+        request: Request,
+        taken: &Implementation,
+    ) -> String {
+        let mut text = format!("{self}, on {device}\n{taken}");
+        for (path, reason) in choose::passed_over(self, device, request, taken.path) {
+            // Writing to a string cannot fail.
+            let _ = write!(text, "\n  not {path}: {reason}");
+        }
+        text
+    }
+}
+
+impl ProductKernel {
+    /// Runs `product`, for which this was prepared, on the matrices of `call`.
+    pub(crate) fn launch(
+        &self,
+        queue: &Queue,
+        product: &Product,
+        call: &Call<'_>,
+        scalars: [c64; 2],
+    ) -> Result<()> {
+        let job = job::Job::new(product, call);
+        let [alpha, beta] = scalars.map(|scalar| scalar_bytes(product.types.number, scalar));
+        let [x, y, c] = call.memory;
+        let args = [
+            Arg::Value(bytemuck::bytes_of(&job)),
+            Arg::Value(&alpha),
+            Arg::Value(&beta),
+            Arg::Read(x),
+            Arg::Read(y),
+            Arg::Write(c),
+        ];
+        launch(queue, &self.kernel, self.variant.groups(product, call.count), &args)
+    }
+}
+
+impl Path {
+    fn variants(self, product: &Product, device: &DeviceInfo, request: Request) -> Variants {
+        match self {
+            Self::Host => Err("it is only for the host device".into()),
+            Self::Generic => Ok(vec![Box::new(tiled::Tiled::generic(device))]),
+            Self::Item => item::variants(product, device),
+            Self::Packed => packed::variants(product, device),
+            Self::Subgroup => subgroup::variants(product, device, request.policy.subgroup_width()),
+            Self::RegisterTiled => tiled::variants(product, device, tiled::Loads::Elements),
+            Self::AlignedLarge => tiled::variants(product, device, tiled::Loads::Packets),
+        }
+    }
+}

@@ -1,0 +1,334 @@
+//! Level-3 routines in the engine's one form, which `kernels/group/job.h` states.
+
+use std::fmt;
+
+use crate::plan::library::Types;
+use crate::routine::{Level3, Symmetry};
+use crate::view::{Axis, MOST_BATCH_AXES, merge};
+use crate::{Any, DType, Diag, Error, Result, Side, Uplo, View};
+
+pub(super) const MOST_INNER_AXES: usize = MOST_BATCH_AXES - 1;
+/// The widest load or store.
+pub(super) const PACKET_BYTES: usize = 16;
+
+/// The values are the kernels' codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Structure {
+    General = 0,
+    Symmetric = 1,
+    Hermitian = 2,
+    Triangular = 3,
+    UnitTriangular = 4,
+}
+
+/// Which two operands are the same memory. The values are the kernels' codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Alias {
+    Distinct = 0,
+    YIsX = 1,
+    CIsX = 2,
+    CIsY = 3,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Operand {
+    pub(super) rows: usize,
+    pub(super) cols: usize,
+    /// Zero along an axis of length one, like `col_stride`.
+    pub(super) row_stride: isize,
+    pub(super) col_stride: isize,
+    /// Along the outermost batch axis, whose length is not part of the problem.
+    pub(super) item_stride: isize,
+    pub(super) inner_strides: [isize; MOST_INNER_AXES],
+    /// The most elements, up to a packet, of which the offset is a multiple.
+    pub(super) alignment: usize,
+    pub(super) structure: Structure,
+    pub(super) triangle: Option<Uplo>,
+    pub(super) conjugate: bool,
+}
+
+/// All that a kernel may be specialised for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Product {
+    pub(super) types: Types,
+    pub(super) x: Operand,
+    pub(super) y: Operand,
+    /// Its rows are no farther apart in memory than its columns.
+    pub(super) c: Operand,
+    /// Batch axes that do not merge into the outermost, fastest first. The rest have length one.
+    pub(super) inner_lens: [usize; MOST_INNER_AXES],
+    pub(super) mirror: Structure,
+    pub(super) alias: Alias,
+    /// Whether X stands for the caller's B, and Y for the caller's A.
+    is_swapped: bool,
+}
+
+/// What changes from call to call, for X, Y and C.
+pub(crate) struct Call<'a> {
+    pub(crate) count: usize,
+    pub(super) memory: [&'a manymat_device::Buffer; 3],
+    pub(super) offsets: [usize; 3],
+}
+
+impl Operand {
+    fn new(view: &View<'_, Any>) -> Self {
+        let [rows, cols] = view.matrix_axes();
+        let stride = |axis: Axis| if axis.len > 1 { axis.stride() } else { 0 };
+        let packet = PACKET_BYTES / view.dtype().size();
+        Self {
+            rows: rows.len,
+            cols: cols.len,
+            row_stride: stride(rows),
+            col_stride: stride(cols),
+            item_stride: 0,
+            inner_strides: [0; MOST_INNER_AXES],
+            alignment: 1 << (view.offset() | packet).trailing_zeros(),
+            structure: Structure::General,
+            triangle: None,
+            conjugate: view.is_conjugated(),
+        }
+    }
+
+    fn t(self) -> Self {
+        Self {
+            rows: self.cols,
+            cols: self.rows,
+            row_stride: self.col_stride,
+            col_stride: self.row_stride,
+            triangle: self.triangle.map(Uplo::flipped),
+            ..self
+        }
+    }
+
+    fn with(self, structure: Structure, uplo: Uplo) -> Self {
+        Self { structure, triangle: Some(uplo), ..self }
+    }
+
+    /// Whether a column's elements are closer in memory than a row's.
+    pub(super) fn lines_are_cols(&self) -> bool {
+        self.cols == 1 || self.rows > 1 && self.row_stride.abs() <= self.col_stride.abs()
+    }
+
+    /// The axis along a line, and the one from line to line.
+    pub(super) fn line_axes(&self) -> [Axis; 2] {
+        let (rows, cols) =
+            (Axis::new(self.rows, self.row_stride), Axis::new(self.cols, self.col_stride));
+        if self.lines_are_cols() { [rows, cols] } else { [cols, rows] }
+    }
+
+    pub(super) fn is_shared(&self) -> bool {
+        self.item_stride == 0 && self.inner_strides == [0; MOST_INNER_AXES]
+    }
+
+    pub(super) fn is_triangular(&self) -> bool {
+        matches!(self.structure, Structure::Triangular | Structure::UnitTriangular)
+    }
+
+    /// The most elements in a packet, if every line is to be whole, aligned packets.
+    pub(super) fn line_width(&self) -> usize {
+        let [line, lines] = self.line_axes();
+        if line.stride() != 1 {
+            return 1;
+        }
+        let strides = [lines.stride(), self.item_stride].into_iter().chain(self.inner_strides);
+        let all =
+            strides.fold(self.alignment | line.len, |bits, stride| bits | stride.unsigned_abs());
+        1 << all.trailing_zeros()
+    }
+
+    fn difference(&self, planned: &Self) -> Option<String> {
+        let differ = |what, given: &dyn fmt::Debug, planned: &dyn fmt::Debug| {
+            Some(format!("{what} {given:?}, not {planned:?}"))
+        };
+        let shape = |of: &Self| [of.rows.min(of.cols), of.rows.max(of.cols)];
+        let strides = |of: &Self| [of.row_stride, of.col_stride];
+        let batch = |of: &Self| (of.item_stride, of.inner_strides);
+        if (self.rows, self.cols) != (planned.rows, planned.cols) {
+            differ("sides of", &shape(self), &shape(planned))
+        } else if strides(self) != strides(planned) {
+            differ("matrix strides", &strides(self), &strides(planned))
+        } else if batch(self) != batch(planned) {
+            differ("batch strides", &batch(self), &batch(planned))
+        } else if self.conjugate != planned.conjugate {
+            Some("the other conjugation".into())
+        } else if self.alignment < planned.alignment {
+            Some(format!("an offset that is not a multiple of {}", planned.alignment))
+        } else {
+            None
+        }
+    }
+}
+
+impl Product {
+    /// The engine's form of `routine` on checked views of A, B and C with the batch axes `batch`.
+    pub(crate) fn new<'a>(
+        routine: Level3,
+        views: [&View<'a, Any>; 3],
+        batch: &[Axis<3>],
+    ) -> (Self, Call<'a>) {
+        let (input, output) = (views[0].dtype(), views[2].dtype());
+        let mut operands = views.map(Operand::new);
+        let mut inner = merge(batch.iter().copied());
+        // A single item keeps its strides, so that its plan can run more.
+        let outermost = inner.pop().or(batch.last().copied()).map_or([0; 3], |axis| axis.strides);
+        let mut inner_lens = [1; MOST_INNER_AXES];
+        for (index, operand) in operands.iter_mut().enumerate() {
+            operand.item_stride =
+                if operand.rows * operand.cols == 0 { 0 } else { outermost[index] };
+            for (slot, axis) in inner.iter().enumerate() {
+                (inner_lens[slot], operand.inner_strides[slot]) = (axis.len, axis.strides[index]);
+            }
+        }
+
+        let [a, b, mut c] = operands;
+        let of_symmetry = |symmetry| match symmetry {
+            Symmetry::Hermitian if input.is_complex() => Structure::Hermitian,
+            _ => Structure::Symmetric,
+        };
+        let of_diag = |diag| {
+            if diag == Diag::Unit { Structure::UnitTriangular } else { Structure::Triangular }
+        };
+        let on_side = |side, a: Operand| {
+            if side == Side::Left { (a, b.t(), false) } else { (b, a.t(), true) }
+        };
+        let (x, y, is_swapped) = match routine {
+            Level3::Gemm | Level3::Gemv => (a, b.t(), false),
+            Level3::Symm(symmetry, side, uplo) => {
+                on_side(side, a.with(of_symmetry(symmetry), uplo))
+            }
+            Level3::Trmm(side, uplo, diag) | Level3::TrmmInPlace(side, uplo, diag) => {
+                on_side(side, a.with(of_diag(diag), uplo))
+            }
+            Level3::RankK(symmetry, uplo) | Level3::Rank2k(symmetry, uplo) => {
+                c = c.with(of_symmetry(symmetry), uplo);
+                (
+                    a,
+                    Operand {
+                        conjugate: b.conjugate != (c.structure == Structure::Hermitian),
+                        ..b
+                    },
+                    false,
+                )
+            }
+        };
+        let (mirror, alias) = match routine {
+            Level3::Rank2k(..) => (c.structure, Alias::Distinct),
+            Level3::RankK(..) => (Structure::General, Alias::YIsX),
+            Level3::TrmmInPlace(Side::Left, ..) => (Structure::General, Alias::CIsY),
+            Level3::TrmmInPlace(Side::Right, ..) => (Structure::General, Alias::CIsX),
+            _ => (Structure::General, Alias::Distinct),
+        };
+        let types = Types { input, output, number: input.scalar() };
+        let mut product = Self { types, x, y, c, inner_lens, mirror, alias, is_swapped };
+        if !c.lines_are_cols() {
+            product = product.t();
+        }
+        let views = product.in_order(views);
+        let call = Call {
+            count: Axis::count(batch),
+            memory: views.map(View::memory),
+            offsets: views.map(View::offset),
+        };
+        (product, call)
+    }
+
+    /// The same problem, for the transpose of C.
+    fn t(self) -> Self {
+        let alias = match self.alias {
+            Alias::CIsX => Alias::CIsY,
+            Alias::CIsY => Alias::CIsX,
+            alias => alias,
+        };
+        Self { x: self.y, y: self.x, c: self.c.t(), alias, is_swapped: !self.is_swapped, ..self }
+    }
+
+    /// Things of A, B and C, as those of X, Y and C.
+    fn in_order<T>(&self, [a, b, c]: [T; 3]) -> [T; 3] {
+        if self.is_swapped { [b, a, c] } else { [a, b, c] }
+    }
+
+    pub(crate) fn input_type(&self) -> DType {
+        self.types.input
+    }
+
+    pub(super) fn sizes(&self) -> [usize; 3] {
+        [self.c.rows, self.c.cols, self.x.cols]
+    }
+
+    pub(super) fn operands(&self) -> [&Operand; 3] {
+        [&self.x, &self.y, &self.c]
+    }
+
+    pub(super) fn inner_axes(&self) -> usize {
+        self.inner_lens.iter().take_while(|&&len| len != 1).count()
+    }
+
+    /// The bytes of X, Y and C for one item, with nothing for an operand that is another.
+    pub(crate) fn bytes_per_item(&self) -> [usize; 3] {
+        let bytes =
+            |operand: &Operand, size: usize| (operand.rows * operand.cols).saturating_mul(size);
+        let input = self.types.input.size();
+        let y = if self.alias == Alias::YIsX { 0 } else { bytes(&self.y, input) };
+        [bytes(&self.x, input), y, bytes(&self.c, self.types.output.size())]
+    }
+
+    /// The bytes of all operands for `count` items.
+    pub(crate) fn bytes(&self, count: usize) -> usize {
+        let operands = self.operands().into_iter().zip(self.bytes_per_item());
+        let each = operands.map(|(operand, bytes)| {
+            bytes.saturating_mul(if operand.is_shared() { 1 } else { count })
+        });
+        each.fold(0, usize::saturating_add)
+    }
+
+    /// Refuses `count` items of the problem `given`, unless a kernel for this one runs them.
+    pub(crate) fn check_runs(
+        &self,
+        mut given: Self,
+        count: usize,
+        names: [&'static str; 3],
+    ) -> Result<()> {
+        let refuse = |difference| Err(Error::PlanMismatch { difference });
+        // An outermost axis of length one has vanished from `given`, and its strides do not matter.
+        let (axes, inner_count) = (given.inner_axes(), self.inner_lens.iter().product());
+        let planned = self.operands();
+        if count <= 1 || (axes + 1 == self.inner_axes() && count == inner_count) {
+            for (operand, planned) in
+                [&mut given.x, &mut given.y, &mut given.c].into_iter().zip(planned)
+            {
+                if count <= 1 {
+                    operand.inner_strides = planned.inner_strides;
+                } else {
+                    (operand.inner_strides[axes], given.inner_lens[axes]) =
+                        (operand.item_stride, self.inner_lens[axes]);
+                }
+                operand.item_stride = planned.item_stride;
+            }
+        }
+        if given.types != self.types {
+            let Types { input, output, .. } = self.types;
+            return refuse(format!("it takes {input} and gives {output}"));
+        }
+        if given.is_swapped != self.is_swapped {
+            return refuse(format!("`{}` has other sides or another order in memory", names[2]));
+        }
+        if count > 1 && given.inner_lens != self.inner_lens {
+            return refuse("the inner batch axes have other lengths or strides".into());
+        }
+        let mut operands =
+            self.in_order(names).into_iter().zip(given.operands().into_iter().zip(planned));
+        match operands.find_map(|(name, (given, planned))| Some((name, given.difference(planned)?)))
+        {
+            Some((name, difference)) => refuse(format!("`{name}` has {difference}")),
+            None => Ok(()),
+        }
+    }
+}
+
+impl fmt::Display for Product {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ([m, n, k], Types { input, output, .. }) = (self.sizes(), self.types);
+        write!(f, "{m}×{n}×{k} along C's lines, {input}")?;
+        if input == output { Ok(()) } else { write!(f, " to {output}") }
+    }
+}

@@ -1,0 +1,76 @@
+//! Tilings for `kernels/blas/subgroup.cl`.
+
+use std::fmt;
+
+use manymat_device::{Shuffle, Source};
+
+use super::job::{self, Fixed, Tiles};
+use super::problem::Product;
+use super::{Variant, Variants};
+use crate::DeviceInfo;
+use crate::plan::library::Entry;
+
+static ENTRY: Entry = Entry::new("subgroup_product", "blas/subgroup.cl");
+
+const EXACT_UP_TO: usize = 64;
+/// The bytes of a row of sums. A lane holds as many of Y besides.
+const ROW_BYTES: usize = 128;
+
+struct Subgroup {
+    shuffle: Shuffle,
+    width: usize,
+    /// As many rows as a team has lanes.
+    tiles: Tiles,
+    group_size: usize,
+}
+
+pub(super) fn variants(
+    product: &Product,
+    device: &DeviceInfo,
+    required_width: Option<usize>,
+) -> Variants {
+    let (limits, [m, n, k]) = (&device.limits, product.sizes().map(|size| size.max(1)));
+    let shuffle = limits.shuffle.ok_or("the device has no subgroup shuffles")?;
+    if product.sizes()[2] == 0 {
+        return Err("there is nothing to exchange when k is zero".into());
+    }
+    let number = product.types.number;
+    let cols = n.div_ceil(n.div_ceil(ROW_BYTES / number.size()));
+    let widths = limits.subgroup_widths.iter().copied();
+    let mut widths: Vec<_> =
+        widths.filter(|&width| required_width.is_none_or(|required| width == required)).collect();
+    widths.retain(|&width| width <= limits.max_group_size);
+    // The narrowest that holds a column, then the widest of the rest.
+    widths.sort_by_key(|&width| (width < m.max(k), width.abs_diff(m.max(k))));
+    let variant = |width: usize| {
+        let tiles = Tiles { rows: m.min(width).next_power_of_two(), cols, sweeps: [true; 2] };
+        let group_size = limits.max_group_size.min(128) / width * width;
+        Box::new(Subgroup { shuffle, width, tiles, group_size }) as _
+    };
+    match widths.is_empty() {
+        true => Err("no subgroup fits in a group".into()),
+        false => Ok(widths.into_iter().map(variant).collect()),
+    }
+}
+
+impl Variant for Subgroup {
+    fn source(&self, product: &Product, device: &DeviceInfo) -> Source {
+        let fixed = Fixed::up_to(EXACT_UP_TO, product);
+        let mut source = job::source(&ENTRY, product, device, self.group_size, fixed, false);
+        self.tiles.define(&mut source);
+        source.define("", "SHUFFLE", self.shuffle as i64);
+        source.define("", "SUBGROUP_WIDTH", self.width as i64);
+        source
+    }
+
+    fn groups(&self, _: &Product, count: usize) -> usize {
+        count.div_ceil(self.group_size / self.tiles.rows)
+    }
+}
+
+impl fmt::Display for Subgroup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Tiles { rows, cols, .. } = self.tiles;
+        write!(f, "{rows} of {} lanes to each matrix, {cols} columns at a time", self.width)
+    }
+}

@@ -1,0 +1,237 @@
+//! Tilings for `kernels/blas/tiled.cl`: the generic, register-tiled and aligned-large paths.
+
+use std::fmt;
+
+use manymat_device::Source;
+
+use super::job::{self, ANY, Fixed, Seating, Tiles, power_of_two_in};
+use super::problem::{Operand, PACKET_BYTES, Product, Structure};
+use super::{Variant, Variants, ranked};
+use crate::plan::library::Entry;
+use crate::{DeviceInfo, DeviceKind};
+
+static ENTRY: Entry = Entry::new("tiled_product", "blas/tiled.cl");
+
+/// Sums of one work-item, and work-items of one group, down and across.
+const PER_ITEM: [[usize; 2]; 12] = [
+    [16, 8],
+    [8, 8],
+    [6, 6],
+    [8, 4],
+    [4, 8],
+    [4, 4],
+    [4, 2],
+    [2, 2],
+    [4, 1],
+    [2, 1],
+    [1, 4],
+    [1, 1],
+];
+const ITEMS: [[usize; 2]; 11] = [
+    [16, 16],
+    [16, 8],
+    [8, 16],
+    [8, 8],
+    [32, 4],
+    [4, 32],
+    [64, 1],
+    [1, 64],
+    [4, 4],
+    [2, 2],
+    [1, 1],
+];
+
+/// How panels are loaded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Loads {
+    /// By elements, each with its checks: the generic path.
+    Checked,
+    Elements,
+    Packets,
+}
+
+pub(super) struct Tiled {
+    loads: Loads,
+    seating: Seating,
+    depth: usize,
+}
+
+pub(super) fn variants(product: &Product, device: &DeviceInfo, loads: Loads) -> Variants {
+    let (limits, types) = (&device.limits, product.types);
+    let packet = PACKET_BYTES / types.input.size();
+    let is_aligned =
+        |factor: &Operand| factor.line_axes()[0].stride() == 1 && factor.line_width() == packet;
+    if loads == Loads::Packets && !(is_aligned(&product.x) && is_aligned(&product.y)) {
+        return Err("an input's offset, lines or strides are not whole 16-byte packets".into());
+    }
+    let run = |side| power_of_two_in(side, PACKET_BYTES / types.number.size());
+    let mut costed = Vec::new();
+    for (per_item, items) in
+        PER_ITEM.into_iter().flat_map(|per_item| ITEMS.map(|items| (per_item, items)))
+    {
+        for depth in [8, 16, 32] {
+            let tiled = Tiled {
+                loads,
+                seating: Seating { per_item, items, runs: per_item.map(run) },
+                depth,
+            };
+            let Tiles { rows, cols, .. } = tiled.tiles();
+            let takes = |factor: &Operand, rows: usize| {
+                // Skipping zeros must leave whole panels, and a packet must not cross a tile's edge.
+                (!factor.is_triangular() || rows.is_multiple_of(depth))
+                    && (rows.is_multiple_of(tiled.width(product).max(1))
+                        || !factor.lines_are_cols()
+                            && factor.triangle.is_none()
+                            && product.mirror == Structure::General)
+            };
+            let is_square = per_item[0] == per_item[1] && items[0] == items[1];
+            let is_valid = takes(&product.x, rows)
+                && takes(&product.y, cols)
+                && (is_square || product.c.triangle.is_none());
+            let fits = tiled.seating.seats() <= limits.max_group_size
+                && tiled.local_bytes(product) <= limits.local_memory
+                && tiled.registers(product) <= 240;
+            if is_valid && fits {
+                costed.push((tiled.cost(product), tiled));
+            }
+        }
+    }
+    if costed.is_empty() {
+        return Err("no tile fits the device's local memory and groups".into());
+    }
+    Ok(ranked(costed))
+}
+
+impl Tiled {
+    /// Small tiles suit the small problems that it mostly runs, and fit any device.
+    pub(super) fn generic(device: &DeviceInfo) -> Self {
+        let most = if device.kind == DeviceKind::Cpu { 4 } else { 8 };
+        let side = 1 << device.limits.max_group_size.isqrt().clamp(1, most).ilog2();
+        Self {
+            loads: Loads::Checked,
+            seating: Seating { per_item: [2; 2], items: [side; 2], runs: [1; 2] },
+            depth: 8,
+        }
+    }
+
+    fn tiles(&self) -> Tiles {
+        let Seating { per_item, items, .. } = self.seating;
+        Tiles { rows: per_item[0] * items[0], cols: per_item[1] * items[1], sweeps: [false; 2] }
+    }
+
+    /// The kernel's `WIDTH`.
+    fn width(&self, product: &Product) -> usize {
+        match self.loads {
+            Loads::Checked => 0,
+            Loads::Elements => 1,
+            Loads::Packets => PACKET_BYTES / product.types.input.size(),
+        }
+    }
+
+    /// One packet after each depth of a panel spreads stores along the depth over the banks.
+    fn pad(product: &Product) -> usize {
+        PACKET_BYTES / product.types.number.size()
+    }
+
+    fn local_bytes(&self, product: &Product) -> usize {
+        let Tiles { rows, cols, .. } = self.tiles();
+        let stages = 2 * self.depth * (rows + cols + 2 * Self::pad(product));
+        let may_mirror = self.loads == Loads::Checked || product.mirror != Structure::General;
+        let exchange =
+            if may_mirror { 2 * self.seating.per_item[0] * self.seating.seats() } else { 0 };
+        stages.max(exchange) * product.types.number.size()
+    }
+
+    /// An estimate, in 32-bit registers: sums, a depth of both factors, the next panels, addresses.
+    fn registers(&self, product: &Product) -> usize {
+        let (Tiles { rows, cols, .. }, [down, across]) = (self.tiles(), self.seating.per_item);
+        let in_flight = ((rows + cols) * self.depth).div_ceil(self.seating.seats());
+        (self.seating.sums() + down + across + in_flight) * product.types.number.size() / 4 + 28
+    }
+
+    /// Estimated cycles of one multiprocessor for one product.
+    fn cost(&self, product: &Product) -> f64 {
+        let ([m, n, k], Tiles { rows, cols, .. }, number) =
+            (product.sizes(), self.tiles(), product.types.number);
+        let (down, across) = (m.div_ceil(rows) as f64, n.div_ceil(cols) as f64);
+        let share = |is_halved: bool, tiles: f64| {
+            if is_halved { (tiles + 1.0) / (2.0 * tiles) } else { 1.0 }
+        };
+        let is_one_term = product.mirror == Structure::General;
+        let tiles = down * across * share(product.c.triangle.is_some() && is_one_term, down);
+        let steps = k.div_ceil(self.depth) as f64
+            * share(product.x.is_triangular(), down)
+            * share(product.y.is_triangular(), across);
+
+        let (seats, depth, words) =
+            (self.seating.seats() as f64, self.depth as f64, (number.size() / 4) as f64);
+        let lanes = seats.max(32.0);
+        let multiply_adds =
+            self.seating.sums() as f64 * words * if number.is_complex() { 2.0 } else { 1.0 };
+        let reads = (self.seating.per_item[0] + self.seating.per_item[1]) as f64 * words;
+        let loads = (rows + cols) as f64 * depth / self.width(product) as f64 / seats;
+        let issue =
+            lanes * (depth * (multiply_adds + reads / 4.0) + 6.0 * loads.ceil() + 16.0) / 128.0;
+        let local =
+            (lanes * depth * reads * 2.0 + (rows + cols) as f64 * depth * words * 4.0) / 128.0;
+        let from_cache = (rows + cols) as f64 * depth * product.types.input.size() as f64 / 32.0;
+        let resident =
+            (65536.0 / (self.registers(product) as f64 * lanes)).floor().clamp(1.0, 32.0);
+        let step = [issue, local, from_cache, 700.0 / resident]
+            .iter()
+            .map(|time| time.powi(4))
+            .sum::<f64>()
+            .powf(0.25);
+        tiles
+            * (steps * step
+                + (1500.0 + 0.1 * lanes * multiply_adds) / resident
+                + 0.05 * lanes * multiply_adds)
+    }
+}
+
+impl Variant for Tiled {
+    fn source(&self, product: &Product, device: &DeviceInfo) -> Source {
+        let is_generic = self.loads == Loads::Checked;
+        let (fixed, seats) =
+            (if is_generic { Fixed::Types } else { Fixed::Options }, self.seating.seats());
+        let mut source = job::source(&ENTRY, product, device, seats, fixed, false);
+        source.local_bytes = self.local_bytes(product);
+        self.tiles().define(&mut source);
+        self.seating.define(&mut source);
+        let along_depth =
+            |factor: &Operand| if is_generic { ANY } else { (!factor.lines_are_cols()).into() };
+        let c_width = if is_generic { 1 } else { product.c.line_width().min(self.seating.runs[0]) };
+        source.define("", "TILE_DEPTH", self.depth as i64);
+        source.define("", "PANEL_PAD", Self::pad(product) as i64);
+        source.define("", "WIDTH", self.width(product) as i64);
+        source.define(
+            "",
+            "DEPTH_IS_WHOLE",
+            (!is_generic && product.sizes()[2].is_multiple_of(self.depth)).into(),
+        );
+        source.define("X_", "ALONG_DEPTH", along_depth(&product.x));
+        source.define("Y_", "ALONG_DEPTH", along_depth(&product.y));
+        source.define("C_", "WIDTH", c_width as i64);
+        if !is_generic {
+            let resident =
+                65536 / ((self.registers(product) + 8).next_multiple_of(8) * seats.max(32));
+            source.define("", "RESIDENT_GROUPS", resident.clamp(1, (1024 / seats).min(16)) as i64);
+        }
+        source
+    }
+
+    fn groups(&self, product: &Product, count: usize) -> usize {
+        self.tiles().shares(product, count)
+    }
+}
+
+impl fmt::Display for Tiled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Tiles { rows, cols, .. }, [down, across]) = (self.tiles(), self.seating.per_item);
+        let (depth, seats) = (self.depth, self.seating.seats());
+        write!(
+            f,
+            "{rows}×{cols}×{depth} tiles to a group of {seats}, {down}×{across} sums to a work-item"
+        )
+    }
+}

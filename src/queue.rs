@@ -1,0 +1,131 @@
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::{Any, Backend, Device, Result, View};
+
+/// When a one-line call compiles a kernel for its exact problem, which takes 0.1 to 2 s the first time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Specialize {
+    /// When the operands hold 1 MiB or more. Smaller calls share the generic kernel.
+    #[default]
+    BySize,
+    /// For every call.
+    Always,
+    /// For no call.
+    Never,
+}
+
+impl Specialize {
+    const FROM_BYTES: usize = 1 << 20;
+
+    pub(crate) fn applies_to(self, operand_bytes: usize) -> bool {
+        match self {
+            Self::BySize => operand_bytes >= Self::FROM_BYTES,
+            Self::Always => true,
+            Self::Never => false,
+        }
+    }
+}
+
+/// Work that runs in order on one device, while the caller goes on.
+///
+/// Work on different queues may overlap. Where it shares a buffer, it runs in the order in which it
+/// was enqueued, with no event needed. A clone is another handle to the same queue.
+#[derive(Clone)]
+pub struct Queue {
+    pub(crate) raw: Arc<manymat_device::Queue>,
+    device: Device,
+    pub(crate) specialize: Specialize,
+}
+
+impl Queue {
+    pub(crate) fn new(device: Device, raw: manymat_device::Queue) -> Self {
+        Self { raw: Arc::new(raw), device, specialize: Specialize::default() }
+    }
+
+    /// A handle to the same queue whose one-line calls specialise by `rule`.
+    #[must_use]
+    pub fn specializing(&self, rule: Specialize) -> Self {
+        Self { specialize: rule, ..self.clone() }
+    }
+
+    /// The device that it runs on.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Blocks until all work enqueued so far has finished.
+    pub fn finish(&self) -> Result<()> {
+        Ok(self.raw.finish()?)
+    }
+
+    /// Marks the end of the work enqueued so far.
+    ///
+    /// ```
+    /// # use manymat::{Batch, Device, Order, blas};
+    /// # let queue = Device::best()?.queue()?;
+    /// # let mut a = Batch::<f32>::zeros(&queue, [1000, 4, 4], Order::ColMajor)?;
+    /// let start = queue.record()?;
+    /// blas::fill(&queue, 1.0, &mut a)?;
+    /// let end = queue.record()?;
+    /// println!("{:?}", end.since(&start)?);
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    pub fn record(&self) -> Result<Event> {
+        Ok(Event(self.raw.record()?))
+    }
+
+    /// Makes later work on this queue wait for `event`. The host does not wait.
+    ///
+    /// Without it, a buffer's first use here waits for all that its other queue holds by then.
+    /// With an event recorded just after that queue's use, it waits for no more than that.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        Ok(self.raw.wait_for(&event.0)?)
+    }
+
+    pub(crate) fn is_on_host(&self) -> bool {
+        self.device.info().backend == Backend::Host
+    }
+
+    /// Refuses an operand of another device, or of a type that this one lacks.
+    pub(crate) fn check_operand(&self, name: &'static str, view: &View<'_, Any>) -> Result<()> {
+        self.device.raw.check_owns(name, &view.memory().device().info().id)?;
+        self.device.check_supports(view.dtype())
+    }
+}
+
+impl fmt::Debug for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { device, specialize, .. } = self;
+        f.debug_struct("Queue").field("device", device).field("specialize", specialize).finish()
+    }
+}
+
+/// A point in a queue's work, from [`Queue::record`].
+#[derive(Clone)]
+pub struct Event(manymat_device::Event);
+
+impl Event {
+    /// Blocks until the work before this event has finished.
+    pub fn wait(&self) -> Result<()> {
+        Ok(self.0.wait()?)
+    }
+
+    /// Whether the work before this event has finished.
+    pub fn is_done(&self) -> Result<bool> {
+        Ok(self.0.is_done()?)
+    }
+
+    /// The device's time from `earlier` to this event, or zero if it came later. Waits for both.
+    pub fn since(&self, earlier: &Self) -> Result<Duration> {
+        Ok(self.0.since(&earlier.0)?)
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Event").finish_non_exhaustive()
+    }
+}

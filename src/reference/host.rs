@@ -1,0 +1,236 @@
+//! The host device: the reference over a batch, on all cores.
+//!
+//! Each task copies a run of items out in double precision, computes, and copies the results back. It
+//! holds a buffer's lock only while copying, so operands may share a buffer.
+
+use std::ops::Range;
+
+use faer::{MatMut, MatRef};
+use rayon::prelude::*;
+
+use super::{Wide, elementwise, level3};
+use crate::routine::{Level3, Reduction, Update};
+use crate::view::{Axis, with_float, zeroed_vec};
+use crate::{Any, Float, Over, Result, Uplo, View, c64};
+
+/// About how many elements of an operand one task takes.
+const TASK_ELEMENTS: usize = 1 << 13;
+
+/// Views of the host device, broadcast along the same batch axes. The last is the output.
+struct Operands<'a, const N: usize> {
+    views: [&'a View<'a, Any>; N],
+    batch: &'a [Axis<N>],
+}
+
+/// One operand's matrices for a run of items, column-major.
+struct Run<W> {
+    values: Vec<W>,
+    shape: [usize; 2],
+}
+
+impl<W> Run<W> {
+    fn range(&self, item: usize) -> Range<usize> {
+        let len = self.shape[0] * self.shape[1];
+        item * len..(item + 1) * len
+    }
+
+    fn matrix(&self, item: usize) -> MatRef<'_, W> {
+        MatRef::from_column_major_slice(
+            &self.values[self.range(item)],
+            self.shape[0],
+            self.shape[1],
+        )
+    }
+
+    fn matrix_mut(&mut self, item: usize) -> MatMut<'_, W> {
+        let range = self.range(item);
+        MatMut::from_column_major_slice_mut(&mut self.values[range], self.shape[0], self.shape[1])
+    }
+}
+
+impl<const N: usize> Operands<'_, N> {
+    fn tasks(&self) -> impl IndexedParallelIterator<Item = Range<usize>> {
+        let largest = self.views.iter().map(|view| view.rows() * view.cols()).max().unwrap_or(0);
+        let (count, items) = (Axis::count(self.batch), TASK_ELEMENTS.div_ceil(largest.max(1)));
+        (0..count.div_ceil(items))
+            .into_par_iter()
+            .map(move |task| task * items..count.min((task + 1) * items))
+    }
+
+    /// Gives `visit` each element's place in the run, row, column and place in the buffer.
+    fn for_each(
+        &self,
+        operand: usize,
+        items: &Range<usize>,
+        mut visit: impl FnMut(usize, [usize; 2], usize),
+    ) {
+        let view = self.views[operand];
+        let [rows, cols] = view.matrix_axes();
+        let mut slot = 0;
+        for item in items.clone().take_while(|_| rows.len > 0) {
+            let start = view.offset().wrapping_add_signed(Axis::offsets(self.batch, item)[operand]);
+            for col in 0..cols.len {
+                for row in 0..rows.len {
+                    let within = row as isize * rows.stride() + col as isize * cols.stride();
+                    visit(slot, [row, col], start.wrapping_add_signed(within));
+                    slot += 1;
+                }
+            }
+        }
+    }
+
+    fn gather_as<T: Float, W: Float>(
+        &self,
+        operand: usize,
+        items: &Range<usize>,
+        convert: impl Fn(T) -> W,
+    ) -> Result<Run<W>> {
+        let view = self.views[operand];
+        let mut values = zeroed_vec(items.len() * view.rows() * view.cols())?;
+        view.memory().read_on_host(|bytes| {
+            let stored = bytemuck::cast_slice::<u8, T>(bytes);
+            self.for_each(operand, items, |slot, _, at| values[slot] = convert(stored[at]));
+        });
+        Ok(Run { values, shape: view.matrix_shape() })
+    }
+
+    fn scatter_as<T: Float>(
+        &self,
+        items: &Range<usize>,
+        triangle: Option<Uplo>,
+        value: impl Fn(usize) -> T,
+    ) {
+        self.views[N - 1].memory().write_on_host(|bytes| {
+            let stored = bytemuck::cast_slice_mut::<u8, T>(bytes);
+            self.for_each(N - 1, items, |slot, [row, col], at| {
+                if triangle.is_none_or(|uplo| uplo.holds(row, col)) {
+                    stored[at] = value(slot);
+                }
+            });
+        });
+    }
+
+    fn gather<W: Wide>(&self, operand: usize, items: &Range<usize>) -> Result<Run<W>> {
+        let view = self.views[operand];
+        let widen = |z: c64| W::from_c64(if view.is_conjugated() { z.conj() } else { z });
+        with_float!(view.dtype(), T => self.gather_as(operand, items, |x: T| widen(x.to_c64())))
+    }
+
+    fn scatter<W: Wide>(&self, items: &Range<usize>, triangle: Option<Uplo>, values: &[W]) {
+        with_float!(self.views[N - 1].dtype(), T => {
+            self.scatter_as(items, triangle, |slot| T::from_c64(values[slot].to_c64()));
+        });
+    }
+}
+
+/// Calls `$function::<c64>` if `$view` is complex, and otherwise `$function::<f64>`.
+macro_rules! widely {
+    ($view:expr, $function:ident($($argument:expr),*)) => {
+        if $view.dtype().is_complex() { $function::<c64>($($argument),*) } else { $function::<f64>($($argument),*) }
+    };
+}
+
+pub(crate) fn level3(
+    routine: Level3,
+    scalars: [c64; 2],
+    views: [&View<'_, Any>; 3],
+    batch: &[Axis<3>],
+) -> Result<()> {
+    fn run<W: Wide>(
+        routine: Level3,
+        [alpha, beta]: [c64; 2],
+        operands: Operands<'_, 3>,
+    ) -> Result<()> {
+        operands.tasks().try_for_each(|items| {
+            let (a, b) = (operands.gather::<W>(0, &items)?, operands.gather(1, &items)?);
+            let mut c = operands.gather(2, &items)?;
+            for item in 0..items.len() {
+                level3::apply(
+                    routine,
+                    alpha,
+                    a.matrix(item),
+                    b.matrix(item),
+                    beta,
+                    c.matrix_mut(item),
+                )?;
+            }
+            operands.scatter(&items, routine.written_triangle(), &c.values);
+            Ok(())
+        })
+    }
+    widely!(views[2], run(routine, scalars, Operands { views, batch }))
+}
+
+pub(crate) fn update(
+    update: Update,
+    scalars: [c64; 2],
+    views: [&View<'_, Any>; 2],
+    batch: &[Axis<2>],
+) -> Result<()> {
+    fn run<W: Wide>(update: Update, scalars: [c64; 2], operands: Operands<'_, 2>) -> Result<()> {
+        let [alpha, beta] = scalars.map(W::from_c64);
+        operands.tasks().try_for_each(|items| {
+            let (x, mut y) = (operands.gather::<W>(0, &items)?, operands.gather::<W>(1, &items)?);
+            match update {
+                Update::Fill => y.values.fill(alpha),
+                Update::Shift => y.values.iter_mut().for_each(|y| *y = alpha + *y),
+                Update::Copy => y = x,
+                Update::Axpby => (0..items.len()).try_for_each(|item| {
+                    elementwise::axpby(alpha, x.matrix(item), beta, y.matrix_mut(item))
+                })?,
+            }
+            operands.scatter(&items, None, &y.values);
+            Ok(())
+        })
+    }
+    let (operands, [x, y]) = (Operands { views, batch }, views);
+    if update == Update::Copy && x.dtype() == y.dtype() && !x.is_conjugated() {
+        // Widening would change the bits of a signalling NaN.
+        return operands.tasks().try_for_each(|items| {
+            with_float!(x.dtype(), T => {
+                let run = operands.gather_as(0, &items, |x: T| x)?;
+                operands.scatter_as(&items, None, |slot| run.values[slot]);
+            });
+            Ok(())
+        });
+    }
+    widely!(y, run(update, scalars, operands))
+}
+
+/// Over the batch, the output's strides in `batch` are zero.
+pub(crate) fn reduce(
+    reduction: Reduction,
+    over: Over,
+    views: [&View<'_, Any>; 3],
+    batch: &[Axis<3>],
+) -> Result<()> {
+    fn run<W: Wide>(reduction: Reduction, over: Over, operands: Operands<'_, 3>) -> Result<()> {
+        let norm = |matrix: MatRef<'_, W>| W::from_c64(elementwise::norm(matrix).into());
+        let combine = |parts: &[W]| match reduction {
+            Reduction::Norm => norm(MatRef::from_column_major_slice(parts, parts.len(), 1)),
+            _ => W::from_c64(parts.iter().map(|part| part.to_c64()).sum()),
+        };
+        let of_task = |items: Range<usize>| {
+            let (x, y) = (operands.gather::<W>(0, &items)?, operands.gather(1, &items)?);
+            let of_item = |item| match reduction {
+                Reduction::Norm => Ok(norm(x.matrix(item))),
+                _ => elementwise::dot(x.matrix(item), y.matrix(item)),
+            };
+            let results = (0..items.len()).map(of_item).collect::<Result<Vec<_>>>()?;
+            if over == Over::EachItem {
+                operands.scatter(&items, None, &results);
+            }
+            Ok(combine(&results))
+        };
+        let parts = operands.tasks().map(of_task).collect::<Result<Vec<_>>>()?;
+        if over == Over::Batch {
+            Operands { views: [operands.views[2]], batch: &[] }.scatter(
+                &(0..1),
+                None,
+                &[combine(&parts)],
+            );
+        }
+        Ok(())
+    }
+    widely!(views[0], run(reduction, over, Operands { views, batch }))
+}

@@ -1,0 +1,62 @@
+//! The routines on the CPU, one matrix at a time, in `f64` or [`c64`], through faer.
+//!
+//! They keep the same contract as [`blas`](crate::blas) and share no arithmetic with its kernels, so
+//! results can be checked against them. The host device runs them.
+//!
+//! ```
+//! use manymat::{Batch, Device, Order, blas, faer::Mat, reference};
+//!
+//! let queue = Device::best()?.queue()?;
+//! let a = Batch::<f32>::from_slice(&queue, [1, 2, 2], Order::RowMajor, &[0.1, 0.2, 0.3, 0.4])?;
+//! let mut c = Batch::<f32>::zeros(&queue, [1, 2, 2], Order::RowMajor)?;
+//! blas::gemm(&queue, 1.0, &a, a.t(), 0.0, &mut c)?;
+//!
+//! let a = &reference::read::<f64, _>(&queue, &a)?[0];
+//! let mut expected = Mat::zeros(2, 2);
+//! reference::gemm(1.0, a.as_ref(), a.transpose(), 0.0, expected.as_mut())?;
+//! assert!((&reference::read::<f64, _>(&queue, &c)?[0] - &expected).norm_max() < 1e-7);
+//! # Ok::<(), manymat::Error>(())
+//! ```
+
+mod elementwise;
+pub(crate) mod host;
+mod level3;
+
+pub use elementwise::{axpby, dot, norm};
+use faer::Mat;
+pub use level3::{gemm, hemm, her2k, herk, symm, syr2k, syrk, trmm};
+
+use crate::view::with_float;
+use crate::{Error, Float, Numeric, Queue, Result, View, c64};
+
+/// The types that the reference computes in: `f64` and [`c64`].
+pub trait Wide: Float + faer::traits::ComplexField<Real = f64> {}
+
+impl Wide for f64 {}
+impl Wide for c64 {}
+
+/// The matrices of `view` in double precision. Complex ones need `W` to be complex.
+pub fn read<'a, W: Wide, T: Numeric>(
+    queue: &Queue,
+    view: impl Into<View<'a, T>>,
+) -> Result<Vec<Mat<W>>> {
+    let view = view.into().erase();
+    if view.dtype().is_complex() && !W::DTYPE.is_complex() {
+        return Err(Error::Type { operand: "view", found: view.dtype(), other: W::DTYPE });
+    }
+    with_float!(view.dtype(), Stored => {
+        let widen = |matrix: Mat<Stored>| {
+            Mat::from_fn(view.rows(), view.cols(), |row, col| W::from_c64(matrix[(row, col)].to_c64()))
+        };
+        Ok(view.typed::<Stored>()?.to_faer(queue)?.into_iter().map(widen).collect())
+    })
+}
+
+/// `factor` times `value`. Zero ignores the value, even a NaN, and a real factor stays real.
+fn scaled(factor: c64, value: c64) -> c64 {
+    match factor {
+        c64 { re: 0.0, im: 0.0 } => c64::ZERO,
+        c64 { re, im: 0.0 } => value * re,
+        _ => value * factor,
+    }
+}

@@ -1,0 +1,265 @@
+use std::fmt;
+
+use super::axes::{Axis, MOST_LEAVES, merge};
+use super::nested::{Nested, Node};
+use crate::{Error, Result};
+
+/// A nested shape with nested strides: a map from coordinates to offsets.
+///
+/// The leftmost leaf varies fastest. A layout holds up to 12 leaves, inline.
+///
+/// ```
+/// use manymat::Layout;
+///
+/// let layout = Layout::with_strides((4, (2, 4)), (2, (1, 8)))?;
+/// assert_eq!(layout.offset((1, (1, 1)))?, 11);
+/// assert_eq!(layout.offset((1, 3))?, 11); // 3 is split over (2, 4)
+/// assert_eq!(layout.offset(13)?, 11); // 13 is split over all leaves
+/// # Ok::<(), manymat::Error>(())
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Layout {
+    leaves: [Axis; MOST_LEAVES],
+    /// The brackets that open before each leaf and close after it, besides the outermost pair.
+    brackets: [(u8, u8); MOST_LEAVES],
+    leaf_count: u8,
+}
+
+impl Layout {
+    const EMPTY: Self = Self {
+        leaves: [Axis::new(0, 0); MOST_LEAVES],
+        brackets: [(0, 0); MOST_LEAVES],
+        leaf_count: 0,
+    };
+
+    /// The compact layout of `shape`: each stride is the product of the lengths to its left.
+    pub fn new(shape: impl Into<Nested>) -> Result<Self> {
+        let shape = shape.into();
+        let mut layout = Self::with_strides(shape.clone(), zeros_like(&shape))?;
+        let mut stride = 1;
+        for leaf in layout.leaves_mut() {
+            leaf.strides = [stride];
+            stride *= leaf.len.max(1) as isize;
+        }
+        Ok(layout)
+    }
+
+    /// A layout from a shape and strides that are nested alike.
+    pub fn with_strides(shape: impl Into<Nested>, strides: impl Into<Nested>) -> Result<Self> {
+        let (shape, strides) = (shape.into(), strides.into());
+        let mut layout = Self::EMPTY;
+        layout.push_nested(&shape, &strides, true)?;
+        layout.checked()
+    }
+
+    /// The length of each top-level mode.
+    pub fn shape(&self) -> Vec<usize> {
+        self.modes().map(|mode| mode.len()).collect()
+    }
+
+    /// The stride of each leaf.
+    pub fn strides(&self) -> Vec<isize> {
+        self.leaves().iter().map(|leaf| leaf.stride()).collect()
+    }
+
+    /// The layout of top-level mode `index`, if there is one.
+    pub fn mode(&self, index: usize) -> Option<Self> {
+        self.modes().nth(index)
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        Axis::count(self.leaves())
+    }
+
+    /// Whether there is no element.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The memory needed, in elements: from the lowest offset to the highest.
+    pub fn space(&self) -> usize {
+        let (lowest, highest) = self.reach();
+        if self.is_empty() { 0 } else { 1 + highest.abs_diff(lowest) }
+    }
+
+    /// The offset of `coordinate`. An integer in place of a tuple is split over that tuple's leaves.
+    pub fn offset(&self, coordinate: impl Into<Nested>) -> Result<isize> {
+        let coordinate = coordinate.into();
+        let outside = || Error::layout(format!("{coordinate} is not a coordinate of {self}"));
+        self.locate(&coordinate).ok_or_else(outside)
+    }
+
+    /// The same leaves without nesting: `((2,2),2)` becomes `(2,2,2)`.
+    #[must_use]
+    pub fn unrolled(&self) -> Self {
+        Self { brackets: Self::EMPTY.brackets, ..*self }
+    }
+
+    /// The same modes, each with as few leaves as its strides allow: `((2,2),2)` becomes `(4,2)`.
+    #[must_use]
+    pub fn merged(&self) -> Self {
+        self.modes().fold(Self::EMPTY, |merged, mode| merged.with_merged_mode(&mode))
+    }
+
+    /// One mode, with as few leaves as the strides allow: `((2,2),2)` becomes `(8)`.
+    #[must_use]
+    pub fn linear(&self) -> Self {
+        Self::EMPTY.with_merged_mode(self)
+    }
+
+    /// A layout without nesting.
+    pub(crate) fn from_leaves(leaves: impl IntoIterator<Item = Axis>) -> Result<Self> {
+        let mut layout = Self::EMPTY;
+        leaves.into_iter().try_for_each(|leaf| layout.push(leaf))?;
+        layout.checked()
+    }
+
+    pub(crate) fn leaves(&self) -> &[Axis] {
+        &self.leaves[..self.leaf_count.into()]
+    }
+
+    pub(super) fn leaves_mut(&mut self) -> &mut [Axis] {
+        &mut self.leaves[..self.leaf_count.into()]
+    }
+
+    /// The lowest offset and the highest.
+    pub(super) fn reach(&self) -> (isize, isize) {
+        let ends =
+            self.leaves().iter().map(|leaf| leaf.len.saturating_sub(1) as isize * leaf.stride());
+        ends.fold((0, 0), |(lowest, highest), end| (lowest + end.min(0), highest + end.max(0)))
+    }
+
+    /// Whether each stride, in order of size, passes all that the smaller ones reach.
+    pub(super) fn is_one_to_one(&self) -> bool {
+        let mut leaves = merge(self.leaves().iter().copied());
+        leaves.sort_unstable_by_key(|leaf| leaf.stride().unsigned_abs());
+        let passes = |reached: usize, leaf: &Axis| {
+            let stride = leaf.stride().unsigned_abs();
+            (stride > reached).then(|| reached + (leaf.len - 1) * stride)
+        };
+        self.is_empty() || leaves.iter().try_fold(0, passes).is_some()
+    }
+
+    /// Refuses a layout whose element count or offsets would overflow, so that no other code has to.
+    fn checked(self) -> Result<Self> {
+        let add_leaf = |(count, span): (isize, isize), leaf: &Axis| {
+            let len = isize::try_from(leaf.len.max(1)).ok()?;
+            let reach = (len - 1).checked_mul(leaf.stride())?.checked_abs()?;
+            Some((count.checked_mul(len)?, span.checked_add(reach)?))
+        };
+        match self.leaves().iter().try_fold((1, 1), add_leaf) {
+            Some(_) => Ok(self),
+            None => Err(Error::layout(format!("{self} is too large to address"))),
+        }
+    }
+
+    fn push(&mut self, leaf: Axis) -> Result<()> {
+        let too_many = || Error::layout(format!("there are more than {MOST_LEAVES} leaves"));
+        *self.leaves.get_mut(usize::from(self.leaf_count)).ok_or_else(too_many)? = leaf;
+        self.leaf_count += 1;
+        Ok(())
+    }
+
+    /// Puts the leaves from `first` on into a tuple, unless there is just one.
+    fn bracket_from(&mut self, first: usize) {
+        let last = usize::from(self.leaf_count).saturating_sub(1);
+        if first < last {
+            self.brackets[first].0 += 1;
+            self.brackets[last].1 += 1;
+        }
+    }
+
+    fn push_nested(&mut self, shape: &Nested, strides: &Nested, is_top: bool) -> Result<()> {
+        let unfit = |why| Error::layout(format!("shape {shape} and strides {strides} {why}"));
+        match (&shape.0, &strides.0) {
+            (&Node::Leaf(len), &Node::Leaf(stride)) => match (len.try_into(), stride.try_into()) {
+                (Ok(len), Ok(stride)) => self.push(Axis::new(len, stride)),
+                _ => Err(unfit("are out of range")),
+            },
+            (Node::Modes(lens), Node::Modes(strides)) if lens.len() == strides.len() => {
+                if lens.is_empty() && !is_top {
+                    return Err(unfit("are empty"));
+                }
+                let first = self.leaf_count.into();
+                lens.iter()
+                    .zip(strides)
+                    .try_for_each(|(len, s)| self.push_nested(len, s, false))?;
+                if !is_top && lens.len() > 1 {
+                    self.bracket_from(first);
+                }
+                Ok(())
+            }
+            _ => Err(unfit("are not nested alike")),
+        }
+    }
+
+    fn with_merged_mode(mut self, mode: &Self) -> Self {
+        let first = usize::from(self.leaf_count);
+        let merged = merge(mode.leaves().iter().copied());
+        let leaves = if merged.is_empty() { &[Axis::new(1, 1)] } else { &merged[..] };
+        self.leaves[first..][..leaves.len()].copy_from_slice(leaves);
+        self.leaf_count += leaves.len() as u8;
+        self.bracket_from(first);
+        self
+    }
+
+    fn modes(&self) -> impl Iterator<Item = Self> {
+        let mut rest = self.leaves().iter().zip(self.brackets);
+        std::iter::from_fn(move || {
+            let (mut mode, mut depth) = (Self::EMPTY, 0);
+            for (index, (&leaf, (opened, closed))) in rest.by_ref().enumerate() {
+                (mode.leaves[index], mode.brackets[index]) = (leaf, (opened, closed));
+                mode.leaf_count += 1;
+                depth = depth + opened - closed;
+                if depth == 0 {
+                    // The mode's own brackets become the outermost pair.
+                    mode.brackets[0].0 = mode.brackets[0].0.saturating_sub(1);
+                    mode.brackets[index].1 = closed.saturating_sub(1);
+                    return Some(mode);
+                }
+            }
+            None
+        })
+    }
+
+    fn locate(&self, coordinate: &Nested) -> Option<isize> {
+        match &coordinate.0 {
+            &Node::Leaf(index) => {
+                let index = usize::try_from(index).ok().filter(|&index| index < self.len())?;
+                Some(Axis::offsets(self.leaves(), index)[0])
+            }
+            Node::Modes(parts) if parts.len() == self.modes().count() => {
+                self.modes().zip(parts).map(|(mode, part)| mode.locate(part)).sum()
+            }
+            Node::Modes(_) => None,
+        }
+    }
+
+    fn print(&self, value: impl Fn(Axis) -> String) -> String {
+        let leaves = self.leaves().iter().zip(self.brackets).map(|(&leaf, (opened, closed))| {
+            "(".repeat(opened.into()) + &value(leaf) + &")".repeat(closed.into())
+        });
+        format!("({})", leaves.collect::<Vec<_>>().join(","))
+    }
+}
+
+fn zeros_like(shape: &Nested) -> Nested {
+    match &shape.0 {
+        Node::Leaf(_) => 0.into(),
+        Node::Modes(modes) => modes.iter().map(zeros_like).collect::<Vec<_>>().into(),
+    }
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shape = self.print(|leaf| leaf.len.to_string());
+        write!(f, "{shape}:{}", self.print(|leaf| leaf.stride().to_string()))
+    }
+}
+
+impl fmt::Debug for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,158 @@
+//! Making a case's call.
+
+use manymat::blas::{self, Gemm, Gemv, Hemm, Her2k, Herk, Symm, Syr2k, Syrk, Trmm, TrmmInto};
+use manymat::{Any, Buffer, Implementation, Over, Path, Policy, Queue, Result, View, ViewMut};
+
+use crate::{Case, Routine};
+
+/// How a product is called. Housekeeping has only one-line calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// As users mostly do.
+    OneLine,
+    /// Through a plan.
+    Planned {
+        /// Its policy.
+        policy: Policy,
+        /// The only path allowed, if any.
+        path: Option<Path>,
+        /// Which of the implementations left.
+        index: usize,
+    },
+}
+
+impl Route {
+    /// The plan that a large one-line call takes.
+    pub const BEST: Self = Self::Planned { policy: Policy::Auto, path: None, index: 0 };
+
+    /// A path's best plan.
+    pub fn on(path: Path) -> Self {
+        Self::Planned { policy: Policy::Auto, path: Some(path), index: 0 }
+    }
+}
+
+/// Gives `$use!` the routine's function, its description, its options, its inputs and its arguments.
+macro_rules! with_product {
+    ($case:expr, $a:ident, $b:ident, $use:ident, $otherwise:expr) => {{
+        #[allow(unused_variables)]
+        let (&Case { side, uplo, diag, .. }, [alpha, beta]) = ($case, $case.scalars());
+        match $case.routine {
+            Routine::Gemm => $use!(gemm, Gemm, (), ($a, $b), (alpha, $a, $b, beta)),
+            Routine::Gemv => $use!(gemv, Gemv, (), ($a, $b), (alpha, $a, $b, beta)),
+            Routine::Symm => $use!(symm, Symm, (side, uplo), ($a, $b), (alpha, $a, $b, beta)),
+            Routine::Hemm => $use!(hemm, Hemm, (side, uplo), ($a, $b), (alpha, $a, $b, beta)),
+            Routine::Trmm => $use!(trmm, Trmm, (side, uplo, diag), ($a), (alpha, $a)),
+            Routine::TrmmInto => {
+                $use!(trmm_into, TrmmInto, (side, uplo, diag), ($a, $b), (alpha, $a, $b))
+            }
+            Routine::Syrk => $use!(syrk, Syrk, (uplo), ($a), (alpha, $a, beta)),
+            Routine::Herk => $use!(herk, Herk, (uplo), ($a), (alpha.re, $a, beta.re)),
+            Routine::Syr2k => $use!(syr2k, Syr2k, (uplo), ($a, $b), (alpha, $a, $b, beta)),
+            Routine::Her2k => $use!(her2k, Her2k, (uplo), ($a, $b), (alpha, $a, $b, beta.re)),
+            _ => $otherwise,
+        }
+    }};
+}
+
+macro_rules! describe {
+    ($description:expr, $policy:expr, $path:expr) => {{
+        let description = $description.policy($policy);
+        match $path {
+            Some(path) => description.path(path),
+            None => description,
+        }
+    }};
+}
+
+impl Case {
+    /// Enqueues the call.
+    pub fn call(
+        &self,
+        queue: &Queue,
+        route: Route,
+        [a, b]: [View<'_, Any>; 2],
+        c: ViewMut<'_, Any>,
+    ) -> Result<()> {
+        macro_rules! call {
+            ($function:ident, $Name:ident, ($($option:expr),*), ($($input:expr),*), ($($argument:expr),*)) => {
+                match route {
+                    Route::OneLine => blas::$function(queue, $($option,)* $($argument,)* c),
+                    Route::Planned { policy, path, index } => {
+                        let description = describe!($Name::new($($option,)* $($input,)* &c), policy, path);
+                        description.implementation(index).plan(queue)?.run(queue, $($argument,)* c)
+                    }
+                }
+            };
+        }
+        with_product!(self, a, b, call, self.call_housekeeping(queue, [a, b], c))
+    }
+
+    fn call_housekeeping(
+        &self,
+        queue: &Queue,
+        [a, b]: [View<'_, Any>; 2],
+        c: ViewMut<'_, Any>,
+    ) -> Result<()> {
+        let [alpha, beta] = self.scalars();
+        let over = if self.routine.is_over_batch() { Over::Batch } else { Over::EachItem };
+        match self.routine {
+            Routine::Fill => blas::fill(queue, alpha, c),
+            Routine::SetIdentity => blas::set_identity(queue, c),
+            Routine::AddToDiagonal => blas::add_to_diagonal(queue, alpha, c),
+            Routine::Copy => blas::copy(queue, a, c),
+            Routine::Axpby => blas::axpby(queue, alpha, a, beta, c),
+            Routine::Dot | Routine::DotOverBatch => blas::dot(queue, over, a, b, c),
+            _ => blas::norm(queue, over, a, c),
+        }
+    }
+
+    /// The ways to run a product on `path`, or on any, best first. Housekeeping has none.
+    pub fn implementations(
+        &self,
+        queue: &Queue,
+        path: Option<Path>,
+    ) -> Result<Vec<Implementation>> {
+        self.without_items(queue, |[a, b, c]| {
+            macro_rules! list {
+                ($function:ident, $Name:ident, ($($option:expr),*), ($($input:expr),*), $arguments:tt) => {
+                    describe!($Name::new($($option,)* $($input,)* c), Policy::Auto, path).implementations(queue)
+                };
+            }
+            with_product!(self, a, b, list, Ok(Vec::new()))
+        })
+    }
+
+    /// Compiles what `route` would take for a large batch, without the memory for one.
+    pub fn prepare(&self, queue: &Queue, route: Route) -> Result<Option<Implementation>> {
+        let Route::Planned { policy, path, index } = route else {
+            return self.prepare(queue, Route::BEST);
+        };
+        self.without_items(queue, |[a, b, c]| {
+            macro_rules! plan {
+                ($function:ident, $Name:ident, ($($option:expr),*), ($($input:expr),*), $arguments:tt) => {{
+                    let description = describe!($Name::new($($option,)* $($input,)* c), policy, path);
+                    Ok(Some(description.implementation(index).plan(queue)?.implementation().clone()))
+                }};
+            }
+            with_product!(self, a, b, plan, Ok(None))
+        })
+    }
+
+    /// Gives `work` views with the case's strides and an empty first axis.
+    fn without_items<R>(
+        &self,
+        queue: &Queue,
+        work: impl FnOnce([View<'_, Any>; 3]) -> Result<R>,
+    ) -> Result<R> {
+        let [a, b, c] = self.dtypes().map(|dtype| Buffer::zeros_of(queue, dtype, 0));
+        let (buffers, mut placements) = ([a?, b?, c?], self.placements());
+        for placement in &mut placements {
+            if placement.shape[0] != self.batch[0] {
+                placement.strides[0] = 0;
+            }
+            placement.shape[0] = 0;
+        }
+        let [a, b, c] = [0, 1, 2].map(|operand| placements[operand].view(&buffers[operand]));
+        work([a?, b?, c?])
+    }
+}

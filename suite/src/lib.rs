@@ -1,0 +1,20 @@
+//! The cases that manymat's tests, `manymat check` and `manymat bench` run, and their verification.
+//!
+//! It uses only manymat's public interface, and has no stable interface of its own.
+
+mod call;
+mod case;
+mod routine;
+mod storage;
+pub mod table;
+mod trial;
+mod values;
+mod verify;
+
+pub use call::Route;
+pub use case::{Case, FLOATS};
+pub use routine::Routine;
+pub use storage::{Arrangement, Placement, Storage};
+pub use trial::{Failure, trial};
+pub use values::{Values, random};
+pub use verify::Sample;

@@ -1,0 +1,81 @@
+use std::fmt;
+
+/// A routine of `manymat::blas`, by its name there. Reductions appear once for each extent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(missing_docs)]
+pub enum Routine {
+    Gemm,
+    Gemv,
+    Symm,
+    Hemm,
+    Trmm,
+    TrmmInto,
+    Syrk,
+    Herk,
+    Syr2k,
+    Her2k,
+    Fill,
+    SetIdentity,
+    AddToDiagonal,
+    Copy,
+    Axpby,
+    Dot,
+    DotOverBatch,
+    Norm,
+    NormOverBatch,
+}
+
+use Routine::*;
+
+impl Routine {
+    /// The routines of the product engine.
+    pub const PRODUCTS: [Self; 10] =
+        [Gemm, Gemv, Symm, Hemm, Trmm, TrmmInto, Syrk, Herk, Syr2k, Her2k];
+    /// The rest.
+    pub const HOUSEKEEPING: [Self; 9] =
+        [Fill, SetIdentity, AddToDiagonal, Copy, Axpby, Dot, DotOverBatch, Norm, NormOverBatch];
+
+    /// Whether A is symmetric, Hermitian or triangular, and stands on one side.
+    pub fn has_side(self) -> bool {
+        matches!(self, Symm | Hemm | Trmm | TrmmInto)
+    }
+
+    /// Whether A is triangular.
+    pub fn has_diag(self) -> bool {
+        matches!(self, Trmm | TrmmInto)
+    }
+
+    /// Whether one triangle of C is written.
+    pub fn is_rank_update(self) -> bool {
+        matches!(self, Syrk | Herk | Syr2k | Her2k)
+    }
+
+    /// Whether it has one result for the whole batch.
+    pub fn is_over_batch(self) -> bool {
+        matches!(self, DotOverBatch | NormOverBatch)
+    }
+
+    pub(crate) fn is_reduction(self) -> bool {
+        matches!(self, Dot | Norm) || self.is_over_batch()
+    }
+
+    /// Whether it reads A, and B.
+    pub fn inputs(self) -> [bool; 2] {
+        match self {
+            Fill | SetIdentity | AddToDiagonal => [false, false],
+            Trmm | Syrk | Herk | Copy | Axpby | Norm | NormOverBatch => [true, false],
+            _ => [true, true],
+        }
+    }
+}
+
+impl fmt::Display for Routine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut name = String::new();
+        for letter in format!("{self:?}").chars() {
+            name.extend(letter.is_uppercase().then_some('_'));
+            name.push(letter.to_ascii_lowercase());
+        }
+        f.pad(&name[1..])
+    }
+}

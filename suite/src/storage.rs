@@ -1,0 +1,107 @@
+use manymat::{Any, Buffer, Result, View, ViewMut};
+
+/// Which axis is fastest in memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Arrangement {
+    /// Rows, then columns, then items.
+    #[default]
+    ColMajor,
+    /// Columns, then rows, then items. It is also how a transpose is stored.
+    RowMajor,
+    /// Items, then rows, then columns.
+    Interleaved,
+}
+
+/// How an operand lies in its buffer. The default is dense and column-major.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Storage {
+    /// The order of the axes.
+    pub arrangement: Arrangement,
+    /// Unused elements after each element, after each line, and after each run of the later axes.
+    pub gaps: [usize; 3],
+    /// Unused elements at the start.
+    pub offset: usize,
+    /// Bit i makes the stride of the i-th fastest axis negative.
+    pub reversed: u8,
+    /// Bit i gives the i-th batch axis length one, so that it is broadcast. Ignored for outputs.
+    pub shared: u8,
+    /// Whether it is read as its conjugate. Ignored for outputs.
+    pub conjugate: bool,
+}
+
+impl Storage {
+    /// Dense, in `arrangement`.
+    pub fn dense(arrangement: Arrangement) -> Self {
+        Self { arrangement, ..Self::default() }
+    }
+
+    pub(crate) fn place(self, batch: &[usize], matrix: [usize; 2]) -> Placement {
+        let own = batch
+            .iter()
+            .enumerate()
+            .map(|(axis, &len)| if self.shared >> axis & 1 == 1 { 1 } else { len });
+        let (shape, rank): (Vec<_>, _) = (own.chain(matrix).collect(), batch.len());
+        let items = (0..rank).rev();
+        let fastest_first: Vec<_> = match self.arrangement {
+            Arrangement::ColMajor => [rank, rank + 1].into_iter().chain(items).collect(),
+            Arrangement::RowMajor => [rank + 1, rank].into_iter().chain(items).collect(),
+            Arrangement::Interleaved => items.chain([rank, rank + 1]).collect(),
+        };
+        let (mut strides, mut offset, mut span) = (vec![0; shape.len()], self.offset, 1);
+        for (place, axis) in fastest_first.into_iter().enumerate() {
+            let (stride, len) = (span + self.gaps[place.min(2)], shape[axis].max(1));
+            let is_reversed = self.reversed >> place & 1 == 1;
+            strides[axis] = if is_reversed { -(stride as isize) } else { stride as isize };
+            offset += if is_reversed { (len - 1) * stride } else { 0 };
+            span = stride * len;
+        }
+        Placement { shape, strides, offset, len: self.offset + span, conjugate: self.conjugate }
+    }
+}
+
+/// Where each element of an operand is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Placement {
+    /// Batch axes, rows, columns.
+    pub shape: Vec<usize>,
+    /// For each of those.
+    pub strides: Vec<isize>,
+    /// The first element.
+    pub offset: usize,
+    /// The length of the buffer.
+    pub len: usize,
+    /// Whether it is read as its conjugate.
+    pub conjugate: bool,
+}
+
+impl Placement {
+    /// The operand in `buffer`.
+    pub fn view<'a>(&self, buffer: &'a Buffer<Any>) -> Result<View<'a, Any>> {
+        let view = View::from_parts(buffer, self.offset, &self.shape, &self.strides)?;
+        Ok(if self.conjugate { view.conj() } else { view })
+    }
+
+    /// The output in `buffer`.
+    pub fn view_mut<'a>(&self, buffer: &'a mut Buffer<Any>) -> Result<ViewMut<'a, Any>> {
+        ViewMut::from_parts(buffer, self.offset, &self.shape, &self.strides)
+    }
+
+    /// Rows and columns.
+    pub fn matrix(&self) -> [usize; 2] {
+        let rank = self.shape.len();
+        [self.shape[rank - 2], self.shape[rank - 1]]
+    }
+
+    /// The place of an element of the matrix that serves `item` of `batch`.
+    pub(crate) fn at(&self, batch: &[usize], mut item: usize, row: usize, col: usize) -> usize {
+        let rank = batch.len();
+        let mut at = self.offset as isize
+            + row as isize * self.strides[rank]
+            + col as isize * self.strides[rank + 1];
+        for axis in (0..rank).rev() {
+            at += (item % batch[axis] % self.shape[axis]) as isize * self.strides[axis];
+            item /= batch[axis];
+        }
+        at as usize
+    }
+}
