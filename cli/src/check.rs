@@ -16,12 +16,21 @@ const FAILURES_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The long sweep: every routine in every type on every path, some 2,000 kernels
+    /// The long sweep: every routine in every type on every path, some 900 kernels
     #[arg(long)]
     full: bool,
     /// Few and small cases, for simulators and sanitizers
     #[arg(long, conflicts_with = "full")]
     brief: bool,
+    /// Check only the K-th of N equal parts. Processes can share a check this way, which helps where
+    /// the driver compiles one kernel at a time
+    #[arg(long, value_name = "K/N", default_value = "1/1", value_parser = part)]
+    part: (usize, usize),
+}
+
+fn part(text: &str) -> Result<(usize, usize), String> {
+    let numbers = text.split_once('/').and_then(|(k, n)| k.parse().ok().zip(n.parse().ok()));
+    numbers.filter(|&(k, n)| 1 <= k && k <= n).ok_or_else(|| "give K/N, with K from 1 to N".into())
 }
 
 #[derive(Default)]
@@ -44,7 +53,10 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
         _ => Depth::Everyday,
     };
     writeln!(io::stdout(), "{device}, against the reference")?;
-    let groups = table::all(device, depth);
+    let (part, parts) = options.part;
+    let groups: Vec<_> =
+        table::all(device, depth).into_iter().skip(part - 1).step_by(parts).collect();
+    ensure!(!groups.is_empty(), "part {part} of {parts} has no cases: ask for fewer parts");
     let bar = progress("checking", groups.len());
     let run_group = |group: &Group| -> Result<Vec<Result<f64, Failure>>> {
         let queue = device.queue()?;

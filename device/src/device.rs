@@ -91,7 +91,9 @@ impl Device {
         }
         tracing::debug!(kernel = source.entry, device = info.id, "compiling");
         let (module, binary) = context.compile(source)?;
-        if let (Some(disk), Some(binary)) = (disk, binary) {
+        if let Some(disk) = disk
+            && let Some(binary) = binary()
+        {
             disk.store(&key, &binary);
         }
         Ok(module)

@@ -6,7 +6,7 @@ use crate::Buffer;
 use crate::backend::Module;
 
 /// A kernel's text and the constants that it is compiled with.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct Source {
     /// The name of the kernel function.
     pub entry: &'static str,
@@ -41,6 +41,15 @@ impl Source {
             let _ = writeln!(text, "#define {prefix}{name} {value}");
         }
         text + &self.body
+    }
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        let launch = |of: &Self| (of.entry, of.group_size, of.local_bytes);
+        // Bodies are long, and nearly always the same one.
+        let is_same_body = || Arc::ptr_eq(&self.body, &other.body) || self.body == other.body;
+        launch(self) == launch(other) && self.defines == other.defines && is_same_body()
     }
 }
 

@@ -10,21 +10,18 @@
 
 KERNEL item_product(PRODUCT_PARAMETERS) {
     const Job job = specialized(given);
-    const extent shares = shares_per_item(&job);
+    const i64 owned = (first_group + group_id()) * GROUP_SIZE + local_id(), item = owned / shares_per_item(&job);
+    if (item >= job.count) return;
+    const Term term = first_term(&job, alpha, x, y, item);
 
-    for (i64 owned = group_id() * GROUP_SIZE + local_id(); owned < job.count * shares;
-         owned += group_count() * GROUP_SIZE) {
-        const i64 item = owned / shares;
-        const Term term = first_term(&job, alpha, x, y, item);
-        NO_UNROLL for (extent step = 0; step < steps_per_share(&job); ++step) {
-            const Tile tile = tile_at(&job, (extent)(owned - item * shares), step);
-            if (!tile_is_wanted(&job, tile)) continue;
+    NO_UNROLL for (extent step = 0; step < steps_per_share(&job); ++step) {
+        const Tile tile = tile_at(&job, (extent)(owned - item * shares_per_item(&job)), step);
+        if (!tile_is_wanted(&job, tile)) continue;
 
-            Columns sums;
-            FOR_EACH_VECTOR(col, v) sums.at[col][v] = lanes_zero();
-            add_term(&job, &sums, term, tile);
-            if (job.mirror != GENERAL) add_term(&job, &sums, mirror_term(&job, term), tile);
-            store_tile(&job, &sums, tile, c + item_offset(&job, &job.c, item), remaining_alpha(&job, alpha), beta);
-        }
+        Columns sums;
+        FOR_EACH_VECTOR(col, v) sums.at[col][v] = lanes_zero();
+        if (!is_zero(alpha)) add_term(&job, &sums, term, tile);
+        if (!is_zero(alpha) && job.mirror != GENERAL) add_term(&job, &sums, mirror_term(&job, term), tile);
+        store_tile(&job, &sums, tile, c + item_offset(&job, &job.c, item), remaining_alpha(&job, alpha), beta);
     }
 }

@@ -21,39 +21,37 @@ typedef struct {
     i64 slices, slice_len, team_size;
 } Reduction;
 
-KERNEL reduce(Reduction job, GLOBAL const input* x, GLOBAL const input* y, GLOBAL output* out) {
+KERNEL reduce(Reduction job, GLOBAL const input* x, GLOBAL const input* y, GLOBAL output* out, i64 first_group) {
     LOCAL_STORAGE(storage);
     LOCAL real* scratch = LOCAL_AT(real, storage, 0);
     const u32 team_size = (u32)job.team_size, teams = GROUP_SIZE / team_size, lane = local_id() % team_size;
     const i64 count = job.results.count * job.slices;
+    const i64 task = (first_group + group_id()) * teams + local_id() / team_size;
+    const i64 result = task / job.slices, slice = task % job.slices;
+    const i64 end = task < count ? MIN((slice + 1) * job.slice_len, job.elements.count) : 0;
+    const Offsets start = walk_to(&job.results, (int)job.results.axes, job.start, result);
 
-    for (i64 first = group_id() * teams; first < count; first += group_count() * teams) {
-        const i64 task = first + local_id() / team_size, result = task / job.slices, slice = task % job.slices;
-        const i64 end = task < count ? MIN((slice + 1) * job.slice_len, job.elements.count) : 0;
-        const Offsets start = walk_to(&job.results, (int)job.results.axes, job.start, result);
+    number sum = from_real(0);
+    Squares squares = {0, 0, 0};
+    _Pragma("unroll 4") for (i64 index = slice * job.slice_len + lane; index < end; index += team_size) {
+        const Offsets at = walk_to(&job.elements, AXES, start, index);
+        const number value = conjugate_if(X_CONJUGATE, from_input(x[at.first]));
+        if (OPERATION == SUM) sum = add(sum, value);
+        if (OPERATION == DOT) sum = multiply_add(value, conjugate_if(Y_CONJUGATE, from_input(y[at.second])), sum);
+        if (OPERATION == NORM) add_square(&squares, real_part(value));
+        if (OPERATION == NORM && IS_COMPLEX) add_square(&squares, imaginary_part(value));
+    }
 
-        number sum = from_real(0);
-        Squares squares = {0, 0, 0};
-        _Pragma("unroll 4") for (i64 index = slice * job.slice_len + lane; index < end; index += team_size) {
-            const Offsets at = walk_to(&job.elements, AXES, start, index);
-            const number value = conjugate_if(X_CONJUGATE, from_input(x[at.first]));
-            if (OPERATION == SUM) sum = add(sum, value);
-            if (OPERATION == DOT) sum = multiply_add(value, conjugate_if(Y_CONJUGATE, from_input(y[at.second])), sum);
-            if (OPERATION == NORM) add_square(&squares, real_part(value));
-            if (OPERATION == NORM && IS_COMPLEX) add_square(&squares, imaginary_part(value));
-        }
-
-        if (OPERATION == NORM) {
-            squares.small = team_sum(squares.small, team_size, scratch);
-            squares.medium = team_sum(squares.medium, team_size, scratch);
-            squares.large = team_sum(squares.large, team_size, scratch);
-            sum = from_real(root_of(squares));
-        } else {
-            const real re = team_sum(real_part(sum), team_size, scratch);
-            sum = from_parts(re, IS_COMPLEX ? team_sum(imaginary_part(sum), team_size, scratch) : 0);
-        }
-        if (task < count && lane == 0) {
-            out[walk_to(&job.outputs, (int)job.outputs.axes, job.output_start, result).first + slice] = to_output(sum);
-        }
+    if (OPERATION == NORM) {
+        squares.small = team_sum(squares.small, team_size, scratch);
+        squares.medium = team_sum(squares.medium, team_size, scratch);
+        squares.large = team_sum(squares.large, team_size, scratch);
+        sum = from_real(root_of(squares));
+    } else {
+        const real re = team_sum(real_part(sum), team_size, scratch);
+        sum = from_parts(re, IS_COMPLEX ? team_sum(imaginary_part(sum), team_size, scratch) : 0);
+    }
+    if (task < count && lane == 0) {
+        out[walk_to(&job.outputs, (int)job.outputs.axes, job.output_start, result).first + slice] = to_output(sum);
     }
 }

@@ -11,21 +11,20 @@
 
 SUBGROUP_KERNEL subgroup_product(PRODUCT_PARAMETERS) {
     const Job job = specialized(given);
-    const u32 team = lane_ordered_id() / TEAM_SIZE, lane = lane_ordered_id() % TEAM_SIZE;
+    const u32 lane = lane_ordered_id() % TEAM_SIZE;
+    const i64 owned = (first_group + group_id()) * TEAMS + lane_ordered_id() / TEAM_SIZE;
+    const bool is_active = owned < job.count, loads = is_active && !is_zero(alpha);
+    const i64 item = is_active ? owned : 0;
+    const Term term = first_term(&job, alpha, x, y, item);
 
-    for (i64 first = group_id() * TEAMS; first < job.count; first += group_count() * TEAMS) {
-        const bool is_active = first + team < job.count;
-        const i64 item = is_active ? first + team : first;
-        const Term term = first_term(&job, alpha, x, y, item);
-        for (extent step = 0; step < steps_per_share(&job); ++step) {
-            const Tile tile = tile_at(&job, 0, step);
-            Row sums;
-            UNROLL for (int col = 0; col < TILE_COLS; ++col) sums.at[col] = from_real(0);
-            add_term(&sums, lane, is_active, term, tile);
-            if (job.mirror != GENERAL) add_term(&sums, lane, is_active, mirror_term(&job, term), tile);
-            if (is_active) {
-                store_row(&job, &sums, lane, tile, c + item_offset(&job, &job.c, item), remaining_alpha(&job, alpha), beta);
-            }
+    NO_UNROLL for (extent step = 0; step < steps_per_share(&job); ++step) {
+        const Tile tile = tile_at(&job, 0, step);
+        Row sums;
+        UNROLL for (int col = 0; col < TILE_COLS; ++col) sums.at[col] = from_real(0);
+        add_term(&sums, lane, loads, term, tile);
+        if (job.mirror != GENERAL) add_term(&sums, lane, loads, mirror_term(&job, term), tile);
+        if (is_active) {
+            store_row(&job, &sums, lane, tile, c + item_offset(&job, &job.c, item), remaining_alpha(&job, alpha), beta);
         }
     }
 }

@@ -24,26 +24,25 @@ KERNEL tiled_product(PRODUCT_PARAMETERS) {
     const Job job = specialized(given);
     const Seat seat = seat_of(local_id());
     const bool x_along = runs_along_depth(&job.x, X_ALONG_DEPTH), y_along = runs_along_depth(&job.y, Y_ALONG_DEPTH);
-    const extent shares = shares_per_item(&job);
+    const i64 owned = first_group + group_id(), item = owned / shares_per_item(&job);
+    const Term term = first_term(&job, alpha, x, y, item);
 
-    for (i64 owned = group_id(); owned < job.count * shares; owned += group_count()) {
-        const i64 item = owned / shares;
-        const Term term = first_term(&job, alpha, x, y, item);
-        for (extent step = 0; step < steps_per_share(&job); ++step) {
-            const Tile tile = tile_at(&job, (extent)(owned - item * shares), step);
-            if (!tile_is_wanted(&job, tile)) continue;
+    for (extent step = 0; step < steps_per_share(&job); ++step) {
+        Tile tile = tile_at(&job, (extent)(owned - item * shares_per_item(&job)), step);
+        if (is_zero(alpha)) tile.end_depth = tile.first_depth;
+        // Only a triangle of C has such tiles, and there each share is one tile.
+        if (!tile_is_wanted(&job, tile)) return;
 
-            Sums sums;
-            clear_sums(&sums);
-            add_term(&sums, seat, term, x_along, y_along, tile, stages);
-            if (job.mirror != GENERAL && tile.row == tile.col) {
-                add_own_mirror(&sums, seat, job.mirror == HERMITIAN, stages);
-            } else if (job.mirror != GENERAL) {
-                add_term(&sums, seat, mirror_term(&job, term), y_along, x_along, tile, stages);
-            }
-            // In place, all items have read the tile before any overwrites it.
-            if (ALIAS == ANY || ALIAS >= C_IS_X) group_barrier_global();
-            store_tile(&job, &sums, seat, tile, c + item_offset(&job, &job.c, item), remaining_alpha(&job, alpha), beta);
+        Sums sums;
+        clear_sums(&sums);
+        add_term(&sums, seat, term, x_along, y_along, tile, stages);
+        if (job.mirror != GENERAL && tile.row == tile.col) {
+            add_own_mirror(&sums, seat, job.mirror == HERMITIAN, stages);
+        } else if (job.mirror != GENERAL) {
+            add_term(&sums, seat, mirror_term(&job, term), y_along, x_along, tile, stages);
         }
+        // In place, all items have read the tile before any overwrites it.
+        if (ALIAS == ANY || ALIAS >= C_IS_X) group_barrier_global();
+        store_tile(&job, &sums, seat, tile, c + item_offset(&job, &job.c, item), remaining_alpha(&job, alpha), beta);
     }
 }

@@ -24,21 +24,20 @@ INLINE output combine(number alpha, input x, number beta, output y) {
 #endif
 }
 
-KERNEL update(Walk walk, Offsets start, number alpha, number beta, GLOBAL const input* x, GLOBAL output* y) {
+KERNEL update(Walk walk, Offsets start, number alpha, number beta, GLOBAL const input* x, GLOBAL output* y,
+              i64 first_group) {
     const bool reads_x = OPERATION >= COPY, reads_y = OPERATION == SHIFT || (OPERATION == AXPBY && !is_zero(beta));
-    for (i64 first = group_id() * GROUP_SIZE * TURNS + local_id(); first < walk.count;
-         first += group_count() * GROUP_SIZE * TURNS) {
-        Offsets at[TURNS];
-        input xs[TURNS];
-        output ys[TURNS];
-        UNROLL for (int turn = 0; turn < TURNS; ++turn) {
-            const bool exists = first + turn * GROUP_SIZE < walk.count;
-            at[turn] = walk_to(&walk, AXES, start, first + turn * GROUP_SIZE);
-            xs[turn] = exists && reads_x ? x[at[turn].first] : to_input(from_real(0));
-            ys[turn] = exists && reads_y ? y[at[turn].second] : to_output(from_real(0));
-        }
-        UNROLL for (int turn = 0; turn < TURNS; ++turn) {
-            if (first + turn * GROUP_SIZE < walk.count) y[at[turn].second] = combine(alpha, xs[turn], beta, ys[turn]);
-        }
+    const i64 first = (first_group + group_id()) * GROUP_SIZE * TURNS + local_id();
+    Offsets at[TURNS];
+    input xs[TURNS];
+    output ys[TURNS];
+    UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+        const bool exists = first + turn * GROUP_SIZE < walk.count;
+        at[turn] = walk_to(&walk, AXES, start, first + turn * GROUP_SIZE);
+        xs[turn] = exists && reads_x ? x[at[turn].first] : to_input(from_real(0));
+        ys[turn] = exists && reads_y ? y[at[turn].second] : to_output(from_real(0));
+    }
+    UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+        if (first + turn * GROUP_SIZE < walk.count) y[at[turn].second] = combine(alpha, xs[turn], beta, ys[turn]);
     }
 }

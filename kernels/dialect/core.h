@@ -2,6 +2,7 @@
 //
 // Every kernel is given GROUP_SIZE, LOCAL_BYTES, PTX_ARCH (0 off NVIDIA) and UNROLLS. It may be given
 // RESIDENT_GROUPS, the number of groups that its registers must let share a multiprocessor.
+// Its last parameter is `first_group`: work too large for one launch is spread over several.
 #pragma once
 
 #define PASTE(a, b) a##b
@@ -23,7 +24,10 @@ typedef long long i64;
 #endif
 #define LOCAL_STORAGE(name) extern __shared__ uint4 name[]
 
-INLINE u32 local_id() { return threadIdx.x; }
+INLINE u32 local_id() {
+    __builtin_assume(threadIdx.x < GROUP_SIZE);
+    return threadIdx.x;
+}
 INLINE i64 group_id() { return blockIdx.x; }
 INLINE i64 group_count() { return gridDim.x; }
 #define group_barrier() __syncthreads()
@@ -62,7 +66,7 @@ typedef long i64;
 #if UNROLLS
 #define UNROLL _Pragma("unroll")
 #else
-#define UNROLL
+#define UNROLL NO_UNROLL
 #endif
 #define NO_UNROLL _Pragma("unroll 1")
 

@@ -2,32 +2,50 @@
 #pragma once
 #include "dialect/number.h"
 
-#define PACKET_OF(type)                    \
-    union {                                \
-        uint4 bits16;                      \
-        uint2 bits8;                       \
-        u32 bits4;                         \
-        u16 bits2;                         \
-        type element[16 / sizeof(type)];   \
+#define PACKET_OF(type)                  \
+    union {                              \
+        uint4 words;                     \
+        type element[16 / sizeof(type)]; \
     }
 typedef PACKET_OF(input) InputPacket;
 typedef PACKET_OF(output) OutputPacket;
 
-#define LOAD_PACKET(packet, space, from, bytes)                             \
-    do {                                                                    \
-        if ((bytes) == 16) (packet).bits16 = *(space const uint4*)(from);   \
-        if ((bytes) == 8) (packet).bits8 = *(space const uint2*)(from);     \
-        if ((bytes) == 4) (packet).bits4 = *(space const u32*)(from);       \
-        if ((bytes) == 2) (packet).bits2 = *(space const u16*)(from);       \
+#define LOAD_PACKET(packet, space, from, bytes)                  \
+    do {                                                         \
+        if ((bytes) == sizeof(*(from))) {                        \
+            (packet).element[0] = *(from);                       \
+        } else if ((bytes) == 4) {                               \
+            (packet).words.x = *(space const u32*)(from);        \
+        } else if ((bytes) == 8) {                               \
+            const uint2 two = *(space const uint2*)(from);       \
+            (packet).words.x = two.x;                            \
+            (packet).words.y = two.y;                            \
+        } else {                                                 \
+            (packet).words = *(space const uint4*)(from);        \
+        }                                                        \
     } while (0)
 
-#define STORE_PACKET(packet, space, to, bytes)                      \
-    do {                                                            \
-        if ((bytes) == 16) *(space uint4*)(to) = (packet).bits16;   \
-        if ((bytes) == 8) *(space uint2*)(to) = (packet).bits8;     \
-        if ((bytes) == 4) *(space u32*)(to) = (packet).bits4;       \
-        if ((bytes) == 2) *(space u16*)(to) = (packet).bits2;       \
-    } while (0)
+INLINE void store_packet(GLOBAL output* to, OutputPacket packet, int bytes) {
+    const uint4 words = packet.words;
+    if (bytes == sizeof(output)) {
+        *to = packet.element[0];
+    } else if (bytes == 4) {
+        *(GLOBAL u32*)to = words.x;
+#if PTX_ARCH
+    // NVIDIA's compiler splits a vector store whose address it cannot itself prove aligned.
+    } else if (bytes == 8) {
+        asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"((i64)to), "r"(words.x), "r"(words.y));
+    } else {
+        asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"((i64)to), "r"(words.x), "r"(words.y),
+                     "r"(words.z), "r"(words.w));
+#else
+    } else if (bytes == 8) {
+        *(GLOBAL uint2*)to = words.xy;
+    } else {
+        *(GLOBAL uint4*)to = words;
+#endif
+    }
+}
 
 // Starts to copy a packet to local memory. It is there after `await_copies` and a barrier.
 INLINE void start_copy(LOCAL input* to, GLOBAL const input* from, int bytes) {
@@ -42,9 +60,10 @@ INLINE void start_copy(LOCAL input* to, GLOBAL const input* from, int bytes) {
     if (bytes == 4) asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"((i64)from));
     if (bytes >= 4) return;
 #endif
-    InputPacket packet;
-    LOAD_PACKET(packet, GLOBAL, from, bytes);
-    STORE_PACKET(packet, LOCAL, to, bytes);
+    if (bytes == 16) *(LOCAL uint4*)to = *(GLOBAL const uint4*)from;
+    if (bytes == 8) *(LOCAL uint2*)to = *(GLOBAL const uint2*)from;
+    if (bytes == 4) *(LOCAL u32*)to = *(GLOBAL const u32*)from;
+    if (bytes == 2) *(LOCAL u16*)to = *(GLOBAL const u16*)from;
 }
 
 INLINE void await_copies() {

@@ -1,16 +1,13 @@
-// From a sum to an element of C, under BLAS's rules for zero alpha and beta.
+// From a sum to an element of C.
+//
+// BLAS's rules for zero scalars cost no test here: at zero alpha no term has been added to the sum,
+// and at zero beta a zero stands in for the old value.
 #pragma once
 #include "group/job.h"
 
-INLINE number times_alpha(number alpha, number sum) {
-    return is_zero(alpha) ? from_real(0) : scale(alpha, sum);
-}
-
-// `old` is not looked at when beta is zero, and need not have been loaded.
 INLINE output updated(const Job* job, extent row, extent col, number product, number beta, output old) {
-    int structure = (int)job->c.structure;
-    if (!is_zero(beta)) product = add(product, scale(beta, from_output(old)));
-    return to_output(structure == HERMITIAN && row == col ? from_real(real_part(product)) : product);
+    const number value = add(product, scale(beta, from_output(old)));
+    return to_output(job->c.structure == HERMITIAN && row == col ? from_real(real_part(value)) : value);
 }
 
 INLINE bool is_result(const Job* job, extent row, extent col) {

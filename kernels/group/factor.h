@@ -56,7 +56,7 @@ INLINE Term mirror_term(const Job* job, Term first) {
 
 // The part of alpha that the terms have not applied.
 INLINE number remaining_alpha(const Job* job, number alpha) {
-    return job->mirror == HERMITIAN && !is_zero(alpha) ? from_real(1) : alpha;
+    return job->mirror == HERMITIAN ? from_real(1) : alpha;
 }
 
 // An element comes in two steps, so that work can go on while the load is in flight. The other

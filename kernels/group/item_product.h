@@ -83,7 +83,7 @@ INLINE void store_elements(const Job* job, const Columns* sums, Tile tile, GLOBA
             // A lane that has slid back holds a row that another has stored.
             if (row < tile.row + r / LANES * LANES) continue;
             output old = load_old(job, matrix, row, col, beta);
-            store_result(job, matrix, row, col, times_alpha(alpha, elements[c][r]), beta, old);
+            store_result(job, matrix, row, col, scale(alpha, elements[c][r]), beta, old);
         }
     }
 }
@@ -93,7 +93,7 @@ INLINE void store_tile(const Job* job, const Columns* sums, Tile tile, GLOBAL ou
     const int triangle = (int)job->c.triangle;
     const bool is_whole = triangle == WHOLE || block_is_outside(-triangle, tile.row, TILE_ROWS, tile.col, TILE_COLS);
     const bool is_own = vector_row(job, tile, 0) == tile.row;
-    if (OUTPUT_TYPE == NUMBER_TYPE && C_ROW_STRIDE == 1 && is_whole && is_own && !is_zero(alpha)) {
+    if (OUTPUT_TYPE == NUMBER_TYPE && C_ROW_STRIDE == 1 && is_whole && is_own) {
         store_vectors(job, sums, tile, (GLOBAL number*)matrix, alpha, beta);
     } else {
         store_elements(job, sums, tile, matrix, alpha, beta);

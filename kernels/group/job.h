@@ -51,7 +51,7 @@ typedef struct {
 } Job;
 
 #define PRODUCT_PARAMETERS \
-    Job given, number alpha, number beta, GLOBAL const input *x, GLOBAL const input *y, GLOBAL output *c
+    Job given, number alpha, number beta, GLOBAL const input *x, GLOBAL const input *y, GLOBAL output *c, i64 first_group
 
 #define FIX(field, constant) \
     if ((constant) != ANY) field = (constant)

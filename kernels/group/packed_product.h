@@ -1,46 +1,79 @@
 // Products of whole matrices that are staged in local memory, and the way of their results out.
 //
-// Given: M, N, K; ITEMS, the matrices that a group holds; DEPTH_STEP, the depths in one unrolled pass.
+// Register tiles cover a block: one matrix of C or, when a factor is shared, all of the group's side by
+// side. A tile then spans items and reuses the shared factor across them, however thin each is:
+//
+//     shared X   +---+ +---+---+---+---+
+//                |   | | 0 | 1 | 2 | 3 |      FOLD_COLS = ITEMS = 4
+//                +---+ +---+---+---+---+
+//
+// Given: M, N, K; ITEMS, the matrices that a group holds; FOLD_ROWS and FOLD_COLS, those of a block,
+// down and across; DEPTH_STEP, the depths in one unrolled pass.
 #pragma once
 #include "group/epilogue.h"
 #include "group/register_tile.h"
 #include "group/stage.h"
 
-// Rows past the matrix's edge repeat its last run; their sums are dropped.
-INLINE u32 within(u32 index, int run, int len) { return MIN(index - index % run, len - run) + index % run; }
+#define FOLD (FOLD_ROWS * FOLD_COLS)
+#define MOST_OWNED MAX(ITEM_ROWS, ITEM_COLS)
 
-INLINE void add_depths(const Job* job, Sums* sums, Seat seat, u32 item, Staging x_staging, LOCAL const input* x,
-                       Staging y_staging, LOCAL const input* y, u32 first, int depths) {
-    UNROLL for (int step = 0; step < DEPTH_STEP; ++step) {
-        if (step >= depths) break;
-        number left[ITEM_ROWS], right[ITEM_COLS];
-        UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
-            u32 at = local_offset(x_staging, item, within(owned_row(seat, r), ROW_RUN, M), first + step);
-            left[r] = conjugate_if(job->x.conjugate, from_input(x[at]));
+// A work-item's rows of a staged factor, and their values at the depths of one pass.
+typedef struct {
+    Staging staging;
+    bool conjugate;
+    int rows;
+    LOCAL const input* start[MOST_OWNED];
+    number at[DEPTH_STEP][MOST_OWNED];
+} Fragment;
+
+// Rows past the edge repeat the last run; their sums are dropped.
+INLINE LOCAL const input* row_start(Staging staging, LOCAL const input* staged, u32 block, u32 fold, u32 row, int run) {
+    row = MIN(row, fold * staging.rows - run);
+    return staged + local_offset(staging, block * FOLD + row / staging.rows, row % staging.rows, 0);
+}
+
+// Reads in packets along whichever axis is contiguous.
+INLINE void read_fragment(Fragment* fragment, int first, int depths) {
+    const Staging staging = fragment->staging;
+    const int width = staging.read_width, depth_pitch = local_offset(staging, 0, 0, 1);
+    UNROLL for (int p = 0; p < DEPTH_STEP; ++p) {
+        UNROLL for (int r = 0; r < MOST_OWNED; ++r) {
+            if (p >= depths || r >= fragment->rows || (staging.lines_are_cols ? r : p) % width != 0) continue;
+            InputPacket packet;
+            LOAD_PACKET(packet, LOCAL, fragment->start[r] + (first + p) * depth_pitch, width * sizeof(input));
+            UNROLL for (int e = 0; e < (int)(16 / sizeof(input)); ++e) {
+                if (e >= width) continue;
+                number* to = staging.lines_are_cols ? &fragment->at[p][r + e] : &fragment->at[p + e][r];
+                *to = conjugate_if(fragment->conjugate, from_input(packet.element[e]));
+            }
         }
-        UNROLL for (int c = 0; c < ITEM_COLS; ++c) {
-            u32 at = local_offset(y_staging, item, within(owned_col(seat, c), COL_RUN, N), first + step);
-            right[c] = conjugate_if(job->y.conjugate, from_input(y[at]));
-        }
-        add_outer_product(sums, left, right);
     }
 }
 
-// One seat's sums of one item's product.
-INLINE void multiply_staged(const Job* job, Sums* sums, Seat seat, u32 item, Staging x_staging,
+INLINE void add_depths(Sums* sums, Fragment* left, Fragment* right, int first, int depths) {
+    read_fragment(left, first, depths);
+    read_fragment(right, first, depths);
+    UNROLL for (int p = 0; p < DEPTH_STEP; ++p) {
+        if (p < depths) add_outer_product(sums, left->at[p], right->at[p]);
+    }
+}
+
+// Adds one block's product to a seat's sums.
+INLINE void multiply_staged(const Job* job, Sums* sums, Seat seat, u32 block, Staging x_staging,
                             LOCAL const input* x, Staging y_staging, LOCAL const input* y) {
-    clear_sums(sums);
-    NO_UNROLL for (u32 pass = 0; pass < K / DEPTH_STEP; ++pass) {
-        add_depths(job, sums, seat, item, x_staging, x, y_staging, y, pass * DEPTH_STEP, DEPTH_STEP);
-    }
-    add_depths(job, sums, seat, item, x_staging, x, y_staging, y, K - K % DEPTH_STEP, K % DEPTH_STEP);
+    Fragment left = {x_staging, job->x.conjugate != 0, ITEM_ROWS}, right = {y_staging, job->y.conjugate != 0, ITEM_COLS};
+    UNROLL for (int r = 0; r < ITEM_ROWS; ++r) left.start[r] = row_start(x_staging, x, block, FOLD_ROWS, owned_row(seat, r), ROW_RUN);
+    UNROLL for (int c = 0; c < ITEM_COLS; ++c) right.start[c] = row_start(y_staging, y, block, FOLD_COLS, owned_col(seat, c), COL_RUN);
+    NO_UNROLL for (int pass = 0; pass < K / DEPTH_STEP; ++pass) add_depths(sums, &left, &right, pass * DEPTH_STEP, DEPTH_STEP);
+    add_depths(sums, &left, &right, K - K % DEPTH_STEP, K % DEPTH_STEP);
 }
 
-INLINE void stage_sums(const Sums* sums, Seat seat, u32 item, Staging staging, LOCAL number* results) {
+INLINE void stage_sums(const Sums* sums, Seat seat, u32 block, Staging staging, LOCAL number* results) {
     FOR_EACH_SUM(r, c) {
-        u32 row = owned_row(seat, r), col = owned_col(seat, c);
-        if (row - r % ROW_RUN < M && col - c % COL_RUN < N) {
-            results[local_offset(staging, item, row, col)] = sums->at[r][c];
+        const u32 row = owned_row(seat, r - r % ROW_RUN), col = owned_col(seat, c - c % COL_RUN);
+        if (row < FOLD_ROWS * M && col < FOLD_COLS * N) {
+            LOCAL number* run = results + local_offset(staging, block * FOLD + row / M + col / N, row % M, col % N);
+            run[local_offset(staging, 0, r % ROW_RUN, c % COL_RUN)] = sums->at[r][c];
         }
     }
 }
@@ -49,9 +82,9 @@ INLINE void stage_sums(const Sums* sums, Seat seat, u32 item, Staging staging, L
 INLINE output staged_result(const Job* job, Staging staging, LOCAL const number* results, u32 index, u32 offset,
                             number alpha, number beta, output old) {
     Place at = place_of(staging, index);
-    number product = times_alpha(alpha, results[offset]);
+    number product = scale(alpha, results[offset]);
     if (job->mirror != GENERAL) {
-        number opposite = times_alpha(alpha, results[local_offset(staging, at.item, at.col, at.row)]);
+        number opposite = scale(alpha, results[local_offset(staging, at.item, at.col, at.row)]);
         product = add(product, conjugate_if(job->mirror == HERMITIAN, opposite));
     }
     return updated(job, at.row, at.col, product, beta, old);
@@ -69,6 +102,7 @@ INLINE bool packet_is_result(const Job* job, Staging staging, u32 index, u32 end
 INLINE void store_staged(const Job* job, Staging staging, LOCAL const number* results, GLOBAL output* c, i64 first,
                          u32 items, number alpha, number beta) {
     const u32 end = items * M * N;
+    c += item_offset(job, &job->c, first);
     OutputPacket packets[STORE_TURNS];
     UNROLL for (u32 turn = 0; turn < STORE_TURNS; ++turn) {
         u32 index = (turn * GROUP_SIZE + local_id()) * C_WIDTH;
@@ -88,11 +122,11 @@ INLINE void store_staged(const Job* job, Staging staging, LOCAL const number* re
                 packets[turn].element[e] = staged_result(job, staging, results, index + e, offset + e, alpha, beta, old);
             }
             GLOBAL output* to = c + global_offset_of(job, &job->c, staging, first, index);
-            STORE_PACKET(packets[turn], GLOBAL, to, C_WIDTH * sizeof(output));
+            store_packet(to, packets[turn], C_WIDTH * sizeof(output));
         }
     }
     if (M * N % C_WIDTH != 0) {
-        for (u32 index = end - end % C_WIDTH + local_id(); index < end; index += GROUP_SIZE) {
+        NO_UNROLL for (u32 index = end - end % C_WIDTH + local_id(); index < end; index += GROUP_SIZE) {
             GLOBAL output* to = c + global_offset_of(job, &job->c, staging, first, index);
             output old = is_zero(beta) ? to_output(beta) : *to;
             *to = staged_result(job, staging, results, index, index, alpha, beta, old);

@@ -67,13 +67,14 @@ INLINE void stash_checked(const Panel* panel, LOCAL number* to) {
 // Rows past the factor's edge repeat its last; their sums are dropped.
 INLINE void fetch_packets(Panel* panel, bool is_along_depth) {
     const Factor* factor = &panel->factor;
+    GLOBAL const input* start = factor->start + panel->first_depth * factor->depth_stride;
     UNROLL for (int turn = 0; turn < MOST_PANEL_TURNS; ++turn) {
         Spot spot = spot_of(panel->rows, is_along_depth, PACKET_WIDTH, turn);
         extent last_row = factor->rows - (is_along_depth ? 1 : PACKET_WIDTH);
-        extent row = MIN(panel->first_row + (extent)spot.row, last_row), p = panel->first_depth + spot.depth;
+        extent row = MIN(panel->first_row + (extent)spot.row, last_row);
         if (spot.exists) {
             InputPacket packet;
-            LOAD_PACKET(packet, GLOBAL, factor->start + row * factor->row_stride + p * factor->depth_stride,
+            LOAD_PACKET(packet, GLOBAL, start + (row * factor->row_stride + spot.depth * factor->depth_stride),
                         PACKET_WIDTH * sizeof(input));
             UNROLL for (int e = 0; e < PACKET_WIDTH; ++e) panel->held[turn][e] = packet.element[e];
         }
@@ -85,9 +86,9 @@ INLINE void stash_packets(const Panel* panel, bool is_along_depth, LOCAL number*
     UNROLL for (int turn = 0; turn < MOST_PANEL_TURNS; ++turn) {
         Spot spot = spot_of(panel->rows, is_along_depth, PACKET_WIDTH, turn);
         if (spot.exists) {
+            LOCAL number* start = to + spot.depth * pitch + spot.row;
             UNROLL for (int e = 0; e < PACKET_WIDTH; ++e) {
-                to[spot.depth * pitch + spot.row + e * (is_along_depth ? pitch : 1)] =
-                    weigh(&panel->factor, from_input(panel->held[turn][e]));
+                start[e * (is_along_depth ? pitch : 1)] = weigh(&panel->factor, from_input(panel->held[turn][e]));
             }
         }
     }

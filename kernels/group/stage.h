@@ -15,6 +15,8 @@ typedef struct {
     u32 line_pitch, item_pitch;
     // Elements in a packet. A packet crosses lines only if both memories are without gaps.
     u32 width;
+    // Elements that a work-item reads at once from local memory, along a line.
+    u32 read_width;
     // Whether the sequence has no gaps in global memory.
     bool is_dense;
     // Whether all items have the same matrix, which is then held once.
@@ -22,7 +24,7 @@ typedef struct {
 } Staging;
 
 #define STAGING(P, rows, cols) \
-    {rows, cols, P##_LINES_ARE_COLS, P##_LINE_PITCH, P##_ITEM_PITCH, P##_WIDTH, P##_DENSE, P##_SHARED}
+    {rows, cols, P##_LINES_ARE_COLS, P##_LINE_PITCH, P##_ITEM_PITCH, P##_WIDTH, P##_READ_WIDTH, P##_DENSE, P##_SHARED}
 
 typedef struct {
     u32 item, row, col;
@@ -50,12 +52,14 @@ INLINE u32 local_offset_of(Staging staging, u32 index) {
     return local_offset(staging, place.item, place.row, place.col);
 }
 
+// Where element `index` of the sequence that starts with item `first` is, from that item's start.
 INLINE i64 global_offset_of(const Job* job, const Operand* operand, Staging staging, i64 first, u32 index) {
-    if (staging.is_dense) return item_offset(job, operand, first) + index;
-    Place place = place_of(staging, index);
-    i64 within = place.row * operand->row_stride + place.col * operand->col_stride;
-    if (job->inner_axes > 0) return item_offset(job, operand, first + place.item) + within;
-    return item_offset(job, operand, first) + (place.item * operand->item_stride + within);
+    if (staging.is_dense) return index;
+    const Place place = place_of(staging, index);
+    const i64 to_item = job->inner_axes == 0
+                            ? place.item * operand->item_stride
+                            : item_offset(job, operand, first + place.item) - item_offset(job, operand, first);
+    return to_item + place.row * operand->row_stride + place.col * operand->col_stride;
 }
 
 // Whether the packet at `index` ends by `end`. Only the last of a short, dense run can be cut.
@@ -67,6 +71,7 @@ INLINE bool packet_is_whole(Staging staging, u32 index, u32 end) {
 INLINE void stage_in(const Job* job, const Operand* operand, Staging staging, GLOBAL const input* from,
                      LOCAL input* to, i64 first, u32 items, u32 most_items) {
     if (staging.is_shared) items = most_items = 1;
+    from += item_offset(job, operand, first);
     const u32 end = items * matrix_len(staging), stride = GROUP_SIZE * staging.width;
     UNROLL for (u32 turn = 0; turn < CEIL_DIV(most_items * matrix_len(staging), stride); ++turn) {
         u32 index = turn * stride + local_id() * staging.width;
@@ -76,8 +81,8 @@ INLINE void stage_in(const Job* job, const Operand* operand, Staging staging, GL
         }
     }
     if (matrix_len(staging) % staging.width != 0) {
-        for (u32 index = end - end % staging.width + local_id(); index < end; index += GROUP_SIZE) {
-            to[index] = from[global_offset_of(job, operand, staging, first, index)];
+        NO_UNROLL for (u32 index = end - end % staging.width + local_id(); index < end; index += GROUP_SIZE) {
+            start_copy(to + index, from + index, sizeof(input));
         }
     }
 }

@@ -15,19 +15,19 @@ typedef struct {
     number at[TILE_COLS];
 } Row;
 
-INLINE number element_or_zero(const Factor* factor, bool is_active, extent row, extent p, extent end_depth) {
-    return is_active && row < factor->rows && p < end_depth ? element_of(factor, row, p) : from_real(0);
+INLINE number element_or_zero(const Factor* factor, bool loads, extent row, extent p, extent end_depth) {
+    return loads && row < factor->rows && p < end_depth ? element_of(factor, row, p) : from_real(0);
 }
 
-// A team with no matrix is not `is_active`: it loads nothing, but takes part in the shuffles.
-INLINE void add_term(Row* sums, u32 lane, bool is_active, Term term, Tile tile) {
+// A team that `loads` nothing adds zero, and still takes part in the shuffles.
+INLINE void add_term(Row* sums, u32 lane, bool loads, Term term, Tile tile) {
     for (extent first = tile.first_depth; first < tile.end_depth; first += TEAM_SIZE) {
         number left[TEAM_DEPTH], right[TILE_COLS];
         UNROLL for (int p = 0; p < TEAM_DEPTH; ++p) {
-            left[p] = element_or_zero(&term.left, is_active, tile.row + lane, first + p, tile.end_depth);
+            left[p] = element_or_zero(&term.left, loads, tile.row + lane, first + p, tile.end_depth);
         }
         UNROLL for (int c = 0; c < TILE_COLS; ++c) {
-            right[c] = element_or_zero(&term.right, is_active, tile.col + c, first + lane, tile.end_depth);
+            right[c] = element_or_zero(&term.right, loads, tile.col + c, first + lane, tile.end_depth);
         }
         UNROLL for (int p = 0; p < TEAM_DEPTH; ++p) {
             UNROLL for (int c = 0; c < TILE_COLS; ++c) {
@@ -43,6 +43,6 @@ INLINE void store_row(const Job* job, const Row* sums, u32 lane, Tile tile, GLOB
     output old[TILE_COLS];
     UNROLL for (int c = 0; c < TILE_COLS; ++c) old[c] = load_old(job, matrix, row, tile.col + c, beta);
     UNROLL for (int c = 0; c < TILE_COLS; ++c) {
-        store_result(job, matrix, row, tile.col + c, times_alpha(alpha, sums->at[c]), beta, old[c]);
+        store_result(job, matrix, row, tile.col + c, scale(alpha, sums->at[c]), beta, old[c]);
     }
 }

@@ -13,12 +13,13 @@
 #define STAGE_LEN (LEFT_PANEL_LEN + TILE_DEPTH * (TILE_COLS + PANEL_PAD))
 
 INLINE void multiply_stage(Sums* sums, Seat seat, LOCAL const number* stage) {
+    LOCAL const number* lefts = stage + owned_row(seat, 0);
+    LOCAL const number* rights = stage + LEFT_PANEL_LEN + owned_col(seat, 0);
+    const Seat first = {0, 0};
     UNROLL for (int p = 0; p < TILE_DEPTH; ++p) {
         number left[ITEM_ROWS], right[ITEM_COLS];
-        UNROLL for (int r = 0; r < ITEM_ROWS; ++r) left[r] = stage[p * panel_pitch(TILE_ROWS) + owned_row(seat, r)];
-        UNROLL for (int c = 0; c < ITEM_COLS; ++c) {
-            right[c] = stage[LEFT_PANEL_LEN + p * panel_pitch(TILE_COLS) + owned_col(seat, c)];
-        }
+        UNROLL for (int r = 0; r < ITEM_ROWS; ++r) left[r] = lefts[p * panel_pitch(TILE_ROWS) + owned_row(first, r)];
+        UNROLL for (int c = 0; c < ITEM_COLS; ++c) right[c] = rights[p * panel_pitch(TILE_COLS) + owned_col(first, c)];
         add_outer_product(sums, left, right);
     }
 }
@@ -80,11 +81,11 @@ INLINE void store_packets(const Job* job, const Sums* sums, Seat seat, Tile tile
             const extent row = tile.row + owned_row(seat, r);
             OutputPacket packet = packets[r / C_WIDTH];
             UNROLL for (int e = 0; e < C_WIDTH; ++e) {
-                number product = times_alpha(alpha, sums->at[r + e][c]);
+                number product = scale(alpha, sums->at[r + e][c]);
                 packet.element[e] = updated(job, row + e, col, product, beta, packet.element[e]);
             }
             if (is_result(job, row, col)) {
-                STORE_PACKET(packet, GLOBAL, result_at(job, matrix, row, col), C_WIDTH * sizeof(output));
+                store_packet(result_at(job, matrix, row, col), packet, C_WIDTH * sizeof(output));
             }
         }
     }
@@ -97,7 +98,7 @@ INLINE void store_elements(const Job* job, const Sums* sums, Seat seat, Tile til
         output old[ITEM_ROWS];
         UNROLL for (int r = 0; r < ITEM_ROWS; ++r) old[r] = load_old(job, matrix, tile.row + owned_row(seat, r), col, beta);
         UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
-            number product = times_alpha(alpha, sums->at[r][c]);
+            number product = scale(alpha, sums->at[r][c]);
             store_result(job, matrix, tile.row + owned_row(seat, r), col, product, beta, old[r]);
         }
     }

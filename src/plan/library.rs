@@ -43,8 +43,8 @@ const FILES: &[(&str, &str)] = files![
     "group/walk.h",
 ];
 
-/// Every kernel loops over its work, so a launch needs no more groups than this.
-const MOST_GROUPS: usize = 1 << 20;
+/// The groups of one launch. Their work-items can be counted in 32 bits, as some devices need.
+pub(super) const MOST_GROUPS: usize = 1 << 21;
 
 /// A kernel function, and the file that holds it.
 pub(super) struct Entry {
@@ -138,7 +138,12 @@ pub(super) fn launch(
     groups: usize,
     args: &[Arg<'_>],
 ) -> Result<()> {
-    // SAFETY: a kernel touches only the elements of the views that its job was made from. Views lie
-    // within their buffers, and the one that is written was borrowed uniquely.
-    Ok(unsafe { queue.raw.launch(kernel, groups.clamp(1, MOST_GROUPS) as u32, args) }?)
+    for first in (0..groups).step_by(MOST_GROUPS) {
+        let first_group = (first as i64).to_ne_bytes();
+        let args: ArrayVec<_, 8> = args.iter().copied().chain([Arg::Value(&first_group)]).collect();
+        // SAFETY: a kernel touches only the elements of the views that its job was made from. Views
+        // lie within their buffers, and the one that is written was borrowed uniquely.
+        unsafe { queue.raw.launch(kernel, MOST_GROUPS.min(groups - first) as u32, &args) }?;
+    }
+    Ok(())
 }

@@ -21,6 +21,8 @@
 mod elementwise;
 pub(crate) mod host;
 mod level3;
+#[cfg(test)]
+mod tests;
 
 pub use elementwise::{axpby, dot, norm};
 use faer::Mat;

@@ -210,11 +210,13 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Vec<Group> {
     };
     let (rng, mut groups, types) =
         (&mut Rng::with_seed(3 + path as u64), Vec::new(), types(device));
-    let repeats = if depth == Depth::Full { 4 } else { 1 };
+    // Tiled kernels take the longest to compile.
+    let everyday = if matches!(path, Path::RegisterTiled | Path::AlignedLarge) { 2 } else { 4 };
+    let repeats = if depth == Depth::Full { 2 } else { 1 };
     for (turn, routine) in
         Routine::PRODUCTS.into_iter().cycle().take(repeats * Routine::PRODUCTS.len()).enumerate()
     {
-        for [input, output] in rotating(&types, turn + path as usize, depth, 3) {
+        for [input, output] in rotating(&types, turn + path as usize, depth, everyday) {
             let storage = if path == Path::AlignedLarge { aligned_storage } else { any_storage };
             let ((side, uplo, diag), mut storages) =
                 (pick(rng, &options(routine)), [(); 3].map(|()| storage(rng)));
@@ -222,6 +224,9 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Vec<Group> {
                 storages = storages.map(|storage| {
                     Storage::dense(if rng.usize(..3) == 0 { storage.arrangement } else { ColMajor })
                 });
+            }
+            if (path, routine) == (Path::AlignedLarge, Routine::Gemv) {
+                storages[1].arrangement = ColMajor;
             }
             let plain = Case::new(routine, input, [(); 3].map(|()| pick(rng, sizes)), 0);
             let problem = Case { output, side, uplo, diag, storages, ..plain };

@@ -36,7 +36,12 @@ impl Roofline {
     ) -> Result<Self> {
         // The widest element that the device has moves fastest.
         let widest = if queue.device().supports(DType::C64) { DType::C64 } else { DType::C32 };
-        let copy = Cell::new(Routine::Copy, widest, [16, 16, 1], Form::Plain, bytes);
+        // A CPU reads a line before it writes it, so only an update in place counts all its traffic.
+        let (routine, form) = match queue.device().info().kind {
+            DeviceKind::Cpu => (Routine::Axpby, Form::Beta),
+            _ => (Routine::Copy, Form::Plain),
+        };
+        let copy = Cell::new(routine, widest, [16, 16, 1], form, bytes);
         let copy_rate =
             copy.bytes() / Operands::new(queue, &copy.case)?.time_ours(queue, Route::OneLine)?.0;
         let mut peaks = Vec::<Peak>::new();
@@ -59,13 +64,16 @@ impl Peak {
     fn measure(queue: &Queue, peers: &[Box<dyn Peer>], dtype: DType) -> Result<Self> {
         // A CPU peaks on matrices that stay in its cache, and a GPU on tiles enough to fill it evenly.
         let info = queue.device().info();
-        let (size, per_unit) = if info.kind == DeviceKind::Gpu { (1024, 1) } else { (96, 128) };
-        let case = Case::new(
+        let (size, per_unit) = if info.kind == DeviceKind::Gpu { (1024, 1) } else { (192, 16) };
+        let mut case = Case::new(
             Routine::Gemm,
             dtype,
             [size; 3],
             per_unit * info.limits.compute_units.min(132),
         );
+        for input in &mut case.storages[..2] {
+            input.shared = (info.kind == DeviceKind::Cpu).into();
+        }
         let mut operands = Operands::new(queue, &case)?;
         let ours = timing::on_device(
             queue,

@@ -24,8 +24,8 @@ pub(crate) enum Place {
     Pinned,
 }
 
-/// A loaded kernel, and its binary if that is worth keeping on disk.
-pub(crate) type Compiled = (Arc<dyn Module>, Option<Vec<u8>>);
+/// A loaded kernel, and a way to get its binary. Some drivers compile once more for that.
+pub(crate) type Compiled = (Arc<dyn Module>, Box<dyn FnOnce() -> Option<Vec<u8>>>);
 
 pub(crate) trait Context: Send + Sync {
     fn stream(&self) -> Result<Box<dyn Stream>>;

@@ -1,7 +1,7 @@
 //! Which path goes first for a problem on a device.
 
 use super::problem::Product;
-use super::{Variant, item, packed};
+use super::{Variant, item, packed, subgroup};
 use crate::plan::{Implementation, Path, Policy, Request};
 use crate::{Backend, DeviceInfo, DeviceKind, Error, Result};
 
@@ -29,6 +29,9 @@ fn preference(product: &Product, device: &DeviceInfo) -> ([Path; 6], &'static st
     } else if item::suits_gpu(product) {
         let order = [Item, Packed, Subgroup, AlignedLarge, RegisterTiled, Generic];
         (order, "an interleaved batch is coalesced across matrices")
+    } else if subgroup::suits(product) {
+        let order = [Subgroup, Packed, RegisterTiled, AlignedLarge, Item, Generic];
+        (order, "short columns with gaps between them gain nothing from staging")
     } else if packed::is_small(product) {
         let order = [Packed, AlignedLarge, RegisterTiled, Subgroup, Item, Generic];
         (order, "small matrices move fastest whole, many to a group")

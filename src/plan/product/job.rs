@@ -175,6 +175,12 @@ impl Seating {
         }
     }
 
+    /// The place down and across of work-item `index`: the kernels' `seat_of`.
+    pub(super) fn seat(self, index: usize) -> [usize; 2] {
+        let pair = 2 - self.items[1] % 2;
+        [index / pair % self.items[0], index / pair / self.items[0] * pair + index % pair]
+    }
+
     pub(super) fn seats(self) -> usize {
         self.items[0] * self.items[1]
     }

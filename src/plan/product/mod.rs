@@ -5,7 +5,6 @@ mod item;
 mod job;
 mod packed;
 mod problem;
-mod staging;
 mod subgroup;
 #[cfg(test)]
 mod tests;
@@ -30,6 +29,11 @@ trait Variant: fmt::Display + Send + Sync {
 
 /// A path's tilings, best first, or why it cannot run the problem.
 type Variants = Result<Vec<Box<dyn Variant>>, String>;
+
+/// The time of stages that overlap imperfectly: a little more than the longest.
+fn bottleneck(times: [f64; 4]) -> f64 {
+    times.iter().map(|time| time.powi(4)).sum::<f64>().sqrt().sqrt()
+}
 
 /// Puts variants in order of their cost.
 fn ranked<V: Variant + 'static>(mut costed: Vec<(f64, V)>) -> Vec<Box<dyn Variant>> {

@@ -328,7 +328,7 @@ impl Product {
 impl fmt::Display for Product {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ([m, n, k], Types { input, output, .. }) = (self.sizes(), self.types);
-        write!(f, "{m}×{n}×{k} along C's lines, {input}")?;
+        write!(f, "{m}×{n}×{k} {input}")?;
         if input == output { Ok(()) } else { write!(f, " to {output}") }
     }
 }

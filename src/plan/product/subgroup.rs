@@ -24,6 +24,22 @@ struct Subgroup {
     group_size: usize,
 }
 
+/// Whether it should beat the packed path. Gaps between C's columns cost that one its whole packets,
+/// while here wide elements fill a sector for each few lanes, with no barrier.
+pub(super) fn suits(product: &Product) -> bool {
+    let ([m, n, k], Product { x, y, c, .. }) = (product.sizes(), product);
+    let is_plain =
+        product.operands().iter().all(|operand| operand.triangle.is_none() && !operand.is_shared());
+    let follows_lanes = x.row_stride == 1 && y.col_stride == 1 && c.row_stride == 1;
+    let has_gaps = c.col_stride.unsigned_abs() > m;
+    (8..=16).contains(&m)
+        && n.max(k) <= 16
+        && product.types.input.size() >= 8
+        && is_plain
+        && follows_lanes
+        && has_gaps
+}
+
 pub(super) fn variants(
     product: &Product,
     device: &DeviceInfo,
@@ -35,7 +51,9 @@ pub(super) fn variants(
         return Err("there is nothing to exchange when k is zero".into());
     }
     let number = product.types.number;
-    let cols = n.div_ceil(n.div_ceil(ROW_BYTES / number.size()));
+    // Compilers stop unrolling a long team's loop over a full row, and the sums then leave the registers.
+    let most_cols = (ROW_BYTES / number.size()).min(if m > 16 { 8 } else { 16 });
+    let cols = n.div_ceil(n.div_ceil(most_cols));
     let widths = limits.subgroup_widths.iter().copied();
     let mut widths: Vec<_> =
         widths.filter(|&width| required_width.is_none_or(|required| width == required)).collect();

@@ -1,1 +1,198 @@
+//! The planner against made-up devices, and its CUDA kernels against NVRTC.
 
+use manymat_device::{Shuffle, Source, nvrtc};
+use rayon::prelude::*;
+
+use super::{Product, choose};
+use crate::plan::elementwise::{reduce_source, update_source};
+use crate::plan::library::Types;
+use crate::plan::{Path, Policy, Request};
+use crate::routine::{Level3, Reduction, Symmetry, Update};
+use crate::{
+    Any, Backend, Buffer, DType, Device, DeviceInfo, DeviceKind, Diag, Error, Side, Uplo, View,
+};
+
+const TYPES: [DType; 6] = [DType::F32, DType::F64, DType::C32, DType::C64, DType::F16, DType::BF16];
+const ROUTINES: [Level3; 7] = [
+    Level3::Gemm,
+    Level3::Symm(Symmetry::Hermitian, Side::Right, Uplo::Upper),
+    Level3::Trmm(Side::Right, Uplo::Lower, Diag::NonUnit),
+    Level3::TrmmInPlace(Side::Left, Uplo::Lower, Diag::Unit),
+    Level3::RankK(Symmetry::Hermitian, Uplo::Lower),
+    Level3::Rank2k(Symmetry::Hermitian, Uplo::Upper),
+    Level3::Rank2k(Symmetry::Symmetric, Uplo::Lower),
+];
+
+fn gpu(
+    local_kib: usize,
+    max_group_size: usize,
+    shuffle: Option<Shuffle>,
+    widths: &[usize],
+) -> DeviceInfo {
+    let mut info = Device::open("host").unwrap().info().clone();
+    (info.backend, info.kind) = (Backend::OpenCl, DeviceKind::Gpu);
+    (info.limits.local_memory, info.limits.max_group_size) = (local_kib << 10, max_group_size);
+    (info.limits.shuffle, info.limits.subgroup_widths) = (shuffle, widths.to_vec());
+    info
+}
+
+fn nvidia(arch: u32) -> DeviceInfo {
+    let mut info = gpu(if arch == 90 { 227 } else { 64 }, 1024, Some(Shuffle::Ptx), &[32]);
+    (info.backend, info.limits.ptx_arch, info.limits.compute_units) =
+        (Backend::Cuda, Some(arch), 132);
+    info
+}
+
+fn amd() -> DeviceInfo {
+    gpu(64, 256, Some(Shuffle::Khronos), &[64])
+}
+
+fn intel() -> DeviceInfo {
+    gpu(64, 512, Some(Shuffle::Intel), &[8, 16, 32])
+}
+
+fn phone() -> DeviceInfo {
+    gpu(16, 32, None, &[])
+}
+
+/// `routine` on n×n matrices with these batch, row and column strides.
+fn strided(routine: Level3, dtype: DType, n: usize, offset: usize, strides: [usize; 3]) -> Product {
+    let queue = Device::open("host").unwrap().queue().unwrap();
+    let buffer = Buffer::<Any>::zeros_of(&queue, dtype, 0).unwrap();
+    let view = View::from_parts(&buffer, offset, [0, n, n], strides.map(|stride| stride as isize))
+        .unwrap();
+    let batch = View::broadcast(["a", "b", "c"], [&view; 3], 2).unwrap();
+    Product::new(routine, [&view; 3], &batch).0
+}
+
+fn dense(routine: Level3, dtype: DType, n: usize) -> Product {
+    strided(routine, dtype, n, 0, [n * n, 1, n])
+}
+
+fn best(product: &Product, device: &DeviceInfo) -> Path {
+    choose::pick(product, device, Request::default()).unwrap().path
+}
+
+#[test]
+fn each_path_is_taken_where_it_should_win() {
+    let (gemm, h100) = (|n| dense(Level3::Gemm, DType::F32, n), nvidia(90));
+    assert_eq!(best(&gemm(8), &h100), Path::Packed);
+    assert_eq!(best(&gemm(48), &h100), Path::Packed);
+    assert_eq!(best(&gemm(512), &h100), Path::AlignedLarge);
+    assert_eq!(best(&gemm(511), &h100), Path::RegisterTiled);
+    assert_eq!(
+        best(&strided(Level3::Gemm, DType::F32, 512, 1, [512 * 512, 1, 512]), &h100),
+        Path::RegisterTiled
+    );
+    assert_eq!(best(&strided(Level3::Gemm, DType::F32, 4, 0, [1, 1000, 4000]), &h100), Path::Item);
+    assert_eq!(
+        best(&strided(Level3::Gemm, DType::F64, 13, 0, [182, 1, 14]), &h100),
+        Path::Subgroup
+    );
+    assert_eq!(best(&gemm(64), &phone()), Path::AlignedLarge);
+    let mut cpu = gpu(512, 4096, None, &[]);
+    cpu.kind = DeviceKind::Cpu;
+    assert_eq!(best(&gemm(8), &cpu), Path::Item);
+}
+
+#[test]
+fn every_implementation_keeps_within_the_device() {
+    for device in [nvidia(90), amd(), intel(), phone(), gpu(16, 1, None, &[])] {
+        for (routine, dtype) in ROUTINES.into_iter().zip(TYPES.into_iter().cycle()) {
+            for n in [0, 1, 3, 16, 33, 100, 512, 1 << 20] {
+                let product = dense(routine, dtype, n);
+                let candidates = choose::candidates(&product, &device, Request::default()).unwrap();
+                let sources: Vec<_> =
+                    candidates.map(|c| c.variant.unwrap().source(&product, &device)).collect();
+                assert!(!sources.is_empty(), "{product} on {:?}", device.limits);
+                for source in sources {
+                    let fits = (1..=device.limits.max_group_size).contains(&source.group_size)
+                        && source.local_bytes <= device.limits.local_memory;
+                    assert!(fits, "{} for {product} on {:?}", source.entry, device.limits);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_subgroup_policy_gets_its_width_or_an_error_that_names_the_others() {
+    let product = dense(Level3::Gemm, DType::F32, 20);
+    let pick =
+        |device, policy| choose::pick(&product, &device, Request { policy, ..Request::default() });
+    let tiles = |device, policy| pick(device, policy).unwrap().describe().to_string();
+    assert!(tiles(amd(), Policy::Subgroup64).starts_with("subgroup: 32 of 64 lanes"));
+    assert!(tiles(intel(), Policy::Subgroup16).starts_with("subgroup: 16 of 16 lanes"));
+    let lacks = |requested, available| Some(Error::SubgroupWidth { requested, available });
+    assert_eq!(pick(amd(), Policy::Subgroup32).err(), lacks(32, vec![64]));
+    assert_eq!(pick(phone(), Policy::Subgroup16).err(), lacks(16, vec![]));
+}
+
+#[test]
+fn large_sizes_share_kernels() {
+    let source = |n| {
+        let product = dense(Level3::Gemm, DType::F32, n);
+        let variant =
+            choose::pick(&product, &nvidia(90), Request::default()).unwrap().variant.unwrap();
+        variant.source(&product, &nvidia(90)).text()
+    };
+    let sources: std::collections::HashSet<_> = (300..700).map(source).collect();
+    assert!(sources.len() <= 16, "{} kernels for 400 sizes", sources.len());
+}
+
+/// Each path with each routine, through the types in turn, and the housekeeping in every type.
+fn sources_for(device: &DeviceInfo) -> Vec<(String, Source)> {
+    let mut sources = Vec::new();
+    let sizes = [
+        (Path::Generic, 8),
+        (Path::Item, 3),
+        (Path::Packed, 9),
+        (Path::Packed, 32),
+        (Path::Subgroup, 8),
+    ];
+    let sizes = sizes.into_iter().chain([(Path::RegisterTiled, 255), (Path::AlignedLarge, 512)]);
+    let mut types = TYPES.into_iter().cycle();
+    for (path, n) in sizes {
+        for (routine, dtype) in ROUTINES.into_iter().zip(&mut types) {
+            let (product, request) =
+                (dense(routine, dtype, n), Request { path: Some(path), ..Request::default() });
+            let candidate = choose::pick(&product, device, request).unwrap();
+            let name = format!("{routine:?} {product}, {}", candidate.describe());
+            sources.push((name, candidate.variant.unwrap().source(&product, device)));
+        }
+    }
+    for dtype in TYPES {
+        let types = Types { input: dtype, output: dtype, number: dtype.scalar() };
+        for update in [Update::Copy, Update::Axpby] {
+            sources.push((
+                format!("{update:?} {dtype}"),
+                update_source(device, update, types, 2, false),
+            ));
+        }
+        for reduction in [Reduction::Dot, Reduction::Norm] {
+            sources.push((
+                format!("{reduction:?} {dtype}"),
+                reduce_source(device, reduction, types, 1, [false; 2]),
+            ));
+        }
+    }
+    sources
+}
+
+#[test]
+#[ignore = "needs NVRTC on the library path"]
+fn nvrtc_compiles_every_kernel_family() {
+    let compiler = nvrtc::Compiler::load().unwrap();
+    for arch in [compiler.archs[0], 90] {
+        sources_for(&nvidia(arch)).par_iter().for_each(|(name, source)| {
+            let cubin =
+                compiler.compile(source, arch).unwrap_or_else(|error| panic!("{name}: {error}"));
+            let report = cubin
+                .log
+                .lines()
+                .filter(|line| line.contains("registers") || line.contains("spill"));
+            println!("sm_{arch} {name}: {}", report.map(str::trim).collect::<Vec<_>>().join("; "));
+            assert!(cubin.binary.starts_with(b"\x7fELF"), "{name}");
+        });
+    }
+}

@@ -6,40 +6,20 @@ use manymat_device::Source;
 
 use super::job::{self, ANY, Fixed, Seating, Tiles, power_of_two_in};
 use super::problem::{Operand, PACKET_BYTES, Product, Structure};
-use super::{Variant, Variants, ranked};
+use super::{Variant, Variants, bottleneck, ranked};
 use crate::plan::library::Entry;
 use crate::{DeviceInfo, DeviceKind};
 
 static ENTRY: Entry = Entry::new("tiled_product", "blas/tiled.cl");
 
-/// Sums of one work-item, and work-items of one group, down and across.
-const PER_ITEM: [[usize; 2]; 12] = [
-    [16, 8],
-    [8, 8],
-    [6, 6],
-    [8, 4],
-    [4, 8],
-    [4, 4],
-    [4, 2],
-    [2, 2],
-    [4, 1],
-    [2, 1],
-    [1, 4],
-    [1, 1],
-];
-const ITEMS: [[usize; 2]; 11] = [
-    [16, 16],
-    [16, 8],
-    [8, 16],
-    [8, 8],
-    [32, 4],
-    [4, 32],
-    [64, 1],
-    [1, 64],
-    [4, 4],
-    [2, 2],
-    [1, 1],
-];
+/// The sums of one work-item, down and across.
+const PER_ITEM: [[usize; 2]; 9] =
+    [[16, 8], [8, 8], [6, 6], [8, 4], [4, 4], [2, 2], [4, 1], [1, 4], [1, 1]];
+/// The work-items of one group, down and across: for square problems, thin ones, and small devices.
+const ITEMS: [[usize; 2]; 9] =
+    [[16, 16], [16, 8], [8, 16], [8, 8], [64, 1], [1, 64], [4, 4], [2, 2], [1, 1]];
+/// The real multiply-adds of one work-item in one step. Longer loops fall out of the instruction cache.
+const LONGEST_STEP: usize = 1024;
 
 /// How panels are loaded.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,7 +70,9 @@ pub(super) fn variants(product: &Product, device: &DeviceInfo, loads: Loads) -> 
                 && (is_square || product.c.triangle.is_none());
             let fits = tiled.seating.seats() <= limits.max_group_size
                 && tiled.local_bytes(product) <= limits.local_memory
-                && tiled.registers(product) <= 240;
+                && tiled.registers(product) <= 240
+                && (tiled.seating.sums() * depth) << (2 * usize::from(types.number.is_complex()))
+                    <= LONGEST_STEP;
             if is_valid && fits {
                 costed.push((tiled.cost(product), tiled));
             }
@@ -177,11 +159,9 @@ impl Tiled {
         let from_cache = (rows + cols) as f64 * depth * product.types.input.size() as f64 / 32.0;
         let resident =
             (65536.0 / (self.registers(product) as f64 * lanes)).floor().clamp(1.0, 32.0);
-        let step = [issue, local, from_cache, 700.0 / resident]
-            .iter()
-            .map(|time| time.powi(4))
-            .sum::<f64>()
-            .powf(0.25);
+        let step = bottleneck([issue, local, from_cache, 700.0 / resident]);
+        // A barrier holds up all that a large group keeps busy.
+        let step = step * if seats > 128.0 { 1.06 } else { 1.0 };
         tiles
             * (steps * step
                 + (1500.0 + 0.1 * lanes * multiply_adds) / resident

@@ -107,7 +107,7 @@ impl Context for CudaContext {
 
     fn compile(&self, source: &Source) -> Result<Compiled> {
         let binary = self.compiler.compile(source, self.arch)?.binary;
-        Ok((self.load(source, &binary)?, Some(binary)))
+        Ok((self.load(source, &binary)?, Box::new(|| Some(binary))))
     }
 
     fn load(&self, source: &Source, binary: &[u8]) -> Result<Arc<dyn Module>> {

@@ -121,8 +121,8 @@ impl Context for OpenClContext {
         let mut program = Program::create_from_source(&self.context, &source.text())
             .map_err(failed("clCreateProgramWithSource"))?;
         let module = self.build(source, &mut program)?;
-        let binary = program.get_binaries().ok().and_then(|mut binaries| binaries.pop());
-        Ok((module, binary.filter(|binary| !binary.is_empty())))
+        let binary = move || program.get_binaries().ok()?.pop().filter(|binary| !binary.is_empty());
+        Ok((module, Box::new(binary)))
     }
 
     fn load(&self, source: &Source, binary: &[u8]) -> Result<Arc<dyn Module>> {

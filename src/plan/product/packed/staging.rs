@@ -2,11 +2,11 @@
 
 use manymat_device::Source;
 
-use super::job::power_of_two_in;
-use super::problem::{Operand, PACKET_BYTES, Product};
+use crate::plan::product::job::power_of_two_in;
+use crate::plan::product::problem::{Operand, PACKET_BYTES, Product};
 
 /// Local memory's banks repeat after this many bytes.
-const BANK_ROW_BYTES: usize = 128;
+pub(super) const BANK_ROW_BYTES: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Staging {
@@ -15,7 +15,9 @@ pub(super) struct Staging {
     pub(super) item_pitch: usize,
     /// Elements in a packet.
     pub(super) width: usize,
-    is_dense: bool,
+    /// The most elements of a line that one aligned read of local memory can take.
+    pub(super) read_width: usize,
+    pub(super) is_dense: bool,
     pub(super) is_shared: bool,
     /// The local memory taken, in whole packets.
     pub(super) bytes: usize,
@@ -33,6 +35,7 @@ pub(super) struct Use {
     /// Whether neighbouring work-items touch different lines at once.
     pub(super) crosses_lines: bool,
     pub(super) may_share: bool,
+    pub(super) may_pad: bool,
 }
 
 impl Staging {
@@ -53,6 +56,8 @@ impl Staging {
         };
         let (width, line_pitch, item_pitch) = if across_lines > in_lines {
             (across_lines, line.len, len)
+        } else if !usage.may_pad {
+            (in_lines, line.len, len)
         } else {
             // An odd number of the widest reads between starts puts them in different banks.
             let unit = power_of_two_in(line.len, PACKET_BYTES / usage.element_bytes).max(in_lines);
@@ -69,21 +74,20 @@ impl Staging {
             line_pitch,
             item_pitch,
             width,
+            read_width: power_of_two_in(
+                line.len | line_pitch | item_pitch,
+                PACKET_BYTES / usage.element_bytes,
+            ),
             is_dense,
             is_shared,
             bytes,
         }
     }
 
-    /// The most adjacent rows that one aligned read can take.
-    pub(super) fn row_run(&self, rows: usize, element_bytes: usize) -> usize {
-        match self.lines_are_cols {
-            true => power_of_two_in(
-                rows | self.line_pitch | self.item_pitch,
-                PACKET_BYTES / element_bytes,
-            ),
-            false => 1,
-        }
+    /// Where an element is in local memory, in elements.
+    pub(super) fn offset(&self, item: usize, row: usize, col: usize) -> usize {
+        let (line, along) = if self.lines_are_cols { (col, row) } else { (row, col) };
+        (if self.is_shared { 0 } else { item * self.item_pitch }) + line * self.line_pitch + along
     }
 
     pub(super) fn define(&self, source: &mut Source, prefix: &'static str, start: usize) {
@@ -92,6 +96,7 @@ impl Staging {
         source.define(prefix, "LINE_PITCH", self.line_pitch as i64);
         source.define(prefix, "ITEM_PITCH", self.item_pitch as i64);
         source.define(prefix, "WIDTH", self.width as i64);
+        source.define(prefix, "READ_WIDTH", self.read_width as i64);
         source.define(prefix, "DENSE", self.is_dense.into());
         source.define(prefix, "SHARED", self.is_shared.into());
     }

@@ -1,0 +1,105 @@
+//! The `manymat` command, as a user runs it.
+
+use std::process::Command;
+
+struct Outcome {
+    succeeded: bool,
+    out: String,
+    errors: String,
+}
+
+fn manymat(arguments: &str, variables: &[(&str, &str)]) -> Outcome {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_manymat"));
+    command
+        .args(arguments.split_whitespace())
+        .env_remove("MANYMAT_DEVICE")
+        .envs(variables.iter().copied());
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Outcome {
+        succeeded: output.status.success(),
+        out: text(output.stdout),
+        errors: text(output.stderr),
+    }
+}
+
+#[test]
+fn devices_accounts_for_every_back_end() {
+    let Outcome { succeeded, out, .. } = manymat("devices", &[]);
+    assert!(succeeded && out.matches("[chosen]").count() == 1, "{out}");
+    for backend in ["cuda", "opencl", "host"] {
+        assert!(out.lines().any(|line| line.starts_with(backend)), "{out}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn without_platforms_or_gpus_the_host_is_left_and_the_cure_is_named() {
+    let empty = tempfile::tempdir().unwrap();
+    let empty = empty.path().to_str().unwrap();
+    let hidden =
+        [("OCL_ICD_VENDORS", empty), ("OCL_ICD_FILENAMES", ""), ("CUDA_VISIBLE_DEVICES", "")];
+    let Outcome { succeeded, out, .. } = manymat("devices", &hidden);
+    assert!(succeeded && out.starts_with("host") && out.contains("[chosen]"), "{out}");
+    assert!(out.contains("cuda is missing: ") && out.contains("PoCL"), "{out}");
+    let Outcome { succeeded, errors, .. } = manymat("check --device opencl", &hidden);
+    assert!(!succeeded && errors.contains("PoCL"), "{errors}");
+}
+
+#[test]
+fn bad_requests_fail_with_a_reason() {
+    let requests = [
+        ("devices --device gpu", "does not name a device"),
+        ("check --device host", "nothing to check it against"),
+        ("check --part 3/2", "K from 1 to N"),
+        ("bench --routine gem", "choose from gemm, gemv"),
+        ("bench --type f8", "choose from f32"),
+        ("bench --size 0", "sizes from 1"),
+        ("bench --size 4x4", "MxNxK"),
+        ("bench --device host --against cublas", "needs a CUDA device"),
+        ("bench --device host --against clblast", "needs an OpenCL device"),
+        ("bench --device host --path packed", "runs no kernels"),
+        ("bench --device host --plot no/such/folder/plot.svg", "cannot write"),
+    ];
+    for (arguments, reason) in requests {
+        let Outcome { succeeded, errors, .. } = manymat(arguments, &[]);
+        assert!(!succeeded && errors.contains(reason), "{arguments}: {errors}");
+    }
+}
+
+#[test]
+fn check_reports_its_cases_on_the_best_device() {
+    let Outcome { succeeded, out, errors } = manymat("check --brief --part 1/1000", &[]);
+    let has_only_the_host = manymat("devices", &[]).out.starts_with("host");
+    assert_eq!(succeeded, !has_only_the_host, "{errors}");
+    assert_eq!(out.contains("gemm") && out.contains("4 passed, 0 failed"), succeeded, "{out}");
+}
+
+#[test]
+fn bench_gives_a_row_for_each_cell_as_json_a_table_and_a_plot() {
+    let folder = tempfile::tempdir().unwrap();
+    let (plot, cells) = (
+        folder.path().join("plot.svg"),
+        "bench --type f32 --size 8,3x4x5 --against faer --mebibytes 1",
+    );
+    let json =
+        manymat(&format!("{cells} --form plain,row-major --json --plot {}", plot.display()), &[]);
+    let rows: Vec<serde_json::Value> = serde_json::from_str(&json.out).expect(&json.errors);
+    assert_eq!(
+        rows.iter().map(|row| row["size"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["8", "3x4x5"].repeat(2)
+    );
+    for row in &rows {
+        assert!(
+            row["seconds"].as_f64() > Some(0.0) && row["peers"]["faer"].as_f64() > Some(0.0),
+            "{row}"
+        );
+    }
+    assert!(std::fs::read_to_string(plot).unwrap().contains("gemm f32, row-major"));
+
+    let table = manymat(cells, &[]).out;
+    assert!(
+        ["roofline", "speed-up", "3x4x5", "geometric mean"].iter().all(|word| table.contains(word)),
+        "{table}"
+    );
+}

@@ -1,0 +1,268 @@
+//! Tilings for `kernels/blas/packed.cl`.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use manymat_device::Source;
+
+mod cost;
+mod staging;
+
+use self::staging::{Staging, Use};
+use super::job::{self, Fixed, PREFIXES, Seating, power_of_two_in};
+use super::problem::{Alias, Operand, PACKET_BYTES, Product, Structure};
+use super::{Variant, Variants, ranked};
+use crate::plan::library::{Entry, MOST_GROUPS};
+use crate::{DeviceInfo, Limits};
+
+static ENTRY: Entry = Entry::new("packed_product", "blas/packed.cl");
+
+/// The bytes of sums that a work-item may keep.
+const SUM_BYTES: usize = 288;
+/// The same, over several rounds.
+const ROUND_BYTES: usize = 64;
+/// Larger matrices are not considered, which also keeps all indices far from overflow.
+const LARGEST_SIDE: usize = 1024;
+
+#[derive(Clone, PartialEq, Eq)]
+struct Packed {
+    /// Matrices to a group.
+    items: usize,
+    group_size: usize,
+    rounds: usize,
+    folds: [usize; 2],
+    seating: Seating,
+    /// For X, Y and C.
+    stagings: [Staging; 3],
+    starts: [usize; 3],
+    /// The bytes from the first buffer to a second, or zero.
+    second_buffer: usize,
+    local_bytes: usize,
+    /// With a shared operand, the runs of `items` matrices that a group takes for each staging of it.
+    passes: usize,
+    /// Below this many groups, a launch forgoes further passes to keep the device full.
+    filling_groups: usize,
+}
+
+/// What is free to choose in a tiling.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Shape {
+    /// Rows and columns of one work-item's sums.
+    per_item: [usize; 2],
+    rounds: usize,
+    items: usize,
+    /// The matrices of a block, down and across.
+    folds: [usize; 2],
+    prefetches: bool,
+    may_pad: bool,
+}
+
+/// Whether the packed path should beat the tiled ones.
+pub(super) fn is_small(product: &Product) -> bool {
+    let [x, y, c] = product.bytes_per_item();
+    x.saturating_add(y).max(c) <= 70 << 10
+}
+
+pub(super) fn variants(product: &Product, device: &DeviceInfo) -> Variants {
+    let limits = &device.limits;
+    if product.sizes().iter().any(|size| !(1..=LARGEST_SIDE).contains(size)) {
+        return Err(format!("it takes sizes from 1 to {LARGEST_SIDE}"));
+    }
+    let mut tilings: Vec<_> =
+        shapes(product, limits).map(|shape| Packed::new(product, limits, shape)).collect();
+    // Where padding changes nothing, two neighbours are the same.
+    tilings.dedup();
+    tilings.retain(|packed| packed.local_bytes <= limits.local_memory);
+    let costed: Vec<_> = tilings
+        .into_iter()
+        .map(|packed| (cost::cycles(&packed, product, limits), packed))
+        .collect();
+    if costed.is_empty() {
+        let Limits { local_memory, max_group_size, .. } = limits;
+        return Err(format!(
+            "one product does not fit {local_memory} bytes of local memory and {max_group_size} work-items"
+        ));
+    }
+    Ok(ranked(costed))
+}
+
+/// The sides worth trying for `len` rows: of those that need as many seats, the least and whole packets.
+fn sides(len: usize) -> impl Iterator<Item = usize> {
+    (1..=len.min(9)).filter(move |&side| len.div_ceil(len.div_ceil(side)) == side || side % 4 == 0)
+}
+
+fn shapes(product: &Product, limits: &Limits) -> impl Iterator<Item = Shape> {
+    let ([m, n, _], number) = (product.sizes(), product.types.number.size());
+    // The axis along which items can stand side by side: that of the factor which is not shared.
+    let foldable = match [product.x.is_shared(), product.y.is_shared()] {
+        [true, false] => Some(1),
+        [false, true] => Some(0),
+        _ => None,
+    };
+    let mut shapes = BTreeSet::new();
+    for folded in [None].into_iter().chain(foldable.map(Some)) {
+        let sides = |axis, len| sides(if folded == Some(axis) { LARGEST_SIDE } else { len });
+        for per_item @ [rows, cols] in
+            sides(0, m).flat_map(|rows| sides(1, n).map(move |cols| [rows, cols]))
+        {
+            // Rounds serve only to give the tiniest tiles enough bytes in flight.
+            let is_affordable = |&rounds: &usize| {
+                rows * cols * number * rounds <= if rounds > 1 { ROUND_BYTES } else { SUM_BYTES }
+            };
+            for rounds in [1, 2, 4, 8].into_iter().filter(is_affordable) {
+                for group_size in [32, 64, 128, 256, 512] {
+                    let seats = group_size.min(limits.max_group_size) * rounds;
+                    let most = match folded {
+                        None => seats / (m.div_ceil(rows) * n.div_ceil(cols)),
+                        Some(0) => seats / n.div_ceil(cols) * rows / m,
+                        Some(_) => seats / m.div_ceil(rows) * cols / n,
+                    };
+                    // Counts that are multiples of a packet let packets cross from matrix to matrix.
+                    for items in [1, 2, 4, 8].map(|multiple| most / multiple * multiple) {
+                        let folds = [0, 1].map(|axis| if folded == Some(axis) { items } else { 1 });
+                        for (may_pad, prefetches) in
+                            [(false, false), (true, false), (false, true), (true, true)]
+                        {
+                            shapes.insert(Shape {
+                                per_item,
+                                rounds,
+                                items,
+                                folds,
+                                prefetches,
+                                may_pad,
+                            });
+                        }
+                    }
+                }
+            }
+        }
+    }
+    // Without asynchronous copies, or without passes, there is nothing to overlap.
+    let may_prefetch = foldable.is_some() && limits.ptx_arch >= Some(80);
+    shapes.into_iter().filter(move |shape| shape.items > 0 && (may_prefetch || !shape.prefetches))
+}
+
+impl Packed {
+    fn new(product: &Product, limits: &Limits, shape: Shape) -> Self {
+        let (types, [m, n, _]) = (product.types, product.sizes());
+        let Shape { per_item, items, folds, rounds, may_pad, prefetches } = shape;
+        let of_factor = |factor: &Operand| {
+            let element_bytes = types.input.size();
+            let crosses_lines = !factor.lines_are_cols() || factor.structure != Structure::General;
+            let widest = PACKET_BYTES / element_bytes;
+            Staging::new(
+                product,
+                factor,
+                Use { items, element_bytes, widest, crosses_lines, may_share: true, may_pad },
+            )
+        };
+        let (x, y) = (of_factor(&product.x), of_factor(&product.y));
+        let widest =
+            if product.c.triangle.is_some() { 1 } else { PACKET_BYTES / types.output.size() };
+        let results = Use {
+            items,
+            element_bytes: types.number.size(),
+            widest,
+            crosses_lines: true,
+            may_share: false,
+            may_pad,
+        };
+        let c = Staging::new(product, &product.c, results);
+
+        // Shared factors come first; the results start where they end.
+        let y_bytes = if product.alias == Alias::YIsX { 0 } else { y.bytes };
+        let kept = [(x, x.bytes), (y, y_bytes)]
+            .iter()
+            .map(|(s, bytes)| if s.is_shared { *bytes } else { 0 })
+            .sum();
+        let starts = match product.alias {
+            Alias::YIsX => [0, 0, kept],
+            _ if y.is_shared => [y.bytes, 0, kept],
+            _ => [0, x.bytes, kept],
+        };
+        let buffer = (x.bytes + y_bytes - kept).max(c.bytes);
+        let second_buffer = if prefetches { buffer } else { 0 };
+
+        // A read along the rows stays within one work-item's rows, and one along k within a pass.
+        let depth_step = depth_step(product, per_item);
+        let [x, y] = [(x, per_item[0]), (y, per_item[1])].map(|(staging, rows)| {
+            let within = if staging.lines_are_cols { rows } else { depth_step };
+            Staging { read_width: power_of_two_in(within, staging.read_width), ..staging }
+        });
+        let seating = Seating {
+            per_item,
+            items: [(folds[0] * m).div_ceil(per_item[0]), (folds[1] * n).div_ceil(per_item[1])],
+            runs: [x, y].map(|staging| if staging.lines_are_cols { staging.read_width } else { 1 }),
+        };
+        let lockstep = limits.subgroup_widths.first().copied().unwrap_or(32).max(32);
+        let busy = (items / (folds[0] * folds[1]) * seating.seats()).div_ceil(rounds);
+        Self {
+            items,
+            group_size: busy.next_multiple_of(lockstep).min(limits.max_group_size),
+            rounds,
+            folds,
+            seating,
+            stagings: [x, y, c],
+            starts,
+            second_buffer,
+            local_bytes: kept + buffer + second_buffer,
+            passes: (8 * kept).div_ceil(buffer).clamp(if prefetches { 8 } else { 2 }, 32),
+            filling_groups: 16 * limits.compute_units,
+        }
+    }
+}
+
+/// The depths of one unrolled pass: enough to cover a packet, without bloating the code.
+fn depth_step(product: &Product, [rows, cols]: [usize; 2]) -> usize {
+    let (number, k) = (product.types.number, product.sizes()[2]);
+    let is_light = (rows + cols) * number.size() <= 32;
+    k.min(if is_light {
+        8
+    } else if number.size() == 16 {
+        2
+    } else {
+        4
+    })
+}
+
+impl Variant for Packed {
+    fn source(&self, product: &Product, device: &DeviceInfo) -> Source {
+        let mut source =
+            job::source(&ENTRY, product, device, self.group_size, Fixed::Everything, false);
+        source.local_bytes = self.local_bytes;
+        self.seating.define(&mut source);
+        source.define("", "ITEMS", self.items as i64);
+        source.define("", "FOLD_ROWS", self.folds[0] as i64);
+        source.define("", "FOLD_COLS", self.folds[1] as i64);
+        source.define("", "SECOND_BUFFER", self.second_buffer as i64);
+        source.define("", "ROUNDS", self.rounds as i64);
+        source.define("", "DEPTH_STEP", depth_step(product, self.seating.per_item) as i64);
+        for ((staging, prefix), start) in self.stagings.iter().zip(PREFIXES).zip(self.starts) {
+            staging.define(&mut source, prefix, start);
+        }
+        source
+    }
+
+    fn groups(&self, _: &Product, count: usize) -> usize {
+        let runs = count.div_ceil(self.items);
+        if !self.stagings.iter().any(|staging| staging.is_shared) {
+            return runs;
+        }
+        runs.div_ceil(self.passes).max(runs.min(self.filling_groups)).min(MOST_GROUPS)
+    }
+}
+
+impl fmt::Display for Packed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self { items, group_size, rounds, local_bytes, .. }, [rows, cols]) =
+            (self, self.seating.per_item);
+        let [x, y, c] = self.stagings.map(|staging| staging.width);
+        let buffers = if self.second_buffer > 0 { " in two buffers" } else { "" };
+        let side_by_side = if self.folds == [1, 1] { "" } else { " side by side" };
+        write!(
+            f,
+            "{items} matrices{side_by_side} to a group of {group_size}, {rounds} of {rows}×{cols} sums to a work-item, \
+             packets of {x}, {y} and {c}, {local_bytes} bytes of local memory{buffers}"
+        )
+    }
+}

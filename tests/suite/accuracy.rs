@@ -1,0 +1,65 @@
+//! The table of cases that `manymat check` runs too.
+
+use manymat::{Device, Path};
+use manymat_suite::table::{self, Depth, Group};
+use manymat_suite::{Route, trial};
+
+use crate::common::{announce, is_host, queues};
+
+fn passes(what: &str, groups_for: impl Fn(&Device) -> Vec<Group>) {
+    for queue in queues() {
+        let (device, mut cases) = (queue.device(), 0);
+        for group in groups_for(device) {
+            // The host has one path, which must take the same views.
+            let route = if is_host(device) { Route::BEST } else { group.route };
+            for case in &group.cases {
+                if let Err(failure) = trial(&queue, case, route) {
+                    panic!("{failure}\non {device} by {route:?}\n{case:#?}");
+                }
+                cases += 1;
+            }
+        }
+        if cases == 0 && !is_host(device) {
+            announce(&format!("not covered on {device}, which lacks it: {what}"));
+        }
+    }
+}
+
+fn passes_on(path: Path) {
+    passes(&format!("the {path} path"), |device| table::on_path(device, path, Depth::Everyday));
+}
+
+#[test]
+fn generic_path() {
+    passes("the generic path", |device| table::generic(device, Depth::Everyday));
+}
+
+#[test]
+fn item_path() {
+    passes_on(Path::Item);
+}
+
+#[test]
+fn packed_path() {
+    passes_on(Path::Packed);
+}
+
+#[test]
+fn subgroup_path() {
+    passes_on(Path::Subgroup);
+}
+
+#[test]
+fn register_tiled_path() {
+    passes_on(Path::RegisterTiled);
+}
+
+#[test]
+fn aligned_large_path() {
+    passes_on(Path::AlignedLarge);
+}
+
+#[test]
+fn housekeeping() {
+    passes("housekeeping", |device| table::housekeeping(device, Depth::Everyday));
+}

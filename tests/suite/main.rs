@@ -1,0 +1,16 @@
+//! manymat through its public interface, on every device that is found.
+//!
+//! `MANYMAT_DEVICE` narrows that to one. One binary holds all tests, so that they share kernels.
+
+mod accuracy;
+mod common;
+mod edge_cases;
+mod housekeeping;
+mod layout;
+mod plans;
+mod process;
+mod properties;
+mod refusals;
+mod runtime;
+mod transfers;
+mod views;
