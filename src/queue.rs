@@ -74,7 +74,7 @@ impl Queue {
     /// # Ok::<(), manymat::Error>(())
     /// ```
     pub fn record(&self) -> Result<Event> {
-        Ok(Event(self.raw.record()?))
+        Ok(Event { raw: self.raw.record()?, _device: self.device.clone() })
     }
 
     /// Makes later work on this queue wait for `event`. The host does not wait.
@@ -82,7 +82,7 @@ impl Queue {
     /// Without it, a buffer's first use here waits for all that its other queue holds by then.
     /// With an event recorded just after that queue's use, it waits for no more than that.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        Ok(self.raw.wait_for(&event.0)?)
+        Ok(self.raw.wait_for(&event.raw)?)
     }
 
     pub(crate) fn is_on_host(&self) -> bool {
@@ -105,22 +105,26 @@ impl fmt::Debug for Queue {
 
 /// A point in a queue's work, from [`Queue::record`].
 #[derive(Clone)]
-pub struct Event(manymat_device::Event);
+pub struct Event {
+    raw: manymat_device::Event,
+    /// Were the device closed and opened again, the event would be of another context.
+    _device: Device,
+}
 
 impl Event {
     /// Blocks until the work before this event has finished.
     pub fn wait(&self) -> Result<()> {
-        Ok(self.0.wait()?)
+        Ok(self.raw.wait()?)
     }
 
     /// Whether the work before this event has finished.
     pub fn is_done(&self) -> Result<bool> {
-        Ok(self.0.is_done()?)
+        Ok(self.raw.is_done()?)
     }
 
     /// The device's time from `earlier` to this event, or zero if it came later. Waits for both.
     pub fn since(&self, earlier: &Self) -> Result<Duration> {
-        Ok(self.0.since(&earlier.0)?)
+        Ok(self.raw.since(&earlier.raw)?)
     }
 }
 

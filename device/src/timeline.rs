@@ -70,21 +70,46 @@ impl Timeline {
     /// Runs `enqueue`, ordered after all earlier work that conflicts with `uses`.
     pub(crate) fn submit<'a>(
         self: &Arc<Self>,
-        uses: impl Iterator<Item = (&'a Usage, Access)> + Clone,
+        uses: impl Iterator<Item = (&'a Usage, Access)>,
         enqueue: impl FnOnce(&dyn Stream) -> Result<()>,
     ) -> Result<()> {
         let mut waited = self.waited.lock();
-        for (usage, access) in uses.clone() {
-            for earlier in usage.0.lock().iter().filter(|earlier| !earlier.is_on(self)) {
-                if !waited.covers(&earlier.timeline, earlier.last_conflict(access)) {
+        // Each allocation stays locked until the command is noted, or two threads with views of one
+        // buffer could both find no conflict. They are locked once each, in order of address.
+        let mut uses: Vec<_> = uses.collect();
+        uses.sort_unstable_by_key(|&(usage, access)| {
+            (std::ptr::from_ref(usage), access == Access::Read)
+        });
+        uses.dedup_by_key(|(usage, _)| std::ptr::from_ref(*usage));
+        let mut uses: Vec<_> =
+            uses.into_iter().map(|(usage, access)| (usage.0.lock(), access)).collect();
+        for (earlier_uses, access) in &uses {
+            for earlier in earlier_uses.iter().filter(|earlier| !earlier.is_on(self)) {
+                if !waited.covers(&earlier.timeline, earlier.last_conflict(*access)) {
                     waited.wait(&*self.stream, &earlier.timeline.record()?)?;
                 }
             }
         }
         enqueue(&*self.stream)?;
         let command = self.submitted.fetch_add(1, Ordering::AcqRel) + 1;
-        uses.for_each(|(usage, access)| usage.note(self, command, access, &waited));
+        for (earlier_uses, access) in &mut uses {
+            self.note(earlier_uses, command, *access, &waited);
+        }
         Ok(())
+    }
+
+    fn note(self: &Arc<Self>, uses: &mut Vec<Use>, command: u64, access: Access, waited: &Waited) {
+        let written = if access == Access::Write { command } else { 0 };
+        if let Some(own) = uses.iter_mut().find(|earlier| earlier.is_on(self)) {
+            (own.touched, own.written) = (command, own.written.max(written));
+        } else {
+            uses.retain(|earlier| !earlier.timeline.has_finished(earlier.touched));
+            uses.push(Use { timeline: self.clone(), touched: command, written });
+        }
+        if access == Access::Write {
+            // Later work waits for this write, and so for all that the write waited for.
+            uses.retain(|u| u.is_on(self) || !waited.covers(&u.timeline, u.touched));
+        }
     }
 
     pub(crate) fn record(self: &Arc<Self>) -> Result<Event> {
@@ -146,21 +171,6 @@ impl Use {
 }
 
 impl Usage {
-    fn note(&self, timeline: &Arc<Timeline>, command: u64, access: Access, waited: &Waited) {
-        let mut uses = self.0.lock();
-        let written = if access == Access::Write { command } else { 0 };
-        if let Some(own) = uses.iter_mut().find(|earlier| earlier.is_on(timeline)) {
-            (own.touched, own.written) = (command, own.written.max(written));
-        } else {
-            uses.retain(|earlier| !earlier.timeline.has_finished(earlier.touched));
-            uses.push(Use { timeline: timeline.clone(), touched: command, written });
-        }
-        if access == Access::Write {
-            // Later work waits for this write, and so for all that the write waited for.
-            uses.retain(|u| u.is_on(timeline) || !waited.covers(&u.timeline, u.touched));
-        }
-    }
-
     /// Blocks until the host may access the memory in this way.
     pub(crate) fn wait_on_host(&self, access: Access) -> Result<()> {
         let uses = self.0.lock().clone();

@@ -3,7 +3,7 @@
 //     element   0 1 2 ... GROUP_SIZE - 1 | GROUP_SIZE ...        Each work-item has TURNS elements,
 //     item      0 1 2 ... GROUP_SIZE - 1 | 0 ...                 all in flight together.
 //
-// Given: OPERATION, one of the codes below; AXES, the walk's; CONJUGATE, for x; TURNS.
+// Given: OPERATION, one of the codes below; AXES, the walk's; X_CONJUGATE; TURNS.
 #include "dialect/number.h"
 #include "group/walk.h"
 
@@ -13,10 +13,10 @@
 #define AXPBY 3  // y = alpha * x + beta * y
 
 INLINE output combine(number alpha, input x, number beta, output y) {
-#if OPERATION == COPY && INPUT_TYPE == OUTPUT_TYPE && !CONJUGATE
+#if OPERATION == COPY && INPUT_TYPE == OUTPUT_TYPE && !X_CONJUGATE
     return x;
 #else
-    const number zero = from_real(0), value = conjugate_if(CONJUGATE, from_input(x));
+    const number zero = from_real(0), value = conjugate_if(X_CONJUGATE, from_input(x));
     if (OPERATION == FILL) return to_output(alpha);
     if (OPERATION == SHIFT) return to_output(add(alpha, from_output(y)));
     if (OPERATION == COPY) return to_output(value);

@@ -9,7 +9,7 @@
 #include "group/tiles.h"
 
 #define TEAM_SIZE TILE_ROWS
-#define TEAM_DEPTH (K == ANY ? TEAM_SIZE : MIN(K, TEAM_SIZE))
+#define TEAM_DEPTH (K == ANY ? TEAM_SIZE : MIN(MAX(K, 1), TEAM_SIZE))
 
 typedef struct {
     number at[TILE_COLS];

@@ -20,7 +20,7 @@ pub(super) struct Description {
 
 impl Description {
     pub(super) fn new(routine: Level3, views: &[View<'_, Any>; 3]) -> Self {
-        let product = Problem::new(routine, views).map(|problem| problem.product);
+        let product = Problem::new(routine, views).map(|problem| problem.product_for_plan());
         Self { routine, product, request: Request::default() }
     }
 
@@ -48,6 +48,8 @@ impl Description {
 /// A plan fixes types, matrix shapes, strides, conjugation and the alignment of offsets, up to
 /// 16 bytes. It runs on any queue of its device, with any scalars, any buffers and any length of the
 /// first batch axis. It refuses other views with [`Error::PlanMismatch`](crate::Error::PlanMismatch).
+///
+/// Sharing is a stride of zero, so describe more than one item if an operand is to be shared.
 ///
 /// ```
 /// use manymat::blas::Gemm;

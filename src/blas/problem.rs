@@ -33,6 +33,15 @@ impl<'a> Problem<'a> {
         Ok(Self { routine, views, batch, depth, product, call })
     }
 
+    /// The product for any length of the first batch axis, which would drop out at length one.
+    pub(super) fn product_for_plan(&self) -> Product {
+        let mut batch = self.batch.clone();
+        if let Some(first) = batch.last_mut() {
+            first.len = 0;
+        }
+        Product::new(self.routine, self.views.each_ref(), &batch).0
+    }
+
     /// α and β as the kernel is to see them, or `None` if C stays as it is.
     pub(super) fn check(&self, queue: &Queue, [alpha, beta]: [c64; 2]) -> Result<Option<[c64; 2]>> {
         let mut operands = self.routine.operand_names().into_iter().zip(self.views);

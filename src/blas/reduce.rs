@@ -1,9 +1,10 @@
 //! Dot products and norms. Their results stay on the device.
 
+use super::update;
 use crate::plan::elementwise;
 use crate::reference::host;
-use crate::routine::Reduction;
-use crate::{Any, Error, Numeric, Over, Queue, Result, View, ViewMut};
+use crate::routine::{Reduction, Update};
+use crate::{Any, Error, Numeric, Over, Queue, Result, View, ViewMut, c64};
 
 /// The sum of the products of matching elements of X and Y, added in a fixed order.
 ///
@@ -100,6 +101,8 @@ fn run(
     names.into_iter().zip(views).try_for_each(|(name, view)| queue.check_operand(name, view))?;
     if out.layout().is_empty() {
         Ok(())
+    } else if x.rows() * x.cols() == 0 {
+        update::run(queue, Update::Fill, [c64::ZERO; 2], [("out", out); 2])
     } else if queue.is_on_host() {
         host::reduce(reduction, over, views, &batch)
     } else {

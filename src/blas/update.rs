@@ -126,7 +126,7 @@ fn set(queue: &Queue, update: Update, value: c64, a: ViewMut<'_, Any>) -> Result
     run(queue, update, [a.dtype().scalar().scalar_from("value", value)?, c64::ZERO], [("a", &a); 2])
 }
 
-fn run(
+pub(super) fn run(
     queue: &Queue,
     update: Update,
     scalars: [c64; 2],

@@ -1,18 +1,25 @@
 //! Launching `blas/update.cl` and `blas/reduce.cl`.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use bytemuck::{Pod, Zeroable, bytes_of};
 use manymat_device::{Arg, Source};
 
 use super::library::{Entry, Types, launch, scalar_bytes};
 use crate::routine::{Reduction, Update};
 use crate::view::{Axes, Axis, merge};
-use crate::{Any, Batch, DType, DeviceInfo, DeviceKind, Order, Over, Queue, Result, View, c64};
+use crate::{
+    Any, Batch, Device, DeviceError, DeviceKind, Error, Limits, Order, Over, Queue, Result, View,
+    c64,
+};
 
 static UPDATE: Entry = Entry::new("update", "blas/update.cl");
 static REDUCE: Entry = Entry::new("reduce", "blas/reduce.cl");
 
 /// A work-item of an update keeps this many bytes of its operand in flight.
 const BYTES_IN_FLIGHT: usize = 32;
+/// A reduction gets a lane for each so many bytes, up to a whole group.
+const LANE_BYTES: usize = 64;
 /// A lane of a reduction adds up to this many elements in turn, which bounds the rounding error.
 const LONGEST_CHAIN: usize = 128;
 
@@ -65,27 +72,54 @@ fn matrix_axes([x, y]: [&View<'_, Any>; 2]) -> [Axis<2>; 2] {
     [0, 1].map(|axis| Axis::shared(x[axis].len, [x[axis], y[axis]]))
 }
 
-fn group_size(info: &DeviceInfo) -> usize {
-    1 << info.limits.max_group_size.clamp(1, 256).ilog2()
+/// Which kernel of a file is meant.
+#[derive(Clone, Copy)]
+pub(super) struct Flavour {
+    pub(super) types: Types,
+    /// Those of the walk over the elements.
+    pub(super) axes: i64,
+    /// For x and y.
+    pub(super) conjugates: [bool; 2],
 }
 
-fn turns(types: Types) -> usize {
-    (BYTES_IN_FLIGHT / types.output.size()).min(8)
+impl Flavour {
+    fn source(self, entry: &Entry, limits: &Limits, group_size: usize, operation: i64) -> Source {
+        let mut source = entry.source(self.types, limits, group_size, true);
+        source.define("", "OPERATION", operation);
+        source.define("", "AXES", self.axes.max(1));
+        source.define("X_", "CONJUGATE", self.conjugates[0].into());
+        source.define("Y_", "CONJUGATE", self.conjugates[1].into());
+        source
+    }
+
+    pub(super) fn update(self, update: Update, limits: &Limits, group_size: usize) -> Source {
+        let mut source = self.source(&UPDATE, limits, group_size, update as i64);
+        source.define("", "TURNS", self.turns() as i64);
+        source
+    }
+
+    pub(super) fn reduce(self, reduction: Reduction, limits: &Limits, group_size: usize) -> Source {
+        let mut source = self.source(&REDUCE, limits, group_size, reduction as i64);
+        source.local_bytes = group_size * self.types.number.real().size();
+        source
+    }
+
+    fn turns(self) -> usize {
+        (BYTES_IN_FLIGHT / self.types.output.size()).min(8)
+    }
 }
 
-pub(super) fn update_source(
-    info: &DeviceInfo,
-    update: Update,
-    types: Types,
-    axes: i64,
-    conjugate: bool,
-) -> Source {
-    let mut source = UPDATE.source(types, &info.limits, group_size(info), true);
-    source.define("", "OPERATION", update as i64);
-    source.define("", "AXES", axes);
-    source.define("", "CONJUGATE", conjugate.into());
-    source.define("", "TURNS", turns(types) as i64);
-    source
+/// Runs `work` with a group size that is a power of two, and again with less if the driver refuses it.
+fn with_group_size(device: &Device, work: impl Fn(usize) -> Result<()>) -> Result<()> {
+    let most = &device.plans.elementwise_group;
+    loop {
+        match work(1 << device.info().limits.max_group_size.clamp(1, most.load(Relaxed)).ilog2()) {
+            Err(Error::Device(DeviceError::GroupTooLarge { allowed, .. })) if allowed > 0 => {
+                most.fetch_min(allowed, Relaxed);
+            }
+            outcome => return outcome,
+        }
+    }
 }
 
 /// Updates `y`, which is not empty. An update without an input is given `y` as `x` too.
@@ -96,12 +130,10 @@ pub(crate) fn update(
     [x, y]: [&View<'_, Any>; 2],
     batch: &[Axis<2>],
 ) -> Result<()> {
-    let (device, walk) = (
-        queue.device(),
-        Walk::in_memory_order(matrix_axes([x, y]).into_iter().chain(batch.iter().copied()), 1),
-    );
+    let axes = matrix_axes([x, y]).into_iter().chain(batch.iter().copied());
+    let (device, walk) = (queue.device(), Walk::in_memory_order(axes, 1));
     let types = Types { input: x.dtype(), output: y.dtype(), number: y.dtype().scalar() };
-    let source = update_source(device.info(), update, types, walk.axes.max(1), x.is_conjugated());
+    let flavour = Flavour { types, axes: walk.axes, conjugates: [x.is_conjugated(), false] };
     let start = [x, y].map(|view| view.offset() as i64);
     let [alpha, beta] = scalars.map(|scalar| scalar_bytes(types.number, scalar));
     let args = [
@@ -112,104 +144,129 @@ pub(crate) fn update(
         Arg::Read(x.memory()),
         Arg::Write(y.memory()),
     ];
-    let groups = (walk.count as usize).div_ceil(source.group_size * turns(types));
-    launch(queue, &device.raw.kernel(&source)?, groups, &args)
+    with_group_size(device, |group_size| {
+        let kernel =
+            device.raw.kernel(&flavour.update(update, &device.info().limits, group_size))?;
+        launch(queue, &kernel, (walk.count as usize).div_ceil(group_size * flavour.turns()), &args)
+    })
 }
 
-pub(super) fn reduce_source(
-    info: &DeviceInfo,
-    reduction: Reduction,
-    types: Types,
-    axes: i64,
-    conjugates: [bool; 2],
-) -> Source {
-    let mut source = REDUCE.source(types, &info.limits, group_size(info), true);
-    source.local_bytes = source.group_size * types.number.real().size();
-    source.define("", "OPERATION", reduction as i64);
-    source.define("", "AXES", axes);
-    source.define("X_", "CONJUGATE", conjugates[0].into());
-    source.define("Y_", "CONJUGATE", conjugates[1].into());
-    source
-}
-
-/// Reduces into `out`, which is not empty. A reduction of one input is given it as `y` too.
+/// Reduces into `out`. Nothing is empty but the batch. A reduction of one input is given it as `y` too.
 pub(crate) fn reduce(
     queue: &Queue,
     reduction: Reduction,
     over: Over,
-    [x, y, out]: [&View<'_, Any>; 3],
+    views: [&View<'_, Any>; 3],
     batch: &[Axis<3>],
 ) -> Result<()> {
-    let (inputs, info) = ([x, y], queue.device().info());
-    let of_inputs =
-        |axis: &Axis<3>| Axis { len: axis.len, strides: [axis.strides[0], axis.strides[1]] };
     let (inside, across) = if over == Over::Batch { (batch, &[][..]) } else { (&[][..], batch) };
+    let [x, y, out] = views;
     let elements = Walk::in_memory_order(
-        matrix_axes(inputs).into_iter().chain(inside.iter().map(of_inputs)),
+        matrix_axes([x, y]).into_iter().chain(inside.iter().map(of_inputs)),
         0,
     );
-    let (len, results) = (elements.count as usize, Axis::count(across));
-    let team_size = match info.kind {
-        DeviceKind::Cpu => 1,
-        _ => len.div_ceil(16).next_power_of_two().min(group_size(info)),
+    let pass = Pass {
+        queue,
+        reduction,
+        inputs: [x, y],
+        elements,
+        results: Walk::new(across.iter().map(of_inputs)),
     };
-    let slice_len = team_size * LONGEST_CHAIN;
-    let slices = len.div_ceil(slice_len).max(1);
+    let output_axis = |len, stride| Axis { len, strides: [stride, 0] };
 
-    let run = |to: &View<'_, Any>, outputs: Walk| {
+    with_group_size(queue.device(), |group_size| {
+        let slices = pass.slices(group_size);
+        if slices == 1 {
+            return pass.run(
+                group_size,
+                out,
+                across.iter().map(|axis| output_axis(axis.len, axis.strides[2])),
+            );
+        }
+        // The norm of the parts' norms is the whole's, so the parts reduce as any other matrices do.
+        let (combining, dtype) = match reduction {
+            Reduction::Norm => (Reduction::Norm, x.dtype().real()),
+            Reduction::Sum | Reduction::Dot => (Reduction::Sum, x.dtype().scalar()),
+        };
+        let results = Axis::count(across);
+        let parts = Batch::<Any>::allocate(queue, dtype, &[results, slices, 1], Order::ColMajor)?;
+        let (parts, mut stride) = (parts.view(), slices as isize);
+        pass.run(group_size, &parts, [output_axis(results, stride)])?;
+        let with_parts = |axis: &Axis<3>| {
+            let strides = [stride, stride, axis.strides[2]];
+            stride *= axis.len as isize;
+            Axis { len: axis.len, strides }
+        };
+        let batch: Axes<3> = across.iter().map(with_parts).collect();
+        reduce(queue, combining, Over::EachItem, [&parts, &parts, out], &batch)
+    })
+}
+
+fn of_inputs(axis: &Axis<3>) -> Axis<2> {
+    Axis { len: axis.len, strides: [axis.strides[0], axis.strides[1]] }
+}
+
+/// One launch of a reduction.
+struct Pass<'a> {
+    queue: &'a Queue,
+    reduction: Reduction,
+    inputs: [&'a View<'a, Any>; 2],
+    elements: Walk,
+    results: Walk,
+}
+
+impl Pass<'_> {
+    fn team_size(&self, group_size: usize) -> usize {
+        if self.queue.device().info().kind == DeviceKind::Cpu {
+            return 1;
+        }
+        let per_lane = LANE_BYTES / self.inputs[0].dtype().size();
+        (self.elements.count as usize).div_ceil(per_lane).next_power_of_two().min(group_size)
+    }
+
+    fn slices(&self, group_size: usize) -> usize {
+        (self.elements.count as usize).div_ceil(self.team_size(group_size) * LONGEST_CHAIN).max(1)
+    }
+
+    /// Leaves each result's slices, one after another, where `outputs` leads in `to`.
+    fn run(
+        &self,
+        group_size: usize,
+        to: &View<'_, Any>,
+        outputs: impl IntoIterator<Item = Axis<2>>,
+    ) -> Result<()> {
+        let (&Self { queue, inputs: inputs @ [x, y], elements, results, .. }, device) =
+            (self, self.queue.device());
+        let (team_size, slices) = (self.team_size(group_size), self.slices(group_size));
         let job = ReductionJob {
             elements,
-            results: Walk::new(across.iter().map(of_inputs)),
-            outputs,
+            results,
+            outputs: Walk::new(outputs),
             start: inputs.map(|view| view.offset() as i64),
             output_start: [to.offset() as i64, 0],
             slices: slices as i64,
-            slice_len: slice_len as i64,
+            slice_len: (team_size * LONGEST_CHAIN) as i64,
             team_size: team_size as i64,
         };
         let types = Types { input: x.dtype(), output: to.dtype(), number: x.dtype().scalar() };
-        let source = reduce_source(
-            info,
-            reduction,
-            types,
-            elements.axes.max(1),
-            inputs.map(View::is_conjugated),
-        );
+        let flavour =
+            Flavour { types, axes: elements.axes, conjugates: inputs.map(View::is_conjugated) };
+        let kernel = device.raw.kernel(&flavour.reduce(
+            self.reduction,
+            &device.info().limits,
+            group_size,
+        ))?;
         let args = [
             Arg::Value(bytes_of(&job)),
             Arg::Read(x.memory()),
             Arg::Read(y.memory()),
             Arg::Write(to.memory()),
         ];
-        let groups = (results * slices).div_ceil(source.group_size / team_size);
-        launch(queue, &queue.device().raw.kernel(&source)?, groups, &args)
-    };
-    let output_axis = |len, stride| Axis { len, strides: [stride, 0] };
-    if slices == 1 {
-        return run(
-            out,
-            Walk::new(across.iter().map(|axis| output_axis(axis.len, axis.strides[2]))),
-        );
+        launch(
+            queue,
+            &kernel,
+            (results.count as usize * slices).div_ceil(group_size / team_size),
+            &args,
+        )
     }
-
-    // The norm of the parts' norms is the whole's, so the parts reduce as any other matrices do.
-    let (combining, dtype): (_, DType) = match reduction {
-        Reduction::Norm => (Reduction::Norm, x.dtype().real()),
-        Reduction::Sum | Reduction::Dot => (Reduction::Sum, x.dtype().scalar()),
-    };
-    let parts = Batch::<Any>::allocate(queue, dtype, &[results, slices, 1], Order::ColMajor)?;
-    run(&parts.view(), Walk::new([output_axis(results, slices as isize)]))?;
-    let mut stride = slices as isize;
-    let with_parts = across.iter().map(|axis| {
-        let strides = [stride, stride, axis.strides[2]];
-        stride *= axis.len as isize;
-        Axis { len: axis.len, strides }
-    });
-    reduce(
-        queue,
-        combining,
-        Over::EachItem,
-        [&parts.view(), &parts.view(), out],
-        &with_parts.collect::<Axes<3>>(),
-    )
 }

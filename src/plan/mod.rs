@@ -8,6 +8,7 @@ pub(crate) mod product;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use manymat_device::Cache;
 
@@ -118,6 +119,8 @@ pub(crate) struct Request {
 /// The plans that a device has made.
 pub(crate) struct PlanCache {
     products: Cache<(product::Product, Request), Arc<product::Prepared>>,
+    /// The most work-items in a group of an elementwise kernel. It shrinks if the driver refuses one.
+    elementwise_group: AtomicUsize,
 }
 
 impl PlanCache {
@@ -130,6 +133,6 @@ impl PlanCache {
 
 impl Default for PlanCache {
     fn default() -> Self {
-        Self { products: Cache::new(Self::PLANS_KEPT) }
+        Self { products: Cache::new(Self::PLANS_KEPT), elementwise_group: AtomicUsize::new(256) }
     }
 }

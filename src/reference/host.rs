@@ -86,7 +86,7 @@ impl<const N: usize> Operands<'_, N> {
         convert: impl Fn(T) -> W,
     ) -> Result<Run<W>> {
         let view = self.views[operand];
-        let mut values = zeroed_vec(items.len() * view.rows() * view.cols())?;
+        let mut values = zeroed_vec(items.len() * (view.rows() * view.cols()))?;
         view.memory().read_on_host(|bytes| {
             let stored = bytemuck::cast_slice::<u8, T>(bytes);
             self.for_each(operand, items, |slot, _, at| values[slot] = convert(stored[at]));

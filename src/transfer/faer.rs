@@ -51,7 +51,11 @@ impl<T: Element> View<'_, T> {
             let elements = &values[item * rows * cols..][..rows * cols];
             MatRef::from_column_major_slice(elements, rows, cols).cloned()
         };
-        Ok((0..self.count()).map(matrix).collect())
+        // Empty matrices take no device memory, so there can be any number of them.
+        let (mut matrices, len) = (Vec::new(), self.count());
+        matrices.try_reserve_exact(len).map_err(|_| Error::HostMemory { len, dtype: T::DTYPE })?;
+        matrices.extend((0..len).map(matrix));
+        Ok(matrices)
     }
 }
 

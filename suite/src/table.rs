@@ -234,6 +234,36 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Vec<Group> {
             groups.push(Group { route, cases: with_counts(problem, depth, rng.usize(..5) == 0) });
         }
     }
+    if path == Path::Packed {
+        groups.extend(shared_factors(device, depth));
+    }
+    groups
+}
+
+/// A shared factor, with so many items that groups make several passes, on various tilings.
+fn shared_factors(device: &Device, depth: Depth) -> Vec<Group> {
+    let problems = [
+        (Routine::Gemm, [5, 3, 6]),
+        (Routine::Gemv, [12, 1, 7]),
+        (Routine::Hemm, [7, 4, 0]),
+        (Routine::Trmm, [8, 5, 0]),
+    ];
+    let (rng, mut groups, types) = (&mut Rng::with_seed(9), Vec::new(), types(device));
+    for (turn, (routine, sizes)) in problems.into_iter().enumerate() {
+        for [input, output] in rotating(&types, turn, depth, 2) {
+            let mut case =
+                Case { output, beta: SCALARS[0][1], ..Case::new(routine, input, sizes, 2) };
+            case.storages[0].shared = 1;
+            case.storages[2].arrangement = pick(rng, &[ColMajor, RowMajor]);
+            case.batch = vec![device.info().limits.compute_units.min(150) * 1000 + 3];
+            let route = Route::Planned {
+                policy: Policy::Auto,
+                path: Some(Path::Packed),
+                index: rng.usize(..12),
+            };
+            groups.push(Group { route, cases: vec![case] });
+        }
+    }
     groups
 }
 

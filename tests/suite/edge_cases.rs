@@ -33,6 +33,34 @@ fn an_empty_sum_leaves_beta_c_whatever_alpha_is() {
 }
 
 #[test]
+fn every_path_but_the_packed_takes_an_empty_sum() {
+    for queue in queues() {
+        let (a, b) = (full(&queue, [2, 3, 0], NAN), full(&queue, [2, 0, 3], NAN));
+        for path in paths(&queue).into_iter().filter(|&path| path != manymat::Path::Packed) {
+            let mut c = full(&queue, [2, 3, 3], 4.0f32);
+            let plan = Gemm::new(&a, &b, &c).path(path).plan(&queue).unwrap();
+            plan.run(&queue, 1.0, &a, &b, 0.5, &mut c).unwrap();
+            assert_eq!(rows(&queue, &c), [2.0; 18], "{path}");
+        }
+    }
+}
+
+#[test]
+fn vast_batches_of_empty_matrices_cost_nothing() {
+    for queue in queues() {
+        for shape in [[1 << 62, 0, 0], [1, 1 << 62, 0], [1, 0, 1 << 62]] {
+            let empty = || Batch::<f32>::zeros(&queue, shape, Order::ColMajor).unwrap();
+            let mut total = full(&queue, [1, 1, 1], NAN);
+            blas::norm(&queue, manymat::Over::Batch, &empty(), &mut total).unwrap();
+            assert_eq!(rows(&queue, &total), [0.0]);
+            blas::axpby(&queue, 1.0, &empty(), 1.0, &mut empty()).unwrap();
+        }
+        let many = Batch::<f32>::zeros(&queue, [1 << 62, 0, 0], Order::ColMajor).unwrap();
+        assert!(matches!(many.view().to_faer(&queue), Err(manymat::Error::HostMemory { .. })));
+    }
+}
+
+#[test]
 fn f32_is_not_rounded_to_tf32() {
     for queue in queues() {
         let value = 1.0 + 2f32.powi(-12);

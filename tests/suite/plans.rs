@@ -43,6 +43,35 @@ fn a_plan_with_inner_batch_axes_runs_any_length_of_the_first() {
 }
 
 #[test]
+fn a_plan_made_on_the_first_item_runs_the_whole_batch() {
+    for queue in queues() {
+        let scales = counting(&queue, [2, 1, 1]);
+        let scales = scales.view().reshape([2, 1, 1, 1], Order::RowMajor).unwrap();
+        let values =
+            Batch::from_slice(&queue, [2, 3, 1, 1], Order::RowMajor, &[2.0f32; 6]).unwrap();
+        let mut c = Batch::<f32>::zeros(&queue, [2, 3, 1, 1], Order::RowMajor).unwrap();
+        let [first_scale, first_values, first_c] =
+            [scales, values.view(), c.view()].map(|view| view.items(..1).unwrap());
+        let plan = Gemm::new(first_scale, first_values, first_c).plan(&queue).unwrap();
+        plan.run(&queue, 1.0, scales, &values, 0.0, &mut c).unwrap();
+        assert_eq!(rows(&queue, &c), [0., 0., 0., 2., 2., 2.]);
+    }
+}
+
+#[test]
+fn a_plan_with_an_empty_inner_axis_runs_no_item() {
+    for queue in queues() {
+        let empty = Batch::<f32>::zeros(&queue, [3, 0, 1, 1], Order::RowMajor).unwrap();
+        let plan = Gemm::new(&empty, &empty, &empty).policy(Policy::Generic).plan(&queue).unwrap();
+        let (a, mut c) = (full(&queue, [1, 1, 1], 2.0), full(&queue, [1, 1, 1], 0.0f32));
+        assert!(matches!(
+            plan.run(&queue, 1.0, &a, &a, 0.0, &mut c),
+            Err(Error::PlanMismatch { .. })
+        ));
+    }
+}
+
+#[test]
 fn a_plan_refuses_other_views_and_writes_nothing() {
     for queue in queues() {
         let (ones, mut c) =

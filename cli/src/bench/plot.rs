@@ -65,7 +65,7 @@ fn draw_panel(area: &DrawingArea<SVGBackend<'_>, Shift>, title: &str, rows: &[Ro
         .build_cartesian_2d(0..(rows.len() - 1).max(1), 0.0..highest * 1.05)?;
     chart
         .configure_mesh()
-        .max_light_lines(0)
+        .light_line_style(TRANSPARENT)
         .bold_line_style(BLACK.mix(0.1))
         .label_style((FONT, 14))
         .x_labels(12)

@@ -94,12 +94,13 @@ pub(super) fn pick(product: &Product, device: &DeviceInfo, request: Request) -> 
     if let Some(candidate) = candidates(product, device, request)?.nth(request.index) {
         return Ok(candidate);
     }
+    let forced = request.path.or(request.policy.subgroup_width().map(|_| Path::Subgroup));
     let refusal =
-        request.path.and_then(|path| Some((path, on_path(product, device, request, path).err()?)));
+        forced.and_then(|path| Some((path, on_path(product, device, request, path).err()?)));
     let reason = match refusal {
         Some((path, reason)) => format!("the {path} path cannot run this problem: {reason}"),
         None => format!(
-            "{} was asked for, of {}",
+            "entry {} was asked for, but the list has {}",
             request.index,
             candidates(product, device, request)?.count()
         ),

@@ -77,7 +77,9 @@ impl Product {
                 };
                 match device.raw.kernel(&variant.source(self, &info)) {
                     // A driver may allow a kernel smaller groups than the device, for its registers.
-                    Err(DeviceError::GroupTooLarge { allowed, .. }) if allowed > 0 => {
+                    Err(DeviceError::GroupTooLarge { allowed, .. })
+                        if allowed > 0 && request.index == 0 =>
+                    {
                         info.limits.max_group_size = allowed;
                     }
                     kernel => {

@@ -290,7 +290,7 @@ impl Product {
     ) -> Result<()> {
         let refuse = |difference| Err(Error::PlanMismatch { difference });
         // An outermost axis of length one has vanished from `given`, and its strides do not matter.
-        let (axes, inner_count) = (given.inner_axes(), self.inner_lens.iter().product());
+        let (axes, inner_count) = (given.inner_axes(), self.inner_lens.iter().product::<usize>());
         let planned = self.operands();
         if count <= 1 || (axes + 1 == self.inner_axes() && count == inner_count) {
             for (operand, planned) in
@@ -312,7 +312,8 @@ impl Product {
         if given.is_swapped != self.is_swapped {
             return refuse(format!("`{}` has other sides or another order in memory", names[2]));
         }
-        if count > 1 && given.inner_lens != self.inner_lens {
+        // One item is the first of any inner axes, unless one of those is empty.
+        if given.inner_lens != self.inner_lens && count > inner_count.min(1) {
             return refuse("the inner batch axes have other lengths or strides".into());
         }
         let mut operands =

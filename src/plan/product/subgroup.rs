@@ -47,9 +47,6 @@ pub(super) fn variants(
 ) -> Variants {
     let (limits, [m, n, k]) = (&device.limits, product.sizes().map(|size| size.max(1)));
     let shuffle = limits.shuffle.ok_or("the device has no subgroup shuffles")?;
-    if product.sizes()[2] == 0 {
-        return Err("there is nothing to exchange when k is zero".into());
-    }
     let number = product.types.number;
     // Compilers stop unrolling a long team's loop over a full row, and the sums then leave the registers.
     let most_cols = (ROW_BYTES / number.size()).min(if m > 16 { 8 } else { 16 });

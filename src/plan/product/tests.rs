@@ -4,7 +4,7 @@ use manymat_device::{Shuffle, Source, nvrtc};
 use rayon::prelude::*;
 
 use super::{Product, choose};
-use crate::plan::elementwise::{reduce_source, update_source};
+use crate::plan::elementwise::Flavour;
 use crate::plan::library::Types;
 use crate::plan::{Path, Policy, Request};
 use crate::routine::{Level3, Reduction, Symmetry, Update};
@@ -161,19 +161,23 @@ fn sources_for(device: &DeviceInfo) -> Vec<(String, Source)> {
             sources.push((name, candidate.variant.unwrap().source(&product, device)));
         }
     }
+    // A shared factor: tiles that span items, and two buffers.
+    for dtype in TYPES {
+        let mut product = dense(Level3::Gemm, dtype, 29);
+        product.x.item_stride = 0;
+        let variant = choose::pick(&product, device, Request::default()).unwrap().variant.unwrap();
+        sources.push((format!("shared {product}"), variant.source(&product, device)));
+    }
     for dtype in TYPES {
         let types = Types { input: dtype, output: dtype, number: dtype.scalar() };
+        let (flavour, limits) =
+            (Flavour { types, axes: 2, conjugates: [false; 2] }, &device.limits);
         for update in [Update::Copy, Update::Axpby] {
-            sources.push((
-                format!("{update:?} {dtype}"),
-                update_source(device, update, types, 2, false),
-            ));
+            sources.push((format!("{update:?} {dtype}"), flavour.update(update, limits, 256)));
         }
         for reduction in [Reduction::Dot, Reduction::Norm] {
-            sources.push((
-                format!("{reduction:?} {dtype}"),
-                reduce_source(device, reduction, types, 1, [false; 2]),
-            ));
+            sources
+                .push((format!("{reduction:?} {dtype}"), flavour.reduce(reduction, limits, 256)));
         }
     }
     sources

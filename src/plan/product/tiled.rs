@@ -162,10 +162,8 @@ impl Tiled {
         let step = bottleneck([issue, local, from_cache, 700.0 / resident]);
         // A barrier holds up all that a large group keeps busy.
         let step = step * if seats > 128.0 { 1.06 } else { 1.0 };
-        tiles
-            * (steps * step
-                + (1500.0 + 0.1 * lanes * multiply_adds) / resident
-                + 0.05 * lanes * multiply_adds)
+        let first_load_and_store = (1500.0 + 0.1 * lanes * multiply_adds) / resident;
+        tiles * (steps * step + first_load_and_store + 0.05 * lanes * multiply_adds)
     }
 }
 
@@ -180,7 +178,8 @@ impl Variant for Tiled {
         self.seating.define(&mut source);
         let along_depth =
             |factor: &Operand| if is_generic { ANY } else { (!factor.lines_are_cols()).into() };
-        let c_width = if is_generic { 1 } else { product.c.line_width().min(self.seating.runs[0]) };
+        let run = self.seating.runs[0];
+        let c_width = if !is_generic && product.c.line_width() >= run { run } else { 1 };
         source.define("", "TILE_DEPTH", self.depth as i64);
         source.define("", "PANEL_PAD", Self::pad(product) as i64);
         source.define("", "WIDTH", self.width(product) as i64);
