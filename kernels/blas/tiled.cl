@@ -37,7 +37,7 @@ KERNEL tiled_product(PRODUCT_PARAMETERS) {
         clear_sums(&sums);
         add_term(&sums, seat, term, x_along, y_along, tile, stages);
         if (job.mirror != GENERAL && tile.row == tile.col) {
-            add_own_mirror(&sums, seat, job.mirror == HERMITIAN, stages);
+            add_own_mirror(&job, &sums, seat, stages);
         } else if (job.mirror != GENERAL) {
             add_term(&sums, seat, mirror_term(&job, term), y_along, x_along, tile, stages);
         }

@@ -45,23 +45,25 @@ INLINE void add_term(Sums* sums, Seat seat, Term term, bool left_along_depth, bo
     }
 }
 
-// On the diagonal, P' is this same tile transposed: items swap sums rather than compute them twice.
-// The tile and its seats are square, and `scratch` holds 2 * ITEM_ROWS numbers for each item.
-INLINE void add_own_mirror(Sums* sums, Seat seat, bool conjugates, LOCAL number* scratch) {
-    LOCAL number* mine = scratch + seat.across * ITEMS_DOWN + seat.down;
-    LOCAL const number* opposite = scratch + seat.down * ITEMS_DOWN + seat.across;
-    UNROLL for (int r = 0; r < MIN(ITEM_ROWS, ITEM_COLS); ++r) {
-        UNROLL for (int c = 0; c <= r; ++c) {
-            mine[2 * c * GROUP_SIZE] = sums->at[r][c];
-            mine[(2 * c + 1) * GROUP_SIZE] = sums->at[c][r];
-        }
-        group_barrier();
-        UNROLL for (int c = 0; c <= r; ++c) {
-            sums->at[c][r] = add(sums->at[c][r], conjugate_if(conjugates, opposite[2 * c * GROUP_SIZE]));
-            if (c == r) continue;
-            sums->at[r][c] = add(sums->at[r][c], conjugate_if(conjugates, opposite[(2 * c + 1) * GROUP_SIZE]));
-        }
-        group_barrier();
+// Where an element of the wanted triangle is, when that is stored without gaps.
+INLINE u32 triangle_index(int triangle, u32 row, u32 col) {
+    return triangle == LOWER ? row * (row + 1) / 2 + col : col * (col + 1) / 2 + row;
+}
+
+// On the diagonal, P' is this same tile transposed. So the sums of the triangle that is not wanted go,
+// through `scratch`, to the one that is, and nothing is computed twice.
+INLINE void add_own_mirror(const Job* job, Sums* sums, Seat seat, LOCAL number* scratch) {
+    const int triangle = (int)job->c.triangle;
+    FOR_EACH_SUM(r, c) {
+        const u32 row = owned_row(seat, r), col = owned_col(seat, c);
+        if (!is_outside(triangle, col, row)) scratch[triangle_index(triangle, col, row)] = sums->at[r][c];
+    }
+    group_barrier();
+    FOR_EACH_SUM(r, c) {
+        const u32 row = owned_row(seat, r), col = owned_col(seat, c);
+        if (is_outside(triangle, row, col)) continue;
+        const number opposite = scratch[triangle_index(triangle, row, col)];
+        sums->at[r][c] = add(sums->at[r][c], conjugate_if(job->mirror == HERMITIAN, opposite));
     }
 }
 

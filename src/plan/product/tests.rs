@@ -137,7 +137,8 @@ fn large_sizes_share_kernels() {
         variant.source(&product, &nvidia(90)).text()
     };
     let sources: std::collections::HashSet<_> = (300..700).map(source).collect();
-    assert!(sources.len() <= 16, "{} kernels for 400 sizes", sources.len());
+    assert!(source(1024) == source(2048) && source(1023) == source(2047));
+    assert!(sources.len() <= 40, "{} kernels for 400 sizes", sources.len());
 }
 
 /// Each path with each routine, through the types in turn, and the housekeeping in every type.

@@ -64,10 +64,9 @@ pub(super) fn variants(product: &Product, device: &DeviceInfo, loads: Loads) -> 
                             && factor.triangle.is_none()
                             && product.mirror == Structure::General)
             };
-            let is_square = per_item[0] == per_item[1] && items[0] == items[1];
             let is_valid = takes(&product.x, rows)
                 && takes(&product.y, cols)
-                && (is_square || product.c.triangle.is_none());
+                && (rows == cols || product.c.triangle.is_none());
             let fits = tiled.seating.seats() <= limits.max_group_size
                 && tiled.local_bytes(product) <= limits.local_memory
                 && tiled.registers(product) <= 240
@@ -119,16 +118,18 @@ impl Tiled {
         let Tiles { rows, cols, .. } = self.tiles();
         let stages = 2 * self.depth * (rows + cols + 2 * Self::pad(product));
         let may_mirror = self.loads == Loads::Checked || product.mirror != Structure::General;
-        let exchange =
-            if may_mirror { 2 * self.seating.per_item[0] * self.seating.seats() } else { 0 };
+        let exchange = if may_mirror { rows * (rows + 1) / 2 } else { 0 };
         stages.max(exchange) * product.types.number.size()
     }
 
     /// An estimate, in 32-bit registers: sums, a depth of both factors, the next panels, addresses.
     fn registers(&self, product: &Product) -> usize {
         let (Tiles { rows, cols, .. }, [down, across]) = (self.tiles(), self.seating.per_item);
+        let is_structured = product.x.triangle.is_some() || product.y.triangle.is_some();
+        let addresses = if is_structured { 36 } else { 28 };
         let in_flight = ((rows + cols) * self.depth).div_ceil(self.seating.seats());
-        (self.seating.sums() + down + across + in_flight) * product.types.number.size() / 4 + 28
+        (self.seating.sums() + down + across + in_flight) * product.types.number.size() / 4
+            + addresses
     }
 
     /// Estimated cycles of one multiprocessor for one product.
@@ -152,8 +153,17 @@ impl Tiled {
             self.seating.sums() as f64 * words * if number.is_complex() { 2.0 } else { 1.0 };
         let reads = (self.seating.per_item[0] + self.seating.per_item[1]) as f64 * words;
         let loads = (rows + cols) as f64 * depth / self.width(product) as f64 / seats;
-        let issue =
-            lanes * (depth * (multiply_adds + reads / 4.0) + 6.0 * loads.ceil() + 16.0) / 128.0;
+        // A panel on a structured factor's diagonal is loaded with checks, an element at a time.
+        let on_diagonal = |factor: &Operand, rows: usize| match factor.triangle {
+            Some(_) => {
+                rows as f64 * depth / seats * (rows as f64 / depth / steps.max(1.0)).min(1.0)
+            }
+            None => 0.0,
+        };
+        let checks = on_diagonal(&product.x, rows) + on_diagonal(&product.y, cols);
+        let instructions =
+            depth * (multiply_adds + reads / 4.0) + 6.0 * loads.ceil() + 30.0 * checks + 16.0;
+        let issue = lanes * instructions / 128.0;
         let local =
             (lanes * depth * reads * 2.0 + (rows + cols) as f64 * depth * words * 4.0) / 128.0;
         let from_cache = (rows + cols) as f64 * depth * product.types.input.size() as f64 / 32.0;
