@@ -12,6 +12,7 @@
 #define COPY 2   // y = x
 #define AXPBY 3  // y = alpha * x + beta * y
 
+// At zero beta, a zero stands in for y.
 INLINE output combine(number alpha, input x, number beta, output y) {
 #if OPERATION == COPY && INPUT_TYPE == OUTPUT_TYPE && !X_CONJUGATE
     return x;
@@ -20,7 +21,7 @@ INLINE output combine(number alpha, input x, number beta, output y) {
     if (OPERATION == FILL) return to_output(alpha);
     if (OPERATION == SHIFT) return to_output(add(alpha, from_output(y)));
     if (OPERATION == COPY) return to_output(value);
-    return to_output(add(is_zero(alpha) ? zero : scale(alpha, value), is_zero(beta) ? zero : scale(beta, from_output(y))));
+    return to_output(add(is_zero(alpha) ? zero : scale(alpha, value), scale(beta, from_output(y))));
 #endif
 }
 

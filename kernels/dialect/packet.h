@@ -32,7 +32,7 @@ INLINE void store_packet(GLOBAL output* to, OutputPacket packet, int bytes) {
     } else if (bytes == 4) {
         *(GLOBAL u32*)to = words.x;
 #if PTX_ARCH
-    // NVIDIA's compiler splits a vector store whose address it cannot itself prove aligned.
+        // Written in C, many of these stores leave NVIDIA's compiler split into words.
     } else if (bytes == 8) {
         asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"((i64)to), "r"(words.x), "r"(words.y));
     } else {

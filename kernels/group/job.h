@@ -50,8 +50,9 @@ typedef struct {
     Operand x, y, c;
 } Job;
 
-#define PRODUCT_PARAMETERS \
-    Job given, number alpha, number beta, GLOBAL const input *x, GLOBAL const input *y, GLOBAL output *c, i64 first_group
+#define PRODUCT_PARAMETERS                                                                     \
+    Job given, number alpha, number beta, GLOBAL const input *x, GLOBAL const input *y, GLOBAL output *c, \
+        i64 first_group
 
 #define FIX(field, constant) \
     if ((constant) != ANY) field = (constant)

@@ -61,10 +61,17 @@ INLINE void add_depths(Sums* sums, Fragment* left, Fragment* right, int first, i
 // Adds one block's product to a seat's sums.
 INLINE void multiply_staged(const Job* job, Sums* sums, Seat seat, u32 block, Staging x_staging,
                             LOCAL const input* x, Staging y_staging, LOCAL const input* y) {
-    Fragment left = {x_staging, job->x.conjugate != 0, ITEM_ROWS}, right = {y_staging, job->y.conjugate != 0, ITEM_COLS};
-    UNROLL for (int r = 0; r < ITEM_ROWS; ++r) left.start[r] = row_start(x_staging, x, block, FOLD_ROWS, owned_row(seat, r), ROW_RUN);
-    UNROLL for (int c = 0; c < ITEM_COLS; ++c) right.start[c] = row_start(y_staging, y, block, FOLD_COLS, owned_col(seat, c), COL_RUN);
-    NO_UNROLL for (int pass = 0; pass < K / DEPTH_STEP; ++pass) add_depths(sums, &left, &right, pass * DEPTH_STEP, DEPTH_STEP);
+    Fragment left = {x_staging, job->x.conjugate != 0, ITEM_ROWS};
+    Fragment right = {y_staging, job->y.conjugate != 0, ITEM_COLS};
+    UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
+        left.start[r] = row_start(x_staging, x, block, FOLD_ROWS, owned_row(seat, r), ROW_RUN);
+    }
+    UNROLL for (int c = 0; c < ITEM_COLS; ++c) {
+        right.start[c] = row_start(y_staging, y, block, FOLD_COLS, owned_col(seat, c), COL_RUN);
+    }
+    NO_UNROLL for (int pass = 0; pass < K / DEPTH_STEP; ++pass) {
+        add_depths(sums, &left, &right, pass * DEPTH_STEP, DEPTH_STEP);
+    }
     add_depths(sums, &left, &right, K - K % DEPTH_STEP, K % DEPTH_STEP);
 }
 
@@ -118,8 +125,8 @@ INLINE void store_staged(const Job* job, Staging staging, LOCAL const number* re
             // Dividing out the packet's width shows the compiler that the sums are aligned.
             u32 offset = local_offset_of(staging, index) / C_WIDTH * C_WIDTH;
             UNROLL for (int e = 0; e < C_WIDTH; ++e) {
-                output old = packets[turn].element[e];
-                packets[turn].element[e] = staged_result(job, staging, results, index + e, offset + e, alpha, beta, old);
+                output* element = &packets[turn].element[e];
+                *element = staged_result(job, staging, results, index + e, offset + e, alpha, beta, *element);
             }
             GLOBAL output* to = c + global_offset_of(job, &job->c, staging, first, index);
             store_packet(to, packets[turn], C_WIDTH * sizeof(output));

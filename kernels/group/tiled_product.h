@@ -98,7 +98,9 @@ INLINE void store_elements(const Job* job, const Sums* sums, Seat seat, Tile til
     UNROLL for (int c = 0; c < ITEM_COLS; ++c) {
         const extent col = tile.col + owned_col(seat, c);
         output old[ITEM_ROWS];
-        UNROLL for (int r = 0; r < ITEM_ROWS; ++r) old[r] = load_old(job, matrix, tile.row + owned_row(seat, r), col, beta);
+        UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
+            old[r] = load_old(job, matrix, tile.row + owned_row(seat, r), col, beta);
+        }
         UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
             number product = scale(alpha, sums->at[r][c]);
             store_result(job, matrix, tile.row + owned_row(seat, r), col, product, beta, old[r]);

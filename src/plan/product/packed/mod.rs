@@ -1,13 +1,14 @@
 //! Tilings for `kernels/blas/packed.cl`.
 
-use std::collections::BTreeSet;
+mod cost;
+mod shape;
+mod staging;
+
 use std::fmt;
 
 use manymat_device::Source;
 
-mod cost;
-mod staging;
-
+use self::shape::Shape;
 use self::staging::{Staging, Use};
 use super::job::{self, Fixed, PREFIXES, Seating, power_of_two_in};
 use super::problem::{Alias, Operand, PACKET_BYTES, Product, Structure};
@@ -17,10 +18,6 @@ use crate::{DeviceInfo, Limits};
 
 static ENTRY: Entry = Entry::new("packed_product", "blas/packed.cl");
 
-/// The bytes of sums that a work-item may keep.
-const SUM_BYTES: usize = 288;
-/// The same, over several rounds.
-const ROUND_BYTES: usize = 64;
 /// Larger matrices are not considered, which also keeps all indices far from overflow.
 const LARGEST_SIDE: usize = 1024;
 
@@ -44,19 +41,6 @@ struct Packed {
     filling_groups: usize,
 }
 
-/// What is free to choose in a tiling.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Shape {
-    /// Rows and columns of one work-item's sums.
-    per_item: [usize; 2],
-    rounds: usize,
-    items: usize,
-    /// The matrices of a block, down and across.
-    folds: [usize; 2],
-    prefetches: bool,
-    may_pad: bool,
-}
-
 /// Whether the packed path should beat the tiled ones.
 pub(super) fn is_small(product: &Product) -> bool {
     let [x, y, c] = product.bytes_per_item();
@@ -69,7 +53,7 @@ pub(super) fn variants(product: &Product, device: &DeviceInfo) -> Variants {
         return Err(format!("it takes sizes from 1 to {LARGEST_SIDE}"));
     }
     let mut tilings: Vec<_> =
-        shapes(product, limits).map(|shape| Packed::new(product, limits, shape)).collect();
+        Shape::all(product, limits).map(|shape| Packed::new(product, limits, shape)).collect();
     // Where padding changes nothing, two neighbours are the same.
     tilings.dedup();
     tilings.retain(|packed| packed.local_bytes <= limits.local_memory);
@@ -84,62 +68,6 @@ pub(super) fn variants(product: &Product, device: &DeviceInfo) -> Variants {
         ));
     }
     Ok(ranked(costed))
-}
-
-/// The sides worth trying for `len` rows: of those that need as many seats, the least and whole packets.
-fn sides(len: usize) -> impl Iterator<Item = usize> {
-    (1..=len.min(9)).filter(move |&side| len.div_ceil(len.div_ceil(side)) == side || side % 4 == 0)
-}
-
-fn shapes(product: &Product, limits: &Limits) -> impl Iterator<Item = Shape> {
-    let ([m, n, _], number) = (product.sizes(), product.types.number.size());
-    // The axis along which items can stand side by side: that of the factor which is not shared.
-    let foldable = match [product.x.is_shared(), product.y.is_shared()] {
-        [true, false] => Some(1),
-        [false, true] => Some(0),
-        _ => None,
-    };
-    let mut shapes = BTreeSet::new();
-    for folded in [None].into_iter().chain(foldable.map(Some)) {
-        let sides = |axis, len| sides(if folded == Some(axis) { LARGEST_SIDE } else { len });
-        for per_item @ [rows, cols] in
-            sides(0, m).flat_map(|rows| sides(1, n).map(move |cols| [rows, cols]))
-        {
-            // Rounds serve only to give the tiniest tiles enough bytes in flight.
-            let is_affordable = |&rounds: &usize| {
-                rows * cols * number * rounds <= if rounds > 1 { ROUND_BYTES } else { SUM_BYTES }
-            };
-            for rounds in [1, 2, 4, 8].into_iter().filter(is_affordable) {
-                for group_size in [32, 64, 128, 256, 512] {
-                    let seats = group_size.min(limits.max_group_size) * rounds;
-                    let most = match folded {
-                        None => seats / (m.div_ceil(rows) * n.div_ceil(cols)),
-                        Some(0) => seats / n.div_ceil(cols) * rows / m,
-                        Some(_) => seats / m.div_ceil(rows) * cols / n,
-                    };
-                    // Counts that are multiples of a packet let packets cross from matrix to matrix.
-                    for items in [1, 2, 4, 8].map(|multiple| most / multiple * multiple) {
-                        let folds = [0, 1].map(|axis| if folded == Some(axis) { items } else { 1 });
-                        for (may_pad, prefetches) in
-                            [(false, false), (true, false), (false, true), (true, true)]
-                        {
-                            shapes.insert(Shape {
-                                per_item,
-                                rounds,
-                                items,
-                                folds,
-                                prefetches,
-                                may_pad,
-                            });
-                        }
-                    }
-                }
-            }
-        }
-    }
-    // Without asynchronous copies, or without passes, there is nothing to overlap.
-    let may_prefetch = foldable.is_some() && limits.ptx_arch >= Some(80);
-    shapes.into_iter().filter(move |shape| shape.items > 0 && (may_prefetch || !shape.prefetches))
 }
 
 impl Packed {
@@ -216,13 +144,8 @@ impl Packed {
 fn depth_step(product: &Product, [rows, cols]: [usize; 2]) -> usize {
     let (number, k) = (product.types.number, product.sizes()[2]);
     let is_light = (rows + cols) * number.size() <= 32;
-    k.min(if is_light {
-        8
-    } else if number.size() == 16 {
-        2
-    } else {
-        4
-    })
+    let heavy_step = if number.size() == 16 { 2 } else { 4 };
+    k.min(if is_light { 8 } else { heavy_step })
 }
 
 impl Variant for Packed {
