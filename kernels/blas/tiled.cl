@@ -12,18 +12,11 @@
 // A triangle of C needs square tiles.
 #include "group/tiled_product.h"
 
-// Whether a factor's depths are closer in memory than its rows.
-INLINE bool runs_along_depth(const Operand* factor, i64 known) {
-    if (known != ANY) return known;
-    return MAX(factor->col_stride, -factor->col_stride) < MAX(factor->row_stride, -factor->row_stride);
-}
-
 KERNEL tiled_product(PRODUCT_PARAMETERS) {
     LOCAL_STORAGE(storage);
     LOCAL number* stages = LOCAL_AT(number, storage, 0);
     const Job job = specialized(given);
     const Seat seat = seat_of(local_id());
-    const bool x_along = runs_along_depth(&job.x, X_ALONG_DEPTH), y_along = runs_along_depth(&job.y, Y_ALONG_DEPTH);
     const i64 owned = first_group + group_id(), item = owned / shares_per_item(&job);
     const Term term = first_term(&job, alpha, x, y, item);
 
@@ -35,11 +28,11 @@ KERNEL tiled_product(PRODUCT_PARAMETERS) {
 
         Sums sums;
         clear_sums(&sums);
-        add_term(&sums, seat, term, x_along, y_along, tile, stages);
+        add_term(&sums, seat, term, tile, stages);
         if (job.mirror != GENERAL && tile.row == tile.col) {
             add_own_mirror(&job, &sums, seat, stages);
         } else if (job.mirror != GENERAL) {
-            add_term(&sums, seat, mirror_term(&job, term), y_along, x_along, tile, stages);
+            add_term(&sums, seat, mirror_term(&job, term), tile, stages);
         }
         // In place, all items have read the tile before any overwrites it.
         if (ALIAS == ANY || ALIAS >= C_IS_X) group_barrier_global();

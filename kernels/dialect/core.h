@@ -66,7 +66,7 @@ typedef long i64;
 #if UNROLLS
 #define UNROLL _Pragma("unroll")
 #else
-#define UNROLL NO_UNROLL
+#define UNROLL
 #endif
 #define NO_UNROLL _Pragma("unroll 1")
 

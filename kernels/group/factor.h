@@ -7,7 +7,7 @@ typedef struct {
     i64 row_stride, depth_stride;
     extent rows;
     int structure, triangle;
-    bool conjugate;
+    bool conjugate, runs_along_depth;
     // her2k weighs its two terms differently, so there alpha comes in with a factor.
     bool is_weighted;
     number weight;
@@ -22,6 +22,7 @@ INLINE Factor factor_of(const Job* job, const Operand* operand, GLOBAL const inp
     factor.structure = (int)operand->structure;
     factor.triangle = (int)operand->triangle;
     factor.conjugate = operand->conjugate;
+    factor.runs_along_depth = !operand->lines_are_cols;
     factor.is_weighted = false;
     factor.weight = from_real(1);
     return factor;

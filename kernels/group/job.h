@@ -42,6 +42,8 @@ typedef int extent;
 typedef struct {
     i64 offset, row_stride, col_stride, item_stride, inner_stride[MOST_INNER_AXES];
     i64 structure, triangle, conjugate;
+    // Whether a column's elements are closer in memory than a row's.
+    i64 lines_are_cols;
 } Operand;
 
 typedef struct {
@@ -56,13 +58,14 @@ typedef struct {
 
 #define FIX(field, constant) \
     if ((constant) != ANY) field = (constant)
-#define FIX_OPERAND(operand, P)                  \
-    FIX(operand.row_stride, P##_ROW_STRIDE);     \
-    FIX(operand.col_stride, P##_COL_STRIDE);     \
-    FIX(operand.item_stride, P##_ITEM_STRIDE);   \
-    FIX(operand.structure, P##_STRUCTURE);       \
-    FIX(operand.triangle, P##_TRIANGLE);         \
-    FIX(operand.conjugate, P##_CONJUGATE)
+#define FIX_OPERAND(operand, P)                \
+    FIX(operand.row_stride, P##_ROW_STRIDE);   \
+    FIX(operand.col_stride, P##_COL_STRIDE);   \
+    FIX(operand.item_stride, P##_ITEM_STRIDE); \
+    FIX(operand.structure, P##_STRUCTURE);     \
+    FIX(operand.triangle, P##_TRIANGLE);       \
+    FIX(operand.conjugate, P##_CONJUGATE);     \
+    FIX(operand.lines_are_cols, P##_LINES_ARE_COLS)
 
 INLINE Job specialized(Job job) {
     FIX(job.m, M);

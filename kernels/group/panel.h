@@ -94,10 +94,10 @@ INLINE void stash_packets(const Panel* panel, bool is_along_depth, LOCAL number*
     }
 }
 
-// Starts to load `rows` rows from `first_row` on, at `first_depth`. `is_along_depth` says which of
-// the factor's axes is the closer in memory.
-INLINE void fetch_panel(Panel* panel, Factor factor, bool is_along_depth, u32 rows, extent first_row,
-                        extent first_depth, extent end_depth) {
+// Starts to load `rows` rows from `first_row` on, at `first_depth`.
+INLINE void fetch_panel(Panel* panel, Factor factor, u32 rows, extent first_row, extent first_depth,
+                        extent end_depth) {
+    const bool is_along_depth = factor.runs_along_depth;
     const bool is_opposite = block_is_outside(factor.triangle, first_row, rows, first_depth, TILE_DEPTH);
     const bool is_stored = factor.triangle == WHOLE ||
                            block_is_outside(-factor.triangle, first_row, rows, first_depth, TILE_DEPTH);

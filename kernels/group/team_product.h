@@ -2,6 +2,8 @@
 //
 // Lane l keeps row l of the tile. It loads its own row of the left factor, and depth l of the right
 // factor, which it shows to the others when the sum reaches that depth.
+//
+// Given: TEAM_DEPTH, the depths of one round of loads: the team's size, or less if that covers k.
 #pragma once
 #include "dialect/shuffle.h"
 #include "group/epilogue.h"
@@ -9,7 +11,6 @@
 #include "group/tiles.h"
 
 #define TEAM_SIZE TILE_ROWS
-#define TEAM_DEPTH (K == ANY ? TEAM_SIZE : MIN(MAX(K, 1), TEAM_SIZE))
 
 typedef struct {
     number at[TILE_COLS];

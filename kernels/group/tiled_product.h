@@ -25,15 +25,14 @@ INLINE void multiply_stage(Sums* sums, Seat seat, LOCAL const number* stage) {
 }
 
 // Adds one term to the tile's sums. `stages` is free again when this returns.
-INLINE void add_term(Sums* sums, Seat seat, Term term, bool left_along_depth, bool right_along_depth, Tile tile,
-                     LOCAL number* stages) {
+INLINE void add_term(Sums* sums, Seat seat, Term term, Tile tile, LOCAL number* stages) {
     u32 current = 0;
     // The first turn only loads, and the last only multiplies.
     NO_UNROLL for (extent p = tile.first_depth; p < tile.end_depth + TILE_DEPTH; p += TILE_DEPTH) {
         Panel left, right;
         if (p < tile.end_depth) {
-            fetch_panel(&left, term.left, left_along_depth, TILE_ROWS, tile.row, p, tile.end_depth);
-            fetch_panel(&right, term.right, right_along_depth, TILE_COLS, tile.col, p, tile.end_depth);
+            fetch_panel(&left, term.left, TILE_ROWS, tile.row, p, tile.end_depth);
+            fetch_panel(&right, term.right, TILE_COLS, tile.col, p, tile.end_depth);
         }
         if (p > tile.first_depth) multiply_stage(sums, seat, stages + current * STAGE_LEN);
         current ^= 1;

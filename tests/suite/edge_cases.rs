@@ -2,6 +2,7 @@
 
 use manymat::blas::{self, Gemm, Herk, Syrk, Trmm};
 use manymat::{Batch, Buffer, Diag, Order, Side, Specialize, Uplo, View, ViewMut, c32, f16};
+use manymat_suite::{Case, Route, Routine, trial};
 
 use crate::common::{announce, batch, full, is_gpu, paths, queues, rows};
 
@@ -57,6 +58,16 @@ fn vast_batches_of_empty_matrices_cost_nothing() {
         }
         let many = Batch::<f32>::zeros(&queue, [1 << 62, 0, 0], Order::ColMajor).unwrap();
         assert!(matches!(many.view().to_faer(&queue), Err(manymat::Error::HostMemory { .. })));
+    }
+}
+
+#[test]
+fn subgroup_rounds_of_two_depths() {
+    for queue in queues().filter(|queue| paths(queue).contains(&manymat::Path::Subgroup)) {
+        for sizes in [[2, 13, 13], [8, 3, 2], [4, 32, 8]] {
+            let case = Case::new(Routine::Gemm, manymat::DType::F32, sizes, 100);
+            assert!(trial(&queue, &case, Route::on(manymat::Path::Subgroup)).is_ok(), "{sizes:?}");
+        }
     }
 }
 

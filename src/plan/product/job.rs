@@ -8,7 +8,7 @@ use crate::plan::library::Entry;
 use crate::{DeviceInfo, DeviceKind, Uplo};
 
 /// In place of a constant: the kernel takes the value from its argument.
-pub(super) const ANY: i64 = -i64::MAX;
+const ANY: i64 = -i64::MAX;
 pub(super) const PREFIXES: [&str; 3] = ["X_", "Y_", "C_"];
 /// Sizes below this leave an `int` room for a tile past the edge and for a count of tiles.
 const NARROW_SIZES: usize = 1 << 15;
@@ -24,6 +24,7 @@ struct JobOperand {
     structure: i64,
     triangle: i64,
     conjugate: i64,
+    lines_are_cols: i64,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -49,6 +50,7 @@ impl JobOperand {
             structure: operand.structure as i64,
             triangle: operand.triangle.map_or(0, |uplo| if uplo == Uplo::Lower { 1 } else { -1 }),
             conjugate: operand.conjugate.into(),
+            lines_are_cols: operand.lines_are_cols().into(),
         }
     }
 }
@@ -126,6 +128,7 @@ pub(super) fn source(
         source.define(prefix, "STRUCTURE", option(operand.structure));
         source.define(prefix, "TRIANGLE", option(operand.triangle));
         source.define(prefix, "CONJUGATE", option(operand.conjugate));
+        source.define(prefix, "LINES_ARE_COLS", option(operand.lines_are_cols));
     }
     source
 }

@@ -7,8 +7,8 @@ use manymat_device::{Shuffle, Source};
 use super::job::{self, Fixed, Tiles};
 use super::problem::Product;
 use super::{Variant, Variants};
-use crate::DeviceInfo;
 use crate::plan::library::Entry;
+use crate::{DeviceInfo, DeviceKind};
 
 static ENTRY: Entry = Entry::new("subgroup_product", "blas/subgroup.cl");
 
@@ -21,6 +21,7 @@ struct Subgroup {
     width: usize,
     /// As many rows as a team has lanes.
     tiles: Tiles,
+    depth: usize,
     group_size: usize,
 }
 
@@ -57,10 +58,14 @@ pub(super) fn variants(
     widths.retain(|&width| width <= limits.max_group_size);
     // The narrowest that holds a column, then the widest of the rest.
     widths.sort_by_key(|&width| (width < m.max(k), width.abs_diff(m.max(k))));
+    // PoCL 7 miscompiles a round of two depths.
+    let least = if device.kind == DeviceKind::Cpu { 4 } else { 1 };
     let variant = |width: usize| {
-        let tiles = Tiles { rows: m.min(width).next_power_of_two(), cols, sweeps: [true; 2] };
+        let tiles =
+            Tiles { rows: m.clamp(least, width).next_power_of_two(), cols, sweeps: [true; 2] };
         let group_size = limits.max_group_size.min(128) / width * width;
-        Box::new(Subgroup { shuffle, width, tiles, group_size }) as _
+        Box::new(Subgroup { shuffle, width, tiles, depth: k.clamp(least, tiles.rows), group_size })
+            as _
     };
     match widths.is_empty() {
         true => Err("no subgroup fits in a group".into()),
@@ -73,6 +78,7 @@ impl Variant for Subgroup {
         let fixed = Fixed::up_to(EXACT_UP_TO, product);
         let mut source = job::source(&ENTRY, product, device, self.group_size, fixed, false);
         self.tiles.define(&mut source);
+        source.define("", "TEAM_DEPTH", self.depth as i64);
         source.define("", "SHUFFLE", self.shuffle as i64);
         source.define("", "SUBGROUP_WIDTH", self.width as i64);
         source

@@ -4,7 +4,7 @@ use std::fmt;
 
 use manymat_device::Source;
 
-use super::job::{self, ANY, Fixed, Seating, Tiles, power_of_two_in};
+use super::job::{self, Fixed, Seating, Tiles, power_of_two_in};
 use super::problem::{Operand, PACKET_BYTES, Product, Structure};
 use super::{Variant, Variants, bottleneck, ranked};
 use crate::plan::library::Entry;
@@ -186,8 +186,6 @@ impl Variant for Tiled {
         source.local_bytes = self.local_bytes(product);
         self.tiles().define(&mut source);
         self.seating.define(&mut source);
-        let along_depth =
-            |factor: &Operand| if is_generic { ANY } else { (!factor.lines_are_cols()).into() };
         let run = self.seating.runs[0];
         let c_width = if !is_generic && product.c.line_width() >= run { run } else { 1 };
         source.define("", "TILE_DEPTH", self.depth as i64);
@@ -198,8 +196,6 @@ impl Variant for Tiled {
             "DEPTH_IS_WHOLE",
             (!is_generic && product.sizes()[2].is_multiple_of(self.depth)).into(),
         );
-        source.define("X_", "ALONG_DEPTH", along_depth(&product.x));
-        source.define("Y_", "ALONG_DEPTH", along_depth(&product.y));
         source.define("C_", "WIDTH", c_width as i64);
         if !is_generic {
             let resident =

@@ -92,7 +92,6 @@ impl Staging {
 
     pub(super) fn define(&self, source: &mut Source, prefix: &'static str, start: usize) {
         source.define(prefix, "AT", start as i64);
-        source.define(prefix, "LINES_ARE_COLS", self.lines_are_cols.into());
         source.define(prefix, "LINE_PITCH", self.line_pitch as i64);
         source.define(prefix, "ITEM_PITCH", self.item_pitch as i64);
         source.define(prefix, "WIDTH", self.width as i64);
