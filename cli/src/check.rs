@@ -58,13 +58,13 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
         table::all(device, depth).into_iter().skip(part - 1).step_by(parts).collect();
     ensure!(!groups.is_empty(), "part {part} of {parts} has no cases: ask for fewer parts");
     let bar = progress("checking", groups.len());
-    let run_group = |group: &Group| -> Result<Vec<Result<f64, Failure>>> {
-        let queue = device.queue()?;
+    let queue = device.queue()?;
+    let run_group = |group: &Group| {
         let outcomes = group.cases.iter().map(|case| trial(&queue, case, group.route)).collect();
         bar.inc(1);
-        Ok(outcomes)
+        outcomes
     };
-    let outcomes = groups.par_iter().with_max_len(1).map(run_group).collect::<Result<Vec<_>>>()?;
+    let outcomes = groups.par_iter().with_max_len(1).map(run_group).collect();
     bar.finish_and_clear();
     report(&groups, outcomes)
 }

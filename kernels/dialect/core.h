@@ -47,8 +47,8 @@ typedef long i64;
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 #define LOCAL_STORAGE(name) __local uint4 name[(LOCAL_BYTES + 15) / 16]
 
-// The remainder changes nothing, but tells the compiler the range, which removes many bounds checks.
-#define local_id() ((u32)get_local_id(0) % GROUP_SIZE)
+// A remainder by GROUP_SIZE would give the compiler its range, but NVIDIA's driver 580 miscompiles that.
+#define local_id() ((u32)get_local_id(0))
 #define group_id() ((i64)get_group_id(0))
 #define group_count() ((i64)get_num_groups(0))
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
@@ -69,6 +69,13 @@ typedef long i64;
 #define UNROLL
 #endif
 #define NO_UNROLL _Pragma("unroll 1")
+
+// Hides what is known of an int from NVIDIA's OpenCL compiler, and does nothing elsewhere.
+#if PTX_ARCH && !defined(__CUDACC__)
+#define OPAQUE(variable) asm volatile("" : "+r"(variable))
+#else
+#define OPAQUE(variable)
+#endif
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -21,6 +21,10 @@ typedef struct {
 #define FOR_EACH_VECTOR(c, v) UNROLL for (int c = 0; c < TILE_COLS; ++c) UNROLL for (int v = 0; v < VECTORS; ++v)
 
 INLINE extent vector_row(const Job* job, Tile tile, int v) {
+#if !WIDE_SIZES
+    // Without this, NVIDIA's driver 580 crashes on hemm from the right with m = 13 and n = 16 in f64.
+    OPAQUE(tile.row);
+#endif
     if (M != ANY && M % TILE_ROWS == 0) return tile.row + v * LANES;
     return MIN(tile.row + v * LANES, (extent)job->m - LANES);
 }

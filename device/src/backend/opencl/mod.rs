@@ -35,13 +35,21 @@ pub(crate) fn find() -> Vec<Result<Found, Missing>> {
         }
         platforms => platforms.unwrap_or_default(),
     };
-    let mut devices: Vec<_> = platforms
-        .iter()
-        .flat_map(|platform| platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default())
-        .map(Device::new)
-        .collect();
+    let (mut devices, mut failures) = (Vec::new(), Vec::new());
+    for platform in platforms {
+        match platform.get_devices(CL_DEVICE_TYPE_ALL) {
+            Ok(ids) => devices.extend(ids.into_iter().map(Device::new)),
+            Err(error) => {
+                let name = platform.name().unwrap_or_default();
+                failures.push(Err(missing(
+                    format!("{name} does not list its devices ({error}): check its driver"),
+                    false,
+                )));
+            }
+        }
+    }
     if devices.is_empty() {
-        return vec![Err(missing(format!("no OpenCL platform has a device: {INSTALL}"), false))];
+        failures.push(Err(missing(format!("no OpenCL platform has a device: {INSTALL}"), false)));
     }
     // Platforms come in no useful order. GPUs go first, and those with their own memory lead.
     devices
@@ -54,7 +62,7 @@ pub(crate) fn find() -> Vec<Result<Found, Missing>> {
         let (options, kind) = (options(&device, &info.limits), info.kind);
         Ok(Found { info, open: Box::new(move || context::open(device, kind, options.clone())) })
     };
-    devices.into_iter().enumerate().map(find_one).collect()
+    devices.into_iter().enumerate().map(find_one).chain(failures).collect()
 }
 
 /// A simulator that claims to be every type counts as a GPU.
