@@ -4,6 +4,15 @@
 #pragma once
 #include "dialect/number.h"
 
+// Asks a CPU for the cache line at `address`, which may be anywhere. OpenCL's own `prefetch` does
+// nothing in PoCL.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define FETCH_AHEAD(address) __builtin_prefetch((const void*)(size_t)(address))
+#else
+#define FETCH_AHEAD(address)
+#endif
+#define CACHE_LINE_BYTES 64
+
 #if LANES == 1
 
 typedef number lanes;
