@@ -148,6 +148,20 @@ impl Error {
         Err(Self::shape(operand, &shape, format!("must be {rows}×{cols}, like `{other}`")))
     }
 
+    /// Refuses an operand whose type differs from `other` in `aspect`, such as [`DType::scalar`].
+    pub(crate) fn check_type(
+        operand: &'static str,
+        found: DType,
+        other: DType,
+        aspect: fn(DType) -> DType,
+    ) -> Result<()> {
+        if aspect(found) == aspect(other) {
+            Ok(())
+        } else {
+            Err(Self::Type { operand, found, other })
+        }
+    }
+
     pub(crate) fn check_length(operand: &'static str, found: usize, expected: usize) -> Result<()> {
         if found == expected { Ok(()) } else { Err(Self::Length { operand, found, expected }) }
     }

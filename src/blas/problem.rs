@@ -1,11 +1,13 @@
 //! A level-3 call on its way from views to a launch.
 
+use std::convert::identity;
+
 use crate::plan::product::{Call, Prepared, Product};
 use crate::plan::{Policy, Request};
 use crate::reference::host;
 use crate::routine::Level3;
 use crate::view::Axes;
-use crate::{Any, Error, Queue, Result, View, c64};
+use crate::{Any, DType, Error, Queue, Result, View, c64};
 
 /// A routine on views whose shapes and types fit together.
 pub(super) struct Problem<'a> {
@@ -21,12 +23,8 @@ pub(super) struct Problem<'a> {
 impl<'a> Problem<'a> {
     pub(super) fn new(routine: Level3, views: &'a [View<'a, Any>; 3]) -> Result<Self> {
         let (names, [a, b, c]) = (routine.operand_names(), views.each_ref().map(View::dtype));
-        if b != a {
-            return Err(Error::Type { operand: names[1], found: b, other: a });
-        }
-        if c.scalar() != a.scalar() {
-            return Err(Error::Type { operand: names[2], found: c, other: a });
-        }
+        Error::check_type(names[1], b, a, identity)?;
+        Error::check_type(names[2], c, a, DType::scalar)?;
         let depth = routine.depth(views.each_ref().map(View::matrix_shape))?;
         let batch = View::broadcast(names, views.each_ref(), 2)?;
         let (product, call) = Product::new(routine, views.each_ref(), &batch);

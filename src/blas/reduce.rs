@@ -1,10 +1,12 @@
 //! Dot products and norms. Their results stay on the device.
 
+use std::convert::identity;
+
 use super::update;
 use crate::plan::elementwise;
 use crate::reference::host;
 use crate::routine::{Reduction, Update};
-use crate::{Any, Error, Numeric, Over, Queue, Result, View, ViewMut, c64};
+use crate::{Any, DType, Error, Numeric, Over, Queue, Result, View, ViewMut, c64};
 
 /// The sum of the products of matching elements of X and Y, added in a fixed order.
 ///
@@ -28,12 +30,8 @@ pub fn dot<'a, T: Numeric, O: Numeric<Scalar = T::Scalar>>(
     out: impl Into<ViewMut<'a, O>>,
 ) -> Result<()> {
     let (x, y, out) = (x.into().erase(), y.into().erase(), View::from(out.into()).erase());
-    if y.dtype() != x.dtype() {
-        return Err(Error::Type { operand: "y", found: y.dtype(), other: x.dtype() });
-    }
-    if out.dtype().scalar() != x.dtype().scalar() {
-        return Err(Error::Type { operand: "out", found: out.dtype(), other: x.dtype() });
-    }
+    Error::check_type("y", y.dtype(), x.dtype(), identity)?;
+    Error::check_type("out", out.dtype(), x.dtype(), DType::scalar)?;
     Error::check_matrices("y", y.matrix_shape(), "x", x.matrix_shape())?;
     run(queue, Reduction::Dot, over, ["x", "y", "out"], [&x, &y, &out])
 }
@@ -58,9 +56,7 @@ pub fn norm<'a, T: Numeric, O: Numeric<Real = T::Real>>(
     out: impl Into<ViewMut<'a, O>>,
 ) -> Result<()> {
     let (x, out) = (x.into().erase(), View::from(out.into()).erase());
-    if out.dtype().real() != x.dtype().real() {
-        return Err(Error::Type { operand: "out", found: out.dtype(), other: x.dtype() });
-    }
+    Error::check_type("out", out.dtype(), x.dtype(), DType::real)?;
     run(queue, Reduction::Norm, over, ["x", "x", "out"], [&x, &x, &out])
 }
 

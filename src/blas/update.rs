@@ -3,7 +3,7 @@
 use crate::plan::elementwise;
 use crate::reference::host;
 use crate::routine::Update;
-use crate::{Any, Batch, Error, Float, Numeric, Order, Queue, Result, View, ViewMut, c64};
+use crate::{Any, Batch, DType, Error, Float, Numeric, Order, Queue, Result, View, ViewMut, c64};
 
 /// Sets every element to `value`.
 ///
@@ -103,9 +103,7 @@ pub fn axpby<'a, T: Numeric, O: Numeric<Scalar = T::Scalar>>(
 ) -> Result<()> {
     let (x, y) = (x.into().erase(), View::from(y.into()).erase());
     let number = x.dtype().scalar();
-    if y.dtype().scalar() != number {
-        return Err(Error::Type { operand: "y", found: y.dtype(), other: x.dtype() });
-    }
+    Error::check_type("y", y.dtype(), x.dtype(), DType::scalar)?;
     let scalars =
         [number.scalar_from("alpha", alpha.to_c64())?, number.scalar_from("beta", beta.to_c64())?];
     run(queue, Update::Axpby, scalars, [("x", &x), ("y", &y)])

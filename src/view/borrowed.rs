@@ -1,3 +1,4 @@
+use std::convert::identity;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
@@ -283,9 +284,7 @@ impl<'a, T> View<'a, T> {
 impl<'a> View<'a, Any> {
     /// The same view with its type restored, if that is `T`.
     pub fn typed<T: Element>(self) -> Result<View<'a, T>> {
-        if self.dtype != T::DTYPE {
-            return Err(Error::Type { operand: "view", found: self.dtype, other: T::DTYPE });
-        }
+        Error::check_type("view", self.dtype, T::DTYPE, identity)?;
         Ok(self.cast())
     }
 
