@@ -124,7 +124,7 @@ impl Level3 {
 }
 
 /// An elementwise change to y.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Update {
     /// y = α
     Fill,

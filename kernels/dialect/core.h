@@ -8,12 +8,14 @@
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 
+typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned int u32;
 
 #ifdef __CUDACC__
 
 typedef long long i64;
+typedef unsigned long long u64;
 #define GLOBAL
 #define LOCAL
 #define INLINE static __device__ __forceinline__
@@ -34,6 +36,8 @@ INLINE i64 group_count() { return gridDim.x; }
 #define group_barrier_global() __syncthreads()
 #define float_bits __float_as_uint
 #define float_from_bits __uint_as_float
+#define double_bits(value) ((u64)__double_as_longlong(value))
+#define double_from_bits(bits) __longlong_as_double((i64)(bits))
 
 #else
 
@@ -41,6 +45,7 @@ INLINE i64 group_count() { return gridDim.x; }
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 typedef long i64;
+typedef unsigned long u64;
 #define GLOBAL __global
 #define LOCAL __local
 #define INLINE static inline __attribute__((always_inline))
@@ -55,6 +60,8 @@ typedef long i64;
 #define group_barrier_global() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define float_bits as_uint
 #define float_from_bits as_float
+#define double_bits as_ulong
+#define double_from_bits as_double
 
 #endif
 

@@ -2,7 +2,8 @@
 //
 // Given: INPUT_TYPE, OUTPUT_TYPE and NUMBER_TYPE, each one of the codes below.
 #pragma once
-#include "dialect/core.h"
+#include "dialect/half.h"
+#include "dialect/packet.h"
 
 #define F16 0
 #define BF16 1

@@ -1,54 +1,80 @@
-// Packets: 2 to 16 aligned bytes, moved by one instruction. `bytes` is always a constant.
+// Packets: 1 to 16 aligned bytes, moved by one instruction. `bytes` and positions are always constants.
+//
+// Elements are cut out of the words by shifts. A union of words and halves would say the same, but
+// NVIDIA's compiler leaves that on the stack.
 #pragma once
-#include "dialect/number.h"
+#include "dialect/core.h"
 
-#define PACKET_OF(type)                  \
-    union {                              \
-        uint4 words;                     \
-        type element[16 / sizeof(type)]; \
-    }
-typedef PACKET_OF(input) InputPacket;
-typedef PACKET_OF(output) OutputPacket;
+typedef struct {
+    u32 word[4];
+} Packet;
 
-#define LOAD_PACKET(packet, space, from, bytes)                  \
-    do {                                                         \
-        if ((bytes) == sizeof(*(from))) {                        \
-            (packet).element[0] = *(from);                       \
-        } else if ((bytes) == 4) {                               \
-            (packet).words.x = *(space const u32*)(from);        \
-        } else if ((bytes) == 8) {                               \
-            const uint2 two = *(space const uint2*)(from);       \
-            (packet).words.x = two.x;                            \
-            (packet).words.y = two.y;                            \
-        } else {                                                 \
-            (packet).words = *(space const uint4*)(from);        \
-        }                                                        \
+INLINE Packet zero_packet() {
+    const Packet packet = {{0, 0, 0, 0}};
+    return packet;
+}
+
+#define LOAD_PACKET(packet, space, from, bytes)              \
+    do {                                                     \
+        if ((bytes) == 1) {                                  \
+            (packet).word[0] = *(space const u8*)(from);     \
+        } else if ((bytes) == 2) {                           \
+            (packet).word[0] = *(space const u16*)(from);    \
+        } else if ((bytes) == 4) {                           \
+            (packet).word[0] = *(space const u32*)(from);    \
+        } else if ((bytes) == 8) {                           \
+            const uint2 two = *(space const uint2*)(from);   \
+            (packet).word[0] = two.x;                        \
+            (packet).word[1] = two.y;                        \
+        } else {                                             \
+            const uint4 four = *(space const uint4*)(from);  \
+            (packet).word[0] = four.x;                       \
+            (packet).word[1] = four.y;                       \
+            (packet).word[2] = four.z;                       \
+            (packet).word[3] = four.w;                       \
+        }                                                    \
     } while (0)
 
-INLINE void store_packet(GLOBAL output* to, OutputPacket packet, int bytes) {
-    const uint4 words = packet.words;
-    if (bytes == sizeof(output)) {
-        *to = packet.element[0];
+INLINE void store_packet(GLOBAL void* to, Packet packet, int bytes) {
+    const u32* word = packet.word;
+    if (bytes == 1) {
+        *(GLOBAL u8*)to = (u8)word[0];
+    } else if (bytes == 2) {
+        *(GLOBAL u16*)to = (u16)word[0];
     } else if (bytes == 4) {
-        *(GLOBAL u32*)to = words.x;
+        *(GLOBAL u32*)to = word[0];
 #if PTX_ARCH
         // Written in C, many of these stores leave NVIDIA's compiler split into words.
     } else if (bytes == 8) {
-        asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"((i64)to), "r"(words.x), "r"(words.y));
+        asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"((i64)to), "r"(word[0]), "r"(word[1]));
     } else {
-        asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"((i64)to), "r"(words.x), "r"(words.y),
-                     "r"(words.z), "r"(words.w));
+        asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"((i64)to), "r"(word[0]), "r"(word[1]),
+                     "r"(word[2]), "r"(word[3]));
 #else
     } else if (bytes == 8) {
-        *(GLOBAL uint2*)to = words.xy;
+        *(GLOBAL uint2*)to = (uint2)(word[0], word[1]);
     } else {
-        *(GLOBAL uint4*)to = words;
+        *(GLOBAL uint4*)to = (uint4)(word[0], word[1], word[2], word[3]);
 #endif
     }
 }
 
+// The bits of element `index`, where elements have up to 8 `bytes`.
+INLINE u64 bits_at(Packet packet, int index, int bytes) {
+    const u32 word = packet.word[index * bytes / 4 % 4];
+    if (bytes == 8) return (u64)packet.word[(2 * index + 1) % 4] << 32 | word;
+    return bytes == 4 ? word : word >> (index * bytes % 4 * 8) & ((1u << (bytes % 4 * 8)) - 1);
+}
+
+INLINE void set_bits(Packet* packet, int index, int bytes, u64 bits) {
+    u32* word = &packet->word[index * bytes / 4 % 4];
+    const u32 shift = index * bytes % 4 * 8, mask = ((1u << (bytes % 4 * 8)) - 1) << shift;
+    *word = bytes >= 4 ? (u32)bits : (*word & ~mask) | ((u32)bits << shift & mask);
+    if (bytes == 8) packet->word[(2 * index + 1) % 4] = (u32)(bits >> 32);
+}
+
 // Starts to copy a packet to local memory. It is there after `await_copies` and a barrier.
-INLINE void start_copy(LOCAL input* to, GLOBAL const input* from, int bytes) {
+INLINE void start_copy(LOCAL void* to, GLOBAL const void* from, int bytes) {
 #if PTX_ARCH >= 80
 #ifdef __CUDACC__
     u32 address = (u32)__cvta_generic_to_shared(to);
@@ -64,6 +90,7 @@ INLINE void start_copy(LOCAL input* to, GLOBAL const input* from, int bytes) {
     if (bytes == 8) *(LOCAL uint2*)to = *(GLOBAL const uint2*)from;
     if (bytes == 4) *(LOCAL u32*)to = *(GLOBAL const u32*)from;
     if (bytes == 2) *(LOCAL u16*)to = *(GLOBAL const u16*)from;
+    if (bytes == 1) *(LOCAL u8*)to = *(GLOBAL const u8*)from;
 }
 
 INLINE void await_copies() {

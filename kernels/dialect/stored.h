@@ -1,61 +1,43 @@
-// One type in memory. With STORED = name and STORED_TYPE = its code, this declares the type `name`,
-// and `from_name` and `to_name`, which convert from and to `number`, rounding to nearest even.
+// One type in memory. With STORED = name and STORED_TYPE = its code, this declares the type `name`;
+// `from_name` and `to_name`, which convert from and to `number`; and `name_at` and `set_name`, for the
+// elements of a packet.
 
 #define FROM JOIN(from_, STORED)
 #define TO JOIN(to_, STORED)
+#define AT JOIN(STORED, _at)
+#define SET JOIN(set_, STORED)
 
-#if STORED_TYPE == F16 && defined(__CUDACC__)
-
-typedef u16 STORED;
-INLINE number FROM(u16 bits) {
-    float value;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-    return from_real(value);
-}
-INLINE u16 TO(number z) {
-    u16 bits;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"((float)real_part(z)));
-    return bits;
-}
-
-#elif STORED_TYPE == F16
+#if STORED_TYPE == F16 || STORED_TYPE == BF16
 
 typedef u16 STORED;
-INLINE number FROM(u16 bits) { return from_real(vload_half(0, (const half*)&bits)); }
-INLINE u16 TO(number z) {
-    u16 bits;
-    vstore_half_rte((float)real_part(z), 0, (half*)&bits);
-    return bits;
-}
+INLINE number FROM(u16 bits) { return from_real(STORED_TYPE == F16 ? from_f16(bits) : from_bf16(bits)); }
+INLINE u16 TO(number z) { return STORED_TYPE == F16 ? to_f16((float)real_part(z)) : to_bf16((float)real_part(z)); }
+INLINE u16 AT(Packet packet, int index) { return (u16)bits_at(packet, index, 2); }
+INLINE void SET(Packet* packet, int index, u16 bits) { set_bits(packet, index, 2, bits); }
 
-#elif STORED_TYPE == BF16
-
-typedef u16 STORED;
-INLINE number FROM(u16 bits) { return from_real(float_from_bits((u32)bits << 16)); }
-INLINE u16 TO(number z) {
-    float value = (float)real_part(z);
-    u32 bits = float_bits(value);
-    // Rounding could carry a NaN into an infinity.
-    return (u16)((value != value ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
-}
-
-#elif STORED_TYPE == F32 || STORED_TYPE == F64
-
-#if STORED_TYPE == F32
-typedef float STORED;
 #else
-typedef double STORED;
+
+#if STORED_TYPE == F32 || STORED_TYPE == C32
+#define PART float
+#define PART_AT(packet, index) float_from_bits((u32)bits_at(packet, index, 4))
+#define SET_PART(packet, index, value) set_bits(packet, index, 4, float_bits(value))
+#else
+#define PART double
+#define PART_AT(packet, index) double_from_bits(bits_at(packet, index, 8))
+#define SET_PART(packet, index, value) set_bits(packet, index, 8, double_bits(value))
 #endif
+
+#if STORED_TYPE == F32 || STORED_TYPE == F64
+
+typedef PART STORED;
 INLINE number FROM(STORED value) { return from_real(value); }
 INLINE STORED TO(number z) { return real_part(z); }
+INLINE STORED AT(Packet packet, int index) { return PART_AT(packet, index); }
+INLINE void SET(Packet* packet, int index, STORED value) { SET_PART(packet, index, value); }
 
 #else
 
-#if STORED_TYPE == C32
-typedef float2 STORED;
-#else
-typedef double2 STORED;
-#endif
+typedef JOIN(PART, 2) STORED;
 INLINE number FROM(STORED value) { return from_parts(value.x, value.y); }
 INLINE STORED TO(number z) {
     STORED value;
@@ -63,10 +45,27 @@ INLINE STORED TO(number z) {
     value.y = imaginary_part(z);
     return value;
 }
+INLINE STORED AT(Packet packet, int index) {
+    STORED value;
+    value.x = PART_AT(packet, 2 * index);
+    value.y = PART_AT(packet, 2 * index + 1);
+    return value;
+}
+INLINE void SET(Packet* packet, int index, STORED value) {
+    SET_PART(packet, 2 * index, value.x);
+    SET_PART(packet, 2 * index + 1, value.y);
+}
 
+#endif
+
+#undef PART
+#undef PART_AT
+#undef SET_PART
 #endif
 
 #undef FROM
 #undef TO
+#undef AT
+#undef SET
 #undef STORED
 #undef STORED_TYPE

@@ -39,12 +39,14 @@ INLINE void read_fragment(Fragment* fragment, int first, int depths) {
     UNROLL for (int p = 0; p < DEPTH_STEP; ++p) {
         UNROLL for (int r = 0; r < MOST_OWNED; ++r) {
             if (p >= depths || r >= fragment->rows || (staging.lines_are_cols ? r : p) % width != 0) continue;
-            InputPacket packet;
+            Packet packet;
             LOAD_PACKET(packet, LOCAL, fragment->start[r] + (first + p) * depth_pitch, width * sizeof(input));
-            UNROLL for (int e = 0; e < (int)(16 / sizeof(input)); ++e) {
+            UNROLL for (int e = 0; e < MAX(X_READ_WIDTH, Y_READ_WIDTH); ++e) {
+                // An index past the array, even in dead code, moves it from registers to the stack.
+                const int depth = MIN(staging.lines_are_cols ? p : p + e, DEPTH_STEP - 1);
+                const int row = MIN(staging.lines_are_cols ? r + e : r, MOST_OWNED - 1);
                 if (e >= width) continue;
-                number* to = staging.lines_are_cols ? &fragment->at[p][r + e] : &fragment->at[p + e][r];
-                *to = conjugate_if(fragment->conjugate, from_input(packet.element[e]));
+                fragment->at[depth][row] = conjugate_if(fragment->conjugate, from_input(input_at(packet, e)));
             }
         }
     }
@@ -110,10 +112,10 @@ INLINE void store_staged(const Job* job, Staging staging, LOCAL const number* re
                          u32 items, number alpha, number beta) {
     const u32 end = items * M * N;
     c += item_offset(job, &job->c, first);
-    OutputPacket packets[STORE_TURNS];
+    Packet packets[STORE_TURNS];
     UNROLL for (u32 turn = 0; turn < STORE_TURNS; ++turn) {
         u32 index = (turn * GROUP_SIZE + local_id()) * C_WIDTH;
-        UNROLL for (int e = 0; e < C_WIDTH; ++e) packets[turn].element[e] = to_output(from_real(0));
+        packets[turn] = zero_packet();
         if (!is_zero(beta) && packet_is_result(job, staging, index, end)) {
             GLOBAL output* from = c + global_offset_of(job, &job->c, staging, first, index);
             LOAD_PACKET(packets[turn], GLOBAL, from, C_WIDTH * sizeof(output));
@@ -125,8 +127,9 @@ INLINE void store_staged(const Job* job, Staging staging, LOCAL const number* re
             // Dividing out the packet's width shows the compiler that the sums are aligned.
             u32 offset = local_offset_of(staging, index) / C_WIDTH * C_WIDTH;
             UNROLL for (int e = 0; e < C_WIDTH; ++e) {
-                output* element = &packets[turn].element[e];
-                *element = staged_result(job, staging, results, index + e, offset + e, alpha, beta, *element);
+                const output old = output_at(packets[turn], e);
+                set_output(&packets[turn], e,
+                            staged_result(job, staging, results, index + e, offset + e, alpha, beta, old));
             }
             GLOBAL output* to = c + global_offset_of(job, &job->c, staging, first, index);
             store_packet(to, packets[turn], C_WIDTH * sizeof(output));

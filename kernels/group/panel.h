@@ -13,7 +13,6 @@
 // Given: TILE_DEPTH; PANEL_PAD; WIDTH, the elements in a packet, or 0 to check every panel;
 // DEPTH_IS_WHOLE, if TILE_DEPTH divides k.
 #pragma once
-#include "dialect/packet.h"
 #include "group/factor.h"
 #include "group/tiles.h"
 
@@ -73,10 +72,10 @@ INLINE void fetch_packets(Panel* panel, bool is_along_depth) {
         extent last_row = factor->rows - (is_along_depth ? 1 : PACKET_WIDTH);
         extent row = MIN(panel->first_row + (extent)spot.row, last_row);
         if (spot.exists) {
-            InputPacket packet;
+            Packet packet;
             LOAD_PACKET(packet, GLOBAL, start + (row * factor->row_stride + spot.depth * factor->depth_stride),
                         PACKET_WIDTH * sizeof(input));
-            UNROLL for (int e = 0; e < PACKET_WIDTH; ++e) panel->held[turn][e] = packet.element[e];
+            UNROLL for (int e = 0; e < PACKET_WIDTH; ++e) panel->held[turn][e] = input_at(packet, e);
         }
     }
 }

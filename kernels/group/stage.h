@@ -6,7 +6,6 @@
 //     global   |line 0|line 1|line 0|line 1|            two matrices of two lines
 //     local    |line 0|.|line 1|..|line 0|.|line 1|..
 #pragma once
-#include "dialect/packet.h"
 #include "group/job.h"
 
 typedef struct {

@@ -70,20 +70,20 @@ INLINE void store_packets(const Job* job, const Sums* sums, Seat seat, Tile tile
                           number alpha, number beta) {
     UNROLL for (int c = 0; c < ITEM_COLS; ++c) {
         const extent col = tile.col + owned_col(seat, c);
-        OutputPacket packets[ITEM_ROWS / C_WIDTH];
+        Packet packets[ITEM_ROWS / C_WIDTH];
         UNROLL for (int r = 0; r < ITEM_ROWS; r += C_WIDTH) {
             const extent row = tile.row + owned_row(seat, r);
-            UNROLL for (int e = 0; e < C_WIDTH; ++e) packets[r / C_WIDTH].element[e] = to_output(from_real(0));
+            packets[r / C_WIDTH] = zero_packet();
             if (!is_zero(beta) && is_result(job, row, col)) {
                 LOAD_PACKET(packets[r / C_WIDTH], GLOBAL, result_at(job, matrix, row, col), C_WIDTH * sizeof(output));
             }
         }
         UNROLL for (int r = 0; r < ITEM_ROWS; r += C_WIDTH) {
             const extent row = tile.row + owned_row(seat, r);
-            OutputPacket packet = packets[r / C_WIDTH];
+            Packet packet = packets[r / C_WIDTH];
             UNROLL for (int e = 0; e < C_WIDTH; ++e) {
                 number product = scale(alpha, sums->at[r + e][c]);
-                packet.element[e] = updated(job, row + e, col, product, beta, packet.element[e]);
+                set_output(&packet, e, updated(job, row + e, col, product, beta, output_at(packet, e)));
             }
             if (is_result(job, row, col)) {
                 store_packet(result_at(job, matrix, row, col), packet, C_WIDTH * sizeof(output));

@@ -73,7 +73,7 @@ fn matrix_axes([x, y]: [&View<'_, Any>; 2]) -> [Axis<2>; 2] {
 }
 
 /// Which kernel of a file is meant.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Flavour {
     pub(super) types: Types,
     /// Those of the walk over the elements.
@@ -145,8 +145,10 @@ pub(crate) fn update(
         Arg::Write(y.memory()),
     ];
     with_group_size(device, |group_size| {
-        let kernel =
-            device.raw.kernel(&flavour.update(update, &device.info().limits, group_size))?;
+        // Writing the source out would cost more than all else in a small call.
+        let kernel = device.plans.updates.get_or_make(&(flavour, update, group_size), || {
+            device.raw.kernel(&flavour.update(update, &device.info().limits, group_size))
+        })?;
         launch(queue, &kernel, (walk.count as usize).div_ceil(group_size * flavour.turns()), &args)
     })
 }

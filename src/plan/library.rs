@@ -23,6 +23,7 @@ const FILES: &[(&str, &str)] = files![
     "blas/tiled.cl",
     "blas/update.cl",
     "dialect/core.h",
+    "dialect/half.h",
     "dialect/lanes.h",
     "dialect/number.h",
     "dialect/packet.h",

@@ -10,7 +10,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use manymat_device::Cache;
+use manymat_device::{Cache, Kernel};
+
+use crate::routine::Update;
 
 /// A family of kernels. [`Plan::explain`](crate::blas::Plan::explain) says why one was taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -119,6 +121,8 @@ pub(crate) struct Request {
 /// The plans that a device has made.
 pub(crate) struct PlanCache {
     products: Cache<(product::Product, Request), Arc<product::Prepared>>,
+    /// By flavour, operation and group size.
+    updates: Cache<(elementwise::Flavour, Update, usize), Kernel>,
     /// The most work-items in a group of an elementwise kernel. It shrinks if the driver refuses one.
     elementwise_group: AtomicUsize,
 }
@@ -128,11 +132,16 @@ impl PlanCache {
 
     pub(crate) fn clear(&self) {
         self.products.clear();
+        self.updates.clear();
     }
 }
 
 impl Default for PlanCache {
     fn default() -> Self {
-        Self { products: Cache::new(Self::PLANS_KEPT), elementwise_group: AtomicUsize::new(256) }
+        Self {
+            products: Cache::new(Self::PLANS_KEPT),
+            updates: Cache::new(Self::PLANS_KEPT),
+            elementwise_group: AtomicUsize::new(256),
+        }
     }
 }

@@ -169,6 +169,11 @@ fn sources_for(device: &DeviceInfo) -> Vec<(String, Source)> {
         let variant = choose::pick(&product, device, Request::default()).unwrap().variant.unwrap();
         sources.push((format!("shared {product}"), variant.source(&product, device)));
     }
+    for (dtype, n) in itertools::iproduct!([DType::F16, DType::BF16], [6, 12, 20, 24]) {
+        let product = dense(Level3::Gemm, dtype, n);
+        let variant = choose::pick(&product, device, Request::default()).unwrap().variant.unwrap();
+        sources.push((format!("{product}, {variant}"), variant.source(&product, device)));
+    }
     for dtype in TYPES {
         let types = Types { input: dtype, output: dtype, number: dtype.scalar() };
         let (flavour, limits) =
@@ -197,6 +202,9 @@ fn nvrtc_compiles_every_kernel_family() {
                 .lines()
                 .filter(|line| line.contains("registers") || line.contains("spill"));
             println!("sm_{arch} {name}: {}", report.map(str::trim).collect::<Vec<_>>().join("; "));
+            // Without a spill, a stack frame is an array that should have stayed in registers.
+            let has = |what| !cubin.log.contains(&format!(" 0 bytes {what}"));
+            assert!(!has("stack frame") || has("spill stores"), "{name}: {}", cubin.log);
             assert!(cubin.binary.starts_with(b"\x7fELF"), "{name}");
         });
     }
