@@ -48,11 +48,11 @@ pub enum Error {
         /// Its shape and strides.
         layout: Box<Layout>,
     },
-    /// A range of items, rows or columns is not within a view.
+    /// A range of items, rows, columns or positions is not within a view.
     #[error("{axis} {start}..{end} are not within 0..{len}")]
     #[non_exhaustive]
     Range {
-        /// `items`, `rows` or `cols`.
+        /// `items`, `rows`, `cols`, `indices` or `positions`.
         axis: &'static str,
         /// The range's start.
         start: usize,
@@ -82,6 +82,35 @@ pub enum Error {
         found: DType,
         /// The type that it has to go with.
         other: DType,
+    },
+    /// An operand is of a type that the call does not take in that place.
+    #[error("`{operand}` is {found}, but must be {expected}")]
+    #[non_exhaustive]
+    TypeNotTaken {
+        /// The parameter's name.
+        operand: &'static str,
+        /// Its type.
+        found: DType,
+        /// The types that would do.
+        expected: &'static str,
+    },
+    /// An axis is not one of a tensor's.
+    #[error("there is no axis {axis} in a tensor of rank {rank}")]
+    #[non_exhaustive]
+    Axis {
+        /// The axis as given. Negative ones count from the last.
+        axis: isize,
+        /// The tensor's number of axes.
+        rank: usize,
+    },
+    /// A scalar, an option or a list of indices has a value that the call cannot take.
+    #[error("bad `{name}`: {reason}")]
+    #[non_exhaustive]
+    Argument {
+        /// The parameter's name.
+        name: &'static str,
+        /// What is wrong.
+        reason: String,
     },
     /// The device has no arithmetic for a type.
     #[error("{device} has no {dtype}")]
@@ -129,6 +158,18 @@ pub enum Error {
 impl Error {
     pub(crate) fn layout(reason: impl Into<String>) -> Self {
         Self::Layout { reason: reason.into() }
+    }
+
+    pub(crate) fn argument(name: &'static str, reason: impl Into<String>) -> Self {
+        Self::Argument { name, reason: reason.into() }
+    }
+
+    /// Refuses an integer type.
+    pub(crate) fn check_float(operand: &'static str, found: DType) -> Result<()> {
+        if found.is_integer() {
+            return Err(Self::TypeNotTaken { operand, found, expected: "real or complex" });
+        }
+        Ok(())
     }
 
     pub(crate) fn shape(operand: &'static str, shape: &[usize], requirement: String) -> Self {

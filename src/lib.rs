@@ -20,6 +20,7 @@
 //! - A [`Device`] gives [`Queue`]s, on which work runs in order and asynchronously.
 //! - A [`Batch`] owns matrices on a device. [`View`] and [`ViewMut`] borrow them with any strides.
 //! - [`blas`] has the routines, as one-line calls and as [`Plan`](blas::Plan)s made ahead.
+//! - [`ops`] has the operators of neural networks, on [`Tensor`]s.
 //! - [`mod@reference`] has the same routines on the CPU in double precision, to check results against.
 
 #![deny(unsafe_code)]
@@ -28,6 +29,8 @@ pub mod blas;
 mod device;
 mod error;
 pub mod interop;
+mod operation;
+pub mod ops;
 mod plan;
 mod queue;
 pub mod reference;
@@ -47,6 +50,6 @@ pub use queue::{Event, Queue, Specialize};
 pub use routine::{Diag, Over, Side, Uplo};
 pub use transfer::Pinned;
 pub use view::{
-    Any, Batch, Buffer, DType, Element, Float, Layout, Nested, Numeric, Order, View, ViewMut, c32,
-    c64,
+    Any, Batch, Buffer, DType, Element, ElementOrAny, Float, Layout, Nested, Numeric, Order,
+    Tensor, TensorMut, TensorView, View, ViewMut, c32, c64,
 };

@@ -81,7 +81,7 @@ pub enum Arg<'a> {
 
 impl<'a> Arg<'a> {
     /// The most arguments that a kernel may take.
-    pub(crate) const MOST: usize = 16;
+    pub const MOST: usize = 20;
 
     pub(crate) fn buffer(self) -> Option<&'a Buffer> {
         match self {

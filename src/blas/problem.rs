@@ -23,6 +23,7 @@ pub(super) struct Problem<'a> {
 impl<'a> Problem<'a> {
     pub(super) fn new(routine: Level3, views: &'a [View<'a, Any>; 3]) -> Result<Self> {
         let (names, [a, b, c]) = (routine.operand_names(), views.each_ref().map(View::dtype));
+        Error::check_float(names[0], a)?;
         Error::check_type(names[1], b, a, identity)?;
         Error::check_type(names[2], c, a, DType::scalar)?;
         let depth = routine.depth(views.each_ref().map(View::matrix_shape))?;

@@ -68,6 +68,7 @@ fn run(
     views: [&View<'_, Any>; 3],
 ) -> Result<()> {
     let [x, y, out] = views;
+    Error::check_float("x", x.dtype())?;
     let (is_scalars, requirement) = match over {
         Over::EachItem => (out.matrix_shape() == [1, 1], "must hold 1×1 matrices"),
         Over::Batch => (out.layout().len() == 1, "must hold one element"),

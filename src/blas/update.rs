@@ -103,6 +103,7 @@ pub fn axpby<'a, T: Numeric, O: Numeric<Scalar = T::Scalar>>(
 ) -> Result<()> {
     let (x, y) = (x.into().erase(), View::from(y.into()).erase());
     let number = x.dtype().scalar();
+    Error::check_float("x", x.dtype())?;
     Error::check_type("y", y.dtype(), x.dtype(), DType::scalar)?;
     let scalars =
         [number.scalar_from("alpha", alpha.to_c64())?, number.scalar_from("beta", beta.to_c64())?];
@@ -121,6 +122,7 @@ impl<T: Float> Batch<T> {
 /// An update with a value and no input.
 fn set(queue: &Queue, update: Update, value: c64, a: ViewMut<'_, Any>) -> Result<()> {
     let a = View::from(a);
+    Error::check_float("a", a.dtype())?;
     run(queue, update, [a.dtype().scalar().scalar_from("value", value)?, c64::ZERO], [("a", &a); 2])
 }
 
@@ -133,6 +135,7 @@ pub(super) fn run(
     let (names, views @ [x, y]) = (operands.map(|(name, _)| name), operands.map(|(_, view)| view));
     Error::check_matrices(names[0], x.matrix_shape(), names[1], y.matrix_shape())?;
     let batch = View::broadcast(names, views, 1)?;
+    operands.into_iter().try_for_each(|(name, view)| Error::check_float(name, view.dtype()))?;
     operands.into_iter().try_for_each(|(name, view)| queue.check_operand(name, view))?;
     if y.layout().is_empty() {
         Ok(())

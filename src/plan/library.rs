@@ -90,7 +90,7 @@ impl Entry {
     }
 }
 
-fn type_code(dtype: DType) -> i64 {
+pub(super) fn type_code(dtype: DType) -> i64 {
     match dtype {
         DType::F16 => 0,
         DType::BF16 => 1,
@@ -98,6 +98,14 @@ fn type_code(dtype: DType) -> i64 {
         DType::F64 => 3,
         DType::C32 => 4,
         DType::C64 => 5,
+        DType::I8 => 6,
+        DType::U8 => 7,
+        DType::I16 => 8,
+        DType::U16 => 9,
+        DType::I32 => 10,
+        DType::U32 => 11,
+        DType::I64 => 12,
+        DType::U64 => 13,
     }
 }
 
@@ -141,7 +149,8 @@ pub(super) fn launch(
 ) -> Result<()> {
     for first in (0..groups).step_by(MOST_GROUPS) {
         let first_group = (first as i64).to_ne_bytes();
-        let args: ArrayVec<_, 8> = args.iter().copied().chain([Arg::Value(&first_group)]).collect();
+        let args: ArrayVec<_, { Arg::MOST }> =
+            args.iter().copied().chain([Arg::Value(&first_group)]).collect();
         // SAFETY: a kernel touches only the elements of the views that its job was made from. Views
         // lie within their buffers, and the one that is written was borrowed uniquely.
         unsafe { queue.raw.launch(kernel, MOST_GROUPS.min(groups - first) as u32, &args) }?;

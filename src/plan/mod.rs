@@ -4,6 +4,7 @@
 
 pub(crate) mod elementwise;
 mod library;
+pub(crate) mod ops;
 pub(crate) mod product;
 
 use std::fmt;
@@ -24,14 +25,24 @@ pub enum Path {
     Generic,
     /// A work-item to each matrix: for CPUs, and for interleaved batches on GPUs.
     Item,
-    /// Many small matrices to a group, staged whole in local memory.
+    /// Many small matrices or short sequences to a group, staged whole in local memory.
     Packed,
     /// A subgroup, or part of one, to each matrix, exchanging operands by shuffle.
     Subgroup,
-    /// A group to each tile of a larger matrix, with any strides.
+    /// A group to each tile of a larger matrix or of a long sequence, with any strides.
     RegisterTiled,
     /// The same, with 16-byte loads, where offsets and strides allow them.
     AlignedLarge,
+    /// A run of elements to each work-item: the elementwise and indexing operators.
+    Elementwise,
+    /// A team of work-items to each row: softmax, norms, reductions, and products with few rows.
+    Rows,
+    /// A work-item to some channels of some tokens, over the blocks that are not zero.
+    Sparse,
+    /// Attention with few queries, whose keys are spread over work-items and groups.
+    Decode,
+    /// Attention as a product, a softmax and a product, with the scores in the workspace.
+    Composed,
 }
 
 impl Path {
@@ -44,6 +55,11 @@ impl Path {
         Self::Subgroup,
         Self::RegisterTiled,
         Self::AlignedLarge,
+        Self::Elementwise,
+        Self::Rows,
+        Self::Sparse,
+        Self::Decode,
+        Self::Composed,
     ];
 }
 
@@ -57,6 +73,11 @@ impl fmt::Display for Path {
             Self::Subgroup => "subgroup",
             Self::RegisterTiled => "register-tiled",
             Self::AlignedLarge => "aligned-large",
+            Self::Elementwise => "elementwise",
+            Self::Rows => "rows",
+            Self::Sparse => "sparse",
+            Self::Decode => "decode",
+            Self::Composed => "composed",
         })
     }
 }
@@ -121,6 +142,7 @@ pub(crate) struct Request {
 /// The plans that a device has made.
 pub(crate) struct PlanCache {
     products: Cache<(product::Product, Request), Arc<product::Prepared>>,
+    operators: Cache<(crate::operation::Problem, Request), Arc<ops::Program>>,
     /// By flavour, operation and group size.
     updates: Cache<(elementwise::Flavour, Update, usize), Kernel>,
     /// The most work-items in a group of an elementwise kernel. It shrinks if the driver refuses one.
@@ -132,6 +154,7 @@ impl PlanCache {
 
     pub(crate) fn clear(&self) {
         self.products.clear();
+        self.operators.clear();
         self.updates.clear();
     }
 }
@@ -140,6 +163,7 @@ impl Default for PlanCache {
     fn default() -> Self {
         Self {
             products: Cache::new(Self::PLANS_KEPT),
+            operators: Cache::new(Self::PLANS_KEPT),
             updates: Cache::new(Self::PLANS_KEPT),
             elementwise_group: AtomicUsize::new(256),
         }

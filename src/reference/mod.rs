@@ -21,6 +21,7 @@
 mod elementwise;
 pub(crate) mod host;
 mod level3;
+pub(crate) mod ops;
 #[cfg(test)]
 mod tests;
 
@@ -43,6 +44,7 @@ pub fn read<'a, W: Wide, T: Numeric>(
     view: impl Into<View<'a, T>>,
 ) -> Result<Vec<Mat<W>>> {
     let view = view.into().erase();
+    Error::check_float("view", view.dtype())?;
     if view.dtype().is_complex() && !W::DTYPE.is_complex() {
         return Err(Error::Type { operand: "view", found: view.dtype(), other: W::DTYPE });
     }

@@ -6,11 +6,12 @@ mod faer;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 mod pinned;
+mod tensor;
 
 pub use pinned::Pinned;
 
 use crate::view::zeroed_vec;
-use crate::{Any, Batch, Element, Error, Order, Queue, Result, View, ViewMut, blas};
+use crate::{Any, Batch, Element, Error, Order, Queue, Result, View, ViewMut, blas, ops};
 
 type Memory = manymat_device::Buffer;
 
@@ -22,6 +23,14 @@ fn run_start(view: &View<'_, Any>, order: Order) -> Option<usize> {
     let is_run =
         view.walk(order).iter().all(|axis| axis.stride() == 1) && view.walk(order).len() <= 1;
     (is_run && !view.is_conjugated()).then(|| view.offset() * view.dtype().size())
+}
+
+fn copy(queue: &Queue, from: View<'_, Any>, to: ViewMut<'_, Any>) -> Result<()> {
+    if from.dtype().is_integer() {
+        ops::eltwise(from.tensor()?).run_into(queue, to.tensor()?)
+    } else {
+        blas::copy(queue, from, to)
+    }
 }
 
 fn staging_for(queue: &Queue, view: &View<'_, Any>, order: Order) -> Result<Batch<Any>> {
@@ -41,7 +50,7 @@ fn read_run(
         return Ok(download(view.memory(), start)?);
     }
     let mut staging = staging_for(queue, &view, order)?;
-    blas::copy(queue, view, &mut staging)?;
+    copy(queue, view, staging.view_mut())?;
     Ok(download(staging.buffer().memory(), 0)?)
 }
 
@@ -60,7 +69,7 @@ fn write_run(
     }
     let staging = staging_for(queue, &view, order)?;
     upload(staging.buffer().memory(), 0)?;
-    blas::copy(queue, &staging, to)
+    copy(queue, staging.view(), to)
 }
 
 impl<T: Element> View<'_, T> {

@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 pub(crate) const MOST_BATCH_AXES: usize = 4;
-pub(super) const MOST_LEAVES: usize = 12;
+pub(crate) const MOST_LEAVES: usize = 12;
 
 /// A length, and the stride of each of `N` operands along it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

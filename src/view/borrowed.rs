@@ -4,7 +4,8 @@ use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 
 use super::axes::{Axes, Axis, MOST_BATCH_AXES, merge};
-use crate::{Any, Buffer, DType, Element, Error, Layout, Result};
+use super::strided::Strided;
+use crate::{Any, Buffer, DType, Element, Error, Layout, Result, TensorView};
 
 /// The order of each matrix's elements. Matrices follow one another, the last batch axis fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,13 +39,18 @@ impl Order {
     }
 }
 
-fn matrix_layout(shape: &[usize], strides: impl Iterator<Item = isize>) -> Result<Layout> {
-    if !(2..=2 + MOST_BATCH_AXES).contains(&shape.len()) {
-        return Err(Error::layout(format!(
-            "{shape:?} is not up to {MOST_BATCH_AXES} batch axes followed by rows and columns"
-        )));
+fn check_matrix_rank(shape: &[usize]) -> Result<()> {
+    if (2..=2 + MOST_BATCH_AXES).contains(&shape.len()) {
+        return Ok(());
     }
-    Layout::from_leaves(shape.iter().zip(strides).map(|(&len, stride)| Axis::new(len, stride)))
+    Err(Error::layout(format!(
+        "{shape:?} is not up to {MOST_BATCH_AXES} batch axes followed by rows and columns"
+    )))
+}
+
+fn matrix_layout(shape: &[usize], strides: impl Iterator<Item = isize>) -> Result<Layout> {
+    check_matrix_rank(shape)?;
+    Layout::of_axes(shape, strides)
 }
 
 /// Matrices on a device, borrowed for reading: a buffer, an offset, signed strides, a conjugate flag.
@@ -89,11 +95,7 @@ impl<'a, T> View<'a, T> {
         let (shape, strides) = (shape.as_ref(), strides.as_ref());
         Error::check_length("strides", strides.len(), shape.len())?;
         let layout = matrix_layout(shape, strides.iter().copied())?;
-        let (lowest, highest) = layout.reach();
-        let (first, last) = (offset as i128 + lowest as i128, offset as i128 + highest as i128);
-        if !layout.is_empty() && (first < 0 || last >= buffer.len() as i128) {
-            return Err(Error::OutOfBounds { first, last, len: buffer.len() });
-        }
+        layout.check_within(offset, buffer.len())?;
         Ok(Self { offset, ..Self::whole(buffer, layout) })
     }
 
@@ -198,30 +200,23 @@ impl<'a, T> View<'a, T> {
     /// ```
     pub fn reshape(self, shape: impl AsRef<[usize]>, order: Order) -> Result<Self> {
         let shape = shape.as_ref();
-        let mut layout = order.layout(shape)?;
-        let refuse =
-            |why| Error::layout(format!("{} cannot be viewed as {shape:?}: {why}", self.layout));
-        if layout.len() != self.layout.len() {
-            return Err(refuse("the numbers of elements differ"));
+        let (compact, fastest_first) = (order.layout(shape)?, order.fastest_first(shape.len()));
+        Ok(Self { layout: self.layout.recut(self.walk(order), compact, fastest_first)?, ..self })
+    }
+
+    /// The same elements as a tensor. It fails if they are conjugated.
+    pub fn tensor(self) -> Result<TensorView<'a, T>> {
+        let Self { memory, dtype, offset, layout, conjugate, .. } = self;
+        if conjugate {
+            return Err(Error::layout("a tensor cannot be conjugated"));
         }
-        if layout.is_empty() {
-            return Ok(Self { layout, ..self });
-        }
-        // Each new axis takes its length out of the run of elements that is being cut up.
-        let mut runs = self.walk(order).into_iter();
-        let mut run = Axis::new(1, 1);
-        for index in order.fastest_first(shape.len()) {
-            if run.len == 1 {
-                run = runs.next().unwrap_or(run);
-            }
-            let len = shape[index];
-            if !run.len.is_multiple_of(len) {
-                return Err(refuse("its strides do not allow that without a copy"));
-            }
-            layout.leaves_mut()[index].strides = run.strides;
-            run = Axis::new(run.len / len, run.stride().wrapping_mul(len as isize));
-        }
-        Ok(Self { layout, ..self })
+        Ok(TensorView::new(Strided { memory, dtype, offset, layout }))
+    }
+
+    pub(super) fn of_tensor(tensor: Strided<&'a manymat_device::Buffer>) -> Result<Self> {
+        let Strided { memory, dtype, offset, layout } = tensor;
+        check_matrix_rank(&tensor.shape())?;
+        Ok(Self { memory, dtype, offset, layout, conjugate: false, element: PhantomData })
     }
 
     /// The same view, with its type known only at run time.
@@ -316,7 +311,11 @@ impl<'a> View<'a, Any> {
     }
 }
 
-fn bounded(axis: &'static str, range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
+pub(super) fn bounded(
+    axis: &'static str,
+    range: impl RangeBounds<usize>,
+    len: usize,
+) -> Result<Range<usize>> {
     let start = match range.start_bound() {
         Bound::Included(&start) => start,
         Bound::Excluded(start) => start.saturating_add(1),

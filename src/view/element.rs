@@ -1,4 +1,5 @@
 use std::fmt::{self, Debug};
+use std::ops::RangeInclusive;
 
 use bytemuck::Pod;
 use half::{bf16, f16};
@@ -28,9 +29,25 @@ pub enum DType {
     C32,
     /// [`c64`]
     C64,
+    /// `i8`
+    I8,
+    /// `u8`, which also holds masks and the results of comparisons
+    U8,
+    /// `i16`
+    I16,
+    /// `u16`
+    U16,
+    /// `i32`
+    I32,
+    /// `u32`
+    U32,
+    /// `i64`
+    I64,
+    /// `u64`
+    U64,
 }
 
-/// Evaluates `$body` with `$T` as the type that `$dtype` names.
+/// Evaluates `$body` with `$T` as the type that `$dtype` names, which is known not to be an integer.
 macro_rules! with_float {
     ($dtype:expr, $T:ident => $body:expr) => {
         $crate::view::with_float!(@each $dtype, $T, $body,
@@ -42,6 +59,7 @@ macro_rules! with_float {
                 type $T = $type;
                 $body
             })*
+            integer => unreachable!("{integer} was to be refused"),
         }
     };
 }
@@ -50,7 +68,28 @@ pub(crate) use with_float;
 impl DType {
     /// The size of one element, in bytes.
     pub fn size(self) -> usize {
-        with_float!(self, T => size_of::<T>())
+        match self {
+            Self::I8 | Self::U8 => 1,
+            Self::F16 | Self::BF16 | Self::I16 | Self::U16 => 2,
+            Self::F32 | Self::I32 | Self::U32 => 4,
+            Self::F64 | Self::C32 | Self::I64 | Self::U64 => 8,
+            Self::C64 => 16,
+        }
+    }
+
+    /// Whether it is a signed or unsigned integer.
+    pub fn is_integer(self) -> bool {
+        self.integer_range().is_some()
+    }
+
+    /// The values of an integer type.
+    pub(crate) fn integer_range(self) -> Option<RangeInclusive<i128>> {
+        let count = || 1 << (8 * self.size());
+        match self {
+            Self::I8 | Self::I16 | Self::I32 | Self::I64 => Some(-count() / 2..=count() / 2 - 1),
+            Self::U8 | Self::U16 | Self::U32 | Self::U64 => Some(0..=count() - 1),
+            _ => None,
+        }
     }
 
     /// Whether it is [`c32`] or [`c64`].
@@ -58,14 +97,18 @@ impl DType {
         matches!(self, Self::C32 | Self::C64)
     }
 
-    /// The type of α, β and the arithmetic: [`Numeric::Scalar`].
+    /// The type of α, β and the arithmetic: [`Numeric::Scalar`]. An integer type gives itself.
     pub fn scalar(self) -> Self {
-        with_float!(self, T => <T as Numeric>::Scalar::DTYPE)
+        if matches!(self, Self::F16 | Self::BF16) { Self::F32 } else { self }
     }
 
     /// The real part of that: [`Numeric::Real`].
     pub fn real(self) -> Self {
-        with_float!(self, T => <T as Numeric>::Real::DTYPE)
+        match self {
+            Self::C32 => Self::F32,
+            Self::C64 => Self::F64,
+            _ => self.scalar(),
+        }
     }
 
     /// `value` rounded to this type. An imaginary part is refused if it has none.
@@ -84,7 +127,19 @@ impl fmt::Display for DType {
 }
 
 mod sealed {
-    pub trait Sealed {}
+    pub trait Sealed {
+        const KNOWN: Option<super::DType>;
+    }
+}
+
+/// Every [`Element`], and [`Any`].
+pub trait ElementOrAny: sealed::Sealed + 'static {}
+
+impl<T: sealed::Sealed + 'static> ElementOrAny for T {}
+
+/// The type that `T` names, unless it is [`Any`].
+pub(crate) fn known_dtype<T: ElementOrAny>() -> Option<DType> {
+    T::KNOWN
 }
 
 /// A type that a buffer can hold.
@@ -93,7 +148,7 @@ pub trait Element: sealed::Sealed + Pod + Debug + PartialEq + Send + Sync {
     const DTYPE: DType;
 }
 
-/// A type that routines compute with: every [`Float`], and [`Any`].
+/// A type that [`blas`](crate::blas) computes with: every [`Float`], and [`Any`].
 pub trait Numeric: sealed::Sealed + 'static {
     /// The type of α and β and of the arithmetic: `f32` for the half types, otherwise the type itself.
     type Scalar: Float;
@@ -115,20 +170,32 @@ pub trait Float: Element + Numeric {
 #[derive(Clone, Copy, Debug)]
 pub enum Any {}
 
-impl sealed::Sealed for Any {}
+impl sealed::Sealed for Any {
+    const KNOWN: Option<DType> = None;
+}
 
 impl Numeric for Any {
     type Scalar = c64;
     type Real = f64;
 }
 
-macro_rules! floats {
-    ($($T:ty: $dtype:ident, $Scalar:ty, $Real:ty, $x:ident => $widen:expr, $z:ident => $narrow:expr;)*) => {$(
-        impl sealed::Sealed for $T {}
+macro_rules! elements {
+    ($($T:ty: $dtype:ident),*) => {$(
+        impl sealed::Sealed for $T {
+            const KNOWN: Option<DType> = Some(DType::$dtype);
+        }
 
         impl Element for $T {
             const DTYPE: DType = DType::$dtype;
         }
+    )*};
+}
+
+elements!(i8: I8, u8: U8, i16: I16, u16: U16, i32: I32, u32: U32, i64: I64, u64: U64);
+
+macro_rules! floats {
+    ($($T:ty: $dtype:ident, $Scalar:ty, $Real:ty, $x:ident => $widen:expr, $z:ident => $narrow:expr;)*) => {$(
+        elements!($T: $dtype);
 
         impl Numeric for $T {
             type Scalar = $Scalar;

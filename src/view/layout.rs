@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::axes::{Axis, MOST_LEAVES, merge};
+use super::axes::{Axes, Axis, MOST_LEAVES, merge};
 use super::nested::{Nested, Node};
 use crate::{Error, Result};
 
@@ -124,21 +124,63 @@ impl Layout {
     }
 
     /// The lowest offset and the highest.
-    pub(super) fn reach(&self) -> (isize, isize) {
+    fn reach(&self) -> (isize, isize) {
         let ends =
             self.leaves().iter().map(|leaf| leaf.len.saturating_sub(1) as isize * leaf.stride());
         ends.fold((0, 0), |(lowest, highest), end| (lowest + end.min(0), highest + end.max(0)))
     }
 
-    /// Whether each stride, in order of size, passes all that the smaller ones reach.
-    pub(super) fn is_one_to_one(&self) -> bool {
+    /// Refuses a layout that, from `offset` on, reaches outside a buffer of `len` elements.
+    pub(super) fn check_within(&self, offset: usize, len: usize) -> Result<()> {
+        let (lowest, highest) = self.reach();
+        let (first, last) = (offset as i128 + lowest as i128, offset as i128 + highest as i128);
+        if !self.is_empty() && (first < 0 || last >= len as i128) {
+            return Err(Error::OutOfBounds { first, last, len });
+        }
+        Ok(())
+    }
+
+    /// `new`, with the strides that take its leaves, `fastest_first`, through this layout's `walk`.
+    pub(super) fn recut(
+        &self,
+        walk: Axes,
+        mut new: Self,
+        fastest_first: impl Iterator<Item = usize>,
+    ) -> Result<Self> {
+        let refuse = |new: &Self, why| {
+            Error::layout(format!("{self} cannot be viewed as {:?}: {why}", new.shape()))
+        };
+        if new.len() != self.len() {
+            return Err(refuse(&new, "the numbers of elements differ"));
+        }
+        // Each new axis takes its length out of the run of elements that is being cut up.
+        let (mut runs, mut run) = (walk.into_iter(), Axis::new(1, 1));
+        for index in fastest_first.take_while(|_| !self.is_empty()) {
+            if run.len == 1 {
+                run = runs.next().unwrap_or(run);
+            }
+            let len = new.leaves[index].len;
+            if !run.len.is_multiple_of(len) {
+                return Err(refuse(&new, "its strides do not allow that without a copy"));
+            }
+            new.leaves[index].strides = run.strides;
+            run = Axis::new(run.len / len, run.stride().wrapping_mul(len as isize));
+        }
+        Ok(new)
+    }
+
+    /// Refuses a layout unless each stride, in order of size, passes all that the smaller ones reach.
+    pub(super) fn check_one_to_one(&self) -> Result<()> {
         let mut leaves = merge(self.leaves().iter().copied());
         leaves.sort_unstable_by_key(|leaf| leaf.stride().unsigned_abs());
         let passes = |reached: usize, leaf: &Axis| {
             let stride = leaf.stride().unsigned_abs();
             (stride > reached).then(|| reached + (leaf.len - 1) * stride)
         };
-        self.is_empty() || leaves.iter().try_fold(0, passes).is_some()
+        if self.is_empty() || leaves.iter().try_fold(0, passes).is_some() {
+            return Ok(());
+        }
+        Err(Error::Overlap { layout: Box::new(*self) })
     }
 
     /// Refuses a layout whose element count or offsets would overflow, so that no other code has to.

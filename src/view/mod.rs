@@ -1,4 +1,4 @@
-//! Element types, layouts, and the owned and borrowed forms of a batch.
+//! Element types, layouts, and the owned and borrowed forms of batches and tensors.
 
 mod axes;
 mod borrowed;
@@ -6,13 +6,19 @@ mod element;
 mod layout;
 mod nested;
 mod owned;
+mod strided;
+mod tensor;
+mod tensor_view;
 mod writable;
 
 pub(crate) use axes::{Axes, Axis, MOST_BATCH_AXES, merge};
 pub use borrowed::{Order, View};
-pub use element::{Any, DType, Element, Float, Numeric, c32, c64};
-pub(crate) use element::{with_float, zeroed_vec};
+pub use element::{Any, DType, Element, ElementOrAny, Float, Numeric, c32, c64};
+pub(crate) use element::{known_dtype, with_float, zeroed_vec};
 pub use layout::Layout;
 pub use nested::Nested;
 pub use owned::{Batch, Buffer};
+pub(crate) use strided::{MOST_RANK, Shape, Strided, axis_index, broadcast_shapes};
+pub use tensor::Tensor;
+pub use tensor_view::{TensorMut, TensorView};
 pub use writable::ViewMut;

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use super::writable::ViewMut;
 use crate::{Any, DType, Element, Error, Layout, Order, Queue, Result, View};
 
-/// A flat run of elements on a device, for [`View::from_parts`] to lay matrices over.
+/// A flat run of elements on a device, for `from_parts` to lay matrices or a tensor over.
 ///
 /// Dropping it does not wait: its memory returns to the device's pool, and any work that still uses
 /// it finishes before its next use.
@@ -51,7 +51,7 @@ impl<T> Buffer<T> {
         Ok(Self { memory, dtype, element: PhantomData })
     }
 
-    fn zeroed(self, queue: &Queue) -> Result<Self> {
+    pub(super) fn zeroed(self, queue: &Queue) -> Result<Self> {
         queue.raw.zero(&self.memory)?;
         Ok(self)
     }
@@ -73,6 +73,11 @@ impl<T> Buffer<T> {
 
     /// The same buffer, with its type known only at run time.
     pub fn erase(self) -> Buffer<Any> {
+        self.cast()
+    }
+
+    /// `U` is the buffer's type, or [`Any`].
+    pub(super) fn cast<U>(self) -> Buffer<U> {
         Buffer { memory: self.memory, dtype: self.dtype, element: PhantomData }
     }
 
@@ -96,8 +101,8 @@ impl<T> fmt::Debug for Buffer<T> {
 /// A shape is `[count, rows, cols]`, or more generally up to four batch axes before rows and columns.
 /// Routines take `&batch` and `&mut batch` wherever they take a [`View`] or a [`ViewMut`].
 pub struct Batch<T> {
-    buffer: Buffer<T>,
-    layout: Layout,
+    pub(super) buffer: Buffer<T>,
+    pub(super) layout: Layout,
 }
 
 impl<T: Element> Batch<T> {

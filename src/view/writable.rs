@@ -1,7 +1,7 @@
 use std::fmt;
 use std::ops::RangeBounds;
 
-use crate::{Any, Buffer, Element, Error, Order, Result, View};
+use crate::{Any, Buffer, Element, Order, Result, TensorMut, View};
 
 /// Matrices on a device, borrowed for writing. No other view reaches the same elements.
 ///
@@ -18,9 +18,7 @@ impl<'a, T> ViewMut<'a, T> {
         strides: impl AsRef<[isize]>,
     ) -> Result<Self> {
         let view = View::from_parts(buffer, offset, shape, strides)?;
-        if !view.layout().is_one_to_one() {
-            return Err(Error::Overlap { layout: Box::new(*view.layout()) });
-        }
+        view.layout().check_one_to_one()?;
         Ok(Self(view))
     }
 
@@ -78,6 +76,11 @@ impl<'a, T> ViewMut<'a, T> {
     /// The columns before `col`, and the rest.
     pub fn split_at_col(self, col: usize) -> Result<(Self, Self)> {
         Ok((Self(self.0.submatrix(.., ..col)?), Self(self.0.submatrix(.., col..)?)))
+    }
+
+    /// The same elements as a tensor.
+    pub fn tensor(self) -> Result<TensorMut<'a, T>> {
+        self.0.tensor().map(TensorMut)
     }
 
     /// The same view, with its type known only at run time.

@@ -141,6 +141,7 @@ impl Path {
             Self::Subgroup => subgroup::variants(product, device, request.policy.subgroup_width()),
             Self::RegisterTiled => tiled::variants(product, device, tiled::Loads::Elements),
             Self::AlignedLarge => tiled::variants(product, device, tiled::Loads::Packets),
+            _ => Err("it is only for operators".into()),
         }
     }
 }

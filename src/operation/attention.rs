@@ -1,0 +1,223 @@
+use super::rules::{FLOAT, FLOAT_OR_MASK, INDEX, Output, Rules, replaced};
+use super::{Id, Op, Place, Scalar, ScalarId, Stage};
+use crate::view::Shape;
+use crate::{DType, Error, Result};
+
+/// Which keys a causal query sees, when there are more keys than queries or fewer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Causal {
+    /// Query i sees keys j ≤ i, as PyTorch's `is_causal` has it.
+    TopLeft,
+    /// Query i sees keys j ≤ i + keys − queries: the queries are the last positions, as in decoding.
+    /// With key counts, `keys` is the count.
+    BottomRight,
+}
+
+/// How Q, K, V and the result hold their heads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Heads {
+    /// [.., H, S, D], the only one left once normalised.
+    Apart,
+    /// [.., H, D, S]
+    Transposed,
+    /// [.., S, H·D], with so many query heads and key heads.
+    Merged([usize; 2]),
+}
+
+/// The kind of [`mha_dense`](crate::ops::mha_dense), [`transpose_mha`](crate::ops::transpose_mha) and
+/// [`attention_block`](crate::ops::attention_block).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Attention {
+    pub(crate) heads: Heads,
+    /// Once normalised, K and V have Q's batch axes.
+    pub(crate) qkv: [Id; 3],
+    /// If not given, 1/√D.
+    pub(crate) scale: Option<ScalarId>,
+    /// Once normalised, [.., Hq, queries, keys].
+    pub(crate) mask: Option<Id>,
+    /// Once normalised, with Q's batch axes. A count is clamped to the keys that there are.
+    pub(crate) key_counts: Option<Id>,
+    pub(crate) causal: Option<Causal>,
+    /// Once normalised, of the shapes of Q, K and V, with a last axis of one.
+    pub(crate) scales: Option<[Id; 3]>,
+}
+
+impl Heads {
+    /// `place` as [.., H, S, D]. `is_query` for Q and the result.
+    fn apart(self, name: &'static str, place: Place, is_query: bool) -> Result<Place> {
+        let (rank, least) = (place.rank(), if matches!(self, Self::Merged(_)) { 2 } else { 3 });
+        if rank < least {
+            return Err(Error::shape(
+                name,
+                &place.shape(),
+                format!("must have at least {least} axes"),
+            ));
+        }
+        match self {
+            Self::Apart => Ok(place),
+            Self::Transposed => Ok(place.t()),
+            Self::Merged(counts) => {
+                let (heads, channels) = (counts[usize::from(!is_query)], place.back(1).len);
+                if heads == 0 || !channels.is_multiple_of(heads) {
+                    let reason =
+                        format!("{heads} do not divide the {channels} channels of `{name}`");
+                    return Err(Error::argument("heads", reason));
+                }
+                Ok(place.split(rank - 1, [heads, channels / heads])?.swapped(rank - 2, rank - 1))
+            }
+        }
+    }
+
+    /// The inverse of that, for the result's shape.
+    fn together(self, mut shape: Shape) -> Shape {
+        let rank = shape.len();
+        match self {
+            Self::Apart => {}
+            Self::Transposed => shape.swap(rank - 2, rank - 1),
+            Self::Merged(_) => {
+                let heads = shape.remove(rank - 3);
+                shape[rank - 2] = shape[rank - 2].saturating_mul(heads);
+            }
+        }
+        shape
+    }
+}
+
+impl Attention {
+    /// Q, K and V as [.., H, S, D], with Q's batch axes.
+    fn operands(&self, stage: &Stage) -> Result<[Place; 3]> {
+        let [q, k, v] = self.qkv.map(|id| self.heads.apart(id.name, stage[id], id == self.qkv[0]));
+        let (q, k, v) = (q?, k?, v?);
+        let (q_heads, k_heads, keys) = (q.back(3).len, k.back(3).len, k.back(2).len);
+        let unfit = |index: usize, requirement| {
+            Err(Error::shape(self.qkv[index].name, &stage[self.qkv[index]].shape(), requirement))
+        };
+        if k_heads == 0 && q_heads > 0 || !q_heads.is_multiple_of(k_heads) {
+            return unfit(1, format!("its {k_heads} heads must divide the {q_heads} of `q`"));
+        }
+        if k.back(1).len != q.back(1).len {
+            return unfit(1, format!("its head size must be {}, like that of `q`", q.back(1).len));
+        }
+        if [v.back(3).len, v.back(2).len] != [k_heads, keys] {
+            return unfit(2, format!("must have {k_heads} heads of {keys} positions, like `k`"));
+        }
+        let with_batch = |name, place: Place| {
+            place.broadcast(
+                name,
+                &[&q.shape()[..q.rank() - 3], &place.shape()[place.rank() - 3..]].concat(),
+            )
+        };
+        Ok([q, with_batch("k", k)?, with_batch("v", v)?])
+    }
+
+    /// The optional operands, each with its types and the shape that it broadcasts to.
+    fn options(&self, qkv: [Place; 3]) -> impl Iterator<Item = (Id, super::rules::Types, Shape)> {
+        let (shape, last) = (qkv[0].shape(), qkv[0].rank() - 1);
+        let mask =
+            self.mask.map(|id| (id, FLOAT_OR_MASK, replaced(&shape, last, &[qkv[1].back(2).len])));
+        let counts =
+            self.key_counts.map(|id| (id, INDEX, shape[..last - 2].iter().copied().collect()));
+        let scales = self.scales.into_iter().flatten().zip(qkv);
+        mask.into_iter()
+            .chain(counts)
+            .chain(scales.map(move |(id, of)| (id, FLOAT, replaced(&of.shape(), last, &[1]))))
+    }
+
+    fn normalize_operands(&self, stage: &mut Stage) -> Result<Self> {
+        let qkv = self.operands(stage)?;
+        for (id, _, shape) in self.options(qkv) {
+            stage.operands[id.index] = stage.spread(id, &shape)?;
+        }
+        self.qkv.into_iter().zip(qkv).for_each(|(id, place)| stage.operands[id.index] = place);
+        Ok(Self { heads: Heads::Apart, ..*self })
+    }
+}
+
+impl Rules for Attention {
+    fn name(&self) -> &'static str {
+        "attention"
+    }
+
+    fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
+        let dtype = stage[self.qkv[0]].dtype;
+        if dtype != DType::I8 {
+            let expected = "a real float or i8";
+            FLOAT.check("q", dtype).map_err(|_| Error::TypeNotTaken {
+                operand: "q",
+                found: dtype,
+                expected,
+            })?;
+        }
+        self.qkv.into_iter().try_for_each(|id| stage.check_same_type(id, self.qkv[0]))?;
+        let qkv @ [q, _, v] = self.operands(stage)?;
+        if dtype == DType::I8 && q.back(1).len >= 1 << 17 {
+            return Err(Error::shape("q", &q.shape(), "its sums could overflow i32".into()));
+        }
+        self.options(qkv)
+            .try_for_each(|(id, types, shape)| stage.check_broadcasts(Some(id), types, &shape))?;
+        let (shape, last) = (q.shape(), q.rank() - 1);
+        let out = Output::float(
+            "out",
+            &self.heads.together(replaced(&shape, last, &[v.back(1).len])),
+            dtype,
+        );
+        let log_sum_exp = Output::float("log_sum_exp", &shape[..last], dtype.scalar());
+        Ok(vec![stage.after_post(out, scalars)?, log_sum_exp.optional()])
+    }
+
+    fn normalize(&self, stage: &mut Stage) -> Result<()> {
+        stage.op = Op::Attention(self.normalize_operands(stage)?);
+        for id in stage.post.iter().filter_map(|step| step.tensor) {
+            stage.operands[id.index] = self.heads.apart(id.name, stage.operands[id.index], true)?;
+        }
+        stage.outputs[0] = self.heads.apart("out", stage.outputs[0], true)?;
+        Ok(())
+    }
+}
+
+/// The kind of [attention's gradients](crate::ops::Operator::backward).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AttentionBackward {
+    pub(crate) forward: Attention,
+    pub(crate) d_out: Id,
+}
+
+impl Rules for AttentionBackward {
+    fn name(&self) -> &'static str {
+        "attention_backward"
+    }
+
+    fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
+        let Attention { qkv, scales, heads, .. } = self.forward;
+        stage.check_no_post("post-ops have no gradient")?;
+        if scales.is_some() || heads != Heads::Apart {
+            return Err(Error::argument(
+                "backward",
+                "only mha_dense without scales has a gradient",
+            ));
+        }
+        let dtype = stage.typed(qkv[0], FLOAT)?;
+        stage.typed(self.d_out, FLOAT)?;
+        stage.check_shape(self.d_out, &self.forward.check(stage, scalars)?[0].shape)?;
+        let gradient = |((name, id), place): ((_, Id), Place)| {
+            stage
+                .check_shape(id, &place.shape())
+                .map(|()| Output::float(name, &place.shape(), dtype))
+        };
+        ["dq", "dk", "dv"]
+            .into_iter()
+            .zip(qkv)
+            .zip(self.forward.operands(stage)?)
+            .map(gradient)
+            .collect()
+    }
+
+    fn normalize(&self, stage: &mut Stage) -> Result<()> {
+        stage.op = Op::AttentionBackward(Self {
+            forward: self.forward.normalize_operands(stage)?,
+            ..*self
+        });
+        Ok(())
+    }
+}

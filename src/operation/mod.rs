@@ -1,0 +1,196 @@
+//! Which operator is meant, with its options, and the shapes and types that it takes.
+//!
+//! Nothing here borrows a buffer or holds a scalar's value, so a [`Problem`] is the key of its plan.
+//! [`Bindings`] supplies both for one call.
+
+mod attention;
+mod elementwise;
+mod index;
+mod matmul;
+mod position;
+mod post;
+mod rows;
+mod rules;
+mod scalar;
+
+use std::ops::Index;
+
+pub(crate) use attention::Heads;
+pub use attention::{Attention, AttentionBackward, Causal};
+pub(crate) use elementwise::Combine;
+pub use elementwise::{Binary, Comparison, Dropout, Eltwise, Iota, Select};
+pub use index::{Gather, ScatterAdd};
+pub use matmul::{Matmul, SparseMatmul};
+pub(crate) use position::{Angles, Positions};
+pub use position::{KvAppend, Pairing, Rope};
+pub(crate) use post::{PostKind, PostStep};
+pub(crate) use rows::NormKind;
+pub use rows::{DynamicQuant, Norm, NormBackward, Reduce, Reduction, Softmax, SoftmaxBackward};
+pub(crate) use rules::{Output, Rules};
+pub use scalar::Scalar;
+
+use crate::view::Strided;
+use crate::{DType, Error, Layout, Result};
+
+/// Offsets matter to a plan within this many bytes.
+pub(crate) const PACKET_BYTES: usize = 16;
+
+/// Which memory holds a tensor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Slot {
+    /// An entry of [`Bindings::memory`].
+    Bound(usize),
+    Workspace,
+}
+
+/// A tensor in a slot. Its offset counts from the slot's base, and wraps if it is below that.
+pub(crate) type Place = Strided<Slot>;
+
+/// An entry of [`Stage::operands`], and what the caller knows it as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Id {
+    pub(crate) index: usize,
+    pub(crate) name: &'static str,
+}
+
+/// An entry of a stage's scalars.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ScalarId(pub(crate) usize);
+
+macro_rules! operations {
+    ($($Kind:ident),*) => {
+        /// Public only so that the sealed `Kind` may name it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Op {
+            $($Kind($Kind)),*
+        }
+
+        impl Op {
+            pub(crate) fn rules(&self) -> &dyn Rules {
+                match self {
+                    $(Self::$Kind(kind) => kind),*
+                }
+            }
+        }
+
+        $(impl From<$Kind> for Op {
+            fn from(kind: $Kind) -> Self {
+                Self::$Kind(kind)
+            }
+        })*
+    };
+}
+
+operations!(
+    Eltwise,
+    Binary,
+    Select,
+    Iota,
+    Dropout,
+    Reduce,
+    Softmax,
+    SoftmaxBackward,
+    Norm,
+    NormBackward,
+    DynamicQuant,
+    Gather,
+    ScatterAdd,
+    Matmul,
+    SparseMatmul,
+    Attention,
+    AttentionBackward,
+    Rope,
+    KvAppend
+);
+
+/// One operator on its tensors. Once checked, its post-ops' tensors have the first output's shape.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Stage {
+    pub(crate) op: Op,
+    pub(crate) operands: Vec<Place>,
+    pub(crate) post: Vec<PostStep>,
+    pub(crate) outputs: Vec<Place>,
+    /// The length of `outputs`, once they are allocated.
+    pub(crate) output_count: usize,
+}
+
+impl Index<Id> for Stage {
+    type Output = Place;
+
+    fn index(&self, id: Id) -> &Place {
+        &self.operands[id.index]
+    }
+}
+
+impl Stage {
+    /// Whether there is nothing to write.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.outputs.iter().all(|output| output.layout.is_empty())
+    }
+}
+
+/// Checked stages. All but the last write to the workspace.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Problem {
+    pub(crate) stages: Vec<Stage>,
+    pub(crate) workspace: Workspace,
+}
+
+/// The buffers and scalars of one call.
+#[derive(Default)]
+pub(crate) struct Bindings<'a> {
+    pub(crate) memory: Vec<Bound<'a>>,
+    /// For each stage.
+    pub(crate) scalars: Vec<Vec<Scalar>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Bound<'a> {
+    pub(crate) name: &'static str,
+    pub(crate) buffer: &'a manymat_device::Buffer,
+    /// The element, at the start of a packet, from which a place's offset counts.
+    pub(crate) base: usize,
+}
+
+impl<'a> Bindings<'a> {
+    pub(crate) fn bind(
+        &mut self,
+        name: &'static str,
+        tensor: Strided<&'a manymat_device::Buffer>,
+    ) -> Place {
+        let Strided { memory: buffer, dtype, offset, layout } = tensor;
+        let within_packet = offset % (PACKET_BYTES / dtype.size());
+        self.memory.push(Bound { name, buffer, base: offset - within_packet });
+        Place { memory: Slot::Bound(self.memory.len() - 1), dtype, offset: within_packet, layout }
+    }
+
+    /// A slot's buffer and base.
+    pub(crate) fn resolve(
+        &self,
+        slot: Slot,
+        workspace: &'a manymat_device::Buffer,
+    ) -> (&'a manymat_device::Buffer, usize) {
+        match slot {
+            Slot::Bound(index) => (self.memory[index].buffer, self.memory[index].base),
+            Slot::Workspace => (workspace, 0),
+        }
+    }
+}
+
+/// The temporaries of a call, one after another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Workspace {
+    pub(crate) bytes: usize,
+}
+
+impl Workspace {
+    /// A row-major temporary of unspecified contents.
+    pub(crate) fn take(&mut self, dtype: DType, shape: &[usize]) -> Result<Place> {
+        let (layout, start) = (Layout::row_major(shape)?, self.bytes);
+        let end = layout.len().checked_mul(dtype.size()).and_then(|bytes| bytes.checked_add(start));
+        let end = end.and_then(|end| end.checked_next_multiple_of(PACKET_BYTES));
+        self.bytes =
+            end.ok_or_else(|| Error::layout(format!("a temporary of {shape:?} is too large")))?;
+        Ok(Place { memory: Slot::Workspace, dtype, offset: start / dtype.size(), layout })
+    }
+}

@@ -1,0 +1,225 @@
+//! Operators that work along an axis.
+
+use super::rules::{FLOAT, FLOAT_OR_BYTE, FLOAT_OR_MASK, Output, Rules, replaced};
+use super::{Id, Scalar, ScalarId, Stage};
+use crate::{DType, Error, Result};
+
+/// How [`reduce`](crate::ops::reduce) makes many elements one. A NaN among them gives NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Reduction {
+    /// The sum, which is zero over an empty axis.
+    Sum,
+    /// The product, which is one over an empty axis.
+    Prod,
+    /// The least.
+    Min,
+    /// The greatest.
+    Max,
+}
+
+/// The kind of [`reduce`](crate::ops::reduce) and [`argmax`](crate::ops::argmax).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reduce {
+    pub(crate) x: Id,
+    pub(crate) axis: usize,
+    /// `None` for argmax.
+    pub(crate) reduction: Option<Reduction>,
+}
+
+impl Rules for Reduce {
+    fn name(&self) -> &'static str {
+        if self.reduction.is_some() { "reduce" } else { "argmax" }
+    }
+
+    fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
+        let (dtype, shape) = (stage.typed(self.x, FLOAT)?, stage[self.x].shape());
+        if shape[self.axis] == 0
+            && !matches!(self.reduction, Some(Reduction::Sum | Reduction::Prod))
+        {
+            return Err(Error::shape(
+                "x",
+                &shape,
+                "an empty axis has no least or greatest element".into(),
+            ));
+        }
+        let rest = replaced(&shape, self.axis, &[]);
+        if self.reduction.is_none() {
+            stage.check_no_post("argmax takes no post-ops")?;
+            return Ok(vec![Output::exact("out", &rest, DType::I64).or(super::rules::INDEX)]);
+        }
+        Ok(vec![stage.after_post(Output::float("out", &rest, dtype), scalars)?])
+    }
+}
+
+/// The kind of [`softmax`](crate::ops::softmax) and [`log_softmax`](crate::ops::log_softmax).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Softmax {
+    pub(crate) x: Id,
+    pub(crate) axis: usize,
+    pub(crate) is_log: bool,
+    pub(crate) scale: ScalarId,
+    pub(crate) mask: Option<Id>,
+}
+
+impl Rules for Softmax {
+    fn name(&self) -> &'static str {
+        if self.is_log { "log_softmax" } else { "softmax" }
+    }
+
+    fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
+        let (dtype, shape) = (stage.typed(self.x, FLOAT_OR_BYTE)?, stage[self.x].shape());
+        stage.check_broadcasts(self.mask, FLOAT_OR_MASK, &shape)?;
+        Ok(vec![stage.after_post(Output::float("out", &shape, dtype), scalars)?])
+    }
+}
+
+/// The kind of [`softmax_backward`](crate::ops::softmax_backward) and its logarithmic form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SoftmaxBackward {
+    pub(crate) y: Id,
+    pub(crate) dy: Id,
+    pub(crate) axis: usize,
+    pub(crate) is_log: bool,
+    pub(crate) scale: ScalarId,
+}
+
+impl Rules for SoftmaxBackward {
+    fn name(&self) -> &'static str {
+        if self.is_log { "log_softmax_backward" } else { "softmax_backward" }
+    }
+
+    fn check(&self, stage: &Stage, _: &[Scalar]) -> Result<Vec<Output>> {
+        let (dtype, shape) = (stage.typed(self.y, FLOAT)?, stage[self.y].shape());
+        stage.typed(self.dy, FLOAT)?;
+        stage.check_shape(self.dy, &shape)?;
+        Ok(vec![Output::float("dx", &shape, dtype)])
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum NormKind {
+    Layer,
+    Rms,
+    /// Over each of so many groups of channels, and all other axes but the first.
+    Group(usize),
+}
+
+/// The kind of [`layer_norm`](crate::ops::layer_norm), [`rms_norm`](crate::ops::rms_norm) and
+/// [`group_norm`](crate::ops::group_norm).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Norm {
+    pub(crate) kind: NormKind,
+    pub(crate) x: Id,
+    /// The one along which the weight and bias run.
+    pub(crate) axis: usize,
+    pub(crate) epsilon: ScalarId,
+    pub(crate) residual: Option<Id>,
+    pub(crate) weight: Option<Id>,
+    pub(crate) bias: Option<Id>,
+    /// The mean and the variance.
+    pub(crate) statistics: Option<[Id; 2]>,
+}
+
+impl Rules for Norm {
+    fn name(&self) -> &'static str {
+        match self.kind {
+            NormKind::Layer => "layer_norm",
+            NormKind::Rms => "rms_norm",
+            NormKind::Group(_) => "group_norm",
+        }
+    }
+
+    /// With two outputs, only the second takes the post-ops.
+    fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
+        let (dtype, shape) = (stage.typed(self.x, FLOAT)?, stage[self.x].shape());
+        let (channels, epsilon) = (shape[self.axis], scalars[self.epsilon.0].real());
+        if !(epsilon >= 0.0 && epsilon.is_finite()) {
+            return Err(Error::argument("epsilon", format!("{epsilon} is negative or not finite")));
+        }
+        if let NormKind::Group(groups) = self.kind {
+            if self.axis == 0 {
+                return Err(Error::argument(
+                    "channel_axis",
+                    "the first axis is that of the samples",
+                ));
+            }
+            if groups == 0 || !channels.is_multiple_of(groups) {
+                return Err(Error::argument(
+                    "groups",
+                    format!("{groups} do not divide {channels} channels"),
+                ));
+            }
+        }
+        stage.check_broadcasts(self.residual, FLOAT, &shape)?;
+        for id in [self.weight, self.bias].into_iter().flatten() {
+            stage.typed(id, FLOAT)?;
+            stage.check_shape(id, &[channels])?;
+        }
+        for id in self.statistics.into_iter().flatten() {
+            if self.kind != NormKind::Layer {
+                return Err(Error::argument("statistics", "only layer_norm takes them"));
+            }
+            stage.check_broadcasts(Some(id), FLOAT, &replaced(&shape, self.axis, &[1]))?;
+        }
+        let plain = Output::float("out", &shape, dtype);
+        let last = stage.after_post(plain.clone(), scalars)?;
+        Ok(match stage.output_count {
+            1 => vec![last],
+            _ => vec![plain, Output { name: "second", ..last }.optional()],
+        })
+    }
+}
+
+/// The kind of a [norm's gradients](crate::ops::Operator::backward).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NormBackward {
+    pub(crate) forward: Norm,
+    pub(crate) dy: Id,
+}
+
+impl Rules for NormBackward {
+    fn name(&self) -> &'static str {
+        if self.forward.kind == NormKind::Rms { "rms_norm_backward" } else { "layer_norm_backward" }
+    }
+
+    fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
+        let Norm { kind, x, axis, statistics, .. } = self.forward;
+        stage.check_no_post("post-ops have no gradient")?;
+        if matches!(kind, NormKind::Group(_)) || statistics.is_some() {
+            return Err(Error::argument(
+                "backward",
+                "group_norm and given statistics have no gradient",
+            ));
+        }
+        self.forward.check(stage, scalars)?;
+        let (dtype, shape) = (stage[x].dtype, stage[x].shape());
+        stage.typed(self.dy, FLOAT)?;
+        stage.check_shape(self.dy, &shape)?;
+        let per_channel = |name| Output::float(name, &[shape[axis]], dtype).optional();
+        Ok(vec![Output::float("dx", &shape, dtype), per_channel("dweight"), per_channel("dbias")])
+    }
+}
+
+/// The kind of [`dynamic_quant`](crate::ops::dynamic_quant).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct DynamicQuant {
+    pub(crate) x: Id,
+}
+
+/// 8-bit values of `shape`, and a scale for each row.
+pub(super) fn quantized(shape: &[usize]) -> Vec<Output> {
+    let scales = replaced(shape, shape.len() - 1, &[1]);
+    vec![Output::exact("out", shape, DType::I8), Output::exact("scales", &scales, DType::F32)]
+}
+
+impl Rules for DynamicQuant {
+    fn name(&self) -> &'static str {
+        "dynamic_quant"
+    }
+
+    fn check(&self, stage: &Stage, _: &[Scalar]) -> Result<Vec<Output>> {
+        stage.typed(self.x, FLOAT)?;
+        Ok(quantized(&stage.shape_with(self.x, &["row"])?))
+    }
+}

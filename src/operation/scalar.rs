@@ -1,0 +1,60 @@
+use crate::{DType, Error, Result};
+
+/// A number that keeps an integer exact. It is made by conversion from any primitive number.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Scalar(Value);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Value {
+    Real(f64),
+    Integer(i128),
+}
+
+macro_rules! from {
+    ($variant:ident: $($T:ty),*) => {$(
+        impl From<$T> for Scalar {
+            fn from(value: $T) -> Self {
+                Self(Value::$variant(value as _))
+            }
+        }
+    )*};
+}
+from!(Real: f32, f64);
+from!(Integer: i8, u8, i16, u16, i32, u32, i64, u64, isize, usize);
+
+impl Scalar {
+    pub(crate) fn real(self) -> f64 {
+        match self.0 {
+            Value::Real(value) => value,
+            Value::Integer(value) => value as f64,
+        }
+    }
+
+    /// The value of a scalar that has passed [`check_integral`](Self::check_integral).
+    pub(crate) fn integer(self) -> i128 {
+        match self.0 {
+            Value::Real(value) => value as i128,
+            Value::Integer(value) => value,
+        }
+    }
+
+    /// Refuses a value that is not a whole number of up to 64 bits, if `dtype` is an integer.
+    pub(crate) fn check_integral(self, name: &'static str, dtype: DType) -> Result<()> {
+        let fits = (i64::MIN.into()..=u64::MAX.into()).contains(&self.integer());
+        if dtype.is_integer() && !(fits && self.real().fract() == 0.0) {
+            return Err(Error::argument(
+                name,
+                format!("{dtype} needs a whole number, not {}", self.real()),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Refuses a zero point that the 8-bit type `dtype` cannot hold. Other types take only zero.
+    pub(crate) fn check_zero_point(self, dtype: DType) -> Result<()> {
+        if dtype.integer_range().unwrap_or(0..=0).contains(&self.integer()) {
+            return Ok(());
+        }
+        Err(Error::argument("zero_point", format!("{dtype} cannot have {}", self.integer())))
+    }
+}

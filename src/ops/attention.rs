@@ -1,0 +1,159 @@
+use super::call::Origin;
+use super::kind::{Attention, AttentionBackward, Matmul, SparseMatmul};
+use super::rows::Gradients;
+use super::{Causal, Operator};
+use crate::operation::{Heads, Id};
+use crate::{Any, Tensor, TensorView};
+
+fn attending(heads: Heads, qkv: [Id; 3]) -> Attention {
+    Attention { heads, qkv, scale: None, mask: None, key_counts: None, causal: None, scales: None }
+}
+
+fn of_views<'a, T, R>(
+    heads: Heads,
+    [q, k, v]: [TensorView<'a, T>; 3],
+) -> Operator<'a, Attention, R> {
+    Operator::new(|call| {
+        attending(heads, [call.tensor("q", q), call.tensor("k", k), call.tensor("v", v)])
+    })
+}
+
+/// softmax(scale·Q·Kᵀ + mask)·V in one kernel, which does not store the scores.
+///
+/// Q is `[.., Hq, queries, D]`, K is `[.., Hkv, keys, D]` and V is `[.., Hkv, keys, Dv]`, with any
+/// strides. Query head h uses key head h / (Hq / Hkv). All three are of one float type, or i8, for which
+/// Q·Kᵀ is exact. The optional second output is each row's log-sum-exp, `[.., Hq, queries]`.
+///
+/// A query that sees no key gives zeros. A key that is hidden by a u8 mask, causality or a key count
+/// cannot reach the result even as NaN, nor can a value beyond the key count.
+///
+/// ```
+/// # use manymat::{Device, Tensor, ops::{self, Causal}};
+/// # let queue = Device::best()?.queue()?;
+/// let zeros = Tensor::<f32>::zeros(&queue, [1, 1, 2, 1])?; // batch, heads, positions, head size
+/// let v = Tensor::<f32>::from_slice(&queue, [1, 1, 2, 1], &[2., 4.])?;
+/// let out = ops::mha_dense(&zeros, &zeros, &v).causal(Causal::TopLeft).run(&queue)?;
+/// assert_eq!(out.to_vec(&queue)?, [2., 3.]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn mha_dense<'a, T>(
+    q: impl Into<TensorView<'a, T>>,
+    k: impl Into<TensorView<'a, T>>,
+    v: impl Into<TensorView<'a, T>>,
+) -> Operator<'a, Attention, Tensor<T>> {
+    of_views(Heads::Apart, [q.into(), k.into(), v.into()])
+}
+
+/// [`mha_dense`] where Q, K, V and the result are `[.., H, D, positions]`.
+///
+/// Masks and scales keep their shapes, so a key mask of `[B, S]` is given as `[B, 1, 1, S]`.
+pub fn transpose_mha<'a, T>(
+    q: impl Into<TensorView<'a, T>>,
+    k: impl Into<TensorView<'a, T>>,
+    v: impl Into<TensorView<'a, T>>,
+) -> Operator<'a, Attention, Tensor<T>> {
+    of_views(Heads::Transposed, [q.into(), k.into(), v.into()])
+}
+
+/// A dense or sparse product with its options and post-ops, made by conversion from that operator.
+#[derive(Clone, Debug)]
+pub struct Projection<'a>(Origin<'a>);
+
+impl<'a, R> From<Operator<'a, Matmul, R>> for Projection<'a> {
+    fn from(product: Operator<'a, Matmul, R>) -> Self {
+        Self(Origin::Result(product.kind.into(), product.call))
+    }
+}
+
+impl<'a, R> From<Operator<'a, SparseMatmul, R>> for Projection<'a> {
+    fn from(product: Operator<'a, SparseMatmul, R>) -> Self {
+        Self(Origin::Result(product.kind.into(), product.call))
+    }
+}
+
+/// Projects to Q, K and V, then [`mha_dense`] with `heads` query heads and `key_heads` key heads.
+///
+/// Each projection gives `[.., positions, heads·D]`, and the result has that form too. Projections go
+/// through the workspace in the type that they give by default, which is i8 if their post-ops quantise.
+///
+/// ```
+/// # use manymat::{Device, Tensor, ops};
+/// # let queue = Device::best()?.queue()?;
+/// let x = Tensor::<f32>::from_slice(&queue, [1, 2, 1], &[1., 3.])?;
+/// let zero = Tensor::<f32>::zeros(&queue, [2, 1])?;
+/// let to_values = Tensor::<f32>::from_slice(&queue, [2, 1], &[1., 10.])?;
+/// let [q, k, v] = [&zero, &zero, &to_values].map(|weight| ops::linear(&x, weight));
+/// let out: Tensor<f32> = ops::attention_block(q, k, v, 2, 2).run_as(&queue)?;
+/// assert_eq!(out.to_vec(&queue)?, [2., 20., 2., 20.]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn attention_block<'a>(
+    q: impl Into<Projection<'a>>,
+    k: impl Into<Projection<'a>>,
+    v: impl Into<Projection<'a>>,
+    heads: usize,
+    key_heads: usize,
+) -> Operator<'a, Attention, Tensor<Any>> {
+    Operator::new(|call| {
+        let qkv = [
+            call.origin("q", q.into().0),
+            call.origin("k", k.into().0),
+            call.origin("v", v.into().0),
+        ];
+        attending(Heads::Merged([heads, key_heads]), qkv)
+    })
+}
+
+impl<'a, T> Operator<'a, Attention, Tensor<T>> {
+    /// The scale. By default it is 1/√D.
+    pub fn scale(self, scale: f64) -> Self {
+        self.with(|kind, call| kind.scale = Some(call.scalar(scale)))
+    }
+
+    /// A mask that broadcasts to `[.., Hq, queries, keys]`. A float one is added to the scores. A u8 one
+    /// hides keys where it is zero.
+    pub fn mask<M>(self, mask: impl Into<TensorView<'a, M>>) -> Self {
+        self.with(|kind, call| kind.mask = Some(call.tensor("mask", mask)))
+    }
+
+    /// Hides later keys from each query.
+    pub fn causal(self, alignment: Causal) -> Self {
+        self.with(|kind, _| kind.causal = Some(alignment))
+    }
+
+    /// How many of each batch item's keys are valid, as i32 or i64 of the axes before the heads. A count
+    /// is clamped to the keys that there are.
+    pub fn key_counts<I>(self, counts: impl Into<TensorView<'a, I>>) -> Self {
+        self.with(|kind, call| kind.key_counts = Some(call.tensor("key_counts", counts)))
+    }
+
+    /// Multiplies Q, K and V by these. Each broadcasts to `[.., H, positions, 1]`, and so is a scale for
+    /// the tensor, for each head or for each token.
+    pub fn scales<S>(
+        self,
+        q: impl Into<TensorView<'a, S>>,
+        k: impl Into<TensorView<'a, S>>,
+        v: impl Into<TensorView<'a, S>>,
+    ) -> Self {
+        self.with(|kind, call| {
+            kind.scales = Some([
+                call.tensor("q_scales", q),
+                call.tensor("k_scales", k),
+                call.tensor("v_scales", v),
+            ]);
+        })
+    }
+
+    /// For [`mha_dense`] on floats: the gradients of Q, K and V, from that of the result.
+    ///
+    /// It recomputes the scores in the workspace, which therefore grows with queries times keys.
+    pub fn backward<U>(
+        self,
+        d_out: impl Into<TensorView<'a, U>>,
+    ) -> Operator<'a, AttentionBackward, Gradients<T>> {
+        self.becomes(|forward, call| AttentionBackward {
+            forward,
+            d_out: call.tensor("d_out", d_out),
+        })
+    }
+}

@@ -1,0 +1,201 @@
+use super::call::Call;
+use super::kind::{Binary, Dropout, Eltwise, Iota, Select};
+use super::{Comparison, Input, Operator, Scalar};
+use crate::operation::Combine;
+use crate::{DType, Error, Tensor, TensorView};
+
+/// Each element, through any [post-ops](Operator::then), as the output's type.
+///
+/// Without post-ops it is a cast, and within one type an exact copy between any strides. A float
+/// becomes an integer by truncation, clamped, with zero for NaN. An integer that is too wide wraps.
+///
+/// ```
+/// # use manymat::{Device, Tensor, ops::{self, InPlace, Post}};
+/// # let queue = Device::best()?.queue()?;
+/// let mut x = Tensor::<f32>::from_slice(&queue, [2], &[4., 9.])?;
+/// ops::eltwise(InPlace).then(Post::sqrt()).run_into(&queue, &mut x)?;
+/// assert_eq!(x.to_vec(&queue)?, [2., 3.]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn eltwise<'a, T>(x: impl Into<Input<'a, T>>) -> Operator<'a, Eltwise, Tensor<T>> {
+    Operator::new(|call| Eltwise { x: call.input("x", x) })
+}
+
+fn binary<'a, T, U, R>(
+    combine: Combine,
+    input: impl Into<Input<'a, T>>,
+    other: impl Into<Input<'a, U>>,
+) -> Operator<'a, Binary, R> {
+    Operator::new(|call| Binary {
+        combine,
+        input: call.input("input", input),
+        other: call.input("other", other),
+        alpha: call.scalar(1),
+    })
+}
+
+/// input + [α](Operator::alpha)·other, broadcast together.
+///
+/// All three tensors have one type: a float, or an integer, whose arithmetic is exact and wraps.
+///
+/// ```
+/// # use manymat::{Device, Tensor, ops};
+/// # let queue = Device::best()?.queue()?;
+/// let column = Tensor::<i64>::from_slice(&queue, [2, 1], &[10, 20])?;
+/// let row = Tensor::<i64>::from_slice(&queue, [2], &[1, 2])?;
+/// assert_eq!(ops::add(&column, &row).alpha(2).run(&queue)?.to_vec(&queue)?, [12, 14, 22, 24]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn add<'a, T, U>(
+    input: impl Into<Input<'a, T>>,
+    other: impl Into<Input<'a, U>>,
+) -> Operator<'a, Binary, Tensor<T>> {
+    binary(Combine::Add, input, other)
+}
+
+/// input − other, with the rules of [`add`].
+pub fn sub<'a, T, U>(
+    input: impl Into<Input<'a, T>>,
+    other: impl Into<Input<'a, U>>,
+) -> Operator<'a, Binary, Tensor<T>> {
+    binary(Combine::Sub, input, other)
+}
+
+/// input·other, with the rules of [`add`].
+pub fn mul<'a, T, U>(
+    input: impl Into<Input<'a, T>>,
+    other: impl Into<Input<'a, U>>,
+) -> Operator<'a, Binary, Tensor<T>> {
+    binary(Combine::Mul, input, other)
+}
+
+/// input / other, with the rules of [`add`]. An integer quotient is truncated, and is zero if `other` is.
+pub fn div<'a, T, U>(
+    input: impl Into<Input<'a, T>>,
+    other: impl Into<Input<'a, U>>,
+) -> Operator<'a, Binary, Tensor<T>> {
+    binary(Combine::Div, input, other)
+}
+
+/// One where the comparison of input with other holds, and zero elsewhere. They have one type.
+///
+/// ```
+/// # use manymat::{Device, Tensor, ops::{self, Comparison}};
+/// # let queue = Device::best()?.queue()?;
+/// let a = Tensor::<f32>::from_slice(&queue, [3], &[1., 5., 2.])?;
+/// let b = Tensor::<f32>::from_slice(&queue, [], &[3.])?;
+/// let is_less = ops::compare(&a, Comparison::Less, &b).run(&queue)?;
+/// assert_eq!(ops::select(&is_less, &a, &b).run(&queue)?.to_vec(&queue)?, [1., 3., 2.]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn compare<'a, T, U>(
+    input: impl Into<Input<'a, T>>,
+    comparison: Comparison,
+    other: impl Into<Input<'a, U>>,
+) -> Operator<'a, Binary, Tensor<u8>> {
+    binary(Combine::Compare(comparison), input, other)
+}
+
+impl<R> Operator<'_, Binary, R> {
+    /// Multiplies `other` first. For integers it must be a whole number.
+    pub fn alpha(self, alpha: impl Into<Scalar>) -> Self {
+        self.with(|kind, call| call.set(kind.alpha, alpha))
+    }
+}
+
+/// `input` where the u8 `condition` is not zero and `other` elsewhere: NumPy's `where`.
+pub fn select<'a, C, T, U>(
+    condition: impl Into<Input<'a, C>>,
+    input: impl Into<Input<'a, T>>,
+    other: impl Into<Input<'a, U>>,
+) -> Operator<'a, Select, Tensor<T>> {
+    Operator::new(|call| Select {
+        condition: call.input("condition", condition),
+        input: call.input("input", input),
+        other: call.input("other", other),
+    })
+}
+
+/// The `len` values start + i·step, of type `dtype`.
+///
+/// ```
+/// # use manymat::{DType, Device, Tensor, ops};
+/// # let queue = Device::best()?.queue()?;
+/// let odd: Tensor<i32> = ops::iota(DType::I32, 3, 1, 2).run_as(&queue)?;
+/// assert_eq!(odd.to_vec(&queue)?, [1, 3, 5]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn iota(
+    dtype: DType,
+    len: usize,
+    start: impl Into<Scalar>,
+    step: impl Into<Scalar>,
+) -> Operator<'static, Iota, Tensor<crate::Any>> {
+    Operator::new(|call| Iota { dtype, len, start: call.scalar(start), step: call.scalar(step) })
+}
+
+/// Zero with `probability`, and otherwise x / (1 − probability). The mask is the same on every device.
+///
+/// Element i, in row-major order, is dropped if word i mod 4 of Philox4x32-10 is less than
+/// ⌊probability·2³²⌋. The key is `seed`. The counter is ⌊i / 4⌋ then the [stream](Operator::stream),
+/// low words first.
+///
+/// ```
+/// # use manymat::{Device, Tensor, ops};
+/// # let queue = Device::best()?.queue()?;
+/// let x = Tensor::<f32>::from_slice(&queue, [4], &[1.; 4])?;
+/// assert_eq!(ops::dropout(&x, 0.5, 0).run(&queue)?.to_vec(&queue)?, [0., 2., 2., 2.]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn dropout<'a, T>(
+    x: impl Into<Input<'a, T>>,
+    probability: f64,
+    seed: u64,
+) -> Operator<'a, Dropout, Tensor<T>> {
+    Operator::new(|call| {
+        if !(0.0..=1.0).contains(&probability) {
+            call.or_fault(
+                Err(Error::argument("probability", format!("{probability} is not from 0 to 1"))),
+                (),
+            );
+        }
+        let threshold = (probability * 2f64.powi(32)) as u64;
+        dropping(call, x.into(), 1.0 / (1.0 - probability), [threshold, seed])
+    })
+}
+
+/// Zero where `mask` is above zero, and x·scale elsewhere. The mask broadcasts to x, and is of any type.
+pub fn dropout_with_mask<'a, T, M>(
+    x: impl Into<Input<'a, T>>,
+    mask: impl Into<TensorView<'a, M>>,
+    scale: f64,
+) -> Operator<'a, Dropout, Tensor<T>> {
+    Operator::new(|call| Dropout {
+        mask: Some(call.tensor("mask", mask)),
+        ..dropping(call, x.into(), scale, [0; 2])
+    })
+}
+
+fn dropping<'a, T>(
+    call: &mut Call<'a>,
+    x: Input<'a, T>,
+    scale: f64,
+    generator: [u64; 2],
+) -> Dropout {
+    let [threshold, seed] = generator.map(|value| call.scalar(value));
+    Dropout {
+        x: call.input("x", x),
+        mask: None,
+        scale: call.scalar(scale),
+        threshold,
+        seed,
+        stream: call.scalar(0),
+    }
+}
+
+impl<R> Operator<'_, Dropout, R> {
+    /// Takes another of the seed's 2⁶⁴ independent masks: one for each layer and step, say.
+    pub fn stream(self, stream: u64) -> Self {
+        self.with(|kind, call| call.set(kind.stream, stream))
+    }
+}

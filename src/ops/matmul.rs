@@ -1,0 +1,109 @@
+use super::call::Call;
+use super::kind::Matmul;
+use super::{Input, Operator};
+use crate::operation::Id;
+use crate::{Error, Tensor, TensorView};
+
+fn product(call: &mut Call<'_>, [a, b]: [Id; 2]) -> Matmul {
+    let (alpha, zero_points) = (call.scalar(1.0), [0, 0].map(|zero| call.scalar(zero)));
+    Matmul { a, b, alpha, zero_points, scales: None, bias: None, addend: None }
+}
+
+/// α·A·B + bias + β·C, for A of `[.., M, K]` or `[K]`, and B of `[.., K, N]`, over up to four batch axes.
+///
+/// Any permutation of an operand or of the output is a view of it. A and B are of one float type, or
+/// each is i8 or u8: their sums are then exact, in i32. The result is a float, unless post-ops
+/// quantise it. Given two outputs, it is quantised row by row as by [`dynamic_quant`](super::dynamic_quant).
+///
+/// ```
+/// # use manymat::{Device, Tensor, ops};
+/// # let queue = Device::best()?.queue()?;
+/// let a = Tensor::<f32>::from_slice(&queue, [2, 2], &[1., 2., 3., 4.])?;
+/// let gram = ops::transpose_matmul(a.view().transpose(0, 1)?, &a).alpha(0.5).run(&queue)?;
+/// assert_eq!(gram.to_vec(&queue)?, [5., 7., 7., 10.]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn transpose_matmul<'a, T, U>(
+    a: impl Into<TensorView<'a, T>>,
+    b: impl Into<TensorView<'a, U>>,
+) -> Operator<'a, Matmul, Tensor<T>> {
+    Operator::new(|call| {
+        let factors = [call.tensor("a", a), call.tensor("b", b)];
+        product(call, factors)
+    })
+}
+
+/// x·weightᵀ, for x of `[.., K]` and a weight of `[N, K]`: the common case of [`transpose_matmul`].
+pub fn linear<'a, T, U>(
+    x: impl Into<TensorView<'a, T>>,
+    weight: impl Into<TensorView<'a, U>>,
+) -> Operator<'a, Matmul, Tensor<T>> {
+    Operator::new(|call| {
+        let weight = weight.into();
+        let transposed = match weight.strided.rank() {
+            2 => weight.transpose(0, 1),
+            _ => Err(Error::shape("weight", &weight.shape(), "must be [N, K]".into())),
+        };
+        let transposed = call.or_fault(transposed, weight);
+        let factors = [call.tensor("x", x), call.tensor("weightᵀ", transposed)];
+        product(call, factors)
+    })
+}
+
+/// [`transpose_matmul`] of i8 `a` and `weight` of `[K, N]`, with the [scales](Operator::scales) of a's
+/// rows as [`dynamic_quant`](super::dynamic_quant) gives them, and those of the weight's columns.
+///
+/// ```
+/// # use manymat::{Device, Tensor, ops};
+/// # let queue = Device::best()?.queue()?;
+/// let x = Tensor::<f32>::from_slice(&queue, [1, 2], &[254., -4.])?;
+/// let weight = Tensor::<i8>::from_slice(&queue, [2, 1], &[1, 100])?;
+/// let weight_scales = Tensor::<f32>::from_slice(&queue, [1], &[0.5])?;
+/// let (a, a_scales) = ops::dynamic_quant(&x).run(&queue)?;
+/// let y = ops::dynamic_quant_matmul(&a, &a_scales, &weight, &weight_scales).run(&queue)?;
+/// assert_eq!(y.to_vec(&queue)?, [-73.]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn dynamic_quant_matmul<'a, T, S, U, V>(
+    a: impl Into<TensorView<'a, T>>,
+    a_scales: impl Into<TensorView<'a, S>>,
+    weight: impl Into<TensorView<'a, U>>,
+    weight_scales: impl Into<TensorView<'a, V>>,
+) -> Operator<'a, Matmul, Tensor<f32>> {
+    transpose_matmul(a, weight).scales(a_scales, weight_scales).becomes(|kind, _| kind)
+}
+
+impl<'a, R> Operator<'a, Matmul, R> {
+    /// The α. At zero, A and B do not matter.
+    pub fn alpha(self, alpha: f64) -> Self {
+        self.with(|kind, call| call.set(kind.alpha, alpha))
+    }
+
+    /// What is subtracted from each element of 8-bit A and B.
+    pub fn zero_points(self, a: i32, b: i32) -> Self {
+        self.with(|kind, call| {
+            kind.zero_points.into_iter().zip([a, b]).for_each(|(id, zero)| call.set(id, zero))
+        })
+    }
+
+    /// Multiplies the product by both, which broadcast to it: `[.., M, 1]` and `[N]`, say.
+    pub fn scales<U, V>(
+        self,
+        a: impl Into<TensorView<'a, U>>,
+        b: impl Into<TensorView<'a, V>>,
+    ) -> Self {
+        self.with(|kind, call| {
+            kind.scales = Some([call.tensor("a_scales", a), call.tensor("b_scales", b)])
+        })
+    }
+
+    /// The bias, which broadcasts to the result.
+    pub fn bias<U>(self, bias: impl Into<TensorView<'a, U>>) -> Self {
+        self.with(|kind, call| kind.bias = Some(call.tensor("bias", bias)))
+    }
+
+    /// The β and C, which broadcasts to the result. At zero, C does not matter.
+    pub fn plus<U>(self, beta: f64, c: impl Into<Input<'a, U>>) -> Self {
+        self.with(|kind, call| kind.addend = Some((call.scalar(beta), call.input("c", c))))
+    }
+}

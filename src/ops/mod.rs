@@ -1,0 +1,77 @@
+//! The operators of neural networks, on tensors with any strides.
+//!
+//! A function such as [`linear`] only describes its work, as an [`Operator`]. Give that its options and
+//! [post-ops](Post), then [`run`](Operator::run) it to get a new tensor, or
+//! [`run_into`](Operator::run_into) one that exists. Either enqueues the work and returns.
+//!
+//! ```
+//! use manymat::ops::{self, InPlace, Post};
+//! use manymat::{Device, Tensor};
+//!
+//! let queue = Device::best()?.queue()?;
+//! let x = Tensor::<f32>::from_slice(&queue, [1, 2], &[1., 2.])?;
+//! let weight = Tensor::<f32>::from_slice(&queue, [2, 2], &[1., 1., 1., -1.])?;
+//!
+//! let mut y = ops::linear(&x, &weight).then(Post::relu()).run(&queue)?;
+//! ops::add(InPlace, &x).alpha(10).run_into(&queue, &mut y)?;
+//! assert_eq!(y.to_vec(&queue)?, [13., 20.]);
+//! # Ok::<(), manymat::Error>(())
+//! ```
+//!
+//! # The contract
+//! - Types, shapes and options are checked when an operator runs. One that fails has written nothing.
+//! - Floats are `f16`, `bf16`, `f32` and `f64`. Arithmetic is in `f32` without fast-math, or in `f64`
+//!   if the first operand is that. Weights, biases, scales and results may be of any float type.
+//! - Inputs broadcast as in NumPy. An output has exactly the result's shape, and any strides.
+//! - A negative axis counts from the last.
+//! - The same call on the same device gives the same bits.
+//!
+//! # Plans
+//! Running looks a plan up in the device's cache, and compiles on first use. Kernels are shared by all
+//! sizes of a class, so a sequence that grows compiles few. [`Operator::describe`] makes a [`Plan`] ahead.
+//!
+//! The host device runs each operator's reference, in double precision.
+
+mod attention;
+mod call;
+mod elementwise;
+mod index;
+mod input;
+mod matmul;
+mod operator;
+mod outputs;
+mod plan;
+mod position;
+mod post;
+mod rows;
+mod sparse;
+
+pub use attention::{Projection, attention_block, mha_dense, transpose_mha};
+pub use elementwise::{
+    add, compare, div, dropout, dropout_with_mask, eltwise, iota, mul, select, sub,
+};
+pub use index::{gather, scatter_add};
+pub use input::{InPlace, Input};
+pub use matmul::{dynamic_quant_matmul, linear, transpose_matmul};
+pub use operator::Operator;
+pub use outputs::{Outputs, Results};
+pub use plan::{Description, Plan};
+pub use position::{kv_append, rope, rope_with_tables};
+pub use post::Post;
+pub use rows::{
+    argmax, dynamic_quant, group_norm, layer_norm, log_softmax, log_softmax_backward, reduce,
+    rms_norm, softmax, softmax_backward,
+};
+pub use sparse::{Block, SparseWeights, layernormalized_spmm, sparse_matmul};
+
+pub use crate::operation::{Causal, Comparison, Pairing, Reduction, Scalar};
+
+/// The kinds of [`Operator`]. The kind decides which options there are.
+pub mod kind {
+    pub use super::operator::{Kind, TakesPost};
+    pub use crate::operation::{
+        Attention, AttentionBackward, Binary, Dropout, DynamicQuant, Eltwise, Gather, Iota,
+        KvAppend, Matmul, Norm, NormBackward, Reduce, Rope, ScatterAdd, Select, Softmax,
+        SoftmaxBackward, SparseMatmul,
+    };
+}

@@ -1,0 +1,171 @@
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::call::{Call, Checked};
+use super::outputs::{Outputs, Results, views};
+use super::{Description, Post, kind};
+use crate::operation::{Op, Output};
+use crate::plan::ops::Program;
+use crate::plan::{Policy, Request};
+use crate::{Any, Buffer, DType, Error, Queue, Result, Tensor, TensorView, reference};
+
+/// An operator with its inputs and options, which does nothing until it is run.
+///
+/// `K` is its [kind](super::kind), and `R` what [`run`](Self::run) returns.
+#[must_use = "an operator does nothing until it is run"]
+pub struct Operator<'a, K, R> {
+    pub(super) kind: K,
+    pub(super) call: Call<'a>,
+    pub(super) results: PhantomData<fn() -> R>,
+}
+
+mod sealed {
+    pub trait Kind: Copy + Into<crate::operation::Op> {}
+
+    impl<K: Copy + Into<crate::operation::Op>> Kind for K {}
+}
+
+/// Every kind of [`Operator`].
+pub trait Kind: sealed::Kind {}
+
+/// The kinds that take [post-ops](Operator::then).
+pub trait TakesPost: Kind {}
+
+macro_rules! implement {
+    ($Trait:ident for $($Kind:ident),*) => {
+        $(impl $Trait for kind::$Kind {})*
+    };
+}
+implement!(Kind for SoftmaxBackward, NormBackward, DynamicQuant, ScatterAdd, AttentionBackward, Rope, KvAppend);
+implement!(Kind for Eltwise, Binary, Select, Iota, Dropout, Reduce, Softmax, Norm, Gather, Matmul, SparseMatmul, Attention);
+implement!(TakesPost for Eltwise, Binary, Select, Iota, Dropout, Reduce, Softmax, Norm, Gather, Matmul, SparseMatmul, Attention);
+
+impl<'a, K: TakesPost, R> Operator<'a, K, R> {
+    /// Adds a step to the chain that the result goes through before it is stored, in the same kernel.
+    /// A chain holds up to eight steps and four tensors.
+    pub fn then(self, post: Post<'a>) -> Self {
+        self.with(|_, call| post.append_to(call))
+    }
+}
+
+impl<K: Kind, R> Operator<'_, K, R> {
+    /// Enqueues the operator, with its result in a new row-major tensor.
+    pub fn run(&self, queue: &Queue) -> Result<R>
+    where
+        R: Results,
+    {
+        self.run_as(queue)
+    }
+
+    /// Like [`run`](Self::run), for a result of another type or with the optional outputs.
+    ///
+    /// ```
+    /// # use manymat::{Device, Tensor, bf16, ops};
+    /// # let queue = Device::best()?.queue()?;
+    /// let x = Tensor::<f32>::from_slice(&queue, [2], &[1.5, -2.])?;
+    /// let narrow: Tensor<bf16> = ops::eltwise(&x).run_as(&queue)?;
+    /// assert_eq!(narrow.to_vec(&queue)?, [1.5, -2.].map(bf16::from_f32));
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    pub fn run_as<S: Results>(&self, queue: &Queue) -> Result<S> {
+        let mut dtypes = Vec::new();
+        S::push_dtypes(&mut dtypes);
+        let tensors = run_allocating(queue, self.kind.into(), &self.call, &dtypes)?;
+        S::take(&mut tensors.into_iter())
+            .ok_or_else(|| Error::argument("outputs", "there are too few"))
+    }
+
+    /// Enqueues the operator, with its result in `outputs`.
+    pub fn run_into<'b>(&self, queue: &Queue, outputs: impl Outputs<'b>) -> Result<()> {
+        self.check(&views(outputs))?.run_cached(queue)
+    }
+
+    /// Takes the layout of the inputs and of `outputs`, to make a [`Plan`](super::Plan) for them. If
+    /// they do not fit together, planning says so.
+    pub fn describe<'b>(&self, outputs: impl Outputs<'b>) -> Description {
+        Description::new(self.check(&views(outputs)).map(|checked| checked.problem))
+    }
+
+    pub(super) fn check<'b>(&'b self, outputs: &[TensorView<'b, Any>]) -> Result<Checked<'b>> {
+        Checked::of(self.kind.into(), &self.call, outputs)
+    }
+}
+
+fn run_allocating(
+    queue: &Queue,
+    op: Op,
+    call: &Call<'_>,
+    dtypes: &[Option<DType>],
+) -> Result<Vec<Tensor<Any>>> {
+    let mut checked = Checked::default();
+    let pending = checked.begin(op, call, &[], dtypes.len())?;
+    let allocate = |(output, dtype): (&Output, &Option<DType>)| {
+        let dtype = dtype.unwrap_or(output.dtype);
+        output.check_type(dtype)?;
+        let tensor = Tensor::<Any>::allocate(queue, dtype, &output.shape)?;
+        if output.is_updated { tensor.zeroed(queue) } else { Ok(tensor) }
+    };
+    let tensors = pending.outputs.iter().zip(dtypes).map(allocate).collect::<Result<Vec<_>>>()?;
+    let places = checked.bind_outputs(&tensors.iter().map(Tensor::view).collect::<Vec<_>>());
+    checked.finish(pending, places)?;
+    checked.run_cached(queue)?;
+    Ok(tensors)
+}
+
+impl Checked<'_> {
+    fn run_cached(&self, queue: &Queue) -> Result<()> {
+        self.check_owners(queue)?;
+        let places = self
+            .problem
+            .stages
+            .iter()
+            .flat_map(|stage| stage.operands.iter().chain(&stage.outputs));
+        let bytes = places.map(|place| place.layout.space().saturating_mul(place.dtype.size()));
+        let specializes = queue.specialize.applies_to(bytes.fold(0, usize::saturating_add));
+        let policy = if specializes { Policy::Auto } else { Policy::Generic };
+        let program = Program::prepare(
+            &self.problem,
+            queue.device(),
+            Request { policy, ..Request::default() },
+        )?;
+        let bytes = program.workspace_bytes;
+        let workspace =
+            (bytes > 0).then(|| Buffer::allocate(queue, DType::U8, bytes)).transpose()?;
+        self.run(queue, &program, workspace.as_ref())
+    }
+
+    pub(super) fn check_owners(&self, queue: &Queue) -> Result<()> {
+        let check = |bound: &crate::operation::Bound<'_>| {
+            queue.device().raw.check_owns(bound.name, &bound.buffer.device().info().id)
+        };
+        Ok(self.bindings.memory.iter().try_for_each(check)?)
+    }
+
+    /// `workspace` holds what `program` needs.
+    pub(super) fn run(
+        &self,
+        queue: &Queue,
+        program: &Program,
+        workspace: Option<&Buffer<u8>>,
+    ) -> Result<()> {
+        // Without a workspace no place is in it, and any buffer can stand in.
+        let workspace = workspace.map_or(self.bindings.memory[0].buffer, Buffer::memory);
+        if queue.is_on_host() {
+            reference::ops::run(&self.problem, &self.bindings, workspace)
+        } else {
+            program.launch(queue, &self.bindings, workspace)
+        }
+    }
+}
+
+impl<K: Copy, R> Clone for Operator<'_, K, R> {
+    fn clone(&self) -> Self {
+        Self { call: self.call.clone(), ..*self }
+    }
+}
+
+impl<K: Kind, R> fmt::Debug for Operator<'_, K, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Operator").field(&self.kind.into().rules().name()).field(&self.call).finish()
+    }
+}

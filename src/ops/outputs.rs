@@ -1,0 +1,84 @@
+//! One tensor or a tuple of them, as what an operator writes to or returns.
+
+use crate::view::known_dtype;
+use crate::{Any, DType, ElementOrAny, Tensor, TensorMut, TensorView};
+
+pub(super) mod sealed {
+    use super::*;
+
+    pub trait Outputs<'a> {
+        fn push_views(self, views: &mut Vec<TensorView<'a, Any>>);
+    }
+
+    pub trait Results: Sized {
+        /// `None` leaves a type to the operator.
+        fn push_dtypes(dtypes: &mut Vec<Option<DType>>);
+        fn take(tensors: &mut impl Iterator<Item = Tensor<Any>>) -> Option<Self>;
+    }
+}
+
+/// Where an operator writes: a `&mut Tensor` or a [`TensorMut`], or a tuple of two or three.
+pub trait Outputs<'a>: sealed::Outputs<'a> {}
+
+impl<'a, O: sealed::Outputs<'a>> Outputs<'a> for O {}
+
+/// What an operator returns: a [`Tensor`], or a tuple of two or three. A `Tensor<Any>` gets the type
+/// that the operator gives by default.
+pub trait Results: sealed::Results {}
+
+impl<R: sealed::Results> Results for R {}
+
+pub(super) fn views<'a>(outputs: impl Outputs<'a>) -> Vec<TensorView<'a, Any>> {
+    let mut views = Vec::new();
+    outputs.push_views(&mut views);
+    views
+}
+
+impl<'a, T> sealed::Outputs<'a> for TensorMut<'a, T> {
+    fn push_views(self, views: &mut Vec<TensorView<'a, Any>>) {
+        views.push(self.0.erase());
+    }
+}
+
+impl<'a, T> sealed::Outputs<'a> for &'a mut TensorMut<'_, T> {
+    fn push_views(self, views: &mut Vec<TensorView<'a, Any>>) {
+        self.view_mut().push_views(views);
+    }
+}
+
+impl<'a, T> sealed::Outputs<'a> for &'a mut Tensor<T> {
+    fn push_views(self, views: &mut Vec<TensorView<'a, Any>>) {
+        self.view_mut().push_views(views);
+    }
+}
+
+impl<T: ElementOrAny> sealed::Results for Tensor<T> {
+    fn push_dtypes(dtypes: &mut Vec<Option<DType>>) {
+        dtypes.push(known_dtype::<T>());
+    }
+
+    fn take(tensors: &mut impl Iterator<Item = Tensor<Any>>) -> Option<Self> {
+        tensors.next().map(Tensor::cast)
+    }
+}
+
+macro_rules! tuples {
+    ($(($($Part:ident $index:tt),*))*) => {$(
+        impl<'a, $($Part: sealed::Outputs<'a>),*> sealed::Outputs<'a> for ($($Part,)*) {
+            fn push_views(self, views: &mut Vec<TensorView<'a, Any>>) {
+                $(self.$index.push_views(views);)*
+            }
+        }
+
+        impl<$($Part: sealed::Results),*> sealed::Results for ($($Part,)*) {
+            fn push_dtypes(dtypes: &mut Vec<Option<DType>>) {
+                $($Part::push_dtypes(dtypes);)*
+            }
+
+            fn take(tensors: &mut impl Iterator<Item = Tensor<Any>>) -> Option<Self> {
+                Some(($($Part::take(tensors)?,)*))
+            }
+        }
+    )*};
+}
+tuples!((A 0, B 1) (A 0, B 1, C 2));

@@ -1,0 +1,278 @@
+//! Operators that work along an axis.
+
+use super::call::Call;
+use super::kind::{DynamicQuant, Norm, NormBackward, Reduce, Softmax, SoftmaxBackward};
+use super::{Operator, Reduction};
+use crate::operation::{Id, NormKind};
+use crate::{Tensor, TensorView};
+
+fn reducing<'a, T, R>(
+    x: TensorView<'a, T>,
+    axis: isize,
+    reduction: Option<Reduction>,
+) -> Operator<'a, Reduce, R> {
+    Operator::new(|call| {
+        let (x, axis) = call.along("x", x, axis);
+        Reduce { x, axis, reduction }
+    })
+}
+
+/// The sum, product, least or greatest along `axis`, which the result does not have.
+///
+/// ```
+/// # use manymat::{Device, Tensor, ops::{self, Reduction}};
+/// # let queue = Device::best()?.queue()?;
+/// let x = Tensor::<f32>::from_slice(&queue, [2, 2], &[1., 7., 5., 2.])?;
+/// assert_eq!(ops::reduce(&x, 0, Reduction::Sum).run(&queue)?.to_vec(&queue)?, [6., 9.]);
+/// assert_eq!(ops::argmax(&x, -1).run(&queue)?.to_vec(&queue)?, [1, 0]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn reduce<'a, T>(
+    x: impl Into<TensorView<'a, T>>,
+    axis: isize,
+    reduction: Reduction,
+) -> Operator<'a, Reduce, Tensor<T>> {
+    reducing(x.into(), axis, Some(reduction))
+}
+
+/// The index along `axis` of the first NaN, or else of the first greatest element, as i64 or i32.
+pub fn argmax<'a, T>(
+    x: impl Into<TensorView<'a, T>>,
+    axis: isize,
+) -> Operator<'a, Reduce, Tensor<i64>> {
+    reducing(x.into(), axis, None)
+}
+
+fn exponential<'a, T>(
+    x: TensorView<'a, T>,
+    axis: isize,
+    is_log: bool,
+) -> Operator<'a, Softmax, Tensor<T>> {
+    Operator::new(|call| {
+        let (x, axis) = call.along("x", x, axis);
+        Softmax { x, axis, is_log, scale: call.scalar(1.0), mask: None }
+    })
+}
+
+/// eˣ over its sum along `axis`. A row that is all masked or −∞ gives zeros.
+///
+/// x may be i8 or u8: give its scale as the [scale](Operator::scale), as a zero point changes nothing.
+/// [`Post::quantize`](super::Post::quantize) gives 8-bit results.
+///
+/// ```
+/// # use manymat::{Device, Tensor, ops};
+/// # let queue = Device::best()?.queue()?;
+/// let x = Tensor::<f32>::from_slice(&queue, [3], &[2., 2., 9.])?;
+/// let keep = Tensor::<u8>::from_slice(&queue, [3], &[1, 1, 0])?;
+/// assert_eq!(ops::softmax(&x, -1).mask(&keep).run(&queue)?.to_vec(&queue)?, [0.5, 0.5, 0.]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn softmax<'a, T>(
+    x: impl Into<TensorView<'a, T>>,
+    axis: isize,
+) -> Operator<'a, Softmax, Tensor<T>> {
+    exponential(x.into(), axis, false)
+}
+
+/// The logarithm of [`softmax`], without its underflow.
+pub fn log_softmax<'a, T>(
+    x: impl Into<TensorView<'a, T>>,
+    axis: isize,
+) -> Operator<'a, Softmax, Tensor<T>> {
+    exponential(x.into(), axis, true)
+}
+
+impl<'a, R> Operator<'a, Softmax, R> {
+    /// Multiplies x first.
+    pub fn scale(self, scale: f64) -> Self {
+        self.with(|kind, call| call.set(kind.scale, scale))
+    }
+
+    /// A float mask is added after the scale. A u8 mask hides elements where it is zero, even NaNs.
+    pub fn mask<M>(self, mask: impl Into<TensorView<'a, M>>) -> Self {
+        self.with(|kind, call| kind.mask = Some(call.tensor("mask", mask)))
+    }
+}
+
+fn exponential_backward<'a, T, U>(
+    (y, dy): (TensorView<'a, T>, TensorView<'a, U>),
+    axis: isize,
+    is_log: bool,
+) -> Operator<'a, SoftmaxBackward, Tensor<T>> {
+    Operator::new(|call| {
+        let (y, axis) = call.along("y", y, axis);
+        SoftmaxBackward { y, dy: call.tensor("dy", dy), axis, is_log, scale: call.scalar(1.0) }
+    })
+}
+
+/// The gradient of [`softmax`]'s input, from its result `y` and that one's gradient `dy`.
+///
+/// ```
+/// # use manymat::{Device, Tensor, ops};
+/// # let queue = Device::best()?.queue()?;
+/// let y = Tensor::<f32>::from_slice(&queue, [2], &[0.5, 0.5])?;
+/// let dy = Tensor::<f32>::from_slice(&queue, [2], &[1., 0.])?;
+/// assert_eq!(ops::softmax_backward(&y, &dy, 0).run(&queue)?.to_vec(&queue)?, [0.25, -0.25]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn softmax_backward<'a, T, U>(
+    y: impl Into<TensorView<'a, T>>,
+    dy: impl Into<TensorView<'a, U>>,
+    axis: isize,
+) -> Operator<'a, SoftmaxBackward, Tensor<T>> {
+    exponential_backward((y.into(), dy.into()), axis, false)
+}
+
+/// The gradient of [`log_softmax`]'s input, from its result `y` and that one's gradient `dy`.
+pub fn log_softmax_backward<'a, T, U>(
+    y: impl Into<TensorView<'a, T>>,
+    dy: impl Into<TensorView<'a, U>>,
+    axis: isize,
+) -> Operator<'a, SoftmaxBackward, Tensor<T>> {
+    exponential_backward((y.into(), dy.into()), axis, true)
+}
+
+impl<R> Operator<'_, SoftmaxBackward, R> {
+    /// The scale that the forward operator had.
+    pub fn scale(self, scale: f64) -> Self {
+        self.with(|kind, call| call.set(kind.scale, scale))
+    }
+}
+
+pub(super) fn norm_of(call: &mut Call<'_>, kind: NormKind, (x, axis): (Id, usize)) -> Norm {
+    Norm {
+        kind,
+        x,
+        axis,
+        epsilon: call.scalar(1e-5),
+        residual: None,
+        weight: None,
+        bias: None,
+        statistics: None,
+    }
+}
+
+fn normalizing<'a, T>(
+    x: TensorView<'a, T>,
+    axis: isize,
+    kind: NormKind,
+) -> Operator<'a, Norm, Tensor<T>> {
+    Operator::new(|call| {
+        let along = call.along("x", x, axis);
+        norm_of(call, kind, along)
+    })
+}
+
+/// (x − mean) / √(variance + ε)·weight + bias along `axis`. The variance divides by the length.
+///
+/// Axis 1 of `[B, C, S]` is the column form. Given two outputs, the first gets that result and the
+/// second what the post-ops make of it: a float and a quantised result from one pass.
+///
+/// ```
+/// # use manymat::{Device, Tensor, ops};
+/// # let queue = Device::best()?.queue()?;
+/// let x = Tensor::<f32>::from_slice(&queue, [1, 2], &[3., 7.])?;
+/// let bias = Tensor::<f32>::from_slice(&queue, [2], &[10., 20.])?;
+/// let y = ops::layer_norm(&x, -1).epsilon(0.0).bias(&bias).run(&queue)?;
+/// assert_eq!(y.to_vec(&queue)?, [9., 21.]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn layer_norm<'a, T>(
+    x: impl Into<TensorView<'a, T>>,
+    axis: isize,
+) -> Operator<'a, Norm, Tensor<T>> {
+    normalizing(x.into(), axis, NormKind::Layer)
+}
+
+/// x / √(mean of x² + ε)·weight + bias along `axis`, with the outputs of [`layer_norm`].
+pub fn rms_norm<'a, T>(
+    x: impl Into<TensorView<'a, T>>,
+    axis: isize,
+) -> Operator<'a, Norm, Tensor<T>> {
+    normalizing(x.into(), axis, NormKind::Rms)
+}
+
+/// [`layer_norm`] over all of each sample's elements in each of `groups` runs of channels.
+///
+/// Samples are along the first axis. `channel_axis` is 1 for NCHW and −1 for NHWC. The weight and
+/// bias have an element for each channel.
+pub fn group_norm<'a, T>(
+    x: impl Into<TensorView<'a, T>>,
+    channel_axis: isize,
+    groups: usize,
+) -> Operator<'a, Norm, Tensor<T>> {
+    normalizing(x.into(), channel_axis, NormKind::Group(groups))
+}
+
+impl<'a, T> Operator<'a, Norm, Tensor<T>> {
+    /// The ε. By default it is 10⁻⁵.
+    pub fn epsilon(self, epsilon: f64) -> Self {
+        self.with(|kind, call| call.set(kind.epsilon, epsilon))
+    }
+
+    /// A vector as long as the axis, often called γ.
+    pub fn weight<U>(self, weight: impl Into<TensorView<'a, U>>) -> Self {
+        self.with(|kind, call| kind.weight = Some(call.tensor("weight", weight)))
+    }
+
+    /// A vector as long as the axis, often called β.
+    pub fn bias<U>(self, bias: impl Into<TensorView<'a, U>>) -> Self {
+        self.with(|kind, call| kind.bias = Some(call.tensor("bias", bias)))
+    }
+
+    /// Normalises x + residual in place of x.
+    pub fn residual<U>(self, residual: impl Into<TensorView<'a, U>>) -> Self {
+        self.with(|kind, call| kind.residual = Some(call.tensor("residual", residual)))
+    }
+
+    /// For [`layer_norm`]: takes these in place of x's own. They broadcast to x with an axis of one.
+    pub fn statistics<U, V>(
+        self,
+        mean: impl Into<TensorView<'a, U>>,
+        variance: impl Into<TensorView<'a, V>>,
+    ) -> Self {
+        self.with(|kind, call| {
+            kind.statistics = Some([call.tensor("mean", mean), call.tensor("variance", variance)])
+        })
+    }
+
+    /// For [`layer_norm`] and [`rms_norm`]: the gradients of x, the weight and the bias, from that of
+    /// the result. The last two outputs are optional. A residual's gradient is that of x.
+    ///
+    /// ```
+    /// # use manymat::{Device, Tensor, ops};
+    /// # let queue = Device::best()?.queue()?;
+    /// let x = Tensor::<f32>::from_slice(&queue, [1, 2], &[3., 7.])?;
+    /// let dy = Tensor::<f32>::from_slice(&queue, [1, 2], &[1., 2.])?;
+    /// let (_dx, dweight, _dbias) = ops::layer_norm(&x, -1).epsilon(0.0).backward(&dy).run(&queue)?;
+    /// assert_eq!(dweight.to_vec(&queue)?, [-1., 2.]);
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    pub fn backward<U>(
+        self,
+        dy: impl Into<TensorView<'a, U>>,
+    ) -> Operator<'a, NormBackward, Gradients<T>> {
+        self.becomes(|forward, call| NormBackward { forward, dy: call.tensor("dy", dy) })
+    }
+}
+
+pub(super) type Gradients<T> = (Tensor<T>, Tensor<T>, Tensor<T>);
+
+/// Each row of the last axis as i8, and its scale: the greatest magnitude over 127.
+///
+/// A value is x / scale, rounded half to even. The scales keep a last axis of one. A row of zeros
+/// gives zeros; so does a row with a NaN or an infinity, which its scale then shows.
+///
+/// ```
+/// # use manymat::{Device, Tensor, ops};
+/// # let queue = Device::best()?.queue()?;
+/// let x = Tensor::<f32>::from_slice(&queue, [1, 3], &[254., -5., 8.])?;
+/// let (values, scales) = ops::dynamic_quant(&x).run(&queue)?;
+/// assert_eq!((values.to_vec(&queue)?, scales.to_vec(&queue)?), (vec![127, -2, 4], vec![2.]));
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn dynamic_quant<'a, T>(
+    x: impl Into<TensorView<'a, T>>,
+) -> Operator<'a, DynamicQuant, (Tensor<i8>, Tensor<f32>)> {
+    Operator::new(|call| DynamicQuant { x: call.tensor("x", x) })
+}

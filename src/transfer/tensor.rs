@@ -1,0 +1,51 @@
+//! Tensors to and from slices, in row-major order.
+
+use crate::view::{Tensor, zeroed_vec};
+use crate::{Any, Element, Error, Order, Queue, Result, TensorMut, TensorView, blas, ops};
+
+fn copy(queue: &Queue, from: TensorView<'_, Any>, to: TensorMut<'_, Any>) -> Result<()> {
+    if from.dtype().is_complex() {
+        blas::copy(queue, from.matrices()?, to.matrices()?)
+    } else {
+        ops::eltwise(from).run_into(queue, to)
+    }
+}
+
+impl<T: Element> TensorView<'_, T> {
+    /// Copies all elements to `values`, in row-major order, and waits for them.
+    pub fn read(&self, queue: &Queue, values: &mut [T]) -> Result<()> {
+        Error::check_length("values", values.len(), self.len())?;
+        if let Ok(column) = self.reshape([self.len(), 1]) {
+            return column.matrices()?.read(queue, Order::RowMajor, values);
+        }
+        let mut staging = Tensor::<T>::allocate(queue, T::DTYPE, &self.shape())?;
+        copy(queue, self.erase(), staging.view_mut().erase())?;
+        staging.view().read(queue, values)
+    }
+
+    /// All elements, in row-major order. It waits for them.
+    pub fn to_vec(&self, queue: &Queue) -> Result<Vec<T>> {
+        let mut values = zeroed_vec(self.len())?;
+        self.read(queue, &mut values)?;
+        Ok(values)
+    }
+}
+
+impl<T: Element> TensorMut<'_, T> {
+    /// Sets all elements from `values`, in row-major order, and waits until the device has them.
+    pub fn write(&mut self, queue: &Queue, values: &[T]) -> Result<()> {
+        Error::check_length("values", values.len(), self.view().len())?;
+        if let Ok(column) = self.view_mut().reshape([values.len(), 1]) {
+            return column.matrices()?.write(queue, Order::RowMajor, values);
+        }
+        let staging = Tensor::from_slice(queue, self.view().shape(), values)?;
+        copy(queue, staging.view().erase(), self.view_mut().erase())
+    }
+}
+
+impl<T: Element> Tensor<T> {
+    /// All elements, in row-major order. It waits for them.
+    pub fn to_vec(&self, queue: &Queue) -> Result<Vec<T>> {
+        self.view().to_vec(queue)
+    }
+}

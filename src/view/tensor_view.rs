@@ -1,0 +1,280 @@
+use std::convert::identity;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+
+use super::borrowed::bounded;
+use super::strided::{MOST_RANK, Strided, axis_index};
+use super::writable::ViewMut;
+use crate::{Any, Buffer, DType, Element, Error, Layout, Result, View};
+
+pub(super) fn check_rank(shape: &[usize]) -> Result<()> {
+    if shape.len() > MOST_RANK {
+        return Err(Error::layout(format!("{shape:?} has more than {MOST_RANK} axes")));
+    }
+    Ok(())
+}
+
+/// An array on a device, borrowed for reading: a buffer, an offset and signed strides.
+///
+/// A negative axis counts from the last. No method moves any data.
+pub struct TensorView<'a, T> {
+    pub(crate) strided: Strided<&'a manymat_device::Buffer>,
+    element: PhantomData<T>,
+}
+
+/// An array on a device, borrowed for writing. No other view reaches the same elements.
+///
+/// Its methods are those of [`TensorView`], and consume it: [`view_mut`](Self::view_mut) lends it again.
+pub struct TensorMut<'a, T>(pub(crate) TensorView<'a, T>);
+
+impl<T> Clone for TensorView<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for TensorView<'_, T> {}
+
+impl<'a, T> TensorView<'a, T> {
+    pub(super) fn new(strided: Strided<&'a manymat_device::Buffer>) -> Self {
+        Self { strided, element: PhantomData }
+    }
+
+    /// The view whose element at `index` is `buffer[offset + Σ index[i]·strides[i]]`.
+    pub fn from_parts(
+        buffer: &'a Buffer<T>,
+        offset: usize,
+        shape: impl AsRef<[usize]>,
+        strides: impl AsRef<[isize]>,
+    ) -> Result<Self> {
+        let (shape, strides) = (shape.as_ref(), strides.as_ref());
+        Error::check_length("strides", strides.len(), shape.len())?;
+        check_rank(shape)?;
+        let layout = Layout::of_axes(shape, strides.iter().copied())?;
+        layout.check_within(offset, buffer.len())?;
+        Ok(Self::new(Strided { memory: buffer.memory(), dtype: buffer.dtype(), offset, layout }))
+    }
+
+    /// The type of the elements.
+    pub fn dtype(&self) -> DType {
+        self.strided.dtype
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> Vec<usize> {
+        self.strided.shape().to_vec()
+    }
+
+    /// The shape and strides.
+    pub fn layout(&self) -> &Layout {
+        &self.strided.layout
+    }
+
+    /// The position in the buffer of the element whose indices are all zero.
+    pub fn offset(&self) -> usize {
+        self.strided.offset
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.layout().len()
+    }
+
+    /// Whether there is no element.
+    pub fn is_empty(&self) -> bool {
+        self.layout().is_empty()
+    }
+
+    /// With two axes swapped.
+    pub fn transpose(self, a: isize, b: isize) -> Result<Self> {
+        Ok(Self::new(self.strided.swapped(self.index_of(a)?, self.index_of(b)?)))
+    }
+
+    /// The view whose axis `i` is this one's axis `order[i]`.
+    pub fn permute(self, order: impl AsRef<[usize]>) -> Result<Self> {
+        let (order, axes) = (order.as_ref(), self.strided.axes());
+        if order.len() != axes.len() || !(0..axes.len()).all(|axis| order.contains(&axis)) {
+            let reason = format!("{order:?} does not name each of {} axes once", axes.len());
+            return Err(Error::argument("order", reason));
+        }
+        self.strided.with_axes(order.iter().map(|&axis| axes[axis])).map(Self::new)
+    }
+
+    /// A range of one axis.
+    pub fn narrow(self, axis: isize, range: impl RangeBounds<usize>) -> Result<Self> {
+        let axis = self.index_of(axis)?;
+        let range = bounded("indices", range, self.strided.axes()[axis].len)?;
+        Ok(Self::new(self.strided.stepped(axis, range.start, range.len(), 1)))
+    }
+
+    /// The `len` indices `begin + j·step` of one axis. The step may be negative, but not zero.
+    ///
+    /// ```
+    /// # use manymat::{Device, Tensor, ops};
+    /// # let queue = Device::best()?.queue()?;
+    /// let x = Tensor::<f32>::from_slice(&queue, [5], &[0., 1., 2., 3., 4.])?;
+    /// let backwards = x.view().slice(0, 4, 3, -2)?;
+    /// let copy = ops::eltwise(backwards).run(&queue)?;
+    /// assert_eq!(copy.to_vec(&queue)?, [4., 2., 0.]);
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    pub fn slice(self, axis: isize, begin: usize, len: usize, step: isize) -> Result<Self> {
+        let axis = self.index_of(axis)?;
+        let own = self.strided.axes()[axis].len;
+        let last = (len as i128 - 1).saturating_mul(step as i128).saturating_add(begin as i128);
+        if step == 0 {
+            return Err(Error::argument("step", "it is zero"));
+        }
+        if len > 0 && (begin >= own || !(0..own as i128).contains(&last)) {
+            let reason = format!("indices {begin} to {last} are not within 0..{own}");
+            return Err(Error::argument("slice", reason));
+        }
+        Ok(Self::new(self.strided.stepped(axis, begin, len, step)))
+    }
+
+    /// One index of an axis, without that axis.
+    pub fn select(self, axis: isize, index: usize) -> Result<Self> {
+        let narrowed = self.narrow(axis, index..=index)?.strided;
+        narrowed.spliced(self.index_of(axis)?, 1, &[]).map(Self::new)
+    }
+
+    /// The same elements, in row-major order, under another shape. It fails if no strides give that.
+    pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
+        check_rank(shape.as_ref())?;
+        self.strided.reshaped(shape.as_ref()).map(Self::new)
+    }
+
+    /// Repeated to `shape` by strides of zero, as NumPy broadcasts.
+    pub fn broadcast_to(self, shape: impl AsRef<[usize]>) -> Result<Self> {
+        check_rank(shape.as_ref())?;
+        self.strided.broadcast("the view", shape.as_ref()).map(Self::new)
+    }
+
+    /// The same elements as matrices, which are the last two axes. It needs two to six axes.
+    pub fn matrices(self) -> Result<View<'a, T>> {
+        View::of_tensor(self.strided)
+    }
+
+    /// The same view, with its type known only at run time.
+    pub fn erase(self) -> TensorView<'a, Any> {
+        TensorView::new(self.strided)
+    }
+
+    fn index_of(&self, axis: isize) -> Result<usize> {
+        axis_index(axis, self.strided.rank())
+    }
+}
+
+impl<'a> TensorView<'a, Any> {
+    /// The same view with its type restored, if that is `T`.
+    pub fn typed<T: Element>(self) -> Result<TensorView<'a, T>> {
+        Error::check_type("view", self.dtype(), T::DTYPE, identity)?;
+        Ok(TensorView::new(self.strided))
+    }
+}
+
+impl<'a, T> TensorMut<'a, T> {
+    /// Like [`TensorView::from_parts`], for strides that [`ViewMut::from_parts`] would accept.
+    pub fn from_parts(
+        buffer: &'a mut Buffer<T>,
+        offset: usize,
+        shape: impl AsRef<[usize]>,
+        strides: impl AsRef<[isize]>,
+    ) -> Result<Self> {
+        let view = TensorView::from_parts(buffer, offset, shape, strides)?;
+        view.layout().check_one_to_one()?;
+        Ok(Self(view))
+    }
+
+    /// The same elements for reading, which also tells their shape.
+    pub fn view(&self) -> TensorView<'_, T> {
+        self.0
+    }
+
+    /// The same elements, for a shorter time.
+    pub fn view_mut(&mut self) -> TensorMut<'_, T> {
+        TensorMut(self.0)
+    }
+
+    /// With two axes swapped.
+    pub fn transpose(self, a: isize, b: isize) -> Result<Self> {
+        self.0.transpose(a, b).map(Self)
+    }
+
+    /// See [`TensorView::permute`].
+    pub fn permute(self, order: impl AsRef<[usize]>) -> Result<Self> {
+        self.0.permute(order).map(Self)
+    }
+
+    /// A range of one axis.
+    pub fn narrow(self, axis: isize, range: impl RangeBounds<usize>) -> Result<Self> {
+        self.0.narrow(axis, range).map(Self)
+    }
+
+    /// See [`TensorView::slice`].
+    pub fn slice(self, axis: isize, begin: usize, len: usize, step: isize) -> Result<Self> {
+        self.0.slice(axis, begin, len, step).map(Self)
+    }
+
+    /// One index of an axis, without that axis.
+    pub fn select(self, axis: isize, index: usize) -> Result<Self> {
+        self.0.select(axis, index).map(Self)
+    }
+
+    /// See [`TensorView::reshape`].
+    pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
+        self.0.reshape(shape).map(Self)
+    }
+
+    /// The indices of `axis` before `index`, and the rest.
+    pub fn split_at(self, axis: isize, index: usize) -> Result<(Self, Self)> {
+        Ok((Self(self.0.narrow(axis, ..index)?), Self(self.0.narrow(axis, index..)?)))
+    }
+
+    /// See [`TensorView::matrices`].
+    pub fn matrices(self) -> Result<ViewMut<'a, T>> {
+        self.0.matrices().map(ViewMut)
+    }
+
+    /// The same view, with its type known only at run time.
+    pub fn erase(self) -> TensorMut<'a, Any> {
+        TensorMut(self.0.erase())
+    }
+}
+
+impl<'a> TensorMut<'a, Any> {
+    /// The same view with its type restored, if that is `T`.
+    pub fn typed<T: Element>(self) -> Result<TensorMut<'a, T>> {
+        self.0.typed().map(TensorMut)
+    }
+}
+
+impl<'a, T> From<&TensorView<'a, T>> for TensorView<'a, T> {
+    fn from(view: &Self) -> Self {
+        *view
+    }
+}
+
+impl<'a, T> From<&'a TensorMut<'_, T>> for TensorView<'a, T> {
+    fn from(view: &'a TensorMut<'_, T>) -> Self {
+        view.view()
+    }
+}
+
+impl<T> fmt::Debug for TensorView<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Strided { dtype, offset, layout, .. } = &self.strided;
+        f.debug_struct("TensorView")
+            .field("dtype", dtype)
+            .field("offset", offset)
+            .field("layout", layout)
+            .finish()
+    }
+}
+
+impl<T> fmt::Debug for TensorMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TensorMut").field(&self.0).finish()
+    }
+}
