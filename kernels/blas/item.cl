@@ -20,9 +20,10 @@ INLINE void fetch_next(const Job* job, const Operand* operand, GLOBAL const char
 
 KERNEL item_product(PRODUCT_PARAMETERS) {
     const Job job = specialized(given);
+    const Frame frame = FRAME;
     const i64 owned = (first_group + group_id()) * GROUP_SIZE + local_id(), item = owned / shares_per_item(&job);
     if (item >= job.count) return;
-    const Term term = first_term(&job, alpha, x, y, item);
+    const Term term = first_term(&job, &frame, alpha, x, y, item);
 
     NO_UNROLL for (extent step = 0; step < steps_per_share(&job); ++step) {
         const Tile tile = tile_at(&job, (extent)(owned - item * shares_per_item(&job)), step);
@@ -37,6 +38,6 @@ KERNEL item_product(PRODUCT_PARAMETERS) {
         FOR_EACH_VECTOR(col, v) sums.at[col][v] = lanes_zero();
         if (!is_zero(alpha)) add_term(&job, &sums, term, tile);
         if (!is_zero(alpha) && job.mirror != GENERAL) add_term(&job, &sums, mirror_term(&job, term), tile);
-        store_tile(&job, &sums, tile, c + item_offset(&job, &job.c, item), remaining_alpha(&job, alpha), beta);
+        store_tile(&job, &sums, tile, target_of(&job, &frame, c, item), remaining_alpha(&job, alpha), beta);
     }
 }

@@ -35,6 +35,7 @@ INLINE void stage_factors(const Job* job, bool are_shared, GLOBAL const input* x
 KERNEL packed_product(PRODUCT_PARAMETERS) {
     LOCAL_STORAGE(storage);
     const Job job = specialized(given);
+    const Frame frame = FRAME;
     const Staging x_staging = STAGING(X, M, K), y_staging = STAGING(Y, N, K), c_staging = STAGING(C, M, N);
     i64 first = (first_group + group_id()) * ITEMS;
     stage_factors(&job, false, x, y, first, storage, 0);
@@ -72,7 +73,7 @@ KERNEL packed_product(PRODUCT_PARAMETERS) {
             if (tile < tiles) stage_sums(&sums[round], seat_of(tile % SEATS), tile / SEATS, c_staging, results);
         }
         group_barrier();
-        store_staged(&job, c_staging, results, c, first, items, alpha, beta);
+        store_staged(&job, &frame, c_staging, results, c, first, items, alpha, beta);
 
         if (!has_next) return;
         if (!SECOND_BUFFER) {

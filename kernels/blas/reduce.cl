@@ -8,11 +8,12 @@
 //
 // Given: OPERATION, one of the codes below; AXES, those of `elements`; X_CONJUGATE, Y_CONJUGATE.
 #include "group/reduce.h"
+#include "group/squares.h"
 #include "group/walk.h"
 
-#define SUM 0   // of x
-#define DOT 1   // the sum of x * y
-#define NORM 2  // of x
+#define TOTAL 0  // of x
+#define DOT 1    // the sum of x * y
+#define NORM 2   // of x
 
 typedef struct {
     // `results` walks x and y from one result's elements to the next; `outputs` walks the output.
@@ -21,12 +22,12 @@ typedef struct {
     i64 slices, slice_len, team_size;
 } Reduction;
 
-KERNEL reduce(Reduction job, GLOBAL const input* x, GLOBAL const input* y, GLOBAL output* out, i64 first_group) {
+SUBGROUP_KERNEL reduce(Reduction job, GLOBAL const input* x, GLOBAL const input* y, GLOBAL output* out, i64 first_group) {
     LOCAL_STORAGE(storage);
-    LOCAL real* scratch = LOCAL_AT(real, storage, 0);
-    const u32 team_size = (u32)job.team_size, teams = GROUP_SIZE / team_size, lane = local_id() % team_size;
+    const u32 team_size = (u32)job.team_size, teams = GROUP_SIZE / team_size, lane = lane_ordered_id() % team_size;
+    const Team team = {team_size, 1, LOCAL_AT(real, storage, 0)};
     const i64 count = job.results.count * job.slices;
-    const i64 task = (first_group + group_id()) * teams + local_id() / team_size;
+    const i64 task = (first_group + group_id()) * teams + lane_ordered_id() / team_size;
     const i64 result = task / job.slices, slice = task % job.slices;
     const i64 end = task < count ? MIN((slice + 1) * job.slice_len, job.elements.count) : 0;
     const Offsets start = walk_to(&job.results, (int)job.results.axes, job.start, result);
@@ -36,20 +37,20 @@ KERNEL reduce(Reduction job, GLOBAL const input* x, GLOBAL const input* y, GLOBA
     _Pragma("unroll 4") for (i64 index = slice * job.slice_len + lane; index < end; index += team_size) {
         const Offsets at = walk_to(&job.elements, AXES, start, index);
         const number value = conjugate_if(X_CONJUGATE, from_input(x[at.first]));
-        if (OPERATION == SUM) sum = add(sum, value);
+        if (OPERATION == TOTAL) sum = add(sum, value);
         if (OPERATION == DOT) sum = multiply_add(value, conjugate_if(Y_CONJUGATE, from_input(y[at.second])), sum);
         if (OPERATION == NORM) add_square(&squares, real_part(value));
         if (OPERATION == NORM && IS_COMPLEX) add_square(&squares, imaginary_part(value));
     }
 
     if (OPERATION == NORM) {
-        squares.small = team_sum(squares.small, team_size, scratch);
-        squares.medium = team_sum(squares.medium, team_size, scratch);
-        squares.large = team_sum(squares.large, team_size, scratch);
+        squares.small = team_reduce(team, SUM, squares.small);
+        squares.medium = team_reduce(team, SUM, squares.medium);
+        squares.large = team_reduce(team, SUM, squares.large);
         sum = from_real(root_of(squares));
     } else {
-        const real re = team_sum(real_part(sum), team_size, scratch);
-        sum = from_parts(re, IS_COMPLEX ? team_sum(imaginary_part(sum), team_size, scratch) : 0);
+        const real re = team_reduce(team, SUM, real_part(sum));
+        sum = from_parts(re, IS_COMPLEX ? team_reduce(team, SUM, imaginary_part(sum)) : 0);
     }
     if (task < count && lane == 0) {
         out[walk_to(&job.outputs, (int)job.outputs.axes, job.output_start, result).first + slice] = to_output(sum);

@@ -11,11 +11,12 @@
 
 SUBGROUP_KERNEL subgroup_product(PRODUCT_PARAMETERS) {
     const Job job = specialized(given);
+    const Frame frame = FRAME;
     const u32 lane = lane_ordered_id() % TEAM_SIZE;
     const i64 owned = (first_group + group_id()) * TEAMS + lane_ordered_id() / TEAM_SIZE;
     const bool is_active = owned < job.count, loads = is_active && !is_zero(alpha);
     const i64 item = is_active ? owned : 0;
-    const Term term = first_term(&job, alpha, x, y, item);
+    const Term term = first_term(&job, &frame, alpha, x, y, item);
 
     NO_UNROLL for (extent step = 0; step < steps_per_share(&job); ++step) {
         const Tile tile = tile_at(&job, 0, step);
@@ -24,7 +25,7 @@ SUBGROUP_KERNEL subgroup_product(PRODUCT_PARAMETERS) {
         add_term(&sums, lane, loads, term, tile);
         if (job.mirror != GENERAL) add_term(&sums, lane, loads, mirror_term(&job, term), tile);
         if (is_active) {
-            store_row(&job, &sums, lane, tile, c + item_offset(&job, &job.c, item), remaining_alpha(&job, alpha), beta);
+            store_row(&job, &sums, lane, tile, target_of(&job, &frame, c, item), remaining_alpha(&job, alpha), beta);
         }
     }
 }

@@ -16,9 +16,10 @@ KERNEL tiled_product(PRODUCT_PARAMETERS) {
     LOCAL_STORAGE(storage);
     LOCAL number* stages = LOCAL_AT(number, storage, 0);
     const Job job = specialized(given);
+    const Frame frame = FRAME;
     const Seat seat = seat_of(local_id());
     const i64 owned = first_group + group_id(), item = owned / shares_per_item(&job);
-    const Term term = first_term(&job, alpha, x, y, item);
+    const Term term = first_term(&job, &frame, alpha, x, y, item);
 
     for (extent step = 0; step < steps_per_share(&job); ++step) {
         Tile tile = tile_at(&job, (extent)(owned - item * shares_per_item(&job)), step);
@@ -36,6 +37,6 @@ KERNEL tiled_product(PRODUCT_PARAMETERS) {
         }
         // In place, all items have read the tile before any overwrites it.
         if (ALIAS == ANY || ALIAS >= C_IS_X) group_barrier_global();
-        store_tile(&job, &sums, seat, tile, c + item_offset(&job, &job.c, item), remaining_alpha(&job, alpha), beta);
+        store_tile(&job, &sums, seat, tile, target_of(&job, &frame, c, item), remaining_alpha(&job, alpha), beta);
     }
 }

@@ -32,8 +32,11 @@ INLINE u32 local_id() {
 }
 INLINE i64 group_id() { return blockIdx.x; }
 INLINE i64 group_count() { return gridDim.x; }
+INLINE i64 linear_group_id() { return (i64)blockIdx.y * gridDim.x + blockIdx.x; }
 #define group_barrier() __syncthreads()
 #define group_barrier_global() __syncthreads()
+#define raise_flag(flag) atomicExch((int*)(flag), 1)
+#define high_product __umul64hi
 #define float_bits __float_as_uint
 #define float_from_bits __uint_as_float
 #define double_bits(value) ((u64)__double_as_longlong(value))
@@ -56,8 +59,11 @@ typedef unsigned long u64;
 #define local_id() ((u32)get_local_id(0))
 #define group_id() ((i64)get_group_id(0))
 #define group_count() ((i64)get_num_groups(0))
+#define linear_group_id() ((i64)get_group_id(1) * group_count() + group_id())
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define group_barrier_global() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define raise_flag(flag) atomic_xchg((volatile GLOBAL int*)(flag), 1)
+#define high_product mul_hi
 #define float_bits as_uint
 #define float_from_bits as_float
 #define double_bits as_ulong
@@ -76,6 +82,8 @@ typedef unsigned long u64;
 #define UNROLL
 #endif
 #define NO_UNROLL _Pragma("unroll 1")
+// For loops that vanish once their constants are folded.
+#define ALWAYS_UNROLL _Pragma("unroll")
 
 // Hides what is known of an int from NVIDIA's OpenCL compiler, and does nothing elsewhere.
 #if PTX_ARCH && !defined(__CUDACC__)
@@ -84,6 +92,17 @@ typedef unsigned long u64;
 #define OPAQUE(variable)
 #endif
 
+// Nanoseconds on a clock that all groups share, where HAS_CLOCK.
+#define HAS_CLOCK (PTX_ARCH != 0)
+#if HAS_CLOCK
+INLINE u64 time_stamp() {
+    u64 nanoseconds;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+    return nanoseconds;
+}
+#endif
+
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CLAMP(value, least, most) MAX(MIN(value, most), least)
 #define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))

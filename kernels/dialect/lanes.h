@@ -28,14 +28,14 @@ INLINE void lanes_scatter(number* to, lanes v) { *to = v; }
 
 #else
 
-typedef JOIN(REAL, LANE_REALS) lanes;
+typedef JOIN(NUMBER_PART, LANE_REALS) lanes;
 #define VLOAD JOIN(vload, LANE_REALS)
 #define VSTORE JOIN(vstore, LANE_REALS)
 INLINE lanes lanes_zero() { return (lanes)0; }
-INLINE lanes lanes_load(GLOBAL const number* from) { return VLOAD(0, (GLOBAL const real*)from); }
-INLINE void lanes_store(GLOBAL number* to, lanes v) { VSTORE(v, 0, (GLOBAL real*)to); }
-INLINE lanes lanes_gather(const number* from) { return VLOAD(0, (const real*)from); }
-INLINE void lanes_scatter(number* to, lanes v) { VSTORE(v, 0, (real*)to); }
+INLINE lanes lanes_load(GLOBAL const number* from) { return VLOAD(0, (GLOBAL const part*)from); }
+INLINE void lanes_store(GLOBAL number* to, lanes v) { VSTORE(v, 0, (GLOBAL part*)to); }
+INLINE lanes lanes_gather(const number* from) { return VLOAD(0, (const part*)from); }
+INLINE void lanes_scatter(number* to, lanes v) { VSTORE(v, 0, (part*)to); }
 INLINE lanes lanes_add(lanes a, lanes b) { return a + b; }
 
 #if IS_COMPLEX

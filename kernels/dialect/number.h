@@ -1,26 +1,17 @@
-// Element types. Memory holds `input` and `output`; arithmetic is on `number`, made of `real`.
+// A kernel's arithmetic is on `number`. A product's memory holds `input` and `output`.
 //
-// Given: INPUT_TYPE, OUTPUT_TYPE and NUMBER_TYPE, each one of the codes below.
+// Given: NUMBER_TYPE, and for products INPUT_TYPE and OUTPUT_TYPE, each a code of dialect/types.h.
 #pragma once
-#include "dialect/half.h"
 #include "dialect/packet.h"
+#include "dialect/types.h"
 
-#define F16 0
-#define BF16 1
-#define F32 2
-#define F64 3
-#define C32 4
-#define C64 5
-
-#define IS_COMPLEX (NUMBER_TYPE == C32 || NUMBER_TYPE == C64)
-#define IS_DOUBLE (NUMBER_TYPE == F64 || NUMBER_TYPE == C64)
-
-#if IS_DOUBLE
-#define REAL double
+// What a number is made of.
+#if IS_INTEGER
+#define NUMBER_PART int
 #else
-#define REAL float
+#define NUMBER_PART REAL
 #endif
-typedef REAL real;
+typedef NUMBER_PART part;
 
 #if IS_COMPLEX
 
@@ -45,16 +36,19 @@ INLINE number scale(number factor, number z) {
 
 #else
 
-typedef real number;
-INLINE number from_parts(real re, real im) { return re; }
-INLINE real real_part(number z) { return z; }
-INLINE real imaginary_part(number z) { return 0; }
+typedef part number;
+INLINE number from_parts(part re, part im) { return re; }
+INLINE part real_part(number z) { return z; }
+INLINE part imaginary_part(number z) { return 0; }
 INLINE number multiply_add(number a, number b, number sum) { return a * b + sum; }
 INLINE number scale(number factor, number z) { return factor * z; }
+INLINE number number_from_bits(int type, u64 bits) {
+    return IS_INTEGER ? (number)integer_from_bits(type, bits) : (number)real_from_bits(type, bits);
+}
 
 #endif
 
-INLINE number from_real(real re) { return from_parts(re, 0); }
+INLINE number from_real(part re) { return from_parts(re, 0); }
 INLINE bool is_zero(number z) { return real_part(z) == 0 && imaginary_part(z) == 0; }
 INLINE number add(number a, number b) {
     return from_parts(real_part(a) + real_part(b), imaginary_part(a) + imaginary_part(b));
@@ -63,6 +57,7 @@ INLINE number conjugate_if(bool wanted, number z) {
     return from_parts(real_part(z), wanted ? -imaginary_part(z) : imaginary_part(z));
 }
 
+#ifdef INPUT_TYPE
 #define STORED input
 #define STORED_TYPE INPUT_TYPE
 #include "dialect/stored.h"
@@ -70,3 +65,4 @@ INLINE number conjugate_if(bool wanted, number z) {
 #define STORED output
 #define STORED_TYPE OUTPUT_TYPE
 #include "dialect/stored.h"
+#endif

@@ -59,6 +59,28 @@ INLINE void store_packet(GLOBAL void* to, Packet packet, int bytes) {
     }
 }
 
+INLINE Packet load_packet(GLOBAL const void* from, int bytes) {
+    Packet packet = zero_packet();
+    LOAD_PACKET(packet, GLOBAL, from, bytes);
+    return packet;
+}
+
+INLINE Packet load_local_packet(LOCAL const void* from, int bytes) {
+    Packet packet = zero_packet();
+    LOAD_PACKET(packet, LOCAL, from, bytes);
+    return packet;
+}
+
+INLINE void store_local_packet(LOCAL void* to, Packet packet, int bytes) {
+    const uint2 two = {packet.word[0], packet.word[1]};
+    const uint4 four = {packet.word[0], packet.word[1], packet.word[2], packet.word[3]};
+    if (bytes == 16) *(LOCAL uint4*)to = four;
+    if (bytes == 8) *(LOCAL uint2*)to = two;
+    if (bytes == 4) *(LOCAL u32*)to = packet.word[0];
+    if (bytes == 2) *(LOCAL u16*)to = (u16)packet.word[0];
+    if (bytes == 1) *(LOCAL u8*)to = (u8)packet.word[0];
+}
+
 // The bits of element `index`, where elements have up to 8 `bytes`.
 INLINE u64 bits_at(Packet packet, int index, int bytes) {
     const u32 word = packet.word[index * bytes / 4 % 4];
@@ -71,6 +93,11 @@ INLINE void set_bits(Packet* packet, int index, int bytes, u64 bits) {
     const u32 shift = index * bytes % 4 * 8, mask = ((1u << (bytes % 4 * 8)) - 1) << shift;
     *word = bytes >= 4 ? (u32)bits : (*word & ~mask) | ((u32)bits << shift & mask);
     if (bytes == 8) packet->word[(2 * index + 1) % 4] = (u32)(bits >> 32);
+}
+
+INLINE Packet packet_of_bits(u64 bits) {
+    const Packet packet = {{(u32)bits, (u32)(bits >> 32), 0, 0}};
+    return packet;
 }
 
 // Starts to copy a packet to local memory. It is there after `await_copies` and a barrier.

@@ -7,6 +7,7 @@
 #define SHUFFLE_PTX 0
 #define SHUFFLE_INTEL 1
 #define SHUFFLE_KHRONOS 2
+#define SHUFFLE_NONE 3  // subgroups of one
 
 #if SHUFFLE == SHUFFLE_INTEL
 #define SUBGROUP_KERNEL __attribute__((intel_reqd_sub_group_size(SUBGROUP_WIDTH))) KERNEL
@@ -15,7 +16,7 @@
 #endif
 
 // Like `local_id`, but certain to number each subgroup's lanes consecutively.
-#if SHUFFLE == SHUFFLE_PTX
+#if SHUFFLE == SHUFFLE_PTX || SHUFFLE == SHUFFLE_NONE
 #define lane_ordered_id() local_id()
 #else
 #define lane_ordered_id() (get_sub_group_id() * get_max_sub_group_size() + get_sub_group_local_id())
@@ -31,9 +32,27 @@ INLINE u32 shuffle_word(u32 word, u32 from, u32 team_size) {
     return word;
 #elif SHUFFLE == SHUFFLE_INTEL
     return intel_sub_group_shuffle(word, get_sub_group_local_id() / team_size * team_size + from);
-#else
+#elif SHUFFLE == SHUFFLE_KHRONOS
     return sub_group_shuffle(word, get_sub_group_local_id() / team_size * team_size + from);
+#else
+    return word;
 #endif
+}
+
+// The `word` of the lane whose index differs from the caller's in the bits of `flip`.
+INLINE u32 exchange_word(u32 word, u32 flip) {
+#if SHUFFLE == SHUFFLE_PTX
+    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, 0xffffffff;" : "+r"(word) : "r"(flip));
+    return word;
+#else
+    return shuffle_word(word, lane_ordered_id() % SUBGROUP_WIDTH ^ flip, SUBGROUP_WIDTH);
+#endif
+}
+
+INLINE real exchange_real(real value, u32 flip) {
+    const u64 bits = real_to_bits(REAL_TYPE, value);
+    const u64 high = IS_DOUBLE ? exchange_word((u32)(bits >> 32), flip) : 0;
+    return real_from_bits(REAL_TYPE, high << 32 | exchange_word((u32)bits, flip));
 }
 
 INLINE number team_shuffle(number value, u32 from, u32 team_size) {

@@ -15,6 +15,14 @@ INLINE u16 TO(number z) { return STORED_TYPE == F16 ? to_f16((float)real_part(z)
 INLINE u16 AT(Packet packet, int index) { return (u16)bits_at(packet, index, 2); }
 INLINE void SET(Packet* packet, int index, u16 bits) { set_bits(packet, index, 2, bits); }
 
+#elif STORED_TYPE == I8 || STORED_TYPE == U8
+
+typedef u8 STORED;
+INLINE number FROM(u8 bits) { return number_from_bits(STORED_TYPE, bits); }
+INLINE u8 TO(number z) { return (u8)(int)z; }
+INLINE u8 AT(Packet packet, int index) { return (u8)bits_at(packet, index, 1); }
+INLINE void SET(Packet* packet, int index, u8 bits) { set_bits(packet, index, 1, bits); }
+
 #else
 
 #if STORED_TYPE == F32 || STORED_TYPE == C32

@@ -1,4 +1,6 @@
 // Reading one item's X or Y from global memory, with its structure applied.
+//
+// Given, for integers: X_IS_UNSIGNED, Y_IS_UNSIGNED.
 #pragma once
 #include "group/job.h"
 
@@ -11,6 +13,11 @@ typedef struct {
     // her2k weighs its two terms differently, so there alpha comes in with a factor.
     bool is_weighted;
     number weight;
+#if IS_INTEGER
+    // X and Y are both read as i8, though either may be u8.
+    bool is_unsigned;
+    int zero_point;
+#endif
 } Factor;
 
 INLINE Factor factor_of(const Job* job, const Operand* operand, GLOBAL const input* buffer, i64 rows, i64 item) {
@@ -33,12 +40,19 @@ typedef struct {
     Factor left, right;
 } Term;
 
-INLINE Term first_term(const Job* job, number alpha, GLOBAL const input* x, GLOBAL const input* y, i64 item) {
+INLINE Term first_term(const Job* job, const Frame* frame, number alpha, GLOBAL const input* x, GLOBAL const input* y,
+                       i64 item) {
     Term term;
     term.left = factor_of(job, &job->x, x, job->m, item);
     term.right = factor_of(job, &job->y, y, job->n, item);
     term.right.is_weighted = job->mirror == HERMITIAN;
     term.right.weight = alpha;
+#if IS_INTEGER
+    term.left.is_unsigned = X_IS_UNSIGNED;
+    term.right.is_unsigned = Y_IS_UNSIGNED;
+    term.left.zero_point = (int)integer_scalar(frame, 0);
+    term.right.zero_point = (int)integer_scalar(frame, 1);
+#endif
     return term;
 }
 
@@ -68,6 +82,9 @@ INLINE input fetch_element(const Factor* factor, extent row, extent p) {
 }
 
 INLINE number weigh(const Factor* factor, number value) {
+#if IS_INTEGER
+    value = (factor->is_unsigned ? value & 255 : value) - factor->zero_point;
+#endif
     value = conjugate_if(factor->conjugate, value);
     return factor->is_weighted ? scale(factor->weight, value) : value;
 }

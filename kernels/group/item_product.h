@@ -77,7 +77,7 @@ INLINE void store_vectors(const Job* job, const Columns* sums, Tile tile, GLOBAL
     }
 }
 
-INLINE void store_elements(const Job* job, const Columns* sums, Tile tile, GLOBAL output* matrix, number alpha,
+INLINE void store_elements(const Job* job, const Columns* sums, Tile tile, Target target, number alpha,
                            number beta) {
     number elements[TILE_COLS][TILE_ROWS];
     FOR_EACH_VECTOR(c, v) lanes_scatter(&elements[c][v * LANES], sums->at[c][v]);
@@ -86,20 +86,20 @@ INLINE void store_elements(const Job* job, const Columns* sums, Tile tile, GLOBA
             extent row = vector_row(job, tile, r / LANES) + r % LANES, col = tile.col + c;
             // A lane that has slid back holds a row that another has stored.
             if (row < tile.row + r / LANES * LANES) continue;
-            output old = load_old(job, matrix, row, col, beta);
-            store_result(job, matrix, row, col, scale(alpha, elements[c][r]), beta, old);
+            output old = load_old(job, target, row, col, beta);
+            store_result(job, target, row, col, scale(alpha, elements[c][r]), beta, old);
         }
     }
 }
 
-INLINE void store_tile(const Job* job, const Columns* sums, Tile tile, GLOBAL output* matrix, number alpha,
+INLINE void store_tile(const Job* job, const Columns* sums, Tile tile, Target target, number alpha,
                        number beta) {
     const int triangle = (int)job->c.triangle;
     const bool is_whole = triangle == WHOLE || block_is_outside(-triangle, tile.row, TILE_ROWS, tile.col, TILE_COLS);
     const bool is_own = vector_row(job, tile, 0) == tile.row;
-    if (OUTPUT_TYPE == NUMBER_TYPE && C_ROW_STRIDE == 1 && is_whole && is_own) {
-        store_vectors(job, sums, tile, (GLOBAL number*)matrix, alpha, beta);
+    if (!IS_FUSED && OUTPUT_TYPE == NUMBER_TYPE && C_ROW_STRIDE == 1 && is_whole && is_own) {
+        store_vectors(job, sums, tile, (GLOBAL number*)target.matrix, alpha, beta);
     } else {
-        store_elements(job, sums, tile, matrix, alpha, beta);
+        store_elements(job, sums, tile, target, alpha, beta);
     }
 }

@@ -52,9 +52,22 @@ typedef struct {
     Operand x, y, c;
 } Job;
 
-#define PRODUCT_PARAMETERS                                                                     \
+// An operator's product has a frame too, whose axes are C's rows, its columns and the batch. That
+// holds its post-ops and, as its first two scalars, the zero points of X and Y. Its beta is zero.
+#ifdef OPERANDS
+#include "group/post.h"
+#define IS_FUSED 1
+#define AND_FRAME FRAME_PARAMETERS,
+#else
+#define IS_FUSED 0
+#define AND_FRAME
+#define FRAME 0
+typedef int Frame;
+#endif
+
+#define PRODUCT_PARAMETERS                                                                                \
     Job given, number alpha, number beta, GLOBAL const input *x, GLOBAL const input *y, GLOBAL output *c, \
-        i64 first_group
+        AND_FRAME i64 first_group
 
 #define FIX(field, constant) \
     if ((constant) != ANY) field = (constant)
@@ -83,7 +96,7 @@ INLINE Job specialized(Job job) {
 // Where one item's matrix starts. Batch axes that do not merge into one are "inner", fastest first.
 INLINE i64 item_offset(const Job* job, const Operand* operand, i64 item) {
     i64 offset = operand->offset;
-    _Pragma("unroll") for (int axis = 0; axis < MOST_INNER_AXES; ++axis) {
+    ALWAYS_UNROLL for (int axis = 0; axis < MOST_INNER_AXES; ++axis) {
         if (axis < job->inner_axes) {
             offset += item % job->inner_len[axis] * operand->inner_stride[axis];
             item /= job->inner_len[axis];

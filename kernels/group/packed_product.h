@@ -88,15 +88,15 @@ INLINE void stage_sums(const Sums* sums, Seat seat, u32 block, Staging staging, 
 }
 
 // The new value of C at `index` of the sequence, whose sum is at `offset` in `results`.
-INLINE output staged_result(const Job* job, Staging staging, LOCAL const number* results, u32 index, u32 offset,
-                            number alpha, number beta, output old) {
+INLINE output staged_result(const Job* job, const Frame* frame, Staging staging, LOCAL const number* results, i64 first,
+                            u32 index, u32 offset, number alpha, number beta, output old) {
     Place at = place_of(staging, index);
     number product = scale(alpha, results[offset]);
     if (job->mirror != GENERAL) {
         number opposite = scale(alpha, results[local_offset(staging, at.item, at.col, at.row)]);
         product = add(product, conjugate_if(job->mirror == HERMITIAN, opposite));
     }
-    return updated(job, at.row, at.col, product, beta, old);
+    return updated(job, target_of(job, frame, 0, first + at.item), at.row, at.col, product, beta, old);
 }
 
 // A triangle of C goes out in packets of one element, so a packet is wanted whole or not at all.
@@ -108,15 +108,15 @@ INLINE bool packet_is_result(const Job* job, Staging staging, u32 index, u32 end
 #define STORE_TURNS CEIL_DIV(ITEMS * M * N, GROUP_SIZE * C_WIDTH)
 
 // Updates `items` matrices of C, from `first` on.
-INLINE void store_staged(const Job* job, Staging staging, LOCAL const number* results, GLOBAL output* c, i64 first,
-                         u32 items, number alpha, number beta) {
+INLINE void store_staged(const Job* job, const Frame* frame, Staging staging, LOCAL const number* results,
+                         GLOBAL output* c, i64 first, u32 items, number alpha, number beta) {
     const u32 end = items * M * N;
     c += item_offset(job, &job->c, first);
     Packet packets[STORE_TURNS];
     UNROLL for (u32 turn = 0; turn < STORE_TURNS; ++turn) {
         u32 index = (turn * GROUP_SIZE + local_id()) * C_WIDTH;
         packets[turn] = zero_packet();
-        if (!is_zero(beta) && packet_is_result(job, staging, index, end)) {
+        if (reads_old(beta) && packet_is_result(job, staging, index, end)) {
             GLOBAL output* from = c + global_offset_of(job, &job->c, staging, first, index);
             LOAD_PACKET(packets[turn], GLOBAL, from, C_WIDTH * sizeof(output));
         }
@@ -129,7 +129,7 @@ INLINE void store_staged(const Job* job, Staging staging, LOCAL const number* re
             UNROLL for (int e = 0; e < C_WIDTH; ++e) {
                 const output old = output_at(packets[turn], e);
                 set_output(&packets[turn], e,
-                            staged_result(job, staging, results, index + e, offset + e, alpha, beta, old));
+                            staged_result(job, frame, staging, results, first, index + e, offset + e, alpha, beta, old));
             }
             GLOBAL output* to = c + global_offset_of(job, &job->c, staging, first, index);
             store_packet(to, packets[turn], C_WIDTH * sizeof(output));
@@ -138,8 +138,8 @@ INLINE void store_staged(const Job* job, Staging staging, LOCAL const number* re
     if (M * N % C_WIDTH != 0) {
         NO_UNROLL for (u32 index = end - end % C_WIDTH + local_id(); index < end; index += GROUP_SIZE) {
             GLOBAL output* to = c + global_offset_of(job, &job->c, staging, first, index);
-            output old = is_zero(beta) ? to_output(beta) : *to;
-            *to = staged_result(job, staging, results, index, index, alpha, beta, old);
+            output old = reads_old(beta) ? *to : to_output(from_real(0));
+            *to = staged_result(job, frame, staging, results, first, index, index, alpha, beta, old);
         }
     }
 }

@@ -30,21 +30,21 @@ typedef struct {
 typedef struct {
     u32 row, depth;
     bool exists;
-} Spot;
+} PanelSpot;
 
 INLINE u32 panel_pitch(u32 rows) { return rows + PANEL_PAD; }
 
 // Where the calling item's packet of `width` elements starts in the given turn.
-INLINE Spot spot_of(u32 rows, bool is_along_depth, u32 width, u32 turn) {
+INLINE PanelSpot spot_of(u32 rows, bool is_along_depth, u32 width, u32 turn) {
     u32 index = (turn * GROUP_SIZE + local_id()) * width;
-    Spot spot = {is_along_depth ? index / TILE_DEPTH : index % rows,
+    PanelSpot spot = {is_along_depth ? index / TILE_DEPTH : index % rows,
                  is_along_depth ? index % TILE_DEPTH : index / rows, index < rows * TILE_DEPTH};
     return spot;
 }
 
 INLINE void fetch_checked(Panel* panel) {
     UNROLL for (int turn = 0; turn < MOST_PANEL_TURNS * PACKET_WIDTH; ++turn) {
-        Spot spot = spot_of(panel->rows, panel->is_along_depth, 1, turn);
+        PanelSpot spot = spot_of(panel->rows, panel->is_along_depth, 1, turn);
         extent row = panel->first_row + spot.row, p = panel->first_depth + spot.depth;
         bool is_inside = spot.exists && row < panel->factor.rows && p < panel->end_depth;
         panel->held[turn / PACKET_WIDTH][turn % PACKET_WIDTH] =
@@ -54,7 +54,7 @@ INLINE void fetch_checked(Panel* panel) {
 
 INLINE void stash_checked(const Panel* panel, LOCAL number* to) {
     UNROLL for (int turn = 0; turn < MOST_PANEL_TURNS * PACKET_WIDTH; ++turn) {
-        Spot spot = spot_of(panel->rows, panel->is_along_depth, 1, turn);
+        PanelSpot spot = spot_of(panel->rows, panel->is_along_depth, 1, turn);
         extent row = panel->first_row + spot.row, p = panel->first_depth + spot.depth;
         number value = finish_element(&panel->factor, row, p, panel->held[turn / PACKET_WIDTH][turn % PACKET_WIDTH]);
         if (spot.exists) {
@@ -68,7 +68,7 @@ INLINE void fetch_packets(Panel* panel, bool is_along_depth) {
     const Factor* factor = &panel->factor;
     GLOBAL const input* start = factor->start + panel->first_depth * factor->depth_stride;
     UNROLL for (int turn = 0; turn < MOST_PANEL_TURNS; ++turn) {
-        Spot spot = spot_of(panel->rows, is_along_depth, PACKET_WIDTH, turn);
+        PanelSpot spot = spot_of(panel->rows, is_along_depth, PACKET_WIDTH, turn);
         extent last_row = factor->rows - (is_along_depth ? 1 : PACKET_WIDTH);
         extent row = MIN(panel->first_row + (extent)spot.row, last_row);
         if (spot.exists) {
@@ -83,7 +83,7 @@ INLINE void fetch_packets(Panel* panel, bool is_along_depth) {
 INLINE void stash_packets(const Panel* panel, bool is_along_depth, LOCAL number* to) {
     const u32 pitch = panel_pitch(panel->rows);
     UNROLL for (int turn = 0; turn < MOST_PANEL_TURNS; ++turn) {
-        Spot spot = spot_of(panel->rows, is_along_depth, PACKET_WIDTH, turn);
+        PanelSpot spot = spot_of(panel->rows, is_along_depth, PACKET_WIDTH, turn);
         if (spot.exists) {
             LOCAL number* start = to + spot.depth * pitch + spot.row;
             UNROLL for (int e = 0; e < PACKET_WIDTH; ++e) {

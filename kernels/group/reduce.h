@@ -1,48 +1,60 @@
-// Sums across a team of work-items, in a fixed order, and a sum of squares that keeps its range.
+// The sum, product, least or greatest over a team of work-items, in a fixed order.
+//
+// A team is `size` items, `gap` apart; both are powers of two. So with the group laid over a tile, a
+// team is one of its rows or one of its columns, and with `size` = GROUP_SIZE it is the whole group:
+//
+//     0 1 2 3        rows:     size = 4, gap = 1
+//     4 5 6 7        columns:  size = 2, gap = 4
+//
+// Items are numbered by `lane_ordered_id`.
 #pragma once
-#include "dialect/number.h"
+#include "dialect/shuffle.h"
 
-// The sum of `value` over each aligned team of `team_size` items, a power of two. A team's first
-// item gets it. `scratch` holds a real for each item of the group, all of which make the call.
-INLINE real team_sum(real value, u32 team_size, LOCAL real* scratch) {
-    for (u32 gap = team_size / 2; gap > 0; gap /= 2) {
-        scratch[local_id()] = value;
+#define SUM 0
+#define PRODUCT 1
+#define LEAST 2
+#define GREATEST 3
+#define GREATEST_NUMBER 4  // which passes over NaN, where LEAST and GREATEST give it
+
+// The values that one item combines from local memory between barriers.
+#define FAN_IN 16
+
+typedef struct {
+    u32 size, gap;
+    // A real for each item of the group, unless the team is within a subgroup.
+    LOCAL real* scratch;
+} Team;
+
+INLINE real identity_of(int reduction) {
+    return reduction == SUM ? 0 : reduction == PRODUCT ? 1 : reduction == LEAST ? INF : -INF;
+}
+
+INLINE real combine(int reduction, real a, real b) {
+    if (reduction == SUM) return a + b;
+    if (reduction == PRODUCT) return a * b;
+    if (reduction == GREATEST_NUMBER) return fmax(a, b);
+#if PTX_ARCH >= 80 && !IS_DOUBLE
+    if (reduction == LEAST) asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    if (reduction == GREATEST) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+#else
+    return (reduction == LEAST ? a < b : a > b) || a != a ? a : b;
+#endif
+}
+
+// All items of the group make the call, and each gets its team's result.
+INLINE real team_reduce(Team team, int reduction, real value) {
+    const u32 id = lane_ordered_id(), span = team.size * team.gap;
+    ALWAYS_UNROLL for (u32 flip = 1; flip < SUBGROUP_WIDTH; flip *= 2) {
+        if (flip >= team.gap && flip < span) value = combine(reduction, value, exchange_real(value, flip));
+    }
+    for (u32 gap = MAX(team.gap, SUBGROUP_WIDTH); gap < span; gap *= FAN_IN) {
+        const u32 reach = MIN(gap * FAN_IN, span), first = id / reach * reach + id % gap;
+        team.scratch[id] = value;
         group_barrier();
-        if (local_id() % team_size < gap) value += scratch[local_id() + gap];
+        value = team.scratch[first];
+        for (u32 other = gap; other < reach; other += gap) value = combine(reduction, value, team.scratch[first + other]);
         group_barrier();
     }
     return value;
-}
-
-// Blue's method: values whose squares would overflow or underflow go, scaled by a power of two, into
-// sums of their own.
-#if IS_DOUBLE
-#define SMALL_BELOW 0x1p-511
-#define LARGE_ABOVE 0x1p486
-#define SMALL_SCALE 0x1p537
-#define LARGE_SCALE 0x1p-538
-#else
-#define SMALL_BELOW 0x1p-63f
-#define LARGE_ABOVE 0x1p52f
-#define SMALL_SCALE 0x1p75f
-#define LARGE_SCALE 0x1p-76f
-#endif
-
-typedef struct {
-    real small, medium, large;
-} Squares;
-
-INLINE void add_square(Squares* squares, real value) {
-    const real size = fabs(value);
-    const bool is_large = size > LARGE_ABOVE, is_small = size < SMALL_BELOW;
-    const real scaled = size * (is_large ? LARGE_SCALE : is_small ? SMALL_SCALE : (real)1);
-    squares->large += is_large ? scaled * scaled : 0;
-    squares->small += is_small ? scaled * scaled : 0;
-    squares->medium += is_large || is_small ? 0 : scaled * scaled;
-}
-
-INLINE real root_of(Squares squares) {
-    if (squares.large > 0) return sqrt(squares.large + squares.medium * LARGE_SCALE * LARGE_SCALE) / LARGE_SCALE;
-    const real small = sqrt(squares.small) / SMALL_SCALE, medium = sqrt(squares.medium);
-    return squares.small > 0 && medium == medium ? hypot(small, medium) : medium;
 }

@@ -38,12 +38,12 @@ INLINE void add_term(Row* sums, u32 lane, bool loads, Term term, Tile tile) {
     }
 }
 
-INLINE void store_row(const Job* job, const Row* sums, u32 lane, Tile tile, GLOBAL output* matrix, number alpha,
+INLINE void store_row(const Job* job, const Row* sums, u32 lane, Tile tile, Target target, number alpha,
                       number beta) {
     const extent row = tile.row + lane;
     output old[TILE_COLS];
-    UNROLL for (int c = 0; c < TILE_COLS; ++c) old[c] = load_old(job, matrix, row, tile.col + c, beta);
+    UNROLL for (int c = 0; c < TILE_COLS; ++c) old[c] = load_old(job, target, row, tile.col + c, beta);
     UNROLL for (int c = 0; c < TILE_COLS; ++c) {
-        store_result(job, matrix, row, tile.col + c, scale(alpha, sums->at[c]), beta, old[c]);
+        store_result(job, target, row, tile.col + c, scale(alpha, sums->at[c]), beta, old[c]);
     }
 }

@@ -66,7 +66,7 @@ INLINE void add_own_mirror(const Job* job, Sums* sums, Seat seat, LOCAL number* 
     }
 }
 
-INLINE void store_packets(const Job* job, const Sums* sums, Seat seat, Tile tile, GLOBAL output* matrix,
+INLINE void store_packets(const Job* job, const Sums* sums, Seat seat, Tile tile, Target target,
                           number alpha, number beta) {
     UNROLL for (int c = 0; c < ITEM_COLS; ++c) {
         const extent col = tile.col + owned_col(seat, c);
@@ -74,45 +74,44 @@ INLINE void store_packets(const Job* job, const Sums* sums, Seat seat, Tile tile
         UNROLL for (int r = 0; r < ITEM_ROWS; r += C_WIDTH) {
             const extent row = tile.row + owned_row(seat, r);
             packets[r / C_WIDTH] = zero_packet();
-            if (!is_zero(beta) && is_result(job, row, col)) {
-                LOAD_PACKET(packets[r / C_WIDTH], GLOBAL, result_at(job, matrix, row, col), C_WIDTH * sizeof(output));
+            if (reads_old(beta) && is_result(job, row, col)) {
+                LOAD_PACKET(packets[r / C_WIDTH], GLOBAL, result_at(job, target, row, col), C_WIDTH * sizeof(output));
             }
         }
         UNROLL for (int r = 0; r < ITEM_ROWS; r += C_WIDTH) {
             const extent row = tile.row + owned_row(seat, r);
+            if (!is_result(job, row, col)) continue;
             Packet packet = packets[r / C_WIDTH];
             UNROLL for (int e = 0; e < C_WIDTH; ++e) {
                 number product = scale(alpha, sums->at[r + e][c]);
-                set_output(&packet, e, updated(job, row + e, col, product, beta, output_at(packet, e)));
+                set_output(&packet, e, updated(job, target, row + e, col, product, beta, output_at(packet, e)));
             }
-            if (is_result(job, row, col)) {
-                store_packet(result_at(job, matrix, row, col), packet, C_WIDTH * sizeof(output));
-            }
+            store_packet(result_at(job, target, row, col), packet, C_WIDTH * sizeof(output));
         }
     }
 }
 
-INLINE void store_elements(const Job* job, const Sums* sums, Seat seat, Tile tile, GLOBAL output* matrix,
+INLINE void store_elements(const Job* job, const Sums* sums, Seat seat, Tile tile, Target target,
                            number alpha, number beta) {
     UNROLL for (int c = 0; c < ITEM_COLS; ++c) {
         const extent col = tile.col + owned_col(seat, c);
         output old[ITEM_ROWS];
         UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
-            old[r] = load_old(job, matrix, tile.row + owned_row(seat, r), col, beta);
+            old[r] = load_old(job, target, tile.row + owned_row(seat, r), col, beta);
         }
         UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
             number product = scale(alpha, sums->at[r][c]);
-            store_result(job, matrix, tile.row + owned_row(seat, r), col, product, beta, old[r]);
+            store_result(job, target, tile.row + owned_row(seat, r), col, product, beta, old[r]);
         }
     }
 }
 
-INLINE void store_tile(const Job* job, const Sums* sums, Seat seat, Tile tile, GLOBAL output* matrix, number alpha,
+INLINE void store_tile(const Job* job, const Sums* sums, Seat seat, Tile tile, Target target, number alpha,
                        number beta) {
     // A triangle's edge would cut packets.
     if (C_WIDTH > 1 && (job->c.triangle == WHOLE || tile.row != tile.col)) {
-        store_packets(job, sums, seat, tile, matrix, alpha, beta);
+        store_packets(job, sums, seat, tile, target, alpha, beta);
     } else {
-        store_elements(job, sums, seat, tile, matrix, alpha, beta);
+        store_elements(job, sums, seat, tile, target, alpha, beta);
     }
 }

@@ -16,7 +16,7 @@ typedef struct {
 
 // `start`, moved to the walk's element `index`. `axes` is the walk's, as a constant where possible.
 INLINE Offsets walk_to(const Walk* walk, int axes, Offsets start, i64 index) {
-    _Pragma("unroll") for (int axis = 0; axis < MOST_AXES; ++axis) {
+    ALWAYS_UNROLL for (int axis = 0; axis < MOST_AXES; ++axis) {
         if (axis < axes) {
             i64 rest = axis + 1 < axes ? index / walk->len[axis] : 0;
             index -= rest * walk->len[axis];

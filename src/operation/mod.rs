@@ -32,7 +32,7 @@ pub use scalar::Scalar;
 use crate::view::Strided;
 use crate::{DType, Error, Layout, Result};
 
-/// Offsets matter to a plan within this many bytes.
+/// The widest load or store. Offsets matter to a plan within this many bytes.
 pub(crate) const PACKET_BYTES: usize = 16;
 
 /// Which memory holds a tensor.

@@ -5,12 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use bytemuck::{Pod, Zeroable, bytes_of};
 use manymat_device::{Arg, Source};
 
-use super::library::{Entry, Types, launch, scalar_bytes};
+use super::library::{Entry, Types, define_teams, launch, scalar_bytes};
 use crate::routine::{Reduction, Update};
 use crate::view::{Axes, Axis, merge};
 use crate::{
-    Any, Batch, Device, DeviceError, DeviceKind, Error, Limits, Order, Over, Queue, Result, View,
-    c64,
+    Any, Batch, Device, DeviceError, DeviceInfo, DeviceKind, Error, Limits, Order, Over, Queue,
+    Result, View, c64,
 };
 
 static UPDATE: Entry = Entry::new("update", "blas/update.cl");
@@ -98,9 +98,18 @@ impl Flavour {
         source
     }
 
-    pub(super) fn reduce(self, reduction: Reduction, limits: &Limits, group_size: usize) -> Source {
-        let mut source = self.source(&REDUCE, limits, group_size, reduction as i64);
-        source.local_bytes = group_size * self.types.number.real().size();
+    pub(super) fn reduce(
+        self,
+        reduction: Reduction,
+        device: &DeviceInfo,
+        group_size: usize,
+    ) -> Source {
+        let mut source = self.source(&REDUCE, &device.limits, group_size, reduction as i64);
+        let real = self.types.number.real();
+        // A CPU's teams are single work-items.
+        let span = if device.kind == DeviceKind::Cpu { 1 } else { group_size };
+        define_teams(&mut source, &device.limits, span, real);
+        source.local_bytes = group_size * real.size();
         source
     }
 
@@ -253,11 +262,8 @@ impl Pass<'_> {
         let types = Types { input: x.dtype(), output: to.dtype(), number: x.dtype().scalar() };
         let flavour =
             Flavour { types, axes: elements.axes, conjugates: inputs.map(View::is_conjugated) };
-        let kernel = device.raw.kernel(&flavour.reduce(
-            self.reduction,
-            &device.info().limits,
-            group_size,
-        ))?;
+        let kernel =
+            device.raw.kernel(&flavour.reduce(self.reduction, device.info(), group_size))?;
         let args = [
             Arg::Value(bytes_of(&job)),
             Arg::Read(x.memory()),

@@ -6,8 +6,9 @@ use std::sync::{Arc, OnceLock};
 use arrayvec::ArrayVec;
 use manymat_device::{Arg, Kernel, Source};
 
+use super::Request;
 use crate::view::with_float;
-use crate::{DType, Float, Limits, Queue, Result, c64};
+use crate::{DType, DeviceError, DeviceInfo, Error, Float, Limits, Queue, Result, c64};
 
 macro_rules! files {
     ($($path:literal),* $(,)?) => {
@@ -29,19 +30,45 @@ const FILES: &[(&str, &str)] = files![
     "dialect/packet.h",
     "dialect/shuffle.h",
     "dialect/stored.h",
+    "dialect/types.h",
+    "group/attention.h",
+    "group/dropout.h",
     "group/epilogue.h",
     "group/factor.h",
+    "group/frame.h",
     "group/item_product.h",
     "group/job.h",
     "group/packed_product.h",
     "group/panel.h",
+    "group/post.h",
     "group/reduce.h",
     "group/register_tile.h",
+    "group/row.h",
+    "group/run.h",
+    "group/softmax.h",
+    "group/squares.h",
     "group/stage.h",
+    "group/statistics.h",
     "group/team_product.h",
     "group/tiled_product.h",
     "group/tiles.h",
     "group/walk.h",
+    "ops/argmax.cl",
+    "ops/attention_decode.cl",
+    "ops/attention_steps.cl",
+    "ops/attention_tiled.cl",
+    "ops/indexed.cl",
+    "ops/map.cl",
+    "ops/norm.cl",
+    "ops/norm_backward.cl",
+    "ops/quantize.cl",
+    "ops/reduce.cl",
+    "ops/rope.cl",
+    "ops/scatter.cl",
+    "ops/softmax.cl",
+    "ops/softmax_backward.cl",
+    "ops/sparse.cl",
+    "ops/transpose.cl",
 ];
 
 /// The groups of one launch. Their work-items can be counted in 32 bits, as some devices need.
@@ -67,10 +94,10 @@ impl Entry {
         Self { name, file, body: OnceLock::new() }
     }
 
-    /// The source with the constants of `dialect/core.h` and `dialect/number.h`.
-    pub(super) fn source(
+    /// The source with the constants of `dialect/core.h` and `dialect/types.h`.
+    pub(super) fn computing_in(
         &self,
-        types: Types,
+        number: DType,
         limits: &Limits,
         group_size: usize,
         unrolls: bool,
@@ -83,11 +110,70 @@ impl Entry {
         let mut source = Source::new(self.name, body.clone(), group_size);
         source.define("", "PTX_ARCH", limits.ptx_arch.unwrap_or(0).into());
         source.define("", "UNROLLS", unrolls.into());
-        source.define("", "INPUT_TYPE", type_code(types.input));
-        source.define("", "OUTPUT_TYPE", type_code(types.output));
-        source.define("", "NUMBER_TYPE", type_code(types.number));
+        source.define("", "NUMBER_TYPE", type_code(number));
         source
     }
+
+    /// The same, for a kernel with an `input` and an `output` type.
+    pub(super) fn source(
+        &self,
+        types: Types,
+        limits: &Limits,
+        group_size: usize,
+        unrolls: bool,
+    ) -> Source {
+        let mut source = self.computing_in(types.number, limits, group_size, unrolls);
+        source.define("", "INPUT_TYPE", type_code(types.input));
+        source.define("", "OUTPUT_TYPE", type_code(types.output));
+        source
+    }
+}
+
+/// Sets up `group/reduce.h` for teams that span so many work-items, and gives the bytes of its scratch.
+pub(super) fn define_teams(
+    source: &mut Source,
+    limits: &Limits,
+    span: usize,
+    real: DType,
+) -> usize {
+    const SHUFFLE_NONE: i64 = 3;
+    let widths = limits.subgroup_widths.iter().copied();
+    let width = widths.filter(|&width| span > 1 && source.group_size.is_multiple_of(width)).max();
+    let (shuffle, width) =
+        limits.shuffle.zip(width).map_or((SHUFFLE_NONE, 1), |(how, width)| (how as i64, width));
+    source.define("", "SHUFFLE", shuffle);
+    source.define("", "SUBGROUP_WIDTH", width as i64);
+    if span > width { source.group_size * real.size() } else { 0 }
+}
+
+/// Runs `compile`, and again with smaller groups if the driver refuses a kernel's for its registers.
+/// An implementation that was picked by its index is not replaced.
+pub(super) fn within_group_limit<T>(
+    device: &DeviceInfo,
+    request: Request,
+    compile: impl Fn(&DeviceInfo) -> Result<T>,
+) -> Result<T> {
+    let mut device = device.clone();
+    loop {
+        match compile(&device) {
+            Err(Error::Device(DeviceError::GroupTooLarge { allowed, .. }))
+                if (1..device.limits.max_group_size).contains(&allowed) && request.index == 0 =>
+            {
+                device.limits.max_group_size = allowed;
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+/// The largest power of two, up to `most`, that divides `value`.
+pub(super) fn power_of_two_in(value: usize, most: usize) -> usize {
+    1 << (value | most).trailing_zeros()
+}
+
+/// The time of stages that overlap imperfectly: a little more than the longest.
+pub(super) fn bottleneck(times: [f64; 4]) -> f64 {
+    times.iter().map(|time| time.powi(4)).sum::<f64>().sqrt().sqrt()
 }
 
 pub(super) fn type_code(dtype: DType) -> i64 {

@@ -1,35 +1,83 @@
-//! Operators as sequences of kernel launches.
-use super::{Implementation, Path, Request};
+//! Operators as programs: short sequences of launches, with their temporaries in a workspace.
+//!
+//! Lowering is a pure function of the problem and the device's limits. A program holds no buffer and
+//! no scalar, only where in each kernel's arguments they go.
+
+mod attention;
+mod builder;
+mod frame;
+mod indexed;
+mod launch;
+mod map;
+mod matmul;
+mod norm;
+mod reduce;
+mod rows;
+mod sparse;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use manymat_device::Kernel;
+
+use self::builder::Builder;
+use self::launch::Launch;
+use super::library::within_group_limit;
+use super::{Implementation, Request};
 use crate::operation::{Bindings, Problem};
 use crate::{Device, Queue, Result};
-use std::sync::Arc;
+
+/// A problem's chosen implementation, compiled.
 pub(crate) struct Program {
     pub(crate) implementation: Implementation,
     pub(crate) workspace_bytes: usize,
+    /// None on the host.
+    launches: Vec<(Kernel, Launch)>,
 }
+
 impl Program {
+    /// The implementations that `request`'s path allows, best first.
     pub(crate) fn implementations(
         problem: &Problem,
         device: &Device,
         request: Request,
     ) -> Result<Vec<Implementation>> {
-        Ok(vec![Self::prepare(problem, device, request)?.implementation.clone()])
+        Builder::list(problem, device.info(), request)
     }
-    pub(crate) fn prepare(problem: &Problem, _: &Device, _: Request) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self {
-            implementation: Implementation { path: Path::Host, tiles: String::new() },
-            workspace_bytes: problem.workspace.bytes,
-        }))
+
+    /// The implementation that `request` picks, from the device's cache if it is there.
+    pub(crate) fn prepare(
+        problem: &Problem,
+        device: &Device,
+        request: Request,
+    ) -> Result<Arc<Self>> {
+        device.plans.operators.get_or_make(&(problem.clone(), request), || {
+            let places = problem.stages.iter().flat_map(|stage| &stage.outputs);
+            places.into_iter().try_for_each(|place| device.check_supports(place.dtype))?;
+            within_group_limit(device.info(), request, |info| {
+                let (implementation, workspace_bytes, launches) =
+                    Builder::lower(problem, info, request)?;
+                let compile = |launch: Launch| Ok((device.raw.kernel(&launch.source)?, launch));
+                let launches = launches.into_iter().map(compile).collect::<Result<_>>()?;
+                Ok(Arc::new(Self { implementation, workspace_bytes, launches }))
+            })
+        })
     }
+
     pub(crate) fn kernel_names(&self) -> Vec<&'static str> {
-        Vec::new()
+        self.launches.iter().map(|(_, launch)| launch.source.entry).collect()
     }
+
+    /// Enqueues it on the buffers and scalars of a call whose problem is the one that it was made for.
     pub(crate) fn launch(
         &self,
-        _: &Queue,
-        _: &Bindings<'_>,
-        _: &manymat_device::Buffer,
+        queue: &Queue,
+        bindings: &Bindings<'_>,
+        workspace: &manymat_device::Buffer,
     ) -> Result<()> {
-        Err(crate::Error::NoImplementation { reason: "no kernels".into() })
+        self.launches
+            .iter()
+            .try_for_each(|(kernel, launch)| launch.enqueue(queue, kernel, bindings, workspace))
     }
 }

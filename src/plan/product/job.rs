@@ -1,5 +1,7 @@
 //! A product as a kernel sees it: the argument and the constants of `kernels/group/job.h`.
 
+use std::mem::offset_of;
+
 use bytemuck::{Pod, Zeroable};
 use manymat_device::Source;
 
@@ -58,6 +60,17 @@ impl JobOperand {
 impl Job {
     pub(super) fn new(product: &Product, call: &Call<'_>) -> Self {
         Self::placed(product, call.count, call.offsets)
+    }
+
+    /// The job as words, and which of those are the offsets of X, Y and C.
+    pub(super) fn words(product: &Product, count: usize) -> (Vec<i64>, [usize; 3]) {
+        let offset = |operand| {
+            offset_of!(Self, operands)
+                + operand * size_of::<JobOperand>()
+                + offset_of!(JobOperand, offset)
+        };
+        let words = bytemuck::cast_slice(&[Self::placed(product, count, [0; 3])]).to_vec();
+        (words, [0, 1, 2].map(|operand| offset(operand) / size_of::<i64>()))
     }
 
     fn placed(product: &Product, count: usize, offsets: [usize; 3]) -> Self {
@@ -191,9 +204,4 @@ impl Seating {
     pub(super) fn sums(self) -> usize {
         self.per_item[0] * self.per_item[1]
     }
-}
-
-/// The largest power of two, up to `most`, that divides `value`.
-pub(super) fn power_of_two_in(value: usize, most: usize) -> usize {
-    1 << (value | most).trailing_zeros()
 }

@@ -14,14 +14,15 @@ use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use manymat_device::{Arg, Kernel, Source};
+pub(super) use problem::Matrices;
 pub(crate) use problem::{Call, Product};
 
-use super::library::{launch, scalar_bytes};
+use super::library::{launch, scalar_bytes, within_group_limit};
 use super::{Implementation, Path, Request};
-use crate::{Device, DeviceError, DeviceInfo, Queue, Result, c64};
+use crate::{Device, DeviceInfo, Queue, Result, c64};
 
 /// One tiling of one path. It displays as its tiles.
-trait Variant: fmt::Display + Send + Sync {
+pub(super) trait Variant: fmt::Display + Send + Sync {
     fn source(&self, product: &Product, device: &DeviceInfo) -> Source;
     /// The groups that `count` items keep busy.
     fn groups(&self, product: &Product, count: usize) -> usize;
@@ -29,11 +30,6 @@ trait Variant: fmt::Display + Send + Sync {
 
 /// A path's tilings, best first, or why it cannot run the problem.
 type Variants = Result<Vec<Box<dyn Variant>>, String>;
-
-/// The time of stages that overlap imperfectly: a little more than the longest.
-fn bottleneck(times: [f64; 4]) -> f64 {
-    times.iter().map(|time| time.powi(4)).sum::<f64>().sqrt().sqrt()
-}
 
 /// Puts variants in order of their cost.
 fn ranked<V: Variant + 'static>(mut costed: Vec<(f64, V)>) -> Vec<Box<dyn Variant>> {
@@ -68,27 +64,34 @@ impl Product {
     /// The implementation that `request` picks, from the device's cache if it is there.
     pub(crate) fn prepare(&self, device: &Device, request: Request) -> Result<Arc<Prepared>> {
         device.plans.products.get_or_make(&(*self, request), || {
-            let mut info = device.info().clone();
-            loop {
-                let candidate = choose::pick(self, &info, request)?;
+            within_group_limit(device.info(), request, |info| {
+                let candidate = choose::pick(self, info, request)?;
                 let implementation = candidate.describe();
-                let Some(variant) = candidate.variant else {
-                    return Ok(Arc::new(Prepared { implementation, kernel: None }));
+                let compile = |variant: Box<dyn Variant>| {
+                    device
+                        .raw
+                        .kernel(&variant.source(self, info))
+                        .map(|kernel| ProductKernel { variant, kernel })
                 };
-                match device.raw.kernel(&variant.source(self, &info)) {
-                    // A driver may allow a kernel smaller groups than the device, for its registers.
-                    Err(DeviceError::GroupTooLarge { allowed, .. })
-                        if allowed > 0 && request.index == 0 =>
-                    {
-                        info.limits.max_group_size = allowed;
-                    }
-                    kernel => {
-                        let kernel = Some(ProductKernel { variant, kernel: kernel? });
-                        return Ok(Arc::new(Prepared { implementation, kernel }));
-                    }
-                }
-            }
+                let kernel = candidate.variant.map(compile).transpose()?;
+                Ok(Arc::new(Prepared { implementation, kernel }))
+            })
         })
+    }
+
+    /// For an operator to launch: the tilings that `request`'s policy and path allow, best first.
+    pub(super) fn variants<'a>(
+        &'a self,
+        device: &'a DeviceInfo,
+        request: Request,
+    ) -> Result<impl Iterator<Item = (Path, Box<dyn Variant>)> + 'a> {
+        let candidates = choose::candidates(self, device, request)?;
+        Ok(candidates.filter_map(|candidate| Some((candidate.path, candidate.variant?))))
+    }
+
+    /// The kernel's job for `count` items, and which of its words are the offsets of X, Y and C.
+    pub(super) fn job_words(&self, count: usize) -> (Vec<i64>, [usize; 3]) {
+        job::Job::words(self, count)
     }
 
     /// The problem, the implementation taken, and a line for each path that was not.

@@ -2,14 +2,13 @@
 
 use std::fmt;
 
+pub(super) use crate::operation::PACKET_BYTES;
 use crate::plan::library::Types;
 use crate::routine::{Level3, Symmetry};
 use crate::view::{Axis, MOST_BATCH_AXES, merge};
 use crate::{Any, DType, Diag, Error, Result, Side, Uplo, View};
 
 pub(super) const MOST_INNER_AXES: usize = MOST_BATCH_AXES - 1;
-/// The widest load or store.
-pub(super) const PACKET_BYTES: usize = 16;
 
 /// The values are the kernels' codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,11 +69,20 @@ pub(crate) struct Call<'a> {
     pub(super) offsets: [usize; 3],
 }
 
+/// What a product needs to know of an operand, besides its batch axes.
+#[derive(Clone, Copy)]
+pub(in crate::plan) struct Matrices {
+    pub(in crate::plan) dtype: DType,
+    pub(in crate::plan) offset: usize,
+    /// Rows, then columns.
+    pub(in crate::plan) axes: [Axis; 2],
+    pub(in crate::plan) conjugate: bool,
+}
+
 impl Operand {
-    fn new(view: &View<'_, Any>) -> Self {
-        let [rows, cols] = view.matrix_axes();
+    fn new(Matrices { dtype, offset, axes: [rows, cols], conjugate }: Matrices) -> Self {
         let stride = |axis: Axis| if axis.len > 1 { axis.stride() } else { 0 };
-        let packet = PACKET_BYTES / view.dtype().size();
+        let packet = PACKET_BYTES / dtype.size();
         Self {
             rows: rows.len,
             cols: cols.len,
@@ -82,10 +90,10 @@ impl Operand {
             col_stride: stride(cols),
             item_stride: 0,
             inner_strides: [0; MOST_INNER_AXES],
-            alignment: 1 << (view.offset() | packet).trailing_zeros(),
+            alignment: 1 << (offset | packet).trailing_zeros(),
             structure: Structure::General,
             triangle: None,
-            conjugate: view.is_conjugated(),
+            conjugate,
         }
     }
 
@@ -166,8 +174,25 @@ impl Product {
         views: [&View<'a, Any>; 3],
         batch: &[Axis<3>],
     ) -> (Self, Call<'a>) {
-        let (input, output) = (views[0].dtype(), views[2].dtype());
-        let mut operands = views.map(Operand::new);
+        let matrices = views.map(|view| Matrices {
+            dtype: view.dtype(),
+            offset: view.offset(),
+            axes: view.matrix_axes(),
+            conjugate: view.is_conjugated(),
+        });
+        let product = Self::of(routine, matrices, batch);
+        let views = product.in_order(views);
+        let call = Call {
+            count: Axis::count(batch),
+            memory: views.map(View::memory),
+            offsets: views.map(View::offset),
+        };
+        (product, call)
+    }
+
+    pub(in crate::plan) fn of(routine: Level3, matrices: [Matrices; 3], batch: &[Axis<3>]) -> Self {
+        let (input, output) = (matrices[0].dtype, matrices[2].dtype);
+        let mut operands = matrices.map(Operand::new);
         let mut inner = merge(batch.iter().copied());
         // A single item keeps its strides, so that its plan can run more.
         let outermost = inner.pop().or(batch.last().copied()).map_or([0; 3], |axis| axis.strides);
@@ -218,18 +243,12 @@ impl Product {
             Level3::TrmmInPlace(Side::Right, ..) => (Structure::General, Alias::CIsX),
             _ => (Structure::General, Alias::Distinct),
         };
-        let types = Types { input, output, number: input.scalar() };
-        let mut product = Self { types, x, y, c, inner_lens, mirror, alias, is_swapped };
-        if !c.lines_are_cols() {
-            product = product.t();
-        }
-        let views = product.in_order(views);
-        let call = Call {
-            count: Axis::count(batch),
-            memory: views.map(View::memory),
-            offsets: views.map(View::offset),
+        let types = match input.is_integer() {
+            true => Types { input: DType::I8, output, number: DType::I32 },
+            false => Types { input, output, number: input.scalar() },
         };
-        (product, call)
+        let product = Self { types, x, y, c, inner_lens, mirror, alias, is_swapped };
+        if c.lines_are_cols() { product } else { product.t() }
     }
 
     /// The same problem, for the transpose of C.
@@ -243,7 +262,7 @@ impl Product {
     }
 
     /// Things of A, B and C, as those of X, Y and C.
-    fn in_order<T>(&self, [a, b, c]: [T; 3]) -> [T; 3] {
+    pub(in crate::plan) fn in_order<T>(&self, [a, b, c]: [T; 3]) -> [T; 3] {
         if self.is_swapped { [b, a, c] } else { [a, b, c] }
     }
 

@@ -183,7 +183,7 @@ fn sources_for(device: &DeviceInfo) -> Vec<(String, Source)> {
         }
         for reduction in [Reduction::Dot, Reduction::Norm] {
             sources
-                .push((format!("{reduction:?} {dtype}"), flavour.reduce(reduction, limits, 256)));
+                .push((format!("{reduction:?} {dtype}"), flavour.reduce(reduction, device, 256)));
         }
     }
     sources

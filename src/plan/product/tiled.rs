@@ -4,10 +4,10 @@ use std::fmt;
 
 use manymat_device::Source;
 
-use super::job::{self, Fixed, Seating, Tiles, power_of_two_in};
+use super::job::{self, Fixed, Seating, Tiles};
 use super::problem::{Operand, PACKET_BYTES, Product, Structure};
-use super::{Variant, Variants, bottleneck, ranked};
-use crate::plan::library::Entry;
+use super::{Variant, Variants, ranked};
+use crate::plan::library::{Entry, bottleneck, power_of_two_in};
 use crate::{DeviceInfo, DeviceKind};
 
 static ENTRY: Entry = Entry::new("tiled_product", "blas/tiled.cl");
@@ -66,6 +66,7 @@ pub(super) fn variants(product: &Product, device: &DeviceInfo, loads: Loads) -> 
             };
             let is_valid = takes(&product.x, rows)
                 && takes(&product.y, cols)
+                && depth >= tiled.width(product)
                 && (rows == cols || product.c.triangle.is_none());
             let fits = tiled.seating.seats() <= limits.max_group_size
                 && tiled.local_bytes(product) <= limits.local_memory

@@ -6,7 +6,7 @@
 use super::Packed;
 use super::staging::BANK_ROW_BYTES;
 use crate::Limits;
-use crate::plan::product::bottleneck;
+use crate::plan::library::bottleneck;
 use crate::plan::product::problem::Product;
 
 const LOCKSTEP: usize = 32;

@@ -10,10 +10,10 @@ use manymat_device::Source;
 
 use self::shape::Shape;
 use self::staging::{Staging, Use};
-use super::job::{self, Fixed, PREFIXES, Seating, power_of_two_in};
+use super::job::{self, Fixed, PREFIXES, Seating};
 use super::problem::{Alias, Operand, PACKET_BYTES, Product, Structure};
 use super::{Variant, Variants, ranked};
-use crate::plan::library::{Entry, MOST_GROUPS};
+use crate::plan::library::{Entry, MOST_GROUPS, power_of_two_in};
 use crate::{DeviceInfo, Limits};
 
 static ENTRY: Entry = Entry::new("packed_product", "blas/packed.cl");
@@ -49,6 +49,9 @@ pub(super) fn is_small(product: &Product) -> bool {
 
 pub(super) fn variants(product: &Product, device: &DeviceInfo) -> Variants {
     let limits = &device.limits;
+    if product.types.input.is_integer() {
+        return Err("it takes no integers".into());
+    }
     if product.sizes().iter().any(|size| !(1..=LARGEST_SIDE).contains(size)) {
         return Err(format!("it takes sizes from 1 to {LARGEST_SIDE}"));
     }

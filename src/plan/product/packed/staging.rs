@@ -2,7 +2,7 @@
 
 use manymat_device::Source;
 
-use crate::plan::product::job::power_of_two_in;
+use crate::plan::library::power_of_two_in;
 use crate::plan::product::problem::{Operand, PACKET_BYTES, Product};
 
 /// Local memory's banks repeat after this many bytes.

@@ -1,0 +1,64 @@
+// A team of work-items to each row, where a row is the frame's first ROW_AXES axes.
+//
+// The team takes its row in chunks, of which each lane holds HELD runs. A row that FITS in one chunk is
+// read once and stays in registers; a longer one is read again for each pass.
+//
+//     run    0 1 2 3 4 5 6 7 | 8 9 ...        TEAM_SIZE = 4, HELD = 2
+//     lane   0 1 2 3 0 1 2 3 | 0 1 ...
+//     chunk  0               | 1
+//
+// A team's lanes are neighbours if its row is contiguous. If instead neighbouring rows are, TEAM_GAP
+// teams interleave, so that the loads are still coalesced.
+//
+// Given: ROW_AXES, TEAM_SIZE, TEAM_GAP, HELD, FITS.
+#pragma once
+#include "group/post.h"
+#include "group/reduce.h"
+
+#define CHUNK_LEN (HELD * TEAM_SIZE * RUN_LEN)
+
+typedef struct {
+    Spot start;
+    bool exists;
+    u32 lane;
+    position len, chunks;
+    Team team;
+} Row;
+
+INLINE Row row_of(const Frame* frame, i64 first_group, LOCAL void* scratch) {
+    const u32 id = lane_ordered_id(), team = id / (TEAM_SIZE * TEAM_GAP) * TEAM_GAP + id % TEAM_GAP;
+    const position index = (position)(first_group + group_id()) * (GROUP_SIZE / TEAM_SIZE) + team;
+    const position len = count_of(frame, 0, ROW_AXES);
+    const Row row = {walk(frame, origin(), ROW_AXES, AXES, index),
+                     index < count_of(frame, ROW_AXES, AXES),
+                     id / TEAM_GAP % TEAM_SIZE,
+                     len,
+                     FITS ? 1 : CEIL_DIV(len + SKEWS * (RUN_LEN - 1), CHUNK_LEN),
+                     {TEAM_SIZE, TEAM_GAP, (LOCAL real*)scratch}};
+    return row;
+}
+
+INLINE bool leads(Row row) { return row.exists && row.lane == 0; }
+
+INLINE Run held_run(const Frame* frame, Row row, position chunk, int h) {
+    return only_if(row.exists, run_at(frame, row.start, ROW_AXES, (chunk * HELD + h) * TEAM_SIZE + row.lane));
+}
+
+#define FOR_CHUNKS(chunk, row) NO_UNROLL for (position chunk = 0; chunk < (row).chunks; ++chunk)
+// The last chunk of a pass is the likeliest to be in the cache for the next.
+#define FOR_CHUNKS_BACKWARDS(chunk, row) NO_UNROLL for (position chunk = (row).chunks - 1; chunk >= 0; --chunk)
+#define FOR_HELD(h) UNROLL for (int h = 0; h < HELD; ++h)
+
+// Declares `packets`, a chunk of operand `n`. Loading all before using any keeps them in flight together.
+#define LOAD_CHUNK(packets, frame, n, row, chunk) \
+    Packet packets[HELD];                         \
+    FOR_HELD(h) {                                 \
+        const Run run = held_run(frame, row, chunk, h); \
+        packets[h] = LOAD(frame, n, run);         \
+    }
+
+#define STORE_CHUNK(packets, frame, n, row, chunk)      \
+    FOR_HELD(h) {                                       \
+        const Run run = held_run(frame, row, chunk, h); \
+        STORE(frame, n, run, packets[h]);               \
+    }

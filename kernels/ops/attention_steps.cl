@@ -1,0 +1,25 @@
+// The elementwise steps of composed attention, a work-item to each element of OUT.
+//
+// Given: STEP. At KEYS it turns the dot products in OUT into scores. At VALUES it copies V with its
+// scales applied, and zeros beyond the key count.
+#include "group/attention.h"
+
+KERNEL attention_step(FRAME_PARAMETERS, i64 first_group) {
+    const Frame frame = FRAME;
+    const position index = (position)(first_group + group_id()) * GROUP_SIZE + local_id();
+    const position line_len = len_of(&frame, STEP == KEYS ? KEY_AXIS : VALUE_AXIS);
+    const position lines = STEP == KEYS ? count_of(&frame, HEAD_AXIS, PART_AXIS) : len_of(&frame, KEY_AXIS);
+    const position along = index % line_len, line = index / line_len % lines, task = index / line_len / lines;
+    if (task >= count_of(&frame, PART_AXIS, AXES)) return;
+    const Sequence sequence = sequence_of(&frame, task);
+
+    if (STEP == KEYS) {
+        const Spot row = row_spot(&frame, sequence, line), spot = moved(&frame, row, KEY_AXIS, along);
+        const position horizon = horizon_of(&frame, sequence, line);
+        WRITE_ONE(&frame, OUT, spot, score_of(&frame, row, along, horizon, READ_ONE(&frame, OUT, spot)));
+    } else {
+        const Spot spot = moved(&frame, moved(&frame, sequence.start, KEY_AXIS, line), VALUE_AXIS, along);
+        const real value = line < sequence.keys ? READ_ONE(&frame, VALUES, spot) : 0;
+        WRITE_ONE(&frame, OUT, spot, value_weight(&frame, sequence, line, value));
+    }
+}

@@ -1,0 +1,123 @@
+// Elementwise operators. The whole frame is one row, and each work-item has TURNS runs of it in flight.
+//
+//     run    0 1 2 ... GROUP_SIZE - 1 | GROUP_SIZE ...
+//     item   0 1 2 ... GROUP_SIZE - 1 | 0 ...
+//
+// Given: OPERATION, one of the codes below; TURNS.
+#include "group/dropout.h"
+#include "group/post.h"
+
+#define OUT 0
+#define INPUT 1
+#define OTHER 2  // also a condition, a mask, or a counter
+#define THIRD 3
+
+#define ALPHA 0  // also a start or a scale
+#define STEP 1   // also a threshold
+#define SEED 2
+#define STREAM 3
+
+#define CAST 0
+#define SELECT 1  // OTHER ? INPUT : THIRD
+#define IOTA 2
+#define DROPOUT 3
+#define ADD 4
+#define SUB 5
+#define MUL 6
+#define DIV 7
+#define EQUAL 8
+#define NOT_EQUAL 9
+#define LESS 10
+#define LESS_OR_EQUAL 11
+#define GREATER 12
+#define GREATER_OR_EQUAL 13
+
+#define COMPARE(a, b)                         \
+    (OPERATION == EQUAL           ? (a) == (b) \
+     : OPERATION == NOT_EQUAL     ? (a) != (b) \
+     : OPERATION == LESS          ? (a) < (b)  \
+     : OPERATION == LESS_OR_EQUAL ? (a) <= (b) \
+     : OPERATION == GREATER       ? (a) > (b)  \
+                                  : (a) >= (b))
+
+// Integers, and floats that are only moved, stay as bits.
+#define SOURCE_TYPE (OPERATION == IOTA ? TYPE(OUT) : TYPE(INPUT))
+#define IS_EXACT                                                                                    \
+    (POST_STEPS == 0 && ((IS_INTEGER_TYPE(SOURCE_TYPE) && IS_INTEGER_TYPE(TYPE(OUT))) ||            \
+                         (OPERATION <= SELECT && SOURCE_TYPE == TYPE(OUT))))
+
+INLINE u64 integer_quotient(i64 a, i64 b) {
+    if (b == 0) return 0;
+    if (!IS_SIGNED(SOURCE_TYPE)) return (u64)a / (u64)b;
+    return b == -1 ? -(u64)a : (u64)(a / b);
+}
+
+// Unsigned arithmetic wraps, and the compiler drops the bits that the output has no room for.
+INLINE u64 exact_result(const Frame* frame, u64 input, u64 other, u64 third, position count) {
+    const u64 alpha = integer_scalar(frame, ALPHA);
+    const i64 a = integer_from_bits(SOURCE_TYPE, input), b = integer_from_bits(SOURCE_TYPE, alpha * other);
+    switch (OPERATION) {
+    case CAST: return a;
+    case SELECT: return other != 0 ? input : third;
+    case IOTA: return alpha + count * integer_scalar(frame, STEP);
+    case ADD: return (u64)a + b;
+    case SUB: return (u64)a - b;
+    case MUL: return (u64)a * b;
+    case DIV: return integer_quotient(a, b);
+    default: return SOURCE_TYPE == U64 ? COMPARE((u64)a, (u64)b) : COMPARE(a, b);
+    }
+}
+
+INLINE real real_result(const Frame* frame, Generator* generator, real a, real other, real third, position count) {
+    const real alpha = real_scalar(frame, ALPHA), b = alpha * other;
+    switch (OPERATION) {
+    case CAST: return a;
+    case SELECT: return other != 0 ? a : third;
+    case IOTA: return alpha + (real)count * real_scalar(frame, STEP);
+    case DROPOUT:
+        if (TYPE(OTHER) != COUNTER) return dropout(a, other > 0, alpha);
+        return dropout(a, random_word(generator, count) < integer_scalar(frame, STEP), alpha);
+    case ADD: return a + b;
+    case SUB: return a - b;
+    case MUL: return a * b;
+    case DIV: return a / b;
+    default: return COMPARE(a, b);
+    }
+}
+
+INLINE Packet result_of(const Frame* frame, Run run, Packet input, Packet other, Packet third) {
+    if (IS_EXACT) {
+        Packet result = zero_packet();
+        FOR_ELEMENTS(e) {
+            set_bits(&result, e, BYTES(OUT),
+                     exact_result(frame, bits_at(input, e, BYTES(INPUT)), bits_at(other, e, BYTES(OTHER)),
+                                  bits_at(third, e, BYTES(THIRD)), COUNT(frame, OTHER, run, e)));
+        }
+        return OPERATION == CAST && TYPE(INPUT) == TYPE(OUT) ? input : result;
+    }
+    Generator generator = generator_of(integer_scalar(frame, SEED), integer_scalar(frame, STREAM));
+    Reals values = reals_of(TYPE(INPUT), input);
+    const Reals others = reals_of(TYPE(OTHER), other), thirds = reals_of(TYPE(THIRD), third);
+    FOR_ELEMENTS(e) {
+        const position count = COUNT(frame, OTHER, run, e);
+        values.at[e] = real_result(frame, &generator, values.at[e], others.at[e], thirds.at[e], count);
+    }
+    return FINISHED(frame, OUT, run, values);
+}
+
+KERNEL map(FRAME_PARAMETERS, i64 first_group) {
+    const Frame frame = FRAME;
+    const position first = (position)(first_group + group_id()) * (GROUP_SIZE * TURNS) + local_id();
+    Run runs[TURNS];
+    Packet values[TURNS], others[TURNS], thirds[TURNS];
+    UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+        runs[turn] = run_at(&frame, origin(), AXES, first + turn * GROUP_SIZE);
+        values[turn] = LOAD(&frame, INPUT, runs[turn]);
+        others[turn] = LOAD(&frame, OTHER, runs[turn]);
+        thirds[turn] = LOAD(&frame, THIRD, runs[turn]);
+    }
+    UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+        values[turn] = result_of(&frame, runs[turn], values[turn], others[turn], thirds[turn]);
+    }
+    UNROLL for (int turn = 0; turn < TURNS; ++turn) STORE(&frame, OUT, runs[turn], values[turn]);
+}

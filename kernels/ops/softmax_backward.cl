@@ -1,0 +1,45 @@
+// The gradients of softmax and log_softmax, a team to each row:
+//
+//     dx = scale * y * (dy - sum of y * dy)            dx = scale * (dy - exp(y) * sum of dy)
+//
+// Given: IS_LOG.
+#include "group/row.h"
+
+#define Y 0
+#define DY 1
+#define DX 2
+
+#define SCALE 0
+
+SUBGROUP_KERNEL softmax_backward(FRAME_PARAMETERS, i64 first_group) {
+    LOCAL_STORAGE(scratch);
+    const Frame frame = FRAME;
+    const Row row = row_of(&frame, first_group, scratch);
+
+    real sum = 0;
+    FOR_CHUNKS(chunk, row) {
+        LOAD_CHUNK(ys, &frame, Y, row, chunk)
+        LOAD_CHUNK(dys, &frame, DY, row, chunk)
+        FOR_HELD(h) {
+            const Run run = held_run(&frame, row, chunk, h);
+            const Reals y = reals_of(TYPE(Y), ys[h]), dy = reals_of(TYPE(DY), dys[h]);
+            FOR_ELEMENTS(e) sum += holds(run, e) ? (IS_LOG ? 1 : y.at[e]) * dy.at[e] : 0;
+        }
+    }
+    sum = team_reduce(row.team, SUM, sum);
+
+    FOR_CHUNKS_BACKWARDS(chunk, row) {
+        LOAD_CHUNK(ys, &frame, Y, row, chunk)
+        LOAD_CHUNK(gradients, &frame, DY, row, chunk)
+        FOR_HELD(h) {
+            const Reals y = reals_of(TYPE(Y), ys[h]), dy = reals_of(TYPE(DY), gradients[h]);
+            Reals dx;
+            FOR_ELEMENTS(e) {
+                const real unscaled = IS_LOG ? dy.at[e] - exp(y.at[e]) * sum : y.at[e] * (dy.at[e] - sum);
+                dx.at[e] = unscaled * real_scalar(&frame, SCALE);
+            }
+            gradients[h] = packet_of(TYPE(DX), dx);
+        }
+        STORE_CHUNK(gradients, &frame, DX, row, chunk)
+    }
+}

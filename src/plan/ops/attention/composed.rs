@@ -1,0 +1,125 @@
+//! Attention and its gradients from products and softmax, with the scores in the workspace.
+
+use super::{Destination, KEY, QUERY, Sequences, VALUE, by_key_head};
+use crate::Result;
+use crate::operation::{AttentionBackward, Place, PostKind, Stage};
+use crate::plan::Path;
+use crate::plan::library::{Entry, define_teams};
+use crate::plan::ops::builder::{Builder, define};
+use crate::plan::ops::frame::{Step, Taken, real_for};
+use crate::plan::ops::launch::Word;
+use crate::plan::ops::matmul::Multiplication;
+
+static ENTRY: Entry = Entry::new("attention_step", "ops/attention_steps.cl");
+
+// The kernel's steps.
+const SCORES: usize = 1;
+const VALUES: usize = 2;
+
+impl Builder<'_> {
+    pub(super) fn composed_attention(
+        &mut self,
+        sequences: &Sequences,
+        to: &Destination<'_>,
+    ) -> Result<()> {
+        let (weights, values) = (self.weights(sequences, to.log_sum_exp)?, self.values(sequences)?);
+        self.multiply(Multiplication::plain(weights, values, to.chain, to.out))
+    }
+
+    pub(in crate::plan::ops) fn attention_backward(
+        &mut self,
+        stage: &Stage,
+        op: AttentionBackward,
+    ) -> Result<()> {
+        self.choose([(Path::Composed, "five products, a softmax and its gradient")])?;
+        let (sequences, stored_keys) =
+            (Sequences::new(stage, op.forward)?, stage[op.forward.qkv[1]]);
+        let [dq, dk, dv] = [0, 1, 2].map(|output| by_key_head(stage.outputs[output], stored_keys));
+        let (weights, values) = (self.weights(&sequences, None)?, self.values(&sequences)?);
+        let queries = self.widened(&sequences, sequences.qkv[0], &[])?;
+        // A hidden key has a weight of zero, which its NaN would survive.
+        let keys = self.widened(
+            &sequences,
+            sequences.qkv[1],
+            &[Step::new(PostKind::Finite, Word::Fixed(0), None)],
+        )?;
+        let d_out = self.widened(&sequences, by_key_head(stage[op.d_out], stored_keys)?, &[])?;
+
+        let d_scores = self.workspace.take(weights.dtype, &weights.shape())?;
+        self.multiply(Multiplication::plain(d_out, values.t(), &[], d_scores))?;
+        self.softmax_backward(
+            [weights, d_scores, d_scores],
+            weights.rank() - 1,
+            sequences.scale,
+            false,
+        )?;
+        self.multiply(Multiplication::plain(d_scores, keys, &[], dq?))?;
+        self.multiply(Multiplication::plain(
+            all_rows(d_scores)?.t(),
+            all_rows(queries)?,
+            &[],
+            dk?,
+        ))?;
+        self.multiply(Multiplication::plain(all_rows(weights)?.t(), all_rows(d_out)?, &[], dv?))
+    }
+
+    /// The softmax of the scores, as [.., queries, keys].
+    fn weights(&mut self, sequences: &Sequences, log_sum_exp: Option<Place>) -> Result<Place> {
+        let ([q, k, _], mut shape) = (sequences.qkv, sequences.qkv[0].shape());
+        shape[q.rank() - 1] = sequences.keys();
+        let scores = self.workspace.take(real_for(q.dtype), &shape)?;
+        self.multiply(Multiplication::plain(q, k.t(), &[], scores))?;
+        self.step(sequences, SCORES, scores, [QUERY, KEY])?;
+        self.softmax_in_place(scores, log_sum_exp)?;
+        Ok(scores)
+    }
+
+    /// V in the weights' type, scaled, with zeros beyond the key counts.
+    fn values(&mut self, sequences: &Sequences) -> Result<Place> {
+        let (v, real) = (sequences.qkv[2], real_for(sequences.dtype()));
+        if v.dtype == real && sequences.key_counts.is_none() && sequences.scales.is_none() {
+            return Ok(v);
+        }
+        let values = self.workspace.take(real, &v.shape())?;
+        self.step(sequences, VALUES, values, [KEY, VALUE])?;
+        Ok(values)
+    }
+
+    /// A row-major copy in the weights' type.
+    fn widened(&mut self, sequences: &Sequences, place: Place, chain: &[Step]) -> Result<Place> {
+        let copy = self.workspace.take(real_for(sequences.dtype()), &place.shape())?;
+        self.copy(place, copy, chain).map(|()| copy)
+    }
+
+    fn step(
+        &mut self,
+        sequences: &Sequences,
+        step: usize,
+        out: Place,
+        on: [usize; 2],
+    ) -> Result<()> {
+        let to = Destination {
+            out,
+            on,
+            log_sum_exp: None,
+            is_sliced: false,
+            chain: &[],
+            taken: Taken::Singly,
+        };
+        let (frame, group_size) =
+            (sequences.frame(sequences.sharing().max(1), 1, &to)?, self.group_size(128));
+        let mut source = self.source(&ENTRY, &frame, group_size, true);
+        define_teams(&mut source, &self.device.limits, 1, frame.real());
+        sequences.define(&mut source);
+        define(&mut source, [("STEP", step)]);
+        self.launch(source, &frame, out.layout.len().div_ceil(group_size), out.layout.len());
+        Ok(())
+    }
+}
+
+/// A row-major tensor with the queries of all heads that share keys as the rows of one matrix.
+fn all_rows(place: Place) -> Result<Place> {
+    let (mut shape, rank) = (place.shape(), place.rank());
+    (shape[rank - 3], shape[rank - 2]) = (1, shape[rank - 3] * shape[rank - 2]);
+    place.reshaped(&shape)
+}

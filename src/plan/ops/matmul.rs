@@ -1,0 +1,232 @@
+//! Matrix products: the product engine with post-ops as its epilogue, or for few rows a fold.
+
+use std::fmt;
+
+use super::builder::{Builder, define};
+use super::frame::{Frame, FrameAxis, Step, Taken, idle_axis, real_for, reviewed};
+use super::launch::{Argument, Word};
+use super::reduce::Fold;
+use super::rows::Teams;
+use crate::operation::{Matmul, Place, PostKind, Reduction, Stage};
+use crate::plan::product::{Matrices, Product, Variant};
+use crate::plan::Request;
+use crate::routine::Level3;
+use crate::view::{Axis, MOST_BATCH_AXES};
+use crate::{DType, Error, Result};
+
+/// Up to this many rows, reading B once matters more than reusing it.
+const FEW_ROWS: usize = 4;
+/// Shorter sums leave a fold's teams too little to do.
+const LEAST_FOLDED_DEPTH: usize = 128;
+/// From this many rows, a CPU gains more from B's columns being adjacent than a copy of B costs.
+const ROWS_WORTH_A_COPY: usize = 16;
+
+/// `out` = `chain` of α·A·B. The batch axes of A and B broadcast to those of `out`.
+#[derive(Clone, Copy)]
+pub(super) struct Multiplication<'a> {
+    pub(super) a: Place,
+    pub(super) b: Place,
+    pub(super) alpha: Word,
+    pub(super) zero_points: [Word; 2],
+    pub(super) chain: &'a [Step],
+    pub(super) out: Place,
+}
+
+impl<'a> Multiplication<'a> {
+    pub(super) fn plain(a: Place, b: Place, chain: &'a [Step], out: Place) -> Self {
+        Self { a, b, alpha: Word::Constant(1.0), zero_points: [Word::Fixed(0); 2], chain, out }
+    }
+
+    /// The chain, starting with α.
+    fn scaled_chain(&self) -> Vec<Step> {
+        [&[Step::new(PostKind::Scale, self.alpha, None)], self.chain].concat()
+    }
+}
+
+/// A multiplication in the engine's form.
+struct Engine {
+    product: Product,
+    count: usize,
+    rows: usize,
+    alpha: Word,
+    /// `None` if a BLAS kernel serves.
+    frame: Option<Frame>,
+}
+
+enum Way {
+    Tiles(Box<dyn Variant>),
+    Fold(Teams),
+}
+
+impl Engine {
+    fn new(job: &Multiplication<'_>) -> Result<Self> {
+        let Multiplication { a, b, out, .. } = *job;
+        let (is_integer, depth, rank) = (a.dtype.is_integer(), a.back(1).len, out.rank());
+        let (rows, cols) = (rank - 2, rank - 1);
+        let number = if is_integer { DType::I32 } else { real_for(a.dtype) };
+        let chain = if is_integer { job.scaled_chain() } else { job.chain.to_vec() };
+
+        // The factors are in the frame only while its axes merge.
+        let mut frame = Frame::over(&out.shape(), number, []);
+        frame.read(None, Taken::Singly);
+        frame.then(&chain, Taken::Singly, &frame.all_axes());
+        let first = frame.read(a.stepped(a.rank() - 1, 0, 1, 1), Taken::Singly);
+        frame.read(b.stepped(b.rank() - 2, 0, 1, 1), Taken::Singly);
+        frame.read(out, Taken::Singly);
+        // Batch axes that share B become more rows where the strides allow.
+        let mut batch = frame.merged((0..=rows).rev());
+        let down = if batch[0].strides[first + 1] == 0 { batch.remove(0) } else { idle_axis(1) };
+        if batch.len() > MOST_BATCH_AXES {
+            let reason =
+                format!("a product takes up to {MOST_BATCH_AXES} batch axes that do not merge");
+            return Err(Error::NoImplementation { reason });
+        }
+        let across = frame.axes[cols];
+        let of =
+            |axis: FrameAxis, operand: usize| Axis::new(axis.len, axis.strides[first + operand]);
+        let axes =
+            [[of(down, 0), a.back(1)], [b.back(2), of(across, 1)], [of(down, 2), of(across, 2)]];
+        let matrices = [0, 1, 2].map(|operand| {
+            let Place { dtype, offset, .. } = [a, b, out][operand];
+            Matrices { dtype, offset, axes: axes[operand], conjugate: false }
+        });
+        let items: Vec<_> = batch
+            .iter()
+            .map(|axis| Axis { len: axis.len, strides: [0, 1, 2].map(|n| axis.strides[first + n]) })
+            .collect();
+        let product = Product::of(Level3::Gemm, matrices, &items);
+
+        let [engine_rows, engine_cols, _] = product.in_order([down, across, across]);
+        frame.axes = [vec![engine_rows, engine_cols], batch].concat();
+        frame.truncate(first);
+        let [of_x, of_y, _] =
+            product.in_order([job.zero_points[0], job.zero_points[1], Word::Fixed(0)]);
+        [of_x, of_y].into_iter().for_each(|zero_point| frame.push_scalar(zero_point));
+        let alpha = match (is_integer, depth) {
+            (_, 0) => Word::Fixed(0),
+            (true, _) => Word::Fixed(1),
+            (false, _) => job.alpha,
+        };
+        let is_fused = !chain.is_empty() || out.dtype.scalar() != number;
+        Ok(Self {
+            product,
+            count: Axis::count(&items),
+            rows: down.len,
+            alpha,
+            frame: is_fused.then_some(frame),
+        })
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn matmul(&mut self, stage: &Stage, op: Matmul) -> Result<()> {
+        let scales =
+            op.scales.into_iter().flatten().map(|id| Step::with_tensor(PostKind::Mul, stage[id]));
+        let bias = op.bias.map(|id| Step::with_tensor(PostKind::Add, stage[id]));
+        let addend =
+            op.addend.map(|(beta, id)| Step::new(PostKind::Add, Word::Real(beta), Some(stage[id])));
+        let chain: Vec<_> = scales.chain(bias).chain(addend).chain(stage.chain()).collect();
+        let (a, b) = (stage[op.a], stage[op.b]);
+        let out = match stage.outputs[..] {
+            [out] => out,
+            _ => self.workspace.take(real_for(a.dtype), &stage.outputs[0].shape())?,
+        };
+        let (alpha, zero_points) = (Word::Real(op.alpha), op.zero_points.map(Word::Integer));
+        self.multiply(Multiplication { a, b, alpha, zero_points, chain: &chain, out })?;
+        match stage.outputs[..] {
+            [levels, scales] => self.quantize(out, [levels, scales]),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn multiply(&mut self, given: Multiplication<'_>) -> Result<()> {
+        let Multiplication { a, b, out, .. } = given;
+        if out.layout.is_empty() {
+            return Ok(());
+        }
+        let (mut job, mut engine, depth) = (given, Engine::new(&given)?, a.back(1).len);
+        let is_gathered = b.back(1).stride() != 1 && out.back(1).stride() == 1 && b.back(1).len > 1;
+        if self.is_cpu() && is_gathered && engine.rows >= ROWS_WORTH_A_COPY {
+            job.b = self.workspace.take(b.dtype, &b.shape())?;
+            engine = Engine::new(&job)?;
+        }
+
+        // As a fold, its axes are [.., rows, depth, columns].
+        let chain = reviewed(&job.scaled_chain(), |place| place.unsqueezed(place.rank() - 1))?;
+        let along = [out.rank() - 1];
+        let folding = if engine.rows <= FEW_ROWS && depth > 0 && !a.dtype.is_integer() {
+            let out = out.unsqueezed(out.rank() - 1)?;
+            let mut shape = out.shape();
+            shape[along[0]] = depth;
+            let x = b.unsqueezed(b.rank() - 2)?.broadcast("b", &shape)?;
+            let factor = Some(a.unsqueezed(a.rank())?.broadcast("a", &shape)?);
+            Some(self.folding(Fold {
+                x,
+                factor,
+                along: &along,
+                reduction: Reduction::Sum,
+                chain: &chain,
+                out,
+            })?)
+        } else {
+            None
+        };
+        let folds = folding.iter().flat_map(|folding| self.fold_teams(folding));
+        let mut folds: Vec<_> = folds.map(|(path, teams)| (path, Way::Fold(teams))).collect();
+        let prefers_fold = depth >= LEAST_FOLDED_DEPTH && (!self.is_cpu() || is_gathered);
+        let early = if prefers_fold { std::mem::take(&mut folds) } else { Vec::new() };
+
+        let (device, request) =
+            (self.device, Request { policy: self.policy, path: self.required_path(), index: 0 });
+        let tilings = engine
+            .product
+            .variants(device, request)?
+            .map(|(path, variant)| (path, Way::Tiles(variant)));
+        match (self.choose(early.into_iter().chain(tilings).chain(folds))?, &folding) {
+            (Way::Fold(teams), Some(folding)) => self.launch_fold(folding, teams),
+            (Way::Fold(_), None) => Ok(()),
+            (Way::Tiles(variant), _) => {
+                if job.b != b {
+                    self.copy(b, job.b, &[])?;
+                }
+                self.launch_engine(&job, &engine, &*variant);
+                Ok(())
+            }
+        }
+    }
+
+    fn launch_engine(&mut self, job: &Multiplication<'_>, engine: &Engine, variant: &dyn Variant) {
+        let Engine { product, count, alpha, frame, .. } = engine;
+        let places @ [x, y, c] = product.in_order([job.a, job.b, job.out]);
+        let (words, offsets) = product.job_words(*count);
+        let mut words: Vec<_> = words.into_iter().map(Word::Fixed).collect();
+        offsets
+            .into_iter()
+            .zip(places)
+            .for_each(|(at, place)| words[at] = Word::Offset(place.memory, place.offset));
+        let mut arguments = vec![
+            Argument::Words(words),
+            Argument::Number(*alpha),
+            Argument::Number(Word::Fixed(0)),
+            Argument::Read(x.memory),
+            Argument::Read(y.memory),
+            Argument::Write(c.memory),
+        ];
+        let mut source = variant.source(product, self.device);
+        if let Some(frame) = frame {
+            let [x, y] = [x, y].map(|factor| usize::from(factor.dtype == DType::U8));
+            define(&mut source, [("X_IS_UNSIGNED", x), ("Y_IS_UNSIGNED", y)]);
+            arguments.extend(frame.bind(&mut source, *count));
+        }
+        self.launch_with(source, variant.groups(product, *count), arguments, real_for(job.a.dtype));
+    }
+}
+
+impl fmt::Display for Way {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tiles(variant) => variant.fmt(f),
+            Self::Fold(teams) => teams.fmt(f),
+        }
+    }
+}

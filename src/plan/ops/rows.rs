@@ -1,0 +1,252 @@
+//! Teams for `group/row.h`, and the simplest kernels on it: softmax and dynamic_quant.
+
+use std::fmt;
+
+use super::builder::{Builder, define, distinct};
+use super::frame::{Edges, Frame, RUNS, Step, Taken, real_for};
+use super::launch::Word;
+use crate::Result;
+use crate::operation::{Place, Softmax, SoftmaxBackward, Stage};
+use crate::plan::Path;
+use crate::plan::library::{Entry, define_teams};
+use crate::view::Axis;
+
+static SOFTMAX: Entry = Entry::new("softmax", "ops/softmax.cl");
+static SOFTMAX_BACKWARD: Entry = Entry::new("softmax_backward", "ops/softmax_backward.cl");
+static QUANTIZE: Entry = Entry::new("quantize", "ops/quantize.cl");
+
+/// The bytes of reals that a lane may hold.
+const HELD_BYTES: usize = 128;
+/// A team has lanes enough for this many adjacent packets, so that it reads whole sectors.
+const LEAST_LANES: usize = 4;
+
+/// What a kernel is given besides its frame and teams.
+pub(super) type Constant = Option<(&'static str, usize)>;
+
+/// A frame whose first axes are its rows.
+pub(super) struct Rows {
+    pub(super) frame: Frame,
+    row_axes: usize,
+    /// Whether neighbouring rows are adjacent in memory, and a row's elements are not.
+    pub(super) is_columns: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Teams {
+    group_size: usize,
+    size: usize,
+    gap: usize,
+    held: usize,
+    run_len: usize,
+    fits: bool,
+}
+
+impl Rows {
+    /// The rows that the axes `along` make. Their order in memory is that of the first operand.
+    pub(super) fn new(mut frame: Frame, along: &[usize]) -> Self {
+        let row = frame.in_memory_order(along.iter().copied(), 0);
+        let mut others = frame
+            .in_memory_order(frame.all_axes().into_iter().filter(|axis| !along.contains(axis)), 0);
+        let adjacent =
+            others.iter().position(|axis| axis.strides[0] == 1 && axis.len >= LEAST_LANES);
+        let adjacent = adjacent.filter(|_| row[0].strides[0] != 1);
+        if let Some(adjacent) = adjacent {
+            others[..=adjacent].rotate_right(1);
+        }
+        let row_axes = row.len();
+        frame.axes = [row, others].concat();
+        if adjacent.is_none() {
+            frame.fit_runs(Edges::of_row(row_axes));
+        }
+        Self { frame, row_axes, is_columns: adjacent.is_some() }
+    }
+
+    pub(super) fn count(&self) -> usize {
+        Axis::count(&self.frame.axes[self.row_axes..])
+    }
+
+    pub(super) fn len(&self) -> usize {
+        Axis::count(&self.frame.axes[..self.row_axes])
+    }
+
+    /// Teams of up to `lanes` whose lanes hold about `held` runs, or take chunks of that many.
+    fn teams(&self, group_size: usize, gap: usize, lanes: usize, held: usize) -> Teams {
+        let (runs, run_len) = (self.frame.runs(self.row_axes).max(1), self.frame.run_len);
+        let most_held = HELD_BYTES / (run_len * self.frame.real().size());
+        let least = if self.is_columns { 1 } else { runs.min(LEAST_LANES) };
+        let size = runs.div_ceil(held.min(most_held)).max(least).next_power_of_two().min(lanes);
+        let (group_size, fits) = (group_size.max(size * gap), runs.div_ceil(size) <= most_held);
+        let held = if fits { runs.div_ceil(size) } else { held.min(most_held) };
+        Teams {
+            group_size,
+            size,
+            gap: if self.is_columns { group_size / size } else { 1 },
+            held,
+            run_len,
+            fits,
+        }
+    }
+}
+
+impl Builder<'_> {
+    /// Best first.
+    pub(super) fn row_teams(&self, rows: &Rows) -> Vec<(Path, Teams)> {
+        let (run_len, most) = (rows.frame.run_len, self.group_size(1024));
+        let held = |elements: usize| (elements / run_len).clamp(1, 16);
+        let on_cpu = self.is_cpu().then(|| rows.teams(self.group_size(8), 1, 1, held(16)));
+        let shapes: &[[usize; 4]] = match rows.is_columns {
+            // The least group, the least gap, the largest group, and the elements of a lane.
+            false => &[
+                [128, 1, 1024, 16],
+                [128, 1, 1024, 32],
+                [128, 1, 1024, 8],
+                [256, 1, 512, 16],
+                [256, 1, 512, 32],
+                [64, 1, 256, 32],
+                [256, 1, 256, 8],
+            ],
+            true => &[
+                [128, 16, 512, 16],
+                [128, 32, 1024, 16],
+                [128, 32, 512, 16],
+                [128, 32, 256, 16],
+                [128, 8, 256, 16],
+                [128, 64, 1024, 8],
+                [128, 16, 1024, 8],
+            ],
+        };
+        let on_gpu = shapes.iter().map(|&[least, gap, largest, elements]| {
+            let (largest, gap) = (largest.min(most), gap.min(most));
+            rows.teams(least.min(most), gap, largest / gap, held(elements))
+        });
+        distinct(on_cpu.into_iter().chain(on_gpu))
+            .into_iter()
+            .map(|teams| (Path::Rows, teams))
+            .collect()
+    }
+
+    pub(super) fn launch_rows(
+        &mut self,
+        entry: &Entry,
+        rows: &Rows,
+        teams: Teams,
+        constant: Constant,
+    ) {
+        let (Teams { group_size, size, gap, held, fits, .. }, frame) = (teams, &rows.frame);
+        let mut source = self.source(entry, frame, group_size, size == 1);
+        let span = if size == 1 { 1 } else { size * gap };
+        source.local_bytes =
+            define_teams(&mut source, &self.device.limits, span, frame.real()).max(1);
+        define(
+            &mut source,
+            [
+                ("ROW_AXES", rows.row_axes),
+                ("TEAM_SIZE", size),
+                ("TEAM_GAP", if size == 1 { 1 } else { gap }),
+                ("HELD", held),
+                ("FITS", fits.into()),
+            ],
+        );
+        constant.into_iter().for_each(|constant| define(&mut source, [constant]));
+        self.launch(
+            source,
+            frame,
+            rows.count().div_ceil(group_size / size),
+            rows.count().max(rows.len()),
+        );
+    }
+
+    pub(super) fn rows(
+        &mut self,
+        entry: &Entry,
+        frame: Frame,
+        along: &[usize],
+        constant: Constant,
+    ) -> Result<()> {
+        let rows = Rows::new(frame, along);
+        let teams = self.choose(self.row_teams(&rows))?;
+        self.launch_rows(entry, &rows, teams, constant);
+        Ok(())
+    }
+
+    pub(super) fn softmax_stage(&mut self, stage: &Stage, op: Softmax) -> Result<()> {
+        let mask = op.mask.map(|id| stage[id]);
+        let frame = softmax_frame(
+            stage[op.x],
+            mask,
+            Word::Real(op.scale),
+            (stage.outputs[0], None),
+            &stage.chain(),
+        );
+        self.rows(&SOFTMAX, frame, &[op.axis], Some(("IS_LOG", op.is_log.into())))
+    }
+
+    /// Along the last axis, in place. `log_sum_exp` does not have that axis.
+    pub(super) fn softmax_in_place(&mut self, x: Place, log_sum_exp: Option<Place>) -> Result<()> {
+        let log_sum_exp = log_sum_exp.map(|place| place.unsqueezed(place.rank())).transpose()?;
+        let frame = softmax_frame(x, None, Word::Constant(1.0), (x, log_sum_exp), &[]);
+        self.rows(&SOFTMAX, frame, &[x.rank() - 1], Some(("IS_LOG", 0)))
+    }
+
+    pub(super) fn softmax_backward_stage(
+        &mut self,
+        stage: &Stage,
+        op: SoftmaxBackward,
+    ) -> Result<()> {
+        self.softmax_backward(
+            [stage[op.y], stage[op.dy], stage.outputs[0]],
+            op.axis,
+            Word::Real(op.scale),
+            op.is_log,
+        )
+    }
+
+    pub(super) fn softmax_backward(
+        &mut self,
+        [y, dy, dx]: [Place; 3],
+        axis: usize,
+        scale: Word,
+        is_log: bool,
+    ) -> Result<()> {
+        let mut frame = Frame::over(&y.shape(), real_for(y.dtype), [scale]);
+        frame.read(y, RUNS);
+        frame.read(dy, RUNS);
+        frame.write(dx, RUNS);
+        self.rows(&SOFTMAX_BACKWARD, frame, &[axis], Some(("IS_LOG", is_log.into())))
+    }
+
+    pub(super) fn quantize(&mut self, x: Place, [out, scales]: [Place; 2]) -> Result<()> {
+        let mut frame = Frame::over(&x.shape(), real_for(x.dtype), []);
+        frame.read(x, RUNS);
+        frame.write(out, RUNS);
+        frame.write(scales, Taken::Singly);
+        self.rows(&QUANTIZE, frame, &[x.rank() - 1], None)
+    }
+}
+
+fn softmax_frame(
+    x: Place,
+    mask: Option<Place>,
+    scale: Word,
+    (out, log_sum_exp): (Place, Option<Place>),
+    chain: &[Step],
+) -> Frame {
+    let mut frame = Frame::over(&x.shape(), real_for(x.dtype), [scale]);
+    frame.read(x, RUNS);
+    frame.read(mask, RUNS);
+    frame.write(out, RUNS);
+    frame.write(log_sum_exp, Taken::Singly);
+    frame.then(chain, RUNS, &frame.all_axes());
+    frame
+}
+
+impl fmt::Display for Teams {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { group_size, size, gap, held, run_len, fits } = self;
+        let reading = if *fits { "read once" } else { "in chunks" };
+        write!(
+            f,
+            "{size} lanes {gap} apart to a row, {held} runs of {run_len} each, {reading}, in groups of {group_size}"
+        )
+    }
+}

@@ -1,0 +1,143 @@
+//! Tilings for `ops/sparse.cl`.
+
+use std::fmt;
+
+use itertools::iproduct;
+
+use super::builder::{Builder, define, distinct};
+use super::frame::{Frame, RUNS, Step, Taken, idle_axis, real_for};
+use super::launch::Word;
+use crate::operation::{PACKET_BYTES, Place, PostKind, SparseMatmul, Stage};
+use crate::plan::Path;
+use crate::plan::library::Entry;
+use crate::view::Axis;
+use crate::{DType, Result};
+
+static ENTRY: Entry = Entry::new("sparse", "ops/sparse.cl");
+
+/// A work-item has at least this many channels, so that it stores packets.
+const LEAST_CHANNELS: usize = 4;
+const LONGEST_TOKEN_RUN: usize = 4;
+/// The bytes of sums that a work-item may keep.
+const SUM_BYTES: usize = 512;
+/// The registers of one multiprocessor, and those that a work-item needs besides its sums.
+const REGISTERS: usize = 1 << 16;
+const OTHER_REGISTERS: usize = 48;
+
+#[derive(Clone, Copy, PartialEq)]
+struct Tiling {
+    group_size: usize,
+    lanes: usize,
+    turns: usize,
+    token_run: usize,
+    channels: usize,
+}
+
+impl Builder<'_> {
+    pub(super) fn sparse_matmul(&mut self, stage: &Stage, op: SparseMatmul) -> Result<()> {
+        let (x, values, out) = (stage[op.x], stage[op.values], stage.outputs[0]);
+        let (block, rank) = ([values.back(1).len, values.back(2).len], x.rank());
+        let number = if x.dtype.is_integer() { DType::I32 } else { real_for(x.dtype) };
+        let tokens = Axis::count(&x.axes()[..rank - 1]);
+        let token_run = LONGEST_TOKEN_RUN.min(PACKET_BYTES / x.dtype.size());
+        let tiling = self.choose(self.sparse_tilings(
+            block[0].max(LEAST_CHANNELS),
+            token_run,
+            tokens,
+            number,
+        ))?;
+        let by_depth = self.token_fastest(x, tokens, token_run)?;
+
+        let integer_bias = op.bias.filter(|&id| stage[id].dtype == DType::I32);
+        let scales = op.scales.map(|id| Step::with_tensor(PostKind::Mul, stage[id]));
+        let bias = op
+            .bias
+            .filter(|_| integer_bias.is_none())
+            .map(|id| Step::with_tensor(PostKind::Add, stage[id]));
+        let chain: Vec<_> = scales.into_iter().chain(bias).chain(stage.chain()).collect();
+        let mut frame = Frame::over(&out.shape(), number, [Word::Integer(op.zero_point)]);
+        frame.write(out, RUNS);
+        let operand = frame.add(Some(by_depth), false, Taken::Singly, &[]);
+        [op.starts, op.columns, op.values]
+            .into_iter()
+            .for_each(|id| _ = frame.add(Some(stage[id]), false, Taken::Singly, &[]));
+        frame.read(integer_bias.map(|id| stage[id]), RUNS);
+        frame.then(&chain, RUNS, &frame.all_axes());
+        let mut depth = idle_axis(op.shape[1]);
+        depth.strides[operand] = by_depth.back(2).stride();
+        frame.axes =
+            [vec![frame.axes[rank - 1], depth], frame.merged((0..rank - 1).rev())].concat();
+        frame.set_runs(frame.longest_runs(LEAST_CHANNELS));
+
+        let Tiling { group_size, lanes, turns, channels, .. } = tiling;
+        let mut source =
+            self.source(&ENTRY, &frame, group_size, lanes == 1 && block[0] * block[1] <= 16);
+        define(
+            &mut source,
+            [
+                ("BLOCK_ROWS", block[0]),
+                ("BLOCK_COLS", block[1]),
+                ("ITEM_CHANNELS", channels),
+                ("TOKEN_RUN", token_run),
+                ("TURNS", turns),
+                ("LANES", lanes),
+            ],
+        );
+        let groups = op.shape[0].div_ceil(group_size / lanes * channels)
+            * tokens.div_ceil(lanes * turns * token_run);
+        self.launch(source, &frame, groups, groups.max(tokens).max(values.back(3).len));
+        Ok(())
+    }
+
+    /// Best first.
+    fn sparse_tilings(
+        &self,
+        channels: usize,
+        token_run: usize,
+        tokens: usize,
+        number: DType,
+    ) -> Vec<(Path, Tiling)> {
+        let runs = tokens.div_ceil(token_run);
+        let tiling = |group: usize, lanes: usize, turns: usize| {
+            let turns = turns.min(runs).min(SUM_BYTES / (channels * token_run * number.size()));
+            let registers = channels * token_run * turns * number.size() / 4 + OTHER_REGISTERS;
+            let group_size = self.group_size(group.min(1 << (REGISTERS / registers).ilog2()));
+            let lanes = lanes.min(runs.div_ceil(turns).next_power_of_two()).min(group_size);
+            Tiling { group_size, lanes, turns, token_run, channels }
+        };
+        let on_cpu = self.is_cpu().then(|| tiling(16, 1, 16 / channels));
+        let on_gpu = iproduct!([512, 256, 1024, 128], [32, 16], [1, 2])
+            .map(|(group, lanes, turns)| tiling(group, lanes, turns));
+        distinct(on_cpu.into_iter().chain(on_gpu))
+            .into_iter()
+            .map(|tiling| (Path::Sparse, tiling))
+            .collect()
+    }
+
+    /// x as [depth, token] with its lines whole, aligned runs: itself if it lies so, and otherwise a copy.
+    fn token_fastest(&mut self, x: Place, tokens: usize, token_run: usize) -> Result<Place> {
+        let depth = x.back(1);
+        let is_whole = |value: usize| value.is_multiple_of(token_run);
+        if let Ok(own) = x.reshaped(&[tokens, depth.len])
+            && own.back(2).stride() == 1
+            && [tokens, x.offset, depth.stride().unsigned_abs()].into_iter().all(is_whole)
+        {
+            return Ok(own.t());
+        }
+        let padded =
+            self.workspace.take(x.dtype, &[depth.len, tokens.next_multiple_of(PACKET_BYTES)])?;
+        self.copy(x, padded.stepped(1, 0, tokens, 1).t().reshaped(&x.shape())?, &[])?;
+        Ok(padded)
+    }
+}
+
+impl fmt::Display for Tiling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { group_size, lanes, turns, token_run, channels } = self;
+        let tokens = turns * token_run;
+        write!(
+            f,
+            "{channels} channels of {tokens} tokens to a work-item, {lanes} lanes to a team, in groups of {group_size}"
+        )
+    }
+}

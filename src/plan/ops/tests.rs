@@ -1,0 +1,1 @@
+//! Lowering against made-up devices.
