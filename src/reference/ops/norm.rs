@@ -1,0 +1,130 @@
+use rayon::prelude::*;
+
+use super::{Job, add_scaled, dot, moved, parts, row, sum};
+use crate::Result;
+use crate::operation::{Id, Norm, NormBackward, NormKind, Place};
+use crate::view::{Axis, zeroed_vec};
+
+/// A norm, with its tensors arranged so that the elements that share statistics are a row.
+struct Rows<'a> {
+    job: &'a Job<'a>,
+    norm: Norm,
+    /// Where the axis of the weight and bias is moved to.
+    channel_axis: usize,
+    count: usize,
+}
+
+impl<'a> Rows<'a> {
+    fn new(job: &'a Job<'a>, norm: Norm) -> Self {
+        let x = job.stage[norm.x];
+        let (channel_axis, groups) = match norm.kind {
+            NormKind::Group(groups) => (1, groups),
+            NormKind::Layer | NormKind::Rms => (x.rank() - 1, 1),
+        };
+        let samples = Axis::count(&moved(x, norm.axis, channel_axis).axes()[..channel_axis]);
+        Self { job, norm, channel_axis, count: samples * groups }
+    }
+
+    fn arranged(&self, place: Place) -> Place {
+        moved(place, self.norm.axis, self.channel_axis)
+    }
+
+    /// An operand that broadcasts to x.
+    fn operand(&self, id: Id) -> Result<Place> {
+        Ok(self.arranged(self.job.spread(id)?))
+    }
+
+    /// Applies `change` to each of `values` and its channel's element of the weight or bias.
+    fn per_channel(
+        &self,
+        values: &mut [f64],
+        vector: Option<Id>,
+        change: fn(f64, f64) -> f64,
+    ) -> Result<()> {
+        let Some(id) = vector else { return Ok(()) };
+        let shape = self.arranged(self.job.out()).shape();
+        let mut later_axes = self.channel_axis + 1..shape.len();
+        let column = later_axes.try_fold(self.job.stage[id], |place, _| place.unsqueezed(1))?;
+        self.job.combine(values, column.broadcast(id.name, &shape)?, change)
+    }
+
+    /// The mean of a row, where the norm subtracts it.
+    fn center(&self, row: &[f64]) -> f64 {
+        match self.norm.kind {
+            NormKind::Rms => 0.0,
+            _ => sum(row.iter().copied()) / row.len() as f64,
+        }
+    }
+
+    /// x + residual.
+    fn input(&self) -> Result<Vec<f64>> {
+        let mut values = self.job.read(self.operand(self.norm.x)?)?;
+        if let Some(residual) = self.norm.residual {
+            self.job.combine(&mut values, self.operand(residual)?, |x, residual| x + residual)?;
+        }
+        Ok(values)
+    }
+
+    fn deviation(&self, variance: f64) -> f64 {
+        (variance + self.job.real(self.norm.epsilon)).sqrt()
+    }
+
+    /// Normalises a row by its own statistics, and gives what it was divided by.
+    fn standardize(&self, row: &mut [f64]) -> f64 {
+        let center = self.center(row);
+        row.iter_mut().for_each(|x| *x -= center);
+        let deviation = self.deviation(dot(row, row) / row.len() as f64);
+        row.iter_mut().for_each(|x| *x /= deviation);
+        deviation
+    }
+}
+
+pub(super) fn forward(job: &Job<'_>, norm: Norm) -> Result<()> {
+    let rows = Rows::new(job, norm);
+    let mut values = rows.input()?;
+    if let Some([mean, variance]) = norm.statistics {
+        job.combine(&mut values, rows.operand(mean)?, |x, mean| x - mean)?;
+        job.combine(&mut values, rows.operand(variance)?, |x, v| x / rows.deviation(v))?;
+    } else {
+        parts(&mut values, rows.count).for_each(|row| _ = rows.standardize(row));
+    }
+    rows.per_channel(&mut values, norm.weight, |x, weight| x * weight)?;
+    rows.per_channel(&mut values, norm.bias, |x, bias| x + bias)?;
+
+    let Some(&second) = job.stage.outputs.get(1) else {
+        return job.finish_arranged(values, |place| rows.arranged(place));
+    };
+    let mut after_post = zeroed_vec(values.len())?;
+    after_post.copy_from_slice(&values);
+    job.apply_post(&mut after_post, |place| rows.arranged(place))?;
+    job.write(rows.arranged(job.out()), &values);
+    job.write(rows.arranged(second), &after_post);
+    Ok(())
+}
+
+/// With x̂ the standardised row and g = dy·weight, dx = (g − center(g) − x̂·mean(g·x̂)) / deviation.
+pub(super) fn backward(job: &Job<'_>, NormBackward { forward, dy }: NormBackward) -> Result<()> {
+    let rows = Rows::new(job, forward);
+    let channels = job.out().axes()[forward.axis].len;
+    let (mut x, dy) = (rows.input()?, job.read::<f64>(rows.operand(dy)?)?);
+    let mut gradients = zeroed_vec(dy.len())?;
+    gradients.copy_from_slice(&dy);
+    rows.per_channel(&mut gradients, forward.weight, |dy, weight| dy * weight)?;
+    parts(&mut x, rows.count).zip(parts(&mut gradients, rows.count)).for_each(|(x, g)| {
+        let deviation = rows.standardize(x);
+        let (center, along_x) = (rows.center(g), dot(g, x) / channels as f64);
+        g.iter_mut().zip(x).for_each(|(g, x)| *g = (*g - center - *x * along_x) / deviation);
+    });
+
+    let (mut dweight, mut dbias) = (zeroed_vec::<f64>(channels)?, zeroed_vec(channels)?);
+    for index in 0..rows.count {
+        let (x, dy) = (row(&x, channels, index), row(&dy, channels, index));
+        dweight.iter_mut().zip(x.iter().zip(dy)).for_each(|(sum, (x, dy))| *sum += x * dy);
+        add_scaled(&mut dbias, 1.0, dy);
+    }
+    job.write(rows.arranged(job.out()), &gradients);
+    for (&output, values) in job.stage.outputs[1..].iter().zip([dweight, dbias]) {
+        job.write(output, &values);
+    }
+    Ok(())
+}

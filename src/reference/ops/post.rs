@@ -1,0 +1,83 @@
+use std::convert::identity;
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
+
+use rayon::prelude::*;
+
+use super::Job;
+use crate::Result;
+use crate::operation::{Place, PostKind};
+
+/// The fewest elements that are worth another thread.
+const TASK_ELEMENTS: usize = 1 << 12;
+
+impl Job<'_> {
+    /// Takes `values` through the post-ops. They are in the order of the first output as `arranged`.
+    pub(super) fn apply_post(
+        &self,
+        values: &mut [f64],
+        arranged: impl Fn(Place) -> Place,
+    ) -> Result<()> {
+        for step in &self.stage.post {
+            let scalars = step.scalars.map(|id| self.real(id));
+            let tensor = step.tensor.map(|id| self.read(arranged(self.stage[id]))).transpose()?;
+            values.par_iter_mut().enumerate().with_min_len(TASK_ELEMENTS).for_each(|(slot, x)| {
+                *x = apply(step.kind, *x, scalars, tensor.as_ref().map(|tensor| tensor[slot]));
+            });
+        }
+        Ok(())
+    }
+
+    /// Takes `values` through the post-ops into the first output.
+    pub(super) fn finish(&self, values: Vec<f64>) -> Result<()> {
+        self.finish_arranged(values, identity)
+    }
+
+    /// Likewise, for values in the order of that output as `arranged`.
+    pub(super) fn finish_arranged(
+        &self,
+        mut values: Vec<f64>,
+        arranged: impl Fn(Place) -> Place,
+    ) -> Result<()> {
+        self.apply_post(&mut values, &arranged)?;
+        self.write(arranged(self.out()), &values);
+        Ok(())
+    }
+}
+
+fn apply(kind: PostKind, x: f64, [a, b]: [f64; 2], element: Option<f64>) -> f64 {
+    // A step that may have a tensor or not takes its element in place of a.
+    let t = element.unwrap_or(a);
+    match kind {
+        PostKind::Exp => x.exp(),
+        PostKind::Sqrt => x.sqrt(),
+        PostKind::Tanh => x.tanh(),
+        PostKind::Sigmoid => sigmoid(x),
+        // 1 + erf and 1 + tanh would cancel below zero.
+        PostKind::Gelu => x * (libm::erfc(-x * FRAC_1_SQRT_2) / 2.0),
+        PostKind::GeluTanh => x * sigmoid(2.0 * FRAC_2_PI.sqrt() * (x + 0.044715 * x.powi(3))),
+        PostKind::Relu if x < 0.0 => scaled(a, x),
+        PostKind::Relu => x,
+        PostKind::Linear => a * x + b,
+        PostKind::Swish => x * sigmoid(a * x),
+        PostKind::Quantize(dtype) => {
+            let (least, greatest) = dtype.integer_range().unwrap_or(0..=0).into_inner();
+            let level = (x / t + b).round_ties_even();
+            if level.is_nan() { b } else { level.clamp(least as f64, greatest as f64) }
+        }
+        PostKind::Dequantize => (x - b) * t,
+        PostKind::Add => x + scaled(a, t),
+        PostKind::Mul => x * t,
+        PostKind::Scale => scaled(a, x),
+        PostKind::Finite if x.is_finite() => x,
+        PostKind::Finite => 0.0,
+    }
+}
+
+fn sigmoid(x: f64) -> f64 {
+    1.0 / (1.0 + (-x).exp())
+}
+
+/// `factor` times `value`. Zero ignores the value, even a NaN.
+pub(super) fn scaled(factor: f64, value: f64) -> f64 {
+    if factor == 0.0 { 0.0 } else { factor * value }
+}
