@@ -7,6 +7,7 @@ mod common;
 mod edge_cases;
 mod housekeeping;
 mod layout;
+mod operators;
 mod plans;
 mod process;
 mod properties;

@@ -1,0 +1,145 @@
+use std::f64::consts::LN_2;
+
+use manymat::ops::{self, Block, Causal, Post, SparseWeights};
+use manymat::{DType, Queue, Result, Tensor};
+
+use super::support::{INF, NAN, Shorthand, assert_close, assert_on_each_path};
+use crate::common::{host, queues};
+
+/// One head of size one.
+fn sequence(queue: &Queue, values: &[f32]) -> Tensor<f32> {
+    queue.floats([1, 1, values.len(), 1], values)
+}
+
+#[test]
+fn scores_weigh_the_values_of_each_group_of_heads() {
+    for queue in queues() {
+        // In units of ln 2, query heads 0 and 1 score the first key head (0, 0) and (0, 1), and heads
+        // 2 and 3 score the second (1, 0) and (2, 0).
+        let (q, k) = (
+            queue.floats([4, 1, 1], &[0., 1., 1., 2.]),
+            queue.floats([2, 2, 1], &[0., 1., 1., 0.]),
+        );
+        let v = queue.floats([2, 2, 1], &[6., 12., 30., 0.]);
+        let attention = ops::mha_dense(&q, &k, &v).scale(LN_2);
+        assert_on_each_path(&queue, attention, [4, 1, 1], [9., 10., 20., 24.]);
+    }
+}
+
+#[test]
+fn a_fully_masked_row_gives_zeros() {
+    for queue in queues() {
+        let (zeros, v) = (sequence(&queue, &[0., 0.]), sequence(&queue, &[2., 4.]));
+        let keep = queue.tensor([2, 2], &[1u8, 1, 0, 0]);
+        let attention = ops::mha_dense(&zeros, &zeros, &v).mask(&keep);
+        assert_on_each_path(&queue, attention, [1, 1, 2, 1], [3., 0.]);
+    }
+}
+
+#[test]
+fn a_nan_in_a_masked_key_does_not_reach_the_result() {
+    for queue in queues() {
+        let [q, k, v] = [&[1.][..], &[0., NAN], &[7., 9.]].map(|values| sequence(&queue, values));
+        let keep = queue.vector(&[1u8, 0]);
+        assert_on_each_path(&queue, ops::mha_dense(&q, &k, &v).mask(&keep), [1, 1, 1, 1], [7.]);
+    }
+}
+
+#[test]
+fn causality_aligns_either_way_and_hides_nan() {
+    for queue in queues() {
+        let check = |alignment, keys: [f32; 3], expected: &[f32]| {
+            let q = queue.zeros([1, 1, expected.len(), 1]);
+            let (k, v) = (sequence(&queue, &keys), sequence(&queue, &[3., 6., 9.]));
+            let attention = ops::mha_dense(&q, &k, &v).causal(alignment);
+            assert_on_each_path(&queue, attention, q.shape(), expected);
+        };
+        check(Causal::BottomRight, [0.; 3], &[6.]);
+        check(Causal::TopLeft, [0.; 3], &[3.]);
+        check(Causal::BottomRight, [0., 0., NAN], &[0., 3., 4.5, NAN]);
+        check(Causal::TopLeft, [0., 0., NAN], &[3., 4.5, NAN, NAN]);
+    }
+}
+
+#[test]
+fn key_counts_are_clamped_and_hide_keys_and_values() {
+    for queue in queues() {
+        let (q, counts) = (queue.zeros([4, 1, 2, 1]), queue.vector(&[2, 0, -5, i64::MAX]));
+        let valid = |values: [f32; 3]| {
+            let items = [[values[0], values[1], NAN], [NAN; 3], [NAN; 3], values];
+            queue.floats([4, 1, 3, 1], &items.concat())
+        };
+        let (k, v) = (valid([0.; 3]), valid([3., 6., 9.]));
+        let attention = ops::mha_dense(&q, &k, &v).key_counts(&counts).causal(Causal::BottomRight);
+        assert_on_each_path(&queue, attention, [4, 1, 2, 1], [3., 4.5, 0., 0., 0., 0., 4.5, 6.]);
+    }
+}
+
+#[test]
+fn the_batch_may_exceed_a_grid_axis() {
+    const SHAPE: [usize; 4] = [65_537, 1, 2, 1];
+    let values: Vec<_> = (0..SHAPE[0]).flat_map(|item| [(item % 251) as f32; 2]).collect();
+    for queue in queues() {
+        let (zeros, v) = (queue.zeros(SHAPE), queue.floats(SHAPE, &values));
+        assert_on_each_path(&queue, ops::mha_dense(&zeros, &zeros, &v), SHAPE, &values);
+        let [zeros, v] = [zeros, v].map(|tensor| tensor.reshape([1, SHAPE[0], 2, 1]).unwrap());
+        assert_on_each_path(&queue, ops::mha_dense(&zeros, &zeros, &v), v.shape(), &values);
+    }
+}
+
+#[test]
+fn the_default_scale_and_a_float_mask_show_in_the_log_sum_exp() -> Result<()> {
+    let queue = host();
+    let (q, k) =
+        (queue.full([1, 2, 4], 1f32), queue.floats([1, 2, 4], &[[1.; 4], [3.; 4]].concat()));
+    let v = queue.floats([1, 2, 2], &[1., 10., 3., 30.]);
+    // The scores are 4/√4 and 12/√4, and the mask levels them.
+    let mask = queue.floats([2, 2], &[0., -4., -INF, -INF]);
+    let (out, log_sum_exp): (Tensor<f32>, Tensor<f32>) =
+        ops::mha_dense(&q, &k, &v).mask(&mask).run_as(&queue)?;
+    assert_close(queue.read(&out), [2., 20., 0., 0.]);
+    assert_close(queue.read(&log_sum_exp), [2. + LN_2 as f32, -INF]);
+    Ok(())
+}
+
+#[test]
+fn a_merged_qkv_buffer_is_three_views() -> Result<()> {
+    let queue = host();
+    // [positions, Q K V, heads, 1]
+    let merged = queue.floats([2, 3, 2, 1], &[0., 1., 0., 0., 6., 3., 1., 2., 1., -1., 12., 18.]);
+    let [q, k, v] = [0, 1, 2].map(|part| merged.view().select(1, part)?.transpose(0, 1));
+    assert_close(queue.eval(ops::mha_dense(q?, k?, v?).scale(LN_2)), [9., 10., 8., 6.]);
+    Ok(())
+}
+
+#[test]
+fn transpose_mha_takes_bytes_with_scales_and_a_key_mask() {
+    let queue = host();
+    // [batch, heads, head size, positions]
+    let of = |values: [i8; 6]| queue.tensor([1, 1, 2, 3], &values);
+    let (q, k, v) = (of([0, 2, 0, 0, 0, 4]), of([0, 1, 9, 0, 1, 9]), of([3, 6, 99, 30, 0, 99]));
+    let (q_scale, k_scales) = (queue.full([], 0.25f32), queue.floats([3, 1], &[1., 2., 1.]));
+    let (v_scales, mask) = (queue.floats([3, 1], &[10., 5., 1.]), queue.vector(&[0., 0., -INF]));
+    // The queries weigh the values (30, 300) and (30, 0) as 1 : 1, 1 : 2 and 1 : 4.
+    let attention = ops::transpose_mha(&q, &k, &v)
+        .scale(LN_2)
+        .scales(&q_scale, &k_scales, &v_scales)
+        .mask(&mask)
+        .then(Post::quantize(DType::U8, 2.0, 100));
+    assert_eq!(queue.eval_as::<u8>(attention), [115, 115, 115, 175, 150, 130]);
+}
+
+#[test]
+fn the_block_projects_densely_or_sparsely_and_merges_its_heads() -> Result<()> {
+    let queue = host();
+    let x = queue.floats([1, 2, 1], &[0., 1.]);
+    let to_q = SparseWeights::from_dense(&queue, [4, 1], Block::B4x1, &[0f32, 1., 1., 2.])?;
+    let (to_k, to_v) = (queue.floats([2, 1], &[1., -1.]), queue.floats([2, 1], &[6., -30.]));
+    let (v_bias, shifts) = (queue.vector(&[6f32, 30.]), queue.vector(&[0f32, 100., 200., 300.]));
+    let v = ops::linear(&x, &to_v).bias(&v_bias);
+    let block =
+        ops::attention_block(ops::sparse_matmul(&x, &to_q), ops::linear(&x, &to_k), v, 4, 2);
+    let expected = [9., 109., 215., 315., 9., 110., 220., 324.];
+    assert_on_each_path(&queue, block.scale(LN_2).then(Post::add(&shifts)), [1, 2, 4], expected);
+    Ok(())
+}

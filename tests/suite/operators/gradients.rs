@@ -1,0 +1,211 @@
+//! The backward operators against central differences of the host's forward ones, in f64.
+
+use manymat::ops::{self, Causal, Operator};
+use manymat::{Float, Queue, Result, Tensor};
+
+use super::support::{NAN, Shorthand, assert_close};
+use crate::common::{host, queues};
+
+/// A function of `N` tensors and its gradients, for any device and type.
+trait Differentiable<const N: usize> {
+    /// Those of the inputs, and that of the result.
+    fn shapes(&self) -> ([&'static [usize]; N], &'static [usize]);
+
+    fn forward(&self, queue: &Queue, inputs: &[Tensor<f64>; N]) -> Vec<f64>;
+
+    fn backward<T: Float>(
+        &self,
+        queue: &Queue,
+        inputs: &[Tensor<T>; N],
+        dy: &Tensor<T>,
+    ) -> Result<[Tensor<T>; N]>;
+}
+
+/// Checks the gradients of Σ result·dy: closely in f64 on the host, and in f32 on every device.
+fn check<const N: usize>(function: impl Differentiable<N>) {
+    const STEP: f64 = 1e-5;
+    let (host, (shapes, result_shape)) = (host(), function.shapes());
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut random = |shape: &[usize]| -> Vec<f64> {
+        (0..shape.iter().product::<usize>()).map(|_| f64::from(2.0 * rng.f32() - 1.0)).collect()
+    };
+    let (inputs, dy) = (shapes.map(&mut random), random(result_shape));
+    let loss = |input: usize, element: usize, shift: f64| -> f64 {
+        let mut inputs = inputs.clone();
+        inputs[input][element] += shift;
+        let tensors = std::array::from_fn(|index| host.tensor(shapes[index], &inputs[index]));
+        function.forward(&host, &tensors).iter().zip(&dy).map(|(y, dy)| y * dy).sum()
+    };
+    let elements = (0..N).flat_map(|input| (0..inputs[input].len()).map(move |at| (input, at)));
+    let slopes: Vec<_> = elements
+        .map(|(input, at)| (loss(input, at, STEP) - loss(input, at, -STEP)) / (2.0 * STEP))
+        .collect();
+
+    let compare = |found: Vec<f64>, tolerance: f64| {
+        assert_eq!(found.len(), slopes.len());
+        for (index, (found, slope)) in found.iter().zip(&slopes).enumerate() {
+            assert!((found - slope).abs() < tolerance, "gradient {index} is {found}, not {slope}");
+        }
+    };
+    compare(gradients::<f64, N>(&host, &function, &inputs, &dy), 1e-8);
+    for queue in queues() {
+        compare(gradients::<f32, N>(&queue, &function, &inputs, &dy), 2e-5);
+    }
+}
+
+/// Those of all inputs, one after another.
+fn gradients<T: Float, const N: usize>(
+    queue: &Queue,
+    function: &impl Differentiable<N>,
+    inputs: &[Vec<f64>; N],
+    dy: &[f64],
+) -> Vec<f64> {
+    let (shapes, result_shape) = function.shapes();
+    let narrow = |shape: &[usize], values: &[f64]| {
+        queue.tensor(shape, &values.iter().map(|&x| T::from_c64(x.into())).collect::<Vec<_>>())
+    };
+    let inputs = std::array::from_fn(|index| narrow(shapes[index], &inputs[index]));
+    let gradients = function.backward(queue, &inputs, &narrow(result_shape, dy)).unwrap();
+    gradients.iter().flat_map(|gradient| queue.read(gradient)).map(|x| x.to_c64().re).collect()
+}
+
+const ROWS: &[usize] = &[2, 5, 5];
+
+#[derive(Clone, Copy)]
+struct Softmax {
+    is_log: bool,
+    axis: isize,
+}
+
+impl Softmax {
+    const SCALE: f64 = 1.5;
+
+    fn of<T: Float>(self, x: &Tensor<T>) -> Operator<'_, ops::kind::Softmax, Tensor<T>> {
+        let softmax = if self.is_log { ops::log_softmax } else { ops::softmax };
+        softmax(x, self.axis).scale(Self::SCALE)
+    }
+}
+
+impl Differentiable<1> for Softmax {
+    fn shapes(&self) -> ([&'static [usize]; 1], &'static [usize]) {
+        ([ROWS], ROWS)
+    }
+
+    fn forward(&self, queue: &Queue, [x]: &[Tensor<f64>; 1]) -> Vec<f64> {
+        queue.eval(self.of(x))
+    }
+
+    fn backward<T: Float>(
+        &self,
+        queue: &Queue,
+        [x]: &[Tensor<T>; 1],
+        dy: &Tensor<T>,
+    ) -> Result<[Tensor<T>; 1]> {
+        let y = self.of(x).run(queue)?;
+        let backward = if self.is_log { ops::log_softmax_backward } else { ops::softmax_backward };
+        Ok([backward(&y, dy, self.axis).scale(Self::SCALE).run(queue)?])
+    }
+}
+
+#[test]
+fn softmax_and_log_softmax() {
+    check(Softmax { is_log: false, axis: -1 });
+    check(Softmax { is_log: true, axis: 1 });
+}
+
+#[derive(Clone, Copy)]
+struct Norm {
+    is_rms: bool,
+    axis: isize,
+}
+
+impl Norm {
+    fn of<T: Float>(
+        self,
+        [x, weight, bias, residual]: &[Tensor<T>; 4],
+    ) -> Operator<'_, ops::kind::Norm, Tensor<T>> {
+        let norm = if self.is_rms { ops::rms_norm } else { ops::layer_norm };
+        norm(x, self.axis).epsilon(0.1).weight(weight).bias(bias).residual(residual)
+    }
+}
+
+impl Differentiable<4> for Norm {
+    fn shapes(&self) -> ([&'static [usize]; 4], &'static [usize]) {
+        ([ROWS, &[5], &[5], ROWS], ROWS)
+    }
+
+    fn forward(&self, queue: &Queue, inputs: &[Tensor<f64>; 4]) -> Vec<f64> {
+        queue.eval(self.of(inputs))
+    }
+
+    fn backward<T: Float>(
+        &self,
+        queue: &Queue,
+        inputs: &[Tensor<T>; 4],
+        dy: &Tensor<T>,
+    ) -> Result<[Tensor<T>; 4]> {
+        let backward = self.of(inputs).backward(dy);
+        let (dx, dweight, dbias) = backward.run(queue)?;
+        // The residual's gradient is that of x, here without the optional outputs.
+        Ok([dx, dweight, dbias, backward.run_as(queue)?])
+    }
+}
+
+#[test]
+fn layer_norm_and_rms_norm() {
+    check(Norm { is_rms: false, axis: 1 });
+    check(Norm { is_rms: true, axis: -1 });
+}
+
+/// Grouped heads, with a float mask, causality and key counts.
+struct Attention;
+
+impl Attention {
+    fn with<T: Float, R>(
+        queue: &Queue,
+        [q, k, v]: &[Tensor<T>; 3],
+        run: impl FnOnce(Operator<'_, ops::kind::Attention, Tensor<T>>) -> R,
+    ) -> R {
+        let (mask, counts) = (queue.vector(&[0.5f32, -1., 0., 2.]), queue.vector(&[4, 2]));
+        run(ops::mha_dense(q, k, v).mask(&mask).key_counts(&counts).causal(Causal::BottomRight))
+    }
+}
+
+impl Differentiable<3> for Attention {
+    fn shapes(&self) -> ([&'static [usize]; 3], &'static [usize]) {
+        ([&[2, 4, 3, 2], &[2, 2, 4, 2], &[2, 2, 4, 3]], &[2, 4, 3, 3])
+    }
+
+    fn forward(&self, queue: &Queue, inputs: &[Tensor<f64>; 3]) -> Vec<f64> {
+        Self::with(queue, inputs, |attention| queue.eval(attention))
+    }
+
+    fn backward<T: Float>(
+        &self,
+        queue: &Queue,
+        inputs: &[Tensor<T>; 3],
+        d_out: &Tensor<T>,
+    ) -> Result<[Tensor<T>; 3]> {
+        Self::with(queue, inputs, |attention| attention.backward(d_out).run(queue).map(Into::into))
+    }
+}
+
+#[test]
+fn attention() {
+    check(Attention);
+}
+
+#[test]
+fn hidden_keys_and_values_have_no_gradient_and_spoil_no_other() -> Result<()> {
+    for queue in queues() {
+        let of = |values: &[f32]| queue.floats([1, 1, values.len(), 1], values);
+        let (q, k, v) = (of(&[0.]), of(&[1., NAN, 3., NAN]), of(&[2., 5., 6., NAN]));
+        let (keep, count, d_out) = (queue.vector(&[1u8, 0, 1, 1]), queue.vector(&[3]), of(&[1.]));
+        let attention = ops::mha_dense(&q, &k, &v).mask(&keep).key_counts(&count);
+        let (dq, dk, dv) = attention.backward(&d_out).run(&queue)?;
+        assert_close(queue.read(&dq), [2.]);
+        assert_close(queue.read(&dk), [0.; 4]);
+        assert_close(queue.read(&dv), [0.5, 0., 0.5, 0.]);
+    }
+    Ok(())
+}
