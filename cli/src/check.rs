@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use anyhow::{Result, bail, ensure};
-use manymat::{Backend, Device, Path};
+use manymat::{Backend, Device, Path, Queue};
 use manymat_suite::table::{self, Depth, Group};
-use manymat_suite::{Failure, Route, Routine, trial};
+use manymat_suite::{Failure, Route, operators, trial};
 use rayon::prelude::*;
 
+use crate::names::{self, Name};
 use crate::output::{print_table, progress};
 
 /// More than this would scroll the table away.
@@ -16,12 +17,15 @@ const FAILURES_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The long sweep: every routine in every type on every path, some 900 kernels
+    /// The long sweep: every routine and operator in every type on every path, some 1,500 kernels
     #[arg(long)]
     full: bool,
     /// Few and small cases, for simulators and sanitizers
     #[arg(long, conflicts_with = "full")]
     brief: bool,
+    /// Check only these routines of manymat::blas and operators of manymat::ops [default: all]
+    #[arg(long, value_delimiter = ',', value_parser = |text: &str| names::one_of(text, &Name::all()))]
+    routine: Vec<Name>,
     /// Check only the K-th of N equal parts. Processes can share a check this way, which helps where
     /// the driver compiles one kernel at a time
     #[arg(long, value_name = "K/N", default_value = "1/1", value_parser = part)]
@@ -31,6 +35,56 @@ pub struct Options {
 fn part(text: &str) -> Result<(usize, usize), String> {
     let numbers = text.split_once('/').and_then(|(k, n)| k.parse().ok().zip(n.parse().ok()));
     numbers.filter(|&(k, n)| 1 <= k && k <= n).ok_or_else(|| "give K/N, with K from 1 to N".into())
+}
+
+/// What one thread checks at a time: mostly, one kernel.
+enum Job {
+    Routine(Group),
+    Operator(operators::Case, Route),
+}
+
+/// How one case went.
+struct Verdict {
+    name: Name,
+    path: Option<Path>,
+    result: Result<f64, Failure>,
+    complaint: Option<String>,
+}
+
+impl Job {
+    fn name(&self) -> Name {
+        match self {
+            Self::Routine(group) => Name::Routine(group.cases[0].routine),
+            Self::Operator(case, _) => Name::Operator(case.operator),
+        }
+    }
+
+    fn run(&self, queue: &Queue) -> Vec<Verdict> {
+        let name = self.name();
+        match self {
+            Self::Routine(Group { route, cases }) => {
+                let path = match route {
+                    Route::Planned { path, .. } => path.or(Some(Path::Generic)),
+                    Route::OneLine => None,
+                };
+                let verdict = |case| {
+                    let result = trial(queue, case, *route);
+                    let complaint = result
+                        .as_ref()
+                        .err()
+                        .map(|failure| format!("{failure}\n    {route:?}\n    {case:?}"));
+                    Verdict { name, path, result, complaint }
+                };
+                cases.iter().map(verdict).collect()
+            }
+            Self::Operator(case, route) => {
+                let outcome = operators::trial(queue, case, *route);
+                let complaint = outcome.complaint(case, *route);
+                let path = outcome.implementation.map(|taken| taken.path());
+                vec![Verdict { name, path, result: outcome.result, complaint }]
+            }
+        }
+    }
 }
 
 #[derive(Default)]
@@ -54,39 +108,36 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
     };
     writeln!(io::stdout(), "{device}, against the reference")?;
     let (part, parts) = options.part;
-    let groups: Vec<_> =
-        table::all(device, depth).into_iter().skip(part - 1).step_by(parts).collect();
-    ensure!(!groups.is_empty(), "part {part} of {parts} has no cases: ask for fewer parts");
-    let bar = progress("checking", groups.len());
+    let routines = table::all(device, depth).into_iter().map(Job::Routine);
+    let operators = operators::table::all(device, depth).into_iter();
+    let jobs = routines.chain(operators.map(|(case, route)| Job::Operator(case, route)));
+    let is_wanted = |job: &Job| options.routine.is_empty() || options.routine.contains(&job.name());
+    let jobs: Vec<_> = jobs.filter(is_wanted).skip(part - 1).step_by(parts).collect();
+    ensure!(!jobs.is_empty(), "part {part} of {parts} has no cases: ask for fewer parts");
+    let bar = progress("checking", jobs.len());
     let queue = device.queue()?;
-    let run_group = |group: &Group| {
-        let outcomes = group.cases.iter().map(|case| trial(&queue, case, group.route)).collect();
+    let run_job = |job: &Job| {
+        let verdicts = job.run(&queue);
         bar.inc(1);
-        outcomes
+        verdicts
     };
-    let outcomes = groups.par_iter().with_max_len(1).map(run_group).collect();
+    let verdicts = jobs.par_iter().with_max_len(1).flat_map_iter(run_job).collect();
     bar.finish_and_clear();
-    report(&groups, outcomes)
+    report(verdicts)
 }
 
-fn report(groups: &[Group], outcomes: Vec<Vec<Result<f64, Failure>>>) -> Result<()> {
-    let (mut tallies, mut paths) = (BTreeMap::<Routine, Tally>::new(), BTreeSet::new());
+fn report(verdicts: Vec<Verdict>) -> Result<()> {
+    let (mut tallies, mut paths) = (BTreeMap::<Name, Tally>::new(), BTreeSet::new());
     let mut failures = Vec::new();
-    for (group, outcomes) in groups.iter().zip(outcomes) {
-        if let Route::Planned { path, .. } = group.route {
-            paths.insert(path.unwrap_or(Path::Generic).to_string());
+    for Verdict { name, path, result, complaint } in verdicts {
+        let tally = tallies.entry(name).or_default();
+        tally.cases += 1;
+        tally.failed += usize::from(result.is_err());
+        if let Ok(ratio) | Err(Failure::Inaccurate(ratio) | Failure::Wrong(ratio, _)) = result {
+            tally.worst = tally.worst.max(ratio);
         }
-        for (case, outcome) in group.cases.iter().zip(outcomes) {
-            let tally = tallies.entry(case.routine).or_default();
-            tally.cases += 1;
-            if let Ok(ratio) | Err(Failure::Inaccurate(ratio)) = outcome {
-                tally.worst = tally.worst.max(ratio);
-            }
-            if let Err(failure) = outcome {
-                tally.failed += 1;
-                failures.push(format!("{failure}\n    {:?}\n    {case:?}", group.route));
-            }
-        }
+        paths.extend(path.as_ref().map(Path::to_string));
+        failures.extend(complaint);
     }
 
     let mut rows =

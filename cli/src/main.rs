@@ -3,6 +3,7 @@
 mod bench;
 mod check;
 mod devices;
+mod names;
 mod output;
 
 use std::io::{self, ErrorKind};
@@ -27,7 +28,7 @@ struct Arguments {
 enum Command {
     /// List the devices that were found, and why any back end is missing
     Devices,
-    /// Compare every routine and path with the reference
+    /// Compare every routine, operator and path with the reference
     Check(check::Options),
     /// Time routines against the roofline and other libraries
     Bench(bench::Options),

@@ -4,6 +4,7 @@
 
 mod call;
 mod case;
+pub mod operators;
 mod routine;
 mod storage;
 pub mod table;

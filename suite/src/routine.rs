@@ -71,11 +71,16 @@ impl Routine {
 
 impl fmt::Display for Routine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut name = String::new();
-        for letter in format!("{self:?}").chars() {
-            name.extend(letter.is_uppercase().then_some('_'));
-            name.push(letter.to_ascii_lowercase());
-        }
-        f.pad(&name[1..])
+        f.pad(&snake_case(self))
     }
+}
+
+/// The name of the function that `variant` stands for.
+pub(crate) fn snake_case(variant: &impl fmt::Debug) -> String {
+    let mut name = String::new();
+    for letter in format!("{variant:?}").chars() {
+        name.extend((letter.is_uppercase() && !name.is_empty()).then_some('_'));
+        name.push(letter.to_ascii_lowercase());
+    }
+    name
 }

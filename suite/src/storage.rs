@@ -1,4 +1,4 @@
-use manymat::{Any, Buffer, Result, View, ViewMut};
+use manymat::{Any, Buffer, Result, TensorMut, TensorView, View, ViewMut};
 
 /// Which axis is fastest in memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,6 +47,11 @@ impl Storage {
             Arrangement::RowMajor => [rank + 1, rank].into_iter().chain(items).collect(),
             Arrangement::Interleaved => items.chain([rank, rank + 1]).collect(),
         };
+        self.place_axes(shape, fastest_first)
+    }
+
+    /// With the axes in the given order, whatever the arrangement.
+    pub(crate) fn place_axes(self, shape: Vec<usize>, fastest_first: Vec<usize>) -> Placement {
         let (mut strides, mut offset, mut span) = (vec![0; shape.len()], self.offset, 1);
         for (place, axis) in fastest_first.into_iter().enumerate() {
             let (stride, len) = (span + self.gaps[place.min(2)], shape[axis].max(1));
@@ -62,7 +67,7 @@ impl Storage {
 /// Where each element of an operand is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Placement {
-    /// Batch axes, rows, columns.
+    /// Batch axes, rows and columns, or the axes of a tensor.
     pub shape: Vec<usize>,
     /// For each of those.
     pub strides: Vec<isize>,
@@ -84,6 +89,27 @@ impl Placement {
     /// The output in `buffer`.
     pub fn view_mut<'a>(&self, buffer: &'a mut Buffer<Any>) -> Result<ViewMut<'a, Any>> {
         ViewMut::from_parts(buffer, self.offset, &self.shape, &self.strides)
+    }
+
+    /// The operand in `buffer`, as a tensor.
+    pub fn tensor<'a>(&self, buffer: &'a Buffer<Any>) -> Result<TensorView<'a, Any>> {
+        TensorView::from_parts(buffer, self.offset, &self.shape, &self.strides)
+    }
+
+    /// The output in `buffer`, as a tensor.
+    pub fn tensor_mut<'a>(&self, buffer: &'a mut Buffer<Any>) -> Result<TensorMut<'a, Any>> {
+        TensorMut::from_parts(buffer, self.offset, &self.shape, &self.strides)
+    }
+
+    /// The place of each element, in row-major order.
+    pub fn places(&self) -> Vec<usize> {
+        let axes = self.shape.iter().zip(&self.strides);
+        axes.fold(vec![self.offset], |starts, (&len, &stride)| {
+            let line = |start: usize| {
+                (0..len as isize).map(move |index| start.wrapping_add_signed(index * stride))
+            };
+            starts.into_iter().flat_map(line).collect()
+        })
     }
 
     /// Rows and columns.

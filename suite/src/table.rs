@@ -77,7 +77,7 @@ fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
 }
 
 /// Dense half of the time; otherwise with any gaps, offset, directions and sharing.
-fn any_storage(rng: &mut Rng) -> Storage {
+pub(crate) fn any_storage(rng: &mut Rng) -> Storage {
     let arrangement = pick(rng, &[ColMajor, ColMajor, RowMajor, RowMajor, Interleaved]);
     let dense = Storage {
         conjugate: rng.bool(),

@@ -20,6 +20,8 @@ pub enum Failure {
     Refused(manymat::Error),
     /// A result is off by this many times its bound.
     Inaccurate(f64),
+    /// An operator's result is off by this many times its bound. The text tells the first wrong element.
+    Wrong(f64, String),
     /// This element of the output's buffer changed, though it is not part of the result.
     Trespassed(usize),
 }
@@ -35,6 +37,7 @@ impl fmt::Display for Failure {
         match self {
             Self::Refused(error) => error.fmt(f),
             Self::Inaccurate(ratio) => write!(f, "an error is {ratio:.3} times its bound"),
+            Self::Wrong(_, first) => f.write_str(first),
             Self::Trespassed(at) => {
                 write!(f, "element {at} of the buffer was written, outside the result")
             }

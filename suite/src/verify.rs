@@ -44,7 +44,7 @@ impl Sample {
                 if per_magnitude == 0.0 {
                     expected = rounded(output, expected);
                 }
-                let rounding = 0.5 * (stored.epsilon * expected.norm() + stored.smallest);
+                let rounding = stored.rounding(expected.norm());
                 let bound = if per_magnitude == 0.0 {
                     0.0
                 } else {
@@ -122,13 +122,13 @@ pub(crate) fn positions<T>(matrix: MatRef<'_, T>) -> impl Iterator<Item = (usize
     (0..cols).flat_map(move |col| (0..rows).map(move |row| (row, col)))
 }
 
-struct Format {
-    epsilon: f64,
+pub(crate) struct Format {
+    pub(crate) epsilon: f64,
     smallest: f64,
 }
 
 impl Format {
-    fn of(dtype: DType) -> Self {
+    pub(crate) fn of(dtype: DType) -> Self {
         let (fraction_bits, least_exponent) = match dtype {
             DType::F16 => (10, -14),
             DType::BF16 => (7, -126),
@@ -137,5 +137,10 @@ impl Format {
         };
         let epsilon = 0.5f64.powi(fraction_bits);
         Self { epsilon, smallest: epsilon * 2f64.powi(least_exponent) }
+    }
+
+    /// The most by which storing changes a value of this size.
+    pub(crate) fn rounding(&self, size: f64) -> f64 {
+        0.5 * (self.epsilon * size + self.smallest)
     }
 }

@@ -1,6 +1,7 @@
 //! The table of cases that `manymat check` runs too.
 
 use manymat::{Device, Path};
+use manymat_suite::operators::{self, Family};
 use manymat_suite::table::{self, Depth, Group};
 use manymat_suite::{Route, trial};
 
@@ -62,4 +63,55 @@ fn aligned_large_path() {
 #[test]
 fn housekeeping() {
     passes("housekeeping", |device| table::housekeeping(device, Depth::Everyday));
+}
+
+fn operators_pass(family: Family) {
+    for queue in queues() {
+        let (device, mut complaints) = (queue.device(), Vec::new());
+        let mut unreached = operators::table::paths(device, family);
+        for (case, route) in operators::table::of_family(device, family, Depth::Everyday) {
+            let outcome = operators::trial(&queue, &case, route);
+            complaints.extend(outcome.complaint(&case, route));
+            unreached.retain(|&path| {
+                outcome.implementation.as_ref().is_none_or(|taken| taken.path() != path)
+            });
+        }
+        assert!(complaints.is_empty(), "on {device}:\n{}", complaints.join("\n"));
+        assert!(unreached.is_empty() || is_host(device), "on {device}, no case took {unreached:?}");
+    }
+}
+
+#[test]
+fn elementwise_operators() {
+    operators_pass(Family::Elementwise);
+}
+
+#[test]
+fn row_operators() {
+    operators_pass(Family::Rows);
+}
+
+#[test]
+fn norms() {
+    operators_pass(Family::Norms);
+}
+
+#[test]
+fn indexing_operators() {
+    operators_pass(Family::Indexing);
+}
+
+#[test]
+fn dense_products() {
+    operators_pass(Family::Products);
+}
+
+#[test]
+fn sparse_products() {
+    operators_pass(Family::Sparse);
+}
+
+#[test]
+fn attention() {
+    operators_pass(Family::Attention);
 }

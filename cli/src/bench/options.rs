@@ -1,4 +1,3 @@
-use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -8,6 +7,7 @@ use manymat_suite::{FLOATS, Routine};
 
 use super::cell::{Cell, Form};
 use super::peers::PeerName;
+use crate::names::one_of;
 
 /// Keeps products of sizes far from overflow.
 const LARGEST_SIZE: usize = 1 << 16;
@@ -48,12 +48,6 @@ pub struct Options {
 
 #[derive(Clone)]
 struct Sizes(Vec<[usize; 3]>);
-
-fn one_of<T: Copy + Display>(text: &str, known: &[T]) -> Result<T, String> {
-    let names: Vec<_> = known.iter().map(T::to_string).collect();
-    let found = names.iter().position(|name| name.eq_ignore_ascii_case(text.trim()));
-    found.map(|index| known[index]).ok_or_else(|| format!("choose from {}", names.join(", ")))
-}
 
 fn routine(text: &str) -> Result<Routine, String> {
     // A result for the whole batch cannot be checked from a sample of it.

@@ -1,0 +1,102 @@
+//! Post-ops as data, and what each does to an error.
+
+use manymat::DType;
+use manymat::ops::Post;
+
+use super::Role;
+use super::call::Bound;
+
+/// A post-op, with the arguments that [`Post`] takes. Its tensor is the input [`Role::Post`], which
+/// makes quantisation per channel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub enum Step {
+    Exp,
+    Sqrt,
+    Tanh,
+    Sigmoid,
+    Gelu,
+    GeluTanh,
+    Relu(f64),
+    Linear(f64, f64),
+    Swish(f64),
+    Quantize(DType, f64, i32),
+    Dequantize(f64, i32),
+    Add,
+    Sub,
+    Mul,
+}
+
+/// One element on its way through a step.
+pub(super) struct Passage {
+    pub(super) x: f64,
+    /// The bound on x's error.
+    pub(super) error: f64,
+    pub(super) tensor: Option<f64>,
+    pub(super) y: f64,
+}
+
+impl Step {
+    pub(super) fn post(self, bound: Bound<'_>, role: Role) -> Post<'_> {
+        match self {
+            Self::Exp => Post::exp(),
+            Self::Sqrt => Post::sqrt(),
+            Self::Tanh => Post::tanh(),
+            Self::Sigmoid => Post::sigmoid(),
+            Self::Gelu => Post::gelu(),
+            Self::GeluTanh => Post::gelu_tanh(),
+            Self::Relu(slope) => Post::leaky_relu(slope),
+            Self::Linear(alpha, beta) => Post::linear(alpha, beta),
+            Self::Swish(alpha) => Post::swish(alpha),
+            Self::Quantize(dtype, scale, zero) => match bound.optional(role) {
+                Some(scales) => Post::quantize_per_channel(dtype, scales, zero),
+                None => Post::quantize(dtype, scale, zero),
+            },
+            Self::Dequantize(scale, zero) => match bound.optional(role) {
+                Some(scales) => Post::dequantize_per_channel(scales, zero),
+                None => Post::dequantize(scale, zero),
+            },
+            Self::Add => Post::add(bound.input(role)),
+            Self::Sub => Post::sub(bound.input(role)),
+            Self::Mul => Post::mul(bound.input(role)),
+        }
+    }
+
+    /// The bound on y's error: x's times the greatest slope, plus the step's own roundings.
+    pub(super) fn error(self, Passage { x, error, tensor, y }: Passage, epsilon: f64) -> f64 {
+        let (size, other) = (x.abs(), tensor.unwrap_or_default().abs());
+        match self {
+            Self::Exp => y * (error.exp_m1() + (4.0 + size) * epsilon),
+            Self::Sqrt => (x + error).sqrt() - (x - error).max(0.0).sqrt() + 4.0 * epsilon * y,
+            Self::Tanh | Self::Sigmoid => error + 8.0 * epsilon,
+            Self::Gelu | Self::GeluTanh | Self::Swish(_) => 1.2 * error + 16.0 * epsilon * size,
+            Self::Relu(slope) => slope.abs().max(1.0) * error + epsilon * y.abs(),
+            Self::Linear(alpha, beta) => {
+                alpha.abs() * error + 2.0 * epsilon * ((alpha * x).abs() + beta.abs())
+            }
+            Self::Quantize(_, scale, zero) => {
+                let (scale, zero) = (tensor.unwrap_or(scale), f64::from(zero));
+                let unrounded = x / scale + zero;
+                // With nothing to round before, even a tie must go the right way.
+                if error == 0.0
+                    && scale.log2().fract() == 0.0
+                    && f64::from(unrounded as f32) == unrounded
+                {
+                    return 0.0;
+                }
+                ties_within(unrounded, error / scale + 4.0 * epsilon * (size / scale + zero.abs()))
+            }
+            Self::Dequantize(scale, zero) => {
+                tensor.unwrap_or(scale).abs()
+                    * (error + 2.0 * epsilon * (size + f64::from(zero).abs()))
+            }
+            Self::Add | Self::Sub => error + 2.0 * epsilon * (size + other),
+            Self::Mul => other * error + 2.0 * epsilon * y.abs(),
+        }
+    }
+}
+
+/// By how much the rounding of `value` may differ, if that is off by up to `error`.
+pub(super) fn ties_within(value: f64, error: f64) -> f64 {
+    (value + error).round() - (value - error).round()
+}

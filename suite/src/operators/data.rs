@@ -1,0 +1,100 @@
+//! The values of a case's tensors, on the host.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+use manymat::DType;
+use manymat::ops::Causal;
+use ndarray::Axis;
+
+use super::{Array, Case, Home, Number, Operand, Operator, Role, array};
+
+/// What a case's tensors hold before the call.
+#[derive(Clone)]
+pub struct Data {
+    /// For each of the case's inputs.
+    pub inputs: BTreeMap<Role, Array>,
+    /// For each of its projections.
+    pub projections: Vec<Data>,
+    /// For each of its outputs.
+    pub outputs: Vec<Array>,
+}
+
+fn random(operand: &Operand, rng: &mut Rng) -> Array {
+    let axes = operand.shape().iter().zip(&operand.placement.strides);
+    let distinct: Vec<_> = axes.map(|(&len, &stride)| if stride == 0 { 1 } else { len }).collect();
+    let values = array(&distinct, (0..distinct.iter().product()).map(|_| operand.draw(rng)));
+    values.broadcast(operand.shape()).expect("only axes of one differ").to_owned()
+}
+
+impl Data {
+    /// Random values, with poison wherever the contract says that an element cannot matter.
+    pub fn random(case: &Case, rng: &mut Rng) -> Self {
+        let outputs: Vec<_> = case.outputs.iter().map(|output| random(output, rng)).collect();
+        let inputs = case.inputs.iter().map(|(&role, input)| match input.home {
+            Home::Output => (role, outputs[0].clone()),
+            _ => (role, random(input, rng)),
+        });
+        let inputs = inputs.collect();
+        let projections = case.projections.iter().map(|inner| Self::random(inner, rng)).collect();
+        let mut data = Self { inputs, projections, outputs };
+        let mask = case.inputs.get(&Role::Mask).filter(|mask| mask.dtype == DType::U8);
+        let mask = mask.map(|_| data.inputs[&Role::Mask].clone());
+        match case.operator {
+            Operator::Softmax | Operator::LogSoftmax => data.hide_masked(case, mask),
+            Operator::MhaDense | Operator::TransposeMha => data.hide_keys(case, mask),
+            _ => {}
+        }
+        data
+    }
+
+    fn hide_masked(&mut self, case: &Case, mask: Option<Array>) {
+        if let Some((x, mask)) = self.inputs.get_mut(&Role::X).zip(mask) {
+            x.zip_mut_with(&mask, |x, keeps| {
+                if keeps.real() == 0.0 {
+                    *x = Number::poison(case.dtype());
+                }
+            });
+        }
+    }
+
+    /// Poisons all beyond the key counts, and keys that no query sees. There is one batch axis.
+    fn hide_keys(&mut self, case: &Case, mask: Option<Array>) {
+        let along = if case.operator == Operator::TransposeMha { 3 } else { 2 };
+        let [q, k] = [Role::Q, Role::K].map(|role| case.inputs[&role].shape());
+        if q.len() != 4 || q[0] != k[0] {
+            return;
+        }
+        let (counts, scores) =
+            (self.inputs.get(&Role::KeyCounts).cloned(), [q[0], q[1], q[along], k[along]]);
+        let mask = mask.as_ref().and_then(|mask| mask.broadcast(scores));
+        for (item, key) in (0..q[0]).flat_map(|item| (0..k[along]).map(move |key| (item, key))) {
+            let is_beyond =
+                counts.as_ref().is_some_and(|counts| key as f64 >= counts[[item]].real());
+            let is_future = case.options.causal == Some(Causal::TopLeft) && key >= q[along];
+            let is_masked = mask.is_some_and(|mask| {
+                mask.slice(ndarray::s![item, .., .., key]).iter().all(|keeps| keeps.real() == 0.0)
+            });
+            let hidden: &[_] = match (is_beyond, is_future || is_masked) {
+                (true, _) => {
+                    &[(Role::K, along), (Role::V, along), (Role::KScales, 2), (Role::VScales, 2)]
+                }
+                (false, true) => &[(Role::K, along)],
+                (false, false) => &[],
+            };
+            for (role, axis) in hidden {
+                let has_own = |values: &&mut Array| {
+                    values.ndim() == 4
+                        && values.shape()[0] == q[0]
+                        && values.shape()[*axis] == k[along]
+                };
+                if let Some(values) = self.inputs.get_mut(role).filter(has_own) {
+                    let mut of_key = values.index_axis_mut(Axis(*axis), key);
+                    of_key
+                        .index_axis_mut(Axis(0), item)
+                        .fill(Number::poison(case.inputs[role].dtype));
+                }
+            }
+        }
+    }
+}

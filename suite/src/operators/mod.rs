@@ -1,0 +1,24 @@
+//! The cases of `manymat::ops`, and their verification against the host device in double precision.
+
+mod bounds;
+mod call;
+mod case;
+mod chain;
+mod data;
+mod memory;
+mod number;
+mod operand;
+mod operator;
+mod oracle;
+pub mod table;
+mod trial;
+
+pub use case::{Case, Options, Role, Sparsity};
+pub use chain::Step;
+pub use data::Data;
+pub use memory::{Inputs, Memory};
+pub use number::{Array, Number, array, download, upload};
+pub use operand::{Fill, Home, Operand};
+pub use operator::{Family, Operator};
+pub use oracle::error_ratio;
+pub use trial::{Outcome, trial};

@@ -1,0 +1,155 @@
+use manymat::DType::{self, *};
+use manymat::Path;
+use manymat::ops::Causal;
+
+use super::dealer::Dealer;
+use super::products::projection;
+use crate::operators::Operator::*;
+use crate::operators::Role::*;
+use crate::operators::{Case, Fill, Home, Operand, Step};
+
+#[derive(Clone, Copy)]
+struct Sizes {
+    batch: usize,
+    heads: usize,
+    key_heads: usize,
+    queries: usize,
+    keys: usize,
+    size: usize,
+    value_size: usize,
+}
+
+fn sizes(dealer: &mut Dealer, path: Option<Path>) -> Sizes {
+    let [batch, queries, keys] = match path {
+        Some(Path::Packed) => dealer
+            .sized(&[[5, 4, 4], [3, 3, 7]], &[[37, 16, 16], [70, 1, 1], [9, 8, 8], [6, 13, 5]]),
+        Some(Path::Decode) => {
+            dealer.sized(&[[2, 1, 70]], &[[1, 1, 5003], [3, 1, 2048], [4, 2, 200], [5, 1, 1]])
+        }
+        _ => dealer.sized(
+            &[[2, 9, 35], [2, 17, 17]],
+            &[[1, 200, 200], [3, 49, 49], [2, 64, 128], [2, 130, 33], [2, 1, 67]],
+        ),
+    };
+    let [heads, key_heads] = dealer.sized(&[[1, 1], [2, 1]], &[[3, 3], [2, 2], [6, 2]]);
+    let [size, value_size] = dealer
+        .sized(&[[6, 6], [32, 32], [8, 5]], &[[1, 1], [64, 64], [80, 80], [128, 128], [32, 64]]);
+    Sizes { batch, heads, key_heads, queries, keys, size, value_size }
+}
+
+pub fn attention(dealer: &mut Dealer, case: &mut Case, path: Option<Path>) {
+    let sizes @ Sizes { batch, heads, queries, keys, value_size, .. } = sizes(dealer, path);
+    let dtype = match case.operator {
+        MhaDenseBackward => dealer.float(),
+        TransposeMha => dealer.dtype(&[I8, F32, I8, BF16]),
+        _ => dealer.dtype(&[F32, F32, F32, BF16, BF16, F16, F64, I8]),
+    };
+    let shape = match case.operator {
+        AttentionBlock => vec![batch, queries, heads * value_size],
+        TransposeMha => vec![batch, heads, value_size, queries],
+        _ => vec![batch, heads, queries, value_size],
+    };
+    if case.operator == AttentionBlock {
+        projections(dealer, case, dtype, sizes)
+    } else {
+        operands(dealer, case, dtype, sizes)
+    }
+    if dtype == I8 || case.operator != MhaDenseBackward && dealer.one_in(8) {
+        scales(dealer, case, dtype, sizes);
+    }
+    case.options.scale = dealer.deal(&[None, None, Some(0.3), Some(-0.2)]);
+    case.options.causal =
+        dealer.deal(&[None, Some(Causal::TopLeft), None, Some(Causal::BottomRight), None]);
+    if dealer.one_in(3) {
+        let masks: [&[usize]; 4] = [
+            &[batch, 1, 1, keys],
+            &[queries, keys],
+            &[batch, heads, queries, keys],
+            &[heads, queries, 1],
+        ];
+        let shape = dealer.deal(&masks);
+        case.input(Mask, dealer.mask(dtype, shape));
+    }
+    if dealer.one_in(3) {
+        let counts = dealer.indices(&[batch], 1, keys as i64 * 5 / 4 + 1);
+        case.input(KeyCounts, counts.sprinkled(dealer.deal(&[0.0, 0.0, -3.0, 1e12]), 0.3));
+    }
+    if case.operator == MhaDenseBackward {
+        case.input(Gradient, dealer.beside(dtype, &shape));
+        for shape in [Q, K, V].map(|role| case.inputs[&role].shape().to_vec()) {
+            case.output(dealer.beside(dtype, &shape));
+        }
+        return;
+    }
+    if dtype == I8 && dealer.one_in(2) {
+        case.post.push(Step::Quantize(U8, 0.01, 128));
+        case.output(dealer.tensor(U8, &shape));
+    } else {
+        let out = dealer.float_beside(dtype);
+        dealer.result(case, out, &shape, 1.0);
+    }
+    if dealer.one_in(3) {
+        case.output(dealer.beside(F32, &[batch, heads, queries]));
+    }
+}
+
+fn operands(dealer: &mut Dealer, case: &mut Case, dtype: DType, sizes: Sizes) {
+    let Sizes { batch, heads, key_heads, queries, keys, size, value_size } = sizes;
+    let is_forward = case.operator == MhaDense;
+    let key_batch = if is_forward && dealer.one_in(10) { 1 } else { batch };
+    let shapes = [
+        [batch, heads, queries, size],
+        [key_batch, key_heads, keys, size],
+        [key_batch, key_heads, keys, value_size],
+    ];
+    for (role, mut shape) in [Q, K, V].into_iter().zip(shapes) {
+        if case.operator == TransposeMha {
+            shape.swap(2, 3);
+        }
+        // Scores spread by a few units, so that the greatest changes from tile to tile.
+        let fill = if role == Q && dtype != I8 { Fill::Between(-4.0, 4.0) } else { Fill::Any };
+        case.input(role, dealer.tensor(dtype, &shape).filled(fill));
+    }
+    if is_forward && [queries, size, batch] == [keys, value_size, key_batch] && dealer.one_in(2) {
+        // One buffer of [batch, positions, all heads, size], as a single projection leaves it.
+        let token = (heads + 2 * key_heads) * size;
+        for (role, first_head) in [(Q, 0), (K, heads), (V, heads + key_heads)] {
+            case.inputs.entry(role).and_modify(|Operand { placement, home, .. }| {
+                placement.strides =
+                    [keys * token, size, token, 1].map(|stride| stride as isize).to_vec();
+                (placement.offset, placement.len) = (first_head * size, batch * keys * token);
+                *home = if role == Q { Home::Own } else { Home::With(Q) };
+            });
+        }
+    }
+}
+
+fn projections(dealer: &mut Dealer, case: &mut Case, dtype: DType, sizes: Sizes) {
+    let Sizes { batch, heads, key_heads, queries, keys, size, value_size } = sizes;
+    let (is_sparse, factor) = (dealer.one_in(2), if dtype == I8 { U8 } else { dtype });
+    case.options.heads = [heads, key_heads];
+    for (positions, channels) in
+        [(queries, heads * size), (keys, key_heads * size), (keys, key_heads * value_size)]
+    {
+        let mut product = projection(dealer, factor, is_sparse, &[batch, positions, 32], channels);
+        if dtype == I8 {
+            product.post.push(Step::Quantize(I8, 1.0 / 64.0, 0));
+            product.outputs[0].dtype = I8;
+        }
+        case.projections.push(product);
+    }
+}
+
+fn scales(dealer: &mut Dealer, case: &mut Case, dtype: DType, sizes: Sizes) {
+    let Sizes { batch, heads, key_heads, queries, keys, .. } = sizes;
+    let least = if dtype == I8 { 1.0 / 128.0 } else { 0.5 };
+    let of_scales = dealer.float_beside(dtype);
+    for (role, heads, positions) in
+        [(QScales, heads, queries), (KScales, key_heads, keys), (VScales, key_heads, keys)]
+    {
+        let shapes: [&[usize]; 4] =
+            [&[], &[heads, 1, 1], &[batch, heads, positions, 1], &[batch, 1, positions, 1]];
+        let shape = dealer.deal(&shapes);
+        case.input(role, dealer.tensor(of_scales, shape).filled(Fill::Between(least, 2.0 * least)));
+    }
+}

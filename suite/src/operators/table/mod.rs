@@ -1,0 +1,104 @@
+//! The cases that a device's operators are checked on.
+//!
+//! Nearly every case compiles a kernel of its own, so each is drawn to differ from the others in as
+//! many ways as it can: see `Dealer`.
+
+mod attention;
+mod dealer;
+mod elementwise;
+mod indexing;
+mod products;
+mod rows;
+
+use manymat::{Device, Path, Policy};
+
+use self::dealer::Dealer;
+use super::Operator::{self, *};
+use super::{Case, Family};
+use crate::Route;
+use crate::table::Depth;
+
+/// All cases for `device`, each with how it is called.
+pub fn all(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
+    Family::ALL.into_iter().flat_map(|family| of_family(device, family, depth)).collect()
+}
+
+/// The paths that a family's cases take in turn. With none, they take any.
+pub fn paths(device: &Device, family: Family) -> Vec<Path> {
+    use Path::*;
+    let paths: &[Path] = match family {
+        Family::Products => &[Rows, RegisterTiled, Packed, AlignedLarge, Item, Generic, Subgroup],
+        Family::Attention => &[RegisterTiled, Packed, Decode, Composed],
+        _ => &[],
+    };
+    let has_subgroups = !device.info().limits.subgroup_widths.is_empty();
+    paths.iter().copied().filter(|&path| path != Subgroup || has_subgroups).collect()
+}
+
+/// The cases of one family.
+pub fn of_family(device: &Device, family: Family, depth: Depth) -> Vec<(Case, Route)> {
+    let dealer = &mut Dealer::new(device, depth, family as u64);
+    let mut paths = paths(device, family).into_iter().cycle();
+    let operators =
+        family.operators().iter().flat_map(|&operator| vec![operator; count(operator, depth)]);
+    let case = |operator| {
+        dealer.begin_case();
+        let path = paths.next();
+        // The first implementation is what users get, and the others are what other devices get.
+        let index = if dealer.one_in(3) { 0 } else { dealer.rng.usize(..1 << 16) };
+        let is_one_line = path.is_none() && index == 0 && dealer.one_in(2);
+        let route = if is_one_line {
+            Route::OneLine
+        } else {
+            Route::Planned { policy: Policy::Auto, path, index }
+        };
+        (draw(dealer, operator, path), route)
+    };
+    operators.map(case).collect()
+}
+
+fn count(operator: Operator, depth: Depth) -> usize {
+    let everyday: usize = match operator {
+        MhaDense => 16,
+        Eltwise => 10,
+        Softmax | LayerNorm | TransposeMatmul => 8,
+        Linear | SparseMatmul => 6,
+        Add | Reduce | GroupNorm | Gather => 4,
+        Compare | LogSoftmax | RmsNorm | DynamicQuant | DynamicQuantMatmul | AttentionBlock => 3,
+        Sub | DropoutWithMask | LogSoftmaxBackward | RmsNormBackward => 1,
+        _ => 2,
+    };
+    match depth {
+        Depth::Brief => everyday.div_ceil(5),
+        Depth::Everyday => everyday,
+        Depth::Full => (9 * everyday).div_ceil(2),
+    }
+}
+
+/// A case of `operator`, with sizes that suit `path`.
+fn draw(dealer: &mut Dealer, operator: Operator, path: Option<Path>) -> Case {
+    let mut case = Case::new(operator);
+    match operator {
+        Eltwise => elementwise::eltwise(dealer, &mut case),
+        Add | Sub | Mul | Div | Compare | Select => elementwise::binary(dealer, &mut case),
+        Iota => elementwise::iota(dealer, &mut case),
+        Dropout | DropoutWithMask => elementwise::dropout(dealer, &mut case),
+        Reduce | Argmax => rows::reduce(dealer, &mut case),
+        Softmax | LogSoftmax => rows::softmax(dealer, &mut case),
+        SoftmaxBackward | LogSoftmaxBackward => rows::softmax_backward(dealer, &mut case),
+        DynamicQuant => rows::dynamic_quant(dealer, &mut case),
+        LayerNorm | RmsNorm | GroupNorm | LayerNormBackward | RmsNormBackward => {
+            rows::norm(dealer, &mut case)
+        }
+        Gather | ScatterAdd => indexing::gather(dealer, &mut case),
+        Rope | RopeWithTables => indexing::rope(dealer, &mut case),
+        KvAppend => indexing::kv_append(dealer, &mut case),
+        TransposeMatmul | Linear | DynamicQuantMatmul => products::dense(dealer, &mut case, path),
+        SparseMatmul => products::sparse(dealer, &mut case),
+        LayernormalizedSpmm => products::normalized(dealer, &mut case),
+        MhaDense | TransposeMha | AttentionBlock | MhaDenseBackward => {
+            attention::attention(dealer, &mut case, path)
+        }
+    }
+    case
+}

@@ -1,0 +1,202 @@
+use manymat::DType::{self, *};
+use manymat::ops::Reduction;
+
+use super::dealer::Dealer;
+use crate::operators::Operator::*;
+use crate::operators::Role::*;
+use crate::operators::{Case, Fill};
+
+/// A shape, with the axis that is worked along. Other axes than the last are the column form.
+fn rows(dealer: &mut Dealer, case: &mut Case) -> (Vec<usize>, usize) {
+    let small: [(&[usize], isize); 7] = [
+        (&[37, 1], -1),
+        (&[2, 35, 3], -1),
+        (&[19, 32], 1),
+        (&[9, 33], -1),
+        (&[2, 3, 100], 2),
+        (&[2, 1025], -1),
+        (&[2, 33, 20], 1),
+    ];
+    let large: [(&[usize], isize); 9] = [
+        (&[301, 128], -1),
+        (&[21, 768], -1),
+        (&[5, 4096], -1),
+        (&[3, 20_011], -1),
+        (&[140_000], 0),
+        (&[2, 70_001], -1),
+        (&[2, 768, 72], -2),
+        (&[3000, 5], 0),
+        (&[3, 4, 5, 67], 1),
+    ];
+    let (shape, axis) = dealer.sized(&small, &large);
+    case.options.axis = axis;
+    (shape.to_vec(), case.axis(shape.len()))
+}
+
+fn with_len(shape: &[usize], axis: usize, lens: &[usize]) -> Vec<usize> {
+    [&shape[..axis], lens, &shape[axis + 1..]].concat()
+}
+
+pub fn reduce(dealer: &mut Dealer, case: &mut Case) {
+    let (dtype, (mut shape, axis)) = (dealer.float(), rows(dealer, case));
+    if case.operator == Reduce {
+        case.options.reduction =
+            dealer.deal(&[Reduction::Sum, Reduction::Prod, Reduction::Min, Reduction::Max]);
+    }
+    let fill = match (case.operator, case.options.reduction) {
+        // Few values, so that the first of several greatest must be found.
+        (Argmax, _) => Fill::whole(-(shape[axis] as i64) / 4 - 2, -1),
+        (_, Reduction::Prod) => {
+            shape[axis] = shape[axis].min(1025);
+            Fill::Between(-1.1, -0.9)
+        }
+        // No zero may stand in for what is beyond a row's end.
+        (_, Reduction::Min) => Fill::Between(1.0, 9.0),
+        (_, Reduction::Max) => Fill::Between(-9.0, -1.0),
+        _ => Fill::Any,
+    };
+    let (x, rest) = (dealer.tensor(dtype, &shape).filled(fill), with_len(&shape, axis, &[]));
+    let has_nan = !rest.is_empty() && dealer.one_in(2);
+    case.input(X, if has_nan { x.sprinkled(f64::NAN, 0.3 / shape[axis] as f64) } else { x });
+    if case.operator == Argmax {
+        case.output(dealer.indices(&rest, 0, 0));
+    } else {
+        let out = dealer.float_beside(dtype);
+        dealer.result(case, out, &rest, 8.0);
+    }
+}
+
+pub fn softmax(dealer: &mut Dealer, case: &mut Case) {
+    let (dtype, (shape, axis)) =
+        (dealer.dtype(&[F32, F32, BF16, BF16, F16, F64, I8, U8]), rows(dealer, case));
+    // Without the greatest taken off first, the powers of the second range would overflow.
+    let fill = dealer.deal(&[
+        Fill::Between(-5.0, 5.0),
+        Fill::Between(90.0, 100.0),
+        Fill::Between(-210.0, -200.0),
+    ]);
+    case.input(
+        X,
+        dealer.tensor(dtype, &shape).filled(if dtype.is_integer() { Fill::Any } else { fill }),
+    );
+    case.options.scale = if dtype.is_integer() {
+        Some(0.03)
+    } else {
+        dealer.deal(&[None, None, Some(0.3), Some(-1.5)])
+    };
+    if dealer.one_in(2) {
+        // With an axis of one, whole rows are hidden.
+        let shape = if dealer.one_in(4) && shape.len() > 1 {
+            with_len(&shape, axis, &[1])
+        } else {
+            dealer.narrower(&shape)
+        };
+        case.input(Mask, dealer.mask(dtype, &shape));
+    }
+    let out = dealer.float_beside(dtype);
+    match case.operator {
+        LogSoftmax if case.has(Mask) => case.output(dealer.tensor(out, &shape)),
+        LogSoftmax => dealer.result(case, out, &shape, 16.0),
+        _ => dealer.result(case, out, &shape, (8.0 / shape[axis] as f64).min(1.0)),
+    }
+}
+
+pub fn softmax_backward(dealer: &mut Dealer, case: &mut Case) {
+    let (dtype, (shape, axis)) = (dealer.float(), rows(dealer, case));
+    let share = 2.0 / shape[axis] as f64;
+    let fill = if case.operator == SoftmaxBackward {
+        Fill::Between(0.0, share)
+    } else {
+        Fill::Between(share.ln() - 3.0, share.ln())
+    };
+    case.options.scale = dealer.deal(&[None, Some(0.3)]);
+    case.input(X, dealer.tensor(dtype, &shape).filled(fill));
+    case.input(Gradient, dealer.beside(dtype, &shape).filled(Fill::Between(-0.5, 1.0)));
+    case.output(dealer.beside(dtype, &shape));
+}
+
+pub fn dynamic_quant(dealer: &mut Dealer, case: &mut Case) {
+    let (dtype, (mut shape, axis)) = (dealer.float(), rows(dealer, &mut Case::new(DynamicQuant)));
+    let last = shape.len() - 1;
+    shape.swap(axis, last);
+    let rare = 0.3 / shape[last] as f64;
+    let (special, share) = dealer.deal(&[
+        (0.0, 1.0 - rare),
+        (f64::NAN, rare),
+        (f64::INFINITY, rare),
+        (-50.0, rare),
+        (0.0, rare),
+    ]);
+    case.input(X, dealer.tensor(dtype, &shape).sprinkled(special, share));
+    quantized_rows(dealer, case, &shape);
+}
+
+/// Adds the outputs of a result that is quantised row by row.
+pub fn quantized_rows(dealer: &mut Dealer, case: &mut Case, shape: &[usize]) {
+    case.output(dealer.tensor(I8, shape));
+    case.output(dealer.tensor(F32, &with_len(shape, shape.len() - 1, &[1])));
+}
+
+fn images(dealer: &mut Dealer, case: &mut Case) -> (Vec<usize>, usize) {
+    let small: [(&[usize], usize); 2] = [(&[2, 6, 5, 7], 3), (&[3, 16, 8], 2)];
+    let large: [(&[usize], usize); 4] =
+        [(&[2, 64, 16, 16], 32), (&[1, 20, 67, 65], 2), (&[5, 12], 12), (&[2, 40, 9, 4], 1)];
+    let (shape, groups) = dealer.sized(&small, &large);
+    let (mut shape, axis) = (shape.to_vec(), dealer.deal(&[1, -1]));
+    (case.options.axis, case.options.groups) = (axis, groups);
+    let axis = case.axis(shape.len());
+    shape[1..=axis].rotate_left(1);
+    (shape, axis)
+}
+
+pub fn norm(dealer: &mut Dealer, case: &mut Case) {
+    let dtype = dealer.float();
+    let (shape, axis) =
+        if case.operator == GroupNorm { images(dealer, case) } else { rows(dealer, case) };
+    let is_backward = matches!(case.operator, LayerNormBackward | RmsNormBackward);
+    // A variance taken as the mean square less the squared mean is lost on such values.
+    let is_far_off =
+        !is_backward && dtype.size() >= 4 && (32..=4096).contains(&shape[axis]) && dealer.one_in(3);
+    let fill = if is_far_off { Fill::Between(499.0, 501.0) } else { Fill::Between(-1.0, 2.0) };
+    case.input(X, dealer.tensor(dtype, &shape).filled(fill));
+    if dealer.one_in(3) {
+        let shape = dealer.narrower(&shape);
+        case.input(Residual, dealer.beside(dtype, &shape));
+    }
+    if case.operator == LayerNorm && dealer.one_in(5) {
+        let shape = with_len(&shape, axis, &[1]);
+        case.input(Mean, dealer.beside(dtype, &shape));
+        case.input(Variance, dealer.beside(dtype, &shape).filled(Fill::Between(0.5, 2.0)));
+    }
+    affine(dealer, case, dtype, shape[axis]);
+    if !is_backward {
+        return normalized(dealer, case, dtype, &shape);
+    }
+    case.input(Gradient, dealer.beside(dtype, &shape));
+    case.output(dealer.beside(dtype, &shape));
+    for _ in 0..dealer.deal(&[2, 2, 1, 0]) {
+        case.output(dealer.beside(dtype, &[shape[axis]]));
+    }
+}
+
+/// Gives a norm its ε, and mostly a weight and a bias.
+pub fn affine(dealer: &mut Dealer, case: &mut Case, dtype: DType, channels: usize) {
+    case.options.epsilon = dealer.deal(&[1e-5, 1e-2]);
+    for role in [Weight, Bias] {
+        if !dealer.one_in(4) {
+            case.input(role, dealer.beside(dtype, &[channels]));
+        }
+    }
+}
+
+/// Adds a norm's outputs.
+pub fn normalized(dealer: &mut Dealer, case: &mut Case, dtype: DType, shape: &[usize]) {
+    let out = dealer.float_beside(dtype);
+    if dealer.one_in(4) {
+        let second = dealer.chain(case, dtype, shape, 2.0).unwrap_or(dtype);
+        case.output(dealer.tensor(out, shape));
+        case.output(dealer.tensor(second, shape));
+    } else {
+        dealer.result(case, out, shape, 2.0);
+    }
+}

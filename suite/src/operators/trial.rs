@@ -1,0 +1,121 @@
+//! One case, run on poisoned memory and checked in full.
+
+use fastrand::Rng;
+use manymat::ops::{Description, Plan};
+use manymat::{Buffer, Error, Implementation, Path, Queue};
+
+use super::memory::untouched;
+use super::{Array, Case, Data, Memory, array, download, error_ratio};
+use crate::{Failure, Route};
+
+/// What a trial found.
+pub struct Outcome {
+    /// What ran, if it ran by a plan.
+    pub implementation: Option<Implementation>,
+    /// The worst error ratio.
+    pub result: Result<f64, Failure>,
+}
+
+impl Outcome {
+    /// If it failed, all that is needed to find out why.
+    pub fn complaint(&self, case: &Case, route: Route) -> Option<String> {
+        let how = self.implementation.as_ref().map_or(format!("{route:?}"), ToString::to_string);
+        self.result.as_ref().err().map(|failure| format!("{failure}\n  by {how}\n  in {case}"))
+    }
+}
+
+/// Runs `case` on random data, with poison in all that must not matter.
+///
+/// The route is a wish: its index wraps around the implementations, and if its path cannot run the
+/// case, any other may.
+pub fn trial(queue: &Queue, case: &Case, route: Route) -> Outcome {
+    let mut implementation = None;
+    let data = Data::random(case, &mut Rng::with_seed(case.outputs[0].placement.len as u64));
+    let results = run(queue, case, &data, route, &mut implementation);
+    Outcome {
+        implementation,
+        result: results.and_then(|results| error_ratio(case, &data, &results)),
+    }
+}
+
+fn run(
+    queue: &Queue,
+    case: &Case,
+    data: &Data,
+    route: Route,
+    taken: &mut Option<Implementation>,
+) -> Result<Vec<Array>, Failure> {
+    let mut memory = Memory::upload(queue, case, data)?;
+    if let Route::Planned { path, index, .. } = route {
+        let plan = plan(queue, case.describe(&mut memory)?, path, index, taken)?;
+        // All ones are a NaN of every float type.
+        let mut workspace = Buffer::from_slice(queue, &vec![u8::MAX; plan.workspace_bytes()])?;
+        case.call(queue, &mut memory, Some((&plan, &mut workspace)))?;
+    } else {
+        case.call(queue, &mut memory, None)?;
+    }
+    let read = |(output, buffer): (&super::Operand, _)| {
+        let (mut after, gap) = (download(queue, buffer)?, untouched(output.dtype));
+        let places = output.placement.places().into_iter();
+        let result =
+            array(output.shape(), places.map(|place| std::mem::replace(&mut after[place], gap)));
+        after
+            .iter()
+            .position(|&left| left != gap)
+            .map_or(Ok(result), |at| Err(Failure::Trespassed(at)))
+    };
+    case.outputs.iter().zip(&memory.outputs).map(read).collect()
+}
+
+/// It tells the implementation before compiling it, which may fail.
+fn plan(
+    queue: &Queue,
+    any: Description,
+    path: Option<Path>,
+    index: usize,
+    taken: &mut Option<Implementation>,
+) -> manymat::Result<Plan> {
+    let description = path.map_or(any.clone(), |path| any.clone().path(path));
+    let listed = match description.implementations(queue) {
+        Err(Error::NoImplementation { .. }) if path.is_some() => Vec::new(),
+        listed => listed?,
+    };
+    if listed.is_empty() && path.is_some() {
+        return plan(queue, any, None, index, taken);
+    }
+    let index = index % listed.len().max(1);
+    *taken = listed.get(index).cloned();
+    description.implementation(index).without_workspace().plan(queue)
+}
+
+#[cfg(test)]
+mod tests {
+    use manymat::Device;
+
+    use super::super::{Number, table};
+    use super::*;
+    use crate::table::Depth;
+
+    /// Bounds that are too wide, infinite or NaN would pass anything.
+    #[test]
+    fn one_wrong_element_fails_in_every_output_of_every_case() {
+        let queue = Device::open("host").unwrap().queue().unwrap();
+        for (case, route) in table::all(queue.device(), Depth::Everyday) {
+            let data = Data::random(&case, &mut Rng::with_seed(0));
+            let right = run(&queue, &case, &data, route, &mut None).unwrap();
+            assert!(error_ratio(&case, &data, &right).is_ok(), "{case}");
+            for output in (0..right.len()).filter(|&output| !right[output].is_empty()) {
+                let mut wrong = right.clone();
+                let largest =
+                    wrong[output].iter_mut().max_by(|a, b| a.size().total_cmp(&b.size())).unwrap();
+                *largest = match *largest {
+                    Number::Integer(value) => Number::Integer(value ^ 2),
+                    value if value.size() == 0.0 => Number::Real(0.5),
+                    value => Number::Real(value.real() * 1.03),
+                };
+                let outcome = error_ratio(&case, &data, &wrong);
+                assert!(matches!(outcome, Err(Failure::Wrong(..))), "output {output} of {case}");
+            }
+        }
+    }
+}
