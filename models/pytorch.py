@@ -6,6 +6,7 @@ import statistics
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
@@ -44,7 +45,8 @@ def embed(encoder: torch.nn.Module, batch: Batch) -> torch.Tensor:
 
 
 def greedy_tokens() -> list[int]:
-    decoder = AutoModelForCausalLM.from_pretrained(DECODER, dtype=torch.float32)
+    # The annotations of `generate` do not follow its options.
+    decoder: Any = AutoModelForCausalLM.from_pretrained(DECODER, dtype=torch.float32)
     prompt = AutoTokenizer.from_pretrained(DECODER)(PROMPT, return_tensors="pt")
     output = decoder.generate(
         **prompt,
