@@ -1,6 +1,6 @@
 //! Operators that work along an axis.
 
-use super::rules::{FLOAT, FLOAT_OR_BYTE, FLOAT_OR_MASK, Output, Rules, replaced};
+use super::rules::{FLOAT, FLOAT_OR_BYTE, FLOAT_OR_MASK, INDEX, Output, Rules, replaced};
 use super::{Id, Scalar, ScalarId, Stage};
 use crate::{DType, Error, Result};
 
@@ -46,7 +46,9 @@ impl Rules for Reduce {
         let rest = replaced(&shape, self.axis, &[]);
         if self.reduction.is_none() {
             stage.check_no_post("argmax takes no post-ops")?;
-            return Ok(vec![Output::exact("out", &rest, DType::I64).or(super::rules::INDEX)]);
+            let (out, fits_i32) =
+                (Output::exact("out", &rest, DType::I64), shape[self.axis] <= 1 << 31);
+            return Ok(vec![if fits_i32 { out.or(INDEX) } else { out }]);
         }
         Ok(vec![stage.after_post(Output::float("out", &rest, dtype), scalars)?])
     }

@@ -1,7 +1,8 @@
 use manymat::DType::{C32, F32, I8, I32, U8};
+use manymat::Tensor;
 use manymat::ops::{self, Pairing, Post, Reduction};
 
-use super::Fault::{Argument, Axis, NotTaken, Range, Shape, Type};
+use super::Fault::{self, Argument, Axis, NotTaken, Range, Shape, Type};
 use super::on_each_device;
 
 #[test]
@@ -19,6 +20,10 @@ fn operators_along_an_axis() {
         t.refuses(ops::reduce(empty, 2, Reduction::Max), Shape("x"));
         t.refuses(ops::argmax(empty, 2), Shape("x"));
         t.refuses(ops::argmax(x, 0).then(Post::exp()), Argument("post"));
+        let one = t.of(F32, []);
+        let long = one.view().broadcast_to([(1 << 31) + 1]).unwrap();
+        let too_narrow = ops::argmax(long, 0).run_as::<Tensor<i32>>(t.queue).map(drop);
+        assert_eq!(too_narrow.map_err(Fault::from), Err(Type("out")));
         t.refuses(ops::softmax(integers, 0), NotTaken("x"));
         t.refuses(ops::softmax(x, 0).mask(integers), NotTaken("mask"));
         t.refuses(ops::softmax(x, 0).mask(unfit), Shape("mask"));
