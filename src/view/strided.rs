@@ -1,6 +1,6 @@
 //! The geometry of a tensor, whatever holds its elements.
 
-use std::iter::repeat;
+use std::iter::{repeat, repeat_n};
 
 use arrayvec::ArrayVec;
 
@@ -122,7 +122,7 @@ impl<M: Copy> Strided<M> {
         {
             return Err(Error::shape(name, &own, format!("must broadcast to {shape:?}")));
         }
-        let new = repeat(Axis::new(1, 0)).take(shape.len() - own.len());
+        let new = repeat_n(Axis::new(1, 0), shape.len() - own.len());
         let axes = new.chain(self.axes().iter().copied()).zip(shape);
         self.with_axes(axes.map(|(axis, &len)| Axis::shared(len, [axis])))
     }

@@ -114,9 +114,10 @@ fn sparse_products(job: &Job<'_>, kind: SparseMatmul) -> Result<Vec<f64>> {
     parts(&mut values, item_count(out, 1)).enumerate().for_each(|(token, sums)| {
         let x = row(&x, kind.shape[1], token);
         for (sums, ends) in sums.chunks_mut(outputs).zip(starts.windows(2)) {
-            for block in ends[0] as usize..ends[1] as usize {
+            let blocks = ends[0] as usize..ends[1] as usize;
+            for (block, &column) in blocks.clone().zip(&columns[blocks]) {
                 let lines = row(&weights, inputs * outputs, block).chunks(outputs);
-                for (&x, line) in row(x, inputs, columns[block] as usize).iter().zip(lines) {
+                for (&x, line) in row(x, inputs, column as usize).iter().zip(lines) {
                     add_scaled(sums, x, line);
                 }
             }

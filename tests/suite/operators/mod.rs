@@ -1,11 +1,12 @@
 //! The operators against values that were worked out without them.
 //!
 //! Each kind of call costs a device a compile. So the main form of an operator runs on every device,
-//! and its other options run on the host, which the table of devices against the host then vouches for.
+//! and its other options on the host alone: `manymat-suite` compares the devices with that.
 
 mod attention;
 mod elementwise;
 mod empty;
+mod far;
 mod gradients;
 mod in_place;
 mod index;

@@ -18,6 +18,20 @@ fn linear_adds_its_bias_and_addend_and_ignores_them_at_zero() {
 }
 
 #[test]
+fn single_precision_keeps_all_its_bits() -> Result<()> {
+    let identity: Vec<_> = (0..256).map(|index| f32::from(index % 17 == 0)).collect();
+    for queue in queues() {
+        let (x, identity) =
+            (queue.full([16, 16], 1.0 + 2f32.powi(-12)), queue.floats([16, 16], &identity));
+        let mut out = queue.full([16, 16], NAN);
+        let linear = ops::linear(&x, &identity);
+        linear.describe(&mut out).plan(&queue)?.run(&queue, &linear, &mut out)?;
+        assert_eq!(queue.read(&out), queue.read(&x));
+    }
+    Ok(())
+}
+
+#[test]
 fn batch_axes_broadcast_and_any_operand_may_be_permuted() -> Result<()> {
     let queue = host();
     let (a, b) = (queue.counting([2, 1, 1, 2]), queue.counting([2, 3, 1]));
