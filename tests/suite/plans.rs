@@ -1,5 +1,6 @@
 use manymat::blas::Gemm;
 use manymat::{Batch, Buffer, Error, Order, Path, Policy, View, c32};
+use manymat_suite::table::SPECIALIZED;
 
 use crate::common::{counting, full, is_host, paths, queues, rows};
 
@@ -121,7 +122,8 @@ fn a_plan_explains_every_path() {
             text.contains(&plan.implementation().to_string()) && text.contains("5×5×5 f32"),
             "{text}"
         );
-        for path in Path::ALL.iter().filter(|&&path| path != plan.path() && path != Path::Host) {
+        let of_products = [Path::Generic].into_iter().chain(SPECIALIZED);
+        for path in of_products.filter(|&path| path != plan.path()) {
             assert!(text.contains(&format!("not {path}: ")), "{text}");
         }
     }
