@@ -30,6 +30,8 @@ pub(crate) enum Heads {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Attention {
     pub(crate) heads: Heads,
+    /// Whether the result is [.., S, H·D], whatever `heads` is.
+    pub(crate) merges_heads: bool,
     /// Once normalised, K and V have Q's batch axes.
     pub(crate) qkv: [Id; 3],
     /// If not given, 1/√D.
@@ -111,6 +113,11 @@ impl Attention {
         Ok([q, with_batch("k", k)?, with_batch("v", v)?])
     }
 
+    /// How the result holds the heads of `q`, which are apart.
+    fn result_heads(&self, q: Place) -> Heads {
+        if self.merges_heads { Heads::Merged([q.back(3).len.max(1); 2]) } else { self.heads }
+    }
+
     /// The optional operands, each with its types and the shape that it broadcasts to.
     fn options(&self, qkv: [Place; 3]) -> impl Iterator<Item = (Id, super::rules::Types, Shape)> {
         let (shape, last) = (qkv[0].shape(), qkv[0].rank() - 1);
@@ -130,7 +137,7 @@ impl Attention {
             stage.operands[id.index] = stage.spread(id, &shape)?;
         }
         self.qkv.into_iter().zip(qkv).for_each(|(id, place)| stage.operands[id.index] = place);
-        Ok(Self { heads: Heads::Apart, ..*self })
+        Ok(Self { heads: Heads::Apart, merges_heads: false, ..*self })
     }
 }
 
@@ -159,7 +166,7 @@ impl Rules for Attention {
         let (shape, last) = (q.shape(), q.rank() - 1);
         let out = Output::float(
             "out",
-            &self.heads.together(replaced(&shape, last, &[v.back(1).len])),
+            &self.result_heads(q).together(replaced(&shape, last, &[v.back(1).len])),
             dtype,
         );
         let log_sum_exp = Output::float("log_sum_exp", &shape[..last], dtype.scalar());
@@ -168,10 +175,11 @@ impl Rules for Attention {
 
     fn normalize(&self, stage: &mut Stage) -> Result<()> {
         stage.op = Op::Attention(self.normalize_operands(stage)?);
+        let heads = self.result_heads(stage[self.qkv[0]]);
         for id in stage.post.iter().filter_map(|step| step.tensor) {
-            stage.operands[id.index] = self.heads.apart(id.name, stage.operands[id.index], true)?;
+            stage.operands[id.index] = heads.apart(id.name, stage.operands[id.index], true)?;
         }
-        stage.outputs[0] = self.heads.apart("out", stage.outputs[0], true)?;
+        stage.outputs[0] = heads.apart("out", stage.outputs[0], true)?;
         Ok(())
     }
 }
@@ -189,12 +197,12 @@ impl Rules for AttentionBackward {
     }
 
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
-        let Attention { qkv, scales, heads, .. } = self.forward;
+        let Attention { qkv, scales, heads, merges_heads, .. } = self.forward;
         stage.check_no_post("post-ops have no gradient")?;
-        if scales.is_some() || heads != Heads::Apart {
+        if scales.is_some() || merges_heads || heads != Heads::Apart {
             return Err(Error::argument(
                 "backward",
-                "only mha_dense without scales has a gradient",
+                "only mha_dense without scales or merged heads has a gradient",
             ));
         }
         let dtype = stage.typed(qkv[0], FLOAT)?;

@@ -6,7 +6,16 @@ use crate::operation::{Heads, Id};
 use crate::{Any, Tensor, TensorView};
 
 fn attending(heads: Heads, qkv: [Id; 3]) -> Attention {
-    Attention { heads, qkv, scale: None, mask: None, key_counts: None, causal: None, scales: None }
+    Attention {
+        heads,
+        merges_heads: false,
+        qkv,
+        scale: None,
+        mask: None,
+        key_counts: None,
+        causal: None,
+        scales: None,
+    }
 }
 
 fn of_views<'a, T, R>(
@@ -114,6 +123,20 @@ impl<'a, T> Operator<'a, Attention, Tensor<T>> {
     /// hides keys where it is zero.
     pub fn mask<M>(self, mask: impl Into<TensorView<'a, M>>) -> Self {
         self.with(|kind, call| kind.mask = Some(call.tensor("mask", mask)))
+    }
+
+    /// Gives the result as `[.., queries, Hq·Dv]`, which is what an output projection takes.
+    ///
+    /// ```
+    /// # use manymat::{Device, Tensor, ops};
+    /// # let queue = Device::best()?.queue()?;
+    /// let x = Tensor::<f32>::zeros(&queue, [5, 3, 8])?; // batch, positions, channels
+    /// let heads = x.view().unflatten(-1, [2, 4])?.transpose(1, 2)?;
+    /// assert_eq!(ops::mha_dense(heads, heads, heads).merge_heads().run(&queue)?.shape(), [5, 3, 8]);
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    pub fn merge_heads(self) -> Self {
+        self.with(|kind, _| kind.merges_heads = true)
     }
 
     /// Hides later keys from each query.

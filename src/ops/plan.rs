@@ -15,7 +15,7 @@ use crate::{Buffer, DType, Device, Error, Implementation, Path, Queue, Result};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Description {
-    problem: Result<Problem>,
+    pub(crate) problem: Result<Problem>,
     request: Request,
     owns_workspace: bool,
 }

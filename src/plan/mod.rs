@@ -4,6 +4,8 @@
 
 pub(crate) mod elementwise;
 mod library;
+#[cfg(test)]
+mod made_up;
 pub(crate) mod ops;
 pub(crate) mod product;
 

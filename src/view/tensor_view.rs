@@ -92,8 +92,9 @@ impl<'a, T> TensorView<'a, T> {
     }
 
     /// The view whose axis `i` is this one's axis `order[i]`.
-    pub fn permute(self, order: impl AsRef<[usize]>) -> Result<Self> {
-        let (order, axes) = (order.as_ref(), self.strided.axes());
+    pub fn permute(self, order: impl AsRef<[isize]>) -> Result<Self> {
+        let indices = order.as_ref().iter().map(|&axis| self.index_of(axis));
+        let (order, axes) = (indices.collect::<Result<Vec<_>>>()?, self.strided.axes());
         if order.len() != axes.len() || !(0..axes.len()).all(|axis| order.contains(&axis)) {
             let reason = format!("{order:?} does not name each of {} axes once", axes.len());
             return Err(Error::argument("order", reason));
@@ -143,6 +144,12 @@ impl<'a, T> TensorView<'a, T> {
     pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
         check_rank(shape.as_ref())?;
         self.strided.reshaped(shape.as_ref()).map(Self::new)
+    }
+
+    /// With one axis as several, whose lengths multiply to its own.
+    pub fn unflatten(self, axis: isize, lens: impl AsRef<[usize]>) -> Result<Self> {
+        let (axis, shape) = (self.index_of(axis)?, self.strided.shape());
+        self.reshape([&shape[..axis], lens.as_ref(), &shape[axis + 1..]].concat())
     }
 
     /// Repeated to `shape` by strides of zero, as NumPy broadcasts.
@@ -203,7 +210,7 @@ impl<'a, T> TensorMut<'a, T> {
     }
 
     /// See [`TensorView::permute`].
-    pub fn permute(self, order: impl AsRef<[usize]>) -> Result<Self> {
+    pub fn permute(self, order: impl AsRef<[isize]>) -> Result<Self> {
         self.0.permute(order).map(Self)
     }
 
@@ -225,6 +232,11 @@ impl<'a, T> TensorMut<'a, T> {
     /// See [`TensorView::reshape`].
     pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
         self.0.reshape(shape).map(Self)
+    }
+
+    /// See [`TensorView::unflatten`].
+    pub fn unflatten(self, axis: isize, lens: impl AsRef<[usize]>) -> Result<Self> {
+        self.0.unflatten(axis, lens).map(Self)
     }
 
     /// The indices of `axis` before `index`, and the rest.

@@ -53,8 +53,6 @@ impl Program {
         request: Request,
     ) -> Result<Arc<Self>> {
         device.plans.operators.get_or_make(&(problem.clone(), request), || {
-            let places = problem.stages.iter().flat_map(|stage| &stage.outputs);
-            places.into_iter().try_for_each(|place| device.check_supports(place.dtype))?;
             within_group_limit(device.info(), request, |info| {
                 let (implementation, workspace_bytes, launches) =
                     Builder::lower(problem, info, request)?;

@@ -1,1 +1,161 @@
-//! Lowering against made-up devices.
+//! Lowering against made-up devices, and its CUDA kernels against NVRTC.
+
+use manymat_device::Source;
+
+use super::builder::Builder;
+use crate::operation::Problem;
+use crate::ops::kind::Kind;
+use crate::ops::{self, Block, Causal, Operator, Pairing, Post, Reduction, Results, SparseWeights};
+use crate::plan::made_up::{amd, compile_with_nvrtc, gpu, intel, nvidia, phone};
+use crate::plan::{Path, Request};
+use crate::{DType, Device, DeviceInfo, Element, Queue, Tensor, bf16};
+
+fn host() -> Queue {
+    Device::open("host").unwrap().queue().unwrap()
+}
+
+fn zeros<T: Element>(shape: &[usize]) -> Tensor<T> {
+    Tensor::zeros(&host(), shape).unwrap()
+}
+
+fn problem<'a, K: Kind, R: Results>(
+    operator: Operator<'_, K, R>,
+    outputs: impl ops::Outputs<'a>,
+) -> Problem {
+    operator.describe(outputs).problem.unwrap()
+}
+
+fn attention<T: Element>(queries: usize, keys: usize, depth: usize) -> Problem {
+    let (q, k) = (zeros::<T>(&[2, 4, queries, depth]), zeros::<T>(&[2, 2, keys, depth]));
+    problem(ops::mha_dense(&q, &k, &k).causal(Causal::BottomRight), &mut zeros::<f32>(&q.shape()))
+}
+
+fn linear<T: Element>(rows: usize, side: usize) -> Problem {
+    let (x, weight, bias) =
+        (zeros::<T>(&[rows, side]), zeros::<T>(&[side, side]), zeros::<f32>(&[side]));
+    problem(
+        ops::linear(&x, &weight).bias(&bias).then(Post::gelu()),
+        &mut zeros::<bf16>(&[rows, side]),
+    )
+}
+
+fn softmax(width: usize) -> Problem {
+    problem(ops::softmax(&zeros::<f32>(&[8, width]), -1), &mut zeros::<f32>(&[8, width]))
+}
+
+/// Every kernel, in the type `T`.
+fn problems<T: Element>() -> Vec<Problem> {
+    let (x, mut y, vector) = (zeros::<T>(&[64, 64]), zeros::<T>(&[64, 64]), zeros::<T>(&[64]));
+    let (indices, mut column) = (zeros::<i64>(&[64]), zeros::<f32>(&[64, 1]));
+    let sparse = |block| {
+        SparseWeights::from_dense(&host(), [64, 64], block, &[T::zeroed(); 64 * 64]).unwrap()
+    };
+    let (heads, [mut dq, mut dk, mut dv]) =
+        (zeros::<T>(&[2, 8, 8]), [(); 3].map(|()| zeros::<T>(&[2, 8, 8])));
+    vec![
+        problem(ops::add(&x, &vector).then(Post::swish(1.0)), &mut y),
+        problem(ops::eltwise(x.view().transpose(0, 1).unwrap()), &mut y),
+        problem(ops::dropout(&x, 0.1, 7), &mut y),
+        problem(ops::reduce(&x, 0, Reduction::Max), &mut zeros::<T>(&[64])),
+        problem(ops::argmax(&x, 1), &mut zeros::<i64>(&[64])),
+        problem(ops::log_softmax(&x, 1).mask(&vector), &mut y),
+        problem(ops::softmax_backward(&x, &x, 1), &mut y),
+        problem(ops::layer_norm(&x, 0).weight(&vector).bias(&vector), &mut y),
+        problem(ops::rms_norm(&x, 1).backward(&x), (&mut y, &mut zeros::<T>(&[64]))),
+        problem(ops::dynamic_quant(&x), (&mut zeros::<i8>(&[64, 64]), &mut column)),
+        problem(
+            ops::gather(&x, 0, &indices).then(Post::quantize(DType::I8, 1.0, 0)),
+            &mut zeros::<i8>(&[64, 64]),
+        ),
+        problem(ops::scatter_add(&x, 0, &indices, 64), (&mut y, &mut zeros::<i32>(&[]))),
+        problem(ops::rope(&x, Pairing::Halves, 1e4), &mut y),
+        problem(ops::sparse_matmul(&x, &sparse(Block::B4x1)), &mut y),
+        problem(ops::sparse_matmul(&x, &sparse(Block::B1x16)), &mut y),
+        problem(
+            ops::mha_dense(&heads, &heads, &heads).backward(&heads),
+            (&mut dq, &mut dk, &mut dv),
+        ),
+        linear::<T>(1, 512),
+        linear::<T>(200, 256),
+        attention::<T>(8, 8, 32),
+        attention::<T>(256, 256, 64),
+        attention::<T>(1, 4096, 128),
+    ]
+}
+
+fn sources(problem: &Problem, device: &DeviceInfo, index: usize) -> Vec<Source> {
+    let launches =
+        Builder::lower(problem, device, Request { index, ..Request::default() }).unwrap().2;
+    launches.into_iter().map(|launch| launch.source).collect()
+}
+
+#[test]
+fn each_path_is_taken_where_it_should_win() {
+    let best =
+        |problem| Builder::lower(&problem, &nvidia(90), Request::default()).unwrap().0.path();
+    assert_eq!(best(attention::<bf16>(4, 4, 32)), Path::Packed);
+    assert_eq!(best(attention::<f32>(512, 512, 64)), Path::RegisterTiled);
+    assert_eq!(best(attention::<bf16>(1, 4096, 128)), Path::Decode);
+    assert_eq!(best(attention::<f32>(2, 2, 1 << 14)), Path::Composed);
+    assert_eq!(best(linear::<f32>(1, 512)), Path::Rows);
+    assert_eq!(best(linear::<f32>(512, 512)), Path::AlignedLarge);
+}
+
+#[test]
+fn fused_attention_needs_no_workspace() {
+    assert_eq!(
+        Builder::lower(&attention::<f32>(2048, 2048, 8), &nvidia(90), Request::default())
+            .unwrap()
+            .1,
+        0
+    );
+}
+
+#[test]
+fn every_implementation_keeps_within_the_device() {
+    let problems = [
+        problems::<f64>(),
+        vec![softmax(50_257), attention::<i8>(40, 40, 80), linear::<i8>(99, 128)],
+    ]
+    .concat();
+    for device in [nvidia(90), amd(), intel(), phone(), gpu(16, 1, None, &[])] {
+        for problem in &problems {
+            let listed = Builder::list(problem, &device, Request::default()).unwrap().len();
+            assert!(listed > 0, "{problem:?} on {:?}", device.limits);
+            for source in (0..listed)
+                .step_by(listed.div_ceil(4))
+                .flat_map(|index| sources(problem, &device, index))
+            {
+                let fits = (1..=device.limits.max_group_size).contains(&source.group_size)
+                    && source.local_bytes <= device.limits.local_memory;
+                assert!(fits, "{} on {:?}", source.entry, device.limits);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_growing_sequence_shares_kernels() {
+    let kernels = |of: &dyn Fn(usize) -> Problem| {
+        let all = (64..1000).step_by(3).flat_map(|len| sources(&of(len), &nvidia(90), 0));
+        all.collect::<std::collections::HashSet<_>>().len()
+    };
+    let (decoding, rows) = (kernels(&|keys| attention::<f32>(1, keys, 8)), kernels(&softmax));
+    assert!(decoding <= 8 && rows <= 24, "{decoding} and {rows} kernels for 312 lengths");
+}
+
+#[test]
+#[ignore = "needs NVRTC on the library path"]
+fn nvrtc_compiles_every_operator() {
+    let bytes = [
+        attention::<i8>(64, 64, 64),
+        attention::<i8>(1, 512, 64),
+        linear::<i8>(200, 256),
+        softmax(50_257),
+    ];
+    let problems = [problems::<bf16>(), bytes.to_vec()].concat();
+    compile_with_nvrtc(|device| {
+        let all = problems.iter().flat_map(|problem| sources(problem, device, 0));
+        all.map(|source| (source.entry.to_string(), source)).collect()
+    });
+}

@@ -1,16 +1,14 @@
 //! The planner against made-up devices, and its CUDA kernels against NVRTC.
 
-use manymat_device::{Shuffle, Source, nvrtc};
-use rayon::prelude::*;
+use manymat_device::Source;
 
 use super::{Product, choose};
 use crate::plan::elementwise::Flavour;
 use crate::plan::library::Types;
+use crate::plan::made_up::{amd, compile_with_nvrtc, gpu, intel, nvidia, phone};
 use crate::plan::{Path, Policy, Request};
 use crate::routine::{Level3, Reduction, Symmetry, Update};
-use crate::{
-    Any, Backend, Buffer, DType, Device, DeviceInfo, DeviceKind, Diag, Error, Side, Uplo, View,
-};
+use crate::{Any, Buffer, DType, Device, DeviceInfo, DeviceKind, Diag, Error, Side, Uplo, View};
 
 const TYPES: [DType; 6] = [DType::F32, DType::F64, DType::C32, DType::C64, DType::F16, DType::BF16];
 const ROUTINES: [Level3; 7] = [
@@ -22,38 +20,6 @@ const ROUTINES: [Level3; 7] = [
     Level3::Rank2k(Symmetry::Hermitian, Uplo::Upper),
     Level3::Rank2k(Symmetry::Symmetric, Uplo::Lower),
 ];
-
-fn gpu(
-    local_kib: usize,
-    max_group_size: usize,
-    shuffle: Option<Shuffle>,
-    widths: &[usize],
-) -> DeviceInfo {
-    let mut info = Device::open("host").unwrap().info().clone();
-    (info.backend, info.kind) = (Backend::OpenCl, DeviceKind::Gpu);
-    (info.limits.local_memory, info.limits.max_group_size) = (local_kib << 10, max_group_size);
-    (info.limits.shuffle, info.limits.subgroup_widths) = (shuffle, widths.to_vec());
-    info
-}
-
-fn nvidia(arch: u32) -> DeviceInfo {
-    let mut info = gpu(if arch == 90 { 227 } else { 64 }, 1024, Some(Shuffle::Ptx), &[32]);
-    (info.backend, info.limits.ptx_arch, info.limits.compute_units) =
-        (Backend::Cuda, Some(arch), 132);
-    info
-}
-
-fn amd() -> DeviceInfo {
-    gpu(64, 256, Some(Shuffle::Khronos), &[64])
-}
-
-fn intel() -> DeviceInfo {
-    gpu(64, 512, Some(Shuffle::Intel), &[8, 16, 32])
-}
-
-fn phone() -> DeviceInfo {
-    gpu(16, 32, None, &[])
-}
 
 /// `routine` on n×n matrices with these batch, row and column strides.
 fn strided(routine: Level3, dtype: DType, n: usize, offset: usize, strides: [usize; 3]) -> Product {
@@ -192,20 +158,5 @@ fn sources_for(device: &DeviceInfo) -> Vec<(String, Source)> {
 #[test]
 #[ignore = "needs NVRTC on the library path"]
 fn nvrtc_compiles_every_kernel_family() {
-    let compiler = nvrtc::Compiler::load().unwrap();
-    for arch in [compiler.archs[0], 90] {
-        sources_for(&nvidia(arch)).par_iter().for_each(|(name, source)| {
-            let cubin =
-                compiler.compile(source, arch).unwrap_or_else(|error| panic!("{name}: {error}"));
-            let report = cubin
-                .log
-                .lines()
-                .filter(|line| line.contains("registers") || line.contains("spill"));
-            println!("sm_{arch} {name}: {}", report.map(str::trim).collect::<Vec<_>>().join("; "));
-            // Without a spill, a stack frame is an array that should have stayed in registers.
-            let has = |what| !cubin.log.contains(&format!(" 0 bytes {what}"));
-            assert!(!has("stack frame") || has("spill stores"), "{name}: {}", cubin.log);
-            assert!(cubin.binary.starts_with(b"\x7fELF"), "{name}");
-        });
-    }
+    compile_with_nvrtc(sources_for);
 }

@@ -93,7 +93,7 @@ fn a_view_that_cannot_exist_is_a_typed_error() -> Result<()> {
     }
     let slices = [(0, 2, 0), (3, 1, 1), (1, 2, 2), (1, 3, -1), (0, usize::MAX, isize::MIN)];
     let slices = slices.map(|(begin, len, step)| x.slice(1, begin, len, step));
-    for outcome in slices.into_iter().chain([x.permute([0, 0]), x.permute([0]), x.permute([1, 2])])
+    for outcome in slices.into_iter().chain([x.permute([0, 0]), x.permute([0]), x.permute([1, -1])])
     {
         assert!(matches!(outcome, Err(Error::Argument { .. })), "{outcome:?}");
     }

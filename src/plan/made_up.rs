@@ -1,0 +1,58 @@
+//! Devices that the planner is tested against, and compiling for them.
+
+use manymat_device::{Shuffle, Source, nvrtc};
+use rayon::prelude::*;
+
+use crate::{Backend, Device, DeviceInfo, DeviceKind};
+
+pub(super) fn gpu(
+    local_kib: usize,
+    max_group_size: usize,
+    shuffle: Option<Shuffle>,
+    widths: &[usize],
+) -> DeviceInfo {
+    let mut info = Device::open("host").unwrap().info().clone();
+    (info.backend, info.kind) = (Backend::OpenCl, DeviceKind::Gpu);
+    (info.limits.local_memory, info.limits.max_group_size) = (local_kib << 10, max_group_size);
+    (info.limits.shuffle, info.limits.subgroup_widths) = (shuffle, widths.to_vec());
+    info
+}
+
+pub(super) fn nvidia(arch: u32) -> DeviceInfo {
+    let mut info = gpu(if arch == 90 { 227 } else { 64 }, 1024, Some(Shuffle::Ptx), &[32]);
+    (info.backend, info.limits.ptx_arch, info.limits.compute_units) =
+        (Backend::Cuda, Some(arch), 132);
+    info
+}
+
+pub(super) fn amd() -> DeviceInfo {
+    gpu(64, 256, Some(Shuffle::Khronos), &[64])
+}
+
+pub(super) fn intel() -> DeviceInfo {
+    gpu(64, 512, Some(Shuffle::Intel), &[8, 16, 32])
+}
+
+pub(super) fn phone() -> DeviceInfo {
+    gpu(16, 32, None, &[])
+}
+
+/// Compiles the named sources for NVRTC's oldest architecture and for Hopper.
+pub(super) fn compile_with_nvrtc(sources_for: impl Fn(&DeviceInfo) -> Vec<(String, Source)>) {
+    let compiler = nvrtc::Compiler::load().unwrap();
+    for arch in [compiler.archs[0], 90] {
+        sources_for(&nvidia(arch)).par_iter().for_each(|(name, source)| {
+            let cubin =
+                compiler.compile(source, arch).unwrap_or_else(|error| panic!("{name}: {error}"));
+            let report = cubin
+                .log
+                .lines()
+                .filter(|line| line.contains("registers") || line.contains("spill"));
+            println!("sm_{arch} {name}: {}", report.map(str::trim).collect::<Vec<_>>().join("; "));
+            // Without a spill, a stack frame is an array that should have stayed in registers.
+            let has = |what| !cubin.log.contains(&format!(" 0 bytes {what}"));
+            assert!(!has("stack frame") || has("spill stores"), "{name}: {}", cubin.log);
+            assert!(cubin.binary.starts_with(b"\x7fELF"), "{name}");
+        });
+    }
+}
