@@ -30,7 +30,7 @@ enum Command {
     Devices,
     /// Compare every routine, operator and path with the reference
     Check(check::Options),
-    /// Time routines against the roofline and other libraries
+    /// Time routines and operators against the roofline and other libraries
     Bench(bench::Options),
 }
 

@@ -6,7 +6,7 @@ use manymat_suite::Routine;
 use manymat_suite::operators::Operator;
 
 /// What `--routine` names.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Name {
     Routine(Routine),
     Operator(Operator),

@@ -74,6 +74,11 @@ fn bad_requests_fail_with_a_reason() {
         ("bench --type f8", "choose from f32"),
         ("bench --size 0", "sizes from 1"),
         ("bench --size 4x4", "MxNxK"),
+        ("check --routine softmin", "log_softmax"),
+        ("bench --routine softmax --size 4x4", "the width of a row"),
+        ("bench --routine softmax --form causal", "none of these forms"),
+        ("bench --routine softmax --type c32", "real types"),
+        ("bench --routine group_norm --size 48x2x2", "multiple of 32"),
         ("bench --device host --against cublas", "needs a CUDA device"),
         ("bench --device host --against clblast", "needs an OpenCL device"),
         ("bench --device host --path packed", "runs no kernels"),
@@ -120,4 +125,58 @@ fn bench_gives_a_row_for_each_cell_as_json_a_table_and_a_plot() {
         ["roofline", "speed-up", "3x4x5", "geometric mean"].iter().all(|word| table.contains(word)),
         "{table}"
     );
+}
+
+#[test]
+fn check_takes_only_the_routines_and_operators_that_are_named() {
+    let Outcome { succeeded, out, errors } = manymat("check --brief --routine fill,iota", &[]);
+    assert!(succeeded || errors.contains("nothing to check it against"), "{errors}");
+    let rows = ["fill", "iota", "gemm"].map(|name| out.lines().any(|line| line.starts_with(name)));
+    assert_eq!(rows, [succeeded, succeeded, false], "{out}");
+}
+
+/// On the host, which compiles nothing. Each row's sample must have been found where the cell has it.
+#[test]
+fn bench_times_and_verifies_every_operator_in_every_form() {
+    let requests = [
+        (
+            "eltwise,add,sub,mul,div,compare,select,iota,dropout,dropout_with_mask,reduce,argmax,softmax,\
+             log_softmax,softmax_backward,log_softmax_backward,dynamic_quant,layer_norm,rms_norm,\
+             layer_norm_backward,rms_norm_backward,gather,scatter_add",
+            "33 --form plain,broadcast,transposed,chain,cast,columns",
+            42,
+        ),
+        ("group_norm", "64x3x5 --form nchw,nhwc", 2),
+        ("transpose_matmul,linear,dynamic_quant_matmul", "20x48x32", 3),
+        ("linear", "48x32 --form one-row,one-row-kn", 2),
+        ("sparse_matmul,layernormalized_spmm", "20x96x64 --form 4x1,16x1,1x16,16x16", 8),
+        (
+            "mha_dense,transpose_mha,attention_block,mha_dense_backward,rope,rope_with_tables,kv_append",
+            "9x8x20x6 --form plain,causal,decode,decode-grouped",
+            13,
+        ),
+    ];
+    for (routines, rest, count) in requests {
+        let common = "bench --device host --type bf16 --mebibytes 1 --json";
+        let json = manymat(&format!("{common} --routine {routines} --size {rest}"), &[]);
+        let rows: Vec<serde_json::Value> = serde_json::from_str(&json.out).expect(&json.errors);
+        assert!(json.succeeded && rows.len() == count, "{} rows; {}", rows.len(), json.errors);
+        for row in rows {
+            assert!(
+                row["roofline_seconds"].as_f64() > Some(0.0)
+                    && row["outputs"][0]["shape"].is_array(),
+                "{row}"
+            );
+            assert_eq!(row["peers"]["dense"].is_f64(), row["routine"] == "sparse_matmul", "{row}");
+        }
+    }
+}
+
+#[test]
+fn bench_keeps_the_other_rows_when_an_operator_fails() {
+    let arguments =
+        "bench --device host --routine rope --type f32 --size 1x1x2x3,1x1x2x4 --mebibytes 1";
+    let Outcome { succeeded, out, errors } = manymat(arguments, &[]);
+    assert!(!succeeded && errors.contains("1x1x2x3") && errors.contains("whole pairs"), "{errors}");
+    assert!(out.contains("1x1x2x4") && !out.contains("1x1x2x3"), "{out}");
 }

@@ -45,6 +45,8 @@ impl fmt::Display for Failure {
     }
 }
 
+impl std::error::Error for Failure {}
+
 /// Runs `case` on random data, with NaN in all that must not matter. It gives the worst error ratio.
 pub fn trial(queue: &Queue, case: &Case, route: Route) -> Result<f64, Failure> {
     let (placements, dtypes) = (case.placements(), case.dtypes());

@@ -2,50 +2,14 @@
 
 use std::fmt;
 
-use clap::ValueEnum;
 use manymat::{DType, c64};
 use manymat_suite::{Arrangement, Case, Routine};
 
+use super::form::Form;
+use super::report::{Dimensions, Work};
+
 /// Small, so that C stays bounded over repeated calls.
 pub const BETA: c64 = c64::new(0.5, 0.25);
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Form {
-    /// Dense, column-major, β = 0
-    Plain,
-    /// A transposed
-    Tn,
-    /// B transposed
-    Nt,
-    /// Both transposed
-    Tt,
-    /// A transposed and conjugated
-    Hn,
-    /// All three row-major
-    RowMajor,
-    /// β ≠ 0
-    Beta,
-    /// One A for the whole batch
-    SharedA,
-    /// One A, transposed
-    SharedAt,
-    /// One B for the whole batch
-    SharedB,
-    /// Leading dimensions one longer than the columns
-    Padded,
-    /// Starting one element into the buffers
-    Offset,
-    /// Both of those
-    PaddedOffset,
-    /// Batch stride 1
-    Interleaved,
-}
-
-impl fmt::Display for Form {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.to_possible_value().as_ref().map_or("", |value| value.get_name()))
-    }
-}
 
 pub struct Cell {
     pub case: Case,
@@ -131,7 +95,23 @@ impl Cell {
         multiply_adds * case.count() as f64 * if case.input.is_complex() { 8.0 } else { 2.0 }
     }
 
-    pub fn size_label(&self) -> String {
+    pub fn work(&self) -> Work {
+        let (case, [m, n, k]) = (&self.case, self.case.product_sizes());
+        Work {
+            routine: case.routine.to_string(),
+            dtype: case.input.to_string(),
+            size: self.size_label(),
+            dimensions: Dimensions::Product { m, n, k },
+            form: self.form.to_string(),
+            count: case.count(),
+            bytes: self.bytes(),
+            flops: self.flops(),
+            // A complex type is held to the peak of its parts.
+            peak: Some(if case.input.is_complex() { case.input.real() } else { case.input }),
+        }
+    }
+
+    fn size_label(&self) -> String {
         match self.case.sizes {
             [m, n, k] if m == n && n == k => m.to_string(),
             [m, n, k] => format!("{m}x{n}x{k}"),

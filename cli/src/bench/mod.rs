@@ -1,7 +1,9 @@
 //! `manymat bench`
 
 mod cell;
+mod form;
 mod operands;
+mod operators;
 mod options;
 mod peers;
 mod plot;
@@ -26,12 +28,15 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
     let queue = device.queue()?.specializing(Specialize::Always);
     let peers = options.against.iter().map(|name| name.load(&queue)).collect::<Result<Vec<_>>>()?;
     let plot = options.plot.as_deref().map(plot::Plot::create).transpose()?;
-    let cells = options.cells(device)?;
+    let (cells, operator_cells) = options.cells(device)?;
     let routes = compile(&queue, &cells, options)?;
+    let prepared = operators::prepare(&queue, &operator_cells, options);
 
-    let bar = progress("timing", routes.iter().map(Vec::len).sum());
+    let bar = progress("timing", routes.iter().map(Vec::len).sum::<usize>() + prepared.len());
     bar.set_message("the roofline");
-    let roofline = Roofline::measure(&queue, &peers, &cells, options.bytes(device))?;
+    let works =
+        cells.iter().map(Cell::work).chain(operator_cells.iter().map(operators::Cell::work));
+    let roofline = Roofline::measure(&queue, &peers, works, options.bytes(device))?;
     let mut rows = Vec::new();
     for (cell, routes) in cells.iter().zip(routes) {
         bar.set_message(cell.to_string());
@@ -40,14 +45,27 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
         bar.inc(measured.len() as u64);
         rows.extend(measured);
     }
+    let mut failures = Vec::new();
+    for (cell, prepared) in operator_cells.iter().zip(prepared) {
+        bar.set_message(cell.to_string());
+        for outcome in operators::measure(&queue, cell, prepared, &roofline) {
+            match outcome {
+                Ok(row) => rows.push(row),
+                Err(error) => failures.push(format!("{cell}: {error:#}")),
+            }
+        }
+        bar.inc(1);
+    }
     bar.finish_and_clear();
 
     if options.json {
         report::print_json(&rows)?;
-    } else {
+    } else if !rows.is_empty() {
         report::print(device, &roofline, &rows, options.implementations.is_some())?;
     }
-    plot.map_or(Ok(()), |plot| plot.draw(device, &rows))
+    plot.filter(|_| !rows.is_empty()).map_or(Ok(()), |plot| plot.draw(device, &rows))?;
+    ensure!(failures.is_empty(), "these have no row:\n{}", failures.join("\n"));
+    Ok(())
 }
 
 /// Compiles on all cores what is to be timed, and gives the routes of each cell.
@@ -57,8 +75,7 @@ fn compile(queue: &Queue, cells: &[Cell], options: &Options) -> Result<Vec<Vec<R
             return Ok(vec![Route::OneLine]);
         }
         let listed = cell.case.implementations(queue, options.path)?.len();
-        // With none listed, planning the first says why.
-        let taken = options.implementations.map_or(1, usize::from).min(listed.max(1));
+        let taken = options.implementations_of(listed);
         Ok((0..taken)
             .map(|index| Route::Planned { policy: Default::default(), path: options.path, index })
             .collect())
@@ -102,7 +119,7 @@ fn measure(
         ensure!(seconds > 0.0, "the device's clock did not advance: raise --mebibytes");
         Ok(Row::new(
             queue.device(),
-            cell,
+            cell.work(),
             implementation,
             seconds,
             error_ratio,

@@ -8,7 +8,7 @@ use manymat_suite::{Case, Placement, Route, Routine, Sample, Values, random};
 use super::timing;
 
 /// Buffers repeat a random run of this prime length, so that matrices differ across the batch.
-const PERIOD: usize = 65_521;
+pub const PERIOD: usize = 65_521;
 /// The sample that is verified holds about this many multiply-adds, within `SAMPLE_ITEMS`.
 const SAMPLE_WORK: usize = 1 << 21;
 const SAMPLE_ITEMS: std::ops::RangeInclusive<usize> = 2..=257;

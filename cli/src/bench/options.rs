@@ -1,29 +1,38 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use manymat::{DType, Device, DeviceKind, Path};
+use manymat_suite::operators::Operator;
 use manymat_suite::{FLOATS, Routine};
 
-use super::cell::{Cell, Form};
+use super::cell::Cell;
+use super::form::Form;
+use super::operators::{self, Sizing};
 use super::peers::PeerName;
-use crate::names::one_of;
+use crate::names::{Name, one_of};
 
 /// Keeps products of sizes far from overflow.
 const LARGEST_SIZE: usize = 1 << 16;
+const USUAL_ORDERS: [usize; 10] = [2, 3, 4, 6, 8, 12, 16, 20, 24, 32];
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Routines, as named in manymat::blas
+    /// Routines, as named in manymat::blas, and operators, as in manymat::ops
     #[arg(long, value_delimiter = ',', default_value = "gemm", value_parser = routine)]
-    routine: Vec<Routine>,
-    /// Types: f32, f64, c32, c64, f16, bf16 [default: the first four, as far as the device has them]
+    routine: Vec<Name>,
+    /// Types: f32, f64, c32, c64, f16, bf16 [default: the first four, as far as the device has them;
+    /// f32 and bf16 for operators]
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', value_parser = |text: &str| one_of(text, &FLOATS))]
     dtype: Vec<DType>,
-    /// Sizes: N, a range FIRST-LAST, or MxNxK
-    #[arg(long, value_delimiter = ',', default_value = "2,3,4,6,8,12,16,20,24,32", value_parser = sizes)]
+    /// Sizes: N, a range FIRST-LAST, or MxNxK [default: 2 to 32; for operators, those of usual models]
+    ///
+    /// Products of manymat::ops take TOKENSxNxK, and NxK in the forms with one row. Attention, rope and
+    /// kv_append take BxHxSxD, or S alone for 8 heads of 64. group_norm takes CxHxW, and has 32 groups.
+    /// The other operators take the width of a row. A batch that is not given fills --mebibytes.
+    #[arg(long, value_delimiter = ',', value_parser = sizes)]
     size: Vec<Sizes>,
-    /// How the operands are laid out and scaled
+    /// How the operands are laid out and scaled. Each routine takes those forms that it has
     #[arg(long, value_delimiter = ',', default_value = "plain")]
     form: Vec<Form>,
     /// Libraries to time on the same data. They are loaded at run time, and run gemm of each shape
@@ -47,12 +56,13 @@ pub struct Options {
 }
 
 #[derive(Clone)]
-struct Sizes(Vec<[usize; 3]>);
+struct Sizes(Vec<Vec<usize>>);
 
-fn routine(text: &str) -> Result<Routine, String> {
+fn routine(text: &str) -> Result<Name, String> {
+    let mut names = Name::all();
     // A result for the whole batch cannot be checked from a sample of it.
-    let all = Routine::PRODUCTS.into_iter().chain(Routine::HOUSEKEEPING);
-    one_of(text, &all.filter(|routine| !routine.is_over_batch()).collect::<Vec<_>>())
+    names.retain(|name| !matches!(name, Name::Routine(routine) if routine.is_over_batch()));
+    one_of(text, &names)
 }
 
 fn sizes(text: &str) -> Result<Sizes, String> {
@@ -61,12 +71,13 @@ fn sizes(text: &str) -> Result<Sizes, String> {
     let parts =
         |separators: &[char]| text.split(separators).map(size).collect::<Option<Vec<usize>>>();
     match (parts(&['x', 'X', '×']).as_deref(), parts(&['-']).as_deref()) {
-        (Some(&[n]), _) => Ok(Sizes(vec![[n; 3]])),
-        (Some(&[m, n, k]), _) => Ok(Sizes(vec![[m, n, k]])),
+        (Some(lens), _) => Ok(Sizes(vec![lens.to_vec()])),
         (_, Some(&[first, last])) if first <= last => {
-            Ok(Sizes((first..=last).map(|n| [n; 3]).collect()))
+            Ok(Sizes((first..=last).map(|n| vec![n]).collect()))
         }
-        _ => Err(format!("give N, FIRST-LAST or MxNxK, with sizes from 1 to {LARGEST_SIZE}")),
+        _ => Err(format!(
+            "give N, FIRST-LAST, MxNxK or the like, with sizes from 1 to {LARGEST_SIZE}"
+        )),
     }
 }
 
@@ -79,20 +90,82 @@ impl Options {
         self.mebibytes.map_or(fitting, |mebibytes| u64::from(mebibytes) << 20) as usize
     }
 
-    pub(super) fn cells(&self, device: &Device) -> Result<Vec<Cell>> {
-        let usual: Vec<_> =
-            FLOATS[..4].iter().copied().filter(|&dtype| device.supports(dtype)).collect();
+    /// How many of a cell's `listed` implementations are timed. With none, planning the first says why.
+    pub(super) fn implementations_of(&self, listed: usize) -> usize {
+        self.implementations.map_or(1, usize::from).min(listed.max(1))
+    }
+
+    /// Those of the routines, and those of the operators.
+    pub(super) fn cells(&self, device: &Device) -> Result<(Vec<Cell>, Vec<operators::Cell>)> {
+        let (mut of_routines, mut of_operators) = (Vec::new(), Vec::new());
+        for &name in &self.routine {
+            let before = of_routines.len() + of_operators.len();
+            match name {
+                Name::Routine(routine) => {
+                    of_routines.extend(self.cells_of_routine(device, routine)?)
+                }
+                Name::Operator(operator) => {
+                    of_operators.extend(self.cells_of_operator(device, operator).context(name)?)
+                }
+            }
+            ensure!(
+                of_routines.len() + of_operators.len() > before,
+                "{name} has none of these forms"
+            );
+        }
+        Ok((of_routines, of_operators))
+    }
+
+    fn dtypes(&self, device: &Device, usual: &[DType]) -> Result<Vec<DType>> {
+        if let Some(dtype) = self.dtype.iter().find(|&&dtype| !device.supports(dtype)) {
+            bail!("{device} has no {dtype}");
+        }
+        let wanted = if self.dtype.is_empty() { usual } else { &self.dtype };
+        Ok(wanted.iter().copied().filter(|&dtype| device.supports(dtype)).collect())
+    }
+
+    fn sizes(&self, usual: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
+        if self.size.is_empty() {
+            usual
+        } else {
+            self.size.iter().flat_map(|sizes| sizes.0.clone()).collect()
+        }
+    }
+
+    fn cells_of_routine(&self, device: &Device, routine: Routine) -> Result<Vec<Cell>> {
         let mut cells = Vec::new();
-        for &routine in &self.routine {
-            for &form in &self.form {
-                for &dtype in if self.dtype.is_empty() { &usual } else { &self.dtype } {
-                    ensure!(device.supports(dtype), "{device} has no {dtype}");
-                    let sizes = self.size.iter().flat_map(|sizes| &sizes.0);
-                    cells.extend(
-                        sizes.map(|&sizes| {
-                            Cell::new(routine, dtype, sizes, form, self.bytes(device))
-                        }),
-                    );
+        for &form in self.form.iter().filter(|form| form.is_of_routines()) {
+            for dtype in self.dtypes(device, &FLOATS[..4])? {
+                for size in self.sizes(USUAL_ORDERS.map(|order| vec![order]).to_vec()) {
+                    let sizes = match size[..] {
+                        [n] => [n; 3],
+                        [m, n, k] => [m, n, k],
+                        _ => bail!("{routine} takes a size of N or MxNxK"),
+                    };
+                    cells.push(Cell::new(routine, dtype, sizes, form, self.bytes(device)));
+                }
+            }
+        }
+        Ok(cells)
+    }
+
+    fn cells_of_operator(
+        &self,
+        device: &Device,
+        operator: Operator,
+    ) -> Result<Vec<operators::Cell>> {
+        let (own, mut cells) = (operators::forms(operator), Vec::new());
+        let forms = self.form.iter().map(|&form| if form == Form::Plain { own[0] } else { form });
+        for form in forms.filter(|form| own.contains(form)) {
+            for dtype in self.dtypes(device, &[DType::F32, DType::BF16])? {
+                for size in self.sizes(Sizing::of(operator, form).usual(operator, form)) {
+                    cells.push(operators::Cell::new(
+                        operator,
+                        dtype,
+                        size,
+                        form,
+                        self.bytes(device),
+                    )?);
                 }
             }
         }

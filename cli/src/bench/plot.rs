@@ -37,7 +37,8 @@ impl Plot {
     }
 
     pub fn draw(self, device: &Device, rows: &[Row]) -> Result<()> {
-        let title = |row: &Row| format!("{} {}, {}", row.routine, row.dtype, row.form);
+        let title =
+            |row: &Row| format!("{} {}, {}", row.work.routine, row.work.dtype, row.work.form);
         let panels: Vec<_> = rows.chunk_by(|a, b| title(a) == title(b)).collect();
         let (down, across) = (panels.len().div_ceil(2), panels.len().min(2));
         let mut svg = String::new();
@@ -71,7 +72,7 @@ fn draw_panel(area: &DrawingArea<SVGBackend<'_>, Shift>, title: &str, rows: &[Ro
         .x_labels(12)
         .y_labels(6)
         .x_label_formatter(&|&index| {
-            rows.get(index).map(|row| row.size.clone()).unwrap_or_default()
+            rows.get(index).map(|row| row.work.size.clone()).unwrap_or_default()
         })
         .y_label_formatter(&|percent| format!("{percent:.0}"))
         .x_desc("size")

@@ -4,30 +4,61 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use anyhow::Result;
-use manymat::{Device, Implementation};
+use manymat::{DType, Device, Implementation};
 use serde::Serialize;
 
-use super::cell::Cell;
 use super::roofline::Roofline;
 use crate::output::print_table;
+
+/// What a cell computes, and the least that it takes.
+#[derive(Serialize)]
+pub struct Work {
+    pub routine: String,
+    #[serde(rename = "type")]
+    pub dtype: String,
+    pub size: String,
+    #[serde(flatten)]
+    pub dimensions: Dimensions,
+    pub form: String,
+    pub count: usize,
+    pub bytes: f64,
+    pub flops: f64,
+    /// The type whose peak rate bounds it, if any does.
+    #[serde(skip)]
+    pub peak: Option<DType>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Dimensions {
+    Product {
+        m: usize,
+        n: usize,
+        k: usize,
+    },
+    /// An operator's: enough for another program to repeat the cell.
+    Tensors {
+        inputs: BTreeMap<String, Tensor>,
+        outputs: Vec<Tensor>,
+    },
+}
+
+#[derive(Serialize)]
+pub struct Tensor {
+    #[serde(rename = "type")]
+    pub dtype: String,
+    pub shape: Vec<usize>,
+    pub strides: Vec<isize>,
+}
 
 /// One measurement. Its fields are those of `--json`, which later releases keep.
 #[derive(Serialize)]
 pub struct Row {
     pub device: String,
-    pub routine: String,
-    #[serde(rename = "type")]
-    pub dtype: String,
-    pub size: String,
-    pub m: usize,
-    pub n: usize,
-    pub k: usize,
-    pub form: String,
-    pub count: usize,
+    #[serde(flatten)]
+    pub work: Work,
     pub path: Option<String>,
     pub implementation: Option<String>,
-    pub bytes: f64,
-    pub flops: f64,
     pub seconds: f64,
     pub roofline_seconds: f64,
     pub error_ratio: f64,
@@ -37,30 +68,20 @@ pub struct Row {
 impl Row {
     pub fn new(
         device: &Device,
-        cell: &Cell,
+        work: Work,
         implementation: Option<Implementation>,
         seconds: f64,
         error_ratio: f64,
         roofline: &Roofline,
         peers: BTreeMap<&'static str, f64>,
     ) -> Self {
-        let [m, n, k] = cell.case.product_sizes();
         Self {
             device: device.to_string(),
-            routine: cell.case.routine.to_string(),
-            dtype: cell.case.input.to_string(),
-            size: cell.size_label(),
-            m,
-            n,
-            k,
-            form: cell.form.to_string(),
-            count: cell.case.count(),
             path: implementation.as_ref().map(|implementation| implementation.path().to_string()),
             implementation: implementation.as_ref().map(Implementation::to_string),
-            bytes: cell.bytes(),
-            flops: cell.flops(),
             seconds,
-            roofline_seconds: roofline.seconds(cell),
+            roofline_seconds: roofline.seconds(&work),
+            work,
             error_ratio,
             peers,
         }
@@ -97,9 +118,14 @@ pub fn print(device: &Device, roofline: &Roofline, rows: &[Row], shows_tiles: bo
     for row in rows {
         let path =
             if shows_tiles { &row.implementation } else { &row.path }.clone().unwrap_or("-".into());
-        let mut line =
-            vec![row.routine.clone(), row.dtype.clone(), row.size.clone(), row.form.clone(), path];
-        line.extend([row.count.to_string(), milliseconds(row.seconds)]);
+        let mut line = vec![
+            row.work.routine.clone(),
+            row.work.dtype.clone(),
+            row.work.size.clone(),
+            row.work.form.clone(),
+            path,
+        ];
+        line.extend([row.work.count.to_string(), milliseconds(row.seconds)]);
         line.push(format!("{:.1}%", row.percent_of_roofline(row.seconds)));
         line.extend(peers.iter().flat_map(|peer| match row.peers.get(peer) {
             Some(&seconds) => [milliseconds(seconds), format!("{:.2}×", seconds / row.seconds)],

@@ -4,9 +4,11 @@ use anyhow::Result;
 use manymat::{DType, DeviceKind, Queue};
 use manymat_suite::{Case, Route, Routine};
 
-use super::cell::{Cell, Form};
+use super::cell::Cell;
+use super::form::Form;
 use super::operands::Operands;
 use super::peers::Peer;
+use super::report::Work;
 use super::timing;
 
 pub struct Roofline {
@@ -22,16 +24,11 @@ pub struct Peak {
     pub reached_by: &'static str,
 }
 
-/// A complex type is held to the peak of its parts.
-fn peak_type(dtype: DType) -> DType {
-    if dtype.is_complex() { dtype.real() } else { dtype }
-}
-
 impl Roofline {
     pub fn measure(
         queue: &Queue,
         peers: &[Box<dyn Peer>],
-        cells: &[Cell],
+        works: impl Iterator<Item = Work>,
         bytes: usize,
     ) -> Result<Self> {
         // The widest element that the device has moves fastest.
@@ -45,7 +42,7 @@ impl Roofline {
         let copy_rate =
             copy.bytes() / Operands::new(queue, &copy.case)?.time_ours(queue, Route::OneLine)?.0;
         let mut peaks = Vec::<Peak>::new();
-        for dtype in cells.iter().map(|cell| peak_type(cell.case.input)) {
+        for dtype in works.filter_map(|work| work.peak) {
             if peaks.iter().all(|peak| peak.dtype != dtype) {
                 peaks.push(Peak::measure(queue, peers, dtype)?);
             }
@@ -53,10 +50,10 @@ impl Roofline {
         Ok(Self { copy_rate, peaks })
     }
 
-    /// The least time that `cell` could take.
-    pub fn seconds(&self, cell: &Cell) -> f64 {
-        let peak = self.peaks.iter().find(|peak| peak.dtype == peak_type(cell.case.input));
-        (cell.bytes() / self.copy_rate).max(peak.map_or(0.0, |peak| cell.flops() / peak.flops_rate))
+    /// The least time that `work` could take.
+    pub fn seconds(&self, work: &Work) -> f64 {
+        let peak = self.peaks.iter().find(|peak| Some(peak.dtype) == work.peak);
+        (work.bytes / self.copy_rate).max(peak.map_or(0.0, |peak| work.flops / peak.flops_rate))
     }
 }
 

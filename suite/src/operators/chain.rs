@@ -68,7 +68,8 @@ impl Step {
         match self {
             Self::Exp => y * (error.exp_m1() + (4.0 + size) * epsilon),
             Self::Sqrt => (x + error).sqrt() - (x - error).max(0.0).sqrt() + 4.0 * epsilon * y,
-            Self::Tanh | Self::Sigmoid => error + 8.0 * epsilon,
+            Self::Tanh => error + 8.0 * epsilon,
+            Self::Sigmoid => error.min(y * error.exp_m1()) + 8.0 * epsilon * y * (1.0 + size),
             Self::Gelu | Self::GeluTanh | Self::Swish(_) => 1.2 * error + 16.0 * epsilon * size,
             Self::Relu(slope) => slope.abs().max(1.0) * error + epsilon * y.abs(),
             Self::Linear(alpha, beta) => {

@@ -20,5 +20,5 @@ pub use memory::{Inputs, Memory};
 pub use number::{Array, Number, array, download, upload};
 pub use operand::{Fill, Home, Operand};
 pub use operator::{Family, Operator};
-pub use oracle::error_ratio;
+pub use oracle::Expected;
 pub use trial::{Outcome, trial};

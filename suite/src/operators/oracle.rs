@@ -22,47 +22,61 @@ struct Estimate {
     errors: Reals,
 }
 
-/// The largest error of `results` over its bound, or the first element that exceeds its own.
-pub fn error_ratio(case: &Case, data: &Data, results: &[Array]) -> Result<f64, Failure> {
-    let (mut worst, mut first, mut wrong) = (0.0, None, 0);
-    for (output, (estimate, results)) in estimates(case, data)?.iter().zip(results).enumerate() {
-        let dtype = case.outputs[output].dtype;
-        let elements = results.iter().zip(&estimate.values).zip(&estimate.errors).enumerate();
-        for (position, ((&found, &expected), &error)) in elements {
-            if found == expected.rounded(dtype) {
-                continue;
-            }
-            let bound = match finite(error) {
-                error if error == 0.0 || dtype.is_integer() => error,
-                // A device may flush what is too small for a normal number.
-                error => {
-                    error
-                        + Format::of(dtype).rounding(expected.size())
-                        + f64::from(f32::MIN_POSITIVE)
+/// What a case must give on some data.
+pub struct Expected {
+    estimates: Vec<Estimate>,
+    dtypes: Vec<DType>,
+}
+
+impl Expected {
+    /// Computes it on the host.
+    pub fn new(case: &Case, data: &Data) -> Result<Self> {
+        let dtypes = case.outputs.iter().map(|output| output.dtype).collect();
+        Ok(Self { estimates: estimates(case, data)?, dtypes })
+    }
+
+    /// The largest error of `results` over its bound, or the first element that exceeds its own.
+    pub fn error_ratio(&self, results: &[Array]) -> Result<f64, Failure> {
+        let (mut worst, mut first, mut wrong) = (0.0, None, 0);
+        for (output, (estimate, results)) in self.estimates.iter().zip(results).enumerate() {
+            let dtype = self.dtypes[output];
+            let elements = results.iter().zip(&estimate.values).zip(&estimate.errors).enumerate();
+            for (position, ((&found, &expected), &error)) in elements {
+                if found == expected.rounded(dtype) {
+                    continue;
                 }
-            };
-            let ratio = (found.real() - expected.real()).abs() / bound;
-            let ratio = if ratio.is_nan() { f64::INFINITY } else { ratio };
-            worst = ratio.max(worst);
-            if ratio > 1.0 {
-                wrong += 1;
-                first.get_or_insert_with(|| {
-                    let index = ndarray::indices(results.shape())
-                        .into_iter()
-                        .nth(position)
-                        .unwrap_or_default();
-                    format!(
-                        "output {output} at {:?} is {found}, not {expected} ± {bound:.1e}",
-                        index.slice()
-                    )
-                });
+                let bound = match finite(error) {
+                    error if error == 0.0 || dtype.is_integer() => error,
+                    // A device may flush what is too small for a normal number.
+                    error => {
+                        error
+                            + Format::of(dtype).rounding(expected.size())
+                            + f64::from(f32::MIN_POSITIVE)
+                    }
+                };
+                let ratio = (found.real() - expected.real()).abs() / bound;
+                let ratio = if ratio.is_nan() { f64::INFINITY } else { ratio };
+                worst = ratio.max(worst);
+                if ratio > 1.0 {
+                    wrong += 1;
+                    first.get_or_insert_with(|| {
+                        let index = ndarray::indices(results.shape())
+                            .into_iter()
+                            .nth(position)
+                            .unwrap_or_default();
+                        format!(
+                            "output {output} at {:?} is {found}, not {expected} ± {bound:.1e}",
+                            index.slice()
+                        )
+                    });
+                }
             }
         }
+        let all: usize = results.iter().map(Array::len).sum();
+        first.map_or(Ok(worst), |first| {
+            Err(Failure::Wrong(worst, format!("{first}; {wrong} of {all} are wrong")))
+        })
     }
-    let all: usize = results.iter().map(Array::len).sum();
-    first.map_or(Ok(worst), |first| {
-        Err(Failure::Wrong(worst, format!("{first}; {wrong} of {all} are wrong")))
-    })
 }
 
 fn estimates(case: &Case, data: &Data) -> Result<Vec<Estimate>> {

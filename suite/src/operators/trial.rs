@@ -5,7 +5,7 @@ use manymat::ops::{Description, Plan};
 use manymat::{Buffer, Error, Implementation, Path, Queue};
 
 use super::memory::untouched;
-use super::{Array, Case, Data, Memory, array, download, error_ratio};
+use super::{Array, Case, Data, Expected, Memory, array, download};
 use crate::{Failure, Route};
 
 /// What a trial found.
@@ -34,7 +34,7 @@ pub fn trial(queue: &Queue, case: &Case, route: Route) -> Outcome {
     let results = run(queue, case, &data, route, &mut implementation);
     Outcome {
         implementation,
-        result: results.and_then(|results| error_ratio(case, &data, &results)),
+        result: results.and_then(|results| Expected::new(case, &data)?.error_ratio(&results)),
     }
 }
 
@@ -100,10 +100,14 @@ mod tests {
     #[test]
     fn one_wrong_element_fails_in_every_output_of_every_case() {
         let queue = Device::open("host").unwrap().queue().unwrap();
-        for (case, route) in table::all(queue.device(), Depth::Everyday) {
+        let mut missed = Vec::new();
+        let depths = [Depth::Brief, Depth::Everyday, Depth::Full];
+        for (case, route) in depths.into_iter().flat_map(|depth| table::all(queue.device(), depth))
+        {
             let data = Data::random(&case, &mut Rng::with_seed(0));
             let right = run(&queue, &case, &data, route, &mut None).unwrap();
-            assert!(error_ratio(&case, &data, &right).is_ok(), "{case}");
+            let expected = Expected::new(&case, &data).unwrap();
+            assert_eq!(expected.error_ratio(&right).err(), None, "{case}");
             for output in (0..right.len()).filter(|&output| !right[output].is_empty()) {
                 let mut wrong = right.clone();
                 let largest =
@@ -113,9 +117,11 @@ mod tests {
                     value if value.size() == 0.0 => Number::Real(0.5),
                     value => Number::Real(value.real() * 1.03),
                 };
-                let outcome = error_ratio(&case, &data, &wrong);
-                assert!(matches!(outcome, Err(Failure::Wrong(..))), "output {output} of {case}");
+                if expected.error_ratio(&wrong).is_ok() {
+                    missed.push(format!("output {output} of {case}"));
+                }
             }
         }
+        assert!(missed.is_empty(), "{}", missed.join("\n"));
     }
 }

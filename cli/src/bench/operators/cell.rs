@@ -1,0 +1,168 @@
+//! One line of the benchmark of an operator, and the least work that it takes.
+
+use std::fmt;
+
+use anyhow::{Result, bail, ensure};
+use manymat::DType;
+use manymat_suite::operators::{Case, Family, Operand, Operator, Role};
+
+use super::Sizing;
+use super::cases::{GROUPS, QUERY_HEADS_PER_KEY_HEAD, Recipe};
+use crate::bench::form::Form;
+use crate::bench::report::{Dimensions, Tensor, Work};
+
+/// Keeps products of sizes far from overflow.
+const LARGEST_PRODUCT: f64 = 1e13;
+
+/// Which indices of an axis the sample has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sampling {
+    /// From the last to near the first.
+    Spread,
+    /// Where results depend on the index.
+    First,
+    /// Where they must stay together: the channels of a group or head, and causal queries.
+    Last,
+}
+
+pub struct Cell {
+    pub case: Case,
+    /// The same case on a few indices of the axes whose indices do not bear on each other.
+    pub sample: Case,
+    recipe: Recipe,
+    size: Vec<usize>,
+}
+
+impl Cell {
+    /// A batch that `size` leaves open makes `bytes` of operands.
+    pub fn new(
+        operator: Operator,
+        dtype: DType,
+        size: Vec<usize>,
+        form: Form,
+        bytes: usize,
+    ) -> Result<Self> {
+        let sizing = Sizing::of(operator, form);
+        let (count, lens) = match (sizing, &size[..]) {
+            (Sizing::Rows, &[width]) => (None, [width, 1, 1]),
+            (Sizing::Images, &[channels, height, width]) => (None, [channels, height, width]),
+            (Sizing::Product, &[tokens, n, k]) => (Some(tokens), [n, k, 1]),
+            (Sizing::Weights, &[n, k]) => (Some(1), [n, k, 1]),
+            (Sizing::Heads, &[positions]) => (None, [8, positions, 64]),
+            (Sizing::Heads, &[batch, heads, positions, size]) => {
+                (Some(batch), [heads, positions, size])
+            }
+            _ => bail!("its size is {}", sizing.meaning()),
+        };
+        let unit = match form {
+            Form::Nchw | Form::Nhwc => GROUPS,
+            Form::DecodeGrouped => QUERY_HEADS_PER_KEY_HEAD,
+            _ => 1,
+        };
+        ensure!(lens[0].is_multiple_of(unit), "{form} needs a multiple of {unit}, not {}", lens[0]);
+        ensure!(!dtype.is_complex(), "operators take real types");
+        ensure!(
+            size.iter().map(|&len| len as f64).product::<f64>() < LARGEST_PRODUCT,
+            "the size is too large"
+        );
+        let mut recipe = Recipe { operator, dtype, form, count: 1, lens, is_sample: false };
+        recipe.count = count.unwrap_or_else(|| {
+            let [one, two] = [1, 2].map(|count| moved_bytes(&Recipe { count, ..recipe }.case()));
+            (bytes / (two - one)).max(1)
+        });
+        Ok(Self::of(recipe, size))
+    }
+
+    fn of(recipe: Recipe, size: Vec<usize>) -> Self {
+        Self {
+            case: recipe.case(),
+            sample: Recipe { is_sample: true, ..recipe }.case(),
+            recipe,
+            size,
+        }
+    }
+
+    pub fn sampling(&self) -> Sampling {
+        match self.case.operator {
+            Operator::Iota | Operator::Dropout => Sampling::First,
+            Operator::GroupNorm | Operator::AttentionBlock => Sampling::Last,
+            _ if self.recipe.form == Form::Causal => Sampling::Last,
+            _ => Sampling::Spread,
+        }
+    }
+
+    /// For a sparse product, the dense one of its size.
+    pub fn dense(&self) -> Option<Self> {
+        let recipe = Recipe { operator: Operator::Linear, form: Form::Plain, ..self.recipe };
+        (self.case.operator == Operator::SparseMatmul).then(|| Self::of(recipe, self.size.clone()))
+    }
+
+    pub fn work(&self) -> Work {
+        let (case, Recipe { dtype, form, count, .. }) = (&self.case, self.recipe);
+        let tensor = |operand: &Operand| Tensor {
+            dtype: operand.dtype.to_string(),
+            shape: operand.shape().to_vec(),
+            strides: operand.placement.strides.clone(),
+        };
+        let inputs = case
+            .inputs
+            .iter()
+            .map(|(role, input)| (format!("{role:?}").to_lowercase(), tensor(input)));
+        let flops = self.attention_flops()
+            + [case].into_iter().chain(&case.projections).map(product_flops).sum::<f64>();
+        Work {
+            routine: case.operator.to_string(),
+            dtype: dtype.to_string(),
+            size: Vec::from_iter(self.size.iter().map(usize::to_string)).join("x"),
+            dimensions: Dimensions::Tensors {
+                inputs: inputs.collect(),
+                outputs: case.outputs.iter().map(tensor).collect(),
+            },
+            form: form.to_string(),
+            count,
+            bytes: moved_bytes(case) as f64,
+            flops,
+            peak: (flops > 0.0 && !case.dtype().is_integer()).then(|| dtype.scalar()),
+        }
+    }
+
+    fn attention_flops(&self) -> f64 {
+        let Recipe { operator, form, count, lens: [heads, keys, size], .. } = self.recipe;
+        let products = match operator {
+            Operator::MhaDenseBackward => 5.0,
+            _ if operator.is_in(Family::Attention) => 2.0,
+            _ => 0.0,
+        };
+        let queries = match form {
+            Form::Decode | Form::DecodeGrouped => 1.0,
+            Form::Causal => (keys + 1) as f64 / 2.0,
+            _ => keys as f64,
+        };
+        2.0 * products * queries * (count * heads * keys * size) as f64
+    }
+}
+
+/// Each element read once, and each result written once.
+fn moved_bytes(case: &Case) -> usize {
+    let updated = case.outputs.iter().filter(|_| case.operator == Operator::ScatterAdd);
+    let own = case.inputs.values().chain(&case.outputs).chain(updated);
+    let projected = case.projections.iter().flat_map(|projection| projection.inputs.values());
+    own.chain(projected).map(|operand| operand.count() * operand.dtype.size()).sum()
+}
+
+/// Each weight that is stored meets each token.
+fn product_flops(case: &Case) -> f64 {
+    if !case.operator.is_in(Family::Products) && case.sparsity.is_none() {
+        return 0.0;
+    }
+    let x = case.inputs[&Role::X].shape();
+    2.0 * x[..x.len() - 1].iter().product::<usize>() as f64
+        * case.inputs[&Role::Weight].count() as f64
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Work { routine, dtype, size, form, .. } = self.work();
+        write!(f, "{routine} {dtype} {size} {form}")
+    }
+}
