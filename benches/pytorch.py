@@ -156,9 +156,10 @@ def call_of(cell: Cell) -> Call:
 
 def median_seconds(call: Call) -> float:
     """As `manymat bench` times: all runs are enqueued before any is waited for."""
+    event = partial(torch.cuda.Event, enable_timing=True)
 
     def run(times: int) -> list[float]:
-        events = [torch.cuda.Event(enable_timing=True) for _ in range(2 * times)]
+        events = [event() for _ in range(2 * times)]
         pairs = list(zip(events[::2], events[1::2], strict=True))
         for start, end in pairs:
             start.record()

@@ -40,7 +40,7 @@ fn part(text: &str) -> Result<(usize, usize), String> {
 /// What one thread checks at a time: mostly, one kernel.
 enum Job {
     Routine(Group),
-    Operator(operators::Case, Route),
+    Operator(Box<operators::Case>, Route),
 }
 
 /// How one case went.
@@ -110,7 +110,7 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
     let (part, parts) = options.part;
     let routines = table::all(device, depth).into_iter().map(Job::Routine);
     let operators = operators::table::all(device, depth).into_iter();
-    let jobs = routines.chain(operators.map(|(case, route)| Job::Operator(case, route)));
+    let jobs = routines.chain(operators.map(|(case, route)| Job::Operator(case.into(), route)));
     let is_wanted = |job: &Job| options.routine.is_empty() || options.routine.contains(&job.name());
     let jobs: Vec<_> = jobs.filter(is_wanted).skip(part - 1).step_by(parts).collect();
     ensure!(!jobs.is_empty(), "part {part} of {parts} has no cases: ask for fewer parts");

@@ -64,7 +64,7 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
         report::print(device, &roofline, &rows, options.implementations.is_some())?;
     }
     plot.filter(|_| !rows.is_empty()).map_or(Ok(()), |plot| plot.draw(device, &rows))?;
-    ensure!(failures.is_empty(), "these have no row:\n{}", failures.join("\n"));
+    ensure!(failures.is_empty(), "these failed:\n{}", failures.join("\n"));
     Ok(())
 }
 

@@ -28,7 +28,7 @@ pub struct Prepared {
     expected: Expected,
     plans: Vec<Result<Plan>>,
     /// The dense product that a sparse one is compared with.
-    dense: Option<(Cell, Box<Prepared>)>,
+    dense: Option<(Cell, Box<Result<Prepared>>)>,
 }
 
 /// A panic, too, must cost only its own cell.
@@ -44,9 +44,8 @@ pub fn prepare(queue: &Queue, cells: &[Cell], options: &Options) -> Vec<Result<P
     let mut prepared = prepare_each(queue, &all).into_iter();
     let own: Vec<_> = prepared.by_ref().take(cells.len()).collect();
     let with_peer = |(own, peer): (Result<Prepared>, Option<Cell>)| {
-        let dense =
-            peer.and_then(|peer| Some(prepared.next()?.map(|prepared| (peer, Box::new(prepared)))));
-        Ok(Prepared { dense: dense.transpose().context("dense")?, ..own? })
+        let dense = peer.and_then(|peer| Some((peer, Box::new(prepared.next()?))));
+        Ok(Prepared { dense, ..own? })
     };
     own.into_iter().zip(peers).map(with_peer).collect()
 }
@@ -104,12 +103,12 @@ pub fn measure(
 ) -> Vec<Result<Row>> {
     let rows = isolated(|| {
         let mut prepared = prepared?;
-        let mut peers = BTreeMap::new();
+        let (mut peers, mut rows) = (BTreeMap::new(), Vec::new());
         if let Some((dense, prepared)) = prepared.dense.take() {
-            peers.insert(
-                "dense",
-                time(queue, &dense, *prepared)?.remove(0).context("dense")?.seconds,
-            );
+            match prepared.and_then(|prepared| time(queue, &dense, prepared)?.remove(0)) {
+                Ok(timed) => peers.extend([("dense", timed.seconds)]),
+                Err(error) => rows.push(Err(error.context("its dense peer"))),
+            }
         }
         let row = |Timed { plan, seconds, error_ratio }| {
             let implementation = Some(plan.implementation().clone());
@@ -123,7 +122,8 @@ pub fn measure(
                 peers.clone(),
             )
         };
-        Ok(time(queue, cell, prepared)?.into_iter().map(|timed| timed.map(row)).collect())
+        rows.extend(time(queue, cell, prepared)?.into_iter().map(|timed| timed.map(row)));
+        Ok(rows)
     });
     rows.unwrap_or_else(|error| vec![Err(error)])
 }
