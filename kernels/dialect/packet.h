@@ -65,6 +65,24 @@ INLINE Packet load_packet(GLOBAL const void* from, int bytes) {
     return packet;
 }
 
+// 16 bytes from anywhere, cut out of the two aligned packets that hold them. Buffers are whole packets.
+INLINE Packet load_shifted_packet(GLOBAL const u8* from, int element_bytes) {
+    const u32 lag = (u32)(size_t)from % 16;
+    const Packet low = load_packet(from - lag, 16), high = load_packet(from - lag + (lag != 0 ? 16 : 0), 16);
+    u32 word[8];
+    UNROLL for (int w = 0; w < 4; ++w) word[w] = low.word[w], word[4 + w] = high.word[w];
+    UNROLL for (int step = 2; step > 0; step /= 2) {
+        UNROLL for (int w = 0; w < 6; ++w) {
+            const u32 kept = word[w], later = word[w + step];
+            word[w] = lag & 4 * step ? later : kept;
+        }
+    }
+    const u32 shift = element_bytes < 4 ? lag % 4 * 8 : 0;
+    Packet packet;
+    UNROLL for (int w = 0; w < 4; ++w) packet.word[w] = (u32)(((u64)word[w + 1] << 32 | word[w]) >> shift);
+    return packet;
+}
+
 INLINE Packet load_local_packet(LOCAL const void* from, int bytes) {
     Packet packet = zero_packet();
     LOAD_PACKET(packet, LOCAL, from, bytes);

@@ -3,7 +3,8 @@
 // A sequence is one batch item's key head. Its rows are its queries, each for all of the query heads
 // that share the keys, so those read K and V together.
 //
-// Given: DEPTH and VALUE_DEPTH, the head sizes; CAUSAL, one of the codes below.
+// Given: DEPTH and VALUE_DEPTH, the head sizes; CAUSAL, one of the codes below; SHARES_KEYS, unless
+// a sequence has just one query head.
 #pragma once
 #include "group/post.h"
 #include "group/reduce.h"
@@ -57,7 +58,7 @@ INLINE Sequence sequence_of(const Frame* frame, position task) {
 }
 
 INLINE Spot row_spot(const Frame* frame, Sequence sequence, position row) {
-    return walk(frame, sequence.start, HEAD_AXIS, PART_AXIS, row);
+    return walk(frame, sequence.start, SHARES_KEYS ? HEAD_AXIS : QUERY_AXIS, PART_AXIS, row);
 }
 
 // A row sees the keys before this.
@@ -65,7 +66,7 @@ INLINE position horizon_of(const Frame* frame, Sequence sequence, position row) 
     if (row >= sequence.rows) return 0;
     if (CAUSAL == NOT_CAUSAL) return sequence.keys;
     const position lead = CAUSAL == BOTTOM_RIGHT ? sequence.keys - len_of(frame, QUERY_AXIS) : 0;
-    return MIN(over_len(frame, row, HEAD_AXIS) + lead + 1, sequence.keys);
+    return MIN((SHARES_KEYS ? over_len(frame, row, HEAD_AXIS) : row) + lead + 1, sequence.keys);
 }
 
 INLINE number add_dot(number sum, Packet a, Packet b) {

@@ -21,7 +21,8 @@
 // How an operand lies along the axis of its runs.
 #define STRIDED 0
 #define BROADCAST 1
-#define PACKED 2  // adjacent, with each whole run an aligned packet
+#define PACKED 2   // adjacent, with each whole run an aligned packet
+#define SHIFTED 3  // adjacent and only read, with each whole run 16 bytes at any alignment
 #define ACCESS(n) DIGIT(ACCESSES, n)
 #define RUN_AXIS(n) DIGIT(RUN_AXES, n)
 
@@ -86,7 +87,7 @@ INLINE position over_len(const Frame* frame, position index, int axis) {
 }
 
 INLINE position stride_of(const Frame* frame, int n, int axis) {
-    if (axis == RUN_AXIS(n) && ACCESS(n) != STRIDED) return ACCESS(n) == PACKED;
+    if (axis == RUN_AXIS(n) && ACCESS(n) != STRIDED) return ACCESS(n) != BROADCAST;
     return (position)frame->given.operand[n].stride[axis];
 }
 

@@ -8,14 +8,16 @@
 //     chunk  0               | 1
 //
 // A team's lanes are neighbours if its row is contiguous. If instead neighbouring rows are, TEAM_GAP
-// teams interleave, so that the loads are still coalesced.
+// teams interleave, so that the loads are still coalesced. Some kernels can then go ACROSS too: runs lie
+// along the next axis, a team has ROWS rows side by side, and element `e` of a run is of row `e % ROWS`.
 //
-// Given: ROW_AXES, TEAM_SIZE, TEAM_GAP, HELD, FITS.
+// Given: ROW_AXES, TEAM_SIZE, TEAM_GAP, HELD, FITS, ACROSS.
 #pragma once
 #include "group/post.h"
 #include "group/reduce.h"
 
-#define CHUNK_LEN (HELD * TEAM_SIZE * RUN_LEN)
+#define ROWS (ACROSS ? RUN_LEN : 1)
+#define CHUNK_LEN (HELD * TEAM_SIZE * RUN_LEN / ROWS)
 
 typedef struct {
     Spot start;
@@ -27,7 +29,7 @@ typedef struct {
 
 INLINE Row row_of(const Frame* frame, i64 first_group, LOCAL void* scratch) {
     const u32 id = lane_ordered_id(), team = id / (TEAM_SIZE * TEAM_GAP) * TEAM_GAP + id % TEAM_GAP;
-    const position index = (position)(first_group + group_id()) * (GROUP_SIZE / TEAM_SIZE) + team;
+    const position index = ((position)(first_group + group_id()) * (GROUP_SIZE / TEAM_SIZE) + team) * ROWS;
     const position len = count_of(frame, 0, ROW_AXES);
     const Row row = {walk(frame, origin(), ROW_AXES, AXES, index),
                      index < count_of(frame, ROW_AXES, AXES),
@@ -41,12 +43,17 @@ INLINE Row row_of(const Frame* frame, i64 first_group, LOCAL void* scratch) {
 INLINE bool leads(Row row) { return row.exists && row.lane == 0; }
 
 INLINE Run held_run(const Frame* frame, Row row, position chunk, int h) {
-    return only_if(row.exists, run_at(frame, row.start, ROW_AXES, (chunk * HELD + h) * TEAM_SIZE + row.lane));
+    const position index = (chunk * HELD + h) * TEAM_SIZE + row.lane;
+    const Run across = {walk(frame, row.start, 0, ROW_AXES, index), index, index < row.len ? WHOLE_RUN : 0};
+    return only_if(row.exists, ACROSS ? across : run_at(frame, row.start, ROW_AXES, index));
 }
+
+INLINE Spot start_of(const Frame* frame, Row row, int r) { return moved(frame, row.start, ROW_AXES, r); }
 
 #define FOR_CHUNKS(chunk, row) NO_UNROLL for (position chunk = 0; chunk < (row).chunks; ++chunk)
 // The last chunk of a pass is the likeliest to be in the cache for the next.
 #define FOR_CHUNKS_BACKWARDS(chunk, row) NO_UNROLL for (position chunk = (row).chunks - 1; chunk >= 0; --chunk)
+#define FOR_ROWS(r) UNROLL for (int r = 0; r < ROWS; ++r)
 #define FOR_HELD(h) UNROLL for (int h = 0; h < HELD; ++h)
 
 // Declares `packets`, a chunk of operand `n`. Loading all before using any keeps them in flight together.

@@ -64,6 +64,8 @@ INLINE Packet load_run(int bytes, int access, GLOBAL const u8* from, i64 stride,
         FOR_ELEMENTS(e) set_bits(&packet, e, bytes, bits);
     } else if (access == PACKED && (RAGGED ? mask == WHOLE_RUN : mask != 0)) {
         packet = load_packet(from, RUN_LEN * bytes);
+    } else if (access == SHIFTED && (RAGGED ? mask == WHOLE_RUN : mask != 0)) {
+        packet = load_shifted_packet(from, bytes);
     } else if (access == STRIDED || (RAGGED && mask != 0)) {
         FOR_ELEMENTS(e) {
             Packet element = zero_packet();

@@ -15,7 +15,7 @@
 
 // The mean is `shift` + `excess`, which together hold more digits than one real.
 typedef struct {
-    real shift, excess, inverse_deviation;
+    real shift, excess, variance, inverse_deviation;
 } Statistics;
 
 // Elements outside the row are zero.
@@ -32,37 +32,39 @@ INLINE void load_inputs(const Frame* frame, Row row, position chunk, Reals* inpu
     }
 }
 
-INLINE Statistics statistics_from(const Frame* frame, real shift, real excess, real variance) {
-    const Statistics statistics = {shift, excess, rsqrt(variance + real_scalar(frame, EPSILON))};
+// From the means of the deviations from `shift`, and of their squares.
+INLINE Statistics statistics_from(const Frame* frame, real shift, real excess, real mean_square) {
+    const real variance = mean_square < excess * excess ? 0 : mean_square - excess * excess;
+    const Statistics statistics = {shift, excess, variance, rsqrt(variance + real_scalar(frame, EPSILON))};
     return statistics;
 }
 
-// `inputs` holds the first chunk, and is left with the last.
-INLINE Statistics statistics_of(const Frame* frame, Row row, Reals* inputs) {
+// Of each of the team's rows. `inputs` holds the first chunk, and is left with the last.
+INLINE void measure(const Frame* frame, Row row, Reals* inputs, Statistics* statistics) {
     const real per_element = 1 / (real)row.len;
-    real shift = 0, sum = 0, squares = 0;
+    real shift[ROWS] = {0}, sum[ROWS] = {0}, squares[ROWS] = {0};
     if (CENTERS) {
-        FOR_HELD(h) FOR_ELEMENTS(e) shift += inputs[h].at[e];
+        FOR_HELD(h) FOR_ELEMENTS(e) shift[e % ROWS] += inputs[h].at[e];
         const real share = FITS ? per_element : 1 / (real)MIN(row.len, CHUNK_LEN - skew_at(frame, row.start));
-        shift = team_reduce(row.team, SUM, shift) * share;
+        FOR_ROWS(r) shift[r] = team_reduce(row.team, SUM, shift[r]) * share;
     }
     FOR_CHUNKS(chunk, row) {
         if (chunk > 0) load_inputs(frame, row, chunk, inputs);
-        real chunk_sum = 0, chunk_squares = 0;
+        real chunk_sum[ROWS] = {0}, chunk_squares[ROWS] = {0};
         FOR_HELD(h) {
             const Run run = held_run(frame, row, chunk, h);
             FOR_ELEMENTS(e) {
-                const real deviation = !CENTERS || holds(run, e) ? inputs[h].at[e] - shift : 0;
-                chunk_sum += deviation;
-                chunk_squares += deviation * deviation;
+                const real deviation = !CENTERS || holds(run, e) ? inputs[h].at[e] - shift[e % ROWS] : 0;
+                chunk_sum[e % ROWS] += deviation;
+                chunk_squares[e % ROWS] += deviation * deviation;
             }
         }
-        sum += chunk_sum;
-        squares += chunk_squares;
+        FOR_ROWS(r) sum[r] += chunk_sum[r], squares[r] += chunk_squares[r];
     }
-    const real excess = CENTERS ? team_reduce(row.team, SUM, sum) * per_element : 0;
-    const real variance = team_reduce(row.team, SUM, squares) * per_element - excess * excess;
-    return statistics_from(frame, shift, excess, variance < 0 ? 0 : variance);
+    FOR_ROWS(r) {
+        const real excess = CENTERS ? team_reduce(row.team, SUM, sum[r]) * per_element : 0;
+        statistics[r] = statistics_from(frame, shift[r], excess, team_reduce(row.team, SUM, squares[r]) * per_element);
+    }
 }
 
 INLINE real normalized(Statistics statistics, real x) {

@@ -1,5 +1,9 @@
 // layer_norm, rms_norm and group_norm, a team to each row. They differ only in CENTERS, and in which
 // axes make a row.
+//
+// A group of few channels that lie side by side would make a row of short pieces. Such a group norm
+// takes each channel as a row instead, in two launches: one without OUT, which only writes MEAN and
+// VARIANCE, and one that pools those of each group.
 #include "group/statistics.h"
 
 #define WEIGHT 2
@@ -8,20 +12,51 @@
 #define VARIANCE 5
 #define PLAIN_OUT 6  // before the post-ops
 #define OUT 7
+#define CHANNEL 8    // a counter, when pooling
 
-INLINE Statistics given_statistics(const Frame* frame, Row row) {
-    const real mean = row.exists ? READ_ONE(frame, MEAN, row.start) : 0;
-    return statistics_from(frame, mean, 0, row.exists ? READ_ONE(frame, VARIANCE, row.start) : 0);
+#define POOLED 1  // the channels of a group
+
+INLINE Statistics given_statistics(const Frame* frame, Spot spot) {
+    if (!HAS(CHANNEL)) {
+        const real variance = READ_ONE(frame, VARIANCE, spot);
+        const Statistics given = {READ_ONE(frame, MEAN, spot), 0, variance, rsqrt(variance + real_scalar(frame, EPSILON))};
+        return given;
+    }
+    const position channels = (position)integer_scalar(frame, POOLED);
+    const Spot first = moved(frame, spot, ROW_AXES, -(spot.at[CHANNEL] % channels));
+    const real shift = READ_ONE(frame, MEAN, first);
+    real sum = 0, squares = 0;
+    for (position channel = 0; channel < channels; ++channel) {
+        const Spot own = moved(frame, first, ROW_AXES, channel);
+        const real deviation = READ_ONE(frame, MEAN, own) - shift;
+        sum += deviation;
+        squares += deviation * deviation + READ_ONE(frame, VARIANCE, own);
+    }
+    return statistics_from(frame, shift, sum / (real)channels, squares / (real)channels);
 }
 
-SUBGROUP_KERNEL norm(FRAME_PARAMETERS, i64 first_group) {
+SUBGROUP_KERNEL norm_rows(FRAME_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(scratch);
     const Frame frame = FRAME;
     const Row row = row_of(&frame, first_group, scratch);
 
     Reals values[HELD];
-    load_inputs(&frame, row, HAS(MEAN) ? row.chunks - 1 : 0, values);
-    const Statistics statistics = HAS(MEAN) ? given_statistics(&frame, row) : statistics_of(&frame, row, values);
+    Statistics statistics[ROWS];
+    if (HAS(MEAN) && HAS(OUT)) {
+        if (!row.exists) return;
+        load_inputs(&frame, row, row.chunks - 1, values);
+        FOR_ROWS(r) statistics[r] = given_statistics(&frame, start_of(&frame, row, r));
+    } else {
+        load_inputs(&frame, row, 0, values);
+        measure(&frame, row, values, statistics);
+    }
+    if (!HAS(OUT)) {
+        if (leads(row)) FOR_ROWS(r) {
+            WRITE_ONE(&frame, MEAN, start_of(&frame, row, r), statistics[r].shift + statistics[r].excess);
+            WRITE_ONE(&frame, VARIANCE, start_of(&frame, row, r), statistics[r].variance);
+        }
+        return;
+    }
 
     FOR_CHUNKS_BACKWARDS(chunk, row) {
         if (chunk < row.chunks - 1) load_inputs(&frame, row, chunk, values);
@@ -30,7 +65,8 @@ SUBGROUP_KERNEL norm(FRAME_PARAMETERS, i64 first_group) {
             const Run run = held_run(&frame, row, chunk, h);
             const Reals weight = READ(&frame, WEIGHT, run), bias = READ(&frame, BIAS, run);
             FOR_ELEMENTS(e) {
-                const real weighted = normalized(statistics, values[h].at[e]) * (HAS(WEIGHT) ? weight.at[e] : 1);
+                const real unit = normalized(statistics[e % ROWS], values[h].at[e]);
+                const real weighted = HAS(WEIGHT) ? unit * weight.at[e] : unit;
                 values[h].at[e] = HAS(BIAS) ? weighted + bias.at[e] : weighted;
             }
             if (HAS(PLAIN_OUT)) plain[h] = packet_of(TYPE(PLAIN_OUT), values[h]);

@@ -22,7 +22,8 @@ SUBGROUP_KERNEL norm_backward(FRAME_PARAMETERS, i64 first_group) {
     const Row row = row_of(&frame, first_group, scratch);
     Reals xs[HELD];
     load_inputs(&frame, row, 0, xs);
-    const Statistics statistics = statistics_of(&frame, row, xs);
+    Statistics statistics;
+    measure(&frame, row, xs, &statistics);
 
     real sum = 0, moment = 0;
     FOR_CHUNKS_BACKWARDS(chunk, row) {

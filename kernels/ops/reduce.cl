@@ -28,8 +28,10 @@ SUBGROUP_KERNEL reduce_rows(FRAME_PARAMETERS, i64 first_group) {
             }
         }
     }
-    real result = partial.at[0];
-    FOR_ELEMENTS(e) if (e > 0) result = combine(REDUCTION, result, partial.at[e]);
-    result = team_reduce(row.team, REDUCTION, result);
-    if (leads(row)) WRITE_ONE(&frame, OUT, row.start, post_one(&frame, row.start, result));
+    FOR_ELEMENTS(e) if (e >= ROWS) partial.at[0] = combine(REDUCTION, partial.at[0], partial.at[e]);
+    FOR_ROWS(r) {
+        const real result = team_reduce(row.team, REDUCTION, partial.at[r]);
+        const Spot spot = start_of(&frame, row, r);
+        if (leads(row)) WRITE_ONE(&frame, OUT, spot, post_one(&frame, spot, result));
+    }
 }

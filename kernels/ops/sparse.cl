@@ -35,13 +35,14 @@ INLINE void add_block(const Frame* frame, Sums* sums, int first, position index,
     const position column = ((GLOBAL const int*)ADDRESS(frame, COLUMNS, origin()))[index];
     GLOBAL const u8* block = ADDRESS(frame, VALUES, origin()) + (i64)index * (BLOCK_LEN * BYTES(VALUES));
     const number zero_point = IS_INTEGER ? (int)integer_scalar(frame, ZERO_POINT) : 0;
+    Packet weights = zero_packet();
     UNROLL for (int col = 0; col < BLOCK_COLS; ++col) {
         const i64 depth = (i64)((column * BLOCK_COLS + col) * stride_of(frame, X, 1)) * BYTES(X);
         Packet tokens[TURNS];
         UNROLL for (int turn = 0; turn < TURNS; ++turn) tokens[turn] = load_packet(xs[turn] + depth, TOKEN_RUN * BYTES(X));
         UNROLL for (int row = 0; row < BLOCK_ROWS; ++row) {
             const int at = col * BLOCK_ROWS + row, within = at % VALUE_RUN;
-            const Packet weights = load_packet(block + (at - within) * BYTES(VALUES), VALUE_RUN * BYTES(VALUES));
+            if (within == 0) weights = load_packet(block + at * BYTES(VALUES), VALUE_RUN * BYTES(VALUES));
             const number weight = number_from_bits(TYPE(VALUES), bits_at(weights, within, BYTES(VALUES)));
             FOR_TOKENS(turn, t) {
                 const number x = number_from_bits(TYPE(X), bits_at(tokens[turn], t, BYTES(X)));

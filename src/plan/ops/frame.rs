@@ -280,6 +280,20 @@ impl Frame {
         self.set_runs(self.run_len);
     }
 
+    /// Turns runs to lie along `axis`, if the first operand has whole packets of `run_len` there.
+    pub(super) fn turn_runs(&mut self, axis: usize, run_len: usize) -> bool {
+        let mut turned = self.clone();
+        turned.run_len = self.longest_runs(power_of_two_in(self.axes[axis].len, run_len));
+        for (_, taken) in turned.operands.iter_mut().filter(|(_, taken)| *taken == RUNS) {
+            *taken = Taken::Runs(axis);
+        }
+        let gains = turned.run_len > 1 && turned.is_packed(0);
+        if gains {
+            *self = turned;
+        }
+        gains
+    }
+
     pub(super) fn set_runs(&mut self, run_len: usize) {
         let is_cut = |(_, taken): &(Content, Taken)| match *taken {
             Taken::Runs(axis) => !self.axes[axis].len.is_multiple_of(run_len),
@@ -323,6 +337,20 @@ impl Frame {
             })
     }
 
+    /// The code of `group/frame.h` for how the operand lies along its runs.
+    fn access(&self, operand: usize) -> i64 {
+        let (Content::Memory { place, is_written }, Taken::Runs(axis)) = self.operands[operand]
+        else {
+            return 0;
+        };
+        match self.axes[axis].strides[operand] {
+            0 => 1,
+            _ if self.is_packed(operand) => 2,
+            1 if !is_written && self.run_len * place.dtype.size() == PACKET_BYTES => 3,
+            _ => 0,
+        }
+    }
+
     /// Defines its constants, and gives its arguments. The kernel numbers its work below `indices`.
     pub(super) fn bind(&self, source: &mut Source, indices: usize) -> Vec<Argument> {
         let operands = || self.operands.iter().enumerate();
@@ -363,15 +391,12 @@ impl Frame {
             Content::Memory { place, .. } => type_code(place.dtype) + 1,
         });
         let run_axis = |taken| if let Taken::Runs(axis) = taken { axis } else { 0 };
-        let accesses = operands().map(|(operand, &(_, taken))| {
-            match self.axes[run_axis(taken)].strides[operand] {
-                0 if matches!(taken, Taken::Runs(_)) => 1,
-                _ if self.is_packed(operand) => 2,
-                _ => 0,
-            }
-        });
         source.define("", "TYPES", digits(types));
-        source.define("", "ACCESSES", digits(accesses));
+        source.define(
+            "",
+            "ACCESSES",
+            digits((0..self.operands.len()).map(|operand| self.access(operand))),
+        );
         source.define(
             "",
             "RUN_AXES",

@@ -4,13 +4,20 @@ use super::builder::Builder;
 use super::frame::{Frame, RUNS, Taken, real_for, reviewed};
 use super::launch::Word;
 use super::reduce::Fold;
-use super::rows::Constant;
+use super::rows::{Constant, Rows};
 use crate::Result;
 use crate::operation::{Id, Norm, NormBackward, NormKind, Place, Reduction, Stage};
 use crate::plan::library::Entry;
 
-static NORM: Entry = Entry::new("norm", "ops/norm.cl");
+static NORM: Entry = Entry::new("norm_rows", "ops/norm.cl");
 static NORM_BACKWARD: Entry = Entry::new("norm_backward", "ops/norm_backward.cl");
+
+/// An operand of `ops/norm.cl`.
+const CHANNEL: usize = 8;
+/// A group whose channels lie side by side in fewer bytes shares its sectors with its neighbours.
+const LEAST_PIECE_BYTES: usize = 64;
+/// With fewer positions to a channel, pooling their statistics would cost too much.
+const LEAST_POSITIONS: usize = 64;
 
 /// A norm's operands, with the channels of a group norm split into groups.
 struct Channels<'a> {
@@ -51,33 +58,89 @@ impl Channels<'_> {
         Ok(frame)
     }
 
-    fn centers(&self) -> Constant {
-        Some(("CENTERS", (self.op.kind != NormKind::Rms).into()))
+    /// With all operands of `ops/norm.cl`. The `statistics` of so many channels may be `pooled`.
+    fn rows(
+        &self,
+        statistics: Option<[Place; 2]>,
+        pooled: Option<usize>,
+        along: &[usize],
+    ) -> Result<Rows> {
+        let mut frame = self.frame()?;
+        self.add_vector(&mut frame, self.op.bias)?;
+        for statistic in 0..2 {
+            frame.read(statistics.map(|both| both[statistic]), Taken::Singly);
+        }
+        let outputs =
+            self.stage.outputs.iter().map(|&out| self.whole(out)).collect::<Result<Vec<_>>>()?;
+        frame.write((outputs.len() > 1).then_some(outputs[0]), RUNS);
+        frame.write(outputs.last().copied(), RUNS);
+        match pooled {
+            Some(_) => frame.count([(self.op.axis, 1)], Taken::Singly),
+            None => _ = frame.read(None, RUNS),
+        }
+        frame.push_scalar(Word::Fixed(pooled.unwrap_or(0) as i64));
+        frame.then(
+            &reviewed(&self.stage.chain(), |place| self.whole(place))?,
+            RUNS,
+            &frame.all_axes(),
+        );
+        Ok(Rows::new(frame, along).across())
     }
+}
+
+fn centers(op: Norm) -> Constant {
+    Some(("CENTERS", (op.kind != NormKind::Rms).into()))
 }
 
 impl Builder<'_> {
     pub(super) fn norm(&mut self, stage: &Stage, op: Norm) -> Result<()> {
-        let channels = Channels { stage, op };
-        let mut frame = channels.frame()?;
-        channels.add_vector(&mut frame, op.bias)?;
-        for statistic in 0..2 {
-            frame.read(op.statistics.map(|ids| stage[ids[statistic]]), Taken::Singly);
-        }
-        let outputs =
-            stage.outputs.iter().map(|&out| channels.whole(out)).collect::<Result<Vec<_>>>()?;
-        frame.write((outputs.len() > 1).then_some(outputs[0]), RUNS);
-        frame.write(outputs.last().copied(), RUNS);
-        frame.then(
-            &reviewed(&stage.chain(), |place| channels.whole(place))?,
-            RUNS,
-            &frame.all_axes(),
-        );
-        let along = match op.kind {
-            NormKind::Group(_) => (1..frame.axes.len()).filter(|&axis| axis != op.axis).collect(),
-            _ => vec![op.axis],
+        let x = stage[op.x];
+        let NormKind::Group(groups) = op.kind else {
+            let statistics = op.statistics.map(|ids| ids.map(|id| stage[id]));
+            return self.norm_rows(Channels { stage, op }.rows(statistics, None, &[op.axis])?, op);
         };
-        self.rows(&NORM, frame, &along, channels.centers())
+        let (channels, pooled) = (x.axes()[op.axis], x.axes()[op.axis].len / groups);
+        let others = |rank: usize| Vec::from_iter((1..rank).filter(|&axis| axis != op.axis));
+        let positions = x.layout.len() / (x.axes()[0].len * channels.len);
+        let is_in_pieces = channels.stride() == 1 && pooled * x.dtype.size() < LEAST_PIECE_BYTES;
+        if is_in_pieces && positions >= LEAST_POSITIONS {
+            let (each, along) =
+                (Channels { stage, op: Norm { kind: NormKind::Layer, ..op } }, others(x.rank()));
+            let mut shape = x.shape();
+            along.iter().for_each(|&axis| shape[axis] = 1);
+            let [mean, variance] = [(); 2].map(|()| self.workspace.take(real_for(x.dtype), &shape));
+            let statistics = [mean?, variance?];
+            let applying = each.rows(Some(statistics), Some(pooled), &along)?;
+            if applying.are_columns_of(CHANNEL) {
+                return self.pooled_norm(&each, &along, statistics, &applying);
+            }
+        }
+        self.norm_rows(Channels { stage, op }.rows(None, None, &others(x.rank() + 1))?, op)
+    }
+
+    /// Measures `each` channel into `statistics`, then runs `applying`.
+    fn pooled_norm(
+        &mut self,
+        each: &Channels<'_>,
+        along: &[usize],
+        statistics: [Place; 2],
+        applying: &Rows,
+    ) -> Result<()> {
+        let mut measuring = each.frame()?;
+        measuring.read(None, RUNS);
+        statistics.into_iter().for_each(|place| _ = measuring.write(place, Taken::Singly));
+        (0..3).for_each(|_| _ = measuring.read(None, RUNS));
+        measuring.push_scalar(Word::Fixed(0));
+        let teams = self.choose(self.row_teams(applying))?;
+        self.norm_rows(Rows::new(measuring, along).across(), each.op)?;
+        self.launch_rows(&NORM, applying, teams, centers(each.op));
+        Ok(())
+    }
+
+    fn norm_rows(&mut self, rows: Rows, op: Norm) -> Result<()> {
+        let teams = self.choose(self.row_teams(&rows))?;
+        self.launch_rows(&NORM, &rows, teams, centers(op));
+        Ok(())
     }
 
     pub(super) fn norm_backward(
@@ -93,7 +156,7 @@ impl Builder<'_> {
         frame.read(stage[dy], RUNS);
         frame.write(stage.outputs[0], RUNS);
         frame.write(terms, RUNS);
-        self.rows(&NORM_BACKWARD, frame, &[op.axis], channels.centers())?;
+        self.rows(&NORM_BACKWARD, frame, &[op.axis], centers(op))?;
 
         let along: Vec<_> = (0..x.rank()).filter(|&axis| axis != op.axis).collect();
         for (summed, &out) in terms.into_iter().chain([stage[dy]]).zip(&stage.outputs[1..]) {

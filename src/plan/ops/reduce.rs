@@ -46,7 +46,7 @@ impl Fold<'_> {
         frame.read(self.factor, RUNS);
         frame.write(self.out, Taken::Singly);
         frame.then(self.chain, Taken::Singly, &frame.all_axes());
-        Rows::new(frame, self.along)
+        Rows::new(frame, self.along).across()
     }
 }
 

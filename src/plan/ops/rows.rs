@@ -19,9 +19,13 @@ static QUANTIZE: Entry = Entry::new("quantize", "ops/quantize.cl");
 const HELD_BYTES: usize = 128;
 /// A team has lanes enough for this many adjacent packets, so that it reads whole sectors.
 const LEAST_LANES: usize = 4;
+const LEAST_GROUP: usize = 128;
 
 /// What a kernel is given besides its frame and teams.
 pub(super) type Constant = Option<(&'static str, usize)>;
+
+/// The bytes of a run that lies across rows.
+const ACROSS_BYTES: usize = 8;
 
 /// A frame whose first axes are its rows.
 pub(super) struct Rows {
@@ -29,6 +33,8 @@ pub(super) struct Rows {
     row_axes: usize,
     /// Whether neighbouring rows are adjacent in memory, and a row's elements are not.
     pub(super) is_columns: bool,
+    /// Whether runs lie across such rows.
+    is_across: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,7 +64,25 @@ impl Rows {
         if adjacent.is_none() {
             frame.fit_runs(Edges::of_row(row_axes));
         }
-        Self { frame, row_axes, is_columns: adjacent.is_some() }
+        Self { frame, row_axes, is_columns: adjacent.is_some(), is_across: false }
+    }
+
+    /// For a kernel that can go across its rows. Wider elements fill a subgroup's loads without that.
+    pub(super) fn across(mut self) -> Self {
+        let bytes = self.frame.element_bytes(0);
+        let run_len = ACROSS_BYTES / bytes;
+        self.is_across =
+            self.is_columns && bytes < 4 && self.frame.turn_runs(self.row_axes, run_len);
+        self
+    }
+
+    /// Whether `operand` goes up by one from each row to the next, as the first does.
+    pub(super) fn are_columns_of(&self, operand: usize) -> bool {
+        self.is_columns && self.frame.axes[self.row_axes].strides[operand] == 1
+    }
+
+    fn side_by_side(&self) -> usize {
+        if self.is_across { self.frame.run_len } else { 1 }
     }
 
     pub(super) fn count(&self) -> usize {
@@ -71,7 +95,8 @@ impl Rows {
 
     /// Teams of up to `lanes` whose lanes hold about `held` runs, or take chunks of that many.
     fn teams(&self, group_size: usize, gap: usize, lanes: usize, held: usize) -> Teams {
-        let (runs, run_len) = (self.frame.runs(self.row_axes).max(1), self.frame.run_len);
+        let runs = if self.is_across { self.len() } else { self.frame.runs(self.row_axes) };
+        let (runs, run_len) = (runs.max(1), self.frame.run_len);
         let most_held = HELD_BYTES / (run_len * self.frame.real().size());
         let least = if self.is_columns { 1 } else { runs.min(LEAST_LANES) };
         let size = runs.div_ceil(held.min(most_held)).max(least).next_power_of_two().min(lanes);
@@ -94,31 +119,39 @@ impl Builder<'_> {
         let (run_len, most) = (rows.frame.run_len, self.group_size(1024));
         let held = |elements: usize| (elements / run_len).clamp(1, 16);
         let on_cpu = self.is_cpu().then(|| rows.teams(self.group_size(8), 1, 1, held(16)));
-        let shapes: &[[usize; 4]] = match rows.is_columns {
-            // The least group, the least gap, the largest group, and the elements of a lane.
-            false => &[
-                [128, 1, 1024, 16],
-                [128, 1, 1024, 32],
-                [128, 1, 1024, 8],
-                [256, 1, 512, 16],
-                [256, 1, 512, 32],
-                [64, 1, 256, 32],
-                [256, 1, 256, 8],
+        // Each is the least gap, the largest group, and the elements of a lane.
+        let shapes: &[[usize; 3]] = match (rows.is_columns, rows.is_across) {
+            (false, _) => &[
+                [1, 512, 16],
+                [1, 512, 32],
+                [1, 256, 16],
+                [1, 256, 32],
+                [1, 1024, 32],
+                [1, 512, 8],
             ],
-            true => &[
-                [128, 16, 512, 16],
-                [128, 32, 1024, 16],
-                [128, 32, 512, 16],
-                [128, 32, 256, 16],
-                [128, 8, 256, 16],
-                [128, 64, 1024, 8],
-                [128, 16, 1024, 8],
+            (true, false) => {
+                &[[32, 512, 16], [16, 512, 16], [32, 256, 16], [32, 1024, 16], [8, 256, 16]]
+            }
+            (true, true) => &[
+                [16, 256, 16],
+                [16, 512, 16],
+                [16, 256, 32],
+                [8, 256, 32],
+                [8, 512, 32],
+                [16, 512, 32],
+                [8, 256, 16],
+                [32, 512, 16],
             ],
         };
-        let on_gpu = shapes.iter().map(|&[least, gap, largest, elements]| {
+        let shaped = |&[gap, largest, elements]: &[usize; 3]| {
             let (largest, gap) = (largest.min(most), gap.min(most));
-            rows.teams(least.min(most), gap, largest / gap, held(elements))
-        });
+            rows.teams(LEAST_GROUP.min(most), gap, largest / gap, held(elements))
+        };
+        let mut on_gpu: Vec<_> = shapes.iter().map(shaped).collect();
+        // Reading once is worth shorter runs of adjacent rows.
+        if rows.is_columns && !rows.is_across && on_gpu[1].fits {
+            on_gpu.swap(0, 1);
+        }
         distinct(on_cpu.into_iter().chain(on_gpu))
             .into_iter()
             .map(|teams| (Path::Rows, teams))
@@ -145,13 +178,14 @@ impl Builder<'_> {
                 ("TEAM_GAP", if size == 1 { 1 } else { gap }),
                 ("HELD", held),
                 ("FITS", fits.into()),
+                ("ACROSS", rows.is_across.into()),
             ],
         );
         constant.into_iter().for_each(|constant| define(&mut source, [constant]));
         self.launch(
             source,
             frame,
-            rows.count().div_ceil(group_size / size),
+            rows.count().div_ceil(group_size / size * rows.side_by_side()),
             rows.count().max(rows.len()),
         );
     }

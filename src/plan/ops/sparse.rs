@@ -106,7 +106,8 @@ impl Builder<'_> {
             Tiling { group_size, lanes, turns, token_run, channels }
         };
         let on_cpu = self.is_cpu().then(|| tiling(16, 1, 16 / channels));
-        let on_gpu = iproduct!([512, 256, 1024, 128], [32, 16], [1, 2])
+        let turns = if channels > LEAST_CHANNELS { [1, 2] } else { [2, 4] };
+        let on_gpu = iproduct!([256, 128, 512], [16, 32, 8], turns)
             .map(|(group, lanes, turns)| tiling(group, lanes, turns));
         distinct(on_cpu.into_iter().chain(on_gpu))
             .into_iter()

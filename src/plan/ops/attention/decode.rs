@@ -17,13 +17,15 @@ use crate::view::Axis;
 static ENTRY: Entry = Entry::new("attention_decode", "ops/attention_decode.cl");
 
 const LONGEST_RUN: usize = 8;
+/// The elements of a key that a lane takes.
+const LANE_ELEMENTS: usize = 8;
 const MOST_ROWS: usize = 8;
 /// With fewer keys, the teams of a group have too few each.
 const LEAST_KEYS: usize = 48;
 /// The bytes of queries and results that a work-item may keep, on a GPU and on a CPU.
 const ROW_BYTES: [usize; 2] = [512, 4096];
 /// The work-items that keep a GPU's multiprocessor busy until the end.
-const FILLING_ITEMS: usize = 4096;
+const FILLING_ITEMS: usize = 2048;
 /// A slice has at least this many keys, so that its partial result is a small part of its traffic.
 const LEAST_SLICE: usize = 256;
 
@@ -92,12 +94,16 @@ impl Builder<'_> {
             })
         };
         let on_cpu = self.is_cpu().then(|| shaped(1, 1, 1, MOST_ROWS / 2));
+        // Several rows need the registers that more keys in flight would take.
+        let keys = if sequences.queries() * sequences.sharing() > 1 { [2, 4] } else { [4, 2] };
         let on_gpu = iproduct!(
             [MOST_ROWS, MOST_ROWS / 2],
-            [128, 64, 256],
-            [(1, 4), (2, 2), (1, 2), (2, 4), (4, 1)]
+            [LANE_ELEMENTS, 2 * LANE_ELEMENTS],
+            [64, 128, 256],
+            keys
         );
-        let on_gpu = on_gpu.map(|(rows, group, (runs, keys))| shaped(group, runs, keys, rows));
+        let on_gpu = on_gpu
+            .map(|(rows, elements, group, keys)| shaped(group, elements / run_len, keys, rows));
         distinct(on_cpu.into_iter().chain(on_gpu).flatten())
     }
 
@@ -155,7 +161,7 @@ impl Builder<'_> {
         let mut source = self.source(&ENTRY, &frame, group_size, group_size == 1);
         source.local_bytes =
             define_teams(&mut source, &self.device.limits, group_size, frame.real()).max(1);
-        sequences.define(&mut source);
+        sequences.define(&mut source, &frame);
         define(
             &mut source,
             [

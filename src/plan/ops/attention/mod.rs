@@ -144,10 +144,11 @@ impl Sequences {
         Ok(frame)
     }
 
-    fn define(&self, source: &mut Source) {
+    fn define(&self, source: &mut Source, frame: &Frame) {
         let ([depth, value_depth], causal) =
             (self.depths(), self.causal.map_or(0, |causal| causal as usize + 1));
         define(source, [("DEPTH", depth), ("VALUE_DEPTH", value_depth), ("CAUSAL", causal)]);
+        define(source, [("SHARES_KEYS", (frame.axes[HEAD].len > 1).into())]);
     }
 }
 

@@ -8,14 +8,14 @@ use super::{Destination, PART, Sequences};
 use crate::operation::PACKET_BYTES;
 use crate::plan::Path;
 use crate::plan::library::{Entry, bottleneck, define_teams, power_of_two_in};
-use crate::plan::ops::builder::{Builder, define};
+use crate::plan::ops::builder::{Builder, define, distinct};
 use crate::plan::ops::frame::real_for;
 use crate::view::Axis;
 use crate::{Limits, Result};
 
 static ENTRY: Entry = Entry::new("attention_tiled", "ops/attention_tiled.cl");
 
-const LONGEST_RUN: usize = 4;
+const LONGEST_RUN: usize = 8;
 /// Larger heads are not considered, which also keeps all sizes far from overflow.
 const DEEPEST: usize = 1024;
 /// The tilings of each path that are listed.
@@ -116,7 +116,7 @@ impl Tiled {
     /// An estimate, in 32-bit registers: scores, results, tops and sums, a run of each row, addresses.
     fn registers(&self) -> usize {
         let per_row = self.item_keys + self.value_runs() * self.sizes.run_len + 2;
-        self.item_rows * (per_row * self.sizes.real_bytes / 4 + 4) + 44
+        self.item_rows * (per_row * self.sizes.real_bytes / 4 + self.sizes.run_len) + 52
     }
 
     /// The groups that share a multiprocessor.
@@ -154,7 +154,7 @@ impl Tiled {
             * (9 * item_keys + value_runs * run_len + 3 * team_size.ilog2() as usize + 16);
         let staged = (tile_keys * (depth_runs + team_size * value_runs)).div_ceil(self.seats());
         let instructions =
-            multiply_adds + operand_reads + weight_reads + conversions + softmax + 10 * staged + 40;
+            multiply_adds + operand_reads + weight_reads + conversions + softmax + 16 * staged + 40;
         let passes = (run_len * element_bytes).div_ceil(8) * (operand_reads + 2 * staged)
             + 2 * weight_reads
             + item_rows * item_keys;
@@ -167,7 +167,7 @@ impl Tiled {
         let resident = self.resident(limits) as f64;
         // Too few subgroups cannot hide each other's waits.
         let issue = warps * (steps * instructions as f64 + once as f64) / 4.0
-            * (1.0 + 1.5 / (resident * warps));
+            * (1.0 + 4.0 / (resident * warps));
         let latency =
             (steps * (LOAD_LATENCY + 1.5 * instructions as f64) + 2.0 * once as f64) / resident;
         let group = bottleneck([issue, warps * steps * passes as f64, latency, 0.0]);
@@ -186,27 +186,23 @@ impl Builder<'_> {
         if !depths.iter().all(|depth| (1..=DEEPEST).contains(depth)) {
             return Ok(Vec::new());
         }
-        let sizes = Sizes {
-            depths,
-            run_len: sequences.frame(sequences.sharing(), 1, to)?.longest_runs(LONGEST_RUN),
-            element_bytes: sequences.dtype().size(),
-            real_bytes: real_for(sequences.dtype()).size(),
-        };
+        let longest = sequences.frame(sequences.sharing(), 1, to)?.longest_runs(LONGEST_RUN);
+        let (element_bytes, real_bytes) =
+            (sequences.dtype().size(), real_for(sequences.dtype()).size());
+        let sizes = distinct([longest, longest.min(LONGEST_RUN / 2)]);
+        let sizes =
+            sizes.into_iter().map(|run_len| Sizes { depths, run_len, element_bytes, real_bytes });
         let (rows, keys) = (sequences.queries() * sequences.sharing(), sequences.keys());
         let shapes = iproduct!(
+            sizes,
             [32, 64, 128, 256],
             [1, 2, 4, 8, 16, 32],
             [1, 2, 4, 8, 16, 32],
             [1, 2, 4, 7, 8],
             [1, 2, 4, 6, 7, 8]
         );
-        let tilings = shapes.map(|(group_size, team_size, teams, item_rows, item_keys)| Tiled {
-            group_size,
-            team_size,
-            teams,
-            item_rows,
-            item_keys,
-            sizes,
+        let tilings = shapes.map(|(sizes, group_size, team_size, teams, item_rows, item_keys)| {
+            Tiled { group_size, team_size, teams, item_rows, item_keys, sizes }
         });
         let fitting = tilings.filter(|tiled| {
             (tiled.seats()..=limits.max_group_size).contains(&tiled.group_size)
@@ -239,7 +235,7 @@ impl Builder<'_> {
         let scratch =
             define_teams(&mut source, limits, tiled.team_size * tiled.gap(), frame.real());
         source.local_bytes = tiled.tiles() * bytes + scratch;
-        sequences.define(&mut source);
+        sequences.define(&mut source, &frame);
         define(
             &mut source,
             [
@@ -271,10 +267,10 @@ impl Builder<'_> {
 impl fmt::Display for Tiled {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (Self { group_size, item_rows, item_keys, .. }, tiles) = (self, self.tiles());
-        let (rows, keys) = (self.rows(), self.keys());
+        let (rows, keys, run_len) = (self.rows(), self.keys(), self.sizes.run_len);
         write!(
             f,
-            "{tiles} of {rows}×{keys} scores to a group of {group_size}, {item_rows}×{item_keys} to a work-item"
+            "{tiles} of {rows}×{keys} scores to a group of {group_size}, {item_rows}×{item_keys} to a work-item, in runs of {run_len}"
         )
     }
 }
