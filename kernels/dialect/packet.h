@@ -46,10 +46,10 @@ INLINE void store_packet(GLOBAL void* to, Packet packet, int bytes) {
 #if PTX_ARCH
         // Written in C, many of these stores leave NVIDIA's compiler split into words.
     } else if (bytes == 8) {
-        asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"((i64)to), "r"(word[0]), "r"(word[1]));
+        asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"((i64)to), "r"(word[0]), "r"(word[1]) : "memory");
     } else {
         asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"((i64)to), "r"(word[0]), "r"(word[1]),
-                     "r"(word[2]), "r"(word[3]));
+                     "r"(word[2]), "r"(word[3]) : "memory");
 #else
     } else if (bytes == 8) {
         *(GLOBAL uint2*)to = (uint2)(word[0], word[1]);

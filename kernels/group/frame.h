@@ -33,10 +33,11 @@ typedef int position;
 #endif
 
 typedef struct {
-    // Below 2^31, dividing by `len` is a multiplication and a shift.
-    struct { i64 len, multiplier, shift; } axis[AXES];
-    struct { i64 offset, stride[AXES]; } operand[OPERANDS];
+    i64 offset[OPERANDS];
     u64 scalar[SCALARS];
+    // Below 2^31, dividing by `len` is a multiplication and a shift.
+    struct { position len, multiplier, shift; } axis[AXES];
+    position stride[OPERANDS][AXES];
 } Geometry;
 
 typedef struct {
@@ -70,7 +71,7 @@ typedef struct {
 INLINE real real_scalar(const Frame* frame, int n) { return real_from_bits(REAL_TYPE, frame->given.scalar[n]); }
 INLINE u64 integer_scalar(const Frame* frame, int n) { return frame->given.scalar[n]; }
 
-INLINE position len_of(const Frame* frame, int axis) { return (position)frame->given.axis[axis].len; }
+INLINE position len_of(const Frame* frame, int axis) { return frame->given.axis[axis].len; }
 
 INLINE position count_of(const Frame* frame, int first_axis, int end_axis) {
     position count = 1;
@@ -88,7 +89,7 @@ INLINE position over_len(const Frame* frame, position index, int axis) {
 
 INLINE position stride_of(const Frame* frame, int n, int axis) {
     if (axis == RUN_AXIS(n) && ACCESS(n) != STRIDED) return ACCESS(n) != BROADCAST;
-    return (position)frame->given.operand[n].stride[axis];
+    return frame->given.stride[n][axis];
 }
 
 // One point of the frame, as each operand's distance from its offset. Those not used cost nothing.
@@ -120,7 +121,7 @@ INLINE Spot walk(const Frame* frame, Spot spot, int first_axis, int end_axis, po
 
 #define BYTES(n) SIZE_OF(TYPE(n))
 #define ADDRESS(frame, n, spot) \
-    ((frame)->memory[n] + (frame)->given.operand[n].offset * BYTES(n) + (i64)(spot).at[n] * BYTES(n))
+    ((frame)->memory[n] + (frame)->given.offset[n] * BYTES(n) + (i64)(spot).at[n] * BYTES(n))
 
 // Single elements.
 #define BITS_ONE(frame, n, spot) (HAS(n) ? bits_at(load_packet(ADDRESS(frame, n, spot), BYTES(n)), 0, BYTES(n)) : 0)

@@ -92,6 +92,20 @@ INLINE void store_elements(const Job* job, const Columns* sums, Tile tile, Targe
     }
 }
 
+// A column's results come before any of its stores, so that the compiler can vectorise their post-ops.
+INLINE void store_columns(const Job* job, const Columns* sums, Tile tile, Target target, number alpha) {
+    number elements[TILE_COLS][TILE_ROWS];
+    FOR_EACH_VECTOR(c, v) lanes_scatter(&elements[c][v * LANES], lanes_scale(alpha, sums->at[c][v]));
+    NO_UNROLL for (int c = 0; c < MIN(TILE_COLS, (extent)job->n - tile.col); ++c) {
+        const number zero = from_real(0);
+        output results[TILE_ROWS];
+        for (int r = 0; r < TILE_ROWS; ++r) {
+            results[r] = updated(job, target, tile.row + r, tile.col + c, elements[c][r], zero, to_output(zero));
+        }
+        for (int r = 0; r < TILE_ROWS; ++r) *result_at(job, target, tile.row + r, tile.col + c) = results[r];
+    }
+}
+
 INLINE void store_tile(const Job* job, const Columns* sums, Tile tile, Target target, number alpha,
                        number beta) {
     const int triangle = (int)job->c.triangle;
@@ -99,6 +113,8 @@ INLINE void store_tile(const Job* job, const Columns* sums, Tile tile, Target ta
     const bool is_own = vector_row(job, tile, 0) == tile.row;
     if (!IS_FUSED && OUTPUT_TYPE == NUMBER_TYPE && C_ROW_STRIDE == 1 && is_whole && is_own) {
         store_vectors(job, sums, tile, (GLOBAL number*)target.matrix, alpha, beta);
+    } else if (IS_FUSED && LANES > 1 && tile.row + TILE_ROWS <= (extent)job->m) {
+        store_columns(job, sums, tile, target, alpha);
     } else {
         store_elements(job, sums, tile, target, alpha, beta);
     }

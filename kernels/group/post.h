@@ -25,6 +25,21 @@
 #define POST_SCALE 14
 #define POST_FINITE 15
 
+INLINE real error_function(real x) {
+#if PTX_ARCH || IS_DOUBLE
+    return erf(x);
+#else
+    // A CPU's own is a call for each element, where this rational fit runs in vectors. It is within 4e-7.
+    const float s = x * x;
+    const float above = 1.12837911f + s * (0.189670995f + s * (0.0526685491f + s * (0.0037385032f +
+                        s * (0.000285061775f + s * 2.06638765e-06f))));
+    const float below = 1 + s * (0.501424313f + s * (0.113820605f + s * (0.0149145927f +
+                        s * (0.00115740707f + s * 3.82691178e-05f))));
+    const float fit = x * above / below;
+    return s > 3.9f * 3.9f ? (x < 0 ? -1.0f : 1.0f) : fit;
+#endif
+}
+
 // x times sigmoid(y).
 INLINE real gated(real x, real y) { return x / (1 + exp(-y)); }
 
@@ -39,7 +54,7 @@ INLINE real post_step(int kind, real x, real a, real b, real t) {
     case POST_SQRT: return sqrt(x);
     case POST_TANH: return tanh(x);
     case POST_SIGMOID: return gated(1, x);
-    case POST_GELU: return x / 2 * (1 + erf(x * (real)0.70710678118654752));
+    case POST_GELU: return x / 2 * (1 + error_function(x * (real)0.70710678118654752));
     // (1 + tanh u) / 2 is sigmoid(2u).
     case POST_GELU_TANH: return gated(x, (real)1.5957691216057307 * x * (1 + (real)0.044715 * x * x));
     case POST_RELU: return x < 0 ? (a == 0 ? 0 : a * x) : x;
@@ -79,8 +94,17 @@ INLINE Reals post_run(const Frame* frame, Run run, Reals values) {
     return values;
 }
 
+// Between integers, what is too wide wraps.
+INLINE Packet cast_packet(int to, int from, Packet packet) {
+    if (to == from) return packet;
+    if (!IS_INTEGER_TYPE(to) || !IS_INTEGER_TYPE(from)) return packet_of(to, reals_of(from, packet));
+    Packet cast = zero_packet();
+    FOR_ELEMENTS(e) set_bits(&cast, e, SIZE_OF(to), integer_from_bits(from, bits_at(packet, e, SIZE_OF(from))));
+    return cast;
+}
+
 // The bits to store in operand `n` for a result.
 #define FINISHED(frame, n, run, values) packet_of(TYPE(n), post_run(frame, run, values))
-// The same for a packet of operand `from`, which keeps its bits if nothing is to be done to them.
+// The same for a packet of operand `from`.
 #define CONVERTED(frame, n, run, from, packet) \
-    (POST_STEPS == 0 && TYPE(n) == TYPE(from) ? (packet) : FINISHED(frame, n, run, reals_of(TYPE(from), packet)))
+    (POST_STEPS == 0 ? cast_packet(TYPE(n), TYPE(from), packet) : FINISHED(frame, n, run, reals_of(TYPE(from), packet)))

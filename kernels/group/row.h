@@ -22,6 +22,8 @@
 typedef struct {
     Spot start;
     bool exists;
+    // Whether the chunk at hand is known to be whole runs, which then need no checks.
+    bool is_whole;
     u32 lane;
     position len, chunks;
     Team team;
@@ -33,6 +35,7 @@ INLINE Row row_of(const Frame* frame, i64 first_group, LOCAL void* scratch) {
     const position len = count_of(frame, 0, ROW_AXES);
     const Row row = {walk(frame, origin(), ROW_AXES, AXES, index),
                      index < count_of(frame, ROW_AXES, AXES),
+                     false,
                      id / TEAM_GAP % TEAM_SIZE,
                      len,
                      FITS ? 1 : CEIL_DIV(len + SKEWS * (RUN_LEN - 1), CHUNK_LEN),
@@ -40,12 +43,35 @@ INLINE Row row_of(const Frame* frame, i64 first_group, LOCAL void* scratch) {
     return row;
 }
 
+// A lane's sum over its chunks. Kahan's compensation keeps its error from growing with their number.
+typedef struct {
+    real sum, lost;
+} Total;
+
+INLINE void add_chunk(Total* total, real chunk_sum) {
+    const real term = chunk_sum + total->lost, sum = total->sum + term;
+    total->lost = fabs(sum) < INF ? term - (sum - total->sum) : 0;
+    total->sum = FITS ? chunk_sum : sum;
+}
+
 INLINE bool leads(Row row) { return row.exists && row.lane == 0; }
+
+// Whether a chunk is neither the last, nor cut by a skew.
+INLINE bool is_inner(Row row, position chunk) {
+    return row.exists && chunk >= SKEWS && chunk < row.chunks - 1 && (!SKEWS || (chunk + 1) * CHUNK_LEN <= row.len);
+}
+
+INLINE Row as_whole(Row row) {
+    row.is_whole = true;
+    return row;
+}
 
 INLINE Run held_run(const Frame* frame, Row row, position chunk, int h) {
     const position index = (chunk * HELD + h) * TEAM_SIZE + row.lane;
     const Run across = {walk(frame, row.start, 0, ROW_AXES, index), index, index < row.len ? WHOLE_RUN : 0};
-    return only_if(row.exists, ACROSS ? across : run_at(frame, row.start, ROW_AXES, index));
+    Run run = only_if(row.exists, ACROSS ? across : run_at(frame, row.start, ROW_AXES, index));
+    if (row.is_whole) run.mask = WHOLE_RUN;
+    return run;
 }
 
 INLINE Spot start_of(const Frame* frame, Row row, int r) { return moved(frame, row.start, ROW_AXES, r); }

@@ -47,7 +47,7 @@ INLINE Run run_from(const Frame* frame, Spot start, int first_axis, int end_axis
 }
 
 INLINE position skew_at(const Frame* frame, Spot start) {
-    return SKEWS ? (position)((frame->given.operand[0].offset + start.at[0]) & (RUN_LEN - 1)) : 0;
+    return SKEWS ? (position)((frame->given.offset[0] + start.at[0]) & (RUN_LEN - 1)) : 0;
 }
 
 // Run `index` of the row that the first `axes` axes make from `start`.

@@ -13,6 +13,10 @@
 
 #define EPSILON 0
 
+// If the first chunk is unlike the rest, the variance's error grows by up to the number of chunks. So
+// beyond this many, the mean takes a pass of its own.
+#define MOST_CHUNKS_TO_SAMPLE 32
+
 // The mean is `shift` + `excess`, which together hold more digits than one real.
 typedef struct {
     real shift, excess, variance, inverse_deviation;
@@ -39,15 +43,26 @@ INLINE Statistics statistics_from(const Frame* frame, real shift, real excess, r
     return statistics;
 }
 
+// `inputs` holds the first chunk, before and after.
+INLINE void estimate_means(const Frame* frame, Row row, Reals* inputs, real* means) {
+    const bool takes_all = row.chunks > MOST_CHUNKS_TO_SAMPLE;
+    Total totals[ROWS] = {{0}};
+    NO_UNROLL for (position chunk = takes_all ? row.chunks - 1 : 0; chunk >= 0; --chunk) {
+        if (takes_all) load_inputs(frame, row, chunk, inputs);
+        real sums[ROWS] = {0};
+        FOR_HELD(h) FOR_ELEMENTS(e) sums[e % ROWS] += inputs[h].at[e];
+        FOR_ROWS(r) add_chunk(&totals[r], sums[r]);
+    }
+    const position taken = FITS || takes_all ? row.len : MIN(row.len, CHUNK_LEN - skew_at(frame, row.start));
+    FOR_ROWS(r) means[r] = team_reduce(row.team, SUM, totals[r].sum) * (1 / (real)taken);
+}
+
 // Of each of the team's rows. `inputs` holds the first chunk, and is left with the last.
 INLINE void measure(const Frame* frame, Row row, Reals* inputs, Statistics* statistics) {
     const real per_element = 1 / (real)row.len;
-    real shift[ROWS] = {0}, sum[ROWS] = {0}, squares[ROWS] = {0};
-    if (CENTERS) {
-        FOR_HELD(h) FOR_ELEMENTS(e) shift[e % ROWS] += inputs[h].at[e];
-        const real share = FITS ? per_element : 1 / (real)MIN(row.len, CHUNK_LEN - skew_at(frame, row.start));
-        FOR_ROWS(r) shift[r] = team_reduce(row.team, SUM, shift[r]) * share;
-    }
+    real shift[ROWS] = {0};
+    if (CENTERS) estimate_means(frame, row, inputs, shift);
+    Total sum[ROWS] = {{0}}, squares[ROWS] = {{0}};
     FOR_CHUNKS(chunk, row) {
         if (chunk > 0) load_inputs(frame, row, chunk, inputs);
         real chunk_sum[ROWS] = {0}, chunk_squares[ROWS] = {0};
@@ -59,11 +74,15 @@ INLINE void measure(const Frame* frame, Row row, Reals* inputs, Statistics* stat
                 chunk_squares[e % ROWS] += deviation * deviation;
             }
         }
-        FOR_ROWS(r) sum[r] += chunk_sum[r], squares[r] += chunk_squares[r];
+        FOR_ROWS(r) {
+            add_chunk(&sum[r], chunk_sum[r]);
+            add_chunk(&squares[r], chunk_squares[r]);
+        }
     }
     FOR_ROWS(r) {
-        const real excess = CENTERS ? team_reduce(row.team, SUM, sum[r]) * per_element : 0;
-        statistics[r] = statistics_from(frame, shift[r], excess, team_reduce(row.team, SUM, squares[r]) * per_element);
+        const real excess = CENTERS ? team_reduce(row.team, SUM, sum[r].sum) * per_element : 0;
+        const real mean_square = team_reduce(row.team, SUM, squares[r].sum) * per_element;
+        statistics[r] = statistics_from(frame, shift[r], excess, mean_square);
     }
 }
 

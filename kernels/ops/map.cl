@@ -40,11 +40,9 @@
      : OPERATION == GREATER       ? (a) > (b)  \
                                   : (a) >= (b))
 
-// Integers, and floats that are only moved, stay as bits.
+// Integers, and floats that are only selected, stay as bits.
 #define SOURCE_TYPE (OPERATION == IOTA ? TYPE(OUT) : TYPE(INPUT))
-#define IS_EXACT                                                                                    \
-    (POST_STEPS == 0 && ((IS_INTEGER_TYPE(SOURCE_TYPE) && IS_INTEGER_TYPE(TYPE(OUT))) ||            \
-                         (OPERATION <= SELECT && SOURCE_TYPE == TYPE(OUT))))
+#define IS_EXACT (IS_INTEGER_TYPE(SOURCE_TYPE) || (OPERATION == SELECT && POST_STEPS == 0 && SOURCE_TYPE == TYPE(OUT)))
 
 INLINE u64 integer_quotient(i64 a, i64 b) {
     if (b == 0) return 0;
@@ -57,7 +55,6 @@ INLINE u64 exact_result(const Frame* frame, u64 input, u64 other, u64 third, pos
     const u64 alpha = integer_scalar(frame, ALPHA);
     const i64 a = integer_from_bits(SOURCE_TYPE, input), b = integer_from_bits(SOURCE_TYPE, alpha * other);
     switch (OPERATION) {
-    case CAST: return a;
     case SELECT: return other != 0 ? input : third;
     case IOTA: return alpha + count * integer_scalar(frame, STEP);
     case ADD: return (u64)a + b;
@@ -71,7 +68,6 @@ INLINE u64 exact_result(const Frame* frame, u64 input, u64 other, u64 third, pos
 INLINE real real_result(const Frame* frame, Generator* generator, real a, real other, real third, position count) {
     const real alpha = real_scalar(frame, ALPHA), b = alpha * other;
     switch (OPERATION) {
-    case CAST: return a;
     case SELECT: return other != 0 ? a : third;
     case IOTA: return alpha + (real)count * real_scalar(frame, STEP);
     case DROPOUT:
@@ -86,6 +82,7 @@ INLINE real real_result(const Frame* frame, Generator* generator, real a, real o
 }
 
 INLINE Packet result_of(const Frame* frame, Run run, Packet input, Packet other, Packet third) {
+    if (OPERATION == CAST) return CONVERTED(frame, OUT, run, INPUT, input);
     if (IS_EXACT) {
         Packet result = zero_packet();
         FOR_ELEMENTS(e) {
@@ -93,7 +90,7 @@ INLINE Packet result_of(const Frame* frame, Run run, Packet input, Packet other,
                      exact_result(frame, bits_at(input, e, BYTES(INPUT)), bits_at(other, e, BYTES(OTHER)),
                                   bits_at(third, e, BYTES(THIRD)), COUNT(frame, OTHER, run, e)));
         }
-        return OPERATION == CAST && TYPE(INPUT) == TYPE(OUT) ? input : result;
+        return result;
     }
     Generator generator = generator_of(integer_scalar(frame, SEED), integer_scalar(frame, STREAM));
     Reals values = reals_of(TYPE(INPUT), input);

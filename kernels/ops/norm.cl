@@ -2,8 +2,8 @@
 // axes make a row.
 //
 // A group of few channels that lie side by side would make a row of short pieces. Such a group norm
-// takes each channel as a row instead, in two launches: one without OUT, which only writes MEAN and
-// VARIANCE, and one that pools those of each group.
+// takes each channel as a row instead, in two launches: one without OUT, which only writes their
+// statistics, and one that pools those of each group.
 #include "group/statistics.h"
 
 #define WEIGHT 2
@@ -12,12 +12,13 @@
 #define VARIANCE 5
 #define PLAIN_OUT 6  // before the post-ops
 #define OUT 7
-#define CHANNEL 8    // a counter, when pooling
+#define CHANNEL 8    // a counter
+#define EXCESS 9     // of the mean over MEAN, when pooling
 
 #define POOLED 1  // the channels of a group
 
 INLINE Statistics given_statistics(const Frame* frame, Spot spot) {
-    if (!HAS(CHANNEL)) {
+    if (!HAS(EXCESS)) {
         const real variance = READ_ONE(frame, VARIANCE, spot);
         const Statistics given = {READ_ONE(frame, MEAN, spot), 0, variance, rsqrt(variance + real_scalar(frame, EPSILON))};
         return given;
@@ -28,11 +29,28 @@ INLINE Statistics given_statistics(const Frame* frame, Spot spot) {
     real sum = 0, squares = 0;
     for (position channel = 0; channel < channels; ++channel) {
         const Spot own = moved(frame, first, ROW_AXES, channel);
-        const real deviation = READ_ONE(frame, MEAN, own) - shift;
+        const real deviation = READ_ONE(frame, MEAN, own) - shift + READ_ONE(frame, EXCESS, own);
         sum += deviation;
         squares += deviation * deviation + READ_ONE(frame, VARIANCE, own);
     }
     return statistics_from(frame, shift, sum / (real)channels, squares / (real)channels);
+}
+
+INLINE void store_chunk(const Frame* frame, Row row, position chunk, const Statistics* statistics, Reals* values) {
+    Packet results[HELD], plain[HELD];
+    FOR_HELD(h) {
+        const Run run = held_run(frame, row, chunk, h);
+        const Reals weight = READ(frame, WEIGHT, run), bias = READ(frame, BIAS, run);
+        FOR_ELEMENTS(e) {
+            const real unit = normalized(statistics[e % ROWS], values[h].at[e]);
+            const real weighted = HAS(WEIGHT) ? unit * weight.at[e] : unit;
+            values[h].at[e] = HAS(BIAS) ? weighted + bias.at[e] : weighted;
+        }
+        if (HAS(PLAIN_OUT)) plain[h] = packet_of(TYPE(PLAIN_OUT), values[h]);
+        results[h] = FINISHED(frame, OUT, run, values[h]);
+    }
+    if (HAS(PLAIN_OUT)) STORE_CHUNK(plain, frame, PLAIN_OUT, row, chunk)
+    STORE_CHUNK(results, frame, OUT, row, chunk)
 }
 
 SUBGROUP_KERNEL norm_rows(FRAME_PARAMETERS, i64 first_group) {
@@ -52,27 +70,21 @@ SUBGROUP_KERNEL norm_rows(FRAME_PARAMETERS, i64 first_group) {
     }
     if (!HAS(OUT)) {
         if (leads(row)) FOR_ROWS(r) {
-            WRITE_ONE(&frame, MEAN, start_of(&frame, row, r), statistics[r].shift + statistics[r].excess);
+            WRITE_ONE(&frame, MEAN, start_of(&frame, row, r), statistics[r].shift);
+            WRITE_ONE(&frame, EXCESS, start_of(&frame, row, r), statistics[r].excess);
             WRITE_ONE(&frame, VARIANCE, start_of(&frame, row, r), statistics[r].variance);
         }
         return;
     }
 
     FOR_CHUNKS_BACKWARDS(chunk, row) {
-        if (chunk < row.chunks - 1) load_inputs(&frame, row, chunk, values);
-        Packet results[HELD], plain[HELD];
-        FOR_HELD(h) {
-            const Run run = held_run(&frame, row, chunk, h);
-            const Reals weight = READ(&frame, WEIGHT, run), bias = READ(&frame, BIAS, run);
-            FOR_ELEMENTS(e) {
-                const real unit = normalized(statistics[e % ROWS], values[h].at[e]);
-                const real weighted = HAS(WEIGHT) ? unit * weight.at[e] : unit;
-                values[h].at[e] = HAS(BIAS) ? weighted + bias.at[e] : weighted;
-            }
-            if (HAS(PLAIN_OUT)) plain[h] = packet_of(TYPE(PLAIN_OUT), values[h]);
-            results[h] = FINISHED(&frame, OUT, run, values[h]);
+        // Without branches between them, the loads of x, the weight and the bias are in flight together.
+        if (is_inner(row, chunk)) {
+            load_inputs(&frame, as_whole(row), chunk, values);
+            store_chunk(&frame, as_whole(row), chunk, statistics, values);
+        } else {
+            if (chunk < row.chunks - 1) load_inputs(&frame, row, chunk, values);
+            store_chunk(&frame, row, chunk, statistics, values);
         }
-        if (HAS(PLAIN_OUT)) STORE_CHUNK(plain, &frame, PLAIN_OUT, row, chunk)
-        STORE_CHUNK(results, &frame, OUT, row, chunk)
     }
 }

@@ -25,8 +25,9 @@ SUBGROUP_KERNEL norm_backward(FRAME_PARAMETERS, i64 first_group) {
     Statistics statistics;
     measure(&frame, row, xs, &statistics);
 
-    real sum = 0, moment = 0;
+    Total sums = {0}, moments = {0};
     FOR_CHUNKS_BACKWARDS(chunk, row) {
+        real sum = 0, moment = 0;
         if (chunk < row.chunks - 1) load_inputs(&frame, row, chunk, xs);
         FOR_HELD(h) {
             const Run run = held_run(&frame, row, chunk, h);
@@ -36,9 +37,11 @@ SUBGROUP_KERNEL norm_backward(FRAME_PARAMETERS, i64 first_group) {
                 moment += holds(run, e) ? g.at[e] * normalized(statistics, xs[h].at[e]) : 0;
             }
         }
+        add_chunk(&sums, sum);
+        add_chunk(&moments, moment);
     }
-    const real mean = CENTERS ? team_reduce(row.team, SUM, sum) / (real)row.len : 0;
-    const real mean_moment = team_reduce(row.team, SUM, moment) / (real)row.len;
+    const real mean = CENTERS ? team_reduce(row.team, SUM, sums.sum) / (real)row.len : 0;
+    const real mean_moment = team_reduce(row.team, SUM, moments.sum) / (real)row.len;
 
     FOR_CHUNKS(chunk, row) {
         if (chunk > 0) load_inputs(&frame, row, chunk, xs);

@@ -47,7 +47,10 @@ SUBGROUP_KERNEL quantize(FRAME_PARAMETERS, i64 first_group) {
                 set_bits(&levels[h], e, 1, real_to_bits(REAL_TYPE, quotient + ROUNDER));
             }
         } else if (scale > 0 && scale < INF) {
-            FOR_HELD(h) FOR_ELEMENTS(e) set_bits(&levels[h], e, 1, real_to_bits(I8, rint(values[h].at[e] / scale)));
+            // A subnormal scale has lost digits, so a quotient may pass 127.
+            FOR_HELD(h) FOR_ELEMENTS(e) {
+                set_bits(&levels[h], e, 1, real_to_bits(I8, fmax(rint(values[h].at[e] / scale), (real)-127)));
+            }
         }
         STORE_CHUNK(levels, &frame, OUT, row, chunk)
     }

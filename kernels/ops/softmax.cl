@@ -31,7 +31,8 @@ SUBGROUP_KERNEL softmax(FRAME_PARAMETERS, i64 first_group) {
     const Row row = row_of(&frame, first_group, scratch);
 
     Reals values[HELD];
-    real top = -INF, sum = 0;
+    real top = -INF;
+    Total total = {0};
     FOR_CHUNKS(chunk, row) {
         load_scores(&frame, row, chunk, values);
         const real old_top = top;
@@ -43,10 +44,13 @@ SUBGROUP_KERNEL softmax(FRAME_PARAMETERS, i64 first_group) {
             chunk_sum += power;
             if (FITS && !IS_LOG) values[h].at[e] = power;
         }
-        sum = FITS ? chunk_sum : sum * exp(old_top - shift_for(top)) + chunk_sum;
+        const real fade = exp(old_top - shift_for(top));
+        total.sum *= fade;
+        total.lost *= fade;
+        add_chunk(&total, chunk_sum);
     }
     const real shift = shift_for(FITS ? top : team_reduce(row.team, GREATEST_NUMBER, top));
-    sum = team_reduce(row.team, SUM, FITS ? sum : sum * exp(top - shift));
+    const real sum = team_reduce(row.team, SUM, FITS ? total.sum : total.sum * exp(top - shift));
     if (HAS(LOG_SUM_EXP) && leads(row)) WRITE_ONE(&frame, LOG_SUM_EXP, row.start, shift + log(sum));
 
     const real inverse = inverse_of_sum(sum), log_sum = IS_LOG && sum != 0 ? log(sum) : 0;

@@ -16,17 +16,19 @@ SUBGROUP_KERNEL softmax_backward(FRAME_PARAMETERS, i64 first_group) {
     const Frame frame = FRAME;
     const Row row = row_of(&frame, first_group, scratch);
 
-    real sum = 0;
+    Total total = {0};
     FOR_CHUNKS(chunk, row) {
+        real chunk_sum = 0;
         LOAD_CHUNK(ys, &frame, Y, row, chunk)
         LOAD_CHUNK(dys, &frame, DY, row, chunk)
         FOR_HELD(h) {
             const Run run = held_run(&frame, row, chunk, h);
             const Reals y = reals_of(TYPE(Y), ys[h]), dy = reals_of(TYPE(DY), dys[h]);
-            FOR_ELEMENTS(e) sum += holds(run, e) ? (IS_LOG ? 1 : y.at[e]) * dy.at[e] : 0;
+            FOR_ELEMENTS(e) chunk_sum += holds(run, e) ? (IS_LOG ? 1 : y.at[e]) * dy.at[e] : 0;
         }
+        add_chunk(&total, chunk_sum);
     }
-    sum = team_reduce(row.team, SUM, sum);
+    const real sum = team_reduce(row.team, SUM, total.sum);
 
     FOR_CHUNKS_BACKWARDS(chunk, row) {
         LOAD_CHUNK(ys, &frame, Y, row, chunk)

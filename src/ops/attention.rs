@@ -34,7 +34,8 @@ fn of_views<'a, T, R>(
 /// Q·Kᵀ is exact. The optional second output is each row's log-sum-exp, `[.., Hq, queries]`.
 ///
 /// A query that sees no key gives zeros. A key that is hidden by a u8 mask, causality or a key count
-/// cannot reach the result even as NaN, nor can a value beyond the key count.
+/// cannot reach the result even as NaN, nor can a value beyond the key count. Any other value is
+/// multiplied by its weight, so its NaN may show even where that is zero.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops::{self, Causal}};

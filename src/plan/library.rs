@@ -129,6 +129,12 @@ impl Entry {
     }
 }
 
+/// The most work-items of a group that exchange values without local memory.
+pub(super) fn shuffle_width(limits: &Limits, group_size: usize) -> usize {
+    let widths = limits.subgroup_widths.iter().copied();
+    widths.filter(|&width| group_size.is_multiple_of(width)).max().unwrap_or(1)
+}
+
 /// Sets up `group/reduce.h` for teams that span so many work-items, and gives the bytes of its scratch.
 pub(super) fn define_teams(
     source: &mut Source,
@@ -137,10 +143,8 @@ pub(super) fn define_teams(
     real: DType,
 ) -> usize {
     const SHUFFLE_NONE: i64 = 3;
-    let widths = limits.subgroup_widths.iter().copied();
-    let width = widths.filter(|&width| span > 1 && source.group_size.is_multiple_of(width)).max();
-    let (shuffle, width) =
-        limits.shuffle.zip(width).map_or((SHUFFLE_NONE, 1), |(how, width)| (how as i64, width));
+    let width = if span > 1 { shuffle_width(limits, source.group_size) } else { 1 };
+    let shuffle = limits.shuffle.filter(|_| width > 1).map_or(SHUFFLE_NONE, |how| how as i64);
     source.define("", "SHUFFLE", shuffle);
     source.define("", "SUBGROUP_WIDTH", width as i64);
     if span > width { source.group_size * real.size() } else { 0 }

@@ -15,7 +15,7 @@ pub(super) struct Builder<'a> {
     pub(super) device: &'a DeviceInfo,
     pub(super) workspace: Workspace,
     /// For products.
-    pub(super) policy: Policy,
+    policy: Policy,
     launches: Vec<Launch>,
     stage: usize,
     /// What the caller asks, from the start of the last stage until its first choice.
@@ -105,9 +105,13 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// The path that the next choice is held to.
-    pub(super) fn required_path(&self) -> Option<Path> {
-        self.request.and_then(|request| request.path)
+    /// What the product engine is held to in the next choice.
+    pub(super) fn engine_request(&self) -> Request {
+        Request {
+            policy: self.policy,
+            path: self.request.and_then(|request| request.path),
+            index: 0,
+        }
     }
 
     /// One of `options`, which are best first: the caller's in the last stage's first choice, and

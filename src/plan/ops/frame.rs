@@ -5,7 +5,7 @@ use manymat_device::Source;
 use super::builder::define;
 use super::launch::{Argument, Word};
 use crate::DType;
-use crate::operation::{PACKET_BYTES, Place, PostKind, Stage};
+use crate::operation::{PACKET_BYTES, Place, PostKind, Slot, Stage};
 use crate::plan::library::{power_of_two_in, type_code};
 use crate::view::{Axis, merge};
 
@@ -97,7 +97,7 @@ pub(super) const RUNS: Taken = Taken::Runs(0);
 enum Content {
     Absent,
     Counter,
-    Memory { place: Place, is_written: bool },
+    Memory { slot: Slot, dtype: DType, offset: usize, is_written: bool },
 }
 
 /// What a kernel can do where a row is not whole, aligned runs.
@@ -132,6 +132,16 @@ pub(super) struct Frame {
 /// The type that an operator on `dtype` computes in.
 pub(super) fn real_for(dtype: DType) -> DType {
     if dtype == DType::F64 { DType::F64 } else { DType::F32 }
+}
+
+/// The same for one that only moves elements, and so must lose none of the output's digits either.
+pub(super) fn real_between(input: DType, output: DType) -> DType {
+    real_for(if output == DType::F64 { output } else { input })
+}
+
+/// The type of a product's sums.
+pub(super) fn number_for(dtype: DType) -> DType {
+    if dtype.is_integer() { DType::I32 } else { real_for(dtype) }
 }
 
 impl Frame {
@@ -181,7 +191,9 @@ impl Frame {
             self.axes[axis].strides[operand] = if own.len > 1 { own.stride() } else { 0 };
         }
         self.operands.push((
-            place.map_or(Content::Absent, |place| Content::Memory { place, is_written }),
+            place.map_or(Content::Absent, |Place { memory: slot, dtype, offset, .. }| {
+                Content::Memory { slot, dtype, offset, is_written }
+            }),
             taken,
         ));
         operand
@@ -311,7 +323,7 @@ impl Frame {
     /// The size of an operand's elements.
     pub(super) fn element_bytes(&self, operand: usize) -> usize {
         match self.operands[operand].0 {
-            Content::Memory { place, .. } => place.dtype.size(),
+            Content::Memory { dtype, .. } => dtype.size(),
             _ => 0,
         }
     }
@@ -319,7 +331,7 @@ impl Frame {
     /// Whether each whole run is an aligned packet: everywhere, or with skews where the first operand's is.
     fn is_packed(&self, operand: usize) -> bool {
         let offset = |operand: usize| match self.operands[operand].0 {
-            Content::Memory { place, .. } => Some(place.offset as isize),
+            Content::Memory { offset, .. } => Some(offset as isize),
             _ => None,
         };
         let (Some(own_offset), Taken::Runs(along)) = (offset(operand), self.operands[operand].1)
@@ -339,14 +351,14 @@ impl Frame {
 
     /// The code of `group/frame.h` for how the operand lies along its runs.
     fn access(&self, operand: usize) -> i64 {
-        let (Content::Memory { place, is_written }, Taken::Runs(axis)) = self.operands[operand]
+        let (Content::Memory { dtype, is_written, .. }, Taken::Runs(axis)) = self.operands[operand]
         else {
             return 0;
         };
         match self.axes[axis].strides[operand] {
             0 => 1,
             _ if self.is_packed(operand) => 2,
-            1 if !is_written && self.run_len * place.dtype.size() == PACKET_BYTES => 3,
+            1 if !is_written && self.run_len * dtype.size() == PACKET_BYTES => 3,
             _ => 0,
         }
     }
@@ -388,7 +400,7 @@ impl Frame {
         let types = operands().map(|(_, (content, _))| match content {
             Content::Absent => 0,
             Content::Counter => COUNTER_CODE + 1,
-            Content::Memory { place, .. } => type_code(place.dtype) + 1,
+            Content::Memory { dtype, .. } => type_code(*dtype) + 1,
         });
         let run_axis = |taken| if let Taken::Runs(axis) = taken { axis } else { 0 };
         source.define("", "TYPES", digits(types));
@@ -407,22 +419,29 @@ impl Frame {
             self.chain.iter().map(|(_, operand)| operand.map_or(0, |operand| operand as i64 + 1));
         source.define("", "POST_TENSORS", digits(tensors));
 
-        let mut words: Vec<_> =
-            self.axes.iter().flat_map(|axis| divisor(axis.len)).map(Word::Fixed).collect();
-        let mut memory = Vec::new();
-        for (operand, (content, _)) in operands() {
-            let (offset, argument) = match *content {
-                Content::Memory { place, is_written } => {
-                    let access = if is_written { Argument::Write } else { Argument::Read };
-                    (Word::Offset(place.memory, place.offset), access(place.memory))
-                }
-                _ => (Word::Fixed(0), Argument::Read(crate::operation::Slot::Bound(0))),
-            };
-            words.push(offset);
-            words.extend(self.axes.iter().map(|axis| Word::Fixed(axis.strides[operand] as i64)));
-            memory.push(argument);
-        }
+        self.arguments(scalars, is_wide)
+    }
+
+    /// `Geometry`, then each operand's memory.
+    fn arguments(&self, scalars: Vec<Word>, is_wide: bool) -> Vec<Argument> {
+        let bind = |&(content, _): &(Content, Taken)| match content {
+            Content::Memory { slot, offset, is_written, .. } => {
+                let access = if is_written { Argument::Write } else { Argument::Read };
+                (Word::Offset(slot, offset), access(slot))
+            }
+            _ => (Word::Fixed(0), Argument::Read(Slot::Bound(0))),
+        };
+        let (mut words, memory): (Vec<_>, Vec<_>) = self.operands.iter().map(bind).unzip();
         words.extend(scalars);
+        let strides = |operand| self.axes.iter().map(move |axis| axis.strides[operand] as i64);
+        let lens = self.axes.iter().flat_map(|axis| divisor(axis.len));
+        let positions: Vec<_> = lens.chain((0..self.operands.len()).flat_map(strides)).collect();
+        // Some devices take only 1 KiB of arguments, which narrow positions keep far from.
+        let pack = |word: &[i64]| match *word {
+            [low, high] => high << 32 | low & 0xffff_ffff,
+            _ => word[0],
+        };
+        words.extend(positions.chunks(if is_wide { 1 } else { 2 }).map(pack).map(Word::Fixed));
         [Argument::Words(words)].into_iter().chain(memory).collect()
     }
 }

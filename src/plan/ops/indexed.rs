@@ -1,7 +1,7 @@
 //! Operators that follow indices or positions on the device: `ops/indexed.cl`, `scatter.cl` and `rope.cl`.
 
 use super::builder::{Builder, define};
-use super::frame::{Edges, Frame, RUNS, Taken, real_for};
+use super::frame::{Edges, Frame, RUNS, Taken, real_between, real_for};
 use super::launch::Word;
 use crate::Result;
 use crate::operation::{Angles, Gather, KvAppend, Pairing, Place, Rope, ScatterAdd, Stage};
@@ -55,7 +55,11 @@ impl Builder<'_> {
             return Ok(());
         }
         let (picking, own) = (Picking::new(stage, op, out, source), Vec::from_iter(0..out.rank()));
-        let mut frame = Frame::over(&picking.lens, real_for(source.dtype), [0, 1].map(Word::Fixed));
+        let mut frame = Frame::over(
+            &picking.lens,
+            real_between(source.dtype, out.dtype),
+            [0, 1].map(Word::Fixed),
+        );
         frame.add(Some(out), true, RUNS, &own);
         frame.add(Some(source), false, RUNS, &picking.table);
         frame.add(Some(stage[op.indices]), false, Taken::PerRun, &picking.indices);
@@ -111,7 +115,7 @@ impl Builder<'_> {
         }
 
         let (picking, rank) = (Picking::new(stage, op.inverse, source, out), source.rank());
-        let mut frame = Frame::over(&picking.lens, real_for(source.dtype), []);
+        let mut frame = Frame::over(&picking.lens, real_between(source.dtype, out.dtype), []);
         frame.add(Some(sums), true, RUNS, &picking.table);
         frame.add(Some(source), false, RUNS, &Vec::from_iter(0..rank));
         frame.add(Some(stage[op.inverse.indices]), false, Taken::PerRun, &picking.indices);

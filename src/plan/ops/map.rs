@@ -5,13 +5,13 @@ use std::fmt;
 use itertools::iproduct;
 
 use super::builder::{Builder, define, distinct};
-use super::frame::{Edges, Frame, RUNS, Step, Taken, idle_axis, real_for};
+use super::frame::{Edges, Frame, RUNS, Step, Taken, idle_axis, real_between, real_for};
 use super::launch::Word;
 use crate::operation::{Binary, Combine, Dropout, Iota, Place, Select, Stage};
 use crate::plan::Path;
 use crate::plan::library::Entry;
 use crate::view::Axis;
-use crate::{DType, Layout, Result};
+use crate::{Layout, Result};
 
 static MAP: Entry = Entry::new("map", "ops/map.cl");
 static TRANSPOSE: Entry = Entry::new("transpose", "ops/transpose.cl");
@@ -86,9 +86,7 @@ impl Builder<'_> {
             return Ok(());
         }
         let mut frame = operands(out, x.into(), []);
-        if out.dtype == DType::F64 {
-            frame.number = DType::F64;
-        }
+        frame.number = real_between(x.dtype, out.dtype);
         let mut turned = frame.clone();
         turned.count([], Taken::Singly);
         turned.count([], Taken::Singly);

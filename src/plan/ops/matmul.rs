@@ -3,12 +3,13 @@
 use std::fmt;
 
 use super::builder::{Builder, define};
-use super::frame::{Frame, FrameAxis, Step, Taken, idle_axis, real_for, reviewed};
+use super::frame::{
+    Frame, FrameAxis, RUNS, Step, Taken, idle_axis, number_for, real_for, reviewed,
+};
 use super::launch::{Argument, Word};
 use super::reduce::Fold;
 use super::rows::Teams;
 use crate::operation::{Matmul, Place, PostKind, Reduction, Stage};
-use crate::plan::Request;
 use crate::plan::product::{Matrices, Product, Variant};
 use crate::routine::Level3;
 use crate::view::{Axis, MOST_BATCH_AXES};
@@ -18,8 +19,11 @@ use crate::{DType, Error, Result};
 const FEW_ROWS: usize = 4;
 /// Shorter sums leave a fold's teams too little to do.
 const LEAST_FOLDED_DEPTH: usize = 128;
-/// From this many rows, a CPU gains more from B's columns being adjacent than a copy of B costs.
+/// From this many rows, a CPU gains more from B in panels, or with adjacent columns, than a copy costs.
 const ROWS_WORTH_A_COPY: usize = 16;
+
+/// A panel of B is a cache line wide.
+const PANEL_BYTES: usize = 64;
 
 /// `out` = `chain` of α·A·B. The batch axes of A and B broadcast to those of `out`.
 #[derive(Clone, Copy)]
@@ -63,13 +67,13 @@ impl Engine {
         let Multiplication { a, b, out, .. } = *job;
         let (is_integer, depth, rank) = (a.dtype.is_integer(), a.back(1).len, out.rank());
         let (rows, cols) = (rank - 2, rank - 1);
-        let number = if is_integer { DType::I32 } else { real_for(a.dtype) };
+        let number = number_for(a.dtype);
         let chain = if is_integer { job.scaled_chain() } else { job.chain.to_vec() };
 
         // The factors are in the frame only while its axes merge.
         let mut frame = Frame::over(&out.shape(), number, []);
         frame.read(None, Taken::Singly);
-        frame.then(&chain, Taken::Singly, &frame.all_axes());
+        frame.then(&chain, RUNS, &frame.all_axes());
         let first = frame.read(a.stepped(a.rank() - 1, 0, 1, 1), Taken::Singly);
         frame.read(b.stepped(b.rank() - 2, 0, 1, 1), Taken::Singly);
         frame.read(out, Taken::Singly);
@@ -144,15 +148,22 @@ impl Builder<'_> {
         if out.layout.is_empty() {
             return Ok(());
         }
-        let (mut job, mut engine, depth) = (given, Engine::new(&given)?, a.back(1).len);
-        let is_gathered = b.back(1).stride() != 1 && out.back(1).stride() == 1 && b.back(1).len > 1;
-        if self.is_cpu() && is_gathered && engine.rows >= ROWS_WORTH_A_COPY {
-            job.b = self.workspace.take(b.dtype, &b.shape())?;
-            engine = Engine::new(&job)?;
+        let (engine, depth) = (Engine::new(&given)?, a.back(1).len);
+        let is_gathered = b.back(1).stride() != 1 && b.back(1).len > 1;
+        if self.is_cpu() && engine.rows >= ROWS_WORTH_A_COPY && out.back(1).stride() == 1 {
+            let panel = PANEL_BYTES / number_for(a.dtype).size();
+            let has_panels =
+                b.rank() == 2 && b.back(1).len > panel && b.back(1).len.is_multiple_of(panel);
+            if has_panels && engine.count == 1 {
+                return self.multiply_in_panels(given, panel);
+            }
+            if is_gathered {
+                return self.multiply_by_copy(given);
+            }
         }
 
         // As a fold, its axes are [.., rows, depth, columns].
-        let chain = reviewed(&job.scaled_chain(), |place| place.unsqueezed(place.rank() - 1))?;
+        let chain = reviewed(&given.scaled_chain(), |place| place.unsqueezed(place.rank() - 1))?;
         let along = [out.rank() - 1];
         let folding = if engine.rows <= FEW_ROWS && depth > 0 && !a.dtype.is_integer() {
             let out = out.unsqueezed(out.rank() - 1)?;
@@ -176,8 +187,7 @@ impl Builder<'_> {
         let prefers_fold = depth >= LEAST_FOLDED_DEPTH && (!self.is_cpu() || is_gathered);
         let early = if prefers_fold { std::mem::take(&mut folds) } else { Vec::new() };
 
-        let (device, request) =
-            (self.device, Request { policy: self.policy, path: self.required_path(), index: 0 });
+        let (device, request) = (self.device, self.engine_request());
         let tilings = engine
             .product
             .variants(device, request)?
@@ -186,13 +196,40 @@ impl Builder<'_> {
             (Way::Fold(teams), Some(folding)) => self.launch_fold(folding, teams),
             (Way::Fold(_), None) => Ok(()),
             (Way::Tiles(variant), _) => {
-                if job.b != b {
-                    self.copy(b, job.b, &[])?;
-                }
-                self.launch_engine(&job, &engine, &*variant);
+                self.launch_engine(&given, &engine, &*variant);
                 Ok(())
             }
         }
+    }
+
+    /// As a batch of products that share A, each with a `panel` of B's columns. A CPU's work-items then
+    /// go through the rows with one panel in the cache.
+    fn multiply_in_panels(&mut self, job: Multiplication<'_>, panel: usize) -> Result<()> {
+        let (shape, rank) = (job.out.shape(), job.out.rank());
+        let in_panels = |place: Place| {
+            let split = place.split(place.rank() - 1, [shape[rank - 1] / panel, panel])?;
+            let batch =
+                [&[split.back(2)][..], &vec![Axis::new(1, 0); rank - place.rank()]].concat();
+            split.spliced(split.rank() - 2, 1, &[])?.spliced(0, 0, &batch)
+        };
+        let chain = &reviewed(job.chain, in_panels)?;
+        self.multiply_by_copy(Multiplication {
+            b: in_panels(job.b)?,
+            chain,
+            out: in_panels(job.out)?,
+            ..job
+        })
+    }
+
+    /// With a row-major copy of B, on the engine.
+    fn multiply_by_copy(&mut self, given: Multiplication<'_>) -> Result<()> {
+        let job =
+            Multiplication { b: self.workspace.take(given.b.dtype, &given.b.shape())?, ..given };
+        let (engine, device, request) = (Engine::new(&job)?, self.device, self.engine_request());
+        let variant = self.choose(engine.product.variants(device, request)?)?;
+        self.copy(given.b, job.b, &[])?;
+        self.launch_engine(&job, &engine, &*variant);
+        Ok(())
     }
 
     fn launch_engine(&mut self, job: &Multiplication<'_>, engine: &Engine, variant: &dyn Variant) {

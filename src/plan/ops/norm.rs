@@ -25,6 +25,15 @@ struct Channels<'a> {
     op: Norm,
 }
 
+/// Each channel's statistics, and the channels of a group.
+#[derive(Clone, Copy)]
+struct Pooling {
+    channels: usize,
+    mean: Place,
+    variance: Place,
+    excess: Place,
+}
+
 impl Channels<'_> {
     fn grouped(&self, place: Place, axis: usize) -> Result<Place> {
         match self.op.kind {
@@ -58,32 +67,33 @@ impl Channels<'_> {
         Ok(frame)
     }
 
-    /// With all operands of `ops/norm.cl`. The `statistics` of so many channels may be `pooled`.
-    fn rows(
-        &self,
-        statistics: Option<[Place; 2]>,
-        pooled: Option<usize>,
-        along: &[usize],
-    ) -> Result<Rows> {
-        let mut frame = self.frame()?;
-        self.add_vector(&mut frame, self.op.bias)?;
+    /// With all operands of `ops/norm.cl`, for the launch that writes the outputs.
+    fn rows(&self, pooling: Option<Pooling>, along: &[usize]) -> Result<Rows> {
+        let (Self { stage, op }, mut frame) = (self, self.frame()?);
+        self.add_vector(&mut frame, op.bias)?;
+        let given = op.statistics.map(|ids| ids.map(|id| stage[id]));
+        let statistics = pooling.map(|pooling| [pooling.mean, pooling.variance]).or(given);
         for statistic in 0..2 {
             frame.read(statistics.map(|both| both[statistic]), Taken::Singly);
         }
         let outputs =
-            self.stage.outputs.iter().map(|&out| self.whole(out)).collect::<Result<Vec<_>>>()?;
+            stage.outputs.iter().map(|&out| self.whole(out)).collect::<Result<Vec<_>>>()?;
         frame.write((outputs.len() > 1).then_some(outputs[0]), RUNS);
         frame.write(outputs.last().copied(), RUNS);
-        match pooled {
-            Some(_) => frame.count([(self.op.axis, 1)], Taken::Singly),
-            None => _ = frame.read(None, RUNS),
+        frame.count(pooling.map(|_| (op.axis, 1)), Taken::Singly);
+        frame.read(pooling.map(|pooling| pooling.excess), Taken::Singly);
+        frame.push_scalar(Word::Fixed(pooling.map_or(0, |pooling| pooling.channels as i64)));
+        frame.then(&reviewed(&stage.chain(), |place| self.whole(place))?, RUNS, &frame.all_axes());
+        Ok(Rows::new(frame, along).across())
+    }
+
+    /// The same for the launch that only measures.
+    fn measured_rows(&self, pooling: Pooling, along: &[usize]) -> Result<Rows> {
+        let (Pooling { mean, variance, excess, .. }, mut frame) = (pooling, self.frame()?);
+        for written in [None, Some(mean), Some(variance), None, None, None, Some(excess)] {
+            frame.write(written, Taken::Singly);
         }
-        frame.push_scalar(Word::Fixed(pooled.unwrap_or(0) as i64));
-        frame.then(
-            &reviewed(&self.stage.chain(), |place| self.whole(place))?,
-            RUNS,
-            &frame.all_axes(),
-        );
+        frame.push_scalar(Word::Fixed(0));
         Ok(Rows::new(frame, along).across())
     }
 }
@@ -94,53 +104,29 @@ fn centers(op: Norm) -> Constant {
 
 impl Builder<'_> {
     pub(super) fn norm(&mut self, stage: &Stage, op: Norm) -> Result<()> {
-        let x = stage[op.x];
+        let (whole, x) = (Channels { stage, op }, stage[op.x]);
         let NormKind::Group(groups) = op.kind else {
-            let statistics = op.statistics.map(|ids| ids.map(|id| stage[id]));
-            return self.norm_rows(Channels { stage, op }.rows(statistics, None, &[op.axis])?, op);
+            return self.rows(&NORM, &whole.rows(None, &[op.axis])?, centers(op));
         };
-        let (channels, pooled) = (x.axes()[op.axis], x.axes()[op.axis].len / groups);
+        let (axis, channels) = (x.axes()[op.axis], x.axes()[op.axis].len / groups);
         let others = |rank: usize| Vec::from_iter((1..rank).filter(|&axis| axis != op.axis));
-        let positions = x.layout.len() / (x.axes()[0].len * channels.len);
-        let is_in_pieces = channels.stride() == 1 && pooled * x.dtype.size() < LEAST_PIECE_BYTES;
-        if is_in_pieces && positions >= LEAST_POSITIONS {
-            let (each, along) =
-                (Channels { stage, op: Norm { kind: NormKind::Layer, ..op } }, others(x.rank()));
-            let mut shape = x.shape();
+        let is_in_pieces = axis.stride() == 1 && channels * x.dtype.size() < LEAST_PIECE_BYTES;
+        if is_in_pieces && x.layout.len() / (x.axes()[0].len * axis.len) >= LEAST_POSITIONS {
+            let each = Channels { stage, op: Norm { kind: NormKind::Layer, ..op } };
+            let (along, mut shape, mut workspace) = (others(x.rank()), x.shape(), self.workspace);
             along.iter().for_each(|&axis| shape[axis] = 1);
-            let [mean, variance] = [(); 2].map(|()| self.workspace.take(real_for(x.dtype), &shape));
-            let statistics = [mean?, variance?];
-            let applying = each.rows(Some(statistics), Some(pooled), &along)?;
+            let mut take = || workspace.take(real_for(x.dtype), &shape);
+            let pooling = Pooling { channels, mean: take()?, variance: take()?, excess: take()? };
+            let applying = each.rows(Some(pooling), &along)?;
             if applying.are_columns_of(CHANNEL) {
-                return self.pooled_norm(&each, &along, statistics, &applying);
+                self.workspace = workspace;
+                let teams = self.choose(self.row_teams(&applying))?;
+                self.rows(&NORM, &each.measured_rows(pooling, &along)?, centers(op))?;
+                self.launch_rows(&NORM, &applying, teams, centers(op));
+                return Ok(());
             }
         }
-        self.norm_rows(Channels { stage, op }.rows(None, None, &others(x.rank() + 1))?, op)
-    }
-
-    /// Measures `each` channel into `statistics`, then runs `applying`.
-    fn pooled_norm(
-        &mut self,
-        each: &Channels<'_>,
-        along: &[usize],
-        statistics: [Place; 2],
-        applying: &Rows,
-    ) -> Result<()> {
-        let mut measuring = each.frame()?;
-        measuring.read(None, RUNS);
-        statistics.into_iter().for_each(|place| _ = measuring.write(place, Taken::Singly));
-        (0..3).for_each(|_| _ = measuring.read(None, RUNS));
-        measuring.push_scalar(Word::Fixed(0));
-        let teams = self.choose(self.row_teams(applying))?;
-        self.norm_rows(Rows::new(measuring, along).across(), each.op)?;
-        self.launch_rows(&NORM, applying, teams, centers(each.op));
-        Ok(())
-    }
-
-    fn norm_rows(&mut self, rows: Rows, op: Norm) -> Result<()> {
-        let teams = self.choose(self.row_teams(&rows))?;
-        self.launch_rows(&NORM, &rows, teams, centers(op));
-        Ok(())
+        self.rows(&NORM, &whole.rows(None, &others(x.rank() + 1))?, centers(op))
     }
 
     pub(super) fn norm_backward(
@@ -156,7 +142,7 @@ impl Builder<'_> {
         frame.read(stage[dy], RUNS);
         frame.write(stage.outputs[0], RUNS);
         frame.write(terms, RUNS);
-        self.rows(&NORM_BACKWARD, frame, &[op.axis], centers(op))?;
+        self.rows(&NORM_BACKWARD, &Rows::new(frame, &[op.axis]), centers(op))?;
 
         let along: Vec<_> = (0..x.rank()).filter(|&axis| axis != op.axis).collect();
         for (summed, &out) in terms.into_iter().chain([stage[dy]]).zip(&stage.outputs[1..]) {

@@ -13,8 +13,8 @@ static ARGMAX: Entry = Entry::new("argmax", "ops/argmax.cl");
 
 /// The groups that keep a multiprocessor busy.
 const FILLING_GROUPS: usize = 4;
-/// About the rows that a group takes when they interleave.
-const COLUMNS_OF_A_GROUP: usize = 16;
+/// About the teams of a group, when they interleave.
+const INTERLEAVED_TEAMS: usize = 16;
 /// The fewest elements that are worth a group of their own.
 const LEAST_PART: usize = 1 << 14;
 
@@ -60,7 +60,7 @@ impl Builder<'_> {
         let mut frame = Frame::over(&x.shape(), real_for(x.dtype), []);
         frame.read(x, RUNS);
         frame.write(out, Taken::Singly);
-        self.rows(&ARGMAX, frame, &[op.axis], None)
+        self.rows(&ARGMAX, &Rows::new(frame, &[op.axis]), None)
     }
 
     pub(super) fn fold(&mut self, fold: Fold<'_>) -> Result<()> {
@@ -72,7 +72,7 @@ impl Builder<'_> {
     /// Rows too few to fill the device are cut into equal parts, and a remainder.
     pub(super) fn folding<'f>(&mut self, whole: Fold<'f>) -> Result<Folding<'f>> {
         let (rows, shape) = (whole.rows(), whole.x.shape());
-        let together = if rows.is_columns { COLUMNS_OF_A_GROUP } else { 1 };
+        let together = if rows.is_columns { INTERLEAVED_TEAMS * rows.side_by_side() } else { 1 };
         let filling = FILLING_GROUPS * self.device.limits.compute_units
             / rows.count().div_ceil(together).max(1);
         let parts = filling.min(rows.len() / (LEAST_PART / together));

@@ -81,7 +81,7 @@ impl Rows {
         self.is_columns && self.frame.axes[self.row_axes].strides[operand] == 1
     }
 
-    fn side_by_side(&self) -> usize {
+    pub(super) fn side_by_side(&self) -> usize {
         if self.is_across { self.frame.run_len } else { 1 }
     }
 
@@ -119,28 +119,36 @@ impl Builder<'_> {
         let (run_len, most) = (rows.frame.run_len, self.group_size(1024));
         let held = |elements: usize| (elements / run_len).clamp(1, 16);
         let on_cpu = self.is_cpu().then(|| rows.teams(self.group_size(8), 1, 1, held(16)));
-        // Each is the least gap, the largest group, and the elements of a lane.
+        // Each is the least gap, the largest group, and the elements of a lane. The first is for rows that
+        // fit it, and the second for those that do not.
+        let is_half = rows.frame.element_bytes(0) < 4;
         let shapes: &[[usize; 3]] = match (rows.is_columns, rows.is_across) {
+            (false, _) if is_half => &[
+                [1, 512, 16],
+                [1, 512, 16],
+                [1, 1024, 32],
+                [1, 512, 32],
+                [1, 512, 8],
+                [1, 256, 32],
+                [1, 1024, 16],
+            ],
             (false, _) => &[
                 [1, 512, 16],
-                [1, 512, 32],
-                [1, 256, 16],
-                [1, 256, 32],
                 [1, 1024, 32],
+                [1, 512, 32],
                 [1, 512, 8],
+                [1, 256, 16],
+                [1, 1024, 16],
             ],
-            (true, false) => {
-                &[[32, 512, 16], [16, 512, 16], [32, 256, 16], [32, 1024, 16], [8, 256, 16]]
-            }
+            (true, false) => &[[16, 512, 16], [32, 512, 16], [32, 256, 16], [32, 1024, 16]],
             (true, true) => &[
-                [16, 256, 16],
-                [16, 512, 16],
                 [16, 256, 32],
+                [16, 512, 16],
+                [16, 512, 32],
+                [16, 1024, 16],
                 [8, 256, 32],
                 [8, 512, 32],
-                [16, 512, 32],
-                [8, 256, 16],
-                [32, 512, 16],
+                [16, 1024, 32],
             ],
         };
         let shaped = |&[gap, largest, elements]: &[usize; 3]| {
@@ -148,8 +156,7 @@ impl Builder<'_> {
             rows.teams(LEAST_GROUP.min(most), gap, largest / gap, held(elements))
         };
         let mut on_gpu: Vec<_> = shapes.iter().map(shaped).collect();
-        // Reading once is worth shorter runs of adjacent rows.
-        if rows.is_columns && !rows.is_across && on_gpu[1].fits {
+        if !on_gpu[0].fits {
             on_gpu.swap(0, 1);
         }
         distinct(on_cpu.into_iter().chain(on_gpu))
@@ -190,16 +197,9 @@ impl Builder<'_> {
         );
     }
 
-    pub(super) fn rows(
-        &mut self,
-        entry: &Entry,
-        frame: Frame,
-        along: &[usize],
-        constant: Constant,
-    ) -> Result<()> {
-        let rows = Rows::new(frame, along);
-        let teams = self.choose(self.row_teams(&rows))?;
-        self.launch_rows(entry, &rows, teams, constant);
+    pub(super) fn rows(&mut self, entry: &Entry, rows: &Rows, constant: Constant) -> Result<()> {
+        let teams = self.choose(self.row_teams(rows))?;
+        self.launch_rows(entry, rows, teams, constant);
         Ok(())
     }
 
@@ -212,14 +212,14 @@ impl Builder<'_> {
             (stage.outputs[0], None),
             &stage.chain(),
         );
-        self.rows(&SOFTMAX, frame, &[op.axis], Some(("IS_LOG", op.is_log.into())))
+        self.rows(&SOFTMAX, &Rows::new(frame, &[op.axis]), Some(("IS_LOG", op.is_log.into())))
     }
 
     /// Along the last axis, in place. `log_sum_exp` does not have that axis.
     pub(super) fn softmax_in_place(&mut self, x: Place, log_sum_exp: Option<Place>) -> Result<()> {
         let log_sum_exp = log_sum_exp.map(|place| place.unsqueezed(place.rank())).transpose()?;
         let frame = softmax_frame(x, None, Word::Constant(1.0), (x, log_sum_exp), &[]);
-        self.rows(&SOFTMAX, frame, &[x.rank() - 1], Some(("IS_LOG", 0)))
+        self.rows(&SOFTMAX, &Rows::new(frame, &[x.rank() - 1]), Some(("IS_LOG", 0)))
     }
 
     pub(super) fn softmax_backward_stage(
@@ -246,7 +246,7 @@ impl Builder<'_> {
         frame.read(y, RUNS);
         frame.read(dy, RUNS);
         frame.write(dx, RUNS);
-        self.rows(&SOFTMAX_BACKWARD, frame, &[axis], Some(("IS_LOG", is_log.into())))
+        self.rows(&SOFTMAX_BACKWARD, &Rows::new(frame, &[axis]), Some(("IS_LOG", is_log.into())))
     }
 
     pub(super) fn quantize(&mut self, x: Place, [out, scales]: [Place; 2]) -> Result<()> {
@@ -254,7 +254,7 @@ impl Builder<'_> {
         frame.read(x, RUNS);
         frame.write(out, RUNS);
         frame.write(scales, Taken::Singly);
-        self.rows(&QUANTIZE, frame, &[x.rank() - 1], None)
+        self.rows(&QUANTIZE, &Rows::new(frame, &[x.rank() - 1]), None)
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use itertools::iproduct;
 
 use super::builder::{Builder, define, distinct};
-use super::frame::{Frame, RUNS, Step, Taken, idle_axis, real_for};
+use super::frame::{Frame, RUNS, Step, Taken, idle_axis, number_for};
 use super::launch::Word;
 use crate::operation::{PACKET_BYTES, Place, PostKind, SparseMatmul, Stage};
 use crate::plan::Path;
@@ -37,15 +37,10 @@ impl Builder<'_> {
     pub(super) fn sparse_matmul(&mut self, stage: &Stage, op: SparseMatmul) -> Result<()> {
         let (x, values, out) = (stage[op.x], stage[op.values], stage.outputs[0]);
         let (block, rank) = ([values.back(1).len, values.back(2).len], x.rank());
-        let number = if x.dtype.is_integer() { DType::I32 } else { real_for(x.dtype) };
+        let number = number_for(x.dtype);
         let tokens = Axis::count(&x.axes()[..rank - 1]);
         let token_run = LONGEST_TOKEN_RUN.min(PACKET_BYTES / x.dtype.size());
-        let tiling = self.choose(self.sparse_tilings(
-            block[0].max(LEAST_CHANNELS),
-            token_run,
-            tokens,
-            number,
-        ))?;
+        let tiling = self.choose(self.sparse_tilings(block, token_run, tokens, number))?;
         let by_depth = self.token_fastest(x, tokens, token_run)?;
 
         let integer_bias = op.bias.filter(|&id| stage[id].dtype == DType::I32);
@@ -92,12 +87,12 @@ impl Builder<'_> {
     /// Best first.
     fn sparse_tilings(
         &self,
-        channels: usize,
+        block: [usize; 2],
         token_run: usize,
         tokens: usize,
         number: DType,
     ) -> Vec<(Path, Tiling)> {
-        let runs = tokens.div_ceil(token_run);
+        let (runs, channels) = (tokens.div_ceil(token_run), block[0].max(LEAST_CHANNELS));
         let tiling = |group: usize, lanes: usize, turns: usize| {
             let turns = turns.min(runs).min(SUM_BYTES / (channels * token_run * number.size()));
             let registers = channels * token_run * turns * number.size() / 4 + OTHER_REGISTERS;
@@ -106,9 +101,17 @@ impl Builder<'_> {
             Tiling { group_size, lanes, turns, token_run, channels }
         };
         let on_cpu = self.is_cpu().then(|| tiling(16, 1, 16 / channels));
-        let turns = if channels > LEAST_CHANNELS { [1, 2] } else { [2, 4] };
-        let on_gpu = iproduct!([256, 128, 512], [16, 32, 8], turns)
-            .map(|(group, lanes, turns)| tiling(group, lanes, turns));
+        // More tokens make up for the loads of a block that few channels share. With one channel to a
+        // block, what matters most is that a group's tokens stay in the cache.
+        let [group, lanes, turns] = match block {
+            [1, _] => [512, 32, 1],
+            [4, _] => [512, 16, 4],
+            [_, 1] => [256, 16, 1],
+            _ => [256, 16, 2],
+        };
+        let others = iproduct!([256, 512], [16, 32], [1, 2, 4]);
+        let on_gpu = [(group, lanes, turns)].into_iter().chain(others);
+        let on_gpu = on_gpu.map(|(group, lanes, turns)| tiling(group, lanes, turns));
         distinct(on_cpu.into_iter().chain(on_gpu))
             .into_iter()
             .map(|tiling| (Path::Sparse, tiling))

@@ -36,13 +36,10 @@ impl Builder<'_> {
             (Sequences::new(stage, op.forward)?, stage[op.forward.qkv[1]]);
         let [dq, dk, dv] = [0, 1, 2].map(|output| by_key_head(stage.outputs[output], stored_keys));
         let (weights, values) = (self.weights(&sequences, None)?, self.values(&sequences)?);
-        let queries = self.widened(&sequences, sequences.qkv[0], &[])?;
-        // A hidden key has a weight of zero, which its NaN would survive.
-        let keys = self.widened(
-            &sequences,
-            sequences.qkv[1],
-            &[Step::new(PostKind::Finite, Word::Fixed(0), None)],
-        )?;
+        // A hidden key or query has weights of zero, which its NaN would survive.
+        let finite = [Step::new(PostKind::Finite, Word::Fixed(0), None)];
+        let queries = self.widened(&sequences, sequences.qkv[0], &finite)?;
+        let keys = self.widened(&sequences, sequences.qkv[1], &finite)?;
         let d_out = self.widened(&sequences, by_key_head(stage[op.d_out], stored_keys)?, &[])?;
 
         let d_scores = self.workspace.take(weights.dtype, &weights.shape())?;

@@ -99,7 +99,7 @@ impl Builder<'_> {
         let on_gpu = iproduct!(
             [MOST_ROWS, MOST_ROWS / 2],
             [LANE_ELEMENTS, 2 * LANE_ELEMENTS],
-            [64, 128, 256],
+            [128, 64, 256],
             keys
         );
         let on_gpu = on_gpu

@@ -11,7 +11,7 @@ use manymat_device::Source;
 use self::decode::Decode;
 use self::tiled::Tiled;
 use super::builder::{Builder, define};
-use super::frame::{Frame, Step, Taken, real_for, reviewed};
+use super::frame::{Frame, Step, Taken, number_for, reviewed};
 use super::launch::Word;
 use crate::operation::{Attention, Causal, Place, Stage};
 use crate::plan::Path;
@@ -110,8 +110,7 @@ impl Sequences {
         let (leading, sets) = (q.rank() - 3, self.sharing() / together);
         let fixed = [value_depth, depth, self.keys(), together, self.queries(), parts];
         let lens = [&fixed[..], &q.shape()[..leading], &[sets]].concat();
-        let number = if q.dtype.is_integer() { DType::I32 } else { real_for(q.dtype) };
-        let mut frame = Frame::over(&lens, number, [self.scale]);
+        let mut frame = Frame::over(&lens, number_for(q.dtype), [self.scale]);
 
         let on = |last: &[usize]| {
             (BATCH..lens.len()).chain([HEAD]).chain(last.iter().copied()).collect::<Vec<_>>()

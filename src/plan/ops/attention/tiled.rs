@@ -7,7 +7,7 @@ use itertools::iproduct;
 use super::{Destination, PART, Sequences};
 use crate::operation::PACKET_BYTES;
 use crate::plan::Path;
-use crate::plan::library::{Entry, bottleneck, define_teams, power_of_two_in};
+use crate::plan::library::{Entry, bottleneck, define_teams, power_of_two_in, shuffle_width};
 use crate::plan::ops::builder::{Builder, define, distinct};
 use crate::plan::ops::frame::real_for;
 use crate::view::Axis;
@@ -26,6 +26,8 @@ const REGISTERS: usize = 1 << 16;
 const MOST_ITEM_REGISTERS: usize = 240;
 const MOST_RESIDENT_ITEMS: usize = 2048;
 const LOAD_LATENCY: f64 = 1200.0;
+/// For each instruction of a subgroup that has the multiprocessor to itself.
+const CYCLES_ALONE: f64 = 5.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Tiled {
@@ -106,9 +108,7 @@ impl Tiled {
     }
 
     fn local_bytes(&self, limits: &Limits) -> usize {
-        let shuffles = limits.subgroup_widths.iter().any(|&width| {
-            width >= self.team_size * self.gap() && self.group_size.is_multiple_of(width)
-        });
+        let shuffles = shuffle_width(limits, self.group_size) >= self.team_size * self.gap();
         self.tiles() * self.storage().bytes
             + if shuffles { 0 } else { self.group_size * self.sizes.real_bytes }
     }
@@ -133,7 +133,7 @@ impl Tiled {
         by_registers.min(by_memory).min(MOST_RESIDENT_ITEMS / self.group_size).clamp(1, 32)
     }
 
-    /// Estimated cycles of one multiprocessor for a sequence.
+    /// Estimated cycles of one multiprocessor for a sequence. Its weights are fitted to an H100's times.
     fn cost(&self, rows: usize, keys: usize, limits: &Limits) -> f64 {
         let Self {
             item_rows,
@@ -151,10 +151,10 @@ impl Tiled {
                 / 4;
         let conversions = if element_bytes < 4 { operand_reads * run_len } else { 0 };
         let softmax = item_rows
-            * (9 * item_keys + value_runs * run_len + 3 * team_size.ilog2() as usize + 16);
+            * (9 * item_keys + value_runs * run_len + 3 * team_size.ilog2() as usize + 50);
         let staged = (tile_keys * (depth_runs + team_size * value_runs)).div_ceil(self.seats());
         let instructions =
-            multiply_adds + operand_reads + weight_reads + conversions + softmax + 16 * staged + 40;
+            multiply_adds + operand_reads + weight_reads + conversions + softmax + 32 * staged + 40;
         let passes = (run_len * element_bytes).div_ceil(8) * (operand_reads + 2 * staged)
             + 2 * weight_reads
             + item_rows * item_keys;
@@ -167,9 +167,10 @@ impl Tiled {
         let resident = self.resident(limits) as f64;
         // Too few subgroups cannot hide each other's waits.
         let issue = warps * (steps * instructions as f64 + once as f64) / 4.0
-            * (1.0 + 4.0 / (resident * warps));
-        let latency =
-            (steps * (LOAD_LATENCY + 1.5 * instructions as f64) + 2.0 * once as f64) / resident;
+            * (1.0 + 2.0 / (resident * warps));
+        let latency = (steps * (LOAD_LATENCY + CYCLES_ALONE * instructions as f64)
+            + 2.0 * CYCLES_ALONE * once as f64)
+            / resident;
         let group = bottleneck([issue, warps * steps * passes as f64, latency, 0.0]);
         rows.div_ceil(self.rows()) as f64 * group / self.tiles() as f64
     }
