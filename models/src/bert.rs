@@ -118,10 +118,8 @@ impl Bert {
         let mut x = self.norm.of(&embedded).run(queue)?;
 
         let heads = self.config.num_attention_heads.get();
-        let mut context = Tensor::zeros(queue, [batch, length, width])?;
-        let split = [batch, length, heads, width / heads];
         for layer in &self.layers {
-            layer.attend(queue, &x, &input.counts, split, &mut context)?;
+            let context = layer.attend(queue, &x, &input.counts, [heads, width / heads])?;
             x = layer.mix(queue, &x, &context)?;
         }
 
@@ -165,13 +163,12 @@ impl Layer {
         queue: &Queue,
         x: &Tensor<f32>,
         counts: &Tensor<i32>,
-        split @ [batch, length, heads, head_size]: [usize; 4],
-        context: &mut Tensor<f32>,
-    ) -> manymat::Result<()> {
-        let qkv = self.qkv.of(x).run(queue)?.reshape([batch, length, 3, heads, head_size])?;
-        let [q, k, v] = [0, 1, 2].map(|part| qkv.view().select(2, part)?.transpose(1, 2));
-        let by_head = context.view_mut().reshape(split)?.transpose(1, 2)?;
-        ops::mha_dense(q?, k?, v?).key_counts(counts).run_into(queue, by_head)
+        [heads, head_size]: [usize; 2],
+    ) -> manymat::Result<Tensor<f32>> {
+        let qkv = self.qkv.of(x).run(queue)?;
+        let qkv = qkv.view().unflatten(-1, [3, heads, head_size])?;
+        let [q, k, v] = [0, 1, 2].map(|part| qkv.select(2, part)?.transpose(1, 2));
+        ops::mha_dense(q?, k?, v?).key_counts(counts).merge_heads().run(queue)
     }
 
     /// The rest of the layer. Biases, residuals and the activation are fused into the products.

@@ -16,7 +16,7 @@ pub fn check_token(token: u32, vocabulary: usize) -> Result<()> {
 pub struct Linear {
     weight: Tensor<f32>,
     /// The axes of `weight` that are the outputs and the inputs.
-    axes: [usize; 2],
+    axes: [isize; 2],
     bias: Option<Tensor<f32>>,
 }
 
@@ -31,8 +31,11 @@ impl Linear {
         let queue = weights.queue;
         let outputs = parts.iter().map(|(_, outputs)| outputs).sum();
         // A CPU's vectors run along the outputs, so there those are contiguous.
-        let axes = if queue.device().info().kind == DeviceKind::Cpu { [1, 0] } else { [0, 1] };
-        let mut weight = Tensor::zeros(queue, axes.map(|axis| [outputs, inputs][axis]))?;
+        let (axes, shape) = match queue.device().info().kind {
+            DeviceKind::Cpu => ([1, 0], [inputs, outputs]),
+            _ => ([0, 1], [outputs, inputs]),
+        };
+        let mut weight = Tensor::zeros(queue, shape)?;
         let has_bias = parts.iter().any(|(name, _)| weights.contains(&format!("{name}.bias")));
         let mut bias = has_bias.then(|| Tensor::zeros(queue, [outputs])).transpose()?;
 

@@ -72,16 +72,14 @@ impl Llama {
         let (config, length) = (&self.config, tokens.len());
         tokens.iter().try_for_each(|&token| check_token(token, config.vocab_size))?;
         let tokens = Tensor::<i32>::from_slice(queue, [length], bytemuck::cast_slice(tokens))?;
-        let mut step = Step {
+        let step = Step {
             start: cache.len,
-            length,
             key_count: Tensor::from_slice(queue, [], &[(cache.len + length) as i32])?,
-            context: Tensor::zeros(queue, [length, config.heads() * config.head_size()])?,
         };
 
         let mut x = ops::gather(self.words.weight(), 0, &tokens).run(queue)?;
         for (layer, cached) in self.layers.iter().zip(&mut cache.layers) {
-            layer.attend(queue, config, &mut step, cached, &mut x)?;
+            layer.attend(queue, config, &step, cached, &mut x)?;
             layer.feed_forward(queue, &mut x)?;
         }
         cache.len += length;
@@ -95,11 +93,8 @@ impl Llama {
 struct Step {
     /// The position of the first new token.
     start: usize,
-    length: usize,
     /// A count, unlike a narrower view of the cache, lets every token reuse the same plan.
     key_count: Tensor<i32>,
-    /// Room for attention's result.
-    context: Tensor<f32>,
 }
 
 struct Layer {
@@ -138,29 +133,28 @@ impl Layer {
         &self,
         queue: &Queue,
         config: &Config,
-        step: &mut Step,
+        step: &Step,
         [keys, values]: &mut [Tensor<f32>; 2],
         x: &mut Tensor<f32>,
     ) -> manymat::Result<()> {
         let (heads, key_heads) = (config.heads(), config.key_heads());
-        let split = |heads| [step.length, heads, config.head_size()];
-
         let normed = self.attention_norm.of(&*x).run(queue)?;
-        let mut qkv = self.qkv.of(&normed).run(queue)?.reshape(split(heads + 2 * key_heads))?;
+        let mut qkv = self.qkv.of(&normed).run(queue)?;
+        let qkv = qkv.view_mut().unflatten(-1, [heads + 2 * key_heads, config.head_size()])?;
         // The heads of Q and K lie side by side, so one kernel turns both.
-        let (mut qk, v) = qkv.view_mut().transpose(0, 1)?.split_at(0, heads + key_heads)?;
+        let (mut qk, v) = qkv.transpose(0, 1)?.split_at(0, heads + key_heads)?;
         ops::rope(InPlace, Pairing::Halves, config.theta())
             .start(step.start)
             .run_into(queue, &mut qk)?;
         let (q, k) = qk.split_at(0, heads)?;
         ops::kv_append(&k, &v).start(step.start).run_into(queue, (&mut *keys, &mut *values))?;
 
-        let by_head = step.context.view_mut().reshape(split(heads))?.transpose(0, 1)?;
-        ops::mha_dense(&q, &*keys, &*values)
+        let context = ops::mha_dense(&q, &*keys, &*values)
             .key_counts(&step.key_count)
             .causal(Causal::BottomRight)
-            .run_into(queue, by_head)?;
-        self.out.of(&step.context).then(Post::add(InPlace)).run_into(queue, x)
+            .merge_heads()
+            .run(queue)?;
+        self.out.of(&context).then(Post::add(InPlace)).run_into(queue, x)
     }
 
     /// Adds SwiGLU's result to `x`. The gating and the residual are fused into the products.
