@@ -1,7 +1,7 @@
 use std::f64::consts::LN_2;
 
 use manymat::ops::{self, Block, Causal, Post, SparseWeights};
-use manymat::{DType, Queue, Result, Tensor};
+use manymat::{DType, Error, Queue, Result, Tensor};
 
 use super::support::{INF, NAN, Shorthand, assert_close, assert_on_each_path};
 use crate::common::{host, queues};
@@ -142,4 +142,30 @@ fn the_block_projects_densely_or_sparsely_and_merges_its_heads() -> Result<()> {
     let expected = [9., 109., 215., 315., 9., 110., 220., 324.];
     assert_on_each_path(&queue, block.scale(LN_2).then(Post::add(&shifts)), [1, 2, 4], expected);
     Ok(())
+}
+
+#[test]
+fn merged_heads_lie_side_by_side_for_the_post_ops() {
+    for queue in queues() {
+        // Two queries for each of four heads, which share two key heads. A query of 0, 1 or 2 weighs
+        // the first key head's values as 1 : 1, 1 : 2 or 1 : 4, and the second's the other way round.
+        let q = queue.floats([4, 2, 1], &[0., 1., 1., 2., 2., 0., 0., 1.]);
+        let k = queue.floats([2, 2, 1], &[0., 1., 1., 0.]);
+        let v = queue.floats([2, 2, 2], &[0., 30., 30., 0., 60., 0., 0., 120.]);
+        let shifts = queue.counting([2, 8]);
+        let attention =
+            ops::mha_dense(&q, &k, &v).scale(LN_2).merge_heads().then(Post::add(&shifts));
+        let merged =
+            [[15., 15., 20., 10., 48., 24., 30., 60.], [20., 10., 24., 6., 30., 60., 40., 40.]];
+        let shifted = merged.as_flattened().iter().zip(0u8..).map(|(x, by)| x + f32::from(by));
+        assert_on_each_path(&queue, attention, [2, 8], shifted.collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn merged_heads_have_no_gradient() {
+    let queue = host();
+    let (x, d_out) = (queue.zeros([2, 3, 4]), queue.zeros([3, 8]));
+    let outcome = ops::mha_dense(&x, &x, &x).merge_heads().backward(&d_out).run(&queue);
+    assert!(matches!(outcome, Err(Error::Argument { name: "backward", .. })), "{outcome:?}");
 }

@@ -17,6 +17,7 @@ mod post;
 mod products;
 mod random;
 mod refusals;
+mod routes;
 mod rows;
 mod support;
 mod tensors;

@@ -31,6 +31,23 @@ fn views_pick_and_reorder_elements() -> Result<()> {
 }
 
 #[test]
+fn unflatten_splits_one_axis_of_any_strides() -> Result<()> {
+    let queue = host();
+    let mut x = queue.counting([6, 2]);
+    let split = x.view().transpose(0, 1)?.unflatten(-1, [2, 3])?;
+    assert_eq!(split.shape(), [2, 2, 3]);
+    assert_eq!(split.select(1, 1)?.to_vec(&queue)?, [6., 8., 10., 7., 9., 11.]);
+
+    x.view_mut().unflatten(0, [3, 2])?.select(1, 0)?.write(&queue, &[-1.; 6])?;
+    assert_eq!(queue.read(&x), [-1., -1., 2., 3., -1., -1., 6., 7., -1., -1., 10., 11.]);
+
+    assert!(matches!(x.view().unflatten(2, [1, 2]), Err(Error::Axis { axis: 2, .. })));
+    assert!(x.view().unflatten(0, [2, 2]).is_err(), "the lengths multiply to another");
+    assert!(x.view().unflatten(0, [6, 1, 1, 1, 1, 1, 1, 1]).is_err(), "that makes nine axes");
+    Ok(())
+}
+
+#[test]
 fn a_write_through_a_view_leaves_the_rest() -> Result<()> {
     for queue in queues() {
         let mut x = queue.zeros([2, 4]);

@@ -1,0 +1,113 @@
+//! Norms and reductions at the sizes where devices change their route, against the host.
+
+use manymat::ops::{self, Post, Reduction};
+use manymat::{Float, Queue, Result, Tensor, bf16, c64};
+
+use super::support::Shorthand;
+use crate::common::{host, is_host, queues};
+
+/// Values within one of `mean`, which are the same on every device.
+fn around<T: Float>(queue: &Queue, shape: impl AsRef<[usize]>, mean: f64, seed: u64) -> Tensor<T> {
+    let (mut rng, len) = (fastrand::Rng::with_seed(seed), shape.as_ref().iter().product());
+    let values = (0..len).map(|_: usize| T::from_c64(c64::from(mean + 2.0 * rng.f64() - 1.0)));
+    queue.tensor(shape, &values.collect::<Vec<_>>())
+}
+
+/// Compares what `compute` gives on each device with what it gives on the host.
+fn assert_like_the_host<T: Float>(
+    tolerance: f64,
+    compute: impl Fn(&Queue) -> Result<Vec<T>>,
+) -> Result<()> {
+    let expected = compute(&host())?;
+    for queue in queues() {
+        let found = compute(&queue)?;
+        assert_eq!(found.len(), expected.len());
+        for (index, (found, expected)) in found.iter().zip(&expected).enumerate() {
+            let (a, b) = (found.to_c64().re, expected.to_c64().re);
+            let is_near = (a - b).abs() <= tolerance * b.abs().max(1.0);
+            assert!(is_near, "element {index} is {a}, not {b}");
+        }
+    }
+    Ok(())
+}
+
+/// A unit in bf16's last place: a result that is near a tie may round the other way.
+const BF16_UNIT: f64 = 1.0 / 128.0;
+
+/// With a residual and two outputs, which it gives one after the other.
+fn pooled_group_norm<T: Float>(
+    queue: &Queue,
+    shape: [usize; 4],
+    groups: usize,
+    mean: f64,
+) -> Result<Vec<T>> {
+    let (x, residual) = (around::<T>(queue, shape, mean, 1), around::<T>(queue, shape, 0.0, 2));
+    let [weight, bias] = [3, 4].map(|seed| around::<T>(queue, [shape[3]], 1.0, seed));
+    let norm = ops::group_norm(&x, -1, groups).residual(&residual).weight(&weight).bias(&bias);
+    let norm = norm.then(Post::swish(1.0));
+    let [mut plain, mut gated] = [5, 6].map(|seed| around::<T>(queue, shape, 99.0, seed));
+    let plan = norm.describe((&mut plain, &mut gated)).plan(queue)?;
+    // Only the route that pools each channel's statistics has a workspace.
+    assert!(is_host(queue.device()) || plan.workspace_bytes() > 0, "{}", plan.explain());
+    plan.run(queue, &norm, (&mut plain, &mut gated))?;
+    Ok([queue.read(&plain), queue.read(&gated)].concat())
+}
+
+#[test]
+fn group_norm_pools_a_few_adjacent_channels() -> Result<()> {
+    for (shape, groups) in [([2, 8, 8, 12], 4), ([3, 23, 29, 8], 4)] {
+        assert_like_the_host(1e-5, |queue| pooled_group_norm::<f32>(queue, shape, groups, 0.0))?;
+        let in_halves = |queue: &_| pooled_group_norm::<bf16>(queue, shape, groups, 0.0);
+        assert_like_the_host(BF16_UNIT, in_halves)?;
+    }
+    Ok(())
+}
+
+/// An f32 near 500 is off by up to 2⁻¹⁶, and its square by 2⁻⁷, which would swamp the variance.
+#[test]
+fn pooling_keeps_a_small_variance_under_a_large_mean() -> Result<()> {
+    const SHAPE: [usize; 4] = [2, 8, 8, 12];
+    assert_like_the_host(5e-4, |queue| pooled_group_norm::<f32>(queue, SHAPE, 4, 500.0))?;
+    assert_like_the_host(BF16_UNIT, |queue| pooled_group_norm::<bf16>(queue, SHAPE, 4, 500.0))
+}
+
+/// A work-item takes four columns of halves at once. These are short enough to hold, and too long.
+const COLUMNS: [[usize; 3]; 2] = [[2, 13, 12], [2, 1501, 68]];
+
+#[test]
+fn layer_norm_goes_down_columns_of_halves() -> Result<()> {
+    COLUMNS.into_iter().try_for_each(|shape| {
+        assert_like_the_host(BF16_UNIT, |queue| {
+            let x = around::<bf16>(queue, shape, 3.0, 1);
+            let [weight, bias] = [2, 3].map(|seed| around::<bf16>(queue, [shape[1]], 1.0, seed));
+            ops::layer_norm(&x, 1).weight(&weight).bias(&bias).run(queue)?.to_vec(queue)
+        })
+    })
+}
+
+#[test]
+fn reductions_go_down_columns_of_halves() -> Result<()> {
+    for shape in COLUMNS {
+        for (reduction, tolerance) in [(Reduction::Sum, 1e-4), (Reduction::Max, 0.0)] {
+            assert_like_the_host(tolerance, |queue| {
+                let x = around::<bf16>(queue, shape, 0.0, 1);
+                Ok(queue.eval_as::<f32>(ops::reduce(&x, 1, reduction)))
+            })?;
+        }
+    }
+    Ok(())
+}
+
+/// Runs are cut at x's packets. Each row starts elsewhere in one, so the weights' runs are unaligned.
+fn odd_rows<T: Float>(queue: &Queue) -> Result<Vec<T>> {
+    const LEN: usize = 16_411;
+    let x = around::<T>(queue, [9, LEN], 3.0, 1);
+    let [weight, bias] = [2, 3].map(|seed| around::<T>(queue, [LEN], 1.0, seed));
+    ops::layer_norm(&x, -1).weight(&weight).bias(&bias).run(queue)?.to_vec(queue)
+}
+
+#[test]
+fn long_rows_of_odd_length_meet_their_weights() -> Result<()> {
+    assert_like_the_host(1e-5, odd_rows::<f32>)?;
+    assert_like_the_host(BF16_UNIT, odd_rows::<bf16>)
+}
