@@ -94,6 +94,14 @@ impl Entry {
         Self { name, file, body: OnceLock::new() }
     }
 
+    /// A kernel function in `text`, which may include the library's files.
+    #[cfg(test)]
+    pub(super) fn with_text(name: &'static str, text: &str) -> Self {
+        let mut body = String::new();
+        expand_text(name, text, &mut Vec::new(), &mut body);
+        Self { name, file: name, body: OnceLock::from(Arc::from(body)) }
+    }
+
     /// The source with the constants of `dialect/core.h` and `dialect/types.h`.
     pub(super) fn computing_in(
         &self,
@@ -206,6 +214,15 @@ fn expand<'a>(path: &'a str, included_once: &mut Vec<&'a str>, body: &mut String
         let _ = writeln!(body, "#error \"{path}\" is not in the kernel library");
         return;
     };
+    expand_text(path, text, included_once, body);
+}
+
+fn expand_text<'a>(
+    path: &'a str,
+    text: &'a str,
+    included_once: &mut Vec<&'a str>,
+    body: &mut String,
+) {
     let _ = writeln!(body, "#line 1 \"{path}\"");
     for (number, line) in (1..).zip(text.lines()) {
         if let Some(quoted) = line.strip_prefix("#include ") {

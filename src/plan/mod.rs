@@ -8,6 +8,8 @@ mod library;
 mod made_up;
 pub(crate) mod ops;
 pub(crate) mod product;
+#[cfg(test)]
+mod utilities;
 
 use std::fmt;
 use std::sync::Arc;
