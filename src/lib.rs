@@ -1,4 +1,4 @@
-//! Batched BLAS for millions of small matrices, on CUDA and OpenCL.
+//! Batched BLAS for millions of small matrices, and the operators of neural networks, on CUDA and OpenCL.
 //!
 //! manymat compiles a kernel for the exact problem at run time, packs many matrices into each
 //! work-group and moves every byte once.

@@ -13,7 +13,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use manymat::Device;
 
-/// Batched BLAS on CUDA and OpenCL: list devices, check accuracy, measure speed.
+/// Batched BLAS and ML operators on CUDA and OpenCL: list devices, check accuracy, measure speed.
 #[derive(Parser)]
 #[command(name = "manymat", version)]
 struct Arguments {
