@@ -22,7 +22,8 @@ typedef struct {
     i64 slices, slice_len, team_size;
 } Reduction;
 
-SUBGROUP_KERNEL reduce(Reduction job, GLOBAL const input* x, GLOBAL const input* y, GLOBAL output* out, i64 first_group) {
+SUBGROUP_KERNEL reduce(Reduction job, GLOBAL const input* x, GLOBAL const input* y, GLOBAL output* out,
+                       i64 first_group) {
     LOCAL_STORAGE(storage);
     const u32 team_size = (u32)job.team_size, teams = GROUP_SIZE / team_size, lane = lane_ordered_id() % team_size;
     const Team team = {team_size, 1, LOCAL_AT(real, storage, 0)};

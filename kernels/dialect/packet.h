@@ -14,25 +14,25 @@ INLINE Packet zero_packet() {
     return packet;
 }
 
-#define LOAD_PACKET(packet, space, from, bytes)              \
-    do {                                                     \
-        if ((bytes) == 1) {                                  \
-            (packet).word[0] = *(space const u8*)(from);     \
-        } else if ((bytes) == 2) {                           \
-            (packet).word[0] = *(space const u16*)(from);    \
-        } else if ((bytes) == 4) {                           \
-            (packet).word[0] = *(space const u32*)(from);    \
-        } else if ((bytes) == 8) {                           \
-            const uint2 two = *(space const uint2*)(from);   \
-            (packet).word[0] = two.x;                        \
-            (packet).word[1] = two.y;                        \
-        } else {                                             \
-            const uint4 four = *(space const uint4*)(from);  \
-            (packet).word[0] = four.x;                       \
-            (packet).word[1] = four.y;                       \
-            (packet).word[2] = four.z;                       \
-            (packet).word[3] = four.w;                       \
-        }                                                    \
+#define LOAD_PACKET(packet, space, from, bytes)             \
+    do {                                                    \
+        if ((bytes) == 1) {                                 \
+            (packet).word[0] = *(space const u8*)(from);    \
+        } else if ((bytes) == 2) {                          \
+            (packet).word[0] = *(space const u16*)(from);   \
+        } else if ((bytes) == 4) {                          \
+            (packet).word[0] = *(space const u32*)(from);   \
+        } else if ((bytes) == 8) {                          \
+            const uint2 two = *(space const uint2*)(from);  \
+            (packet).word[0] = two.x;                       \
+            (packet).word[1] = two.y;                       \
+        } else {                                            \
+            const uint4 four = *(space const uint4*)(from); \
+            (packet).word[0] = four.x;                      \
+            (packet).word[1] = four.y;                      \
+            (packet).word[2] = four.z;                      \
+            (packet).word[3] = four.w;                      \
+        }                                                   \
     } while (0)
 
 INLINE void store_packet(GLOBAL void* to, Packet packet, int bytes) {

@@ -111,8 +111,10 @@ INLINE real value_weight(const Frame* frame, Sequence sequence, position key, re
 
 // The run from `along` on of row `index` of Q, K or V. Past the sequence's end it is empty.
 INLINE Run operand_run(const Frame* frame, int operand, Sequence sequence, position index, int along) {
-    const Spot start = operand == QUERIES ? row_spot(frame, sequence, index) : moved(frame, sequence.start, KEY_AXIS, index);
-    const int axis = operand == VALUES ? VALUE_AXIS : DEPTH_AXIS, left = (operand == VALUES ? VALUE_DEPTH : DEPTH) - along;
+    const Spot start =
+        operand == QUERIES ? row_spot(frame, sequence, index) : moved(frame, sequence.start, KEY_AXIS, index);
+    const int axis = operand == VALUES ? VALUE_AXIS : DEPTH_AXIS;
+    const int left = (operand == VALUES ? VALUE_DEPTH : DEPTH) - along;
     const Run run = {moved(frame, start, axis, along), along, (1u << CLAMP(left, 0, RUN_LEN)) - 1};
     return only_if(index < (operand == QUERIES ? sequence.rows : sequence.keys), run);
 }

@@ -129,7 +129,7 @@ INLINE void store_staged(const Job* job, const Frame* frame, Staging staging, LO
             UNROLL for (int e = 0; e < C_WIDTH; ++e) {
                 const output old = output_at(packets[turn], e);
                 set_output(&packets[turn], e,
-                            staged_result(job, frame, staging, results, first, index + e, offset + e, alpha, beta, old));
+                           staged_result(job, frame, staging, results, first, index + e, offset + e, alpha, beta, old));
             }
             GLOBAL output* to = c + global_offset_of(job, &job->c, staging, first, index);
             store_packet(to, packets[turn], C_WIDTH * sizeof(output));

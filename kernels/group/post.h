@@ -73,7 +73,7 @@ INLINE real post_step(int kind, real x, real a, real b, real t) {
 #define HAS_TENSOR(step) (DIGIT(POST_TENSORS, step) != 0)
 #define TENSOR(step) MAX(DIGIT(POST_TENSORS, step) - 1, 0)
 #define SCALAR_A(step) real_scalar(frame, POST_SCALAR + 2 * (step))
-#define APPLY(step, x, t)                                                                             \
+#define APPLY(step, x, t)                                                                                       \
     x = post_step(DIGIT(POST_KINDS, step), x, SCALAR_A(step), real_scalar(frame, POST_SCALAR + 2 * (step) + 1), \
                   HAS_TENSOR(step) ? (t) : SCALAR_A(step))
 

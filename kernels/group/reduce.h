@@ -53,7 +53,9 @@ INLINE real team_reduce(Team team, int reduction, real value) {
         team.scratch[id] = value;
         group_barrier();
         value = team.scratch[first];
-        for (u32 other = gap; other < reach; other += gap) value = combine(reduction, value, team.scratch[first + other]);
+        for (u32 other = gap; other < reach; other += gap) {
+            value = combine(reduction, value, team.scratch[first + other]);
+        }
         group_barrier();
     }
     return value;

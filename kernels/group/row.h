@@ -83,11 +83,11 @@ INLINE Spot start_of(const Frame* frame, Row row, int r) { return moved(frame, r
 #define FOR_HELD(h) UNROLL for (int h = 0; h < HELD; ++h)
 
 // Declares `packets`, a chunk of operand `n`. Loading all before using any keeps them in flight together.
-#define LOAD_CHUNK(packets, frame, n, row, chunk) \
-    Packet packets[HELD];                         \
-    FOR_HELD(h) {                                 \
+#define LOAD_CHUNK(packets, frame, n, row, chunk)       \
+    Packet packets[HELD];                               \
+    FOR_HELD(h) {                                       \
         const Run run = held_run(frame, row, chunk, h); \
-        packets[h] = LOAD(frame, n, run);         \
+        packets[h] = LOAD(frame, n, run);               \
     }
 
 #define STORE_CHUNK(packets, frame, n, row, chunk)      \

@@ -38,7 +38,8 @@ INLINE void load_inputs(const Frame* frame, Row row, position chunk, Reals* inpu
 
 // From the means of the deviations from `shift`, and of their squares.
 INLINE Statistics statistics_from(const Frame* frame, real shift, real excess, real mean_square) {
-    const real variance = mean_square < excess * excess ? 0 : mean_square - excess * excess;
+    // Rounding may take a tiny variance below zero. One that was given as negative stays so.
+    const real variance = excess != 0 && mean_square < excess * excess ? 0 : mean_square - excess * excess;
     const Statistics statistics = {shift, excess, variance, rsqrt(variance + real_scalar(frame, EPSILON))};
     return statistics;
 }
@@ -57,26 +58,37 @@ INLINE void estimate_means(const Frame* frame, Row row, Reals* inputs, real* mea
     FOR_ROWS(r) means[r] = team_reduce(row.team, SUM, totals[r].sum) * (1 / (real)taken);
 }
 
+INLINE void add_deviations(const Frame* frame, Row row, position chunk, const Reals* inputs, const real* shift,
+                           Total* sum, Total* squares) {
+    real chunk_sum[ROWS] = {0}, chunk_squares[ROWS] = {0};
+    FOR_HELD(h) {
+        const Run run = held_run(frame, row, chunk, h);
+        FOR_ELEMENTS(e) {
+            const real deviation = !CENTERS || holds(run, e) ? inputs[h].at[e] - shift[e % ROWS] : 0;
+            chunk_sum[e % ROWS] += deviation;
+            chunk_squares[e % ROWS] += deviation * deviation;
+        }
+    }
+    FOR_ROWS(r) {
+        add_chunk(&sum[r], chunk_sum[r]);
+        add_chunk(&squares[r], chunk_squares[r]);
+    }
+}
+
 // Of each of the team's rows. `inputs` holds the first chunk, and is left with the last.
 INLINE void measure(const Frame* frame, Row row, Reals* inputs, Statistics* statistics) {
     const real per_element = 1 / (real)row.len;
     real shift[ROWS] = {0};
     if (CENTERS) estimate_means(frame, row, inputs, shift);
     Total sum[ROWS] = {{0}}, squares[ROWS] = {{0}};
-    FOR_CHUNKS(chunk, row) {
-        if (chunk > 0) load_inputs(frame, row, chunk, inputs);
-        real chunk_sum[ROWS] = {0}, chunk_squares[ROWS] = {0};
-        FOR_HELD(h) {
-            const Run run = held_run(frame, row, chunk, h);
-            FOR_ELEMENTS(e) {
-                const real deviation = !CENTERS || holds(run, e) ? inputs[h].at[e] - shift[e % ROWS] : 0;
-                chunk_sum[e % ROWS] += deviation;
-                chunk_squares[e % ROWS] += deviation * deviation;
-            }
-        }
-        FOR_ROWS(r) {
-            add_chunk(&sum[r], chunk_sum[r]);
-            add_chunk(&squares[r], chunk_squares[r]);
+    add_deviations(frame, row, 0, inputs, shift, sum, squares);
+    NO_UNROLL for (position chunk = 1; chunk < row.chunks; ++chunk) {
+        if (is_inner(row, chunk)) {
+            load_inputs(frame, as_whole(row), chunk, inputs);
+            add_deviations(frame, as_whole(row), chunk, inputs, shift, sum, squares);
+        } else {
+            load_inputs(frame, row, chunk, inputs);
+            add_deviations(frame, row, chunk, inputs, shift, sum, squares);
         }
     }
     FOR_ROWS(r) {

@@ -47,13 +47,16 @@ INLINE void add_keys(const Frame* frame, Sequence sequence, Team team, Row* rows
     FOR_KEYS(c) {
         const position key = first + c * TEAMS;
         FOR_DEPTH_RUNS(d) keys[c][d] = load_operand(frame, KEYS, operand_run(frame, KEYS, sequence, key, along_of(d)));
-        FOR_VALUE_RUNS(v) values[c][v] = load_operand(frame, VALUES, operand_run(frame, VALUES, sequence, key, along_of(v)));
+        FOR_VALUE_RUNS(v) {
+            values[c][v] = load_operand(frame, VALUES, operand_run(frame, VALUES, sequence, key, along_of(v)));
+        }
     }
     real scores[ITEM_ROWS][ITEM_KEYS];
     FOR_KEYS(c) FOR_ROWS(r) {
         number dot = 0;
         FOR_DEPTH_RUNS(d) dot = add_dot(dot, rows[r].query[d], keys[c][d]);
-        scores[r][c] = score_of(frame, rows[r].spot, first + c * TEAMS, rows[r].horizon, team_reduce(team, SUM, (real)dot));
+        const real whole_dot = team_reduce(team, SUM, (real)dot);
+        scores[r][c] = score_of(frame, rows[r].spot, first + c * TEAMS, rows[r].horizon, whole_dot);
     }
     FOR_ROWS(r) {
         real top = rows[r].top;
@@ -113,7 +116,8 @@ SUBGROUP_KERNEL attention_decode(FRAME_PARAMETERS, i64 first_group) {
         FOR_VALUE_RUNS(v) FOR_ELEMENTS(e) rows[r].result[v].at[e] = 0;
     }
     // A slice is whole turns of the group.
-    const position slice_len = (position)integer_scalar(&frame, SLICE_LEN), start = IS_SLICED ? sequence.part * slice_len : 0;
+    const position slice_len = (position)integer_scalar(&frame, SLICE_LEN);
+    const position start = IS_SLICED ? sequence.part * slice_len : 0;
     if (IS_SLICED) end = MIN(end, start + slice_len);
     NO_UNROLL for (position first = start; first < end; first += TEAMS * ITEM_KEYS) {
         add_keys(&frame, sequence, team, rows, first + lane_ordered_id() / TEAM_SIZE);

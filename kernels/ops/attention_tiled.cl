@@ -142,15 +142,16 @@ SUBGROUP_KERNEL attention_tiled(FRAME_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(storage);
     const Frame frame = FRAME;
     const u32 id = lane_ordered_id(), index = id % SEATS;
-    const Seat seat = {index, index / (TEAM_SIZE * TEAM_GAP) * TEAM_GAP + index % TEAM_GAP, index / TEAM_GAP % TEAM_SIZE,
-                       LOCAL_AT(u8, storage, id / SEATS * TILE_BYTES)};
+    const Seat seat = {index, index / (TEAM_SIZE * TEAM_GAP) * TEAM_GAP + index % TEAM_GAP,
+                       index / TEAM_GAP % TEAM_SIZE, LOCAL_AT(u8, storage, id / SEATS * TILE_BYTES)};
     const Team team = {TEAM_SIZE, TEAM_GAP, LOCAL_AT(real, storage, SCRATCH_AT)};
-    const Sequence sequence = sequence_of(&frame, (position)(first_group + group_id()) * (GROUP_SIZE / SEATS) + id / SEATS);
+    const position task = (position)(first_group + group_id()) * (GROUP_SIZE / SEATS) + id / SEATS;
+    const Sequence sequence = sequence_of(&frame, task);
     // The last rows have the most to do when causal, so they start first.
     const position first_row = (len_of(&frame, PART_AXIS) - 1 - sequence.part) * TILE_ROWS;
+    const position last_row = MIN(first_row + TILE_ROWS, sequence.rows) - 1;
     // All of a group must reach the same barriers.
-    const position end = GROUP_SIZE > SEATS ? len_of(&frame, KEY_AXIS)
-                                            : horizon_of(&frame, sequence, MIN(first_row + TILE_ROWS, sequence.rows) - 1);
+    const position end = GROUP_SIZE > SEATS ? len_of(&frame, KEY_AXIS) : horizon_of(&frame, sequence, last_row);
 
     Progress progress;
     FOR_ROWS(r) {
@@ -167,7 +168,9 @@ SUBGROUP_KERNEL attention_tiled(FRAME_PARAMETERS, i64 first_group) {
         number dots[ITEM_ROWS][ITEM_KEYS];
         multiply_keys(seat, dots);
         group_barrier();
-        FOR_ROWS(r) weigh_row(&frame, sequence, seat, team, first_row + own_row(seat, r), first_key, dots[r], &progress, r);
+        FOR_ROWS(r) {
+            weigh_row(&frame, sequence, seat, team, first_row + own_row(seat, r), first_key, dots[r], &progress, r);
+        }
         group_barrier();
         add_values(seat, &progress);
         group_barrier();

@@ -32,7 +32,7 @@
 #define GREATER 12
 #define GREATER_OR_EQUAL 13
 
-#define COMPARE(a, b)                         \
+#define COMPARE(a, b)                          \
     (OPERATION == EQUAL           ? (a) == (b) \
      : OPERATION == NOT_EQUAL     ? (a) != (b) \
      : OPERATION == LESS          ? (a) < (b)  \

@@ -18,11 +18,7 @@
 #define POOLED 1  // the channels of a group
 
 INLINE Statistics given_statistics(const Frame* frame, Spot spot) {
-    if (!HAS(EXCESS)) {
-        const real variance = READ_ONE(frame, VARIANCE, spot);
-        const Statistics given = {READ_ONE(frame, MEAN, spot), 0, variance, rsqrt(variance + real_scalar(frame, EPSILON))};
-        return given;
-    }
+    if (!HAS(EXCESS)) return statistics_from(frame, READ_ONE(frame, MEAN, spot), 0, READ_ONE(frame, VARIANCE, spot));
     const position channels = (position)integer_scalar(frame, POOLED);
     const Spot first = moved(frame, spot, ROW_AXES, -(spot.at[CHANNEL] % channels));
     const real shift = READ_ONE(frame, MEAN, first);

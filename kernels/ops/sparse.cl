@@ -39,7 +39,9 @@ INLINE void add_block(const Frame* frame, Sums* sums, int first, position index,
     UNROLL for (int col = 0; col < BLOCK_COLS; ++col) {
         const i64 depth = (i64)((column * BLOCK_COLS + col) * stride_of(frame, X, 1)) * BYTES(X);
         Packet tokens[TURNS];
-        UNROLL for (int turn = 0; turn < TURNS; ++turn) tokens[turn] = load_packet(xs[turn] + depth, TOKEN_RUN * BYTES(X));
+        UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+            tokens[turn] = load_packet(xs[turn] + depth, TOKEN_RUN * BYTES(X));
+        }
         UNROLL for (int row = 0; row < BLOCK_ROWS; ++row) {
             const int at = col * BLOCK_ROWS + row, within = at % VALUE_RUN;
             if (within == 0) weights = load_packet(block + at * BYTES(VALUES), VALUE_RUN * BYTES(VALUES));
@@ -80,17 +82,17 @@ KERNEL sparse(FRAME_PARAMETERS, i64 first_group) {
         const position own = token + turn * (LANES * TOKEN_RUN);
         xs[turn] = ADDRESS(&frame, X, origin()) + (i64)(own < tokens ? own : token) * BYTES(X);
     }
+    GLOBAL const int* starts = (GLOBAL const int*)ADDRESS(&frame, STARTS, origin());
     Sums sums = {{{{0}}}};
     UNROLL for (int first = 0; first < ITEM_CHANNELS; first += BLOCK_ROWS) {
         if (channel + first >= channels) continue;
-        GLOBAL const int* starts = (GLOBAL const int*)ADDRESS(&frame, STARTS, origin()) + (channel + first) / BLOCK_ROWS;
-        const position end = starts[1];
+        const position row = (channel + first) / BLOCK_ROWS, end = starts[row + 1];
 #if UNROLLS && BLOCK_LEN == 4
         _Pragma("unroll 4")
 #elif UNROLLS && BLOCK_COLS == 1
         _Pragma("unroll 2")
 #endif
-        for (position index = starts[0]; index < end; ++index) add_block(&frame, &sums, first, index, xs);
+        for (position index = starts[row]; index < end; ++index) add_block(&frame, &sums, first, index, xs);
     }
     FOR_TOKENS(turn, t) {
         const position own = token + turn * (LANES * TOKEN_RUN) + t;

@@ -5,7 +5,8 @@ use std::fmt;
 use itertools::iproduct;
 
 use super::builder::{Builder, define, distinct};
-use super::frame::{Edges, Frame, RUNS, Step, Taken, idle_axis, real_between, real_for};
+use super::chain::Step;
+use super::frame::{Edges, Frame, RUNS, Taken, idle_axis, real_between, real_for};
 use super::launch::Word;
 use crate::operation::{Binary, Combine, Dropout, Iota, Place, Select, Stage};
 use crate::plan::Path;

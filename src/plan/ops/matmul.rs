@@ -3,9 +3,8 @@
 use std::fmt;
 
 use super::builder::{Builder, define};
-use super::frame::{
-    Frame, FrameAxis, RUNS, Step, Taken, idle_axis, number_for, real_for, reviewed,
-};
+use super::chain::{Step, reviewed};
+use super::frame::{Frame, FrameAxis, RUNS, Taken, idle_axis, number_for, real_for};
 use super::launch::{Argument, Word};
 use super::reduce::Fold;
 use super::rows::Teams;

@@ -5,6 +5,7 @@
 
 mod attention;
 mod builder;
+mod chain;
 mod frame;
 mod indexed;
 mod launch;

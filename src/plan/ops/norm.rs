@@ -1,7 +1,8 @@
 //! `ops/norm.cl` and `ops/norm_backward.cl`.
 
 use super::builder::Builder;
-use super::frame::{Frame, RUNS, Taken, real_for, reviewed};
+use super::chain::reviewed;
+use super::frame::{Frame, RUNS, Taken, real_for};
 use super::launch::Word;
 use super::reduce::Fold;
 use super::rows::{Constant, Rows};

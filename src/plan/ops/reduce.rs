@@ -1,7 +1,8 @@
 //! Rows to single elements: `ops/reduce.cl` and `ops/argmax.cl`.
 
 use super::builder::Builder;
-use super::frame::{Frame, RUNS, Step, Taken, real_for, reviewed};
+use super::chain::{Step, reviewed};
+use super::frame::{Frame, RUNS, Taken, real_for};
 use super::rows::{Rows, Teams};
 use crate::Result;
 use crate::operation::{Place, Reduce, Reduction, Stage};

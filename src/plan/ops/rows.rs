@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::builder::{Builder, define, distinct};
-use super::frame::{Edges, Frame, RUNS, Step, Taken, real_for};
+use super::chain::Step;
+use super::frame::{Edges, Frame, RUNS, Taken, real_for};
 use super::launch::Word;
 use crate::Result;
 use crate::operation::{Place, Softmax, SoftmaxBackward, Stage};
@@ -121,25 +122,17 @@ impl Builder<'_> {
         let on_cpu = self.is_cpu().then(|| rows.teams(self.group_size(8), 1, 1, held(16)));
         // Each is the least gap, the largest group, and the elements of a lane. The first is for rows that
         // fit it, and the second for those that do not.
-        let is_half = rows.frame.element_bytes(0) < 4;
+        let streaming = match rows.frame.element_bytes(0) {
+            // These take the registers of twice as many runs.
+            _ if rows.frame.has_shifted_runs() => [1, 512, 2 * run_len],
+            // Fewer rows at once leave more of each in the cache for its second pass.
+            4.. => [1, 1024, 16],
+            _ => [1, 512, 16],
+        };
         let shapes: &[[usize; 3]] = match (rows.is_columns, rows.is_across) {
-            (false, _) if is_half => &[
-                [1, 512, 16],
-                [1, 512, 16],
-                [1, 1024, 32],
-                [1, 512, 32],
-                [1, 512, 8],
-                [1, 256, 32],
-                [1, 1024, 16],
-            ],
-            (false, _) => &[
-                [1, 512, 16],
-                [1, 1024, 32],
-                [1, 512, 32],
-                [1, 512, 8],
-                [1, 256, 16],
-                [1, 1024, 16],
-            ],
+            (false, _) => {
+                &[[1, 512, 16], streaming, [1, 1024, 32], [1, 512, 32], [1, 512, 8], [1, 256, 16]]
+            }
             (true, false) => &[[16, 512, 16], [32, 512, 16], [32, 256, 16], [32, 1024, 16]],
             (true, true) => &[
                 [16, 256, 32],

@@ -5,7 +5,8 @@ use std::fmt;
 use itertools::iproduct;
 
 use super::builder::{Builder, define, distinct};
-use super::frame::{Frame, RUNS, Step, Taken, idle_axis, number_for};
+use super::chain::Step;
+use super::frame::{Frame, RUNS, Taken, idle_axis, number_for};
 use super::launch::Word;
 use crate::operation::{PACKET_BYTES, Place, PostKind, SparseMatmul, Stage};
 use crate::plan::Path;

@@ -1,7 +1,7 @@
-//! Norms and reductions at the sizes where devices change their route, against the host.
+//! Sizes and values at which devices change their route or could lose digits, against the host.
 
-use manymat::ops::{self, Post, Reduction};
-use manymat::{Float, Queue, Result, Tensor, bf16, c64};
+use manymat::ops::{self, InPlace, Post, Reduction};
+use manymat::{DType, Float, Queue, Result, Specialize, Tensor, bf16, c64};
 
 use super::support::Shorthand;
 use crate::common::{host, is_host, queues};
@@ -67,7 +67,7 @@ fn group_norm_pools_a_few_adjacent_channels() -> Result<()> {
 #[test]
 fn pooling_keeps_a_small_variance_under_a_large_mean() -> Result<()> {
     const SHAPE: [usize; 4] = [2, 8, 8, 12];
-    assert_like_the_host(5e-4, |queue| pooled_group_norm::<f32>(queue, SHAPE, 4, 500.0))?;
+    assert_like_the_host(1e-4, |queue| pooled_group_norm::<f32>(queue, SHAPE, 4, 500.0))?;
     assert_like_the_host(BF16_UNIT, |queue| pooled_group_norm::<bf16>(queue, SHAPE, 4, 500.0))
 }
 
@@ -110,4 +110,87 @@ fn odd_rows<T: Float>(queue: &Queue) -> Result<Vec<T>> {
 fn long_rows_of_odd_length_meet_their_weights() -> Result<()> {
     assert_like_the_host(1e-5, odd_rows::<f32>)?;
     assert_like_the_host(BF16_UNIT, odd_rows::<bf16>)
+}
+
+#[test]
+fn a_long_row_keeps_its_variance_when_its_start_is_unlike_the_rest() -> Result<()> {
+    let mut values = vec![100f32; 1 << 20];
+    values[..16].fill(0.0);
+    assert_like_the_host(1e-5, |queue| {
+        let x = queue.tensor([1, 16, 256, 256], &values);
+        ops::group_norm(&x, 1, 1).run(queue)?.to_vec(queue)
+    })
+}
+
+#[test]
+fn a_long_sum_does_not_drift() -> Result<()> {
+    assert_like_the_host(1e-6, |queue| {
+        let tenths = queue.tensor([1], &[0.1f32]);
+        let sum = ops::reduce(tenths.view().broadcast_to([1 << 22])?, 0, Reduction::Sum);
+        sum.run(queue)?.to_vec(queue)
+    })
+}
+
+#[test]
+fn integers_stay_exact_and_wrap_in_a_transposing_cast() -> Result<()> {
+    for queue in queues() {
+        let (wide, narrow) =
+            (queue.tensor([8, 8], &[16_777_217; 64]), queue.tensor([8, 8], &[-1i8; 64]));
+        let wider: Tensor<i64> = ops::eltwise(wide.view().transpose(0, 1)?).run_as(&queue)?;
+        let unsigned: Tensor<u8> = ops::eltwise(narrow.view().transpose(0, 1)?).run_as(&queue)?;
+        assert_eq!(
+            (queue.read(&wider), queue.read(&unsigned)),
+            (vec![16_777_217; 64], vec![255; 64])
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn an_f64_output_keeps_its_digits_under_a_narrower_source() -> Result<()> {
+    for queue in queues().filter(|queue| queue.device().supports(DType::F64)) {
+        let (first, mut sums) = (queue.tensor([1], &[0]), queue.tensor([1], &[1e300]));
+        ops::scatter_add(&queue.tensor([1], &[1f32]), 0, &first, 1).run_into(&queue, &mut sums)?;
+        let picked: Tensor<f64> =
+            ops::gather(&queue.tensor([1], &[16_777_217]), 0, &first).run_as(&queue)?;
+        assert_eq!((queue.read(&sums), queue.read(&picked)), (vec![1e300], vec![16_777_217.0]));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_subnormal_scale_gives_no_level_below_minus_127() -> Result<()> {
+    for queue in queues() {
+        let (levels, _) =
+            ops::dynamic_quant(&queue.tensor([1], &[-f32::from_bits(190)])).run(&queue)?;
+        assert_eq!(queue.read(&levels), [-127]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_query_that_sees_no_key_keeps_its_nan_out_of_the_gradients() -> Result<()> {
+    assert_like_the_host(1e-6, |queue| {
+        let (q, k) =
+            (queue.tensor([1, 2, 1], &[0.5, f32::NAN]), queue.tensor([1, 2, 1], &[1f32, -1.0]));
+        let (keep, d_out) = (queue.tensor([2, 1], &[1u8, 0]), queue.tensor([1, 2, 1], &[1f32; 2]));
+        let (dq, dk, dv) = ops::mha_dense(&q, &k, &k).mask(&keep).backward(&d_out).run(queue)?;
+        Ok([queue.read(&dq), queue.read(&dk), queue.read(&dv)].concat())
+    })
+}
+
+/// A CPU takes such a weight in panels.
+#[test]
+fn a_linear_layer_of_many_rows_with_a_bias_an_activation_and_a_residual() -> Result<()> {
+    assert_like_the_host(1e-5, |queue| {
+        let queue = &queue.specializing(Specialize::Always);
+        let (x, weight) =
+            (around::<f32>(queue, [3, 23, 70], 0.0, 1), around::<f32>(queue, [80, 70], 0.0, 2));
+        let (bias, mut y) =
+            (around::<f32>(queue, [80], 0.0, 3), around::<f32>(queue, [3, 23, 80], 0.0, 4));
+        let layer =
+            ops::linear(&x, &weight).bias(&bias).then(Post::gelu()).then(Post::add(InPlace));
+        layer.run_into(queue, &mut y)?;
+        y.to_vec(queue)
+    })
 }

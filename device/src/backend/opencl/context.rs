@@ -85,7 +85,8 @@ impl OpenClContext {
         let kernel = Kernel::create(program, name).map_err(failed("clCreateKernel"))?;
         let allowed = kernel.get_work_group_size(id).map_err(failed("clGetKernelWorkGroupInfo"))?;
         let needed = source.group_size;
-        if allowed < needed {
+        // NVIDIA's driver answers 256 for any kernel, though it has compiled for the required size.
+        if allowed < needed && self.device.compute_capability_major_nv().is_err() {
             return Err(DeviceError::GroupTooLarge { kernel: name.into(), needed, allowed });
         }
         Ok(Arc::new(OpenClModule { kernel: Mutex::new(kernel), group_size: needed }))

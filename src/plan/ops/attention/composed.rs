@@ -6,7 +6,8 @@ use crate::operation::{AttentionBackward, Place, PostKind, Stage};
 use crate::plan::Path;
 use crate::plan::library::{Entry, define_teams};
 use crate::plan::ops::builder::{Builder, define};
-use crate::plan::ops::frame::{Step, Taken, real_for};
+use crate::plan::ops::chain::Step;
+use crate::plan::ops::frame::{Taken, real_for};
 use crate::plan::ops::launch::Word;
 use crate::plan::ops::matmul::Multiplication;
 

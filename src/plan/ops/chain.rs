@@ -1,0 +1,63 @@
+//! Post-ops as the planner has them: the steps of `group/post.h`.
+
+use super::launch::Word;
+use crate::operation::{Place, PostKind, Stage};
+use crate::{DType, Result};
+
+/// One post-op.
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    pub(super) kind: PostKind,
+    pub(super) scalars: [Word; 2],
+    pub(super) tensor: Option<Place>,
+}
+
+impl Step {
+    pub(super) fn new(kind: PostKind, a: Word, tensor: Option<Place>) -> Self {
+        Self { kind, scalars: [a, Word::Fixed(0)], tensor }
+    }
+
+    pub(super) fn with_tensor(kind: PostKind, tensor: Place) -> Self {
+        Self::new(kind, Word::Constant(1.0), Some(tensor))
+    }
+
+    pub(super) fn code(&self) -> i64 {
+        match self.kind {
+            PostKind::Exp => 0,
+            PostKind::Sqrt => 1,
+            PostKind::Tanh => 2,
+            PostKind::Sigmoid => 3,
+            PostKind::Gelu => 4,
+            PostKind::GeluTanh => 5,
+            PostKind::Relu => 6,
+            PostKind::Linear => 7,
+            PostKind::Swish => 8,
+            PostKind::Quantize(DType::I8) => 9,
+            PostKind::Quantize(_) => 10,
+            PostKind::Dequantize => 11,
+            PostKind::Add => 12,
+            PostKind::Mul => 13,
+            PostKind::Scale => 14,
+            PostKind::Finite => 15,
+        }
+    }
+}
+
+impl Stage {
+    pub(super) fn chain(&self) -> Vec<Step> {
+        let steps = self.post.iter().map(|step| Step {
+            kind: step.kind,
+            scalars: step.scalars.map(Word::Real),
+            tensor: step.tensor.map(|id| self[id]),
+        });
+        steps.collect()
+    }
+}
+
+/// `chain` with each of its tensors viewed another way.
+pub(super) fn reviewed(chain: &[Step], view: impl Fn(Place) -> Result<Place>) -> Result<Vec<Step>> {
+    chain
+        .iter()
+        .map(|step| Ok(Step { tensor: step.tensor.map(&view).transpose()?, ..*step }))
+        .collect()
+}

@@ -1,0 +1,109 @@
+//! A frame as a kernel's constants and arguments.
+
+use manymat_device::Source;
+
+use super::{Content, Frame, Taken};
+use crate::operation::Slot;
+use crate::plan::library::type_code;
+use crate::plan::ops::builder::define;
+use crate::plan::ops::launch::{Argument, Word};
+
+/// Indices and offsets below this leave an `int` room for the tiles past an edge.
+const NARROW_POSITIONS: usize = 1 << 30;
+const COUNTER_CODE: i64 = 14;
+
+impl Frame {
+    /// Defines its constants, and gives its arguments. The kernel numbers its work below `indices`.
+    pub(in crate::plan::ops) fn bind(&self, source: &mut Source, indices: usize) -> Vec<Argument> {
+        let operands = || self.operands.iter().enumerate();
+        let reach = |operand: usize| {
+            let ends = self
+                .axes
+                .iter()
+                .map(|axis| axis.len.saturating_mul(axis.strides[operand].unsigned_abs()));
+            ends.fold(0, usize::saturating_add)
+        };
+        let extents =
+            (0..self.operands.len()).map(reach).chain(self.axes.iter().map(|axis| axis.len));
+        let is_wide = extents.chain([indices]).any(|extent| extent >= NARROW_POSITIONS);
+        let scalars = self
+            .scalars
+            .iter()
+            .copied()
+            .chain(self.chain.iter().flat_map(|(step, _)| step.scalars));
+        // C has no empty arrays.
+        let scalars: Vec<_> = scalars.chain([Word::Fixed(0)]).collect();
+        define(
+            source,
+            [
+                ("AXES", self.axes.len()),
+                ("OPERANDS", self.operands.len()),
+                ("SCALARS", scalars.len()),
+                ("WIDE_POSITIONS", is_wide.into()),
+                ("RUN_LEN", self.run_len),
+                ("SKEWS", self.skews.into()),
+                ("RAGGED", self.is_ragged.into()),
+                ("POST_STEPS", self.chain.len()),
+                ("POST_SCALAR", self.scalars.len()),
+            ],
+        );
+        let types = operands().map(|(_, (content, _))| match content {
+            Content::Absent => 0,
+            Content::Counter => COUNTER_CODE + 1,
+            Content::Memory { dtype, .. } => type_code(*dtype) + 1,
+        });
+        let run_axis = |taken| if let Taken::Runs(axis) = taken { axis } else { 0 };
+        source.define("", "TYPES", digits(types));
+        source.define(
+            "",
+            "ACCESSES",
+            digits((0..self.operands.len()).map(|operand| self.access(operand) as i64)),
+        );
+        source.define(
+            "",
+            "RUN_AXES",
+            digits(operands().map(|(_, &(_, taken))| run_axis(taken) as i64)),
+        );
+        source.define("", "POST_KINDS", digits(self.chain.iter().map(|(step, _)| step.code())));
+        let tensors =
+            self.chain.iter().map(|(_, operand)| operand.map_or(0, |operand| operand as i64 + 1));
+        source.define("", "POST_TENSORS", digits(tensors));
+
+        self.arguments(scalars, is_wide)
+    }
+
+    /// `Geometry`, then each operand's memory.
+    fn arguments(&self, scalars: Vec<Word>, is_wide: bool) -> Vec<Argument> {
+        let bind = |&(content, _): &(Content, Taken)| match content {
+            Content::Memory { slot, offset, is_written, .. } => {
+                let access = if is_written { Argument::Write } else { Argument::Read };
+                (Word::Offset(slot, offset), access(slot))
+            }
+            _ => (Word::Fixed(0), Argument::Read(Slot::Bound(0))),
+        };
+        let (mut words, memory): (Vec<_>, Vec<_>) = self.operands.iter().map(bind).unzip();
+        words.extend(scalars);
+        let strides = |operand| self.axes.iter().map(move |axis| axis.strides[operand] as i64);
+        let lens = self.axes.iter().flat_map(|axis| divisor(axis.len));
+        let positions: Vec<_> = lens.chain((0..self.operands.len()).flat_map(strides)).collect();
+        // Some devices take only 1 KiB of arguments, which narrow positions keep far from.
+        let pack = |word: &[i64]| match *word {
+            [low, high] => high << 32 | low & 0xffff_ffff,
+            _ => word[0],
+        };
+        words.extend(positions.chunks(if is_wide { 1 } else { 2 }).map(pack).map(Word::Fixed));
+        [Argument::Words(words)].into_iter().chain(memory).collect()
+    }
+}
+
+/// The first is the lowest.
+fn digits(values: impl DoubleEndedIterator<Item = i64>) -> i64 {
+    values.rev().fold(0, |packed, digit| packed << 4 | digit)
+}
+
+/// The length, and the multiplier and shift that divide by it (Granlund and Montgomery, 1994).
+fn divisor(len: usize) -> [i64; 3] {
+    let narrow = len.clamp(1, NARROW_POSITIONS) as u64;
+    let shift = narrow.next_power_of_two().ilog2();
+    [len as i64, (1u64 << (31 + shift)).div_ceil(narrow) as i64, shift.into()]
+}
