@@ -9,10 +9,12 @@ use super::launch::{Argument, Launch};
 use crate::operation::{Op, Problem, Stage, Workspace};
 use crate::plan::library::Entry;
 use crate::plan::{Implementation, Path, Policy, Request};
-use crate::{Backend, DType, DeviceInfo, DeviceKind, Error, Result};
+use crate::{Backend, DType, DeviceInfo, DeviceKind, Error, Limits, Result};
 
 pub(super) struct Builder<'a> {
     pub(super) device: &'a DeviceInfo,
+    /// The device's, as teams may use them.
+    pub(super) limits: Limits,
     pub(super) workspace: Workspace,
     /// For products.
     policy: Policy,
@@ -50,9 +52,15 @@ impl<'a> Builder<'a> {
     }
 
     fn new(problem: &Problem, device: &'a DeviceInfo, request: Request, lists: bool) -> Self {
+        let mut limits = device.limits.clone();
+        // PoCL 7 miscompiles some reductions by shuffle, and a CPU gains nothing from them.
+        if device.kind == DeviceKind::Cpu {
+            limits.subgroup_widths.clear();
+        }
         let (workspace, policy) = (problem.workspace, request.policy);
         Self {
             device,
+            limits,
             workspace,
             policy,
             launches: Vec::new(),
@@ -149,7 +157,7 @@ impl<'a> Builder<'a> {
 
     /// `wanted`, a power of two, or as near as the device allows.
     pub(super) fn group_size(&self, wanted: usize) -> usize {
-        wanted.min(1 << self.device.limits.max_group_size.max(1).ilog2())
+        wanted.min(1 << self.limits.max_group_size.max(1).ilog2())
     }
 
     /// `entry` for `frame`. Only shapes that are meant for a CPU unroll there.
@@ -160,12 +168,7 @@ impl<'a> Builder<'a> {
         group_size: usize,
         suits_cpu: bool,
     ) -> Source {
-        entry.computing_in(
-            frame.number,
-            &self.device.limits,
-            group_size,
-            suits_cpu || !self.is_cpu(),
-        )
+        entry.computing_in(frame.number, &self.limits, group_size, suits_cpu || !self.is_cpu())
     }
 
     /// Adds the launch of a kernel that takes just `frame`, and numbers its work below `indices`.

@@ -126,7 +126,7 @@ impl Builder<'_> {
         frame.axes = [columns, frame.merged(picking.picks.rev()), vec![frame.axes[rank]]].concat();
         frame.fit_runs(Edges::Whole);
 
-        let (runs, units) = (frame.runs(column_axes), self.device.limits.compute_units);
+        let (runs, units) = (frame.runs(column_axes), self.limits.compute_units);
         let filling = units * if self.is_cpu() { group_size } else { FILLING_ITEMS };
         let parts = filling.div_ceil(runs).min(op.len).next_power_of_two();
         frame.push_scalar(Word::Fixed(parts as i64));

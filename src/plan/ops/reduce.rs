@@ -74,8 +74,8 @@ impl Builder<'_> {
     pub(super) fn folding<'f>(&mut self, whole: Fold<'f>) -> Result<Folding<'f>> {
         let (rows, shape) = (whole.rows(), whole.x.shape());
         let together = if rows.is_columns { INTERLEAVED_TEAMS * rows.side_by_side() } else { 1 };
-        let filling = FILLING_GROUPS * self.device.limits.compute_units
-            / rows.count().div_ceil(together).max(1);
+        let filling =
+            FILLING_GROUPS * self.limits.compute_units / rows.count().div_ceil(together).max(1);
         let parts = filling.min(rows.len() / (LEAST_PART / together));
         let longest = whole.along.iter().copied().max_by_key(|&axis| shape[axis]);
         let Some(axis) = longest.filter(|&axis| (2..=shape[axis]).contains(&parts)) else {

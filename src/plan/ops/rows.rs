@@ -168,8 +168,7 @@ impl Builder<'_> {
         let (Teams { group_size, size, gap, held, fits, .. }, frame) = (teams, &rows.frame);
         let mut source = self.source(entry, frame, group_size, size == 1);
         let span = if size == 1 { 1 } else { size * gap };
-        source.local_bytes =
-            define_teams(&mut source, &self.device.limits, span, frame.real()).max(1);
+        source.local_bytes = define_teams(&mut source, &self.limits, span, frame.real()).max(1);
         define(
             &mut source,
             [

@@ -96,7 +96,7 @@ fn each_path_is_taken_where_it_should_win() {
     assert_eq!(best(attention::<bf16>(4, 4, 32)), Path::Packed);
     assert_eq!(best(attention::<f32>(512, 512, 64)), Path::RegisterTiled);
     assert_eq!(best(attention::<bf16>(1, 4096, 128)), Path::Decode);
-    assert_eq!(best(attention::<f32>(2, 2, 1 << 14)), Path::Composed);
+    assert_eq!(best(attention::<f32>(2, 2, 1 << 15)), Path::Composed);
     assert_eq!(best(linear::<f32>(1, 512)), Path::Rows);
     assert_eq!(best(linear::<f32>(512, 512)), Path::AlignedLarge);
 }

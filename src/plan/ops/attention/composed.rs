@@ -107,7 +107,7 @@ impl Builder<'_> {
         let (frame, group_size) =
             (sequences.frame(sequences.sharing().max(1), 1, &to)?, self.group_size(128));
         let mut source = self.source(&ENTRY, &frame, group_size, true);
-        define_teams(&mut source, &self.device.limits, 1, frame.real());
+        define_teams(&mut source, &self.limits, 1, frame.real());
         sequences.define(&mut source, &frame);
         define(&mut source, [("STEP", step)]);
         self.launch(source, &frame, out.layout.len().div_ceil(group_size), out.layout.len());

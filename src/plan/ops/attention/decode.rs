@@ -73,8 +73,8 @@ impl Builder<'_> {
             let item_rows = together.map_or(most_rows, |heads| heads * queries);
 
             let groups = (sequences.count() * (sharing / together.unwrap_or(1))).max(1);
-            let filling = self.device.limits.compute_units
-                * if group == 1 { 2 } else { FILLING_ITEMS / group_size };
+            let filling =
+                self.limits.compute_units * if group == 1 { 2 } else { FILLING_ITEMS / group_size };
             let slices = together
                 .map_or(1, |_| (filling / groups).min(sequences.keys() / LEAST_SLICE).max(1));
             let slice_len = sequences
@@ -161,7 +161,7 @@ impl Builder<'_> {
         frame.set_runs(run_len(sequences));
         let mut source = self.source(&ENTRY, &frame, group_size, group_size == 1);
         source.local_bytes =
-            define_teams(&mut source, &self.device.limits, group_size, frame.real()).max(1);
+            define_teams(&mut source, &self.limits, group_size, frame.real()).max(1);
         sequences.define(&mut source, &frame);
         define(
             &mut source,

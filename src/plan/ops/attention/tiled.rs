@@ -183,7 +183,7 @@ impl Builder<'_> {
         sequences: &Sequences,
         to: &Destination<'_>,
     ) -> Result<Vec<Tiled>> {
-        let (depths, limits) = (sequences.depths(), &self.device.limits);
+        let (depths, limits) = (sequences.depths(), &self.limits);
         if !depths.iter().all(|depth| (1..=DEEPEST).contains(depth)) {
             return Ok(Vec::new());
         }
@@ -228,7 +228,7 @@ impl Builder<'_> {
         to: &Destination<'_>,
         tiled: Tiled,
     ) -> Result<()> {
-        let (rows, limits) = (sequences.queries() * sequences.sharing(), &self.device.limits);
+        let (rows, limits) = (sequences.queries() * sequences.sharing(), &self.limits);
         let mut frame = sequences.frame(sequences.sharing(), rows.div_ceil(tiled.rows()), to)?;
         frame.set_runs(tiled.sizes.run_len);
         let mut source = self.source(&ENTRY, &frame, tiled.group_size, false);
