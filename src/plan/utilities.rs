@@ -119,7 +119,7 @@ fn unpacking(device: &DeviceInfo) -> Source {
 KERNEL unpack_runs(GLOBAL int* out, i64 first_group) {
     Frame frame;
     frame.given.axis[0].len = 7;
-    frame.given.operand[0].offset = 2;
+    frame.given.offset[0] = 2;
     const Run run = run_at(&frame, origin(), 1, local_id());
     FOR_ELEMENTS(e) {
         out[local_id() * RUN_LEN + e] = index_of(run, e);
