@@ -7,7 +7,7 @@ use super::launch::Word;
 use super::reduce::Fold;
 use super::rows::{Constant, Rows};
 use crate::Result;
-use crate::operation::{Id, Norm, NormBackward, NormKind, Place, Reduction, Stage};
+use crate::operation::{Id, Norm, NormBackward, NormKind, PACKET_BYTES, Place, Reduction, Stage};
 use crate::plan::library::Entry;
 
 static NORM: Entry = Entry::new("norm_rows", "ops/norm.cl");
@@ -85,7 +85,8 @@ impl Channels<'_> {
         frame.read(pooling.map(|pooling| pooling.excess), Taken::Singly);
         frame.push_scalar(Word::Fixed(pooling.map_or(0, |pooling| pooling.channels as i64)));
         frame.then(&reviewed(&stage.chain(), |place| self.whole(place))?, RUNS, &frame.all_axes());
-        Ok(Rows::new(frame, along).across())
+        let rows = Rows::new(frame, along);
+        Ok(if pooling.is_some() { rows.across_in(PACKET_BYTES) } else { rows.across() })
     }
 
     /// The same for the launch that only measures.
@@ -95,7 +96,7 @@ impl Channels<'_> {
             frame.write(written, Taken::Singly);
         }
         frame.push_scalar(Word::Fixed(0));
-        Ok(Rows::new(frame, along).across())
+        Ok(Rows::new(frame, along).across_in(PACKET_BYTES))
     }
 }
 

@@ -69,11 +69,14 @@ impl Rows {
     }
 
     /// For a kernel that can go across its rows. Wider elements fill a subgroup's loads without that.
-    pub(super) fn across(mut self) -> Self {
-        let bytes = self.frame.element_bytes(0);
-        let run_len = ACROSS_BYTES / bytes;
-        self.is_across =
-            self.is_columns && bytes < 4 && self.frame.turn_runs(self.row_axes, run_len);
+    pub(super) fn across(self) -> Self {
+        if self.frame.element_bytes(0) < 4 { self.across_in(ACROSS_BYTES) } else { self }
+    }
+
+    /// The same, with runs of up to `bytes` of any elements.
+    pub(super) fn across_in(mut self, bytes: usize) -> Self {
+        let run_len = bytes / self.frame.element_bytes(0);
+        self.is_across = self.is_columns && self.frame.turn_runs(self.row_axes, run_len);
         self
     }
 
@@ -134,15 +137,18 @@ impl Builder<'_> {
                 &[[1, 512, 16], streaming, [1, 1024, 32], [1, 512, 32], [1, 512, 8], [1, 256, 16]]
             }
             (true, false) => &[[16, 512, 16], [32, 512, 16], [32, 256, 16], [32, 1024, 16]],
-            (true, true) => &[
-                [16, 256, 32],
-                [16, 512, 16],
-                [16, 512, 32],
-                [16, 1024, 16],
+            (true, true) if run_len * rows.frame.element_bytes(0) > ACROSS_BYTES => &[
                 [8, 256, 32],
+                [8, 256, 32],
+                [16, 512, 32],
                 [8, 512, 32],
-                [16, 1024, 32],
+                [16, 256, 32],
+                [8, 512, 16],
+                [8, 256, 16],
             ],
+            (true, true) => {
+                &[[16, 256, 32], [16, 512, 16], [16, 512, 32], [8, 256, 32], [8, 512, 32]]
+            }
         };
         let shaped = |&[gap, largest, elements]: &[usize; 3]| {
             let (largest, gap) = (largest.min(most), gap.min(most));

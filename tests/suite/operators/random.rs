@@ -15,8 +15,9 @@ use crate::common::{host, queues};
 const TYPES: [DType; 9] = [BF16, F32, F64, C32, I8, U8, U16, I32, I64];
 /// Views start near the middle, and cannot reach an end.
 const POOL_LEN: usize = 256;
-/// More than any allocation holds. Only a stride of zero allows it.
-const VAST: usize = 1 << 46;
+/// More than an address space holds, so that a system that overcommits refuses it too. Only a stride
+/// of zero allows it.
+const VAST: usize = 1 << 48;
 
 struct Dice {
     rng: RefCell<Rng>,
