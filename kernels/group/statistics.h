@@ -36,10 +36,7 @@ INLINE void load_inputs(const Frame* frame, Row row, position chunk, Reals* inpu
     }
 }
 
-// From the means of the deviations from `shift`, and of their squares.
-INLINE Statistics statistics_from(const Frame* frame, real shift, real excess, real mean_square) {
-    // Rounding may take a tiny variance below zero. One that was given as negative stays so.
-    const real variance = excess != 0 && mean_square < excess * excess ? 0 : mean_square - excess * excess;
+INLINE Statistics statistics_from(const Frame* frame, real shift, real excess, real variance) {
     const Statistics statistics = {shift, excess, variance, rsqrt(variance + real_scalar(frame, EPSILON))};
     return statistics;
 }
@@ -93,8 +90,8 @@ INLINE void measure(const Frame* frame, Row row, Reals* inputs, Statistics* stat
     }
     FOR_ROWS(r) {
         const real excess = CENTERS ? team_reduce(row.team, SUM, sum[r].sum) * per_element : 0;
-        const real mean_square = team_reduce(row.team, SUM, squares[r].sum) * per_element;
-        statistics[r] = statistics_from(frame, shift[r], excess, mean_square);
+        const real variance = team_reduce(row.team, SUM, squares[r].sum) * per_element - excess * excess;
+        statistics[r] = statistics_from(frame, shift[r], excess, variance < 0 ? 0 : variance);
     }
 }
 

@@ -1,35 +1,20 @@
 // layer_norm, rms_norm and group_norm, a team to each row. They differ only in CENTERS, and in which
 // axes make a row.
 //
-// A group of few channels that lie side by side would make a row of short pieces. Such a group norm
-// takes each channel as a row instead, in two launches: one without OUT, which only writes their
-// statistics, and one that pools those of each group.
+// Statistics may be given. A launch without OUT writes them instead, for ops/pool.cl.
 #include "group/statistics.h"
 
 #define WEIGHT 2
 #define BIAS 3
 #define MEAN 4
-#define VARIANCE 5
-#define PLAIN_OUT 6  // before the post-ops
-#define OUT 7
-#define CHANNEL 8    // a counter
-#define EXCESS 9     // of the mean over MEAN, when pooling
-
-#define POOLED 1  // the channels of a group
+#define EXCESS 5  // of the mean over MEAN
+#define VARIANCE 6
+#define PLAIN_OUT 7  // before the post-ops
+#define OUT 8
 
 INLINE Statistics given_statistics(const Frame* frame, Spot spot) {
-    if (!HAS(EXCESS)) return statistics_from(frame, READ_ONE(frame, MEAN, spot), 0, READ_ONE(frame, VARIANCE, spot));
-    const position channels = (position)integer_scalar(frame, POOLED);
-    const Spot first = moved(frame, spot, ROW_AXES, -(spot.at[CHANNEL] % channels));
-    const real shift = READ_ONE(frame, MEAN, first);
-    real sum = 0, squares = 0;
-    for (position channel = 0; channel < channels; ++channel) {
-        const Spot own = moved(frame, first, ROW_AXES, channel);
-        const real deviation = READ_ONE(frame, MEAN, own) - shift + READ_ONE(frame, EXCESS, own);
-        sum += deviation;
-        squares += deviation * deviation + READ_ONE(frame, VARIANCE, own);
-    }
-    return statistics_from(frame, shift, sum / (real)channels, squares / (real)channels);
+    const real excess = HAS(EXCESS) ? READ_ONE(frame, EXCESS, spot) : 0;
+    return statistics_from(frame, READ_ONE(frame, MEAN, spot), excess, READ_ONE(frame, VARIANCE, spot));
 }
 
 INLINE void store_chunk(const Frame* frame, Row row, position chunk, const Statistics* statistics, Reals* values) {

@@ -61,6 +61,7 @@ const FILES: &[(&str, &str)] = files![
     "ops/map.cl",
     "ops/norm.cl",
     "ops/norm_backward.cl",
+    "ops/pool.cl",
     "ops/quantize.cl",
     "ops/reduce.cl",
     "ops/rope.cl",

@@ -1,4 +1,4 @@
-//! `ops/norm.cl` and `ops/norm_backward.cl`.
+//! `ops/norm.cl`, `ops/pool.cl` and `ops/norm_backward.cl`.
 
 use super::builder::Builder;
 use super::chain::reviewed;
@@ -6,57 +6,56 @@ use super::frame::{Frame, RUNS, Taken, real_for};
 use super::launch::Word;
 use super::reduce::Fold;
 use super::rows::{Constant, Rows};
-use crate::Result;
 use crate::operation::{Id, Norm, NormBackward, NormKind, PACKET_BYTES, Place, Reduction, Stage};
-use crate::plan::library::Entry;
+use crate::plan::library::{Entry, power_of_two_in};
+use crate::{DType, Result};
 
 static NORM: Entry = Entry::new("norm_rows", "ops/norm.cl");
+static POOL: Entry = Entry::new("pool", "ops/pool.cl");
 static NORM_BACKWARD: Entry = Entry::new("norm_backward", "ops/norm_backward.cl");
 
-/// An operand of `ops/norm.cl`.
-const CHANNEL: usize = 8;
 /// A group whose channels lie side by side in fewer bytes shares its sectors with its neighbours.
 const LEAST_PIECE_BYTES: usize = 64;
-/// With fewer positions to a channel, pooling their statistics would cost too much.
+/// With fewer positions to a channel, or to a slice of one, their statistics would cost too much.
 const LEAST_POSITIONS: usize = 64;
+const LEAST_SLICE: usize = 256;
+const MOST_SLICES: usize = 32;
+/// The bytes of adjacent channels that keep a multiprocessor busy until the end.
+const FILLING_BYTES: usize = 2048;
 
-/// A norm's operands, with the channels of a group norm split into groups.
-struct Channels<'a> {
+/// A mean, its excess and a variance.
+type Statistics = [Option<Place>; 3];
+
+/// A norm's operands.
+struct Operands<'a> {
     stage: &'a Stage,
     op: Norm,
+    /// An axis that is cut into so many parts: the channels into groups, or some positions into slices.
+    cut: Option<(usize, usize)>,
 }
 
-/// Each channel's statistics, and the channels of a group.
-#[derive(Clone, Copy)]
-struct Pooling {
-    channels: usize,
-    mean: Place,
-    variance: Place,
-    excess: Place,
-}
-
-impl Channels<'_> {
-    fn grouped(&self, place: Place, axis: usize) -> Result<Place> {
-        match self.op.kind {
-            NormKind::Group(groups) => place.split(axis, [groups, place.axes()[axis].len / groups]),
-            _ => Ok(place),
-        }
-    }
-
-    /// A tensor of x's shape.
+impl Operands<'_> {
+    /// A tensor of x's shape, with the cut.
     fn whole(&self, place: Place) -> Result<Place> {
-        self.grouped(place, self.op.axis)
+        self.cut.map_or(Ok(place), |(axis, parts)| {
+            place.split(axis, [parts, place.axes()[axis].len / parts])
+        })
     }
 
     fn add_vector(&self, frame: &mut Frame, id: Option<Id>) -> Result<()> {
-        let place = id.map(|id| self.grouped(self.stage[id], 0)).transpose()?;
-        frame.add(place, false, RUNS, &[self.op.axis, self.op.axis + 1]);
+        let shape = self.stage[self.op.x].shape();
+        let spread = |id: Id| {
+            let along = (self.op.axis + 1..shape.len())
+                .try_fold(self.stage[id], |place, _| place.unsqueezed(1))?;
+            self.whole(along.broadcast(id.name, &shape)?)
+        };
+        frame.read(id.map(spread).transpose()?, RUNS);
         Ok(())
     }
 
     /// With x, the residual and the weight.
     fn frame(&self) -> Result<Frame> {
-        let (Self { stage, op }, x) = (self, self.stage[self.op.x]);
+        let (Self { stage, op, .. }, x) = (self, self.stage[self.op.x]);
         let mut frame =
             Frame::over(&self.whole(x)?.shape(), real_for(x.dtype), [Word::Real(op.epsilon)]);
         frame.read(self.whole(x)?, RUNS);
@@ -69,34 +68,25 @@ impl Channels<'_> {
     }
 
     /// With all operands of `ops/norm.cl`, for the launch that writes the outputs.
-    fn rows(&self, pooling: Option<Pooling>, along: &[usize]) -> Result<Rows> {
-        let (Self { stage, op }, mut frame) = (self, self.frame()?);
+    fn rows(&self, given: Statistics, along: &[usize]) -> Result<Rows> {
+        let (Self { stage, op, .. }, mut frame) = (self, self.frame()?);
         self.add_vector(&mut frame, op.bias)?;
-        let given = op.statistics.map(|ids| ids.map(|id| stage[id]));
-        let statistics = pooling.map(|pooling| [pooling.mean, pooling.variance]).or(given);
-        for statistic in 0..2 {
-            frame.read(statistics.map(|both| both[statistic]), Taken::Singly);
-        }
+        given.into_iter().for_each(|statistic| _ = frame.read(statistic, Taken::Singly));
         let outputs =
             stage.outputs.iter().map(|&out| self.whole(out)).collect::<Result<Vec<_>>>()?;
         frame.write((outputs.len() > 1).then_some(outputs[0]), RUNS);
         frame.write(outputs.last().copied(), RUNS);
-        frame.count(pooling.map(|_| (op.axis, 1)), Taken::Singly);
-        frame.read(pooling.map(|pooling| pooling.excess), Taken::Singly);
-        frame.push_scalar(Word::Fixed(pooling.map_or(0, |pooling| pooling.channels as i64)));
         frame.then(&reviewed(&stage.chain(), |place| self.whole(place))?, RUNS, &frame.all_axes());
-        let rows = Rows::new(frame, along);
-        Ok(if pooling.is_some() { rows.across_in(PACKET_BYTES) } else { rows.across() })
+        Ok(Rows::new(frame, along))
     }
 
-    /// The same for the launch that only measures.
-    fn measured_rows(&self, pooling: Pooling, along: &[usize]) -> Result<Rows> {
-        let (Pooling { mean, variance, excess, .. }, mut frame) = (pooling, self.frame()?);
-        for written in [None, Some(mean), Some(variance), None, None, None, Some(excess)] {
+    /// The same for a launch that only measures.
+    fn measured_rows(&self, into: Statistics, along: &[usize]) -> Result<Rows> {
+        let mut frame = self.frame()?;
+        for written in [None].into_iter().chain(into).chain([None; 2]) {
             frame.write(written, Taken::Singly);
         }
-        frame.push_scalar(Word::Fixed(0));
-        Ok(Rows::new(frame, along).across_in(PACKET_BYTES))
+        Ok(Rows::new(frame, along))
     }
 }
 
@@ -106,29 +96,87 @@ fn centers(op: Norm) -> Constant {
 
 impl Builder<'_> {
     pub(super) fn norm(&mut self, stage: &Stage, op: Norm) -> Result<()> {
-        let (whole, x) = (Channels { stage, op }, stage[op.x]);
+        let x = stage[op.x];
         let NormKind::Group(groups) = op.kind else {
-            return self.rows(&NORM, &whole.rows(None, &[op.axis])?, centers(op));
+            let [mean, variance] =
+                [0, 1].map(|statistic| op.statistics.map(|ids| stage[ids[statistic]]));
+            let rows =
+                Operands { stage, op, cut: None }.rows([mean, None, variance], &[op.axis])?;
+            return self.rows(&NORM, &rows.across(), centers(op));
         };
-        let (axis, channels) = (x.axes()[op.axis], x.axes()[op.axis].len / groups);
-        let others = |rank: usize| Vec::from_iter((1..rank).filter(|&axis| axis != op.axis));
-        let is_in_pieces = axis.stride() == 1 && channels * x.dtype.size() < LEAST_PIECE_BYTES;
-        if is_in_pieces && x.layout.len() / (x.axes()[0].len * axis.len) >= LEAST_POSITIONS {
-            let each = Channels { stage, op: Norm { kind: NormKind::Layer, ..op } };
-            let (along, mut shape, mut workspace) = (others(x.rank()), x.shape(), self.workspace);
-            along.iter().for_each(|&axis| shape[axis] = 1);
-            let mut take = || workspace.take(real_for(x.dtype), &shape);
-            let pooling = Pooling { channels, mean: take()?, variance: take()?, excess: take()? };
-            let applying = each.rows(Some(pooling), &along)?;
-            if applying.are_columns_of(CHANNEL) {
-                self.workspace = workspace;
-                let teams = self.choose(self.row_teams(&applying))?;
-                self.rows(&NORM, &each.measured_rows(pooling, &along)?, centers(op))?;
-                self.launch_rows(&NORM, &applying, teams, centers(op));
-                return Ok(());
+        let channels = x.axes()[op.axis];
+        let positions = x.layout.len() / (x.axes()[0].len * channels.len);
+        let is_in_pieces =
+            channels.stride() == 1 && channels.len / groups * x.dtype.size() < LEAST_PIECE_BYTES;
+        if is_in_pieces && positions >= LEAST_POSITIONS {
+            return self.pooled_norm(stage, op, groups, positions);
+        }
+        let along = Vec::from_iter((1..=x.rank()).filter(|&axis| axis != op.axis));
+        let rows = Operands { stage, op, cut: Some((op.axis, groups)) }.rows([None; 3], &along)?;
+        self.rows(&NORM, &rows.across(), centers(op))
+    }
+
+    /// A group of few channels that lie side by side would make a row of short pieces. So this measures
+    /// slices of each channel, pools those of each group, and then applies the result.
+    fn pooled_norm(
+        &mut self,
+        stage: &Stage,
+        op: Norm,
+        groups: usize,
+        positions: usize,
+    ) -> Result<()> {
+        let (x, real) = (stage[op.x], real_for(stage[op.x].dtype));
+        let sliced = if op.axis == 1 { 2 } else { 1 };
+        let wanted = (FILLING_BYTES * self.limits.compute_units / x.dtype.size())
+            .div_ceil(x.layout.len() / positions);
+        let wanted = wanted.min(positions / LEAST_SLICE).clamp(1, MOST_SLICES).next_power_of_two();
+        let slices = power_of_two_in(x.axes()[sliced].len, wanted);
+        let operands = Operands { stage, op, cut: Some((sliced, slices)) };
+
+        let kept = [0, sliced, op.axis + usize::from(sliced < op.axis)];
+        let (mut shape, along) = (
+            operands.whole(x)?.shape(),
+            Vec::from_iter((0..=x.rank()).filter(|axis| !kept.contains(axis))),
+        );
+        along.iter().for_each(|&axis| shape[axis] = 1);
+        let parts = self.statistics(real, &shape)?;
+        shape[sliced] = 1;
+        let pooled = self.statistics(real, &shape)?;
+
+        // Its axes are a group's channels, the slices, the samples, the groups, and the copies.
+        let by_group = [groups, shape[kept[2]] / groups];
+        let mut frame =
+            Frame::over(&[by_group[1], slices, shape[0], groups, by_group[1]], real, []);
+        for (statistics, is_written, channel) in [(parts, false, 0), (pooled, true, 4)] {
+            for place in statistics.into_iter().flatten() {
+                let place =
+                    place.with_axes(kept.map(|axis| place.axes()[axis]))?.split(2, by_group)?;
+                frame.add(Some(place), is_written, Taken::Singly, &[2, 1, 3, channel]);
             }
         }
-        self.rows(&NORM, &whole.rows(None, &others(x.rank() + 1))?, centers(op))
+        frame.axes = [frame.axes[..2].to_vec(), frame.merged([4, 3, 2])].concat();
+
+        let applying = operands.rows(pooled, &along)?.across_in(PACKET_BYTES);
+        let teams = self.choose(self.row_teams(&applying))?;
+        self.rows(
+            &NORM,
+            &operands.measured_rows(parts, &along)?.across_in(PACKET_BYTES),
+            centers(op),
+        )?;
+        let (group_size, copies) = (self.group_size(32), x.layout.len() / positions);
+        self.launch(
+            self.source(&POOL, &frame, group_size, true),
+            &frame,
+            copies.div_ceil(group_size),
+            copies,
+        );
+        self.launch_rows(&NORM, &applying, teams, centers(op));
+        Ok(())
+    }
+
+    fn statistics(&mut self, real: DType, shape: &[usize]) -> Result<Statistics> {
+        let mut take = || self.workspace.take(real, shape).map(Some);
+        Ok([take()?, take()?, take()?])
     }
 
     pub(super) fn norm_backward(
@@ -136,8 +184,8 @@ impl Builder<'_> {
         stage: &Stage,
         NormBackward { forward: op, dy }: NormBackward,
     ) -> Result<()> {
-        let (channels, x) = (Channels { stage, op }, stage[op.x]);
-        let mut frame = channels.frame()?;
+        let (operands, x) = (Operands { stage, op, cut: None }, stage[op.x]);
+        let mut frame = operands.frame()?;
         let terms = (stage.outputs.len() > 1)
             .then(|| self.workspace.take(frame.real(), &x.shape()))
             .transpose()?;

@@ -80,11 +80,6 @@ impl Rows {
         self
     }
 
-    /// Whether `operand` goes up by one from each row to the next, as the first does.
-    pub(super) fn are_columns_of(&self, operand: usize) -> bool {
-        self.is_columns && self.frame.axes[self.row_axes].strides[operand] == 1
-    }
-
     pub(super) fn side_by_side(&self) -> usize {
         if self.is_across { self.frame.run_len } else { 1 }
     }

@@ -61,6 +61,7 @@ fn problems<T: Element>() -> Vec<Problem> {
         problem(ops::log_softmax(&x, 1).mask(&vector), &mut y),
         problem(ops::softmax_backward(&x, &x, 1), &mut y),
         problem(ops::layer_norm(&x, 0).weight(&vector).bias(&vector), &mut y),
+        problem(ops::group_norm(&zeros::<T>(&[2, 512, 16]), -1, 4), &mut zeros::<T>(&[2, 512, 16])),
         problem(ops::rms_norm(&x, 1).backward(&x), (&mut y, &mut zeros::<T>(&[64]))),
         problem(ops::dynamic_quant(&x), (&mut zeros::<i8>(&[64, 64]), &mut column)),
         problem(

@@ -55,7 +55,7 @@ fn pooled_group_norm<T: Float>(
 
 #[test]
 fn group_norm_pools_a_few_adjacent_channels() -> Result<()> {
-    for (shape, groups) in [([2, 8, 8, 12], 4), ([3, 23, 29, 8], 4)] {
+    for (shape, groups) in [([2, 8, 8, 12], 4), ([3, 23, 29, 8], 4), ([1, 24, 47, 16], 8)] {
         assert_like_the_host(1e-5, |queue| pooled_group_norm::<f32>(queue, shape, groups, 0.0))?;
         let in_halves = |queue: &_| pooled_group_norm::<bf16>(queue, shape, groups, 0.0);
         assert_like_the_host(BF16_UNIT, in_halves)?;
