@@ -119,8 +119,9 @@ impl Peer for Cublas {
     }
 
     fn time(&self, queue: &Queue, operands: &mut Operands) -> Result<Option<f64>> {
-        let Some((gemm, data_type)) = BlasGemm::of(operands).zip(data_type(operands.case.input))
-        else {
+        // With cuBLAS 13.0, benchmarks that hold large batches of vector results end in a segfault.
+        let gemm = BlasGemm::of(operands).filter(|gemm| !gemm.sizes[..2].contains(&1));
+        let Some((gemm, data_type)) = gemm.zip(data_type(operands.case.input)) else {
             return Ok(None);
         };
         time_on_device(queue, operands, |operands| self.call(&gemm, data_type, operands)).map(Some)
