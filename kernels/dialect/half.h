@@ -34,3 +34,17 @@ INLINE u16 to_bf16(float value) {
     return (u16)((value != value ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 #endif
 }
+
+#if PTX_ARCH >= 80
+// Two values narrowed into one word.
+INLINE u32 to_f16_pair(float low, float high) {
+    u32 word;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
+}
+INLINE u32 to_bf16_pair(float low, float high) {
+    u32 word;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+    return word;
+}
+#endif

@@ -118,14 +118,21 @@ INLINE Packet packet_of_bits(u64 bits) {
     return packet;
 }
 
+#if PTX_ARCH
+// A pointer to local memory, as PTX takes it.
+INLINE u32 local_address(LOCAL const void* pointer) {
+#ifdef __CUDACC__
+    return (u32)__cvta_generic_to_shared(pointer);
+#else
+    return (u32)(size_t)pointer;
+#endif
+}
+#endif
+
 // Starts to copy a packet to local memory. It is there after `await_copies` and a barrier.
 INLINE void start_copy(LOCAL void* to, GLOBAL const void* from, int bytes) {
 #if PTX_ARCH >= 80
-#ifdef __CUDACC__
-    u32 address = (u32)__cvta_generic_to_shared(to);
-#else
-    u32 address = (u32)(size_t)to;
-#endif
+    const u32 address = local_address(to);
     if (bytes == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"((i64)from));
     if (bytes == 8) asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(address), "l"((i64)from));
     if (bytes == 4) asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"((i64)from));
@@ -143,3 +150,23 @@ INLINE void await_copies() {
     asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
 }
+
+#if PTX_ARCH >= 80
+
+#define COPY_PART(instruction, bytes) \
+    asm volatile(instruction " [%0], [%1], " #bytes ", %2;" ::"r"(local_address(to)), "l"((i64)from), "r"(present))
+
+// As `start_copy` of 4 bytes or more, but only the first `present` are read, and zeros follow them.
+INLINE void start_partial_copy(LOCAL void* to, GLOBAL const void* from, int bytes, u32 present) {
+    if (bytes == 16) COPY_PART("cp.async.cg.shared.global", 16);
+    if (bytes == 8) COPY_PART("cp.async.ca.shared.global", 8);
+    if (bytes == 4) COPY_PART("cp.async.ca.shared.global", 4);
+}
+
+// Makes one batch of the copies that were started since the last.
+INLINE void end_copy_batch() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+// Waits for all of the work-item's batches but the `newest`, a constant.
+#define AWAIT_COPY_BATCHES(newest) asm volatile("cp.async.wait_group %0;" ::"n"(newest) : "memory")
+
+#endif

@@ -26,6 +26,7 @@ const FILES: &[(&str, &str)] = files![
     "dialect/core.h",
     "dialect/half.h",
     "dialect/lanes.h",
+    "dialect/mma.h",
     "dialect/number.h",
     "dialect/packet.h",
     "dialect/shuffle.h",

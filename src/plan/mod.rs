@@ -37,6 +37,8 @@ pub enum Path {
     RegisterTiled,
     /// The same, with 16-byte loads, where offsets and strides allow them.
     AlignedLarge,
+    /// NVIDIA's tensor cores, from compute capability 8.0.
+    Tensor,
     /// A run of elements to each work-item: the elementwise and indexing operators.
     Elementwise,
     /// A team of work-items to each row: softmax, norms, reductions, and products with few rows.
@@ -59,6 +61,7 @@ impl Path {
         Self::Subgroup,
         Self::RegisterTiled,
         Self::AlignedLarge,
+        Self::Tensor,
         Self::Elementwise,
         Self::Rows,
         Self::Sparse,
@@ -77,6 +80,7 @@ impl fmt::Display for Path {
             Self::Subgroup => "subgroup",
             Self::RegisterTiled => "register-tiled",
             Self::AlignedLarge => "aligned-large",
+            Self::Tensor => "tensor",
             Self::Elementwise => "elementwise",
             Self::Rows => "rows",
             Self::Sparse => "sparse",
