@@ -49,6 +49,7 @@ impl Description {
 /// 16 bytes. It runs on any queue of its device, with any scalars, any buffers and any length of the
 /// first batch axis. It refuses other views with [`Error::PlanMismatch`](crate::Error::PlanMismatch).
 ///
+/// Its tiles are chosen for about as many items as were described, or for very many if none were.
 /// Sharing is a stride of zero, so describe more than one item if an operand is to be shared.
 ///
 /// ```

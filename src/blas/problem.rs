@@ -38,7 +38,7 @@ impl<'a> Problem<'a> {
         if let Some(first) = batch.last_mut() {
             first.len = 0;
         }
-        Product::new(self.routine, self.views.each_ref(), &batch).0
+        Product::new(self.routine, self.views.each_ref(), &batch).0.usually(self.call.count)
     }
 
     /// α and β as the kernel is to see them, or `None` if C stays as it is.

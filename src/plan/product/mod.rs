@@ -1,6 +1,7 @@
 //! The product engine: one problem under all of level 3, and the paths that run it.
 
 mod choose;
+mod count;
 mod item;
 mod job;
 mod packed;
@@ -101,7 +102,8 @@ impl Product {
         request: Request,
         taken: &Implementation,
     ) -> String {
-        let mut text = format!("{self}, on {device}\n{taken}");
+        let count = self.usual_count();
+        let mut text = format!("{self}, for batches of about {count}, on {device}\n{taken}");
         for (path, reason) in choose::passed_over(self, device, request, taken.path) {
             // Writing to a string cannot fail.
             let _ = write!(text, "\n  not {path}: {reason}");

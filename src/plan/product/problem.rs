@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::count;
 pub(super) use crate::operation::PACKET_BYTES;
 use crate::plan::library::Types;
 use crate::routine::{Level3, Symmetry};
@@ -60,6 +61,7 @@ pub(crate) struct Product {
     pub(super) alias: Alias,
     /// Whether X stands for the caller's B, and Y for the caller's A.
     is_swapped: bool,
+    usual_count: usize,
 }
 
 /// What changes from call to call, for X, Y and C.
@@ -247,8 +249,20 @@ impl Product {
             true => Types { input: DType::I8, output, number: DType::I32 },
             false => Types { input, output, number: input.scalar() },
         };
-        let product = Self { types, x, y, c, inner_lens, mirror, alias, is_swapped };
+        let product =
+            Self { types, x, y, c, inner_lens, mirror, alias, is_swapped, usual_count: 0 }
+                .usually(Axis::count(batch));
         if c.lines_are_cols() { product } else { product.t() }
+    }
+
+    /// The same problem, to be planned for batches of about `count` items.
+    pub(crate) fn usually(self, count: usize) -> Self {
+        Self { usual_count: count::usual(count, self.c.rows.saturating_mul(self.c.cols)), ..self }
+    }
+
+    /// The count, at least one, that cost models assume. Every implementation runs any count.
+    pub(crate) fn usual_count(&self) -> usize {
+        self.usual_count
     }
 
     /// The same problem, for the transpose of C.

@@ -1,0 +1,33 @@
+//! Classes of batch counts. All counts of a class get the same implementation.
+
+/// Results that keep any device busy for so long that more of them change no choice.
+const PLENTY_RESULTS: usize = 1 << 24;
+/// The results that stand for all such batches: so many that the last wave of groups is negligible.
+const USUAL_PLENTY: usize = 1 << 28;
+
+/// The count that stands for `count` items of `results` elements each: the nearest power of four, or
+/// one count for all that are plenty. An empty batch says nothing of later ones, so it is plenty too.
+pub(super) fn usual(count: usize, results: usize) -> usize {
+    let results = results.max(1);
+    if count == 0 || count.saturating_mul(results) >= PLENTY_RESULTS {
+        USUAL_PLENTY.div_ceil(results)
+    } else {
+        1 << count.ilog2().next_multiple_of(2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::usual;
+
+    #[test]
+    fn counts_fall_into_few_classes() {
+        let counts = [1, 2, 7, 8, 31, 32, 1000];
+        assert_eq!(counts.map(|count| usual(count, 64)), [1, 4, 4, 16, 16, 64, 1024]);
+        assert_eq!((0..100_000).map(|count| usual(count, 256 * 256)).unique().count(), 6);
+        assert_eq!(usual(0, 64), usual(usize::MAX, 64));
+        assert_eq!(usual(3, usize::MAX), 1);
+    }
+}
