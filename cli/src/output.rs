@@ -11,6 +11,15 @@ pub fn progress(what: &'static str, steps: usize) -> ProgressBar {
     bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
+/// In milliseconds, or in microseconds where those would show too few digits.
+pub fn duration(seconds: f64) -> String {
+    if seconds < 1e-4 {
+        format!("{:.2} µs", seconds * 1e6)
+    } else {
+        format!("{:.3} ms", seconds * 1e3)
+    }
+}
+
 /// Prints rows in aligned columns: the first `labels` to the left, the rest to the right.
 pub fn print_table(rows: &[Vec<String>], labels: usize) -> io::Result<()> {
     let width =

@@ -74,6 +74,11 @@ fn bad_requests_fail_with_a_reason() {
         ("bench --type f8", "choose from f32"),
         ("bench --size 0", "sizes from 1"),
         ("bench --size 4x4", "MxNxK"),
+        ("bench --size 100000", "too large"),
+        ("bench --count 0", "--count"),
+        ("bench --seed 1", "--random"),
+        ("bench --type f64 --output f32 --device host", "cannot give f32 from f64"),
+        ("bench --routine softmax --count 3", "for the routines"),
         ("check --routine softmin", "log_softmax"),
         ("bench --routine softmax --size 4x4", "the width of a row"),
         ("bench --routine softmax --form causal", "none of these forms"),
@@ -81,7 +86,7 @@ fn bad_requests_fail_with_a_reason() {
         ("bench --routine group_norm --size 48x2x2", "multiple of 32"),
         ("bench --device host --against cublas", "needs a CUDA device"),
         ("bench --device host --against clblast", "needs an OpenCL device"),
-        ("bench --device host --path packed", "runs no kernels"),
+        ("bench --device host --type f32 --mebibytes 1 --path packed", "runs no kernels"),
         ("bench --device host --plot no/such/folder/plot.svg", "cannot write"),
     ];
     for (arguments, reason) in requests {
@@ -125,6 +130,25 @@ fn bench_gives_a_row_for_each_cell_as_json_a_table_and_a_plot() {
         ["roofline", "speed-up", "3x4x5", "geometric mean"].iter().all(|word| table.contains(word)),
         "{table}"
     );
+}
+
+#[test]
+fn bench_takes_counts_random_sizes_long_sums_and_wider_outputs() {
+    let rows = |arguments: &str| -> Vec<serde_json::Value> {
+        let common = "bench --device host --type f16 --output f32 --mebibytes 1 --json";
+        let Outcome { succeeded, out, errors } = manymat(&format!("{common} {arguments}"), &[]);
+        assert!(succeeded && errors.contains("--seed 7"), "{errors}");
+        serde_json::from_str(&out).unwrap()
+    };
+    let first = rows("--size 2x3x70000 --count 1,3 --random 1 --seed 7");
+    let counts: Vec<_> = first.iter().map(|row| row["count"].as_u64().unwrap()).collect();
+    assert_eq!(counts, [1, 1, 3, 3]);
+    assert_eq!(first[0]["bytes"], f64::from(5 * 70_000 * 2 + 6 * 4));
+    assert!(first.iter().all(|row| row["clock"] == "wall" && row["output_type"] == "f32"));
+
+    let again = &rows("--random 1 --seed 7")[0];
+    assert!(again["size"] == first[1]["size"] && again["clock"] == "device", "{again}");
+    assert!(again["memory_floor_seconds"].as_f64() <= again["roofline_seconds"].as_f64());
 }
 
 #[test]

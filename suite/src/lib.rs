@@ -17,5 +17,5 @@ pub use case::{Case, FLOATS};
 pub use routine::Routine;
 pub use storage::{Arrangement, Placement, Storage};
 pub use trial::{Failure, trial};
-pub use values::{Values, random};
-pub use verify::Sample;
+pub use values::{Values, random, rounded};
+pub use verify::{Expected, Sample};

@@ -6,7 +6,7 @@ use manymat::faer::Mat;
 use manymat::{Diag, Queue, c64};
 
 use crate::values::rounded;
-use crate::verify::is_same;
+use crate::verify::{is_same, positions};
 use crate::{Case, Placement, Route, Routine, Sample, Values, random};
 
 const NAN: c64 = c64::new(f64::NAN, f64::NAN);
@@ -69,7 +69,9 @@ pub fn trial(queue: &Queue, case: &Case, route: Route) -> Result<f64, Failure> {
     let operands = [0, 1, 2]
         .map(|operand| matrices(case, case.count(), &placements[operand], &before[operand]));
     let results = matrices(case, result_count(case), &placements[2], &after);
-    let ratio = Sample { operands }.error_ratio(case, &results)?;
+    let results = results.iter().flat_map(|c| positions(c.as_ref()).map(|at| c[at]));
+    let ratio =
+        Sample { operands }.expected(case)?.error_ratio(Vec::from_iter(results).into_iter());
     if ratio > 1.0 {
         return Err(Failure::Inaccurate(ratio));
     }

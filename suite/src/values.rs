@@ -1,19 +1,20 @@
-use manymat::{Any, Buffer, DType, Float, Queue, Result, bf16, c32, c64, f16};
+use manymat::{Any, Buffer, DType, Float, Queue, Result, c64};
 
 /// Calls `$function::<T>` for the type that `$dtype` names.
 macro_rules! for_type {
     ($dtype:expr, $function:ident($($argument:expr),*)) => {
         match $dtype {
-            DType::F16 => $function::<f16>($($argument),*),
-            DType::BF16 => $function::<bf16>($($argument),*),
+            DType::F16 => $function::<manymat::f16>($($argument),*),
+            DType::BF16 => $function::<manymat::bf16>($($argument),*),
             DType::F32 => $function::<f32>($($argument),*),
             DType::F64 => $function::<f64>($($argument),*),
-            DType::C32 => $function::<c32>($($argument),*),
+            DType::C32 => $function::<manymat::c32>($($argument),*),
             DType::C64 => $function::<c64>($($argument),*),
             other => unreachable!("the suite's tables hold no {other}"),
         }
     };
 }
+pub(crate) use for_type;
 
 /// A value with both parts uniform from −1 to 1.
 pub fn random(rng: &mut fastrand::Rng) -> c64 {
@@ -21,7 +22,7 @@ pub fn random(rng: &mut fastrand::Rng) -> c64 {
 }
 
 /// `value`, as `dtype` would hold it.
-pub(crate) fn rounded(dtype: DType, value: c64) -> c64 {
+pub fn rounded(dtype: DType, value: c64) -> c64 {
     fn round<T: Float>(value: c64) -> c64 {
         T::from_c64(value).to_c64()
     }

@@ -5,9 +5,10 @@
 //! as |α||A||B| + |β||C|, and ε is that of the arithmetic.
 
 use manymat::faer::{Mat, MatRef};
-use manymat::{DType, Result, c64, reference};
+use manymat::reference::{self, Wide};
+use manymat::{Any, DType, Float, Order, Queue, Result, View, c64};
 
-use crate::values::rounded;
+use crate::values::{for_type, rounded};
 use crate::{Case, Routine};
 
 /// Some items of a case before the call. A shared operand is there for each.
@@ -16,54 +17,93 @@ pub struct Sample {
     pub operands: [Vec<Mat<c64>>; 3],
 }
 
-impl Sample {
+/// What the items of a sample must give.
+pub struct Expected {
+    /// Each element's value and bound, item after item, in column-major order.
+    elements: Vec<(c64, f64)>,
+    /// For each element of one item.
+    is_written: Vec<bool>,
+    may_be_unbounded: bool,
+}
+
+impl Expected {
     /// The largest error of `results`, over its bound. It passes up to one; a NaN is infinite.
-    pub fn error_ratio(&self, case: &Case, results: &[Mat<c64>]) -> Result<f64> {
+    pub fn error_ratio(&self, results: impl ExactSizeIterator<Item = c64>) -> f64 {
+        let mut worst = if results.len() == self.elements.len() { 0.0 } else { f64::INFINITY };
+        let elements = results.zip(&self.elements).zip(self.is_written.iter().cycle());
+        for ((result, &(expected, bound)), _) in elements.filter(|(_, is_written)| **is_written) {
+            let is_right =
+                is_same(result, expected) && (expected.is_finite() || self.may_be_unbounded);
+            let ratio = if is_right { 0.0 } else { modulus(result - expected) / bound };
+            worst = if ratio.is_nan() { f64::INFINITY } else { ratio.max(worst) };
+        }
+        worst
+    }
+
+    /// The same for the results that `view` holds.
+    pub fn error_ratio_of(&self, queue: &Queue, view: View<'_, Any>) -> Result<f64> {
+        fn ratio<T: Float>(of: &Expected, queue: &Queue, view: View<'_, Any>) -> Result<f64> {
+            let results = view.typed::<T>()?.to_vec(queue, Order::ColMajor)?;
+            Ok(of.error_ratio(results.into_iter().map(T::to_c64)))
+        }
+        for_type!(view.dtype(), ratio(self, queue, view))
+    }
+}
+
+impl Sample {
+    /// What the call must give.
+    pub fn expected(&self, case: &Case) -> Result<Expected> {
+        self.within(case, terms(case))
+    }
+
+    /// The same for operands whose products add up without rounding, in any order.
+    pub fn expected_of_exact_sums(&self, case: &Case) -> Result<Expected> {
+        self.within(case, terms(case).map(|_| 0))
+    }
+
+    fn within(&self, case: &Case, terms: Option<usize>) -> Result<Expected> {
         let scalars = case.scalars().map(|scalar| rounded(case.output.scalar(), scalar));
-        let expected = self.apply(case, scalars)?;
+        let values = match case.output.is_complex() {
+            true => self.apply(case, scalars, |z| z)?,
+            false => self.apply(case, scalars, |z| z.re)?,
+        };
         // What is NaN in an operand is what the routine must ignore.
         let counted = |part: f64| if part.is_nan() { 0.0 } else { part };
-        let size = |z: c64| c64::from(counted(z.re).hypot(counted(z.im)));
-        let sizes = |matrix: &Mat<c64>| {
-            Mat::from_fn(matrix.nrows(), matrix.ncols(), |row, col| size(matrix[(row, col)]))
-        };
-        let absolute = Self {
-            operands: self.operands.each_ref().map(|matrices| matrices.iter().map(sizes).collect()),
-        };
-        let magnitudes = absolute.apply(case, scalars.map(size))?;
+        let size = |z: c64| modulus(c64::new(counted(z.re), counted(z.im)));
+        let magnitudes = self.apply(case, scalars, size)?;
 
         let (output, parts) = (case.dtypes()[2], if case.input.is_complex() { 2.0 } else { 1.0 });
         let (arithmetic, stored) = (Format::of(case.output.real()), Format::of(output));
-        let per_magnitude =
-            terms(case).map_or(0.0, |terms| (terms + 2) as f64 * parts * arithmetic.epsilon);
-        let mut worst = if results.len() == expected.len() { 0.0 } else { f64::INFINITY };
-        for ((result, expected), magnitude) in results.iter().zip(&expected).zip(&magnitudes) {
-            for (row, col) in positions(result.as_ref()).filter(|&(row, col)| case.writes(row, col))
-            {
-                let (result, mut expected) = (result[(row, col)], expected[(row, col)]);
-                if per_magnitude == 0.0 {
-                    expected = rounded(output, expected);
-                }
-                let rounding = stored.rounding(expected.norm());
-                let bound = if per_magnitude == 0.0 {
-                    0.0
-                } else {
-                    per_magnitude * magnitude[(row, col)].re + rounding
-                };
-                let is_right =
-                    is_same(result, expected) && (expected.is_finite() || case.leaves_output());
-                let ratio = if is_right { 0.0 } else { (result - expected).norm() / bound };
-                worst = worst.max(if ratio.is_nan() { f64::INFINITY } else { ratio });
-            }
-        }
-        Ok(worst)
+        let per_magnitude = terms.map(|terms| (terms + 2) as f64 * parts * arithmetic.epsilon);
+        let bounded = |(value, magnitude): (c64, c64)| match per_magnitude {
+            Some(factor) => (value, factor * magnitude.re + stored.rounding(modulus(value))),
+            None => (rounded(output, value), 0.0),
+        };
+        let [rows, cols] = case.placements()[2].matrix();
+        let is_written = (0..rows * cols).map(|at| case.writes(at % rows, at / rows)).collect();
+        Ok(Expected {
+            elements: values.into_iter().zip(magnitudes).map(bounded).collect(),
+            is_written,
+            may_be_unbounded: case.leaves_output(),
+        })
     }
 
-    fn apply(&self, case: &Case, [alpha, beta]: [c64; 2]) -> Result<Vec<Mat<c64>>> {
-        let (&Case { side, uplo, diag, .. }, [all_a, all_b, all_c]) = (case, &self.operands);
-        let mut results = all_c.clone();
-        for ((a, b), c) in all_a.iter().zip(all_b).zip(&mut results) {
-            let (a, b, mut c) = (a.as_ref(), b.as_ref(), c.as_mut());
+    /// The elements of the results, when all operands and scalars have gone through `convert`.
+    fn apply<W: Wide>(
+        &self,
+        case: &Case,
+        scalars: [c64; 2],
+        convert: impl Fn(c64) -> W,
+    ) -> Result<Vec<c64>> {
+        let (&Case { side, uplo, diag, .. }, [alpha, beta]) = (case, scalars.map(&convert));
+        let [real_alpha, real_beta] = [alpha, beta].map(|scalar| scalar.to_c64().re);
+        let converted = |matrix: &Mat<c64>| {
+            Mat::from_fn(matrix.nrows(), matrix.ncols(), |row, col| convert(matrix[(row, col)]))
+        };
+        let ([all_a, all_b, all_c], mut results) = (&self.operands, Vec::new());
+        for ((a, b), c) in all_a.iter().zip(all_b).zip(all_c) {
+            let [a, b, mut result] = [a, b, c].map(converted);
+            let (a, b, mut c) = (a.as_ref(), b.as_ref(), result.as_mut());
             match case.routine {
                 Routine::Gemm | Routine::Gemv => reference::gemm(alpha, a, b, beta, c)?,
                 Routine::Symm => reference::symm(side, uplo, alpha, a, b, beta, c)?,
@@ -74,28 +114,37 @@ impl Sample {
                     reference::trmm(side, uplo, diag, alpha, a, c)?;
                 }
                 Routine::Syrk => reference::syrk(uplo, alpha, a, beta, c)?,
-                Routine::Herk => reference::herk(uplo, alpha.re, a, beta.re, c)?,
+                Routine::Herk => reference::herk(uplo, real_alpha, a, real_beta, c)?,
                 Routine::Syr2k => reference::syr2k(uplo, alpha, a, b, beta, c)?,
-                Routine::Her2k => reference::her2k(uplo, alpha, a, b, beta.re, c)?,
+                Routine::Her2k => reference::her2k(uplo, alpha, a, b, real_beta, c)?,
                 Routine::Fill => c.fill(alpha),
-                Routine::SetIdentity => c.copy_from(Mat::<c64>::identity(c.nrows(), c.ncols())),
+                Routine::SetIdentity => c.copy_from(Mat::<W>::identity(c.nrows(), c.ncols())),
                 Routine::AddToDiagonal => {
-                    c.diagonal_mut().column_vector_mut().iter_mut().for_each(|z| *z += alpha)
+                    let diagonal = c.diagonal_mut().column_vector_mut().iter_mut();
+                    diagonal.for_each(|z| *z = W::from_c64(z.to_c64() + alpha.to_c64()))
                 }
                 Routine::Copy => c.copy_from(a),
                 Routine::Axpby => reference::axpby(alpha, a, beta, c)?,
                 Routine::Dot | Routine::DotOverBatch => c.fill(reference::dot(a, b)?),
-                Routine::Norm | Routine::NormOverBatch => c.fill(reference::norm(a).into()),
+                Routine::Norm | Routine::NormOverBatch => {
+                    c.fill(W::from_c64(reference::norm(a).into()))
+                }
             }
+            results.extend(positions(result.as_ref()).map(|at| result[at].to_c64()));
         }
-        let each = results.iter().map(|result| result[(0, 0)]);
-        let total = match case.routine {
-            Routine::DotOverBatch => each.sum(),
-            Routine::NormOverBatch => each.fold(0.0, |norm: f64, part| norm.hypot(part.re)).into(),
-            _ => return Ok(results),
-        };
-        Ok(vec![Mat::full(1, 1, total)])
+        Ok(match case.routine {
+            Routine::DotOverBatch => vec![results.iter().sum()],
+            Routine::NormOverBatch => {
+                vec![results.iter().fold(0.0, |norm: f64, part| norm.hypot(part.re)).into()]
+            }
+            _ => results,
+        })
     }
+}
+
+/// |z|, without the cost of `hypot` where z is real.
+fn modulus(z: c64) -> f64 {
+    if z.im == 0.0 { z.re.abs() } else { z.norm() }
 }
 
 /// The terms of each result's sum, or `None` if results must be exact.

@@ -7,26 +7,35 @@ use manymat_suite::{Arrangement, Case, Routine};
 
 use super::form::Form;
 use super::report::{Dimensions, Work};
+use super::timing::Clock;
 
 /// Small, so that C stays bounded over repeated calls.
 pub const BETA: c64 = c64::new(0.5, 0.25);
 
+/// How many items a cell has.
+#[derive(Clone, Copy)]
+pub enum Items {
+    /// As many as make these bytes of operands.
+    Filling(usize),
+    Exactly(usize),
+}
+
 pub struct Cell {
     pub case: Case,
     pub form: Form,
+    pub clock: Clock,
 }
 
 impl Cell {
-    /// With as many items as make `bytes` of operands.
     pub fn new(
         routine: Routine,
-        dtype: DType,
+        [input, output]: [DType; 2],
         sizes: [usize; 3],
         form: Form,
-        bytes: usize,
+        items: Items,
     ) -> Self {
         use Form::*;
-        let mut case = Case::new(routine, dtype, sizes, 2);
+        let mut case = Case { output, ..Case::new(routine, input, sizes, 2) };
         for (operand, storage) in case.storages.iter_mut().enumerate() {
             storage.arrangement = match (form, operand) {
                 (Tn | Tt | Hn | SharedAt, 0) | (Nt | Tt, 1) | (RowMajor, _) => {
@@ -42,15 +51,26 @@ impl Cell {
             storage.offset = matches!(form, Offset | PaddedOffset).into();
         }
         case.beta = if form == Beta { BETA } else { c64::ZERO };
-        // Routines get the count of the gemm of their shape, so that their times compare.
-        let sized_by = Self { case: case.clone(), form };
-        let sized_by =
-            if Routine::PRODUCTS.contains(&routine) { sized_by.as_gemm() } else { sized_by.case };
-        let own = sized_by.placements().into_iter().filter(|placement| placement.shape[0] > 1);
-        let per_item: usize =
-            own.map(|placement| placement.matrix().iter().product::<usize>()).sum();
-        case.batch = vec![(bytes / (per_item * dtype.size())).max(1)];
-        Self { case, form }
+        let clock = if matches!(items, Items::Exactly(_)) { Clock::Wall } else { Clock::Device };
+        let mut cell = Self { case, form, clock };
+        cell.case.batch[0] = match items {
+            Items::Filling(bytes) => (bytes / cell.bytes_per_item()).max(1),
+            Items::Exactly(count) => count,
+        };
+        cell
+    }
+
+    /// Routines get the count of the gemm of their shape, so that their times compare.
+    fn bytes_per_item(&self) -> usize {
+        let case = if self.is_product() { &self.as_gemm() } else { &self.case };
+        let operands = case.placements().into_iter().zip(case.dtypes());
+        let own = operands.filter(|(placement, _)| placement.shape[0] > 1);
+        own.map(|(placement, dtype)| placement.matrix().iter().product::<usize>() * dtype.size())
+            .sum()
+    }
+
+    pub fn is_product(&self) -> bool {
+        Routine::PRODUCTS.contains(&self.case.routine)
     }
 
     /// The gemm with the same shape, layout and count.
@@ -78,7 +98,8 @@ impl Cell {
             _ if routine.is_rank_update() => c * triangle(m),
             _ => c,
         };
-        (a + b + c * if case.reads_output() { 2.0 } else { 1.0 }) * case.input.size() as f64
+        let [input, _, output] = case.dtypes().map(|dtype| dtype.size() as f64);
+        (a + b) * input + c * output * if case.reads_output() { 2.0 } else { 1.0 }
     }
 
     /// Real operations of a product. Housekeeping counts none: memory bounds it.
@@ -100,10 +121,12 @@ impl Cell {
         Work {
             routine: case.routine.to_string(),
             dtype: case.input.to_string(),
+            output: case.dtypes()[2].to_string(),
             size: self.size_label(),
             dimensions: Dimensions::Product { m, n, k },
             form: self.form.to_string(),
             count: case.count(),
+            clock: self.clock,
             bytes: self.bytes(),
             flops: self.flops(),
             // A complex type is held to the peak of its parts.
@@ -121,6 +144,8 @@ impl Cell {
 
 impl fmt::Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {} {}", self.case.routine, self.case.input, self.size_label(), self.form)
+        let work = self.work();
+        write!(f, "{} {} {} {}", work.routine, work.types(), work.size, work.form)?;
+        if self.clock == Clock::Wall { write!(f, ", count {}", work.count) } else { Ok(()) }
     }
 }

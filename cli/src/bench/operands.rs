@@ -1,37 +1,46 @@
-//! A cell's random operands on the device, and the check of what is computed from them.
+//! A cell's operands on the device, and the check of what is computed from them.
 
 use anyhow::{Result, ensure};
-use manymat::faer::Mat;
-use manymat::{Any, Buffer, Queue, View, ViewMut, blas, c64, reference};
-use manymat_suite::{Case, Placement, Route, Routine, Sample, Values, random};
+use manymat::{Any, Buffer, DType, Queue, View, ViewMut, blas};
+use manymat_suite::{Case, Expected, Placement, Route, Routine};
 
-use super::timing;
+use super::sample::{self, PERIOD};
+use super::timing::Clock;
 
-/// Buffers repeat a random run of this prime length, so that matrices differ across the batch.
-pub const PERIOD: usize = 65_521;
-/// The sample that is verified holds about this many multiply-adds, within `SAMPLE_ITEMS`.
-const SAMPLE_WORK: usize = 1 << 21;
-const SAMPLE_ITEMS: std::ops::RangeInclusive<usize> = 2..=257;
-
-pub struct Operands {
-    pub case: Case,
+pub struct Operands<'a> {
+    pub case: &'a Case,
+    pub clock: Clock,
     pub placements: [Placement; 3],
     pub buffers: [Buffer<Any>; 3],
     patterns: [Buffer<Any>; 3],
+    /// `None` where only a rate is wanted.
+    expected: Option<&'a Expected>,
 }
 
-impl Operands {
-    pub fn new(queue: &Queue, case: &Case) -> Result<Self> {
-        let (placements, dtypes, mut rng) =
-            (case.placements(), case.dtypes(), fastrand::Rng::with_seed(0));
-        let [a, b, c] = dtypes.map(|dtype| {
-            Values((0..PERIOD).map(|_| random(&mut rng)).collect()).upload(queue, dtype)
-        });
+/// Compiles a copy over `axes` axes, up to three, such as fills the buffers and reads the samples.
+pub fn compile_copy(queue: &Queue, dtype: DType, axes: usize) -> Result<()> {
+    let (shape, spread, dense) = ([2; 3], [[4, 2, 1], [8, 2, 1], [16, 4, 1]][axes - 1], [4, 2, 1]);
+    let (from, mut to) = (Buffer::zeros_of(queue, dtype, 32)?, Buffer::zeros_of(queue, dtype, 8)?);
+    let from = View::from_parts(&from, 0, shape, spread)?;
+    Ok(blas::copy(queue, from, ViewMut::from_parts(&mut to, 0, shape, dense)?)?)
+}
+
+impl<'a> Operands<'a> {
+    pub fn new(
+        queue: &Queue,
+        case: &'a Case,
+        clock: Clock,
+        expected: Option<&'a Expected>,
+    ) -> Result<Self> {
+        let (placements, dtypes) = (case.placements(), case.dtypes());
+        let [a, b, c] =
+            [0, 1, 2].map(|operand| sample::pattern(case, operand).upload(queue, dtypes[operand]));
         let patterns = [a?, b?, c?];
         let whole_periods = |operand: usize| placements[operand].len.next_multiple_of(PERIOD);
         let [a, b, c] = [0, 1, 2]
             .map(|operand| Buffer::zeros_of(queue, dtypes[operand], whole_periods(operand)));
-        let mut operands = Self { case: case.clone(), placements, buffers: [a?, b?, c?], patterns };
+        let buffers = [a?, b?, c?];
+        let mut operands = Self { case, clock, placements, buffers, patterns, expected };
         (0..3).try_for_each(|operand| operands.refill(queue, operand))?;
         Ok(operands)
     }
@@ -47,48 +56,38 @@ impl Operands {
         )?)
     }
 
-    pub fn call(&mut self, queue: &Queue, route: Route) -> Result<()> {
+    pub fn call(&mut self, queue: &Queue, route: Route, times: usize) -> Result<()> {
         let ([a, b, c], [in_a, in_b, in_c]) = (&mut self.buffers, &self.placements);
-        Ok(self.case.call(queue, route, [in_a.view(a)?, in_b.view(b)?], in_c.view_mut(c)?)?)
+        let (inputs, mut c) = ([in_a.view(a)?, in_b.view(b)?], in_c.view_mut(c)?);
+        Ok((0..times).try_for_each(|_| self.case.call(queue, route, inputs, c.view_mut()))?)
     }
 
     /// The seconds of our call, and its error ratio.
     pub fn time_ours(&mut self, queue: &Queue, route: Route) -> Result<(f64, f64)> {
-        let error_ratio = self.verify(queue, |operands| operands.call(queue, route))?;
+        let queue = &self.clock.queue_for_calls(queue);
+        let error_ratio = self.verify(queue, |operands| operands.call(queue, route, 1))?;
         // In place, repeated calls would drive the data to zero or infinity.
         let is_in_place = self.case.routine == Routine::Trmm;
         let reset =
             |operands: &mut Self| if is_in_place { operands.refill(queue, 2) } else { Ok(()) };
-        let seconds =
-            timing::on_device(queue, self, reset, |operands| operands.call(queue, route))?;
+        let call = |operands: &mut Self, times| operands.call(queue, route, times);
+        let seconds = self.clock.time(queue, self, reset, call)?;
+        ensure!(seconds > 0.0, "the device's clock did not advance: raise --mebibytes");
         Ok((seconds, error_ratio))
     }
 
-    /// Runs `compute` on a fresh C, and checks items spread from the batch's last to near its first.
+    /// Runs `compute` on a fresh C, and checks the sample.
     pub fn verify(
         &mut self,
         queue: &Queue,
         compute: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<f64> {
         self.refill(queue, 2)?;
-        let [a, b, c] = [0, 1, 2].map(|operand| self.sample(queue, operand));
-        let before = Sample { operands: [a?, b?, c?] };
         compute(self)?;
-        let ratio = before.error_ratio(&self.case, &self.sample(queue, 2)?)?;
+        let Some(expected) = self.expected else { return Ok(0.0) };
+        let ratio =
+            expected.error_ratio_of(queue, sample::window(self.case, 2).view(&self.buffers[2])?)?;
         ensure!(ratio <= 1.0, "the result is wrong: an error is {ratio:.3} times its bound");
         Ok(ratio)
-    }
-
-    fn sample(&self, queue: &Queue, operand: usize) -> Result<Vec<Mat<c64>>> {
-        let (count, work) =
-            (self.case.count(), self.case.product_sizes().iter().product::<usize>());
-        let items =
-            (SAMPLE_WORK / work).clamp(*SAMPLE_ITEMS.start(), *SAMPLE_ITEMS.end()).min(count);
-        let mut placement = self.placements[operand].clone();
-        let stride = if placement.shape[0] == 1 { 0 } else { placement.strides[0] };
-        placement.offset += (count - 1) * stride as usize;
-        placement.shape[0] = items;
-        placement.strides[0] = -stride * ((count - 1) / (items - 1).max(1)) as isize;
-        Ok(reference::read(queue, placement.view(&self.buffers[operand])?)?)
     }
 }

@@ -1,19 +1,24 @@
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU16, NonZeroUsize};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use manymat::{DType, Device, DeviceKind, Path};
 use manymat_suite::operators::Operator;
 use manymat_suite::{FLOATS, Routine};
 
-use super::cell::Cell;
+use super::cell::{Cell, Items};
 use super::form::Form;
 use super::operators::{self, Sizing};
 use super::peers::PeerName;
 use crate::names::{Name, one_of};
 
+/// The most terms of ±1 that add up exactly in f32.
+const LARGEST_SIZE: usize = 1 << 24;
 /// Keeps products of sizes far from overflow.
-const LARGEST_SIZE: usize = 1 << 16;
+const LARGEST_PRODUCT: f64 = 1e13;
+const MOST_SIZES: usize = 1 << 16;
+const LARGEST_RANDOM_SIZE: usize = 128;
 const USUAL_ORDERS: [usize; 10] = [2, 3, 4, 6, 8, 12, 16, 20, 24, 32];
 
 #[derive(clap::Args)]
@@ -25,6 +30,9 @@ pub struct Options {
     /// f32 and bf16 for operators]
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', value_parser = |text: &str| one_of(text, &FLOATS))]
     dtype: Vec<DType>,
+    /// The type of the routines' outputs, such as f32 for inputs of f16 or bf16 [default: the inputs']
+    #[arg(long, value_name = "TYPE", value_parser = |text: &str| one_of(text, &FLOATS))]
+    output: Option<DType>,
     /// Sizes: N, a range FIRST-LAST, or MxNxK [default: 2 to 32; for operators, those of usual models]
     ///
     /// Products of manymat::ops take TOKENSxNxK, and NxK in the forms with one row. Attention, rope and
@@ -32,6 +40,18 @@ pub struct Options {
     /// The other operators take the width of a row. A batch that is not given fills --mebibytes.
     #[arg(long, value_delimiter = ',', value_parser = sizes)]
     size: Vec<Sizes>,
+    /// Add N sizes MxNxK, each side at random from 1 to 128
+    #[arg(long, value_name = "N")]
+    random: Option<NonZeroU16>,
+    /// The seed of --random [default: a new one, which is printed]
+    #[arg(long, requires = "random")]
+    seed: Option<u64>,
+    /// Numbers of items for the routines, in place of filling --mebibytes
+    ///
+    /// These cells are timed as a program would see them, peers too: the wall time of many calls in
+    /// a row and a final wait, over their number. Small calls are not specialised.
+    #[arg(long, value_delimiter = ',')]
+    count: Vec<NonZeroUsize>,
     /// How the operands are laid out and scaled. Each routine takes those forms that it has
     #[arg(long, value_delimiter = ',', default_value = "plain")]
     form: Vec<Form>,
@@ -72,7 +92,7 @@ fn sizes(text: &str) -> Result<Sizes, String> {
         |separators: &[char]| text.split(separators).map(size).collect::<Option<Vec<usize>>>();
     match (parts(&['x', 'X', '×']).as_deref(), parts(&['-']).as_deref()) {
         (Some(lens), _) => Ok(Sizes(vec![lens.to_vec()])),
-        (_, Some(&[first, last])) if first <= last => {
+        (_, Some(&[first, last])) if first <= last && last - first < MOST_SIZES => {
             Ok(Sizes((first..=last).map(|n| vec![n]).collect()))
         }
         _ => Err(format!(
@@ -81,7 +101,32 @@ fn sizes(text: &str) -> Result<Sizes, String> {
     }
 }
 
+pub(super) fn check_size(lens: &[usize]) -> Result<()> {
+    let product: f64 = lens.iter().map(|&len| len as f64).product();
+    ensure!(product < LARGEST_PRODUCT, "the size is too large");
+    Ok(())
+}
+
 impl Options {
+    /// That of the random sizes, if there are any.
+    pub(super) fn seed(&self) -> Option<u64> {
+        static NEW: LazyLock<u64> = LazyLock::new(|| fastrand::u32(..).into());
+        self.random.map(|_| self.seed.unwrap_or(*NEW))
+    }
+
+    fn random_sizes(&self) -> impl Iterator<Item = Vec<usize>> {
+        let mut rng = fastrand::Rng::with_seed(self.seed().unwrap_or(0));
+        let size = move |_| (0..3).map(|_| rng.usize(1..=LARGEST_RANDOM_SIZE)).collect();
+        (0..self.random.map_or(0, u16::from)).map(size)
+    }
+
+    fn items(&self, device: &Device) -> Vec<Items> {
+        match &self.count[..] {
+            [] => vec![Items::Filling(self.bytes(device))],
+            counts => counts.iter().map(|count| Items::Exactly(count.get())).collect(),
+        }
+    }
+
     /// Far more than the caches hold, but within the device's memory.
     pub(super) fn bytes(&self, device: &Device) -> usize {
         let info = device.info();
@@ -125,10 +170,10 @@ impl Options {
     }
 
     fn sizes(&self, usual: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
-        if self.size.is_empty() {
+        if self.size.is_empty() && self.random.is_none() {
             usual
         } else {
-            self.size.iter().flat_map(|sizes| sizes.0.clone()).collect()
+            self.size.iter().flat_map(|sizes| sizes.0.clone()).chain(self.random_sizes()).collect()
         }
     }
 
@@ -136,13 +181,24 @@ impl Options {
         let mut cells = Vec::new();
         for &form in self.form.iter().filter(|form| form.is_of_routines()) {
             for dtype in self.dtypes(device, &FLOATS[..4])? {
-                for size in self.sizes(USUAL_ORDERS.map(|order| vec![order]).to_vec()) {
-                    let sizes = match size[..] {
-                        [n] => [n; 3],
-                        [m, n, k] => [m, n, k],
-                        _ => bail!("{routine} takes a size of N or MxNxK"),
-                    };
-                    cells.push(Cell::new(routine, dtype, sizes, form, self.bytes(device)));
+                let output = self.output.unwrap_or(dtype);
+                let is_in_place = routine == Routine::Trmm;
+                ensure!(
+                    output == dtype || output.scalar() == dtype.scalar() && !is_in_place,
+                    "{routine} cannot give {output} from {dtype}"
+                );
+                for items in self.items(device) {
+                    for size in self.sizes(USUAL_ORDERS.map(|order| vec![order]).to_vec()) {
+                        let [m, n, k] = match size[..] {
+                            [n] => [n; 3],
+                            [m, n, k] => [m, n, k],
+                            _ => bail!("{routine} takes a size of N or MxNxK"),
+                        };
+                        let count = if let Items::Exactly(count) = items { count } else { 1 };
+                        check_size(&[m, n, k])?;
+                        check_size(&[count, m.max(n), m.max(n).max(k)])?;
+                        cells.push(Cell::new(routine, [dtype, output], [m, n, k], form, items));
+                    }
                 }
             }
         }
@@ -154,6 +210,8 @@ impl Options {
         device: &Device,
         operator: Operator,
     ) -> Result<Vec<operators::Cell>> {
+        ensure!(self.count.is_empty(), "--count is for the routines: give a batch in --size");
+        ensure!(self.output.is_none(), "--output is for the routines");
         let (own, mut cells) = (operators::forms(operator), Vec::new());
         let forms = self.form.iter().map(|&form| if form == Form::Plain { own[0] } else { form });
         for form in forms.filter(|form| own.contains(form)) {

@@ -9,6 +9,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use super::report::{Row, peer_names};
+use super::timing::Clock;
 
 const PANEL: (u32, u32) = (460, 300);
 const TITLE_HEIGHT: u32 = 36;
@@ -37,8 +38,10 @@ impl Plot {
     }
 
     pub fn draw(self, device: &Device, rows: &[Row]) -> Result<()> {
-        let title =
-            |row: &Row| format!("{} {}, {}", row.work.routine, row.work.dtype, row.work.form);
+        let title = |Row { work, .. }: &Row| {
+            let count = (work.clock == Clock::Wall).then(|| format!(", count {}", work.count));
+            format!("{} {}, {}{}", work.routine, work.types(), work.form, count.unwrap_or_default())
+        };
         let panels: Vec<_> = rows.chunk_by(|a, b| title(a) == title(b)).collect();
         let (down, across) = (panels.len().div_ceil(2), panels.len().min(2));
         let mut svg = String::new();

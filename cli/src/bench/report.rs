@@ -8,7 +8,8 @@ use manymat::{DType, Device, Implementation};
 use serde::Serialize;
 
 use super::roofline::Roofline;
-use crate::output::print_table;
+use super::timing::Clock;
+use crate::output::{duration, print_table};
 
 /// What a cell computes, and the least that it takes.
 #[derive(Serialize)]
@@ -16,16 +17,27 @@ pub struct Work {
     pub routine: String,
     #[serde(rename = "type")]
     pub dtype: String,
+    #[serde(rename = "output_type")]
+    pub output: String,
     pub size: String,
     #[serde(flatten)]
     pub dimensions: Dimensions,
     pub form: String,
     pub count: usize,
+    pub clock: Clock,
     pub bytes: f64,
     pub flops: f64,
     /// The type whose peak rate bounds it, if any does.
     #[serde(skip)]
     pub peak: Option<DType>,
+}
+
+impl Work {
+    /// The type, and the output's if it is another.
+    pub fn types(&self) -> String {
+        let Self { dtype, output, .. } = self;
+        if dtype == output { dtype.clone() } else { format!("{dtype}→{output}") }
+    }
 }
 
 #[derive(Serialize)]
@@ -61,6 +73,8 @@ pub struct Row {
     pub implementation: Option<String>,
     pub seconds: f64,
     pub roofline_seconds: f64,
+    /// The part of the roofline that memory alone sets.
+    pub memory_floor_seconds: f64,
     pub error_ratio: f64,
     pub peers: BTreeMap<&'static str, f64>,
 }
@@ -81,6 +95,7 @@ impl Row {
             implementation: implementation.as_ref().map(Implementation::to_string),
             seconds,
             roofline_seconds: roofline.seconds(&work),
+            memory_floor_seconds: roofline.memory_floor(&work),
             work,
             error_ratio,
             peers,
@@ -114,21 +129,20 @@ pub fn print(device: &Device, roofline: &Roofline, rows: &[Row], shows_tiles: bo
         ["routine", "type", "size", "form", "path", "count", "time", "roofline"].map(String::from);
     let peer_headers = peers.iter().flat_map(|peer| [peer.to_string(), "speed-up".into()]);
     let mut table = vec![header.into_iter().chain(peer_headers).collect::<Vec<_>>()];
-    let milliseconds = |seconds: f64| format!("{:.3} ms", seconds * 1e3);
     for row in rows {
         let path =
             if shows_tiles { &row.implementation } else { &row.path }.clone().unwrap_or("-".into());
         let mut line = vec![
             row.work.routine.clone(),
-            row.work.dtype.clone(),
+            row.work.types(),
             row.work.size.clone(),
             row.work.form.clone(),
             path,
         ];
-        line.extend([row.work.count.to_string(), milliseconds(row.seconds)]);
+        line.extend([row.work.count.to_string(), duration(row.seconds)]);
         line.push(format!("{:.1}%", row.percent_of_roofline(row.seconds)));
         line.extend(peers.iter().flat_map(|peer| match row.peers.get(peer) {
-            Some(&seconds) => [milliseconds(seconds), format!("{:.2}×", seconds / row.seconds)],
+            Some(&seconds) => [duration(seconds), format!("{:.2}×", seconds / row.seconds)],
             None => ["-".into(), "-".into()],
         }));
         table.push(line);

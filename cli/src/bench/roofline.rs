@@ -3,13 +3,15 @@
 use anyhow::Result;
 use manymat::{DType, DeviceKind, Queue};
 use manymat_suite::{Case, Route, Routine};
+use rayon::prelude::*;
 
-use super::cell::Cell;
+use super::cell::{Cell, Items};
 use super::form::Form;
 use super::operands::Operands;
 use super::peers::Peer;
 use super::report::Work;
-use super::timing;
+use super::sample;
+use super::timing::Clock;
 
 pub struct Roofline {
     /// Bytes read and written each second by a copy.
@@ -25,10 +27,17 @@ pub struct Peak {
 }
 
 impl Roofline {
+    /// Compiles what [`measure`](Self::measure) will run. That reports any failure.
+    pub fn compile(queue: &Queue, peaks: &[DType]) {
+        peaks.par_iter().for_each(|&dtype| {
+            drop(Peak::cell(queue, dtype).case.prepare(queue, Route::OneLine));
+        });
+    }
+
     pub fn measure(
         queue: &Queue,
         peers: &[Box<dyn Peer>],
-        works: impl Iterator<Item = Work>,
+        peaks: &[DType],
         bytes: usize,
     ) -> Result<Self> {
         // The widest element that the device has moves fastest.
@@ -38,47 +47,48 @@ impl Roofline {
             DeviceKind::Cpu => (Routine::Axpby, Form::Beta),
             _ => (Routine::Copy, Form::Plain),
         };
-        let copy = Cell::new(routine, widest, [16, 16, 1], form, bytes);
-        let copy_rate =
-            copy.bytes() / Operands::new(queue, &copy.case)?.time_ours(queue, Route::OneLine)?.0;
-        let mut peaks = Vec::<Peak>::new();
-        for dtype in works.filter_map(|work| work.peak) {
-            if peaks.iter().all(|peak| peak.dtype != dtype) {
-                peaks.push(Peak::measure(queue, peers, dtype)?);
-            }
-        }
-        Ok(Self { copy_rate, peaks })
+        let copy = Cell::new(routine, [widest; 2], [16, 16, 1], form, Items::Filling(bytes));
+        let expected = sample::expected(&copy.case)?;
+        let (seconds, _) = Operands::new(queue, &copy.case, copy.clock, Some(&expected))?
+            .time_ours(queue, Route::OneLine)?;
+        let peaks = peaks.iter().map(|&dtype| Peak::measure(queue, peers, dtype));
+        Ok(Self { copy_rate: copy.bytes() / seconds, peaks: peaks.collect::<Result<_>>()? })
     }
 
     /// The least time that `work` could take.
     pub fn seconds(&self, work: &Work) -> f64 {
         let peak = self.peaks.iter().find(|peak| Some(peak.dtype) == work.peak);
-        (work.bytes / self.copy_rate).max(peak.map_or(0.0, |peak| work.flops / peak.flops_rate))
+        self.memory_floor(work).max(peak.map_or(0.0, |peak| work.flops / peak.flops_rate))
+    }
+
+    /// The least time in which its bytes could move.
+    pub fn memory_floor(&self, work: &Work) -> f64 {
+        work.bytes / self.copy_rate
     }
 }
 
 impl Peak {
-    fn measure(queue: &Queue, peers: &[Box<dyn Peer>], dtype: DType) -> Result<Self> {
-        // A CPU peaks on matrices that stay in its cache, and a GPU on tiles enough to fill it evenly.
+    /// A CPU peaks on matrices that stay in its cache, and a GPU on tiles enough to fill it evenly.
+    fn cell(queue: &Queue, dtype: DType) -> Cell {
         let info = queue.device().info();
-        let (size, per_unit) = if info.kind == DeviceKind::Gpu { (1024, 1) } else { (192, 16) };
-        let mut case = Case::new(
-            Routine::Gemm,
-            dtype,
-            [size; 3],
-            per_unit * info.limits.compute_units.min(132),
-        );
+        let units = info.limits.compute_units.min(132);
+        let (size, count) = match (info.kind, dtype) {
+            // On tensor cores, smaller products of halves are nearly bound by memory.
+            (DeviceKind::Gpu, DType::F16 | DType::BF16) => (4096, units.div_ceil(16)),
+            (DeviceKind::Gpu, _) => (1024, units),
+            _ => (192, 16 * units),
+        };
+        let mut case = Case::new(Routine::Gemm, dtype, [size; 3], count);
         for input in &mut case.storages[..2] {
             input.shared = (info.kind == DeviceKind::Cpu).into();
         }
-        let mut operands = Operands::new(queue, &case)?;
-        let ours = timing::on_device(
-            queue,
-            &mut operands,
-            |_| Ok(()),
-            |operands| operands.call(queue, Route::OneLine),
-        )?;
-        let mut best = (ours, "manymat");
+        Cell { case, form: Form::Plain, clock: Clock::Device }
+    }
+
+    fn measure(queue: &Queue, peers: &[Box<dyn Peer>], dtype: DType) -> Result<Self> {
+        let cell = Self::cell(queue, dtype);
+        let mut operands = Operands::new(queue, &cell.case, cell.clock, None)?;
+        let mut best = (operands.time_ours(queue, Route::OneLine)?.0, "manymat");
         for peer in peers {
             if let Some(seconds) =
                 peer.time(queue, &mut operands)?.filter(|&seconds| seconds < best.0)
@@ -86,10 +96,6 @@ impl Peak {
                 best = (seconds, peer.name());
             }
         }
-        Ok(Self {
-            dtype,
-            flops_rate: Cell { case, form: Form::Plain }.flops() / best.0,
-            reached_by: best.1,
-        })
+        Ok(Self { dtype, flops_rate: cell.flops() / best.0, reached_by: best.1 })
     }
 }

@@ -3,11 +3,58 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use manymat::Queue;
+use manymat::{DeviceKind, Queue, Specialize};
+use serde::Serialize;
 
-/// How many runs of about `seconds` each make a steady median in reasonable time.
-fn repeats(seconds: f64) -> usize {
-    ((0.3 / seconds) as usize).clamp(3, 15) | 1
+/// The seconds of repeats that make a steady median. A CPU, which has other work, needs more.
+const STEADY_ON_GPU: f64 = 0.02;
+const STEADY_ON_CPU: f64 = 0.3;
+/// A burst of calls lasts about this many seconds, which hides its one wait.
+const BURST: f64 = 0.003;
+const PROBING_CALLS: usize = 4;
+
+/// What a cell's time is of.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Clock {
+    /// The device's work.
+    Device,
+    /// One of many calls in a row, with the host's part.
+    Wall,
+}
+
+impl Clock {
+    /// The device's time is that of the best kernel; a program's is that of the default rule.
+    pub fn queue_for_calls(self, queue: &Queue) -> Queue {
+        queue.specializing(if self == Self::Wall {
+            Specialize::default()
+        } else {
+            Specialize::Always
+        })
+    }
+
+    /// The seconds of one call. `call` makes as many as it is told. `reset` is not timed.
+    pub fn time<S>(
+        self,
+        queue: &Queue,
+        state: &mut S,
+        reset: impl Fn(&mut S) -> Result<()>,
+        call: impl Fn(&mut S, usize) -> Result<()>,
+    ) -> Result<f64> {
+        match self {
+            Self::Device => on_device(queue, state, reset, |state| call(state, 1)),
+            Self::Wall => in_bursts(queue, state, reset, call),
+        }
+    }
+}
+
+/// How many runs of about `seconds` each take `total` seconds, within reason.
+fn repeats(seconds: f64, total: f64) -> usize {
+    ((total / seconds) as usize).clamp(3, 15) | 1
+}
+
+fn steady_on(queue: &Queue) -> f64 {
+    if queue.device().info().kind == DeviceKind::Gpu { STEADY_ON_GPU } else { STEADY_ON_CPU }
 }
 
 fn median(mut seconds: Vec<f64>) -> f64 {
@@ -34,7 +81,28 @@ pub fn on_device<S>(
         events.iter().map(|(start, end)| Ok(end.since(start)?.as_secs_f64())).collect()
     };
     let warm_up = run(1)?[0];
-    Ok(median(run(repeats(warm_up))?))
+    Ok(median(run(repeats(warm_up, steady_on(queue)))?))
+}
+
+fn in_bursts<S>(
+    queue: &Queue,
+    state: &mut S,
+    reset: impl Fn(&mut S) -> Result<()>,
+    call: impl Fn(&mut S, usize) -> Result<()>,
+) -> Result<f64> {
+    let mut burst = |calls: usize| -> Result<f64> {
+        reset(state)?;
+        queue.finish()?;
+        let start = Instant::now();
+        call(state, calls)?;
+        queue.finish()?;
+        Ok(start.elapsed().as_secs_f64() / calls as f64)
+    };
+    burst(1)?;
+    let each = burst(PROBING_CALLS)?;
+    let calls = ((BURST / each) as usize).max(PROBING_CALLS);
+    let bursts = repeats(each * calls as f64, steady_on(queue));
+    Ok(median((0..bursts).map(|_| burst(calls)).collect::<Result<_>>()?))
 }
 
 /// The wall time of `call`.
@@ -45,5 +113,5 @@ pub fn on_host(mut call: impl FnMut()) -> f64 {
         start.elapsed().as_secs_f64()
     };
     let warm_up = once();
-    median((0..repeats(warm_up)).map(|_| once()).collect())
+    median((0..repeats(warm_up, STEADY_ON_CPU)).map(|_| once()).collect())
 }

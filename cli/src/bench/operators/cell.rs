@@ -9,10 +9,9 @@ use manymat_suite::operators::{Case, Family, Operand, Operator, Role};
 use super::Sizing;
 use super::cases::{GROUPS, QUERY_HEADS_PER_KEY_HEAD, Recipe};
 use crate::bench::form::Form;
+use crate::bench::options::check_size;
 use crate::bench::report::{Dimensions, Tensor, Work};
-
-/// Keeps products of sizes far from overflow.
-const LARGEST_PRODUCT: f64 = 1e13;
+use crate::bench::timing::Clock;
 
 /// Which indices of an axis the sample has.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,10 +60,7 @@ impl Cell {
         };
         ensure!(lens[0].is_multiple_of(unit), "{form} needs a multiple of {unit}, not {}", lens[0]);
         ensure!(!dtype.is_complex(), "operators take real types");
-        ensure!(
-            size.iter().map(|&len| len as f64).product::<f64>() < LARGEST_PRODUCT,
-            "the size is too large"
-        );
+        check_size(&size)?;
         let mut recipe = Recipe { operator, dtype, form, count: 1, lens, is_sample: false };
         recipe.count = count.unwrap_or_else(|| {
             let [one, two] = [1, 2].map(|count| moved_bytes(&Recipe { count, ..recipe }.case()));
@@ -113,6 +109,7 @@ impl Cell {
         Work {
             routine: case.operator.to_string(),
             dtype: dtype.to_string(),
+            output: case.outputs[0].dtype.to_string(),
             size: Vec::from_iter(self.size.iter().map(usize::to_string)).join("x"),
             dimensions: Dimensions::Tensors {
                 inputs: inputs.collect(),
@@ -120,9 +117,10 @@ impl Cell {
             },
             form: form.to_string(),
             count,
+            clock: Clock::Device,
             bytes: moved_bytes(case) as f64,
             flops,
-            peak: (flops > 0.0 && !case.dtype().is_integer()).then(|| dtype.scalar()),
+            peak: (flops > 0.0 && !case.dtype().is_integer()).then_some(dtype),
         }
     }
 

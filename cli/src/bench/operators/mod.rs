@@ -6,9 +6,8 @@ mod operands;
 mod sizing;
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use manymat::ops::{Description, Plan};
 use manymat::{Buffer, Queue};
 use manymat_suite::operators::{Data, Expected};
@@ -19,7 +18,7 @@ use self::operands::Operands;
 pub use self::sizing::{Sizing, forms};
 use super::report::Row;
 use super::roofline::Roofline;
-use super::{Options, timing};
+use super::{Options, isolated, timing};
 use crate::output::progress;
 
 /// A cell that needs nothing more of the host.
@@ -29,11 +28,6 @@ pub struct Prepared {
     plans: Vec<Result<Plan>>,
     /// The dense product that a sparse one is compared with.
     dense: Option<(Cell, Box<Result<Prepared>>)>,
-}
-
-/// A panic, too, must cost only its own cell.
-fn isolated<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("it panicked")))
 }
 
 /// Computes what each cell must give, and compiles all that it will run.

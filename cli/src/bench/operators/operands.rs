@@ -13,7 +13,7 @@ use manymat_suite::operators::{
 };
 
 use super::cell::{Cell, Sampling};
-use crate::bench::operands::PERIOD;
+use crate::bench::sample::PERIOD;
 
 /// The pattern of each of the case's tensors.
 pub fn patterns(case: &Case) -> Data {

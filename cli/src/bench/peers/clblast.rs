@@ -71,6 +71,7 @@ impl Peer for Clblast {
         let Some(gemm) = BlasGemm::of(operands) else { return Ok(None) };
         type Call = fn(&Clblast, &str, &BlasGemm, &Operands) -> Result<()>;
         let (name, call): (_, Call) = match operands.case.input {
+            _ if operands.case.input != operands.case.output => return Ok(None),
             DType::F32 => ("CLBlastSgemmStridedBatched", Self::call::<f32>),
             DType::F64 => ("CLBlastDgemmStridedBatched", Self::call::<f64>),
             DType::C32 => ("CLBlastCgemmStridedBatched", Self::call::<c32>),

@@ -20,6 +20,8 @@ type GemmStridedBatchedEx = unsafe extern "C" fn(
 const COMPUTE_32F: c_int = 68;
 const COMPUTE_64F: c_int = 70;
 const DEFAULT_ALGORITHM: c_int = -1;
+/// `CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION`: the parts of a split sum of halves meet in f32.
+const FULL_PRECISION_SUMS: c_int = 16;
 
 pub struct Cublas {
     handle: Handle,
@@ -65,17 +67,24 @@ impl Cublas {
                 "cublasSetStream",
                 library.get::<Call<Handle, Handle>>("cublasSetStream_v2")?(handle, stream),
             )?;
+            let set_math_mode = library.get::<Call<Handle, c_int>>("cublasSetMathMode")?;
+            check("cublasSetMathMode", set_math_mode(handle, FULL_PRECISION_SUMS))?;
             *library.get("cublasGemmStridedBatchedEx")?
         };
         Ok(Self { handle, gemm, library, _queue: queue.clone() })
     }
 
-    fn call(&self, gemm: &BlasGemm, data_type: c_int, operands: &Operands) -> Result<()> {
+    fn call(
+        &self,
+        gemm: &BlasGemm,
+        [input, output]: [c_int; 2],
+        operands: &Operands,
+    ) -> Result<()> {
         let dtype = operands.case.input;
         let address = |buffer: &Buffer<_>| interop::cuda_pointer(buffer).unwrap_or(ptr::null_mut());
         let start = |matrix: Matrix| {
-            address(&operands.buffers[matrix.buffer])
-                .wrapping_byte_add(matrix.offset * dtype.size())
+            let buffer = &operands.buffers[matrix.buffer];
+            address(buffer).wrapping_byte_add(matrix.offset * buffer.dtype().size())
         };
         // A real scalar is the first half of a complex one.
         let (wide, narrow) = (operands.case.scalars(), operands.case.scalars().map(c32::from_c64));
@@ -90,9 +99,9 @@ impl Cublas {
         let status = unsafe {
             (self.gemm)(
                 self.handle, a.transpose as c_int, b.transpose as c_int, m, n, k, alpha,
-                start(a), data_type, a.leading as c_int, a.item_stride as i64,
-                start(b), data_type, b.leading as c_int, b.item_stride as i64, beta,
-                start(c), data_type, c.leading as c_int, c.item_stride as i64,
+                start(a), input, a.leading as c_int, a.item_stride as i64,
+                start(b), input, b.leading as c_int, b.item_stride as i64, beta,
+                start(c), output, c.leading as c_int, c.item_stride as i64,
                 count, compute, DEFAULT_ALGORITHM,
             )
         };
@@ -121,10 +130,15 @@ impl Peer for Cublas {
     fn time(&self, queue: &Queue, operands: &mut Operands) -> Result<Option<f64>> {
         // With cuBLAS 13.0, benchmarks that hold large batches of vector results end in a segfault.
         let gemm = BlasGemm::of(operands).filter(|gemm| !gemm.sizes[..2].contains(&1));
-        let Some((gemm, data_type)) = gemm.zip(data_type(operands.case.input)) else {
+        let (input, output) = (operands.case.input, operands.case.output);
+        // Its output has the inputs' type, or that of their arithmetic.
+        let gemm = gemm.filter(|_| [input, input.scalar()].contains(&output));
+        let (Some(gemm), Some(input), Some(output)) = (gemm, data_type(input), data_type(output))
+        else {
             return Ok(None);
         };
-        time_on_device(queue, operands, |operands| self.call(&gemm, data_type, operands)).map(Some)
+        time_on_device(queue, operands, |operands| self.call(&gemm, [input, output], operands))
+            .map(Some)
     }
 }
 

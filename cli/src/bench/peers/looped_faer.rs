@@ -5,7 +5,8 @@ use faer::{Accum, Conj, MatMut, MatRef, Par, Scale};
 use manymat::{DType, Float, Order, Queue, View, ViewMut, c32, c64};
 use rayon::prelude::*;
 
-use super::{BlasGemm, Matrix, Operands, Peer, Transpose, timing};
+use super::{BlasGemm, Matrix, Operands, Peer, Transpose};
+use crate::bench::timing;
 
 /// A task takes at least this many elements of C, which hides the cost of handing it out.
 const TASK_ELEMENTS: usize = 1 << 14;
@@ -20,6 +21,7 @@ impl Peer for LoopedFaer {
     fn time(&self, queue: &Queue, operands: &mut Operands) -> Result<Option<f64>> {
         let Some(gemm) = BlasGemm::of(operands) else { return Ok(None) };
         match operands.case.input {
+            _ if operands.case.input != operands.case.output => Ok(None),
             DType::F32 => time::<f32>(queue, &gemm, operands).map(Some),
             DType::F64 => time::<f64>(queue, &gemm, operands).map(Some),
             DType::C32 => time::<c32>(queue, &gemm, operands).map(Some),

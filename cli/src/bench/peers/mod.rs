@@ -10,7 +10,6 @@ use manymat::Queue;
 use manymat_suite::{Placement, Route};
 
 use super::operands::Operands;
-use super::timing;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum PeerName {
@@ -76,7 +75,8 @@ fn time_on_device(
     call: impl Fn(&mut Operands) -> Result<()>,
 ) -> Result<f64> {
     operands.verify(queue, &call)?;
-    timing::on_device(queue, operands, |_| Ok(()), call)
+    let calls = |operands: &mut Operands, times| (0..times).try_for_each(|_| call(operands));
+    operands.clock.time(queue, operands, |_| Ok(()), calls)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
