@@ -64,6 +64,33 @@ macro_rules! describe {
     }};
 }
 
+/// Any routine's description.
+pub trait Described: Send + Sync {
+    /// The ways to run it on `path`, or on any, best first.
+    fn list(&self, queue: &Queue, path: Option<Path>) -> Result<Vec<Implementation>>;
+    /// Compiles what `route` takes, where a one-line call specialises.
+    fn prepare(&self, queue: &Queue, route: Route) -> Result<Implementation>;
+}
+
+macro_rules! described {
+    ($($Name:ident),*) => {$(
+        impl Described for $Name<Any> {
+            fn list(&self, queue: &Queue, path: Option<Path>) -> Result<Vec<Implementation>> {
+                describe!(self.clone(), Policy::Auto, path).implementations(queue)
+            }
+
+            fn prepare(&self, queue: &Queue, route: Route) -> Result<Implementation> {
+                let Route::Planned { policy, path, index } = route else {
+                    return self.prepare(queue, Route::BEST);
+                };
+                let plan = describe!(self.clone(), policy, path).implementation(index).plan(queue)?;
+                Ok(plan.implementation().clone())
+            }
+        }
+    )*};
+}
+described!(Gemm, Gemv, Symm, Hemm, Trmm, TrmmInto, Syrk, Herk, Syr2k, Her2k);
+
 impl Case {
     /// Enqueues the call.
     pub fn call(
@@ -106,36 +133,39 @@ impl Case {
         }
     }
 
-    /// The ways to run a product on `path`, or on any, best first. Housekeeping has none.
+    /// The description of a product on these views. Housekeeping has none.
+    fn describe_on(&self, [a, b, c]: [View<'_, Any>; 3]) -> Option<Box<dyn Described>> {
+        macro_rules! boxed {
+            ($function:ident, $Name:ident, ($($option:expr),*), ($($input:expr),*), $arguments:tt) => {
+                Some(Box::new($Name::new($($option,)* $($input,)* c)))
+            };
+        }
+        with_product!(self, a, b, boxed, None)
+    }
+
+    /// The description of a product with the case's own count. It takes the operands' memory for a moment.
+    pub fn describe(&self, queue: &Queue) -> Result<Option<Box<dyn Described>>> {
+        let (placements, dtypes) = (self.placements(), self.dtypes());
+        let [a, b, c] = [0, 1, 2].map(|at| Buffer::zeros_of(queue, dtypes[at], placements[at].len));
+        let buffers = [a?, b?, c?];
+        let [a, b, c] = [0, 1, 2].map(|operand| placements[operand].view(&buffers[operand]));
+        Ok(self.describe_on([a?, b?, c?]))
+    }
+
+    /// The ways to run a large batch of a product on `path`, or on any, best first. Housekeeping has none.
     pub fn implementations(
         &self,
         queue: &Queue,
         path: Option<Path>,
     ) -> Result<Vec<Implementation>> {
-        self.without_items(queue, |[a, b, c]| {
-            macro_rules! list {
-                ($function:ident, $Name:ident, ($($option:expr),*), ($($input:expr),*), $arguments:tt) => {
-                    describe!($Name::new($($option,)* $($input,)* c), Policy::Auto, path).implementations(queue)
-                };
-            }
-            with_product!(self, a, b, list, Ok(Vec::new()))
-        })
+        let described = self.without_items(queue, |views| Ok(self.describe_on(views)))?;
+        described.map_or(Ok(Vec::new()), |described| described.list(queue, path))
     }
 
     /// Compiles what `route` would take for a large batch, without the memory for one.
     pub fn prepare(&self, queue: &Queue, route: Route) -> Result<Option<Implementation>> {
-        let Route::Planned { policy, path, index } = route else {
-            return self.prepare(queue, Route::BEST);
-        };
-        self.without_items(queue, |[a, b, c]| {
-            macro_rules! plan {
-                ($function:ident, $Name:ident, ($($option:expr),*), ($($input:expr),*), $arguments:tt) => {{
-                    let description = describe!($Name::new($($option,)* $($input,)* c), policy, path);
-                    Ok(Some(description.implementation(index).plan(queue)?.implementation().clone()))
-                }};
-            }
-            with_product!(self, a, b, plan, Ok(None))
-        })
+        let described = self.without_items(queue, |views| Ok(self.describe_on(views)))?;
+        described.map(|described| described.prepare(queue, route)).transpose()
     }
 
     /// Gives `work` views with the case's strides and an empty first axis.

@@ -12,7 +12,7 @@ mod trial;
 mod values;
 mod verify;
 
-pub use call::Route;
+pub use call::{Described, Route};
 pub use case::{Case, FLOATS};
 pub use routine::Routine;
 pub use storage::{Arrangement, Placement, Storage};

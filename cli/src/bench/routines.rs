@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use manymat::{Implementation, Policy, Queue, c64};
-use manymat_suite::{Case, Expected, FLOATS, Route};
+use manymat_suite::{Case, Described, Expected, FLOATS, Route};
 use rayon::prelude::*;
 
 use super::cell::{BETA, Cell};
@@ -41,7 +41,9 @@ pub fn prepare(
     options: &Options,
 ) -> Vec<Result<Prepared>> {
     let bar = progress("compiling", cells.len());
-    let prepare = |cell: &Cell| {
+    // Describing takes a cell's memory, so it goes one cell at a time.
+    let described: Vec<_> = cells.iter().map(|cell| cell.case.describe(queue)).collect();
+    let prepare = |cell: &Cell, described: Option<&dyn Described>| {
         let mut cases = vec![cell.case.clone()];
         for case in needs_beta.iter().filter_map(|&needs_beta| peer_case(cell, needs_beta)) {
             if !cases.contains(&case) {
@@ -50,8 +52,9 @@ pub fn prepare(
         }
         let with_expected = |case| sample::expected(&case).map(|expected| (case, expected));
         let cases = cases.into_par_iter().map(with_expected).collect::<Result<_>>()?;
-        let compile = |route| Ok((route, isolated(|| compile(queue, cell, route))?));
-        let routes = routes(queue, cell, options)?.into_par_iter().with_max_len(1).map(compile);
+        let compile = |route| Ok((route, isolated(|| compile(queue, cell, described, route))?));
+        let routes =
+            routes(queue, described, options)?.into_par_iter().with_max_len(1).map(compile);
         let prepared = Prepared { cases, routes: routes.collect() };
         bar.inc(1);
         Ok(prepared)
@@ -63,31 +66,42 @@ pub fn prepare(
     Vec::from_iter(copies)
         .into_par_iter()
         .for_each(|(of, axes)| drop(compile_copy(queue, of, axes)));
-    let prepared =
-        cells.par_iter().with_max_len(1).map(|cell| isolated(|| prepare(cell))).collect();
+    let prepared = cells
+        .par_iter()
+        .zip(described)
+        .with_max_len(1)
+        .map(|(cell, described)| isolated(|| prepare(cell, described?.as_deref())))
+        .collect();
     bar.finish_and_clear();
     prepared
 }
 
-fn routes(queue: &Queue, cell: &Cell, options: &Options) -> Result<Vec<Route>> {
+fn routes(
+    queue: &Queue,
+    described: Option<&dyn Described>,
+    options: &Options,
+) -> Result<Vec<Route>> {
     if options.path.is_none() && options.implementations.is_none() {
         return Ok(vec![Route::OneLine]);
     }
-    let listed = cell.case.implementations(queue, options.path)?.len();
+    let listed = described.map(|described| described.list(queue, options.path)).transpose()?;
+    let listed = listed.map_or(0, |listed| listed.len());
     let planned = |index| Route::Planned { policy: Policy::Auto, path: options.path, index };
     Ok((0..options.implementations_of(listed)).map(planned).collect())
 }
 
-fn compile(queue: &Queue, cell: &Cell, route: Route) -> Result<Option<Implementation>> {
-    if (cell.clock, route) != (Clock::Wall, Route::OneLine) {
-        return Ok(cell.case.prepare(queue, route)?);
-    }
-    if cell.bytes() < REHEARSED_BYTES {
+fn compile(
+    queue: &Queue,
+    cell: &Cell,
+    described: Option<&dyn Described>,
+    route: Route,
+) -> Result<Option<Implementation>> {
+    let is_left_to_the_queue = (cell.clock, route) == (Clock::Wall, Route::OneLine);
+    if is_left_to_the_queue && cell.bytes() < REHEARSED_BYTES {
         Operands::new(queue, &cell.case, cell.clock, None)?.call(queue, route, 1)?;
-    } else {
-        cell.case.prepare(queue, route)?;
+        return Ok(None);
     }
-    Ok(None)
+    Ok(described.map(|described| described.prepare(queue, route)).transpose()?)
 }
 
 /// A row for each implementation, or why it has none, and why any peer has no time.
