@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use anyhow::{Result, bail, ensure};
-use manymat::{Backend, Device, Path, Queue};
+use manymat::{Backend, Device, Path, Policy, Queue};
 use manymat_suite::table::{self, Depth, Group};
 use manymat_suite::{Failure, Route, operators, trial};
 use rayon::prelude::*;
@@ -26,10 +26,21 @@ pub struct Options {
     /// Check only these routines of manymat::blas and operators of manymat::ops [default: all]
     #[arg(long, value_delimiter = ',', value_parser = |text: &str| names::one_of(text, &Name::all()))]
     routine: Vec<Name>,
+    /// Check only the cases that force one of these paths [default: all cases]
+    #[arg(long, value_delimiter = ',', value_parser = |text: &str| names::one_of(text, Path::ALL))]
+    path: Vec<Path>,
     /// Check only the K-th of N equal parts. Processes can share a check this way, which helps where
     /// the driver compiles one kernel at a time
     #[arg(long, value_name = "K/N", default_value = "1/1", value_parser = part)]
     part: (usize, usize),
+}
+
+impl Options {
+    fn wants(&self, job: &Job) -> bool {
+        let is_on_path = job.forced_path().is_some_and(|path| self.path.contains(&path));
+        (self.path.is_empty() || is_on_path)
+            && (self.routine.is_empty() || self.routine.contains(&job.name()))
+    }
 }
 
 fn part(text: &str) -> Result<(usize, usize), String> {
@@ -59,14 +70,20 @@ impl Job {
         }
     }
 
+    fn forced_path(&self) -> Option<Path> {
+        let (Self::Routine(Group { route, .. }) | Self::Operator(_, route)) = self;
+        match route {
+            Route::Planned { policy: Policy::Generic, .. } => Some(Path::Generic),
+            Route::Planned { path, .. } => *path,
+            Route::OneLine => None,
+        }
+    }
+
     fn run(&self, queue: &Queue) -> Vec<Verdict> {
         let name = self.name();
         match self {
             Self::Routine(Group { route, cases }) => {
-                let path = match route {
-                    Route::Planned { path, .. } => path.or(Some(Path::Generic)),
-                    Route::OneLine => None,
-                };
+                let path = self.forced_path();
                 let verdict = |case| {
                     let result = trial(queue, case, *route);
                     let complaint = result
@@ -111,8 +128,9 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
     let routines = table::all(device, depth).into_iter().map(Job::Routine);
     let operators = operators::table::all(device, depth).into_iter();
     let jobs = routines.chain(operators.map(|(case, route)| Job::Operator(case.into(), route)));
-    let is_wanted = |job: &Job| options.routine.is_empty() || options.routine.contains(&job.name());
-    let jobs: Vec<_> = jobs.filter(is_wanted).skip(part - 1).step_by(parts).collect();
+    let jobs: Vec<_> = jobs.filter(|job| options.wants(job)).collect();
+    ensure!(!jobs.is_empty(), "{device} has no case of those routines on those paths");
+    let jobs: Vec<_> = jobs.into_iter().skip(part - 1).step_by(parts).collect();
     ensure!(!jobs.is_empty(), "part {part} of {parts} has no cases: ask for fewer parts");
     let bar = progress("checking", jobs.len());
     let queue = device.queue()?;

@@ -159,6 +159,15 @@ fn check_takes_only_the_routines_and_operators_that_are_named() {
     assert_eq!(rows, [succeeded, succeeded, false], "{out}");
 }
 
+#[test]
+fn check_takes_only_the_paths_that_are_named() {
+    let Outcome { succeeded, out, errors } =
+        manymat("check --brief --routine gemm --path generic", &[]);
+    assert!(succeeded || errors.contains("nothing to check it against"), "{errors}");
+    assert_eq!(out.contains("paths: generic\n"), succeeded, "{out}");
+    assert!(!manymat("check --brief --path host", &[]).succeeded);
+}
+
 /// On the host, which compiles nothing. Each row's sample must have been found where the cell has it.
 #[test]
 fn bench_times_and_verifies_every_operator_in_every_form() {

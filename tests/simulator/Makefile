@@ -1,0 +1,16 @@
+# make -C tests/simulator OUT=FOLDER builds the simulator. LD_LIBRARY_PATH=FOLDER then puts it in CUDA's place.
+KERNEL_FILES = compile.py prelude.h interface.h
+REVISION := $(shell cat $(KERNEL_FILES) | sha256sum | cut -c -8)
+CXXFLAGS = -std=c++20 -O2 -march=native -Wall -Werror -fPIC -fno-strict-aliasing -fno-semantic-interposition
+OBJECTS = $(patsubst %.cpp,$(OUT)/%.o,$(wildcard *.cpp))
+
+$(OUT)/libcuda.so: $(OBJECTS)
+	$(CXX) -shared -Wl,-soname,libcuda.so,-Bsymbolic-functions $^ -o $@
+	ln -sf libcuda.so $(OUT)/libnvrtc.so
+	cp $(KERNEL_FILES) $(OUT)
+
+$(OUT)/%.o: %.cpp simulator.h interface.h
+	@mkdir -p $(OUT)
+	$(CXX) $(CXXFLAGS) -DREVISION='"$(REVISION)"' -c $< -o $@
+
+$(OUT)/driver.o: $(KERNEL_FILES)

@@ -1,0 +1,91 @@
+"""Compiles CUDA text to a shared object for the simulator: compile.py SOURCE OUTPUT OPTION...
+
+Each `asm` statement becomes a call of the simulator, which interprets its PTX.
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).parent
+STRING = r'"(?:[^"\\]|\\.)*"'
+TOKEN = re.compile(rf"{STRING}|[():,]|[^\"():,]+")
+ASM = re.compile(r"\basm\s*(?:volatile\s*)?\(")
+OPERAND = re.compile(rf"\s*((?:{STRING}\s*)+)(\(.*\))\s*", re.DOTALL)
+SHARED = re.compile(r"extern\s+__shared__\s+(?:__align__\(\d+\)\s+)?(\w+)\s+(\w+)\[\]")
+KERNEL = re.compile(r"__global__\b.*?\bvoid\s+(\w+)\s*\(", re.DOTALL)
+FLAGS = (
+    "-std=c++17 -Og -w -pipe -fno-strict-aliasing -fno-exceptions -fsanitize=alignment"
+)
+LINK = "-shared -fPIC -fvisibility=hidden -nostdlib -Wl,--no-undefined -lcuda -lm -lc -lgcc"
+
+
+def sections(text: str, start: int) -> tuple[list[list[str]], int]:
+    """The statement whose bracket opens before `start`, cut at colons then commas, and its end."""
+    found, depth = [[""]], 0
+    for match in TOKEN.finditer(text, start):
+        token = match[0]
+        if depth == 0 and token == ")":
+            return found, match.end()
+        if depth == 0 and token == ":":
+            found.append([""])
+        elif depth == 0 and token == ",":
+            found[-1].append("")
+        else:
+            depth += (token == "(") - (token == ")")
+            found[-1][-1] += token
+    raise SyntaxError("an asm statement does not end")
+
+
+def call(parts: list[list[str]]) -> str:
+    """The call that stands for an asm statement."""
+    constraints, arguments = [], []
+    for is_input, operands in enumerate(parts[1:3]):
+        for operand in filter(None, map(OPERAND.fullmatch, operands)):
+            constraints.append(operand[1] + '","')
+            arguments.append(
+                f"simulator::bits({'' if is_input else '&'}{operand[2]}), "
+            )
+    return (
+        f'({{ static simulator::Statement statement_ = {{{parts[0][0]}, ""{"".join(constraints)}}};'
+        f" const unsigned long long arguments_[] = {{{''.join(arguments)}0}};"
+        " simulator::execute(statement_, arguments_); })"
+    )
+
+
+def translate(text: str) -> str:
+    """Preprocessed CUDA as C++."""
+    pieces, done = [], 0
+    while statement := ASM.search(text, done):
+        parts, end = sections(text, statement.end())
+        pieces += [text[done : statement.start()], call(parts)]
+        done = end
+    pieces.append(text[done:])
+    for kernel in KERNEL.findall(text):
+        pieces.append(
+            f'extern "C" __attribute__((visibility("default"))) void run_{kernel}(void** given)'
+            f" {{ simulator::call({kernel}, given); }}\n"
+        )
+    storage = r"\1* const \2 = (\1*)(simulator::shared_window + simulator::DYNAMIC_SHARED_START)"
+    return SHARED.sub(storage, "".join(pieces))
+
+
+def main(source: str, output: str, *options: str) -> int:
+    arch = re.findall(r"sm_(\d+)(a?)", " ".join(options))[0]
+    defines = ["-D__CUDACC__", f"-D__CUDA_ARCH__={arch[0]}0"]
+    if arch[1]:
+        defines.append(f"-D__CUDA_ARCH_FEAT_SM{arch[0]}_ALL")
+    preprocess = ["g++", "-E", "-P", "-w", "-x", "c++", *defines, source]
+    text = subprocess.run(
+        preprocess, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
+    build = ["g++", *FLAGS.split(), "-include", f"{HERE}/prelude.h", "-x", "c++", "-"]
+    link = ["-o", output, f"-L{HERE}", *LINK.split()]
+    return subprocess.run(
+        build + link, input=translate(text), text=True, check=False
+    ).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
