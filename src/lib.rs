@@ -46,7 +46,7 @@ pub use manymat_device::{
     Backend, DeviceError, DeviceInfo, DeviceKind, Limits, Missing, Survey, survey,
 };
 pub use plan::{Implementation, Path, Policy};
-pub use queue::{Event, Queue, Specialize};
+pub use queue::{Event, Precision, Queue, Specialize};
 pub use routine::{Diag, Over, Side, Uplo};
 pub use transfer::Pinned;
 pub use view::{

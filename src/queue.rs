@@ -2,6 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::plan::Request;
 use crate::{Any, Backend, Device, Result, View};
 
 /// When a one-line call compiles a kernel for its exact problem, which takes 0.1 to 2 s the first time.
@@ -29,6 +30,18 @@ impl Specialize {
     }
 }
 
+/// How exactly products multiply `f32` and `c32` inputs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Precision {
+    /// With every bit of the inputs.
+    #[default]
+    Full,
+    /// The inputs may first be rounded to ten bits of fraction, for NVIDIA's tensor cores. Sums stay
+    /// `f32`. Other devices, and problems that gain nothing by it, keep every bit.
+    Tf32,
+}
+
 /// Work that runs in order on one device, while the caller goes on.
 ///
 /// Work on different queues may overlap. Where it shares a buffer, it runs in the order in which it
@@ -38,17 +51,31 @@ pub struct Queue {
     pub(crate) raw: Arc<manymat_device::Queue>,
     device: Device,
     pub(crate) specialize: Specialize,
+    precision: Precision,
 }
 
 impl Queue {
     pub(crate) fn new(device: Device, raw: manymat_device::Queue) -> Self {
-        Self { raw: Arc::new(raw), device, specialize: Specialize::default() }
+        let (specialize, precision) = Default::default();
+        Self { raw: Arc::new(raw), device, specialize, precision }
     }
 
     /// A handle to the same queue whose one-line calls specialise by `rule`.
     #[must_use]
     pub fn specializing(&self, rule: Specialize) -> Self {
         Self { specialize: rule, ..self.clone() }
+    }
+
+    /// A handle to the same queue whose one-line calls multiply with `precision`. So do the plans that
+    /// are made with it, on whichever queue they run.
+    #[must_use]
+    pub fn with_precision(&self, precision: Precision) -> Self {
+        Self { precision, ..self.clone() }
+    }
+
+    /// `request`, with what this handle adds to it.
+    pub(crate) fn asking(&self, request: Request) -> Request {
+        Request { precision: self.precision, ..request }
     }
 
     /// The device that it runs on.
@@ -98,8 +125,11 @@ impl Queue {
 
 impl fmt::Debug for Queue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { device, specialize, .. } = self;
-        f.debug_struct("Queue").field("device", device).field("specialize", specialize).finish()
+        f.debug_struct("Queue")
+            .field("device", &self.device)
+            .field("specialize", &self.specialize)
+            .field("precision", &self.precision)
+            .finish()
     }
 }
 

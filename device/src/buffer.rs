@@ -1,7 +1,7 @@
 use crate::backend::Place;
 use crate::pool::Block;
 use crate::timeline::Access;
-use crate::{Device, DeviceError, Result};
+use crate::{Device, DeviceError, Result, SquareMap, Squares};
 
 /// A block on loan from its device's pool.
 pub(crate) struct Lease {
@@ -63,6 +63,11 @@ impl Buffer {
     /// The `CUdeviceptr` or `cl_mem`. Work enqueued through it is not tracked.
     pub fn handle(&self) -> usize {
         self.0.block().memory.handle()
+    }
+
+    /// Describes the matrices from element `offset` on to a kernel's bulk copies.
+    pub fn map(&self, offset: usize, squares: &Squares) -> Result<SquareMap> {
+        self.0.block().memory.map(offset * squares.element_bytes, squares)
     }
 
     /// Runs `read` on the contents, if this is the host device's memory.

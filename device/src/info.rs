@@ -67,6 +67,14 @@ pub struct Limits {
     pub ptx_arch: Option<u32>,
 }
 
+impl Limits {
+    /// Whether kernels may use `mma.sync` and asynchronous copies.
+    #[doc(hidden)]
+    pub fn has_tensor_cores(&self) -> bool {
+        self.ptx_arch >= Some(80)
+    }
+}
+
 impl Default for Limits {
     /// The least that a device may offer.
     fn default() -> Self {

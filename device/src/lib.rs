@@ -17,6 +17,7 @@ mod queue;
 mod timeline;
 
 pub use backend::cuda::nvrtc;
+pub use backend::cuda::squares::{SquareMap, Squares};
 pub use buffer::{Buffer, PinnedBuffer};
 pub use cache::Cache;
 pub use device::Device;

@@ -24,7 +24,8 @@ typedef unsigned long long u64;
 #else
 #define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE) void
 #endif
-#define LOCAL_STORAGE(name) extern __shared__ uint4 name[]
+// Hopper swizzles by address, in periods of 1024 bytes.
+#define LOCAL_STORAGE(name) extern __shared__ __align__(1024) uint4 name[]
 
 INLINE u32 local_id() {
     __builtin_assume(threadIdx.x < GROUP_SIZE);

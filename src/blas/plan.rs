@@ -31,11 +31,12 @@ impl Description {
     }
 
     pub(super) fn implementations(&self, queue: &Queue) -> Result<Vec<Implementation>> {
-        self.product_on(queue.device())?.implementations(queue.device(), self.request)
+        self.product_on(queue.device())?.implementations(queue.device(), queue.asking(self.request))
     }
 
     pub(super) fn plan<D>(&self, queue: &Queue) -> Result<Plan<D>> {
-        let (device, &Self { routine, request, .. }) = (queue.device().clone(), self);
+        let (device, routine, request) =
+            (queue.device().clone(), self.routine, queue.asking(self.request));
         let product = self.product_on(&device)?;
         let prepared = product.prepare(&device, request)?;
         Ok(Plan { routine, product, request, prepared, device, description: PhantomData })

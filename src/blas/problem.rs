@@ -81,8 +81,9 @@ pub(super) fn call(
     let Some(scalars) = problem.check(queue, scalars)? else { return Ok(()) };
     let specializes = queue.specialize.applies_to(problem.product.bytes(problem.call.count));
     let policy = if specializes { Policy::Auto } else { Policy::Generic };
-    let prepared =
-        problem.product.prepare(queue.device(), Request { policy, ..Request::default() })?;
+    let prepared = problem
+        .product
+        .prepare(queue.device(), queue.asking(Request { policy, ..Request::default() }))?;
     problem.run(queue, &problem.product, &prepared, scalars)
 }
 

@@ -126,7 +126,7 @@ impl Checked<'_> {
         let program = Program::prepare(
             &self.problem,
             queue.device(),
-            Request { policy, ..Request::default() },
+            queue.asking(Request { policy, ..Request::default() }),
         )?;
         let bytes = program.workspace_bytes;
         let workspace =

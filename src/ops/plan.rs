@@ -34,7 +34,7 @@ impl Description {
     /// The ways to run it on `queue`'s device that the path allows, best first. The list may differ
     /// between releases.
     pub fn implementations(&self, queue: &Queue) -> Result<Vec<Implementation>> {
-        Program::implementations(&self.problem.clone()?, queue.device(), self.request)
+        Program::implementations(&self.problem.clone()?, queue.device(), queue.asking(self.request))
     }
 
     /// Takes entry `index` of [`implementations`](Self::implementations), not the first.
@@ -51,7 +51,7 @@ impl Description {
     /// Compiles it for `queue`'s device, or finds it in that device's caches.
     pub fn plan(&self, queue: &Queue) -> Result<Plan> {
         let (problem, device) = (self.problem.clone()?, queue.device().clone());
-        let program = Program::prepare(&problem, &device, self.request)?;
+        let program = Program::prepare(&problem, &device, queue.asking(self.request))?;
         let bytes = if self.owns_workspace { program.workspace_bytes } else { 0 };
         let workspace =
             (bytes > 0).then(|| Buffer::allocate(queue, DType::U8, bytes)).transpose()?;

@@ -21,10 +21,12 @@ const FILES: &[(&str, &str)] = files![
     "blas/packed.cl",
     "blas/reduce.cl",
     "blas/subgroup.cl",
+    "blas/tensor.cl",
     "blas/tiled.cl",
     "blas/update.cl",
     "dialect/core.h",
     "dialect/half.h",
+    "dialect/hopper.h",
     "dialect/lanes.h",
     "dialect/mma.h",
     "dialect/number.h",
@@ -51,6 +53,14 @@ const FILES: &[(&str, &str)] = files![
     "group/stage.h",
     "group/statistics.h",
     "group/team_product.h",
+    "group/tensor/crew_product.h",
+    "group/tensor/deal.h",
+    "group/tensor/feed.h",
+    "group/tensor/panel.h",
+    "group/tensor/store.h",
+    "group/tensor/terms.h",
+    "group/tensor/warp_product.h",
+    "group/tensor/warp_tile.h",
     "group/tiled_product.h",
     "group/tiles.h",
     "group/walk.h",
@@ -190,6 +200,17 @@ pub(super) fn bottleneck(times: [f64; 4]) -> f64 {
     times.iter().map(|time| time.powi(4)).sum::<f64>().sqrt().sqrt()
 }
 
+/// What all groups on a multiprocessor share. No interface reports it.
+pub(super) fn local_memory_per_unit(limits: &Limits) -> usize {
+    let known = match limits.ptx_arch {
+        Some(90..=119) => 228 << 10,
+        Some(80 | 87) => 164 << 10,
+        Some(_) => 96 << 10,
+        None => 64 << 10,
+    };
+    limits.local_memory.max(known)
+}
+
 pub(super) fn type_code(dtype: DType) -> i64 {
     match dtype {
         DType::F16 => 0,
@@ -210,6 +231,7 @@ pub(super) fn type_code(dtype: DType) -> i64 {
 }
 
 /// Appends a file with its `#include`s resolved, since OpenCL's compilers read those only from disk.
+/// A file that is included once must not be first met within an `#if`, unless only that needs it.
 /// `#line` keeps the compiler's messages pointing at the files.
 fn expand<'a>(path: &'a str, included_once: &mut Vec<&'a str>, body: &mut String) {
     if included_once.contains(&path) {

@@ -17,6 +17,7 @@ use std::sync::atomic::AtomicUsize;
 
 use manymat_device::{Cache, Kernel};
 
+use crate::Precision;
 use crate::routine::Update;
 
 /// A family of kernels. [`Plan::explain`](crate::blas::Plan::explain) says why one was taken.
@@ -145,6 +146,7 @@ pub(crate) struct Request {
     pub(crate) path: Option<Path>,
     /// Among the implementations that the policy and path leave, best first.
     pub(crate) index: usize,
+    pub(crate) precision: Precision,
 }
 
 /// The plans that a device has made.

@@ -100,6 +100,7 @@ impl Case {
         [a, b]: [View<'_, Any>; 2],
         c: ViewMut<'_, Any>,
     ) -> Result<()> {
+        let queue = &queue.with_precision(self.precision);
         macro_rules! call {
             ($function:ident, $Name:ident, ($($option:expr),*), ($($input:expr),*), ($($argument:expr),*)) => {
                 match route {

@@ -1,4 +1,4 @@
-use manymat::{DType, Diag, Side, Uplo, c64};
+use manymat::{DType, Diag, Precision, Side, Uplo, c64};
 
 use crate::{Placement, Routine, Storage};
 
@@ -31,6 +31,8 @@ pub struct Case {
     pub alpha: c64,
     /// β.
     pub beta: c64,
+    /// What the queue allows.
+    pub precision: Precision,
 }
 
 impl Case {
@@ -48,6 +50,7 @@ impl Case {
             storages: [Storage::default(); 3],
             alpha: c64::ONE,
             beta: c64::ZERO,
+            precision: Precision::Full,
         }
     }
 

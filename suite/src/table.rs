@@ -3,6 +3,8 @@
 //! Compiles are the cost. So all combinations of options run on the generic kernel, and each other path
 //! gets a seeded selection of problems, each of which runs with several counts and scalars.
 
+mod tensor;
+
 use fastrand::Rng;
 use manymat::{DType, Device, Diag, Path, Policy, Side, Uplo, c64};
 
@@ -30,8 +32,14 @@ pub struct Group {
 }
 
 /// The paths that compile a kernel for the problem.
-pub const SPECIALIZED: [Path; 5] =
-    [Path::Item, Path::Packed, Path::Subgroup, Path::RegisterTiled, Path::AlignedLarge];
+pub const SPECIALIZED: [Path; 6] = [
+    Path::Item,
+    Path::Packed,
+    Path::Subgroup,
+    Path::RegisterTiled,
+    Path::AlignedLarge,
+    Path::Tensor,
+];
 
 const SCALARS: [[c64; 2]; 6] = [
     [c64::new(0.7, -0.9), c64::new(1.3, -1.1)],
@@ -190,6 +198,9 @@ fn rotating(types: &[[DType; 2]], turn: usize, depth: Depth, everyday: usize) ->
 
 /// Problems forced onto `path`, with sizes at the edges of its tiles. None if the device lacks the path.
 pub fn on_path(device: &Device, path: Path, depth: Depth) -> Vec<Group> {
+    if path == Path::Tensor {
+        return tensor::groups(device, depth);
+    }
     let widths = &device.info().limits.subgroup_widths;
     if path == Path::Subgroup && widths.is_empty() {
         return Vec::new();

@@ -2,14 +2,18 @@
 //!
 //! An element's error may be up to (terms + 2)·ε·magnitude, twice that if it is complex, plus half a
 //! unit in the last place of the output type. The magnitude is the same routine on absolute values,
-//! as |α||A||B| + |β||C|, and ε is that of the arithmetic.
+//! as |α||A||B| + |β||C|, and ε is that of the arithmetic. Where tf32 is allowed, its own ε times the
+//! magnitude is added.
 
 use manymat::faer::{Mat, MatRef};
 use manymat::reference::{self, Wide};
-use manymat::{Any, DType, Float, Order, Queue, Result, View, c64};
+use manymat::{Any, DType, Float, Order, Precision, Queue, Result, View, c64};
 
 use crate::values::{for_type, rounded};
 use crate::{Case, Routine};
+
+/// Each of a term's two factors may be rounded by half of this.
+const TF32_EPSILON: f64 = 1.0 / 1024.0;
 
 /// Some items of a case before the call. A shared operand is there for each.
 pub struct Sample {
@@ -74,7 +78,10 @@ impl Sample {
 
         let (output, parts) = (case.dtypes()[2], if case.input.is_complex() { 2.0 } else { 1.0 });
         let (arithmetic, stored) = (Format::of(case.output.real()), Format::of(output));
-        let per_magnitude = terms.map(|terms| (terms + 2) as f64 * parts * arithmetic.epsilon);
+        let is_rounded = case.precision == Precision::Tf32 && case.input.real() == DType::F32;
+        let of_inputs = if is_rounded { TF32_EPSILON * (1.0 + TF32_EPSILON) } else { 0.0 };
+        let per_magnitude =
+            terms.map(|terms| (terms + 2) as f64 * parts * arithmetic.epsilon + of_inputs);
         let bounded = |(value, magnitude): (c64, c64)| match per_magnitude {
             Some(factor) => (value, factor * magnitude.re + stored.rounding(modulus(value))),
             None => (rounded(output, value), 0.0),

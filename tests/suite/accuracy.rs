@@ -61,6 +61,11 @@ fn aligned_large_path() {
 }
 
 #[test]
+fn tensor_path() {
+    passes_on(Path::Tensor);
+}
+
+#[test]
 fn housekeeping() {
     passes("housekeeping", |device| table::housekeeping(device, Depth::Everyday));
 }

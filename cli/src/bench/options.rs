@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
-use manymat::{DType, Device, DeviceKind, Path};
+use manymat::{DType, Device, DeviceKind, Path, Precision};
 use manymat_suite::operators::Operator;
 use manymat_suite::{FLOATS, Routine};
 
@@ -61,6 +61,9 @@ pub struct Options {
     /// The size of each cell's operands together [default: 768 on a GPU, 192 on a CPU]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
     mebibytes: Option<u32>,
+    /// Let products round f32 and c32 inputs to tf32. Peers keep every bit
+    #[arg(long)]
+    tf32: bool,
     /// Force a path, through a plan
     #[arg(long, value_parser = |text: &str| one_of(text, Path::ALL))]
     pub(super) path: Option<Path>,
@@ -118,6 +121,10 @@ impl Options {
         let mut rng = fastrand::Rng::with_seed(self.seed().unwrap_or(0));
         let size = move |_| (0..3).map(|_| rng.usize(1..=LARGEST_RANDOM_SIZE)).collect();
         (0..self.random.map_or(0, u16::from)).map(size)
+    }
+
+    pub(super) fn precision(&self) -> Precision {
+        if self.tf32 { Precision::Tf32 } else { Precision::Full }
     }
 
     fn items(&self, device: &Device) -> Vec<Items> {
@@ -197,7 +204,9 @@ impl Options {
                         let count = if let Items::Exactly(count) = items { count } else { 1 };
                         check_size(&[m, n, k])?;
                         check_size(&[count, m.max(n), m.max(n).max(k)])?;
-                        cells.push(Cell::new(routine, [dtype, output], [m, n, k], form, items));
+                        let mut cell = Cell::new(routine, [dtype, output], [m, n, k], form, items);
+                        cell.case.precision = self.precision();
+                        cells.push(cell);
                     }
                 }
             }
@@ -212,6 +221,7 @@ impl Options {
     ) -> Result<Vec<operators::Cell>> {
         ensure!(self.count.is_empty(), "--count is for the routines: give a batch in --size");
         ensure!(self.output.is_none(), "--output is for the routines");
+        ensure!(!self.tf32, "--tf32 is for the routines");
         let (own, mut cells) = (operators::forms(operator), Vec::new());
         let forms = self.form.iter().map(|&form| if form == Form::Plain { own[0] } else { form });
         for form in forms.filter(|form| own.contains(form)) {

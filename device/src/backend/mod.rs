@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 
-use crate::{Arg, DeviceInfo, Result, Source};
+use crate::{Arg, DeviceError, DeviceInfo, Result, Source, SquareMap, Squares};
 
 /// A usable device, not yet opened.
 pub(crate) struct Found {
@@ -43,6 +43,11 @@ pub(crate) trait Memory: Send + Sync {
 
     fn on_host(&self) -> Option<&RwLock<Vec<host::Packet>>> {
         None
+    }
+
+    /// Describes the matrices from the byte `offset` on.
+    fn map(&self, _offset: usize, _squares: &Squares) -> Result<SquareMap> {
+        Err(DeviceError::Driver { call: "map", status: "only CUDA has bulk copies".into() })
     }
 }
 

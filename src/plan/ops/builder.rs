@@ -9,7 +9,7 @@ use super::launch::{Argument, Launch};
 use crate::operation::{Op, Problem, Stage, Workspace};
 use crate::plan::library::Entry;
 use crate::plan::{Implementation, Path, Policy, Request};
-use crate::{Backend, DType, DeviceInfo, DeviceKind, Error, Limits, Result};
+use crate::{Backend, DType, DeviceInfo, DeviceKind, Error, Limits, Precision, Result};
 
 pub(super) struct Builder<'a> {
     pub(super) device: &'a DeviceInfo,
@@ -18,6 +18,7 @@ pub(super) struct Builder<'a> {
     pub(super) workspace: Workspace,
     /// For products.
     policy: Policy,
+    precision: Precision,
     launches: Vec<Launch>,
     stage: usize,
     /// What the caller asks, from the start of the last stage until its first choice.
@@ -57,12 +58,13 @@ impl<'a> Builder<'a> {
         if device.kind == DeviceKind::Cpu {
             limits.subgroup_widths.clear();
         }
-        let (workspace, policy) = (problem.workspace, request.policy);
+        let (workspace, Request { policy, precision, .. }) = (problem.workspace, request);
         Self {
             device,
             limits,
             workspace,
             policy,
+            precision,
             launches: Vec::new(),
             stage: 0,
             request: None,
@@ -119,6 +121,7 @@ impl<'a> Builder<'a> {
             policy: self.policy,
             path: self.request.and_then(|request| request.path),
             index: 0,
+            precision: self.precision,
         }
     }
 

@@ -1,7 +1,7 @@
 //! A launch whose buffers and scalars are filled in by each call.
 
 use arrayvec::ArrayVec;
-use manymat_device::{Arg, Kernel, Source};
+use manymat_device::{Arg, Kernel, Source, Squares};
 
 use crate::operation::{Bindings, ScalarId, Slot};
 use crate::plan::library::launch;
@@ -33,6 +33,8 @@ pub(super) enum Argument {
     Number(Word),
     Read(Slot),
     Write(Slot),
+    /// For bulk copies, the matrices at an offset from the slot's base.
+    Map(Slot, usize, Squares),
 }
 
 pub(super) struct Launch {
@@ -72,12 +74,21 @@ impl Launch {
         };
         let words: Vec<_> = self.arguments.iter().flat_map(Argument::words).map(bits).collect();
         let mut rest: &[u8] = bytemuck::cast_slice(&words);
+        let mut maps = ArrayVec::<_, 2>::new();
+        for argument in &self.arguments {
+            if let Argument::Map(slot, offset, squares) = argument {
+                let (buffer, base) = bindings.resolve(*slot, workspace);
+                maps.push(buffer.map(base.wrapping_add(*offset), squares)?);
+            }
+        }
+        let mut maps = maps.iter();
         let arg = |argument: &Argument| {
             let (own, later) = rest.split_at(argument.words().len() * size_of::<u64>());
             rest = later;
             match *argument {
                 Argument::Words(_) => Arg::Value(own),
                 Argument::Number(_) => Arg::Value(&own[..self.real.size()]),
+                Argument::Map(..) => Arg::Value(maps.next().map_or(&[], |map| map)),
                 Argument::Read(slot) => Arg::Read(bindings.resolve(slot, workspace).0),
                 Argument::Write(slot) => Arg::Write(bindings.resolve(slot, workspace).0),
             }
@@ -92,7 +103,7 @@ impl Argument {
         match self {
             Self::Words(words) => words,
             Self::Number(word) => std::slice::from_ref(word),
-            Self::Read(_) | Self::Write(_) => &[],
+            Self::Read(_) | Self::Write(_) | Self::Map(..) => &[],
         }
     }
 }

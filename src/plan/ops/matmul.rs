@@ -8,7 +8,7 @@ use super::frame::{Frame, FrameAxis, RUNS, Taken, idle_axis, number_for, real_fo
 use super::launch::{Argument, Word};
 use super::reduce::Fold;
 use super::rows::Teams;
-use crate::operation::{Matmul, Place, PostKind, Reduction, Stage};
+use crate::operation::{Matmul, PACKET_BYTES, Place, PostKind, Reduction, Stage};
 use crate::plan::product::{Matrices, Product, Variant};
 use crate::routine::Level3;
 use crate::view::{Axis, MOST_BATCH_AXES};
@@ -20,6 +20,8 @@ const FEW_ROWS: usize = 4;
 const LEAST_FOLDED_DEPTH: usize = 128;
 /// From this many rows, a CPU gains more from B in panels, or with adjacent columns, than a copy costs.
 const ROWS_WORTH_A_COPY: usize = 16;
+/// Tensor cores are fast on bytes only along the depth. From these sizes, that is worth a copy.
+const BYTES_WORTH_A_COPY: usize = 128;
 
 /// A panel of B is a cache line wide.
 const PANEL_BYTES: usize = 64;
@@ -161,6 +163,12 @@ impl Builder<'_> {
             }
         }
 
+        let is_reused = engine.rows.min(b.back(1).len).min(depth) >= BYTES_WORTH_A_COPY;
+        if a.dtype.is_integer() && self.limits.has_tensor_cores() && is_reused {
+            let copies = [self.room_for_packets(a)?, self.room_for_packets(b.t())?.map(|b| b.t())];
+            return self.multiply_copies(given, copies);
+        }
+
         // As a fold, its axes are [.., rows, depth, columns].
         let chain = reviewed(&given.scaled_chain(), |place| place.unsqueezed(place.rank() - 1))?;
         let along = [out.rank() - 1];
@@ -220,15 +228,38 @@ impl Builder<'_> {
         })
     }
 
-    /// With a row-major copy of B, on the engine.
+    /// With a row-major copy of B.
     fn multiply_by_copy(&mut self, given: Multiplication<'_>) -> Result<()> {
-        let job =
-            Multiplication { b: self.workspace.take(given.b.dtype, &given.b.shape())?, ..given };
+        let b = self.workspace.take(given.b.dtype, &given.b.shape())?;
+        self.multiply_copies(given, [None, Some(b)])
+    }
+
+    /// On the engine, with A and B first copied to the places that are given for them.
+    fn multiply_copies(
+        &mut self,
+        given: Multiplication<'_>,
+        [a, b]: [Option<Place>; 2],
+    ) -> Result<()> {
+        let job = Multiplication { a: a.unwrap_or(given.a), b: b.unwrap_or(given.b), ..given };
         let (engine, device, request) = (Engine::new(&job)?, self.device, self.engine_request());
         let variant = self.choose(engine.product.variants(device, request)?)?;
-        self.copy(given.b, job.b, &[])?;
+        for (from, to) in [(given.a, a), (given.b, b)] {
+            to.map_or(Ok(()), |to| self.copy(from, to, &[]))?;
+        }
         self.launch_engine(&job, &engine, &*variant);
         Ok(())
+    }
+
+    /// Room for bytes of `[.., depth]` in lines of aligned packets, unless they lie so already.
+    fn room_for_packets(&mut self, factor: Place) -> Result<Option<Place>> {
+        let (mut shape, last) = (factor.shape(), factor.rank() - 1);
+        let lines = factor.axes()[..last].iter().filter(|axis| axis.len > 1);
+        let mut starts = lines.map(|axis| axis.stride().unsigned_abs()).chain([factor.offset]);
+        if factor.back(1).stride() == 1 && starts.all(|start| start.is_multiple_of(PACKET_BYTES)) {
+            return Ok(None);
+        }
+        shape[last] = shape[last].next_multiple_of(PACKET_BYTES);
+        Ok(Some(self.workspace.take(factor.dtype, &shape)?.stepped(last, 0, factor.back(1).len, 1)))
     }
 
     fn launch_engine(&mut self, job: &Multiplication<'_>, engine: &Engine, variant: &dyn Variant) {
@@ -240,14 +271,18 @@ impl Builder<'_> {
             .into_iter()
             .zip(places)
             .for_each(|(at, place)| words[at] = Word::Offset(place.memory, place.offset));
-        let mut arguments = vec![
+        let squares = variant.squares(product, *count).into_iter().flatten().zip(places);
+        let mut arguments: Vec<_> = squares
+            .map(|(squares, place)| Argument::Map(place.memory, place.offset, squares))
+            .collect();
+        arguments.extend([
             Argument::Words(words),
             Argument::Number(*alpha),
             Argument::Number(Word::Fixed(0)),
             Argument::Read(x.memory),
             Argument::Read(y.memory),
             Argument::Write(c.memory),
-        ];
+        ]);
         let mut source = variant.source(product, self.device);
         if let Some(frame) = frame {
             let [x, y] = [x, y].map(|factor| usize::from(factor.dtype == DType::U8));

@@ -1,7 +1,7 @@
 //! Which path goes first for a problem on a device.
 
 use super::problem::Product;
-use super::{Variant, item, packed, subgroup};
+use super::{Variant, item, packed, subgroup, tensor};
 use crate::plan::{Implementation, Path, Policy, Request};
 use crate::{Backend, DeviceInfo, DeviceKind, Error, Result};
 
@@ -21,22 +21,31 @@ impl Candidate {
 }
 
 /// The kernel paths from the fastest expected, and the reason for that order.
-fn preference(product: &Product, device: &DeviceInfo) -> ([Path; 6], &'static str) {
-    use Path::{AlignedLarge, Generic, Item, Packed, RegisterTiled, Subgroup};
+fn preference(
+    product: &Product,
+    device: &DeviceInfo,
+    request: Request,
+) -> ([Path; 7], &'static str) {
+    use Path::{AlignedLarge, Generic, Item, Packed, RegisterTiled, Subgroup, Tensor};
     if device.kind == DeviceKind::Cpu {
-        let order = [Item, AlignedLarge, RegisterTiled, Packed, Generic, Subgroup];
+        let order = [Item, AlignedLarge, RegisterTiled, Packed, Generic, Subgroup, Tensor];
         (order, "a CPU does best with one work-item and no barrier")
     } else if item::suits_gpu(product) {
-        let order = [Item, Packed, Subgroup, AlignedLarge, RegisterTiled, Generic];
+        let order = [Item, Packed, Subgroup, AlignedLarge, RegisterTiled, Generic, Tensor];
         (order, "an interleaved batch is coalesced across matrices")
     } else if subgroup::suits(product) {
-        let order = [Subgroup, Packed, RegisterTiled, AlignedLarge, Item, Generic];
+        let order = [Subgroup, Packed, RegisterTiled, AlignedLarge, Tensor, Item, Generic];
         (order, "short columns with gaps between them gain nothing from staging")
+    } else if tensor::is_fast(product, device, request.precision)
+        && product.sizes().iter().all(|&size| size > 32)
+    {
+        let order = [Tensor, AlignedLarge, RegisterTiled, Packed, Generic, Subgroup, Item];
+        (order, "tensor cores multiply fastest")
     } else if packed::is_small(product) {
-        let order = [Packed, AlignedLarge, RegisterTiled, Subgroup, Item, Generic];
+        let order = [Packed, AlignedLarge, RegisterTiled, Tensor, Subgroup, Item, Generic];
         (order, "small matrices move fastest whole, many to a group")
     } else {
-        let order = [AlignedLarge, RegisterTiled, Packed, Generic, Subgroup, Item];
+        let order = [AlignedLarge, RegisterTiled, Packed, Tensor, Generic, Subgroup, Item];
         (order, "large matrices reuse the most in tiles, loaded as widely as alignment allows")
     }
 }
@@ -86,7 +95,7 @@ pub(super) fn candidates(
     {
         return Err(Error::SubgroupWidth { requested, available: available.clone() });
     }
-    let paths = [Path::Host].into_iter().chain(preference(product, device).0);
+    let paths = [Path::Host].into_iter().chain(preference(product, device, request).0);
     Ok(paths.flat_map(move |path| on_path(product, device, request, path).unwrap_or_default()))
 }
 
@@ -115,7 +124,7 @@ pub(super) fn passed_over(
     request: Request,
     taken: Path,
 ) -> Vec<(Path, String)> {
-    let (order, reason) = preference(product, device);
+    let (order, reason) = preference(product, device, request);
     let why_not = |path| match on_path(product, device, request, path) {
         Err(refusal) => refusal,
         Ok(_) if request.index > 0 => format!("implementation {} was asked for", request.index),

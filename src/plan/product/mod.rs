@@ -7,6 +7,7 @@ mod job;
 mod packed;
 mod problem;
 mod subgroup;
+mod tensor;
 #[cfg(test)]
 mod tests;
 mod tiled;
@@ -14,7 +15,7 @@ mod tiled;
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
-use manymat_device::{Arg, Kernel, Source};
+use manymat_device::{Arg, Kernel, Source, Squares};
 pub(super) use problem::Matrices;
 pub(crate) use problem::{Call, Product};
 
@@ -27,6 +28,10 @@ pub(super) trait Variant: fmt::Display + Send + Sync {
     fn source(&self, product: &Product, device: &DeviceInfo) -> Source;
     /// The groups that `count` items keep busy.
     fn groups(&self, product: &Product, count: usize) -> usize;
+    /// X and Y for bulk copies, if the kernel takes their maps before its other arguments.
+    fn squares(&self, _product: &Product, _count: usize) -> Option<[Squares; 2]> {
+        None
+    }
 }
 
 /// A path's tilings, best first, or why it cannot run the problem.
@@ -132,7 +137,17 @@ impl ProductKernel {
             Arg::Read(y),
             Arg::Write(c),
         ];
-        launch(queue, &self.kernel, self.variant.groups(product, call.count), &args)
+        let groups = self.variant.groups(product, call.count);
+        let Some([of_x, of_y]) = self.variant.squares(product, call.count) else {
+            return launch(queue, &self.kernel, groups, &args);
+        };
+        let maps = [x.map(call.offsets[0], &of_x)?, y.map(call.offsets[1], &of_y)?];
+        launch(
+            queue,
+            &self.kernel,
+            groups,
+            &[&maps.each_ref().map(|map| Arg::Value(map))[..], &args].concat(),
+        )
     }
 }
 
@@ -146,6 +161,7 @@ impl Path {
             Self::Subgroup => subgroup::variants(product, device, request.policy.subgroup_width()),
             Self::RegisterTiled => tiled::variants(product, device, tiled::Loads::Elements),
             Self::AlignedLarge => tiled::variants(product, device, tiled::Loads::Packets),
+            Self::Tensor => tensor::variants(product, device, request.precision),
             _ => Err("it is only for operators".into()),
         }
     }

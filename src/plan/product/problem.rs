@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::count;
 pub(super) use crate::operation::PACKET_BYTES;
-use crate::plan::library::Types;
+use crate::plan::library::{Types, power_of_two_in};
 use crate::routine::{Level3, Symmetry};
 use crate::view::{Axis, MOST_BATCH_AXES, merge};
 use crate::{Any, DType, Diag, Error, Result, Side, Uplo, View};
@@ -134,15 +134,23 @@ impl Operand {
         matches!(self.structure, Structure::Triangular | Structure::UnitTriangular)
     }
 
+    pub(super) fn is_mirrored(&self) -> bool {
+        matches!(self.structure, Structure::Symmetric | Structure::Hermitian)
+    }
+
     /// The most elements in a packet, if every line is to be whole, aligned packets.
     pub(super) fn line_width(&self) -> usize {
+        power_of_two_in(self.line_axes()[0].len, self.start_width())
+    }
+
+    /// The same, if a line's last packet may be cut short.
+    pub(super) fn start_width(&self) -> usize {
         let [line, lines] = self.line_axes();
         if line.stride() != 1 {
             return 1;
         }
         let strides = [lines.stride(), self.item_stride].into_iter().chain(self.inner_strides);
-        let all =
-            strides.fold(self.alignment | line.len, |bits, stride| bits | stride.unsigned_abs());
+        let all = strides.fold(self.alignment, |bits, stride| bits | stride.unsigned_abs());
         1 << all.trailing_zeros()
     }
 

@@ -10,7 +10,7 @@ use super::nvrtc::Compiler;
 use super::stream::CudaStream;
 use super::{call, check};
 use crate::backend::{Compiled, Context, Memory, Module, Place, Stream};
-use crate::{Arg, Buffer, Result, Source};
+use crate::{Arg, Buffer, Result, Source, SquareMap, Squares};
 
 /// A hold on a device's primary context, which other libraries in the process share.
 ///
@@ -141,6 +141,10 @@ struct CudaMemory {
 impl Memory for CudaMemory {
     fn handle(&self) -> usize {
         self.address
+    }
+
+    fn map(&self, offset: usize, squares: &Squares) -> Result<SquareMap> {
+        self.primary.enter(|| squares.map(self.address + offset))
     }
 }
 

@@ -3,6 +3,7 @@
 mod context;
 mod libraries;
 pub mod nvrtc;
+pub(crate) mod squares;
 mod stream;
 
 use std::ffi::{CStr, c_char};

@@ -44,7 +44,13 @@ impl Compiler {
     }
 
     pub(super) fn options(arch: u32) -> [String; 3] {
-        [format!("--gpu-architecture=sm_{arch}"), "--std=c++17".into(), "--ptxas-options=-v".into()]
+        // Hopper's own instructions need a target that later cards cannot run.
+        let suffix = if arch == 90 { "a" } else { "" };
+        [
+            format!("--gpu-architecture=sm_{arch}{suffix}"),
+            "--std=c++17".into(),
+            "--ptxas-options=-v".into(),
+        ]
     }
 
     /// Compiles `source` for the compute capability `arch`.

@@ -6,7 +6,7 @@
 use super::Packed;
 use super::staging::BANK_ROW_BYTES;
 use crate::Limits;
-use crate::plan::library::bottleneck;
+use crate::plan::library::{bottleneck, local_memory_per_unit};
 use crate::plan::product::problem::Product;
 
 const LOCKSTEP: usize = 32;
@@ -155,15 +155,4 @@ fn passes(addresses: [usize; LOCKSTEP], bytes: usize) -> f64 {
         in_bank.into_iter().max().unwrap_or(1) as f64
     };
     addresses.chunks(together).map(part_passes).sum()
-}
-
-/// What all groups on a multiprocessor share. No interface reports it.
-fn local_memory_per_unit(limits: &Limits) -> usize {
-    let known = match limits.ptx_arch {
-        Some(90..=119) => 228 << 10,
-        Some(80 | 87) => 164 << 10,
-        Some(_) => 96 << 10,
-        None => 64 << 10,
-    };
-    limits.local_memory.max(known)
 }

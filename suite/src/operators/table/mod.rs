@@ -27,6 +27,19 @@ pub fn all(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
 pub fn paths(device: &Device, family: Family) -> Vec<Path> {
     use Path::*;
     let paths: &[Path] = match family {
+        // With tensor cores, the cycle also reaches each operator's integers.
+        Family::Products if device.info().limits.has_tensor_cores() => &[
+            Tensor,
+            Rows,
+            RegisterTiled,
+            Tensor,
+            Packed,
+            AlignedLarge,
+            Tensor,
+            Item,
+            Generic,
+            Subgroup,
+        ],
         Family::Products => &[Rows, RegisterTiled, Packed, AlignedLarge, Item, Generic, Subgroup],
         Family::Attention => &[RegisterTiled, Packed, Decode, Composed],
         _ => &[],

@@ -34,6 +34,9 @@ fn sizes(dealer: &mut Dealer, path: Option<Path>) -> [usize; 3] {
             dealer.sized(&[[1, 33, 40], [3, 8, 67]], &[[1, 130, 768], [1, 64, 1025], [2, 257, 96]])
         }
         Some(Path::AlignedLarge) => dealer.sized(&[[48, 32, 48]], &[[144, 80, 208], [64, 128, 64]]),
+        Some(Path::Tensor) => {
+            dealer.sized(&[[80, 48, 144], [20, 36, 44]], &[[144, 272, 208], [132, 68, 300]])
+        }
         Some(Path::RegisterTiled) => {
             dealer.sized(&[[33, 17, 35]], &[[130, 70, 200], [65, 129, 31], [1, 70, 64]])
         }
@@ -44,7 +47,7 @@ fn sizes(dealer: &mut Dealer, path: Option<Path>) -> [usize; 3] {
 
 pub fn dense(dealer: &mut Dealer, case: &mut Case, path: Option<Path>) {
     let ([m, n, k], operator) = (sizes(dealer, path), case.operator);
-    if path == Some(Path::AlignedLarge) && dealer.style == Style::Scattered {
+    if matches!(path, Some(Path::AlignedLarge | Path::Tensor)) && dealer.style == Style::Scattered {
         dealer.style = Style::Padded;
     }
     let [of_x, of_weight] =

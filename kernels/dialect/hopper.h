@@ -1,0 +1,124 @@
+// What Hopper adds, through CUDA only: multiply-adds that four warps start together and do not wait for,
+// and bulk copies that one work-item starts.
+//
+// Both take local memory in squares of 64 lines of 128 bytes. Within each line, packet p is in place
+// p ^ line % 8, which spreads a column of packets over the banks.
+//
+// Given: INPUT_TYPE; ROW_ATOMS, an eighth of B's rows; for integers X_IS_UNSIGNED (B) and Y_IS_UNSIGNED (A).
+#pragma once
+#include "dialect/mma.h"
+
+#define SQUARE_LINES 64
+#define SQUARE_LINE_BYTES 128
+#define SQUARE_BYTES (SQUARE_LINES * SQUARE_LINE_BYTES)
+
+// Shows the work-item's stores in local memory to the multiply-adds that follow a barrier.
+INLINE void publish_stores() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+// An operand that starts in the first line of a square or, if its lines are depths, in every eighth.
+INLINE u64 describe_operand(LOCAL const void* start) {
+    const u64 swizzles = 1, to_next_square = SQUARE_BYTES / 16, to_eighth_line = 8 * SQUARE_LINE_BYTES / 16;
+    return swizzles << 62 | to_eighth_line << 32 | to_next_square << 16 | local_address(start) / 16;
+}
+
+#if IS_INTEGER
+#define BYTE_TYPE_0 ".s8"
+#define BYTE_TYPE_1 ".u8"
+#define DEPTH_AND_TYPES "k32.s32" JOIN(BYTE_TYPE_, Y_IS_UNSIGNED) JOIN(BYTE_TYPE_, X_IS_UNSIGNED)
+#define SUM(i) "+r"(sums[i])
+#else
+#define HALF_TYPES_0 "k16.f32.f16.f16"
+#define HALF_TYPES_1 "k16.f32.bf16.bf16"
+#define DEPTH_AND_TYPES JOIN(HALF_TYPES_, INPUT_TYPE)
+#define SUM(i) "+f"(sums[i])
+#endif
+
+// The instruction names each of its sums, and there are 32 for each square of B.
+#define SUMS_8(i) SUM(i), SUM(i + 1), SUM(i + 2), SUM(i + 3), SUM(i + 4), SUM(i + 5), SUM(i + 6), SUM(i + 7)
+#define SUMS_32(i) SUMS_8(i), SUMS_8(i + 8), SUMS_8(i + 16), SUMS_8(i + 24)
+#define NAMES_32                                                                       \
+    "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"             \
+    ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define NAMES_64 NAMES_32                                                              \
+    ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
+    ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define NAMES_96 NAMES_64                                                              \
+    ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79" \
+    ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define NAMES_128 NAMES_96                                                                             \
+    ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111"     \
+    ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+
+#if ROW_ATOMS == 8
+#define SHAPE_AND_OPERANDS "m64n64" DEPTH_AND_TYPES " {" NAMES_32 "}, %32, %33"
+#define ALL_SUMS SUMS_32(0)
+#elif ROW_ATOMS == 16
+#define SHAPE_AND_OPERANDS "m64n128" DEPTH_AND_TYPES " {" NAMES_64 "}, %64, %65"
+#define ALL_SUMS SUMS_32(0), SUMS_32(32)
+#elif ROW_ATOMS == 24
+#define SHAPE_AND_OPERANDS "m64n192" DEPTH_AND_TYPES " {" NAMES_96 "}, %96, %97"
+#define ALL_SUMS SUMS_32(0), SUMS_32(32), SUMS_32(64)
+#else
+#define SHAPE_AND_OPERANDS "m64n256" DEPTH_AND_TYPES " {" NAMES_128 "}, %128, %129"
+#define ALL_SUMS SUMS_32(0), SUMS_32(32), SUMS_32(64), SUMS_32(96)
+#endif
+
+#define WGMMA(options) \
+    asm volatile("wgmma.mma_async.sync.aligned." SHAPE_AND_OPERANDS ", 1" options ";" : ALL_SUMS : "l"(a), "l"(b))
+
+// Starts to add 64 rows of A by all of B, over 32 bytes of depth. Each warp gets 16 of A's rows, as
+// ROW_ATOMS of the sums of dialect/mma.h. The lines of integers must run along the depth.
+INLINE void start_mma(number* sums, u64 a, bool a_is_along_depth, u64 b, bool b_is_along_depth) {
+#if IS_INTEGER
+    WGMMA("");
+#else
+    if (a_is_along_depth && b_is_along_depth) WGMMA(", 1, 1, 0, 0");
+    if (a_is_along_depth && !b_is_along_depth) WGMMA(", 1, 1, 0, 1");
+    if (!a_is_along_depth && b_is_along_depth) WGMMA(", 1, 1, 1, 0");
+    if (!a_is_along_depth && !b_is_along_depth) WGMMA(", 1, 1, 1, 1");
+#endif
+}
+
+INLINE void begin_mma_batch() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+INLINE void end_mma_batch() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+#define AWAIT_MMA_BATCHES(newest) asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(newest) : "memory")
+
+// Keeps the compiler from moving any use of the sums past this point.
+INLINE void pin_sums(number* sums) { asm volatile("" : ALL_SUMS::"memory"); }
+
+// The driver's description of a batch of matrices, as elements along a line, lines and items.
+struct __align__(64) SquareMap {
+    u8 opaque[128];
+};
+
+// Counts the bytes of bulk copies. Its phase turns when all that one `expect_bytes` told of have come.
+typedef u64 Arrivals;
+
+INLINE void prepare_arrivals(LOCAL Arrivals* arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(local_address(arrivals)) : "memory");
+    publish_stores();
+}
+
+INLINE void expect_bytes(LOCAL Arrivals* arrivals, u32 bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(local_address(arrivals)), "r"(bytes)
+                 : "memory");
+}
+
+// Waits for the end of a phase, which is 0 at first, and then 1 and 0 in turn.
+INLINE void await_arrivals(LOCAL Arrivals* arrivals, u32 phase) {
+    for (u32 has_ended = 0; !has_ended;) {
+        asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+                     : "=r"(has_ended)
+                     : "r"(local_address(arrivals)), "r"(phase)
+                     : "memory");
+    }
+}
+
+// Starts to copy a square. What lies past the matrix's edges becomes zero.
+INLINE void start_square_copy(LOCAL void* to, const SquareMap* map, int along, int line, int item,
+                              LOCAL Arrivals* arrivals) {
+    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(local_address(to)),
+                 "l"((i64)map), "r"(along), "r"(line), "r"(item), "r"(local_address(arrivals))
+                 : "memory");
+}

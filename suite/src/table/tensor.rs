@@ -1,0 +1,124 @@
+//! The tensor path's cases: each way to feed and multiply, at the edges of its tiles.
+
+use fastrand::Rng;
+use manymat::{DType, Device, Path, Policy, Precision, Result};
+
+use super::{Depth, Group, SCALARS, aligned_storage, any_storage, options, pick, rotating, types};
+use crate::Arrangement::{ColMajor, RowMajor};
+use crate::{Case, Route, Routine, Storage};
+
+/// More results than the groups of one multiprocessor hold at once.
+const RESULTS_OF_A_UNIT: usize = 40_000;
+const MOST_GROUPS_OF_A_UNIT: usize = 33;
+
+/// Lines without gaps that start anywhere.
+fn unaligned_storage(rng: &mut Rng) -> Storage {
+    let storage = any_storage(rng);
+    Storage {
+        arrangement: pick(rng, &[ColMajor, RowMajor]),
+        gaps: [0, storage.gaps[1], storage.gaps[2]],
+        reversed: storage.reversed & !1,
+        ..storage
+    }
+}
+
+/// Forwards only, as bulk copies need.
+fn regular_storage(rng: &mut Rng) -> Storage {
+    Storage { reversed: 0, ..aligned_storage(rng) }
+}
+
+pub(super) fn groups(device: &Device, depth: Depth) -> Vec<Group> {
+    if !device.info().limits.has_tensor_cores() {
+        return Vec::new();
+    }
+    let (rng, mut groups, types) = (&mut Rng::with_seed(10), Vec::new(), types(device));
+    let halves = [[DType::F16; 2], [DType::BF16; 2], [DType::BF16, DType::F32]];
+    let repeats = if depth == Depth::Full { 2 } else { 1 };
+    let routines = Routine::PRODUCTS.into_iter().cycle().take(repeats * Routine::PRODUCTS.len());
+    for (turn, routine) in routines.enumerate() {
+        for types in rotating(&types, turn, depth, 4) {
+            let storage = match types[0].size() {
+                2 => pick(rng, &[unaligned_storage, unaligned_storage, aligned_storage]),
+                _ => pick(rng, &[any_storage, unaligned_storage, aligned_storage]),
+            };
+            let sizes: &[usize] = match depth {
+                Depth::Brief => &[7, 17, 40, 66],
+                _ => &[1, 7, 8, 16, 17, 33, 48, 63, 64, 100, 128, 129, 136, 257],
+            };
+            let precision = pick(rng, &[Precision::Full, Precision::Full, Precision::Tf32]);
+            let problem = Case { precision, ..problem(rng, routine, types, sizes, storage) };
+            groups.push(group(rng, device, depth, problem, "mma.sync"));
+        }
+        for types in rotating(&halves, turn, depth, 2) {
+            let sizes: &[usize] =
+                if depth == Depth::Brief { &[72, 136] } else { &[48, 64, 72, 128, 200, 264] };
+            let (storage, instructions): (fn(&mut _) -> _, _) = if rng.bool() {
+                (regular_storage, "bulk copies")
+            } else {
+                (aligned_storage, "wgmma")
+            };
+            let problem = problem(rng, routine, types, sizes, storage);
+            groups.push(group(rng, device, depth, problem, instructions));
+        }
+    }
+    groups
+}
+
+fn problem(
+    rng: &mut Rng,
+    routine: Routine,
+    [input, output]: [DType; 2],
+    sizes: &[usize],
+    storage: fn(&mut Rng) -> Storage,
+) -> Case {
+    let (side, uplo, diag) = pick(rng, &options(routine));
+    let mut storages = [(); 3].map(|()| storage(rng));
+    if routine != Routine::Trmm && rng.usize(..3) == 0 {
+        storages[2] = any_storage(rng);
+    }
+    if routine == Routine::Gemv {
+        storages[1].arrangement = ColMajor;
+    }
+    let mut sizes = [(); 3].map(|()| pick(rng, sizes));
+    // A lone half is no line to copy.
+    sizes[2] = sizes[2].max(2);
+    sizes[0] = sizes[0].max(if routine.has_side() { 2 } else { 1 });
+    sizes[1] = sizes[1].max(if routine.has_side() { 2 } else { 1 });
+    Case { output, side, uplo, diag, storages, ..Case::new(routine, input, sizes, 0) }
+}
+
+/// `problem` with several scalars, on a tiling whose name ends with `instructions` if there is one.
+fn group(rng: &mut Rng, device: &Device, depth: Depth, problem: Case, instructions: &str) -> Group {
+    let ([m, n, _], persists) = (problem.product_sizes(), rng.usize(..3) == 0);
+    let many = (RESULTS_OF_A_UNIT * device.info().limits.compute_units).div_ceil(m * n);
+    let many = many.min(MOST_GROUPS_OF_A_UNIT * device.info().limits.compute_units) + 2;
+    let (count, scalars) = match (persists, depth) {
+        (_, Depth::Brief) => (2, 2),
+        (true, _) => (many, 1),
+        (false, _) => (3, 5),
+    };
+    let has_inner_axis = instructions == "mma.sync" && rng.usize(..5) == 0;
+    let batch = if has_inner_axis { vec![count.div_ceil(2).max(2), 2] } else { vec![count] };
+    let problem = Case { batch, ..problem };
+
+    let names = || -> Result<Vec<String>> {
+        let queue = device.queue()?.with_precision(problem.precision);
+        let listed = problem.describe(&queue)?.map(|it| it.list(&queue, Some(Path::Tensor)));
+        Ok(listed.transpose()?.iter().flatten().map(ToString::to_string).collect())
+    };
+    // If listing fails, so will the cases, with the reason.
+    let names = names().unwrap_or_default();
+    let suits =
+        |name: &String| name.ends_with(instructions) && name.contains("persistent") == persists;
+    let suited = Vec::from_iter((0..names.len()).filter(|&index| suits(&names[index])));
+    let index = match suited[..] {
+        [] => 0,
+        [best, ..] if rng.usize(..3) == 0 => best,
+        _ => pick(rng, &suited),
+    };
+    let with_scalars = |[alpha, beta]: [_; 2]| Case { alpha, beta, ..problem.clone() };
+    Group {
+        route: Route::Planned { policy: Policy::Auto, path: Some(Path::Tensor), index },
+        cases: SCALARS.into_iter().take(scalars).map(with_scalars).collect(),
+    }
+}
