@@ -9,7 +9,8 @@ use crate::{Any, Backend, Device, Result, View};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Specialize {
-    /// When the operands hold 1 MiB or more. Smaller calls share the generic kernel.
+    /// When the operands hold 1 MiB or more, or m·n·k is 128³ or more. Smaller calls share the generic
+    /// kernels.
     #[default]
     BySize,
     /// For every call.
@@ -20,10 +21,11 @@ pub enum Specialize {
 
 impl Specialize {
     const FROM_BYTES: usize = 1 << 20;
+    const FROM_TERMS: usize = 128usize.pow(3);
 
-    pub(crate) fn applies_to(self, operand_bytes: usize) -> bool {
+    pub(crate) fn applies_to(self, operand_bytes: usize, terms_per_item: usize) -> bool {
         match self {
-            Self::BySize => operand_bytes >= Self::FROM_BYTES,
+            Self::BySize => operand_bytes >= Self::FROM_BYTES || terms_per_item >= Self::FROM_TERMS,
             Self::Always => true,
             Self::Never => false,
         }

@@ -73,7 +73,7 @@ impl Job {
     fn forced_path(&self) -> Option<Path> {
         let (Self::Routine(Group { route, .. }) | Self::Operator(_, route)) = self;
         match route {
-            Route::Planned { policy: Policy::Generic, .. } => Some(Path::Generic),
+            Route::Planned { policy: Policy::Generic, path: None, .. } => Some(Path::Generic),
             Route::Planned { path, .. } => *path,
             Route::OneLine => None,
         }

@@ -2,13 +2,13 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::problem::Problem;
 use crate::plan::Request;
 use crate::plan::product::{Prepared, Product};
 use crate::routine::Level3;
-use crate::{Any, Device, Implementation, Path, Queue, Result, View, c64};
+use crate::{Any, Buffer, DType, Device, Implementation, Path, Queue, Result, View, c64};
 
 /// A routine, the layout of its operands or why they do not fit, and what is asked of the planner.
 #[derive(Clone, Debug)]
@@ -39,7 +39,19 @@ impl Description {
             (queue.device().clone(), self.routine, queue.asking(self.request));
         let product = self.product_on(&device)?;
         let prepared = product.prepare(&device, request)?;
-        Ok(Plan { routine, product, request, prepared, device, description: PhantomData })
+        let bytes = prepared.workspace_bytes;
+        let workspace =
+            (bytes > 0).then(|| Buffer::allocate(queue, DType::U8, bytes)).transpose()?;
+        let workspace = workspace.map(|buffer| Arc::new(Mutex::new(buffer)));
+        Ok(Plan {
+            routine,
+            product,
+            request,
+            prepared,
+            device,
+            workspace,
+            description: PhantomData,
+        })
     }
 }
 
@@ -75,6 +87,8 @@ pub struct Plan<D> {
     request: Request,
     prepared: Arc<Prepared>,
     device: Device,
+    /// Locked while a run is enqueued, so that the launches of two threads do not interleave.
+    workspace: Option<Arc<Mutex<Buffer<u8>>>>,
     description: PhantomData<fn() -> D>,
 }
 
@@ -94,9 +108,10 @@ impl<D> Plan<D> {
         self.product.explain(self.device.info(), self.request, self.implementation())
     }
 
-    /// The device memory that it needs beyond its operands, in bytes. No product needs any.
+    /// The device memory that it needs beyond its operands, in bytes. Only [`Path::SplitK`] needs any.
+    /// The plan owns that memory and shares it with its clones, so their runs do not overlap.
     pub fn workspace_bytes(&self) -> usize {
-        0
+        self.prepared.workspace_bytes
     }
 
     pub(super) fn run_erased(
@@ -112,16 +127,22 @@ impl<D> Plan<D> {
             problem.call.count,
             self.routine.operand_names(),
         )?;
-        match problem.check(queue, scalars)? {
-            Some(scalars) => problem.run(queue, &self.product, &self.prepared, scalars),
-            None => Ok(()),
-        }
+        let Some(scalars) = problem.check(queue, scalars)? else { return Ok(()) };
+        let locked =
+            self.workspace.as_ref().map(|own| own.lock().unwrap_or_else(PoisonError::into_inner));
+        let workspace = locked.as_deref().map(Buffer::memory);
+        problem.run(queue, &self.product, &self.prepared, scalars, workspace)
     }
 }
 
 impl<D> Clone for Plan<D> {
     fn clone(&self) -> Self {
-        Self { prepared: self.prepared.clone(), device: self.device.clone(), ..*self }
+        Self {
+            prepared: self.prepared.clone(),
+            device: self.device.clone(),
+            workspace: self.workspace.clone(),
+            ..*self
+        }
     }
 }
 

@@ -62,9 +62,10 @@ impl<'a> Problem<'a> {
         product: &Product,
         prepared: &Prepared,
         scalars: [c64; 2],
+        workspace: Option<&manymat_device::Buffer>,
     ) -> Result<()> {
         match &prepared.kernel {
-            Some(kernel) => kernel.launch(queue, product, &self.call, scalars),
+            Some(kernel) => kernel.launch(queue, product, &self.call, scalars, workspace),
             None => host::level3(self.routine, scalars, self.views.each_ref(), &self.batch),
         }
     }
@@ -79,12 +80,13 @@ pub(super) fn call(
 ) -> Result<()> {
     let problem = Problem::new(routine, views)?;
     let Some(scalars) = problem.check(queue, scalars)? else { return Ok(()) };
-    let specializes = queue.specialize.applies_to(problem.product.bytes(problem.call.count));
+    let bytes = problem.product.bytes(problem.call.count);
+    let specializes = queue.specialize.applies_to(bytes, problem.product.terms());
     let policy = if specializes { Policy::Auto } else { Policy::Generic };
     let prepared = problem
         .product
         .prepare(queue.device(), queue.asking(Request { policy, ..Request::default() }))?;
-    problem.run(queue, &problem.product, &prepared, scalars)
+    problem.run(queue, &problem.product, &prepared, scalars, None)
 }
 
 /// A, B and C without their types.

@@ -136,6 +136,18 @@ pub(crate) struct Problem {
     pub(crate) workspace: Workspace,
 }
 
+impl Problem {
+    /// The m·n·k of its largest dense product, or zero.
+    pub(crate) fn most_terms(&self) -> usize {
+        let terms = |stage: &Stage| {
+            let Op::Matmul(Matmul { a, b, .. }) = stage.op else { return 0 };
+            let sizes = [stage[a].back(2), stage[a].back(1), stage[b].back(1)];
+            sizes.iter().fold(1, |terms, axis| axis.len.saturating_mul(terms))
+        };
+        self.stages.iter().map(terms).max().unwrap_or(0)
+    }
+}
+
 /// The buffers and scalars of one call.
 #[derive(Default)]
 pub(crate) struct Bindings<'a> {

@@ -121,7 +121,8 @@ impl Checked<'_> {
             .iter()
             .flat_map(|stage| stage.operands.iter().chain(&stage.outputs));
         let bytes = places.map(|place| place.layout.space().saturating_mul(place.dtype.size()));
-        let specializes = queue.specialize.applies_to(bytes.fold(0, usize::saturating_add));
+        let bytes = bytes.fold(0, usize::saturating_add);
+        let specializes = queue.specialize.applies_to(bytes, self.problem.most_terms());
         let policy = if specializes { Policy::Auto } else { Policy::Generic };
         let program = Program::prepare(
             &self.problem,

@@ -21,6 +21,7 @@ const FILES: &[(&str, &str)] = files![
     "blas/packed.cl",
     "blas/reduce.cl",
     "blas/subgroup.cl",
+    "blas/sum_slices.cl",
     "blas/tensor.cl",
     "blas/tiled.cl",
     "blas/update.cl",
@@ -193,6 +194,16 @@ pub(super) fn within_group_limit<T>(
 /// The largest power of two, up to `most`, that divides `value`.
 pub(super) fn power_of_two_in(value: usize, most: usize) -> usize {
     1 << (value | most).trailing_zeros()
+}
+
+/// `options` without repeats, in order.
+pub(super) fn distinct<V: PartialEq>(options: impl IntoIterator<Item = V>) -> Vec<V> {
+    options.into_iter().fold(Vec::new(), |mut kept, option| {
+        if !kept.contains(&option) {
+            kept.push(option);
+        }
+        kept
+    })
 }
 
 /// The time of stages that overlap imperfectly: a little more than the longest.

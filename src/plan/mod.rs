@@ -26,7 +26,7 @@ use crate::routine::Update;
 pub enum Path {
     /// The [reference](mod@crate::reference), on the host device.
     Host,
-    /// One kernel for each type, with sizes, strides and options as arguments.
+    /// A few kernels for each type, with sizes, strides and options as arguments.
     Generic,
     /// A work-item to each matrix: for CPUs, and for interleaved batches on GPUs.
     Item,
@@ -50,6 +50,8 @@ pub enum Path {
     Decode,
     /// Attention as a product, a softmax and a product, with the scores in the workspace.
     Composed,
+    /// Few products with long sums, in slices that another path multiplies into the workspace.
+    SplitK,
 }
 
 impl Path {
@@ -68,6 +70,7 @@ impl Path {
         Self::Sparse,
         Self::Decode,
         Self::Composed,
+        Self::SplitK,
     ];
 }
 
@@ -87,6 +90,7 @@ impl fmt::Display for Path {
             Self::Sparse => "sparse",
             Self::Decode => "decode",
             Self::Composed => "composed",
+            Self::SplitK => "split-k",
         })
     }
 }
@@ -98,7 +102,8 @@ pub enum Policy {
     /// The path expected to be fastest.
     #[default]
     Auto,
-    /// No kernel is compiled for the problem: the generic path, or on the host the host's.
+    /// No kernel is compiled for the problem: the generic path, with k split if that pays, or on the
+    /// host the host's.
     Generic,
     /// The subgroup path, 16 lanes wide. It is an error if the device has no such subgroups.
     Subgroup16,

@@ -106,13 +106,21 @@ impl Case {
                 match route {
                     Route::OneLine => blas::$function(queue, $($option,)* $($argument,)* c),
                     Route::Planned { policy, path, index } => {
-                        let description = describe!($Name::new($($option,)* $($input,)* &c), policy, path);
+                        let description = describe!($Name::new($($option,)* $(self.planned($input)?,)* self.planned(View::from(&c))?), policy, path);
                         description.implementation(index).plan(queue)?.run(queue, $($argument,)* c)
                     }
                 }
             };
         }
         with_product!(self, a, b, call, self.call_housekeeping(queue, [a, b], c))
+    }
+
+    /// The items of `view` that a plan is made for.
+    fn planned<'a>(&self, view: View<'a, Any>) -> Result<View<'a, Any>> {
+        match self.planned_for {
+            Some(len) if view.layout().shape()[0] == self.batch[0] => view.items(..len),
+            _ => Ok(view),
+        }
     }
 
     fn call_housekeeping(

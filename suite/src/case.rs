@@ -25,6 +25,9 @@ pub struct Case {
     pub sizes: [usize; 3],
     /// The batch axes.
     pub batch: Vec<usize>,
+    /// The length of the first batch axis that a plan is made for, if less than the case's own. Zero
+    /// stands for very many items.
+    pub planned_for: Option<usize>,
     /// How A, B and C lie. In-place routines work on C, and a reduction's result is C.
     pub storages: [Storage; 3],
     /// α, or the value that is set or added.
@@ -47,6 +50,7 @@ impl Case {
             diag: Diag::NonUnit,
             sizes,
             batch: vec![count],
+            planned_for: None,
             storages: [Storage::default(); 3],
             alpha: c64::ONE,
             beta: c64::ZERO,

@@ -53,7 +53,12 @@ const SCALARS: [[c64; 2]; 6] = [
 /// All groups for `device`.
 pub fn all(device: &Device, depth: Depth) -> Vec<Group> {
     let paths = SPECIALIZED.into_iter().flat_map(|path| on_path(device, path, depth));
-    generic(device, depth).into_iter().chain(housekeeping(device, depth)).chain(paths).collect()
+    generic(device, depth)
+        .into_iter()
+        .chain(housekeeping(device, depth))
+        .chain(paths)
+        .chain(split(device, depth))
+        .collect()
 }
 
 /// Inputs and outputs: each type, then the mixed ones.
@@ -240,7 +245,9 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Vec<Group> {
                 storages[1].arrangement = ColMajor;
             }
             let plain = Case::new(routine, input, [(); 3].map(|()| pick(rng, sizes)), 0);
-            let problem = Case { output, side, uplo, diag, storages, ..plain };
+            // Few items get other tiles than many.
+            let planned_for = Some(if groups.len() % 3 == 2 { 2 } else { 0 });
+            let problem = Case { output, side, uplo, diag, storages, planned_for, ..plain };
             let route = Route::Planned { policy: pick(rng, &policies), path: Some(path), index: 0 };
             groups.push(Group { route, cases: with_counts(problem, depth, rng.usize(..5) == 0) });
         }
@@ -273,6 +280,38 @@ fn shared_factors(device: &Device, depth: Depth) -> Vec<Group> {
                 index: rng.usize(..12),
             };
             groups.push(Group { route, cases: vec![case] });
+        }
+    }
+    groups
+}
+
+/// Sums cut into slices: the shortest, with and without terms left over, and with enough slices for teams to
+/// add them. Each plan is made for two items, so larger batches take turns in its workspace.
+pub fn split(device: &Device, depth: Depth) -> Vec<Group> {
+    let long = if depth == Depth::Brief { 4111 } else { 20_011 };
+    let problems = [
+        (Routine::Gemm, [5, 3, 16], Policy::Generic),
+        (Routine::Her2k, [7, 7, 1031], Policy::Generic),
+        (Routine::Gemv, [3, 1, long], Policy::Generic),
+        (Routine::Herk, [17, 17, 39], Policy::Generic),
+        (Routine::Syr2k, [4, 4, 255], Policy::Auto),
+        (Routine::Gemm, [24, 40, 520], Policy::Auto),
+        (Routine::Syrk, [3, 3, long], Policy::Auto),
+    ];
+    let (rng, mut groups, types) = (&mut Rng::with_seed(10), Vec::new(), types(device));
+    for (turn, (routine, sizes, policy)) in problems.into_iter().enumerate() {
+        // The generic kernels cost no further compiles, so they take all real and complex types.
+        let (turn, everyday) = if policy == Policy::Generic { (2 * turn, 4) } else { (turn, 1) };
+        for [input, output] in rotating(&types, turn, depth, everyday) {
+            let is_packets = sizes.iter().all(|size: &usize| size.is_multiple_of(8));
+            let storages =
+                [(); 3].map(|()| if is_packets { aligned_storage(rng) } else { any_storage(rng) });
+            let (plain, uplo) =
+                (Case::new(routine, input, sizes, 0), pick(rng, &[Uplo::Lower, Uplo::Upper]));
+            let problem = Case { output, uplo, storages, planned_for: Some(2), ..plain };
+            let index = if policy == Policy::Generic { 0 } else { rng.usize(..4) };
+            let route = Route::Planned { policy, path: Some(Path::SplitK), index };
+            groups.push(Group { route, cases: with_counts(problem, depth, rng.usize(..3) == 0) });
         }
     }
     groups

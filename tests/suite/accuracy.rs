@@ -66,6 +66,11 @@ fn tensor_path() {
 }
 
 #[test]
+fn split_k_path() {
+    passes("the split-k path", |device| table::split(device, Depth::Everyday));
+}
+
+#[test]
 fn housekeeping() {
     passes("housekeeping", |device| table::housekeeping(device, Depth::Everyday));
 }

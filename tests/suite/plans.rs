@@ -1,4 +1,4 @@
-use manymat::blas::Gemm;
+use manymat::blas::{Gemm, Plan};
 use manymat::{Batch, Buffer, Error, Order, Path, Policy, View, c32};
 use manymat_suite::table::SPECIALIZED;
 
@@ -113,6 +113,36 @@ fn a_plan_refuses_other_views_and_writes_nothing() {
 }
 
 #[test]
+fn a_split_plan_runs_any_count_from_any_thread_with_the_same_bits() {
+    const DEPTH: usize = 1003;
+    for queue in queues().into_iter().filter(|queue| !is_host(queue.device())) {
+        let values: Vec<_> = (0..5 * 2 * DEPTH).map(|index| (index as f32).sin()).collect();
+        let a = Batch::from_slice(&queue, [5, 2, DEPTH], Order::RowMajor, &values).unwrap();
+        let (first, gram) = (a.view().items(..1).unwrap(), full(&queue, [1, 2, 2], 0.0f32));
+        let gemm = Gemm::new(first, first.t(), &gram).policy(Policy::Generic);
+        let plan = gemm.path(Path::SplitK).plan(&queue).unwrap();
+        assert!(plan.workspace_bytes() > 0 && plan.explain().contains(" slices of "));
+        let run = |plan: &Plan<Gemm<f32>>, alpha: f32| {
+            let own = queue.device().queue().unwrap();
+            let mut c = full(&own, [5, 2, 2], f32::NAN);
+            plan.run(&own, alpha, &a, a.t(), 0.0, &mut c).unwrap();
+            rows(&own, &c)
+        };
+        let once = run(&plan, 1.0);
+        let last: f64 = values[9 * DEPTH..].iter().map(|&value| f64::from(value).powi(2)).sum();
+        assert!((f64::from(once[19]) / last - 1.0).abs() < 1e-5, "{once:?}");
+        std::thread::scope(|scope| {
+            // Powers of two scale every partial sum exactly.
+            for alpha in [1.0, 2.0, -4.0] {
+                let (plan, run, once) = (plan.clone(), &run, &once);
+                let scaled: Vec<_> = once.iter().map(|value| alpha * value).collect();
+                scope.spawn(move || (0..10).for_each(|_| assert_eq!(run(&plan, alpha), scaled)));
+            }
+        });
+    }
+}
+
+#[test]
 fn a_plan_explains_every_path() {
     for queue in queues() {
         let a = counting(&queue, [3, 5, 5]);
@@ -122,7 +152,7 @@ fn a_plan_explains_every_path() {
             text.contains(&plan.implementation().to_string()) && text.contains("5×5×5 f32"),
             "{text}"
         );
-        let of_products = [Path::Generic].into_iter().chain(SPECIALIZED);
+        let of_products = [Path::Generic, Path::SplitK].into_iter().chain(SPECIALIZED);
         for path in of_products.filter(|&path| path != plan.path()) {
             assert!(text.contains(&format!("not {path}: ")), "{text}");
         }

@@ -8,6 +8,7 @@ use super::frame::Frame;
 use super::launch::{Argument, Launch};
 use crate::operation::{Op, Problem, Stage, Workspace};
 use crate::plan::library::Entry;
+pub(super) use crate::plan::library::distinct;
 use crate::plan::{Implementation, Path, Policy, Request};
 use crate::{Backend, DType, DeviceInfo, DeviceKind, Error, Limits, Precision, Result};
 
@@ -197,16 +198,6 @@ impl<'a> Builder<'a> {
             self.launches.push(Launch { source, groups, arguments, real, stage: self.stage });
         }
     }
-}
-
-/// `options` without repeats, in order.
-pub(super) fn distinct<V: PartialEq>(options: impl IntoIterator<Item = V>) -> Vec<V> {
-    options.into_iter().fold(Vec::new(), |mut kept, option| {
-        if !kept.contains(&option) {
-            kept.push(option);
-        }
-        kept
-    })
 }
 
 /// Defines each name as its value.

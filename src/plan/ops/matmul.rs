@@ -1,12 +1,13 @@
 //! Matrix products: the product engine with post-ops as its epilogue, or for few rows a fold.
 
 use std::fmt;
+use std::rc::Rc;
 
 use super::builder::{Builder, define};
 use super::chain::{Step, reviewed};
 use super::frame::{Frame, FrameAxis, RUNS, Taken, idle_axis, number_for, real_for};
 use super::launch::{Argument, Word};
-use super::reduce::Fold;
+use super::reduce::{Fold, Folding};
 use super::rows::Teams;
 use crate::operation::{Matmul, PACKET_BYTES, Place, PostKind, Reduction, Stage};
 use crate::plan::product::{Matrices, Product, Variant};
@@ -58,9 +59,9 @@ struct Engine {
     frame: Option<Frame>,
 }
 
-enum Way {
+enum Way<'a> {
     Tiles(Box<dyn Variant>),
-    Fold(Teams),
+    Fold(Rc<Folding<'a>>, Teams),
 }
 
 impl Engine {
@@ -178,19 +179,22 @@ impl Builder<'_> {
             shape[along[0]] = depth;
             let x = b.unsqueezed(b.rank() - 2)?.broadcast("b", &shape)?;
             let factor = Some(a.unsqueezed(a.rank())?.broadcast("a", &shape)?);
-            Some(self.folding(Fold {
+            Some(Rc::new(self.folding(Fold {
                 x,
                 factor,
                 along: &along,
                 reduction: Reduction::Sum,
                 chain: &chain,
                 out,
-            })?)
+            })?))
         } else {
             None
         };
-        let folds = folding.iter().flat_map(|folding| self.fold_teams(folding));
-        let mut folds: Vec<_> = folds.map(|(path, teams)| (path, Way::Fold(teams))).collect();
+        let folds = folding.iter().flat_map(|folding| {
+            let teams = self.fold_teams(folding).into_iter();
+            teams.map(|(path, teams)| (path, Way::Fold(folding.clone(), teams)))
+        });
+        let mut folds: Vec<_> = folds.collect();
         let prefers_fold = depth >= LEAST_FOLDED_DEPTH && (!self.is_cpu() || is_gathered);
         let early = if prefers_fold { std::mem::take(&mut folds) } else { Vec::new() };
 
@@ -199,13 +203,9 @@ impl Builder<'_> {
             .product
             .variants(device, request)?
             .map(|(path, variant)| (path, Way::Tiles(variant)));
-        match (self.choose(early.into_iter().chain(tilings).chain(folds))?, &folding) {
-            (Way::Fold(teams), Some(folding)) => self.launch_fold(folding, teams),
-            (Way::Fold(_), None) => Ok(()),
-            (Way::Tiles(variant), _) => {
-                self.launch_engine(&given, &engine, &*variant);
-                Ok(())
-            }
+        match self.choose(early.into_iter().chain(tilings).chain(folds))? {
+            Way::Fold(folding, teams) => self.launch_fold(&folding, teams),
+            Way::Tiles(variant) => self.launch_engine(&given, &engine, &*variant),
         }
     }
 
@@ -246,8 +246,7 @@ impl Builder<'_> {
         for (from, to) in [(given.a, a), (given.b, b)] {
             to.map_or(Ok(()), |to| self.copy(from, to, &[]))?;
         }
-        self.launch_engine(&job, &engine, &*variant);
-        Ok(())
+        self.launch_engine(&job, &engine, &*variant)
     }
 
     /// Room for bytes of `[.., depth]` in lines of aligned packets, unless they lie so already.
@@ -262,9 +261,41 @@ impl Builder<'_> {
         Ok(Some(self.workspace.take(factor.dtype, &shape)?.stepped(last, 0, factor.back(1).len, 1)))
     }
 
-    fn launch_engine(&mut self, job: &Multiplication<'_>, engine: &Engine, variant: &dyn Variant) {
+    fn launch_engine(
+        &mut self,
+        job: &Multiplication<'_>,
+        engine: &Engine,
+        variant: &dyn Variant,
+    ) -> Result<()> {
+        let places @ [x, y, _] = engine.product.in_order([job.a, job.b, job.out]);
+        let mut leading = Vec::new();
+        if let Some(split) = variant.split() {
+            let (number, shape) = split.workspace(engine.count);
+            let partials = self.workspace.take(number, &shape)?;
+            let slices = Engine {
+                product: split.slices,
+                count: split.slice_count(engine.count),
+                frame: None,
+                ..*engine
+            };
+            self.launch_product(&slices, &*split.tiling, Vec::new(), [x, y, partials]);
+            let offset = Word::Offset(partials.memory, partials.offset);
+            let words = [offset].into_iter().chain(split.words().map(Word::Fixed));
+            leading = vec![Argument::Words(words.collect()), Argument::Read(partials.memory)];
+        }
+        self.launch_product(engine, variant, leading, places);
+        Ok(())
+    }
+
+    /// Adds the launch of a kernel that takes `arguments` and then `PRODUCT_PARAMETERS`.
+    fn launch_product(
+        &mut self,
+        engine: &Engine,
+        variant: &dyn Variant,
+        mut arguments: Vec<Argument>,
+        places @ [x, y, c]: [Place; 3],
+    ) {
         let Engine { product, count, alpha, frame, .. } = engine;
-        let places @ [x, y, c] = product.in_order([job.a, job.b, job.out]);
         let (words, offsets) = product.job_words(*count);
         let mut words: Vec<_> = words.into_iter().map(Word::Fixed).collect();
         offsets
@@ -272,9 +303,9 @@ impl Builder<'_> {
             .zip(places)
             .for_each(|(at, place)| words[at] = Word::Offset(place.memory, place.offset));
         let squares = variant.squares(product, *count).into_iter().flatten().zip(places);
-        let mut arguments: Vec<_> = squares
-            .map(|(squares, place)| Argument::Map(place.memory, place.offset, squares))
-            .collect();
+        arguments.extend(
+            squares.map(|(squares, place)| Argument::Map(place.memory, place.offset, squares)),
+        );
         arguments.extend([
             Argument::Words(words),
             Argument::Number(*alpha),
@@ -289,15 +320,15 @@ impl Builder<'_> {
             define(&mut source, [("X_IS_UNSIGNED", x), ("Y_IS_UNSIGNED", y)]);
             arguments.extend(frame.bind(&mut source, *count));
         }
-        self.launch_with(source, variant.groups(product, *count), arguments, real_for(job.a.dtype));
+        self.launch_with(source, variant.groups(product, *count), arguments, real_for(x.dtype));
     }
 }
 
-impl fmt::Display for Way {
+impl fmt::Display for Way<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Tiles(variant) => variant.fmt(f),
-            Self::Fold(teams) => teams.fmt(f),
+            Self::Fold(_, teams) => teams.fmt(f),
         }
     }
 }

@@ -5,7 +5,7 @@ use super::chain::{Step, reviewed};
 use super::frame::{Frame, RUNS, Taken, real_for};
 use super::rows::{Rows, Teams};
 use crate::Result;
-use crate::operation::{Place, Reduce, Reduction, Stage};
+use crate::operation::{Place, Reduce, Reduction, Stage, Workspace};
 use crate::plan::Path;
 use crate::plan::library::Entry;
 
@@ -38,6 +38,8 @@ pub(super) struct Folding<'a> {
     first: Rows,
     /// The axis that was cut, the parts' results, and the elements of the axis that those cover.
     parts: Option<(usize, Place, usize)>,
+    /// The builder's, with those results. It stands only if this fold is the next to be launched.
+    workspace: Workspace,
 }
 
 impl Fold<'_> {
@@ -71,22 +73,22 @@ impl Builder<'_> {
     }
 
     /// Rows too few to fill the device are cut into equal parts, and a remainder.
-    pub(super) fn folding<'f>(&mut self, whole: Fold<'f>) -> Result<Folding<'f>> {
-        let (rows, shape) = (whole.rows(), whole.x.shape());
+    pub(super) fn folding<'f>(&self, whole: Fold<'f>) -> Result<Folding<'f>> {
+        let (rows, shape, mut workspace) = (whole.rows(), whole.x.shape(), self.workspace);
         let together = if rows.is_columns { INTERLEAVED_TEAMS * rows.side_by_side() } else { 1 };
         let filling =
             FILLING_GROUPS * self.limits.compute_units / rows.count().div_ceil(together).max(1);
         let parts = filling.min(rows.len() / (LEAST_PART / together));
         let longest = whole.along.iter().copied().max_by_key(|&axis| shape[axis]);
         let Some(axis) = longest.filter(|&axis| (2..=shape[axis]).contains(&parts)) else {
-            return Ok(Folding { whole, first: rows, parts: None });
+            return Ok(Folding { whole, first: rows, parts: None, workspace });
         };
         // A length that is whole packets keeps each part aligned.
         let part_len = 1 << shape[axis].div_ceil(parts).ilog2();
         let cut = [shape[axis] / part_len, part_len];
         let mut results = whole.out.shape();
         results[axis] = shape[axis].div_ceil(part_len);
-        let results = self.workspace.take(rows.frame.real(), &results)?;
+        let results = workspace.take(rows.frame.real(), &results)?;
         let along: Vec<_> = whole.along.iter().map(|&own| own + usize::from(own >= axis)).collect();
         let first = Fold {
             x: whole.x.split(axis, cut)?,
@@ -96,7 +98,12 @@ impl Builder<'_> {
             out: results.split(axis, [cut[0], 1])?,
             ..whole
         };
-        Ok(Folding { whole, first: first.rows(), parts: Some((axis, results, cut[0] * part_len)) })
+        Ok(Folding {
+            whole,
+            first: first.rows(),
+            parts: Some((axis, results, cut[0] * part_len)),
+            workspace,
+        })
     }
 
     pub(super) fn fold_teams(&self, folding: &Folding<'_>) -> Vec<(Path, Teams)> {
@@ -105,9 +112,10 @@ impl Builder<'_> {
 
     pub(super) fn launch_fold(
         &mut self,
-        Folding { whole, first, parts }: &Folding<'_>,
+        Folding { whole, first, parts, workspace }: &Folding<'_>,
         teams: Teams,
     ) -> Result<()> {
+        self.workspace = *workspace;
         self.launch_rows(&REDUCE, first, teams, Some(("REDUCTION", whole.reduction as usize)));
         let Some((axis, results, covered)) = *parts else { return Ok(()) };
         let left = whole.x.axes()[axis].len - covered;

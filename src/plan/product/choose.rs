@@ -1,7 +1,7 @@
 //! Which path goes first for a problem on a device.
 
 use super::problem::Product;
-use super::{Variant, item, packed, subgroup, tensor};
+use super::{Variant, item, packed, split, subgroup, tensor};
 use crate::plan::{Implementation, Path, Policy, Request};
 use crate::{Backend, DeviceInfo, DeviceKind, Error, Result};
 
@@ -30,7 +30,7 @@ fn preference(
     if device.kind == DeviceKind::Cpu {
         let order = [Item, AlignedLarge, RegisterTiled, Packed, Generic, Subgroup, Tensor];
         (order, "a CPU does best with one work-item and no barrier")
-    } else if item::suits_gpu(product) {
+    } else if item::suits_gpu(product, device) {
         let order = [Item, Packed, Subgroup, AlignedLarge, RegisterTiled, Generic, Tensor];
         (order, "an interleaved batch is coalesced across matrices")
     } else if subgroup::suits(product) {
@@ -41,12 +41,23 @@ fn preference(
     {
         let order = [Tensor, AlignedLarge, RegisterTiled, Packed, Generic, Subgroup, Item];
         (order, "tensor cores multiply fastest")
-    } else if packed::is_small(product) {
+    } else if packed::suits(product, device) {
         let order = [Packed, AlignedLarge, RegisterTiled, Tensor, Subgroup, Item, Generic];
         (order, "small matrices move fastest whole, many to a group")
     } else {
         let order = [AlignedLarge, RegisterTiled, Packed, Tensor, Generic, Subgroup, Item];
-        (order, "large matrices reuse the most in tiles, loaded as widely as alignment allows")
+        (order, "large or few matrices do best in tiles, loaded as widely as alignment allows")
+    }
+}
+
+/// The same with the split-k path, which stands before all others or after them.
+fn order(product: &Product, device: &DeviceInfo, request: Request) -> (Vec<Path>, &'static str) {
+    let (paths, reason) = preference(product, device, request);
+    match split::suits(product, device) {
+        true => {
+            ([&[Path::SplitK], &paths[..]].concat(), "few long sums fill the device only in slices")
+        }
+        false => ([&paths[..], &[Path::SplitK]].concat(), reason),
     }
 }
 
@@ -54,7 +65,7 @@ fn preference(
 fn exclusion(request: Request, path: Path) -> Option<String> {
     let required = match request.policy {
         Policy::Auto => path,
-        Policy::Generic if path == Path::Host => path,
+        Policy::Generic if matches!(path, Path::Host | Path::SplitK) => path,
         Policy::Generic => Path::Generic,
         Policy::Subgroup16 | Policy::Subgroup32 | Policy::Subgroup64 => Path::Subgroup,
     };
@@ -95,8 +106,20 @@ pub(super) fn candidates(
     {
         return Err(Error::SubgroupWidth { requested, available: available.clone() });
     }
-    let paths = [Path::Host].into_iter().chain(preference(product, device, request).0);
+    let paths = [Path::Host].into_iter().chain(order(product, device, request).0);
     Ok(paths.flat_map(move |path| on_path(product, device, request, path).unwrap_or_default()))
+}
+
+/// The tilings that `request` allows and that leave k whole, best first.
+pub(super) fn unsplit(
+    product: &Product,
+    device: &DeviceInfo,
+    request: Request,
+) -> impl Iterator<Item = (Path, Box<dyn Variant>)> {
+    let paths = preference(product, device, request).0.into_iter();
+    let candidates =
+        paths.flat_map(move |path| on_path(product, device, request, path).unwrap_or_default());
+    candidates.filter_map(|candidate| Some((candidate.path, candidate.variant?)))
 }
 
 pub(super) fn pick(product: &Product, device: &DeviceInfo, request: Request) -> Result<Candidate> {
@@ -124,10 +147,13 @@ pub(super) fn passed_over(
     request: Request,
     taken: Path,
 ) -> Vec<(Path, String)> {
-    let (order, reason) = preference(product, device, request);
+    let (order, reason) = order(product, device, request);
     let why_not = |path| match on_path(product, device, request, path) {
         Err(refusal) => refusal,
         Ok(_) if request.index > 0 => format!("implementation {} was asked for", request.index),
+        Ok(_) if path == Path::SplitK => {
+            "the sums are too short or too many to gain from it".into()
+        }
         Ok(_) => format!("it ranks lower, as {reason}"),
     };
     order.into_iter().filter(|&path| path != taken).map(|path| (path, why_not(path))).collect()

@@ -1,9 +1,18 @@
-//! Classes of batch counts. All counts of a class get the same implementation.
+//! How the batch count bears on a choice. All counts of a class get the same implementation.
+
+use crate::Limits;
 
 /// Results that keep any device busy for so long that more of them change no choice.
 const PLENTY_RESULTS: usize = 1 << 24;
 /// The results that stand for all such batches: so many that the last wave of groups is negligible.
 const USUAL_PLENTY: usize = 1 << 28;
+
+/// From asking for data in global memory until all of a group can use it.
+pub(super) const TRIP_CYCLES: f64 = 700.0;
+/// What one multiprocessor draws from the shared cache.
+pub(super) const CACHE_BYTES_PER_CYCLE: f64 = 32.0;
+/// For a work-item whose subgroup has a scheduler to itself.
+pub(super) const LONE_CYCLES_PER_INSTRUCTION: f64 = 2.0;
 
 /// The count that stands for `count` items of `results` elements each: the nearest power of four, or
 /// one count for all that are plenty. An empty batch says nothing of later ones, so it is plenty too.
@@ -14,6 +23,13 @@ pub(super) fn usual(count: usize, results: usize) -> usize {
     } else {
         1 << count.ilog2().next_multiple_of(2)
     }
+}
+
+/// Cycles until `groups` are done, if each needs `busy` cycles of its multiprocessor's resources and takes
+/// `alone` cycles with nothing beside it to hide its waits.
+pub(super) fn cycles_of_groups(groups: f64, busy: f64, alone: f64, limits: &Limits) -> f64 {
+    let on_busiest_unit = (groups / limits.compute_units.max(1) as f64).ceil();
+    alone.hypot(on_busiest_unit * busy)
 }
 
 #[cfg(test)]

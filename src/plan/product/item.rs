@@ -18,6 +18,9 @@ const WHOLE_UP_TO: usize = 64;
 const CPU_REGISTERS: usize = 16;
 /// The bytes of sums that a GPU's work-item keeps.
 const GPU_SUM_BYTES: usize = 256;
+/// The multiply-adds that a GPU's work-item does in about the time of a launch.
+const TINY_TERMS: usize = 512;
+const FILLING_ITEMS: usize = 32;
 
 struct Item {
     lanes: usize,
@@ -26,13 +29,16 @@ struct Item {
     group_size: usize,
 }
 
-/// Whether neighbouring work-items would touch neighbouring elements, of matrices that are not large.
-pub(super) fn suits_gpu(product: &Product) -> bool {
+/// Whether neighbouring work-items would touch neighbouring elements, of matrices that are not large, and
+/// either tiny or so many that each multiprocessor gets a subgroup.
+pub(super) fn suits_gpu(product: &Product, device: &DeviceInfo) -> bool {
     let is_interleaved = product.inner_axes() == 0
         && product.c.item_stride == 1
         && [&product.x, &product.y].iter().all(|factor| matches!(factor.item_stride, 0 | 1));
     let is_scalar = product.sizes() == [1; 3];
-    is_interleaved && !is_scalar && Fixed::up_to(WHOLE_UP_TO, product) == Fixed::Everything
+    let fills = product.terms() <= TINY_TERMS
+        || product.usual_count() >= FILLING_ITEMS * device.limits.compute_units;
+    is_interleaved && !is_scalar && fills && Fixed::up_to(WHOLE_UP_TO, product) == Fixed::Everything
 }
 
 pub(super) fn variants(product: &Product, device: &DeviceInfo) -> Variants {

@@ -88,10 +88,12 @@ impl Job {
 }
 
 /// How much of a problem a kernel is compiled for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fixed {
     /// Only the types.
     Types,
+    /// Also that no operand has a structure, and that the sizes are narrow.
+    Plainness,
     /// Also the options, and which strides are one. Problems of many sizes share the kernel.
     Options,
     /// Also the sizes and strides.
@@ -99,6 +101,12 @@ pub(super) enum Fixed {
 }
 
 impl Fixed {
+    /// The most that a kernel for all small problems of a type can know.
+    pub(super) fn generic(product: &Product) -> Self {
+        let is_plain = product.operands().iter().all(|operand| operand.triangle.is_none());
+        if is_plain && !has_wide_sizes(product) { Self::Plainness } else { Self::Types }
+    }
+
     /// Exact sizes pay only while the loops are short.
     pub(super) fn up_to(largest: usize, product: &Product) -> Self {
         if product.sizes().iter().all(|&size| size <= largest) {
@@ -107,6 +115,10 @@ impl Fixed {
             Self::Options
         }
     }
+}
+
+fn has_wide_sizes(product: &Product) -> bool {
+    product.sizes().iter().any(|&size| size >= NARROW_SIZES)
 }
 
 /// `entry`'s source, with the job's constants. Only the item path is shaped for a CPU and unrolls there.
@@ -121,25 +133,26 @@ pub(super) fn source(
     let unrolls = suits_cpu || device.kind == DeviceKind::Gpu;
     let mut source = entry.source(product.types, &device.limits, group_size, unrolls);
     let job = Job::placed(product, 0, [0; 3]);
-    let option = |value| if fixed == Fixed::Types { ANY } else { value };
+    let structural = |value| if fixed >= Fixed::Plainness { value } else { ANY };
+    let option = |value| if fixed >= Fixed::Options { value } else { ANY };
     let size = |value| if fixed == Fixed::Everything { value } else { ANY };
     let stride = |value| if value == 1 { option(value) } else { size(value) };
 
-    let is_wide = fixed == Fixed::Types || product.sizes().iter().any(|&size| size >= NARROW_SIZES);
+    let is_wide = fixed == Fixed::Types || has_wide_sizes(product);
     source.define("", "WIDE_SIZES", is_wide.into());
     ["M", "N", "K"]
         .into_iter()
         .zip(job.sizes)
         .for_each(|(name, value)| source.define("", name, size(value)));
     source.define("", "INNER_AXES", option(job.inner_axes));
-    source.define("", "MIRROR", option(job.mirror));
-    source.define("", "ALIAS", option(job.alias));
+    source.define("", "MIRROR", structural(job.mirror));
+    source.define("", "ALIAS", structural(job.alias));
     for (prefix, operand) in PREFIXES.into_iter().zip(job.operands) {
         source.define(prefix, "ROW_STRIDE", stride(operand.row_stride));
         source.define(prefix, "COL_STRIDE", stride(operand.col_stride));
         source.define(prefix, "ITEM_STRIDE", size(operand.item_stride));
-        source.define(prefix, "STRUCTURE", option(operand.structure));
-        source.define(prefix, "TRIANGLE", option(operand.triangle));
+        source.define(prefix, "STRUCTURE", structural(operand.structure));
+        source.define(prefix, "TRIANGLE", structural(operand.triangle));
         source.define(prefix, "CONJUGATE", option(operand.conjugate));
         source.define(prefix, "LINES_ARE_COLS", option(operand.lines_are_cols));
     }

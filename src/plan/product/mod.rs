@@ -6,6 +6,7 @@ mod item;
 mod job;
 mod packed;
 mod problem;
+mod split;
 mod subgroup;
 mod tensor;
 #[cfg(test)]
@@ -15,7 +16,8 @@ mod tiled;
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
-use manymat_device::{Arg, Kernel, Source, Squares};
+use arrayvec::ArrayVec;
+use manymat_device::{Arg, Buffer, Kernel, Source, Squares};
 pub(super) use problem::Matrices;
 pub(crate) use problem::{Call, Product};
 
@@ -30,6 +32,10 @@ pub(super) trait Variant: fmt::Display + Send + Sync {
     fn groups(&self, product: &Product, count: usize) -> usize;
     /// X and Y for bulk copies, if the kernel takes their maps before its other arguments.
     fn squares(&self, _product: &Product, _count: usize) -> Option<[Squares; 2]> {
+        None
+    }
+    /// The slices that must be multiplied before this kernel runs, if there are any.
+    fn split(&self) -> Option<&split::Split> {
         None
     }
 }
@@ -48,11 +54,14 @@ pub(crate) struct Prepared {
     pub(crate) implementation: Implementation,
     /// `None` on the host.
     pub(crate) kernel: Option<ProductKernel>,
+    pub(crate) workspace_bytes: usize,
 }
 
 pub(crate) struct ProductKernel {
     variant: Box<dyn Variant>,
     kernel: Kernel,
+    /// That of the slices, if k is split.
+    first: Option<Kernel>,
 }
 
 impl Product {
@@ -73,14 +82,11 @@ impl Product {
             within_group_limit(device.info(), request, |info| {
                 let candidate = choose::pick(self, info, request)?;
                 let implementation = candidate.describe();
-                let compile = |variant: Box<dyn Variant>| {
-                    device
-                        .raw
-                        .kernel(&variant.source(self, info))
-                        .map(|kernel| ProductKernel { variant, kernel })
-                };
+                let split = candidate.variant.as_ref().and_then(|variant| variant.split());
+                let workspace_bytes = split.map_or(0, |split| split.workspace_bytes(self));
+                let compile = |variant| ProductKernel::new(variant, self, device, info);
                 let kernel = candidate.variant.map(compile).transpose()?;
-                Ok(Arc::new(Prepared { implementation, kernel }))
+                Ok(Arc::new(Prepared { implementation, kernel, workspace_bytes }))
             })
         })
     }
@@ -98,6 +104,38 @@ impl Product {
     /// The kernel's job for `count` items, and which of its words are the offsets of X, Y and C.
     pub(super) fn job_words(&self, count: usize) -> (Vec<i64>, [usize; 3]) {
         job::Job::words(self, count)
+    }
+
+    /// Launches a kernel that takes `leading` and then `PRODUCT_PARAMETERS`.
+    fn enqueue(
+        &self,
+        queue: &Queue,
+        (kernel, variant): (&Kernel, &dyn Variant),
+        leading: &[Arg<'_>],
+        call: &Call<'_>,
+        scalars: [c64; 2],
+    ) -> Result<()> {
+        let job = job::Job::new(self, call);
+        let [alpha, beta] = scalars.map(|scalar| scalar_bytes(self.types.number, scalar));
+        let [x, y, c] = call.memory;
+        let usual = [
+            Arg::Value(bytemuck::bytes_of(&job)),
+            Arg::Value(&alpha),
+            Arg::Value(&beta),
+            Arg::Read(x),
+            Arg::Read(y),
+            Arg::Write(c),
+        ];
+        let maps = match variant.squares(self, call.count) {
+            Some([of_x, of_y]) => {
+                Some([x.map(call.offsets[0], &of_x)?, y.map(call.offsets[1], &of_y)?])
+            }
+            None => None,
+        };
+        let maps = maps.iter().flatten().map(|map| Arg::Value(map));
+        let args: ArrayVec<_, { Arg::MOST }> =
+            leading.iter().copied().chain(maps).chain(usual).collect();
+        launch(queue, kernel, variant.groups(self, call.count), &args)
     }
 
     /// The problem, the implementation taken, and a line for each path that was not.
@@ -118,36 +156,48 @@ impl Product {
 }
 
 impl ProductKernel {
-    /// Runs `product`, for which this was prepared, on the matrices of `call`.
+    fn new(
+        variant: Box<dyn Variant>,
+        product: &Product,
+        device: &Device,
+        info: &DeviceInfo,
+    ) -> Result<Self> {
+        let first = variant.split().map(|split| split.tiling.source(&split.slices, info));
+        let first = first.map(|source| device.raw.kernel(&source)).transpose()?;
+        Ok(Self { kernel: device.raw.kernel(&variant.source(product, info))?, variant, first })
+    }
+
+    /// Runs `product`, for which this was prepared, on the matrices of `call`. Without a `workspace` of
+    /// [`Prepared::workspace_bytes`], it takes any that it needs from the pool.
     pub(crate) fn launch(
         &self,
         queue: &Queue,
         product: &Product,
         call: &Call<'_>,
-        scalars: [c64; 2],
+        scalars @ [alpha, _]: [c64; 2],
+        workspace: Option<&Buffer>,
     ) -> Result<()> {
-        let job = job::Job::new(product, call);
-        let [alpha, beta] = scalars.map(|scalar| scalar_bytes(product.types.number, scalar));
-        let [x, y, c] = call.memory;
-        let args = [
-            Arg::Value(bytemuck::bytes_of(&job)),
-            Arg::Value(&alpha),
-            Arg::Value(&beta),
-            Arg::Read(x),
-            Arg::Read(y),
-            Arg::Write(c),
-        ];
-        let groups = self.variant.groups(product, call.count);
-        let Some([of_x, of_y]) = self.variant.squares(product, call.count) else {
-            return launch(queue, &self.kernel, groups, &args);
+        let (Some(split), Some(first)) = (self.variant.split(), &self.first) else {
+            return product.enqueue(queue, (&self.kernel, &*self.variant), &[], call, scalars);
         };
-        let maps = [x.map(call.offsets[0], &of_x)?, y.map(call.offsets[1], &of_y)?];
-        launch(
-            queue,
-            &self.kernel,
-            groups,
-            &[&maps.each_ref().map(|map| Arg::Value(map))[..], &args].concat(),
-        )
+        let workspace = match workspace {
+            Some(given) => given,
+            None => &Buffer::new(queue.raw.device(), split.workspace_bytes(product))?,
+        };
+        let [count, depth, team_size] = split.words();
+        let words = [0, count, depth, team_size];
+        let leading = [Arg::Value(bytemuck::bytes_of(&words)), Arg::Read(workspace)];
+        split.turns(product, call).try_for_each(|turn| {
+            let slices = split.slices_of(&turn, workspace);
+            split.slices.enqueue(
+                queue,
+                (first, &*split.tiling),
+                &[],
+                &slices,
+                [alpha, c64::ZERO],
+            )?;
+            product.enqueue(queue, (&self.kernel, split), &leading, &turn, scalars)
+        })
     }
 }
 
@@ -155,13 +205,14 @@ impl Path {
     fn variants(self, product: &Product, device: &DeviceInfo, request: Request) -> Variants {
         match self {
             Self::Host => Err("it is only for the host device".into()),
-            Self::Generic => Ok(vec![Box::new(tiled::Tiled::generic(device))]),
+            Self::Generic => Ok(vec![Box::new(tiled::Tiled::generic(product, device))]),
             Self::Item => item::variants(product, device),
             Self::Packed => packed::variants(product, device),
             Self::Subgroup => subgroup::variants(product, device, request.policy.subgroup_width()),
             Self::RegisterTiled => tiled::variants(product, device, tiled::Loads::Elements),
             Self::AlignedLarge => tiled::variants(product, device, tiled::Loads::Packets),
             Self::Tensor => tensor::variants(product, device, request.precision),
+            Self::SplitK => split::variants(product, device, request),
             _ => Err("it is only for operators".into()),
         }
     }

@@ -265,12 +265,22 @@ impl Product {
 
     /// The same problem, to be planned for batches of about `count` items.
     pub(crate) fn usually(self, count: usize) -> Self {
-        Self { usual_count: count::usual(count, self.c.rows.saturating_mul(self.c.cols)), ..self }
+        self.exactly(count::usual(count, self.c.rows.saturating_mul(self.c.cols)))
+    }
+
+    /// The same, for a problem that is no key of the cache.
+    pub(super) fn exactly(self, usual_count: usize) -> Self {
+        Self { usual_count, ..self }
     }
 
     /// The count, at least one, that cost models assume. Every implementation runs any count.
     pub(crate) fn usual_count(&self) -> usize {
         self.usual_count
+    }
+
+    /// The last count of its class, unless that has no end.
+    pub(super) fn largest_usual_count(&self) -> usize {
+        2 * self.usual_count - 1
     }
 
     /// The same problem, for the transpose of C.
@@ -304,6 +314,16 @@ impl Product {
         self.inner_lens.iter().take_while(|&&len| len != 1).count()
     }
 
+    /// The items to each step along the outermost batch axis.
+    pub(super) fn inner_count(&self) -> usize {
+        self.inner_lens.iter().product()
+    }
+
+    /// The multiply-adds of one item, without regard to structure.
+    pub(crate) fn terms(&self) -> usize {
+        self.sizes().into_iter().fold(1, usize::saturating_mul)
+    }
+
     /// The bytes of X, Y and C for one item, with nothing for an operand that is another.
     pub(crate) fn bytes_per_item(&self) -> [usize; 3] {
         let bytes =
@@ -331,7 +351,7 @@ impl Product {
     ) -> Result<()> {
         let refuse = |difference| Err(Error::PlanMismatch { difference });
         // An outermost axis of length one has vanished from `given`, and its strides do not matter.
-        let (axes, inner_count) = (given.inner_axes(), self.inner_lens.iter().product::<usize>());
+        let (axes, inner_count) = (given.inner_axes(), self.inner_count());
         let planned = self.operands();
         if count <= 1 || (axes + 1 == self.inner_axes() && count == inner_count) {
             for (operand, planned) in

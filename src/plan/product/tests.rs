@@ -2,12 +2,13 @@
 
 use manymat_device::Source;
 
-use super::{Product, choose};
+use super::{Matrices, Product, choose};
 use crate::plan::elementwise::Flavour;
 use crate::plan::library::Types;
 use crate::plan::made_up::{amd, compile_with_nvrtc, gpu, intel, nvidia, phone};
 use crate::plan::{Path, Policy, Request};
 use crate::routine::{Level3, Reduction, Symmetry, Update};
+use crate::view::Axis;
 use crate::{Any, Buffer, DType, Device, DeviceInfo, DeviceKind, Diag, Error, Side, Uplo, View};
 
 const TYPES: [DType; 6] = [DType::F32, DType::F64, DType::C32, DType::C64, DType::F16, DType::BF16];
@@ -59,6 +60,65 @@ fn each_path_is_taken_where_it_should_win() {
     let mut cpu = gpu(512, 4096, None, &[]);
     cpu.kind = DeviceKind::Cpu;
     assert_eq!(best(&gemm(8), &cpu), Path::Item);
+}
+
+/// `count` dense gemms of these sizes.
+fn gemms(dtype: DType, [m, n, k]: [usize; 3], count: usize) -> Product {
+    let shapes = [[m, k], [k, n], [m, n]];
+    let matrices = shapes.map(|[rows, cols]| Matrices {
+        dtype,
+        offset: 0,
+        axes: [Axis::new(rows, 1), Axis::new(cols, rows as isize)],
+        conjugate: false,
+    });
+    let strides = shapes.map(|[rows, cols]| (rows * cols) as isize);
+    Product::of(Level3::Gemm, matrices, &[Axis { len: count, strides }])
+}
+
+#[test]
+fn few_products_fill_the_device() {
+    let h100 = nvidia(90);
+    let problems = [
+        ([256; 3], 1),
+        ([96; 3], 10),
+        ([8; 3], 1000),
+        ([20_000, 16, 16], 1),
+        ([16, 20_000, 16], 1),
+        ([32, 32, 1_000_000], 1),
+        ([1000, 1, 50_000], 1),
+        ([4, 4, 100_000], 10),
+    ];
+    for (dtype, (sizes, count)) in itertools::iproduct!([DType::F32, DType::C32], problems) {
+        let product = gemms(dtype, sizes, count);
+        let variant = choose::pick(&product, &h100, Request::default()).unwrap().variant.unwrap();
+        let groups = match variant.split() {
+            Some(split) => split.tiling.groups(&split.slices, split.slice_count(count)),
+            None => variant.groups(&product, count),
+        };
+        assert!(2 * groups >= h100.limits.compute_units, "{count} of {product}: {variant}");
+    }
+}
+
+#[test]
+fn only_few_long_sums_are_split() {
+    let is_split =
+        |sizes, count| best(&gemms(DType::F32, sizes, count), &nvidia(90)) == Path::SplitK;
+    assert!(is_split([32, 32, 1_000_000], 1) && is_split([32, 32, 8192], 100));
+    assert!(!is_split([32, 32, 512], 1) && !is_split([32, 32, 8192], 10_000));
+    assert!(!is_split([512, 512, 1024], 1) && !is_split([4096, 4096, 1 << 20], 1));
+}
+
+#[test]
+fn small_calls_share_a_handful_of_kernels() {
+    let (h100, request) = (nvidia(90), Request { policy: Policy::Generic, ..Request::default() });
+    let depths = [1, 2, 7, 8, 9, 33, 100, 1000, 5000, 40_000];
+    let sources = itertools::iproduct!(1..=10, 1..=10, depths).flat_map(|(m, n, k)| {
+        let product = gemms(DType::F32, [m, n, k], m);
+        let variant = choose::pick(&product, &h100, request).unwrap().variant.unwrap();
+        let first = variant.split().map(|split| split.tiling.source(&split.slices, &h100));
+        first.into_iter().chain([variant.source(&product, &h100)])
+    });
+    assert_eq!(sources.collect::<std::collections::HashSet<_>>().len(), 3);
 }
 
 #[test]
@@ -139,6 +199,15 @@ fn sources_for(device: &DeviceInfo) -> Vec<(String, Source)> {
         let product = dense(Level3::Gemm, dtype, n);
         let variant = choose::pick(&product, device, Request::default()).unwrap().variant.unwrap();
         sources.push((format!("{product}, {variant}"), variant.source(&product, device)));
+    }
+    // The generic path's plain kernels, few products in deep panels, and the sum of slices.
+    let few =
+        [(Path::Generic, 8), (Path::Generic, 64), (Path::RegisterTiled, 255), (Path::SplitK, 9999)];
+    for (dtype, (path, k)) in itertools::iproduct!([DType::BF16, DType::C64], few) {
+        let (product, request) =
+            (gemms(dtype, [99, 99, k], 1), Request { path: Some(path), ..Request::default() });
+        let variant = choose::pick(&product, device, request).unwrap().variant.unwrap();
+        sources.push((format!("one {product}, {variant}"), variant.source(&product, device)));
     }
     for dtype in TYPES {
         let types = Types { input: dtype, output: dtype, number: dtype.scalar() };

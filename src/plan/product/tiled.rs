@@ -4,11 +4,14 @@ use std::fmt;
 
 use manymat_device::Source;
 
+use super::count::{
+    CACHE_BYTES_PER_CYCLE, LONE_CYCLES_PER_INSTRUCTION, TRIP_CYCLES, cycles_of_groups,
+};
 use super::job::{self, Fixed, Seating, Tiles};
 use super::problem::{Operand, PACKET_BYTES, Product, Structure};
 use super::{Variant, Variants, ranked};
 use crate::plan::library::{Entry, bottleneck, power_of_two_in};
-use crate::{DeviceInfo, DeviceKind};
+use crate::{DeviceInfo, DeviceKind, Limits};
 
 static ENTRY: Entry = Entry::new("tiled_product", "blas/tiled.cl");
 
@@ -20,6 +23,11 @@ const ITEMS: [[usize; 2]; 9] =
     [[16, 16], [16, 8], [8, 16], [8, 8], [64, 1], [1, 64], [4, 4], [2, 2], [1, 1]];
 /// The real multiply-adds of one work-item in one step. Longer loops fall out of the instruction cache.
 const LONGEST_STEP: usize = 1024;
+const DEPTHS: [usize; 4] = [8, 16, 32, DEEPEST];
+/// Such panels save trips to memory, but take the local memory of groups that would hide those trips.
+pub(super) const DEEPEST: usize = 64;
+/// The groups to a multiprocessor up to which that pays.
+const FEW_GROUPS: usize = 2;
 
 /// How panels are loaded.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,7 +57,7 @@ pub(super) fn variants(product: &Product, device: &DeviceInfo, loads: Loads) -> 
     for (per_item, items) in
         PER_ITEM.into_iter().flat_map(|per_item| ITEMS.map(|items| (per_item, items)))
     {
-        for depth in [8, 16, 32] {
+        for depth in DEPTHS {
             let tiled = Tiled {
                 loads,
                 seating: Seating { per_item, items, runs: per_item.map(run) },
@@ -73,8 +81,11 @@ pub(super) fn variants(product: &Product, device: &DeviceInfo, loads: Loads) -> 
                 && tiled.registers(product) <= 240
                 && (tiled.seating.sums() * depth) << (2 * usize::from(types.number.is_complex()))
                     <= LONGEST_STEP;
-            if is_valid && fits {
-                costed.push((tiled.cost(product), tiled));
+            let is_crowded = depth == DEEPEST
+                && product.usual_count().saturating_mul(tiled.groups(product, 1))
+                    > FEW_GROUPS * limits.compute_units;
+            if is_valid && fits && !is_crowded {
+                costed.push((tiled.cost(product, limits), tiled));
             }
         }
     }
@@ -85,15 +96,20 @@ pub(super) fn variants(product: &Product, device: &DeviceInfo, loads: Loads) -> 
 }
 
 impl Tiled {
-    /// Small tiles suit the small problems that it mostly runs, and fit any device.
-    pub(super) fn generic(device: &DeviceInfo) -> Self {
-        let most = if device.kind == DeviceKind::Cpu { 4 } else { 8 };
-        let side = 1 << device.limits.max_group_size.isqrt().clamp(1, most).ilog2();
-        Self {
+    /// Small tiles suit the small problems that it mostly runs, and fit any device. Those are too few to
+    /// hide a GPU's trips to memory, so longer sums get deeper panels and more work-items to load them.
+    pub(super) fn generic(product: &Product, device: &DeviceInfo) -> Self {
+        let (limits, is_cpu) = (&device.limits, device.kind == DeviceKind::Cpu);
+        let checked = |per_item, items, depth| Self {
             loads: Loads::Checked,
-            seating: Seating { per_item: [2; 2], items: [side; 2], runs: [1; 2] },
-            depth: 8,
-        }
+            seating: Seating { per_item, items, runs: per_item },
+            depth,
+        };
+        let side = 1 << limits.max_group_size.isqrt().clamp(1, if is_cpu { 4 } else { 8 }).ilog2();
+        let (shallow, deep) = (checked([2, 2], [side; 2], 8), checked([2, 1], [8, 16], 32));
+        let fits = deep.seating.seats() <= limits.max_group_size
+            && deep.local_bytes(product) <= limits.local_memory;
+        if !is_cpu && fits && product.sizes()[2] > shallow.depth { deep } else { shallow }
     }
 
     fn tiles(&self) -> Tiles {
@@ -133,8 +149,8 @@ impl Tiled {
             + addresses
     }
 
-    /// Estimated cycles of one multiprocessor for one product.
-    fn cost(&self, product: &Product) -> f64 {
+    /// Estimated cycles for the usual count of products.
+    fn cost(&self, product: &Product, limits: &Limits) -> f64 {
         let ([m, n, k], Tiles { rows, cols, .. }, number) =
             (product.sizes(), self.tiles(), product.types.number);
         let (down, across) = (m.div_ceil(rows) as f64, n.div_ceil(cols) as f64);
@@ -167,22 +183,34 @@ impl Tiled {
         let issue = lanes * instructions / 128.0;
         let local =
             (lanes * depth * reads * 2.0 + (rows + cols) as f64 * depth * words * 4.0) / 128.0;
-        let from_cache = (rows + cols) as f64 * depth * product.types.input.size() as f64 / 32.0;
+        let from_cache = (rows + cols) as f64 * depth * product.types.input.size() as f64
+            / CACHE_BYTES_PER_CYCLE;
         let resident =
             (65536.0 / (self.registers(product) as f64 * lanes)).floor().clamp(1.0, 32.0);
-        let step = bottleneck([issue, local, from_cache, 700.0 / resident]);
+        let step = bottleneck([issue, local, from_cache, TRIP_CYCLES / resident]);
         // A barrier holds up all that a large group keeps busy.
         let step = step * if seats > 128.0 { 1.06 } else { 1.0 };
-        let first_load_and_store = (1500.0 + 0.1 * lanes * multiply_adds) / resident;
-        tiles * (steps * step + first_load_and_store + 0.05 * lanes * multiply_adds)
+        let first_load_and_store = 1500.0 + 0.1 * lanes * multiply_adds;
+        let busy = steps * step + first_load_and_store / resident + 0.05 * lanes * multiply_adds;
+        let lone_step = TRIP_CYCLES.hypot(LONE_CYCLES_PER_INSTRUCTION * instructions);
+        // In place, one group goes through several tiles.
+        let swept = (down * across / self.groups(product, 1).max(1) as f64).max(1.0);
+        let alone = steps * lone_step + first_load_and_store;
+        let groups = product.usual_count() as f64 * tiles / swept;
+        swept * cycles_of_groups(groups, busy, alone, limits)
     }
 }
 
 impl Variant for Tiled {
     fn source(&self, product: &Product, device: &DeviceInfo) -> Source {
         let is_generic = self.loads == Loads::Checked;
-        let (fixed, seats) =
-            (if is_generic { Fixed::Types } else { Fixed::Options }, self.seating.seats());
+        let fixed = match device.kind {
+            _ if !is_generic => Fixed::Options,
+            // A CPU's compiler is slow, and its calls cost more than the checks.
+            DeviceKind::Cpu => Fixed::Types,
+            _ => Fixed::generic(product),
+        };
+        let seats = self.seating.seats();
         let mut source = job::source(&ENTRY, product, device, seats, fixed, false);
         source.local_bytes = self.local_bytes(product);
         self.tiles().define(&mut source);

@@ -7,7 +7,11 @@ use super::Packed;
 use super::staging::BANK_ROW_BYTES;
 use crate::Limits;
 use crate::plan::library::{bottleneck, local_memory_per_unit};
+use crate::plan::product::count::{
+    CACHE_BYTES_PER_CYCLE, LONE_CYCLES_PER_INSTRUCTION, TRIP_CYCLES, cycles_of_groups,
+};
 use crate::plan::product::problem::Product;
+use crate::plan::product::tiled::DEEPEST;
 
 const LOCKSTEP: usize = 32;
 const SCHEDULERS: f64 = 4.0;
@@ -23,6 +27,8 @@ const PER_PART: f64 = 10.0;
 const PER_PACKET: f64 = 4.2;
 /// The share of its loads' time that a group waits, with one buffer and with two.
 const EXPOSED_LOADS: [f64; 2] = [0.71, 0.27];
+/// The multiprocessors to a product from which spreading it can pay.
+const LEAST_SPREAD: usize = 4;
 
 /// What one product moves through global memory.
 #[derive(Default)]
@@ -59,7 +65,19 @@ fn resident_groups(packed: &Packed, product: &Product, limits: &Limits) -> f64 {
     by_memory.min(2048.min(65536 / registers) / packed.group_size).clamp(1, 32) as f64
 }
 
-/// Estimated cycles of one multiprocessor for one product.
+/// Whether the products are too few for a multiprocessor each, and so large that tiles spread over the idle
+/// ones end sooner, despite a trip to memory for each panel.
+pub(super) fn is_better_spread(product: &Product, limits: &Limits) -> bool {
+    let number = product.types.number;
+    let reals = if number.is_complex() { 4 } else { 1 } * number.real().size() / size_of::<f32>();
+    let multiplying = (product.terms() * reals) as f64 / (SCHEDULERS * LOCKSTEP as f64);
+    let moving = product.bytes(1) as f64 / CACHE_BYTES_PER_CYCLE;
+    let trips = product.sizes()[2].div_ceil(DEEPEST) + 1;
+    product.usual_count() * LEAST_SPREAD <= limits.compute_units
+        && multiplying + moving > trips as f64 * TRIP_CYCLES
+}
+
+/// Estimated cycles for the usual count of products.
 pub(super) fn cycles(packed: &Packed, product: &Product, limits: &Limits) -> f64 {
     let (number, k, items) = (product.types.number, product.sizes()[2] as f64, packed.items as f64);
     let ([rows, cols], [x, y, _]) =
@@ -103,7 +121,13 @@ pub(super) fn cycles(packed: &Packed, product: &Product, limits: &Limits) -> f64
     } else {
         1.0
     };
-    tail * bottleneck([memory, local, busy + waits, GROUP_START_CYCLES / items])
+    let each = tail * bottleneck([memory, local, busy + waits, GROUP_START_CYCLES / items]);
+
+    let own_packets = packets * items / packed.group_size as f64;
+    let own_instructions = packed.rounds as f64 * instructions + PER_PACKET * own_packets;
+    let alone = TRIP_CYCLES + LONE_CYCLES_PER_INSTRUCTION * own_instructions;
+    let count = product.usual_count() as f64;
+    cycles_of_groups((count / items).ceil(), each * items, alone, limits)
 }
 
 /// The item, row and column of a work-item's first sum.

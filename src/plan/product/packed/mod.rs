@@ -42,9 +42,9 @@ struct Packed {
 }
 
 /// Whether the packed path should beat the tiled ones.
-pub(super) fn is_small(product: &Product) -> bool {
+pub(super) fn suits(product: &Product, device: &DeviceInfo) -> bool {
     let [x, y, c] = product.bytes_per_item();
-    x.saturating_add(y).max(c) <= 70 << 10
+    x.saturating_add(y).max(c) <= 70 << 10 && !cost::is_better_spread(product, &device.limits)
 }
 
 pub(super) fn variants(product: &Product, device: &DeviceInfo) -> Variants {

@@ -39,8 +39,11 @@ pub fn paths(device: &Device, family: Family) -> Vec<Path> {
             Item,
             Generic,
             Subgroup,
+            SplitK,
         ],
-        Family::Products => &[Rows, RegisterTiled, Packed, AlignedLarge, Item, Generic, Subgroup],
+        Family::Products => {
+            &[Rows, RegisterTiled, Packed, AlignedLarge, Item, Generic, Subgroup, SplitK]
+        }
         Family::Attention => &[RegisterTiled, Packed, Decode, Composed],
         _ => &[],
     };

@@ -33,6 +33,9 @@ fn sizes(dealer: &mut Dealer, path: Option<Path>) -> [usize; 3] {
         Some(Path::Rows) => {
             dealer.sized(&[[1, 33, 40], [3, 8, 67]], &[[1, 130, 768], [1, 64, 1025], [2, 257, 96]])
         }
+        Some(Path::SplitK) => {
+            dealer.sized(&[[5, 3, 23], [6, 9, 264]], &[[33, 16, 1031], [2, 3, 9001]])
+        }
         Some(Path::AlignedLarge) => dealer.sized(&[[48, 32, 48]], &[[144, 80, 208], [64, 128, 64]]),
         Some(Path::Tensor) => {
             dealer.sized(&[[80, 48, 144], [20, 36, 44]], &[[144, 272, 208], [132, 68, 300]])
@@ -50,8 +53,11 @@ pub fn dense(dealer: &mut Dealer, case: &mut Case, path: Option<Path>) {
     if matches!(path, Some(Path::AlignedLarge | Path::Tensor)) && dealer.style == Style::Scattered {
         dealer.style = Style::Padded;
     }
-    let [of_x, of_weight] =
-        if operator == Operator::DynamicQuantMatmul { [I8; 2] } else { factor_types(dealer) };
+    let [of_x, of_weight] = match (operator, path) {
+        (Operator::DynamicQuantMatmul, _) => [I8; 2],
+        (_, Some(Path::SplitK)) => [dealer.float(); 2],
+        _ => factor_types(dealer),
+    };
     let batches: &[&[usize]] = if m * n * k > 4096 || path == Some(Path::Rows) {
         &[&[], &[], &[2]]
     } else {

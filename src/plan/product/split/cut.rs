@@ -1,0 +1,82 @@
+//! Whether to cut k into slices, and into how many.
+
+use super::MOST_WORKSPACE_BYTES;
+use crate::plan::library::distinct;
+use crate::plan::product::problem::Product;
+use crate::{DeviceInfo, DeviceKind};
+
+/// Slices start at multiples of this, which is whole packets in every type.
+const GRAIN: usize = 8;
+/// Slices of whole panels need no checks at their ends, which is worth this many terms left over.
+const PANEL_DEPTH: usize = 64;
+const COUNTS_TRIED: usize = 256;
+/// The results of a tile that is large enough to be efficient, down and across.
+const TILE: [usize; 2] = [128, 64];
+/// The rows of X and Y that a multiprocessor must be streaming to keep memory busy.
+const FILLING_ROWS: usize = 384;
+/// A shorter slice spends its time starting and storing.
+const SHORTEST_SLICE: usize = 128;
+/// A shorter sum ends before a second kernel could start.
+const SHORTEST_SUM: usize = 1024;
+/// The terms of a sum for each row of a square that holds all results. With fewer, the slices' results
+/// cost about as much traffic as the factors.
+const TERMS_PER_SIDE: usize = 8;
+/// The sides up to which the best paths hold a whole product at once, on a GPU and on a CPU.
+const WHOLE_SIDES: [usize; 2] = [16, 64];
+/// The depth of those products.
+const WHOLE_DEPTH: usize = 256;
+
+/// Equal slices. The kernel that sums them adds the terms that are left over.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Cut {
+    pub(super) count: usize,
+    pub(super) depth: usize,
+}
+
+/// Whether splitting should beat the other paths.
+pub(in crate::plan::product) fn suits(product: &Product, device: &DeviceInfo) -> bool {
+    let [m, n, k] = product.sizes();
+    let results = m.saturating_mul(n).saturating_mul(product.usual_count());
+    k >= SHORTEST_SUM.max(TERMS_PER_SIDE * results.isqrt()) && filling_slices(product, device) > 2
+}
+
+/// The slices of each product that keep all multiprocessors busy.
+fn filling_slices(product: &Product, device: &DeviceInfo) -> usize {
+    let [m, n, _] = product.sizes().map(|size| size.max(1));
+    let [long, short] = [m.max(n), m.min(n)];
+    let tiles = long.div_ceil(TILE[0]).saturating_mul(short.div_ceil(TILE[1]));
+    let per_unit = FILLING_ROWS / (long.min(TILE[0]) + short.min(TILE[1]));
+    device.limits.compute_units * per_unit / tiles.saturating_mul(product.usual_count())
+}
+
+impl Cut {
+    pub(super) const LEAST: Self = Self { count: 2, depth: GRAIN };
+
+    /// Best first, for a product that the path takes.
+    pub(super) fn all(product: &Product, device: &DeviceInfo) -> Vec<Self> {
+        let [m, n, k] = product.sizes();
+        let is_whole = m.max(n) <= WHOLE_SIDES[usize::from(device.kind == DeviceKind::Cpu)];
+        let least = if is_whole { k / WHOLE_DEPTH } else { 0 };
+        let best = filling_slices(product, device).min(k / SHORTEST_SLICE).max(least);
+        let slice_bytes = m * n * product.inner_count() * product.types.number.size();
+        let most = (MOST_WORKSPACE_BYTES / slice_bytes).min(k / GRAIN);
+        let counts = [best, best / 2, 2 * best.max(Self::LEAST.count)];
+        distinct(counts.map(|count| Self::of(k, count.clamp(Self::LEAST.count, most))))
+    }
+
+    /// `most` slices, or up to a quarter fewer if that leaves fewer terms over.
+    fn of(k: usize, most: usize) -> Self {
+        let cuts = (most - most / 4..=most).rev().take(COUNTS_TRIED).flat_map(|count| {
+            [PANEL_DEPTH, GRAIN]
+                .map(|multiple| Self { count, depth: k / count / multiple * multiple })
+        });
+        let waste = |cut: &Self| {
+            k - cut.covered() + if cut.depth.is_multiple_of(PANEL_DEPTH) { 0 } else { PANEL_DEPTH }
+        };
+        cuts.filter(|cut| cut.depth > 0).min_by_key(waste).unwrap_or(Self::LEAST)
+    }
+
+    pub(super) fn covered(self) -> usize {
+        self.count * self.depth
+    }
+}
