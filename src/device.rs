@@ -1,7 +1,9 @@
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::plan::PlanCache;
+use crate::tuning::Winners;
 use crate::{DType, DeviceInfo, Element, Error, Queue, Result, survey};
 
 /// The environment variable that overrides the choice of [`Device::best`].
@@ -15,6 +17,7 @@ const OVERRIDE: &str = "MANYMAT_DEVICE";
 pub struct Device {
     pub(crate) raw: manymat_device::Device,
     pub(crate) plans: Arc<PlanCache>,
+    pub(crate) winners: Arc<Winners>,
 }
 
 impl Device {
@@ -41,7 +44,26 @@ impl Device {
     /// `opencl:gpu`, `opencl:cpu` or `host`. [`survey`] lists the devices.
     pub fn open(selector: &str) -> Result<Self> {
         let raw = manymat_device::Device::open(&manymat_device::select(selector)?[0].id)?;
-        Ok(Self { raw, plans: Arc::default() })
+        let winners = Winners::new(manymat_device::files::tuning_folder().as_deref(), raw.info());
+        Ok(Self { raw, plans: Arc::default(), winners: winners.into() })
+    }
+
+    /// A handle to the same device whose [tuning](crate::tuning) file is in `folder`, whatever
+    /// `MANYMAT_TUNING_DIR` says. With `None` it reads and writes no file: it takes the defaults, but
+    /// for what is tuned through its own queues.
+    #[must_use]
+    pub fn with_tuning(&self, folder: Option<&Path>) -> Self {
+        Self { winners: Winners::new(folder, self.info()).into(), ..self.clone() }
+    }
+
+    /// The file that winners are read from and saved to, unless there is to be none. It may not exist yet.
+    pub fn tuning_file(&self) -> Option<&Path> {
+        self.winners.path()
+    }
+
+    /// How many problems have been tuned, or why the tuning file is ignored.
+    pub fn tuned_problems(&self) -> Result<usize> {
+        self.winners.count()
     }
 
     /// What this device is, and what it allows.
@@ -69,8 +91,10 @@ impl Device {
         self.raw.trim();
     }
 
-    /// Forgets cached plans and kernels. Plans in hand stay valid, and the disk cache stays.
+    /// Forgets cached plans and kernels, and reads the tuning file again when it is next needed.
+    /// Plans in hand stay valid, and the disk cache stays.
     pub fn clear_cache(&self) {
+        self.winners.clear();
         self.plans.clear();
         self.raw.clear_kernels();
     }

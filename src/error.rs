@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use manymat_device::DeviceError;
 
 use crate::{DType, Layout};
@@ -152,6 +154,22 @@ pub enum Error {
         len: usize,
         /// Their type.
         dtype: DType,
+    },
+    /// While it was being tuned, an implementation gave another result than the reference.
+    #[error("wrong result: {difference}")]
+    #[non_exhaustive]
+    WrongResult {
+        /// The first element that differs.
+        difference: String,
+    },
+    /// A tuning file cannot be used, or saved to.
+    #[error("the tuning file {}: {reason}", path.display())]
+    #[non_exhaustive]
+    TuningFile {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong.
+        reason: String,
     },
 }
 

@@ -21,6 +21,7 @@
 //! - A [`Batch`] owns matrices on a device. [`View`] and [`ViewMut`] borrow them with any strides.
 //! - [`blas`] has the routines, as one-line calls and as [`Plan`](blas::Plan)s made ahead.
 //! - [`ops`] has the operators of neural networks, on [`Tensor`]s.
+//! - [`tuning`] times the implementations of a product on your device, and keeps the fastest.
 //! - [`mod@reference`] has the same routines on the CPU in double precision, to check results against.
 
 #![deny(unsafe_code)]
@@ -36,6 +37,7 @@ mod queue;
 pub mod reference;
 mod routine;
 mod transfer;
+pub mod tuning;
 mod view;
 
 pub use device::Device;

@@ -12,6 +12,9 @@ pub fn run(chosen: manymat::Result<Device>) -> Result<()> {
         let is_chosen = chosen.as_ref().is_ok_and(|device| device.info().id == info.id);
         writeln!(out, "{info}{}", if is_chosen { "  [chosen]" } else { "" })?;
         writeln!(out, "    {}", details(info).join("\n    "))?;
+        if let (true, Ok(device)) = (is_chosen, &chosen) {
+            writeln!(out, "    {}", crate::tune::status(device))?;
+        }
     }
     for missing in &survey().missing {
         writeln!(out, "{} is missing: {}", missing.backend, missing.reason)?;

@@ -5,6 +5,7 @@ mod check;
 mod devices;
 mod names;
 mod output;
+mod tune;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -13,7 +14,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use manymat::Device;
 
-/// Batched BLAS and ML operators on CUDA and OpenCL: list devices, check accuracy, measure speed.
+/// Batched BLAS and ML operators on CUDA and OpenCL: list devices, check accuracy, measure speed, tune.
 #[derive(Parser)]
 #[command(name = "manymat", version)]
 struct Arguments {
@@ -32,6 +33,8 @@ enum Command {
     Check(check::Options),
     /// Time routines and operators against the roofline and other libraries
     Bench(bench::Options),
+    /// Time the implementations of routines on your shapes, and save the fastest for all programs
+    Tune(tune::Options),
 }
 
 fn run(arguments: Arguments) -> Result<()> {
@@ -41,8 +44,9 @@ fn run(arguments: Arguments) -> Result<()> {
     };
     match &arguments.command {
         Command::Devices => devices::run(open()),
-        Command::Check(options) => check::run(&open()?, options),
+        Command::Check(options) => check::run(&open()?.with_tuning(None), options),
         Command::Bench(options) => bench::run(&open()?, options),
+        Command::Tune(options) => tune::run(&open()?, options),
     }
 }
 

@@ -13,6 +13,7 @@ fn manymat(arguments: &str, variables: &[(&str, &str)]) -> Outcome {
     command
         .args(arguments.split_whitespace())
         .env_remove("MANYMAT_DEVICE")
+        .env("MANYMAT_TUNING_DIR", "")
         .envs(variables.iter().copied());
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
@@ -74,6 +75,9 @@ fn bad_requests_fail_with_a_reason() {
         ("bench --type f8", "choose from f32"),
         ("bench --size 0", "sizes from 1"),
         ("bench --size 4x4", "MxNxK"),
+        ("tune --routine softmax", "only the products"),
+        ("tune --routine fill", "only the products"),
+        ("tune", "tuning is off"),
         ("bench --size 100000", "too large"),
         ("bench --count 0", "--count"),
         ("bench --seed 1", "--random"),
@@ -212,4 +216,23 @@ fn bench_keeps_the_other_rows_when_an_operator_fails() {
     let Outcome { succeeded, out, errors } = manymat(arguments, &[]);
     assert!(!succeeded && errors.contains("1x1x2x3") && errors.contains("whole pairs"), "{errors}");
     assert!(out.contains("1x1x2x4") && !out.contains("1x1x2x3"), "{out}");
+}
+
+#[test]
+fn tune_saves_winners_that_only_a_tuned_bench_reads() {
+    let folder = tempfile::tempdir().unwrap();
+    let there = [("MANYMAT_TUNING_DIR", folder.path().to_str().unwrap())];
+    let shapes = "--device host --type f32 --size 3,4x5x6 --count 2 --mebibytes 1";
+    let Outcome { succeeded, out, errors } = manymat(&format!("tune {shapes}"), &there);
+    assert!(succeeded && out.contains("gemm f32 4x5x6") && errors.is_empty(), "{out}{errors}");
+    assert!(manymat("devices --device host", &there).out.contains("tuned problems: 2"));
+
+    let file = out.lines().last().unwrap().split_once(", in ").unwrap().1;
+    std::fs::write(file, "{").unwrap();
+    for (command, warns) in
+        [("bench", false), ("bench --tuned", true), ("tune", true), ("tune", false)]
+    {
+        let Outcome { succeeded, errors, .. } = manymat(&format!("{command} {shapes}"), &there);
+        assert!(succeeded && errors.contains("it is damaged") == warns, "{command}: {errors}");
+    }
 }

@@ -4,10 +4,12 @@
 //! name and the binary, then the binary. A file that does not match is ignored and later replaced.
 
 use std::fs;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
+
+use crate::files;
 
 const EXTENSION: &str = "kernel";
 const DIGEST_BYTES: usize = 32;
@@ -22,12 +24,7 @@ pub(crate) struct DiskCache {
 impl DiskCache {
     /// The cache in `MANYMAT_CACHE_DIR`, or in the user's cache folder. An empty value turns it off.
     pub(crate) fn from_environment() -> Option<Self> {
-        let folder = match std::env::var_os("MANYMAT_CACHE_DIR") {
-            Some(folder) if folder.is_empty() => return None,
-            Some(folder) => folder.into(),
-            None => dirs::cache_dir()?.join("manymat"),
-        };
-        Some(Self { folder, most_bytes: MOST_BYTES })
+        Some(Self { folder: files::cache_folder()?, most_bytes: MOST_BYTES })
     }
 
     pub(crate) fn key(parts: &[&str]) -> String {
@@ -57,12 +54,7 @@ impl DiskCache {
     }
 
     fn write(&self, key: &str, binary: &[u8]) -> io::Result<()> {
-        create_private_folder(&self.folder)?;
-        // Renaming a finished file keeps other processes from reading half of one.
-        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-        file.write_all(&digest(key, binary))?;
-        file.write_all(binary)?;
-        file.persist(self.path(key))?;
+        files::draft(&self.folder, &[&digest(key, binary), binary])?.persist(self.path(key))?;
         Ok(())
     }
 
@@ -90,13 +82,6 @@ impl DiskCache {
 
 fn digest(key: &str, binary: &[u8]) -> [u8; DIGEST_BYTES] {
     Sha256::new().chain_update(key).chain_update(binary).finalize().into()
-}
-
-fn create_private_folder(folder: &Path) -> io::Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::Buffer;
 use crate::backend::Module;
+use crate::disk_cache::DiskCache;
 
 /// A kernel's text and the constants that it is compiled with.
 #[derive(Clone, Debug, Eq)]
@@ -41,6 +42,12 @@ impl Source {
             let _ = writeln!(text, "#define {prefix}{name} {value}");
         }
         text + &self.body
+    }
+
+    /// Sixteen hexadecimal digits that stand for all but the body. Tuning files hold them.
+    pub fn digest_of_constants(&self) -> String {
+        let constants = Self { body: self.entry.into(), ..self.clone() }.text();
+        DiskCache::key(&[&constants])[..16].into()
     }
 }
 

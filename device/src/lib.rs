@@ -10,6 +10,7 @@ mod device;
 mod discovery;
 mod disk_cache;
 mod error;
+pub mod files;
 mod info;
 mod kernel;
 mod pool;

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use super::plan::{Description, Plan};
 use super::problem::erased;
 use crate::routine::{Level3, Symmetry};
+use crate::tuning::{Report, Search};
 use crate::{
     Diag, Float, Implementation, Numeric, Path, Policy, Queue, Result, Side, Uplo, View, ViewMut,
     c64,
@@ -45,16 +46,24 @@ macro_rules! description {
                 self
             }
 
-            /// The ways to run it on `queue`'s device that the policy and path allow, best first.
-            /// The list may differ between releases.
+            /// The ways to run it on `queue`'s device that the policy and path allow, best first
+            /// as far as can be told without tuning. The list may differ between releases.
             pub fn implementations(&self, queue: &Queue) -> Result<Vec<Implementation>> {
                 self.0.implementations(queue)
             }
 
-            /// Takes entry `index` of [`implementations`](Self::implementations), not the first.
+            /// Takes entry `index` of [`implementations`](Self::implementations), not the first or a tuned one.
             pub fn implementation(mut self, index: usize) -> Self {
-                self.0.request.index = index;
+                self.0.force(index);
                 self
+            }
+
+            /// Verifies and times its implementations on `queue`'s device, and saves the winner for
+            /// later one-line calls and plans: see [`tuning`](crate::tuning).
+            ///
+            /// It blocks, and works on operands of its own. A policy or path narrows the search.
+            pub fn tune(&self, queue: &Queue, search: Search<'_>) -> Result<Report> {
+                self.0.tune(queue, search)
             }
 
             /// Compiles it for `queue`'s device, or finds it in that device's caches.

@@ -10,7 +10,7 @@
 //! - Nothing but the output's own elements is written: not padding, nor the other triangle.
 //! - Arithmetic is that of [`Numeric::Scalar`](crate::Numeric::Scalar), without fast-math or tf32. The
 //!   output may be of another type with the same scalar, as `f32` for `f16` inputs.
-//! - The same call on the same device gives the same bits, and no matrix affects another.
+//! - The same call on the same device, with the same tuning, gives the same bits, and no matrix affects another.
 //! - A call that returns an error from its checks has written nothing.
 //!
 //! # Plans
@@ -22,6 +22,8 @@ mod level3;
 mod plan;
 mod problem;
 mod reduce;
+mod rehearsal;
+mod tune;
 mod update;
 
 pub use describe::{Gemm, Gemv, Hemm, Her2k, Herk, Symm, Syr2k, Syrk, Trmm, TrmmInto};

@@ -5,26 +5,36 @@ use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::problem::Problem;
+use super::rehearsal::Outline;
 use crate::plan::Request;
 use crate::plan::product::{Prepared, Product};
 use crate::routine::Level3;
+use crate::tuning::{Choice, Note};
 use crate::{Any, Buffer, DType, Device, Implementation, Path, Queue, Result, View, c64};
 
 /// A routine, the layout of its operands or why they do not fit, and what is asked of the planner.
 #[derive(Clone, Debug)]
 pub(super) struct Description {
-    routine: Level3,
+    pub(super) routine: Level3,
+    pub(super) outlines: [Outline; 3],
     product: Result<Product>,
     pub(super) request: Request,
+    /// Whether the request's index was asked for, even as zero.
+    has_index: bool,
 }
 
 impl Description {
     pub(super) fn new(routine: Level3, views: &[View<'_, Any>; 3]) -> Self {
         let product = Problem::new(routine, views).map(|problem| problem.product_for_plan());
-        Self { routine, product, request: Request::default() }
+        let outlines = views.each_ref().map(Outline::of);
+        Self { routine, outlines, product, request: Request::default(), has_index: false }
     }
 
-    fn product_on(&self, device: &Device) -> Result<Product> {
+    pub(super) fn force(&mut self, index: usize) {
+        (self.request.index, self.has_index) = (index, true);
+    }
+
+    pub(super) fn product_on(&self, device: &Device) -> Result<Product> {
         let product = self.product.clone()?;
         device.check_supports(product.input_type())?;
         Ok(product)
@@ -38,7 +48,10 @@ impl Description {
         let (device, routine, request) =
             (queue.device().clone(), self.routine, queue.asking(self.request));
         let product = self.product_on(&device)?;
-        let prepared = product.prepare(&device, request)?;
+        let Choice { prepared, note } = match self.has_index || request != request.unforced() {
+            true => Choice { prepared: product.prepare(&device, request)?, note: None },
+            false => Arc::unwrap_or_clone(device.winners.choose(&product, &device, request)?),
+        };
         let bytes = prepared.workspace_bytes;
         let workspace =
             (bytes > 0).then(|| Buffer::allocate(queue, DType::U8, bytes)).transpose()?;
@@ -48,6 +61,7 @@ impl Description {
             product,
             request,
             prepared,
+            note,
             device,
             workspace,
             description: PhantomData,
@@ -86,6 +100,7 @@ pub struct Plan<D> {
     product: Product,
     request: Request,
     prepared: Arc<Prepared>,
+    note: Option<Note>,
     device: Device,
     /// Locked while a run is enqueued, so that the launches of two threads do not interleave.
     workspace: Option<Arc<Mutex<Buffer<u8>>>>,
@@ -103,9 +118,15 @@ impl<D> Plan<D> {
         &self.prepared.implementation
     }
 
-    /// For people: the problem, the path and its tiles, and why each other path was passed over.
+    /// For people: the problem, the path and its tiles, and why each other path was passed over,
+    /// or that it won in [tuning](crate::tuning).
     pub fn explain(&self) -> String {
-        self.product.explain(self.device.info(), self.request, self.implementation())
+        let (device, taken) = (self.device.info(), self.implementation());
+        let text = match self.note {
+            Some(Note::Tuned(_)) => self.product.heading(device, taken),
+            _ => self.product.explain(device, self.request, taken),
+        };
+        self.note.iter().fold(text, |text, note| format!("{text}\n  {note}"))
     }
 
     /// The device memory that it needs beyond its operands, in bytes. Only [`Path::SplitK`] needs any.
@@ -139,6 +160,7 @@ impl<D> Clone for Plan<D> {
     fn clone(&self) -> Self {
         Self {
             prepared: self.prepared.clone(),
+            note: self.note.clone(),
             device: self.device.clone(),
             workspace: self.workspace.clone(),
             ..*self

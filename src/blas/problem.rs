@@ -7,7 +7,7 @@ use crate::plan::{Policy, Request};
 use crate::reference::host;
 use crate::routine::Level3;
 use crate::view::Axes;
-use crate::{Any, DType, Error, Queue, Result, View, c64};
+use crate::{Any, DType, Error, Queue, Result, Specialize, View, c64};
 
 /// A routine on views whose shapes and types fit together.
 pub(super) struct Problem<'a> {
@@ -83,10 +83,14 @@ pub(super) fn call(
     let bytes = problem.product.bytes(problem.call.count);
     let specializes = queue.specialize.applies_to(bytes, problem.product.terms());
     let policy = if specializes { Policy::Auto } else { Policy::Generic };
-    let prepared = problem
-        .product
-        .prepare(queue.device(), queue.asking(Request { policy, ..Request::default() }))?;
-    problem.run(queue, &problem.product, &prepared, scalars, None)
+    let (device, request) =
+        (queue.device(), queue.asking(Request { policy, ..Request::default() }));
+    // To tune a small problem is to ask for its own kernel, which only `Never` forbids.
+    let prepared = match queue.specialize {
+        Specialize::Never => &problem.product.prepare(device, request)?,
+        _ => &device.winners.choose(&problem.product, device, request)?.prepared,
+    };
+    problem.run(queue, &problem.product, prepared, scalars, None)
 }
 
 /// A, B and C without their types.

@@ -136,6 +136,11 @@ impl Implementation {
     pub fn path(&self) -> Path {
         self.path
     }
+
+    #[cfg(test)]
+    pub(crate) fn made_up(path: Path, tiles: impl ToString) -> Self {
+        Self { path, tiles: tiles.to_string() }
+    }
 }
 
 impl fmt::Display for Implementation {
@@ -165,7 +170,7 @@ pub(crate) struct PlanCache {
 }
 
 impl PlanCache {
-    const PLANS_KEPT: usize = 1024;
+    pub(crate) const PLANS_KEPT: usize = 1024;
 
     pub(crate) fn clear(&self) {
         self.products.clear();

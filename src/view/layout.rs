@@ -124,7 +124,7 @@ impl Layout {
     }
 
     /// The lowest offset and the highest.
-    fn reach(&self) -> (isize, isize) {
+    pub(crate) fn reach(&self) -> (isize, isize) {
         let ends =
             self.leaves().iter().map(|leaf| leaf.len.saturating_sub(1) as isize * leaf.stride());
         ends.fold((0, 0), |(lowest, highest), end| (lowest + end.min(0), highest + end.max(0)))

@@ -1,6 +1,7 @@
 //! Making a case's call.
 
 use manymat::blas::{self, Gemm, Gemv, Hemm, Her2k, Herk, Symm, Syr2k, Syrk, Trmm, TrmmInto};
+use manymat::tuning::{Report, Search};
 use manymat::{Any, Buffer, Implementation, Over, Path, Policy, Queue, Result, View, ViewMut};
 
 use crate::{Case, Routine};
@@ -70,6 +71,8 @@ pub trait Described: Send + Sync {
     fn list(&self, queue: &Queue, path: Option<Path>) -> Result<Vec<Implementation>>;
     /// Compiles what `route` takes, where a one-line call specialises.
     fn prepare(&self, queue: &Queue, route: Route) -> Result<Implementation>;
+    /// Tunes it, among the implementations on `path` or on any.
+    fn tune(&self, queue: &Queue, path: Option<Path>, search: Search<'_>) -> Result<Report>;
 }
 
 macro_rules! described {
@@ -81,10 +84,14 @@ macro_rules! described {
 
             fn prepare(&self, queue: &Queue, route: Route) -> Result<Implementation> {
                 let Route::Planned { policy, path, index } = route else {
-                    return self.prepare(queue, Route::BEST);
+                    return Ok(self.plan(queue)?.implementation().clone());
                 };
                 let plan = describe!(self.clone(), policy, path).implementation(index).plan(queue)?;
                 Ok(plan.implementation().clone())
+            }
+
+            fn tune(&self, queue: &Queue, path: Option<Path>, search: Search<'_>) -> Result<Report> {
+                describe!(self.clone(), Policy::Auto, path).tune(queue, search)
             }
         }
     )*};
@@ -159,16 +166,6 @@ impl Case {
         let buffers = [a?, b?, c?];
         let [a, b, c] = [0, 1, 2].map(|operand| placements[operand].view(&buffers[operand]));
         Ok(self.describe_on([a?, b?, c?]))
-    }
-
-    /// The ways to run a large batch of a product on `path`, or on any, best first. Housekeeping has none.
-    pub fn implementations(
-        &self,
-        queue: &Queue,
-        path: Option<Path>,
-    ) -> Result<Vec<Implementation>> {
-        let described = self.without_items(queue, |views| Ok(self.describe_on(views)))?;
-        described.map_or(Ok(Vec::new()), |described| described.list(queue, path))
     }
 
     /// Compiles what `route` would take for a large batch, without the memory for one.

@@ -13,7 +13,7 @@ pub fn announce(text: &str) {
 pub fn devices() -> &'static [Device] {
     static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
     DEVICES.get_or_init(|| {
-        let devices = match std::env::var("MANYMAT_DEVICE") {
+        let devices: Vec<_> = match std::env::var("MANYMAT_DEVICE") {
             Ok(selector) if !selector.is_empty() => vec![Device::open(&selector).unwrap()],
             _ => survey().devices.iter().map(|info| Device::open(&info.id).unwrap()).collect(),
         };
@@ -21,7 +21,8 @@ pub fn devices() -> &'static [Device] {
             let caveat = " (views and errors only: its arithmetic is the reference)";
             announce(&format!("covering {device}{}", if is_host(device) { caveat } else { "" }));
         }
-        devices
+        // The winners in a user's tuning file are not what is under test.
+        devices.iter().map(|device| device.with_tuning(None)).collect()
     })
 }
 

@@ -14,4 +14,5 @@ mod properties;
 mod refusals;
 mod runtime;
 mod transfers;
+mod tuning;
 mod views;

@@ -23,6 +23,7 @@ fn in_new_process(wanted: fn(&Device) -> bool, variables: &[(&str, &str)], test:
     for device in devices().iter().filter(|device| wanted(device)) {
         let mut child = Command::new(std::env::current_exe().unwrap());
         child.args(["--exact", &name]).env(IS_CHILD, "1").env("MANYMAT_DEVICE", &device.info().id);
+        child.env("MANYMAT_TUNING_DIR", "");
         let output = child.envs(variables.iter().copied()).output().unwrap();
         let text =
             String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);

@@ -9,7 +9,7 @@ fn views_pick_the_right_elements() {
         assert_eq!(rows(&queue, a.t().items(1..).unwrap()), [6., 9., 7., 10., 8., 11.]);
         assert_eq!(rows(&queue, a.view().submatrix(1..=1, ..2).unwrap()), [3., 4., 9., 10.]);
         assert_eq!(rows(&queue, a.view().diagonal()), [0., 4., 6., 10.]);
-        assert_eq!(rows(&queue, a.view().submatrix(2.., 3..).unwrap()), []);
+        assert!(rows(&queue, a.view().submatrix(2.., 3..).unwrap()).is_empty());
         let z = batch(&queue, [1, 1, 2], &[c32::I, c32::ONE]);
         assert_eq!(rows(&queue, z.adjoint()), [-c32::I, c32::ONE]);
         assert_eq!(rows(&queue, z.adjoint().conj()), [c32::I, c32::ONE]);

@@ -11,6 +11,7 @@ mod report;
 mod roofline;
 mod routines;
 mod sample;
+mod shapes;
 mod timing;
 
 use std::fmt::Display;
@@ -19,8 +20,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use anyhow::{Result, anyhow, ensure};
 use manymat::Device;
 pub use options::Options;
+pub use shapes::Shapes;
 
-use self::cell::Cell;
+pub use self::cell::Cell;
 use self::report::Row;
 use self::roofline::Roofline;
 use crate::output::progress;
@@ -31,13 +33,13 @@ fn isolated<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 pub fn run(device: &Device, options: &Options) -> Result<()> {
+    let device = &if options.tuned { device.clone() } else { device.with_tuning(None) };
+    crate::tune::warn_if_ignored(device);
     let queue = device.queue()?;
     let peers = options.against.iter().map(|name| name.load(&queue)).collect::<Result<Vec<_>>>()?;
     let plot = options.plot.as_deref().map(plot::Plot::create).transpose()?;
-    let (cells, operator_cells) = options.cells(device)?;
-    if let Some(seed) = options.seed() {
-        eprintln!("the random sizes are those of --seed {seed}");
-    }
+    let (cells, operator_cells) = options.shapes.cells(device)?;
+    options.shapes.print_seed();
     let works =
         cells.iter().map(Cell::work).chain(operator_cells.iter().map(operators::Cell::work));
     let mut peaks = Vec::new();
@@ -55,7 +57,7 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
 
     let bar = progress("timing", cells.len() + operator_cells.len());
     bar.set_message("the roofline");
-    let roofline = Roofline::measure(&queue, &peers, &peaks, options.bytes(device))?;
+    let roofline = Roofline::measure(&queue, &peers, &peaks, options.shapes.bytes(device))?;
     let (mut rows, mut failures) = (Vec::new(), Vec::new());
     let mut keep = |cell: &dyn Display, outcomes: Vec<Result<Row>>| {
         for outcome in outcomes {

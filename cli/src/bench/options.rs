@@ -1,69 +1,22 @@
-use std::num::{NonZeroU16, NonZeroUsize};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
-use anyhow::{Context, Result, bail, ensure};
-use manymat::{DType, Device, DeviceKind, Path, Precision};
-use manymat_suite::operators::Operator;
-use manymat_suite::{FLOATS, Routine};
+use manymat::Path;
 
-use super::cell::{Cell, Items};
-use super::form::Form;
-use super::operators::{self, Sizing};
 use super::peers::PeerName;
-use crate::names::{Name, one_of};
-
-/// The most terms of ±1 that add up exactly in f32.
-const LARGEST_SIZE: usize = 1 << 24;
-/// Keeps products of sizes far from overflow.
-const LARGEST_PRODUCT: f64 = 1e13;
-const MOST_SIZES: usize = 1 << 16;
-const LARGEST_RANDOM_SIZE: usize = 128;
-const USUAL_ORDERS: [usize; 10] = [2, 3, 4, 6, 8, 12, 16, 20, 24, 32];
+use super::shapes::Shapes;
+use crate::names::one_of;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Routines, as named in manymat::blas, and operators, as in manymat::ops
-    #[arg(long, value_delimiter = ',', default_value = "gemm", value_parser = routine)]
-    routine: Vec<Name>,
-    /// Types: f32, f64, c32, c64, f16, bf16 [default: the first four, as far as the device has them;
-    /// f32 and bf16 for operators]
-    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', value_parser = |text: &str| one_of(text, &FLOATS))]
-    dtype: Vec<DType>,
-    /// The type of the routines' outputs, such as f32 for inputs of f16 or bf16 [default: the inputs']
-    #[arg(long, value_name = "TYPE", value_parser = |text: &str| one_of(text, &FLOATS))]
-    output: Option<DType>,
-    /// Sizes: N, a range FIRST-LAST, or MxNxK [default: 2 to 32; for operators, those of usual models]
-    ///
-    /// Products of manymat::ops take TOKENSxNxK, and NxK in the forms with one row. Attention, rope and
-    /// kv_append take BxHxSxD, or S alone for 8 heads of 64. group_norm takes CxHxW, and has 32 groups.
-    /// The other operators take the width of a row. A batch that is not given fills --mebibytes.
-    #[arg(long, value_delimiter = ',', value_parser = sizes)]
-    size: Vec<Sizes>,
-    /// Add N sizes MxNxK, each side at random from 1 to 128
-    #[arg(long, value_name = "N")]
-    random: Option<NonZeroU16>,
-    /// The seed of --random [default: a new one, which is printed]
-    #[arg(long, requires = "random")]
-    seed: Option<u64>,
-    /// Numbers of items for the routines, in place of filling --mebibytes
-    ///
-    /// These cells are timed as a program would see them, peers too: the wall time of many calls in
-    /// a row and a final wait, over their number. Small calls are not specialised.
-    #[arg(long, value_delimiter = ',')]
-    count: Vec<NonZeroUsize>,
-    /// How the operands are laid out and scaled. Each routine takes those forms that it has
-    #[arg(long, value_delimiter = ',', default_value = "plain")]
-    form: Vec<Form>,
+    #[command(flatten)]
+    pub(super) shapes: Shapes,
+    /// Take the winners of `manymat tune`, and not the defaults
+    #[arg(long, conflicts_with_all = ["path", "implementations"])]
+    pub(super) tuned: bool,
     /// Libraries to time on the same data. They are loaded at run time, and run gemm of each shape
     #[arg(long, value_delimiter = ',', value_name = "PEER")]
     pub(super) against: Vec<PeerName>,
-    /// The size of each cell's operands together [default: 768 on a GPU, 192 on a CPU]
-    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
-    mebibytes: Option<u32>,
-    /// Let products round f32 and c32 inputs to tf32. Peers keep every bit
-    #[arg(long)]
-    tf32: bool,
     /// Force a path, through a plan
     #[arg(long, value_parser = |text: &str| one_of(text, Path::ALL))]
     pub(super) path: Option<Path>,
@@ -78,165 +31,9 @@ pub struct Options {
     pub(super) json: bool,
 }
 
-#[derive(Clone)]
-struct Sizes(Vec<Vec<usize>>);
-
-fn routine(text: &str) -> Result<Name, String> {
-    let mut names = Name::all();
-    // A result for the whole batch cannot be checked from a sample of it.
-    names.retain(|name| !matches!(name, Name::Routine(routine) if routine.is_over_batch()));
-    one_of(text, &names)
-}
-
-fn sizes(text: &str) -> Result<Sizes, String> {
-    let size =
-        |part: &str| part.trim().parse().ok().filter(|size| (1..=LARGEST_SIZE).contains(size));
-    let parts =
-        |separators: &[char]| text.split(separators).map(size).collect::<Option<Vec<usize>>>();
-    match (parts(&['x', 'X', '×']).as_deref(), parts(&['-']).as_deref()) {
-        (Some(lens), _) => Ok(Sizes(vec![lens.to_vec()])),
-        (_, Some(&[first, last])) if first <= last && last - first < MOST_SIZES => {
-            Ok(Sizes((first..=last).map(|n| vec![n]).collect()))
-        }
-        _ => Err(format!(
-            "give N, FIRST-LAST, MxNxK or the like, with sizes from 1 to {LARGEST_SIZE}"
-        )),
-    }
-}
-
-pub(super) fn check_size(lens: &[usize]) -> Result<()> {
-    let product: f64 = lens.iter().map(|&len| len as f64).product();
-    ensure!(product < LARGEST_PRODUCT, "the size is too large");
-    Ok(())
-}
-
 impl Options {
-    /// That of the random sizes, if there are any.
-    pub(super) fn seed(&self) -> Option<u64> {
-        static NEW: LazyLock<u64> = LazyLock::new(|| fastrand::u32(..).into());
-        self.random.map(|_| self.seed.unwrap_or(*NEW))
-    }
-
-    fn random_sizes(&self) -> impl Iterator<Item = Vec<usize>> {
-        let mut rng = fastrand::Rng::with_seed(self.seed().unwrap_or(0));
-        let size = move |_| (0..3).map(|_| rng.usize(1..=LARGEST_RANDOM_SIZE)).collect();
-        (0..self.random.map_or(0, u16::from)).map(size)
-    }
-
-    pub(super) fn precision(&self) -> Precision {
-        if self.tf32 { Precision::Tf32 } else { Precision::Full }
-    }
-
-    fn items(&self, device: &Device) -> Vec<Items> {
-        match &self.count[..] {
-            [] => vec![Items::Filling(self.bytes(device))],
-            counts => counts.iter().map(|count| Items::Exactly(count.get())).collect(),
-        }
-    }
-
-    /// Far more than the caches hold, but within the device's memory.
-    pub(super) fn bytes(&self, device: &Device) -> usize {
-        let info = device.info();
-        let usual = if info.kind == DeviceKind::Gpu { 768 << 20 } else { 192 << 20 };
-        let fitting = (info.max_allocation / 2).min(usual);
-        self.mebibytes.map_or(fitting, |mebibytes| u64::from(mebibytes) << 20) as usize
-    }
-
     /// How many of a cell's `listed` implementations are timed. With none, planning the first says why.
     pub(super) fn implementations_of(&self, listed: usize) -> usize {
         self.implementations.map_or(1, usize::from).min(listed.max(1))
-    }
-
-    /// Those of the routines, and those of the operators.
-    pub(super) fn cells(&self, device: &Device) -> Result<(Vec<Cell>, Vec<operators::Cell>)> {
-        let (mut of_routines, mut of_operators) = (Vec::new(), Vec::new());
-        for &name in &self.routine {
-            let before = of_routines.len() + of_operators.len();
-            match name {
-                Name::Routine(routine) => {
-                    of_routines.extend(self.cells_of_routine(device, routine)?)
-                }
-                Name::Operator(operator) => {
-                    of_operators.extend(self.cells_of_operator(device, operator).context(name)?)
-                }
-            }
-            ensure!(
-                of_routines.len() + of_operators.len() > before,
-                "{name} has none of these forms"
-            );
-        }
-        Ok((of_routines, of_operators))
-    }
-
-    fn dtypes(&self, device: &Device, usual: &[DType]) -> Result<Vec<DType>> {
-        if let Some(dtype) = self.dtype.iter().find(|&&dtype| !device.supports(dtype)) {
-            bail!("{device} has no {dtype}");
-        }
-        let wanted = if self.dtype.is_empty() { usual } else { &self.dtype };
-        Ok(wanted.iter().copied().filter(|&dtype| device.supports(dtype)).collect())
-    }
-
-    fn sizes(&self, usual: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
-        if self.size.is_empty() && self.random.is_none() {
-            usual
-        } else {
-            self.size.iter().flat_map(|sizes| sizes.0.clone()).chain(self.random_sizes()).collect()
-        }
-    }
-
-    fn cells_of_routine(&self, device: &Device, routine: Routine) -> Result<Vec<Cell>> {
-        let mut cells = Vec::new();
-        for &form in self.form.iter().filter(|form| form.is_of_routines()) {
-            for dtype in self.dtypes(device, &FLOATS[..4])? {
-                let output = self.output.unwrap_or(dtype);
-                let is_in_place = routine == Routine::Trmm;
-                ensure!(
-                    output == dtype || output.scalar() == dtype.scalar() && !is_in_place,
-                    "{routine} cannot give {output} from {dtype}"
-                );
-                for items in self.items(device) {
-                    for size in self.sizes(USUAL_ORDERS.map(|order| vec![order]).to_vec()) {
-                        let [m, n, k] = match size[..] {
-                            [n] => [n; 3],
-                            [m, n, k] => [m, n, k],
-                            _ => bail!("{routine} takes a size of N or MxNxK"),
-                        };
-                        let count = if let Items::Exactly(count) = items { count } else { 1 };
-                        check_size(&[m, n, k])?;
-                        check_size(&[count, m.max(n), m.max(n).max(k)])?;
-                        let mut cell = Cell::new(routine, [dtype, output], [m, n, k], form, items);
-                        cell.case.precision = self.precision();
-                        cells.push(cell);
-                    }
-                }
-            }
-        }
-        Ok(cells)
-    }
-
-    fn cells_of_operator(
-        &self,
-        device: &Device,
-        operator: Operator,
-    ) -> Result<Vec<operators::Cell>> {
-        ensure!(self.count.is_empty(), "--count is for the routines: give a batch in --size");
-        ensure!(self.output.is_none(), "--output is for the routines");
-        ensure!(!self.tf32, "--tf32 is for the routines");
-        let (own, mut cells) = (operators::forms(operator), Vec::new());
-        let forms = self.form.iter().map(|&form| if form == Form::Plain { own[0] } else { form });
-        for form in forms.filter(|form| own.contains(form)) {
-            for dtype in self.dtypes(device, &[DType::F32, DType::BF16])? {
-                for size in self.sizes(Sizing::of(operator, form).usual(operator, form)) {
-                    cells.push(operators::Cell::new(
-                        operator,
-                        dtype,
-                        size,
-                        form,
-                        self.bytes(device),
-                    )?);
-                }
-            }
-        }
-        Ok(cells)
     }
 }

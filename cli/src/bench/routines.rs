@@ -40,7 +40,7 @@ pub fn prepare(
     needs_beta: &[bool],
     options: &Options,
 ) -> Vec<Result<Prepared>> {
-    let queue = &queue.with_precision(options.precision());
+    let queue = &queue.with_precision(options.shapes.precision());
     let bar = progress("compiling", cells.len());
     // Describing takes a cell's memory, so it goes one cell at a time.
     let described: Vec<_> = cells.iter().map(|cell| cell.case.describe(queue)).collect();

@@ -7,6 +7,7 @@ mod job;
 mod packed;
 mod problem;
 mod split;
+mod stored;
 mod subgroup;
 mod tensor;
 #[cfg(test)]
@@ -20,6 +21,7 @@ use arrayvec::ArrayVec;
 use manymat_device::{Arg, Buffer, Kernel, Source, Squares};
 pub(super) use problem::Matrices;
 pub(crate) use problem::{Call, Product};
+pub(crate) use stored::Name;
 
 use super::library::{launch, scalar_bytes, within_group_limit};
 use super::{Implementation, Path, Request};
@@ -138,15 +140,19 @@ impl Product {
         launch(queue, kernel, variant.groups(self, call.count), &args)
     }
 
-    /// The problem, the implementation taken, and a line for each path that was not.
+    /// The problem and the implementation taken.
+    pub(crate) fn heading(&self, device: &DeviceInfo, taken: &Implementation) -> String {
+        format!("{self}, for batches of about {}, on {device}\n{taken}", self.usual_count())
+    }
+
+    /// The heading, and a line for each path that was not taken.
     pub(crate) fn explain(
         &self,
         device: &DeviceInfo,
         request: Request,
         taken: &Implementation,
     ) -> String {
-        let count = self.usual_count();
-        let mut text = format!("{self}, for batches of about {count}, on {device}\n{taken}");
+        let mut text = self.heading(device, taken);
         for (path, reason) in choose::passed_over(self, device, request, taken.path) {
             // Writing to a string cannot fail.
             let _ = write!(text, "\n  not {path}: {reason}");

@@ -60,8 +60,8 @@ pub(crate) struct Product {
     pub(super) mirror: Structure,
     pub(super) alias: Alias,
     /// Whether X stands for the caller's B, and Y for the caller's A.
-    is_swapped: bool,
-    usual_count: usize,
+    pub(super) is_swapped: bool,
+    pub(super) usual_count: usize,
 }
 
 /// What changes from call to call, for X, Y and C.

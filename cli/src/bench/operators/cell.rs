@@ -9,8 +9,8 @@ use manymat_suite::operators::{Case, Family, Operand, Operator, Role};
 use super::Sizing;
 use super::cases::{GROUPS, QUERY_HEADS_PER_KEY_HEAD, Recipe};
 use crate::bench::form::Form;
-use crate::bench::options::check_size;
 use crate::bench::report::{Dimensions, Tensor, Work};
+use crate::bench::shapes::check_size;
 use crate::bench::timing::Clock;
 
 /// Which indices of an axis the sample has.
