@@ -50,6 +50,7 @@ const FILES: &[(&str, &str)] = files![
     "group/row.h",
     "group/run.h",
     "group/softmax.h",
+    "group/sparse.h",
     "group/squares.h",
     "group/stage.h",
     "group/statistics.h",
@@ -81,6 +82,7 @@ const FILES: &[(&str, &str)] = files![
     "ops/softmax.cl",
     "ops/softmax_backward.cl",
     "ops/sparse.cl",
+    "ops/sparse_tensor.cl",
     "ops/transpose.cl",
 ];
 

@@ -1,4 +1,4 @@
-//! Tilings for `ops/sparse.cl`.
+//! Tilings for `ops/sparse.cl` and `ops/sparse_tensor.cl`.
 
 use std::fmt;
 
@@ -15,6 +15,7 @@ use crate::view::Axis;
 use crate::{DType, Result};
 
 static ENTRY: Entry = Entry::new("sparse", "ops/sparse.cl");
+static TENSOR_ENTRY: Entry = Entry::new("sparse_tensor", "ops/sparse_tensor.cl");
 
 /// A work-item has at least this many channels, so that it stores packets.
 const LEAST_CHANNELS: usize = 4;
@@ -24,9 +25,18 @@ const SUM_BYTES: usize = 512;
 /// The registers of one multiprocessor, and those that a work-item needs besides its sums.
 const REGISTERS: usize = 1 << 16;
 const OTHER_REGISTERS: usize = 48;
+/// On tensor cores, a warp has the channels of one instruction, two to each quad of lanes.
+const WARP_CHANNELS: usize = 16;
+const QUAD: Tiling =
+    Tiling { is_tensor: true, group_size: 4, lanes: 4, turns: 1, token_run: 16, channels: 2 };
+/// The work-items of a group there and their turns, best first. Two turns take too many registers for more.
+const TENSOR_SHAPES: [[usize; 2]; 5] = [[256, 1], [128, 1], [512, 1], [256, 2], [128, 2]];
+/// What a lane there loads of one token at a time.
+const PART_BYTES: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Tiling {
+    is_tensor: bool,
     group_size: usize,
     lanes: usize,
     turns: usize,
@@ -41,8 +51,20 @@ impl Builder<'_> {
         let number = number_for(x.dtype);
         let tokens = Axis::count(&x.axes()[..rank - 1]);
         let token_run = LONGEST_TOKEN_RUN.min(PACKET_BYTES / x.dtype.size());
-        let tiling = self.choose(self.sparse_tilings(block, token_run, tokens, number))?;
-        let by_depth = self.token_fastest(x, tokens, token_run)?;
+        let on_tensor_cores = self.sparse_tensor_tilings(block, tokens, x.dtype);
+        let others = self.sparse_tilings(block, token_run, tokens, number);
+        let tiling = self.choose(on_tensor_cores.into_iter().chain(others))?;
+        let Tiling { is_tensor, group_size, lanes, turns, token_run, channels } = tiling;
+
+        let (by_token, part_len) =
+            (x.reshaped(&[tokens, op.shape[1]]).ok(), PART_BYTES / x.dtype.size());
+        let in_parts = by_token
+            .filter(|&own| is_tensor && block[1] >= part_len && has_whole_runs(own, part_len));
+        let lines = match (in_parts, by_token.map(Place::t)) {
+            (Some(own), _) => own,
+            (None, Some(by_depth)) if has_whole_runs(by_depth, token_run) => by_depth,
+            _ => self.token_fastest_copy(x, tokens)?,
+        };
 
         let integer_bias = op.bias.filter(|&id| stage[id].dtype == DType::I32);
         let scales = op.scales.map(|id| Step::with_tensor(PostKind::Mul, stage[id]));
@@ -53,21 +75,21 @@ impl Builder<'_> {
         let chain: Vec<_> = scales.into_iter().chain(bias).chain(stage.chain()).collect();
         let mut frame = Frame::over(&out.shape(), number, [Word::Integer(op.zero_point)]);
         frame.write(out, RUNS);
-        let operand = frame.add(Some(by_depth), false, Taken::Singly, &[]);
+        let operand = frame.add(Some(lines), false, Taken::Singly, &[]);
         [op.starts, op.columns, op.values]
             .into_iter()
             .for_each(|id| _ = frame.add(Some(stage[id]), false, Taken::Singly, &[]));
         frame.read(integer_bias.map(|id| stage[id]), RUNS);
         frame.then(&chain, RUNS, &frame.all_axes());
-        let mut depth = idle_axis(op.shape[1]);
-        depth.strides[operand] = by_depth.back(2).stride();
+        let mut line_axis = idle_axis(lines.back(2).len);
+        line_axis.strides[operand] = lines.back(2).stride();
         frame.axes =
-            [vec![frame.axes[rank - 1], depth], frame.merged((0..rank - 1).rev())].concat();
-        frame.set_runs(frame.longest_runs(LEAST_CHANNELS));
+            [vec![frame.axes[rank - 1], line_axis], frame.merged((0..rank - 1).rev())].concat();
+        frame.set_runs(frame.longest_runs(LEAST_CHANNELS.min(channels)));
 
-        let Tiling { group_size, lanes, turns, channels, .. } = tiling;
+        let entry = if is_tensor { &TENSOR_ENTRY } else { &ENTRY };
         let mut source =
-            self.source(&ENTRY, &frame, group_size, lanes == 1 && block[0] * block[1] <= 16);
+            self.source(entry, &frame, group_size, lanes == 1 && block[0] * block[1] <= 16);
         define(
             &mut source,
             [
@@ -77,12 +99,30 @@ impl Builder<'_> {
                 ("TOKEN_RUN", token_run),
                 ("TURNS", turns),
                 ("LANES", lanes),
+                ("LINES_ARE_TOKENS", in_parts.is_some().into()),
             ],
         );
         let groups = op.shape[0].div_ceil(group_size / lanes * channels)
             * tokens.div_ceil(lanes * turns * token_run);
         self.launch(source, &frame, groups, groups.max(tokens).max(values.back(3).len));
         Ok(())
+    }
+
+    /// Best first. There are none unless the blocks' channels and the type are those of an instruction.
+    fn sparse_tensor_tilings(
+        &self,
+        block: [usize; 2],
+        tokens: usize,
+        dtype: DType,
+    ) -> Vec<(Path, Tiling)> {
+        let takes =
+            self.limits.has_tensor_cores() && block[0] == WARP_CHANNELS && dtype.size() <= 2;
+        let most_turns = tokens.div_ceil(QUAD.lanes * QUAD.token_run);
+        let tilings = TENSOR_SHAPES
+            .into_iter()
+            .filter(|&[group_size, _]| takes && group_size <= self.limits.max_group_size)
+            .map(|[group_size, turns]| Tiling { group_size, turns: turns.min(most_turns), ..QUAD });
+        distinct(tilings.map(|tiling| (Path::Tensor, tiling)))
     }
 
     /// Best first.
@@ -99,7 +139,7 @@ impl Builder<'_> {
             let registers = channels * token_run * turns * number.size() / 4 + OTHER_REGISTERS;
             let group_size = self.group_size(group.min(1 << (REGISTERS / registers).ilog2()));
             let lanes = lanes.min(runs.div_ceil(turns).next_power_of_two()).min(group_size);
-            Tiling { group_size, lanes, turns, token_run, channels }
+            Tiling { is_tensor: false, group_size, lanes, turns, token_run, channels }
         };
         let on_cpu = self.is_cpu().then(|| tiling(16, 1, 16 / channels));
         // More tokens make up for the loads of a block that few channels share. With one channel to a
@@ -119,16 +159,9 @@ impl Builder<'_> {
             .collect()
     }
 
-    /// x as [depth, token] with its lines whole, aligned runs: itself if it lies so, and otherwise a copy.
-    fn token_fastest(&mut self, x: Place, tokens: usize, token_run: usize) -> Result<Place> {
+    /// A copy of x as [depth, token], with its lines padded to whole packets.
+    fn token_fastest_copy(&mut self, x: Place, tokens: usize) -> Result<Place> {
         let depth = x.back(1);
-        let is_whole = |value: usize| value.is_multiple_of(token_run);
-        if let Ok(own) = x.reshaped(&[tokens, depth.len])
-            && own.back(2).stride() == 1
-            && [tokens, x.offset, depth.stride().unsigned_abs()].into_iter().all(is_whole)
-        {
-            return Ok(own.t());
-        }
         let padded =
             self.workspace.take(x.dtype, &[depth.len, tokens.next_multiple_of(PACKET_BYTES)])?;
         self.copy(x, padded.stepped(1, 0, tokens, 1).t().reshaped(&x.shape())?, &[])?;
@@ -136,9 +169,16 @@ impl Builder<'_> {
     }
 }
 
+/// Whether each row of a matrix is whole, aligned runs of `run_len` elements.
+fn has_whole_runs(matrix: Place, run_len: usize) -> bool {
+    let [rows, cols] = [matrix.back(2), matrix.back(1)];
+    let sizes = [cols.len, matrix.offset, rows.stride().unsigned_abs()];
+    cols.stride() == 1 && sizes.iter().all(|size| size.is_multiple_of(run_len))
+}
+
 impl fmt::Display for Tiling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { group_size, lanes, turns, token_run, channels } = self;
+        let Self { group_size, lanes, turns, token_run, channels, .. } = self;
         let tokens = turns * token_run;
         write!(
             f,

@@ -39,6 +39,12 @@ fn linear<T: Element>(rows: usize, side: usize) -> Problem {
     )
 }
 
+fn sparse<T: Element>(block: Block) -> Problem {
+    let weights = SparseWeights::from_dense(&host(), [64, 64], block, &[T::zeroed(); 64 * 64]);
+    let (x, mut y) = (zeros::<T>(&[200, 64]), zeros::<bf16>(&[200, 64]));
+    problem(ops::sparse_matmul(&x, &weights.unwrap()), &mut y)
+}
+
 fn softmax(width: usize) -> Problem {
     problem(ops::softmax(&zeros::<f32>(&[8, width]), -1), &mut zeros::<f32>(&[8, width]))
 }
@@ -47,9 +53,6 @@ fn softmax(width: usize) -> Problem {
 fn problems<T: Element>() -> Vec<Problem> {
     let (x, mut y, vector) = (zeros::<T>(&[64, 64]), zeros::<T>(&[64, 64]), zeros::<T>(&[64]));
     let (indices, mut column) = (zeros::<i64>(&[64]), zeros::<f32>(&[64, 1]));
-    let sparse = |block| {
-        SparseWeights::from_dense(&host(), [64, 64], block, &[T::zeroed(); 64 * 64]).unwrap()
-    };
     let (heads, [mut dq, mut dk, mut dv]) =
         (zeros::<T>(&[2, 8, 8]), [(); 3].map(|()| zeros::<T>(&[2, 8, 8])));
     vec![
@@ -70,8 +73,8 @@ fn problems<T: Element>() -> Vec<Problem> {
         ),
         problem(ops::scatter_add(&x, 0, &indices, 64), (&mut y, &mut zeros::<i32>(&[]))),
         problem(ops::rope(&x, Pairing::Halves, 1e4), &mut y),
-        problem(ops::sparse_matmul(&x, &sparse(Block::B4x1)), &mut y),
-        problem(ops::sparse_matmul(&x, &sparse(Block::B1x16)), &mut y),
+        sparse::<T>(Block::B4x1),
+        sparse::<T>(Block::B1x16),
         problem(
             ops::mha_dense(&heads, &heads, &heads).backward(&heads),
             (&mut dq, &mut dk, &mut dv),
@@ -98,6 +101,8 @@ fn each_path_is_taken_where_it_should_win() {
     assert_eq!(best(attention::<f32>(512, 512, 64)), Path::RegisterTiled);
     assert_eq!(best(attention::<bf16>(1, 4096, 128)), Path::Decode);
     assert_eq!(best(attention::<f32>(2, 2, 1 << 15)), Path::Composed);
+    assert_eq!(best(sparse::<i8>(Block::B16x1)), Path::Tensor);
+    assert_eq!(best(sparse::<f32>(Block::B16x16)), Path::Sparse);
     assert_eq!(best(linear::<f32>(1, 512)), Path::Rows);
     assert_eq!(best(linear::<f32>(512, 512)), Path::AlignedLarge);
 }
@@ -158,5 +163,25 @@ fn nvrtc_compiles_every_operator() {
     compile_with_nvrtc(|device| {
         let all = problems.iter().flat_map(|problem| sources(problem, device, 0));
         all.map(|source| (source.entry.to_string(), source)).collect()
+    });
+}
+
+#[test]
+#[ignore = "needs NVRTC on the library path"]
+fn nvrtc_compiles_every_sparse_tiling_on_tensor_cores() {
+    let blocks = [Block::B16x1, Block::B16x16];
+    let problems = [blocks.map(sparse::<bf16>), blocks.map(sparse::<i8>)].concat();
+    compile_with_nvrtc(|device| {
+        let mut named = Vec::new();
+        for problem in &problems {
+            let request = Request { path: Some(Path::Tensor), ..Request::default() };
+            for (index, tiling) in
+                Builder::list(problem, device, request).unwrap().iter().enumerate()
+            {
+                let last = sources(problem, device, index).pop().unwrap();
+                named.push((tiling.to_string(), last));
+            }
+        }
+        named
     });
 }

@@ -1,5 +1,5 @@
 use manymat::ops::{self, Block, Post, SparseWeights};
-use manymat::{Result, Tensor};
+use manymat::{Result, Tensor, bf16};
 
 use super::support::{NAN, Shorthand, assert_close, assert_on_each_path};
 use crate::common::{host, queues};
@@ -104,6 +104,30 @@ fn sparse_weights_of_every_block_shape_give_the_dense_product() -> Result<()> {
         let sum = |token, n| (0..48).map(|k| (48 * token + k) as f32 * weight(n, k)).sum::<f32>();
         let expected: Vec<_> = (0..64).map(|index| sum(index / 32, index % 32)).collect();
         assert_eq!(queue.eval(ops::sparse_matmul(&x, &weights)), expected, "{block:?}");
+    }
+    Ok(())
+}
+
+/// One tensor-core instruction takes more columns than the second row of blocks has, and the first has none.
+#[test]
+fn a_nan_does_not_meet_the_blocks_that_a_short_row_lacks() -> Result<()> {
+    for queue in queues() {
+        let values = [[bf16::ONE; 16], [bf16::NEG_ONE; 16]].concat();
+        let weights = SparseWeights::from_blocks(
+            &queue,
+            [32, 4],
+            Block::B16x1,
+            &[0, 0, 2],
+            &[1, 3],
+            &values,
+        )?;
+        let x = Tensor::from_slice(&queue, [1, 4], &[NAN, 7., NAN, 2.].map(bf16::from_f32))?;
+        assert_on_each_path(
+            &queue,
+            ops::sparse_matmul(&x, &weights),
+            [1, 32],
+            [[0.; 16], [5.; 16]].concat(),
+        );
     }
     Ok(())
 }

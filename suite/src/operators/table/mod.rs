@@ -57,9 +57,15 @@ pub fn of_family(device: &Device, family: Family, depth: Depth) -> Vec<(Case, Ro
     let mut paths = paths(device, family).into_iter().cycle();
     let operators =
         family.operators().iter().flat_map(|&operator| vec![operator; count(operator, depth)]);
-    let case = |operator| {
+    // On tensor cores these have types and tile edges of their own, and so a round of their own.
+    let has_tensor_cores = device.info().limits.has_tensor_cores();
+    let on_tensor_cores =
+        operators.clone().filter(|operator| has_tensor_cores && matches!(operator, SparseMatmul));
+    let turns = operators
+        .map(|operator| (operator, paths.next()))
+        .chain(on_tensor_cores.map(|operator| (operator, Some(Path::Tensor))));
+    let case = |(operator, path): (Operator, Option<Path>)| {
         dealer.begin_case();
-        let path = paths.next();
         // The first implementation is what users get, and the others are what other devices get.
         let index = if dealer.one_in(3) { 0 } else { dealer.rng.usize(..1 << 16) };
         let is_one_line = path.is_none() && index == 0 && dealer.one_in(2);
@@ -70,7 +76,7 @@ pub fn of_family(device: &Device, family: Family, depth: Depth) -> Vec<(Case, Ro
         };
         (draw(dealer, operator, path), route)
     };
-    operators.map(case).collect()
+    turns.map(case).collect()
 }
 
 fn count(operator: Operator, depth: Depth) -> usize {
@@ -110,7 +116,7 @@ fn draw(dealer: &mut Dealer, operator: Operator, path: Option<Path>) -> Case {
         Rope | RopeWithTables => indexing::rope(dealer, &mut case),
         KvAppend => indexing::kv_append(dealer, &mut case),
         TransposeMatmul | Linear | DynamicQuantMatmul => products::dense(dealer, &mut case, path),
-        SparseMatmul => products::sparse(dealer, &mut case),
+        SparseMatmul => products::sparse(dealer, &mut case, path),
         LayernormalizedSpmm => products::normalized(dealer, &mut case),
         MhaDense | TransposeMha | AttentionBlock | MhaDenseBackward => {
             attention::attention(dealer, &mut case, path)

@@ -10,6 +10,7 @@ use crate::operators::{Case, Fill, Operand, Operator, Sparsity, Step};
 
 /// About as large as a product of two 8-bit elements.
 const BYTE_TERM: f64 = 8192.0;
+const BLOCKS: [Block; 4] = [Block::B4x1, Block::B16x1, Block::B1x16, Block::B16x16];
 
 fn factor_types(dealer: &mut Dealer) -> [DType; 2] {
     if dealer.one_in(3) {
@@ -137,20 +138,20 @@ fn addend(dealer: &mut Dealer, case: &mut Case, shape: &[usize]) {
     }
 }
 
-/// Adds x of `[.., K]`, and sparse weights of `[channels, K]`.
+/// Adds x of `[.., K]`, and sparse weights of `[channels, K]` in one of `blocks` if that fits.
 fn sparse_factors(
     dealer: &mut Dealer,
     case: &mut Case,
     types: [DType; 2],
     x: &[usize],
     channels: usize,
+    blocks: &[Block],
 ) {
     let depth = x[x.len() - 1];
     let fits = |block: &Block| {
         channels.is_multiple_of(block.shape()[0]) && depth.is_multiple_of(block.shape()[1])
     };
-    let block =
-        Some(dealer.deal(&[Block::B4x1, Block::B16x1, Block::B1x16, Block::B16x16])).filter(fits);
+    let block = Some(dealer.deal(blocks)).filter(fits);
     let sparsity = Sparsity::random(
         [channels, depth],
         block.unwrap_or(Block::B1x16),
@@ -167,10 +168,17 @@ fn tokens_and_channels(dealer: &mut Dealer) -> (Vec<usize>, [usize; 2]) {
     (tokens.to_vec(), dealer.sized(&[[32, 48], [48, 32]], &[[80, 208], [144, 64], [16, 768]]))
 }
 
-pub fn sparse(dealer: &mut Dealer, case: &mut Case) {
-    let (types @ [dtype, _], (tokens, [channels, depth])) =
-        (factor_types(dealer), tokens_and_channels(dealer));
-    sparse_factors(dealer, case, types, &[&tokens[..], &[depth]].concat(), channels);
+pub fn sparse(dealer: &mut Dealer, case: &mut Case, path: Option<Path>) {
+    let is_tensor = path == Some(Path::Tensor);
+    let (types @ [dtype, _], blocks): (_, &[_]) = match is_tensor {
+        true => {
+            let types = [[F16; 2], [BF16; 2], [BF16; 2], [I8; 2], [U8, I8], [I8, U8]];
+            (dealer.deal(&types), &[Block::B16x1, Block::B16x16])
+        }
+        false => (factor_types(dealer), &BLOCKS),
+    };
+    let (tokens, [channels, depth]) = tokens_and_channels(dealer);
+    sparse_factors(dealer, case, types, &[&tokens[..], &[depth]].concat(), channels, blocks);
     if dtype.is_integer() || dealer.one_in(3) {
         let scale = if dtype.is_integer() { 0.2 / BYTE_TERM } else { 0.5 };
         case.input(
@@ -215,7 +223,7 @@ pub fn projection(
     let mut case = Case::new(if is_sparse { Operator::SparseMatmul } else { Operator::Linear });
     let (depth, of_weight) = (x[x.len() - 1], if dtype.is_integer() { I8 } else { dtype });
     if is_sparse {
-        sparse_factors(dealer, &mut case, [dtype, of_weight], x, channels);
+        sparse_factors(dealer, &mut case, [dtype, of_weight], x, channels, &BLOCKS);
     } else {
         case.input(X, dealer.tensor(dtype, x));
         case.input(Weight, dealer.tensor(of_weight, &[channels, depth]));
