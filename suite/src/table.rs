@@ -294,8 +294,8 @@ pub fn split(device: &Device, depth: Depth) -> Vec<Group> {
         (Routine::Her2k, [7, 7, 1031], Policy::Generic),
         (Routine::Gemv, [3, 1, long], Policy::Generic),
         (Routine::Herk, [17, 17, 39], Policy::Generic),
-        (Routine::Syr2k, [4, 4, 255], Policy::Auto),
-        (Routine::Gemm, [24, 40, 520], Policy::Auto),
+        (Routine::Syr2k, [35, 35, 255], Policy::Auto),
+        (Routine::Gemm, [40, 72, 520], Policy::Auto),
         (Routine::Syrk, [3, 3, long], Policy::Auto),
     ];
     let (rng, mut groups, types) = (&mut Rng::with_seed(10), Vec::new(), types(device));
