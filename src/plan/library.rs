@@ -17,6 +17,7 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = files![
+    "blas/blocked.cl",
     "blas/item.cl",
     "blas/packed.cl",
     "blas/reduce.cl",
@@ -42,6 +43,7 @@ const FILES: &[(&str, &str)] = files![
     "group/frame.h",
     "group/item_product.h",
     "group/job.h",
+    "group/lay_out.h",
     "group/packed_product.h",
     "group/panel.h",
     "group/post.h",

@@ -37,6 +37,12 @@ pub(super) fn phone() -> DeviceInfo {
     gpu(16, 32, None, &[])
 }
 
+pub(super) fn cpu() -> DeviceInfo {
+    let mut info = gpu(512, 4096, None, &[]);
+    (info.kind, info.limits.compute_units, info.limits.vector_bytes) = (DeviceKind::Cpu, 16, 32);
+    info
+}
+
 /// Compiles the named sources for NVRTC's oldest architecture and for Hopper.
 pub(super) fn compile_with_nvrtc(sources_for: impl Fn(&DeviceInfo) -> Vec<(String, Source)>) {
     let compiler = nvrtc::Compiler::load().unwrap();

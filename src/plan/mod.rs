@@ -28,7 +28,8 @@ pub enum Path {
     Host,
     /// A few kernels for each type, with sizes, strides and options as arguments.
     Generic,
-    /// A work-item to each matrix: for CPUs, and for interleaved batches on GPUs.
+    /// A work-item to each matrix, or to each cache block of a large one: for CPUs, and for
+    /// interleaved batches on GPUs.
     Item,
     /// Many small matrices or short sequences to a group, staged whole in local memory.
     Packed,

@@ -3,6 +3,7 @@
 //! Compiles are the cost. So all combinations of options run on the generic kernel, and each other path
 //! gets a seeded selection of problems, each of which runs with several counts and scalars.
 
+mod blocks;
 mod tensor;
 
 use fastrand::Rng;
@@ -251,6 +252,9 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Vec<Group> {
             let route = Route::Planned { policy: pick(rng, &policies), path: Some(path), index: 0 };
             groups.push(Group { route, cases: with_counts(problem, depth, rng.usize(..5) == 0) });
         }
+    }
+    if path == Path::Item {
+        groups.extend(blocks::groups(device, depth));
     }
     if path == Path::Packed {
         groups.extend(shared_factors(device, depth));

@@ -6,7 +6,7 @@ use manymat_device::Source;
 
 use super::job::{self, Fixed, Tiles};
 use super::problem::Product;
-use super::{Variant, Variants, ranked};
+use super::{Variant, Variants, blocked, ranked};
 use crate::plan::library::Entry;
 use crate::{DeviceInfo, DeviceKind};
 
@@ -22,9 +22,17 @@ const GPU_SUM_BYTES: usize = 256;
 const TINY_TERMS: usize = 512;
 const FILLING_ITEMS: usize = 32;
 
-struct Item {
-    lanes: usize,
+/// The sums in registers: `vectors` of `lanes` down each of `cols`.
+#[derive(Clone, Copy)]
+pub(super) struct Patch {
+    pub(super) lanes: usize,
     vectors: usize,
+    pub(super) cols: usize,
+}
+
+/// Each tile is a patch, and reads its factors where they lie.
+struct Item {
+    patch: Patch,
     tiles: Tiles,
     group_size: usize,
 }
@@ -42,15 +50,35 @@ pub(super) fn suits_gpu(product: &Product, device: &DeviceInfo) -> bool {
 }
 
 pub(super) fn variants(product: &Product, device: &DeviceInfo) -> Variants {
-    let ([m, n, k], number) = (product.sizes().map(|size| size.max(1)), product.types.number);
+    let [m, n, k] = product.sizes().map(|size| size.max(1));
     let is_cpu = device.kind == DeviceKind::Cpu;
-    // OpenCL's vectors have up to 16 reals.
-    let widest = device.limits.vector_bytes.min(16 * number.real().size()) / number.size();
-    let lanes = if is_cpu { 1 << widest.clamp(1, m).ilog2() } else { 1 };
     let is_whole = Fixed::up_to(WHOLE_UP_TO, product) == Fixed::Everything;
     // A CPU's thread takes a group at a time, so a few large matrices must make several groups.
     let for_balance = (1 << 18) / m.saturating_mul(n).saturating_mul(k);
     let group_size = if is_cpu { 1 << for_balance.clamp(1, 64).ilog2() } else { 128 };
+    let group_size = group_size.min(device.limits.max_group_size);
+
+    let patches = patches(product, device);
+    let item = |&(cost, patch): &(f64, Patch)| {
+        let tiles = Tiles { rows: patch.rows(), cols: patch.cols, sweeps: [true, is_whole] };
+        (cost, Item { patch, tiles, group_size })
+    };
+    let mut variants = ranked(patches.iter().map(item).collect());
+    let best = patches.iter().min_by(|a, b| a.0.total_cmp(&b.0));
+    if is_cpu && let Some(&(_, patch)) = best {
+        let place = if blocked::suits(product, is_whole) { 0 } else { variants.len() };
+        variants.splice(place..place, blocked::variants(product, device, patch));
+    }
+    Ok(variants)
+}
+
+/// The patches that fit in registers, with the cost of one depth of the whole product.
+fn patches(product: &Product, device: &DeviceInfo) -> Vec<(f64, Patch)> {
+    let ([m, n, _], number) = (product.sizes().map(|size| size.max(1)), product.types.number);
+    let is_cpu = device.kind == DeviceKind::Cpu;
+    // OpenCL's vectors have up to 16 reals.
+    let widest = device.limits.vector_bytes.min(16 * number.real().size()) / number.size();
+    let lanes = if is_cpu { 1 << widest.clamp(1, m).ilog2() } else { 1 };
 
     let mut costed = Vec::new();
     for vectors in 1..=m.div_ceil(lanes).min(8) {
@@ -61,17 +89,30 @@ pub(super) fn variants(product: &Product, device: &DeviceInfo) -> Variants {
                 false => sums * number.size() <= GPU_SUM_BYTES,
             };
             if fits {
-                let tiles = Tiles { rows: vectors * lanes, cols, sweeps: [true, is_whole] };
+                let patch = Patch { lanes, vectors, cols };
                 // Two multiply-adds and two loads a cycle, and four cycles until a sum is ready again.
                 let per_depth =
                     if is_cpu { sums.max(8) as f64 } else { 0.0 } + 0.5 * (vectors + cols) as f64;
-                let cost = m.div_ceil(tiles.rows) as f64 * n.div_ceil(cols) as f64 * per_depth;
-                let group_size = group_size.min(device.limits.max_group_size);
-                costed.push((cost, Item { lanes, vectors, tiles, group_size }));
+                let cost = m.div_ceil(patch.rows()) as f64 * n.div_ceil(cols) as f64 * per_depth;
+                costed.push((cost, patch));
             }
         }
     }
-    Ok(ranked(costed))
+    costed
+}
+
+impl Patch {
+    pub(super) fn rows(self) -> usize {
+        self.vectors * self.lanes
+    }
+
+    pub(super) fn define(self, source: &mut Source, product: &Product) {
+        let reals = self.lanes << usize::from(product.types.number.is_complex());
+        source.define("", "LANES", self.lanes as i64);
+        source.define("", "LANE_REALS", reals as i64);
+        source.define("", "VECTORS", self.vectors as i64);
+        source.define("", "PATCH_COLS", self.cols as i64);
+    }
 }
 
 impl Variant for Item {
@@ -79,13 +120,7 @@ impl Variant for Item {
         let fixed = Fixed::up_to(WHOLE_UP_TO, product);
         let mut source = job::source(&ENTRY, product, device, self.group_size, fixed, true);
         self.tiles.define(&mut source);
-        source.define("", "LANES", self.lanes as i64);
-        source.define(
-            "",
-            "LANE_REALS",
-            (self.lanes as i64) << i64::from(product.types.number.is_complex()),
-        );
-        source.define("", "VECTORS", self.vectors as i64);
+        self.patch.define(&mut source, product);
         source
     }
 
@@ -96,8 +131,8 @@ impl Variant for Item {
 
 impl fmt::Display for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Tiles { rows, cols, sweeps } = self.tiles;
+        let (Tiles { rows, cols, sweeps }, lanes) = (self.tiles, self.patch.lanes);
         let share = if sweeps[1] { "matrix" } else { "column of tiles" };
-        write!(f, "a work-item to each {share}, {rows}×{cols} tiles in vectors of {}", self.lanes)
+        write!(f, "a work-item to each {share}, {rows}×{cols} tiles in vectors of {lanes}")
     }
 }

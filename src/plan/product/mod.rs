@@ -1,5 +1,6 @@
 //! The product engine: one problem under all of level 3, and the paths that run it.
 
+mod blocked;
 mod choose;
 mod count;
 mod item;

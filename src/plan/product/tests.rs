@@ -5,11 +5,11 @@ use manymat_device::Source;
 use super::{Matrices, Product, choose};
 use crate::plan::elementwise::Flavour;
 use crate::plan::library::Types;
-use crate::plan::made_up::{amd, compile_with_nvrtc, gpu, intel, nvidia, phone};
+use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, gpu, intel, nvidia, phone};
 use crate::plan::{Path, Policy, Request};
 use crate::routine::{Level3, Reduction, Symmetry, Update};
 use crate::view::Axis;
-use crate::{Any, Buffer, DType, Device, DeviceInfo, DeviceKind, Diag, Error, Side, Uplo, View};
+use crate::{Any, Buffer, DType, Device, DeviceInfo, Diag, Error, Side, Uplo, View};
 
 const TYPES: [DType; 6] = [DType::F32, DType::F64, DType::C32, DType::C64, DType::F16, DType::BF16];
 const ROUTINES: [Level3; 7] = [
@@ -57,9 +57,21 @@ fn each_path_is_taken_where_it_should_win() {
         Path::Subgroup
     );
     assert_eq!(best(&gemm(64), &phone()), Path::AlignedLarge);
-    let mut cpu = gpu(512, 4096, None, &[]);
-    cpu.kind = DeviceKind::Cpu;
-    assert_eq!(best(&gemm(8), &cpu), Path::Item);
+    assert_eq!(best(&gemm(8), &cpu()), Path::Item);
+}
+
+#[test]
+fn a_cpu_blocks_where_that_pays_and_keeps_its_cores_busy() {
+    let tiles = |routine, dtype, n, count| {
+        let product = dense(routine, dtype, n).usually(count);
+        choose::pick(&product, &cpu(), Request::default()).unwrap().describe().to_string()
+    };
+    let is_blocked = |routine, dtype, n| tiles(routine, dtype, n, 1000).contains("cache block");
+    assert!(!is_blocked(Level3::Gemm, DType::F32, 64) && is_blocked(Level3::Gemm, DType::F32, 65));
+    assert!(is_blocked(Level3::Gemm, DType::F16, 32) && !is_blocked(Level3::Gemm, DType::F16, 8));
+    assert!(is_blocked(ROUTINES[1], DType::F32, 32));
+    assert!(tiles(Level3::Gemm, DType::F32, 384, 1000).contains("144×256 cache block"));
+    assert!(tiles(Level3::Gemm, DType::F32, 384, 1).contains("48×64 cache block"));
 }
 
 /// `count` dense gemms of these sizes.
@@ -123,7 +135,7 @@ fn small_calls_share_a_handful_of_kernels() {
 
 #[test]
 fn every_implementation_keeps_within_the_device() {
-    for device in [nvidia(90), amd(), intel(), phone(), gpu(16, 1, None, &[])] {
+    for device in [nvidia(90), amd(), intel(), phone(), cpu(), gpu(16, 1, None, &[])] {
         for (routine, dtype) in ROUTINES.into_iter().zip(TYPES.into_iter().cycle()) {
             for n in [0, 1, 3, 16, 33, 100, 512, 1 << 20] {
                 let product = dense(routine, dtype, n);
