@@ -127,7 +127,8 @@ INLINE void store_columns(const Job* job, const Columns* sums, Tile patch, Targe
 INLINE void store_patch(const Job* job, const Columns* sums, Tile patch, Target target, number alpha,
                        number beta) {
     const int triangle = (int)job->c.triangle;
-    const bool is_whole = triangle == WHOLE || block_is_outside(-triangle, patch.row, PATCH_ROWS, patch.col, PATCH_COLS);
+    const bool is_whole =
+        triangle == WHOLE || block_is_outside(-triangle, patch.row, PATCH_ROWS, patch.col, PATCH_COLS);
     const bool is_own = vector_row(job, patch, 0) == patch.row;
     if (!IS_FUSED && OUTPUT_TYPE == NUMBER_TYPE && C_ROW_STRIDE == 1 && is_whole && is_own) {
         store_vectors(job, sums, patch, (GLOBAL number*)target.matrix, alpha, beta);

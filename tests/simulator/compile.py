@@ -15,9 +15,7 @@ ASM = re.compile(r"\basm\s*(?:volatile\s*)?\(")
 OPERAND = re.compile(rf"\s*((?:{STRING}\s*)+)(\(.*\))\s*", re.DOTALL)
 SHARED = re.compile(r"extern\s+__shared__\s+(?:__align__\(\d+\)\s+)?(\w+)\s+(\w+)\[\]")
 KERNEL = re.compile(r"__global__\b.*?\bvoid\s+(\w+)\s*\(", re.DOTALL)
-FLAGS = (
-    "-std=c++17 -Og -w -pipe -fno-strict-aliasing -fno-exceptions -fsanitize=alignment"
-)
+FLAGS = "-std=c++17 -Og -w -Wno-psabi -pipe -fno-strict-aliasing -fno-exceptions -fsanitize=alignment"
 LINK = "-shared -fPIC -fvisibility=hidden -nostdlib -Wl,--no-undefined -lcuda -lm -lc -lgcc"
 
 

@@ -182,7 +182,8 @@ void start_product(Team team) {
         const Described source = {uniform(operand), may_transpose && uniform(transpose), type, rows, shape.k};
         return product.sources.emplace_back(source, source.read()).second;
     };
-    product.a = operands[1].size() > 1 ? from_registers(team, 1, shape.a, 2, shape.k) : described(1, 6, shape.a, shape.m);
+    const bool has_registers = operands[1].size() > 1;
+    product.a = has_registers ? from_registers(team, 1, shape.a, 2, shape.k) : described(1, 6, shape.a, shape.m);
     product.b = described(2, operands.size() - 1, shape.b, shape.n);
     for (Thread& t : team) {
         for (const Operand& sum : operands[0]) product.sums.push_back((u32*)t.place(sum));
