@@ -292,15 +292,16 @@ fn shared_factors(device: &Device, depth: Depth) -> Vec<Group> {
 /// Sums cut into slices: the shortest, with and without terms left over, and with enough slices for teams to
 /// add them. Each plan is made for two items, so larger batches take turns in its workspace.
 pub fn split(device: &Device, depth: Depth) -> Vec<Group> {
-    let long = if depth == Depth::Brief { 4111 } else { 20_011 };
+    let [middling, long, longest] =
+        if depth == Depth::Brief { [71, 263, 8219] } else { [1031, 20_011, 20_011] };
     let problems = [
         (Routine::Gemm, [5, 3, 16], Policy::Generic),
-        (Routine::Her2k, [7, 7, 1031], Policy::Generic),
+        (Routine::Her2k, [7, 7, middling], Policy::Generic),
         (Routine::Gemv, [3, 1, long], Policy::Generic),
         (Routine::Herk, [17, 17, 39], Policy::Generic),
-        (Routine::Syr2k, [35, 35, 255], Policy::Auto),
-        (Routine::Gemm, [40, 72, 520], Policy::Auto),
-        (Routine::Syrk, [3, 3, long], Policy::Auto),
+        (Routine::Syr2k, [35, 35, middling], Policy::Auto),
+        (Routine::Gemm, [40, 72, middling + 1], Policy::Auto),
+        (Routine::Syrk, [3, 3, longest], Policy::Auto),
     ];
     let (rng, mut groups, types) = (&mut Rng::with_seed(10), Vec::new(), types(device));
     for (turn, (routine, sizes, policy)) in problems.into_iter().enumerate() {

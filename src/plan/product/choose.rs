@@ -37,7 +37,7 @@ fn preference(
         let order = [Subgroup, Packed, RegisterTiled, AlignedLarge, Tensor, Item, Generic];
         (order, "short columns with gaps between them gain nothing from staging")
     } else if tensor::is_fast(product, device, request.precision)
-        && product.sizes().iter().all(|&size| size > 32)
+        && (product.sizes().iter().all(|&size| size > 32) || is_thin_and_long(product, device))
     {
         let order = [Tensor, AlignedLarge, RegisterTiled, Packed, Generic, Subgroup, Item];
         (order, "tensor cores multiply fastest")
@@ -50,10 +50,17 @@ fn preference(
     }
 }
 
+/// Whether the sums are too long for the packed path, and C has the sides of a tensor-core instruction.
+fn is_thin_and_long(product: &Product, device: &DeviceInfo) -> bool {
+    const LEAST_SIZES: [usize; 3] = [8, 8, 128];
+    product.sizes().into_iter().zip(LEAST_SIZES).all(|(size, least)| size >= least)
+        && !packed::suits(product, device)
+}
+
 /// The same with the split-k path, which stands before all others or after them.
 fn order(product: &Product, device: &DeviceInfo, request: Request) -> (Vec<Path>, &'static str) {
     let (paths, reason) = preference(product, device, request);
-    match split::suits(product, device) {
+    match split::suits(product, device, request.policy) {
         true => {
             ([&[Path::SplitK], &paths[..]].concat(), "few long sums fill the device only in slices")
         }

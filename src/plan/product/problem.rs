@@ -278,11 +278,6 @@ impl Product {
         self.usual_count
     }
 
-    /// The last count of its class, unless that has no end.
-    pub(super) fn largest_usual_count(&self) -> usize {
-        2 * self.usual_count - 1
-    }
-
     /// The same problem, for the transpose of C.
     fn t(self) -> Self {
         let alias = match self.alias {

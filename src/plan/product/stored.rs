@@ -7,6 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::choose::{self, Candidate};
+use super::count::magnitude;
 use super::problem::{Alias, Operand, Product, Structure};
 use crate::plan::library::Types;
 use crate::plan::{Implementation, Policy, Request};
@@ -44,7 +45,11 @@ impl Product {
             Some(format!("product {m}x{n}x{k}")),
             Some(format!("{input} to {output} in {number}")),
             precision,
-            Some(if is_plenty { "count many".into() } else { format!("count {usual_count}") }),
+            Some(if is_plenty {
+                "count many".into()
+            } else {
+                format!("count {}", magnitude(usual_count))
+            }),
             (!inner.is_empty()).then(|| format!("inner axes {}", inner.iter().join(" "))),
             structure_word(mirror).map(|word| format!("plus its {word} mirror")),
             alias_words(alias).map(String::from),

@@ -3,7 +3,7 @@
 use super::MOST_WORKSPACE_BYTES;
 use crate::plan::library::distinct;
 use crate::plan::product::problem::Product;
-use crate::{DeviceInfo, DeviceKind};
+use crate::{DeviceInfo, DeviceKind, Policy};
 
 /// Slices start at multiples of this, which is whole packets in every type.
 const GRAIN: usize = 8;
@@ -16,11 +16,10 @@ const TILE: [usize; 2] = [128, 64];
 const FILLING_ROWS: usize = 384;
 /// A shorter slice spends its time starting and storing.
 const SHORTEST_SLICE: usize = 128;
-/// A shorter sum ends before a second kernel could start.
-const SHORTEST_SUM: usize = 1024;
-/// The terms of a sum for each row of a square that holds all results. With fewer, the slices' results
-/// cost about as much traffic as the factors.
-const TERMS_PER_SIDE: usize = 8;
+/// A shorter sum ends before a second kernel could start: on the generic path, and on the others.
+const SHORTEST_SUMS: [usize; 2] = [512, 2048];
+/// The bytes of factors that a slice must take for each byte of its results, which are written and read again.
+const LEAST_SHRINKING: usize = 8;
 /// The sides up to which the best paths hold a whole product at once, on a GPU and on a CPU.
 const WHOLE_SIDES: [usize; 2] = [16, 64];
 /// The depth of those products.
@@ -34,19 +33,26 @@ pub(super) struct Cut {
 }
 
 /// Whether splitting should beat the other paths.
-pub(in crate::plan::product) fn suits(product: &Product, device: &DeviceInfo) -> bool {
-    let [m, n, k] = product.sizes();
-    let results = m.saturating_mul(n).saturating_mul(product.usual_count());
-    k >= SHORTEST_SUM.max(TERMS_PER_SIDE * results.isqrt()) && filling_slices(product, device) > 2
+pub(in crate::plan::product) fn suits(
+    product: &Product,
+    device: &DeviceInfo,
+    policy: Policy,
+) -> bool {
+    product.sizes()[2] >= SHORTEST_SUMS[usize::from(policy != Policy::Generic)]
+        && useful_slices(product, device) > Cut::LEAST.count
 }
 
-/// The slices of each product that keep all multiprocessors busy.
-fn filling_slices(product: &Product, device: &DeviceInfo) -> usize {
-    let [m, n, _] = product.sizes().map(|size| size.max(1));
+/// The slices of each product that keep all multiprocessors busy, or fewer if those would be too short.
+fn useful_slices(product: &Product, device: &DeviceInfo) -> usize {
+    let [m, n, k] = product.sizes().map(|size| size.max(1));
     let [long, short] = [m.max(n), m.min(n)];
     let tiles = long.div_ceil(TILE[0]).saturating_mul(short.div_ceil(TILE[1]));
     let per_unit = FILLING_ROWS / (long.min(TILE[0]) + short.min(TILE[1]));
-    device.limits.compute_units * per_unit / tiles.saturating_mul(product.usual_count())
+    let filling =
+        device.limits.compute_units * per_unit / tiles.saturating_mul(product.usual_count());
+    let [x, y, _] = product.bytes_per_item();
+    let results = m.saturating_mul(n).saturating_mul(LEAST_SHRINKING * product.types.number.size());
+    filling.min(k / SHORTEST_SLICE).min(x.saturating_add(y) / results)
 }
 
 impl Cut {
@@ -57,7 +63,7 @@ impl Cut {
         let [m, n, k] = product.sizes();
         let is_whole = m.max(n) <= WHOLE_SIDES[usize::from(device.kind == DeviceKind::Cpu)];
         let least = if is_whole { k / WHOLE_DEPTH } else { 0 };
-        let best = filling_slices(product, device).min(k / SHORTEST_SLICE).max(least);
+        let best = useful_slices(product, device).max(least);
         let slice_bytes = m * n * product.inner_count() * product.types.number.size();
         let most = (MOST_WORKSPACE_BYTES / slice_bytes).min(k / GRAIN);
         let counts = [best, best / 2, 2 * best.max(Self::LEAST.count)];

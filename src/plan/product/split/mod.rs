@@ -136,7 +136,7 @@ impl Split {
     /// The bytes of workspace that run all counts of `product`'s class in one turn, if that is not too much.
     pub(super) fn workspace_bytes(&self, product: &Product) -> usize {
         let outer_bytes = self.bytes_per_item() * product.inner_count();
-        let wanted = product.largest_usual_count().div_ceil(product.inner_count());
+        let wanted = product.usual_count().div_ceil(product.inner_count());
         wanted.min(MOST_WORKSPACE_BYTES / outer_bytes) * outer_bytes
     }
 
