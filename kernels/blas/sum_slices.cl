@@ -4,6 +4,7 @@
 //     depth    | slice 0 | slice 1 | slice 2 | slice 3 |. . .|        a team of 2
 //     lane          0         1         0         1     0 1 0
 //
+// The slices have no factor of alpha, except her2k's, whose two terms it weighs differently.
 // Teams interleave, so that neighbours read neighbouring elements. The order of the sum depends only on the plan.
 //
 // Given: HAS_TEAMS, or else each team is one work-item and no barrier is compiled.
@@ -44,7 +45,6 @@ SUBGROUP_KERNEL sum_slices(Slices slices, GLOBAL const number* workspace, PRODUC
         if (job.mirror != GENERAL) {
             sum = add(sum, sum_of_term(mirror_term(&job, term), row, col, first_depth, k, team_size));
         }
-        if (first_depth < k) sum = scale(remaining_alpha(&job, alpha), sum);
 
         GLOBAL const number* partials = workspace + slices.offset + item * slices.count * len + within;
         _Pragma("unroll 8") for (i64 slice = lane; slice < slices.count; slice += team_size) {
@@ -55,6 +55,7 @@ SUBGROUP_KERNEL sum_slices(Slices slices, GLOBAL const number* workspace, PRODUC
     sum = from_parts(re, IS_COMPLEX ? team_reduce(team, SUM, imaginary_part(sum)) : 0);
     if (is_wanted && lane == 0) {
         const Target target = target_of(&job, &frame, c, item);
-        store_result(&job, target, row, col, sum, beta, load_old(&job, target, row, col, beta));
+        const number product = scale(remaining_alpha(&job, alpha), sum);
+        store_result(&job, target, row, col, product, beta, load_old(&job, target, row, col, beta));
     }
 }

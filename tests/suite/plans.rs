@@ -143,6 +143,21 @@ fn a_split_plan_runs_any_count_from_any_thread_with_the_same_bits() {
 }
 
 #[test]
+fn a_one_line_call_adds_up_a_long_sum_before_it_applies_alpha() {
+    const DEPTH: usize = 5003;
+    for queue in queues() {
+        let signs: Vec<_> = (0..DEPTH).map(|p| if p < 2500 { -1.0f32 } else { 1.0 }).collect();
+        let a = Batch::from_slice(&queue, [1, 1, DEPTH], Order::RowMajor, &signs).unwrap();
+        let (b, mut c) = (full(&queue, [1, DEPTH, 1], 1.0), full(&queue, [1, 1, 1], f32::NAN));
+        let path = Gemm::new(&a, &b, &c).policy(Policy::Generic).plan(&queue).unwrap().path();
+        assert!(path == Path::SplitK || is_host(queue.device()), "{path}");
+        let alpha = 2f32.powi(125);
+        manymat::blas::gemm(&queue, alpha, &a, &b, 0.0, &mut c).unwrap();
+        assert_eq!(rows(&queue, &c), [3.0 * alpha]);
+    }
+}
+
+#[test]
 fn a_plan_explains_every_path() {
     for queue in queues() {
         let a = counting(&queue, [3, 5, 5]);

@@ -275,6 +275,7 @@ impl Builder<'_> {
             let slices = Engine {
                 product: split.slices,
                 count: split.slice_count(engine.count),
+                alpha: Word::Constant(1.0),
                 frame: None,
                 ..*engine
             };

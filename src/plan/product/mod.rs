@@ -21,6 +21,7 @@ use std::sync::Arc;
 use arrayvec::ArrayVec;
 use manymat_device::{Arg, Buffer, Kernel, Source, Squares};
 pub(super) use problem::Matrices;
+use problem::Structure;
 pub(crate) use problem::{Call, Product};
 pub(crate) use stored::Name;
 
@@ -194,6 +195,7 @@ impl ProductKernel {
         let [count, depth, team_size] = split.words();
         let words = [0, count, depth, team_size];
         let leading = [Arg::Value(bytemuck::bytes_of(&words)), Arg::Read(workspace)];
+        let weight = if product.mirror == Structure::Hermitian { alpha } else { c64::ONE };
         split.turns(product, call).try_for_each(|turn| {
             let slices = split.slices_of(&turn, workspace);
             split.slices.enqueue(
@@ -201,7 +203,7 @@ impl ProductKernel {
                 (first, &*split.tiling),
                 &[],
                 &slices,
-                [alpha, c64::ZERO],
+                [weight, c64::ZERO],
             )?;
             product.enqueue(queue, (&self.kernel, split), &leading, &turn, scalars)
         })

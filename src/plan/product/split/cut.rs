@@ -9,6 +9,7 @@ use crate::{DeviceInfo, DeviceKind, Policy};
 const GRAIN: usize = 8;
 /// Slices of whole panels need no checks at their ends, which is worth this many terms left over.
 const PANEL_DEPTH: usize = 64;
+/// Enough for one of them to leave few terms over.
 const COUNTS_TRIED: usize = 256;
 /// The results of a tile that is large enough to be efficient, down and across.
 const TILE: [usize; 2] = [128, 64];
