@@ -56,7 +56,7 @@ pub fn dense(dealer: &mut Dealer, case: &mut Case, path: Option<Path>) {
     }
     let [of_x, of_weight] = match (operator, path) {
         (Operator::DynamicQuantMatmul, _) => [I8; 2],
-        (_, Some(Path::SplitK)) => [dealer.float(); 2],
+        (_, Some(Path::Rows | Path::Packed | Path::SplitK)) => [dealer.float(); 2],
         _ => factor_types(dealer),
     };
     let batches: &[&[usize]] = if m * n * k > 4096 || path == Some(Path::Rows) {
