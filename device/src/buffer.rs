@@ -1,7 +1,7 @@
 use crate::backend::Place;
 use crate::pool::Block;
 use crate::timeline::Access;
-use crate::{Device, DeviceError, Result, SquareMap, Squares};
+use crate::{BoxMap, Boxes, Device, DeviceError, Result};
 
 /// A block on loan from its device's pool.
 pub(crate) struct Lease {
@@ -66,8 +66,8 @@ impl Buffer {
     }
 
     /// Describes the matrices from element `offset` on to a kernel's bulk copies.
-    pub fn map(&self, offset: usize, squares: &Squares) -> Result<SquareMap> {
-        self.0.block().memory.map(offset * squares.element_bytes, squares)
+    pub fn map(&self, offset: usize, boxes: &Boxes) -> Result<BoxMap> {
+        self.0.block().memory.map(offset * boxes.element_bytes, boxes)
     }
 
     /// Runs `read` on the contents, if this is the host device's memory.

@@ -17,8 +17,8 @@ mod pool;
 mod queue;
 mod timeline;
 
+pub use backend::cuda::boxes::{BoxMap, Boxes};
 pub use backend::cuda::nvrtc;
-pub use backend::cuda::squares::{SquareMap, Squares};
 pub use buffer::{Buffer, PinnedBuffer};
 pub use cache::Cache;
 pub use device::Device;

@@ -15,8 +15,12 @@
 #include "group/tensor/warp_product.h"
 #endif
 
-#if BULK
-#define AND_MAPS const __grid_constant__ SquareMap x_map, const __grid_constant__ SquareMap y_map,
+#define AND_MAP(name) const __grid_constant__ BoxMap name,
+#define REFLECTS (X_STRUCTURE + Y_STRUCTURE == SYMMETRIC || X_STRUCTURE + Y_STRUCTURE == HERMITIAN)
+#if BULK && REFLECTS
+#define AND_MAPS AND_MAP(x_map) AND_MAP(y_map) AND_MAP(reflected_map)
+#elif BULK
+#define AND_MAPS AND_MAP(x_map) AND_MAP(y_map)
 #else
 #define AND_MAPS
 #endif
@@ -49,8 +53,10 @@ INLINE void multiply_step(const Context* context, const Cursor* cursor, Sums* su
 
 INLINE void add_term(const Context* context, Cursor* cursor, Cursor* ahead, bool* has_more, Sums* sums) {
     NO_UNROLL do {
-        if (!BULK) AWAIT_COPY_BATCHES(LOOKAHEAD - 1);
-        publish_panels();
+#if !BULK
+        AWAIT_COPY_BATCHES(LOOKAHEAD - 1);
+        publish_stores();
+#endif
         // Past this, the step's panels are whole, and the stage that is fed next is free.
         group_barrier();
         feed(context, ahead, has_more);
@@ -64,12 +70,15 @@ INLINE void add_term(const Context* context, Cursor* cursor, Cursor* ahead, bool
 
 KERNEL tensor_product(AND_MAPS PRODUCT_PARAMETERS) {
     LOCAL_STORAGE(storage);
-    Context context = {specialized(given), FRAME, x, y, LOCAL_AT(u8, storage, 0)};
+    Context context = {specialized(given), FRAME, x, y, pinned(LOCAL_AT(u8, storage, 0))};
     const Job* job = &context.job;
     Cursor cursor = {first_group + group_id()};
     enter_tile(&context, &cursor);
     // Only a triangle of C has such tiles, and there each group has one tile.
     if (!tile_is_wanted(job, cursor.tile)) return;
+#if BULK && REFLECTS
+    context.reflected_map = &reflected_map;
+#endif
 #if BULK
     context.x_map = &x_map, context.y_map = &y_map;
     if (local_id() < STAGES) prepare_arrivals(arrivals_of(&context, local_id()));
@@ -84,11 +93,11 @@ KERNEL tensor_product(AND_MAPS PRODUCT_PARAMETERS) {
         clear_sums(&sums);
         NO_UNROLL while (!is_zero(alpha)) {
             add_term(&context, &cursor, &ahead, &has_more, &sums);
-            if (!next_term(&cursor)) break;
-            if (cursor.term == LAST_TERM) before_last_term(job, &sums, &cursor.factors, alpha);
+            if (!next_term(&context, &cursor)) break;
+            if (cursor.term == LAST_TERM) before_last_term(job, &sums, factors_of(&context, &cursor), alpha);
         }
         if (SCRATCH_AT == 0) group_barrier();
         store_tile(job, &sums, cursor.tile, target_of(job, &context.frame, c, cursor.item), final_alpha(alpha), beta,
-                   LOCAL_AT(output, storage, SCRATCH_AT));
+                   LOCAL_AT(output, context.storage, SCRATCH_AT));
     } while (next_tile(&context, &cursor));
 }

@@ -21,6 +21,16 @@ INLINE u32 lane_id() { return local_id() % WARP_SIZE; }
 INLINE u32 quad_id() { return lane_id() / 4; }
 INLINE u32 lane_in_quad() { return local_id() % 4; }
 
+// The same pointer, kept in a register. CUDA's compiler would otherwise ask for it at each use.
+INLINE LOCAL u8* pinned(LOCAL u8* pointer) {
+#ifdef __CUDACC__
+    u32 address = local_address(pointer);
+    asm volatile("" : "+r"(address));
+    pointer = (u8*)__cvta_shared_to_generic(address);
+#endif
+    return pointer;
+}
+
 // Orders local memory among the lanes of a warp.
 INLINE void warp_barrier() { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 

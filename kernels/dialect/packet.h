@@ -129,13 +129,18 @@ INLINE u32 local_address(LOCAL const void* pointer) {
 }
 #endif
 
+// Memory answers sooner when asked for whole cache lines. Only 16 bytes can bypass the first cache.
+#define COPY_16 "cp.async.cg.shared.global.L2::128B [%0], [%1], 16"
+#define COPY_8 "cp.async.ca.shared.global.L2::128B [%0], [%1], 8"
+#define COPY_4 "cp.async.ca.shared.global.L2::128B [%0], [%1], 4"
+
 // Starts to copy a packet to local memory. It is there after `await_copies` and a barrier.
 INLINE void start_copy(LOCAL void* to, GLOBAL const void* from, int bytes) {
 #if PTX_ARCH >= 80
     const u32 address = local_address(to);
-    if (bytes == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"((i64)from));
-    if (bytes == 8) asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(address), "l"((i64)from));
-    if (bytes == 4) asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"((i64)from));
+    if (bytes == 16) asm volatile(COPY_16 ";" ::"r"(address), "l"((i64)from));
+    if (bytes == 8) asm volatile(COPY_8 ";" ::"r"(address), "l"((i64)from));
+    if (bytes == 4) asm volatile(COPY_4 ";" ::"r"(address), "l"((i64)from));
     if (bytes >= 4) return;
 #endif
     if (bytes == 16) *(LOCAL uint4*)to = *(GLOBAL const uint4*)from;
@@ -153,14 +158,12 @@ INLINE void await_copies() {
 
 #if PTX_ARCH >= 80
 
-#define COPY_PART(instruction, bytes) \
-    asm volatile(instruction " [%0], [%1], " #bytes ", %2;" ::"r"(local_address(to)), "l"((i64)from), "r"(present))
-
 // As `start_copy` of 4 bytes or more, but only the first `present` are read, and zeros follow them.
 INLINE void start_partial_copy(LOCAL void* to, GLOBAL const void* from, int bytes, u32 present) {
-    if (bytes == 16) COPY_PART("cp.async.cg.shared.global", 16);
-    if (bytes == 8) COPY_PART("cp.async.ca.shared.global", 8);
-    if (bytes == 4) COPY_PART("cp.async.ca.shared.global", 4);
+    const u32 address = local_address(to);
+    if (bytes == 16) asm volatile(COPY_16 ", %2;" ::"r"(address), "l"((i64)from), "r"(present));
+    if (bytes == 8) asm volatile(COPY_8 ", %2;" ::"r"(address), "l"((i64)from), "r"(present));
+    if (bytes == 4) asm volatile(COPY_4 ", %2;" ::"r"(address), "l"((i64)from), "r"(present));
 }
 
 // Makes one batch of the copies that were started since the last.

@@ -26,9 +26,9 @@ const FILES: &[(&str, &str)] = files![
     "blas/tensor.cl",
     "blas/tiled.cl",
     "blas/update.cl",
+    "dialect/bulk.h",
     "dialect/core.h",
     "dialect/half.h",
-    "dialect/hopper.h",
     "dialect/lanes.h",
     "dialect/mma.h",
     "dialect/number.h",
@@ -36,6 +36,7 @@ const FILES: &[(&str, &str)] = files![
     "dialect/shuffle.h",
     "dialect/stored.h",
     "dialect/types.h",
+    "dialect/wgmma.h",
     "group/attention.h",
     "group/dropout.h",
     "group/epilogue.h",
@@ -59,6 +60,7 @@ const FILES: &[(&str, &str)] = files![
     "group/team_product.h",
     "group/tensor/crew_product.h",
     "group/tensor/deal.h",
+    "group/tensor/diagonal.h",
     "group/tensor/feed.h",
     "group/tensor/panel.h",
     "group/tensor/store.h",
@@ -90,6 +92,12 @@ const FILES: &[(&str, &str)] = files![
 
 /// The groups of one launch. Their work-items can be counted in 32 bits, as some devices need.
 pub(super) const MOST_GROUPS: usize = 1 << 21;
+/// The subgroups for which a multiprocessor issues an instruction in each cycle.
+pub(super) const SCHEDULERS: usize = 4;
+/// Local memory's banks repeat after this many bytes.
+pub(super) const BANK_ROW_BYTES: usize = 128;
+/// The local memory that the driver keeps for each group.
+pub(super) const RESERVED_LOCAL_BYTES: usize = 1024;
 
 /// A kernel function, and the file that holds it.
 pub(super) struct Entry {

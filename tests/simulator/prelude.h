@@ -73,6 +73,8 @@ inline size_t __cvta_generic_to_shared(const void* pointer) {
     return (const unsigned char*)pointer - simulator::shared_window;
 }
 
+inline void* __cvta_shared_to_generic(size_t address) { return (void*)(simulator::shared_window + address); }
+
 inline void __syncthreads() {
     static simulator::Statement barrier = {"bar.sync 0;", ""};
     simulator::execute(barrier, nullptr);

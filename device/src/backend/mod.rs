@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use parking_lot::RwLock;
 
-use crate::{Arg, DeviceError, DeviceInfo, Result, Source, SquareMap, Squares};
+use crate::{Arg, BoxMap, Boxes, DeviceError, DeviceInfo, Result, Source};
 
 /// A usable device, not yet opened.
 pub(crate) struct Found {
@@ -46,7 +46,7 @@ pub(crate) trait Memory: Send + Sync {
     }
 
     /// Describes the matrices from the byte `offset` on.
-    fn map(&self, _offset: usize, _squares: &Squares) -> Result<SquareMap> {
+    fn map(&self, _offset: usize, _boxes: &Boxes) -> Result<BoxMap> {
         Err(DeviceError::Driver { call: "map", status: "only CUDA has bulk copies".into() })
     }
 }

@@ -27,8 +27,6 @@ INLINE void multiply_panels(Sums* sums, Panel left, Panel right) {
     AWAIT_MMA_BATCHES(1);
 }
 
-INLINE void publish_panels() { publish_stores(); }
-
 INLINE void await_sums(Sums* sums) {
     AWAIT_MMA_BATCHES(0);
     pin_all_sums(sums);

@@ -7,6 +7,10 @@
 #pragma once
 #include "dialect/core.h"
 
+// A loop over turns is unrolled only if its bound is a constant before inlining, so this is a macro.
+#define DEAL_TURNS(takers, lines, packets) \
+    (CEIL_DIV(lines, (takers) / MIN(packets, takers)) * CEIL_DIV(packets, takers))
+
 // All but `index` are constants.
 typedef struct {
     u32 index, takers, lines, packets;
@@ -19,7 +23,6 @@ typedef struct {
 INLINE u32 takers_per_line(Deal deal) { return MIN(deal.packets, deal.takers); }
 INLINE u32 lines_per_turn(Deal deal) { return deal.takers / takers_per_line(deal); }
 INLINE u32 turns_per_line(Deal deal) { return CEIL_DIV(deal.packets, deal.takers); }
-INLINE u32 turns_of(Deal deal) { return CEIL_DIV(deal.lines, lines_per_turn(deal)) * turns_per_line(deal); }
 
 INLINE Hand first_hand(Deal deal) {
     const Hand hand = {(int)(deal.index / takers_per_line(deal)), (int)(deal.index % takers_per_line(deal))};
@@ -34,6 +37,7 @@ INLINE Hand shift_in(Deal deal, u32 turn) {
 }
 
 INLINE bool is_dealt(Deal deal, Hand shift) {
+    if (shift.line >= (int)deal.lines) return false;
     const u32 lines = MIN(deal.lines - shift.line, lines_per_turn(deal));
     const u32 takers = lines * MIN(takers_per_line(deal), deal.packets - shift.packet);
     return takers == deal.takers || deal.index < takers;

@@ -3,8 +3,13 @@
 // Given: STAGES, STAGE_BYTES and RIGHT_AT; LEFT_PITCH and RIGHT_PITCH; X_WIDTH and Y_WIDTH; PERSISTS, if
 // there are fewer groups than shares; BULK, if copies are Hopper's, with ARRIVALS_AT.
 #pragma once
-#include "group/tensor/panel.h"
+#include "group/tensor/diagonal.h"
 #include "group/tensor/terms.h"
+#if BULK || SWIZZLES
+#include "dialect/bulk.h"
+#else
+#define publish_stores()
+#endif
 
 typedef struct {
     Job job;
@@ -12,7 +17,7 @@ typedef struct {
     GLOBAL const input *x, *y;
     LOCAL u8* storage;
 #if BULK
-    const SquareMap *x_map, *y_map;
+    const BoxMap *x_map, *y_map, *reflected_map;
 #endif
 } Context;
 
@@ -20,19 +25,28 @@ typedef struct {
     i64 share, item;
     extent step;
     Tile tile;
-    Term factors;
+    GLOBAL const input *x, *y;
     int term;
     extent depth;
     // Where this step's panels are, and how often the stages have been gone through, modulo two.
     u32 stage, phase;
 } Cursor;
 
+// Made anew from the job, so that its constants stay constants.
+INLINE Term factors_of(const Context* context, const Cursor* cursor) {
+    Term term = first_term(&context->job, &context->frame, from_real(1), 0, 0, 0);
+    term.left.start = cursor->x;
+    term.right.start = cursor->y;
+    return term;
+}
+
 INLINE void enter_tile(const Context* context, Cursor* cursor) {
     const Job* job = &context->job;
     cursor->item = cursor->share / shares_per_item(job);
     cursor->tile = tile_at(job, (extent)(cursor->share - cursor->item * shares_per_item(job)), cursor->step);
-    cursor->factors = first_term(job, &context->frame, from_real(1), context->x, context->y, cursor->item);
-    cursor->term = term_from(&cursor->factors, 0);
+    cursor->x = context->x + item_offset(job, &job->x, cursor->item);
+    cursor->y = context->y + item_offset(job, &job->y, cursor->item);
+    cursor->term = term_from(factors_of(context, cursor), 0);
     cursor->depth = cursor->tile.first_depth;
 }
 
@@ -47,9 +61,9 @@ INLINE bool next_tile(const Context* context, Cursor* cursor) {
     return true;
 }
 
-INLINE bool next_term(Cursor* cursor) {
+INLINE bool next_term(const Context* context, Cursor* cursor) {
     if (LAST_TERM == 0 || cursor->term == LAST_TERM) return false;
-    cursor->term = term_from(&cursor->factors, cursor->term + 1);
+    cursor->term = term_from(factors_of(context, cursor), cursor->term + 1);
     cursor->depth = cursor->tile.first_depth;
     return true;
 }
@@ -66,16 +80,27 @@ INLINE LOCAL u8* stage_of(const Context* context, const Cursor* cursor) {
 
 INLINE bool is_swapped(const Cursor* cursor) { return MIRROR != GENERAL && cursor->term == LAST_TERM; }
 
+// A choice between whole structs would leave them on the stack of NVIDIA's OpenCL.
 INLINE Supply supply_of(const Context* context, const Cursor* cursor, bool is_right, bool swapped) {
-    const Term term = swapped ? mirror_term(&context->job, cursor->factors) : cursor->factors;
+    Term term = factors_of(context, cursor);
+    if (swapped) term = mirror_term(&context->job, term);
     const bool is_y = is_right != swapped;
     const u32 width = is_y ? Y_WIDTH : X_WIDTH;
+    if (is_right) {
+        const Supply right = {term.right, is_y, width, TILE_COLS, RIGHT_PITCH, RIGHT_AT, cursor->tile.col};
+        return right;
+    }
     const Supply left = {term.left, is_y, width, TILE_ROWS, LEFT_PITCH, 0, cursor->tile.row};
-    const Supply right = {term.right, is_y, width, TILE_COLS, RIGHT_PITCH, RIGHT_AT, cursor->tile.col};
-    return is_right ? right : left;
+    return left;
 }
 
 #if BULK
+
+#if SWIZZLES
+#define BOX_ROWS SQUARE_LINES
+#else
+#define BOX_ROWS MAX(TILE_ROWS, TILE_COLS)
+#endif
 
 INLINE LOCAL Arrivals* arrivals_of(const Context* context, u32 stage) {
     return LOCAL_AT(Arrivals, context->storage, ARRIVALS_AT) + stage;
@@ -83,16 +108,21 @@ INLINE LOCAL Arrivals* arrivals_of(const Context* context, u32 stage) {
 
 // Gives the bytes that are to come.
 INLINE u32 start_panel(const Context* context, const Cursor* cursor, Supply supply, Panel panel) {
-    const bool is_shared = (supply.is_y ? context->job.y.item_stride : context->job.x.item_stride) == 0;
     if (local_id() != 0) return 0;
-    UNROLL for (u32 first = 0; first < supply.rows; first += SQUARE_LINES) {
+    const Job* job = &context->job;
+    const bool deep = panel.is_along_depth, is_y = supply.is_y;
+    const BoxMap* map = is_y ? context->y_map : context->x_map;
+    if (deep != supply.factor.runs_along_depth) map = context->reflected_map;
+    const u32 item = (u32)cursor->item, inner_len = INNER_AXES > 0 ? (u32)job->inner_len[0] : 1;
+    const int inner = (is_y ? job->y.inner_stride[0] : job->x.inner_stride[0]) != 0 ? item % inner_len : 0;
+    const int outer = (is_y ? job->y.item_stride : job->x.item_stride) != 0 ? item / inner_len : 0;
+    UNROLL for (u32 first = 0; first < MAX(TILE_ROWS, TILE_COLS); first += BOX_ROWS) {
+        if (first >= supply.rows) continue;
         const int row = (int)supply.first_row + first, depth = (int)cursor->depth;
-        start_square_copy((LOCAL u8*)panel.start + first * SQUARE_LINE_BYTES,
-                          supply.is_y ? context->y_map : context->x_map, panel.is_along_depth ? depth : row,
-                          panel.is_along_depth ? row : depth, is_shared ? 0 : (int)cursor->item,
-                          arrivals_of(context, cursor->stage));
+        start_box_copy(panel.start + first * TILE_DEPTH, map, (deep ? depth : row) * CEIL_DIV(sizeof(input), 8),
+                       deep ? row : depth, inner, outer, arrivals_of(context, cursor->stage));
     }
-    return supply.rows * SQUARE_LINE_BYTES;
+    return (deep || SWIZZLES ? supply.rows : TILE_DEPTH) * panel.pitch * sizeof(input);
 }
 
 #else
@@ -113,12 +143,14 @@ INLINE u32 feed_side(const Context* context, const Cursor* cursor, bool is_right
         NO_UNROLL for (u32 word = local_id(); word < words; word += GROUP_SIZE) {
             LOCAL_AT(u32, stage, supply.at)[word] = (u8)supply.factor.zero_point * 0x01010101u;
         }
+        publish_stores();
         return 0;
     }
 #endif
     if (is_stored(supply, cursor->depth)) return start_panel(context, cursor, supply, panel_of(supply, stage, false));
     if (is_reflected(supply, cursor->depth)) return start_panel(context, cursor, supply, panel_of(supply, stage, true));
-    complete_panel(supply, panel_of(supply, stage, false), cursor->depth, cursor->tile.end_depth);
+    load_diagonal_panel(supply, panel_of(supply, stage, false), cursor->depth, cursor->tile.end_depth);
+    publish_stores();
     return 0;
 }
 
@@ -137,7 +169,7 @@ INLINE void feed(const Context* context, Cursor* cursor, bool* has_more) {
         } else {
             feed_sides(context, cursor, false);
         }
-        *has_more = next_depth(cursor) || next_term(cursor) || next_tile(context, cursor);
+        *has_more = next_depth(cursor) || next_term(context, cursor) || next_tile(context, cursor);
     }
     if (!BULK) end_copy_batch();
 }

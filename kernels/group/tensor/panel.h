@@ -1,27 +1,38 @@
 // A panel: TILE_DEPTH depths of a factor's rows in local memory, as they are stored.
 //
 // Its lines are the factor's own, along the rows or along the depth, so asynchronous copies can fill
-// it. Those move at least four aligned bytes. A line of halves that may start anywhere therefore comes
-// with the rest of its first packet, and lags:
+// it. Those move aligned packets, and 16 bytes fastest. A line that starts within such a packet may
+// come with the rest of it, and lags:
 //
 //     global   |. . . a a a a a|a a b b b b b b|b . . .       two lines of seven
 //     local    |. . . a a a a a|a a 0 0 0 0 0 0|
 //              |a a b b b b b b|b 0 0 0 0 0 0 0|
 //
-// Given: TILE_DEPTH, DEPTH_PITCH; SWIZZLES, if panels are the squares of dialect/hopper.h; DEPTH_IS_WHOLE,
-// if every tile's depths are whole panels.
+// For a crew, a panel is the squares of dialect/wgmma.h instead.
+//
+// Given: TILE_DEPTH, DEPTH_PITCH; DEPTH_IS_WHOLE, if every tile's depths are whole panels.
 #pragma once
 #include "dialect/mma.h"
 #include "group/factor.h"
 #include "group/tensor/deal.h"
 #include "group/tiles.h"
-#if SWIZZLES
-#include "dialect/hopper.h"
+#if CREW > 1
+#include "dialect/wgmma.h"
 #endif
 
+#define SWIZZLES (CREW > 1)
 #define PACKET_LEN (16 / (u32)sizeof(input))
-// The elements of a diagonal panel that a work-item has in flight.
-#define HELD_ELEMENTS MIN(16, 64 / (int)sizeof(input))
+
+// The copies that take `len` elements, and the turns in which a group makes those of a panel.
+#define COPIES_OF(len, width) ((width) == 0 ? (len) / PACKET_LEN + 1 : (len) / MAX(width, 1))
+#define PANEL_TURNS(rows, width)                                    \
+    MAX(DEAL_TURNS(GROUP_SIZE, rows, COPIES_OF(TILE_DEPTH, width)), \
+        DEAL_TURNS(GROUP_SIZE, TILE_DEPTH, COPIES_OF(rows, width)))
+enum {
+    X_TURNS = PANEL_TURNS(MIRROR != GENERAL ? MAX(TILE_ROWS, TILE_COLS) : TILE_ROWS, X_WIDTH),
+    Y_TURNS = PANEL_TURNS(MIRROR != GENERAL ? MAX(TILE_ROWS, TILE_COLS) : TILE_COLS, Y_WIDTH),
+    MOST_COPY_TURNS = MAX(X_TURNS, Y_TURNS)
+};
 
 // A factor on one side of the product.
 typedef struct {
@@ -100,14 +111,14 @@ INLINE void copy_depths(Supply supply, Panel panel, extent depth, extent end, bo
     const bool deep = panel.is_along_depth;
     const int width = panel.lags ? PACKET_LEN : supply.width, bytes = width * sizeof(input);
     const Deal deal = {local_id(), GROUP_SIZE, deep ? supply.rows : TILE_DEPTH,
-                       (deep ? TILE_DEPTH : supply.rows) / width + panel.lags};
+                       COPIES_OF(deep ? TILE_DEPTH : supply.rows, supply.width)};
     const Hand own = first_hand(deal);
     const int rows = (int)MIN(factor.rows - supply.first_row, (extent)supply.rows);
     const int depths = is_cut ? (int)(end - depth) : TILE_DEPTH;
     const int lines_left = (deep ? rows : depths) - own.line, len_left = (deep ? depths : rows) - own.packet * width;
     GLOBAL const input* line = factor.start + ((deep ? supply.first_row : depth) + own.line) * line_stride(factor) +
                                ((deep ? depth : supply.first_row) + own.packet * width) * element_stride(factor);
-    UNROLL for (u32 turn = 0; turn < turns_of(deal); ++turn) {
+    UNROLL for (u32 turn = 0; turn < MOST_COPY_TURNS; ++turn) {
         const Hand shift = shift_in(deal, turn);
         if (turn > 0 && shift.packet == 0) line += lines_per_turn(deal) * line_stride(factor);
         const int along = shift.packet * width - lag_of(panel, own.line + shift.line % PACKET_LEN);
@@ -130,26 +141,5 @@ INLINE void copy_panel(Supply supply, Panel panel, extent depth, extent end) {
         copy_depths(supply, panel, depth, end, true);
     } else {
         copy_depths(supply, panel, depth, end, false);
-    }
-}
-
-// The same at once and by elements, with the structure applied: for a panel that holds a diagonal.
-INLINE void complete_panel(Supply supply, Panel panel, extent depth, extent end) {
-    const Factor factor = supply.factor;
-    NO_UNROLL for (u32 first = local_id(); first < supply.rows * TILE_DEPTH; first += HELD_ELEMENTS * GROUP_SIZE) {
-        input held[HELD_ELEMENTS];
-        UNROLL for (int pass = 0; pass < 2; ++pass) UNROLL for (int e = 0; e < HELD_ELEMENTS; ++e) {
-            // A mirrored diagonal is read both ways, and runs of eight suit both.
-            const u32 index = first + e * GROUP_SIZE, run = index / 8;
-            const u32 down = run % supply.rows, across = run / supply.rows * 8 + index % 8;
-            const extent row = supply.first_row + down, p = depth + across;
-            const bool is_inside = across < TILE_DEPTH && row < factor.rows && p < end;
-            if (pass == 0) {
-                held[e] = is_inside ? fetch_element(&factor, row, p) : to_input(from_real(0));
-            } else if (across < TILE_DEPTH) {
-                const number value = apply_structure(factor.structure, factor.triangle, row, p, from_input(held[e]));
-                *in_panel(panel, down, across) = to_input(value);
-            }
-        }
     }
 }

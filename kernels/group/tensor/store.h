@@ -13,7 +13,7 @@
 #define STRIP_COLS 8
 // An odd number of atoms between columns puts them in different banks.
 #define STRIP_PITCH ((STRIP_ATOMS | 1) * ATOM_ROWS)
-#define MOST_STRIP_TURNS (STRIP_COLS * CEIL_DIV(STRIP_ATOMS * ATOM_ROWS, C_WIDTH * WARP_SIZE))
+#define MOST_STRIP_TURNS DEAL_TURNS(WARP_SIZE, STRIP_COLS, STRIP_ATOMS * ATOM_ROWS / C_WIDTH)
 #define C_PACKET_BYTES (C_WIDTH * (int)sizeof(output))
 
 typedef struct __attribute__((aligned(MIN(2 * sizeof(output), 16)))) {
@@ -72,14 +72,14 @@ INLINE void store_strip(const Job* job, LOCAL const output* strip, int rows, ext
     Packet packets[MOST_STRIP_TURNS];
     UNROLL for (u32 turn = 0; turn < MOST_STRIP_TURNS; ++turn) {
         const Hand shift = shift_in(deal, turn);
-        if (turn >= turns_of(deal) || !is_dealt(deal, shift)) continue;
+        if (!is_dealt(deal, shift)) continue;
         packets[turn] = load_local_packet(strip + (shift.line * STRIP_PITCH + shift.packet * C_WIDTH), C_PACKET_BYTES);
     }
     GLOBAL output* line = result_at(job, target, first_row, first_col);
     UNROLL for (u32 turn = 0; turn < MOST_STRIP_TURNS; ++turn) {
         const Hand shift = shift_in(deal, turn);
         if (turn > 0 && shift.packet == 0) line += lines_per_turn(deal) * job->c.col_stride;
-        if (turn >= turns_of(deal) || !is_dealt(deal, shift)) continue;
+        if (!is_dealt(deal, shift)) continue;
         store_results(job, line + shift.packet * C_WIDTH * job->c.row_stride, packets[turn],
                       first_row + shift.packet * C_WIDTH, first_col + shift.line);
     }

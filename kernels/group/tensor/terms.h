@@ -17,15 +17,15 @@
 #define LAST_TERM 2
 
 // The first term from `index` on that is not left out.
-INLINE int term_from(const Term* term, int index) {
-    if (index == LEFT_IS_CONSTANT && term->left.zero_point == 0) ++index;
-    if (index == RIGHT_IS_CONSTANT && term->right.zero_point == 0) ++index;
+INLINE int term_from(Term term, int index) {
+    if (index == LEFT_IS_CONSTANT && term.left.zero_point == 0) ++index;
+    if (index == RIGHT_IS_CONSTANT && term.right.zero_point == 0) ++index;
     return index;
 }
 
 // These may wrap, as the sums do, on the way to a result that fits.
-INLINE void before_last_term(const Job* job, Sums* sums, const Term* term, number alpha) {
-    const u32 both = (u32)job->k * (u32)term->left.zero_point * (u32)term->right.zero_point;
+INLINE void before_last_term(const Job* job, Sums* sums, Term term, number alpha) {
+    const u32 both = (u32)job->k * (u32)term.left.zero_point * (u32)term.right.zero_point;
     FOR_EACH_SUM(c, s) sums->at[0][c][s] = (int)(both - (u32)sums->at[0][c][s]);
 }
 
@@ -33,9 +33,9 @@ INLINE void before_last_term(const Job* job, Sums* sums, const Term* term, numbe
 
 #define LAST_TERM (MIRROR != GENERAL)
 
-INLINE int term_from(const Term* term, int index) { return index; }
+INLINE int term_from(Term term, int index) { return index; }
 
-INLINE void before_last_term(const Job* job, Sums* sums, const Term* term, number alpha) {
+INLINE void before_last_term(const Job* job, Sums* sums, Term term, number alpha) {
 #if IS_COMPLEX && MIRROR == HERMITIAN
     if (alpha.y == 0) return;
     const real larger = fmax(fabs(alpha.x), fabs(alpha.y));

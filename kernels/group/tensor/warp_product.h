@@ -104,5 +104,4 @@ INLINE void multiply_panels(Sums* sums, Panel left, Panel right) {
 }
 
 // Nothing is left running.
-INLINE void publish_panels() {}
 INLINE void await_sums(Sums* sums) {}

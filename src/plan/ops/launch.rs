@@ -1,7 +1,7 @@
 //! A launch whose buffers and scalars are filled in by each call.
 
 use arrayvec::ArrayVec;
-use manymat_device::{Arg, Kernel, Source, Squares};
+use manymat_device::{Arg, Boxes, Kernel, Source};
 
 use crate::operation::{Bindings, ScalarId, Slot};
 use crate::plan::library::launch;
@@ -34,7 +34,7 @@ pub(super) enum Argument {
     Read(Slot),
     Write(Slot),
     /// For bulk copies, the matrices at an offset from the slot's base.
-    Map(Slot, usize, Squares),
+    Map(Slot, usize, Boxes),
 }
 
 pub(super) struct Launch {
@@ -74,11 +74,11 @@ impl Launch {
         };
         let words: Vec<_> = self.arguments.iter().flat_map(Argument::words).map(bits).collect();
         let mut rest: &[u8] = bytemuck::cast_slice(&words);
-        let mut maps = ArrayVec::<_, 2>::new();
+        let mut maps = Vec::new();
         for argument in &self.arguments {
-            if let Argument::Map(slot, offset, squares) = argument {
+            if let Argument::Map(slot, offset, boxes) = argument {
                 let (buffer, base) = bindings.resolve(*slot, workspace);
-                maps.push(buffer.map(base.wrapping_add(*offset), squares)?);
+                maps.push(buffer.map(base.wrapping_add(*offset), boxes)?);
             }
         }
         let mut maps = maps.iter();

@@ -303,10 +303,10 @@ impl Builder<'_> {
             .into_iter()
             .zip(places)
             .for_each(|(at, place)| words[at] = Word::Offset(place.memory, place.offset));
-        let squares = variant.squares(product, *count).into_iter().flatten().zip(places);
-        arguments.extend(
-            squares.map(|(squares, place)| Argument::Map(place.memory, place.offset, squares)),
-        );
+        let map = |(factor, boxes): (usize, _)| {
+            Argument::Map(places[factor].memory, places[factor].offset, boxes)
+        };
+        arguments.extend(variant.maps(product, *count).into_iter().map(map));
         arguments.extend([
             Argument::Words(words),
             Argument::Number(*alpha),

@@ -27,6 +27,7 @@ fn preference(
     request: Request,
 ) -> ([Path; 7], &'static str) {
     use Path::{AlignedLarge, Generic, Item, Packed, RegisterTiled, Subgroup, Tensor};
+    let is_packable = packed::suits(product, device);
     if device.kind == DeviceKind::Cpu {
         let order = [Item, AlignedLarge, RegisterTiled, Packed, Generic, Subgroup, Tensor];
         (order, "a CPU does best with one work-item and no barrier")
@@ -36,25 +37,19 @@ fn preference(
     } else if subgroup::suits(product) {
         let order = [Subgroup, Packed, RegisterTiled, AlignedLarge, Tensor, Item, Generic];
         (order, "short columns with gaps between them gain nothing from staging")
-    } else if tensor::is_fast(product, device, request.precision)
-        && (product.sizes().iter().all(|&size| size > 32) || is_thin_and_long(product, device))
-    {
-        let order = [Tensor, AlignedLarge, RegisterTiled, Packed, Generic, Subgroup, Item];
+    } else if tensor::suits(product, device, request.precision, is_packable) {
+        let order = match is_packable {
+            true => [Tensor, Packed, AlignedLarge, RegisterTiled, Generic, Subgroup, Item],
+            false => [Tensor, AlignedLarge, RegisterTiled, Packed, Generic, Subgroup, Item],
+        };
         (order, "tensor cores multiply fastest")
-    } else if packed::suits(product, device) {
+    } else if is_packable {
         let order = [Packed, AlignedLarge, RegisterTiled, Tensor, Subgroup, Item, Generic];
         (order, "small matrices move fastest whole, many to a group")
     } else {
         let order = [AlignedLarge, RegisterTiled, Packed, Tensor, Generic, Subgroup, Item];
         (order, "large or few matrices do best in tiles, loaded as widely as alignment allows")
     }
-}
-
-/// Whether the sums are too long for the packed path, and C has the sides of a tensor-core instruction.
-fn is_thin_and_long(product: &Product, device: &DeviceInfo) -> bool {
-    const LEAST_SIZES: [usize; 3] = [8, 8, 128];
-    product.sizes().into_iter().zip(LEAST_SIZES).all(|(size, least)| size >= least)
-        && !packed::suits(product, device)
 }
 
 /// The same with the split-k path, which stands before all others or after them.

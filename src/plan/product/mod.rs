@@ -19,7 +19,7 @@ use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
-use manymat_device::{Arg, Buffer, Kernel, Source, Squares};
+use manymat_device::{Arg, Boxes, Buffer, Kernel, Source};
 pub(super) use problem::Matrices;
 use problem::Structure;
 pub(crate) use problem::{Call, Product};
@@ -34,15 +34,19 @@ pub(super) trait Variant: fmt::Display + Send + Sync {
     fn source(&self, product: &Product, device: &DeviceInfo) -> Source;
     /// The groups that `count` items keep busy.
     fn groups(&self, product: &Product, count: usize) -> usize;
-    /// X and Y for bulk copies, if the kernel takes their maps before its other arguments.
-    fn squares(&self, _product: &Product, _count: usize) -> Option<[Squares; 2]> {
-        None
+    /// What the kernel takes before its other arguments.
+    fn maps(&self, _product: &Product, _count: usize) -> Maps {
+        Maps::new()
     }
     /// The slices that must be multiplied before this kernel runs, if there are any.
     fn split(&self) -> Option<&split::Split> {
         None
     }
 }
+
+/// For bulk copies: 0 for X or 1 for Y, and its matrices.
+pub(super) type Maps = ArrayVec<(usize, Boxes), MOST_MAPS>;
+const MOST_MAPS: usize = 3;
 
 /// A path's tilings, best first, or why it cannot run the problem.
 type Variants = Result<Vec<Box<dyn Variant>>, String>;
@@ -130,13 +134,11 @@ impl Product {
             Arg::Read(y),
             Arg::Write(c),
         ];
-        let maps = match variant.squares(self, call.count) {
-            Some([of_x, of_y]) => {
-                Some([x.map(call.offsets[0], &of_x)?, y.map(call.offsets[1], &of_y)?])
-            }
-            None => None,
-        };
-        let maps = maps.iter().flatten().map(|map| Arg::Value(map));
+        let mut maps = ArrayVec::<_, MOST_MAPS>::new();
+        for (factor, boxes) in variant.maps(self, call.count) {
+            maps.push(call.memory[factor].map(call.offsets[factor], &boxes)?);
+        }
+        let maps = maps.iter().map(|map| Arg::Value(map));
         let args: ArrayVec<_, { Arg::MOST }> =
             leading.iter().copied().chain(maps).chain(usual).collect();
         launch(queue, kernel, variant.groups(self, call.count), &args)

@@ -9,7 +9,6 @@ use crate::{Case, Route, Routine, Storage};
 
 /// More results than the groups of one multiprocessor hold at once.
 const RESULTS_OF_A_UNIT: usize = 40_000;
-const MOST_GROUPS_OF_A_UNIT: usize = 33;
 
 /// Lines without gaps that start anywhere.
 fn unaligned_storage(rng: &mut Rng) -> Storage {
@@ -37,23 +36,27 @@ pub(super) fn groups(device: &Device, depth: Depth) -> Vec<Group> {
     let routines = Routine::PRODUCTS.into_iter().cycle().take(repeats * Routine::PRODUCTS.len());
     for (turn, routine) in routines.enumerate() {
         for types in rotating(&types, turn, depth, 4) {
-            let storage = match types[0].size() {
-                2 => pick(rng, &[unaligned_storage, unaligned_storage, aligned_storage]),
-                _ => pick(rng, &[any_storage, unaligned_storage, aligned_storage]),
+            let (storage, copies) = match pick(rng, &[0, 1, 1, 2, 3, 4, 4]) {
+                0 if types[0].size() > 2 => (any_storage as fn(&mut _) -> _, "mma.sync"),
+                0 | 1 => (unaligned_storage as _, "mma.sync"),
+                2 => (unaligned_storage as _, "mma.sync with lagging lines"),
+                3 => (aligned_storage as _, "mma.sync"),
+                _ => (regular_storage as _, "mma.sync with bulk copies"),
             };
             let sizes: &[usize] = match depth {
                 Depth::Brief => &[7, 17, 40, 66],
+                _ if copies.ends_with("bulk copies") => &[24, 40, 64, 72, 136],
                 _ => &[1, 7, 8, 16, 17, 33, 48, 63, 64, 100, 128, 129, 136, 257],
             };
             let precision = pick(rng, &[Precision::Full, Precision::Full, Precision::Tf32]);
             let problem = Case { precision, ..problem(rng, routine, types, sizes, storage) };
-            groups.push(group(rng, device, depth, problem, "mma.sync"));
+            groups.push(group(rng, device, depth, problem, copies));
         }
         for types in rotating(&halves, turn, depth, 2) {
             let sizes: &[usize] =
                 if depth == Depth::Brief { &[72, 136] } else { &[48, 64, 72, 128, 200, 264] };
             let (storage, instructions): (fn(&mut _) -> _, _) = if rng.bool() {
-                (regular_storage, "bulk copies")
+                (regular_storage, "wgmma with bulk copies")
             } else {
                 (aligned_storage, "wgmma")
             };
@@ -89,15 +92,15 @@ fn problem(
 
 /// `problem` with several scalars, on a tiling whose name ends with `instructions` if there is one.
 fn group(rng: &mut Rng, device: &Device, depth: Depth, problem: Case, instructions: &str) -> Group {
-    let ([m, n, _], persists) = (problem.product_sizes(), rng.usize(..3) == 0);
-    let many = (RESULTS_OF_A_UNIT * device.info().limits.compute_units).div_ceil(m * n);
-    let many = many.min(MOST_GROUPS_OF_A_UNIT * device.info().limits.compute_units) + 2;
+    let ([m, n, _], persists) =
+        (problem.product_sizes(), instructions.starts_with("wgmma") && rng.bool());
+    let many = (RESULTS_OF_A_UNIT * device.info().limits.compute_units).div_ceil(m * n.max(64)) + 2;
     let (count, scalars) = match (persists, depth) {
         (_, Depth::Brief) => (2, 2),
         (true, _) => (many, 1),
         (false, _) => (3, 5),
     };
-    let has_inner_axis = instructions == "mma.sync" && rng.usize(..5) == 0;
+    let has_inner_axis = rng.usize(..4) == 0;
     let batch = if has_inner_axis { vec![count.div_ceil(2).max(2), 2] } else { vec![count] };
     let problem = Case { batch, ..problem };
 

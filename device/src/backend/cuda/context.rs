@@ -10,7 +10,7 @@ use super::nvrtc::Compiler;
 use super::stream::CudaStream;
 use super::{call, check};
 use crate::backend::{Compiled, Context, Memory, Module, Place, Stream};
-use crate::{Arg, Buffer, Result, Source, SquareMap, Squares};
+use crate::{Arg, BoxMap, Boxes, Buffer, Result, Source};
 
 /// A hold on a device's primary context, which other libraries in the process share.
 ///
@@ -143,8 +143,8 @@ impl Memory for CudaMemory {
         self.address
     }
 
-    fn map(&self, offset: usize, squares: &Squares) -> Result<SquareMap> {
-        self.primary.enter(|| squares.map(self.address + offset))
+    fn map(&self, offset: usize, boxes: &Boxes) -> Result<BoxMap> {
+        self.primary.enter(|| boxes.map(self.address + offset))
     }
 }
 

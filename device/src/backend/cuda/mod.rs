@@ -1,9 +1,9 @@
 //! CUDA, through the driver interface and the device's primary context.
 
+pub(crate) mod boxes;
 mod context;
 mod libraries;
 pub mod nvrtc;
-pub(crate) mod squares;
 mod stream;
 
 use std::ffi::{CStr, c_char};

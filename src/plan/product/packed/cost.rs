@@ -4,9 +4,10 @@
 //! constants are an H100's, fitted to timings from `manymat bench --implementations`.
 
 use super::Packed;
-use super::staging::BANK_ROW_BYTES;
 use crate::Limits;
-use crate::plan::library::{bottleneck, local_memory_per_unit};
+use crate::plan::library::{
+    self, BANK_ROW_BYTES, RESERVED_LOCAL_BYTES, bottleneck, local_memory_per_unit,
+};
 use crate::plan::product::count::{
     CACHE_BYTES_PER_CYCLE, LONE_CYCLES_PER_INSTRUCTION, TRIP_CYCLES, cycles_of_groups,
 };
@@ -14,7 +15,7 @@ use crate::plan::product::problem::Product;
 use crate::plan::product::tiled::DEEPEST;
 
 const LOCKSTEP: usize = 32;
-const SCHEDULERS: f64 = 4.0;
+const SCHEDULERS: f64 = library::SCHEDULERS as f64;
 
 /// What global memory gives one multiprocessor in a cycle.
 const BYTES_PER_CYCLE: f64 = 11.7;
@@ -61,7 +62,7 @@ fn resident_groups(packed: &Packed, product: &Product, limits: &Limits) -> f64 {
     let [rows, cols] = packed.seating.per_item;
     let registers =
         32 + product.types.number.size() / 4 * (packed.rounds * rows * cols + 3 * (rows + cols));
-    let by_memory = local_memory_per_unit(limits) / (packed.local_bytes + 1024);
+    let by_memory = local_memory_per_unit(limits) / (packed.local_bytes + RESERVED_LOCAL_BYTES);
     by_memory.min(2048.min(65536 / registers) / packed.group_size).clamp(1, 32) as f64
 }
 

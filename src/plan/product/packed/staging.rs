@@ -2,11 +2,8 @@
 
 use manymat_device::Source;
 
-use crate::plan::library::power_of_two_in;
+use crate::plan::library::{BANK_ROW_BYTES, power_of_two_in};
 use crate::plan::product::problem::{Operand, PACKET_BYTES, Product};
-
-/// Local memory's banks repeat after this many bytes.
-pub(super) const BANK_ROW_BYTES: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Staging {

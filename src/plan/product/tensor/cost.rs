@@ -1,125 +1,193 @@
 //! A model of a tensor kernel's time, which ranks its tilings.
+//!
+//! A multiprocessor has several resources that work at once, and the busiest sets the pace. The
+//! constants are an H100's, fitted to timings from `manymat bench --implementations`.
 
 use super::Tensor;
-use super::shape::{ATOM, Feed, Shape, WARP_SIZE, mma_depth};
-use super::storage::{LAGS, Storage, copy_width};
-use crate::plan::library::{bottleneck, local_memory_per_unit};
-use crate::plan::product::problem::{Operand, Product, Structure};
+use super::shape::{ATOM, Copies, LAGS, WARP_SIZE, mma_depth};
+use crate::plan::library::{BANK_ROW_BYTES, SCHEDULERS, bottleneck};
+use crate::plan::product::problem::{Alias, Operand, PACKET_BYTES, Product, Structure};
 use crate::{DType, Limits};
 
-const SCHEDULERS: usize = 4;
-/// What the warps of one scheduler share, for each of their lanes.
-const REGISTERS: usize = 512;
-const MOST_SUM_REGISTERS: usize = 128;
+// Cycles of a scheduler for one atom: of doubles, of other types, and as a part of a crew's instruction.
+const PER_DOUBLE_ATOM: f64 = 32.0;
+const PER_ATOM: f64 = 12.0;
+const PER_CREW_ATOM: f64 = 3.62;
+/// The share of that which is lost with no other group to fill a warp's waits.
+const LOST_ALONE: f64 = 0.192;
 
-/// The registers of one of the real type's sums, and of a part of a factor.
-fn words(product: &Product, multiplied: DType) -> usize {
-    multiplied.size().div_ceil(4) << usize::from(product.types.input.is_complex())
+// A warp's instructions.
+const PER_STEP: f64 = 130.0;
+const PER_COPY: f64 = 6.34;
+const PER_READ: f64 = 0.728;
+const PER_WIDENING: f64 = 3.25;
+const PER_TILE: f64 = 61.1;
+const PER_PART: f64 = 3.86;
+const PER_PACKET: f64 = 8.83;
+
+// Cycles that a group waits.
+const START_WAIT: f64 = 2840.0;
+const COPY_WAIT: f64 = 2140.0;
+const DIAGONAL_WAIT: f64 = 1500.0;
+const BARRIER_WAIT: f64 = 48.3;
+const STEP_INSTRUCTION_WAIT: f64 = 2.28;
+const STORE_INSTRUCTION_WAIT: f64 = 4.35;
+
+// What one multiprocessor moves in a cycle.
+const MEMORY_BYTES: f64 = 12.9;
+const CACHE_BYTES: f64 = 61.4;
+/// The bytes that stay in the shared cache while others stream through it.
+const CACHE_CAPACITY: f64 = 16e6;
+// Memory is slower for groups that go in lockstep, and for few groups.
+const PERSISTENT_LOSS: f64 = 0.1;
+const LONE_GROUP_LOSS: f64 = 0.0277;
+// Work that is not the bottleneck still draws power, which sets the clock.
+const DRAG_OF_INSTRUCTIONS: f64 = 0.0782;
+const DRAG_OF_CACHE: f64 = 0.384;
+
+/// How a batch of the usual count falls into tiles.
+struct Work {
+    /// For the busiest multiprocessor.
+    tiles: f64,
+    /// The groups that it runs at once.
+    resident: f64,
+    /// For each tile, and those of them that hold a diagonal.
+    steps: f64,
+    diagonal_steps: f64,
+    /// The shares of a tile's rows and columns that C has, and of its warps that are in C.
+    filled: [f64; 2],
+    busy: f64,
 }
 
-/// The groups that share a multiprocessor, or `None` if not even one fits.
-pub(super) fn resident_groups(
-    shape: &Shape,
-    storage: &Storage,
-    product: &Product,
-    multiplied: DType,
-    limits: &Limits,
-) -> Option<usize> {
-    let (words, [down, across]) = (words(product, multiplied), shape.atoms);
-    let sums = 4 * words * down * across;
-    let fragments = if shape.feed == Feed::Padded { 4 * words * (across + 2) } else { 0 };
-    let registers = (sums + fragments + if shape.persists { 56 } else { 40 }).next_multiple_of(8);
-    let by_registers = SCHEDULERS * (REGISTERS / registers) * WARP_SIZE / shape.group_size();
-    let by_memory = local_memory_per_unit(limits) / (storage.bytes + 1024);
-    let fits = sums <= MOST_SUM_REGISTERS
-        && storage.bytes <= limits.local_memory
-        && shape.group_size() <= limits.max_group_size;
-    let most = if matches!(limits.ptx_arch, Some(80 | 90)) { 32 } else { 16 };
-    Some(by_registers.min(by_memory).min(most)).filter(|&resident| fits && resident > 0)
+impl Work {
+    fn new(tensor: &Tensor, product: &Product, limits: &Limits) -> Self {
+        let (shape, [m, n, k]) = (&tensor.shape, product.sizes());
+        let (lens, tile) = ([m, n], shape.tile());
+        let [down, across] = [0, 1].map(|axis| lens[axis].div_ceil(tile[axis]) as f64);
+        let halved = |is_halved: bool, tiles: f64| match is_halved {
+            true => (tiles + 1.0) / (2.0 * tiles),
+            false => 1.0,
+        };
+        let shares = tensor.tiles().shares(product, 1) as f64;
+        let wanted = shares * halved(product.c.triangle.is_some(), down.min(across));
+        let groups = (wanted * product.usual_count() as f64 / limits.compute_units as f64).ceil();
+
+        let terms = if product.mirror == Structure::General { 1.0 } else { 2.0 };
+        let skipped =
+            halved(product.x.is_triangular(), down) * halved(product.y.is_triangular(), across);
+        let structured = [&product.x, &product.y].iter().position(|it| it.triangle.is_some());
+        let filled = |axis: usize, unit: usize| {
+            lens[axis].next_multiple_of(unit) as f64
+                / lens[axis].next_multiple_of(tile[axis]) as f64
+        };
+        let busy = [0, 1].map(|axis| filled(axis, shape.atoms[axis] * ATOM[axis]));
+        Self {
+            tiles: groups * down * across / shares,
+            resident: groups.min(tensor.resident as f64),
+            steps: terms * skipped * k.div_ceil(shape.depth) as f64,
+            diagonal_steps: structured.map_or(0.0, |axis| tile[axis] as f64 / shape.depth as f64),
+            filled: [0, 1].map(|axis| filled(axis, 1)),
+            busy: if shape.has_crews { 1.0 } else { busy[0] * busy[1] },
+        }
+    }
+}
+
+/// The passes of local memory in which a step's panels are read, and the copies of a warp that bring them.
+fn reads_and_copies(tensor: &Tensor, product: &Product) -> [f64; 2] {
+    let (shape, size) = (&tensor.shape, product.types.input.size());
+    let readers = [shape.warps[1] / shape.crew(), shape.warps[0]];
+    let of = |factor: &Operand, axis: usize| {
+        let elements = (shape.tile()[axis] * shape.depth) as f64;
+        let (passes, width) = match shape.copy_width(product, factor) {
+            LAGS if size == 2 && !factor.lines_are_cols() => (4, PACKET_BYTES / size),
+            LAGS => (2, PACKET_BYTES / size),
+            width => (1, width),
+        };
+        let reads = elements * (passes * size * readers[axis]) as f64 / BANK_ROW_BYTES as f64;
+        [
+            reads,
+            if shape.copies == Copies::Bulk { 0.0 } else { elements / (width * WARP_SIZE) as f64 },
+        ]
+    };
+    let (x, y) = (of(&product.x, 0), of(&product.y, 1));
+    [x[0] + y[0], x[1] + y[1]]
+}
+
+/// In place, a group reads its strip of C again for each tile. The bytes of that which miss the cache.
+fn reread_in_place(tensor: &Tensor, product: &Product, limits: &Limits) -> f64 {
+    let across = match product.alias {
+        Alias::CIsX => tensor.shape.tile()[0],
+        Alias::CIsY => tensor.shape.tile()[1],
+        _ => return 0.0,
+    };
+    let strip = product.sizes()[2] as f64 * (across * product.types.input.size()) as f64;
+    let held = strip * (tensor.resident * limits.compute_units) as f64;
+    strip / 2.0 * (1.0 - CACHE_CAPACITY / held).max(0.0)
 }
 
 /// Estimated cycles for a batch of the usual count.
 pub(super) fn cycles(tensor: &Tensor, product: &Product, limits: &Limits) -> f64 {
-    let Tensor { shape, multiplied, .. } = tensor;
-    let ([m, n, k], [rows, cols]) = (product.sizes(), shape.tile());
-    let (down, across) = (m.div_ceil(rows) as f64, n.div_ceil(cols) as f64);
-    let half =
-        |is_halved: bool, tiles: f64| if is_halved { (tiles + 1.0) / (2.0 * tiles) } else { 1.0 };
-    let tiles = down * across * half(product.c.triangle.is_some(), down.min(across));
-    let terms = if product.mirror == Structure::General { 1.0 } else { 2.0 };
-    let steps = terms
-        * k.div_ceil(shape.depth) as f64
-        * half(product.x.is_triangular(), down)
-        * half(product.y.is_triangular(), across);
-    let units = limits.compute_units as f64;
-    let all = tiles * product.usual_count() as f64;
-    let per_unit = (all / units).ceil();
-    let resident = (tensor.resident as f64).min(per_unit);
-    let (size, out) = (product.types.input.size() as f64, product.types.output.size() as f64);
-    let warps = (shape.warps[0] * shape.warps[1]) as f64;
-    let planes = if product.types.input.is_complex() { 4.0 } else { 1.0 };
-    let slices = (shape.depth / mma_depth(*multiplied)) as f64;
-    let mmas = planes * slices * (shape.atoms[0] * shape.atoms[1]) as f64;
-    let per_mma = match (multiplied, shape.feed) {
-        (DType::F64, _) => 32.0,
-        (_, Feed::Padded) => 6.3,
-        _ => 4.5,
+    let (Tensor { shape, multiplied, .. }, types) = (tensor, product.types);
+    let Work { tiles, resident, steps, diagonal_steps, filled, busy } =
+        Work::new(tensor, product, limits);
+    let ([rows, cols], depth) = (shape.tile().map(|side| side as f64), shape.depth as f64);
+    let (warps, is_crew) = ((shape.warps[0] * shape.warps[1]) as f64, shape.has_crews);
+    let (schedulers, bank_row) = (SCHEDULERS as f64, BANK_ROW_BYTES as f64);
+    let (input_bytes, result_bytes) =
+        (types.input.size() as f64, rows * cols * types.output.size() as f64);
+    let planes = if types.input.is_complex() { 2.0 } else { 1.0 };
+
+    let atoms = planes * planes * (shape.atoms[0] * shape.atoms[1]) as f64 * depth
+        / mma_depth(*multiplied) as f64;
+    let (per_atom, lost) = match (multiplied, is_crew) {
+        (_, true) => (PER_CREW_ATOM, 0.0),
+        (DType::F64, _) => (PER_DOUBLE_ATOM, LOST_ALONE),
+        _ => (PER_ATOM, LOST_ALONE),
     };
-    let on_scheduler = (resident * warps / 4.0).ceil();
-    let tensor_cycles = steps * mmas * per_mma * on_scheduler / resident;
-    let panel = |side: usize| (side * shape.depth) as f64 * size;
-    let lag = |factor: &Operand| copy_width(product, factor) == Some(LAGS);
-    let reads = |factor: &Operand, side: usize| {
-        panel(side) / 128.0
-            * match (lag(factor), factor.lines_are_cols()) {
-                (false, _) => 1.0,
-                (true, true) => 2.0,
-                _ => 4.0,
-            }
+    let to_a_scheduler = resident * warps / schedulers;
+    let on_busiest = if resident > 2.0 { to_a_scheduler } else { to_a_scheduler.ceil() };
+    let multiplying = steps * atoms * per_atom * busy * on_busiest / resident
+        * (1.0 + lost / to_a_scheduler.min(resident));
+
+    let [reads, copies] = reads_and_copies(tensor, product);
+    let packets = rows * cols / (WARP_SIZE * product.c.line_width().min(ATOM[0])) as f64;
+    let local = steps * (reads + (rows + cols) * depth * input_bytes / bank_row)
+        + 2.0 * (result_bytes / bank_row + packets);
+
+    let widens = *multiplied == DType::F64 && types.number.real() == DType::F32;
+    let per_read = PER_READ + if widens { PER_WIDENING } else { 0.0 };
+    let of_fragments = if is_crew { 0.0 } else { per_read * reads / warps + atoms };
+    let in_step = PER_STEP + PER_COPY * copies / warps + of_fragments;
+    let parts = planes * rows * cols / WARP_SIZE as f64;
+    let in_store = PER_TILE + (PER_PART * parts + PER_PACKET * packets) / warps;
+    let issue = warps * (steps * in_step + in_store) / schedulers;
+
+    let k = product.sizes()[2];
+    let depths = steps * k as f64 / k.div_ceil(shape.depth) as f64;
+    let loaded = (rows * filled[0] + cols * filled[1]) * depths * input_bytes;
+    let cache = (loaded + result_bytes * filled[0] * filled[1]) / CACHE_BYTES;
+    let bytes = product.bytes(product.usual_count()) as f64 / limits.compute_units as f64;
+    let memory = (bytes / tiles + reread_in_place(tensor, product, limits)) / MEMORY_BYTES
+        * (1.0 + LONE_GROUP_LOSS / resident + if shape.persists { PERSISTENT_LOSS } else { 0.0 });
+
+    let step = atoms * per_atom * (warps / schedulers).ceil()
+        + if is_crew { 0.0 } else { BARRIER_WAIT }
+        + if is_crew && shape.copies == Copies::Bulk {
+            0.0
+        } else {
+            STEP_INSTRUCTION_WAIT * in_step
+        };
+    let in_flight = (shape.lookahead + usize::from(shape.copies == Copies::Bulk)) as f64;
+    let (start, stalled) = match shape.persists && tiles > resident {
+        true => (0.0, steps),
+        false => (START_WAIT, (steps - shape.lookahead as f64).max(0.0)),
     };
-    let copies = |factor: &Operand, side: usize| {
-        (side * shape.depth) as f64
-            / 32.0
-            / copy_width(product, factor).filter(|&w| w != LAGS).unwrap_or(8) as f64
-    };
-    let sharing = shape.crew() as f64;
-    let fragment_reads = reads(&product.x, rows) * shape.warps[1] as f64 / sharing
-        + reads(&product.y, cols) * shape.warps[0] as f64;
-    let results = (rows * cols) as f64;
-    let packets = results / 32.0 / product.c.line_width().min(ATOM[0]) as f64;
-    let local = steps * (fragment_reads + (panel(rows) + panel(cols)) / 128.0)
-        + 2.0 * results * out / 128.0
-        + 2.0 * packets;
-    let all_copies = if shape.feed == Feed::Bulk {
-        0.0
-    } else {
-        copies(&product.x, rows) + copies(&product.y, cols)
-    };
-    let converts = if size / planes.sqrt() == 4.0 && *multiplied == DType::F64 {
-        fragment_reads * 2.0
-    } else {
-        0.0
-    };
-    let step_instructions = 30.0
-        + (6.0 * all_copies
-            + if shape.feed == Feed::Padded { 0.6 * fragment_reads + warps * mmas } else { 0.0 })
-            / warps;
-    let end_instructions = 100.0 + (3.0 * results / 32.0 * planes.sqrt() + 8.0 * packets) / warps;
-    let issue =
-        (warps * (steps * step_instructions + end_instructions) / 4.0).max(steps * converts);
-    let cache = (steps * (panel(rows) + panel(cols)) + results * out) / 45.0;
-    let memory = product.bytes(product.usual_count()) as f64 / (12.5 * units) / per_unit;
-    let alone = mmas * per_mma * (warps / 4.0).ceil()
-        + if shape.feed == Feed::Padded { 60.0 + 2.0 * step_instructions } else { 0.0 };
-    let wait = 1200.0;
-    let ahead = (shape.stages() - 1) as f64;
-    let step = alone.max(wait / ahead);
-    let start = if shape.persists && per_unit > resident { 0.0 } else { 500.0 + wait };
-    let latency = (start
-        + (steps - 1.0).max(0.0) * step
-        + if start > 0.0 { alone } else { step }
-        + 4.0 * end_instructions)
-        / resident;
-    let cost = per_unit * bottleneck([memory.max(cache), tensor_cycles, local.max(issue), latency]);
-    cost
+    let lifetime = start
+        + steps * step
+        + stalled * (COPY_WAIT / in_flight - step).max(0.0)
+        + diagonal_steps * DIAGONAL_WAIT
+        + STORE_INSTRUCTION_WAIT * in_store;
+
+    let pace = bottleneck([memory.max(cache), multiplying, local.max(issue), lifetime / resident]);
+    tiles * (pace + DRAG_OF_INSTRUCTIONS * (local + issue) + DRAG_OF_CACHE * cache)
 }

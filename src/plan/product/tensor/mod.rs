@@ -1,20 +1,23 @@
 //! Tilings for `kernels/blas/tensor.cl`.
 
+mod bulk;
 mod cost;
 mod shape;
 mod storage;
 
 use std::fmt;
 
-use manymat_device::{Source, Squares};
+use manymat_device::Source;
 
-use self::shape::{ATOM, Feed, Shape};
-use self::storage::{LAGS, Storage, copy_width};
+use self::shape::{ATOM, Copies, Shape, WARP_SIZE, can_be_copied};
+use self::storage::Storage;
 use super::job::{self, Fixed, Tiles};
-use super::problem::{Operand, Product};
-use super::{Variant, Variants, ranked};
-use crate::plan::library::{Entry, MOST_GROUPS, type_code};
-use crate::{DType, DeviceInfo, Precision};
+use super::problem::Product;
+use super::{Maps, Variant, Variants, ranked};
+use crate::plan::library::{
+    Entry, MOST_GROUPS, RESERVED_LOCAL_BYTES, SCHEDULERS, local_memory_per_unit, type_code,
+};
+use crate::{DType, DeviceInfo, Limits, Precision};
 
 static ENTRY: Entry = Entry::new("tensor_product", "blas/tensor.cl");
 
@@ -23,6 +26,19 @@ const EXACT_UP_TO: usize = 128;
 /// Cards that multiply doubles on tensor cores as fast as floats without. Others of the same compute
 /// capability do so fifty times slower, and no interface tells them apart.
 const FAST_DOUBLES: [&str; 5] = ["A100", "A30", "H100", "H200", "GH200"];
+
+/// Thinner results leave most of each instruction idle.
+const LEAST_SIDE: usize = 5;
+/// Up to these, ordinary units keep up with memory: the results of halves, and for other types the
+/// multiply-adds of `f32` for each byte, without and with a triangle to complete.
+const MOST_PACKED_HALVES: usize = 20 * 20;
+const MOST_PACKED_WORK: [f64; 2] = [2.25, 6.0];
+
+/// What the warps of one scheduler share, for each of their lanes.
+const REGISTERS_OF_A_LANE: usize = 512;
+const MOST_SUM_REGISTERS: usize = 128;
+/// Besides sums and fragments, for a group with one tile and for one that persists.
+const OTHER_REGISTERS: [usize; 2] = [40, 56];
 
 struct Tensor {
     /// The real type that the cores multiply. `F32` is tf32.
@@ -42,12 +58,29 @@ fn multiplied_type(product: &Product, precision: Precision) -> DType {
     }
 }
 
-/// Whether the device's tensor cores outrun its other units on the product's type.
-pub(super) fn is_fast(product: &Product, device: &DeviceInfo, precision: Precision) -> bool {
+/// Whether the tensor path should beat all others. `is_packable` says that the packed one is its rival.
+pub(super) fn suits(
+    product: &Product,
+    device: &DeviceInfo,
+    precision: Precision,
+    is_packable: bool,
+) -> bool {
+    let ([m, n, _], input) = (product.sizes(), product.types.input);
     let mut words = device.name.split(|letter: char| !letter.is_alphanumeric());
-    device.limits.has_tensor_cores()
+    let is_fast = device.limits.has_tensor_cores()
         && (multiplied_type(product, precision) != DType::F64
-            || words.any(|word| FAST_DOUBLES.contains(&word)))
+            || words.any(|word| FAST_DOUBLES.contains(&word)));
+    if !is_fast || !is_packable {
+        return is_fast && m.min(n) >= LEAST_SIDE;
+    }
+    let reals = if input.is_complex() { 4 } else { 1 } * input.real().size() / size_of::<f32>();
+    let work =
+        (product.terms() * reals) as f64 / product.bytes_per_item().iter().sum::<usize>() as f64;
+    let is_structured = product.operands().iter().any(|operand| operand.triangle.is_some());
+    match input.size() {
+        ..=2 => m.min(n) >= LEAST_SIDE && m * n > MOST_PACKED_HALVES,
+        _ => m.min(n) >= ATOM[1] && work >= MOST_PACKED_WORK[usize::from(is_structured)],
+    }
 }
 
 pub(super) fn variants(product: &Product, device: &DeviceInfo, precision: Precision) -> Variants {
@@ -57,21 +90,17 @@ pub(super) fn variants(product: &Product, device: &DeviceInfo, precision: Precis
     if product.sizes().contains(&0) {
         return Err("it takes no empty matrices".into());
     }
-    if [&product.x, &product.y].iter().any(|factor| copy_width(product, factor).is_none()) {
+    if [&product.x, &product.y].iter().any(|factor| !can_be_copied(product, factor)) {
         return Err(
             "it needs lines of halves without gaps, and lines of bytes that also start on a word"
                 .into(),
         );
     }
     let multiplied = multiplied_type(product, precision);
-    let tilings = Shape::all(product, device, multiplied).filter_map(|shape| {
-        let storage = Storage::new(product, &shape);
-        let resident =
-            cost::resident_groups(&shape, &storage, product, multiplied, &device.limits)?;
-        let filling_groups = resident * device.limits.compute_units;
-        let tensor = Tensor { multiplied, shape, storage, resident, filling_groups };
-        Some((cost::cycles(&tensor, product, &device.limits), tensor))
-    });
+    let tilings = Shape::all(product, device, multiplied)
+        .into_iter()
+        .filter_map(|shape| Tensor::new(product, &device.limits, multiplied, shape))
+        .map(|tensor| (cost::cycles(&tensor, product, &device.limits), tensor));
     let costed: Vec<_> = tilings.collect();
     if costed.is_empty() {
         return Err("no tile fits the device's local memory and groups".into());
@@ -79,23 +108,29 @@ pub(super) fn variants(product: &Product, device: &DeviceInfo, precision: Precis
     Ok(ranked(costed))
 }
 
-/// `factor` as bulk copies take it, if they can.
-fn squares(product: &Product, factor: &Operand, count: usize) -> Option<Squares> {
-    const LONGEST_STRIDE: usize = 1 << 38;
-    let ([line, lines], element_bytes) = (factor.line_axes(), product.types.input.size());
-    let stride = |stride: isize| usize::try_from(stride).ok().filter(|&s| s < LONGEST_STRIDE);
-    let (line_stride, item_stride) = (stride(lines.stride())?, stride(factor.item_stride)?);
-    let is_regular = product.inner_axes() == 0
-        && line_stride >= line.len
-        && line.len.max(lines.len) < i32::MAX as usize - Squares::LINE_BYTES;
-    is_regular.then_some(Squares {
-        element_bytes,
-        lens: [line.len, lines.len, if item_stride == 0 { 1 } else { count }],
-        strides: [line_stride, if item_stride == 0 { line_stride } else { item_stride }],
-    })
-}
-
 impl Tensor {
+    /// `None` if not even one group fits a multiprocessor.
+    fn new(product: &Product, limits: &Limits, multiplied: DType, shape: Shape) -> Option<Self> {
+        let (storage, [down, across]) = (Storage::new(product, &shape), shape.atoms);
+        let per_atom =
+            4 * multiplied.size().div_ceil(4) * (1 + usize::from(product.types.input.is_complex()));
+        let sums = per_atom * down * across;
+        let fragments = if shape.has_crews { 0 } else { per_atom * (across + 2) };
+        let registers = sums + fragments + OTHER_REGISTERS[usize::from(shape.persists)];
+        let warps = SCHEDULERS * (REGISTERS_OF_A_LANE / registers.next_multiple_of(8));
+        let resident = (warps * WARP_SIZE / shape.group_size())
+            .min(local_memory_per_unit(limits) / (storage.bytes + RESERVED_LOCAL_BYTES))
+            .min(if matches!(limits.ptx_arch, Some(80 | 90)) { 32 } else { 16 });
+        let fits = resident > 0
+            && sums <= MOST_SUM_REGISTERS
+            && storage.bytes <= limits.local_memory
+            && shape.group_size() <= limits.max_group_size;
+        let filling_groups = resident * limits.compute_units;
+        let tensor = Self { multiplied, shape, storage, resident, filling_groups };
+        let is_fed = shape.copies != Copies::Bulk || bulk::maps(&tensor, product, 1).is_some();
+        (fits && is_fed).then_some(tensor)
+    }
+
     fn tiles(&self) -> Tiles {
         let [rows, cols] = self.shape.tile();
         Tiles { rows, cols, sweeps: [false; 2] }
@@ -110,7 +145,7 @@ impl Variant for Tensor {
         self.tiles().define(&mut source);
         storage.define(&mut source);
         source.define("", "MMA_TYPE", type_code(self.multiplied));
-        let width = |factor| copy_width(product, factor).unwrap_or(LAGS);
+        let width = |factor| shape.copy_width(product, factor);
         // A triangle's zeros are skipped from one tile's edge on, or up to the other.
         let edges = [&product.x, &product.y].into_iter().zip(shape.tile());
         let edges = edges.filter(|(factor, _)| factor.is_triangular()).map(|(_, side)| side);
@@ -122,8 +157,8 @@ impl Variant for Tensor {
             ("ROW_ATOMS", shape.atoms[0]),
             ("COL_ATOMS", shape.atoms[1]),
             ("CREW", shape.crew()),
-            ("SWIZZLES", (shape.crew() > 1).into()),
-            ("BULK", (shape.feed == Feed::Bulk).into()),
+            ("STAGES", shape.stages()),
+            ("BULK", (shape.copies == Copies::Bulk).into()),
             ("LOOKAHEAD", shape.lookahead),
             ("PERSISTS", shape.persists.into()),
             ("RESIDENT_GROUPS", self.resident),
@@ -141,20 +176,22 @@ impl Variant for Tensor {
         if self.shape.persists { shares.min(self.filling_groups).min(MOST_GROUPS) } else { shares }
     }
 
-    fn squares(&self, product: &Product, count: usize) -> Option<[Squares; 2]> {
-        let of = |factor| squares(product, factor, count).filter(|_| self.shape.feed == Feed::Bulk);
-        Some([of(&product.x)?, of(&product.y)?])
+    fn maps(&self, product: &Product, count: usize) -> Maps {
+        let maps = (self.shape.copies == Copies::Bulk).then(|| bulk::maps(self, product, count));
+        maps.flatten().unwrap_or_default()
     }
 }
 
 impl fmt::Display for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Shape { warps: [down, across], depth, lookahead, feed, persists, .. } = self.shape;
+        let Shape { warps: [down, across], depth, lookahead, has_crews, copies, persists, .. } =
+            self.shape;
         let [rows, cols] = self.shape.tile();
-        let instructions = match feed {
-            Feed::Padded => "mma.sync",
-            Feed::Swizzled => "wgmma",
-            Feed::Bulk => "wgmma with bulk copies",
+        let instructions = if has_crews { "wgmma" } else { "mma.sync" };
+        let copies = match copies {
+            Copies::Aligned => "",
+            Copies::Lagging => " with lagging lines",
+            Copies::Bulk => " with bulk copies",
         };
         let multiplied: &dyn fmt::Display =
             if self.multiplied == DType::F32 { &"tf32" } else { &self.multiplied };
@@ -162,7 +199,7 @@ impl fmt::Display for Tensor {
         write!(
             f,
             "{rows}×{cols}×{depth} tiles to a {group} of {down}×{across} warps, {lookahead} ahead, \
-             in {multiplied} by {instructions}"
+             in {multiplied} by {instructions}{copies}"
         )
     }
 }

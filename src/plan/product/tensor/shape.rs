@@ -1,10 +1,9 @@
 //! The tilings of the tensor path that are worth costing.
 
 use itertools::iproduct;
-use manymat_device::Squares;
 
-use super::storage::copy_width;
-use super::{EXACT_UP_TO, squares};
+use super::EXACT_UP_TO;
+use crate::plan::library::BANK_ROW_BYTES;
 use crate::plan::product::problem::{Operand, PACKET_BYTES, Product};
 use crate::{Backend, DType, DeviceInfo};
 
@@ -12,26 +11,36 @@ pub(super) const WARP_SIZE: usize = 32;
 /// The rows and columns of one instruction's sums.
 pub(super) const ATOM: [usize; 2] = [8, 16];
 /// The warps that share one of Hopper's instructions.
-const HOPPER_CREW: usize = 4;
+const CREW: usize = 4;
 const MOST_WARPS: usize = 12;
 const MOST_ATOMS: [usize; 2] = [16, 4];
+const MOST_ATOMS_DEEP: usize = 8;
 const MOST_LOOKAHEAD: usize = 4;
 
-/// How panels lie in local memory and get there, which also decides the instruction.
+/// The lines of a square of `kernels/dialect/wgmma.h`. Each has a row of banks.
+pub(super) const SQUARE_LINES: usize = 64;
+/// In place of a width: the factor's lines start anywhere, as `kernels/group/tensor/panel.h` explains.
+pub(super) const LAGS: usize = 0;
+/// The least that an asynchronous copy moves.
+const WORD_BYTES: usize = 4;
+
+/// How panels get to local memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Feed {
-    /// For `mma.sync`.
-    Padded,
-    /// For `wgmma`, with all work-items copying.
-    Swizzled,
-    /// For `wgmma`, by bulk copies.
+pub(super) enum Copies {
+    /// By all work-items, in packets as wide as each line's start allows.
+    Aligned,
+    /// The same, but in the widest packets, with which lines lag.
+    Lagging,
+    /// By Hopper's copy engine.
     Bulk,
 }
 
 /// What is free to choose in a tiling. Each pair is down, across.
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
-    pub(super) feed: Feed,
+    /// Whether warps multiply in fours, by `wgmma`.
+    pub(super) has_crews: bool,
+    pub(super) copies: Copies,
     pub(super) warps: [usize; 2],
     /// To a warp.
     pub(super) atoms: [usize; 2],
@@ -41,40 +50,44 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    pub(super) fn all<'a>(
-        product: &'a Product,
-        device: &DeviceInfo,
-        multiplied: DType,
-    ) -> impl Iterator<Item = Self> + 'a {
-        let ([m, n, k], size) = (product.sizes(), product.types.input.size());
-        let step = mma_depth(multiplied);
-        let depths = [1, 2, 3, 4].map(|steps| steps * step).into_iter();
-        let depths = depths.filter(move |&depth| {
-            depth < k + step && (k <= EXACT_UP_TO || depth.is_power_of_two())
+    pub(super) fn all(product: &Product, device: &DeviceInfo, multiplied: DType) -> Vec<Self> {
+        let ([m, n, k], input) = (product.sizes(), product.types.input);
+        let factors = [&product.x, &product.y];
+        let is_hopper = device.backend == Backend::Cuda && device.limits.ptx_arch == Some(90);
+        let is_whole = |factor: &Operand| {
+            factor.line_axes()[0].stride() == 1
+                && aligned_width(factor) * input.size() == PACKET_BYTES
+        };
+        let may_be_bulk = is_hopper && factors.into_iter().all(is_whole);
+        let may_lag = factors.into_iter().any(|factor| {
+            may_lag(product, factor) && aligned_width(factor) * input.size() >= WORD_BYTES
         });
-        let padded = iproduct!([Feed::Padded], sides(m, 0), sides(n, 1), depths);
+        let copies =
+            [(Copies::Aligned, true), (Copies::Lagging, may_lag), (Copies::Bulk, may_be_bulk)];
+        let copies = copies.into_iter().filter_map(|(copies, may)| may.then_some(copies));
 
-        let squares_down = [1, 2, 3, 4].map(|squares| [1, squares * Squares::LINES / ATOM[0]]);
-        let crews_across = [[1, 1], [1, 2], [2, 1], [2, 2], [3, 1]]
-            .map(|[crews, atoms]| [crews * HOPPER_CREW, atoms]);
-        let depth = [Squares::LINE_BYTES / size];
-        let on_hopper = iproduct!(hopper_feeds(product, device), squares_down, crews_across, depth);
-
-        // Only some of a triangle's tiles have work, so persistent groups would not share it evenly.
-        let may_persist = product.c.triangle.is_none();
-        let shapes = iproduct!(padded.chain(on_hopper), 1..=MOST_LOOKAHEAD, [false, true]);
-        shapes
-            .map(|((feed, down, across, depth), lookahead, persists)| {
+        let of_warps = iproduct!([false], sides(m, 0), sides(n, 1), depths(k, multiplied));
+        let of_crews = iproduct!(
+            (may_be_bulk && input.size() <= 2).then_some(true),
+            [1, 2, 3, 4].map(|squares| [1, squares * SQUARE_LINES / ATOM[0]]),
+            [[1, 1], [1, 2], [2, 1], [2, 2], [3, 1]].map(|[crews, atoms]| [crews * CREW, atoms]),
+            [BANK_ROW_BYTES / input.size()]
+        );
+        let shapes = iproduct!(of_warps.chain(of_crews), copies, 1..=MOST_LOOKAHEAD, [false, true]);
+        let shapes =
+            shapes.map(|((has_crews, down, across, depth), copies, lookahead, persists)| {
                 let (warps, atoms) = ([down[0], across[0]], [down[1], across[1]]);
-                Self { feed, warps, atoms, depth, lookahead, persists }
-            })
-            .filter(move |shape| {
-                let has_use = match shape.persists {
-                    true => may_persist,
-                    false => shape.lookahead <= k.div_ceil(shape.depth),
-                };
-                has_use && shape.warps[0] * shape.warps[1] <= MOST_WARPS
-            })
+                Self { has_crews, copies, warps, atoms, depth, lookahead, persists }
+            });
+        let has_use = |shape: &Self| match shape.persists {
+            // Other groups are small enough to hide each other's starts. Only some of a triangle's tiles
+            // have work, so persistent groups would not share it evenly.
+            true => shape.has_crews && product.c.triangle.is_none(),
+            false => shape.lookahead <= k.div_ceil(shape.depth),
+        };
+        shapes
+            .filter(|shape| has_use(shape) && shape.warps[0] * shape.warps[1] <= MOST_WARPS)
+            .collect()
     }
 
     pub(super) fn tile(&self) -> [usize; 2] {
@@ -86,18 +99,53 @@ impl Shape {
     }
 
     pub(super) fn crew(&self) -> usize {
-        if self.feed == Feed::Padded { 1 } else { HOPPER_CREW }
+        if self.has_crews { CREW } else { 1 }
     }
 
     /// A crew's product is still running in the step after its own.
     pub(super) fn stages(&self) -> usize {
-        self.lookahead + if self.feed == Feed::Padded { 1 } else { 2 }
+        self.lookahead + if self.has_crews { 2 } else { 1 }
     }
+
+    /// The elements of `factor` in one asynchronous copy, or `LAGS`.
+    pub(super) fn copy_width(&self, product: &Product, factor: &Operand) -> usize {
+        let is_too_narrow = aligned_width(factor) * product.types.input.size() < WORD_BYTES;
+        match may_lag(product, factor) && (is_too_narrow || self.copies == Copies::Lagging) {
+            true => LAGS,
+            false => aligned_width(factor),
+        }
+    }
+}
+
+/// A packet must not cross a tile's edge.
+fn aligned_width(factor: &Operand) -> usize {
+    factor.start_width().min(if factor.lines_are_cols() { ATOM[0] } else { usize::MAX })
+}
+
+fn may_lag(product: &Product, factor: &Operand) -> bool {
+    let input = product.types.input;
+    !input.is_integer()
+        && factor.line_axes()[0].stride() == 1
+        && aligned_width(factor) * input.size() < PACKET_BYTES
+}
+
+pub(super) fn can_be_copied(product: &Product, factor: &Operand) -> bool {
+    may_lag(product, factor) || aligned_width(factor) * product.types.input.size() >= WORD_BYTES
 }
 
 /// The depth of one instruction.
 pub(super) fn mma_depth(multiplied: DType) -> usize {
     (32 / multiplied.size()).max(8)
+}
+
+/// Depths of panels. Short sums get those that just cover them, and long ones share a few.
+fn depths(k: usize, multiplied: DType) -> Vec<usize> {
+    let (unit, needed) = (mma_depth(multiplied), k.div_ceil(mma_depth(multiplied)));
+    let is_useful = |&units: &usize| match k <= EXACT_UP_TO {
+        true => needed.div_ceil(needed.div_ceil(units)) == units,
+        false => [1, 2, 4].contains(&units),
+    };
+    (1..=MOST_ATOMS_DEEP).filter(is_useful).map(|units| units * unit).collect()
 }
 
 /// Warps and the atoms of each, for `len` rows or columns. Short sides get tiles that just cover them,
@@ -113,20 +161,4 @@ fn sides(len: usize, axis: usize) -> Vec<[usize; 2]> {
         }
     };
     iproduct!(1..=8, 1..=MOST_ATOMS[axis]).map(Into::into).filter(is_useful).collect()
-}
-
-fn hopper_feeds(product: &Product, device: &DeviceInfo) -> Vec<Feed> {
-    let (input, factors) = (product.types.input, [&product.x, &product.y]);
-    let is_whole = |factor: &&Operand| {
-        copy_width(product, factor) == Some(PACKET_BYTES / input.size())
-            && !(input.is_integer() && factor.lines_are_cols())
-    };
-    let has_wgmma = device.backend == Backend::Cuda && device.limits.ptx_arch == Some(90);
-    if !has_wgmma || input.size() > 2 || !factors.iter().all(is_whole) {
-        return Vec::new();
-    }
-    // Bulk copies number items in 32 bits, which is plenty for results of this size.
-    let may_be_bulk = product.bytes_per_item()[2] >= Squares::LINES * Squares::LINES
-        && factors.iter().all(|factor| squares(product, factor, 1).is_some());
-    [Feed::Swizzled].into_iter().chain(may_be_bulk.then_some(Feed::Bulk)).collect()
 }

@@ -1,7 +1,6 @@
-// What Hopper adds, through CUDA only: multiply-adds that four warps start together and do not wait for,
-// and bulk copies that one work-item starts.
+// Hopper's multiply-adds, through CUDA only: four warps start one together, and do not wait for it.
 //
-// Both take local memory in squares of 64 lines of 128 bytes. Within each line, packet p is in place
+// It reads local memory in squares of 64 lines of 128 bytes. Within each line, packet p is in place
 // p ^ line % 8, which spreads a column of packets over the banks.
 //
 // Given: INPUT_TYPE; ROW_ATOMS, an eighth of B's rows; for integers X_IS_UNSIGNED (B) and Y_IS_UNSIGNED (A).
@@ -11,9 +10,6 @@
 #define SQUARE_LINES 64
 #define SQUARE_LINE_BYTES 128
 #define SQUARE_BYTES (SQUARE_LINES * SQUARE_LINE_BYTES)
-
-// Shows the work-item's stores in local memory to the multiply-adds that follow a barrier.
-INLINE void publish_stores() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 // An operand that starts in the first line of a square or, if its lines are depths, in every eighth.
 INLINE u64 describe_operand(LOCAL const void* start) {
@@ -85,40 +81,3 @@ INLINE void end_mma_batch() { asm volatile("wgmma.commit_group.sync.aligned;" ::
 
 // Keeps the compiler from moving any use of the sums past this point.
 INLINE void pin_sums(number* sums) { asm volatile("" : ALL_SUMS::"memory"); }
-
-// The driver's description of a batch of matrices, as elements along a line, lines and items.
-struct __align__(64) SquareMap {
-    u8 opaque[128];
-};
-
-// Counts the bytes of bulk copies. Its phase turns when all that one `expect_bytes` told of have come.
-typedef u64 Arrivals;
-
-INLINE void prepare_arrivals(LOCAL Arrivals* arrivals) {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(local_address(arrivals)) : "memory");
-    publish_stores();
-}
-
-INLINE void expect_bytes(LOCAL Arrivals* arrivals, u32 bytes) {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(local_address(arrivals)), "r"(bytes)
-                 : "memory");
-}
-
-// Waits for the end of a phase, which is 0 at first, and then 1 and 0 in turn.
-INLINE void await_arrivals(LOCAL Arrivals* arrivals, u32 phase) {
-    for (u32 has_ended = 0; !has_ended;) {
-        asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-                     : "=r"(has_ended)
-                     : "r"(local_address(arrivals)), "r"(phase)
-                     : "memory");
-    }
-}
-
-// Starts to copy a square. What lies past the matrix's edges becomes zero.
-INLINE void start_square_copy(LOCAL void* to, const SquareMap* map, int along, int line, int item,
-                              LOCAL Arrivals* arrivals) {
-    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(local_address(to)),
-                 "l"((i64)map), "r"(along), "r"(line), "r"(item), "r"(local_address(arrivals))
-                 : "memory");
-}
