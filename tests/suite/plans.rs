@@ -115,7 +115,7 @@ fn a_plan_refuses_other_views_and_writes_nothing() {
 #[test]
 fn a_split_plan_runs_any_count_from_any_thread_with_the_same_bits() {
     const DEPTH: usize = 1003;
-    for queue in queues().into_iter().filter(|queue| !is_host(queue.device())) {
+    for queue in queues().filter(|queue| !is_host(queue.device())) {
         let values: Vec<_> = (0..5 * 2 * DEPTH).map(|index| (index as f32).sin()).collect();
         let a = Batch::from_slice(&queue, [5, 2, DEPTH], Order::RowMajor, &values).unwrap();
         let (first, gram) = (a.view().items(..1).unwrap(), full(&queue, [1, 2, 2], 0.0f32));
