@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Times PyTorch on the operator cells of `manymat bench --json` files.
 
-Each row gains `pytorch` among its `peers`, in seconds, and `pytorch_variant`, which
-names the fastest of the ways that were tried. The files are rewritten in place.
+Each row gains `pytorch_variants`, the seconds of each way that was tried. The fastest
+is named in `pytorch_variant`, and its time joins the `peers` as `pytorch`. The files
+are rewritten in place.
 """
 
 import argparse
@@ -173,13 +174,13 @@ def median_seconds(call: Call) -> float:
     return statistics.median(run(min(max(int(0.3 / warm_up), 3), 15) | 1))
 
 
-def timings(cell: Cell) -> Iterator[tuple[float, str]]:
-    """The seconds and the name of each way in which PyTorch runs the cell."""
+def timings(cell: Cell) -> Iterator[tuple[str, float]]:
+    """The name and the seconds of each way in which PyTorch runs the cell."""
     if cell.routine == "sparse_matmul":
         weight = cell.out.new_empty(cell.out.shape[1], cell["x"].shape[1]).uniform_(
             -1, 1
         )
-        yield median_seconds(partial(functional.linear, cell["x"], weight)), "dense"
+        yield "dense", median_seconds(partial(functional.linear, cell["x"], weight))
     elif "q" in cell.inputs:
         for name, back_end in BACK_ENDS.items():
             try:
@@ -187,22 +188,28 @@ def timings(cell: Cell) -> Iterator[tuple[float, str]]:
                     seconds = median_seconds(call_of(cell))
             except RuntimeError:  # It refuses the cell, or runs out of memory.
                 continue
-            yield seconds, name
+            yield name, seconds
     elif cell.routine.removesuffix("_backward") in FORWARD:
-        yield median_seconds(call_of(cell)), "eager"
+        yield "eager", median_seconds(call_of(cell))
 
 
-def fastest(row: Row) -> tuple[float, str] | None:
+def variants(row: Row) -> dict[str, float]:
     try:
-        return min(timings(Cell(row, "cuda")), default=None)
+        return dict(timings(Cell(row, "cuda")))
     except RuntimeError as error:
         print(f"{row['routine']} {row['size']} {row['form']}: {error}", file=sys.stderr)
-        return None
+        return {}
 
 
 def print_table(rows: list[Row]) -> None:
     labels = ["routine", "type", "size", "form", "path"]
     figures = ["time", "roofline", "pytorch", "roofline", "speed-up"]
+    fused = [
+        name
+        for name in ("flash", "cudnn")
+        if any(name in row["pytorch_variants"] for row in rows)
+    ]
+    figures += [f"over {name}" for name in fused]
     lines = [["device", *labels, "variant", *figures]]
     for row in rows:
         ours, theirs = row["seconds"], row["peers"]["pytorch"]
@@ -213,7 +220,8 @@ def print_table(rows: list[Row]) -> None:
                 f"{seconds * 1e3:.3f} ms",
                 f"{row['roofline_seconds'] / seconds:.1%}",
             ]
-        lines.append([*line, f"{theirs / ours:.2f}×"])
+        peers = [theirs, *map(row["pytorch_variants"].get, fused)]
+        lines.append(line + [f"{peer / ours:.2f}×" if peer else "-" for peer in peers])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     left = len(widths) - len(figures)
     for line in lines:
@@ -231,7 +239,7 @@ def main() -> None:
     torch.backends.cudnn.allow_tf32 = False
 
     # A cell recurs for each implementation and device, and is timed once.
-    timed: dict[str, tuple[float, str] | None] = {}
+    timed: dict[str, dict[str, float]] = {}
     compared = []
     for file in files:
         rows = json.loads(file.read_text() or "[]")
@@ -240,9 +248,11 @@ def main() -> None:
                 [row[part] for part in ("routine", "form", "inputs", "outputs")]
             )
             if key not in timed:
-                timed[key] = fastest(row)
-            if best := timed[key]:
-                row["peers"]["pytorch"], row["pytorch_variant"] = best
+                timed[key] = variants(row)
+            if times := timed[key]:
+                fastest = min(times, key=times.__getitem__)
+                row["pytorch_variants"], row["pytorch_variant"] = times, fastest
+                row["peers"]["pytorch"] = times[fastest]
                 compared.append(row)
         file.write_text(json.dumps(rows, indent=2, ensure_ascii=False) + "\n")
     print(f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}\n")

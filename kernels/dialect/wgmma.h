@@ -21,16 +21,16 @@ INLINE u64 describe_operand(LOCAL const void* start) {
 #define BYTE_TYPE_0 ".s8"
 #define BYTE_TYPE_1 ".u8"
 #define DEPTH_AND_TYPES "k32.s32" JOIN(BYTE_TYPE_, Y_IS_UNSIGNED) JOIN(BYTE_TYPE_, X_IS_UNSIGNED)
-#define SUM(i) "+r"(sums[i])
+#define ONE(i) "+r"(sums[i])
 #else
 #define HALF_TYPES_0 "k16.f32.f16.f16"
 #define HALF_TYPES_1 "k16.f32.bf16.bf16"
 #define DEPTH_AND_TYPES JOIN(HALF_TYPES_, INPUT_TYPE)
-#define SUM(i) "+f"(sums[i])
+#define ONE(i) "+f"(sums[i])
 #endif
 
 // The instruction names each of its sums, and there are 32 for each square of B.
-#define SUMS_8(i) SUM(i), SUM(i + 1), SUM(i + 2), SUM(i + 3), SUM(i + 4), SUM(i + 5), SUM(i + 6), SUM(i + 7)
+#define SUMS_8(i) ONE(i), ONE(i + 1), ONE(i + 2), ONE(i + 3), ONE(i + 4), ONE(i + 5), ONE(i + 6), ONE(i + 7)
 #define SUMS_32(i) SUMS_8(i), SUMS_8(i + 8), SUMS_8(i + 16), SUMS_8(i + 24)
 #define NAMES_32                                                                       \
     "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"             \
@@ -74,6 +74,24 @@ INLINE void start_mma(number* sums, u64 a, bool a_is_along_depth, u64 b, bool b_
     if (!a_is_along_depth && !b_is_along_depth) WGMMA(", 1, 1, 1, 1");
 #endif
 }
+
+#if ROW_ATOMS == 8 && !IS_INTEGER
+#define WGMMA_OF_WORDS(options)                                                           \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n64" DEPTH_AND_TYPES " {" NAMES_32 "}," \
+                 " {%32, %33, %34, %35}, %36, 1, 1, 1" options ";"                        \
+                 : ALL_SUMS                                                               \
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b))
+
+// The same with A in registers, as dialect/mma.h takes it. In a loop, A must be made anew in each turn:
+// NVRTC 13.0 may give the registers of one that is kept to another.
+INLINE void start_mma_of_words(number* sums, const u32* a, u64 b, bool b_is_along_depth) {
+    if (b_is_along_depth) WGMMA_OF_WORDS(", 0");
+    if (!b_is_along_depth) WGMMA_OF_WORDS(", 1");
+}
+
+// Keeps the compiler from making A any later than this.
+INLINE void pin_words(u32* a) { asm volatile("" : "+r"(a[0]), "+r"(a[1]), "+r"(a[2]), "+r"(a[3])); }
+#endif
 
 INLINE void begin_mma_batch() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 INLINE void end_mma_batch() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }

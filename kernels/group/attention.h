@@ -84,25 +84,27 @@ INLINE number add_dot(number sum, Packet a, Packet b) {
 }
 
 // What is hidden is replaced and not added to, so that its NaN goes no further.
-INLINE real score_of(const Frame* frame, Spot row, position key, position horizon, real dot) {
+INLINE real score_of(const Frame* frame, Spot row, position key, position horizon, real dot, real factor) {
     if (key >= horizon) return -INF;
     const Spot spot = moved(frame, row, KEY_AXIS, key);
-    real factor = real_scalar(frame, SCALE);
     if (HAS(KEY_SCALES)) factor *= READ_ONE(frame, QUERY_SCALES, spot) * READ_ONE(frame, KEY_SCALES, spot);
     return masked(TYPE(MASK), dot * factor, READ_ONE(frame, MASK, spot));
 }
 
-// exp(x) for x up to zero. The product's rounding matters only where the result is tiny.
-INLINE real decay(real x) {
-    real power = x * (real)1.4426950408889634;
+#define LOG2_E ((real)1.4426950408889634)
+
+INLINE real power_of_two(real x) {
 #if PTX_ARCH && !IS_DOUBLE
     // This is `exp2` without its steps for subnormal results, which a sum of at least one would lose.
-    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(power));
-    return power;
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
 #else
-    return exp2(power);
+    return exp2(x);
 #endif
 }
+
+// exp(x) for x up to zero. The product's rounding matters only where the result is tiny.
+INLINE real decay(real x) { return power_of_two(x * LOG2_E); }
 
 INLINE real value_weight(const Frame* frame, Sequence sequence, position key, real power) {
     if (!HAS(VALUE_SCALES) || key >= sequence.keys) return power;

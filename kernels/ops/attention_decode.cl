@@ -51,12 +51,13 @@ INLINE void add_keys(const Frame* frame, Sequence sequence, Team team, Row* rows
             values[c][v] = load_operand(frame, VALUES, operand_run(frame, VALUES, sequence, key, along_of(v)));
         }
     }
+    const real scale = real_scalar(frame, SCALE);
     real scores[ITEM_ROWS][ITEM_KEYS];
     FOR_KEYS(c) FOR_ROWS(r) {
         number dot = 0;
         FOR_DEPTH_RUNS(d) dot = add_dot(dot, rows[r].query[d], keys[c][d]);
         const real whole_dot = team_reduce(team, SUM, (real)dot);
-        scores[r][c] = score_of(frame, rows[r].spot, first + c * TEAMS, rows[r].horizon, whole_dot);
+        scores[r][c] = score_of(frame, rows[r].spot, first + c * TEAMS, rows[r].horizon, whole_dot, scale);
     }
     FOR_ROWS(r) {
         real top = rows[r].top;

@@ -16,7 +16,8 @@ KERNEL attention_step(FRAME_PARAMETERS, i64 first_group) {
     if (STEP == KEYS) {
         const Spot row = row_spot(&frame, sequence, line), spot = moved(&frame, row, KEY_AXIS, along);
         const position horizon = horizon_of(&frame, sequence, line);
-        WRITE_ONE(&frame, OUT, spot, score_of(&frame, row, along, horizon, READ_ONE(&frame, OUT, spot)));
+        const real dot = READ_ONE(&frame, OUT, spot);
+        WRITE_ONE(&frame, OUT, spot, score_of(&frame, row, along, horizon, dot, real_scalar(&frame, SCALE)));
     } else {
         const Spot spot = moved(&frame, moved(&frame, sequence.start, KEY_AXIS, line), VALUE_AXIS, along);
         const real value = line < sequence.keys ? READ_ONE(&frame, VALUES, spot) : 0;

@@ -81,9 +81,10 @@ INLINE void weigh_row(const Frame* frame, Sequence sequence, Seat seat, Team tea
                       const number* dots, Progress* progress, int r) {
     const Spot spot = row_spot(frame, sequence, row);
     const position horizon = horizon_of(frame, sequence, row);
+    const real scale = real_scalar(frame, SCALE);
     real scores[ITEM_KEYS], top = progress->top[r];
     FOR_KEYS(c) {
-        scores[c] = score_of(frame, spot, first_key + own_key(seat.lane, c), horizon, (real)dots[c]);
+        scores[c] = score_of(frame, spot, first_key + own_key(seat.lane, c), horizon, (real)dots[c], scale);
         top = fmax(top, scores[c]);
     }
     top = team_reduce(team, GREATEST_NUMBER, top);

@@ -33,6 +33,9 @@ fn of_views<'a, T, R>(
 /// strides. Query head h uses key head h / (Hq / Hkv). All three are of one float type, or i8, for which
 /// Q·Kᵀ is exact. The optional second output is each row's log-sum-exp, `[.., Hq, queries]`.
 ///
+/// On [tensor cores](crate::Path::Tensor), the weights are rounded before they meet V: to f16 for f16, and
+/// to bf16 for bf16 and i8.
+///
 /// A query that sees no key gives zeros. A key that is hidden by a u8 mask, causality or a key count
 /// cannot reach the result even as NaN, nor can a value beyond the key count. Any other value is
 /// multiplied by its weight, so its NaN may show even where that is zero.

@@ -80,6 +80,11 @@ void shuffle(Team warp) {
     }
 }
 
+void vote_any(Team warp) {
+    const bool any = std::ranges::any_of(warp, [](Thread& t) { return t.get(1) != 0; });
+    for (Thread& t : warp) t.set(any);
+}
+
 }  // namespace
 
 const std::vector<Form> SCALAR_FORMS = {
@@ -97,6 +102,7 @@ const std::vector<Form> SCALAR_FORMS = {
     {"selp.[bsu]32", 1, 0, alone<select>},
     {"mov.u64", 1, 0, alone<read_clock>},
     {"shfl.sync.(idx|bfly).b32", WARP, 0, shuffle},
+    {"vote.sync.any.pred", WARP, 0, vote_any},
 };
 
 }  // namespace simulator

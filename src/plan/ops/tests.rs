@@ -8,7 +8,7 @@ use crate::ops::kind::Kind;
 use crate::ops::{self, Block, Causal, Operator, Pairing, Post, Reduction, Results, SparseWeights};
 use crate::plan::made_up::{amd, compile_with_nvrtc, gpu, intel, nvidia, phone};
 use crate::plan::{Path, Request};
-use crate::{DType, Device, DeviceInfo, Element, Queue, Tensor, bf16};
+use crate::{DType, Device, DeviceInfo, Element, Queue, Tensor, bf16, f16};
 
 fn host() -> Queue {
     Device::open("host").unwrap().queue().unwrap()
@@ -98,6 +98,9 @@ fn each_path_is_taken_where_it_should_win() {
     let best =
         |problem| Builder::lower(&problem, &nvidia(90), Request::default()).unwrap().0.path();
     assert_eq!(best(attention::<bf16>(4, 4, 32)), Path::Packed);
+    assert_eq!(best(attention::<bf16>(16, 16, 32)), Path::Tensor);
+    assert_eq!(best(attention::<i8>(512, 512, 128)), Path::Tensor);
+    assert_eq!(best(attention::<bf16>(512, 512, 257)), Path::RegisterTiled);
     assert_eq!(best(attention::<f32>(512, 512, 64)), Path::RegisterTiled);
     assert_eq!(best(attention::<bf16>(1, 4096, 128)), Path::Decode);
     assert_eq!(best(attention::<f32>(2, 2, 1 << 15)), Path::Composed);
@@ -122,6 +125,7 @@ fn every_implementation_keeps_within_the_device() {
     let problems = [
         problems::<f64>(),
         vec![softmax(50_257), attention::<i8>(40, 40, 80), linear::<i8>(99, 128)],
+        [32, 128, 256].map(|depth| attention::<bf16>(300, 300, depth)).to_vec(),
     ]
     .concat();
     for device in [nvidia(90), amd(), intel(), phone(), gpu(16, 1, None, &[])] {
@@ -156,6 +160,10 @@ fn nvrtc_compiles_every_operator() {
     let bytes = [
         attention::<i8>(64, 64, 64),
         attention::<i8>(1, 512, 64),
+        attention::<f16>(49, 49, 32),
+        attention::<f16>(4096, 4096, 128),
+        attention::<bf16>(4096, 4096, 80),
+        attention::<bf16>(100, 1000, 81),
         linear::<i8>(200, 256),
         softmax(50_257),
     ];

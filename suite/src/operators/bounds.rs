@@ -4,7 +4,7 @@
 //! that of the arithmetic. What only moves or compares elements, or works on integers, has none.
 
 use manymat::ops::Reduction;
-use manymat::{DType, Result};
+use manymat::{DType, Path, Result};
 use ndarray::Axis;
 
 use super::Operator::*;
@@ -33,7 +33,12 @@ fn constant(value: f64) -> Reals {
 }
 
 /// The bounds of the first outputs, each of which broadcasts to its result. Later outputs are exact.
-pub(super) fn of(case: &Case, data: &Data, results: &[Array]) -> Result<Vec<Reals>> {
+pub(super) fn of(
+    case: &Case,
+    data: &Data,
+    results: &[Array],
+    path: Option<Path>,
+) -> Result<Vec<Reals>> {
     let (call, y) = (Call { case, data }, results[0].mapv(Number::size));
     let scale = case.options.scale.unwrap_or(1.0).abs();
     let in_epsilons = match case.operator {
@@ -83,7 +88,10 @@ pub(super) fn of(case: &Case, data: &Data, results: &[Array]) -> Result<Vec<Real
             let roundings = call.of_probabilities();
             let log_sum_exp =
                 results.get(1).map(|values| values.mapv(Number::size) * 4.0 + roundings);
-            [call.on_sizes(&[V])?.remove(0) * roundings].into_iter().chain(log_sum_exp).collect()
+            let [relative, absolute] =
+                if path == Some(Path::Tensor) { call.of_narrow_weights() } else { [0.0; 2] };
+            let result = call.on_sizes(&[V])?.remove(0) * (roundings + relative) + absolute;
+            [result].into_iter().chain(log_sum_exp).collect()
         }
         MhaDenseBackward => call.attention_gradients()?,
         DynamicQuant | LayernormalizedSpmm | AttentionBlock => unreachable!("they are taken apart"),
@@ -262,6 +270,19 @@ impl Call<'_> {
         let score = self.attention_scale() * scales * self.longest(Q) * self.longest(K);
         let of_score = if self.case.dtype().is_integer() { 4.0 } else { 4.0 + of_sum(size) };
         16.0 + score * of_score + 4.0 * self.largest_addition() + of_sum(keys)
+    }
+
+    /// What tensor cores add to that, relative to the magnitude and absolutely. Each weight is rounded to
+    /// 16 bits, and each 16 keys join the sum by truncation, whose errors do not cancel.
+    fn of_narrow_weights(self) -> [f64; 2] {
+        /// The kernel's weights add up to at least this in f16, which shrinks the error of a subnormal one.
+        const LEAST_SUM: f64 = 128.0;
+        let is_f16 = self.case.dtype() == DType::F16;
+        let format = Format::of(if is_f16 { DType::F16 } else { DType::BF16 });
+        let keys = self.case.inputs[&K].shape()[self.head_axes()[1]] as f64;
+        let lost = if is_f16 { keys * format.rounding(0.0) / LEAST_SUM } else { 0.0 };
+        let epsilon = Format::of(self.case.arithmetic()).epsilon;
+        [format.rounding(1.0) / epsilon + keys / 16.0, lost * largest(&self.sizes(V)) / epsilon]
     }
 
     fn attention_gradients(self) -> Result<Vec<Reals>> {

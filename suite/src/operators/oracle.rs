@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use manymat::{DType, Device, Queue, Result};
+use manymat::{DType, Device, Path, Queue, Result};
 use ndarray::{Axis, Dimension};
 
 use super::chain::{Passage, ties_within};
@@ -29,10 +29,10 @@ pub struct Expected {
 }
 
 impl Expected {
-    /// Computes it on the host.
-    pub fn new(case: &Case, data: &Data) -> Result<Self> {
+    /// Computes it on the host. `path` is the one that gives the results, if that is known.
+    pub fn new(case: &Case, data: &Data, path: Option<Path>) -> Result<Self> {
         let dtypes = case.outputs.iter().map(|output| output.dtype).collect();
-        Ok(Self { estimates: estimates(case, data)?, dtypes })
+        Ok(Self { estimates: estimates(case, data, path)?, dtypes })
     }
 
     /// The largest error of `results` over its bound, or the first element that exceeds its own.
@@ -47,10 +47,10 @@ impl Expected {
                 }
                 let bound = match finite(error) {
                     error if error == 0.0 || dtype.is_integer() => error,
-                    // A device may flush what is too small for a normal number.
+                    // What is stored has the error already, and a device may flush a subnormal.
                     error => {
                         error
-                            + Format::of(dtype).rounding(expected.size())
+                            + Format::of(dtype).rounding(expected.size() + error)
                             + f64::from(f32::MIN_POSITIVE)
                     }
                 };
@@ -79,15 +79,15 @@ impl Expected {
     }
 }
 
-fn estimates(case: &Case, data: &Data) -> Result<Vec<Estimate>> {
+fn estimates(case: &Case, data: &Data, path: Option<Path>) -> Result<Vec<Estimate>> {
     let mut results = match case.operator {
         Operator::DynamicQuant => {
             let values = data.inputs[&Role::X].clone();
             vec![Estimate { errors: Reals::zeros(values.shape()), values }]
         }
         Operator::LayernormalizedSpmm => normalized_product(case, data)?,
-        Operator::AttentionBlock => attention_block(case, data)?,
-        _ => before_post(case, data)?,
+        Operator::AttentionBlock => attention_block(case, data, path)?,
+        _ => before_post(case, data, path)?,
     };
     let plain = case.keeps_plain_result().then(|| results[0].clone());
     for index in 0..case.post.len() {
@@ -134,9 +134,9 @@ fn on_host(case: &Case, data: &Data) -> Result<Vec<Array>> {
         .collect()
 }
 
-fn before_post(case: &Case, data: &Data) -> Result<Vec<Estimate>> {
+fn before_post(case: &Case, data: &Data, path: Option<Path>) -> Result<Vec<Estimate>> {
     let results = evaluate(case, data)?;
-    let mut errors = bounds::of(case, data, &results)?.into_iter();
+    let mut errors = bounds::of(case, data, &results, path)?.into_iter();
     let estimate = |values: Array| {
         let errors = errors.next().unwrap_or_else(|| Reals::zeros(values.shape()));
         Estimate { errors: spread(&errors, values.shape()), values }
@@ -209,8 +209,10 @@ fn unfused(
         outer.projections.split_off(0).into_iter().zip(given.projections.split_off(0));
     for (&role, (case, data)) in roles.iter().zip(projections) {
         let dtype = case.outputs[0].dtype;
-        let values =
-            arrange(role, estimates(&case, &data)?[0].values.mapv(|value| value.rounded(dtype)));
+        let values = arrange(
+            role,
+            estimates(&case, &data, None)?[0].values.mapv(|value| value.rounded(dtype)),
+        );
         outer.input(role, Operand::new(dtype, values.shape()));
         given.inputs.insert(role, values);
     }
@@ -219,11 +221,11 @@ fn unfused(
 
 fn normalized_product(case: &Case, data: &Data) -> Result<Vec<Estimate>> {
     let (norm, data) = unfused(case, data, Operator::LayerNorm, &[Role::X], |_, values| values)?;
-    before_post(&norm, &data)
+    before_post(&norm, &data, None)
 }
 
 /// There is one batch axis.
-fn attention_block(case: &Case, data: &Data) -> Result<Vec<Estimate>> {
+fn attention_block(case: &Case, data: &Data, path: Option<Path>) -> Result<Vec<Estimate>> {
     fn swapped<T: Copy>(values: &ndarray::ArrayD<T>) -> impl Iterator<Item = T> {
         values.view().permuted_axes(vec![0, 2, 1, 3]).into_iter().copied()
     }
@@ -239,7 +241,7 @@ fn attention_block(case: &Case, data: &Data) -> Result<Vec<Estimate>> {
         unfused(case, data, Operator::MhaDense, &[Role::Q, Role::K, Role::V], apart)?;
     data.outputs[0] = apart(Role::Q, data.outputs[0].clone());
     attention.outputs[0] = Operand::new(case.outputs[0].dtype, data.outputs[0].shape());
-    let (mut results, shape) = (before_post(&attention, &data)?, case.outputs[0].shape());
+    let (mut results, shape) = (before_post(&attention, &data, path)?, case.outputs[0].shape());
     let Estimate { values, errors } = &results[0];
     results[0] =
         Estimate { values: array(shape, swapped(values)), errors: array(shape, swapped(errors)) };

@@ -32,9 +32,10 @@ pub fn trial(queue: &Queue, case: &Case, route: Route) -> Outcome {
     let mut implementation = None;
     let data = Data::random(case, &mut Rng::with_seed(case.outputs[0].placement.len as u64));
     let results = run(queue, case, &data, route, &mut implementation);
+    let path = implementation.as_ref().map(Implementation::path);
     Outcome {
         implementation,
-        result: results.and_then(|results| Expected::new(case, &data)?.error_ratio(&results)),
+        result: results.and_then(|results| Expected::new(case, &data, path)?.error_ratio(&results)),
     }
 }
 
@@ -106,7 +107,7 @@ mod tests {
         {
             let data = Data::random(&case, &mut Rng::with_seed(0));
             let right = run(&queue, &case, &data, route, &mut None).unwrap();
-            let expected = Expected::new(&case, &data).unwrap();
+            let expected = Expected::new(&case, &data, None).unwrap();
             assert_eq!(expected.error_ratio(&right).err(), None, "{case}");
             for output in (0..right.len()).filter(|&output| !right[output].is_empty()) {
                 let mut wrong = right.clone();

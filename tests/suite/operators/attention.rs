@@ -1,7 +1,7 @@
 use std::f64::consts::LN_2;
 
 use manymat::ops::{self, Block, Causal, Post, SparseWeights};
-use manymat::{DType, Error, Queue, Result, Tensor};
+use manymat::{DType, Error, Float, Queue, Result, Tensor, bf16, c64, f16};
 
 use super::support::{INF, NAN, Shorthand, assert_close, assert_on_each_path};
 use crate::common::{host, queues};
@@ -168,4 +168,46 @@ fn merged_heads_have_no_gradient() {
     let (x, d_out) = (queue.zeros([2, 3, 4]), queue.zeros([3, 8]));
     let outcome = ops::mha_dense(&x, &x, &x).merge_heads().backward(&d_out).run(&queue);
     assert!(matches!(outcome, Err(Error::Argument { name: "backward", .. })), "{outcome:?}");
+}
+
+/// Enough for several steps and tiles on any path.
+const LONG: usize = 300;
+
+/// What each query gets from values that count the keys, where key j scores `scale * score(j)`.
+fn attend_in_halves<T: Float>(queue: &Queue, scale: f64, score: impl Fn(usize) -> f64) -> Vec<f32> {
+    const SHAPE: [usize; 3] = [1, LONG, 64];
+    let first_column = |of: &dyn Fn(usize) -> f64| {
+        let mut values = vec![T::from_c64(c64::ZERO); LONG * SHAPE[2]];
+        let firsts = values.iter_mut().step_by(SHAPE[2]).enumerate();
+        firsts.for_each(|(key, first)| *first = T::from_c64(of(key).into()));
+        queue.tensor(SHAPE, &values)
+    };
+    let (q, k) = (first_column(&|_| 1.0), first_column(&score));
+    let v = first_column(&|key| (key % 100) as f64);
+    let attention = ops::mha_dense(&q, &k, &v).scale(scale);
+    queue.eval_as::<f32>(attention).into_iter().step_by(SHAPE[2]).collect()
+}
+
+/// Tensor cores fold the scale into an exponent, and rescale only when they must.
+#[test]
+fn halves_take_any_scale_and_scores_of_any_size() {
+    fn check<T: Float>(queue: &Queue) {
+        let gives = |scale, score: &dyn Fn(usize) -> f64, expected: f32| {
+            let results = attend_in_halves::<T>(queue, scale, score);
+            // The weight that counts is a power of two, up to the rounding of its exponent.
+            let is_near = |result: &f32| (result - expected).abs() <= 1e-3 * expected;
+            assert!(results.iter().all(is_near), "{} at a scale of {scale}", results[0]);
+        };
+        let peak = |key: usize| -(key.abs_diff(217) as f64);
+        for scale in [30.0, 1e9, 1e30] {
+            gives(scale, &|key| peak(key) + 7.0, 17.0);
+            gives(-scale, &|key| 7.0 - peak(key), 17.0);
+        }
+        gives(0.0, &peak, 49.5);
+        gives(1.0, &|key| if key < 200 { f64::NEG_INFINITY } else { -3e4 }, 49.5);
+    }
+    for queue in queues() {
+        check::<f16>(&queue);
+        check::<bf16>(&queue);
+    }
 }

@@ -5,11 +5,11 @@ mod cell;
 mod operands;
 mod sizing;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
 use manymat::ops::{Description, Plan};
-use manymat::{Buffer, Queue};
+use manymat::{Buffer, Path, Queue};
 use manymat_suite::operators::{Data, Expected};
 use rayon::prelude::*;
 
@@ -24,7 +24,8 @@ use crate::output::progress;
 /// A cell that needs nothing more of the host.
 pub struct Prepared {
     patterns: Data,
-    expected: Expected,
+    /// For each of the plans' paths, whose bounds may differ.
+    expected: HashMap<Path, Expected>,
     plans: Vec<Result<Plan>>,
     /// The dense product that a sparse one is compared with.
     dense: Option<(Cell, Box<Result<Prepared>>)>,
@@ -58,10 +59,15 @@ fn prepare_each(queue: &Queue, cells: &[(&Cell, Option<&Options>)]) -> Vec<Resul
     let prepare = |((&(cell, _), patterns), described): ((&(&Cell, _), Data), Result<_>)| {
         let [timed, copies]: [Vec<Description>; 2] = described?;
         let plan = |description: &Description| isolated(|| Ok(description.plan(queue)?));
-        let plans = timed.par_iter().map(plan).collect();
+        let plans: Vec<_> = timed.par_iter().map(plan).collect();
         copies.par_iter().try_for_each(|copy| plan(copy).map(drop))?;
-        let expected =
-            isolated(|| Ok(Expected::new(&cell.sample, &operands::sample(cell, &patterns))?))?;
+        let paths: HashSet<_> =
+            plans.iter().flatten().map(|plan| plan.implementation().path()).collect();
+        let expected = isolated(|| {
+            let sample = operands::sample(cell, &patterns);
+            let on = |path| Ok((path, Expected::new(&cell.sample, &sample, Some(path))?));
+            paths.into_iter().map(on).collect()
+        })?;
         bar.inc(1);
         Ok(Prepared { patterns, expected, plans, dense: None })
     };
@@ -138,6 +144,7 @@ fn time(queue: &Queue, cell: &Cell, prepared: Prepared) -> Result<Vec<Result<Tim
         operands.reset_outputs(queue)?;
         let mut state = (&mut operands, Buffer::zeros(queue, plan.workspace_bytes())?);
         call(&mut state)?;
+        let expected = &expected[&plan.implementation().path()];
         let error_ratio =
             expected.error_ratio(&state.0.results(queue)?).context("the sample is wrong")?;
         let seconds = timing::on_device(queue, &mut state, |_| Ok(()), call)?;

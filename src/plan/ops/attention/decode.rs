@@ -96,7 +96,7 @@ impl Builder<'_> {
         };
         let on_cpu = self.is_cpu().then(|| shaped(1, 1, 1, MOST_ROWS / 2));
         // Several rows need the registers that more keys in flight would take.
-        let keys = if sequences.queries() * sequences.sharing() > 1 { [2, 4] } else { [4, 2] };
+        let keys = if sequences.rows() > 1 { [2, 4] } else { [4, 2] };
         let on_gpu = iproduct!(
             [MOST_ROWS, MOST_ROWS / 2],
             [LANE_ELEMENTS, 2 * LANE_ELEMENTS],

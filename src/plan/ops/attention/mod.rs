@@ -2,6 +2,7 @@
 
 mod composed;
 mod decode;
+mod tensor;
 mod tiled;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::fmt;
 use manymat_device::Source;
 
 use self::decode::Decode;
+use self::tensor::Tensor;
 use self::tiled::Tiled;
 use super::builder::{Builder, define};
 use super::chain::{Step, reviewed};
@@ -17,7 +19,7 @@ use super::launch::Word;
 use crate::operation::{Attention, Causal, Place, Stage};
 use crate::plan::Path;
 use crate::view::Axis;
-use crate::{DType, Result};
+use crate::{DType, Limits, Result};
 
 // The frame's first axes.
 const VALUE: usize = 0;
@@ -28,6 +30,9 @@ const QUERY: usize = 4;
 const PART: usize = 5;
 /// Those of the sequences follow: the batch axes, the key heads, and the sets of a key head's query heads.
 const BATCH: usize = 6;
+
+/// Those of a multiprocessor.
+const REGISTERS: usize = 1 << 16;
 
 /// A checked attention. What has query heads has them as two axes: the key head, and which of those that
 /// share it. What has key heads has a second axis of one.
@@ -53,6 +58,7 @@ struct Destination<'a> {
 }
 
 enum Way {
+    Tensor(Tensor),
     Tiled(Tiled),
     Decode(Decode),
     Composed,
@@ -89,6 +95,11 @@ impl Sequences {
 
     fn queries(&self) -> usize {
         self.qkv[0].back(2).len
+    }
+
+    /// Those of a sequence: each query, for all the heads that share its keys.
+    fn rows(&self) -> usize {
+        self.queries() * self.sharing()
     }
 
     fn keys(&self) -> usize {
@@ -158,6 +169,25 @@ fn by_key_head(place: Place, k: Place) -> Result<Place> {
     place.split(axis, [key_heads, place.axes()[axis].len / key_heads.max(1)])
 }
 
+/// The groups that share a multiprocessor, where each work-item has so many `registers`.
+fn resident_groups(
+    limits: &Limits,
+    group_size: usize,
+    registers: usize,
+    local_bytes: usize,
+) -> usize {
+    const MOST_ITEMS: usize = 2048;
+    let by_registers = REGISTERS / (registers.next_multiple_of(8) * group_size.max(32));
+    // A group of NVIDIA's OpenCL may use only a part of what the multiprocessor has.
+    let local_memory = if limits.ptx_arch >= Some(80) {
+        limits.local_memory.max(160 << 10)
+    } else {
+        limits.local_memory
+    };
+    let by_memory = local_memory / (local_bytes + 1024);
+    by_registers.min(by_memory).min(MOST_ITEMS / group_size).clamp(1, 32)
+}
+
 impl Builder<'_> {
     pub(super) fn attention(&mut self, stage: &Stage, op: Attention) -> Result<()> {
         let (sequences, k) = (Sequences::new(stage, op)?, stage[op.qkv[1]]);
@@ -179,8 +209,13 @@ impl Builder<'_> {
             true => decode.chain(tiled).collect(),
             false => tiled.chain(decode).collect(),
         };
+        let tensor = self.tensor_attentions(&sequences, &to)?;
+        let leads = tensor.first().is_some_and(|best| self.suits_tensor_cores(&sequences, best));
+        let at = if leads { 0 } else { ways.len() };
+        ways.splice(at..at, tensor.into_iter().map(|tensor| (Path::Tensor, Way::Tensor(tensor))));
         ways.push((Path::Composed, Way::Composed));
         match self.choose(ways)? {
+            Way::Tensor(tensor) => self.launch_tensor(&sequences, &to, tensor),
             Way::Tiled(tiled) => self.launch_tiled(&sequences, &to, tiled),
             Way::Decode(decode) => self.launch_decode(&sequences, to, decode),
             Way::Composed => self.composed_attention(&sequences, &to),
@@ -191,6 +226,7 @@ impl Builder<'_> {
 impl fmt::Display for Way {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Tensor(tensor) => tensor.fmt(f),
             Self::Tiled(tiled) => tiled.fmt(f),
             Self::Decode(decode) => decode.fmt(f),
             Self::Composed => f.write_str("a product, a softmax and a product"),

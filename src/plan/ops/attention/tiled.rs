@@ -4,7 +4,7 @@ use std::fmt;
 
 use itertools::iproduct;
 
-use super::{Destination, PART, Sequences};
+use super::{Destination, PART, Sequences, resident_groups};
 use crate::operation::PACKET_BYTES;
 use crate::plan::Path;
 use crate::plan::library::{Entry, bottleneck, define_teams, power_of_two_in, shuffle_width};
@@ -22,9 +22,7 @@ const DEEPEST: usize = 1024;
 const LISTED: usize = 32;
 
 // A multiprocessor, for the estimates.
-const REGISTERS: usize = 1 << 16;
 const MOST_ITEM_REGISTERS: usize = 240;
-const MOST_RESIDENT_ITEMS: usize = 2048;
 const LOAD_LATENCY: f64 = 1200.0;
 /// For each instruction of a subgroup that has the multiprocessor to itself.
 const CYCLES_ALONE: f64 = 5.0;
@@ -119,18 +117,8 @@ impl Tiled {
         self.item_rows * (per_row * self.sizes.real_bytes / 4 + self.sizes.run_len) + 52
     }
 
-    /// The groups that share a multiprocessor.
     fn resident(&self, limits: &Limits) -> usize {
-        let by_registers =
-            REGISTERS / (self.registers().next_multiple_of(8) * self.group_size.max(32));
-        // A group of NVIDIA's OpenCL may use only a part of what the multiprocessor has.
-        let local_memory = if limits.ptx_arch >= Some(80) {
-            limits.local_memory.max(160 << 10)
-        } else {
-            limits.local_memory
-        };
-        let by_memory = local_memory / (self.local_bytes(limits) + 1024);
-        by_registers.min(by_memory).min(MOST_RESIDENT_ITEMS / self.group_size).clamp(1, 32)
+        resident_groups(limits, self.group_size, self.registers(), self.local_bytes(limits))
     }
 
     /// Estimated cycles of one multiprocessor for a sequence. Its weights are fitted to an H100's times.
@@ -193,7 +181,7 @@ impl Builder<'_> {
         let sizes = distinct([longest, longest.min(LONGEST_RUN / 2)]);
         let sizes =
             sizes.into_iter().map(|run_len| Sizes { depths, run_len, element_bytes, real_bytes });
-        let (rows, keys) = (sequences.queries() * sequences.sharing(), sequences.keys());
+        let (rows, keys) = (sequences.rows(), sequences.keys());
         let shapes = iproduct!(
             sizes,
             [32, 64, 128, 256],
@@ -228,7 +216,7 @@ impl Builder<'_> {
         to: &Destination<'_>,
         tiled: Tiled,
     ) -> Result<()> {
-        let (rows, limits) = (sequences.queries() * sequences.sharing(), &self.limits);
+        let (rows, limits) = (sequences.rows(), &self.limits);
         let mut frame = sequences.frame(sequences.sharing(), rows.div_ceil(tiled.rows()), to)?;
         frame.set_runs(tiled.sizes.run_len);
         let mut source = self.source(&ENTRY, &frame, tiled.group_size, false);

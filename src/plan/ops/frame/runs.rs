@@ -99,7 +99,7 @@ impl Frame {
     }
 
     /// Whether each whole run is an aligned packet: everywhere, or with skews where the first operand's is.
-    fn is_packed(&self, operand: usize) -> bool {
+    pub(in crate::plan::ops) fn is_packed(&self, operand: usize) -> bool {
         let offset = |operand: usize| match self.operands[operand].0 {
             Content::Memory { offset, .. } => Some(offset as isize),
             _ => None,

@@ -26,20 +26,44 @@ fn sizes(dealer: &mut Dealer, path: Option<Path>) -> Sizes {
         Some(Path::Decode) => {
             dealer.sized(&[[2, 1, 70]], &[[1, 1, 5003], [3, 1, 2048], [4, 2, 200], [5, 1, 1]])
         }
+        // Blocks have 16 rows and keys, and causal sequences go in bands of 16.
+        Some(Path::Tensor) => dealer.sized(
+            &[[3, 17, 15], [1, 65, 131], [2, 33, 97]],
+            &[
+                [5, 16, 16],
+                [9, 49, 49],
+                [2, 128, 128],
+                [1, 257, 321],
+                [3, 1, 193],
+                [17, 130, 65],
+                [2, 64, 256],
+            ],
+        ),
         _ => dealer.sized(
             &[[2, 9, 35], [2, 17, 17]],
             &[[1, 200, 200], [3, 49, 49], [2, 64, 128], [2, 130, 33], [2, 1, 67]],
         ),
     };
     let [heads, key_heads] = dealer.sized(&[[1, 1], [2, 1]], &[[3, 3], [2, 2], [6, 2]]);
-    let [size, value_size] = dealer
-        .sized(&[[6, 6], [32, 32], [8, 5]], &[[1, 1], [64, 64], [80, 80], [128, 128], [32, 64]]);
+    let [size, value_size] = match path {
+        // Hopper's own instructions take heads that round up to multiples of 64.
+        Some(Path::Tensor) => dealer.sized(
+            &[[64, 64], [20, 12], [49, 127]],
+            &[[32, 32], [80, 80], [128, 128], [72, 136], [256, 256], [184, 56], [1, 1]],
+        ),
+        _ => dealer.sized(
+            &[[6, 6], [32, 32], [8, 5]],
+            &[[1, 1], [64, 64], [80, 80], [128, 128], [32, 64]],
+        ),
+    };
     Sizes { batch, heads, key_heads, queries, keys, size, value_size }
 }
 
 pub fn attention(dealer: &mut Dealer, case: &mut Case, path: Option<Path>) {
     let sizes @ Sizes { batch, heads, queries, keys, value_size, .. } = sizes(dealer, path);
+    let is_tensor = path == Some(Path::Tensor);
     let dtype = match case.operator {
+        _ if is_tensor => dealer.dtype(&[BF16, F16, BF16, F16, I8]),
         MhaDenseBackward => dealer.float(),
         TransposeMha => dealer.dtype(&[I8, F32, I8, BF16]),
         _ => dealer.dtype(&[F32, F32, F32, BF16, BF16, F16, F64, I8]),
@@ -54,10 +78,15 @@ pub fn attention(dealer: &mut Dealer, case: &mut Case, path: Option<Path>) {
     } else {
         operands(dealer, case, dtype, sizes)
     }
-    if dtype == I8 || case.operator != MhaDenseBackward && dealer.one_in(8) {
+    let takes_scales = case.operator != MhaDenseBackward && !(is_tensor && dtype == F16);
+    if dtype == I8 || takes_scales && dealer.one_in(8) {
         scales(dealer, case, dtype, sizes);
     }
     case.options.scale = dealer.deal(&[None, None, Some(0.3), Some(-0.2)]);
+    // Tensor cores rescale only for a score that is far above all before it.
+    if is_tensor && dealer.one_in(3) {
+        case.options.scale = Some(2.5);
+    }
     case.options.causal =
         dealer.deal(&[None, Some(Causal::TopLeft), None, Some(Causal::BottomRight), None]);
     if dealer.one_in(3) {

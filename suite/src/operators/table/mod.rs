@@ -59,8 +59,10 @@ pub fn of_family(device: &Device, family: Family, depth: Depth) -> Vec<(Case, Ro
         family.operators().iter().flat_map(|&operator| vec![operator; count(operator, depth)]);
     // On tensor cores these have types and tile edges of their own, and so a round of their own.
     let has_tensor_cores = device.info().limits.has_tensor_cores();
-    let on_tensor_cores =
-        operators.clone().filter(|operator| has_tensor_cores && matches!(operator, SparseMatmul));
+    let on_tensor_cores = operators.clone().filter(|operator| {
+        has_tensor_cores
+            && matches!(operator, SparseMatmul | MhaDense | TransposeMha | AttentionBlock)
+    });
     let turns = operators
         .map(|operator| (operator, paths.next()))
         .chain(on_tensor_cores.map(|operator| (operator, Some(Path::Tensor))));
