@@ -29,9 +29,19 @@
 INLINE bool warp_is_idle(const Job* job, const Cursor* cursor) {
     const extent row = cursor->tile.row + warp_row(), col = cursor->tile.col + atom_col(0), depth = cursor->depth;
     const int cols = COL_ATOMS * ATOM_COLS;
-    return row >= (extent)job->m || col >= (extent)job->n || block_is_outside(C_TRIANGLE, row, WARP_ROWS, col, cols) ||
+    return row >= (extent)job->m || col >= (extent)job->n ||
+           (MIRROR == GENERAL && block_is_outside(C_TRIANGLE, row, WARP_ROWS, col, cols)) ||
            (is_triangular(X_STRUCTURE) && block_is_outside(X_TRIANGLE, row, WARP_ROWS, depth, TILE_DEPTH)) ||
            (is_triangular(Y_STRUCTURE) && block_is_outside(Y_TRIANGLE, col, cols, depth, TILE_DEPTH));
+}
+
+// A triangular factor's diagonal has come with the other triangle, which now makes way for zeros.
+INLINE void mask_triangle(const Context* context, const Cursor* cursor) {
+    const Supply supply = supply_of(context, cursor, is_triangular(Y_STRUCTURE), false);
+    if (!is_triangular(supply.factor.structure) || is_stored(supply, cursor->depth)) return;
+    mask_panel(supply, panel_of(supply, stage_of(context, cursor), false), cursor->depth);
+    publish_stores();
+    group_barrier();
 }
 
 // Each way that the panels may lie gets its own code.
@@ -63,6 +73,7 @@ INLINE void add_term(const Context* context, Cursor* cursor, Cursor* ahead, bool
 #if BULK
         await_arrivals(arrivals_of(context, cursor->stage), cursor->phase);
 #endif
+        mask_triangle(context, cursor);
         multiply_step(context, cursor, sums);
     } while (next_depth(cursor));
     await_sums(sums);
@@ -96,8 +107,9 @@ KERNEL tensor_product(AND_MAPS PRODUCT_PARAMETERS) {
             if (!next_term(&context, &cursor)) break;
             if (cursor.term == LAST_TERM) before_last_term(job, &sums, factors_of(&context, &cursor), alpha);
         }
+        if (is_own_mirror(cursor.tile)) add_own_mirror(&sums, alpha, LOCAL_AT(number, context.storage, 0));
         if (SCRATCH_AT == 0) group_barrier();
-        store_tile(job, &sums, cursor.tile, target_of(job, &context.frame, c, cursor.item), final_alpha(alpha), beta,
-                   LOCAL_AT(output, context.storage, SCRATCH_AT));
+        store_tile(job, &sums, cursor.tile, target_of(job, &context.frame, c, cursor.item),
+                   final_alpha(cursor.tile, alpha), beta, LOCAL_AT(output, context.storage, SCRATCH_AT));
     } while (next_tile(&context, &cursor));
 }

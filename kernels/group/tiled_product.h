@@ -44,11 +44,6 @@ INLINE void add_term(Sums* sums, Seat seat, Term term, Tile tile, LOCAL number* 
     }
 }
 
-// Where an element of the wanted triangle is, when that is stored without gaps.
-INLINE u32 triangle_index(int triangle, u32 row, u32 col) {
-    return triangle == LOWER ? row * (row + 1) / 2 + col : col * (col + 1) / 2 + row;
-}
-
 // On the diagonal, P' is this same tile transposed. So the sums of the triangle that is not wanted go,
 // through `scratch`, to the one that is, and nothing is computed twice.
 INLINE void add_own_mirror(const Job* job, Sums* sums, Seat seat, LOCAL number* scratch) {

@@ -58,3 +58,8 @@ INLINE bool block_is_outside(int triangle, extent row, int rows, extent col, int
 INLINE bool tile_is_wanted(const Job* job, Tile tile) {
     return !block_is_outside((int)job->c.triangle, tile.row, TILE_ROWS, tile.col, TILE_COLS);
 }
+
+// Where an element of a tile's wanted triangle is, when that is stored without gaps.
+INLINE u32 triangle_index(int triangle, u32 row, u32 col) {
+    return triangle == LOWER ? row * (row + 1) / 2 + col : col * (col + 1) / 2 + row;
+}

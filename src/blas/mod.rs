@@ -8,8 +8,9 @@
 //! - These never affect a result, even as NaN: C at β = 0, A and B at α = 0, the triangle that is not
 //!   stored, a unit diagonal, a Hermitian diagonal's imaginary part. k = 0 gives βC.
 //! - Nothing but the output's own elements is written: not padding, nor the other triangle.
-//! - Arithmetic is that of [`Numeric::Scalar`](crate::Numeric::Scalar), without fast-math or tf32. The
-//!   output may be of another type with the same scalar, as `f32` for `f16` inputs.
+//! - Arithmetic is that of [`Numeric::Scalar`](crate::Numeric::Scalar) or wider, without fast-math, and
+//!   without tf32 unless the queue's [`Precision`](crate::Precision) allows it. The output may be of
+//!   another type with the same scalar, as `f32` for `f16` inputs.
 //! - The same call on the same device, with the same tuning, gives the same bits, and no matrix affects another.
 //! - A call that returns an error from its checks has written nothing.
 //!

@@ -19,7 +19,12 @@ pub(super) fn gpu(
 }
 
 pub(super) fn nvidia(arch: u32) -> DeviceInfo {
-    let mut info = gpu(if arch == 90 { 227 } else { 64 }, 1024, Some(Shuffle::Ptx), &[32]);
+    let local_kib = match arch {
+        90 => 227,
+        80 => 163,
+        _ => 64,
+    };
+    let mut info = gpu(local_kib, 1024, Some(Shuffle::Ptx), &[32]);
     (info.backend, info.limits.ptx_arch, info.limits.compute_units) =
         (Backend::Cuda, Some(arch), 132);
     info
@@ -43,11 +48,16 @@ pub(super) fn cpu() -> DeviceInfo {
     info
 }
 
-/// Compiles the named sources for NVRTC's oldest architecture and for Hopper.
+/// Compiles the named sources for NVRTC's oldest architecture and for Hopper, and those for tensor cores
+/// also for Ampere and for the newest.
 pub(super) fn compile_with_nvrtc(sources_for: impl Fn(&DeviceInfo) -> Vec<(String, Source)>) {
     let compiler = nvrtc::Compiler::load().unwrap();
-    for arch in [compiler.archs[0], 90] {
-        sources_for(&nvidia(arch)).par_iter().for_each(|(name, source)| {
+    let (oldest, newest) = (compiler.archs[0], *compiler.archs.last().unwrap());
+    let is_tensor = |source: &Source| source.entry.contains("tensor");
+    for arch in [oldest, 90, 80, newest] {
+        let mut sources = sources_for(&nvidia(arch));
+        sources.retain(|(_, source)| is_tensor(source) || [oldest, 90].contains(&arch));
+        sources.par_iter().for_each(|(name, source)| {
             let cubin =
                 compiler.compile(source, arch).unwrap_or_else(|error| panic!("{name}: {error}"));
             let report = cubin
@@ -58,6 +68,8 @@ pub(super) fn compile_with_nvrtc(sources_for: impl Fn(&DeviceInfo) -> Vec<(Strin
             // Without a spill, a stack frame is an array that should have stayed in registers.
             let has = |what| !cubin.log.contains(&format!(" 0 bytes {what}"));
             assert!(!has("stack frame") || has("spill stores"), "{name}: {}", cubin.log);
+            let must_fit = is_tensor(source) && arch == 90;
+            assert!(!(must_fit && has("spill stores")), "{name}: {}", cubin.log);
             assert!(cubin.binary.starts_with(b"\x7fELF"), "{name}");
         });
     }

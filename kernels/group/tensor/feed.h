@@ -62,7 +62,7 @@ INLINE bool next_tile(const Context* context, Cursor* cursor) {
 }
 
 INLINE bool next_term(const Context* context, Cursor* cursor) {
-    if (LAST_TERM == 0 || cursor->term == LAST_TERM) return false;
+    if (LAST_TERM == 0 || cursor->term == LAST_TERM || is_own_mirror(cursor->tile)) return false;
     cursor->term = term_from(factors_of(context, cursor), cursor->term + 1);
     cursor->depth = cursor->tile.first_depth;
     return true;
@@ -147,9 +147,11 @@ INLINE u32 feed_side(const Context* context, const Cursor* cursor, bool is_right
         return 0;
     }
 #endif
-    if (is_stored(supply, cursor->depth)) return start_panel(context, cursor, supply, panel_of(supply, stage, false));
+    if (!is_mirrored(supply.factor.structure) || is_stored(supply, cursor->depth)) {
+        return start_panel(context, cursor, supply, panel_of(supply, stage, false));
+    }
     if (is_reflected(supply, cursor->depth)) return start_panel(context, cursor, supply, panel_of(supply, stage, true));
-    load_diagonal_panel(supply, panel_of(supply, stage, false), cursor->depth, cursor->tile.end_depth);
+    load_mirrored_panel(supply, panel_of(supply, stage, false), cursor->depth, cursor->tile.end_depth);
     publish_stores();
     return 0;
 }

@@ -9,6 +9,7 @@
 #pragma once
 #include "group/factor.h"
 #include "group/tensor/warp_tile.h"
+#include "group/tiles.h"
 
 #if IS_INTEGER
 
@@ -51,4 +52,28 @@ INLINE void before_last_term(const Job* job, Sums* sums, Term term, number alpha
 
 #endif
 
-INLINE number final_alpha(number alpha) { return conjugate_if(MIRROR == HERMITIAN, alpha); }
+// On the diagonal, the second term is the first one transposed, and is not computed.
+INLINE bool is_own_mirror(Tile tile) { return MIRROR != GENERAL && tile.row == tile.col; }
+
+// There the sums of the triangle that is not wanted go, through `scratch`, to the one that is.
+INLINE void add_own_mirror(Sums* sums, number alpha, LOCAL number* scratch) {
+    UNROLL for (int pass = 0; pass < 2; ++pass) {
+        group_barrier();
+        FOR_EACH_SUM(c, s) {
+            const u32 row = sum_row(s), col = sum_col(c, s);
+            const number own = MIRROR == HERMITIAN ? scale(alpha, sum_at(sums, c, s)) : sum_at(sums, c, s);
+            if (pass == 0 && !is_outside(C_TRIANGLE, col, row)) scratch[triangle_index(C_TRIANGLE, col, row)] = own;
+            if (pass == 0 || is_outside(C_TRIANGLE, row, col)) continue;
+            const number opposite = scratch[triangle_index(C_TRIANGLE, row, col)];
+            const number both = add(own, conjugate_if(MIRROR == HERMITIAN, opposite));
+            sums->at[PLANES - 1][c][s] = imaginary_part(both);
+            sums->at[0][c][s] = real_part(both);
+        }
+    }
+}
+
+// The part of alpha that the sums lack.
+INLINE number final_alpha(Tile tile, number alpha) {
+    if (MIRROR != HERMITIAN) return alpha;
+    return is_own_mirror(tile) ? from_real(1) : conjugate_if(true, alpha);
+}

@@ -36,6 +36,9 @@ INLINE u32 atom_col(int c) {
     return ((across / CREW * COL_ATOMS + c) * CREW + across % CREW) * ATOM_COLS;
 }
 
+INLINE u32 sum_row(int s) { return warp_row() + s / 4 * ATOM_ROWS + 2 * lane_in_quad() + s % 2; }
+INLINE u32 sum_col(int c, int s) { return atom_col(c) + s / 2 % 2 * 8 + quad_id(); }
+
 INLINE number sum_at(const Sums* sums, int c, int s) {
     return from_parts((part)sums->at[0][c][s], (part)sums->at[PLANES - 1][c][s]);
 }

@@ -34,6 +34,10 @@ pub(super) trait Variant: fmt::Display + Send + Sync {
     fn source(&self, product: &Product, device: &DeviceInfo) -> Source;
     /// The groups that `count` items keep busy.
     fn groups(&self, product: &Product, count: usize) -> usize;
+    /// The product and the count that the kernel is given, if they are not the call's.
+    fn as_run(&self, _product: &Product, _count: usize) -> Option<(Product, usize)> {
+        None
+    }
     /// What the kernel takes before its other arguments.
     fn maps(&self, _product: &Product, _count: usize) -> Maps {
         Maps::new()
@@ -106,7 +110,10 @@ impl Product {
         request: Request,
     ) -> Result<impl Iterator<Item = (Path, Box<dyn Variant>)> + 'a> {
         let candidates = choose::candidates(self, device, request)?;
-        Ok(candidates.filter_map(|candidate| Some((candidate.path, candidate.variant?))))
+        let variants =
+            candidates.filter_map(|candidate| Some((candidate.path, candidate.variant?)));
+        // Post-ops find their elements by the product's own rows, columns and items.
+        Ok(variants.filter(|(_, variant)| variant.as_run(self, 1).is_none()))
     }
 
     /// The kernel's job for `count` items, and which of its words are the offsets of X, Y and C.
@@ -123,7 +130,10 @@ impl Product {
         call: &Call<'_>,
         scalars: [c64; 2],
     ) -> Result<()> {
-        let job = job::Job::new(self, call);
+        let as_run = variant.as_run(self, call.count);
+        let (product, count) =
+            as_run.as_ref().map_or((self, call.count), |(own, count)| (own, *count));
+        let job = job::Job::new(product, &Call { count, ..*call });
         let [alpha, beta] = scalars.map(|scalar| scalar_bytes(self.types.number, scalar));
         let [x, y, c] = call.memory;
         let usual = [
@@ -135,13 +145,13 @@ impl Product {
             Arg::Write(c),
         ];
         let mut maps = ArrayVec::<_, MOST_MAPS>::new();
-        for (factor, boxes) in variant.maps(self, call.count) {
+        for (factor, boxes) in variant.maps(product, count) {
             maps.push(call.memory[factor].map(call.offsets[factor], &boxes)?);
         }
         let maps = maps.iter().map(|map| Arg::Value(map));
         let args: ArrayVec<_, { Arg::MOST }> =
             leading.iter().copied().chain(maps).chain(usual).collect();
-        launch(queue, kernel, variant.groups(self, call.count), &args)
+        launch(queue, kernel, variant.groups(product, count), &args)
     }
 
     /// The problem and the implementation taken.

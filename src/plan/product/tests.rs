@@ -11,8 +11,9 @@ use crate::routine::{Level3, Reduction, Symmetry, Update};
 use crate::view::Axis;
 use crate::{Any, Buffer, DType, Device, DeviceInfo, Diag, Error, Side, Uplo, View};
 
-const TYPES: [DType; 6] = [DType::F32, DType::F64, DType::C32, DType::C64, DType::F16, DType::BF16];
-const ROUTINES: [Level3; 7] = [
+pub(super) const TYPES: [DType; 6] =
+    [DType::F32, DType::F64, DType::C32, DType::C64, DType::F16, DType::BF16];
+pub(super) const ROUTINES: [Level3; 7] = [
     Level3::Gemm,
     Level3::Symm(Symmetry::Hermitian, Side::Right, Uplo::Upper),
     Level3::Trmm(Side::Right, Uplo::Lower, Diag::NonUnit),
@@ -32,7 +33,7 @@ fn strided(routine: Level3, dtype: DType, n: usize, offset: usize, strides: [usi
     Product::new(routine, [&view; 3], &batch).0
 }
 
-fn dense(routine: Level3, dtype: DType, n: usize) -> Product {
+pub(super) fn dense(routine: Level3, dtype: DType, n: usize) -> Product {
     strided(routine, dtype, n, 0, [n * n, 1, n])
 }
 
@@ -75,7 +76,7 @@ fn a_cpu_blocks_where_that_pays_and_keeps_its_cores_busy() {
 }
 
 /// `count` dense gemms of these sizes.
-fn gemms(dtype: DType, [m, n, k]: [usize; 3], count: usize) -> Product {
+pub(super) fn gemms(dtype: DType, [m, n, k]: [usize; 3], count: usize) -> Product {
     let shapes = [[m, k], [k, n], [m, n]];
     let matrices = shapes.map(|[rows, cols]| Matrices {
         dtype,

@@ -1,7 +1,7 @@
 //! The tensor path's cases: each way to feed and multiply, at the edges of its tiles.
 
 use fastrand::Rng;
-use manymat::{DType, Device, Path, Policy, Precision, Result};
+use manymat::{DType, Device, Path, Policy, Precision, Result, Side};
 
 use super::{Depth, Group, SCALARS, aligned_storage, any_storage, options, pick, rotating, types};
 use crate::Arrangement::{ColMajor, RowMajor};
@@ -9,6 +9,9 @@ use crate::{Case, Route, Routine, Storage};
 
 /// More results than the groups of one multiprocessor hold at once.
 const RESULTS_OF_A_UNIT: usize = 40_000;
+/// Only such sums get persistent groups.
+const LONG_SUM: usize = 520;
+const SIDE_BY_SIDE: &str = "side by side";
 
 /// Lines without gaps that start anywhere.
 fn unaligned_storage(rng: &mut Rng) -> Storage {
@@ -60,8 +63,26 @@ pub(super) fn groups(device: &Device, depth: Depth) -> Vec<Group> {
             } else {
                 (aligned_storage, "wgmma")
             };
-            let problem = problem(rng, routine, types, sizes, storage);
+            let mut problem = problem(rng, routine, types, sizes, storage);
+            if rng.bool() && depth != Depth::Brief {
+                let long =
+                    if routine.has_side() { usize::from(problem.side == Side::Right) } else { 2 };
+                problem.sizes[long] = LONG_SUM;
+            }
             groups.push(group(rng, device, depth, problem, instructions));
+        }
+    }
+    let shared = [
+        (Routine::Gemm, [33, 9, 20]),
+        (Routine::Gemv, [36, 1, 33]),
+        (Routine::Hemm, [24, 5, 0]),
+        (Routine::Trmm, [40, 7, 0]),
+    ];
+    for (turn, (routine, sizes)) in shared.into_iter().enumerate() {
+        for [input, output] in rotating(&types, turn, depth, 2) {
+            let mut problem = Case { output, ..Case::new(routine, input, sizes, 0) };
+            problem.storages[0].shared = 1;
+            groups.push(group(rng, device, depth, problem, SIDE_BY_SIDE));
         }
     }
     groups
@@ -90,17 +111,18 @@ fn problem(
     Case { output, side, uplo, diag, storages, ..Case::new(routine, input, sizes, 0) }
 }
 
-/// `problem` with several scalars, on a tiling whose name ends with `instructions` if there is one.
-fn group(rng: &mut Rng, device: &Device, depth: Depth, problem: Case, instructions: &str) -> Group {
-    let ([m, n, _], persists) =
-        (problem.product_sizes(), instructions.starts_with("wgmma") && rng.bool());
+/// `problem` with several scalars, on a tiling whose name tells of `kind` if there is one.
+fn group(rng: &mut Rng, device: &Device, depth: Depth, problem: Case, kind: &str) -> Group {
+    let [m, n, k] = problem.product_sizes();
+    let persists = kind.starts_with("wgmma") && k >= LONG_SUM && !problem.routine.is_rank_update();
     let many = (RESULTS_OF_A_UNIT * device.info().limits.compute_units).div_ceil(m * n.max(64)) + 2;
     let (count, scalars) = match (persists, depth) {
+        _ if kind == SIDE_BY_SIDE => (37, 4),
         (_, Depth::Brief) => (2, 2),
         (true, _) => (many, 1),
         (false, _) => (3, 5),
     };
-    let has_inner_axis = rng.usize(..4) == 0;
+    let has_inner_axis = kind != SIDE_BY_SIDE && rng.usize(..4) == 0;
     let batch = if has_inner_axis { vec![count.div_ceil(2).max(2), 2] } else { vec![count] };
     let problem = Case { batch, ..problem };
 
@@ -111,8 +133,10 @@ fn group(rng: &mut Rng, device: &Device, depth: Depth, problem: Case, instructio
     };
     // If listing fails, so will the cases, with the reason.
     let names = names().unwrap_or_default();
-    let suits =
-        |name: &String| name.ends_with(instructions) && name.contains("persistent") == persists;
+    let suits = |name: &String| match kind {
+        SIDE_BY_SIDE => name.contains(kind),
+        _ => name.ends_with(kind) && name.contains("persistent") == persists,
+    };
     let suited = Vec::from_iter((0..names.len()).filter(|&index| suits(&names[index])));
     let index = match suited[..] {
         [] => 0,

@@ -4,7 +4,7 @@ use manymat_device::Boxes;
 
 use super::Tensor;
 use crate::plan::product::Maps;
-use crate::plan::product::problem::{Operand, Product, Structure};
+use crate::plan::product::problem::{Operand, Product};
 
 /// Bulk copies count items in 32 bits. No memory holds that many results of this size.
 const LEAST_RESULT_BYTES: usize = 1024;
@@ -13,10 +13,9 @@ const LEAST_RESULT_BYTES: usize = 1024;
 /// this tiling.
 pub(super) fn maps(tensor: &Tensor, product: &Product, count: usize) -> Option<Maps> {
     let (shape, factors, tile) = (&tensor.shape, [&product.x, &product.y], tensor.shape.tile());
-    // A box ends only at the matrix's edge, and has one shape on either side.
+    // A box ends only at the matrix's edge.
     let is_whole =
         |side: usize| !factors[side].is_triangular() || tile[side].is_multiple_of(shape.depth);
-    let may_swap = shape.has_crews || tile[0] == tile[1] || product.mirror == Structure::General;
     if product.inner_axes() > 1 || product.bytes_per_item()[2] < LEAST_RESULT_BYTES {
         return None;
     }
@@ -31,7 +30,7 @@ pub(super) fn maps(tensor: &Tensor, product: &Product, count: usize) -> Option<M
             shape: tensor.storage.box_shape(shape, side, is_along_depth),
             swizzles: shape.has_crews,
         };
-        (boxes.are_possible() && is_whole(side) && may_swap).then_some((side, boxes))
+        (boxes.are_possible() && is_whole(side)).then_some((side, boxes))
     };
     [(0, false), (1, false)].into_iter().chain(reflected).map(map).collect()
 }

@@ -5,45 +5,55 @@
 
 use super::Tensor;
 use super::shape::{ATOM, Copies, LAGS, WARP_SIZE, mma_depth};
-use crate::plan::library::{BANK_ROW_BYTES, SCHEDULERS, bottleneck};
+use crate::plan::library::{BANK_ROW_BYTES, SCHEDULERS, bottleneck, local_memory_per_unit};
 use crate::plan::product::problem::{Alias, Operand, PACKET_BYTES, Product, Structure};
 use crate::{DType, Limits};
 
 // Cycles of a scheduler for one atom: of doubles, of other types, and as a part of a crew's instruction.
 const PER_DOUBLE_ATOM: f64 = 32.0;
-const PER_ATOM: f64 = 12.0;
-const PER_CREW_ATOM: f64 = 3.62;
-/// The share of that which is lost with no other group to fill a warp's waits.
-const LOST_ALONE: f64 = 0.192;
+const PER_ATOM: f64 = 7.2;
+const PER_CREW_ATOM: f64 = 4.0;
+// The shares of that which are lost with no other group to fill a warp's waits, and to warps that load the
+// schedulers unevenly.
+const LOST_ALONE: f64 = 0.17;
+const LOST_UNEVENLY: f64 = 0.15;
 
 // A warp's instructions.
-const PER_STEP: f64 = 130.0;
-const PER_COPY: f64 = 6.34;
-const PER_READ: f64 = 0.728;
-const PER_WIDENING: f64 = 3.25;
-const PER_TILE: f64 = 61.1;
-const PER_PART: f64 = 3.86;
-const PER_PACKET: f64 = 8.83;
+const PER_STEP: f64 = 36.0;
+const PER_BULK_STEP: f64 = 88.0;
+const PER_COPY: f64 = 10.3;
+const PER_READ: f64 = 0.33;
+const PER_WIDENING: f64 = 0.58;
+const PER_TILE: f64 = 73.0;
+const PER_PART: f64 = 2.9;
+const PER_PACKET: f64 = 10.6;
 
 // Cycles that a group waits.
-const START_WAIT: f64 = 2840.0;
-const COPY_WAIT: f64 = 2140.0;
+const START_WAIT: f64 = 970.0;
+const COPY_WAIT: f64 = 2500.0;
 const DIAGONAL_WAIT: f64 = 1500.0;
-const BARRIER_WAIT: f64 = 48.3;
-const STEP_INSTRUCTION_WAIT: f64 = 2.28;
-const STORE_INSTRUCTION_WAIT: f64 = 4.35;
+const BARRIER_WAIT: f64 = 74.0;
+const STEP_INSTRUCTION_WAIT: f64 = 3.5;
+const STORE_INSTRUCTION_WAIT: f64 = 3.0;
 
 // What one multiprocessor moves in a cycle.
 const MEMORY_BYTES: f64 = 12.9;
-const CACHE_BYTES: f64 = 61.4;
+const CACHE_BYTES: f64 = 59.0;
 /// The bytes that stay in the shared cache while others stream through it.
 const CACHE_CAPACITY: f64 = 16e6;
-// Memory is slower for groups that go in lockstep, and for few groups.
-const PERSISTENT_LOSS: f64 = 0.1;
-const LONE_GROUP_LOSS: f64 = 0.0277;
-// Work that is not the bottleneck still draws power, which sets the clock.
-const DRAG_OF_INSTRUCTIONS: f64 = 0.0782;
-const DRAG_OF_CACHE: f64 = 0.384;
+
+// The shares by which memory is slower for a lone group, for lagging lines, for narrow copies when local
+// memory leaves them no cache to pass through, and for unaligned lines of `SHORT_LINE_BYTES`.
+const LONE_GROUP_LOSS: f64 = 0.03;
+const LAG_LOSS: f64 = 0.03;
+const NARROW_COPY_LOSS: f64 = 0.17;
+const SHORT_LINE_LOSS: f64 = 0.075;
+const SHORT_LINE_BYTES: f64 = 64.0;
+
+// What is not the bottleneck still holds it up at times, and draws power, which sets the clock.
+const DRAG_OF_INSTRUCTIONS: f64 = 0.062;
+const DRAG_OF_CACHE: f64 = 0.078;
+const DRAG_OF_WAITS: f64 = 0.23;
 
 /// How a batch of the usual count falls into tiles.
 struct Work {
@@ -51,7 +61,7 @@ struct Work {
     tiles: f64,
     /// The groups that it runs at once.
     resident: f64,
-    /// For each tile, and those of them that hold a diagonal.
+    /// For each tile, and those of them that hold a mirrored diagonal.
     steps: f64,
     diagonal_steps: f64,
     /// The shares of a tile's rows and columns that C has, and of its warps that are in C.
@@ -72,10 +82,12 @@ impl Work {
         let wanted = shares * halved(product.c.triangle.is_some(), down.min(across));
         let groups = (wanted * product.usual_count() as f64 / limits.compute_units as f64).ceil();
 
-        let terms = if product.mirror == Structure::General { 1.0 } else { 2.0 };
+        // A tile on the diagonal has only one of a mirror's two terms.
+        let terms =
+            if product.mirror == Structure::General { 1.0 } else { 1.0 / halved(true, down) };
         let skipped =
             halved(product.x.is_triangular(), down) * halved(product.y.is_triangular(), across);
-        let structured = [&product.x, &product.y].iter().position(|it| it.triangle.is_some());
+        let mirrored = [&product.x, &product.y].iter().position(|factor| factor.is_mirrored());
         let filled = |axis: usize, unit: usize| {
             lens[axis].next_multiple_of(unit) as f64
                 / lens[axis].next_multiple_of(tile[axis]) as f64
@@ -85,7 +97,7 @@ impl Work {
             tiles: groups * down * across / shares,
             resident: groups.min(tensor.resident as f64),
             steps: terms * skipped * k.div_ceil(shape.depth) as f64,
-            diagonal_steps: structured.map_or(0.0, |axis| tile[axis] as f64 / shape.depth as f64),
+            diagonal_steps: mirrored.map_or(0.0, |axis| tile[axis] as f64 / shape.depth as f64),
             filled: [0, 1].map(|axis| filled(axis, 1)),
             busy: if shape.has_crews { 1.0 } else { busy[0] * busy[1] },
         }
@@ -111,6 +123,27 @@ fn reads_and_copies(tensor: &Tensor, product: &Product) -> [f64; 2] {
     };
     let (x, y) = (of(&product.x, 0), of(&product.y, 1));
     [x[0] + y[0], x[1] + y[1]]
+}
+
+/// The share by which memory is slower for lines that are not whole packets.
+fn unaligned_loss(tensor: &Tensor, product: &Product, limits: &Limits) -> f64 {
+    let (shape, size, [m, n, k]) = (&tensor.shape, product.types.input.size(), product.sizes());
+    let taken =
+        (tensor.resident * tensor.storage.bytes) as f64 / local_memory_per_unit(limits) as f64;
+    let of = |factor: &Operand| {
+        let width = shape.copy_width(product, factor);
+        let is_cut = !factor.lines_are_cols() && shape.depth < k && width * size < PACKET_BYTES;
+        let of_copies = match width {
+            LAGS => LAG_LOSS,
+            _ if width * size < PACKET_BYTES => {
+                NARROW_COPY_LOSS * taken.powi(4) * factor.rows as f64 / (m + n) as f64
+            }
+            _ => 0.0,
+        };
+        let shortness = if is_cut { SHORT_LINE_BYTES / (shape.depth * size) as f64 } else { 0.0 };
+        of_copies + SHORT_LINE_LOSS * shortness
+    };
+    of(&product.x) + of(&product.y)
 }
 
 /// In place, a group reads its strip of C again for each tile. The bytes of that which miss the cache.
@@ -144,10 +177,11 @@ pub(super) fn cycles(tensor: &Tensor, product: &Product, limits: &Limits) -> f64
         (DType::F64, _) => (PER_DOUBLE_ATOM, LOST_ALONE),
         _ => (PER_ATOM, LOST_ALONE),
     };
+    let unevenness = if warps > 2.0 && warps % schedulers != 0.0 { LOST_UNEVENLY } else { 0.0 };
     let to_a_scheduler = resident * warps / schedulers;
     let on_busiest = if resident > 2.0 { to_a_scheduler } else { to_a_scheduler.ceil() };
     let multiplying = steps * atoms * per_atom * busy * on_busiest / resident
-        * (1.0 + lost / to_a_scheduler.min(resident));
+        * (1.0 + unevenness + lost / to_a_scheduler.min(resident));
 
     let [reads, copies] = reads_and_copies(tensor, product);
     let packets = rows * cols / (WARP_SIZE * product.c.line_width().min(ATOM[0])) as f64;
@@ -157,7 +191,8 @@ pub(super) fn cycles(tensor: &Tensor, product: &Product, limits: &Limits) -> f64
     let widens = *multiplied == DType::F64 && types.number.real() == DType::F32;
     let per_read = PER_READ + if widens { PER_WIDENING } else { 0.0 };
     let of_fragments = if is_crew { 0.0 } else { per_read * reads / warps + atoms };
-    let in_step = PER_STEP + PER_COPY * copies / warps + of_fragments;
+    let per_step = if shape.copies == Copies::Bulk { PER_BULK_STEP } else { PER_STEP };
+    let in_step = per_step + PER_COPY * copies / warps + of_fragments;
     let parts = planes * rows * cols / WARP_SIZE as f64;
     let in_store = PER_TILE + (PER_PART * parts + PER_PACKET * packets) / warps;
     let issue = warps * (steps * in_step + in_store) / schedulers;
@@ -168,9 +203,10 @@ pub(super) fn cycles(tensor: &Tensor, product: &Product, limits: &Limits) -> f64
     let cache = (loaded + result_bytes * filled[0] * filled[1]) / CACHE_BYTES;
     let bytes = product.bytes(product.usual_count()) as f64 / limits.compute_units as f64;
     let memory = (bytes / tiles + reread_in_place(tensor, product, limits)) / MEMORY_BYTES
-        * (1.0 + LONE_GROUP_LOSS / resident + if shape.persists { PERSISTENT_LOSS } else { 0.0 });
+        * (1.0 + LONE_GROUP_LOSS / resident + unaligned_loss(tensor, product, limits));
 
-    let step = atoms * per_atom * (warps / schedulers).ceil()
+    let multiplying_alone = atoms * per_atom * (warps / schedulers).ceil();
+    let step = multiplying_alone
         + if is_crew { 0.0 } else { BARRIER_WAIT }
         + if is_crew && shape.copies == Copies::Bulk {
             0.0
@@ -189,5 +225,8 @@ pub(super) fn cycles(tensor: &Tensor, product: &Product, limits: &Limits) -> f64
         + STORE_INSTRUCTION_WAIT * in_store;
 
     let pace = bottleneck([memory.max(cache), multiplying, local.max(issue), lifetime / resident]);
-    tiles * (pace + DRAG_OF_INSTRUCTIONS * (local + issue) + DRAG_OF_CACHE * cache)
+    let waits = (lifetime - steps * multiplying_alone) / resident;
+    let drag =
+        DRAG_OF_INSTRUCTIONS * (local + issue) + DRAG_OF_CACHE * cache + DRAG_OF_WAITS * waits;
+    tiles * (pace + drag)
 }

@@ -1,19 +1,23 @@
 //! Tilings for `kernels/blas/tensor.cl`.
 
+mod abreast;
 mod bulk;
 mod cost;
 mod shape;
 mod storage;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 
 use manymat_device::Source;
 
-use self::shape::{ATOM, Copies, Shape, WARP_SIZE, can_be_copied};
+use self::abreast::Abreast;
+use self::shape::{ATOM, Copies, Shape, WARP_SIZE, can_be_copied, has_whole_packets};
 use self::storage::Storage;
 use super::job::{self, Fixed, Tiles};
 use super::problem::Product;
-use super::{Maps, Variant, Variants, ranked};
+use super::{Maps, Variant, Variants};
 use crate::plan::library::{
     Entry, MOST_GROUPS, RESERVED_LOCAL_BYTES, SCHEDULERS, local_memory_per_unit, type_code,
 };
@@ -29,16 +33,20 @@ const FAST_DOUBLES: [&str; 5] = ["A100", "A30", "H100", "H200", "GH200"];
 
 /// Thinner results leave most of each instruction idle.
 const LEAST_SIDE: usize = 5;
-/// Up to these, ordinary units keep up with memory: the results of halves, and for other types the
-/// multiply-adds of `f32` for each byte, without and with a triangle to complete.
+/// Ordinary units keep up with memory for so many results of halves.
 const MOST_PACKED_HALVES: usize = 20 * 20;
-const MOST_PACKED_WORK: [f64; 2] = [2.25, 6.0];
+/// They stay ahead up to so many multiply-adds of `f32` for each byte moved.
+const MOST_PACKED_WORK: f64 = 2.25;
+const MOST_PACKED_SHARED_WORK: f64 = 4.5;
+const MOST_PACKED_STRUCTURED_WORK: f64 = 6.0;
 
 /// What the warps of one scheduler share, for each of their lanes.
 const REGISTERS_OF_A_LANE: usize = 512;
 const MOST_SUM_REGISTERS: usize = 128;
 /// Besides sums and fragments, for a group with one tile and for one that persists.
 const OTHER_REGISTERS: [usize; 2] = [40, 56];
+/// Lines that are not whole packets need more addresses.
+const UNALIGNED_REGISTERS: usize = 16;
 
 struct Tensor {
     /// The real type that the cores multiply. `F32` is tf32.
@@ -58,6 +66,12 @@ fn multiplied_type(product: &Product, precision: Precision) -> DType {
     }
 }
 
+fn has_fast_cores(multiplied: DType, device: &DeviceInfo) -> bool {
+    let mut words = device.name.split(|letter: char| !letter.is_alphanumeric());
+    device.limits.has_tensor_cores()
+        && (multiplied != DType::F64 || words.any(|word| FAST_DOUBLES.contains(&word)))
+}
+
 /// Whether the tensor path should beat all others. `is_packable` says that the packed one is its rival.
 pub(super) fn suits(
     product: &Product,
@@ -65,22 +79,29 @@ pub(super) fn suits(
     precision: Precision,
     is_packable: bool,
 ) -> bool {
-    let ([m, n, _], input) = (product.sizes(), product.types.input);
-    let mut words = device.name.split(|letter: char| !letter.is_alphanumeric());
-    let is_fast = device.limits.has_tensor_cores()
-        && (multiplied_type(product, precision) != DType::F64
-            || words.any(|word| FAST_DOUBLES.contains(&word)));
-    if !is_fast || !is_packable {
-        return is_fast && m.min(n) >= LEAST_SIDE;
-    }
+    let wide = abreast::widened(product, product.usual_count());
+    let [m, n, _] = wide.as_ref().unwrap_or(product).sizes();
+    has_fast_cores(multiplied_type(product, precision), device)
+        && m.min(n) >= LEAST_SIDE
+        && (!is_packable || beats_packed(product, m.min(n), wide.is_some()))
+}
+
+fn beats_packed(product: &Product, side: usize, is_abreast: bool) -> bool {
+    let (input, count) = (product.types.input, product.usual_count());
     let reals = if input.is_complex() { 4 } else { 1 } * input.real().size() / size_of::<f32>();
-    let work =
-        (product.terms() * reals) as f64 / product.bytes_per_item().iter().sum::<usize>() as f64;
-    let is_structured = product.operands().iter().any(|operand| operand.triangle.is_some());
-    match input.size() {
-        ..=2 => m.min(n) >= LEAST_SIDE && m * n > MOST_PACKED_HALVES,
-        _ => m.min(n) >= ATOM[1] && work >= MOST_PACKED_WORK[usize::from(is_structured)],
+    let work = (product.terms() * reals * count) as f64 / product.bytes(count) as f64;
+    if input.size() <= 2 {
+        let results = product.c.rows * product.c.cols;
+        return results > MOST_PACKED_HALVES || work > MOST_PACKED_SHARED_WORK;
     }
+    let most_packed = match product.operands() {
+        operands if operands.iter().any(|it| it.triangle.is_some()) => MOST_PACKED_STRUCTURED_WORK,
+        _ if is_abreast => MOST_PACKED_SHARED_WORK,
+        // Only the packed path holds a shared factor from item to item.
+        operands if count > 1 && operands.iter().any(|it| it.is_shared()) => f64::INFINITY,
+        _ => MOST_PACKED_WORK,
+    };
+    side >= ATOM[1] && work > most_packed
 }
 
 pub(super) fn variants(product: &Product, device: &DeviceInfo, precision: Precision) -> Variants {
@@ -96,16 +117,26 @@ pub(super) fn variants(product: &Product, device: &DeviceInfo, precision: Precis
                 .into(),
         );
     }
-    let multiplied = multiplied_type(product, precision);
-    let tilings = Shape::all(product, device, multiplied)
-        .into_iter()
-        .filter_map(|shape| Tensor::new(product, &device.limits, multiplied, shape))
-        .map(|tensor| (cost::cycles(&tensor, product, &device.limits), tensor));
-    let costed: Vec<_> = tilings.collect();
-    if costed.is_empty() {
+    let (multiplied, limits) = (multiplied_type(product, precision), &device.limits);
+    let costed = |made_for: &Product, usual: &Product| -> Vec<_> {
+        let shapes = Shape::all(made_for, device, multiplied).into_iter();
+        let tilings = shapes.filter_map(|shape| Tensor::new(made_for, limits, multiplied, shape));
+        tilings.map(|tensor| (cost::cycles(&tensor, usual, limits), Box::new(tensor))).collect()
+    };
+    let mut all: Vec<(f64, Box<dyn Variant>)> = Vec::new();
+    all.extend(costed(product, product).into_iter().map(|(cost, tensor)| (cost, tensor as _)));
+    if let Some((widest, usual)) =
+        abreast::widest(product).zip(abreast::widened(product, product.usual_count()))
+        && can_be_copied(&widest, &widest.y)
+    {
+        let wide = costed(&widest, &usual).into_iter();
+        all.extend(wide.map(|(cost, tensor)| (cost, Box::new(Abreast(*tensor)) as _)));
+    }
+    if all.is_empty() {
         return Err("no tile fits the device's local memory and groups".into());
     }
-    Ok(ranked(costed))
+    all.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(all.into_iter().map(|(_, variant)| variant).collect())
 }
 
 impl Tensor {
@@ -116,7 +147,8 @@ impl Tensor {
             4 * multiplied.size().div_ceil(4) * (1 + usize::from(product.types.input.is_complex()));
         let sums = per_atom * down * across;
         let fragments = if shape.has_crews { 0 } else { per_atom * (across + 2) };
-        let registers = sums + fragments + OTHER_REGISTERS[usize::from(shape.persists)];
+        let addresses = if has_whole_packets(product) { 0 } else { UNALIGNED_REGISTERS };
+        let registers = sums + fragments + addresses + OTHER_REGISTERS[usize::from(shape.persists)];
         let warps = SCHEDULERS * (REGISTERS_OF_A_LANE / registers.next_multiple_of(8));
         let resident = (warps * WARP_SIZE / shape.group_size())
             .min(local_memory_per_unit(limits) / (storage.bytes + RESERVED_LOCAL_BYTES))

@@ -4,8 +4,8 @@ use itertools::iproduct;
 
 use super::EXACT_UP_TO;
 use crate::plan::library::BANK_ROW_BYTES;
-use crate::plan::product::problem::{Operand, PACKET_BYTES, Product};
-use crate::{Backend, DType, DeviceInfo};
+use crate::plan::product::problem::{Operand, PACKET_BYTES, Product, Structure};
+use crate::{DType, DeviceInfo};
 
 pub(super) const WARP_SIZE: usize = 32;
 /// The rows and columns of one instruction's sums.
@@ -15,6 +15,8 @@ const CREW: usize = 4;
 const MOST_WARPS: usize = 12;
 const MOST_ATOMS: [usize; 2] = [16, 4];
 const MOST_ATOMS_DEEP: usize = 8;
+/// With shorter sums, groups that start at different times use memory better.
+const LEAST_PERSISTENT_STEPS: usize = 8;
 const MOST_LOOKAHEAD: usize = 4;
 
 /// The lines of a square of `kernels/dialect/wgmma.h`. Each has a row of banks.
@@ -53,12 +55,7 @@ impl Shape {
     pub(super) fn all(product: &Product, device: &DeviceInfo, multiplied: DType) -> Vec<Self> {
         let ([m, n, k], input) = (product.sizes(), product.types.input);
         let factors = [&product.x, &product.y];
-        let is_hopper = device.backend == Backend::Cuda && device.limits.ptx_arch == Some(90);
-        let is_whole = |factor: &Operand| {
-            factor.line_axes()[0].stride() == 1
-                && aligned_width(factor) * input.size() == PACKET_BYTES
-        };
-        let may_be_bulk = is_hopper && factors.into_iter().all(is_whole);
+        let may_be_bulk = device.has_wgmma() && has_whole_packets(product);
         let may_lag = factors.into_iter().any(|factor| {
             may_lag(product, factor) && aligned_width(factor) * input.size() >= WORD_BYTES
         });
@@ -82,12 +79,19 @@ impl Shape {
         let has_use = |shape: &Self| match shape.persists {
             // Other groups are small enough to hide each other's starts. Only some of a triangle's tiles
             // have work, so persistent groups would not share it evenly.
-            true => shape.has_crews && product.c.triangle.is_none(),
+            true => {
+                shape.has_crews
+                    && product.c.triangle.is_none()
+                    && k >= LEAST_PERSISTENT_STEPS * shape.depth
+            }
             false => shape.lookahead <= k.div_ceil(shape.depth),
         };
-        shapes
-            .filter(|shape| has_use(shape) && shape.warps[0] * shape.warps[1] <= MOST_WARPS)
-            .collect()
+        // A tile on the diagonal must be its own mirror image.
+        let is_valid = |shape: &Self| {
+            shape.warps[0] * shape.warps[1] <= MOST_WARPS
+                && (product.mirror == Structure::General || shape.tile()[0] == shape.tile()[1])
+        };
+        shapes.filter(has_use).filter(is_valid).collect()
     }
 
     pub(super) fn tile(&self) -> [usize; 2] {
@@ -120,6 +124,13 @@ impl Shape {
 /// A packet must not cross a tile's edge.
 fn aligned_width(factor: &Operand) -> usize {
     factor.start_width().min(if factor.lines_are_cols() { ATOM[0] } else { usize::MAX })
+}
+
+pub(super) fn has_whole_packets(product: &Product) -> bool {
+    [&product.x, &product.y].into_iter().all(|factor| {
+        factor.line_axes()[0].stride() == 1
+            && aligned_width(factor) * product.types.input.size() == PACKET_BYTES
+    })
 }
 
 fn may_lag(product: &Product, factor: &Operand) -> bool {

@@ -62,7 +62,10 @@ impl Storage {
         let strip_atoms = shape.atoms[0].div_ceil(shape.atoms[0].div_ceil(STRIP[1] / atom_bytes));
         let scratch = shape.warps[0] * shape.warps[1] * STRIP[0] * (strip_atoms | 1) * atom_bytes;
         let scratch_at = if has_one_tile { 0 } else { used * stage_bytes };
-        let arrivals_at = (used * stage_bytes).max(scratch_at + scratch);
+        let is_mirrored = product.mirror != Structure::General;
+        let images =
+            if is_mirrored { tile[0] * (tile[0] + 1) / 2 * product.types.number.size() } else { 0 };
+        let arrivals_at = (used * stage_bytes).max(scratch_at + scratch).max(images);
         let arrivals = if shape.copies == Copies::Bulk { stages * size_of::<u64>() } else { 0 };
         Self {
             depth_pitch,

@@ -1,0 +1,89 @@
+//! The tensor path on made-up devices, and its kernels against NVRTC.
+
+use itertools::iproduct;
+
+use crate::plan::made_up::{amd, compile_with_nvrtc, nvidia};
+use crate::plan::product::tests::{ROUTINES, TYPES, dense, gemms};
+use crate::plan::product::{Product, choose};
+use crate::plan::{Path, Request};
+use crate::routine::Level3;
+use crate::{Backend, DType, DeviceInfo, Precision};
+
+const MANY: usize = 1 << 20;
+
+fn named(name: &str, arch: u32) -> DeviceInfo {
+    let mut device = nvidia(arch);
+    device.name = name.into();
+    device
+}
+
+fn best(product: &Product, device: &DeviceInfo, precision: Precision) -> String {
+    let request = Request { precision, ..Request::default() };
+    choose::pick(product, device, request).unwrap().describe().to_string()
+}
+
+#[test]
+fn each_instruction_is_taken_only_where_it_exists_and_is_fast() {
+    let h100 = named("NVIDIA H100 80GB HBM3", 90);
+    let mut through_opencl = h100.clone();
+    (through_opencl.backend, through_opencl.limits.local_memory) = (Backend::OpenCl, 48 << 10);
+    let expected = [
+        (&h100, DType::BF16, Precision::Full, "in bf16 by wgmma with bulk copies"),
+        (&h100, DType::C64, Precision::Full, "in f64 by mma.sync with bulk copies"),
+        (&h100, DType::F32, Precision::Full, "in f64 by mma.sync"),
+        (&h100, DType::F32, Precision::Tf32, "in tf32 by mma.sync"),
+        (&h100, DType::F64, Precision::Tf32, "in f64 by mma.sync"),
+        (&through_opencl, DType::F16, Precision::Full, "in f16 by mma.sync"),
+        (&named("NVIDIA A100-SXM4-80GB", 80), DType::F64, Precision::Full, "in f64 by mma.sync"),
+        (&named("NVIDIA H20", 90), DType::F32, Precision::Full, "aligned-large"),
+        (&named("NVIDIA RTX A3000", 86), DType::F32, Precision::Full, "aligned-large"),
+        (&named("NVIDIA RTX A3000", 86), DType::C32, Precision::Tf32, "in tf32 by mma.sync"),
+        (&named("Tesla T4", 75), DType::F16, Precision::Full, "aligned-large"),
+        (&amd(), DType::F32, Precision::Tf32, "aligned-large"),
+    ];
+    for (device, dtype, precision, part) in expected {
+        let taken = best(&dense(Level3::Gemm, dtype, 512), device, precision);
+        assert!(taken.contains(part), "{dtype} on {}: {taken}", device.name);
+        let is_hopper = (device.backend, device.limits.ptx_arch) == (Backend::Cuda, Some(90));
+        assert!(is_hopper || !taken.contains("bulk"), "{dtype} on {}: {taken}", device.name);
+    }
+}
+
+#[test]
+fn small_products_stay_packed_and_thin_ones_that_share_a_factor_go_side_by_side() {
+    let h100 = named("H100", 90);
+    let best = |product: &Product| best(product, &h100, Precision::Full);
+    for dtype in TYPES {
+        assert!(best(&gemms(dtype, [12; 3], MANY)).starts_with("packed"), "{dtype}");
+        assert!(best(&gemms(dtype, [64; 3], MANY)).starts_with("tensor"), "{dtype}");
+    }
+    for sizes in [[56, 9, 56], [36, 1, 33]] {
+        let mut product = gemms(DType::C64, sizes, MANY);
+        product.x.item_stride = 0;
+        assert!(best(&product).contains("side by side, "), "{}", best(&product));
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC on the library path"]
+fn nvrtc_compiles_the_tensor_path() {
+    compile_with_nvrtc(|device| {
+        let types =
+            [DType::BF16, DType::F64, DType::C64, DType::F32, DType::F16].into_iter().cycle();
+        let routines = iproduct!([1024, 99], ROUTINES).zip(types);
+        let routines = routines.map(|((n, routine), dtype)| dense(routine, dtype, n));
+        let plain = iproduct!([[512; 3], [87, 24, 93], [116, 53, 65]], TYPES);
+        let products = routines.chain(plain.map(|(sizes, dtype)| gemms(dtype, sizes, MANY)));
+        let source = |(product, precision): (Product, _)| {
+            let request = Request { path: Some(Path::Tensor), precision, ..Request::default() };
+            let variant = choose::pick(&product, device, request).ok()?.variant?;
+            Some((format!("{product}, {variant}"), variant.source(&product, device)))
+        };
+        let rounded =
+            [DType::F32, DType::C32].map(|of| (gemms(of, [512; 3], MANY), Precision::Tf32));
+        let all = products.map(|product| (product, Precision::Full)).chain(rounded);
+        let sources: Vec<_> = all.filter_map(source).collect();
+        assert_eq!(sources.len(), if device.limits.has_tensor_cores() { 34 } else { 0 });
+        sources
+    });
+}
