@@ -6,6 +6,7 @@
 use std::fs;
 use std::io;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sha2::{Digest, Sha256};
 
@@ -15,16 +16,23 @@ const EXTENSION: &str = "kernel";
 const DIGEST_BYTES: usize = 32;
 /// The oldest files go once the folder holds more than this.
 const MOST_BYTES: u64 = 1 << 30;
+/// Listing a full folder takes about as long as a compile, so it is not done for each.
+const STORES_PER_EVICTION: usize = 64;
 
 pub(crate) struct DiskCache {
     folder: PathBuf,
     most_bytes: u64,
+    stores: AtomicUsize,
 }
 
 impl DiskCache {
     /// The cache in `MANYMAT_CACHE_DIR`, or in the user's cache folder. An empty value turns it off.
     pub(crate) fn from_environment() -> Option<Self> {
-        Some(Self { folder: files::cache_folder()?, most_bytes: MOST_BYTES })
+        Some(Self::new(files::cache_folder()?, MOST_BYTES))
+    }
+
+    fn new(folder: PathBuf, most_bytes: u64) -> Self {
+        Self { folder, most_bytes, stores: AtomicUsize::new(0) }
     }
 
     pub(crate) fn key(parts: &[&str]) -> String {
@@ -44,7 +52,10 @@ impl DiskCache {
 
     /// A failure costs only a later compile, so it is logged and not returned.
     pub(crate) fn store(&self, key: &str, binary: &[u8]) {
-        if let Err(error) = self.write(key, binary).and_then(|()| self.evict()) {
+        let is_due =
+            self.stores.fetch_add(1, Ordering::Relaxed).is_multiple_of(STORES_PER_EVICTION);
+        let evict = |()| if is_due { self.evict() } else { Ok(()) };
+        if let Err(error) = self.write(key, binary).and_then(evict) {
             tracing::warn!(folder = %self.folder.display(), %error, "cannot cache a kernel");
         }
     }
@@ -89,7 +100,7 @@ mod tests {
     use super::*;
 
     fn cache_in(parent: &tempfile::TempDir, most_bytes: u64) -> DiskCache {
-        DiskCache { folder: parent.path().join("cache"), most_bytes }
+        DiskCache::new(parent.path().join("cache"), most_bytes)
     }
 
     #[test]
@@ -121,10 +132,11 @@ mod tests {
     fn stays_within_its_bound_and_spares_other_files() {
         let parent = tempfile::tempdir().unwrap();
         let cache = cache_in(&parent, 300);
-        cache.store("first", &[0; 100]);
+        let keys = Vec::from_iter((0..=STORES_PER_EVICTION).map(|store| store.to_string()));
+        cache.store(&keys[0], &[0; 100]);
         fs::write(cache.folder.join("notes.txt"), [0; 1000]).unwrap();
-        ["a", "b", "c"].iter().for_each(|key| cache.store(key, &[0; 100]));
-        let kept = ["first", "a", "b", "c"].iter().filter_map(|key| cache.load(key)).count();
+        keys[1..].iter().for_each(|key| cache.store(key, &[0; 100]));
+        let kept = keys.iter().filter_map(|key| cache.load(key)).count();
         assert_eq!(kept, 2);
         assert!(cache.folder.join("notes.txt").exists());
     }
