@@ -8,7 +8,8 @@
 #if CREW > 1
 #define INPUT_TYPE FACTOR_TYPE
 #define ROW_ATOMS 8
-#include "dialect/hopper.h"
+#include "dialect/bulk.h"
+#include "dialect/wgmma.h"
 #endif
 
 #define SEATS (WARPS * WARP_SIZE)

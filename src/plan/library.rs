@@ -315,3 +315,19 @@ pub(super) fn launch(
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::FILES;
+
+    // Only some devices reach an `#include` within an `#if`.
+    #[test]
+    fn every_included_file_is_in_the_library() {
+        for (path, text) in FILES {
+            for quoted in text.lines().filter_map(|line| line.strip_prefix("#include ")) {
+                let is_known = FILES.iter().any(|(known, _)| *known == quoted.trim_matches('"'));
+                assert!(is_known, "{path} includes {quoted}");
+            }
+        }
+    }
+}
