@@ -106,8 +106,9 @@ fn problem(
     let mut sizes = [(); 3].map(|()| pick(rng, sizes));
     // A lone half is no line to copy.
     sizes[2] = sizes[2].max(2);
-    sizes[0] = sizes[0].max(if routine.has_side() { 2 } else { 1 });
-    sizes[1] = sizes[1].max(if routine.has_side() { 2 } else { 1 });
+    if input.size() == 2 || routine.has_side() {
+        sizes = sizes.map(|size| size.max(2));
+    }
     Case { output, side, uplo, diag, storages, ..Case::new(routine, input, sizes, 0) }
 }
 

@@ -63,6 +63,8 @@ impl Shape {
             [(Copies::Aligned, true), (Copies::Lagging, may_lag), (Copies::Bulk, may_be_bulk)];
         let copies = copies.into_iter().filter_map(|(copies, may)| may.then_some(copies));
 
+        // A mirror's tiles are square, so their rows come in the same steps as their columns.
+        let m = if product.mirror == Structure::General { m } else { m.next_multiple_of(ATOM[1]) };
         let of_warps = iproduct!([false], sides(m, 0), sides(n, 1), depths(k, multiplied));
         let of_crews = iproduct!(
             (may_be_bulk && input.size() <= 2).then_some(true),

@@ -65,6 +65,16 @@ fn small_products_stay_packed_and_thin_ones_that_share_a_factor_go_side_by_side(
 }
 
 #[test]
+fn every_routine_has_a_tiling_at_every_size() {
+    let request = Request { path: Some(Path::Tensor), ..Request::default() };
+    let h100 = named("H100", 90);
+    for (routine, n) in iproduct!(ROUTINES, (2..=129).step_by(5)) {
+        let product = dense(routine, TYPES[n % TYPES.len()], n);
+        choose::pick(&product, &h100, request).unwrap_or_else(|error| panic!("{product}: {error}"));
+    }
+}
+
+#[test]
 #[ignore = "needs NVRTC on the library path"]
 fn nvrtc_compiles_the_tensor_path() {
     compile_with_nvrtc(|device| {
