@@ -51,9 +51,13 @@ pub fn paths(queue: &Queue) -> Vec<Path> {
     if is_host(queue.device()) {
         return vec![Path::Host];
     }
-    let has_subgroups = !queue.device().info().limits.subgroup_widths.is_empty();
-    let has =
-        |path: &Path| *path != Path::AlignedLarge && (*path != Path::Subgroup || has_subgroups);
+    let limits = &queue.device().info().limits;
+    let has = |path: &Path| match path {
+        Path::AlignedLarge => false,
+        Path::Subgroup => !limits.subgroup_widths.is_empty(),
+        Path::Tensor => limits.has_tensor_cores(),
+        _ => true,
+    };
     [Path::Generic].into_iter().chain(SPECIALIZED).filter(has).collect()
 }
 

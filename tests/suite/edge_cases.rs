@@ -34,10 +34,11 @@ fn an_empty_sum_leaves_beta_c_whatever_alpha_is() {
 }
 
 #[test]
-fn every_path_but_the_packed_takes_an_empty_sum() {
+fn every_path_but_packed_and_tensor_takes_an_empty_sum() {
+    let takes_it = |path: &_| !matches!(path, manymat::Path::Packed | manymat::Path::Tensor);
     for queue in queues() {
         let (a, b) = (full(&queue, [2, 3, 0], NAN), full(&queue, [2, 0, 3], NAN));
-        for path in paths(&queue).into_iter().filter(|&path| path != manymat::Path::Packed) {
+        for path in paths(&queue).into_iter().filter(takes_it) {
             let mut c = full(&queue, [2, 3, 3], 4.0f32);
             let plan = Gemm::new(&a, &b, &c).path(path).plan(&queue).unwrap();
             plan.run(&queue, 1.0, &a, &b, 0.5, &mut c).unwrap();

@@ -13,7 +13,7 @@ use std::fmt;
 use manymat_device::Source;
 
 use self::abreast::Abreast;
-use self::shape::{ATOM, Copies, Shape, WARP_SIZE, can_be_copied, has_whole_packets};
+use self::shape::{ATOM, Copies, Shape, WARP_SIZE, can_be_copied, has_whole_packets, mma_depth};
 use self::storage::Storage;
 use super::job::{self, Fixed, Tiles};
 use super::problem::Product;
@@ -37,8 +37,11 @@ const LEAST_SIDE: usize = 5;
 const MOST_PACKED_HALVES: usize = 20 * 20;
 /// They stay ahead up to so many multiply-adds of `f32` for each byte moved.
 const MOST_PACKED_WORK: f64 = 2.25;
-const MOST_PACKED_SHARED_WORK: f64 = 4.5;
 const MOST_PACKED_STRUCTURED_WORK: f64 = 6.0;
+/// The same where they hold a shared factor from item to item: for reals, c64 and c32.
+const MOST_PACKED_SHARED_WORK: [f64; 3] = [4.5, 7.5, 12.0];
+/// Complex products lose on tensor cores if whole instructions multiply their work by more.
+const MOST_COMPLEX_PADDING: f64 = 1.75;
 
 /// What the warps of one scheduler share, for each of their lanes.
 const REGISTERS_OF_A_LANE: usize = 512;
@@ -83,22 +86,29 @@ pub(super) fn suits(
     let [m, n, _] = wide.as_ref().unwrap_or(product).sizes();
     has_fast_cores(multiplied_type(product, precision), device)
         && m.min(n) >= LEAST_SIDE
-        && (!is_packable || beats_packed(product, m.min(n), wide.is_some()))
+        && (!is_packable || beats_packed(product, m.min(n)))
 }
 
-fn beats_packed(product: &Product, side: usize, is_abreast: bool) -> bool {
-    let (input, count) = (product.types.input, product.usual_count());
+fn beats_packed(product: &Product, side: usize) -> bool {
+    let (input, count, [m, n, k]) = (product.types.input, product.usual_count(), product.sizes());
     let reals = if input.is_complex() { 4 } else { 1 } * input.real().size() / size_of::<f32>();
     let work = (product.terms() * reals * count) as f64 / product.bytes(count) as f64;
+    let [of_reals, of_c64, of_c32] = MOST_PACKED_SHARED_WORK;
     if input.size() <= 2 {
-        let results = product.c.rows * product.c.cols;
-        return results > MOST_PACKED_HALVES || work > MOST_PACKED_SHARED_WORK;
+        return m * n > MOST_PACKED_HALVES || work > of_reals;
     }
-    let most_packed = match product.operands() {
-        operands if operands.iter().any(|it| it.triangle.is_some()) => MOST_PACKED_STRUCTURED_WORK,
-        _ if is_abreast => MOST_PACKED_SHARED_WORK,
-        // Only the packed path holds a shared factor from item to item.
-        operands if count > 1 && operands.iter().any(|it| it.is_shared()) => f64::INFINITY,
+    let padded = [(m, ATOM[0]), (n, ATOM[1]), (k, mma_depth(input))]
+        .map(|(len, unit)| len.next_multiple_of(unit) as f64 / len.max(1) as f64);
+    let operands = product.operands();
+    let is_shared = count > 1 && operands.iter().any(|operand| operand.is_shared());
+    let most_packed = match input {
+        _ if operands.iter().any(|it| it.triangle.is_some()) => MOST_PACKED_STRUCTURED_WORK,
+        DType::C32 if is_shared => of_c32,
+        DType::C64 if is_shared => of_c64,
+        _ if is_shared => of_reals,
+        _ if input.is_complex() && padded.iter().product::<f64>() > MOST_COMPLEX_PADDING => {
+            f64::INFINITY
+        }
         _ => MOST_PACKED_WORK,
     };
     side >= ATOM[1] && work > most_packed

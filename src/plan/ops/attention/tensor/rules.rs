@@ -123,6 +123,10 @@ impl Builder<'_> {
         } else if rows == 1 {
             let stages = if self.fills(tall_tiles / (FILLING_WARPS + 1)) { 2 } else { 3 };
             Tensor { key_blocks: 2, stages, holds_queries: true, ..tall }
+        } else if keys <= 2 * SHORT && problem.deepest() <= SHALLOW / 2 {
+            // With so little to multiply, it pays to have most keys on their way from the start.
+            let row_blocks = if sequences.causal.is_some() { 1 } else { 2 };
+            Tensor { row_blocks, key_blocks: 2, stages: 3, ..tall }
         } else if rows > WARPS && problem.is_plain && self.fills(tall_tiles) {
             tall
         } else {
