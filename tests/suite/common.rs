@@ -1,5 +1,6 @@
+use std::ffi::OsString;
 use std::io::Write;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use manymat::{Backend, Batch, Device, DeviceKind, Element, Order, Path, Queue, survey};
 use manymat_suite::table::SPECIALIZED;
@@ -9,10 +10,15 @@ pub fn announce(text: &str) {
     std::io::stderr().write_all(format!("{text}\n").as_bytes()).unwrap();
 }
 
+/// The environment before any driver is loaded. Some OpenCL loaders cut their list of drivers in place.
+pub static FIRST_ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
+    LazyLock::new(|| std::env::vars_os().collect());
+
 /// The devices under test.
 pub fn devices() -> &'static [Device] {
     static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
     DEVICES.get_or_init(|| {
+        LazyLock::force(&FIRST_ENVIRONMENT);
         let devices: Vec<_> = match std::env::var("MANYMAT_DEVICE") {
             Ok(selector) if !selector.is_empty() => vec![Device::open(&selector).unwrap()],
             _ => survey().devices.iter().map(|info| Device::open(&info.id).unwrap()).collect(),

@@ -211,15 +211,14 @@ fn offsets_do_not_wrap_at_32_bits() {
             ));
             continue;
         }
-        let (mut far, expected) =
-            (Buffer::<f16>::zeros(&queue, len).unwrap(), [2.0, 4.0, 6.0].map(f16::from_f32));
-        let two = full(&queue, [1, 1, 1], f16::from_f32(2.0));
+        let (mut far, expected) = (Buffer::<f32>::zeros(&queue, len).unwrap(), [2.0, 4.0, 6.0]);
+        let two = full(&queue, [1, 1, 1], 2.0f32);
         // Three rows, then three items, that far apart.
         for (shape, strides) in [([1, 3, 1], [0, STRIDE, 0]), ([3, 1, 1], [STRIDE, 0, 0])] {
             let mut a = ViewMut::from_parts(&mut far, 0, shape, strides).unwrap();
-            a.write(&queue, Order::RowMajor, &[1.0, 2.0, 3.0].map(f16::from_f32)).unwrap();
+            a.write(&queue, Order::RowMajor, &[1.0, 2.0, 3.0]).unwrap();
             for path in paths(&queue) {
-                let (mut near, mut back) = (full(&queue, shape, f16::NAN), f16::NAN);
+                let (mut near, mut back) = (full(&queue, shape, NAN), NAN);
                 let a = View::from_parts(&far, 0, shape, strides).unwrap();
                 Gemm::new(a, &two, &near)
                     .path(path)

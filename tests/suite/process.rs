@@ -7,14 +7,16 @@ use std::thread;
 use manymat::{Backend, Device, Order, Queue, Specialize, blas, survey};
 use manymat_suite::{Case, Route, Routine, trial};
 
-use crate::common::{announce, counting, devices, full, is_host, rows};
+use crate::common::{FIRST_ENVIRONMENT, announce, counting, devices, full, is_gpu, is_host, rows};
 
+/// Holds the name of the device that the child must test.
 const IS_CHILD: &str = "MANYMAT_TEST_CHILD";
 
 /// Runs the calling test again in a new process for each device that is `wanted`. There, runs `test`.
 fn in_new_process(wanted: fn(&Device) -> bool, variables: &[(&str, &str)], test: impl FnOnce()) {
-    if std::env::var_os(IS_CHILD).is_some() {
-        return test();
+    if let Ok(device) = std::env::var(IS_CHILD) {
+        test();
+        return assert_eq!(Device::best().unwrap().info().name, device);
     }
     let name = thread::current().name().unwrap().to_owned();
     if !devices().iter().any(wanted) {
@@ -22,7 +24,8 @@ fn in_new_process(wanted: fn(&Device) -> bool, variables: &[(&str, &str)], test:
     }
     for device in devices().iter().filter(|device| wanted(device)) {
         let mut child = Command::new(std::env::current_exe().unwrap());
-        child.args(["--exact", &name]).env(IS_CHILD, "1").env("MANYMAT_DEVICE", &device.info().id);
+        child.args(["--exact", &name]).envs(FIRST_ENVIRONMENT.iter().cloned());
+        child.env(IS_CHILD, &device.info().name).env("MANYMAT_DEVICE", &device.info().id);
         child.env("MANYMAT_TUNING_DIR", "");
         let output = child.envs(variables.iter().copied()).output().unwrap();
         let text =
@@ -138,7 +141,7 @@ fn products_take_no_memory_and_the_pool_gives_back() {
 }
 
 #[test]
-fn small_shapes_share_one_cached_kernel_that_survives_damage() {
+fn small_shapes_share_a_few_cached_kernels_that_survive_damage() {
     let cache = tempfile::tempdir().unwrap();
     in_new_process(
         |device| !is_host(device),
@@ -151,7 +154,8 @@ fn small_shapes_share_one_cached_kernel_that_survives_damage() {
                     .map(|entry| entry.unwrap().path())
                     .collect::<Vec<_>>()
             };
-            files().iter().for_each(|file| std::fs::remove_file(file).unwrap());
+            let empty = || files().iter().for_each(|file| std::fs::remove_file(file).unwrap());
+            empty();
             for n in 1..40 {
                 trial(
                     &queue,
@@ -160,6 +164,13 @@ fn small_shapes_share_one_cached_kernel_that_survives_damage() {
                 )
                 .unwrap();
             }
+            // A GPU has one for short sums and one for long, with and without structure.
+            let most = if is_gpu(queue.device()) { 4 } else { 1 };
+            assert!((1..=most).contains(&files().len()), "{:?}", files());
+
+            empty();
+            queue.device().clear_cache();
+            square_something(&queue);
             let [file] = &files()[..] else { panic!("{:?}", files()) };
             let whole = std::fs::read(file).unwrap();
             for kept in [whole.len(), whole.len() / 2] {

@@ -65,6 +65,9 @@ impl Shape {
 
         // A mirror's tiles are square, so their rows come in the same steps as their columns.
         let m = if product.mirror == Structure::General { m } else { m.next_multiple_of(ATOM[1]) };
+        // A panel holds a packet whichever way its lines run.
+        let least_rows = PACKET_BYTES / input.size();
+        let m = m.max(least_rows);
         let of_warps = iproduct!([false], sides(m, 0), sides(n, 1), depths(k, multiplied));
         let of_crews = iproduct!(
             (may_be_bulk && input.size() <= 2).then_some(true),
@@ -91,6 +94,7 @@ impl Shape {
         // A tile on the diagonal must be its own mirror image.
         let is_valid = |shape: &Self| {
             shape.warps[0] * shape.warps[1] <= MOST_WARPS
+                && shape.tile()[0] >= least_rows
                 && (product.mirror == Structure::General || shape.tile()[0] == shape.tile()[1])
         };
         shapes.filter(has_use).filter(is_valid).collect()

@@ -2,6 +2,7 @@
 
 use itertools::iproduct;
 
+use crate::plan::library::Types;
 use crate::plan::made_up::{amd, compile_with_nvrtc, nvidia};
 use crate::plan::product::tests::{ROUTINES, TYPES, dense, gemms};
 use crate::plan::product::{Product, choose};
@@ -71,6 +72,16 @@ fn every_routine_has_a_tiling_at_every_size() {
     for (routine, n) in iproduct!(ROUTINES, (2..=129).step_by(5)) {
         let product = dense(routine, TYPES[n % TYPES.len()], n);
         choose::pick(&product, &h100, request).unwrap_or_else(|error| panic!("{product}: {error}"));
+    }
+}
+
+#[test]
+fn a_panel_of_bytes_is_never_thinner_than_a_packet() {
+    let mut product = gemms(DType::F32, [1, 1, 4096], 1);
+    product.types = Types { input: DType::I8, output: DType::I32, number: DType::I32 };
+    (product.x.alignment, product.y.alignment) = (16, 16);
+    for variant in super::variants(&product, &named("H100", 90), Precision::Full).unwrap() {
+        assert!(!variant.to_string().starts_with("8×"), "{variant}");
     }
 }
 

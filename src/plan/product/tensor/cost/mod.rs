@@ -1,7 +1,8 @@
 //! A model of a tensor kernel's time, which ranks its tilings.
 //!
 //! A multiprocessor has several resources that work at once, and the busiest sets the pace. The
-//! constants are an H100's, fitted to timings from `manymat bench --implementations`.
+//! constants are fitted to an H100's timings from `manymat bench --implementations`, so that the first
+//! tiling is fast. They rank well, and overstate the time.
 
 mod traffic;
 mod work;
@@ -15,36 +16,36 @@ use crate::{DType, Limits};
 
 // Cycles of a scheduler for one atom: of doubles, of other types, and as a part of a crew's instruction.
 const PER_DOUBLE_ATOM: f64 = 32.0;
-const PER_ATOM: f64 = 10.574;
+const PER_ATOM: f64 = 7.27;
 const PER_CREW_ATOM: f64 = 4.0;
 // The shares of that which are lost with no other group to fill a warp's waits, and to warps that load the
 // schedulers unevenly.
-const LOST_ALONE: f64 = 0.278;
-const LOST_UNEVENLY: f64 = 0.076;
+const LOST_ALONE: f64 = 0.221;
+const LOST_UNEVENLY: f64 = 0.106;
 
 // A warp's instructions.
-const PER_STEP: f64 = 41.88;
-const PER_BULK_STEP: f64 = 158.667;
-const PER_COPY: f64 = 16.448;
-const PER_READ: f64 = 0.398;
-const PER_WIDENING: f64 = 0.443;
-const PER_TILE: f64 = 57.888;
-const PER_PART: f64 = 4.759;
-const PER_PACKET: f64 = 4.566;
+const PER_STEP: f64 = 38.8;
+const PER_BULK_STEP: f64 = 98.1;
+const PER_COPY: f64 = 11.3;
+const PER_READ: f64 = 0.422;
+const PER_WIDENING: f64 = 0.463;
+const PER_TILE: f64 = 58.3;
+const PER_PART: f64 = 7.18;
+const PER_PACKET: f64 = 2.32;
 
 // Cycles that a group waits.
-const START_WAIT: f64 = 717.952;
-const BULK_START_WAIT: f64 = 1241.575;
-const COPY_WAIT: f64 = 1401.686;
-const DIAGONAL_WAIT: f64 = 3960.235;
-const BARRIER_WAIT: f64 = 72.841;
-const STEP_INSTRUCTION_WAIT: f64 = 2.223;
-const STORE_INSTRUCTION_WAIT: f64 = 3.103;
+const START_WAIT: f64 = 1860.0;
+const BULK_START_WAIT: f64 = 1040.0;
+const COPY_WAIT: f64 = 3020.0;
+const DIAGONAL_WAIT: f64 = 5340.0;
+const BARRIER_WAIT: f64 = 117.0;
+const STEP_INSTRUCTION_WAIT: f64 = 3.39;
+const STORE_INSTRUCTION_WAIT: f64 = 4.81;
 
 // What is not the bottleneck still holds it up at times, and draws power, which sets the clock.
-const DRAG_OF_INSTRUCTIONS: f64 = 0.054;
-const DRAG_OF_CACHE: f64 = 0.209;
-const DRAG_OF_WAITS: f64 = 0.093;
+const DRAG_OF_INSTRUCTIONS: f64 = 0.0451;
+const DRAG_OF_CACHE: f64 = 0.242;
+const DRAG_OF_WAITS: f64 = 0.0454;
 
 /// The passes of local memory in which a step's panels are read, and the copies of a warp that bring them.
 fn reads_and_copies(tensor: &Tensor, product: &Product) -> [f64; 2] {

@@ -11,9 +11,9 @@ use crate::plan::product::tensor::shape::{ATOM, Copies, LAGS};
 const LINE_BYTES: usize = 128;
 const SECTOR_BYTES: usize = 32;
 // Cycles for a line, and the extra if whole packets start within a sector: by work-items, then in bulk.
-const PER_LINE: [f64; 2] = [2.038, 1.781];
-const PER_SPLIT_LINE: [f64; 2] = [0.847, 1.468];
-const PER_STORED_SECTOR: f64 = 2.467;
+const PER_LINE: [f64; 2] = [1.93, 1.63];
+const PER_SPLIT_LINE: [f64; 2] = [1.0, 1.2];
+const PER_STORED_SECTOR: f64 = 2.32;
 
 /// What one multiprocessor moves in a cycle.
 const MEMORY_BYTES: f64 = 12.9;
@@ -24,10 +24,10 @@ const CACHED_BATCH_BYTES: f64 = 30e6;
 
 // The shares by which memory is slower for a lone group, for lagging lines, for narrow copies when local
 // memory leaves them no cache to pass through, and for each factor whose bulk copies split sectors.
-const LONE_GROUP_LOSS: f64 = 0.033;
-const LAG_LOSS: f64 = 0.02;
-const NARROW_COPY_LOSS: f64 = 0.436;
-const SPLIT_BULK_LOSS: f64 = 0.017;
+const LONE_GROUP_LOSS: f64 = 0.025;
+const LAG_LOSS: f64 = 0.0298;
+const NARROW_COPY_LOSS: f64 = 0.27;
+const SPLIT_BULK_LOSS: f64 = 0.012;
 
 /// The bytes that divide the start of every piece, when an operand's lines are cut every `cut` elements.
 fn alignment(operand: &Operand, cut: usize, element_bytes: usize) -> usize {
