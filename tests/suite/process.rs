@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::Barrier;
 use std::thread;
 
-use manymat::{Backend, Device, Order, Queue, Specialize, blas, survey};
+use manymat::{Device, Order, Queue, Specialize, blas, survey};
 use manymat_suite::{Case, Route, Routine, trial};
 
 use crate::common::{FIRST_ENVIRONMENT, announce, counting, devices, full, is_gpu, is_host, rows};
@@ -78,8 +78,8 @@ fn opening_using_and_dropping_a_device_leaks_nothing() {
         |_| true,
         &[("MANYMAT_CACHE_DIR", cache.path().to_str().unwrap())],
         || {
-            // Without this, each cycle would start the driver's context anew, which takes CUDA 0.3 s.
-            let kept = (Device::best().unwrap().info().backend == Backend::Cuda).then(|| {
+            // Without this, each cycle would start the driver's context anew, which takes a GPU 0.3 s.
+            let kept = is_gpu(&Device::best().unwrap()).then(|| {
                 square_something(&new_queue());
                 Device::best().unwrap()
             });
