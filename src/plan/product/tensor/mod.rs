@@ -50,6 +50,9 @@ const MOST_SUM_REGISTERS: usize = 128;
 const OTHER_REGISTERS: [usize; 2] = [40, 56];
 /// Lines that are not whole packets need more addresses.
 const UNALIGNED_REGISTERS: usize = 16;
+/// Beside so many registers of doubles, copying complex numbers or single words takes a few more.
+const CROWDING_SUMS: usize = 80;
+const CROWDED_COPY_REGISTERS: usize = 8;
 
 struct Tensor {
     /// The real type that the cores multiply. `F32` is tf32.
@@ -158,7 +161,10 @@ impl Tensor {
         let sums = per_atom * down * across;
         let fragments = if shape.has_crews { 0 } else { per_atom * (across + 2) };
         let addresses = if has_whole_packets(product) { 0 } else { UNALIGNED_REGISTERS };
-        let registers = sums + fragments + addresses + OTHER_REGISTERS[usize::from(shape.persists)];
+        let is_crowded =
+            multiplied == DType::F64 && sums >= CROWDING_SUMS && shape.has_costly_copies(product);
+        let copying = addresses + if is_crowded { CROWDED_COPY_REGISTERS } else { 0 };
+        let registers = sums + fragments + copying + OTHER_REGISTERS[usize::from(shape.persists)];
         let warps = SCHEDULERS * (REGISTERS_OF_A_LANE / registers.next_multiple_of(8));
         let resident = (warps * WARP_SIZE / shape.group_size())
             .min(local_memory_per_unit(limits) / (storage.bytes + RESERVED_LOCAL_BYTES))

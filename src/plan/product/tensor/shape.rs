@@ -117,6 +117,14 @@ impl Shape {
         self.lookahead + if self.has_crews { 2 } else { 1 }
     }
 
+    /// Whether its work-items copy complex numbers or single words.
+    pub(super) fn has_costly_copies(&self, product: &Product) -> bool {
+        let input = product.types.input;
+        let is_word = |factor| self.copy_width(product, factor) * input.size() == WORD_BYTES;
+        self.copies != Copies::Bulk
+            && (input.is_complex() || is_word(&product.x) || is_word(&product.y))
+    }
+
     /// The elements of `factor` in one asynchronous copy, or `LAGS`.
     pub(super) fn copy_width(&self, product: &Product, factor: &Operand) -> usize {
         let is_too_narrow = aligned_width(factor) * product.types.input.size() < WORD_BYTES;
