@@ -65,6 +65,9 @@ pub struct Limits {
     /// NVIDIA's compute capability, as 90 for 9.0, where kernels may hold PTX.
     #[doc(hidden)]
     pub ptx_arch: Option<u32>,
+    /// The registers that a planner leaves to each work-item beyond its estimate.
+    #[doc(hidden)]
+    pub spare_registers: usize,
 }
 
 impl Limits {
@@ -87,6 +90,7 @@ impl Default for Limits {
             vector_bytes: 4,
             shuffle: None,
             ptx_arch: None,
+            spare_registers: 0,
         }
     }
 }

@@ -75,6 +75,13 @@ pub struct Kernel {
     pub(crate) device: &'static str,
 }
 
+impl Kernel {
+    /// Whether its work-items keep values in memory for want of registers. Only CUDA tells.
+    pub fn spills(&self) -> bool {
+        self.module.spills()
+    }
+}
+
 /// One argument of a launch.
 #[derive(Clone, Copy)]
 pub enum Arg<'a> {

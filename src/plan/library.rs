@@ -6,9 +6,8 @@ use std::sync::{Arc, OnceLock};
 use arrayvec::ArrayVec;
 use manymat_device::{Arg, Kernel, Source};
 
-use super::Request;
 use crate::view::with_float;
-use crate::{DType, DeviceError, DeviceInfo, Error, Float, Limits, Queue, Result, c64};
+use crate::{DType, Float, Limits, Queue, Result, c64};
 
 macro_rules! files {
     ($($path:literal),* $(,)?) => {
@@ -185,26 +184,6 @@ pub(super) fn define_teams(
     source.define("", "SHUFFLE", shuffle);
     source.define("", "SUBGROUP_WIDTH", width as i64);
     if span > width { source.group_size * real.size() } else { 0 }
-}
-
-/// Runs `compile`, and again with smaller groups if the driver refuses a kernel's for its registers.
-/// An implementation that was picked by its index is not replaced.
-pub(super) fn within_group_limit<T>(
-    device: &DeviceInfo,
-    request: Request,
-    compile: impl Fn(&DeviceInfo) -> Result<T>,
-) -> Result<T> {
-    let mut device = device.clone();
-    loop {
-        match compile(&device) {
-            Err(Error::Device(DeviceError::GroupTooLarge { allowed, .. }))
-                if (1..device.limits.max_group_size).contains(&allowed) && request.index == 0 =>
-            {
-                device.limits.max_group_size = allowed;
-            }
-            outcome => return outcome,
-        }
-    }
 }
 
 /// The largest power of two, up to `most`, that divides `value`.

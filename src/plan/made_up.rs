@@ -3,6 +3,8 @@
 use manymat_device::{Shuffle, Source, nvrtc};
 use rayon::prelude::*;
 
+use super::Request;
+use super::fit::fitted;
 use crate::{Backend, Device, DeviceInfo, DeviceKind};
 
 pub(super) fn gpu(
@@ -49,27 +51,35 @@ pub(super) fn cpu() -> DeviceInfo {
 }
 
 /// Compiles the named sources for NVRTC's oldest architecture and for Hopper, and those for tensor cores
-/// also for Ampere and for the newest.
-pub(super) fn compile_with_nvrtc(sources_for: impl Fn(&DeviceInfo) -> Vec<(String, Source)>) {
+/// also for Ampere and for the newest. On Hopper those are fitted as a plan's are, and must not spill.
+pub(super) fn compile_with_nvrtc(
+    sources_for: impl Fn(&DeviceInfo) -> Vec<(String, Source)> + Sync,
+) {
     let compiler = nvrtc::Compiler::load().unwrap();
     let (oldest, newest) = (compiler.archs[0], *compiler.archs.last().unwrap());
-    let is_tensor = |source: &Source| source.entry.contains("tensor");
+    let has = |cubin: &nvrtc::Cubin, what| !cubin.log.contains(&format!(" 0 bytes {what}"));
     for arch in [oldest, 90, 80, newest] {
-        let mut sources = sources_for(&nvidia(arch));
-        sources.retain(|(_, source)| is_tensor(source) || [oldest, 90].contains(&arch));
-        sources.par_iter().for_each(|(name, source)| {
-            let cubin =
-                compiler.compile(source, arch).unwrap_or_else(|error| panic!("{name}: {error}"));
+        let device = nvidia(arch);
+        sources_for(&device).par_iter().enumerate().for_each(|(index, (name, source))| {
+            let is_tensor = source.entry.contains("tensor");
+            if !is_tensor && ![oldest, 90].contains(&arch) {
+                return;
+            }
+            let compile = |device: &DeviceInfo| match device.limits.spare_registers {
+                0 => Ok(compiler.compile(source, arch)?),
+                _ => Ok(compiler.compile(&sources_for(device)[index].1, arch)?),
+            };
+            let spills = |cubin: &_| is_tensor && arch == 90 && has(cubin, "spill stores");
+            let cubin = fitted(&device, Request::default(), compile, spills)
+                .unwrap_or_else(|error| panic!("{name}: {error}"));
             let report = cubin
                 .log
                 .lines()
                 .filter(|line| line.contains("registers") || line.contains("spill"));
             println!("sm_{arch} {name}: {}", report.map(str::trim).collect::<Vec<_>>().join("; "));
             // Without a spill, a stack frame is an array that should have stayed in registers.
-            let has = |what| !cubin.log.contains(&format!(" 0 bytes {what}"));
-            assert!(!has("stack frame") || has("spill stores"), "{name}: {}", cubin.log);
-            let must_fit = is_tensor(source) && arch == 90;
-            assert!(!(must_fit && has("spill stores")), "{name}: {}", cubin.log);
+            let has_arrays = has(&cubin, "stack frame") && !has(&cubin, "spill stores");
+            assert!(!has_arrays && !spills(&cubin), "{name}: {}", cubin.log);
             assert!(cubin.binary.starts_with(b"\x7fELF"), "{name}");
         });
     }

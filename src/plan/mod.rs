@@ -3,6 +3,7 @@
 //! Choosing is a pure function of the problem and the device's limits.
 
 pub(crate) mod elementwise;
+mod fit;
 mod library;
 #[cfg(test)]
 mod made_up;

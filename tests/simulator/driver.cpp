@@ -138,6 +138,8 @@ Status cuModuleGetFunction(Module** function, Module* module, const char* name) 
     module->run = (void (*)(void**))dlsym(module->library, ("run_" + module->kernel).c_str());
     return module->run ? give(function, module) : NOT_FOUND;
 }
+// Only the size of the stack is asked for, and a simulated kernel has no registers to run out of.
+Status cuFuncGetAttribute(int* value, int, Module*) { return give(value, 0); }
 Status cuFuncSetAttribute(Module* function, int, int shared_bytes) {
     return shared_bytes <= most_shared_bytes() ? give(&function->shared_bytes, shared_bytes) : INVALID_VALUE;
 }

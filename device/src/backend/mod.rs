@@ -84,6 +84,10 @@ pub(crate) trait Fence: Any + Send + Sync {
 pub(crate) trait Module: Send + Sync {
     /// See [`Queue::launch`](crate::Queue::launch).
     unsafe fn launch(&self, stream: &dyn Stream, groups: u32, args: &[Arg<'_>]) -> Result<()>;
+
+    fn spills(&self) -> bool {
+        false
+    }
 }
 
 /// A back end's own type behind a stream or fence.

@@ -24,10 +24,10 @@ use manymat_device::Kernel;
 
 use self::builder::Builder;
 use self::launch::Launch;
-use super::library::within_group_limit;
+use super::fit::fitted;
 use super::{Implementation, Request};
 use crate::operation::{Bindings, Problem};
-use crate::{Device, Queue, Result};
+use crate::{Device, DeviceInfo, Queue, Result};
 
 /// A problem's chosen implementation, compiled.
 pub(crate) struct Program {
@@ -54,12 +54,15 @@ impl Program {
         request: Request,
     ) -> Result<Arc<Self>> {
         device.plans.operators.get_or_make(&(problem.clone(), request), || {
-            within_group_limit(device.info(), request, |info| {
+            let compile = |info: &DeviceInfo| {
                 let (implementation, workspace_bytes, launches) =
                     Builder::lower(problem, info, request)?;
                 let compile = |launch: Launch| Ok((device.raw.kernel(&launch.source)?, launch));
                 let launches = launches.into_iter().map(compile).collect::<Result<_>>()?;
                 Ok(Arc::new(Self { implementation, workspace_bytes, launches }))
+            };
+            fitted(device.info(), request, compile, |program| {
+                program.launches.iter().any(|(kernel, _)| kernel.spills())
             })
         })
     }

@@ -25,7 +25,8 @@ use problem::Structure;
 pub(crate) use problem::{Call, Product};
 pub(crate) use stored::Name;
 
-use super::library::{launch, scalar_bytes, within_group_limit};
+use super::fit::fitted;
+use super::library::{launch, scalar_bytes};
 use super::{Implementation, Path, Request};
 use crate::{Device, DeviceInfo, Queue, Result, c64};
 
@@ -91,7 +92,7 @@ impl Product {
     /// The implementation that `request` picks, from the device's cache if it is there.
     pub(crate) fn prepare(&self, device: &Device, request: Request) -> Result<Arc<Prepared>> {
         device.plans.products.get_or_make(&(*self, request), || {
-            within_group_limit(device.info(), request, |info| {
+            let compile = |info: &DeviceInfo| {
                 let candidate = choose::pick(self, info, request)?;
                 let implementation = candidate.describe();
                 let split = candidate.variant.as_ref().and_then(|variant| variant.split());
@@ -99,6 +100,9 @@ impl Product {
                 let compile = |variant| ProductKernel::new(variant, self, device, info);
                 let kernel = candidate.variant.map(compile).transpose()?;
                 Ok(Arc::new(Prepared { implementation, kernel, workspace_bytes }))
+            };
+            fitted(device.info(), request, compile, |prepared| {
+                prepared.kernel.as_ref().is_some_and(ProductKernel::spills)
             })
         })
     }
@@ -185,6 +189,10 @@ impl ProductKernel {
         let first = variant.split().map(|split| split.tiling.source(&split.slices, info));
         let first = first.map(|source| device.raw.kernel(&source)).transpose()?;
         Ok(Self { kernel: device.raw.kernel(&variant.source(product, info))?, variant, first })
+    }
+
+    fn spills(&self) -> bool {
+        self.first.iter().chain([&self.kernel]).any(Kernel::spills)
     }
 
     /// Runs `product`, for which this was prepared, on the matrices of `call`. Without a `workspace` of

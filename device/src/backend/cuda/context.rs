@@ -113,6 +113,7 @@ impl Context for CudaContext {
     fn load(&self, source: &Source, binary: &[u8]) -> Result<Arc<dyn Module>> {
         let entry = CString::new(source.entry).unwrap_or_default();
         let most_local = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let stack = CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
         // SAFETY: the context is current, and the binary is the compiler's own, whole.
         self.primary.enter(|| unsafe {
             let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
@@ -123,9 +124,11 @@ impl Context for CudaContext {
                 function: 0,
                 group_size: source.group_size as u32,
                 local_bytes: source.local_bytes as u32,
+                stack_bytes: 0,
             };
             call!(cuModuleGetFunction(&mut function, module, entry.as_ptr()))?;
             call!(cuFuncSetAttribute(function, most_local, source.local_bytes as i32))?;
+            call!(cuFuncGetAttribute(&mut loaded.stack_bytes, stack, function))?;
             loaded.function = function as usize;
             Ok(Arc::new(loaded) as _)
         })
@@ -166,6 +169,7 @@ struct CudaModule {
     function: usize,
     group_size: u32,
     local_bytes: u32,
+    stack_bytes: i32,
 }
 
 impl Module for CudaModule {
@@ -195,6 +199,10 @@ impl Module for CudaModule {
                 ptr::null_mut()
             ))
         })
+    }
+
+    fn spills(&self) -> bool {
+        self.stack_bytes > 0
     }
 }
 

@@ -128,6 +128,7 @@ fn limits(device: &Device) -> opencl3::Result<Limits> {
         vector_bytes: size_of::<f32>() * device.native_vector_width_float()?.max(1) as usize,
         shuffle,
         ptx_arch,
+        spare_registers: 0,
     })
 }
 

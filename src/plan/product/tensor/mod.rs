@@ -31,8 +31,10 @@ const EXACT_UP_TO: usize = 128;
 /// capability do so fifty times slower, and no interface tells them apart.
 const FAST_DOUBLES: [&str; 5] = ["A100", "A30", "H100", "H200", "GH200"];
 
-/// Thinner results leave most of each instruction idle.
+/// Thinner results leave most of each instruction idle. They still gain from the asynchronous copies if
+/// the other side is long.
 const LEAST_SIDE: usize = 5;
+const LEAST_SIDE_BESIDE_THIN: usize = 48;
 /// Ordinary units keep up with memory for so many results of halves.
 const MOST_PACKED_HALVES: usize = 20 * 20;
 /// They stay ahead up to so many multiply-adds of `f32` for each byte moved.
@@ -40,8 +42,10 @@ const MOST_PACKED_WORK: f64 = 2.25;
 const MOST_PACKED_STRUCTURED_WORK: f64 = 6.0;
 /// The same where they hold a shared factor from item to item: for reals, c64 and c32.
 const MOST_PACKED_SHARED_WORK: [f64; 3] = [4.5, 7.5, 12.0];
-/// Complex products lose on tensor cores if whole instructions multiply their work by more.
+/// Complex products lose on tensor cores if whole instructions multiply their work by more, unless they
+/// are so large that few packed groups share a multiprocessor.
 const MOST_COMPLEX_PADDING: f64 = 1.75;
+const MOST_PADDED_BYTES: usize = 55 << 10;
 
 /// What the warps of one scheduler share, for each of their lanes.
 const REGISTERS_OF_A_LANE: usize = 512;
@@ -50,9 +54,6 @@ const MOST_SUM_REGISTERS: usize = 128;
 const OTHER_REGISTERS: [usize; 2] = [40, 56];
 /// Lines that are not whole packets need more addresses.
 const UNALIGNED_REGISTERS: usize = 16;
-/// Beside so many registers of doubles, copying complex numbers or single words takes a few more.
-const CROWDING_SUMS: usize = 80;
-const CROWDED_COPY_REGISTERS: usize = 8;
 
 struct Tensor {
     /// The real type that the cores multiply. `F32` is tf32.
@@ -88,7 +89,7 @@ pub(super) fn suits(
     let wide = abreast::widened(product, product.usual_count());
     let [m, n, _] = wide.as_ref().unwrap_or(product).sizes();
     has_fast_cores(multiplied_type(product, precision), device)
-        && m.min(n) >= LEAST_SIDE
+        && (m.min(n) >= LEAST_SIDE || (!is_packable && m.max(n) >= LEAST_SIDE_BESIDE_THIN))
         && (!is_packable || beats_packed(product, m.min(n)))
 }
 
@@ -102,6 +103,8 @@ fn beats_packed(product: &Product, side: usize) -> bool {
     }
     let padded = [(m, ATOM[0]), (n, ATOM[1]), (k, mma_depth(input))]
         .map(|(len, unit)| len.next_multiple_of(unit) as f64 / len.max(1) as f64);
+    let is_wasteful = padded.iter().product::<f64>() > MOST_COMPLEX_PADDING
+        && product.bytes(1) <= MOST_PADDED_BYTES;
     let operands = product.operands();
     let is_shared = count > 1 && operands.iter().any(|operand| operand.is_shared());
     let most_packed = match input {
@@ -109,9 +112,7 @@ fn beats_packed(product: &Product, side: usize) -> bool {
         DType::C32 if is_shared => of_c32,
         DType::C64 if is_shared => of_c64,
         _ if is_shared => of_reals,
-        _ if input.is_complex() && padded.iter().product::<f64>() > MOST_COMPLEX_PADDING => {
-            f64::INFINITY
-        }
+        _ if input.is_complex() && is_wasteful => f64::INFINITY,
         _ => MOST_PACKED_WORK,
     };
     side >= ATOM[1] && work > most_packed
@@ -161,10 +162,8 @@ impl Tensor {
         let sums = per_atom * down * across;
         let fragments = if shape.has_crews { 0 } else { per_atom * (across + 2) };
         let addresses = if has_whole_packets(product) { 0 } else { UNALIGNED_REGISTERS };
-        let is_crowded =
-            multiplied == DType::F64 && sums >= CROWDING_SUMS && shape.has_costly_copies(product);
-        let copying = addresses + if is_crowded { CROWDED_COPY_REGISTERS } else { 0 };
-        let registers = sums + fragments + copying + OTHER_REGISTERS[usize::from(shape.persists)];
+        let others = OTHER_REGISTERS[usize::from(shape.persists)] + limits.spare_registers;
+        let registers = sums + fragments + addresses + others;
         let warps = SCHEDULERS * (REGISTERS_OF_A_LANE / registers.next_multiple_of(8));
         let resident = (warps * WARP_SIZE / shape.group_size())
             .min(local_memory_per_unit(limits) / (storage.bytes + RESERVED_LOCAL_BYTES))

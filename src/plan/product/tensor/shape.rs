@@ -3,7 +3,7 @@
 use itertools::iproduct;
 
 use super::EXACT_UP_TO;
-use crate::plan::library::BANK_ROW_BYTES;
+use crate::plan::library::{BANK_ROW_BYTES, SCHEDULERS};
 use crate::plan::product::problem::{Operand, PACKET_BYTES, Product, Structure};
 use crate::{DType, DeviceInfo};
 
@@ -91,9 +91,13 @@ impl Shape {
             }
             false => shape.lookahead <= k.div_ceil(shape.depth),
         };
+        // Large, full products of c64 run some 5% faster with a warp of the group on each scheduler.
+        let is_large =
+            input == DType::C64 && m.min(n) > EXACT_UP_TO && product.c.triangle.is_none();
+        let least_warps = if is_large { SCHEDULERS } else { 1 };
         // A tile on the diagonal must be its own mirror image.
         let is_valid = |shape: &Self| {
-            shape.warps[0] * shape.warps[1] <= MOST_WARPS
+            (least_warps..=MOST_WARPS).contains(&(shape.warps[0] * shape.warps[1]))
                 && shape.tile()[0] >= least_rows
                 && (product.mirror == Structure::General || shape.tile()[0] == shape.tile()[1])
         };
@@ -115,14 +119,6 @@ impl Shape {
     /// A crew's product is still running in the step after its own.
     pub(super) fn stages(&self) -> usize {
         self.lookahead + if self.has_crews { 2 } else { 1 }
-    }
-
-    /// Whether its work-items copy complex numbers or single words.
-    pub(super) fn has_costly_copies(&self, product: &Product) -> bool {
-        let input = product.types.input;
-        let is_word = |factor| self.copy_width(product, factor) * input.size() == WORD_BYTES;
-        self.copies != Copies::Bulk
-            && (input.is_complex() || is_word(&product.x) || is_word(&product.y))
     }
 
     /// The elements of `factor` in one asynchronous copy, or `LAGS`.

@@ -98,12 +98,7 @@ impl Tensor {
         /// Addresses and counts, or elements on their way from memory.
         const SUNDRY: usize = 24;
         let Problem { depths, is_plain, is_copied, .. } = self.problem;
-        let queries = match self.holds_queries {
-            true => depths[0] * OF_A_BLOCK / 2,
-            // A warp reads them again at each step, beside the copies' addresses.
-            false if self.crew == 1 && self.stages > 1 => OF_A_BLOCK,
-            false => 0,
-        };
+        let queries = if self.holds_queries { depths[0] * OF_A_BLOCK / 2 } else { 0 };
         let of_rows = (self.key_blocks + depths[1] + 1) * OF_A_BLOCK + queries;
         let factors = if self.crew > 1 { 0 } else { OF_A_BLOCK };
         let sundries = 1 + usize::from(!is_plain) + usize::from(!is_copied);
@@ -111,7 +106,8 @@ impl Tensor {
     }
 
     fn resident(&self, limits: &Limits) -> usize {
-        resident_groups(limits, self.group_size(), self.registers(), self.local_bytes())
+        let registers = self.registers() + limits.spare_registers;
+        resident_groups(limits, self.group_size(), registers, self.local_bytes())
     }
 
     fn fits(&self, limits: &Limits) -> bool {
