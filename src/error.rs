@@ -155,6 +155,19 @@ pub enum Error {
         /// Their type.
         dtype: DType,
     },
+    /// A matrix could not be factored. Only [`Status::check`](crate::lapack::Status::check) gives this.
+    #[error("matrix {item} failed, as the first of {failures}: {reason}")]
+    #[non_exhaustive]
+    Matrix {
+        /// The first that failed, counting from zero with the last batch axis fastest.
+        item: usize,
+        /// Its status, with the meaning of LAPACK's `info`.
+        info: i32,
+        /// How many failed.
+        failures: usize,
+        /// What the status means.
+        reason: String,
+    },
     /// While it was being tuned, an implementation gave another result than the reference.
     #[error("wrong result: {difference}")]
     #[non_exhaustive]

@@ -1,4 +1,4 @@
-//! Batched BLAS for millions of small matrices, and the operators of neural networks, on CUDA and OpenCL.
+//! Batched BLAS and LAPACK for millions of small matrices, and the operators of neural networks, on CUDA and OpenCL.
 //!
 //! manymat compiles a kernel for the exact problem at run time, packs many matrices into each
 //! work-group and moves every byte once.
@@ -20,6 +20,7 @@
 //! - A [`Device`] gives [`Queue`]s, on which work runs in order and asynchronously.
 //! - A [`Batch`] owns matrices on a device. [`View`] and [`ViewMut`] borrow them with any strides.
 //! - [`blas`] has the routines, as one-line calls and as [`Plan`](blas::Plan)s made ahead.
+//! - [`lapack`] solves, factors and diagonalises.
 //! - [`ops`] has the operators of neural networks, on [`Tensor`]s.
 //! - [`tuning`] times the implementations of a product on your device, and keeps the fastest.
 //! - [`mod@reference`] has the same routines on the CPU in double precision, to check results against.
@@ -30,12 +31,14 @@ pub mod blas;
 mod device;
 mod error;
 pub mod interop;
+pub mod lapack;
 mod operation;
 pub mod ops;
 mod plan;
 mod queue;
 pub mod reference;
 mod routine;
+mod solver;
 mod transfer;
 pub mod tuning;
 mod view;
@@ -52,6 +55,6 @@ pub use queue::{Event, Precision, Queue, Specialize};
 pub use routine::{Diag, Over, Side, Uplo};
 pub use transfer::Pinned;
 pub use view::{
-    Any, Batch, Buffer, DType, Element, ElementOrAny, Float, Layout, Nested, Numeric, Order,
+    Any, Batch, Buffer, DType, Element, ElementOrAny, Field, Float, Layout, Nested, Numeric, Order,
     Tensor, TensorMut, TensorView, View, ViewMut, c32, c64,
 };

@@ -1,12 +1,13 @@
 //! `manymat check`
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Debug;
 use std::io::{self, Write};
 
 use anyhow::{Result, bail, ensure};
 use manymat::{Backend, Device, Path, Policy, Queue};
 use manymat_suite::table::{self, Depth, Group};
-use manymat_suite::{Failure, Route, operators, trial};
+use manymat_suite::{Failure, Route, operators, solvers, trial};
 use rayon::prelude::*;
 
 use crate::names::{self, Name};
@@ -17,13 +18,13 @@ const FAILURES_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The long sweep: every routine and operator in every type on every path, some 1,500 kernels
+    /// The long sweep: every routine and operator in every type on every path, some 2,000 kernels
     #[arg(long)]
     full: bool,
     /// Few and small cases, for simulators and sanitizers
     #[arg(long, conflicts_with = "full")]
     brief: bool,
-    /// Check only these routines of manymat::blas and operators of manymat::ops [default: all]
+    /// Check only these routines of manymat::blas and manymat::lapack, and operators of manymat::ops [default: all]
     #[arg(long, value_delimiter = ',', value_parser = |text: &str| names::one_of(text, &Name::all()))]
     routine: Vec<Name>,
     /// Check only the cases that force one of these paths [default: all cases]
@@ -51,6 +52,7 @@ fn part(text: &str) -> Result<(usize, usize), String> {
 /// What one thread checks at a time: mostly, one kernel.
 enum Job {
     Routine(Group),
+    Solver(solvers::Case, Route),
     Operator(Box<operators::Case>, Route),
 }
 
@@ -66,12 +68,15 @@ impl Job {
     fn name(&self) -> Name {
         match self {
             Self::Routine(group) => Name::Routine(group.cases[0].routine),
+            Self::Solver(case, _) => Name::Solver(case.solver),
             Self::Operator(case, _) => Name::Operator(case.operator),
         }
     }
 
     fn forced_path(&self) -> Option<Path> {
-        let (Self::Routine(Group { route, .. }) | Self::Operator(_, route)) = self;
+        let (Self::Routine(Group { route, .. })
+        | Self::Solver(_, route)
+        | Self::Operator(_, route)) = self;
         match route {
             Route::Planned { policy: Policy::Generic, path: None, .. } => Some(Path::Generic),
             Route::Planned { path, .. } => *path,
@@ -81,18 +86,19 @@ impl Job {
 
     fn run(&self, queue: &Queue) -> Vec<Verdict> {
         let name = self.name();
+        let verdict = |case: &dyn Debug, route: &Route, result: Result<f64, Failure>| {
+            let complaint = result
+                .as_ref()
+                .err()
+                .map(|failure| format!("{failure}\n    {route:?}\n    {case:?}"));
+            Verdict { name, path: self.forced_path(), result, complaint }
+        };
         match self {
             Self::Routine(Group { route, cases }) => {
-                let path = self.forced_path();
-                let verdict = |case| {
-                    let result = trial(queue, case, *route);
-                    let complaint = result
-                        .as_ref()
-                        .err()
-                        .map(|failure| format!("{failure}\n    {route:?}\n    {case:?}"));
-                    Verdict { name, path, result, complaint }
-                };
-                cases.iter().map(verdict).collect()
+                cases.iter().map(|case| verdict(case, route, trial(queue, case, *route))).collect()
+            }
+            Self::Solver(case, route) => {
+                vec![verdict(case, route, solvers::trial(queue, case, *route))]
             }
             Self::Operator(case, route) => {
                 let outcome = operators::trial(queue, case, *route);
@@ -127,7 +133,10 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
     let (part, parts) = options.part;
     let routines = table::all(device, depth).into_iter().map(Job::Routine);
     let operators = operators::table::all(device, depth).into_iter();
-    let jobs = routines.chain(operators.map(|(case, route)| Job::Operator(case.into(), route)));
+    let solvers = solvers::table::all(device, depth)?.into_iter();
+    let jobs = routines
+        .chain(solvers.map(|(case, route)| Job::Solver(case, route)))
+        .chain(operators.map(|(case, route)| Job::Operator(case.into(), route)));
     let jobs: Vec<_> = jobs.filter(|job| options.wants(job)).collect();
     ensure!(!jobs.is_empty(), "{device} has no case of those routines on those paths");
     let jobs: Vec<_> = jobs.into_iter().skip(part - 1).step_by(parts).collect();

@@ -4,18 +4,24 @@ use std::fmt::{self, Display};
 
 use manymat_suite::Routine;
 use manymat_suite::operators::Operator;
+use manymat_suite::solvers::Solver;
 
 /// What `--routine` names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Name {
     Routine(Routine),
+    Solver(Solver),
     Operator(Operator),
 }
 
 impl Name {
     pub fn all() -> Vec<Self> {
         let routines = Routine::PRODUCTS.into_iter().chain(Routine::HOUSEKEEPING);
-        routines.map(Self::Routine).chain(Operator::all().map(Self::Operator)).collect()
+        routines
+            .map(Self::Routine)
+            .chain(Solver::ALL.map(Self::Solver))
+            .chain(Operator::all().map(Self::Operator))
+            .collect()
     }
 }
 
@@ -23,6 +29,7 @@ impl Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Routine(routine) => routine.fmt(f),
+            Self::Solver(solver) => solver.fmt(f),
             Self::Operator(operator) => operator.fmt(f),
         }
     }

@@ -46,9 +46,10 @@ pub fn warn_if_ignored(device: &Device) {
 }
 
 pub fn run(device: &Device, options: &Options) -> Result<()> {
-    let (cells, operators) = options.shapes.cells(device)?;
+    let all = options.shapes.cells(device)?;
+    let cells = &all.routines;
     ensure!(
-        operators.is_empty() && cells.iter().all(Cell::is_product),
+        cells.len() == all.len() && cells.iter().all(Cell::is_product),
         "only the products of manymat::blas can be tuned, such as gemm and syrk"
     );
     ensure!(

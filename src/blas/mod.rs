@@ -1,4 +1,4 @@
-//! Batched BLAS: products, and the housekeeping between them.
+//! Batched BLAS: products, triangular solves, and the housekeeping between them.
 //!
 //! Each routine applies to every matrix of its output. An input's batch axes broadcast to the
 //! output's. Transposes and conjugates are views: pass `a.t()`, `a.adjoint()` or `a.view().conj()`.
@@ -24,6 +24,8 @@ mod plan;
 mod problem;
 mod reduce;
 mod rehearsal;
+pub(crate) mod solve;
+mod trsm;
 mod tune;
 mod update;
 
@@ -31,4 +33,5 @@ pub use describe::{Gemm, Gemv, Hemm, Her2k, Herk, Symm, Syr2k, Syrk, Trmm, TrmmI
 pub use level3::{gemm, gemv, hemm, her2k, herk, symm, syr2k, syrk, trmm, trmm_into};
 pub use plan::Plan;
 pub use reduce::{dot, norm};
+pub use trsm::{Trsm, trsm};
 pub use update::{add_to_diagonal, axpby, copy, fill, set_identity};

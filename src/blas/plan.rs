@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::problem::Problem;
 use super::rehearsal::Outline;
+use super::solve::PlannedSolver;
 use crate::plan::Request;
 use crate::plan::product::{Prepared, Product};
 use crate::routine::Level3;
@@ -45,28 +46,30 @@ impl Description {
     }
 
     pub(super) fn plan<D>(&self, queue: &Queue) -> Result<Plan<D>> {
-        let (device, routine, request) =
-            (queue.device().clone(), self.routine, queue.asking(self.request));
-        let product = self.product_on(&device)?;
+        let (device, routine, request) = (queue.device(), self.routine, queue.asking(self.request));
+        let product = self.product_on(device)?;
         let Choice { prepared, note } = match self.has_index || request != request.unforced() {
-            true => Choice { prepared: product.prepare(&device, request)?, note: None },
-            false => Arc::unwrap_or_clone(device.winners.choose(&product, &device, request)?),
+            true => Choice { prepared: product.prepare(device, request)?, note: None },
+            false => Arc::unwrap_or_clone(device.winners.choose(&product, device, request)?),
         };
         let bytes = prepared.workspace_bytes;
-        let workspace =
-            (bytes > 0).then(|| Buffer::allocate(queue, DType::U8, bytes)).transpose()?;
-        let workspace = workspace.map(|buffer| Arc::new(Mutex::new(buffer)));
-        Ok(Plan {
-            routine,
-            product,
-            request,
-            prepared,
-            note,
-            device,
-            workspace,
-            description: PhantomData,
-        })
+        let planned = PlannedProduct { routine, product, request, prepared, note };
+        Plan::new(queue, Planned::Product(planned.into()), bytes)
     }
+}
+
+pub(super) struct PlannedProduct {
+    routine: Level3,
+    product: Product,
+    request: Request,
+    prepared: Arc<Prepared>,
+    note: Option<Note>,
+}
+
+#[derive(Clone)]
+pub(super) enum Planned {
+    Product(Arc<PlannedProduct>),
+    Solver(Arc<PlannedSolver>),
 }
 
 /// A routine compiled for one device and one layout of operands. Running it neither compiles,
@@ -96,11 +99,7 @@ impl Description {
 /// # Ok::<(), manymat::Error>(())
 /// ```
 pub struct Plan<D> {
-    routine: Level3,
-    product: Product,
-    request: Request,
-    prepared: Arc<Prepared>,
-    note: Option<Note>,
+    planned: Planned,
     device: Device,
     /// Locked while a run is enqueued, so that the launches of two threads do not interleave.
     workspace: Option<Arc<Mutex<Buffer<u8>>>>,
@@ -108,6 +107,13 @@ pub struct Plan<D> {
 }
 
 impl<D> Plan<D> {
+    pub(super) fn new(queue: &Queue, planned: Planned, workspace_bytes: usize) -> Result<Self> {
+        let allocate = || Buffer::allocate(queue, DType::U8, workspace_bytes);
+        let workspace = (workspace_bytes > 0).then(allocate).transpose()?;
+        let workspace = workspace.map(|buffer| Arc::new(Mutex::new(buffer)));
+        Ok(Self { planned, device: queue.device().clone(), workspace, description: PhantomData })
+    }
+
     /// The path that it takes.
     pub fn path(&self) -> Path {
         self.implementation().path()
@@ -115,24 +121,46 @@ impl<D> Plan<D> {
 
     /// The path with its tiles.
     pub fn implementation(&self) -> &Implementation {
-        &self.prepared.implementation
+        match &self.planned {
+            Planned::Product(planned) => &planned.prepared.implementation,
+            Planned::Solver(planned) => planned.implementation(),
+        }
     }
 
     /// For people: the problem, the path and its tiles, and why each other path was passed over,
     /// or that it won in [tuning](crate::tuning).
     pub fn explain(&self) -> String {
         let (device, taken) = (self.device.info(), self.implementation());
-        let text = match self.note {
-            Some(Note::Tuned(_)) => self.product.heading(device, taken),
-            _ => self.product.explain(device, self.request, taken),
+        let PlannedProduct { product, request, note, .. } = match &self.planned {
+            Planned::Product(planned) => &**planned,
+            Planned::Solver(planned) => return planned.explain(device),
         };
-        self.note.iter().fold(text, |text, note| format!("{text}\n  {note}"))
+        let text = match note {
+            Some(Note::Tuned(_)) => product.heading(device, taken),
+            _ => product.explain(device, *request, taken),
+        };
+        note.iter().fold(text, |text, note| format!("{text}\n  {note}"))
     }
 
-    /// The device memory that it needs beyond its operands, in bytes. Only [`Path::SplitK`] needs any.
-    /// The plan owns that memory and shares it with its clones, so their runs do not overlap.
+    /// The device memory that it needs beyond its operands, in bytes. Of products, only [`Path::SplitK`]
+    /// needs any. The plan owns that memory and shares it with its clones, so their runs do not overlap.
     pub fn workspace_bytes(&self) -> usize {
-        self.prepared.workspace_bytes
+        self.with_workspace(|workspace| workspace.map_or(0, manymat_device::Buffer::bytes))
+    }
+
+    pub(super) fn with_workspace<R>(
+        &self,
+        work: impl FnOnce(Option<&manymat_device::Buffer>) -> R,
+    ) -> R {
+        let locked =
+            self.workspace.as_ref().map(|own| own.lock().unwrap_or_else(PoisonError::into_inner));
+        work(locked.as_deref().map(Buffer::memory))
+    }
+
+    /// What was planned, if `queue` can run it.
+    pub(super) fn planned_on(&self, queue: &Queue) -> Result<&Planned> {
+        queue.device().raw.check_owns("the plan", &self.device.info().id)?;
+        Ok(&self.planned)
     }
 
     pub(super) fn run_erased(
@@ -141,29 +169,24 @@ impl<D> Plan<D> {
         scalars: [c64; 2],
         views: &[View<'_, Any>; 3],
     ) -> Result<()> {
-        queue.device().raw.check_owns("the plan", &self.device.info().id)?;
-        let problem = Problem::new(self.routine, views)?;
-        self.product.check_runs(
-            problem.product,
-            problem.call.count,
-            self.routine.operand_names(),
-        )?;
+        let Planned::Product(planned) = self.planned_on(queue)? else {
+            unreachable!("only the descriptions of products run this")
+        };
+        let PlannedProduct { routine, product, prepared, .. } = &**planned;
+        let problem = Problem::new(*routine, views)?;
+        product.check_runs(problem.product, problem.call.count, routine.operand_names())?;
         let Some(scalars) = problem.check(queue, scalars)? else { return Ok(()) };
-        let locked =
-            self.workspace.as_ref().map(|own| own.lock().unwrap_or_else(PoisonError::into_inner));
-        let workspace = locked.as_deref().map(Buffer::memory);
-        problem.run(queue, &self.product, &self.prepared, scalars, workspace)
+        self.with_workspace(|workspace| problem.run(queue, product, prepared, scalars, workspace))
     }
 }
 
 impl<D> Clone for Plan<D> {
     fn clone(&self) -> Self {
         Self {
-            prepared: self.prepared.clone(),
-            note: self.note.clone(),
+            planned: self.planned.clone(),
             device: self.device.clone(),
             workspace: self.workspace.clone(),
-            ..*self
+            description: PhantomData,
         }
     }
 }
@@ -171,7 +194,7 @@ impl<D> Clone for Plan<D> {
 impl<D> fmt::Debug for Plan<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Plan")
-            .field("routine", &self.routine)
+            .field("description", &std::any::type_name::<D>())
             .field("device", &self.device)
             .field("implementation", self.implementation())
             .finish()

@@ -46,6 +46,21 @@ const FILES: &[(&str, &str)] = files![
     "group/frame.h",
     "group/item_product.h",
     "group/job.h",
+    "group/lapack/arithmetic.h",
+    "group/lapack/eigen.h",
+    "group/lapack/matrix.h",
+    "group/lapack/memory/columns.h",
+    "group/lapack/memory/factor.h",
+    "group/lapack/memory/solve.h",
+    "group/lapack/registers/eliminate.h",
+    "group/lapack/registers/factor.h",
+    "group/lapack/registers/solve.h",
+    "group/lapack/registers/tile.h",
+    "group/lapack/rotate.h",
+    "group/lapack/routines.h",
+    "group/lapack/seat.h",
+    "group/lapack/svd.h",
+    "group/lapack/task.h",
     "group/lay_out.h",
     "group/packed_product.h",
     "group/panel.h",
@@ -72,6 +87,16 @@ const FILES: &[(&str, &str)] = files![
     "group/tiled_product.h",
     "group/tiles.h",
     "group/walk.h",
+    "lapack/arrange.cl",
+    "lapack/cholesky.cl",
+    "lapack/determinant.cl",
+    "lapack/eigen.cl",
+    "lapack/inverse.cl",
+    "lapack/lu.cl",
+    "lapack/qr.cl",
+    "lapack/reflect.cl",
+    "lapack/solve.cl",
+    "lapack/svd.cl",
     "ops/argmax.cl",
     "ops/attention_decode.cl",
     "ops/attention_steps.cl",
@@ -97,6 +122,8 @@ const FILES: &[(&str, &str)] = files![
 pub(super) const MOST_GROUPS: usize = 1 << 21;
 /// The subgroups for which a multiprocessor issues an instruction in each cycle.
 pub(super) const SCHEDULERS: usize = 4;
+/// The work-items that cost models take to run each instruction together.
+pub(super) const LOCKSTEP: usize = 32;
 /// Local memory's banks repeat after this many bytes.
 pub(super) const BANK_ROW_BYTES: usize = 128;
 /// The local memory that the driver keeps for each group.
@@ -204,6 +231,24 @@ pub(super) fn distinct<V: PartialEq>(options: impl IntoIterator<Item = V>) -> Ve
 /// The time of stages that overlap imperfectly: a little more than the longest.
 pub(super) fn bottleneck(times: [f64; 4]) -> f64 {
     times.iter().map(|time| time.powi(4)).sum::<f64>().sqrt().sqrt()
+}
+
+/// A pass serves one address in each bank. Wide accesses go a part of the subgroup at a time, and
+/// twice as much of it if lanes pair up.
+pub(super) fn passes(addresses: [usize; LOCKSTEP], bytes: usize) -> f64 {
+    let bytes = bytes.max(4);
+    let pairs_up =
+        |partner: usize| (0..LOCKSTEP).all(|lane| addresses[lane] == addresses[lane ^ partner]);
+    let together = (BANK_ROW_BYTES / bytes) << usize::from(pairs_up(1) || pairs_up(2));
+    let part_passes = |part: &[usize]| {
+        let mut in_bank = [0; LOCKSTEP];
+        for (lane, address) in part.iter().enumerate() {
+            let is_new = part[..lane].iter().all(|earlier| earlier ^ address >= bytes);
+            in_bank[address % BANK_ROW_BYTES / bytes] += usize::from(is_new);
+        }
+        in_bank.into_iter().max().unwrap_or(1) as f64
+    };
+    addresses.chunks(together).map(part_passes).sum()
 }
 
 /// What all groups on a multiprocessor share. No interface reports it.

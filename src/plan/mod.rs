@@ -4,6 +4,7 @@
 
 pub(crate) mod elementwise;
 mod fit;
+pub(crate) mod lapack;
 mod library;
 #[cfg(test)]
 mod made_up;
@@ -50,10 +51,13 @@ pub enum Path {
     Sparse,
     /// Attention with few queries, whose keys are spread over work-items and groups.
     Decode,
-    /// Attention as a product, a softmax and a product, with the scores in the workspace.
+    /// Attention as a product, a softmax and a product, with the scores in the workspace; or a factorisation
+    /// and a solve in kernels of their own.
     Composed,
     /// Few products with long sums, in slices that another path multiplies into the workspace.
     SplitK,
+    /// A large factorisation or solve, as small ones with products between them.
+    Blocked,
 }
 
 impl Path {
@@ -73,6 +77,7 @@ impl Path {
         Self::Decode,
         Self::Composed,
         Self::SplitK,
+        Self::Blocked,
     ];
 }
 
@@ -93,6 +98,7 @@ impl fmt::Display for Path {
             Self::Decode => "decode",
             Self::Composed => "composed",
             Self::SplitK => "split-k",
+            Self::Blocked => "blocked",
         })
     }
 }
@@ -165,6 +171,7 @@ pub(crate) struct Request {
 pub(crate) struct PlanCache {
     products: Cache<(product::Product, Request), Arc<product::Prepared>>,
     operators: Cache<(crate::operation::Problem, Request), Arc<ops::Program>>,
+    solvers: Cache<(lapack::Problem, Request), Arc<lapack::Program>>,
     /// By flavour, operation and group size.
     updates: Cache<(elementwise::Flavour, Update, usize), Kernel>,
     /// The most work-items in a group of an elementwise kernel. It shrinks if the driver refuses one.
@@ -177,6 +184,7 @@ impl PlanCache {
     pub(crate) fn clear(&self) {
         self.products.clear();
         self.operators.clear();
+        self.solvers.clear();
         self.updates.clear();
     }
 }
@@ -186,6 +194,7 @@ impl Default for PlanCache {
         Self {
             products: Cache::new(Self::PLANS_KEPT),
             operators: Cache::new(Self::PLANS_KEPT),
+            solvers: Cache::new(Self::PLANS_KEPT),
             updates: Cache::new(Self::PLANS_KEPT),
             elementwise_group: AtomicUsize::new(256),
         }

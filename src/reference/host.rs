@@ -8,15 +8,17 @@ use std::ops::Range;
 use faer::{MatMut, MatRef};
 use rayon::prelude::*;
 
-use super::{Wide, elementwise, level3};
+use super::{Wide, elementwise, lapack, level3};
 use crate::routine::{Level3, Reduction, Update};
+use crate::solver::{Role, Slots, Solver};
 use crate::view::{Axis, with_float, zeroed_vec};
-use crate::{Any, Float, Over, Result, Uplo, View, c64};
+use crate::{Any, DType, Element, Float, Over, Result, Uplo, View, c64};
 
 /// About how many elements of an operand one task takes.
 const TASK_ELEMENTS: usize = 1 << 13;
 
-/// Views of the host device, broadcast along the same batch axes. The last is the output.
+/// Views of the host device, broadcast along the same batch axes. The last is the output, if
+/// there is just one.
 struct Operands<'a, const N: usize> {
     views: [&'a View<'a, Any>; N],
     batch: &'a [Axis<N>],
@@ -79,7 +81,7 @@ impl<const N: usize> Operands<'_, N> {
         }
     }
 
-    fn gather_as<T: Float, W: Float>(
+    fn gather_as<T: Element, W: Float>(
         &self,
         operand: usize,
         items: &Range<usize>,
@@ -94,15 +96,16 @@ impl<const N: usize> Operands<'_, N> {
         Ok(Run { values, shape: view.matrix_shape() })
     }
 
-    fn scatter_as<T: Float>(
+    fn scatter_as<T: Element>(
         &self,
+        operand: usize,
         items: &Range<usize>,
         triangle: Option<Uplo>,
         value: impl Fn(usize) -> T,
     ) {
-        self.views[N - 1].memory().write_on_host(|bytes| {
+        self.views[operand].memory().write_on_host(|bytes| {
             let stored = bytemuck::cast_slice_mut::<u8, T>(bytes);
-            self.for_each(N - 1, items, |slot, [row, col], at| {
+            self.for_each(operand, items, |slot, [row, col], at| {
                 if triangle.is_none_or(|uplo| uplo.holds(row, col)) {
                     stored[at] = value(slot);
                 }
@@ -113,13 +116,30 @@ impl<const N: usize> Operands<'_, N> {
     fn gather<W: Wide>(&self, operand: usize, items: &Range<usize>) -> Result<Run<W>> {
         let view = self.views[operand];
         let widen = |z: c64| W::from_c64(if view.is_conjugated() { z.conj() } else { z });
+        if view.dtype() == DType::I32 {
+            return self.gather_as(operand, items, |index: i32| widen(f64::from(index).into()));
+        }
         with_float!(view.dtype(), T => self.gather_as(operand, items, |x: T| widen(x.to_c64())))
     }
 
     fn scatter<W: Wide>(&self, items: &Range<usize>, triangle: Option<Uplo>, values: &[W]) {
-        with_float!(self.views[N - 1].dtype(), T => {
-            self.scatter_as(items, triangle, |slot| T::from_c64(values[slot].to_c64()));
-        });
+        self.scatter_to(N - 1, items, triangle, values);
+    }
+
+    fn scatter_to<W: Wide>(
+        &self,
+        operand: usize,
+        items: &Range<usize>,
+        triangle: Option<Uplo>,
+        values: &[W],
+    ) {
+        let value = |slot: usize| values[slot].to_c64();
+        match self.views[operand].dtype() {
+            DType::I32 => self.scatter_as(operand, items, triangle, |slot| value(slot).re as i32),
+            dtype => with_float!(dtype, T => {
+                self.scatter_as(operand, items, triangle, |slot| T::from_c64(value(slot)));
+            }),
+        }
     }
 }
 
@@ -161,6 +181,37 @@ pub(crate) fn level3(
     widely!(views[2], run(routine, scalars, Operands { views, batch }))
 }
 
+/// Any view stands for an operand without a role. The `status` has an element for each item.
+pub(crate) fn solve(
+    (solver, roles): (Solver, &Slots<Role>),
+    alpha: c64,
+    views: [&View<'_, Any>; 4],
+    batch: &[Axis<4>],
+    status: Option<&manymat_device::Buffer>,
+) -> Result<()> {
+    let operands = Operands { views, batch };
+    operands.tasks().try_for_each(|items| {
+        let gather = |slot: usize| match roles[slot] {
+            Some(_) => operands.gather::<c64>(slot, &items),
+            None => Ok(Run { values: Vec::new(), shape: [0; 2] }),
+        };
+        let mut runs = [gather(0)?, gather(1)?, gather(2)?, gather(3)?];
+        let solve =
+            |item| lapack::apply(solver, alpha, runs.each_mut().map(|run| run.matrix_mut(item)));
+        let infos: Vec<i32> = (0..items.len()).map(solve).collect();
+        for slot in (0..4).filter(|&slot| roles[slot].is_some_and(|role| role.is_written)) {
+            let triangle = solver.written_triangle().filter(|_| slot == 0);
+            operands.scatter_to(slot, &items, triangle, &runs[slot].values);
+        }
+        if let Some(status) = status {
+            status.write_on_host(|bytes| {
+                bytemuck::cast_slice_mut(bytes)[items].copy_from_slice(&infos)
+            });
+        }
+        Ok(())
+    })
+}
+
 pub(crate) fn update(
     update: Update,
     scalars: [c64; 2],
@@ -189,7 +240,7 @@ pub(crate) fn update(
         return operands.tasks().try_for_each(|items| {
             with_float!(x.dtype(), T => {
                 let run = operands.gather_as(0, &items, |x: T| x)?;
-                operands.scatter_as(&items, None, |slot| run.values[slot]);
+                operands.scatter_as(1, &items, None, |slot| run.values[slot]);
             });
             Ok(())
         });

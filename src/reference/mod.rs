@@ -20,6 +20,7 @@
 
 mod elementwise;
 pub(crate) mod host;
+mod lapack;
 mod level3;
 pub(crate) mod ops;
 #[cfg(test)]

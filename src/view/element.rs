@@ -164,6 +164,22 @@ pub trait Float: Element + Numeric {
     fn from_c64(value: c64) -> Self;
 }
 
+/// A type that [`lapack`](crate::lapack) computes with: `f32`, `f64`, [`c32`], [`c64`] and [`Any`].
+pub trait Field: Numeric {
+    /// The type of eigenvalues and singular values: [`Numeric::Real`], but [`Any`] for `Any`.
+    type Part: Field;
+}
+
+macro_rules! fields {
+    ($($T:ty: $Part:ty),*) => {$(
+        impl Field for $T {
+            type Part = $Part;
+        }
+    )*};
+}
+
+fields!(f32: f32, f64: f64, c32: f32, c64: f64, Any: Any);
+
 /// Stands for an element type that is known only at run time, as in `View<Any>`.
 ///
 /// Routines check the [`DType`]s of such views when called, and take their scalars as [`c64`].

@@ -13,7 +13,7 @@ mod writable;
 
 pub(crate) use axes::{Axes, Axis, MOST_BATCH_AXES, merge};
 pub use borrowed::{Order, View};
-pub use element::{Any, DType, Element, ElementOrAny, Float, Numeric, c32, c64};
+pub use element::{Any, DType, Element, ElementOrAny, Field, Float, Numeric, c32, c64};
 pub(crate) use element::{known_dtype, with_float, zeroed_vec};
 pub use layout::Layout;
 pub use nested::Nested;

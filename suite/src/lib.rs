@@ -6,6 +6,7 @@ mod call;
 mod case;
 pub mod operators;
 mod routine;
+pub mod solvers;
 mod storage;
 pub mod table;
 mod trial;

@@ -9,9 +9,9 @@ use crate::values::rounded;
 use crate::verify::{is_same, positions};
 use crate::{Case, Placement, Route, Routine, Sample, Values, random};
 
-const NAN: c64 = c64::new(f64::NAN, f64::NAN);
+pub(crate) const NAN: c64 = c64::new(f64::NAN, f64::NAN);
 /// Fills what a routine must not write. A NaN would hide the writing of another.
-const UNTOUCHED: c64 = c64::new(-768.0, 384.0);
+pub(crate) const UNTOUCHED: c64 = c64::new(-768.0, 384.0);
 
 /// How a trial went wrong.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,7 +20,7 @@ pub enum Failure {
     Refused(manymat::Error),
     /// A result is off by this many times its bound.
     Inaccurate(f64),
-    /// An operator's result is off by this many times its bound. The text tells the first wrong element.
+    /// A result is off by this many times its bound. The text tells the first wrong element.
     Wrong(f64, String),
     /// This element of the output's buffer changed, though it is not part of the result.
     Trespassed(usize),

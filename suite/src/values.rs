@@ -1,4 +1,6 @@
-use manymat::{Any, Buffer, DType, Float, Queue, Result, c64};
+use std::ops::Range;
+
+use manymat::{Any, Buffer, DType, Float, Order, Queue, Result, View, c64};
 
 /// Calls `$function::<T>` for the type that `$dtype` names.
 macro_rules! for_type {
@@ -39,16 +41,32 @@ impl Values {
             let values: Vec<_> = values.iter().map(|&value| T::from_c64(value)).collect();
             Ok(Buffer::from_slice(queue, &values)?.erase())
         }
+        if dtype == DType::I32 {
+            let indices: Vec<_> = self.0.iter().map(|index| index.re as i32).collect();
+            return Ok(Buffer::from_slice(queue, &indices)?.erase());
+        }
         for_type!(dtype, upload(queue, &self.0))
     }
 
-    /// All of `buffer`, by a plain transfer that runs no kernel.
     pub(crate) fn download(queue: &Queue, buffer: &Buffer<Any>) -> Result<Self> {
-        fn download<T: Float>(queue: &Queue, buffer: &Buffer<Any>) -> Result<Vec<c64>> {
-            let all =
-                manymat::View::from_parts(buffer, 0, [buffer.len(), 1], [1, 0])?.typed::<T>()?;
-            Ok(all.to_vec(queue, manymat::Order::ColMajor)?.into_iter().map(T::to_c64).collect())
+        Self::read(queue, buffer, 0..buffer.len())
+    }
+
+    /// Some of `buffer`, by a plain transfer that runs no kernel.
+    pub fn read(queue: &Queue, buffer: &Buffer<Any>, range: Range<usize>) -> Result<Self> {
+        fn widened<T: Float>(queue: &Queue, run: View<'_, Any>) -> Result<Vec<c64>> {
+            Ok(run
+                .typed::<T>()?
+                .to_vec(queue, Order::ColMajor)?
+                .into_iter()
+                .map(T::to_c64)
+                .collect())
         }
-        for_type!(buffer.dtype(), download(queue, buffer)).map(Self)
+        let run = View::from_parts(buffer, range.start, [range.len(), 1], [1, 0])?;
+        if buffer.dtype() == DType::I32 {
+            let indices = run.typed::<i32>()?.to_vec(queue, Order::ColMajor)?;
+            return Ok(Self(indices.into_iter().map(|index| f64::from(index).into()).collect()));
+        }
+        for_type!(buffer.dtype(), widened(queue, run)).map(Self)
     }
 }

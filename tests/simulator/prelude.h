@@ -40,6 +40,8 @@ BINARY(hypot) BINARY(fmin) BINARY(fmax) BINARY(pow) BINARY(copysign)
 #undef UNARY
 #undef BINARY
 
+inline float ldexp(float x, int power) { return __builtin_ldexpf(x, power); }
+inline double ldexp(double x, int power) { return __builtin_ldexp(x, power); }
 inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 inline double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
 template <class T> T rsqrt(T x) { return 1 / sqrt(x); }

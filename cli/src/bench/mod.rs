@@ -12,6 +12,7 @@ mod roofline;
 mod routines;
 mod sample;
 mod shapes;
+mod solvers;
 mod timing;
 
 use std::fmt::Display;
@@ -38,7 +39,8 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
     let queue = device.queue()?;
     let peers = options.against.iter().map(|name| name.load(&queue)).collect::<Result<Vec<_>>>()?;
     let plot = options.plot.as_deref().map(plot::Plot::create).transpose()?;
-    let (cells, operator_cells) = options.shapes.cells(device)?;
+    let all = options.shapes.cells(device)?;
+    let (cells, operator_cells) = (&all.routines, &all.operators);
     options.shapes.print_seed();
     let works =
         cells.iter().map(Cell::work).chain(operator_cells.iter().map(operators::Cell::work));
@@ -50,12 +52,13 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
     }
     let needs_beta: Vec<_> = peers.iter().map(|peer| peer.needs_beta()).collect();
     let (prepared, ()) = rayon::join(
-        || routines::prepare(&queue, &cells, &needs_beta, options),
+        || routines::prepare(&queue, cells, &needs_beta, options),
         || Roofline::compile(&queue, &peaks),
     );
-    let prepared_operators = operators::prepare(&queue, &operator_cells, options);
+    let prepared_operators = operators::prepare(&queue, operator_cells, options);
+    let prepared_solvers = solvers::prepare(&queue, &all.solvers, options);
 
-    let bar = progress("timing", cells.len() + operator_cells.len());
+    let bar = progress("timing", all.len());
     bar.set_message("the roofline");
     let roofline = Roofline::measure(&queue, &peers, &peaks, options.shapes.bytes(device))?;
     let (mut rows, mut failures) = (Vec::new(), Vec::new());
@@ -71,6 +74,10 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
     for (cell, prepared) in cells.iter().zip(prepared) {
         bar.set_message(cell.to_string());
         keep(cell, routines::measure(&queue, cell, prepared, &peers, &roofline));
+    }
+    for (cell, prepared) in all.solvers.iter().zip(prepared_solvers) {
+        bar.set_message(cell.to_string());
+        keep(cell, solvers::measure(&queue, cell, prepared, &peers, &roofline));
     }
     for (cell, prepared) in operator_cells.iter().zip(prepared_operators) {
         bar.set_message(cell.to_string());

@@ -14,7 +14,8 @@ pub struct Options {
     /// Take the winners of `manymat tune`, and not the defaults
     #[arg(long, conflicts_with_all = ["path", "implementations"])]
     pub(super) tuned: bool,
-    /// Libraries to time on the same data. They are loaded at run time, and run gemm of each shape
+    /// Libraries to time on the same data. They are loaded at run time, and for any product run
+    /// gemm of its shape
     #[arg(long, value_delimiter = ',', value_name = "PEER")]
     pub(super) against: Vec<PeerName>,
     /// Force a path, through a plan

@@ -6,11 +6,13 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use manymat::{DType, Device, DeviceKind, Precision};
 use manymat_suite::operators::Operator;
+use manymat_suite::solvers::Solver;
 use manymat_suite::{FLOATS, Routine};
 
 use super::cell::{Cell, Items};
 use super::form::Form;
 use super::operators::{self, Sizing};
+use super::solvers;
 use crate::names::{Name, one_of};
 
 /// The most terms of ±1 that add up exactly in f32.
@@ -23,7 +25,7 @@ const USUAL_ORDERS: [usize; 10] = [2, 3, 4, 6, 8, 12, 16, 20, 24, 32];
 
 #[derive(clap::Args)]
 pub struct Shapes {
-    /// Routines, as named in manymat::blas, and operators, as in manymat::ops
+    /// Routines, as named in manymat::blas and manymat::lapack, and operators, as in manymat::ops
     #[arg(long, value_delimiter = ',', default_value = "gemm", value_parser = routine)]
     routine: Vec<Name>,
     /// Types: f32, f64, c32, c64, f16, bf16 [default: the first four, as far as the device has them;
@@ -34,6 +36,9 @@ pub struct Shapes {
     #[arg(long, value_name = "TYPE", value_parser = |text: &str| one_of(text, &FLOATS))]
     output: Option<DType>,
     /// Sizes: N, a range FIRST-LAST, or MxNxK [default: 2 to 32; for operators, those of usual models]
+    ///
+    /// trsm and manymat::lapack take MxNxK as an A of M×N with K right-hand sides. With N alone, trsm,
+    /// orgqr and ormqr have N of those, and other solves one.
     ///
     /// Products of manymat::ops take TOKENSxNxK, and NxK in the forms with one row. Attention, rope and
     /// kv_append take BxHxSxD, or S alone for 8 heads of 64. group_norm takes CxHxW, and has 32 groups.
@@ -61,6 +66,19 @@ pub struct Shapes {
     /// Let products round f32 and c32 inputs to tf32. Peers keep every bit
     #[arg(long)]
     tf32: bool,
+}
+
+#[derive(Default)]
+pub struct Cells {
+    pub routines: Vec<Cell>,
+    pub solvers: Vec<solvers::Cell>,
+    pub operators: Vec<operators::Cell>,
+}
+
+impl Cells {
+    pub fn len(&self) -> usize {
+        self.routines.len() + self.solvers.len() + self.operators.len()
+    }
 }
 
 #[derive(Clone)]
@@ -133,25 +151,24 @@ impl Shapes {
         self.mebibytes.map_or(fitting, |mebibytes| u64::from(mebibytes) << 20) as usize
     }
 
-    /// Those of the routines, and those of the operators.
-    pub fn cells(&self, device: &Device) -> Result<(Vec<Cell>, Vec<operators::Cell>)> {
-        let (mut of_routines, mut of_operators) = (Vec::new(), Vec::new());
+    pub fn cells(&self, device: &Device) -> Result<Cells> {
+        let mut cells = Cells::default();
         for &name in &self.routine {
-            let before = of_routines.len() + of_operators.len();
+            let before = cells.len();
             match name {
                 Name::Routine(routine) => {
-                    of_routines.extend(self.cells_of_routine(device, routine)?)
+                    cells.routines.extend(self.cells_of_routine(device, routine)?)
+                }
+                Name::Solver(solver) => {
+                    cells.solvers.extend(self.cells_of_solver(device, solver).context(name)?)
                 }
                 Name::Operator(operator) => {
-                    of_operators.extend(self.cells_of_operator(device, operator).context(name)?)
+                    cells.operators.extend(self.cells_of_operator(device, operator).context(name)?)
                 }
             }
-            ensure!(
-                of_routines.len() + of_operators.len() > before,
-                "{name} has none of these forms"
-            );
+            ensure!(cells.len() > before, "{name} has none of these forms");
         }
-        Ok((of_routines, of_operators))
+        Ok(cells)
     }
 
     fn dtypes(&self, device: &Device, usual: &[DType]) -> Result<Vec<DType>> {
@@ -194,6 +211,21 @@ impl Shapes {
                         cell.case.precision = self.precision();
                         cells.push(cell);
                     }
+                }
+            }
+        }
+        Ok(cells)
+    }
+
+    fn cells_of_solver(&self, device: &Device, solver: Solver) -> Result<Vec<solvers::Cell>> {
+        let has_no_more = self.count.is_empty() && self.output.is_none() && !self.tf32;
+        ensure!(has_no_more, "--count, --output and --tf32 are for products");
+        let mut cells = Vec::new();
+        for &form in self.form.iter().filter(|form| solvers::FORMS.contains(form)) {
+            for dtype in self.dtypes(device, &FLOATS[..4])? {
+                ensure!(FLOATS[..4].contains(&dtype), "it takes f32, f64, c32 or c64");
+                for size in self.sizes(USUAL_ORDERS.map(|order| vec![order]).to_vec()) {
+                    cells.push(solvers::Cell::new(solver, dtype, &size, form, self.bytes(device))?);
                 }
             }
         }

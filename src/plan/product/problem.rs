@@ -293,6 +293,16 @@ impl Product {
         if self.is_swapped { [b, a, c] } else { [a, b, c] }
     }
 
+    /// For `count` items of A, B and C, which start at these offsets.
+    pub(in crate::plan) fn call<'a>(
+        &self,
+        count: usize,
+        places: [(&'a manymat_device::Buffer, usize); 3],
+    ) -> Call<'a> {
+        let places = self.in_order(places);
+        Call { count, memory: places.map(|place| place.0), offsets: places.map(|place| place.1) }
+    }
+
     pub(crate) fn input_type(&self) -> DType {
         self.types.input
     }

@@ -1,17 +1,16 @@
 use std::ffi::{c_int, c_void};
 use std::ptr;
 
-use anyhow::{Context, Result, ensure};
-use libloading::Library;
-use manymat::{Buffer, DType, Float, Queue, c32, c64, interop};
+use anyhow::{Result, ensure};
+use manymat::{DType, Float, Queue, c32, c64};
 
-use super::{BlasGemm, Matrix, Operands, Peer, open, time_on_device};
+use super::nvidia::{self, Session, address, call, data_type};
+use super::{BlasGemm, Matrix, Operands, Peer, cublas_solvers, solvers, time_on_device};
 
-type Handle = *mut c_void;
 type Pointer = *const c_void;
 #[rustfmt::skip]
 type GemmStridedBatchedEx = unsafe extern "C" fn(
-    Handle, c_int, c_int, c_int, c_int, c_int, Pointer,
+    nvidia::Pointer, c_int, c_int, c_int, c_int, c_int, Pointer,
     Pointer, c_int, c_int, i64, Pointer, c_int, c_int, i64, Pointer, Pointer, c_int, c_int, i64,
     c_int, c_int, c_int,
 ) -> c_int;
@@ -24,54 +23,32 @@ const DEFAULT_ALGORITHM: c_int = -1;
 const FULL_PRECISION_SUMS: c_int = 16;
 
 pub struct Cublas {
-    handle: Handle,
+    session: Session,
+    /// Looked up once, since few small products are timed with the host's part.
     gemm: GemmStridedBatchedEx,
-    library: Library,
-    /// Keeps the context, and the stream that the handle uses.
-    _queue: Queue,
-}
-
-fn check(call: &str, status: c_int) -> Result<()> {
-    ensure!(status == 0, "{call} gave status {status}");
-    Ok(())
 }
 
 impl Cublas {
     pub fn load(queue: &Queue) -> Result<Self> {
-        let needs_cuda = || format!("cuBLAS needs a CUDA device, not {}", queue.device());
-        let stream = interop::cuda_stream(queue).with_context(needs_cuda)?;
-        let library = open(&[
+        let files = [
             "libcublas.so.13",
             "libcublas.so.12",
             "libcublas.so",
             "cublas64_13.dll",
             "cublas64_12.dll",
-        ])?;
-        let driver = open(&["libcuda.so.1", "nvcuda.dll"])?;
-        let (mut context, mut handle) = (ptr::null_mut(), ptr::null_mut());
-        type Call<A, B> = unsafe extern "C" fn(A, B) -> c_int;
-        type CallOfOne<A> = unsafe extern "C" fn(A) -> c_int;
-        // SAFETY: these are the functions' types, and the stream is live. cuBLAS works in the
-        // thread's current context, so that becomes the stream's.
+        ];
+        let session = Session::open(
+            queue,
+            "cuBLAS",
+            &files,
+            ["cublasCreate_v2", "cublasSetStream_v2", "cublasDestroy_v2"],
+        )?;
+        // SAFETY: these are the functions' types.
         let gemm = unsafe {
-            check(
-                "cuStreamGetCtx",
-                driver.get::<Call<Handle, *mut Handle>>("cuStreamGetCtx")?(stream, &mut context),
-            )?;
-            check("cuCtxSetCurrent", driver.get::<CallOfOne<Handle>>("cuCtxSetCurrent")?(context))?;
-            check(
-                "cublasCreate",
-                library.get::<CallOfOne<*mut Handle>>("cublasCreate_v2")?(&mut handle),
-            )?;
-            check(
-                "cublasSetStream",
-                library.get::<Call<Handle, Handle>>("cublasSetStream_v2")?(handle, stream),
-            )?;
-            let set_math_mode = library.get::<Call<Handle, c_int>>("cublasSetMathMode")?;
-            check("cublasSetMathMode", set_math_mode(handle, FULL_PRECISION_SUMS))?;
-            *library.get("cublasGemmStridedBatchedEx")?
+            call!(session.library, "cublasSetMathMode", session.handle, FULL_PRECISION_SUMS)?;
+            *session.library.get("cublasGemmStridedBatchedEx")?
         };
-        Ok(Self { handle, gemm, library, _queue: queue.clone() })
+        Ok(Self { session, gemm })
     }
 
     fn call(
@@ -81,7 +58,6 @@ impl Cublas {
         operands: &Operands,
     ) -> Result<()> {
         let dtype = operands.case.input;
-        let address = |buffer: &Buffer<_>| interop::cuda_pointer(buffer).unwrap_or(ptr::null_mut());
         let start = |matrix: Matrix| {
             let buffer = &operands.buffers[matrix.buffer];
             address(buffer).wrapping_byte_add(matrix.offset * buffer.dtype().size())
@@ -98,28 +74,16 @@ impl Cublas {
         #[rustfmt::skip]
         let status = unsafe {
             (self.gemm)(
-                self.handle, a.transpose as c_int, b.transpose as c_int, m, n, k, alpha,
+                self.session.handle, a.transpose as c_int, b.transpose as c_int, m, n, k, alpha,
                 start(a), input, a.leading as c_int, a.item_stride as i64,
                 start(b), input, b.leading as c_int, b.item_stride as i64, beta,
                 start(c), output, c.leading as c_int, c.item_stride as i64,
                 count, compute, DEFAULT_ALGORITHM,
             )
         };
-        check("cublasGemmStridedBatchedEx", status)
+        ensure!(status == 0, "cublasGemmStridedBatchedEx gave status {status}");
+        Ok(())
     }
-}
-
-/// `cudaDataType`
-fn data_type(dtype: DType) -> Option<c_int> {
-    let codes = [
-        (DType::F32, 0),
-        (DType::F64, 1),
-        (DType::F16, 2),
-        (DType::C32, 4),
-        (DType::C64, 5),
-        (DType::BF16, 14),
-    ];
-    codes.into_iter().find(|(known, _)| *known == dtype).map(|(_, code)| code)
 }
 
 impl Peer for Cublas {
@@ -140,17 +104,12 @@ impl Peer for Cublas {
         time_on_device(queue, operands, |operands| self.call(&gemm, [input, output], operands))
             .map(Some)
     }
-}
 
-impl Drop for Cublas {
-    fn drop(&mut self) {
-        // SAFETY: that is the function's type, and the handle is not used again.
-        unsafe {
-            if let Ok(destroy) =
-                self.library.get::<unsafe extern "C" fn(Handle) -> c_int>("cublasDestroy_v2")
-            {
-                destroy(self.handle);
-            }
-        }
+    fn time_solver(
+        &self,
+        queue: &Queue,
+        operands: &mut solvers::Operands<'_>,
+    ) -> Result<Option<f64>> {
+        cublas_solvers::time(&self.session, queue, operands)
     }
 }

@@ -1,8 +1,11 @@
-//! Other libraries' batched gemm, timed on the same operands and checked in the same way.
+//! Other libraries' batched routines, timed on the same operands and checked in the same way.
 
 mod clblast;
 mod cublas;
+mod cublas_solvers;
+mod cusolver;
 mod looped_faer;
+mod nvidia;
 
 use anyhow::{Result, anyhow};
 use libloading::Library;
@@ -10,11 +13,14 @@ use manymat::Queue;
 use manymat_suite::{Placement, Route};
 
 use super::operands::Operands;
+use super::solvers;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum PeerName {
     /// NVIDIA's cuBLAS, on a CUDA device
     Cublas,
+    /// NVIDIA's cuSOLVER, on a CUDA device
+    Cusolver,
     /// CLBlast, on an OpenCL device
     Clblast,
     /// faer, looped over the batch on all cores of the host
@@ -29,6 +35,11 @@ pub trait Peer {
     /// The seconds of a gemm whose result has been verified, or `None` if it lacks the type or layout.
     fn time(&self, queue: &Queue, operands: &mut Operands) -> Result<Option<f64>>;
 
+    /// The same for trsm or a routine of `lapack`.
+    fn time_solver(&self, _: &Queue, _: &mut solvers::Operands<'_>) -> Result<Option<f64>> {
+        Ok(None)
+    }
+
     fn needs_beta(&self) -> bool {
         false
     }
@@ -38,6 +49,7 @@ impl PeerName {
     pub fn load(self, queue: &Queue) -> Result<Box<dyn Peer>> {
         Ok(match self {
             Self::Cublas => Box::new(cublas::Cublas::load(queue)?),
+            Self::Cusolver => Box::new(cusolver::Cusolver::load(queue)?),
             Self::Clblast => Box::new(clblast::Clblast::load(queue)?),
             Self::Faer => Box::new(looped_faer::LoopedFaer),
             Self::Gemm => Box::new(OwnGemm),

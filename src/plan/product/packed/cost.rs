@@ -6,7 +6,7 @@
 use super::Packed;
 use crate::Limits;
 use crate::plan::library::{
-    self, BANK_ROW_BYTES, RESERVED_LOCAL_BYTES, bottleneck, local_memory_per_unit,
+    self, LOCKSTEP, RESERVED_LOCAL_BYTES, bottleneck, local_memory_per_unit, passes,
 };
 use crate::plan::product::count::{
     CACHE_BYTES_PER_CYCLE, LONE_CYCLES_PER_INSTRUCTION, TRIP_CYCLES, cycles_of_groups,
@@ -14,7 +14,6 @@ use crate::plan::product::count::{
 use crate::plan::product::problem::Product;
 use crate::plan::product::tiled::DEEPEST;
 
-const LOCKSTEP: usize = 32;
 const SCHEDULERS: f64 = library::SCHEDULERS as f64;
 
 /// What global memory gives one multiprocessor in a cycle.
@@ -162,22 +161,4 @@ fn write_passes(packed: &Packed, product: &Product) -> f64 {
     // Adjacent rows go out together.
     let run = packed.seating.runs[0].min(staging.read_width);
     passes(std::array::from_fn(address), run * size) / run as f64
-}
-
-/// A pass serves one address in each bank. Wide accesses go a part of the subgroup at a time, and
-/// twice as much of it if lanes pair up.
-fn passes(addresses: [usize; LOCKSTEP], bytes: usize) -> f64 {
-    let bytes = bytes.max(4);
-    let pairs_up =
-        |partner: usize| (0..LOCKSTEP).all(|lane| addresses[lane] == addresses[lane ^ partner]);
-    let together = (BANK_ROW_BYTES / bytes) << usize::from(pairs_up(1) || pairs_up(2));
-    let part_passes = |part: &[usize]| {
-        let mut in_bank = [0; LOCKSTEP];
-        for (lane, address) in part.iter().enumerate() {
-            let is_new = part[..lane].iter().all(|earlier| earlier ^ address >= bytes);
-            in_bank[address % BANK_ROW_BYTES / bytes] += usize::from(is_new);
-        }
-        in_bank.into_iter().max().unwrap_or(1) as f64
-    };
-    addresses.chunks(together).map(part_passes).sum()
 }

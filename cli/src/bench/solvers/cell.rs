@@ -1,0 +1,104 @@
+//! One line of the benchmark for trsm or `lapack`.
+
+use std::fmt;
+
+use anyhow::{Result, bail};
+use manymat::DType;
+use manymat_suite::solvers::{Case, Kind, Solver};
+use manymat_suite::{Arrangement, Storage};
+
+use crate::bench::form::Form;
+use crate::bench::report::{Dimensions, Work};
+use crate::bench::shapes::check_size;
+use crate::bench::timing::Clock;
+
+/// More different matrices than a subgroup has lanes, so that iterations diverge as they would in use.
+const SAMPLE_ITEMS: usize = 61;
+/// Fewer are taken rather than check more multiply-adds on the host.
+const SAMPLE_TERMS: usize = 1 << 23;
+
+pub const FORMS: [Form; 2] = [Form::Plain, Form::RowMajor];
+
+/// A batch that repeats a sample of random matrices.
+pub struct Cell {
+    pub sample: Case,
+    pub repeats: usize,
+    form: Form,
+}
+
+impl Cell {
+    pub fn new(
+        solver: Solver,
+        dtype: DType,
+        size: &[usize],
+        form: Form,
+        bytes: usize,
+    ) -> Result<Self> {
+        let sizes = match *size {
+            [n] => [
+                n,
+                n,
+                if matches!(solver, Solver::Trsm | Solver::Orgqr | Solver::Ormqr) { n } else { 1 },
+            ],
+            [m, n, sides] if m == n || solver.is_rectangular() => [m, n, sides],
+            _ => bail!("give a size of N, or MxNxK for an A of M×N and K right-hand sides"),
+        };
+        let longest = sizes.into_iter().max().unwrap_or(1);
+        check_size(&[longest; 3])?;
+        let mut sample =
+            Case::new(solver, dtype, sizes, (SAMPLE_TERMS / longest.pow(3)).clamp(1, SAMPLE_ITEMS));
+        let arrangement =
+            if form == Form::RowMajor { Arrangement::RowMajor } else { Arrangement::ColMajor };
+        (sample.storages, sample.kinds) = ([Storage::dense(arrangement); 4], &[Kind::Random]);
+        sample.is_poisoned = false;
+        let item: usize =
+            sample.uses().iter().map(|it| it.shape[0] * it.shape[1] * it.dtype.size()).sum();
+        Ok(Self { repeats: (bytes / (item * sample.count())).max(1), sample, form })
+    }
+
+    /// With so many repeats of the sample.
+    pub fn case(&self, repeats: usize) -> Case {
+        Case { batch: vec![repeats * self.sample.count()], ..self.sample.clone() }
+    }
+
+    /// Each whole matrix is read and written once, as far as the routine does either. Pivots, tau and the
+    /// status do not count.
+    pub fn work(&self) -> Work {
+        let (case, uses) = (self.case(self.repeats), self.sample.uses());
+        let has_values = matches!(
+            case.solver,
+            Solver::Heev | Solver::HeevValues | Solver::Gesvd | Solver::GesvdValues
+        );
+        let counted = uses.iter().take(if has_values { 4 } else { 3 });
+        let passes =
+            |is_read: bool, is_written: bool| usize::from(is_read) + usize::from(is_written);
+        let bytes = counted.map(|it| {
+            it.shape[0] * it.shape[1] * it.dtype.size() * passes(it.is_read, it.is_written)
+        });
+        let [m, n, k] = case.sizes;
+        Work {
+            routine: case.solver.to_string(),
+            dtype: case.dtype.to_string(),
+            output: case.dtype.to_string(),
+            size: if m == n && [1, n].contains(&k) {
+                n.to_string()
+            } else {
+                format!("{m}x{n}x{k}")
+            },
+            dimensions: Dimensions::Product { m, n, k },
+            form: self.form.to_string(),
+            count: case.count(),
+            clock: Clock::Device,
+            bytes: bytes.sum::<usize>() as f64 * case.count() as f64,
+            flops: 0.0,
+            peak: None,
+        }
+    }
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Work { routine, dtype, size, form, .. } = self.work();
+        write!(f, "{routine} {dtype} {size} {form}")
+    }
+}

@@ -1,0 +1,90 @@
+// Arithmetic for factorisations, which must not overflow or vanish before their results do.
+#pragma once
+#include "dialect/number.h"
+
+#if IS_DOUBLE
+#define FRACTION_BITS 52
+#define EXPONENT_BIAS 1023
+#define ROUNDOFF 0x1p-53
+#define LEAST_NORMAL 0x1p-1022
+#else
+#define FRACTION_BITS 23
+#define EXPONENT_BIAS 127
+#define ROUNDOFF 0x1p-24f
+#define LEAST_NORMAL 0x1p-126f
+#endif
+
+#define ZERO from_real(0)
+#define ONE from_real(1)
+#define QUIET_NAN ((real)float_from_bits(0x7fc00000))
+#define NAN_NUMBER from_parts(QUIET_NAN, QUIET_NAN)
+
+INLINE number conjugate(number z) { return conjugate_if(true, z); }
+INLINE number negated(number z) { return from_parts(-real_part(z), -imaginary_part(z)); }
+INLINE number times(real factor, number z) { return from_parts(factor * real_part(z), factor * imaginary_part(z)); }
+INLINE number subtract_product(number a, number b, number from) { return multiply_add(negated(a), b, from); }
+INLINE bool is_finite(number z) { return fabs(real_part(z)) < INF && fabs(imaginary_part(z)) < INF; }
+INLINE bool is_invertible(number z) { return is_finite(z) && !is_zero(z); }
+
+#if IS_COMPLEX
+INLINE number multiply(number a, number b) { return from_parts(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
+INLINE real squared(number z) { return z.x * z.x + z.y * z.y; }
+INLINE real largest_part(number z) { return fmax(fabs(z.x), fabs(z.y)); }
+INLINE real sum_of_parts(number z) { return fabs(z.x) + fabs(z.y); }
+INLINE number reciprocal(number z) { return times(1 / squared(z), conjugate(z)); }
+#else
+INLINE number multiply(number a, number b) { return a * b; }
+INLINE real squared(number z) { return z * z; }
+INLINE real largest_part(number z) { return fabs(z); }
+INLINE real sum_of_parts(number z) { return fabs(z); }
+INLINE number reciprocal(number z) { return 1 / z; }
+#endif
+
+// What LAPACK picks pivots by. NaN counts as infinite, so that it is picked and reported.
+INLINE real size_of(number z) { return fmin(sum_of_parts(z), INF); }
+
+// The binary exponent of a magnitude, as far as two to the plus and minus that are normal.
+INLINE int exponent_of(real magnitude) {
+    const int biased = (int)(real_to_bits(REAL_TYPE, magnitude) >> FRACTION_BITS);
+    return CLAMP(biased, 1, 2 * EXPONENT_BIAS - 1) - EXPONENT_BIAS;
+}
+
+// The power of two that brings a magnitude near one. That of a power of two is its reciprocal.
+INLINE real unit_scale(real magnitude) {
+    return real_from_bits(REAL_TYPE, (u64)(EXPONENT_BIAS - exponent_of(magnitude)) << FRACTION_BITS);
+}
+
+// A number made ready to divide many others by, without a branch.
+typedef struct {
+    real scale;
+    number scaled, reciprocal;
+} Divisor;
+
+INLINE Divisor divisor_of(number z) {
+    const real scale = unit_scale(largest_part(z));
+    const Divisor divisor = {scale, times(scale, z), reciprocal(times(scale, z))};
+    return divisor;
+}
+
+// The remainder corrects the quotient, so that a row cancels its own copy exactly.
+INLINE number divide(number z, Divisor by) {
+    const number scaled = times(by.scale, z), rough = multiply(scaled, by.reciprocal);
+    const number corrected = multiply_add(subtract_product(rough, by.scaled, scaled), by.reciprocal, rough);
+    return real_part(corrected) == real_part(corrected) ? corrected : rough;
+}
+
+// H = I - tau v v^H, where v is one and then `weight` times the scaled tail, makes H^H x = (beta, 0, ...).
+typedef struct {
+    number tau, weight;
+    real beta;
+} Reflector;
+
+// LAPACK's reflector for x, from its head and the squares of its tail, both after `scale`.
+INLINE Reflector reflector_of(number head, real squares, real scale) {
+    const bool is_done = squares == 0 && imaginary_part(head) == 0;
+    const real beta = is_done ? real_part(head) : -copysign(sqrt(squared(head) + squares), real_part(head));
+    const number gap = is_done ? ONE : add(head, from_real(-beta));
+    const Reflector reflector = {is_done ? ZERO : times(-1 / beta, gap), is_done ? ZERO : reciprocal(gap),
+                                 beta * unit_scale(scale)};
+    return reflector;
+}

@@ -1,0 +1,65 @@
+// Eigenvalues and vectors of a Hermitian matrix: reflections make it tridiagonal, and QR sweeps diagonal.
+#pragma once
+#include "group/lapack/rotate.h"
+
+INLINE void tridiagonalize(const Seat* seat, Matrix z, Matrix d, Matrix e, Matrix tau) {
+    for (extent k = 0; k + 1 < z.rows; ++k) {
+        const Matrix v = corner(z, k + 1, k);
+        const Reflector h = reduce_column(seat, v);
+        reflect(seat, conjugated(v), h.tau, transposed(corner(z, k + 1, k + 1)));
+        if (seat->lane == 0) REAL_AT(e, k) = h.beta, set(tau, k, 0, h.tau);
+    }
+    EACH(k, 0, z.rows) REAL_AT(d, k) = real_part(get(z, k, k));
+    team_barrier();
+}
+
+INLINE void sweep_tridiagonal(Progress at, Matrix d, Matrix e, Rotations rotations) {
+    const real shift = wilkinson_shift(REAL_AT(d, at.last - 1), REAL_AT(e, at.last - 1), REAL_AT(d, at.last));
+    real diagonal = REAL_AT(d, at.first), beside = REAL_AT(e, at.first), x = diagonal - shift, bulge = beside;
+    for (int k = at.first; k < at.last; ++k) {
+        const real next = REAL_AT(d, k + 1), next_beside = k + 1 < at.last ? REAL_AT(e, k + 1) : 0;
+        const Rotation g = rotation_of(x, bulge);
+        const real mixed = g.sine * (next - diagonal) + 2 * g.cosine * beside;
+        if (k > at.first) REAL_AT(e, k - 1) = g.length;
+        REAL_AT(d, k) = diagonal + g.sine * mixed;
+        note(rotations, k, g);
+        diagonal = next - g.sine * mixed;
+        x = g.cosine * mixed - beside;
+        bulge = g.sine * next_beside;
+        beside = g.cosine * next_beside;
+    }
+    REAL_AT(d, at.last) = diagonal;
+    REAL_AT(e, at.last - 1) = x;
+}
+
+// From the lower triangle of `a`, which may be `z`, to ascending `values` and the vectors in `z`.
+// `scratch` has five columns of at least two rows. It gives the number of values that were not found.
+INLINE int diagonalize(const Seat* seat, Matrix a, Matrix values, Matrix z, bool wants_vectors, Matrix scratch) {
+    const Matrix e = corner(scratch, 0, 0), tau = corner(scratch, 0, 1);
+    const Rotations rotations = {corner(scratch, 0, 2), corner(scratch, 0, 3)};
+    Matrix indices = corner(scratch, 0, 4);
+    indices.rows = values.rows;
+
+    const real unscale = bring_near_one(seat, a, true, z);
+    tridiagonalize(seat, z, values, e, tau);
+    Matrix vectors = z;
+    if (!wants_vectors) vectors.rows = vectors.cols = 0;
+    accumulate(seat, z, tau, 1, vectors);
+
+    Progress at = no_progress(values.rows);
+    for (bool goes_on = true; goes_on;) {
+        const bool has_sweep = seat->lane == 0 && find_sweep(&at, values, e);
+        if (has_sweep) sweep_tridiagonal(at, values, e, rotations);
+        int first, last;
+        goes_on = share_sweep(seat, has_sweep, at, indices, &first, &last);
+        apply_rotations(seat, rotations, first, last, vectors);
+        team_barrier();
+    }
+
+    const int info = count_unfound(seat, at, unscale, values);
+    if (seat->lane == 0) sort_values(values, 1, info == 0 ? unscale : QUIET_NAN, indices);
+    team_barrier();
+    swap_rows(seat, transposed(vectors), indices, 0, false);
+    spoil_if(seat, info, vectors);
+    return info;
+}

@@ -1,0 +1,48 @@
+// What the routines on matrices in memory are made of: multiples of columns, and reflections.
+#pragma once
+#include "group/lapack/matrix.h"
+
+// A compiler cannot load past a store to the same matrix, so so many loads go first.
+#define LOADS_AHEAD 4
+
+// The first column of y, less `factor` times that of x, in this work-item's rows from `from` to `to`.
+INLINE void subtract_multiple(const Seat* seat, Matrix y, Matrix x, number factor, extent from, extent to) {
+    extent i = from + seat->row;
+    NO_UNROLL for (; i + (LOADS_AHEAD - 1) * TEAM_ROWS < to; i += LOADS_AHEAD * TEAM_ROWS) {
+        number results[LOADS_AHEAD];
+        ALWAYS_UNROLL for (int r = 0; r < LOADS_AHEAD; ++r) {
+            results[r] = subtract_product(get(x, i + r * TEAM_ROWS, 0), factor, get(y, i + r * TEAM_ROWS, 0));
+        }
+        ALWAYS_UNROLL for (int r = 0; r < LOADS_AHEAD; ++r) set(y, i + r * TEAM_ROWS, 0, results[r]);
+    }
+    NO_UNROLL for (; i < to; i += TEAM_ROWS) set(y, i, 0, subtract_product(get(x, i, 0), factor, get(y, i, 0)));
+}
+
+// C = (I - tau v v^H) C. The first column of `v` holds v, but for its leading one.
+INLINE void reflect(const Seat* seat, Matrix v, number tau, Matrix c) {
+    for (extent first = 0; first < c.cols; first += TEAM_COLS) {
+        const Matrix column = corner(c, 0, first + seat->col);
+        const bool exists = column.cols > 0, has_head = exists && seat->row == 0;
+        const number head = has_head ? get(column, 0, 0) : ZERO;
+        number sum = head;
+        if (exists) EACH_ROW(i, 1, c.rows) sum = multiply_add(conjugate(get(v, i, 0)), get(column, i, 0), sum);
+        sum = multiply(tau, sum_over(seat, TEAM_ROWS, sum));
+        if (has_head) set(column, 0, 0, add(head, negated(sum)));
+        if (exists) subtract_multiple(seat, column, v, sum, 1, c.rows);
+    }
+    team_barrier();
+}
+
+// Replaces the tail of the first column with its reflector's, and applies H^H to the other columns.
+INLINE Reflector reduce_column(const Seat* seat, Matrix m) {
+    const number head = get(m, 0, 0);
+    real largest = largest_part(head), squares = 0;
+    EACH(i, 1, m.rows) largest = fmax(largest, largest_part(get(m, i, 0)));
+    const real scale = unit_scale(reduce_over(seat, TEAM_SIZE, GREATEST_NUMBER, largest));
+    EACH(i, 1, m.rows) squares += squared(times(scale, get(m, i, 0)));
+    const Reflector h = reflector_of(times(scale, head), reduce_over(seat, TEAM_SIZE, SUM, squares), scale);
+    EACH(i, 1, m.rows) set(m, i, 0, multiply(h.weight, times(scale, get(m, i, 0))));
+    team_barrier();
+    reflect(seat, m, conjugate(h.tau), corner(m, 0, 1));
+    return h;
+}

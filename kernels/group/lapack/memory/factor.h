@@ -1,0 +1,78 @@
+// Factorisations of a matrix in memory, of any size. group/lapack/routines.h says what each does.
+#pragma once
+#include "group/lapack/memory/columns.h"
+
+INLINE void factor_cholesky(Seat* seat, Matrix a) {
+    for (extent k = 0; k < a.rows; ++k) {
+        const real pivot = real_part(get(a, k, k)), root = sqrt(pivot), inverse = 1 / root;
+        EACH(i, k + 1, a.rows) set(a, i, k, times(inverse, get(a, i, k)));
+        team_barrier();
+        if (seat->lane == 0) set(a, k, k, from_real(pivot > 0 ? root : pivot));
+        EACH_COL(j, k + 1, a.cols) {
+            subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), conjugate(get(a, j, k)), j, a.rows);
+        }
+        team_barrier();
+    }
+}
+
+// Swaps the row of column k's pivot into row k, and gives that row.
+INLINE int raise_pivot(const Seat* seat, Matrix a, extent k) {
+    real largest = -1;
+    int row = NO_INDEX;
+    EACH(i, k, a.rows) {
+        const real size = size_of(get(a, i, k));
+        if (size > largest) largest = size, row = (int)i;
+    }
+    row = least_over(seat, TEAM_SIZE, reduce_over(seat, TEAM_SIZE, GREATEST_NUMBER, largest) > largest ? NO_INDEX : row);
+    team_barrier();
+    EACH(j, 0, a.cols) {
+        const number moved = get(a, row, j);
+        set(a, row, j, get(a, k, j));
+        set(a, k, j, moved);
+    }
+    team_barrier();
+    return row;
+}
+
+INLINE void factor_lu(Seat* seat, Matrix a, Matrix pivots, int base) {
+    for (extent k = 0; k < pivots.rows; ++k) {
+        const int row = raise_pivot(seat, a, k);
+        if (seat->lane == 0) INDEX_AT(pivots, k) = base + row;
+        const Divisor pivot = divisor_of(get(a, k, k));
+        if (!is_zero(pivot.scaled)) EACH(i, k + 1, a.rows) set(a, i, k, divide(get(a, i, k), pivot));
+        team_barrier();
+        EACH_COL(j, k + 1, a.cols) subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), get(a, k, j), k + 1, a.rows);
+        team_barrier();
+    }
+}
+
+INLINE int invert(Seat* seat, Matrix a, Matrix indices) {
+    int info = 0;
+    for (extent k = 0; k < a.rows; ++k) {
+        const int row = raise_pivot(seat, a, k);
+        if (seat->lane == 0) INDEX_AT(indices, k) = row;
+        const number value = get(a, k, k);
+        const Divisor pivot = divisor_of(value);
+        if (info == 0 && !is_invertible(value)) info = (int)k + 1;
+        EACH(j, 0, a.cols) if (j != k) set(a, k, j, divide(get(a, k, j), pivot));
+        team_barrier();
+        EACH_COL(j, 0, a.cols) {
+            if (j == k) continue;
+            subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), get(a, k, j), 0, k);
+            subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), get(a, k, j), k + 1, a.rows);
+        }
+        team_barrier();
+        EACH(i, 0, a.rows) set(a, i, k, divide(i == k ? ONE : negated(get(a, i, k)), pivot));
+        team_barrier();
+    }
+    swap_rows(seat, transposed(a), indices, 0, true);
+    return info;
+}
+
+INLINE void factor_qr(Seat* seat, Matrix a, Matrix tau) {
+    for (extent k = 0; k < tau.rows; ++k) {
+        const Reflector h = reduce_column(seat, corner(a, k, k));
+        if (seat->lane == 0) set(a, k, k, from_real(h.beta)), set(tau, k, 0, h.tau);
+    }
+    team_barrier();
+}

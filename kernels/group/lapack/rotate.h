@@ -1,0 +1,175 @@
+// What the eigenvalue and singular value iterations share. Both reduce a matrix to a real diagonal `d` and
+// one beside it, `e`. The team's first work-item then chases a bulge down them and notes its rotations,
+// and all apply those to their own rows of the vectors.
+#pragma once
+#include "group/lapack/memory/columns.h"
+
+// Sweeps for each value, as in LAPACK. Two or three are usual.
+#define MOST_SWEEPS 30
+// Rounding can keep a smaller share of a block's size from ever being reached.
+#define NEGLIGIBLE (4 * ROUNDOFF)
+
+typedef struct {
+    real cosine, sine, length;
+} Rotation;
+
+// The rotation that turns (x, y) to (length, 0).
+INLINE Rotation rotation_of(real x, real y) {
+    real squares = x * x + y * y, unscale = 1;
+    if (squares < LEAST_NORMAL / ROUNDOFF) {
+        const real scale = unit_scale(fmax(fabs(x), fabs(y)));
+        unscale = x == 0 && y == 0 ? 0 : unit_scale(scale);
+        x = unscale == 0 ? 1 : scale * x;
+        y *= scale;
+        squares = x * x + y * y;
+    }
+    // A step of Newton's removes the estimate's bias, which would add up in the vectors.
+    real inverse = rsqrt(squares);
+    inverse += inverse * (real)0.5 * (1 - squares * inverse * inverse);
+    const Rotation rotation = {x * inverse, y * inverse, squares * inverse * unscale};
+    return rotation;
+}
+
+// The eigenvalue of [a b; b c] that is nearer c.
+INLINE real wilkinson_shift(real a, real b, real c) {
+    const real ratio = (a - c) / (2 * b);
+    return c - b / (ratio + copysign(sqrt(ratio * ratio + 1), ratio));
+}
+
+// A sweep's rotations. Number k turns columns k and k + 1.
+typedef struct {
+    Matrix cosines, sines;
+} Rotations;
+
+INLINE void note(Rotations rotations, int k, Rotation rotation) {
+    REAL_AT(rotations.cosines, k) = rotation.cosine;
+    REAL_AT(rotations.sines, k) = rotation.sine;
+}
+
+// The rows whose rotations overlap in one work-item.
+#define ROWS_TURNED (IS_EXACT ? MIN(CEIL_DIV(B_ROWS, TEAM_SIZE), 4) : 1)
+
+INLINE void apply_rotations(const Seat* seat, Rotations rotations, int first, int last, Matrix z) {
+    for (extent top = seat->lane; top < z.rows && first < last; top += ROWS_TURNED * TEAM_SIZE) {
+        // Rows beyond the end repeat the first.
+        extent rows[ROWS_TURNED];
+        number left[ROWS_TURNED], right[ROWS_TURNED];
+        ALWAYS_UNROLL for (int r = 0; r < ROWS_TURNED; ++r) {
+            rows[r] = top + r * TEAM_SIZE < z.rows ? top + r * TEAM_SIZE : top;
+            left[r] = get(z, rows[r], first);
+        }
+        for (int k = first; k < last; ++k) {
+            const real cosine = REAL_AT(rotations.cosines, k), sine = REAL_AT(rotations.sines, k);
+            ALWAYS_UNROLL for (int r = 0; r < ROWS_TURNED; ++r) right[r] = get(z, rows[r], k + 1);
+            ALWAYS_UNROLL for (int r = 0; r < ROWS_TURNED; ++r) {
+                set(z, rows[r], k, add(times(cosine, left[r]), times(sine, right[r])));
+                left[r] = add(times(cosine, right[r]), times(-sine, left[r]));
+            }
+        }
+        ALWAYS_UNROLL for (int r = 0; r < ROWS_TURNED; ++r) set(z, rows[r], last, left[r]);
+    }
+}
+
+// Values after `last` have converged, and the next sweep is from `first`. What is negligible depends on
+// the `size` of the block from `top`, which only zeros set apart from the rest.
+typedef struct {
+    int top, first, last, sweeps;
+    real size;
+} Progress;
+
+INLINE Progress no_progress(extent len) {
+    const Progress progress = {(int)len, 0, (int)len - 1, 0, 0};
+    return progress;
+}
+
+INLINE real threshold_of(Progress progress) { return fmax(NEGLIGIBLE * progress.size, LEAST_NORMAL / ROUNDOFF); }
+
+// Finds the next sweep, unless all values have converged or too many sweeps have been made.
+INLINE bool find_sweep(Progress* at, Matrix d, Matrix e) {
+    for (; at->last > 0; --at->last) {
+        if (at->last < at->top) {
+            at->size = fabs(REAL_AT(d, at->last));
+            for (at->top = at->last; at->top > 0 && REAL_AT(e, at->top - 1) != 0; --at->top) {
+                at->size = fmax(at->size, fmax(fabs(REAL_AT(d, at->top - 1)), fabs(REAL_AT(e, at->top - 1))));
+            }
+        }
+        const real threshold = threshold_of(*at);
+        if (at->last == at->top || fabs(REAL_AT(e, at->last - 1)) <= threshold) continue;
+        at->first = at->top;
+        for (int k = at->top; k < at->last - 1; ++k) at->first = fabs(REAL_AT(e, k)) <= threshold ? k + 1 : at->first;
+        return ++at->sweeps <= MOST_SWEEPS * d.rows;
+    }
+    return false;
+}
+
+// Tells the team the first work-item's sweep, through two `indices`. It gives whether any team has one.
+INLINE bool share_sweep(const Seat* seat, bool has_sweep, Progress at, Matrix indices, int* first, int* last) {
+    *first = has_sweep ? at.first : 0;
+    *last = has_sweep ? at.last : 0;
+    if (TEAM_SIZE == 1) return has_sweep;
+    if (seat->lane == 0) INDEX_AT(indices, 0) = *first, INDEX_AT(indices, 1) = *last;
+    team_barrier();
+    *first = INDEX_AT(indices, 0);
+    *last = INDEX_AT(indices, 1);
+    return any_team(seat, has_sweep);
+}
+
+// The status, from the first work-item's progress and what `bring_near_one` gave.
+INLINE int count_unfound(const Seat* seat, Progress at, real unscale, Matrix values) {
+    const int unfound = unscale != unscale ? (int)values.rows : at.last > 0 ? at.last + 1 : 0;
+    return least_over(seat, TEAM_SIZE, seat->lane == 0 ? unfound : NO_INDEX);
+}
+
+// Sorts `sign` times the values upward, noting the swaps, and multiplies them by `factor`.
+INLINE void sort_values(Matrix values, real sign, real factor, Matrix swaps) {
+    for (int k = 0; k < values.rows; ++k) {
+        int best = k;
+        const real displaced = REAL_AT(values, k);
+        real value = displaced;
+        for (int other = k + 1; other < values.rows; ++other) {
+            const real rival = REAL_AT(values, other);
+            if (sign * rival < sign * value) best = other, value = rival;
+        }
+        REAL_AT(values, best) = displaced;
+        REAL_AT(values, k) = factor * value;
+        INDEX_AT(swaps, k) = best;
+    }
+}
+
+// Makes `q` the first columns of the product of the reflectors in `v`, which may be `q` itself. They
+// start `shift` rows below the diagonal.
+INLINE void accumulate(const Seat* seat, Matrix v, Matrix tau, int shift, Matrix q) {
+    for (extent col = q.cols - 1; col >= shift; --col) {
+        const Matrix reflector = corner(v, col, col - shift);
+        const number own_tau = get(tau, col - shift, 0);
+        EACH(j, col + 1, q.cols) set(q, col, j, ZERO);
+        team_barrier();
+        reflect(seat, reflector, own_tau, corner(q, col, col + 1));
+        EACH(i, 0, q.rows - col) {
+            set(q, col + i, col, i == 0 ? add(ONE, negated(own_tau)) : multiply(negated(own_tau), get(reflector, i, 0)));
+        }
+    }
+    team_barrier();
+    if (shift > 0) EACH(i, 0, q.cols) set(q, i, 0, i == 0 ? ONE : ZERO), set(q, 0, i, i == 0 ? ONE : ZERO);
+    team_barrier();
+}
+
+// Copies `a` to `to`, which may be the same, with its largest element near one. A Hermitian one is made
+// whole from its lower triangle. It gives the factor that undoes the scaling. If `a` is not finite, that
+// is NaN and the copy is zero.
+INLINE real bring_near_one(const Seat* seat, Matrix a, bool is_hermitian, Matrix to) {
+    real largest = 0;
+    EACH_COL(j, 0, a.cols) EACH_ROW(i, is_hermitian ? j : 0, a.rows) {
+        const number z = is_hermitian && i == j ? from_real(real_part(get(a, i, j))) : get(a, i, j);
+        largest = fmax(largest, is_finite(z) ? largest_part(z) : INF);
+    }
+    largest = reduce_over(seat, TEAM_SIZE, GREATEST_NUMBER, largest);
+    const real scale = unit_scale(largest);
+    EACH_COL(j, 0, a.cols) EACH_ROW(i, is_hermitian ? j : 0, a.rows) {
+        const number z = largest < INF ? times(scale, get(a, i, j)) : ZERO;
+        if (is_hermitian) set(to, j, i, conjugate(z));
+        set(to, i, j, is_hermitian && i == j ? from_real(real_part(z)) : z);
+    }
+    team_barrier();
+    return largest < INF ? unit_scale(scale) : QUIET_NAN;
+}

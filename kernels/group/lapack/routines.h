@@ -1,0 +1,41 @@
+// Factorisations and solves, for a matrix in registers or one that stays in memory. Both kinds have:
+//
+//     factor_cholesky   The lower triangle becomes L. A pivot that is not positive stays as it is.
+//     factor_lu         With partial pivoting. Pivots count from `base`.
+//     invert            By Gauss and Jordan. It gives the status, and needs a column of indices.
+//     factor_qr         R above the diagonal and on it, and the reflectors below.
+//     take_sides        Starts to work on alpha times some right-hand sides, which put_sides ends.
+//     substitute        Solves with a triangle.
+//     apply_reflectors  Multiplies by Q or its adjoint.
+//
+// All but the last two end with the team's barrier. Given: IN_REGISTERS.
+#pragma once
+#include "group/lapack/task.h"
+
+#if IN_REGISTERS
+#include "group/lapack/registers/eliminate.h"
+#include "group/lapack/registers/factor.h"
+#include "group/lapack/registers/solve.h"
+#else
+#include "group/lapack/memory/factor.h"
+#include "group/lapack/memory/solve.h"
+#endif
+
+INLINE void solve_cholesky(Seat* seat, Matrix l, Matrix b) {
+    Sides sides;
+    take_sides(seat, &sides, b, ONE);
+    substitute(seat, l, true, false, &sides);
+    substitute(seat, conjugated(transposed(l)), false, false, &sides);
+    put_sides(seat, &sides, b);
+}
+
+INLINE void solve_lu(Seat* seat, Matrix factors, Matrix pivots, bool is_transposed, Matrix b) {
+    if (!is_transposed) swap_rows(seat, b, pivots, 1, false);
+    if (is_transposed) factors = transposed(factors);
+    Sides sides;
+    take_sides(seat, &sides, b, ONE);
+    substitute(seat, factors, true, !is_transposed, &sides);
+    substitute(seat, factors, false, is_transposed, &sides);
+    put_sides(seat, &sides, b);
+    if (is_transposed) swap_rows(seat, b, pivots, 1, true);
+}

@@ -1,0 +1,71 @@
+// A team of work-items has one matrix. It is a grid that is laid over the matrix again and again:
+//
+//     0 2 0 2 0        TEAM_ROWS = 2, TEAM_COLS = 2
+//     1 3 1 3 1
+//     0 2 0 2 0        A team of one is an item to a matrix, and one of a single column a row to a lane.
+//
+// Every work-item of the group calls each routine, with matrices of the same shape.
+//
+// Given: TEAM_ROWS and TEAM_COLS, powers of two; IS_STAGED, whether the matrices are in local memory;
+// SUMS_AT, the place of a real for each work-item, where reductions need that.
+#pragma once
+#include "group/lapack/arithmetic.h"
+#include "group/reduce.h"
+
+#define TEAM_SIZE (TEAM_ROWS * TEAM_COLS)
+#define TEAMS (GROUP_SIZE / TEAM_SIZE)
+#define IS_WITHIN_WARP (SHUFFLE == SHUFFLE_PTX && TEAM_SIZE <= SUBGROUP_WIDTH)
+// The work-items that wait for each other at a team's barrier.
+#define LOCKSTEP (TEAM_SIZE == 1 ? 1 : IS_WITHIN_WARP ? SUBGROUP_WIDTH : GROUP_SIZE)
+
+typedef struct {
+    // The team in the group, the work-item in the team, and the same in the grid.
+    int team, lane, row, col;
+    LOCAL uint4* storage;
+    // Which of two lines is the next to exchange elements through.
+    int turn;
+} Seat;
+
+INLINE Seat take_seat(LOCAL uint4* storage) {
+    const u32 id = lane_ordered_id(), lane = id % TEAM_SIZE;
+    const Seat seat = {(int)(id / TEAM_SIZE), (int)lane, (int)(lane % TEAM_ROWS), (int)(lane / TEAM_ROWS), storage, 0};
+    return seat;
+}
+
+// After it, each work-item sees what the others of its team have written.
+INLINE void team_barrier() {
+#if TEAM_SIZE == 1
+#elif IS_WITHIN_WARP
+    asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
+#elif IS_STAGED
+    group_barrier();
+#else
+    group_barrier_global();
+#endif
+}
+
+// Over runs of `size` work-items: TEAM_ROWS for a column of the grid, or TEAM_SIZE for all of it.
+INLINE real reduce_over(const Seat* seat, u32 size, int reduction, real value) {
+    const Team run = {size, 1, LOCAL_AT(real, seat->storage, SUMS_AT)};
+    return team_reduce(run, reduction, value);
+}
+
+INLINE number sum_over(const Seat* seat, u32 size, number z) {
+    const real re = reduce_over(seat, size, SUM, real_part(z));
+    return from_parts(re, IS_COMPLEX ? reduce_over(seat, size, SUM, imaginary_part(z)) : 0);
+}
+
+// Of indices that are not negative.
+INLINE int least_over(const Seat* seat, u32 size, int index) {
+    ALWAYS_UNROLL for (u32 flip = 1; flip < SUBGROUP_WIDTH; flip *= 2) {
+        if (flip < size) index = min(index, (int)exchange_word(index, flip));
+    }
+    if (size <= SUBGROUP_WIDTH) return index;
+    // In halves, which a float holds exactly.
+    const int high = (int)reduce_over(seat, size, LEAST, index >> 16);
+    return high << 16 | (int)reduce_over(seat, size, LEAST, index >> 16 == high ? index & 0xffff : 0xffff);
+}
+#define NO_INDEX 0x7fffffff
+
+// Whether any team that shares this one's barriers says so.
+INLINE bool any_team(const Seat* seat, bool says) { return reduce_over(seat, LOCKSTEP, GREATEST_NUMBER, says) > 0; }

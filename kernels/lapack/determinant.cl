@@ -1,0 +1,38 @@
+// The determinant from the LU factors in A and the pivots in the list, a work-item to each. B gets it, or
+// if there is a C, B gets its sign and C the logarithm of its modulus.
+#include "group/lapack/task.h"
+
+#define LOG_OF_TWO ((real)0.6931471805599453)
+// Beyond this, any result is zero or infinite.
+#define MOST_EXPONENT (3 * EXPONENT_BIAS)
+
+// Moves the exponent out of a number, so that no product on the way overflows.
+INLINE number fraction_of(number z, i64* exponent) {
+    *exponent += exponent_of(largest_part(z));
+    return times(unit_scale(largest_part(z)), z);
+}
+
+KERNEL lapack_determinant(TASK_PARAMETERS) {
+    BEGIN_TASK();
+    const Stack as = STACK(A, a, number), bs = STACK(B, b, number), cs = STACK(C, c, real);
+    const Stack list = STACK(LIST, list, int);
+    const Matrix a = matrix_of(seat, as), pivots = matrix_of(seat, list), logarithm = matrix_of(seat, cs);
+
+    number fraction = ONE;
+    i64 exponent = 0;
+    for (extent k = 0; k < a.rows; ++k) {
+        const number factor = fraction_of(get(a, k, k), &exponent);
+        fraction = fraction_of(multiply(fraction, INDEX_AT(pivots, k) == k + 1 ? factor : negated(factor)), &exponent);
+    }
+    if (first_failure(seat, a, pivots, ANYTHING) != 0) fraction = NAN_NUMBER;
+
+    if (logarithm.rows == 0) {
+        const int power = (int)CLAMP(exponent, -MOST_EXPONENT, MOST_EXPONENT);
+        fraction = from_parts(ldexp(real_part(fraction), power), ldexp(imaginary_part(fraction), power));
+    } else {
+        const real modulus = sqrt(squared(fraction));
+        REAL_AT(logarithm, 0) = log(modulus) + exponent * LOG_OF_TWO;
+        fraction = modulus == 0 ? ZERO : from_parts(real_part(fraction) / modulus, imaginary_part(fraction) / modulus);
+    }
+    set(matrix_of(seat, bs), 0, 0, fraction);
+}

@@ -1,0 +1,72 @@
+use crate::solver::Solver;
+use crate::{Buffer, DType, Error, Queue, Result};
+
+/// How each matrix of a batch fared, on the device: zero for success, and otherwise LAPACK's `info`.
+///
+/// | From | A value j above zero means that |
+/// |---|---|
+/// | Cholesky | the leading j×j block is not positive definite, or not finite |
+/// | LU, the inverse | pivot j is the first that is zero or not finite |
+/// | QR | R's j-th diagonal element is the first that is not finite, or for least squares, zero |
+/// | eigenvalues, singular values | j values were not found. That is all of them if the input is not finite |
+///
+/// Items are in order, with the last batch axis fastest.
+#[derive(Debug)]
+#[must_use = "a matrix may have failed: call `check`, or look at the results for NaN"]
+pub struct Status {
+    infos: Buffer<i32>,
+    /// What last wrote it.
+    solver: Option<Solver>,
+}
+
+impl Status {
+    /// Success for `count` items, for a [`Plan`](super::Plan) to write to.
+    pub fn new(queue: &Queue, count: usize) -> Result<Self> {
+        Ok(Self { infos: Buffer::zeros(queue, count)?, solver: None })
+    }
+
+    /// For `solver` to fill.
+    pub(super) fn allocate(queue: &Queue, solver: Solver, count: usize) -> Result<Self> {
+        Ok(Self { infos: Buffer::allocate(queue, DType::I32, count)?, solver: Some(solver) })
+    }
+
+    /// Its memory, if `solver` can write it for `count` items on `queue`.
+    pub(super) fn lend(
+        &mut self,
+        queue: &Queue,
+        solver: Solver,
+        count: usize,
+    ) -> Result<&manymat_device::Buffer> {
+        Error::check_length("status", self.infos.len(), count)?;
+        queue.device().raw.check_owns("status", &self.infos.memory().device().info().id)?;
+        self.solver = Some(solver);
+        Ok(self.infos.memory())
+    }
+
+    /// The values, to use on the device or to read with [`Buffer::to_vec`].
+    pub fn infos(&self) -> &Buffer<i32> {
+        &self.infos
+    }
+
+    /// Waits for the work, and gives [`Error::Matrix`] for the first matrix that failed, if any did.
+    ///
+    /// ```
+    /// # use manymat::{Batch, Device, Error, Order::RowMajor, Uplo, lapack};
+    /// # let queue = Device::best()?.queue()?;
+    /// let mut a = Batch::<f32>::from_slice(&queue, [3, 1, 1], RowMajor, &[4., -1., 9.])?;
+    /// let status = lapack::potrf(&queue, Uplo::Lower, &mut a)?;
+    /// assert!(matches!(status.check(&queue), Err(Error::Matrix { item: 1, info: 1, .. })));
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    pub fn check(&self, queue: &Queue) -> Result<()> {
+        let infos = self.infos.to_vec(queue)?;
+        let mut failed = infos.into_iter().enumerate().filter(|&(_, info)| info != 0);
+        let Some(((item, info), solver)) = failed.next().zip(self.solver) else { return Ok(()) };
+        Err(Error::Matrix {
+            item,
+            info,
+            failures: 1 + failed.count(),
+            reason: solver.failure(info),
+        })
+    }
+}

@@ -1,0 +1,164 @@
+//! The ways to run a task on a device, best first.
+
+use std::fmt;
+
+use itertools::iproduct;
+
+use super::cost;
+use super::rooms::{Padding, Rooms};
+use super::task::{Routine, Task};
+use super::teams::{Holding, Teams};
+use crate::plan::Path;
+use crate::plan::library::LOCKSTEP;
+use crate::{DeviceInfo, DeviceKind};
+
+/// Up to this size, a kernel is compiled for the exact problem.
+pub(super) const EXACT_UP_TO: usize = 128;
+/// Blocks are no smaller than this.
+pub(super) const BLOCK: usize = 32;
+/// Beyond this size, a CPU gains from blocks.
+const LARGEST_ON_CPU: usize = 64;
+/// The most elements that a CPU's work-item holds in registers.
+const MOST_HELD_ON_CPU: usize = 8 * 8;
+/// So many right-hand sides are always solved for in the factorisation's own kernel.
+const FEW_SIDES: usize = 8;
+const LARGEST_TEAM: usize = 512;
+const PANELS: [usize; 3] = [64, 32, 16];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Way {
+    Kernel(Teams),
+    Blocked,
+    /// A factorisation, and then a solve.
+    Composed,
+}
+
+impl Way {
+    pub(super) fn path(&self) -> Path {
+        match self {
+            Self::Kernel(teams) => teams.path(),
+            Self::Blocked => Path::Blocked,
+            Self::Composed => Path::Composed,
+        }
+    }
+}
+
+impl fmt::Display for Way {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Kernel(teams) => teams.fmt(f),
+            Self::Blocked => {
+                f.write_str("small factorisations and solves, with products between them")
+            }
+            Self::Composed => f.write_str("a factorisation, and then a solve"),
+        }
+    }
+}
+
+/// It has the generic kernel at least.
+pub(super) fn ways(task: &Task, device: &DeviceInfo) -> Vec<Way> {
+    let order = task.a.rows().min(task.a.cols());
+    let is_fused = matches!(task.routine, Routine::Cholesky | Routine::Lu) && task.b.is_some();
+    let in_parts = match task.routine {
+        _ if is_fused => Some(Way::Composed),
+        Routine::Eigen | Routine::Svd | Routine::Determinant | Routine::Arrange(_) => None,
+        _ => (order > BLOCK).then_some(Way::Blocked),
+    };
+    let largest = if device.kind == DeviceKind::Cpu { LARGEST_ON_CPU } else { EXACT_UP_TO };
+    let prefers_parts = order > largest || (is_fused && task.sides() > order.max(FEW_SIDES));
+
+    let mut costed: Vec<_> =
+        exact(task, device).map(|teams| (cost::of(task, &teams, device), teams)).collect();
+    costed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    // On a GPU, blocks in registers beat a whole matrix in local memory.
+    let leads =
+        |teams: &Teams| device.kind == DeviceKind::Cpu || teams.holding == Holding::Registers;
+    let leading = costed.iter().take_while(|(_, teams)| !prefers_parts && leads(teams)).count();
+    let all = costed.into_iter().map(|(_, teams)| teams).chain([generic(task, device)]);
+    let mut ways: Vec<_> = all.map(Way::Kernel).collect();
+    ways.splice(leading..leading, in_parts);
+    ways
+}
+
+pub(super) fn generic(task: &Task, device: &DeviceInfo) -> Teams {
+    let [rows, cols] = task.held();
+    let (wanted, has_shuffles) = match rows.max(cols) {
+        _ if device.kind == DeviceKind::Cpu || task.routine == Routine::Determinant => (1, false),
+        ..=4 => (1, false),
+        5..=32 => (LOCKSTEP, false),
+        _ => (256, !device.limits.subgroup_widths.is_empty()),
+    };
+    let most = 1 << device.limits.max_group_size.max(1).ilog2();
+    let size = most.min(wanted);
+    let down = size.min(if has_shuffles { LOCKSTEP } else { 8 });
+    let to_a_group =
+        if size == 1 && device.kind == DeviceKind::Gpu { most.min(LOCKSTEP) } else { 1 };
+    let panel = (task.has_panels() && task.sides() > PANELS[0]).then_some(PANELS[0]);
+    Teams {
+        grid: [down, size / down],
+        to_a_group,
+        holding: Holding::Generic,
+        is_staged: false,
+        panel,
+    }
+}
+
+/// All teams for the exact sizes that the device has room for.
+fn exact<'a>(task: &'a Task, device: &'a DeviceInfo) -> impl Iterator<Item = Teams> + 'a {
+    let has_kernel = !matches!(task.routine, Routine::Determinant | Routine::Arrange(_))
+        && task.blocks().iter().flatten().all(|block| !block.shape().contains(&0))
+        && task.a.rows().min(task.a.cols()) <= EXACT_UP_TO;
+    let is_whole = !task.has_panels() || task.sides() <= EXACT_UP_TO;
+    let panels = PANELS.into_iter().filter(|&panel| task.has_panels() && panel < task.sides());
+    let panels: Vec<_> = is_whole.then_some(None).into_iter().chain(panels.map(Some)).collect();
+    let holdings = match task.routine {
+        _ if !has_kernel => &[][..],
+        Routine::Eigen | Routine::Svd => &[Holding::Memory],
+        _ => &[Holding::Registers, Holding::Memory],
+    };
+    // A CPU gains nothing from teams, and PoCL miscompiles some loops around their barriers.
+    let largest = if device.kind == DeviceKind::Cpu { 1 } else { LARGEST_TEAM };
+    let sides = |len: usize| {
+        (0..=largest.ilog2()).map(|power| 1 << power).filter(move |&side| side < 2 * len)
+    };
+    let [rows, cols] = task.held();
+    let all = iproduct!(holdings, panels, sides(rows), sides(cols), [true, false]);
+    all.filter_map(move |(&holding, panel, down, across, is_staged)| {
+        let teams = Teams { grid: [down, across], to_a_group: 1, holding, is_staged, panel };
+        grouped(task, teams, device).filter(|teams| is_sensible(task, teams, device))
+    })
+}
+
+/// With as many teams to a group as is best, if one fits.
+fn grouped(task: &Task, teams: Teams, device: &DeviceInfo) -> Option<Teams> {
+    let (limits, size, share) = (&device.limits, teams.size(), teams.share(task));
+    let wanted = match device.kind {
+        _ if !teams.is_staged && size > 1 => 1,
+        DeviceKind::Cpu if teams.is_staged => 1,
+        DeviceKind::Cpu => 16,
+        _ => (2 * LOCKSTEP / size).max(1),
+    };
+    let fits = |teams: &Teams| {
+        teams.group_size() <= limits.max_group_size.min(LARGEST_TEAM)
+            && Rooms::new(&share, teams, limits, Padding::None).bytes <= limits.local_memory
+    };
+    (0..=wanted.ilog2())
+        .map(|halvings| Teams { to_a_group: wanted >> halvings, ..teams })
+        .find(fits)
+}
+
+fn is_sensible(task: &Task, teams: &Teams, device: &DeviceInfo) -> bool {
+    let (size, is_cpu, [down, across]) =
+        (teams.size(), device.kind == DeviceKind::Cpu, teams.tile(task));
+    let fills_subgroup = teams.group_size() >= LOCKSTEP.min(device.limits.max_group_size);
+    match (teams.holding, is_cpu) {
+        (Holding::Registers, true) => !teams.is_staged && down * across <= MOST_HELD_ON_CPU,
+        (Holding::Registers, false) => {
+            fills_subgroup
+                && (teams.is_staged || size >= LOCKSTEP || task.a.is_interleaved())
+                && cost::fits_registers(task, teams)
+        }
+        (_, true) => teams.is_staged == matches!(task.routine, Routine::Eigen | Routine::Svd),
+        (_, false) => teams.is_staged && fills_subgroup,
+    }
+}

@@ -1,0 +1,204 @@
+//! From a problem to the steps that run it. This is a pure function of the problem and the device.
+
+use manymat_device::Source;
+
+use super::block::{Block, Home};
+use super::choose::{self, Way};
+use super::problem::Problem;
+use super::task::{Arrangement, Routine, Rule, Scalar, Task};
+use super::teams::Teams;
+use crate::plan::product::Product;
+use crate::plan::{Implementation, Path, Policy, Request};
+use crate::routine::Level3;
+use crate::solver::Solver;
+use crate::view::Axis;
+use crate::{Backend, DeviceInfo, Diag, Error, Result, Uplo};
+
+/// One launch of a kernel, whose task is repeated for each of B's `panels`.
+pub(super) struct Launch {
+    pub(super) task: Task,
+    pub(super) teams: Teams,
+    pub(super) panels: usize,
+    pub(super) source: Source,
+}
+
+/// C = α·product + β·C.
+pub(super) struct Update {
+    pub(super) product: Product,
+    pub(super) blocks: [Block; 3],
+    pub(super) scalars: [Scalar; 2],
+}
+
+pub(super) enum Step {
+    Launch(Box<Launch>),
+    Update(Box<Update>),
+}
+
+pub(super) struct Lowering<'a> {
+    device: &'a DeviceInfo,
+    is_generic: bool,
+    usual_count: usize,
+    pub(super) steps: Vec<Step>,
+    /// Of workspace, for each item.
+    pub(super) item_bytes: usize,
+}
+
+/// The ways that `request`'s policy and path allow, best first. `None` is the host's.
+pub(super) fn candidates(
+    problem: &Problem,
+    device: &DeviceInfo,
+    request: Request,
+) -> Vec<Option<Way>> {
+    let Some(task) = Task::of(problem) else { return Vec::new() };
+    let ways = match (request.policy, problem.solver) {
+        (Policy::Subgroup16 | Policy::Subgroup32 | Policy::Subgroup64, _) => Vec::new(),
+        _ if device.backend == Backend::Host => vec![None],
+        (_, Solver::Gels) => vec![Some(Way::Composed)],
+        (Policy::Generic, _) => vec![Some(Way::Kernel(choose::generic(&task, device)))],
+        _ => choose::ways(&task, device).into_iter().map(Some).collect(),
+    };
+    ways.into_iter()
+        .filter(|way| request.path.is_none_or(|path| path == describe(*way).path))
+        .collect()
+}
+
+pub(super) fn describe(way: Option<Way>) -> Implementation {
+    match way {
+        Some(way) => Implementation { path: way.path(), tiles: way.to_string() },
+        None => Implementation {
+            path: Path::Host,
+            tiles: "the reference, in double precision on all cores".into(),
+        },
+    }
+}
+
+impl<'a> Lowering<'a> {
+    /// The implementation that `request` picks, and its steps.
+    pub(super) fn of(
+        problem: &Problem,
+        device: &'a DeviceInfo,
+        request: Request,
+    ) -> Result<(Implementation, Self)> {
+        let ways = candidates(problem, device, request);
+        let Some(&way) = ways.get(request.index) else {
+            let reason = match (ways.len(), request.path) {
+                (0, Some(path)) => format!("the {path} path cannot run this problem on {device}"),
+                (0, None) => format!("solvers have no path for the policy {:?}", request.policy),
+                (len, _) => {
+                    format!("entry {} was asked for, but the list has {len}", request.index)
+                }
+            };
+            return Err(Error::NoImplementation { reason });
+        };
+        let (is_generic, usual_count) = (request.policy == Policy::Generic, problem.usual_count);
+        let mut lowering =
+            Self { device, is_generic, usual_count, steps: Vec::new(), item_bytes: 0 };
+        match way.zip(Task::of(problem)) {
+            Some((_, task)) if problem.solver == Solver::Gels => lowering.least_squares(task),
+            Some((way, task)) => lowering.add_by(task, way),
+            None => {}
+        }
+        Ok((describe(way), lowering))
+    }
+
+    /// `room`, given a place in the workspace unless it has one.
+    pub(super) fn placed(&mut self, room: Block) -> Block {
+        if room.home != Home::Room {
+            return room;
+        }
+        let home = Home::Workspace(self.item_bytes);
+        let bytes = room.form.item_stride.unsigned_abs().saturating_mul(room.form.dtype.size());
+        self.item_bytes = self.item_bytes.saturating_add(bytes);
+        Block { home, ..room }
+    }
+
+    pub(super) fn add(&mut self, task: Task) {
+        match self.is_generic {
+            true => self.add_generic(task),
+            false => self.add_by(task, choose::ways(&task, self.device)[0]),
+        }
+    }
+
+    pub(super) fn add_generic(&mut self, task: Task) {
+        self.add_by(task, Way::Kernel(choose::generic(&task, self.device)));
+    }
+
+    fn add_by(&mut self, task: Task, way: Way) {
+        match way {
+            Way::Kernel(teams) => self.launch_in_panels(task, teams),
+            Way::Blocked => self.blocked(task),
+            Way::Composed => {
+                self.add(Task { b: None, ..task });
+                self.add(task.solve());
+            }
+        }
+    }
+
+    fn launch_in_panels(&mut self, task: Task, teams: Teams) {
+        let Some(panel) = teams.panel else { return self.launch(task, teams, 1) };
+        // Only one team may write an item's status.
+        let whole = (task.sides() - usize::from(task.status.is_some())) / panel;
+        self.launch(Task { status: None, ..task.of_sides(0..panel) }, teams, whole);
+        if whole * panel < task.sides() {
+            self.launch(task.of_sides(whole * panel..task.sides()), teams, 1);
+        }
+    }
+
+    fn launch(&mut self, mut task: Task, teams: Teams, panels: usize) {
+        if !teams.is_staged {
+            [task.b, task.scratch] =
+                [task.b, task.scratch].map(|room| room.map(|room| self.placed(room)));
+        }
+        let source = teams.source(&task, self.device);
+        self.steps.push(Step::Launch(Box::new(Launch { task, teams, panels, source })));
+    }
+
+    /// C = α·A·B + β·C, or the like.
+    pub(super) fn update(
+        &mut self,
+        routine: Level3,
+        alpha: Scalar,
+        [a, b]: [Block; 2],
+        beta: Scalar,
+        c: Block,
+    ) {
+        let blocks = [a, b, c];
+        let items =
+            Axis { len: self.usual_count, strides: blocks.map(|block| block.form.item_stride) };
+        let product = Product::of(routine, blocks.map(|block| block.matrices()), &[items]);
+        if !c.shape().contains(&0) {
+            self.steps.push(Step::Update(Box::new(Update {
+                product,
+                blocks,
+                scalars: [alpha, beta],
+            })));
+        }
+    }
+
+    /// B = α·I.
+    pub(super) fn set_diagonal(&mut self, alpha: Scalar, b: Block) {
+        self.add(Task { alpha, ..Task::on(Routine::Arrange(Arrangement::Diagonal), b, b) });
+    }
+
+    /// A wide A has the solution of least norm: if Aᵀ = Q·R, that is the conjugate of Q times R⁻ᵀ·B.
+    fn least_squares(&mut self, Task { a, b, status, .. }: Task) {
+        let (Some(b), is_wide) = (b, a.rows() < a.cols()) else { return };
+        let tall = if is_wide { a.t() } else { a };
+        let [long, short] = tall.shape();
+        let (tau, r) = (self.placed(Block::room(a.form.dtype, [short, 1])), tall.of_rows(0..short));
+        let solve = |r, uplo| Task {
+            rule: Rule::Invertible,
+            status,
+            ..Task::triangular(r, uplo, Diag::NonUnit, b.of_rows(0..short))
+        };
+        self.add(Task { list: Some(tau), ..Task::new(Routine::Qr, tall) });
+        if is_wide {
+            self.add(solve(r.t(), Uplo::Lower));
+            self.set_diagonal(Scalar::ZERO, b.of_rows(short..long));
+            self.add(Task::reflecting(tall, tau, false, true, b));
+        } else {
+            self.add(Task::reflecting(tall, tau, true, false, b));
+            self.add(solve(r, Uplo::Upper));
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! What a factorisation's program is made for, and what changes from call to call.
+
+use std::fmt;
+
+use manymat_device::Buffer;
+
+use crate::operation::PACKET_BYTES;
+use crate::plan::library::power_of_two_in;
+use crate::solver::{Role, Slots, Solver};
+use crate::view::{Axes, Axis, merge};
+use crate::{Any, DType, Error, Result, View};
+
+/// After a routine's own operands.
+pub(super) const STATUS: usize = 4;
+/// Tiles do not change beyond so many items.
+const MANY: usize = 1 << 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Form {
+    pub(super) dtype: DType,
+    /// Rows, then columns.
+    pub(super) axes: [Axis; 2],
+    pub(super) conjugate: bool,
+    /// Along the longest batch axis.
+    pub(super) item_stride: isize,
+    /// The most elements, up to a packet, of which every matrix's start is a multiple.
+    pub(super) alignment: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Problem {
+    pub(super) solver: Solver,
+    pub(super) dtype: DType,
+    pub(super) forms: Slots<Form>,
+    /// The count that products are tiled for.
+    pub(super) usual_count: usize,
+}
+
+/// The operands and then the status, over batch axes of which the first is the problem's.
+pub(crate) struct Call<'a> {
+    pub(super) memory: [Option<&'a Buffer>; 5],
+    pub(super) offsets: [usize; 5],
+    pub(super) axes: Axes<5>,
+}
+
+impl<'a> Call<'a> {
+    /// `batch` is that of `views`. The status has one element for each of its items.
+    pub(crate) fn new(views: &Slots<View<'a, Any>>, batch: &[Axis<4>]) -> Self {
+        let mut items = 1isize;
+        let with_status = |&Axis { len, strides: [a, b, c, list] }: &Axis<4>| {
+            let axis = Axis { len, strides: [a, b, c, list, items] };
+            items = items.saturating_mul(len as isize);
+            axis
+        };
+        let mut axes = merge(batch.iter().map(with_status));
+        axes.sort_by_key(|axis| std::cmp::Reverse(axis.len));
+        if axes.is_empty() {
+            axes.push(Axis { len: 1, strides: [0; 5] });
+        }
+        let view = |slot: usize| views.get(slot).copied().flatten();
+        let memory = std::array::from_fn(|slot| view(slot).map(|view| view.memory()));
+        let offsets = std::array::from_fn(|slot| view(slot).map_or(0, |view| view.offset()));
+        Self { memory, offsets, axes }
+    }
+
+    pub(crate) fn report_to(&mut self, status: Option<&'a Buffer>) {
+        self.memory[STATUS] = status;
+    }
+}
+
+impl Problem {
+    pub(crate) fn new(solver: Solver, views: &Slots<View<'_, Any>>, call: &Call<'_>) -> Self {
+        let form = |slot: usize, view: View<'_, Any>| {
+            let strides = call.axes.iter().map(|axis| axis.strides[slot].unsigned_abs());
+            let starts = strides.fold(view.offset(), |bits, stride| bits | stride);
+            let unless_single =
+                |axis: Axis| Axis::new(axis.len, if axis.len > 1 { axis.stride() } else { 0 });
+            Form {
+                dtype: view.dtype(),
+                axes: view.matrix_axes().map(unless_single),
+                conjugate: view.is_conjugated(),
+                item_stride: call.axes[0].strides[slot],
+                alignment: power_of_two_in(starts, PACKET_BYTES / view.dtype().size()),
+            }
+        };
+        let forms: Slots<_> = std::array::from_fn(|slot| views[slot].map(|view| form(slot, view)));
+        let dtype = forms[0].map_or(DType::F32, |form| form.dtype);
+        Self { solver, dtype, forms, usual_count: 0 }.usually(call.axes[0].len)
+    }
+
+    /// The same, for batches of about `count` items, or of very many if that is zero.
+    pub(crate) fn usually(self, count: usize) -> Self {
+        let count = if count == 0 { MANY } else { count.min(MANY) };
+        Self { usual_count: 1 << (count.ilog2() & !1), ..self }
+    }
+
+    pub(crate) fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// Of all operands, for one item.
+    pub(crate) fn bytes(&self) -> usize {
+        let bytes =
+            |Form { dtype, axes, .. }: &Form| Axis::count(axes).saturating_mul(dtype.size());
+        self.forms.iter().flatten().map(bytes).fold(0, usize::saturating_add)
+    }
+
+    /// About the multiply-adds of one item.
+    pub(crate) fn terms(&self) -> usize {
+        let [a, b, ..] =
+            self.forms.map(|form| form.map_or([0; 2], |it| it.axes.map(|axis| axis.len)));
+        (a[0] * a[1]).max(b[0] * b[1]).saturating_mul(a[0].min(a[1]))
+    }
+
+    /// Refuses a call that a program for this problem cannot run, and otherwise leads it by this
+    /// problem's batch axis.
+    pub(crate) fn admit(
+        &self,
+        given: &Self,
+        call: &mut Call<'_>,
+        roles: &Slots<Role>,
+    ) -> Result<()> {
+        let mismatch = |difference| Err(Error::PlanMismatch { difference });
+        for ((planned, given), role) in self.forms.iter().zip(given.forms).zip(roles) {
+            let (Some(planned), Some(given), Some(Role { name, .. })) = (planned, given, role)
+            else {
+                continue;
+            };
+            let outline = |form: &Form| (form.dtype, form.axes, form.conjugate);
+            if outline(planned) != outline(&given) {
+                return mismatch(format!("`{name}` is {given}, not {planned}"));
+            }
+            if given.alignment < planned.alignment {
+                let alignment = planned.alignment;
+                return mismatch(format!(
+                    "`{name}` has starts that are not multiples of {alignment}"
+                ));
+            }
+        }
+        let strides = self.forms.map(|form| form.map(|form| form.item_stride));
+        let is_own = |axis: &Axis<5>| {
+            strides.iter().zip(axis.strides).all(|(own, given)| own.is_none_or(|own| own == given))
+        };
+        // The planned axis is gone if it has length one.
+        match call.axes.iter().position(is_own) {
+            Some(own) => call.axes.swap(0, own),
+            None => call.axes.insert(0, Axis { len: 1, strides: [0; 5] }),
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { dtype, axes: [rows, cols], conjugate, .. } = self;
+        let (conjugate, strides) =
+            (if *conjugate { "conjugated " } else { "" }, [rows.stride(), cols.stride()]);
+        write!(f, "{conjugate}{}×{} {dtype} with strides {strides:?}", rows.len, cols.len)
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} of ", self.solver)?;
+        let forms: Vec<_> = self.forms.iter().flatten().map(Form::to_string).collect();
+        f.write_str(&forms.join("; "))
+    }
+}

@@ -1,0 +1,134 @@
+//! A group's local memory: its matrices, padded to spread a subgroup's accesses over the banks.
+
+use itertools::iproduct;
+
+use super::block::Block;
+use super::task::{Routine, Task};
+use super::teams::{Holding, Teams};
+use crate::Limits;
+use crate::operation::PACKET_BYTES;
+use crate::plan::library::{BANK_ROW_BYTES, LOCKSTEP, passes, shuffle_width};
+
+/// Doubling a matrix's room is as bad as so many more passes for each access.
+const PASSES_PER_DOUBLING: f64 = 8.0;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Padding {
+    None,
+    Best,
+}
+
+/// One operand's matrices. Pitches count its elements.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Room {
+    pub(super) at: usize,
+    pub(super) pitch: usize,
+    pub(super) item_pitch: usize,
+}
+
+pub(super) struct Rooms {
+    /// For all of a task's blocks but the status.
+    pub(super) of_blocks: [Room; 5],
+    pub(super) sums_at: usize,
+    pub(super) lines_at: usize,
+    pub(super) line_len: usize,
+    pub(super) lines_pitch: usize,
+    pub(super) bytes: usize,
+}
+
+impl Rooms {
+    pub(super) fn new(task: &Task, teams: &Teams, limits: &Limits, padding: Padding) -> Self {
+        let (mut bytes, size) = (0, task.dtype().size());
+        let mut take = |wanted: usize| {
+            bytes += wanted.next_multiple_of(PACKET_BYTES);
+            bytes - wanted.next_multiple_of(PACKET_BYTES)
+        };
+        let mut of_blocks = [Room::default(); 5];
+        for (index, block) in task.blocks().into_iter().take(5).enumerate() {
+            let Some(block) = block.filter(|_| teams.is_staged) else { continue };
+            of_blocks[index] = match (task.routine, index) {
+                (Routine::Eigen | Routine::Svd, 1) => of_blocks[0],
+                _ => {
+                    let room = pitches(&block, teams, padding);
+                    Room {
+                        at: take(teams.to_a_group * room.item_pitch * block.form.dtype.size()),
+                        ..room
+                    }
+                }
+            };
+        }
+
+        let has_sums = teams.span(task, limits) > shuffle_width(limits, teams.group_size());
+        let sums_at =
+            take(if has_sums { teams.group_size() * task.dtype().real().size() } else { 0 });
+        let (tile, packet) = (teams.tile(task), PACKET_BYTES / size);
+        let line_len = match teams.holding {
+            Holding::Registers => {
+                (tile[0] * teams.grid[0]).max(tile[1] * teams.grid[1]).next_multiple_of(packet)
+            }
+            _ => 0,
+        };
+        // An odd number of what one team reads at once keeps the teams in different banks.
+        let unit = teams.grid[0].max(teams.grid[1]).max(packet);
+        let has_lines = line_len > 0 && teams.size() > 1;
+        let lines_pitch = if has_lines { ((2 * line_len).div_ceil(unit) | 1) * unit } else { 0 };
+        let lines_at = take(teams.to_a_group * lines_pitch * size);
+        Self { of_blocks, sums_at, lines_at, line_len, lines_pitch, bytes: bytes.max(PACKET_BYTES) }
+    }
+}
+
+fn pitches(block: &Block, teams: &Teams, padding: Padding) -> Room {
+    let ([rows, cols], banks) = (block.shape(), BANK_ROW_BYTES / block.form.dtype.size());
+    let plain = Room { at: 0, pitch: rows, item_pitch: rows * cols };
+    if padding == Padding::None {
+        return plain;
+    }
+    let between_cols = 0..=if cols > 1 { teams.grid[0].min(banks) } else { 0 };
+    let between_items = 0..if teams.size() < LOCKSTEP { banks } else { 1 };
+    let rooms = iproduct!(between_cols, between_items).map(|(between_cols, between_items)| {
+        let pitch = rows + between_cols;
+        Room { at: 0, pitch, item_pitch: pitch * cols + between_items }
+    });
+    let cost = |room: &Room| {
+        conflicts(block, teams, room)
+            + PASSES_PER_DOUBLING * room.item_pitch as f64 / plain.item_pitch as f64
+    };
+    rooms
+        .map(|room| (cost(&room), room))
+        .min_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or(plain, |best| best.1)
+}
+
+/// The sum, over the ways in which a matrix is accessed, of the passes that one such access takes.
+fn conflicts(block: &Block, teams: &Teams, room: &Room) -> f64 {
+    let ([rows, cols], [down, _], size) = (block.shape(), teams.grid, teams.size());
+    let of = |place: &dyn Fn(usize) -> [usize; 3]| {
+        let address = |id| match place(id % teams.group_size()) {
+            [item, i, j] if i < rows && j < cols => item * room.item_pitch + j * room.pitch + i,
+            [item, ..] => item * room.item_pitch,
+        };
+        let bytes = block.form.dtype.size();
+        passes(std::array::from_fn(|id| address(id) * bytes), bytes) / (bytes / 4) as f64
+    };
+    let staging = of(&|id| {
+        let (item, within) = match block.is_interleaved() {
+            true => (id % teams.to_a_group, id / teams.to_a_group),
+            false => (id / (rows * cols), id % (rows * cols)),
+        };
+        if block.is_by_cols() {
+            [item, within % rows, within / rows]
+        } else {
+            [item, within / cols, within % cols]
+        }
+    });
+    let grid = of(&|id| [id / size, id % size % down, id % size / down]);
+    let column = of(&|id| [id / size, id % size % down, 0]);
+    match teams.holding {
+        Holding::Registers => staging + grid + column,
+        // These happen at every step.
+        _ => {
+            let turned = of(&|id| [id / size, id % size / down, id % size % down]);
+            staging + 2.0 * (grid + column + turned + of(&|id| [id / size, id % size, 0]))
+        }
+    }
+}

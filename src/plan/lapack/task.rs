@@ -1,0 +1,292 @@
+//! What one launch of a kernel in `kernels/lapack/` can do, whatever the size.
+
+use super::block::{Block, Home};
+use super::problem::{Form, Problem, STATUS};
+use crate::plan::library::Entry;
+use crate::solver::{Op, Solver};
+use crate::view::Axis;
+use crate::{DType, Diag, Side, Uplo, c64};
+
+/// The values of these are the kernels' codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Factors {
+    Triangular,
+    Cholesky,
+    Lu,
+    TransposedLu,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reflection {
+    ByQ,
+    ByAdjoint,
+    FormQ,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Arrangement {
+    Copy,
+    Triangle,
+    Diagonal,
+    Reflectors,
+    Swap,
+    Unswap,
+    Judge,
+}
+
+/// What a factor's diagonal must be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Rule {
+    Anything,
+    Finite,
+    Invertible,
+    Positive,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Routine {
+    Cholesky,
+    Lu,
+    Inverse,
+    Qr,
+    Solve(Factors),
+    Reflect(Reflection),
+    Eigen,
+    Svd,
+    Determinant,
+    Arrange(Arrangement),
+}
+
+/// A scalar of a step. Only trsm has an α, and at zero no step may let A matter.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Scalar {
+    Alpha,
+    UnlessAlphaIsZero(f64),
+}
+
+impl Scalar {
+    pub(super) const ZERO: Self = Self::UnlessAlphaIsZero(0.0);
+    pub(super) const ONE: Self = Self::UnlessAlphaIsZero(1.0);
+    pub(super) const MINUS_ONE: Self = Self::UnlessAlphaIsZero(-1.0);
+
+    pub(super) fn value(self, alpha: c64) -> c64 {
+        match self {
+            Self::UnlessAlphaIsZero(value) if alpha != c64::ZERO => value.into(),
+            _ => alpha,
+        }
+    }
+}
+
+/// Each kernel's file says what it does with these.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Task {
+    pub(super) routine: Routine,
+    pub(super) a: Block,
+    pub(super) b: Option<Block>,
+    pub(super) c: Option<Block>,
+    pub(super) list: Option<Block>,
+    pub(super) scratch: Option<Block>,
+    pub(super) status: Option<Block>,
+    pub(super) is_lower: bool,
+    pub(super) is_unit: bool,
+    pub(super) rule: Rule,
+    pub(super) alpha: Scalar,
+    /// The pivot that means A's first row.
+    pub(super) pivot_base: usize,
+}
+
+impl Task {
+    pub(super) fn new(routine: Routine, a: Block) -> Self {
+        let (n, dtype) = (a.rows().min(a.cols()).max(2), a.form.dtype);
+        let scratch_cols = match routine {
+            Routine::Inverse => Some(1),
+            Routine::Eigen => Some(5),
+            Routine::Svd => Some(8),
+            _ => None,
+        };
+        Self {
+            routine,
+            a,
+            b: None,
+            c: None,
+            list: None,
+            scratch: scratch_cols.map(|cols| Block::room(dtype, [n, cols])),
+            status: None,
+            is_lower: true,
+            is_unit: false,
+            rule: Rule::Anything,
+            alpha: Scalar::ONE,
+            pivot_base: 1,
+        }
+    }
+
+    pub(super) fn on(routine: Routine, a: Block, b: Block) -> Self {
+        Self { b: Some(b), ..Self::new(routine, a) }
+    }
+
+    /// B = A⁻¹·B.
+    pub(super) fn triangular(a: Block, uplo: Uplo, diag: Diag, b: Block) -> Self {
+        let task = Self::on(Routine::Solve(Factors::Triangular), a, b);
+        Self { is_lower: uplo == Uplo::Lower, is_unit: diag == Diag::Unit, ..task }
+    }
+
+    /// The one task of a problem. For least squares, that is the factorisation.
+    pub(super) fn of(problem: &Problem) -> Option<Self> {
+        let block = |slot, form| Block { home: Home::Operand(slot), form, offset: 0 };
+        let [a, b, c, list] =
+            std::array::from_fn(|slot| problem.forms[slot].map(|form| block(slot, form)));
+        let single = [Axis::new(1, 0); 2];
+        let status = Form {
+            dtype: DType::I32,
+            axes: single,
+            conjugate: false,
+            item_stride: 1,
+            alignment: 1,
+        };
+        let (a, status) = (a?, Some(block(STATUS, status)));
+        let plain = |routine, a| Self { b, c, list, ..Self::new(routine, a) };
+        let reporting = |routine, a| Self { status, ..plain(routine, a) };
+        // The upper triangle of a Hermitian matrix is the lower one of its adjoint.
+        let lower = |uplo| if uplo == Uplo::Lower { a } else { a.adjoint() };
+        let room = |like: Block| Block::room(problem.dtype, like.shape());
+        Some(match problem.solver {
+            Solver::Trsm(Side::Left, uplo, diag) => {
+                Self { alpha: Scalar::Alpha, ..Self::triangular(a, uplo, diag, b?) }
+            }
+            Solver::Trsm(Side::Right, uplo, diag) => Self {
+                alpha: Scalar::Alpha,
+                ..Self::triangular(a.t(), uplo.flipped(), diag, b?.t())
+            },
+            Solver::Potrf(uplo) | Solver::Posv(uplo) => reporting(Routine::Cholesky, lower(uplo)),
+            Solver::Potrs(uplo) => Self {
+                rule: Rule::Positive,
+                ..plain(Routine::Solve(Factors::Cholesky), lower(uplo))
+            },
+            Solver::Getrf | Solver::Gesv => reporting(Routine::Lu, a),
+            Solver::Getrs(op) => {
+                let factors = if op == Op::Plain { Factors::Lu } else { Factors::TransposedLu };
+                let task = plain(Routine::Solve(factors), a.conj_if(op == Op::Adjoint));
+                Self { rule: Rule::Invertible, ..task }
+            }
+            Solver::Invert => reporting(Routine::Inverse, a),
+            Solver::Det | Solver::LogDet => plain(Routine::Determinant, a),
+            Solver::Geqrf | Solver::Gels => reporting(Routine::Qr, a),
+            Solver::Orgqr => plain(Routine::Reflect(Reflection::FormQ), a),
+            Solver::Ormqr(side, op) => {
+                // C·op(Q) is the transpose of op(Q)ᵀ·Cᵀ, and Qᵀ is the adjoint of Q's conjugate.
+                let is_transposed = (op != Op::Plain) == (side == Side::Left);
+                let c = if side == Side::Left { b? } else { b?.t() };
+                Self::reflecting(a, list?, is_transposed, (op == Op::Adjoint) != is_transposed, c)
+            }
+            Solver::Heev(uplo) | Solver::HeevValues(uplo) => {
+                Self { b: b.or(Some(room(a))), ..reporting(Routine::Eigen, lower(uplo)) }
+            }
+            Solver::Gesvd | Solver::GesvdValues => {
+                let (tall, u, v) =
+                    if a.rows() < a.cols() { (a.adjoint(), c, b) } else { (a, b, c) };
+                Self { b: u.or(Some(room(tall))), c: v, ..reporting(Routine::Svd, tall) }
+            }
+            Solver::ByR => Self {
+                rule: Rule::Invertible,
+                ..Self::triangular(a, Uplo::Upper, Diag::NonUnit, b?)
+            },
+            Solver::Triangle(uplo, diag) => Self {
+                routine: Routine::Arrange(Arrangement::Triangle),
+                ..Self::triangular(a, uplo, diag, b?)
+            },
+        })
+    }
+
+    /// C = Q·C or Qᴴ·C, for the Q of `factors` and `tau` or its conjugate.
+    pub(super) fn reflecting(
+        factors: Block,
+        tau: Block,
+        is_adjoint: bool,
+        is_conjugate: bool,
+        c: Block,
+    ) -> Self {
+        let reflection = if is_adjoint { Reflection::ByAdjoint } else { Reflection::ByQ };
+        let task = Self::on(Routine::Reflect(reflection), factors.conj_if(is_conjugate), c);
+        Self { list: Some(tau.conj_if(is_conjugate)), ..task }
+    }
+
+    /// The solve that follows this factorisation.
+    pub(super) fn solve(&self) -> Self {
+        let (factors, rule) = match self.routine {
+            Routine::Cholesky => (Factors::Cholesky, Rule::Positive),
+            _ => (Factors::Lu, Rule::Invertible),
+        };
+        Self { routine: Routine::Solve(factors), rule, status: None, ..*self }
+    }
+
+    /// The rows and columns that a team's registers must hold.
+    pub(super) fn held(&self) -> [usize; 2] {
+        match self.routine {
+            Routine::Solve(_) | Routine::Reflect(_) => [self.a.rows(), self.sides()],
+            _ => [self.a.rows(), self.a.cols().max(self.sides())],
+        }
+    }
+
+    pub(super) fn dtype(&self) -> DType {
+        self.a.form.dtype
+    }
+
+    /// In the order of the kernels' parameters.
+    pub(super) fn blocks(&self) -> [Option<Block>; 6] {
+        [Some(self.a), self.b, self.c, self.list, self.scratch, self.status]
+    }
+
+    /// Which of those it writes.
+    pub(super) fn writes(&self) -> [bool; 6] {
+        let factors = matches!(
+            self.routine,
+            Routine::Cholesky | Routine::Lu | Routine::Inverse | Routine::Qr
+        );
+        let lists = factors || matches!(self.routine, Routine::Eigen | Routine::Svd);
+        [factors, true, true, lists, true, true]
+    }
+
+    /// Whether B's columns are independent, so that they can be cut into panels.
+    pub(super) fn has_panels(&self) -> bool {
+        match self.routine {
+            Routine::Reflect(reflection) => reflection != Reflection::FormQ,
+            Routine::Solve(_) | Routine::Arrange(Arrangement::Swap | Arrangement::Unswap) => true,
+            _ => false,
+        }
+    }
+
+    pub(super) fn sides(&self) -> usize {
+        self.b.map_or(0, |b| b.cols())
+    }
+
+    /// The same for some of B's columns.
+    pub(super) fn of_sides(self, cols: std::ops::Range<usize>) -> Self {
+        Self { b: self.b.map(|b| b.of_cols(cols)), ..self }
+    }
+
+    /// The kernel, and its `KIND`.
+    pub(super) fn entry(&self) -> (&'static Entry, usize) {
+        macro_rules! entry {
+            ($name:literal) => {{
+                static ENTRY: Entry =
+                    Entry::new(concat!("lapack_", $name), concat!("lapack/", $name, ".cl"));
+                &ENTRY
+            }};
+        }
+        match self.routine {
+            Routine::Cholesky => (entry!("cholesky"), 0),
+            Routine::Lu => (entry!("lu"), 0),
+            Routine::Inverse => (entry!("inverse"), 0),
+            Routine::Qr => (entry!("qr"), 0),
+            Routine::Solve(factors) => (entry!("solve"), factors as usize),
+            Routine::Reflect(reflection) => (entry!("reflect"), reflection as usize),
+            Routine::Eigen => {
+                let keeps_vectors = self.b.is_some_and(|b| matches!(b.home, Home::Operand(_)));
+                (entry!("eigen"), keeps_vectors.into())
+            }
+            Routine::Svd => (entry!("svd"), 0),
+            Routine::Determinant => (entry!("determinant"), 0),
+            Routine::Arrange(arrangement) => (entry!("arrange"), arrangement as usize),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Those that give a status fill B with NaN if it is a failure.
+
+use faer::prelude::{Reborrow, ReborrowMut};
+use faer::{Mat, MatMut, MatRef};
+
+use super::factor::qr;
+use super::{NAN, change, divide, first_failure, is_invertible, pivot_row};
+use crate::solver::Op;
+use crate::{Diag, Side, Uplo, c64};
+
+pub(super) fn triangular(a: MatRef<'_, c64>, uplo: Uplo, diag: Diag, mut b: MatMut<'_, c64>) {
+    if uplo == Uplo::Upper {
+        return triangular(a.reverse_rows_and_cols(), Uplo::Lower, diag, b.reverse_rows_mut());
+    }
+    for (j, k) in itertools::iproduct!(0..b.ncols(), 0..b.nrows()) {
+        if diag == Diag::NonUnit {
+            b[(k, j)] = divide(b[(k, j)], a[(k, k)]);
+        }
+        (k + 1..b.nrows()).for_each(|i| b[(i, j)] = b[(i, j)] - a[(i, k)] * b[(k, j)]);
+    }
+}
+
+fn spoiled_if(info: i32, mut b: MatMut<'_, c64>) -> i32 {
+    if info != 0 {
+        b.fill(NAN);
+    }
+    info
+}
+
+pub(super) fn solve_cholesky(factor: MatRef<'_, c64>, uplo: Uplo, mut b: MatMut<'_, c64>) -> i32 {
+    let l = if uplo == Uplo::Lower { factor.to_owned() } else { factor.adjoint().to_owned() };
+    triangular(l.as_ref(), Uplo::Lower, Diag::NonUnit, b.rb_mut());
+    triangular(l.adjoint().to_owned().as_ref(), Uplo::Upper, Diag::NonUnit, b.rb_mut());
+    spoiled_if(first_failure(factor, |_, value| value.re > 0.0 && value.re.is_finite()), b)
+}
+
+pub(super) fn solve_lu(
+    factors: MatRef<'_, c64>,
+    pivots: MatRef<'_, c64>,
+    op: Op,
+    mut b: MatMut<'_, c64>,
+) -> i32 {
+    let row = |k| pivot_row(pivots, k, factors.nrows());
+    let swaps = (0..b.nrows()).filter_map(|k| Some((k, row(k)?)));
+    let a = match op {
+        Op::Plain => factors.to_owned(),
+        Op::Transpose => factors.transpose().to_owned(),
+        Op::Adjoint => factors.adjoint().to_owned(),
+    };
+    if op == Op::Plain {
+        swaps.for_each(|(k, row)| faer::perm::swap_rows_idx(b.rb_mut(), k, row));
+        triangular(a.as_ref(), Uplo::Lower, Diag::Unit, b.rb_mut());
+        triangular(a.as_ref(), Uplo::Upper, Diag::NonUnit, b.rb_mut());
+    } else {
+        triangular(a.as_ref(), Uplo::Lower, Diag::NonUnit, b.rb_mut());
+        triangular(a.as_ref(), Uplo::Upper, Diag::Unit, b.rb_mut());
+        swaps.rev().for_each(|(k, row)| faer::perm::swap_rows_idx(b.rb_mut(), k, row));
+    }
+    spoiled_if(first_failure(factors, |k, value| is_invertible(value) && row(k).is_some()), b)
+}
+
+/// C = (I − tau·v·vᴴ)·C, where v's first element is one, whatever is stored.
+pub(super) fn reflect(v: MatRef<'_, c64>, tau: c64, mut c: MatMut<'_, c64>) {
+    let v = |i: usize| if i == 0 { c64::ONE } else { v[(i, 0)] };
+    for j in 0..c.ncols() {
+        let sum = tau * (0..c.nrows()).map(|i| v(i).conj() * c[(i, j)]).sum::<c64>();
+        (0..c.nrows()).for_each(|i| c[(i, j)] -= v(i) * sum);
+    }
+}
+
+pub(super) fn multiply_by_q(
+    factors: MatRef<'_, c64>,
+    tau: MatRef<'_, c64>,
+    side: Side,
+    op: Op,
+    c: MatMut<'_, c64>,
+) {
+    // Qᵀ·C is the conjugate of Qᴴ times that of C, and C·op(Q) is the adjoint of op(Q)ᴴ·Cᴴ.
+    let is_right = side == Side::Right;
+    let (is_adjoint, conjugates) =
+        ((op != Op::Plain) != is_right, (op == Op::Transpose) != is_right);
+    let mut c = if is_right { c.transpose_mut() } else { c };
+    let conjugate = |_, _, value: c64| if conjugates { value.conj() } else { value };
+    change(c.rb_mut(), conjugate);
+    for step in 0..tau.nrows() {
+        let k = if is_adjoint { step } else { tau.nrows() - 1 - step };
+        let tau = if is_adjoint { tau[(k, 0)].conj() } else { tau[(k, 0)] };
+        reflect(factors.get(k.., k..), tau, c.rb_mut().get_mut(k.., ..));
+    }
+    change(c, conjugate);
+}
+
+pub(super) fn solve_by_r(r: MatRef<'_, c64>, mut b: MatMut<'_, c64>) -> i32 {
+    triangular(r, Uplo::Upper, Diag::NonUnit, b.rb_mut());
+    spoiled_if(first_failure(r, |_, value| is_invertible(value)), b)
+}
+
+pub(super) fn least_squares(a: MatMut<'_, c64>, mut b: MatMut<'_, c64>) -> i32 {
+    let is_wide = a.nrows() < a.ncols();
+    let mut tall = if is_wide { a.transpose_mut() } else { a };
+    let short = tall.ncols();
+    let mut tau = Mat::zeros(short, 1);
+    qr(tall.rb_mut(), tau.as_mut());
+    let r = tall.rb().get(..short, ..);
+    if is_wide {
+        // A = Rᵀ·Qᵀ, so Xᵀ = (R⁻ᵀ·B)ᵀ·Qᴴ.
+        triangular(r.transpose(), Uplo::Lower, Diag::NonUnit, b.rb_mut().get_mut(..short, ..));
+        b.rb_mut().get_mut(short.., ..).fill(c64::ZERO);
+        multiply_by_q(
+            tall.rb(),
+            tau.as_ref(),
+            Side::Right,
+            Op::Adjoint,
+            b.rb_mut().transpose_mut(),
+        );
+    } else {
+        multiply_by_q(tall.rb(), tau.as_ref(), Side::Left, Op::Adjoint, b.rb_mut());
+        triangular(r, Uplo::Upper, Diag::NonUnit, b.rb_mut().get_mut(..short, ..));
+    }
+    spoiled_if(first_failure(r, |_, value| is_invertible(value)), b)
+}

@@ -1,0 +1,190 @@
+//! Which factorisation or solve is meant, with its options, and the operands that it takes.
+
+use crate::{DType, Diag, Error, Result, Side, Uplo};
+
+/// Which form of a factored matrix is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// The matrix itself.
+    Plain,
+    /// Its transpose.
+    Transpose,
+    /// Its conjugate transpose.
+    Adjoint,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Solver {
+    Trsm(Side, Uplo, Diag),
+    Potrf(Uplo),
+    Potrs(Uplo),
+    Posv(Uplo),
+    Getrf,
+    Getrs(Op),
+    Gesv,
+    Invert,
+    Det,
+    LogDet,
+    Geqrf,
+    Orgqr,
+    Ormqr(Side, Op),
+    Gels,
+    Heev(Uplo),
+    HeevValues(Uplo),
+    Gesvd,
+    GesvdValues,
+    /// B gets a triangle of A's top left block, and zeros.
+    Triangle(Uplo, Diag),
+    /// B = R⁻¹·B for the upper triangle of A, or NaN if that is singular.
+    ByR,
+}
+
+/// A, B, C and the list, which is a column of pivots, tau or values. A routine has A and some others.
+pub(crate) type Slots<T> = [Option<T>; 4];
+pub(crate) const B: usize = 1;
+pub(crate) const C: usize = 2;
+pub(crate) const LIST: usize = 3;
+
+/// A routine's operands.
+#[derive(Clone, Copy)]
+pub(crate) struct Operands<T> {
+    pub(crate) a: T,
+    pub(crate) all: Slots<T>,
+}
+
+/// `a`, and the `others` in their slots.
+pub(crate) fn slots<T: Copy, const N: usize>(a: T, others: [(usize, T); N]) -> Operands<T> {
+    let mut all = [Some(a), None, None, None];
+    others.into_iter().for_each(|(slot, other)| all[slot] = Some(other));
+    Operands { a, all }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Holds {
+    Numbers,
+    Reals,
+    Indices,
+}
+
+/// What a routine needs of one operand.
+#[derive(Clone, Copy)]
+pub(crate) struct Role {
+    pub(crate) name: &'static str,
+    pub(crate) holds: Holds,
+    pub(crate) is_written: bool,
+    pub(crate) shape: [usize; 2],
+}
+
+impl Role {
+    fn read(name: &'static str, shape: [usize; 2]) -> Option<Self> {
+        Some(Self { name, holds: Holds::Numbers, is_written: false, shape })
+    }
+
+    fn written(name: &'static str, shape: [usize; 2]) -> Option<Self> {
+        Some(Self { name, holds: Holds::Numbers, is_written: true, shape })
+    }
+
+    /// Its type beside an A of `number`.
+    pub(crate) fn dtype(self, number: DType) -> DType {
+        match self.holds {
+            Holds::Numbers => number,
+            Holds::Reals => number.real(),
+            Holds::Indices => DType::I32,
+        }
+    }
+}
+
+impl Solver {
+    /// The operands that go with an A of this shape. That of B settles what A leaves open.
+    pub(crate) fn roles(self, a @ [m, n]: [usize; 2], b: [usize; 2]) -> Slots<Role> {
+        let (read, written, k, square) = (Role::read, Role::written, m.min(n), [m, m]);
+        let of = |holds, role: Option<Role>| role.map(|role| Role { holds, ..role });
+        let given_pivots = of(Holds::Indices, read("pivots", [m, 1]));
+        let values = |len| of(Holds::Reals, written("values", [len, 1]));
+        let sides = written("b", [m, b[1]]);
+        let beside = |side| if side == Side::Left { [m, b[1]] } else { [b[0], m] };
+        match self {
+            Self::Trsm(side, ..) => [read("a", square), written("b", beside(side)), None, None],
+            Self::Potrf(_) | Self::Invert => [written("a", square), None, None, None],
+            Self::Potrs(_) | Self::ByR => [read("factor", square), sides, None, None],
+            Self::Posv(_) => [written("a", square), sides, None, None],
+            Self::Getrf => {
+                [written("a", a), None, None, of(Holds::Indices, written("pivots", [k, 1]))]
+            }
+            Self::Getrs(_) => [read("factors", square), sides, None, given_pivots],
+            Self::Gesv => {
+                [written("a", square), sides, None, of(Holds::Indices, written("pivots", [m, 1]))]
+            }
+            Self::Det => [read("factors", square), written("det", [1, 1]), None, given_pivots],
+            Self::LogDet => {
+                let logarithm = of(Holds::Reals, written("log_modulus", [1, 1]));
+                [read("factors", square), written("sign", [1, 1]), logarithm, given_pivots]
+            }
+            Self::Geqrf => [written("a", a), None, None, written("tau", [k, 1])],
+            Self::Orgqr => {
+                [read("factors", a), written("q", [m, b[1].min(m)]), None, read("tau", [k, 1])]
+            }
+            Self::Ormqr(side, _) => {
+                [read("factors", a), written("c", beside(side)), None, read("tau", [k, 1])]
+            }
+            Self::Gels => [written("a", a), written("b", [m.max(n), b[1]]), None, None],
+            Self::Heev(_) => [read("a", square), written("vectors", square), None, values(m)],
+            Self::HeevValues(_) => [read("a", square), None, None, values(m)],
+            Self::Gesvd => [read("a", a), written("u", [m, k]), written("v", [n, k]), values(k)],
+            Self::GesvdValues => [read("a", a), None, None, values(k)],
+            Self::Triangle(..) => [read("a", a), written("b", b), None, None],
+        }
+    }
+
+    /// The roles of operands of these shapes and types, if they fit together.
+    pub(crate) fn check(self, given: Slots<([usize; 2], DType)>) -> Result<Slots<Role>> {
+        let [a, b, ..] = given.map(|operand| operand.map_or([0; 2], |(shape, _)| shape));
+        let (roles, number) = (self.roles(a, b), given[0].map_or(DType::F32, |(_, dtype)| dtype));
+        let first = roles[0].map_or("a", |role| role.name);
+        if number.is_integer() || number != number.scalar() {
+            let expected = "f32, f64, c32 or c64";
+            return Err(Error::TypeNotTaken { operand: first, found: number, expected });
+        }
+        // Pivots and the status are of 32 bits, as LAPACK's usually are.
+        let indexed = if self == Self::Getrf { a[0] } else { a[0].min(a[1]) };
+        if indexed >= i32::MAX as usize {
+            return Err(Error::shape(first, &a, "must have fewer than 2³¹ − 1 rows".into()));
+        }
+        for (role, (shape, dtype)) in roles.iter().zip(given).filter_map(|(r, g)| r.zip(g)) {
+            if dtype != role.dtype(number) {
+                return Err(Error::Type { operand: role.name, found: dtype, other: number });
+            }
+            let [rows, cols] = role.shape;
+            let requirement = match role.name {
+                _ if shape == role.shape => continue,
+                name if name == first => "must be square".into(),
+                _ => format!("must be {rows}×{cols} for `{first}` of {}×{}", a[0], a[1]),
+            };
+            return Err(Error::shape(role.name, &shape, requirement));
+        }
+        Ok(roles)
+    }
+
+    /// The triangle of A that is written, if not all of it.
+    pub(crate) fn written_triangle(self) -> Option<Uplo> {
+        match self {
+            Self::Potrf(uplo) | Self::Posv(uplo) => Some(uplo),
+            _ => None,
+        }
+    }
+
+    /// What a status of `info` says of a matrix.
+    pub(crate) fn failure(self, info: i32) -> String {
+        match self {
+            Self::Potrf(_) | Self::Posv(_) => {
+                format!("it is not positive definite, or not finite, from row {info} on")
+            }
+            Self::Getrf | Self::Gesv | Self::Invert => {
+                format!("it is singular, or not finite: see pivot {info}")
+            }
+            Self::Gels => format!("it lacks full rank, or is not finite: see column {info} of R"),
+            Self::Geqrf => format!("it is not finite: see column {info} of R"),
+            _ => format!("it is not finite, or the iteration did not find {info} of its values"),
+        }
+    }
+}

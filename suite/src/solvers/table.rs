@@ -1,0 +1,193 @@
+//! The cases that a device's solvers are checked on. Each has matrices of every [`Kind`].
+//!
+//! Every combination of options runs on the generic kernels. Each other path gets a seeded selection of
+//! problems, and of its ways to run them.
+
+use fastrand::Rng;
+use manymat::lapack::Op;
+use manymat::{DType, Device, DeviceKind, Diag, Path, Policy, Result, Side, Uplo, c64};
+
+use super::Solver::{self, *};
+use super::{Case, Kind};
+use crate::table::{Depth, any_storage};
+use crate::{FLOATS, Route};
+
+/// The paths besides the generic one.
+pub const PATHS: [Path; 5] =
+    [Path::Item, Path::RegisterTiled, Path::Packed, Path::Blocked, Path::Composed];
+
+const ALPHAS: [c64; 3] = [c64::new(0.7, -0.9), c64::ONE, c64::ZERO];
+
+/// All cases for `device`.
+pub fn all(device: &Device, depth: Depth) -> Result<Vec<(Case, Route)>> {
+    let mut cases = generic(device, depth);
+    for path in PATHS {
+        cases.extend(on_path(device, path, depth)?);
+    }
+    cases.extend(defaults(device, depth));
+    Ok(cases)
+}
+
+/// All types at full depth, and otherwise one, which changes with `turn`.
+fn types(device: &Device, turn: usize, depth: Depth) -> Vec<DType> {
+    let types: Vec<_> =
+        FLOATS[..4].iter().copied().filter(|&dtype| device.supports(dtype)).collect();
+    if depth == Depth::Full { types } else { vec![types[turn % types.len()]] }
+}
+
+/// `case` with each combination of its routine's options.
+fn with_options(case: &Case) -> Vec<Case> {
+    let (solver, mut cases) = (case.solver, vec![case.clone()]);
+    let mut vary = |applies: bool, changes: &[fn(&mut Case)]| {
+        for (mut case, change) in cases
+            .clone()
+            .into_iter()
+            .flat_map(|case| changes.iter().map(move |it| (case.clone(), it)))
+        {
+            change(&mut case);
+            cases.extend(applies.then_some(case));
+        }
+    };
+    vary(matches!(solver, Trsm | Ormqr), &[|case| case.side = Side::Right]);
+    vary(
+        solver == Trsm || solver.is_cholesky() || solver.is_eigen(),
+        &[|case| case.uplo = Uplo::Upper],
+    );
+    vary(solver == Trsm, &[|case| case.diag = Diag::Unit]);
+    vary(
+        matches!(solver, Getrs | Ormqr),
+        &[|case| case.op = Op::Transpose, |case| case.op = Op::Adjoint],
+    );
+    cases
+}
+
+/// `case` with any strides, α and batch axes.
+fn scattered(mut case: Case, rng: &mut Rng) -> Case {
+    case.storages = std::array::from_fn(|_| any_storage(rng));
+    case.alpha = ALPHAS[rng.usize(..8).saturating_sub(5)];
+    if rng.usize(..3) == 0 {
+        case.batch.insert(rng.usize(..2), 2);
+    }
+    case
+}
+
+/// Sizes with this order, tall or wide where the routine allows that.
+fn sizes_about(order: usize, rng: &mut Rng) -> [usize; 3] {
+    let longer = order + rng.usize(1..=order.min(20) + 1);
+    let [m, n] = [[order; 2], [longer, order], [order, longer]][rng.usize(..3)];
+    [m, n, [1, 3, order][rng.usize(..3)]]
+}
+
+/// Every option, on kernels that take any size.
+pub fn generic(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
+    let (mut rng, mut cases) = (Rng::with_seed(1), Vec::new());
+    let orders: &[usize] = match depth {
+        Depth::Brief => &[5],
+        Depth::Everyday => &[0, 1, 2, 3, 7, 12, 34],
+        Depth::Full => &[0, 1, 2, 3, 4, 7, 12, 32, 34, 70],
+    };
+    let route = Route::Planned { policy: Policy::Generic, path: None, index: 0 };
+    for solver in Solver::ALL {
+        // Most options differ only in complex arithmetic.
+        for (dtype, &order) in
+            types(device, 2, depth).into_iter().flat_map(|of| orders.iter().map(move |it| (of, it)))
+        {
+            let mut options = with_options(&Case::new(solver, dtype, [0; 3], 0));
+            if depth == Depth::Brief || order > 12 {
+                options = vec![options.swap_remove(rng.usize(..options.len()))];
+            }
+            for case in options {
+                let [m, n, sides] = sizes_about(order, &mut rng);
+                // So many right-hand sides are cut into panels.
+                let sizes =
+                    Case::new(solver, dtype, [m, n, if order == 3 { 130 } else { sides }], 0).sizes;
+                let case = Case { sizes, batch: vec![Kind::ALL.len()], ..case };
+                cases.push((
+                    scattered(case, &mut rng),
+                    if rng.bool() && order <= 12 && depth > Depth::Brief {
+                        Route::OneLine
+                    } else {
+                        route
+                    },
+                ));
+            }
+        }
+    }
+    cases
+}
+
+/// The orders that a path is tried at, and its routines.
+fn reach(path: Path, depth: Depth) -> (&'static [usize], &'static [Solver]) {
+    let orders: [&[usize]; 3] = match path {
+        Path::Item => [&[3], &[2, 3, 4, 5], &[1, 2, 3, 4, 5, 6]],
+        Path::RegisterTiled => {
+            [&[5, 9], &[5, 8, 9, 17], &[4, 7, 8, 13, 16, 17, 31, 32, 33, 47, 64]]
+        }
+        Path::Packed => [&[5, 6], &[5, 8, 9, 17], &[3, 7, 8, 16, 17, 32, 33, 45]],
+        Path::Blocked => [&[], &[33, 35], &[33, 65, 100, 131]],
+        _ => [&[4], &[4, 6], &[3, 9, 33]],
+    };
+    let solvers: &[Solver] = match (path, depth) {
+        (Path::Composed, _) => &[Posv, Gesv, Gels],
+        (Path::Blocked, Depth::Full) => {
+            &[Trsm, Potrf, Potrs, Getrf, Getrs, Invert, Geqrf, Orgqr, Ormqr]
+        }
+        (Path::Blocked, _) => &[Potrf, Invert, Geqrf],
+        (_, Depth::Full) => &[
+            Trsm,
+            Potrf,
+            Potrs,
+            Posv,
+            Getrf,
+            Getrs,
+            Gesv,
+            Invert,
+            Geqrf,
+            Orgqr,
+            Ormqr,
+            Heev,
+            HeevValues,
+            Gesvd,
+            GesvdValues,
+        ],
+        (Path::RegisterTiled, _) => &[Trsm, Posv, Gesv, Getrs, Invert, Geqrf, Ormqr],
+        _ => &[Trsm, Posv, Gesv, Invert, Geqrf, Heev, Gesvd],
+    };
+    (orders[depth as usize], solvers)
+}
+
+/// Problems that force `path`, as far as the device has it for them.
+pub fn on_path(device: &Device, path: Path, depth: Depth) -> Result<Vec<(Case, Route)>> {
+    let (mut rng, mut cases, queue) = (Rng::with_seed(path as u64), Vec::new(), device.queue()?);
+    let (orders, solvers) = reach(path, depth);
+    for (turn, &solver) in solvers.iter().enumerate().filter(|_| !orders.is_empty()) {
+        for dtype in types(device, turn + path as usize, depth) {
+            let order = orders[rng.usize(..orders.len())];
+            let sizes = sizes_about(order, &mut rng);
+            // The last group is short.
+            let count = if order > 9 || depth == Depth::Brief { 1 } else { 6 } * Kind::ALL.len();
+            let mut options = with_options(&Case::new(solver, dtype, sizes, count));
+            let case = scattered(options.swap_remove(rng.usize(..options.len())), &mut rng);
+            let listed = case.list(&queue, Some(path), &case.allocate(&queue)?)?.len();
+            let route = |index| Route::Planned { policy: Policy::Auto, path: Some(path), index };
+            cases.extend((listed > 0).then(|| (case, route(rng.usize(..listed.min(12))))));
+        }
+    }
+    Ok(cases)
+}
+
+/// What one-line calls take on a GPU for dense batches, at the sizes where the choice changes.
+pub fn defaults(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
+    if depth != Depth::Full || device.info().kind != DeviceKind::Gpu {
+        return Vec::new();
+    }
+    let mut cases = Vec::new();
+    for (turn, solver) in [Trsm, Potrf, Gesv, Invert, Geqrf, Heev, Gesvd].into_iter().enumerate() {
+        for (place, order) in [3, 8, 16, 32, 33, 64, 128].into_iter().enumerate() {
+            let sizes = [order, order, if solver == Trsm { order } else { 1 }];
+            let dtype = types(device, turn + place, Depth::Everyday)[0];
+            cases.push((Case::new(solver, dtype, sizes, Kind::ALL.len()), Route::BEST));
+        }
+    }
+    cases
+}
