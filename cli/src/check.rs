@@ -52,7 +52,7 @@ fn part(text: &str) -> Result<(usize, usize), String> {
 /// What one thread checks at a time: mostly, one kernel.
 enum Job {
     Routine(Group),
-    Solver(solvers::Case, Route),
+    Solver(Box<solvers::Case>, Route),
     Operator(Box<operators::Case>, Route),
 }
 
@@ -135,7 +135,7 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
     let operators = operators::table::all(device, depth).into_iter();
     let solvers = solvers::table::all(device, depth)?.into_iter();
     let jobs = routines
-        .chain(solvers.map(|(case, route)| Job::Solver(case, route)))
+        .chain(solvers.map(|(case, route)| Job::Solver(case.into(), route)))
         .chain(operators.map(|(case, route)| Job::Operator(case.into(), route)));
     let jobs: Vec<_> = jobs.filter(|job| options.wants(job)).collect();
     ensure!(!jobs.is_empty(), "{device} has no case of those routines on those paths");

@@ -14,7 +14,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use manymat::Device;
 
-/// Batched BLAS and ML operators on CUDA and OpenCL: list devices, check accuracy, measure speed, tune.
+/// Batched BLAS, LAPACK and ML operators on CUDA and OpenCL: list devices, check accuracy, measure speed, tune.
 #[derive(Parser)]
 #[command(name = "manymat", version)]
 struct Arguments {

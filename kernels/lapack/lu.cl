@@ -10,9 +10,9 @@ SUBGROUP_KERNEL lapack_lu(TASK_PARAMETERS) {
     hand_over();
 
     const Matrix a = matrix_of(seat, as), b = matrix_of(seat, bs), pivots = matrix_of(seat, list);
-    factor_lu(seat, a, pivots, (int)task.pivot_base);
+    factor_lu(seat, a, pivots, (int)task.pivot_base, b);
     const int info = first_failure(seat, a, matrix_of(seat, none), INVERTIBLE);
-    if (MAY_HAVE(B)) solve_lu(seat, a, pivots, false, b);
+    if (MAY_HAVE(B)) solve_triangle(seat, a, false, false, ONE, b);
     spoil_if(seat, info, b);
     REPORT(info);
 

@@ -16,10 +16,7 @@ SUBGROUP_KERNEL lapack_solve(TASK_PARAMETERS) {
 
     const Matrix a = matrix_of(seat, as), b = matrix_of(seat, bs), pivots = matrix_of(seat, list);
     if (KIND == TRIANGULAR) {
-        Sides sides;
-        take_sides(seat, &sides, b, alpha);
-        substitute(seat, a, TASK_IS_LOWER, TASK_IS_UNIT, &sides);
-        put_sides(seat, &sides, b);
+        solve_triangle(seat, a, TASK_IS_LOWER, TASK_IS_UNIT, alpha, b);
         if (is_zero(alpha)) fill(seat, b, ZERO, ZERO);
     } else if (KIND == CHOLESKY) {
         solve_cholesky(seat, a, b);

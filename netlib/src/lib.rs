@@ -7,12 +7,14 @@
 // These are BLAS's signatures, and their one condition is BLAS's: valid arguments.
 #![allow(clippy::missing_safety_doc, clippy::too_many_arguments, missing_docs)]
 
+use std::fmt::Display;
 use std::io::Write;
 use std::sync::LazyLock;
 
+use manymat::blas::{Trsm, trsm};
 use manymat::{
-    Buffer, Device, Diag, Error, Float, Order, Path, Queue, Result, Side, Uplo, View, ViewMut, c32,
-    c64,
+    Any, Buffer, Device, Diag, Error, Float, Order, Path, Queue, Result, Side, Uplo, View, ViewMut,
+    c32, c64,
 };
 use manymat_suite::{Case, Route, Routine};
 
@@ -52,7 +54,7 @@ impl<T: Float> Matrix<T> {
         Buffer::from_slice(&QUEUE, unsafe { std::slice::from_raw_parts(self.start, self.len()) })
     }
 
-    fn view<'a>(&self, buffer: &'a Buffer<T>) -> Result<View<'a, manymat::Any>> {
+    fn view<'a>(&self, buffer: &'a Buffer<T>) -> Result<View<'a, Any>> {
         let stored =
             View::from_parts(buffer, 0, self.stored_shape(), [1, self.leading as isize])?.erase();
         Ok(match self.transpose {
@@ -83,28 +85,51 @@ fn case<T: Float>(routine: Routine, [side, uplo, diag]: [u8; 3], alpha: c64, bet
     }
 }
 
-/// Makes the call on the device, and copies all of C back, so that the tester sees any stray write.
-unsafe fn run<T: Float>(case: Case, [a, b, c]: [Matrix<T>; 3]) {
-    let call = || -> Result<()> {
+/// Makes a `call` of `routine` on the device, and copies all of C back, so that the tester sees any stray write.
+unsafe fn run_with<T: Float>(
+    routine: &dyn Display,
+    [a, b, c]: [Matrix<T>; 3],
+    call: impl Fn(Route, [View<'_, Any>; 2], ViewMut<'_, Any>) -> Result<()>,
+) {
+    let run = || -> Result<()> {
         // SAFETY: the caller's matrices are valid.
         let (on_a, on_b, mut on_c) = unsafe { (a.upload()?, b.upload()?, c.upload()?) };
         let inputs = [a.view(&on_a)?, b.view(&on_b)?];
         let mut output =
             ViewMut::from_parts(&mut on_c, 0, c.stored_shape(), [1, c.leading as isize])?.erase();
-        let path = match FORCED.map(|path| {
-            case.call(&QUEUE, Route::on(path), inputs, output.view_mut()).map(|()| path)
-        }) {
+        let path = match FORCED
+            .map(|path| call(Route::on(path), inputs, output.view_mut()).map(|()| path))
+        {
             None | Some(Err(Error::NoImplementation { .. })) => {
-                case.call(&QUEUE, Route::OneLine, inputs, output).map(|()| Path::Generic)?
+                call(Route::OneLine, inputs, output).map(|()| Path::Generic)?
             }
             Some(forced) => forced?,
         };
-        writeln!(&*LOG, "{} {path} {}", case.routine, QUEUE.device().info().backend).unwrap();
+        writeln!(&*LOG, "{routine} {path} {}", QUEUE.device().info().backend).unwrap();
         // SAFETY: the caller's C has this extent, and is writable.
         let results = unsafe { std::slice::from_raw_parts_mut(c.start.cast_mut(), c.len()) };
         View::from_parts(&on_c, 0, [c.len(), 1], [1, 0])?.read(&QUEUE, Order::ColMajor, results)
     };
-    call().unwrap();
+    run().unwrap();
+}
+
+unsafe fn run<T: Float>(case: Case, matrices: [Matrix<T>; 3]) {
+    // SAFETY: the caller's matrices are valid.
+    unsafe {
+        run_with(&case.routine, matrices, |route, inputs, c| case.call(&QUEUE, route, inputs, c))
+    }
+}
+
+/// trsm, with the options of a `case` of trmm.
+unsafe fn solve<T: Float>(Case { side, uplo, diag, alpha, .. }: Case, matrices: [Matrix<T>; 3]) {
+    let call = |route, [a, _]: [View<'_, Any>; 2], b: ViewMut<'_, Any>| match route {
+        Route::Planned { path: Some(path), .. } => {
+            Trsm::new(side, uplo, diag, a, &b).path(path).plan(&QUEUE)?.run(&QUEUE, alpha, a, b)
+        }
+        _ => trsm(&QUEUE, side, uplo, diag, alpha, a, b),
+    };
+    // SAFETY: the caller's matrices are valid.
+    unsafe { run_with(&"trsm", matrices, call) }
 }
 
 macro_rules! gemm {
@@ -139,8 +164,8 @@ macro_rules! symm {
 symm!(Symm: ssymm_ f32, dsymm_ f64, csymm_ c32, zsymm_ c64);
 symm!(Hemm: chemm_ c32, zhemm_ c64);
 
-macro_rules! trmm {
-    ($($name:ident $T:ty),*) => {$(
+macro_rules! triangular {
+    ($run:ident: $($name:ident $T:ty),*) => {$(
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $name(
             side: &u8, uplo: &u8, transa: &u8, diag: &u8, m: &i32, n: &i32,
@@ -152,11 +177,12 @@ macro_rules! trmm {
             let case = case::<$T>(Routine::Trmm, options, alpha.to_c64(), c64::ZERO);
             let (k, b) = (if case.side == Side::Left { m } else { n }, matrix(b, ldb, b'N', m, n));
             // SAFETY: the arguments are valid for BLAS.
-            unsafe { run(case, [matrix(a, lda, *transa, k, k), b, b]) }
+            unsafe { $run(case, [matrix(a, lda, *transa, k, k), b, b]) }
         }
     )*};
 }
-trmm!(strmm_ f32, dtrmm_ f64, ctrmm_ c32, ztrmm_ c64);
+triangular!(run: strmm_ f32, dtrmm_ f64, ctrmm_ c32, ztrmm_ c64);
+triangular!(solve: strsm_ f32, dtrsm_ f64, ctrsm_ c32, ztrsm_ c64);
 
 /// Rank-k updates have A alone, which then stands for B too.
 macro_rules! rank_update {

@@ -3,7 +3,7 @@
 use manymat::{Device, Path};
 use manymat_suite::operators::{self, Family};
 use manymat_suite::table::{self, Depth, Group};
-use manymat_suite::{Route, trial};
+use manymat_suite::{Route, solvers, trial};
 
 use crate::common::{announce, is_host, queues};
 
@@ -73,6 +73,34 @@ fn split_k_path() {
 #[test]
 fn housekeeping() {
     passes("housekeeping", |device| table::housekeeping(device, Depth::Everyday));
+}
+
+fn solvers_pass(what: &str, cases_for: impl Fn(&Device) -> Vec<(solvers::Case, Route)>) {
+    for queue in queues() {
+        let (device, cases) = (queue.device(), cases_for(queue.device()));
+        if cases.is_empty() && !is_host(device) {
+            announce(&format!("not covered on {device}, which lacks it: {what}"));
+        }
+        for (case, route) in cases {
+            if let Err(failure) = solvers::trial(&queue, &case, route) {
+                panic!("{failure}\non {device} by {route:?}\n{case:#?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn generic_solvers() {
+    solvers_pass("generic solvers", |device| solvers::table::generic(device, Depth::Everyday));
+}
+
+#[test]
+fn specialized_solvers() {
+    for path in solvers::table::PATHS {
+        let cases =
+            |device: &Device| solvers::table::on_path(device, path, Depth::Everyday).unwrap();
+        solvers_pass(&format!("solvers on the {path} path"), cases);
+    }
 }
 
 fn operators_pass(family: Family) {

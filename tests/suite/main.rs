@@ -6,6 +6,7 @@ mod accuracy;
 mod common;
 mod edge_cases;
 mod housekeeping;
+mod lapack;
 mod layout;
 mod operators;
 mod plans;

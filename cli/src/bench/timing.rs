@@ -105,11 +105,12 @@ fn in_bursts<S>(
     Ok(median((0..bursts).map(|_| burst(calls)).collect::<Result<_>>()?))
 }
 
-/// The wall time of `call`.
-pub fn on_host(mut call: impl FnMut()) -> f64 {
+/// The wall time of `call`. `reset` runs before each, and is not timed.
+pub fn on_host<S>(state: &mut S, reset: impl Fn(&mut S), call: impl Fn(&mut S)) -> f64 {
     let mut once = || {
+        reset(state);
         let start = Instant::now();
-        call();
+        call(state);
         start.elapsed().as_secs_f64()
     };
     let warm_up = once();

@@ -66,11 +66,18 @@ INLINE Divisor divisor_of(number z) {
     return divisor;
 }
 
+INLINE number divide_roughly(number z, Divisor by) { return multiply(times(by.scale, z), by.reciprocal); }
+
 // The remainder corrects the quotient, so that a row cancels its own copy exactly.
+INLINE number divide_finite(number z, Divisor by) {
+    const number rough = divide_roughly(z, by);
+    return multiply_add(subtract_product(rough, by.scaled, times(by.scale, z)), by.reciprocal, rough);
+}
+
+// The same, but an infinity does not become NaN.
 INLINE number divide(number z, Divisor by) {
-    const number scaled = times(by.scale, z), rough = multiply(scaled, by.reciprocal);
-    const number corrected = multiply_add(subtract_product(rough, by.scaled, scaled), by.reciprocal, rough);
-    return real_part(corrected) == real_part(corrected) ? corrected : rough;
+    const number quotient = divide_finite(z, by);
+    return real_part(quotient) == real_part(quotient) ? quotient : divide_roughly(z, by);
 }
 
 // H = I - tau v v^H, where v is one and then `weight` times the scaled tail, makes H^H x = (beta, 0, ...).

@@ -36,7 +36,6 @@ INLINE void sweep_tridiagonal(Progress at, Matrix d, Matrix e, Rotations rotatio
 // `scratch` has five columns of at least two rows. It gives the number of values that were not found.
 INLINE int diagonalize(const Seat* seat, Matrix a, Matrix values, Matrix z, bool wants_vectors, Matrix scratch) {
     const Matrix e = corner(scratch, 0, 0), tau = corner(scratch, 0, 1);
-    const Rotations rotations = {corner(scratch, 0, 2), corner(scratch, 0, 3)};
     Matrix indices = corner(scratch, 0, 4);
     indices.rows = values.rows;
 
@@ -46,13 +45,14 @@ INLINE int diagonalize(const Seat* seat, Matrix a, Matrix values, Matrix z, bool
     if (!wants_vectors) vectors.rows = vectors.cols = 0;
     accumulate(seat, z, tau, 1, vectors);
 
+    const Rotations rotations = {vectors, corner(scratch, 0, 2), corner(scratch, 0, 3)};
     Progress at = no_progress(values.rows);
     for (bool goes_on = true; goes_on;) {
         const bool has_sweep = seat->lane == 0 && find_sweep(&at, values, e);
         if (has_sweep) sweep_tridiagonal(at, values, e, rotations);
         int first, last;
         goes_on = share_sweep(seat, has_sweep, at, indices, &first, &last);
-        apply_rotations(seat, rotations, first, last, vectors);
+        apply_rotations(seat, rotations, first, last);
         team_barrier();
     }
 

@@ -23,9 +23,9 @@ INLINE Rotation rotation_of(real x, real y) {
         y *= scale;
         squares = x * x + y * y;
     }
-    // A step of Newton's removes the estimate's bias, which would add up in the vectors.
+    // A step of Newton's removes the bias of a float's estimate, which would add up in the vectors.
     real inverse = rsqrt(squares);
-    inverse += inverse * (real)0.5 * (1 - squares * inverse * inverse);
+    if (!IS_DOUBLE) inverse += inverse * (real)0.5 * (1 - squares * inverse * inverse);
     const Rotation rotation = {x * inverse, y * inverse, squares * inverse * unscale};
     return rotation;
 }
@@ -36,37 +36,59 @@ INLINE real wilkinson_shift(real a, real b, real c) {
     return c - b / (ratio + copysign(sqrt(ratio * ratio + 1), ratio));
 }
 
-// A sweep's rotations. Number k turns columns k and k + 1.
+// A sweep's rotations of the vectors in `z`. Number k turns columns k and k + 1.
 typedef struct {
-    Matrix cosines, sines;
+    Matrix z, cosines, sines;
 } Rotations;
 
-INLINE void note(Rotations rotations, int k, Rotation rotation) {
-    REAL_AT(rotations.cosines, k) = rotation.cosine;
-    REAL_AT(rotations.sines, k) = rotation.sine;
+// Gives the first of two elements, and leaves the second in `left`.
+INLINE number turned(real cosine, real sine, number* left, number right) {
+    const number first = add(times(cosine, *left), times(sine, right));
+    *left = add(times(cosine, right), times(-sine, *left));
+    return first;
 }
 
-// The rows whose rotations overlap in one work-item.
-#define ROWS_TURNED (IS_EXACT ? MIN(CEIL_DIV(B_ROWS, TEAM_SIZE), 4) : 1)
+// A work-item that is alone applies it at once.
+INLINE void note(Rotations rotations, int k, Rotation rotation) {
+    if (TEAM_SIZE > 1) {
+        REAL_AT(rotations.cosines, k) = rotation.cosine;
+        REAL_AT(rotations.sines, k) = rotation.sine;
+        return;
+    }
+    for (extent i = 0; i < rotations.z.rows; ++i) {
+        number left = get(rotations.z, i, k);
+        set(rotations.z, i, k, turned(rotation.cosine, rotation.sine, &left, get(rotations.z, i, k + 1)));
+        set(rotations.z, i, k + 1, left);
+    }
+}
 
-INLINE void apply_rotations(const Seat* seat, Rotations rotations, int first, int last, Matrix z) {
-    for (extent top = seat->lane; top < z.rows && first < last; top += ROWS_TURNED * TEAM_SIZE) {
+// The rows and columns that a work-item loads before it stores any.
+#define ROWS_AHEAD (IS_EXACT ? MIN(CEIL_DIV(B_ROWS, TEAM_SIZE), LOADS_AHEAD) : 1)
+#define COLS_AHEAD (!IS_STAGED ? 8 : B_COLS > 32 ? LOADS_AHEAD / ROWS_AHEAD : 1)
+#define AHEAD(index, count) ALWAYS_UNROLL for (int index = 0; index < (count); ++index)
+
+INLINE void apply_rotations(const Seat* seat, Rotations rotations, int first, int last) {
+    const Matrix z = rotations.z;
+    for (extent top = seat->lane; TEAM_SIZE > 1 && top < z.rows && first < last; top += ROWS_AHEAD * TEAM_SIZE) {
         // Rows beyond the end repeat the first.
-        extent rows[ROWS_TURNED];
-        number left[ROWS_TURNED], right[ROWS_TURNED];
-        ALWAYS_UNROLL for (int r = 0; r < ROWS_TURNED; ++r) {
-            rows[r] = top + r * TEAM_SIZE < z.rows ? top + r * TEAM_SIZE : top;
-            left[r] = get(z, rows[r], first);
-        }
-        for (int k = first; k < last; ++k) {
-            const real cosine = REAL_AT(rotations.cosines, k), sine = REAL_AT(rotations.sines, k);
-            ALWAYS_UNROLL for (int r = 0; r < ROWS_TURNED; ++r) right[r] = get(z, rows[r], k + 1);
-            ALWAYS_UNROLL for (int r = 0; r < ROWS_TURNED; ++r) {
-                set(z, rows[r], k, add(times(cosine, left[r]), times(sine, right[r])));
-                left[r] = add(times(cosine, right[r]), times(-sine, left[r]));
+        extent rows[ROWS_AHEAD];
+        number left[ROWS_AHEAD];
+        AHEAD(r, ROWS_AHEAD) rows[r] = top + r * TEAM_SIZE < z.rows ? top + r * TEAM_SIZE : top;
+        AHEAD(r, ROWS_AHEAD) left[r] = get(z, rows[r], first);
+        for (int k = first; k < last; k += COLS_AHEAD) {
+            real cosines[COLS_AHEAD], sines[COLS_AHEAD];
+            number right[COLS_AHEAD][ROWS_AHEAD];
+            AHEAD(c, COLS_AHEAD) {
+                const int own = c == 0 ? k : MIN(k + c, last - 1);
+                cosines[c] = REAL_AT(rotations.cosines, own);
+                sines[c] = REAL_AT(rotations.sines, own);
+                AHEAD(r, ROWS_AHEAD) right[c][r] = get(z, rows[r], own + 1);
+            }
+            AHEAD(c, COLS_AHEAD) AHEAD(r, ROWS_AHEAD) {
+                if (k + c < last) set(z, rows[r], k + c, turned(cosines[c], sines[c], &left[r], right[c][r]));
             }
         }
-        ALWAYS_UNROLL for (int r = 0; r < ROWS_TURNED; ++r) set(z, rows[r], last, left[r]);
+        AHEAD(r, ROWS_AHEAD) set(z, rows[r], last, left[r]);
     }
 }
 

@@ -1,7 +1,7 @@
 // Factorisations and solves, for a matrix in registers or one that stays in memory. Both kinds have:
 //
 //     factor_cholesky   The lower triangle becomes L. A pivot that is not positive stays as it is.
-//     factor_lu         With partial pivoting. Pivots count from `base`.
+//     factor_lu         With partial pivoting. Pivots count from `base`. B, which may be empty, becomes L^-1 P B.
 //     invert            By Gauss and Jordan. It gives the status, and needs a column of indices.
 //     factor_qr         R above the diagonal and on it, and the reflectors below.
 //     take_sides        Starts to work on alpha times some right-hand sides, which put_sides ends.
@@ -20,6 +20,13 @@
 #include "group/lapack/memory/factor.h"
 #include "group/lapack/memory/solve.h"
 #endif
+
+INLINE void solve_triangle(Seat* seat, Matrix a, bool is_lower, bool is_unit, number alpha, Matrix b) {
+    Sides sides;
+    take_sides(seat, &sides, b, alpha);
+    substitute(seat, a, is_lower, is_unit, &sides);
+    put_sides(seat, &sides, b);
+}
 
 INLINE void solve_cholesky(Seat* seat, Matrix l, Matrix b) {
     Sides sides;

@@ -55,15 +55,14 @@ INLINE number sum_over(const Seat* seat, u32 size, number z) {
     return from_parts(re, IS_COMPLEX ? reduce_over(seat, size, SUM, imaginary_part(z)) : 0);
 }
 
-// Of indices that are not negative.
-INLINE int least_over(const Seat* seat, u32 size, int index) {
+INLINE u32 least_over(const Seat* seat, u32 size, u32 word) {
     ALWAYS_UNROLL for (u32 flip = 1; flip < SUBGROUP_WIDTH; flip *= 2) {
-        if (flip < size) index = min(index, (int)exchange_word(index, flip));
+        if (flip < size) word = min(word, exchange_word(word, flip));
     }
-    if (size <= SUBGROUP_WIDTH) return index;
+    if (size <= SUBGROUP_WIDTH) return word;
     // In halves, which a float holds exactly.
-    const int high = (int)reduce_over(seat, size, LEAST, index >> 16);
-    return high << 16 | (int)reduce_over(seat, size, LEAST, index >> 16 == high ? index & 0xffff : 0xffff);
+    const u32 high = (u32)reduce_over(seat, size, LEAST, word >> 16);
+    return high << 16 | (u32)reduce_over(seat, size, LEAST, word >> 16 == high ? word & 0xffff : 0xffff);
 }
 #define NO_INDEX 0x7fffffff
 

@@ -71,8 +71,6 @@ INLINE void sweep_bidiagonal(Progress at, Matrix d, Matrix e, Rotations lefts, R
 // of values that were not found.
 INLINE int decompose(const Seat* seat, Matrix a, Matrix values, Matrix u, Matrix v, Matrix scratch) {
     const Matrix e = corner(scratch, 0, 0), left_tau = corner(scratch, 0, 1), right_tau = corner(scratch, 0, 2);
-    const Rotations lefts = {corner(scratch, 0, 3), corner(scratch, 0, 4)};
-    const Rotations rights = {corner(scratch, 0, 5), corner(scratch, 0, 6)};
     Matrix indices = corner(scratch, 0, 7);
     indices.rows = values.rows;
 
@@ -82,14 +80,16 @@ INLINE int decompose(const Seat* seat, Matrix a, Matrix values, Matrix u, Matrix
     accumulate(seat, conjugated(transposed(u)), conjugated(right_tau), 1, v);
     accumulate(seat, u, left_tau, 0, u);
 
+    const Rotations lefts = {u, corner(scratch, 0, 3), corner(scratch, 0, 4)};
+    const Rotations rights = {v, corner(scratch, 0, 5), corner(scratch, 0, 6)};
     Progress at = no_progress(values.rows);
     for (bool goes_on = true; goes_on;) {
         const bool has_sweep = seat->lane == 0 && find_sweep(&at, values, e);
         if (has_sweep) sweep_bidiagonal(at, values, e, lefts, rights);
         int first, last;
         goes_on = share_sweep(seat, has_sweep, at, indices, &first, &last);
-        apply_rotations(seat, lefts, first, last, u);
-        apply_rotations(seat, rights, first, last, v);
+        apply_rotations(seat, lefts, first, last);
+        apply_rotations(seat, rights, first, last);
         team_barrier();
     }
 

@@ -1,6 +1,6 @@
 // What a factorisation's kernel is given, and moving a group's matrices to local memory and back.
 //
-// A group has TEAMS neighbouring items. It takes their elements as one sequence, in the order of global
+// A group has TEAMS neighbouring items. It takes the elements of a few as one sequence, in the order of global
 // memory, so any strides are coalesced as far as they can be. Local memory holds padded columns.
 //
 // Given: KIND, which of a kernel's jobs is meant; each option and each field of an operand as a macro, which
@@ -92,26 +92,36 @@ INLINE Matrix matrix_of(const Seat* seat, Stack stack) {
 #define LOWER_TRIANGLE 1
 #define UPPER_TRIANGLE 2
 
+// The items of one sequence: enough to keep the group busy.
+INLINE u32 items_in_sequence(u32 len) {
+    u32 items = 1;
+    ALWAYS_UNROLL for (u32 fewer = 1; fewer < TEAMS; fewer *= 2) {
+        if (fewer * len < 2 * GROUP_SIZE && fewer * len != GROUP_SIZE && items == fewer) items = 2 * fewer;
+    }
+    return items;
+}
+
 INLINE void move(Stack stack, int wanted, bool is_inward) {
 #if IS_STAGED
-    const u32 rows = MAX(stack.rows, 1), cols = MAX(stack.cols, 1), len = rows * cols;
+    const u32 rows = MAX(stack.rows, 1), cols = MAX(stack.cols, 1), len = stack.rows * stack.cols;
+    const u32 together = stack.is_interleaved ? TEAMS : items_in_sequence(len), bytes = stack.element_bytes;
     const i64 down = stack.row_stride, across = stack.col_stride;
     const bool is_by_cols = MAX(down, -down) <= MAX(across, -across);
-    UNROLL for (u32 turn = 0; turn < CEIL_DIV(TEAMS * stack.rows * stack.cols, GROUP_SIZE); ++turn) {
-        const u32 index = turn * GROUP_SIZE + local_id();
-        const u32 item = stack.is_interleaved ? index % TEAMS : index / len;
-        const u32 within = stack.is_interleaved ? index / TEAMS : index % len;
+    const bool is_dense = is_by_cols ? down == 1 && across == rows : across == 1 && down == cols;
+    NO_UNROLL for (u32 index = local_id(); index < together * len; index += GROUP_SIZE) {
+        const u32 item = together == 1 ? 0 : stack.is_interleaved ? index % TEAMS : index / (rows * cols);
+        const u32 within = stack.is_interleaved ? index / TEAMS : index - item * len;
         const u32 i = is_by_cols ? within % rows : within / cols, j = is_by_cols ? within / rows : within % cols;
-        if (item >= stack.items || within >= len) continue;
         if (wanted == LOWER_TRIANGLE ? i < j : wanted == UPPER_TRIANGLE && i > j) continue;
-        const bool is_dense = is_by_cols ? down == 1 && across == rows : across == 1 && down == cols;
-        const i64 offset = item * stack.item_stride + (is_dense ? within : i * down + j * across);
-        GLOBAL char* far = stack.start + offset * stack.element_bytes;
-        LOCAL char* near = stack.room + (item * stack.item_pitch + j * stack.pitch + i) * stack.element_bytes;
-        if (is_inward) {
-            start_copy(near, far, stack.element_bytes);
-        } else {
-            store_packet(far, load_local_packet(near, stack.element_bytes), stack.element_bytes);
+        GLOBAL char* far = stack.start + (item * stack.item_stride + (is_dense ? within : i * down + j * across)) * bytes;
+        LOCAL char* near = stack.room + (item * stack.item_pitch + j * stack.pitch + i) * bytes;
+        // The same element of each later sequence needs no more arithmetic.
+        UNROLL for (u32 later = 0; later < TEAMS; ++later) {
+            if (later % together != 0) continue;
+            if (item + later < stack.items && is_inward) start_copy(near, far, bytes);
+            if (item + later < stack.items && !is_inward) store_packet(far, load_local_packet(near, bytes), bytes);
+            far += together * stack.item_stride * bytes;
+            near += together * stack.item_pitch * bytes;
         }
     }
 #endif

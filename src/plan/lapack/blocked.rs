@@ -39,13 +39,12 @@ impl Lowering<'_> {
             _ => {
                 let copy = self.placed(Block::room(dtype, a.shape()));
                 let list = Some(self.placed(Block::room(DType::I32, [a.rows(), 1])));
-                self.add(Task::on(Routine::Arrange(Arrangement::Copy), a.t(), copy));
+                let factor = Task { list, status: task.status, ..Task::new(Routine::Lu, copy) };
+                let solve = Routine::Solve(Factors::TransposedLu);
+                self.add(Task::on(Routine::Arrange(Arrangement::Copy), a, copy));
+                self.add(factor);
                 self.set_diagonal(Scalar::ONE, a);
-                return self.add(Task {
-                    list,
-                    status: task.status,
-                    ..Task::on(Routine::Lu, copy, a.t())
-                });
+                return self.add(Task { routine: solve, b: Some(a.t()), ..factor.solve() });
             }
         };
         if task.status.is_some() || task.rule != Rule::Anything {

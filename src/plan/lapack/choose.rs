@@ -16,8 +16,8 @@ use crate::{DeviceInfo, DeviceKind};
 pub(super) const EXACT_UP_TO: usize = 128;
 /// Blocks are no smaller than this.
 pub(super) const BLOCK: usize = 32;
-/// Beyond this size, a CPU gains from blocks.
-const LARGEST_ON_CPU: usize = 64;
+/// Beyond this size, solves gain from blocks, as does everything on a CPU.
+const LARGEST_SOLVE: usize = 64;
 /// The most elements that a CPU's work-item holds in registers.
 const MOST_HELD_ON_CPU: usize = 8 * 8;
 /// So many right-hand sides are always solved for in the factorisation's own kernel.
@@ -64,7 +64,9 @@ pub(super) fn ways(task: &Task, device: &DeviceInfo) -> Vec<Way> {
         Routine::Eigen | Routine::Svd | Routine::Determinant | Routine::Arrange(_) => None,
         _ => (order > BLOCK).then_some(Way::Blocked),
     };
-    let largest = if device.kind == DeviceKind::Cpu { LARGEST_ON_CPU } else { EXACT_UP_TO };
+    let is_solve = matches!(task.routine, Routine::Solve(_)) && task.sides() > FEW_SIDES;
+    let largest =
+        if is_solve || device.kind == DeviceKind::Cpu { LARGEST_SOLVE } else { EXACT_UP_TO };
     let prefers_parts = order > largest || (is_fused && task.sides() > order.max(FEW_SIDES));
 
     let mut costed: Vec<_> =
@@ -150,6 +152,7 @@ fn grouped(task: &Task, teams: Teams, device: &DeviceInfo) -> Option<Teams> {
 fn is_sensible(task: &Task, teams: &Teams, device: &DeviceInfo) -> bool {
     let (size, is_cpu, [down, across]) =
         (teams.size(), device.kind == DeviceKind::Cpu, teams.tile(task));
+    let is_iterative = matches!(task.routine, Routine::Eigen | Routine::Svd);
     let fills_subgroup = teams.group_size() >= LOCKSTEP.min(device.limits.max_group_size);
     match (teams.holding, is_cpu) {
         (Holding::Registers, true) => !teams.is_staged && down * across <= MOST_HELD_ON_CPU,
@@ -158,7 +161,7 @@ fn is_sensible(task: &Task, teams: &Teams, device: &DeviceInfo) -> bool {
                 && (teams.is_staged || size >= LOCKSTEP || task.a.is_interleaved())
                 && cost::fits_registers(task, teams)
         }
-        (_, true) => teams.is_staged == matches!(task.routine, Routine::Eigen | Routine::Svd),
-        (_, false) => teams.is_staged && fills_subgroup,
+        (_, true) => teams.is_staged == is_iterative,
+        (_, false) => fills_subgroup && (teams.is_staged || (is_iterative && size >= LOCKSTEP)),
     }
 }

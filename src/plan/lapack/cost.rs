@@ -7,30 +7,115 @@ use super::rooms::{Padding, Rooms};
 use super::task::{Factors, Routine, Task};
 use super::teams::{Holding, Teams};
 use crate::plan::library::{
-    self, RESERVED_LOCAL_BYTES, SCHEDULERS, bottleneck, local_memory_per_unit,
+    LOCKSTEP, RESERVED_LOCAL_BYTES, SCHEDULERS, bottleneck, local_memory_per_unit,
 };
-use crate::{DeviceInfo, DeviceKind};
+use crate::{DeviceInfo, DeviceKind, Limits};
 
-const LOCKSTEP: f64 = library::LOCKSTEP as f64;
+/// Of a multiprocessor, the most of a work-item, and those that it needs besides its numbers.
 const REGISTERS: usize = 1 << 16;
 const MOST_REGISTERS: usize = 232;
-const OTHER_REGISTERS: usize = 28;
+const OTHER_REGISTERS: usize = 32;
+const MOST_SUBGROUPS: usize = 48;
+const MOST_GROUPS: usize = 16;
 /// More multiply-adds than this in a kernel's text take too long to compile.
-const MOST_UNROLLED: usize = 4500;
+const MOST_UNROLLED: usize = 2400;
 /// Ranks teams that work in memory after all that work in registers.
 const LAST: f64 = 1e12;
 
-/// One work-item's instructions.
-#[derive(Default)]
+const BYTES_PER_CYCLE: f64 = 14.0;
+// Instructions: to move an element directly and through local memory, for a word's shuffle, and for a
+// step whose reductions are wider than a subgroup.
+const PER_MOVE: [f64; 2] = [2.0, 16.0];
+const PER_SHUFFLE: f64 = 2.2;
+const PER_WIDE_STEP: f64 = 470.0;
+/// Passes of local memory for each word that is staged.
+const PASSES_TO_STAGE: f64 = 8.0;
+// Cycles that a team waits. A barrier is within a subgroup or beyond it.
+const START_WAIT: f64 = 5200.0;
+const INSTRUCTION_WAIT: f64 = 3.6;
+const STEP_WAIT: f64 = 57.0;
+const BARRIER_WAIT: [f64; 2] = [35.0, 160.0];
+const FAR_FACTOR_WAIT: f64 = 900.0;
+
+/// What one work-item does in a step, or in all.
+#[derive(Clone, Copy, Default)]
 struct Work {
-    steps: f64,
     multiply_adds: f64,
     others: f64,
-    /// Accesses to local memory, and the shuffles that wait for each other.
+    /// To local memory.
     accesses: f64,
-    shuffles: f64,
-    rounds: f64,
+    reductions: f64,
     barriers: f64,
+}
+
+impl Work {
+    fn steps(task: &Task, teams: &Teams) -> Vec<Self> {
+        let solves = match task.routine {
+            Routine::Solve(Factors::Triangular) => 1,
+            Routine::Solve(_) => 2,
+            Routine::Cholesky if task.b.is_some() => 2,
+            Routine::Lu if task.b.is_some() => 1,
+            _ => 0,
+        };
+        let of_column = |k| {
+            let solving = std::iter::repeat_n(Self::solving(task, teams, k), solves);
+            Self::factoring(task, teams, k).into_iter().chain(solving)
+        };
+        (0..task.a.rows().min(task.a.cols())).flat_map(of_column).collect()
+    }
+
+    fn factoring(task: &Task, teams: &Teams, k: usize) -> Option<Self> {
+        let [down, across] = teams.grid;
+        let [all_rows, all_cols] = teams.tile(task).map(|len| len as f64);
+        let [rows, cols] = [all_rows - (k / down) as f64, all_cols - (k / across) as f64];
+        let (shares_column, words) = (f64::from(across > 1), (task.dtype().size() / 4) as f64);
+        let eliminating = |cols: f64| Self {
+            multiply_adds: all_rows * (cols + 4.0),
+            others: 26.0 + all_rows * (12.0 + cols * words / 2.0),
+            accesses: 2.0 * (shares_column * all_rows + cols),
+            reductions: 2.0,
+            barriers: 1.0 + shares_column,
+        };
+        Some(match task.routine {
+            Routine::Cholesky => Self {
+                multiply_adds: rows * (cols + 1.0) / 2.0 + rows + cols,
+                others: 22.0 + 3.0 * rows,
+                accesses: rows * (1.0 + shares_column) + cols,
+                reductions: 0.0,
+                barriers: 1.0,
+            },
+            Routine::Lu => eliminating(cols),
+            Routine::Inverse => eliminating(all_cols),
+            Routine::Qr => Self {
+                multiply_adds: rows * (2.0 * cols + 4.0),
+                others: 48.0 + 3.0 * rows,
+                accesses: 2.0 * rows,
+                reductions: 2.0 + cols,
+                barriers: 1.0,
+            },
+            Routine::Reflect(_) => Self {
+                multiply_adds: 2.0 * rows * all_cols,
+                others: 9.0,
+                accesses: rows,
+                reductions: all_cols,
+                barriers: 0.0,
+            },
+            _ => return None,
+        })
+    }
+
+    fn solving(task: &Task, teams: &Teams, k: usize) -> Self {
+        let [down, across] = teams.grid;
+        let rows = (teams.tile(task)[0] - k / down) as f64;
+        let (cols, barriers) = (task.sides().div_ceil(across) as f64, f64::from(down > 1));
+        Self {
+            multiply_adds: (rows + 4.0) * cols,
+            others: 18.0 + 2.0 * cols,
+            accesses: rows + 2.0 * barriers * cols,
+            reductions: 0.0,
+            barriers,
+        }
+    }
 }
 
 fn registers(task: &Task, teams: &Teams) -> usize {
@@ -45,6 +130,20 @@ fn registers(task: &Task, teams: &Teams) -> usize {
     numbers * words + OTHER_REGISTERS
 }
 
+/// The groups that share a multiprocessor.
+pub(super) fn resident_groups(
+    task: &Task,
+    teams: &Teams,
+    local_bytes: usize,
+    limits: &Limits,
+) -> usize {
+    let registers = (registers(task, teams) + limits.spare_registers).next_multiple_of(8).min(256);
+    let subgroups = SCHEDULERS * (REGISTERS / SCHEDULERS / LOCKSTEP / registers);
+    (local_memory_per_unit(limits) / (local_bytes + RESERVED_LOCAL_BYTES))
+        .min(subgroups.min(MOST_SUBGROUPS) * LOCKSTEP / teams.group_size())
+        .clamp(1, MOST_GROUPS)
+}
+
 pub(super) fn fits_registers(task: &Task, teams: &Teams) -> bool {
     let [down, across] = teams.tile(task);
     let unrolled = match task.routine {
@@ -56,85 +155,6 @@ pub(super) fn fits_registers(task: &Task, teams: &Teams) -> bool {
         && unrolled * down * across * if task.dtype().is_complex() { 2 } else { 1 } <= MOST_UNROLLED
 }
 
-impl Work {
-    fn new(task: &Task, teams: &Teams) -> Self {
-        let mut work = Self::default();
-        let order = task.a.rows().min(task.a.cols());
-        let solves = match task.routine {
-            Routine::Solve(Factors::Triangular) => 1,
-            Routine::Solve(_) => 2,
-            Routine::Cholesky | Routine::Lu if task.b.is_some() => 2,
-            _ => 0,
-        };
-        for k in 0..order {
-            work.factor(task, teams, k);
-            (0..solves).for_each(|_| work.solve(task, teams, k));
-        }
-        work
-    }
-
-    fn factor(&mut self, task: &Task, teams: &Teams, k: usize) {
-        let ([down, across], tile) = (teams.grid, teams.tile(task));
-        let [all_rows, all_cols] = tile.map(|len| len as f64);
-        let [rows, cols] = [all_rows - (k / down) as f64, all_cols - (k / across) as f64];
-        let (rounds, words) = (f64::from(down.ilog2()), (task.dtype().size() / 4) as f64);
-        let shared = if across > 1 { 2.0 } else { 0.0 };
-        // Multiply-adds, other instructions, accesses, reductions, those in a row, barriers.
-        let step = match task.routine {
-            Routine::Cholesky => [
-                rows * (cols + 1.0) / 2.0 + rows + cols,
-                25.0 + 3.0 * rows,
-                rows * (1.0 + shared / 2.0) + cols,
-                0.0,
-                0.0,
-                1.0,
-            ],
-            Routine::Lu | Routine::Inverse => {
-                let cols = if task.routine == Routine::Lu { cols } else { all_cols };
-                let others = 30.0 + 14.0 * all_rows + (all_rows - 1.0) * cols * words;
-                [
-                    all_rows * (cols + 4.0),
-                    others,
-                    shared * all_rows + 2.0 * cols,
-                    2.0,
-                    2.0,
-                    1.0 + shared / 2.0,
-                ]
-            }
-            Routine::Qr => {
-                [rows * (2.0 * cols + 4.0), 55.0 + 3.0 * rows, 2.0 * rows, 2.0 + cols, 3.0, 1.0]
-            }
-            Routine::Reflect(_) => [2.0 * rows * all_cols, 10.0, rows, all_cols, 1.0, 0.0],
-            _ => return,
-        };
-        self.add(step, rounds);
-    }
-
-    fn solve(&mut self, task: &Task, teams: &Teams, k: usize) {
-        let [down, across] = teams.grid;
-        let rows = (teams.tile(task)[0] - k / down) as f64;
-        let (cols, shares) = (task.sides().div_ceil(across) as f64, f64::from(down > 1));
-        self.add(
-            [(rows + 4.0) * cols, 20.0 + 2.0 * cols, rows + 2.0 * shares * cols, 0.0, 0.0, shares],
-            0.0,
-        );
-    }
-
-    fn add(
-        &mut self,
-        [multiply_adds, others, accesses, sums, in_a_row, barriers]: [f64; 6],
-        rounds: f64,
-    ) {
-        self.steps += 1.0;
-        self.multiply_adds += multiply_adds;
-        self.others += others;
-        self.accesses += accesses;
-        self.shuffles += sums * rounds;
-        self.rounds += in_a_row * rounds;
-        self.barriers += barriers;
-    }
-}
-
 /// Less is better.
 pub(super) fn of(task: &Task, teams: &Teams, device: &DeviceInfo) -> f64 {
     let panels = teams.panel.map_or(1, |panel| task.sides().div_ceil(panel)) as f64;
@@ -142,48 +162,56 @@ pub(super) fn of(task: &Task, teams: &Teams, device: &DeviceInfo) -> f64 {
         holding if device.kind == DeviceKind::Cpu => {
             panels * (1.0 + f64::from(holding == Holding::Memory))
         }
-        Holding::Registers => panels * in_registers(&teams.share(task), teams, device),
+        Holding::Registers => panels * in_registers(&teams.share(task), teams, &device.limits),
         _ => LAST * (1.0 + in_memory(task, teams)),
     }
 }
 
 /// How far the teams are from the best, in doublings.
 fn in_memory(task: &Task, teams: &Teams) -> f64 {
-    let ([rows, cols], [down, across]) = (teams.share(task).held(), teams.grid);
-    let size = ((rows * cols) as f64 / 16.0).clamp(1.0, 256.0);
-    let best_across = size.min(cols as f64);
-    (across as f64 / best_across).log2().abs() + (down as f64 * best_across / size).log2().abs()
+    /// No shape makes up for working in global memory.
+    const UNSTAGED: f64 = 16.0;
+    let [rows, cols] = teams.share(task).held().map(|len| len as f64);
+    let [down, across] = teams.grid.map(|len| len as f64);
+    // A sweep's rotations come from one work-item, so small teams waste the least, until too few fit.
+    let size = (rows * cols / 56.0).max(cols / 2.0 - 2.0).clamp(1.0, 256.0);
+    let best_down = if teams.is_staged { size / size.min(cols) } else { 4.0 };
+    let doublings = (down / best_down).log2().abs() + (across * down / size).log2().abs();
+    doublings + if teams.is_staged { 0.0 } else { UNSTAGED }
 }
 
 /// A multiprocessor's cycles for one team's work.
-fn in_registers(task: &Task, teams: &Teams, device: &DeviceInfo) -> f64 {
-    let (work, dtype, limits) = (Work::new(task, teams), task.dtype(), &device.limits);
-    let (size, words) = (teams.size() as f64, (dtype.size() / 4) as f64);
+fn in_registers(task: &Task, teams: &Teams, limits: &Limits) -> f64 {
+    let (steps, dtype, size) = (Work::steps(task, teams), task.dtype(), teams.size());
+    let total = |of: fn(&Work) -> f64| steps.iter().map(of).sum::<f64>();
+    let (subgroups, words) = (size as f64 / LOCKSTEP as f64, (dtype.size() / 4) as f64);
     let elements: usize =
         task.blocks().iter().take(4).flatten().map(|it| it.rows() * it.cols()).sum();
-    let moved = elements as f64 / size;
+    let moved = elements as f64 / size as f64;
     let per_multiply_add =
         (if dtype.is_complex() { 4 } else { 1 } * dtype.real().size() / 4) as f64;
-    let accesses = if teams.size() == 1 { 0.0 } else { work.accesses };
-    let instructions = work.multiply_adds * per_multiply_add
-        + work.others
+    let accesses = if size == 1 { 0.0 } else { total(|step| step.accesses) };
+    let shuffles = total(|step| step.reductions) * f64::from(teams.grid[0].ilog2()) * words;
+    let wide_steps =
+        if teams.grid[0] > LOCKSTEP { total(|step| step.reductions.min(1.0)) } else { 0.0 };
+    let instructions = total(|step| step.multiply_adds) * per_multiply_add
+        + total(|step| step.others)
         + accesses
-        + 2.0 * words * work.shuffles
-        + moved * if teams.is_staged { 20.0 } else { 6.0 };
-    let issue = instructions * size / LOCKSTEP / SCHEDULERS as f64;
-    let local = (accesses + words * (work.shuffles + 4.0 * moved)) * size / LOCKSTEP;
-    let memory = 2.0 * (elements * dtype.size()) as f64 / 12.8;
+        + PER_SHUFFLE * shuffles
+        + PER_WIDE_STEP * wide_steps
+        + PER_MOVE[usize::from(teams.is_staged)] * moved;
+    let issue = instructions * subgroups / SCHEDULERS as f64;
+    let staging = if teams.is_staged { PASSES_TO_STAGE * words * moved } else { 0.0 };
+    let local = (accesses + shuffles + staging) * subgroups;
+    let memory = 2.0 * (elements * dtype.size()) as f64 / BYTES_PER_CYCLE;
 
-    let bytes = Rooms::new(task, teams, limits, Padding::None).bytes + RESERVED_LOCAL_BYTES;
-    let groups = (local_memory_per_unit(limits) / bytes)
-        .min(REGISTERS / (registers(task, teams) * teams.group_size()))
-        .min(2048 / teams.group_size())
-        .clamp(1, 32);
-    let per_barrier = if size > LOCKSTEP { 70.0 } else { 40.0 };
-    let lifetime = 3000.0
-        + 2.0 * instructions
-        + 120.0 * work.steps
-        + 35.0 * work.rounds
-        + per_barrier * work.barriers;
+    let reads_far =
+        !teams.is_staged && matches!(task.routine, Routine::Solve(_) | Routine::Reflect(_));
+    let lifetime = START_WAIT
+        + INSTRUCTION_WAIT * instructions
+        + (STEP_WAIT + if reads_far { FAR_FACTOR_WAIT } else { 0.0 }) * steps.len() as f64
+        + BARRIER_WAIT[usize::from(size > LOCKSTEP)] * total(|step| step.barriers);
+    let groups =
+        resident_groups(task, teams, Rooms::new(task, teams, limits, Padding::None).bytes, limits);
     bottleneck([memory, issue, local, lifetime / (groups * teams.to_a_group) as f64])
 }

@@ -78,11 +78,16 @@ impl Problem {
             let reserved_bytes = reserved.max().unwrap_or(0).next_multiple_of(PACKET_BYTES);
             Ok(Arc::new(Program { implementation, steps, reserved_bytes, item_bytes }))
         };
-        // No kernel is held to a number of registers, so spare ones would change nothing.
+        let spills = |program: &Arc<Program>| {
+            program
+                .steps
+                .iter()
+                .any(|step| matches!(step, Compiled::Launch(kernel, _) if kernel.spills()))
+        };
         device
             .plans
             .solvers
-            .get_or_make(&(*self, request), || fitted(device.info(), request, program, |_| false))
+            .get_or_make(&(*self, request), || fitted(device.info(), request, program, spills))
     }
 }
 

@@ -33,6 +33,7 @@ pub(super) struct Rooms {
     pub(super) lines_at: usize,
     pub(super) line_len: usize,
     pub(super) lines_pitch: usize,
+    pub(super) row_pitch: usize,
     pub(super) bytes: usize,
 }
 
@@ -62,18 +63,28 @@ impl Rooms {
         let sums_at =
             take(if has_sums { teams.group_size() * task.dtype().real().size() } else { 0 });
         let (tile, packet) = (teams.tile(task), PACKET_BYTES / size);
+        let row_pitch =
+            if tile[1] < packet { tile[1] } else { (tile[1].div_ceil(packet) | 1) * packet };
         let line_len = match teams.holding {
             Holding::Registers => {
-                (tile[0] * teams.grid[0]).max(tile[1] * teams.grid[1]).next_multiple_of(packet)
+                (tile[0] * teams.grid[0]).max(row_pitch * teams.grid[1]).next_multiple_of(packet)
             }
             _ => 0,
         };
         // An odd number of what one team reads at once keeps the teams in different banks.
-        let unit = teams.grid[0].max(teams.grid[1]).max(packet);
+        let unit = teams.grid[0].max(teams.grid[1] * packet);
         let has_lines = line_len > 0 && teams.size() > 1;
         let lines_pitch = if has_lines { ((2 * line_len).div_ceil(unit) | 1) * unit } else { 0 };
         let lines_at = take(teams.to_a_group * lines_pitch * size);
-        Self { of_blocks, sums_at, lines_at, line_len, lines_pitch, bytes: bytes.max(PACKET_BYTES) }
+        Self {
+            of_blocks,
+            sums_at,
+            lines_at,
+            line_len,
+            lines_pitch,
+            row_pitch,
+            bytes: bytes.max(PACKET_BYTES),
+        }
     }
 }
 

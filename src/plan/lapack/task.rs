@@ -219,10 +219,11 @@ impl Task {
         Self { routine: Routine::Solve(factors), rule, status: None, ..*self }
     }
 
-    /// The rows and columns that a team's registers must hold.
+    /// The rows and columns that a team's registers must hold. LU also has B beside them.
     pub(super) fn held(&self) -> [usize; 2] {
         match self.routine {
             Routine::Solve(_) | Routine::Reflect(_) => [self.a.rows(), self.sides()],
+            Routine::Lu => self.a.shape(),
             _ => [self.a.rows(), self.a.cols().max(self.sides())],
         }
     }

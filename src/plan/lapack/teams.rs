@@ -4,6 +4,7 @@ use std::fmt;
 
 use manymat_device::Source;
 
+use super::cost;
 use super::rooms::{Padding, Rooms};
 use super::task::{Routine, Task};
 use crate::plan::Path;
@@ -59,7 +60,8 @@ impl Teams {
     /// A work-item's elements, down and across, if it holds them in registers.
     pub(super) fn tile(&self, task: &Task) -> [usize; 2] {
         let [rows, cols] = self.share(task).held();
-        [rows.div_ceil(self.grid[0]), cols.div_ceil(self.grid[1])]
+        let beside = if task.routine == Routine::Lu { task.sides() } else { 0 };
+        [rows.div_ceil(self.grid[0]), cols.div_ceil(self.grid[1]) + beside.div_ceil(self.grid[1])]
     }
 
     /// The work-items over which the kernel reduces.
@@ -105,12 +107,17 @@ impl Teams {
             ("LINES_AT", rooms.lines_at),
             ("LINE_LEN", rooms.line_len),
             ("LINES_PITCH", rooms.lines_pitch),
+            ("ROW_PITCH", rooms.row_pitch),
             ("KIND", kind),
             ("IS_LOWER", known(task.is_lower.into())),
             ("IS_UNIT", known(task.is_unit.into())),
             ("RULE", known(task.rule as usize)),
         ] {
             source.define("", name, value as i64);
+        }
+        if in_registers && self.size() > 1 {
+            let resident = cost::resident_groups(task, self, rooms.bytes, limits);
+            source.define("", "RESIDENT_GROUPS", resident as i64);
         }
         for ((prefix, block), room) in PREFIXES.into_iter().zip(task.blocks()).zip(rooms.of_blocks)
         {

@@ -1,1 +1,103 @@
+//! Solvers on made-up devices, and their kernels against NVRTC.
 
+use itertools::iproduct;
+use manymat_device::Source;
+
+use super::lower::{Lowering, Step};
+use super::problem::{Form, Problem};
+use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone};
+use crate::plan::{Path, Policy, Request};
+use crate::solver::{Op, Solver};
+use crate::view::Axis;
+use crate::{DType, DeviceInfo, Diag, Side, Uplo};
+
+const SOLVERS: [Solver; 12] = [
+    Solver::Trsm(Side::Right, Uplo::Upper, Diag::NonUnit),
+    Solver::Posv(Uplo::Lower),
+    Solver::Gesv,
+    Solver::Getrs(Op::Adjoint),
+    Solver::Invert,
+    Solver::LogDet,
+    Solver::Geqrf,
+    Solver::Orgqr,
+    Solver::Gels,
+    Solver::Heev(Uplo::Upper),
+    Solver::Gesvd,
+    Solver::Triangle(Uplo::Lower, Diag::Unit),
+];
+const TYPES: [DType; 4] = [DType::F32, DType::F64, DType::C32, DType::C64];
+
+/// On dense, column-major matrices of order `n`.
+fn dense(solver: Solver, dtype: DType, n: usize) -> Problem {
+    let forms = solver.roles([n; 2], [n; 2]).map(|role| {
+        role.map(|role| Form {
+            dtype: role.dtype(dtype),
+            axes: [Axis::new(role.shape[0], 1), Axis::new(role.shape[1], role.shape[0] as isize)],
+            conjugate: false,
+            item_stride: (role.shape[0] * role.shape[1]) as isize,
+            alignment: 1,
+        })
+    });
+    Problem { solver, dtype, forms, usual_count: 1024 }
+}
+
+fn sources(problem: &Problem, device: &DeviceInfo, policy: Policy) -> Vec<Source> {
+    let (_, lowering) =
+        Lowering::of(problem, device, Request { policy, ..Request::default() }).unwrap();
+    let source = |step| if let Step::Launch(launch) = step { Some(launch.source) } else { None };
+    lowering.steps.into_iter().filter_map(source).collect()
+}
+
+#[test]
+fn every_size_fits_every_device() {
+    let devices = [nvidia(90), nvidia(75), amd(), intel(), phone(), cpu()];
+    for (turn, (device, solver, n)) in iproduct!(&devices, SOLVERS, [0, 1, 7, 33, 130]).enumerate()
+    {
+        let problem = dense(solver, TYPES[turn % TYPES.len()], n);
+        let sources = sources(&problem, device, Policy::Auto);
+        let fits = |source: &Source| {
+            source.group_size <= device.limits.max_group_size
+                && source.local_bytes <= device.limits.local_memory
+        };
+        assert!(
+            !sources.is_empty() && sources.iter().all(fits),
+            "{problem} on {:?}",
+            device.limits
+        );
+    }
+}
+
+#[test]
+fn teams_grow_with_the_matrices_and_then_give_way_to_blocks() {
+    let path = |solver, n, device: &DeviceInfo| {
+        dense(solver, DType::F64, n).implementations(device, Request::default())[0].path()
+    };
+    let paths = [3, 16, 128, 129].map(|n| path(Solver::Getrf, n, &nvidia(90)));
+    assert_eq!(paths, [Path::Item, Path::RegisterTiled, Path::RegisterTiled, Path::Blocked]);
+    let paths = [3, 32, 300].map(|n| path(Solver::Gesvd, n, &nvidia(90)));
+    assert_eq!(paths, [Path::Item, Path::Packed, Path::Generic]);
+    assert_eq!([16, 100].map(|n| path(Solver::Getrf, n, &cpu())), [Path::Item, Path::Blocked]);
+}
+
+#[test]
+fn small_calls_share_a_few_kernels() {
+    let all = (0..100)
+        .flat_map(|n| sources(&dense(Solver::Gesv, DType::F32, n), &nvidia(90), Policy::Generic));
+    assert_eq!(all.collect::<std::collections::HashSet<_>>().len(), 3);
+}
+
+#[test]
+#[ignore = "needs NVRTC on the library path"]
+fn nvrtc_compiles_every_solver() {
+    compile_with_nvrtc(|device| {
+        let ways = [(3, Policy::Auto), (12, Policy::Auto), (40, Policy::Generic)];
+        let problems = iproduct!(SOLVERS, ways).zip(TYPES.into_iter().cycle());
+        let named = problems.flat_map(|((solver, (n, policy)), dtype)| {
+            let problem = dense(solver, dtype, n);
+            sources(&problem, device, policy)
+                .into_iter()
+                .map(move |source| (problem.to_string(), source))
+        });
+        named.collect()
+    });
+}

@@ -15,12 +15,15 @@ use crate::{Failure, Route, Values, rounded};
 
 static HOST: LazyLock<Result<Queue>> = LazyLock::new(|| Device::open("host")?.queue());
 
+/// A matrix's kind, and the status of any factorisation that it came from.
+type Origin = (Kind, i32);
+
 /// The buffers before a call.
 pub struct Inputs {
     case: Case,
     values: [Values; 4],
-    /// For each matrix of A: its kind, and the status of any factorisation that it came from.
-    origins: Vec<(Kind, i32)>,
+    /// For each matrix of A.
+    origins: Vec<Origin>,
     /// What the host device gives, where no residual would do.
     expected: Option<Outputs>,
 }
@@ -62,8 +65,8 @@ impl Case {
         origin
     }
 
-    /// `count` matrices for A, each with its list, its kind and its status so far.
-    fn sources(&self, count: usize, rng: &mut Rng) -> Result<Vec<([Mat<c64>; 2], (Kind, i32))>> {
+    /// `count` matrices for A, each with its list.
+    fn sources(&self, count: usize, rng: &mut Rng) -> Result<Vec<([Mat<c64>; 2], Origin)>> {
         let kind = |index: usize| self.kinds[index % self.kinds.len()];
         let Some(earlier) = self.solver.follows() else {
             return Ok((0..count)

@@ -112,7 +112,7 @@ impl Item<'_> {
 
     /// For A·X = B, the worst column's.
     fn residual(&self, a: &Matrix, x: &Matrix, b: &Matrix) -> (&'static str, f64) {
-        let (left, size) = (a * x - b, norm(a.as_ref()));
+        let (left, size) = (a * x - b, norm(a.as_ref()).max(f64::MIN_POSITIVE));
         let of = |col: usize| {
             self.ratio(norm(left.get(.., col..col + 1)) / size, norm(x.get(.., col..col + 1)))
         };

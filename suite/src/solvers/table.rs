@@ -161,7 +161,9 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Result<Vec<(Case, R
     let (mut rng, mut cases, queue) = (Rng::with_seed(path as u64), Vec::new(), device.queue()?);
     let (orders, solvers) = reach(path, depth);
     for (turn, &solver) in solvers.iter().enumerate().filter(|_| !orders.is_empty()) {
-        for dtype in types(device, turn + path as usize, depth) {
+        // A blocked routine has many kernels.
+        let breadth = if path == Path::Blocked { depth.min(Depth::Everyday) } else { depth };
+        for dtype in types(device, turn + path as usize, breadth) {
             let order = orders[rng.usize(..orders.len())];
             let sizes = sizes_about(order, &mut rng);
             // The last group is short.

@@ -17,7 +17,7 @@ const LARGEST_DIRECT_INVERSE: usize = 32;
 pub fn time(session: &Session, queue: &Queue, operands: &mut Operands<'_>) -> Result<Option<f64>> {
     let (solver, [m, n, _]) = (operands.cell.sample.solver, operands.cell.sample.sizes);
     let ways: &[bool] = match solver {
-        _ if !Items::suit(operands) => &[],
+        _ if !operands.cell.suits_peers() => &[],
         Solver::Invert if n <= LARGEST_DIRECT_INVERSE => &[false, true],
         Solver::Trsm | Solver::Getrs | Solver::Gesv | Solver::Invert | Solver::Geqrf => &[false],
         Solver::Getrf if m == n => &[false],

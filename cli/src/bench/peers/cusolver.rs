@@ -329,7 +329,7 @@ impl Peer for Cusolver {
     ) -> Result<Option<f64>> {
         let (solver, [m, n, sides]) = (operands.cell.sample.solver, operands.cell.sample.sizes);
         let methods: &[Method] = match solver {
-            _ if m != n || !Items::suit(operands) => &[],
+            _ if m != n || !operands.cell.suits_peers() => &[],
             Solver::Potrf => &[Method::Cholesky],
             Solver::Potrs | Solver::Posv if sides == 1 => &[Method::Cholesky],
             Solver::Orgqr if sides == n => &[Method::FormQ],

@@ -5,11 +5,11 @@ use faer::{Accum, Conj, MatMut, MatRef, Par, Scale};
 use manymat::{DType, Float, Order, Queue, View, ViewMut, c32, c64};
 use rayon::prelude::*;
 
-use super::{BlasGemm, Matrix, Operands, Peer, Transpose};
+use super::{BlasGemm, Matrix, Operands, Peer, Transpose, faer_solvers, solvers};
 use crate::bench::timing;
 
 /// A task takes at least this many elements of C, which hides the cost of handing it out.
-const TASK_ELEMENTS: usize = 1 << 14;
+pub(super) const TASK_ELEMENTS: usize = 1 << 14;
 
 pub struct LoopedFaer;
 
@@ -28,6 +28,14 @@ impl Peer for LoopedFaer {
             DType::C64 => time::<c64>(queue, &gemm, operands).map(Some),
             _ => Ok(None),
         }
+    }
+
+    fn time_solver(
+        &self,
+        queue: &Queue,
+        operands: &mut solvers::Operands<'_>,
+    ) -> Result<Option<f64>> {
+        faer_solvers::time(queue, operands)
     }
 }
 
@@ -50,7 +58,7 @@ fn time<T: Float + ComplexField>(
         let mut on_device =
             ViewMut::from_parts(&mut operands.buffers[2], 0, [c.len(), 1], [1, 0])?.typed()?;
         on_device.write(queue, Order::ColMajor, &c)?;
-        seconds = timing::on_host(|| multiply(gemm, scalars, &inputs, &mut c));
+        seconds = timing::on_host(&mut c, |_| (), |c| multiply(gemm, scalars, &inputs, c));
         Ok(())
     })?;
     Ok(seconds)

@@ -4,6 +4,7 @@ mod clblast;
 mod cublas;
 mod cublas_solvers;
 mod cusolver;
+mod faer_solvers;
 mod looped_faer;
 mod nvidia;
 

@@ -6,7 +6,7 @@ use std::ptr;
 use anyhow::{Context, Result};
 use libloading::Library;
 use manymat::{Buffer, DType, Queue, interop};
-use manymat_suite::Arrangement;
+use manymat_suite::solvers::Use;
 
 use super::open;
 use crate::bench::solvers::Operands;
@@ -65,9 +65,10 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        // SAFETY: that is the function's type, and the handle is not used again.
-        let destroy =
-            || -> Result<()> { unsafe { call!(self.library, self.destroy, self.handle) } };
+        let destroy = || -> Result<()> {
+            // SAFETY: that is the function's type, and the handle is not used again.
+            unsafe { call!(self.library, self.destroy, self.handle) }
+        };
         drop(destroy());
     }
 }
@@ -109,15 +110,10 @@ pub fn table(queue: &Queue, start: Pointer, bytes: usize, count: usize) -> Resul
 }
 
 impl Items {
-    /// Whether these libraries take the cell's layout.
-    pub fn suit(operands: &Operands<'_>) -> bool {
-        operands.cell.sample.storages[0].arrangement == Arrangement::ColMajor
-    }
-
     pub fn new(queue: &Queue, operands: &Operands<'_>, repeats: usize) -> Result<Self> {
         let case = operands.cell.case(repeats);
         let (starts, count) = (operands.buffers.each_ref().map(address), case.count());
-        let of_operand = |(start, it): (Pointer, manymat_suite::solvers::Use)| {
+        let of_operand = |(start, it): (Pointer, Use)| {
             let bytes = it.shape[0] * it.shape[1] * it.dtype.size();
             table(queue, start, bytes, if bytes > 0 { count } else { 0 })
         };

@@ -56,6 +56,11 @@ impl Cell {
         Ok(Self { repeats: (bytes / (item * sample.count())).max(1), sample, form })
     }
 
+    /// Whether it is column-major.
+    pub fn suits_peers(&self) -> bool {
+        self.form == Form::Plain
+    }
+
     /// With so many repeats of the sample.
     pub fn case(&self, repeats: usize) -> Case {
         Case { batch: vec![repeats * self.sample.count()], ..self.sample.clone() }

@@ -1,6 +1,6 @@
 // Factorisations of a matrix in memory, of any size. group/lapack/routines.h says what each does.
 #pragma once
-#include "group/lapack/memory/columns.h"
+#include "group/lapack/memory/solve.h"
 
 INLINE void factor_cholesky(Seat* seat, Matrix a) {
     for (extent k = 0; k < a.rows; ++k) {
@@ -34,7 +34,7 @@ INLINE int raise_pivot(const Seat* seat, Matrix a, extent k) {
     return row;
 }
 
-INLINE void factor_lu(Seat* seat, Matrix a, Matrix pivots, int base) {
+INLINE void factor_lu(Seat* seat, Matrix a, Matrix pivots, int base, Matrix b) {
     for (extent k = 0; k < pivots.rows; ++k) {
         const int row = raise_pivot(seat, a, k);
         if (seat->lane == 0) INDEX_AT(pivots, k) = base + row;
@@ -44,6 +44,10 @@ INLINE void factor_lu(Seat* seat, Matrix a, Matrix pivots, int base) {
         EACH_COL(j, k + 1, a.cols) subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), get(a, k, j), k + 1, a.rows);
         team_barrier();
     }
+    if (!MAY_HAVE(B)) return;
+    swap_rows(seat, b, pivots, base, false);
+    substitute(seat, a, true, true, &b);
+    team_barrier();
 }
 
 INLINE int invert(Seat* seat, Matrix a, Matrix indices) {

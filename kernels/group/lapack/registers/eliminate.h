@@ -3,36 +3,44 @@
 #pragma once
 #include "group/lapack/registers/tile.h"
 
-typedef struct {
-    Tile tile;
-    // Negative for rows beyond the matrix.
-    int position[TILE_ROWS];
-} Labelled;
+// In the label of a row that has been a pivot's, or is beyond the matrix.
+#define DONE 0x80000000u
 
 typedef struct {
-    number value;
-    int position;
-} Pivot;
+    Tile tile;
+    u32 label[TILE_ROWS];
+    number pivot[TILE_ROWS];
+} Labelled;
 
 INLINE void load_labelled(const Seat* seat, Labelled* rows, Matrix a) {
     load_tile(seat, &rows->tile, a, false);
-    TILE_ROW(r) rows->position[r] = HAS_ROW(r, a.rows) ? ROW_OF(r) : -1;
+    TILE_ROW(r) rows->label[r] = HAS_ROW(r, a.rows) ? ROW_OF(r) : ~0u, rows->pivot[r] = ONE;
 }
 
-// The first position from k on with the largest of a column's elements.
-INLINE int find_pivot(const Seat* seat, const Labelled* rows, const number* column, int k) {
-    real sizes[TILE_ROWS], largest = -1;
-    TILE_ROW(r) sizes[r] = rows->position[r] >= k ? size_of(column[r]) : -1;
-    TILE_ROW(r) largest = fmax(largest, sizes[r]);
-    largest = reduce_over(seat, TEAM_ROWS, GREATEST_NUMBER, largest);
-    int first = NO_INDEX;
-    TILE_ROW(r) first = min(first, sizes[r] == largest ? rows->position[r] : NO_INDEX);
+// The first position, of those not done, with the largest of a column's elements. Sizes are compared as
+// words from the highest, which is fast and puts NaN above infinity.
+INLINE u32 find_pivot(const Seat* seat, const Labelled* rows, const number* column) {
+    u32 rivals[TILE_ROWS], first = ~0u;
+    TILE_ROW(r) rivals[r] = rows->label[r];
+    UNROLL for (int word = IS_DOUBLE; word >= 0; --word) {
+        u32 keys[TILE_ROWS], least = ~0u;
+        TILE_ROW(r) {
+            const u64 bits = real_to_bits(REAL_TYPE, IS_COMPLEX ? sum_of_parts(column[r]) : real_part(column[r]));
+            const u32 sign = word == IS_DOUBLE ? 0x80000000u : 0;
+            keys[r] = ~(u32)(bits >> 32 * word) | sign | (u32)((int)rivals[r] >> 31);
+            least = min(least, keys[r]);
+        }
+        least = least_over(seat, TEAM_ROWS, least);
+        TILE_ROW(r) rivals[r] = keys[r] == least ? rivals[r] : ~0u;
+    }
+    TILE_ROW(r) first = min(first, rivals[r]);
     return least_over(seat, TEAM_ROWS, first);
 }
 
 // Step k, whose column is in the tiles' column c. It leaves the multipliers in that column. Jordan's
 // form also clears the rows above, and builds the inverse, less each row's division by its pivot.
-INLINE Pivot eliminate(Seat* seat, Labelled* rows, int k, int c, bool is_jordan) {
+// It gives the pivot's position.
+INLINE u32 eliminate(Seat* seat, Labelled* rows, int k, int c, bool is_jordan) {
     Tile* const tile = &rows->tile;
     number l[TILE_ROWS];
     TILE_ROW(r) l[r] = tile->at[r][c];
@@ -42,74 +50,76 @@ INLINE Pivot eliminate(Seat* seat, Labelled* rows, int k, int c, bool is_jordan)
         team_barrier();
         TILE_ROW(r) l[r] = column[ROW_OF(r)];
     }
-    const int found = find_pivot(seat, rows, l, k);
+    const u32 found = find_pivot(seat, rows, l);
 
     LINE(row);
-    bool has_pivot = TEAM_ROWS == 1;
-    TILE_ROW(r) has_pivot |= rows->position[r] == found;
-    TILE_COL(j) {
-        if ((j < c && !is_jordan) || j * TEAM_COLS >= tile->cols) continue;
-        number element = tile->at[0][j];
-        TILE_ROW(r) element = r > 0 && rows->position[r] == found ? tile->at[r][j] : element;
-        if (has_pivot) row[COL_OF(j)] = element;
+    TILE_ROW(r) {
+        if (rows->label[r] != found) continue;
+        TILE_COL(j) if (j >= c || is_jordan) row[IN_ROW(seat->col, j)] = tile->at[r][j];
     }
     team_barrier();
 
-    const Pivot pivot = {row[k], found};
-    const Divisor divisor = divisor_of(is_zero(pivot.value) ? ONE : pivot.value);
+    const number pivot = row[IN_ROW(k % TEAM_COLS, c)];
+    const Divisor divisor = divisor_of(is_zero(pivot) ? ONE : pivot);
     TILE_ROW(r) {
-        const int old = rows->position[r], position = old == found ? k : old == k ? found : old;
-        const bool is_cleared = is_jordan ? position != k : position > k;
-        const number multiplier = divide(l[r], divisor);
-        rows->position[r] = position;
+        const u32 old = rows->label[r];
+        const bool is_cleared = old != found && (is_jordan || old < DONE);
+        const number multiplier = divide_finite(l[r], divisor), own = tile->at[r][c];
+        rows->label[r] = old == found ? k | DONE : old == k ? found : old;
+        rows->pivot[r] = old == found ? pivot : rows->pivot[r];
         l[r] = is_cleared ? multiplier : ZERO;
+        const number kept = is_cleared ? (is_jordan ? negated(multiplier) : multiplier) : is_jordan ? ONE : own;
+        tile->at[r][c] = OWNS_COL(k) ? kept : own;
     }
     TILE_COL(j) {
-        const bool is_changed = is_jordan ? j != c || !OWNS_COL(k) : IS_COL_AFTER(j, k, c);
-        if (!is_changed || j * TEAM_COLS >= tile->cols) continue;
-        const number across = row[COL_OF(j)];
+        if (is_jordan ? j == c && OWNS_COL(k) : !IS_COL_AFTER(j, k, c)) continue;
+        const number across = row[IN_ROW(seat->col, j)];
         TILE_ROW(r) tile->at[r][j] = subtract_product(l[r], across, tile->at[r][j]);
     }
-    TILE_ROW(r) {
-        const number own = tile->at[r][c];
-        const number stored = is_jordan ? (rows->position[r] == k ? ONE : negated(l[r])) : rows->position[r] > k ? l[r] : own;
-        tile->at[r][c] = OWNS_COL(k) ? stored : own;
-    }
-    return pivot;
+    return found;
 }
 
-INLINE void factor_lu(Seat* seat, Matrix a, Matrix pivots, int base) {
+// B stands in the tiles after A, and is eliminated with it.
+INLINE void factor_lu(Seat* seat, Matrix a, Matrix pivots, int base, Matrix b) {
+    const int beside = CEIL_DIV(a.cols, TEAM_COLS);
     Labelled rows;
     load_labelled(seat, &rows, a);
-    EACH_STEP(k, c, pivots.rows) {
-        const Pivot pivot = eliminate(seat, &rows, k, c, false);
-        if (seat->lane == 0) INDEX_AT(pivots, k) = base + pivot.position;
+    TILE_COL(c) TILE_ROW(r) {
+        if (c >= beside && is_held(seat, r, c - beside, b, false)) rows.tile.at[r][c] = get(b, ROW_OF(r), COL_OF(c - beside));
     }
-    TILE_COL(c) TILE_ROW(r) if (is_held(seat, r, c, a, false)) set(a, rows.position[r], COL_OF(c), rows.tile.at[r][c]);
+    EACH_STEP(k, c, pivots.rows) {
+        const u32 position = eliminate(seat, &rows, k, c, false);
+        if (seat->lane == 0) INDEX_AT(pivots, k) = base + position;
+    }
+    TILE_COL(c) TILE_ROW(r) {
+        const int own = c < beside ? c : c - beside;
+        const Matrix to = c < beside ? a : b;
+        if (is_held(seat, r, own, to, false)) set(to, rows.label[r] & ~DONE, COL_OF(own), rows.tile.at[r][c]);
+    }
     team_barrier();
 }
 
 INLINE int invert(Seat* seat, Matrix a, Matrix indices) {
     Labelled rows;
     load_labelled(seat, &rows, a);
-    number pivots[TILE_ROWS];
-    TILE_ROW(r) pivots[r] = ONE;
-    int info = 0;
-    EACH_STEP(k, c, a.rows) {
-        const number pivot = eliminate(seat, &rows, k, c, true).value;
-        TILE_ROW(r) pivots[r] = rows.position[r] == k ? pivot : pivots[r];
-        if (info == 0 && !is_invertible(pivot)) info = k + 1;
-    }
-    // Column k of the tiles belongs to the row that was the k-th pivot.
-    TILE_ROW(r) if (seat->col == 0 && HAS_ROW(r, a.rows)) INDEX_AT(indices, rows.position[r]) = ROW_OF(r);
-    team_barrier();
+    EACH_STEP(k, c, a.rows) eliminate(seat, &rows, k, c, true);
+
+    u32 failed = NO_INDEX;
     Divisor divisors[TILE_ROWS];
-    TILE_ROW(r) divisors[r] = divisor_of(pivots[r]);
+    TILE_ROW(r) {
+        rows.label[r] &= ~DONE;
+        divisors[r] = divisor_of(rows.pivot[r]);
+        if (!is_invertible(rows.pivot[r])) failed = min(failed, rows.label[r]);
+        // Column k of the tiles belongs to the row that was the k-th pivot's.
+        if (seat->col == 0 && HAS_ROW(r, a.rows)) INDEX_AT(indices, rows.label[r]) = ROW_OF(r);
+    }
+    team_barrier();
     TILE_COL(c) {
         if (!HAS_COL(c, a.cols)) continue;
         const int col = INDEX_AT(indices, COL_OF(c));
-        TILE_ROW(r) if (HAS_ROW(r, a.rows)) set(a, rows.position[r], col, divide(rows.tile.at[r][c], divisors[r]));
+        TILE_ROW(r) if (HAS_ROW(r, a.rows)) set(a, rows.label[r], col, divide_roughly(rows.tile.at[r][c], divisors[r]));
     }
     team_barrier();
-    return info;
+    failed = least_over(seat, TEAM_ROWS, failed);
+    return failed == NO_INDEX ? 0 : failed + 1;
 }

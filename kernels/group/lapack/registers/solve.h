@@ -4,10 +4,8 @@
 
 typedef Tile Sides;
 
-// Goes forward or back through `steps` rows: by the tiles' rows r, and in each by the owners' turns.
-#define EACH_TURN(r, turn, steps, is_forward)                                                     \
-    TILE_ROW(nth) ROUND_ROWS for (int r = (is_forward) ? nth : TILE_ROWS - 1 - nth, turn = 0; \
-                                  turn < TEAM_ROWS && turn < steps_in_row(r, steps); ++turn)
+// The work-items that own the tiles' row r take turns, as far as that is among so many `steps`.
+#define EACH_TURN(turn, r, steps) ROUND_ROWS for (int turn = 0; turn < TEAM_ROWS && turn < steps_in_row(r, steps); ++turn)
 
 INLINE int steps_in_row(int r, int steps) { return MIN(TEAM_ROWS, steps - r * TEAM_ROWS); }
 INLINE int step_in_row(int r, int turn, int steps, bool is_forward) {
@@ -22,38 +20,45 @@ INLINE void take_sides(const Seat* seat, Sides* sides, Matrix b, number alpha) {
 INLINE void put_sides(const Seat* seat, const Sides* sides, Matrix b) { store_tile(seat, sides, b, false); }
 
 INLINE void substitute(Seat* seat, Matrix a, bool is_lower, bool is_unit, Sides* sides) {
-    EACH_TURN(own, turn, sides->rows, is_lower) {
-        const int k = step_in_row(own, turn, sides->rows, is_lower);
-        const bool owns_row = seat->row == k % TEAM_ROWS;
-        number x[TILE_COLS];
-        TILE_COL(c) x[c] = sides->at[own][c];
-        if (TEAM_ROWS > 1) {
-            LINE(row);
-            if (owns_row) TILE_COL(c) if (c * TEAM_COLS < sides->cols) row[COL_OF(c)] = x[c];
-            team_barrier();
-            TILE_COL(c) if (c * TEAM_COLS < sides->cols) x[c] = row[COL_OF(c)];
+    TILE_ROW(nth) {
+        const int own = is_lower ? nth : TILE_ROWS - 1 - nth;
+        const bool divides = !is_unit && HAS_ROW(own, sides->rows);
+        const Divisor diagonal = divisor_of(divides ? get(a, ROW_OF(own), ROW_OF(own)) : ONE);
+        EACH_TURN(turn, own, sides->rows) {
+            const int k = step_in_row(own, turn, sides->rows, is_lower);
+            const bool owns_row = seat->row == k % TEAM_ROWS;
+            number x[TILE_COLS];
+            TILE_COL(c) x[c] = is_unit ? sides->at[own][c] : divide(sides->at[own][c], diagonal);
+            if (TEAM_ROWS > 1) {
+                LINE(row);
+                if (owns_row) TILE_COL(c) if (c * TEAM_COLS < sides->cols) row[IN_ROW(seat->col, c)] = x[c];
+                team_barrier();
+                TILE_COL(c) if (c * TEAM_COLS < sides->cols) x[c] = row[IN_ROW(seat->col, c)];
+            }
+            TILE_ROW(r) {
+                const bool is_later = r != own ? (r > own) == is_lower
+                                               : TEAM_ROWS > 1 && (is_lower ? ROW_OF(r) > k : ROW_OF(r) < k);
+                if (!is_later || !HAS_ROW(r, sides->rows)) continue;
+                const number factor = get(a, ROW_OF(r), k);
+                TILE_COL(c) sides->at[r][c] = subtract_product(factor, x[c], sides->at[r][c]);
+            }
+            TILE_COL(c) sides->at[own][c] = owns_row ? x[c] : sides->at[own][c];
         }
-        if (!is_unit) {
-            const Divisor diagonal = divisor_of(get(a, k, k));
-            TILE_COL(c) x[c] = divide(x[c], diagonal);
-        }
-        TILE_ROW(r) {
-            const bool is_later = r != own ? (r > own) == is_lower
-                                           : TEAM_ROWS > 1 && (is_lower ? ROW_OF(r) > k : ROW_OF(r) < k);
-            if (!is_later || !HAS_ROW(r, sides->rows)) continue;
-            const number factor = get(a, ROW_OF(r), k);
-            TILE_COL(c) sides->at[r][c] = subtract_product(factor, x[c], sides->at[r][c]);
-        }
-        TILE_COL(c) sides->at[own][c] = owns_row ? x[c] : sides->at[own][c];
     }
 }
 
 INLINE void apply_reflectors(Seat* seat, Matrix a, Matrix tau, bool is_adjoint, Sides* sides) {
-    EACH_TURN(own, turn, tau.rows, is_adjoint) {
-        const int k = step_in_row(own, turn, tau.rows, is_adjoint);
-        number v[TILE_ROWS];
-        TILE_ROW(r) v[r] = (r > own || (r == own && ROW_OF(r) > k)) && HAS_ROW(r, a.rows) ? get(a, ROW_OF(r), k) : ZERO;
-        if (seat->row == k % TEAM_ROWS) v[own] = ONE;
-        TILE_COL(c) reflect_column(seat, sides, c, v, own, conjugate_if(is_adjoint, get(tau, k, 0)));
+    TILE_ROW(nth) {
+        const int own = is_adjoint ? nth : TILE_ROWS - 1 - nth;
+        EACH_TURN(turn, own, tau.rows) {
+            const int k = step_in_row(own, turn, tau.rows, is_adjoint);
+            number v[TILE_ROWS];
+            TILE_ROW(r) {
+                const bool is_below = r > own || (r == own && ROW_OF(r) > k);
+                v[r] = is_below && HAS_ROW(r, a.rows) ? get(a, ROW_OF(r), k) : ZERO;
+            }
+            if (seat->row == k % TEAM_ROWS) v[own] = ONE;
+            TILE_COL(c) reflect_column(seat, sides, c, v, own, conjugate_if(is_adjoint, get(tau, k, 0)));
+        }
     }
 }

@@ -4,7 +4,7 @@
 // Registers have no addresses. So a loop over steps is unrolled over the tile's columns, and within each
 // it goes round the work-items that own them. Its code then grows with the tile, not the matrix.
 //
-// Given: TILE_ROWS, TILE_COLS; and LINES_AT, LINE_LEN and LINES_PITCH, the room for each team's two lines.
+// Given: TILE_ROWS, TILE_COLS; and LINES_AT, LINE_LEN, LINES_PITCH and ROW_PITCH, which lay out each team's two lines.
 #pragma once
 #include "group/lapack/matrix.h"
 
@@ -32,7 +32,7 @@ typedef struct {
 
 // Step k of `steps` has its column in the tiles' column c.
 #define EACH_STEP(k, c, steps) \
-    TILE_COL(c) ROUND_COLS for (int k = c * TEAM_COLS; k < MIN((c + 1) * TEAM_COLS, steps); ++k)
+    TILE_COL(c) ROUND_COLS for (int owner = 0, k = c * TEAM_COLS; owner < TEAM_COLS && k < (steps); ++owner, ++k)
 #define OWNS_COL(k) (seat->col == (k) % TEAM_COLS)
 
 // These are constants after unrolling, but at the edge.
@@ -53,6 +53,9 @@ typedef struct {
     LOCAL number* const name = LOCAL_AT(number, seat->storage, LINES_AT) + seat->team * LINES_PITCH + \
                                (seat->turn ^= LINE_LEN)
 #endif
+
+// In a row's line, each work-item's elements are neighbours, and so move in packets.
+#define IN_ROW(owner, c) ((owner) * ROW_PITCH + (c))
 
 INLINE bool is_held(const Seat* seat, int r, int c, Matrix m, bool is_lower) {
     const bool is_in_triangle = !IS_ABOVE_DIAGONAL(r, c) && (IS_BELOW_DIAGONAL(r, c) || ROW_OF(r) >= COL_OF(c));
