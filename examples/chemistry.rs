@@ -97,8 +97,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         .fold(0.0, f64::max);
     println!("{CELLS} cells on {}, {STEPS} steps to t = {END}", queue.device());
     println!(
-        "the first cell has {:.4?}, within {:.2}% of the known amounts",
-        &amounts[..3],
+        "the first cell has {:.3e}, {:.3e} and {:.3e}, within {:.2}% of the known amounts",
+        amounts[0],
+        amounts[1],
+        amounts[2],
         100.0 * error
     );
     println!("no cell's mass has changed by more than {lost:.1e}");

@@ -3,7 +3,7 @@
 #include "group/lapack/rotate.h"
 
 INLINE void tridiagonalize(const Seat* seat, Matrix z, Matrix d, Matrix e, Matrix tau) {
-    for (extent k = 0; k + 1 < z.rows; ++k) {
+    UNROLL_IF_TINY for (extent k = 0; k + 1 < z.rows; ++k) {
         const Matrix v = corner(z, k + 1, k);
         const Reflector h = reduce_column(seat, v);
         reflect(seat, conjugated(v), h.tau, transposed(corner(z, k + 1, k + 1)));

@@ -161,14 +161,15 @@ INLINE void sort_values(Matrix values, real sign, real factor, Matrix swaps) {
 // Makes `q` the first columns of the product of the reflectors in `v`, which may be `q` itself. They
 // start `shift` rows below the diagonal.
 INLINE void accumulate(const Seat* seat, Matrix v, Matrix tau, int shift, Matrix q) {
-    for (extent col = q.cols - 1; col >= shift; --col) {
+    UNROLL_IF_TINY for (extent col = q.cols - 1; col >= shift; --col) {
         const Matrix reflector = corner(v, col, col - shift);
         const number own_tau = get(tau, col - shift, 0);
         EACH(j, col + 1, q.cols) set(q, col, j, ZERO);
         team_barrier();
         reflect(seat, reflector, own_tau, corner(q, col, col + 1));
         EACH(i, 0, q.rows - col) {
-            set(q, col + i, col, i == 0 ? add(ONE, negated(own_tau)) : multiply(negated(own_tau), get(reflector, i, 0)));
+            const number unit = i == 0 ? ONE : ZERO;
+            set(q, col + i, col, subtract_product(own_tau, i == 0 ? ONE : get(reflector, i, 0), unit));
         }
     }
     team_barrier();

@@ -4,7 +4,7 @@
 
 // A = Q B conj(P)^H, with Q's reflectors below the diagonal and P's to the right of the one beside it.
 INLINE void bidiagonalize(const Seat* seat, Matrix a, Matrix d, Matrix e, Matrix left_tau, Matrix right_tau) {
-    for (extent k = 0; k < a.cols; ++k) {
+    UNROLL_IF_TINY for (extent k = 0; k < a.cols; ++k) {
         const Reflector left = reduce_column(seat, corner(a, k, k));
         if (seat->lane == 0) REAL_AT(d, k) = left.beta, set(left_tau, k, 0, left.tau);
         if (k + 1 == a.cols) break;

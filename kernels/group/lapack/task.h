@@ -1,11 +1,11 @@
 // What a factorisation's kernel is given, and moving a group's matrices to local memory and back.
 //
-// A group has TEAMS neighbouring items. It takes the elements of a few as one sequence, in the order of global
-// memory, so any strides are coalesced as far as they can be. Local memory holds padded columns.
+// A group has TEAMS neighbouring items. It takes the elements of a few as one sequence, in the order of
+// global memory, so any strides are coalesced as far as they can be. Local memory holds padded columns.
 //
-// Given: KIND, which of a kernel's jobs is meant; each option and each field of an operand as a macro, which
-// counts if IS_EXACT, and otherwise only says whether there are columns; and for each operand AT,
-// PITCH and ITEM_PITCH, its room in local memory, and IS_INTERLEAVED.
+// Given: KIND, which of a kernel's jobs is meant. Each option and each field of an operand as a macro, which
+// counts if IS_EXACT, and otherwise only says whether there are columns. For each operand, IS_INTERLEAVED,
+// and its room in local memory: AT, PITCH and ITEM_PITCH.
 #pragma once
 #include "group/lapack/matrix.h"
 
@@ -20,8 +20,8 @@ typedef struct {
     Operand a, b, c, list, scratch, status;
 } Task;
 
-#define TASK_PARAMETERS                                                                               \
-    Task task, number alpha, GLOBAL char *a_memory, GLOBAL char *b_memory, GLOBAL char *c_memory,     \
+#define TASK_PARAMETERS                                                                           \
+    Task task, number alpha, GLOBAL char *a_memory, GLOBAL char *b_memory, GLOBAL char *c_memory, \
         GLOBAL char *list_memory, GLOBAL char *scratch_memory, GLOBAL int *status_memory, i64 first_group
 
 #define KNOWN(constant, given) (IS_EXACT ? (constant) : (given))
@@ -44,9 +44,9 @@ INLINE Share share_of(i64 count, i64 groups, i64 group) {
 
 // Declares `seat` and `share`. Teams past the end of the batch work on whatever local memory holds.
 // Without staging, they are single work-items, and leave.
-#define BEGIN_TASK()                                                               \
-    LOCAL_STORAGE(storage);                                                        \
-    Seat own_seat = take_seat(storage), *const seat = &own_seat;                   \
+#define BEGIN_TASK()                                                                 \
+    LOCAL_STORAGE(storage);                                                          \
+    Seat own_seat = take_seat(storage), *const seat = &own_seat;                     \
     const Share share = share_of(task.count, task.groups, first_group + group_id()); \
     if (!IS_STAGED && TEAMS > 1 && seat->team >= (int)share.items) return
 
@@ -65,14 +65,14 @@ INLINE i64 start_of(Operand operand, Share share) {
     return operand.offset + share.outer * operand.outer_stride + share.first * operand.item_stride;
 }
 
-#define STACK(P, name, type)                                                                                        \
-    {name##_memory + start_of(task.name, share) * (i64)sizeof(type), sizeof(type), share.items,                     \
-     (extent)KNOWN(P##_ROWS, task.name.rows), (extent)KNOWN(P##_COLS, task.name.cols), task.name.item_stride,       \
-     KNOWN(P##_ROW_STRIDE, task.name.row_stride), KNOWN(P##_COL_STRIDE, task.name.col_stride),                      \
+#define STACK(P, name, type)                                                                                         \
+    {name##_memory + start_of(task.name, share) * (i64)sizeof(type), sizeof(type), share.items,                      \
+     (extent)KNOWN(P##_ROWS, task.name.rows), (extent)KNOWN(P##_COLS, task.name.cols), task.name.item_stride,        \
+     KNOWN(P##_ROW_STRIDE, task.name.row_stride), KNOWN(P##_COL_STRIDE, task.name.col_stride),                       \
      KNOWN(P##_CONJUGATE, task.name.conjugate) != 0, P##_IS_INTERLEAVED, LOCAL_AT(char, storage, P##_AT), P##_PITCH, \
      P##_ITEM_PITCH}
 
-#define REPORT(info)                                                       \
+#define REPORT(info)                                                         \
     if (task.has_status && seat->lane == 0 && seat->team < (int)share.items) \
     status_memory[start_of(task.status, share) + seat->team * task.status.item_stride] = (info)
 
@@ -113,7 +113,8 @@ INLINE void move(Stack stack, int wanted, bool is_inward) {
         const u32 within = stack.is_interleaved ? index / TEAMS : index - item * len;
         const u32 i = is_by_cols ? within % rows : within / cols, j = is_by_cols ? within / rows : within % cols;
         if (wanted == LOWER_TRIANGLE ? i < j : wanted == UPPER_TRIANGLE && i > j) continue;
-        GLOBAL char* far = stack.start + (item * stack.item_stride + (is_dense ? within : i * down + j * across)) * bytes;
+        const i64 offset = item * stack.item_stride + (is_dense ? within : i * down + j * across);
+        GLOBAL char* far = stack.start + offset * bytes;
         LOCAL char* near = stack.room + (item * stack.item_pitch + j * stack.pitch + i) * bytes;
         // The same element of each later sequence needs no more arithmetic.
         UNROLL for (u32 later = 0; later < TEAMS; ++later) {

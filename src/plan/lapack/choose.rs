@@ -19,7 +19,7 @@ pub(super) const BLOCK: usize = 32;
 /// Beyond this size, solves gain from blocks, as does everything on a CPU.
 const LARGEST_SOLVE: usize = 64;
 /// The most elements that a CPU's work-item holds in registers.
-const MOST_HELD_ON_CPU: usize = 8 * 8;
+const MOST_HELD_ON_CPU: usize = 4 * 5;
 /// So many right-hand sides are always solved for in the factorisation's own kernel.
 const FEW_SIDES: usize = 8;
 const LARGEST_TEAM: usize = 512;

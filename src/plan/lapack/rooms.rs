@@ -62,15 +62,12 @@ impl Rooms {
         let has_sums = teams.span(task, limits) > shuffle_width(limits, teams.group_size());
         let sums_at =
             take(if has_sums { teams.group_size() * task.dtype().real().size() } else { 0 });
-        let (tile, packet) = (teams.tile(task), PACKET_BYTES / size);
+        let packet = PACKET_BYTES / size;
+        let tile = if teams.holding == Holding::Registers { teams.tile(task) } else { [0; 2] };
         let row_pitch =
             if tile[1] < packet { tile[1] } else { (tile[1].div_ceil(packet) | 1) * packet };
-        let line_len = match teams.holding {
-            Holding::Registers => {
-                (tile[0] * teams.grid[0]).max(row_pitch * teams.grid[1]).next_multiple_of(packet)
-            }
-            _ => 0,
-        };
+        let line_len =
+            (tile[0] * teams.grid[0]).max(row_pitch * teams.grid[1]).next_multiple_of(packet);
         // An odd number of what one team reads at once keeps the teams in different banks.
         let unit = teams.grid[0].max(teams.grid[1] * packet);
         let has_lines = line_len > 0 && teams.size() > 1;

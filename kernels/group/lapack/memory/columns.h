@@ -5,22 +5,30 @@
 // A compiler cannot load past a store to the same matrix, so so many loads go first.
 #define LOADS_AHEAD 4
 
+// The tiniest matrices are reduced in straight code, in which the last steps fold away. For others, that
+// would only slow the compiler.
+#if IS_EXACT && TEAM_SIZE == 1 && A_ROWS * A_COLS <= 16
+#define UNROLL_IF_TINY UNROLL
+#else
+#define UNROLL_IF_TINY NO_UNROLL
+#endif
+
 // The first column of y, less `factor` times that of x, in this work-item's rows from `from` to `to`.
 INLINE void subtract_multiple(const Seat* seat, Matrix y, Matrix x, number factor, extent from, extent to) {
     extent i = from + seat->row;
-    NO_UNROLL for (; i + (LOADS_AHEAD - 1) * TEAM_ROWS < to; i += LOADS_AHEAD * TEAM_ROWS) {
+    UNROLL_IF_TINY for (; i + (LOADS_AHEAD - 1) * TEAM_ROWS < to; i += LOADS_AHEAD * TEAM_ROWS) {
         number results[LOADS_AHEAD];
         ALWAYS_UNROLL for (int r = 0; r < LOADS_AHEAD; ++r) {
             results[r] = subtract_product(get(x, i + r * TEAM_ROWS, 0), factor, get(y, i + r * TEAM_ROWS, 0));
         }
         ALWAYS_UNROLL for (int r = 0; r < LOADS_AHEAD; ++r) set(y, i + r * TEAM_ROWS, 0, results[r]);
     }
-    NO_UNROLL for (; i < to; i += TEAM_ROWS) set(y, i, 0, subtract_product(get(x, i, 0), factor, get(y, i, 0)));
+    UNROLL_IF_TINY for (; i < to; i += TEAM_ROWS) set(y, i, 0, subtract_product(get(x, i, 0), factor, get(y, i, 0)));
 }
 
 // C = (I - tau v v^H) C. The first column of `v` holds v, but for its leading one.
 INLINE void reflect(const Seat* seat, Matrix v, number tau, Matrix c) {
-    for (extent first = 0; first < c.cols; first += TEAM_COLS) {
+    UNROLL_IF_TINY for (extent first = 0; first < c.cols; first += TEAM_COLS) {
         const Matrix column = corner(c, 0, first + seat->col);
         const bool exists = column.cols > 0, has_head = exists && seat->row == 0;
         const number head = has_head ? get(column, 0, 0) : ZERO;

@@ -23,7 +23,8 @@ INLINE int raise_pivot(const Seat* seat, Matrix a, extent k) {
         const real size = size_of(get(a, i, k));
         if (size > largest) largest = size, row = (int)i;
     }
-    row = least_over(seat, TEAM_SIZE, reduce_over(seat, TEAM_SIZE, GREATEST_NUMBER, largest) > largest ? NO_INDEX : row);
+    if (reduce_over(seat, TEAM_SIZE, GREATEST_NUMBER, largest) > largest) row = NO_INDEX;
+    row = least_over(seat, TEAM_SIZE, row);
     team_barrier();
     EACH(j, 0, a.cols) {
         const number moved = get(a, row, j);
@@ -41,7 +42,9 @@ INLINE void factor_lu(Seat* seat, Matrix a, Matrix pivots, int base, Matrix b) {
         const Divisor pivot = divisor_of(get(a, k, k));
         if (!is_zero(pivot.scaled)) EACH(i, k + 1, a.rows) set(a, i, k, divide(get(a, i, k), pivot));
         team_barrier();
-        EACH_COL(j, k + 1, a.cols) subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), get(a, k, j), k + 1, a.rows);
+        EACH_COL(j, k + 1, a.cols) {
+            subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), get(a, k, j), k + 1, a.rows);
+        }
         team_barrier();
     }
     if (!MAY_HAVE(B)) return;

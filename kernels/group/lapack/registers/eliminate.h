@@ -85,7 +85,8 @@ INLINE void factor_lu(Seat* seat, Matrix a, Matrix pivots, int base, Matrix b) {
     Labelled rows;
     load_labelled(seat, &rows, a);
     TILE_COL(c) TILE_ROW(r) {
-        if (c >= beside && is_held(seat, r, c - beside, b, false)) rows.tile.at[r][c] = get(b, ROW_OF(r), COL_OF(c - beside));
+        if (c < beside || !is_held(seat, r, c - beside, b, false)) continue;
+        rows.tile.at[r][c] = get(b, ROW_OF(r), COL_OF(c - beside));
     }
     EACH_STEP(k, c, pivots.rows) {
         const u32 position = eliminate(seat, &rows, k, c, false);

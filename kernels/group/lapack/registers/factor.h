@@ -2,8 +2,8 @@
 #pragma once
 #include "group/lapack/registers/tile.h"
 
-#define SHARE_COLUMN(line, tile, k, c)                                                              \
-    LINE(line);                                                                                     \
+#define SHARE_COLUMN(line, tile, k, c)                                                            \
+    LINE(line);                                                                                   \
     if (OWNS_COL(k)) TILE_ROW(r) if (!IS_ABOVE_DIAGONAL(r, c)) line[ROW_OF(r)] = (tile).at[r][c]; \
     team_barrier()
 

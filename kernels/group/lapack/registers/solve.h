@@ -5,7 +5,8 @@
 typedef Tile Sides;
 
 // The work-items that own the tiles' row r take turns, as far as that is among so many `steps`.
-#define EACH_TURN(turn, r, steps) ROUND_ROWS for (int turn = 0; turn < TEAM_ROWS && turn < steps_in_row(r, steps); ++turn)
+#define EACH_TURN(turn, r, steps) \
+    ROUND_ROWS for (int turn = 0; turn < TEAM_ROWS && turn < steps_in_row(r, steps); ++turn)
 
 INLINE int steps_in_row(int r, int steps) { return MIN(TEAM_ROWS, steps - r * TEAM_ROWS); }
 INLINE int step_in_row(int r, int turn, int steps, bool is_forward) {

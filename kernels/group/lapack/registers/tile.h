@@ -4,7 +4,8 @@
 // Registers have no addresses. So a loop over steps is unrolled over the tile's columns, and within each
 // it goes round the work-items that own them. Its code then grows with the tile, not the matrix.
 //
-// Given: TILE_ROWS, TILE_COLS; and LINES_AT, LINE_LEN, LINES_PITCH and ROW_PITCH, which lay out each team's two lines.
+// Given: TILE_ROWS, TILE_COLS; and LINES_AT, LINE_LEN, LINES_PITCH and ROW_PITCH, which lay out each
+// team's two lines.
 #pragma once
 #include "group/lapack/matrix.h"
 
@@ -49,7 +50,7 @@ typedef struct {
 #if TEAM_SIZE == 1
 #define LINE(name) number name[LINE_LEN]
 #else
-#define LINE(name)                                                                               \
+#define LINE(name)                                                                                    \
     LOCAL number* const name = LOCAL_AT(number, seat->storage, LINES_AT) + seat->team * LINES_PITCH + \
                                (seat->turn ^= LINE_LEN)
 #endif
