@@ -45,6 +45,14 @@ impl<'a> Checked<'a> {
         Axis::count(&self.batch)
     }
 
+    fn has_nothing_to_write(&self, status: Option<&Buffer>) -> bool {
+        let is_filled = |(role, view): (&Option<Role>, &View<'_, Any>)| {
+            role.is_some_and(|role| role.is_written) && !view.layout().is_empty()
+        };
+        self.count() == 0
+            || (status.is_none() && !self.roles.iter().zip(&self.all_views).any(is_filled))
+    }
+
     /// α as the kernels are to see it, if `queue` can take the operands.
     fn check(&self, queue: &Queue, alpha: c64) -> Result<c64> {
         let mut operands =
@@ -77,7 +85,7 @@ impl<'a> Checked<'a> {
     /// A one-line call. A `status` has an element for each item.
     pub(crate) fn call(&self, queue: &Queue, alpha: c64, status: Option<&'a Buffer>) -> Result<()> {
         let (alpha, count) = (self.check(queue, alpha)?, self.count());
-        if count == 0 {
+        if self.has_nothing_to_write(status) {
             return Ok(());
         }
         let call = Call::new(&self.views, &self.batch);
@@ -193,7 +201,7 @@ impl<D> Plan<D> {
         described.check_batch(&given)?;
         let alpha = given.check(queue, alpha)?;
         let status = status(given.solver, given.count())?;
-        if given.count() == 0 {
+        if given.has_nothing_to_write(status) {
             return Ok(());
         }
         self.with_workspace(|workspace| given.run(queue, (program, call), alpha, status, workspace))

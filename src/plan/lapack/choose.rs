@@ -14,6 +14,8 @@ use crate::{DeviceInfo, DeviceKind};
 
 /// Up to this size, a kernel is compiled for the exact problem.
 pub(super) const EXACT_UP_TO: usize = 128;
+/// So may the longer side be, which exact kernels count in 32 bits.
+const LONGEST_EXACT: usize = 1 << 16;
 /// Blocks are no smaller than this.
 pub(super) const BLOCK: usize = 32;
 /// Beyond this size, solves gain from blocks, as does everything on a CPU.
@@ -109,7 +111,8 @@ pub(super) fn generic(task: &Task, device: &DeviceInfo) -> Teams {
 fn exact<'a>(task: &'a Task, device: &'a DeviceInfo) -> impl Iterator<Item = Teams> + 'a {
     let has_kernel = !matches!(task.routine, Routine::Determinant | Routine::Arrange(_))
         && task.blocks().iter().flatten().all(|block| !block.shape().contains(&0))
-        && task.a.rows().min(task.a.cols()) <= EXACT_UP_TO;
+        && task.a.rows().min(task.a.cols()) <= EXACT_UP_TO
+        && task.a.rows().max(task.a.cols()) <= LONGEST_EXACT;
     let is_whole = !task.has_panels() || task.sides() <= EXACT_UP_TO;
     let panels = PANELS.into_iter().filter(|&panel| task.has_panels() && panel < task.sides());
     let panels: Vec<_> = is_whole.then_some(None).into_iter().chain(panels.map(Some)).collect();
