@@ -203,8 +203,24 @@ impl Error {
         Ok(())
     }
 
+    /// Refuses what is no [`Field`](crate::Field).
+    pub(crate) fn check_field(operand: &'static str, found: DType) -> Result<()> {
+        if found.is_integer() || found != found.scalar() {
+            return Err(Self::TypeNotTaken { operand, found, expected: "f32, f64, c32 or c64" });
+        }
+        Ok(())
+    }
+
     pub(crate) fn shape(operand: &'static str, shape: &[usize], requirement: String) -> Self {
         Self::Shape { operand, shape: shape.to_vec(), requirement }
+    }
+
+    /// For a wrong shape, says which `one` of many is at fault.
+    pub(crate) fn about(mut self, one: &str) -> Self {
+        if let Self::Shape { requirement, .. } = &mut self {
+            *requirement = format!("{requirement} ({one})");
+        }
+        self
     }
 
     /// Refuses matrices of other rows and columns than those of the operand `other`.

@@ -21,6 +21,9 @@
 //! - A [`Batch`] owns matrices on a device. [`View`] and [`ViewMut`] borrow them with any strides.
 //! - [`blas`] has the routines, as one-line calls and as [`Plan`](blas::Plan)s made ahead.
 //! - [`lapack`] solves, factors and diagonalises.
+//! - [`ragged`] does both for matrices of differing sizes, and sums products that index lists pick.
+//! - [`fused`] runs a chain of those in one kernel.
+//! - [`group`] has routines to call from your own kernel.
 //! - [`ops`] has the operators of neural networks, on [`Tensor`]s.
 //! - [`tuning`] times the implementations of a product on your device, and keeps the fastest.
 //! - [`mod@reference`] has the same routines on the CPU in double precision, to check results against.
@@ -30,12 +33,16 @@
 pub mod blas;
 mod device;
 mod error;
+pub mod fused;
+mod graph;
+pub mod group;
 pub mod interop;
 pub mod lapack;
 mod operation;
 pub mod ops;
 mod plan;
 mod queue;
+pub mod ragged;
 pub mod reference;
 mod routine;
 mod solver;

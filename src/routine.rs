@@ -63,6 +63,22 @@ pub(crate) enum Symmetry {
     Hermitian,
 }
 
+/// What a matrix's stored triangle stands for. The values are the kernels' codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Structure {
+    General,
+    Symmetric,
+    Hermitian,
+    Triangular,
+    UnitTriangular,
+}
+
+impl From<Diag> for Structure {
+    fn from(diag: Diag) -> Self {
+        if diag == Diag::Unit { Self::UnitTriangular } else { Self::Triangular }
+    }
+}
+
 /// A routine of the form C = α·product + β·C. A routine with one input has it as both A and B.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Level3 {

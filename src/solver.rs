@@ -141,10 +141,7 @@ impl Solver {
         let [a, b, ..] = given.map(|operand| operand.map_or([0; 2], |(shape, _)| shape));
         let (roles, number) = (self.roles(a, b), given[0].map_or(DType::F32, |(_, dtype)| dtype));
         let first = roles[0].map_or("a", |role| role.name);
-        if number.is_integer() || number != number.scalar() {
-            let expected = "f32, f64, c32 or c64";
-            return Err(Error::TypeNotTaken { operand: first, found: number, expected });
-        }
+        Error::check_field(first, number)?;
         // Pivots and the status are of 32 bits, as LAPACK's usually are.
         let indexed = if self == Self::Getrf { a[0] } else { a[0].min(a[1]) };
         if indexed >= i32::MAX as usize {

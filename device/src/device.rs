@@ -89,7 +89,7 @@ impl Device {
                 Err(error) => tracing::warn!(%error, "compiling a cached kernel again"),
             }
         }
-        tracing::debug!(kernel = source.entry, device = info.id, "compiling");
+        tracing::debug!(kernel = &*source.entry, device = info.id, "compiling");
         let (module, binary) = context.compile(source)?;
         if let Some(disk) = disk
             && let Some(binary) = binary()

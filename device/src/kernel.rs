@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use crate::disk_cache::DiskCache;
 #[derive(Clone, Debug, Eq)]
 pub struct Source {
     /// The name of the kernel function.
-    pub entry: &'static str,
+    pub entry: Cow<'static, str>,
     /// Work-items in a group. The text sees it as `GROUP_SIZE`.
     pub group_size: usize,
     /// Bytes of local memory for a group. The text sees it as `LOCAL_BYTES`.
@@ -21,7 +22,8 @@ pub struct Source {
 
 impl Source {
     /// The kernel `entry` in `body`, which includes no files.
-    pub fn new(entry: &'static str, body: Arc<str>, group_size: usize) -> Self {
+    pub fn new(entry: impl Into<Cow<'static, str>>, body: Arc<str>, group_size: usize) -> Self {
+        let entry = entry.into();
         Self { entry, group_size, local_bytes: 0, body, defines: Vec::with_capacity(16) }
     }
 
@@ -46,24 +48,27 @@ impl Source {
 
     /// Sixteen hexadecimal digits that stand for all but the body. Tuning files hold them.
     pub fn digest_of_constants(&self) -> String {
-        let constants = Self { body: self.entry.into(), ..self.clone() }.text();
+        let constants = Self { body: (*self.entry).into(), ..self.clone() }.text();
         DiskCache::key(&[&constants])[..16].into()
     }
 }
 
 impl PartialEq for Source {
     fn eq(&self, other: &Self) -> bool {
-        let launch = |of: &Self| (of.entry, of.group_size, of.local_bytes);
+        let launch = |of: &Self| (of.group_size, of.local_bytes);
         // Bodies are long, and nearly always the same one.
         let is_same_body = || Arc::ptr_eq(&self.body, &other.body) || self.body == other.body;
-        launch(self) == launch(other) && self.defines == other.defines && is_same_body()
+        self.entry == other.entry
+            && launch(self) == launch(other)
+            && self.defines == other.defines
+            && is_same_body()
     }
 }
 
 impl Hash for Source {
     // The values alone tell variants apart, and keep a look-up far cheaper than a launch.
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.entry, self.group_size).hash(state);
+        (&self.entry, self.group_size).hash(state);
         self.defines.iter().for_each(|(_, _, value)| value.hash(state));
     }
 }

@@ -1,5 +1,6 @@
 // potrf of A's lower triangle, and posv if there is a B. A's conjugate flag counts for the solve alone.
 #include "group/lapack/routines.h"
+#include "group/lapack/task.h"
 
 SUBGROUP_KERNEL lapack_cholesky(TASK_PARAMETERS) {
     BEGIN_TASK();

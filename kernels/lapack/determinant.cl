@@ -22,7 +22,7 @@ KERNEL lapack_determinant(TASK_PARAMETERS) {
     i64 exponent = 0;
     for (extent k = 0; k < a.rows; ++k) {
         const number factor = fraction_of(get(a, k, k), &exponent);
-        fraction = fraction_of(multiply(fraction, INDEX_AT(pivots, k) == k + 1 ? factor : negated(factor)), &exponent);
+        fraction = fraction_of(multiply(fraction, index_at(pivots, k) == k + 1 ? factor : negated(factor)), &exponent);
     }
     if (first_failure(seat, a, pivots, ANYTHING) != 0) fraction = NAN_NUMBER;
 

@@ -1,5 +1,6 @@
 // A becomes its inverse. The scratch is one column.
 #include "group/lapack/routines.h"
+#include "group/lapack/task.h"
 
 SUBGROUP_KERNEL lapack_inverse(TASK_PARAMETERS) {
     BEGIN_TASK();

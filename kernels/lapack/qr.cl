@@ -1,5 +1,6 @@
 // geqrf of A, with tau in the list.
 #include "group/lapack/routines.h"
+#include "group/lapack/task.h"
 
 SUBGROUP_KERNEL lapack_qr(TASK_PARAMETERS) {
     BEGIN_TASK();

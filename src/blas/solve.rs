@@ -75,7 +75,7 @@ impl<'a> Checked<'a> {
                 alpha,
                 self.all_views.each_ref(),
                 &self.batch,
-                status,
+                status.zip(Some(0)),
             );
         }
         call.report_to(status);

@@ -9,13 +9,14 @@ use crate::{Buffer, DType, Error, Queue, Result};
 /// | LU, the inverse | pivot j is the first that is zero or not finite |
 /// | QR | R's j-th diagonal element is the first that is not finite, or for least squares, zero |
 /// | eigenvalues, singular values | j values were not found. That is all of them if the input is not finite |
+/// | a [fused program](crate::fused) | the first solver that failed did so at diagonal element j |
 ///
 /// Items are in order, with the last batch axis fastest.
 #[derive(Debug)]
 #[must_use = "a matrix may have failed: call `check`, or look at the results for NaN"]
 pub struct Status {
     infos: Buffer<i32>,
-    /// What last wrote it.
+    /// What last wrote it, unless that was a fused program.
     solver: Option<Solver>,
 }
 
@@ -26,20 +27,20 @@ impl Status {
     }
 
     /// For `solver` to fill.
-    pub(super) fn allocate(queue: &Queue, solver: Solver, count: usize) -> Result<Self> {
-        Ok(Self { infos: Buffer::allocate(queue, DType::I32, count)?, solver: Some(solver) })
+    pub(crate) fn allocate(queue: &Queue, solver: Option<Solver>, count: usize) -> Result<Self> {
+        Ok(Self { infos: Buffer::allocate(queue, DType::I32, count)?, solver })
     }
 
     /// Its memory, if `solver` can write it for `count` items on `queue`.
-    pub(super) fn lend(
+    pub(crate) fn lend(
         &mut self,
         queue: &Queue,
-        solver: Solver,
+        solver: Option<Solver>,
         count: usize,
     ) -> Result<&manymat_device::Buffer> {
         Error::check_length("status", self.infos.len(), count)?;
         queue.device().raw.check_owns("status", &self.infos.memory().device().info().id)?;
-        self.solver = Some(solver);
+        self.solver = solver;
         Ok(self.infos.memory())
     }
 
@@ -61,12 +62,14 @@ impl Status {
     pub fn check(&self, queue: &Queue) -> Result<()> {
         let infos = self.infos.to_vec(queue)?;
         let mut failed = infos.into_iter().enumerate().filter(|&(_, info)| info != 0);
-        let Some(((item, info), solver)) = failed.next().zip(self.solver) else { return Ok(()) };
+        let Some((item, info)) = failed.next() else { return Ok(()) };
+        let of_program =
+            || format!("a factorisation or solve failed: see its diagonal element {info}");
         Err(Error::Matrix {
             item,
             info,
             failures: 1 + failed.count(),
-            reason: solver.failure(info),
+            reason: self.solver.map_or_else(of_program, |solver| solver.failure(info)),
         })
     }
 }

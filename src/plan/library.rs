@@ -36,6 +36,8 @@ const FILES: &[(&str, &str)] = files![
     "dialect/stored.h",
     "dialect/types.h",
     "dialect/wgmma.h",
+    "fused/map.cl",
+    "fused/steps.h",
     "group/attention.h",
     "group/attention_products.h",
     "group/attention_stage.h",
@@ -46,9 +48,8 @@ const FILES: &[(&str, &str)] = files![
     "group/frame.h",
     "group/item_product.h",
     "group/job.h",
-    "group/lapack/arithmetic.h",
     "group/lapack/eigen.h",
-    "group/lapack/matrix.h",
+    "group/lapack/lists.h",
     "group/lapack/memory/columns.h",
     "group/lapack/memory/factor.h",
     "group/lapack/memory/solve.h",
@@ -58,7 +59,6 @@ const FILES: &[(&str, &str)] = files![
     "group/lapack/registers/tile.h",
     "group/lapack/rotate.h",
     "group/lapack/routines.h",
-    "group/lapack/seat.h",
     "group/lapack/svd.h",
     "group/lapack/task.h",
     "group/lay_out.h",
@@ -74,6 +74,15 @@ const FILES: &[(&str, &str)] = files![
     "group/squares.h",
     "group/stage.h",
     "group/statistics.h",
+    "group/team/arithmetic.h",
+    "group/team/elements.h",
+    "group/team/map.h",
+    "group/team/matrix.h",
+    "group/team/product.h",
+    "group/team/seat.h",
+    "group/team/stack.h",
+    "group/team/stage.h",
+    "group/team/structure.h",
     "group/team_product.h",
     "group/tensor/crew_product.h",
     "group/tensor/deal.h",
@@ -86,6 +95,9 @@ const FILES: &[(&str, &str)] = files![
     "group/tensor/warp_tile.h",
     "group/tiled_product.h",
     "group/tiles.h",
+    "group/user/define.h",
+    "group/user/interface.h",
+    "group/user/routines.h",
     "group/walk.h",
     "lapack/arrange.cl",
     "lapack/cholesky.cl",
@@ -116,6 +128,9 @@ const FILES: &[(&str, &str)] = files![
     "ops/sparse.cl",
     "ops/sparse_tensor.cl",
     "ops/transpose.cl",
+    "ragged/place.h",
+    "ragged/product.cl",
+    "ragged/solve.cl",
 ];
 
 /// The groups of one launch. Their work-items can be counted in 32 bits, as some devices need.
@@ -150,7 +165,6 @@ impl Entry {
     }
 
     /// A kernel function in `text`, which may include the library's files.
-    #[cfg(test)]
     pub(super) fn with_text(name: &'static str, text: &str) -> Self {
         let mut body = String::new();
         expand_text(name, text, &mut Vec::new(), &mut body);
@@ -321,9 +335,10 @@ pub(super) fn scalar_bytes(number: DType, value: c64) -> ArrayVec<u8, 16> {
     with_float!(number, T => bytemuck::bytes_of(&T::from_c64(value)).iter().copied().collect())
 }
 
-/// Launches one of the library's kernels, with arguments made from checked views.
+/// Launches one of the library's kernels with arguments made from checked views, or a kernel that its
+/// user answers for.
 #[allow(unsafe_code)]
-pub(super) fn launch(
+pub(crate) fn launch(
     queue: &Queue,
     kernel: &Kernel,
     groups: usize,

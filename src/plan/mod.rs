@@ -4,12 +4,16 @@
 
 pub(crate) mod elementwise;
 mod fit;
+pub(crate) mod fused;
+pub(crate) mod group;
 pub(crate) mod lapack;
 mod library;
 #[cfg(test)]
 mod made_up;
 pub(crate) mod ops;
 pub(crate) mod product;
+pub(crate) mod ragged;
+mod team;
 #[cfg(test)]
 mod utilities;
 
@@ -17,10 +21,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
+pub(crate) use library::launch;
 use manymat_device::{Cache, Kernel};
 
-use crate::Precision;
 use crate::routine::Update;
+use crate::{DeviceInfo, Error, Limits, Precision, Result};
 
 /// A family of kernels. [`Plan::explain`](crate::blas::Plan::explain) says why one was taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,7 +57,7 @@ pub enum Path {
     /// Attention with few queries, whose keys are spread over work-items and groups.
     Decode,
     /// Attention as a product, a softmax and a product, with the scores in the workspace; or a factorisation
-    /// and a solve in kernels of their own.
+    /// and a solve, or the steps of a fused program, in kernels of their own.
     Composed,
     /// Few products with long sums, in slices that another path multiplies into the workspace.
     SplitK,
@@ -130,6 +135,17 @@ impl Policy {
             Self::Subgroup64 => Some(64),
         }
     }
+
+    /// Refuses a width that the device lacks.
+    fn check(self, limits: &Limits) -> Result<()> {
+        let available = &limits.subgroup_widths;
+        match self.subgroup_width().filter(|width| !available.contains(width)) {
+            Some(requested) => {
+                Err(Error::SubgroupWidth { requested, available: available.clone() })
+            }
+            None => Ok(()),
+        }
+    }
 }
 
 /// One way to run a problem: a path with its tiles. It displays as a line of text for people.
@@ -167,11 +183,25 @@ pub(crate) struct Request {
     pub(crate) precision: Precision,
 }
 
+impl Request {
+    /// The one that is asked for, of the `ways` that the policy and path leave.
+    fn pick<W>(self, ways: Vec<W>, device: &DeviceInfo) -> Result<W> {
+        let reason = match (ways.len(), self.path) {
+            (len, _) if self.index < len => return Ok({ ways }.swap_remove(self.index)),
+            (0, Some(path)) => format!("the {path} path cannot run this problem on {device}"),
+            (0, None) => format!("this routine has no path for the policy {:?}", self.policy),
+            (len, _) => format!("entry {} was asked for, but the list has {len}", self.index),
+        };
+        Err(Error::NoImplementation { reason })
+    }
+}
+
 /// The plans that a device has made.
 pub(crate) struct PlanCache {
     products: Cache<(product::Product, Request), Arc<product::Prepared>>,
     operators: Cache<(crate::operation::Problem, Request), Arc<ops::Program>>,
     solvers: Cache<(lapack::Problem, Request), Arc<lapack::Program>>,
+    fused: Cache<(fused::Problem, Request), Arc<fused::Prepared>>,
     /// By flavour, operation and group size.
     updates: Cache<(elementwise::Flavour, Update, usize), Kernel>,
     /// The most work-items in a group of an elementwise kernel. It shrinks if the driver refuses one.
@@ -185,6 +215,7 @@ impl PlanCache {
         self.products.clear();
         self.operators.clear();
         self.solvers.clear();
+        self.fused.clear();
         self.updates.clear();
     }
 }
@@ -195,6 +226,7 @@ impl Default for PlanCache {
             products: Cache::new(Self::PLANS_KEPT),
             operators: Cache::new(Self::PLANS_KEPT),
             solvers: Cache::new(Self::PLANS_KEPT),
+            fused: Cache::new(Self::PLANS_KEPT),
             updates: Cache::new(Self::PLANS_KEPT),
             elementwise_group: AtomicUsize::new(256),
         }

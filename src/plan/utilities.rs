@@ -233,6 +233,6 @@ fn nvrtc_compiles_the_utilities() {
     compile_with_nvrtc(|device| {
         let teams = TEAMS.map(|team| reducing(device, DType::F32, team));
         let others = [unpacking, drawing, numbering, stamping].map(|source| source(device));
-        teams.into_iter().chain(others).map(|source| (source.entry.into(), source)).collect()
+        teams.into_iter().chain(others).map(|source| (source.entry.to_string(), source)).collect()
     });
 }

@@ -9,6 +9,7 @@ use faer::{MatMut, MatRef};
 use rayon::prelude::*;
 
 use super::{Wide, elementwise, lapack, level3};
+use crate::graph::Graph;
 use crate::routine::{Level3, Reduction, Update};
 use crate::solver::{Role, Slots, Solver};
 use crate::view::{Axis, with_float, zeroed_vec};
@@ -181,13 +182,37 @@ pub(crate) fn level3(
     widely!(views[2], run(routine, scalars, Operands { views, batch }))
 }
 
-/// Any view stands for an operand without a role. The `status` has an element for each item.
+/// One C gets β·C and the product of each A and B of `factors`, and is rounded once.
+pub(crate) fn sum_of_products<'a>(
+    routine: Level3,
+    [alpha, mut beta]: [c64; 2],
+    factors: impl Iterator<Item = Result<[View<'a, Any>; 2]>>,
+    c: &View<'_, Any>,
+) -> Result<()> {
+    let read = |view| Operands { views: [view], batch: &[] }.gather::<c64>(0, &(0..1));
+    let (mut sum, mut is_scaled) = (read(c)?, false);
+    for factors in factors {
+        let factors = factors?;
+        let both = Operands { views: factors.each_ref(), batch: &[] };
+        let (a, b) = (both.gather(0, &(0..1))?, both.gather(1, &(0..1))?);
+        level3::apply(routine, alpha, a.matrix(0), b.matrix(0), beta, sum.matrix_mut(0))?;
+        (beta, is_scaled) = (c64::ONE, true);
+    }
+    if !is_scaled {
+        sum.values.iter_mut().for_each(|value| *value = super::scaled(beta, *value));
+    }
+    Operands { views: [c], batch: &[] }.scatter(&(0..1), routine.written_triangle(), &sum.values);
+    Ok(())
+}
+
+/// Any view stands for an operand without a role. The `status` has an element for each item, from some
+/// index on.
 pub(crate) fn solve(
     (solver, roles): (Solver, &Slots<Role>),
     alpha: c64,
     views: [&View<'_, Any>; 4],
     batch: &[Axis<4>],
-    status: Option<&manymat_device::Buffer>,
+    status: Option<(&manymat_device::Buffer, usize)>,
 ) -> Result<()> {
     let operands = Operands { views, batch };
     operands.tasks().try_for_each(|items| {
@@ -203,11 +228,47 @@ pub(crate) fn solve(
             let triangle = solver.written_triangle().filter(|_| slot == 0);
             operands.scatter_to(slot, &items, triangle, &runs[slot].values);
         }
-        if let Some(status) = status {
+        if let Some((status, first)) = status {
             status.write_on_host(|bytes| {
-                bytemuck::cast_slice_mut(bytes)[items].copy_from_slice(&infos)
+                bytemuck::cast_slice_mut(bytes)[first..][items].copy_from_slice(&infos)
             });
         }
+        Ok(())
+    })
+}
+
+/// `views` are the graph's operands, with their strides from item to item.
+pub(crate) fn fused(
+    graph: &Graph,
+    (views, item_strides): (&[View<'_, Any>], &[isize]),
+    scalars: &[c64],
+    count: usize,
+    status: &manymat_device::Buffer,
+) -> Result<()> {
+    let batches: Vec<_> = item_strides.iter().map(|&stride| [Axis::new(count, stride)]).collect();
+    let operands: Vec<_> =
+        views.iter().zip(&batches).map(|(view, batch)| Operands { views: [view], batch }).collect();
+    let Some(largest) = operands.iter().max_by_key(|it| it.views[0].rows() * it.views[0].cols())
+    else {
+        return Ok(());
+    };
+    largest.tasks().try_for_each(|items| {
+        let mut runs =
+            operands.iter().map(|it| it.gather(0, &items)).collect::<Result<Vec<_>>>()?;
+        let mut infos = Vec::new();
+        for item in 0..items.len() {
+            let given: Vec<_> = runs.iter().map(|run| run.matrix(item)).collect();
+            let values = super::fused::evaluate(graph, &given, scalars);
+            graph
+                .results()
+                .for_each(|(slot, node)| runs[slot].matrix_mut(item).copy_from(&values[node]));
+            infos.push(values[graph.status][(0, 0)].re as i32);
+        }
+        graph
+            .results()
+            .for_each(|(slot, _)| operands[slot].scatter(&items, None, &runs[slot].values));
+        status
+            .write_on_host(|bytes| bytemuck::cast_slice_mut(bytes)[items].copy_from_slice(&infos));
         Ok(())
     })
 }

@@ -19,6 +19,7 @@
 //! ```
 
 mod elementwise;
+mod fused;
 pub(crate) mod host;
 mod lapack;
 mod level3;

@@ -213,7 +213,7 @@ impl<'a, T> View<'a, T> {
         Ok(TensorView::new(Strided { memory, dtype, offset, layout }))
     }
 
-    pub(super) fn of_tensor(tensor: Strided<&'a manymat_device::Buffer>) -> Result<Self> {
+    pub(crate) fn of_tensor(tensor: Strided<&'a manymat_device::Buffer>) -> Result<Self> {
         let Strided { memory, dtype, offset, layout } = tensor;
         check_matrix_rank(&tensor.shape())?;
         Ok(Self { memory, dtype, offset, layout, conjugate: false, element: PhantomData })
@@ -267,6 +267,26 @@ impl<'a, T> View<'a, T> {
     fn batch_axes(&self) -> &[Axis] {
         let leaves = self.layout.leaves();
         &leaves[..leaves.len() - 2]
+    }
+
+    /// From each of `count` evenly spaced matrices to the next. If it `may_share`, one can stand for all.
+    pub(crate) fn item_stride(
+        &self,
+        name: &'static str,
+        count: usize,
+        may_share: bool,
+    ) -> Result<isize> {
+        let refuse = |requirement| Err(Error::shape(name, &self.layout.shape(), requirement));
+        match merge(self.batch_axes().iter().rev().copied())[..] {
+            [] if may_share => Ok(0),
+            _ if self.count() != count => refuse(format!(
+                "must have {count} matrices{}",
+                if may_share { ", or one" } else { "" }
+            )),
+            [items] => Ok(items.stride()),
+            _ if count <= 1 => Ok(0),
+            _ => refuse("its matrices must be evenly spaced".into()),
+        }
     }
 
     /// All elements in `order`.

@@ -131,7 +131,7 @@ impl Layout {
     }
 
     /// Refuses a layout that, from `offset` on, reaches outside a buffer of `len` elements.
-    pub(super) fn check_within(&self, offset: usize, len: usize) -> Result<()> {
+    pub(crate) fn check_within(&self, offset: usize, len: usize) -> Result<()> {
         let (lowest, highest) = self.reach();
         let (first, last) = (offset as i128 + lowest as i128, offset as i128 + highest as i128);
         if !self.is_empty() && (first < 0 || last >= len as i128) {

@@ -153,6 +153,11 @@ impl<T> Batch<T> {
         &self.buffer
     }
 
+    /// The memory that holds the matrices, for writing through other views.
+    pub fn buffer_mut(&mut self) -> &mut Buffer<T> {
+        &mut self.buffer
+    }
+
     /// The memory that holds the matrices.
     pub fn into_buffer(self) -> Buffer<T> {
         self.buffer

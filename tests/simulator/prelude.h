@@ -36,7 +36,7 @@ VECTORS(double, double)
 UNARY(fabs) UNARY(sqrt) UNARY(floor) UNARY(ceil) UNARY(rint) UNARY(round) UNARY(trunc)
 UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log1p)
 UNARY(sin) UNARY(cos) UNARY(tanh) UNARY(erf) UNARY(erfc)
-BINARY(hypot) BINARY(fmin) BINARY(fmax) BINARY(pow) BINARY(copysign)
+BINARY(atan2) BINARY(hypot) BINARY(fmin) BINARY(fmax) BINARY(pow) BINARY(copysign)
 #undef UNARY
 #undef BINARY
 

@@ -5,13 +5,17 @@
 mod accuracy;
 mod common;
 mod edge_cases;
+mod fused;
+mod group;
 mod housekeeping;
 mod lapack;
 mod layout;
+mod matrices;
 mod operators;
 mod plans;
 mod process;
 mod properties;
+mod ragged;
 mod refusals;
 mod runtime;
 mod transfers;

@@ -32,7 +32,10 @@ pub(crate) fn find() -> Found {
 struct Host;
 
 fn no_compiler(source: &Source) -> DeviceError {
-    DeviceError::Compile { kernel: source.entry.into(), log: "the host runs no kernels".into() }
+    DeviceError::Compile {
+        kernel: source.entry.to_string(),
+        log: "the host runs no kernels".into(),
+    }
 }
 
 impl Context for Host {

@@ -129,10 +129,10 @@ INLINE bool share_sweep(const Seat* seat, bool has_sweep, Progress at, Matrix in
     *first = has_sweep ? at.first : 0;
     *last = has_sweep ? at.last : 0;
     if (TEAM_SIZE == 1) return has_sweep;
-    if (seat->lane == 0) INDEX_AT(indices, 0) = *first, INDEX_AT(indices, 1) = *last;
+    if (seat->lane == 0) set_index(indices, 0, *first), set_index(indices, 1, *last);
     team_barrier();
-    *first = INDEX_AT(indices, 0);
-    *last = INDEX_AT(indices, 1);
+    *first = index_at(indices, 0);
+    *last = index_at(indices, 1);
     return any_team(seat, has_sweep);
 }
 
@@ -154,7 +154,7 @@ INLINE void sort_values(Matrix values, real sign, real factor, Matrix swaps) {
         }
         REAL_AT(values, best) = displaced;
         REAL_AT(values, k) = factor * value;
-        INDEX_AT(swaps, k) = best;
+        set_index(swaps, k, best);
     }
 }
 

@@ -10,7 +10,7 @@
 //
 // All but the last two end with the team's barrier. Given: IN_REGISTERS.
 #pragma once
-#include "group/lapack/task.h"
+#include "group/lapack/lists.h"
 
 #if IN_REGISTERS
 #include "group/lapack/registers/eliminate.h"

@@ -1,16 +1,15 @@
-// What a factorisation's kernel is given, and moving a group's matrices to local memory and back.
-//
-// A group has TEAMS neighbouring items. It takes the elements of a few as one sequence, in the order of
-// global memory, so any strides are coalesced as far as they can be. Local memory holds padded columns.
+// What a factorisation's kernel is given.
 //
 // Given: KIND, which of a kernel's jobs is meant. Each option and each field of an operand as a macro, which
 // counts if IS_EXACT, and otherwise only says whether there are columns. For each operand, IS_INTERLEAVED,
 // and its room in local memory: AT, PITCH and ITEM_PITCH.
 #pragma once
-#include "group/lapack/matrix.h"
+#include "group/lapack/lists.h"
+#include "group/team/stack.h"
 
 typedef struct {
-    i64 offset, outer_stride, item_stride, rows, cols, row_stride, col_stride, conjugate;
+    Items items;
+    i64 rows, cols, row_stride, col_stride, conjugate;
 } Operand;
 
 // The items have two axes. Each step along the outer one has `groups` groups, for `count` items.
@@ -30,111 +29,14 @@ typedef struct {
 #define TASK_IS_UNIT KNOWN(IS_UNIT, task.is_unit)
 #define TASK_RULE KNOWN(RULE, task.rule)
 
-// A group's items.
-typedef struct {
-    i64 outer, first;
-    u32 items;
-} Share;
+#define BEGIN_TASK() BEGIN_SHARE(task.count, task.groups)
 
-INLINE Share share_of(i64 count, i64 groups, i64 group) {
-    const i64 outer = group < groups ? 0 : group / groups, first = (group - outer * groups) * TEAMS;
-    const Share share = {outer, first, (u32)MIN(count - first, TEAMS)};
-    return share;
-}
+#define STACK(P, name, type)                                                                                        \
+    {name##_memory + start_of(task.name.items, share) * (i64)sizeof(type), sizeof(type), share.items,               \
+     (extent)KNOWN(P##_ROWS, task.name.rows), (extent)KNOWN(P##_COLS, task.name.cols), task.name.items.item_stride, \
+     KNOWN(P##_ROW_STRIDE, task.name.row_stride), KNOWN(P##_COL_STRIDE, task.name.col_stride),                      \
+     KNOWN(P##_CONJUGATE, task.name.conjugate) != 0, P##_IS_INTERLEAVED, LOCAL_AT(char, storage, P##_AT),           \
+     P##_PITCH, P##_ITEM_PITCH}
 
-// Declares `seat` and `share`. Teams past the end of the batch work on whatever local memory holds.
-// Without staging, they are single work-items, and leave.
-#define BEGIN_TASK()                                                                 \
-    LOCAL_STORAGE(storage);                                                          \
-    Seat own_seat = take_seat(storage), *const seat = &own_seat;                     \
-    const Share share = share_of(task.count, task.groups, first_group + group_id()); \
-    if (!IS_STAGED && TEAMS > 1 && seat->team >= (int)share.items) return
-
-// One operand's matrices for those items.
-typedef struct {
-    GLOBAL char* start;
-    u32 element_bytes, items;
-    extent rows, cols;
-    i64 item_stride, row_stride, col_stride;
-    bool is_conjugated, is_interleaved;
-    LOCAL char* room;
-    u32 pitch, item_pitch;
-} Stack;
-
-INLINE i64 start_of(Operand operand, Share share) {
-    return operand.offset + share.outer * operand.outer_stride + share.first * operand.item_stride;
-}
-
-#define STACK(P, name, type)                                                                                         \
-    {name##_memory + start_of(task.name, share) * (i64)sizeof(type), sizeof(type), share.items,                      \
-     (extent)KNOWN(P##_ROWS, task.name.rows), (extent)KNOWN(P##_COLS, task.name.cols), task.name.item_stride,        \
-     KNOWN(P##_ROW_STRIDE, task.name.row_stride), KNOWN(P##_COL_STRIDE, task.name.col_stride),                       \
-     KNOWN(P##_CONJUGATE, task.name.conjugate) != 0, P##_IS_INTERLEAVED, LOCAL_AT(char, storage, P##_AT), P##_PITCH, \
-     P##_ITEM_PITCH}
-
-#define REPORT(info)                                                         \
-    if (task.has_status && seat->lane == 0 && seat->team < (int)share.items) \
-    status_memory[start_of(task.status, share) + seat->team * task.status.item_stride] = (info)
-
-INLINE Matrix matrix_of(const Seat* seat, Stack stack) {
-#if IS_STAGED
-    const Matrix m = {stack.room + seat->team * stack.item_pitch * stack.element_bytes, stack.rows, stack.cols, 1,
-                      (int)stack.pitch, stack.is_conjugated};
-#else
-    const Matrix m = {stack.start + seat->team * stack.item_stride * stack.element_bytes, stack.rows, stack.cols,
-                      stack.row_stride, stack.col_stride, stack.is_conjugated};
-#endif
-    return m;
-}
-
-// The elements that are moved.
-#define WHOLE 0
-#define LOWER_TRIANGLE 1
-#define UPPER_TRIANGLE 2
-
-// The items of one sequence: enough to keep the group busy.
-INLINE u32 items_in_sequence(u32 len) {
-    u32 items = 1;
-    ALWAYS_UNROLL for (u32 fewer = 1; fewer < TEAMS; fewer *= 2) {
-        if (fewer * len < 2 * GROUP_SIZE && fewer * len != GROUP_SIZE && items == fewer) items = 2 * fewer;
-    }
-    return items;
-}
-
-INLINE void move(Stack stack, int wanted, bool is_inward) {
-#if IS_STAGED
-    const u32 rows = MAX(stack.rows, 1), cols = MAX(stack.cols, 1), len = stack.rows * stack.cols;
-    const u32 together = stack.is_interleaved ? TEAMS : items_in_sequence(len), bytes = stack.element_bytes;
-    const i64 down = stack.row_stride, across = stack.col_stride;
-    const bool is_by_cols = MAX(down, -down) <= MAX(across, -across);
-    const bool is_dense = is_by_cols ? down == 1 && across == rows : across == 1 && down == cols;
-    NO_UNROLL for (u32 index = local_id(); index < together * len; index += GROUP_SIZE) {
-        const u32 item = together == 1 ? 0 : stack.is_interleaved ? index % TEAMS : index / (rows * cols);
-        const u32 within = stack.is_interleaved ? index / TEAMS : index - item * len;
-        const u32 i = is_by_cols ? within % rows : within / cols, j = is_by_cols ? within / rows : within % cols;
-        if (wanted == LOWER_TRIANGLE ? i < j : wanted == UPPER_TRIANGLE && i > j) continue;
-        const i64 offset = item * stack.item_stride + (is_dense ? within : i * down + j * across);
-        GLOBAL char* far = stack.start + offset * bytes;
-        LOCAL char* near = stack.room + (item * stack.item_pitch + j * stack.pitch + i) * bytes;
-        // The same element of each later sequence needs no more arithmetic.
-        UNROLL for (u32 later = 0; later < TEAMS; ++later) {
-            if (later % together != 0) continue;
-            if (item + later < stack.items && is_inward) start_copy(near, far, bytes);
-            if (item + later < stack.items && !is_inward) store_packet(far, load_local_packet(near, bytes), bytes);
-            far += together * stack.item_stride * bytes;
-            near += together * stack.item_pitch * bytes;
-        }
-    }
-#endif
-}
-
-INLINE void fetch(Stack stack, int wanted) { move(stack, wanted, true); }
-INLINE void send(Stack stack, int wanted) { move(stack, wanted, false); }
-
-// Between fetching and the teams' work, and between that and sending.
-INLINE void hand_over() {
-#if IS_STAGED
-    await_copies();
-    group_barrier();
-#endif
-}
+#define REPORT(info) \
+    if (task.has_status) report(seat, share, status_memory, task.status.items, info)

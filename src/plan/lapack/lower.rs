@@ -12,7 +12,7 @@ use crate::plan::{Implementation, Path, Policy, Request};
 use crate::routine::Level3;
 use crate::solver::Solver;
 use crate::view::Axis;
-use crate::{Backend, DeviceInfo, Diag, Error, Result, Uplo};
+use crate::{Backend, DeviceInfo, Diag, Result, Uplo};
 
 /// One launch of a kernel, whose task is repeated for each of B's `panels`.
 pub(super) struct Launch {
@@ -79,17 +79,7 @@ impl<'a> Lowering<'a> {
         device: &'a DeviceInfo,
         request: Request,
     ) -> Result<(Implementation, Self)> {
-        let ways = candidates(problem, device, request);
-        let Some(&way) = ways.get(request.index) else {
-            let reason = match (ways.len(), request.path) {
-                (0, Some(path)) => format!("the {path} path cannot run this problem on {device}"),
-                (0, None) => format!("solvers have no path for the policy {:?}", request.policy),
-                (len, _) => {
-                    format!("entry {} was asked for, but the list has {len}", request.index)
-                }
-            };
-            return Err(Error::NoImplementation { reason });
-        };
+        let way = request.pick(candidates(problem, device, request), device)?;
         let (is_generic, usual_count) = (request.policy == Policy::Generic, problem.usual_count);
         let mut lowering =
             Self { device, is_generic, usual_count, steps: Vec::new(), item_bytes: 0 };

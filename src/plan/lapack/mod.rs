@@ -5,6 +5,7 @@ mod blocked;
 mod choose;
 mod cost;
 mod lower;
+pub(super) mod padded;
 mod problem;
 mod rooms;
 mod run;

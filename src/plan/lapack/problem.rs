@@ -88,6 +88,23 @@ impl Problem {
         Self { solver, dtype, forms, usual_count: 0 }.usually(call.axes[0].len)
     }
 
+    /// On dense, column-major matrices, of which A and B have these shapes.
+    pub(super) fn dense(solver: Solver, dtype: DType, a: [usize; 2], b: [usize; 2]) -> Self {
+        let form = |role @ Role { shape: [rows, cols], .. }: Role| Form {
+            dtype: role.dtype(dtype),
+            axes: [Axis::new(rows, 1), Axis::new(cols, rows as isize)],
+            conjugate: false,
+            item_stride: (rows * cols) as isize,
+            alignment: 1,
+        };
+        Self {
+            solver,
+            dtype,
+            forms: solver.roles(a, b).map(|role| role.map(form)),
+            usual_count: MANY,
+        }
+    }
+
     /// The same, for batches of about `count` items, or of very many if that is zero.
     pub(crate) fn usually(self, count: usize) -> Self {
         let count = if count == 0 { MANY } else { count.min(MANY) };

@@ -8,7 +8,8 @@ use super::cost;
 use super::rooms::{Padding, Rooms};
 use super::task::{Routine, Task};
 use crate::plan::Path;
-use crate::plan::library::{define_teams, shuffle_width};
+use crate::plan::library::{Entry, define_teams, shuffle_width};
+use crate::plan::team::{IN_GLOBAL, IN_LOCAL};
 use crate::{DeviceInfo, DeviceKind, Limits};
 
 /// Where the arithmetic finds a matrix.
@@ -32,6 +33,8 @@ pub(super) struct Teams {
     pub(super) panel: Option<usize>,
 }
 
+/// Up to so many elements, a matrix is reduced in straight code.
+const TINY: usize = 16;
 const PREFIXES: [&str; 5] = ["A_", "B_", "C_", "LIST_", "SCRATCH_"];
 
 impl Teams {
@@ -79,8 +82,23 @@ impl Teams {
 
     /// For a `task` that is one team's share.
     pub(super) fn source(&self, task: &Task, device: &DeviceInfo) -> Source {
+        self.source_of(
+            task.entry(),
+            if self.is_staged { IN_LOCAL } else { IN_GLOBAL },
+            task,
+            device,
+        )
+    }
+
+    /// The same constants for any kernel and its `KIND`, with matrices in `spaces`.
+    pub(super) fn source_of(
+        &self,
+        (entry, kind): (&Entry, usize),
+        spaces: usize,
+        task: &Task,
+        device: &DeviceInfo,
+    ) -> Source {
         let limits = &device.limits;
-        let (entry, kind) = task.entry();
         let unrolls = device.kind != DeviceKind::Cpu || self.holding == Holding::Registers;
         let mut source = entry.computing_in(task.dtype(), limits, self.group_size(), unrolls);
         define_teams(&mut source, limits, self.span(task, limits), task.dtype().real());
@@ -93,6 +111,7 @@ impl Teams {
         source.local_bytes = rooms.bytes;
         let (is_exact, in_registers) =
             (self.holding != Holding::Generic, self.holding == Holding::Registers);
+        let is_tiny = is_exact && self.size() == 1 && task.a.rows() * task.a.cols() <= TINY;
         let known = |value: usize| if is_exact { value } else { 0 };
         let tile = if in_registers { self.tile(task) } else { [0; 2] };
         for (name, value) in [
@@ -101,6 +120,9 @@ impl Teams {
             ("TILE_ROWS", tile[0]),
             ("TILE_COLS", tile[1]),
             ("IS_EXACT", is_exact.into()),
+            ("IS_STRAIGHT", 0),
+            ("IS_TINY", is_tiny.into()),
+            ("SPACES", spaces),
             ("IS_STAGED", self.is_staged.into()),
             ("IN_REGISTERS", in_registers.into()),
             ("SUMS_AT", rooms.sums_at),

@@ -4,11 +4,10 @@ use itertools::iproduct;
 use manymat_device::Source;
 
 use super::lower::{Lowering, Step};
-use super::problem::{Form, Problem};
+use super::problem::Problem;
 use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone};
 use crate::plan::{Path, Policy, Request};
 use crate::solver::{Op, Solver};
-use crate::view::Axis;
 use crate::{DType, DeviceInfo, Diag, Side, Uplo};
 
 const SOLVERS: [Solver; 12] = [
@@ -29,16 +28,7 @@ const TYPES: [DType; 4] = [DType::F32, DType::F64, DType::C32, DType::C64];
 
 /// On dense, column-major matrices of order `n`.
 fn dense(solver: Solver, dtype: DType, n: usize) -> Problem {
-    let forms = solver.roles([n; 2], [n; 2]).map(|role| {
-        role.map(|role| Form {
-            dtype: role.dtype(dtype),
-            axes: [Axis::new(role.shape[0], 1), Axis::new(role.shape[1], role.shape[0] as isize)],
-            conjugate: false,
-            item_stride: (role.shape[0] * role.shape[1]) as isize,
-            alignment: 1,
-        })
-    });
-    Problem { solver, dtype, forms, usual_count: 1024 }
+    Problem::dense(solver, dtype, [n; 2], [n; 2]).usually(1024)
 }
 
 fn sources(problem: &Problem, device: &DeviceInfo, policy: Policy) -> Vec<Source> {

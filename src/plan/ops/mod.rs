@@ -67,8 +67,8 @@ impl Program {
         })
     }
 
-    pub(crate) fn kernel_names(&self) -> Vec<&'static str> {
-        self.launches.iter().map(|(_, launch)| launch.source.entry).collect()
+    pub(crate) fn kernel_names(&self) -> Vec<&str> {
+        self.launches.iter().map(|(_, launch)| &*launch.source.entry).collect()
     }
 
     /// Enqueues it on the buffers and scalars of a call whose problem is the one that it was made for.

@@ -102,12 +102,7 @@ pub(super) fn candidates(
     device: &DeviceInfo,
     request: Request,
 ) -> Result<impl Iterator<Item = Candidate>> {
-    let available = &device.limits.subgroup_widths;
-    if let Some(requested) =
-        request.policy.subgroup_width().filter(|width| !available.contains(width))
-    {
-        return Err(Error::SubgroupWidth { requested, available: available.clone() });
-    }
+    request.policy.check(&device.limits)?;
     let paths = [Path::Host].into_iter().chain(order(product, device, request).0);
     Ok(paths.flat_map(move |path| on_path(product, device, request, path).unwrap_or_default()))
 }

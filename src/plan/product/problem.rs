@@ -5,21 +5,12 @@ use std::fmt;
 use super::count;
 pub(super) use crate::operation::PACKET_BYTES;
 use crate::plan::library::{Types, power_of_two_in};
+pub(super) use crate::routine::Structure;
 use crate::routine::{Level3, Symmetry};
 use crate::view::{Axis, MOST_BATCH_AXES, merge};
 use crate::{Any, DType, Diag, Error, Result, Side, Uplo, View};
 
 pub(super) const MOST_INNER_AXES: usize = MOST_BATCH_AXES - 1;
-
-/// The values are the kernels' codes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Structure {
-    General = 0,
-    Symmetric = 1,
-    Hermitian = 2,
-    Triangular = 3,
-    UnitTriangular = 4,
-}
 
 /// Which two operands are the same memory. The values are the kernels' codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -111,7 +111,7 @@ impl Context for CudaContext {
     }
 
     fn load(&self, source: &Source, binary: &[u8]) -> Result<Arc<dyn Module>> {
-        let entry = CString::new(source.entry).unwrap_or_default();
+        let entry = CString::new(&*source.entry).unwrap_or_default();
         let most_local = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         let stack = CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
         // SAFETY: the context is current, and the binary is the compiler's own, whole.

@@ -55,7 +55,7 @@ impl Compiler {
 
     /// Compiles `source` for the compute capability `arch`.
     pub fn compile(&self, source: &Source, arch: u32) -> Result<Cubin> {
-        let failed = |log| DeviceError::Compile { kernel: source.entry.into(), log };
+        let failed = |log| DeviceError::Compile { kernel: source.entry.to_string(), log };
         let c_string = |text: String| CString::new(text).map_err(|error| failed(error.to_string()));
         let program = Program::new(c_string(source.text())?)?;
         let options = Self::options(arch).map(c_string).into_iter().collect::<Result<Vec<_>>>()?;

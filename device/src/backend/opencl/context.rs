@@ -77,7 +77,7 @@ impl OpenClContext {
     }
 
     fn build(&self, source: &Source, program: &mut Program) -> Result<Arc<dyn Module>> {
-        let (id, name) = (self.device.id(), source.entry);
+        let (id, name) = (self.device.id(), &*source.entry);
         if let Err(error) = program.build(&[id], &self.options) {
             let log = format!("{}{error}", program.get_build_log(id).unwrap_or_default());
             return Err(DeviceError::Compile { kernel: name.into(), log });

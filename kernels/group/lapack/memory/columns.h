@@ -1,13 +1,13 @@
 // What the routines on matrices in memory are made of: multiples of columns, and reflections.
 #pragma once
-#include "group/lapack/matrix.h"
+#include "group/lapack/lists.h"
 
-// A compiler cannot load past a store to the same matrix, so so many loads go first.
+// A compiler cannot load past a store to the same matrix, so this many loads go first.
 #define LOADS_AHEAD 4
 
 // The tiniest matrices are reduced in straight code, in which the last steps fold away. For others, that
 // would only slow the compiler.
-#if IS_EXACT && TEAM_SIZE == 1 && A_ROWS * A_COLS <= 16
+#if IS_STRAIGHT || IS_TINY
 #define UNROLL_IF_TINY UNROLL
 #else
 #define UNROLL_IF_TINY NO_UNROLL

@@ -3,7 +3,7 @@
 #include "group/lapack/memory/solve.h"
 
 INLINE void factor_cholesky(Seat* seat, Matrix a) {
-    for (extent k = 0; k < a.rows; ++k) {
+    STEPS(k, a.rows) {
         const real pivot = real_part(get(a, k, k)), root = sqrt(pivot), inverse = 1 / root;
         EACH(i, k + 1, a.rows) set(a, i, k, times(inverse, get(a, i, k)));
         team_barrier();
@@ -36,9 +36,9 @@ INLINE int raise_pivot(const Seat* seat, Matrix a, extent k) {
 }
 
 INLINE void factor_lu(Seat* seat, Matrix a, Matrix pivots, int base, Matrix b) {
-    for (extent k = 0; k < pivots.rows; ++k) {
+    STEPS(k, pivots.rows) {
         const int row = raise_pivot(seat, a, k);
-        if (seat->lane == 0) INDEX_AT(pivots, k) = base + row;
+        if (seat->lane == 0) set_index(pivots, k, base + row);
         const Divisor pivot = divisor_of(get(a, k, k));
         if (!is_zero(pivot.scaled)) EACH(i, k + 1, a.rows) set(a, i, k, divide(get(a, i, k), pivot));
         team_barrier();
@@ -47,7 +47,7 @@ INLINE void factor_lu(Seat* seat, Matrix a, Matrix pivots, int base, Matrix b) {
         }
         team_barrier();
     }
-    if (!MAY_HAVE(B)) return;
+    if (b.cols == 0) return;
     swap_rows(seat, b, pivots, base, false);
     substitute(seat, a, true, true, &b);
     team_barrier();
@@ -57,7 +57,7 @@ INLINE int invert(Seat* seat, Matrix a, Matrix indices) {
     int info = 0;
     for (extent k = 0; k < a.rows; ++k) {
         const int row = raise_pivot(seat, a, k);
-        if (seat->lane == 0) INDEX_AT(indices, k) = row;
+        if (seat->lane == 0) set_index(indices, k, row);
         const number value = get(a, k, k);
         const Divisor pivot = divisor_of(value);
         if (info == 0 && !is_invertible(value)) info = (int)k + 1;

@@ -16,7 +16,7 @@ INLINE void put_sides(const Seat* seat, const Sides* sides, Matrix b) { team_bar
 
 INLINE void substitute(Seat* seat, Matrix a, bool is_lower, bool is_unit, Sides* sides) {
     const Matrix b = *sides;
-    for (extent step = 0; step < b.rows; ++step) {
+    STEPS(step, b.rows) {
         const extent k = is_lower ? step : b.rows - 1 - step;
         if (!is_unit && seat->row == 0) {
             const Divisor diagonal = divisor_of(get(a, k, k));

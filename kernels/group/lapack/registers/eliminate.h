@@ -90,7 +90,7 @@ INLINE void factor_lu(Seat* seat, Matrix a, Matrix pivots, int base, Matrix b) {
     }
     EACH_STEP(k, c, pivots.rows) {
         const u32 position = eliminate(seat, &rows, k, c, false);
-        if (seat->lane == 0) INDEX_AT(pivots, k) = base + position;
+        if (seat->lane == 0) set_index(pivots, k, base + position);
     }
     TILE_COL(c) TILE_ROW(r) {
         const int own = c < beside ? c : c - beside;
@@ -112,12 +112,12 @@ INLINE int invert(Seat* seat, Matrix a, Matrix indices) {
         divisors[r] = divisor_of(rows.pivot[r]);
         if (!is_invertible(rows.pivot[r])) failed = min(failed, rows.label[r]);
         // Column k of the tiles belongs to the row that was the k-th pivot's.
-        if (seat->col == 0 && HAS_ROW(r, a.rows)) INDEX_AT(indices, rows.label[r]) = ROW_OF(r);
+        if (seat->col == 0 && HAS_ROW(r, a.rows)) set_index(indices, rows.label[r], ROW_OF(r));
     }
     team_barrier();
     TILE_COL(c) {
         if (!HAS_COL(c, a.cols)) continue;
-        const int col = INDEX_AT(indices, COL_OF(c));
+        const int col = index_at(indices, COL_OF(c));
         TILE_ROW(r) if (HAS_ROW(r, a.rows)) set(a, rows.label[r], col, divide_roughly(rows.tile.at[r][c], divisors[r]));
     }
     team_barrier();

@@ -7,7 +7,7 @@
 // Given: TILE_ROWS, TILE_COLS; and LINES_AT, LINE_LEN, LINES_PITCH and ROW_PITCH, which lay out each
 // team's two lines.
 #pragma once
-#include "group/lapack/matrix.h"
+#include "group/lapack/lists.h"
 
 typedef struct {
     number at[TILE_ROWS][TILE_COLS];

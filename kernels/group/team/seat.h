@@ -6,11 +6,15 @@
 //
 // Every work-item of the group calls each routine, with matrices of the same shape.
 //
-// Given: TEAM_ROWS and TEAM_COLS, powers of two; IS_STAGED, whether the matrices are in local memory;
+// Given: TEAM_ROWS and TEAM_COLS, powers of two; SPACES, the sum of those in which matrices may be;
 // SUMS_AT, the place of a real for each work-item, where reductions need that.
 #pragma once
-#include "group/lapack/arithmetic.h"
+#include "group/team/arithmetic.h"
 #include "group/reduce.h"
+
+#define IN_GLOBAL 1
+#define IN_LOCAL 2
+#define IN_PRIVATE 4
 
 #define TEAM_SIZE (TEAM_ROWS * TEAM_COLS)
 #define TEAMS (GROUP_SIZE / TEAM_SIZE)
@@ -37,10 +41,10 @@ INLINE void team_barrier() {
 #if TEAM_SIZE == 1
 #elif IS_WITHIN_WARP
     asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
-#elif IS_STAGED
-    group_barrier();
-#else
+#elif SPACES & IN_GLOBAL
     group_barrier_global();
+#else
+    group_barrier();
 #endif
 }
 

@@ -1,0 +1,89 @@
+//! Fused programs on made-up devices, and against NVRTC.
+
+use super::homes::{Homes, Manner};
+use super::{Form, Problem, Way, write};
+use crate::fused::{Builder, Program};
+use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone};
+use crate::plan::{Path, Request};
+use crate::{DeviceInfo, c64};
+
+/// On dense, column-major operands.
+fn dense<T>(program: Program<T>) -> Problem {
+    let form = |[rows, _]: [usize; 2]| Form {
+        strides: [1, rows as isize],
+        is_conjugated: false,
+        is_interleaved: false,
+    };
+    let forms = program.graph.operands.iter().map(|operand| form(operand.shape)).collect();
+    Problem { graph: program.graph, forms }
+}
+
+fn kalman(n: usize, m: usize) -> Problem {
+    let builder = Builder::<f32>::new();
+    let (f, q) = (builder.shared("f", [n, n]), builder.shared("q", [n, n]));
+    let (h, r) = (builder.shared("h", [m, n]), builder.shared("r", [m, m]));
+    let (x, p) = (f * builder.state("x", [n, 1]), f * builder.state("p", [n, n]) * f.t() + q);
+    let (z, is_seen) = (builder.input("z", [m, 1]), builder.input("is_seen", [1, 1]));
+    let gain = (h * p * h.t() + r).cholesky().solve(h * p).t();
+    builder.update("x", is_seen.select(x + gain * (z - h * x), x));
+    builder.update("p", is_seen.select(p - gain * (h * p), p));
+    dense(builder.build().unwrap())
+}
+
+fn inverse(n: usize) -> Problem {
+    let builder = Builder::<c64>::new();
+    builder.output("x", builder.input("a", [n, n]).gram().sqrt().lu().solve(builder.identity(n)));
+    dense(builder.build().unwrap())
+}
+
+fn best(problem: &Problem, device: &DeviceInfo) -> crate::Implementation {
+    problem.implementations(device, Request::default()).remove(0)
+}
+
+#[test]
+fn programs_go_from_registers_to_local_memory_to_separate_routines() {
+    let paths = [6, 24, 200].map(|n| best(&kalman(n, n / 2), &nvidia(90)).path());
+    assert_eq!(paths, [Path::Item, Path::Packed, Path::Composed]);
+    let reason = "composed: separate routines, since an item needs more than the 16384 bytes of local memory";
+    assert_eq!(best(&kalman(48, 24), &phone()).to_string(), reason);
+}
+
+#[test]
+fn every_kernel_fits_its_device() {
+    for device in [nvidia(90), nvidia(75), amd(), intel(), phone(), cpu()] {
+        for problem in [kalman(2, 1), kalman(9, 4), kalman(30, 7), inverse(3), inverse(16)] {
+            let ways = problem.ways(&device, None);
+            assert!(ways.len() > 1);
+            for way in ways {
+                let Way::Kernel(fusion) = way else { continue };
+                let source = write::source(&problem, fusion, &device);
+                assert!(source.local_bytes <= device.limits.local_memory, "{fusion}");
+                assert!(source.group_size <= device.limits.max_group_size, "{fusion}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_long_chain_needs_no_more_storage_than_a_short_one() {
+    let team_len = |steps| {
+        let builder = Builder::<f32>::new();
+        let a = builder.input("a", [8, 8]);
+        builder.output("power", (0..steps).fold(a, |power, _| power * a));
+        let manner = Manner { team_size: 1, in_registers: false, is_staged: true };
+        Homes::new(&builder.build().unwrap().graph, manner).team_len
+    };
+    assert_eq!([2, 50].map(team_len), [3 * 64; 2]);
+}
+
+#[test]
+#[ignore = "needs NVRTC on the library path"]
+fn nvrtc_keeps_private_matrices_in_registers() {
+    compile_with_nvrtc(|device| {
+        let source = |problem: Problem| match problem.ways(device, None).remove(0) {
+            Way::Kernel(fusion) => (fusion.to_string(), write::source(&problem, fusion, device)),
+            other => panic!("{other:?}"),
+        };
+        [kalman(6, 3), kalman(20, 8), inverse(2), inverse(9)].map(source).into()
+    });
+}

@@ -1,0 +1,54 @@
+//! Group routines on made-up devices, and against NVRTC.
+
+use itertools::iproduct;
+
+use super::{Form, Recipe, Wishes};
+use crate::plan::Policy;
+use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone};
+use crate::{DType, Error};
+
+fn gemm(dtype: DType, n: usize) -> Wishes {
+    Wishes {
+        dtype,
+        routines: vec![("multiply".into(), Recipe::new(Form::Product, [[n; 2]; 3]))],
+        policy: Policy::Auto,
+        team_size: None,
+        teams_to_an_item: 1,
+        workspace_limit: usize::MAX,
+    }
+}
+
+#[test]
+fn every_size_fits_every_device() {
+    for (device, n) in iproduct!([nvidia(90), amd(), intel(), phone(), cpu()], [1, 7, 32, 90, 500])
+    {
+        let library = gemm(DType::C32, n).library(&device).unwrap();
+        assert!(library.local_bytes <= device.limits.local_memory, "{n}");
+        assert!(library.seats.group_size() <= device.limits.max_group_size, "{n}");
+    }
+}
+
+#[test]
+fn a_policy_sets_the_team_size_or_names_the_widths_that_there_are() {
+    let with = |policy| Wishes { policy, ..gemm(DType::F32, 4) };
+    assert_eq!(with(Policy::Auto).library(&amd()).unwrap().seats.team_size, 4);
+    assert_eq!(with(Policy::Subgroup64).library(&amd()).unwrap().seats.team_size, 64);
+    let lacking = Error::SubgroupWidth { requested: 32, available: vec![64] };
+    assert_eq!(with(Policy::Subgroup32).library(&amd()).unwrap_err(), lacking);
+}
+
+#[test]
+#[ignore = "needs NVRTC on the library path"]
+fn nvrtc_keeps_a_users_product_in_registers() {
+    const TEXT: &str = "MM_KERNEL product(MM_VIEW(a), MM_VIEW(b), MM_VIEW(c), MM_LAUNCH) {
+        MM_BEGIN(team);
+        multiply(team, mm_from_real(1), MM_MATRIX(team, a), MM_MATRIX(team, b), mm_from_real(0), MM_MATRIX(team, c));
+    }";
+    compile_with_nvrtc(|device| {
+        let source = |(dtype, n)| {
+            let library = gemm(dtype, n).library(device).unwrap();
+            (format!("{dtype} {n}"), library.source("product", TEXT).unwrap())
+        };
+        iproduct!([DType::F32, DType::C64], [8, 16, 32]).map(source).collect()
+    });
+}

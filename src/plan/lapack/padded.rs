@@ -1,0 +1,33 @@
+//! The teams and constants of a solver, for a kernel that pads smaller matrices to its size.
+
+use manymat_device::Source;
+
+use super::choose::{self, Way};
+use super::problem::Problem;
+use super::task::Task;
+use crate::plan::library::Entry;
+use crate::plan::team::{IN_GLOBAL, IN_LOCAL};
+use crate::solver::Solver;
+use crate::{DType, DeviceInfo, Error, Result};
+
+/// `entry` for an A of this `order` and so many right-hand `sides`, and the teams in each of its groups. Unless
+/// it `stages` them and has room to, it is generic.
+pub(in crate::plan) fn source(
+    entry: &Entry,
+    (solver, dtype): (Solver, DType),
+    [order, sides]: [usize; 2],
+    stages: bool,
+    device: &DeviceInfo,
+) -> Result<(Source, usize)> {
+    let Some(task) = Task::of(&Problem::dense(solver, dtype, [order; 2], [order, sides])) else {
+        return Err(Error::NoImplementation { reason: format!("{solver:?} has no kernel") });
+    };
+    let ways = if stages { choose::ways(&task, device) } else { Vec::new() };
+    let staged = ways.into_iter().find_map(|way| match way {
+        Way::Kernel(teams) if teams.is_staged && teams.panel.is_none() => Some(teams),
+        _ => None,
+    });
+    let teams = staged.unwrap_or_else(|| choose::generic(&task, device));
+    let spaces = IN_GLOBAL | if teams.is_staged { IN_LOCAL } else { 0 };
+    Ok((teams.source_of((entry, 0), spaces, &task, device), teams.to_a_group))
+}

@@ -1,0 +1,184 @@
+//! A level-3 routine as passes, in each of which every result is one sum of products.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::{Home, Matrices, Place, Scalar};
+use crate::routine::{Level3, Structure, Symmetry};
+use crate::{Side, Uplo};
+
+/// A sum of more than twice so many terms is cut into parts of so many, which teams make at once.
+const FAN_IN: usize = 32;
+const C: Home = Home::Operand(2);
+
+/// One factor of every term.
+#[derive(Clone, Copy)]
+struct Factor<'a> {
+    matrices: Matrices<'a>,
+    /// Which operand it is.
+    slot: usize,
+    structure: Structure,
+    uplo: Uplo,
+}
+
+/// `Task` of `ragged/product.cl`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Task {
+    forms: [[i64; 3]; 2],
+    pub(super) triangle: Option<Uplo>,
+    has_real_diagonal: bool,
+    /// Whether a term is its first factor alone.
+    pub(super) is_sum: bool,
+}
+
+impl Task {
+    pub(super) fn words(&self) -> Vec<i64> {
+        let region = self.triangle.map_or(0, |uplo| 1 + uplo as i64);
+        let rest = [region, self.has_real_diagonal.into(), self.is_sum.into()];
+        self.forms.into_iter().chain([rest]).flatten().collect()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Sum {
+    pub(super) result: Place,
+    pub(super) terms: Range<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Pass {
+    pub(super) task: Task,
+    /// Of the two factors and the result.
+    pub(super) homes: [Home; 3],
+    pub(super) scalars: [Scalar; 2],
+    pub(super) sums: Vec<Sum>,
+    pub(super) terms: Rc<[[Place; 2]]>,
+}
+
+/// The passes in order, and the numbers of workspace that they need. `products` has each one's A, B and C,
+/// sorted by C.
+pub(super) fn passes(
+    routine: Level3,
+    operands: [Matrices<'_>; 3],
+    products: &[[usize; 3]],
+) -> (Vec<Pass>, usize) {
+    let [a, b] = [0, 1].map(|slot| Factor {
+        matrices: operands[slot],
+        slot,
+        structure: Structure::General,
+        uplo: Uplo::Lower,
+    });
+    let pass = |factors, scalars| Pass::new(routine, factors, operands[2], products, scalars);
+    let on_side = |side, structure, uplo| {
+        let a = Factor { structure, uplo, ..a };
+        pass(if side == Side::Left { [a, b] } else { [b, a] }, [Scalar::Alpha, Scalar::Beta])
+    };
+    let mirrored = |symmetry, [x, y]: [_; 2], scalars| {
+        let Factor { matrices, .. } = y;
+        let matrices = matrices.t_if(true).conj_if(symmetry == Symmetry::Hermitian);
+        pass([x, Factor { matrices, ..y }], scalars)
+    };
+
+    let mut workspace = 0;
+    let passes = match routine {
+        Level3::Gemm | Level3::Gemv => {
+            pass([a, b], [Scalar::Alpha, Scalar::Beta]).in_parts(&mut workspace)
+        }
+        Level3::Symm(Symmetry::Symmetric, side, uplo) => {
+            vec![on_side(side, Structure::Symmetric, uplo)]
+        }
+        Level3::Symm(Symmetry::Hermitian, side, uplo) => {
+            vec![on_side(side, Structure::Hermitian, uplo)]
+        }
+        Level3::Trmm(side, uplo, diag) => vec![on_side(side, diag.into(), uplo)],
+        // A block of B is needed by others than the team that would overwrite it.
+        Level3::TrmmInPlace(side, uplo, diag) => {
+            let whole = on_side(side, diag.into(), uplo);
+            whole.through_workspace(&whole.sums, &mut workspace).into()
+        }
+        Level3::RankK(symmetry, _) => {
+            vec![mirrored(symmetry, [a, a], [Scalar::Alpha, Scalar::Beta])]
+        }
+        Level3::Rank2k(symmetry, _) => {
+            let second = if symmetry == Symmetry::Hermitian {
+                Scalar::ConjugateAlpha
+            } else {
+                Scalar::Alpha
+            };
+            vec![
+                mirrored(symmetry, [a, b], [Scalar::Alpha, Scalar::Beta]),
+                mirrored(symmetry, [b, a], [second, Scalar::One]),
+            ]
+        }
+    };
+    (passes, workspace)
+}
+
+impl Pass {
+    fn new(
+        routine: Level3,
+        factors: [Factor<'_>; 2],
+        results: Matrices<'_>,
+        mut products: &[[usize; 3]],
+        scalars: [Scalar; 2],
+    ) -> Self {
+        let (mut sums, mut terms) = (Vec::new(), Vec::new());
+        for item in 0..results.places.len() {
+            let (own, first);
+            (own, products) =
+                products.split_at(products.iter().take_while(|it| it[2] == item).count());
+            first = terms.len();
+            let all = own.iter().map(|picks| factors.map(|it| it.matrices.at(picks[it.slot])));
+            // An empty sum is zero even when α is not finite.
+            terms.extend(all.filter(|[x, _]| x.sides[1] > 0));
+            sums.push(Sum { result: results.at(item), terms: first..terms.len() });
+        }
+        let form = |Factor { matrices, structure, uplo, .. }: Factor<'_>| {
+            [structure as i64, (uplo == Uplo::Lower).into(), matrices.is_conjugated.into()]
+        };
+        let task = Task {
+            forms: factors.map(form),
+            triangle: routine.written_triangle(),
+            has_real_diagonal: matches!(
+                routine,
+                Level3::RankK(Symmetry::Hermitian, _) | Level3::Rank2k(Symmetry::Hermitian, _)
+            ),
+            is_sum: false,
+        };
+        let [x, y] = factors.map(|factor| Home::Operand(factor.slot));
+        Self { task, homes: [x, y, C], scalars, sums, terms: terms.into() }
+    }
+
+    /// For some of its `sums`: a pass that makes their parts in the workspace, and one that adds those up.
+    fn through_workspace(&self, sums: &[Sum], workspace: &mut usize) -> [Self; 2] {
+        let (mut parts, mut totals) = (Vec::new(), Vec::new());
+        for Sum { result, terms } in sums {
+            let first = parts.len();
+            parts.extend(terms.clone().step_by(FAN_IN).map(|start| Sum {
+                result: Place::appended(workspace, result.sides),
+                terms: start..terms.end.min(start + FAN_IN),
+            }));
+            totals.push(Sum { result: *result, terms: first..parts.len() });
+        }
+        let ([x, y, result], [alpha, beta]) = (self.homes, self.scalars);
+        let adding = Self {
+            task: Task { is_sum: true, ..Task::default() },
+            homes: [Home::Workspace, Home::Workspace, result],
+            scalars: [Scalar::One, beta],
+            sums: totals,
+            terms: parts.iter().map(|part| [part.result; 2]).collect(),
+        };
+        let (homes, scalars) = ([x, y, Home::Workspace], [alpha, Scalar::Zero]);
+        [Self { homes, scalars, sums: parts, terms: self.terms.clone(), task: self.task }, adding]
+    }
+
+    /// The same with no long sum.
+    fn in_parts(mut self, workspace: &mut usize) -> Vec<Self> {
+        let long: Vec<_> = self.sums.extract_if(.., |sum| sum.terms.len() > 2 * FAN_IN).collect();
+        if long.is_empty() {
+            return vec![self];
+        }
+        let [parts, adding] = self.through_workspace(&long, workspace);
+        [self, parts].into_iter().chain(adding.in_parts(workspace)).collect()
+    }
+}

@@ -1,0 +1,189 @@
+//! What the kernels on `group/team/` share: a group's teams, each with its own part of local memory.
+
+use std::fmt;
+
+use itertools::iproduct;
+use manymat_device::Source;
+
+use super::library::{BANK_ROW_BYTES, Entry, LOCKSTEP, define_teams, shuffle_width};
+use crate::operation::PACKET_BYTES;
+use crate::{DType, DeviceInfo, DeviceKind, Limits};
+
+/// The memories of `group/team/seat.h`.
+pub(super) const IN_GLOBAL: usize = 1;
+pub(super) const IN_LOCAL: usize = 2;
+pub(super) const IN_PRIVATE: usize = 4;
+
+/// Of a patch: its longer side, and the words of its sums on a GPU.
+const LONGEST_PATCH: usize = 12;
+const MOST_SUM_WORDS: usize = 64;
+/// A CPU's compiler is slow to unroll more.
+const LONGEST_PATCH_ON_CPU: usize = 4;
+/// A load is as dear as so many multiply-adds.
+const PER_LOAD: usize = 2;
+
+/// Teams of one size, a power of two, that share a group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Seats {
+    pub(crate) team_size: usize,
+    pub(crate) teams: usize,
+}
+
+/// What a kernel asks of its seats.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Needs {
+    pub(super) dtype: DType,
+    /// The numbers of local memory for each team.
+    pub(super) team_len: usize,
+    /// Whether it reduces over the whole group, and not only over a team.
+    pub(super) spans_group: bool,
+}
+
+impl Seats {
+    /// Teams of `team_size`, as many as the device allows of those that fill `group_size`. A CPU gains nothing
+    /// from teams, and PoCL miscompiles some loops around their barriers, so there each has one work-item.
+    pub(super) fn filling(group_size: usize, team_size: usize, device: &DeviceInfo) -> Self {
+        let most = 1 << device.limits.max_group_size.max(1).ilog2();
+        match device.kind {
+            DeviceKind::Cpu => Self { team_size: 1, teams: 1 },
+            _ => {
+                let team_size = team_size.min(most);
+                Self { team_size, teams: (group_size.min(most) / team_size).max(1) }
+            }
+        }
+    }
+
+    pub(crate) fn group_size(self) -> usize {
+        self.team_size * self.teams
+    }
+
+    /// The same with ever fewer teams.
+    pub(super) fn and_fewer(self) -> impl Iterator<Item = Self> + Clone {
+        (0..=self.teams.ilog2()).map(move |halvings| Self { teams: self.teams >> halvings, ..self })
+    }
+
+    /// From one team's numbers to the next's: an odd number of what a team reads at once, so that the teams
+    /// of a subgroup are in different banks.
+    fn team_pitch(self, needs: Needs) -> usize {
+        let size = needs.dtype.size();
+        let unit = (self.team_size * size).clamp(PACKET_BYTES, BANK_ROW_BYTES) / size;
+        let shares_subgroup = self.teams > 1 && self.team_size < LOCKSTEP && needs.team_len > 0;
+        match shares_subgroup {
+            true => (needs.team_len.div_ceil(unit) | 1) * unit,
+            false => needs.team_len.next_multiple_of(PACKET_BYTES / size),
+        }
+    }
+
+    fn span(self, needs: Needs) -> usize {
+        if needs.spans_group { self.group_size() } else { self.team_size }
+    }
+
+    fn rooms_bytes(self, needs: Needs) -> usize {
+        self.teams * self.team_pitch(needs) * needs.dtype.size()
+    }
+
+    /// A group's local memory: the teams' parts, and then what reductions need.
+    pub(super) fn local_bytes(self, needs: Needs, limits: &Limits) -> usize {
+        let has_sums = self.span(needs) > shuffle_width(limits, self.group_size());
+        let sums = if has_sums { self.group_size() * needs.dtype.real().size() } else { 0 };
+        (self.rooms_bytes(needs) + sums).max(PACKET_BYTES)
+    }
+
+    /// With the constants of `group/team/`, for matrices in any of `spaces` whose sides fit an `int`.
+    pub(super) fn source(
+        self,
+        entry: &Entry,
+        needs: Needs,
+        spaces: usize,
+        is_straight: bool,
+        device: &DeviceInfo,
+    ) -> Source {
+        let (limits, unrolls) = (&device.limits, is_straight || device.kind != DeviceKind::Cpu);
+        let mut source = entry.computing_in(needs.dtype, limits, self.group_size(), unrolls);
+        define_teams(&mut source, limits, self.span(needs), needs.dtype.real());
+        source.local_bytes = self.local_bytes(needs, limits);
+        let down = self.team_size.min(8);
+        for (name, value) in [
+            ("TEAM_ROWS", down),
+            ("TEAM_COLS", self.team_size / down),
+            ("TEAM_PITCH", self.team_pitch(needs)),
+            ("SUMS_AT", self.rooms_bytes(needs)),
+            ("SPACES", spaces),
+            ("IS_EXACT", 1),
+            ("IS_STRAIGHT", is_straight.into()),
+            ("IS_TINY", 0),
+            ("IN_REGISTERS", 0),
+        ] {
+            source.define("", name, value as i64);
+        }
+        source
+    }
+}
+
+impl fmt::Display for Seats {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} teams of {} to a group", self.teams, self.team_size)
+    }
+}
+
+/// A matrix's place in a team's part of local memory, counted in numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Room {
+    pub(super) at: usize,
+    /// From column to column.
+    pub(super) pitch: usize,
+    pub(super) len: usize,
+}
+
+impl Room {
+    /// At zero. Columns are an odd number of packets or of elements apart, so that a row spreads over the banks.
+    pub(super) fn new([rows, cols]: [usize; 2], dtype: DType, team_size: usize) -> Self {
+        let packet = PACKET_BYTES / dtype.size();
+        let unit = if rows.is_multiple_of(packet) { packet } else { 1 };
+        let pitch = if team_size == 1 || cols == 1 { rows } else { ((rows / unit) | 1) * unit };
+        Self { at: 0, pitch, len: pitch * cols }
+    }
+
+    /// From `at` or just after, so that its packets are aligned.
+    pub(super) fn from(self, at: usize, dtype: DType) -> Self {
+        let packet = PACKET_BYTES / dtype.size();
+        Self { at: at.next_multiple_of(if self.len < packet { 1 } else { packet }), ..self }
+    }
+
+    pub(super) fn end(self) -> usize {
+        self.at + self.len
+    }
+}
+
+/// A work-item's sums in `group/team/product.h`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Patch {
+    pub(super) shape: [usize; 2],
+    /// The instructions that the busiest work-item issues for each term.
+    pub(super) cost: usize,
+}
+
+impl Patch {
+    /// The best for so many `workers` to make a result of these sides, neither of which is zero.
+    pub(super) fn of(
+        [rows, cols]: [usize; 2],
+        workers: usize,
+        dtype: DType,
+        kind: DeviceKind,
+    ) -> Self {
+        let words = dtype.size() / 4;
+        let per_sum = if dtype.is_complex() { 2 * words } else { words };
+        let longest = if kind == DeviceKind::Cpu { LONGEST_PATCH_ON_CPU } else { LONGEST_PATCH };
+        let costed = |(down, across): (usize, usize)| {
+            let turns = (rows.div_ceil(down) * cols.div_ceil(across)).div_ceil(workers);
+            let cost = turns * (down * across * per_sum + PER_LOAD * (down + across));
+            Self { shape: [down, across], cost }
+        };
+        // The first of equals has the fewest rows, so the most neighbours are in one column.
+        iproduct!(1..=longest.min(rows), 1..=longest.min(cols))
+            .filter(|(down, across)| down * across * words <= MOST_SUM_WORDS)
+            .map(costed)
+            .min_by_key(|patch| patch.cost)
+            .unwrap_or_else(|| costed((1, 1)))
+    }
+}

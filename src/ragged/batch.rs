@@ -1,0 +1,206 @@
+//! Ragged matrices, owned and borrowed.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use faer::Mat;
+use faer::mat::AsMatRef;
+
+use super::{Placement, Shapes};
+use crate::plan::ragged::Matrices;
+use crate::view::{Strided, zeroed_vec};
+use crate::{Any, Buffer, DType, Element, Order, Queue, Result};
+
+/// Matrices of any sizes, with the buffer that holds them. No two overlap.
+///
+/// Routines take `&batch` and `&mut batch` wherever they take a [`View`] or a [`ViewMut`].
+#[derive(Debug)]
+pub struct Batch<T> {
+    shapes: Shapes,
+    buffer: Buffer<T>,
+}
+
+impl<T> Batch<T> {
+    /// The matrices that `shapes` finds in `buffer`.
+    pub fn new(shapes: &Shapes, mut buffer: Buffer<T>) -> Result<Self> {
+        ViewMut::new(shapes, &mut buffer)?;
+        Ok(Self { shapes: shapes.clone(), buffer })
+    }
+
+    /// Their sizes and places.
+    pub fn shapes(&self) -> &Shapes {
+        &self.shapes
+    }
+
+    /// The memory that holds them.
+    pub fn buffer(&self) -> &Buffer<T> {
+        &self.buffer
+    }
+
+    /// The memory that holds them.
+    pub fn into_buffer(self) -> Buffer<T> {
+        self.buffer
+    }
+
+    /// All matrices, for reading.
+    pub fn view(&self) -> View<'_, T> {
+        View::unchecked(&self.shapes, &self.buffer)
+    }
+
+    /// All matrices, for writing.
+    pub fn view_mut(&mut self) -> ViewMut<'_, T> {
+        ViewMut(self.view())
+    }
+}
+
+impl<T: Element> Batch<T> {
+    /// Matrices of zeros.
+    pub fn zeros(queue: &Queue, shapes: &Shapes) -> Result<Self> {
+        Self::new(shapes, Buffer::zeros(queue, shapes.space())?)
+    }
+
+    /// A copy of `matrices`, packed column by column.
+    pub fn from_faer(
+        queue: &Queue,
+        matrices: &[impl AsMatRef<T = T, Rows = usize, Cols = usize>],
+    ) -> Result<Self> {
+        let matrices = || matrices.iter().map(AsMatRef::as_mat_ref);
+        let shapes =
+            Shapes::packed(matrices().map(|it| [it.nrows(), it.ncols()]), Order::ColMajor)?;
+        let mut values = zeroed_vec(shapes.space())?;
+        let elements = matrices().flat_map(|matrix| matrix.col_iter().flat_map(|col| col.iter()));
+        elements.zip(&mut values).for_each(|(element, slot)| *slot = *element);
+        Self::new(&shapes, Buffer::from_slice(queue, &values)?)
+    }
+
+    /// The matrices, once the work that writes them has finished.
+    pub fn to_faer(&self, queue: &Queue) -> Result<Vec<Mat<T>>> {
+        let values = self.buffer.to_vec(queue)?;
+        let matrix = |it: Placement| {
+            Mat::from_fn(it.shape[0], it.shape[1], |i, j| values[it.position(i, j)])
+        };
+        Ok(self.shapes.placements().map(matrix).collect())
+    }
+}
+
+/// Matrices of any sizes, borrowed for reading.
+pub struct View<'a, T> {
+    pub(super) shapes: &'a Shapes,
+    pub(super) memory: &'a manymat_device::Buffer,
+    pub(super) dtype: DType,
+    is_transposed: bool,
+    is_conjugated: bool,
+    element: PhantomData<T>,
+}
+
+impl<T> Clone for View<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for View<'_, T> {}
+
+impl<'a, T> View<'a, T> {
+    /// The matrices that `shapes` finds in `buffer`.
+    pub fn new(shapes: &'a Shapes, buffer: &'a Buffer<T>) -> Result<Self> {
+        shapes.check_within(buffer.len())?;
+        Ok(Self::unchecked(shapes, buffer))
+    }
+
+    fn unchecked(shapes: &'a Shapes, buffer: &'a Buffer<T>) -> Self {
+        let (memory, dtype) = (buffer.memory(), buffer.dtype());
+        Self {
+            shapes,
+            memory,
+            dtype,
+            is_transposed: false,
+            is_conjugated: false,
+            element: PhantomData,
+        }
+    }
+
+    /// The transposes.
+    #[must_use]
+    pub fn t(self) -> Self {
+        Self { is_transposed: !self.is_transposed, ..self }
+    }
+
+    /// The conjugates.
+    #[must_use]
+    pub fn conj(self) -> Self {
+        Self { is_conjugated: self.is_conjugated != self.dtype.is_complex(), ..self }
+    }
+
+    /// The conjugate transposes.
+    #[must_use]
+    pub fn adjoint(self) -> Self {
+        self.t().conj()
+    }
+
+    pub(super) fn erase(self) -> View<'a, Any> {
+        let Self { shapes, memory, dtype, is_transposed, is_conjugated, .. } = self;
+        View { shapes, memory, dtype, is_transposed, is_conjugated, element: PhantomData }
+    }
+
+    pub(super) fn matrices(self) -> Matrices<'a> {
+        let Self { is_transposed, is_conjugated, .. } = self;
+        Matrices { places: &self.shapes.0.places, is_transposed, is_conjugated }
+    }
+
+    pub(super) fn item(self, item: usize) -> Result<crate::View<'a, Any>> {
+        let (Self { memory, dtype, .. }, placement) =
+            (self, Placement::of(self.matrices().at(item)));
+        let (offset, layout) = (placement.offset, placement.layout()?);
+        let view = crate::View::of_tensor(Strided { memory, dtype, offset, layout })?;
+        Ok(if self.is_conjugated { view.conj() } else { view })
+    }
+}
+
+/// Matrices of any sizes, borrowed for writing. No two overlap.
+#[derive(Debug)]
+pub struct ViewMut<'a, T>(pub(super) View<'a, T>);
+
+impl<'a, T> ViewMut<'a, T> {
+    /// The matrices that `shapes` finds in `buffer`. Only the first use of some shapes looks for overlaps.
+    pub fn new(shapes: &'a Shapes, buffer: &'a mut Buffer<T>) -> Result<Self> {
+        let view = View::new(shapes, buffer)?;
+        shapes.check_disjoint()?;
+        Ok(Self(view))
+    }
+
+    /// The transposes.
+    #[must_use]
+    pub fn t(self) -> Self {
+        Self(self.0.t())
+    }
+}
+
+impl<'a, T> From<&'a Batch<T>> for View<'a, T> {
+    fn from(batch: &'a Batch<T>) -> Self {
+        batch.view()
+    }
+}
+
+impl<'a, T> From<&'a mut Batch<T>> for ViewMut<'a, T> {
+    fn from(batch: &'a mut Batch<T>) -> Self {
+        batch.view_mut()
+    }
+}
+
+impl<'a, T> From<&'a mut ViewMut<'_, T>> for ViewMut<'a, T> {
+    fn from(view: &'a mut ViewMut<'_, T>) -> Self {
+        ViewMut(view.0)
+    }
+}
+
+impl<T> fmt::Debug for View<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("View")
+            .field("shapes", self.shapes)
+            .field("dtype", &self.dtype)
+            .field("is_transposed", &self.is_transposed)
+            .field("is_conjugated", &self.is_conjugated)
+            .finish()
+    }
+}

@@ -1,0 +1,119 @@
+//! A fused program on one item.
+
+use faer::{Mat, MatRef};
+
+use super::{lapack, scaled};
+use crate::graph::{Factors, Function, Graph, Node, Operation, Term};
+use crate::solver::{Op, Solver};
+use crate::{Side, Uplo, c64};
+
+/// The value of each node, from those of the operands and scalars. An LU has its pivots in one more column.
+pub(super) fn evaluate(
+    graph: &Graph,
+    operands: &[MatRef<'_, c64>],
+    scalars: &[c64],
+) -> Vec<Mat<c64>> {
+    let mut values: Vec<Mat<c64>> = Vec::with_capacity(graph.nodes.len());
+    for &Node { operation, shape: [rows, cols] } in &graph.nodes {
+        let of = |term: Term| {
+            let ([rows, cols], stored) = (graph.shape(term), values[term.node].as_ref());
+            let turned = if term.is_transposed { stored.transpose() } else { stored };
+            let element =
+                |i, j| if term.is_conjugated { turned[(i, j)].conj() } else { turned[(i, j)] };
+            Mat::from_fn(rows, cols, element)
+        };
+        let none = || Mat::zeros(0, 0);
+        let solved = |solver, a, b, list| {
+            let mut all: [Mat<c64>; 4] = [a, b, none(), list];
+            lapack::apply(solver, c64::ONE, all.each_mut().map(Mat::as_mut));
+            all
+        };
+        let value = match operation {
+            Operation::Operand(slot) => operands[slot].cloned(),
+            Operation::Scalar(slot) => Mat::full(1, 1, scalars[slot]),
+            Operation::Constant(bits) => {
+                let [re, im] = bits.map(f64::from_bits);
+                Mat::full(1, 1, c64::new(re, im))
+            }
+            Operation::Map(function, terms) => {
+                let arguments = terms.map(of);
+                Mat::from_fn(rows, cols, |i, j| mapped(function, [i, j], rows, &arguments, graph))
+            }
+            Operation::Product { factors: [x, y], alpha, beta, addend } => {
+                let signed = |matrix: Mat<c64>, sign| if sign < 0 { -matrix } else { matrix };
+                let product = signed(of(x) * of(y), alpha);
+                if beta == 0 { product } else { product + signed(of(addend), beta) }
+            }
+            Operation::Gram(x) => of(x) * of(x).adjoint(),
+            Operation::Cholesky(a) => {
+                let [factor, ..] = solved(Solver::Potrf(Uplo::Lower), of(a), none(), none());
+                factor
+            }
+            Operation::Lu(a) => {
+                let [lu, .., pivots] = solved(Solver::Getrf, of(a), none(), Mat::zeros(rows, 1));
+                faer::concat![[lu, pivots]]
+            }
+            Operation::Solve { factors, a, b } => {
+                let (solver, pivots) = match factors {
+                    Factors::Triangle(uplo, diag) => (Solver::Trsm(Side::Left, uplo, diag), none()),
+                    Factors::Cholesky => (Solver::Potrs(Uplo::Lower), none()),
+                    Factors::Lu => {
+                        (Solver::Getrs(Op::Plain), values[a.node].subcols(rows, 1).cloned())
+                    }
+                };
+                let [_, solution, ..] = solved(solver, of(a), of(b), pivots);
+                solution
+            }
+        };
+        // Complex arithmetic gives an infinity of a real program an imaginary part.
+        let kept = |z: &c64| if graph.dtype.is_complex() { *z } else { z.re.into() };
+        values.push(Mat::from_fn(rows, value.ncols(), |i, j| kept(&value[(i, j)])));
+    }
+    values
+}
+
+fn mapped(
+    function: Function,
+    [i, j]: [usize; 2],
+    rows: usize,
+    arguments @ [x, ..]: &[Mat<c64>; 3],
+    graph: &Graph,
+) -> c64 {
+    let truth = |is_true: bool| f64::from(u8::from(is_true)).into();
+    let first_failure = |is_sound: fn(c64) -> bool| {
+        let failed = (0..x.nrows()).position(|k| !is_sound(x[(k, k)]));
+        (failed.map_or(0, |k| k + 1) as f64).into()
+    };
+    // An axis of length one is repeated.
+    let [a, b, c] = arguments.each_ref().map(|m| m[(i % m.nrows(), j % m.ncols())]);
+    let is_real = !graph.dtype.is_complex();
+    match function {
+        Function::Copy => a,
+        Function::Add => a + b,
+        Function::Subtract => a - b,
+        Function::Multiply if a == c64::ZERO => b * 0.0,
+        Function::Multiply => scaled(a, b),
+        Function::Divide if b.im == 0.0 => a / b.re,
+        Function::Divide => a.fdiv(b),
+        Function::Negate => -a,
+        Function::Modulus => a.norm().into(),
+        Function::RealPart => a.re.into(),
+        Function::Root if is_real => a.re.sqrt().into(),
+        Function::Root => a.sqrt(),
+        Function::Exp => a.exp(),
+        Function::Log if is_real => a.re.ln().into(),
+        Function::Log => a.ln(),
+        Function::Greater => truth(a.re > b.re),
+        Function::IsFinite => truth(a.is_finite()),
+        Function::Select if a == c64::ZERO => c,
+        Function::Select => b,
+        Function::Identity => truth(i == j),
+        Function::Reshape => x[((i + j * rows) % x.nrows(), (i + j * rows) / x.nrows())],
+        Function::Mirror if i == j => a.re.into(),
+        Function::Mirror if i < j => x[(j, i)].conj(),
+        Function::Lower if i < j => c64::ZERO,
+        Function::Mirror | Function::Lower => a,
+        Function::NotPositive => first_failure(|z| z.re > 0.0 && z.re.is_finite()),
+        Function::NotInvertible => first_failure(|z| z != c64::ZERO && z.is_finite()),
+    }
+}

@@ -1,0 +1,16 @@
+//! Fused programs.
+
+mod behaviour;
+mod random;
+mod refusals;
+
+use itertools::Itertools;
+use manymat::Queue;
+use manymat::fused::{Description, Plan};
+
+/// The best plan on each path that can run it.
+fn plans<T: Clone>(queue: &Queue, description: &Description<T>) -> Vec<Plan<T>> {
+    let paths =
+        description.implementations(queue).unwrap().into_iter().map(|it| it.path()).unique();
+    paths.map(|path| description.clone().path(path).plan(queue).unwrap()).collect()
+}
