@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times PyTorch on the operator cells of `manymat bench --json` files.
+"""Times PyTorch on the operators and kalman in `manymat bench --json` files.
 
 Each row gains `pytorch_variants`, the seconds of each way that was tried. The fastest
 is named in `pytorch_variant`, and its time joins the `peers` as `pytorch`. The files
@@ -29,6 +29,8 @@ TYPES = {
     "bf16": torch.bfloat16,
     "f32": torch.float32,
     "f64": torch.float64,
+    "c32": torch.complex64,
+    "c64": torch.complex128,
     "i8": torch.int8,
     "u8": torch.bool,
     "i32": torch.int32,
@@ -64,7 +66,10 @@ def random(role: str, spec: Row, device: str) -> Tensor:
     )
     if role == "indices":  # The table has as many rows as are picked.
         return tensor.random_(len(tensor))
-    return tensor.uniform_(-1, 1) if tensor.is_floating_point() else tensor.random_()
+    if not tensor.is_floating_point() and not tensor.is_complex():
+        return tensor.random_()
+    tensor.uniform_(-1, 1)
+    return tensor.copy_(tensor @ tensor.mH) if role == "p" else tensor  # A covariance.
 
 
 def eltwise(cell: Cell) -> Tensor:
@@ -111,6 +116,19 @@ def attention(cell: Cell) -> Tensor:
     )
 
 
+def kalman(cell: Cell) -> Tensor:
+    """It neither looks for missing measurements nor waits for a status."""
+    f, h = cell["f"][0], cell["h"][0]
+    x, p = cell["x"].mT @ f.mT, f @ cell["p"] @ f.mH
+    p.diagonal(dim1=1, dim2=2).add_(1)
+    hp = h @ p
+    innovation = hp @ h.mH
+    innovation.diagonal(dim1=1, dim2=2).add_(1)
+    gain = torch.linalg.solve_ex(innovation, hp).result.mH
+    x.mT.baddbmm_(gain, cell["z"] - (x @ h.mT).mT)
+    return p.baddbmm_(gain, hp, alpha=-1)
+
+
 FORWARD: dict[str, Callable[[Cell], Tensor]] = {
     "eltwise": eltwise,
     "add": lambda c: torch.add(c["x"], c["other"], out=c.out),
@@ -138,6 +156,7 @@ FORWARD: dict[str, Callable[[Cell], Tensor]] = {
     "dynamic_quant_matmul": dynamic_quant_matmul,
     "mha_dense": attention,
     "transpose_mha": attention,
+    "kalman": kalman,
 }
 
 

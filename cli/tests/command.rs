@@ -83,6 +83,8 @@ fn bad_requests_fail_with_a_reason() {
         ("bench --seed 1", "--random"),
         ("bench --type f64 --output f32 --device host", "cannot give f32 from f64"),
         ("bench --routine softmax --count 3", "for the routines"),
+        ("bench --routine kalman --size 6", "STATExMEASUREMENT"),
+        ("bench --routine ragged_gemm --size 1000", "no side may exceed"),
         ("check --routine softmin", "log_softmax"),
         ("bench --routine softmax --size 4x4", "the width of a row"),
         ("bench --routine softmax --form causal", "none of these forms"),
@@ -206,6 +208,28 @@ fn bench_times_and_verifies_every_operator_in_every_form() {
             );
             assert_eq!(row["peers"]["dense"].is_f64(), row["routine"] == "sparse_matmul", "{row}");
         }
+    }
+}
+
+#[test]
+fn bench_times_and_verifies_every_workload_beside_separate_calls() {
+    let requests = [
+        ("kalman,galerkin --size 3x2 --device host --type c32", 2, true),
+        ("ragged_gemm,ragged_invert --size 5 --device host --type f64", 2, false),
+        ("group_gemm --size 3 --type f32", 1, true),
+    ];
+    for (request, count, has_peer) in requests {
+        let json = manymat(
+            &format!("bench --mebibytes 1 --json --against separate --routine {request}"),
+            &[],
+        );
+        if json.errors.contains("the host runs no kernels") {
+            assert!(!json.succeeded && request.starts_with("group"), "{request}");
+            continue;
+        }
+        let rows: Vec<serde_json::Value> = serde_json::from_str(&json.out).expect(&json.errors);
+        assert!(json.succeeded && rows.len() == count, "{} rows; {}", rows.len(), json.errors);
+        assert!(rows.iter().all(|row| row["peers"]["separate"].is_f64() == has_peer), "{rows:?}");
     }
 }
 

@@ -113,6 +113,7 @@ impl Seats {
             ("IS_STRAIGHT", is_straight.into()),
             ("IS_TINY", 0),
             ("IN_REGISTERS", 0),
+            ("IN_LANES", 0),
         ] {
             source.define("", name, value as i64);
         }

@@ -7,6 +7,11 @@ use manymat_suite::{Route, solvers, trial};
 
 use crate::common::{announce, is_host, queues};
 
+/// Nearly all of the time is the compiler's, and the brief table has far fewer kernels.
+fn depth() -> Depth {
+    if std::env::var_os("MANYMAT_TEST_BRIEFLY").is_some() { Depth::Brief } else { Depth::Everyday }
+}
+
 fn passes(what: &str, groups_for: impl Fn(&Device) -> Vec<Group>) {
     for queue in queues() {
         let (device, mut cases) = (queue.device(), 0);
@@ -27,12 +32,12 @@ fn passes(what: &str, groups_for: impl Fn(&Device) -> Vec<Group>) {
 }
 
 fn passes_on(path: Path) {
-    passes(&format!("the {path} path"), |device| table::on_path(device, path, Depth::Everyday));
+    passes(&format!("the {path} path"), |device| table::on_path(device, path, depth()));
 }
 
 #[test]
 fn generic_path() {
-    passes("the generic path", |device| table::generic(device, Depth::Everyday));
+    passes("the generic path", |device| table::generic(device, depth()));
 }
 
 #[test]
@@ -67,12 +72,12 @@ fn tensor_path() {
 
 #[test]
 fn split_k_path() {
-    passes("the split-k path", |device| table::split(device, Depth::Everyday));
+    passes("the split-k path", |device| table::split(device, depth()));
 }
 
 #[test]
 fn housekeeping() {
-    passes("housekeeping", |device| table::housekeeping(device, Depth::Everyday));
+    passes("housekeeping", |device| table::housekeeping(device, depth()));
 }
 
 fn solvers_pass(what: &str, cases_for: impl Fn(&Device) -> Vec<(solvers::Case, Route)>) {
@@ -91,14 +96,13 @@ fn solvers_pass(what: &str, cases_for: impl Fn(&Device) -> Vec<(solvers::Case, R
 
 #[test]
 fn generic_solvers() {
-    solvers_pass("generic solvers", |device| solvers::table::generic(device, Depth::Everyday));
+    solvers_pass("generic solvers", |device| solvers::table::generic(device, depth()));
 }
 
 #[test]
 fn specialized_solvers() {
     for path in solvers::table::PATHS {
-        let cases =
-            |device: &Device| solvers::table::on_path(device, path, Depth::Everyday).unwrap();
+        let cases = |device: &Device| solvers::table::on_path(device, path, depth()).unwrap();
         solvers_pass(&format!("solvers on the {path} path"), cases);
     }
 }
@@ -107,7 +111,7 @@ fn operators_pass(family: Family) {
     for queue in queues() {
         let (device, mut complaints) = (queue.device(), Vec::new());
         let mut unreached = operators::table::paths(device, family);
-        for (case, route) in operators::table::of_family(device, family, Depth::Everyday) {
+        for (case, route) in operators::table::of_family(device, family, depth()) {
             let outcome = operators::trial(&queue, &case, route);
             complaints.extend(outcome.complaint(&case, route));
             unreached.retain(|&path| {

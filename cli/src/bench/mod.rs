@@ -14,6 +14,7 @@ mod sample;
 mod shapes;
 mod solvers;
 mod timing;
+mod workloads;
 
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -44,6 +45,7 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
     options.shapes.print_seed();
     let works =
         cells.iter().map(Cell::work).chain(operator_cells.iter().map(operators::Cell::work));
+    let works = works.chain(all.workloads.iter().map(workloads::Cell::work));
     let mut peaks = Vec::new();
     for peak in works.filter_map(|work| work.peak) {
         if !peaks.contains(&peak) {
@@ -57,6 +59,7 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
     );
     let prepared_operators = operators::prepare(&queue, operator_cells, options);
     let prepared_solvers = solvers::prepare(&queue, &all.solvers, options);
+    workloads::prepare(&queue, &all.workloads, options);
 
     let bar = progress("timing", all.len());
     bar.set_message("the roofline");
@@ -82,6 +85,10 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
     for (cell, prepared) in operator_cells.iter().zip(prepared_operators) {
         bar.set_message(cell.to_string());
         keep(cell, operators::measure(&queue, cell, prepared, &roofline));
+    }
+    for cell in &all.workloads {
+        bar.set_message(cell.to_string());
+        keep(cell, workloads::measure(&queue, cell, options, &peers, &roofline));
     }
     bar.finish_and_clear();
 

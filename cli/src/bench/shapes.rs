@@ -1,5 +1,6 @@
 //! The options that say which problems are meant, for `bench` and `tune`.
 
+use std::fmt;
 use std::num::{NonZeroU16, NonZeroUsize};
 use std::sync::LazyLock;
 
@@ -13,6 +14,7 @@ use super::cell::{Cell, Items};
 use super::form::Form;
 use super::operators::{self, Sizing};
 use super::solvers;
+use super::workloads::{self, Workload};
 use crate::names::{Name, one_of};
 
 /// The most terms of ±1 that add up exactly in f32.
@@ -26,8 +28,11 @@ const USUAL_ORDERS: [usize; 10] = [2, 3, 4, 6, 8, 12, 16, 20, 24, 32];
 #[derive(clap::Args)]
 pub struct Shapes {
     /// Routines, as named in manymat::blas and manymat::lapack, and operators, as in manymat::ops
+    ///
+    /// There are also the fused programs kalman and galerkin, a user's kernel group_gemm, and ragged_gemm
+    /// and ragged_invert.
     #[arg(long, value_delimiter = ',', default_value = "gemm", value_parser = routine)]
-    routine: Vec<Name>,
+    routine: Vec<Timed>,
     /// Types: f32, f64, c32, c64, f16, bf16 [default: the first four, as far as the device has them;
     /// f32 and bf16 for operators]
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',', value_parser = |text: &str| one_of(text, &FLOATS))]
@@ -43,6 +48,8 @@ pub struct Shapes {
     /// Products of manymat::ops take TOKENSxNxK, and NxK in the forms with one row. Attention, rope and
     /// kv_append take BxHxSxD, or S alone for 8 heads of 64. group_norm takes CxHxW, and has 32 groups.
     /// The other operators take the width of a row. A batch that is not given fills --mebibytes.
+    ///
+    /// kalman takes STATExMEASUREMENT, and galerkin BASISxQUANTITIES. Ragged sides go from 1 to N.
     #[arg(long, value_delimiter = ',', value_parser = sizes)]
     size: Vec<Sizes>,
     /// Add N sizes MxNxK, each side at random from 1 to 128
@@ -73,22 +80,39 @@ pub struct Cells {
     pub routines: Vec<Cell>,
     pub solvers: Vec<solvers::Cell>,
     pub operators: Vec<operators::Cell>,
+    pub workloads: Vec<workloads::Cell>,
 }
 
 impl Cells {
     pub fn len(&self) -> usize {
-        self.routines.len() + self.solvers.len() + self.operators.len()
+        self.routines.len() + self.solvers.len() + self.operators.len() + self.workloads.len()
     }
 }
 
 #[derive(Clone)]
 struct Sizes(Vec<Vec<usize>>);
 
-fn routine(text: &str) -> Result<Name, String> {
+#[derive(Clone, Copy)]
+enum Timed {
+    Call(Name),
+    Workload(Workload),
+}
+
+impl fmt::Display for Timed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Call(name) => name.fmt(f),
+            Self::Workload(workload) => workload.fmt(f),
+        }
+    }
+}
+
+fn routine(text: &str) -> Result<Timed, String> {
     let mut names = Name::all();
     // A result for the whole batch cannot be checked from a sample of it.
     names.retain(|name| !matches!(name, Name::Routine(routine) if routine.is_over_batch()));
-    one_of(text, &names)
+    let all = names.into_iter().map(Timed::Call).chain(Workload::ALL.map(Timed::Workload));
+    one_of(text, &Vec::from_iter(all))
 }
 
 fn sizes(text: &str) -> Result<Sizes, String> {
@@ -156,13 +180,16 @@ impl Shapes {
         for &name in &self.routine {
             let before = cells.len();
             match name {
-                Name::Routine(routine) => {
+                Timed::Call(Name::Routine(routine)) => {
                     cells.routines.extend(self.cells_of_routine(device, routine)?)
                 }
-                Name::Solver(solver) => {
+                Timed::Call(Name::Solver(solver)) => {
                     cells.solvers.extend(self.cells_of_solver(device, solver).context(name)?)
                 }
-                Name::Operator(operator) => {
+                Timed::Workload(workload) => {
+                    cells.workloads.extend(self.cells_of_workload(device, workload).context(name)?)
+                }
+                Timed::Call(Name::Operator(operator)) => {
                     cells.operators.extend(self.cells_of_operator(device, operator).context(name)?)
                 }
             }
@@ -217,16 +244,32 @@ impl Shapes {
         Ok(cells)
     }
 
-    fn cells_of_solver(&self, device: &Device, solver: Solver) -> Result<Vec<solvers::Cell>> {
+    /// The types of what is no product.
+    fn fields(&self, device: &Device) -> Result<Vec<DType>> {
         let has_no_more = self.count.is_empty() && self.output.is_none() && !self.tf32;
-        ensure!(has_no_more, "--count, --output and --tf32 are for products");
+        ensure!(has_no_more, "--count, --output and --tf32 are for the products of manymat::blas");
+        let dtypes = self.dtypes(device, &FLOATS[..4])?;
+        ensure!(dtypes.iter().all(|it| FLOATS[..4].contains(it)), "it takes f32, f64, c32 or c64");
+        Ok(dtypes)
+    }
+
+    fn cells_of_solver(&self, device: &Device, solver: Solver) -> Result<Vec<solvers::Cell>> {
         let mut cells = Vec::new();
         for &form in self.form.iter().filter(|form| solvers::FORMS.contains(form)) {
-            for dtype in self.dtypes(device, &FLOATS[..4])? {
-                ensure!(FLOATS[..4].contains(&dtype), "it takes f32, f64, c32 or c64");
+            for dtype in self.fields(device)? {
                 for size in self.sizes(USUAL_ORDERS.map(|order| vec![order]).to_vec()) {
                     cells.push(solvers::Cell::new(solver, dtype, &size, form, self.bytes(device))?);
                 }
+            }
+        }
+        Ok(cells)
+    }
+
+    fn cells_of_workload(&self, device: &Device, of: Workload) -> Result<Vec<workloads::Cell>> {
+        let mut cells = Vec::new();
+        for dtype in self.fields(device)?.into_iter().filter(|_| self.form.contains(&Form::Plain)) {
+            for size in self.sizes(of.usual_sizes()) {
+                cells.push(workloads::Cell::new(of, dtype, size, self.bytes(device))?);
             }
         }
         Ok(cells)

@@ -8,7 +8,7 @@
 //     substitute        Solves with a triangle.
 //     apply_reflectors  Multiplies by Q or its adjoint.
 //
-// All but the last two end with the team's barrier. Given: IN_REGISTERS.
+// All but the last two end with the team's barrier. Given: IN_REGISTERS, and IN_LANES, which has only the solves.
 #pragma once
 #include "group/lapack/lists.h"
 
@@ -16,6 +16,8 @@
 #include "group/lapack/registers/eliminate.h"
 #include "group/lapack/registers/factor.h"
 #include "group/lapack/registers/solve.h"
+#elif IN_LANES
+#include "group/lapack/lanes/solve.h"
 #else
 #include "group/lapack/memory/factor.h"
 #include "group/lapack/memory/solve.h"

@@ -1,6 +1,7 @@
 //! The ways to run a task on a device, best first.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use itertools::iproduct;
 
@@ -24,6 +25,8 @@ const LARGEST_SOLVE: usize = 64;
 const MOST_HELD_ON_CPU: usize = 4 * 5;
 /// So many right-hand sides are always solved for in the factorisation's own kernel.
 const FEW_SIDES: usize = 8;
+/// The right-hand sides that one of OpenCL's vectors can hold.
+const LANES: RangeInclusive<usize> = 2..=16;
 const LARGEST_TEAM: usize = 512;
 const PANELS: [usize; 3] = [64, 32, 16];
 
@@ -119,7 +122,7 @@ fn exact<'a>(task: &'a Task, device: &'a DeviceInfo) -> impl Iterator<Item = Tea
     let holdings = match task.routine {
         _ if !has_kernel => &[][..],
         Routine::Eigen | Routine::Svd => &[Holding::Memory],
-        _ => &[Holding::Registers, Holding::Memory],
+        _ => &[Holding::Lanes, Holding::Registers, Holding::Memory],
     };
     // A CPU gains nothing from teams, and PoCL miscompiles some loops around their barriers.
     let largest = if device.kind == DeviceKind::Cpu { 1 } else { LARGEST_TEAM };
@@ -158,6 +161,14 @@ fn is_sensible(task: &Task, teams: &Teams, device: &DeviceInfo) -> bool {
     let is_iterative = matches!(task.routine, Routine::Eigen | Routine::Svd);
     let fills_subgroup = teams.group_size() >= LOCKSTEP.min(device.limits.max_group_size);
     match (teams.holding, is_cpu) {
+        (Holding::Lanes, _) => {
+            let is_real_solve =
+                matches!(task.routine, Routine::Solve(_)) && !task.dtype().is_complex();
+            is_cpu
+                && is_real_solve
+                && !teams.is_staged
+                && LANES.contains(&teams.share(task).sides())
+        }
         (Holding::Registers, true) => !teams.is_staged && down * across <= MOST_HELD_ON_CPU,
         (Holding::Registers, false) => {
             fills_subgroup

@@ -159,6 +159,7 @@ pub(super) fn fits_registers(task: &Task, teams: &Teams) -> bool {
 pub(super) fn of(task: &Task, teams: &Teams, device: &DeviceInfo) -> f64 {
     let panels = teams.panel.map_or(1, |panel| task.sides().div_ceil(panel)) as f64;
     match teams.holding {
+        Holding::Lanes => 0.0,
         holding if device.kind == DeviceKind::Cpu => {
             panels * (1.0 + f64::from(holding == Holding::Memory))
         }

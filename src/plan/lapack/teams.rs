@@ -16,6 +16,8 @@ use crate::{DeviceInfo, DeviceKind, Limits};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Holding {
     Registers,
+    /// A solve's right-hand sides, in the lanes of a CPU's vectors.
+    Lanes,
     Memory,
     /// In memory, with sizes and strides as arguments.
     Generic,
@@ -35,6 +37,8 @@ pub(super) struct Teams {
 
 /// Up to so many elements, a matrix is reduced in straight code.
 const TINY: usize = 16;
+/// More vectors than this would not stay in a CPU's registers.
+const MOST_UNROLLED_ROWS: usize = 16;
 const PREFIXES: [&str; 5] = ["A_", "B_", "C_", "LIST_", "SCRATCH_"];
 
 impl Teams {
@@ -50,7 +54,7 @@ impl Teams {
         match self.holding {
             Holding::Generic => Path::Generic,
             _ if self.size() == 1 => Path::Item,
-            Holding::Registers => Path::RegisterTiled,
+            Holding::Registers | Holding::Lanes => Path::RegisterTiled,
             Holding::Memory => Path::Packed,
         }
     }
@@ -99,7 +103,13 @@ impl Teams {
         device: &DeviceInfo,
     ) -> Source {
         let limits = &device.limits;
-        let unrolls = device.kind != DeviceKind::Cpu || self.holding == Holding::Registers;
+        let unrolls = match self.holding {
+            Holding::Registers => true,
+            Holding::Lanes => task.a.rows() <= MOST_UNROLLED_ROWS,
+            _ => device.kind != DeviceKind::Cpu,
+        };
+        let lanes =
+            if self.holding == Holding::Lanes { task.sides().next_power_of_two() } else { 0 };
         let mut source = entry.computing_in(task.dtype(), limits, self.group_size(), unrolls);
         define_teams(&mut source, limits, self.span(task, limits), task.dtype().real());
 
@@ -125,6 +135,9 @@ impl Teams {
             ("SPACES", spaces),
             ("IS_STAGED", self.is_staged.into()),
             ("IN_REGISTERS", in_registers.into()),
+            ("IN_LANES", (lanes > 0).into()),
+            ("LANES", lanes),
+            ("LANE_REALS", lanes),
             ("SUMS_AT", rooms.sums_at),
             ("LINES_AT", rooms.lines_at),
             ("LINE_LEN", rooms.line_len),
@@ -172,6 +185,7 @@ impl fmt::Display for Teams {
         let place = match (self.holding, self.is_staged) {
             (Holding::Registers, true) => "in registers, by way of local memory",
             (Holding::Registers, false) => "in registers",
+            (Holding::Lanes, _) => "with the right-hand sides in vectors",
             (_, true) => "in local memory",
             (_, false) => "in place",
         };

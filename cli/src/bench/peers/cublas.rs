@@ -1,11 +1,14 @@
 use std::ffi::{c_int, c_void};
 use std::ptr;
 
-use anyhow::{Result, ensure};
-use manymat::{DType, Float, Queue, c32, c64};
+use anyhow::{Context, Result, ensure};
+use manymat::{Any, Buffer, DType, Float, Queue, c32, c64};
 
 use super::nvidia::{self, Session, address, call, data_type};
-use super::{BlasGemm, Matrix, Operands, Peer, cublas_solvers, solvers, time_on_device};
+use super::{
+    BlasGemm, Matrix, Operands, Peer, cublas_solvers, cublas_workloads, solvers, time_on_device,
+    workloads,
+};
 
 type Pointer = *const c_void;
 #[rustfmt::skip]
@@ -23,7 +26,7 @@ const DEFAULT_ALGORITHM: c_int = -1;
 const FULL_PRECISION_SUMS: c_int = 16;
 
 pub struct Cublas {
-    session: Session,
+    pub session: Session,
     /// Looked up once, since few small products are timed with the host's part.
     gemm: GemmStridedBatchedEx,
 }
@@ -51,19 +54,17 @@ impl Cublas {
         Ok(Self { session, gemm })
     }
 
-    fn call(
-        &self,
-        gemm: &BlasGemm,
-        [input, output]: [c_int; 2],
-        operands: &Operands,
-    ) -> Result<()> {
-        let dtype = operands.case.input;
+    /// `buffers` are those that the matrices name.
+    pub fn gemm(&self, gemm: &BlasGemm, wide: [c64; 2], buffers: [&Buffer<Any>; 3]) -> Result<()> {
+        let dtype = buffers[0].dtype();
+        let types = data_type(dtype).zip(data_type(buffers[2].dtype()));
+        let (input, output) = types.context("cuBLAS lacks the type")?;
         let start = |matrix: Matrix| {
-            let buffer = &operands.buffers[matrix.buffer];
+            let buffer = buffers[matrix.buffer];
             address(buffer).wrapping_byte_add(matrix.offset * buffer.dtype().size())
         };
         // A real scalar is the first half of a complex one.
-        let (wide, narrow) = (operands.case.scalars(), operands.case.scalars().map(c32::from_c64));
+        let narrow = wide.map(c32::from_c64);
         let (compute, [alpha, beta]): (_, [Pointer; 2]) = match dtype.real() {
             DType::F64 => (COMPUTE_64F, wide.each_ref().map(|z| ptr::from_ref::<c64>(z).cast())),
             _ => (COMPUTE_32F, narrow.each_ref().map(|z| ptr::from_ref(z).cast())),
@@ -97,12 +98,21 @@ impl Peer for Cublas {
         let (input, output) = (operands.case.input, operands.case.output);
         // Its output has the inputs' type, or that of their arithmetic.
         let gemm = gemm.filter(|_| [input, input.scalar()].contains(&output));
-        let (Some(gemm), Some(input), Some(output)) = (gemm, data_type(input), data_type(output))
-        else {
+        let Some(gemm) = gemm.filter(|_| data_type(input).is_some()) else {
             return Ok(None);
         };
-        time_on_device(queue, operands, |operands| self.call(&gemm, [input, output], operands))
-            .map(Some)
+        let call = |Operands { case, buffers, .. }: &mut Operands| {
+            self.gemm(&gemm, case.scalars(), buffers.each_ref())
+        };
+        time_on_device(queue, operands, call).map(Some)
+    }
+
+    fn time_workload(
+        &self,
+        queue: &Queue,
+        operands: &mut workloads::Operands<'_>,
+    ) -> Result<Option<f64>> {
+        cublas_workloads::time(self, queue, operands)
     }
 
     fn time_solver(

@@ -11,7 +11,6 @@ use super::Peer;
 use super::nvidia::{
     Items, LOWER, Pointer, Session, address, call, data_type, fastest, time_calls,
 };
-use crate::bench::operands::Operands;
 use crate::bench::solvers;
 
 /// The largest matrices of `gesvdjBatched`.
@@ -316,10 +315,6 @@ impl Cusolver {
 impl Peer for Cusolver {
     fn name(&self) -> &'static str {
         "cusolver"
-    }
-
-    fn time(&self, _: &Queue, _: &mut Operands) -> Result<Option<f64>> {
-        Ok(None)
     }
 
     fn time_solver(

@@ -3,6 +3,7 @@
 mod clblast;
 mod cublas;
 mod cublas_solvers;
+mod cublas_workloads;
 mod cusolver;
 mod faer_solvers;
 mod looped_faer;
@@ -14,7 +15,7 @@ use manymat::Queue;
 use manymat_suite::{Placement, Route};
 
 use super::operands::Operands;
-use super::solvers;
+use super::{solvers, workloads};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum PeerName {
@@ -28,16 +29,25 @@ pub enum PeerName {
     Faer,
     /// manymat's own gemm with β ≠ 0: the yardstick for the other routines
     Gemm,
+    /// manymat's own separate calls: the yardstick for fused programs and a user's kernel
+    Separate,
 }
 
 pub trait Peer {
     fn name(&self) -> &'static str;
 
     /// The seconds of a gemm whose result has been verified, or `None` if it lacks the type or layout.
-    fn time(&self, queue: &Queue, operands: &mut Operands) -> Result<Option<f64>>;
+    fn time(&self, _: &Queue, _: &mut Operands) -> Result<Option<f64>> {
+        Ok(None)
+    }
 
     /// The same for trsm or a routine of `lapack`.
     fn time_solver(&self, _: &Queue, _: &mut solvers::Operands<'_>) -> Result<Option<f64>> {
+        Ok(None)
+    }
+
+    /// The same for a whole workload.
+    fn time_workload(&self, _: &Queue, _: &mut workloads::Operands<'_>) -> Result<Option<f64>> {
         Ok(None)
     }
 
@@ -54,6 +64,7 @@ impl PeerName {
             Self::Clblast => Box::new(clblast::Clblast::load(queue)?),
             Self::Faer => Box::new(looped_faer::LoopedFaer),
             Self::Gemm => Box::new(OwnGemm),
+            Self::Separate => Box::new(SeparateCalls),
         })
     }
 }
@@ -71,6 +82,22 @@ impl Peer for OwnGemm {
 
     fn needs_beta(&self) -> bool {
         true
+    }
+}
+
+struct SeparateCalls;
+
+impl Peer for SeparateCalls {
+    fn name(&self) -> &'static str {
+        "separate"
+    }
+
+    fn time_workload(
+        &self,
+        queue: &Queue,
+        operands: &mut workloads::Operands<'_>,
+    ) -> Result<Option<f64>> {
+        workloads::separate::time(queue, operands)
     }
 }
 

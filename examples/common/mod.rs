@@ -1,0 +1,38 @@
+//! What the examples that check themselves against faer have in common.
+
+use std::error::Error;
+
+use fastrand::Rng;
+use manymat::faer::Mat;
+use manymat::{Float, c64};
+
+/// Elements from −1 to 1, in each part that `T` has.
+pub fn random<T: Float>(rng: &mut Rng, [rows, cols]: [usize; 2]) -> Mat<T> {
+    let mut part = || 2.0 * rng.f64() - 1.0;
+    Mat::from_fn(rows, cols, |_, _| T::from_c64(c64::new(part(), part())))
+}
+
+/// The same numbers, to work out what is expected in double precision.
+pub fn widened<T: Float>(matrix: &Mat<T>) -> Mat<c64> {
+    Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[(i, j)].to_c64())
+}
+
+/// Fails unless each matrix is within `tolerance` of the expected one, relative to its norm.
+pub fn compare<T: Float>(
+    what: &str,
+    found: &[Mat<T>],
+    expected: &[Mat<c64>],
+    tolerance: f64,
+) -> Result<(), Box<dyn Error>> {
+    let error = |(found, expected): (_, &Mat<c64>)| {
+        (widened(found) - expected).norm_l2() / expected.norm_l2()
+    };
+    // With `abs`, any NaN is the greatest.
+    let errors = found.iter().zip(expected).map(error).map(f64::abs);
+    let worst = errors.max_by(f64::total_cmp).unwrap_or(f64::NAN);
+    println!("{what}: within {worst:.1e} of faer");
+    if worst <= tolerance && found.len() == expected.len() {
+        return Ok(());
+    }
+    Err(format!("{what} are wrong").into())
+}
