@@ -55,7 +55,8 @@ INLINE void product_step(const Seat* seat, Matrix result, int patch_rows, int pa
 // The lower triangle of X X^H.
 INLINE void gram_step(const Seat* seat, Matrix result, int patch_rows, int patch_cols, Matrix x) {
     const Update update = {ONE, ZERO, result, result, LOWER_TRIANGLE, true};
-    multiply_matrices(deal_within(seat), patch_rows, patch_cols, general(x), general(conjugated(transposed(x))), update);
+    const Matrix adjoint = conjugated(transposed(x));
+    multiply_matrices(deal_within(seat), patch_rows, patch_cols, general(x), general(adjoint), update);
     team_barrier();
 }
 
