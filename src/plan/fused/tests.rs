@@ -45,13 +45,15 @@ fn programs_go_from_registers_to_local_memory_to_separate_routines() {
     let paths = [6, 24, 200].map(|n| best(&kalman(n, n / 2), &nvidia(90)).path());
     assert_eq!(paths, [Path::Item, Path::Packed, Path::Composed]);
     let reason = "composed: separate routines, since an item needs more than the 16384 bytes of local memory";
-    assert_eq!(best(&kalman(48, 24), &phone()).to_string(), reason);
+    for problem in [kalman(48, 24), inverse(16)] {
+        assert_eq!(best(&problem, &phone()).to_string(), reason);
+    }
 }
 
 #[test]
 fn every_kernel_fits_its_device() {
     for device in [nvidia(90), nvidia(75), amd(), intel(), phone(), cpu()] {
-        for problem in [kalman(2, 1), kalman(9, 4), kalman(20, 7), inverse(3), inverse(16)] {
+        for problem in [kalman(2, 1), kalman(9, 4), kalman(20, 7), inverse(3), inverse(12)] {
             let ways = problem.ways(&device, None);
             assert!(ways.len() > 1);
             for way in ways {

@@ -93,6 +93,8 @@ fn count(operator: Operator, depth: Depth) -> usize {
         _ => 2,
     };
     match depth {
+        // Fewer would not reach all of the products' paths.
+        Depth::Brief if matches!(operator, Linear | TransposeMatmul) => everyday,
         Depth::Brief => everyday.div_ceil(5),
         Depth::Everyday => everyday,
         Depth::Full => (9 * everyday).div_ceil(2),
