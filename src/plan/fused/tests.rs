@@ -52,8 +52,9 @@ fn programs_go_from_registers_to_local_memory_to_separate_routines() {
 
 #[test]
 fn every_kernel_fits_its_device() {
-    for device in [nvidia(90), nvidia(75), amd(), intel(), phone(), cpu()] {
-        for problem in [kalman(2, 1), kalman(9, 4), kalman(20, 7), inverse(3), inverse(12)] {
+    let roomy = [nvidia(90), nvidia(75), amd(), intel(), cpu()].map(|device| (device, 16));
+    for (device, largest) in roomy.into_iter().chain([(phone(), 12)]) {
+        for problem in [kalman(2, 1), kalman(9, 4), kalman(20, 7), inverse(3), inverse(largest)] {
             let ways = problem.ways(&device, None);
             assert!(ways.len() > 1);
             for way in ways {
