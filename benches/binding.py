@@ -223,7 +223,11 @@ def call_of(row: Row) -> Call | None:
         "gesvd": linalg.svd_ex,
     }
     if routine in solvers and row["m"] == row["n"]:
-        return partial(solvers[routine], positive_definite(count, row["n"], dtype))
+        n = row["n"]
+        # How long a spectrum takes depends on its data, so that is like the cell's.
+        if routine in ("heev", "gesvd"):
+            return partial(solvers[routine], uniform(count, n, n, dtype=dtype))
+        return partial(solvers[routine], positive_definite(count, n, dtype))
     return None
 
 
