@@ -16,7 +16,8 @@ OPERAND = re.compile(rf"\s*((?:{STRING}\s*)+)(\(.*\))\s*", re.DOTALL)
 SHARED = re.compile(r"extern\s+__shared__\s+(?:__align__\(\d+\)\s+)?(\w+)\s+(\w+)\[\]")
 KERNEL = re.compile(r"__global__\b.*?\bvoid\s+(\w+)\s*\(", re.DOTALL)
 EXPORT = 'extern "C" __attribute__((visibility("default")))'
-FLAGS = "-std=c++17 -Og -w -Wno-psabi -pipe -fno-strict-aliasing -fno-exceptions -fsanitize=alignment"
+# NVRTC refuses extensions that g++ allows, such as empty arrays.
+FLAGS = "-std=c++17 -pedantic-errors -Og -Wno-psabi -pipe -fno-strict-aliasing -fno-exceptions -fsanitize=alignment"
 LINK = "-shared -fPIC -fvisibility=hidden -nostdlib -Wl,--no-undefined -lcuda -lm -lc -lgcc"
 
 
@@ -47,7 +48,7 @@ def call(parts: list[list[str]]) -> str:
                 f"simulator::bits({'' if is_input else '&'}{operand[2]}), "
             )
     return (
-        f'({{ static simulator::Statement statement_ = {{{parts[0][0]}, ""{"".join(constraints)}}};'
+        f'__extension__({{ static simulator::Statement statement_ = {{{parts[0][0]}, ""{"".join(constraints)}}};'
         f" const unsigned long long arguments_[] = {{{''.join(arguments)}0}};"
         " simulator::execute(statement_, arguments_); })"
     )

@@ -62,8 +62,8 @@ INLINE void note(Rotations rotations, int k, Rotation rotation) {
     }
 }
 
-// The rows and columns that a work-item loads before it stores any.
-#define ROWS_AHEAD (IS_EXACT ? MIN(CEIL_DIV(B_ROWS, TEAM_SIZE), LOADS_AHEAD) : 1)
+// The rows and columns that a work-item loads before it stores any. Sweeps for values alone have no B.
+#define ROWS_AHEAD (IS_EXACT && B_ROWS > 0 ? MIN(CEIL_DIV(B_ROWS, TEAM_SIZE), LOADS_AHEAD) : 1)
 #define COLS_AHEAD (!IS_STAGED ? 8 : B_COLS > 32 ? LOADS_AHEAD / ROWS_AHEAD : 1)
 #define AHEAD(index, count) ALWAYS_UNROLL for (int index = 0; index < (count); ++index)
 
@@ -199,6 +199,8 @@ INLINE real bring_near_one(const Seat* seat, Matrix a, bool is_hermitian, Matrix
     }
     largest = reduce_over(seat, TEAM_SIZE, GREATEST_NUMBER, largest);
     const real scale = unit_scale(largest);
+    // A compiler may widen the loads above into elements that another work-item is about to write.
+    team_barrier();
     EACH_COL(j, 0, a.cols) EACH_ROW(i, is_hermitian ? j : 0, a.rows) {
         const number z = largest < INF ? times(scale, get(a, i, j)) : ZERO;
         if (is_hermitian) set(to, j, i, conjugate(z));
