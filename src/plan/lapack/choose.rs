@@ -28,7 +28,7 @@ const FEW_SIDES: usize = 8;
 /// The right-hand sides that one of OpenCL's vectors can hold.
 const LANES: RangeInclusive<usize> = 2..=16;
 /// With no more matrices than this on a multiprocessor, a spectrum's one kernel mostly waits.
-const FEW_RESIDENT: usize = 3;
+const FEW_RESIDENT: usize = 12;
 const SHORT_COLUMN: usize = 4;
 const LARGEST_TEAM: usize = 512;
 const PANELS: [usize; 3] = [64, 32, 16];

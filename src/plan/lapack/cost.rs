@@ -177,7 +177,8 @@ fn in_memory(task: &Task, teams: &Teams) -> f64 {
     let [rows, cols] = teams.share(task).held().map(|len| len as f64);
     let [down, across] = teams.grid.map(|len| len as f64);
     let size = match task.routine {
-        Routine::Reduce(_) => (rows * cols / 16.0).clamp(1.0, 512.0),
+        // Only many work-items hide the waits for global memory.
+        Routine::Reduce(_) if !teams.is_staged => (rows * cols / 16.0).clamp(1.0, 512.0),
         // A sweep's rotations come from one work-item, so small teams waste the least, until too few fit.
         _ => (rows * cols / 56.0).max(cols / 2.0 - 2.0).clamp(1.0, 256.0),
     };

@@ -68,8 +68,10 @@ fn teams_grow_with_the_matrices_and_then_give_way_to_blocks() {
     };
     let paths = [3, 16, 128, 129].map(|n| path(Solver::Getrf, n, &nvidia(90)));
     assert_eq!(paths, [Path::Item, Path::RegisterTiled, Path::RegisterTiled, Path::Blocked]);
-    let paths = [3, 32, 48, 96, 300].map(|n| path(Solver::Gesvd, n, &nvidia(90)));
-    assert_eq!(paths, [Path::Item, Path::Packed, Path::Packed, Path::Composed, Path::Composed]);
+    let paths = [3, 32, 48, 300].map(|n| path(Solver::Gesvd, n, &nvidia(90)));
+    assert_eq!(paths, [Path::Item, Path::Packed, Path::Composed, Path::Composed]);
+    let paths = [40, 64].map(|n| path(Solver::Heev(Uplo::Lower), n, &nvidia(90)));
+    assert_eq!(paths, [Path::Packed, Path::Composed]);
     assert_eq!([16, 100].map(|n| path(Solver::Getrf, n, &cpu())), [Path::Item, Path::Blocked]);
 }
 
@@ -85,7 +87,9 @@ fn small_calls_share_a_few_kernels() {
 fn nvrtc_compiles_every_solver() {
     compile_with_nvrtc(|device| {
         let ways = [(3, Policy::Auto), (12, Policy::Auto), (40, Policy::Generic)];
-        let banded = iproduct!([Solver::Heev(Uplo::Upper), Solver::Gesvd], [(128, Policy::Auto)]);
+        let with_vectors = [Solver::Heev(Uplo::Upper), Solver::Gesvd];
+        let without = [Solver::HeevValues(Uplo::Lower), Solver::GesvdValues];
+        let banded = iproduct!(with_vectors.into_iter().chain(without), [(128, Policy::Auto)]);
         let problems = iproduct!(SOLVERS, ways).chain(banded).zip(TYPES.into_iter().cycle());
         let named = problems.flat_map(|((solver, (n, policy)), dtype)| {
             let problem = dense(solver, dtype, n);
