@@ -105,17 +105,16 @@ impl Builder<'_> {
             Path::Elementwise,
             format!("a run of columns to a work-item, in groups of {group_size}"),
         )])?;
-        // Halves accumulate in f32.
-        let sums = match out.dtype.scalar() {
-            wider if wider != out.dtype => self.workspace.take(wider, &out.shape())?,
-            _ => out,
-        };
+        // Each partial sum is stored, so a narrower `out` would round them all.
+        let real = real_between(source.dtype, out.dtype);
+        let is_wide_enough = out.dtype == real || out.dtype.is_integer();
+        let sums = if is_wide_enough { out } else { self.workspace.take(real, &out.shape())? };
         if sums != out {
             self.copy(out, sums, &[])?;
         }
 
         let (picking, rank) = (Picking::new(stage, op.inverse, source, out), source.rank());
-        let mut frame = Frame::over(&picking.lens, real_between(source.dtype, out.dtype), []);
+        let mut frame = Frame::over(&picking.lens, real, []);
         frame.add(Some(sums), true, RUNS, &picking.table);
         frame.add(Some(source), false, RUNS, &Vec::from_iter(0..rank));
         frame.add(Some(stage[op.inverse.indices]), false, Taken::PerRun, &picking.indices);

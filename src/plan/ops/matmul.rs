@@ -184,6 +184,7 @@ impl Builder<'_> {
                 factor,
                 along: &along,
                 reduction: Reduction::Sum,
+                real: real_for(a.dtype),
                 chain: &chain,
                 out,
             })?))

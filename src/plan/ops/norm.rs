@@ -202,6 +202,7 @@ impl Builder<'_> {
                 factor: None,
                 along: &along,
                 reduction: Reduction::Sum,
+                real: real_for(x.dtype),
                 chain: &[],
                 out,
             })?;

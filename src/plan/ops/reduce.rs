@@ -4,10 +4,10 @@ use super::builder::Builder;
 use super::chain::{Step, reviewed};
 use super::frame::{Frame, RUNS, Taken, real_for};
 use super::rows::{Rows, Teams};
-use crate::Result;
 use crate::operation::{Place, Reduce, Reduction, Stage, Workspace};
 use crate::plan::Path;
 use crate::plan::library::Entry;
+use crate::{DType, Result};
 
 static REDUCE: Entry = Entry::new("reduce_rows", "ops/reduce.cl");
 static ARGMAX: Entry = Entry::new("argmax", "ops/argmax.cl");
@@ -28,6 +28,8 @@ pub(super) struct Fold<'a> {
     pub(super) factor: Option<Place>,
     pub(super) along: &'a [usize],
     pub(super) reduction: Reduction,
+    /// The operator's arithmetic, which x's type need not tell.
+    pub(super) real: DType,
     pub(super) chain: &'a [Step],
     pub(super) out: Place,
 }
@@ -44,7 +46,7 @@ pub(super) struct Folding<'a> {
 
 impl Fold<'_> {
     fn rows(&self) -> Rows {
-        let mut frame = Frame::over(&self.x.shape(), real_for(self.x.dtype), []);
+        let mut frame = Frame::over(&self.x.shape(), self.real, []);
         frame.read(self.x, RUNS);
         frame.read(self.factor, RUNS);
         frame.write(self.out, Taken::Singly);
@@ -56,14 +58,15 @@ impl Fold<'_> {
 impl Builder<'_> {
     pub(super) fn reduce_stage(&mut self, stage: &Stage, op: Reduce) -> Result<()> {
         let (x, out) = (stage[op.x], stage.outputs[0].unsqueezed(op.axis)?);
+        let (along, real) = (&[op.axis], real_for(x.dtype));
         if let Some(reduction) = op.reduction {
             let chain = &reviewed(&stage.chain(), |place| place.unsqueezed(op.axis))?;
-            return self.fold(Fold { x, factor: None, along: &[op.axis], reduction, chain, out });
+            return self.fold(Fold { x, factor: None, along, reduction, real, chain, out });
         }
-        let mut frame = Frame::over(&x.shape(), real_for(x.dtype), []);
+        let mut frame = Frame::over(&x.shape(), real, []);
         frame.read(x, RUNS);
         frame.write(out, Taken::Singly);
-        self.rows(&ARGMAX, &Rows::new(frame, &[op.axis]), None)
+        self.rows(&ARGMAX, &Rows::new(frame, along), None)
     }
 
     pub(super) fn fold(&mut self, fold: Fold<'_>) -> Result<()> {
@@ -88,7 +91,7 @@ impl Builder<'_> {
         let cut = [shape[axis] / part_len, part_len];
         let mut results = whole.out.shape();
         results[axis] = shape[axis].div_ceil(part_len);
-        let results = workspace.take(rows.frame.real(), &results)?;
+        let results = workspace.take(whole.real, &results)?;
         let along: Vec<_> = whole.along.iter().map(|&own| own + usize::from(own >= axis)).collect();
         let first = Fold {
             x: whole.x.split(axis, cut)?,

@@ -147,6 +147,31 @@ fn integers_stay_exact_and_wrap_in_a_transposing_cast() -> Result<()> {
 }
 
 #[test]
+fn sums_of_f64_are_rounded_once_for_a_narrower_output() -> Result<()> {
+    for queue in queues().filter(|queue| queue.device().supports(DType::F64)) {
+        let (terms, firsts) = (queue.tensor([3], &[1e10, 1.0, -1e10]), queue.tensor([3], &[0; 3]));
+        let (mut single, mut half) = (queue.full([1], 2f32), queue.full([1], bf16::ONE));
+        ops::scatter_add(&terms, 0, &firsts, 1).run_into(&queue, &mut single)?;
+        ops::scatter_add(&terms, 0, &firsts, 1).run_into(&queue, &mut half)?;
+        assert_eq!(
+            (queue.read(&single), queue.read(&half)),
+            (vec![3.0], vec![bf16::from_f32(2.0)])
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_norm_of_f64_sums_a_narrower_gradient_in_f64() -> Result<()> {
+    for queue in queues().filter(|queue| queue.device().supports(DType::F64)) {
+        let (x, dy) = (queue.full([2, 1], 1f64), queue.tensor([2, 1], &[16_777_216f32, 1.0]));
+        let (_, _, dbias) = ops::rms_norm(&x, -1).backward(&dy).run(&queue)?;
+        assert_eq!(queue.read(&dbias), [16_777_217.0]);
+    }
+    Ok(())
+}
+
+#[test]
 fn an_f64_output_keeps_its_digits_under_a_narrower_source() -> Result<()> {
     for queue in queues().filter(|queue| queue.device().supports(DType::F64)) {
         let (first, mut sums) = (queue.tensor([1], &[0]), queue.tensor([1], &[1e300]));

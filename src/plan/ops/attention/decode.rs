@@ -142,6 +142,7 @@ impl Builder<'_> {
             factor,
             along: &[along],
             reduction: Reduction::Sum,
+            real,
             chain,
             out,
         })
