@@ -68,8 +68,8 @@ fn teams_grow_with_the_matrices_and_then_give_way_to_blocks() {
     };
     let paths = [3, 16, 128, 129].map(|n| path(Solver::Getrf, n, &nvidia(90)));
     assert_eq!(paths, [Path::Item, Path::RegisterTiled, Path::RegisterTiled, Path::Blocked]);
-    let paths = [3, 32, 48, 300].map(|n| path(Solver::Gesvd, n, &nvidia(90)));
-    assert_eq!(paths, [Path::Item, Path::Packed, Path::Composed, Path::Composed]);
+    let paths = [3, 32, 48, 96, 300].map(|n| path(Solver::Gesvd, n, &nvidia(90)));
+    assert_eq!(paths, [Path::Item, Path::Packed, Path::Composed, Path::Composed, Path::Composed]);
     let paths = [40, 64].map(|n| path(Solver::Heev(Uplo::Lower), n, &nvidia(90)));
     assert_eq!(paths, [Path::Packed, Path::Composed]);
     assert_eq!([16, 100].map(|n| path(Solver::Getrf, n, &cpu())), [Path::Item, Path::Blocked]);
