@@ -2,7 +2,33 @@
 #pragma once
 #include "group/lapack/memory/solve.h"
 
+// Up to this order, columns are too short for a CPU's vectors to pay for storing an element at every step.
+#define LARGEST_BY_SUMS 16
+
+// Element (i, k) after the steps before k.
+INLINE number remainder_at(Matrix a, extent i, extent k) {
+    number sum = get(a, i, k);
+    ALWAYS_UNROLL for (int p = 0; p < LARGEST_BY_SUMS; ++p) {
+        if (p < k) sum = subtract_product(get(a, i, p), conjugate(get(a, k, p)), sum);
+    }
+    return sum;
+}
+
+// For a CPU, whose work-item is alone.
+INLINE void factor_cholesky_by_sums(Matrix a) {
+    ALWAYS_UNROLL for (int k = 0; k < LARGEST_BY_SUMS; ++k) {
+        if (k >= a.rows) continue;
+        const real pivot = real_part(remainder_at(a, k, k)), root = sqrt(pivot), inverse = 1 / root;
+        for (extent i = k + 1; i < a.rows; ++i) set(a, i, k, times(inverse, remainder_at(a, i, k)));
+        set(a, k, k, from_real(pivot > 0 ? root : pivot));
+    }
+}
+
 INLINE void factor_cholesky(Seat* seat, Matrix a) {
+    if (TEAM_SIZE == 1 && IS_EXACT && !UNROLLS && a.rows <= LARGEST_BY_SUMS) {
+        factor_cholesky_by_sums(a);
+        return;
+    }
     STEPS(k, a.rows) {
         const real pivot = real_part(get(a, k, k)), root = sqrt(pivot), inverse = 1 / root;
         EACH(i, k + 1, a.rows) set(a, i, k, times(inverse, get(a, i, k)));
