@@ -10,6 +10,7 @@ use manymat::{Batch, Buffer, Queue, ragged};
 use manymat_suite::operators::Family;
 use manymat_suite::table::Depth;
 use manymat_suite::{Job, Name};
+use rayon::prelude::*;
 
 use super::kernel_queues;
 use crate::common::{full, is_gpu};
@@ -43,10 +44,10 @@ fn of_every_family(queue: &Queue) -> Vec<Job> {
 #[ignore = "stress"]
 fn every_family_gives_the_same_bits_a_hundred_times() {
     for queue in kernel_queues() {
-        for Job { route, cases } in of_every_family(&queue) {
+        of_every_family(&queue).into_par_iter().with_max_len(1).for_each(|Job { route, cases }| {
             let bits = || cases[0].bits(&queue, route).unwrap();
             assert!(is_repeatable(bits), "{route:?}\n{:?}", cases[0]);
-        }
+        });
     }
 }
 

@@ -26,8 +26,8 @@ pub enum Style {
 pub struct Dealer {
     pub rng: Rng,
     pub style: Style,
-    /// Whether [`near`](Self::near) strays from the lengths that it is given.
-    pub varies_lens: bool,
+    /// If so, [`near`](Self::near) strays from the lengths that it is given, and types are mixed more often.
+    pub is_fuzzing: bool,
     depth: Depth,
     has_f64: bool,
     decks: HashMap<(&'static Location<'static>, usize), Vec<usize>>,
@@ -36,7 +36,7 @@ pub struct Dealer {
 impl Dealer {
     pub fn new(device: &Device, depth: Depth, seed: u64) -> Self {
         let (rng, has_f64) = (Rng::with_seed(seed), device.supports(F64));
-        Self { rng, style: Style::Dense, varies_lens: false, depth, has_f64, decks: HashMap::new() }
+        Self { rng, style: Style::Dense, is_fuzzing: false, depth, has_f64, decks: HashMap::new() }
     }
 
     pub fn begin_case(&mut self) {
@@ -64,9 +64,9 @@ impl Dealer {
         self.deal(&[small, if self.depth == Depth::Brief { &[] } else { large }].concat())
     }
 
-    /// `len`, or when lengths vary, half the time one from half of that to a little more.
+    /// `len`, or when fuzzing, half the time one from half of that to a little more.
     pub fn near(&mut self, len: usize) -> usize {
-        let strays = self.varies_lens && len > 1 && self.rng.bool();
+        let strays = self.is_fuzzing && len > 1 && self.rng.bool();
         if strays { self.rng.usize(len / 2 + 1..=len + len / 8 + 1) } else { len }
     }
 
@@ -81,9 +81,9 @@ impl Dealer {
         self.dtype(&[F32, F32, BF16, F16, F64])
     }
 
-    /// A float type for what goes with a tensor of `dtype`: mostly the same.
+    /// A float type for what goes with a tensor of `dtype`: more often than not the same.
     pub fn float_beside(&mut self, dtype: DType) -> DType {
-        match self.one_in(4) {
+        match self.one_in(if self.is_fuzzing { 2 } else { 4 }) {
             true => self.float(),
             false if dtype.is_integer() => F32,
             false => dtype,

@@ -77,7 +77,7 @@ pub(crate) fn random(
     seed: u64,
 ) -> (Case, Route) {
     let dealer = &mut Dealer::new(device, depth, seed);
-    dealer.varies_lens = true;
+    dealer.is_fuzzing = true;
     let family = Family::ALL.into_iter().filter(|&family| operator.is_in(family));
     let mut paths = Vec::from_iter(family.flat_map(|family| paths(device, family)).map(Some));
     if has_own_tensor_kernel(device, operator) {
