@@ -14,6 +14,27 @@ INLINE number in_triangle(Matrix a, extent i, extent j, bool is_lower, bool is_u
     return i == j && is_unit ? ONE : (is_lower ? i >= j : i <= j) ? get(a, i, j) : ZERO;
 }
 
+// The columns that a work-item loads before any stores.
+#define MOVED_TOGETHER 8
+#define EACH_MOVED(c) ALWAYS_UNROLL for (int c = 0; c < MOVED_TOGETHER; ++c)
+
+// The same as `swap_rows`, where each work-item has a row. It traces which row ends as its own, so that each column
+// moves at once, and is not fetched again for every swap.
+INLINE void permute_rows(const Seat* seat, Matrix m, Matrix pivots, int base, bool undoes) {
+    u32 source = seat->lane;
+    STEPS(step, pivots.rows) {
+        const u32 k = (u32)(undoes ? step : pivots.rows - 1 - step), other = (u32)index_at(pivots, k) - base;
+        if (other < m.rows) source = source == k ? other : source == other ? k : source;
+    }
+    const extent cols = source == seat->lane ? 0 : m.cols;
+    for (extent first = 0; first < m.cols; first += MOVED_TOGETHER) {
+        number moved[MOVED_TOGETHER];
+        EACH_MOVED(c) moved[c] = first + c < cols ? get(m, source, first + c) : ZERO;
+        team_barrier();
+        EACH_MOVED(c) if (first + c < cols) set(m, seat->lane, first + c, moved[c]);
+    }
+}
+
 SUBGROUP_KERNEL lapack_arrange(TASK_PARAMETERS) {
     BEGIN_TASK();
     const Stack as = STACK(A, a, number), bs = STACK(B, b, number), cs = STACK(C, c, number);
@@ -23,7 +44,9 @@ SUBGROUP_KERNEL lapack_arrange(TASK_PARAMETERS) {
     if (KIND == DIAGONAL) {
         fill(seat, b, alpha, ZERO);
     } else if (KIND == SWAP || KIND == UNSWAP) {
-        swap_rows(seat, b, pivots, (int)task.pivot_base, KIND == UNSWAP);
+        const bool has_rows = TEAM_SIZE > 1 && b.rows <= TEAM_SIZE && b.row_stride == 1;
+        if (has_rows) permute_rows(seat, b, pivots, (int)task.pivot_base, KIND == UNSWAP);
+        else swap_rows(seat, b, pivots, (int)task.pivot_base, KIND == UNSWAP);
     } else if (KIND == JUDGE) {
         const int info = first_failure(seat, a, pivots, TASK_RULE);
         spoil_if(seat, info, b);

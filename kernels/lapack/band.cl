@@ -1,7 +1,24 @@
 // Reduces A, which is Hermitian or not wide, to two real diagonals. The main one goes to the list, the reflectors
 // to B, and the rest to the band in C. In local memory, A and B share their room.
+//
+// A matrix that is too large for local memory moves there once only its last CORNER_COLS columns are left.
+// Given too: CORNER_AT and CORNER_PITCH, which lay out that room.
 #include "group/lapack/band.h"
 #include "group/lapack/task.h"
+#include "group/team/elements.h"
+
+// The reals of a global column, from the `first` on.
+INLINE Matrix reals_from(Matrix column, extent first) {
+    if (first > 0) column.far = (GLOBAL char*)FAR(real, column, first, 0);
+    return column;
+}
+
+// So many `steps` on `rest`, which is what is left of the matrix after the `first`.
+INLINE void reduce(const Seat* seat, Matrix rest, extent first, extent steps, Matrix diagonal, Matrix band) {
+    const Matrix d = reals_from(diagonal, first), e = reals_from(corner(band, 0, BESIDE), first);
+    if (KIND == TRIDIAGONAL) tridiagonalize(seat, rest, steps, d, e, corner(band, first, LEFT_TAU));
+    else bidiagonalize(seat, rest, steps, d, e, corner(band, first, LEFT_TAU), corner(band, first, RIGHT_TAU));
+}
 
 SUBGROUP_KERNEL lapack_band(TASK_PARAMETERS) {
     BEGIN_TASK();
@@ -10,11 +27,18 @@ SUBGROUP_KERNEL lapack_band(TASK_PARAMETERS) {
     fetch(as, KIND == TRIDIAGONAL ? LOWER_TRIANGLE : WHOLE);
     hand_over();
 
-    const Matrix b = matrix_of(seat, bs), band = matrix_of(seat, bands);
-    const Matrix d = matrix_of(seat, diagonals), e = corner(band, 0, BESIDE);
+    const Matrix b = matrix_of(seat, bs), band = matrix_of(seat, bands), diagonal = matrix_of(seat, diagonals);
     const real unscale = bring_near_one(seat, matrix_of(seat, as), KIND == TRIDIAGONAL, b);
-    if (KIND == TRIDIAGONAL) tridiagonalize(seat, b, d, e, corner(band, 0, LEFT_TAU));
-    else bidiagonalize(seat, b, d, e, corner(band, 0, LEFT_TAU), corner(band, 0, RIGHT_TAU));
+    const extent before_corner = b.cols - CORNER_COLS;
+    reduce(seat, b, 0, before_corner, diagonal, band);
+#if CORNER_COLS > 0
+    const Matrix far = corner(b, before_corner, before_corner);
+    const Matrix near = local_matrix(LOCAL_AT(char, storage, CORNER_AT), far.rows, far.cols, CORNER_PITCH);
+    copy_elements(deal_within(seat), far, near);
+    team_barrier();
+    reduce(seat, near, before_corner, CORNER_COLS, diagonal, band);
+    copy_elements(deal_within(seat), near, far);
+#endif
     if (seat->lane == 0) UNSCALE_OF(band) = unscale;
 
     hand_over();

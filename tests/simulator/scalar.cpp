@@ -40,8 +40,9 @@ void power_of_two(Thread& t) {
 
 // As far off as the manual allows: by a float's last bit, and in a double's lower word.
 void rough_reciprocal(Thread& t) {
-    if (t.at->has("f64")) return t.set(std::bit_cast<u64>(1 / std::bit_cast<double>(t.get(1) >> 32 << 32)) >> 32 << 32);
-    const float exact = 1 / t.get_float(1);
+    const auto of = [&](double x) { return 1 / (t.at->has("rsqrt") ? std::sqrt(x) : x); };
+    if (t.at->has("f64")) return t.set(std::bit_cast<u64>(of(std::bit_cast<double>(t.get(1) >> 32 << 32))) >> 32 << 32);
+    const float exact = of(t.get_float(1));
     t.set_float(std::isnormal(exact) ? std::nextafter(exact, 0.f) : exact);
 }
 
@@ -109,7 +110,7 @@ const std::vector<Form> SCALAR_FORMS = {
     {"cvt.r[zn]i(.sat)?.[su]8.f32", 1, 0, alone<to_byte>},
     {"(min|max).NaN.f32", 1, 80, alone<extreme>},
     {"ex2.approx.ftz.f32", 1, 0, alone<power_of_two>},
-    {"rcp.approx.ftz.f(32|64)", 1, 0, alone<rough_reciprocal>},
+    {"(rcp|rsqrt).approx.ftz.f(32|64)", 1, 0, alone<rough_reciprocal>},
     {"dp4a.[su]32.[su]32", 1, 61, alone<dot_of_bytes>},
     {"prmt.b32", 1, 0, alone<permute_bytes>},
     {"setp.(eq|ne).[bsu]32", 1, 0, alone<compare>},

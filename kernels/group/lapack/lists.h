@@ -2,9 +2,10 @@
 #pragma once
 #include "group/team/matrix.h"
 
+// Reals are local only where all matrices are.
 #if SPACES == IN_LOCAL
 #define REAL_AT(column, i) (*NEAR(real, column, i, 0))
-#elif SPACES == IN_GLOBAL
+#else
 #define REAL_AT(column, i) (*FAR(real, column, i, 0))
 #endif
 

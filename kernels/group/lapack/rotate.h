@@ -13,6 +13,22 @@ typedef struct {
     real cosine, sine, length;
 } Rotation;
 
+// For a normal `x`, so that the chase waits for no test of its range.
+INLINE real reciprocal_root(real x) {
+    real seed;
+#if PTX_ARCH && IS_DOUBLE
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(seed) : "d"(x));
+    const real error = fma(-x, seed * seed, 1.0);
+    return fma(fma(error, 0.375, 0.5), seed * error, seed);
+#elif PTX_ARCH
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(seed) : "f"(x));
+#else
+    seed = rsqrt(x);
+#endif
+    // A step of Newton's removes the bias of a float's estimate, which would add up in the vectors.
+    return IS_DOUBLE ? seed : seed + seed * (real)0.5 * (1 - x * seed * seed);
+}
+
 // The rotation that turns (x, y) to (length, 0).
 INLINE Rotation rotation_of(real x, real y) {
     real squares = x * x + y * y, unscale = 1;
@@ -23,9 +39,7 @@ INLINE Rotation rotation_of(real x, real y) {
         y *= scale;
         squares = x * x + y * y;
     }
-    // A step of Newton's removes the bias of a float's estimate, which would add up in the vectors.
-    real inverse = rsqrt(squares);
-    if (!IS_DOUBLE) inverse += inverse * (real)0.5 * (1 - squares * inverse * inverse);
+    const real inverse = reciprocal_root(squares);
     const Rotation rotation = {x * inverse, y * inverse, squares * inverse * unscale};
     return rotation;
 }

@@ -3,8 +3,10 @@
 #include "group/lapack/rotate.h"
 
 // A = Q B conj(P)^H, with Q's reflectors below the diagonal and P's to the right of the one beside it.
-INLINE void bidiagonalize(const Seat* seat, Matrix a, Matrix d, Matrix e, Matrix left_tau, Matrix right_tau) {
-    UNROLL_IF_TINY for (extent k = 0; k < a.cols; ++k) {
+// It makes those of the first `steps` columns and rows.
+INLINE void bidiagonalize(const Seat* seat, Matrix a, extent steps, Matrix d, Matrix e, Matrix left_tau,
+                          Matrix right_tau) {
+    UNROLL_IF_TINY for (extent k = 0; k < steps; ++k) {
         const Reflector left = reduce_column(seat, corner(a, k, k));
         if (seat->lane == 0) REAL_AT(d, k) = left.beta, set(left_tau, k, 0, left.tau);
         if (k + 1 == a.cols) break;
@@ -83,7 +85,7 @@ INLINE int decompose(const Seat* seat, Matrix a, Matrix values, Matrix u, Matrix
     indices.rows = values.rows;
 
     const real unscale = bring_near_one(seat, a, false, u);
-    bidiagonalize(seat, u, values, e, left_tau, right_tau);
+    bidiagonalize(seat, u, u.cols, values, e, left_tau, right_tau);
     if (v.cols == 0) u.rows = u.cols = 0;
     accumulate(seat, conjugated(transposed(u)), conjugated(right_tau), 1, v);
     accumulate(seat, u, left_tau, 0, u);

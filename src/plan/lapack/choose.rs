@@ -21,6 +21,8 @@ const LONGEST_EXACT: usize = 1 << 16;
 pub(super) const BLOCK: usize = 32;
 /// Beyond this size, solves gain from blocks, as does everything on a CPU.
 const LARGEST_SOLVE: usize = 64;
+/// Beyond so many bytes, an LU or QR has a multiprocessor's registers to itself. Nothing then hides its waits.
+const LARGEST_SHARING_BYTES: usize = 72 << 10;
 /// The most elements that a CPU's work-item holds in registers.
 const MOST_HELD_ON_CPU: usize = 4 * 5;
 /// So many right-hand sides are always solved for in the factorisation's own kernel.
@@ -67,8 +69,8 @@ impl fmt::Display for Way {
 }
 
 /// It has the generic kernel at least.
-pub(super) fn ways(task: &Task, device: &DeviceInfo) -> Vec<Way> {
-    let task = &task.in_place();
+pub(super) fn ways(given: &Task, device: &DeviceInfo) -> Vec<Way> {
+    let task = &given.in_place();
     let order = task.a.rows().min(task.a.cols());
     let is_fused = matches!(task.routine, Routine::Cholesky | Routine::Lu) && task.b.is_some();
     let in_parts = match task.routine {
@@ -81,10 +83,11 @@ pub(super) fn ways(task: &Task, device: &DeviceInfo) -> Vec<Way> {
     let largest =
         if is_solve || device.kind == DeviceKind::Cpu { LARGEST_SOLVE } else { EXACT_UP_TO };
     let prefers_parts = (order > largest && !task.is_spectral())
+        || gains_from_narrower_panels(task)
         || (is_fused && task.sides() > order.max(FEW_SIDES));
 
     let mut costed: Vec<_> =
-        exact(task, device).map(|teams| (cost::of(task, &teams, device), teams)).collect();
+        exact(task, device).map(|teams| (cost::of(given, &teams, device), teams)).collect();
     costed.sort_by(|a, b| a.0.total_cmp(&b.0));
     // On a GPU, blocks in registers beat a whole matrix in local memory, and a factor that each step reads afar.
     let leads = |teams: &Teams| match teams.holding {
@@ -97,6 +100,15 @@ pub(super) fn ways(task: &Task, device: &DeviceInfo) -> Vec<Way> {
     let mut ways: Vec<_> = all.map(Way::Kernel).collect();
     ways.splice(leading..leading, in_parts);
     ways
+}
+
+/// Taller panels would not, since they take the generic kernel.
+fn gains_from_narrower_panels(task: &Task) -> bool {
+    let [rows, cols] = task.a.shape();
+    matches!(task.routine, Routine::Lu | Routine::Qr)
+        && rows.min(cols) > BLOCK
+        && rows <= EXACT_UP_TO
+        && cols.saturating_mul(rows * task.dtype().size()) > LARGEST_SHARING_BYTES
 }
 
 /// Whether enough of a spectrum's matrices fit in local memory for some to work while others wait for a sweep.

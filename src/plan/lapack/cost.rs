@@ -30,13 +30,15 @@ const PER_SHUFFLE: f64 = 2.2;
 const PER_WIDE_STEP: f64 = 470.0;
 /// Passes of local memory for each word that is staged.
 const PASSES_TO_STAGE: f64 = 8.0;
+/// Passes of the same cache for each line of global memory that a subgroup loads and stores.
+const PASSES_PER_LINE: f64 = 3.0;
 // Cycles that a team waits. An instruction waits longer where it leads to a pivot, and a barrier is within a
 // subgroup or beyond it.
 const START_WAIT: f64 = 5200.0;
 const INSTRUCTION_WAIT: [f64; 2] = [3.6, 5.0];
 const STEP_WAIT: f64 = 57.0;
 const BARRIER_WAIT: [f64; 2] = [35.0, 160.0];
-const FAR_FACTOR_WAIT: f64 = 900.0;
+const FAR_WAIT: f64 = 900.0;
 
 /// What one work-item does in a step, or in all.
 #[derive(Clone, Copy, Default)]
@@ -149,7 +151,7 @@ pub(super) fn resident_groups(
 pub(super) fn fits_registers(task: &Task, teams: &Teams) -> bool {
     let [down, across] = teams.tile(task);
     let unrolled = match task.routine {
-        Routine::Solve(_) | Routine::Reflect(_) => down,
+        _ if task.holds_sides() => down,
         _ if task.b.is_some() => down.max(across),
         _ => across,
     };
@@ -187,8 +189,20 @@ fn in_memory(task: &Task, teams: &Teams) -> f64 {
     doublings + if teams.is_staged { 0.0 } else { UNSTAGED }
 }
 
+/// Those of the cache that local memory is, for a subgroup to load an element each and store it.
+fn passes_to_move(task: &Task, teams: &Teams) -> f64 {
+    let held = task.b.filter(|_| task.holds_sides()).unwrap_or(task.a);
+    match teams.is_staged {
+        true => PASSES_TO_STAGE * (task.dtype().size() / 4) as f64,
+        false if held.is_by_cols() || teams.size() == 1 => 0.0,
+        // Work-items go down a column, and each finds its element in another line.
+        false => PASSES_PER_LINE * teams.grid[0].min(LOCKSTEP) as f64,
+    }
+}
+
 /// A multiprocessor's cycles for one team's work.
 fn in_registers(task: &Task, teams: &Teams, limits: &Limits) -> f64 {
+    let (copies, task) = (task.is_apart() && !teams.is_staged, &task.in_place());
     let (steps, dtype, size) = (Work::steps(task, teams), task.dtype(), teams.size());
     let total = |of: fn(&Work) -> f64| steps.iter().map(of).sum::<f64>();
     let (subgroups, words) = (size as f64 / LOCKSTEP as f64, (dtype.size() / 4) as f64);
@@ -208,16 +222,15 @@ fn in_registers(task: &Task, teams: &Teams, limits: &Limits) -> f64 {
         + PER_WIDE_STEP * wide_steps
         + PER_MOVE[usize::from(teams.is_staged)] * moved;
     let issue = instructions * subgroups / SCHEDULERS as f64;
-    let staging = if teams.is_staged { PASSES_TO_STAGE * words * moved } else { 0.0 };
-    let local = (accesses + shuffles + staging) * subgroups;
+    let local = (accesses + shuffles + passes_to_move(task, teams) * moved) * subgroups;
     let memory = 2.0 * (elements * dtype.size()) as f64 / BYTES_PER_CYCLE;
 
-    let reads_far =
-        !teams.is_staged && matches!(task.routine, Routine::Solve(_) | Routine::Reflect(_));
+    let reads_far = !teams.is_staged && task.holds_sides();
     let pivots = matches!(task.routine, Routine::Lu | Routine::Inverse);
     let lifetime = START_WAIT
         + INSTRUCTION_WAIT[usize::from(pivots)] * instructions
-        + (STEP_WAIT + if reads_far { FAR_FACTOR_WAIT } else { 0.0 }) * steps.len() as f64
+        + (STEP_WAIT + if reads_far { FAR_WAIT } else { 0.0 }) * steps.len() as f64
+        + if copies { FAR_WAIT * moved } else { 0.0 }
         + BARRIER_WAIT[usize::from(size > LOCKSTEP)] * total(|step| step.barriers);
     let groups =
         resident_groups(task, teams, Rooms::new(task, teams, limits, Padding::None).bytes, limits);

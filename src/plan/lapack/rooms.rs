@@ -41,6 +41,8 @@ pub(super) struct Rooms {
     pub(super) line_len: usize,
     pub(super) lines_pitch: usize,
     pub(super) row_pitch: usize,
+    /// The last columns of a reduction that starts in global memory, and their room.
+    pub(super) corner: (usize, Room),
     pub(super) bytes: usize,
 }
 
@@ -83,6 +85,8 @@ impl Rooms {
             Routine::Sweeps(_) => STRETCH * STEP_REALS * task.dtype().real().size(),
             _ => teams.to_a_group * lines_pitch * size,
         });
+        let (cols, pitch) = last_columns(task, teams, limits.local_memory.saturating_sub(lines_at));
+        let corner = (cols, Room { at: take(cols * pitch * size), pitch, item_pitch: 0 });
         Self {
             of_blocks,
             sums_at,
@@ -90,9 +94,26 @@ impl Rooms {
             line_len,
             lines_pitch,
             row_pitch,
+            corner,
             bytes: bytes.max(PACKET_BYTES),
         }
     }
+}
+
+/// How many of an unstaged reduction's last columns fit in `bytes`, and their pitch. Fewer than half are so little of
+/// the work that they are not worth the groups which they keep out.
+fn last_columns(task: &Task, teams: &Teams, bytes: usize) -> (usize, usize) {
+    let is_far = teams.holding == Holding::Memory && !teams.is_staged && teams.size() > 1;
+    if !(is_far && matches!(task.routine, Routine::Reduce(_))) {
+        return (0, 0);
+    }
+    let ([rows, cols], down) = (task.a.shape(), teams.grid[0]);
+    // An odd multiple of the grid's rows spreads its columns over the banks.
+    let pitch = |kept: usize| ((rows - cols + kept).div_ceil(down) | 1) * down;
+    let widest_first = (cols.div_ceil(2)..=cols).rev().map(|kept| (kept, pitch(kept)));
+    let mut fitting =
+        widest_first.filter(|(kept, pitch)| kept * pitch * task.dtype().size() <= bytes);
+    fitting.next().unwrap_or_default()
 }
 
 /// The local memory that a group takes only to keep others out. A small Cholesky's triangles end within sectors of

@@ -289,10 +289,15 @@ impl Task {
         }
     }
 
+    /// Whether a team's registers are for B, while A is only read.
+    pub(super) fn holds_sides(&self) -> bool {
+        matches!(self.routine, Routine::Solve(_) | Routine::Reflect(_))
+    }
+
     /// The rows and columns that a team's registers must hold. LU also has B beside them.
     pub(super) fn held(&self) -> [usize; 2] {
         match self.routine {
-            Routine::Solve(_) | Routine::Reflect(_) => [self.a.rows(), self.sides()],
+            _ if self.holds_sides() => [self.a.rows(), self.sides()],
             Routine::Lu => self.a.shape(),
             _ => [self.a.rows(), self.a.cols().max(self.sides())],
         }

@@ -87,7 +87,11 @@ impl Teams {
 
     /// For a `task` that is one team's share.
     pub(super) fn source(&self, task: &Task, device: &DeviceInfo) -> Source {
-        let spaces = if self.is_staged { IN_LOCAL } else { IN_GLOBAL };
+        let spaces = match task.routine {
+            _ if self.is_staged => IN_LOCAL,
+            Routine::Reduce(_) => IN_GLOBAL + IN_LOCAL,
+            _ => IN_GLOBAL,
+        };
         let mut source = self.source_of(task.entry(), spaces, task, device);
         source.local_bytes = source.local_bytes.max(rooms::ballast(task, self, &device.limits));
         source
@@ -152,6 +156,12 @@ impl Teams {
         if matches!(task.routine, Routine::Sweeps(_)) {
             source.define("", "SWEEPS", SWEEPS as i64);
             source.define("", "STRETCH", STRETCH as i64);
+        }
+        if matches!(task.routine, Routine::Reduce(_)) {
+            let (cols, room) = rooms.corner;
+            for (name, value) in [("COLS", cols), ("AT", room.at), ("PITCH", room.pitch)] {
+                source.define("CORNER_", name, value as i64);
+            }
         }
         if in_registers && self.size() > 1 {
             let resident = cost::resident_groups(task, self, rooms.bytes, limits);

@@ -3,8 +3,10 @@
 use itertools::iproduct;
 use manymat_device::Source;
 
+use super::choose::{Way, ways};
 use super::lower::{Lowering, Step};
 use super::problem::Problem;
+use super::task::Task;
 use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone};
 use crate::plan::{Path, Policy, Request};
 use crate::solver::{Op, Solver};
@@ -66,13 +68,27 @@ fn teams_grow_with_the_matrices_and_then_give_way_to_blocks() {
     let path = |solver, n, device: &DeviceInfo| {
         dense(solver, DType::F64, n).implementations(device, Request::default())[0].path()
     };
-    let paths = [3, 16, 128, 129].map(|n| path(Solver::Getrf, n, &nvidia(90)));
+    let paths = [3, 16, 96, 97].map(|n| path(Solver::Getrf, n, &nvidia(90)));
     assert_eq!(paths, [Path::Item, Path::RegisterTiled, Path::RegisterTiled, Path::Blocked]);
+    let paths = [128, 129].map(|n| path(Solver::Invert, n, &nvidia(90)));
+    assert_eq!(paths, [Path::RegisterTiled, Path::Blocked]);
     let paths = [3, 32, 48, 96, 300].map(|n| path(Solver::Gesvd, n, &nvidia(90)));
     assert_eq!(paths, [Path::Item, Path::Packed, Path::Composed, Path::Composed, Path::Composed]);
     let paths = [40, 64].map(|n| path(Solver::Heev(Uplo::Lower), n, &nvidia(90)));
     assert_eq!(paths, [Path::Packed, Path::Composed]);
     assert_eq!([16, 100].map(|n| path(Solver::Getrf, n, &cpu())), [Path::Item, Path::Blocked]);
+}
+
+#[test]
+fn teams_stage_what_they_would_otherwise_copy_or_read_across_its_rows() {
+    let is_staged = |task: Task| match ways(&task, &nvidia(90))[0] {
+        Way::Kernel(teams) => teams.is_staged,
+        other => panic!("{other}"),
+    };
+    let [in_place, apart] = [Solver::Getrf, Solver::GetrfInto]
+        .map(|solver| Task::of(&dense(solver, DType::F32, 64)).unwrap());
+    let row_major = Task { a: in_place.a.t(), ..in_place };
+    assert_eq!([in_place, apart, row_major].map(is_staged), [false, true, true]);
 }
 
 #[test]

@@ -190,7 +190,27 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Result<Vec<(Case, R
             }
         }
     }
+    if depth > Depth::Brief && device.info().kind == DeviceKind::Gpu {
+        let route = Route::Planned { policy: Policy::Auto, path: Some(path), index: 0 };
+        cases.extend(for_teams(device, path).into_iter().map(|case| (case, route)));
+    }
     Ok(cases)
+}
+
+/// Dense problems for the branches of `path` that only a GPU's teams take.
+fn for_teams(device: &Device, path: Path) -> Vec<Case> {
+    let dtype = if device.supports(DType::C64) { DType::C64 } else { DType::C32 };
+    let case = |solver, sizes| Case::new(solver, dtype, sizes, Kind::ALL.len());
+    // A reduction of this order starts in global memory and ends in local memory.
+    let n = (device.info().limits.local_memory / dtype.size()).isqrt() + 2;
+    match path {
+        Path::Composed => vec![case(Heev, [n, n, 0]), case(GesvdValues, [n + 9, n - 3, 0])],
+        // Whole columns are permuted at once, each way.
+        Path::Blocked => {
+            vec![case(Getrf, [45, 43, 0]), Case { op: Op::Adjoint, ..case(Getrs, [37, 37, 11]) }]
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// What one-line calls take on a GPU for dense batches, at the sizes where the choice changes.

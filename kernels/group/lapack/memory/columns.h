@@ -13,17 +13,29 @@
 #define UNROLL_IF_TINY NO_UNROLL
 #endif
 
+// Sets each of this work-item's rows `i` of y's first column, from `from` to `to`, to `value`.
+#define UPDATE_ROWS(y, i, from, to, value)                                                              \
+    extent top = (from) + seat->row;                                                                    \
+    UNROLL_IF_TINY for (; top + (LOADS_AHEAD - 1) * TEAM_ROWS < (to); top += LOADS_AHEAD * TEAM_ROWS) { \
+        number results[LOADS_AHEAD];                                                                    \
+        ALWAYS_UNROLL for (int r = 0; r < LOADS_AHEAD; ++r) {                                           \
+            const extent i = top + r * TEAM_ROWS;                                                       \
+            results[r] = value;                                                                         \
+        }                                                                                               \
+        ALWAYS_UNROLL for (int r = 0; r < LOADS_AHEAD; ++r) set(y, top + r * TEAM_ROWS, 0, results[r]); \
+    }                                                                                                   \
+    UNROLL_IF_TINY for (extent i = top; i < (to); i += TEAM_ROWS) set(y, i, 0, value)
+
 // The first column of y, less `factor` times that of x, in this work-item's rows from `from` to `to`.
 INLINE void subtract_multiple(const Seat* seat, Matrix y, Matrix x, number factor, extent from, extent to) {
-    extent i = from + seat->row;
-    UNROLL_IF_TINY for (; i + (LOADS_AHEAD - 1) * TEAM_ROWS < to; i += LOADS_AHEAD * TEAM_ROWS) {
-        number results[LOADS_AHEAD];
-        ALWAYS_UNROLL for (int r = 0; r < LOADS_AHEAD; ++r) {
-            results[r] = subtract_product(get(x, i + r * TEAM_ROWS, 0), factor, get(y, i + r * TEAM_ROWS, 0));
-        }
-        ALWAYS_UNROLL for (int r = 0; r < LOADS_AHEAD; ++r) set(y, i + r * TEAM_ROWS, 0, results[r]);
-    }
-    UNROLL_IF_TINY for (; i < to; i += TEAM_ROWS) set(y, i, 0, subtract_product(get(x, i, 0), factor, get(y, i, 0)));
+    UPDATE_ROWS(y, i, from, to, subtract_product(get(x, i, 0), factor, get(y, i, 0)));
+}
+
+// v^H times the first column of `c`, if it has one, for a column of the grid. Its first work-item gives the `head`.
+INLINE number dot_with_reflector(const Seat* seat, Matrix v, Matrix c, number head) {
+    number sum = head;
+    if (c.cols > 0) EACH_ROW(i, 1, c.rows) sum = multiply_add(conjugate(get(v, i, 0)), get(c, i, 0), sum);
+    return sum_over(seat, TEAM_ROWS, sum);
 }
 
 // C = (I - tau v v^H) C. The first column of `v` holds v, but for its leading one.
@@ -32,17 +44,15 @@ INLINE void reflect(const Seat* seat, Matrix v, number tau, Matrix c) {
         const Matrix column = corner(c, 0, first + seat->col);
         const bool exists = column.cols > 0, has_head = exists && seat->row == 0;
         const number head = has_head ? get(column, 0, 0) : ZERO;
-        number sum = head;
-        if (exists) EACH_ROW(i, 1, c.rows) sum = multiply_add(conjugate(get(v, i, 0)), get(column, i, 0), sum);
-        sum = multiply(tau, sum_over(seat, TEAM_ROWS, sum));
+        const number sum = multiply(tau, dot_with_reflector(seat, v, column, head));
         if (has_head) set(column, 0, 0, add(head, negated(sum)));
         if (exists) subtract_multiple(seat, column, v, sum, 1, c.rows);
     }
     team_barrier();
 }
 
-// Replaces the tail of the first column with its reflector's, and applies H^H to the other columns.
-INLINE Reflector reduce_column(const Seat* seat, Matrix m) {
+// Replaces the tail of the first column with its reflector's.
+INLINE Reflector find_reflector(const Seat* seat, Matrix m) {
     const number head = get(m, 0, 0);
     real largest = largest_part(head), squares = 0;
     EACH(i, 1, m.rows) largest = fmax(largest, largest_part(get(m, i, 0)));
@@ -51,6 +61,12 @@ INLINE Reflector reduce_column(const Seat* seat, Matrix m) {
     const Reflector h = reflector_of(times(scale, head), reduce_over(seat, TEAM_SIZE, SUM, squares), scale);
     EACH(i, 1, m.rows) set(m, i, 0, multiply(h.weight, times(scale, get(m, i, 0))));
     team_barrier();
+    return h;
+}
+
+// The same, and applies H^H to the other columns.
+INLINE Reflector reduce_column(const Seat* seat, Matrix m) {
+    const Reflector h = find_reflector(seat, m);
     reflect(seat, m, conjugate(h.tau), corner(m, 0, 1));
     return h;
 }
