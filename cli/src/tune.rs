@@ -14,7 +14,8 @@ use crate::names::one_of;
 use crate::output::{duration, progress};
 
 #[derive(clap::Args)]
-#[command(mut_arg("routine", |arg| arg.help("Products, as named in manymat::blas")))]
+#[command(mut_arg("routine", |arg| arg.help("Products, as named in manymat::blas").long_help(None)))]
+#[command(mut_arg("form", |arg| arg.help("How the operands are laid out and scaled: the products' forms in `manymat bench --help`").hide_possible_values(true)))]
 #[command(mut_arg("dtype", |arg| arg.help("Types: f32, f64, c32, c64, f16, bf16 [default: the first four, as far as the device has them]")))]
 #[command(mut_arg("size", |arg| arg.help("Sizes: N, a range FIRST-LAST, or MxNxK [default: 2 to 32]").long_help(None)))]
 #[command(mut_arg("tf32", |arg| arg.help("Tune for queues that let products round f32 and c32 inputs to tf32")))]
