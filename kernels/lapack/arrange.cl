@@ -18,8 +18,8 @@ INLINE number in_triangle(Matrix a, extent i, extent j, bool is_lower, bool is_u
 #define MOVED_TOGETHER 8
 #define EACH_MOVED(c) ALWAYS_UNROLL for (int c = 0; c < MOVED_TOGETHER; ++c)
 
-// The same as `swap_rows`, where each work-item has a row. It traces which row ends as its own, so that each column
-// moves at once, and is not fetched again for every swap.
+// As `swap_rows`, but for its last barrier, where each work-item has a row. It traces which row ends as its own, so
+// that each column moves at once, and is not fetched again for every swap.
 INLINE void permute_rows(const Seat* seat, Matrix m, Matrix pivots, int base, bool undoes) {
     u32 source = seat->lane;
     STEPS(step, pivots.rows) {

@@ -1,8 +1,8 @@
 // Reduces A, which is Hermitian or not wide, to two real diagonals. The main one goes to the list, the reflectors
 // to B, and the rest to the band in C. In local memory, A and B share their room.
 //
-// A matrix that is too large for local memory moves there once only its last CORNER_COLS columns are left.
-// Given too: CORNER_AT and CORNER_PITCH, which lay out that room.
+// Given too: CORNER_COLS, the last columns of an unstaged matrix, if any, that are reduced in local memory; and
+// CORNER_AT and CORNER_PITCH, which lay out their room.
 #include "group/lapack/band.h"
 #include "group/lapack/task.h"
 #include "group/team/elements.h"

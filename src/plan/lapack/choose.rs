@@ -25,7 +25,7 @@ const LARGEST_SOLVE: usize = 64;
 const LARGEST_SHARING_BYTES: usize = 72 << 10;
 /// The most elements that a CPU's work-item holds in registers.
 const MOST_HELD_ON_CPU: usize = 4 * 5;
-/// So many right-hand sides are always solved for in the factorisation's own kernel.
+/// So many right-hand sides are solved for in the factorisation's own kernel, if it has one.
 const FEW_SIDES: usize = 8;
 /// The right-hand sides that one of OpenCL's vectors can hold.
 const LANES: RangeInclusive<usize> = 2..=16;
@@ -83,7 +83,7 @@ pub(super) fn ways(given: &Task, device: &DeviceInfo) -> Vec<Way> {
     let largest =
         if is_solve || device.kind == DeviceKind::Cpu { LARGEST_SOLVE } else { EXACT_UP_TO };
     let prefers_parts = (order > largest && !task.is_spectral())
-        || gains_from_narrower_panels(task)
+        || gains_from_blocks(task)
         || (is_fused && task.sides() > order.max(FEW_SIDES));
 
     let mut costed: Vec<_> =
@@ -102,8 +102,8 @@ pub(super) fn ways(given: &Task, device: &DeviceInfo) -> Vec<Way> {
     ways
 }
 
-/// Taller panels would not, since they take the generic kernel.
-fn gains_from_narrower_panels(task: &Task) -> bool {
+/// Whether an LU or QR is large enough to gain from blocks, and not so tall that those take the generic kernel.
+fn gains_from_blocks(task: &Task) -> bool {
     let [rows, cols] = task.a.shape();
     matches!(task.routine, Routine::Lu | Routine::Qr)
         && rows.min(cols) > BLOCK

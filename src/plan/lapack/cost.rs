@@ -3,6 +3,7 @@
 //! A multiprocessor has several resources that work at once, and the busiest sets the pace. The
 //! constants are an H100's, fitted to timings from `manymat bench --implementations`.
 
+use super::block::Block;
 use super::rooms::{Padding, Rooms};
 use super::task::{Factors, Routine, Task};
 use super::teams::{Holding, Teams};
@@ -189,20 +190,18 @@ fn in_memory(task: &Task, teams: &Teams) -> f64 {
     doublings + if teams.is_staged { 0.0 } else { UNSTAGED }
 }
 
-/// Those of the cache that local memory is, for a subgroup to load an element each and store it.
-fn passes_to_move(task: &Task, teams: &Teams) -> f64 {
-    let held = task.b.filter(|_| task.holds_sides()).unwrap_or(task.a);
-    match teams.is_staged {
-        true => PASSES_TO_STAGE * (task.dtype().size() / 4) as f64,
-        false if held.is_by_cols() || teams.size() == 1 => 0.0,
-        // Work-items go down a column, and each finds its element in another line.
-        false => PASSES_PER_LINE * teams.grid[0].min(LOCKSTEP) as f64,
-    }
+/// The lines of global memory that unstaged teams take for single elements. Work-items go down a column together,
+/// which in a row-major or interleaved matrix has each element in another line.
+fn scattered_lines(task: &Task, teams: &Teams) -> f64 {
+    let loaded = [(!task.holds_sides()).then_some(task.a), task.b, task.c].into_iter().flatten();
+    let is_scattered = |it: &Block| it.is_interleaved() || (it.cols() > 1 && !it.is_by_cols());
+    let elements: usize = loaded.filter(is_scattered).map(|it| it.rows() * it.cols()).sum();
+    (elements * teams.grid[0].min(LOCKSTEP)) as f64 / LOCKSTEP as f64
 }
 
 /// A multiprocessor's cycles for one team's work.
-fn in_registers(task: &Task, teams: &Teams, limits: &Limits) -> f64 {
-    let (copies, task) = (task.is_apart() && !teams.is_staged, &task.in_place());
+fn in_registers(given: &Task, teams: &Teams, limits: &Limits) -> f64 {
+    let (copies, task) = (given.is_apart() && !teams.is_staged, &given.in_place());
     let (steps, dtype, size) = (Work::steps(task, teams), task.dtype(), teams.size());
     let total = |of: fn(&Work) -> f64| steps.iter().map(of).sum::<f64>();
     let (subgroups, words) = (size as f64 / LOCKSTEP as f64, (dtype.size() / 4) as f64);
@@ -222,7 +221,13 @@ fn in_registers(task: &Task, teams: &Teams, limits: &Limits) -> f64 {
         + PER_WIDE_STEP * wide_steps
         + PER_MOVE[usize::from(teams.is_staged)] * moved;
     let issue = instructions * subgroups / SCHEDULERS as f64;
-    let local = (accesses + shuffles + passes_to_move(task, teams) * moved) * subgroups;
+    let moving = match teams.is_staged {
+        true => PASSES_TO_STAGE * words * moved * subgroups,
+        // Neighbouring work-items then have neighbouring items, which are interleaved.
+        false if size == 1 => 0.0,
+        false => PASSES_PER_LINE * scattered_lines(given, teams),
+    };
+    let local = (accesses + shuffles) * subgroups + moving;
     let memory = 2.0 * (elements * dtype.size()) as f64 / BYTES_PER_CYCLE;
 
     let reads_far = !teams.is_staged && task.holds_sides();
