@@ -1,5 +1,6 @@
 // The steps between the blocks of a large factorisation, and unpacking a factor. Each works where the
 // matrices are.
+#include "group/lapack/memory/columns.h"
 #include "group/lapack/task.h"
 
 #define COPY 0        // B = A
@@ -16,7 +17,6 @@ INLINE number in_triangle(Matrix a, extent i, extent j, bool is_lower, bool is_u
 
 // The columns that a work-item loads before any stores.
 #define MOVED_TOGETHER 8
-#define EACH_MOVED(c) ALWAYS_UNROLL for (int c = 0; c < MOVED_TOGETHER; ++c)
 
 // As `swap_rows`, but for its last barrier, where each work-item has a row. It traces which row ends as its own, so
 // that each column moves at once, and is not fetched again for every swap.
@@ -29,9 +29,9 @@ INLINE void permute_rows(const Seat* seat, Matrix m, Matrix pivots, int base, bo
     const extent cols = source == seat->lane ? 0 : m.cols;
     for (extent first = 0; first < m.cols; first += MOVED_TOGETHER) {
         number moved[MOVED_TOGETHER];
-        EACH_MOVED(c) moved[c] = first + c < cols ? get(m, source, first + c) : ZERO;
+        AHEAD(c, MOVED_TOGETHER) moved[c] = first + c < cols ? get(m, source, first + c) : ZERO;
         team_barrier();
-        EACH_MOVED(c) if (first + c < cols) set(m, seat->lane, first + c, moved[c]);
+        AHEAD(c, MOVED_TOGETHER) if (first + c < cols) set(m, seat->lane, first + c, moved[c]);
     }
 }
 

@@ -79,7 +79,6 @@ INLINE void note(Rotations rotations, int k, Rotation rotation) {
 // The rows and columns that a work-item loads before it stores any. Sweeps for values alone have no B.
 #define ROWS_AHEAD (IS_EXACT && B_ROWS > 0 ? MIN(CEIL_DIV(B_ROWS, TEAM_SIZE), LOADS_AHEAD) : 1)
 #define COLS_AHEAD (!IS_STAGED ? 8 : B_COLS > 32 ? LOADS_AHEAD / ROWS_AHEAD : 1)
-#define AHEAD(index, count) ALWAYS_UNROLL for (int index = 0; index < (count); ++index)
 
 INLINE void apply_rotations(const Seat* seat, Rotations rotations, int first, int last) {
     const Matrix z = rotations.z;

@@ -4,6 +4,7 @@
 
 // A compiler cannot load past a store to the same matrix, so this many loads go first.
 #define LOADS_AHEAD 4
+#define AHEAD(index, count) ALWAYS_UNROLL for (int index = 0; index < (count); ++index)
 
 // The tiniest matrices are reduced in straight code, in which the last steps fold away. For others, that
 // would only slow the compiler.
@@ -18,11 +19,11 @@
     extent top = (from) + seat->row;                                                                    \
     UNROLL_IF_TINY for (; top + (LOADS_AHEAD - 1) * TEAM_ROWS < (to); top += LOADS_AHEAD * TEAM_ROWS) { \
         number results[LOADS_AHEAD];                                                                    \
-        ALWAYS_UNROLL for (int r = 0; r < LOADS_AHEAD; ++r) {                                           \
+        AHEAD(r, LOADS_AHEAD) {                                                                         \
             const extent i = top + r * TEAM_ROWS;                                                       \
             results[r] = value;                                                                         \
         }                                                                                               \
-        ALWAYS_UNROLL for (int r = 0; r < LOADS_AHEAD; ++r) set(y, top + r * TEAM_ROWS, 0, results[r]); \
+        AHEAD(r, LOADS_AHEAD) set(y, top + r * TEAM_ROWS, 0, results[r]);                               \
     }                                                                                                   \
     UNROLL_IF_TINY for (extent i = top; i < (to); i += TEAM_ROWS) set(y, i, 0, value)
 
