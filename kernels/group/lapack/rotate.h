@@ -117,7 +117,9 @@ INLINE Progress no_progress(extent len) {
     return progress;
 }
 
-INLINE real threshold_of(Progress progress) { return fmax(NEGLIGIBLE * progress.size, LEAST_NORMAL / ROUNDOFF); }
+INLINE bool is_negligible(Progress at, real element) {
+    return fabs(element) <= fmax(NEGLIGIBLE * at.size, LEAST_NORMAL / ROUNDOFF);
+}
 
 // Finds the next sweep, unless all values have converged or too many sweeps have been made.
 INLINE bool find_sweep(Progress* at, Matrix d, Matrix e) {
@@ -128,13 +130,14 @@ INLINE bool find_sweep(Progress* at, Matrix d, Matrix e) {
                 at->size = fmax(at->size, fmax(fabs(REAL_AT(d, at->top - 1)), fabs(REAL_AT(e, at->top - 1))));
             }
         }
-        const real threshold = threshold_of(*at);
-        if (at->last == at->top || fabs(REAL_AT(e, at->last - 1)) <= threshold) continue;
-        at->first = at->top;
-        for (int k = at->top; k < at->last - 1; ++k) at->first = fabs(REAL_AT(e, k)) <= threshold ? k + 1 : at->first;
-        return ++at->sweeps <= MOST_SWEEPS * d.rows;
+        if (at->last != at->top && !is_negligible(*at, REAL_AT(e, at->last - 1))) break;
     }
-    return false;
+    // Lanes leave that loop at different times. A compiler that knew why would let each go on to sweep alone.
+    OPAQUE(at->last);
+    if (at->last <= 0) return false;
+    at->first = at->top;
+    for (int k = at->top; k < at->last - 1; ++k) at->first = is_negligible(*at, REAL_AT(e, k)) ? k + 1 : at->first;
+    return ++at->sweeps <= MOST_SWEEPS * d.rows;
 }
 
 // Tells the team the first work-item's sweep, through two `indices`. It gives whether any team has one.

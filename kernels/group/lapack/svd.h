@@ -59,12 +59,12 @@ INLINE void sweep_shifted(Progress at, Matrix d, Matrix e, Rotations lefts, Rota
 
 INLINE void sweep_bidiagonal(Progress at, Matrix d, Matrix e, Rotations lefts, Rotations rights) {
     bool has_zero = false;
-    for (int k = at.first; k <= at.last; ++k) has_zero |= fabs(REAL_AT(d, k)) <= threshold_of(at);
+    for (int k = at.first; k <= at.last; ++k) has_zero |= is_negligible(at, REAL_AT(d, k));
     if (!has_zero) {
         sweep_shifted(at, d, e, lefts, rights);
         return;
     }
-    for (int k = at.first; k <= at.last; ++k) if (fabs(REAL_AT(d, k)) <= threshold_of(at)) REAL_AT(d, k) = 0;
+    for (int k = at.first; k <= at.last; ++k) if (is_negligible(at, REAL_AT(d, k))) REAL_AT(d, k) = 0;
     sweep_unshifted(at, d, e, lefts, rights);
 }
 
