@@ -63,15 +63,22 @@ INLINE bool is_held(const Seat* seat, int r, int c, Matrix m, bool is_lower) {
     return HAS_ROW(r, m.rows) && HAS_COL(c, m.cols) && (!is_lower || is_in_triangle);
 }
 
-// Zeros stand beyond the matrix, and above the diagonal if `is_lower`.
+// Zeros stand beyond the matrix, and above the diagonal if `is_lower`. Offsets from the work-item's own corner are
+// constants. From the matrix's, NVIDIA's OpenCL would keep an address for each element.
 INLINE void load_tile(const Seat* seat, Tile* tile, Matrix m, bool is_lower) {
     tile->rows = m.rows;
     tile->cols = m.cols;
-    TILE_COL(c) TILE_ROW(r) tile->at[r][c] = is_held(seat, r, c, m, is_lower) ? get(m, ROW_OF(r), COL_OF(c)) : ZERO;
+    const Matrix own = corner(m, seat->row, seat->col);
+    TILE_COL(c) TILE_ROW(r) {
+        tile->at[r][c] = is_held(seat, r, c, m, is_lower) ? get(own, r * TEAM_ROWS, c * TEAM_COLS) : ZERO;
+    }
 }
 
 INLINE void store_tile(const Seat* seat, const Tile* tile, Matrix m, bool is_lower) {
-    TILE_COL(c) TILE_ROW(r) if (is_held(seat, r, c, m, is_lower)) set(m, ROW_OF(r), COL_OF(c), tile->at[r][c]);
+    const Matrix own = corner(m, seat->row, seat->col);
+    TILE_COL(c) TILE_ROW(r) {
+        if (is_held(seat, r, c, m, is_lower)) set(own, r * TEAM_ROWS, c * TEAM_COLS, tile->at[r][c]);
+    }
     team_barrier();
 }
 
