@@ -169,19 +169,22 @@ pub(super) fn of(task: &Task, teams: &Teams, device: &DeviceInfo) -> f64 {
             panels * (1.0 + f64::from(holding == Holding::Memory))
         }
         Holding::Registers => panels * in_registers(&teams.share(task), teams, &device.limits),
-        _ => LAST * (1.0 + in_memory(task, teams)),
+        _ => LAST * (1.0 + in_memory(task, teams, &device.limits)),
     }
 }
 
 /// How far the teams are from the best, in doublings.
-fn in_memory(task: &Task, teams: &Teams) -> f64 {
+fn in_memory(task: &Task, teams: &Teams, limits: &Limits) -> f64 {
     /// No shape makes up for working in global memory.
     const UNSTAGED: f64 = 16.0;
     let [rows, cols] = teams.share(task).held().map(|len| len as f64);
     let [down, across] = teams.grid.map(|len| len as f64);
+    let nearly_fits = rows * cols * task.dtype().size() as f64 <= 1.5 * limits.local_memory as f64;
     let size = match task.routine {
-        // Only many work-items hide the waits for global memory.
-        Routine::Reduce(_) if !teams.is_staged => (rows * cols / 16.0).clamp(1.0, 512.0),
+        // Only many work-items hide the waits for global memory, but a matrix that nearly fits soon leaves it.
+        Routine::Reduce(_) if !teams.is_staged => {
+            (rows * cols / 16.0).clamp(1.0, if nearly_fits { 256.0 } else { 512.0 })
+        }
         // A sweep's rotations come from one work-item, so small teams waste the least, until too few fit.
         _ => (rows * cols / 56.0).max(cols / 2.0 - 2.0).clamp(1.0, 256.0),
     };
