@@ -39,11 +39,20 @@ INLINE void skip_zeros(Tile* tile, const Operand* factor, extent first, int len)
     if (factor->triangle == UPPER) tile->first_depth = first;
 }
 
+// NVIDIA's compilers would spread the difference over an address, and widen its negative part as unsigned.
+INLINE extent from_far_end(extent index, extent count) {
+    extent reversed = count - 1 - index;
+#if !WIDE_SIZES
+    if (count > 1) KEEP_NARROW(reversed);
+#endif
+    return reversed;
+}
+
 INLINE Tile tile_at(const Job* job, extent share, extent step) {
     extent down = share % shares_down(job) + step % steps_down(job);
     extent across = share / shares_down(job) + step / steps_down(job);
-    if (job->x.triangle == LOWER) down = row_tiles(job) - 1 - down;
-    if (job->y.triangle == LOWER) across = col_tiles(job) - 1 - across;
+    if (job->x.triangle == LOWER) down = from_far_end(down, row_tiles(job));
+    if (job->y.triangle == LOWER) across = from_far_end(across, col_tiles(job));
     Tile tile = {down * TILE_ROWS, across * TILE_COLS, 0, (extent)job->k};
     skip_zeros(&tile, &job->x, tile.row, TILE_ROWS);
     skip_zeros(&tile, &job->y, tile.col, TILE_COLS);

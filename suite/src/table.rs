@@ -265,7 +265,18 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Vec<Group> {
     if path == Path::Packed {
         groups.extend(shared_factors(device, depth));
     }
+    if path == Path::Subgroup {
+        groups.push(backward_tiles());
+    }
     groups
+}
+
+/// A triangle that has a team sweep several rows and columns of tiles from the last. See `from_far_end`.
+fn backward_tiles() -> Group {
+    let plain = Case::new(Routine::TrmmInto, DType::F32, [33, 21, 0], 5);
+    let mut case = Case { side: Side::Right, uplo: Uplo::Upper, ..plain };
+    case.storages[2] = Storage { gaps: [0, 7, 0], reversed: 3, ..Storage::default() };
+    Group { route: Route::on(Path::Subgroup), cases: vec![case] }
 }
 
 /// A shared factor, with so many items that groups make several passes, on various tilings.
