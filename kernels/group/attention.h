@@ -117,7 +117,7 @@ INLINE Run operand_run(const Frame* frame, int operand, Sequence sequence, posit
         operand == QUERIES ? row_spot(frame, sequence, index) : moved(frame, sequence.start, KEY_AXIS, index);
     const int axis = operand == VALUES ? VALUE_AXIS : DEPTH_AXIS;
     const int left = (operand == VALUES ? VALUE_DEPTH : DEPTH) - along;
-    const Run run = {moved(frame, start, axis, along), along, (1u << CLAMP(left, 0, RUN_LEN)) - 1};
+    const Run run = {moved(frame, start, axis, along), along, mask_of(left)};
     return only_if(index < (operand == QUERIES ? sequence.rows : sequence.keys), run);
 }
 

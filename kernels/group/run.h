@@ -37,10 +37,14 @@ INLINE Run only_if(bool exists, Run run) {
     return run;
 }
 
+// The elements of a run that has so many `left` in its row. A clamp will not do: for Hopper, CUDA before 13.4
+// miscompiles a test of whether one from zero has reached its top.
+INLINE u32 mask_of(position left) { return left >= RUN_LEN ? WHOLE_RUN : (1u << MAX(left, 0)) - 1; }
+
 // The run from index `along` on, of the row that a range of axes makes from `start`.
 INLINE Run run_from(const Frame* frame, Spot start, int first_axis, int end_axis, position along) {
     const position left = count_of(frame, first_axis, end_axis) - along;
-    const u32 before_end = RAGGED ? (1u << CLAMP(left, 0, RUN_LEN)) - 1 : left > 0 ? WHOLE_RUN : 0;
+    const u32 before_end = RAGGED ? mask_of(left) : left > 0 ? WHOLE_RUN : 0;
     const Run run = {walk(frame, start, first_axis, end_axis, along), along,
                      SKEWS && along < 0 ? before_end >> -along << -along : before_end};
     return run;

@@ -81,6 +81,18 @@ pub(super) fn compile_with_nvrtc(
             let has_arrays = has(&cubin, "stack frame") && !has(&cubin, "spill stores");
             assert!(!has_arrays && !spills(&cubin), "{name}: {}", cubin.log);
             assert!(cubin.binary.starts_with(b"\x7fELF"), "{name}");
+            assert!(arch != 90 || !tests_a_clamp(&cubin.binary), "{name}: see `mask_of`");
         });
     }
+}
+
+/// Whether Hopper's machine code takes a predicate from `VIMNMX.RELU`, which does not give the one that the
+/// assembler expects.
+fn tests_a_clamp(binary: &[u8]) -> bool {
+    const NO_PREDICATE: u128 = 7;
+    binary.as_chunks().0.iter().map(|&bytes| u128::from_le_bytes(bytes)).any(|instruction| {
+        let field = |first: u32, len: u32| instruction >> first & ((1 << len) - 1);
+        let is_clamp = field(0, 9) == 0x48 && field(64, 16) == 0x1100;
+        is_clamp && field(81, 3) != NO_PREDICATE
+    })
 }

@@ -1,13 +1,13 @@
 //! Cases whose last run, tile or turn is short, where a draw of sizes seldom gets one.
 
-use manymat::DType::{BF16, F32};
+use manymat::DType::{BF16, F32, F64};
 use manymat::Path;
 
-use crate::operators::Role::{self, K, Q, V, X};
-use crate::operators::{Case, Family, Operand, Operator};
+use crate::operators::Role::{self, Bias, K, Mean, Q, V, Variance, Weight, X};
+use crate::operators::{Case, Family, Fill, Operand, Operator};
 use crate::{Route, Storage};
 
-pub fn of_family(family: Family) -> Option<(Case, Route)> {
+pub fn of_family(family: Family) -> Vec<(Case, Route)> {
     let dense = |shape: &[usize]| Operand::new(F32, shape);
     let case = |operator, inputs: Vec<(Role, Operand)>, result: &[usize]| {
         let mut case = Case { inputs: inputs.into_iter().collect(), ..Case::new(operator) };
@@ -21,21 +21,33 @@ pub fn of_family(family: Family) -> Option<(Case, Route)> {
         Family::Elementwise => {
             let shape = [2, 33, 35];
             let x = dense(&shape).stored(vec![1, 2, 0], Storage::default());
-            Some((case(Operator::Eltwise, vec![(X, x)], &shape), Route::BEST))
+            vec![(case(Operator::Eltwise, vec![(X, x)], &shape), Route::BEST)]
         }
         // Runs of halves go across columns, whose length is prime.
         Family::Rows => {
             let shape = [2, 13, 24];
             let mut norm = case(Operator::LayerNorm, vec![(X, Operand::new(BF16, &shape))], &shape);
             norm.options.axis = 1;
-            Some((norm, Route::BEST))
+            vec![(norm, Route::BEST), (rows_that_share_a_packet(), Route::BEST)]
         }
         // More queries than a work-item holds.
         Family::Attention => {
             let [queries, keys] = [11, 70].map(|positions| [2, 1, positions, 8]);
             let inputs = vec![(Q, dense(&queries)), (K, dense(&keys)), (V, dense(&keys))];
-            Some((case(Operator::MhaDense, inputs, &queries), Route::on(Path::Decode)))
+            vec![(case(Operator::MhaDense, inputs, &queries), Route::on(Path::Decode))]
         }
-        _ => None,
+        _ => Vec::new(),
     }
+}
+
+/// A row's last run, if taken for whole, overwrites the start of the next with other statistics.
+fn rows_that_share_a_packet() -> Case {
+    let ([rows, len], mut case) = ([15, 467], Case::new(Operator::LayerNorm));
+    case.input(X, Operand::new(F64, &[rows, len]));
+    case.input(Weight, Operand::new(F32, &[len]));
+    case.input(Bias, Operand::new(F64, &[len]));
+    case.input(Mean, Operand::new(BF16, &[rows, 1]));
+    case.input(Variance, Operand::new(F64, &[rows, 1]).filled(Fill::Between(0.5, 2.0)));
+    case.output(Operand::new(F64, &[rows, len]));
+    case
 }
