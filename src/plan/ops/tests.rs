@@ -166,6 +166,8 @@ fn nvrtc_compiles_every_operator() {
         attention::<bf16>(100, 1000, 81),
         linear::<i8>(200, 256),
         softmax(50_257),
+        // The last run is short.
+        problem(ops::eltwise(&zeros::<f32>(&[1001])), &mut zeros::<f32>(&[1001])),
     ];
     let problems = [problems::<bf16>(), bytes.to_vec()].concat();
     compile_with_nvrtc(|device| {
