@@ -65,7 +65,7 @@ pub fn of_family(device: &Device, family: Family, depth: Depth) -> Vec<(Case, Ro
         .chain(on_tensor_cores.map(|operator| (operator, Some(Path::Tensor))));
     turns
         .map(|(operator, path)| routed(dealer, operator, path))
-        .chain(remainders::of_family(family))
+        .chain(remainders::of_family(device, family))
         .collect()
 }
 

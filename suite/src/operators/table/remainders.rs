@@ -1,13 +1,13 @@
 //! Cases whose last run, tile or turn is short, where a draw of sizes seldom gets one.
 
 use manymat::DType::{BF16, F32, F64};
-use manymat::Path;
+use manymat::{Device, Path};
 
 use crate::operators::Role::{self, Bias, K, Mean, Q, V, Variance, Weight, X};
 use crate::operators::{Case, Family, Fill, Operand, Operator};
 use crate::{Route, Storage};
 
-pub fn of_family(family: Family) -> Vec<(Case, Route)> {
+pub fn of_family(device: &Device, family: Family) -> Vec<(Case, Route)> {
     let dense = |shape: &[usize]| Operand::new(F32, shape);
     let case = |operator, inputs: Vec<(Role, Operand)>, result: &[usize]| {
         let mut case = Case { inputs: inputs.into_iter().collect(), ..Case::new(operator) };
@@ -28,7 +28,8 @@ pub fn of_family(family: Family) -> Vec<(Case, Route)> {
             let shape = [2, 13, 24];
             let mut norm = case(Operator::LayerNorm, vec![(X, Operand::new(BF16, &shape))], &shape);
             norm.options.axis = 1;
-            vec![(norm, Route::BEST), (rows_that_share_a_packet(), Route::BEST)]
+            let of_doubles = device.supports(F64).then(rows_that_share_a_packet);
+            [norm].into_iter().chain(of_doubles).map(|case| (case, Route::BEST)).collect()
         }
         // More queries than a work-item holds.
         Family::Attention => {
