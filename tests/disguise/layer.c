@@ -2,6 +2,8 @@
 // one's limits. So the plans for devices that we lack can run.
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
+#include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,9 +49,21 @@ static cl_int describe(cl_device_id device, cl_device_info what, size_t room, vo
     }
 }
 
-// PoCL has Khronos' subgroups in OpenCL C 3.0, and AMD in 2.0.
+// PoCL ends each turn of a loop that has barriers with one of its own. LLVM's jump threading lets some work-items leave
+// their last turn by a shortcut, past that barrier, and the rest then never finish theirs.
+static void forbid_jump_threading(void) {
+    static const char* const ARGUMENTS[] = {"disguise", "-jump-threading-threshold=0"};
+    void* const pocl = dlopen("libpocl.so.2", RTLD_LAZY | RTLD_NOLOAD);
+    void (*parse)(int count, const char* const* arguments, const char* overview);
+    if (!pocl || !(parse = dlsym(pocl, "LLVMParseCommandLineOptions"))) abort();
+    parse(sizeof ARGUMENTS / sizeof *ARGUMENTS, ARGUMENTS, "");
+}
+
 static cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
                     void (*notify)(cl_program, void*), void* data) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, forbid_jump_threading);
+    // PoCL has Khronos' subgroups in OpenCL C 3.0, and AMD in 2.0.
     char *const changed = strdup(options), *const version = strstr(changed, "CL2.0");
     if (version) version[2] = '3';
     const cl_int status = below->clBuildProgram(program, count, devices, changed, notify, data);
