@@ -13,6 +13,13 @@
 #endif
 #define CACHE_LINE_BYTES 64
 
+// Asks for the `bytes` that follow those at `start`, a share in each of the `steps`.
+INLINE void fetch_following(GLOBAL const void* start, i64 bytes, int step, int steps) {
+    GLOBAL const char* next = (GLOBAL const char*)start + bytes;
+    const int lines = CEIL_DIV(bytes, CACHE_LINE_BYTES * steps);
+    for (int line = 0; line < lines; ++line) FETCH_AHEAD(next + (step * lines + line) * CACHE_LINE_BYTES);
+}
+
 #if LANES == 1
 
 typedef number lanes;

@@ -62,20 +62,13 @@ INLINE void add_term(const Job* job, Columns* sums, Term term, Tile patch) {
     for (extent p = patch.first_depth; p < patch.end_depth; ++p) add_depth(job, sums, &term, patch, p);
 }
 
-INLINE void fetch_following(const Operand* operand, GLOBAL const void* matrix, int size, i64 len, extent step,
-                            extent steps) {
-    if (operand->item_stride != len) return;
-    GLOBAL const char* next = (GLOBAL const char*)matrix + len * size;
-    const int lines = CEIL_DIV(len * size, CACHE_LINE_BYTES * steps);
-    for (int line = 0; line < lines; ++line) FETCH_AHEAD(next + (step * lines + line) * CACHE_LINE_BYTES);
-}
-
 // A CPU's own prefetcher loses track within a matrix of several patches. So each of the `steps` asks for
 // its share of the next item's matrices, where those follow this one's without gaps.
 INLINE void fetch_next_item(const Job* job, Term term, Target target, extent step, extent steps) {
-    fetch_following(&job->x, term.left.start, sizeof(input), job->m * job->k, step, steps);
-    fetch_following(&job->y, term.right.start, sizeof(input), job->n * job->k, step, steps);
-    fetch_following(&job->c, target.matrix, sizeof(output), job->m * job->n, step, steps);
+    const i64 x_len = job->m * job->k, y_len = job->n * job->k, c_len = job->m * job->n;
+    if (job->x.item_stride == x_len) fetch_following(term.left.start, x_len * sizeof(input), step, steps);
+    if (job->y.item_stride == y_len) fetch_following(term.right.start, y_len * sizeof(input), step, steps);
+    if (job->c.item_stride == c_len) fetch_following(target.matrix, c_len * sizeof(output), step, steps);
 }
 
 // All of a column is read before any is written, since its vectors may overlap.

@@ -10,8 +10,17 @@ typedef struct {
     lanes rows[B_ROWS];
 } Sides;
 
+// A CPU's own prefetcher loses track along the rows of a matrix that has more than a few cache lines. One without
+// gaps is most likely followed by the next item's.
+INLINE void fetch_next_matrix(Matrix m, int step) {
+    const bool is_dense = m.row_stride == 1 ? m.col_stride == m.rows : m.col_stride == 1 && m.row_stride == m.cols;
+    const i64 bytes = m.rows * m.cols * sizeof(number);
+    if (is_dense && bytes > 8 * CACHE_LINE_BYTES) fetch_following(m.far, bytes, step, B_ROWS);
+}
+
 INLINE void take_sides(const Seat* seat, Sides* sides, Matrix b, number alpha) {
     UNROLL for (int i = 0; i < B_ROWS; ++i) {
+        fetch_next_matrix(b, i);
         number row[LANES];
         ALWAYS_UNROLL for (int j = 0; j < LANES; ++j) row[j] = j < B_COLS ? get(b, i, j) : ZERO;
         sides->rows[i] = lanes_scale(alpha, lanes_gather(row));
@@ -35,6 +44,7 @@ INLINE lanes lanes_divide(lanes z, Divisor by) {
 
 INLINE void substitute(Seat* seat, Matrix a, bool is_lower, bool is_unit, Sides* sides) {
     UNROLL for (int step = 0; step < B_ROWS; ++step) {
+        fetch_next_matrix(a, step);
         const int i = is_lower ? step : B_ROWS - 1 - step;
         lanes rest = sides->rows[i];
         UNROLL for (int earlier = 0; earlier < step; ++earlier) {
