@@ -54,7 +54,8 @@ INLINE void enter_tile(const Context* context, Cursor* cursor) {
 INLINE bool next_tile(const Context* context, Cursor* cursor) {
     if (++cursor->step == steps_per_share(&context->job)) {
         cursor->step = 0;
-        cursor->share += group_count();
+        // A share that cannot change is divided only once. Dividing it for each tile makes a sweep spill.
+        if (PERSISTS) cursor->share += group_count();
         if (!PERSISTS || cursor->share >= context->job.count * shares_per_item(&context->job)) return false;
     }
     enter_tile(context, cursor);

@@ -1,6 +1,7 @@
 //! The tensor path on made-up devices, and its kernels against NVRTC.
 
 use itertools::iproduct;
+use manymat_device::nvrtc;
 
 use crate::plan::library::Types;
 use crate::plan::made_up::{amd, compile_with_nvrtc, nvidia};
@@ -8,7 +9,7 @@ use crate::plan::product::tests::{ROUTINES, TYPES, dense, gemms};
 use crate::plan::product::{Product, choose};
 use crate::plan::{Path, Request};
 use crate::routine::Level3;
-use crate::{Backend, DType, DeviceInfo, Precision};
+use crate::{Backend, DType, DeviceInfo, Diag, Precision, Side, Uplo};
 
 const MANY: usize = 1 << 20;
 
@@ -107,4 +108,16 @@ fn nvrtc_compiles_the_tensor_path() {
         assert_eq!(sources.len(), if device.limits.has_tensor_cores() { 40 } else { 0 });
         sources
     });
+}
+
+#[test]
+#[ignore = "needs NVRTC on the library path"]
+fn nvrtc_fits_a_complex_sweep_without_a_second_choice() {
+    let (compiler, h100) = (nvrtc::Compiler::load().unwrap(), named("H100", 90));
+    for (dtype, side) in iproduct!([DType::C32, DType::C64], [Side::Left, Side::Right]) {
+        let product = dense(Level3::TrmmInPlace(side, Uplo::Lower, Diag::NonUnit), dtype, 1024);
+        let variant = choose::pick(&product, &h100, Request::default()).unwrap().variant.unwrap();
+        let log = compiler.compile(&variant.source(&product, &h100), 90).unwrap().log;
+        assert!(log.contains(" 0 bytes spill stores"), "{product}: {log}");
+    }
 }
