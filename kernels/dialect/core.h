@@ -86,18 +86,16 @@ typedef unsigned long u64;
 // For loops that vanish once their constants are folded.
 #define ALWAYS_UNROLL _Pragma("unroll")
 
-// Hides what is known of an int from NVIDIA's OpenCL compiler, and does nothing elsewhere.
-#if PTX_ARCH && !defined(__CUDACC__)
+// Hide what is known of an int: from both of NVIDIA's compilers, or from its OpenCL's alone.
+#if PTX_ARCH
 #define OPAQUE(variable) asm volatile("" : "+r"(variable))
 #else
 #define OPAQUE(variable)
 #endif
-
-// CUDA's compiler would widen a loop's counter to match the pointers, and then divide it in 64 bits.
-#if PTX_ARCH
-#define KEEP_NARROW(variable) asm volatile("" : "+r"(variable))
+#ifdef __CUDACC__
+#define OPAQUE_IN_OPENCL(variable)
 #else
-#define KEEP_NARROW(variable)
+#define OPAQUE_IN_OPENCL OPAQUE
 #endif
 
 #if PTX_ARCH

@@ -25,7 +25,7 @@ typedef struct {
 INLINE extent vector_row(const Job* job, Tile patch, int v) {
 #if !WIDE_SIZES
     // Without this, NVIDIA's driver 580 crashes on hemm from the right with m = 13 and n = 16 in f64.
-    OPAQUE(patch.row);
+    OPAQUE_IN_OPENCL(patch.row);
 #endif
     if (M != ANY && M % PATCH_ROWS == 0) return patch.row + v * LANES;
     return MIN(patch.row + v * LANES, (extent)job->m - LANES);

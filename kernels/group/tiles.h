@@ -43,7 +43,7 @@ INLINE void skip_zeros(Tile* tile, const Operand* factor, extent first, int len)
 INLINE extent from_far_end(extent index, extent count) {
     extent reversed = count - 1 - index;
 #if !WIDE_SIZES
-    if (count > 1) KEEP_NARROW(reversed);
+    if (count > 1) OPAQUE(reversed);
 #endif
     return reversed;
 }

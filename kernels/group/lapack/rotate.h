@@ -133,7 +133,7 @@ INLINE bool find_sweep(Progress* at, Matrix d, Matrix e) {
         if (at->last != at->top && !is_negligible(*at, REAL_AT(e, at->last - 1))) break;
     }
     // Lanes leave that loop at different times. A compiler that knew why would let each go on to sweep alone.
-    OPAQUE(at->last);
+    OPAQUE_IN_OPENCL(at->last);
     if (at->last <= 0) return false;
     at->first = at->top;
     for (int k = at->top; k < at->last - 1; ++k) at->first = is_negligible(*at, REAL_AT(e, k)) ? k + 1 : at->first;

@@ -80,7 +80,8 @@ INLINE void move(Stack stack, int wanted, bool is_inward) {
     const bool is_by_cols = MAX(down, -down) <= MAX(across, -across);
     const bool is_dense = is_by_cols ? down == 1 && across == rows : across == 1 && down == cols;
     NO_UNROLL for (u32 index = local_id(); index < together * len; index += GROUP_SIZE) {
-        KEEP_NARROW(index);
+        // CUDA's compiler would widen the counter to match the pointers, and then divide it in 64 bits.
+        OPAQUE(index);
         const u32 item = together == 1 ? 0 : stack.is_interleaved ? index % TEAMS : index / (rows * cols);
         const u32 within = stack.is_interleaved ? index / TEAMS : index - item * len;
         const u32 i = is_by_cols ? within % rows : within / cols, j = is_by_cols ? within / rows : within % cols;
