@@ -58,7 +58,9 @@ impl<T: ElementOrAny> sealed::Results for Tensor<T> {
     }
 
     fn take(tensors: &mut impl Iterator<Item = Tensor<Any>>) -> Option<Self> {
-        tensors.next().map(Tensor::cast)
+        // A bound on `Results` lets other crates call this, so it may not trust its caller.
+        let fits = |it: &Tensor<Any>| known_dtype::<T>().is_none_or(|dtype| dtype == it.dtype());
+        tensors.next().filter(fits).map(Tensor::cast)
     }
 }
 

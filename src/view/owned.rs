@@ -112,6 +112,7 @@ impl<T> fmt::Debug for Buffer<T> {
 /// A shape is `[count, rows, cols]`, or more generally up to four batch axes before rows and columns.
 /// Routines take `&batch` and `&mut batch` wherever they take a [`View`] or a [`ViewMut`].
 pub struct Batch<T> {
+    /// Never lent mutably: views trust that it holds the layout, and a shorter one could be swapped in.
     pub(super) buffer: Buffer<T>,
     pub(super) layout: Layout,
 }
@@ -162,11 +163,6 @@ impl<T> Batch<T> {
     /// The memory that holds the matrices.
     pub fn buffer(&self) -> &Buffer<T> {
         &self.buffer
-    }
-
-    /// The memory that holds the matrices, for writing through other views.
-    pub fn buffer_mut(&mut self) -> &mut Buffer<T> {
-        &mut self.buffer
     }
 
     /// The memory that holds the matrices.

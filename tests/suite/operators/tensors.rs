@@ -1,5 +1,5 @@
 use manymat::{
-    Batch, Buffer, DType, Error, Order, Result, Tensor, TensorMut, TensorView, blas, c32,
+    Any, Batch, Buffer, DType, Error, Order, Result, Tensor, TensorMut, TensorView, blas, c32, ops,
 };
 
 use super::support::Shorthand;
@@ -127,5 +127,16 @@ fn a_view_that_cannot_exist_is_a_typed_error() -> Result<()> {
     assert!(matches!(past_end, Err(Error::OutOfBounds { last: 6, .. })));
     let overlapping = TensorMut::from_parts(&mut buffer, 0, [2, 3], [2, 1]);
     assert!(matches!(overlapping, Err(Error::Overlap { .. })));
+    Ok(())
+}
+
+#[test]
+fn a_bound_on_results_cannot_forge_a_type() -> Result<()> {
+    fn take<R: ops::Results>(tensor: Tensor<Any>) -> Option<R> {
+        R::take(&mut std::iter::once(tensor))
+    }
+    let bytes = || Tensor::<u8>::zeros(&host(), [3]).map(Tensor::erase);
+    assert!(take::<Tensor<f64>>(bytes()?).is_none());
+    assert!(take::<Tensor<u8>>(bytes()?).is_some());
     Ok(())
 }
