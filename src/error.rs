@@ -33,9 +33,11 @@ pub enum Error {
         reason: String,
     },
     /// A view would reach outside its buffer.
-    #[error("the view reaches elements {first} to {last} of a buffer that has {len}")]
+    #[error("{view} reaches elements {first} to {last} of a buffer that has {len}")]
     #[non_exhaustive]
     OutOfBounds {
+        /// Words for what is at fault, such as one matrix of a ragged batch.
+        view: String,
         /// The lowest element that it reaches.
         first: i128,
         /// The highest.
@@ -215,10 +217,12 @@ impl Error {
         Self::Shape { operand, shape: shape.to_vec(), requirement }
     }
 
-    /// For a wrong shape, says which `one` of many is at fault.
+    /// For a wrong shape or place, says which `one` of many is at fault.
     pub(crate) fn about(mut self, one: &str) -> Self {
-        if let Self::Shape { requirement, .. } = &mut self {
-            *requirement = format!("{requirement} ({one})");
+        match &mut self {
+            Self::Shape { requirement, .. } => *requirement = format!("{requirement} ({one})"),
+            Self::OutOfBounds { view, .. } => *view = one.into(),
+            _ => {}
         }
         self
     }

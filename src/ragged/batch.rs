@@ -22,8 +22,8 @@ pub struct Batch<T> {
 
 impl<T> Batch<T> {
     /// The matrices that `shapes` finds in `buffer`.
-    pub fn new(shapes: &Shapes, mut buffer: Buffer<T>) -> Result<Self> {
-        ViewMut::new(shapes, &mut buffer)?;
+    pub fn from_buffer(mut buffer: Buffer<T>, shapes: &Shapes) -> Result<Self> {
+        ViewMut::from_parts(&mut buffer, shapes)?;
         Ok(Self { shapes: shapes.clone(), buffer })
     }
 
@@ -44,7 +44,7 @@ impl<T> Batch<T> {
 
     /// All matrices, for reading.
     pub fn view(&self) -> View<'_, T> {
-        View::unchecked(&self.shapes, &self.buffer)
+        View::unchecked(&self.buffer, &self.shapes)
     }
 
     /// All matrices, for writing.
@@ -56,7 +56,7 @@ impl<T> Batch<T> {
 impl<T: Element> Batch<T> {
     /// Matrices of zeros.
     pub fn zeros(queue: &Queue, shapes: &Shapes) -> Result<Self> {
-        Self::new(shapes, Buffer::zeros(queue, shapes.space())?)
+        Self::from_buffer(Buffer::zeros(queue, shapes.space())?, shapes)
     }
 
     /// A copy of `matrices`, packed column by column.
@@ -70,7 +70,7 @@ impl<T: Element> Batch<T> {
         let mut values = zeroed_vec(shapes.space())?;
         let elements = matrices().flat_map(|matrix| matrix.col_iter().flat_map(|col| col.iter()));
         elements.zip(&mut values).for_each(|(element, slot)| *slot = *element);
-        Self::new(&shapes, Buffer::from_slice(queue, &values)?)
+        Self::from_buffer(Buffer::from_slice(queue, &values)?, &shapes)
     }
 
     /// The matrices, once the work that writes them has finished.
@@ -103,12 +103,12 @@ impl<T> Copy for View<'_, T> {}
 
 impl<'a, T> View<'a, T> {
     /// The matrices that `shapes` finds in `buffer`.
-    pub fn new(shapes: &'a Shapes, buffer: &'a Buffer<T>) -> Result<Self> {
+    pub fn from_parts(buffer: &'a Buffer<T>, shapes: &'a Shapes) -> Result<Self> {
         shapes.check_within(buffer.len())?;
-        Ok(Self::unchecked(shapes, buffer))
+        Ok(Self::unchecked(buffer, shapes))
     }
 
-    fn unchecked(shapes: &'a Shapes, buffer: &'a Buffer<T>) -> Self {
+    fn unchecked(buffer: &'a Buffer<T>, shapes: &'a Shapes) -> Self {
         let (memory, dtype) = (buffer.memory(), buffer.dtype());
         Self {
             shapes,
@@ -163,8 +163,8 @@ pub struct ViewMut<'a, T>(pub(super) View<'a, T>);
 
 impl<'a, T> ViewMut<'a, T> {
     /// The matrices that `shapes` finds in `buffer`. Only the first use of some shapes looks for overlaps.
-    pub fn new(shapes: &'a Shapes, buffer: &'a mut Buffer<T>) -> Result<Self> {
-        let view = View::new(shapes, buffer)?;
+    pub fn from_parts(buffer: &'a mut Buffer<T>, shapes: &'a Shapes) -> Result<Self> {
+        let view = View::from_parts(buffer, shapes)?;
         shapes.check_disjoint()?;
         Ok(Self(view))
     }

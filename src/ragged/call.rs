@@ -107,7 +107,7 @@ pub(super) fn products(
 
     let matrices = views.map(View::matrices);
     let listed = || match indices {
-        Some(indices) => Cow::from(&*indices.products),
+        Some(indices) => Cow::from(indices.products.as_slice()),
         None => (0..operands.count()).map(|item| [item; 3]).collect(),
     };
     let more_elements = indices.map_or(0, |indices| indices.products.len() * ELEMENTS_OF_A_PRODUCT);

@@ -36,7 +36,7 @@ pub fn gemm<'a, T: Field>(
 /// # use manymat::{Buffer, Device, Order::RowMajor};
 /// # let queue = Device::best()?.queue()?;
 /// let pair = Shapes::packed([[1, 1]; 2], RowMajor)?;
-/// let a = Batch::new(&pair, Buffer::<f32>::from_slice(&queue, &[2., 3.])?)?;
+/// let a = Batch::from_buffer(Buffer::<f32>::from_slice(&queue, &[2., 3.])?, &pair)?;
 /// let mut c = Batch::zeros(&queue, &pair)?;
 /// let indices = Indices::new([2, 2, 2], [[0, 0, 1], [1, 1, 0], [0, 1, 1]])?;
 /// ragged::gemm_indexed(&queue, &indices, 1.0, &a, &a, 0.0, &mut c)?;

@@ -6,7 +6,8 @@
 //!
 //! let queue = Device::best()?.queue()?;
 //! let shapes = Shapes::packed([[1, 1], [2, 2]], RowMajor)?;
-//! let mut blocks = Batch::new(&shapes, Buffer::<f32>::from_slice(&queue, &[4., 1., 2., 0., 1.])?)?;
+//! let buffer = Buffer::<f32>::from_slice(&queue, &[4., 1., 2., 0., 1.])?;
+//! let mut blocks = Batch::from_buffer(buffer, &shapes)?;
 //! ragged::invert(&queue, &mut blocks)?.check(&queue)?;
 //! assert_eq!(blocks.buffer().to_vec(&queue)?, [0.25, 1., -2., 0., 1.]);
 //! # Ok::<(), manymat::Error>(())

@@ -133,7 +133,10 @@ impl Shapes {
         if self.space() <= len {
             return Ok(());
         }
-        self.placements().try_for_each(|it| it.layout()?.check_within(it.offset, len))
+        self.placements().enumerate().try_for_each(|(item, placement)| {
+            let outcome = placement.layout()?.check_within(placement.offset, len);
+            outcome.map_err(|error| error.about(&format!("matrix {item}")))
+        })
     }
 
     /// Refuses matrices of which two elements are one. Blocks of a larger matrix interleave, so it marks each.

@@ -135,7 +135,7 @@ impl Layout {
         let (lowest, highest) = self.reach();
         let (first, last) = (offset as i128 + lowest as i128, offset as i128 + highest as i128);
         if !self.is_empty() && (first < 0 || last >= len as i128) {
-            return Err(Error::OutOfBounds { first, last, len });
+            return Err(Error::OutOfBounds { view: "the view".into(), first, last, len });
         }
         Ok(())
     }

@@ -57,7 +57,7 @@ fn scattered(queue: &Queue, rng: &mut Rng, dtype: DType, matrices: &[Matrix]) ->
     for (matrix, placement) in matrices.iter().zip(shapes.placements()) {
         positions(placement).for_each(|(index, position)| values[position] = matrix[index]);
     }
-    Batch::new(&shapes, Values(values).upload(queue, dtype).unwrap()).unwrap()
+    Batch::from_buffer(Values(values).upload(queue, dtype).unwrap(), &shapes).unwrap()
 }
 
 /// The matrices, once it is checked that the gaps are as they were.

@@ -178,7 +178,7 @@ fn a_whole_batch_sums_into_one_matrix() {
         let mut sum = scattered(&queue, &mut rng, dtype, &[Mat::full(2, 2, c64::ONE)]);
         ragged::gemm_indexed(
             &queue,
-            &Indices::summing(COUNT),
+            &Indices::summing(COUNT).unwrap(),
             c64::ONE,
             &x,
             x.view().t(),

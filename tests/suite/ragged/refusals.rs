@@ -6,7 +6,8 @@ use crate::common::{host, is_host, queues};
 
 fn ones(queue: &Queue, shapes: &[[usize; 2]]) -> Batch<f32> {
     let shapes = Shapes::packed(shapes.iter().copied(), RowMajor).unwrap();
-    Batch::new(&shapes, Buffer::from_slice(queue, &vec![1.0; shapes.space()]).unwrap()).unwrap()
+    let buffer = Buffer::from_slice(queue, &vec![1.0; shapes.space()]).unwrap();
+    Batch::from_buffer(buffer, &shapes).unwrap()
 }
 
 #[test]
@@ -23,18 +24,26 @@ fn places_are_checked_when_the_batch_is_made() {
         [(2, [1, 4]), (1, [1, 4]), (2, [0, 4]), (3, [1, 4])].map(|(offset, strides)| {
             Shapes::from_parts([at(0, [1, 4]), at(offset, strides)]).unwrap()
         });
-    ViewMut::new(&blocks, &mut buffer).unwrap();
+    ViewMut::from_parts(&mut buffer, &blocks).unwrap();
     for shapes in [overlapping, repeating] {
-        View::new(&shapes, &buffer).unwrap();
-        assert!(matches!(ViewMut::new(&shapes, &mut buffer), Err(Error::Layout { .. })));
+        View::from_parts(&buffer, &shapes).unwrap();
+        assert!(matches!(ViewMut::from_parts(&mut buffer, &shapes), Err(Error::Layout { .. })));
     }
-    assert!(matches!(View::new(&beyond, &buffer), Err(Error::OutOfBounds { last: 8, len: 8, .. })));
+    let error = View::from_parts(&buffer, &beyond).unwrap_err();
+    assert!(matches!(error, Error::OutOfBounds { last: 8, len: 8, .. }));
+    assert_eq!(error.to_string(), "matrix 1 reaches elements 3 to 8 of a buffer that has 8");
 }
 
 #[test]
 fn an_index_out_of_range_is_refused_when_the_list_is_made() {
-    let outcome = Indices::new([3, 2, 1], [[2, 1, 0], [0, 2, 0]]);
-    assert!(matches!(outcome, Err(Error::Range { axis: "indices", start: 2, len: 2, .. })));
+    let error = Indices::new([3, 2, 1], [[2, 1, 0], [0, 2, 0]]).unwrap_err();
+    assert!(matches!(error, Error::Argument { name: "products", .. }));
+    assert_eq!(error.to_string(), "bad `products`: entry 1 picks matrix 2 of B, which has 2");
+}
+
+#[test]
+fn a_list_too_long_for_the_host_is_refused() {
+    assert!(matches!(Indices::summing(usize::MAX), Err(Error::HostMemory { .. })));
 }
 
 #[test]

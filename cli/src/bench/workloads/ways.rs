@@ -142,8 +142,8 @@ fn ragged_way(operands: &Operands<'_>) -> Result<Way> {
         let (read, [written]) = operands.buffers.split_at_mut(shapes.len() - 1) else {
             unreachable!("each operand has a buffer");
         };
-        let written = ragged::ViewMut::new(&shapes[read.len()], written)?;
-        let factor = |slot: usize| ragged::View::new(&shapes[slot], &read[slot]);
+        let written = ragged::ViewMut::from_parts(written, &shapes[read.len()])?;
+        let factor = |slot: usize| ragged::View::from_parts(&read[slot], &shapes[slot]);
         match read {
             [] => drop(ragged::invert(queue, written)?),
             _ => ragged::gemm(queue, c64::ONE, factor(0)?, factor(1)?, c64::ZERO, written)?,
