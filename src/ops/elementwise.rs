@@ -116,7 +116,7 @@ pub fn select<'a, C, T, U>(
     })
 }
 
-/// The `len` values start + i·step, of type `dtype`.
+/// The `len` values start + i·step, of type `dtype`. Integers wrap.
 ///
 /// ```
 /// # use manymat::{DType, Device, Tensor, ops};

@@ -13,7 +13,8 @@ fn product(call: &mut Call<'_>, [a, b]: [Id; 2]) -> Matmul {
 ///
 /// Any permutation of an operand or of the output is a view of it. A and B are of one float type, or
 /// each is i8 or u8: their sums are then exact, in i32. The result is a float, unless post-ops
-/// quantise it. Given two outputs, it is quantised row by row as by [`dynamic_quant`](super::dynamic_quant).
+/// quantise it, so 8-bit inputs need [`run_as`](Operator::run_as). Given two outputs, it is quantised row by
+/// row as by [`dynamic_quant`](super::dynamic_quant).
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops};
@@ -50,27 +51,28 @@ pub fn linear<'a, T, U>(
     })
 }
 
-/// [`transpose_matmul`] of i8 `a` and `weight` of `[K, N]`, with the [scales](Operator::scales) of a's
-/// rows as [`dynamic_quant`](super::dynamic_quant) gives them, and those of the weight's columns.
+/// [`transpose_matmul`] of i8 A and B of `[K, N]`, with the [scales](Operator::scales) of A's rows as
+/// [`dynamic_quant`](super::dynamic_quant) gives them, and those of B's columns. For a weight of
+/// [`linear`], B is its transpose.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops};
 /// # let queue = Device::best()?.queue()?;
 /// let x = Tensor::<f32>::from_slice(&queue, [1, 2], &[254., -4.])?;
-/// let weight = Tensor::<i8>::from_slice(&queue, [2, 1], &[1, 100])?;
-/// let weight_scales = Tensor::<f32>::from_slice(&queue, [1], &[0.5])?;
+/// let b = Tensor::<i8>::from_slice(&queue, [2, 1], &[1, 100])?;
+/// let b_scales = Tensor::<f32>::from_slice(&queue, [1], &[0.5])?;
 /// let (a, a_scales) = ops::dynamic_quant(&x).run(&queue)?;
-/// let y = ops::dynamic_quant_matmul(&a, &a_scales, &weight, &weight_scales).run(&queue)?;
+/// let y = ops::dynamic_quant_matmul(&a, &a_scales, &b, &b_scales).run(&queue)?;
 /// assert_eq!(y.to_vec(&queue)?, [-73.]);
 /// # Ok::<(), manymat::Error>(())
 /// ```
 pub fn dynamic_quant_matmul<'a, T, S, U, V>(
     a: impl Into<TensorView<'a, T>>,
     a_scales: impl Into<TensorView<'a, S>>,
-    weight: impl Into<TensorView<'a, U>>,
-    weight_scales: impl Into<TensorView<'a, V>>,
+    b: impl Into<TensorView<'a, U>>,
+    b_scales: impl Into<TensorView<'a, V>>,
 ) -> Operator<'a, Matmul, Tensor<f32>> {
-    transpose_matmul(a, weight).scales(a_scales, weight_scales).becomes(|kind, _| kind)
+    transpose_matmul(a, b).scales(a_scales, b_scales).becomes(|kind, _| kind)
 }
 
 impl<'a, R> Operator<'a, Matmul, R> {

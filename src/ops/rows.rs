@@ -57,7 +57,7 @@ fn exponential<'a, T>(
 /// eˣ over its sum along `axis`. A row that is all masked or −∞ gives zeros.
 ///
 /// x may be i8 or u8: give its scale as the [scale](Operator::scale), as a zero point changes nothing.
-/// [`Post::quantize`](super::Post::quantize) gives 8-bit results.
+/// Then [`run_as`](Operator::run_as) gives floats, or [`Post::quantize`](super::Post::quantize) 8-bit results.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops};

@@ -1,4 +1,4 @@
-//! The routines on the CPU, one matrix at a time, in `f64` or [`c64`], through faer.
+//! Products and sums on the CPU, one matrix at a time, in `f64` or [`c64`], through faer.
 //!
 //! They keep the same contract as [`blas`](crate::blas) and share no arithmetic with its kernels, so
 //! results can be checked against them. The host device runs them.

@@ -34,6 +34,7 @@ def scaled_dot_product_attention(
     k: AnyArray,
     v: AnyArray,
     attn_mask: AnyArray | None = None,
+    *,
     is_causal: bool = False,
     scale: float | None = None,
 ) -> AnyArray:

@@ -44,6 +44,7 @@ def scaled_dot_product_attention(
     k: Tensor,
     v: Tensor,
     attn_mask: Tensor | None = None,
+    *,
     is_causal: bool = False,
     scale: float | None = None,
 ) -> Tensor:
@@ -157,7 +158,9 @@ def _attention(
     is_causal: bool,
     scale: float | None,
 ) -> Tensor:
-    out: Tensor = ops.scaled_dot_product_attention(q, k, v, mask, is_causal, scale)
+    out: Tensor = ops.scaled_dot_product_attention(
+        q, k, v, mask, is_causal=is_causal, scale=scale
+    )
     return out
 
 

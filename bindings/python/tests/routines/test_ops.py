@@ -53,7 +53,8 @@ def test_attention(kind, dtype):
     q, k, v = (random(2, 3, *shape, dtype=dtype) for shape in [(5, 8), (7, 8), (7, 4)])
     assert_close(kind.call(attention, q, k, v), attended(q, k, v), dtype)
     wanted = attended(q, k, v, np.where(np.tri(5, 7), 0, -np.inf), 0.75)
-    assert_close(kind.call(attention, q, k, v, None, True, 0.75), wanted, dtype)
+    found = kind.call(attention, q, k, v, is_causal=True, scale=0.75)
+    assert_close(found, wanted, dtype)
 
 
 def test_masks(kind):
@@ -104,3 +105,6 @@ def test_refusals(kind):
         kind.call(attention, x, x[:2], x[:2])
     with pytest.raises(ValueError, match="`mask`"):
         kind.call(attention, x, x, x, random(4, 5))
+    # PyTorch has `dropout_p` and `is_causal` in these places.
+    with pytest.raises(TypeError, match="positional"):
+        kind.call(attention, x, x, x, None, 0.0, True)
