@@ -17,12 +17,17 @@
 #define FOLD (FOLD_ROWS * FOLD_COLS)
 #define MOST_OWNED MAX(ITEM_ROWS, ITEM_COLS)
 
-// A work-item's rows of a staged factor, and their values at the depths of one pass.
+// A work-item's rows of a staged factor.
 typedef struct {
     Staging staging;
     bool conjugate;
-    int rows;
+    int count;
     LOCAL const input* start[MOST_OWNED];
+} OwnedRows;
+
+// Their values at the depths of one pass. In one struct with the constants that index them, NVIDIA's
+// compiler at times leaves them on the stack.
+typedef struct {
     number at[DEPTH_STEP][MOST_OWNED];
 } Fragment;
 
@@ -33,38 +38,39 @@ INLINE LOCAL const input* row_start(Staging staging, LOCAL const input* staged, 
 }
 
 // Reads in packets along whichever axis is contiguous.
-INLINE void read_fragment(Fragment* fragment, int first, int depths) {
-    const Staging staging = fragment->staging;
+INLINE void read_fragment(Fragment* fragment, const OwnedRows* rows, int first, int depths) {
+    const Staging staging = rows->staging;
     const int width = staging.read_width, depth_pitch = local_offset(staging, 0, 0, 1);
     UNROLL for (int p = 0; p < DEPTH_STEP; ++p) {
         UNROLL for (int r = 0; r < MOST_OWNED; ++r) {
-            if (p >= depths || r >= fragment->rows || (staging.lines_are_cols ? r : p) % width != 0) continue;
+            if (p >= depths || r >= rows->count || (staging.lines_are_cols ? r : p) % width != 0) continue;
             Packet packet;
-            LOAD_PACKET(packet, LOCAL, fragment->start[r] + (first + p) * depth_pitch, width * sizeof(input));
+            LOAD_PACKET(packet, LOCAL, rows->start[r] + (first + p) * depth_pitch, width * sizeof(input));
             UNROLL for (int e = 0; e < MAX(X_READ_WIDTH, Y_READ_WIDTH); ++e) {
                 // An index past the array, even in dead code, moves it from registers to the stack.
                 const int depth = MIN(staging.lines_are_cols ? p : p + e, DEPTH_STEP - 1);
                 const int row = MIN(staging.lines_are_cols ? r + e : r, MOST_OWNED - 1);
                 if (e >= width) continue;
-                fragment->at[depth][row] = conjugate_if(fragment->conjugate, from_input(input_at(packet, e)));
+                fragment->at[depth][row] = conjugate_if(rows->conjugate, from_input(input_at(packet, e)));
             }
         }
     }
 }
 
-INLINE void add_depths(Sums* sums, Fragment* left, Fragment* right, int first, int depths) {
-    read_fragment(left, first, depths);
-    read_fragment(right, first, depths);
+INLINE void add_depths(Sums* sums, const OwnedRows* left, const OwnedRows* right, int first, int depths) {
+    Fragment x, y;
+    read_fragment(&x, left, first, depths);
+    read_fragment(&y, right, first, depths);
     UNROLL for (int p = 0; p < DEPTH_STEP; ++p) {
-        if (p < depths) add_outer_product(sums, left->at[p], right->at[p]);
+        if (p < depths) add_outer_product(sums, x.at[p], y.at[p]);
     }
 }
 
 // Adds one block's product to a seat's sums.
 INLINE void multiply_staged(const Job* job, Sums* sums, Seat seat, u32 block, Staging x_staging,
                             LOCAL const input* x, Staging y_staging, LOCAL const input* y) {
-    Fragment left = {x_staging, job->x.conjugate != 0, ITEM_ROWS};
-    Fragment right = {y_staging, job->y.conjugate != 0, ITEM_COLS};
+    OwnedRows left = {x_staging, job->x.conjugate != 0, ITEM_ROWS};
+    OwnedRows right = {y_staging, job->y.conjugate != 0, ITEM_COLS};
     UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
         left.start[r] = row_start(x_staging, x, block, FOLD_ROWS, owned_row(seat, r), ROW_RUN);
     }

@@ -208,8 +208,11 @@ fn sources_for(device: &DeviceInfo) -> Vec<(String, Source)> {
         let variant = choose::pick(&product, device, Request::default()).unwrap().variant.unwrap();
         sources.push((format!("shared {product}"), variant.source(&product, device)));
     }
-    for (dtype, n) in itertools::iproduct!([DType::F16, DType::BF16], [6, 12, 20, 24]) {
-        let product = dense(Level3::Gemm, dtype, n);
+    // Halves, also with whole packets to a column and every depth of a last, short pass.
+    let short_passes = [[16, 8, 45], [16, 16, 14], [16, 8, 67]];
+    let halves = [6, 12, 20, 24].map(|n| [n; 3]).into_iter().chain(short_passes);
+    for (dtype, sizes) in itertools::iproduct!([DType::F16, DType::BF16], halves) {
+        let product = gemms(dtype, sizes, 1 << 18);
         let variant = choose::pick(&product, device, Request::default()).unwrap().variant.unwrap();
         sources.push((format!("{product}, {variant}"), variant.source(&product, device)));
     }
