@@ -131,6 +131,7 @@ INLINE u32 local_address(LOCAL const void* pointer) {
 
 // Memory answers sooner when asked for whole cache lines. Only 16 bytes can bypass the first cache.
 #define COPY_16 "cp.async.cg.shared.global.L2::128B [%0], [%1], 16"
+#define HOT_COPY_16 "cp.async.ca.shared.global.L2::128B [%0], [%1], 16"
 #define COPY_8 "cp.async.ca.shared.global.L2::128B [%0], [%1], 8"
 #define COPY_4 "cp.async.ca.shared.global.L2::128B [%0], [%1], 4"
 
@@ -164,6 +165,12 @@ INLINE void start_partial_copy(LOCAL void* to, GLOBAL const void* from, int byte
     if (bytes == 16) asm volatile(COPY_16 ", %2;" ::"r"(address), "l"((i64)from), "r"(present));
     if (bytes == 8) asm volatile(COPY_8 ", %2;" ::"r"(address), "l"((i64)from), "r"(present));
     if (bytes == 4) asm volatile(COPY_4 ", %2;" ::"r"(address), "l"((i64)from), "r"(present));
+}
+
+// The same for 16 bytes that many groups read. They stay in the first cache, or all multiprocessors would
+// queue for the same few lines of the second.
+INLINE void start_hot_copy(LOCAL void* to, GLOBAL const void* from, u32 present) {
+    asm volatile(HOT_COPY_16 ", %2;" ::"r"(local_address(to)), "l"((i64)from), "r"(present));
 }
 
 // Makes one batch of the copies that were started since the last.

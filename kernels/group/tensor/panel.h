@@ -10,7 +10,8 @@
 //
 // For a crew, a panel is the squares of dialect/wgmma.h instead.
 //
-// Given: TILE_DEPTH, DEPTH_PITCH; DEPTH_IS_WHOLE, if every tile's depths are whole panels.
+// Given: TILE_DEPTH, DEPTH_PITCH; DEPTH_IS_WHOLE, if every tile's depths are whole panels; X_IS_HOT and
+// Y_IS_HOT, for a small factor that very many groups read.
 #pragma once
 #include "dialect/mma.h"
 #include "group/factor.h"
@@ -127,8 +128,10 @@ INLINE void copy_depths(Supply supply, Panel panel, extent depth, extent end, bo
         if (!is_dealt(deal, shift) || !is_wanted) continue;
         LOCAL input* to = shifted(panel, own, shift, width);
         GLOBAL const input* from = line + along * element_stride(factor);
-        if (is_cut) {
-            const int present = deep ? CLAMP(len_left - along, 0, width) : has_line ? width : 0;
+        const int present = !is_cut ? width : deep ? CLAMP(len_left - along, 0, width) : has_line ? width : 0;
+        if (bytes == 16 && (supply.is_y ? Y_IS_HOT : X_IS_HOT)) {
+            start_hot_copy(to, from, present * sizeof(input));
+        } else if (is_cut) {
             start_partial_copy(to, from, bytes, present * sizeof(input));
         } else {
             start_copy(to, from, bytes);

@@ -93,6 +93,18 @@ pub(super) fn groups(device: &Device, depth: Depth) -> Vec<Group> {
         problem.storages[0] = Storage { conjugate: true, ..Storage::dense(arrangement) };
         groups.push(group(rng, device, depth, problem, "mma.sync"));
     }
+    // A small B that very many items share has copies of its own: whole, cut short and lagging.
+    let hot = [
+        (DType::F16, [64, 64, 64], "wgmma"),
+        (DType::C64, [24, 20, 21], "mma.sync"),
+        (DType::BF16, [33, 17, 45], "mma.sync"),
+    ];
+    for (dtype, sizes, kind) in hot {
+        let mut problem =
+            Case { planned_for: Some(0), ..Case::new(Routine::Gemm, dtype, sizes, 0) };
+        problem.storages[1].shared = u8::MAX;
+        groups.push(group(rng, device, depth, problem, kind));
+    }
     groups
 }
 

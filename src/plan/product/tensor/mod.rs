@@ -13,7 +13,9 @@ use std::fmt;
 use manymat_device::Source;
 
 use self::abreast::Abreast;
-use self::shape::{ATOM, Copies, Shape, WARP_SIZE, can_be_copied, has_whole_packets, mma_depth};
+use self::shape::{
+    ATOM, Copies, Shape, WARP_SIZE, can_be_copied, has_whole_packets, hot_factors, mma_depth,
+};
 use self::storage::Storage;
 use super::job::{self, Fixed, Tiles};
 use super::problem::Product;
@@ -39,7 +41,8 @@ const MOST_PACKED_HALVES: usize = 20 * 20;
 /// They stay ahead up to so many multiply-adds of `f32` for each byte moved.
 const MOST_PACKED_WORK: f64 = 2.25;
 const MOST_PACKED_STRUCTURED_WORK: f64 = 6.0;
-/// The same where they hold a shared factor from item to item: for reals, c64 and c32.
+/// The same where they hold a shared factor from item to item: for reals, c64 and c32. The first also
+/// bounds all products of halves.
 const MOST_PACKED_SHARED_WORK: [f64; 3] = [4.5, 7.5, 12.0];
 /// Complex products lose on tensor cores if whole instructions multiply their work by more, unless they
 /// are so large that few packed groups share a multiprocessor.
@@ -89,7 +92,8 @@ pub(super) fn suits(
 
 fn beats_packed(product: &Product, side: usize) -> bool {
     let (input, count, [m, n, k]) = (product.types.input, product.usual_count(), product.sizes());
-    let reals = if input.is_complex() { 4 } else { 1 } * input.real().size() / size_of::<f32>();
+    let reals =
+        if input.is_complex() { 4 } else { 1 } * input.real().size().div_ceil(size_of::<f32>());
     let work = (product.terms() * reals * count) as f64 / product.bytes(count) as f64;
     let [of_reals, of_c64, of_c32] = MOST_PACKED_SHARED_WORK;
     if input.size() <= 2 {
@@ -187,6 +191,7 @@ impl Variant for Tensor {
         storage.define(&mut source);
         source.define("", "MMA_TYPE", type_code(self.multiplied));
         let width = |factor| shape.copy_width(product, factor);
+        let [x_is_hot, y_is_hot] = hot_factors(product);
         // A triangle's zeros are skipped from one tile's edge on, or up to the other.
         let edges = [&product.x, &product.y].into_iter().zip(shape.tile());
         let edges = edges.filter(|(factor, _)| factor.is_triangular()).map(|(_, side)| side);
@@ -205,6 +210,8 @@ impl Variant for Tensor {
             ("RESIDENT_GROUPS", self.resident),
             ("X_WIDTH", width(&product.x)),
             ("Y_WIDTH", width(&product.y)),
+            ("X_IS_HOT", x_is_hot.into()),
+            ("Y_IS_HOT", y_is_hot.into()),
             ("C_WIDTH", product.c.line_width().min(ATOM[0])),
         ] {
             source.define("", name, value as i64);

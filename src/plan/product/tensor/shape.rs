@@ -25,6 +25,10 @@ pub(super) const SQUARE_LINES: usize = 64;
 pub(super) const LAGS: usize = 0;
 /// The least that an asynchronous copy moves.
 const WORD_BYTES: usize = 4;
+/// A larger factor spreads over enough of the shared cache's slices.
+const MOST_HOT_BYTES: usize = 32 << 10;
+/// Over the whole batch. Fewer rows of the other factor make too few groups to queue.
+const LEAST_ROWS_BESIDE_HOT: usize = 1 << 12;
 
 /// How panels get to local memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,8 +63,13 @@ impl Shape {
         let may_lag = factors.into_iter().any(|factor| {
             may_lag(product, factor) && aligned_width(factor) * input.size() >= WORD_BYTES
         });
-        let copies =
-            [(Copies::Aligned, true), (Copies::Lagging, may_lag), (Copies::Bulk, may_be_bulk)];
+        // Bulk copies pass the first cache by.
+        let is_hot = hot_factors(product).contains(&true);
+        let copies = [
+            (Copies::Aligned, true),
+            (Copies::Lagging, may_lag),
+            (Copies::Bulk, may_be_bulk && !is_hot),
+        ];
         let copies = copies.into_iter().filter_map(|(copies, may)| may.then_some(copies));
 
         // A mirror's tiles are square, so their rows come in the same steps as their columns.
@@ -140,6 +149,17 @@ pub(super) fn has_whole_packets(product: &Product) -> bool {
     [&product.x, &product.y].into_iter().all(|factor| {
         factor.line_axes()[0].stride() == 1
             && aligned_width(factor) * product.types.input.size() == PACKET_BYTES
+    })
+}
+
+/// Whether X and Y are so small, and so often read, that their copies should keep them in the first cache.
+pub(super) fn hot_factors(product: &Product) -> [bool; 2] {
+    let ([m, n, k], [x_bytes, y_bytes, _]) = (product.sizes(), product.bytes_per_item());
+    [(&product.x, x_bytes, n), (&product.y, y_bytes, m)].map(|(factor, bytes, other_rows)| {
+        factor.is_shared()
+            && k <= EXACT_UP_TO
+            && bytes <= MOST_HOT_BYTES
+            && other_rows.saturating_mul(product.usual_count()) >= LEAST_ROWS_BESIDE_HOT
     })
 }
 

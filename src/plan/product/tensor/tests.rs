@@ -3,6 +3,7 @@
 use itertools::iproduct;
 use manymat_device::nvrtc;
 
+use super::shape::hot_factors;
 use crate::plan::library::Types;
 use crate::plan::made_up::{amd, compile_with_nvrtc, nvidia};
 use crate::plan::product::tests::{ROUTINES, TYPES, dense, gemms};
@@ -63,6 +64,38 @@ fn small_products_stay_packed_and_thin_ones_that_share_a_factor_go_side_by_side(
         let mut product = gemms(DType::C64, sizes, MANY);
         product.x.item_stride = 0;
         assert!(best(&product).contains("side by side, "), "{}", best(&product));
+    }
+}
+
+#[test]
+fn few_results_of_halves_go_to_the_cores_once_arithmetic_bounds_them() {
+    let h100 = named("H100", 90);
+    for (k, path) in [(20, "packed"), (128, "tensor")] {
+        let taken = best(&gemms(DType::F16, [20, 20, k], MANY), &h100, Precision::Full);
+        assert!(taken.starts_with(path), "{taken}");
+    }
+}
+
+#[test]
+fn a_small_factor_that_many_groups_read_stays_in_the_first_cache() {
+    let h100 = named("H100", 90);
+    let sharing_y = |sizes, count| {
+        let mut product = gemms(DType::F16, sizes, count);
+        product.y.item_stride = 0;
+        product
+    };
+    let hot = sharing_y([96; 3], MANY);
+    assert_eq!(hot_factors(&hot), [false, true]);
+    for variant in super::variants(&hot, &h100, Precision::Full).unwrap() {
+        assert!(!variant.to_string().contains("bulk"), "{variant}");
+    }
+    for cold in [
+        gemms(DType::F16, [96; 3], MANY),
+        sharing_y([96; 3], 4),
+        sharing_y([96, 256, 96], MANY),
+        sharing_y([32_768, 1, 4096], 1),
+    ] {
+        assert_eq!(hot_factors(&cold), [false; 2], "{cold}");
     }
 }
 
