@@ -69,7 +69,7 @@ FAULTS = [
     Fault("blas/blocked.cl", "p < end * PARTS", "p < end*PARTS-1", "pocl", "--path item --routine gemm"),
     barrier("blas/packed.cl", "await_copies();\n        group_barrier();", "oclgrind", "--brief --path packed --routine gemm,gemv"),
     conjugate("group/packed_product.h", "conjugate_if(job->mirror == HERMITIAN, opposite)", "pocl", "--path packed --routine her2k"),
-    conjugate("group/packed_product.h", "conjugate_if(fragment->conjugate,", "pocl", "--path packed --routine gemm,hemm,herk"),
+    conjugate("group/packed_product.h", "conjugate_if(rows->conjugate,", "pocl", "--path packed --routine gemm,hemm,herk"),
     Fault("group/team_product.h", "p < end_depth", "p <=end_depth", "simulator", "--brief --path subgroup"),
     barrier("group/tiled_product.h", "        }\n        group_barrier();", "oclgrind", "--brief --path register-tiled --routine gemm,symm"),
     conjugate("group/tiled_product.h", "conjugate_if(job->mirror == HERMITIAN, opposite)", "pocl", "--routine her2k"),
