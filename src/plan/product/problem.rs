@@ -320,6 +320,13 @@ impl Product {
         self.sizes().into_iter().fold(1, usize::saturating_mul)
     }
 
+    /// What those cost on ordinary units, in multiply-adds of `f32`.
+    pub(super) fn arithmetic(&self) -> usize {
+        let number = self.types.number;
+        let reals = if number.is_complex() { 4 } else { 1 };
+        self.terms().saturating_mul(reals * number.real().size() / size_of::<f32>())
+    }
+
     /// The bytes of X, Y and C for one item, with nothing for an operand that is another.
     pub(crate) fn bytes_per_item(&self) -> [usize; 3] {
         let bytes =

@@ -68,9 +68,7 @@ fn resident_groups(packed: &Packed, product: &Product, limits: &Limits) -> f64 {
 /// Whether the products are too few for a multiprocessor each, and so large that tiles spread over the idle
 /// ones end sooner, despite a trip to memory for each panel.
 pub(super) fn is_better_spread(product: &Product, limits: &Limits) -> bool {
-    let number = product.types.number;
-    let reals = if number.is_complex() { 4 } else { 1 } * number.real().size() / size_of::<f32>();
-    let multiplying = (product.terms() * reals) as f64 / (SCHEDULERS * LOCKSTEP as f64);
+    let multiplying = product.arithmetic() as f64 / (SCHEDULERS * LOCKSTEP as f64);
     let moving = product.bytes(1) as f64 / CACHE_BYTES_PER_CYCLE;
     let trips = product.sizes()[2].div_ceil(DEEPEST) + 1;
     product.usual_count() * LEAST_SPREAD <= limits.compute_units

@@ -92,9 +92,7 @@ pub(super) fn suits(
 
 fn beats_packed(product: &Product, side: usize) -> bool {
     let (input, count, [m, n, k]) = (product.types.input, product.usual_count(), product.sizes());
-    let reals =
-        if input.is_complex() { 4 } else { 1 } * input.real().size().div_ceil(size_of::<f32>());
-    let work = (product.terms() * reals * count) as f64 / product.bytes(count) as f64;
+    let work = (product.arithmetic() * count) as f64 / product.bytes(count) as f64;
     let [of_reals, of_c64, of_c32] = MOST_PACKED_SHARED_WORK;
     if input.size() <= 2 {
         return m * n > MOST_PACKED_HALVES || work > of_reals;
