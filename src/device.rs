@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::plan::PlanCache;
 use crate::tuning::Winners;
-use crate::{DType, DeviceInfo, Element, Error, Queue, Result, survey};
+use crate::{Backend, DType, DeviceInfo, Element, Error, Queue, Result};
 
 /// The environment variable that overrides the choice of [`Device::best`].
 const OVERRIDE: &str = "MANYMAT_DEVICE";
@@ -30,15 +30,16 @@ impl Device {
 
     /// Like [`best`](Self::best), but passes over devices that lack the type `T`.
     pub fn best_for<T: Element>() -> Result<Self> {
-        let candidates = candidates()?;
-        match candidates.iter().find(|info| has_type(info, T::DTYPE)) {
+        let suits = |info: &DeviceInfo| has_type(info, T::DTYPE);
+        let candidates = candidates(suits)?;
+        match candidates.iter().find(|info| suits(info)) {
             Some(info) => Self::open(&info.id),
             None => Err(unsupported(candidates[0], T::DTYPE)),
         }
     }
 
     /// The best device that `selector` matches: `cuda`, `cuda:1`, `opencl`, `opencl:0`,
-    /// `opencl:gpu`, `opencl:cpu` or `host`. [`survey`] lists the devices.
+    /// `opencl:gpu`, `opencl:cpu` or `host`. [`survey`](crate::survey) lists the devices.
     pub fn open(selector: &str) -> Result<Self> {
         Ok(Self::new(manymat_device::Device::open(&manymat_device::select(selector)?[0].id)?))
     }
@@ -105,11 +106,21 @@ impl Device {
 }
 
 /// The devices that may be chosen, best first. There is at least one.
-pub(crate) fn candidates() -> Result<Vec<&'static DeviceInfo>> {
-    Ok(match std::env::var_os(OVERRIDE).filter(|selector| !selector.is_empty()) {
-        Some(selector) => manymat_device::select(&selector.to_string_lossy())?,
-        None => survey().devices.iter().collect(),
-    })
+///
+/// Without an override, they are those of the first back end with a device that `suits`, and later back
+/// ends are not started.
+pub(crate) fn candidates(suits: impl Fn(&DeviceInfo) -> bool) -> Result<Vec<&'static DeviceInfo>> {
+    if let Some(selector) = std::env::var_os(OVERRIDE).filter(|selector| !selector.is_empty()) {
+        return Ok(manymat_device::select(&selector.to_string_lossy())?);
+    }
+    let mut devices = Vec::new();
+    for backend in Backend::ALL {
+        devices = manymat_device::devices_of(backend)?;
+        if devices.iter().any(|info| suits(info)) {
+            break;
+        }
+    }
+    Ok(devices)
 }
 
 fn has_type(info: &DeviceInfo, dtype: DType) -> bool {

@@ -19,7 +19,7 @@ impl Device {
     /// The device for the process with this rank on its node. Ranks take turns over the
     /// [best](Self::best) device and the others of its kind and driver, so they share if there are too few.
     pub fn for_rank(local_rank: usize) -> Result<Self> {
-        Self::open(&deal(&candidates()?, local_rank).id)
+        Self::open(&deal(&candidates(|_| true)?, local_rank).id)
     }
 }
 

@@ -15,6 +15,7 @@ impl Device {
     pub unsafe fn adopt_cuda_context(context: usize) -> Result<Self> {
         check_not_null("the context", context)?;
         discovery::select("cuda")?;
+        Backend::Cuda.check_not_inherited()?;
         // SAFETY: the driver has started, and the caller answers for the context.
         let device = Self::open(&unsafe { cuda::device_of(context) }?)?;
         if device.handles().context != context {
@@ -28,7 +29,7 @@ impl Device {
 
     /// The device whose context is current on this thread, if any is.
     pub fn current_cuda() -> Result<Option<Self>> {
-        if discovery::select("cuda").is_err() {
+        if Backend::Cuda.is_inherited() || discovery::select("cuda").is_err() {
             return Ok(None);
         }
         // SAFETY: the driver has started, and a thread's current context is live.
@@ -58,7 +59,7 @@ impl Device {
             check_not_null("the queue", stream)?;
         }
         // SAFETY: the caller answers for the stream.
-        Ok(Queue::new(self.clone(), unsafe { self.context().adopt_stream(stream) }?))
+        Ok(Queue::new(self.clone(), unsafe { self.context()?.adopt_stream(stream) }?))
     }
 
     /// `bytes` of the caller's CUDA memory, with an `owner` to drop along with the buffer.
@@ -86,7 +87,7 @@ impl Device {
         if bytes > isize::MAX as usize || address.checked_add(bytes).is_none() {
             return Err(DeviceError::cannot_adopt(WHAT, "its length passes the end of all memory"));
         }
-        Ok(Buffer::adopted(self, cuda::foreign_memory(self.context(), address, owner), bytes))
+        Ok(Buffer::adopted(self, cuda::foreign_memory(self.context()?, address, owner), bytes))
     }
 
     /// All of the caller's OpenCL buffer.
@@ -104,7 +105,7 @@ impl Device {
     fn check_backend(&self, what: &'static str, backend: Backend) -> Result<()> {
         let info = self.info();
         if info.backend == backend {
-            return Ok(());
+            return backend.check_not_inherited();
         }
         Err(DeviceError::cannot_adopt(
             what,

@@ -23,6 +23,13 @@ impl Lease {
         self.block.as_ref().expect("only dropping takes the block")
     }
 
+    /// Blocks until the host may access the memory in this way.
+    fn wait_on_host(&self, access: Access) -> Result<()> {
+        // A forked child may not even have the pages that a driver has pinned.
+        self.block().memory.usable()?;
+        self.block().usage.wait_on_host(access)
+    }
+
     pub(crate) fn check_range(&self, offset: usize, bytes: usize) -> Result<()> {
         match offset.checked_add(bytes) {
             Some(end) if end <= self.bytes => Ok(()),
@@ -47,7 +54,7 @@ impl Buffer {
     pub const ALIGNMENT: usize = 16;
 
     pub(crate) fn adopted(device: &Device, memory: Box<dyn Memory>, bytes: usize) -> Self {
-        let block = Some(Block::adopted(memory, bytes));
+        let block = Some(Block::adopted(device.info().backend, memory, bytes));
         Self(Arc::new(Lease { block, device: device.clone(), place: Place::Device, bytes }))
     }
 
@@ -79,19 +86,17 @@ impl Buffer {
 
     /// Describes the matrices from element `offset` on to a kernel's bulk copies.
     pub fn map(&self, offset: usize, boxes: &Boxes) -> Result<BoxMap> {
-        self.0.block().memory.map(offset * boxes.element_bytes, boxes)
+        self.0.block().memory.usable()?.map(offset * boxes.element_bytes, boxes)
     }
 
     /// Runs `read` on the contents, if this is the host device's memory.
     pub fn read_on_host<R>(&self, read: impl FnOnce(&[u8]) -> R) -> Option<R> {
-        let packets = self.0.block().memory.on_host()?.read();
-        Some(read(&bytemuck::cast_slice(&packets)[..self.bytes()]))
+        Some(self.0.block().memory.on_host()?.read(|bytes| read(&bytes[..self.bytes()])))
     }
 
     /// Runs `write` on the contents, if this is the host device's memory.
     pub fn write_on_host<R>(&self, write: impl FnOnce(&mut [u8]) -> R) -> Option<R> {
-        let mut packets = self.0.block().memory.on_host()?.write();
-        Some(write(&mut bytemuck::cast_slice_mut(&mut packets)[..self.bytes()]))
+        Some(self.0.block().memory.on_host()?.write(|bytes| write(&mut bytes[..self.bytes()])))
     }
 }
 
@@ -102,7 +107,7 @@ impl PinnedBuffer {
     /// Memory filled with zeros, aligned to 16 bytes or more.
     pub fn new(device: &Device, bytes: usize) -> Result<Self> {
         let pinned = Self(Lease::new(device, Place::Pinned, bytes)?);
-        pinned.0.block().usage.wait_on_host(Access::Write)?;
+        pinned.0.wait_on_host(Access::Write)?;
         // SAFETY: the block holds `bytes` bytes, and no transfer uses it any more.
         unsafe { pinned.address().write_bytes(0, bytes) };
         Ok(pinned)
@@ -115,14 +120,14 @@ impl PinnedBuffer {
 
     /// The contents, once downloads into them have finished.
     pub fn read(&self) -> Result<&[u8]> {
-        self.0.block().usage.wait_on_host(Access::Read)?;
+        self.0.wait_on_host(Access::Read)?;
         // SAFETY: the bytes are initialised, and a new download needs `&mut self`.
         Ok(unsafe { std::slice::from_raw_parts(self.address(), self.bytes()) })
     }
 
     /// The contents, once all transfers to and from them have finished.
     pub fn write(&mut self) -> Result<&mut [u8]> {
-        self.0.block().usage.wait_on_host(Access::Write)?;
+        self.0.wait_on_host(Access::Write)?;
         // SAFETY: the bytes are initialised, and a new transfer needs to borrow `self`.
         Ok(unsafe { std::slice::from_raw_parts_mut(self.address(), self.bytes()) })
     }

@@ -3,7 +3,8 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use lru::LruCache;
-use parking_lot::Mutex;
+
+use crate::process::Mutex;
 
 type Slot<V> = Arc<Mutex<Option<V>>>;
 
@@ -11,20 +12,22 @@ type Slot<V> = Arc<Mutex<Option<V>>>;
 ///
 /// Threads that want the same key wait for one of them to make it; other keys are not held up.
 pub struct Cache<K, V> {
-    slots: Mutex<LruCache<K, Slot<V>>>,
+    capacity: NonZeroUsize,
+    slots: Mutex<Option<LruCache<K, Slot<V>>>>,
 }
 
 impl<K: Hash + Eq + Clone, V: Clone> Cache<K, V> {
     /// An empty cache that keeps the `capacity` most recently used values.
     pub fn new(capacity: usize) -> Self {
         let capacity = NonZeroUsize::new(capacity).unwrap_or(NonZeroUsize::MIN);
-        Self { slots: Mutex::new(LruCache::sparse(capacity)) }
+        Self { capacity, slots: Mutex::default() }
     }
 
     /// The value for `key`, from `make` if there is none yet. Failures are not kept.
     pub fn get_or_make<E>(&self, key: &K, make: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
         let (slot, evicted) = {
             let mut slots = self.slots.lock();
+            let slots = slots.get_or_insert_with(|| LruCache::sparse(self.capacity));
             match slots.get(key) {
                 Some(slot) => (slot.clone(), None),
                 None => {
@@ -44,7 +47,8 @@ impl<K: Hash + Eq + Clone, V: Clone> Cache<K, V> {
 
     /// Forgets every value.
     pub fn clear(&self) {
-        self.slots.lock().clear();
+        let forgotten = self.slots.lock().take();
+        drop(forgotten);
     }
 }
 

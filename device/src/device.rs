@@ -1,10 +1,9 @@
 use std::sync::{Arc, Weak};
 
-use parking_lot::Mutex;
-
 use crate::backend::{Context, Handles, Module, Place, cuda};
 use crate::disk_cache::DiskCache;
 use crate::pool::{Block, Pool};
+use crate::process::{DriverObject, Mutex};
 use crate::{Buffer, Cache, DeviceError, DeviceInfo, Kernel, Queue, Result, Source, discovery};
 
 /// How many kernels stay loaded on a device when no plan holds them.
@@ -20,7 +19,7 @@ struct Shared {
     disk: Option<DiskCache>,
     device_pool: Pool,
     pinned_pool: Pool,
-    context: Box<dyn Context>,
+    context: DriverObject<Box<dyn Context>>,
 }
 
 /// Every id that has been opened, with its device if that is open still.
@@ -30,6 +29,7 @@ impl Device {
     /// Opens the device with this [id](DeviceInfo::id).
     pub fn open(id: &str) -> Result<Self> {
         let found = discovery::found(id)?;
+        found.info.backend.check_not_inherited()?;
         let mut opened = OPENED.lock();
         let known = opened.iter().position(|(info, _)| info.id == id);
         let slot = known.unwrap_or_else(|| {
@@ -49,6 +49,7 @@ impl Device {
         handles: Handles,
         adopt: impl FnOnce() -> Result<Box<dyn Context>>,
     ) -> Result<Self> {
+        base.backend.check_not_inherited()?;
         let mut opened = OPENED.lock();
         let mut open = opened.iter().filter_map(|(_, shared)| shared.upgrade());
         if let Some(shared) = open.find(|shared| shared.context.handles() == handles) {
@@ -78,7 +79,7 @@ impl Device {
             disk: DiskCache::from_environment(),
             device_pool: Pool::new(share_of_memory(4)),
             pinned_pool: Pool::new(share_of_memory(64)),
-            context,
+            context: DriverObject::new(info.backend, context),
         });
         *slot = Arc::downgrade(&shared);
         Self(shared)
@@ -89,8 +90,8 @@ impl Device {
         self.0.context.handles()
     }
 
-    pub(crate) fn context(&self) -> &dyn Context {
-        &*self.0.context
+    pub(crate) fn context(&self) -> Result<&dyn Context> {
+        Ok(&**self.0.context.usable()?)
     }
 
     /// What this device is.
@@ -100,13 +101,15 @@ impl Device {
 
     /// A new queue.
     pub fn queue(&self) -> Result<Queue> {
-        Ok(Queue::new(self.clone(), self.0.context.stream()?))
+        Ok(Queue::new(self.clone(), self.context()?.stream()?))
     }
 
     /// The kernel for `source`: from memory, from disk, or from the compiler.
     pub fn kernel(&self, source: &Source) -> Result<Kernel> {
-        let device = &self.info().id;
-        self.0.kernels.get_or_make(source, || Ok(Kernel { module: self.load(source)?, device }))
+        let DeviceInfo { id, backend, .. } = self.info();
+        self.0.kernels.get_or_make(source, || {
+            Ok(Kernel { module: DriverObject::new(*backend, self.load(source)?), device: id })
+        })
     }
 
     /// Forgets the kernels held in memory. Those on disk stay.
@@ -127,7 +130,7 @@ impl Device {
     }
 
     fn load(&self, source: &Source) -> Result<Arc<dyn Module>> {
-        let Shared { info, context, disk, .. } = &*self.0;
+        let (Shared { info, disk, .. }, context) = (&*self.0, self.context()?);
         let key = DiskCache::key(&[&source.text(), &context.options(), &info.name, &info.driver]);
         if let Some(binary) = disk.as_ref().and_then(|disk| disk.load(&key)) {
             match context.load(source, &binary) {
@@ -153,14 +156,16 @@ impl Device {
     }
 
     pub(crate) fn allocate(&self, place: Place, bytes: usize) -> Result<Block> {
-        let info = self.info();
+        let (info, context) = (self.info(), self.context()?);
         let largest = info.max_allocation;
         let exhausted = || DeviceError::OutOfMemory { device: info.id.clone(), bytes, largest };
         // Allocations are whole packets, and never empty.
         let rounded = bytes.max(1).checked_next_multiple_of(Buffer::ALIGNMENT);
         let rounded = rounded.filter(|&bytes| bytes as u64 <= largest).ok_or_else(exhausted)?;
         cuda::graph::drop_released();
-        let block = self.pool(place).take(rounded, || self.0.context.allocate(place, rounded))?;
+        let block = self.pool(place).take(rounded, || {
+            Ok(context.allocate(place, rounded)?.map(|it| DriverObject::new(info.backend, it)))
+        })?;
         block.ok_or_else(exhausted)
     }
 

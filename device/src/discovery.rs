@@ -1,8 +1,7 @@
 //! Finding devices, and choosing one by a selector.
 
-use std::sync::OnceLock;
-
 use crate::backend::{Found, cuda, host, opencl};
+use crate::process::Mutex;
 use crate::{Backend, DeviceError, DeviceInfo, DeviceKind, Result};
 
 /// The devices of this machine, and why others are missing.
@@ -27,119 +26,193 @@ pub struct Missing {
     pub gpu_present: bool,
 }
 
-struct Machine {
-    survey: Survey,
-    found: Vec<Found>,
+/// The outcome of searching one back end.
+#[derive(Clone, Default)]
+struct Search {
+    found: Vec<&'static Found>,
+    missing: Vec<Missing>,
 }
 
-/// Some OpenCL loaders are not safe to start from two threads, so the search runs once.
-fn machine() -> &'static Machine {
-    static MACHINE: OnceLock<Machine> = OnceLock::new();
-    MACHINE.get_or_init(|| {
-        let (mut found, mut missing) = (Vec::new(), Vec::new());
-        for outcome in cuda::find().into_iter().chain(opencl::find()).chain([Ok(host::find())]) {
-            match outcome {
-                Ok(device) => found.push(device),
-                Err(reason) => missing.push(reason),
+/// Each back end's last search. The lock is held during one, since some OpenCL loaders are not safe to
+/// start from two threads.
+static SEARCHES: [Mutex<Option<Search>>; Backend::ALL.len()] = [const { Mutex::new(None) }; _];
+
+impl Search {
+    /// Starts `backend` if need be, and no other.
+    fn of(backend: Backend) -> Result<Self> {
+        let mut last = SEARCHES[backend as usize].lock();
+        match &*last {
+            Some(last) if backend.is_inherited() || !last.may_improve() => Ok(last.clone()),
+            _ => {
+                backend.check_not_inherited()?;
+                let search = Self::run(backend, last.take().unwrap_or_default());
+                Ok(last.insert(search).clone())
             }
         }
-        for unusable in missing.iter().filter(|missing| missing.gpu_present) {
-            tracing::warn!(
-                "a GPU cannot be used through {}: {}",
-                unusable.backend,
-                unusable.reason
-            );
+    }
+
+    /// The program may yet load an NVRTC, or name a folder that has one.
+    fn may_improve(&self) -> bool {
+        self.unusable_gpus().any(|missing| missing.backend == Backend::Cuda)
+    }
+
+    fn unusable_gpus(&self) -> impl Iterator<Item = &Missing> {
+        self.missing.iter().filter(|missing| missing.gpu_present)
+    }
+
+    /// Devices that the `earlier` search found stay as they are.
+    fn run(backend: Backend, earlier: Self) -> Self {
+        backend.set_started(backend != Backend::Host);
+        let outcomes = match backend {
+            Backend::Cuda => cuda::find(),
+            Backend::OpenCl => opencl::find(),
+            Backend::Host => vec![Ok(host::find())],
+        };
+        let mut search = Self::default();
+        for outcome in outcomes {
+            match outcome {
+                Ok(device) => {
+                    let known = earlier.found.iter().find(|it| it.info.id == device.info.id);
+                    search.found.push(known.copied().unwrap_or_else(|| Box::leak(device.into())));
+                }
+                Err(reason) => search.missing.push(reason),
+            }
         }
-        let devices = found.iter().map(|device| device.info.clone()).collect();
-        Machine { survey: Survey { devices, missing }, found }
-    })
+        for unusable in search.unusable_gpus().filter(|it| !earlier.missing.contains(it)) {
+            tracing::warn!("a GPU cannot be used through {backend}: {}", unusable.reason);
+        }
+        if search.found.is_empty() && search.unusable_gpus().next().is_none() {
+            backend.set_started(false);
+        }
+        search
+    }
+
+    fn devices(&self) -> Vec<&'static DeviceInfo> {
+        self.found.iter().map(|device| &device.info).collect()
+    }
+
+    fn not_found(&self, selector: &str) -> DeviceError {
+        let mut reasons: Vec<_> = self.missing.iter().map(|it| it.reason.clone()).collect();
+        if let Some(first) = self.found.first() {
+            let present: Vec<_> = self.devices().into_iter().map(DeviceInfo::to_string).collect();
+            let backend = first.info.backend;
+            reasons.push(format!("through {backend}, this machine has {}", present.join(", ")));
+        }
+        DeviceError::NotFound { selector: selector.into(), reason: reasons.join("; ") }
+    }
 }
 
-/// What this machine has. The search runs on first use.
+/// What this machine has. This starts every back end's driver, which a forked child then cannot use.
+///
+/// Devices are searched for once, except that a GPU which lacks a suitable NVRTC is tried again each time.
 pub fn survey() -> &'static Survey {
-    &machine().survey
+    static LAST: Mutex<Option<&'static Survey>> = Mutex::new(None);
+    let mut survey = Survey { devices: Vec::new(), missing: Vec::new() };
+    for backend in Backend::ALL {
+        match Search::of(backend) {
+            Ok(search) => {
+                survey.devices.extend(search.devices().into_iter().cloned());
+                survey.missing.extend(search.missing);
+            }
+            Err(error) => {
+                survey.missing.push(Missing {
+                    backend,
+                    reason: error.to_string(),
+                    gpu_present: false,
+                });
+            }
+        }
+    }
+    let mut last = LAST.lock();
+    match *last {
+        Some(last) if *last == survey => last,
+        _ => last.insert(Box::leak(survey.into())),
+    }
 }
 
-/// The devices that `selector` matches, best first. There is at least one.
+/// The usable devices of one back end, best first. No other back end is started.
+pub fn devices_of(backend: Backend) -> Result<Vec<&'static DeviceInfo>> {
+    Ok(Search::of(backend)?.devices())
+}
+
+/// The GPUs that the searches so far have passed over, each with the reason and the cure. This starts no
+/// back end.
+pub fn unusable_gpus() -> Vec<Missing> {
+    let searches = SEARCHES.iter().filter_map(|last| last.lock().clone());
+    searches.flat_map(|search| Vec::from_iter(search.unusable_gpus().cloned())).collect()
+}
+
+/// The devices that `selector` matches, best first. There is at least one. Only its back end is started.
 pub fn select(selector: &str) -> Result<Vec<&'static DeviceInfo>> {
-    select_from(survey(), selector)
+    Ok(select_from(Search::of, selector)?.into_iter().map(|device| &device.info).collect())
 }
 
 pub(crate) fn found(id: &str) -> Result<&'static Found> {
-    let missing = || not_found(survey(), id, None);
-    machine().found.iter().find(|device| device.info.id == id).ok_or_else(missing)
+    Ok(select_from(Search::of, id)?[0])
 }
 
 pub(crate) fn found_opencl(handle: usize) -> Result<&'static Found> {
-    let is_it = |found: &&Found| (found.info.backend, found.handle) == (Backend::OpenCl, handle);
     let reason = "it is a sub-device, or not among the usable ones that `manymat devices` lists";
-    machine()
-        .found
-        .iter()
-        .find(is_it)
-        .ok_or_else(|| DeviceError::cannot_adopt("the device", reason))
+    let found = Search::of(Backend::OpenCl)?.found.into_iter().find(|it| it.handle == handle);
+    found.ok_or_else(|| DeviceError::cannot_adopt("the device", reason))
 }
 
-fn select_from<'a>(survey: &'a Survey, selector: &str) -> Result<Vec<&'a DeviceInfo>> {
+fn select_from(
+    search: impl FnOnce(Backend) -> Result<Search>,
+    selector: &str,
+) -> Result<Vec<&'static Found>> {
     let bad = || DeviceError::BadSelector { selector: selector.into() };
     let lower = selector.trim().to_ascii_lowercase();
     let (backend, which) = match lower.split_once(':') {
         Some((backend, which)) => (backend, Some(which)),
         None => (lower.as_str(), None),
     };
-    let backends = [Backend::Cuda, Backend::OpenCl, Backend::Host];
     let backend =
-        backends.into_iter().find(|known| known.to_string() == backend).ok_or_else(bad)?;
-    let mut devices: Vec<_> = survey.devices.iter().filter(|d| d.backend == backend).collect();
-    match (backend, which) {
-        (_, None) => {}
+        Backend::ALL.into_iter().find(|known| known.to_string() == backend).ok_or_else(bad)?;
+    let (kind, id) = match (backend, which) {
+        (_, None) => (None, None),
         (Backend::Host, Some(_)) => return Err(bad()),
-        (_, Some("gpu")) => devices.retain(|device| device.kind == DeviceKind::Gpu),
-        (_, Some("cpu")) => devices.retain(|device| device.kind == DeviceKind::Cpu),
+        (_, Some("gpu")) => (Some(DeviceKind::Gpu), None),
+        (_, Some("cpu")) => (Some(DeviceKind::Cpu), None),
         (_, Some(index)) => {
-            let id = format!("{backend}:{}", index.parse::<usize>().map_err(|_| bad())?);
-            devices.retain(|device| device.id == id);
+            (None, Some(format!("{backend}:{}", index.parse::<usize>().map_err(|_| bad())?)))
         }
-    }
-    if devices.is_empty() {
-        return Err(not_found(survey, selector, Some(backend)));
-    }
-    Ok(devices)
-}
-
-fn not_found(survey: &Survey, selector: &str, backend: Option<Backend>) -> DeviceError {
-    let present: Vec<_> = survey.devices.iter().map(DeviceInfo::to_string).collect();
-    let causes = survey.missing.iter().filter(|missing| Some(missing.backend) == backend);
-    let mut reasons: Vec<_> = causes.map(|missing| missing.reason.clone()).collect();
-    reasons.push(format!("this machine has {}", present.join(", ")));
-    DeviceError::NotFound { selector: selector.into(), reason: reasons.join("; ") }
+    };
+    let search = search(backend)?;
+    let mut devices = search.found.clone();
+    devices.retain(|Found { info, .. }| {
+        kind.is_none_or(|kind| info.kind == kind) && id.as_ref().is_none_or(|id| info.id == *id)
+    });
+    if devices.is_empty() { Err(search.not_found(selector)) } else { Ok(devices) }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn laptop() -> Survey {
-        let host = host::find().info;
-        let opencl = |id: &str, kind| DeviceInfo {
-            id: id.into(),
-            backend: Backend::OpenCl,
-            kind,
-            ..host.clone()
+    fn laptop(backend: Backend) -> Result<Search> {
+        let device = |id: &str, kind| -> &'static Found {
+            let mut found = host::find();
+            (found.info.id, found.info.backend, found.info.kind) = (id.into(), backend, kind);
+            Box::leak(found.into())
         };
-        let devices = [opencl("opencl:0", DeviceKind::Gpu), opencl("opencl:1", DeviceKind::Cpu)];
-        Survey {
-            devices: [&devices[..], &[host]].concat(),
-            missing: vec![Missing {
-                backend: Backend::Cuda,
-                reason: "no driver".into(),
-                gpu_present: false,
-            }],
+        let mut search = Search::default();
+        match backend {
+            Backend::Cuda => {
+                search.missing =
+                    vec![Missing { backend, reason: "no driver".into(), gpu_present: false }];
+            }
+            Backend::OpenCl => {
+                search.found =
+                    vec![device("opencl:0", DeviceKind::Gpu), device("opencl:1", DeviceKind::Cpu)];
+            }
+            Backend::Host => search.found = vec![device("host", DeviceKind::Cpu)],
         }
+        Ok(search)
     }
 
     fn ids(selector: &str) -> Result<Vec<String>> {
-        Ok(select_from(&laptop(), selector)?.iter().map(|device| device.id.clone()).collect())
+        Ok(select_from(laptop, selector)?.iter().map(|device| device.info.id.clone()).collect())
     }
 
     #[test]

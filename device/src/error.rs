@@ -1,3 +1,5 @@
+use crate::Backend;
+
 /// The result of a device call.
 pub type Result<T> = std::result::Result<T, DeviceError>;
 
@@ -105,6 +107,16 @@ pub enum DeviceError {
     )]
     #[non_exhaustive]
     Capturing {},
+    /// This process was forked from one that had started the driver, which cannot work here.
+    #[error(
+        "{backend} was started before this process was forked, and cannot work in the child: start \
+         child processes with `spawn` instead of `fork`, or use the device `host` in them"
+    )]
+    #[non_exhaustive]
+    Forked {
+        /// The back end whose driver was inherited.
+        backend: Backend,
+    },
     /// A driver call failed.
     #[error("{call} failed: {status}")]
     #[non_exhaustive]

@@ -12,6 +12,12 @@ pub enum Backend {
     Host,
 }
 
+impl Backend {
+    /// In order of preference.
+    #[doc(hidden)]
+    pub const ALL: [Self; 3] = [Self::Cuda, Self::OpenCl, Self::Host];
+}
+
 impl fmt::Display for Backend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::Buffer;
 use crate::backend::Module;
 use crate::disk_cache::DiskCache;
+use crate::process::DriverObject;
 
 /// A kernel's text and the constants that it is compiled with.
 #[derive(Clone, Debug, Eq)]
@@ -76,7 +77,7 @@ impl Hash for Source {
 /// A compiled kernel, loaded on one device.
 #[derive(Clone)]
 pub struct Kernel {
-    pub(crate) module: Arc<dyn Module>,
+    pub(crate) module: DriverObject<Arc<dyn Module>>,
     pub(crate) device: &'static str,
 }
 

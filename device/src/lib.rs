@@ -15,6 +15,7 @@ pub mod files;
 mod info;
 mod kernel;
 mod pool;
+pub mod process;
 mod queue;
 mod timeline;
 
@@ -24,7 +25,7 @@ pub use backend::cuda::nvrtc;
 pub use buffer::{Buffer, PinnedBuffer};
 pub use cache::Cache;
 pub use device::Device;
-pub use discovery::{Missing, Survey, select, survey};
+pub use discovery::{Missing, Survey, devices_of, select, survey, unusable_gpus};
 pub use error::{DeviceError, Result};
 pub use info::{Backend, DeviceInfo, DeviceKind, Limits, Shuffle};
 pub use kernel::{Arg, Kernel, Source};

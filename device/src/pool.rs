@@ -7,18 +7,17 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use parking_lot::Mutex;
-
-use crate::Result;
 use crate::backend::Memory;
+use crate::process::{DriverObject, Mutex};
 use crate::timeline::{Access, Usage};
+use crate::{Backend, Result};
 
 /// Keeps the search for a fitting block short.
 const MOST_BLOCKS: usize = 1024;
 
 /// One allocation from the driver, or a caller's memory.
 pub(crate) struct Block {
-    pub(crate) memory: Box<dyn Memory>,
+    pub(crate) memory: DriverObject<Box<dyn Memory>>,
     pub(crate) usage: Usage,
     bytes: usize,
     /// Its pool's total, unless it is a caller's.
@@ -26,7 +25,8 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    pub(crate) fn adopted(memory: Box<dyn Memory>, bytes: usize) -> Self {
+    pub(crate) fn adopted(backend: Backend, memory: Box<dyn Memory>, bytes: usize) -> Self {
+        let memory = DriverObject::new(backend, memory);
         Self { memory, usage: Usage::default(), bytes, reserved: None }
     }
 
@@ -62,7 +62,7 @@ impl Pool {
     pub(crate) fn take(
         &self,
         bytes: usize,
-        allocate: impl Fn() -> Result<Option<Box<dyn Memory>>>,
+        allocate: impl Fn() -> Result<Option<DriverObject<Box<dyn Memory>>>>,
     ) -> Result<Option<Block>> {
         if let Some(block) = self.take_idle(bytes) {
             return Ok(Some(block));

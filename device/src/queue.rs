@@ -13,7 +13,7 @@ pub struct Queue {
 
 impl Queue {
     pub(crate) fn new(device: Device, stream: Box<dyn Stream>) -> Self {
-        Self { timeline: Timeline::new(&device.info().id, stream), device }
+        Self { timeline: Timeline::new(device.info(), stream), device }
     }
 
     /// The device that it runs on.
@@ -129,7 +129,7 @@ impl Queue {
         kernel: Option<&Kernel>,
         enqueue: impl FnOnce(&dyn Stream) -> Result<()>,
     ) -> Result<()> {
-        let stream = &*self.timeline.stream;
+        let stream = &**self.timeline.stream.usable()?;
         let usages = uses.clone().map(|(lease, access)| (&lease.block().usage, access));
         if !stream.is_capturing()? {
             return self.timeline.submit(usages, enqueue);
@@ -138,7 +138,8 @@ impl Queue {
         // The graph runs when its owner likes, so neither the pool nor a cache may take these back.
         let ours = uses.filter(|(lease, _)| !lease.block().is_adopted());
         let memory = ours.map(|(lease, _)| lease.clone() as _);
-        stream.keep_for_graph(memory.chain(kernel.map(|it| it.module.clone() as _)).collect())?;
+        stream
+            .keep_for_graph(memory.chain(kernel.map(|it| Arc::new(it.clone()) as _)).collect())?;
         enqueue(stream)
     }
 
@@ -160,7 +161,7 @@ impl Queue {
         if bytes == 0 {
             return Ok(());
         }
-        self.submit(leases, None, |stream| enqueue(stream, &*buffer.0.block().memory))
+        self.submit(leases, None, |stream| enqueue(stream, &**buffer.0.block().memory))
     }
 }
 

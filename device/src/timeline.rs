@@ -11,10 +11,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use parking_lot::{Mutex, RwLock};
-
 use crate::backend::{Fence, Stream};
-use crate::{DeviceError, Result};
+use crate::process::{DriverObject, Mutex, RwLock};
+use crate::{DeviceError, DeviceInfo, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -24,7 +23,7 @@ pub(crate) enum Access {
 
 /// The commands of one queue. It outlives the queue while memory refers to it.
 pub(crate) struct Timeline {
-    pub(crate) stream: Box<dyn Stream>,
+    pub(crate) stream: DriverObject<Box<dyn Stream>>,
     device: &'static str,
     submitted: AtomicU64,
     /// Commands up to this one are known to have finished.
@@ -35,11 +34,15 @@ pub(crate) struct Timeline {
     waited: Mutex<Waited>,
 }
 
+type SharedFence = DriverObject<Arc<dyn Fence>>;
+
+#[derive(Default)]
 enum State {
     Open,
     /// The queue is dropped, and this follows its last command.
-    Closed(Arc<dyn Fence>),
+    Closed(SharedFence),
     /// It was dropped when it could take no fence.
+    #[default]
     Abandoned,
 }
 
@@ -64,10 +67,10 @@ impl Waited {
 }
 
 impl Timeline {
-    pub(crate) fn new(device: &'static str, stream: Box<dyn Stream>) -> Arc<Self> {
+    pub(crate) fn new(device: &'static DeviceInfo, stream: Box<dyn Stream>) -> Arc<Self> {
         Arc::new(Self {
-            stream,
-            device,
+            stream: DriverObject::new(device.backend, stream),
+            device: &device.id,
             submitted: AtomicU64::new(0),
             finished: AtomicU64::new(0),
             state: RwLock::new(State::Open),
@@ -96,12 +99,12 @@ impl Timeline {
                 if !waited.covers(&earlier.timeline, earlier.last_conflict(*access))
                     && let Some(end) = earlier.timeline.end_for(self)?
                 {
-                    self.stream.wait_for(&*end.fence)?;
+                    self.stream.wait_for(&**end.fence)?;
                     waited.add(&end);
                 }
             }
         }
-        enqueue(&*self.stream)?;
+        enqueue(&**self.stream)?;
         let command = self.submitted.fetch_add(1, Ordering::AcqRel) + 1;
         for (earlier_uses, access) in &mut uses {
             self.note(earlier_uses, command, *access, &waited);
@@ -125,13 +128,13 @@ impl Timeline {
     }
 
     fn is_open_on(&self, other: &Self) -> bool {
-        matches!(*self.state.read(), State::Open) && self.stream.is_same(&*other.stream)
+        matches!(*self.state.read(), State::Open) && self.stream.is_same(&**other.stream)
     }
 
     /// What `other` must wait for, if anything, to follow all commands so far.
     fn end_for(self: &Arc<Self>, other: &Self) -> Result<Option<Event>> {
         match &*self.state.read() {
-            State::Open if self.stream.is_same(&*other.stream) => Ok(None),
+            State::Open if self.stream.is_same(&**other.stream) => Ok(None),
             State::Open => self.check_not_capturing().and_then(|()| self.record()).map(Some),
             State::Closed(end) => {
                 let command = self.submitted.load(Ordering::Acquire);
@@ -142,7 +145,7 @@ impl Timeline {
     }
 
     pub(crate) fn check_not_capturing(&self) -> Result<()> {
-        if self.stream.is_capturing()? { Err(DeviceError::Capturing {}) } else { Ok(()) }
+        if self.stream.usable()?.is_capturing()? { Err(DeviceError::Capturing {}) } else { Ok(()) }
     }
 
     fn note(self: &Arc<Self>, uses: &mut Vec<Use>, command: u64, access: Access, waited: &Waited) {
@@ -162,13 +165,17 @@ impl Timeline {
     pub(crate) fn record(self: &Arc<Self>) -> Result<Event> {
         // Read first: the fence then follows this command, whatever other threads add.
         let command = self.submitted.load(Ordering::Acquire);
-        Ok(Event { fence: self.stream.fence()?.into(), timeline: self.clone(), command })
+        Ok(Event { fence: self.fence()?, timeline: self.clone(), command })
+    }
+
+    fn fence(&self) -> Result<SharedFence> {
+        Ok(DriverObject::new(self.stream.backend, self.stream.usable()?.fence()?.into()))
     }
 
     pub(crate) fn wait_for(self: &Arc<Self>, event: &Event) -> Result<()> {
         let mut waited = self.waited.lock();
         // Even if our own commands are covered: the event may follow work of the caller's.
-        self.stream.wait_for(&*event.fence)?;
+        self.stream.usable()?.wait_for(&**event.fence)?;
         if !self.stream.is_capturing()? {
             // As a command of its own, so that events recorded here later pass the wait on.
             waited.add(event);
@@ -185,8 +192,8 @@ impl Timeline {
         let command = self.submitted.load(Ordering::Acquire);
         match state {
             State::Open => self.check_not_capturing().and_then(|()| self.stream.finish())?,
-            State::Closed(end) => end.wait()?,
-            State::Abandoned => self.stream.finish_abandoned()?,
+            State::Closed(end) => end.usable()?.wait()?,
+            State::Abandoned => self.stream.usable()?.finish_abandoned()?,
         }
         self.finished.fetch_max(command, Ordering::AcqRel);
         Ok(())
@@ -196,14 +203,15 @@ impl Timeline {
     pub(crate) fn close(self: &Arc<Self>) {
         let is_remembered = Arc::strong_count(self) > 1;
         if is_remembered {
-            let end = self.check_not_capturing().and_then(|()| self.stream.fence());
-            *self.state.write() = end.map_or(State::Abandoned, |end| State::Closed(end.into()));
+            let end = self.check_not_capturing().and_then(|()| self.fence());
+            *self.state.write() = end.map_or(State::Abandoned, State::Closed);
         }
     }
 
     fn has_finished(&self, command: u64) -> bool {
+        let is_done = |end: &SharedFence| end.usable().and_then(|end| end.is_done()) == Ok(true);
         command <= self.finished.load(Ordering::Acquire)
-            || matches!(&*self.state.read(), State::Closed(end) if end.is_done() == Ok(true))
+            || matches!(&*self.state.read(), State::Closed(end) if is_done(end))
     }
 }
 
@@ -247,7 +255,7 @@ impl Usage {
 /// A point in a queue's work, to wait for or to time from.
 #[derive(Clone)]
 pub struct Event {
-    fence: Arc<dyn Fence>,
+    fence: SharedFence,
     timeline: Arc<Timeline>,
     command: u64,
 }
@@ -255,14 +263,14 @@ pub struct Event {
 impl Event {
     /// Blocks until the work before this event has finished.
     pub fn wait(&self) -> Result<()> {
-        self.fence.wait()?;
+        self.fence.usable()?.wait()?;
         self.timeline.finished.fetch_max(self.command, Ordering::AcqRel);
         Ok(())
     }
 
     /// Whether the work before this event has finished.
     pub fn is_done(&self) -> Result<bool> {
-        self.fence.is_done()
+        self.fence.usable()?.is_done()
     }
 
     /// The device's time from `earlier` to this event, or zero if it came later. Waits for both.
@@ -273,7 +281,7 @@ impl Event {
         }
         earlier.wait()?;
         self.wait()?;
-        self.fence.since(&*earlier.fence)
+        self.fence.since(&**earlier.fence)
     }
 
     pub(crate) fn device(&self) -> &'static str {

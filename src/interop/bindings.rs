@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+pub use manymat_device::process::{Mutex, RwLock};
+pub use manymat_device::unusable_gpus;
+
 use crate::plan::listed::{self, Direction};
 use crate::{Any, Backend, Batch, Buffer, DType, Device, Error, Order, Queue, Result};
 

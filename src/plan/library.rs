@@ -1,9 +1,10 @@
 //! The kernel files, and what all kernels have in common: constants, scalar arguments, the launch.
 
 use std::fmt::Write;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use arrayvec::ArrayVec;
+use manymat_device::process::Mutex;
 use manymat_device::{Arg, Kernel, Source};
 
 use crate::view::with_float;
@@ -161,7 +162,7 @@ const FAST_DOUBLES: [&str; 5] = ["A100", "A30", "H100", "H200", "GH200"];
 pub(super) struct Entry {
     name: &'static str,
     file: &'static str,
-    body: OnceLock<Arc<str>>,
+    body: Mutex<Option<Arc<str>>>,
 }
 
 /// The element types of a kernel.
@@ -174,14 +175,14 @@ pub(super) struct Types {
 
 impl Entry {
     pub(super) const fn new(name: &'static str, file: &'static str) -> Self {
-        Self { name, file, body: OnceLock::new() }
+        Self { name, file, body: Mutex::new(None) }
     }
 
     /// A kernel function in `text`, which may include the library's files.
     pub(super) fn with_text(name: &'static str, text: &str) -> Self {
         let mut body = String::new();
         expand_text(name, text, &mut Vec::new(), &mut body);
-        Self { name, file: name, body: OnceLock::from(Arc::from(body)) }
+        Self { name, file: name, body: Mutex::new(Some(body.into())) }
     }
 
     /// The source with the constants of `dialect/core.h` and `dialect/types.h`.
@@ -192,7 +193,8 @@ impl Entry {
         group_size: usize,
         unrolls: bool,
     ) -> Source {
-        let body = self.body.get_or_init(|| {
+        let mut body = self.body.lock();
+        let body = body.get_or_insert_with(|| {
             let mut body = String::new();
             expand(self.file, &mut Vec::new(), &mut body);
             body.into()

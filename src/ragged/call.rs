@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use manymat_device::process::with_thread_pool;
 use rayon::prelude::*;
 
 use super::{Indices, View};
@@ -140,13 +141,18 @@ pub(super) fn products(
     }
 }
 
+/// Runs `work` for each of `count` items, on all of the host's cores.
+fn for_each_item(count: usize, work: impl Fn(usize) -> Result<()> + Send + Sync) -> Result<()> {
+    with_thread_pool(|| (0..count).into_par_iter().try_for_each(work))
+}
+
 fn products_on_host(
     routine: Level3,
     [alpha, beta]: [c64; 2],
     [a, b, c]: [View<'_, Any>; 3],
     products: &[[usize; 3]],
 ) -> Result<()> {
-    (0..c.shapes.count()).into_par_iter().try_for_each(|item| {
+    for_each_item(c.shapes.count(), |item| {
         let [first, end] =
             [item, item + 1].map(|bound| products.partition_point(|it| it[2] < bound));
         let factors =
@@ -199,7 +205,7 @@ pub(super) fn solve(
 
     let infos = status.map(|status| status.infos().memory());
     if queue.is_on_host() {
-        return (0..operands.count()).into_par_iter().try_for_each(|item| {
+        return for_each_item(operands.count(), |item| {
             let [a, b, pivots] = [views[0].item(item)?, views[1].item(item)?, views[2].item(item)?];
             host::solve(
                 (solver, &roles(item)?),

@@ -1,9 +1,10 @@
 use std::fmt;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use itertools::iproduct;
 use manymat_device::Cache;
+use manymat_device::process::Mutex;
 
 use super::call::Key;
 use crate::plan::ragged::{Place, Program};
@@ -36,7 +37,7 @@ pub(super) struct Table {
     /// Of all matrices.
     pub(super) elements: usize,
     space: usize,
-    disjointness: OnceLock<Result<()>>,
+    disjointness: Mutex<Option<Result<()>>>,
     /// Of the calls that write to these shapes.
     pub(super) plans: Cache<Key, Arc<Program>>,
 }
@@ -96,7 +97,7 @@ impl Shapes {
             end = end.saturating_add(rows.saturating_mul(cols));
             Placement { offset, shape, strides }
         }))?;
-        shapes.0.disjointness.get_or_init(|| Ok(()));
+        *shapes.0.disjointness.lock() = Some(Ok(()));
         Ok(shapes)
     }
 
@@ -110,7 +111,7 @@ impl Shapes {
             elements = elements.saturating_add(placement.shape[0] * placement.shape[1]);
             space = end.max(space);
         }
-        let (id, disjointness, plans) = (new_id(), OnceLock::new(), Cache::new(PLANS_KEPT));
+        let (id, disjointness, plans) = (new_id(), Mutex::default(), Cache::new(PLANS_KEPT));
         Ok(Self(Arc::new(Table { id, places, elements, space, disjointness, plans })))
     }
 
@@ -159,7 +160,7 @@ impl Shapes {
             }
             Ok(())
         };
-        self.0.disjointness.get_or_init(check).clone()
+        self.0.disjointness.lock().get_or_insert_with(check).clone()
     }
 }
 

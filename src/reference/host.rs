@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use faer::{MatMut, MatRef};
+use manymat_device::process::with_thread_pool;
 use rayon::prelude::*;
 
 use super::{Wide, elementwise, lapack, level3};
@@ -58,6 +59,10 @@ impl<const N: usize> Operands<'_, N> {
         (0..count.div_ceil(items))
             .into_par_iter()
             .map(move |task| task * items..count.min((task + 1) * items))
+    }
+
+    fn run_tasks(&self, task: impl Fn(Range<usize>) -> Result<()> + Send + Sync) -> Result<()> {
+        with_thread_pool(|| self.tasks().try_for_each(task))
     }
 
     /// Gives `visit` each element's place in the run, row, column and place in the buffer.
@@ -162,7 +167,7 @@ pub(crate) fn level3(
         [alpha, beta]: [c64; 2],
         operands: Operands<'_, 3>,
     ) -> Result<()> {
-        operands.tasks().try_for_each(|items| {
+        operands.run_tasks(|items| {
             let (a, b) = (operands.gather::<W>(0, &items)?, operands.gather(1, &items)?);
             let mut c = operands.gather(2, &items)?;
             for item in 0..items.len() {
@@ -215,7 +220,7 @@ pub(crate) fn solve(
     status: Option<(&manymat_device::Buffer, usize)>,
 ) -> Result<()> {
     let operands = Operands { views, batch };
-    operands.tasks().try_for_each(|items| {
+    operands.run_tasks(|items| {
         let gather = |slot: usize| match roles[slot] {
             Some(_) => operands.gather::<c64>(slot, &items),
             None => Ok(Run { values: Vec::new(), shape: [0; 2] }),
@@ -252,7 +257,7 @@ pub(crate) fn fused(
     else {
         return Ok(());
     };
-    largest.tasks().try_for_each(|items| {
+    largest.run_tasks(|items| {
         let mut runs =
             operands.iter().map(|it| it.gather(0, &items)).collect::<Result<Vec<_>>>()?;
         let mut infos = Vec::new();
@@ -281,7 +286,7 @@ pub(crate) fn update(
 ) -> Result<()> {
     fn run<W: Wide>(update: Update, scalars: [c64; 2], operands: Operands<'_, 2>) -> Result<()> {
         let [alpha, beta] = scalars.map(W::from_c64);
-        operands.tasks().try_for_each(|items| {
+        operands.run_tasks(|items| {
             let (x, mut y) = (operands.gather::<W>(0, &items)?, operands.gather::<W>(1, &items)?);
             match update {
                 Update::Fill => y.values.fill(alpha),
@@ -298,7 +303,7 @@ pub(crate) fn update(
     let (operands, [x, y]) = (Operands { views, batch }, views);
     if update == Update::Copy && x.dtype() == y.dtype() && !x.is_conjugated() {
         // Widening would change the bits of a signalling NaN.
-        return operands.tasks().try_for_each(|items| {
+        return operands.run_tasks(|items| {
             with_float!(x.dtype(), T => {
                 let run = operands.gather_as(0, &items, |x: T| x)?;
                 operands.scatter_as(1, &items, None, |slot| run.values[slot]);
@@ -334,7 +339,7 @@ pub(crate) fn reduce(
             }
             Ok(combine(&results))
         };
-        let parts = operands.tasks().map(of_task).collect::<Result<Vec<_>>>()?;
+        let parts = with_thread_pool(|| operands.tasks().map(of_task).collect::<Result<Vec<_>>>())?;
         if over == Over::Batch {
             Operands { views: [operands.views[2]], batch: &[] }.scatter(
                 &(0..1),

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use itertools::Itertools;
+use manymat_device::process::with_thread_pool;
 use rayon::prelude::*;
 
 use super::{Report, Search, Trial};
@@ -79,8 +80,10 @@ impl<'a, T: Track> Contest<'a, T> {
         let (mut heat, mut saved, mut is_stopped) = (seeded, None, false);
         while !heat.is_empty() && !is_stopped {
             // Compiles take all cores, so none runs while anything is timed.
-            let compiled: Vec<_> =
-                heat.par_iter().map(|entrant| track.compile(entrant.index)).collect();
+            let (compiled, threads) = with_thread_pool(|| {
+                let compiled = heat.par_iter().map(|entrant| track.compile(entrant.index));
+                Ok::<_, Error>((compiled.collect::<Vec<_>>(), rayon::current_num_threads()))
+            })?;
             let mut remaining = waiting.len() + heat.len();
             for (entrant, compiled) in heat.into_iter().zip(compiled) {
                 remaining -= 1;
@@ -98,7 +101,7 @@ impl<'a, T: Track> Contest<'a, T> {
                 }
             }
             waiting.retain(|entrant| !contest.has_given_up(entrant));
-            heat = waiting.drain(..waiting.len().min(rayon::current_num_threads())).collect();
+            heat = waiting.drain(..waiting.len().min(threads)).collect();
         }
         contest.finish(save)
     }

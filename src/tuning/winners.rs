@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use manymat_device::Cache;
+use manymat_device::process::Mutex;
 
 use super::file::{TuningFile, Winner};
 use crate::plan::product::{Prepared, Product};
@@ -74,7 +75,7 @@ impl Winners {
     /// Forgets all that can be had again from the file.
     pub(crate) fn clear(&self) {
         if self.file.is_some() {
-            self.known.lock().unwrap_or_else(PoisonError::into_inner).take();
+            self.known.lock().take();
         }
         self.choices.clear();
     }
@@ -116,7 +117,7 @@ impl Winners {
                 Known { fault: Some(error), ..Known::default() }
             }
         };
-        work(self.known.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(load))
+        work(self.known.lock().get_or_insert_with(load))
     }
 }
 

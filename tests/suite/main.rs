@@ -5,6 +5,8 @@
 mod accuracy;
 mod common;
 mod edge_cases;
+#[cfg(unix)]
+mod fork;
 mod fused;
 mod group;
 mod housekeeping;

@@ -2,9 +2,9 @@
 
 use std::ffi::{CString, c_char, c_void};
 
-use manymat::interop::{self, bindings};
+use manymat::interop;
+use manymat::interop::bindings::{self, Mutex};
 use manymat::{Backend, Device, Queue, Specialize};
-use parking_lot::Mutex;
 
 use crate::argument::{Answer, ClContext, ClDevice, ClQueue, CudaStream, Text, arguments};
 use crate::call::Call;

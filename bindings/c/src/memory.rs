@@ -5,9 +5,9 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use manymat::interop::{self, ALIGNMENT, bindings};
+use manymat::interop::bindings::{self, RwLock};
+use manymat::interop::{self, ALIGNMENT};
 use manymat::{Any, Backend, Buffer, DType, Device, Order};
-use parking_lot::RwLock;
 
 use crate::argument::{Address, Answer, Bytes, ClMemory, ConstAddress, HostIn, HostOut, Pointer};
 use crate::export::export;

@@ -58,9 +58,11 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        use DeviceError::{Capturing, Compile, Driver, GroupTooLarge, NotFound, OutOfMemory};
+        use DeviceError::{
+            Capturing, Compile, Driver, Forked, GroupTooLarge, NotFound, OutOfMemory,
+        };
         let status = match &error {
-            Error::Device(NotFound { .. }) => Status::NotInitialized,
+            Error::Device(NotFound { .. } | Forked { .. }) => Status::NotInitialized,
             Error::Device(OutOfMemory { .. }) | Error::HostMemory { .. } => Status::AllocFailed,
             Error::Device(Driver { .. } | Compile { .. } | GroupTooLarge { .. }) => {
                 Status::ExecutionFailed

@@ -4,15 +4,9 @@ use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use bytemuck::{Pod, Zeroable};
-use parking_lot::RwLock;
-
 use super::{Compiled, Context, Fence, Found, Handles, Memory, Module, Place, Stream, own};
-use crate::{Backend, DeviceError, DeviceInfo, DeviceKind, Limits, Result, Source};
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(16))]
-pub(crate) struct Packet([u8; 16]);
+use crate::process::RwLock;
+use crate::{Backend, Buffer, DeviceError, DeviceInfo, DeviceKind, Limits, Result, Source};
 
 pub(crate) fn find() -> Found {
     let compute_units = std::thread::available_parallelism().map_or(1, usize::from);
@@ -52,14 +46,7 @@ impl Context for Host {
     }
 
     fn allocate(&self, place: Place, bytes: usize) -> Result<Option<Box<dyn Memory>>> {
-        Ok(match place {
-            Place::Device => {
-                bytemuck::try_zeroed_vec::<Packet>(bytes.div_ceil(size_of::<Packet>()))
-                    .ok()
-                    .map(|packets| Box::new(RwLock::new(packets)) as _)
-            }
-            Place::Pinned => Staging::new(bytes).map(|staging| Box::new(staging) as _),
-        })
+        Ok(HostMemory::new(place, bytes).map(|memory| Box::new(memory) as _))
     }
 
     fn options(&self) -> String {
@@ -75,45 +62,54 @@ impl Context for Host {
     }
 }
 
-impl Memory for RwLock<Vec<Packet>> {
-    fn handle(&self) -> usize {
-        0
-    }
-
-    fn on_host(&self) -> Option<&RwLock<Vec<Packet>>> {
-        Some(self)
-    }
-}
-
-/// Stands in for pinned memory, which is reached by its address.
-struct Staging {
+/// A buffer's memory, which is reached under its lock, or pinned memory, which is reached by its address.
+pub(crate) struct HostMemory {
     address: usize,
     layout: Layout,
+    place: Place,
+    /// The bytes are outside it, so that a forked child keeps them even if they were being written.
+    lock: RwLock<()>,
 }
 
-impl Staging {
-    fn new(bytes: usize) -> Option<Self> {
-        let layout = Layout::from_size_align(bytes.max(1), align_of::<Packet>()).ok()?;
+impl HostMemory {
+    fn new(place: Place, bytes: usize) -> Option<Self> {
+        let layout = Layout::from_size_align(bytes.max(1), Buffer::ALIGNMENT).ok()?;
         // SAFETY: the layout is not empty.
         let address = unsafe { alloc_zeroed(layout) } as usize;
-        (address != 0).then(|| Self { address, layout })
+        (address != 0).then(|| Self { address, layout, place, lock: RwLock::new(()) })
+    }
+
+    pub(crate) fn read<R>(&self, read: impl FnOnce(&[u8]) -> R) -> R {
+        let _shared = self.lock.read();
+        // SAFETY: the bytes are initialised, and the lock keeps writers out.
+        read(unsafe { std::slice::from_raw_parts(self.address as _, self.layout.size()) })
+    }
+
+    pub(crate) fn write<R>(&self, write: impl FnOnce(&mut [u8]) -> R) -> R {
+        let _exclusive = self.lock.write();
+        // SAFETY: the bytes are initialised, and the lock keeps all other threads out.
+        write(unsafe { std::slice::from_raw_parts_mut(self.address as _, self.layout.size()) })
     }
 }
 
-impl Memory for Staging {
+impl Memory for HostMemory {
     fn handle(&self) -> usize {
-        self.address
+        if self.place == Place::Pinned { self.address } else { 0 }
+    }
+
+    fn on_host(&self) -> Option<&HostMemory> {
+        (self.place == Place::Device).then_some(self)
     }
 }
 
-impl Drop for Staging {
+impl Drop for HostMemory {
     fn drop(&mut self) {
         // SAFETY: it was allocated with this layout.
         unsafe { dealloc(self.address as *mut u8, self.layout) };
     }
 }
 
-fn packets(memory: &dyn Memory) -> &RwLock<Vec<Packet>> {
+fn on_host(memory: &dyn Memory) -> &HostMemory {
     memory.on_host().expect("queues check that buffers belong to their device")
 }
 
@@ -123,7 +119,7 @@ impl Stream for Host {
     }
 
     unsafe fn zero(&self, memory: &dyn Memory, bytes: usize) -> Result<()> {
-        bytemuck::cast_slice_mut(&mut packets(memory).write())[..bytes].fill(0u8);
+        on_host(memory).write(|memory| memory[..bytes].fill(0));
         Ok(())
     }
 
@@ -136,7 +132,7 @@ impl Stream for Host {
     ) -> Result<()> {
         // SAFETY: the caller gives `bytes` readable bytes.
         let from = unsafe { std::slice::from_raw_parts(from, bytes) };
-        bytemuck::cast_slice_mut(&mut packets(to).write())[at..][..bytes].copy_from_slice(from);
+        on_host(to).write(|to| to[at..][..bytes].copy_from_slice(from));
         Ok(())
     }
 
@@ -149,7 +145,7 @@ impl Stream for Host {
     ) -> Result<()> {
         // SAFETY: the caller gives `bytes` writable bytes.
         let to = unsafe { std::slice::from_raw_parts_mut(to, bytes) };
-        to.copy_from_slice(&bytemuck::cast_slice(&packets(from).read())[at..][..bytes]);
+        on_host(from).read(|from| to.copy_from_slice(&from[at..][..bytes]));
         Ok(())
     }
 

@@ -8,8 +8,6 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::RwLock;
-
 use crate::{Arg, BoxMap, Boxes, DeviceError, DeviceInfo, Result, Source};
 
 /// A usable device, not yet opened.
@@ -62,7 +60,7 @@ pub(crate) trait Memory: Send + Sync {
         false
     }
 
-    fn on_host(&self) -> Option<&RwLock<Vec<host::Packet>>> {
+    fn on_host(&self) -> Option<&host::HostMemory> {
         None
     }
 

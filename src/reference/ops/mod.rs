@@ -15,6 +15,7 @@ mod post;
 mod rows;
 
 use manymat_device::Buffer;
+use manymat_device::process::with_thread_pool;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
@@ -26,9 +27,9 @@ use memory::Word;
 /// Runs checked stages on the host device's memory.
 pub(crate) fn run(problem: &Problem, bindings: &Bindings<'_>, workspace: &Buffer) -> Result<()> {
     let stages = problem.stages.iter().zip(&bindings.scalars);
-    stages
-        .filter(|(stage, _)| !stage.is_empty())
-        .try_for_each(|(stage, scalars)| Job { stage, scalars, bindings, workspace }.run())
+    stages.filter(|(stage, _)| !stage.is_empty()).try_for_each(|(stage, scalars)| {
+        with_thread_pool(|| Job { stage, scalars, bindings, workspace }.run())
+    })
 }
 
 /// A stage with its scalars and memory.

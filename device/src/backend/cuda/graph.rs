@@ -4,11 +4,11 @@ use std::ffi::c_void;
 use std::ptr;
 
 use cudarc::driver::sys::{self, CUgraph, CUresult, CUstream, CUstreamCaptureStatus};
-use parking_lot::Mutex;
 
 use super::{call, check, libraries};
 use crate::Result;
 use crate::backend::Kept;
+use crate::process::Mutex;
 
 /// What destroyed graphs kept. The driver's callback may not call the driver, so it cannot drop them.
 static RELEASED: Mutex<Vec<Kept>> = Mutex::new(Vec::new());

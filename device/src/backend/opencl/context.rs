@@ -1,7 +1,7 @@
 //! The context, and the memory and kernels that live in it.
 
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context as ClContext;
@@ -17,7 +17,6 @@ use opencl3::memory::{
 };
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
-use parking_lot::Mutex;
 
 use super::stream::{OpenClStream, new_queue};
 use super::{failed, foreign, options};
@@ -206,7 +205,7 @@ struct OpenClModule {
 impl Module for OpenClModule {
     unsafe fn launch(&self, stream: &dyn Stream, groups: u32, args: &[Arg<'_>]) -> Result<()> {
         own::<OpenClStream>(stream).enqueue("clEnqueueNDRangeKernel", |queue| {
-            let kernel = self.kernel.lock();
+            let kernel = self.kernel.lock().unwrap_or_else(PoisonError::into_inner);
             let (items, group) = (groups as usize * self.group_size, self.group_size);
             // SAFETY: OpenCL copies each argument as it is set; the caller answers for them.
             unsafe {

@@ -9,11 +9,11 @@ use opencl3::error_codes::ClError;
 use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::memory::Buffer;
 use opencl3::types::CL_NON_BLOCKING;
-use parking_lot::Mutex;
 
 use super::failed;
 use crate::Result;
 use crate::backend::{Fence, Memory, Stream, own};
+use crate::process::Mutex;
 
 /// OpenCL queues grow without limit. As in CUDA, a caller this many commands ahead (or up to twice
 /// as many) is held until the device catches up.
