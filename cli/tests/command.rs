@@ -52,14 +52,16 @@ fn without_platforms_or_gpus_the_host_is_left_and_the_cure_is_named() {
 fn a_driver_without_a_compiler_and_a_broken_loader_leave_the_host() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("libOpenCL.so.1"), "").unwrap();
-    let stub = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stubs/libcuda.rs");
+    let stub = concat!(env!("CARGO_MANIFEST_DIR"), "/../device/tests/stubs/driver.rs");
     let mut rustc = Command::new("rustc");
     rustc
         .args([stub, "--edition=2024", "--crate-type=cdylib", "-o"])
-        .arg(folder.path().join("libcuda.so"));
+        .arg(folder.path().join("libcuda.so.1"))
+        .env("VERSION", "13000");
     assert!(rustc.status().unwrap().success());
 
-    let libraries = [("LD_LIBRARY_PATH", folder.path().to_str().unwrap())];
+    // No NVRTC can compile for this GPU.
+    let libraries = [("LD_LIBRARY_PATH", folder.path().to_str().unwrap()), ("GPU_ARCH", "11")];
     let Outcome { succeeded, out, .. } = manymat("devices", &libraries);
     assert!(succeeded && out.starts_with("host"), "{out}");
     assert!(out.contains("cuda is missing: NVRTC") && out.contains("no OpenCL loader"), "{out}");

@@ -27,13 +27,10 @@ impl Device {
         Ok(device)
     }
 
-    /// The device whose context is current on this thread, if any is.
+    /// The device whose context is current on this thread, if any is. It is an error if that cannot be used.
     pub fn current_cuda() -> Result<Option<Self>> {
-        if Backend::Cuda.is_inherited() || discovery::select("cuda").is_err() {
-            return Ok(None);
-        }
-        // SAFETY: the driver has started, and a thread's current context is live.
-        unsafe { cuda::current_context()?.map(|it| Self::adopt_cuda_context(it)).transpose() }
+        // SAFETY: a thread's current context is live.
+        cuda::current_context().map(|it| unsafe { Self::adopt_cuda_context(it) }).transpose()
     }
 
     /// One of a context's devices, working in that context.

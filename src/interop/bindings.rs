@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+pub use manymat_device::nvrtc::add_folder as add_nvrtc_folder;
 pub use manymat_device::process::{Mutex, RwLock};
 pub use manymat_device::unusable_gpus;
 
 use crate::plan::listed::{self, Direction};
 use crate::{Any, Backend, Batch, Buffer, DType, Device, Error, Order, Queue, Result};
 
-/// The device whose CUDA context is current on this thread, if any is.
+/// The device whose CUDA context is current on this thread, if any is. It is an error if that cannot be used.
 pub fn current_cuda_device() -> Result<Option<Device>> {
     Ok(manymat_device::Device::current_cuda()?.map(Device::new))
 }

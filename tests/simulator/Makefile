@@ -6,7 +6,7 @@ OBJECTS = $(patsubst %.cpp,$(OUT)/%.o,$(wildcard *.cpp))
 
 $(OUT)/libcuda.so: $(OBJECTS)
 	$(CXX) -shared -Wl,-soname,libcuda.so,-Bsymbolic-functions $^ -o $@
-	ln -sf libcuda.so $(OUT)/libnvrtc.so
+	for name in libcuda.so.1 libnvrtc.so.13 libnvrtc-builtins.so.13.0; do ln -sf libcuda.so $(OUT)/$$name; done
 	cp $(KERNEL_FILES) $(OUT)
 
 $(OUT)/%.o: %.cpp simulator.h interface.h

@@ -53,6 +53,16 @@ extern "C" {
 
 Status cuInit() { return SUCCESS; }
 Status cuDriverGetVersion(int* version) { return give(version, DRIVER_VERSION); }
+Status cuGetErrorName(Status status, const char** name) {
+    switch (status) {
+        case SUCCESS: return give(name, "CUDA_SUCCESS");
+        case INVALID_VALUE: return give(name, "CUDA_ERROR_INVALID_VALUE");
+        case OUT_OF_MEMORY: return give(name, "CUDA_ERROR_OUT_OF_MEMORY");
+        case INVALID_IMAGE: return give(name, "CUDA_ERROR_INVALID_IMAGE");
+        case NOT_FOUND: return give(name, "CUDA_ERROR_NOT_FOUND");
+    }
+    return INVALID_VALUE;
+}
 Status cuDeviceGetCount(int* count) { return give(count, 1); }
 Status cuDeviceGet(int* handle, int ordinal) { return give(handle, ordinal); }
 Status cuDeviceTotalMem_v2(size_t* bytes) { return give(bytes, MEMORY_BYTES); }

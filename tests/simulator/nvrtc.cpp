@@ -26,6 +26,7 @@ std::string contents(const fs::path& path) {
 extern "C" {
 
 Status nvrtcVersion(int* major, int* minor) { return *major = 13, *minor = 0, SUCCESS; }
+const char* nvrtcGetErrorString(Status status) { return status == SUCCESS ? "NVRTC_SUCCESS" : "NVRTC_ERROR_COMPILATION"; }
 Status nvrtcGetNumSupportedArchs(int* count) { return *count = 1, SUCCESS; }
 Status nvrtcGetSupportedArchs(int* archs) { return *archs = simulator::arch(), SUCCESS; }
 

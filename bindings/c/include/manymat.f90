@@ -28,8 +28,9 @@ module manymat
   integer(c_int), parameter :: MANYMAT_SPECIALIZE_NEVER = 2
 
   interface
-    ! A handle on the CUDA device that is current on this thread. With none, it is on the best device, or
-    ! that of MANYMAT_DEVICE. On CUDA, a new handle works on the default stream.
+    ! A handle on the CUDA device that is current on this thread, or an error if that GPU cannot be used.
+    ! With none current, it is on the best device, or that of MANYMAT_DEVICE. On CUDA, a new handle works
+    ! on the default stream.
     integer(c_int) function manymatCreate(handle) &
         bind(c, name="manymatCreate")
       import

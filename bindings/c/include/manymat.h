@@ -83,8 +83,9 @@ const char *manymatGetLastError(void);
 /* What a status means. */
 const char *manymatGetStatusString(manymatStatus_t status);
 
-/* A handle on the CUDA device that is current on this thread. With none, it is on the best device, or
- * that of MANYMAT_DEVICE. On CUDA, a new handle works on the default stream. */
+/* A handle on the CUDA device that is current on this thread, or an error if that GPU cannot be used.
+ * With none current, it is on the best device, or that of MANYMAT_DEVICE. On CUDA, a new handle works
+ * on the default stream. */
 manymatStatus_t manymatCreate(manymatHandle_t *handle);
 
 /* A handle on a device such as "cuda:1", "opencl:gpu" or "host". */

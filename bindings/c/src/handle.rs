@@ -89,8 +89,9 @@ type NewText = Answer<*const c_char>;
 type NewStream = Answer<*mut c_void>;
 
 export! {
-    /// A handle on the CUDA device that is current on this thread. With none, it is on the best device, or
-    /// that of MANYMAT_DEVICE. On CUDA, a new handle works on the default stream.
+    /// A handle on the CUDA device that is current on this thread, or an error if that GPU cannot be used.
+    /// With none current, it is on the best device, or that of MANYMAT_DEVICE. On CUDA, a new handle works
+    /// on the default stream.
     fn Create(handle: NewHandle) {
         handle.write(Context::on(bindings::current_cuda_device()?.map_or_else(Device::best, Ok)?)?);
         Ok(())

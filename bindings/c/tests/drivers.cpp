@@ -10,8 +10,7 @@ template <class Result, class... Argument> Result call(const char* library, cons
     EXPECT(function != nullptr);
     return ((Result (*)(Argument...))function)(arguments...);
 }
-const char* const DRIVER = getenv("SIMULATED_ARCH") ? "libcuda.so" : "libcuda.so.1";
-#define CUDA(name, ...) EXPECT(call<int>(DRIVER, #name, __VA_ARGS__) == 0)
+#define CUDA(name, ...) EXPECT(call<int>("libcuda.so.1", #name, __VA_ARGS__) == 0)
 #define OPENCL(name, ...) EXPECT(call<int>("libOpenCL.so.1", #name, __VA_ARGS__) == 0)
 #define NEW(Object, name, ...) call<Object*>("libOpenCL.so.1", #name, __VA_ARGS__, nullptr)
 

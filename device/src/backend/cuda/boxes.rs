@@ -1,14 +1,21 @@
 //! Describing a batch of matrices to Hopper's bulk copies.
 
-use std::mem::MaybeUninit;
-
-use cudarc::driver::sys::{
-    self, CUtensorMap, CUtensorMapDataType, CUtensorMapFloatOOBfill, CUtensorMapInterleave,
-    CUtensorMapL2promotion, CUtensorMapSwizzle,
-};
-
 use super::call;
 use crate::Result;
+
+const CU_TENSOR_MAP_DATA_TYPE_UINT8: u32 = 0;
+const CU_TENSOR_MAP_DATA_TYPE_UINT16: u32 = 1;
+const CU_TENSOR_MAP_DATA_TYPE_UINT32: u32 = 2;
+const CU_TENSOR_MAP_DATA_TYPE_UINT64: u32 = 4;
+const CU_TENSOR_MAP_INTERLEAVE_NONE: u32 = 0;
+const CU_TENSOR_MAP_SWIZZLE_NONE: u32 = 0;
+const CU_TENSOR_MAP_SWIZZLE_128B: u32 = 3;
+const CU_TENSOR_MAP_L2_PROMOTION_L2_128B: u32 = 2;
+const CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE: u32 = 0;
+
+/// A `CUtensorMap`.
+#[repr(C, align(128))]
+struct TensorMap(BoxMap);
 
 /// Matrices that a kernel copies to local memory a box at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,25 +59,24 @@ impl Boxes {
     /// Needs the memory's context to be current.
     pub(super) fn map(&self, address: usize) -> Result<BoxMap> {
         let unit = match self.element_bytes {
-            1 => CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT8,
-            2 => CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT16,
-            4 => CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT32,
-            _ => CUtensorMapDataType::CU_TENSOR_MAP_DATA_TYPE_UINT64,
+            1 => CU_TENSOR_MAP_DATA_TYPE_UINT8,
+            2 => CU_TENSOR_MAP_DATA_TYPE_UINT16,
+            4 => CU_TENSOR_MAP_DATA_TYPE_UINT32,
+            _ => CU_TENSOR_MAP_DATA_TYPE_UINT64,
         };
         let swizzle = match self.swizzles {
-            true => CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,
-            false => CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_NONE,
+            true => CU_TENSOR_MAP_SWIZZLE_128B,
+            false => CU_TENSOR_MAP_SWIZZLE_NONE,
         };
         let [len, lines, inner, outer] = self.lens;
         let lens = [self.units(len), lines, inner, outer].map(|len| len as u64);
         let strides = self.strides.map(|stride| (stride * self.element_bytes) as u64);
         let shape = [self.units(self.shape[0]), self.shape[1], 1, 1].map(|len| len as u32);
-        let mut map = MaybeUninit::<CUtensorMap>::zeroed();
-        // SAFETY: the arrays have the lengths that four axes need, the driver reads no device memory,
-        // and any bits are a `CUtensorMap`.
+        let mut map = TensorMap([0; _]);
+        // SAFETY: the arrays have the lengths that four axes need, and the driver reads no device memory.
         unsafe {
             call!(cuTensorMapEncodeTiled(
-                map.as_mut_ptr(),
+                (&raw mut map).cast(),
                 unit,
                 lens.len() as u32,
                 address as _,
@@ -78,12 +84,12 @@ impl Boxes {
                 strides.as_ptr(),
                 shape.as_ptr(),
                 [1; 4].as_ptr(),
-                CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
+                CU_TENSOR_MAP_INTERLEAVE_NONE,
                 swizzle,
-                CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE
+                CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE
             ))?;
-            Ok(bytemuck::cast(map.assume_init().opaque))
         }
+        Ok(map.0)
     }
 }

@@ -1,22 +1,24 @@
 //! The context, and the memory and kernels that live in it.
 
-use std::ffi::{CString, c_void};
+use std::ffi::{CString, c_int, c_void};
 use std::ptr;
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUfunction_attribute, CUresult, CUstreamCaptureMode};
-
+use super::driver::{CUDA_ERROR_OUT_OF_MEMORY, call, status};
 use super::nvrtc::Compiler;
 use super::stream::CudaStream;
-use super::{call, check};
 use crate::backend::{Compiled, Context, Handles, Memory, Module, Place, Stream, own};
 use crate::{Arg, BoxMap, Boxes, Buffer, Result, Source};
+
+const CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: u32 = 3;
+const CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
+const CU_STREAM_CAPTURE_MODE_RELAXED: u32 = 2;
 
 /// A hold on a device's primary context, which other libraries in the process share.
 ///
 /// Driver handles are kept as addresses: the driver lets any thread use them.
 pub(super) struct Primary {
-    pub(super) device: sys::CUdevice,
+    pub(super) device: c_int,
     pub(super) handle: usize,
 }
 
@@ -39,7 +41,7 @@ impl Primary {
 
     /// Like `enter`, for calls that would otherwise spoil the capture of a graph on any stream.
     pub(super) fn enter_beside_captures<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
-        let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        let mut mode = CU_STREAM_CAPTURE_MODE_RELAXED;
         // SAFETY: the pointer is to a local, and the second exchange undoes the first.
         let mut exchange = || unsafe { call!(cuThreadExchangeStreamCaptureMode(&mut mode)) };
         self.enter(|| {
@@ -60,7 +62,7 @@ impl Primary {
 impl Drop for Primary {
     fn drop(&mut self) {
         // SAFETY: this undoes the retain in `open`, and all that lives in the context holds `self`.
-        unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device) };
+        let _ = unsafe { call!(cuDevicePrimaryCtxRelease_v2(self.device)) };
     }
 }
 
@@ -70,11 +72,7 @@ struct CudaContext {
     arch: u32,
 }
 
-pub(super) fn open(
-    device: sys::CUdevice,
-    compiler: Compiler,
-    arch: u32,
-) -> Result<Box<dyn Context>> {
+pub(super) fn open(device: c_int, compiler: Compiler, arch: u32) -> Result<Box<dyn Context>> {
     let mut handle = ptr::null_mut();
     // SAFETY: the driver has started, and the pointer is to a local.
     unsafe { call!(cuDevicePrimaryCtxRetain(&mut handle, device)) }?;
@@ -100,30 +98,26 @@ impl Context for CudaContext {
         self.primary.enter_beside_captures(|| {
             let (mut on_device, mut pinned) = (0, ptr::null_mut());
             // SAFETY: the context is current, and the pointers are to locals.
-            let (name, status, address) = unsafe {
+            let (status, address) = unsafe {
                 match place {
-                    Place::Device => (
-                        "cuMemAlloc",
-                        sys::cuMemAlloc_v2(&mut on_device, bytes),
-                        on_device as usize,
-                    ),
-                    Place::Pinned => (
-                        "cuMemHostAlloc",
-                        sys::cuMemHostAlloc(&mut pinned, bytes, 0),
-                        pinned as usize,
-                    ),
+                    Place::Device => {
+                        (status!(cuMemAlloc_v2(&mut on_device, bytes))?, on_device as usize)
+                    }
+                    Place::Pinned => {
+                        (status!(cuMemHostAlloc(&mut pinned, bytes, 0))?, pinned as usize)
+                    }
                 }
             };
-            if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+            if status.code == CUDA_ERROR_OUT_OF_MEMORY {
                 return Ok(None);
             }
-            check(name, status)?;
+            status.check()?;
             Ok(Some(Box::new(CudaMemory { primary: self.primary.clone(), place, address }) as _))
         })
     }
 
     fn options(&self) -> String {
-        Compiler::options(self.arch).join(" ")
+        self.compiler.options(self.arch).join(" ")
     }
 
     fn compile(&self, source: &Source) -> Result<Compiled> {
@@ -133,8 +127,8 @@ impl Context for CudaContext {
 
     fn load(&self, source: &Source, binary: &[u8]) -> Result<Arc<dyn Module>> {
         let entry = CString::new(&*source.entry).unwrap_or_default();
-        let most_local = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        let stack = CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
+        let most_local = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let stack = CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
         // SAFETY: the context is current, and the binary is the compiler's own, whole.
         self.primary.enter_beside_captures(|| unsafe {
             let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());

@@ -1,59 +1,49 @@
-//! cudarc panics when a library or function is missing, so both are looked for here first, by names
-//! that it also tries.
+//! Opening NVIDIA's libraries, and tables of their functions.
+//!
+//! They are opened by name at run time, so that one build works with any release or with none. Statuses
+//! and other enumerations are plain integers, since a newer release may give a value that we do not know.
 
-use std::sync::OnceLock;
+use std::ffi::{CStr, OsStr, c_char};
+use std::mem::ManuallyDrop;
 
-use cudarc::driver::sys::CUDA_VERSION;
 use libloading::Library;
 
-use crate::DeviceError;
+/// Declares a table of a library's functions, all of which return a status. Those that it lacks are `None`.
+macro_rules! function_table {
+    ($(#[$doc:meta])* struct $Table:ident: extern $abi:literal { $($name:ident($($Parameter:ty),*);)* }) => {
+        $(#[$doc])*
+        #[allow(non_snake_case, clippy::type_complexity)]
+        #[derive(Clone, Copy, Debug)]
+        pub(super) struct $Table {
+            $(pub(super) $name: Option<unsafe extern $abi fn($($Parameter),*) -> std::ffi::c_int>,)*
+        }
 
-pub(super) type Loaded = Result<&'static Library, String>;
+        impl $Table {
+            /// The library must never be unloaded.
+            fn of(library: &libloading::Library) -> Self {
+                // SAFETY: these are the types in NVIDIA's headers.
+                Self { $($name: unsafe { library.get(stringify!($name)) }.ok().map(|it| *it),)* }
+            }
+        }
+    };
+}
+pub(super) use function_table;
 
-pub(super) fn driver() -> Loaded {
-    static DRIVER: OnceLock<Option<Library>> = OnceLock::new();
-    let names = ["libcuda.so", "libcuda.so.1", "nvcuda.dll"].map(String::from);
-    let library = DRIVER.get_or_init(|| open(&names, "cuDevicePrimaryCtxRelease_v2"));
-    library.as_ref().ok_or_else(|| {
-        "no NVIDIA driver for CUDA 11 or later (libcuda) was found: install one to use an NVIDIA GPU"
-            .into()
-    })
+/// The library with this name or path, if it loads. It stays loaded, since NVIDIA's libraries register
+/// handlers that run at exit.
+pub(super) fn open(name: impl AsRef<OsStr>) -> Option<ManuallyDrop<Library>> {
+    // SAFETY: these libraries' initialisers have no conditions.
+    unsafe { Library::new(name.as_ref()) }.ok().map(ManuallyDrop::new)
 }
 
-/// A function of the driver that some of cudarc's bindings lack.
+/// A library's `name` for a status, or the number if it has none.
 ///
 /// # Safety
-/// `F` must be its type.
-pub(super) unsafe fn function<F: Copy>(name: &'static str) -> crate::Result<F> {
-    let absent = |status| DeviceError::Driver { call: name, status };
-    // SAFETY: the caller answers for the type, and the library is never unloaded.
-    let symbol = unsafe { driver().map_err(absent)?.get::<F>(name) };
-    symbol.map(|symbol| *symbol).map_err(|error| absent(error.to_string()))
-}
-
-pub(super) fn nvrtc() -> Loaded {
-    static NVRTC: OnceLock<Option<Library>> = OnceLock::new();
-    let major = CUDA_VERSION / 1000;
-    let names = [
-        "libnvrtc.so".into(),
-        format!("libnvrtc.so.{major}"),
-        "libnvrtc.so.12".into(),
-        "libnvrtc.so.11".into(),
-        format!("nvrtc64_{major}0_0.dll"),
-    ];
-    NVRTC.get_or_init(|| open(&names, "nvrtcGetSupportedArchs")).as_ref().ok_or_else(|| {
-        "NVRTC 11.2 or later (libnvrtc) was not found: install the CUDA toolkit or the Python package \
-         nvidia-cuda-nvrtc, and put its library folder on the library path"
-            .into()
-    })
-}
-
-/// The first of `names` that loads, if it has the newest function that is needed.
-fn open(names: &[String], newest_function: &str) -> Option<Library> {
-    // SAFETY: these libraries' initialisers have no conditions, and the symbol is not used.
-    unsafe {
-        let library = names.iter().find_map(|name| Library::new(name).ok())?;
-        library.get::<*const ()>(newest_function).ok()?;
-        Some(library)
+/// `name` must be null or a C string.
+pub(super) unsafe fn name_or_number(name: *const c_char, status: i32) -> String {
+    if name.is_null() {
+        return format!("status {status}");
     }
+    // SAFETY: the caller answers for the string.
+    unsafe { CStr::from_ptr(name) }.to_string_lossy().into()
 }

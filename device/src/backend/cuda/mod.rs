@@ -2,33 +2,25 @@
 
 pub(crate) mod boxes;
 mod context;
+mod driver;
 pub(crate) mod graph;
 mod libraries;
 pub mod nvrtc;
 mod stream;
 
-use std::ffi::{CStr, c_char};
-
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+use std::ffi::{CStr, c_char, c_int};
 
 pub(crate) use self::context::foreign_memory;
+use self::driver::{CUDA_ERROR_NO_DEVICE, CUDA_ERROR_NOT_INITIALIZED, CUDA_SUCCESS, call, status};
 use super::Found;
-use crate::{Backend, DeviceError, DeviceInfo, DeviceKind, Limits, Missing, Result, Shuffle};
+use crate::{Backend, DeviceInfo, DeviceKind, Limits, Missing, Result, Shuffle};
 
-/// Calls the driver, and names the call in its error.
-macro_rules! call {
-    ($function:ident($($argument:expr),*)) => {
-        $crate::backend::cuda::check(stringify!($function), sys::$function($($argument),*))
-    };
-}
-use call;
-
-fn check(call: &'static str, status: CUresult) -> Result<()> {
-    match status {
-        CUresult::CUDA_SUCCESS => Ok(()),
-        _ => Err(DeviceError::Driver { call, status: format!("{status:?}") }),
-    }
-}
+const CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: u32 = 1;
+const CU_DEVICE_ATTRIBUTE_WARP_SIZE: u32 = 10;
+const CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: u32 = 16;
+const CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: u32 = 75;
+const CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: u32 = 76;
+const CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: u32 = 97;
 
 fn missing(reason: impl ToString, gpu_present: bool) -> Missing {
     Missing { backend: Backend::Cuda, reason: reason.to_string(), gpu_present }
@@ -37,59 +29,59 @@ fn missing(reason: impl ToString, gpu_present: bool) -> Missing {
 pub(crate) fn find() -> Vec<std::result::Result<Found, Missing>> {
     let (count, driver_version) = match start_driver() {
         Ok(started) => started,
-        Err(reason) => return vec![Err(missing(reason, false))],
+        Err(missing) => return vec![Err(missing)],
     };
     let usable = |ordinal| find_one(ordinal, driver_version).map_err(|why| missing(why, true));
     (0..count).map(usable).collect()
 }
 
 /// The number of devices, and the CUDA version that the driver supports.
-fn start_driver() -> std::result::Result<(i32, (i32, i32)), String> {
-    libraries::driver()?;
+fn start_driver() -> std::result::Result<(i32, (i32, i32)), Missing> {
+    const CHECK: &str = "check `nvidia-smi` and CUDA_VISIBLE_DEVICES";
+    driver::load().map_err(|reason| missing(reason, false))?;
+    // SAFETY: it takes no pointer.
+    let started = unsafe { status!(cuInit(0)) }.map_err(|error| missing(error, false))?;
+    if started.code != CUDA_SUCCESS {
+        let cure = match started.code {
+            CUDA_ERROR_NOT_INITIALIZED => {
+                "if this process was forked from one that had used CUDA, start it with `spawn` \
+                 instead. Otherwise, check `nvidia-smi`"
+            }
+            _ => CHECK,
+        };
+        let reason = format!("{}: {cure}", started.error());
+        return Err(missing(reason, started.code != CUDA_ERROR_NO_DEVICE));
+    }
     let (mut count, mut version) = (0, 0);
-    // SAFETY: the library is there, and the pointers are to locals.
-    let started = unsafe {
-        call!(cuInit(0))
-            .and_then(|()| call!(cuDeviceGetCount(&mut count)))
-            .and_then(|()| call!(cuDriverGetVersion(&mut version)))
-    };
-    match started {
+    // SAFETY: the pointers are to locals.
+    match unsafe {
+        call!(cuDeviceGetCount(&mut count)).and(call!(cuDriverGetVersion(&mut version)))
+    } {
         Ok(()) if count > 0 => Ok((count, (version / 1000, version % 1000 / 10))),
-        Ok(()) => Err("the NVIDIA driver sees no GPU: check `nvidia-smi`".into()),
-        Err(error) => Err(format!("{error}: check `nvidia-smi` and CUDA_VISIBLE_DEVICES")),
+        Ok(()) => Err(missing(format!("the NVIDIA driver sees no GPU: {CHECK}"), false)),
+        Err(error) => Err(missing(format!("{error}: {CHECK}"), true)),
     }
 }
 
 fn find_one(ordinal: i32, driver: (i32, i32)) -> std::result::Result<Found, String> {
     let (device, mut info) = describe(ordinal).map_err(|error| error.to_string())?;
     let arch = info.limits.ptx_arch.unwrap_or_default();
-    let compiler = nvrtc::Compiler::load()?;
-    let (major, minor) = compiler.version;
-    if major > driver.0 {
-        return Err(format!(
-            "NVRTC {major}.{minor} is newer than the driver, which runs CUDA {0}.{1}: \
-             update the driver, or install NVRTC {0}",
-            driver.0, driver.1
-        ));
-    }
-    if !compiler.archs.contains(&arch) {
-        return Err(format!(
-            "NVRTC {major}.{minor} cannot compile for {} (sm_{arch}): install a release that can",
-            info.name
-        ));
-    }
-    info.driver = format!("CUDA {}.{}, NVRTC {major}.{minor}", driver.0, driver.1);
+    let compiler = nvrtc::Compiler::for_gpu(&nvrtc::Gpu { name: &info.name, arch, driver })?;
+    info.driver = format!("CUDA {}.{}, {compiler}", driver.0, driver.1);
     let open = move || context::open(device, compiler.clone(), arch);
     Ok(Found { info, handle: device as usize, open: Box::new(open) })
 }
 
-/// # Safety
-/// The driver must have started.
-pub(crate) unsafe fn current_context() -> Result<Option<usize>> {
+/// The context that is current on this thread. This does not start the driver.
+pub(crate) fn current_context() -> Option<usize> {
+    if Backend::Cuda.is_inherited() {
+        return None;
+    }
+    driver::load().ok()?;
     let mut context = std::ptr::null_mut();
-    // SAFETY: the pointer is to a local.
-    unsafe { call!(cuCtxGetCurrent(&mut context)) }?;
-    Ok((!context.is_null()).then_some(context as usize))
+    // SAFETY: the pointer is to a local. The call fails if nobody has started the driver.
+    unsafe { call!(cuCtxGetCurrent(&mut context)) }.ok()?;
+    (!context.is_null()).then_some(context as usize)
 }
 
 /// The id of the device that `context` is on.
@@ -110,7 +102,7 @@ fn id_of(ordinal: i32) -> String {
     format!("{}:{ordinal}", Backend::Cuda)
 }
 
-fn describe(ordinal: i32) -> Result<(sys::CUdevice, DeviceInfo)> {
+fn describe(ordinal: i32) -> Result<(c_int, DeviceInfo)> {
     let (mut device, mut memory, mut name) = (0, 0, [0u8; 256]);
     // SAFETY: the driver has started, and the pointers are to locals of the stated sizes.
     unsafe {
@@ -124,13 +116,13 @@ fn describe(ordinal: i32) -> Result<(sys::CUdevice, DeviceInfo)> {
         unsafe { call!(cuDeviceGetAttribute(&mut value, attribute, device)) }
             .map(|()| value as usize)
     };
-    let arch = 10 * attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
-        + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    let arch = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+        + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
     let limits = Limits {
-        compute_units: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
-        max_group_size: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
-        local_memory: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
-        subgroup_widths: vec![attribute(Attribute::CU_DEVICE_ATTRIBUTE_WARP_SIZE)?],
+        compute_units: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+        max_group_size: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+        local_memory: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
+        subgroup_widths: vec![attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?],
         has_f64: true,
         shuffle: Some(Shuffle::Ptx),
         ptx_arch: Some(arch as u32),

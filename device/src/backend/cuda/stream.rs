@@ -5,12 +5,9 @@ use std::sync::Arc;
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
-use cudarc::driver::sys::{
-    self, CUevent, CUresult, CUstream, CUstream_flags, CUstreamCaptureStatus,
-};
-
 use super::context::Primary;
-use super::{call, check, graph, id_of, libraries};
+use super::driver::{CUDA_ERROR_NOT_READY, Handle, call, status};
+use super::{graph, id_of};
 use crate::backend::{Fence, Kept, Memory, Stream, own};
 use crate::{DeviceError, Result};
 
@@ -18,6 +15,8 @@ use crate::{DeviceError, Result};
 const LEGACY: usize = 1;
 /// `CU_STREAM_PER_THREAD`
 const PER_THREAD: usize = 2;
+const CU_STREAM_NON_BLOCKING: u32 = 1;
+const CU_STREAM_CAPTURE_STATUS_NONE: u32 = 0;
 
 pub(super) struct CudaStream {
     primary: Arc<Primary>,
@@ -29,9 +28,9 @@ pub(super) struct CudaStream {
 
 impl CudaStream {
     pub(super) fn new(primary: Arc<Primary>) -> Result<Self> {
-        let (mut handle, flags) = (ptr::null_mut(), CUstream_flags::CU_STREAM_NON_BLOCKING);
+        let mut handle = ptr::null_mut();
         // SAFETY: the context is current, and the pointer is to a local.
-        primary.enter(|| unsafe { call!(cuStreamCreate(&mut handle, flags as u32)) })?;
+        primary.enter(|| unsafe { call!(cuStreamCreate(&mut handle, CU_STREAM_NON_BLOCKING)) })?;
         Ok(Self { primary, handle: handle as usize, thread: None, is_adopted: false })
     }
 
@@ -51,7 +50,7 @@ impl CudaStream {
         Ok(Self { primary, handle: handle.max(LEGACY), thread, is_adopted: true })
     }
 
-    fn raw(&self) -> CUstream {
+    fn raw(&self) -> Handle {
         self.handle() as _
     }
 }
@@ -132,11 +131,10 @@ impl Stream for CudaStream {
     }
 
     fn is_capturing(&self) -> Result<bool> {
-        let none = CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
-        let mut status = none;
+        let mut status = CU_STREAM_CAPTURE_STATUS_NONE;
         // SAFETY: the stream is live, and the pointer is to a local.
         self.primary.enter(|| unsafe { call!(cuStreamIsCapturing(self.raw(), &mut status)) })?;
-        Ok(status != none)
+        Ok(status != CU_STREAM_CAPTURE_STATUS_NONE)
     }
 
     fn keep_for_graph(&self, kept: Kept) -> Result<()> {
@@ -160,7 +158,7 @@ struct CudaEvent {
 }
 
 impl CudaEvent {
-    fn raw(&self) -> CUevent {
+    fn raw(&self) -> Handle {
         self.handle as _
     }
 }
@@ -173,22 +171,17 @@ impl Fence for CudaEvent {
 
     fn is_done(&self) -> Result<bool> {
         // SAFETY: the event is live.
-        self.primary.enter_beside_captures(|| match unsafe { sys::cuEventQuery(self.raw()) } {
-            CUresult::CUDA_ERROR_NOT_READY => Ok(false),
-            status => check("cuEventQuery", status).map(|()| true),
+        self.primary.enter_beside_captures(|| match unsafe { status!(cuEventQuery(self.raw())) }? {
+            status if status.code == CUDA_ERROR_NOT_READY => Ok(false),
+            status => status.check().map(|()| true),
         })
     }
 
     fn since(&self, earlier: &dyn Fence) -> Result<Duration> {
-        // cudarc's CUDA 13 bindings have only the `_v2` form, which drivers before 12.8 lack.
-        const NAME: &str = "cuEventElapsedTime";
-        type Elapsed = unsafe extern "system" fn(*mut f32, CUevent, CUevent) -> CUresult;
-        let mut milliseconds = 0.0;
-        // SAFETY: that is the function's type, and both events are live.
-        self.primary.enter(|| unsafe {
-            let elapsed = libraries::function::<Elapsed>(NAME)?;
-            check(NAME, elapsed(&mut milliseconds, own::<Self>(earlier).raw(), self.raw()))
-        })?;
+        let (mut milliseconds, start) = (0.0, own::<Self>(earlier).raw());
+        // SAFETY: both events are live, and the pointer is to a local.
+        self.primary
+            .enter(|| unsafe { call!(cuEventElapsedTime(&mut milliseconds, start, self.raw())) })?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 }

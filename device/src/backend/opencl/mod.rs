@@ -20,7 +20,11 @@ const INSTALL: &str = "install your GPU maker's OpenCL driver, or PoCL for the C
 
 /// Names the call in an OpenCL error.
 fn failed<E: Into<ClError>>(call: &'static str) -> impl Fn(E) -> DeviceError {
-    move |error| DeviceError::Driver { call, status: error.into().to_string() }
+    move |error| {
+        // The number tells apart the statuses of makers' extensions, which have no name here.
+        let error: ClError = error.into();
+        DeviceError::Driver { call, status: format!("{error} ({})", error.0) }
+    }
 }
 
 fn missing(reason: String, gpu_present: bool) -> Missing {

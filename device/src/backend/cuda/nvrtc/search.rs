@@ -1,0 +1,195 @@
+//! Choosing among the NVRTC libraries that a machine has. Nothing here remembers a miss.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::{Compiler, Functions};
+use crate::Source;
+use crate::backend::cuda::libraries;
+use crate::process::Mutex;
+
+/// The oldest major version that compiles all kernels.
+const MIN_MAJOR: i32 = 12;
+/// The newest major version that is looked for by name, unless the driver's is newer.
+const NEWEST_KNOWN_MAJOR: i32 = 13;
+
+static ADDED_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Has later searches look in `folder` too, after the library path.
+pub fn add_folder(folder: &Path) {
+    let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.into());
+    let mut added = ADDED_FOLDERS.lock();
+    if !added.contains(&folder) {
+        added.push(folder);
+    }
+}
+
+/// What a compiler has to suit.
+pub(in crate::backend::cuda) struct Gpu<'a> {
+    pub(in crate::backend::cuda) name: &'a str,
+    /// Its compute capability, as 90 for 9.0.
+    pub(in crate::backend::cuda) arch: u32,
+    /// The CUDA version that its driver runs.
+    pub(in crate::backend::cuda) driver: (i32, i32),
+}
+
+impl Compiler {
+    /// Loads the library of the newest major version, or says how to install one.
+    pub fn load() -> Result<Self, String> {
+        let mut flaws = Vec::new();
+        for compiler in candidates(NEWEST_KNOWN_MAJOR) {
+            match compiler.check_works() {
+                Ok(()) => return Ok(compiler),
+                Err(flaw) => flaws.push(flaw),
+            }
+        }
+        Err(explain(flaws, &install(NEWEST_KNOWN_MAJOR)))
+    }
+
+    /// The first candidate that knows the GPU's own architecture, or else the first that can compile for
+    /// an earlier one which the GPU also runs. An error has each candidate's flaw, and the cure.
+    pub(in crate::backend::cuda) fn for_gpu(gpu: &Gpu<'_>) -> Result<Self, String> {
+        let (major, minor) = gpu.driver;
+        if major < MIN_MAJOR {
+            return Err(format!(
+                "the driver runs CUDA {major}.{minor}, and CUDA {MIN_MAJOR} or later is needed: \
+                 update the driver"
+            ));
+        }
+        let (mut fallback, mut flaws) = (None, Vec::new());
+        for compiler in candidates(major.max(NEWEST_KNOWN_MAJOR)) {
+            match compiler.check_suits(gpu).and_then(|()| compiler.check_works()) {
+                Ok(()) if compiler.archs.contains(&gpu.arch) => return Ok(compiler),
+                Ok(()) => fallback = fallback.or(Some(compiler)),
+                Err(flaw) => flaws.push(flaw),
+            }
+        }
+        // NVRTC 13 starts at compute capability 7.5.
+        let needed = if gpu.arch < 75 { MIN_MAJOR } else { major };
+        fallback.ok_or_else(|| explain(flaws, &install(needed)))
+    }
+
+    fn check_suits(&self, Gpu { name, arch, driver }: &Gpu<'_>) -> Result<(), String> {
+        if self.version.0 > driver.0 {
+            let (major, minor) = driver;
+            return Err(format!(
+                "{self} is newer than the driver, which runs CUDA {major}.{minor}"
+            ));
+        }
+        match self.target_for(*arch) {
+            Some(_) => Ok(()),
+            None => Err(format!("{self} cannot compile for {name} (sm_{arch})")),
+        }
+    }
+
+    fn check_works(&self) -> Result<(), String> {
+        if self.version.0 < MIN_MAJOR {
+            return Err(format!("{self} is too old"));
+        }
+        let name = builtins_name(self.version);
+        // NVRTC opens its builtins by name at the first compile, which succeeds if they are loaded by then.
+        let beside = self.functions.folders().into_iter();
+        let paths = beside.chain(folders()).map(|folder| folder.join(&name));
+        if paths.chain([name.clone().into()]).any(|path| libraries::open(path).is_some()) {
+            return Ok(());
+        }
+        // It may still have a way to them that we do not know.
+        let empty = Source::new("empty", "extern \"C\" __global__ void empty() {}".into(), 1);
+        match self.archs.last().map(|&arch| self.compile(&empty, arch)) {
+            Some(Ok(_)) => Ok(()),
+            _ => Err(format!("{self} cannot compile without {name}, which was not found")),
+        }
+    }
+}
+
+impl Functions {
+    /// The folder that the library was loaded from, and that of the file itself if that was a link.
+    #[cfg(unix)]
+    fn folders(&self) -> Vec<PathBuf> {
+        use std::ffi::{CStr, OsStr};
+        use std::os::unix::ffi::OsStrExt;
+
+        let Some(function) = self.nvrtcVersion else { return Vec::new() };
+        // SAFETY: zeros are a valid `Dl_info`, and its name is a C string while the library is loaded.
+        let name = unsafe {
+            let mut info: libc::Dl_info = std::mem::zeroed();
+            if libc::dladdr(function as _, &mut info) == 0 || info.dli_fname.is_null() {
+                return Vec::new();
+            }
+            CStr::from_ptr(info.dli_fname)
+        };
+        let path = Path::new(OsStr::from_bytes(name.to_bytes()));
+        let paths = [std::path::absolute(path), path.canonicalize()];
+        paths.iter().flatten().filter_map(|path| Some(path.parent()?.into())).collect()
+    }
+
+    /// The builtins are then found by the search of all folders.
+    #[cfg(not(unix))]
+    fn folders(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+}
+
+/// The folders of the library path, then those that were added. The system's loader would stop at the
+/// first library of a name, which may not be the one that suits.
+fn folders() -> Vec<PathBuf> {
+    let variable = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };
+    let path = env::var_os(variable).unwrap_or_default();
+    let listed = env::split_paths(&path).filter(|folder| folder.is_absolute());
+    listed.chain(ADDED_FOLDERS.lock().clone()).collect()
+}
+
+/// The libraries that load, from the `newest` major version down. Each is opened only when it is reached.
+///
+/// For each name, the system's own choice comes first, which is a library already loaded if there is one.
+fn candidates(newest: i32) -> impl Iterator<Item = Compiler> {
+    let versioned = (MIN_MAJOR..=newest).rev().map(|major| library_name(cfg!(windows), major));
+    let names = versioned.chain(cfg!(unix).then(|| "libnvrtc.so".into()));
+    let folders = folders();
+    let paths = names.flat_map(move |name| {
+        let in_folders = folders.iter().map(|folder| folder.join(&name));
+        Vec::from_iter([PathBuf::from(&name)].into_iter().chain(in_folders))
+    });
+    paths.filter_map(|path| Compiler::of(&*libraries::open(path)?).ok())
+}
+
+fn library_name(is_windows: bool, major: i32) -> String {
+    if is_windows { format!("nvrtc64_{major}0_0.dll") } else { format!("libnvrtc.so.{major}") }
+}
+
+fn builtins_name((major, minor): (i32, i32)) -> String {
+    match cfg!(windows) {
+        true => format!("nvrtc-builtins64_{major}{minor}.dll"),
+        false => format!("libnvrtc-builtins.so.{major}.{minor}"),
+    }
+}
+
+fn install(major: i32) -> String {
+    let package = match major {
+        MIN_MAJOR => "nvidia-cuda-nvrtc-cu12".into(),
+        _ => format!("'nvidia-cuda-nvrtc=={major}.*'"),
+    };
+    format!(
+        "install the latest NVRTC {major}, from the CUDA toolkit or with `pip install {package}`. \
+         Outside Python, put its library folder on the library path"
+    )
+}
+
+fn explain(mut flaws: Vec<String>, cure: &str) -> String {
+    // One library is often reached by several names.
+    flaws.sort();
+    flaws.dedup();
+    if flaws.is_empty() {
+        flaws.push(format!("NVRTC {MIN_MAJOR} or later (libnvrtc) was not found"));
+    }
+    format!("{}: {cure}", flaws.join(", and "))
+}
+
+#[test]
+fn libraries_have_the_names_that_nvidia_ships() {
+    assert_eq!(
+        [12, 13].map(|it| library_name(true, it)),
+        ["nvrtc64_120_0.dll", "nvrtc64_130_0.dll"]
+    );
+    assert_eq!([12, 13].map(|it| library_name(false, it)), ["libnvrtc.so.12", "libnvrtc.so.13"]);
+}
