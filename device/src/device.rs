@@ -120,8 +120,8 @@ impl Device {
     /// Gives pooled memory back to the driver, after the work that uses it has finished.
     pub fn trim(&self) {
         cuda::graph::drop_released();
-        self.0.device_pool.trim_to(0);
-        self.0.pinned_pool.trim_to(0);
+        self.0.device_pool.empty();
+        self.0.pinned_pool.empty();
     }
 
     /// Bytes of device memory taken from the driver, whether in use or pooled.
@@ -163,8 +163,8 @@ impl Device {
         let rounded = bytes.max(1).checked_next_multiple_of(Buffer::ALIGNMENT);
         let rounded = rounded.filter(|&bytes| bytes as u64 <= largest).ok_or_else(exhausted)?;
         cuda::graph::drop_released();
-        let block = self.pool(place).take(rounded, || {
-            Ok(context.allocate(place, rounded)?.map(|it| DriverObject::new(info.backend, it)))
+        let block = self.pool(place).take(rounded, |size| {
+            Ok(context.allocate(place, size)?.map(|it| DriverObject::new(info.backend, it)))
         })?;
         block.ok_or_else(exhausted)
     }

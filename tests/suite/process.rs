@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::Barrier;
 use std::thread;
 
-use manymat::{Device, Order, Queue, Specialize, blas, survey};
+use manymat::{Buffer, Device, Order, Queue, Specialize, blas, survey};
 use manymat_suite::{Case, Route, Routine, trial};
 
 use crate::common::{FIRST_ENVIRONMENT, announce, counting, devices, full, is_gpu, is_host, rows};
@@ -153,6 +153,24 @@ fn products_take_no_memory_and_the_pool_gives_back() {
             drop((a, c));
             queue.device().trim();
             assert_eq!(queue.device().reserved_bytes(), 0);
+        },
+    );
+}
+
+#[test]
+fn growing_sizes_keep_the_pool_within_three_times_the_peak() {
+    const STEP: usize = 64 << 10;
+    in_new_process(
+        |_| true,
+        &[],
+        || {
+            let queue = new_queue();
+            for step in 1..=140 {
+                let both = [(); 2].map(|()| Buffer::<u8>::zeros(&queue, step * STEP).unwrap());
+                let (reserved, in_use) =
+                    (queue.device().reserved_bytes() as usize, 2 * both[0].len());
+                assert!(reserved <= (3 * in_use).max(16 << 20), "{reserved} bytes for {in_use}");
+            }
         },
     );
 }
