@@ -15,7 +15,8 @@ pub struct Device(Arc<Shared>);
 
 struct Shared {
     info: &'static DeviceInfo,
-    kernels: Cache<Source, Kernel>,
+    /// A kernel that is refused for its group size is remembered too, since finding that out takes a compile.
+    kernels: Cache<Source, Result<Kernel>>,
     disk: Option<DiskCache>,
     device_pool: Pool,
     pinned_pool: Pool,
@@ -107,9 +108,13 @@ impl Device {
     /// The kernel for `source`: from memory, from disk, or from the compiler.
     pub fn kernel(&self, source: &Source) -> Result<Kernel> {
         let DeviceInfo { id, backend, .. } = self.info();
-        self.0.kernels.get_or_make(source, || {
-            Ok(Kernel { module: DriverObject::new(*backend, self.load(source)?), device: id })
-        })
+        self.0.kernels.get_or_make(source, || match self.load(source) {
+            Ok(module) => {
+                Ok(Ok(Kernel { module: DriverObject::new(*backend, module), device: id }))
+            }
+            Err(refusal @ DeviceError::GroupTooLarge { .. }) => Ok(Err(refusal)),
+            Err(error) => Err(error),
+        })?
     }
 
     /// Forgets the kernels held in memory. Those on disk stay.

@@ -1,16 +1,14 @@
 //! Launching `blas/update.cl` and `blas/reduce.cl`.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use bytemuck::{Pod, Zeroable, bytes_of};
 use manymat_device::{Arg, Source};
 
-use super::library::{Entry, Types, define_teams, launch, scalar_bytes};
+use super::fit::within_group_limit;
+use super::library::{Entry, Types, define_teams, largest_group, launch, scalar_bytes};
 use crate::routine::{Reduction, Update};
 use crate::view::{Axes, Axis, merge};
 use crate::{
-    Any, Batch, Device, DeviceError, DeviceInfo, DeviceKind, Error, Limits, Order, Over, Queue,
-    Result, View, c64,
+    Any, Batch, Device, DeviceInfo, DeviceKind, Limits, Order, Over, Queue, Result, View, c64,
 };
 
 static UPDATE: Entry = Entry::new("update", "blas/update.cl");
@@ -120,15 +118,8 @@ impl Flavour {
 
 /// Runs `work` with a group size that is a power of two, and again with less if the driver refuses it.
 fn with_group_size(device: &Device, work: impl Fn(usize) -> Result<()>) -> Result<()> {
-    let most = &device.plans.elementwise_group;
-    loop {
-        match work(1 << device.info().limits.max_group_size.clamp(1, most.load(Relaxed)).ilog2()) {
-            Err(Error::Device(DeviceError::GroupTooLarge { allowed, .. })) if allowed > 0 => {
-                most.fetch_min(allowed, Relaxed);
-            }
-            outcome => return outcome,
-        }
-    }
+    const MAX_GROUP_SIZE: usize = 256;
+    within_group_limit(device.info(), |info| work(largest_group(&info.limits).min(MAX_GROUP_SIZE)))
 }
 
 /// Updates `y`, which is not empty. An update without an input is given `y` as `x` too.

@@ -1,4 +1,6 @@
-//! Choosing again when the compiler finds that a kernel needs more registers than was estimated.
+//! Choosing again when a compiled kernel spills registers, or cannot run in groups as large as were planned.
+
+use std::borrow::Cow;
 
 use super::Request;
 use crate::{DeviceError, DeviceInfo, Error, Limits, Result};
@@ -19,11 +21,11 @@ pub(super) fn fitted<T>(
     compile: impl Fn(&DeviceInfo) -> Result<T>,
     spills: impl Fn(&T) -> bool,
 ) -> Result<T> {
-    let mut device = device.clone();
     if request.index > 0 {
-        return compile(&device);
+        return compile(device);
     }
-    let first = within_group_limit(&mut device, &compile)?;
+    let (first, mut device) =
+        within_group_limit(device, |device| Ok((compile(device)?, device.clone())))?;
     if !spills(&first) {
         return Ok(first);
     }
@@ -34,17 +36,21 @@ pub(super) fn fitted<T>(
     Ok(roomier.find(|compiled| !spills(compiled)).unwrap_or(first))
 }
 
-/// Runs `compile`, and again with smaller groups if the driver refuses a kernel's.
-fn within_group_limit<T>(
-    device: &mut DeviceInfo,
+/// Runs `compile` for `device`, and again with a lower limit on groups whenever the driver refuses a kernel's.
+///
+/// A kernel's own `CL_KERNEL_WORK_GROUP_SIZE` may be below the device's limit, and is known only once it is
+/// compiled. So every OpenCL kernel of the library must be planned through this or [`fitted`].
+pub(super) fn within_group_limit<T>(
+    device: &DeviceInfo,
     compile: impl Fn(&DeviceInfo) -> Result<T>,
 ) -> Result<T> {
+    let mut device = Cow::Borrowed(device);
     loop {
-        match compile(device) {
+        match compile(&device) {
             Err(Error::Device(DeviceError::GroupTooLarge { allowed, .. }))
                 if (1..device.limits.max_group_size).contains(&allowed) =>
             {
-                device.limits.max_group_size = allowed;
+                device.to_mut().limits.max_group_size = allowed;
             }
             outcome => return outcome,
         }

@@ -22,7 +22,6 @@ mod utilities;
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 
 pub(crate) use library::launch;
 use manymat_device::{Cache, Kernel};
@@ -185,8 +184,6 @@ pub(crate) struct PlanCache {
     fused: Cache<(fused::Problem, Request), Arc<fused::Prepared>>,
     /// By flavour, operation and group size.
     updates: Cache<(elementwise::Flavour, Update, usize), Kernel>,
-    /// The most work-items in a group of an elementwise kernel. It shrinks if the driver refuses one.
-    elementwise_group: AtomicUsize,
 }
 
 impl PlanCache {
@@ -209,7 +206,6 @@ impl Default for PlanCache {
             solvers: Cache::new(Self::PLANS_KEPT),
             fused: Cache::new(Self::PLANS_KEPT),
             updates: Cache::new(Self::PLANS_KEPT),
-            elementwise_group: AtomicUsize::new(256),
         }
     }
 }

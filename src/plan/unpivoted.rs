@@ -2,6 +2,7 @@
 
 use manymat_device::{Arg, Buffer, Source};
 
+use super::fit::within_group_limit;
 use super::library::{Entry, LOCKSTEP, launch};
 use super::team::{IN_GLOBAL, Needs, Seats};
 use crate::{Any, DType, DeviceInfo, Queue, Result, View};
@@ -32,7 +33,10 @@ pub(crate) fn run(
     (status, count): (&Buffer, usize),
 ) -> Result<()> {
     let (device, n) = (queue.device(), a.rows());
-    let (source, seats) = source(a.dtype(), n, device.info());
+    let (kernel, seats) = within_group_limit(device.info(), |info| {
+        let (source, seats) = source(a.dtype(), n, info);
+        Ok((device.raw.kernel(&source)?, seats))
+    })?;
 
     let (eliminates, pivots) = match work {
         Work::Eliminate => (true, None),
@@ -53,7 +57,7 @@ pub(crate) fn run(
     let access = if eliminates { Arg::Write } else { Arg::Read };
     let task = Arg::Value(bytemuck::cast_slice(&words));
     let args = [task, access(a.memory()), Arg::Read(pivots.memory()), Arg::Write(status)];
-    launch(queue, &device.raw.kernel(&source)?, count.div_ceil(seats.teams), &args)
+    launch(queue, &kernel, count.div_ceil(seats.teams), &args)
 }
 
 #[test]

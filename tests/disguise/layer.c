@@ -12,12 +12,15 @@ typedef struct {
     cl_uint compute_units, wavefront;
     size_t group_size;
     cl_ulong local_bytes;
+    // The limit of each compiled kernel, where that is below the device's.
+    size_t kernel_group_size;
 } Disguise;
 
 static const Disguise DISGUISES[] = {
     {"amd", "cl_khr_fp64 cl_khr_subgroup_shuffle cl_amd_device_attribute_query", 8, 64, 256, 64 << 10},
     {"intel", "cl_intel_subgroups cl_intel_required_subgroup_size", 8, 0, 512, 64 << 10},
     {"phone", "cl_khr_byte_addressable_store", 2, 0, 32, 16 << 10},
+    {"mali", "cl_khr_byte_addressable_store", 4, 0, 512, 32 << 10, 32},
 };
 static const size_t INTEL_WIDTHS[] = {8, 16, 32};
 
@@ -49,6 +52,15 @@ static cl_int describe(cl_device_id device, cl_device_info what, size_t room, vo
     }
 }
 
+static size_t kernel_group_size(void) { return worn->kernel_group_size ? worn->kernel_group_size : worn->group_size; }
+
+static cl_int describe_kernel(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info what, size_t room,
+                              void* to, size_t* needed) {
+    const size_t group_size = kernel_group_size();
+    if (what == CL_KERNEL_WORK_GROUP_SIZE) return ANSWER(group_size);
+    return below->clGetKernelWorkGroupInfo(kernel, device, what, room, to, needed);
+}
+
 // PoCL ends each turn of a loop that has barriers with one of its own. LLVM's jump threading lets some work-items leave
 // their last turn by a shortcut, past that barrier, and the rest then never finish theirs.
 static void forbid_jump_threading(void) {
@@ -78,7 +90,7 @@ static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint axes, con
         below->clGetKernelWorkGroupInfo(kernel, NULL, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes, &local_bytes, NULL);
     if (status != CL_SUCCESS) return status;
     if (local_bytes > worn->local_bytes) return CL_OUT_OF_RESOURCES;
-    if (group_size[0] > worn->group_size) return CL_INVALID_WORK_GROUP_SIZE;
+    if (group_size[0] > kernel_group_size()) return CL_INVALID_WORK_GROUP_SIZE;
     return below->clEnqueueNDRangeKernel(queue, kernel, axes, offset, size, group_size, waits, wait_for, event);
 }
 
@@ -95,6 +107,7 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* next, cl_uint* own_en
     if (!worn) abort();
     below = next;
     own.clGetDeviceInfo = describe;
+    own.clGetKernelWorkGroupInfo = describe_kernel;
     own.clBuildProgram = build;
     own.clEnqueueNDRangeKernel = launch;
     *own_entries = entries < sizeof own / sizeof(void*) ? entries : sizeof own / sizeof(void*);

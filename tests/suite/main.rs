@@ -9,6 +9,7 @@ mod edge_cases;
 mod fork;
 mod fused;
 mod group;
+mod group_limits;
 mod housekeeping;
 mod interop;
 mod lapack;

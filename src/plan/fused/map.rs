@@ -3,6 +3,7 @@
 use manymat_device::{Arg, Kernel};
 
 use crate::graph::Function;
+use crate::plan::fit::within_group_limit;
 use crate::plan::library::{Entry, launch};
 use crate::plan::team::{IN_GLOBAL, Needs, Seats};
 use crate::{Any, DType, Device, Queue, Result, View};
@@ -19,12 +20,13 @@ pub(crate) struct Mapper {
 
 impl Mapper {
     pub(super) fn new(device: &Device, dtype: DType) -> Result<Self> {
-        let group_size = GROUP_SIZE.min(device.info().limits.max_group_size);
         let needs = Needs { dtype, team_len: 0, spans_group: false };
-        let seats = Seats { team_size: 1, teams: group_size };
-        let kernel =
-            device.raw.kernel(&seats.source(&MAP, needs, IN_GLOBAL, false, device.info()))?;
-        Ok(Self { kernel, group_size })
+        within_group_limit(device.info(), |info| {
+            let group_size = GROUP_SIZE.min(info.limits.max_group_size);
+            let seats = Seats { team_size: 1, teams: group_size };
+            let kernel = device.raw.kernel(&seats.source(&MAP, needs, IN_GLOBAL, false, info))?;
+            Ok(Self { kernel, group_size })
+        })
     }
 
     /// `views` are the result and three arguments. A result of `i32` is a status.

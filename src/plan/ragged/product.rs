@@ -8,6 +8,7 @@ use manymat_device::Source;
 
 use super::passes::{Pass, Sum, passes};
 use super::{Launch, Matrices, Place, Program, table};
+use crate::plan::fit::within_group_limit;
 use crate::plan::library::{Entry, LOCKSTEP};
 use crate::plan::team::{IN_GLOBAL, IN_LOCAL, Needs, Room, Seats};
 use crate::routine::Level3;
@@ -125,15 +126,27 @@ impl Program {
         products: &[[usize; 3]],
         is_generic: bool,
     ) -> Result<Self> {
-        let (device, (passes, workspace)) = (queue.device(), passes(routine, operands, products));
-        let mut classes = Class::all(dtype, device.info());
-        classes.truncate(if is_generic { 1 } else { usize::MAX });
+        let (passes, workspace) = passes(routine, operands, products);
+        let launches = within_group_limit(queue.device().info(), |info| {
+            let mut classes = Class::all(dtype, info);
+            classes.truncate(if is_generic { 1 } else { usize::MAX });
+            Self::launches_of(queue, &passes, &classes, info)
+        })?;
+        Ok(Self { launches, workspace_bytes: workspace.saturating_mul(dtype.size()) })
+    }
 
+    /// One for each class that a pass has work for.
+    fn launches_of(
+        queue: &Queue,
+        passes: &[Pass],
+        classes: &[Class],
+        info: &DeviceInfo,
+    ) -> Result<Vec<Launch>> {
         let mut launches = Vec::new();
         for pass in passes.iter().filter(|pass| !pass.sums.is_empty()) {
             let mut by_class = BTreeMap::<_, Vec<_>>::new();
             for sum in &pass.sums {
-                let class = class_of(&classes, pass, sum);
+                let class = class_of(classes, pass, sum);
                 by_class.entry(class).or_default().extend(classes[class].jobs(pass, sum));
             }
             let terms = table(queue, &pass.terms)?;
@@ -141,7 +154,7 @@ impl Program {
                 let class = &classes[class];
                 class.fill_groups(&mut jobs);
                 launches.push(Launch {
-                    kernel: device.raw.kernel(&class.source(device.info()))?,
+                    kernel: queue.device().raw.kernel(&class.source(info))?,
                     groups: jobs.len() / class.seats.teams,
                     task: pass.task.words(),
                     scalars: pass.scalars.into(),
@@ -150,6 +163,6 @@ impl Program {
                 });
             }
         }
-        Ok(Self { launches, workspace_bytes: workspace.saturating_mul(dtype.size()) })
+        Ok(launches)
     }
 }

@@ -1,0 +1,71 @@
+//! Calls whose kernels have a usual group size of their own, and no planner to choose another.
+//!
+//! On the `mali` disguise, whose kernels allow far smaller groups than the device does, each must shrink.
+
+use manymat::faer::Mat;
+use manymat::fused::{Builder, Operands};
+use manymat::{Batch, Error, Order, Over, Specialize, blas, lapack, ragged};
+
+use crate::common::{batch, full, is_host, queues, rows};
+
+#[test]
+fn the_search_for_a_failure_in_a_long_status_fits() {
+    const COUNT: usize = 1 << 16;
+    for queue in queues() {
+        let mut values = vec![1.0f32; COUNT];
+        values[COUNT - 1] = 0.0;
+        let status = lapack::invert(&queue, &mut batch(&queue, [COUNT, 1, 1], &values)).unwrap();
+        let outcome = status.check(&queue);
+        assert!(
+            matches!(outcome, Err(Error::Matrix { item, .. }) if item == COUNT - 1),
+            "{outcome:?}"
+        );
+    }
+}
+
+#[test]
+fn lu_without_pivots_fits() {
+    for queue in queues() {
+        let mut a = batch(&queue, [300, 2, 2], &[2.0f32, 1.0, 4.0, 5.0].repeat(300));
+        lapack::getrf_unpivoted(&queue, &mut a).unwrap().check(&queue).unwrap();
+        assert_eq!(rows(&queue, &a), [2.0, 1.0, 2.0, 3.0].repeat(300));
+    }
+}
+
+#[test]
+fn the_elementwise_steps_of_a_program_fit() {
+    for queue in queues().filter(|queue| !is_host(queue.device())) {
+        // Such a queue runs a program as separate steps.
+        let queue = queue.specializing(Specialize::Never);
+        let builder = Builder::<f32>::new();
+        let x = builder.input("x", [3, 3]);
+        builder.output("y", x.mul_elements(x));
+        let (x, mut y) = (full(&queue, [300, 3, 3], 3.0f32), full(&queue, [300, 3, 3], 0.0f32));
+        let mut operands = Operands::new().input("x", &x).output("y", &mut y);
+        builder.build().unwrap().run(&queue, &mut operands).unwrap().check(&queue).unwrap();
+        drop(operands);
+        assert_eq!(rows(&queue, &y), [9.0; 2700]);
+    }
+}
+
+#[test]
+fn ragged_products_fit() {
+    for queue in queues() {
+        let filled = |value: fn(usize) -> f32| [2, 5, 13, 40].map(|n| Mat::full(n, n, value(n)));
+        let a = ragged::Batch::from_faer(&queue, &filled(|_| 1.0)).unwrap();
+        let mut c = ragged::Batch::from_faer(&queue, &filled(|_| f32::NAN)).unwrap();
+        ragged::gemm(&queue, 1.0, &a, &a, 0.0, &mut c).unwrap();
+        assert_eq!(c.to_faer(&queue).unwrap(), filled(|n| n as f32));
+    }
+}
+
+#[test]
+fn updates_and_reductions_fit() {
+    for queue in queues() {
+        let mut x = Batch::<f32>::zeros(&queue, [10_000, 3, 3], Order::ColMajor).unwrap();
+        blas::fill(&queue, 2.0, &mut x).unwrap();
+        let mut norm = full(&queue, [1, 1, 1], f32::NAN);
+        blas::norm(&queue, Over::Batch, &x, &mut norm).unwrap();
+        assert!((rows(&queue, &norm)[0] - 600.0).abs() < 1e-3);
+    }
+}
