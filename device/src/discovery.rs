@@ -8,7 +8,7 @@ use crate::{Backend, DeviceError, DeviceInfo, DeviceKind, Result};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Survey {
-    /// Usable devices, best first: CUDA, OpenCL GPUs, OpenCL CPUs, the host.
+    /// Usable devices, best first: CUDA, OpenCL GPUs, OpenCL CPUs, other OpenCL devices, the host.
     pub devices: Vec<DeviceInfo>,
     /// Back ends and devices that cannot be used.
     pub missing: Vec<Missing>,

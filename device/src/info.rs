@@ -32,10 +32,12 @@ impl fmt::Display for Backend {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DeviceKind {
-    /// A GPU or another accelerator.
+    /// A GPU.
     Gpu,
     /// A CPU.
     Cpu,
+    /// Any other OpenCL device, such as an FPGA or an emulator of one. It gets the plans of a GPU.
+    Accelerator,
 }
 
 /// How the items of a subgroup read each other's registers.

@@ -135,7 +135,7 @@ pub(super) fn generic(task: &Task, device: &DeviceInfo) -> Teams {
     let size = most.min(wanted);
     let down = size.min(if has_shuffles { LOCKSTEP } else { 8 });
     let to_a_group =
-        if size == 1 && device.kind == DeviceKind::Gpu { most.min(LOCKSTEP) } else { 1 };
+        if size == 1 && device.kind != DeviceKind::Cpu { most.min(LOCKSTEP) } else { 1 };
     let panel = (task.has_panels() && task.sides() > PANELS[0]).then_some(PANELS[0]);
     Teams {
         grid: [down, size / down],

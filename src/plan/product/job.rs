@@ -130,7 +130,7 @@ pub(super) fn source(
     fixed: Fixed,
     suits_cpu: bool,
 ) -> Source {
-    let unrolls = suits_cpu || device.kind == DeviceKind::Gpu;
+    let unrolls = suits_cpu || device.kind != DeviceKind::Cpu;
     let mut source = entry.source(product.types, &device.limits, group_size, unrolls);
     let job = Job::placed(product, 0, [0; 3]);
     let structural = |value| if fixed >= Fixed::Plainness { value } else { ANY };

@@ -66,7 +66,7 @@ impl OpenClContext {
         unsafe {
             let mut buffer =
                 Bytes::create(&self.context, CL_MEM_READ_WRITE, bytes, ptr::null_mut())?;
-            if self.kind == DeviceKind::Gpu {
+            if self.kind != DeviceKind::Cpu {
                 // GPU drivers allocate on first use; exhaustion must show here, not in a routine.
                 self.service.enqueue_write_buffer(&mut buffer, CL_BLOCKING, 0, &[0], &[])?;
                 self.service.finish()?;

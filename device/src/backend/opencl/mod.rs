@@ -57,9 +57,8 @@ pub(crate) fn find() -> Vec<Result<Found, Missing>> {
     if devices.is_empty() {
         failures.push(Err(missing(format!("no OpenCL platform has a device: {INSTALL}"), false)));
     }
-    // Platforms come in no useful order. GPUs go first, and those with their own memory lead.
-    devices
-        .sort_by_key(|device| (kind(device) == DeviceKind::Cpu, device.host_unified_memory().ok()));
+    // Platforms come in no useful order. Among devices of one kind, those with their own memory lead.
+    devices.sort_by_key(|device| (rank(kind(device)), device.host_unified_memory().ok()));
     let find_one = |(index, device): (usize, Device)| {
         let info = describe(index, &device).map_err(|reason| {
             let name = device.name().unwrap_or_default();
@@ -72,11 +71,25 @@ pub(crate) fn find() -> Vec<Result<Found, Missing>> {
     devices.into_iter().enumerate().map(find_one).chain(failures).collect()
 }
 
-/// A simulator that claims to be every type counts as a GPU.
 fn kind(device: &Device) -> DeviceKind {
-    match device.dev_type().map(|bits| bits & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) {
-        Ok(CL_DEVICE_TYPE_CPU) => DeviceKind::Cpu,
-        _ => DeviceKind::Gpu,
+    kind_of(device.dev_type().unwrap_or_default())
+}
+
+/// From the bits of `CL_DEVICE_TYPE`. A simulator that claims to be every type counts as a GPU.
+fn kind_of(types: u64) -> DeviceKind {
+    match types {
+        _ if types & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
+        _ if types & CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
+        _ => DeviceKind::Accelerator,
+    }
+}
+
+/// Lower is better. An accelerator is often an emulator, which is far slower than the CPU that runs it.
+fn rank(kind: DeviceKind) -> u8 {
+    match kind {
+        DeviceKind::Gpu => 0,
+        DeviceKind::Cpu => 1,
+        DeviceKind::Accelerator => 2,
     }
 }
 
@@ -147,4 +160,24 @@ fn options(device: &Device, limits: &Limits) -> String {
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
     }
     options
+}
+
+#[test]
+fn accelerators_are_not_gpus_and_rank_after_cpus() {
+    use DeviceKind::{Accelerator, Cpu, Gpu};
+    use opencl3::device::{
+        CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_CUSTOM, CL_DEVICE_TYPE_DEFAULT,
+    };
+
+    let mut kinds = [
+        CL_DEVICE_TYPE_ACCELERATOR | CL_DEVICE_TYPE_DEFAULT,
+        CL_DEVICE_TYPE_CPU,
+        CL_DEVICE_TYPE_CUSTOM,
+        CL_DEVICE_TYPE_GPU,
+        CL_DEVICE_TYPE_ALL,
+    ]
+    .map(kind_of);
+    assert_eq!(kinds, [Accelerator, Cpu, Accelerator, Gpu, Gpu]);
+    kinds.sort_by_key(|&kind| rank(kind));
+    assert_eq!(kinds, [Gpu, Gpu, Cpu, Accelerator, Accelerator]);
 }
