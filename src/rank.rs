@@ -6,12 +6,22 @@ use crate::device::candidates;
 use crate::{Device, DeviceInfo, Error, Result};
 
 /// What launchers call a process's rank on its node. One that may run within another comes before it.
-const VARIABLES: [&str; 4] =
-    ["LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"];
+const VARIABLES: [&str; 10] = [
+    "LOCAL_RANK",
+    "OMPI_COMM_WORLD_LOCAL_RANK",
+    "MVP_COMM_WORLD_LOCAL_RANK",
+    "MV2_COMM_WORLD_LOCAL_RANK",
+    "MPI_LOCALRANKID",
+    "FLUX_TASK_LOCAL_ID",
+    "PALS_LOCAL_RANKID",
+    "PMI_LOCAL_RANK",
+    "JSM_NAMESPACE_LOCAL_RANK",
+    "SLURM_LOCALID",
+];
 
 impl Device {
-    /// [`for_rank`](Self::for_rank), with the rank that torchrun, Open MPI, MPICH or Slurm gave this
-    /// process on its node. With no launcher, that is zero.
+    /// [`for_rank`](Self::for_rank), with the rank that torchrun, an MPI launcher or a scheduler such as
+    /// Slurm gave this process on its node. With no launcher, that is zero.
     pub fn for_local_rank() -> Result<Self> {
         Self::for_rank(local_rank(std::env::var_os)?)
     }
@@ -50,7 +60,19 @@ mod tests {
     fn the_innermost_launcher_gives_the_rank() {
         assert_eq!(rank_in(&[]), Ok(0));
         assert_eq!(rank_in(&[("SLURM_LOCALID", "3"), ("LOCAL_RANK", "")]), Ok(3));
-        for inner in ["LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"] {
+        let launchers = [
+            "LOCAL_RANK",
+            "OMPI_COMM_WORLD_LOCAL_RANK",
+            "MVP_COMM_WORLD_LOCAL_RANK",
+            "MV2_COMM_WORLD_LOCAL_RANK",
+            "MPI_LOCALRANKID",
+            "FLUX_TASK_LOCAL_ID",
+            "PALS_LOCAL_RANKID",
+            "PMI_LOCAL_RANK",
+            "JSM_NAMESPACE_LOCAL_RANK",
+        ];
+        for inner in launchers {
+            assert_eq!(rank_in(&[(inner, "2")]), Ok(2));
             assert_eq!(rank_in(&[("SLURM_LOCALID", "0"), (inner, "2")]), Ok(2));
         }
         let outcome = rank_in(&[("LOCAL_RANK", "-1"), ("SLURM_LOCALID", "0")]);

@@ -45,7 +45,7 @@ module manymat
       character(kind=c_char), dimension(*), intent(in) :: selector
     end function
 
-    ! A handle on the device for the rank that Open MPI, MPICH, Slurm or torchrun gave this process on
+    ! A handle on the device for the rank that an MPI launcher, Slurm or torchrun gave this process on
     ! its node.
     integer(c_int) function manymatCreateForLocalRank(handle) &
         bind(c, name="manymatCreateForLocalRank")

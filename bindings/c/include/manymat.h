@@ -91,7 +91,7 @@ manymatStatus_t manymatCreate(manymatHandle_t *handle);
 /* A handle on a device such as "cuda:1", "opencl:gpu" or "host". */
 manymatStatus_t manymatCreateOnDevice(manymatHandle_t *handle, const char *selector);
 
-/* A handle on the device for the rank that Open MPI, MPICH, Slurm or torchrun gave this process on
+/* A handle on the device for the rank that an MPI launcher, Slurm or torchrun gave this process on
  * its node. */
 manymatStatus_t manymatCreateForLocalRank(manymatHandle_t *handle);
 

@@ -103,7 +103,7 @@ export! {
         Ok(())
     }
 
-    /// A handle on the device for the rank that Open MPI, MPICH, Slurm or torchrun gave this process on
+    /// A handle on the device for the rank that an MPI launcher, Slurm or torchrun gave this process on
     /// its node.
     fn CreateForLocalRank(handle: NewHandle) {
         handle.write(Context::on(Device::for_local_rank()?)?);
