@@ -1,5 +1,5 @@
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::plan::PlanCache;
@@ -21,7 +21,7 @@ pub struct Device {
 }
 
 impl Device {
-    /// The first of: a CUDA GPU, an OpenCL GPU, an OpenCL CPU, the host.
+    /// The first of: a CUDA GPU, an OpenCL GPU, an OpenCL CPU, another OpenCL device, the host.
     ///
     /// `MANYMAT_DEVICE`, if set, holds a selector for [`open`](Self::open) that overrides this.
     pub fn best() -> Result<Self> {
@@ -60,6 +60,11 @@ impl Device {
     /// The file that winners are read from and saved to, unless there is to be none. It may not exist yet.
     pub fn tuning_file(&self) -> Option<&Path> {
         self.winners.path()
+    }
+
+    /// Where tuning through this handle last moved a damaged or foreign tuning file, if it has moved one.
+    pub fn tuning_file_set_aside(&self) -> Option<PathBuf> {
+        self.winners.set_aside()
     }
 
     /// How many problems have been tuned, or why the tuning file is ignored.

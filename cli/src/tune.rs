@@ -70,8 +70,14 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
             cells.len()
         ));
         bar.tick();
+        let already_aside = device.tuning_file_set_aside();
         let outcome = tune(&queue, cell, options, &bar);
         bar.finish_and_clear();
+        if let Some(path) =
+            device.tuning_file_set_aside().filter(|path| Some(path) != already_aside.as_ref())
+        {
+            eprintln!("warning: the old tuning file was set aside as {}", path.display());
+        }
         match outcome {
             Ok(report) => {
                 writeln!(out, "{cell}: {}", summary(&report))?;

@@ -1,15 +1,15 @@
-//! A device's tuning file: its format, reading it, and saving to it beside other processes.
+//! A device's tuning file: its format, reading it, and adding a winner to it.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use manymat_device::files;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::store::{Lock, link_target, replace};
 use crate::plan::product::Name;
 use crate::{DeviceInfo, Error, Result};
 
@@ -69,7 +69,6 @@ enum Fault {
 }
 
 pub(super) struct TuningFile {
-    folder: PathBuf,
     pub(super) path: PathBuf,
     device: Kind,
 }
@@ -86,7 +85,7 @@ impl TuningFile {
         let stem = words.filter(|word| !word.is_empty()).join("-").to_ascii_lowercase();
         // The program may change its working folder later.
         let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.into());
-        Self { path: folder.join(format!("{stem}.json")), folder, device }
+        Self { path: folder.join(format!("{stem}.json")), device }
     }
 
     /// No file is no winners.
@@ -95,55 +94,24 @@ impl TuningFile {
         Ok(read.map(|(_, contents)| contents.winners).unwrap_or_default())
     }
 
-    /// Adds a winner to what the file holds by now, which another process may have changed.
-    pub(super) fn save(&self, key: &str, winner: &Winner) -> Result<()> {
+    /// Adds a winner to what the file holds by now, which another process may have changed. If the file had
+    /// to be set aside, this gives its new path.
+    pub(super) fn save(&self, key: &str, winner: &Winner) -> Result<Option<PathBuf>> {
         let unwritable = |error| self.error(format!("it cannot be written: {error}"));
-        let _lock = self.lock().map_err(unwritable)?;
+        // A link stays a link, and all who share its target take the same lock.
+        let target = link_target(&self.path).map_err(unwritable)?;
+        let _lock = Lock::for_file(&target).map_err(unwritable)?;
         // The JSON itself is edited, so that all that a later release has added stays.
-        let (mut document, is_ignored) = match self.read() {
-            Ok(read) => (read.map_or_else(|| self.empty(), |(document, _)| document), false),
+        let (mut document, path, sets_aside) = match self.read() {
+            Ok(Some((document, _))) => (document, &target, false),
+            Ok(None) => (self.empty(), &target, false),
             Err(fault @ (Fault::Unreadable(_) | Fault::Newer(_))) => return Err(self.error(fault)),
-            Err(_) => (self.empty(), true),
+            Err(Fault::Damaged(_)) => (self.empty(), &target, true),
+            // The target of a link is then in use for something else, so only the link is moved.
+            Err(Fault::OtherFormat | Fault::Foreign(_)) => (self.empty(), &self.path, true),
         };
-        document["winners"][key] = json!(winner);
-        self.replace(&format!("{document:#}\n"), is_ignored).map_err(unwritable)
-    }
-
-    fn replace(&self, text: &str, keeps_old: bool) -> io::Result<()> {
-        files::remove_abandoned_drafts(&self.folder);
-        let draft = files::draft(&self.folder, &[text.as_bytes()])?;
-        if let Ok(old) = fs::metadata(&self.path) {
-            if old.permissions().readonly() {
-                return Err(ErrorKind::PermissionDenied.into());
-            }
-            draft.as_file().set_permissions(old.permissions())?;
-        }
-        draft.as_file().sync_all()?;
-        if keeps_old {
-            self.set_aside()?;
-        }
-        Ok(draft.persist(&self.path).map(drop)?)
-    }
-
-    /// Held until it is dropped, or the process ends. Renaming replaces the file, so the lock is on another.
-    fn lock(&self) -> io::Result<File> {
-        files::create_private_folder(&self.folder)?;
-        let path = self.path.with_extension("lock");
-        // In a shared folder it may be another user's.
-        let lock = File::options().append(true).create(true).open(&path);
-        let lock = lock.or_else(|error| File::open(&path).map_err(|_| error))?;
-        match lock.lock() {
-            // Without locks, as on some clusters' file systems, a save is still whole.
-            Err(error) if error.kind() != ErrorKind::Unsupported => Err(error),
-            _ => Ok(lock),
-        }
-    }
-
-    fn set_aside(&self) -> io::Result<()> {
-        let mut places = (1..).map(|number| self.path.with_extension(format!("ignored-{number}")));
-        let free = places.find(|place| place.symlink_metadata().is_err()).unwrap_or_default();
-        tracing::warn!(file = %self.path.display(), to = %free.display(), "moving an ignored file");
-        fs::rename(&self.path, free)
+        merge(&mut document["winners"][key], json!(winner));
+        replace(path, &format!("{document:#}\n"), sets_aside).map_err(unwritable)
     }
 
     fn read(&self) -> Result<Option<(Value, Contents)>, Fault> {
@@ -175,5 +143,17 @@ impl TuningFile {
 
     fn error(&self, reason: impl ToString) -> Error {
         Error::TuningFile { path: self.path.clone(), reason: reason.to_string() }
+    }
+}
+
+/// Sets the fields that `new` has, at any depth, and keeps the others.
+fn merge(old: &mut Value, new: Value) {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            for (name, value) in new {
+                merge(old.entry(name).or_insert(Value::Null), value);
+            }
+        }
+        (old, new) => *old = new,
     }
 }

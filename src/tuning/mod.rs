@@ -29,6 +29,7 @@
 
 mod contest;
 mod file;
+mod store;
 #[cfg(test)]
 mod tests;
 mod winners;

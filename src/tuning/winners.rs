@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use manymat_device::Cache;
@@ -39,6 +39,8 @@ pub(crate) struct Winners {
     file: Option<TuningFile>,
     /// The file is read once, so that another process does not change this one's results midway.
     known: Mutex<Option<Known>>,
+    /// Where a save last moved a file that could not be used.
+    set_aside: Mutex<Option<PathBuf>>,
     /// A call looks here in place of the plan cache, and so pays nothing for tuning.
     choices: Cache<(Product, Request), Arc<Choice>>,
 }
@@ -46,11 +48,20 @@ pub(crate) struct Winners {
 impl Winners {
     pub(crate) fn new(folder: Option<&Path>, device: &DeviceInfo) -> Self {
         let file = folder.map(|folder| TuningFile::new(folder, device));
-        Self { file, known: Mutex::default(), choices: Cache::new(PlanCache::PLANS_KEPT) }
+        Self {
+            file,
+            known: Mutex::default(),
+            set_aside: Mutex::default(),
+            choices: Cache::new(PlanCache::PLANS_KEPT),
+        }
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
         self.file.as_ref().map(|file| file.path.as_path())
+    }
+
+    pub(crate) fn set_aside(&self) -> Option<PathBuf> {
+        self.set_aside.lock().clone()
     }
 
     /// How many there are, or why the file is ignored.
@@ -63,7 +74,9 @@ impl Winners {
     }
 
     pub(crate) fn save(&self, key: &str, winner: Winner) -> Result<()> {
-        self.file.as_ref().map_or(Ok(()), |file| file.save(key, &winner))?;
+        if let Some(path) = self.file.as_ref().map_or(Ok(None), |file| file.save(key, &winner))? {
+            *self.set_aside.lock() = Some(path);
+        }
         self.with_known(|known| {
             known.fault = None;
             known.by_key.insert(key.into(), winner);

@@ -135,10 +135,9 @@ fn a_damaged_or_foreign_file_is_ignored_and_then_set_aside() {
         assert!(explain(&queue, 2).contains(reason), "{text}");
         tune(&queue, 3).unwrap();
         assert_eq!(host_with(folder.path()).device().tuned_problems(), Ok(1));
-        assert_eq!(
-            fs::read_to_string(file.with_extension(format!("ignored-{number}"))).unwrap(),
-            text
-        );
+        let aside = file.with_extension(format!("ignored-{number}"));
+        assert_eq!(fs::read_to_string(&aside).unwrap(), text);
+        assert_eq!(queue.device().tuning_file_set_aside(), Some(aside));
     }
 
     fs::write(&file, format!("\u{feff}{}", good.replace('\n', "\r\n"))).unwrap();
@@ -170,6 +169,53 @@ fn what_a_later_release_wrote_is_never_lost() {
     assert!(explain(&queue, 2).contains("needs a later manymat"));
     assert!(matches!(tune(&queue, 2), Err(Error::TuningFile { .. })));
     assert_eq!(fs::read_to_string(&file).unwrap(), newer);
+}
+
+#[test]
+fn tuning_a_problem_again_keeps_its_unknown_fields() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = file_of(&host_with(folder.path()));
+    tune(&host_with(folder.path()), 2).unwrap();
+    let mut later = read(&file);
+    let entry = later["winners"].as_object_mut().unwrap().values_mut().next().unwrap();
+    (entry["watts"], entry["default"]["stages"]) = (json!(3), json!([4]));
+    entry["release"] = json!("later");
+    fs::write(&file, later.to_string()).unwrap();
+
+    tune(&host_with(folder.path()), 2).unwrap();
+    let saved = read(&file);
+    let entry = saved["winners"].as_object().unwrap().values().next().unwrap();
+    assert_eq!([&entry["watts"], &entry["default"]["stages"]], [&json!(3), &json!([4])]);
+    assert_eq!(entry["release"], env!("CARGO_PKG_VERSION"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_save_goes_to_the_target_of_a_symbolic_link() {
+    let root = tempfile::tempdir().unwrap();
+    let (own, target) = (root.path().join("own"), root.path().join("team/winners.json"));
+    let link = file_of(&host_with(&own));
+    fs::create_dir(&own).unwrap();
+    std::os::unix::fs::symlink("../team/winners.json", &link).unwrap();
+    let tune_and_count = |n| {
+        tune(&host_with(&own), n).unwrap();
+        assert!(link.is_symlink());
+        read(&target)["winners"].as_object().unwrap().len()
+    };
+    // At first the target does not exist.
+    assert_eq!([2, 3].map(tune_and_count), [1, 2]);
+
+    fs::write(&target, "{").unwrap();
+    assert_eq!(tune_and_count(4), 1);
+    assert_eq!(fs::read_to_string(target.with_extension("ignored-1")).unwrap(), "{");
+
+    // Another device's file is left where it is, and the link is set aside.
+    let mut foreign = read(&target);
+    foreign["device"]["name"] = json!("an abacus");
+    fs::write(&target, foreign.to_string()).unwrap();
+    tune(&host_with(&own), 5).unwrap();
+    assert!(read(&target) == foreign && link.with_extension("ignored-1").is_symlink());
+    assert_eq!(host_with(&own).device().tuned_problems(), Ok(1));
 }
 
 #[test]
