@@ -9,9 +9,13 @@ struct Outcome {
 }
 
 fn manymat(arguments: &str, variables: &[(&str, &str)]) -> Outcome {
+    run(arguments.split_whitespace(), variables)
+}
+
+fn run<'a>(arguments: impl Iterator<Item = &'a str>, variables: &[(&str, &str)]) -> Outcome {
     let mut command = Command::new(env!("CARGO_BIN_EXE_manymat"));
     command
-        .args(arguments.split_whitespace())
+        .args(arguments)
         .env_remove("MANYMAT_DEVICE")
         .env("MANYMAT_TUNING_DIR", "")
         .envs(variables.iter().copied());
@@ -105,6 +109,22 @@ fn bad_requests_fail_with_a_reason() {
         let Outcome { succeeded, errors, .. } = manymat(arguments, &[]);
         assert!(!succeeded && errors.contains(reason), "{arguments}: {errors}");
     }
+}
+
+#[test]
+fn every_list_and_name_forgives_case_and_spaces() {
+    let plain = "bench --device host --type f32 --size 3 --mebibytes 1 --json".split(' ');
+    let sloppy = ["--form", "plain, Shared-A", "--against", " FAER", "--count", "1, 2"];
+    let Outcome { out, errors, .. } = run(plain.chain(sloppy), &[]);
+    let rows: Vec<serde_json::Value> = serde_json::from_str(&out).expect(&errors);
+    let cells =
+        rows.iter().map(|row| format!("{} {}", row["form"].as_str().unwrap(), row["count"]));
+    assert_eq!(Vec::from_iter(cells), ["plain 1", "plain 2", "shared-a 1", "shared-a 2"]);
+    assert!(rows.iter().all(|row| row["peers"]["faer"].is_f64()), "{out}");
+
+    let errors = manymat("bench --device host --against cuBLAS", &[]).errors;
+    assert!(errors.contains("needs a CUDA device"), "{errors}");
+    assert!(manymat("bench --help", &[]).out.contains("One A for the whole batch"));
 }
 
 #[test]
@@ -276,5 +296,11 @@ fn tune_saves_winners_that_only_a_tuned_bench_reads() {
     {
         let Outcome { succeeded, errors, .. } = manymat(&format!("{command} {shapes}"), &there);
         assert!(succeeded && errors.contains("it is damaged") == warns, "{command}: {errors}");
+        let notice = format!("set aside as {}\n", file.replace(".json", ".ignored-1"));
+        assert_eq!(
+            errors.matches(&notice).count(),
+            usize::from(warns && command == "tune"),
+            "{errors}"
+        );
     }
 }

@@ -1,11 +1,12 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::builder::EnumValueParser;
 use manymat::Path;
 
 use super::peers::PeerName;
 use super::shapes::Shapes;
-use crate::names::one_of;
+use crate::names::{Forgiving, one_of};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -16,7 +17,7 @@ pub struct Options {
     pub(super) tuned: bool,
     /// Libraries to time on the same data. They are loaded at run time, and for any product run
     /// gemm of its shape
-    #[arg(long, value_delimiter = ',', value_name = "PEER")]
+    #[arg(long, value_delimiter = ',', value_name = "PEER", value_parser = Forgiving(EnumValueParser::<PeerName>::new()))]
     pub(super) against: Vec<PeerName>,
     /// Force a path, through a plan
     #[arg(long, value_parser = |text: &str| one_of(text, Path::ALL))]

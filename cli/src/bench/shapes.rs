@@ -5,6 +5,7 @@ use std::num::{NonZeroU16, NonZeroUsize};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::builder::EnumValueParser;
 use manymat::{DType, Device, DeviceKind, Precision};
 use manymat_suite::Name;
 use manymat_suite::operators::Operator;
@@ -16,7 +17,7 @@ use super::form::Form;
 use super::operators::{self, Sizing};
 use super::solvers;
 use super::workloads::{self, Workload};
-use crate::names::one_of;
+use crate::names::{Forgiving, one_of};
 
 /// The most terms of ±1 that add up exactly in f32.
 const LARGEST_SIZE: usize = 1 << 24;
@@ -63,10 +64,10 @@ pub struct Shapes {
     ///
     /// `bench` times these cells as a program would see them, peers too: the wall time of many calls
     /// in a row and a final wait, over their number. Small calls are not specialised.
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', value_parser = Forgiving(str::parse::<NonZeroUsize>))]
     count: Vec<NonZeroUsize>,
     /// How the operands are laid out and scaled. Each routine takes those forms that it has
-    #[arg(long, value_delimiter = ',', default_value = "plain")]
+    #[arg(long, value_delimiter = ',', default_value = "plain", value_parser = Forgiving(EnumValueParser::<Form>::new()))]
     form: Vec<Form>,
     /// The size of each cell's operands together [default: 768 on a GPU, 192 on a CPU]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
