@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 use manymat::tuning::{Report, Search, Trial};
-use manymat::{Device, Error, Path, Queue};
+use manymat::{Device, DeviceError, Error, Path, Queue};
 
 use crate::bench::{Cell, Shapes};
 use crate::names::one_of;
@@ -81,12 +81,10 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
         match outcome {
             Ok(report) => {
                 writeln!(out, "{cell}: {}", summary(&report))?;
-                failures.extend(report.trials.iter().filter_map(|trial| {
-                    Some(format!(
-                        "{cell}, {}: {}",
-                        trial.implementation,
-                        trial.time.as_ref().err()?
-                    ))
+                failures.extend(report.trials.iter().filter_map(|trial| match &trial.time {
+                    // Only compiling shows that an implementation needs larger groups than it may have.
+                    Ok(_) | Err(Error::Device(DeviceError::GroupTooLarge { .. })) => None,
+                    Err(error) => Some(format!("{cell}, {}: {error}", trial.implementation)),
                 }));
             }
             // No later problem could be saved either.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use manymat::{Device, Path, Policy, Queue, Result};
+use manymat::{Device, DeviceError, Error, Path, Policy, Queue, Result};
 
 use crate::operators::{self, Operator};
 use crate::solvers::{self, Solver};
@@ -71,7 +71,21 @@ impl AnyCase {
     }
 
     /// Runs it and checks the results.
+    ///
+    /// A listed implementation may turn out to need larger groups than its compiled kernel allows. The
+    /// path's default is then checked in its place, since the library fits that one to the kernel.
     pub fn trial(&self, queue: &Queue, route: Route) -> Verdict {
+        let verdict = self.trial_exactly(queue, route);
+        match (route, &verdict.result) {
+            (
+                Route::Planned { policy, path, index: 1.. },
+                Err(Failure::Refused(Error::Device(DeviceError::GroupTooLarge { .. }))),
+            ) => self.trial_exactly(queue, Route::Planned { policy, path, index: 0 }),
+            _ => verdict,
+        }
+    }
+
+    fn trial_exactly(&self, queue: &Queue, route: Route) -> Verdict {
         let name = self.name();
         let result = match self {
             Self::Routine(case) => crate::trial(queue, case, route),
