@@ -180,8 +180,8 @@ impl Fence for CudaEvent {
     fn since(&self, earlier: &dyn Fence) -> Result<Duration> {
         let (mut milliseconds, start) = (0.0, own::<Self>(earlier).raw());
         // SAFETY: both events are live, and the pointer is to a local.
-        self.primary
-            .enter(|| unsafe { call!(cuEventElapsedTime(&mut milliseconds, start, self.raw())) })?;
+        let measure = || unsafe { call!(cuEventElapsedTime(&mut milliseconds, start, self.raw())) };
+        self.primary.enter(measure)?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 }
