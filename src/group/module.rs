@@ -29,6 +29,7 @@ impl<T: Field + Element> Routines<T> {
             team_size: None,
             teams_to_an_item: 1,
             workspace_limit: usize::MAX,
+            max_group_size: usize::MAX,
         };
         Self { wishes, element: PhantomData }
     }
@@ -45,6 +46,13 @@ impl<T> Routines<T> {
     /// never larger than the device's groups, and on a CPU it is one work-item.
     pub fn team_size(mut self, work_items: usize) -> Self {
         self.wishes.team_size = Some(work_items);
+        self
+    }
+
+    /// The most work-items in a group. An OpenCL driver may allow a compiled kernel fewer than the device's
+    /// limit, and [`Module::compile`] then gives the number in [`DeviceError::GroupTooLarge`].
+    pub fn max_group_size(mut self, work_items: usize) -> Self {
+        self.wishes.max_group_size = work_items;
         self
     }
 

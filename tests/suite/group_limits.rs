@@ -4,7 +4,8 @@
 
 use manymat::faer::Mat;
 use manymat::fused::{Builder, Operands};
-use manymat::{Batch, Error, Order, Over, Specialize, blas, lapack, ragged};
+use manymat::group::{Arg, Routine, Routines};
+use manymat::{Batch, DeviceError, Error, Order, Over, Specialize, blas, lapack, ragged};
 
 use crate::common::{batch, full, is_host, queues, rows};
 
@@ -67,5 +68,34 @@ fn updates_and_reductions_fit() {
         let mut norm = full(&queue, [1, 1, 1], f32::NAN);
         blas::norm(&queue, Over::Batch, &x, &mut norm).unwrap();
         assert!((rows(&queue, &norm)[0] - 600.0).abs() < 1e-3);
+    }
+}
+
+#[test]
+fn a_users_kernel_fits_the_limit_that_a_refusal_names() {
+    const SOURCE: &str = "
+    MM_KERNEL square(MM_VIEW(a), MM_VIEW(c), MM_LAUNCH) {
+        MM_BEGIN(team);
+        multiply(team, 1, MM_MATRIX(team, a), MM_MATRIX(team, a), 0, MM_MATRIX(team, c));
+    }";
+    for queue in queues().filter(|queue| !is_host(queue.device())) {
+        let module = |limit| {
+            Routines::<f32>::new()
+                .with("multiply", Routine::gemm(4, 4, 4))
+                .max_group_size(limit)
+                .module(&queue)
+        };
+        assert!(matches!(module(0), Err(Error::Argument { name: "max_group_size", .. })));
+        let limit = match module(usize::MAX).unwrap().compile("square", SOURCE) {
+            Err(Error::Device(DeviceError::GroupTooLarge { allowed, .. })) => allowed,
+            outcome => outcome.map(|_| 16).unwrap(),
+        };
+        let module = module(limit).unwrap();
+        assert!(module.group_size() <= limit);
+        let (a, mut c) = (full(&queue, [100, 4, 4], 1.0f32), full(&queue, [100, 4, 4], f32::NAN));
+        let kernel = module.compile("square", SOURCE).unwrap();
+        // SAFETY: the kernel reads and writes 4×4 matrices.
+        unsafe { kernel.launch(&queue, 100, &[Arg::view(&a), Arg::view_mut(&mut c)]) }.unwrap();
+        assert_eq!(rows(&queue, &c), [4.0; 1600]);
     }
 }

@@ -37,6 +37,7 @@ pub(crate) struct Wishes {
     pub(crate) team_size: Option<usize>,
     pub(crate) teams_to_an_item: usize,
     pub(crate) workspace_limit: usize,
+    pub(crate) max_group_size: usize,
 }
 
 /// The routines' text, and the launch that it is written for.
@@ -140,13 +141,17 @@ impl Wishes {
         Ok(())
     }
 
-    /// The device with only the subgroups that the policy allows.
+    /// The device with only the subgroups that the policy allows, and groups no larger than were asked for.
     fn restricted(&self, device: &DeviceInfo) -> Result<DeviceInfo> {
         if device.backend == Backend::Host {
             return Err(Error::NoImplementation { reason: "the host runs no kernels".into() });
         }
         self.policy.check(&device.limits)?;
+        if self.max_group_size == 0 {
+            return Err(Error::argument("max_group_size", "a group has at least one work-item"));
+        }
         let mut device = device.clone();
+        device.limits.max_group_size = device.limits.max_group_size.min(self.max_group_size);
         if self.policy != Policy::Auto {
             device.limits.subgroup_widths = Vec::from_iter(self.policy.subgroup_width());
         }

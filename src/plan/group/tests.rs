@@ -15,6 +15,7 @@ fn gemm(dtype: DType, n: usize) -> Wishes {
         team_size: None,
         teams_to_an_item: 1,
         workspace_limit: usize::MAX,
+        max_group_size: usize::MAX,
     }
 }
 
