@@ -170,6 +170,10 @@ pub enum Error {
         /// What the status means.
         reason: String,
     },
+    /// A binding to another language stopped the call, for example on Ctrl-C in Python.
+    #[error("the call was interrupted")]
+    #[non_exhaustive]
+    Interrupted {},
     /// While it was being tuned, an implementation gave another result than the reference.
     #[error("wrong result: {difference}")]
     #[non_exhaustive]

@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::plan::Request;
+use crate::workspace::Allocator;
 use crate::{Any, Backend, Buffer, Device, Path, Policy, Result, View};
 
 /// When a one-line call compiles a kernel for its exact problem, which takes 0.1 to 2 s the first time.
@@ -57,12 +58,14 @@ pub struct Queue {
     pub(crate) path: Option<Path>,
     /// Where one-line calls put their status, if not in memory from the pool.
     pub(crate) status: Option<Arc<Buffer<i32>>>,
+    /// What supplies the memory that calls allocate, in place of the device's pool.
+    pub(crate) allocator: Option<Allocator>,
 }
 
 impl Queue {
     pub(crate) fn new(device: Device, raw: manymat_device::Queue) -> Self {
-        let (specialize, precision) = Default::default();
-        Self { raw: Arc::new(raw), device, specialize, precision, path: None, status: None }
+        let (specialize, precision, path, status, allocator) = Default::default();
+        Self { raw: Arc::new(raw), device, specialize, precision, path, status, allocator }
     }
 
     /// A handle to the same queue whose one-line calls specialise by `rule`.
@@ -87,6 +90,10 @@ impl Queue {
 
     pub(crate) fn reporting_to(&self, status: Option<Buffer<i32>>) -> Self {
         Self { status: status.map(Arc::new), ..self.clone() }
+    }
+
+    pub(crate) fn allocating_with(self, allocator: Allocator) -> Self {
+        Self { allocator: Some(allocator), ..self }
     }
 
     /// What a one-line call of this size asks of the planner.

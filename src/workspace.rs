@@ -7,9 +7,20 @@ use manymat_device::process::Mutex;
 
 use crate::{Queue, Result};
 
-/// For one call: memory of unspecified contents from the pool, unless no `bytes` are needed.
+/// A caller's source of device memory. It gives exactly the bytes asked for, or `None` to leave the request
+/// to the device's pool.
+pub(crate) type Allocator = Arc<dyn Fn(usize) -> Result<Option<Buffer>> + Send + Sync>;
+
+/// Memory of unspecified contents for work on `queue`: from its allocator if it has one, or else from the
+/// device's pool. Every buffer that a call needs must come from here.
+pub(crate) fn allocate(queue: &Queue, bytes: usize) -> Result<Buffer> {
+    let supplied = queue.allocator.as_ref().map_or(Ok(None), |allocator| allocator(bytes))?;
+    supplied.map_or_else(|| Ok(Buffer::new(queue.raw.device(), bytes)?), Ok)
+}
+
+/// The workspace of one call, from [`allocate`], unless no `bytes` are needed.
 pub(crate) fn from_pool(queue: &Queue, bytes: usize) -> Result<Option<Buffer>> {
-    Ok((bytes > 0).then(|| Buffer::new(queue.raw.device(), bytes)).transpose()?)
+    (bytes > 0).then(|| allocate(queue, bytes)).transpose()
 }
 
 /// A plan's own, which its clones share.

@@ -1,12 +1,14 @@
 //! What the bindings to other languages need beyond the rest. It has no stable interface.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use manymat_device::nvrtc::add_folder as add_nvrtc_folder;
 pub use manymat_device::process::{Mutex, RwLock};
 pub use manymat_device::unusable_gpus;
 
 use crate::plan::listed::{self, Direction};
+pub use crate::reference::interrupt::Interrupt;
 use crate::{Any, Backend, Batch, Buffer, DType, Device, Error, Order, Queue, Result};
 
 /// The device whose CUDA context is current on this thread, if any is. It is an error if that cannot be used.
@@ -29,6 +31,25 @@ pub unsafe fn alias<T>(buffer: &Buffer<T>, dtype: DType) -> Buffer<Any> {
 pub unsafe fn reporting_to(queue: &Queue, infos: &Buffer<Any>) -> Result<Queue> {
     // SAFETY: the caller answers for overlaps.
     Ok(queue.reporting_to(Some(unsafe { alias(infos, infos.dtype()) }.typed()?)))
+}
+
+/// A handle to `queue` whose calls take their workspaces and other new buffers from `allocate`, which is
+/// given a number of bytes. If it gives `None`, that buffer comes from the device's pool as usual.
+///
+/// # Safety
+/// Each buffer must be on the queue's device and have exactly that many bytes. Its memory must extend to the
+/// next multiple of [`ALIGNMENT`](super::ALIGNMENT), and be unused by others. The buffer is dropped while its
+/// work is pending, so the memory may be reused only by work that is ordered after the queue's.
+pub unsafe fn allocating_with(
+    queue: Queue,
+    allocate: impl Fn(usize) -> Result<Option<Buffer<Any>>> + Send + Sync + 'static,
+) -> Queue {
+    queue.allocating_with(Arc::new(move |bytes| Ok(allocate(bytes)?.map(|it| it.memory().alias()))))
+}
+
+/// The error with which a binding's allocator stops a call.
+pub fn interrupted() -> Error {
+    Error::Interrupted {}
 }
 
 /// Column-major matrices in CUDA memory, whose addresses are there too.

@@ -1,7 +1,8 @@
 //! The host device: the reference over a batch, on all cores.
 //!
 //! Each task copies a run of items out in double precision, computes, and copies the results back. It
-//! holds a buffer's lock only while copying, so operands may share a buffer.
+//! holds a buffer's lock only while copying, so operands may share a buffer. A task that is
+//! [interrupted](super::interrupt) copies nothing back.
 
 use std::ops::Range;
 
@@ -9,6 +10,7 @@ use faer::{MatMut, MatRef};
 use manymat_device::process::with_thread_pool;
 use rayon::prelude::*;
 
+use super::interrupt::{self, interruptible};
 use super::{Wide, elementwise, lapack, level3};
 use crate::graph::Graph;
 use crate::routine::{Level3, Reduction, Update};
@@ -62,6 +64,7 @@ impl<const N: usize> Operands<'_, N> {
     }
 
     fn run_tasks(&self, task: impl Fn(Range<usize>) -> Result<()> + Send + Sync) -> Result<()> {
+        let task = interruptible(task);
         with_thread_pool(|| self.tasks().try_for_each(task))
     }
 
@@ -229,6 +232,7 @@ pub(crate) fn solve(
         let solve =
             |item| lapack::apply(solver, alpha, runs.each_mut().map(|run| run.matrix_mut(item)));
         let infos: Vec<i32> = (0..items.len()).map(solve).collect();
+        interrupt::check()?;
         for slot in (0..4).filter(|&slot| roles[slot].is_some_and(|role| role.is_written)) {
             let triangle = solver.written_triangle().filter(|_| slot == 0);
             operands.scatter_to(slot, &items, triangle, &runs[slot].values);
@@ -264,6 +268,7 @@ pub(crate) fn fused(
         for item in 0..items.len() {
             let given: Vec<_> = runs.iter().map(|run| run.matrix(item)).collect();
             let values = super::fused::evaluate(graph, &given, scalars);
+            interrupt::check()?;
             graph
                 .results()
                 .for_each(|(slot, node)| runs[slot].matrix_mut(item).copy_from(&values[node]));
@@ -339,6 +344,7 @@ pub(crate) fn reduce(
             }
             Ok(combine(&results))
         };
+        let of_task = interruptible(of_task);
         let parts = with_thread_pool(|| operands.tasks().map(of_task).collect::<Result<Vec<_>>>())?;
         if over == Over::Batch {
             Operands { views: [operands.views[2]], batch: &[] }.scatter(

@@ -1,6 +1,6 @@
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-use super::{Wide, scaled};
+use super::{Wide, interrupt, scaled};
 use crate::routine::{Level3, Symmetry};
 use crate::{Diag, Result, Side, Uplo, c64};
 
@@ -106,6 +106,7 @@ pub(super) fn apply<T: Wide>(
             multiply(a, from_fn(b.transpose().shape(), reflected).as_ref())
         }
     };
+    interrupt::check()?;
     let term = |row, col| scaled(alpha, product[(row, col)].to_c64());
     let is_hermitian = matches!(
         routine,
@@ -132,10 +133,18 @@ fn from_fn<T: Wide>((rows, cols): (usize, usize), element: impl Fn(usize, usize)
     Mat::from_fn(rows, cols, |row, col| T::from_c64(element(row, col)))
 }
 
+/// It works on one block of the result at a time, so that a large product can be interrupted.
 fn multiply<T: Wide>(left: MatRef<T>, right: MatRef<T>) -> Mat<T> {
+    const BLOCK: usize = 768;
     let mut product = Mat::zeros(left.nrows(), right.ncols());
     let one = T::from_c64(c64::ONE);
-    faer::linalg::matmul::matmul(&mut product, Accum::Replace, left, right, one, Par::Seq);
+    let blocks = |len: usize| (0..len).step_by(BLOCK).map(move |at| at..len.min(at + BLOCK));
+    let blocks = itertools::iproduct!(blocks(right.ncols()), blocks(left.nrows()));
+    for (cols, rows) in blocks.take_while(|_| !interrupt::is_interrupted()) {
+        let block = product.get_mut(rows.clone(), cols.clone());
+        let (left, right) = (left.get(rows, ..), right.get(.., cols));
+        faer::linalg::matmul::matmul(block, Accum::Replace, left, right, one, Par::Seq);
+    }
     product
 }
 

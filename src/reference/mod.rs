@@ -21,6 +21,7 @@
 mod elementwise;
 mod fused;
 pub(crate) mod host;
+pub(crate) mod interrupt;
 mod lapack;
 mod level3;
 pub(crate) mod ops;

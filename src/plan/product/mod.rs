@@ -210,7 +210,7 @@ impl ProductKernel {
         };
         let workspace = match workspace {
             Some(given) => given,
-            None => &Buffer::new(queue.raw.device(), split.workspace_bytes(product))?,
+            None => &crate::workspace::allocate(queue, split.workspace_bytes(product))?,
         };
         let [count, depth, team_size] = split.words();
         let words = [0, count, depth, team_size];
