@@ -23,11 +23,25 @@ pub enum Source {
 
 impl<'n> Argument<'n> {
     pub fn new(name: &'n str, object: &Bound<'_, PyAny>) -> Result<Self> {
+        Self::lent_by(Library::lend, name, object)
+    }
+
+    /// An array that the call is to write.
+    pub fn output(name: &'n str, object: &Bound<'_, PyAny>) -> Result<Self> {
+        Self::lent_by(Library::lend_output, name, object)
+    }
+
+    fn lent_by(
+        lend: fn(&Library, &Bound<'_, PyAny>) -> Result<Lent>,
+        name: &'n str,
+        object: &Bound<'_, PyAny>,
+    ) -> Result<Self> {
         if let Ok(array) = object.cast_exact::<Array>() {
             return Ok(Self { name, source: Source::Resident(array.clone().unbind()) });
         }
         let library = Library::of(object)?;
-        let lent = library.lend(object)?;
+        library.check(object)?;
+        let lent = lend(&library, object)?;
         Ok(Self { name, source: Source::Foreign(library, lent) })
     }
 

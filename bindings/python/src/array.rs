@@ -5,6 +5,7 @@ use std::sync::Arc;
 use atomic_refcell::AtomicRefCell;
 use manymat::{Any, Buffer, DType, Queue};
 use pyo3::prelude::*;
+use pyo3::pyclass::CompareOp;
 use pyo3::types::PyTuple;
 
 use crate::argument::Argument;
@@ -13,25 +14,37 @@ use crate::dtypes::name_of;
 use crate::error::{Error, Result};
 use crate::geometry::Geometry;
 use crate::library::Library;
-use crate::queues;
+use crate::queues::Opened;
 
 /// An array that stays on a device between calls. `manymat.asarray` makes one.
 ///
 /// Calls on it return `Array`s, and do not wait for their work.
 #[pyclass(frozen, module = "manymat")]
 pub struct Array {
+    pub opened: &'static Opened,
     pub queue: Queue,
     /// Shared with its transposes.
     pub memory: Arc<AtomicRefCell<Buffer<Any>>>,
     pub dtype: DType,
+    /// The library has only u8 for both bools and bytes.
+    is_bool: bool,
     pub geometry: Geometry,
     pub is_conjugated: bool,
 }
 
 impl Array {
-    pub fn new(queue: Queue, buffer: Buffer<Any>, geometry: Geometry) -> Self {
+    pub fn new(
+        opened: &'static Opened,
+        queue: Queue,
+        buffer: Buffer<Any>,
+        geometry: Geometry,
+    ) -> Self {
         let (dtype, memory) = (buffer.dtype(), Arc::new(buffer.into()));
-        Self { queue, memory, dtype, geometry, is_conjugated: false }
+        Self { opened, queue, memory, dtype, is_bool: false, geometry, is_conjugated: false }
+    }
+
+    fn type_name(&self) -> &'static str {
+        if self.is_bool { "bool" } else { name_of(self.dtype) }
     }
 
     fn transposed(&self, conjugates: bool) -> Result<Self> {
@@ -63,7 +76,7 @@ impl Array {
     /// The type of the elements, as NumPy has it.
     #[getter(dtype)]
     fn numpy_dtype<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        py.import("numpy")?.call_method1("dtype", (name_of(self.dtype),))
+        py.import("numpy")?.call_method1("dtype", (self.type_name(),))
     }
 
     /// The id of its device, such as `"cuda:0"`.
@@ -94,6 +107,9 @@ impl Array {
             operand.geometry.transpose();
         }
         let mut values = call.downloaded(Library::numpy(py)?, &operand)?;
+        if array.is_bool {
+            values = values.call_method1("view", ("bool",))?;
+        }
         if is_transposed {
             values = values.getattr("mT")?;
         }
@@ -113,8 +129,21 @@ impl Array {
         Ok(numpy.call_method1("asarray", (Self::numpy(this)?, dtype))?)
     }
 
+    /// Compares the elements as NumPy does, and gives NumPy's result.
+    fn __richcmp__<'py>(
+        this: &Bound<'py, Self>,
+        other: &Bound<'py, PyAny>,
+        comparison: CompareOp,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        Self::numpy(this)?.rich_compare(other, comparison)
+    }
+
+    fn __bool__(this: &Bound<'_, Self>) -> PyResult<bool> {
+        Self::numpy(this)?.is_truthy()
+    }
+
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        let (shape, dtype, device) = (self.shape(py)?, name_of(self.dtype), self.device());
+        let (shape, dtype, device) = (self.shape(py)?, self.type_name(), self.device());
         Ok(format!("Array(shape={shape}, dtype={dtype}, device='{device}')"))
     }
 }
@@ -122,7 +151,8 @@ impl Array {
 /// `values` is a row-major NumPy array.
 #[pyfunction]
 pub fn asarray(values: &Bound<'_, PyAny>, device: Option<&str>) -> Result<Array> {
+    let is_bool = values.getattr("dtype")?.eq("bool")?;
     let (py, values) = (values.py(), Argument::new("values", values)?);
-    let call = Call::moving(py, &values, queues::own(py, device)?);
-    call.resident(call.input(&values, values.dtype())?)
+    let call = Call::moving(py, &values, Opened::selected(py, device)?)?;
+    Ok(Array { is_bool, ..call.resident(call.input(&values, values.dtype())?)? })
 }

@@ -2,13 +2,13 @@
 
 use manymat::{Any, Diag, Queue, Side, Uplo, View, ViewMut, blas, c64};
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyInt};
 
 use crate::argument::Argument;
 use crate::call::Call;
 use crate::dtypes::check_field;
 use crate::error::{Error, Result};
 use crate::geometry::broadcast;
+use crate::library::scalar;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Routine {
@@ -111,14 +111,6 @@ impl Product {
     }
 }
 
-/// The general conversion finds that a real number has no `__complex__` only by a slow exception.
-fn scalar(object: &Bound<'_, PyAny>) -> PyResult<c64> {
-    if object.is_exact_instance_of::<PyInt>() || object.is_exact_instance_of::<PyFloat>() {
-        return object.extract::<f64>().map(c64::from);
-    }
-    object.extract()
-}
-
 /// `side`, `uplo` and `unit_diag`.
 type Options<'a> = (&'a str, &'a str, bool);
 
@@ -136,8 +128,8 @@ pub fn product<'py>(
     let beta = if c.is_some() { beta } else { c64::ZERO };
     let product = Product::new(routine, options, alpha, beta)?;
     let (py, b) = (a.py(), Some(b).filter(|b| !b.is(a)));
-    let (a, b, c) =
-        (Argument::new("a", a)?, Argument::optional("b", b)?, Argument::optional("c", c)?);
+    let (a, b) = (Argument::new("a", a)?, Argument::optional("b", b)?);
+    let c = c.map(|c| Argument::output("c", c)).transpose()?;
     let call = Call::new(py, [&a].into_iter().chain(&b).chain(&c))?;
 
     let (a_batch, a_shape) = a.matrices(Error::of_value)?;
@@ -145,6 +137,9 @@ pub fn product<'py>(
     let batch = broadcast([a_batch, b_batch])?;
     let mut dtype = call.promoted([&a].into_iter().chain(&b).map(Argument::dtype))?;
     if let Some(c) = &c {
+        if c.dtype().is_integer() {
+            return Err(Error::of_type("`c` holds integers or bools, but must be real or complex"));
+        }
         let (c_batch, _) = c.matrices(Error::of_value)?;
         if broadcast([&batch, c_batch])?[..] != *c_batch {
             let message = format!("`c` has the leading axes {c_batch:?}, too few for {batch:?}");

@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::slice;
 
 use dlpack_ffi::{
-    DLDeviceType, DLManagedTensor, DLManagedTensorVersioned, DLPACK_FLAG_BITMASK_READ_ONLY,
-    DLPACK_MAJOR_VERSION, DLTensor,
+    DLDeviceType, DLManagedTensor, DLManagedTensorVersioned, DLPACK_FLAG_BITMASK_IS_COPIED,
+    DLPACK_FLAG_BITMASK_READ_ONLY, DLPACK_MAJOR_VERSION, DLTensor,
 };
 use manymat::DType;
 use pyo3::exceptions::PyBufferError;
@@ -42,21 +42,25 @@ pub struct Lent {
     pub geometry: Geometry,
     pub is_conjugated: bool,
     pub is_read_only: bool,
+    /// Whether the producer lent a copy, so that writing it would not change the array.
+    pub is_copy: bool,
+    /// Whether it is CUDA's managed memory, for which DLPack names no device.
+    pub is_managed: bool,
     /// That of the element whose indices are all zero.
     address: usize,
-    _capsule: Py<PyCapsule>,
+    capsule: Py<PyCapsule>,
 }
 
-fn refusal(reason: &str) -> Error {
+pub fn refusal(reason: &str) -> Error {
     PyBufferError::new_err(format!("cannot use the array: {reason}")).into()
 }
 
-/// The tensor in a capsule, and whether it is read-only.
-fn open(capsule: &Bound<'_, PyCapsule>) -> Result<(DLTensor, bool)> {
+/// The tensor in a capsule, and its flags.
+fn open(capsule: &Bound<'_, PyCapsule>) -> Result<(DLTensor, u64)> {
     if capsule.is_valid_checked(Some(c"dltensor")) {
         let managed = capsule.pointer_checked(Some(c"dltensor"))?.cast::<DLManagedTensor>();
         // SAFETY: DLPack gives that name to capsules of this type.
-        return Ok((unsafe { managed.as_ref() }.dl_tensor, false));
+        return Ok((unsafe { managed.as_ref() }.dl_tensor, 0));
     }
     let managed = capsule.pointer_checked(Some(c"dltensor_versioned"))?;
     let managed = managed.cast::<DLManagedTensorVersioned>().as_ptr();
@@ -65,13 +69,13 @@ fn open(capsule: &Bound<'_, PyCapsule>) -> Result<(DLTensor, bool)> {
         if (*managed).version.major != DLPACK_MAJOR_VERSION {
             return Err(refusal("its version of DLPack is unknown"));
         }
-        Ok(((*managed).dl_tensor, (*managed).flags & u64::from(DLPACK_FLAG_BITMASK_READ_ONLY) != 0))
+        Ok(((*managed).dl_tensor, (*managed).flags))
     }
 }
 
 impl Lent {
     pub fn new(array: &Bound<'_, PyAny>, capsule: Bound<'_, PyCapsule>) -> Result<Self> {
-        let (tensor, is_read_only) = open(&capsule)?;
+        let (tensor, flags) = open(&capsule)?;
         let place = match tensor.device.device_type {
             DLDeviceType::kDLCPU | DLDeviceType::kDLCUDAHost => Place::Cpu,
             DLDeviceType::kDLCUDA | DLDeviceType::kDLCUDAManaged => {
@@ -104,10 +108,17 @@ impl Lent {
             dtype,
             geometry,
             is_conjugated: false,
-            is_read_only,
+            is_read_only: flags & u64::from(DLPACK_FLAG_BITMASK_READ_ONLY) != 0,
+            is_copy: flags & u64::from(DLPACK_FLAG_BITMASK_IS_COPIED) != 0,
+            is_managed: tensor.device.device_type == DLDeviceType::kDLCUDAManaged,
             address: tensor.data as usize + tensor.byte_offset as usize,
-            _capsule: capsule.unbind(),
+            capsule: capsule.unbind(),
         })
+    }
+
+    /// The objects that keep its memory.
+    pub fn owners(&self, py: Python<'_>) -> [Py<PyAny>; 2] {
+        [self.array.clone_ref(py), self.capsule.clone_ref(py).into_any()]
     }
 
     /// The addresses among which its elements lie.

@@ -1,5 +1,7 @@
 //! The library's errors as Python's exceptions.
 
+use std::cell::Cell;
+
 use manymat::DeviceError;
 use pyo3::PyErr;
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyTypeError, PyValueError};
@@ -13,6 +15,20 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// An exception, which `?` also makes of the library's errors.
 pub struct Error(PyErr);
+
+thread_local! {
+    static RAISED: Cell<Option<Error>> = const { Cell::new(None) };
+}
+
+/// Keeps the exception of a callback, which cannot pass through the library, for [`check_raised`].
+pub fn raise_later(error: Error) {
+    RAISED.set(Some(error));
+}
+
+/// Gives the exception that a callback has raised on this thread, if there is one.
+pub fn check_raised() -> Result<()> {
+    RAISED.take().map_or(Ok(()), Err)
+}
 
 impl Error {
     pub fn of_value(message: impl Into<String>) -> Self {

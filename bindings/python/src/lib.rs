@@ -3,8 +3,10 @@
 //! Each function takes the same steps. Its arrays become `Argument`s. From those a `Call` settles the queue and
 //! the kind of the results, and makes `Operand`s on the device. The library runs on their views, without the GIL.
 
+mod allocator;
 mod argument;
 mod array;
+mod backlog;
 mod blas;
 mod call;
 mod dlpack;
@@ -17,6 +19,7 @@ mod linalg;
 mod operand;
 mod ops;
 mod queues;
+mod signals;
 mod transfer;
 
 use pyo3::prelude::*;
@@ -33,9 +36,24 @@ mod _native {
             attention, attention_backward, layer_norm, layer_norm_backward, softmax,
             softmax_backward,
         },
-        queues::devices,
+        queues::{devices, trim},
     };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        super::fill_cells(module.py())
+    }
+}
+
+/// Fills each of PyO3's once-cells that a call may reach. PyO3 releases the GIL while it fills one, so another
+/// thread could fork just then, and the child would wait for that cell for ever.
+fn fill_cells(py: Python<'_>) -> PyResult<()> {
+    library::Library::load(py)?;
+    // PyO3 keeps imported exceptions in cells, and the names of the attributes that these two look up.
+    let _ = [py.get_type::<error::LinAlgError>(), py.get_type::<error::AxisError>()];
+    py.get_type::<array::Array>().fully_qualified_name()?;
+    pyo3::types::PyInt::new(py, 0).extract::<manymat::c64>().map(drop)
 }

@@ -1,23 +1,31 @@
 //! The devices that have been opened, and the queues on them.
 
+use std::env;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use manymat::interop::bindings::{Mutex, add_nvrtc_folder, unusable_gpus};
 use manymat::{Device, DeviceKind, Queue, interop, survey};
-use parking_lot::Mutex;
 use pyo3::prelude::*;
 
+use crate::backlog::Backlog;
 use crate::dlpack::Place;
 use crate::error::Result;
+use crate::signals;
+
+const MODULE: &str = "manymat._discovery";
 
 /// Values that are made once, and kept for the life of the process.
 struct Kept<K, T>(Mutex<Vec<(K, T)>>);
 
-impl<K: PartialEq, T: Clone + Send> Kept<K, T> {
-    /// `make` runs without the GIL and without the lock, so the two cannot deadlock.
-    fn get(&self, py: Python<'_>, key: K, make: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+impl<K: PartialEq, T: Clone> Kept<K, T> {
+    /// `make` runs without the lock, so it may release the GIL.
+    fn get(&self, key: K, make: impl FnOnce() -> Result<T>) -> Result<T> {
         let find = |kept: &[(K, T)]| kept.iter().find(|it| it.0 == key).map(|it| it.1.clone());
         if let Some(value) = find(&self.0.lock()) {
             return Ok(value);
         }
-        let made = py.detach(make)?;
+        let made = make()?;
         // Of threads that race here, all take the first one's value.
         let mut kept = self.0.lock();
         Ok(find(&kept).unwrap_or_else(|| {
@@ -27,35 +35,115 @@ impl<K: PartialEq, T: Clone + Send> Kept<K, T> {
     }
 }
 
-/// The one queue of our own on the device that `selector` names, or on the default one.
-pub fn own(py: Python<'_>, selector: Option<&str>) -> Result<Queue> {
-    static DEVICES: Kept<Option<String>, Device> = Kept(Mutex::new(Vec::new()));
-    static QUEUES: Kept<String, Queue> = Kept(Mutex::new(Vec::new()));
-    let open = || Ok(selector.map_or_else(Device::best, Device::open)?);
-    let device = DEVICES.get(py, selector.map(Into::into), open)?;
-    QUEUES.get(py, device.info().id.clone(), || Ok(device.queue()?))
+/// A device that stays open for the life of the process.
+pub struct Opened {
+    device: Device,
+    pub backlog: Backlog,
+    /// Our own queue on it, once a call has needed one.
+    queue: Mutex<Option<Queue>>,
 }
 
-/// A queue on another library's stream, of the CUDA device with this `ordinal`.
-///
-/// # Safety
-/// The stream must outlive it.
-pub unsafe fn adopted(py: Python<'_>, ordinal: i32, stream: usize) -> Result<Queue> {
-    static DEVICES: Kept<i32, Device> = Kept(Mutex::new(Vec::new()));
-    let device =
-        DEVICES.get(py, ordinal, || Ok(Device::open(&Place::Cuda(ordinal).to_string())?))?;
-    // SAFETY: the caller answers for the stream.
-    Ok(unsafe { interop::adopt_cuda_stream(&device, stream as _) }?)
+static BY_ID: Kept<String, &'static Opened> = Kept(Mutex::new(Vec::new()));
+
+impl Opened {
+    /// The device that `selector` names, or the default one.
+    pub fn selected(py: Python<'_>, selector: Option<&str>) -> Result<&'static Self> {
+        static BY_SELECTOR: Kept<Option<String>, &'static Opened> = Kept(Mutex::new(Vec::new()));
+        BY_SELECTOR.get(selector.map(Into::into), || {
+            add_nvrtc_folders(py)?;
+            let device = py.detach(|| selector.map_or_else(Device::best, Device::open))?;
+            if selector.is_none() && env::var_os("MANYMAT_DEVICE").is_none_or(|it| it.is_empty()) {
+                warn_of_unusable_gpus(py, &device)?;
+            }
+            Self::keep(device)
+        })
+    }
+
+    /// The CUDA device with this `ordinal`.
+    pub fn cuda(py: Python<'_>, ordinal: i32) -> Result<&'static Self> {
+        static BY_ORDINAL: Kept<i32, &'static Opened> = Kept(Mutex::new(Vec::new()));
+        BY_ORDINAL.get(ordinal, || Self::selected(py, Some(&Place::Cuda(ordinal).to_string())))
+    }
+
+    fn keep(device: Device) -> Result<&'static Self> {
+        BY_ID.get(device.info().id.clone(), || {
+            let backlog = Backlog::new(device.info());
+            Ok(Box::leak(Box::new(Self { device, backlog, queue: Mutex::default() })))
+        })
+    }
+
+    /// Our own queue on it.
+    pub fn queue(&self, py: Python<'_>) -> Result<Queue> {
+        if let Some(queue) = &*self.queue.lock() {
+            return Ok(queue.clone());
+        }
+        let queue = py.detach(|| self.device.queue())?;
+        Ok(self.queue.lock().get_or_insert(queue).clone())
+    }
+
+    /// Gives later calls a new queue, so that they need not wait for what is on the present one.
+    pub fn retire_queue(&self) {
+        self.queue.lock().take();
+    }
+
+    /// Empties the pool while abandoned work is running. A call that was given some of that work's memory would
+    /// have to wait for it.
+    pub fn avoid_abandoned_memory(&'static self, py: Python<'_>) -> Result<()> {
+        // Trimming takes the blocks out of the pool at once, and then waits for their work.
+        const TIME_TO_START: Duration = Duration::from_millis(50);
+        if self.backlog.has_abandoned() {
+            let trimmed = signals::start(|| self.device.trim())?;
+            let _ = py.detach(move || trimmed.recv_timeout(TIME_TO_START));
+        }
+        Ok(())
+    }
+
+    /// A queue on another library's CUDA stream.
+    ///
+    /// # Safety
+    /// The stream must outlive it.
+    pub unsafe fn adopt(&self, stream: usize) -> Result<Queue> {
+        // SAFETY: the caller answers for the stream.
+        Ok(unsafe { interop::adopt_cuda_stream(&self.device, stream as _) }?)
+    }
+}
+
+/// Lets the search for devices find an NVRTC that pip has installed.
+fn add_nvrtc_folders(py: Python<'_>) -> Result<()> {
+    let folders: Vec<PathBuf> = py.import(MODULE)?.call_method0("nvrtc_folders")?.extract()?;
+    folders.iter().for_each(|folder| add_nvrtc_folder(folder));
+    Ok(())
+}
+
+fn warn_of_unusable_gpus(py: Python<'_>, chosen: &Device) -> Result<()> {
+    let reasons = Vec::from_iter(py.detach(unusable_gpus).into_iter().map(|gpu| gpu.reason));
+    if !reasons.is_empty() {
+        py.import(MODULE)?.call_method1("warn_of_unusable_gpus", (chosen.to_string(), reasons))?;
+    }
+    Ok(())
+}
+
+/// Empties the pool of every open device, and gives the number of bytes that they held.
+#[pyfunction]
+pub fn trim(py: Python<'_>) -> Result<u64> {
+    let opened = Vec::from_iter(BY_ID.0.lock().iter().map(|&(_, opened)| opened));
+    let trim = |Opened { device, .. }: &Opened| {
+        let before = device.reserved_bytes();
+        device.trim();
+        before.saturating_sub(device.reserved_bytes())
+    };
+    py.detach(|| signals::run_to_end(move || opened.into_iter().map(trim).sum()))
 }
 
 /// The fields of `manymat.Device`.
 type Description = (&'static str, &'static str, &'static str, Option<u64>, bool);
 
 #[pyfunction]
-pub fn devices(py: Python<'_>) -> Vec<Description> {
+pub fn devices(py: Python<'_>) -> Result<Vec<Description>> {
+    add_nvrtc_folders(py)?;
     let described = py.detach(survey).devices.iter().map(|info| {
         let kind = if info.kind == DeviceKind::Gpu { "gpu" } else { "cpu" };
         (info.id.as_str(), info.name.as_str(), kind, info.memory, info.limits.has_f64)
     });
-    described.collect()
+    Ok(described.collect())
 }

@@ -17,7 +17,10 @@ capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 # In a DLManagedTensorVersioned.
-DATA_OFFSET, DEVICE_TYPE_OFFSET, CUDA = 32, 40, 2
+FLAGS_OFFSET, TENSOR_OFFSET = 24, 32
+# In a DLTensor, which is the start of a DLManagedTensor.
+DEVICE_TYPE_OFFSET = 8
+CUDA, CUDA_MANAGED = 2, 13
 RELAXED_CAPTURE = 2
 
 
@@ -32,19 +35,34 @@ def created(name, *args):
     return handle
 
 
+class Device(nullcontext):
+    def __init__(self, id):
+        super().__init__()
+        self.id = id
+
+
 class ndarray:
-    device = nullcontext()
+    device = Device(0)
+    # What its capsules say.
+    device_type, flags = CUDA, 0
 
     def __init__(self, values):
         self.values, self.shape = values, values.shape
 
-    def __dlpack__(self, *, stream, max_version):
+    def __dlpack__(self, *, stream, max_version=None, copy=None):
         assert stream == -1
         capsule = self.values.__dlpack__(max_version=max_version)
-        tensor = capsule_pointer(capsule, b"dltensor_versioned")
-        ctypes.c_int32.from_address(tensor + DEVICE_TYPE_OFFSET).value = CUDA
+        if max_version is None:
+            tensor = capsule_pointer(capsule, b"dltensor")
+        else:
+            managed = capsule_pointer(capsule, b"dltensor_versioned")
+            ctypes.c_uint64.from_address(managed + FLAGS_OFFSET).value |= self.flags
+            tensor = managed + TENSOR_OFFSET
+        ctypes.c_int32.from_address(
+            tensor + DEVICE_TYPE_OFFSET
+        ).value = self.device_type
         if self.values.size == 0:
-            c_void_p.from_address(tensor + DATA_OFFSET).value = None
+            c_void_p.from_address(tensor).value = None
         return capsule
 
     def __getitem__(self, index):
@@ -72,6 +90,8 @@ def empty(shape, dtype):
     address = created("cuMemAlloc_v2", c_size_t(max(size + -size % 16, 16)))
     call("cuThreadExchangeStreamCaptureMode", byref(mode))
     memory = (ctypes.c_char * size).from_address(address.value)
+    # New memory must not be taken for zeros.
+    ctypes.memset(memory, 0xFF, size)
     return ndarray(np.ndarray(shape, dtype, memory))
 
 
@@ -98,6 +118,11 @@ class Stream:
 
     def synchronize(self):
         call("cuStreamSynchronize", self.handle)
+
+    def is_capturing(self):
+        status = ctypes.c_int()
+        call("cuStreamIsCapturing", self.handle, byref(status))
+        return bool(status.value)
 
     def begin_capture(self):
         call("cuStreamBeginCapture_v2", self.handle, 0)

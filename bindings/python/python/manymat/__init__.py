@@ -10,10 +10,23 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+# The extension uses `_discovery`. Importing it later could race with a fork.
+from . import _discovery as _discovery
 from . import _native, blas, fused, linalg, ops
+from ._libraries import to_numpy
 from ._native import Array
 
-__all__ = ["Array", "Device", "asarray", "blas", "devices", "fused", "linalg", "ops"]
+__all__ = [
+    "Array",
+    "Device",
+    "asarray",
+    "blas",
+    "devices",
+    "fused",
+    "linalg",
+    "ops",
+    "trim",
+]
 __version__ = _native.VERSION
 
 
@@ -42,8 +55,15 @@ def asarray(
 ) -> Array:
     """A copy of `values` that stays on `device`, or on the default one.
 
-    Integers become float64, as in a call. Bools stay, to be used as masks.
+    It has the type that `numpy.asarray` would give, also for integers and bools.
     """
-    array = np.asarray(values, dtype)
-    kept = np.float64 if array.dtype.kind in "iu" else array.dtype
-    return _native.asarray(np.require(array, kept, ["C", "A"]), device)
+    array = np.require(to_numpy(values, dtype), requirements=["C", "A"])
+    return _native.asarray(array, device)
+
+
+def trim() -> int:
+    """Frees the device memory that manymat keeps for reuse, and returns its size in bytes.
+
+    It waits for any work that still uses that memory. Arrays are not affected.
+    """
+    return _native.trim()

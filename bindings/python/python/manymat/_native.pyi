@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias, final
+from typing import Any, ClassVar, Literal, TypeAlias, final
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -30,10 +30,11 @@ __all__ = [
     "softmax_backward",
     "solve",
     "svd",
+    "trim",
 ]
 
 _Attending: TypeAlias = tuple[
-    AnyArray, AnyArray, AnyArray, AnyArray | None, bool, float | None
+    AnyArray, AnyArray, AnyArray, AnyArray | None, bool, bool, float | None
 ]
 _Declared: TypeAlias = tuple[tuple[str, int, int, bool], ...]
 _Traced: TypeAlias = tuple[int, tuple[int, int]]
@@ -58,6 +59,14 @@ class Array:
     def __array__(
         self, dtype: DTypeLike | None = None, copy: bool | None = None
     ) -> NDArray[Any]: ...
+    def __bool__(self) -> bool: ...
+    def __eq__(self, other: object, /) -> Any: ...
+    def __ne__(self, other: object, /) -> Any: ...
+    def __lt__(self, other: AnyArray, /) -> Any: ...
+    def __le__(self, other: AnyArray, /) -> Any: ...
+    def __gt__(self, other: AnyArray, /) -> Any: ...
+    def __ge__(self, other: AnyArray, /) -> Any: ...
+    __hash__: ClassVar[None]  # type: ignore[assignment]
 
 @final
 class Program: ...
@@ -80,6 +89,7 @@ class Trace:
 
 def asarray(values: NDArray[Any], device: str | None) -> Array: ...
 def devices() -> list[tuple[str, str, Literal["gpu", "cpu"], int | None, bool]]: ...
+def trim() -> int: ...
 def product(
     routine: str,
     options: tuple[str, str, bool],

@@ -188,7 +188,7 @@ def svd(
 ) -> Any:
     """A = U·diag(S)·Vh as an `SVDResult`, or without `compute_uv` the descending S.
 
-    A `hermitian` A takes the same method as any other, so it needs both triangles.
+    A `hermitian` A is read from its lower triangle alone.
     """
     flags = bool(full_matrices), bool(compute_uv), bool(hermitian)
     results = _native.svd(a, *flags, check=True)

@@ -4,6 +4,7 @@ They have no gradients here: those are in `manymat.torch`.
 """
 
 from . import _native
+from ._masks import resolve_mask
 from ._types import AnyArray
 
 __all__ = ["layer_norm", "log_softmax", "scaled_dot_product_attention", "softmax"]
@@ -43,5 +44,8 @@ def scaled_dot_product_attention(
     A float mask is added, and a bool one hides keys where it is false. With `is_causal`,
     query i sees keys j ≤ i. A query that sees no key gives zeros. The scale is 1/√size
     unless given. Leading axes broadcast, and groups of query heads may share a key head.
+    The mask may also be PyTorch's `causal_upper_left` or `causal_lower_right`.
     """
-    return _native.attention((q, k, v, attn_mask, is_causal, scale))
+    return _native.attention(
+        (q, k, v, *resolve_mask(q, k, attn_mask, is_causal), scale)
+    )

@@ -4,9 +4,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.library import custom_op
 
 from . import _native, blas, ops
+from ._masks import resolve_mask
 
 __all__ = ["gemm", "layer_norm", "scaled_dot_product_attention", "softmax"]
 
@@ -16,6 +18,7 @@ _Gradients = tuple[Tensor | None, ...]
 def gemm(a: Tensor, b: Tensor, *, alpha: float = 1) -> Tensor:
     """α·A·B, for matrices of one type whose leading axes broadcast."""
     _check_floats(a=a, b=b)
+    _check_derivatives(a, b, constant=alpha)
     product: Tensor = _gemm(a, b, alpha)
     return product
 
@@ -23,6 +26,7 @@ def gemm(a: Tensor, b: Tensor, *, alpha: float = 1) -> Tensor:
 def softmax(x: Tensor, axis: int = -1) -> Tensor:
     """`manymat.ops.softmax`."""
     _check_floats(x=x)
+    _check_derivatives(x)
     y: Tensor = _softmax(x, axis)
     return y
 
@@ -35,6 +39,7 @@ def layer_norm(
 ) -> Tensor:
     """`manymat.ops.layer_norm`."""
     _check_floats(x=x)
+    _check_derivatives(x, weight, bias, constant=eps)
     y: Tensor = _layer_norm(x, weight, bias, eps)
     return y
 
@@ -50,9 +55,11 @@ def scaled_dot_product_attention(
 ) -> Tensor:
     """`manymat.ops.scaled_dot_product_attention`. The mask has no gradient."""
     _check_floats(q=q, k=k, v=v)
-    if attn_mask is not None and attn_mask.requires_grad and torch.is_grad_enabled():
+    mask, is_causal, is_lower_right = resolve_mask(q, k, attn_mask, is_causal)
+    if mask is not None and mask.requires_grad and torch.is_grad_enabled():
         raise NotImplementedError("`attn_mask` has no gradient: detach it")
-    out: Tensor = _attention(q, k, v, attn_mask, is_causal, scale)
+    _check_derivatives(q, k, v, mask, constant=scale)
+    out: Tensor = _attention(q, k, v, mask, is_causal, scale, is_lower_right)
     return out
 
 
@@ -62,6 +69,29 @@ def _check_floats(**tensors: Tensor) -> None:
     if not (first.is_floating_point or first.is_complex) or {*others} - {first}:
         found = ", ".join(f"`{name}` is {it.dtype}" for name, it in tensors.items())
         raise TypeError(f"{found}, but one float type is needed")
+
+
+def _check_derivatives(*tensors: Tensor | None, constant: object = None) -> None:
+    """Refuses the derivatives that PyTorch would take to be zero for a custom op.
+
+    Those are all in forward mode, and any for a `constant` that is given as a tensor.
+    """
+    if isinstance(constant, Tensor):
+        if constant.requires_grad and torch.is_grad_enabled():
+            raise NotImplementedError("a scalar option has no gradient: detach it")
+        tensors = *tensors, constant
+    if forward_ad._current_level >= 0 and any(map(_may_have_tangent, tensors)):
+        raise NotImplementedError(
+            "manymat.torch has no forward-mode derivatives: use reverse mode"
+        )
+
+
+def _may_have_tangent(tensor: Tensor | None) -> bool:
+    # Inside nested transforms, the tangent of an outer one cannot be seen.
+    return tensor is not None and (
+        torch._C._are_functorch_transforms_active()
+        or forward_ad.unpack_dual(tensor).tangent is not None
+    )
 
 
 def _like(x: Tensor) -> Tensor:
@@ -90,6 +120,7 @@ def _save_gemm(ctx: Any, inputs: tuple[Tensor, Tensor, float], output: Tensor) -
 
 
 def _gemm_gradients(ctx: Any, dc: Tensor) -> _Gradients:
+    _check_derivatives(dc)
     (a, b), (of_a, of_b, _) = ctx.saved_tensors, ctx.needs_input_grad
     da = _gemm(dc, b.mH, ctx.alpha).sum_to_size(a.shape) if of_a else None
     db = _gemm(a.mH, dc, ctx.alpha).sum_to_size(b.shape) if of_b else None
@@ -114,6 +145,7 @@ def _save_softmax(ctx: Any, inputs: tuple[Tensor, int], output: Tensor) -> None:
 
 
 def _softmax_gradients(ctx: Any, dy: Tensor) -> _Gradients:
+    _check_derivatives(dy)
     return _softmax_backward(*ctx.saved_tensors, dy, ctx.axis), None
 
 
@@ -144,6 +176,7 @@ def _save_layer_norm(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 
 def _layer_norm_gradients(ctx: Any, dy: Tensor) -> _Gradients:
+    _check_derivatives(dy)
     gradients = _layer_norm_backward(*ctx.saved_tensors, ctx.eps, dy)
     wanted = zip(gradients, ctx.needs_input_grad, strict=False)
     return *(gradient if is_wanted else None for gradient, is_wanted in wanted), None
@@ -157,10 +190,9 @@ def _attention(
     mask: Tensor | None,
     is_causal: bool,
     scale: float | None,
+    is_lower_right: bool = False,
 ) -> Tensor:
-    out: Tensor = ops.scaled_dot_product_attention(
-        q, k, v, mask, is_causal=is_causal, scale=scale
-    )
+    out: Tensor = _native.attention((q, k, v, mask, is_causal, is_lower_right, scale))
     return out
 
 
@@ -180,9 +212,11 @@ def _attention_backward(
     mask: Tensor | None,
     is_causal: bool,
     scale: float | None,
+    is_lower_right: bool,
     d_out: Tensor,
 ) -> list[Tensor]:
-    gradients = _native.attention_backward((q, k, v, mask, is_causal, scale), d_out)
+    given = q, k, v, mask, is_causal, is_lower_right, scale
+    gradients = _native.attention_backward(given, d_out)
     return [d.sum_to_size(x.shape) for d, x in zip(gradients, (q, k, v), strict=True)]
 
 
@@ -192,8 +226,9 @@ def _save_attention(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 
 def _attention_gradients(ctx: Any, d_out: Tensor) -> _Gradients:
+    _check_derivatives(d_out)
     gradients = _attention_backward(*ctx.saved_tensors, *ctx.options, d_out)
-    return *gradients, None, None, None
+    return *gradients, None, None, None, None
 
 
 for _op in _softmax, _softmax_backward, _layer_norm:

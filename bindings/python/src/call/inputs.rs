@@ -9,9 +9,8 @@ use crate::array::Array;
 use crate::dlpack::{Lent, Place};
 use crate::error::{Error, Result};
 use crate::geometry::{Geometry, Shape, count};
-use crate::library::Library;
 use crate::operand::{MOST_AXES, Memory, Operand};
-use crate::transfer::buffer_of;
+use crate::transfer::{adopt, upload};
 
 /// Whether it can be used as it is. Gaps are not worth moving from the CPU, and not ours to write back.
 fn is_usable(lent: &Lent) -> bool {
@@ -40,7 +39,10 @@ impl<'a> Call<'a, '_> {
         let needs_copy = argument.dtype() != dtype
             || written.is_some_and(|written| argument.may_overlap(written));
         match &argument.source {
-            Source::Foreign(library, lent) => self.foreign(library, lent, dtype, needs_copy),
+            Source::Foreign(_, lent) if is_usable(lent) && !needs_copy => self.over(lent),
+            Source::Foreign(library, lent) => {
+                self.holding(library.copy(lent.array.bind(self.py), dtype, false)?)
+            }
             Source::Resident(array) => {
                 let operand = reading(argument.name, array.get())?;
                 if needs_copy { self.resident_copy(operand, dtype) } else { Ok(operand) }
@@ -64,8 +66,12 @@ impl<'a> Call<'a, '_> {
             Source::Foreign(_, lent) if lent.is_read_only => refuse("read-only"),
             Source::Foreign(library, lent) => {
                 library.check_writable(argument.object(self.py))?;
+                self.must_finish.set(self.waits);
                 // No view could tell whether so many axes overlap each other.
-                self.foreign(library, lent, lent.dtype, lent.geometry.rank() > MOST_AXES)
+                if is_usable(lent) && lent.geometry.rank() <= MOST_AXES {
+                    return self.over(lent);
+                }
+                self.holding(library.copy(lent.array.bind(self.py), lent.dtype, true)?)
             }
         }
     }
@@ -86,23 +92,18 @@ impl<'a> Call<'a, '_> {
         Ok(copy)
     }
 
-    fn foreign(
-        &self,
-        library: &Library,
-        lent: &'a Lent,
-        dtype: DType,
-        needs_copy: bool,
-    ) -> Result<Operand<'a>> {
-        if needs_copy || !is_usable(lent) {
-            return self.holding(library.copy(lent.array.bind(self.py), dtype)?);
-        }
-        self.over(lent)
-    }
-
     /// The caller keeps `lent` for as long as the operand.
     fn over(&self, lent: &Lent) -> Result<Operand<'static>> {
-        // SAFETY: that, and the library frees memory in the order of our stream, or else the call waits.
-        let (buffer, offset) = unsafe { buffer_of(self.py, &self.queue, lent) }?;
+        let (buffer, offset) = if lent.place == Place::Cpu {
+            self.transfer(|queue| upload(queue, lent))?
+        } else {
+            if self.waits {
+                self.arrays.borrow_mut().extend(lent.owners(self.py));
+            }
+            // SAFETY: that, and the library frees memory in the order of our stream. Or else the call waits,
+            // and keeps the array if that wait is interrupted.
+            unsafe { adopt(&self.queue, lent) }?
+        };
         let operand = Operand::new(Memory::Own(buffer), lent.geometry.clone());
         Ok(Operand { offset, is_conjugated: lent.is_conjugated, ..operand })
     }

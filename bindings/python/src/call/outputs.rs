@@ -25,12 +25,18 @@ pub enum Report {
 impl<'py> Call<'_, 'py> {
     /// A row-major array of unspecified contents. On CUDA it comes from the allocator of the arguments' library.
     pub fn tensor(&self, dtype: DType, shape: &[usize]) -> Result<Operand<'static>> {
+        self.include_in_size(shape);
         match &self.lead.source {
             Source::Foreign(library, like) if like.place != Place::Cpu => {
                 self.holding(library.empty(like.array.bind(self.py), shape, dtype)?)
             }
-            _ => {
-                let buffer = self.run(|queue| Ok(Buffer::zeros_of(queue, dtype, count(shape))?))?;
+            source => {
+                if matches!(source, Source::Foreign(..)) {
+                    // The pool may wait for the device to make room, and this call will wait in any case.
+                    self.wait_if_long()?;
+                }
+                let buffer =
+                    self.detached(|queue| Ok(Buffer::zeros_of(queue, dtype, count(shape))?))?;
                 Ok(Operand::new(Memory::Own(buffer), Geometry::row_major(Shape::from_slice(shape))))
             }
         }
@@ -89,7 +95,7 @@ impl<'py> Call<'_, 'py> {
     ) -> Result<Vec<Bound<'py, PyAny>>> {
         let info = match report {
             Report::Unchecked(status) => {
-                self.run(|queue| Ok(status.check(queue)?)).map(|()| None)?
+                self.transfer(|queue| Ok(status.check(queue)?)).map(|()| None)?
             }
             Report::Info(info) => Some(info),
         };
@@ -106,7 +112,7 @@ impl<'py> Call<'_, 'py> {
     ) -> Result<Bound<'py, PyAny>> {
         let buffer = operand.memory.buffer();
         let array = library.empty(self.lead.object(self.py), operand.shape(), buffer.dtype())?;
-        download(self.py, &self.queue, buffer, &array)?;
+        self.transfer(|queue| download(queue, buffer, &array))?;
         Ok(array.array.into_bound(self.py))
     }
 
@@ -114,7 +120,9 @@ impl<'py> Call<'_, 'py> {
     pub fn resident(&self, operand: Operand<'_>) -> Result<Array> {
         let geometry = Geometry::row_major(Shape::from_slice(operand.shape()));
         match operand.memory {
-            Memory::Own(buffer) => Ok(Array::new(self.queue.clone(), buffer, geometry)),
+            Memory::Own(buffer) => {
+                Ok(Array::new(self.opened, self.queue.clone(), buffer, geometry))
+            }
             _ => Err(Error::of_value("an argument cannot become a result")),
         }
     }
@@ -129,7 +137,7 @@ impl<'py> Call<'_, 'py> {
         if let Source::Foreign(library, given) = &argument.source {
             let written = operand.made.as_ref().unwrap_or(given);
             if written.place == Place::Cpu {
-                download(self.py, &self.queue, operand.memory.buffer(), written)?;
+                self.transfer(|queue| download(queue, operand.memory.buffer(), written))?;
             }
             if let Some(copy) = &operand.made {
                 object.set_item(self.py.Ellipsis(), &copy.array)?;

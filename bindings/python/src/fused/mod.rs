@@ -22,6 +22,7 @@ pub struct Program {
     /// Whether the function returned a tuple, if only of one.
     is_tuple: bool,
     may_fail: bool,
+    steps: usize,
 }
 
 fn is_number(object: &Bound<'_, PyAny>) -> bool {
@@ -55,8 +56,9 @@ pub fn run_program<'py>(
     let declared = matrices.iter().zip(&shapes);
     let declared = declared.map(|(it, &(own, [rows, cols]))| (it.name, rows, cols, own.is_empty()));
     let program = specialize.call1((name_of(dtype), PyTuple::new(py, declared)?))?;
-    let Program { program, outputs, is_tuple, may_fail } =
+    let Program { program, outputs, is_tuple, may_fail, steps } =
         program.cast().map_err(PyErr::from)?.get();
+    call.set_steps(*steps);
 
     let inputs = matrices.iter().map(|it| call.evenly_spaced(call.input(it, dtype)?, &batch));
     let inputs = inputs.collect::<Result<Vec<_>>>()?;

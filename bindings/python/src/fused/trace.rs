@@ -1,8 +1,8 @@
 //! A builder whose values Python knows by number.
 
 use manymat::fused::{Builder, Value};
+use manymat::interop::bindings::Mutex;
 use manymat::{Any, Diag, c64};
-use parking_lot::Mutex;
 use pyo3::prelude::*;
 
 use super::Program;
@@ -62,7 +62,7 @@ impl Trace {
     #[new]
     fn new(dtype: &str) -> Result<Self> {
         let draft = Draft::new(Builder::of(named(dtype)?)?, |_| Vec::new());
-        Ok(Self { draft: Some(draft).into() })
+        Ok(Self { draft: Mutex::new(Some(draft)) })
     }
 
     fn matrix(&self, name: &str, shape: [usize; 2], is_shared: bool) -> Result<Traced> {
@@ -130,6 +130,7 @@ impl Trace {
             (name, value.shape())
         };
         let outputs = results.into_iter().enumerate().map(declare).collect();
-        Ok(Program { program: draft.into_owner().build()?, outputs, is_tuple, may_fail })
+        let steps = draft.borrow_dependent().len();
+        Ok(Program { program: draft.into_owner().build()?, outputs, is_tuple, may_fail, steps })
     }
 }

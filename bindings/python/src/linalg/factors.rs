@@ -34,7 +34,7 @@ impl Problem<'_, '_> {
     }
 
     /// The signs of the determinants, and the logarithms of their moduli.
-    pub(super) fn log_det(&self) -> Result<[Operand<'static>; 2]> {
+    fn log_det(&self) -> Result<[Operand<'static>; 2]> {
         let ([factors, pivots], _) = self.lu(false)?;
         let (mut sign, mut log) = (self.each(self.dtype, &[])?, self.each(self.dtype.real(), &[])?);
         self.call.run(|queue| {

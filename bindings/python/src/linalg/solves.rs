@@ -1,7 +1,7 @@
 //! Linear systems, inverses and least squares.
 
 use manymat::lapack::{self, Op};
-use manymat::{Order, blas, reference};
+use manymat::{Any, DType, Float, Order, Queue, View, blas, c32, c64};
 use pyo3::prelude::*;
 
 use super::{Problem, Results};
@@ -27,27 +27,42 @@ impl<'a, 'py> Problem<'a, 'py> {
         Ok((if b.shape().len() == 1 { sides.into_columns() } else { sides }, batch))
     }
 
-    /// Concludes a solve by LU. Where a matrix is not finite NumPy does not raise, but only for a singular one.
+    /// Concludes a solve by LU. As in NumPy, a NaN in a matrix spreads to its result. Any other failure raises.
     fn conclude_lu(&self, x: Operand<'_>, report: Report) -> Results<'py> {
         let Report::Unchecked(status) = report else { return self.call.conclude([x], report) };
-        match self.call.run(|queue| Ok(status.check(queue)))? {
-            Err(manymat::Error::Matrix { .. }) => self.refuse_singular()?,
-            outcome => outcome?,
-        }
+        let a = self.a.stack()?;
+        self.call.transfer(|queue| match status.check(queue) {
+            Err(manymat::Error::Matrix { .. }) => {
+                let infos = status.infos().to_vec(queue)?;
+                match a.dtype() {
+                    DType::F32 => raise_unless_nan::<f32>(queue, a, &infos),
+                    DType::F64 => raise_unless_nan::<f64>(queue, a, &infos),
+                    DType::C32 => raise_unless_nan::<c32>(queue, a, &infos),
+                    _ => raise_unless_nan::<c64>(queue, a, &infos),
+                }
+            }
+            outcome => Ok(outcome?),
+        })?;
         self.call.results([x])
     }
+}
 
-    fn refuse_singular(&self) -> Result<()> {
-        let [_, log] = self.log_det()?;
-        let logs = self.call.run(|queue| {
-            let log = log.stack()?;
-            Ok(reference::read::<f64, _>(queue, log.reshape([log.count(), 1], Order::RowMajor)?)?)
-        })?;
-        match logs[0].col(0).iter().position(|&log| log == f64::NEG_INFINITY) {
-            Some(item) => Err(Error::of_linalg(format!("Singular matrix: number {item} of `a`"))),
-            None => Ok(()),
+/// Raises for the first matrix of `a` that failed without holding a NaN.
+fn raise_unless_nan<T: Float>(queue: &Queue, a: View<'_, Any>, infos: &[i32]) -> Result<()> {
+    let values = a.typed::<T>()?.to_vec(queue, Order::RowMajor)?;
+    let matrices = values.chunks((a.rows() * a.cols()).max(1)).zip(infos).enumerate();
+    for (item, (matrix, info)) in matrices.filter(|(_, (_, info))| **info != 0) {
+        let holds = |test: fn(c64) -> bool| matrix.iter().any(|value| test(value.to_c64()));
+        if !holds(c64::is_nan) {
+            return Err(Error::of_linalg(match holds(c64::is_infinite) {
+                true => format!("Matrix number {item} of `a` has an infinite element"),
+                false => format!(
+                    "Singular matrix: number {item} of `a`, whose pivot {info} is zero or overflows"
+                ),
+            }));
         }
     }
+    Ok(())
 }
 
 #[pyfunction]

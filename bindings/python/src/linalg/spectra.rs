@@ -1,7 +1,7 @@
 //! Eigenvalues and singular values.
 
 use manymat::lapack::{self, Op};
-use manymat::{Any, Side, ViewMut, blas, c64};
+use manymat::{Any, Side, Uplo, ViewMut, blas, c64};
 use pyo3::prelude::*;
 
 use super::{Problem, Results};
@@ -26,6 +26,20 @@ pub fn eigh<'py>(a: &Bound<'py, PyAny>, uplo: &str, vectors: bool, check: bool) 
 }
 
 impl Problem<'_, '_> {
+    /// The same problem on the Hermitian matrices that the lower triangles of `a` define.
+    fn mirrored(self) -> Result<Self> {
+        let mut whole = self.each(self.dtype, &self.shape)?;
+        let (a, mut identity) =
+            (self.a.stack()?, self.call.matrices(self.dtype, &[], &self.shape)?);
+        // A product with the identity is exact, and takes little time beside the decomposition.
+        self.call.run(|queue| {
+            blas::set_identity(queue, identity.stack_mut()?)?;
+            let (identity, whole) = (identity.stack()?, whole.stack_mut()?);
+            Ok(blas::hemm(queue, Side::Left, Uplo::Lower, c64::ONE, a, identity, c64::ZERO, whole)?)
+        })?;
+        Ok(Self { a: whole, ..self })
+    }
+
     /// Fills the columns of `basis` after the first min(m, n), so that all are orthonormal.
     fn complete(&self, basis: ViewMut<'_, Any>) -> Result<()> {
         let (rows, known) = (basis.view().rows(), self.order());
@@ -56,7 +70,10 @@ pub fn svd<'py>(
     check: bool,
 ) -> Results<'py> {
     let (py, a) = (a.py(), Argument::new("a", a)?);
-    let problem = if hermitian { Problem::square } else { Problem::new }(py, &a, None)?;
+    let problem = match hermitian {
+        true => Problem::square(py, &a, None)?.mirrored()?,
+        false => Problem::new(py, &a, None)?,
+    };
     let problem @ &Problem { ref call, ref a, dtype, batch, shape: [m, n] } = &problem;
     let k = problem.order();
     let mut values = problem.each(dtype.real(), &[k])?;

@@ -10,16 +10,17 @@ use crate::argument::Argument;
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::geometry::{Shape, broadcast, joined};
+use crate::library::real_scalar;
 use crate::operand::Operand;
 
-/// Q, K, V and the mask, then `is_causal` and `scale`.
+/// Q, K, V and the mask; `is_causal`, and whether its triangle ends at the lower right; and `scale`.
 type Attending<'py> =
-    (Object<'py>, Object<'py>, Object<'py>, Option<Object<'py>>, bool, Option<f64>);
+    (Object<'py>, Object<'py>, Object<'py>, Option<Object<'py>>, bool, bool, Option<Object<'py>>);
 
 struct Arguments {
     qkv: [Argument<'static>; 3],
     mask: Option<Argument<'static>>,
-    is_causal: bool,
+    causal: Option<Causal>,
     scale: Option<f64>,
 }
 
@@ -34,9 +35,12 @@ struct Operands<'a> {
 }
 
 impl Arguments {
-    fn new((q, k, v, mask, is_causal, scale): Attending<'_>) -> Result<Self> {
+    fn new((q, k, v, mask, is_causal, is_lower_right, scale): Attending<'_>) -> Result<Self> {
         let qkv = [Argument::new("q", &q)?, Argument::new("k", &k)?, Argument::new("v", &v)?];
-        Ok(Self { qkv, mask: Argument::optional("attn_mask", mask.as_ref())?, is_causal, scale })
+        let mask = Argument::optional("attn_mask", mask.as_ref())?;
+        let corner = if is_lower_right { Causal::BottomRight } else { Causal::TopLeft };
+        let scale = scale.as_ref().map(real_scalar).transpose()?;
+        Ok(Self { qkv, mask, causal: is_causal.then_some(corner), scale })
     }
 
     fn all(&self) -> impl Iterator<Item = &Argument<'_>> {
@@ -53,6 +57,7 @@ impl Arguments {
         let q_axes = broadcast([q_axes, &joined(kv_batch, &[heads])])?;
         let kv_axes = joined(&q_axes[..q_axes.len() - 1], &[kv_heads]);
         let shapes = [joined(&q_axes, &q), joined(&kv_axes, &k), joined(&kv_axes, &v)];
+        call.include_in_size(&joined(&q_axes, &[q[0], k[0]]));
 
         let dtype = call.promoted(self.qkv.iter().map(Argument::dtype))?;
         let [own_q, own_k, own_v] = self.qkv.each_ref().map(|it| call.input(it, dtype));
@@ -80,7 +85,7 @@ impl Operands<'_> {
         if let Some(scale) = self.given.scale {
             operator = operator.scale(scale);
         }
-        Ok(if self.given.is_causal { operator.causal(Causal::TopLeft) } else { operator })
+        Ok(if let Some(corner) = self.given.causal { operator.causal(corner) } else { operator })
     }
 }
 

@@ -9,6 +9,7 @@ use super::Object;
 use crate::argument::Argument;
 use crate::call::Call;
 use crate::error::Result;
+use crate::library::real_scalar;
 use crate::operand::Operand;
 
 #[pyfunction]
@@ -65,7 +66,7 @@ pub fn layer_norm<'py>(
     x: &Object<'py>,
     weight: Option<&Object<'py>>,
     bias: Option<&Object<'py>>,
-    eps: f64,
+    #[pyo3(from_py_with = real_scalar)] eps: f64,
 ) -> Result<Object<'py>> {
     let (py, x) = (x.py(), Argument::new("x", x)?);
     let (weight, bias) = (Argument::optional("weight", weight)?, Argument::optional("bias", bias)?);

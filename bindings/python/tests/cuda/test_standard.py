@@ -17,7 +17,7 @@ def standard(cupy):
         def __init__(self, inner):
             self.inner = inner
 
-        def __dlpack__(self, *, max_version):
+        def __dlpack__(self, *, stream=None, max_version=None, copy=None):
             cupy.cuda.get_current_stream(0).synchronize()
             return self.inner.__dlpack__(stream=-1, max_version=max_version)
 

@@ -5,7 +5,7 @@ import gc
 import manymat.torch
 import pytest
 import torch
-from manymat import blas, linalg, ops
+from manymat import blas, fused, linalg, ops
 from support import assert_close, positive_definite, random
 
 ARRAYS = ["torch-cuda"]
@@ -86,6 +86,41 @@ def test_a_product_allocates_its_result_and_nothing_else(kind):
     c = blas.gemm(a.mH, a[:1].expand_as(a))
     blas.gemm(a[:, :, 1:], a[:, 1:], c.mT)
     assert torch.cuda.max_memory_allocated() - before == c.nbytes
+
+
+def attention_gradient(a):
+    a = a.detach().requires_grad_()
+    out = manymat.torch.scaled_dot_product_attention(a, a, a)
+    return torch.autograd.grad(out.sum(), a)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [linalg.eigh_ex, attention_gradient, fused.Program(lambda a: a @ (a @ a) + a)],
+)
+def test_workspaces_come_from_pytorchs_allocator_and_go_back(kind, function):
+    a = kind.put(random(16, 256, 256))
+    gc.collect()
+    manymat.trim()
+    before = torch.cuda.memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    results = function(a)
+    assert torch.cuda.max_memory_allocated() >= torch.cuda.memory_allocated() + a.nbytes
+    del results
+    assert torch.cuda.memory_allocated() == before
+    assert manymat.trim() == 0
+
+
+def test_a_long_call_that_must_wait_is_refused_in_a_capture(kind):
+    values = positive_definite(2048, 64, 64)
+    a, graph = kind.put(values), torch.cuda.CUDAGraph()
+    wanted = linalg.cholesky(a)
+    with torch.cuda.graph(graph):
+        with pytest.raises(RuntimeError, match="capture"):
+            linalg.cholesky(a)
+        factor, _ = linalg.cholesky_ex(a)
+    graph.replay()
+    assert torch.equal(factor, wanted)
 
 
 def test_tensors_on_two_devices_are_refused(kind):

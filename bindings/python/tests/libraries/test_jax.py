@@ -38,3 +38,17 @@ def test_work_that_is_still_running_is_waited_for(kind):
 def test_tracing_is_refused(kind):
     with pytest.raises(jax.errors.ConcretizationTypeError):
         jax.jit(linalg.inv)(kind.put(random(2, 2)))
+
+
+@pytest.mark.parametrize("transform", [jax.jit, jax.jacfwd, jax.jacrev, jax.vmap])
+@pytest.mark.parametrize(
+    "function",
+    [
+        linalg.inv,
+        lambda a: linalg.inv([a]),
+        lambda a: blas.gemm(np.eye(2), np.eye(2), alpha=a.sum()),
+    ],
+)
+def test_every_tracer_is_refused(kind, transform, function):
+    with pytest.raises(TypeError):
+        transform(function)(kind.put(random(3, 2, 2)))

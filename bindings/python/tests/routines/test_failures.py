@@ -61,6 +61,22 @@ def test_what_numpy_does_not_raise_for(kind):
 
 
 @pytest.mark.parametrize(
+    "bad", [[[1, 2], [3, 6]], [[np.inf, 0], [0, 1]], [[3e38, 3e38], [-3e38, 3e38]]]
+)
+def test_only_a_nan_in_the_matrix_excuses_a_failure(kind, bad):
+    """Whether the first and last fail depends on the device's rounding and range."""
+    a = np.array([NAN, bad], "float32")
+    for name, args in ("inv", [a]), ("solve", [a, B]):
+        _, info = kind.call(getattr(linalg, f"{name}_ex"), *args)
+        if info[1] == 0:
+            assert np.isfinite(a[1]).all()
+            assert np.isfinite(kind.call(getattr(linalg, name), *args)[1]).all()
+        else:
+            with pytest.raises(linalg.LinAlgError, match="number 1"):
+                kind.call(getattr(linalg, name), *args)
+
+
+@pytest.mark.parametrize(
     ("name", "shapes", "options"),
     [
         *((name, [(3,)], {}) for name in ["cholesky", "det", "eigh", "qr", "svd"]),

@@ -108,9 +108,22 @@ def test_svd(kind, shape, dtype, full_matrices):
     assert_close(found.U[..., :k] * found.S[..., None, :] @ found.Vh[..., :k, :], a)
 
 
+@each_type
+@pytest.mark.parametrize("shape", SQUARE)
+def test_svd_of_a_hermitian_matrix_reads_its_lower_triangle(kind, shape, dtype):
+    a = random(*shape, dtype=dtype)
+    stored = np.where(triangle(shape[-1], "lower"), a, np.nan)
+    whole = np.tril(a, -1) + adjoint(np.tril(a, -1)) + np.triu(np.tril(a.real))
+    values = kind.call(linalg.svd, stored, compute_uv=False, hermitian=True)
+    assert_close(values, np.linalg.svd(whole, compute_uv=False))
+    u, s, vh = kind.call(linalg.svd, stored, hermitian=True)
+    assert_close(u * s[..., None, :] @ vh, whole)
+
+
 def test_svd_of_hermitian_and_rank_deficient_matrices(kind):
-    a = random(3, 4, 4)
-    assert_as_numpy(kind, "svd", a + a.mT, compute_uv=False, hermitian=True)
+    a = np.array([[2, 0], [1, 2]], "float32")
+    assert_close(kind.call(linalg.svd, a, hermitian=True).S, [3, 1], "float32")
+    assert_as_numpy(kind, "svd", a, compute_uv=False, hermitian=True)
     assert_orthonormal(kind.call(linalg.svd, np.ones((5, 3), "float32")).U)
 
 

@@ -4,6 +4,9 @@ import os
 import subprocess
 import sys
 import threading
+from collections import deque
+from functools import partial
+from operator import eq, ge, gt, le, lt, ne
 
 import manymat
 import numpy as np
@@ -80,7 +83,90 @@ def test_a_resident_array_of_any_shape(shape):
 def test_the_types_of_resident_arrays():
     given = [([1], None), ([True], None), ([1], "float16"), (np.ones(1, ">f4"), None)]
     found = [manymat.asarray(*arguments).dtype.name for arguments in given]
-    assert found == ["float64", "bool", "float16", "float32"]
+    assert found == ["int64", "bool", "float16", "float32"]
+
+
+@pytest.mark.parametrize("dtype", ["bool", *"bBhHiIqQ"])
+def test_resident_integers_keep_their_type_and_value(dtype):
+    limits = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    values = np.array([limits, [1, 0]], dtype)
+    a = manymat.asarray(values)
+    assert a.dtype == values.dtype
+    np.testing.assert_array_equal(a.mT.numpy(), values.mT, strict=True)
+    np.testing.assert_array_equal(blas.gemm(a, np.eye(2)), values.astype(float))
+    with pytest.raises(TypeError, match="`c` holds integers"):
+        blas.gemm(np.eye(2), np.eye(2), a)
+
+
+def test_a_resident_array_compares_as_numpys_does():
+    _, info = linalg.inv_ex(manymat.asarray([np.eye(2), np.zeros((2, 2))]))
+    wanted = np.array([0, 1])
+    for compare in eq, ne, lt, le, gt, ge:
+        for other in 0, [1, 1], info:
+            assert (compare(info, other) == compare(wanted, np.array(other))).all()
+            assert (compare(other, info) == compare(np.array(other), wanted)).all()
+    for matrix, fails in (np.eye(2), False), (np.zeros((2, 2)), True):
+        _, one = linalg.inv_ex(manymat.asarray(matrix))
+        assert (bool(one), bool(one == 0)) == (fails, not fails)
+    with pytest.raises(ValueError, match="ambiguous"):
+        bool(info)
+    with pytest.raises(TypeError, match="unhashable"):
+        hash(info)
+
+
+class Quantity(np.ndarray):
+    def __array_function__(self, *arguments):
+        return NotImplemented
+
+
+class Variable:
+    def __array__(self, dtype=None, copy=None):
+        return MASKED
+
+
+MASKED = np.ma.array(np.eye(2), mask=[[0, 1], [0, 0]])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        MASKED,
+        [MASKED],
+        ([MASKED[0], [0, 1]],),
+        deque([MASKED]),
+        Variable(),
+        np.eye(2).view(Quantity),
+    ],
+)
+def test_masks_and_units_are_not_dropped(values):
+    product = partial(blas.gemm, np.eye(2))
+    for function in linalg.inv, manymat.asarray, product, partial(product, np.eye(2)):
+        with pytest.raises(TypeError, match="would ignore"):
+            function(values)
+
+
+def test_a_masked_scalar_is_refused():
+    with pytest.raises(TypeError, match="mask"):
+        blas.gemm(np.eye(2), np.eye(2), alpha=np.ma.masked)
+
+
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
+def test_subclasses_that_hold_only_their_elements_are_taken(tmp_path):
+    values = random(2, 2)
+    mapped = np.memmap(tmp_path / "c", values.dtype, "w+", shape=(2, 2))
+    assert blas.gemm(np.matrix(values), list(values), mapped) is mapped
+    assert_close(mapped, values @ values)
+
+
+def test_trim_frees_what_is_kept_and_leaves_arrays():
+    values = random(64, 8, 8)
+    a = manymat.asarray(values)
+    manymat.trim()
+    blas.gemm(a, a)
+    # The host keeps nothing.
+    assert manymat.trim() == (0 if a.device == "host" else values.nbytes)
+    assert manymat.trim() == 0
+    np.testing.assert_array_equal(a, values)
 
 
 def test_devices_are_listed_and_chosen():

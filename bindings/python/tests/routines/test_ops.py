@@ -66,7 +66,10 @@ def test_masks(kind):
     keep = (bias[0, 0] > 0) | np.eye(5, dtype=bool)
     wanted = attended(q, k, v, np.where(keep, 0, -np.inf))
     keep[2], wanted[..., 2, :] = False, 0
-    assert_close(kind.call(attention, q, k, v, keep), wanted, "float32")
+    for mask in keep, keep.astype("uint8"):
+        assert_close(kind.call(attention, q, k, v, mask), wanted, "float32")
+    with pytest.raises(TypeError, match="int64"):
+        kind.call(attention, q, k, v, keep.astype("int64"))
 
 
 @pytest.mark.parametrize(

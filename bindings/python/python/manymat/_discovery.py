@@ -1,0 +1,33 @@
+"""What the search for devices needs from Python, and how it reports to the user."""
+
+import os
+import sys
+import warnings
+
+# Where NVIDIA's packages for CUDA 13 and 12 put NVRTC, under a folder of `sys.path`.
+NVRTC_FOLDERS = (
+    ["nvidia/cu13/bin/x86_64", "nvidia/cuda_nvrtc/bin"]
+    if os.name == "nt"
+    else ["nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib"]
+)
+PACKAGES = "manymat", "manymat.fused"
+
+
+def nvrtc_folders() -> list[str]:
+    """The folders in which pip has installed NVRTC."""
+    roots = [root for root in sys.path if isinstance(root, str)]
+    folders = (os.path.join(root, it) for root in roots for it in NVRTC_FOLDERS)
+    return list(filter(os.path.isdir, folders))
+
+
+def warn_of_unusable_gpus(chosen: str, reasons: list[str]) -> None:
+    """Warns at the line of the user's program that called manymat."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__", "") in PACKAGES:
+        level, frame = level + 1, frame.f_back
+    message = (
+        f"manymat passed over a GPU, and its default device is {chosen}. "
+        + "".join(f"{reason}. " for reason in dict.fromkeys(reasons))
+        + "To choose a device without this warning, set MANYMAT_DEVICE."
+    )
+    warnings.warn(message, RuntimeWarning, stacklevel=level)

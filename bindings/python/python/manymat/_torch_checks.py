@@ -1,0 +1,79 @@
+"""Refusing a PyTorch tensor whose memory is not all that it stands for.
+
+The extension reads and writes memory directly. PyTorch does not see that, so it can
+neither differentiate nor record the call.
+"""
+
+from typing import Any
+
+from ._types import AnyArray
+
+ADVICE = "use manymat.torch, or wrap the call in torch.library.custom_op"
+
+
+class TorchChecks:
+    """It keeps the functions that it calls, because each argument of each call is checked."""
+
+    def __init__(self, torch: Any) -> None:
+        self.torch, self.forward_ad = torch, torch.autograd.forward_ad
+        self.count_dispatch_modes = torch._C._len_torch_dispatch_stack
+        self.count_function_modes = torch._C._len_torch_function_stack
+        self.is_jit_tracing = torch._C._is_tracing
+        self.is_transforming = torch._C._are_functorch_transforms_active
+        self.is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor
+
+    def check(self, tensor: AnyArray) -> None:
+        torch, kind = self.torch, type(tensor)
+        if tensor.requires_grad and torch.is_grad_enabled():
+            raise TypeError(
+                "a tensor requires a gradient, which this function would lose: "
+                "use manymat.torch, or detach it"
+            )
+        if self.is_tracing():
+            raise TypeError(
+                f"a tracer or dispatch mode of PyTorch cannot see this call: {ADVICE}"
+            )
+        if kind is not torch.Tensor and not self.has_plain_memory(kind):
+            raise TypeError(
+                f"a {kind.__name__} has no plain memory: convert it to a torch.Tensor"
+            )
+        if tensor.is_nested or tensor.layout is not torch.strided:
+            raise TypeError("a sparse or nested tensor must be made dense first")
+        self.check_not_transformed(tensor)
+        if self.forward_ad._current_level >= 0 and self.may_have_tangent(tensor):
+            raise TypeError("this function would lose a forward-mode derivative")
+        # Otherwise the address would be null plus the offset, which looks valid.
+        if tensor.storage_offset() and not tensor.untyped_storage().data_ptr():
+            raise BufferError("cannot use the array: it has no memory")
+
+    def check_not_transformed(self, tensor: AnyArray) -> None:
+        """Refuses a tensor that `vmap` or another transform of `torch.func` has wrapped."""
+        if self.is_transforming() and self.is_wrapped(tensor):
+            raise TypeError(f"a transform of torch.func cannot see this call: {ADVICE}")
+
+    def is_tracing(self) -> bool:
+        if self.count_dispatch_modes() or self.is_jit_tracing():
+            return True
+        # Tracing before dispatch, as in `torch.export`, has a stack of its own. That is
+        # slow to ask about, but it always comes with a function mode.
+        return bool(
+            self.count_function_modes()
+            and self.torch._ops._len_torch_dispatch_stack_pre_dispatch()
+        )
+
+    def has_plain_memory(self, kind: Any) -> bool:
+        plain = self.torch._C._disabled_torch_dispatch_impl
+        return kind.__torch_dispatch__ is plain and not is_causal_bias(kind)
+
+    def may_have_tangent(self, tensor: AnyArray) -> bool:
+        # `torch.func.jvp` takes the tangents off before it calls a custom op's kernel.
+        return bool(
+            self.torch._functorch.eager_transforms.JVP_NESTING
+            or self.forward_ad.unpack_dual(tensor).tangent is not None
+        )
+
+
+def is_causal_bias(kind: type) -> bool:
+    """It goes by name, because importing the class would import all of `torch.compile`."""
+    name = "torch.nn.attention.bias", "CausalBias"
+    return any((base.__module__, base.__name__) == name for base in kind.__mro__)
