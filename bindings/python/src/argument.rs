@@ -40,7 +40,10 @@ impl<'n> Argument<'n> {
             return Ok(Self { name, source: Source::Resident(array.clone().unbind()) });
         }
         let library = Library::of(object)?;
-        library.check(object)?;
+        // NumPy's `lend` makes that check itself, and only where it is needed.
+        if !library.is(Library::numpy(object.py())?) {
+            library.check(object)?;
+        }
         let lent = lend(&library, object)?;
         Ok(Self { name, source: Source::Foreign(library, lent) })
     }

@@ -137,9 +137,7 @@ class Torch(Library):
         self.torch = torch
         self.to_dlpack = torch.utils.dlpack.to_dlpack
         self.checks = TorchChecks(torch)
-
-    def check(self, array: AnyArray) -> None:
-        self.checks.check(array)
+        self.check = self.checks.check  # type: ignore[method-assign, assignment]
 
     def lend(self, array: AnyArray) -> object:
         return self.to_dlpack(array.resolve_neg() if array.is_neg() else array)
@@ -248,13 +246,18 @@ def library_of(kind: type) -> Library:
 
 def to_numpy(values: AnyArray, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """`numpy.asarray`, but it refuses what that would drop, such as a mask."""
-    library_of(type(values)).check(values)
+    _check(values)
     # This comes before the search, since it refuses lists that hold themselves.
     array = np.asanyarray(values, dtype)
     NUMPY.check(array)
     if _is_nested(type(values)) and array.dtype != object:
         _check_elements(values)
     return np.asarray(array)
+
+
+def _check(value: object) -> None:
+    kind: type = type(value)
+    library_of(kind).check(value)
 
 
 def _is_nested(kind: type) -> bool:
@@ -266,7 +269,7 @@ def _check_elements(level: Sequence[Any]) -> None:
     while kinds := set(map(type, level)) - {float, int, complex, bool}:
         if not kinds <= {list, tuple}:
             for element in level:
-                library_of(type(element)).check(element)
+                _check(element)
             nested = set(filter(_is_nested, kinds))
             level = [element for element in level if type(element) in nested]
         level = list(chain.from_iterable(level))

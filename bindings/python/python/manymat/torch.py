@@ -90,7 +90,7 @@ def _may_have_tangent(tensor: Tensor | None) -> bool:
     # Inside nested transforms, the tangent of an outer one cannot be seen.
     return tensor is not None and (
         torch._C._are_functorch_transforms_active()
-        or forward_ad.unpack_dual(tensor).tangent is not None
+        or forward_ad.unpack_dual(tensor).tangent is not None  # type: ignore[no-untyped-call]
     )
 
 
