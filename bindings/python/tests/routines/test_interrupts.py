@@ -76,4 +76,6 @@ def test_the_next_call_works_and_the_interpreter_exits(arrays, delay):
     run = subprocess.run(
         command, capture_output=True, text=True, timeout=60, check=False
     )
-    assert (run.returncode, run.stdout, run.stderr) == (0, "[1. 2.]\n", "")
+    # PoCL's compiler prints this if the signal arrives while it is running.
+    errors = run.stderr.replace("1 error generated.\n", "")
+    assert (run.returncode, run.stdout, errors) == (0, "[1. 2.]\n", "")
