@@ -108,7 +108,7 @@ impl Device {
     /// The kernel for `source`: from memory, from disk, or from the compiler.
     pub fn kernel(&self, source: &Source) -> Result<Kernel> {
         let DeviceInfo { id, backend, .. } = self.info();
-        self.0.kernels.get_or_make(source, || match self.load(source) {
+        self.0.kernels.get_or_make(source, || match self.load_by_runner(source) {
             Ok(module) => {
                 Ok(Ok(Kernel { module: DriverObject::new(*backend, module), device: id }))
             }
@@ -132,6 +132,11 @@ impl Device {
     /// Bytes of device memory taken from the driver, whether in use or pooled.
     pub fn reserved_bytes(&self) -> u64 {
         self.0.device_pool.reserved_bytes()
+    }
+
+    fn load_by_runner(&self, source: &Source) -> Result<Arc<dyn Module>> {
+        let (device, source) = (self.clone(), source.clone());
+        crate::compiling::run(move || device.load(&source))
     }
 
     fn load(&self, source: &Source) -> Result<Arc<dyn Module>> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 pub use manymat_device::nvrtc::add_folder as add_nvrtc_folder;
 pub use manymat_device::process::{Mutex, RwLock};
-pub use manymat_device::unusable_gpus;
+pub use manymat_device::{set_compile_runner, unusable_gpus};
 
 use crate::plan::listed::{self, Direction};
 pub use crate::reference::interrupt::Interrupt;

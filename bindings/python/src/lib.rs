@@ -9,6 +9,7 @@ mod array;
 mod backlog;
 mod blas;
 mod call;
+mod compiling;
 mod dlpack;
 mod dtypes;
 mod error;
@@ -44,6 +45,7 @@ mod _native {
 
     #[pymodule_init]
     fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        crate::compiling::install(module)?;
         super::fill_cells(module.py())
     }
 }

@@ -47,6 +47,11 @@ pub fn wait_for(event: &Event) -> Result<()> {
     Ok(outcome?.map(drop)?)
 }
 
+/// Waits until the channel's sender has been dropped.
+pub fn wait_until_closed(channel: &mpsc::Receiver<()>) -> Result<()> {
+    repeat(|| (channel.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Disconnected)).then_some(()))
+}
+
 /// Runs `work` for the host device on another thread. After an exception it stops that work, and waits until
 /// it has stopped.
 pub fn run_on_host<R: Send>(work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
@@ -57,8 +62,7 @@ pub fn run_on_host<R: Send>(work: impl FnOnce() -> Result<R> + Send) -> Result<R
             interrupt.run(work)
         });
         let worker = worker.map_err(PyErr::from)?;
-        let has_ended = || ended.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Disconnected);
-        let waited = repeat(|| has_ended().then_some(())).inspect_err(|_| interrupt.raise());
+        let waited = wait_until_closed(&ended).inspect_err(|_| interrupt.raise());
         waited.and(worker.join().unwrap_or_else(|panic| resume_unwind(panic)))
     })
 }
@@ -67,9 +71,12 @@ pub fn run_on_host<R: Send>(work: impl FnOnce() -> Result<R> + Send) -> Result<R
 pub fn start<R: Send + 'static>(
     job: impl FnOnce() -> R + Send + 'static,
 ) -> Result<mpsc::Receiver<R>> {
-    let (sender, receiver) = mpsc::channel();
+    // Compilers recurse deeply, so the stack is as large as a main thread's.
+    const STACK_BYTES: usize = 8 << 20;
+    let (builder, (sender, receiver)) = (thread::Builder::new(), mpsc::channel());
     // Sending fails only if nobody waits any longer.
-    thread::Builder::new().spawn(move || drop(sender.send(job()))).map_err(PyErr::from)?;
+    let job = move || drop(sender.send(job()));
+    builder.stack_size(STACK_BYTES).spawn(job).map_err(PyErr::from)?;
     Ok(receiver)
 }
 

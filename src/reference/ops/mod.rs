@@ -19,6 +19,7 @@ use manymat_device::process::with_thread_pool;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
+use super::interrupt::interruptible;
 use crate::operation::{Bindings, Id, Op, Place, Problem, Scalar, ScalarId, Stage};
 use crate::view::{Axes, Axis};
 use crate::{DType, Result};
@@ -28,7 +29,8 @@ use memory::Word;
 pub(crate) fn run(problem: &Problem, bindings: &Bindings<'_>, workspace: &Buffer) -> Result<()> {
     let stages = problem.stages.iter().zip(&bindings.scalars);
     stages.filter(|(stage, _)| !stage.is_empty()).try_for_each(|(stage, scalars)| {
-        with_thread_pool(|| Job { stage, scalars, bindings, workspace }.run())
+        let run = interruptible(|job: Job<'_>| job.run());
+        with_thread_pool(|| run(Job { stage, scalars, bindings, workspace }))
     })
 }
 

@@ -7,7 +7,7 @@ use crate::argument::Source;
 use crate::backlog::Abandoned;
 use crate::dlpack::{Lent, Place};
 use crate::error::{Result, check_raised};
-use crate::signals;
+use crate::{compiling, signals};
 
 impl Call<'_, '_> {
     /// Counts an array of this shape in the estimate of the call's work. Arguments and results are counted already.
@@ -30,7 +30,7 @@ impl Call<'_, '_> {
             };
         }
         let outcome = self.detached(work);
-        backlog.add(estimate);
+        backlog.add(if compiling::has_compiled() { u64::MAX } else { estimate });
         if self.waits {
             self.transfer(|queue| Ok(queue.finish()?))?;
         }

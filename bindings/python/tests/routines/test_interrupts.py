@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import manymat
 import numpy as np
 import pytest
-from manymat import blas, linalg
+from manymat import blas, linalg, ops
 
 
 @contextmanager
@@ -38,6 +38,13 @@ def test_the_host_stops_and_leaves_whole_matrices(shape):
     assert not is_finished.all()
     assert (found[is_finished] == depth).all() and not found[~is_finished].any()
     assert linalg.det(on_host([[2.0]])) == 2
+
+
+def test_attention_on_the_host_stops():
+    """In full, it would take minutes."""
+    q = on_host(np.ones((1 << 16, 64), "f"))
+    with alarm(signal.default_int_handler), pytest.raises(KeyboardInterrupt):
+        ops.scaled_dot_product_attention(q, q, q)
 
 
 def test_a_handler_that_does_not_raise_leaves_the_call_running():
@@ -70,7 +77,9 @@ except KeyboardInterrupt:
 """
 
 
-@pytest.mark.parametrize(("arrays", "delay"), [("numpy", 2), ("resident", 1)])
+@pytest.mark.parametrize(
+    ("arrays", "delay"), [("numpy", 0.2), ("numpy", 3), ("resident", 1)]
+)
 def test_the_next_call_works_and_the_interpreter_exits(arrays, delay):
     command = [sys.executable, "-c", SESSION, arrays, str(delay)]
     run = subprocess.run(

@@ -1,0 +1,56 @@
+//! Compiling on another thread, so that Ctrl-C need not wait for the compiler.
+
+use std::cell::Cell;
+use std::process;
+use std::sync::mpsc::{self, Receiver};
+
+use manymat::interop::bindings::{Mutex, set_compile_runner};
+use pyo3::prelude::*;
+
+use crate::error::{Result, check_raised, raise_later};
+use crate::signals;
+
+thread_local! {
+    static HAS_COMPILED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// For each compile that was left running: its process, and a channel that closes when it ends.
+static ABANDONED: Mutex<Vec<(u32, Receiver<()>)>> = Mutex::new(Vec::new());
+
+pub fn install(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    set_compile_runner(run);
+    let at_exit = wrap_pyfunction!(finish_compiling, module)?;
+    module.py().import("atexit")?.call_method1("register", (at_exit,)).map(drop)
+}
+
+/// Whether this thread has loaded a kernel since it last asked. Some drivers finish compiling one only
+/// when it is first launched.
+pub fn has_compiled() -> bool {
+    HAS_COMPILED.take()
+}
+
+fn run(job: Box<dyn FnOnce() + Send>) {
+    HAS_COMPILED.set(true);
+    let (running, ended) = mpsc::channel();
+    let job = move || {
+        let _running = running;
+        job();
+    };
+    // A planner may try another kernel after a failure, which must not start after an exception.
+    if let Err(error) = check_raised().and_then(|()| signals::run_to_end(job)) {
+        let mut abandoned = ABANDONED.lock();
+        abandoned.retain(|(_, ended)| ended.try_recv() == Err(mpsc::TryRecvError::Empty));
+        abandoned.push((process::id(), ended));
+        raise_later(error);
+    }
+}
+
+/// A compiler that is still running could crash while the process destroys its global objects.
+#[pyfunction]
+fn finish_compiling(py: Python<'_>) -> Result<()> {
+    let mut abandoned = std::mem::take(&mut *ABANDONED.lock());
+    abandoned.retain(|&(owner, _)| owner == process::id());
+    py.detach(|| {
+        abandoned.into_iter().try_for_each(|(_, ended)| signals::wait_until_closed(&ended))
+    })
+}
