@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::plan::Request;
 use crate::workspace::Allocator;
-use crate::{Any, Backend, Buffer, Device, Path, Policy, Result, View};
+use crate::{Any, Backend, Buffer, DType, Device, Path, Policy, Result, View};
 
 /// When a one-line call compiles a kernel for its exact problem, which takes 0.1 to 2 s the first time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -131,7 +131,7 @@ impl Queue {
     /// # Ok::<(), manymat::Error>(())
     /// ```
     pub fn record(&self) -> Result<Event> {
-        Ok(Event { raw: self.raw.record()?, _device: self.device.clone() })
+        Ok(Event { raw: self.raw.record()?, device: self.device.clone() })
     }
 
     /// Makes later work on this queue wait for `event`. The host does not wait.
@@ -168,10 +168,16 @@ impl fmt::Debug for Queue {
 pub struct Event {
     raw: manymat_device::Event,
     /// Were the device closed and opened again, the event would be of another context.
-    _device: Device,
+    device: Device,
 }
 
 impl Event {
+    /// Empty buffers that keep new ones from getting memory which this event's queue may still use.
+    pub(crate) fn hold_pending(&self) -> Vec<Buffer<Any>> {
+        let held = manymat_device::Buffer::hold_pending(&self.device.raw, &self.raw);
+        held.into_iter().map(|memory| Buffer::over(memory, DType::U8)).collect()
+    }
+
     /// Blocks until the work before this event has finished.
     pub fn wait(&self) -> Result<()> {
         Ok(self.raw.wait()?)

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use crate::backend::{Memory, Place};
 use crate::pool::Block;
 use crate::timeline::Access;
-use crate::{BoxMap, Boxes, Device, DeviceError, Result};
+use crate::{BoxMap, Boxes, Device, DeviceError, Event, Result};
 
 /// A block on loan from its device's pool, or from a caller. A graph shares the loan of what it uses.
 pub(crate) struct Lease {
@@ -61,6 +61,15 @@ impl Buffer {
     /// Memory of unspecified contents.
     pub fn new(device: &Device, bytes: usize) -> Result<Self> {
         Lease::new(device, Place::Device, bytes).map(Self)
+    }
+
+    /// Empty buffers that hold the pooled blocks which the queue of `event` may still use. While they are
+    /// kept, no new buffer has to wait for that queue.
+    pub fn hold_pending(device: &Device, event: &Event) -> Vec<Self> {
+        let place = Place::Device;
+        let blocks = device.pool(place).take_all(|it| it.usage.is_pending_on_queue_of(event));
+        let lease = |block| Lease { block: Some(block), device: device.clone(), place, bytes: 0 };
+        blocks.into_iter().map(|block| Self(Arc::new(lease(block)))).collect()
     }
 
     /// Its length in bytes.

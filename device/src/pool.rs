@@ -194,6 +194,15 @@ impl Pool {
         }
     }
 
+    /// Lends out every idle block that is `wanted`.
+    pub(crate) fn take_all(&self, wanted: impl Fn(&Block) -> bool) -> Vec<Block> {
+        let mut state = self.state.lock();
+        let taken;
+        (taken, state.idle) = state.idle.drain(..).partition::<VecDeque<_>, _>(wanted);
+        state.in_use += taken.iter().map(|block| block.requested as u64).sum::<u64>();
+        taken.into()
+    }
+
     /// Frees all idle blocks, and forgets the peak.
     pub(crate) fn empty(&self) {
         self.trim_to(0);

@@ -245,6 +245,11 @@ impl Usage {
         self.pending(access).try_for_each(|earlier| earlier.finish())
     }
 
+    /// Whether the queue on which `event` was recorded may still use the memory.
+    pub(crate) fn is_pending_on_queue_of(&self, event: &Event) -> bool {
+        self.pending(Access::Write).any(|timeline| Arc::ptr_eq(&timeline, &event.timeline))
+    }
+
     /// The queues whose unfinished work conflicts with this access.
     fn pending(&self, access: Access) -> impl Iterator<Item = Arc<Timeline>> + use<> {
         let uses = self.0.lock().clone().into_iter();

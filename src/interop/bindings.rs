@@ -9,7 +9,7 @@ pub use manymat_device::{set_compile_runner, unusable_gpus};
 
 use crate::plan::listed::{self, Direction};
 pub use crate::reference::interrupt::Interrupt;
-use crate::{Any, Backend, Batch, Buffer, DType, Device, Error, Order, Queue, Result};
+use crate::{Any, Backend, Batch, Buffer, DType, Device, Error, Event, Order, Queue, Result};
 
 /// The device whose CUDA context is current on this thread, if any is. It is an error if that cannot be used.
 pub fn current_cuda_device() -> Result<Option<Device>> {
@@ -45,6 +45,12 @@ pub unsafe fn allocating_with(
     allocate: impl Fn(usize) -> Result<Option<Buffer<Any>>> + Send + Sync + 'static,
 ) -> Queue {
     queue.allocating_with(Arc::new(move |bytes| Ok(allocate(bytes)?.map(|it| it.memory().alias()))))
+}
+
+/// Takes out of the pool the memory that the queue of `event` may still use, until the result is dropped. A
+/// call on another queue that was given such memory would have to wait.
+pub fn hold_pending_memory(event: &Event) -> Vec<Buffer<Any>> {
+    event.hold_pending()
 }
 
 /// The error with which a binding's allocator stops a call.

@@ -5,8 +5,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use manymat::interop::bindings::Mutex;
-use manymat::{DeviceInfo, DeviceKind, Event, Queue};
+use manymat::interop::bindings::{Mutex, hold_pending_memory};
+use manymat::{Any, Buffer, DeviceInfo, DeviceKind, Event, Queue};
 use pyo3::prelude::*;
 
 use crate::geometry::count;
@@ -43,12 +43,14 @@ impl Size {
 }
 
 /// Work whose caller stopped waiting for it. No driver can cancel it.
-pub struct Abandoned {
-    pub end: Event,
+struct Abandoned {
+    end: Event,
     /// A queue of ours. Dropping the last handle to it could block while another thread waits for it.
-    pub _queue: Option<Queue>,
+    _queue: Option<Queue>,
     /// Arrays that it uses, if their library would otherwise reuse their memory too soon.
-    pub _arrays: Vec<Py<PyAny>>,
+    _arrays: Vec<Py<PyAny>>,
+    /// Blocks of the pool that it uses.
+    memory: Vec<Buffer<Any>>,
 }
 
 pub struct Backlog {
@@ -83,18 +85,32 @@ impl Backlog {
         let _ = self.work.fetch_update(Relaxed, Relaxed, |all| Some(all.saturating_sub(work)));
     }
 
-    pub fn abandon(&self, work: Abandoned) {
+    /// Notes that nobody waits for the work before `end`. Our own `queue` and its `arrays` are kept until then.
+    pub fn abandon(&self, end: Event, queue: Option<Queue>, arrays: Vec<Py<PyAny>>) {
+        let work = Abandoned { end, _queue: queue, _arrays: arrays, memory: Vec::new() };
         self.abandoned.lock().push(work);
     }
 
-    /// Whether abandoned work is still running. It releases what finished work had kept.
-    pub fn has_abandoned(&self) -> bool {
-        let mut all = self.abandoned.lock();
-        let finished = Vec::from_iter(all.extract_if(.., |work| work.end.is_done() != Ok(false)));
-        let is_running = !all.is_empty();
-        // Dropping an array may run Python code.
-        drop(all);
+    /// Keeps a new call from getting memory that abandoned work uses, since it would have to wait for that work.
+    pub fn hold_abandoned_memory(&self) {
+        for work in self.abandoned.lock().iter_mut() {
+            work.memory.extend(hold_pending_memory(&work.end));
+        }
+    }
+
+    /// Releases what abandoned work had kept, if it has finished.
+    pub fn release_finished(&self) {
+        let has_finished = |work: &mut Abandoned| work.end.is_done() != Ok(false);
+        let finished = Vec::from_iter(self.abandoned.lock().extract_if(.., has_finished));
+        // Dropping an array may run Python code, so the lock has been released by now.
         drop(finished);
-        is_running
+    }
+
+    fn has_abandoned(&self) -> bool {
+        if self.abandoned.lock().is_empty() {
+            return false;
+        }
+        self.release_finished();
+        !self.abandoned.lock().is_empty()
     }
 }

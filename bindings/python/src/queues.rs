@@ -2,7 +2,6 @@
 
 use std::env;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use manymat::interop::bindings::{Mutex, add_nvrtc_folder, unusable_gpus};
 use manymat::{Device, DeviceKind, Queue, interop, survey};
@@ -86,18 +85,6 @@ impl Opened {
         self.queue.lock().take();
     }
 
-    /// Empties the pool while abandoned work is running. A call that was given some of that work's memory would
-    /// have to wait for it.
-    pub fn avoid_abandoned_memory(&'static self, py: Python<'_>) -> Result<()> {
-        // Trimming takes the blocks out of the pool at once, and then waits for their work.
-        const TIME_TO_START: Duration = Duration::from_millis(50);
-        if self.backlog.has_abandoned() {
-            let trimmed = signals::start(|| self.device.trim())?;
-            let _ = py.detach(move || trimmed.recv_timeout(TIME_TO_START));
-        }
-        Ok(())
-    }
-
     /// A queue on another library's CUDA stream.
     ///
     /// # Safety
@@ -127,6 +114,7 @@ fn warn_of_unusable_gpus(py: Python<'_>, chosen: &Device) -> Result<()> {
 #[pyfunction]
 pub fn trim(py: Python<'_>) -> Result<u64> {
     let opened = Vec::from_iter(BY_ID.0.lock().iter().map(|&(_, opened)| opened));
+    opened.iter().for_each(|opened| opened.backlog.release_finished());
     let trim = |Opened { device, .. }: &Opened| {
         let before = device.reserved_bytes();
         device.trim();

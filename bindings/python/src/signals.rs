@@ -68,9 +68,7 @@ pub fn run_on_host<R: Send>(work: impl FnOnce() -> Result<R> + Send) -> Result<R
 }
 
 /// Starts `job` on a thread of its own. The receiver gets its result.
-pub fn start<R: Send + 'static>(
-    job: impl FnOnce() -> R + Send + 'static,
-) -> Result<mpsc::Receiver<R>> {
+fn start<R: Send + 'static>(job: impl FnOnce() -> R + Send + 'static) -> Result<mpsc::Receiver<R>> {
     // Compilers recurse deeply, so the stack is as large as a main thread's.
     const STACK_BYTES: usize = 8 << 20;
     let (builder, (sender, receiver)) = (thread::Builder::new(), mpsc::channel());

@@ -57,7 +57,7 @@ impl<'a, 'py> Call<'a, 'py> {
         }
         let call = match &lead.source {
             Source::Resident(array) => {
-                Self::on_own_queue(py, lead, array.get().opened, array.get().queue.clone())?
+                Self::on(py, lead, array.get().opened, array.get().queue.clone())
             }
             Source::Foreign(library, Lent { place: Place::Cuda(ordinal), array, .. }) => {
                 let (opened, current) =
@@ -84,17 +84,8 @@ impl<'a, 'py> Call<'a, 'py> {
         lead: &'a Argument<'a>,
         opened: &'static Opened,
     ) -> Result<Self> {
-        Self::on_own_queue(py, lead, opened, opened.queue(py)?)
-    }
-
-    fn on_own_queue(
-        py: Python<'py>,
-        lead: &'a Argument<'a>,
-        opened: &'static Opened,
-        queue: Queue,
-    ) -> Result<Self> {
-        opened.avoid_abandoned_memory(py)?;
-        Ok(Self::on(py, lead, opened, queue))
+        opened.backlog.hold_abandoned_memory();
+        Ok(Self::on(py, lead, opened, opened.queue(py)?))
     }
 
     fn on(py: Python<'py>, lead: &'a Argument<'a>, opened: &'static Opened, queue: Queue) -> Self {

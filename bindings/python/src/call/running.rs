@@ -4,7 +4,6 @@ use manymat::{Backend, Queue};
 
 use super::Call;
 use crate::argument::Source;
-use crate::backlog::Abandoned;
 use crate::dlpack::{Lent, Place};
 use crate::error::{Result, check_raised};
 use crate::{compiling, signals};
@@ -76,7 +75,7 @@ impl Call<'_, '_> {
         let end = self.detached(|queue| Ok(queue.record()?))?;
         if let Err(error) = py.detach(|| signals::wait_for(&end)) {
             let queue = is_own_queue.then(|| self.queue.clone());
-            backlog.abandon(Abandoned { end, _queue: queue, _arrays: self.arrays.take() });
+            backlog.abandon(end, queue, self.arrays.take());
             if is_own_queue {
                 self.opened.retire_queue();
             }
