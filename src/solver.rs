@@ -29,6 +29,8 @@ pub(crate) enum Solver {
     Orgqr,
     Ormqr(Side, Op),
     Gels,
+    /// Its α is the `rcond`.
+    Gelsd,
     Heev(Uplo),
     HeevValues(Uplo),
     Gesvd,
@@ -41,8 +43,27 @@ pub(crate) enum Solver {
     SolveInto,
     /// B gets a triangle of A's top left block, and zeros.
     Triangle(Uplo, Diag),
-    /// B = R⁻¹·B for the upper triangle of A, or NaN if that is singular.
+    /// The top of B becomes R⁻¹ times itself, for the R in the QR factors A, or NaN if that lacks full rank.
     ByR,
+    /// Getrs with the transpose, which also gives a status.
+    Getri,
+    /// LU with no row swapped. Only the host runs it as one routine.
+    Unpivoted,
+}
+
+/// The default `rcond` of least squares, in units of the machine epsilon, for a matrix with this longer side.
+///
+/// It is NumPy's, but NumPy computes single-precision input in double precision. Without a cap, a fit to 100,000
+/// points in `f32` would lose every singular value below a hundredth of the largest.
+pub(crate) fn rank_tolerance(dtype: DType, longer_side: usize) -> usize {
+    const MAX_IN_SINGLE_PRECISION: usize = 1024;
+    if dtype.real() == DType::F32 { longer_side.min(MAX_IN_SINGLE_PRECISION) } else { longer_side }
+}
+
+/// In the same units, the share of its column's norm below which a diagonal element of R is negligible. The rounding
+/// errors of even one reflection reach a few units.
+pub(crate) fn dependence_tolerance(dtype: DType, longer_side: usize) -> usize {
+    rank_tolerance(dtype, longer_side).max(8)
 }
 
 /// A, B, C and the list, which is a column of pivots, tau or values. A routine has A and some others.
@@ -123,13 +144,19 @@ impl Solver {
         let beside = |side| if side == Side::Left { [m, b[1]] } else { [b[0], m] };
         match self {
             Self::Trsm(side, ..) => [read("a", square), written("b", beside(side)), None, None],
-            Self::Potrf(_) | Self::Invert => [written("a", square), None, None, None],
-            Self::Potrs(_) | Self::ByR => [read("factor", square), sides, None, None],
+            Self::Potrf(_) | Self::Invert | Self::Unpivoted => {
+                [written("a", square), None, None, None]
+            }
+            Self::Potrs(_) => [read("factor", square), sides, None, None],
+            Self::ByR => [read("factors", a), sides, None, None],
             Self::Posv(_) => [written("a", square), sides, None, None],
             Self::Getrf => {
                 [written("a", a), None, None, of(Holds::Indices, written("pivots", [k, 1]))]
             }
             Self::Getrs(_) => [read("factors", square), sides, None, given_pivots],
+            Self::Getri => {
+                [read("factors", square), written("inverse", square), None, given_pivots]
+            }
             Self::Gesv => {
                 [written("a", square), sides, None, of(Holds::Indices, written("pivots", [m, 1]))]
             }
@@ -146,6 +173,10 @@ impl Solver {
                 [read("factors", a), written("c", beside(side)), None, read("tau", [k, 1])]
             }
             Self::Gels => [written("a", a), written("b", [m.max(n), b[1]]), None, None],
+            Self::Gelsd => {
+                let [a, b, ..] = Self::Gels.roles(a, b);
+                [a, b, None, of(Holds::Indices, written("rank", [1, 1]))]
+            }
             Self::Heev(_) => [read("a", square), written("vectors", square), None, values(m)],
             Self::HeevValues(_) => [read("a", square), None, None, values(m)],
             Self::Gesvd => [read("a", a), written("u", [m, k]), written("v", [n, k]), values(k)],
@@ -195,19 +226,40 @@ impl Solver {
             _ => None,
         }
     }
+}
 
+/// What wrote a status, and so what its values mean.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reporter {
+    pub(crate) solver: Solver,
+    /// The shorter side of A, unless the matrices differ in size.
+    pub(crate) order: Option<usize>,
+}
+
+impl Reporter {
     /// What a status of `info` says of a matrix.
     pub(crate) fn failure(self, info: i32) -> String {
-        match self.in_place() {
-            Self::Potrf(_) | Self::Posv(_) => {
+        match self.solver.in_place() {
+            _ if self.order.is_some_and(|order| info as usize > order) => {
+                "its result overflowed, or an operand is not finite".into()
+            }
+            Solver::Potrf(_) | Solver::Posv(_) => {
                 format!("it is not positive definite, or not finite, from row {info} on")
             }
-            Self::Getrf | Self::Gesv | Self::Invert => {
+            Solver::Invert if self.order.is_none() => {
+                format!(
+                    "it is singular or not finite, or its inverse overflowed: its status is {info}"
+                )
+            }
+            Solver::Getrf | Solver::Gesv | Solver::Invert | Solver::Getri | Solver::Unpivoted => {
                 format!("it is singular, or not finite: see pivot {info}")
             }
-            Self::Gels => format!("it lacks full rank, or is not finite: see column {info} of R"),
-            Self::Geqrf => format!("it is not finite: see column {info} of R"),
-            _ => format!("it is not finite, or the iteration did not find {info} of its values"),
+            Solver::Gels => format!("it lacks full rank, or is not finite: see column {info} of R"),
+            Solver::Gelsd => "it is not finite".into(),
+            Solver::Geqrf => format!("it is not finite, or R overflowed: see column {info} of R"),
+            _ => format!(
+                "it is not finite, its values overflow, or the iteration did not find {info} of them"
+            ),
         }
     }
 }

@@ -22,6 +22,14 @@
 #define lane_ordered_id() (get_sub_group_id() * get_max_sub_group_size() + get_sub_group_local_id())
 #endif
 
+// The vectoriser of Intel's CPU runtime 2026.2 can drop the second iteration of a loop that starts at a lane's own index
+// and provably runs twice. Adding a zero that it does not know hides the index's range.
+#if SHUFFLE == SHUFFLE_INTEL
+#define hide_range(index) ((index) + (int)get_work_dim() - 1)
+#else
+#define hide_range(index) (index)
+#endif
+
 // The `word` of lane `from` in the caller's team, an aligned run of `team_size` lanes.
 INLINE u32 shuffle_word(u32 word, u32 from, u32 team_size) {
 #if SHUFFLE == SHUFFLE_PTX

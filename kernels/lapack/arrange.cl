@@ -9,7 +9,7 @@
 #define REFLECTORS 3  // B = the reflectors below A's diagonal, and C = B times the tau in the list
 #define SWAP 4        // the pivots in the list, applied to B
 #define UNSWAP 5
-#define JUDGE 6       // the status from A's diagonal, and NaN in B if it fails
+#define JUDGE 6       // the status from A's diagonal and the solution in B, which gets NaN if A fails
 
 INLINE number in_triangle(Matrix a, extent i, extent j, bool is_lower, bool is_unit) {
     return i == j && is_unit ? ONE : (is_lower ? i >= j : i <= j) ? get(a, i, j) : ZERO;
@@ -48,8 +48,7 @@ SUBGROUP_KERNEL lapack_arrange(TASK_PARAMETERS) {
         if (has_rows) permute_rows(seat, b, pivots, (int)task.pivot_base, KIND == UNSWAP);
         else swap_rows(seat, b, pivots, (int)task.pivot_base, KIND == UNSWAP);
     } else if (KIND == JUDGE) {
-        const int info = first_failure(seat, a, pivots, TASK_RULE);
-        spoil_if(seat, info, b);
+        const int info = conclude_solve(seat, task, a, pivots, b);
         REPORT(info);
     } else {
         EACH_COL(j, 0, b.cols) EACH_ROW(i, 0, b.rows) {

@@ -13,9 +13,9 @@ SUBGROUP_KERNEL lapack_cholesky(TASK_PARAMETERS) {
     Matrix stored = l;
     stored.is_conjugated = false;
     factor_cholesky(seat, stored);
-    const int info = first_failure(seat, l, sized(l, 0, 0), POSITIVE);
     if (MAY_HAVE(B)) solve_cholesky(seat, l, b);
-    spoil_if(seat, info, b);
+    const int info = solution_status(seat, l, POSITIVE, b);
+    spoil_if_unusable(seat, info, l.rows, b);
     REPORT(info);
 
     hand_over();

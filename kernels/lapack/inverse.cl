@@ -10,7 +10,7 @@ SUBGROUP_KERNEL lapack_inverse(TASK_PARAMETERS) {
 
     const Matrix a = working_matrix(seat, as, cs, WHOLE);
     const int info = invert(seat, a, matrix_of(seat, scratch));
-    spoil_if(seat, info, a);
+    spoil_if_unusable(seat, info, a.rows, a);
     REPORT(info);
 
     hand_over();

@@ -14,9 +14,9 @@ SUBGROUP_KERNEL lapack_lu(TASK_PARAMETERS) {
     const Matrix a = MAY_HAVE(B) ? working_matrix(seat, as, scratch, WHOLE) : working_matrix(seat, as, cs, WHOLE);
     const Matrix b = MAY_HAVE(B) ? working_matrix(seat, bs, cs, WHOLE) : sized(a, 0, 0), pivots = matrix_of(seat, list);
     factor_lu(seat, a, pivots, (int)task.pivot_base, b);
-    const int info = first_failure(seat, a, sized(a, 0, 0), INVERTIBLE);
     if (MAY_HAVE(B)) solve_triangle(seat, a, false, false, ONE, b);
-    spoil_if(seat, info, b);
+    const int info = solution_status(seat, a, INVERTIBLE, b);
+    spoil_if_unusable(seat, info, a.rows, b);
     REPORT(info);
 
     hand_over();

@@ -18,8 +18,10 @@ SUBGROUP_KERNEL lapack_reflect(TASK_PARAMETERS) {
     if (KIND == FORM_Q) fill(seat, b, ONE, ZERO);
     Sides sides;
     take_sides(seat, &sides, b, ONE);
+    const bool is_scaled = KIND != FORM_Q && scale_sides_down(seat, &sides);
     apply_reflectors(seat, matrix_of(seat, as), matrix_of(seat, tau), KIND == BY_ADJOINT, &sides);
     put_sides(seat, &sides, b);
+    if (is_scaled) scale_matrix(seat, b, 1 / SCALE_DOWN);
 
     hand_over();
     send(bs, WHOLE);

@@ -24,8 +24,7 @@ SUBGROUP_KERNEL lapack_solve(TASK_PARAMETERS) {
     } else {
         solve_lu(seat, a, pivots, KIND == TRANSPOSED_LU, b);
     }
-    const int info = IS_EXACT && RULE == ANYTHING ? 0 : first_failure(seat, a, pivots, TASK_RULE);
-    spoil_if(seat, info, b);
+    const int info = IS_EXACT && RULE == ANYTHING ? 0 : conclude_solve(seat, task, a, pivots, b);
     REPORT(info);
 
     hand_over();

@@ -3,13 +3,8 @@
 #include "group/lapack/memory/columns.h"
 
 typedef struct {
+    i64 count, n, eliminates;
     i64 offset, item_stride, row_stride, col_stride;
-} Operand;
-
-// There are n pivots, or none.
-typedef struct {
-    i64 count, n, pivot_count, eliminates;
-    Operand a, pivots;
 } Task;
 
 INLINE void eliminate(const Seat* seat, Matrix a) {
@@ -18,24 +13,21 @@ INLINE void eliminate(const Seat* seat, Matrix a) {
         if (!is_zero(pivot.scaled)) EACH(i, k + 1, a.rows) set(a, i, k, divide(get(a, i, k), pivot));
         team_barrier();
         EACH_COL(j, k + 1, a.cols) {
-            subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), get(a, k, j), k + 1, a.rows);
+            eliminate_in_column(seat, corner(a, 0, j), corner(a, 0, k), get(a, k, j), k + 1, a.rows, (int)k);
         }
         team_barrier();
     }
 }
 
-SUBGROUP_KERNEL lapack_unpivoted(Task task, GLOBAL number* matrices, GLOBAL const int* lists, GLOBAL int* status,
-                                 i64 first_group) {
+SUBGROUP_KERNEL lapack_unpivoted(Task task, GLOBAL number* matrices, GLOBAL int* status, i64 first_group) {
     LOCAL_STORAGE(storage);
     const Seat seat = take_seat(storage);
     const i64 item = (first_group + group_id()) * TEAMS + seat.team;
-    Matrix a = global_matrix(matrices + task.a.offset + item * task.a.item_stride, task.n, task.n, task.a.row_stride,
-                             task.a.col_stride);
-    Matrix pivots = global_matrix(lists + task.pivots.offset + item * task.pivots.item_stride, task.pivot_count, 1,
-                                  task.pivots.row_stride, 0);
-    a.is_absent = pivots.is_absent = item >= task.count;
+    GLOBAL number* const start = matrices + task.offset + item * task.item_stride;
+    Matrix a = global_matrix(start, task.n, task.n, task.row_stride, task.col_stride);
+    a.is_absent = item >= task.count;
 
     if (task.eliminates) eliminate(&seat, a);
-    const int info = first_failure(&seat, a, pivots, INVERTIBLE);
+    const int info = first_failure(&seat, a, sized(a, 0, 0), INVERTIBLE);
     if (seat.lane == 0 && !a.is_absent) status[item] = info;
 }

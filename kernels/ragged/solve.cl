@@ -75,7 +75,7 @@ SUBGROUP_KERNEL ragged_solve(Task task, number alpha, GLOBAL const Job* jobs, GL
         const int rule = ROUTINE == POTRF || ROUTINE == POTRS ? POSITIVE : INVERTIBLE;
         info = first_failure(seat, a, sized(list, ROUTINE >= GETRS ? n : 0, 1), rule);
     }
-    spoil_if(seat, info, ROUTINE == INVERT ? a : b);
+    spoil_if_unusable(seat, info, n, ROUTINE == INVERT ? a : b);
     if (ROUTINE < TRSM && seat->lane == 0 && job.item >= 0) status[job.item] = info;
 
 #if IS_STAGED

@@ -1,12 +1,11 @@
 //! Routines that are made of others, and so have no plan.
 
-use super::{Op, Status, getrs};
+use super::Status;
 use crate::blas::solver::Checked;
 use crate::blas::{gemm, set_identity, trsm};
 use crate::plan::unpivoted::{self, Work};
 use crate::solver::{B, LIST, Solver, slots};
-use crate::view::with_float;
-use crate::{Any, Diag, Error, Field, Float, Order, Queue, Result, Side, Uplo, View, ViewMut, c64};
+use crate::{Any, Diag, Error, Field, Queue, Result, Side, Uplo, View, ViewMut, c64};
 
 /// Larger matrices are halved, so that most of their work is in products.
 const LARGEST_BLOCK: usize = 32;
@@ -14,7 +13,7 @@ const LARGEST_BLOCK: usize = 32;
 /// A = L·U with no row swapped, for square matrices that are evenly spaced.
 ///
 /// That is stable only for some, such as diagonally dominant ones. A matrix that fails has unspecified
-/// factors. To solve with the factors, give [`getrs`] the pivots 1, 2, … n.
+/// factors. To solve with the factors, give [`getrs`](super::getrs) the pivots 1, 2, … n.
 ///
 /// ```
 /// # use manymat::{Batch, Device, Order::RowMajor, lapack};
@@ -29,19 +28,25 @@ pub fn getrf_unpivoted<'a, T: Field>(
     a: impl Into<ViewMut<'a, T>>,
 ) -> Result<Status> {
     let mut a = a.into().erase();
-    // The inverse takes the same operand.
-    let count = Checked::new(Solver::Invert, slots(a.view(), []))?.count();
+    let checked = Checked::new(Solver::Unpivoted, slots(a.view(), []))?;
+    let count = checked.count();
     queue.check_operand("a", &a.view())?;
     a.view().item_stride("a", count, false)?;
-    let status = Status::allocate(queue, Some(Solver::Getrf), count)?;
+    let status = Status::allocate(queue, Some(checked.reporter()), count)?;
+    let infos = status.infos().memory();
+    if queue.is_on_host() {
+        checked.run_on_host(c64::ONE, Some(infos))?;
+        return Ok(status);
+    }
+    drop(checked);
     eliminate(queue, a.view_mut(), &status)?;
-    if queue.is_on_host() || a.view().rows() > LARGEST_BLOCK {
-        judge(queue, a.view(), None, &status)?;
+    if a.view().rows() > LARGEST_BLOCK {
+        unpivoted::run(queue, Work::Judge, a.view(), (infos, count))?;
     }
     Ok(status)
 }
 
-/// A⁻¹, from the `factors` and `pivots` that [`getrf`](super::getrf) left, which must be evenly spaced.
+/// A⁻¹, from the `factors` and `pivots` that [`getrf`](super::getrf) left.
 ///
 /// An item with a pivot that is zero, is not finite or names no row fails, and gets NaN.
 ///
@@ -65,29 +70,23 @@ pub fn getri<'a, T: Field>(
     let (factors, pivots, mut inverse) = (factors.into(), pivots.into(), inverse.into());
     let (a, list, x) = (factors.erase(), pivots.erase(), inverse.view().erase());
     Error::check_matrices("inverse", x.matrix_shape(), "factors", a.matrix_shape())?;
-    let count = Checked::new(Solver::Getrs(Op::Plain), slots(a, [(B, x), (LIST, list)]))?.count();
-    queue.check_operand("inverse", &x)?;
-    for (name, view) in [("factors", a), ("pivots", list)] {
-        queue.check_operand(name, &view)?;
-        view.item_stride(name, count, true)?;
-    }
-    let status = Status::allocate(queue, Some(Solver::Getrf), count)?;
-    judge(queue, a, Some(pivots), &status)?;
-    set_identity(queue, &mut inverse)?;
     // Solving X·A = I bounds the same residual as LAPACK's inverse does.
-    getrs(queue, Op::Transpose, factors, pivots, inverse.t())?;
+    let checked =
+        Checked::new(Solver::Getri, slots(a, [(B, inverse.view().erase().t()), (LIST, list)]))?;
+    checked.check(queue, c64::ONE)?;
+    let status = Status::allocate(queue, Some(checked.reporter()), checked.count())?;
+    set_identity(queue, &mut inverse)?;
+    let checked =
+        Checked::new(Solver::Getri, slots(a, [(B, inverse.view().erase().t()), (LIST, list)]))?;
+    checked.call(queue, c64::ONE, Some(status.infos().memory()))?;
     Ok(status)
 }
 
 /// Each block that it factors writes its own `status`.
 fn eliminate(queue: &Queue, a: ViewMut<'_, Any>, status: &Status) -> Result<()> {
     let (n, infos) = (a.view().rows(), status.infos());
-    match queue.is_on_host() {
-        true if n <= 1 => return Ok(()),
-        false if n <= LARGEST_BLOCK => {
-            return unpivoted::run(queue, Work::Eliminate, a.view(), (infos.memory(), infos.len()));
-        }
-        _ => {}
+    if n <= LARGEST_BLOCK {
+        return unpivoted::run(queue, Work::Eliminate, a.view(), (infos.memory(), infos.len()));
     }
     let half = n.next_power_of_two() / 2;
     let (top, bottom) = a.split_at_row(half)?;
@@ -98,36 +97,4 @@ fn eliminate(queue: &Queue, a: ViewMut<'_, Any>, status: &Status) -> Result<()> 
     trsm(queue, Side::Right, Uplo::Upper, Diag::NonUnit, c64::ONE, &first, &mut below)?;
     gemm(queue, -c64::ONE, &below, &right, c64::ONE, &mut last)?;
     eliminate(queue, last, status)
-}
-
-/// Fills `status` from the diagonals of `factors`, and from their `pivots`.
-fn judge(
-    queue: &Queue,
-    factors: View<'_, Any>,
-    pivots: Option<View<'_, i32>>,
-    status: &Status,
-) -> Result<()> {
-    let (n, memory, count) = (factors.rows(), status.infos().memory(), status.infos().len());
-    if !queue.is_on_host() {
-        return unpivoted::run(
-            queue,
-            Work::Judge(pivots.map(View::erase).as_ref()),
-            factors,
-            (memory, count),
-        );
-    }
-    let diagonals: Vec<c64> = with_float!(factors.dtype(), T => {
-        let values = factors.diagonal().typed::<T>()?.to_vec(queue, Order::ColMajor)?;
-        values.into_iter().map(T::to_c64).collect()
-    });
-    let pivots = pivots.map(|pivots| pivots.to_vec(queue, Order::ColMajor)).transpose()?;
-    // Either list may be one item's, for all.
-    let fails = |at: usize| {
-        let is_stray = |pivots: &Vec<i32>| !(1..=n as i32).contains(&pivots[at % pivots.len()]);
-        let value = diagonals[at % diagonals.len()];
-        value == c64::ZERO || !value.is_finite() || pivots.as_ref().is_some_and(is_stray)
-    };
-    let info = |item| (0..n).position(|k| fails(item * n + k)).map_or(0, |k| k as i32 + 1);
-    let infos = Vec::from_iter((0..count).map(info));
-    Ok(queue.raw.upload(bytemuck::cast_slice(&infos), memory, 0)?)
 }

@@ -16,7 +16,7 @@ macro_rules! routine {
         ) -> Result<routine!(@result $($status)?)> {
             $(let $operand = View::from($operand.into());)*
             let checked = Checked::new($solver, routine!(@slots View::from($a.into()) $(, $slot: $placed)*))?;
-            $(let $status = Status::allocate(queue, Some($solver), checked.count())?;)?
+            $(let $status = Status::allocate(queue, Some(checked.reporter()), checked.count())?;)?
             checked.call(queue, c64::ONE, None$(.or(Some($status.infos().memory())))?)?;
             Ok(routine!(@value $($status)?))
         }
@@ -58,6 +58,6 @@ macro_rules! routine {
     (@value) => { () };
     (@value $status:ident) => { $status };
     (@lend $queue:ident) => { |_, _| Ok(None) };
-    (@lend $queue:ident $status:ident) => { move |solver, count| { $status }.lend($queue, Some(solver), count).map(Some) };
+    (@lend $queue:ident $status:ident) => { move |reporter, count| { $status }.lend($queue, Some(reporter), count).map(Some) };
 }
 pub(super) use routine;

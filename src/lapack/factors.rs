@@ -271,7 +271,7 @@ pub fn qr<T: Field>(queue: &Queue, mut a: Batch<T>) -> Result<Qr<T>> {
 }
 
 impl<T: Field> Qr<T> {
-    /// Which matrices were not finite.
+    /// Which matrices were not finite, or had an R that overflowed.
     pub fn status(&self) -> &Status {
         &self.status
     }
@@ -314,7 +314,8 @@ impl<T: Field> Qr<T> {
     }
 
     /// The X with the least ‖A·X − B‖, in the first n of B's m rows. A must not be wide, as it may be for
-    /// [`gels`](super::gels). An item with a zero on R's diagonal gets NaN.
+    /// [`gels`](super::gels). An item that `gels` would find short of full rank gets NaN:
+    /// [`gelsd`](super::gelsd) solves those.
     pub fn solve_in_place<'a>(&self, queue: &Queue, b: impl Into<ViewMut<'a, T>>) -> Result<()> {
         let (mut b, shape @ [m, n]) = (b.into(), self.factors().matrix_shape());
         if m < n {
@@ -322,8 +323,8 @@ impl<T: Field> Qr<T> {
         }
         Error::check_matrices("b", b.view().matrix_shape(), "a", [m, b.view().cols()])?;
         ormqr(queue, Side::Left, Op::Adjoint, self.factors(), self.tau(), &mut b)?;
-        let (r, x) = (self.factors().submatrix(..n, ..)?, b.view().submatrix(..n, ..)?);
-        Checked::new(Solver::ByR, slots(r.erase(), [(B, x.erase())]))?.call(queue, c64::ONE, None)
+        let operands = slots(self.factors().erase(), [(B, b.view().erase())]);
+        Checked::new(Solver::ByR, operands)?.call(queue, c64::ONE, None)
     }
 
     /// That X, of n rows.

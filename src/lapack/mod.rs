@@ -24,8 +24,8 @@
 //! - A matrix that fails is no error of the call. Its [`Status`] says so, on the device until it is asked
 //!   for, and the other matrices are not affected.
 //! - Every routine ends on NaN and infinities. Solving with a failed factor gives that item NaN.
-//! - Very large and very small matrices are scaled by powers of two, so they overflow or vanish only
-//!   about where their results do.
+//! - QR, least squares, determinants and spectra scale by powers of two, so they overflow only where their results
+//!   do. A routine that has a status never reports an overflow as a success.
 //! - Pivots, tau and values are columns, one for each matrix. Pivots count from one.
 //! - Inputs broadcast, so one factor can serve a batch of right-hand sides. Outputs do not.
 
@@ -33,6 +33,7 @@ mod apart;
 mod composed;
 mod declare;
 mod factors;
+mod least_squares;
 mod routines;
 mod spectra;
 mod status;
@@ -40,6 +41,7 @@ mod status;
 pub use apart::*;
 pub use composed::{getrf_unpivoted, getri};
 pub use factors::{Cholesky, Lu, Qr, cholesky, copy_triangle, lu, qr};
+pub use least_squares::{Gelsd, gelsd};
 pub use routines::*;
 pub use spectra::{Eigh, Svd, eigenvalues, eigh, singular_values, svd};
 pub use status::Status;

@@ -114,7 +114,7 @@ routine! {
 }
 
 routine! {
-    /// A = A⁻¹, with partial pivoting. A matrix that fails becomes NaN.
+    /// A = A⁻¹, with partial pivoting. A matrix that is singular or not finite becomes NaN.
     ///
     /// ```
     /// # use manymat::{Batch, Device, Order::RowMajor, lapack};
@@ -235,7 +235,10 @@ routine! {
     /// The X with the least ‖A·X − B‖, and if A is wide the least ‖X‖, for an A of m×n with full rank.
     ///
     /// `b` has max(m, n) rows. B is in the first m, and X comes in the first n. Any later rows have the norm of
-    /// the residual. A is overwritten. Only a rank that is exactly short is reported, as in LAPACK.
+    /// the residual. A is overwritten.
+    ///
+    /// A matrix fails, and gets NaN, if a diagonal element of R is negligible beside the rest of its column. That finds
+    /// columns which repeat or combine earlier ones. [`gelsd`](super::gelsd) solves for a matrix of any rank.
     ///
     /// ```
     /// # use manymat::{Batch, Device, Order::RowMajor, lapack};

@@ -1,5 +1,5 @@
 use crate::plan::lapack::any_failure;
-use crate::solver::Solver;
+use crate::solver::Reporter;
 use crate::{Buffer, DType, Error, Queue, Result};
 
 /// Reading more values takes longer than to have the device look for a failure first.
@@ -11,9 +11,14 @@ const MOST_READ_AT_ONCE: usize = 1 << 15;
 /// |---|---|
 /// | Cholesky | the leading j×j block is not positive definite, or not finite |
 /// | LU, the inverse | pivot j is the first that is zero or not finite |
-/// | QR | R's j-th diagonal element is the first that is not finite, or for least squares, zero |
-/// | eigenvalues, singular values | j values were not found. That is all of them if the input is not finite |
+/// | QR | column j of R is the first that is not finite |
+/// | `gels` | R's j-th diagonal element is the first that is not finite, or is negligible beside its column |
+/// | `gelsd` | the matrix is not finite |
+/// | eigenvalues, singular values | j values were not found. That is all of them if the input is not finite, or if one overflows |
 /// | a [fused program](crate::fused) | the first solver that failed did so at diagonal element j |
+///
+/// A value of min(m, n) + 1 means that the factor's diagonal is usable, but that a result is not finite: it overflowed,
+/// or a right-hand side was not finite.
 ///
 /// Items are in order, with the last batch axis fastest.
 #[derive(Debug)]
@@ -21,36 +26,40 @@ const MOST_READ_AT_ONCE: usize = 1 << 15;
 pub struct Status {
     infos: Buffer<i32>,
     /// What last wrote it, unless that was a fused program.
-    solver: Option<Solver>,
+    reporter: Option<Reporter>,
 }
 
 impl Status {
     /// Success for `count` items, for a [`Plan`](super::Plan) to write to.
     pub fn new(queue: &Queue, count: usize) -> Result<Self> {
-        Ok(Self { infos: Buffer::zeros(queue, count)?, solver: None })
+        Ok(Self { infos: Buffer::zeros(queue, count)?, reporter: None })
     }
 
-    /// For `solver` to fill.
-    pub(crate) fn allocate(queue: &Queue, solver: Option<Solver>, count: usize) -> Result<Self> {
+    /// For `reporter` to fill.
+    pub(crate) fn allocate(
+        queue: &Queue,
+        reporter: Option<Reporter>,
+        count: usize,
+    ) -> Result<Self> {
         let Some(given) = &queue.status else {
-            return Ok(Self { infos: Buffer::allocate(queue, DType::I32, count)?, solver });
+            return Ok(Self { infos: Buffer::allocate(queue, DType::I32, count)?, reporter });
         };
         let mut status =
-            Self { infos: Buffer::over(given.memory().alias(), DType::I32).typed()?, solver };
-        status.lend(queue, solver, count)?;
+            Self { infos: Buffer::over(given.memory().alias(), DType::I32).typed()?, reporter };
+        status.lend(queue, reporter, count)?;
         Ok(status)
     }
 
-    /// Its memory, if `solver` can write it for `count` items on `queue`.
+    /// Its memory, if `reporter` can write it for `count` items on `queue`.
     pub(crate) fn lend(
         &mut self,
         queue: &Queue,
-        solver: Option<Solver>,
+        reporter: Option<Reporter>,
         count: usize,
     ) -> Result<&manymat_device::Buffer> {
         Error::check_length("status", self.infos.len(), count)?;
         queue.device().raw.check_owns("status", &self.infos.memory().device().info().id)?;
-        self.solver = solver;
+        self.reporter = reporter;
         Ok(self.infos.memory())
     }
 
@@ -84,7 +93,7 @@ impl Status {
             item,
             info,
             failures: 1 + failed.count(),
-            reason: self.solver.map_or_else(of_program, |solver| solver.failure(info)),
+            reason: self.reporter.map_or_else(of_program, |reporter| reporter.failure(info)),
         })
     }
 }

@@ -11,12 +11,12 @@ static UNPIVOTED: Entry = Entry::new("lapack_unpivoted", "lapack/unpivoted.cl");
 const GROUP_SIZE: usize = 128;
 
 /// What is done before the status is read from the diagonal.
-#[derive(Clone, Copy)]
-pub(crate) enum Work<'a> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Work {
     /// A is factored in place.
     Eliminate,
-    /// Nothing: A holds factors. Their pivots, if they have any, must name rows.
-    Judge(Option<&'a View<'a, Any>>),
+    /// Nothing: A holds factors.
+    Judge,
 }
 
 fn source(dtype: DType, n: usize, device: &DeviceInfo) -> (Source, Seats) {
@@ -28,7 +28,7 @@ fn source(dtype: DType, n: usize, device: &DeviceInfo) -> (Source, Seats) {
 /// `status` has an element for each of `count` items.
 pub(crate) fn run(
     queue: &Queue,
-    work: Work<'_>,
+    work: Work,
     a: View<'_, Any>,
     (status, count): (&Buffer, usize),
 ) -> Result<()> {
@@ -38,25 +38,14 @@ pub(crate) fn run(
         Ok((device.raw.kernel(&source)?, seats))
     })?;
 
-    let (eliminates, pivots) = match work {
-        Work::Eliminate => (true, None),
-        Work::Judge(pivots) => (false, pivots),
-    };
+    let (eliminates, [rows, cols]) = (work == Work::Eliminate, a.matrix_axes());
+    let strides = [a.item_stride("a", count, true)?, rows.stride(), cols.stride()];
     // `Task` of the kernel.
-    let mut words = vec![count as i64, n as i64, pivots.map_or(0, |_| n as i64), eliminates.into()];
-    let pivots = pivots.map_or(a, |pivots| *pivots);
-    for view in [a, pivots] {
-        let ([rows, cols], items) = (view.matrix_axes(), view.item_stride("a", count, true)?);
-        words.extend([
-            view.offset() as i64,
-            items as i64,
-            rows.stride() as i64,
-            cols.stride() as i64,
-        ]);
-    }
+    let mut words = vec![count as i64, n as i64, eliminates.into(), a.offset() as i64];
+    words.extend(strides.map(|stride| stride as i64));
     let access = if eliminates { Arg::Write } else { Arg::Read };
     let task = Arg::Value(bytemuck::cast_slice(&words));
-    let args = [task, access(a.memory()), Arg::Read(pivots.memory()), Arg::Write(status)];
+    let args = [task, access(a.memory()), Arg::Write(status)];
     launch(queue, &kernel, count.div_ceil(seats.teams), &args)
 }
 

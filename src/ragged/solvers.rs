@@ -3,7 +3,7 @@
 use super::call::solve;
 use super::{View, ViewMut};
 use crate::lapack::{Op, Status};
-use crate::solver::Solver;
+use crate::solver::{Reporter, Solver};
 use crate::{Any, Diag, Field, Float, Queue, Result, Side, Uplo, c64};
 
 fn factor(
@@ -12,7 +12,7 @@ fn factor(
     a: View<'_, Any>,
     pivots: View<'_, Any>,
 ) -> Result<Status> {
-    let status = Status::allocate(queue, Some(solver), a.shapes.count())?;
+    let status = Status::allocate(queue, Some(Reporter { solver, order: None }), a.shapes.count())?;
     solve(queue, solver, c64::ONE, [a, a, pivots], Some(&status))?;
     Ok(status)
 }

@@ -5,7 +5,7 @@ use faer::{Mat, MatRef};
 use super::{lapack, scaled};
 use crate::graph::{Factors, Function, Graph, Node, Operation, Term};
 use crate::solver::{Op, Solver};
-use crate::{Side, Uplo, c64};
+use crate::{DType, Side, Uplo, c64};
 
 /// The value of each node, from those of the operands and scalars. An LU has its pivots in one more column.
 pub(super) fn evaluate(
@@ -25,7 +25,7 @@ pub(super) fn evaluate(
         let none = || Mat::zeros(0, 0);
         let solved = |solver, a, b, list| {
             let mut all: [Mat<c64>; 4] = [a, b, none(), list];
-            lapack::apply(solver, c64::ONE, all.each_mut().map(Mat::as_mut));
+            lapack::apply(solver, DType::C64, c64::ONE, all.each_mut().map(Mat::as_mut));
             all
         };
         let value = match operation {

@@ -229,8 +229,14 @@ pub(crate) fn solve(
             None => Ok(Run { values: Vec::new(), shape: [0; 2] }),
         };
         let mut runs = [gather(0)?, gather(1)?, gather(2)?, gather(3)?];
-        let solve =
-            |item| lapack::apply(solver, alpha, runs.each_mut().map(|run| run.matrix_mut(item)));
+        let solve = |item| {
+            lapack::apply(
+                solver,
+                views[0].dtype(),
+                alpha,
+                runs.each_mut().map(|run| run.matrix_mut(item)),
+            )
+        };
         let infos: Vec<i32> = (0..items.len()).map(solve).collect();
         interrupt::check()?;
         for slot in (0..4).filter(|&slot| roles[slot].is_some_and(|role| role.is_written)) {

@@ -111,6 +111,11 @@ impl DType {
         }
     }
 
+    /// The machine epsilon of its arithmetic.
+    pub(crate) fn epsilon(self) -> f64 {
+        if self.real() == Self::F64 { f64::EPSILON } else { f32::EPSILON.into() }
+    }
+
     /// `value` rounded to this type. An imaginary part is refused if it has none.
     pub(crate) fn scalar_from(self, operand: &'static str, value: c64) -> Result<c64> {
         if !self.is_complex() && value.im != 0.0 {

@@ -840,6 +840,47 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_b
     end function
 
+    ! The least-squares solution of least norm, for an m by n A of any rank, which is overwritten.
+    ! B has max(m, n) rows, and gets X in the first n. Singular values up to rcond times the largest count as zero,
+    ! and each item's rank is the number of the others. A negative rcond means max(m, n) times the machine
+    ! epsilon, but in single precision at most 1024 times it.
+    integer(c_int) function manymatSgelsdStridedBatched(handle, m, n, nrhs, a, lda, stride_a, b, ldb, stride_b, &
+        rcond, rank, info, count) &
+        bind(c, name="manymatSgelsdStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, b, rank, info
+      integer(c_int), value :: m, n, nrhs, lda, ldb, count
+      integer(c_long_long), value :: stride_a, stride_b
+      real(c_float), intent(in) :: rcond
+    end function
+    integer(c_int) function manymatDgelsdStridedBatched(handle, m, n, nrhs, a, lda, stride_a, b, ldb, stride_b, &
+        rcond, rank, info, count) &
+        bind(c, name="manymatDgelsdStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, b, rank, info
+      integer(c_int), value :: m, n, nrhs, lda, ldb, count
+      integer(c_long_long), value :: stride_a, stride_b
+      real(c_double), intent(in) :: rcond
+    end function
+    integer(c_int) function manymatCgelsdStridedBatched(handle, m, n, nrhs, a, lda, stride_a, b, ldb, stride_b, &
+        rcond, rank, info, count) &
+        bind(c, name="manymatCgelsdStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, b, rank, info
+      integer(c_int), value :: m, n, nrhs, lda, ldb, count
+      integer(c_long_long), value :: stride_a, stride_b
+      real(c_float), intent(in) :: rcond
+    end function
+    integer(c_int) function manymatZgelsdStridedBatched(handle, m, n, nrhs, a, lda, stride_a, b, ldb, stride_b, &
+        rcond, rank, info, count) &
+        bind(c, name="manymatZgelsdStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, b, rank, info
+      integer(c_int), value :: m, n, nrhs, lda, ldb, count
+      integer(c_long_long), value :: stride_a, stride_b
+      real(c_double), intent(in) :: rcond
+    end function
+
     ! A = Z diag(w) Z^H, from one triangle, with n ascending w for each item. Without vectors, Z is ignored.
     integer(c_int) function manymatSsyevStridedBatched(handle, jobz, uplo, n, a, lda, stride_a, w, z, ldz, stride_z, &
         info, count) &

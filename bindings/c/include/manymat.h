@@ -397,6 +397,21 @@ manymatStatus_t manymatCgelsStridedBatched(manymatHandle_t handle, int m, int n,
 manymatStatus_t manymatZgelsStridedBatched(manymatHandle_t handle, int m, int n, int nrhs, manymatDoubleComplex *a,
     int lda, long long stride_a, manymatDoubleComplex *b, int ldb, long long stride_b, int *info, int count);
 
+/* The least-squares solution of least norm, for an m by n A of any rank, which is overwritten.
+ * B has max(m, n) rows, and gets X in the first n. Singular values up to rcond times the largest count as zero,
+ * and each item's rank is the number of the others. A negative rcond means max(m, n) times the machine
+ * epsilon, but in single precision at most 1024 times it. */
+manymatStatus_t manymatSgelsdStridedBatched(manymatHandle_t handle, int m, int n, int nrhs, float *a, int lda,
+    long long stride_a, float *b, int ldb, long long stride_b, const float *rcond, int *rank, int *info, int count);
+manymatStatus_t manymatDgelsdStridedBatched(manymatHandle_t handle, int m, int n, int nrhs, double *a, int lda,
+    long long stride_a, double *b, int ldb, long long stride_b, const double *rcond, int *rank, int *info, int count);
+manymatStatus_t manymatCgelsdStridedBatched(manymatHandle_t handle, int m, int n, int nrhs, manymatComplex *a,
+    int lda, long long stride_a, manymatComplex *b, int ldb, long long stride_b, const float *rcond, int *rank,
+    int *info, int count);
+manymatStatus_t manymatZgelsdStridedBatched(manymatHandle_t handle, int m, int n, int nrhs, manymatDoubleComplex *a,
+    int lda, long long stride_a, manymatDoubleComplex *b, int ldb, long long stride_b, const double *rcond,
+    int *rank, int *info, int count);
+
 /* A = Z diag(w) Z^H, from one triangle, with n ascending w for each item. Without vectors, Z is ignored. */
 manymatStatus_t manymatSsyevStridedBatched(manymatHandle_t handle, manymatEigMode_t jobz, manymatFillMode_t uplo,
     int n, const float *a, int lda, long long stride_a, float *w, float *z, int ldz, long long stride_z, int *info,

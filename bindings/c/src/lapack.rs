@@ -3,7 +3,7 @@
 use manymat::lapack::{self, Status};
 use manymat::{Any, ViewMut};
 
-use crate::argument::{In, Leading, Out, Size, Stride};
+use crate::argument::{In, Leading, Out, Scalar, Size, Stride};
 use crate::call::{Call, Operand};
 use crate::export::export;
 use crate::handle::Handle;
@@ -174,6 +174,24 @@ export! {
         let mut b = call.matrices(b, [m.max(n), nrhs], ldb, stride_b)?;
         let mut info = call.columns(info, 1)?;
         call.report(&lapack::gels(&call.queue, a.view_mut()?, b.view_mut()?)?, info.view_mut()?)
+    }
+
+    /// The least-squares solution of least norm, for an m by n A of any rank, which is overwritten.
+    /// B has max(m, n) rows, and gets X in the first n. Singular values up to rcond times the largest count as zero,
+    /// and each item's rank is the number of the others. A negative rcond means max(m, n) times the machine
+    /// epsilon, but in single precision at most 1024 times it.
+    fn gelsdStridedBatched<S, D, C, Z>(
+        handle: Handle, m: Size, n: Size, nrhs: Size,
+        a: Out<T>, lda: Leading, stride_a: Stride, b: Out<T>, ldb: Leading, stride_b: Stride,
+        rcond: Scalar<R>, rank: Out<i32>, info: Out<i32>, count: Size,
+    ) {
+        let call = handle.call(count)?;
+        let mut a = call.matrices(a, [m, n], lda, stride_a)?;
+        let mut b = call.matrices(b, [m.max(n), nrhs], ldb, stride_b)?;
+        let (mut rank, mut info) = (call.columns(rank, 1)?, call.columns(info, 1)?);
+        let rcond = if rcond.re < 0.0 { None } else { Some(rcond.re) };
+        let (a, b, rank) = (a.view_mut()?, b.view_mut()?, rank.view_mut()?.typed()?);
+        call.report(&lapack::gelsd(&call.queue, rcond, a, b, rank)?, info.view_mut()?)
     }
 
     /// A = Z diag(w) Z^H, from one triangle, with n ascending w for each item. Without vectors, Z is ignored.

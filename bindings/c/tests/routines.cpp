@@ -102,6 +102,15 @@ template <class T> void qr() {
         const Matrix m = tall.before(item);
         EXPECT(is_near<T>(m.adjoint() * m * b.after(item).top(3), m.adjoint() * b.before(item)));
     }
+
+    // The second column repeats the first.
+    OnDevice<T> repeated({1, 2, 3, 1, 2, 3}), sides({1, 2, 4});
+    OnDevice<int> rank({-9}), info({-9});
+    const Real<T> rcond = -1;
+    OK(TYPED(gelsdStridedBatched)(handle, 3, 2, 1, repeated.start, 3, 6, sides.start, 3, 3, &rcond, rank.start,
+                                  info.start, 1));
+    EXPECT(rank.read()[0] == 1 && info.read()[0] == 0);
+    for (int i : {0, 1}) EXPECT(std::abs(sides.read()[i] - T(17) / T(28)) < 1e-5);
 }
 
 template <class T> void spectra() {

@@ -1,4 +1,4 @@
-// Columns of pivots or of reals, and the status that a factor's diagonal and its pivots give.
+// Columns of pivots or of reals.
 #pragma once
 #include "group/team/matrix.h"
 
@@ -20,11 +20,6 @@ INLINE void set_index(Matrix column, extent i, int index) {
     else if (!column.is_absent) *FAR(int, column, i, 0) = index;
 }
 
-// A matrix that failed gives NaN.
-INLINE void spoil_if(const Seat* seat, int info, Matrix m) {
-    if (info != 0) fill(seat, m, NAN_NUMBER, NAN_NUMBER);
-}
-
 // Swaps rows k and pivots[k] - base for each k, or undoes that. A pivot that is no row is passed over.
 INLINE void swap_rows(const Seat* seat, Matrix m, Matrix pivots, int base, bool undoes) {
     EACH(j, 0, m.cols) {
@@ -38,26 +33,4 @@ INLINE void swap_rows(const Seat* seat, Matrix m, Matrix pivots, int base, bool 
         }
     }
     team_barrier();
-}
-
-// What a factor's diagonal must be.
-#define ANYTHING 0
-#define FINITE 1
-#define INVERTIBLE 2
-#define POSITIVE 3
-
-INLINE bool breaks(int rule, number z) {
-    if (rule == POSITIVE) return !(real_part(z) > 0 && real_part(z) < INF);
-    return rule != ANYTHING && !(rule == FINITE ? is_finite(z) : is_invertible(z));
-}
-
-// LAPACK's `info`: the first diagonal element, from one, that breaks `rule` or has a pivot that is no row.
-INLINE int first_failure(const Seat* seat, Matrix factor, Matrix pivots, int rule) {
-    int first = NO_INDEX;
-    EACH(k, 0, MIN(factor.rows, factor.cols)) {
-        const bool is_stray = k < pivots.rows && (u32)index_at(pivots, k) - 1 >= factor.rows;
-        if (is_stray || breaks(rule, get(factor, k, k))) first = min(first, (int)k + 1);
-    }
-    first = least_over(seat, TEAM_SIZE, first);
-    return first == NO_INDEX ? 0 : first;
 }

@@ -152,10 +152,12 @@ INLINE bool share_sweep(const Seat* seat, bool has_sweep, Progress at, Matrix in
     return any_team(seat, has_sweep);
 }
 
-// The status, from the first work-item's progress and what `bring_near_one` gave.
+// The status, from the first work-item's progress and what `bring_near_one` gave. No value counts as found if the
+// matrix was not finite, or if a value overflows.
 INLINE int count_unfound(const Seat* seat, Progress at, real unscale, Matrix values) {
-    const int unfound = unscale != unscale ? (int)values.rows : at.last > 0 ? at.last + 1 : 0;
-    return least_over(seat, TEAM_SIZE, seat->lane == 0 ? unfound : NO_INDEX);
+    int found = (int)values.rows - (seat->lane == 0 && at.last > 0 ? at.last + 1 : 0);
+    EACH(k, 0, values.rows) if (!(fabs(unscale * REAL_AT(values, k)) < INF)) found = 0;
+    return (int)values.rows - least_over(seat, TEAM_SIZE, found);
 }
 
 // Sorts `sign` times the values upward, noting the swaps, and multiplies them by `factor`.
@@ -178,6 +180,7 @@ INLINE void sort_values(Matrix values, real sign, real factor, Matrix swaps) {
 INLINE int put_in_order(const Seat* seat, Progress at, real unscale, real sign, Matrix values, Matrix indices,
                         Matrix u, Matrix v) {
     const int info = count_unfound(seat, at, unscale, values);
+    team_barrier();
     if (seat->lane == 0) sort_values(values, sign, info == 0 ? unscale : QUIET_NAN, indices);
     team_barrier();
     swap_rows(seat, transposed(u), indices, 0, false);

@@ -3,19 +3,25 @@
 //     factor_cholesky   The lower triangle becomes L. A pivot that is not positive stays as it is.
 //     factor_lu         With partial pivoting. Pivots count from `base`. B, which may be empty, becomes L^-1 P B.
 //     invert            By Gauss and Jordan. It gives the status, and needs a column of indices.
-//     factor_qr         R above the diagonal and on it, and the reflectors below.
+//     factor_qr         R above the diagonal and on it, and the reflectors below. It gives whether R is still
+//                       scaled down: see scaling.h.
 //     take_sides        Starts to work on alpha times some right-hand sides, which put_sides ends.
+//     scale_sides_down  Scales them as `scale_down` does a matrix.
 //     substitute        Solves with a triangle.
 //     apply_reflectors  Multiplies by Q or its adjoint.
 //
 // All but the last two end with the team's barrier. Given: IN_REGISTERS, and IN_LANES, which has only the solves.
 #pragma once
-#include "group/lapack/lists.h"
+#include "group/lapack/scaling.h"
 
 #if IN_REGISTERS
-#include "group/lapack/registers/eliminate.h"
 #include "group/lapack/registers/factor.h"
 #include "group/lapack/registers/solve.h"
+#if TEAM_SIZE == 1 && TILE_ROWS <= MAX_CANCELLING_ROWS
+#include "group/lapack/registers/tiny.h"
+#else
+#include "group/lapack/registers/eliminate.h"
+#endif
 #elif IN_LANES
 #include "group/lapack/lanes/solve.h"
 #else

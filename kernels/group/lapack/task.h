@@ -4,7 +4,7 @@
 // counts if IS_EXACT, and otherwise only says whether there are columns. For each operand, IS_INTERLEAVED,
 // and its room in local memory: AT, PITCH and ITEM_PITCH.
 #pragma once
-#include "group/lapack/lists.h"
+#include "group/lapack/status.h"
 #include "group/team/stack.h"
 
 typedef struct {
@@ -13,9 +13,10 @@ typedef struct {
 } Operand;
 
 // The items have two axes. Each step along the outer one has `groups` groups, for `count` items.
+// The rule FULL_RANK has a tolerance of `rank_tolerance` times the machine epsilon.
 typedef struct {
     i64 count, groups, has_status, pivot_base;
-    i64 is_lower, is_unit, rule;
+    i64 is_lower, is_unit, rule, rank_tolerance;
     Operand a, b, c, list, scratch, status;
 } Task;
 
@@ -40,3 +41,17 @@ typedef struct {
 
 #define REPORT(info) \
     if (task.has_status) report(seat, share, status_memory, task.status.items, info)
+
+// Concludes the solve that turned `b` into a solution. It gives the status, and fills `b` with NaN if the factor `a`
+// breaks the task's rule. Only a task that has a status looks for a solution that is not finite.
+INLINE int conclude_solve(const Seat* seat, Task task, Matrix a, Matrix pivots, Matrix b) {
+    int own = own_failure(seat, a, pivots, TASK_RULE);
+    if (TASK_RULE == FULL_RANK) {
+        const Matrix r = TASK_IS_LOWER ? transposed(a) : a;
+        own = min(own, first_dependent_column(seat, r, task.rank_tolerance * 2 * ROUNDOFF));
+    }
+    if (task.has_status) own = min(own, unless_finite(seat, b, overflow_status(a)));
+    const int info = team_status(seat, own);
+    spoil_if_unusable(seat, info, a.rows, b);
+    return info;
+}

@@ -43,6 +43,18 @@ INLINE number reciprocal(number z) { return 1 / z; }
 // What LAPACK picks pivots by. NaN counts as infinite, so that it is picked and reported.
 INLINE real size_of(number z) { return fmin(sum_of_parts(z), INF); }
 
+// Factorisations of matrices with up to so many rows use `subtract_cancelling`.
+#define MAX_CANCELLING_ROWS 4
+
+// `subtract_product` in a factorisation's `step`, counted from zero. A result that is smaller than the rounding errors
+// which its operands can have by then becomes exactly zero, so that a singular matrix gets a zero pivot. A fused
+// multiply-add alone would keep the error of the multiplier. That change is within the factorisation's error bound.
+INLINE number subtract_cancelling(number a, number b, number from, int step) {
+    const number rest = subtract_product(a, b, from);
+    const real error = sum_of_parts(times((1 + 4 * step) * ROUNDOFF, from));
+    return fabs(real_part(rest)) < error && fabs(imaginary_part(rest)) < error ? ZERO : rest;
+}
+
 // The binary exponent of a magnitude, as far as two to the plus and minus that are normal.
 INLINE int exponent_of(real magnitude) {
     const int biased = (int)(real_to_bits(REAL_TYPE, magnitude) >> FRACTION_BITS);

@@ -1,6 +1,6 @@
 // Each element of a result as a function of up to three matrices. An axis of length one is repeated.
 #pragma once
-#include "group/lapack/lists.h"
+#include "group/lapack/status.h"
 #include "group/team/elements.h"
 
 #define MAP_COPY 0

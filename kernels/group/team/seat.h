@@ -32,7 +32,9 @@ typedef struct {
 
 INLINE Seat take_seat(LOCAL uint4* storage) {
     const u32 id = lane_ordered_id(), lane = id % TEAM_SIZE;
-    const Seat seat = {(int)(id / TEAM_SIZE), (int)lane, (int)(lane % TEAM_ROWS), (int)(lane / TEAM_ROWS), storage, 0};
+    const Seat seat = {(int)(id / TEAM_SIZE), TEAM_SIZE > 1 ? hide_range((int)lane) : 0,
+                       TEAM_ROWS > 1 ? hide_range((int)(lane % TEAM_ROWS)) : 0,
+                       TEAM_COLS > 1 ? hide_range((int)(lane / TEAM_ROWS)) : 0, storage, 0};
     return seat;
 }
 

@@ -20,12 +20,12 @@ INLINE Share share_of(i64 count, i64 groups, i64 group) {
 }
 
 // Declares `seat` and `share`. Teams past the end of the batch work on whatever local memory holds.
-// Without staging, they are single work-items, and leave.
+// Without staging, a single work-item leaves, and a larger team goes on with absent matrices.
 #define BEGIN_SHARE(count, groups)                                         \
     LOCAL_STORAGE(storage);                                                \
     Seat own_seat = take_seat(storage), *const seat = &own_seat;           \
     const Share share = share_of(count, groups, first_group + group_id()); \
-    if (!IS_STAGED && TEAMS > 1 && seat->team >= (int)share.items) return
+    if (!IS_STAGED && TEAMS > 1 && TEAM_SIZE == 1 && seat->team >= (int)share.items) return
 
 // Where an operand's items are, along two axes.
 typedef struct {
@@ -36,9 +36,13 @@ INLINE i64 start_of(Items items, Share share) {
     return items.offset + share.outer * items.outer_stride + share.first * items.item_stride;
 }
 
+INLINE GLOBAL int* status_of(const Seat* seat, Share share, GLOBAL int* status, Items items) {
+    return status + start_of(items, share) + seat->team * items.item_stride;
+}
+
 INLINE void report(const Seat* seat, Share share, GLOBAL int* status, Items items, int info) {
     if (seat->lane != 0 || seat->team >= (int)share.items) return;
-    status[start_of(items, share) + seat->team * items.item_stride] = info;
+    *status_of(seat, share, status, items) = info;
 }
 
 // One operand's matrices for a group's items.
@@ -58,7 +62,8 @@ INLINE Matrix matrix_of(const Seat* seat, Stack stack) {
     const Matrix m = local_matrix(start, stack.rows, stack.cols, stack.pitch);
 #else
     GLOBAL char* const start = stack.start + seat->team * stack.item_stride * stack.element_bytes;
-    const Matrix m = global_matrix(start, stack.rows, stack.cols, stack.row_stride, stack.col_stride);
+    Matrix m = global_matrix(start, stack.rows, stack.cols, stack.row_stride, stack.col_stride);
+    m.is_absent = TEAMS > 1 && TEAM_SIZE > 1 && seat->team >= (int)stack.items;
 #endif
     return conjugated_if(stack.is_conjugated, m);
 }

@@ -4,7 +4,7 @@ use manymat_device::Buffer;
 
 use crate::plan::lapack::{Call, Problem, Program};
 use crate::reference::host;
-use crate::solver::{Operands, Role, Slots, Solver};
+use crate::solver::{Operands, Reporter, Role, Slots, Solver};
 use crate::view::{Axes, Axis};
 use crate::{Any, Error, Queue, Result, View, c64, workspace};
 
@@ -41,6 +41,11 @@ impl<'a> Checked<'a> {
         Axis::count(&self.batch)
     }
 
+    pub(crate) fn reporter(&self) -> Reporter {
+        let [m, n] = self.all_views[0].matrix_shape();
+        Reporter { solver: self.solver, order: Some(m.min(n)) }
+    }
+
     pub(super) fn has_nothing_to_write(&self, status: Option<&Buffer>) -> bool {
         let is_filled = |(role, view): (&Option<Role>, &View<'_, Any>)| {
             role.is_some_and(|role| role.is_written) && !view.layout().is_empty()
@@ -50,7 +55,7 @@ impl<'a> Checked<'a> {
     }
 
     /// α as the kernels are to see it, if `queue` can take the operands.
-    pub(super) fn check(&self, queue: &Queue, alpha: c64) -> Result<c64> {
+    pub(crate) fn check(&self, queue: &Queue, alpha: c64) -> Result<c64> {
         let mut operands =
             self.roles.iter().zip(&self.views).filter_map(|(role, view)| role.zip(*view));
         operands.try_for_each(|(role, view)| queue.check_operand(role.name, &view))?;
@@ -66,16 +71,15 @@ impl<'a> Checked<'a> {
         workspace: Option<&Buffer>,
     ) -> Result<()> {
         if queue.is_on_host() {
-            return host::solve(
-                (self.solver, &self.roles),
-                alpha,
-                self.all_views.each_ref(),
-                &self.batch,
-                status.zip(Some(0)),
-            );
+            return self.run_on_host(alpha, status);
         }
         call.report_to(status);
         program.launch(queue, &call, alpha, workspace)
+    }
+
+    pub(crate) fn run_on_host(&self, alpha: c64, status: Option<&Buffer>) -> Result<()> {
+        let (routine, views) = ((self.solver, &self.roles), self.all_views.each_ref());
+        host::solve(routine, alpha, views, &self.batch, status.zip(Some(0)))
     }
 
     /// A one-line call. A `status` has an element for each item.

@@ -8,7 +8,7 @@ use super::Checked;
 use crate::blas::plan::{Plan, Planned};
 use crate::plan::Request;
 use crate::plan::lapack::{Call, Problem, Program};
-use crate::solver::{Operands, Solver};
+use crate::solver::{Operands, Reporter, Solver};
 use crate::view::{Axes, Axis};
 use crate::{Any, DeviceInfo, Error, Implementation, Queue, Result, View, c64};
 
@@ -97,7 +97,7 @@ impl<D> Plan<D> {
         queue: &Queue,
         alpha: c64,
         operands: Operands<View<'a, Any>>,
-        status: impl FnOnce(Solver, usize) -> Result<Option<&'a Buffer>>,
+        status: impl FnOnce(Reporter, usize) -> Result<Option<&'a Buffer>>,
     ) -> Result<()> {
         let Planned::Solver(planned) = self.planned_on(queue)? else {
             unreachable!("only the descriptions of solvers run this")
@@ -112,7 +112,7 @@ impl<D> Plan<D> {
         )?;
         description.check_batch(&given)?;
         let alpha = given.check(queue, alpha)?;
-        let status = status(given.solver, given.count())?;
+        let status = status(given.reporter(), given.count())?;
         if given.has_nothing_to_write(status) {
             return Ok(());
         }

@@ -54,7 +54,10 @@ impl Lowering<'_> {
             Band::Bidiagonal => Task::reflecting(reflectors, tau(LEFT_TAU, n), false, false, u),
         });
         let rights = v.map(|v| shifted(reflectors.t(), RIGHT_TAU, true, v));
-        lefts.into_iter().chain(rights).for_each(|task| self.add(task));
+        lefts
+            .into_iter()
+            .chain(rights)
+            .for_each(|task| self.add(Task { is_bounded: true, ..task }));
     }
 }
 

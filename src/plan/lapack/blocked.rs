@@ -3,7 +3,7 @@
 use super::block::Block;
 use super::choose::{BLOCK, EXACT_UP_TO};
 use super::lower::Lowering;
-use super::task::{Arrangement, Factors, Reflection, Routine, Rule, Scalar, Task};
+use super::task::{Arrangement, Factors, Reflection, Rescaling, Routine, Rule, Scalar, Task};
 use crate::routine::{Level3, Symmetry};
 use crate::{DType, Diag, Uplo};
 
@@ -27,24 +27,40 @@ impl Lowering<'_> {
                 Rule::Invertible
             }
             Routine::Qr => {
+                let factors = self.scale_down(a, task.b);
                 self.qr(a, list);
-                Rule::Finite
+                // With a B, R stays scaled.
+                if task.b.is_some() {
+                    return;
+                }
+                let back = Task::new(Routine::Rescale(Rescaling::RBack), a);
+                return self.rescale(Task { status: task.status, ..back }, factors);
             }
             Routine::Solve(factors) => {
                 self.solve(task, factors, b, list);
                 task.rule
             }
-            Routine::Reflect(reflection) => return self.reflect(a, list, reflection, b),
+            Routine::Reflect(Reflection::FormQ) => {
+                return self.reflect(a, list, Reflection::FormQ, b);
+            }
+            Routine::Reflect(reflection) if task.is_bounded => {
+                return self.reflect(a, list, reflection, b);
+            }
+            Routine::Reflect(reflection) => {
+                let factors = self.scale_down(b, None);
+                self.reflect(a, list, reflection, b);
+                return self.rescale(Task::new(Routine::Rescale(Rescaling::Back), b), factors);
+            }
             // Solving X·A = I bounds the same residual as LAPACK's inverse does.
             _ => {
                 let copy = self.placed(Block::room(dtype, a.shape()));
                 let list = Some(self.placed(Block::room(DType::I32, [a.rows(), 1])));
-                let factor = Task { list, status: task.status, ..Task::new(Routine::Lu, copy) };
-                let solve = Routine::Solve(Factors::TransposedLu);
+                let factor = Task { list, ..Task::new(Routine::Lu, copy) };
+                let (routine, status) = (Routine::Solve(Factors::TransposedLu), task.status);
                 self.add(Task::copy(a, None, copy));
                 self.add(factor);
                 self.set_diagonal(Scalar::ONE, a);
-                return self.add(Task { routine: solve, b: Some(a.t()), ..factor.solve() });
+                return self.add(Task { routine, b: Some(a.t()), status, ..factor.solve() });
             }
         };
         if task.status.is_some() || task.rule != Rule::Anything {

@@ -76,7 +76,9 @@ pub(super) fn ways(given: &Task, device: &DeviceInfo) -> Vec<Way> {
     let in_parts = match task.routine {
         _ if is_fused => Some(Way::Composed),
         Routine::Eigen | Routine::Svd => (order > 1).then_some(Way::Banded),
-        Routine::Reduce(_) | Routine::Determinant | Routine::Arrange(_) => None,
+        Routine::Reduce(_) | Routine::TruncatedSvd | Routine::Determinant | Routine::Arrange(_) => {
+            None
+        }
         _ => (order > BLOCK).then_some(Way::Blocked),
     };
     let is_solve = matches!(task.routine, Routine::Solve(_)) && task.sides() > FEW_SIDES;
@@ -100,6 +102,20 @@ pub(super) fn ways(given: &Task, device: &DeviceInfo) -> Vec<Way> {
     let mut ways: Vec<_> = all.map(Way::Kernel).collect();
     ways.splice(leading..leading, in_parts);
     ways
+}
+
+/// The best teams that stage all of `task` in local memory and are `wanted`, if there are any.
+pub(super) fn staged(
+    task: &Task,
+    device: &DeviceInfo,
+    wanted: impl Fn(&Teams) -> bool,
+) -> Option<Teams> {
+    ways(task, device).into_iter().find_map(|way| match way {
+        Way::Kernel(teams) if teams.is_staged && teams.panel.is_none() && wanted(&teams) => {
+            Some(teams)
+        }
+        _ => None,
+    })
 }
 
 /// Whether an LU or QR is large enough to gain from blocks, and not so tall that those take the generic kernel.

@@ -5,7 +5,7 @@ use manymat_device::Source;
 use super::block::{Block, Home};
 use super::choose::{self, Way};
 use super::problem::Problem;
-use super::task::{Arrangement, Routine, Rule, Scalar, Task};
+use super::task::{Arrangement, Routine, Scalar, Task};
 use super::teams::Teams;
 use crate::plan::product::Product;
 use crate::plan::{Implementation, Path, Policy, Request};
@@ -36,7 +36,7 @@ pub(super) enum Step {
 
 pub(super) struct Lowering<'a> {
     pub(super) device: &'a DeviceInfo,
-    is_generic: bool,
+    pub(super) is_generic: bool,
     usual_count: usize,
     pub(super) steps: Vec<Step>,
     /// Of workspace, for each item.
@@ -53,7 +53,7 @@ pub(super) fn candidates(
     let ways = match (request.policy, problem.solver) {
         (Policy::Subgroup16 | Policy::Subgroup32 | Policy::Subgroup64, _) => Vec::new(),
         _ if device.backend == Backend::Host => vec![None],
-        (_, Solver::Gels) => vec![Some(Way::Composed)],
+        (_, Solver::Gels | Solver::Gelsd) => vec![Some(Way::Composed)],
         (Policy::Generic, _) => vec![Some(Way::Kernel(choose::generic(&task, device)))],
         _ => choose::ways(&task, device).into_iter().map(Some).collect(),
     };
@@ -84,7 +84,9 @@ impl<'a> Lowering<'a> {
         let mut lowering =
             Self { device, is_generic, usual_count, steps: Vec::new(), item_bytes: 0 };
         match way.zip(Task::of(problem)) {
-            Some((_, task)) if problem.solver == Solver::Gels => lowering.least_squares(task),
+            Some((_, task)) if matches!(problem.solver, Solver::Gels | Solver::Gelsd) => {
+                lowering.least_squares(task)
+            }
             Some((way, task)) => lowering.add_by(task, way),
             None => {}
         }
@@ -123,7 +125,7 @@ impl<'a> Lowering<'a> {
             Way::Blocked => self.blocked(task),
             Way::Banded => self.banded(task),
             Way::Composed => {
-                self.add(Task { b: None, ..task });
+                self.add(Task { b: None, status: None, ..task });
                 self.add(task.solve());
             }
         }
@@ -144,11 +146,14 @@ impl<'a> Lowering<'a> {
 
     fn launch_in_panels(&mut self, task: Task, teams: Teams) {
         let Some(panel) = teams.panel else { return self.launch(task, teams, 1) };
-        // Only one team may write an item's status.
-        let whole = (task.sides() - usize::from(task.status.is_some())) / panel;
-        self.launch(Task { status: None, ..task.of_sides(0..panel) }, teams, whole);
+        // A status depends on all panels, so it takes a step of its own.
+        let (whole, panelled) = (task.sides() / panel, Task { status: None, ..task });
+        self.launch(panelled.of_sides(0..panel), teams, whole);
         if whole * panel < task.sides() {
-            self.launch(task.of_sides(whole * panel..task.sides()), teams, 1);
+            self.launch(panelled.of_sides(whole * panel..task.sides()), teams, 1);
+        }
+        if task.status.is_some() {
+            self.add(Task { routine: Routine::Arrange(Arrangement::Judge), ..task });
         }
     }
 
@@ -186,27 +191,5 @@ impl<'a> Lowering<'a> {
     /// B = α·I.
     pub(super) fn set_diagonal(&mut self, alpha: Scalar, b: Block) {
         self.add(Task { alpha, ..Task::on(Routine::Arrange(Arrangement::Diagonal), b, b) });
-    }
-
-    /// A wide A has the solution of least norm: if Aᵀ = Q·R, that is the conjugate of Q times R⁻ᵀ·B.
-    fn least_squares(&mut self, Task { a, b, status, .. }: Task) {
-        let (Some(b), is_wide) = (b, a.rows() < a.cols()) else { return };
-        let tall = if is_wide { a.t() } else { a };
-        let [long, short] = tall.shape();
-        let (tau, r) = (self.placed(Block::room(a.form.dtype, [short, 1])), tall.of_rows(0..short));
-        let solve = |r, uplo| Task {
-            rule: Rule::Invertible,
-            status,
-            ..Task::triangular(r, uplo, Diag::NonUnit, b.of_rows(0..short))
-        };
-        self.add(Task { list: Some(tau), ..Task::new(Routine::Qr, tall) });
-        if is_wide {
-            self.add(solve(r.t(), Uplo::Lower));
-            self.set_diagonal(Scalar::ZERO, b.of_rows(short..long));
-            self.add(Task::reflecting(tall, tau, false, true, b));
-        } else {
-            self.add(Task::reflecting(tall, tau, true, false, b));
-            self.add(solve(r, Uplo::Upper));
-        }
     }
 }

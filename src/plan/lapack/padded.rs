@@ -2,7 +2,7 @@
 
 use manymat_device::Source;
 
-use super::choose::{self, Way};
+use super::choose;
 use super::problem::Problem;
 use super::task::Task;
 use crate::plan::library::Entry;
@@ -22,11 +22,7 @@ pub(in crate::plan) fn source(
     let Some(task) = Task::of(&Problem::dense(solver, dtype, [order; 2], [order, sides])) else {
         return Err(Error::NoImplementation { reason: format!("{solver:?} has no kernel") });
     };
-    let ways = if stages { choose::ways(&task, device) } else { Vec::new() };
-    let staged = ways.into_iter().find_map(|way| match way {
-        Way::Kernel(teams) if teams.is_staged && teams.panel.is_none() => Some(teams),
-        _ => None,
-    });
+    let staged = stages.then(|| choose::staged(&task, device, |_| true)).flatten();
     let teams = staged.unwrap_or_else(|| choose::generic(&task, device));
     let spaces = IN_GLOBAL | if teams.is_staged { IN_LOCAL } else { 0 };
     Ok((teams.source_of((entry, 0), spaces, &task, device), teams.to_a_group))

@@ -35,6 +35,7 @@ struct TaskWords {
     is_lower: i64,
     is_unit: i64,
     rule: i64,
+    rank_tolerance: i64,
     operands: [OperandWords; 6],
 }
 
@@ -127,6 +128,7 @@ impl<'a> Turn<'a> {
                 is_lower: task.is_lower.into(),
                 is_unit: task.is_unit.into(),
                 rule: task.rule as i64,
+                rank_tolerance: task.rank_tolerance as i64,
                 operands: std::array::from_fn(operand),
             };
             let values = [Arg::Value(bytes_of(&words)), Arg::Value(&alpha)];

@@ -3,7 +3,7 @@
 use super::block::{Block, Home};
 use super::problem::{Form, Problem, STATUS};
 use crate::plan::library::Entry;
-use crate::solver::{B, C, Op, Solver};
+use crate::solver::{B, C, Op, Solver, dependence_tolerance};
 use crate::view::Axis;
 use crate::{DType, Diag, Side, Uplo, c64};
 
@@ -43,13 +43,22 @@ pub(super) enum Arrangement {
     Judge,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Rescaling {
+    Down,
+    Back,
+    RBack,
+    SolutionBack,
+}
+
 /// What a factor's diagonal must be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Rule {
     Anything,
-    Finite,
     Invertible,
     Positive,
+    /// Invertible, and no element negligible beside the rest of its column of R.
+    FullRank,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,11 +74,15 @@ pub(super) enum Routine {
     /// The two halves of those.
     Reduce(Band),
     Sweeps(Band),
+    /// Finds the rank of a triangle, and solves with it by the SVD where that may not be full.
+    TruncatedSvd,
     Determinant,
     Arrange(Arrangement),
+    Rescale(Rescaling),
 }
 
-/// A scalar of a step. Only trsm has an α, and at zero no step may let A matter.
+/// A scalar of a step. Only trsm has an α, and at zero no step may let A matter. gelsd passes its
+/// `rcond` as α, which is never zero.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Scalar {
     Alpha,
@@ -101,7 +114,11 @@ pub(super) struct Task {
     pub(super) status: Option<Block>,
     pub(super) is_lower: bool,
     pub(super) is_unit: bool,
+    /// Whether B is known to have no huge element, so that blocks of reflectors need not look for one.
+    pub(super) is_bounded: bool,
     pub(super) rule: Rule,
+    /// For [`Rule::FullRank`], in units of the machine epsilon.
+    pub(super) rank_tolerance: usize,
     pub(super) alpha: Scalar,
     /// The pivot that means A's first row.
     pub(super) pivot_base: usize,
@@ -114,6 +131,7 @@ impl Task {
             Routine::Inverse => Some(1),
             Routine::Eigen => Some(5),
             Routine::Svd => Some(8),
+            Routine::TruncatedSvd => Some(2 * n + 10),
             _ => None,
         };
         Self {
@@ -126,7 +144,9 @@ impl Task {
             status: None,
             is_lower: true,
             is_unit: false,
+            is_bounded: false,
             rule: Rule::Anything,
+            rank_tolerance: 0,
             alpha: Scalar::ONE,
             pivot_base: 1,
         }
@@ -140,6 +160,17 @@ impl Task {
     pub(super) fn triangular(a: Block, uplo: Uplo, diag: Diag, b: Block) -> Self {
         let task = Self::on(Routine::Solve(Factors::Triangular), a, b);
         Self { is_lower: uplo == Uplo::Lower, is_unit: diag == Diag::Unit, ..task }
+    }
+
+    /// B = R⁻¹·B for the R in the QR `factors` of a tall matrix, or R⁻ᵀ·B. It fails unless the matrix has full rank.
+    pub(super) fn by_r(factors: Block, is_transposed: bool, b: Block) -> Self {
+        let (r, b) = (factors.of_rows(0..factors.cols()), b.of_rows(0..factors.cols()));
+        let (r, uplo) = if is_transposed { (r.t(), Uplo::Lower) } else { (r, Uplo::Upper) };
+        Self {
+            rule: Rule::FullRank,
+            rank_tolerance: dependence_tolerance(r.form.dtype, factors.rows()),
+            ..Self::triangular(r, uplo, Diag::NonUnit, b)
+        }
     }
 
     /// B = A, or a `triangle` of it. Neighbouring work-items write neighbouring elements.
@@ -204,9 +235,15 @@ impl Task {
                 let task = plain(Routine::Solve(factors), a.conj_if(op == Op::Adjoint));
                 Self { rule: Rule::Invertible, ..task }
             }
+            Solver::Getri => Self {
+                rule: Rule::Invertible,
+                ..reporting(Routine::Solve(Factors::TransposedLu), a)
+            },
             Solver::Invert | Solver::InvertInto => reporting(Routine::Inverse, a),
             Solver::Det | Solver::LogDet => plain(Routine::Determinant, a),
-            Solver::Geqrf | Solver::GeqrfInto | Solver::Gels => reporting(Routine::Qr, a),
+            Solver::Geqrf | Solver::GeqrfInto | Solver::Gels | Solver::Gelsd => {
+                reporting(Routine::Qr, a)
+            }
             Solver::Orgqr => plain(Routine::Reflect(Reflection::FormQ), a),
             Solver::Ormqr(side, op) => {
                 // C·op(Q) is the transpose of op(Q)ᵀ·Cᵀ, and Qᵀ is the adjoint of Q's conjugate.
@@ -222,10 +259,8 @@ impl Task {
                     if a.rows() < a.cols() { (a.adjoint(), c, b) } else { (a, b, c) };
                 Self { b: u.or(Some(room(tall))), c: v, ..reporting(Routine::Svd, tall) }
             }
-            Solver::ByR => Self {
-                rule: Rule::Invertible,
-                ..Self::triangular(a, Uplo::Upper, Diag::NonUnit, b?)
-            },
+            Solver::ByR => Self::by_r(a, false, b?),
+            Solver::Unpivoted => return None,
             Solver::Triangle(uplo, diag) => Self::copy(a, Some((uplo, diag)), b?),
         })
     }
@@ -243,13 +278,13 @@ impl Task {
         Self { list: Some(tau.conj_if(is_conjugate)), ..task }
     }
 
-    /// The solve that follows this factorisation.
+    /// The solve that follows this factorisation. It finds the status again, and adds that of the solution.
     pub(super) fn solve(&self) -> Self {
         let (factors, rule) = match self.routine {
             Routine::Cholesky => (Factors::Cholesky, Rule::Positive),
             _ => (Factors::Lu, Rule::Invertible),
         };
-        Self { routine: Routine::Solve(factors), rule, status: None, ..*self }
+        Self { routine: Routine::Solve(factors), rule, ..*self }
     }
 
     fn factors(&self) -> bool {
@@ -260,7 +295,11 @@ impl Task {
     pub(super) fn is_spectral(&self) -> bool {
         matches!(
             self.routine,
-            Routine::Eigen | Routine::Svd | Routine::Reduce(_) | Routine::Sweeps(_)
+            Routine::Eigen
+                | Routine::Svd
+                | Routine::Reduce(_)
+                | Routine::Sweeps(_)
+                | Routine::TruncatedSvd
         )
     }
 
@@ -281,6 +320,7 @@ impl Task {
     pub(super) fn shares_room(&self, index: usize) -> Option<usize> {
         let solves_apart = self.is_apart() && self.b.is_some();
         match (self.routine, index) {
+            (Routine::TruncatedSvd, _) => None,
             (_, B) if self.is_spectral() => Some(0),
             (_, C) if solves_apart => Some(B),
             (_, C) if self.is_apart() => Some(0),
@@ -315,8 +355,11 @@ impl Task {
     /// Which of those it writes.
     pub(super) fn writes(&self) -> [bool; 6] {
         let (factors, is_apart) = (self.factors(), self.is_apart());
-        let changes_a = (factors && !is_apart) || matches!(self.routine, Routine::Sweeps(_));
-        [changes_a, !is_apart, true, factors || self.is_spectral(), true, true]
+        let rescales = matches!(self.routine, Routine::Rescale(_));
+        let changes_a = (factors && !is_apart)
+            || rescales
+            || matches!(self.routine, Routine::Sweeps(_) | Routine::TruncatedSvd);
+        [changes_a, !is_apart, true, factors || rescales || self.is_spectral(), true, true]
     }
 
     /// Whether B's columns are independent, so that they can be cut into panels.
@@ -362,6 +405,8 @@ impl Task {
             Routine::Svd => (entry!("svd"), 0),
             Routine::Reduce(band) => (entry!("band"), band as usize),
             Routine::Sweeps(band) => (entry!("sweeps"), band as usize),
+            Routine::TruncatedSvd => (entry!("truncated_svd"), 0),
+            Routine::Rescale(rescaling) => (entry!("rescale"), rescaling as usize),
             Routine::Determinant => (entry!("determinant"), 0),
             Routine::Arrange(arrangement) => (entry!("arrange"), arrangement as usize),
         }

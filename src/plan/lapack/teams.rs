@@ -78,7 +78,9 @@ impl Teams {
             limits.ptx_arch.is_some() && self.size() <= shuffle_width(limits, self.group_size());
         // All teams that share barriers iterate until the last has converged.
         match task.routine {
-            Routine::Eigen | Routine::Svd if self.size() > 1 && !is_within_warp => {
+            Routine::Eigen | Routine::Svd | Routine::TruncatedSvd
+                if self.size() > 1 && !is_within_warp =>
+            {
                 self.group_size()
             }
             _ => self.size(),

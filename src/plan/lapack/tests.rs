@@ -12,7 +12,7 @@ use crate::plan::{Path, Policy, Request};
 use crate::solver::{Op, Solver};
 use crate::{DType, DeviceInfo, Diag, Side, Uplo};
 
-const SOLVERS: [Solver; 16] = [
+const SOLVERS: [Solver; 17] = [
     Solver::Trsm(Side::Right, Uplo::Upper, Diag::NonUnit),
     Solver::Posv(Uplo::Lower),
     Solver::Gesv,
@@ -22,6 +22,7 @@ const SOLVERS: [Solver; 16] = [
     Solver::Geqrf,
     Solver::Orgqr,
     Solver::Gels,
+    Solver::Gelsd,
     Solver::Heev(Uplo::Upper),
     Solver::Gesvd,
     Solver::Triangle(Uplo::Lower, Diag::Unit),

@@ -1,13 +1,26 @@
 use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{MatMut, MatRef};
 
-use super::solve::reflect;
-use super::{NAN, divide, exponent, pivot_row, shifted};
+use super::householder::{Reflector, columns_of};
+use super::{NAN, change, divide, exponent, is_interrupted, pivot_row, scale_down, shifted};
 use crate::c64;
+
+/// `from` less `product`, in a `step` of the factorisation of a matrix with so many `rows`.
+///
+/// Up to four rows, a result within the rounding errors of its operands becomes exactly zero, so that a singular
+/// matrix gets a zero pivot. The kernels do the same.
+fn eliminated(from: c64, product: c64, step: usize, rows: usize) -> c64 {
+    let rest = from - product;
+    if rows > 4 {
+        return rest;
+    }
+    let error = (from * ((1 + 4 * step) as f64 * f64::EPSILON / 2.0)).l1_norm();
+    if rest.re.abs() < error && rest.im.abs() < error { c64::ZERO } else { rest }
+}
 
 /// Of the lower triangle. It stops at a pivot that is not positive, which stays as it is.
 pub(super) fn cholesky(mut a: MatMut<'_, c64>) {
-    for k in 0..a.nrows() {
+    for k in (0..a.nrows()).take_while(|_| !is_interrupted()) {
         let pivot = a[(k, k)].re;
         if !(pivot > 0.0 && pivot.is_finite()) {
             return;
@@ -16,43 +29,42 @@ pub(super) fn cholesky(mut a: MatMut<'_, c64>) {
         (k + 1..a.nrows()).for_each(|i| a[(i, k)] /= pivot.sqrt());
         for j in k + 1..a.nrows() {
             for i in j..a.nrows() {
-                a[(i, j)] = a[(i, j)] - a[(i, k)] * a[(j, k)].conj();
+                a[(i, j)] = eliminated(a[(i, j)], a[(i, k)] * a[(j, k)].conj(), k, a.nrows());
             }
         }
     }
 }
 
+/// With partial pivoting, unless `pivots` is empty.
 pub(super) fn lu(mut a: MatMut<'_, c64>, mut pivots: MatMut<'_, c64>) {
     let (m, n) = a.shape();
-    for k in 0..m.min(n) {
-        // NaN counts as infinite, and the first of equals wins.
-        let size = |row: usize| a[(row, k)].l1_norm().min(f64::INFINITY);
-        let best = (k..m).fold(k, |best, row| if size(row) > size(best) { row } else { best });
-        pivots[(k, 0)] = (best as f64 + 1.0).into();
-        faer::perm::swap_rows_idx(a.rb_mut(), k, best);
+    for k in (0..m.min(n)).take_while(|_| !is_interrupted()) {
+        if pivots.nrows() > 0 {
+            // NaN counts as infinite, and the first of equals wins.
+            let size = |row: usize| a[(row, k)].l1_norm().min(f64::INFINITY);
+            let best = (k..m).fold(k, |best, row| if size(row) > size(best) { row } else { best });
+            pivots[(k, 0)] = (best as f64 + 1.0).into();
+            faer::perm::swap_rows_idx(a.rb_mut(), k, best);
+        }
         if a[(k, k)] != c64::ZERO {
             (k + 1..m).for_each(|i| a[(i, k)] = divide(a[(i, k)], a[(k, k)]));
         }
         for j in k + 1..n {
-            (k + 1..m).for_each(|i| a[(i, j)] = a[(i, j)] - a[(i, k)] * a[(k, j)]);
+            (k + 1..m).for_each(|i| a[(i, j)] = eliminated(a[(i, j)], a[(i, k)] * a[(k, j)], k, m));
         }
     }
 }
 
 pub(super) fn qr(mut a: MatMut<'_, c64>, mut tau: MatMut<'_, c64>) {
-    for k in 0..tau.nrows() {
-        let (mut column, rest) = a.rb_mut().get_mut(k.., k..).split_at_col_mut(1);
-        let head = column[(0, 0)];
-        let tail = (1..column.nrows()).fold(0.0f64, |norm, i| norm.hypot(column[(i, 0)].norm()));
-        tau[(k, 0)] = c64::ZERO;
-        if tail != 0.0 || head.im != 0.0 {
-            let beta = -head.norm().hypot(tail).copysign(head.re);
-            tau[(k, 0)] = (beta - head) / beta;
-            (1..column.nrows()).for_each(|i| column[(i, 0)] = divide(column[(i, 0)], head - beta));
-            column[(0, 0)] = beta.into();
-        }
-        reflect(column.rb(), tau[(k, 0)].conj(), rest);
+    let exponent = scale_down(a.rb_mut());
+    let mut columns = columns_of::<c64>(a.rb());
+    for k in (0..tau.nrows()).take_while(|_| !is_interrupted()) {
+        let (reflector, beta) = Reflector::of(&columns[k][k..]);
+        columns[k + 1..].iter_mut().for_each(|column| reflector.apply(true, column));
+        columns[k][k..].copy_from_slice(&reflector.v);
+        (columns[k][k], tau[(k, 0)]) = (beta.into(), reflector.tau);
     }
+    change(a, |row, col, _| shifted(columns[col][row], if row <= col { exponent } else { 0 }));
 }
 
 /// `fraction` times two to the `exponent`, so that no product on the way overflows.

@@ -1,26 +1,38 @@
 //! Factorisations and solves of one matrix. Real ones stay real in complex arithmetic.
 //!
-//! faer finds eigenvalues and singular values. Its other factors are not packed as LAPACK's are, and
-//! it has no result for a singular matrix, so those are plain loops.
+//! These are plain loops. faer's factors are not packed as LAPACK's are, and it has no result for a singular matrix.
+//! In version 0.24, its singular vectors of order 128 and more can be far from orthogonal, and its eigenvalue
+//! iteration fails on elements whose squares underflow.
 
 mod factor;
+mod householder;
+mod least_squares;
 mod solve;
 mod spectral;
+mod sweeps;
 
 use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{Mat, MatMut, MatRef};
 
 use self::factor::{Determinant, cholesky, lu, qr};
-use self::solve::{least_squares, multiply_by_q, solve_by_r, solve_cholesky, solve_lu, triangular};
+use self::least_squares::{least_squares, solve_by_r};
+use self::solve::{multiply_by_q, solve_cholesky, solve_lu, spoiled_if, triangular};
+use super::interrupt::is_interrupted;
 use super::scaled;
 use crate::solver::{Op, Solver};
-use crate::{Diag, Side, Uplo, c64};
+use crate::view::with_float;
+use crate::{DType, Diag, Float, Side, Uplo, c64};
 
 const NAN: c64 = c64::new(f64::NAN, f64::NAN);
 
 /// Runs `solver` on A, B, C and the list, which holds any pivots as numbers. Operands that it lacks are
-/// empty. It gives the status.
-pub(super) fn apply(solver: Solver, alpha: c64, operands: [MatMut<'_, c64>; 4]) -> i32 {
+/// empty. It gives the status, for results that will be rounded to `dtype`.
+pub(super) fn apply(
+    solver: Solver,
+    dtype: DType,
+    alpha: c64,
+    operands: [MatMut<'_, c64>; 4],
+) -> i32 {
     let [mut a, mut b, mut c, mut list] = operands;
     match solver {
         Solver::Trsm(side, uplo, diag) => {
@@ -35,19 +47,35 @@ pub(super) fn apply(solver: Solver, alpha: c64, operands: [MatMut<'_, c64>; 4]) 
         }
         Solver::Potrf(uplo) | Solver::Posv(uplo) => {
             cholesky(if uplo == Uplo::Lower { a.rb_mut() } else { a.rb_mut().transpose_mut() });
-            return solve_cholesky(a.rb(), uplo, b);
+            let info = solve_cholesky(a.rb(), uplo, b.rb_mut());
+            return overflow_status(info, dtype, a.nrows(), b.rb());
         }
         Solver::Potrs(uplo) => return solve_cholesky(a.rb(), uplo, b),
-        Solver::Getrf | Solver::Gesv => {
+        Solver::Getrf | Solver::Gesv | Solver::Unpivoted => {
             lu(a.rb_mut(), list.rb_mut());
-            return solve_lu(a.rb(), list.rb(), Op::Plain, b);
+            if solver == Solver::Gesv {
+                solve_lu(a.rb(), list.rb(), Op::Plain, b.rb_mut());
+            }
+            let order = a.nrows().min(a.ncols());
+            let info = first_failure(a.rb(), |_, pivot| is_invertible(stored(dtype, pivot)));
+            let info = overflow_status(spoiled_if(info, b.rb_mut()), dtype, order, a.rb());
+            return overflow_status(info, dtype, order, b.rb());
         }
         Solver::Getrs(op) => return solve_lu(a.rb(), list.rb(), op, b),
+        Solver::Getri => {
+            let info = solve_lu(a.rb(), list.rb(), Op::Transpose, b.rb_mut());
+            return overflow_status(info, dtype, a.nrows(), b.rb());
+        }
         Solver::Invert => {
             let (mut factors, mut pivots) = (a.cloned(), Mat::zeros(a.nrows(), 1));
             lu(factors.as_mut(), pivots.as_mut());
             change(a.rb_mut(), identity);
-            return solve_lu(factors.as_ref(), pivots.as_ref(), Op::Transpose, a.transpose_mut());
+            return apply(
+                Solver::Getri,
+                dtype,
+                alpha,
+                [factors.as_mut(), a.transpose_mut(), c, pivots.as_mut()],
+            );
         }
         Solver::Det => b.fill(Determinant::of(a.rb(), list.rb()).value()),
         Solver::LogDet => {
@@ -57,35 +85,44 @@ pub(super) fn apply(solver: Solver, alpha: c64, operands: [MatMut<'_, c64>; 4]) 
         }
         Solver::Geqrf => {
             qr(a.rb_mut(), list);
-            return first_failure(a.rb(), |_, value| value.is_finite());
+            let r = |col: usize| a.rb().get(..a.nrows().min(col + 1), col..col + 1);
+            let overflowed = (0..a.ncols()).find(|&col| !fits(dtype, r(col)));
+            return overflowed.map_or(0, |col| col.min(a.nrows()) as i32 + 1);
         }
         Solver::Orgqr => {
             change(b.rb_mut(), identity);
             multiply_by_q(a.rb(), list.rb(), Side::Left, Op::Plain, b);
         }
         Solver::Ormqr(side, op) => multiply_by_q(a.rb(), list.rb(), side, op, b),
-        Solver::ByR => return solve_by_r(a.rb(), b),
-        Solver::Gels => return least_squares(a, b),
+        Solver::ByR => return solve_by_r(a.rb(), dtype, b),
+        Solver::Gels => return least_squares(dtype, None, [a, b, list]),
+        Solver::Gelsd => return least_squares(dtype, Some(alpha.re), [a, b, list]),
         Solver::Heev(uplo) | Solver::HeevValues(uplo) => {
-            return spectral::eigen(a.rb(), uplo, list, b);
+            return spectral::eigen(a.rb(), uplo, dtype, [list, b, c]);
         }
-        Solver::Gesvd | Solver::GesvdValues => return spectral::svd(a.rb(), list, b, c),
+        Solver::Gesvd | Solver::GesvdValues => return spectral::svd(a.rb(), dtype, [list, b, c]),
         Solver::PotrfInto(uplo) => {
             apply(
                 Solver::Triangle(uplo, Diag::NonUnit),
+                dtype,
                 alpha,
                 [a.rb_mut(), c.rb_mut(), b.rb_mut(), list.rb_mut()],
             );
-            return apply(solver.in_place(), alpha, [c, b, a, list]);
+            return apply(solver.in_place(), dtype, alpha, [c, b, a, list]);
         }
         Solver::GetrfInto | Solver::GeqrfInto | Solver::InvertInto => {
             c.copy_from(a.rb());
-            return apply(solver.in_place(), alpha, [c, b, a, list]);
+            return apply(solver.in_place(), dtype, alpha, [c, b, a, list]);
         }
         Solver::SolveInto => {
             let (mut factors, mut pivots) = (a.cloned(), Mat::zeros(a.nrows(), 1));
             c.copy_from(b.rb());
-            return apply(solver.in_place(), alpha, [factors.as_mut(), c, b, pivots.as_mut()]);
+            return apply(
+                solver.in_place(),
+                dtype,
+                alpha,
+                [factors.as_mut(), c, b, pivots.as_mut()],
+            );
         }
         Solver::Triangle(uplo, diag) => change(b, |row, col, _| match uplo.holds(row, col) {
             true if row == col && diag == Diag::Unit => c64::ONE,
@@ -116,6 +153,24 @@ fn is_invertible(value: c64) -> bool {
     value.is_finite() && value != c64::ZERO
 }
 
+fn elements(matrix: MatRef<'_, c64>) -> impl Iterator<Item = c64> {
+    matrix.col_iter().flat_map(|column| column.iter().copied())
+}
+
+/// `value` as `dtype` holds it.
+fn stored(dtype: DType, value: c64) -> c64 {
+    with_float!(dtype, T => T::from_c64(value).to_c64())
+}
+
+fn fits(dtype: DType, matrix: MatRef<'_, c64>) -> bool {
+    elements(matrix).all(|value| stored(dtype, value).is_finite())
+}
+
+/// `info`, or if that is success but `result` is not finite in `dtype`, one more than the factor's `order`.
+fn overflow_status(info: i32, dtype: DType, order: usize, result: MatRef<'_, c64>) -> i32 {
+    if info != 0 || fits(dtype, result) { info } else { order as i32 + 1 }
+}
+
 /// The row that pivot `k` names, if it names one.
 fn pivot_row(pivots: MatRef<'_, c64>, k: usize, rows: usize) -> Option<usize> {
     (pivots[(k, 0)].re as usize).checked_sub(1).filter(|&row| row < rows)
@@ -125,6 +180,26 @@ fn pivot_row(pivots: MatRef<'_, c64>, k: usize, rows: usize) -> Option<usize> {
 fn exponent(value: c64) -> i32 {
     let largest = value.re.abs().max(value.im.abs());
     if largest > 0.0 && largest.is_finite() { libm::ilogb(largest) } else { 0 }
+}
+
+/// The largest [`exponent`] of those `values` that are not zero.
+fn largest_exponent(values: impl Iterator<Item = c64>) -> i32 {
+    values.filter(|&value| value != c64::ZERO).map(exponent).max().unwrap_or(0)
+}
+
+fn shift(matrix: MatMut<'_, c64>, exponent: i32) {
+    if exponent != 0 {
+        change(matrix, |_, _, value| shifted(value, exponent));
+    }
+}
+
+/// Scales a matrix with huge elements down, so that no reflection of it overflows. It gives the exponent that
+/// undoes that.
+fn scale_down(matrix: MatMut<'_, c64>) -> i32 {
+    const MAX_EXPONENT: i32 = f64::MAX_EXP - f64::MANTISSA_DIGITS as i32;
+    let excess = (largest_exponent(elements(matrix.rb())) - MAX_EXPONENT).max(0);
+    shift(matrix, -excess);
+    excess
 }
 
 /// `value` times a power of two.

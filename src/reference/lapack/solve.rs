@@ -1,10 +1,13 @@
 //! Those that give a status fill B with NaN if it is a failure.
 
 use faer::prelude::{Reborrow, ReborrowMut};
-use faer::{Mat, MatMut, MatRef};
+use faer::{MatMut, MatRef};
 
-use super::factor::qr;
-use super::{NAN, change, divide, first_failure, is_invertible, pivot_row};
+use super::householder::{Reflector, columns_of};
+use super::{
+    NAN, change, divide, elements, first_failure, is_interrupted, is_invertible, pivot_row,
+    scale_down, shifted,
+};
 use crate::solver::Op;
 use crate::{Diag, Side, Uplo, c64};
 
@@ -12,7 +15,9 @@ pub(super) fn triangular(a: MatRef<'_, c64>, uplo: Uplo, diag: Diag, mut b: MatM
     if uplo == Uplo::Upper {
         return triangular(a.reverse_rows_and_cols(), Uplo::Lower, diag, b.reverse_rows_mut());
     }
-    for (j, k) in itertools::iproduct!(0..b.ncols(), 0..b.nrows()) {
+    for (j, k) in
+        itertools::iproduct!((0..b.ncols()).take_while(|_| !is_interrupted()), 0..b.nrows())
+    {
         if diag == Diag::NonUnit {
             b[(k, j)] = divide(b[(k, j)], a[(k, k)]);
         }
@@ -20,7 +25,7 @@ pub(super) fn triangular(a: MatRef<'_, c64>, uplo: Uplo, diag: Diag, mut b: MatM
     }
 }
 
-fn spoiled_if(info: i32, mut b: MatMut<'_, c64>) -> i32 {
+pub(super) fn spoiled_if(info: i32, mut b: MatMut<'_, c64>) -> i32 {
     if info != 0 {
         b.fill(NAN);
     }
@@ -59,15 +64,6 @@ pub(super) fn solve_lu(
     spoiled_if(first_failure(factors, |k, value| is_invertible(value) && row(k).is_some()), b)
 }
 
-/// C = (I − tau·v·vᴴ)·C, where v's first element is one, whatever is stored.
-pub(super) fn reflect(v: MatRef<'_, c64>, tau: c64, mut c: MatMut<'_, c64>) {
-    let v = |i: usize| if i == 0 { c64::ONE } else { v[(i, 0)] };
-    for j in 0..c.ncols() {
-        let sum = tau * (0..c.nrows()).map(|i| v(i).conj() * c[(i, j)]).sum::<c64>();
-        (0..c.nrows()).for_each(|i| c[(i, j)] -= v(i) * sum);
-    }
-}
-
 pub(super) fn multiply_by_q(
     factors: MatRef<'_, c64>,
     tau: MatRef<'_, c64>,
@@ -82,40 +78,13 @@ pub(super) fn multiply_by_q(
     let mut c = if is_right { c.transpose_mut() } else { c };
     let conjugate = |_, _, value: c64| if conjugates { value.conj() } else { value };
     change(c.rb_mut(), conjugate);
-    for step in 0..tau.nrows() {
+    let exponent = scale_down(c.rb_mut());
+    let mut columns = columns_of::<c64>(c.rb());
+    for step in (0..tau.nrows()).take_while(|_| !is_interrupted()) {
         let k = if is_adjoint { step } else { tau.nrows() - 1 - step };
-        let tau = if is_adjoint { tau[(k, 0)].conj() } else { tau[(k, 0)] };
-        reflect(factors.get(k.., k..), tau, c.rb_mut().get_mut(k.., ..));
+        let v = std::iter::once(c64::ONE).chain(elements(factors.get(k + 1.., k..k + 1))).collect();
+        let reflector = Reflector { v, tau: tau[(k, 0)] };
+        columns.iter_mut().for_each(|column| reflector.apply(is_adjoint, column));
     }
-    change(c, conjugate);
-}
-
-pub(super) fn solve_by_r(r: MatRef<'_, c64>, mut b: MatMut<'_, c64>) -> i32 {
-    triangular(r, Uplo::Upper, Diag::NonUnit, b.rb_mut());
-    spoiled_if(first_failure(r, |_, value| is_invertible(value)), b)
-}
-
-pub(super) fn least_squares(a: MatMut<'_, c64>, mut b: MatMut<'_, c64>) -> i32 {
-    let is_wide = a.nrows() < a.ncols();
-    let mut tall = if is_wide { a.transpose_mut() } else { a };
-    let short = tall.ncols();
-    let mut tau = Mat::zeros(short, 1);
-    qr(tall.rb_mut(), tau.as_mut());
-    let r = tall.rb().get(..short, ..);
-    if is_wide {
-        // A = Rᵀ·Qᵀ, so Xᵀ = (R⁻ᵀ·B)ᵀ·Qᴴ.
-        triangular(r.transpose(), Uplo::Lower, Diag::NonUnit, b.rb_mut().get_mut(..short, ..));
-        b.rb_mut().get_mut(short.., ..).fill(c64::ZERO);
-        multiply_by_q(
-            tall.rb(),
-            tau.as_ref(),
-            Side::Right,
-            Op::Adjoint,
-            b.rb_mut().transpose_mut(),
-        );
-    } else {
-        multiply_by_q(tall.rb(), tau.as_ref(), Side::Left, Op::Adjoint, b.rb_mut());
-        triangular(r, Uplo::Upper, Diag::NonUnit, b.rb_mut().get_mut(..short, ..));
-    }
-    spoiled_if(first_failure(r, |_, value| is_invertible(value)), b)
+    change(c, |row, col, _| conjugate(row, col, shifted(columns[col][row], exponent)));
 }

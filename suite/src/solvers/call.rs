@@ -7,12 +7,12 @@ use manymat::{Any, Buffer, Implementation, Path, Queue, Result};
 use super::{Case, Solver};
 use crate::Route;
 
-/// Gives `$use!` the routine's function, its description, its options, α, its operands and any status.
+/// Gives `$use!` the routine's function, its description, its options, its scalar, its operands and any status.
 macro_rules! with_solver {
     ($case:expr, $a:ident, $b:ident, $c:ident, $list:ident, $use:ident) => {{
         let Case { side, uplo, diag, op, .. } = *$case;
         #[allow(unused_variables)]
-        let alpha = $case.alpha();
+        let (alpha, rcond) = ($case.alpha(), None::<f64>);
         match $case.solver {
             Solver::Trsm => $use!(trsm, Trsm, (side, uplo, diag), (alpha), (view $a, view_mut $b)),
             Solver::Potrf => $use!(potrf, Potrf, (uplo), (), (view_mut $a), status),
@@ -28,6 +28,7 @@ macro_rules! with_solver {
             Solver::Orgqr => $use!(orgqr, Orgqr, (), (), (view $a, view $list, view_mut $b)),
             Solver::Ormqr => $use!(ormqr, Ormqr, (side, op), (), (view $a, view $list, view_mut $b)),
             Solver::Gels => $use!(gels, Gels, (), (), (view_mut $a, view_mut $b), status),
+            Solver::Gelsd => $use!(gelsd, Gelsd, (), (rcond), (view_mut $a, view_mut $b, view_mut $list typed), status),
             Solver::Heev => $use!(heev, Heev, (uplo), (), (view $a, view_mut $list, view_mut $b), status),
             Solver::HeevValues => $use!(heev_values, HeevValues, (uplo), (), (view $a, view_mut $list), status),
             Solver::Gesvd => $use!(gesvd, Gesvd, (), (), (view $a, view_mut $list, view_mut $b, view_mut $c), status),

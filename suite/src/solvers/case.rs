@@ -26,6 +26,7 @@ pub enum Solver {
     Orgqr,
     Ormqr,
     Gels,
+    Gelsd,
     Heev,
     HeevValues,
     Gesvd,
@@ -39,7 +40,7 @@ pub enum Solver {
 
 impl Solver {
     /// Every one.
-    pub const ALL: [Self; 23] = [
+    pub const ALL: [Self; 24] = [
         Trsm,
         Potrf,
         Potrs,
@@ -54,6 +55,7 @@ impl Solver {
         Orgqr,
         Ormqr,
         Gels,
+        Gelsd,
         Heev,
         HeevValues,
         Gesvd,
@@ -79,7 +81,10 @@ impl Solver {
 
     /// Whether its A may have other columns than rows.
     pub fn is_rectangular(self) -> bool {
-        matches!(self.in_place(), Getrf | Geqrf | Orgqr | Ormqr | Gels | Gesvd | GesvdValues)
+        matches!(
+            self.in_place(),
+            Getrf | Geqrf | Orgqr | Ormqr | Gels | Gelsd | Gesvd | GesvdValues
+        )
     }
 
     pub(super) fn is_cholesky(self) -> bool {
@@ -92,6 +97,11 @@ impl Solver {
 
     pub(super) fn has_values(self) -> bool {
         matches!(self, Heev | HeevValues | Gesvd | GesvdValues)
+    }
+
+    /// Whether it works by reflections and rotations, which promise not to overflow before its results do.
+    pub(super) fn is_orthogonal(self) -> bool {
+        self.has_values() || matches!(self.in_place(), Geqrf | Orgqr | Ormqr | Gels | Gelsd)
     }
 
     /// The routine whose output is this one's A.
@@ -124,7 +134,7 @@ pub struct Use {
     pub is_written: bool,
 }
 
-/// One call. Its operands are A, B, C and the list of pivots, tau or values.
+/// One call. Its operands are A, B, C and the list of pivots, tau, values or the rank.
 #[derive(Clone, Debug)]
 pub struct Case {
     /// The routine.
@@ -204,6 +214,7 @@ impl Case {
             Orgqr => [input(a), output([m, sides.min(m)]), none, input(list)],
             Ormqr => [input(a), both(beside), none, input(list)],
             Gels => [both(a), both([m.max(n), sides]), none, none],
+            Gelsd => [both(a), both([m.max(n), sides]), none, pivots(output([1, 1]))],
             Heev => [input(a), output(a), none, real(output(list))],
             Gesvd => [input(a), output([m, k]), output([n, k]), real(output(list))],
             HeevValues | GesvdValues => [input(a), none, none, real(output(list))],

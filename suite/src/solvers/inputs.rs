@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use fastrand::Rng;
 use manymat::faer::Mat;
-use manymat::{Any, Buffer, DType, Device, Diag, Queue, Result, Uplo, c64};
+use manymat::{Any, Batch, Buffer, DType, Device, Diag, Order, Queue, Result, Uplo, c64, lapack};
 
 use super::matrices::random_matrix;
 use super::ratios::{Item, THRESHOLD};
@@ -14,6 +14,16 @@ use crate::verify::{is_same, positions};
 use crate::{Failure, Route, Values, rounded};
 
 static HOST: LazyLock<Result<Queue>> = LazyLock::new(|| Device::open("host")?.queue());
+
+/// In descending order, from the host device.
+pub(super) fn singular_values(a: &Mat<c64>) -> Vec<f64> {
+    let find = || {
+        let queue = HOST.clone()?;
+        let a = Batch::from_faer(&queue, std::slice::from_ref(a))?;
+        lapack::singular_values(&queue, &a)?.0.to_vec(&queue, Order::ColMajor)
+    };
+    find().expect("the host takes any matrix")
+}
 
 /// A matrix's kind, and the status of any factorisation that it came from.
 type Origin = (Kind, i32);
@@ -129,9 +139,7 @@ impl Inputs {
                     0 | 3 => sources[origin][slot / 3].clone(),
                     _ => random_matrix(dtype, shape, &mut rng),
                 };
-                let is_unit = case.solver == Solver::Ormqr
-                    || (case.solver == Solver::Trsm && case.diag == Diag::Unit);
-                let scale = if is_unit { 1.0 } else { origins[origin].0.scale(dtype) };
+                let scale = origins[origin].0.scale_of_sides(case);
                 for (row, col) in positions(matrix.as_ref()) {
                     let value = match slot {
                         0 => case.poisoned(origin, [row, col], matrix[(row, col)]),
@@ -149,7 +157,7 @@ impl Inputs {
         });
         let mut inputs = Self { case: case.clone(), values, origins, expected: None };
         if case.solver.has_values()
-            || matches!(case.solver, Solver::Det | Solver::LogDet | Solver::Gels)
+            || matches!(case.solver, Solver::Det | Solver::LogDet | Solver::Gels | Solver::Gelsd)
         {
             inputs.expected = Some(inputs.run(&HOST.clone()?, Route::OneLine)?);
         }

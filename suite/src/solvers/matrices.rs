@@ -1,10 +1,10 @@
 //! The kinds of matrices that factorisations are tried on.
 
 use fastrand::Rng;
-use manymat::faer::{Mat, MatRef};
-use manymat::{DType, c64};
+use manymat::faer::{Mat, MatRef, Scale};
+use manymat::{DType, Diag, c64};
 
-use super::Case;
+use super::{Case, Solver};
 use crate::random;
 
 /// What is special about a matrix.
@@ -30,19 +30,31 @@ pub enum Kind {
     Infinite,
     /// Its singular values are only 1 and 2.
     Repeated,
-    /// It is near overflow.
+    /// Its elements' squares overflow.
     Huge,
-    /// It is near underflow.
+    /// They underflow.
     Tiny,
     /// It is all zeros.
     Zero,
+    /// It is all ones. What elimination or reflection leaves of its columns is zero, or shrinks to subnormal noise.
+    Constant,
+    /// It is within a factor of eight of overflow.
+    NearOverflow,
+    /// It is a product of small integers, with exactly half the rank or less.
+    SingularIntegers,
+    /// Its rows and columns shrink until the squares of its last elements underflow.
+    StronglyGraded,
+    /// Element (i, j) is i·j modulo 7, so it has few different rows, and many values that are exactly equal.
+    Periodic,
+    /// It is the identity plus a constant, so all of its values but one or two are equal.
+    ShiftedConstant,
 }
 
 use Kind::*;
 
 impl Kind {
     /// Every kind, with good ones beside the bad.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 19] = [
         Random,
         IllConditioned,
         NotANumber,
@@ -56,29 +68,55 @@ impl Kind {
         Huge,
         Tiny,
         Zero,
+        Constant,
+        NearOverflow,
+        SingularIntegers,
+        StronglyGraded,
+        Periodic,
+        ShiftedConstant,
     ];
 
     pub(super) fn is_finite(self) -> bool {
         !matches!(self, NotANumber | Infinite)
     }
 
+    /// Whether it is singular, but rounding errors may hide that.
+    pub(super) fn may_hide_a_zero_pivot(self) -> bool {
+        matches!(self, RankDeficient | SingularIntegers)
+    }
+
     /// The first pivot, from one, that is exactly zero in a matrix with so many.
     pub(super) fn zero_pivot(self, order: usize) -> Option<usize> {
         let pivot = match self {
             ZeroColumn => order / 2 + 1,
-            Zero => 1,
+            Zero | Periodic => 1,
+            Constant => 2,
             _ => return None,
         };
-        (order > 0).then_some(pivot)
+        (order >= pivot).then_some(pivot)
     }
 
-    /// About the size of its elements. LAPACK's tests go as far.
-    pub(super) fn scale(self, dtype: DType) -> f64 {
-        let far = if dtype.real() == DType::F32 { 100 } else { 968 };
+    /// About the size of its elements. For `Huge` and `Tiny`, LAPACK's tests go as far.
+    pub(super) fn scale(self, case: &Case) -> f64 {
+        let [far, last] = if case.dtype.real() == DType::F32 { [100, 127] } else { [968, 1023] };
         match self {
             Huge => 2f64.powi(far),
             Tiny => 2f64.powi(-far),
+            NearOverflow => 2f64.powi(if case.solver.is_orthogonal() { last } else { last - 2 }),
             _ => 1.0,
+        }
+    }
+
+    /// The same for the right-hand sides that go with it.
+    pub(super) fn scale_of_sides(self, case: &Case) -> f64 {
+        match case.solver {
+            // The product with Q keeps the norm, which is then just short of overflow.
+            Solver::Ormqr if self == NearOverflow => {
+                self.scale(case) / (case.sizes[0] as f64).sqrt() * 1.4
+            }
+            Solver::Ormqr => 1.0,
+            Solver::Trsm if case.diag == Diag::Unit => 1.0,
+            _ => self.scale(case),
         }
     }
 
@@ -96,6 +134,7 @@ impl Kind {
                 IllConditioned => falling(index, k, 50.0 * roundoff(dtype)),
                 RankDeficient => f64::from(index < k / 2),
                 Repeated => 1.0 + f64::from(rng.bool()),
+                NearOverflow => 1.1 + 0.7 * rng.f64(),
                 _ => 0.1 + rng.f64(),
             }
         };
@@ -106,7 +145,15 @@ impl Kind {
         );
         if self == Random && !is_definite {
             a = random_matrix(dtype, [m, n], rng);
-        } else if self != Diagonal {
+        } else if self == NearOverflow && !case.solver.is_orthogonal() {
+            // Elimination does not scale, and a dominant diagonal keeps its elements from growing.
+            a +=
+                random_matrix(dtype, [m, n], rng) * Scale(c64::from(0.25 / m.max(n).max(1) as f64));
+        } else if self == SingularIntegers {
+            let mut integers = |rows| random_integers(dtype, [rows, k / 2], rng);
+            let left = integers(m);
+            a = &left * if is_hermitian { left.clone() } else { integers(n) }.adjoint();
+        } else if !matches!(self, Diagonal | Zero | Constant | Periodic | ShiftedConstant) {
             let left = unitary(dtype, m, rng);
             let right = if is_hermitian { left.clone() } else { unitary(dtype, n, rng) };
             a = left * a * right.adjoint();
@@ -115,6 +162,7 @@ impl Kind {
         let weight = |index: usize, len: usize| match self {
             Graded => falling(index, len, roundoff(dtype).powf(0.75)),
             GradedUpward => falling(len - 1 - index, len, roundoff(dtype).powf(0.75)),
+            StronglyGraded => falling(index, len, Tiny.scale(case).powf(0.35)),
             _ => 1.0,
         };
         Mat::from_fn(m, n, |row, col| {
@@ -122,12 +170,15 @@ impl Kind {
             let [i, j] = if is_hermitian { [row.max(col), row.min(col)] } else { [row, col] };
             let element = match self {
                 Zero => c64::ZERO,
+                Constant => c64::ONE,
+                Periodic => ((i * j % 7) as f64).into(),
+                ShiftedConstant => (f64::from(i == j) + 0.125).into(),
                 ZeroColumn if col == k / 2 || (row == k / 2 && (is_hermitian || m < n)) => {
                     c64::ZERO
                 }
                 NotANumber if [i, j] == [k - 1, 0] => f64::NAN.into(),
                 Infinite if [i, j] == [k - 1; 2] => f64::INFINITY.into(),
-                _ => a[(i, j)] * (weight(i, m) * weight(j, n) * self.scale(dtype)),
+                _ => a[(i, j)] * (weight(i, m) * weight(j, n) * self.scale(case)),
             };
             match is_hermitian {
                 true if row == col => element.re.into(),
@@ -149,6 +200,11 @@ pub(super) fn random_matrix(dtype: DType, [rows, cols]: [usize; 2], rng: &mut Rn
         cols,
         |_, _| if dtype.is_complex() { random(rng) } else { random(rng).re.into() },
     )
+}
+
+fn random_integers(dtype: DType, [rows, cols]: [usize; 2], rng: &mut Rng) -> Mat<c64> {
+    let mut part = |is_there: bool| if is_there { rng.i8(-4..=4).into() } else { 0.0 };
+    Mat::from_fn(rows, cols, |_, _| c64::new(part(true), part(dtype.is_complex())))
 }
 
 /// Q = Q·(I − tau·v·vᴴ).

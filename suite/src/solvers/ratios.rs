@@ -4,6 +4,7 @@ use manymat::faer::{Mat, MatRef};
 use manymat::lapack::Op;
 use manymat::{Side, Uplo, c64};
 
+use super::inputs::singular_values;
 use super::matrices::{reflect, roundoff};
 use super::{Case, Kind, Solver};
 use crate::verify::{is_same, positions};
@@ -88,7 +89,10 @@ impl Item<'_> {
     }
 
     fn distance(&self, found: &Matrix, wanted: &Matrix) -> f64 {
-        self.ratio(norm((found - wanted).as_ref()), norm(wanted.as_ref()))
+        // The norms of a matrix near overflow would overflow.
+        let scale = if self.kind == Kind::NearOverflow { 2f64.powi(-16) } else { 1.0 };
+        let [found, wanted] = [found, wanted].map(|a| map(a.as_ref(), |_, _, z| z * scale));
+        self.ratio(norm((&found - &wanted).as_ref()), norm(wanted.as_ref()))
     }
 
     fn orthogonality(&self, q: &Matrix) -> f64 {
@@ -124,16 +128,23 @@ impl Item<'_> {
 
     fn status(&self) -> (&'static str, f64) {
         let [m, n, _] = self.case.sizes;
-        let can_be_singular =
-            !self.case.solver.has_values() && self.case.solver.in_place() != Solver::Geqrf;
+        let can_be_singular = !self.case.solver.is_orthogonal() || self.case.solver == Solver::Gels;
         let holds = match self.kind.zero_pivot(m.min(n)).filter(|_| can_be_singular) {
             _ if !self.kind.is_finite() && m.min(n) > 0 => {
                 (1..=m.min(n) as i32).contains(&self.info)
             }
             Some(pivot) => self.info == pivot as i32,
-            None => self.info == 0 || (can_be_singular && self.kind == Kind::RankDeficient),
+            None if self.info == 0 => true,
+            None if self.case.solver == Solver::Gels => self.is_nearly_singular(),
+            None => can_be_singular && self.kind.may_hide_a_zero_pivot(),
         };
         condition("the status", holds)
+    }
+
+    /// Whether a change of A that the ratios allow would make it singular.
+    fn is_nearly_singular(&self) -> bool {
+        let values = singular_values(&self.before[0]);
+        self.ratio(values[values.len() - 1], values[0]) < THRESHOLD
     }
 
     pub(super) fn ratios(&self) -> Ratios {
@@ -195,6 +206,7 @@ impl Item<'_> {
                 )]
             }
             Gels => self.least_squares(),
+            Gelsd => [self.least_squares(), self.least_norm()].concat(),
             Heev | HeevValues => self.spectrum(self.whole(a, true), x, 1.0),
             Gesvd | GesvdValues => self.spectrum(a.clone(), &self.after[2], -1.0),
             PotrfInto | GetrfInto | GeqrfInto | InvertInto => self.apart(),
@@ -279,7 +291,7 @@ impl Item<'_> {
                 condition("NaN after a failure", is_nan(&self.after[1].get(..n, ..).to_owned())),
             ];
         }
-        let unscaled = |a| map(a, |_, _, z| z / self.kind.scale(self.case.dtype));
+        let unscaled = |a| map(a, |_, _, z| z / self.kind.scale(self.case));
         let (a, b, x) =
             (unscaled(a.as_ref()), unscaled(b.get(..m, ..)), self.after[1].get(..n, ..).to_owned());
         let size = norm(a.as_ref());
@@ -287,7 +299,7 @@ impl Item<'_> {
         let bound = norm(a.transpose()) * (size * norm(x.as_ref()) + norm(b.as_ref()));
         let mut ratios = vec![
             self.status(),
-            if m < n {
+            if m < n && self.case.solver == Solver::Gels {
                 self.residual(&a, &x, &b)
             } else {
                 ("Aᴴ·(A·X − B)", self.ratio(error, bound))
@@ -298,6 +310,31 @@ impl Item<'_> {
             ratios.push(("X", self.distance(&self.after[1], &self.expected[1])));
         }
         ratios
+    }
+
+    /// What gelsd adds: the rank, and the solution where the pseudo-inverse is a known multiple of Aᴴ.
+    fn least_norm(&self) -> Ratios {
+        let ([a, b, ..], [m, n, _]) = (&self.before, self.case.sizes);
+        let (k, rank) = (m.min(n), self.after[3][(0, 0)].re as usize);
+        let (ranks, squared_value) = match self.kind {
+            _ if self.info != 0 || k == 0 => return Vec::new(),
+            Kind::Zero => (0..=0, Some(1.0)),
+            Kind::Constant => (1..=1, Some((m * n) as f64)),
+            // In a smaller one, the rounding errors that made it can exceed the cutoff.
+            Kind::RankDeficient if m.max(n) >= 16 => (k / 2..=k / 2, Some(1.0)),
+            Kind::SingularIntegers => (0..=k / 2, None),
+            Kind::Periodic => (0..=4, None),
+            Kind::ZeroColumn => (k - 1..=k - 1, None),
+            Kind::Diagonal | Kind::Repeated | Kind::ShiftedConstant => (k..=k, None),
+            Kind::Huge | Kind::Tiny | Kind::NearOverflow => (k..=k, None),
+            _ => (0..=k, None),
+        };
+        let solution = squared_value.map(|squared_value| {
+            let wanted = map((a.adjoint() * b.get(..m, ..)).as_ref(), |_, _, z| z / squared_value);
+            let error = norm((self.after[1].get(..n, ..) - wanted).as_ref());
+            ("X", self.ratio(error, norm(a.transpose()) * norm(b.get(..m, ..)) / squared_value))
+        });
+        solution.into_iter().chain([condition("the rank", ranks.contains(&rank))]).collect()
     }
 
     /// `direction` is that in which the values are sorted.

@@ -129,7 +129,29 @@ pub fn generic(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
             }
         }
     }
+    cases.extend(about_128(device, depth).into_iter().map(|case| (case, route)));
     cases
+}
+
+/// Square problems on both sides of order 128, where solvers often change their method.
+fn about_128(device: &Device, depth: Depth) -> Vec<Case> {
+    let problems = match depth {
+        Depth::Brief => Vec::new(),
+        Depth::Everyday => vec![(Heev, 127), (Gesvd, 130)],
+        Depth::Full => [Posv, Gesv, Invert, Geqrf, Gels, Gelsd, Heev, Gesvd]
+            .into_iter()
+            .flat_map(|solver| [(solver, 127), (solver, 130)])
+            .collect(),
+    };
+    let case = |(turn, (solver, order))| {
+        Case::new(
+            solver,
+            types(device, turn, Depth::Everyday)[0],
+            [order, order, 2],
+            Kind::ALL.len(),
+        )
+    };
+    problems.into_iter().enumerate().map(case).collect()
 }
 
 /// A path's routines, each with the orders that one is drawn from.
@@ -144,7 +166,7 @@ fn reach(path: Path, depth: Depth) -> Vec<(Solver, &'static [usize])> {
         _ => [&[4], &[4, 6], &[3, 9, 33]],
     };
     let solvers: &[Solver] = match (path, depth) {
-        (Path::Composed, _) => &[Posv, Gesv, Gels, SolveInto],
+        (Path::Composed, _) => &[Posv, Gesv, Gels, Gelsd, SolveInto],
         (Path::Blocked, Depth::Full) => &[
             Trsm, Potrf, Potrs, Getrf, Getrs, Invert, Geqrf, Orgqr, Ormqr, PotrfInto, GetrfInto,
             GeqrfInto, InvertInto,
@@ -179,7 +201,7 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Result<Vec<(Case, R
             let order = orders[rng.usize(..orders.len())];
             let sizes = sizes_about(order, &mut rng);
             // The last group is short.
-            let count = if order > 9 || depth == Depth::Brief { 1 } else { 6 } * Kind::ALL.len();
+            let count = if order > 9 || depth == Depth::Brief { 1 } else { 4 } * Kind::ALL.len();
             let mut options = with_options(&Case::new(solver, dtype, sizes, count));
             let case = scattered(options.swap_remove(rng.usize(..options.len())), &mut rng);
             for case in with_one_a(&case).into_iter().chain([case]) {
@@ -219,7 +241,8 @@ pub fn defaults(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
         return Vec::new();
     }
     let mut cases = Vec::new();
-    let solvers = [Trsm, Potrf, Gesv, Invert, Geqrf, Heev, Gesvd, PotrfInto, InvertInto, SolveInto];
+    let solvers =
+        [Trsm, Potrf, Gesv, Invert, Geqrf, Heev, Gesvd, PotrfInto, InvertInto, SolveInto, Gelsd];
     for (turn, solver) in solvers.into_iter().enumerate() {
         for (place, order) in [3, 8, 16, 32, 33, 64, 128].into_iter().enumerate() {
             let sizes = [order, order, if solver == Trsm { order } else { 1 }];

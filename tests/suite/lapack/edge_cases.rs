@@ -1,21 +1,12 @@
 //! Inputs that other libraries have got wrong, with the right values.
 
-use manymat::lapack::{self, Op, Status};
-use manymat::{DType, Diag, Element, Error, Field, Queue, Side, Specialize, Uplo, blas};
+use manymat::lapack::{self, Op};
+use manymat::{DType, Diag, Element, Error, Field, Queue, Side, Uplo, blas};
 
-use super::{assert_near, zeros};
+use super::{assert_near, both_ways, infos, zeros};
 use crate::common::{batch, full, queues, rows};
 
 const NAN: f32 = f32::NAN;
-
-/// For the generic kernels, and for those of the exact size.
-fn both_ways() -> impl Iterator<Item = Queue> {
-    queues().flat_map(|queue| [queue.specializing(Specialize::Always), queue])
-}
-
-fn infos(queue: &Queue, status: manymat::Result<Status>) -> Vec<i32> {
-    status.unwrap().infos().to_vec(queue).unwrap()
-}
 
 fn identity(n: usize) -> Vec<f32> {
     (0..n * n).map(|at| f32::from(at % (n + 1) == 0)).collect()
@@ -160,7 +151,6 @@ fn a_block_far_smaller_than_the_rest_keeps_its_own_digits() {
         let a =
             batch(&queue, [1, 3, 3], &[1., 0., 0., 0., 2. * SMALL, SMALL, 0., SMALL, 2. * SMALL]);
         let values = rows(&queue, &lapack::eigenvalues(&queue, Uplo::Lower, &a).unwrap().0);
-        // faer's errors are relative to the whole matrix, and it computes in double precision.
         assert!(
             (values[0] / SMALL - 1.).abs() < 1e-3 && (values[1] / SMALL - 3.).abs() < 1e-3,
             "{values:?}"

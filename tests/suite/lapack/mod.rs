@@ -2,12 +2,34 @@
 
 mod composed;
 mod edge_cases;
+mod least_squares;
 mod objects;
+mod overflow;
 mod plans;
 mod refusals;
+mod singular;
 mod status;
+mod structured;
 
-use manymat::{Batch, Element, Order, Queue};
+use manymat::lapack::Status;
+use manymat::{Batch, Element, Order, Queue, Specialize};
+
+use crate::common::queues;
+
+/// For the generic kernels, and for those of the exact size.
+fn both_ways() -> impl Iterator<Item = Queue> {
+    queues().flat_map(|queue| [queue.specializing(Specialize::Always), queue])
+}
+
+fn infos(queue: &Queue, status: manymat::Result<Status>) -> Vec<i32> {
+    status.unwrap().infos().to_vec(queue).unwrap()
+}
+
+/// All 2×2 matrices with elements from 1 to 9 that are singular, one after another.
+fn singular_2x2() -> Vec<f32> {
+    let all = (0..9i16.pow(4)).map(|code| [1, 9, 81, 729].map(|unit| code / unit % 9 + 1));
+    all.filter(|[a, b, c, d]| a * d == b * c).flatten().map(f32::from).collect()
+}
 
 fn zeros<T: Element>(queue: &Queue, shape: [usize; 3]) -> Batch<T> {
     Batch::zeros(queue, shape, Order::RowMajor).unwrap()

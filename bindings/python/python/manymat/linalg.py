@@ -92,7 +92,7 @@ def solve(a: AnyArray, b: AnyArray) -> AnyArray:
 
 
 def solve_ex(a: AnyArray, b: AnyArray) -> tuple[AnyArray, AnyArray]:
-    """`solve`, and `info` for each matrix of `a`. A solution that failed is NaN."""
+    """`solve`, and `info` for each matrix of `a`. A singular one gives NaN."""
     x, info = _native.solve(a, b, check=False)
     return x, info
 
@@ -103,7 +103,7 @@ def inv(a: AnyArray) -> AnyArray:
 
 
 def inv_ex(a: AnyArray) -> tuple[AnyArray, AnyArray]:
-    """`inv`, and `info`. An inverse that failed is NaN."""
+    """`inv`, and `info`. A singular matrix gives NaN."""
     inverse, info = _native.inv(a, check=False)
     return inverse, info
 
@@ -143,18 +143,23 @@ def qr(
     return tuple(results) if mode == "raw" else QRResult(*results)
 
 
-def lstsq(a: AnyArray, b: AnyArray) -> AnyArray:
-    """X with the least ‖A·X − B‖, and for a wide A the least ‖X‖.
+def lstsq(a: AnyArray, b: AnyArray, rcond: float | None = None) -> AnyArray:
+    """The X with the least ‖X‖ among those with the least ‖A·X − B‖, for any rank.
 
-    Unlike NumPy's, it takes batches, returns X alone, and needs an A of full rank.
-    `b` is a vector if it has just one axis.
+    Singular values up to `rcond` times the largest count as zero. The default is
+    max(m, n) times the machine epsilon, but in single precision at most 1,024 times it.
+
+    Unlike NumPy's, it takes batches and returns X alone. `b` is a vector if it has
+    just one axis.
     """
-    return _native.lstsq(a, b, check=True)[0]
+    return _native.lstsq(a, b, rcond, check=True)[0]
 
 
-def lstsq_ex(a: AnyArray, b: AnyArray) -> tuple[AnyArray, AnyArray]:
-    """`lstsq`, and `info` for each solution. One that failed is NaN."""
-    x, info = _native.lstsq(a, b, check=False)
+def lstsq_ex(
+    a: AnyArray, b: AnyArray, rcond: float | None = None
+) -> tuple[AnyArray, AnyArray]:
+    """`lstsq`, and `info` for each solution. One that failed is not finite."""
+    x, info = _native.lstsq(a, b, rcond, check=False)
     return x, info
 
 

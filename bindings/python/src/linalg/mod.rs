@@ -3,6 +3,7 @@
 //! Those that take `check` run as [`Call::solve`] does.
 
 mod factors;
+mod failures;
 mod solves;
 mod spectra;
 

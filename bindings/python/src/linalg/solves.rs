@@ -1,12 +1,12 @@
 //! Linear systems, inverses and least squares.
 
 use manymat::lapack::{self, Op};
-use manymat::{Any, DType, Float, Order, Queue, View, blas, c32, c64};
+use manymat::{DType, blas};
 use pyo3::prelude::*;
 
+use super::failures::Solved;
 use super::{Problem, Results};
 use crate::argument::Argument;
-use crate::call::Report;
 use crate::error::{Error, Result};
 use crate::geometry::{Shape, broadcast, count};
 use crate::operand::Operand;
@@ -26,43 +26,6 @@ impl<'a, 'py> Problem<'a, 'py> {
         let (batch, sides) = (broadcast([self.batch, batch])?, self.call.input(b, self.dtype)?);
         Ok((if b.shape().len() == 1 { sides.into_columns() } else { sides }, batch))
     }
-
-    /// Concludes a solve by LU. As in NumPy, a NaN in a matrix spreads to its result. Any other failure raises.
-    fn conclude_lu(&self, x: Operand<'_>, report: Report) -> Results<'py> {
-        let Report::Unchecked(status) = report else { return self.call.conclude([x], report) };
-        let a = self.a.stack()?;
-        self.call.transfer(|queue| match status.check(queue) {
-            Err(manymat::Error::Matrix { .. }) => {
-                let infos = status.infos().to_vec(queue)?;
-                match a.dtype() {
-                    DType::F32 => raise_unless_nan::<f32>(queue, a, &infos),
-                    DType::F64 => raise_unless_nan::<f64>(queue, a, &infos),
-                    DType::C32 => raise_unless_nan::<c32>(queue, a, &infos),
-                    _ => raise_unless_nan::<c64>(queue, a, &infos),
-                }
-            }
-            outcome => Ok(outcome?),
-        })?;
-        self.call.results([x])
-    }
-}
-
-/// Raises for the first matrix of `a` that failed without holding a NaN.
-fn raise_unless_nan<T: Float>(queue: &Queue, a: View<'_, Any>, infos: &[i32]) -> Result<()> {
-    let values = a.typed::<T>()?.to_vec(queue, Order::RowMajor)?;
-    let matrices = values.chunks((a.rows() * a.cols()).max(1)).zip(infos).enumerate();
-    for (item, (matrix, info)) in matrices.filter(|(_, (_, info))| **info != 0) {
-        let holds = |test: fn(c64) -> bool| matrix.iter().any(|value| test(value.to_c64()));
-        if !holds(c64::is_nan) {
-            return Err(Error::of_linalg(match holds(c64::is_infinite) {
-                true => format!("Matrix number {item} of `a` has an infinite element"),
-                false => format!(
-                    "Singular matrix: number {item} of `a`, whose pivot {info} is zero or overflows"
-                ),
-            }));
-        }
-    }
-    Ok(())
 }
 
 #[pyfunction]
@@ -72,8 +35,9 @@ pub fn solve<'py>(a: &Bound<'py, PyAny>, b: &Bound<'py, PyAny>, check: bool) -> 
     let (sides, batch) = problem.sides(&b)?;
     let mut x =
         call.matrices(problem.dtype, &batch, &sides.shape()[sides.geometry.rank() - 2..])?;
-    let report = if count(&batch) == count(problem.batch) {
-        let sides = call.evenly_spaced(sides, &batch)?;
+    let is_shared = count(&batch) != count(problem.batch);
+    let sides = if is_shared { sides } else { call.evenly_spaced(sides, &batch)? };
+    let report = if !is_shared {
         call.solve(problem.batch, check, |queue| {
             Ok(lapack::solve_into(queue, a.stack()?, sides.stack()?, x.stack_mut()?)?)
         })?
@@ -88,7 +52,8 @@ pub fn solve<'py>(a: &Bound<'py, PyAny>, b: &Bound<'py, PyAny>, check: bool) -> 
         })?;
         report
     };
-    problem.conclude_lu(x, report)
+    let sides = Some(&sides);
+    problem.conclude(Solved { x, batch: &batch, sides, is_shared, spreads_nan: true }, report)
 }
 
 #[pyfunction]
@@ -99,11 +64,17 @@ pub fn inv<'py>(a: &Bound<'py, PyAny>, check: bool) -> Results<'py> {
     let report = call.solve(problem.batch, check, |queue| {
         Ok(lapack::invert_into(queue, a.stack()?, inverse.stack_mut()?)?)
     })?;
-    problem.conclude_lu(inverse, report)
+    let (x, batch) = (inverse, problem.batch);
+    problem.conclude(Solved { x, batch, sides: None, is_shared: false, spreads_nan: true }, report)
 }
 
 #[pyfunction]
-pub fn lstsq<'py>(a: &Bound<'py, PyAny>, b: &Bound<'py, PyAny>, check: bool) -> Results<'py> {
+pub fn lstsq<'py>(
+    a: &Bound<'py, PyAny>,
+    b: &Bound<'py, PyAny>,
+    rcond: Option<f64>,
+    check: bool,
+) -> Results<'py> {
     let (py, a, b) = (a.py(), Argument::new("a", a)?, Argument::new("b", b)?);
     let problem @ &Problem { ref call, dtype, shape: [m, n], .. } =
         &Problem::new(py, &a, Some(&b))?;
@@ -112,11 +83,15 @@ pub fn lstsq<'py>(a: &Bound<'py, PyAny>, b: &Bound<'py, PyAny>, check: bool) -> 
     let with_rows = |rows| call.matrices(dtype, &batch, &[&[rows], columns].concat());
     let (mut factors, mut both, mut x) =
         (call.copy_of(&problem.a, &batch)?, with_rows(m.max(n))?, with_rows(n)?);
+    let mut ranks = call.matrices(DType::I32, &batch, &[])?;
     let report = call.solve(&batch, check, |queue| {
         both.write_from([&sides], |[b], both| blas::copy(queue, b, both.submatrix(..m, ..)?))?;
-        let status = lapack::gels(queue, factors.stack_mut()?, both.stack_mut()?)?;
+        let ranks = ranks.stack_mut()?.typed()?;
+        let status = lapack::gelsd(queue, rcond, factors.stack_mut()?, both.stack_mut()?, ranks)?;
         blas::copy(queue, both.stack()?.submatrix(..n, ..)?, x.stack_mut()?)?;
         Ok(status)
     })?;
-    call.conclude([x], report)
+    let sides = Some(&sides);
+    problem
+        .conclude(Solved { x, batch: &batch, sides, is_shared: false, spreads_nan: false }, report)
 }

@@ -12,7 +12,7 @@ FAILURES = [
     ("solve", [B], np.full((2, 2), 4), 2),
     ("inv", [], ZERO, 1),
     ("lu_factor", [], ZERO, 1),
-    ("lstsq", [B], ZERO, 1),
+    ("lstsq", [B], NAN, 1),
     ("eigh", [], NAN, 2),
     ("eigvalsh", [], NAN, 2),
     ("svd", [], NAN, 2),
@@ -74,6 +74,30 @@ def test_only_a_nan_in_the_matrix_excuses_a_failure(kind, bad):
         else:
             with pytest.raises(linalg.LinAlgError, match="number 1"):
                 kind.call(getattr(linalg, name), *args)
+
+
+def test_singular_matrices_of_digits_raise(kind):
+    for bad in [[1, 2], [3, 6]], [[3, 1], [3, 1]]:
+        a = np.array(bad, "float32")
+        assert kind.call(linalg.det, a) == 0
+        for function, args in (linalg.inv, [a]), (linalg.solve, [a, B]):
+            with pytest.raises(linalg.LinAlgError, match="Singular matrix"):
+                kind.call(function, *args)
+
+
+@pytest.mark.parametrize("function", [linalg.solve, linalg.lstsq])
+@pytest.mark.parametrize("matrices", [1, 3])
+def test_an_overflow_raises_but_a_side_that_is_not_finite_spreads(
+    kind, function, matrices
+):
+    a = np.tile(np.eye(2, dtype="float32") / 4, (matrices, 1, 1))
+    b = np.ones((3, 2, 2), "float32")
+    b[1, 0, 1] = np.nan
+    x = kind.call(function, a, b)
+    assert (x[..., 0] == 4).all() and np.isnan(x[1, 0, 1])
+    b[2, 0, 0] = 3e38
+    with pytest.raises(linalg.LinAlgError, match=f"number {matrices - 1} .* overflows"):
+        kind.call(function, a, b)
 
 
 @pytest.mark.parametrize(

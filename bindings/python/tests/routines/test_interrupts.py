@@ -60,7 +60,7 @@ SESSION = """
 import os, signal, sys, threading
 import numpy as np
 import manymat
-from manymat import blas, linalg
+from manymat import linalg
 
 put = manymat.asarray if sys.argv[1] == "resident" else np.asarray
 a = np.random.default_rng(0).standard_normal((3000, 3000), "f")
@@ -68,10 +68,7 @@ small = np.diag(np.float32([2, 1]))
 assert np.asarray(linalg.eigvalsh(put(small))).tolist() == [1, 2]
 threading.Timer(float(sys.argv[2]), os.kill, [os.getpid(), signal.SIGINT]).start()
 try:
-    if manymat.asarray(small).device == "host":
-        blas.gemm(put(a), put(np.broadcast_to(a, (8, 3000, 3000))))
-    else:
-        linalg.eigh(put(a))
+    linalg.eigh(put(a))
 except KeyboardInterrupt:
     print(np.asarray(linalg.eigvalsh(put(small))))
 """

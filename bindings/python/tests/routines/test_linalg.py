@@ -147,3 +147,12 @@ def test_lu_factor(kind, shape, dtype):
             a[item][[row, pivot]] = a[item][[pivot, row]]
     lower = np.tril(factors[..., :k], -1) + np.eye(shape[-2], k, dtype=dtype)
     assert_close(lower @ np.triu(factors[..., :k, :]), a)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_lstsq_of_any_rank(kind, dtype):
+    a = np.array([[[1, 1], [2, 2], [3, 3]], [[1, 0], [0, 0.01], [0, 0]]], dtype)
+    b = np.array([1, 2, 4], dtype)
+    assert_close(kind.call(linalg.lstsq, a, b), [[17 / 28] * 2, [1, 200]], dtype)
+    truncated = kind.call(linalg.lstsq, a, b, rcond=0.1)
+    assert_close(truncated, [np.linalg.lstsq(each, b, 0.1)[0] for each in a], dtype)

@@ -4,7 +4,7 @@
 // Given: B_ROWS and B_COLS; LANES, which is no less than that.
 #pragma once
 #include "dialect/lanes.h"
-#include "group/lapack/lists.h"
+#include "group/lapack/status.h"
 
 typedef struct {
     lanes rows[B_ROWS];

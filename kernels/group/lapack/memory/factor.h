@@ -9,7 +9,9 @@
 INLINE number remainder_at(Matrix a, extent i, extent k) {
     number sum = get(a, i, k);
     ALWAYS_UNROLL for (int p = 0; p < LARGEST_BY_SUMS; ++p) {
-        if (p < k) sum = subtract_product(get(a, i, p), conjugate(get(a, k, p)), sum);
+        if (p >= k) continue;
+        const number l = get(a, i, p), across = conjugate(get(a, k, p));
+        sum = a.rows > MAX_CANCELLING_ROWS ? subtract_product(l, across, sum) : subtract_cancelling(l, across, sum, p);
     }
     return sum;
 }
@@ -35,7 +37,7 @@ INLINE void factor_cholesky(Seat* seat, Matrix a) {
         team_barrier();
         if (seat->lane == 0) set(a, k, k, from_real(pivot > 0 ? root : pivot));
         EACH_COL(j, k + 1, a.cols) {
-            subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), conjugate(get(a, j, k)), j, a.rows);
+            eliminate_in_column(seat, corner(a, 0, j), corner(a, 0, k), conjugate(get(a, j, k)), j, a.rows, (int)k);
         }
         team_barrier();
     }
@@ -69,7 +71,7 @@ INLINE void factor_lu(Seat* seat, Matrix a, Matrix pivots, int base, Matrix b) {
         if (!is_zero(pivot.scaled)) EACH(i, k + 1, a.rows) set(a, i, k, divide(get(a, i, k), pivot));
         team_barrier();
         EACH_COL(j, k + 1, a.cols) {
-            subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), get(a, k, j), k + 1, a.rows);
+            eliminate_in_column(seat, corner(a, 0, j), corner(a, 0, k), get(a, k, j), k + 1, a.rows, (int)k);
         }
         team_barrier();
     }
@@ -79,33 +81,37 @@ INLINE void factor_lu(Seat* seat, Matrix a, Matrix pivots, int base, Matrix b) {
     team_barrier();
 }
 
+// Below each pivot it does the arithmetic of `factor_lu`, so that both agree on which matrices are singular.
 INLINE int invert(Seat* seat, Matrix a, Matrix indices) {
-    int info = 0;
+    int failed = NO_INDEX;
     for (extent k = 0; k < a.rows; ++k) {
         const int row = raise_pivot(seat, a, k);
         if (seat->lane == 0) set_index(indices, k, row);
         const number value = get(a, k, k);
         const Divisor pivot = divisor_of(value);
-        if (info == 0 && !is_invertible(value)) info = (int)k + 1;
-        EACH(j, 0, a.cols) if (j != k) set(a, k, j, divide(get(a, k, j), pivot));
+        if (!is_invertible(value)) failed = min(failed, (int)k + 1);
+        EACH(i, 0, a.rows) if (i != k) set(a, i, k, negated(divide(get(a, i, k), pivot)));
         team_barrier();
         EACH_COL(j, 0, a.cols) {
             if (j == k) continue;
-            subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), get(a, k, j), 0, k);
-            subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), get(a, k, j), k + 1, a.rows);
+            const number across = negated(get(a, k, j));
+            subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), across, 0, k);
+            eliminate_in_column(seat, corner(a, 0, j), corner(a, 0, k), across, k + 1, a.rows, (int)k);
         }
         team_barrier();
-        EACH(i, 0, a.rows) set(a, i, k, divide(i == k ? ONE : negated(get(a, i, k)), pivot));
+        EACH(j, 0, a.cols) set(a, k, j, divide(j == k ? ONE : get(a, k, j), pivot));
         team_barrier();
     }
     swap_rows(seat, transposed(a), indices, 0, true);
-    return info;
+    return team_status(seat, min(failed, unless_finite(seat, a, overflow_status(a))));
 }
 
-INLINE void factor_qr(Seat* seat, Matrix a, Matrix tau) {
+INLINE bool factor_qr(Seat* seat, Matrix a, Matrix tau) {
+    const bool is_scaled = scale_sides_down(seat, &a);
     for (extent k = 0; k < tau.rows; ++k) {
         const Reflector h = reduce_column(seat, corner(a, k, k));
         if (seat->lane == 0) set(a, k, k, from_real(h.beta)), set(tau, k, 0, h.tau);
     }
     team_barrier();
+    return is_scaled;
 }

@@ -12,6 +12,12 @@ INLINE void take_sides(const Seat* seat, Sides* sides, Matrix b, number alpha) {
     team_barrier();
 }
 
+INLINE bool scale_sides_down(const Seat* seat, Sides* sides) {
+    const bool is_scaled = scale_down(seat, *sides);
+    team_barrier();
+    return is_scaled;
+}
+
 INLINE void put_sides(const Seat* seat, const Sides* sides, Matrix b) { team_barrier(); }
 
 INLINE void substitute(Seat* seat, Matrix a, bool is_lower, bool is_unit, Sides* sides) {

@@ -1,5 +1,6 @@
 // LU and the inverse in registers. Rows never move: each has a label, the position that swaps have
-// brought it to, and goes there when it is stored. An inverse shows no swaps, so there it changes only once.
+// brought it to, and goes there when it is stored. An inverse shows no swaps, so there it changes only once,
+// but in the smallest matrices. Those must break ties as LU does, for both to agree on which are singular.
 #pragma once
 #include "group/lapack/registers/tile.h"
 
@@ -104,11 +105,12 @@ INLINE u32 eliminate(Seat* seat, Labelled* rows, int k, int c, bool is_jordan) {
     const number pivot = row[IN_ROW(k % TEAM_COLS, c)];
     // An LU goes on past a zero pivot, where an inverse is lost anyway.
     const Divisor divisor = finite_divisor_of(!is_jordan && is_zero(pivot) ? ONE : pivot);
+    const bool swaps = !is_jordan || TILE_ROWS * TEAM_ROWS <= MAX_CANCELLING_ROWS;
     TILE_ROW(r) {
         const u32 old = rows->label[r];
         const bool is_cleared = old != found && (is_jordan || old < DONE);
         const number multiplier = divide_finite(l[r], divisor), own = tile->at[r][c];
-        rows->label[r] = old == found ? k | DONE : old == k && !is_jordan ? found : old;
+        rows->label[r] = old == found ? k | DONE : old == k && swaps ? found : old;
         rows->pivot[r] = old == found ? pivot : rows->pivot[r];
         l[r] = is_cleared ? multiplier : ZERO;
         const number kept = is_cleared ? (is_jordan ? negated(multiplier) : multiplier) : is_jordan ? ONE : own;
@@ -117,7 +119,12 @@ INLINE u32 eliminate(Seat* seat, Labelled* rows, int k, int c, bool is_jordan) {
     TILE_COL(j) {
         if (is_jordan ? j == c && OWNS_COL(k) : !IS_COL_AFTER(j, k, c)) continue;
         const number across = row[IN_ROW(seat->col, j)];
-        TILE_ROW(r) tile->at[r][j] = subtract_product(l[r], across, tile->at[r][j]);
+        // Only the columns that are still to give a pivot decide whether a matrix is singular.
+        const bool decides = j >= c + (TEAM_COLS == 1) && j * TEAM_COLS < tile->cols;
+        TILE_ROW(r) {
+            const number old = tile->at[r][j];
+            tile->at[r][j] = decides ? eliminated(l[r], across, old, k) : subtract_product(l[r], across, old);
+        }
     }
     return found;
 }
@@ -151,22 +158,27 @@ INLINE int invert(Seat* seat, Matrix a, Matrix indices) {
     load_labelled(seat, &rows, a, order);
     EACH_STEP(k, c, order) eliminate(seat, &rows, k, c, true);
 
-    u32 failed = NO_INDEX;
+    int failed = NO_INDEX;
     Divisor divisors[TILE_ROWS];
     TILE_ROW(r) {
         rows.label[r] &= ~DONE;
         divisors[r] = divisor_of(rows.pivot[r]);
-        if (!is_invertible(rows.pivot[r])) failed = min(failed, rows.label[r]);
+        if (!is_invertible(rows.pivot[r])) failed = min(failed, (int)rows.label[r] + 1);
         // Column k of the tiles belongs to the row that was the k-th pivot's.
         if (seat->col == 0 && HAS_ROW(r, a.rows)) set_index(indices, rows.label[r], ROW_OF(r));
     }
     team_barrier();
+    bool are_finite = true;
     TILE_COL(c) {
         if (!HAS_COL(c, a.cols)) continue;
         const int col = index_at(indices, COL_OF(c));
-        TILE_ROW(r) if (HAS_ROW(r, a.rows)) set(a, rows.label[r], col, divide_roughly(rows.tile.at[r][c], divisors[r]));
+        TILE_ROW(r) {
+            if (!HAS_ROW(r, a.rows)) continue;
+            const number element = divide_roughly(rows.tile.at[r][c], divisors[r]);
+            set(a, rows.label[r], col, element);
+            are_finite &= is_finite(element) || !HAS_ROW(r, order) || !HAS_COL(c, order);
+        }
     }
     team_barrier();
-    failed = least_over(seat, TEAM_ROWS, failed);
-    return failed == NO_INDEX ? 0 : failed + 1;
+    return team_status(seat, min(failed, are_finite ? NO_INDEX : order + 1));
 }

@@ -20,16 +20,17 @@ INLINE void factor_cholesky(Seat* seat, Matrix a) {
         TILE_COL(j) {
             if (!IS_COL_AFTER(j, k, c) || !HAS_COL(j, a.cols)) continue;
             const number across = times(inverse, conjugate(column[COL_OF(j)]));
-            TILE_ROW(r) if (!IS_ABOVE_DIAGONAL(r, j)) tile.at[r][j] = subtract_product(l[r], across, tile.at[r][j]);
+            TILE_ROW(r) if (!IS_ABOVE_DIAGONAL(r, j)) tile.at[r][j] = eliminated(l[r], across, tile.at[r][j], k);
         }
         if (OWNS_COL(k)) TILE_ROW(r) tile.at[r][c] = IS_ROW_AT(r, k, c) ? from_real(pivot > 0 ? root : pivot) : l[r];
     }
     store_tile(seat, &tile, a, true);
 }
 
-INLINE void factor_qr(Seat* seat, Matrix a, Matrix tau) {
+INLINE bool factor_qr(Seat* seat, Matrix a, Matrix tau) {
     Tile tile;
     load_tile(seat, &tile, a, false);
+    const bool is_scaled = scale_tile_down(seat, &tile);
     EACH_STEP(k, c, tau.rows) {
         SHARE_COLUMN(column, tile, k, c);
         number v[TILE_ROWS];
@@ -53,4 +54,5 @@ INLINE void factor_qr(Seat* seat, Matrix a, Matrix tau) {
         if (seat->row == 0) set(tau, k, 0, h.tau);
     }
     store_tile(seat, &tile, a, false);
+    return is_scaled;
 }

@@ -18,14 +18,24 @@ INLINE void take_sides(const Seat* seat, Sides* sides, Matrix b, number alpha) {
     TILE_COL(c) TILE_ROW(r) sides->at[r][c] = scale(alpha, sides->at[r][c]);
 }
 
+INLINE bool scale_sides_down(const Seat* seat, Sides* sides) { return scale_tile_down(seat, sides); }
+
 INLINE void put_sides(const Seat* seat, const Sides* sides, Matrix b) { store_tile(seat, sides, b, false); }
+
+// What the tiles' row r is divided by.
+INLINE Divisor diagonal_of(const Seat* seat, Matrix a, bool is_unit, int r, int rows) {
+    return divisor_of(!is_unit && HAS_ROW(r, rows) ? get(a, ROW_OF(r), ROW_OF(r)) : ONE);
+}
+
+// Intel's CPU runtime 2026.2 can give a subgroup part of another's complex divisor, if that is kept across a barrier.
+#define KEEPS_DIVISORS !(SHUFFLE == SHUFFLE_INTEL && IS_COMPLEX && TEAM_ROWS > 1)
 
 INLINE void substitute(Seat* seat, Matrix a, bool is_lower, bool is_unit, Sides* sides) {
     TILE_ROW(nth) {
         const int own = is_lower ? nth : TILE_ROWS - 1 - nth;
-        const bool divides = !is_unit && HAS_ROW(own, sides->rows);
-        const Divisor diagonal = divisor_of(divides ? get(a, ROW_OF(own), ROW_OF(own)) : ONE);
+        const Divisor kept = diagonal_of(seat, a, is_unit, own, sides->rows);
         EACH_TURN(turn, own, sides->rows) {
+            const Divisor diagonal = KEEPS_DIVISORS ? kept : diagonal_of(seat, a, is_unit, own, sides->rows);
             const int k = step_in_row(own, turn, sides->rows, is_lower);
             const bool owns_row = seat->row == k % TEAM_ROWS;
             number x[TILE_COLS];

@@ -7,7 +7,7 @@
 // Given: TILE_ROWS, TILE_COLS; and LINES_AT, LINE_LEN, LINES_PITCH and ROW_PITCH, which lay out each
 // team's two lines.
 #pragma once
-#include "group/lapack/lists.h"
+#include "group/lapack/scaling.h"
 
 typedef struct {
     number at[TILE_ROWS][TILE_COLS];
@@ -80,6 +80,21 @@ INLINE void store_tile(const Seat* seat, const Tile* tile, Matrix m, bool is_low
         if (is_held(seat, r, c, m, is_lower)) set(own, r * TEAM_ROWS, c * TEAM_COLS, tile->at[r][c]);
     }
     team_barrier();
+}
+
+// `scale_down` for a matrix in registers.
+INLINE bool scale_tile_down(const Seat* seat, Tile* tile) {
+    bool has_huge = false;
+    TILE_COL(c) TILE_ROW(r) has_huge |= is_huge(tile->at[r][c]);
+    const bool is_scaled = team_has_huge(seat, has_huge);
+    if (__builtin_expect(is_scaled, 0)) TILE_COL(c) TILE_ROW(r) tile->at[r][c] = times(SCALE_DOWN, tile->at[r][c]);
+    return is_scaled;
+}
+
+// An element's update in step k of a factorisation.
+INLINE number eliminated(number a, number b, number from, int k) {
+    const bool is_small = TILE_ROWS * TEAM_ROWS <= MAX_CANCELLING_ROWS;
+    return is_small ? subtract_cancelling(a, b, from, k) : subtract_product(a, b, from);
 }
 
 // Column j of the tiles becomes (I - tau v v^H) times itself, where v is zero before the tiles' row `first`.

@@ -1,0 +1,64 @@
+//! gels and gelsd: a QR factorisation, a multiplication by Q, and a solve with R.
+
+use super::block::Block;
+use super::choose;
+use super::lower::Lowering;
+use super::task::{Rescaling, Routine, Rule, Scalar, Task};
+use super::teams::Teams;
+use crate::DeviceKind;
+use crate::plan::library::LOCKSTEP;
+
+/// Beyond this order, gelsd's scratch would leave room for too few matrices in local memory.
+const MAX_STAGED_ORDER: usize = 64;
+const ROWS_PER_WORK_ITEM: usize = 2;
+
+impl Lowering<'_> {
+    /// gelsd has a list, for the ranks. A wide A has the solution of least norm: if Aᵀ = Q·R, that is the
+    /// conjugate of Q times R⁻ᵀ·B.
+    pub(super) fn least_squares(&mut self, Task { a, b, list: ranks, status, .. }: Task) {
+        let (Some(b), is_wide) = (b, a.rows() < a.cols()) else { return };
+        let tall = if is_wide { a.t() } else { a };
+        let [long, short] = tall.shape();
+        let tau = self.placed(Block::room(a.form.dtype, [short, 1]));
+        let solve = Task { status, ..Task::by_r(tall, is_wide, b) };
+
+        // Huge matrices and right-hand sides are scaled down, and only the solution is scaled back.
+        let factors = self.placed(Block::room(a.form.dtype, [2, 1]));
+        self.add(Task { list: Some(tau), ..Task::on(Routine::Qr, tall, factors.of_rows(0..1)) });
+        self.scale_down(b.of_rows(0..a.rows()), Some(factors.of_rows(1..2)));
+        if !is_wide {
+            self.add(Task::reflecting(tall, tau, true, false, b));
+        }
+        match ranks {
+            Some(ranks) => self.solve_truncated(solve, ranks),
+            None => self.add(solve),
+        }
+        if is_wide {
+            self.set_diagonal(Scalar::ZERO, b.of_rows(short..long));
+            self.add(Task::reflecting(tall, tau, false, true, b));
+        }
+        let [x, residual] = [0..a.cols(), a.cols()..long].map(|rows| b.of_rows(rows));
+        let back = Task::on(Routine::Rescale(Rescaling::SolutionBack), x, residual);
+        self.rescale(Task { c: Some(solve.a), status, ..back }, factors);
+    }
+
+    /// The triangular `solve`, but with the solution of least norm where the rank is not full.
+    fn solve_truncated(&mut self, solve: Task, ranks: Block) {
+        let solve = Task { rule: Rule::Invertible, ..solve };
+        let routine = Routine::TruncatedSvd;
+        let scratch = Task::new(routine, solve.a).scratch;
+        let task = Task { routine, list: Some(ranks), scratch, alpha: Scalar::Alpha, ..solve };
+        // The usual work is two back substitutions, which a column of work-items shares best.
+        let rows = (task.a.rows().next_power_of_two() / ROWS_PER_WORK_ITEM).clamp(1, LOCKSTEP);
+        let is_column =
+            |teams: &Teams| teams.grid == [rows, 1] || self.device.kind == DeviceKind::Cpu;
+        let may_stage = !self.is_generic && task.a.rows() <= MAX_STAGED_ORDER;
+        match may_stage.then(|| choose::staged(&task, self.device, is_column)).flatten() {
+            Some(teams) => self.launch(task, teams, 1),
+            None => {
+                self.add_generic(Task { status: None, ..task });
+                self.add(solve);
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Householder reflections of real or complex columns.
+
+use std::ops::{Add, AddAssign, Mul, Sub, SubAssign};
+
+use faer::MatRef;
+
+use super::{is_interrupted, largest_exponent, shifted};
+use crate::{Float, c64};
+
+/// `f64` or [`c64`]. Real matrices take a quarter of the arithmetic in the first.
+pub(super) trait Number:
+    Float
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Mul<f64, Output = Self>
+    + AddAssign
+    + SubAssign
+    + From<f64>
+{
+    fn conjugate(self) -> Self;
+}
+
+impl Number for f64 {
+    #[inline]
+    fn conjugate(self) -> Self {
+        self
+    }
+}
+
+impl Number for c64 {
+    #[inline]
+    fn conjugate(self) -> Self {
+        self.conj()
+    }
+}
+
+/// A matrix, as a list of its columns.
+pub(super) type Columns<N> = Vec<Vec<N>>;
+
+pub(super) fn columns_of<N: Number>(a: MatRef<'_, c64>) -> Columns<N> {
+    a.col_iter().map(|column| column.iter().map(|&z| N::from_c64(z)).collect()).collect()
+}
+
+/// xᴴ·y.
+pub(super) fn dot<N: Number>(x: &[N], y: &[N]) -> N {
+    x.iter().zip(y).fold(0.0.into(), |sum: N, (&x, &y)| sum + x.conjugate() * y)
+}
+
+/// y = y − factor·x.
+pub(super) fn subtract_multiple<N: Number>(y: &mut [N], factor: N, x: &[N]) {
+    for (y, &x) in y.iter_mut().zip(x) {
+        *y -= x * factor;
+    }
+}
+
+/// H = I − tau·v·vᴴ, where v starts with a one.
+pub(super) struct Reflector<N> {
+    pub(super) v: Vec<N>,
+    pub(super) tau: N,
+}
+
+impl<N: Number> Reflector<N> {
+    /// LAPACK's reflector with Hᴴ·x = (beta, 0, …), and that real beta.
+    ///
+    /// `x` is scaled near one first. The rounding errors that are left of a dependent column can be subnormal, and a
+    /// reflector made from those as they are would be far from orthogonal.
+    pub(super) fn of(x: &[N]) -> (Self, f64) {
+        let exponent = largest_exponent(x.iter().map(|x| x.to_c64()));
+        let scaled: Vec<_> = x.iter().map(|x| shifted(x.to_c64(), -exponent)).collect();
+        let (head, squares) = (scaled[0], scaled[1..].iter().map(c64::norm_sqr).sum::<f64>());
+        let (beta, tau, weight) = if squares == 0.0 && head.im == 0.0 {
+            (head.re, c64::ZERO, c64::ZERO)
+        } else {
+            let beta = -(head.norm_sqr() + squares).sqrt().copysign(head.re);
+            (beta, (beta - head) / beta, (head - beta).inv())
+        };
+        let mut v: Vec<_> = scaled.into_iter().map(|z| N::from_c64(z * weight)).collect();
+        v[0] = 1.0.into();
+        (Self { v, tau: N::from_c64(tau) }, libm::scalbn(beta, exponent))
+    }
+
+    /// Multiplies the last elements of `column`, as many as v has, by H or Hᴴ.
+    pub(super) fn apply(&self, is_adjoint: bool, column: &mut [N]) {
+        let tau = if is_adjoint { self.tau.conjugate() } else { self.tau };
+        let first = column.len() - self.v.len();
+        let end = &mut column[first..];
+        subtract_multiple(end, tau * dot(&self.v, end), &self.v);
+    }
+}
+
+/// The first `cols` columns of the product of `reflectors`, each of which is shorter than the one before.
+pub(super) fn product<N: Number>(
+    reflectors: &[Reflector<N>],
+    [rows, cols]: [usize; 2],
+) -> Columns<N> {
+    let column = |col: usize| {
+        let mut column: Vec<N> = (0..rows).map(|row| f64::from(row == col).into()).collect();
+        // A reflector that starts below the one of a unit vector leaves it as it is.
+        let acting = reflectors.iter().rev().filter(|reflector| rows - reflector.v.len() <= col);
+        acting
+            .take_while(|_| !is_interrupted())
+            .for_each(|reflector| reflector.apply(false, &mut column));
+        column
+    };
+    (0..cols).map(column).collect()
+}

@@ -1,0 +1,114 @@
+//! Least squares by QR, and by the SVD of R where the rank may not be full.
+
+use faer::prelude::{Reborrow, ReborrowMut};
+use faer::{Mat, MatMut, MatRef};
+
+use super::factor::qr;
+use super::solve::{multiply_by_q, spoiled_if, triangular};
+use super::{
+    change, divide, elements, first_failure, is_invertible, largest_exponent, overflow_status,
+    scale_down, shift, spectral,
+};
+use crate::solver::{Op, dependence_tolerance};
+use crate::{DType, Diag, Side, Uplo, c64};
+
+/// The first column of R, from one, whose diagonal element is not finite or is negligible beside that column.
+fn first_dependent_column(factors: MatRef<'_, c64>, dtype: DType) -> i32 {
+    let tolerance = dependence_tolerance(dtype, factors.nrows()) as f64 * dtype.epsilon();
+    first_failure(factors, |k, diagonal| {
+        let ratios = (0..=k).map(|i| divide(factors[(i, k)], diagonal).norm_sqr());
+        is_invertible(diagonal) && tolerance * ratios.sum::<f64>().sqrt() < 1.0
+    })
+}
+
+pub(super) fn solve_by_r(factors: MatRef<'_, c64>, dtype: DType, b: MatMut<'_, c64>) -> i32 {
+    let (r, mut x) = (factors.get(..factors.ncols(), ..), b.get_mut(..factors.ncols(), ..));
+    triangular(r, Uplo::Upper, Diag::NonUnit, x.rb_mut());
+    spoiled_if(first_dependent_column(factors, dtype), x)
+}
+
+/// An upper bound on the condition number of the upper triangle of `r`, from Frobenius norms.
+fn condition_bound(r: MatRef<'_, c64>) -> f64 {
+    let (n, mut squares, mut inverse_squares) = (r.nrows(), 0.0, 0.0);
+    let mut r = triangle(r);
+    let exponent = largest_exponent(elements(r.as_ref()));
+    shift(r.as_mut(), -exponent);
+    for k in 0..n {
+        let mut column = Mat::from_fn(k + 1, 1, |row, _| f64::from(row == k).into());
+        triangular(r.get(..k + 1, ..k + 1), Uplo::Upper, Diag::NonUnit, column.as_mut());
+        inverse_squares += elements(column.as_ref()).map(|z| z.norm_sqr()).sum::<f64>();
+        squares += elements(r.subcols(k, 1)).map(|z| z.norm_sqr()).sum::<f64>();
+    }
+    (squares * inverse_squares).sqrt()
+}
+
+fn triangle(r: MatRef<'_, c64>) -> Mat<c64> {
+    Mat::from_fn(
+        r.nrows(),
+        r.ncols(),
+        |row, col| if row <= col { r[(row, col)] } else { c64::ZERO },
+    )
+}
+
+/// B becomes the solution of least norm for the square `a`, without the singular values up to `rcond` times the
+/// largest. It gives the rank, unless `a` is not finite.
+fn solve_by_svd(a: MatRef<'_, c64>, rcond: f64, mut b: MatMut<'_, c64>) -> Option<usize> {
+    let n = a.nrows();
+    let [mut values, mut u, mut v] = [1, n, n].map(|cols| Mat::zeros(n, cols));
+    let info = spectral::svd(a, DType::C64, [values.as_mut(), u.as_mut(), v.as_mut()]);
+    (info == 0).then_some(())?;
+    let rank =
+        elements(values.as_ref()).filter(|value| value.re > rcond * values[(0, 0)].re).count();
+    let mut along = u.get(.., ..rank).adjoint() * b.rb();
+    change(along.as_mut(), |k, _, z| z / values[(k, 0)].re);
+    b.copy_from(v.get(.., ..rank) * along);
+    Some(rank)
+}
+
+/// gels, or with an `rcond` gelsd, which also writes the `rank`.
+pub(super) fn least_squares(
+    dtype: DType,
+    rcond: Option<f64>,
+    [mut a, mut b, mut rank]: [MatMut<'_, c64>; 3],
+) -> i32 {
+    let ((m, n), is_wide) = (a.shape(), a.nrows() < a.ncols());
+    let [a_exponent, b_exponent] = [a.rb_mut(), b.rb_mut().get_mut(..m, ..)].map(scale_down);
+    let (mut tall, short) = (if is_wide { a.transpose_mut() } else { a }, m.min(n));
+    let mut tau = Mat::zeros(short, 1);
+    qr(tall.rb_mut(), tau.as_mut());
+    if !is_wide {
+        multiply_by_q(tall.rb(), tau.as_ref(), Side::Left, Op::Adjoint, b.rb_mut());
+    }
+
+    // A wide A is Rᵀ·Qᵀ, so Xᵀ = (R⁻ᵀ·B)ᵀ·Qᴴ.
+    let (r, top) = (triangle(tall.rb().get(..short, ..)), b.rb_mut().get_mut(..short, ..));
+    let (t, uplo) = if is_wide { (r.transpose(), Uplo::Lower) } else { (r.as_ref(), Uplo::Upper) };
+    let proves_full_rank = |rcond: f64| 2.0 * rcond * condition_bound(r.as_ref()) < 1.0;
+    let found = match rcond.filter(|&rcond| !proves_full_rank(rcond)) {
+        Some(rcond) => solve_by_svd(t, rcond, top),
+        None => {
+            triangular(t, uplo, Diag::NonUnit, top);
+            Some(short)
+        }
+    };
+    rank.fill((found.unwrap_or(0) as f64).into());
+    if is_wide {
+        b.rb_mut().get_mut(short.., ..).fill(c64::ZERO);
+        multiply_by_q(
+            tall.rb(),
+            tau.as_ref(),
+            Side::Right,
+            Op::Adjoint,
+            b.rb_mut().transpose_mut(),
+        );
+    }
+
+    let (mut x, residual) = b.split_at_row_mut(n);
+    shift(x.rb_mut(), b_exponent - a_exponent);
+    shift(residual, b_exponent);
+    let info = match rcond {
+        Some(_) => found.is_none().into(),
+        None => first_dependent_column(tall.rb(), dtype),
+    };
+    overflow_status(spoiled_if(info, x.rb_mut()), dtype, short, x.rb())
+}
