@@ -1,7 +1,7 @@
 use super::rules::{FLOAT, INDEX, Output, REAL, Rules, replaced};
 use super::{Id, Scalar, Stage};
-use crate::view::{MOST_RANK, Shape};
-use crate::{Error, Result};
+use crate::view::{Axis, MOST_RANK, Shape};
+use crate::{DType, Error, Result};
 
 /// The kind of [`gather`](crate::ops::gather).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,6 +65,8 @@ pub struct ScatterAdd {
     /// Its source is what a gather would give.
     pub(crate) inverse: Gather,
     pub(crate) len: usize,
+    /// If the indices are the keys of the pairs that [`SortIndices`] wrote, the batch axes that it was given.
+    pub(crate) sorted_batch_axes: Option<usize>,
 }
 
 impl Rules for ScatterAdd {
@@ -75,6 +77,10 @@ impl Rules for ScatterAdd {
     fn check(&self, stage: &Stage, _: &[Scalar]) -> Result<Vec<Output>> {
         let Gather { source, axis, .. } = self.inverse;
         let (dtype, shape) = (stage.typed(source, REAL)?, stage[source].shape());
+        if let Some(sorted) = self.sorted_batch_axes.filter(|&it| it != self.inverse.batch_axes) {
+            let reason = format!("the indices were sorted with {sorted} batch axes");
+            return Err(Error::argument("batch_axes", reason));
+        }
         self.inverse.check_indices(stage)?;
         let picks = self.inverse.picks(stage);
         if !shape[axis..].starts_with(&picks) {
@@ -87,5 +93,45 @@ impl Rules for ScatterAdd {
         let out = [&shape[..axis], &[self.len], &shape[axis + picks.len()..]].concat();
         let of_type = if dtype.is_integer() { Output::exact } else { Output::float };
         Ok(vec![of_type("out", &out, dtype).updated(), Output::flag()])
+    }
+}
+
+/// What [`SortedIndices`](crate::ops::SortedIndices) runs. It writes the pairs of `group/pairs.h`, with those of
+/// each batch item in stable order of their keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SortIndices {
+    pub(crate) indices: Id,
+    pub(crate) batch_axes: usize,
+    /// The length of the axis that the indices point into.
+    pub(crate) len: usize,
+}
+
+impl SortIndices {
+    /// The type of the pairs, and their shape, which is `[items, picks, 2]`.
+    pub(crate) fn pairs(&self, stage: &Stage) -> (DType, [usize; 3]) {
+        let (batch, picks) = stage[self.indices].axes().split_at(self.batch_axes);
+        let [items, picks] = [batch, picks].map(Axis::count);
+        let fits_i32 = i32::try_from(picks.max(self.len)).is_ok();
+        (if fits_i32 { DType::I32 } else { DType::I64 }, [items, picks, 2])
+    }
+}
+
+impl Rules for SortIndices {
+    fn name(&self) -> &'static str {
+        "sort_indices"
+    }
+
+    fn check(&self, stage: &Stage, _: &[Scalar]) -> Result<Vec<Output>> {
+        stage.typed(self.indices, INDEX)?;
+        let rank = stage[self.indices].rank();
+        if self.batch_axes > rank {
+            let reason = format!("{} is more than the indices' {rank} axes", self.batch_axes);
+            return Err(Error::argument("batch_axes", reason));
+        }
+        if isize::try_from(self.len).is_err() {
+            return Err(Error::argument("len", format!("no axis can have {} elements", self.len)));
+        }
+        let (dtype, shape) = self.pairs(stage);
+        Ok(vec![Output::exact("pairs", &shape, dtype)])
     }
 }

@@ -19,7 +19,7 @@ pub(crate) use attention::Heads;
 pub use attention::{Attention, AttentionBackward, Causal};
 pub(crate) use elementwise::Combine;
 pub use elementwise::{Binary, Comparison, Dropout, Eltwise, Iota, Select};
-pub use index::{Gather, ScatterAdd};
+pub use index::{Gather, ScatterAdd, SortIndices};
 pub use matmul::{Matmul, SparseMatmul};
 pub(crate) use position::{Angles, Positions};
 pub use position::{KvAppend, Pairing, Rope};
@@ -95,6 +95,7 @@ operations!(
     DynamicQuant,
     Gather,
     ScatterAdd,
+    SortIndices,
     Matmul,
     SparseMatmul,
     Attention,

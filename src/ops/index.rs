@@ -1,7 +1,8 @@
 use super::Operator;
 use super::call::Call;
 use super::kind::{Gather, ScatterAdd};
-use crate::{Tensor, TensorView};
+use crate::operation::SortIndices;
+use crate::{Any, Queue, Result, Tensor, TensorView};
 
 fn picking<'a, T, I>(
     call: &mut Call<'a>,
@@ -44,7 +45,9 @@ impl<R> Operator<'_, Gather, R> {
 
 /// `out[o, indices[j], i] += source[o, j, i]`, in the order of j: the inverse of [`gather`].
 ///
-/// The output's `axis` has length `len`. An index out of range adds nothing, and sets the flag.
+/// The output's `axis` has length `len`. An index out of range adds nothing, and sets the flag. Sums are
+/// rounded to the output's type once. A device first sorts the indices, so if several calls have the same
+/// ones, [`scatter_add_sorted`] is faster.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops};
@@ -63,6 +66,80 @@ pub fn scatter_add<'a, T, I>(
     Operator::new(|call| ScatterAdd {
         inverse: picking(call, source.into(), axis, indices.into()),
         len,
+        sorted_batch_axes: None,
+    })
+}
+
+/// Indices that have been sorted on a device, for any number of calls of [`scatter_add_sorted`].
+///
+/// It is a copy, so later changes to the indices do not affect it. It takes 8 bytes for each index, or 16 if
+/// `len` or the number of indices is 2³¹ or more.
+#[derive(Debug)]
+pub struct SortedIndices {
+    pairs: Tensor<Any>,
+    /// That of the indices.
+    shape: Vec<usize>,
+    batch_axes: usize,
+    len: usize,
+}
+
+impl SortedIndices {
+    /// Enqueues the sort of i32 or i64 `indices` that point into an axis of length `len`.
+    pub fn new<'a, I>(
+        queue: &Queue,
+        indices: impl Into<TensorView<'a, I>>,
+        len: usize,
+    ) -> Result<Self> {
+        Self::with_batch_axes(queue, indices, len, 0)
+    }
+
+    /// Like [`new`](Self::new), where the first `batch_axes` axes of the indices are those of the source too,
+    /// as for [`gather`].
+    pub fn with_batch_axes<'a, I>(
+        queue: &Queue,
+        indices: impl Into<TensorView<'a, I>>,
+        len: usize,
+        batch_axes: usize,
+    ) -> Result<Self> {
+        let indices = indices.into();
+        let sort: Operator<'_, _, Tensor<Any>> = Operator::new(|call| SortIndices {
+            indices: call.tensor("indices", indices),
+            batch_axes,
+            len,
+        });
+        Ok(Self { pairs: sort.run(queue)?, shape: indices.shape(), batch_axes, len })
+    }
+}
+
+/// [`scatter_add`] with indices that are already sorted. It gives the same bits, and needs no workspace.
+///
+/// The length of the output's `axis` and the number of batch axes are those that `indices` was made with.
+///
+/// ```
+/// # use manymat::{Device, Tensor, ops};
+/// # let queue = Device::best()?.queue()?;
+/// let indices = Tensor::<i32>::from_slice(&queue, [3], &[2, 0, 2])?;
+/// let sorted = ops::SortedIndices::new(&queue, &indices, 3)?;
+/// let source = Tensor::<f32>::from_slice(&queue, [3], &[1., 2., 4.])?;
+/// let mut sums = Tensor::<f32>::zeros(&queue, [3])?;
+/// for _ in 0..2 {
+///     ops::scatter_add_sorted(&source, 0, &sorted).run_into(&queue, &mut sums)?;
+/// }
+/// assert_eq!(sums.to_vec(&queue)?, [4., 0., 10.]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn scatter_add_sorted<'a, T>(
+    source: impl Into<TensorView<'a, T>>,
+    axis: isize,
+    indices: &'a SortedIndices,
+) -> Operator<'a, ScatterAdd, Tensor<T>> {
+    let &SortedIndices { ref pairs, ref shape, batch_axes, len } = indices;
+    Operator::new(|call| {
+        // The keys stand in for the indices, so that shapes are checked as they are without sorting.
+        let keys = pairs.view().select(2, 0).and_then(|keys| keys.reshape(shape));
+        let keys = call.or_fault(keys, pairs.view());
+        let inverse = Gather { batch_axes, ..picking(call, source.into(), axis, keys) };
+        ScatterAdd { inverse, len, sorted_batch_axes: Some(batch_axes) }
     })
 }
 

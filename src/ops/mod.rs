@@ -51,7 +51,7 @@ pub use attention::{Projection, attention_block, mha_dense, transpose_mha};
 pub use elementwise::{
     add, compare, div, dropout, dropout_with_mask, eltwise, iota, mul, select, sub,
 };
-pub use index::{gather, scatter_add};
+pub use index::{SortedIndices, gather, scatter_add, scatter_add_sorted};
 pub use input::{InPlace, Input};
 pub use matmul::{dynamic_quant_matmul, linear, transpose_matmul};
 pub use operator::Operator;

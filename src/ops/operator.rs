@@ -5,7 +5,7 @@ use super::call::Call;
 use super::checked::Checked;
 use super::outputs::{Outputs, Results, views};
 use super::{Description, Post, kind};
-use crate::operation::{Op, Output};
+use crate::operation::{Op, Output, SortIndices};
 use crate::{Any, DType, Error, Queue, Result, Tensor, TensorView};
 
 /// An operator with its inputs and options, which does nothing until it is run.
@@ -36,6 +36,7 @@ macro_rules! implement {
     };
 }
 implement!(Kind for SoftmaxBackward, NormBackward, DynamicQuant, ScatterAdd, AttentionBackward, Rope, KvAppend);
+impl Kind for SortIndices {}
 implement!(Kind for Eltwise, Binary, Select, Iota, Dropout, Reduce, Softmax, Norm, Gather, Matmul, SparseMatmul, Attention);
 implement!(TakesPost for Eltwise, Binary, Select, Iota, Dropout, Reduce, Softmax, Norm, Gather, Matmul, SparseMatmul, Attention);
 

@@ -107,6 +107,7 @@ impl<'a> Builder<'a> {
             }
             Op::Gather(op) => self.gather(stage, op),
             Op::ScatterAdd(op) => self.scatter_add(stage, op),
+            Op::SortIndices(op) => self.sort_stage(stage, op),
             Op::Matmul(op) => self.matmul(stage, op),
             Op::SparseMatmul(op) => self.sparse_matmul(stage, op),
             Op::Attention(op) => self.attention(stage, op),

@@ -1,45 +1,20 @@
-//! Operators that follow indices or positions on the device: `ops/indexed.cl`, `scatter.cl` and `rope.cl`.
+//! Operators that follow indices or positions on the device: `ops/indexed.cl` and `rope.cl`.
 
-use super::builder::{Builder, define};
+use super::builder::Builder;
 use super::frame::{Edges, Frame, RUNS, Taken, real_between, real_for};
 use super::launch::Word;
 use crate::Result;
-use crate::operation::{Angles, Gather, KvAppend, Pairing, Place, Rope, ScatterAdd, Stage};
+use crate::operation::{Angles, Gather, KvAppend, Pairing, Place, Rope, Stage};
 use crate::plan::Path;
 use crate::plan::library::Entry;
 use crate::view::Axis;
 
 static INDEXED: Entry = Entry::new("indexed", "ops/indexed.cl");
-static SCATTER: Entry = Entry::new("scatter", "ops/scatter.cl");
 static ROPE: Entry = Entry::new("rope", "ops/rope.cl");
 
 // Operands of `ops/indexed.cl`.
 const OUT: usize = 0;
 const INPUT: usize = 1;
-
-/// The work-items that keep a GPU's multiprocessor busy.
-const FILLING_ITEMS: usize = 512;
-
-/// Which axes of a frame the operands of a gather have. The frame's are those of the picked elements,
-/// then the table's indexed one.
-struct Picking {
-    lens: Vec<usize>,
-    picks: std::ops::Range<usize>,
-    table: Vec<usize>,
-    indices: Vec<usize>,
-}
-
-impl Picking {
-    fn new(stage: &Stage, op: Gather, picked: Place, table: Place) -> Self {
-        let (picks, rank) = (op.axis..op.axis + op.picks(stage).len(), picked.rank());
-        Self {
-            lens: picked.shape().into_iter().chain([table.axes()[op.axis].len]).collect(),
-            table: (0..op.axis).chain([rank]).chain(picks.end..rank).collect(),
-            indices: (0..op.batch_axes).chain(picks.clone()).collect(),
-            picks,
-        }
-    }
-}
 
 /// Puts all axes but the last in the output's order, and gives their number.
 fn arrange_before_last(frame: &mut Frame) -> usize {
@@ -54,15 +29,17 @@ impl Builder<'_> {
         if out.layout.is_empty() {
             return Ok(());
         }
-        let (picking, own) = (Picking::new(stage, op, out, source), Vec::from_iter(0..out.rank()));
-        let mut frame = Frame::over(
-            &picking.lens,
-            real_between(source.dtype, out.dtype),
-            [0, 1].map(Word::Fixed),
-        );
+        // The frame's axes are those of the output, then the source's indexed one.
+        let (picks, rank) = (op.axis..op.axis + op.picks(stage).len(), out.rank());
+        let lens = [&out.shape()[..], &[source.axes()[op.axis].len]].concat();
+        let own = Vec::from_iter(0..rank);
+        let of_source = Vec::from_iter((0..op.axis).chain([rank]).chain(picks.end..rank));
+        let of_indices = Vec::from_iter((0..op.batch_axes).chain(picks));
+        let mut frame =
+            Frame::over(&lens, real_between(source.dtype, out.dtype), [0, 1].map(Word::Fixed));
         frame.add(Some(out), true, RUNS, &own);
-        frame.add(Some(source), false, RUNS, &picking.table);
-        frame.add(Some(stage[op.indices]), false, Taken::PerRun, &picking.indices);
+        frame.add(Some(source), false, RUNS, &of_source);
+        frame.add(Some(stage[op.indices]), false, Taken::PerRun, &of_indices);
         frame.write(stage.outputs.get(1).copied(), Taken::Singly);
         frame.then(&stage.chain(), RUNS, &own);
         let axes = arrange_before_last(&mut frame);
@@ -93,46 +70,6 @@ impl Builder<'_> {
             self.indexed(frame, axes, OUT)?;
         }
         Ok(())
-    }
-
-    pub(super) fn scatter_add(&mut self, stage: &Stage, op: ScatterAdd) -> Result<()> {
-        let (source, out) = (stage[op.inverse.source], stage.outputs[0]);
-        if source.layout.is_empty() {
-            return Ok(());
-        }
-        let group_size = self.group_size(if self.is_cpu() { 8 } else { 64 });
-        self.choose([(
-            Path::Elementwise,
-            format!("a run of columns to a work-item, in groups of {group_size}"),
-        )])?;
-        // Each partial sum is stored, so a narrower `out` would round them all.
-        let real = real_between(source.dtype, out.dtype);
-        let is_wide_enough = out.dtype == real || out.dtype.is_integer();
-        let sums = if is_wide_enough { out } else { self.workspace.take(real, &out.shape())? };
-        if sums != out {
-            self.copy(out, sums, &[])?;
-        }
-
-        let (picking, rank) = (Picking::new(stage, op.inverse, source, out), source.rank());
-        let mut frame = Frame::over(&picking.lens, real, []);
-        frame.add(Some(sums), true, RUNS, &picking.table);
-        frame.add(Some(source), false, RUNS, &Vec::from_iter(0..rank));
-        frame.add(Some(stage[op.inverse.indices]), false, Taken::PerRun, &picking.indices);
-        frame.write(stage.outputs.get(1).copied(), Taken::Singly);
-        let columns =
-            frame.in_memory_order((0..rank).filter(|axis| !picking.picks.contains(axis)), 0);
-        let column_axes = columns.len();
-        frame.axes = [columns, frame.merged(picking.picks.rev()), vec![frame.axes[rank]]].concat();
-        frame.fit_runs(Edges::Whole);
-
-        let (runs, units) = (frame.runs(column_axes), self.limits.compute_units);
-        let filling = units * if self.is_cpu() { group_size } else { FILLING_ITEMS };
-        let parts = filling.div_ceil(runs).min(op.len).next_power_of_two();
-        frame.push_scalar(Word::Fixed(parts as i64));
-        let mut source_text = self.source(&SCATTER, &frame, group_size, true);
-        define(&mut source_text, [("COLUMN_AXES", column_axes)]);
-        self.launch(source_text, &frame, (runs * parts).div_ceil(group_size), source.layout.len());
-        if sums == out { Ok(()) } else { self.copy(sums, out, &[]) }
     }
 
     pub(super) fn rope(&mut self, stage: &Stage, op: Rope) -> Result<()> {

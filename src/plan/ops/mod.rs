@@ -14,6 +14,8 @@ mod matmul;
 mod norm;
 mod reduce;
 mod rows;
+mod scatter;
+mod sort;
 mod sparse;
 #[cfg(test)]
 mod tests;

@@ -72,6 +72,10 @@ fn problems<T: Element>() -> Vec<Problem> {
             &mut zeros::<i8>(&[64, 64]),
         ),
         problem(ops::scatter_add(&x, 0, &indices, 64), (&mut y, &mut zeros::<i32>(&[]))),
+        problem(
+            ops::scatter_add(&zeros::<T>(&[4096]), 0, &zeros::<i32>(&[4096]), 64),
+            &mut zeros::<T>(&[64]),
+        ),
         problem(ops::rope(&x, Pairing::Halves, 1e4), &mut y),
         sparse::<T>(Block::B4x1),
         sparse::<T>(Block::B1x16),

@@ -1,7 +1,9 @@
+use std::collections::HashMap;
+
 use super::Job;
 use super::memory::{Value, Word};
 use crate::Result;
-use crate::operation::{Gather, Place, ScatterAdd};
+use crate::operation::{Gather, Place, ScatterAdd, SortIndices};
 use crate::view::{Axis, zeroed_vec};
 
 /// Relates picks of [batch, outer, pick, inner] to a table of [batch, outer, len, inner].
@@ -23,6 +25,17 @@ impl Picks {
             len: table.axes()[kind.axis].len,
             inner: Axis::count(&table.axes()[kind.axis + 1..]),
         })
+    }
+
+    /// Puts the indices back in the order of their picks, if they were read from the `keys` of sorted pairs.
+    fn undo_sort(&mut self, job: &Job<'_>, keys: Place) -> Result<()> {
+        let picks = job.read::<Word>(Place { offset: keys.offset + 1, ..keys })?;
+        let mut indices = zeroed_vec(picks.len())?;
+        for (slot, (&key, pick)) in self.indices.iter().zip(picks).enumerate() {
+            indices[slot - slot % self.picks + pick as usize] = key;
+        }
+        self.indices = indices;
+        Ok(())
     }
 
     /// The element of the table for element `slot` of the picks, if its index is in range.
@@ -56,8 +69,27 @@ pub(super) fn gather(job: &Job<'_>, kind: Gather) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn scatter_add(job: &Job<'_>, ScatterAdd { inverse, .. }: ScatterAdd) -> Result<()> {
-    let (source, picks) = (job.stage[inverse.source], Picks::new(job, inverse, job.out())?);
+pub(super) fn sort_indices(job: &Job<'_>, kind: SortIndices) -> Result<()> {
+    let (indices, picks) = (job.read::<Word>(job.stage[kind.indices])?, job.out().axes()[1].len);
+    let mut words = zeroed_vec::<Word>(2 * indices.len())?;
+    let pairs: &mut [[Word; 2]] = bytemuck::cast_slice_mut(&mut words);
+    for (slot, (pair, index)) in pairs.iter_mut().zip(indices).enumerate() {
+        *pair = [(index as u64).min(kind.len as u64) as Word, (slot % picks) as Word];
+    }
+    pairs.chunks_mut(picks).for_each(<[_]>::sort_unstable);
+    job.write(job.out(), &words);
+    Ok(())
+}
+
+pub(super) fn scatter_add(job: &Job<'_>, kind: ScatterAdd) -> Result<()> {
+    let source = job.stage[kind.inverse.source];
+    if source.layout.is_empty() {
+        return Ok(());
+    }
+    let mut picks = Picks::new(job, kind.inverse, job.out())?;
+    if kind.sorted_batch_axes.is_some() {
+        picks.undo_sort(job, job.stage[kind.inverse.indices])?;
+    }
     if source.dtype.is_integer() {
         accumulate(job, source, &picks, Word::wrapping_add)?;
     } else {
@@ -67,19 +99,30 @@ pub(super) fn scatter_add(job: &Job<'_>, ScatterAdd { inverse, .. }: ScatterAdd)
     Ok(())
 }
 
+/// Reads and writes only those lines of the output that an index points to. A line is `inner` elements.
 fn accumulate<V: Value>(
     job: &Job<'_>,
     source: Place,
     picks: &Picks,
     add: fn(V, V) -> V,
 ) -> Result<()> {
-    let mut sums = job.read(job.out())?;
-    let mut is_reached = zeroed_vec::<u8>(sums.len())?;
-    for (slot, term) in job.read(source)?.into_iter().enumerate() {
-        if let Some(target) = picks.target(slot) {
-            (sums[target], is_reached[target]) = (add(sums[target], term), 1);
-        }
+    let (terms, inner) = (job.read::<V>(source)?, picks.inner);
+    let targets = || (0..terms.len()).step_by(inner).map(|slot| picks.target(slot));
+    // Where each line that is reached starts in the output, and which of those lines starts at each place.
+    let (mut starts, mut lines) = (Vec::new(), HashMap::new());
+    for start in targets().flatten() {
+        lines.entry(start).or_insert_with(|| {
+            starts.push(start);
+            starts.len() - 1
+        });
     }
-    job.write_mapped(job.out(), &sums, Some(&|slot| (is_reached[slot] == 1).then_some(slot)));
+    let mapping = |slot: usize| Some(starts[slot / inner] + slot % inner);
+    let mut sums = job.read_mapped::<V>(job.out(), starts.len() * inner, Some(&mapping))?;
+    for (terms, start) in terms.chunks(inner).zip(targets()) {
+        let Some(start) = start else { continue };
+        let sums = &mut sums[lines[&start] * inner..][..inner];
+        sums.iter_mut().zip(terms).for_each(|(sum, &term)| *sum = add(*sum, term));
+    }
+    job.write_mapped(job.out(), &sums, Some(&mapping));
     Ok(())
 }

@@ -58,6 +58,7 @@ impl Job<'_> {
             Op::NormBackward(kind) => norm::backward(self, kind),
             Op::Gather(kind) => index::gather(self, kind),
             Op::ScatterAdd(kind) => index::scatter_add(self, kind),
+            Op::SortIndices(kind) => index::sort_indices(self, kind),
             Op::Matmul(kind) => matmul::dense(self, kind),
             Op::SparseMatmul(kind) => matmul::sparse(self, kind),
             Op::Attention(kind) => attention::forward(self, kind),

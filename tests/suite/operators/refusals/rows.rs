@@ -1,6 +1,6 @@
 use manymat::DType::{C32, F32, I8, I32, U8};
-use manymat::Tensor;
-use manymat::ops::{self, Pairing, Post, Reduction};
+use manymat::ops::{self, Pairing, Post, Reduction, SortedIndices};
+use manymat::{Any, Tensor};
 
 use super::Fault::{self, Argument, Axis, NotTaken, Range, Shape, Type};
 use super::on_each_device;
@@ -72,6 +72,16 @@ fn gather_and_scatter_add() {
         t.refuses(ops::scatter_add(x, 0, three, 2), Shape("source"));
         t.refuses(ops::scatter_add(x, 1, three, usize::MAX), Shape("out"));
         t.refuses(ops::scatter_add(&t.of(I32, [2, 3]), 1, three, 3), Type("out"));
+
+        let sort = |indices: &Tensor<Any>, len, batch_axes| {
+            SortedIndices::with_batch_axes(t.queue, indices, len, batch_axes).map_err(Fault::from)
+        };
+        assert_eq!(sort(&t.of(U8, [3]), 3, 0).err(), Some(NotTaken("indices")));
+        assert_eq!(sort(three, 3, 2).err(), Some(Argument("batch_axes")));
+        assert_eq!(sort(three, usize::MAX, 0).err(), Some(Argument("len")));
+        let sorted = &sort(three, 3, 0).unwrap();
+        t.refuses(ops::scatter_add_sorted(x, 0, sorted), Shape("source"));
+        t.refuses(ops::scatter_add_sorted(x, 1, sorted).batch_axes(1), Argument("batch_axes"));
     });
 }
 
