@@ -37,6 +37,7 @@ INLINE i64 linear_group_id() { return (i64)blockIdx.y * gridDim.x + blockIdx.x; 
 #define group_barrier() __syncthreads()
 #define group_barrier_global() __syncthreads()
 #define raise_flag(flag) atomicExch((int*)(flag), 1)
+#define raise_local_flag raise_flag
 #define high_product __umul64hi
 #define float_bits __float_as_uint
 #define float_from_bits __uint_as_float
@@ -64,6 +65,7 @@ typedef unsigned long u64;
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define group_barrier_global() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define raise_flag(flag) atomic_xchg((volatile GLOBAL int*)(flag), 1)
+#define raise_local_flag(flag) atomic_xchg((volatile LOCAL int*)(flag), 1)
 #define high_product mul_hi
 #define float_bits as_uint
 #define float_from_bits as_float

@@ -29,8 +29,8 @@ typedef struct {
     Team team;
 } Row;
 
-INLINE Row row_of(const Frame* frame, i64 first_group, LOCAL void* scratch) {
-    const u32 id = lane_ordered_id(), team = id / (TEAM_SIZE * TEAM_GAP) * TEAM_GAP + id % TEAM_GAP;
+INLINE Row row_of_item(const Frame* frame, i64 first_group, u32 id, LOCAL void* scratch) {
+    const u32 team = id / (TEAM_SIZE * TEAM_GAP) * TEAM_GAP + id % TEAM_GAP;
     const position index = ((position)(first_group + group_id()) * (GROUP_SIZE / TEAM_SIZE) + team) * ROWS;
     const position len = count_of(frame, 0, ROW_AXES);
     const Row row = {walk(frame, origin(), ROW_AXES, AXES, index),
@@ -43,15 +43,31 @@ INLINE Row row_of(const Frame* frame, i64 first_group, LOCAL void* scratch) {
     return row;
 }
 
+INLINE Row row_of(const Frame* frame, i64 first_group, LOCAL void* scratch) {
+    return row_of_item(frame, first_group, lane_ordered_id(), scratch);
+}
+
+// The same row, computed again where NVIDIA's compiler cannot reuse the first, which so need not stay in registers.
+INLINE Row row_again(const Frame* frame, i64 first_group, LOCAL void* scratch) {
+    u32 id = lane_ordered_id();
+    OPAQUE(id);
+    return row_of_item(frame, first_group, id, scratch);
+}
+
 // A lane's sum over its chunks. Kahan's compensation keeps its error from growing with their number.
 typedef struct {
     real sum, lost;
 } Total;
 
-INLINE void add_chunk(Total* total, real chunk_sum) {
-    const real term = chunk_sum + total->lost, sum = total->sum + term;
+INLINE void add_compensated(Total* total, real addend) {
+    const real term = addend + total->lost, sum = total->sum + term;
     total->lost = fabs(sum) < INF ? term - (sum - total->sum) : 0;
-    total->sum = FITS ? chunk_sum : sum;
+    total->sum = sum;
+}
+
+INLINE void add_chunk(Total* total, real chunk_sum) {
+    add_compensated(total, chunk_sum);
+    if (FITS) total->sum = chunk_sum;
 }
 
 INLINE bool leads(Row row) { return row.exists && row.lane == 0; }

@@ -2,10 +2,12 @@
 //
 // Squares are taken about the mean of the first chunk, and then corrected by what remains of the mean.
 // That keeps their accuracy when the mean is far larger than the spread, in one pass over a long row.
+// If its squares leave the range of reals, group/remeasure.h measures the row again.
 //
 // Given: CENTERS, unless the mean is taken as zero. The operands X and RESIDUAL and the scalar EPSILON
 // are numbered here.
 #pragma once
+#include "group/rescale.h"
 #include "group/row.h"
 
 #define X 0
@@ -17,28 +19,21 @@
 // beyond this many, the mean takes a pass of its own.
 #define MOST_CHUNKS_TO_SAMPLE 32
 
-// The mean is `shift` + `excess`, which together hold more digits than one real.
-typedef struct {
-    real shift, excess, variance, inverse_deviation;
-} Statistics;
-
 // Elements outside the row are zero.
+INLINE Reals inputs_of(Run run, Packet xs, Packet residuals) {
+    const Reals residual = reals_of(TYPE(RESIDUAL), residuals);
+    Reals x = reals_of(TYPE(X), xs);
+    FOR_ELEMENTS(e) {
+        const real sum = HAS(RESIDUAL) ? x.at[e] + residual.at[e] : x.at[e];
+        x.at[e] = !RAGGED || holds(run, e) ? sum : 0;
+    }
+    return x;
+}
+
 INLINE void load_inputs(const Frame* frame, Row row, position chunk, Reals* inputs) {
     LOAD_CHUNK(xs, frame, X, row, chunk)
     LOAD_CHUNK(residuals, frame, RESIDUAL, row, chunk)
-    FOR_HELD(h) {
-        const Run run = held_run(frame, row, chunk, h);
-        const Reals x = reals_of(TYPE(X), xs[h]), residual = reals_of(TYPE(RESIDUAL), residuals[h]);
-        FOR_ELEMENTS(e) {
-            const real sum = HAS(RESIDUAL) ? x.at[e] + residual.at[e] : x.at[e];
-            inputs[h].at[e] = !RAGGED || holds(run, e) ? sum : 0;
-        }
-    }
-}
-
-INLINE Statistics statistics_from(const Frame* frame, real shift, real excess, real variance) {
-    const Statistics statistics = {shift, excess, variance, rsqrt(variance + real_scalar(frame, EPSILON))};
-    return statistics;
+    FOR_HELD(h) inputs[h] = inputs_of(held_run(frame, row, chunk, h), xs[h], residuals[h]);
 }
 
 // `inputs` holds the first chunk, before and after.
@@ -72,6 +67,13 @@ INLINE void add_deviations(const Frame* frame, Row row, position chunk, const Re
     }
 }
 
+// From the means of the deviations from `shift` and of their squares.
+INLINE Statistics statistics_from(real scale, real shift, real excess, real mean_square) {
+    const real variance = mean_square - excess * excess;
+    const Statistics statistics = {scale, shift, excess, CENTERS && variance < 0 ? 0 : variance};
+    return statistics;
+}
+
 // Of each of the team's rows. `inputs` holds the first chunk, and is left with the last.
 INLINE void measure(const Frame* frame, Row row, Reals* inputs, Statistics* statistics) {
     const real per_element = 1 / (real)row.len;
@@ -90,11 +92,18 @@ INLINE void measure(const Frame* frame, Row row, Reals* inputs, Statistics* stat
     }
     FOR_ROWS(r) {
         const real excess = CENTERS ? team_reduce(row.team, SUM, sum[r].sum) * per_element : 0;
-        const real variance = team_reduce(row.team, SUM, squares[r].sum) * per_element - excess * excess;
-        statistics[r] = statistics_from(frame, shift[r], excess, variance < 0 ? 0 : variance);
+        statistics[r] = statistics_from(1, shift[r], excess, team_reduce(row.team, SUM, squares[r].sum) * per_element);
     }
 }
 
-INLINE real normalized(Statistics statistics, real x) {
-    return (x - statistics.shift - statistics.excess) * statistics.inverse_deviation;
+// That of the scaled row.
+INLINE real inverse_deviation(const Frame* frame, Statistics statistics) {
+    return rsqrt(statistics.variance + real_scalar(frame, EPSILON) * statistics.scale * statistics.scale);
+}
+
+// `inverse` is the inverse deviation. For a row in registers, arithmetic is what takes the time, so one multiply-add
+// applies both that and the excess. A longer row has no register to spare for their product.
+INLINE real normalized(Statistics statistics, real inverse, real x) {
+    const real deviation = x * statistics.scale - statistics.shift, offset = -statistics.excess * inverse;
+    return CENTERS && FITS ? deviation * inverse + offset : (deviation - statistics.excess) * inverse;
 }

@@ -3,7 +3,7 @@
 //     dx = (g - mean of g - n * mean of g * n) / deviation,      without the mean of g unless it CENTERS.
 //
 // The weight's gradient is the sum over the rows of TERMS, which are dy * n.
-#include "group/statistics.h"
+#include "group/remeasure.h"
 
 #define WEIGHT 2
 #define DY 3
@@ -21,9 +21,12 @@ SUBGROUP_KERNEL norm_backward(FRAME_PARAMETERS, i64 first_group) {
     const Frame frame = FRAME;
     const Row row = row_of(&frame, first_group, scratch);
     Reals xs[HELD];
+    begin_vote(row.team);
     load_inputs(&frame, row, 0, xs);
     Statistics statistics;
     measure(&frame, row, xs, &statistics);
+    if (any_team(row.team, is_out_of_range(&frame, row, &statistics))) remeasure(&frame, row, &statistics);
+    const real inverse = inverse_deviation(&frame, statistics);
 
     Total sums = {0}, moments = {0};
     FOR_CHUNKS_BACKWARDS(chunk, row) {
@@ -34,7 +37,7 @@ SUBGROUP_KERNEL norm_backward(FRAME_PARAMETERS, i64 first_group) {
             const Reals g = weighted(&frame, run, READ(&frame, DY, run));
             FOR_ELEMENTS(e) {
                 sum += holds(run, e) ? g.at[e] : 0;
-                moment += holds(run, e) ? g.at[e] * normalized(statistics, xs[h].at[e]) : 0;
+                moment += holds(run, e) ? g.at[e] * normalized(statistics, inverse, xs[h].at[e]) : 0;
             }
         }
         add_chunk(&sums, sum);
@@ -49,8 +52,8 @@ SUBGROUP_KERNEL norm_backward(FRAME_PARAMETERS, i64 first_group) {
             const Run run = held_run(&frame, row, chunk, h);
             Reals terms = READ(&frame, DY, run), dx = weighted(&frame, run, terms);
             FOR_ELEMENTS(e) {
-                const real n = normalized(statistics, xs[h].at[e]);
-                dx.at[e] = (dx.at[e] - mean - n * mean_moment) * statistics.inverse_deviation;
+                const real n = normalized(statistics, inverse, xs[h].at[e]);
+                dx.at[e] = (dx.at[e] - mean - n * mean_moment) * inverse * statistics.scale;
                 terms.at[e] *= n;
             }
             WRITE(&frame, DX, run, dx);

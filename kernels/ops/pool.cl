@@ -2,17 +2,56 @@
 //
 // The frame's first two axes are a group's channels and slices. A work-item writes one channel's copy.
 #include "group/frame.h"
+#include "group/rescale.h"
 
-// A mean is a shift and an excess, as in group/statistics.h.
 #define PART_SHIFT 0
 #define PART_EXCESS 1
 #define PART_VARIANCE 2
-#define SHIFT 3
-#define EXCESS 4
-#define VARIANCE 5
+#define PART_SCALE 3
+#define SHIFT 4
+#define EXCESS 5
+#define VARIANCE 6
+#define SCALE 7
 
-INLINE real mean_above(const Frame* frame, Spot spot, real shift) {
-    return READ_ONE(frame, PART_SHIFT, spot) - shift + READ_ONE(frame, PART_EXCESS, spot);
+#define EPSILON 0
+
+// The statistics of part `index`, converted from its own scale to `scale`.
+INLINE Statistics part_at(const Frame* frame, Spot start, position index, real scale) {
+    const Spot spot = walk(frame, start, 0, 2, index);
+    const real ratio = scale * inverse_power_of_two(READ_ONE(frame, PART_SCALE, spot));
+    const Statistics slice = {scale, READ_ONE(frame, PART_SHIFT, spot) * ratio,
+                              READ_ONE(frame, PART_EXCESS, spot) * ratio,
+                              READ_ONE(frame, PART_VARIANCE, spot) * ratio * ratio};
+    return slice;
+}
+
+INLINE Statistics pooled(const Frame* frame, Spot start, real scale) {
+    const position parts = count_of(frame, 0, 2);
+    const real shift = part_at(frame, start, 0, scale).shift;
+    real sum = 0, squares = 0;
+    for (position index = 0; index < parts; ++index) {
+        const Statistics slice = part_at(frame, start, index, scale);
+        sum += slice.shift - shift + slice.excess;
+    }
+    const real excess = mean_of(sum, (real)parts);
+    for (position index = 0; index < parts; ++index) {
+        const Statistics slice = part_at(frame, start, index, scale);
+        const real deviation = slice.shift - shift + slice.excess - excess;
+        squares += deviation * deviation + slice.variance;
+    }
+    const Statistics whole = {scale, shift, excess, squares / (real)parts};
+    return whole;
+}
+
+// About the size of the group's elements.
+INLINE real magnitude_of(const Frame* frame, Spot start) {
+    real largest = 0;
+    for (position index = 0; index < count_of(frame, 0, 2); ++index) {
+        const Spot spot = walk(frame, start, 0, 2, index);
+        const real scaled = fmax(fabs(READ_ONE(frame, PART_SHIFT, spot)), sqrt(READ_ONE(frame, PART_VARIANCE, spot)));
+        largest = fmax(largest, scaled * inverse_power_of_two(READ_ONE(frame, PART_SCALE, spot)));
+    }
+    return largest;
 }
 
 KERNEL pool(FRAME_PARAMETERS, i64 first_group) {
@@ -20,18 +59,14 @@ KERNEL pool(FRAME_PARAMETERS, i64 first_group) {
     const position index = (position)(first_group + group_id()) * GROUP_SIZE + local_id();
     if (index >= count_of(&frame, 2, AXES)) return;
     const Spot start = walk(&frame, origin(), 2, AXES, index);
-    const position parts = count_of(&frame, 0, 2);
-    const real shift = READ_ONE(&frame, PART_SHIFT, start);
+    const real epsilon = real_scalar(&frame, EPSILON);
 
-    real sum = 0, squares = 0;
-    for (position own = 0; own < parts; ++own) sum += mean_above(&frame, walk(&frame, start, 0, 2, own), shift);
-    const real excess = sum / (real)parts;
-    for (position own = 0; own < parts; ++own) {
-        const Spot spot = walk(&frame, start, 0, 2, own);
-        const real deviation = mean_above(&frame, spot, shift) - excess;
-        squares += deviation * deviation + READ_ONE(&frame, PART_VARIANCE, spot);
+    Statistics statistics = pooled(&frame, start, 1);
+    if (needs_rescaling(statistics, epsilon)) {
+        statistics = simplified_if_constant(pooled(&frame, start, scale_for(magnitude_of(&frame, start), epsilon)));
     }
-    WRITE_ONE(&frame, SHIFT, start, shift);
-    WRITE_ONE(&frame, EXCESS, start, excess);
-    WRITE_ONE(&frame, VARIANCE, start, squares / (real)parts);
+    WRITE_ONE(&frame, SHIFT, start, statistics.shift);
+    WRITE_ONE(&frame, EXCESS, start, statistics.excess);
+    WRITE_ONE(&frame, VARIANCE, start, statistics.variance);
+    WRITE_ONE(&frame, SCALE, start, statistics.scale);
 }

@@ -23,8 +23,8 @@ const MOST_SLICES: usize = 32;
 /// The bytes of adjacent channels that keep a multiprocessor busy until the end.
 const FILLING_BYTES: usize = 2048;
 
-/// A mean, its excess and a variance.
-type Statistics = [Option<Place>; 3];
+/// A mean, its excess, a variance and the scale that they were measured at: see `group/rescale.h`.
+type Statistics = [Option<Place>; 4];
 
 /// A norm's operands.
 struct Operands<'a> {
@@ -101,7 +101,7 @@ impl Builder<'_> {
             let [mean, variance] =
                 [0, 1].map(|statistic| op.statistics.map(|ids| stage[ids[statistic]]));
             let rows =
-                Operands { stage, op, cut: None }.rows([mean, None, variance], &[op.axis])?;
+                Operands { stage, op, cut: None }.rows([mean, None, variance, None], &[op.axis])?;
             return self.rows(&NORM, &rows.across(), centers(op));
         };
         let channels = x.axes()[op.axis];
@@ -112,7 +112,7 @@ impl Builder<'_> {
             return self.pooled_norm(stage, op, groups, positions);
         }
         let along = Vec::from_iter((1..=x.rank()).filter(|&axis| axis != op.axis));
-        let rows = Operands { stage, op, cut: Some((op.axis, groups)) }.rows([None; 3], &along)?;
+        let rows = Operands { stage, op, cut: Some((op.axis, groups)) }.rows([None; 4], &along)?;
         self.rows(&NORM, &rows.across(), centers(op))
     }
 
@@ -145,8 +145,8 @@ impl Builder<'_> {
 
         // Its axes are a group's channels, the slices, the samples, the groups, and the copies.
         let by_group = [groups, shape[kept[2]] / groups];
-        let mut frame =
-            Frame::over(&[by_group[1], slices, shape[0], groups, by_group[1]], real, []);
+        let lens = [by_group[1], slices, shape[0], groups, by_group[1]];
+        let mut frame = Frame::over(&lens, real, [Word::Real(op.epsilon)]);
         for (statistics, is_written, channel) in [(parts, false, 0), (pooled, true, 4)] {
             for place in statistics.into_iter().flatten() {
                 let place =
@@ -176,7 +176,7 @@ impl Builder<'_> {
 
     fn statistics(&mut self, real: DType, shape: &[usize]) -> Result<Statistics> {
         let mut take = || self.workspace.take(real, shape).map(Some);
-        Ok([take()?, take()?, take()?])
+        Ok([take()?, take()?, take()?, take()?])
     }
 
     pub(super) fn norm_backward(

@@ -169,7 +169,9 @@ impl Builder<'_> {
         let (Teams { group_size, size, gap, held, fits, .. }, frame) = (teams, &rows.frame);
         let mut source = self.source(entry, frame, group_size, size == 1);
         let span = if size == 1 { 1 } else { size * gap };
-        source.local_bytes = define_teams(&mut source, &self.limits, span, frame.real()).max(1);
+        define_teams(&mut source, &self.limits, span, frame.real());
+        // The scratch of `group/reduce.h`, and the flag of `group/vote.h` after it.
+        source.local_bytes = group_size * frame.real().size() + size_of::<i32>();
         define(
             &mut source,
             [

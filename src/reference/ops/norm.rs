@@ -65,26 +65,52 @@ impl<'a> Rows<'a> {
         Ok(values)
     }
 
-    fn deviation(&self, variance: f64) -> f64 {
-        (variance + self.job.real(self.norm.epsilon)).sqrt()
+    fn epsilon(&self) -> f64 {
+        self.job.real(self.norm.epsilon)
     }
 
-    /// Normalises a row by its own statistics, and gives what it was divided by.
-    fn standardize(&self, row: &mut [f64]) -> f64 {
-        let center = self.center(row);
-        row.iter_mut().for_each(|x| *x -= center);
-        let deviation = self.deviation(dot(row, row) / row.len() as f64);
+    /// Normalises a row by its own statistics.
+    fn standardize(&self, row: &mut [f64]) -> Divisor {
+        // Scaling by a power of two is exact, and keeps the squares from overflowing or underflowing.
+        let largest = row.iter().fold(self.epsilon().sqrt(), |largest, x| largest.max(x.abs()));
+        let mut scale = libm::ldexp(1.0, -libm::ilogb(largest).clamp(-1022, 1022));
+        row.iter_mut().for_each(|x| *x *= scale);
+        // The second pass removes the rounding error of the first mean.
+        for _ in 0..2 {
+            let center = self.center(row);
+            row.iter_mut().for_each(|x| *x -= center);
+        }
+        // A constant row is divided by the root of ε alone, which a small scale would make zero.
+        if row.iter().all(|&x| x == 0.0) {
+            scale = 1.0;
+        }
+        let deviation = (dot(row, row) / row.len() as f64 + self.epsilon() * scale * scale).sqrt();
         row.iter_mut().for_each(|x| *x /= deviation);
-        deviation
+        Divisor { deviation, scale }
     }
+
+    /// (x − mean) / √(variance + ε), also where the difference would overflow.
+    fn normalized(&self, x: f64, mean: f64, variance: f64) -> f64 {
+        let scale = if (x - mean).is_finite() { 1.0 } else { 0.5 };
+        (x * scale - mean * scale) / (variance + self.epsilon()).sqrt() / scale
+    }
+}
+
+/// A row was divided by `deviation / scale`, which itself may be out of range.
+struct Divisor {
+    deviation: f64,
+    scale: f64,
 }
 
 pub(super) fn forward(job: &Job<'_>, norm: Norm) -> Result<()> {
     let rows = Rows::new(job, norm);
     let mut values = rows.input()?;
     if let Some([mean, variance]) = norm.statistics {
-        job.combine(&mut values, rows.operand(mean)?, |x, mean| x - mean)?;
-        job.combine(&mut values, rows.operand(variance)?, |x, v| x / rows.deviation(v))?;
+        let means = job.read::<f64>(rows.operand(mean)?)?;
+        let statistics = means.into_iter().zip(job.read::<f64>(rows.operand(variance)?)?);
+        for (x, (mean, variance)) in values.iter_mut().zip(statistics) {
+            *x = rows.normalized(*x, mean, variance);
+        }
     } else {
         parts(&mut values, rows.count).for_each(|row| _ = rows.standardize(row));
     }
@@ -111,9 +137,11 @@ pub(super) fn backward(job: &Job<'_>, NormBackward { forward, dy }: NormBackward
     gradients.copy_from_slice(&dy);
     rows.per_channel(&mut gradients, forward.weight, |dy, weight| dy * weight)?;
     parts(&mut x, rows.count).zip(parts(&mut gradients, rows.count)).for_each(|(x, g)| {
-        let deviation = rows.standardize(x);
+        let Divisor { deviation, scale } = rows.standardize(x);
         let (center, along_x) = (rows.center(g), dot(g, x) / channels as f64);
-        g.iter_mut().zip(x).for_each(|(g, x)| *g = (*g - center - *x * along_x) / deviation);
+        g.iter_mut()
+            .zip(x)
+            .for_each(|(g, x)| *g = (*g - center - *x * along_x) / deviation * scale);
     });
 
     let (mut dweight, mut dbias) = (zeroed_vec::<f64>(channels)?, zeroed_vec(channels)?);
