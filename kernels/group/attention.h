@@ -91,21 +91,6 @@ INLINE real score_of(const Frame* frame, Spot row, position key, position horizo
     return masked(TYPE(MASK), dot * factor, READ_ONE(frame, MASK, spot));
 }
 
-#define LOG2_E ((real)1.4426950408889634)
-
-INLINE real power_of_two(real x) {
-#if PTX_ARCH && !IS_DOUBLE
-    // This is `exp2` without its steps for subnormal results, which a sum of at least one would lose.
-    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-#else
-    return exp2(x);
-#endif
-}
-
-// exp(x) for x up to zero. The product's rounding matters only where the result is tiny.
-INLINE real decay(real x) { return power_of_two(x * LOG2_E); }
-
 INLINE real value_weight(const Frame* frame, Sequence sequence, position key, real power) {
     if (!HAS(VALUE_SCALES) || key >= sequence.keys) return power;
     return power * READ_ONE(frame, VALUE_SCALES, moved(frame, sequence.start, KEY_AXIS, key));

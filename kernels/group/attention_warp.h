@@ -41,8 +41,8 @@ typedef struct {
     // All of its rows see the keys before this.
     position clear_end;
     u32 queries[ROW_BLOCKS][DEPTH_BLOCKS][4];
-    // `sum` is of the lane's own columns.
-    real top[2 * ROW_BLOCKS], sum[2 * ROW_BLOCKS];
+    // `sum` and `rest` are of the lane's own columns.
+    real top[2 * ROW_BLOCKS], sum[2 * ROW_BLOCKS], rest[2 * ROW_BLOCKS];
     real results[ROW_BLOCKS][VALUE_BLOCKS][8];
 } Warp;
 
@@ -91,6 +91,7 @@ INLINE void level_row(Warp* warp, Step* step, int r) {
     const real rise = (greatest - warp->top[r]) * step->slope, fade = rise > HEADROOM ? power_of_two(-rise) : 1;
     if (rise > HEADROOM) warp->top[r] = greatest;
     warp->sum[r] *= fade;
+    if (rise > HEADROOM) warp->rest[r] = warp->sum[r];
     FOR_COLUMNS(c, VALUE_BLOCKS) if (STAGES > 1) OWN(warp->results, r, c) *= fade;
     const real shift = shift_for(warp->top[r]), taken = is_vast(step->slope * shift) ? shift : 0;
     FOR_COLUMNS(c, KEY_BLOCKS) OWN(step->scores, r, c) -= taken;
@@ -121,6 +122,7 @@ INLINE void weigh(const Frame* frame, Sequence sequence, Warp* warp, const Step*
             const int c = 4 * k + 2 * side + e;
             const real power = power_of_two(fma(step->slope, OWN(step->scores, r, c), step->offsets[r]));
             warp->sum[r] += power;
+            warp->rest[r] += power == (1 << LIFT) ? 0 : power;
             pair[e] = value_weight(frame, sequence, step->first_key + own_column(c), power);
         }
         words[r / 2][2 * side + r % 2] =
@@ -128,6 +130,8 @@ INLINE void weigh(const Frame* frame, Sequence sequence, Warp* warp, const Step*
     }
 }
 
-INLINE real log_sum_exp(const Frame* frame, real top, real sum) {
-    return shift_for(top) * deferred_scale(frame) + log(sum / (1 << LIFT));
+// All lanes of the warp make the call.
+INLINE real log_sum_exp(const Frame* frame, const Warp* warp, int r) {
+    const real split = quad_reduce(SPLIT_SUM, split_sum(warp->sum[r] / (1 << LIFT), warp->rest[r] / (1 << LIFT)));
+    return shift_for(warp->top[r]) * deferred_scale(frame) + log_of_sum(split);
 }

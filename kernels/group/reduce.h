@@ -15,6 +15,7 @@
 #define LEAST 2
 #define GREATEST 3
 #define GREATEST_NUMBER 4  // which passes over NaN, where LEAST and GREATEST give it
+#define SPLIT_SUM 5        // see group/softmax.h: a negative value stands for one plus its magnitude
 
 // The values that one item combines from local memory between barriers.
 #define FAN_IN 16
@@ -33,6 +34,10 @@ INLINE real combine(int reduction, real a, real b) {
     if (reduction == SUM) return a + b;
     if (reduction == PRODUCT) return a * b;
     if (reduction == GREATEST_NUMBER) return fmax(a, b);
+    if (reduction == SPLIT_SUM) {
+        const real magnitude = fabs(a) + fabs(b);
+        return (a < 0) != (b < 0) ? -magnitude : a < 0 ? magnitude + 2 : magnitude;
+    }
 #if PTX_ARCH >= 80 && !IS_DOUBLE
     if (reduction == LEAST) asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     if (reduction == GREATEST) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));

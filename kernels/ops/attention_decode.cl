@@ -7,10 +7,10 @@
 //     team    0       1       0       1
 //     lane    0 1 2 3 0 1 2 3 0 1 2 3 0 1 2 3
 //
-// A sequence's parts are its slices if it IS_SLICED, and their results are merged by their log-sum-exps
-// in later launches. Otherwise they are its tiles of rows.
+// A sequence's parts are its slices if it IS_SLICED. Each then writes its greatest score and its sum side by side
+// in place of a log-sum-exp, for ops/merge_slices.cl. Otherwise the parts are its tiles of rows.
 //
-// Given: TEAM_SIZE, ITEM_ROWS, ITEM_KEYS, IS_SLICED.
+// Given: TEAM_SIZE, ITEM_ROWS, ITEM_KEYS, IS_SLICED; TAKES_LOG, if the caller wants the log-sum-exp.
 #include "group/attention.h"
 
 #define SLICE_LEN 1
@@ -28,7 +28,7 @@ typedef struct {
     Spot spot;
     position horizon;
     Packet query[DEPTH_RUNS];
-    real top, sum;
+    real top, sum, rest;
     Reals result[VALUE_RUNS];
 } Row;
 
@@ -36,8 +36,9 @@ INLINE int along_of(int run) { return (run * TEAM_SIZE + lane_ordered_id() % TEA
 
 INLINE void raise_top(Row* row, real top) {
     const real fade = decay(row->top - shift_for(top));
-    row->top = top;
     row->sum *= fade;
+    if (top > row->top) row->rest = row->sum;
+    row->top = top;
     FOR_VALUE_RUNS(v) FOR_ELEMENTS(e) row->result[v].at[e] *= fade;
 }
 
@@ -69,6 +70,7 @@ INLINE void add_keys(const Frame* frame, Sequence sequence, Team team, Row* rows
         FOR_ROWS(r) {
             const real power = decay(scores[r][c] - shift_for(rows[r].top));
             rows[r].sum += power;
+            rows[r].rest += rest_of(power);
             weights[r] = value_weight(frame, sequence, first + c * TEAMS, power);
         }
         FOR_VALUE_RUNS(v) {
@@ -83,8 +85,12 @@ INLINE void store_row(const Frame* frame, Team across, Row* row, bool exists) {
     raise_top(row, team_reduce(across, GREATEST_NUMBER, row->top));
     const real sum = team_reduce(across, SUM, row->sum), inverse = inverse_of_sum(sum);
     const bool stores = exists && lane_ordered_id() < TEAM_SIZE;
+    const real split = TAKES_LOG ? team_reduce(across, SPLIT_SUM, split_sum(row->sum, row->rest)) : sum;
     if (HAS(LOG_SUM_EXP) && exists && lane_ordered_id() == 0) {
-        WRITE_ONE(frame, LOG_SUM_EXP, row->spot, shift_for(row->top) + log(sum));
+        Spot next = row->spot;
+        next.at[LOG_SUM_EXP] += 1;
+        WRITE_ONE(frame, LOG_SUM_EXP, row->spot, IS_SLICED ? row->top : shift_for(row->top) + log_of_sum(split));
+        if (IS_SLICED) WRITE_ONE(frame, LOG_SUM_EXP, next, split);
     }
     FOR_VALUE_RUNS(v) FOR_ELEMENTS(e) {
         const real total = team_reduce(across, SUM, row->result[v].at[e]);
@@ -113,7 +119,7 @@ SUBGROUP_KERNEL attention_decode(FRAME_PARAMETERS, i64 first_group) {
             rows[r].query[d] = load_operand(&frame, QUERIES, run);
         }
         rows[r].top = -INF;
-        rows[r].sum = 0;
+        rows[r].sum = rows[r].rest = 0;
         FOR_VALUE_RUNS(v) FOR_ELEMENTS(e) rows[r].result[v].at[e] = 0;
     }
     // A slice is whole turns of the group.

@@ -32,8 +32,9 @@ INLINE void store_rows(const Frame* frame, Sequence sequence, const Warp* warp, 
     UNROLL for (int r = 2 * block; r < 2 * block + 2; ++r) {
         const position row = warp->first_row + own_row(r);
         const real sum = quad_reduce(SUM, warp->sum[r]), inverse = inverse_of_sum(sum);
+        const real logarithm = HAS(LOG_SUM_EXP) ? log_sum_exp(frame, warp, r) : 0;
         if (HAS(LOG_SUM_EXP) && row < sequence.rows && lane_in_quad() == 0) {
-            WRITE_ONE(frame, LOG_SUM_EXP, row_spot(frame, sequence, row), log_sum_exp(frame, warp->top[r], sum));
+            WRITE_ONE(frame, LOG_SUM_EXP, row_spot(frame, sequence, row), logarithm);
         }
         UNROLL for (int c = 0; c < 4 * VALUE_BLOCKS; c += 2) {
             Packet pair = zero_packet();
@@ -84,7 +85,7 @@ KERNEL attention_tensor(FRAME_PARAMETERS, i64 first_group) {
     warp.clear_end = horizon_of(&frame, sequence, first_row + crew_row);
     FOR_ROWS(r) {
         warp.top[r] = -INF;
-        warp.sum[r] = 0;
+        warp.sum[r] = warp.rest[r] = 0;
         FOR_COLUMNS(c, VALUE_BLOCKS) OWN(warp.results, r, c) = 0;
     }
     await_batches(STEPS_AHEAD - 1);

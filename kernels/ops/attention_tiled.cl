@@ -33,7 +33,7 @@ typedef struct {
 } Seat;
 
 typedef struct {
-    real top[ITEM_ROWS], sum[ITEM_ROWS];
+    real top[ITEM_ROWS], sum[ITEM_ROWS], rest[ITEM_ROWS];
     Reals result[ITEM_ROWS][VALUE_RUNS];
 } Progress;
 
@@ -89,8 +89,9 @@ INLINE void weigh_row(const Frame* frame, Sequence sequence, Seat seat, Team tea
     }
     top = team_reduce(team, GREATEST_NUMBER, top);
     const real shift = shift_for(top), fade = decay(progress->top[r] - shift);
-    progress->top[r] = top;
     progress->sum[r] *= fade;
+    if (top > progress->top[r]) progress->rest[r] = progress->sum[r];
+    progress->top[r] = top;
     FOR_VALUE_RUNS(v) FOR_ELEMENTS(e) progress->result[r][v].at[e] *= fade;
 
     LOCAL real* weights = (LOCAL real*)(seat.tile + KEYS_AT + own_row(seat, r) * WEIGHT_PITCH);
@@ -99,6 +100,7 @@ INLINE void weigh_row(const Frame* frame, Sequence sequence, Seat seat, Team tea
         const real power = decay(scores[c] - shift);
         const u32 key = own_key(seat.lane, c);
         progress->sum[r] += power;
+        progress->rest[r] += rest_of(power);
         const real weight = value_weight(frame, sequence, first_key + key, power);
         set_bits(&packet, c % KEY_RUN, sizeof(real), real_to_bits(REAL_TYPE, weight));
         if (c % KEY_RUN == KEY_RUN - 1) store_local_packet(weights + key + 1 - KEY_RUN, packet, KEY_RUN * sizeof(real));
@@ -128,9 +130,13 @@ INLINE void add_values(Seat seat, Progress* progress) {
 INLINE void store_row(const Frame* frame, Sequence sequence, Seat seat, Team team, position row,
                       const Progress* progress, int r) {
     const real sum = team_reduce(team, SUM, progress->sum[r]), inverse = inverse_of_sum(sum);
+    const real own_split = split_sum(progress->sum[r], progress->rest[r]);
+    const real split = HAS(LOG_SUM_EXP) ? team_reduce(team, SPLIT_SUM, own_split) : 0;
     if (row >= sequence.rows) return;
     const Spot spot = row_spot(frame, sequence, row);
-    if (HAS(LOG_SUM_EXP) && seat.lane == 0) WRITE_ONE(frame, LOG_SUM_EXP, spot, shift_for(progress->top[r]) + log(sum));
+    if (HAS(LOG_SUM_EXP) && seat.lane == 0) {
+        WRITE_ONE(frame, LOG_SUM_EXP, spot, shift_for(progress->top[r]) + log_of_sum(split));
+    }
     FOR_VALUE_RUNS(v) {
         const Run run = run_from(frame, spot, VALUE_AXIS, VALUE_AXIS + 1, (v * TEAM_SIZE + seat.lane) * RUN_LEN);
         Reals result = progress->result[r][v];
@@ -157,7 +163,7 @@ SUBGROUP_KERNEL attention_tiled(FRAME_PARAMETERS, i64 first_group) {
     Progress progress;
     FOR_ROWS(r) {
         progress.top[r] = -INF;
-        progress.sum[r] = 0;
+        progress.sum[r] = progress.rest[r] = 0;
         FOR_VALUE_RUNS(v) FOR_ELEMENTS(e) progress.result[r][v].at[e] = 0;
     }
     if (end > 0) stage(&frame, QUERIES, sequence, seat, first_row, TILE_ROWS, DEPTH_RUNS, DEPTH_PITCH, 0);

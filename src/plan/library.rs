@@ -137,6 +137,7 @@ const FILES: &[(&str, &str)] = files![
     "ops/attention_tiled.cl",
     "ops/indexed.cl",
     "ops/map.cl",
+    "ops/merge_slices.cl",
     "ops/norm.cl",
     "ops/norm_backward.cl",
     "ops/pair_indices.cl",

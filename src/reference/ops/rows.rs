@@ -52,7 +52,13 @@ pub(super) fn log_normalize(scores: &mut [f64]) -> f64 {
     if peak == f64::NEG_INFINITY {
         return peak;
     }
-    let log_sum = sum(scores.iter().map(|score| (score - peak).exp())).ln();
+    // The peak's own term is one, beside which small terms would be lost. It is NaN if the peak is not finite.
+    let first_peak = scores.iter().position(|&score| score == peak);
+    let terms = scores.iter().enumerate().map(|(index, score)| match Some(index) == first_peak {
+        true => (score - peak).exp_m1(),
+        false => (score - peak).exp(),
+    });
+    let log_sum = sum(terms).ln_1p();
     scores.iter_mut().for_each(|score| *score = (*score - peak) - log_sum);
     peak + log_sum
 }

@@ -10,12 +10,14 @@ use crate::operation::{PACKET_BYTES, Reduction};
 use crate::plan::library::{Entry, define_teams};
 use crate::plan::ops::builder::{Builder, define, distinct};
 use crate::plan::ops::chain::reviewed;
-use crate::plan::ops::frame::{Taken, real_for};
+use crate::plan::ops::frame::{Frame, RUNS, Taken, real_for};
 use crate::plan::ops::launch::Word;
 use crate::plan::ops::reduce::Fold;
+use crate::plan::ops::rows::Rows;
 use crate::view::Axis;
 
 static ENTRY: Entry = Entry::new("attention_decode", "ops/attention_decode.cl");
+static MERGE: Entry = Entry::new("merge_slices", "ops/merge_slices.cl");
 
 const LONGEST_RUN: usize = 8;
 /// The elements of a key that a lane takes.
@@ -115,26 +117,35 @@ impl Builder<'_> {
         decode: Decode,
     ) -> Result<()> {
         let to = Destination { taken: Taken::Singly, ..to };
+        let takes_log = to.log_sum_exp.is_some();
         if decode.slices == 1 {
             let parts = (decode.together * sequences.queries()).div_ceil(decode.item_rows);
-            return self.launch_parts(sequences, &to, decode, parts);
+            return self.launch_parts(sequences, &to, decode, parts, takes_log);
         }
         let (out, along) = (to.out.unsqueezed(to.out.rank() - 1)?, to.out.rank() - 1);
         let (mut shape, real) = (out.shape(), real_for(sequences.dtype()));
         shape[along] = decode.slices;
         let (partials, weights) =
             (self.workspace.take(real, &shape)?, self.workspace.take(real, &shape[..=along])?);
+        let statistics = self.workspace.take(real, &[&shape[..=along], &[2]].concat())?;
+        let part = |index| statistics.stepped(along + 1, index, 1, 1).spliced(along + 1, 1, &[]);
+        let (tops, sums) = (part(0)?, part(1)?);
         let sliced = Destination {
             out: partials,
-            log_sum_exp: Some(weights),
+            log_sum_exp: Some(tops),
             is_sliced: true,
             chain: &[],
             ..to
         };
-        self.launch_parts(sequences, &sliced, decode, decode.slices)?;
+        self.launch_parts(sequences, &sliced, decode, decode.slices, takes_log)?;
 
-        // A slice's share of the result is the softmax of the slices' log-sum-exps.
-        self.softmax_in_place(weights, to.log_sum_exp)?;
+        let mut frame = Frame::over(&weights.shape(), real, []);
+        frame.read(tops, RUNS);
+        frame.read(sums, RUNS);
+        frame.write(weights, RUNS);
+        frame.write(to.log_sum_exp.map(|it| it.unsqueezed(along)).transpose()?, Taken::Singly);
+        self.rows(&MERGE, &Rows::new(frame, &[along]), None)?;
+
         let factor = Some(weights.unsqueezed(along + 1)?.broadcast("weights", &shape)?);
         let chain = &reviewed(to.chain, |place| place.unsqueezed(along))?;
         self.fold(Fold {
@@ -154,6 +165,7 @@ impl Builder<'_> {
         to: &Destination<'_>,
         decode: Decode,
         parts: usize,
+        takes_log: bool,
     ) -> Result<()> {
         let Decode { group_size, team_size, together, item_rows, item_keys, slice_len, .. } =
             decode;
@@ -171,6 +183,7 @@ impl Builder<'_> {
                 ("ITEM_ROWS", item_rows),
                 ("ITEM_KEYS", item_keys),
                 ("IS_SLICED", to.is_sliced.into()),
+                ("TAKES_LOG", takes_log.into()),
             ],
         );
         let groups = Axis::count(&frame.axes[PART..]);
