@@ -66,8 +66,7 @@ pub(super) fn check_sides(operand: &'static str, shape: [usize; 2]) -> Result<()
 }
 
 fn check_is_new(draft: &Draft, name: &str) -> Result<()> {
-    let operands = draft.graph.operands.iter().map(|operand| &operand.name);
-    match operands.chain(&draft.graph.scalars).any(|taken| taken == name) {
+    match draft.names.contains_key(name) {
         true => Err(Error::argument("name", format!("`{name}` is declared twice"))),
         false => Ok(()),
     }
@@ -163,7 +162,8 @@ impl<T: Field> Builder<T> {
     pub fn update(&self, name: &str, value: Value<'_>) {
         let _ = self.sheet.write([value], |draft, [value]| {
             let operands = &draft.graph.operands;
-            let slot = operands.iter().position(|it| it.name == name && it.role == Role::State);
+            let slot = draft.names.get(name).copied().flatten();
+            let slot = slot.filter(|&slot| operands[slot].role == Role::State);
             let Some(slot) = slot.filter(|&slot| operands[slot].result.is_none()) else {
                 return Err(Error::argument(
                     "name",

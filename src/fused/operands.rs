@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::convert::identity;
 use std::marker::PhantomData;
 
@@ -54,37 +55,33 @@ impl<'a, T: Numeric> Operands<'a, T> {
     }
 }
 
-/// The one of `given` that has `name`.
-fn only<T>(name: &str, mut given: impl Iterator<Item = T>) -> Result<T> {
-    let fault = match (given.next(), given.next()) {
-        (Some(only), None) => return Ok(only),
-        (None, _) => "is missing",
-        _ => "is given twice",
-    };
-    Err(Error::argument("operands", format!("`{name}` {fault}")))
+/// What is `given` under each of the `declared` names, in their order.
+fn in_order<'n, V: Copy>(
+    declared: impl Iterator<Item = &'n str> + Clone,
+    given: impl Iterator<Item = (&'n str, V)>,
+) -> Result<Vec<V>> {
+    let fault = |reason: String| Error::argument("operands", reason);
+    let mut found: BTreeMap<_, _> = declared.clone().map(|name| (name, None)).collect();
+    for (name, value) in given {
+        let unknown = || fault(format!("the program declares no such `{name}`"));
+        if found.get_mut(name).ok_or_else(unknown)?.replace(value).is_some() {
+            return Err(fault(format!("`{name}` is given twice")));
+        }
+    }
+    declared.map(|name| found[name].ok_or_else(|| fault(format!("`{name}` is missing")))).collect()
 }
 
 impl<'a, T> Operands<'a, T> {
     /// Checked against `graph`, and in its order.
     pub(super) fn call(&self, graph: &Graph) -> Result<Call<'a>> {
-        let is_stray = |name: &&str| graph.operands.iter().all(|operand| operand.name != *name);
-        let stray_views = self.views.iter().map(|named| named.name).filter(is_stray);
-        let is_stray = |name: &&str| graph.scalars.iter().all(|scalar| scalar != name);
-        if let Some(name) =
-            stray_views.chain(self.scalars.iter().map(|it| it.0).filter(is_stray)).next()
-        {
-            return Err(Error::argument(
-                "operands",
-                format!("the program declares no such `{name}`"),
-            ));
-        }
-        let scalar = |name: &String| {
-            only(name, self.scalars.iter().filter(|it| it.0 == name).map(|it| it.1))
-                .and_then(|value| graph.dtype.scalar_from("scalar", value))
-        };
-        let scalars = graph.scalars.iter().map(scalar).collect::<Result<_>>()?;
-        let views =
-            graph.operands.iter().map(|operand| self.view(operand)).collect::<Result<Vec<_>>>()?;
+        let names = graph.operands.iter().map(|operand| operand.name.as_str());
+        let views = in_order(names, self.views.iter().map(|named| (named.name, named)))?;
+        let scalars =
+            in_order(graph.scalars.iter().map(String::as_str), self.scalars.iter().copied())?;
+        let scalars = scalars.into_iter().map(|value| graph.dtype.scalar_from("scalar", value));
+        let scalars = scalars.collect::<Result<_>>()?;
+        let views = views.into_iter().zip(&graph.operands).map(|(given, it)| given.view_as(it));
+        let views = views.collect::<Result<Vec<_>>>()?;
 
         for (operand, view) in graph.operands.iter().zip(&views) {
             Error::check_type(operand.role.name(), view.dtype(), graph.dtype, identity)?;
@@ -100,21 +97,22 @@ impl<'a, T> Operands<'a, T> {
             graph.operands.iter().zip(&views).map(item_stride).collect::<Result<_>>()?;
         Ok(Call { count, views, item_strides, scalars })
     }
+}
 
-    fn view(
+impl<'a> Named<'a> {
+    fn view_as(
         &self,
         &Operand { ref name, role, shape: shape @ [rows, cols], .. }: &Operand,
     ) -> Result<View<'a, Any>> {
-        let given = only(name, self.views.iter().filter(|named| named.name == name))?;
-        if given.is_written != role.is_written() {
+        if self.is_written != role.is_written() {
             let method = if role.is_written() { "output" } else { "input" };
             return Err(Error::argument(
                 "operands",
                 format!("`{name}` must be given by `{method}`"),
             ));
         }
-        match given.view.matrix_shape() {
-            found if found == shape => Ok(given.view),
+        match self.view.matrix_shape() {
+            found if found == shape => Ok(self.view),
             found => Err(Error::shape(
                 role.name(),
                 &found,

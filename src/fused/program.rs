@@ -144,8 +144,7 @@ impl<T> Plan<T> {
 
     /// For people: whether it is one kernel or separate routines, and if those, why.
     pub fn explain(&self) -> String {
-        let Graph { dtype, nodes, .. } = &*self.problem.graph;
-        let steps = nodes.iter().filter(|node| !node.operation.is_given()).count();
+        let (dtype, steps) = (self.problem.graph.dtype, self.problem.graph.steps());
         format!(
             "a program of {steps} steps in {dtype}, on {}\n{}",
             self.device,

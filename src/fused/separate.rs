@@ -32,8 +32,7 @@ pub(super) fn run(
     call: &Call<'_>,
     status: &Buffer<i32>,
 ) -> Result<()> {
-    let item_len: usize = graph.nodes.iter().map(|node| node.shape[0] * node.shape[1]).sum();
-    let at_once = (MOST_TEMPORARY_BYTES / (item_len * graph.dtype.size())).max(1);
+    let at_once = (MOST_TEMPORARY_BYTES / (graph.peak_len() * graph.dtype.size())).max(1);
     for first in (0..call.count).step_by(at_once) {
         let len = at_once.min(call.count - first);
         let views = graph.operands.iter().zip(&call.views).map(|(operand, view)| {

@@ -1,7 +1,8 @@
 //! A graph while it is being built, with the failures that each value depends on.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
+use super::failures::{Failures, Merge, Set, Trie};
 use super::{Factors, Function, Graph, Node, Operand, Operation, Role, Term};
 use crate::{DType, Diag, c64};
 
@@ -9,8 +10,8 @@ use crate::{DType, Diag, c64};
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Drafted {
     pub(crate) term: Term,
-    /// Which of the draft's sets of statuses it depends on. The first is empty.
-    failures: usize,
+    /// The statuses that it depends on.
+    failures: Set,
 }
 
 impl Drafted {
@@ -24,17 +25,21 @@ pub(crate) struct Draft {
     pub(crate) graph: Graph,
     /// So that what is asked for twice is made once.
     known: HashMap<Node, usize>,
-    failures: Vec<BTreeSet<usize>>,
+    /// Each name that is declared, with its place among the operands unless it is a scalar's.
+    pub(crate) names: HashMap<String, Option<usize>>,
+    failures: Failures,
+    /// The results of `first_of`.
+    firsts: HashMap<Set, Term>,
     /// The statuses that the results depend on.
-    reported: BTreeSet<usize>,
+    reported: Set,
 }
 
 impl Draft {
     pub(crate) fn new(dtype: DType) -> Self {
         let (operands, scalars, nodes) = Default::default();
         let graph = Graph { dtype, operands, scalars, nodes, status: 0 };
-        let (known, reported) = Default::default();
-        let mut draft = Self { graph, known, failures: vec![BTreeSet::new()], reported };
+        let (known, names, failures, firsts, reported) = Default::default();
+        let mut draft = Self { graph, known, names, failures, firsts, reported };
         // The default value is this zero.
         draft.constant(c64::ZERO);
         draft
@@ -52,31 +57,25 @@ impl Draft {
         }))
     }
 
-    fn failures_of(&self, values: &[Drafted]) -> BTreeSet<usize> {
-        values.iter().flat_map(|value| &self.failures[value.failures]).copied().collect()
-    }
-
-    fn failing(&mut self, term: Term, failures: BTreeSet<usize>) -> Drafted {
-        self.failures.push(failures);
-        Drafted { term, failures: self.failures.len() - 1 }
-    }
-
     fn add(&mut self, operation: Operation, shape: [usize; 2], inputs: &[Drafted]) -> Drafted {
-        let term = self.term(operation, shape);
-        self.failing(term, self.failures_of(inputs))
+        let unite = |all, input: &Drafted| self.failures.merge(Merge::Union, all, input.failures);
+        let failures = inputs.iter().fold(Set::default(), unite);
+        Drafted { term: self.term(operation, shape), failures }
     }
 
     pub(crate) fn operand(&mut self, name: &str, role: Role, shape: [usize; 2]) -> Drafted {
+        self.names.insert(name.into(), Some(self.graph.operands.len()));
         self.graph.operands.push(Operand { name: name.into(), role, shape, result: None });
         self.add(Operation::Operand(self.graph.operands.len() - 1), shape, &[])
     }
 
     pub(crate) fn write(&mut self, slot: usize, value: Drafted) {
         self.graph.operands[slot].result = Some(value.term);
-        self.reported.extend(&self.failures[value.failures]);
+        self.reported = self.failures.merge(Merge::Union, self.reported, value.failures);
     }
 
     pub(crate) fn scalar(&mut self, name: &str) -> Drafted {
+        self.names.insert(name.into(), None);
         self.graph.scalars.push(name.into());
         self.add(Operation::Scalar(self.graph.scalars.len() - 1), [1, 1], &[])
     }
@@ -137,9 +136,7 @@ impl Draft {
         let (status, nan) =
             (self.map(test, [1, 1], &[a]), self.constant(c64::new(f64::NAN, f64::NAN)));
         let spoilt = self.map(Function::Select, self.shape(value), &[status, nan, value]);
-        let mut failures = self.failures_of(&[spoilt]);
-        failures.insert(status.term.node);
-        self.failing(spoilt.term, failures)
+        Drafted { failures: self.failures.with(spoilt.failures, status.term.node), ..spoilt }
     }
 
     pub(crate) fn solve(&mut self, factors: Factors, a: Drafted, b: Drafted) -> Drafted {
@@ -151,27 +148,40 @@ impl Draft {
     /// A failure on only one side counts only if that side is taken.
     pub(crate) fn select(&mut self, shape: [usize; 2], arguments: [Drafted; 3]) -> Drafted {
         let term = self.map(Function::Select, shape, &arguments).term;
-        let [always, taken, other] = arguments.map(|value| self.failures_of(&[value]));
-        let mut failures = &always | &(&taken & &other);
-        let sides = [taken, other].map(|side| &side - &failures);
-        if sides.iter().any(|side| !side.is_empty()) {
-            let [taken, other] = sides.map(|side| self.first_of(&side));
+        let [always, taken, other] = arguments.map(|value| value.failures);
+        let both = self.failures.merge(Merge::Intersection, taken, other);
+        let mut failures = self.failures.merge(Merge::Union, always, both);
+        let sides =
+            [taken, other].map(|side| self.failures.merge(Merge::Difference, side, failures));
+        if sides != [Set::default(); 2] {
+            let [taken, other] = sides.map(|side| self.first_of(side).unwrap_or_default());
             let either = Operation::Map(Function::Select, [arguments[0].term, taken, other]);
-            failures.insert(self.term(either, [1, 1]).node);
+            let status = self.term(either, [1, 1]).node;
+            failures = self.failures.with(failures, status);
         }
-        self.failing(term, failures)
+        Drafted { term, failures }
     }
 
-    /// The first of `statuses` that is not zero.
-    fn first_of(&mut self, statuses: &BTreeSet<usize>) -> Term {
-        let either = |first, second| {
-            self.term(Operation::Map(Function::Select, [first, first, second]), [1, 1])
+    /// The first of `statuses` that is not zero, unless the set is empty.
+    fn first_of(&mut self, statuses: Set) -> Option<Term> {
+        if let Some(&known) = self.firsts.get(&statuses) {
+            return Some(known);
+        }
+        let first = match self.failures.trie(statuses)? {
+            Trie::Status(status) => Term::of(status),
+            Trie::Halves(halves) => match halves.map(|half| self.first_of(half)) {
+                [Some(low), Some(high)] => {
+                    self.term(Operation::Map(Function::Select, [low, low, high]), [1, 1])
+                }
+                [low, high] => low.or(high)?,
+            },
         };
-        statuses.iter().copied().map(Term::of).reduce(either).unwrap_or_default()
+        self.firsts.insert(statuses, first);
+        Some(first)
     }
 
     pub(crate) fn finish(mut self) -> Graph {
-        self.graph.status = self.first_of(&self.reported.clone()).node;
+        self.graph.status = self.first_of(self.reported).unwrap_or_default().node;
         // A state is written while the program may still need what it held, so no result is an operand.
         for slot in 0..self.graph.operands.len() {
             let Operand { result: Some(term), shape, .. } = self.graph.operands[slot] else {

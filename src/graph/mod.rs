@@ -3,6 +3,7 @@
 //! Failure is data: a solver's status is a 1×1 node like any other, so `select` discards it with its value.
 
 mod draft;
+mod failures;
 mod finish;
 
 pub(crate) use draft::{Draft, Drafted};
@@ -187,5 +188,23 @@ impl Graph {
             last[node] = self.nodes.len();
         }
         last
+    }
+
+    /// The most elements that one item's nodes have at any time, if each is dropped after its last use.
+    pub(crate) fn peak_len(&self) -> usize {
+        let len = |node: usize| self.nodes[node].shape.iter().product::<usize>();
+        let (last, mut live, mut peak) = (self.last_uses(), 0, 0);
+        for (index, node) in self.nodes.iter().enumerate() {
+            live += len(index);
+            peak = peak.max(live);
+            let done = node.operation.inputs().into_iter().filter(|&input| last[input] == index);
+            live -= done.map(len).sum::<usize>();
+        }
+        peak
+    }
+
+    /// The nodes that are computed.
+    pub(crate) fn steps(&self) -> usize {
+        self.nodes.iter().filter(|node| !node.operation.is_given()).count()
     }
 }

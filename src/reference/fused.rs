@@ -7,14 +7,16 @@ use crate::graph::{Factors, Function, Graph, Node, Operation, Term};
 use crate::solver::{Op, Solver};
 use crate::{DType, Side, Uplo, c64};
 
-/// The value of each node, from those of the operands and scalars. An LU has its pivots in one more column.
+/// The value of each result and of the status, at the places of their nodes, from those of the operands and
+/// scalars. Other values are dropped after their last use. An LU has its pivots in one more column.
 pub(super) fn evaluate(
     graph: &Graph,
     operands: &[MatRef<'_, c64>],
     scalars: &[c64],
 ) -> Vec<Mat<c64>> {
     let mut values: Vec<Mat<c64>> = Vec::with_capacity(graph.nodes.len());
-    for &Node { operation, shape: [rows, cols] } in &graph.nodes {
+    let last = graph.last_uses();
+    for (index, &Node { operation, shape: [rows, cols] }) in graph.nodes.iter().enumerate() {
         let of = |term: Term| {
             let ([rows, cols], stored) = (graph.shape(term), values[term.node].as_ref());
             let turned = if term.is_transposed { stored.transpose() } else { stored };
@@ -68,6 +70,8 @@ pub(super) fn evaluate(
         // Complex arithmetic gives an infinity of a real program an imaginary part.
         let kept = |z: &c64| if graph.dtype.is_complex() { *z } else { z.re.into() };
         values.push(Mat::from_fn(rows, value.ncols(), |i, j| kept(&value[(i, j)])));
+        let done = operation.inputs().into_iter().filter(|&input| last[input] == index);
+        done.for_each(|input| values[input] = Mat::new());
     }
     values
 }

@@ -18,8 +18,13 @@ use self::choose::Fusion;
 use super::fit::fitted;
 use super::library::{launch, scalar_bytes};
 use super::{Implementation, Path, Request};
-use crate::graph::Graph;
+use crate::graph::{Graph, Node, Operation};
 use crate::{Any, Backend, DType, Device, DeviceInfo, Error, Queue, Result, View, c64};
+
+/// Every step is inlined into the kernel, and compilers take more than linear time in its length.
+const MAX_KERNEL_STEPS: usize = 128;
+/// A product's micro-tile is unrolled, which makes it the slowest step to compile.
+const MAX_KERNEL_PRODUCTS: usize = 64;
 
 /// What a kernel fixes of an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -108,8 +113,24 @@ impl Problem {
         }
     }
 
+    fn compiles_quickly(&self) -> bool {
+        let is_product =
+            |node: &&Node| matches!(node.operation, Operation::Product { .. } | Operation::Gram(_));
+        self.graph.steps() <= MAX_KERNEL_STEPS
+            && self.graph.nodes.iter().filter(is_product).count() <= MAX_KERNEL_PRODUCTS
+    }
+
     fn ways(&self, device: &DeviceInfo, path: Option<Path>) -> Vec<Way> {
-        let mut ways = match choose::fusions(self, device) {
+        // The caller can insist on one kernel, however long that takes to compile.
+        let insists = matches!(path, Some(Path::Item | Path::Packed));
+        let fusions = if insists || self.compiles_quickly() {
+            choose::fusions(self, device)
+        } else {
+            Err(format!(
+                "a kernel of more than {MAX_KERNEL_STEPS} steps or {MAX_KERNEL_PRODUCTS} products is slow to compile"
+            ))
+        };
+        let mut ways = match fusions {
             _ if device.backend == Backend::Host => vec![Way::Host],
             Ok(all) => {
                 all.into_iter().map(Way::Kernel).chain([Way::Separate(String::new())]).collect()

@@ -99,6 +99,24 @@ fn a_long_chain_needs_no_more_storage_than_a_short_one() {
 }
 
 #[test]
+fn a_long_program_is_one_kernel_only_on_request_and_keeps_few_temporaries() {
+    let chain = |steps| {
+        let builder = Builder::<f32>::new();
+        let a = builder.input("a", [4, 4]);
+        builder.output("x", (0..steps).fold(a, |x, _| x * a + a));
+        dense(builder.build().unwrap())
+    };
+    let ([longest, too_long], device) = ([64, 65].map(chain), nvidia(90));
+    assert_eq!(
+        [&longest, &too_long].map(|it| best(it, &device).path()),
+        [Path::Item, Path::Composed]
+    );
+    assert!(!too_long.ways(&device, Some(Path::Packed)).is_empty());
+    // The operand, two results in a row, and the status.
+    assert_eq!(too_long.graph.peak_len(), 3 * 16 + 1);
+}
+
+#[test]
 #[ignore = "needs NVRTC on the library path"]
 fn nvrtc_keeps_private_matrices_in_registers() {
     compile_with_nvrtc(|device| {

@@ -4,7 +4,7 @@ use manymat::lapack::Status;
 use manymat::{Batch, Buffer, Error, Path, View, ViewMut};
 
 use super::plans;
-use crate::common::{batch, counting, full, is_host, queues, rows};
+use crate::common::{batch, counting, full, host, is_host, queues, rows};
 
 const NAN: f32 = f32::NAN;
 
@@ -103,4 +103,44 @@ fn a_program_with_too_many_operands_runs_as_separate_routines_and_says_so() {
         program.run(&queue, &mut operands).unwrap().check(&queue).unwrap();
         assert_eq!(rows(&queue, &sum), [0., 20., 40., 60.]);
     }
+}
+
+#[test]
+fn a_program_of_a_thousand_products_runs_as_separate_routines() {
+    let builder = Builder::<f32>::new();
+    let a = builder.input("a", [2, 2]);
+    builder.output("x", (0..1000).fold(a, |x, _| x * a + a));
+    let program = builder.build().unwrap();
+    for queue in queues() {
+        // This matrix is its own square, so each step adds it once more.
+        let (a, mut x) =
+            (batch(&queue, [1, 2, 2], &[1., 2., 0., 0.]), full(&queue, [1, 2, 2], NAN));
+        let mut operands = Operands::new().input("a", &a).output("x", &mut x);
+        let best = program.describe(&operands).implementations(&queue).unwrap().remove(0);
+        assert_eq!(best.path(), if is_host(queue.device()) { Path::Host } else { Path::Composed });
+        program.run(&queue, &mut operands).unwrap().check(&queue).unwrap();
+        assert_eq!(rows(&queue, &x), [1001., 2002., 0., 0.]);
+    }
+}
+
+#[test]
+fn the_first_failure_among_thousands_of_solves_is_reported() {
+    let builder = Builder::<f32>::new();
+    let (a, is_taken) = (builder.input("a", [2, 2]), builder.input("is_taken", [1, 1]));
+    let step = |x, shift: i32| {
+        let solved = (a - builder.identity(2) * f64::from(shift)).lu().solve(x);
+        if shift % 2 == 0 { solved } else { is_taken.select(solved, x) }
+    };
+    builder.output("x", (0..2000).fold(builder.identity(2), step));
+    let (program, queue) = (builder.build().unwrap(), host());
+    // Each pivot is zero at the step whose shift equals it.
+    let a = batch(
+        &queue,
+        [3, 2, 2],
+        &[[1500., 0., 0., 701.], [1500., 0., 0., 701.], [0.5, 0., 0., 0.5]].concat(),
+    );
+    let (is_taken, mut x) = (batch(&queue, [3, 1, 1], &[1., 0., 1.]), full(&queue, [3, 2, 2], 0.));
+    let operands = Operands::new().input("a", &a).input("is_taken", &is_taken);
+    let status = program.run(&queue, &mut operands.output("x", &mut x)).unwrap();
+    assert_eq!(status.infos().to_vec(&queue).unwrap(), [2, 1, 0]);
 }
