@@ -223,6 +223,7 @@ fn bench_times_and_verifies_every_operator_in_every_form() {
             "33 --form plain,broadcast,transposed,chain,cast,columns",
             42,
         ),
+        ("gather,scatter_add", "3000x2000x3 --form plain,presorted,skewed", 4),
         ("group_norm", "64x3x5 --form nchw,nhwc", 2),
         ("transpose_matmul,linear,dynamic_quant_matmul", "20x48x32", 3),
         ("linear", "48x32 --form one-row,one-row-kn", 2),

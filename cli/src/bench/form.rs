@@ -44,6 +44,10 @@ pub enum Form {
     Cast,
     /// Operators along an axis: down the columns of [batch, size, 512]
     Columns,
+    /// scatter_add: the indices were sorted beforehand
+    Presorted,
+    /// scatter_add: half of the indices are equal, as padding tokens are
+    Skewed,
     /// group_norm: channels first
     Nchw,
     /// group_norm: channels last

@@ -57,7 +57,9 @@ pub(super) fn of(
             // An absolute error of an exponent is a relative one of its power.
             let exponent = scale * largest(&call.sizes(X)) + call.largest_addition();
             let roundings = 8.0 + 4.0 * exponent + of_sum(call.row().1);
-            vec![if case.operator == Softmax { y * roundings } else { y * 4.0 + roundings }]
+            // Only the greatest element's logarithm can be near zero, and it must keep its digits there.
+            let of_log = |y: f64| 4.0 * y + roundings * (2.0 * y).min(1.0);
+            vec![if case.operator == Softmax { y * roundings } else { y.mapv_into(of_log) }]
         }
         SoftmaxBackward | LogSoftmaxBackward => {
             let ((axis, len), x, dy) = (call.row(), call.sizes(X), call.sizes(Gradient));
@@ -191,10 +193,22 @@ impl Call<'_> {
         means
     }
 
+    /// About the size of the elements of each row of a norm. In that unit, their squares stay in range.
+    fn unit_of_rows(self, sizes: &Reals) -> Reals {
+        // This keeps the sum of a row from overflowing.
+        const HEADROOM: f64 = (1u64 << 24) as f64;
+        if self.case.has(Mean) {
+            return constant(1.0);
+        }
+        let least = self.case.options.epsilon.sqrt().max(f64::MIN_POSITIVE);
+        self.mean(&(sizes / HEADROOM)).mapv_into(|mean| (mean * HEADROOM).max(least))
+    }
+
     fn norm(self) -> Vec<Reals> {
         let (case, (axis, len)) = (self.case, self.row());
-        let (x, size) =
-            (self.reals(X) + self.reals(Residual), self.sizes(X) + self.sizes(Residual));
+        let size = self.sizes(X) + self.sizes(Residual);
+        let unit = self.unit_of_rows(&size);
+        let (x, size) = ((self.reals(X) + self.reals(Residual)) / &unit, size / &unit);
         let (mean, mean_size) = match case.operator {
             RmsNorm | RmsNormBackward => (constant(0.0), constant(0.0)),
             _ if case.has(Mean) => (self.reals(Mean), self.sizes(Mean)),
@@ -206,7 +220,7 @@ impl Call<'_> {
         } else {
             self.mean(&(&centred * &centred))
         };
-        let deviation = (variance + case.options.epsilon).mapv_into(f64::sqrt);
+        let deviation = (variance + case.options.epsilon / &unit / &unit).mapv_into(f64::sqrt);
         // Centring cancels, so a large mean costs its ratio to the deviation, but not the square of that.
         let normalized =
             (size + &mean_size + centred * (&mean_size / &deviation + 1.0)) / &deviation;
@@ -234,7 +248,8 @@ impl Call<'_> {
         let dx = (&normalized * self.mean(&(&weighted * &normalized)) * 2.0
             + self.mean(&weighted)
             + weighted)
-            / deviation;
+            / deviation
+            / unit;
         let over_rows = |terms: Reals| {
             let roundings = roundings + of_sum(terms.len() / len.max(1));
             array(&[len], terms.axis_iter(Axis(axis)).map(|channel| channel.sum() * roundings))

@@ -177,10 +177,11 @@ impl<'a> Bound<'a> {
             Gather => {
                 self.finished(ops::gather(view(X), axis, view(Indices)).batch_axes(batch_axes))
             }
-            ScatterAdd => {
-                let len = out.shape()[self.case.axis(view(X).shape().len())];
-                Box::new(ops::scatter_add(view(X), axis, view(Indices), len).batch_axes(batch_axes))
-            }
+            ScatterAdd => Box::new(match &self.inputs.sorted {
+                Some(sorted) => ops::scatter_add_sorted(view(X), axis, sorted),
+                None => ops::scatter_add(view(X), axis, view(Indices), self.case.scattered_len())
+                    .batch_axes(batch_axes),
+            }),
             super::Operator::Rope => self.positioned(ops::rope(input(X), pairing, options.theta)),
             RopeWithTables => {
                 self.positioned(ops::rope_with_tables(input(X), pairing, view(Cos), view(Sin)))

@@ -94,6 +94,8 @@ options! {
     groups: usize = 1,
     /// Of gather and scatter_add.
     batch_axes: usize = 0,
+    /// Whether scatter_add is given `SortedIndices`.
+    is_presorted: bool = false,
     /// Of attention.
     causal: Option<Causal> = None,
     /// The query heads and key heads of attention_block.
@@ -205,6 +207,11 @@ impl Case {
     /// The option `axis`, counted from the first of `rank`.
     pub(super) fn axis(&self, rank: usize) -> usize {
         self.options.axis.rem_euclid(rank as isize) as usize
+    }
+
+    /// The length of the axis that scatter_add's indices point into.
+    pub(super) fn scattered_len(&self) -> usize {
+        self.outputs[0].shape()[self.axis(self.inputs[&Role::X].shape().len())]
     }
 
     /// Whether its outputs are 8-bit rows and their scales.

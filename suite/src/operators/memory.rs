@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use manymat::ops::SparseWeights;
+use manymat::ops::{SortedIndices, SparseWeights};
 use manymat::{Any, Buffer, DType, Queue, Result};
 
 use super::number::{typed, with_type};
@@ -20,6 +20,8 @@ pub struct Inputs {
     pub buffers: BTreeMap<Role, Buffer<Any>>,
     /// The weight, if it is sparse.
     pub sparse: Option<SparseWeights<Any>>,
+    /// The indices, if the case has them sorted ahead.
+    pub sorted: Option<SortedIndices>,
     /// For each of the case's projections.
     pub projections: Vec<Inputs>,
 }
@@ -55,6 +57,17 @@ impl Sparsity {
 }
 
 impl Inputs {
+    /// Sorts the indices, which must be in their buffer by now, if the case asks for that.
+    pub fn presort(&mut self, queue: &Queue, case: &Case) -> Result<()> {
+        if case.options.is_presorted {
+            let indices =
+                case.inputs[&Role::Indices].placement.tensor(&self.buffers[&Role::Indices])?;
+            let (len, batch_axes) = (case.scattered_len(), case.options.batch_axes);
+            self.sorted = Some(SortedIndices::with_batch_axes(queue, indices, len, batch_axes)?);
+        }
+        Ok(())
+    }
+
     fn upload(queue: &Queue, case: &Case, data: &Data) -> Result<Self> {
         let mut inputs = Self::default();
         for (&role, owner) in case.inputs.iter().filter(|(_, input)| input.home == Home::Own) {
@@ -75,6 +88,7 @@ impl Inputs {
         for (case, data) in case.projections.iter().zip(&data.projections) {
             inputs.projections.push(Self::upload(queue, case, data)?);
         }
+        inputs.presort(queue, case)?;
         Ok(inputs)
     }
 }

@@ -26,13 +26,14 @@ struct Estimate {
 pub struct Expected {
     estimates: Vec<Estimate>,
     dtypes: Vec<DType>,
+    arithmetic: DType,
 }
 
 impl Expected {
     /// Computes it on the host. `path` is the one that gives the results, if that is known.
     pub fn new(case: &Case, data: &Data, path: Option<Path>) -> Result<Self> {
         let dtypes = case.outputs.iter().map(|output| output.dtype).collect();
-        Ok(Self { estimates: estimates(case, data, path)?, dtypes })
+        Ok(Self { estimates: estimates(case, data, path)?, dtypes, arithmetic: case.arithmetic() })
     }
 
     /// The largest error of `results` over its bound, or the first element that exceeds its own.
@@ -40,6 +41,7 @@ impl Expected {
         let (mut worst, mut first, mut wrong) = (0.0, None, 0);
         for (output, (estimate, results)) in self.estimates.iter().zip(results).enumerate() {
             let dtype = self.dtypes[output];
+            let flushed = min_normal(dtype).max(min_normal(self.arithmetic));
             let elements = results.iter().zip(&estimate.values).zip(&estimate.errors).enumerate();
             for (position, ((&found, &expected), &error)) in elements {
                 if found == expected.rounded(dtype) {
@@ -48,11 +50,7 @@ impl Expected {
                 let bound = match finite(error) {
                     error if error == 0.0 || dtype.is_integer() => error,
                     // What is stored has the error already, and a device may flush a subnormal.
-                    error => {
-                        error
-                            + Format::of(dtype).rounding(expected.size() + error)
-                            + f64::from(f32::MIN_POSITIVE)
-                    }
+                    error => error + Format::of(dtype).rounding(expected.size() + error) + flushed,
                 };
                 let ratio = (found.real() - expected.real()).abs() / bound;
                 let ratio = if ratio.is_nan() { f64::INFINITY } else { ratio };
@@ -77,6 +75,11 @@ impl Expected {
             Err(Failure::Wrong(worst, format!("{first}; {wrong} of {all} are wrong")))
         })
     }
+}
+
+/// The least normal number of the arithmetic that goes with `dtype`.
+fn min_normal(dtype: DType) -> f64 {
+    if dtype == DType::F64 { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() }
 }
 
 fn estimates(case: &Case, data: &Data, path: Option<Path>) -> Result<Vec<Estimate>> {
@@ -108,6 +111,7 @@ pub(super) fn evaluate(case: &Case, data: &Data) -> Result<Vec<Array>> {
         )
     };
     let mut wide = Case { post: Vec::new(), ..case.clone() };
+    wide.options.is_presorted = false;
     wide.inputs.retain(|role, _| !matches!(role, Role::Post(_)));
     wide.inputs
         .values_mut()
@@ -173,7 +177,9 @@ fn after_step(case: &Case, data: &Data, index: usize, before: &Estimate) -> Resu
         (tensor.iter().flatten().copied(), Format::of(case.arithmetic()).epsilon);
     let errors = before.values.iter().zip(&before.errors).zip(&values).map(|((x, &error), y)| {
         let [x, error, y] = [x.real(), error, y.real()].map(finite);
-        step.error(Passage { x, error, tensor: tensor.next(), y }, epsilon)
+        // A result that underflows may become zero, which a later root would magnify.
+        let underflow = if y.abs() < min_normal(case.arithmetic()) { y.abs() } else { 0.0 };
+        step.error(Passage { x, error, tensor: tensor.next(), y }, epsilon) + underflow
     });
     Ok(Estimate { errors: array(shape, errors), values })
 }

@@ -6,6 +6,7 @@
 mod attention;
 mod elementwise;
 mod empty;
+mod extremes;
 mod far;
 mod gradients;
 mod in_place;
@@ -19,5 +20,6 @@ mod random;
 mod refusals;
 mod routes;
 mod rows;
+mod scatter;
 mod support;
 mod tensors;

@@ -35,10 +35,10 @@ impl Recipe {
     pub fn case(self) -> Case {
         let mut case = Case::new(self.operator);
         match (self.operator, Sizing::of(self.operator, self.form)) {
-            (Gather | ScatterAdd, _) => self.lookup(&mut case),
             (Rope | RopeWithTables | KvAppend, _) => self.positions(&mut case),
             (SparseMatmul | LayernormalizedSpmm, _) => self.sparse(&mut case),
             (_, Sizing::Rows) => self.rows(&mut case),
+            (_, Sizing::Lookup) => self.lookup(&mut case),
             (_, Sizing::Images) => self.images(&mut case),
             (_, Sizing::Product | Sizing::Weights) => self.dense(&mut case),
             (_, Sizing::Heads) => self.attention(&mut case),
@@ -129,11 +129,12 @@ impl Recipe {
         case.output(self.tensor(&shape));
     }
 
-    /// As many rows are picked as the table has.
+    /// The count is that of the indices. The table has `lens[1]` rows, or if that is zero, one for each index.
     fn lookup(self, case: &mut Case) {
         let width = self.cut(self.lens[0], 2);
         let picks = if self.operator == Gather { self.items(width) } else { self.count };
-        let (table, picked) = (self.tensor(&[self.count, width]), self.tensor(&[picks, width]));
+        let rows = if self.lens[1] == 0 { self.count } else { self.lens[1] };
+        let (table, picked) = (self.tensor(&[rows, width]), self.tensor(&[picks, width]));
         let (source, out) = if self.operator == Gather {
             (table, picked.filled(Fill::Poison))
         } else {
@@ -141,10 +142,10 @@ impl Recipe {
         };
         case.options.axis = 0;
         case.input(X, source);
-        case.input(
-            Indices,
-            Operand::new(I32, &[picks]).filled(Fill::whole(0, self.count as i64 - 1)),
-        );
+        case.options.is_presorted = self.form == Form::Presorted;
+        let indices = Operand::new(I32, &[picks]).filled(Fill::whole(0, rows as i64 - 1));
+        let sprinkled = (self.form == Form::Skewed).then_some((0.0, 0.5));
+        case.input(Indices, Operand { sprinkled, ..indices });
         case.outputs.push(out);
     }
 

@@ -44,6 +44,8 @@ impl Cell {
         let sizing = Sizing::of(operator, form);
         let (count, lens) = match (sizing, &size[..]) {
             (Sizing::Rows, &[width]) => (None, [width, 1, 1]),
+            (Sizing::Lookup, &[width]) => (None, [width, 0, 1]),
+            (Sizing::Lookup, &[indices, rows, width]) => (Some(indices), [width, rows, 1]),
             (Sizing::Images, &[channels, height, width]) => (None, [channels, height, width]),
             (Sizing::Product, &[tokens, n, k]) => (Some(tokens), [n, k, 1]),
             (Sizing::Weights, &[n, k]) => (Some(1), [n, k, 1]),
@@ -60,7 +62,12 @@ impl Cell {
         };
         ensure!(lens[0].is_multiple_of(unit), "{form} needs a multiple of {unit}, not {}", lens[0]);
         ensure!(!dtype.is_complex(), "operators take real types");
-        check_size(&size)?;
+        match (sizing, &size[..]) {
+            (Sizing::Lookup, &[indices, rows, width]) => {
+                check_size(&[indices, width]).and(check_size(&[rows, width]))?;
+            }
+            _ => check_size(&size)?,
+        }
         let mut recipe = Recipe { operator, dtype, form, count: 1, lens, is_sample: false };
         recipe.count = count.unwrap_or_else(|| {
             let [one, two] = [1, 2].map(|count| moved_bytes(&Recipe { count, ..recipe }.case()));

@@ -123,6 +123,7 @@ fn inputs(queue: &Queue, case: &Case, patterns: &Data, copy: &mut impl Copier) -
     for (projection, patterns) in case.projections.iter().zip(&patterns.projections) {
         made.projections.push(inputs(queue, projection, patterns, copy)?);
     }
+    made.presort(queue, case)?;
     Ok(made)
 }
 

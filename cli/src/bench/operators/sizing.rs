@@ -14,6 +14,7 @@ pub fn forms(operator: Operator) -> &'static [Form] {
             &[Plain, Columns]
         }
         LayerNorm | RmsNorm | LayerNormBackward | RmsNormBackward => &[Plain, Columns],
+        ScatterAdd => &[Plain, Presorted, Skewed],
         GroupNorm => &[Nchw, Nhwc],
         Linear => &[Plain, OneRow, OneRowKn],
         SparseMatmul | LayernormalizedSpmm => &[Blocks4x1, Blocks16x1, Blocks1x16, Blocks16x16],
@@ -26,6 +27,7 @@ pub fn forms(operator: Operator) -> &'static [Form] {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sizing {
     Rows,
+    Lookup,
     Images,
     Product,
     Weights,
@@ -35,6 +37,7 @@ pub enum Sizing {
 impl Sizing {
     pub fn of(operator: Operator, form: Form) -> Self {
         match operator {
+            Gather | ScatterAdd => Self::Lookup,
             GroupNorm => Self::Images,
             Rope | RopeWithTables | KvAppend => Self::Heads,
             _ if operator.is_in(Family::Attention) => Self::Heads,
@@ -49,6 +52,7 @@ impl Sizing {
     pub fn meaning(self) -> &'static str {
         match self {
             Self::Rows => "the width of a row",
+            Self::Lookup => "the width of a row, or INDICESxROWSxWIDTH",
             Self::Images => "CxHxW",
             Self::Product => "TOKENSxNxK",
             Self::Weights => "NxK",
@@ -62,7 +66,7 @@ impl Sizing {
             (Self::Rows, _) if operator.is_in(Family::Rows) || operator.is_in(Family::Norms) => {
                 &[&[32], &[128], &[768], &[4096], &[50_257]]
             }
-            (Self::Rows, _) => &[&[768], &[4096]],
+            (Self::Rows | Self::Lookup, _) => &[&[768], &[4096]],
             (Self::Images, _) => &[&[320, 64, 64], &[1280, 16, 16]],
             (Self::Product, _) => &[&[4096, 3072, 768], &[4096, 768, 3072]],
             (Self::Weights, _) => &[&[32_768, 4096], &[8192, 16_384]],

@@ -11,7 +11,9 @@ type Lookup = (&'static [usize], usize, &'static [usize], usize);
 pub fn gather(dealer: &mut Dealer, case: &mut Case) {
     let small: [Lookup; 3] =
         [(&[11, 32], 0, &[2, 5], 0), (&[3, 7, 5], 1, &[3, 9], 1), (&[4, 33], 1, &[6], 0)];
-    let large: [Lookup; 4] = [
+    let large: [Lookup; 6] = [
+        (&[2, 70_001, 2], 1, &[2, 3, 900], 1),
+        (&[9, 40], 0, &[700], 0),
         (&[50, 768], 0, &[67], 0),
         (&[1025], 0, &[3000], 0),
         (&[2, 3, 9, 100], 2, &[2, 4], 1),
@@ -25,6 +27,11 @@ pub fn gather(dealer: &mut Dealer, case: &mut Case) {
     case.input(Indices, dealer.indices(indices, -beyond, table[axis] as i64 - 1 + beyond));
     let out = if dtype.is_integer() { dtype } else { dealer.float_beside(dtype) };
     if case.operator == Operator::ScatterAdd {
+        case.options.is_presorted = dealer.one_in(3);
+        if dealer.one_in(3) {
+            // One index is so frequent that its terms span many of the kernel's windows.
+            case.inputs.entry(Indices).and_modify(|it| it.sprinkled = Some((1.0, 0.7)));
+        }
         case.input(X, dealer.tensor(dtype, &picked));
         case.outputs.push(dealer.tensor(out, table));
     } else {

@@ -112,7 +112,7 @@ fn count(operator: Operator, depth: Depth) -> usize {
         Eltwise => 10,
         Softmax | LayerNorm | TransposeMatmul => 8,
         Linear | SparseMatmul => 6,
-        Add | Reduce | GroupNorm | Gather => 4,
+        Add | Reduce | GroupNorm | Gather | ScatterAdd => 4,
         Compare | LogSoftmax | RmsNorm | DynamicQuant | DynamicQuantMatmul | AttentionBlock => 3,
         Sub | DropoutWithMask | LogSoftmaxBackward | RmsNormBackward => 1,
         _ => 2,

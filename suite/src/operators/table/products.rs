@@ -211,6 +211,11 @@ pub fn normalized(dealer: &mut Dealer, case: &mut Case) {
     ));
     case.input(Residual, dealer.beside(dtype, &shape));
     rows::affine(dealer, case, dtype, channels);
+    if dealer.one_in(2) {
+        // The squares of these overflow.
+        let huge = dealer.tensor(F32, &shape).filled(Fill::Between(-1e30, 1e30));
+        case.input(Residual, huge);
+    }
     rows::normalized(dealer, case, dtype, &shape);
 }
 

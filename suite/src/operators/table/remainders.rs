@@ -1,9 +1,10 @@
-//! Cases whose last run, tile or turn is short, where a draw of sizes seldom gets one.
+//! Cases whose last run, tile or turn is short, or whose data takes a rare branch. A draw seldom gets these.
 
-use manymat::DType::{BF16, F32, F64};
+use manymat::DType::{BF16, F32, F64, I32};
 use manymat::{Device, Path};
 
-use crate::operators::Role::{self, Bias, K, Mean, Q, V, Variance, Weight, X};
+use super::rows::peaked;
+use crate::operators::Role::{self, Bias, Indices, K, Mean, Q, V, Variance, Weight, X};
 use crate::operators::{Case, Family, Fill, Operand, Operator};
 use crate::{Route, Storage};
 
@@ -29,7 +30,30 @@ pub fn of_family(device: &Device, family: Family) -> Vec<(Case, Route)> {
             let mut norm = case(Operator::LayerNorm, vec![(X, Operand::new(BF16, &shape))], &shape);
             norm.options.axis = 1;
             let of_doubles = device.supports(F64).then(rows_that_share_a_packet);
-            [norm].into_iter().chain(of_doubles).map(|case| (case, Route::BEST)).collect()
+            let x = peaked(dense(&[9, 70]), 70);
+            let confident = case(Operator::LogSoftmax, vec![(X, x)], &[9, 70]);
+            let cases = [norm, confident].into_iter().chain(of_doubles);
+            cases.map(|case| (case, Route::BEST)).collect()
+        }
+        // The squares of some rows overflow. The group norm measures each channel, and pools those statistics.
+        Family::Norms => {
+            let with_huge = |operator, shape: &[usize], share| {
+                case(operator, vec![(X, dense(shape).sprinkled(1e30, share))], shape)
+            };
+            let mut pooled = with_huge(Operator::GroupNorm, &[2, 64, 8], 0.005);
+            pooled.options.groups = 4;
+            vec![
+                (with_huge(Operator::LayerNorm, &[7, 600], 0.001), Route::BEST),
+                (pooled, Route::BEST),
+            ]
+        }
+        // The sort takes two passes over several tiles, and the most frequent index spans several windows.
+        Family::Indexing => {
+            let indices = Operand::new(I32, &[2100]).filled(Fill::whole(-1, 200));
+            let inputs = vec![(X, dense(&[2100, 2])), (Indices, indices.sprinkled(7.0, 0.6))];
+            let mut scatter = case(Operator::ScatterAdd, inputs, &[200, 2]);
+            (scatter.options.axis, scatter.outputs[0].fill) = (0, Fill::Any);
+            vec![(scatter, Route::BEST)]
         }
         // More queries than a work-item holds.
         Family::Attention => {

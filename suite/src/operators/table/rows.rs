@@ -4,7 +4,7 @@ use manymat::ops::Reduction;
 use super::dealer::Dealer;
 use crate::operators::Operator::*;
 use crate::operators::Role::*;
-use crate::operators::{Case, Fill};
+use crate::operators::{Case, Fill, Operand};
 
 /// A shape, with the axis that is worked along. Other axes than the last are the column form.
 fn rows(dealer: &mut Dealer, case: &mut Case) -> (Vec<usize>, usize) {
@@ -66,6 +66,11 @@ pub fn reduce(dealer: &mut Dealer, case: &mut Case) {
     }
 }
 
+/// About one element in each row of `len` is so far above the others that the sum of exponentials rounds to one.
+pub fn peaked(x: Operand, len: usize) -> Operand {
+    x.filled(Fill::Between(-55.0, -45.0)).sprinkled(0.0, 1.0 / len as f64)
+}
+
 pub fn softmax(dealer: &mut Dealer, case: &mut Case) {
     let (dtype, (shape, axis)) =
         (dealer.dtype(&[F32, F32, BF16, BF16, F16, F64, I8, U8]), rows(dealer, case));
@@ -75,9 +80,14 @@ pub fn softmax(dealer: &mut Dealer, case: &mut Case) {
         Fill::Between(90.0, 100.0),
         Fill::Between(-210.0, -200.0),
     ]);
+    let x = dealer.tensor(dtype, &shape);
     case.input(
         X,
-        dealer.tensor(dtype, &shape).filled(if dtype.is_integer() { Fill::Any } else { fill }),
+        match dtype.is_integer() {
+            true => x,
+            false if case.operator == LogSoftmax && dealer.one_in(2) => peaked(x, shape[axis]),
+            false => x.filled(fill),
+        },
     );
     case.options.scale = if dtype.is_integer() {
         Some(0.03)
@@ -151,8 +161,12 @@ fn images(dealer: &mut Dealer, case: &mut Case) -> (Vec<usize>, usize) {
 
 pub fn norm(dealer: &mut Dealer, case: &mut Case) {
     let dtype = dealer.float();
-    let (shape, axis) =
+    let (mut shape, axis) =
         if case.operator == GroupNorm { images(dealer, case) } else { rows(dealer, case) };
+    if case.operator == LayerNormBackward {
+        // The gradient of a shorter row is all cancellation, so its bound would pass almost anything.
+        shape[axis] = shape[axis].max(3);
+    }
     let is_backward = matches!(case.operator, LayerNormBackward | RmsNormBackward);
     // A variance taken as the mean square less the squared mean is lost on such values.
     let is_far_off =
@@ -169,14 +183,51 @@ pub fn norm(dealer: &mut Dealer, case: &mut Case) {
         case.input(Variance, dealer.beside(dtype, &shape).filled(Fill::Between(0.5, 2.0)));
     }
     affine(dealer, case, dtype, shape[axis]);
+    let row_len = match case.operator {
+        GroupNorm => shape[1..].iter().product::<usize>() / case.options.groups,
+        _ => shape[axis],
+    };
+    // A shorter row could be nearly constant, and so have no useful bound.
+    let can_be_extreme = dtype != F16 && row_len >= 8 && !is_far_off && !case.has(Mean);
+    let magnitude = (can_be_extreme && dealer.one_in(2)).then(|| extreme(dealer, case, row_len));
     if !is_backward {
-        return normalized(dealer, case, dtype, &shape);
+        normalized(dealer, case, dtype, &shape);
+        if is_far_off && case.post.len() > 3 {
+            // A long chain magnifies the bound until it would pass a wrong result.
+            case.inputs.entry(X).and_modify(|x| x.fill = Fill::Between(49.0, 51.0));
+        }
+        return;
     }
     case.input(Gradient, dealer.beside(dtype, &shape));
     case.output(dealer.beside(dtype, &shape));
     for _ in 0..dealer.deal(&[2, 2, 1, 0]) {
         case.output(dealer.beside(dtype, &[shape[axis]]));
     }
+    if let Some(magnitude) = magnitude {
+        // With this gradient, those of both x and the weight are well within the range of x's type.
+        let fill = Fill::Between(-magnitude.sqrt(), magnitude.sqrt());
+        case.inputs.entry(Gradient).and_modify(|dy| (dy.dtype, dy.fill) = (dtype, fill));
+        case.outputs.iter_mut().for_each(|output| output.dtype = dtype);
+    }
+}
+
+/// Gives a norm elements whose squares overflow or underflow, and returns their magnitude.
+fn extreme(dealer: &mut Dealer, case: &mut Case, row_len: usize) -> f64 {
+    let dtype = case.dtype();
+    let magnitudes = [[1e20, 1e160], [1.5e38, 5e307], [1e-23, 1e-165], [1e-30, 1e-290]];
+    let magnitude: f64 = dealer.deal(&magnitudes)[usize::from(dtype == F64)];
+    if magnitude < 1.0 {
+        case.options.epsilon = 0.0;
+    } else if dealer.one_in(2) {
+        // Only some rows are affected, beside ordinary ones in the same group.
+        let share = 0.5 / row_len as f64;
+        case.inputs.entry(X).and_modify(|x| x.sprinkled = Some((-magnitude, share)));
+        return magnitude;
+    }
+    case.inputs.entry(X).and_modify(|x| x.fill = Fill::Between(-magnitude, 2.0 * magnitude));
+    let fill = Fill::Between(-magnitude / 8.0, magnitude / 8.0);
+    case.inputs.entry(Residual).and_modify(|it| (it.dtype, it.fill) = (dtype, fill));
+    magnitude
 }
 
 /// Gives a norm its ε, and mostly a weight and a bias.
