@@ -153,7 +153,7 @@ pub(super) fn fits_registers(task: &Task, teams: &Teams) -> bool {
     let [down, across] = teams.tile(task);
     let unrolled = match task.routine {
         _ if task.holds_sides() => down,
-        _ if task.b.is_some() => down.max(across),
+        Routine::Cholesky | Routine::Lu if task.b.is_some() => down.max(across),
         _ => across,
     };
     registers(task, teams) <= MOST_REGISTERS.min(REGISTERS / teams.group_size())

@@ -93,6 +93,16 @@ fn rank(kind: DeviceKind) -> u8 {
     }
 }
 
+fn is_rusticl(device: &Device) -> opencl3::Result<bool> {
+    Ok(opencl3::platform::Platform::new(device.platform()?).name()?.trim() == "rusticl")
+}
+
+/// Before 26.1.6, Mesa's compiler drops the stores to a structure that is copied and then overwritten.
+fn is_sound_mesa(version: &str) -> bool {
+    let numbers = version.split(|letter: char| !letter.is_ascii_digit());
+    numbers.map_while(|number| number.parse::<u32>().ok()).ge([26, 1, 6])
+}
+
 fn describe(index: usize, device: &Device) -> Result<DeviceInfo, String> {
     let query = || -> opencl3::Result<_> {
         let version = device.version()?;
@@ -100,6 +110,8 @@ fn describe(index: usize, device: &Device) -> Result<DeviceInfo, String> {
             Some("it is older than OpenCL 1.2: update its driver")
         } else if !device.available()? || !device.compiler_available()? {
             Some("it is not available, or its driver has no compiler")
+        } else if is_rusticl(device)? && !is_sound_mesa(&device.driver_version()?) {
+            Some("its Mesa miscompiles copies of structures: install Mesa 26.1.6 or later")
         } else {
             None
         };
