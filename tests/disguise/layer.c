@@ -19,6 +19,7 @@ typedef struct {
 static const Disguise DISGUISES[] = {
     {"amd", "cl_khr_fp64 cl_khr_subgroup_shuffle cl_amd_device_attribute_query", 8, 64, 256, 64 << 10},
     {"intel", "cl_intel_subgroups cl_intel_required_subgroup_size", 8, 0, 512, 64 << 10},
+    {"intel-f64", "cl_khr_fp64 cl_intel_subgroups cl_intel_required_subgroup_size", 8, 0, 512, 64 << 10},
     {"phone", "cl_khr_byte_addressable_store", 2, 0, 32, 16 << 10},
     {"mali", "cl_khr_byte_addressable_store", 4, 0, 512, 32 << 10, 32},
 };
@@ -67,7 +68,8 @@ static void forbid_jump_threading(void) {
     static const char* const ARGUMENTS[] = {"disguise", "-jump-threading-threshold=0"};
     void* const pocl = dlopen("libpocl.so.2", RTLD_LAZY | RTLD_NOLOAD);
     void (*parse)(int count, const char* const* arguments, const char* overview);
-    if (!pocl || !(parse = dlsym(pocl, "LLVMParseCommandLineOptions"))) abort();
+    if (!pocl) return;
+    if (!(parse = dlsym(pocl, "LLVMParseCommandLineOptions"))) abort();
     parse(sizeof ARGUMENTS / sizeof *ARGUMENTS, ARGUMENTS, "");
 }
 

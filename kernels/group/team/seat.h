@@ -7,7 +7,8 @@
 // Every work-item of the group calls each routine, with matrices of the same shape.
 //
 // Given: TEAM_ROWS and TEAM_COLS, powers of two; SPACES, the sum of those in which matrices may be;
-// SUMS_AT, the place of a real for each work-item, where reductions need that.
+// SUMS_AT, the place of a real for each work-item, where reductions need that; IN_REGISTERS, whether the team
+// holds its matrix in registers.
 #pragma once
 #include "group/team/arithmetic.h"
 #include "group/reduce.h"
@@ -32,9 +33,8 @@ typedef struct {
 
 INLINE Seat take_seat(LOCAL uint4* storage) {
     const u32 id = lane_ordered_id(), lane = id % TEAM_SIZE;
-    const Seat seat = {(int)(id / TEAM_SIZE), TEAM_SIZE > 1 ? hide_range((int)lane) : 0,
-                       TEAM_ROWS > 1 ? hide_range((int)(lane % TEAM_ROWS)) : 0,
-                       TEAM_COLS > 1 ? hide_range((int)(lane / TEAM_ROWS)) : 0, storage, 0};
+    const int row = TEAM_ROWS > 1 && !IN_REGISTERS ? hide_range((int)(lane % TEAM_ROWS)) : (int)(lane % TEAM_ROWS);
+    const Seat seat = {(int)(id / TEAM_SIZE), (int)lane, row, (int)(lane / TEAM_ROWS), storage, 0};
     return seat;
 }
 
