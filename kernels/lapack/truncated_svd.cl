@@ -3,12 +3,22 @@
 //
 // Two upper bounds on the condition number, the cheaper first, prove for most matrices that the rank is full. Only
 // the others pay for an SVD. For those, B becomes the solution of least norm and A becomes the identity. So a
-// triangular solve then finishes all items alike. If the matrices are staged, this kernel makes that solve too.
+// triangular solve then finishes all items alike.
 //
-// The scratch has 2n + 10 columns, of at least two rows.
+// In global memory one launch does all of that but the solve. Staged matrices take two launches, so that the SVD's
+// scratch does not limit the occupancy of the first. Each then solves for its own items, and gives the others an
+// identity for A. The first marks the items that it leaves with a rank of -1.
+//
+// The scratch has one column for the bounds alone, and otherwise 2n + 10 columns. It has at least two rows.
 #include "group/lapack/routines.h"
 #include "group/lapack/svd.h"
 #include "group/lapack/task.h"
+
+// The KIND is a sum of these.
+#define BOUNDS 1
+#define SVD 2
+
+#define IN_DOUBT (-1)
 
 // Squared Frobenius norms: that of a triangle, and a bound on that of its inverse.
 typedef struct {
@@ -40,13 +50,16 @@ INLINE Norms comparison_bound(const Seat* seat, Matrix r, real scale, Matrix y) 
     return norms;
 }
 
-// The squared norm of the inverse itself. Each work-item finds columns of it, and keeps them in rows of `room`.
+// The squared norm of the inverse itself. Each work-item finds columns of it, and keeps them in rows of the
+// strictly lower triangle of `room`, which may be `r`.
 INLINE real inverse_squares(const Seat* seat, Matrix r, real scale, Matrix room) {
     real squares = 0;
     EACH(j, 0, r.cols) {
-        for (extent i = j; i >= 0; --i) {
-            number sum = i == j ? from_real(unit_scale(scale)) : ZERO;
-            for (extent p = j; p > i; --p) sum = subtract_product(get(r, i, p), get(room, j, p), sum);
+        const number last = divide_roughly(from_real(unit_scale(scale)), finite_divisor_of(get(r, j, j)));
+        squares += squared(last);
+        for (extent i = j - 1; i >= 0; --i) {
+            number sum = negated(multiply(get(r, i, j), last));
+            for (extent p = j - 1; p > i; --p) sum = subtract_product(get(r, i, p), get(room, j, p), sum);
             const number element = divide_roughly(sum, finite_divisor_of(get(r, i, i)));
             set(room, j, i, element);
             squares += squared(element);
@@ -54,6 +67,11 @@ INLINE real inverse_squares(const Seat* seat, Matrix r, real scale, Matrix room)
     }
     team_barrier();
     return reduce_over(seat, TEAM_SIZE, SUM, squares);
+}
+
+// Sets the triangle to `diagonal` times the identity, and leaves the reflectors beside it.
+INLINE void set_triangle(const Seat* seat, Matrix a, bool is_lower, number diagonal) {
+    EACH_COL(j, 0, a.cols) EACH_ROW(i, is_lower ? j : 0, is_lower ? a.rows : j + 1) set(a, i, j, i == j ? diagonal : ZERO);
 }
 
 // B = V S^-1 U^H B over the first `rank` singular values, by way of the column `w`. Teams that only share the barriers
@@ -76,6 +94,18 @@ INLINE void apply_pseudoinverse(const Seat* seat, Matrix u, Matrix values, Matri
     }
 }
 
+// Whether the bounds leave the rank of the upper triangle `r` in doubt, for a team that `has_item`.
+INLINE bool is_rank_in_doubt(const Seat* seat, Matrix r, real rcond, bool has_item, Matrix scratch) {
+    real largest = 0;
+    EACH(k, 0, r.rows) largest = fmax(largest, largest_part(get(r, k, k)));
+    const real scale = unit_scale(reduce_over(seat, TEAM_SIZE, GREATEST_NUMBER, largest));
+    Norms norms = comparison_bound(seat, r, scale, scratch);
+    const bool is_in_doubt = has_item && !proves_full_rank(norms, rcond);
+    if (!any_team(seat, is_in_doubt)) return false;
+    norms.inverse = inverse_squares(seat, r, scale, IS_STAGED ? r : scratch);
+    return is_in_doubt && !proves_full_rank(norms, rcond);
+}
+
 // Solves by the SVD of the triangle in `a`, if this team `writes`, and gives the rank.
 INLINE int solve_by_svd(const Seat* seat, Matrix a, bool is_lower, real rcond, bool writes, Matrix b, Matrix scratch) {
     const extent n = a.rows;
@@ -91,9 +121,7 @@ INLINE int solve_by_svd(const Seat* seat, Matrix a, bool is_lower, real rcond, b
     for (extent k = 0; k < n; ++k) rank += REAL_AT(values, k) > rcond * REAL_AT(values, 0);
     apply_pseudoinverse(seat, u, values, v, rank, writes, b, w);
     // A diagonal of NaN passes a failure on to the triangular solve.
-    EACH_COL(j, 0, writes ? n : 0) EACH_ROW(i, 0, n) {
-        if (!IS_OUTSIDE(region, i, j)) set(a, i, j, i != j ? ZERO : info == 0 ? ONE : NAN_NUMBER);
-    }
+    if (writes) set_triangle(seat, a, is_lower, info == 0 ? ONE : NAN_NUMBER);
     return rank;
 }
 
@@ -101,34 +129,43 @@ SUBGROUP_KERNEL lapack_truncated_svd(TASK_PARAMETERS) {
     BEGIN_TASK();
     const Stack as = STACK(A, a, number), bs = STACK(B, b, number), ranks = STACK(LIST, list, int);
     const Stack scratches = STACK(SCRATCH, scratch, number);
+    if (KIND == SVD) {
+        bool has_work = false;
+        for (u32 item = 0; item < share.items; ++item) {
+            has_work |= ((GLOBAL const int*)ranks.start)[item * ranks.item_stride] == IN_DOUBT;
+        }
+        if (!has_work) return;
+        // Those reads must come before any work-item's writes to the ranks.
+        group_barrier_global();
+        fetch(ranks, WHOLE);
+    }
     fetch(as, TASK_IS_LOWER ? LOWER_TRIANGLE : UPPER_TRIANGLE);
     fetch(bs, WHOLE);
     hand_over();
 
     const Matrix a = matrix_of(seat, as), b = matrix_of(seat, bs), scratch = matrix_of(seat, scratches);
-    const Matrix r = TASK_IS_LOWER ? transposed(a) : a;
+    const Matrix rank = matrix_of(seat, ranks);
+    const bool has_item = seat->team < (int)share.items;
     const real rcond = real_part(alpha);
-    real largest = 0;
-    EACH(k, 0, r.rows) largest = fmax(largest, largest_part(get(r, k, k)));
-    const real scale = unit_scale(reduce_over(seat, TEAM_SIZE, GREATEST_NUMBER, largest));
-
-    Norms norms = comparison_bound(seat, r, scale, scratch);
-    bool is_in_doubt = seat->team < (int)share.items && !proves_full_rank(norms, rcond);
-    if (any_team(seat, is_in_doubt)) {
-        norms.inverse = inverse_squares(seat, r, scale, sized(scratch, r.rows, r.rows));
-        is_in_doubt &= !proves_full_rank(norms, rcond);
+    const bool is_in_doubt = KIND & BOUNDS
+                                 ? is_rank_in_doubt(seat, TASK_IS_LOWER ? transposed(a) : a, rcond, has_item, scratch)
+                                 : has_item && index_at(rank, 0) == IN_DOUBT;
+    int found = IN_DOUBT;
+    if (KIND & SVD) {
+        if (any_team(seat, is_in_doubt)) found = solve_by_svd(seat, a, TASK_IS_LOWER, rcond, is_in_doubt, b, scratch);
     }
-    int rank = (int)r.rows;
-    if (any_team(seat, is_in_doubt)) {
-        const int found = solve_by_svd(seat, a, TASK_IS_LOWER, rcond, is_in_doubt, b, scratch);
-        rank = is_in_doubt ? found : rank;
-    }
-    if (seat->lane == 0) set_index(matrix_of(seat, ranks), 0, rank);
+    team_barrier();
+    if (seat->lane == 0) set_index(rank, 0, is_in_doubt ? found : (int)a.rows);
 
     if (IS_STAGED) {
-        solve_triangle(seat, a, TASK_IS_LOWER, false, ONE, b);
+        const bool is_own = is_in_doubt == (KIND == SVD);
+        if (!is_own) set_triangle(seat, a, TASK_IS_LOWER, ONE);
+        if (KIND == BOUNDS) solve_triangle(seat, a, TASK_IS_LOWER, false, ONE, b);
+        else team_barrier();
         const int info = conclude_solve(seat, task, a, sized(a, 0, 0), b);
-        REPORT(info);
+        if (is_own) {
+            REPORT(info);
+        }
     }
     hand_over();
     send(bs, WHOLE);

@@ -162,6 +162,8 @@ const FILES: &[(&str, &str)] = files![
 pub(super) const MOST_GROUPS: usize = 1 << 21;
 /// The subgroups for which a multiprocessor issues an instruction in each cycle.
 pub(super) const SCHEDULERS: usize = 4;
+/// The registers of a multiprocessor.
+pub(super) const REGISTERS: usize = 1 << 16;
 /// The work-items that cost models take to run each instruction together.
 pub(super) const LOCKSTEP: usize = 32;
 /// Local memory's banks repeat after this many bytes.

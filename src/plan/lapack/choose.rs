@@ -76,9 +76,10 @@ pub(super) fn ways(given: &Task, device: &DeviceInfo) -> Vec<Way> {
     let in_parts = match task.routine {
         _ if is_fused => Some(Way::Composed),
         Routine::Eigen | Routine::Svd => (order > 1).then_some(Way::Banded),
-        Routine::Reduce(_) | Routine::TruncatedSvd | Routine::Determinant | Routine::Arrange(_) => {
-            None
-        }
+        Routine::Reduce(_)
+        | Routine::TruncatedSvd(_)
+        | Routine::Determinant
+        | Routine::Arrange(_) => None,
         _ => (order > BLOCK).then_some(Way::Blocked),
     };
     let is_solve = matches!(task.routine, Routine::Solve(_)) && task.sides() > FEW_SIDES;

@@ -8,12 +8,11 @@ use super::rooms::{Padding, Rooms};
 use super::task::{Factors, Routine, Task};
 use super::teams::{Holding, Teams};
 use crate::plan::library::{
-    LOCKSTEP, RESERVED_LOCAL_BYTES, SCHEDULERS, bottleneck, local_memory_per_unit,
+    LOCKSTEP, REGISTERS, RESERVED_LOCAL_BYTES, SCHEDULERS, bottleneck, local_memory_per_unit,
 };
 use crate::{DeviceInfo, DeviceKind, Limits};
 
-/// Of a multiprocessor, the most of a work-item, and those that it needs besides its numbers.
-const REGISTERS: usize = 1 << 16;
+/// The most registers of a work-item, and those that it needs besides its numbers.
 const MOST_REGISTERS: usize = 232;
 const OTHER_REGISTERS: usize = 32;
 const MOST_SUBGROUPS: usize = 48;
@@ -22,6 +21,9 @@ const MOST_GROUPS: usize = 16;
 const MOST_UNROLLED: usize = 2400;
 /// Ranks teams that work in memory after all that work in registers.
 const LAST: f64 = 1e12;
+
+/// The share of the modelled work that is left where one work-item swaps rows rather than labels.
+const TINY_SHARE: f64 = 0.5;
 
 const BYTES_PER_CYCLE: f64 = 14.0;
 // Instructions: to move an element directly and through local memory, for a word's shuffle, and for a
@@ -168,9 +170,21 @@ pub(super) fn of(task: &Task, teams: &Teams, device: &DeviceInfo) -> f64 {
         holding if device.kind == DeviceKind::Cpu => {
             panels * (1.0 + f64::from(holding == Holding::Memory))
         }
+        Holding::Registers if is_tiny_elimination(task, teams) => {
+            TINY_SHARE * in_registers(task, teams, &device.limits)
+        }
         Holding::Registers => panels * in_registers(&teams.share(task), teams, &device.limits),
         _ => LAST * (1.0 + in_memory(task, teams, &device.limits)),
     }
+}
+
+/// Whether `group/lapack/registers/tiny.h` serves, for a matrix that is about square.
+pub(super) fn is_tiny_elimination(task: &Task, teams: &Teams) -> bool {
+    let [rows, cols] = teams.tile(task);
+    matches!(task.routine, Routine::Lu | Routine::Inverse)
+        && teams.size() == 1
+        && rows <= 4
+        && cols <= 5
 }
 
 /// How far the teams are from the best, in doublings.

@@ -3,7 +3,7 @@
 use super::block::Block;
 use super::choose;
 use super::lower::Lowering;
-use super::task::{Rescaling, Routine, Rule, Scalar, Task};
+use super::task::{Rescaling, Routine, Rule, Scalar, Stages, Task};
 use super::teams::Teams;
 use crate::DeviceKind;
 use crate::plan::library::LOCKSTEP;
@@ -45,20 +45,25 @@ impl Lowering<'_> {
     /// The triangular `solve`, but with the solution of least norm where the rank is not full.
     fn solve_truncated(&mut self, solve: Task, ranks: Block) {
         let solve = Task { rule: Rule::Invertible, ..solve };
-        let routine = Routine::TruncatedSvd;
-        let scratch = Task::new(routine, solve.a).scratch;
-        let task = Task { routine, list: Some(ranks), scratch, alpha: Scalar::Alpha, ..solve };
-        // The usual work is two back substitutions, which a column of work-items shares best.
-        let rows = (task.a.rows().next_power_of_two() / ROWS_PER_WORK_ITEM).clamp(1, LOCKSTEP);
-        let is_column =
-            |teams: &Teams| teams.grid == [rows, 1] || self.device.kind == DeviceKind::Cpu;
-        let may_stage = !self.is_generic && task.a.rows() <= MAX_STAGED_ORDER;
-        match may_stage.then(|| choose::staged(&task, self.device, is_column)).flatten() {
-            Some(teams) => self.launch(task, teams, 1),
-            None => {
-                self.add_generic(Task { status: None, ..task });
-                self.add(solve);
-            }
+        let task = |stages| {
+            let Task { routine, scratch, .. } = Task::new(Routine::TruncatedSvd(stages), solve.a);
+            Task { routine, list: Some(ranks), scratch, alpha: Scalar::Alpha, ..solve }
+        };
+        let (order, device) = (solve.a.rows(), self.device);
+        let may_stage = !self.is_generic && order <= MAX_STAGED_ORDER;
+        // The bounds are back substitutions, which a column of work-items shares best.
+        let rows = (order.next_power_of_two() / ROWS_PER_WORK_ITEM).clamp(1, LOCKSTEP);
+        let is_column = |teams: &Teams| teams.grid == [rows, 1] || device.kind == DeviceKind::Cpu;
+        let staged = || {
+            let for_svd = choose::staged(&task(Stages::Svd), device, |_| true)?;
+            Some((choose::staged(&task(Stages::Bounds), device, is_column)?, for_svd))
+        };
+        if let Some((for_bounds, for_svd)) = may_stage.then(staged).flatten() {
+            self.launch(task(Stages::Bounds), for_bounds, 1);
+            self.launch(task(Stages::Svd), for_svd, 1);
+        } else {
+            self.add_generic(Task { status: None, ..task(Stages::Both) });
+            self.add(solve);
         }
     }
 }

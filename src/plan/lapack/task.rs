@@ -51,6 +51,14 @@ pub(super) enum Rescaling {
     SolutionBack,
 }
 
+/// Of a truncated SVD.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stages {
+    Bounds = 1,
+    Svd,
+    Both,
+}
+
 /// What a factor's diagonal must be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Rule {
@@ -75,7 +83,7 @@ pub(super) enum Routine {
     Reduce(Band),
     Sweeps(Band),
     /// Finds the rank of a triangle, and solves with it by the SVD where that may not be full.
-    TruncatedSvd,
+    TruncatedSvd(Stages),
     Determinant,
     Arrange(Arrangement),
     Rescale(Rescaling),
@@ -131,7 +139,8 @@ impl Task {
             Routine::Inverse => Some(1),
             Routine::Eigen => Some(5),
             Routine::Svd => Some(8),
-            Routine::TruncatedSvd => Some(2 * n + 10),
+            Routine::TruncatedSvd(Stages::Bounds) => Some(1),
+            Routine::TruncatedSvd(_) => Some(2 * n + 10),
             _ => None,
         };
         Self {
@@ -299,7 +308,7 @@ impl Task {
                 | Routine::Svd
                 | Routine::Reduce(_)
                 | Routine::Sweeps(_)
-                | Routine::TruncatedSvd
+                | Routine::TruncatedSvd(_)
         )
     }
 
@@ -320,7 +329,7 @@ impl Task {
     pub(super) fn shares_room(&self, index: usize) -> Option<usize> {
         let solves_apart = self.is_apart() && self.b.is_some();
         match (self.routine, index) {
-            (Routine::TruncatedSvd, _) => None,
+            (Routine::TruncatedSvd(_), _) => None,
             (_, B) if self.is_spectral() => Some(0),
             (_, C) if solves_apart => Some(B),
             (_, C) if self.is_apart() => Some(0),
@@ -358,7 +367,7 @@ impl Task {
         let rescales = matches!(self.routine, Routine::Rescale(_));
         let changes_a = (factors && !is_apart)
             || rescales
-            || matches!(self.routine, Routine::Sweeps(_) | Routine::TruncatedSvd);
+            || matches!(self.routine, Routine::Sweeps(_) | Routine::TruncatedSvd(_));
         [changes_a, !is_apart, true, factors || rescales || self.is_spectral(), true, true]
     }
 
@@ -405,7 +414,7 @@ impl Task {
             Routine::Svd => (entry!("svd"), 0),
             Routine::Reduce(band) => (entry!("band"), band as usize),
             Routine::Sweeps(band) => (entry!("sweeps"), band as usize),
-            Routine::TruncatedSvd => (entry!("truncated_svd"), 0),
+            Routine::TruncatedSvd(stages) => (entry!("truncated_svd"), stages as usize),
             Routine::Rescale(rescaling) => (entry!("rescale"), rescaling as usize),
             Routine::Determinant => (entry!("determinant"), 0),
             Routine::Arrange(arrangement) => (entry!("arrange"), arrangement as usize),

@@ -40,6 +40,8 @@ pub(super) struct Teams {
 const TINY: usize = 16;
 /// More vectors than this would not stay in a CPU's registers.
 const MOST_UNROLLED_ROWS: usize = 16;
+/// These keep memory busy. Left to itself, NVIDIA's compiler slows a tiny LU down to fit more of them.
+const TINY_LU_GROUPS: usize = 12;
 const PREFIXES: [&str; 5] = ["A_", "B_", "C_", "LIST_", "SCRATCH_"];
 
 impl Teams {
@@ -78,7 +80,7 @@ impl Teams {
             limits.ptx_arch.is_some() && self.size() <= shuffle_width(limits, self.group_size());
         // All teams that share barriers iterate until the last has converged.
         match task.routine {
-            Routine::Eigen | Routine::Svd | Routine::TruncatedSvd
+            Routine::Eigen | Routine::Svd | Routine::TruncatedSvd(_)
                 if self.size() > 1 && !is_within_warp =>
             {
                 self.group_size()
@@ -168,6 +170,12 @@ impl Teams {
         if in_registers && self.size() > 1 {
             let resident = cost::resident_groups(task, self, rooms.bytes, limits);
             source.define("", "RESIDENT_GROUPS", resident as i64);
+        } else if in_registers
+            && task.routine == Routine::Lu
+            && cost::is_tiny_elimination(task, self)
+        {
+            let resident = cost::resident_groups(task, self, rooms.bytes, limits);
+            source.define("", "RESIDENT_GROUPS", resident.min(TINY_LU_GROUPS) as i64);
         }
         for ((prefix, block), room) in PREFIXES.into_iter().zip(task.blocks()).zip(rooms.of_blocks)
         {

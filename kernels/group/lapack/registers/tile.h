@@ -87,7 +87,8 @@ INLINE bool scale_tile_down(const Seat* seat, Tile* tile) {
     bool has_huge = false;
     TILE_COL(c) TILE_ROW(r) has_huge |= is_huge(tile->at[r][c]);
     const bool is_scaled = team_has_huge(seat, has_huge);
-    if (__builtin_expect(is_scaled, 0)) TILE_COL(c) TILE_ROW(r) tile->at[r][c] = times(SCALE_DOWN, tile->at[r][c]);
+    // A branch around this costs a double-precision QR 7% of its speed.
+    TILE_COL(c) TILE_ROW(r) tile->at[r][c] = times(is_scaled ? SCALE_DOWN : 1, tile->at[r][c]);
     return is_scaled;
 }
 
