@@ -10,7 +10,7 @@ use crate::operation::{Id, Norm, NormBackward, NormKind, PACKET_BYTES, Place, Re
 use crate::plan::library::{Entry, power_of_two_in};
 use crate::{DType, Result};
 
-static NORM: Entry = Entry::new("norm_rows", "ops/norm.cl");
+pub(super) static NORM: Entry = Entry::new("norm_rows", "ops/norm.cl");
 static POOL: Entry = Entry::new("pool", "ops/pool.cl");
 static NORM_BACKWARD: Entry = Entry::new("norm_backward", "ops/norm_backward.cl");
 

@@ -6,11 +6,12 @@ use super::builder::{Builder, define, distinct};
 use super::chain::Step;
 use super::frame::{Edges, Frame, RUNS, Taken, real_for};
 use super::launch::Word;
-use crate::Result;
+use super::norm::NORM;
 use crate::operation::{Place, Softmax, SoftmaxBackward, Stage};
 use crate::plan::Path;
-use crate::plan::library::{Entry, define_teams};
+use crate::plan::library::{Entry, LOCKSTEP, REGISTERS, define_teams};
 use crate::view::Axis;
+use crate::{DType, Result};
 
 static SOFTMAX: Entry = Entry::new("softmax", "ops/softmax.cl");
 static SOFTMAX_BACKWARD: Entry = Entry::new("softmax_backward", "ops/softmax_backward.cl");
@@ -92,6 +93,20 @@ impl Rows {
         Axis::count(&self.frame.axes[..self.row_axes])
     }
 
+    /// What a lane needs for the usual path of a plain norm or log_softmax of halves. Those are limited by occupancy,
+    /// so the compiler is held to this, and may not take more for the path of extreme rows.
+    fn usual_registers(&self, teams: Teams) -> Option<usize> {
+        (teams.fits && self.frame.element_bytes(0) == 2 && self.frame.is_plain()).then_some(())?;
+        match (self.is_across, teams.held * teams.run_len) {
+            (true, ..=32) => Some(64),
+            // Teams within a warp have no barrier to wait at, and gain nothing by it.
+            (false, _) if self.is_columns || teams.size <= LOCKSTEP => None,
+            (false, ..=16) => Some(32),
+            (false, ..=24) => Some(40),
+            _ => None,
+        }
+    }
+
     /// Teams of up to `lanes` whose lanes hold about `held` runs, or take chunks of that many.
     fn teams(&self, group_size: usize, gap: usize, lanes: usize, held: usize) -> Teams {
         let runs = if self.is_across { self.len() } else { self.frame.runs(self.row_axes) };
@@ -130,6 +145,20 @@ impl Builder<'_> {
         let shapes: &[[usize; 3]] = match (rows.is_columns, rows.is_across) {
             (false, _) => {
                 &[[1, 512, 16], streaming, [1, 1024, 32], [1, 512, 32], [1, 512, 8], [1, 256, 16]]
+            }
+            // With fewer lanes to a row, each would hold so many elements that only one group fits in the registers.
+            (true, false)
+                if (769..=1024).contains(&rows.len()) && rows.frame.real() == DType::F32 =>
+            {
+                &[
+                    [8, 512, 16],
+                    [32, 512, 16],
+                    [16, 512, 16],
+                    [16, 1024, 16],
+                    [8, 256, 32],
+                    [32, 256, 16],
+                    [32, 1024, 16],
+                ]
             }
             (true, false) => &[[16, 512, 16], [32, 512, 16], [32, 256, 16], [32, 1024, 16]],
             (true, true) if run_len * rows.frame.element_bytes(0) > ACROSS_BYTES => &[
@@ -183,6 +212,11 @@ impl Builder<'_> {
                 ("ACROSS", rows.is_across.into()),
             ],
         );
+        let has_rare_path = std::ptr::eq(entry, &NORM) && constant == Some(("CENTERS", 1))
+            || std::ptr::eq(entry, &SOFTMAX) && constant == Some(("IS_LOG", 1));
+        if let Some(registers) = rows.usual_registers(teams).filter(|_| has_rare_path) {
+            define(&mut source, [("RESIDENT_GROUPS", (REGISTERS / registers / group_size).max(1))]);
+        }
         constant.into_iter().for_each(|constant| define(&mut source, [constant]));
         self.launch(
             source,

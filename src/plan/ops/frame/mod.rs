@@ -66,6 +66,13 @@ pub(super) fn number_for(dtype: DType) -> DType {
 }
 
 impl Frame {
+    /// Whether it has whole, aligned runs, no post-ops and no second operand, which is a row kernel's residual or mask.
+    pub(super) fn is_plain(&self) -> bool {
+        let has_second =
+            self.operands.get(1).is_some_and(|(content, _)| !matches!(content, Content::Absent));
+        !(has_second || self.is_ragged || self.has_shifted_runs()) && self.chain.is_empty()
+    }
+
     /// Axes of these lengths, which are numbered in this order until they are arranged.
     pub(super) fn over(
         lens: &[usize],
