@@ -1,5 +1,6 @@
 """Child processes of `multiprocessing`. Each parent is a new interpreter."""
 
+import os
 import subprocess
 import sys
 
@@ -41,7 +42,10 @@ def on_host():
 
 def run(script):
     command = [sys.executable, "-c", PRELUDE + script]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    # Khronos' loader cuts `OCL_ICD_FILENAMES` short in the process's own environment.
+    done = subprocess.run(
+        command, env=os.environ, capture_output=True, text=True, check=False
+    )
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout.split()
 
