@@ -33,7 +33,7 @@ SUBGROUP_KERNEL lapack_rescale(TASK_PARAMETERS) {
         // The solve has written the status, but a solution that grows here may still overflow.
         const int info = team_status(seat, of_a > of_b ? unless_finite(seat, a, (int)task.c.rows + 1) : NO_INDEX);
         if (info == 0 || !task.has_status || seat->lane != 0) return;
-        GLOBAL int* const status = status_of(seat, share, status_memory, task.status.items);
+        GLOBAL int* const status = status_entry(seat, share, status_memory, task.status.items);
         if (*status == 0) *status = info;
     }
 }

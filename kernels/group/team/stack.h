@@ -36,13 +36,13 @@ INLINE i64 start_of(Items items, Share share) {
     return items.offset + share.outer * items.outer_stride + share.first * items.item_stride;
 }
 
-INLINE GLOBAL int* status_of(const Seat* seat, Share share, GLOBAL int* status, Items items) {
+INLINE GLOBAL int* status_entry(const Seat* seat, Share share, GLOBAL int* status, Items items) {
     return status + start_of(items, share) + seat->team * items.item_stride;
 }
 
 INLINE void report(const Seat* seat, Share share, GLOBAL int* status, Items items, int info) {
     if (seat->lane != 0 || seat->team >= (int)share.items) return;
-    *status_of(seat, share, status, items) = info;
+    *status_entry(seat, share, status, items) = info;
 }
 
 // One operand's matrices for a group's items.

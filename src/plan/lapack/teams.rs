@@ -40,7 +40,7 @@ pub(super) struct Teams {
 const TINY: usize = 16;
 /// More vectors than this would not stay in a CPU's registers.
 const MOST_UNROLLED_ROWS: usize = 16;
-/// These keep memory busy. Left to itself, NVIDIA's compiler slows a tiny LU down to fit more of them.
+/// These keep memory busy. Left to itself, NVIDIA's compiler slows a tiny LU of 8-byte elements down to fit more of them.
 const TINY_LU_GROUPS: usize = 12;
 const PREFIXES: [&str; 5] = ["A_", "B_", "C_", "LIST_", "SCRATCH_"];
 

@@ -146,19 +146,11 @@ impl Builder<'_> {
             (false, _) => {
                 &[[1, 512, 16], streaming, [1, 1024, 32], [1, 512, 32], [1, 512, 8], [1, 256, 16]]
             }
-            // With fewer lanes to a row, each would hold so many elements that only one group fits in the registers.
+            // Holding such rows leaves registers for only one group, which is slower than reading them twice.
             (true, false)
                 if (769..=1024).contains(&rows.len()) && rows.frame.real() == DType::F32 =>
             {
-                &[
-                    [8, 512, 16],
-                    [32, 512, 16],
-                    [16, 512, 16],
-                    [16, 1024, 16],
-                    [8, 256, 32],
-                    [32, 256, 16],
-                    [32, 1024, 16],
-                ]
+                &[[32, 256, 16], [32, 256, 16], [16, 512, 16], [32, 512, 16], [32, 1024, 16]]
             }
             (true, false) => &[[16, 512, 16], [32, 512, 16], [32, 256, 16], [32, 1024, 16]],
             (true, true) if run_len * rows.frame.element_bytes(0) > ACROSS_BYTES => &[
