@@ -172,6 +172,7 @@ impl Teams {
             source.define("", "RESIDENT_GROUPS", resident as i64);
         } else if in_registers
             && task.routine == Routine::Lu
+            && task.dtype().size() == 8
             && cost::is_tiny_elimination(task, self)
         {
             let resident = cost::resident_groups(task, self, rooms.bytes, limits);
