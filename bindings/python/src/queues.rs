@@ -130,7 +130,11 @@ type Description = (&'static str, &'static str, &'static str, Option<u64>, bool)
 pub fn devices(py: Python<'_>) -> Result<Vec<Description>> {
     add_nvrtc_folders(py)?;
     let described = py.detach(survey).devices.iter().map(|info| {
-        let kind = if info.kind == DeviceKind::Gpu { "gpu" } else { "cpu" };
+        let kind = match info.kind {
+            DeviceKind::Gpu => "gpu",
+            DeviceKind::Accelerator => "accelerator",
+            _ => "cpu",
+        };
         (info.id.as_str(), info.name.as_str(), kind, info.memory, info.limits.has_f64)
     });
     Ok(described.collect())

@@ -36,7 +36,7 @@ class Device:
 
     id: str
     name: str
-    kind: Literal["gpu", "cpu"]
+    kind: Literal["gpu", "cpu", "accelerator"]
     memory: int | None
     """In bytes, unless it is the host."""
     has_float64: bool
