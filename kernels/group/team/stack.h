@@ -19,13 +19,21 @@ INLINE Share share_of(i64 count, i64 groups, i64 group) {
     return share;
 }
 
+// Whether a team past the end of the batch returns at once, where matrices are not staged. A larger team must stay for
+// the barriers. Mesa's llvmpipe 26.1.6 loses stores of the other work-items after such a return.
+#ifdef IS_LLVMPIPE
+#define IDLE_TEAMS_RETURN 0
+#else
+#define IDLE_TEAMS_RETURN (TEAM_SIZE == 1)
+#endif
+
 // Declares `seat` and `share`. Teams past the end of the batch work on whatever local memory holds.
-// Without staging, a single work-item leaves, and a larger team goes on with absent matrices.
+// Without staging, they return or go on with absent matrices.
 #define BEGIN_SHARE(count, groups)                                         \
     LOCAL_STORAGE(storage);                                                \
     Seat own_seat = take_seat(storage), *const seat = &own_seat;           \
     const Share share = share_of(count, groups, first_group + group_id()); \
-    if (!IS_STAGED && TEAMS > 1 && TEAM_SIZE == 1 && seat->team >= (int)share.items) return
+    if (!IS_STAGED && TEAMS > 1 && IDLE_TEAMS_RETURN && seat->team >= (int)share.items) return
 
 // Where an operand's items are, along two axes.
 typedef struct {
@@ -63,7 +71,7 @@ INLINE Matrix matrix_of(const Seat* seat, Stack stack) {
 #else
     GLOBAL char* const start = stack.start + seat->team * stack.item_stride * stack.element_bytes;
     Matrix m = global_matrix(start, stack.rows, stack.cols, stack.row_stride, stack.col_stride);
-    m.is_absent = TEAMS > 1 && TEAM_SIZE > 1 && seat->team >= (int)stack.items;
+    m.is_absent = TEAMS > 1 && !IDLE_TEAMS_RETURN && seat->team >= (int)stack.items;
 #endif
     return conjugated_if(stack.is_conjugated, m);
 }

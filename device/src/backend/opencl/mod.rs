@@ -171,6 +171,9 @@ fn options(device: &Device, limits: &Limits) -> String {
     if device.single_fp_config().is_ok_and(|bits| bits & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0) {
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
     }
+    if kind(device) == DeviceKind::Cpu && is_rusticl(device).unwrap_or(false) {
+        options += " -DIS_LLVMPIPE";
+    }
     options
 }
 
