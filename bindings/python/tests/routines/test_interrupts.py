@@ -62,6 +62,8 @@ import numpy as np
 import manymat
 from manymat import linalg
 
+# A shell's background job inherits a SIGINT that is ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 put = manymat.asarray if sys.argv[1] == "resident" else np.asarray
 a = np.random.default_rng(0).standard_normal((3000, 3000), "f")
 small = np.diag(np.float32([2, 1]))
