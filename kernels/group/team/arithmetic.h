@@ -43,7 +43,7 @@ INLINE number reciprocal(number z) { return 1 / z; }
 // What LAPACK picks pivots by. NaN counts as infinite, so that it is picked and reported.
 INLINE real size_of(number z) { return fmin(sum_of_parts(z), INF); }
 
-// Factorisations of matrices with up to so many rows use `subtract_cancelling`.
+// LU factorisations and inverses of matrices with up to so many rows use `subtract_cancelling`.
 #define MAX_CANCELLING_ROWS 4
 
 // `subtract_product` in a factorisation's `step`, counted from zero. A result that is smaller than the rounding errors

@@ -5,7 +5,7 @@ use super::householder::{Reflector, columns_of};
 use super::{NAN, change, divide, exponent, is_interrupted, pivot_row, scale_down, shifted};
 use crate::c64;
 
-/// `from` less `product`, in a `step` of the factorisation of a matrix with so many `rows`.
+/// `from` less `product`, in a `step` of the LU factorisation of a matrix with so many `rows`.
 ///
 /// Up to four rows, a result within the rounding errors of its operands becomes exactly zero, so that a singular
 /// matrix gets a zero pivot. The kernels do the same.
@@ -29,7 +29,7 @@ pub(super) fn cholesky(mut a: MatMut<'_, c64>) {
         (k + 1..a.nrows()).for_each(|i| a[(i, k)] /= pivot.sqrt());
         for j in k + 1..a.nrows() {
             for i in j..a.nrows() {
-                a[(i, j)] = eliminated(a[(i, j)], a[(i, k)] * a[(j, k)].conj(), k, a.nrows());
+                a[(i, j)] = a[(i, j)] - a[(i, k)] * a[(j, k)].conj();
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Small matrices that are exactly singular, which a fused multiply-add alone would leave with a tiny pivot.
 
-use manymat::{Batch, DType, Field, Float, Queue, Uplo, c32, c64, lapack};
+use manymat::{Batch, DType, Field, Float, Queue, c32, c64, lapack};
 
 use super::{assert_near, both_ways, infos, singular_2x2, zeros};
 use crate::common::{batch, full, rows};
@@ -83,12 +83,9 @@ fn a_difference_in_the_last_bit_is_no_rounding_error() {
 }
 
 #[test]
-fn lu_without_pivots_and_cholesky_find_them_too() {
+fn lu_without_pivots_finds_them_too() {
     for queue in both_ways() {
         let mut a = batch(&queue, [209, 2, 2], &singular_2x2());
         assert_eq!(infos(&queue, lapack::getrf_unpivoted(&queue, &mut a)), [2; 209]);
-        // The third row is the sum of the others.
-        let mut a = batch(&queue, [1, 3, 3], &[5f32, 4., 9., 4., 5., 9., 9., 9., 18.]);
-        assert_eq!(infos(&queue, lapack::potrf(&queue, Uplo::Lower, &mut a)), [3]);
     }
 }

@@ -9,9 +9,7 @@
 INLINE number remainder_at(Matrix a, extent i, extent k) {
     number sum = get(a, i, k);
     ALWAYS_UNROLL for (int p = 0; p < LARGEST_BY_SUMS; ++p) {
-        if (p >= k) continue;
-        const number l = get(a, i, p), across = conjugate(get(a, k, p));
-        sum = a.rows > MAX_CANCELLING_ROWS ? subtract_product(l, across, sum) : subtract_cancelling(l, across, sum, p);
+        if (p < k) sum = subtract_product(get(a, i, p), conjugate(get(a, k, p)), sum);
     }
     return sum;
 }
@@ -37,7 +35,7 @@ INLINE void factor_cholesky(Seat* seat, Matrix a) {
         team_barrier();
         if (seat->lane == 0) set(a, k, k, from_real(pivot > 0 ? root : pivot));
         EACH_COL(j, k + 1, a.cols) {
-            eliminate_in_column(seat, corner(a, 0, j), corner(a, 0, k), conjugate(get(a, j, k)), j, a.rows, (int)k);
+            subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), conjugate(get(a, j, k)), j, a.rows);
         }
         team_barrier();
     }
@@ -83,6 +81,8 @@ INLINE void factor_lu(Seat* seat, Matrix a, Matrix pivots, int base, Matrix b) {
 
 // Below each pivot it does the arithmetic of `factor_lu`, so that both agree on which matrices are singular.
 INLINE int invert(Seat* seat, Matrix a, Matrix indices) {
+    // A CPU's vectors do best on whole columns, so there the pivot's own row takes part, with a multiplier of zero.
+    const bool takes_whole_columns = TEAM_SIZE == 1 && !UNROLLS && a.rows > MAX_CANCELLING_ROWS;
     int failed = NO_INDEX;
     for (extent k = 0; k < a.rows; ++k) {
         const int row = raise_pivot(seat, a, k);
@@ -90,12 +90,14 @@ INLINE int invert(Seat* seat, Matrix a, Matrix indices) {
         const number value = get(a, k, k);
         const Divisor pivot = divisor_of(value);
         if (!is_invertible(value)) failed = min(failed, (int)k + 1);
-        EACH(i, 0, a.rows) if (i != k) set(a, i, k, negated(divide(get(a, i, k), pivot)));
+        if (takes_whole_columns) EACH(i, 0, a.rows) set(a, i, k, i == k ? ZERO : negated(divide(get(a, i, k), pivot)));
+        else EACH(i, 0, a.rows) if (i != k) set(a, i, k, negated(divide(get(a, i, k), pivot)));
         team_barrier();
         EACH_COL(j, 0, a.cols) {
             if (j == k) continue;
             const number across = negated(get(a, k, j));
-            subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), across, 0, k);
+            subtract_multiple(seat, corner(a, 0, j), corner(a, 0, k), across, 0, takes_whole_columns ? a.rows : k);
+            if (takes_whole_columns) continue;
             eliminate_in_column(seat, corner(a, 0, j), corner(a, 0, k), across, k + 1, a.rows, (int)k);
         }
         team_barrier();

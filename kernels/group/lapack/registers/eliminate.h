@@ -72,6 +72,12 @@ INLINE u32 find_pivot(const Seat* seat, const Labelled* rows, const number* colu
     return compare_exactly(seat, rows, column);
 }
 
+// An element's update in step k of an elimination.
+INLINE number eliminated(number a, number b, number from, int k) {
+    const bool is_small = TILE_ROWS * TEAM_ROWS <= MAX_CANCELLING_ROWS;
+    return is_small ? subtract_cancelling(a, b, from, k) : subtract_product(a, b, from);
+}
+
 // Step k, whose column is in the tiles' column c. It leaves the multipliers in that column. Jordan's
 // form also clears the rows above, and builds the inverse, less each row's division by its pivot.
 // It gives the pivot's position.

@@ -20,7 +20,7 @@ INLINE void factor_cholesky(Seat* seat, Matrix a) {
         TILE_COL(j) {
             if (!IS_COL_AFTER(j, k, c) || !HAS_COL(j, a.cols)) continue;
             const number across = times(inverse, conjugate(column[COL_OF(j)]));
-            TILE_ROW(r) if (!IS_ABOVE_DIAGONAL(r, j)) tile.at[r][j] = eliminated(l[r], across, tile.at[r][j], k);
+            TILE_ROW(r) if (!IS_ABOVE_DIAGONAL(r, j)) tile.at[r][j] = subtract_product(l[r], across, tile.at[r][j]);
         }
         if (OWNS_COL(k)) TILE_ROW(r) tile.at[r][c] = IS_ROW_AT(r, k, c) ? from_real(pivot > 0 ? root : pivot) : l[r];
     }

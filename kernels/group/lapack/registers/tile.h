@@ -92,12 +92,6 @@ INLINE bool scale_tile_down(const Seat* seat, Tile* tile) {
     return is_scaled;
 }
 
-// An element's update in step k of a factorisation.
-INLINE number eliminated(number a, number b, number from, int k) {
-    const bool is_small = TILE_ROWS * TEAM_ROWS <= MAX_CANCELLING_ROWS;
-    return is_small ? subtract_cancelling(a, b, from, k) : subtract_product(a, b, from);
-}
-
 // Column j of the tiles becomes (I - tau v v^H) times itself, where v is zero before the tiles' row `first`.
 INLINE void reflect_column(const Seat* seat, Tile* tile, int j, const number* v, int first, number tau) {
     number sum = ZERO;
