@@ -3,17 +3,13 @@
 // Squares overflow or underflow long before the elements do. A row where that happened is measured again after
 // multiplying it by a power of two, which is exact. Every other row has a scale of one.
 #pragma once
-#include "dialect/number.h"
+#include "group/exponent.h"
 
 // Below MIN_VARIANCE, squares that have underflowed could be a noticeable part of the sum.
 #if IS_DOUBLE
 #define MIN_VARIANCE 0x1p-960
-#define FRACTION_BITS 52
-#define EXPONENT_BIAS 1023
 #else
 #define MIN_VARIANCE 0x1p-100f
-#define FRACTION_BITS 23
-#define EXPONENT_BIAS 127
 #endif
 
 // If the squared excess is more than this many times the variance, then the variance is mostly rounding error, as in a
@@ -30,21 +26,14 @@ INLINE bool needs_rescaling(Statistics statistics, real epsilon) {
     return !(statistics.variance + epsilon >= least && statistics.variance + epsilon < INF);
 }
 
-// One over the greatest power of two up to `magnitude`, or the nearest to that whose inverse is normal too.
-INLINE real inverse_power_of_two(real magnitude) {
-    const int exponent = (int)(real_to_bits(REAL_TYPE, fabs(magnitude)) >> FRACTION_BITS);
-    const int negated = MIN(MAX(2 * EXPONENT_BIAS - exponent, 1), 2 * EXPONENT_BIAS - 1);
-    return real_from_bits(REAL_TYPE, (u64)negated << FRACTION_BITS);
-}
-
 // The scale for a row whose largest element has this magnitude. Epsilon is scaled too, and must not overflow.
-INLINE real scale_for(real magnitude, real epsilon) { return inverse_power_of_two(fmax(magnitude, sqrt(epsilon))); }
+INLINE real scale_for(real magnitude, real epsilon) { return unit_scale(fabs(fmax(magnitude, sqrt(epsilon)))); }
 
 // A constant row's mean is one of its elements, and needs no excess. It is divided by the root of epsilon alone, which
 // a small scale would make zero.
 INLINE Statistics simplified_if_constant(Statistics statistics) {
     const real scale = fmax(statistics.scale, (real)1), mean = statistics.shift + statistics.excess;
-    const Statistics simplified = {scale, mean * (scale * inverse_power_of_two(statistics.scale)), 0, 0};
+    const Statistics simplified = {scale, mean * (scale * unit_scale(statistics.scale)), 0, 0};
     return statistics.variance == 0 ? simplified : statistics;
 }
 

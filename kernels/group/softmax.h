@@ -1,6 +1,6 @@
 // What softmax and attention have in common.
 #pragma once
-#include "dialect/number.h"
+#include "group/exponent.h"
 
 // A u8 mask hides a score where it is zero, and a float one is added to it.
 INLINE real masked(int mask_type, real score, real mask) {
@@ -36,18 +36,12 @@ INLINE real rest_of(real power) { return power == 1 ? 0 : power; }
 // A split sum holds both in one real, so that a single reduction by SPLIT_SUM adds them. It is minus the rest if the
 // sum is one plus a small rest, and otherwise the sum. The least normal number is added to that rest, so that its
 // sign never depends on a zero's.
-#if IS_DOUBLE
-#define MIN_NORMAL 0x1p-1022
-#else
-#define MIN_NORMAL 0x1p-126f
-#endif
-
 INLINE real split_sum(real sum, real rest) {
-    return sum >= 1 && sum < 1.5f && rest < 0.5f ? -(rest + MIN_NORMAL) : sum;
+    return sum >= 1 && sum < 1.5f && rest < 0.5f ? -(rest + LEAST_NORMAL) : sum;
 }
 
 INLINE real whole_sum(real split) { return split < 0 ? 1 - split : split; }
-INLINE real log_of_sum(real split) { return split < 0 ? log1p(-split - MIN_NORMAL) : log(split); }
+INLINE real log_of_sum(real split) { return split < 0 ? log1p(-split - LEAST_NORMAL) : log(split); }
 
 // A split sum relative to `top`, made relative to `new_top`, which is no less.
 INLINE real split_below(real split, real top, real new_top) {

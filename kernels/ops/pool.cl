@@ -18,7 +18,7 @@
 // The statistics of part `index`, converted from its own scale to `scale`.
 INLINE Statistics part_at(const Frame* frame, Spot start, position index, real scale) {
     const Spot spot = walk(frame, start, 0, 2, index);
-    const real ratio = scale * inverse_power_of_two(READ_ONE(frame, PART_SCALE, spot));
+    const real ratio = scale * unit_scale(READ_ONE(frame, PART_SCALE, spot));
     const Statistics slice = {scale, READ_ONE(frame, PART_SHIFT, spot) * ratio,
                               READ_ONE(frame, PART_EXCESS, spot) * ratio,
                               READ_ONE(frame, PART_VARIANCE, spot) * ratio * ratio};
@@ -49,7 +49,7 @@ INLINE real magnitude_of(const Frame* frame, Spot start) {
     for (position index = 0; index < count_of(frame, 0, 2); ++index) {
         const Spot spot = walk(frame, start, 0, 2, index);
         const real scaled = fmax(fabs(READ_ONE(frame, PART_SHIFT, spot)), sqrt(READ_ONE(frame, PART_VARIANCE, spot)));
-        largest = fmax(largest, scaled * inverse_power_of_two(READ_ONE(frame, PART_SCALE, spot)));
+        largest = fmax(largest, scaled * unit_scale(READ_ONE(frame, PART_SCALE, spot)));
     }
     return largest;
 }

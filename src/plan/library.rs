@@ -46,6 +46,7 @@ const FILES: &[(&str, &str)] = files![
     "group/attention_warp.h",
     "group/dropout.h",
     "group/epilogue.h",
+    "group/exponent.h",
     "group/factor.h",
     "group/frame.h",
     "group/item_product.h",

@@ -1,18 +1,6 @@
 // Arithmetic for factorisations, which must not overflow or vanish before their results do.
 #pragma once
-#include "dialect/number.h"
-
-#if IS_DOUBLE
-#define FRACTION_BITS 52
-#define EXPONENT_BIAS 1023
-#define ROUNDOFF 0x1p-53
-#define LEAST_NORMAL 0x1p-1022
-#else
-#define FRACTION_BITS 23
-#define EXPONENT_BIAS 127
-#define ROUNDOFF 0x1p-24f
-#define LEAST_NORMAL 0x1p-126f
-#endif
+#include "group/exponent.h"
 
 #define ZERO from_real(0)
 #define ONE from_real(1)
@@ -53,17 +41,6 @@ INLINE number subtract_cancelling(number a, number b, number from, int step) {
     const number rest = subtract_product(a, b, from);
     const real error = sum_of_parts(times((1 + 4 * step) * ROUNDOFF, from));
     return fabs(real_part(rest)) < error && fabs(imaginary_part(rest)) < error ? ZERO : rest;
-}
-
-// The binary exponent of a magnitude, as far as two to the plus and minus that are normal.
-INLINE int exponent_of(real magnitude) {
-    const int biased = (int)(real_to_bits(REAL_TYPE, magnitude) >> FRACTION_BITS);
-    return CLAMP(biased, 1, 2 * EXPONENT_BIAS - 1) - EXPONENT_BIAS;
-}
-
-// The power of two that brings a magnitude near one. That of a power of two is its reciprocal.
-INLINE real unit_scale(real magnitude) {
-    return real_from_bits(REAL_TYPE, (u64)(EXPONENT_BIAS - exponent_of(magnitude)) << FRACTION_BITS);
 }
 
 // A number made ready to divide many others by, without a branch.

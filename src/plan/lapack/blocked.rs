@@ -40,10 +40,7 @@ impl Lowering<'_> {
                 self.solve(task, factors, b, list);
                 task.rule
             }
-            Routine::Reflect(Reflection::FormQ) => {
-                return self.reflect(a, list, Reflection::FormQ, b);
-            }
-            Routine::Reflect(reflection) if task.is_bounded => {
+            Routine::Reflect(reflection) if task.is_bounded || reflection == Reflection::FormQ => {
                 return self.reflect(a, list, reflection, b);
             }
             Routine::Reflect(reflection) => {
