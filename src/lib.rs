@@ -32,28 +32,21 @@
 #![deny(unsafe_code)]
 
 pub mod blas;
-mod device;
 mod error;
 pub mod fused;
-mod graph;
 pub mod group;
 pub mod interop;
 pub mod lapack;
-mod operation;
 pub mod ops;
 mod plan;
-mod queue;
+mod problem;
 pub mod ragged;
-mod rank;
 pub mod reference;
-mod routine;
-mod solver;
+mod runtime;
 mod transfer;
 pub mod tuning;
 mod view;
-mod workspace;
 
-pub use device::Device;
 pub use error::{Error, Result};
 pub use faer;
 pub use half::{bf16, f16};
@@ -61,8 +54,9 @@ pub use manymat_device::{
     Backend, DeviceError, DeviceInfo, DeviceKind, Limits, Missing, Survey, survey,
 };
 pub use plan::{Implementation, Path, Policy};
-pub use queue::{Event, Precision, Queue, Specialize};
-pub use routine::{Diag, Over, Side, Uplo};
+pub use problem::blas::{Diag, Over, Side, Uplo};
+pub use runtime::device::Device;
+pub use runtime::queue::{Event, Precision, Queue, Specialize};
 pub use transfer::Pinned;
 pub use view::{
     Any, Batch, Buffer, DType, Element, ElementOrAny, Field, Float, Layout, Nested, Numeric, Order,

@@ -15,7 +15,7 @@ use crate::files;
 const EXTENSION: &str = "kernel";
 const DIGEST_BYTES: usize = 32;
 /// The oldest files go once the folder holds more than this.
-const MOST_BYTES: u64 = 1 << 30;
+const MAX_BYTES: u64 = 1 << 30;
 /// Listing a full folder takes about as long as a compile, so it is not done for each.
 const STORES_PER_EVICTION: usize = 64;
 
@@ -28,7 +28,7 @@ pub(crate) struct DiskCache {
 impl DiskCache {
     /// The cache in `MANYMAT_CACHE_DIR`, or in the user's cache folder. An empty value turns it off.
     pub(crate) fn from_environment() -> Option<Self> {
-        Some(Self::new(files::cache_folder()?, MOST_BYTES))
+        Some(Self::new(files::cache_folder()?, MAX_BYTES))
     }
 
     fn new(folder: PathBuf, most_bytes: u64) -> Self {

@@ -126,14 +126,6 @@ pub struct DeviceInfo {
     pub limits: Limits,
 }
 
-impl DeviceInfo {
-    /// Whether kernels may use Hopper's own instructions.
-    #[doc(hidden)]
-    pub fn has_wgmma(&self) -> bool {
-        self.backend == Backend::Cuda && self.limits.ptx_arch == Some(90)
-    }
-}
-
 impl fmt::Display for DeviceInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.id, self.name)

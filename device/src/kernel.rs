@@ -101,7 +101,7 @@ pub enum Arg<'a> {
 
 impl<'a> Arg<'a> {
     /// The most arguments that a kernel may take.
-    pub const MOST: usize = 20;
+    pub const MAX_COUNT: usize = 20;
 
     pub(crate) fn buffer(self) -> Option<&'a Buffer> {
         match self {

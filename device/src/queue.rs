@@ -101,8 +101,8 @@ impl Queue {
     /// `args` must match the kernel's parameters. With them, the kernel must stay inside its buffers
     /// and write only those passed as [`Arg::Write`].
     pub unsafe fn launch(&self, kernel: &Kernel, groups: u32, args: &[Arg<'_>]) -> Result<()> {
-        if args.len() > Arg::MOST {
-            let status = format!("{} arguments, where {} is the most", args.len(), Arg::MOST);
+        if args.len() > Arg::MAX_COUNT {
+            let status = format!("{} arguments, where {} is the most", args.len(), Arg::MAX_COUNT);
             return Err(DeviceError::Driver { call: "launch", status });
         }
         self.device.check_owns("the kernel", kernel.device)?;

@@ -8,27 +8,27 @@
 //           +------+   |   +--+      |     once, in any type and through any epilogue.
 //           +------+   |   +--+      |
 //           +------+   +---+--+------+
-#include "group/lay_out.h"
+#include "blas/lay_out.h"
 
 // The elements of the largest item that is worth fetching while the one before it is in the cache.
-#define MOST_FETCHED (1 << 20)
+#define MAX_FETCHED (1 << 20)
 
 typedef struct {
-    number left[TILE_ROWS * DEPTH * PARTS], right[PATCH_COLS * DEPTH], sums[TILE_ROWS * TILE_COLS];
+    number left[TILE_ROWS * DEPTH * PARTS], right[MICRO_TILE_COLS * DEPTH], sums[TILE_ROWS * TILE_COLS];
 } Cached;
 
 INLINE void add_depths(Columns* sums, LOCAL const number* left, LOCAL const part* right, int first, int end) {
     _Pragma("unroll 4") for (i64 p = first * PARTS; p < end * PARTS; ++p) {
         lanes vectors[VECTORS];
-        UNROLL for (int v = 0; v < VECTORS; ++v) vectors[v] = lanes_load_local(left + p * PATCH_ROWS + v * LANES);
+        UNROLL for (int v = 0; v < VECTORS; ++v) vectors[v] = lanes_load_local(left + p * MICRO_TILE_ROWS + v * LANES);
         FOR_EACH_VECTOR(c, v) sums->at[c][v] += vectors[v] * right[c * DEPTH * PARTS + p];
     }
 }
 
 INLINE void fetch_for_patch(const Job* job, Term term, Target target, Tile patch) {
-    if ((job->m + job->n) * job->k + job->m * job->n > MOST_FETCHED) return;
-    const extent down = CEIL_DIV((extent)job->m, PATCH_ROWS), across = CEIL_DIV((extent)job->n, PATCH_COLS);
-    fetch_next_item(job, term, target, patch.col / PATCH_COLS * down + patch.row / PATCH_ROWS, down * across);
+    if ((job->m + job->n) * job->k + job->m * job->n > MAX_FETCHED) return;
+    const extent down = CEIL_DIV((extent)job->m, MICRO_TILE_ROWS), across = CEIL_DIV((extent)job->n, MICRO_TILE_COLS);
+    fetch_next_item(job, term, target, patch.col / MICRO_TILE_COLS * down + patch.row / MICRO_TILE_ROWS, down * across);
 }
 
 // `pass` is the tile, with only this pass's depths.
@@ -36,22 +36,22 @@ INLINE void run_pass(const Job* job, LOCAL Cached* cached, Term term, Tile pass,
                      Target target, number alpha, number beta) {
     const int rows = MIN(TILE_ROWS, (extent)job->m - pass.row), cols = MIN(TILE_COLS, (extent)job->n - pass.col);
     lay_out_left(job, cached->left, term.left, pass, rows);
-    NO_UNROLL for (int across = 0; across < cols; across += PATCH_COLS) {
+    NO_UNROLL for (int across = 0; across < cols; across += MICRO_TILE_COLS) {
         Tile strip = pass;
         strip.col += across;
         lay_out_right(job, cached->right, term.right, strip);
-        NO_UNROLL for (int down = 0; down < rows; down += PATCH_ROWS) {
+        NO_UNROLL for (int down = 0; down < rows; down += MICRO_TILE_ROWS) {
             Tile patch = strip;
             patch.row += down;
             if (is_last) fetch_for_patch(job, term, target, patch);
-            if (block_is_outside((int)job->c.triangle, patch.row, PATCH_ROWS, patch.col, PATCH_COLS)) continue;
-            skip_zeros(&patch, &job->x, patch.row, PATCH_ROWS);
-            skip_zeros(&patch, &job->y, patch.col, PATCH_COLS);
+            if (block_is_outside((int)job->c.triangle, patch.row, MICRO_TILE_ROWS, patch.col, MICRO_TILE_COLS)) continue;
+            skip_zeros(&patch, &job->x, patch.row, MICRO_TILE_ROWS);
+            skip_zeros(&patch, &job->y, patch.col, MICRO_TILE_COLS);
 
-            LOCAL number* waiting = cached->sums + across * TILE_ROWS + down * PATCH_COLS;
+            LOCAL number* waiting = cached->sums + across * TILE_ROWS + down * MICRO_TILE_COLS;
             Columns sums;
             FOR_EACH_VECTOR(c, v) {
-                sums.at[c][v] = is_first ? lanes_zero() : lanes_load_local(waiting + c * PATCH_ROWS + v * LANES);
+                sums.at[c][v] = is_first ? lanes_zero() : lanes_load_local(waiting + c * MICRO_TILE_ROWS + v * LANES);
             }
             const int first = CLAMP(patch.first_depth - pass.first_depth, 0, DEPTH);
             const int end = CLAMP(patch.end_depth - pass.first_depth, 0, DEPTH);
@@ -59,7 +59,7 @@ INLINE void run_pass(const Job* job, LOCAL Cached* cached, Term term, Tile pass,
             if (is_last) {
                 store_patch(job, &sums, patch, target, alpha, beta);
             } else {
-                FOR_EACH_VECTOR(c, v) lanes_store_local(waiting + c * PATCH_ROWS + v * LANES, sums.at[c][v]);
+                FOR_EACH_VECTOR(c, v) lanes_store_local(waiting + c * MICRO_TILE_ROWS + v * LANES, sums.at[c][v]);
             }
         }
     }

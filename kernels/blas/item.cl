@@ -6,7 +6,7 @@
 //                 |1 |3 |  |1 |3 |  |1 |3 |      through memory. On a GPU, neighbours are coalesced
 //                 |2 |4 |  |2 |4 |  |2 |4 |      when the batch is interleaved.
 //                 +--+--+  +--+--+  +--+--+
-#include "group/item_product.h"
+#include "blas/item_product.h"
 
 KERNEL item_product(PRODUCT_PARAMETERS) {
     const Job job = specialized(given);

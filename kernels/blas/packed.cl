@@ -13,7 +13,7 @@
 //
 // Given: ROUNDS; for X, Y and C, a staging and the byte at which it starts (X_AT and so on);
 // SECOND_BUFFER, the bytes from the first to the second, or 0.
-#include "group/packed_product.h"
+#include "blas/packed_product.h"
 
 #define SEATS (ITEMS_DOWN * ITEMS_ACROSS)
 #define MAKES_PASSES (X_SHARED || Y_SHARED)

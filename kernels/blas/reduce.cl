@@ -7,9 +7,9 @@
 // With more than one slice the results are partial, and a second launch reduces them.
 //
 // Given: OPERATION, one of the codes below; AXES, those of `elements`; X_CONJUGATE, Y_CONJUGATE.
-#include "group/reduce.h"
-#include "group/squares.h"
-#include "group/walk.h"
+#include "common/reduce.h"
+#include "common/squares.h"
+#include "common/walk.h"
 
 #define TOTAL 0  // of x
 #define DOT 1    // the sum of x * y

@@ -5,7 +5,7 @@
 //     row       0 1 2 3 | 0 1 2 3 |
 //
 // A team sweeps all tiles of its matrix, so the whole group takes every branch together.
-#include "group/team_product.h"
+#include "blas/team_product.h"
 
 #define TEAMS (GROUP_SIZE / TEAM_SIZE)
 

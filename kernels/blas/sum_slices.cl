@@ -8,9 +8,9 @@
 // Teams interleave, so that neighbours read neighbouring elements. The order of the sum depends only on the plan.
 //
 // Given: HAS_TEAMS, or else each team is one work-item and no barrier is compiled.
-#include "group/epilogue.h"
-#include "group/factor.h"
-#include "group/reduce.h"
+#include "blas/epilogue.h"
+#include "blas/factor.h"
+#include "common/reduce.h"
 
 typedef struct {
     // The workspace is [item][slice][col][row] from `offset` on.

@@ -7,19 +7,19 @@
 //     multiplied           0   1   2   3   4   5   store   0'  1'
 //
 // Given: LOOKAHEAD; SCRATCH_AT, which is 0 if the results take the place of the stages.
-#include "group/tensor/feed.h"
-#include "group/tensor/store.h"
-#if CREW > 1
-#include "group/tensor/crew_product.h"
+#include "blas/tensor/feed.h"
+#include "blas/tensor/store.h"
+#if WARPGROUP > 1
+#include "blas/tensor/warpgroup_product.h"
 #else
-#include "group/tensor/warp_product.h"
+#include "blas/tensor/warp_product.h"
 #endif
 
 #define AND_MAP(name) const __grid_constant__ BoxMap name,
 #define REFLECTS (X_STRUCTURE + Y_STRUCTURE == SYMMETRIC || X_STRUCTURE + Y_STRUCTURE == HERMITIAN)
-#if BULK && REFLECTS
+#if USES_TMA && REFLECTS
 #define AND_MAPS AND_MAP(x_map) AND_MAP(y_map) AND_MAP(reflected_map)
-#elif BULK
+#elif USES_TMA
 #define AND_MAPS AND_MAP(x_map) AND_MAP(y_map)
 #else
 #define AND_MAPS
@@ -48,7 +48,7 @@ INLINE void mask_triangle(const Context* context, const Cursor* cursor) {
 INLINE void multiply_step(const Context* context, const Cursor* cursor, Sums* sums) {
     LOCAL u8* stage = stage_of(context, cursor);
     const Supply left = supply_of(context, cursor, false, false), right = supply_of(context, cursor, true, false);
-    if (CREW == 1 && warp_is_idle(&context->job, cursor)) return;
+    if (WARPGROUP == 1 && warp_is_idle(&context->job, cursor)) return;
     if (is_swapped(cursor)) {
         multiply_panels(sums, panel_of(supply_of(context, cursor, false, true), stage, false),
                         panel_of(supply_of(context, cursor, true, true), stage, false));
@@ -63,14 +63,14 @@ INLINE void multiply_step(const Context* context, const Cursor* cursor, Sums* su
 
 INLINE void add_term(const Context* context, Cursor* cursor, Cursor* ahead, bool* has_more, Sums* sums) {
     NO_UNROLL do {
-#if !BULK
+#if !USES_TMA
         AWAIT_COPY_BATCHES(LOOKAHEAD - 1);
         publish_stores();
 #endif
         // Past this, the step's panels are whole, and the stage that is fed next is free.
         group_barrier();
         feed(context, ahead, has_more);
-#if BULK
+#if USES_TMA
         await_arrivals(arrivals_of(context, cursor->stage), cursor->phase);
 #endif
         mask_triangle(context, cursor);
@@ -87,10 +87,10 @@ KERNEL tensor_product(AND_MAPS PRODUCT_PARAMETERS) {
     enter_tile(&context, &cursor);
     // Only a triangle of C has such tiles, and there each group has one tile.
     if (!tile_is_wanted(job, cursor.tile)) return;
-#if BULK && REFLECTS
+#if USES_TMA && REFLECTS
     context.reflected_map = &reflected_map;
 #endif
-#if BULK
+#if USES_TMA
     context.x_map = &x_map, context.y_map = &y_map;
     if (local_id() < STAGES) prepare_arrivals(arrivals_of(&context, local_id()));
     group_barrier();

@@ -10,7 +10,7 @@
 //     +--------+        +-----+-----+
 //
 // A triangle of C needs square tiles.
-#include "group/tiled_product.h"
+#include "blas/tiled_product.h"
 
 KERNEL tiled_product(PRODUCT_PARAMETERS) {
     LOCAL_STORAGE(storage);

@@ -1,5 +1,5 @@
 // One elementwise step of a program that runs as separate routines, with a work-item to each element.
-#include "group/team/map.h"
+#include "team/map.h"
 
 typedef struct {
     i64 offset, item_stride, rows, cols, row_stride, col_stride, conjugate;

@@ -3,12 +3,12 @@
 // Given: OPERANDS and SCALARS, their numbers; TEAM_PITCH, the numbers in each team's part of local memory;
 // HAS_CORES, whether products may go to tensor cores.
 #pragma once
-#include "group/lapack/routines.h"
-#include "group/team/map.h"
-#include "group/team/product.h"
-#include "group/team/stack.h"
+#include "lapack/routines.h"
+#include "team/map.h"
+#include "team/product.h"
+#include "team/staged_batch.h"
 #if HAS_CORES
-#include "group/team/cores.h"
+#include "team/tensor_cores.h"
 #endif
 
 typedef struct {

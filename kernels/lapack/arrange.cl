@@ -1,7 +1,7 @@
 // The steps between the blocks of a large factorisation, and unpacking a factor. Each works where the
 // matrices are.
-#include "group/lapack/memory/columns.h"
-#include "group/lapack/task.h"
+#include "lapack/memory/columns.h"
+#include "lapack/task.h"
 
 #define COPY 0        // B = A
 #define TRIANGLE 1    // B = a triangle of A, with zeros in the other

@@ -3,9 +3,9 @@
 //
 // Given too: CORNER_COLS, the last columns of an unstaged matrix, if any, that are reduced in local memory; and
 // CORNER_AT and CORNER_PITCH, which lay out their room.
-#include "group/lapack/band.h"
-#include "group/lapack/task.h"
-#include "group/team/elements.h"
+#include "lapack/band.h"
+#include "lapack/task.h"
+#include "team/elements.h"
 
 // The reals of a global column, from the `first` on.
 INLINE Matrix reals_from(Matrix column, extent first) {

@@ -1,6 +1,6 @@
 // potrf of A's lower triangle, and posv if there is a B. In place, A's conjugate flag counts for the solve alone.
-#include "group/lapack/apart.h"
-#include "group/lapack/routines.h"
+#include "lapack/out_of_place.h"
+#include "lapack/routines.h"
 
 SUBGROUP_KERNEL lapack_cholesky(TASK_PARAMETERS) {
     BEGIN_TASK();

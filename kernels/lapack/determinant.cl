@@ -1,10 +1,10 @@
 // The determinant from the LU factors in A and the pivots in the list, a work-item to each. B gets it, or
 // if there is a C, B gets its sign and C the logarithm of its modulus.
-#include "group/lapack/task.h"
+#include "lapack/task.h"
 
 #define LOG_OF_TWO ((real)0.6931471805599453)
 // Beyond this, any result is zero or infinite.
-#define MOST_EXPONENT (3 * EXPONENT_BIAS)
+#define MAX_EXPONENT (3 * EXPONENT_BIAS)
 
 // Moves the exponent out of a number, so that no product on the way overflows.
 INLINE number fraction_of(number z, i64* exponent) {
@@ -27,7 +27,7 @@ KERNEL lapack_determinant(TASK_PARAMETERS) {
     if (first_failure(seat, a, pivots, ANYTHING) != 0) fraction = NAN_NUMBER;
 
     if (logarithm.rows == 0) {
-        const int power = (int)CLAMP(exponent, -MOST_EXPONENT, MOST_EXPONENT);
+        const int power = (int)CLAMP(exponent, -MAX_EXPONENT, MAX_EXPONENT);
         fraction = from_parts(ldexp(real_part(fraction), power), ldexp(imaginary_part(fraction), power));
     } else {
         const real modulus = sqrt(squared(fraction));

@@ -1,7 +1,7 @@
 // The eigenvalues of A, from its lower triangle, in the list. B is room to work in, and if the KIND is one
 // it gets the vectors. In local memory, A and B share their room.
-#include "group/lapack/eigen.h"
-#include "group/lapack/task.h"
+#include "lapack/eigen.h"
+#include "lapack/task.h"
 
 SUBGROUP_KERNEL lapack_eigen(TASK_PARAMETERS) {
     BEGIN_TASK();

@@ -1,6 +1,6 @@
 // The inverse of A. The scratch is one column.
-#include "group/lapack/apart.h"
-#include "group/lapack/routines.h"
+#include "lapack/out_of_place.h"
+#include "lapack/routines.h"
 
 SUBGROUP_KERNEL lapack_inverse(TASK_PARAMETERS) {
     BEGIN_TASK();

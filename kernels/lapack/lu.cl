@@ -1,7 +1,7 @@
 // getrf of A, with the pivots in the list, and gesv if there is a B. With both B and C, only the solution is kept:
 // the factors are then in the scratch, and the list is scratch too.
-#include "group/lapack/apart.h"
-#include "group/lapack/routines.h"
+#include "lapack/out_of_place.h"
+#include "lapack/routines.h"
 
 SUBGROUP_KERNEL lapack_lu(TASK_PARAMETERS) {
     BEGIN_TASK();

@@ -1,6 +1,6 @@
 // geqrf of A, with tau in the list. If there is a B, R stays scaled, and B gets the factor.
-#include "group/lapack/apart.h"
-#include "group/lapack/routines.h"
+#include "lapack/out_of_place.h"
+#include "lapack/routines.h"
 
 SUBGROUP_KERNEL lapack_qr(TASK_PARAMETERS) {
     BEGIN_TASK();

@@ -1,6 +1,6 @@
 // Multiplies B by Q, whose reflectors are below A's diagonal, with tau in the list.
-#include "group/lapack/routines.h"
-#include "group/lapack/task.h"
+#include "lapack/routines.h"
+#include "lapack/task.h"
 
 #define BY_Q 0
 #define BY_ADJOINT 1

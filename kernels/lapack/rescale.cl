@@ -1,8 +1,8 @@
 // Scales matrices down before a sequence of kernels that reflect them, and scales the results back afterwards. The
 // list holds the factor of A, or for a solution those of the matrix and of the right-hand sides.
-// group/lapack/scaling.h says which matrices need it.
-#include "group/lapack/scaling.h"
-#include "group/lapack/task.h"
+// lapack/scaling.h says which matrices need it.
+#include "lapack/scaling.h"
+#include "lapack/task.h"
 
 #define DOWN 0           // A
 #define BACK 1           // A

@@ -1,6 +1,6 @@
 // B becomes the solution with the factors in A, or NaN if their diagonal breaks the task's rule.
-#include "group/lapack/routines.h"
-#include "group/lapack/task.h"
+#include "lapack/routines.h"
+#include "lapack/task.h"
 
 #define TRIANGULAR 0     // alpha times that with one triangle
 #define CHOLESKY 1

@@ -1,7 +1,7 @@
 // The singular values of A, which is not wide, in the list. B is room to work in, and if there is a C they
 // get U and V. In local memory, A and B share their room.
-#include "group/lapack/svd.h"
-#include "group/lapack/task.h"
+#include "lapack/svd.h"
+#include "lapack/task.h"
 
 SUBGROUP_KERNEL lapack_svd(TASK_PARAMETERS) {
     BEGIN_TASK();

@@ -1,9 +1,9 @@
 // From a diagonal in the list and the band in A, to the values in the list. B and C, if they are there, get the
 // band's left and right vectors, with zeros below. The scratch has a column of notes for each. All stay in global
 // memory, so that many matrices are resident while one work-item of each chases its bulge.
-#include "group/lapack/band.h"
-#include "group/lapack/round.h"
-#include "group/lapack/task.h"
+#include "lapack/band.h"
+#include "lapack/round.h"
+#include "lapack/task.h"
 
 INLINE bool is_by_rows(Matrix m) { return MAX(m.row_stride, -m.row_stride) > MAX(m.col_stride, -m.col_stride); }
 

@@ -10,9 +10,9 @@
 // identity for A. The first marks the items that it leaves with a rank of -1.
 //
 // The scratch has one column for the bounds alone, and otherwise 2n + 10 columns. It has at least two rows.
-#include "group/lapack/routines.h"
-#include "group/lapack/svd.h"
-#include "group/lapack/task.h"
+#include "lapack/routines.h"
+#include "lapack/svd.h"
+#include "lapack/task.h"
 
 // The KIND is a sum of these.
 #define BOUNDS 1
@@ -98,7 +98,7 @@ INLINE void apply_pseudoinverse(const Seat* seat, Matrix u, Matrix values, Matri
 INLINE bool is_rank_in_doubt(const Seat* seat, Matrix r, real rcond, bool has_item, Matrix scratch) {
     real largest = 0;
     EACH(k, 0, r.rows) largest = fmax(largest, largest_part(get(r, k, k)));
-    const real scale = unit_scale(reduce_over(seat, TEAM_SIZE, GREATEST_NUMBER, largest));
+    const real scale = unit_scale(reduce_over(seat, TEAM_SIZE, MAXIMUM_NUMBER, largest));
     Norms norms = comparison_bound(seat, r, scale, scratch);
     const bool is_in_doubt = has_item && !proves_full_rank(norms, rcond);
     if (!any_team(seat, is_in_doubt)) return false;

@@ -1,6 +1,6 @@
 // The status that square factors give, with a team to each matrix in global memory. If the task `eliminates`, A
 // first becomes its own factors, L and U, with no row swapped.
-#include "group/lapack/memory/columns.h"
+#include "lapack/memory/columns.h"
 
 typedef struct {
     i64 count, n, eliminates;

@@ -1,5 +1,5 @@
 // The index of each row's first NaN, or else of its first greatest element, a team to each row.
-#include "group/row.h"
+#include "ops/row.h"
 
 #define X 0
 #define OUT 1
@@ -8,8 +8,8 @@
 #define BASE (1 << 24)
 
 INLINE i64 least_index(Team team, bool takes_part, i64 index) {
-    const real own_high = (real)(index / BASE), high = team_reduce(team, LEAST, takes_part ? own_high : INF);
-    const real low = team_reduce(team, LEAST, takes_part && own_high == high ? (real)(index % BASE) : INF);
+    const real own_high = (real)(index / BASE), high = team_reduce(team, MINIMUM, takes_part ? own_high : INF);
+    const real low = team_reduce(team, MINIMUM, takes_part && own_high == high ? (real)(index % BASE) : INF);
     return high < INF ? (i64)high * BASE + (i64)low : 0;
 }
 
@@ -32,7 +32,7 @@ SUBGROUP_KERNEL argmax(FRAME_PARAMETERS, i64 first_group) {
             }
         }
     }
-    const real greatest = team_reduce(row.team, GREATEST, best);
+    const real greatest = team_reduce(row.team, MAXIMUM, best);
     const i64 index = least_index(row.team, best_index >= 0 && (best == greatest || best != best), best_index);
     if (leads(row)) STORE_ONE(&frame, OUT, row.start, index);
 }

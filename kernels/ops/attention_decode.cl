@@ -11,7 +11,7 @@
 // in place of a log-sum-exp, for ops/merge_slices.cl. Otherwise the parts are its tiles of rows.
 //
 // Given: TEAM_SIZE, ITEM_ROWS, ITEM_KEYS, IS_SLICED; TAKES_LOG, if the caller wants the log-sum-exp.
-#include "group/attention.h"
+#include "ops/attention.h"
 
 #define SLICE_LEN 1
 
@@ -82,7 +82,7 @@ INLINE void add_keys(const Frame* frame, Sequence sequence, Team team, Row* rows
 
 // Merges a row over the teams, and has the first store it.
 INLINE void store_row(const Frame* frame, Team across, Row* row, bool exists) {
-    raise_top(row, team_reduce(across, GREATEST_NUMBER, row->top));
+    raise_top(row, team_reduce(across, MAXIMUM_NUMBER, row->top));
     const real sum = team_reduce(across, SUM, row->sum), inverse = inverse_of_sum(sum);
     const bool stores = exists && lane_ordered_id() < TEAM_SIZE;
     const real split = TAKES_LOG ? team_reduce(across, SPLIT_SUM, split_sum(row->sum, row->rest)) : sum;

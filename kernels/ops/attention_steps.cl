@@ -2,7 +2,7 @@
 //
 // Given: STEP. At KEYS it turns the dot products in OUT into scores. At VALUES it copies V with its
 // scales applied, and zeros beyond the key count.
-#include "group/attention.h"
+#include "ops/attention.h"
 
 KERNEL attention_step(FRAME_PARAMETERS, i64 first_group) {
     const Frame frame = FRAME;

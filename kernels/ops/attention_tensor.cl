@@ -12,7 +12,7 @@
 //
 // Given: STAGES, up to three; BAND; and in bytes of local memory, QUERIES_AT, STAGE_BYTES,
 // RESULT_PITCH and TILE_BYTES.
-#include "group/attention_products.h"
+#include "ops/attention_products.h"
 
 #define STEPS_AHEAD MAX(STAGES - 1, 1)
 
@@ -77,8 +77,8 @@ KERNEL attention_tensor(FRAME_PARAMETERS, i64 first_group) {
         stage_step(&frame, sequence, step * STEP_KEYS, end, tile + step * STAGE_BYTES);
     }
 
-    const u32 rank = warp_id() % WARPS, crew_row = rank / CREW * CREW * WARP_ROWS;
-    const position crew_end = end_of(&frame, sequence, first_row + crew_row, CREW * WARP_ROWS);
+    const u32 rank = warp_id() % WARPS, crew_row = rank / WARPGROUP * WARPGROUP * WARP_ROWS;
+    const position crew_end = end_of(&frame, sequence, first_row + crew_row, WARPGROUP * WARP_ROWS);
     LOCAL const u8* queries = tile + QUERIES_AT + place_of(QUERIES, crew_row, 0);
     Warp warp;
     warp.first_row = first_row + rank * WARP_ROWS;
@@ -96,7 +96,7 @@ KERNEL attention_tensor(FRAME_PARAMETERS, i64 first_group) {
     u32 current = 0, spare = (STAGES - 1) * STAGE_BYTES;
     NO_UNROLL for (position first_key = 0; first_key < end; first_key += STEP_KEYS) {
         const position next_key = first_key + STEPS_AHEAD * STEP_KEYS;
-        if (WARPS == CREW || first_key < crew_end) {
+        if (WARPS == WARPGROUP || first_key < crew_end) {
             Step step = {first_key};
             start_dots(&warp, &step, queries, tile + current);
             // Here the copies' addresses are worked out while the tensor cores are busy.

@@ -13,7 +13,7 @@
 //
 // Given: TEAM_SIZE, TEAM_GAP, TEAMS, ITEM_ROWS, ITEM_KEYS, KEY_RUN, VALUE_RUNS; and in bytes of local
 // memory, DEPTH_PITCH, WEIGHT_PITCH, KEYS_AT, VALUES_AT, TILE_BYTES and SCRATCH_AT.
-#include "group/attention.h"
+#include "ops/attention.h"
 
 #define SEATS (TEAMS * TEAM_SIZE)
 #define TILE_ROWS (TEAMS * ITEM_ROWS)
@@ -87,7 +87,7 @@ INLINE void weigh_row(const Frame* frame, Sequence sequence, Seat seat, Team tea
         scores[c] = score_of(frame, spot, first_key + own_key(seat.lane, c), horizon, (real)dots[c], scale);
         top = fmax(top, scores[c]);
     }
-    top = team_reduce(team, GREATEST_NUMBER, top);
+    top = team_reduce(team, MAXIMUM_NUMBER, top);
     const real shift = shift_for(top), fade = decay(progress->top[r] - shift);
     progress->sum[r] *= fade;
     if (top > progress->top[r]) progress->rest[r] = progress->sum[r];

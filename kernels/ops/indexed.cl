@@ -1,8 +1,8 @@
 // A copy in which one side is moved along the frame's last axis by an index: the input for gather, and
 // the output for appending to a cache. Work-items take runs as in ops/map.cl.
 //
-// Given: MOVED, the operand that is; TURNS.
-#include "group/post.h"
+// Given: MOVED, the operand that is; ITERATIONS.
+#include "common/post.h"
 
 #define OUT 0
 #define INPUT 1
@@ -14,17 +14,17 @@
 
 KERNEL indexed(FRAME_PARAMETERS, i64 first_group) {
     const Frame frame = FRAME;
-    const position first = (position)(first_group + group_id()) * (GROUP_SIZE * TURNS) + local_id();
+    const position first = (position)(first_group + group_id()) * (GROUP_SIZE * ITERATIONS) + local_id();
     const i64 last_index = len_of(&frame, AXES - 1) - (i64)integer_scalar(&frame, SPAN);
-    Run runs[TURNS];
-    i64 indices[TURNS];
-    UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+    Run runs[ITERATIONS];
+    i64 indices[ITERATIONS];
+    UNROLL for (int turn = 0; turn < ITERATIONS; ++turn) {
         runs[turn] = run_at(&frame, origin(), AXES - 1, first + turn * GROUP_SIZE);
         indices[turn] = runs[turn].mask != 0 ? READ_INTEGER(&frame, INDICES, runs[turn].spot) : 0;
     }
-    Packet values[TURNS];
+    Packet values[ITERATIONS];
     bool has_strayed = false;
-    UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+    UNROLL for (int turn = 0; turn < ITERATIONS; ++turn) {
         const i64 index = (i64)(indices[turn] + integer_scalar(&frame, START));
         const bool is_inside = index >= 0 && index <= last_index;
         has_strayed |= !is_inside && runs[turn].mask != 0;
@@ -33,9 +33,9 @@ KERNEL indexed(FRAME_PARAMETERS, i64 first_group) {
         values[turn] = LOAD(&frame, INPUT, read);
         if (MOVED == OUT) runs[turn] = read;
     }
-    UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+    UNROLL for (int turn = 0; turn < ITERATIONS; ++turn) {
         values[turn] = CONVERTED(&frame, OUT, runs[turn], INPUT, values[turn]);
     }
-    UNROLL for (int turn = 0; turn < TURNS; ++turn) STORE(&frame, OUT, runs[turn], values[turn]);
+    UNROLL for (int turn = 0; turn < ITERATIONS; ++turn) STORE(&frame, OUT, runs[turn], values[turn]);
     if (has_strayed) RAISE(&frame, FLAG);
 }

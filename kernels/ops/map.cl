@@ -1,11 +1,11 @@
-// Elementwise operators. The whole frame is one row, and each work-item has TURNS runs of it in flight.
+// Elementwise operators. The whole frame is one row, and each work-item has ITERATIONS runs of it in flight.
 //
 //     run    0 1 2 ... GROUP_SIZE - 1 | GROUP_SIZE ...
 //     item   0 1 2 ... GROUP_SIZE - 1 | 0 ...
 //
-// Given: OPERATION, one of the codes below; TURNS.
-#include "group/dropout.h"
-#include "group/post.h"
+// Given: OPERATION, one of the codes below; ITERATIONS.
+#include "common/dropout.h"
+#include "common/post.h"
 
 #define OUT 0
 #define INPUT 1
@@ -104,17 +104,17 @@ INLINE Packet result_of(const Frame* frame, Run run, Packet input, Packet other,
 
 KERNEL map(FRAME_PARAMETERS, i64 first_group) {
     const Frame frame = FRAME;
-    const position first = (position)(first_group + group_id()) * (GROUP_SIZE * TURNS) + local_id();
-    Run runs[TURNS];
-    Packet values[TURNS], others[TURNS], thirds[TURNS];
-    UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+    const position first = (position)(first_group + group_id()) * (GROUP_SIZE * ITERATIONS) + local_id();
+    Run runs[ITERATIONS];
+    Packet values[ITERATIONS], others[ITERATIONS], thirds[ITERATIONS];
+    UNROLL for (int turn = 0; turn < ITERATIONS; ++turn) {
         runs[turn] = run_at(&frame, origin(), AXES, first + turn * GROUP_SIZE);
         values[turn] = LOAD(&frame, INPUT, runs[turn]);
         others[turn] = LOAD(&frame, OTHER, runs[turn]);
         thirds[turn] = LOAD(&frame, THIRD, runs[turn]);
     }
-    UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+    UNROLL for (int turn = 0; turn < ITERATIONS; ++turn) {
         values[turn] = result_of(&frame, runs[turn], values[turn], others[turn], thirds[turn]);
     }
-    UNROLL for (int turn = 0; turn < TURNS; ++turn) STORE(&frame, OUT, runs[turn], values[turn]);
+    UNROLL for (int turn = 0; turn < ITERATIONS; ++turn) STORE(&frame, OUT, runs[turn], values[turn]);
 }

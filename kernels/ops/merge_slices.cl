@@ -1,9 +1,9 @@
 // Each slice's share of a row of attention whose keys were cut into slices, a team to each row.
 //
-// A slice gives its greatest score and its split sum of exponentials (group/softmax.h). They are not combined into a
+// A slice gives its greatest score and its split sum of exponentials (ops/softmax.h). They are not combined into a
 // log-sum-exp first, because a large score, such as that of a masked row, would absorb the logarithm of the sum.
-#include "group/row.h"
-#include "group/softmax.h"
+#include "ops/row.h"
+#include "ops/softmax.h"
 
 #define TOPS 0
 #define SUMS 1
@@ -29,7 +29,7 @@ SUBGROUP_KERNEL merge_slices(FRAME_PARAMETERS, i64 first_group) {
         const Reals tops = READ(&frame, TOPS, run);
         FOR_ELEMENTS(e) top = holds(run, e) ? fmax(top, tops.at[e]) : top;
     }
-    top = team_reduce(row.team, GREATEST_NUMBER, top);
+    top = team_reduce(row.team, MAXIMUM_NUMBER, top);
 
     real split = 0;
     FOR_CHUNKS(chunk, row) FOR_HELD(h) {

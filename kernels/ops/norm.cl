@@ -2,7 +2,7 @@
 // axes make a row.
 //
 // Statistics may be given. A launch without OUT writes them instead, for ops/pool.cl.
-#include "group/remeasure.h"
+#include "ops/remeasure.h"
 
 #define WEIGHT 2
 #define BIAS 3

@@ -3,7 +3,7 @@
 //     dx = (g - mean of g - n * mean of g * n) / deviation,      without the mean of g unless it CENTERS.
 //
 // The weight's gradient is the sum over the rows of TERMS, which are dy * n.
-#include "group/remeasure.h"
+#include "ops/remeasure.h"
 
 #define WEIGHT 2
 #define DY 3

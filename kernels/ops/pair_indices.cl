@@ -1,4 +1,4 @@
-// Turns indices into the pairs of group/pairs.h, with a work-item to each index.
+// Turns indices into the pairs of ops/pairs.h, with a work-item to each index.
 //
 // With SORTS, each work-item also counts the pairs of its batch item that come before its own, and stores its pair at
 // that rank. This enumeration sort is quadratic, so it is used only for short lists, where it saves many launches.
@@ -6,7 +6,7 @@
 // The frame's axes are the position in the output, then PICK_AXES that the picks span, then the batch axes.
 //
 // Given: PICK_AXES, SORTS.
-#include "group/pairs.h"
+#include "ops/pairs.h"
 
 #define PAIRS 0
 #define INDICES 1

@@ -1,8 +1,8 @@
 // A group norm's statistics, from those of each slice of each of its channels, which are of one length.
 //
 // The frame's first two axes are a group's channels and slices. A work-item writes one channel's copy.
-#include "group/frame.h"
-#include "group/rescale.h"
+#include "common/frame.h"
+#include "ops/rescale.h"
 
 #define PART_SHIFT 0
 #define PART_EXCESS 1

@@ -1,5 +1,5 @@
 // dynamic_quant, a team to each row.
-#include "group/row.h"
+#include "ops/row.h"
 
 #define X 0
 #define OUT 1
@@ -32,9 +32,9 @@ SUBGROUP_KERNEL quantize(FRAME_PARAMETERS, i64 first_group) {
     FOR_CHUNKS(chunk, row) {
         // What is outside the row loads as zero, or repeats what is inside.
         load_values(&frame, row, chunk, values);
-        FOR_HELD(h) FOR_ELEMENTS(e) largest = combine(GREATEST, largest, fabs(values[h].at[e]));
+        FOR_HELD(h) FOR_ELEMENTS(e) largest = combine(MAXIMUM, largest, fabs(values[h].at[e]));
     }
-    const real scale = team_reduce(row.team, GREATEST, largest) / 127, inverse = 1 / scale;
+    const real scale = team_reduce(row.team, MAXIMUM, largest) / 127, inverse = 1 / scale;
     if (leads(row)) WRITE_ONE(&frame, SCALES, row.start, scale);
 
     FOR_CHUNKS_BACKWARDS(chunk, row) {

@@ -7,7 +7,7 @@
 //     PLACE    a group to each tile     moves each pair to its rank by digit, keeping the order of equal digits
 //
 // Given: STEP, one of the codes below; RADIX, a power of two; PAIRS_PER_ITEM.
-#include "group/pairs.h"
+#include "ops/pairs.h"
 
 #define COUNT 0
 #define SCAN 1

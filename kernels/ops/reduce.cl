@@ -1,8 +1,8 @@
 // Each row to one element, a team to each row. With a FACTOR the sum is a dot product, which is how a
 // product with few rows reads its weights once, at the memory's rate.
 //
-// Given: REDUCTION, a code of group/reduce.h.
-#include "group/row.h"
+// Given: REDUCTION, a code of common/reduce.h.
+#include "ops/row.h"
 
 #define X 0
 #define FACTOR 1

@@ -1,6 +1,6 @@
 // Rotary positions. The two elements of each pair are separate operands, and a work-item takes a run of
 // pairs. The frame's last axis is the tables' positions.
-#include "group/run.h"
+#include "common/run.h"
 
 #define FIRST_OUT 0
 #define SECOND_OUT 1

@@ -1,8 +1,8 @@
-// The segmented reduction of group/scatter.h, for GPUs.
+// The segmented reduction of ops/scatter.h, for GPUs.
 //
 // All work-items load a window's terms into local memory together, and then the work-item at the head of each segment
 // adds them up. So the loads stay parallel even if one segment fills the window.
-#include "group/scatter.h"
+#include "ops/scatter.h"
 
 // A slot is one run of one pair. Local memory holds element `e` of every slot side by side.
 #define SLOTS (WINDOW * TILE_RUNS)

@@ -1,5 +1,5 @@
-// The segmented reduction of group/scatter.h, for CPUs. A group is one work-item, which adds its segments row by row.
-#include "group/scatter.h"
+// The segmented reduction of ops/scatter.h, for CPUs. A group is one work-item, which adds its segments row by row.
+#include "ops/scatter.h"
 
 #define FOR_OWN_RUNS(r) for (int r = 0; r < runs; ++r)
 

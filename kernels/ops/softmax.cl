@@ -2,8 +2,8 @@
 // maximum and rescales its sum as that grows, so the row is read twice and not three times.
 //
 // Given: IS_LOG.
-#include "group/row.h"
-#include "group/softmax.h"
+#include "ops/row.h"
+#include "ops/softmax.h"
 
 #define X 0
 #define MASK 1
@@ -55,7 +55,7 @@ SUBGROUP_KERNEL softmax(FRAME_PARAMETERS, i64 first_group) {
         load_scores(&frame, row, chunk, values);
         const real old_top = top;
         FOR_HELD(h) FOR_ELEMENTS(e) top = fmax(top, values[h].at[e]);
-        if (FITS) top = team_reduce(row.team, GREATEST_NUMBER, top);
+        if (FITS) top = team_reduce(row.team, MAXIMUM_NUMBER, top);
         real chunk_sum = 0;
         FOR_HELD(h) FOR_ELEMENTS(e) {
             const real exponent = values[h].at[e] - shift_for(top), power = IS_LOG ? decay(exponent) : exp(exponent);
@@ -70,7 +70,7 @@ SUBGROUP_KERNEL softmax(FRAME_PARAMETERS, i64 first_group) {
         rest = (top > old_top ? total.sum : rest) + chunk_rest;
         add_chunk(&total, chunk_sum);
     }
-    const real greatest = FITS ? top : team_reduce(row.team, GREATEST_NUMBER, top), shift = shift_for(greatest);
+    const real greatest = FITS ? top : team_reduce(row.team, MAXIMUM_NUMBER, top), shift = shift_for(greatest);
     const real lane_split = split_sum(total.sum, rest);
     const real own_split = FITS ? lane_split : split_below(lane_split, top, greatest);
     const real split = TAKES_LOG ? team_reduce(row.team, SPLIT_SUM, own_split) : 0;

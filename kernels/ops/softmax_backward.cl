@@ -3,7 +3,7 @@
 //     dx = scale * y * (dy - sum of y * dy)            dx = scale * (dy - exp(y) * sum of dy)
 //
 // Given: IS_LOG.
-#include "group/row.h"
+#include "ops/row.h"
 
 #define Y 0
 #define DY 1

@@ -3,9 +3,9 @@
 // X is token-fastest, and padded to whole runs of tokens. A team of LANES items goes through the blocks
 // of ITEM_CHANNELS channels together, so that weights are broadcast and X is coalesced:
 //
-//     token    0 1 2 3 4 5 6 7 8 ...        TOKEN_RUN = 2, LANES = 2, TURNS = 2
+//     token    0 1 2 3 4 5 6 7 8 ...        TOKEN_RUN = 2, LANES = 2, ITERATIONS = 2
 //     lane     0 0 1 1 0 0 1 1 | next group
-#include "group/sparse.h"
+#include "ops/sparse.h"
 
 #define BLOCK_LEN (BLOCK_ROWS * BLOCK_COLS)
 #define VALUE_RUN MIN(BLOCK_LEN, 16 / BYTES(VALUES))
@@ -18,8 +18,8 @@ INLINE void add_block(const Frame* frame, Sums* sums, int first, position index,
     Packet weights = zero_packet();
     UNROLL for (int col = 0; col < BLOCK_COLS; ++col) {
         const i64 depth = (i64)((column * BLOCK_COLS + col) * stride_of(frame, X, 1)) * BYTES(X);
-        Packet tokens[TURNS];
-        UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+        Packet tokens[ITERATIONS];
+        UNROLL for (int turn = 0; turn < ITERATIONS; ++turn) {
             tokens[turn] = load_packet(xs[turn] + depth, TOKEN_RUN * BYTES(X));
         }
         UNROLL for (int row = 0; row < BLOCK_ROWS; ++row) {
@@ -41,8 +41,8 @@ KERNEL sparse(FRAME_PARAMETERS, i64 first_group) {
     if (share.channel >= channels || share.token >= tokens) return;
 
     // Turns past the last token repeat the first; their sums are dropped.
-    GLOBAL const u8* xs[TURNS];
-    UNROLL for (int turn = 0; turn < TURNS; ++turn) {
+    GLOBAL const u8* xs[ITERATIONS];
+    UNROLL for (int turn = 0; turn < ITERATIONS; ++turn) {
         const position own = token_of(share, turn, 0);
         xs[turn] = ADDRESS(&frame, X, origin()) + (i64)(own < tokens ? own : share.token) * BYTES(X);
     }

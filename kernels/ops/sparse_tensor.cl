@@ -12,7 +12,7 @@
 //
 // Given: LINES_ARE_TOKENS, if X's depths are adjacent in memory. Otherwise its tokens are, padded to whole runs.
 #include "dialect/mma.h"
-#include "group/sparse.h"
+#include "ops/sparse.h"
 
 #define QUADS (WARP_SIZE / LANES)
 #define QUAD_TOKENS (LANES * TOKEN_RUN / QUADS)
@@ -23,7 +23,7 @@
 // The places in X from which a lane counts depths, in each turn.
 #define STARTS_PER_TURN (LINES_ARE_TOKENS ? QUAD_TOKENS : 1)
 #define FOR_PART(e) UNROLL for (int e = 0; e < PART_LEN; ++e)
-#define FOR_TURNS(turn) UNROLL for (int turn = 0; turn < TURNS; ++turn)
+#define FOR_TURNS(turn) UNROLL for (int turn = 0; turn < ITERATIONS; ++turn)
 
 // Element `index` of each of a part's packets.
 INLINE Packet part_across(const Packet* packets, int index) {
@@ -90,7 +90,7 @@ KERNEL sparse_tensor(FRAME_PARAMETERS, i64 first_group) {
     if (share.channel >= len_of(&frame, 0)) return;
 
     // Tokens past the last repeat the first of all; their sums are dropped.
-    GLOBAL const u8* starts[TURNS][STARTS_PER_TURN];
+    GLOBAL const u8* starts[ITERATIONS][STARTS_PER_TURN];
     FOR_TURNS(turn) UNROLL for (int t = 0; t < STARTS_PER_TURN; ++t) {
         const position own = token_of(share_of(&frame, group, 0, 0), turn, quad_id() * QUAD_TOKENS + t);
         const position token = own < token_count(&frame) ? own : 0;
@@ -99,10 +99,10 @@ KERNEL sparse_tensor(FRAME_PARAMETERS, i64 first_group) {
     }
 
     const position row = share.channel / BLOCK_ROWS, end = index_in(&frame, STARTS, row + 1);
-    number products[TURNS][QUAD_TOKENS][4] = {{{0}}}, weight_sums[4] = {0};
+    number products[ITERATIONS][QUAD_TOKENS][4] = {{{0}}}, weight_sums[4] = {0};
     NO_UNROLL for (position block = index_in(&frame, STARTS, row); block < end; block += STEP_BLOCKS) {
         const Columns columns = load_columns(&frame, block, end);
-        Packet parts[TURNS][QUAD_TOKENS];
+        Packet parts[ITERATIONS][QUAD_TOKENS];
         FOR_TURNS(turn) load_tokens(&frame, parts[turn], &columns, starts[turn]);
         // Without this, the compiler saves registers by loading each part just before it is used.
         warp_barrier();

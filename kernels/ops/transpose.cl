@@ -7,7 +7,7 @@
 //                 4 5 6 7
 //
 // Given: TILE_ALONG, TILE_ACROSS, in squares. The tiles of a matrix are counted by axes 2 and 3.
-#include "group/post.h"
+#include "common/post.h"
 
 #define OUT 0
 #define INPUT 1

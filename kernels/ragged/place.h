@@ -1,6 +1,6 @@
 // One matrix of a ragged batch, as a table on the device has it.
 #pragma once
-#include "group/team/matrix.h"
+#include "team/matrix.h"
 
 typedef struct {
     i64 offset, rows, cols, row_stride, col_stride;

@@ -3,9 +3,9 @@
 // If IS_STAGED, each work-item has one patch, and the terms pass through local memory a block at a time. Teams that
 // share barriers take the same number of rounds. Otherwise the terms are read where they are, with no barrier.
 //
-// Given: BLOCK, the side of a block; PATCH_ROWS and PATCH_COLS; ROOM_PITCH and TEAM_PITCH, which count numbers.
-#include "group/team/product.h"
-#include "group/team/stage.h"
+// Given: BLOCK, the side of a block; MICRO_TILE_ROWS and MICRO_TILE_COLS; ROOM_PITCH and TEAM_PITCH, which count numbers.
+#include "team/product.h"
+#include "team/stage.h"
 #include "ragged/place.h"
 
 typedef struct {
@@ -58,7 +58,7 @@ KERNEL ragged_product(Task task, number alpha, number beta, GLOBAL const Job* jo
     const Update update = {count > 0 ? alpha : ZERO, beta, whole, whole, (int)task.region, task.has_real_diagonal != 0};
 
 #if IS_STAGED
-    Patch patch = patch_at(seat->lane, 0, 0, BLOCK, BLOCK, PATCH_ROWS, PATCH_COLS);
+    Patch patch = patch_at(seat->lane, 0, 0, BLOCK, BLOCK, MICRO_TILE_ROWS, MICRO_TILE_COLS);
     ZERO_SUMS(sums);
     for (i64 round = 0, nth = 0, done = 0; round < job.rounds; ++round) {
         Term term = {{0}};
@@ -79,8 +79,8 @@ KERNEL ragged_product(Task task, number alpha, number beta, GLOBAL const Job* jo
     else put_sums(sums, patch, update);
 #else
     const Deal deal = deal_within(seat);
-    EACH_DEALT(piece, patches_in(rows, cols, PATCH_ROWS, PATCH_COLS)) {
-        const Patch patch = patch_at(piece, job.row, job.col, rows, cols, PATCH_ROWS, PATCH_COLS);
+    EACH_DEALT(piece, patches_in(rows, cols, MICRO_TILE_ROWS, MICRO_TILE_COLS)) {
+        const Patch patch = patch_at(piece, job.row, job.col, rows, cols, MICRO_TILE_ROWS, MICRO_TILE_COLS);
         ZERO_SUMS(sums);
         for (i64 nth = 0; nth < count; ++nth) {
             const Structured x = factor_of(xs, terms[nth].x, task.x), y = factor_of(ys, terms[nth].y, task.y);

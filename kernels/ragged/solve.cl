@@ -3,9 +3,9 @@
 // If IS_STAGED, the kernel has the tiles and rooms for the largest size of a class. A group's jobs have one order,
 // so that its teams can share barriers. Spare columns of B hold whatever was there, and reach no other.
 //
-// Given: ROUTINE, and for A, B, the list and the scratch, the constants of group/lapack/task.h.
-#include "group/lapack/routines.h"
-#include "group/team/stage.h"
+// Given: ROUTINE, and for A, B, the list and the scratch, the constants of lapack/task.h.
+#include "lapack/routines.h"
+#include "team/stage.h"
 #include "ragged/place.h"
 
 #define POTRF 0

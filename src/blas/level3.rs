@@ -4,7 +4,7 @@
 #![allow(clippy::too_many_arguments)]
 
 use super::product::{call, erased};
-use crate::routine::{Level3, Symmetry};
+use crate::problem::blas::{Level3, Symmetry};
 use crate::{Diag, Float, Numeric, Queue, Result, Side, Uplo, View, ViewMut, c64};
 
 /// C = α·A·B + β·C, for A of m×k, B of k×n and C of m×n.

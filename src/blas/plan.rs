@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::product::PlannedProduct;
 use super::solver::PlannedSolver;
-use crate::workspace::Workspace;
+use crate::runtime::workspace::Workspace;
 use crate::{Device, Implementation, Path, Queue, Result};
 
 #[derive(Clone)]
@@ -71,8 +71,8 @@ impl<D> Plan<D> {
     /// or that it won in [tuning](crate::tuning).
     pub fn explain(&self) -> String {
         match &self.planned {
-            Planned::Product(planned) => planned.explain(self.device.info()),
-            Planned::Solver(planned) => planned.explain(self.device.info()),
+            Planned::Product(planned) => planned.explain(self.device.hardware()),
+            Planned::Solver(planned) => planned.explain(self.device.hardware()),
         }
     }
 

@@ -4,8 +4,8 @@ use std::convert::identity;
 
 use super::update;
 use crate::plan::elementwise;
+use crate::problem::blas::{Reduction, Update};
 use crate::reference::host;
-use crate::routine::{Reduction, Update};
 use crate::{Any, DType, Error, Numeric, Over, Queue, Result, View, ViewMut, c64};
 
 /// The sum of the products of matching elements of X and Y, added in a fixed order.

@@ -2,7 +2,7 @@
 
 use super::Plan;
 use super::solver::{Checked, solver_description};
-use crate::solver::{B, Operands, Solver, slots};
+use crate::problem::lapack::{B, Operands, Solver, slots};
 use crate::{Any, Diag, Field, Float, Queue, Result, Side, Uplo, View, ViewMut};
 
 /// B = α·A⁻¹·B, or α·B·A⁻¹, in place, for a triangular A.

@@ -1,8 +1,8 @@
 //! Elementwise housekeeping.
 
 use crate::plan::elementwise;
+use crate::problem::blas::Update;
 use crate::reference::host;
-use crate::routine::Update;
 use crate::{Any, Batch, DType, Error, Float, Numeric, Order, Queue, Result, View, ViewMut, c64};
 
 /// Sets every element to `value`.

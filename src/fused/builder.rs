@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::panic::Location;
 
 use super::{Program, Value};
-use crate::graph::{Draft, Drafted, Function, Role};
+use crate::problem::fused::{Draft, Drafted, Function, Role};
 use crate::{Any, DType, Error, Field, Float, Result, c64};
 
 /// With it, a matrix's elements can be counted in an `int`.

@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 use std::convert::identity;
 use std::marker::PhantomData;
 
-use crate::graph::{Graph, Operand, Role};
 use crate::plan::fused::Call;
+use crate::problem::fused::{Graph, Operand, Role};
 use crate::{Any, Error, Float, Numeric, Result, View, ViewMut, c64};
 
 /// The views and scalars of a run, under the names that the program declared. They can be run many times.

@@ -3,7 +3,7 @@
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use super::Value;
-use crate::graph::{Draft, Drafted, Function};
+use crate::problem::fused::{Draft, Drafted, Function};
 use crate::{Error, Result};
 
 const SINGLE: [usize; 2] = [1, 1];

@@ -3,10 +3,10 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::{Operands, separate};
-use crate::graph::Graph;
 use crate::lapack::Status;
 use crate::plan::fused::{Call, Compiled, Prepared, Problem};
 use crate::plan::{Request, request_methods};
+use crate::problem::fused::Graph;
 use crate::reference::host;
 use crate::{Device, Implementation, Path, Queue, Result, Specialize};
 
@@ -88,7 +88,7 @@ impl<T> Description<T> {
     /// The ways to run it on `queue`'s device that the path allows, best first. The list may differ between
     /// releases.
     pub fn implementations(&self, queue: &Queue) -> Result<Vec<Implementation>> {
-        Ok(self.problem_on(queue)?.implementations(queue.device().info(), self.request))
+        Ok(self.problem_on(queue)?.implementations(queue.device().hardware(), self.request))
     }
 
     /// Compiles it for `queue`'s device, or finds it in that device's caches.

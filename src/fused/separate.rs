@@ -1,12 +1,12 @@
 //! A program as one-line calls, with its intermediates in global memory.
 
-use crate::graph::{Factors, Function, Graph, Node, Operation, Role, Term};
 use crate::lapack::Op;
 use crate::plan::fused::{Call, Mapper};
+use crate::problem::fused::{Factors, Function, Graph, Node, Operation, Role, Term};
 use crate::{Any, Batch, Buffer, DType, Order, Queue, Result, Side, Uplo, View, blas, c64, lapack};
 
 /// Items take turns rather than have more temporaries than this.
-const MOST_TEMPORARY_BYTES: usize = 256 << 20;
+const MAX_TEMPORARY_BYTES: usize = 256 << 20;
 
 /// A node's matrices, and those pivots that go with them.
 struct Temporary {
@@ -32,7 +32,7 @@ pub(super) fn run(
     call: &Call<'_>,
     status: &Buffer<i32>,
 ) -> Result<()> {
-    let at_once = (MOST_TEMPORARY_BYTES / (graph.peak_len() * graph.dtype.size())).max(1);
+    let at_once = (MAX_TEMPORARY_BYTES / (graph.peak_len() * graph.dtype.size())).max(1);
     for first in (0..call.count).step_by(at_once) {
         let len = at_once.min(call.count - first);
         let views = graph.operands.iter().zip(&call.views).map(|(operand, view)| {

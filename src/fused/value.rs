@@ -1,7 +1,7 @@
 use std::fmt;
 
 use super::builder::{Sheet, check_sides};
-use crate::graph::{Draft, Drafted, Factors, Function};
+use crate::problem::fused::{Draft, Drafted, Factors, Function};
 use crate::view::broadcast_shapes;
 use crate::{Diag, Error, Result, Uplo};
 

@@ -68,7 +68,7 @@ impl Kernel {
         };
         let geometries = args.iter().map(geometry).collect::<Result<Vec<_>>>()?;
 
-        let mut raw = Vec::with_capacity(RawArg::MOST);
+        let mut raw = Vec::with_capacity(RawArg::MAX_COUNT);
         for (Arg(given), geometry) in args.iter().zip(&geometries) {
             match given {
                 Given::Scalar(bytes) => raw.push(RawArg::Value(bytes)),
@@ -79,7 +79,7 @@ impl Kernel {
                 }
             }
         }
-        let most = RawArg::MOST - 2;
+        let most = RawArg::MAX_COUNT - 2;
         if raw.len() > most {
             let reason = format!("they count as {}, and {most} is the most", raw.len());
             return Err(Error::argument("args", reason));
@@ -89,7 +89,7 @@ impl Kernel {
         launch(queue, &self.compiled, groups, &raw)
     }
 
-    /// `Geometry` of `group/user/interface.h`.
+    /// `Geometry` of `user/interface.h`.
     fn geometry(
         &self,
         queue: &Queue,

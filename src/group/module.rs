@@ -80,7 +80,7 @@ impl<T> Routines<T> {
     pub fn module(&self, queue: &Queue) -> Result<Module> {
         let (device, dtype) = (queue.device().clone(), self.wishes.dtype);
         device.check_supports(dtype)?;
-        Ok(Module { library: self.wishes.library(device.info())?, device, dtype })
+        Ok(Module { library: self.wishes.library(device.hardware())?, device, dtype })
     }
 }
 

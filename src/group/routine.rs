@@ -1,7 +1,7 @@
 use crate::lapack::Op;
 use crate::ops::Reduction;
 use crate::plan::group::{Form, Recipe};
-use crate::routine::Structure;
+use crate::problem::blas::Structure;
 use crate::{Diag, Side, Uplo};
 
 /// One function for a kernel to call, with its sizes and options.

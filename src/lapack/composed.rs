@@ -4,7 +4,7 @@ use super::Status;
 use crate::blas::solver::Checked;
 use crate::blas::{gemm, set_identity, trsm};
 use crate::plan::unpivoted::{self, Work};
-use crate::solver::{B, LIST, Solver, slots};
+use crate::problem::lapack::{B, LIST, Solver, slots};
 use crate::{Any, Diag, Error, Field, Queue, Result, Side, Uplo, View, ViewMut, c64};
 
 /// Larger matrices are halved, so that most of their work is in products.

@@ -51,7 +51,7 @@ macro_rules! routine {
         }
     };
     (@slots $a:expr $(, $slot:ident: $view:ident)*) => {
-        crate::solver::slots($a.erase(), [$(($slot, $view.erase())),*])
+        crate::problem::lapack::slots($a.erase(), [$(($slot, $view.erase())),*])
     };
     (@result) => { () };
     (@result $status:ident) => { Status };

@@ -2,7 +2,7 @@
 
 use super::{Op, Status, det, geqrf, getrf, getrs, log_det, orgqr, ormqr, potrf, potrs};
 use crate::blas::solver::Checked;
-use crate::solver::{B, Solver, slots};
+use crate::problem::lapack::{B, Solver, slots};
 use crate::{
     Batch, DType, Diag, Error, Field, Order, Queue, Result, Side, Uplo, View, ViewMut, blas, c64,
 };

@@ -2,7 +2,7 @@
 
 use super::{Plan, Status};
 use crate::blas::solver::{Checked, solver_description};
-use crate::solver::{B, LIST, Operands, Solver, rank_tolerance, slots};
+use crate::problem::lapack::{B, LIST, Operands, Solver, rank_tolerance, slots};
 use crate::{Any, DType, Error, Field, Queue, Result, View, ViewMut, c64};
 
 /// The X with the least ‖X‖ among those with the least ‖A·X − B‖, for an A of m×n with any rank.

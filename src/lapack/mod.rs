@@ -47,4 +47,4 @@ pub use spectra::{Eigh, Svd, eigenvalues, eigh, singular_values, svd};
 pub use status::Status;
 
 pub use crate::blas::Plan;
-pub use crate::solver::Op;
+pub use crate::problem::lapack::Op;

@@ -3,7 +3,7 @@
 use super::declare::routine;
 use super::{Op, Plan, Status};
 use crate::blas::solver::{Checked, solver_description};
-use crate::solver::{B, C, LIST, Solver};
+use crate::problem::lapack::{B, C, LIST, Solver};
 use crate::{Field, Queue, Result, Side, Uplo, View, ViewMut, c64};
 
 routine! {

@@ -1,9 +1,9 @@
 use crate::plan::lapack::any_failure;
-use crate::solver::Reporter;
+use crate::problem::lapack::Reporter;
 use crate::{Buffer, DType, Error, Queue, Result};
 
 /// Reading more values takes longer than to have the device look for a failure first.
-const MOST_READ_AT_ONCE: usize = 1 << 15;
+const MAX_READ_AT_ONCE: usize = 1 << 15;
 
 /// How each matrix of a batch fared, on the device: zero for success, and otherwise LAPACK's `info`.
 ///
@@ -80,7 +80,7 @@ impl Status {
     /// ```
     pub fn check(&self, queue: &Queue) -> Result<()> {
         queue.device().raw.check_owns("status", &self.infos.memory().device().info().id)?;
-        let is_long = self.infos.len() > MOST_READ_AT_ONCE && !queue.is_on_host();
+        let is_long = self.infos.len() > MAX_READ_AT_ONCE && !queue.is_on_host();
         if is_long && !any_failure(queue, &self.infos)? {
             return Ok(());
         }

@@ -2,7 +2,7 @@ use super::call::Origin;
 use super::kind::{Attention, AttentionBackward, Matmul, SparseMatmul};
 use super::rows::Gradients;
 use super::{Causal, Operator};
-use crate::operation::{Heads, Id};
+use crate::problem::ops::{Heads, Id};
 use crate::{Any, Tensor, TensorView};
 
 fn attending(heads: Heads, qkv: [Id; 3]) -> Attention {

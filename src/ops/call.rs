@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::{Input, Operator};
-use crate::operation::{Id, Op, PostStep, Scalar, ScalarId};
+use crate::problem::ops::{Id, Op, PostStep, Scalar, ScalarId};
 use crate::view::axis_index;
 use crate::{Any, Error, Result, TensorView};
 

@@ -3,10 +3,11 @@
 use manymat_device::Buffer;
 
 use super::call::{Call, Origin};
-use crate::operation::{Bindings, Bound, Op, Output, Place, Problem, Scalar, Stage};
 use crate::plan::Request;
 use crate::plan::ops::Program;
-use crate::{Any, Error, Queue, Result, TensorView, reference, workspace};
+use crate::problem::ops::{Bindings, Bound, Op, Output, Place, Problem, Scalar, Stage};
+use crate::runtime::workspace;
+use crate::{Any, Error, Queue, Result, TensorView, reference};
 
 /// A call that is being checked.
 #[derive(Default)]

@@ -1,7 +1,7 @@
 use super::call::Call;
 use super::kind::{Binary, Dropout, Eltwise, Iota, Select};
 use super::{Comparison, Input, Operator, Scalar};
-use crate::operation::Combine;
+use crate::problem::ops::Combine;
 use crate::{DType, Error, Tensor, TensorView};
 
 /// Each element, through any [post-ops](Operator::then), as the output's type.

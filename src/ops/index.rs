@@ -1,7 +1,7 @@
 use super::Operator;
 use super::call::Call;
 use super::kind::{Gather, ScatterAdd};
-use crate::operation::SortIndices;
+use crate::problem::ops::SortIndices;
 use crate::{Any, Queue, Result, Tensor, TensorView};
 
 fn picking<'a, T, I>(

@@ -1,7 +1,7 @@
 use super::call::Call;
 use super::kind::Matmul;
 use super::{Input, Operator};
-use crate::operation::Id;
+use crate::problem::ops::Id;
 use crate::{Error, Tensor, TensorView};
 
 fn product(call: &mut Call<'_>, [a, b]: [Id; 2]) -> Matmul {

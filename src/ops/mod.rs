@@ -65,12 +65,12 @@ pub use rows::{
 };
 pub use sparse::{Block, SparseWeights, layernormalized_spmm, sparse_matmul};
 
-pub use crate::operation::{Causal, Comparison, Pairing, Reduction, Scalar};
+pub use crate::problem::ops::{Causal, Comparison, Pairing, Reduction, Scalar};
 
 /// The kinds of [`Operator`]. The kind decides which options there are.
 pub mod kind {
     pub use super::operator::{Kind, TakesPost};
-    pub use crate::operation::{
+    pub use crate::problem::ops::{
         Attention, AttentionBackward, Binary, Dropout, DynamicQuant, Eltwise, Gather, Iota,
         KvAppend, Matmul, Norm, NormBackward, Reduce, Rope, ScatterAdd, Select, Softmax,
         SoftmaxBackward, SparseMatmul,

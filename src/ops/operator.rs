@@ -5,7 +5,7 @@ use super::call::Call;
 use super::checked::Checked;
 use super::outputs::{Outputs, Results, views};
 use super::{Description, Post, kind};
-use crate::operation::{Op, Output, SortIndices};
+use crate::problem::ops::{Op, Output, SortIndices};
 use crate::{Any, DType, Error, Queue, Result, Tensor, TensorView};
 
 /// An operator with its inputs and options, which does nothing until it is run.
@@ -19,9 +19,9 @@ pub struct Operator<'a, K, R> {
 }
 
 mod sealed {
-    pub trait Kind: Copy + Into<crate::operation::Op> {}
+    pub trait Kind: Copy + Into<crate::problem::ops::Op> {}
 
-    impl<K: Copy + Into<crate::operation::Op>> Kind for K {}
+    impl<K: Copy + Into<crate::problem::ops::Op>> Kind for K {}
 }
 
 /// Every kind of [`Operator`].

@@ -7,10 +7,10 @@ use super::Operator;
 use super::checked::Checked;
 use super::kind::Kind;
 use super::outputs::{Outputs, views};
-use crate::operation::{Place, Problem};
 use crate::plan::ops::Program;
 use crate::plan::{Request, request_methods};
-use crate::workspace::Workspace;
+use crate::problem::ops::{Place, Problem};
+use crate::runtime::workspace::Workspace;
 use crate::{Buffer, Device, Error, Implementation, Path, Queue, Result};
 
 /// An operator's types, shapes, strides and options, from [`Operator::describe`].

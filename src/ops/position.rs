@@ -3,7 +3,7 @@
 use super::call::Call;
 use super::kind::{KvAppend, Rope};
 use super::{Input, Operator, Pairing};
-use crate::operation::{Angles, Positions};
+use crate::problem::ops::{Angles, Positions};
 use crate::{Tensor, TensorView};
 
 fn from_zero(call: &mut Call<'_>) -> Positions {

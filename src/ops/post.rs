@@ -1,6 +1,6 @@
 use super::Input;
 use super::call::{Call, Origin};
-use crate::operation::{PostKind, PostStep};
+use crate::problem::ops::{PostKind, PostStep};
 use crate::{DType, TensorView};
 
 /// One step of what becomes of each element x of a result, for [`Operator::then`](super::Operator::then).

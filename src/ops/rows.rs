@@ -3,7 +3,7 @@
 use super::call::Call;
 use super::kind::{DynamicQuant, Norm, NormBackward, Reduce, Softmax, SoftmaxBackward};
 use super::{Operator, Reduction};
-use crate::operation::{Id, NormKind};
+use crate::problem::ops::{Id, NormKind};
 use crate::{Tensor, TensorView};
 
 fn reducing<'a, T, R>(

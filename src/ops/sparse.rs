@@ -4,7 +4,7 @@ use super::Operator;
 use super::call::Origin;
 use super::kind::{Norm, SparseMatmul};
 use super::rows::norm_of;
-use crate::operation::NormKind;
+use crate::problem::ops::NormKind;
 use crate::{Any, Element, Error, Queue, Result, Tensor, TensorView};
 
 /// The unit in which [`SparseWeights`] are zero or not: output channels by input channels.
@@ -37,7 +37,7 @@ impl Block {
         let [rows, cols] = self.shape();
         if !shape[0].is_multiple_of(rows)
             || !shape[1].is_multiple_of(cols)
-            || shape[0].max(shape[1]) > MOST_INDEX
+            || shape[0].max(shape[1]) > MAX_INDEX
         {
             return Err(Error::shape(
                 "weights",
@@ -50,7 +50,7 @@ impl Block {
 }
 
 /// Indices are i32 on the device.
-const MOST_INDEX: usize = i32::MAX as usize;
+const MAX_INDEX: usize = i32::MAX as usize;
 
 /// A matrix of `[N, K]` on a device, without its blocks of zeros. It cannot change once made.
 pub struct SparseWeights<T> {
@@ -103,7 +103,7 @@ impl<T: Element> SparseWeights<T> {
         if starts[0] != 0
             || !starts.is_sorted()
             || starts[grid[0]] != columns.len()
-            || columns.len() > MOST_INDEX
+            || columns.len() > MAX_INDEX
         {
             let reason = format!(
                 "they must rise from 0 to the {} blocks, which must be fewer than 2³¹",

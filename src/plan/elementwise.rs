@@ -4,12 +4,13 @@ use bytemuck::{Pod, Zeroable, bytes_of};
 use manymat_device::{Arg, Source};
 
 use super::fit::within_group_limit;
-use super::library::{Entry, Types, define_teams, largest_group, launch, scalar_bytes};
-use crate::routine::{Reduction, Update};
+use super::hardware::largest_group;
+use super::schedule::launch;
+use super::source::{Entry, Types, define_teams, scalar_bytes};
+use crate::plan::Hardware;
+use crate::problem::blas::{Reduction, Update};
 use crate::view::{Axes, Axis, merge};
-use crate::{
-    Any, Batch, Device, DeviceInfo, DeviceKind, Limits, Order, Over, Queue, Result, View, c64,
-};
+use crate::{Any, Batch, Device, DeviceKind, Limits, Order, Over, Queue, Result, View, c64};
 
 static UPDATE: Entry = Entry::new("update", "blas/update.cl");
 static REDUCE: Entry = Entry::new("reduce", "blas/reduce.cl");
@@ -21,7 +22,7 @@ const LANE_BYTES: usize = 64;
 /// A lane of a reduction adds up to this many elements in turn, which bounds the rounding error.
 const LONGEST_CHAIN: usize = 128;
 
-/// `Walk` of `group/walk.h`.
+/// `Walk` of `common/walk.h`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Walk {
@@ -92,14 +93,14 @@ impl Flavour {
 
     pub(super) fn update(self, update: Update, limits: &Limits, group_size: usize) -> Source {
         let mut source = self.source(&UPDATE, limits, group_size, update as i64);
-        source.define("", "TURNS", self.turns() as i64);
+        source.define("", "ITERATIONS", self.turns() as i64);
         source
     }
 
     pub(super) fn reduce(
         self,
         reduction: Reduction,
-        device: &DeviceInfo,
+        device: &Hardware,
         group_size: usize,
     ) -> Source {
         let mut source = self.source(&REDUCE, &device.limits, group_size, reduction as i64);
@@ -119,7 +120,9 @@ impl Flavour {
 /// Runs `work` with a group size that is a power of two, and again with less if the driver refuses it.
 fn with_group_size(device: &Device, work: impl Fn(usize) -> Result<()>) -> Result<()> {
     const MAX_GROUP_SIZE: usize = 256;
-    within_group_limit(device.info(), |info| work(largest_group(&info.limits).min(MAX_GROUP_SIZE)))
+    within_group_limit(device.hardware(), |info| {
+        work(largest_group(&info.limits).min(MAX_GROUP_SIZE))
+    })
 }
 
 /// Updates `y`, which is not empty. An update without an input is given `y` as `x` too.
@@ -147,7 +150,7 @@ pub(crate) fn update(
     with_group_size(device, |group_size| {
         // Writing the source out would cost more than all else in a small call.
         let kernel = device.plans.updates.get_or_make(&(flavour, update, group_size), || {
-            device.raw.kernel(&flavour.update(update, &device.info().limits, group_size))
+            device.raw.kernel(&flavour.update(update, &device.hardware().limits, group_size))
         })?;
         launch(queue, &kernel, (walk.count as usize).div_ceil(group_size * flavour.turns()), &args)
     })
@@ -219,7 +222,7 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn team_size(&self, group_size: usize) -> usize {
-        if self.queue.device().info().kind == DeviceKind::Cpu {
+        if self.queue.device().hardware().kind == DeviceKind::Cpu {
             return 1;
         }
         let per_lane = LANE_BYTES / self.inputs[0].dtype().size();
@@ -254,7 +257,7 @@ impl Pass<'_> {
         let flavour =
             Flavour { types, axes: elements.axes, conjugates: inputs.map(View::is_conjugated) };
         let kernel =
-            device.raw.kernel(&flavour.reduce(self.reduction, device.info(), group_size))?;
+            device.raw.kernel(&flavour.reduce(self.reduction, device.hardware(), group_size))?;
         let args = [
             Arg::Value(bytes_of(&job)),
             Arg::Read(x.memory()),

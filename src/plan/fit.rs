@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use super::Request;
-use crate::{DeviceError, DeviceInfo, Error, Limits, Result};
+use crate::plan::Hardware;
+use crate::{DeviceError, Error, Limits, Result};
 
 /// What is added to the estimates of a work-item's registers, in turn.
 const SPARE_REGISTERS: [usize; 3] = [8, 16, 32];
@@ -16,9 +17,9 @@ pub(super) fn is_last_resort(limits: &Limits) -> bool {
 /// What `compile` makes for `device`. If that `spills`, it is the first that does not with registers to
 /// spare, if any. An implementation that was picked by its index is not replaced.
 pub(super) fn fitted<T>(
-    device: &DeviceInfo,
+    device: &Hardware,
     request: Request,
-    compile: impl Fn(&DeviceInfo) -> Result<T>,
+    compile: impl Fn(&Hardware) -> Result<T>,
     spills: impl Fn(&T) -> bool,
 ) -> Result<T> {
     if request.index > 0 {
@@ -41,8 +42,8 @@ pub(super) fn fitted<T>(
 /// A kernel's own `CL_KERNEL_WORK_GROUP_SIZE` may be below the device's limit, and is known only once it is
 /// compiled. So every OpenCL kernel of the library must be planned through this or [`fitted`].
 pub(super) fn within_group_limit<T>(
-    device: &DeviceInfo,
-    compile: impl Fn(&DeviceInfo) -> Result<T>,
+    device: &Hardware,
+    compile: impl Fn(&Hardware) -> Result<T>,
 ) -> Result<T> {
     let mut device = Cow::Borrowed(device);
     loop {
@@ -65,7 +66,7 @@ mod tests {
     #[test]
     fn takes_the_fewest_spare_registers_that_end_a_spill() {
         let spare_for = |needed, index| {
-            let compile = |device: &DeviceInfo| Ok(device.limits.spare_registers);
+            let compile = |device: &Hardware| Ok(device.limits.spare_registers);
             let request = Request { index, ..Request::default() };
             fitted(&nvidia(90), request, compile, |&spare| spare < needed).unwrap()
         };

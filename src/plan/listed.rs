@@ -2,7 +2,8 @@
 
 use manymat_device::{Arg, Source};
 
-use super::library::{Entry, launch};
+use super::schedule::launch;
+use super::source::Entry;
 use crate::{Any, Batch, Buffer, DType, Limits, Queue, Result};
 
 static COPY: Entry = Entry::new("copy_listed", "blas/listed.cl");
@@ -29,7 +30,7 @@ pub(crate) fn copy(
     batch: &Batch<Any>,
 ) -> Result<()> {
     let (buffer, scatters) = (batch.buffer(), direction == Direction::Scatter);
-    let source = source(buffer.dtype(), &queue.device().info().limits);
+    let source = source(buffer.dtype(), &queue.device().hardware().limits);
     let task = [first, batch.count(), batch.rows(), batch.cols(), leading, scatters.into()];
     let task = task.map(|word| word as i64);
     let access = if scatters { Arg::Read } else { Arg::Write };

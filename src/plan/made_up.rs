@@ -5,22 +5,23 @@ use rayon::prelude::*;
 
 use super::Request;
 use super::fit::fitted;
-use crate::{Backend, Device, DeviceInfo, DeviceKind};
+use crate::plan::Hardware;
+use crate::{Backend, Device, DeviceKind};
 
 pub(super) fn gpu(
     local_kib: usize,
     max_group_size: usize,
     shuffle: Option<Shuffle>,
     widths: &[usize],
-) -> DeviceInfo {
-    let mut info = Device::open("host").unwrap().info().clone();
+) -> Hardware {
+    let mut info = Device::open("host").unwrap().hardware().clone();
     (info.backend, info.kind) = (Backend::OpenCl, DeviceKind::Gpu);
     (info.limits.local_memory, info.limits.max_group_size) = (local_kib << 10, max_group_size);
     (info.limits.shuffle, info.limits.subgroup_widths) = (shuffle, widths.to_vec());
     info
 }
 
-pub(super) fn nvidia(arch: u32) -> DeviceInfo {
+pub(super) fn nvidia(arch: u32) -> Hardware {
     let local_kib = match arch {
         90 => 227,
         80 => 163,
@@ -32,19 +33,19 @@ pub(super) fn nvidia(arch: u32) -> DeviceInfo {
     info
 }
 
-pub(super) fn amd() -> DeviceInfo {
+pub(super) fn amd() -> Hardware {
     gpu(64, 256, Some(Shuffle::Khronos), &[64])
 }
 
-pub(super) fn intel() -> DeviceInfo {
+pub(super) fn intel() -> Hardware {
     gpu(64, 512, Some(Shuffle::Intel), &[8, 16, 32])
 }
 
-pub(super) fn phone() -> DeviceInfo {
+pub(super) fn phone() -> Hardware {
     gpu(16, 32, None, &[])
 }
 
-pub(super) fn cpu() -> DeviceInfo {
+pub(super) fn cpu() -> Hardware {
     let mut info = gpu(512, 4096, None, &[]);
     (info.kind, info.limits.compute_units, info.limits.vector_bytes) = (DeviceKind::Cpu, 16, 32);
     info
@@ -52,9 +53,7 @@ pub(super) fn cpu() -> DeviceInfo {
 
 /// Compiles the named sources for NVRTC's oldest architecture and for Hopper, and those for tensor cores
 /// also for Ampere and for the newest. On Hopper those are fitted as a plan's are, and must not spill.
-pub(super) fn compile_with_nvrtc(
-    sources_for: impl Fn(&DeviceInfo) -> Vec<(String, Source)> + Sync,
-) {
+pub(super) fn compile_with_nvrtc(sources_for: impl Fn(&Hardware) -> Vec<(String, Source)> + Sync) {
     let compiler = nvrtc::Compiler::load().unwrap();
     let (oldest, newest) = (compiler.archs[0], *compiler.archs.last().unwrap());
     let has = |cubin: &nvrtc::Cubin, what| !cubin.log.contains(&format!(" 0 bytes {what}"));
@@ -65,7 +64,7 @@ pub(super) fn compile_with_nvrtc(
             if !is_tensor && ![oldest, 90].contains(&arch) {
                 return;
             }
-            let compile = |device: &DeviceInfo| match device.limits.spare_registers {
+            let compile = |device: &Hardware| match device.limits.spare_registers {
                 0 => Ok(compiler.compile(source, arch)?),
                 _ => Ok(compiler.compile(&sources_for(device)[index].1, arch)?),
             };

@@ -2,19 +2,22 @@
 //!
 //! Choosing is a pure function of the problem and the device's limits.
 
+pub(crate) mod blas;
 pub(crate) mod elementwise;
 mod fit;
 pub(crate) mod fused;
 pub(crate) mod group;
+mod hardware;
 pub(crate) mod lapack;
-mod library;
 pub(crate) mod listed;
 #[cfg(test)]
 mod made_up;
 pub(crate) mod ops;
-pub(crate) mod product;
 pub(crate) mod ragged;
 mod request;
+mod schedule;
+mod search;
+mod source;
 mod team;
 pub(crate) mod unpivoted;
 #[cfg(test)]
@@ -23,11 +26,12 @@ mod utilities;
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use library::launch;
+pub(crate) use hardware::Hardware;
 use manymat_device::{Cache, Kernel};
 pub(crate) use request::{Request, request_methods};
+pub(crate) use schedule::launch;
 
-use crate::routine::Update;
+use crate::problem::blas::Update;
 use crate::{Error, Limits, Result};
 
 /// A family of kernels. [`Plan::explain`](crate::blas::Plan::explain) says why one was taken.
@@ -178,8 +182,8 @@ impl fmt::Display for Implementation {
 
 /// The plans that a device has made.
 pub(crate) struct PlanCache {
-    products: Cache<(product::Product, Request), Arc<product::Prepared>>,
-    operators: Cache<(crate::operation::Problem, Request), Arc<ops::Program>>,
+    products: Cache<(blas::Product, Request), Arc<blas::Prepared>>,
+    operators: Cache<(crate::problem::ops::Problem, Request), Arc<ops::Program>>,
     solvers: Cache<(lapack::Problem, Request), Arc<lapack::Program>>,
     fused: Cache<(fused::Problem, Request), Arc<fused::Prepared>>,
     /// By flavour, operation and group size.

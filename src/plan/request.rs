@@ -1,7 +1,8 @@
 //! What a caller asks of the choice of an implementation.
 
 use super::{Path, Policy};
-use crate::{DeviceInfo, Error, Precision, Result};
+use crate::plan::Hardware;
+use crate::{Error, Precision, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Request {
@@ -16,7 +17,7 @@ pub(crate) struct Request {
 
 impl Request {
     /// The one that is asked for, of the `ways` that the policy and path leave.
-    pub(super) fn pick<W>(self, ways: Vec<W>, device: &DeviceInfo) -> Result<W> {
+    pub(super) fn pick<W>(self, ways: Vec<W>, device: &Hardware) -> Result<W> {
         let reason = match (ways.len(), self.path) {
             (len, _) if self.index < len => return Ok({ ways }.swap_remove(self.index)),
             (0, Some(path)) => format!("the {path} path cannot run this problem on {device}"),

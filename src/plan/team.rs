@@ -1,22 +1,24 @@
-//! What the kernels on `group/team/` share: a group's teams, each with its own part of local memory.
+//! What the kernels on `team/` share: a group's teams, each with its own part of local memory.
 
 use std::fmt;
 
 use itertools::iproduct;
 use manymat_device::Source;
 
-use super::library::{BANK_ROW_BYTES, Entry, LOCKSTEP, define_teams, largest_group, shuffle_width};
-use crate::operation::PACKET_BYTES;
-use crate::{DType, DeviceInfo, DeviceKind, Limits};
+use super::hardware::{BANK_ROW_BYTES, LOCKSTEP, largest_group, shuffle_width};
+use super::source::{Entry, define_teams};
+use crate::plan::Hardware;
+use crate::problem::ops::PACKET_BYTES;
+use crate::{DType, DeviceKind, Limits};
 
-/// The memories of `group/team/seat.h`.
+/// The memories of `team/member.h`.
 pub(super) const IN_GLOBAL: usize = 1;
 pub(super) const IN_LOCAL: usize = 2;
 pub(super) const IN_PRIVATE: usize = 4;
 
 /// Of a patch: its longer side, and the words of its sums on a GPU.
 const LONGEST_PATCH: usize = 12;
-const MOST_SUM_WORDS: usize = 64;
+const MAX_SUM_WORDS: usize = 64;
 /// A CPU's compiler is slow to unroll more.
 const LONGEST_PATCH_ON_CPU: usize = 4;
 /// A load from each factor is as dear as so many multiply-adds. The right one's terms come several at once.
@@ -46,7 +48,7 @@ pub(super) struct Needs {
 impl Seats {
     /// Teams of `team_size`, as many as the device allows of those that fill `group_size`. A CPU gains nothing
     /// from teams, and PoCL miscompiles some loops around their barriers, so there each has one work-item.
-    pub(super) fn filling(group_size: usize, team_size: usize, device: &DeviceInfo) -> Self {
+    pub(super) fn filling(group_size: usize, team_size: usize, device: &Hardware) -> Self {
         let most = largest_group(&device.limits);
         match device.kind {
             DeviceKind::Cpu => Self { team_size: 1, teams: 1 },
@@ -93,14 +95,14 @@ impl Seats {
         (self.rooms_bytes(needs) + sums).max(PACKET_BYTES)
     }
 
-    /// With the constants of `group/team/`, for matrices in any of `spaces` whose sides fit an `int`.
+    /// With the constants of `team/`, for matrices in any of `spaces` whose sides fit an `int`.
     pub(super) fn source(
         self,
         entry: &Entry,
         needs: Needs,
         spaces: usize,
         is_straight: bool,
-        device: &DeviceInfo,
+        device: &Hardware,
     ) -> Source {
         let (limits, unrolls) = (&device.limits, is_straight || device.kind != DeviceKind::Cpu);
         let mut source = entry.computing_in(needs.dtype, limits, self.group_size(), unrolls);
@@ -160,7 +162,7 @@ impl Room {
     }
 }
 
-/// A work-item's sums in `group/team/product.h`.
+/// A work-item's sums in `team/product.h`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Patch {
     pub(super) shape: [usize; 2],
@@ -188,13 +190,13 @@ impl Patch {
         };
         // The first of equals has the fewest rows, so the most neighbours are in one column.
         iproduct!(1..=longest.min(rows), 1..=longest.min(cols))
-            .filter(|(down, across)| down * across * words <= MOST_SUM_WORDS)
+            .filter(|(down, across)| down * across * words <= MAX_SUM_WORDS)
             .map(costed)
             .min_by_key(|patch| patch.cost)
             .unwrap_or_else(|| costed((1, 1)))
     }
 
-    /// The best for `group/team/cores.h`, where so many `warps` add `depth` terms to each result.
+    /// The best for `team/tensor_cores.h`, where so many `warps` add `depth` terms to each result.
     pub(super) fn on_cores([rows, cols]: [usize; 2], depth: usize, warps: usize) -> Self {
         let [atom_rows, atom_cols, atom_depth] = ATOM;
         let costed = |(down, across): (usize, usize)| {
@@ -204,7 +206,7 @@ impl Patch {
             Self { shape: [2 * down, 2 * across], cost: cost.div_ceil(depth), is_on_cores: true }
         };
         iproduct!(1..=LONGEST_PATCH / 2, 1..=LONGEST_PATCH / 2)
-            .filter(|(down, across)| 8 * down * across <= MOST_SUM_WORDS)
+            .filter(|(down, across)| 8 * down * across <= MAX_SUM_WORDS)
             .map(costed)
             .min_by_key(|patch| patch.cost)
             .unwrap_or_else(|| costed((1, 1)))

@@ -3,9 +3,12 @@
 use manymat_device::{Arg, Buffer, Source};
 
 use super::fit::within_group_limit;
-use super::library::{Entry, LOCKSTEP, launch};
+use super::hardware::LOCKSTEP;
+use super::schedule::launch;
+use super::source::Entry;
 use super::team::{IN_GLOBAL, Needs, Seats};
-use crate::{Any, DType, DeviceInfo, Queue, Result, View};
+use crate::plan::Hardware;
+use crate::{Any, DType, Queue, Result, View};
 
 static UNPIVOTED: Entry = Entry::new("lapack_unpivoted", "lapack/unpivoted.cl");
 const GROUP_SIZE: usize = 128;
@@ -19,7 +22,7 @@ pub(crate) enum Work {
     Judge,
 }
 
-fn source(dtype: DType, n: usize, device: &DeviceInfo) -> (Source, Seats) {
+fn source(dtype: DType, n: usize, device: &Hardware) -> (Source, Seats) {
     let seats = Seats::filling(GROUP_SIZE, n.next_power_of_two().min(LOCKSTEP), device);
     let needs = Needs { dtype, team_len: 0, spans_group: false };
     (seats.source(&UNPIVOTED, needs, IN_GLOBAL, false, device), seats)
@@ -33,7 +36,7 @@ pub(crate) fn run(
     (status, count): (&Buffer, usize),
 ) -> Result<()> {
     let (device, n) = (queue.device(), a.rows());
-    let (kernel, seats) = within_group_limit(device.info(), |info| {
+    let (kernel, seats) = within_group_limit(device.hardware(), |info| {
         let (source, seats) = source(a.dtype(), n, info);
         Ok((device.raw.kernel(&source)?, seats))
     })?;

@@ -6,9 +6,11 @@ use std::{env, thread};
 
 use manymat_device::{Arg, Source};
 
-use super::library::{Entry, define_teams, launch};
 use super::made_up::compile_with_nvrtc;
-use crate::{Backend, Buffer, DType, Device, DeviceInfo, Element, Float, Queue, c64, survey};
+use super::schedule::launch;
+use super::source::{Entry, define_teams};
+use crate::plan::Hardware;
+use crate::{Backend, Buffer, DType, Device, Element, Float, Queue, c64, survey};
 
 /// Writes past the test harness's capture.
 fn announce(text: &str) {
@@ -18,7 +20,7 @@ fn announce(text: &str) {
 /// A queue on each device that runs kernels.
 fn queues() -> Vec<Queue> {
     let found = survey().devices.iter().filter(|info| info.backend != Backend::Host);
-    let open = |info: &DeviceInfo| Device::open(&info.id).unwrap().queue().unwrap();
+    let open = |info: &crate::DeviceInfo| Device::open(&info.id).unwrap().queue().unwrap();
     let queues: Vec<_> = found.map(open).collect();
     if queues.is_empty() {
         announce("NOT TESTED: the device-side utilities need a CUDA or OpenCL device");
@@ -40,9 +42,9 @@ const GROUP_SIZE: usize = 128;
 /// The size and gap of the whole group, and of the rows and columns of a tile of 8 by 16.
 const TEAMS: [[usize; 2]; 3] = [[GROUP_SIZE, 1], [16, 1], [8, 16]];
 
-fn reducing(device: &DeviceInfo, real: DType, [size, gap]: [usize; 2]) -> Source {
+fn reducing(device: &Hardware, real: DType, [size, gap]: [usize; 2]) -> Source {
     const TEXT: &str = r#"
-#include "group/reduce.h"
+#include "common/reduce.h"
 
 SUBGROUP_KERNEL reduce_teams(GLOBAL real* values, i64 first_group) {
     LOCAL_STORAGE(scratch);
@@ -50,8 +52,8 @@ SUBGROUP_KERNEL reduce_teams(GLOBAL real* values, i64 first_group) {
     GLOBAL real* own = values + group_id() * 4 * GROUP_SIZE + lane_ordered_id();
     own[0 * GROUP_SIZE] = team_reduce(team, SUM, own[0 * GROUP_SIZE]);
     own[1 * GROUP_SIZE] = team_reduce(team, PRODUCT, own[1 * GROUP_SIZE]);
-    own[2 * GROUP_SIZE] = team_reduce(team, LEAST, own[2 * GROUP_SIZE]);
-    own[3 * GROUP_SIZE] = team_reduce(team, GREATEST, own[3 * GROUP_SIZE]);
+    own[2 * GROUP_SIZE] = team_reduce(team, MINIMUM, own[2 * GROUP_SIZE]);
+    own[3 * GROUP_SIZE] = team_reduce(team, MAXIMUM, own[3 * GROUP_SIZE]);
 }"#;
     let entry = Entry::with_text("reduce_teams", TEXT);
     let mut source = entry.computing_in(real, &device.limits, GROUP_SIZE, true);
@@ -74,7 +76,7 @@ fn check_teams<T: Float>(queue: &Queue, team @ [size, gap]: [usize; 2]) {
     values.chunks_mut(GROUP_SIZE).skip(4).for_each(|of_group| of_group[37] = f64::NAN);
 
     let given: Vec<_> = values.iter().map(|&value| T::from_c64(c64::from(value))).collect();
-    let found = run(queue, &reducing(queue.device().info(), T::DTYPE, team), 2, &given);
+    let found = run(queue, &reducing(queue.device().hardware(), T::DTYPE, team), 2, &given);
     for (index, found) in found.iter().map(|found| found.to_c64().re).enumerate() {
         let (first, reduction) = (index - index / gap % size * gap, index / GROUP_SIZE % 4);
         let members = (0..size).map(|member| values[first + member * gap]);
@@ -98,12 +100,12 @@ fn teams_reduce_over_a_group_and_along_both_axes_of_a_tile() {
 }
 
 /// The source of a kernel that needs no constants of its own.
-fn plain(device: &DeviceInfo, name: &'static str, text: &str, group_size: usize) -> Source {
+fn plain(device: &Hardware, name: &'static str, text: &str, group_size: usize) -> Source {
     Entry::with_text(name, text).computing_in(DType::F32, &device.limits, group_size, true)
 }
 
-/// The row in the picture of `group/run.h`: seven elements, from two into a packet of four.
-fn unpacking(device: &DeviceInfo) -> Source {
+/// The row in the picture of `common/run.h`: seven elements, from two into a packet of four.
+fn unpacking(device: &Hardware) -> Source {
     const TEXT: &str = r#"
 #define AXES 1
 #define OPERANDS 1
@@ -114,7 +116,7 @@ fn unpacking(device: &DeviceInfo) -> Source {
 #define RUN_LEN 4
 #define SKEWS 1
 #define RAGGED 1
-#include "group/run.h"
+#include "common/run.h"
 
 KERNEL unpack_runs(GLOBAL int* out, i64 first_group) {
     Frame frame;
@@ -132,16 +134,16 @@ KERNEL unpack_runs(GLOBAL int* out, i64 first_group) {
 #[test]
 fn a_run_unpacks_to_the_indices_and_mask_of_its_lanes() {
     for queue in queues() {
-        let found = run(&queue, &unpacking(queue.device().info()), 1, &[i32::MIN; 32]);
+        let found = run(&queue, &unpacking(queue.device().hardware()), 1, &[i32::MIN; 32]);
         assert_eq!(found[..16], Vec::from_iter(-2..14));
         assert_eq!(found[16..], [[0, 0, 1, 1], [1; 4], [1, 0, 0, 0], [0; 4]].concat());
     }
 }
 
 /// Each group has a counter, a key, and room for four words and four floats.
-fn drawing(device: &DeviceInfo) -> Source {
+fn drawing(device: &Hardware) -> Source {
     const TEXT: &str = r#"
-#include "group/dropout.h"
+#include "common/dropout.h"
 
 INLINE u64 joined(GLOBAL const u32* words) { return (u64)words[1] << 32 | words[0]; }
 
@@ -166,7 +168,8 @@ fn dropout_draws_the_known_answers_of_random123() {
     ];
     let given = answers.map(|(counter_and_key, ..)| [&counter_and_key[..], &[!0; 8]].concat());
     for queue in queues() {
-        let found = run(&queue, &drawing(queue.device().info()), answers.len(), &given.concat());
+        let found =
+            run(&queue, &drawing(queue.device().hardware()), answers.len(), &given.concat());
         for (found, (_, words, kept)) in found.chunks(14).zip(answers) {
             assert_eq!(found[6..10], words);
             assert_eq!(found[10..], kept.map(f32::to_bits));
@@ -174,7 +177,7 @@ fn dropout_draws_the_known_answers_of_random123() {
     }
 }
 
-fn numbering(device: &DeviceInfo) -> Source {
+fn numbering(device: &Hardware) -> Source {
     const TEXT: &str = r#"
 #include "dialect/core.h"
 
@@ -188,12 +191,12 @@ KERNEL number_groups(GLOBAL i64* ids, i64 first_group) {
 #[test]
 fn groups_are_numbered_in_order() {
     for queue in queues() {
-        let found = run(&queue, &numbering(queue.device().info()), 3, &[-1i64; 6]);
+        let found = run(&queue, &numbering(queue.device().hardware()), 3, &[-1i64; 6]);
         assert_eq!(found, [0, 0, 1, 1, 2, 2]);
     }
 }
 
-fn stamping(device: &DeviceInfo) -> Source {
+fn stamping(device: &Hardware) -> Source {
     const TEXT: &str = r#"
 #include "dialect/core.h"
 
@@ -211,10 +214,10 @@ KERNEL stamp_time(GLOBAL u64* stamp, i64 first_group) {
 fn time_stamps_count_nanoseconds_where_there_is_a_clock() {
     const PAUSE: Duration = Duration::from_millis(50);
     for queue in queues() {
-        let (device, source) = (queue.device(), stamping(queue.device().info()));
+        let (device, source) = (queue.device(), stamping(queue.device().hardware()));
         let stamp = || run(&queue, &source, 1, &[u64::MAX])[0];
         let has_clock = stamp() != 0;
-        assert_eq!(has_clock, device.info().limits.ptx_arch.is_some());
+        assert_eq!(has_clock, device.hardware().limits.ptx_arch.is_some());
         if !has_clock {
             announce(&format!("time_stamp is not tested on {device}, which has no clock"));
             continue;

@@ -9,9 +9,9 @@ use rayon::prelude::*;
 use super::{Indices, View};
 use crate::lapack::Status;
 use crate::plan::ragged::Program;
+use crate::problem::blas::Level3;
+use crate::problem::lapack::{Role, Slots, Solver};
 use crate::reference::host;
-use crate::routine::Level3;
-use crate::solver::{Role, Slots, Solver};
 use crate::{Any, DType, Error, Queue, Result, c64};
 
 /// An index list's product counts as so many elements, in the choice of whether to specialise.
@@ -170,7 +170,7 @@ pub(super) fn solve(
     status: Option<&Status>,
 ) -> Result<()> {
     // The slots of the roles that the views have.
-    const SLOTS: [usize; 3] = [0, crate::solver::B, crate::solver::LIST];
+    const SLOTS: [usize; 3] = [0, crate::problem::lapack::B, crate::problem::lapack::LIST];
     let (outline, dtype) = (solver.roles([0; 2], [0; 2]), views[0].dtype);
     let own = SLOTS.map(|slot| outline[slot]);
     let names = own.map(|role| role.map_or("a", |role| role.name));

@@ -5,7 +5,7 @@
 
 use super::call::products;
 use super::{Indices, View, ViewMut};
-use crate::routine::{Level3, Symmetry};
+use crate::problem::blas::{Level3, Symmetry};
 use crate::{Any, Diag, Field, Float, Queue, Result, Side, Uplo, c64};
 
 fn erased<'a, T>(

@@ -3,7 +3,7 @@
 use super::call::solve;
 use super::{View, ViewMut};
 use crate::lapack::{Op, Status};
-use crate::solver::{Reporter, Solver};
+use crate::problem::lapack::{Reporter, Solver};
 use crate::{Any, Diag, Field, Float, Queue, Result, Side, Uplo, c64};
 
 fn factor(

@@ -3,8 +3,8 @@
 use faer::{Mat, MatRef};
 
 use super::{lapack, scaled};
-use crate::graph::{Factors, Function, Graph, Node, Operation, Term};
-use crate::solver::{Op, Solver};
+use crate::problem::fused::{Factors, Function, Graph, Node, Operation, Term};
+use crate::problem::lapack::{Op, Solver};
 use crate::{DType, Side, Uplo, c64};
 
 /// The value of each result and of the status, at the places of their nodes, from those of the operands and

@@ -12,9 +12,9 @@ use rayon::prelude::*;
 
 use super::interrupt::{self, interruptible};
 use super::{Wide, elementwise, lapack, level3};
-use crate::graph::Graph;
-use crate::routine::{Level3, Reduction, Update};
-use crate::solver::{Role, Slots, Solver};
+use crate::problem::blas::{Level3, Reduction, Update};
+use crate::problem::fused::Graph;
+use crate::problem::lapack::{Role, Slots, Solver};
 use crate::view::{Axis, with_float, zeroed_vec};
 use crate::{Any, DType, Element, Float, Over, Result, Uplo, View, c64};
 

@@ -1,7 +1,7 @@
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
 use super::{Wide, interrupt, scaled};
-use crate::routine::{Level3, Symmetry};
+use crate::problem::blas::{Level3, Symmetry};
 use crate::{Diag, Result, Side, Uplo, c64};
 
 /// C = α·A·B + β·C. With one column, it is gemv.

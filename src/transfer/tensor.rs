@@ -1,13 +1,13 @@
 //! Tensors to and from slices, in row-major order.
 
-use crate::view::{MOST_BATCH_AXES, Tensor, zeroed_vec};
+use crate::view::{MAX_BATCH_AXES, Tensor, zeroed_vec};
 use crate::{Any, Element, Error, Order, Queue, Result, TensorMut, TensorView, blas, ops};
 
 fn copy(queue: &Queue, from: TensorView<'_, Any>, mut to: TensorMut<'_, Any>) -> Result<()> {
     if !from.dtype().is_complex() {
         return ops::eltwise(from).run_into(queue, to);
     }
-    if from.strided.rank() <= MOST_BATCH_AXES + 2 {
+    if from.strided.rank() <= MAX_BATCH_AXES + 2 {
         return blas::copy(queue, from.matrices()?, to.matrices()?);
     }
     // Only BLAS takes complex numbers, and a batch has fewer axes than a tensor may.

@@ -15,7 +15,7 @@ use crate::{Error, Implementation, Result};
 
 /// A burst of calls lasts about this many seconds, which hides its one wait.
 const BURST: f64 = 0.002;
-const MOST_CALLS: usize = 1000;
+const MAX_CALLS: usize = 1000;
 /// An entrant's time is the least of this many bursts.
 const BURSTS: usize = 4;
 const DUEL_ROUNDS: usize = 11;
@@ -182,7 +182,7 @@ impl<'a, T: Track> Contest<'a, T> {
 
 /// How many calls of `seconds` each make a burst.
 fn calls(seconds: f64) -> usize {
-    ((BURST / seconds) as usize).clamp(1, MOST_CALLS)
+    ((BURST / seconds) as usize).clamp(1, MAX_CALLS)
 }
 
 /// Whether `challenger` wins a duel. Both take their median in it as their time.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::store::{Lock, link_target, replace};
-use crate::plan::product::Name;
+use crate::plan::blas::Name;
 use crate::{DeviceInfo, Error, Result};
 
 const FORMAT: &str = "manymat tuning";

@@ -3,8 +3,8 @@
 use super::Winner;
 use crate::blas::Gemm;
 use crate::plan::Request;
-use crate::plan::product::{Name, Product};
-use crate::routine::Level3;
+use crate::plan::blas::{Name, Product};
+use crate::problem::blas::Level3;
 use crate::{Backend, Batch, Device, Order, Path, Policy, Queue, Specialize, View, blas, survey};
 
 fn square_of(a: &Batch<f32>) -> Product {
@@ -27,7 +27,8 @@ fn a_winner_is_taken_unless_something_is_forced_or_it_is_of_another_release() {
             .unwrap();
         let mut c = Batch::<f32>::zeros(&queue, [1, 2, 2], Order::RowMajor).unwrap();
         let product = square_of(&a);
-        let listed: Vec<_> = product.named(info, Request::default()).unwrap().collect();
+        let listed: Vec<_> =
+            product.named(queue.device().hardware(), Request::default()).unwrap().collect();
         let (default, default_name) = &listed[0];
         let is_other = |path| path != default.path() && [Path::Item, Path::Packed].contains(&path);
         let (other, name) = listed.iter().find(|(listed, _)| is_other(listed.path())).unwrap();

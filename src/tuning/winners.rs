@@ -9,7 +9,7 @@ use manymat_device::Cache;
 use manymat_device::process::Mutex;
 
 use super::file::{TuningFile, Winner};
-use crate::plan::product::{Prepared, Product};
+use crate::plan::blas::{Prepared, Product};
 use crate::plan::{PlanCache, Request};
 use crate::{Device, DeviceInfo, Error, Result};
 
@@ -141,7 +141,7 @@ fn prepare_winner(
     device: &Device,
     request: Request,
 ) -> Result<Arc<Prepared>, String> {
-    let named = product.named(device.info(), request).map_err(|error| error.to_string())?;
+    let named = product.named(device.hardware(), request).map_err(|error| error.to_string())?;
     let mut names = named.map(|(_, name)| name).peekable();
     if names.peek() != Some(default) {
         return Err("it was timed against another default: tune again".into());

@@ -2,8 +2,8 @@
 
 use arrayvec::ArrayVec;
 
-pub(crate) const MOST_BATCH_AXES: usize = 4;
-pub(crate) const MOST_LEAVES: usize = 12;
+pub(crate) const MAX_BATCH_AXES: usize = 4;
+pub(crate) const MAX_LEAVES: usize = 12;
 
 /// A length, and the stride of each of `N` operands along it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,7 +13,7 @@ pub(crate) struct Axis<const N: usize = 1> {
 }
 
 /// Fastest first.
-pub(crate) type Axes<const N: usize = 1> = ArrayVec<Axis<N>, MOST_LEAVES>;
+pub(crate) type Axes<const N: usize = 1> = ArrayVec<Axis<N>, MAX_LEAVES>;
 
 impl Axis {
     pub(crate) const fn new(len: usize, stride: isize) -> Self {

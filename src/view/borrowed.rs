@@ -3,7 +3,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 
-use super::axes::{Axes, Axis, MOST_BATCH_AXES, merge};
+use super::axes::{Axes, Axis, MAX_BATCH_AXES, merge};
 use super::strided::Strided;
 use crate::{Any, Buffer, DType, Element, Error, Layout, Result, TensorView};
 
@@ -40,11 +40,11 @@ impl Order {
 }
 
 fn check_matrix_rank(shape: &[usize]) -> Result<()> {
-    if (2..=2 + MOST_BATCH_AXES).contains(&shape.len()) {
+    if (2..=2 + MAX_BATCH_AXES).contains(&shape.len()) {
         return Ok(());
     }
     Err(Error::layout(format!(
-        "{shape:?} is not up to {MOST_BATCH_AXES} batch axes followed by rows and columns"
+        "{shape:?} is not up to {MAX_BATCH_AXES} batch axes followed by rows and columns"
     )))
 }
 

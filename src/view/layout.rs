@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::axes::{Axes, Axis, MOST_LEAVES, merge};
+use super::axes::{Axes, Axis, MAX_LEAVES, merge};
 use super::nested::{Nested, Node};
 use crate::{Error, Result};
 
@@ -19,16 +19,16 @@ use crate::{Error, Result};
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Layout {
-    leaves: [Axis; MOST_LEAVES],
+    leaves: [Axis; MAX_LEAVES],
     /// The brackets that open before each leaf and close after it, besides the outermost pair.
-    brackets: [(u8, u8); MOST_LEAVES],
+    brackets: [(u8, u8); MAX_LEAVES],
     leaf_count: u8,
 }
 
 impl Layout {
     const EMPTY: Self = Self {
-        leaves: [Axis::new(0, 0); MOST_LEAVES],
-        brackets: [(0, 0); MOST_LEAVES],
+        leaves: [Axis::new(0, 0); MAX_LEAVES],
+        brackets: [(0, 0); MAX_LEAVES],
         leaf_count: 0,
     };
 
@@ -197,7 +197,7 @@ impl Layout {
     }
 
     fn push(&mut self, leaf: Axis) -> Result<()> {
-        let too_many = || Error::layout(format!("there are more than {MOST_LEAVES} leaves"));
+        let too_many = || Error::layout(format!("there are more than {MAX_LEAVES} leaves"));
         *self.leaves.get_mut(usize::from(self.leaf_count)).ok_or_else(too_many)? = leaf;
         self.leaf_count += 1;
         Ok(())

@@ -11,14 +11,14 @@ mod tensor;
 mod tensor_view;
 mod writable;
 
-pub(crate) use axes::{Axes, Axis, MOST_BATCH_AXES, merge};
+pub(crate) use axes::{Axes, Axis, MAX_BATCH_AXES, merge};
 pub use borrowed::{Order, View};
 pub use element::{Any, DType, Element, ElementOrAny, Field, Float, Numeric, c32, c64};
 pub(crate) use element::{known_dtype, with_float, zeroed_vec};
 pub use layout::Layout;
 pub use nested::Nested;
 pub use owned::{Batch, Buffer};
-pub(crate) use strided::{MOST_RANK, Shape, Strided, axis_index, broadcast_shapes};
+pub(crate) use strided::{MAX_RANK, Shape, Strided, axis_index, broadcast_shapes};
 pub use tensor::Tensor;
 pub use tensor_view::{TensorMut, TensorView};
 pub use writable::ViewMut;

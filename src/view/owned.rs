@@ -57,7 +57,7 @@ impl<T> Buffer<T> {
     /// Memory of unspecified contents. `dtype` is that of `T`, unless that is [`Any`].
     pub(crate) fn allocate(queue: &Queue, dtype: DType, len: usize) -> Result<Self> {
         queue.device().check_supports(dtype)?;
-        let memory = crate::workspace::allocate(queue, len.saturating_mul(dtype.size()))?;
+        let memory = crate::runtime::workspace::allocate(queue, len.saturating_mul(dtype.size()))?;
         Ok(Self { memory, dtype, element: PhantomData })
     }
 

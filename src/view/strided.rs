@@ -4,13 +4,13 @@ use std::iter::{repeat, repeat_n};
 
 use arrayvec::ArrayVec;
 
-use super::axes::{Axis, MOST_LEAVES, merge};
+use super::axes::{Axis, MAX_LEAVES, merge};
 use crate::{DType, Error, Layout, Result};
 
 /// The most axes of a caller's tensor. The planner splits axes, up to a layout's limit.
-pub(crate) const MOST_RANK: usize = 8;
+pub(crate) const MAX_RANK: usize = 8;
 
-pub(crate) type Shape = ArrayVec<usize, MOST_LEAVES>;
+pub(crate) type Shape = ArrayVec<usize, MAX_LEAVES>;
 
 /// Elements of `memory`. The layout has a leaf for each axis, slowest first when row-major.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -117,7 +117,7 @@ impl<M: Copy> Strided<M> {
     /// Repeated to `shape`, by strides of zero. `name` is for the error.
     pub(crate) fn broadcast(self, name: &'static str, shape: &[usize]) -> Result<Self> {
         let own = self.shape();
-        if shape.len() > MOST_LEAVES
+        if shape.len() > MAX_LEAVES
             || broadcast_shapes(&own, shape).is_none_or(|both| both != *shape)
         {
             return Err(Error::shape(name, &own, format!("must broadcast to {shape:?}")));

@@ -4,13 +4,13 @@ use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
 use super::borrowed::bounded;
-use super::strided::{MOST_RANK, Strided, axis_index};
+use super::strided::{MAX_RANK, Strided, axis_index};
 use super::writable::ViewMut;
 use crate::{Any, Buffer, DType, Element, Error, Layout, Result, View};
 
 pub(super) fn check_rank(shape: &[usize]) -> Result<()> {
-    if shape.len() > MOST_RANK {
-        return Err(Error::layout(format!("{shape:?} has more than {MOST_RANK} axes")));
+    if shape.len() > MAX_RANK {
+        return Err(Error::layout(format!("{shape:?} has more than {MAX_RANK} axes")));
     }
     Ok(())
 }

@@ -18,7 +18,7 @@ struct Copy {
 
     void finish() { std::fill(std::copy_n(from, present, to), to + bytes, 0); }
 };
-Batches<Copy> copies[MOST_THREADS];
+Batches<Copy> copies[MAX_THREADS];
 
 void start_copy(Thread& t) {
     const size_t bytes = t.get(2), present = t.at->operands.size() > 3 ? t.get(3) : bytes;
@@ -31,14 +31,14 @@ void commit(Thread& t) { copies[t.id].commit(); }
 void wait_group(Thread& t) { copies[t.id].finish_all_but(t.get(0)); }
 void wait_all(Thread& t) { commit(t), copies[t.id].finish_all_but(0); }
 
-constexpr int MOST_RANK = 5;
+constexpr int MAX_RANK = 5;
 
 // What the simulator keeps in the 128 opaque bytes of a CUtensorMap.
 struct TensorMap {
     static constexpr u64 MARK = 0x70616d;
     u64 mark, address;
-    u64 lengths[MOST_RANK], strides[MOST_RANK];
-    u16 box[MOST_RANK], rank, row_bytes;
+    u64 lengths[MAX_RANK], strides[MAX_RANK];
+    u16 box[MAX_RANK], rank, row_bytes;
 };
 static_assert(sizeof(TensorMap) <= 128);
 
@@ -75,14 +75,14 @@ void start_tensor_copy(Thread& t) {
 extern "C" int cuTensorMapEncodeTiled(TensorMap* map, u32 type, u32 rank, u64 address, const u64* lengths,
                                       const u64* strides, const u32* box, const u32* element_strides,
                                       u32 interleave, u32 swizzle, u32 promotion, u32 fill) {
-    constexpr u32 BYTES_OF_TYPE[] = {1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4}, MOST_SWIZZLE = 3, MOST_PROMOTION = 3;
+    constexpr u32 BYTES_OF_TYPE[] = {1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4}, MAX_SWIZZLE = 3, MAX_PROMOTION = 3;
     const auto require = [](bool holds, const char* what) {
         if (!holds) fail("cuTensorMapEncodeTiled needs %s", what);
     };
     require(u64(map) % 64 == 0 && address % 16 == 0, "an aligned map and tensor");
-    require(type < std::size(BYTES_OF_TYPE) && swizzle <= MOST_SWIZZLE && promotion <= MOST_PROMOTION, "known options");
+    require(type < std::size(BYTES_OF_TYPE) && swizzle <= MAX_SWIZZLE && promotion <= MAX_PROMOTION, "known options");
     require(interleave == 0 && fill == 0, "options that are simulated");
-    require(1 <= rank && rank <= MOST_RANK, "a rank from 1 to 5");
+    require(1 <= rank && rank <= MAX_RANK, "a rank from 1 to 5");
     *map = {.mark = TensorMap::MARK, .address = address, .rank = u16(rank), .row_bytes = u16(16 << swizzle)};
     for (u32 axis = 0; axis < rank; ++axis) {
         require(1 <= lengths[axis] && lengths[axis] <= 1ull << 32, "lengths from 1 to 2^32");

@@ -75,7 +75,7 @@ Status cuDeviceGetName(char* name, int length) {
 
 Status cuDeviceGetAttribute(int* value, Attribute attribute) {
     switch (attribute) {
-        case THREADS: return give(value, MOST_THREADS);
+        case THREADS: return give(value, MAX_THREADS);
         case WARP_SIZE: return give(value, WARP);
         case MULTIPROCESSORS: return give(value, MULTIPROCESSOR_COUNT);
         case MAJOR: return give(value, arch() / 10);
@@ -138,7 +138,7 @@ Status cuFuncSetAttribute(Module* function, int, int shared_bytes) {
 
 Status cuLaunchKernel(Module* function, u32 groups_x, u32 groups_y, u32 groups_z, u32 x, u32 y, u32 z,
                       u32 shared_bytes, u64 stream, void** parameters) {
-    if (groups_x == 0 || x == 0 || x > MOST_THREADS || shared_bytes > function->shared_bytes) return INVALID_VALUE;
+    if (groups_x == 0 || x == 0 || x > MAX_THREADS || shared_bytes > function->shared_bytes) return INVALID_VALUE;
     if (groups_z * y * z != 1) fail("only flat groups in a flat grid are simulated");
     std::vector<std::string> values;
     for (const int* size = function->parameter_sizes; *size; ++size) values.emplace_back((char*)*parameters++, *size);

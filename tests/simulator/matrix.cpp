@@ -160,7 +160,7 @@ struct Product {
 struct Warpgroup {
     Batches<Product> products;
     bool has_fenced = false;
-} warpgroups[MOST_THREADS / WARPGROUP];
+} warpgroups[MAX_THREADS / WARPGROUP];
 
 Warpgroup& state_of(Team team) { return warpgroups[team[0].id / WARPGROUP]; }
 

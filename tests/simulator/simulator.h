@@ -19,7 +19,7 @@ using u16 = uint16_t;
 using u32 = uint32_t;
 using u64 = unsigned long long;
 
-constexpr int WARP = 32, WARPGROUP = 128, MOST_THREADS = 1024;
+constexpr int WARP = 32, WARPGROUP = 128, MAX_THREADS = 1024;
 // Fills what must not be read. It makes a NaN of every float type.
 constexpr u8 POISON = 0xff;
 

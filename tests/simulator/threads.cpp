@@ -59,7 +59,7 @@ void thread_main() {
 }
 
 void start(int id) {
-    static char* const stacks = (char*)mmap(nullptr, MOST_THREADS * STACK_BYTES, PROT_READ | PROT_WRITE,
+    static char* const stacks = (char*)mmap(nullptr, MAX_THREADS * STACK_BYTES, PROT_READ | PROT_WRITE,
                                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     void** const return_address = (void**)(stacks + (id + 1) * STACK_BYTES) - 2;
     *return_address = (void*)thread_main;

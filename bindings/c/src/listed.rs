@@ -19,7 +19,7 @@ use crate::options::{DiagType, FillMode, Operation, SideMode, applied, beside, s
 use crate::status::Result;
 
 /// Items take turns rather than have larger copies than this.
-const MOST_BYTES: usize = 256 << 20;
+const MAX_BYTES: usize = 256 << 20;
 
 impl Context {
     fn listed_call(&self, count: usize) -> Result<Call> {
@@ -44,7 +44,7 @@ impl Call {
 
     fn turns<const N: usize>(&self, lists: [&Listed; N]) -> impl Iterator<Item = Range<usize>> {
         let item_bytes = lists.map(Listed::item_bytes).into_iter().fold(1, usize::saturating_add);
-        let (count, at_once) = (self.count, (MOST_BYTES / item_bytes).max(1));
+        let (count, at_once) = (self.count, (MAX_BYTES / item_bytes).max(1));
         (0..count).step_by(at_once).map(move |first| first..count.min(first + at_once))
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// The search is exponential at worst. Operands with the same strides take a few steps.
-const MOST_STEPS: usize = 1 << 16;
+const MAX_STEPS: usize = 1 << 16;
 
 /// The bytes at `first` + Σ k·stride, for each k from zero to `last`.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +54,7 @@ impl Footprint {
             kept.last += if next.stride == kept.stride { next.last } else { 0 };
             next.stride == kept.stride
         });
-        may_sum_to(others.end - 1 - own.start, &axes, &mut { MOST_STEPS })
+        may_sum_to(others.end - 1 - own.start, &axes, &mut { MAX_STEPS })
     }
 }
 

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::geometry::{Geometry, count};
 
 /// The most axes of a view of matrices.
-pub const MOST_AXES: usize = 6;
+pub const MAX_AXES: usize = 6;
 
 pub enum Memory<'a> {
     Own(Buffer<Any>),
@@ -94,7 +94,7 @@ impl<'a> Operand<'a> {
 
     /// The first axis that a view holds, and the offset of entry `index` of the axes `outer` before it.
     fn block(&self, outer: &[usize], index: usize) -> (usize, usize) {
-        let first = self.geometry.rank().saturating_sub(MOST_AXES);
+        let first = self.geometry.rank().saturating_sub(MAX_AXES);
         (first, self.offset.wrapping_add_signed(self.geometry.offset_along(first, outer, index)))
     }
 
@@ -106,7 +106,7 @@ impl<'a> Operand<'a> {
         routine: impl Fn([View<'_, Any>; N], ViewMut<'_, Any>) -> manymat::Result<()>,
     ) -> Result<()> {
         let Geometry { shape, strides } = self.geometry.clone();
-        let outer = &shape[..shape.len().saturating_sub(MOST_AXES)];
+        let outer = &shape[..shape.len().saturating_sub(MAX_AXES)];
         for index in 0..count(outer) {
             let views = inputs.iter().map(|input| {
                 let (first, offset) = input.block(outer, index);

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use manymat::{DType, c64};
-use manymat_suite::{Arrangement, Case, Routine};
+use manymat_testkit::{Arrangement, Case, Routine};
 
 use super::form::Form;
 use super::report::{Dimensions, Work};

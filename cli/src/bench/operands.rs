@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use manymat::{Any, Buffer, DType, Queue, View, ViewMut, blas};
-use manymat_suite::{Case, Expected, Placement, Route, Routine};
+use manymat_testkit::{Case, Expected, Placement, Route, Routine};
 
 use super::sample::{self, PERIOD};
 use super::timing::Clock;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use manymat::{DType, DeviceKind, Queue};
-use manymat_suite::{Case, Route, Routine};
+use manymat_testkit::{Case, Route, Routine};
 use rayon::prelude::*;
 
 use super::cell::{Cell, Items};

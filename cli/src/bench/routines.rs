@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use manymat::{Implementation, Policy, Queue, c64};
-use manymat_suite::{Case, Described, Expected, FLOATS, Route};
+use manymat_testkit::{Case, Described, Expected, FLOATS, Route};
 use rayon::prelude::*;
 
 use super::cell::{BETA, Cell};

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use manymat::c64;
 use manymat::faer::Mat;
-use manymat_suite::{Case, Expected, Placement, Routine, Sample, Values, random, rounded};
+use manymat_testkit::{Case, Expected, Placement, Routine, Sample, Values, random, rounded};
 
 /// A prime, so that matrices differ across the batch.
 pub const PERIOD: usize = 65_521;

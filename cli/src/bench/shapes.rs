@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::EnumValueParser;
 use manymat::{DType, Device, DeviceKind, Precision};
-use manymat_suite::Name;
-use manymat_suite::operators::Operator;
-use manymat_suite::solvers::Solver;
-use manymat_suite::{FLOATS, Routine};
+use manymat_testkit::Name;
+use manymat_testkit::operators::Operator;
+use manymat_testkit::solvers::Solver;
+use manymat_testkit::{FLOATS, Routine};
 
 use super::cell::{Cell, Items};
 use super::form::Form;
@@ -23,7 +23,7 @@ use crate::names::{Forgiving, one_of};
 const LARGEST_SIZE: usize = 1 << 24;
 /// Keeps products of sizes far from overflow.
 const LARGEST_PRODUCT: f64 = 1e13;
-const MOST_SIZES: usize = 1 << 16;
+const MAX_SIZES: usize = 1 << 16;
 const LARGEST_RANDOM_SIZE: usize = 128;
 const USUAL_ORDERS: [usize; 10] = [2, 3, 4, 6, 8, 12, 16, 20, 24, 32];
 
@@ -124,7 +124,7 @@ fn sizes(text: &str) -> Result<Sizes, String> {
         |separators: &[char]| text.split(separators).map(size).collect::<Option<Vec<usize>>>();
     match (parts(&['x', 'X', '×']).as_deref(), parts(&['-']).as_deref()) {
         (Some(lens), _) => Ok(Sizes(vec![lens.to_vec()])),
-        (_, Some(&[first, last])) if first <= last && last - first < MOST_SIZES => {
+        (_, Some(&[first, last])) if first <= last && last - first < MAX_SIZES => {
             Ok(Sizes((first..=last).map(|n| vec![n]).collect()))
         }
         _ => Err(format!(

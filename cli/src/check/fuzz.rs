@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use manymat::{Path, Queue};
-use manymat_suite::{Job, Name, Route, Verdict, fuzz};
+use manymat_testkit::{Job, Name, Route, Verdict, fuzz};
 use rayon::prelude::*;
 
 use super::Options;

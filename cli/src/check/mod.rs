@@ -8,8 +8,8 @@ use std::io::{self, Write};
 use anyhow::{Result, bail, ensure};
 use clap::ArgGroup;
 use manymat::{Backend, Device, Path, Queue};
-use manymat_suite::table::Depth;
-use manymat_suite::{Job, Name, Verdict};
+use manymat_testkit::table::Depth;
+use manymat_testkit::{Job, Name, Verdict};
 use rayon::prelude::*;
 
 use crate::names;

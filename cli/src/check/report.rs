@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 use manymat::Path;
-use manymat_suite::{Failure, Name, Verdict};
+use manymat_testkit::{Failure, Name, Verdict};
 
 use crate::output::print_table;
 

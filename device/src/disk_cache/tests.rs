@@ -12,7 +12,7 @@ fn keys_tell_part_boundaries_apart() {
 #[test]
 fn damaged_and_misnamed_files_are_ignored() {
     let parent = tempfile::tempdir().unwrap();
-    let cache = cache_in(&parent, MOST_BYTES);
+    let cache = cache_in(&parent, MAX_BYTES);
     cache.store("one", b"binary");
     assert_eq!(cache.load("one").as_deref(), Some(&b"binary"[..]));
 
@@ -45,7 +45,7 @@ fn stays_within_its_bound_and_spares_other_files() {
 #[test]
 fn a_folder_that_cannot_be_made_costs_only_the_entry() {
     let parent = tempfile::tempdir().unwrap();
-    let cache = cache_in(&parent, MOST_BYTES);
+    let cache = cache_in(&parent, MAX_BYTES);
     fs::write(&cache.folder, "a file, where the folder should be").unwrap();
     cache.store("one", b"binary");
     assert_eq!(cache.load("one"), None);
@@ -74,7 +74,7 @@ mod unix {
     }
 
     fn childs_cache() -> Option<DiskCache> {
-        Some(DiskCache::new(std::env::var_os(CHILDS_FOLDER)?.into(), MOST_BYTES))
+        Some(DiskCache::new(std::env::var_os(CHILDS_FOLDER)?.into(), MAX_BYTES))
     }
 
     fn paths_in(cache: &DiskCache) -> Vec<PathBuf> {
@@ -84,7 +84,7 @@ mod unix {
     #[test]
     fn it_is_private_and_trusts_no_other_user() {
         let parent = tempfile::tempdir().unwrap();
-        let cache = cache_in(&parent, MOST_BYTES);
+        let cache = cache_in(&parent, MAX_BYTES);
         cache.store("one", b"binary");
         let (file, mode) = (cache.path("one"), |path| fs::metadata(path).unwrap().mode() & 0o777);
         assert_eq!([mode(&cache.folder), mode(&file)], [0o700, 0o600]);
@@ -106,7 +106,7 @@ mod unix {
             return cache.store("one", &LARGE);
         }
         let parent = tempfile::tempdir().unwrap();
-        let cache = cache_in(&parent, MOST_BYTES);
+        let cache = cache_in(&parent, MAX_BYTES);
         cache.store("one", b"binary");
         assert!(child(&cache, "trap '' XFSZ; ulimit -f 8").status().unwrap().success());
         assert_eq!(paths_in(&cache), [cache.path("one")]);
@@ -134,7 +134,7 @@ mod unix {
             return;
         }
         let parent = tempfile::tempdir().unwrap();
-        let cache = cache_in(&parent, MOST_BYTES);
+        let cache = cache_in(&parent, MAX_BYTES);
         let children = [(); 8].map(|()| child(&cache, ":").spawn().unwrap());
         assert!(children.map(|mut child| child.wait().unwrap().success()) == [true; 8]);
         assert_eq!(paths_in(&cache).len(), keys.len());

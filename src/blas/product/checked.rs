@@ -2,9 +2,9 @@
 
 use std::convert::identity;
 
-use crate::plan::product::{Call, Prepared, Product};
+use crate::plan::blas::{Call, Prepared, Product};
+use crate::problem::blas::Level3;
 use crate::reference::host;
-use crate::routine::Level3;
 use crate::view::Axes;
 use crate::{Any, DType, Error, Queue, Result, Specialize, View, c64};
 

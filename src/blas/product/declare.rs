@@ -6,7 +6,7 @@ use super::checked::erased;
 use super::description::Description;
 use crate::blas::Plan;
 use crate::plan::request_methods;
-use crate::routine::{Level3, Symmetry};
+use crate::problem::blas::{Level3, Symmetry};
 use crate::tuning::{Report, Search};
 use crate::{
     Diag, Float, Implementation, Numeric, Policy, Queue, Result, Side, Uplo, View, ViewMut, c64,

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use super::checked::Checked;
 use super::rehearsal::Outline;
 use crate::blas::plan::{Plan, Planned};
+use crate::plan::Hardware;
 use crate::plan::Request;
-use crate::plan::product::{Prepared, Product};
-use crate::routine::Level3;
+use crate::plan::blas::{Prepared, Product};
+use crate::problem::blas::Level3;
 use crate::tuning::{Choice, Note};
-use crate::{Any, Device, DeviceInfo, Implementation, Queue, Result, View, c64};
+use crate::{Any, Device, Implementation, Queue, Result, View, c64};
 
 /// A routine, the layout of its operands or why they do not fit, and what is asked of the planner.
 #[derive(Clone, Debug)]
@@ -63,7 +64,7 @@ impl PlannedProduct {
         &self.prepared.implementation
     }
 
-    pub(in crate::blas) fn explain(&self, device: &DeviceInfo) -> String {
+    pub(in crate::blas) fn explain(&self, device: &Hardware) -> String {
         let text = match self.note {
             Some(Note::Tuned(_)) => self.product.heading(device, self.implementation()),
             _ => self.product.explain(device, self.request, self.implementation()),

@@ -11,7 +11,7 @@ impl Description {
     pub(super) fn tune(&self, queue: &Queue, search: Search<'_>) -> Result<Report> {
         let (device, request) = (queue.device(), queue.asking(self.request).unforced());
         let product = self.product_on(device)?;
-        let (listed, names): (Vec<_>, Vec<_>) = product.named(device.info(), request)?.unzip();
+        let (listed, names): (Vec<_>, Vec<_>) = product.named(device.hardware(), request)?.unzip();
         let allowed = self.implementations(queue)?;
         if allowed.is_empty() {
             // Planning says why.

@@ -3,10 +3,11 @@
 use manymat_device::Buffer;
 
 use crate::plan::lapack::{Call, Problem, Program};
+use crate::problem::lapack::{Operands, Reporter, Role, Slots, Solver};
 use crate::reference::host;
-use crate::solver::{Operands, Reporter, Role, Slots, Solver};
+use crate::runtime::workspace;
 use crate::view::{Axes, Axis};
-use crate::{Any, Error, Queue, Result, View, c64, workspace};
+use crate::{Any, Error, Queue, Result, View, c64};
 
 /// A routine on views whose shapes and types fit together.
 pub(crate) struct Checked<'a> {

@@ -6,11 +6,12 @@ use manymat_device::Buffer;
 
 use super::Checked;
 use crate::blas::plan::{Plan, Planned};
+use crate::plan::Hardware;
 use crate::plan::Request;
 use crate::plan::lapack::{Call, Problem, Program};
-use crate::solver::{Operands, Reporter, Solver};
+use crate::problem::lapack::{Operands, Reporter, Solver};
 use crate::view::{Axes, Axis};
-use crate::{Any, DeviceInfo, Error, Implementation, Queue, Result, View, c64};
+use crate::{Any, Error, Implementation, Queue, Result, View, c64};
 
 /// The layout of a routine's operands.
 #[derive(Clone, Debug)]
@@ -38,7 +39,7 @@ impl Description {
         request: Request,
     ) -> Result<Vec<Implementation>> {
         queue.device().check_supports(self.problem.dtype())?;
-        Ok(self.problem.implementations(queue.device().info(), request))
+        Ok(self.problem.implementations(queue.device().hardware(), request))
     }
 
     pub(crate) fn plan<D>(&self, queue: &Queue, request: Request) -> Result<Plan<D>> {
@@ -79,7 +80,7 @@ impl PlannedSolver {
         &self.program.implementation
     }
 
-    pub(in crate::blas) fn explain(&self, device: &DeviceInfo) -> String {
+    pub(in crate::blas) fn explain(&self, device: &Hardware) -> String {
         let (problem, taken) = (&self.description.problem, self.implementation());
         let mut others = problem.implementations(device, Request::default());
         others.retain(|other| other.path() != taken.path());

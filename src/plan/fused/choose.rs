@@ -7,26 +7,26 @@ use itertools::iproduct;
 use super::Problem;
 use super::homes::{Homes, Manner};
 use super::work::Work;
-use crate::graph::{Graph, Role};
+use crate::DeviceKind;
+use crate::plan::Hardware;
 use crate::plan::Path;
-use crate::plan::library::{
-    LOCKSTEP, RESERVED_LOCAL_BYTES, SCHEDULERS, bottleneck, local_memory_per_unit,
-};
+use crate::plan::hardware::{LOCKSTEP, RESERVED_LOCAL_BYTES, SCHEDULERS, local_memory_per_unit};
+use crate::plan::search::bottleneck;
 use crate::plan::team::{Needs, Seats};
-use crate::{DeviceInfo, DeviceKind};
+use crate::problem::fused::{Graph, Role};
 
 /// A kernel's parameters have room for no more.
-const MOST_OPERANDS: usize = 16;
-const MOST_SCALARS: usize = 24;
+const MAX_OPERANDS: usize = 16;
+const MAX_SCALARS: usize = 24;
 /// Straight code of more instructions takes too long to compile, on a GPU and on a CPU.
-const MOST_UNROLLED: [usize; 2] = [6000, 1500];
-const MOST_PRIVATE_WORDS: usize = 200;
+const MAX_UNROLLED: [usize; 2] = [6000, 1500];
+const MAX_PRIVATE_WORDS: usize = 200;
 const LARGEST_TEAM: usize = 256;
 const GROUP_SIZE: usize = 64;
 
 /// Of an H100's multiprocessor.
 const BYTES_PER_CYCLE: f64 = 14.0;
-const MOST_RESIDENT: usize = 1024;
+const MAX_RESIDENT: usize = 1024;
 /// The cycles that a team waits: for its operands, for each instruction, and at each barrier.
 const START_WAIT: f64 = 5000.0;
 const INSTRUCTION_WAIT: f64 = 4.0;
@@ -49,7 +49,7 @@ impl Fusion {
     }
 
     /// A multiprocessor's cycles for one item.
-    fn cost(&self, graph: &Graph, device: &DeviceInfo) -> f64 {
+    fn cost(&self, graph: &Graph, device: &Hardware) -> f64 {
         let Work { instructions, on_cores, barriers } = Work::of(graph, self.manner, device);
         let (limits, size) = (&device.limits, self.seats.team_size);
         let moved = graph.operands.iter().map(|operand| {
@@ -60,7 +60,7 @@ impl Fusion {
         let issue = (instructions * size) as f64 / (LOCKSTEP * SCHEDULERS) as f64;
         let bytes = self.seats.local_bytes(self.needs(graph), limits) + RESERVED_LOCAL_BYTES;
         let resident =
-            (local_memory_per_unit(limits) / bytes * self.seats.teams).min(MOST_RESIDENT / size);
+            (local_memory_per_unit(limits) / bytes * self.seats.teams).min(MAX_RESIDENT / size);
         let awaited = (instructions - on_cores / 2) as f64;
         let lifetime = START_WAIT + INSTRUCTION_WAIT * awaited + BARRIER_WAIT * barriers as f64;
         bottleneck([memory, issue, lifetime / resident.max(1) as f64, 0.0])
@@ -75,11 +75,11 @@ impl fmt::Display for Fusion {
 }
 
 /// Those that fit the device, or why none does.
-pub(super) fn fusions(problem: &Problem, device: &DeviceInfo) -> Result<Vec<Fusion>, String> {
+pub(super) fn fusions(problem: &Problem, device: &Hardware) -> Result<Vec<Fusion>, String> {
     let (graph, limits, is_cpu) = (&*problem.graph, &device.limits, device.kind == DeviceKind::Cpu);
-    if graph.operands.len() > MOST_OPERANDS || graph.scalars.len() > MOST_SCALARS {
+    if graph.operands.len() > MAX_OPERANDS || graph.scalars.len() > MAX_SCALARS {
         return Err(format!(
-            "one kernel takes only {MOST_OPERANDS} operands and {MOST_SCALARS} scalars"
+            "one kernel takes only {MAX_OPERANDS} operands and {MAX_SCALARS} scalars"
         ));
     }
     // A work-item's own accesses are coalesced if the items are interleaved.
@@ -95,9 +95,8 @@ pub(super) fn fusions(problem: &Problem, device: &DeviceInfo) -> Result<Vec<Fusi
         }
         let Homes { team_len, most_private, .. } = Homes::new(graph, manner);
         let fits_registers = || {
-            most_private * graph.dtype.size() / 4 + limits.spare_registers <= MOST_PRIVATE_WORDS
-                && Work::of(graph, manner, device).instructions
-                    <= MOST_UNROLLED[usize::from(is_cpu)]
+            most_private * graph.dtype.size() / 4 + limits.spare_registers <= MAX_PRIVATE_WORDS
+                && Work::of(graph, manner, device).instructions <= MAX_UNROLLED[usize::from(is_cpu)]
         };
         let fits = |fusion: &Fusion| {
             let fills_subgroup = fusion.seats.group_size() >= LOCKSTEP.min(wanted.group_size());

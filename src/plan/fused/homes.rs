@@ -1,7 +1,7 @@
 //! Where each node of a program lives in its kernel. Local memory is reused once a value has been read.
 
-use crate::graph::{Factors, Graph, Node, Operation, Role};
 use crate::plan::team::Room;
+use crate::problem::fused::{Factors, Graph, Node, Operation, Role};
 
 /// How a kernel shares out a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,10 +2,11 @@
 
 use manymat_device::{Arg, Kernel};
 
-use crate::graph::Function;
 use crate::plan::fit::within_group_limit;
-use crate::plan::library::{Entry, launch};
+use crate::plan::schedule::launch;
+use crate::plan::source::Entry;
 use crate::plan::team::{IN_GLOBAL, Needs, Seats};
+use crate::problem::fused::Function;
 use crate::{Any, DType, Device, Queue, Result, View};
 
 static MAP: Entry = Entry::new("fused_map", "fused/map.cl");
@@ -21,7 +22,7 @@ pub(crate) struct Mapper {
 impl Mapper {
     pub(super) fn new(device: &Device, dtype: DType) -> Result<Self> {
         let needs = Needs { dtype, team_len: 0, spans_group: false };
-        within_group_limit(device.info(), |info| {
+        within_group_limit(device.hardware(), |info| {
             let group_size = GROUP_SIZE.min(info.limits.max_group_size);
             let seats = Seats { team_size: 1, teams: group_size };
             let kernel = device.raw.kernel(&seats.source(&MAP, needs, IN_GLOBAL, false, info))?;

@@ -16,10 +16,12 @@ pub(crate) use map::Mapper;
 
 use self::choose::Fusion;
 use super::fit::fitted;
-use super::library::{launch, scalar_bytes};
+use super::schedule::launch;
+use super::source::scalar_bytes;
 use super::{Implementation, Path, Request};
-use crate::graph::{Graph, Node, Operation};
-use crate::{Any, Backend, DType, Device, DeviceInfo, Error, Queue, Result, View, c64};
+use crate::plan::Hardware;
+use crate::problem::fused::{Graph, Node, Operation};
+use crate::{Any, Backend, DType, Device, Error, Queue, Result, View, c64};
 
 /// Every step is inlined into the kernel, and compilers take more than linear time in its length.
 const MAX_KERNEL_STEPS: usize = 128;
@@ -120,7 +122,7 @@ impl Problem {
             && self.graph.nodes.iter().filter(is_product).count() <= MAX_KERNEL_PRODUCTS
     }
 
-    fn ways(&self, device: &DeviceInfo, path: Option<Path>) -> Vec<Way> {
+    fn ways(&self, device: &Hardware, path: Option<Path>) -> Vec<Way> {
         // The caller can insist on one kernel, however long that takes to compile.
         let insists = matches!(path, Some(Path::Item | Path::Packed));
         let fusions = if insists || self.compiles_quickly() {
@@ -144,7 +146,7 @@ impl Problem {
     /// Those that `request`'s path allows, best first.
     pub(crate) fn implementations(
         &self,
-        device: &DeviceInfo,
+        device: &Hardware,
         request: Request,
     ) -> Vec<Implementation> {
         self.ways(device, request.path).iter().map(Way::describe).collect()
@@ -152,7 +154,7 @@ impl Problem {
 
     /// The implementation that `request` picks, from the device's cache if it is there.
     pub(crate) fn prepare(&self, device: &Device, request: Request) -> Result<Arc<Prepared>> {
-        let compile = |info: &DeviceInfo| {
+        let compile = |info: &Hardware| {
             let way = request.pick(self.ways(info, request.path), info)?;
             let compiled = match way {
                 Way::Host => Compiled::Host,
@@ -166,7 +168,7 @@ impl Problem {
         };
         let spills = |prepared: &Arc<Prepared>| matches!(&prepared.compiled, Compiled::Kernel(fused) if fused.kernel.spills());
         let key = (self.clone(), request);
-        device.plans.fused.get_or_make(&key, || fitted(device.info(), request, compile, spills))
+        device.plans.fused.get_or_make(&key, || fitted(device.hardware(), request, compile, spills))
     }
 }
 

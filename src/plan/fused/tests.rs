@@ -2,10 +2,11 @@
 
 use super::homes::{Homes, Manner};
 use super::{Form, Problem, Way, write};
+use crate::c64;
 use crate::fused::{Builder, Program};
+use crate::plan::Hardware;
 use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone};
 use crate::plan::{Path, Request};
-use crate::{DeviceInfo, c64};
 
 /// On dense, column-major operands.
 fn dense<T>(program: Program<T>) -> Problem {
@@ -36,7 +37,7 @@ fn inverse(n: usize) -> Problem {
     dense(builder.build().unwrap())
 }
 
-fn best(problem: &Problem, device: &DeviceInfo) -> crate::Implementation {
+fn best(problem: &Problem, device: &Hardware) -> crate::Implementation {
     problem.implementations(device, Request::default()).remove(0)
 }
 

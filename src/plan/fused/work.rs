@@ -1,10 +1,11 @@
 //! How a team shares out each product of a program, and about how much each work-item then does.
 
 use super::homes::Manner;
-use crate::graph::{Factors, Graph, Node, Operation, Role};
-use crate::plan::library::{LOCKSTEP, has_fast_cores};
+use crate::DType;
+use crate::plan::Hardware;
+use crate::plan::hardware::{LOCKSTEP, has_fast_cores};
 use crate::plan::team::Patch;
-use crate::{DType, DeviceInfo};
+use crate::problem::fused::{Factors, Graph, Node, Operation, Role};
 
 /// The instructions for one element in memory, to set up a product there, and for a step of a solver.
 const PER_ELEMENT: usize = 6;
@@ -21,7 +22,7 @@ pub(super) struct Work {
 
 impl Manner {
     /// Whether products can go to tensor cores. Floats would spend the gain on conversions.
-    pub(super) fn has_cores(self, dtype: DType, device: &DeviceInfo) -> bool {
+    pub(super) fn has_cores(self, dtype: DType, device: &Hardware) -> bool {
         dtype == DType::F64 && self.team_size >= LOCKSTEP && has_fast_cores(dtype, device)
     }
 
@@ -30,7 +31,7 @@ impl Manner {
         self,
         (shape, depth): ([usize; 2], usize),
         dtype: DType,
-        device: &DeviceInfo,
+        device: &Hardware,
     ) -> Patch {
         let plain = Patch::of(shape, self.team_size, dtype, device.kind);
         let on_cores = || Patch::on_cores(shape, depth, self.team_size / LOCKSTEP);
@@ -40,7 +41,7 @@ impl Manner {
 }
 
 impl Work {
-    pub(super) fn of(graph: &Graph, manner: Manner, device: &DeviceInfo) -> Self {
+    pub(super) fn of(graph: &Graph, manner: Manner, device: &Hardware) -> Self {
         let per_term = if graph.dtype.is_complex() { 4 } else { 1 };
         let each = |elements: usize| match manner.in_registers {
             true => elements * per_term,

@@ -5,20 +5,21 @@ use manymat_device::Source;
 use super::choose::Fusion;
 use super::homes::Homes;
 use super::{Form, Problem};
-use crate::graph::{Factors, Graph, Node, Operation, Role, Term};
-use crate::plan::library::Entry;
+use crate::plan::Hardware;
+use crate::plan::source::Entry;
 use crate::plan::team::{IN_GLOBAL, IN_LOCAL, IN_PRIVATE, Room};
-use crate::{DType, DeviceInfo, Diag, Uplo};
+use crate::problem::fused::{Factors, Graph, Node, Operation, Role, Term};
+use crate::{DType, Diag, Uplo};
 
 struct Writer<'a> {
     graph: &'a Graph,
     forms: &'a [Form],
     fusion: Fusion,
     homes: Homes,
-    device: &'a DeviceInfo,
+    device: &'a Hardware,
 }
 
-pub(super) fn source(problem: &Problem, fusion: Fusion, device: &DeviceInfo) -> Source {
+pub(super) fn source(problem: &Problem, fusion: Fusion, device: &Hardware) -> Source {
     let graph = &*problem.graph;
     let homes = Homes::new(graph, fusion.manner);
     let text = Writer { graph, forms: &problem.forms, fusion, homes, device }.kernel();

@@ -12,11 +12,13 @@ pub(crate) use recipe::{Form, Recipe};
 
 use self::hide::{PRIVATE, PUBLIC, hidden, is_in_name};
 use super::Policy;
-use super::library::{Entry, LOCKSTEP};
+use super::hardware::LOCKSTEP;
+use super::source::Entry;
 use super::team::{IN_GLOBAL, IN_LOCAL, Needs, Room, Seats};
-use crate::{Backend, DType, DeviceInfo, Error, Result};
+use crate::plan::Hardware;
+use crate::{Backend, DType, Error, Result};
 
-static LIBRARY: Entry = Entry::new("", "group/user/define.h");
+static LIBRARY: Entry = Entry::new("", "user/define.h");
 
 const GROUP_SIZE: usize = 128;
 /// A group with more local memory gives up teams, so that several share a multiprocessor and take turns to load.
@@ -26,7 +28,7 @@ const ELEMENTS_EACH: usize = 32;
 const LARGEST_TEAM: usize = 256;
 /// With it, a matrix's elements can be counted in an `int`.
 const LONGEST_SIDE: usize = 1 << 15;
-const MOST_TEAMS_TO_AN_ITEM: usize = 1 << 15;
+const MAX_TEAMS_TO_AN_ITEM: usize = 1 << 15;
 
 /// All that a user says of their routines.
 #[derive(Clone, Debug)]
@@ -65,7 +67,7 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
 
 impl Wishes {
     /// This is a pure function of the wishes and the device.
-    pub(crate) fn library(&self, device: &DeviceInfo) -> Result<Library> {
+    pub(crate) fn library(&self, device: &Hardware) -> Result<Library> {
         self.check()?;
         let device = &self.restricted(device)?;
         let (limits, dtype) = (&device.limits, self.dtype);
@@ -110,8 +112,8 @@ impl Wishes {
         if self.team_size.is_some_and(|size| !size.is_power_of_two()) {
             return Err(Error::argument("team_size", "it must be a power of two"));
         }
-        if !(1..=MOST_TEAMS_TO_AN_ITEM).contains(&self.teams_to_an_item) {
-            let reason = format!("it must be from 1 to {MOST_TEAMS_TO_AN_ITEM}");
+        if !(1..=MAX_TEAMS_TO_AN_ITEM).contains(&self.teams_to_an_item) {
+            let reason = format!("it must be from 1 to {MAX_TEAMS_TO_AN_ITEM}");
             return Err(Error::argument("teams_per_item", reason));
         }
         for (index, (name, recipe)) in self.routines.iter().enumerate() {
@@ -142,7 +144,7 @@ impl Wishes {
     }
 
     /// The device with only the subgroups that the policy allows, and groups no larger than were asked for.
-    fn restricted(&self, device: &DeviceInfo) -> Result<DeviceInfo> {
+    fn restricted(&self, device: &Hardware) -> Result<Hardware> {
         if device.backend == Backend::Host {
             return Err(Error::NoImplementation { reason: "the host runs no kernels".into() });
         }

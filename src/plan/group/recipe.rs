@@ -1,10 +1,10 @@
-//! A routine for a user's kernel, as `group/user/routines.h` takes it.
+//! A routine for a user's kernel, as `user/routines.h` takes it.
 
 use crate::plan::team::{Patch, Room};
-use crate::routine::Structure;
+use crate::problem::blas::Structure;
 use crate::{DType, DeviceKind, Side, Uplo};
 
-/// The macros of `group/user/define.h`.
+/// The macros of `user/define.h`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
     Local,

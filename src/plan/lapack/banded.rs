@@ -7,8 +7,9 @@ use super::choose;
 use super::lower::Lowering;
 use super::task::{Band, Routine, Task};
 use super::teams::{Holding, Teams};
-use crate::plan::library::{LOCKSTEP, largest_group};
-use crate::{DeviceInfo, DeviceKind};
+use crate::DeviceKind;
+use crate::plan::Hardware;
+use crate::plan::hardware::{LOCKSTEP, largest_group};
 
 /// The sweeps whose rotations are applied to the vectors in one pass.
 pub(super) const SWEEPS: usize = 16;
@@ -19,7 +20,7 @@ pub(super) const STEP_REALS: usize = 2 * SWEEPS;
 const ROWS_TO_ROTATE: usize = 4;
 const LARGEST_TEAM: usize = 256;
 
-/// The columns of `group/lapack/band.h`.
+/// The columns of `lapack/band.h`.
 const LEFT_TAU: usize = 1;
 const RIGHT_TAU: usize = 2;
 const BAND_COLS: usize = 4;
@@ -61,7 +62,7 @@ impl Lowering<'_> {
     }
 }
 
-fn sweeping_teams(task: &Task, device: &DeviceInfo) -> Teams {
+fn sweeping_teams(task: &Task, device: &Hardware) -> Teams {
     let wanted = (task.a.cols() / ROWS_TO_ROTATE).next_power_of_two().clamp(LOCKSTEP, LARGEST_TEAM);
     let size = match device.kind {
         DeviceKind::Cpu => 1,

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::problem::Form;
 use crate::DType;
-use crate::operation::PACKET_BYTES;
-use crate::plan::product::Matrices;
+use crate::plan::blas::Matrices;
+use crate::problem::ops::PACKET_BYTES;
 use crate::view::Axis;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

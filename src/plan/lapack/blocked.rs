@@ -4,7 +4,7 @@ use super::block::Block;
 use super::choose::{BLOCK, EXACT_UP_TO};
 use super::lower::Lowering;
 use super::task::{Arrangement, Factors, Reflection, Rescaling, Routine, Rule, Scalar, Task};
-use crate::routine::{Level3, Symmetry};
+use crate::problem::blas::{Level3, Symmetry};
 use crate::{DType, Diag, Uplo};
 
 /// Where to cut `len`: at a power of two, so that the parts share kernels.

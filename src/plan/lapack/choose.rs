@@ -9,9 +9,10 @@ use super::cost;
 use super::rooms::{Padding, Rooms};
 use super::task::{Routine, Task};
 use super::teams::{Holding, Teams};
+use crate::plan::Hardware;
 use crate::plan::Path;
-use crate::plan::library::{LOCKSTEP, largest_group, local_memory_per_unit};
-use crate::{DeviceInfo, DeviceKind, Limits};
+use crate::plan::hardware::{LOCKSTEP, largest_group, local_memory_per_unit};
+use crate::{DeviceKind, Limits};
 
 /// Up to this size, a kernel is compiled for the exact problem.
 pub(super) const EXACT_UP_TO: usize = 128;
@@ -24,7 +25,7 @@ const LARGEST_SOLVE: usize = 64;
 /// Beyond so many bytes, an LU or QR has a multiprocessor's registers to itself. Nothing then hides its waits.
 const LARGEST_SHARING_BYTES: usize = 72 << 10;
 /// The most elements that a CPU's work-item holds in registers.
-const MOST_HELD_ON_CPU: usize = 4 * 5;
+const MAX_HELD_ON_CPU: usize = 4 * 5;
 /// So many right-hand sides are solved for in the factorisation's own kernel, if it has one.
 const FEW_SIDES: usize = 8;
 /// The right-hand sides that one of OpenCL's vectors can hold.
@@ -69,7 +70,7 @@ impl fmt::Display for Way {
 }
 
 /// It has the generic kernel at least.
-pub(super) fn ways(given: &Task, device: &DeviceInfo) -> Vec<Way> {
+pub(super) fn ways(given: &Task, device: &Hardware) -> Vec<Way> {
     let task = &given.in_place();
     let order = task.a.rows().min(task.a.cols());
     let is_fused = matches!(task.routine, Routine::Cholesky | Routine::Lu) && task.b.is_some();
@@ -108,7 +109,7 @@ pub(super) fn ways(given: &Task, device: &DeviceInfo) -> Vec<Way> {
 /// The best teams that stage all of `task` in local memory and are `wanted`, if there are any.
 pub(super) fn staged(
     task: &Task,
-    device: &DeviceInfo,
+    device: &Hardware,
     wanted: impl Fn(&Teams) -> bool,
 ) -> Option<Teams> {
     ways(task, device).into_iter().find_map(|way| match way {
@@ -140,7 +141,7 @@ pub(super) fn has_exact_size(task: &Task) -> bool {
     rows.min(cols) <= EXACT_UP_TO && rows.max(cols) <= LONGEST_EXACT
 }
 
-pub(super) fn generic(task: &Task, device: &DeviceInfo) -> Teams {
+pub(super) fn generic(task: &Task, device: &Hardware) -> Teams {
     let [rows, cols] = task.held();
     let (wanted, has_shuffles) = match rows.max(cols) {
         _ if device.kind == DeviceKind::Cpu || task.routine == Routine::Determinant => (1, false),
@@ -164,7 +165,7 @@ pub(super) fn generic(task: &Task, device: &DeviceInfo) -> Teams {
 }
 
 /// All teams for the exact sizes that the device has room for.
-fn exact<'a>(task: &'a Task, device: &'a DeviceInfo) -> impl Iterator<Item = Teams> + 'a {
+fn exact<'a>(task: &'a Task, device: &'a Hardware) -> impl Iterator<Item = Teams> + 'a {
     let has_kernel = !matches!(task.routine, Routine::Determinant | Routine::Arrange(_))
         && task.blocks().iter().flatten().all(|block| !block.shape().contains(&0))
         && has_exact_size(task);
@@ -190,7 +191,7 @@ fn exact<'a>(task: &'a Task, device: &'a DeviceInfo) -> impl Iterator<Item = Tea
 }
 
 /// With as many teams to a group as is best, if one fits.
-fn grouped(task: &Task, teams: Teams, device: &DeviceInfo) -> Option<Teams> {
+fn grouped(task: &Task, teams: Teams, device: &Hardware) -> Option<Teams> {
     let (limits, size, share) = (&device.limits, teams.size(), teams.share(task));
     let wanted = match device.kind {
         _ if !teams.is_staged && size > 1 => 1,
@@ -207,7 +208,7 @@ fn grouped(task: &Task, teams: Teams, device: &DeviceInfo) -> Option<Teams> {
         .find(fits)
 }
 
-fn is_sensible(task: &Task, teams: &Teams, device: &DeviceInfo) -> bool {
+fn is_sensible(task: &Task, teams: &Teams, device: &Hardware) -> bool {
     let (size, is_cpu, [down, across]) =
         (teams.size(), device.kind == DeviceKind::Cpu, teams.tile(task));
     let fills_subgroup = teams.group_size() >= LOCKSTEP.min(device.limits.max_group_size);
@@ -220,7 +221,7 @@ fn is_sensible(task: &Task, teams: &Teams, device: &DeviceInfo) -> bool {
                 && !teams.is_staged
                 && LANES.contains(&teams.share(task).sides())
         }
-        (Holding::Registers, true) => !teams.is_staged && down * across <= MOST_HELD_ON_CPU,
+        (Holding::Registers, true) => !teams.is_staged && down * across <= MAX_HELD_ON_CPU,
         (Holding::Registers, false) => {
             // NVIDIA's OpenCL runs a QR with a whole column to each work-item at under half the speed.
             let has_long_columns = teams.grid[0] == 1 && size > 1 && down > SHORT_COLUMN;

@@ -7,18 +7,20 @@ use super::block::Block;
 use super::rooms::{Padding, Rooms};
 use super::task::{Factors, Routine, Task};
 use super::teams::{Holding, Teams};
-use crate::plan::library::{
-    LOCKSTEP, REGISTERS, RESERVED_LOCAL_BYTES, SCHEDULERS, bottleneck, local_memory_per_unit,
+use crate::plan::Hardware;
+use crate::plan::hardware::{
+    LOCKSTEP, REGISTERS, RESERVED_LOCAL_BYTES, SCHEDULERS, local_memory_per_unit,
 };
-use crate::{DeviceInfo, DeviceKind, Limits};
+use crate::plan::search::bottleneck;
+use crate::{DeviceKind, Limits};
 
 /// The most registers of a work-item, and those that it needs besides its numbers.
-const MOST_REGISTERS: usize = 232;
+const MAX_REGISTERS: usize = 232;
 const OTHER_REGISTERS: usize = 32;
-const MOST_SUBGROUPS: usize = 48;
-const MOST_GROUPS: usize = 16;
+const MAX_SUBGROUPS: usize = 48;
+const MAX_GROUPS: usize = 16;
 /// More multiply-adds than this in a kernel's text take too long to compile.
-const MOST_UNROLLED: usize = 2400;
+const MAX_UNROLLED: usize = 2400;
 /// Ranks teams that work in memory after all that work in registers.
 const LAST: f64 = 1e12;
 
@@ -147,8 +149,8 @@ pub(super) fn resident_groups(
     let registers = (registers(task, teams) + limits.spare_registers).next_multiple_of(8).min(256);
     let subgroups = SCHEDULERS * (REGISTERS / SCHEDULERS / LOCKSTEP / registers);
     (local_memory_per_unit(limits) / (local_bytes + RESERVED_LOCAL_BYTES))
-        .min(subgroups.min(MOST_SUBGROUPS) * LOCKSTEP / teams.group_size())
-        .clamp(1, MOST_GROUPS)
+        .min(subgroups.min(MAX_SUBGROUPS) * LOCKSTEP / teams.group_size())
+        .clamp(1, MAX_GROUPS)
 }
 
 pub(super) fn fits_registers(task: &Task, teams: &Teams) -> bool {
@@ -158,12 +160,12 @@ pub(super) fn fits_registers(task: &Task, teams: &Teams) -> bool {
         Routine::Cholesky | Routine::Lu if task.b.is_some() => down.max(across),
         _ => across,
     };
-    registers(task, teams) <= MOST_REGISTERS.min(REGISTERS / teams.group_size())
-        && unrolled * down * across * if task.dtype().is_complex() { 2 } else { 1 } <= MOST_UNROLLED
+    registers(task, teams) <= MAX_REGISTERS.min(REGISTERS / teams.group_size())
+        && unrolled * down * across * if task.dtype().is_complex() { 2 } else { 1 } <= MAX_UNROLLED
 }
 
 /// Less is better.
-pub(super) fn of(task: &Task, teams: &Teams, device: &DeviceInfo) -> f64 {
+pub(super) fn of(task: &Task, teams: &Teams, device: &Hardware) -> f64 {
     let panels = teams.panel.map_or(1, |panel| task.sides().div_ceil(panel)) as f64;
     match teams.holding {
         Holding::Lanes => 0.0,
@@ -178,7 +180,7 @@ pub(super) fn of(task: &Task, teams: &Teams, device: &DeviceInfo) -> f64 {
     }
 }
 
-/// Whether `group/lapack/registers/tiny.h` serves, for a matrix that is about square.
+/// Whether `lapack/registers/tiny.h` serves, for a matrix that is about square.
 pub(super) fn is_tiny_elimination(task: &Task, teams: &Teams) -> bool {
     let [rows, cols] = teams.tile(task);
     matches!(task.routine, Routine::Lu | Routine::Inverse)

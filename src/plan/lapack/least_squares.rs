@@ -6,7 +6,7 @@ use super::lower::Lowering;
 use super::task::{Rescaling, Routine, Rule, Scalar, Stages, Task};
 use super::teams::Teams;
 use crate::DeviceKind;
-use crate::plan::library::LOCKSTEP;
+use crate::plan::hardware::LOCKSTEP;
 
 /// Beyond this order, gelsd's scratch would leave room for too few matrices in local memory.
 const MAX_STAGED_ORDER: usize = 64;

@@ -7,12 +7,13 @@ use super::choose::{self, Way};
 use super::problem::Problem;
 use super::task::{Arrangement, Routine, Scalar, Task};
 use super::teams::Teams;
-use crate::plan::product::Product;
+use crate::plan::Hardware;
+use crate::plan::blas::Product;
 use crate::plan::{Implementation, Path, Policy, Request};
-use crate::routine::Level3;
-use crate::solver::Solver;
+use crate::problem::blas::Level3;
+use crate::problem::lapack::Solver;
 use crate::view::Axis;
-use crate::{Backend, DeviceInfo, Diag, Result, Uplo};
+use crate::{Backend, Diag, Result, Uplo};
 
 /// One launch of a kernel, whose task is repeated for each of B's `panels`.
 pub(super) struct Launch {
@@ -35,7 +36,7 @@ pub(super) enum Step {
 }
 
 pub(super) struct Lowering<'a> {
-    pub(super) device: &'a DeviceInfo,
+    pub(super) device: &'a Hardware,
     pub(super) is_generic: bool,
     usual_count: usize,
     pub(super) steps: Vec<Step>,
@@ -46,7 +47,7 @@ pub(super) struct Lowering<'a> {
 /// The ways that `request`'s policy and path allow, best first. `None` is the host's.
 pub(super) fn candidates(
     problem: &Problem,
-    device: &DeviceInfo,
+    device: &Hardware,
     request: Request,
 ) -> Vec<Option<Way>> {
     let Some(task) = Task::of(problem) else { return Vec::new() };
@@ -76,7 +77,7 @@ impl<'a> Lowering<'a> {
     /// The implementation that `request` picks, and its steps.
     pub(super) fn of(
         problem: &Problem,
-        device: &'a DeviceInfo,
+        device: &'a Hardware,
         request: Request,
     ) -> Result<(Implementation, Self)> {
         let way = request.pick(candidates(problem, device, request), device)?;

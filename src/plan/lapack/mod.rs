@@ -27,15 +27,16 @@ pub(crate) use problem::{Call, Problem};
 use self::lower::{Launch, Lowering, Step, Update};
 use self::run::{Turn, Workspace};
 use self::teams::Holding;
+use super::blas::Prepared;
 use super::fit::fitted;
-use super::product::Prepared;
 use super::{Implementation, Request};
-use crate::operation::PACKET_BYTES;
+use crate::plan::Hardware;
+use crate::problem::ops::PACKET_BYTES;
 use crate::view::Axis;
-use crate::{Device, DeviceInfo, Queue, Result, c64};
+use crate::{Device, Queue, Result, c64};
 
 /// Items take turns rather than have more temporaries than this.
-const MOST_WORKSPACE_BYTES: usize = 256 << 20;
+const MAX_WORKSPACE_BYTES: usize = 256 << 20;
 
 enum Compiled {
     Launch(Kernel, Box<Launch>),
@@ -56,7 +57,7 @@ impl Problem {
     /// The implementations that `request`'s policy and path allow, best first.
     pub(crate) fn implementations(
         &self,
-        device: &DeviceInfo,
+        device: &Hardware,
         request: Request,
     ) -> Vec<Implementation> {
         lower::candidates(self, device, request).into_iter().map(lower::describe).collect()
@@ -74,7 +75,7 @@ impl Problem {
                 }
             })
         };
-        let program = |info: &DeviceInfo| {
+        let program = |info: &Hardware| {
             let (implementation, Lowering { steps, item_bytes, .. }) =
                 Lowering::of(self, info, request)?;
             let steps = steps.into_iter().map(compile).collect::<Result<Vec<_>>>()?;
@@ -97,14 +98,14 @@ impl Problem {
         device
             .plans
             .solvers
-            .get_or_make(&(*self, request), || fitted(device.info(), request, program, spills))
+            .get_or_make(&(*self, request), || fitted(device.hardware(), request, program, spills))
     }
 }
 
 impl Program {
     /// What it needs for `count` items, or for very many if that is zero. With that it runs any number.
     pub(crate) fn workspace_bytes(&self, count: usize) -> usize {
-        let most = (MOST_WORKSPACE_BYTES / self.item_bytes.max(1)).max(1);
+        let most = (MAX_WORKSPACE_BYTES / self.item_bytes.max(1)).max(1);
         let items = if count == 0 { most } else { count.min(most) };
         self.reserved_bytes.saturating_add(self.item_bytes.saturating_mul(items))
     }

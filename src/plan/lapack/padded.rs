@@ -5,10 +5,11 @@ use manymat_device::Source;
 use super::choose;
 use super::problem::Problem;
 use super::task::Task;
-use crate::plan::library::Entry;
+use crate::plan::Hardware;
+use crate::plan::source::Entry;
 use crate::plan::team::{IN_GLOBAL, IN_LOCAL};
-use crate::solver::Solver;
-use crate::{DType, DeviceInfo, Error, Result};
+use crate::problem::lapack::Solver;
+use crate::{DType, Error, Result};
 
 /// `entry` for an A of this `order` and so many right-hand `sides`, and the teams in each of its groups. Unless
 /// it `stages` them and has room to, it is generic.
@@ -17,7 +18,7 @@ pub(in crate::plan) fn source(
     (solver, dtype): (Solver, DType),
     [order, sides]: [usize; 2],
     stages: bool,
-    device: &DeviceInfo,
+    device: &Hardware,
 ) -> Result<(Source, usize)> {
     let Some(task) = Task::of(&Problem::dense(solver, dtype, [order; 2], [order, sides])) else {
         return Err(Error::NoImplementation { reason: format!("{solver:?} has no kernel") });

@@ -4,9 +4,9 @@ use std::fmt;
 
 use manymat_device::Buffer;
 
-use crate::operation::PACKET_BYTES;
-use crate::plan::library::power_of_two_in;
-use crate::solver::{Role, Slots, Solver};
+use crate::plan::search::power_of_two_in;
+use crate::problem::lapack::{Role, Slots, Solver};
+use crate::problem::ops::PACKET_BYTES;
 use crate::view::{Axes, Axis, merge};
 use crate::{Any, DType, Error, Result, View};
 

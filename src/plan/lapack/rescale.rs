@@ -6,9 +6,10 @@ use super::block::Block;
 use super::lower::Lowering;
 use super::task::{Rescaling, Routine, Task};
 use super::teams::{Holding, Teams};
-use crate::plan::library::largest_group;
+use crate::DeviceKind;
+use crate::plan::Hardware;
+use crate::plan::hardware::largest_group;
 use crate::view::Axis;
-use crate::{DeviceInfo, DeviceKind};
 
 const GROUP_SIZE: usize = 256;
 const CPU_GROUP_SIZE: usize = 16;
@@ -40,7 +41,7 @@ fn in_memory_order(block: Block) -> Block {
     block
 }
 
-fn teams(task: &Task, device: &DeviceInfo) -> Teams {
+fn teams(task: &Task, device: &Hardware) -> Teams {
     let (elements, largest) = (task.a.rows() * task.a.cols(), largest_group(&device.limits));
     let fitting =
         TEAM_SIZES.into_iter().find_map(|(size, most)| (elements <= most).then_some(size));

@@ -7,15 +7,15 @@ use super::block::Block;
 use super::task::{Routine, Task};
 use super::teams::{Holding, Teams};
 use crate::Limits;
-use crate::operation::PACKET_BYTES;
-use crate::plan::library::{
+use crate::plan::hardware::{
     BANK_ROW_BYTES, LOCKSTEP, RESERVED_LOCAL_BYTES, local_memory_per_unit, passes, shuffle_width,
 };
+use crate::problem::ops::PACKET_BYTES;
 
 /// Doubling a matrix's room is as bad as so many more passes for each access.
 const PASSES_PER_DOUBLING: f64 = 8.0;
 /// The matrices that a multiprocessor may have loaded and not yet stored, up to this order and length of column.
-const MOST_BYTES_IN_FLIGHT: usize = 96 << 10;
+const MAX_BYTES_IN_FLIGHT: usize = 96 << 10;
 const LARGEST_BALLASTED: usize = 16;
 const LONGEST_BALLASTED_BYTES: usize = 128;
 
@@ -125,7 +125,7 @@ pub(super) fn ballast(task: &Task, teams: &Teams, limits: &Limits) -> usize {
     if !(is_potrf && is_small && teams.is_staged && limits.ptx_arch.is_some()) {
         return 0;
     }
-    let groups = MOST_BYTES_IN_FLIGHT.div_ceil(teams.to_a_group * n * n * size);
+    let groups = MAX_BYTES_IN_FLIGHT.div_ceil(teams.to_a_group * n * n * size);
     let share = local_memory_per_unit(limits) / groups / BANK_ROW_BYTES * BANK_ROW_BYTES;
     share.saturating_sub(RESERVED_LOCAL_BYTES).min(limits.local_memory)
 }

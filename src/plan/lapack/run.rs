@@ -7,12 +7,13 @@ use manymat_device::{Arg, Buffer, Kernel};
 use super::block::{Block, Home};
 use super::lower::{Launch, Update};
 use super::problem::Call;
-use crate::plan::library::{launch, scalar_bytes};
-use crate::plan::product::ProductKernel;
+use crate::plan::blas::ProductKernel;
+use crate::plan::schedule::launch;
+use crate::plan::source::scalar_bytes;
 use crate::view::{Axes, Axis};
 use crate::{Queue, Result, c64};
 
-/// `Operand` of `group/lapack/task.h`.
+/// `Operand` of `lapack/task.h`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct OperandWords {

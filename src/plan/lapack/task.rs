@@ -2,8 +2,8 @@
 
 use super::block::{Block, Home};
 use super::problem::{Form, Problem, STATUS};
-use crate::plan::library::Entry;
-use crate::solver::{B, C, Op, Solver, dependence_tolerance};
+use crate::plan::source::Entry;
+use crate::problem::lapack::{B, C, Op, Solver, dependence_tolerance};
 use crate::view::Axis;
 use crate::{DType, Diag, Side, Uplo, c64};
 

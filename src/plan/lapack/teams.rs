@@ -8,10 +8,12 @@ use super::banded::{STRETCH, SWEEPS};
 use super::cost;
 use super::rooms::{self, Padding, Rooms};
 use super::task::{Routine, Task};
+use crate::plan::Hardware;
 use crate::plan::Path;
-use crate::plan::library::{Entry, define_teams, shuffle_width};
+use crate::plan::hardware::shuffle_width;
+use crate::plan::source::{Entry, define_teams};
 use crate::plan::team::{IN_GLOBAL, IN_LOCAL};
-use crate::{DeviceInfo, DeviceKind, Limits};
+use crate::{DeviceKind, Limits};
 
 /// Where the arithmetic finds a matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +41,7 @@ pub(super) struct Teams {
 /// Up to so many elements, a matrix is reduced in straight code.
 const TINY: usize = 16;
 /// More vectors than this would not stay in a CPU's registers.
-const MOST_UNROLLED_ROWS: usize = 16;
+const MAX_UNROLLED_ROWS: usize = 16;
 /// These keep memory busy. Left to itself, NVIDIA's compiler slows a tiny LU of 8-byte elements down to fit more of them.
 const TINY_LU_GROUPS: usize = 12;
 const PREFIXES: [&str; 5] = ["A_", "B_", "C_", "LIST_", "SCRATCH_"];
@@ -90,7 +92,7 @@ impl Teams {
     }
 
     /// For a `task` that is one team's share.
-    pub(super) fn source(&self, task: &Task, device: &DeviceInfo) -> Source {
+    pub(super) fn source(&self, task: &Task, device: &Hardware) -> Source {
         let spaces = match task.routine {
             _ if self.is_staged => IN_LOCAL,
             Routine::Reduce(_) => IN_GLOBAL + IN_LOCAL,
@@ -107,12 +109,12 @@ impl Teams {
         (entry, kind): (&Entry, usize),
         spaces: usize,
         task: &Task,
-        device: &DeviceInfo,
+        device: &Hardware,
     ) -> Source {
         let limits = &device.limits;
         let unrolls = match self.holding {
             Holding::Registers => true,
-            Holding::Lanes => task.a.rows() <= MOST_UNROLLED_ROWS,
+            Holding::Lanes => task.a.rows() <= MAX_UNROLLED_ROWS,
             _ => device.kind != DeviceKind::Cpu,
         };
         let lanes =

@@ -7,10 +7,11 @@ use super::choose::{Way, ways};
 use super::lower::{Lowering, Step};
 use super::problem::Problem;
 use super::task::Task;
+use crate::plan::Hardware;
 use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone};
 use crate::plan::{Path, Policy, Request};
-use crate::solver::{Op, Solver};
-use crate::{DType, DeviceInfo, Diag, Side, Uplo};
+use crate::problem::lapack::{Op, Solver};
+use crate::{DType, Diag, Side, Uplo};
 
 const SOLVERS: [Solver; 17] = [
     Solver::Trsm(Side::Right, Uplo::Upper, Diag::NonUnit),
@@ -38,7 +39,7 @@ fn dense(solver: Solver, dtype: DType, n: usize) -> Problem {
     Problem::dense(solver, dtype, [n; 2], [n; 2]).usually(1024)
 }
 
-fn sources(problem: &Problem, device: &DeviceInfo, policy: Policy) -> Vec<Source> {
+fn sources(problem: &Problem, device: &Hardware, policy: Policy) -> Vec<Source> {
     let (_, lowering) =
         Lowering::of(problem, device, Request { policy, ..Request::default() }).unwrap();
     let source = |step| if let Step::Launch(launch) = step { Some(launch.source) } else { None };
@@ -66,7 +67,7 @@ fn every_size_fits_every_device() {
 
 #[test]
 fn teams_grow_with_the_matrices_and_then_give_way_to_blocks() {
-    let path = |solver, n, device: &DeviceInfo| {
+    let path = |solver, n, device: &Hardware| {
         dense(solver, DType::F64, n).implementations(device, Request::default())[0].path()
     };
     let paths = [3, 16, 96, 97].map(|n| path(Solver::Getrf, n, &nvidia(90)));

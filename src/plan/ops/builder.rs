@@ -6,14 +6,16 @@ use manymat_device::Source;
 
 use super::frame::Frame;
 use super::launch::{Argument, Launch};
-use crate::operation::{Op, Problem, Stage, Workspace};
-pub(super) use crate::plan::library::distinct;
-use crate::plan::library::{Entry, largest_group};
+use crate::plan::Hardware;
+use crate::plan::hardware::largest_group;
+pub(super) use crate::plan::search::distinct;
+use crate::plan::source::Entry;
 use crate::plan::{Implementation, Path, Policy, Request};
-use crate::{Backend, DType, DeviceInfo, DeviceKind, Error, Limits, Precision, Result};
+use crate::problem::ops::{Op, Problem, Stage, Workspace};
+use crate::{Backend, DType, DeviceKind, Error, Limits, Precision, Result};
 
 pub(super) struct Builder<'a> {
-    pub(super) device: &'a DeviceInfo,
+    pub(super) device: &'a Hardware,
     /// The device's, as teams may use them.
     pub(super) limits: Limits,
     pub(super) workspace: Workspace,
@@ -33,7 +35,7 @@ impl<'a> Builder<'a> {
     /// The implementation, the bytes of workspace and the launches.
     pub(super) fn lower(
         problem: &Problem,
-        device: &'a DeviceInfo,
+        device: &'a Hardware,
         request: Request,
     ) -> Result<(Implementation, usize, Vec<Launch>)> {
         let mut builder = Self::new(problem, device, request, false);
@@ -43,7 +45,7 @@ impl<'a> Builder<'a> {
 
     pub(super) fn list(
         problem: &Problem,
-        device: &'a DeviceInfo,
+        device: &'a Hardware,
         request: Request,
     ) -> Result<Vec<Implementation>> {
         let mut builder = Self::new(problem, device, request, true);
@@ -53,7 +55,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn new(problem: &Problem, device: &'a DeviceInfo, request: Request, lists: bool) -> Self {
+    fn new(problem: &Problem, device: &'a Hardware, request: Request, lists: bool) -> Self {
         let mut limits = device.limits.clone();
         // PoCL 7 miscompiles some reductions by shuffle, and a CPU gains nothing from them.
         if device.kind == DeviceKind::Cpu {

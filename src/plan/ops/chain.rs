@@ -1,7 +1,7 @@
-//! Post-ops as the planner has them: the steps of `group/post.h`.
+//! Post-ops as the planner has them: the steps of `common/post.h`.
 
 use super::launch::Word;
-use crate::operation::{Place, PostKind, Stage};
+use crate::problem::ops::{Place, PostKind, Stage};
 use crate::{DType, Result};
 
 /// One post-op.

@@ -4,9 +4,9 @@ use super::builder::Builder;
 use super::frame::{Edges, Frame, RUNS, Taken, real_between, real_for};
 use super::launch::Word;
 use crate::Result;
-use crate::operation::{Angles, Gather, KvAppend, Pairing, Place, Rope, Stage};
 use crate::plan::Path;
-use crate::plan::library::Entry;
+use crate::plan::source::Entry;
+use crate::problem::ops::{Angles, Gather, KvAppend, Pairing, Place, Rope, Stage};
 use crate::view::Axis;
 
 static INDEXED: Entry = Entry::new("indexed", "ops/indexed.cl");

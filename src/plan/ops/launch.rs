@@ -3,8 +3,8 @@
 use arrayvec::ArrayVec;
 use manymat_device::{Arg, Boxes, Kernel, Source};
 
-use crate::operation::{Bindings, ScalarId, Slot};
-use crate::plan::library::launch;
+use crate::plan::schedule::launch;
+use crate::problem::ops::{Bindings, ScalarId, Slot};
 use crate::{DType, Queue, Result};
 
 /// Eight bytes of an argument.
@@ -93,7 +93,7 @@ impl Launch {
                 Argument::Write(slot) => Arg::Write(bindings.resolve(slot, workspace).0),
             }
         };
-        let args: ArrayVec<_, { Arg::MOST }> = self.arguments.iter().map(arg).collect();
+        let args: ArrayVec<_, { Arg::MAX_COUNT }> = self.arguments.iter().map(arg).collect();
         launch(queue, kernel, self.groups, &args)
     }
 }

@@ -8,9 +8,9 @@ use super::builder::{Builder, define, distinct};
 use super::chain::Step;
 use super::frame::{Edges, Frame, RUNS, Taken, idle_axis, real_between, real_for};
 use super::launch::Word;
-use crate::operation::{Binary, Combine, Dropout, Iota, Place, Select, Stage};
 use crate::plan::Path;
-use crate::plan::library::Entry;
+use crate::plan::source::Entry;
+use crate::problem::ops::{Binary, Combine, Dropout, Iota, Place, Select, Stage};
 use crate::view::Axis;
 use crate::{Layout, Result};
 
@@ -67,7 +67,7 @@ impl Builder<'_> {
         let options = distinct(options).into_iter().map(|spread| (Path::Elementwise, spread));
         let Spread { group_size, turns, .. } = self.choose(options)?;
         let mut source = self.source(entry, frame, group_size, true);
-        define(&mut source, [constant, ("TURNS", turns)]);
+        define(&mut source, [constant, ("ITERATIONS", turns)]);
         let runs = frame.runs(axes);
         self.launch(source, frame, runs.div_ceil(group_size * turns), runs * run_len);
         Ok(())

@@ -9,16 +9,16 @@ use super::frame::{Frame, FrameAxis, RUNS, Taken, idle_axis, number_for, real_fo
 use super::launch::{Argument, Word};
 use super::reduce::{Fold, Folding};
 use super::rows::Teams;
-use crate::operation::{Matmul, PACKET_BYTES, Place, PostKind, Reduction, Stage};
-use crate::plan::product::{Matrices, Product, Variant};
-use crate::routine::Level3;
-use crate::view::{Axis, MOST_BATCH_AXES};
+use crate::plan::blas::{Matrices, Product, Variant};
+use crate::problem::blas::Level3;
+use crate::problem::ops::{Matmul, PACKET_BYTES, Place, PostKind, Reduction, Stage};
+use crate::view::{Axis, MAX_BATCH_AXES};
 use crate::{DType, Error, Result};
 
 /// Up to this many rows, reading B once matters more than reusing it.
 const FEW_ROWS: usize = 4;
 /// Shorter sums leave a fold's teams too little to do.
-const LEAST_FOLDED_DEPTH: usize = 128;
+const MIN_FOLDED_DEPTH: usize = 128;
 /// From this many rows, a CPU gains more from B in panels, or with adjacent columns, than a copy costs.
 const ROWS_WORTH_A_COPY: usize = 16;
 /// Tensor cores are fast on bytes only along the depth. From these sizes, that is worth a copy.
@@ -82,9 +82,9 @@ impl Engine {
         // Batch axes that share B become more rows where the strides allow.
         let mut batch = frame.merged((0..=rows).rev());
         let down = if batch[0].strides[first + 1] == 0 { batch.remove(0) } else { idle_axis(1) };
-        if batch.len() > MOST_BATCH_AXES {
+        if batch.len() > MAX_BATCH_AXES {
             let reason =
-                format!("a product takes up to {MOST_BATCH_AXES} batch axes that do not merge");
+                format!("a product takes up to {MAX_BATCH_AXES} batch axes that do not merge");
             return Err(Error::NoImplementation { reason });
         }
         let across = frame.axes[cols];
@@ -196,7 +196,7 @@ impl Builder<'_> {
             teams.map(|(path, teams)| (path, Way::Fold(folding.clone(), teams)))
         });
         let mut folds: Vec<_> = folds.collect();
-        let prefers_fold = depth >= LEAST_FOLDED_DEPTH && (!self.is_cpu() || is_gathered);
+        let prefers_fold = depth >= MIN_FOLDED_DEPTH && (!self.is_cpu() || is_gathered);
         let early = if prefers_fold { std::mem::take(&mut folds) } else { Vec::new() };
 
         let (device, request) = (self.device, self.engine_request());

@@ -28,8 +28,9 @@ use self::builder::Builder;
 use self::launch::Launch;
 use super::fit::fitted;
 use super::{Implementation, Request};
-use crate::operation::{Bindings, Problem};
-use crate::{Device, DeviceInfo, Queue, Result};
+use crate::plan::Hardware;
+use crate::problem::ops::{Bindings, Problem};
+use crate::{Device, Queue, Result};
 
 /// A problem's chosen implementation, compiled.
 pub(crate) struct Program {
@@ -46,7 +47,7 @@ impl Program {
         device: &Device,
         request: Request,
     ) -> Result<Vec<Implementation>> {
-        Builder::list(problem, device.info(), request)
+        Builder::list(problem, device.hardware(), request)
     }
 
     /// The implementation that `request` picks, from the device's cache if it is there.
@@ -56,14 +57,14 @@ impl Program {
         request: Request,
     ) -> Result<Arc<Self>> {
         device.plans.operators.get_or_make(&(problem.clone(), request), || {
-            let compile = |info: &DeviceInfo| {
+            let compile = |info: &Hardware| {
                 let (implementation, workspace_bytes, launches) =
                     Builder::lower(problem, info, request)?;
                 let compile = |launch: Launch| Ok((device.raw.kernel(&launch.source)?, launch));
                 let launches = launches.into_iter().map(compile).collect::<Result<_>>()?;
                 Ok(Arc::new(Self { implementation, workspace_bytes, launches }))
             };
-            fitted(device.info(), request, compile, |program| {
+            fitted(device.hardware(), request, compile, |program| {
                 program.launches.iter().any(|(kernel, _)| kernel.spills())
             })
         })

@@ -6,8 +6,11 @@ use super::frame::{Frame, RUNS, Taken, real_for};
 use super::launch::Word;
 use super::reduce::Fold;
 use super::rows::{Constant, Rows};
-use crate::operation::{Id, Norm, NormBackward, NormKind, PACKET_BYTES, Place, Reduction, Stage};
-use crate::plan::library::{Entry, power_of_two_in};
+use crate::plan::search::power_of_two_in;
+use crate::plan::source::Entry;
+use crate::problem::ops::{
+    Id, Norm, NormBackward, NormKind, PACKET_BYTES, Place, Reduction, Stage,
+};
 use crate::{DType, Result};
 
 pub(super) static NORM: Entry = Entry::new("norm_rows", "ops/norm.cl");
@@ -15,15 +18,15 @@ static POOL: Entry = Entry::new("pool", "ops/pool.cl");
 static NORM_BACKWARD: Entry = Entry::new("norm_backward", "ops/norm_backward.cl");
 
 /// A group whose channels lie side by side in fewer bytes shares its sectors with its neighbours.
-const LEAST_PIECE_BYTES: usize = 64;
+const MIN_PIECE_BYTES: usize = 64;
 /// With fewer positions to a channel, or to a slice of one, their statistics would cost too much.
-const LEAST_POSITIONS: usize = 64;
-const LEAST_SLICE: usize = 256;
-const MOST_SLICES: usize = 32;
+const MIN_POSITIONS: usize = 64;
+const MIN_SLICE: usize = 256;
+const MAX_SLICES: usize = 32;
 /// The bytes of adjacent channels that keep a multiprocessor busy until the end.
 const FILLING_BYTES: usize = 2048;
 
-/// A mean, its excess, a variance and the scale that they were measured at: see `group/rescale.h`.
+/// A mean, its excess, a variance and the scale that they were measured at: see `ops/rescale.h`.
 type Statistics = [Option<Place>; 4];
 
 /// A norm's operands.
@@ -107,8 +110,8 @@ impl Builder<'_> {
         let channels = x.axes()[op.axis];
         let positions = x.layout.len() / (x.axes()[0].len * channels.len);
         let is_in_pieces =
-            channels.stride() == 1 && channels.len / groups * x.dtype.size() < LEAST_PIECE_BYTES;
-        if is_in_pieces && positions >= LEAST_POSITIONS {
+            channels.stride() == 1 && channels.len / groups * x.dtype.size() < MIN_PIECE_BYTES;
+        if is_in_pieces && positions >= MIN_POSITIONS {
             return self.pooled_norm(stage, op, groups, positions);
         }
         let along = Vec::from_iter((1..=x.rank()).filter(|&axis| axis != op.axis));
@@ -129,7 +132,7 @@ impl Builder<'_> {
         let sliced = if op.axis == 1 { 2 } else { 1 };
         let wanted = (FILLING_BYTES * self.limits.compute_units / x.dtype.size())
             .div_ceil(x.layout.len() / positions);
-        let wanted = wanted.min(positions / LEAST_SLICE).clamp(1, MOST_SLICES).next_power_of_two();
+        let wanted = wanted.min(positions / MIN_SLICE).clamp(1, MAX_SLICES).next_power_of_two();
         let slices = power_of_two_in(x.axes()[sliced].len, wanted);
         let operands = Operands { stage, op, cut: Some((sliced, slices)) };
 

@@ -4,9 +4,9 @@ use super::builder::Builder;
 use super::chain::{Step, reviewed};
 use super::frame::{Frame, RUNS, Taken, real_for};
 use super::rows::{Rows, Teams};
-use crate::operation::{Place, Reduce, Reduction, Stage, Workspace};
 use crate::plan::Path;
-use crate::plan::library::Entry;
+use crate::plan::source::Entry;
+use crate::problem::ops::{Place, Reduce, Reduction, Stage, Workspace};
 use crate::{DType, Result};
 
 static REDUCE: Entry = Entry::new("reduce_rows", "ops/reduce.cl");
@@ -17,7 +17,7 @@ const FILLING_GROUPS: usize = 4;
 /// About the teams of a group, when they interleave.
 const INTERLEAVED_TEAMS: usize = 16;
 /// The fewest elements that are worth a group of their own.
-const LEAST_PART: usize = 1 << 14;
+const MIN_PART: usize = 1 << 14;
 
 /// `out` = `chain` of the `reduction` of `x`, or of x·factor, over the axes `along`.
 ///
@@ -81,7 +81,7 @@ impl Builder<'_> {
         let together = if rows.is_columns { INTERLEAVED_TEAMS * rows.side_by_side() } else { 1 };
         let filling =
             FILLING_GROUPS * self.limits.compute_units / rows.count().div_ceil(together).max(1);
-        let parts = filling.min(rows.len() / (LEAST_PART / together));
+        let parts = filling.min(rows.len() / (MIN_PART / together));
         let longest = whole.along.iter().copied().max_by_key(|&axis| shape[axis]);
         let Some(axis) = longest.filter(|&axis| (2..=shape[axis]).contains(&parts)) else {
             return Ok(Folding { whole, first: rows, parts: None, workspace });

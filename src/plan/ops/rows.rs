@@ -1,4 +1,4 @@
-//! Teams for `group/row.h`, and the simplest kernels on it: softmax and dynamic_quant.
+//! Teams for `ops/row.h`, and the simplest kernels on it: softmax and dynamic_quant.
 
 use std::fmt;
 
@@ -7,9 +7,10 @@ use super::chain::Step;
 use super::frame::{Edges, Frame, RUNS, Taken, real_for};
 use super::launch::Word;
 use super::norm::NORM;
-use crate::operation::{Place, Softmax, SoftmaxBackward, Stage};
 use crate::plan::Path;
-use crate::plan::library::{Entry, LOCKSTEP, REGISTERS, define_teams};
+use crate::plan::hardware::{LOCKSTEP, REGISTERS};
+use crate::plan::source::{Entry, define_teams};
+use crate::problem::ops::{Place, Softmax, SoftmaxBackward, Stage};
 use crate::view::Axis;
 use crate::{DType, Result};
 
@@ -20,8 +21,8 @@ static QUANTIZE: Entry = Entry::new("quantize", "ops/quantize.cl");
 /// The bytes of reals that a lane may hold.
 const HELD_BYTES: usize = 128;
 /// A team has lanes enough for this many adjacent packets, so that it reads whole sectors.
-const LEAST_LANES: usize = 4;
-const LEAST_GROUP: usize = 128;
+const MIN_LANES: usize = 4;
+const MIN_GROUP: usize = 128;
 
 /// What a kernel is given besides its frame and teams.
 pub(super) type Constant = Option<(&'static str, usize)>;
@@ -55,8 +56,7 @@ impl Rows {
         let row = frame.in_memory_order(along.iter().copied(), 0);
         let mut others = frame
             .in_memory_order(frame.all_axes().into_iter().filter(|axis| !along.contains(axis)), 0);
-        let adjacent =
-            others.iter().position(|axis| axis.strides[0] == 1 && axis.len >= LEAST_LANES);
+        let adjacent = others.iter().position(|axis| axis.strides[0] == 1 && axis.len >= MIN_LANES);
         let adjacent = adjacent.filter(|_| row[0].strides[0] != 1);
         if let Some(adjacent) = adjacent {
             others[..=adjacent].rotate_right(1);
@@ -112,7 +112,7 @@ impl Rows {
         let runs = if self.is_across { self.len() } else { self.frame.runs(self.row_axes) };
         let (runs, run_len) = (runs.max(1), self.frame.run_len);
         let most_held = HELD_BYTES / (run_len * self.frame.real().size());
-        let least = if self.is_columns { 1 } else { runs.min(LEAST_LANES) };
+        let least = if self.is_columns { 1 } else { runs.min(MIN_LANES) };
         let size = runs.div_ceil(held.min(most_held)).max(least).next_power_of_two().min(lanes);
         let (group_size, fits) = (group_size.max(size * gap), runs.div_ceil(size) <= most_held);
         let held = if fits { runs.div_ceil(size) } else { held.min(most_held) };
@@ -168,7 +168,7 @@ impl Builder<'_> {
         };
         let shaped = |&[gap, largest, elements]: &[usize; 3]| {
             let (largest, gap) = (largest.min(most), gap.min(most));
-            rows.teams(LEAST_GROUP.min(most), gap, largest / gap, held(elements))
+            rows.teams(MIN_GROUP.min(most), gap, largest / gap, held(elements))
         };
         let mut on_gpu: Vec<_> = shapes.iter().map(shaped).collect();
         if !on_gpu[0].fits {
@@ -191,7 +191,7 @@ impl Builder<'_> {
         let mut source = self.source(entry, frame, group_size, size == 1);
         let span = if size == 1 { 1 } else { size * gap };
         define_teams(&mut source, &self.limits, span, frame.real());
-        // The scratch of `group/reduce.h`, and the flag of `group/vote.h` after it.
+        // The scratch of `common/reduce.h`, and the flag of `ops/vote.h` after it.
         source.local_bytes = group_size * frame.real().size() + size_of::<i32>();
         define(
             &mut source,

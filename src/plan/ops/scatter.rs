@@ -7,16 +7,16 @@ use itertools::iproduct;
 use super::builder::{Builder, define, distinct};
 use super::frame::{Edges, Frame, RUNS, Taken, idle_axis, real_between};
 use super::sort::{Sorting, keys_by_item};
-use crate::operation::{Place, ScatterAdd, SortIndices, Stage};
 use crate::plan::Path;
-use crate::plan::library::Entry;
+use crate::plan::source::Entry;
+use crate::problem::ops::{Place, ScatterAdd, SortIndices, Stage};
 use crate::view::Axis;
 use crate::{Layout, Result};
 
 static SCATTER: Entry = Entry::new("scatter", "ops/scatter.cl");
 static SERIAL: Entry = Entry::new("scatter_serial", "ops/scatter_serial.cl");
 
-// Operands of `group/scatter.h`.
+// Operands of `ops/scatter.h`.
 const OUT: usize = 0;
 const FIRST_RUN: usize = 4;
 const FIRST_PAIR: usize = 5;

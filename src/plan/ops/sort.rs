@@ -5,9 +5,9 @@ use std::fmt;
 use super::builder::{Builder, define};
 use super::frame::{Frame, Taken};
 use super::launch::Word;
-use crate::operation::{Place, SortIndices, Stage};
 use crate::plan::Path;
-use crate::plan::library::Entry;
+use crate::plan::source::Entry;
+use crate::problem::ops::{Place, SortIndices, Stage};
 use crate::view::Axis;
 use crate::{DType, Result};
 

@@ -8,9 +8,9 @@ use super::builder::{Builder, define, distinct};
 use super::chain::Step;
 use super::frame::{Frame, RUNS, Taken, idle_axis, number_for};
 use super::launch::Word;
-use crate::operation::{PACKET_BYTES, Place, PostKind, SparseMatmul, Stage};
 use crate::plan::Path;
-use crate::plan::library::Entry;
+use crate::plan::source::Entry;
+use crate::problem::ops::{PACKET_BYTES, Place, PostKind, SparseMatmul, Stage};
 use crate::view::Axis;
 use crate::{DType, Result};
 
@@ -18,7 +18,7 @@ static ENTRY: Entry = Entry::new("sparse", "ops/sparse.cl");
 static TENSOR_ENTRY: Entry = Entry::new("sparse_tensor", "ops/sparse_tensor.cl");
 
 /// A work-item has at least this many channels, so that it stores packets.
-const LEAST_CHANNELS: usize = 4;
+const MIN_CHANNELS: usize = 4;
 const LONGEST_TOKEN_RUN: usize = 4;
 /// The bytes of sums that a work-item may keep.
 const SUM_BYTES: usize = 512;
@@ -85,7 +85,7 @@ impl Builder<'_> {
         line_axis.strides[operand] = lines.back(2).stride();
         frame.axes =
             [vec![frame.axes[rank - 1], line_axis], frame.merged((0..rank - 1).rev())].concat();
-        frame.set_runs(frame.longest_runs(LEAST_CHANNELS.min(channels)));
+        frame.set_runs(frame.longest_runs(MIN_CHANNELS.min(channels)));
 
         let entry = if is_tensor { &TENSOR_ENTRY } else { &ENTRY };
         let mut source =
@@ -97,7 +97,7 @@ impl Builder<'_> {
                 ("BLOCK_COLS", block[1]),
                 ("ITEM_CHANNELS", channels),
                 ("TOKEN_RUN", token_run),
-                ("TURNS", turns),
+                ("ITERATIONS", turns),
                 ("LANES", lanes),
                 ("LINES_ARE_TOKENS", in_parts.is_some().into()),
             ],
@@ -133,7 +133,7 @@ impl Builder<'_> {
         tokens: usize,
         number: DType,
     ) -> Vec<(Path, Tiling)> {
-        let (runs, channels) = (tokens.div_ceil(token_run), block[0].max(LEAST_CHANNELS));
+        let (runs, channels) = (tokens.div_ceil(token_run), block[0].max(MIN_CHANNELS));
         let tiling = |group: usize, lanes: usize, turns: usize| {
             let turns = turns.min(runs).min(SUM_BYTES / (channels * token_run * number.size()));
             let registers = channels * token_run * turns * number.size() / 4 + OTHER_REGISTERS;

@@ -3,12 +3,13 @@
 use manymat_device::Source;
 
 use super::builder::Builder;
-use crate::operation::Problem;
 use crate::ops::kind::Kind;
 use crate::ops::{self, Block, Causal, Operator, Pairing, Post, Reduction, Results, SparseWeights};
+use crate::plan::Hardware;
 use crate::plan::made_up::{amd, compile_with_nvrtc, gpu, intel, nvidia, phone};
 use crate::plan::{Path, Request};
-use crate::{DType, Device, DeviceInfo, Element, Queue, Tensor, bf16, f16};
+use crate::problem::ops::Problem;
+use crate::{DType, Device, Element, Queue, Tensor, bf16, f16};
 
 fn host() -> Queue {
     Device::open("host").unwrap().queue().unwrap()
@@ -91,7 +92,7 @@ fn problems<T: Element>() -> Vec<Problem> {
     ]
 }
 
-fn sources(problem: &Problem, device: &DeviceInfo, index: usize) -> Vec<Source> {
+fn sources(problem: &Problem, device: &Hardware, index: usize) -> Vec<Source> {
     let launches =
         Builder::lower(problem, device, Request { index, ..Request::default() }).unwrap().2;
     launches.into_iter().map(|launch| launch.source).collect()

@@ -12,7 +12,8 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable, cast_slice};
 use manymat_device::{Arg, Buffer, Kernel};
 
-use super::library::{launch, scalar_bytes};
+use super::schedule::launch;
+use super::source::scalar_bytes;
 use crate::{DType, Queue, Result, c64};
 
 /// `Place` of `ragged/place.h`. Sides fit an `int`.
@@ -114,7 +115,7 @@ impl Program {
         [alpha, beta]: [c64; 2],
         operands: &[&Buffer],
     ) -> Result<()> {
-        let workspace = crate::workspace::from_pool(queue, self.workspace_bytes)?;
+        let workspace = crate::runtime::workspace::from_pool(queue, self.workspace_bytes)?;
         let bytes = |scalar: &Scalar| {
             let value = match scalar {
                 Scalar::Alpha => alpha,

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::{Home, Matrices, Place, Scalar};
-use crate::routine::{Level3, Structure, Symmetry};
+use crate::problem::blas::{Level3, Structure, Symmetry};
 use crate::{Side, Uplo};
 
 /// A sum of more than twice so many terms is cut into parts of so many, which teams make at once.

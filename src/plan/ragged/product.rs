@@ -8,11 +8,13 @@ use manymat_device::Source;
 
 use super::passes::{Pass, Sum, passes};
 use super::{Launch, Matrices, Place, Program, table};
+use crate::plan::Hardware;
 use crate::plan::fit::within_group_limit;
-use crate::plan::library::{Entry, LOCKSTEP};
+use crate::plan::hardware::LOCKSTEP;
+use crate::plan::source::Entry;
 use crate::plan::team::{IN_GLOBAL, IN_LOCAL, Needs, Room, Seats};
-use crate::routine::Level3;
-use crate::{DType, DeviceInfo, DeviceKind, Queue, Result, Uplo};
+use crate::problem::blas::Level3;
+use crate::{DType, DeviceKind, Queue, Result, Uplo};
 
 static PRODUCT: Entry = Entry::new("ragged_product", "ragged/product.cl");
 
@@ -21,7 +23,7 @@ const STAGED: [(usize, [usize; 2]); 5] =
     [(4, [1, 4]), (8, [1, 8]), (16, [2, 8]), (24, [3, 6]), (32, [4, 8])];
 const UNSTAGED: (usize, [usize; 2]) = (16, [4, 2]);
 const ON_CPU: (usize, [usize; 2]) = (64, [4, 4]);
-const MOST_SUM_BYTES: usize = 288;
+const MAX_SUM_BYTES: usize = 288;
 const GROUP_SIZE: usize = 64;
 
 /// `Job` of the kernel.
@@ -47,14 +49,14 @@ pub(super) struct Class {
 
 impl Class {
     /// The one that reads its factors where they are, and then those that fit the device, smallest first.
-    pub(super) fn all(dtype: DType, device: &DeviceInfo) -> Vec<Self> {
+    pub(super) fn all(dtype: DType, device: &Hardware) -> Vec<Self> {
         let staged = STAGED.into_iter().filter_map(|(block, patch @ [down, across])| {
             let team_size = block * block / (down * across);
             let room = Room::new([block; 2], dtype, team_size);
             let needs = Needs { dtype, team_len: 2 * room.len, spans_group: false };
             let fits = |seats: &Seats| {
                 seats.team_size == team_size
-                    && down * across * dtype.size() <= MOST_SUM_BYTES
+                    && down * across * dtype.size() <= MAX_SUM_BYTES
                     && seats.local_bytes(needs, &device.limits) <= device.limits.local_memory
             };
             let seats = Seats::filling(GROUP_SIZE, team_size, device).and_fewer().find(fits)?;
@@ -66,14 +68,14 @@ impl Class {
         [Self { block, patch, seats, needs, room: None }].into_iter().chain(staged).collect()
     }
 
-    pub(super) fn source(&self, device: &DeviceInfo) -> Source {
+    pub(super) fn source(&self, device: &Hardware) -> Source {
         let mut source =
             self.seats.source(&PRODUCT, self.needs, IN_GLOBAL | IN_LOCAL, false, device);
         for (name, value) in [
             ("IS_STAGED", self.room.is_some().into()),
             ("BLOCK", self.block),
-            ("PATCH_ROWS", self.patch[0]),
-            ("PATCH_COLS", self.patch[1]),
+            ("MICRO_TILE_ROWS", self.patch[0]),
+            ("MICRO_TILE_COLS", self.patch[1]),
             ("ROOM_PITCH", self.room.map_or(0, |room| room.pitch)),
         ] {
             source.define("", name, value as i64);
@@ -127,7 +129,7 @@ impl Program {
         is_generic: bool,
     ) -> Result<Self> {
         let (passes, workspace) = passes(routine, operands, products);
-        let launches = within_group_limit(queue.device().info(), |info| {
+        let launches = within_group_limit(queue.device().hardware(), |info| {
             let mut classes = Class::all(dtype, info);
             classes.truncate(if is_generic { 1 } else { usize::MAX });
             Self::launches_of(queue, &passes, &classes, info)
@@ -140,7 +142,7 @@ impl Program {
         queue: &Queue,
         passes: &[Pass],
         classes: &[Class],
-        info: &DeviceInfo,
+        info: &Hardware,
     ) -> Result<Vec<Launch>> {
         let mut launches = Vec::new();
         for pass in passes.iter().filter(|pass| !pass.sums.is_empty()) {

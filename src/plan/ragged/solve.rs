@@ -7,12 +7,13 @@ use bytemuck::{Pod, Zeroable};
 use manymat_device::{Kernel, Source};
 
 use super::{Home, Launch, Matrices, Place, Program, Scalar, table};
+use crate::plan::Hardware;
 use crate::plan::Request;
 use crate::plan::fit::fitted;
 use crate::plan::lapack::padded;
-use crate::plan::library::Entry;
-use crate::solver::{Op, Solver};
-use crate::{DType, DeviceInfo, DeviceKind, Diag, Queue, Result, Side, Uplo};
+use crate::plan::source::Entry;
+use crate::problem::lapack::{Op, Solver};
+use crate::{DType, DeviceKind, Diag, Queue, Result, Side, Uplo};
 
 static SOLVE: Entry = Entry::new("ragged_solve", "ragged/solve.cl");
 
@@ -52,7 +53,7 @@ impl Class {
         self,
         solver: Solver,
         dtype: DType,
-        device: &DeviceInfo,
+        device: &Hardware,
     ) -> Result<(Source, usize)> {
         let (mut source, teams) =
             padded::source(&SOLVE, (solver, dtype), self.sizes, self.stages, device)?;
@@ -119,7 +120,7 @@ impl Program {
     ) -> Result<Self> {
         let (device, (solver, a, b)) = (queue.device(), normalised(solver, a, b));
         let factors = matches!(solver, Solver::Potrf(_) | Solver::Getrf | Solver::Invert);
-        let may_stage = !is_generic && device.info().kind != DeviceKind::Cpu;
+        let may_stage = !is_generic && device.hardware().kind != DeviceKind::Cpu;
 
         let (mut by_class, mut indices) = (BTreeMap::<_, Vec<_>>::new(), 0);
         let mut add = |mut job: Job| {
@@ -141,12 +142,12 @@ impl Program {
         };
         let list = if solver == Solver::Invert { Home::Workspace } else { Home::Operand(2) };
         let launch = |(class, jobs): (Class, Vec<Job>)| {
-            let compile = |info: &DeviceInfo| {
+            let compile = |info: &Hardware| {
                 let (source, teams) = class.source(solver, dtype, info)?;
                 Ok((device.raw.kernel(&source)?, teams))
             };
             let spills = |(kernel, _): &(Kernel, usize)| kernel.spills();
-            let (kernel, teams) = fitted(device.info(), Request::default(), compile, spills)?;
+            let (kernel, teams) = fitted(device.hardware(), Request::default(), compile, spills)?;
             let jobs = in_groups(jobs, teams);
             Ok(Launch {
                 kernel,

@@ -5,10 +5,11 @@ use manymat_device::Source;
 
 use super::passes::passes;
 use super::{Matrices, Place, product, solve};
+use crate::plan::Hardware;
 use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone};
-use crate::routine::Level3;
-use crate::solver::{Op, Solver};
-use crate::{DType, DeviceInfo, Diag, Side, Uplo};
+use crate::problem::blas::Level3;
+use crate::problem::lapack::{Op, Solver};
+use crate::{DType, Diag, Side, Uplo};
 
 const SOLVERS: [Solver; 6] = [
     Solver::Potrf(Uplo::Lower),
@@ -19,7 +20,7 @@ const SOLVERS: [Solver; 6] = [
     Solver::Getrs(Op::Transpose),
 ];
 
-fn sources(dtype: DType, device: &DeviceInfo) -> Vec<(String, Source)> {
+fn sources(dtype: DType, device: &Hardware) -> Vec<(String, Source)> {
     let products = product::Class::all(dtype, device).into_iter();
     let classes = [([4, 1], true), ([24, 16], true), ([64, 4], false)];
     let solvers = iproduct!(SOLVERS, classes).map(|(solver, (sizes, stages))| {

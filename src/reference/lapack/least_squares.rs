@@ -9,7 +9,7 @@ use super::{
     change, divide, elements, first_failure, is_invertible, largest_exponent, overflow_status,
     scale_down, shift, spectral,
 };
-use crate::solver::{Op, dependence_tolerance};
+use crate::problem::lapack::{Op, dependence_tolerance};
 use crate::{DType, Diag, Side, Uplo, c64};
 
 /// The first column of R, from one, whose diagonal element is not finite or is negligible beside that column.

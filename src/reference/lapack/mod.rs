@@ -19,7 +19,7 @@ use self::least_squares::{least_squares, solve_by_r};
 use self::solve::{multiply_by_q, solve_cholesky, solve_lu, spoiled_if, triangular};
 use super::interrupt::is_interrupted;
 use super::scaled;
-use crate::solver::{Op, Solver};
+use crate::problem::lapack::{Op, Solver};
 use crate::view::with_float;
 use crate::{DType, Diag, Float, Side, Uplo, c64};
 

@@ -8,7 +8,7 @@ use super::{
     NAN, change, divide, elements, first_failure, is_interrupted, is_invertible, pivot_row,
     scale_down, shifted,
 };
-use crate::solver::Op;
+use crate::problem::lapack::Op;
 use crate::{Diag, Side, Uplo, c64};
 
 pub(super) fn triangular(a: MatRef<'_, c64>, uplo: Uplo, diag: Diag, mut b: MatMut<'_, c64>) {

@@ -6,7 +6,7 @@ use super::memory::Word;
 use super::rows::{apply_mask, log_normalize};
 use super::{Job, add_scaled, dot, item, item_count, parts, row, sum};
 use crate::Result;
-use crate::operation::{Attention, AttentionBackward, Causal, Place};
+use crate::problem::ops::{Attention, AttentionBackward, Causal, Place};
 use crate::reference::interrupt::{self, interruptible};
 use crate::view::zeroed_vec;
 

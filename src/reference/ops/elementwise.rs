@@ -1,7 +1,7 @@
 use super::memory::{Value, Word, exact};
 use super::philox::random_word;
 use super::{Job, as_computed};
-use crate::operation::{Binary, Combine, Comparison, Dropout, Eltwise, Iota, Select};
+use crate::problem::ops::{Binary, Combine, Comparison, Dropout, Eltwise, Iota, Select};
 use crate::view::zeroed_vec;
 use crate::{DType, Element, Result};
 

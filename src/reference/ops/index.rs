@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use super::Job;
 use super::memory::{Value, Word};
 use crate::Result;
-use crate::operation::{Gather, Place, ScatterAdd, SortIndices};
+use crate::problem::ops::{Gather, Place, ScatterAdd, SortIndices};
 use crate::view::{Axis, zeroed_vec};
 
 /// Relates picks of [batch, outer, pick, inner] to a table of [batch, outer, len, inner].

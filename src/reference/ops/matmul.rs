@@ -10,7 +10,7 @@ use super::post::scaled;
 use super::rows::quantize_rows;
 use super::{Job, add_scaled, item, item_count, parts, row};
 use crate::Result;
-use crate::operation::{Id, Matmul, Place, ScalarId, SparseMatmul};
+use crate::problem::ops::{Id, Matmul, Place, ScalarId, SparseMatmul};
 use crate::view::zeroed_vec;
 
 /// About how much of B is widened at a time, so that a layer's weights pass through the cache once.

@@ -3,7 +3,7 @@
 //! A buffer is locked only while it is copied, and never with another, so operands may share one.
 
 use super::Job;
-use crate::operation::Place;
+use crate::problem::ops::Place;
 use crate::view::{Axes, Axis, merge, zeroed_vec};
 use crate::{DType, Element, Float, Result, bf16, f16};
 

@@ -20,7 +20,7 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::interrupt::interruptible;
-use crate::operation::{Bindings, Id, Op, Place, Problem, Scalar, ScalarId, Stage};
+use crate::problem::ops::{Bindings, Id, Op, Place, Problem, Scalar, ScalarId, Stage};
 use crate::view::{Axes, Axis};
 use crate::{DType, Result};
 use memory::Word;

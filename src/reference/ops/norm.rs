@@ -2,7 +2,7 @@ use rayon::prelude::*;
 
 use super::{Job, add_scaled, dot, moved, parts, row, sum};
 use crate::Result;
-use crate::operation::{Id, Norm, NormBackward, NormKind, Place};
+use crate::problem::ops::{Id, Norm, NormBackward, NormKind, Place};
 use crate::view::{Axis, zeroed_vec};
 
 /// A norm, with its tensors arranged so that the elements that share statistics are a row.

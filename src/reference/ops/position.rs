@@ -3,7 +3,7 @@
 use super::memory::{Mapping, Word};
 use super::{Job, item};
 use crate::Result;
-use crate::operation::{Angles, Id, KvAppend, Pairing, Positions, Rope};
+use crate::problem::ops::{Angles, Id, KvAppend, Pairing, Positions, Rope};
 
 /// Where each token of a tensor of [.., S, D] is. Tokens count through all axes but the last.
 struct Tokens {

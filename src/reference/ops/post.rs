@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::Job;
 use crate::Result;
-use crate::operation::{Place, PostKind};
+use crate::problem::ops::{Place, PostKind};
 
 /// The fewest elements that are worth another thread.
 const TASK_ELEMENTS: usize = 1 << 12;

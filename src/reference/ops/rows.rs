@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::memory::Word;
 use super::{Job, as_computed, dot, item_count, moved, parts, row, sum};
-use crate::operation::{DynamicQuant, Place, Reduce, Reduction, Softmax, SoftmaxBackward};
+use crate::problem::ops::{DynamicQuant, Place, Reduce, Reduction, Softmax, SoftmaxBackward};
 use crate::view::zeroed_vec;
 use crate::{DType, Result};
 

@@ -9,7 +9,7 @@ use crate::array::Array;
 use crate::dlpack::{Lent, Place};
 use crate::error::{Error, Result};
 use crate::geometry::{Geometry, Shape, count};
-use crate::operand::{MOST_AXES, Memory, Operand};
+use crate::operand::{MAX_AXES, Memory, Operand};
 use crate::transfer::{adopt, upload};
 
 /// Whether it can be used as it is. Gaps are not worth moving from the CPU, and not ours to write back.
@@ -68,7 +68,7 @@ impl<'a> Call<'a, '_> {
                 library.check_writable(argument.object(self.py))?;
                 self.must_finish.set(self.waits);
                 // No view could tell whether so many axes overlap each other.
-                if is_usable(lent) && lent.geometry.rank() <= MOST_AXES {
+                if is_usable(lent) && lent.geometry.rank() <= MAX_AXES {
                     return self.over(lent);
                 }
                 self.holding(library.copy(lent.array.bind(self.py), lent.dtype, true)?)

@@ -2,10 +2,10 @@
 
 use manymat::DType::{self, *};
 use manymat::ops::{Block, Causal};
-use manymat_suite::Storage;
-use manymat_suite::operators::Operator::{self, *};
-use manymat_suite::operators::Role::*;
-use manymat_suite::operators::{Case, Fill, Operand, Sparsity, Step};
+use manymat_testkit::Storage;
+use manymat_testkit::operators::Operator::{self, *};
+use manymat_testkit::operators::Role::*;
+use manymat_testkit::operators::{Case, Fill, Operand, Sparsity, Step};
 
 use super::Sizing;
 use crate::bench::form::Form;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::{Result, bail, ensure};
 use manymat::DType;
-use manymat_suite::operators::{Case, Family, Operand, Operator, Role};
+use manymat_testkit::operators::{Case, Family, Operand, Operator, Role};
 
 use super::Sizing;
 use super::cases::{GROUPS, QUERY_HEADS_PER_KEY_HEAD, Recipe};

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::{Context, Result, ensure};
 use manymat::ops::{Description, Plan};
 use manymat::{Buffer, Path, Queue};
-use manymat_suite::operators::{Data, Expected};
+use manymat_testkit::operators::{Data, Expected};
 use rayon::prelude::*;
 
 pub use self::cell::Cell;

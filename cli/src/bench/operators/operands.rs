@@ -7,8 +7,8 @@ use anyhow::Result;
 use fastrand::Rng;
 use manymat::ops::{self, Description};
 use manymat::{Any, Buffer, Queue, Tensor, TensorMut, TensorView};
-use manymat_suite::Placement;
-use manymat_suite::operators::{
+use manymat_testkit::Placement;
+use manymat_testkit::operators::{
     Array, Case, Data, Inputs, Memory, Operand, Role, array, download, upload,
 };
 

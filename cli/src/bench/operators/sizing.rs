@@ -1,7 +1,7 @@
 //! The forms that each operator has, and what `--size` means for it.
 
-use manymat_suite::operators::Family;
-use manymat_suite::operators::Operator::{self, *};
+use manymat_testkit::operators::Family;
+use manymat_testkit::operators::Operator::{self, *};
 
 use crate::bench::form::Form::{self, *};
 

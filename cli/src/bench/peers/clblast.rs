@@ -20,7 +20,7 @@ const COL_MAJOR: c_int = 102;
 /// `CLBlastTransposeNo`. Yes and conjugate follow it.
 const NO_TRANSPOSE: c_int = 111;
 /// CLBlast puts the batch on a launch's third axis, which NVIDIA limits to this.
-const MOST_ITEMS: usize = 65_535;
+const MAX_ITEMS: usize = 65_535;
 
 pub struct Clblast {
     /// It keeps OpenCL programs in static storage, so it stays loaded.
@@ -43,7 +43,7 @@ impl Clblast {
         };
         let [alpha, beta] = operands.case.scalars().map(T::from_c64);
         let ([a, b, c], [m, n, k], mut queue) = (gemm.matrices, gemm.sizes, self.queue);
-        for first in (0..gemm.count).step_by(MOST_ITEMS) {
+        for first in (0..gemm.count).step_by(MAX_ITEMS) {
             let start = |matrix: Matrix| matrix.offset + first * matrix.item_stride;
             // SAFETY: that is the function's type, and the matrices lie within the queue's live buffers.
             #[rustfmt::skip]
@@ -53,7 +53,7 @@ impl Clblast {
                     memory(a), start(a), a.leading, a.item_stride,
                     memory(b), start(b), b.leading, b.item_stride, beta,
                     memory(c), start(c), c.leading, c.item_stride,
-                    MOST_ITEMS.min(gemm.count - first), &mut queue, ptr::null_mut(),
+                    MAX_ITEMS.min(gemm.count - first), &mut queue, ptr::null_mut(),
                 )
             };
             ensure!(status == 0, "{name} gave status {status}");

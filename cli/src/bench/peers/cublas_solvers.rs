@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use anyhow::Result;
 use manymat::{Buffer, Queue, c32, c64};
-use manymat_suite::solvers::Solver;
+use manymat_testkit::solvers::Solver;
 
 use super::nvidia::{
     Items, LOWER, Pointer, Session, USUAL, address, call, fastest, table, time_calls,

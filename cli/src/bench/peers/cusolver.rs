@@ -5,7 +5,7 @@ use std::ptr;
 
 use anyhow::Result;
 use manymat::{Buffer, Queue};
-use manymat_suite::solvers::Solver;
+use manymat_testkit::solvers::Solver;
 
 use super::Peer;
 use super::nvidia::{

@@ -11,7 +11,7 @@ use faer::prelude::{Reborrow, ReborrowMut};
 use faer::traits::RealField;
 use faer::{Mat, MatMut, Par};
 use manymat::{Buffer, DType, Float, Order, Queue, View};
-use manymat_suite::solvers::{Case, Solver};
+use manymat_testkit::solvers::{Case, Solver};
 use rayon::prelude::*;
 
 use super::looped_faer::TASK_ELEMENTS;

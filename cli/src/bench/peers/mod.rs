@@ -12,7 +12,7 @@ mod nvidia;
 use anyhow::{Result, anyhow};
 use libloading::Library;
 use manymat::Queue;
-use manymat_suite::{Placement, Route};
+use manymat_testkit::{Placement, Route};
 
 use super::operands::Operands;
 use super::{solvers, workloads};

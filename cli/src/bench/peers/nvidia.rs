@@ -6,7 +6,7 @@ use std::ptr;
 use anyhow::{Context, Result};
 use libloading::Library;
 use manymat::{Buffer, DType, Queue, interop};
-use manymat_suite::solvers::Use;
+use manymat_testkit::solvers::Use;
 
 use super::open;
 use crate::bench::solvers::Operands;

@@ -4,8 +4,8 @@ use std::fmt;
 
 use anyhow::{Result, bail};
 use manymat::DType;
-use manymat_suite::solvers::{Case, Kind, Solver};
-use manymat_suite::{Arrangement, Storage};
+use manymat_testkit::solvers::{Case, Kind, Solver};
+use manymat_testkit::{Arrangement, Storage};
 
 use crate::bench::form::Form;
 use crate::bench::report::{Dimensions, Work};

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 pub use cell::{Cell, FORMS};
 use manymat::{Implementation, Policy, Queue};
-use manymat_suite::Route;
-use manymat_suite::solvers::Inputs;
+use manymat_testkit::Route;
+use manymat_testkit::solvers::Inputs;
 pub use operands::{Operands, repeat};
 use rayon::prelude::*;
 

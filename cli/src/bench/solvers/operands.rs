@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail};
 use manymat::{Any, Buffer, DType, Queue, TensorMut, TensorView, blas, ops};
-use manymat_suite::solvers::{Inputs, Outputs};
-use manymat_suite::{Failure, Route, Values};
+use manymat_testkit::solvers::{Inputs, Outputs};
+use manymat_testkit::{Failure, Route, Values};
 
 use super::Cell;
 use crate::bench::timing;

@@ -30,7 +30,8 @@ pub fn prepare(queue: &Queue, cells: &[Cell], options: &Options) {
         way.map_or(Ok(()), |mut way| (way.call)(queue, &mut operands))
     };
     cells.par_iter().with_max_len(1).for_each(|cell| {
-        let indices = (0..options.implementations_of(ways::MOST)).into_par_iter().with_max_len(1);
+        let indices =
+            (0..options.implementations_of(ways::MAX_COUNT)).into_par_iter().with_max_len(1);
         indices.for_each(|index| drop(isolated(|| rehearse(cell, index))));
         bar.inc(1);
     });
@@ -64,7 +65,7 @@ pub fn measure(
             let row = Row::new(device, cell.work(), None, seconds, ratio, roofline, peers);
             Ok(Some(Row { path: Some(way.path), implementation: Some(way.text), ..row }))
         };
-        let indices = 0..options.implementations_of(ways::MOST);
+        let indices = 0..options.implementations_of(ways::MAX_COUNT);
         rows.extend(indices.map_while(|index| isolated(|| row(index)).transpose()));
         Ok(rows)
     });

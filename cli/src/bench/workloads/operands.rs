@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use manymat::{Any, Buffer, DType, Queue, View, ViewMut, c64};
-use manymat_suite::Values;
+use manymat_testkit::Values;
 
 use super::Cell;
 use super::samples::{Matrix, Operand};

@@ -6,7 +6,7 @@ use faer::Mat;
 use faer::linalg::solvers::{DenseSolveCore, Solve};
 use fastrand::Rng;
 use manymat::{DType, c64};
-use manymat_suite::{random, rounded};
+use manymat_testkit::{random, rounded};
 
 pub type Matrix = Mat<c64>;
 

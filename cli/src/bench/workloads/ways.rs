@@ -11,7 +11,7 @@ use super::samples::{NOISE, Operand, Sample};
 use super::{Operands, Workload};
 
 /// No workload has more.
-pub const MOST: usize = 16;
+pub const MAX_COUNT: usize = 16;
 const LARGEST_TEAM: usize = 256;
 
 const GEMM_KERNEL: &str = "

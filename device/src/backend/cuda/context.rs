@@ -215,8 +215,8 @@ struct CudaModule {
 
 impl Module for CudaModule {
     unsafe fn launch(&self, stream: &dyn Stream, groups: u32, args: &[Arg<'_>]) -> Result<()> {
-        let mut addresses = [0; Arg::MOST];
-        let mut parameters = [ptr::null_mut::<c_void>(); Arg::MOST];
+        let mut addresses = [0; Arg::MAX_COUNT];
+        let mut parameters = [ptr::null_mut::<c_void>(); Arg::MAX_COUNT];
         for ((arg, address), parameter) in args.iter().zip(&mut addresses).zip(&mut parameters) {
             *address = arg.buffer().map_or(0, Buffer::handle);
             *parameter = match arg {

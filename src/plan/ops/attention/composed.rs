@@ -2,14 +2,14 @@
 
 use super::{Destination, KEY, QUERY, Sequences, VALUE, by_key_head};
 use crate::Result;
-use crate::operation::{AttentionBackward, Place, PostKind, Stage};
 use crate::plan::Path;
-use crate::plan::library::{Entry, define_teams};
 use crate::plan::ops::builder::{Builder, define};
 use crate::plan::ops::chain::Step;
 use crate::plan::ops::frame::{Taken, real_for};
 use crate::plan::ops::launch::Word;
 use crate::plan::ops::matmul::Multiplication;
+use crate::plan::source::{Entry, define_teams};
+use crate::problem::ops::{AttentionBackward, Place, PostKind, Stage};
 
 static ENTRY: Entry = Entry::new("attention_step", "ops/attention_steps.cl");
 

@@ -6,14 +6,14 @@ use itertools::iproduct;
 
 use super::{Destination, PART, Sequences};
 use crate::Result;
-use crate::operation::{PACKET_BYTES, Reduction};
-use crate::plan::library::{Entry, define_teams};
 use crate::plan::ops::builder::{Builder, define, distinct};
 use crate::plan::ops::chain::reviewed;
 use crate::plan::ops::frame::{Frame, RUNS, Taken, real_for};
 use crate::plan::ops::launch::Word;
 use crate::plan::ops::reduce::Fold;
 use crate::plan::ops::rows::Rows;
+use crate::plan::source::{Entry, define_teams};
+use crate::problem::ops::{PACKET_BYTES, Reduction};
 use crate::view::Axis;
 
 static ENTRY: Entry = Entry::new("attention_decode", "ops/attention_decode.cl");
@@ -22,15 +22,15 @@ static MERGE: Entry = Entry::new("merge_slices", "ops/merge_slices.cl");
 const LONGEST_RUN: usize = 8;
 /// The elements of a key that a lane takes.
 const LANE_ELEMENTS: usize = 8;
-const MOST_ROWS: usize = 8;
+const MAX_ROWS: usize = 8;
 /// With fewer keys, the teams of a group have too few each.
-const LEAST_KEYS: usize = 48;
+const MIN_KEYS: usize = 48;
 /// The bytes of queries and results that a work-item may keep, on a GPU and on a CPU.
 const ROW_BYTES: [usize; 2] = [512, 4096];
 /// The work-items that keep a GPU's multiprocessor busy until the end.
 const FILLING_ITEMS: usize = 2048;
 /// A slice has at least this many keys, so that its partial result is a small part of its traffic.
-const LEAST_SLICE: usize = 256;
+const MIN_SLICE: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Decode {
@@ -46,7 +46,7 @@ pub(super) struct Decode {
 
 /// Whether it should beat the tiled paths on a GPU.
 pub(super) fn suits(sequences: &Sequences) -> bool {
-    sequences.queries() <= MOST_ROWS / 2 && sequences.keys() >= LEAST_KEYS
+    sequences.queries() <= MAX_ROWS / 2 && sequences.keys() >= MIN_KEYS
 }
 
 fn run_len(sequences: &Sequences) -> usize {
@@ -77,8 +77,8 @@ impl Builder<'_> {
             let groups = (sequences.count() * (sharing / together.unwrap_or(1))).max(1);
             let filling =
                 self.limits.compute_units * if group == 1 { 2 } else { FILLING_ITEMS / group_size };
-            let slices = together
-                .map_or(1, |_| (filling / groups).min(sequences.keys() / LEAST_SLICE).max(1));
+            let slices =
+                together.map_or(1, |_| (filling / groups).min(sequences.keys() / MIN_SLICE).max(1));
             let slice_len = sequences
                 .keys()
                 .div_ceil(slices)
@@ -96,11 +96,11 @@ impl Builder<'_> {
                 slices,
             })
         };
-        let on_cpu = self.is_cpu().then(|| shaped(1, 1, 1, MOST_ROWS / 2));
+        let on_cpu = self.is_cpu().then(|| shaped(1, 1, 1, MAX_ROWS / 2));
         // Several rows need the registers that more keys in flight would take.
         let keys = if sequences.rows() > 1 { [2, 4] } else { [4, 2] };
         let on_gpu = iproduct!(
-            [MOST_ROWS, MOST_ROWS / 2],
+            [MAX_ROWS, MAX_ROWS / 2],
             [LANE_ELEMENTS, 2 * LANE_ELEMENTS],
             [128, 64, 256],
             keys

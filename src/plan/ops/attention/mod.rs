@@ -1,4 +1,4 @@
-//! Attention: choosing among its paths, and the frame of `group/attention.h`.
+//! Attention: choosing among its paths, and the frame of `ops/attention.h`.
 
 mod composed;
 mod decode;
@@ -16,8 +16,8 @@ use super::builder::{Builder, define};
 use super::chain::{Step, reviewed};
 use super::frame::{Frame, Taken, number_for};
 use super::launch::Word;
-use crate::operation::{Attention, Causal, Place, Stage};
 use crate::plan::Path;
+use crate::problem::ops::{Attention, Causal, Place, Stage};
 use crate::view::Axis;
 use crate::{DType, Limits, Result};
 
@@ -176,7 +176,7 @@ fn resident_groups(
     registers: usize,
     local_bytes: usize,
 ) -> usize {
-    const MOST_ITEMS: usize = 2048;
+    const MAX_ITEMS: usize = 2048;
     let by_registers = REGISTERS / (registers.next_multiple_of(8) * group_size.max(32));
     // A group of NVIDIA's OpenCL may use only a part of what the multiprocessor has.
     let local_memory = if limits.ptx_arch >= Some(80) {
@@ -185,7 +185,7 @@ fn resident_groups(
         limits.local_memory
     };
     let by_memory = local_memory / (local_bytes + 1024);
-    by_registers.min(by_memory).min(MOST_ITEMS / group_size).clamp(1, 32)
+    by_registers.min(by_memory).min(MAX_ITEMS / group_size).clamp(1, 32)
 }
 
 impl Builder<'_> {

@@ -5,11 +5,13 @@ use std::fmt;
 use itertools::iproduct;
 
 use super::{Destination, PART, Sequences, resident_groups};
-use crate::operation::PACKET_BYTES;
 use crate::plan::Path;
-use crate::plan::library::{Entry, bottleneck, define_teams, power_of_two_in, shuffle_width};
+use crate::plan::hardware::shuffle_width;
 use crate::plan::ops::builder::{Builder, define, distinct};
 use crate::plan::ops::frame::real_for;
+use crate::plan::search::{bottleneck, power_of_two_in};
+use crate::plan::source::{Entry, define_teams};
+use crate::problem::ops::PACKET_BYTES;
 use crate::view::Axis;
 use crate::{Limits, Result};
 
@@ -22,7 +24,7 @@ const DEEPEST: usize = 1024;
 const LISTED: usize = 32;
 
 // A multiprocessor, for the estimates.
-const MOST_ITEM_REGISTERS: usize = 240;
+const MAX_ITEM_REGISTERS: usize = 240;
 const LOAD_LATENCY: f64 = 1200.0;
 /// For each instruction of a subgroup that has the multiprocessor to itself.
 const CYCLES_ALONE: f64 = 5.0;
@@ -195,7 +197,7 @@ impl Builder<'_> {
         });
         let fitting = tilings.filter(|tiled| {
             (tiled.seats()..=limits.max_group_size).contains(&tiled.group_size)
-                && tiled.registers() <= MOST_ITEM_REGISTERS
+                && tiled.registers() <= MAX_ITEM_REGISTERS
                 && tiled.local_bytes(limits) <= limits.local_memory
         });
         let mut costed: Vec<_> =

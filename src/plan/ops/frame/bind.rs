@@ -3,10 +3,10 @@
 use manymat_device::Source;
 
 use super::{Content, Frame, Taken};
-use crate::operation::Slot;
-use crate::plan::library::type_code;
 use crate::plan::ops::builder::define;
 use crate::plan::ops::launch::{Argument, Word};
+use crate::plan::source::type_code;
+use crate::problem::ops::Slot;
 
 /// Indices and offsets below this leave an `int` room for the tiles past an edge.
 const NARROW_POSITIONS: usize = 1 << 30;

@@ -1,4 +1,4 @@
-//! Tensors laid over common axes: `group/frame.h`.
+//! Tensors laid over common axes: `common/frame.h`.
 
 mod bind;
 mod runs;
@@ -7,15 +7,15 @@ pub(super) use self::runs::Edges;
 use super::chain::Step;
 use super::launch::Word;
 use crate::DType;
-use crate::operation::{Place, Slot};
+use crate::problem::ops::{Place, Slot};
 use crate::view::{Axis, merge};
 
-const MOST_OPERANDS: usize = 14;
+const MAX_OPERANDS: usize = 14;
 
-pub(super) type FrameAxis = Axis<MOST_OPERANDS>;
+pub(super) type FrameAxis = Axis<MAX_OPERANDS>;
 
 pub(super) fn idle_axis(len: usize) -> FrameAxis {
-    Axis { len, strides: [0; MOST_OPERANDS] }
+    Axis { len, strides: [0; MAX_OPERANDS] }
 }
 
 /// How a kernel takes an operand's elements.

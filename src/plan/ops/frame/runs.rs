@@ -1,8 +1,8 @@
-//! How long a frame's runs are, and how each operand lies along them: `group/run.h`.
+//! How long a frame's runs are, and how each operand lies along them: `common/run.h`.
 
 use super::{Content, Frame, RUNS, Taken};
-use crate::operation::PACKET_BYTES;
-use crate::plan::library::power_of_two_in;
+use crate::plan::search::power_of_two_in;
+use crate::problem::ops::PACKET_BYTES;
 use crate::view::Axis;
 
 /// How an operand lies along its runs. The values are the kernels' codes.

@@ -11,7 +11,7 @@ from .. import _native
 from .._types import AnyArray
 from ._value import CURRENT, Tracing, Value
 
-MOST_TRACES = 128
+MAX_TRACES = 128
 
 
 class Program:
@@ -28,7 +28,7 @@ class Program:
         kinds = {parameter.kind for parameter in self._signature.parameters.values()}
         if kinds & {inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD}:
             raise TypeError("each parameter of a program needs a name of its own")
-        self._specialize = lru_cache(MOST_TRACES)(self._trace)
+        self._specialize = lru_cache(MAX_TRACES)(self._trace)
 
     def __call__(self, /, *args: AnyArray, **kwargs: AnyArray) -> Any:
         """Runs it. If it has a solver, it waits, and raises `LinAlgError` on failure."""

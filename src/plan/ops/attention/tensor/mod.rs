@@ -5,9 +5,9 @@ mod rules;
 use std::fmt;
 
 use super::{Destination, PART, REGISTERS, Sequences, resident_groups};
-use crate::operation::PACKET_BYTES;
-use crate::plan::library::{Entry, define_teams, type_code};
 use crate::plan::ops::builder::{Builder, define};
+use crate::plan::source::{Entry, define_teams, type_code};
+use crate::problem::ops::PACKET_BYTES;
 use crate::view::Axis;
 use crate::{DType, Limits, Result};
 
@@ -17,7 +17,7 @@ const WARP_SIZE: usize = 32;
 /// The side of the blocks that a warp multiplies.
 const BLOCK: usize = 16;
 const FACTOR_BYTES: usize = 2;
-const MOST_ITEM_REGISTERS: usize = 255;
+const MAX_ITEM_REGISTERS: usize = 255;
 /// The causal sequences whose tiles start side by side.
 const BAND: usize = 16;
 
@@ -115,7 +115,7 @@ impl Tensor {
         // The work-items of a tile copy at least one line at once.
         (!is_copied || self.problem.deepest() * BLOCK <= self.warps * WARP_SIZE * run_len)
             && self.group_size() <= limits.max_group_size
-            && self.registers() <= MOST_ITEM_REGISTERS.min(REGISTERS / self.group_size())
+            && self.registers() <= MAX_ITEM_REGISTERS.min(REGISTERS / self.group_size())
             && self.local_bytes() <= limits.local_memory
     }
 }
@@ -143,7 +143,7 @@ impl Builder<'_> {
             &mut source,
             [
                 ("WARPS", tensor.warps),
-                ("CREW", tensor.crew),
+                ("WARPGROUP", tensor.crew),
                 ("ROW_BLOCKS", tensor.row_blocks),
                 ("KEY_BLOCKS", tensor.key_blocks),
                 ("STAGES", tensor.stages),

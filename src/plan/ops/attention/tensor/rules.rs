@@ -4,9 +4,9 @@ use itertools::iproduct;
 
 use super::super::{Destination, Sequences, decode};
 use super::{BLOCK, FACTOR_BYTES, Problem, Tensor};
-use crate::operation::PACKET_BYTES;
-use crate::plan::library::power_of_two_in;
 use crate::plan::ops::builder::{Builder, distinct};
+use crate::plan::search::power_of_two_in;
+use crate::problem::ops::PACKET_BYTES;
 use crate::{DType, Result};
 
 /// The results of a deeper head would not stay in registers.

@@ -1,0 +1,59 @@
+// From a sum to an element of C.
+//
+// BLAS's rules for zero scalars cost no test here: at zero alpha no term has been added to the sum,
+// and at zero beta a zero stands in for the old value.
+#pragma once
+#include "blas/job.h"
+
+// One item's C.
+typedef struct {
+    GLOBAL output* matrix;
+#if IS_FUSED
+    const Frame* frame;
+    Spot start;
+#endif
+} Target;
+
+INLINE Target target_of(const Job* job, const Frame* frame, GLOBAL output* c, i64 item) {
+    Target target;
+    target.matrix = c + item_offset(job, &job->c, item);
+#if IS_FUSED
+    target.frame = frame;
+    target.start = walk(frame, origin(), 2, AXES, (position)item);
+#endif
+    return target;
+}
+
+// The new value of an element that C has.
+INLINE output updated(const Job* job, Target target, extent row, extent col, number product, number beta, output old) {
+#if IS_FUSED
+    const Spot spot = moved(target.frame, moved(target.frame, target.start, 0, (position)row), 1, (position)col);
+    return output_at(packet_of_bits(real_to_bits(OUTPUT_TYPE, post_one(target.frame, spot, (real)product))), 0);
+#else
+    const number value = add(product, scale(beta, from_output(old)));
+    return to_output(job->c.structure == HERMITIAN && row == col ? from_real(real_part(value)) : value);
+#endif
+}
+
+INLINE bool reads_old(number beta) { return !IS_FUSED && !is_zero(beta); }
+
+INLINE bool is_result(const Job* job, extent row, extent col) {
+    return row < (extent)job->m && col < (extent)job->n && !is_outside((int)job->c.triangle, row, col);
+}
+
+INLINE GLOBAL output* result_at(const Job* job, Target target, extent row, extent col) {
+    return target.matrix + row * job->c.row_stride + col * job->c.col_stride;
+}
+
+// What `updated` needs of C. Loading a run of these before any store keeps them in flight together.
+INLINE output load_old(const Job* job, Target target, extent row, extent col, number beta) {
+    bool is_needed = reads_old(beta) && is_result(job, row, col);
+    return is_needed ? *result_at(job, target, row, col) : to_output(from_real(0));
+}
+
+INLINE void store_result(const Job* job, Target target, extent row, extent col, number product, number beta,
+                         output old) {
+    if (is_result(job, row, col)) {
+        *result_at(job, target, row, col) = updated(job, target, row, col, product, beta, old);
+    }
+}

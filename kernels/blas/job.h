@@ -1,0 +1,122 @@
+// The one problem behind gemm, symm, hemm, trmm, syrk, herk, syr2k and her2k. For each item,
+//
+//     P[i, j] = alpha * sum over p of X[i, p] * Y[j, p]        X is m by k, Y is n by k
+//     C = P + beta * C,  or with a mirror,  C = P + P' + beta * C
+//
+// X and Y have the same form, so one loader serves both and transposing C only swaps them.
+//
+// A kernel gets the job as an argument, and each field as a macro too: the value that the kernel is
+// specialised for, or ANY. `specialized` merges the two, and the compiler folds the constants.
+// Given besides: WIDE_SIZES, if m, n or k may not fit an int.
+#pragma once
+#include "dialect/number.h"
+
+#define ANY (-9223372036854775807)
+
+// Operand.structure and Job.mirror
+#define GENERAL 0
+#define SYMMETRIC 1
+#define HERMITIAN 2
+#define TRIANGULAR 3
+#define UNIT_TRIANGULAR 4
+
+// Operand.triangle, the part that is stored: the sign of row - col there
+#define WHOLE 0
+#define LOWER 1
+#define UPPER (-1)
+
+// Job.alias: which two operands are the same memory
+#define DISTINCT 0
+#define Y_IS_X 1
+#define C_IS_X 2
+#define C_IS_Y 3
+
+#define MAX_INNER_AXES 3
+
+#if WIDE_SIZES
+typedef i64 extent;
+#else
+typedef int extent;
+#endif
+
+typedef struct {
+    i64 offset, row_stride, col_stride, item_stride, inner_stride[MAX_INNER_AXES];
+    i64 structure, triangle, conjugate;
+    // Whether a column's elements are closer in memory than a row's.
+    i64 lines_are_cols;
+} Operand;
+
+typedef struct {
+    i64 m, n, k, count, inner_axes, inner_len[MAX_INNER_AXES];
+    i64 mirror, alias;
+    Operand x, y, c;
+} Job;
+
+// An operator's product has a frame too, whose axes are C's rows, its columns and the batch. That
+// holds its post-ops and, as its first two scalars, the zero points of X and Y. Its beta is zero.
+#ifdef OPERANDS
+#include "common/post.h"
+#define IS_FUSED 1
+#define AND_FRAME FRAME_PARAMETERS,
+#else
+#define IS_FUSED 0
+#define AND_FRAME
+#define FRAME 0
+typedef int Frame;
+#endif
+
+#define PRODUCT_PARAMETERS                                                                                \
+    Job given, number alpha, number beta, GLOBAL const input *x, GLOBAL const input *y, GLOBAL output *c, \
+        AND_FRAME i64 first_group
+
+#define FIX(field, constant) \
+    if ((constant) != ANY) field = (constant)
+#define FIX_OPERAND(operand, P)                \
+    FIX(operand.row_stride, P##_ROW_STRIDE);   \
+    FIX(operand.col_stride, P##_COL_STRIDE);   \
+    FIX(operand.item_stride, P##_ITEM_STRIDE); \
+    FIX(operand.structure, P##_STRUCTURE);     \
+    FIX(operand.triangle, P##_TRIANGLE);       \
+    FIX(operand.conjugate, P##_CONJUGATE);     \
+    FIX(operand.lines_are_cols, P##_LINES_ARE_COLS)
+
+INLINE Job specialized(Job job) {
+    FIX(job.m, M);
+    FIX(job.n, N);
+    FIX(job.k, K);
+    FIX(job.inner_axes, INNER_AXES);
+    FIX(job.mirror, MIRROR);
+    FIX(job.alias, ALIAS);
+    FIX_OPERAND(job.x, X);
+    FIX_OPERAND(job.y, Y);
+    FIX_OPERAND(job.c, C);
+    return job;
+}
+
+// Where one item's matrix starts. Batch axes that do not merge into one are "inner", fastest first.
+INLINE i64 item_offset(const Job* job, const Operand* operand, i64 item) {
+    i64 offset = operand->offset;
+    ALWAYS_UNROLL for (int axis = 0; axis < MAX_INNER_AXES; ++axis) {
+        if (axis < job->inner_axes) {
+            offset += item % job->inner_len[axis] * operand->inner_stride[axis];
+            item /= job->inner_len[axis];
+        }
+    }
+    return offset + item * operand->item_stride;
+}
+
+INLINE bool is_outside(int triangle, extent row, extent col) {
+    return triangle == LOWER ? row < col : triangle == UPPER && row > col;
+}
+
+INLINE bool is_mirrored(int structure) { return structure == SYMMETRIC || structure == HERMITIAN; }
+INLINE bool is_triangular(int structure) { return structure >= TRIANGULAR; }
+
+// What a matrix holds at (row, col), given what is stored there or, outside the triangle, opposite.
+INLINE number apply_structure(int structure, int triangle, extent row, extent col, number stored) {
+    bool outside = is_outside(triangle, row, col);
+    if (is_triangular(structure) && outside) return from_real(0);
+    if (structure == UNIT_TRIANGULAR && row == col) return from_real(1);
+    if (structure == HERMITIAN && row == col) return from_real(real_part(stored));
+    return conjugate_if(structure == HERMITIAN && outside, stored);
+}

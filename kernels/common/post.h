@@ -1,0 +1,110 @@
+// Post-ops: a chain of steps that each element of a result goes through before it is stored.
+//
+// A step has two scalars, a and b, and may have a tensor t. One that takes a scale has it as t if there
+// is one, and otherwise as a.
+//
+// Given: POST_STEPS; POST_SCALAR, the first step's a; and with a hexadecimal digit for each step,
+// POST_KINDS and POST_TENSORS, which is the tensor's operand plus one.
+#pragma once
+#include "common/run.h"
+
+#define POST_EXP 0
+#define POST_SQRT 1
+#define POST_TANH 2
+#define POST_SIGMOID 3
+#define POST_GELU 4
+#define POST_GELU_TANH 5
+#define POST_RELU 6
+#define POST_LINEAR 7
+#define POST_SWISH 8
+#define POST_QUANTIZE_I8 9
+#define POST_QUANTIZE_U8 10
+#define POST_DEQUANTIZE 11
+#define POST_ADD 12
+#define POST_MUL 13
+#define POST_SCALE 14
+#define POST_FINITE 15
+
+INLINE real error_function(real x) {
+#if PTX_ARCH || IS_DOUBLE
+    return erf(x);
+#else
+    // A CPU's own is a call for each element, where this rational fit runs in vectors. It is within 4e-7.
+    const float s = x * x;
+    const float above = 1.12837911f + s * (0.189670995f + s * (0.0526685491f + s * (0.0037385032f +
+                        s * (0.000285061775f + s * 2.06638765e-06f))));
+    const float below = 1 + s * (0.501424313f + s * (0.113820605f + s * (0.0149145927f +
+                        s * (0.00115740707f + s * 3.82691178e-05f))));
+    const float fit = x * above / below;
+    return s > 3.9f * 3.9f ? (x < 0 ? -1.0f : 1.0f) : fit;
+#endif
+}
+
+// x times sigmoid(y).
+INLINE real gated(real x, real y) { return x / (1 + exp(-y)); }
+
+INLINE real quantized(real x, real scale, real zero_point, real least) {
+    const real level = rint(x / scale + zero_point);
+    return level == level ? fmin(fmax(level, least), least + 255) : zero_point;
+}
+
+INLINE real post_step(int kind, real x, real a, real b, real t) {
+    switch (kind) {
+    case POST_EXP: return exp(x);
+    case POST_SQRT: return sqrt(x);
+    case POST_TANH: return tanh(x);
+    case POST_SIGMOID: return gated(1, x);
+    case POST_GELU: return x / 2 * (1 + error_function(x * (real)0.70710678118654752));
+    // (1 + tanh u) / 2 is sigmoid(2u).
+    case POST_GELU_TANH: return gated(x, (real)1.5957691216057307 * x * (1 + (real)0.044715 * x * x));
+    case POST_RELU: return x < 0 ? (a == 0 ? 0 : a * x) : x;
+    case POST_LINEAR: return a * x + b;
+    case POST_SWISH: return gated(x, a * x);
+    case POST_QUANTIZE_I8: return quantized(x, t, b, -128);
+    case POST_QUANTIZE_U8: return quantized(x, t, b, 0);
+    case POST_DEQUANTIZE: return (x - b) * t;
+    case POST_ADD: return a == 0 ? x : x + a * t;
+    case POST_MUL: return x * t;
+    case POST_SCALE: return a == 0 ? 0 : a * x;
+    default: return fabs(x) < INF ? x : 0;
+    }
+}
+
+#define HAS_TENSOR(step) (DIGIT(POST_TENSORS, step) != 0)
+#define TENSOR(step) MAX(DIGIT(POST_TENSORS, step) - 1, 0)
+#define SCALAR_A(step) real_scalar(frame, POST_SCALAR + 2 * (step))
+#define APPLY(step, x, t)                                                                                       \
+    x = post_step(DIGIT(POST_KINDS, step), x, SCALAR_A(step), real_scalar(frame, POST_SCALAR + 2 * (step) + 1), \
+                  HAS_TENSOR(step) ? (t) : SCALAR_A(step))
+
+// For an element that exists.
+INLINE real post_one(const Frame* frame, Spot spot, real value) {
+#define APPLY_TO_ONE(step) APPLY(step, value, READ_ONE(frame, TENSOR(step), spot));
+    REPEAT(POST_STEPS, APPLY_TO_ONE)
+    return value;
+}
+
+INLINE Reals post_run(const Frame* frame, Run run, Reals values) {
+#define APPLY_TO_RUN(step)                                                               \
+    {                                                                                    \
+        const Reals tensor = HAS_TENSOR(step) ? READ(frame, TENSOR(step), run) : values; \
+        FOR_ELEMENTS(e) APPLY(step, values.at[e], tensor.at[e]);                         \
+    }
+    REPEAT(POST_STEPS, APPLY_TO_RUN)
+    return values;
+}
+
+// Between integers, what is too wide wraps.
+INLINE Packet cast_packet(int to, int from, Packet packet) {
+    if (to == from) return packet;
+    if (!IS_INTEGER_TYPE(to) || !IS_INTEGER_TYPE(from)) return packet_of(to, reals_of(from, packet));
+    Packet cast = zero_packet();
+    FOR_ELEMENTS(e) set_bits(&cast, e, SIZE_OF(to), integer_from_bits(from, bits_at(packet, e, SIZE_OF(from))));
+    return cast;
+}
+
+// The bits to store in operand `n` for a result.
+#define FINISHED(frame, n, run, values) packet_of(TYPE(n), post_run(frame, run, values))
+// The same for a packet of operand `from`.
+#define CONVERTED(frame, n, run, from, packet) \
+    (POST_STEPS == 0 ? cast_packet(TYPE(n), TYPE(from), packet) : FINISHED(frame, n, run, reals_of(TYPE(from), packet)))

@@ -1,0 +1,108 @@
+//! Tilings for `kernels/blas/blocked.cl`: the item path, blocked for a CPU's caches.
+
+use std::fmt;
+
+use manymat_device::Source;
+
+use super::item::Patch;
+use super::job::{self, Fixed, Tiles};
+use super::problem::{Product, Structure};
+use super::{Variant, ranked};
+use crate::plan::Hardware;
+
+use crate::plan::source::Entry;
+
+static ENTRY: Entry = Entry::new("blocked_product", "blas/blocked.cl");
+
+/// The largest block, which takes about half of a second-level cache of 512 KiB.
+const COLUMN_BYTES: usize = 512;
+const COLS: usize = 256;
+const DEPTH: usize = 256;
+/// Smaller blocks are for small local memories, and for spreading few matrices over many cores.
+const HALVINGS: u32 = 3;
+/// Laying out an element takes about as long as this many multiply-adds.
+const LAYING_OUT_COST: f64 = 8.0;
+/// With fewer rows or columns, what is laid out is not used often enough.
+const MIN_SIDE: usize = 8;
+/// From this size, laying out factors that are not plain vectors beats a kernel for the exact sizes.
+const MIN_WHOLE_SIZE: usize = 32;
+
+struct Blocked {
+    patch: Patch,
+    tiles: Tiles,
+    depth: usize,
+}
+
+/// Whether blocking beats reading the factors where they lie, which `is_whole` does with exact sizes.
+pub(super) fn suits(product: &Product, is_whole: bool) -> bool {
+    let [m, n, k] = product.sizes();
+    let is_plain = product.types.input == product.types.number
+        && product.x.row_stride == 1
+        && [product.x.structure, product.y.structure] == [Structure::General; 2];
+    match is_whole {
+        true => !is_plain && m.min(n).min(k) >= MIN_WHOLE_SIZE,
+        false => m.min(n) >= MIN_SIDE,
+    }
+}
+
+/// The blocks of `patch` that local memory holds, best first.
+pub(super) fn variants(
+    product: &Product,
+    device: &Hardware,
+    patch: Patch,
+) -> Vec<Box<dyn Variant>> {
+    let halved = |times: u32| {
+        let rows = (COLUMN_BYTES >> times) / product.types.number.size();
+        let tiles = Tiles {
+            rows: rows.next_multiple_of(patch.rows()),
+            cols: (COLS >> times).next_multiple_of(patch.cols),
+            sweeps: [false; 2],
+        };
+        Blocked { patch, tiles, depth: DEPTH >> times }
+    };
+    let fits = |blocked: &Blocked| blocked.local_bytes(product) <= device.limits.local_memory;
+    let blocks = (0..=HALVINGS).map(halved).filter(fits);
+    ranked(blocks.map(|blocked| (blocked.cost(product, device), blocked)).collect())
+}
+
+impl Blocked {
+    /// Those of the kernel's `Cached`.
+    fn local_bytes(&self, product: &Product) -> usize {
+        let (Tiles { rows, cols, .. }, number) = (self.tiles, product.types.number);
+        let left_rows = rows << usize::from(number.is_complex());
+        ((left_rows + self.patch.cols) * self.depth + rows * cols) * number.size()
+    }
+
+    /// The busiest core's time for each result and depth, in multiply-adds.
+    fn cost(&self, product: &Product, device: &Hardware) -> f64 {
+        let [m, n, _] = product.sizes().map(|size| size.max(1));
+        let uses = |len: usize, tile| len as f64 / len.div_ceil(tile) as f64;
+        let laid_out = 1.0 / uses(m, self.tiles.rows) + 1.0 / uses(n, self.tiles.cols);
+        let shares = self.groups(product, product.usual_count()).max(1);
+        let waves = shares as f64 / device.limits.compute_units.max(1) as f64;
+        (1.0 + LAYING_OUT_COST * laid_out) * waves.ceil() / waves
+    }
+}
+
+impl Variant for Blocked {
+    fn source(&self, product: &Product, device: &Hardware) -> Source {
+        let mut source = job::source(&ENTRY, product, device, 1, Fixed::Options, true);
+        self.tiles.define(&mut source);
+        self.patch.define(&mut source, product);
+        source.define("", "DEPTH", self.depth as i64);
+        source.local_bytes = self.local_bytes(product);
+        source
+    }
+
+    fn groups(&self, product: &Product, count: usize) -> usize {
+        self.tiles.shares(product, count)
+    }
+}
+
+impl fmt::Display for Blocked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { patch, tiles: Tiles { rows, cols, .. }, depth } = self;
+        write!(f, "a work-item to each {rows}×{cols} cache block, {depth} deep, ")?;
+        write!(f, "{}×{} sums in vectors of {}", patch.rows(), patch.cols, patch.lanes)
+    }
+}

@@ -1,0 +1,224 @@
+//! A product as a kernel sees it: the argument and the constants of `kernels/blas/job.h`.
+
+use std::mem::offset_of;
+
+use bytemuck::{Pod, Zeroable};
+use manymat_device::Source;
+
+use super::problem::{Alias, Call, MAX_INNER_AXES, Operand, Product};
+use crate::plan::Hardware;
+use crate::plan::source::Entry;
+use crate::{DeviceKind, Uplo};
+
+/// In place of a constant: the kernel takes the value from its argument.
+const ANY: i64 = -i64::MAX;
+pub(super) const PREFIXES: [&str; 3] = ["X_", "Y_", "C_"];
+/// Sizes below this leave an `int` room for a tile past the edge and for a count of tiles.
+const NARROW_SIZES: usize = 1 << 15;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct JobOperand {
+    offset: i64,
+    row_stride: i64,
+    col_stride: i64,
+    item_stride: i64,
+    inner_strides: [i64; MAX_INNER_AXES],
+    structure: i64,
+    triangle: i64,
+    conjugate: i64,
+    lines_are_cols: i64,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Job {
+    sizes: [i64; 3],
+    count: i64,
+    inner_axes: i64,
+    inner_lens: [i64; MAX_INNER_AXES],
+    mirror: i64,
+    alias: i64,
+    operands: [JobOperand; 3],
+}
+
+impl JobOperand {
+    fn new(operand: &Operand, offset: usize) -> Self {
+        Self {
+            offset: offset as i64,
+            row_stride: operand.row_stride as i64,
+            col_stride: operand.col_stride as i64,
+            item_stride: operand.item_stride as i64,
+            inner_strides: operand.inner_strides.map(|stride| stride as i64),
+            structure: operand.structure as i64,
+            triangle: operand.triangle.map_or(0, |uplo| if uplo == Uplo::Lower { 1 } else { -1 }),
+            conjugate: operand.conjugate.into(),
+            lines_are_cols: operand.lines_are_cols().into(),
+        }
+    }
+}
+
+impl Job {
+    pub(super) fn new(product: &Product, call: &Call<'_>) -> Self {
+        Self::placed(product, call.count, call.offsets)
+    }
+
+    /// The job as words, and which of those are the offsets of X, Y and C.
+    pub(super) fn words(product: &Product, count: usize) -> (Vec<i64>, [usize; 3]) {
+        let offset = |operand| {
+            offset_of!(Self, operands)
+                + operand * size_of::<JobOperand>()
+                + offset_of!(JobOperand, offset)
+        };
+        let words = bytemuck::cast_slice(&[Self::placed(product, count, [0; 3])]).to_vec();
+        (words, [0, 1, 2].map(|operand| offset(operand) / size_of::<i64>()))
+    }
+
+    fn placed(product: &Product, count: usize, offsets: [usize; 3]) -> Self {
+        Self {
+            sizes: product.sizes().map(|size| size as i64),
+            count: count as i64,
+            inner_axes: product.inner_axes() as i64,
+            inner_lens: product.inner_lens.map(|len| len as i64),
+            mirror: product.mirror as i64,
+            alias: product.alias as i64,
+            operands: [0, 1, 2]
+                .map(|index| JobOperand::new(product.operands()[index], offsets[index])),
+        }
+    }
+}
+
+/// How much of a problem a kernel is compiled for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fixed {
+    /// Only the types.
+    Types,
+    /// Also that no operand has a structure, and that the sizes are narrow.
+    Plainness,
+    /// Also the options, and which strides are one. Problems of many sizes share the kernel.
+    Options,
+    /// Also the sizes and strides.
+    Everything,
+}
+
+impl Fixed {
+    /// The most that a kernel for all small problems of a type can know.
+    pub(super) fn generic(product: &Product) -> Self {
+        let is_plain = product.operands().iter().all(|operand| operand.triangle.is_none());
+        if is_plain && !has_wide_sizes(product) { Self::Plainness } else { Self::Types }
+    }
+
+    /// Exact sizes pay only while the loops are short.
+    pub(super) fn up_to(largest: usize, product: &Product) -> Self {
+        if product.sizes().iter().all(|&size| size <= largest) {
+            Self::Everything
+        } else {
+            Self::Options
+        }
+    }
+}
+
+fn has_wide_sizes(product: &Product) -> bool {
+    product.sizes().iter().any(|&size| size >= NARROW_SIZES)
+}
+
+/// `entry`'s source, with the job's constants. Only the item path is shaped for a CPU and unrolls there.
+pub(super) fn source(
+    entry: &Entry,
+    product: &Product,
+    device: &Hardware,
+    group_size: usize,
+    fixed: Fixed,
+    suits_cpu: bool,
+) -> Source {
+    let unrolls = suits_cpu || device.kind != DeviceKind::Cpu;
+    let mut source = entry.source(product.types, &device.limits, group_size, unrolls);
+    let job = Job::placed(product, 0, [0; 3]);
+    let structural = |value| if fixed >= Fixed::Plainness { value } else { ANY };
+    let option = |value| if fixed >= Fixed::Options { value } else { ANY };
+    let size = |value| if fixed == Fixed::Everything { value } else { ANY };
+    let stride = |value| if value == 1 { option(value) } else { size(value) };
+
+    let is_wide = fixed == Fixed::Types || has_wide_sizes(product);
+    source.define("", "WIDE_SIZES", is_wide.into());
+    ["M", "N", "K"]
+        .into_iter()
+        .zip(job.sizes)
+        .for_each(|(name, value)| source.define("", name, size(value)));
+    source.define("", "INNER_AXES", option(job.inner_axes));
+    source.define("", "MIRROR", structural(job.mirror));
+    source.define("", "ALIAS", structural(job.alias));
+    for (prefix, operand) in PREFIXES.into_iter().zip(job.operands) {
+        source.define(prefix, "ROW_STRIDE", stride(operand.row_stride));
+        source.define(prefix, "COL_STRIDE", stride(operand.col_stride));
+        source.define(prefix, "ITEM_STRIDE", size(operand.item_stride));
+        source.define(prefix, "STRUCTURE", structural(operand.structure));
+        source.define(prefix, "TRIANGLE", structural(operand.triangle));
+        source.define(prefix, "CONJUGATE", option(operand.conjugate));
+        source.define(prefix, "LINES_ARE_COLS", option(operand.lines_are_cols));
+    }
+    source
+}
+
+/// How `kernels/blas/tiles.h` cuts C.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Tiles {
+    pub(super) rows: usize,
+    pub(super) cols: usize,
+    /// Whether an owner always takes all rows of tiles, and all columns.
+    pub(super) sweeps: [bool; 2],
+}
+
+impl Tiles {
+    pub(super) fn define(self, source: &mut Source) {
+        source.define("", "TILE_ROWS", self.rows as i64);
+        source.define("", "TILE_COLS", self.cols as i64);
+        source.define("", "SWEEPS_ROWS", self.sweeps[0].into());
+        source.define("", "SWEEPS_COLS", self.sweeps[1].into());
+    }
+
+    /// The owners that `count` items have work for.
+    pub(super) fn shares(self, product: &Product, count: usize) -> usize {
+        let along = |is_swept, len: usize, tile| if is_swept { 1 } else { len.div_ceil(tile) };
+        let down = along(self.sweeps[0] || product.alias == Alias::CIsY, product.c.rows, self.rows);
+        let across =
+            along(self.sweeps[1] || product.alias == Alias::CIsX, product.c.cols, self.cols);
+        count * down * across
+    }
+}
+
+/// How `kernels/blas/register_tile.h` spreads a block over work-items. Each pair is rows, columns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Seating {
+    pub(super) per_item: [usize; 2],
+    pub(super) items: [usize; 2],
+    pub(super) runs: [usize; 2],
+}
+
+impl Seating {
+    pub(super) fn define(self, source: &mut Source) {
+        let names = [
+            ["ITEM_ROWS", "ITEM_COLS"],
+            ["ITEMS_DOWN", "ITEMS_ACROSS"],
+            ["ROW_VECTOR", "COL_VECTOR"],
+        ];
+        let values = [self.per_item, self.items, self.runs];
+        for (name, value) in names.as_flattened().iter().zip(values.as_flattened()) {
+            source.define("", name, *value as i64);
+        }
+    }
+
+    /// The place down and across of work-item `index`: the kernels' `seat_of`.
+    pub(super) fn seat(self, index: usize) -> [usize; 2] {
+        let pair = 2 - self.items[1] % 2;
+        [index / pair % self.items[0], index / pair / self.items[0] * pair + index % pair]
+    }
+
+    pub(super) fn seats(self) -> usize {
+        self.items[0] * self.items[1]
+    }
+
+    pub(super) fn sums(self) -> usize {
+        self.per_item[0] * self.per_item[1]
+    }
+}

@@ -1,0 +1,100 @@
+//! How an operand's matrices travel to or from local memory: `Staging` of `kernels/blas/stage.h`.
+
+use manymat_device::Source;
+
+use crate::plan::blas::problem::{Operand, PACKET_BYTES, Product};
+use crate::plan::hardware::BANK_ROW_BYTES;
+use crate::plan::search::power_of_two_in;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Staging {
+    pub(super) lines_are_cols: bool,
+    pub(super) line_pitch: usize,
+    pub(super) item_pitch: usize,
+    /// Elements in a packet.
+    pub(super) width: usize,
+    /// The most elements of a line that one aligned read of local memory can take.
+    pub(super) read_width: usize,
+    pub(super) is_dense: bool,
+    pub(super) is_shared: bool,
+    /// The local memory taken, in whole packets.
+    pub(super) bytes: usize,
+}
+
+/// What a staging depends on besides the operand.
+#[derive(Clone, Copy)]
+pub(super) struct Use {
+    /// The matrices that a group holds.
+    pub(super) items: usize,
+    /// The size of an element in local memory.
+    pub(super) element_bytes: usize,
+    /// The most elements in a packet.
+    pub(super) widest: usize,
+    /// Whether neighbouring work-items touch different lines at once.
+    pub(super) crosses_lines: bool,
+    pub(super) may_share: bool,
+    pub(super) may_pad: bool,
+}
+
+impl Staging {
+    pub(super) fn new(product: &Product, operand: &Operand, usage: Use) -> Self {
+        let [line, lines] = operand.line_axes();
+        let len = line.len * lines.len;
+        let is_shared = usage.may_share && operand.is_shared();
+        let items = if is_shared { 1 } else { usage.items };
+        let is_dense = (line.len == 1 || line.stride() == 1)
+            && (lines.len == 1 || lines.stride() == line.len as isize)
+            && (is_shared || product.inner_axes() == 0 && operand.item_stride == len as isize);
+
+        let in_lines = operand.line_width().min(usage.widest);
+        let across_lines = match (is_dense, is_shared) {
+            (false, _) => 1,
+            (true, true) => operand.alignment.min(usage.widest),
+            (true, false) => power_of_two_in(items * len, operand.alignment.min(usage.widest)),
+        };
+        let (width, line_pitch, item_pitch) = if across_lines > in_lines {
+            (across_lines, line.len, len)
+        } else if !usage.may_pad {
+            (in_lines, line.len, len)
+        } else {
+            // An odd number of the widest reads between starts puts them in different banks.
+            let unit = power_of_two_in(line.len, PACKET_BYTES / usage.element_bytes).max(in_lines);
+            let odd = |len: usize| ((len / unit) | 1) * unit;
+            let spans_banks = lines.len > 1 && len * usage.element_bytes > BANK_ROW_BYTES;
+            let line_pitch =
+                if usage.crosses_lines && spans_banks { odd(line.len) } else { line.len };
+            let item_len = line_pitch * lines.len;
+            (in_lines, line_pitch, if items > 1 { odd(item_len) } else { item_len })
+        };
+        let bytes = (items * item_pitch * usage.element_bytes).next_multiple_of(PACKET_BYTES);
+        Self {
+            lines_are_cols: operand.lines_are_cols(),
+            line_pitch,
+            item_pitch,
+            width,
+            read_width: power_of_two_in(
+                line.len | line_pitch | item_pitch,
+                PACKET_BYTES / usage.element_bytes,
+            ),
+            is_dense,
+            is_shared,
+            bytes,
+        }
+    }
+
+    /// Where an element is in local memory, in elements.
+    pub(super) fn offset(&self, item: usize, row: usize, col: usize) -> usize {
+        let (line, along) = if self.lines_are_cols { (col, row) } else { (row, col) };
+        (if self.is_shared { 0 } else { item * self.item_pitch }) + line * self.line_pitch + along
+    }
+
+    pub(super) fn define(&self, source: &mut Source, prefix: &'static str, start: usize) {
+        source.define(prefix, "AT", start as i64);
+        source.define(prefix, "LINE_PITCH", self.line_pitch as i64);
+        source.define(prefix, "ITEM_PITCH", self.item_pitch as i64);
+        source.define(prefix, "WIDTH", self.width as i64);
+        source.define(prefix, "READ_WIDTH", self.read_width as i64);
+        source.define(prefix, "DENSE", self.is_dense.into());
+        source.define(prefix, "SHARED", self.is_shared.into());
+    }
+}

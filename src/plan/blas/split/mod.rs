@@ -1,0 +1,202 @@
+//! The split-k path. Slices of k are one more batch axis of a product into a workspace, which any other
+//! path runs. `kernels/blas/sum_slices.cl` then adds them up.
+
+mod cut;
+
+use std::fmt;
+
+use manymat_device::{Buffer, Source};
+
+use self::cut::Cut;
+pub(super) use self::cut::suits;
+use super::job::{self, Fixed};
+use super::problem::{Call, MAX_INNER_AXES, Operand, PACKET_BYTES, Product};
+use super::{Variant, Variants, choose};
+use crate::plan::Hardware;
+use crate::plan::hardware::largest_group;
+use crate::plan::source::{Entry, Types, define_teams};
+use crate::plan::{Path, Request};
+use crate::{DType, DeviceKind};
+
+static ENTRY: Entry = Entry::new("sum_slices", "blas/sum_slices.cl");
+
+/// Of the slices' product, for each cut.
+const LISTED_TILINGS: usize = 4;
+const GROUP_SIZE: usize = 256;
+/// The slices that a work-item loads at once.
+const SLICES_IN_FLIGHT: usize = 8;
+/// The work-items that keep a multiprocessor busy with loads.
+const FILLING_ITEMS: usize = 1024;
+/// More items than fit in this much workspace take turns.
+const MAX_WORKSPACE_BYTES: usize = 64 << 20;
+
+/// As a [`Variant`], it is the kernel that sums.
+pub(in crate::plan) struct Split {
+    /// All items' slices.
+    pub(in crate::plan) slices: Product,
+    pub(in crate::plan) tiling: Box<dyn Variant>,
+    path: Path,
+    cut: Cut,
+    team_size: usize,
+    group_size: usize,
+}
+
+pub(super) fn variants(product: &Product, device: &Hardware, request: Request) -> Variants {
+    if let Some(reason) = refusal(product) {
+        return Err(reason);
+    }
+    let group_size = GROUP_SIZE.min(largest_group(&device.limits));
+    let results = product.c.rows * product.c.cols * product.usual_count();
+    let filling = (FILLING_ITEMS * device.limits.compute_units).div_ceil(results);
+    let largest_team = if has_teams(device) { filling.min(group_size) } else { 1 };
+
+    let mut variants = Vec::<Box<dyn Variant>>::new();
+    for cut in Cut::all(product, device) {
+        let slices = sliced(product, cut);
+        let team_size = (cut.count / SLICES_IN_FLIGHT).clamp(1, largest_team).next_power_of_two();
+        let tilings = choose::unsplit(&slices, device, Request { path: None, ..request });
+        variants.extend(tilings.take(LISTED_TILINGS).map(|(path, tiling)| {
+            Box::new(Split { slices, tiling, path, cut, team_size, group_size }) as _
+        }));
+    }
+    Ok(variants)
+}
+
+/// A CPU gains nothing from sharing a sum among work-items.
+fn has_teams(device: &Hardware) -> bool {
+    device.kind != DeviceKind::Cpu
+}
+
+/// Why no cut of k runs `product`, if none does.
+fn refusal(product: &Product) -> Option<String> {
+    let [m, n, k] = product.sizes();
+    let results = [m, n, product.inner_count()].into_iter().fold(1, usize::saturating_mul);
+    let least_bytes = results.saturating_mul(Cut::MIN.count * product.types.number.size());
+    if product.types.input.is_integer() {
+        Some("it takes no integers".into())
+    } else if product.x.triangle.is_some() || product.y.triangle.is_some() {
+        Some("a slice would lose its factor's structure".into())
+    } else if product.inner_axes() == MAX_INNER_AXES {
+        Some("no batch axis is left for the slices".into())
+    } else if k < Cut::MIN.covered() {
+        Some(format!("it takes sums of at least {} terms", Cut::MIN.covered()))
+    } else if !(1..=MAX_WORKSPACE_BYTES).contains(&least_bytes) {
+        Some(format!("an item's slices must take from 1 to {MAX_WORKSPACE_BYTES} bytes"))
+    } else {
+        None
+    }
+}
+
+/// The product of each slice, with the slices as its fastest batch axis and the workspace as its C.
+fn sliced(product: &Product, cut: Cut) -> Product {
+    fn after<T>(first: T, mut rest: [T; MAX_INNER_AXES]) -> [T; MAX_INNER_AXES] {
+        rest.rotate_right(1);
+        rest[0] = first;
+        rest
+    }
+    let slice_of = |factor: Operand| Operand {
+        cols: cut.depth,
+        inner_strides: after(factor.col_stride * cut.depth as isize, factor.inner_strides),
+        ..factor
+    };
+    let (mut slices, Operand { rows, cols, .. }) = (*product, product.c);
+    slices.types = Types { output: product.types.number, ..product.types };
+    slices.inner_lens = after(cut.count, product.inner_lens);
+    (slices.x, slices.y) = (slice_of(product.x), slice_of(product.y));
+    let stride =
+        |axis: usize| (rows * cols * slices.inner_lens[..axis].iter().product::<usize>()) as isize;
+    slices.c = Operand {
+        row_stride: (rows > 1).into(),
+        col_stride: if cols > 1 { rows as isize } else { 0 },
+        inner_strides: std::array::from_fn(|axis| {
+            if axis < slices.inner_axes() { stride(axis) } else { 0 }
+        }),
+        item_stride: stride(MAX_INNER_AXES),
+        alignment: PACKET_BYTES / product.types.number.size(),
+        ..product.c
+    };
+    slices.exactly(product.usual_count() * cut.count)
+}
+
+impl Split {
+    /// The slices of `count` items.
+    pub(in crate::plan) fn slice_count(&self, count: usize) -> usize {
+        count * self.cut.count
+    }
+
+    /// The type and shape of the workspace for `count` items.
+    pub(in crate::plan) fn workspace(&self, count: usize) -> (DType, [usize; 3]) {
+        let Product { types, c, .. } = self.slices;
+        (types.number, [self.slice_count(count), c.cols, c.rows])
+    }
+
+    /// The kernel's `Slices`, after its offset.
+    pub(in crate::plan) fn words(&self) -> [i64; 3] {
+        [self.cut.count, self.cut.depth, self.team_size].map(|word| word as i64)
+    }
+
+    /// The bytes of workspace that run all counts of `product`'s class in one turn, if that is not too much.
+    pub(super) fn workspace_bytes(&self, product: &Product) -> usize {
+        let outer_bytes = self.bytes_per_item() * product.inner_count();
+        let wanted = product.usual_count().div_ceil(product.inner_count());
+        wanted.min(MAX_WORKSPACE_BYTES / outer_bytes) * outer_bytes
+    }
+
+    /// `call` in parts whose slices fit [`workspace_bytes`](Self::workspace_bytes).
+    pub(super) fn turns<'a>(
+        &self,
+        product: &'a Product,
+        call: &'a Call<'a>,
+    ) -> impl Iterator<Item = Call<'a>> + use<'a> {
+        let most = self.workspace_bytes(product) / self.bytes_per_item();
+        (0..call.count).step_by(most).map(move |first| {
+            let outer = (first / product.inner_count()) as isize;
+            let offsets = [0, 1, 2].map(|operand| {
+                let stride = product.operands()[operand].item_stride;
+                call.offsets[operand].wrapping_add_signed(outer * stride)
+            });
+            Call { count: most.min(call.count - first), offsets, ..*call }
+        })
+    }
+
+    /// The call of [`slices`](Self::slices) for one of those parts.
+    pub(super) fn slices_of<'a>(&self, turn: &Call<'a>, workspace: &'a Buffer) -> Call<'a> {
+        let Call { count, memory: [x, y, _], offsets: [x_offset, y_offset, _] } = *turn;
+        Call {
+            count: self.slice_count(count),
+            memory: [x, y, workspace],
+            offsets: [x_offset, y_offset, 0],
+        }
+    }
+
+    fn bytes_per_item(&self) -> usize {
+        self.slices.bytes_per_item()[2] * self.cut.count
+    }
+}
+
+impl Variant for Split {
+    fn source(&self, product: &Product, device: &Hardware) -> Source {
+        let mut source = job::source(&ENTRY, product, device, self.group_size, Fixed::Types, false);
+        let real = product.types.number.real();
+        let span = if has_teams(device) { self.group_size } else { 1 };
+        define_teams(&mut source, &device.limits, span, real);
+        source.local_bytes = self.group_size * real.size();
+        source.define("", "HAS_TEAMS", has_teams(device).into());
+        source
+    }
+
+    fn groups(&self, product: &Product, count: usize) -> usize {
+        (count * product.c.rows * product.c.cols).div_ceil(self.group_size / self.team_size)
+    }
+
+    fn split(&self) -> Option<&Split> {
+        Some(self)
+    }
+}
+
+impl fmt::Display for Split {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { cut: Cut { count, depth }, path, tiling, .. } = self;
+        write!(f, "{count} slices of {depth} terms, each {path}: {tiling}")
+    }
+}

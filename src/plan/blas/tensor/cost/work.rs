@@ -1,0 +1,54 @@
+//! How a batch of the usual count falls into tiles.
+
+use crate::Limits;
+use crate::plan::blas::problem::{Product, Structure};
+use crate::plan::blas::tensor::Tensor;
+use crate::plan::blas::tensor::shape::ATOM;
+
+pub(super) struct Work {
+    /// For the busiest multiprocessor.
+    pub(super) tiles: f64,
+    /// The groups that it runs at once.
+    pub(super) resident: f64,
+    /// For each tile, and those of them that hold a mirrored diagonal.
+    pub(super) steps: f64,
+    pub(super) diagonal_steps: f64,
+    /// The shares of a tile's rows and columns that C has, and of its warps that are in C.
+    pub(super) filled: [f64; 2],
+    pub(super) busy: f64,
+}
+
+impl Work {
+    pub(super) fn new(tensor: &Tensor, product: &Product, limits: &Limits) -> Self {
+        let (shape, [m, n, k]) = (&tensor.shape, product.sizes());
+        let (lens, tile) = ([m, n], shape.tile());
+        let [down, across] = [0, 1].map(|axis| lens[axis].div_ceil(tile[axis]) as f64);
+        let halved = |is_halved: bool, tiles: f64| match is_halved {
+            true => (tiles + 1.0) / (2.0 * tiles),
+            false => 1.0,
+        };
+        let shares = tensor.tiles().shares(product, 1) as f64;
+        let wanted = shares * halved(product.c.triangle.is_some(), down.min(across));
+        let groups = (wanted * product.usual_count() as f64 / limits.compute_units as f64).ceil();
+
+        // A tile on the diagonal has only one of a mirror's two terms.
+        let terms =
+            if product.mirror == Structure::General { 1.0 } else { 1.0 / halved(true, down) };
+        let skipped =
+            halved(product.x.is_triangular(), down) * halved(product.y.is_triangular(), across);
+        let mirrored = [&product.x, &product.y].iter().position(|factor| factor.is_mirrored());
+        let filled = |axis: usize, unit: usize| {
+            lens[axis].next_multiple_of(unit) as f64
+                / lens[axis].next_multiple_of(tile[axis]) as f64
+        };
+        let busy = [0, 1].map(|axis| filled(axis, shape.atoms[axis] * ATOM[axis]));
+        Self {
+            tiles: groups * down * across / shares,
+            resident: groups.min(tensor.resident as f64),
+            steps: terms * skipped * k.div_ceil(shape.depth) as f64,
+            diagonal_steps: mirrored.map_or(0.0, |axis| tile[axis] as f64 / shape.depth as f64),
+            filled: [0, 1].map(|axis| filled(axis, 1)),
+            busy: if shape.has_crews { 1.0 } else { busy[0] * busy[1] },
+        }
+    }
+}

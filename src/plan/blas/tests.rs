@@ -1,0 +1,248 @@
+//! The planner against made-up devices, and its CUDA kernels against NVRTC.
+
+use manymat_device::Source;
+
+use super::{Matrices, Product, choose};
+use crate::plan::Hardware;
+use crate::plan::elementwise::Flavour;
+use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, gpu, intel, nvidia, phone};
+use crate::plan::source::Types;
+use crate::plan::{Path, Policy, Request};
+use crate::problem::blas::{Level3, Reduction, Symmetry, Update};
+use crate::view::Axis;
+use crate::{Any, Buffer, DType, Device, Diag, Error, Side, Uplo, View};
+
+pub(super) const TYPES: [DType; 6] =
+    [DType::F32, DType::F64, DType::C32, DType::C64, DType::F16, DType::BF16];
+pub(super) const ROUTINES: [Level3; 7] = [
+    Level3::Gemm,
+    Level3::Symm(Symmetry::Hermitian, Side::Right, Uplo::Upper),
+    Level3::Trmm(Side::Right, Uplo::Lower, Diag::NonUnit),
+    Level3::TrmmInPlace(Side::Left, Uplo::Lower, Diag::Unit),
+    Level3::RankK(Symmetry::Hermitian, Uplo::Lower),
+    Level3::Rank2k(Symmetry::Hermitian, Uplo::Upper),
+    Level3::Rank2k(Symmetry::Symmetric, Uplo::Lower),
+];
+
+/// `routine` on n×n matrices with these batch, row and column strides.
+fn strided(routine: Level3, dtype: DType, n: usize, offset: usize, strides: [usize; 3]) -> Product {
+    let queue = Device::open("host").unwrap().queue().unwrap();
+    let buffer = Buffer::<Any>::zeros_of(&queue, dtype, 0).unwrap();
+    let view = View::from_parts(&buffer, offset, [0, n, n], strides.map(|stride| stride as isize))
+        .unwrap();
+    let batch = View::broadcast(["a", "b", "c"], [&view; 3], 2).unwrap();
+    Product::new(routine, [&view; 3], &batch).0
+}
+
+pub(super) fn dense(routine: Level3, dtype: DType, n: usize) -> Product {
+    strided(routine, dtype, n, 0, [n * n, 1, n])
+}
+
+fn best(product: &Product, device: &Hardware) -> Path {
+    choose::pick(product, device, Request::default()).unwrap().path
+}
+
+#[test]
+fn each_path_is_taken_where_it_should_win() {
+    let (gemm, h100) = (|n| dense(Level3::Gemm, DType::F32, n), nvidia(90));
+    assert_eq!(best(&gemm(8), &h100), Path::Packed);
+    assert_eq!(best(&gemm(48), &h100), Path::Packed);
+    assert_eq!(best(&gemm(512), &h100), Path::AlignedLarge);
+    assert_eq!(best(&gemm(511), &h100), Path::RegisterTiled);
+    assert_eq!(
+        best(&strided(Level3::Gemm, DType::F32, 512, 1, [512 * 512, 1, 512]), &h100),
+        Path::RegisterTiled
+    );
+    assert_eq!(best(&strided(Level3::Gemm, DType::F32, 4, 0, [1, 1000, 4000]), &h100), Path::Item);
+    assert_eq!(
+        best(&strided(Level3::Gemm, DType::F64, 13, 0, [182, 1, 14]), &h100),
+        Path::Subgroup
+    );
+    assert_eq!(best(&gemm(64), &phone()), Path::AlignedLarge);
+    assert_eq!(best(&gemm(8), &cpu()), Path::Item);
+}
+
+#[test]
+fn a_cpu_blocks_where_that_pays_and_keeps_its_cores_busy() {
+    let tiles = |routine, dtype, n, count| {
+        let product = dense(routine, dtype, n).usually(count);
+        choose::pick(&product, &cpu(), Request::default()).unwrap().describe().to_string()
+    };
+    let is_blocked = |routine, dtype, n| tiles(routine, dtype, n, 1000).contains("cache block");
+    assert!(!is_blocked(Level3::Gemm, DType::F32, 64) && is_blocked(Level3::Gemm, DType::F32, 65));
+    assert!(is_blocked(Level3::Gemm, DType::F16, 32) && !is_blocked(Level3::Gemm, DType::F16, 8));
+    assert!(is_blocked(ROUTINES[1], DType::F32, 32));
+    assert!(tiles(Level3::Gemm, DType::F32, 384, 1000).contains("144×256 cache block"));
+    assert!(tiles(Level3::Gemm, DType::F32, 384, 1).contains("48×64 cache block"));
+}
+
+/// `count` dense gemms of these sizes.
+pub(super) fn gemms(dtype: DType, [m, n, k]: [usize; 3], count: usize) -> Product {
+    let shapes = [[m, k], [k, n], [m, n]];
+    let matrices = shapes.map(|[rows, cols]| Matrices {
+        dtype,
+        offset: 0,
+        axes: [Axis::new(rows, 1), Axis::new(cols, rows as isize)],
+        conjugate: false,
+    });
+    let strides = shapes.map(|[rows, cols]| (rows * cols) as isize);
+    Product::of(Level3::Gemm, matrices, &[Axis { len: count, strides }])
+}
+
+#[test]
+fn few_products_fill_the_device() {
+    let h100 = nvidia(90);
+    let problems = [
+        ([256; 3], 1),
+        ([96; 3], 10),
+        ([8; 3], 1000),
+        ([20_000, 16, 16], 1),
+        ([16, 20_000, 16], 1),
+        ([32, 32, 1_000_000], 1),
+        ([1000, 1, 50_000], 1),
+        ([4, 4, 100_000], 10),
+    ];
+    for (dtype, (sizes, count)) in itertools::iproduct!([DType::F32, DType::C32], problems) {
+        let product = gemms(dtype, sizes, count);
+        let variant = choose::pick(&product, &h100, Request::default()).unwrap().variant.unwrap();
+        let groups = match variant.split() {
+            Some(split) => split.tiling.groups(&split.slices, split.slice_count(count)),
+            None => variant.groups(&product, count),
+        };
+        assert!(2 * groups >= h100.limits.compute_units, "{count} of {product}: {variant}");
+    }
+}
+
+#[test]
+fn only_few_long_sums_are_split() {
+    let is_split =
+        |sizes, count| best(&gemms(DType::F32, sizes, count), &nvidia(90)) == Path::SplitK;
+    assert!(is_split([32, 32, 1_000_000], 1) && is_split([32, 32, 8192], 100));
+    assert!(!is_split([32, 32, 512], 1) && !is_split([32, 32, 8192], 10_000));
+    assert!(!is_split([512, 512, 1024], 1) && !is_split([4096, 4096, 1 << 20], 1));
+}
+
+#[test]
+fn small_calls_share_a_handful_of_kernels() {
+    let (h100, request) = (nvidia(90), Request { policy: Policy::Generic, ..Request::default() });
+    let depths = [1, 2, 7, 8, 9, 33, 100, 1000, 5000, 40_000];
+    let sources = itertools::iproduct!(1..=10, 1..=10, depths).flat_map(|(m, n, k)| {
+        let product = gemms(DType::F32, [m, n, k], m);
+        let variant = choose::pick(&product, &h100, request).unwrap().variant.unwrap();
+        let first = variant.split().map(|split| split.tiling.source(&split.slices, &h100));
+        first.into_iter().chain([variant.source(&product, &h100)])
+    });
+    assert_eq!(sources.collect::<std::collections::HashSet<_>>().len(), 3);
+}
+
+#[test]
+fn every_implementation_keeps_within_the_device() {
+    for device in [nvidia(90), amd(), intel(), phone(), cpu(), gpu(16, 1, None, &[])] {
+        for (routine, dtype) in ROUTINES.into_iter().zip(TYPES.into_iter().cycle()) {
+            for n in [0, 1, 3, 16, 33, 100, 512, 1 << 20] {
+                let product = dense(routine, dtype, n);
+                let candidates = choose::candidates(&product, &device, Request::default()).unwrap();
+                let sources: Vec<_> =
+                    candidates.map(|c| c.variant.unwrap().source(&product, &device)).collect();
+                assert!(!sources.is_empty(), "{product} on {:?}", device.limits);
+                for source in sources {
+                    let fits = (1..=device.limits.max_group_size).contains(&source.group_size)
+                        && source.local_bytes <= device.limits.local_memory;
+                    assert!(fits, "{} for {product} on {:?}", source.entry, device.limits);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_subgroup_policy_gets_its_width_or_an_error_that_names_the_others() {
+    let product = dense(Level3::Gemm, DType::F32, 20);
+    let pick =
+        |device, policy| choose::pick(&product, &device, Request { policy, ..Request::default() });
+    let tiles = |device, policy| pick(device, policy).unwrap().describe().to_string();
+    assert!(tiles(amd(), Policy::Subgroup64).starts_with("subgroup: 32 of 64 lanes"));
+    assert!(tiles(intel(), Policy::Subgroup16).starts_with("subgroup: 16 of 16 lanes"));
+    let lacks = |requested, available| Some(Error::SubgroupWidth { requested, available });
+    assert_eq!(pick(amd(), Policy::Subgroup32).err(), lacks(32, vec![64]));
+    assert_eq!(pick(phone(), Policy::Subgroup16).err(), lacks(16, vec![]));
+}
+
+#[test]
+fn large_sizes_share_kernels() {
+    let source = |n| {
+        let product = dense(Level3::Gemm, DType::F32, n);
+        let variant =
+            choose::pick(&product, &nvidia(90), Request::default()).unwrap().variant.unwrap();
+        variant.source(&product, &nvidia(90)).text()
+    };
+    let sources: std::collections::HashSet<_> = (300..700).map(source).collect();
+    assert!(source(1024) == source(2048) && source(1023) == source(2047));
+    assert!(sources.len() <= 40, "{} kernels for 400 sizes", sources.len());
+}
+
+/// Each path with each routine, through the types in turn, and the housekeeping in every type.
+fn sources_for(device: &Hardware) -> Vec<(String, Source)> {
+    let mut sources = Vec::new();
+    let sizes = [
+        (Path::Generic, 8),
+        (Path::Item, 3),
+        (Path::Packed, 9),
+        (Path::Packed, 32),
+        (Path::Subgroup, 8),
+    ];
+    let sizes = sizes.into_iter().chain([(Path::RegisterTiled, 255), (Path::AlignedLarge, 512)]);
+    let mut types = TYPES.into_iter().cycle();
+    for (path, n) in sizes {
+        for (routine, dtype) in ROUTINES.into_iter().zip(&mut types) {
+            let (product, request) =
+                (dense(routine, dtype, n), Request { path: Some(path), ..Request::default() });
+            let candidate = choose::pick(&product, device, request).unwrap();
+            let name = format!("{routine:?} {product}, {}", candidate.describe());
+            sources.push((name, candidate.variant.unwrap().source(&product, device)));
+        }
+    }
+    // A shared factor: tiles that span items, and two buffers.
+    for dtype in TYPES {
+        let mut product = dense(Level3::Gemm, dtype, 29);
+        product.x.item_stride = 0;
+        let variant = choose::pick(&product, device, Request::default()).unwrap().variant.unwrap();
+        sources.push((format!("shared {product}"), variant.source(&product, device)));
+    }
+    // Halves, also with whole packets to a column and every depth of a last, short pass.
+    let short_passes = [[16, 8, 45], [16, 16, 14], [16, 8, 67]];
+    let halves = [6, 12, 20, 24].map(|n| [n; 3]).into_iter().chain(short_passes);
+    for (dtype, sizes) in itertools::iproduct!([DType::F16, DType::BF16], halves) {
+        let product = gemms(dtype, sizes, 1 << 18);
+        let variant = choose::pick(&product, device, Request::default()).unwrap().variant.unwrap();
+        sources.push((format!("{product}, {variant}"), variant.source(&product, device)));
+    }
+    // The generic path's plain kernels, few products in deep panels, and the sum of slices.
+    let few =
+        [(Path::Generic, 8), (Path::Generic, 64), (Path::RegisterTiled, 255), (Path::SplitK, 9999)];
+    for (dtype, (path, k)) in itertools::iproduct!([DType::BF16, DType::C64], few) {
+        let (product, request) =
+            (gemms(dtype, [99, 99, k], 1), Request { path: Some(path), ..Request::default() });
+        let variant = choose::pick(&product, device, request).unwrap().variant.unwrap();
+        sources.push((format!("one {product}, {variant}"), variant.source(&product, device)));
+    }
+    for dtype in TYPES {
+        let types = Types { input: dtype, output: dtype, number: dtype.scalar() };
+        let (flavour, limits) =
+            (Flavour { types, axes: 2, conjugates: [false; 2] }, &device.limits);
+        for update in [Update::Copy, Update::Axpby] {
+            sources.push((format!("{update:?} {dtype}"), flavour.update(update, limits, 256)));
+        }
+        for reduction in [Reduction::Dot, Reduction::Norm] {
+            sources
+                .push((format!("{reduction:?} {dtype}"), flavour.reduce(reduction, device, 256)));
+        }
+    }
+    sources
+}
+
+#[test]
+#[ignore = "needs NVRTC on the library path"]
+fn nvrtc_compiles_every_kernel_family() {
+    compile_with_nvrtc(sources_for);
+}

@@ -1,0 +1,6 @@
+//! Each family's problems as plain data, with the rules for their operands' shapes and types.
+
+pub(crate) mod blas;
+pub(crate) mod fused;
+pub(crate) mod lapack;
+pub(crate) mod ops;

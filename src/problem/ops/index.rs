@@ -1,0 +1,137 @@
+use super::rules::{FLOAT, INDEX, Output, REAL, Rules, replaced};
+use super::{Id, Scalar, Stage};
+use crate::view::{Axis, MAX_RANK, Shape};
+use crate::{DType, Error, Result};
+
+/// The kind of [`gather`](crate::ops::gather).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Gather {
+    pub(crate) source: Id,
+    pub(crate) axis: usize,
+    pub(crate) indices: Id,
+    /// The leading axes that the indices have in common with the source.
+    pub(crate) batch_axes: usize,
+}
+
+impl Gather {
+    /// The axes of the indices that take the place of `axis`.
+    pub(crate) fn picks(&self, stage: &Stage) -> Shape {
+        stage[self.indices].shape()[self.batch_axes..].iter().copied().collect()
+    }
+
+    fn check_indices(&self, stage: &Stage) -> Result<()> {
+        stage.typed(self.indices, INDEX)?;
+        let (source, indices, batch) =
+            (stage[self.source].shape(), stage[self.indices].shape(), self.batch_axes);
+        if batch > self.axis {
+            return Err(Error::argument(
+                "batch_axes",
+                format!("{batch} would include axis {}", self.axis),
+            ));
+        }
+        if !indices.starts_with(&source[..batch]) {
+            return Err(Error::shape(
+                "indices",
+                &indices,
+                format!("must start with {:?}", &source[..batch]),
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Rules for Gather {
+    fn name(&self) -> &'static str {
+        "gather"
+    }
+
+    fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
+        let dtype = stage.typed(self.source, REAL)?;
+        self.check_indices(stage)?;
+        let (source, picks) = (stage[self.source].shape(), self.picks(stage));
+        if source.len() - 1 + picks.len() > MAX_RANK {
+            let requirement = format!("the result would have more than {MAX_RANK} axes");
+            return Err(Error::shape("indices", &stage[self.indices].shape(), requirement));
+        }
+        let of_type = if stage.post.is_empty() { Output::exact } else { Output::float };
+        let out = of_type("out", &replaced(&source, self.axis, &picks), dtype).or(FLOAT);
+        Ok(vec![stage.after_post(out, scalars)?, Output::flag()])
+    }
+}
+
+/// The kind of [`scatter_add`](crate::ops::scatter_add).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ScatterAdd {
+    /// Its source is what a gather would give.
+    pub(crate) inverse: Gather,
+    pub(crate) len: usize,
+    /// If the indices are the keys of the pairs that [`SortIndices`] wrote, the batch axes that it was given.
+    pub(crate) sorted_batch_axes: Option<usize>,
+}
+
+impl Rules for ScatterAdd {
+    fn name(&self) -> &'static str {
+        "scatter_add"
+    }
+
+    fn check(&self, stage: &Stage, _: &[Scalar]) -> Result<Vec<Output>> {
+        let Gather { source, axis, .. } = self.inverse;
+        let (dtype, shape) = (stage.typed(source, REAL)?, stage[source].shape());
+        if let Some(sorted) = self.sorted_batch_axes.filter(|&it| it != self.inverse.batch_axes) {
+            let reason = format!("the indices were sorted with {sorted} batch axes");
+            return Err(Error::argument("batch_axes", reason));
+        }
+        self.inverse.check_indices(stage)?;
+        let picks = self.inverse.picks(stage);
+        if !shape[axis..].starts_with(&picks) {
+            return Err(Error::shape(
+                "source",
+                &shape,
+                format!("must have {picks:?} from axis {axis} on"),
+            ));
+        }
+        let out = [&shape[..axis], &[self.len], &shape[axis + picks.len()..]].concat();
+        let of_type = if dtype.is_integer() { Output::exact } else { Output::float };
+        Ok(vec![of_type("out", &out, dtype).updated(), Output::flag()])
+    }
+}
+
+/// What [`SortedIndices`](crate::ops::SortedIndices) runs. It writes the pairs of `ops/pairs.h`, with those of
+/// each batch item in stable order of their keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SortIndices {
+    pub(crate) indices: Id,
+    pub(crate) batch_axes: usize,
+    /// The length of the axis that the indices point into.
+    pub(crate) len: usize,
+}
+
+impl SortIndices {
+    /// The type of the pairs, and their shape, which is `[items, picks, 2]`.
+    pub(crate) fn pairs(&self, stage: &Stage) -> (DType, [usize; 3]) {
+        let (batch, picks) = stage[self.indices].axes().split_at(self.batch_axes);
+        let [items, picks] = [batch, picks].map(Axis::count);
+        let fits_i32 = i32::try_from(picks.max(self.len)).is_ok();
+        (if fits_i32 { DType::I32 } else { DType::I64 }, [items, picks, 2])
+    }
+}
+
+impl Rules for SortIndices {
+    fn name(&self) -> &'static str {
+        "sort_indices"
+    }
+
+    fn check(&self, stage: &Stage, _: &[Scalar]) -> Result<Vec<Output>> {
+        stage.typed(self.indices, INDEX)?;
+        let rank = stage[self.indices].rank();
+        if self.batch_axes > rank {
+            let reason = format!("{} is more than the indices' {rank} axes", self.batch_axes);
+            return Err(Error::argument("batch_axes", reason));
+        }
+        if isize::try_from(self.len).is_err() {
+            return Err(Error::argument("len", format!("no axis can have {} elements", self.len)));
+        }
+        let (dtype, shape) = self.pairs(stage);
+        Ok(vec![Output::exact("pairs", &shape, dtype)])
+    }
+}

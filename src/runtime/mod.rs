@@ -1,0 +1,6 @@
+//! Devices, queues and the memory that calls allocate.
+
+pub(crate) mod device;
+pub(crate) mod queue;
+mod rank;
+pub(crate) mod workspace;

@@ -1,0 +1,201 @@
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::plan::Request;
+use crate::runtime::workspace::Allocator;
+use crate::{Any, Backend, Buffer, DType, Device, Path, Policy, Result, View};
+
+/// When a one-line call compiles a kernel for its exact problem, which takes 0.1 to 2 s the first time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Specialize {
+    /// When the operands hold 1 MiB or more, or m·n·k is 128³ or more. Smaller calls share the generic
+    /// kernels.
+    #[default]
+    BySize,
+    /// For every call.
+    Always,
+    /// For no call.
+    Never,
+}
+
+impl Specialize {
+    const FROM_BYTES: usize = 1 << 20;
+    const FROM_TERMS: usize = 128usize.pow(3);
+
+    pub(crate) fn applies_to(self, operand_bytes: usize, terms_per_item: usize) -> bool {
+        match self {
+            Self::BySize => operand_bytes >= Self::FROM_BYTES || terms_per_item >= Self::FROM_TERMS,
+            Self::Always => true,
+            Self::Never => false,
+        }
+    }
+}
+
+/// How exactly products multiply `f32` and `c32` inputs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Precision {
+    /// With every bit of the inputs.
+    #[default]
+    Full,
+    /// The inputs may first be rounded to ten bits of fraction, for NVIDIA's tensor cores. Sums stay
+    /// `f32`. Other devices, and problems that gain nothing by it, keep every bit.
+    Tf32,
+}
+
+/// Work that runs in order on one device, while the caller goes on.
+///
+/// Work on different queues may overlap. Where it shares a buffer, it runs in the order in which it
+/// was enqueued, with no event needed. A clone is another handle to the same queue.
+#[derive(Clone)]
+pub struct Queue {
+    pub(crate) raw: Arc<manymat_device::Queue>,
+    device: Device,
+    pub(crate) specialize: Specialize,
+    precision: Precision,
+    pub(crate) path: Option<Path>,
+    /// Where one-line calls put their status, if not in memory from the pool.
+    pub(crate) status: Option<Arc<Buffer<i32>>>,
+    /// What supplies the memory that calls allocate, in place of the device's pool.
+    pub(crate) allocator: Option<Allocator>,
+}
+
+impl Queue {
+    pub(crate) fn new(device: Device, raw: manymat_device::Queue) -> Self {
+        let (specialize, precision, path, status, allocator) = Default::default();
+        Self { raw: Arc::new(raw), device, specialize, precision, path, status, allocator }
+    }
+
+    /// A handle to the same queue whose one-line calls specialise by `rule`.
+    #[must_use]
+    pub fn specializing(&self, rule: Specialize) -> Self {
+        Self { specialize: rule, ..self.clone() }
+    }
+
+    /// A handle to the same queue whose one-line calls multiply with `precision`. So do the plans that
+    /// are made with it, on whichever queue they run.
+    #[must_use]
+    pub fn with_precision(&self, precision: Precision) -> Self {
+        Self { precision, ..self.clone() }
+    }
+
+    /// For tests through the bindings: a handle whose one-line products and solvers take only `path`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn forcing(&self, path: Path) -> Self {
+        Self { path: Some(path), ..self.specializing(Specialize::Always) }
+    }
+
+    pub(crate) fn reporting_to(&self, status: Option<Buffer<i32>>) -> Self {
+        Self { status: status.map(Arc::new), ..self.clone() }
+    }
+
+    pub(crate) fn allocating_with(self, allocator: Allocator) -> Self {
+        Self { allocator: Some(allocator), ..self }
+    }
+
+    /// What a one-line call of this size asks of the planner.
+    pub(crate) fn request_for(&self, operand_bytes: usize, terms_per_item: usize) -> Request {
+        let specializes = self.specialize.applies_to(operand_bytes, terms_per_item);
+        let policy = if specializes { Policy::Auto } else { Policy::Generic };
+        self.asking(Request { policy, path: self.path, ..Request::default() })
+    }
+
+    /// `request`, with what this handle adds to it.
+    pub(crate) fn asking(&self, request: Request) -> Request {
+        Request { precision: self.precision, ..request }
+    }
+
+    /// The device that it runs on.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Blocks until all work enqueued so far has finished.
+    pub fn finish(&self) -> Result<()> {
+        Ok(self.raw.finish()?)
+    }
+
+    /// Marks the end of the work enqueued so far.
+    ///
+    /// ```
+    /// # use manymat::{Batch, Device, Order, blas};
+    /// # let queue = Device::best()?.queue()?;
+    /// # let mut a = Batch::<f32>::zeros(&queue, [1000, 4, 4], Order::ColMajor)?;
+    /// let start = queue.record()?;
+    /// blas::fill(&queue, 1.0, &mut a)?;
+    /// let end = queue.record()?;
+    /// println!("{:?}", end.since(&start)?);
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    pub fn record(&self) -> Result<Event> {
+        Ok(Event { raw: self.raw.record()?, device: self.device.clone() })
+    }
+
+    /// Makes later work on this queue wait for `event`. The host does not wait.
+    ///
+    /// Without it, a buffer's first use here waits for all that its other queue holds by then.
+    /// With an event recorded just after that queue's use, it waits for no more than that.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        Ok(self.raw.wait_for(&event.raw)?)
+    }
+
+    pub(crate) fn is_on_host(&self) -> bool {
+        self.device.info().backend == Backend::Host
+    }
+
+    /// Refuses an operand of another device, or of a type that this one lacks.
+    pub(crate) fn check_operand(&self, name: &'static str, view: &View<'_, Any>) -> Result<()> {
+        self.device.raw.check_owns(name, &view.memory().device().info().id)?;
+        self.device.check_supports(view.dtype())
+    }
+}
+
+impl fmt::Debug for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Queue")
+            .field("device", &self.device)
+            .field("specialize", &self.specialize)
+            .field("precision", &self.precision)
+            .finish()
+    }
+}
+
+/// A point in a queue's work, from [`Queue::record`].
+#[derive(Clone)]
+pub struct Event {
+    raw: manymat_device::Event,
+    /// Were the device closed and opened again, the event would be of another context.
+    device: Device,
+}
+
+impl Event {
+    /// Empty buffers that keep new ones from getting memory which this event's queue may still use.
+    pub(crate) fn hold_pending(&self) -> Vec<Buffer<Any>> {
+        let held = manymat_device::Buffer::hold_pending(&self.device.raw, &self.raw);
+        held.into_iter().map(|memory| Buffer::over(memory, DType::U8)).collect()
+    }
+
+    /// Blocks until the work before this event has finished.
+    pub fn wait(&self) -> Result<()> {
+        Ok(self.raw.wait()?)
+    }
+
+    /// Whether the work before this event has finished.
+    pub fn is_done(&self) -> Result<bool> {
+        Ok(self.raw.is_done()?)
+    }
+
+    /// The device's time from `earlier` to this event, or zero if it came later. Waits for both.
+    pub fn since(&self, earlier: &Self) -> Result<Duration> {
+        Ok(self.raw.since(&earlier.raw)?)
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Event").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,316 @@
+//! How far rounding may take each operator's result from the exact one, before post-ops.
+//!
+//! A bound is roundings·ε·magnitude. The magnitude is the same formula on absolute values, and ε is
+//! that of the arithmetic. What only moves or compares elements, or works on integers, has none.
+
+use manymat::ops::Reduction;
+use manymat::{DType, Path, Result};
+use ndarray::Axis;
+
+use super::Operator::*;
+use super::Role::{self, *};
+use super::number::{Reals, finite};
+use super::oracle::evaluate;
+use super::{Array, Case, Data, Number, array};
+use crate::verify::Format;
+
+/// The roundings that a sum of `terms` gathers. They are nearly independent, and so grow as the
+/// root. The worst case would let a long row lose whole terms unnoticed.
+fn of_sum(terms: usize) -> f64 {
+    2.0 * (terms as f64).sqrt() + 2.0
+}
+
+fn largest(reals: &Reals) -> f64 {
+    reals.fold(0.0, |largest, value| value.max(largest))
+}
+
+fn summed(reals: &Reals, axis: usize) -> Reals {
+    reals.sum_axis(Axis(axis)).insert_axis(Axis(axis))
+}
+
+fn constant(value: f64) -> Reals {
+    array(&[], [value])
+}
+
+/// The bounds of the first outputs, each of which broadcasts to its result. Later outputs are exact.
+pub(super) fn of(
+    case: &Case,
+    data: &Data,
+    results: &[Array],
+    path: Option<Path>,
+) -> Result<Vec<Reals>> {
+    let (call, y) = (Call { case, data }, results[0].mapv(Number::size));
+    let scale = case.options.scale.unwrap_or(1.0).abs();
+    let in_epsilons = match case.operator {
+        Eltwise | Gather | KvAppend => return Ok(call.conversions(results)),
+        Compare | Select | Argmax => vec![],
+        Add | Sub | Mul | Div | Iota | ScatterAdd if case.dtype().is_integer() => vec![],
+        Add | Sub => vec![(&call.sizes(X) + &(call.sizes(Other) * scale)) * 2.0],
+        Mul | Div | Dropout | DropoutWithMask => vec![y * 4.0],
+        Iota => vec![(y + 2.0 * case.options.start as f64) * 2.0],
+        Reduce => match case.options.reduction {
+            Reduction::Sum => vec![call.on_sizes(&[X])?.remove(0) * of_sum(call.row().1)],
+            Reduction::Prod => vec![y * of_sum(call.row().1)],
+            _ => return Ok(call.conversions(results)),
+        },
+        Softmax | LogSoftmax => {
+            // An absolute error of an exponent is a relative one of its power.
+            let exponent = scale * largest(&call.sizes(X)) + call.largest_addition();
+            let roundings = 8.0 + 4.0 * exponent + of_sum(call.row().1);
+            // Only the greatest element's logarithm can be near zero, and it must keep its digits there.
+            let of_log = |y: f64| 4.0 * y + roundings * (2.0 * y).min(1.0);
+            vec![if case.operator == Softmax { y * roundings } else { y.mapv_into(of_log) }]
+        }
+        SoftmaxBackward | LogSoftmaxBackward => {
+            let ((axis, len), x, dy) = (call.row(), call.sizes(X), call.sizes(Gradient));
+            let magnitude = match case.operator {
+                SoftmaxBackward => (&dy + summed(&(&x * &dy), axis)) * x,
+                _ => &dy + call.reals(X).mapv(f64::exp) * (x + 1.0) * summed(&dy, axis),
+            };
+            vec![magnitude * scale * (8.0 + of_sum(len))]
+        }
+        LayerNorm | RmsNorm | GroupNorm | LayerNormBackward | RmsNormBackward => call.norm(),
+        ScatterAdd => {
+            let terms = data.inputs[&Indices].len();
+            vec![
+                (call.on_sizes(&[X])?.remove(0) + data.outputs[0].mapv(Number::size) * 2.0)
+                    * of_sum(terms),
+            ]
+        }
+        Rope | RopeWithTables => {
+            // The reference's own angle is a product in f64.
+            let position = (case.options.start + y.len()) as f64
+                + largest(&call.sizes(Starts))
+                + largest(&call.sizes(Positions));
+            let angle = position * f64::EPSILON / Format::of(case.arithmetic()).epsilon;
+            vec![constant(16.0 * largest(&call.sizes(X)) * (1.0 + angle))]
+        }
+        TransposeMatmul | Linear | DynamicQuantMatmul | SparseMatmul => vec![call.product(y)?],
+        MhaDense | TransposeMha => {
+            let roundings = call.of_probabilities();
+            let log_sum_exp =
+                results.get(1).map(|values| values.mapv(Number::size) * 4.0 + roundings);
+            let [relative, absolute] =
+                if path == Some(Path::Tensor) { call.of_narrow_weights() } else { [0.0; 2] };
+            let result = call.on_sizes(&[V])?.remove(0) * (roundings + relative) + absolute;
+            [result].into_iter().chain(log_sum_exp).collect()
+        }
+        MhaDenseBackward => call.attention_gradients()?,
+        DynamicQuant | LayernormalizedSpmm | AttentionBlock => unreachable!("they are taken apart"),
+    };
+    let epsilon = Format::of(case.arithmetic()).epsilon;
+    Ok(in_epsilons.into_iter().map(|bound| bound * epsilon).collect())
+}
+
+#[derive(Clone, Copy)]
+struct Call<'a> {
+    case: &'a Case,
+    data: &'a Data,
+}
+
+impl Call<'_> {
+    /// Zero for an input that is not given.
+    fn reals(self, role: Role) -> Reals {
+        self.data
+            .inputs
+            .get(&role)
+            .map_or(constant(0.0), |values| values.mapv(|value| finite(value.real())))
+    }
+
+    fn sizes(self, role: Role) -> Reals {
+        self.reals(role).mapv_into(f64::abs)
+    }
+
+    /// The axis that is worked along, and its length.
+    fn row(self) -> (usize, usize) {
+        let shape = self.case.inputs[&X].shape();
+        let axis = self.case.axis(shape.len());
+        (axis, shape[axis])
+    }
+
+    /// The magnitudes of the results, if these inputs lose their signs, and a product's α and β too.
+    fn on_sizes(self, roles: &[Role]) -> Result<Vec<Reals>> {
+        let (mut case, mut data) = (self.case.clone(), self.data.clone());
+        for (_, values) in data.inputs.iter_mut().filter(|(role, _)| roles.contains(role)) {
+            values.mapv_inplace(|value| Number::Real(value.size()));
+        }
+        if roles.contains(&Weight) {
+            case.options.scale = case.options.scale.map(f64::abs);
+            case.options.beta = case.options.beta.abs();
+        }
+        Ok(evaluate(&case, &data)?.iter().map(|values| values.mapv(Number::size)).collect())
+    }
+
+    /// An element that f32 cannot hold may be rounded twice on its way to another float type.
+    fn conversions(self, results: &[Array]) -> Vec<Reals> {
+        let (from, has_post) = (self.case.dtype(), !self.case.post.is_empty());
+        let bound = |(values, output): (&Array, &super::Operand)| {
+            let is_exact = !has_post && (output.dtype == from || output.dtype.is_integer());
+            let through = if has_post { self.case.arithmetic() } else { output.dtype.scalar() };
+            if is_exact || from == DType::F32 || from.size() < 4 {
+                return constant(0.0);
+            }
+            values.mapv(Number::size) * Format::of(through).epsilon
+        };
+        let copies = if self.case.operator == KvAppend { 2 } else { 1 };
+        results.iter().zip(&self.case.outputs).take(copies).map(bound).collect()
+    }
+
+    /// The most that a mask adds to an exponent.
+    fn largest_addition(self) -> f64 {
+        let is_added = self.case.inputs.get(&Mask).is_some_and(|mask| mask.dtype != DType::U8);
+        if is_added { largest(&self.sizes(Mask)) } else { 0.0 }
+    }
+
+    fn product(self, y: Reals) -> Result<Reals> {
+        if self.case.dtype().is_integer() {
+            // The sums are exact, and so is a bias that is added to them.
+            let is_added_later =
+                self.case.inputs.get(&Bias).is_some_and(|bias| !bias.dtype.is_integer());
+            let bias = if is_added_later { self.sizes(Bias) } else { constant(0.0) };
+            return Ok((y
+                + bias * 2.0
+                + self.sizes(Addend) * (2.0 * self.case.options.beta.abs()))
+                * 6.0);
+        }
+        let magnitude = self.on_sizes(&[X, Weight, XScales, WeightScales, Bias, Addend])?.remove(0);
+        Ok(magnitude * (6.0 + of_sum(self.row().1)))
+    }
+
+    /// The mean over all that is normalised together, for each element.
+    fn mean(self, reals: &Reals) -> Reals {
+        let (axis, len) = self.row();
+        if self.case.operator != GroupNorm {
+            return summed(reals, axis) / len as f64;
+        }
+        let others = (1..reals.ndim()).filter(|&other| other != axis);
+        let mut means = others
+            .fold(reals.clone(), |sums, other| summed(&sums, other) / reals.shape()[other] as f64);
+        for mut group in means.axis_chunks_iter_mut(Axis(axis), len / self.case.options.groups) {
+            let mean = summed(&group.to_owned(), axis) / group.shape()[axis] as f64;
+            group.assign(&mean);
+        }
+        means
+    }
+
+    /// About the size of the elements of each row of a norm. In that unit, their squares stay in range.
+    fn unit_of_rows(self, sizes: &Reals) -> Reals {
+        // This keeps the sum of a row from overflowing.
+        const HEADROOM: f64 = (1u64 << 24) as f64;
+        if self.case.has(Mean) {
+            return constant(1.0);
+        }
+        let least = self.case.options.epsilon.sqrt().max(f64::MIN_POSITIVE);
+        self.mean(&(sizes / HEADROOM)).mapv_into(|mean| (mean * HEADROOM).max(least))
+    }
+
+    fn norm(self) -> Vec<Reals> {
+        let (case, (axis, len)) = (self.case, self.row());
+        let size = self.sizes(X) + self.sizes(Residual);
+        let unit = self.unit_of_rows(&size);
+        let (x, size) = ((self.reals(X) + self.reals(Residual)) / &unit, size / &unit);
+        let (mean, mean_size) = match case.operator {
+            RmsNorm | RmsNormBackward => (constant(0.0), constant(0.0)),
+            _ if case.has(Mean) => (self.reals(Mean), self.sizes(Mean)),
+            _ => (self.mean(&x), self.mean(&size)),
+        };
+        let centred = (x - mean).mapv_into(f64::abs);
+        let variance = if case.has(Variance) {
+            self.reals(Variance)
+        } else {
+            self.mean(&(&centred * &centred))
+        };
+        let deviation = (variance + case.options.epsilon / &unit / &unit).mapv_into(f64::sqrt);
+        // Centring cancels, so a large mean costs its ratio to the deviation, but not the square of that.
+        let normalized =
+            (size + &mean_size + centred * (&mean_size / &deviation + 1.0)) / &deviation;
+        let along = |role: Role, absent: f64| match case.has(role) {
+            true => array(
+                &Vec::from_iter(
+                    (0..normalized.ndim()).map(|other| if other == axis { len } else { 1 }),
+                ),
+                self.sizes(role),
+            ),
+            false => constant(absent),
+        };
+        let per_sample = normalized.len() / normalized.shape()[0].max(1);
+        let roundings = 8.0
+            + of_sum(if case.operator == GroupNorm {
+                per_sample / case.options.groups
+            } else {
+                len
+            });
+        if !case.has(Gradient) {
+            return vec![&normalized * along(Weight, 1.0) * roundings + along(Bias, 0.0) * 2.0];
+        }
+        let dy = self.sizes(Gradient);
+        let weighted = &dy * along(Weight, 1.0);
+        let dx = (&normalized * self.mean(&(&weighted * &normalized)) * 2.0
+            + self.mean(&weighted)
+            + weighted)
+            / deviation
+            / unit;
+        let over_rows = |terms: Reals| {
+            let roundings = roundings + of_sum(terms.len() / len.max(1));
+            array(&[len], terms.axis_iter(Axis(axis)).map(|channel| channel.sum() * roundings))
+        };
+        vec![dx * roundings, over_rows(&dy * normalized), over_rows(dy)]
+    }
+
+    /// The axes of a head's elements and of its positions.
+    fn head_axes(self) -> [usize; 2] {
+        let last = self.case.inputs[&Q].shape().len() - 1;
+        if self.case.operator == TransposeMha { [last - 1, last] } else { [last, last - 1] }
+    }
+
+    /// The greatest Euclidean length of a head.
+    fn longest(self, role: Role) -> f64 {
+        let squares = self.reals(role).mapv_into(|value| value * value);
+        largest(&squares.sum_axis(Axis(self.head_axes()[0]))).sqrt()
+    }
+
+    fn attention_scale(self) -> f64 {
+        let size = self.case.inputs[&Q].shape()[self.head_axes()[0]];
+        self.case.options.scale.map_or(1.0 / (size as f64).sqrt(), f64::abs)
+    }
+
+    /// The roundings in a weighted mean over the keys, most of which come from the scores.
+    fn of_probabilities(self) -> f64 {
+        let [size, keys] = self.head_axes().map(|axis| self.case.inputs[&K].shape()[axis]);
+        let scales = if self.case.has(QScales) {
+            largest(&self.sizes(QScales)) * largest(&self.sizes(KScales))
+        } else {
+            1.0
+        };
+        let score = self.attention_scale() * scales * self.longest(Q) * self.longest(K);
+        let of_score = if self.case.dtype().is_integer() { 4.0 } else { 4.0 + of_sum(size) };
+        16.0 + score * of_score + 4.0 * self.largest_addition() + of_sum(keys)
+    }
+
+    /// What tensor cores add to that, relative to the magnitude and absolutely. Each weight is rounded to
+    /// 16 bits, and each 16 keys join the sum by truncation, whose errors do not cancel.
+    fn of_narrow_weights(self) -> [f64; 2] {
+        /// The kernel's weights add up to at least this in f16, which shrinks the error of a subnormal one.
+        const MIN_SUM: f64 = 128.0;
+        let is_f16 = self.case.dtype() == DType::F16;
+        let format = Format::of(if is_f16 { DType::F16 } else { DType::BF16 });
+        let keys = self.case.inputs[&K].shape()[self.head_axes()[1]] as f64;
+        let lost = if is_f16 { keys * format.rounding(0.0) / MIN_SUM } else { 0.0 };
+        let epsilon = Format::of(self.case.arithmetic()).epsilon;
+        [format.rounding(1.0) / epsilon + keys / 16.0, lost * largest(&self.sizes(V)) / epsilon]
+    }
+
+    fn attention_gradients(self) -> Result<Vec<Reals>> {
+        // With a gradient of ones, that of V is the probability that each key gathers.
+        let mut ones = self.data.clone();
+        ones.inputs.entry(Gradient).and_modify(|values| values.fill(Number::Real(1.0)));
+        let ([last, _], dv) = (self.head_axes(), evaluate(self.case, &ones)?[2].mapv(Number::size));
+        let (value_size, rows) =
+            (dv.shape()[last], self.case.inputs[&Gradient].count() / dv.shape()[last]);
+        let gathered = summed(&dv, last) / value_size as f64;
+        let roundings = self.of_probabilities() + of_sum(value_size) + of_sum(rows);
+        let of_scores = 2.0 * self.attention_scale() * self.longest(Gradient) * self.longest(V);
+        let [q, k, d_out] = [Q, K, Gradient].map(|role| largest(&self.sizes(role)) * roundings);
+        Ok(vec![constant(of_scores * k), &gathered * (of_scores * q), gathered * d_out])
+    }
+}

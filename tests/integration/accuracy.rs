@@ -1,0 +1,159 @@
+//! The table of cases that `manymat check` runs too.
+
+use manymat::{Device, Path};
+use manymat_testkit::operators::{self, Family};
+use manymat_testkit::table::{self, Depth, Group};
+use manymat_testkit::{Route, solvers, trial};
+
+use crate::common::{announce, is_host, queues};
+
+/// Nearly all of the time is the compiler's, and the brief table has far fewer kernels.
+fn depth() -> Depth {
+    if std::env::var_os("MANYMAT_TEST_BRIEFLY").is_some() { Depth::Brief } else { Depth::Everyday }
+}
+
+fn passes(what: &str, groups_for: impl Fn(&Device) -> Vec<Group>) {
+    for queue in queues() {
+        let (device, mut cases) = (queue.device(), 0);
+        for group in groups_for(device) {
+            // The host has one path, which must take the same views.
+            let route = if is_host(device) { Route::BEST } else { group.route };
+            for case in &group.cases {
+                if let Err(failure) = trial(&queue, case, route) {
+                    panic!("{failure}\non {device} by {route:?}\n{case:#?}");
+                }
+                cases += 1;
+            }
+        }
+        if cases == 0 && !is_host(device) {
+            announce(&format!("not covered on {device}, which lacks it: {what}"));
+        }
+    }
+}
+
+fn passes_on(path: Path) {
+    passes(&format!("the {path} path"), |device| table::on_path(device, path, depth()));
+}
+
+#[test]
+fn generic_path() {
+    passes("the generic path", |device| table::generic(device, depth()));
+}
+
+#[test]
+fn item_path() {
+    passes_on(Path::Item);
+}
+
+#[test]
+fn packed_path() {
+    passes_on(Path::Packed);
+}
+
+#[test]
+fn subgroup_path() {
+    passes_on(Path::Subgroup);
+}
+
+#[test]
+fn register_tiled_path() {
+    passes_on(Path::RegisterTiled);
+}
+
+#[test]
+fn aligned_large_path() {
+    passes_on(Path::AlignedLarge);
+}
+
+#[test]
+fn tensor_path() {
+    passes_on(Path::Tensor);
+}
+
+#[test]
+fn split_k_path() {
+    passes("the split-k path", |device| table::split(device, depth()));
+}
+
+#[test]
+fn housekeeping() {
+    passes("housekeeping", |device| table::housekeeping(device, depth()));
+}
+
+fn solvers_pass(what: &str, cases_for: impl Fn(&Device) -> Vec<(solvers::Case, Route)>) {
+    for queue in queues() {
+        let (device, cases) = (queue.device(), cases_for(queue.device()));
+        if cases.is_empty() && !is_host(device) {
+            announce(&format!("not covered on {device}, which lacks it: {what}"));
+        }
+        for (case, route) in cases {
+            if let Err(failure) = solvers::trial(&queue, &case, route) {
+                panic!("{failure}\non {device} by {route:?}\n{case:#?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn generic_solvers() {
+    solvers_pass("generic solvers", |device| solvers::table::generic(device, depth()));
+}
+
+#[test]
+fn specialized_solvers() {
+    for path in solvers::table::PATHS {
+        let cases = |device: &Device| solvers::table::on_path(device, path, depth()).unwrap();
+        solvers_pass(&format!("solvers on the {path} path"), cases);
+    }
+}
+
+fn operators_pass(family: Family) {
+    for queue in queues() {
+        let (device, mut complaints) = (queue.device(), Vec::new());
+        let mut unreached = operators::table::paths(device, family);
+        for (case, route) in operators::table::of_family(device, family, depth()) {
+            let outcome = operators::trial(&queue, &case, route);
+            complaints.extend(outcome.complaint(&case, route));
+            unreached.retain(|&path| {
+                outcome.implementation.as_ref().is_none_or(|taken| taken.path() != path)
+            });
+        }
+        assert!(complaints.is_empty(), "on {device}:\n{}", complaints.join("\n"));
+        assert!(unreached.is_empty() || is_host(device), "on {device}, no case took {unreached:?}");
+    }
+}
+
+#[test]
+fn elementwise_operators() {
+    operators_pass(Family::Elementwise);
+}
+
+#[test]
+fn row_operators() {
+    operators_pass(Family::Rows);
+}
+
+#[test]
+fn norms() {
+    operators_pass(Family::Norms);
+}
+
+#[test]
+fn indexing_operators() {
+    operators_pass(Family::Indexing);
+}
+
+#[test]
+fn dense_products() {
+    operators_pass(Family::Products);
+}
+
+#[test]
+fn sparse_products() {
+    operators_pass(Family::Sparse);
+}
+
+#[test]
+fn attention() {
+    operators_pass(Family::Attention);
+}

@@ -1,0 +1,98 @@
+use std::ffi::OsString;
+use std::io::Write;
+use std::sync::{LazyLock, OnceLock};
+
+use manymat::{Backend, Batch, Device, DeviceKind, Element, Order, Path, Queue, survey};
+use manymat_testkit::table::SPECIALIZED;
+
+/// Writes past the test harness's capture.
+pub fn announce(text: &str) {
+    std::io::stderr().write_all(format!("{text}\n").as_bytes()).unwrap();
+}
+
+/// The environment before any driver is loaded. Some OpenCL loaders cut their list of drivers in place.
+pub static FIRST_ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
+    LazyLock::new(|| std::env::vars_os().collect());
+
+/// The devices under test.
+pub fn devices() -> &'static [Device] {
+    static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
+    DEVICES.get_or_init(|| {
+        LazyLock::force(&FIRST_ENVIRONMENT);
+        let devices: Vec<_> = match std::env::var("MANYMAT_DEVICE") {
+            Ok(selector) if !selector.is_empty() => vec![Device::open(&selector).unwrap()],
+            _ => survey().devices.iter().map(|info| Device::open(&info.id).unwrap()).collect(),
+        };
+        for device in &devices {
+            let caveat = " (views and errors only: its arithmetic is the reference)";
+            announce(&format!("covering {device}{}", if is_host(device) { caveat } else { "" }));
+        }
+        // The winners in a user's tuning file are not what is under test.
+        devices.iter().map(|device| device.with_tuning(None)).collect()
+    })
+}
+
+pub fn is_host(device: &Device) -> bool {
+    device.info().backend == Backend::Host
+}
+
+pub fn is_gpu(device: &Device) -> bool {
+    device.info().kind == DeviceKind::Gpu
+}
+
+/// A new queue on each device under test.
+pub fn queues() -> impl Iterator<Item = Queue> {
+    devices().iter().map(|device| {
+        println!("on {device}");
+        device.queue().unwrap()
+    })
+}
+
+pub fn host() -> Queue {
+    Device::open("host").unwrap().queue().unwrap()
+}
+
+/// The paths that a device has, but for aligned-large, which takes only some sizes.
+pub fn paths(queue: &Queue) -> Vec<Path> {
+    if is_host(queue.device()) {
+        return vec![Path::Host];
+    }
+    let limits = &queue.device().info().limits;
+    let has = |path: &Path| match path {
+        Path::AlignedLarge => false,
+        Path::Subgroup => !limits.subgroup_widths.is_empty(),
+        Path::Tensor => limits.has_tensor_cores(),
+        _ => true,
+    };
+    [Path::Generic].into_iter().chain(SPECIALIZED).filter(has).collect()
+}
+
+/// Matrices written row by row.
+pub fn batch<T: Element>(queue: &Queue, shape: [usize; 3], values: &[T]) -> Batch<T> {
+    Batch::from_slice(queue, shape, Order::RowMajor, values).unwrap()
+}
+
+pub fn full<T: Element>(queue: &Queue, shape: [usize; 3], value: T) -> Batch<T> {
+    batch(queue, shape, &vec![value; shape.iter().product()])
+}
+
+/// 0, 1, 2 and so on, row by row.
+pub fn counting(queue: &Queue, shape: [usize; 3]) -> Batch<f32> {
+    batch(
+        queue,
+        shape,
+        &(0..shape.iter().product()).map(|index: usize| index as f32).collect::<Vec<_>>(),
+    )
+}
+
+/// The elements, row by row.
+pub fn rows<'a, T: Element>(queue: &Queue, view: impl Into<manymat::View<'a, T>>) -> Vec<T> {
+    view.into().to_vec(queue, Order::RowMajor).unwrap()
+}
+
+#[test]
+fn an_opencl_device_is_covered_where_one_is_required() {
+    let is_covered = devices().iter().any(|device| device.info().backend == Backend::OpenCl);
+    let is_required = std::env::var_os("MANYMAT_TEST_NEEDS_OPENCL").is_some();
+    assert!(is_covered || !is_required, "no OpenCL device ran: {:?}", survey().missing);
+}

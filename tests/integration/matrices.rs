@@ -1,0 +1,48 @@
+//! Matrices on the host in double precision, for tests that work out their own expected values.
+
+use fastrand::Rng;
+use manymat::faer::Mat;
+use manymat::{Any, Batch, DType, Order, Queue, c64};
+use manymat_testkit::{Values, random, rounded};
+
+pub type Matrix = Mat<c64>;
+
+/// Elements up to one in each part, which `dtype` holds exactly.
+pub fn drawn(rng: &mut Rng, dtype: DType, [rows, cols]: [usize; 2]) -> Matrix {
+    Mat::from_fn(rows, cols, |_, _| rounded(dtype, random(rng)))
+}
+
+/// One whose triangles are well conditioned, and stand for positive definite matrices.
+pub fn dominant(rng: &mut Rng, dtype: DType, n: usize) -> Matrix {
+    let mut matrix = drawn(rng, dtype, [n, n]);
+    (0..n).for_each(|k| matrix[(k, k)] = rounded(dtype, matrix[(k, k)] + 2.0 * n as f64));
+    matrix
+}
+
+pub fn elements(matrix: &Matrix) -> impl Iterator<Item = c64> {
+    matrix.col_iter().flat_map(|col| col.iter().copied())
+}
+
+/// There is at least one, and all have its shape.
+pub fn uploaded(queue: &Queue, dtype: DType, matrices: &[Matrix], order: Order) -> Batch<Any> {
+    let in_order = |matrix: &Matrix| match order {
+        Order::ColMajor => Vec::from_iter(elements(matrix)),
+        _ => Vec::from_iter(elements(&matrix.transpose().to_owned())),
+    };
+    let buffer = Values(matrices.iter().flat_map(in_order).collect()).upload(queue, dtype).unwrap();
+    Batch::from_buffer(buffer, [matrices.len(), matrices[0].nrows(), matrices[0].ncols()], order)
+        .unwrap()
+}
+
+/// To so many roundings of `dtype`, of the largest expected element or of one. NaN must be where it is expected.
+#[track_caller]
+pub fn assert_near(found: &Matrix, expected: &Matrix, dtype: DType, roundings: f64, what: &str) {
+    assert_eq!(found.shape(), expected.shape(), "{what}");
+    let epsilon = if dtype.real() == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON };
+    let bound = roundings * epsilon * elements(expected).map(|z| z.norm()).fold(1.0, f64::max);
+    for (index, (found, expected)) in elements(found).zip(elements(expected)).enumerate() {
+        let is_right =
+            if expected.is_nan() { found.is_nan() } else { (found - expected).norm() <= bound };
+        assert!(is_right, "{what}, {dtype}: element {index} is {found}, not {expected}");
+    }
+}
