@@ -1,10 +1,11 @@
-// The calls of libcuda that manymat makes, but for those of streams.cpp.
+// The functions of libcuda that manymat calls, except those for streams and events, which are in streams.cpp.
 #include <dlfcn.h>
 #include <elf.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 
 #include "simulator.h"
@@ -13,24 +14,51 @@ using namespace simulator;
 
 std::mutex simulator::device;
 
+// With SIMULATED_CARD=h100 the device describes itself as an H100 SXM does, so that it gets the same plans.
+static bool is_h100() {
+    static const char* const card = getenv("SIMULATED_CARD");
+    if (card && strcmp(card, "h100") != 0) fail("SIMULATED_CARD is %s, but only h100 is simulated", card);
+    return card;
+}
+
 int simulator::arch() {
     static const char* const chosen = getenv("SIMULATED_ARCH");
-    return chosen ? atoi(chosen) : 90;
+    return chosen && !is_h100() ? atoi(chosen) : 90;
 }
 
 namespace {
 
 enum Attribute {
-    THREADS = 1, WARP_SIZE = 10, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76, SHARED_BYTES = 97, POOLS = 115
+    THREADS = 1,
+    WARP_SIZE = 10,
+    MULTIPROCESSORS = 16,
+    L2_BYTES = 38,
+    THREADS_PER_SM = 39,
+    MAJOR = 75,
+    MINOR = 76,
+    SHARED_BYTES_PER_SM = 81,
+    REGISTERS_PER_SM = 82,
+    SINGLE_TO_DOUBLE_RATIO = 87,
+    SHARED_BYTES = 97,
+    BLOCKS_PER_SM = 106,
+    POOLS = 115,
 };
 
-// Few, so that small problems take several passes.
-constexpr int MULTIPROCESSOR_COUNT = 4;
-const char* const memory_mib = getenv("SIMULATED_MIB");
-const size_t MEMORY_BYTES = size_t(memory_mib ? atoi(memory_mib) : 16 << 10) << 20;
 constexpr int DRIVER_VERSION = 13000;
 
-int most_shared_bytes() { return (arch() >= 90 ? 227 : arch() == 80 ? 163 : arch() > 80 ? 99 : 64) << 10; }
+// Memory is committed only when it is touched, so the device may have more than the host.
+size_t memory_bytes() {
+    static const char* const mib = getenv("SIMULATED_MIB");
+    return size_t(mib ? atoi(mib) : is_h100() ? 81079 : 16 << 10) << 20;
+}
+
+// The default device has few multiprocessors, so that small problems take several waves.
+int multiprocessors() { return is_h100() ? 132 : 4; }
+
+// The A100's and the H100's architectures have larger multiprocessors than the others, and fast doubles.
+bool is_data_centre() { return arch() == 80 || arch() >= 90; }
+
+int max_shared_bytes() { return (arch() >= 90 ? 227 : arch() == 80 ? 163 : arch() > 80 ? 99 : 64) << 10; }
 
 struct Module {
     void* library;
@@ -65,10 +93,12 @@ Status cuGetErrorName(Status status, const char** name) {
 }
 Status cuDeviceGetCount(int* count) { return give(count, 1); }
 Status cuDeviceGet(int* handle, int ordinal) { return give(handle, ordinal); }
-Status cuDeviceTotalMem_v2(size_t* bytes) { return give(bytes, MEMORY_BYTES); }
+Status cuDeviceTotalMem_v2(size_t* bytes) { return give(bytes, memory_bytes()); }
 
-// The revision keeps a cache from serving kernels that another build of the simulator compiled.
+// The revision keeps a cache from serving kernels that another build of the simulator compiled. A real card's name
+// has no revision, so run it with MANYMAT_CACHE_DIR empty.
 Status cuDeviceGetName(char* name, int length) {
+    if (is_h100()) return snprintf(name, length, "NVIDIA H100 80GB HBM3"), SUCCESS;
     snprintf(name, length, "Simulated %s (%s)", arch() >= 90 ? "H100" : arch() == 80 ? "A100" : "GPU", REVISION);
     return SUCCESS;
 }
@@ -77,11 +107,17 @@ Status cuDeviceGetAttribute(int* value, Attribute attribute) {
     switch (attribute) {
         case THREADS: return give(value, MAX_THREADS);
         case WARP_SIZE: return give(value, WARP);
-        case MULTIPROCESSORS: return give(value, MULTIPROCESSOR_COUNT);
+        case MULTIPROCESSORS: return give(value, multiprocessors());
         case MAJOR: return give(value, arch() / 10);
         case MINOR: return give(value, arch() % 10);
         case POOLS: return give(value, false);
-        case SHARED_BYTES: return give(value, most_shared_bytes());
+        case SHARED_BYTES: return give(value, max_shared_bytes());
+        case SHARED_BYTES_PER_SM: return give(value, max_shared_bytes() + (arch() >= 80 ? 1 << 10 : 0));
+        case REGISTERS_PER_SM: return give(value, 64 << 10);
+        case THREADS_PER_SM: return give(value, is_data_centre() ? 2048 : arch() > 80 ? 1536 : 1024);
+        case BLOCKS_PER_SM: return give(value, is_data_centre() ? 32 : 16);
+        case SINGLE_TO_DOUBLE_RATIO: return give(value, is_data_centre() ? 2 : 32);
+        case L2_BYTES: return give(value, (arch() >= 90 ? 50 : arch() == 80 ? 40 : 4) << 20);
     }
     fail("device attribute %d is not simulated", attribute);
 }
@@ -89,7 +125,7 @@ Status cuDeviceGetAttribute(int* value, Attribute attribute) {
 Status cuMemAlloc_v2(void** memory, size_t bytes) {
     check_beside_capture(__func__);
     const std::lock_guard lock(device);
-    return bytes <= MEMORY_BYTES - allocated_bytes() && (*memory = allocate(bytes)) ? SUCCESS : OUT_OF_MEMORY;
+    return bytes <= memory_bytes() - allocated_bytes() && (*memory = allocate(bytes)) ? SUCCESS : OUT_OF_MEMORY;
 }
 Status cuMemFree_v2(void* memory) {
     check_beside_capture(__func__);
@@ -130,10 +166,10 @@ Status cuModuleGetFunction(Module** function, Module* module, const char* name) 
     module->parameter_sizes = ((const int* (*)())dlsym(module->library, ("sizes_" + module->kernel).c_str()))();
     return give(function, module);
 }
-// Only the size of the stack is asked for, and a simulated kernel has no registers to run out of.
+// manymat asks only for the stack size, to detect spills. A simulated kernel never spills.
 Status cuFuncGetAttribute(int* value, int, Module*) { return give(value, 0); }
 Status cuFuncSetAttribute(Module* function, int, int shared_bytes) {
-    return shared_bytes <= most_shared_bytes() ? give(&function->shared_bytes, shared_bytes) : INVALID_VALUE;
+    return shared_bytes <= max_shared_bytes() ? give(&function->shared_bytes, shared_bytes) : INVALID_VALUE;
 }
 
 Status cuLaunchKernel(Module* function, u32 groups_x, u32 groups_y, u32 groups_z, u32 x, u32 y, u32 z,
