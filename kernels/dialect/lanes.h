@@ -9,7 +9,7 @@
 #ifdef POCL_DEVICE_ADDRESS_BITS
 #define FETCH_AHEAD(address) __builtin_prefetch((const void*)(size_t)(address))
 #else
-#define FETCH_AHEAD(address)
+#define FETCH_AHEAD(address) (void)(address)
 #endif
 #define CACHE_LINE_BYTES 64
 

@@ -1,5 +1,6 @@
-//! Turning a kernel file into a complete source: its includes, and the macros that all kernels need.
+//! Turns a kernel file into a complete source, by resolving its includes and defining the macros that all kernels need.
 
+use std::env;
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -11,17 +12,18 @@ use super::hardware::shuffle_width;
 use crate::view::with_float;
 use crate::{DType, Float, Limits, c64};
 
-/// Each file under `kernels/` as its path and its text. The build script lists them.
+/// The path and the text of each file under `kernels/`. The build script lists them.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/kernel_files.rs"));
 
-/// A kernel function, and the file that holds it.
+/// A kernel's entry point and the file that holds it.
 pub(super) struct Entry {
     name: &'static str,
     file: &'static str,
+    /// The file with its includes resolved, which happens on first use.
     body: Mutex<Option<Arc<str>>>,
 }
 
-/// The element types of a kernel.
+/// The element types that a kernel reads and writes, and the type `number` in which it computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Types {
     pub(super) input: DType,
@@ -34,14 +36,12 @@ impl Entry {
         Self { name, file, body: Mutex::new(None) }
     }
 
-    /// A kernel function in `text`, which may include the library's files.
+    /// An entry point in generated `text`, which may include the library's files.
     pub(super) fn with_text(name: &'static str, text: &str) -> Self {
-        let mut body = String::new();
-        expand_text(name, text, &mut Vec::new(), &mut body);
-        Self { name, file: name, body: Mutex::new(Some(body.into())) }
+        Self { name, file: name, body: Mutex::new(Some(resolve(name, text))) }
     }
 
-    /// The source with the constants of `dialect/core.h` and `dialect/types.h`.
+    /// The kernel's source, with the macros that `dialect/core.h` and `dialect/types.h` need.
     pub(super) fn computing_in(
         &self,
         number: DType,
@@ -50,11 +50,7 @@ impl Entry {
         unrolls: bool,
     ) -> Source {
         let mut body = self.body.lock();
-        let body = body.get_or_insert_with(|| {
-            let mut body = String::new();
-            expand(self.file, &mut Vec::new(), &mut body);
-            body.into()
-        });
+        let body = body.get_or_insert_with(|| resolve(self.file, text_of(self.file)));
         let mut source = Source::new(self.name, body.clone(), group_size);
         source.define("", "PTX_ARCH", limits.ptx_arch.unwrap_or(0).into());
         source.define("", "UNROLLS", unrolls.into());
@@ -62,7 +58,7 @@ impl Entry {
         source
     }
 
-    /// The same, for a kernel with an `input` and an `output` type.
+    /// As [`Self::computing_in`], for a kernel that also has an `input` and an `output` type.
     pub(super) fn source(
         &self,
         types: Types,
@@ -77,7 +73,8 @@ impl Entry {
     }
 }
 
-/// Sets up `common/reduce.h` for teams that span so many work-items, and gives the bytes of its scratch.
+/// Defines the macros that `common/reduce.h` needs for teams that span `span` work-items, and returns the bytes of
+/// local memory that their reductions need as scratch.
 pub(super) fn define_teams(
     source: &mut Source,
     limits: &Limits,
@@ -92,6 +89,7 @@ pub(super) fn define_teams(
     if span > width { source.group_size * real.size() } else { 0 }
 }
 
+/// The code by which `dialect/types.h` knows the type.
 pub(super) fn type_code(dtype: DType) -> i64 {
     match dtype {
         DType::F16 => 0,
@@ -111,31 +109,38 @@ pub(super) fn type_code(dtype: DType) -> i64 {
     }
 }
 
-/// Appends a file with its `#include`s resolved, since OpenCL's compilers read those only from disk.
-/// A file that is included once must not be first met within an `#if`, unless only that needs it.
-/// `#line` keeps the compiler's messages pointing at the files.
-fn expand<'a>(path: &'a str, included_once: &mut Vec<&'a str>, body: &mut String) {
+/// Whether compiler warnings in the library's kernels are errors, as they are in CI. See `dialect/strict.h`.
+fn is_strict() -> bool {
+    env::var_os("MANYMAT_STRICT_KERNELS").is_some()
+}
+
+/// The text of a file under `kernels/`. A missing file becomes an error of the kernel's compiler.
+fn text_of(path: &str) -> &'static str {
+    let file = FILES.iter().find(|(known, _)| *known == path);
+    file.map_or("#error this file is not in the kernel library", |(_, text)| text)
+}
+
+/// `text` with its `#include`s resolved, since OpenCL's compilers can include files only from disk.
+fn resolve(path: &str, text: &str) -> Arc<str> {
+    let (start, end) =
+        if is_strict() { (text_of("dialect/strict.h"), "END_STRICT\n") } else { ("", "") };
+    let mut body = String::from(start);
+    expand(path, text, &mut Vec::new(), &mut body);
+    (body + end).into()
+}
+
+/// Appends `text` to `body`, with `#line` directives that keep the compiler's messages pointing at the files.
+///
+/// Conditionals are not evaluated. So if a `#pragma once` file is first included within an `#if`, it is visible only there.
+fn expand<'a>(path: &'a str, text: &'a str, included_once: &mut Vec<&'a str>, body: &mut String) {
     if included_once.contains(&path) {
         return;
     }
     // Writing to a string cannot fail.
-    let Some((_, text)) = FILES.iter().find(|(known, _)| *known == path) else {
-        let _ = writeln!(body, "#error \"{path}\" is not in the kernel library");
-        return;
-    };
-    expand_text(path, text, included_once, body);
-}
-
-fn expand_text<'a>(
-    path: &'a str,
-    text: &'a str,
-    included_once: &mut Vec<&'a str>,
-    body: &mut String,
-) {
     let _ = writeln!(body, "#line 1 \"{path}\"");
     for (number, line) in (1..).zip(text.lines()) {
-        if let Some(quoted) = line.strip_prefix("#include ") {
-            expand(quoted.trim_matches('"'), included_once, body);
+        if let Some(included) = included_file(line) {
+            expand(included, text_of(included), included_once, body);
             let _ = writeln!(body, "#line {} \"{path}\"", number + 1);
         } else if line == "#pragma once" {
             included_once.push(path);
@@ -146,23 +151,60 @@ fn expand_text<'a>(
     }
 }
 
-/// `value` as a kernel's `number`.
+fn included_file(line: &str) -> Option<&str> {
+    Some(line.strip_prefix("#include ")?.trim_matches('"'))
+}
+
+/// The bytes of `value` as a kernel argument of type `number`.
 pub(super) fn scalar_bytes(number: DType, value: c64) -> ArrayVec<u8, 16> {
     with_float!(number, T => bytemuck::bytes_of(&T::from_c64(value)).iter().copied().collect())
 }
 
 #[cfg(test)]
 mod tests {
-    use super::FILES;
+    use manymat_device::nvrtc::Compiler;
 
-    // Only some devices reach an `#include` within an `#if`.
+    use super::*;
+    use crate::{Backend, Device, survey};
+
+    // Compiling would not show this everywhere, since only some devices reach an `#include` within an `#if`.
     #[test]
     fn every_included_file_is_in_the_library() {
         for (path, text) in FILES {
-            for quoted in text.lines().filter_map(|line| line.strip_prefix("#include ")) {
-                let is_known = FILES.iter().any(|(known, _)| *known == quoted.trim_matches('"'));
-                assert!(is_known, "{path} includes {quoted}");
+            for included in text.lines().filter_map(included_file) {
+                let is_known = FILES.iter().any(|(known, _)| *known == included);
+                assert!(is_known, "{path} includes {included}");
             }
         }
+    }
+
+    /// Checks that testing an undefined macro is an error exactly in strict mode, and never in a user's text.
+    fn check_strictness(limits: &Limits, compile: impl Fn(&Source) -> manymat_device::Result<()>) {
+        const KERNEL: &str = "#include \"dialect/core.h\"\nKERNEL empty(i64 first_group) {}\n";
+        const MISTAKE: &str = "#if FORGOTTEN\n#endif\n";
+        let source =
+            |text: &str| Entry::with_text("empty", text).computing_in(DType::F32, limits, 1, true);
+        let error = compile(&source(&[KERNEL, MISTAKE].concat())).err();
+        assert_eq!(error.is_some(), is_strict(), "{error:?}");
+        assert!(error.iter().all(|error| error.to_string().contains("FORGOTTEN")), "{error:?}");
+        compile(&Source::new("empty", (source(KERNEL).text() + MISTAKE).into(), 1)).unwrap();
+    }
+
+    #[test]
+    fn strict_mode_refuses_an_undefined_macro() {
+        let found =
+            Vec::from_iter(survey().devices.iter().filter(|it| it.backend != Backend::Host));
+        assert!(!found.is_empty() || !is_strict(), "{:?}", survey().missing);
+        for info in found {
+            let device = Device::open(&info.id).unwrap();
+            check_strictness(&info.limits, |source| device.raw.kernel(source).map(drop));
+        }
+    }
+
+    #[test]
+    #[ignore = "needs NVRTC on the library path"]
+    fn nvrtc_refuses_an_undefined_macro_in_strict_mode() {
+        let (compiler, device) = (Compiler::load().unwrap(), crate::plan::made_up::nvidia(90));
+        check_strictness(&device.limits, |source| compiler.compile(source, 90).map(drop));
     }
 }

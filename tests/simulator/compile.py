@@ -18,6 +18,11 @@ KERNEL = re.compile(r"__global__\b.*?\bvoid\s+(\w+)\s*\(", re.DOTALL)
 EXPORT = 'extern "C" __attribute__((visibility("default")))'
 # NVRTC refuses extensions that g++ allows, such as empty arrays.
 FLAGS = "-std=c++17 -pedantic-errors -Og -Wno-psabi -pipe -fno-strict-aliasing -fno-exceptions -fsanitize=alignment"
+# The warnings of kernels/dialect/strict.h. The exceptions are unused functions and CUDA's `unroll` pragma, and three
+# that Clang's -Wall does not have: comparisons of mixed signedness, arithmetic within a bitwise operation, and
+# guesses at uninitialised variables, which are often wrong before loops are unrolled.
+STRICT = """-Werror -Wall -Wundef -Wno-unused-function -Wno-unknown-pragmas
+    -Wno-sign-compare -Wno-parentheses -Wno-maybe-uninitialized"""
 LINK = "-shared -fPIC -fvisibility=hidden -nostdlib -Wl,--no-undefined -lcuda -lm -lc -lgcc"
 
 
@@ -76,14 +81,26 @@ def main(source: str, output: str, *options: str) -> int:
     defines = ["-D__CUDACC__", f"-D__CUDA_ARCH__={arch[0]}0"]
     if arch[1]:
         defines.append(f"-D__CUDA_ARCH_FEAT_SM{arch[0]}_ALL")
-    preprocess = ["g++", "-E", "-P", "-w", "-x", "c++", *defines, source]
+    # Options apply to the whole source, so it is strict only if no user's text follows the library's.
+    is_strict = Path(source).read_text().endswith("END_STRICT\n")
+    warnings = STRICT.split() if is_strict else []
+    preprocess = [
+        "g++",
+        "-E",
+        "-P",
+        *(warnings or ["-w"]),
+        "-x",
+        "c++",
+        *defines,
+        source,
+    ]
     text = subprocess.run(
         preprocess, stdout=subprocess.PIPE, text=True, check=True
     ).stdout
     build = ["g++", *FLAGS.split(), "-include", f"{HERE}/prelude.h", "-x", "c++", "-"]
     link = ["-o", output, f"-L{HERE}", *LINK.split()]
     return subprocess.run(
-        build + link, input=translate(text), text=True, check=False
+        build + warnings + link, input=translate(text), text=True, check=False
     ).returncode
 
 

@@ -126,12 +126,18 @@ INLINE u32 start_panel(const Context* context, const Cursor* cursor, Supply supp
     return (deep || SWIZZLES ? supply.rows : TILE_DEPTH) * panel.pitch * sizeof(input);
 }
 
+INLINE void expect_stage_bytes(const Context* context, const Cursor* cursor, u32 bytes) {
+    if (local_id() == 0) expect_bytes(arrivals_of(context, cursor->stage), bytes);
+}
+
 #else
 
 INLINE u32 start_panel(const Context* context, const Cursor* cursor, Supply supply, Panel panel) {
     copy_panel(supply, panel, cursor->depth, cursor->tile.end_depth);
     return 0;
 }
+
+INLINE void expect_stage_bytes(const Context* context, const Cursor* cursor, u32 bytes) {}
 
 #endif
 
@@ -159,9 +165,7 @@ INLINE u32 feed_side(const Context* context, const Cursor* cursor, bool is_right
 
 INLINE void feed_sides(const Context* context, const Cursor* cursor, bool swapped) {
     const u32 bytes = feed_side(context, cursor, false, swapped) + feed_side(context, cursor, true, swapped);
-#if USES_TMA
-    if (local_id() == 0) expect_bytes(arrivals_of(context, cursor->stage), bytes);
-#endif
+    expect_stage_bytes(context, cursor, bytes);
 }
 
 // Asks for the panels at the cursor, if it `has_more`, and moves it on.

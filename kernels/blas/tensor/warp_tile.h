@@ -44,5 +44,5 @@ INLINE number sum_at(const Sums* sums, int c, int s) {
 }
 
 INLINE void clear_sums(Sums* sums) {
-    FOR_EACH_SUM(c, s) sums->at[0][c][s] = sums->at[PLANES - 1][c][s] = 0;
+    FOR_EACH_SUM(c, s) sums->at[PLANES - 1][c][s] = 0, sums->at[0][c][s] = 0;
 }
