@@ -6,6 +6,7 @@ mod operands;
 mod operators;
 mod options;
 mod peers;
+mod plans;
 mod plot;
 mod report;
 mod roofline;
@@ -33,6 +34,9 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
     let device = &if options.tuned { device.clone() } else { device.with_tuning(None) };
     crate::tune::warn_if_ignored(device);
     let queue = device.queue()?;
+    if options.plans {
+        return plans::print(&queue, &options.shapes.cells(device)?, options);
+    }
     let peers = options.against.iter().map(|name| name.load(&queue)).collect::<Result<Vec<_>>>()?;
     let plot = options.plot.as_deref().map(plot::Plot::create).transpose()?;
     let all = options.shapes.cells(device)?;

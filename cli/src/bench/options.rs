@@ -31,6 +31,9 @@ pub struct Options {
     /// Print a JSON list with a row for each cell, in place of the table
     #[arg(long)]
     pub(super) json: bool,
+    /// Plan each cell and print the implementation that it takes, without timing anything
+    #[arg(long, conflicts_with_all = ["implementations", "plot", "json"])]
+    pub(super) plans: bool,
 }
 
 impl Options {

@@ -94,6 +94,12 @@ fn describe(
     Ok([(0..taken).map(|index| description.clone().implementation(index)).collect(), copies])
 }
 
+/// The implementation that `cell` takes.
+pub fn implementation(queue: &Queue, cell: &Cell, options: &Options) -> Result<String> {
+    let [timed, _] = describe(queue, cell, &operands::patterns(&cell.case), Some(options))?;
+    Ok(timed[0].plan(queue)?.implementation().to_string())
+}
+
 /// A row for each implementation, or why it has none.
 pub fn measure(
     queue: &Queue,

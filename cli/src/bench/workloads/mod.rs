@@ -38,6 +38,13 @@ pub fn prepare(queue: &Queue, cells: &[Cell], options: &Options) {
     bar.finish_and_clear();
 }
 
+/// The implementation that `cell` takes.
+pub fn implementation(queue: &Queue, cell: &Cell, options: &Options) -> Result<String> {
+    let mut operands = Operands::new(queue, cell, cell.repeats)?;
+    let way = ways::nth(queue, &mut operands, options.path, 0)?;
+    Ok(way.context("it has no implementation")?.text)
+}
+
 /// A row for each implementation, or why it has none, and why any peer has no time.
 pub fn measure(
     queue: &Queue,
