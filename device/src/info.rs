@@ -51,6 +51,23 @@ pub enum Shuffle {
     Khronos,
 }
 
+/// What CUDA reports about a GPU's multiprocessors. OpenCL has no such queries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Multiprocessor {
+    /// The most work-items that can be resident on one multiprocessor.
+    pub max_items: usize,
+    /// The most groups that can be resident on it.
+    pub max_groups: usize,
+    /// Its 32-bit registers.
+    pub registers: usize,
+    /// Its local (shared) memory, in bytes.
+    pub local_memory: usize,
+    /// The size of the L2 cache that all multiprocessors share, in bytes.
+    pub l2_bytes: usize,
+    /// How many times faster it computes in `f32` than in `f64`.
+    pub f32_to_f64_ratio: usize,
+}
+
 /// What a device allows a kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -73,6 +90,9 @@ pub struct Limits {
     /// NVIDIA's compute capability, as 90 for 9.0, where kernels may hold PTX.
     #[doc(hidden)]
     pub ptx_arch: Option<u32>,
+    /// `None` unless it is an NVIDIA GPU that the CUDA driver describes.
+    #[doc(hidden)]
+    pub multiprocessor: Option<Multiprocessor>,
     /// The registers that a planner leaves to each work-item beyond its estimate.
     #[doc(hidden)]
     pub spare_registers: usize,
@@ -98,6 +118,7 @@ impl Default for Limits {
             vector_bytes: 4,
             shuffle: None,
             ptx_arch: None,
+            multiprocessor: None,
             spare_registers: 0,
         }
     }

@@ -29,7 +29,7 @@ pub use compiling::set_compile_runner;
 pub use device::Device;
 pub use discovery::{Missing, Survey, devices_of, select, survey, unusable_gpus};
 pub use error::{DeviceError, Result};
-pub use info::{Backend, DeviceInfo, DeviceKind, Limits, Shuffle};
+pub use info::{Backend, DeviceInfo, DeviceKind, Limits, Multiprocessor, Shuffle};
 pub use kernel::{Arg, Kernel, Source};
 pub use queue::Queue;
 pub use timeline::Event;

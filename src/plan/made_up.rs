@@ -6,7 +6,15 @@ use rayon::prelude::*;
 use super::Request;
 use super::fit::fitted;
 use crate::plan::Hardware;
-use crate::{Backend, Device, DeviceKind};
+use crate::{Backend, Device, DeviceKind, Limits};
+
+/// A device that is described as the host is, except for what `describe` changes.
+fn device(backend: Backend, kind: DeviceKind, describe: impl FnOnce(&mut Limits)) -> Hardware {
+    let mut info = Device::open("host").unwrap().info().clone();
+    (info.backend, info.kind) = (backend, kind);
+    describe(&mut info.limits);
+    Hardware::new(&info)
+}
 
 pub(super) fn gpu(
     local_kib: usize,
@@ -14,23 +22,30 @@ pub(super) fn gpu(
     shuffle: Option<Shuffle>,
     widths: &[usize],
 ) -> Hardware {
-    let mut info = Device::open("host").unwrap().hardware().clone();
-    (info.backend, info.kind) = (Backend::OpenCl, DeviceKind::Gpu);
-    (info.limits.local_memory, info.limits.max_group_size) = (local_kib << 10, max_group_size);
-    (info.limits.shuffle, info.limits.subgroup_widths) = (shuffle, widths.to_vec());
-    info
+    device(Backend::OpenCl, DeviceKind::Gpu, |limits| {
+        (limits.local_memory, limits.max_group_size) = (local_kib << 10, max_group_size);
+        (limits.shuffle, limits.subgroup_widths) = (shuffle, widths.to_vec());
+    })
 }
 
+/// A card of this compute capability that is slow in `f64`, as the H20 is among Hoppers.
 pub(super) fn nvidia(arch: u32) -> Hardware {
     let local_kib = match arch {
         90 => 227,
         80 => 163,
         _ => 64,
     };
-    let mut info = gpu(local_kib, 1024, Some(Shuffle::Ptx), &[32]);
-    (info.backend, info.limits.ptx_arch, info.limits.compute_units) =
-        (Backend::Cuda, Some(arch), 132);
-    info
+    let mut card = device(Backend::Cuda, DeviceKind::Gpu, |limits| {
+        *limits = gpu(local_kib, 1024, Some(Shuffle::Ptx), &[32]).limits;
+        (limits.ptx_arch, limits.compute_units) = (Some(arch), 132);
+    });
+    card.arch.f32_to_f64_ratio = 64;
+    card
+}
+
+/// An H100 SXM, on which the cost models were fitted.
+pub(super) fn h100() -> Hardware {
+    device(Backend::Cuda, DeviceKind::Gpu, |limits| *limits = nvidia(90).limits)
 }
 
 pub(super) fn amd() -> Hardware {
@@ -46,9 +61,10 @@ pub(super) fn phone() -> Hardware {
 }
 
 pub(super) fn cpu() -> Hardware {
-    let mut info = gpu(512, 4096, None, &[]);
-    (info.kind, info.limits.compute_units, info.limits.vector_bytes) = (DeviceKind::Cpu, 16, 32);
-    info
+    device(Backend::OpenCl, DeviceKind::Cpu, |limits| {
+        (limits.local_memory, limits.max_group_size) = (512 << 10, 4096);
+        (limits.compute_units, limits.vector_bytes) = (16, 32);
+    })
 }
 
 /// Compiles the named sources for NVRTC's oldest architecture and for Hopper, and those for tensor cores
@@ -64,7 +80,7 @@ pub(super) fn compile_with_nvrtc(sources_for: impl Fn(&Hardware) -> Vec<(String,
             if !is_tensor && ![oldest, 90].contains(&arch) {
                 return;
             }
-            let compile = |device: &Hardware| match device.limits.spare_registers {
+            let compile = |device: &Hardware| match device.spare_registers() {
                 0 => Ok(compiler.compile(source, arch)?),
                 _ => Ok(compiler.compile(&sources_for(device)[index].1, arch)?),
             };

@@ -1,11 +1,11 @@
-//! Helpers for listing tilings and ranking them by cost.
+//! Helpers for listing candidates and ranking them by a cost model.
 
-/// The largest power of two, up to `most`, that divides `value`.
-pub(super) fn power_of_two_in(value: usize, most: usize) -> usize {
-    1 << (value | most).trailing_zeros()
+/// The largest power of two, up to `max`, that divides `value`.
+pub(super) fn power_of_two_in(value: usize, max: usize) -> usize {
+    1 << (value | max).trailing_zeros()
 }
 
-/// `options` without repeats, in order.
+/// `options` in their order, without duplicates.
 pub(super) fn distinct<V: PartialEq>(options: impl IntoIterator<Item = V>) -> Vec<V> {
     options.into_iter().fold(Vec::new(), |mut kept, option| {
         if !kept.contains(&option) {
@@ -15,7 +15,42 @@ pub(super) fn distinct<V: PartialEq>(options: impl IntoIterator<Item = V>) -> Ve
     })
 }
 
-/// The time of stages that overlap imperfectly: a little more than the longest.
+/// The time taken by resources that work concurrently but overlap imperfectly. It is the 4-norm of their
+/// `times`, which is a little more than the longest.
 pub(super) fn bottleneck(times: [f64; 4]) -> f64 {
     times.iter().map(|time| time.powi(4)).sum::<f64>().sqrt().sqrt()
+}
+
+/// Declares the fitted weights of a cost model: a struct of `f64` fields, and its constant `FITTED` with
+/// the values given here. `scripts/fit` fits them again, and prints them in this form.
+macro_rules! weights {
+    ($(#[$doc:meta])* $vis:vis struct $Name:ident {
+        $($(#[$field_doc:meta])* $field:ident: $value:expr,)+
+    }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        $vis struct $Name {
+            $($(#[$field_doc])* $field: f64,)+
+        }
+
+        impl $Name {
+            $vis const FITTED: Self = Self { $($field: $value,)+ };
+        }
+
+        #[cfg(test)]
+        impl $crate::plan::search::Parameters for $Name {
+            fn fields(&mut self) -> Vec<(&'static str, &mut f64)> {
+                vec![$((stringify!($field), &mut self.$field),)+]
+            }
+        }
+    };
+}
+#[allow(unused_imports)]
+pub(super) use weights;
+
+/// A struct of [`weights!`], as `scripts/fit` sees it.
+#[cfg(test)]
+#[allow(dead_code)]
+pub(super) trait Parameters: Copy {
+    fn fields(&mut self) -> Vec<(&'static str, &mut f64)>;
 }

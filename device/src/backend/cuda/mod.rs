@@ -13,14 +13,20 @@ use std::ffi::{CStr, c_char, c_int};
 pub(crate) use self::context::foreign_memory;
 use self::driver::{CUDA_ERROR_NO_DEVICE, CUDA_ERROR_NOT_INITIALIZED, CUDA_SUCCESS, call, status};
 use super::Found;
-use crate::{Backend, DeviceInfo, DeviceKind, Limits, Missing, Result, Shuffle};
+use crate::{Backend, DeviceInfo, DeviceKind, Limits, Missing, Multiprocessor, Result, Shuffle};
 
 const CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: u32 = 1;
 const CU_DEVICE_ATTRIBUTE_WARP_SIZE: u32 = 10;
 const CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: u32 = 16;
+const CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: u32 = 38;
+const CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: u32 = 39;
 const CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: u32 = 75;
 const CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: u32 = 76;
+const CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: u32 = 81;
+const CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR: u32 = 82;
+const CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO: u32 = 87;
 const CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: u32 = 97;
+const CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR: u32 = 106;
 
 fn missing(reason: impl ToString, gpu_present: bool) -> Missing {
     Missing { backend: Backend::Cuda, reason: reason.to_string(), gpu_present }
@@ -72,6 +78,17 @@ fn find_one(ordinal: i32, driver: (i32, i32)) -> std::result::Result<Found, Stri
     Ok(Found { info, handle: device as usize, open: Box::new(open) })
 }
 
+/// Describes the multiprocessors of the GPU model `name` for NVIDIA's OpenCL, which runs on the same driver
+/// but reports less. It needs no NVRTC and creates no context.
+pub(super) fn multiprocessor_of(name: &str) -> Option<Multiprocessor> {
+    if Backend::Cuda.is_inherited() {
+        return None;
+    }
+    let (count, _) = start_driver().ok()?;
+    let mut gpus = (0..count).filter_map(|ordinal| Some(describe(ordinal).ok()?.1));
+    gpus.find(|gpu| gpu.name == name)?.limits.multiprocessor
+}
+
 /// The context that is current on this thread. This does not start the driver.
 pub(crate) fn current_context() -> Option<usize> {
     if Backend::Cuda.is_inherited() {
@@ -118,6 +135,14 @@ fn describe(ordinal: i32) -> Result<(c_int, DeviceInfo)> {
     };
     let arch = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
         + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    let multiprocessor = Multiprocessor {
+        max_items: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)?,
+        max_groups: attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)?,
+        registers: attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR)?,
+        local_memory: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
+        l2_bytes: attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?,
+        f32_to_f64_ratio: attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?,
+    };
     let limits = Limits {
         compute_units: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
         max_group_size: attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
@@ -126,6 +151,7 @@ fn describe(ordinal: i32) -> Result<(c_int, DeviceInfo)> {
         has_f64: true,
         shuffle: Some(Shuffle::Ptx),
         ptx_arch: Some(arch as u32),
+        multiprocessor: Some(multiprocessor),
         ..Limits::default()
     };
     let info = DeviceInfo {

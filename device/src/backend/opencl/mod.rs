@@ -12,7 +12,7 @@ use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::get_platforms;
 
 pub(crate) use self::context::adopt;
-use super::Found;
+use super::{Found, cuda};
 use crate::{Backend, DeviceError, DeviceInfo, DeviceKind, Limits, Missing, Shuffle};
 
 const CL_DEVICE_SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
@@ -135,12 +135,13 @@ fn describe(index: usize, device: &Device) -> Result<DeviceInfo, String> {
 fn limits(device: &Device) -> opencl3::Result<Limits> {
     let extensions = device.extensions()?;
     let has = |name| extensions.split_whitespace().any(|extension| extension == name);
-    let mut ptx_arch = None;
+    let (mut ptx_arch, mut multiprocessor) = (None, None);
     let (shuffle, subgroup_widths) = if has("cl_nv_device_attribute_query") {
         let (major, minor) =
             (device.compute_capability_major_nv()?, device.compute_capability_minor_nv()?);
         ptx_arch = Some(10 * major + minor);
-        (Some(Shuffle::Ptx), vec![32])
+        multiprocessor = cuda::multiprocessor_of(device.name()?.trim());
+        (Some(Shuffle::Ptx), vec![device.wrap_size_nv()? as usize])
     } else if has("cl_intel_subgroups") && has("cl_intel_required_subgroup_size") {
         let sizes: Vec<usize> =
             bytemuck::pod_collect_to_vec(&device.get_data(CL_DEVICE_SUB_GROUP_SIZES_INTEL)?);
@@ -160,6 +161,7 @@ fn limits(device: &Device) -> opencl3::Result<Limits> {
         vector_bytes: size_of::<f32>() * device.native_vector_width_float()?.max(1) as usize,
         shuffle,
         ptx_arch,
+        multiprocessor,
         spare_registers: 0,
     })
 }

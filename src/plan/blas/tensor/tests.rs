@@ -7,19 +7,13 @@ use super::shape::hot_factors;
 use crate::plan::Hardware;
 use crate::plan::blas::tests::{ROUTINES, TYPES, dense, gemms};
 use crate::plan::blas::{Product, choose};
-use crate::plan::made_up::{amd, compile_with_nvrtc, nvidia};
+use crate::plan::made_up::{amd, compile_with_nvrtc, h100, nvidia};
 use crate::plan::source::Types;
 use crate::plan::{Path, Request};
 use crate::problem::blas::Level3;
 use crate::{Backend, DType, Diag, Precision, Side, Uplo};
 
 const MANY: usize = 1 << 20;
-
-fn named(name: &str, arch: u32) -> Hardware {
-    let mut device = nvidia(arch);
-    device.name = name.into();
-    device
-}
 
 fn best(product: &Product, device: &Hardware, precision: Precision) -> String {
     let request = Request { precision, ..Request::default() };
@@ -28,7 +22,9 @@ fn best(product: &Product, device: &Hardware, precision: Precision) -> String {
 
 #[test]
 fn each_instruction_is_taken_only_where_it_exists_and_is_fast() {
-    let h100 = named("NVIDIA H100 80GB HBM3", 90);
+    let h100 = h100();
+    let mut a100 = nvidia(80);
+    a100.arch.f32_to_f64_ratio = 2;
     let mut through_opencl = h100.clone();
     (through_opencl.backend, through_opencl.limits.local_memory) = (Backend::OpenCl, 48 << 10);
     let expected = [
@@ -38,24 +34,24 @@ fn each_instruction_is_taken_only_where_it_exists_and_is_fast() {
         (&h100, DType::F32, Precision::Tf32, "in tf32 by mma.sync"),
         (&h100, DType::F64, Precision::Tf32, "in f64 by mma.sync"),
         (&through_opencl, DType::F16, Precision::Full, "in f16 by mma.sync"),
-        (&named("NVIDIA A100-SXM4-80GB", 80), DType::F64, Precision::Full, "in f64 by mma.sync"),
-        (&named("NVIDIA H20", 90), DType::F32, Precision::Full, "aligned-large"),
-        (&named("NVIDIA RTX A3000", 86), DType::F32, Precision::Full, "aligned-large"),
-        (&named("NVIDIA RTX A3000", 86), DType::C32, Precision::Tf32, "in tf32 by mma.sync"),
-        (&named("Tesla T4", 75), DType::F16, Precision::Full, "aligned-large"),
+        (&a100, DType::F64, Precision::Full, "in f64 by mma.sync"),
+        (&nvidia(90), DType::F32, Precision::Full, "aligned-large"),
+        (&nvidia(86), DType::F32, Precision::Full, "aligned-large"),
+        (&nvidia(86), DType::C32, Precision::Tf32, "in tf32 by mma.sync"),
+        (&nvidia(75), DType::F16, Precision::Full, "aligned-large"),
         (&amd(), DType::F32, Precision::Tf32, "aligned-large"),
     ];
     for (device, dtype, precision, part) in expected {
         let taken = best(&dense(Level3::Gemm, dtype, 512), device, precision);
-        assert!(taken.contains(part), "{dtype} on {}: {taken}", device.name);
+        assert!(taken.contains(part), "{dtype} on {:?}: {taken}", device.limits);
         let is_hopper = (device.backend, device.limits.ptx_arch) == (Backend::Cuda, Some(90));
-        assert!(is_hopper || !taken.contains("bulk"), "{dtype} on {}: {taken}", device.name);
+        assert!(is_hopper || !taken.contains("bulk"), "{dtype} on {:?}: {taken}", device.limits);
     }
 }
 
 #[test]
 fn small_products_stay_packed_and_thin_ones_that_share_a_factor_go_side_by_side() {
-    let h100 = named("H100", 90);
+    let h100 = h100();
     let best = |product: &Product| best(product, &h100, Precision::Full);
     for dtype in TYPES {
         assert!(best(&gemms(dtype, [12; 3], MANY)).starts_with("packed"), "{dtype}");
@@ -70,7 +66,7 @@ fn small_products_stay_packed_and_thin_ones_that_share_a_factor_go_side_by_side(
 
 #[test]
 fn few_results_of_halves_go_to_the_cores_once_arithmetic_bounds_them() {
-    let h100 = named("H100", 90);
+    let h100 = h100();
     for (k, path) in [(20, "packed"), (128, "tensor")] {
         let taken = best(&gemms(DType::F16, [20, 20, k], MANY), &h100, Precision::Full);
         assert!(taken.starts_with(path), "{taken}");
@@ -79,7 +75,7 @@ fn few_results_of_halves_go_to_the_cores_once_arithmetic_bounds_them() {
 
 #[test]
 fn a_small_factor_that_many_groups_read_stays_in_the_first_cache() {
-    let h100 = named("H100", 90);
+    let h100 = h100();
     let sharing_y = |sizes, count| {
         let mut product = gemms(DType::F16, sizes, count);
         product.y.item_stride = 0;
@@ -103,7 +99,7 @@ fn a_small_factor_that_many_groups_read_stays_in_the_first_cache() {
 #[test]
 fn every_routine_has_a_tiling_at_every_size() {
     let request = Request { path: Some(Path::Tensor), ..Request::default() };
-    let h100 = named("H100", 90);
+    let h100 = h100();
     for (routine, n) in iproduct!(ROUTINES, (2..=129).step_by(5)) {
         let product = dense(routine, TYPES[n % TYPES.len()], n);
         choose::pick(&product, &h100, request).unwrap_or_else(|error| panic!("{product}: {error}"));
@@ -115,7 +111,7 @@ fn a_panel_of_bytes_is_never_thinner_than_a_packet() {
     let mut product = gemms(DType::F32, [1, 1, 4096], 1);
     product.types = Types { input: DType::I8, output: DType::I32, number: DType::I32 };
     (product.x.alignment, product.y.alignment) = (16, 16);
-    for variant in super::variants(&product, &named("H100", 90), Precision::Full).unwrap() {
+    for variant in super::variants(&product, &h100(), Precision::Full).unwrap() {
         assert!(!variant.to_string().starts_with("8×"), "{variant}");
     }
 }
@@ -147,7 +143,7 @@ fn nvrtc_compiles_the_tensor_path() {
 #[test]
 #[ignore = "needs NVRTC on the library path"]
 fn nvrtc_fits_a_complex_sweep_without_a_second_choice() {
-    let (compiler, h100) = (nvrtc::Compiler::load().unwrap(), named("H100", 90));
+    let (compiler, h100) = (nvrtc::Compiler::load().unwrap(), h100());
     for (dtype, side) in iproduct!([DType::C32, DType::C64], [Side::Left, Side::Right]) {
         let product = dense(Level3::TrmmInPlace(side, Uplo::Lower, Diag::NonUnit), dtype, 1024);
         let variant = choose::pick(&product, &h100, Request::default()).unwrap().variant.unwrap();
