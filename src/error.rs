@@ -1,114 +1,117 @@
+pub(crate) mod failure;
+
 use std::path::PathBuf;
 
 use manymat_device::DeviceError;
 
+use self::failure::{failure_count, matrix_name};
 use crate::{DType, Layout};
 
-/// The result of a call. A call that fails its checks has written nothing.
+/// The result of a call. A call that rejects its arguments has written nothing.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call was refused, or failed.
+/// The reason why a call rejected its arguments or failed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The device, its driver or its compiler failed, memory ran out, or an operand is elsewhere.
+    /// The device, its driver or its compiler failed, memory ran out, or an operand is on another device.
     #[error(transparent)]
     Device(#[from] DeviceError),
-    /// An operand's matrices or batch axes do not fit the other operands'.
+    /// An operand's matrix size or batch axes do not match those of the other operands.
     #[error("`{operand}` has shape {shape:?}, but {requirement}")]
     #[non_exhaustive]
     Shape {
         /// The parameter's name.
         operand: &'static str,
-        /// Its shape, or the part of it that is at fault.
+        /// The operand's shape, or the part of it that is wrong.
         shape: Vec<usize>,
-        /// What the call needs of it.
+        /// What the call requires of the shape.
         requirement: String,
     },
-    /// A shape, strides or coordinate cannot describe a layout or an element of one.
-    #[error("bad layout: {reason}")]
+    /// A shape and strides do not form a valid layout, or a coordinate lies outside its layout.
+    #[error("invalid layout: {reason}")]
     #[non_exhaustive]
     Layout {
         /// What is wrong.
         reason: String,
     },
     /// A view would reach outside its buffer.
-    #[error("{view} reaches elements {first} to {last} of a buffer that has {len}")]
+    #[error("{view} spans elements {first} to {last}, but its buffer has {len} elements")]
     #[non_exhaustive]
     OutOfBounds {
-        /// Words for what is at fault, such as one matrix of a ragged batch.
+        /// What is out of bounds, such as a view or one matrix of a ragged batch.
         view: String,
-        /// The lowest element that it reaches.
+        /// The lowest position in the buffer that it would access.
         first: i128,
-        /// The highest.
+        /// The highest position in the buffer that it would access.
         last: i128,
         /// The buffer's length.
         len: usize,
     },
-    /// A writable view would reach an element by two indices.
-    #[error("a writable view of layout {layout} may overlap itself")]
+    /// The strides of a writable view may map two indices to the same element.
+    #[error("a view with layout {layout} cannot be written, because its elements may overlap")]
     #[non_exhaustive]
     Overlap {
-        /// Its shape and strides.
+        /// The view's shape and strides.
         layout: Box<Layout>,
     },
-    /// A range of items, rows, columns or positions is not within a view.
-    #[error("{axis} {start}..{end} are not within 0..{len}")]
+    /// A range of items, rows, columns or positions is out of bounds.
+    #[error("{axis} {start}..{end} are out of range for an axis of length {len}")]
     #[non_exhaustive]
     Range {
         /// `items`, `rows`, `cols`, `indices` or `positions`.
         axis: &'static str,
         /// The range's start.
         start: usize,
-        /// Its end.
+        /// The range's exclusive end.
         end: usize,
-        /// The axis' length.
+        /// The length of the axis.
         len: usize,
     },
-    /// Host data has another number of elements or matrices than the view.
-    #[error("`{operand}` has length {found}, but {expected} is needed")]
+    /// A slice, buffer or list has the wrong number of elements or matrices.
+    #[error("`{operand}` has length {found}, but must have length {expected}")]
     #[non_exhaustive]
     Length {
         /// The parameter's name.
         operand: &'static str,
         /// Its length.
         found: usize,
-        /// The length that would fit.
+        /// The required length.
         expected: usize,
     },
-    /// An operand's type, known only at run time, does not go with the others'.
-    #[error("`{operand}` is {found}, which does not go with {other}")]
+    /// An operand's element type, which is known only at run time, is incompatible with another operand's.
+    #[error("`{operand}` has type {found}, which is incompatible with {other}")]
     #[non_exhaustive]
     Type {
         /// The parameter's name.
         operand: &'static str,
         /// Its type.
         found: DType,
-        /// The type that it has to go with.
+        /// The type that it must be compatible with.
         other: DType,
     },
-    /// An operand is of a type that the call does not take in that place.
-    #[error("`{operand}` is {found}, but must be {expected}")]
+    /// The call does not support this element type for this operand.
+    #[error("`{operand}` has type {found}, but must be {expected}")]
     #[non_exhaustive]
     TypeNotTaken {
         /// The parameter's name.
         operand: &'static str,
         /// Its type.
         found: DType,
-        /// The types that would do.
+        /// The supported types.
         expected: &'static str,
     },
-    /// An axis is not one of a tensor's.
-    #[error("there is no axis {axis} in a tensor of rank {rank}")]
+    /// An axis is out of range for a tensor.
+    #[error("axis {axis} is out of range for a tensor of rank {rank}")]
     #[non_exhaustive]
     Axis {
-        /// The axis as given. Negative ones count from the last.
+        /// The axis as it was given. A negative axis counts from the end.
         axis: isize,
         /// The tensor's number of axes.
         rank: usize,
     },
-    /// A scalar, an option or a list of indices has a value that the call cannot take.
-    #[error("bad `{name}`: {reason}")]
+    /// A scalar, an option or a list of indices has an invalid value.
+    #[error("invalid `{name}`: {reason}")]
     #[non_exhaustive]
     Argument {
         /// The parameter's name.
@@ -116,8 +119,8 @@ pub enum Error {
         /// What is wrong.
         reason: String,
     },
-    /// The device has no arithmetic for a type.
-    #[error("{device} has no {dtype}")]
+    /// The device does not support an element type.
+    #[error("{device} does not support {dtype}")]
     #[non_exhaustive]
     UnsupportedType {
         /// The device.
@@ -125,30 +128,30 @@ pub enum Error {
         /// The type.
         dtype: DType,
     },
-    /// A policy asks for a subgroup width that the device lacks.
-    #[error("the device has no subgroups of {requested}; its widths are {available:?}")]
+    /// A policy requests a subgroup width that the device does not support.
+    #[error("the device does not support subgroups of width {requested}, only of {available:?}")]
     #[non_exhaustive]
     SubgroupWidth {
-        /// The policy's width.
+        /// The requested width.
         requested: usize,
-        /// The device's widths.
+        /// The widths that the device supports.
         available: Vec<usize>,
     },
-    /// The path or implementation that was asked for cannot run the problem.
-    #[error("no implementation: {reason}")]
+    /// No kernel can run the problem, or the requested path or implementation cannot.
+    #[error("no suitable implementation: {reason}")]
     #[non_exhaustive]
     NoImplementation {
-        /// Why not.
+        /// What rules the implementations out.
         reason: String,
     },
-    /// A plan was given views that it was not made for.
-    #[error("the plan was made for other views: {difference}")]
+    /// A plan was run on operands whose types, shapes or strides differ from those it was made for.
+    #[error("the operands do not match those that the plan was made for: {difference}")]
     #[non_exhaustive]
     PlanMismatch {
         /// What differs.
         difference: String,
     },
-    /// The host has no memory for a result or a temporary.
+    /// A result or a temporary does not fit in host memory.
     #[error("the host cannot allocate {len} elements of {dtype}")]
     #[non_exhaustive]
     HostMemory {
@@ -157,32 +160,36 @@ pub enum Error {
         /// Their type.
         dtype: DType,
     },
-    /// A matrix could not be factored. Only [`Status::check`](crate::lapack::Status::check) gives this.
-    #[error("matrix {item} failed, as the first of {failures}: {reason}")]
+    /// A solver failed on at least one matrix. Only [`Status::check`](crate::lapack::Status::check) returns this.
+    #[error("{} {reason}{}", matrix_name(index), failure_count(*failures, *count))]
     #[non_exhaustive]
     Matrix {
-        /// The first that failed, counting from zero with the last batch axis fastest.
+        /// The position of the first failed matrix, counting from zero in row-major order of the batch axes.
         item: usize,
+        /// Its index along each batch axis.
+        index: Vec<usize>,
         /// Its status, with the meaning of LAPACK's `info`.
         info: i32,
-        /// How many failed.
+        /// The number of matrices that failed.
         failures: usize,
-        /// What the status means.
+        /// The number of matrices in the batch.
+        count: usize,
+        /// What the status says about the matrix, such as "is singular: pivot 2 is zero or not finite".
         reason: String,
     },
     /// A binding to another language stopped the call, for example on Ctrl-C in Python.
     #[error("the call was interrupted")]
     #[non_exhaustive]
     Interrupted {},
-    /// While it was being tuned, an implementation gave another result than the reference.
-    #[error("wrong result: {difference}")]
+    /// During tuning, an implementation's result differed from the reference result.
+    #[error("an implementation computed a wrong result: {difference}")]
     #[non_exhaustive]
     WrongResult {
         /// The first element that differs.
         difference: String,
     },
-    /// A tuning file cannot be used, or saved to.
-    #[error("the tuning file {}: {reason}", path.display())]
+    /// A tuning file cannot be read or written.
+    #[error("cannot use the tuning file {}: {reason}", path.display())]
     #[non_exhaustive]
     TuningFile {
         /// The file.
@@ -201,7 +208,7 @@ impl Error {
         Self::Argument { name, reason: reason.into() }
     }
 
-    /// Refuses an integer type.
+    /// Rejects integer types.
     pub(crate) fn check_float(operand: &'static str, found: DType) -> Result<()> {
         if found.is_integer() {
             return Err(Self::TypeNotTaken { operand, found, expected: "real or complex" });
@@ -209,7 +216,7 @@ impl Error {
         Ok(())
     }
 
-    /// Refuses what is no [`Field`](crate::Field).
+    /// Rejects a type that is not a [`Field`](crate::Field).
     pub(crate) fn check_field(operand: &'static str, found: DType) -> Result<()> {
         if found.is_integer() || found != found.scalar() {
             return Err(Self::TypeNotTaken { operand, found, expected: "f32, f64, c32 or c64" });
@@ -221,7 +228,7 @@ impl Error {
         Self::Shape { operand, shape: shape.to_vec(), requirement }
     }
 
-    /// For a wrong shape or place, says which `one` of many is at fault.
+    /// Adds to a shape or bounds error the name of the `one` matrix, among many, that caused it.
     pub(crate) fn about(mut self, one: &str) -> Self {
         match &mut self {
             Self::Shape { requirement, .. } => *requirement = format!("{requirement} ({one})"),
@@ -231,7 +238,7 @@ impl Error {
         self
     }
 
-    /// Refuses matrices of other rows and columns than those of the operand `other`.
+    /// Requires the same numbers of rows and columns as the operand `other` has.
     pub(crate) fn check_matrices(
         operand: &'static str,
         shape: [usize; 2],
@@ -244,7 +251,7 @@ impl Error {
         Err(Self::shape(operand, &shape, format!("must be {rows}×{cols}, like `{other}`")))
     }
 
-    /// Refuses an operand whose type differs from `other` in `aspect`, such as [`DType::scalar`].
+    /// Requires an operand's type to equal `other` after both are mapped by `aspect`, such as [`DType::scalar`].
     pub(crate) fn check_type(
         operand: &'static str,
         found: DType,

@@ -7,7 +7,7 @@ pub type Result<T> = std::result::Result<T, DeviceError>;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum DeviceError {
-    /// A device selector is not of a known form.
+    /// A device selector has an unknown syntax.
     #[error(
         "`{selector}` does not name a device: use `cuda`, `cuda:N`, `opencl`, `opencl:N`, \
          `opencl:gpu`, `opencl:cpu` or `host`"
@@ -23,25 +23,25 @@ pub enum DeviceError {
     NotFound {
         /// The text that was given.
         selector: String,
-        /// What is missing, and what there is instead.
+        /// What is missing, and which devices are available.
         reason: String,
     },
-    /// An allocation does not fit.
-    #[error("{device} cannot allocate {bytes} bytes (its largest allocation is {largest} bytes)")]
+    /// The device is out of memory, or the size exceeds its limit for one allocation.
+    #[error("{device} cannot allocate {bytes} bytes (its limit for one allocation is {largest})")]
     #[non_exhaustive]
     OutOfMemory {
         /// The device's id.
         device: String,
-        /// The size asked for.
+        /// The requested size.
         bytes: usize,
-        /// The most that one allocation may hold when the device is empty.
+        /// The largest allocation that the device allows when none of its memory is in use.
         largest: u64,
     },
     /// Memory, a kernel or an event was used with another device's queue.
     #[error("{what} belongs to {owner}, but the queue is on {device}")]
     #[non_exhaustive]
     WrongDevice {
-        /// The thing that was misplaced.
+        /// The object that is on the wrong device.
         what: &'static str,
         /// The id of the device that it belongs to.
         owner: String,
@@ -59,7 +59,7 @@ pub enum DeviceError {
         /// The buffer's length.
         capacity: usize,
     },
-    /// The device's compiler refused a kernel.
+    /// The device's compiler rejected a kernel.
     #[error("kernel `{kernel}` did not compile:\n{log}")]
     #[non_exhaustive]
     Compile {
@@ -68,46 +68,47 @@ pub enum DeviceError {
         /// The compiler's messages.
         log: String,
     },
-    /// A compiled kernel cannot run in groups as large as it was written for.
-    #[error("kernel `{kernel}` needs groups of {needed} items, but the device allows it {allowed}")]
+    /// A compiled kernel cannot be launched with the group size that it was written for.
+    #[error("kernel `{kernel}` needs {needed} work-items per group, but can have only {allowed}")]
     #[non_exhaustive]
     GroupTooLarge {
         /// The kernel's entry point.
         kernel: String,
         /// Its group size.
         needed: usize,
-        /// The largest group that the device would run it in.
+        /// The largest group size that the device allows for this kernel.
         allowed: usize,
     },
-    /// A caller's context, queue or memory cannot be worked in.
+    /// A caller's context, queue or memory cannot be adopted.
     #[error("cannot adopt {what}: {reason}")]
     #[non_exhaustive]
     CannotAdopt {
-        /// The thing that was given.
+        /// The object that was to be adopted.
         what: &'static str,
         /// What is wrong with it.
         reason: String,
     },
-    /// A caller's CUDA context, or that of their stream, is not the one that manymat works in.
-    #[error("cannot adopt {what}: only the primary context of {device} will do")]
+    /// A caller's CUDA context, or the context of their stream, is not the device's primary context.
+    #[error("cannot adopt {what}: manymat works only in the primary context of {device}")]
     #[non_exhaustive]
     NotPrimaryContext {
-        /// The thing that was given.
+        /// The object that was to be adopted.
         what: &'static str,
         /// The device's id.
         device: String,
     },
-    /// An adopted buffer that kernels may only read was given as an output.
-    #[error("an output's buffer is CL_MEM_READ_ONLY")]
+    /// An adopted read-only buffer was passed as an output.
+    #[error("a buffer that was created with CL_MEM_READ_ONLY cannot be an output")]
     #[non_exhaustive]
     ReadOnly {},
-    /// A call has to wait for a stream that is being captured in a CUDA graph. The capture goes on.
+    /// A call would have to synchronise a stream that is being captured in a CUDA graph. The capture remains valid.
     #[error(
-        "cannot wait for a stream during its capture in a graph: transfer and finish before or after"
+        "cannot wait for a stream during its capture in a CUDA graph: move blocking transfers and \
+         calls to `finish` outside the capture"
     )]
     #[non_exhaustive]
     Capturing {},
-    /// This process was forked from one that had started the driver, which cannot work here.
+    /// The driver was initialised before this process was forked, and is unusable in the child.
     #[error(
         "{backend} was started before this process was forked, and cannot work in the child: start \
          child processes with `spawn` instead of `fork`, or use the device `host` in them"
@@ -121,9 +122,9 @@ pub enum DeviceError {
     #[error("{call} failed: {status}")]
     #[non_exhaustive]
     Driver {
-        /// The driver's function.
+        /// The driver function that was called.
         call: &'static str,
-        /// The driver's name for the failure.
+        /// The driver's name for the error code.
         status: String,
     },
 }

@@ -7,6 +7,7 @@ pub use manymat_device::nvrtc::add_folder as add_nvrtc_folder;
 pub use manymat_device::process::{Mutex, RwLock};
 pub use manymat_device::{set_compile_runner, unusable_gpus};
 
+pub use crate::error::failure::{Failure, batch_index, matrix_name};
 use crate::plan::listed::{self, Direction};
 pub use crate::reference::interrupt::Interrupt;
 use crate::{Any, Backend, Batch, Buffer, DType, Device, Error, Event, Order, Queue, Result};
@@ -117,7 +118,9 @@ impl Listed {
         batch: &Batch<Any>,
     ) -> Result<()> {
         if queue.device().info().backend != Backend::Cuda {
-            return Err(Error::NoImplementation { reason: "only CUDA has addresses".into() });
+            return Err(Error::NoImplementation {
+                reason: "arrays of pointers need a CUDA device".into(),
+            });
         }
         if batch.buffer().is_empty() {
             return Ok(());

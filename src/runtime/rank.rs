@@ -37,7 +37,7 @@ fn local_rank(variable: impl Fn(&'static str) -> Option<OsString>) -> Result<usi
     let set = |name| Some((name, variable(name).filter(|value| !value.is_empty())?));
     let Some((name, value)) = VARIABLES.into_iter().find_map(set) else { return Ok(0) };
     let rank = value.to_str().and_then(|text| text.trim().parse().ok());
-    rank.ok_or_else(|| Error::argument(name, format!("{value:?} is not a rank")))
+    rank.ok_or_else(|| Error::argument(name, format!("{value:?} is not a non-negative integer")))
 }
 
 /// There is at least one candidate, and the best is first.

@@ -46,7 +46,11 @@ impl<T: Element> ViewMut<'_, T> {
     ) -> Result<()> {
         let shape = self.view().layout().shape();
         if array.shape() != shape {
-            return Err(Error::shape("array", array.shape(), format!("the view has {shape:?}")));
+            return Err(Error::shape(
+                "array",
+                array.shape(),
+                format!("the view has shape {shape:?}"),
+            ));
         }
         self.write(queue, Order::RowMajor, &row_major(array)?)
     }

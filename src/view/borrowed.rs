@@ -44,7 +44,7 @@ fn check_matrix_rank(shape: &[usize]) -> Result<()> {
         return Ok(());
     }
     Err(Error::layout(format!(
-        "{shape:?} is not up to {MAX_BATCH_AXES} batch axes followed by rows and columns"
+        "shape {shape:?} must consist of rows and columns after at most {MAX_BATCH_AXES} batch axes"
     )))
 }
 
@@ -208,7 +208,7 @@ impl<'a, T> View<'a, T> {
     pub fn tensor(self) -> Result<TensorView<'a, T>> {
         let Self { memory, dtype, offset, layout, conjugate, .. } = self;
         if conjugate {
-            return Err(Error::layout("a tensor cannot be conjugated"));
+            return Err(Error::layout("a conjugated view cannot be used as a tensor"));
         }
         Ok(TensorView::new(Strided { memory, dtype, offset, layout }))
     }

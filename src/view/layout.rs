@@ -86,7 +86,7 @@ impl Layout {
     /// The offset of `coordinate`. An integer in place of a tuple is split over that tuple's leaves.
     pub fn offset(&self, coordinate: impl Into<Nested>) -> Result<isize> {
         let coordinate = coordinate.into();
-        let outside = || Error::layout(format!("{coordinate} is not a coordinate of {self}"));
+        let outside = || Error::layout(format!("coordinate {coordinate} is outside {self}"));
         self.locate(&coordinate).ok_or_else(outside)
     }
 
@@ -148,7 +148,7 @@ impl Layout {
         fastest_first: impl Iterator<Item = usize>,
     ) -> Result<Self> {
         let refuse = |new: &Self, why| {
-            Error::layout(format!("{self} cannot be viewed as {:?}: {why}", new.shape()))
+            Error::layout(format!("{self} cannot be reshaped to {:?}: {why}", new.shape()))
         };
         if new.len() != self.len() {
             return Err(refuse(&new, "the numbers of elements differ"));
@@ -197,7 +197,7 @@ impl Layout {
     }
 
     fn push(&mut self, leaf: Axis) -> Result<()> {
-        let too_many = || Error::layout(format!("there are more than {MAX_LEAVES} leaves"));
+        let too_many = || Error::layout(format!("the shape has more than {MAX_LEAVES} leaves"));
         *self.leaves.get_mut(usize::from(self.leaf_count)).ok_or_else(too_many)? = leaf;
         self.leaf_count += 1;
         Ok(())
@@ -213,15 +213,15 @@ impl Layout {
     }
 
     fn push_nested(&mut self, shape: &Nested, strides: &Nested, is_top: bool) -> Result<()> {
-        let unfit = |why| Error::layout(format!("shape {shape} and strides {strides} {why}"));
+        let invalid = |why| Error::layout(format!("shape {shape} and strides {strides} {why}"));
         match (&shape.0, &strides.0) {
             (&Node::Leaf(len), &Node::Leaf(stride)) => match (len.try_into(), stride.try_into()) {
                 (Ok(len), Ok(stride)) => self.push(Axis::new(len, stride)),
-                _ => Err(unfit("are out of range")),
+                _ => Err(invalid("contain a negative length or too large a value")),
             },
             (Node::Modes(lens), Node::Modes(strides)) if lens.len() == strides.len() => {
                 if lens.is_empty() && !is_top {
-                    return Err(unfit("are empty"));
+                    return Err(invalid("contain an empty tuple"));
                 }
                 let first = self.leaf_count.into();
                 lens.iter()
@@ -232,7 +232,7 @@ impl Layout {
                 }
                 Ok(())
             }
-            _ => Err(unfit("are not nested alike")),
+            _ => Err(invalid("are nested differently")),
         }
     }
 

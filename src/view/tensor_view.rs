@@ -10,7 +10,7 @@ use crate::{Any, Buffer, DType, Element, Error, Layout, Result, View};
 
 pub(super) fn check_rank(shape: &[usize]) -> Result<()> {
     if shape.len() > MAX_RANK {
-        return Err(Error::layout(format!("{shape:?} has more than {MAX_RANK} axes")));
+        return Err(Error::layout(format!("shape {shape:?} has more than {MAX_RANK} axes")));
     }
     Ok(())
 }
@@ -96,7 +96,7 @@ impl<'a, T> TensorView<'a, T> {
         let indices = order.as_ref().iter().map(|&axis| self.index_of(axis));
         let (order, axes) = (indices.collect::<Result<Vec<_>>>()?, self.strided.axes());
         if order.len() != axes.len() || !(0..axes.len()).all(|axis| order.contains(&axis)) {
-            let reason = format!("{order:?} does not name each of {} axes once", axes.len());
+            let reason = format!("{order:?} is not a permutation of the {} axes", axes.len());
             return Err(Error::argument("order", reason));
         }
         self.strided.with_axes(order.iter().map(|&axis| axes[axis])).map(Self::new)
@@ -125,10 +125,11 @@ impl<'a, T> TensorView<'a, T> {
         let own = self.strided.axes()[axis].len;
         let last = (len as i128 - 1).saturating_mul(step as i128).saturating_add(begin as i128);
         if step == 0 {
-            return Err(Error::argument("step", "it is zero"));
+            return Err(Error::argument("step", "it must not be zero"));
         }
         if len > 0 && (begin >= own || !(0..own as i128).contains(&last)) {
-            let reason = format!("indices {begin} to {last} are not within 0..{own}");
+            let reason =
+                format!("indices {begin} to {last} are out of range for an axis of length {own}");
             return Err(Error::argument("slice", reason));
         }
         Ok(Self::new(self.strided.stepped(axis, begin, len, step)))

@@ -73,7 +73,7 @@ fn one_right_hand_side_serves_a_batch_and_a_failed_item_gets_nan() {
             x[..2] == [4., 4.] && x[2].is_nan() && x[3].is_nan() && x[4..] == [1., 2.],
             "{x:?}"
         );
-        assert!(lu.status().check(&queue).unwrap_err().to_string().starts_with("matrix 1 failed"));
+        assert!(lu.status().check(&queue).unwrap_err().to_string().starts_with("matrix 1 "));
     }
 }
 

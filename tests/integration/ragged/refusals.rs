@@ -31,14 +31,14 @@ fn places_are_checked_when_the_batch_is_made() {
     }
     let error = View::from_parts(&buffer, &beyond).unwrap_err();
     assert!(matches!(error, Error::OutOfBounds { last: 8, len: 8, .. }));
-    assert_eq!(error.to_string(), "matrix 1 reaches elements 3 to 8 of a buffer that has 8");
+    assert_eq!(error.to_string(), "matrix 1 spans elements 3 to 8, but its buffer has 8 elements");
 }
 
 #[test]
 fn an_index_out_of_range_is_refused_when_the_list_is_made() {
     let error = Indices::new([3, 2, 1], [[2, 1, 0], [0, 2, 0]]).unwrap_err();
     assert!(matches!(error, Error::Argument { name: "products", .. }));
-    assert_eq!(error.to_string(), "bad `products`: entry 1 picks matrix 2 of B, which has 2");
+    assert_eq!(error.to_string(), "invalid `products`: entry 1 picks matrix 2 of B, which has 2");
 }
 
 #[test]
