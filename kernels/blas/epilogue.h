@@ -1,11 +1,12 @@
-// From a sum to an element of C.
+// The epilogue, which turns an accumulator into an element of C. For BLAS it adds beta * C, and for an operator it
+// applies the fused post-ops.
 //
-// BLAS's rules for zero scalars cost no test here: at zero alpha no term has been added to the sum,
-// and at zero beta a zero stands in for the old value.
+// BLAS requires that a zero scalar hides any NaN in the operand that it multiplies. That needs no extra test here: if
+// alpha is zero, the mainloop has accumulated nothing, and if beta is zero, a zero is used in place of C's old value.
 #pragma once
 #include "blas/job.h"
 
-// One item's C.
+// One item's matrix C.
 typedef struct {
     GLOBAL output* matrix;
 #if IS_FUSED
@@ -24,8 +25,9 @@ INLINE Target target_of(const Job* job, const Frame* frame, GLOBAL output* c, i6
     return target;
 }
 
-// The new value of an element that C has.
-INLINE output updated(const Job* job, Target target, extent row, extent col, number product, number beta, output old) {
+// The new value of C at (row, col), which must be within C. `product` has already been scaled by alpha.
+INLINE output apply_epilogue(const Job* job, Target target, extent row, extent col, number product, number beta,
+                             output old) {
 #if IS_FUSED
     const Spot spot = moved(target.frame, moved(target.frame, target.start, 0, (position)row), 1, (position)col);
     return output_at(packet_of_bits(real_to_bits(OUTPUT_TYPE, post_one(target.frame, spot, (real)product))), 0);
@@ -45,7 +47,7 @@ INLINE GLOBAL output* result_at(const Job* job, Target target, extent row, exten
     return target.matrix + row * job->c.row_stride + col * job->c.col_stride;
 }
 
-// What `updated` needs of C. Loading a run of these before any store keeps them in flight together.
+// The old value of C that `apply_epilogue` needs. Callers load several before any store, so that the loads overlap.
 INLINE output load_old(const Job* job, Target target, extent row, extent col, number beta) {
     bool is_needed = reads_old(beta) && is_result(job, row, col);
     return is_needed ? *result_at(job, target, row, col) : to_output(from_real(0));
@@ -54,6 +56,6 @@ INLINE output load_old(const Job* job, Target target, extent row, extent col, nu
 INLINE void store_result(const Job* job, Target target, extent row, extent col, number product, number beta,
                          output old) {
     if (is_result(job, row, col)) {
-        *result_at(job, target, row, col) = updated(job, target, row, col, product, beta, old);
+        *result_at(job, target, row, col) = apply_epilogue(job, target, row, col, product, beta, old);
     }
 }

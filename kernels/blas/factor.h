@@ -1,6 +1,6 @@
-// Reading one item's X or Y from global memory, with its structure applied.
+// The loader, which reads one item's X or Y from global memory and applies its structure, conjugation and zero point.
 //
-// Given, for integers: X_IS_UNSIGNED, Y_IS_UNSIGNED.
+// For integer products, the planner defines X_IS_UNSIGNED and Y_IS_UNSIGNED.
 #pragma once
 #include "blas/job.h"
 
@@ -9,8 +9,10 @@ typedef struct {
     i64 row_stride, depth_stride;
     extent rows;
     int structure, triangle;
-    bool conjugate, runs_along_depth;
-    // her2k weighs its two terms differently, so there alpha comes in with a factor.
+    // A factor is K-major if its lines run along the depth.
+    bool conjugate, is_k_major;
+    // her2k scales one term by alpha and the other by its conjugate, so there a factor is multiplied by `weight` as it
+    // is loaded.
     bool is_weighted;
     number weight;
 #if IS_INTEGER
@@ -29,13 +31,13 @@ INLINE Factor factor_of(const Job* job, const Operand* operand, GLOBAL const inp
     factor.structure = (int)operand->structure;
     factor.triangle = (int)operand->triangle;
     factor.conjugate = operand->conjugate;
-    factor.runs_along_depth = !operand->lines_are_cols;
+    factor.is_k_major = !operand->lines_are_cols;
     factor.is_weighted = false;
     factor.weight = from_real(1);
     return factor;
 }
 
-// The two factors of one term of the sum: `left` along C's rows, `right` along its columns.
+// The two factors of one term of the product. The rows of `left` are C's rows, and those of `right` are C's columns.
 typedef struct {
     Factor left, right;
 } Term;
@@ -56,7 +58,7 @@ INLINE Term first_term(const Job* job, const Frame* frame, number alpha, GLOBAL 
     return term;
 }
 
-// The term P' that a mirror adds.
+// The second term of a rank-2k update, P'.
 INLINE Term mirror_term(const Job* job, Term first) {
     Term term;
     term.left = first.right;
@@ -69,19 +71,19 @@ INLINE Term mirror_term(const Job* job, Term first) {
     return term;
 }
 
-// The part of alpha that the terms have not applied.
+// The scalar that the epilogue must apply: alpha, unless the factors' weights have applied it already.
 INLINE number remaining_alpha(const Job* job, number alpha) {
     return job->mirror == HERMITIAN ? from_real(1) : alpha;
 }
 
-// An element comes in two steps, so that work can go on while the load is in flight. The other
-// triangle is not read.
+// An element is read in two steps, `fetch_element` and `finish_element`, so that other work can go on while the load is
+// in flight. The triangle that is not stored is never read.
 INLINE input fetch_element(const Factor* factor, extent row, extent p) {
     bool outside = is_outside(factor->triangle, row, p);
     return factor->start[(outside ? p : row) * factor->row_stride + (outside ? row : p) * factor->depth_stride];
 }
 
-INLINE number weigh(const Factor* factor, number value) {
+INLINE number transform(const Factor* factor, number value) {
 #if IS_INTEGER
     value = (factor->is_unsigned ? value & 255 : value) - factor->zero_point;
 #endif
@@ -90,7 +92,7 @@ INLINE number weigh(const Factor* factor, number value) {
 }
 
 INLINE number finish_element(const Factor* factor, extent row, extent p, input fetched) {
-    return weigh(factor, apply_structure(factor->structure, factor->triangle, row, p, from_input(fetched)));
+    return transform(factor, apply_structure(factor->structure, factor->triangle, row, p, from_input(fetched)));
 }
 
 INLINE number element_of(const Factor* factor, extent row, extent p) {

@@ -1,31 +1,33 @@
-// The one problem behind gemm, symm, hemm, trmm, syrk, herk, syr2k and her2k. For each item,
+// The one problem that gemm, symm, hemm, trmm, syrk, herk, syr2k and her2k all reduce to. For each item of the batch,
 //
 //     P[i, j] = alpha * sum over p of X[i, p] * Y[j, p]        X is m by k, Y is n by k
 //     C = P + beta * C,  or with a mirror,  C = P + P' + beta * C
 //
-// X and Y have the same form, so one loader serves both and transposing C only swaps them.
+// X and Y are the factors, and p is the depth. They have the same form, so one loader serves both, and transposing C
+// only swaps them. The mirror is for the rank-2k updates: P' is P's transpose in syr2k and its adjoint in her2k. A line
+// of a matrix is a row or a column, whichever has its elements closer together in memory.
 //
-// A kernel gets the job as an argument, and each field as a macro too: the value that the kernel is
-// specialised for, or ANY. `specialized` merges the two, and the compiler folds the constants.
-// Given besides: WIDE_SIZES, if m, n or k may not fit an int.
+// A kernel gets the job as an argument. The planner also defines a macro for each field that `specialized` lists, which
+// is either the value that the kernel is specialised for or ANY. `specialized` merges the two, and the compiler folds
+// the constants. The planner sets WIDE_SIZES if m, n or k may not fit in an int.
 #pragma once
 #include "dialect/number.h"
 
 #define ANY (-9223372036854775807)
 
-// Operand.structure and Job.mirror
+// The values of Operand.structure and Job.mirror.
 #define GENERAL 0
 #define SYMMETRIC 1
 #define HERMITIAN 2
 #define TRIANGULAR 3
 #define UNIT_TRIANGULAR 4
 
-// Operand.triangle, the part that is stored: the sign of row - col there
+// The values of Operand.triangle, which names the part that is stored. Each is the sign of row - col in that part.
 #define WHOLE 0
 #define LOWER 1
 #define UPPER (-1)
 
-// Job.alias: which two operands are the same memory
+// The values of Job.alias, which says whether two operands are the same memory.
 #define DISTINCT 0
 #define Y_IS_X 1
 #define C_IS_X 2
@@ -52,8 +54,8 @@ typedef struct {
     Operand x, y, c;
 } Job;
 
-// An operator's product has a frame too, whose axes are C's rows, its columns and the batch. That
-// holds its post-ops and, as its first two scalars, the zero points of X and Y. Its beta is zero.
+// An operator's product has a fused epilogue. It gets a `Frame` too, an iteration space over C's rows, C's columns and
+// the batch, which holds the post-ops. Its first two scalars are the zero points of X and Y. Beta is always zero.
 #ifdef OPERANDS
 #include "common/post.h"
 #define IS_FUSED 1
@@ -93,7 +95,7 @@ INLINE Job specialized(Job job) {
     return job;
 }
 
-// Where one item's matrix starts. Batch axes that do not merge into one are "inner", fastest first.
+// The offset of one item's matrix. Batch axes that cannot be merged into one are the inner axes, listed fastest first.
 INLINE i64 item_offset(const Job* job, const Operand* operand, i64 item) {
     i64 offset = operand->offset;
     ALWAYS_UNROLL for (int axis = 0; axis < MAX_INNER_AXES; ++axis) {
@@ -112,7 +114,8 @@ INLINE bool is_outside(int triangle, extent row, extent col) {
 INLINE bool is_mirrored(int structure) { return structure == SYMMETRIC || structure == HERMITIAN; }
 INLINE bool is_triangular(int structure) { return structure >= TRIANGULAR; }
 
-// What a matrix holds at (row, col), given what is stored there or, outside the triangle, opposite.
+// The value of a structured matrix at (row, col). `stored` is the element in memory at that position or, if that is
+// outside the stored triangle, at (col, row).
 INLINE number apply_structure(int structure, int triangle, extent row, extent col, number stored) {
     bool outside = is_outside(triangle, row, col);
     if (is_triangular(structure) && outside) return from_real(0);

@@ -1,27 +1,30 @@
-// The packed path: a group takes ITEMS consecutive products, and moves each of their bytes once.
+// The packed path, for small matrices on a GPU. A group stages the whole operands of ITEMS consecutive products in
+// local memory, so each byte moves to or from global memory only once, in coalesced packets.
 //
-//     X, Y in global --packets--> local --register tiles--> sums --> local --packets--> C in global
+//     X, Y in global --packets--> local --micro-tiles--> accumulators --> local --packets--> C in global
 //
-// Each block of C has SEATS register tiles. Work-items take the group's tiles in order, ROUNDS each:
+// Each block of C (see blas/packed_product.h) has MICRO_TILES micro-tiles. They are assigned to the work-items in
+// order, and each work-item computes up to ROUNDS of them:
 //
-//     work-item   0 1 2 3 | 4 5 6 7 | 8 ...        SEATS = 4
+//     work-item   0 1 2 3 | 4 5 6 7 | 8 ...        MICRO_TILES = 4
 //     block       0       | 1       | 2
 //
-// The results take the local memory of the factors, except a shared one. With such a factor there are
-// fewer groups than runs of products, and each makes several passes for one staging of it. It may
-// then have a second buffer, into which the next run arrives while this one is multiplied.
+// The results overwrite the factors in local memory, except a factor that the whole batch shares. With a shared factor
+// the groups are persistent: each stages that factor once and makes several passes over different products. It may then
+// be double-buffered, so that the next products arrive while the current ones are multiplied.
 //
-// Given: ROUNDS; for X, Y and C, a staging and the byte at which it starts (X_AT and so on);
-// SECOND_BUFFER, the bytes from the first to the second, or 0.
+// The planner defines ROUNDS, the macros of blas/stage.h, and X_AT, Y_AT and C_AT, which are the operands' byte offsets
+// in local memory. SECOND_BUFFER is the distance in bytes from the first buffer to the second, or 0 if there is only
+// one.
 #include "blas/packed_product.h"
 
-#define SEATS (ITEMS_DOWN * ITEMS_ACROSS)
+#define MICRO_TILES (ITEMS_DOWN * ITEMS_ACROSS)
 #define MAKES_PASSES (X_SHARED || Y_SHARED)
 #define STAGED(type, P, buffer) LOCAL_AT(type, storage, P##_AT + (P##_SHARED ? 0 : (buffer) * SECOND_BUFFER))
 
 INLINE u32 items_from(const Job* job, i64 first) { return ITEMS == 1 ? 1 : (u32)MIN(job->count - first, ITEMS); }
 
-// Starts to copy the factors that `are_shared`, or those that are not.
+// Starts to copy the shared factors if `are_shared` is true, and the other factors if it is false.
 INLINE void stage_factors(const Job* job, bool are_shared, GLOBAL const input* x, GLOBAL const input* y, i64 first,
                           LOCAL uint4* storage, u32 buffer) {
     const Staging x_staging = STAGING(X, M, K), y_staging = STAGING(Y, N, K);
@@ -57,20 +60,24 @@ KERNEL packed_product(PRODUCT_PARAMETERS) {
             group_barrier();
         }
 
-        Sums sums[ROUNDS];
-        const u32 tiles = CEIL_DIV(items, FOLD) * SEATS;
+        Accumulators acc[ROUNDS];
+        const u32 tiles = CEIL_DIV(items, FOLD) * MICRO_TILES;
         UNROLL for (u32 round = 0; round < ROUNDS; ++round) {
             const u32 tile = round * GROUP_SIZE + local_id();
-            clear_sums(&sums[round]);
+            clear_accumulators(&acc[round]);
             if (tile < tiles && !is_zero(alpha)) {
-                multiply_staged(&job, &sums[round], seat_of(tile % SEATS), tile / SEATS, x_staging, xs, y_staging, ys);
+                const ThreadCoord thread = thread_coord(tile % MICRO_TILES);
+                multiply_staged(&job, &acc[round], thread, tile / MICRO_TILES, x_staging, xs, y_staging, ys);
             }
         }
         group_barrier();
 
         UNROLL for (u32 round = 0; round < ROUNDS; ++round) {
             const u32 tile = round * GROUP_SIZE + local_id();
-            if (tile < tiles) stage_sums(&sums[round], seat_of(tile % SEATS), tile / SEATS, c_staging, results);
+            if (tile < tiles) {
+                stage_accumulators(&acc[round], thread_coord(tile % MICRO_TILES), tile / MICRO_TILES, c_staging,
+                                   results);
+            }
         }
         group_barrier();
         store_staged(&job, &frame, c_staging, results, c, first, items, alpha, beta);

@@ -1,46 +1,47 @@
-// A block of C spread over a grid of work-items, each with ITEM_ROWS by ITEM_COLS sums in registers.
+// Register tiling: a block of C is spread over a grid of THREADS_DOWN by THREADS_ACROSS work-items, each of which
+// accumulates a micro-tile of THREAD_ROWS by THREAD_COLS elements by outer products.
 //
-// An item owns runs of ROW_VECTOR adjacent rows, one packet of local memory each. The runs of the
-// ITEMS_DOWN items take turns, so that neighbours read neighbouring banks. Columns go likewise.
+// A work-item's rows come in vectors of ROW_VECTOR adjacent rows, and each vector is one packet in local memory. The
+// vectors of different work-items are interleaved, so that neighbours read neighbouring banks. Columns are distributed
+// in the same way, in vectors of COL_VECTOR. The planner defines all six macros.
 //
-//     row     0 1 2 3 4 5 6 7 8 9 10 11      ITEMS_DOWN = 3, ROW_VECTOR = 2, ITEM_ROWS = 4
+//     row     0 1 2 3 4 5 6 7 8 9 10 11      THREADS_DOWN = 3, ROW_VECTOR = 2, THREAD_ROWS = 4
 //     owner   0 0 1 1 2 2 0 0 1 1 2  2
-//
-// Given: ITEM_ROWS, ITEM_COLS, ITEMS_DOWN, ITEMS_ACROSS, ROW_VECTOR, COL_VECTOR.
 #pragma once
 #include "dialect/number.h"
 
 typedef struct {
     u32 down, across;
-} Seat;
+} ThreadCoord;
 
 typedef struct {
     number at[ITEM_ROWS][ITEM_COLS];
-} Sums;
+} Accumulators;
 
-// Each four consecutive items form a 2 by 2 square where they can: NVIDIA serves a wide load in half
-// the passes when lanes want the same address in pairs, and a square pairs them for both factors.
-INLINE Seat seat_of(u32 index) {
+// Where possible, every four consecutive work-items form a 2 by 2 square. NVIDIA's GPUs serve a wide load from local
+// memory in half as many passes if pairs of lanes read the same address, and a square forms such pairs for both
+// factors.
+INLINE ThreadCoord thread_coord(u32 index) {
     const u32 pair = ITEMS_ACROSS % 2 == 0 ? 2 : 1;
-    Seat seat = {index / pair % ITEMS_DOWN, index / pair / ITEMS_DOWN * pair + index % pair};
-    return seat;
+    ThreadCoord thread = {index / pair % ITEMS_DOWN, index / pair / ITEMS_DOWN * pair + index % pair};
+    return thread;
 }
 
-INLINE u32 owned_row(Seat seat, int r) {
-    return (r / ROW_VECTOR * ITEMS_DOWN + seat.down) * ROW_VECTOR + r % ROW_VECTOR;
+INLINE u32 owned_row(ThreadCoord thread, int r) {
+    return (r / ROW_VECTOR * ITEMS_DOWN + thread.down) * ROW_VECTOR + r % ROW_VECTOR;
 }
 
-INLINE u32 owned_col(Seat seat, int c) {
-    return (c / COL_VECTOR * ITEMS_ACROSS + seat.across) * COL_VECTOR + c % COL_VECTOR;
+INLINE u32 owned_col(ThreadCoord thread, int c) {
+    return (c / COL_VECTOR * ITEMS_ACROSS + thread.across) * COL_VECTOR + c % COL_VECTOR;
 }
 
-#define FOR_EACH_SUM(r, c) \
+#define FOR_EACH_ACCUMULATOR(r, c) \
     UNROLL for (int c = 0; c < ITEM_COLS; ++c) UNROLL for (int r = 0; r < ITEM_ROWS; ++r)
 
-INLINE void clear_sums(Sums* sums) {
-    FOR_EACH_SUM(r, c) sums->at[r][c] = from_real(0);
+INLINE void clear_accumulators(Accumulators* acc) {
+    FOR_EACH_ACCUMULATOR(r, c) acc->at[r][c] = from_real(0);
 }
 
-INLINE void add_outer_product(Sums* sums, const number* left, const number* right) {
-    FOR_EACH_SUM(r, c) sums->at[r][c] = multiply_add(left[r], right[c], sums->at[r][c]);
+INLINE void add_outer_product(Accumulators* acc, const number* left, const number* right) {
+    FOR_EACH_ACCUMULATOR(r, c) acc->at[r][c] = multiply_add(left[r], right[c], acc->at[r][c]);
 }

@@ -1,10 +1,12 @@
-// Moving a run of whole matrices between global and local memory.
+// Staging for the packed path, which moves consecutive whole matrices between global and local memory.
 //
-// The group takes their elements as one sequence in memory order, a packet to each item in turn.
-// Lines and matrices may be padded in local memory, to spread them over the banks:
+// The group treats their elements as one sequence in memory order, and consecutive work-items take consecutive packets
+// of it. Lines and matrices may be padded in local memory to avoid bank conflicts:
 //
 //     global   |line 0|line 1|line 0|line 1|            two matrices of two lines
 //     local    |line 0|.|line 1|..|line 0|.|line 1|..
+//
+// For each operand P, the planner defines the macros that STAGING lists.
 #pragma once
 #include "blas/job.h"
 
@@ -12,13 +14,13 @@ typedef struct {
     u32 rows, cols;
     bool lines_are_cols;
     u32 line_pitch, item_pitch;
-    // Elements in a packet. A packet crosses lines only if both memories are without gaps.
+    // The elements in a packet. A packet crosses from one line to the next only if neither memory has gaps.
     u32 width;
-    // Elements that a work-item reads at once from local memory, along a line.
+    // The elements of a line that a work-item reads from local memory with one instruction.
     u32 read_width;
     // Whether the sequence has no gaps in global memory.
     bool is_dense;
-    // Whether all items have the same matrix, which is then held once.
+    // Whether all items have the same matrix, which is then staged only once.
     bool is_shared;
 } Staging;
 
@@ -51,7 +53,7 @@ INLINE u32 local_offset_of(Staging staging, u32 index) {
     return local_offset(staging, place.item, place.row, place.col);
 }
 
-// Where element `index` of the sequence that starts with item `first` is, from that item's start.
+// The global offset of element `index` of the sequence that starts with item `first`, relative to that item's start.
 INLINE i64 global_offset_of(const Job* job, const Operand* operand, Staging staging, i64 first, u32 index) {
     if (staging.is_dense) return index;
     const Place place = place_of(staging, index);
@@ -61,22 +63,23 @@ INLINE i64 global_offset_of(const Job* job, const Operand* operand, Staging stag
     return to_item + place.row * operand->row_stride + place.col * operand->col_stride;
 }
 
-// Whether the packet at `index` ends by `end`. Only the last of a short, dense run can be cut.
+// Whether the packet at `index` lies entirely before `end`. Only the last packet of a dense sequence can be partial.
 INLINE bool packet_is_whole(Staging staging, u32 index, u32 end) {
     return matrix_len(staging) % staging.width == 0 ? index < end : index + staging.width <= end;
 }
 
-// Starts to copy `items` matrices, from `first` on. `most_items` is a constant bound on their number.
+// Starts to copy `items` matrices to local memory, beginning with item `first`. `max_items` is a constant upper bound
+// on `items`.
 INLINE void stage_in(const Job* job, const Operand* operand, Staging staging, GLOBAL const input* from,
-                     LOCAL input* to, i64 first, u32 items, u32 most_items) {
-    if (staging.is_shared) items = most_items = 1;
+                     LOCAL input* to, i64 first, u32 items, u32 max_items) {
+    if (staging.is_shared) items = max_items = 1;
     from += item_offset(job, operand, first);
     const u32 end = items * matrix_len(staging), stride = GROUP_SIZE * staging.width;
-    UNROLL for (u32 turn = 0; turn < CEIL_DIV(most_items * matrix_len(staging), stride); ++turn) {
-        u32 index = turn * stride + local_id() * staging.width;
+    UNROLL for (u32 i = 0; i < CEIL_DIV(max_items * matrix_len(staging), stride); ++i) {
+        u32 index = i * stride + local_id() * staging.width;
         if (packet_is_whole(staging, index, end)) {
             start_copy(to + local_offset_of(staging, index),
-                       from + global_offset_of(job, operand, staging, first, index), staging.width * sizeof(input));
+                     from + global_offset_of(job, operand, staging, first, index), staging.width * sizeof(input));
         }
     }
     if (matrix_len(staging) % staging.width != 0) {
@@ -86,7 +89,7 @@ INLINE void stage_in(const Job* job, const Operand* operand, Staging staging, GL
     }
 }
 
-// Writes out what a staged matrix's structure implies: the other triangle and the diagonal.
+// Fills in the elements that a staged matrix's structure implies, which are the other triangle and the diagonal.
 INLINE void complete_structure(const Operand* operand, Staging staging, LOCAL input* staged, u32 items) {
     const int structure = (int)operand->structure, triangle = (int)operand->triangle;
     const u32 end = (staging.is_shared ? 1 : items) * matrix_len(staging);

@@ -1,19 +1,21 @@
-// The end of the split-k path. Another path's kernel has multiplied equal slices of k, each into a matrix of
-// the workspace. A team adds up one element of those, and the few terms that no slice holds:
+// The reduction of the split-k path. Another path's kernel has already multiplied equal slices of k, each into its own
+// matrix in the workspace. Here one team for each element of C adds up the slices, and also the few depths that were
+// left over:
 //
 //     depth    | slice 0 | slice 1 | slice 2 | slice 3 |. . .|        a team of 2
 //     lane          0         1         0         1     0 1 0
 //
-// The slices have no factor of alpha, except her2k's, whose two terms it weighs differently.
-// Teams interleave, so that neighbours read neighbouring elements. The order of the sum depends only on the plan.
+// The slices have not been scaled by alpha, except in her2k, whose two terms have different weights. Teams are
+// interleaved, so that neighbouring work-items read neighbouring elements. The order of summation depends only on the
+// plan, so results are reproducible.
 //
-// Given: HAS_TEAMS, or else each team is one work-item and no barrier is compiled.
+// The planner defines HAS_TEAMS. If it is 0, each team is a single work-item and the kernel has no barrier.
 #include "blas/epilogue.h"
 #include "blas/factor.h"
 #include "common/reduce.h"
 
 typedef struct {
-    // The workspace is [item][slice][col][row] from `offset` on.
+    // The workspace starts at `offset` and has the layout [item][slice][col][row].
     i64 offset, count, depth, team_size;
 } Slices;
 

@@ -1,31 +1,33 @@
-// The tensor path: a group to each tile of C, which its warps multiply on NVIDIA's tensor cores.
+// The tensor path: a multistage, software-pipelined GEMM on NVIDIA's tensor cores, with one group for each tile of C.
 //
-// Panels go round a ring of stages in local memory, asked for LOOKAHEAD steps before their use. A group
-// that PERSISTS takes one tile after another, and the next tile's panels come while it stores this one:
+// Panels are copied by cp.async or TMA into a circular buffer of pipeline stages in local memory, LOOKAHEAD iterations
+// before they are multiplied by mma.sync or wgmma. There is no warp specialisation: the multiplying warps also copy.
+// A persistent group computes one tile after another, and the next tile's panels arrive during the epilogue:
 //
-//     asked for    0 1 2   3   4   5   0'  1'  2'          3'  4'       LOOKAHEAD = 3
-//     multiplied           0   1   2   3   4   5   store   0'  1'
+//     copied       0 1 2   3   4   5   0'  1'  2'             3'  4'       LOOKAHEAD = 3
+//     multiplied           0   1   2   3   4   5   epilogue   0'  1'
 //
-// Given: LOOKAHEAD; SCRATCH_AT, which is 0 if the results take the place of the stages.
-#include "blas/tensor/feed.h"
-#include "blas/tensor/store.h"
+// The planner defines LOOKAHEAD and SCRATCH_AT, the byte offset of the epilogue's scratch. That is 0 if the scratch
+// reuses the memory of the pipeline stages.
+#include "blas/tensor/pipeline.h"
+#include "blas/tensor/epilogue.h"
 #if WARPGROUP > 1
-#include "blas/tensor/warpgroup_product.h"
+#include "blas/tensor/warpgroup_mma.h"
 #else
-#include "blas/tensor/warp_product.h"
+#include "blas/tensor/warp_mma.h"
 #endif
 
-#define AND_MAP(name) const __grid_constant__ BoxMap name,
-#define REFLECTS (X_STRUCTURE + Y_STRUCTURE == SYMMETRIC || X_STRUCTURE + Y_STRUCTURE == HERMITIAN)
-#if USES_TMA && REFLECTS
-#define AND_MAPS AND_MAP(x_map) AND_MAP(y_map) AND_MAP(reflected_map)
+#define HAS_MIRRORED_FACTOR (X_STRUCTURE + Y_STRUCTURE == SYMMETRIC || X_STRUCTURE + Y_STRUCTURE == HERMITIAN)
+#if USES_TMA && HAS_MIRRORED_FACTOR
+#define TENSOR_MAP_PARAMETERS TENSOR_MAP x_map, TENSOR_MAP y_map, TENSOR_MAP reflected_map,
 #elif USES_TMA
-#define AND_MAPS AND_MAP(x_map) AND_MAP(y_map)
+#define TENSOR_MAP_PARAMETERS TENSOR_MAP x_map, TENSOR_MAP y_map,
 #else
-#define AND_MAPS
+#define TENSOR_MAP_PARAMETERS
 #endif
 
-// Whether the warp's part of this step is past C's edges, in its other triangle, or a factor's zeros.
+// Whether the warp can skip this iteration, because its part of the tile is past the edges of C or in the unwanted
+// triangle, or because its part of a triangular factor is zero.
 INLINE bool warp_is_idle(const Job* job, const Cursor* cursor) {
     const extent row = cursor->tile.row + warp_row(), col = cursor->tile.col + atom_col(0), depth = cursor->depth;
     const int cols = COL_ATOMS * ATOM_COLS;
@@ -35,81 +37,81 @@ INLINE bool warp_is_idle(const Job* job, const Cursor* cursor) {
            (is_triangular(Y_STRUCTURE) && block_is_outside(Y_TRIANGLE, col, cols, depth, TILE_DEPTH));
 }
 
-// A triangular factor's diagonal has come with the other triangle, which now makes way for zeros.
+// A panel on a triangular factor's diagonal was copied together with the other triangle, which this now sets to zero.
 INLINE void mask_triangle(const Context* context, const Cursor* cursor) {
-    const Supply supply = supply_of(context, cursor, is_triangular(Y_STRUCTURE), false);
-    if (!is_triangular(supply.factor.structure) || is_stored(supply, cursor->depth)) return;
-    mask_panel(supply, panel_of(supply, stage_of(context, cursor), false), cursor->depth);
+    const PanelSource source = source_of(context, cursor, is_triangular(Y_STRUCTURE), false);
+    if (!is_triangular(source.factor.structure) || is_stored(source, cursor->depth)) return;
+    mask_panel(source, panel_of(source, stage_of(context, cursor), false), cursor->depth);
     publish_stores();
     group_barrier();
 }
 
-// Each way that the panels may lie gets its own code.
-INLINE void multiply_step(const Context* context, const Cursor* cursor, Sums* sums) {
+// Each combination of the panels' layouts has its own branch, so that the layouts are constants in it.
+INLINE void multiply_step(const Context* context, const Cursor* cursor, Accumulators* acc) {
     LOCAL u8* stage = stage_of(context, cursor);
-    const Supply left = supply_of(context, cursor, false, false), right = supply_of(context, cursor, true, false);
+    const PanelSource left = source_of(context, cursor, false, false), right = source_of(context, cursor, true, false);
     if (WARPGROUP == 1 && warp_is_idle(&context->job, cursor)) return;
     if (is_swapped(cursor)) {
-        multiply_panels(sums, panel_of(supply_of(context, cursor, false, true), stage, false),
-                        panel_of(supply_of(context, cursor, true, true), stage, false));
+        multiply_panels(acc, panel_of(source_of(context, cursor, false, true), stage, false),
+                        panel_of(source_of(context, cursor, true, true), stage, false));
     } else if (is_reflected(left, cursor->depth)) {
-        multiply_panels(sums, panel_of(left, stage, true), panel_of(right, stage, false));
+        multiply_panels(acc, panel_of(left, stage, true), panel_of(right, stage, false));
     } else if (is_reflected(right, cursor->depth)) {
-        multiply_panels(sums, panel_of(left, stage, false), panel_of(right, stage, true));
+        multiply_panels(acc, panel_of(left, stage, false), panel_of(right, stage, true));
     } else {
-        multiply_panels(sums, panel_of(left, stage, false), panel_of(right, stage, false));
+        multiply_panels(acc, panel_of(left, stage, false), panel_of(right, stage, false));
     }
 }
 
-INLINE void add_term(const Context* context, Cursor* cursor, Cursor* ahead, bool* has_more, Sums* sums) {
+INLINE void mainloop(const Context* context, Cursor* cursor, Cursor* producer, bool* has_more, Accumulators* acc) {
     NO_UNROLL do {
 #if !USES_TMA
         AWAIT_COPY_BATCHES(LOOKAHEAD - 1);
         publish_stores();
 #endif
-        // Past this, the step's panels are whole, and the stage that is fed next is free.
+        // After this barrier, all cp.async copies to the current stage are visible, and the stage to fill next is free.
         group_barrier();
-        feed(context, ahead, has_more);
+        produce(context, producer, has_more);
 #if USES_TMA
-        await_arrivals(arrivals_of(context, cursor->stage), cursor->phase);
+        mbarrier_wait(mbarrier_of(context, cursor->stage), cursor->phase);
 #endif
         mask_triangle(context, cursor);
-        multiply_step(context, cursor, sums);
+        multiply_step(context, cursor, acc);
     } while (next_depth(cursor));
-    await_sums(sums);
+    await_accumulators(acc);
 }
 
-KERNEL tensor_product(AND_MAPS PRODUCT_PARAMETERS) {
+KERNEL tensor_product(TENSOR_MAP_PARAMETERS PRODUCT_PARAMETERS) {
     LOCAL_STORAGE(storage);
     Context context = {specialized(given), FRAME, x, y, pinned(LOCAL_AT(u8, storage, 0))};
     const Job* job = &context.job;
     Cursor cursor = {first_group + group_id()};
     enter_tile(&context, &cursor);
-    // Only a triangle of C has such tiles, and there each group has one tile.
+    // Tiles are skipped only if C is a triangle, and then each group has a single tile.
     if (!tile_is_wanted(job, cursor.tile)) return;
-#if USES_TMA && REFLECTS
+#if USES_TMA && HAS_MIRRORED_FACTOR
     context.reflected_map = &reflected_map;
 #endif
 #if USES_TMA
     context.x_map = &x_map, context.y_map = &y_map;
-    if (local_id() < STAGES) prepare_arrivals(arrivals_of(&context, local_id()));
+    if (local_id() < STAGES) mbarrier_init(mbarrier_of(&context, local_id()));
     group_barrier();
 #endif
 
-    Cursor ahead = cursor;
+    Cursor producer = cursor;
     bool has_more = !is_zero(alpha);
-    NO_UNROLL for (int step = 0; step < LOOKAHEAD; ++step) feed(&context, &ahead, &has_more);
+    NO_UNROLL for (int step = 0; step < LOOKAHEAD; ++step) produce(&context, &producer, &has_more);
     NO_UNROLL do {
-        Sums sums;
-        clear_sums(&sums);
+        Accumulators acc;
+        clear_accumulators(&acc);
         NO_UNROLL while (!is_zero(alpha)) {
-            add_term(&context, &cursor, &ahead, &has_more, &sums);
+            mainloop(&context, &cursor, &producer, &has_more, &acc);
             if (!next_term(&context, &cursor)) break;
-            if (cursor.term == LAST_TERM) before_last_term(job, &sums, factors_of(&context, &cursor), alpha);
+            if (cursor.term == LAST_TERM) before_last_term(job, &acc, factors_of(&context, &cursor), alpha);
         }
-        if (is_own_mirror(cursor.tile)) add_own_mirror(&sums, alpha, LOCAL_AT(number, context.storage, 0));
+        if (is_own_mirror(cursor.tile)) add_own_mirror(&acc, alpha, LOCAL_AT(number, context.storage, 0));
         if (SCRATCH_AT == 0) group_barrier();
-        store_tile(job, &sums, cursor.tile, target_of(job, &context.frame, c, cursor.item),
+        store_tile(job, &acc, cursor.tile, target_of(job, &context.frame, c, cursor.item),
                    final_alpha(cursor.tile, alpha), beta, LOCAL_AT(output, context.storage, SCRATCH_AT));
     } while (next_tile(&context, &cursor));
 }

@@ -1,15 +1,18 @@
-// The generic, register-tiled and aligned-large paths: a group to each tile of C.
+// The classic GEMM with local-memory and register tiling, in which a group computes each tile of C. Panels of
+// TILE_DEPTH depths pass through local memory, and each work-item accumulates a micro-tile in registers.
 //
 //                  Y'   +-----+-----+
-//                       |  :  |     |        Panels of TILE_DEPTH depths pass through local memory.
-//       X               +-----+-----+        Each work-item keeps a register tile of the group's tile.
+//                       |  :  |     |
+//       X               +-----+-----+
 //     +--------+        +-----+-----+
-//     | ...>   |        |  0  |  2  |        generic: every field of the job is an argument
-//     +--------+        +-----+-----+        register-tiled: options are constants; element loads
-//     |        |        |  1  |  3  |  C     aligned-large: the same, with 16-byte packets
+//     | ...>   |        |  0  |  2  |
+//     +--------+        +-----+-----+
+//     |        |        |  1  |  3  |  C
 //     +--------+        +-----+-----+
 //
-// A triangle of C needs square tiles.
+// Three paths use this kernel. In the generic path, the job's fields are run-time arguments. In the register-tiled
+// path, its options are constants and the factors are loaded element by element. The aligned-large path also loads
+// 16-byte packets. If only a triangle of C is computed, the tiles must be square.
 #include "blas/tiled_product.h"
 
 KERNEL tiled_product(PRODUCT_PARAMETERS) {
@@ -17,26 +20,26 @@ KERNEL tiled_product(PRODUCT_PARAMETERS) {
     LOCAL number* stages = LOCAL_AT(number, storage, 0);
     const Job job = specialized(given);
     const Frame frame = FRAME;
-    const Seat seat = seat_of(local_id());
-    const i64 owned = first_group + group_id(), item = owned / shares_per_item(&job);
+    const ThreadCoord thread = thread_coord(local_id());
+    const i64 unit = first_group + group_id(), item = unit / units_per_item(&job);
     const Term term = first_term(&job, &frame, alpha, x, y, item);
 
-    for (extent step = 0; step < steps_per_share(&job); ++step) {
-        Tile tile = tile_at(&job, (extent)(owned - item * shares_per_item(&job)), step);
+    for (extent step = 0; step < steps_per_unit(&job); ++step) {
+        Tile tile = tile_at(&job, (extent)(unit - item * units_per_item(&job)), step);
         if (is_zero(alpha)) tile.end_depth = tile.first_depth;
-        // Only a triangle of C has such tiles, and there each share is one tile.
+        // Tiles are skipped only if C is a triangle, and then each work unit is a single tile.
         if (!tile_is_wanted(&job, tile)) return;
 
-        Sums sums;
-        clear_sums(&sums);
-        add_term(&sums, seat, term, tile, stages);
+        Accumulators acc;
+        clear_accumulators(&acc);
+        mainloop(&acc, thread, term, tile, stages);
         if (job.mirror != GENERAL && tile.row == tile.col) {
-            add_own_mirror(&job, &sums, seat, stages);
+            add_own_mirror(&job, &acc, thread, stages);
         } else if (job.mirror != GENERAL) {
-            add_term(&sums, seat, mirror_term(&job, term), tile, stages);
+            mainloop(&acc, thread, mirror_term(&job, term), tile, stages);
         }
-        // In place, all items have read the tile before any overwrites it.
+        // In place, every work-item must have finished reading the tile before any of them overwrites it.
         if (ALIAS == ANY || ALIAS >= C_IS_X) group_barrier_global();
-        store_tile(&job, &sums, seat, tile, target_of(&job, &frame, c, item), remaining_alpha(&job, alpha), beta);
+        store_tile(&job, &acc, thread, tile, target_of(&job, &frame, c, item), remaining_alpha(&job, alpha), beta);
     }
 }

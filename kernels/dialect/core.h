@@ -1,8 +1,11 @@
-// What differs between CUDA and OpenCL C 1.2 in any kernel: qualifiers, ids and barriers.
+// The differences between CUDA and OpenCL C 1.2 that every kernel meets: qualifiers, ids and barriers. The kernels use
+// OpenCL's terms: a work-item is a CUDA thread, a group is a thread block, and local memory is shared memory.
 //
-// Every kernel is given GROUP_SIZE, LOCAL_BYTES, PTX_ARCH (0 off NVIDIA) and UNROLLS. It may be given
-// RESIDENT_GROUPS, the number of groups that its registers must let share a multiprocessor.
-// Its last parameter is `first_group`: work too large for one launch is spread over several.
+// The planner defines GROUP_SIZE, LOCAL_BYTES, PTX_ARCH (the compute capability, or 0 if the device is not NVIDIA's)
+// and UNROLLS for every kernel. It may also define RESIDENT_GROUPS, the occupancy in groups per SM that the compiler
+// must leave enough registers for.
+//
+// Every kernel's last parameter is `first_group`, because work that is too large for one launch is spread over several.
 #pragma once
 
 #define PASTE(a, b) a##b
@@ -24,7 +27,7 @@ typedef unsigned long long u64;
 #else
 #define KERNEL extern "C" __global__ __launch_bounds__(GROUP_SIZE) void
 #endif
-// Hopper swizzles by address, in periods of 1024 bytes.
+// Hopper's swizzle is a function of the address and repeats every 1024 bytes, hence the alignment.
 #define LOCAL_STORAGE(name) extern __shared__ __align__(1024) uint4 name[]
 
 INLINE u32 local_id() {
@@ -57,7 +60,7 @@ typedef unsigned long u64;
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 #define LOCAL_STORAGE(name) __local uint4 name[(LOCAL_BYTES + 15) / 16]
 
-// A remainder by GROUP_SIZE would give the compiler its range, but NVIDIA's driver 580 miscompiles that.
+// Taking this modulo GROUP_SIZE would tell the compiler its range, but NVIDIA's driver 580 miscompiles that.
 #define local_id() ((u32)get_local_id(0))
 #define group_id() ((i64)get_group_id(0))
 #define group_count() ((i64)get_num_groups(0))
@@ -74,21 +77,22 @@ typedef unsigned long u64;
 
 #endif
 
-// The part of a group's storage that starts `bytes` in.
+// A pointer to the part of a group's local memory that starts at byte offset `bytes`.
 #define LOCAL_AT(type, storage, bytes) ((LOCAL type*)((LOCAL char*)(storage) + (bytes)))
 
-// Arrays stay in registers only if the loops over them are unrolled. Where a CPU runs a kernel shaped
-// for a GPU they are in memory anyway, and unrolling would only slow the compiler.
+// Arrays stay in registers only if the loops over them are unrolled. When a CPU runs a kernel that is tiled for a GPU,
+// the arrays are in memory anyway and unrolling would only slow the compiler, so the planner sets UNROLLS to 0.
 #if UNROLLS
 #define UNROLL _Pragma("unroll")
 #else
 #define UNROLL
 #endif
 #define NO_UNROLL _Pragma("unroll 1")
-// For loops that vanish once their constants are folded.
+// For loops that disappear once their constants are folded, on any device.
 #define ALWAYS_UNROLL _Pragma("unroll")
 
-// Hide what is known of an int: from both of NVIDIA's compilers, or from its OpenCL's alone.
+// Optimisation barriers, which make the compiler forget all that it knows about an int. OPAQUE acts on both of NVIDIA's
+// compilers, and OPAQUE_IN_OPENCL only on its OpenCL compiler.
 #if PTX_ARCH
 #define OPAQUE(variable) asm volatile("" : "+r"(variable))
 #else
@@ -101,7 +105,7 @@ typedef unsigned long u64;
 #endif
 
 #if PTX_ARCH
-// Whether it holds for any lane of the warp.
+// A warp vote: whether the condition holds in any lane of the warp.
 INLINE bool any_lane(bool condition) {
     u32 any;
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.any.pred p, p, 0xffffffff; selp.u32 %0, 1, 0, p; }"
@@ -111,7 +115,7 @@ INLINE bool any_lane(bool condition) {
 }
 #endif
 
-// Nanoseconds on a clock that all groups share, where HAS_CLOCK.
+// `time_stamp` reads a clock in nanoseconds that all groups share. It exists only if HAS_CLOCK is set.
 #define HAS_CLOCK (PTX_ARCH != 0)
 #if HAS_CLOCK
 INLINE u64 time_stamp() {

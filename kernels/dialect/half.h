@@ -1,4 +1,5 @@
-// The half types, as their bits. Narrowing rounds to nearest even.
+// Conversions between float and the 16-bit types f16 and bf16, which are held as their bits. Narrowing rounds to
+// nearest even.
 #pragma once
 #include "dialect/core.h"
 
@@ -30,13 +31,13 @@ INLINE u16 to_bf16(float value) {
     return narrow;
 #else
     const u32 bits = float_bits(value);
-    // Rounding could carry a NaN into an infinity.
+    // A NaN is made quiet instead of being rounded, since rounding could turn it into an infinity.
     return (u16)((value != value ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 #endif
 }
 
 #if PTX_ARCH >= 80
-// Two values narrowed into one word.
+// These narrow two values and pack them into one 32-bit word.
 INLINE u32 to_f16_pair(float low, float high) {
     u32 word;
     asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));

@@ -1,23 +1,25 @@
-// LANES numbers in one vector register of a CPU, complex ones with their parts interleaved.
+// SIMD vectors for CPUs. The type `lanes` holds LANES numbers in one vector register, with the real and imaginary parts
+// of complex numbers interleaved.
 //
-// Given: LANES, and LANE_REALS, which is twice that for complex numbers. CUDA has one lane.
+// The planner defines LANES and LANE_REALS, the number of reals in a vector, which is twice LANES for complex numbers.
+// On CUDA, LANES is always 1.
 #pragma once
 #include "dialect/number.h"
 
-// Asks a CPU for the cache line at `address`, which may be anywhere. OpenCL's own `prefetch` does
-// nothing in PoCL.
+// Prefetches the cache line at `address`, which need not be valid. OpenCL's own `prefetch` does nothing in PoCL.
 #ifdef POCL_DEVICE_ADDRESS_BITS
-#define FETCH_AHEAD(address) __builtin_prefetch((const void*)(size_t)(address))
+#define PREFETCH(address) __builtin_prefetch((const void*)(size_t)(address))
 #else
-#define FETCH_AHEAD(address) (void)(address)
+#define PREFETCH(address) (void)(address)
 #endif
 #define CACHE_LINE_BYTES 64
 
-// Asks for the `bytes` that follow those at `start`, a share in each of the `steps`.
+// Prefetches the `bytes` bytes that start at `start + bytes`. The work is spread over `steps` calls, and this is call
+// number `step`.
 INLINE void fetch_following(GLOBAL const void* start, i64 bytes, int step, int steps) {
     GLOBAL const char* next = (GLOBAL const char*)start + bytes;
     const int lines = CEIL_DIV(bytes, CACHE_LINE_BYTES * steps);
-    for (int line = 0; line < lines; ++line) FETCH_AHEAD(next + (step * lines + line) * CACHE_LINE_BYTES);
+    for (int line = 0; line < lines; ++line) PREFETCH(next + (step * lines + line) * CACHE_LINE_BYTES);
 }
 
 #if LANES == 1
@@ -48,14 +50,15 @@ INLINE lanes lanes_load_local(LOCAL const number* from) { return VLOAD(0, (LOCAL
 INLINE void lanes_store_local(LOCAL number* to, lanes v) { VSTORE(v, 0, (LOCAL part*)to); }
 INLINE lanes lanes_gather(const number* from) { return VLOAD(0, (const part*)from); }
 INLINE void lanes_scatter(number* to, lanes v) { VSTORE(v, 0, (part*)to); }
+#define lanes_load_f16(from) JOIN(vload_half, LANES)(0, (GLOBAL const half*)(from))
 INLINE lanes lanes_add(lanes a, lanes b) { return a + b; }
 
 #if IS_COMPLEX
 INLINE lanes lanes_times_i(lanes v) {
-    lanes turned;
-    turned.even = -v.odd;
-    turned.odd = v.even;
-    return turned;
+    lanes rotated;
+    rotated.even = -v.odd;
+    rotated.odd = v.even;
+    return rotated;
 }
 INLINE lanes lanes_scale(number factor, lanes v) {
     return factor.y == 0 ? factor.x * v : factor.x * v + factor.y * lanes_times_i(v);

@@ -1,11 +1,12 @@
-// A kernel's arithmetic is on `number`. A product's memory holds `input` and `output`.
+// The type `number`, in which a kernel computes, and its arithmetic, which is written once for real, complex and
+// integer types. A product also has the types `input` and `output`, in which its operands are stored.
 //
-// Given: NUMBER_TYPE, and for products INPUT_TYPE and OUTPUT_TYPE, each a code of dialect/types.h.
+// The planner defines NUMBER_TYPE, and for products also INPUT_TYPE and OUTPUT_TYPE. Each is a code of dialect/types.h.
 #pragma once
 #include "dialect/packet.h"
 #include "dialect/types.h"
 
-// What a number is made of.
+// `part` is the type of a number's real and imaginary parts. It is the same as `number` unless that is complex.
 #if IS_INTEGER
 #define NUMBER_PART int
 #else
@@ -28,7 +29,7 @@ INLINE number multiply_add(number a, number b, number sum) {
     sum = from_parts(a.x * b.x + sum.x, a.x * b.y + sum.y);
     return from_parts(-a.y * b.y + sum.x, a.y * b.x + sum.y);
 }
-// A real factor stays real, so that 1 times an infinity makes no NaN.
+// A factor with no imaginary part is applied as a real one, so that 1 times an infinity does not produce a NaN.
 INLINE number scale(number factor, number z) {
     number along = from_parts(factor.x * z.x, factor.x * z.y);
     return factor.y == 0 ? along : from_parts(along.x - factor.y * z.y, along.y + factor.y * z.x);

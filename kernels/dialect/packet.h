@@ -1,7 +1,8 @@
-// Packets: 1 to 16 aligned bytes, moved by one instruction. `bytes` and positions are always constants.
+// Vector loads and stores, and asynchronous copies (cp.async). A packet is 1, 2, 4, 8 or 16 aligned bytes that one
+// instruction moves. Sizes in bytes and indices within a packet are always constants.
 //
-// Elements are cut out of the words by shifts. A union of words and halves would say the same, but
-// NVIDIA's compiler leaves that on the stack.
+// Elements are extracted from a packet's words by shifts. A union of words and halves would be equivalent, but NVIDIA's
+// compiler leaves such a union on the stack.
 #pragma once
 #include "dialect/core.h"
 
@@ -44,7 +45,7 @@ INLINE void store_packet(GLOBAL void* to, Packet packet, int bytes) {
     } else if (bytes == 4) {
         *(GLOBAL u32*)to = word[0];
 #if PTX_ARCH
-        // Written in C, many of these stores leave NVIDIA's compiler split into words.
+        // These are PTX because NVIDIA's compiler often splits the same stores, written in C, into 32-bit ones.
     } else if (bytes == 8) {
         asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"((i64)to), "r"(word[0]), "r"(word[1]) : "memory");
     } else {
@@ -65,19 +66,21 @@ INLINE Packet load_packet(GLOBAL const void* from, int bytes) {
     return packet;
 }
 
-// 16 bytes from anywhere, cut out of the two aligned packets that hold them. Buffers are whole packets.
+// Loads 16 bytes from an unaligned address, by extracting them from the two aligned packets that hold them. This stays
+// in bounds because the size of every buffer is a multiple of 16 bytes.
 INLINE Packet load_shifted_packet(GLOBAL const u8* from, int element_bytes) {
-    const u32 lag = (u32)(size_t)from % 16;
-    const Packet low = load_packet(from - lag, 16), high = load_packet(from - lag + (lag != 0 ? 16 : 0), 16);
+    const u32 misalignment = (u32)(size_t)from % 16;
+    const Packet low = load_packet(from - misalignment, 16);
+    const Packet high = load_packet(from - misalignment + (misalignment != 0 ? 16 : 0), 16);
     u32 word[8];
     UNROLL for (int w = 0; w < 4; ++w) word[w] = low.word[w], word[4 + w] = high.word[w];
     UNROLL for (int step = 2; step > 0; step /= 2) {
         UNROLL for (int w = 0; w < 6; ++w) {
             const u32 kept = word[w], later = word[w + step];
-            word[w] = lag & 4 * step ? later : kept;
+            word[w] = misalignment & 4 * step ? later : kept;
         }
     }
-    const u32 shift = element_bytes < 4 ? lag % 4 * 8 : 0;
+    const u32 shift = element_bytes < 4 ? misalignment % 4 * 8 : 0;
     Packet packet;
     UNROLL for (int w = 0; w < 4; ++w) packet.word[w] = (u32)(((u64)word[w + 1] << 32 | word[w]) >> shift);
     return packet;
@@ -99,7 +102,7 @@ INLINE void store_local_packet(LOCAL void* to, Packet packet, int bytes) {
     if (bytes == 1) *(LOCAL u8*)to = (u8)packet.word[0];
 }
 
-// The bits of element `index`, where elements have up to 8 `bytes`.
+// The bits of element `index` of a packet whose elements have `bytes` bytes each, which is at most 8.
 INLINE u64 bits_at(Packet packet, int index, int bytes) {
     const u32 word = packet.word[index * bytes / 4 % 4];
     if (bytes == 8) return (u64)packet.word[(2 * index + 1) % 4] << 32 | word;
@@ -119,7 +122,7 @@ INLINE Packet packet_of_bits(u64 bits) {
 }
 
 #if PTX_ARCH
-// A pointer to local memory, as PTX takes it.
+// The 32-bit address that PTX instructions take for a pointer to local memory.
 INLINE u32 local_address(LOCAL const void* pointer) {
 #ifdef __CUDACC__
     return (u32)__cvta_generic_to_shared(pointer);
@@ -129,19 +132,20 @@ INLINE u32 local_address(LOCAL const void* pointer) {
 }
 #endif
 
-// Memory answers sooner when asked for whole cache lines. Only 16 bytes can bypass the first cache.
-#define COPY_16 "cp.async.cg.shared.global.L2::128B [%0], [%1], 16"
-#define HOT_COPY_16 "cp.async.ca.shared.global.L2::128B [%0], [%1], 16"
-#define COPY_8 "cp.async.ca.shared.global.L2::128B [%0], [%1], 8"
-#define COPY_4 "cp.async.ca.shared.global.L2::128B [%0], [%1], 4"
+// The L2::128B hint prefetches whole cache lines, which shortens the wait. Only a 16-byte copy can bypass L1 (.cg).
+#define CP_ASYNC_16 "cp.async.cg.shared.global.L2::128B [%0], [%1], 16"
+#define CP_ASYNC_16_VIA_L1 "cp.async.ca.shared.global.L2::128B [%0], [%1], 16"
+#define CP_ASYNC_8 "cp.async.ca.shared.global.L2::128B [%0], [%1], 8"
+#define CP_ASYNC_4 "cp.async.ca.shared.global.L2::128B [%0], [%1], 4"
 
-// Starts to copy a packet to local memory. It is there after `await_copies` and a barrier.
+// Starts to copy a packet from global to local memory. It has arrived after `cp_async_wait_all` and a barrier. The copy
+// is synchronous on devices without cp.async, and for fewer than 4 bytes.
 INLINE void start_copy(LOCAL void* to, GLOBAL const void* from, int bytes) {
 #if PTX_ARCH >= 80
     const u32 address = local_address(to);
-    if (bytes == 16) asm volatile(COPY_16 ";" ::"r"(address), "l"((i64)from));
-    if (bytes == 8) asm volatile(COPY_8 ";" ::"r"(address), "l"((i64)from));
-    if (bytes == 4) asm volatile(COPY_4 ";" ::"r"(address), "l"((i64)from));
+    if (bytes == 16) asm volatile(CP_ASYNC_16 ";" ::"r"(address), "l"((i64)from));
+    if (bytes == 8) asm volatile(CP_ASYNC_8 ";" ::"r"(address), "l"((i64)from));
+    if (bytes == 4) asm volatile(CP_ASYNC_4 ";" ::"r"(address), "l"((i64)from));
     if (bytes >= 4) return;
 #endif
     if (bytes == 16) *(LOCAL uint4*)to = *(GLOBAL const uint4*)from;
@@ -159,24 +163,24 @@ INLINE void await_copies() {
 
 #if PTX_ARCH >= 80
 
-// As `start_copy` of 4 bytes or more, but only the first `present` are read, and zeros follow them.
-INLINE void start_partial_copy(LOCAL void* to, GLOBAL const void* from, int bytes, u32 present) {
+// Like `cp_async` for 4 bytes or more, but it reads only the first `source_bytes` and fills the rest with zeros.
+INLINE void start_partial_copy(LOCAL void* to, GLOBAL const void* from, int bytes, u32 source_bytes) {
     const u32 address = local_address(to);
-    if (bytes == 16) asm volatile(COPY_16 ", %2;" ::"r"(address), "l"((i64)from), "r"(present));
-    if (bytes == 8) asm volatile(COPY_8 ", %2;" ::"r"(address), "l"((i64)from), "r"(present));
-    if (bytes == 4) asm volatile(COPY_4 ", %2;" ::"r"(address), "l"((i64)from), "r"(present));
+    if (bytes == 16) asm volatile(CP_ASYNC_16 ", %2;" ::"r"(address), "l"((i64)from), "r"(source_bytes));
+    if (bytes == 8) asm volatile(CP_ASYNC_8 ", %2;" ::"r"(address), "l"((i64)from), "r"(source_bytes));
+    if (bytes == 4) asm volatile(CP_ASYNC_4 ", %2;" ::"r"(address), "l"((i64)from), "r"(source_bytes));
 }
 
-// The same for 16 bytes that many groups read. They stay in the first cache, or all multiprocessors would
-// queue for the same few lines of the second.
-INLINE void start_hot_copy(LOCAL void* to, GLOBAL const void* from, u32 present) {
-    asm volatile(HOT_COPY_16 ", %2;" ::"r"(local_address(to)), "l"((i64)from), "r"(present));
+// Like `cp_async_zfill` for 16 bytes, but cached in L1. It is for data that many groups read: if that bypassed L1,
+// every SM would contend for the same few L2 lines.
+INLINE void cp_async_via_l1(LOCAL void* to, GLOBAL const void* from, u32 source_bytes) {
+    asm volatile(CP_ASYNC_16_VIA_L1 ", %2;" ::"r"(local_address(to)), "l"((i64)from), "r"(source_bytes));
 }
 
-// Makes one batch of the copies that were started since the last.
+// Commits the copies that the work-item has started since its last commit, as one cp.async group.
 INLINE void end_copy_batch() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
-// Waits for all of the work-item's batches but the `newest`, a constant.
-#define AWAIT_COPY_BATCHES(newest) asm volatile("cp.async.wait_group %0;" ::"n"(newest) : "memory")
+// Waits until at most `pending` of the work-item's newest cp.async groups are still in flight. That must be a constant.
+#define AWAIT_COPY_BATCHES(pending) asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
 
 #endif

@@ -1,6 +1,7 @@
-// Reading another work-item's register. All items of the group make each call together.
+// Subgroup (warp) shuffles, which read a register of another work-item. All work-items of the group must make each call
+// together.
 //
-// Given: SHUFFLE, one of the codes below, and SUBGROUP_WIDTH.
+// The planner defines SUBGROUP_WIDTH, and SHUFFLE as one of the codes below.
 #pragma once
 #include "dialect/number.h"
 
@@ -15,22 +16,22 @@
 #define SUBGROUP_KERNEL KERNEL
 #endif
 
-// Like `local_id`, but certain to number each subgroup's lanes consecutively.
+// Like `local_id`, but guaranteed to number the lanes of each subgroup consecutively.
 #if SHUFFLE == SHUFFLE_PTX || SHUFFLE == SHUFFLE_NONE
 #define lane_ordered_id() local_id()
 #else
 #define lane_ordered_id() (get_sub_group_id() * get_max_sub_group_size() + get_sub_group_local_id())
 #endif
 
-// The vectoriser of Intel's CPU runtime 2026.2 can drop the second iteration of a loop that starts at a lane's own index
-// and provably runs twice. Adding a zero that it does not know hides the index's range.
+// The vectoriser of Intel's CPU runtime 2026.2 can drop the second iteration of a loop that starts at a lane's own
+// index and provably runs twice. Adding a zero that the compiler cannot see hides the range of the index.
 #if SHUFFLE == SHUFFLE_INTEL
 #define hide_range(index) ((index) + (int)get_work_dim() - 1)
 #else
 #define hide_range(index) (index)
 #endif
 
-// The `word` of lane `from` in the caller's team, an aligned run of `team_size` lanes.
+// Returns the `word` of lane `from` of the caller's team. A team is an aligned range of `team_size` lanes.
 INLINE u32 shuffle_word(u32 word, u32 from, u32 team_size) {
 #if SHUFFLE == SHUFFLE_PTX
     u32 segment_and_clamp = (32 - team_size) << 8 | 31;
@@ -47,7 +48,7 @@ INLINE u32 shuffle_word(u32 word, u32 from, u32 team_size) {
 #endif
 }
 
-// The `word` of the lane whose index differs from the caller's in the bits of `flip`.
+// A butterfly shuffle: returns the `word` of the lane whose index is the caller's XOR `flip`.
 INLINE u32 exchange_word(u32 word, u32 flip) {
 #if SHUFFLE == SHUFFLE_PTX
     asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, 0xffffffff;" : "+r"(word) : "r"(flip));

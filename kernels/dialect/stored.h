@@ -1,6 +1,9 @@
-// One type in memory. With STORED = name and STORED_TYPE = its code, this declares the type `name`;
-// `from_name` and `to_name`, which convert from and to `number`; and `name_at` and `set_name`, for the
-// elements of a packet.
+// Declares one storage type. This header is a template: define STORED as a name and STORED_TYPE as a type code, and
+// include it. It then declares:
+//
+// - the type `name`;
+// - `from_name` and `to_name`, which convert between that type and `number`;
+// - `name_at` and `set_name`, which read and write one element of a packet.
 
 #define FROM JOIN(from_, STORED)
 #define TO JOIN(to_, STORED)

@@ -1,6 +1,8 @@
-// Element types by their codes, and conversions from and to their bits. `type` is always a constant.
+// The codes of the element types, and conversions between values and their bits. A `type` argument is always a
+// constant.
 //
-// Given: NUMBER_TYPE, the code of the kernel's arithmetic. `real` is the float that goes with it.
+// The planner defines NUMBER_TYPE, the code of the type in which the kernel computes. `real` is the real floating-point
+// type of the same precision.
 #pragma once
 #include "dialect/half.h"
 
@@ -44,7 +46,7 @@ typedef REAL real;
 #define HAS_F64 0
 #endif
 
-// Takes the low bits, as many as the type has. A u64 above the range of i64 wraps.
+// Reads an integer from the low bits of `bits`. A u64 above the range of i64 wraps around.
 INLINE i64 integer_from_bits(int type, u64 bits) {
     if (SIZE_OF(type) == 1) return IS_SIGNED(type) ? (i64)(signed char)bits : (i64)(u8)bits;
     if (SIZE_OF(type) == 2) return IS_SIGNED(type) ? (i64)(short)bits : (i64)(u16)bits;
@@ -63,7 +65,7 @@ INLINE real real_from_bits(int type, u64 bits) {
     return type < U32 ? (real)(int)integer_from_bits(type, bits) : (real)integer_from_bits(type, bits);
 }
 
-// An integer is truncated and clamped, and is zero for NaN.
+// A conversion to an integer type truncates and saturates, and turns NaN into zero.
 INLINE u64 real_to_bits(int type, real value) {
     if (type == F16) return to_f16((float)value);
     if (type == BF16) return to_bf16((float)value);
@@ -77,8 +79,9 @@ INLINE u64 real_to_bits(int type, real value) {
     if (type == U8) asm("cvt.rzi.u8.f32 %0, %1;" : "=r"(byte) : "f"(value));
     if (type == I8 || type == U8) return byte;
 #endif
-    const u64 most = ~(u64)0 >> (64 - 8 * SIZE_OF(type) + IS_SIGNED(type)), least = IS_SIGNED(type) ? ~most : 0;
-    if (value >= (real)most) return most;
-    if (!(value > (real)(i64)least)) return value == value ? least : 0;
+    const u64 max_value = ~(u64)0 >> (64 - 8 * SIZE_OF(type) + IS_SIGNED(type));
+    const u64 min_value = IS_SIGNED(type) ? ~max_value : 0;
+    if (value >= (real)max_value) return max_value;
+    if (!(value > (real)(i64)min_value)) return value == value ? min_value : 0;
     return type == U64 ? (u64)value : type < U32 ? (u64)(int)value : (u64)(i64)value;
 }

@@ -1,17 +1,20 @@
-// A panel: TILE_DEPTH depths of a factor's rows in local memory, as they are stored.
+// The layout of a panel in a pipeline stage, and the cp.async copies that fill it. A panel is TILE_DEPTH depths of a
+// tile's rows of one factor.
 //
-// Its lines are the factor's own, along the rows or along the depth, so asynchronous copies can fill
-// it. Those move aligned packets, and 16 bytes fastest. A line that starts within such a packet may
-// come with the rest of it, and lags:
+// Asynchronous copies cannot transpose or convert, so a panel keeps the factor's own type and lines: it is K-major if
+// they run along the depth, and MN-major otherwise. The copies move aligned packets, and are fastest at 16 bytes. So a
+// line that starts in the middle of a 16-byte packet may be copied with the whole of that packet. It is then misaligned
+// by the same number of elements in local memory:
 //
 //     global   |. . . a a a a a|a a b b b b b b|b . . .       two lines of seven
 //     local    |. . . a a a a a|a a 0 0 0 0 0 0|
 //              |a a b b b b b b|b 0 0 0 0 0 0 0|
 //
-// For a crew, a panel is the squares of dialect/wgmma.h instead.
+// For wgmma, a panel has the swizzled layout of dialect/wgmma.h instead.
 //
-// Given: TILE_DEPTH, DEPTH_PITCH; DEPTH_IS_WHOLE, if every tile's depths are whole panels; X_USES_L1 and
-// Y_USES_L1, for a small factor that very many groups read.
+// The planner defines TILE_DEPTH and DEPTH_PITCH, the pitch of a K-major panel. It sets DEPTH_IS_WHOLE if every tile's
+// range of depths is a whole number of panels. It sets X_USES_L1 or Y_USES_L1 for a small factor that very many groups
+// read.
 #pragma once
 #include "dialect/mma.h"
 #include "blas/factor.h"
@@ -24,64 +27,67 @@
 #define SWIZZLES (WARPGROUP > 1)
 #define PACKET_LEN (16 / (u32)sizeof(input))
 
-// The copies that take `len` elements, and the turns in which a group makes those of a panel.
+// The number of copies for a line of `len` elements, and the number of iterations in which a group copies a panel.
 #define COPIES_OF(len, width) ((width) == 0 ? (len) / PACKET_LEN + 1 : (len) / MAX(width, 1))
-#define PANEL_TURNS(rows, width)                                    \
-    MAX(DEAL_TURNS(GROUP_SIZE, rows, COPIES_OF(TILE_DEPTH, width)), \
-        DEAL_TURNS(GROUP_SIZE, TILE_DEPTH, COPIES_OF(rows, width)))
+#define PANEL_ITERATIONS(rows, width)                                   \
+    MAX(MAP_ITERATIONS(GROUP_SIZE, rows, COPIES_OF(TILE_DEPTH, width)), \
+        MAP_ITERATIONS(GROUP_SIZE, TILE_DEPTH, COPIES_OF(rows, width)))
 enum {
-    X_TURNS = PANEL_TURNS(TILE_ROWS, X_WIDTH),
-    Y_TURNS = PANEL_TURNS(TILE_COLS, Y_WIDTH),
-    MAX_COPY_TURNS = MAX(X_TURNS, Y_TURNS)
+    X_ITERATIONS = PANEL_ITERATIONS(TILE_ROWS, X_WIDTH),
+    Y_ITERATIONS = PANEL_ITERATIONS(TILE_COLS, Y_WIDTH),
+    MAX_COPY_ITERATIONS = MAX(X_ITERATIONS, Y_ITERATIONS)
 };
 
-// A factor on one side of the product.
+// The factor from which the left or the right panel is copied.
 typedef struct {
     Factor factor;
-    // Whether it is Y, and the elements in one copy: 0 if its lines lag.
+    // Whether it is Y, and the number of elements in one copy, which is 0 if its lines are copied misaligned.
     bool is_y;
     u32 width;
-    // The panel's rows, its pitch if its lines run along them, and its first byte in a stage.
+    // The panel's number of rows, its pitch if it is MN-major, and its byte offset within a stage.
     u32 rows, row_pitch, at;
     extent first_row;
-} Supply;
+} PanelSource;
 
 typedef struct {
     LOCAL input* start;
-    u32 pitch, first_lag, lag_step;
-    bool is_along_depth, lags, conjugate;
+    u32 pitch;
+    // Modulo PACKET_LEN, these are the global address of the first line and the stride of the lines, in elements.
+    u32 first_offset, offset_step;
+    bool is_k_major, is_misaligned, conjugate;
 } Panel;
 
-INLINE i64 line_stride(Factor factor) { return factor.runs_along_depth ? factor.row_stride : factor.depth_stride; }
-INLINE i64 element_stride(Factor factor) { return factor.runs_along_depth ? factor.depth_stride : factor.row_stride; }
+INLINE i64 line_stride(Factor factor) { return factor.is_k_major ? factor.row_stride : factor.depth_stride; }
+INLINE i64 element_stride(Factor factor) { return factor.is_k_major ? factor.depth_stride : factor.row_stride; }
 
-// A panel of the triangle that is not stored is copied from the opposite place, so its lines turn.
-INLINE bool is_reflected(Supply supply, extent depth) {
-    return is_mirrored(supply.factor.structure) &&
-           block_is_outside(supply.factor.triangle, supply.first_row, supply.rows, depth, TILE_DEPTH);
+// A symmetric or Hermitian factor's panel is reflected if it lies in the triangle that is not stored. It is then copied
+// from across the diagonal, which exchanges K-major and MN-major.
+INLINE bool is_reflected(PanelSource source, extent depth) {
+    return is_mirrored(source.factor.structure) &&
+           block_is_outside(source.factor.triangle, source.first_row, source.rows, depth, TILE_DEPTH);
 }
 
-INLINE bool is_stored(Supply supply, extent depth) {
-    return supply.factor.triangle == WHOLE ||
-           block_is_outside(-supply.factor.triangle, supply.first_row, supply.rows, depth, TILE_DEPTH);
+INLINE bool is_stored(PanelSource source, extent depth) {
+    return source.factor.triangle == WHOLE ||
+           block_is_outside(-source.factor.triangle, source.first_row, source.rows, depth, TILE_DEPTH);
 }
 
-// Tiles and panels start on multiples of eight, so their lags repeat the matrix's.
-INLINE Panel panel_of(Supply supply, LOCAL u8* stage, bool reflected) {
-    const Factor factor = supply.factor;
-    const bool is_along_depth = factor.runs_along_depth != reflected;
-    const Panel panel = {(LOCAL input*)(stage + supply.at),
-                         is_along_depth ? DEPTH_PITCH : supply.row_pitch,
+// Tiles and panels start at multiples of eight, so a panel's lines are misaligned just as the matrix's first lines are.
+INLINE Panel panel_of(PanelSource source, LOCAL u8* stage, bool reflected) {
+    const Factor factor = source.factor;
+    const bool is_k_major = factor.is_k_major != reflected;
+    const Panel panel = {(LOCAL input*)(stage + source.at),
+                         is_k_major ? DEPTH_PITCH : source.row_pitch,
                          (u32)(size_t)factor.start / (u32)sizeof(input),
                          (u32)line_stride(factor),
-                         is_along_depth,
-                         supply.width == 0,
+                         is_k_major,
+                         source.width == 0,
                          factor.conjugate != (reflected && factor.structure == HERMITIAN)};
     return panel;
 }
 
-INLINE u32 lag_of(Panel panel, u32 line) {
-    return panel.lags ? (panel.first_lag + line % PACKET_LEN * panel.lag_step) % PACKET_LEN : 0;
+INLINE u32 misalignment_of(Panel panel, u32 line) {
+    return panel.is_misaligned ? (panel.first_offset + line % PACKET_LEN * panel.offset_step) % PACKET_LEN : 0;
 }
 
 INLINE LOCAL input* in_line(Panel panel, u32 line, u32 along) {
@@ -93,56 +99,57 @@ INLINE LOCAL input* in_line(Panel panel, u32 line, u32 along) {
 #endif
 }
 
-// Kept apart from the work-item's own place, a constant shift costs no instruction.
-INLINE LOCAL input* shifted(Panel panel, Hand own, Hand shift, int width) {
+// The address of the packet at `own` plus `shift`. Adding the constant shift last lets it become an immediate offset.
+INLINE LOCAL input* shifted(Panel panel, PacketCoord own, PacketCoord shift, int width) {
     const int lines = SWIZZLES ? shift.line % 8 : 0, packets = SWIZZLES ? shift.packet : 0;
     return in_line(panel, own.line + lines, (own.packet + packets) * width) +
            ((shift.line - lines) * (int)panel.pitch + (shift.packet - packets) * width);
 }
 
 INLINE LOCAL input* in_panel(Panel panel, u32 row, u32 depth) {
-    const u32 line = panel.is_along_depth ? row : depth, along = panel.is_along_depth ? depth : row;
-    return in_line(panel, line, along + lag_of(panel, line));
+    const u32 line = panel.is_k_major ? row : depth, along = panel.is_k_major ? depth : row;
+    return in_line(panel, line, along + misalignment_of(panel, line));
 }
 
-// Starts to copy the depths from `depth` on. If `is_cut`, those from `end` on become zero. Rows past the
-// factor's edge hold anything; their sums are dropped.
-INLINE void copy_depths(Supply supply, Panel panel, extent depth, extent end, bool is_cut) {
-    const Factor factor = supply.factor;
-    const bool deep = panel.is_along_depth;
-    const int width = panel.lags ? PACKET_LEN : supply.width, bytes = width * sizeof(input);
-    const Deal deal = {local_id(), GROUP_SIZE, deep ? supply.rows : TILE_DEPTH,
-                       COPIES_OF(deep ? TILE_DEPTH : supply.rows, supply.width)};
-    const Hand own = first_hand(deal);
-    const int rows = (int)MIN(factor.rows - supply.first_row, (extent)supply.rows);
-    const int depths = is_cut ? (int)(end - depth) : TILE_DEPTH;
-    const int lines_left = (deep ? rows : depths) - own.line, len_left = (deep ? depths : rows) - own.packet * width;
-    GLOBAL const input* line = factor.start + ((deep ? supply.first_row : depth) + own.line) * line_stride(factor) +
-                               ((deep ? depth : supply.first_row) + own.packet * width) * element_stride(factor);
-    UNROLL for (u32 turn = 0; turn < MAX_COPY_TURNS; ++turn) {
-        const Hand shift = shift_in(deal, turn);
-        if (turn > 0 && shift.packet == 0) line += lines_per_turn(deal) * line_stride(factor);
-        const int along = shift.packet * width - lag_of(panel, own.line + shift.line % PACKET_LEN);
+// Starts to copy the panel that begins at `depth`. If it `is_partial`, the depths from `end` on are filled with zeros.
+// Rows past the factor's edge may hold anything, since the epilogue discards their accumulators.
+INLINE void copy_depths(PanelSource source, Panel panel, extent depth, extent end, bool is_partial) {
+    const Factor factor = source.factor;
+    const bool k_major = panel.is_k_major;
+    const int width = panel.is_misaligned ? PACKET_LEN : source.width, bytes = width * sizeof(input);
+    const ThreadMap map = {local_id(), GROUP_SIZE, k_major ? source.rows : TILE_DEPTH,
+                           COPIES_OF(k_major ? TILE_DEPTH : source.rows, source.width)};
+    const PacketCoord own = first_packet(map);
+    const int rows = (int)MIN(factor.rows - source.first_row, (extent)source.rows);
+    const int depths = is_partial ? (int)(end - depth) : TILE_DEPTH;
+    const int lines_left = (k_major ? rows : depths) - own.line;
+    const int len_left = (k_major ? depths : rows) - own.packet * width;
+    GLOBAL const input* line = factor.start + ((k_major ? source.first_row : depth) + own.line) * line_stride(factor) +
+                               ((k_major ? depth : source.first_row) + own.packet * width) * element_stride(factor);
+    UNROLL for (u32 iteration = 0; iteration < MAX_COPY_ITERATIONS; ++iteration) {
+        const PacketCoord shift = shift_of(map, iteration);
+        if (iteration > 0 && shift.packet == 0) line += lines_per_iteration(map) * line_stride(factor);
+        const int along = shift.packet * width - misalignment_of(panel, own.line + shift.line % PACKET_LEN);
         const bool has_line = shift.line < lines_left, has_packet = along < len_left;
-        const bool is_wanted = deep ? has_line && (is_cut || !panel.lags || has_packet) : has_packet;
-        if (!is_dealt(deal, shift) || !is_wanted) continue;
+        const bool is_wanted = k_major ? has_line && (is_partial || !panel.is_misaligned || has_packet) : has_packet;
+        if (!is_mapped(map, shift) || !is_wanted) continue;
         LOCAL input* to = shifted(panel, own, shift, width);
         GLOBAL const input* from = line + along * element_stride(factor);
-        const int present = !is_cut ? width : deep ? CLAMP(len_left - along, 0, width) : has_line ? width : 0;
-        if (bytes == 16 && (supply.is_y ? Y_USES_L1 : X_USES_L1)) {
-            start_hot_copy(to, from, present * sizeof(input));
-        } else if (is_cut) {
-            start_partial_copy(to, from, bytes, present * sizeof(input));
+        const int valid = !is_partial ? width : k_major ? CLAMP(len_left - along, 0, width) : has_line ? width : 0;
+        if (bytes == 16 && (source.is_y ? Y_USES_L1 : X_USES_L1)) {
+            cp_async_via_l1(to, from, valid * sizeof(input));
+        } else if (is_partial) {
+            start_partial_copy(to, from, bytes, valid * sizeof(input));
         } else {
             start_copy(to, from, bytes);
         }
     }
 }
 
-INLINE void copy_panel(Supply supply, Panel panel, extent depth, extent end) {
+INLINE void copy_panel(PanelSource source, Panel panel, extent depth, extent end) {
     if (!DEPTH_IS_WHOLE && end - depth < TILE_DEPTH) {
-        copy_depths(supply, panel, depth, end, true);
+        copy_depths(source, panel, depth, end, true);
     } else {
-        copy_depths(supply, panel, depth, end, false);
+        copy_depths(source, panel, depth, end, false);
     }
 }

@@ -1,5 +1,5 @@
-// Dealing the packets of some lines to work-items. Each keeps its place from turn to turn, so its
-// addresses differ by constants.
+// A thread map, as in CUTLASS, which distributes the packets of some lines over work-items. A work-item keeps its
+// relative position in every iteration, so its addresses differ only by constants.
 //
 //     line 0   0 1 2        seven work-items, of which the last is idle
 //     line 1   3 4 5
@@ -7,38 +7,39 @@
 #pragma once
 #include "dialect/core.h"
 
-// A loop over turns is unrolled only if its bound is a constant before inlining, so this is a macro.
-#define DEAL_TURNS(takers, lines, packets) \
-    (CEIL_DIV(lines, (takers) / MIN(packets, takers)) * CEIL_DIV(packets, takers))
+// The number of iterations. It is a macro because a loop is unrolled only if its bound is a constant before inlining.
+#define MAP_ITERATIONS(threads, lines, packets) \
+    (CEIL_DIV(lines, (threads) / MIN(packets, threads)) * CEIL_DIV(packets, threads))
 
-// All but `index` are constants.
+// `index` is the calling work-item, and `packets` is the length of a line. All fields except `index` are constants.
 typedef struct {
-    u32 index, takers, lines, packets;
-} Deal;
+    u32 index, threads, lines, packets;
+} ThreadMap;
 
 typedef struct {
     int line, packet;
-} Hand;
+} PacketCoord;
 
-INLINE u32 takers_per_line(Deal deal) { return MIN(deal.packets, deal.takers); }
-INLINE u32 lines_per_turn(Deal deal) { return deal.takers / takers_per_line(deal); }
-INLINE u32 turns_per_line(Deal deal) { return CEIL_DIV(deal.packets, deal.takers); }
+INLINE u32 threads_per_line(ThreadMap map) { return MIN(map.packets, map.threads); }
+INLINE u32 lines_per_iteration(ThreadMap map) { return map.threads / threads_per_line(map); }
+INLINE u32 iterations_per_line(ThreadMap map) { return CEIL_DIV(map.packets, map.threads); }
 
-INLINE Hand first_hand(Deal deal) {
-    const Hand hand = {(int)(deal.index / takers_per_line(deal)), (int)(deal.index % takers_per_line(deal))};
-    return hand;
+INLINE PacketCoord first_packet(ThreadMap map) {
+    const PacketCoord first = {(int)(map.index / threads_per_line(map)), (int)(map.index % threads_per_line(map))};
+    return first;
 }
 
-// From any work-item's first packet to that of a later turn.
-INLINE Hand shift_in(Deal deal, u32 turn) {
-    const Hand shift = {(int)(turn / turns_per_line(deal) * lines_per_turn(deal)),
-                        (int)(turn % turns_per_line(deal) * deal.takers)};
+// The distance from a work-item's first packet to its packet in `iteration`, which is the same for all work-items.
+INLINE PacketCoord shift_of(ThreadMap map, u32 iteration) {
+    const PacketCoord shift = {(int)(iteration / iterations_per_line(map) * lines_per_iteration(map)),
+                               (int)(iteration % iterations_per_line(map) * map.threads)};
     return shift;
 }
 
-INLINE bool is_dealt(Deal deal, Hand shift) {
-    if (shift.line >= (int)deal.lines) return false;
-    const u32 lines = MIN(deal.lines - shift.line, lines_per_turn(deal));
-    const u32 takers = lines * MIN(takers_per_line(deal), deal.packets - shift.packet);
-    return takers == deal.takers || deal.index < takers;
+// Whether the calling work-item has a packet in the iteration with this shift.
+INLINE bool is_mapped(ThreadMap map, PacketCoord shift) {
+    if (shift.line >= (int)map.lines) return false;
+    const u32 lines = MIN(map.lines - shift.line, lines_per_iteration(map));
+    const u32 threads = lines * MIN(threads_per_line(map), map.packets - shift.packet);
+    return threads == map.threads || map.index < threads;
 }
