@@ -1,4 +1,4 @@
-# make -C tests/simulator OUT=FOLDER builds the simulator. LD_LIBRARY_PATH=FOLDER then puts it in CUDA's place.
+# make -C tests/simulator OUT=FOLDER builds the simulator. With LD_LIBRARY_PATH=FOLDER it then replaces CUDA's libraries.
 KERNEL_FILES = compile.py prelude.h interface.h
 REVISION := $(shell cat $(KERNEL_FILES) | sha256sum | cut -c -8)
 CXXFLAGS = -std=c++20 -O2 -march=x86-64-v3 -Wall -Werror -fPIC -fno-strict-aliasing -fno-semantic-interposition

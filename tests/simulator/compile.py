@@ -16,7 +16,7 @@ OPERAND = re.compile(rf"\s*((?:{STRING}\s*)+)(\(.*\))\s*", re.DOTALL)
 SHARED = re.compile(r"extern\s+__shared__\s+(?:__align__\(\d+\)\s+)?(\w+)\s+(\w+)\[\]")
 KERNEL = re.compile(r"__global__\b.*?\bvoid\s+(\w+)\s*\(", re.DOTALL)
 EXPORT = 'extern "C" __attribute__((visibility("default")))'
-# NVRTC refuses extensions that g++ allows, such as empty arrays.
+# -pedantic-errors is there because NVRTC refuses extensions that g++ allows, such as empty arrays.
 FLAGS = "-std=c++17 -pedantic-errors -Og -Wno-psabi -pipe -fno-strict-aliasing -fno-exceptions -fsanitize=alignment"
 # The warnings of kernels/dialect/strict.h. The exceptions are unused functions and CUDA's `unroll` pragma, and three
 # that Clang's -Wall does not have: comparisons of mixed signedness, arithmetic within a bitwise operation, and
@@ -27,7 +27,7 @@ LINK = "-shared -fPIC -fvisibility=hidden -nostdlib -Wl,--no-undefined -lcuda -l
 
 
 def sections(text: str, start: int) -> tuple[list[list[str]], int]:
-    """The statement whose bracket opens before `start`, cut at colons then commas, and its end."""
+    """Splits the asm operands from `start` at colons, then at commas, and finds their end."""
     found, depth = [[""]], 0
     for match in TOKEN.finditer(text, start):
         token = match[0]
@@ -44,7 +44,7 @@ def sections(text: str, start: int) -> tuple[list[list[str]], int]:
 
 
 def call(parts: list[list[str]]) -> str:
-    """The call that stands for an asm statement."""
+    """The call into the simulator that replaces an asm statement."""
     constraints, arguments = [], []
     for is_input, operands in enumerate(parts[1:3]):
         for operand in filter(None, map(OPERAND.fullmatch, operands)):
@@ -60,7 +60,7 @@ def call(parts: list[list[str]]) -> str:
 
 
 def translate(text: str) -> str:
-    """Preprocessed CUDA as C++."""
+    """Translates preprocessed CUDA to C++."""
     pieces, done = [], 0
     while statement := ASM.search(text, done):
         parts, end = sections(text, statement.end())

@@ -1,4 +1,5 @@
-// Vector stores and asynchronous copies. A copy poisons its destination, and lands as late as it may.
+// Vector stores, cp.async and TMA. An asynchronous copy fills its destination with NaN at once, and delivers the data
+// as late as PTX allows, so that a missing wait gives a wrong result.
 #include <algorithm>
 
 #include "simulator.h"
@@ -14,16 +15,17 @@ void store(Thread& t) {
 
 struct Copy {
     u8 *to, *from;
-    size_t bytes, present;
+    size_t bytes, source_bytes;
 
-    void finish() { std::fill(std::copy_n(from, present, to), to + bytes, 0); }
+    void finish() { std::fill(std::copy_n(from, source_bytes, to), to + bytes, 0); }
 };
-Batches<Copy> copies[MAX_THREADS];
+CommitGroups<Copy> copies[MAX_THREADS];
 
-void start_copy(Thread& t) {
-    const size_t bytes = t.get(2), present = t.at->operands.size() > 3 ? t.get(3) : bytes;
-    if (present > bytes) fail("%zu bytes are read for a copy of %zu", present, bytes);
-    const Copy copy = {shared_at(t.get(0), bytes, bytes), global_at(t.get(1), present, bytes), bytes, present};
+void cp_async(Thread& t) {
+    const size_t bytes = t.get(2), source_bytes = t.at->operands.size() > 3 ? t.get(3) : bytes;
+    if (source_bytes > bytes) fail("%zu bytes are read for a copy of %zu", source_bytes, bytes);
+    u8* const to = shared_at(t.get(0), bytes, bytes);
+    const Copy copy = {to, global_at(t.get(1), source_bytes, bytes), bytes, source_bytes};
     memset(copy.to, POISON, bytes);
     copies[t.id].open.push_back(copy);
 }
@@ -35,23 +37,23 @@ constexpr int MAX_RANK = 5;
 
 // What the simulator keeps in the 128 opaque bytes of a CUtensorMap.
 struct TensorMap {
-    static constexpr u64 MARK = 0x70616d;
-    u64 mark, address;
+    static constexpr u64 MAGIC = 0x70616d;
+    u64 magic, address;
     u64 lengths[MAX_RANK], strides[MAX_RANK];
     u16 box[MAX_RANK], rank, row_bytes;
 };
 static_assert(sizeof(TensorMap) <= 128);
 
-void start_tensor_copy(Thread& t) {
+void tma_load(Thread& t) {
     const TensorMap& map = *(const TensorMap*)t.get(1, 0);
-    if (u64(&map) % 64 != 0 || map.mark != TensorMap::MARK) fail("no tensor map, or a misaligned one");
+    if (u64(&map) % 64 != 0 || map.magic != TensorMap::MAGIC) fail("no tensor map, or a misaligned one");
     if (t.at->operands[1].size() != 1u + map.rank) fail("the tensor map has rank %d", map.rank);
     const size_t element_bytes = map.strides[0];
     if (int(t.get(1, 1)) * element_bytes % 16 != 0) fail("the box does not start at a multiple of 16 bytes");
     size_t elements = 1;
     for (int axis = 0; axis < map.rank; ++axis) elements *= map.box[axis];
     shared_at(t.get(0), elements * element_bytes, 128);
-    BulkCopy copy = {u32(t.get(0)), map.row_bytes, std::vector<u8>(elements * element_bytes)};
+    TmaCopy copy = {u32(t.get(0)), map.row_bytes, std::vector<u8>(elements * element_bytes)};
     for (size_t row = 0; row < elements / map.box[0]; ++row) {
         u64 from = map.address;
         bool is_inside = true;
@@ -66,12 +68,12 @@ void start_tensor_copy(Thread& t) {
         memcpy(&copy.bytes[(row * map.box[0] + first - start) * element_bytes],
                global_at(from + first * element_bytes, bytes, 1), bytes);
     }
-    land_at_wait(t.get(2), std::move(copy));
+    complete_at_wait(t.get(2), std::move(copy));
 }
 
 }  // namespace
 
-// With the checks that the driver's manual lists. Interleaving, element strides and NaN fill are not simulated.
+// This makes the checks that the driver's manual lists. Interleaving, element strides and NaN fill are not simulated.
 extern "C" int cuTensorMapEncodeTiled(TensorMap* map, u32 type, u32 rank, u64 address, const u64* lengths,
                                       const u64* strides, const u32* box, const u32* element_strides,
                                       u32 interleave, u32 swizzle, u32 promotion, u32 fill) {
@@ -83,7 +85,7 @@ extern "C" int cuTensorMapEncodeTiled(TensorMap* map, u32 type, u32 rank, u64 ad
     require(type < std::size(BYTES_OF_TYPE) && swizzle <= MAX_SWIZZLE && promotion <= MAX_PROMOTION, "known options");
     require(interleave == 0 && fill == 0, "options that are simulated");
     require(1 <= rank && rank <= MAX_RANK, "a rank from 1 to 5");
-    *map = {.mark = TensorMap::MARK, .address = address, .rank = u16(rank), .row_bytes = u16(16 << swizzle)};
+    *map = {.magic = TensorMap::MAGIC, .address = address, .rank = u16(rank), .row_bytes = u16(16 << swizzle)};
     for (u32 axis = 0; axis < rank; ++axis) {
         require(1 <= lengths[axis] && lengths[axis] <= 1ull << 32, "lengths from 1 to 2^32");
         require(1 <= box[axis] && box[axis] <= 256, "a box with sides from 1 to 256");
@@ -104,16 +106,16 @@ void end_copies() {
     for (auto& pending : std::span(copies, group_size.x)) pending.open.clear(), pending.committed.clear();
 }
 
-#define BULK_TENSOR "cp.async.bulk.tensor.[1-5]d.shared::(cluster|cta).global(.tile)?.mbarrier::complete_tx::bytes"
+#define TMA_LOAD "cp.async.bulk.tensor.[1-5]d.shared::(cluster|cta).global(.tile)?.mbarrier::complete_tx::bytes"
 
-const std::vector<Form> COPY_FORMS = {
-    {"st.global.v[24].b32", 1, 0, alone<store>},
+const std::vector<Opcode> COPY_OPCODES = {
+    {"st.global.v[24].b32", 1, 0, per_thread<store>},
     {"prefetch.(global.L2|tensormap)", 1, 0, nothing},
-    {"cp.async.c[ag].shared.global(.L2::(64|128|256)B)?", 1, 80, alone<start_copy>},
-    {"cp.async.commit_group", 1, 80, alone<commit>},
-    {"cp.async.wait_group", 1, 80, alone<wait_group>},
-    {"cp.async.wait_all", 1, 80, alone<wait_all>},
-    {BULK_TENSOR, 1, 90, alone<start_tensor_copy>},
+    {"cp.async.c[ag].shared.global(.L2::(64|128|256)B)?", 1, 80, per_thread<cp_async>},
+    {"cp.async.commit_group", 1, 80, per_thread<commit>},
+    {"cp.async.wait_group", 1, 80, per_thread<wait_group>},
+    {"cp.async.wait_all", 1, 80, per_thread<wait_all>},
+    {TMA_LOAD, 1, 90, per_thread<tma_load>},
 };
 
 }  // namespace simulator

@@ -12,17 +12,17 @@ extern "C" __global__ void kernel(int* global) {{
     extern __shared__ int shared[];
     const unsigned id = threadIdx.x, start = __cvta_generic_to_shared(shared);
     const unsigned long long operand = 1ull << 62 | start / 16;
-    float sums[4] = {{}};
+    float acc[4] = {{}};
     {}
 }}"""
 COPY = 'asm("cp.async.cg.shared.global [%0], [%1], 16;" :: "r"({}), "l"({}));'
 WGMMA = """asm("wgmma.fence.sync.aligned;");
     asm("wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, %4, %4, 1, 1, 1, 0, 0;"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3]) : "l"(operand));
+        : "+f"(acc[0]), "+f"(acc[1]), "+f"(acc[2]), "+f"(acc[3]) : "l"(operand));
     asm("wgmma.commit_group.sync.aligned;");"""
 STALE = "false assumption"
 
-# A kernel's body, and what the simulator must say of it.
+# Each entry is a kernel's body and a part of the error message that it must cause.
 FAULTS = [
     ("global[1024] = 0;", "out of bounds"),
     ("shared[2048] = 0;", "out of bounds"),
@@ -63,8 +63,8 @@ def launch(folder: str, binary: str) -> None:
     )
 
 
-def complaint(folder: str, body: str) -> str:
-    """What the simulator says of a kernel. It runs in a process of its own, which a fault ends."""
+def error_message(folder: str, body: str) -> str:
+    """Runs a kernel in a child process, which a fault aborts, and returns its stderr."""
     with tempfile.TemporaryDirectory() as work:
         source, binary = f"{work}/source", f"{work}/binary"
         Path(source).write_text(KERNEL.format(body))
@@ -78,8 +78,8 @@ def complaint(folder: str, body: str) -> str:
 
 def main(folder: str) -> None:
     for body, expected in FAULTS:
-        if expected not in (said := complaint(folder, body)):
-            sys.exit(f"{body}\nshould fail with {expected!r}, but gave {said!r}")
+        if expected not in (message := error_message(folder, body)):
+            sys.exit(f"{body}\nshould fail with {expected!r}, but gave {message!r}")
     print(f"the simulator stops at all {len(FAULTS)} faults")
 
 

@@ -1,4 +1,4 @@
-// What passes between a compiled kernel and the simulator. It includes nothing, to keep compiles quick.
+// The interface between a compiled kernel and the simulator. It includes no headers, so that kernels compile quickly.
 #pragma once
 
 #pragma GCC visibility push(default)
@@ -11,7 +11,7 @@ struct Dimensions {
 // One `asm` statement, which is parsed when it is first reached.
 struct Statement {
     const char* text;
-    // Those of its operands, with commas between them.
+    // The constraints of its operands, separated by commas.
     const char* constraints;
     const struct Program* parsed;
 };

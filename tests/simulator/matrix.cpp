@@ -1,4 +1,5 @@
-// The tensor cores. Layouts are those of the PTX manual, in whose terms a lane is 4·groupID + threadID_in_group.
+// The tensor cores: mma.sync, wgmma, ldmatrix and stmatrix. The fragment layouts are those of the PTX manual, in whose
+// terms a lane is 4·groupID + threadID_in_group.
 #include <cmath>
 #include <cstdio>
 
@@ -24,7 +25,7 @@ double decode(Type type, u64 bits) {
     }
 }
 
-// Tensor cores round single-precision sums towards zero.
+// Tensor cores round single-precision accumulators towards zero.
 u64 encode(Type type, double sum) {
     if (type == F64) return std::bit_cast<u64>(sum);
     if (type == S32) return int64_t(sum);
@@ -48,19 +49,20 @@ struct Shape {
     }
 };
 
-// Rows of k elements: those of A, or the columns of B.
+// The rows of A or the columns of B, each of k elements.
 using Factor = std::vector<double>;
 
-// Registers step down `blocks` blocks of eight rows, and then along the depth. Each warp has its own rows.
-Factor from_registers(Team team, int operand, Type type, int blocks, int k) {
+// Gathers a factor from its fragments. Consecutive registers step down `blocks` blocks of eight rows, and then along
+// the depth. Each warp has its own rows.
+Factor from_registers(Members members, int operand, Type type, int blocks, int k) {
     const int per_register = std::max(4 / TYPE_BYTES[type], 1), registers = blocks * k / 4 / per_register;
-    if (int(team[0].at->operands[operand].size()) != registers) fail("a factor needs %d registers", registers);
-    Factor factor(team.size() / 4 * blocks * k);
-    for (size_t id = 0; id < team.size(); ++id) {
+    if (int(members[0].at->operands[operand].size()) != registers) fail("a factor needs %d registers", registers);
+    Factor factor(members.size() / 4 * blocks * k);
+    for (size_t id = 0; id < members.size(); ++id) {
         for (int r = 0; r < registers; ++r) {
             const int row = (id / WARP * blocks + r % blocks) * 8 + id % WARP / 4;
             const int depth = (r / blocks * 4 + id % 4) * per_register;
-            const u64 bits = team[id].get(operand, r);
+            const u64 bits = members[id].get(operand, r);
             for (int i = 0; i < per_register; ++i) {
                 factor[row * k + depth + i] = decode(type, bits >> 8 * TYPE_BYTES[type] * i);
             }
@@ -69,7 +71,7 @@ Factor from_registers(Team team, int operand, Type type, int blocks, int k) {
     return factor;
 }
 
-// The new value of a thread's i-th sum.
+// The new value of the i-th accumulator of thread `id`.
 u64 multiply_add(const Shape& shape, const Factor& a, const Factor& b, int id, int i, u64 before) {
     const int row = id / WARP * 16 + id % WARP / 4 + i / 2 % 2 * 8, column = i / 4 * 8 + id % 4 * 2 + i % 2;
     double sum = decode(shape.sum, before);
@@ -77,7 +79,7 @@ u64 multiply_add(const Shape& shape, const Factor& a, const Factor& b, int id, i
     return encode(shape.sum, sum);
 }
 
-void mma(Team warp) {
+void mma(Members warp) {
     const Shape shape(*warp[0].at);
     const Factor a = from_registers(warp, 1, shape.a, shape.m / 8, shape.k);
     const Factor b = from_registers(warp, 2, shape.b, 1, shape.k);
@@ -88,7 +90,7 @@ void mma(Team warp) {
     }
 }
 
-void move_matrices(Team warp) {
+void move_matrices(Members warp) {
     const bool loads = warp[0].at->has("ldmatrix"), transposes = warp[0].at->has("trans");
     const int registers = loads ? 0 : 1, matrices = warp[0].at->operands[registers].size();
     u16* rows[WARP];
@@ -109,8 +111,8 @@ void move_matrices(Team warp) {
     }
 }
 
-// A factor in shared memory, as a matrix descriptor gives it.
-struct Described {
+// A factor in shared memory, as a wgmma matrix descriptor describes it.
+struct SharedOperand {
     u64 descriptor;
     bool is_mn_major;
     Type type;
@@ -136,13 +138,13 @@ struct Described {
     }
 };
 
-// A wgmma in flight. Its sums change only at the wait, and its factors must not change before.
-struct Product {
+// A wgmma in flight. Its accumulators change only at wgmma.wait_group, and its factors must not change before then.
+struct Wgmma {
     Shape shape;
-    bool adds;
+    bool accumulates;
     Factor a, b;
-    std::vector<std::pair<Described, Factor>> sources;
-    std::vector<u32*> sums;
+    std::vector<std::pair<SharedOperand, Factor>> sources;
+    std::vector<u32*> accumulators;
 
     void finish() {
         for (const auto& [source, at_start] : sources) {
@@ -150,62 +152,63 @@ struct Product {
                 fail("a factor in shared memory changed while a wgmma was in flight");
             }
         }
-        const int each = shape.n / 2;
-        for (size_t at = 0; at < sums.size(); ++at) {
-            *sums[at] = multiply_add(shape, a, b, at / each, at % each, adds ? *sums[at] : 0);
+        const int per_member = shape.n / 2;
+        for (size_t at = 0; at < accumulators.size(); ++at) {
+            u32& accumulator = *accumulators[at];
+            accumulator = multiply_add(shape, a, b, at / per_member, at % per_member, accumulates ? accumulator : 0);
         }
     }
 };
 
 struct Warpgroup {
-    Batches<Product> products;
+    CommitGroups<Wgmma> in_flight;
     bool has_fenced = false;
 } warpgroups[MAX_THREADS / WARPGROUP];
 
-Warpgroup& state_of(Team team) { return warpgroups[team[0].id / WARPGROUP]; }
+Warpgroup& state_of(Members members) { return warpgroups[members[0].id / WARPGROUP]; }
 
-void start_product(Team team) {
-    if (!state_of(team).has_fenced) fail("no wgmma.fence came before");
-    const auto& operands = team[0].at->operands;
+void start_wgmma(Members members) {
+    if (!state_of(members).has_fenced) fail("no wgmma.fence precedes it");
+    const auto& operands = members[0].at->operands;
     const auto uniform = [&](size_t operand) {
-        for (Thread& t : team) {
-            if (t.get(operand) != team[0].get(operand)) fail("operand %zu differs between threads", operand);
+        for (Thread& t : members) {
+            if (t.get(operand) != members[0].get(operand)) fail("operand %zu differs between threads", operand);
         }
-        return team[0].get(operand);
+        return members[0].get(operand);
     };
-    Product product = {Shape(*team[0].at), uniform(3) != 0};
-    const Shape& shape = product.shape;
-    if (int(operands[0].size()) != shape.n / 2) fail("the sums need %d registers", shape.n / 2);
+    Wgmma wgmma = {Shape(*members[0].at), uniform(3) != 0};
+    const Shape& shape = wgmma.shape;
+    if (int(operands[0].size()) != shape.n / 2) fail("the accumulators need %d registers", shape.n / 2);
     if (shape.sum == F32 && (uniform(4) != 1 || uniform(5) != 1)) fail("negated factors are not simulated");
     const bool may_transpose = TYPE_BYTES[shape.a] == 2;
-    const auto described = [&](int operand, size_t transpose, Type type, int rows) {
-        const Described source = {uniform(operand), may_transpose && uniform(transpose), type, rows, shape.k};
-        return product.sources.emplace_back(source, source.read()).second;
+    const auto from_descriptor = [&](int operand, size_t transpose, Type type, int rows) {
+        const SharedOperand source = {uniform(operand), may_transpose && uniform(transpose), type, rows, shape.k};
+        return wgmma.sources.emplace_back(source, source.read()).second;
     };
     const bool has_registers = operands[1].size() > 1;
-    product.a = has_registers ? from_registers(team, 1, shape.a, 2, shape.k) : described(1, 6, shape.a, shape.m);
-    product.b = described(2, operands.size() - 1, shape.b, shape.n);
-    for (Thread& t : team) {
-        for (const Operand& sum : operands[0]) product.sums.push_back((u32*)t.place(sum));
+    wgmma.a = has_registers ? from_registers(members, 1, shape.a, 2, shape.k) : from_descriptor(1, 6, shape.a, shape.m);
+    wgmma.b = from_descriptor(2, operands.size() - 1, shape.b, shape.n);
+    for (Thread& t : members) {
+        for (const Operand& operand : operands[0]) wgmma.accumulators.push_back((u32*)t.place(operand));
     }
-    state_of(team).products.open.push_back(std::move(product));
+    state_of(members).in_flight.open.push_back(std::move(wgmma));
 }
 
-void fence(Team team) { state_of(team).has_fenced = true; }
-void commit(Team team) { state_of(team).products.commit(); }
-void wait_group(Team team) { state_of(team).products.finish_all_but(team[0].get(0)); }
+void fence(Members members) { state_of(members).has_fenced = true; }
+void commit(Members members) { state_of(members).in_flight.commit(); }
+void wait_group(Members members) { state_of(members).in_flight.finish_all_but(members[0].get(0)); }
 
 }  // namespace
 
 void end_matrix_work() {
     for (Warpgroup& warpgroup : warpgroups) {
-        if (!warpgroup.products.empty()) fail("no thread waited for a wgmma");
-        warpgroup.products.committed.clear();
+        if (!warpgroup.in_flight.empty()) fail("no thread waited for a wgmma");
+        warpgroup.in_flight.committed.clear();
         warpgroup.has_fenced = false;
     }
 }
 
-const std::vector<Form> MATRIX_FORMS = {
+const std::vector<Opcode> MATRIX_OPCODES = {
     {"ldmatrix.sync.aligned.(m8n8.x[124](.trans)?|x[124](.trans)?.m8n8).shared.b16", WARP, 75, move_matrices},
     {"stmatrix.sync.aligned.(m8n8.x[124](.trans)?|x[124](.trans)?.m8n8).shared.b16", WARP, 90, move_matrices},
     {"mma.sync.aligned.m16n8k(8|16).row.col.f32.(f16.f16|bf16.bf16).f32", WARP, 80, mma},
@@ -214,7 +217,7 @@ const std::vector<Form> MATRIX_FORMS = {
     {"mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64", WARP, 80, mma},
     {"mma.sync.aligned.m16n8k(4|8|16).row.col.f64.f64.f64.f64", WARP, 90, mma},
     {"wgmma.mma_async.sync.aligned.m64n[0-9]+(k16.f32.(f16.f16|bf16.bf16)|k8.f32.tf32.tf32|k32.s32.[su]8.[su]8)",
-     WARPGROUP, 90, start_product},
+     WARPGROUP, 90, start_wgmma},
     {"wgmma.fence.sync.aligned", WARPGROUP, 90, fence},
     {"wgmma.commit_group.sync.aligned", WARPGROUP, 90, commit},
     {"wgmma.wait_group.sync.aligned", WARPGROUP, 90, wait_group},

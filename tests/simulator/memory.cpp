@@ -1,4 +1,5 @@
-// Global and shared memory. Pages that cannot be touched lie around both, to catch plain accesses.
+// Global and shared memory. Both are surrounded by guard pages, which catch stray accesses by ordinary C++ loads and
+// stores.
 #include <sys/mman.h>
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// The calls of libnvrtc that manymat makes. compile.py, beside the library, does the work.
+// The functions of libnvrtc that manymat calls. The compiling is done by compile.py, which is installed beside the
+// library.
 #include <dlfcn.h>
 
 #include <filesystem>
@@ -26,7 +27,9 @@ std::string contents(const fs::path& path) {
 extern "C" {
 
 Status nvrtcVersion(int* major, int* minor) { return *major = 13, *minor = 0, SUCCESS; }
-const char* nvrtcGetErrorString(Status status) { return status == SUCCESS ? "NVRTC_SUCCESS" : "NVRTC_ERROR_COMPILATION"; }
+const char* nvrtcGetErrorString(Status status) {
+    return status == SUCCESS ? "NVRTC_SUCCESS" : "NVRTC_ERROR_COMPILATION";
+}
 Status nvrtcGetNumSupportedArchs(int* count) { return *count = 1, SUCCESS; }
 Status nvrtcGetSupportedArchs(int* archs) { return *archs = simulator::arch(), SUCCESS; }
 

@@ -1,4 +1,4 @@
-// What CUDA C++ has built in, as far as the kernels use it.
+// The built-in types and functions of CUDA C++ that the kernels use.
 #pragma once
 #include "interface.h"
 
@@ -62,7 +62,7 @@ inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b)
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __clz(int x) { return x == 0 ? 32 : __builtin_clz(x); }
 
-// One thread runs at a time, so these need no care.
+// Only one thread runs at a time, so fences and atomics need no synchronisation.
 inline void __threadfence() {}
 template <class T, class Value> T atomicExch(T* at, Value value) {
     const T old = *at;
@@ -104,7 +104,7 @@ template <class... Parameter> void call(void (*kernel)(Parameter...), void** par
     call_with<__integer_pack(sizeof...(Parameter))...>(kernel, parameters);
 }
 
-// A zero ends the list.
+// The size of each of a kernel's parameters, followed by a zero.
 template <class... Parameter> const int* sizes(void (*)(Parameter...)) {
     static const int list[] = {sizeof(Parameter)..., 0};
     return list;

@@ -1,4 +1,4 @@
-// Parses and steps through the PTX of an `asm` statement.
+// Parses and interprets the PTX of an `asm` statement.
 #include <regex.h>
 
 #include <algorithm>
@@ -14,7 +14,7 @@ namespace {
 
 using std::string;
 
-// The parts that are not empty.
+// Splits `text` at any of the separators, and drops the empty parts.
 std::vector<string> split(const string& text, const char* separators) {
     std::vector<string> parts;
     for (size_t from = 0, to = 0; (from = text.find_first_not_of(separators, to)) != string::npos;) {
@@ -26,20 +26,20 @@ std::vector<string> split(const string& text, const char* separators) {
 
 bool matches(const string& text, const string& pattern) {
     regex_t compiled;
-    if (regcomp(&compiled, ("^(" + pattern + ")$").c_str(), REG_EXTENDED | REG_NOSUB) != 0) fail("a bad pattern");
+    if (regcomp(&compiled, ("^(" + pattern + ")$").c_str(), REG_EXTENDED | REG_NOSUB) != 0) fail("invalid pattern");
     const bool found = regexec(&compiled, text.c_str(), 0, nullptr, 0) == 0;
     regfree(&compiled);
     return found;
 }
 
-const Form* form_of(const string& opcode) {
-    static std::map<string, const Form*> known;
+const Opcode* definition_of(const string& opcode) {
+    static std::map<string, const Opcode*> known;
     if (known.contains(opcode)) return known[opcode];
-    for (const auto* forms : {&SCALAR_FORMS, &COPY_FORMS, &MATRIX_FORMS, &BARRIER_FORMS}) {
-        for (const Form& form : *forms) {
-            if (!matches(opcode, form.pattern)) continue;
-            if (arch() < form.least_arch) fail("%s needs sm_%d", opcode.c_str(), form.least_arch);
-            return known[opcode] = &form;
+    for (const auto* table : {&SCALAR_OPCODES, &COPY_OPCODES, &MATRIX_OPCODES, &BARRIER_OPCODES}) {
+        for (const Opcode& definition : *table) {
+            if (!matches(opcode, definition.pattern)) continue;
+            if (arch() < definition.min_arch) fail("%s needs sm_%d", opcode.c_str(), definition.min_arch);
+            return known[opcode] = &definition;
         }
     }
     fail("%s is not simulated", opcode.c_str());
@@ -104,7 +104,7 @@ struct Parser {
             if (instruction.has("bra")) {
                 branches[program.size()] = rest;
             } else {
-                instruction.form = form_of(instruction.opcode);
+                instruction.definition = definition_of(instruction.opcode);
                 instruction.operands = operands(rest);
             }
             program.push_back(instruction);
@@ -146,12 +146,12 @@ void execute(Statement& statement, const u64* arguments) {
     for (size_t next = 0; next < program.size();) {
         const Instruction& instruction = *(thread.at = &program[next++]);
         if (bool(thread.get(instruction.guard)) == instruction.skipped_if) continue;
-        if (!instruction.form) {
+        if (!instruction.definition) {
             next = instruction.target;
-        } else if (instruction.form->team_size == 1) {
-            instruction.form->run({&thread, 1});
+        } else if (instruction.definition->width == 1) {
+            instruction.definition->run({&thread, 1});
         } else {
-            meet();
+            converge();
         }
     }
     thread.at = nullptr;

@@ -24,11 +24,11 @@ void to_tf32(Thread& t) { t.set((t.get(1) + (std::isfinite(t.get_float(1)) ? 0x1
 
 void to_byte(Thread& t) {
     const float value = t.at->has("rni") ? std::rint(t.get_float(1)) : t.get_float(1);
-    const float least = t.at->has("s8") ? INT8_MIN : 0;
-    t.set(std::isnan(value) ? 0 : int(std::clamp(value, least, least + UINT8_MAX)));
+    const float minimum = t.at->has("s8") ? INT8_MIN : 0;
+    t.set(std::isnan(value) ? 0 : int(std::clamp(value, minimum, minimum + UINT8_MAX)));
 }
 
-void extreme(Thread& t) {
+void min_or_max(Thread& t) {
     const float a = t.get_float(1), b = t.get_float(2);
     t.set_float(std::isunordered(a, b) ? NAN : t.at->has("min") ? std::min(a, b) : std::max(a, b));
 }
@@ -38,15 +38,16 @@ void power_of_two(Thread& t) {
     t.set_float(std::fpclassify(power) == FP_SUBNORMAL ? 0 : power);
 }
 
-// As far off as the manual allows: by a float's last bit, and in a double's lower word.
-void rough_reciprocal(Thread& t) {
+// The result has the largest error that the manual allows: the last bit of a float, or the whole lower word of a
+// double.
+void approximate_reciprocal(Thread& t) {
     const auto of = [&](double x) { return 1 / (t.at->has("rsqrt") ? std::sqrt(x) : x); };
     if (t.at->has("f64")) return t.set(std::bit_cast<u64>(of(std::bit_cast<double>(t.get(1) >> 32 << 32))) >> 32 << 32);
     const float exact = of(t.get_float(1));
     t.set_float(std::isnormal(exact) ? std::nextafter(exact, 0.f) : exact);
 }
 
-void dot_of_bytes(Thread& t) {
+void dp4a(Thread& t) {
     const auto byte = [&](int operand, int index) {
         const u8 bits = t.get(operand) >> 8 * index;
         return t.at->words[operand] == "s32" ? int(int8_t(bits)) : int(bits);
@@ -73,7 +74,7 @@ void select(Thread& t) { t.set(t.get(t.get(3) ? 1 : 2)); }
 // The only register that the kernels move is %globaltimer.
 void read_clock(Thread& t) { t.set(std::chrono::steady_clock::now().time_since_epoch().count()); }
 
-void shuffle(Team warp) {
+void shuffle(Members warp) {
     u32 words[WARP];
     for (size_t lane = 0; lane < WARP; ++lane) {
         words[lane] = lane < warp.size() && warp[lane].state != Thread::DONE ? warp[lane].get(1) : ~0u;
@@ -88,37 +89,37 @@ void shuffle(Team warp) {
     }
 }
 
-void vote_any(Team warp) {
+void vote_any(Members warp) {
     const bool any = std::ranges::any_of(warp, [](Thread& t) { return t.get(1) != 0; });
     for (Thread& t : warp) t.set(any);
 }
 
-void least_of_warp(Team warp) {
-    u32 least = ~0u;
-    for (Thread& t : warp) least = std::min(least, u32(t.get(1)));
-    for (Thread& t : warp) t.set(least);
+void warp_minimum(Members warp) {
+    u32 minimum = ~0u;
+    for (Thread& t : warp) minimum = std::min(minimum, u32(t.get(1)));
+    for (Thread& t : warp) t.set(minimum);
 }
 
 }  // namespace
 
-const std::vector<Form> SCALAR_FORMS = {
-    {"cvt.f32.f16", 1, 0, alone<widen>},
-    {"cvt.rn.f16.f32", 1, 0, alone<narrow>},
-    {"cvt.rn.bf16.f32", 1, 80, alone<narrow>},
-    {"cvt.rn.b?f16x2.f32", 1, 80, alone<narrow_pair>},
-    {"cvt.rna.tf32.f32", 1, 80, alone<to_tf32>},
-    {"cvt.r[zn]i(.sat)?.[su]8.f32", 1, 0, alone<to_byte>},
-    {"(min|max).NaN.f32", 1, 80, alone<extreme>},
-    {"ex2.approx.ftz.f32", 1, 0, alone<power_of_two>},
-    {"(rcp|rsqrt).approx.ftz.f(32|64)", 1, 0, alone<rough_reciprocal>},
-    {"dp4a.[su]32.[su]32", 1, 61, alone<dot_of_bytes>},
-    {"prmt.b32", 1, 0, alone<permute_bytes>},
-    {"setp.(eq|ne).[bsu]32", 1, 0, alone<compare>},
-    {"selp.[bsu]32", 1, 0, alone<select>},
-    {"mov.u64", 1, 0, alone<read_clock>},
+const std::vector<Opcode> SCALAR_OPCODES = {
+    {"cvt.f32.f16", 1, 0, per_thread<widen>},
+    {"cvt.rn.f16.f32", 1, 0, per_thread<narrow>},
+    {"cvt.rn.bf16.f32", 1, 80, per_thread<narrow>},
+    {"cvt.rn.b?f16x2.f32", 1, 80, per_thread<narrow_pair>},
+    {"cvt.rna.tf32.f32", 1, 80, per_thread<to_tf32>},
+    {"cvt.r[zn]i(.sat)?.[su]8.f32", 1, 0, per_thread<to_byte>},
+    {"(min|max).NaN.f32", 1, 80, per_thread<min_or_max>},
+    {"ex2.approx.ftz.f32", 1, 0, per_thread<power_of_two>},
+    {"(rcp|rsqrt).approx.ftz.f(32|64)", 1, 0, per_thread<approximate_reciprocal>},
+    {"dp4a.[su]32.[su]32", 1, 61, per_thread<dp4a>},
+    {"prmt.b32", 1, 0, per_thread<permute_bytes>},
+    {"setp.(eq|ne).[bsu]32", 1, 0, per_thread<compare>},
+    {"selp.[bsu]32", 1, 0, per_thread<select>},
+    {"mov.u64", 1, 0, per_thread<read_clock>},
     {"shfl.sync.(idx|bfly).b32", WARP, 0, shuffle},
     {"vote.sync.any.pred", WARP, 0, vote_any},
-    {"redux.sync.min.u32", WARP, 80, least_of_warp},
+    {"redux.sync.min.u32", WARP, 80, warp_minimum},
 };
 
 }  // namespace simulator

@@ -1,6 +1,6 @@
-// Contexts, streams, events and graphs. Work is done at once, unless its stream is being captured.
+// Contexts, streams, events and graphs. Work runs immediately, unless its stream is being captured.
 //
-// It stops at what would spoil a capture, and at a stream that has been destroyed.
+// The simulator aborts at any call that would invalidate a capture, and at any use of a destroyed stream.
 #include <chrono>
 #include <map>
 #include <memory>
@@ -14,7 +14,7 @@ namespace {
 enum CaptureMode { GLOBAL, THREAD_LOCAL, RELAXED };
 constexpr u64 LAST_DEFAULT_STREAM = 2;
 
-// Its destructor runs when the last graph lets go.
+// Its destructor runs when the last graph releases it.
 using UserObject = std::shared_ptr<void>;
 
 struct Graph {
@@ -36,7 +36,7 @@ char primary;
 thread_local std::vector<void*> contexts;
 thread_local CaptureMode mode = GLOBAL;
 thread_local int captures;
-// A handle is never given twice.
+// Handles are never reused, so that a destroyed stream is always recognised.
 u64 last_stream = LAST_DEFAULT_STREAM;
 std::map<u64, Stream> streams = {{0, {&primary}}, {1, {&primary}}, {2, {&primary}}};
 
@@ -54,7 +54,7 @@ Graph* capture_of(u64 handle) {
 }  // namespace
 
 void check_beside_capture(const char* call) {
-    if (captures > 0 && mode != RELAXED) fail("%s spoils this thread's capture", call);
+    if (captures > 0 && mode != RELAXED) fail("%s invalidates this thread's capture", call);
 }
 
 Status enqueue(u64 stream, std::function<void()> command) {
@@ -76,7 +76,7 @@ Status cuCtxCreate_v4(char** handle) { return cuCtxPushCurrent_v2(*handle = new 
 Status cuCtxDestroy_v2(char* handle) { return std::erase(contexts, handle), delete handle, SUCCESS; }
 Status cuCtxGetDevice(int* ordinal) { return give(ordinal, 0); }
 Status cuCtxSynchronize() {
-    if (captures > 0) fail("cuCtxSynchronize spoils this thread's capture");
+    if (captures > 0) fail("cuCtxSynchronize invalidates this thread's capture");
     return SUCCESS;
 }
 
@@ -96,11 +96,11 @@ Status cuStreamGetCtx(u64 stream, void** context) {
     return give(context, stream_of(stream).context);
 }
 Status cuStreamSynchronize(u64 stream) {
-    if (capture_of(stream)) fail("a stream was waited for during its capture");
+    if (capture_of(stream)) fail("a stream was synchronised during its capture");
     return check_beside_capture(__func__), SUCCESS;
 }
 Status cuStreamWaitEvent(u64 stream, Event* event) {
-    if (bool(capture_of(stream)) != event->is_captured) fail("a wait crosses the edge of a capture");
+    if (bool(capture_of(stream)) != event->is_captured) fail("a wait crosses the boundary of a capture");
     return SUCCESS;
 }
 
@@ -110,7 +110,7 @@ Status cuEventRecord(Event* event, u64 stream) {
     return give(event, Event{std::chrono::steady_clock::now(), capture_of(stream) != nullptr});
 }
 Status cuEventQuery(Event* event) {
-    if (event->is_captured) fail("a captured event was asked about");
+    if (event->is_captured) fail("a captured event was queried");
     return check_beside_capture(__func__), SUCCESS;
 }
 Status cuEventSynchronize(Event* event) { return cuEventQuery(event); }
@@ -132,7 +132,7 @@ Status cuStreamEndCapture(u64 stream, Graph** graph) {
     return --captures, give(graph, std::exchange(stream_of(stream).capture, nullptr));
 }
 
-// Only the caller's first reference, and one for each graph, are simulated.
+// Only two kinds of reference are simulated: the caller's initial one, and one for each graph.
 Status cuUserObjectCreate(UserObject** object, void* pointer, void (*destroy)(void*)) {
     return give(object, new UserObject(pointer, destroy));
 }

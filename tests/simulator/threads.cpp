@@ -1,6 +1,6 @@
-// Runs groups one after another, with their threads as fibers.
+// Runs a launch's groups one after another, with their threads as fibers.
 //
-// Warps take turns in a seeded random order, and each runs as far as it can. So a missing barrier shows.
+// Warps are scheduled in a seeded random order, and each runs until it blocks, so a missing barrier changes results.
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -14,7 +14,7 @@
 
 #include "simulator.h"
 
-// Saves the registers that x86-64 calls preserve and the stack pointer, and restores another fiber's.
+// Saves x86-64's callee-saved registers and the stack pointer, and restores those of another fiber.
 extern "C" void switch_stack(void** save, void* restore);
 asm(R"(.text
 switch_stack:
@@ -31,7 +31,7 @@ Dimensions thread_index, group_index, group_size, group_count;
 namespace {
 
 constexpr int SAVED_REGISTERS = 6;
-// Not a power of two, so that the stacks' tops use different sets of the cache.
+// This is not a power of two, so that the tops of the stacks fall in different cache sets.
 constexpr size_t STACK_BYTES = (256 << 10) + 1088;
 
 struct {
@@ -66,34 +66,34 @@ void start(int id) {
     threads[id] = {.state = Thread::READY, .id = id, .stack_pointer = return_address - SAVED_REGISTERS};
 }
 
-Team team_of(int id, int size) {
+Members members_of(int id, int size) {
     const size_t first = id / size * size;
-    return Team(threads).subspan(first, std::min<size_t>(size, threads.size() - first));
+    return Members(threads).subspan(first, std::min<size_t>(size, threads.size() - first));
 }
 
-// Runs the instruction at which `thread` waits, if all its team is there.
-bool hold_meeting(Thread& thread) {
-    const Form& form = *thread.at->form;
-    const Team team = team_of(thread.id, form.team_size);
+// Executes the instruction at which `thread` waits, or returns false if some of its warp or warpgroup have not arrived.
+bool run_collective(Thread& thread) {
+    const Opcode& definition = *thread.at->definition;
+    const Members members = members_of(thread.id, definition.width);
     int present = 0;
-    for (const Thread& other : team) {
+    for (const Thread& other : members) {
         if (other.state == Thread::DONE) continue;
-        if (other.state != Thread::MEETING || other.at != thread.at) return false;
+        if (other.state != Thread::CONVERGING || other.at != thread.at) return false;
         ++present;
     }
     current = &thread;
-    if (present < form.team_size && thread.at->has("aligned")) fail("only %d threads take part", present);
-    form.run(team);
-    for (Thread& other : team) {
-        if (other.state == Thread::MEETING) other.state = Thread::READY;
+    if (present < definition.width && thread.at->has("aligned")) fail("only %d threads take part", present);
+    definition.run(members);
+    for (Thread& other : members) {
+        if (other.state == Thread::CONVERGING) other.state = Thread::READY;
     }
     return true;
 }
 
 bool unblocked;
 
-// Says whether it made any progress.
-bool run_warp(Team warp) {
+// Runs a warp until it blocks, and returns whether it made any progress.
+bool run_warp(Members warp) {
     for (bool progressed = false;; progressed = true) {
         bool ran = false;
         const size_t first = order();
@@ -104,8 +104,8 @@ bool run_warp(Team warp) {
             switch_stack(&scheduler, current->stack_pointer);
             ran = true;
         }
-        const auto waiting = std::ranges::find(warp, Thread::MEETING, &Thread::state);
-        if (waiting == warp.end() || !hold_meeting(*waiting)) return progressed || ran;
+        const auto waiting = std::ranges::find(warp, Thread::CONVERGING, &Thread::state);
+        if (waiting == warp.end() || !run_collective(*waiting)) return progressed || ran;
     }
 }
 
@@ -129,7 +129,7 @@ void run_group() {
     std::iota(warps.begin(), warps.end(), 0);
     while (live > 0) {
         std::ranges::shuffle(warps, order);
-        if (std::ranges::none_of(warps, [](int warp) { return run_warp(team_of(warp * WARP, WARP)); })) {
+        if (std::ranges::none_of(warps, [](int warp) { return run_warp(members_of(warp * WARP, WARP)); })) {
             if (!std::exchange(unblocked, false)) report_deadlock();
             for (Thread& thread : threads) {
                 if (thread.state == Thread::BLOCKED) thread.state = Thread::READY;
@@ -150,7 +150,7 @@ void report_signal(int signal, siginfo_t* info, void*) {
 
 Thread& current_thread() { return *current; }
 int live_threads() { return live; }
-void meet() { suspend(Thread::MEETING); }
+void converge() { suspend(Thread::CONVERGING); }
 void block() { suspend(Thread::BLOCKED); }
 void unblock_all() { unblocked = true; }
 
