@@ -122,8 +122,11 @@ fn text_of(path: &str) -> &'static str {
 
 /// `text` with its `#include`s resolved, since OpenCL's compilers can include files only from disk.
 fn resolve(path: &str, text: &str) -> Arc<str> {
-    let (start, end) =
-        if is_strict() { (text_of("dialect/strict.h"), "END_STRICT\n") } else { ("", "") };
+    let [start, end] = if is_strict() {
+        ["dialect/strict.h", "dialect/strict_end.h"].map(text_of)
+    } else {
+        [""; 2]
+    };
     let mut body = String::from(start);
     expand(path, text, &mut Vec::new(), &mut body);
     (body + end).into()

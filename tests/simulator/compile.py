@@ -82,7 +82,7 @@ def main(source: str, output: str, *options: str) -> int:
     if arch[1]:
         defines.append(f"-D__CUDA_ARCH_FEAT_SM{arch[0]}_ALL")
     # Options apply to the whole source, so it is strict only if no user's text follows the library's.
-    is_strict = Path(source).read_text().endswith("END_STRICT\n")
+    is_strict = Path(source).read_text().endswith("diagnostic pop\n#endif\n")
     warnings = STRICT.split() if is_strict else []
     preprocess = [
         "g++",
