@@ -1,8 +1,8 @@
-// Dropout, and the generator behind its masks: Philox4x32-10 of Salmon, Moraes, Dror and Shaw (2011).
+// Dropout, and the counter-based generator of its masks: Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
 #pragma once
 #include "dialect/number.h"
 
-// Four random words. The counter is `block`, then `stream`.
+// Returns four random words. The key is `seed`, and the 128-bit counter is `block` followed by `stream`.
 INLINE Packet philox(u64 seed, u64 block, u64 stream) {
     Packet state = {{(u32)block, (u32)(block >> 32), (u32)stream, (u32)(stream >> 32)}};
     UNROLL for (u32 round = 0; round < 10; ++round) {
@@ -15,7 +15,7 @@ INLINE Packet philox(u64 seed, u64 block, u64 stream) {
     return state;
 }
 
-// Draws a word for each element index, and keeps the block that it came from for the next.
+// Gives one random word for each element index. It caches the last block, which four consecutive indices share.
 typedef struct {
     u64 seed, stream, block;
     Packet words;

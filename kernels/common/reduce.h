@@ -1,28 +1,30 @@
-// The sum, product, least or greatest over a team of work-items, in a fixed order.
+// All-reduce over a team of work-items: the counterpart of CUB's WarpReduce and BlockReduce. It uses butterfly shuffles
+// within a subgroup and a tree in local memory beyond it. The order is fixed, so results are reproducible.
 //
-// A team is `size` items, `gap` apart; both are powers of two. So with the group laid over a tile, a
-// team is one of its rows or one of its columns, and with `size` = GROUP_SIZE it is the whole group:
+// A team is `size` work-items whose ids are `stride` apart, and both numbers are powers of two. If the group is laid
+// out as a tile, a team is one of its rows or columns. With `size` = GROUP_SIZE, it is the whole group.
 //
-//     0 1 2 3        rows:     size = 4, gap = 1
-//     4 5 6 7        columns:  size = 2, gap = 4
+//     0 1 2 3        rows:     size = 4, stride = 1
+//     4 5 6 7        columns:  size = 2, stride = 4
 //
-// Items are numbered by `lane_ordered_id`.
+// Work-items are numbered by `lane_ordered_id`.
 #pragma once
+#include "dialect/intrinsics.h"
 #include "dialect/shuffle.h"
 
 #define SUM 0
 #define PRODUCT 1
 #define MINIMUM 2
 #define MAXIMUM 3
-#define MAXIMUM_NUMBER 4  // which passes over NaN, where MINIMUM and MAXIMUM give it
-#define SPLIT_SUM 5        // see ops/softmax.h: a negative value stands for one plus its magnitude
+#define MAXIMUM_NUMBER 4  // ignores NaN, whereas MINIMUM and MAXIMUM propagate it
+#define ENCODED_SUM 5     // a negative value stands for one plus its magnitude: see ops/softmax.h
 
-// The values that one item combines from local memory between barriers.
+// The number of values that a work-item combines from local memory between two barriers.
 #define FAN_IN 16
 
 typedef struct {
-    u32 size, gap;
-    // A real for each item of the group, unless the team is within a subgroup.
+    u32 size, stride;
+    // One real for each work-item of the group. It is not used if the team lies within a subgroup.
     LOCAL real* scratch;
 } Team;
 
@@ -34,31 +36,27 @@ INLINE real combine(int reduction, real a, real b) {
     if (reduction == SUM) return a + b;
     if (reduction == PRODUCT) return a * b;
     if (reduction == MAXIMUM_NUMBER) return fmax(a, b);
-    if (reduction == SPLIT_SUM) {
+    if (reduction == ENCODED_SUM) {
         const real magnitude = fabs(a) + fabs(b);
         return (a < 0) != (b < 0) ? -magnitude : a < 0 ? magnitude + 2 : magnitude;
     }
-#if PTX_ARCH >= 80 && !IS_DOUBLE
-    if (reduction == MINIMUM) asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-    if (reduction == MAXIMUM) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-    return a;
-#else
-    return (reduction == MINIMUM ? a < b : a > b) || a != a ? a : b;
-#endif
+    return reduction == MINIMUM ? min_or_nan(a, b) : max_or_nan(a, b);
 }
 
-// All items of the group make the call, and each gets its team's result.
+// Every work-item of the group must make this call. Each receives the result for its own team.
 INLINE real team_reduce(Team team, int reduction, real value) {
-    const u32 id = lane_ordered_id(), span = team.size * team.gap;
-    ALWAYS_UNROLL for (u32 flip = 1; flip < SUBGROUP_WIDTH; flip *= 2) {
-        if (flip >= team.gap && flip < span) value = combine(reduction, value, exchange_real(value, flip));
+    const u32 id = lane_ordered_id(), span = team.size * team.stride;
+    ALWAYS_UNROLL for (u32 lane_mask = 1; lane_mask < SUBGROUP_WIDTH; lane_mask *= 2) {
+        if (lane_mask >= team.stride && lane_mask < span) {
+            value = combine(reduction, value, exchange_real(value, lane_mask));
+        }
     }
-    for (u32 gap = MAX(team.gap, SUBGROUP_WIDTH); gap < span; gap *= FAN_IN) {
-        const u32 reach = MIN(gap * FAN_IN, span), first = id / reach * reach + id % gap;
+    for (u32 stride = MAX(team.stride, SUBGROUP_WIDTH); stride < span; stride *= FAN_IN) {
+        const u32 width = MIN(stride * FAN_IN, span), first = id / width * width + id % stride;
         team.scratch[id] = value;
         group_barrier();
         value = team.scratch[first];
-        for (u32 other = gap; other < reach; other += gap) {
+        for (u32 other = stride; other < width; other += stride) {
             value = combine(reduction, value, team.scratch[first + other]);
         }
         group_barrier();

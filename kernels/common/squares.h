@@ -1,9 +1,8 @@
-// A sum of squares that keeps its range.
+// A sum of squares that neither overflows nor underflows: Blue's algorithm (1978), as in the reference BLAS's nrm2.
 #pragma once
 #include "dialect/number.h"
 
-// Blue's method: values whose squares would overflow or underflow go, scaled by a power of two, into
-// sums of their own.
+// Values whose squares would leave the range are scaled by a power of two, and have accumulators of their own.
 #if IS_DOUBLE
 #define SMALL_BELOW 0x1p-511
 #define LARGE_ABOVE 0x1p486

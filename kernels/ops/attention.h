@@ -1,21 +1,22 @@
-// What the attention kernels have in common: their frame, and what becomes of a dot product.
+// What the kernels for scaled dot-product attention share: the iteration space, addressing, and masking of scores.
 //
-// A sequence is one batch item's key head. Its rows are its queries, each for all of the query heads
-// that share the keys, so those read K and V together.
+// A sequence is one key/value head of one batch item. In grouped-query attention (GQA), several query heads share that
+// head. They are packed together, with one row for each pair of a query and a query head, so that K and V are read once
+// for all of them.
 //
-// Given: DEPTH and VALUE_DEPTH, the head sizes; CAUSAL, one of the codes below; SHARES_KEYS, unless
-// a sequence has just one query head.
+// Given: HEAD_DIM, the head size of Q and K; VALUE_DIM, that of V; CAUSAL, one of the codes below; and IS_GQA, if a
+// sequence has more than one query head.
 #pragma once
 #include "common/post.h"
 #include "common/reduce.h"
 #include "ops/softmax.h"
 
 #define VALUE_AXIS 0
-#define DEPTH_AXIS 1
+#define DIM_AXIS 1
 #define KEY_AXIS 2
 #define HEAD_AXIS 3
 #define QUERY_AXIS 4
-#define PART_AXIS 5  // a sequence's groups: tiles of rows, or slices of keys
+#define PART_AXIS 5  // how a sequence is divided among groups: into tiles of rows, or splits of the keys
 #define SEQUENCE_AXIS 6
 
 #define QUERIES 0
@@ -36,19 +37,19 @@
 #define BOTTOM_RIGHT 2
 
 #define ELEMENT_TYPE TYPE(QUERIES)
-#define RUN_BYTES (RUN_LEN * SIZE_OF(ELEMENT_TYPE))
+#define VEC_BYTES (VEC_LEN * SIZE_OF(ELEMENT_TYPE))
 
 typedef struct {
     Spot start;
-    // Zero for a work-item that has no sequence.
+    // Both are zero for a work-item that is past the last sequence.
     position rows, keys;
     position part;
 } Sequence;
 
-// `task` counts parts, then sequences.
+// `task` is a linear index over parts and sequences, in which the part varies fastest.
 INLINE Sequence sequence_of(const Frame* frame, position task) {
     Sequence sequence = {walk(frame, origin(), PART_AXIS, AXES, task), 0, 0,
-                         task - over_len(frame, task, PART_AXIS) * len_of(frame, PART_AXIS)};
+                         task - div_by_len(frame, task, PART_AXIS) * len_of(frame, PART_AXIS)};
     if (task < count_of(frame, PART_AXIS, AXES)) {
         const i64 keys = len_of(frame, KEY_AXIS), count = READ_INTEGER(frame, KEY_COUNTS, sequence.start);
         sequence.rows = count_of(frame, HEAD_AXIS, PART_AXIS);
@@ -57,23 +58,22 @@ INLINE Sequence sequence_of(const Frame* frame, position task) {
     return sequence;
 }
 
-INLINE Spot row_spot(const Frame* frame, Sequence sequence, position row) {
-    return walk(frame, sequence.start, SHARES_KEYS ? HEAD_AXIS : QUERY_AXIS, PART_AXIS, row);
+INLINE Spot row_point(const Frame* frame, Sequence sequence, position row) {
+    return walk(frame, sequence.start, IS_GQA ? HEAD_AXIS : QUERY_AXIS, PART_AXIS, row);
 }
 
-// A row sees the keys before this.
-INLINE position horizon_of(const Frame* frame, Sequence sequence, position row) {
+// One past the last key that `row` may attend to, given the key count and the causal mask.
+INLINE position key_end_of(const Frame* frame, Sequence sequence, position row) {
     if (row >= sequence.rows) return 0;
     if (CAUSAL == NOT_CAUSAL) return sequence.keys;
-    const position lead = CAUSAL == BOTTOM_RIGHT ? sequence.keys - len_of(frame, QUERY_AXIS) : 0;
-    return MIN((SHARES_KEYS ? over_len(frame, row, HEAD_AXIS) : row) + lead + 1, sequence.keys);
+    const position diagonal = CAUSAL == BOTTOM_RIGHT ? sequence.keys - len_of(frame, QUERY_AXIS) : 0;
+    return MIN((IS_GQA ? div_by_len(frame, row, HEAD_AXIS) : row) + diagonal + 1, sequence.keys);
 }
 
+// Adds the dot product of a vector of Q and a vector of K to `sum`.
 INLINE number add_dot(number sum, Packet a, Packet b) {
-#if IS_INTEGER && PTX_ARCH >= 61 && RUN_LEN >= 4
-    UNROLL for (int w = 0; w < RUN_LEN / 4; ++w) {
-        asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a.word[w]), "r"(b.word[w]));
-    }
+#if IS_INTEGER && HAS_DP4A && VEC_LEN >= 4
+    UNROLL for (int w = 0; w < VEC_LEN / 4; ++w) sum = dot_four_i8(a.word[w], b.word[w], sum);
 #else
     FOR_ELEMENTS(e) {
         sum += number_from_bits(ELEMENT_TYPE, bits_at(a, e, BYTES(QUERIES))) *
@@ -83,31 +83,32 @@ INLINE number add_dot(number sum, Packet a, Packet b) {
     return sum;
 }
 
-// What is hidden is replaced and not added to, so that its NaN goes no further.
-INLINE real score_of(const Frame* frame, Spot row, position key, position horizon, real dot, real factor) {
-    if (key >= horizon) return -INF;
+// Scales and masks a dot product. A masked score is replaced by -INF rather than added to it, which discards a NaN.
+INLINE real score_of(const Frame* frame, Spot row, position key, position key_end, real dot, real scale) {
+    if (key >= key_end) return -INF;
     const Spot spot = moved(frame, row, KEY_AXIS, key);
-    if (HAS(KEY_SCALES)) factor *= READ_ONE(frame, QUERY_SCALES, spot) * READ_ONE(frame, KEY_SCALES, spot);
-    return masked(TYPE(MASK), dot * factor, READ_ONE(frame, MASK, spot));
+    if (HAS(KEY_SCALES)) scale *= READ_ONE(frame, QUERY_SCALES, spot) * READ_ONE(frame, KEY_SCALES, spot);
+    return masked(TYPE(MASK), dot * scale, READ_ONE(frame, MASK, spot));
 }
 
-INLINE real value_weight(const Frame* frame, Sequence sequence, position key, real power) {
-    if (!HAS(VALUE_SCALES) || key >= sequence.keys) return power;
-    return power * READ_ONE(frame, VALUE_SCALES, moved(frame, sequence.start, KEY_AXIS, key));
+// Folds the dequantisation scale of a row of V into its attention weight.
+INLINE real value_weight(const Frame* frame, Sequence sequence, position key, real weight) {
+    if (!HAS(VALUE_SCALES) || key >= sequence.keys) return weight;
+    return weight * READ_ONE(frame, VALUE_SCALES, moved(frame, sequence.start, KEY_AXIS, key));
 }
 
-// The run from `along` on of row `index` of Q, K or V. Past the sequence's end it is empty.
-INLINE Run operand_run(const Frame* frame, int operand, Sequence sequence, position index, int along) {
+// The vector at column `col` of row `index` of Q, K or V. Its mask is empty past the end of the sequence.
+INLINE Vec operand_vec(const Frame* frame, int operand, Sequence sequence, position index, int col) {
     const Spot start =
-        operand == QUERIES ? row_spot(frame, sequence, index) : moved(frame, sequence.start, KEY_AXIS, index);
-    const int axis = operand == VALUES ? VALUE_AXIS : DEPTH_AXIS;
-    const int left = (operand == VALUES ? VALUE_DEPTH : DEPTH) - along;
-    const Run run = {moved(frame, start, axis, along), along, mask_of(left)};
-    return only_if(index < (operand == QUERIES ? sequence.rows : sequence.keys), run);
+        operand == QUERIES ? row_point(frame, sequence, index) : moved(frame, sequence.start, KEY_AXIS, index);
+    const int axis = operand == VALUES ? VALUE_AXIS : DIM_AXIS;
+    const int left = (operand == VALUES ? VALUE_DIM : HEAD_DIM) - col;
+    const Vec vec = {moved(frame, start, axis, col), col, mask_of(left)};
+    return only_if(index < (operand == QUERIES ? sequence.rows : sequence.keys), vec);
 }
 
-// As `LOAD`, but with zeros past the head's end, which a broadcast run would not have.
-INLINE Packet load_operand(const Frame* frame, int operand, Run run) {
-    const int access = RAGGED && ACCESS(operand) == BROADCAST ? STRIDED : ACCESS(operand);
-    return load_run(BYTES(QUERIES), access, ADDRESS(frame, operand, run.spot), RUN_STRIDE(frame, operand), run.mask);
+// Like LOAD, but columns past the head size are always zero. A broadcast load would repeat a value there.
+INLINE Packet load_operand(const Frame* frame, int operand, Vec vec) {
+    const int access = PREDICATED && ACCESS(operand) == ACCESS_BROADCAST ? ACCESS_STRIDED : ACCESS(operand);
+    return load_vec(BYTES(QUERIES), access, ADDRESS(frame, operand, vec.spot), VEC_STRIDE(frame, operand), vec.mask);
 }

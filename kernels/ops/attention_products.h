@@ -1,36 +1,37 @@
-// Attention's two products: by a crew of four warps on Hopper, and otherwise by each warp alone.
+// The two matrix products of attention on tensor cores, S = Q K' and O += P V. On Hopper, a warpgroup of four warps
+// computes them with wgmma. Otherwise each warp uses ldmatrix and mma.sync.
 //
-// Given: HOLDS_QUERIES, if they stay in registers, which a crew's do not.
+// Given: Q_IN_REGISTERS, if the fragments of Q stay in registers for the whole loop. With wgmma they never do.
 #pragma once
 #include "ops/attention_stage.h"
 
 #if WARPGROUP == 1
 
-// The block at `down` and `across` of a staged operand, as its side of a product takes it.
-INLINE void load_block(u32* words, int operand, LOCAL const u8* staged, int down, int across) {
-    const u32 eighth = lane_id() / 8;
-    const u32 lower = operand == KEYS ? eighth / 2 : eighth % 2, right = operand == KEYS ? eighth % 2 : eighth / 2;
-    LOCAL const u8* own = staged + place_of(operand, lower * 8 + lane_id() % 8, right * BLOCK_BYTES / 2);
-    load_blocks(words, 4, operand == VALUES, own + place_of(operand, down * BLOCK, across * BLOCK_BYTES));
+// Loads one block of a staged operand as an mma fragment: an A fragment for Q, and a B fragment for K or V.
+INLINE void load_block(u32* words, int operand, LOCAL const u8* staged, int block_row, int block_col) {
+    const u32 octet = lane_id() / 8;
+    const u32 lower = operand == KEYS ? octet / 2 : octet % 2, right = operand == KEYS ? octet % 2 : octet / 2;
+    LOCAL const u8* own = staged + staged_offset(operand, lower * 8 + lane_id() % 8, right * BLOCK_BYTES / 2);
+    load_blocks(words, 4, operand == VALUES, own + staged_offset(operand, block_row * BLOCK, block_col * BLOCK_BYTES));
 }
 
 INLINE void load_queries(Warp* warp, LOCAL const u8* queries, int d) {
     FOR_BLOCKS(b, ROW_BLOCKS) load_block(warp->queries[b][d], QUERIES, queries, b, d);
 }
 
-INLINE void hold_queries(Warp* warp, LOCAL const u8* queries) {
-    FOR_BLOCKS(d, DEPTH_BLOCKS) load_queries(warp, queries, d);
+INLINE void preload_queries(Warp* warp, LOCAL const u8* queries) {
+    FOR_BLOCKS(d, QK_BLOCKS) load_queries(warp, queries, d);
     tile_barrier();
 }
 
-INLINE void add_product(real* sums, const u32* a, const u32* b) {
-    mma_floats(FACTOR_TYPE, sums, a, b);
-    mma_floats(FACTOR_TYPE, sums + 4, a, b + 2);
+INLINE void add_product(real* acc, const u32* a, const u32* b) {
+    mma_floats(FACTOR_TYPE, acc, a, b);
+    mma_floats(FACTOR_TYPE, acc + 4, a, b + 2);
 }
 
-INLINE void start_dots(Warp* warp, Step* step, LOCAL const u8* queries, LOCAL const u8* keys) {
-    FOR_BLOCKS(d, DEPTH_BLOCKS) {
-        if (!HOLDS_QUERIES) load_queries(warp, queries, d);
+INLINE void start_qk(Warp* warp, Step* step, LOCAL const u8* queries, LOCAL const u8* keys) {
+    FOR_BLOCKS(d, QK_BLOCKS) {
+        if (!Q_IN_REGISTERS) load_queries(warp, queries, d);
         FOR_BLOCKS(k, KEY_BLOCKS) {
             u32 block[4];
             load_block(block, KEYS, keys, k, d);
@@ -39,59 +40,61 @@ INLINE void start_dots(Warp* warp, Step* step, LOCAL const u8* queries, LOCAL co
     }
 }
 
-INLINE void await_dots(Step* step) {}
+INLINE void await_qk(Step* step) {}
 
-INLINE void add_values(const Frame* frame, Sequence sequence, Warp* warp, const Step* step, LOCAL const u8* values) {
+INLINE void accumulate_pv(const Frame* frame, Sequence sequence, Warp* warp, const Step* step,
+                          LOCAL const u8* values) {
     FOR_BLOCKS(k, KEY_BLOCKS) {
         u32 weights[ROW_BLOCKS][4];
-        weigh(frame, sequence, warp, step, k, weights);
-        FOR_BLOCKS(v, VALUE_BLOCKS) {
+        softmax_block(frame, sequence, warp, step, k, weights);
+        FOR_BLOCKS(v, V_BLOCKS) {
             u32 block[4];
             load_block(block, VALUES, values, k, v);
-            FOR_BLOCKS(b, ROW_BLOCKS) add_product(warp->results[b][v], weights[b], block);
+            FOR_BLOCKS(b, ROW_BLOCKS) add_product(warp->acc[b][v], weights[b], block);
         }
     }
 }
 
 #else
 
-// Each warp has one block of rows, and an instruction takes a square's width of blocks.
-#define FOR_SQUARES(first, blocks) UNROLL for (int first = 0; first < (blocks); first += SQUARE_LINES / BLOCK)
+// Each warp has one block of rows. One wgmma covers 64 columns, so this loop takes four blocks per iteration.
+#define FOR_WGMMA_TILES(first, blocks) UNROLL for (int first = 0; first < (blocks); first += SQUARE_LINES / BLOCK)
 
-INLINE u64 describe_block(int operand, LOCAL const u8* staged, int down, int across) {
-    return describe_operand(staged) + place_of(operand, down * BLOCK, across * BLOCK_BYTES) / 16;
+INLINE u64 block_descriptor(int operand, LOCAL const u8* staged, int block_row, int block_col) {
+    return describe_operand(staged) + staged_offset(operand, block_row * BLOCK, block_col * BLOCK_BYTES) / 16;
 }
 
-INLINE void start_dots(Warp* warp, Step* step, LOCAL const u8* queries, LOCAL const u8* keys) {
-    FOR_SQUARES(k, KEY_BLOCKS) pin_sums(step->scores[0][k]);
+INLINE void start_qk(Warp* warp, Step* step, LOCAL const u8* queries, LOCAL const u8* keys) {
+    FOR_WGMMA_TILES(k, KEY_BLOCKS) pin_sums(step->scores[0][k]);
     begin_mma_batch();
-    FOR_BLOCKS(d, DEPTH_BLOCKS) FOR_SQUARES(k, KEY_BLOCKS) {
-        const u64 block = describe_block(KEYS, keys, k, d);
-        start_mma(step->scores[0][k], describe_block(QUERIES, queries, 0, d), true, block, true);
+    FOR_BLOCKS(d, QK_BLOCKS) FOR_WGMMA_TILES(k, KEY_BLOCKS) {
+        const u64 block = block_descriptor(KEYS, keys, k, d);
+        start_mma(step->scores[0][k], block_descriptor(QUERIES, queries, 0, d), true, block, true);
     }
     end_mma_batch();
 }
 
-INLINE void await_dots(Step* step) {
+INLINE void await_qk(Step* step) {
     AWAIT_MMA_BATCHES(0);
-    FOR_SQUARES(k, KEY_BLOCKS) pin_sums(step->scores[0][k]);
+    FOR_WGMMA_TILES(k, KEY_BLOCKS) pin_sums(step->scores[0][k]);
 }
 
-INLINE void add_values(const Frame* frame, Sequence sequence, Warp* warp, const Step* step, LOCAL const u8* values) {
-    FOR_SQUARES(v, VALUE_BLOCKS) pin_sums(warp->results[0][v]);
-    // Each block is weighed while the one before it is multiplied.
+INLINE void accumulate_pv(const Frame* frame, Sequence sequence, Warp* warp, const Step* step,
+                          LOCAL const u8* values) {
+    FOR_WGMMA_TILES(v, V_BLOCKS) pin_sums(warp->acc[0][v]);
+    // The softmax of each block overlaps with the asynchronous product of the block before it.
     FOR_BLOCKS(k, KEY_BLOCKS) {
         u32 weights[ROW_BLOCKS][4];
-        weigh(frame, sequence, warp, step, k, weights);
+        softmax_block(frame, sequence, warp, step, k, weights);
         pin_words(weights[0]);
         begin_mma_batch();
-        FOR_SQUARES(v, VALUE_BLOCKS) {
-            start_mma_of_words(warp->results[0][v], weights[0], describe_block(VALUES, values, k, v), false);
+        FOR_WGMMA_TILES(v, V_BLOCKS) {
+            start_mma_of_words(warp->acc[0][v], weights[0], block_descriptor(VALUES, values, k, v), false);
         }
     }
     end_mma_batch();
     AWAIT_MMA_BATCHES(0);
-    FOR_SQUARES(v, VALUE_BLOCKS) pin_sums(warp->results[0][v]);
+    FOR_WGMMA_TILES(v, V_BLOCKS) pin_sums(warp->acc[0][v]);
 }
 
 #endif

@@ -1,9 +1,9 @@
-// Staging Q, K and V in local memory for the tensor cores, a line for each position.
+// Staging of Q, K and V tiles in local memory for the tensor cores, with one line for each query or key.
 //
-// Given: WARPS, those that share a tile; WARPGROUP, those that multiply together, which are four for Hopper's
-// own instructions and otherwise one; IS_COPIED, if all runs are whole and aligned, and need no conversion.
+// Given: WARPS, the warps that share a tile; WARPGROUP, the warps that issue one product together, which is four for
+// wgmma and otherwise one; and USES_CP_ASYNC, if all vectors are full and aligned and need no conversion.
 #pragma once
-#include "ops/attention_warp.h"
+#include "ops/attention_softmax.h"
 
 #if WARPGROUP > 1
 #define INPUT_TYPE FACTOR_TYPE
@@ -12,25 +12,25 @@
 #include "dialect/wgmma.h"
 #endif
 
-#define SEATS (WARPS * WARP_SIZE)
+#define TILE_ITEMS (WARPS * WARP_SIZE)
 #define TILE_ROWS (WARPS * WARP_ROWS)
-#define STAGED_RUNS(operand) (BLOCKS_ACROSS(operand) * BLOCK / RUN_LEN)
+#define STAGED_VECS(operand) (COL_BLOCKS(operand) * BLOCK / VEC_LEN)
 #define VALUES_AT (STEP_KEYS * line_bytes(KEYS))
 
-// Without a swizzle, a packet between lines puts eight that are read together in different banks.
-INLINE u32 line_bytes(int operand) { return BLOCKS_ACROSS(operand) * BLOCK_BYTES + (WARPGROUP > 1 ? 0 : 16); }
+// mma.sync tiles are not swizzled. Each line is padded by 16 bytes instead, so that ldmatrix has no bank conflicts.
+INLINE u32 line_bytes(int operand) { return COL_BLOCKS(operand) * BLOCK_BYTES + (WARPGROUP > 1 ? 0 : 16); }
 
-// Where byte `along` of a line is. A crew takes columns of squares.
-INLINE u32 place_of(int operand, u32 line, u32 along) {
+// The offset of byte `col` of a line. For wgmma, the tile is cut into panels 128 bytes wide, with the 128-byte swizzle.
+INLINE u32 staged_offset(int operand, u32 line, u32 col) {
 #if WARPGROUP > 1
-    const u32 column = along / SQUARE_LINE_BYTES, lines = operand == QUERIES ? TILE_ROWS : STEP_KEYS;
-    return (column * lines + line) * SQUARE_LINE_BYTES + (along % SQUARE_LINE_BYTES ^ line % 8 * 16);
+    const u32 panel = col / SQUARE_LINE_BYTES, lines = operand == QUERIES ? TILE_ROWS : STEP_KEYS;
+    return (panel * lines + line) * SQUARE_LINE_BYTES + (col % SQUARE_LINE_BYTES ^ line % 8 * 16);
 #else
-    return line * line_bytes(operand) + along;
+    return line * line_bytes(operand) + col;
 #endif
 }
 
-INLINE u32 seat_id() { return local_id() % SEATS; }
+INLINE u32 id_in_tile() { return local_id() % TILE_ITEMS; }
 
 INLINE void tile_barrier() {
     if (WARPS == 1) {
@@ -40,53 +40,56 @@ INLINE void tile_barrier() {
     }
 }
 
-// Waits for the tile's copies: all of them, or all but the newest batch.
-INLINE void await_batches(int newest) {
-    if (newest == 0) AWAIT_COPY_BATCHES(0);
-    if (newest == 1) AWAIT_COPY_BATCHES(1);
+// Waits until at most `pending` of the tile's cp.async groups, which is zero or one, are still in flight.
+INLINE void await_stages(int pending) {
+    if (pending == 0) AWAIT_COPY_BATCHES(0);
+    if (pending == 1) AWAIT_COPY_BATCHES(1);
 #if WARPGROUP > 1
     publish_stores();
 #endif
     tile_barrier();
 }
 
-// A work-item takes one run of each few lines.
+// Issues the cp.async copies of a tile. Each work-item copies the same column of every few lines.
 INLINE void start_copies(const Frame* frame, int operand, Sequence sequence, position first, int lines,
                          LOCAL u8* staged) {
-    const int runs = STAGED_RUNS(operand), at_once = SEATS / runs, line = seat_id() / runs, run = seat_id() % runs;
-    const Run top = operand_run(frame, operand, sequence, first + line, run * RUN_LEN);
+    const int vecs = STAGED_VECS(operand), lines_per_pass = TILE_ITEMS / vecs;
+    const int line = id_in_tile() / vecs, vec = id_in_tile() % vecs;
+    const Vec first_vec = operand_vec(frame, operand, sequence, first + line, vec * VEC_LEN);
     const i64 stride = stride_of(frame, operand, operand == QUERIES ? QUERY_AXIS : KEY_AXIS);
-    UNROLL for (int down = 0; down < lines; down += at_once) {
-        if (line >= at_once || (down + at_once > lines && line + down >= lines)) continue;
-        const Run own = operand_run(frame, operand, sequence, first + line + down, run * RUN_LEN);
-        // Evenly spaced lines take one multiply-add each.
-        GLOBAL const u8* from = operand == QUERIES && SHARES_KEYS
+    UNROLL for (int skip = 0; skip < lines; skip += lines_per_pass) {
+        if (line >= lines_per_pass || (skip + lines_per_pass > lines && line + skip >= lines)) continue;
+        const Vec own = operand_vec(frame, operand, sequence, first + line + skip, vec * VEC_LEN);
+        // Lines are evenly spaced, except for packed query heads, so each address takes one multiply-add.
+        GLOBAL const u8* from = operand == QUERIES && IS_GQA
                                     ? ADDRESS(frame, operand, own.spot)
-                                    : ADDRESS(frame, operand, top.spot) + stride * (down * BYTES(operand));
-        LOCAL u8* to = staged + place_of(operand, line + down % 8, run * RUN_BYTES);
-        start_partial_copy(to + place_of(operand, down / 8 * 8, 0), from, RUN_BYTES, own.mask != 0 ? RUN_BYTES : 0);
+                                    : ADDRESS(frame, operand, first_vec.spot) + stride * (skip * BYTES(operand));
+        LOCAL u8* to = staged + staged_offset(operand, line + skip % 8, vec * VEC_BYTES);
+        to += staged_offset(operand, skip / 8 * 8, 0);
+        start_partial_copy(to, from, VEC_BYTES, own.mask != 0 ? VEC_BYTES : 0);
     }
 }
 
-// Starts to copy `lines` rows of an operand from `first` on. What the sequence lacks becomes zero.
+// Starts copying `lines` rows of an operand, beginning with row `first`. Rows past the sequence's end are zero-filled.
 INLINE void stage(const Frame* frame, int operand, Sequence sequence, position first, int lines, LOCAL u8* staged) {
-    if (IS_COPIED) {
+    if (USES_CP_ASYNC) {
         start_copies(frame, operand, sequence, first, lines, staged);
         return;
     }
-    const u32 runs = STAGED_RUNS(operand), bytes = RUN_LEN * SIZE_OF(FACTOR_TYPE);
-    _Pragma("unroll 4") for (u32 index = seat_id(); index < lines * runs; index += SEATS) {
-        // Where a head's elements are apart, its positions are likely to be adjacent.
-        const bool goes_down = ACCESS(operand) == STRIDED;
-        const u32 line = goes_down ? index % lines : index / runs, run = goes_down ? index / lines : index % runs;
+    const u32 vecs = STAGED_VECS(operand), bytes = VEC_LEN * SIZE_OF(FACTOR_TYPE);
+    _Pragma("unroll 4") for (u32 index = id_in_tile(); index < lines * vecs; index += TILE_ITEMS) {
+        // If the head dimension is strided, the sequence dimension is probably contiguous, so lanes run along that.
+        const bool is_transposed = ACCESS(operand) == ACCESS_STRIDED;
+        const u32 line = is_transposed ? index % lines : index / vecs;
+        const u32 vec = is_transposed ? index / lines : index % vecs;
         const Packet packet =
-            load_operand(frame, operand, operand_run(frame, operand, sequence, first + line, run * RUN_LEN));
-        store_local_packet(staged + place_of(operand, line, run * bytes),
+            load_operand(frame, operand, operand_vec(frame, operand, sequence, first + line, vec * VEC_LEN));
+        store_local_packet(staged + staged_offset(operand, line, vec * bytes),
                            cast_packet(FACTOR_TYPE, ELEMENT_TYPE, packet), bytes);
     }
 }
 
-// One batch of copies, which reads no key from `end` on.
+// Stages K and V for one step, as one cp.async group. Keys from `end` on are not read.
 INLINE void stage_step(const Frame* frame, Sequence sequence, position first_key, position end, LOCAL u8* staged) {
     sequence.keys = end;
     stage(frame, KEYS, sequence, first_key, STEP_KEYS, staged);

@@ -1,9 +1,10 @@
-// Elementwise operators. The whole frame is one row, and each work-item has ITERATIONS runs of it in flight.
+// Vectorised elementwise operators, like PyTorch's vectorized_elementwise_kernel. The whole iteration space is treated
+// as one row. Each work-item loads ITERATIONS vectors, in a striped arrangement, before it computes any:
 //
-//     run    0 1 2 ... GROUP_SIZE - 1 | GROUP_SIZE ...
-//     item   0 1 2 ... GROUP_SIZE - 1 | 0 ...
+//     vector   0 1 2 ... GROUP_SIZE - 1 | GROUP_SIZE ...
+//     item     0 1 2 ... GROUP_SIZE - 1 | 0 ...
 //
-// Given: OPERATION, one of the codes below; ITERATIONS.
+// Given: OPERATION, one of the codes below; and ITERATIONS.
 #include "common/dropout.h"
 #include "common/post.h"
 
@@ -32,15 +33,15 @@
 #define GREATER 12
 #define GREATER_OR_EQUAL 13
 
-#define COMPARE(a, b)                          \
-    (OPERATION == EQUAL           ? (a) == (b) \
-     : OPERATION == NOT_EQUAL     ? (a) != (b) \
-     : OPERATION == LESS          ? (a) < (b)  \
-     : OPERATION == LESS_OR_EQUAL ? (a) <= (b) \
-     : OPERATION == GREATER       ? (a) > (b)  \
+#define COMPARE(a, b)                           \
+    (OPERATION == EQUAL           ? (a) == (b)  \
+     : OPERATION == NOT_EQUAL     ? (a) != (b)  \
+     : OPERATION == LESS          ? (a) < (b)   \
+     : OPERATION == LESS_OR_EQUAL ? (a) <= (b)  \
+     : OPERATION == GREATER       ? (a) > (b)   \
                                   : (a) >= (b))
 
-// Integers, and floats that are only selected, stay as bits.
+// Integers are never converted to `real`, nor are floats that are only selected.
 #define SOURCE_TYPE (OPERATION == IOTA ? TYPE(OUT) : TYPE(INPUT))
 #define IS_EXACT (IS_INTEGER_TYPE(SOURCE_TYPE) || (OPERATION == SELECT && POST_STEPS == 0 && SOURCE_TYPE == TYPE(OUT)))
 
@@ -50,7 +51,7 @@ INLINE u64 integer_quotient(i64 a, i64 b) {
     return b == -1 ? -(u64)a : (u64)(a / b);
 }
 
-// Unsigned arithmetic wraps, and the compiler drops the bits that the output has no room for.
+// Computes in u64, which wraps. The compiler narrows the arithmetic to the bits that the output keeps.
 INLINE u64 exact_result(const Frame* frame, u64 input, u64 other, u64 third, position count) {
     const u64 alpha = integer_scalar(frame, ALPHA);
     const i64 a = integer_from_bits(SOURCE_TYPE, input), b = integer_from_bits(SOURCE_TYPE, alpha * other);
@@ -81,14 +82,14 @@ INLINE real real_result(const Frame* frame, Generator* generator, real a, real o
     }
 }
 
-INLINE Packet result_of(const Frame* frame, Run run, Packet input, Packet other, Packet third) {
-    if (OPERATION == CAST) return CONVERTED(frame, OUT, run, INPUT, input);
+INLINE Packet result_of(const Frame* frame, Vec vec, Packet input, Packet other, Packet third) {
+    if (OPERATION == CAST) return CAST_EPILOGUE(frame, OUT, vec, INPUT, input);
     if (IS_EXACT) {
         Packet result = zero_packet();
         FOR_ELEMENTS(e) {
             set_bits(&result, e, BYTES(OUT),
                      exact_result(frame, bits_at(input, e, BYTES(INPUT)), bits_at(other, e, BYTES(OTHER)),
-                                  bits_at(third, e, BYTES(THIRD)), COUNT(frame, OTHER, run, e)));
+                                  bits_at(third, e, BYTES(THIRD)), COUNT(frame, OTHER, vec, e)));
         }
         return result;
     }
@@ -96,25 +97,25 @@ INLINE Packet result_of(const Frame* frame, Run run, Packet input, Packet other,
     Reals values = reals_of(TYPE(INPUT), input);
     const Reals others = reals_of(TYPE(OTHER), other), thirds = reals_of(TYPE(THIRD), third);
     FOR_ELEMENTS(e) {
-        const position count = COUNT(frame, OTHER, run, e);
+        const position count = COUNT(frame, OTHER, vec, e);
         values.at[e] = real_result(frame, &generator, values.at[e], others.at[e], thirds.at[e], count);
     }
-    return FINISHED(frame, OUT, run, values);
+    return EPILOGUE(frame, OUT, vec, values);
 }
 
 KERNEL map(FRAME_PARAMETERS, i64 first_group) {
     const Frame frame = FRAME;
     const position first = (position)(first_group + group_id()) * (GROUP_SIZE * ITERATIONS) + local_id();
-    Run runs[ITERATIONS];
+    Vec vecs[ITERATIONS];
     Packet values[ITERATIONS], others[ITERATIONS], thirds[ITERATIONS];
-    UNROLL for (int turn = 0; turn < ITERATIONS; ++turn) {
-        runs[turn] = run_at(&frame, origin(), AXES, first + turn * GROUP_SIZE);
-        values[turn] = LOAD(&frame, INPUT, runs[turn]);
-        others[turn] = LOAD(&frame, OTHER, runs[turn]);
-        thirds[turn] = LOAD(&frame, THIRD, runs[turn]);
+    UNROLL for (int it = 0; it < ITERATIONS; ++it) {
+        vecs[it] = vec_at(&frame, origin(), AXES, first + it * GROUP_SIZE);
+        values[it] = LOAD(&frame, INPUT, vecs[it]);
+        others[it] = LOAD(&frame, OTHER, vecs[it]);
+        thirds[it] = LOAD(&frame, THIRD, vecs[it]);
     }
-    UNROLL for (int turn = 0; turn < ITERATIONS; ++turn) {
-        values[turn] = result_of(&frame, runs[turn], values[turn], others[turn], thirds[turn]);
+    UNROLL for (int it = 0; it < ITERATIONS; ++it) {
+        values[it] = result_of(&frame, vecs[it], values[it], others[it], thirds[it]);
     }
-    UNROLL for (int turn = 0; turn < ITERATIONS; ++turn) STORE(&frame, OUT, runs[turn], values[turn]);
+    UNROLL for (int it = 0; it < ITERATIONS; ++it) STORE(&frame, OUT, vecs[it], values[it]);
 }

@@ -1,17 +1,19 @@
-// The gradient of a norm's input, a team to each row. With n the normalised x and g = dy * weight,
+// The backward pass of layer_norm and rms_norm, with one team for each row. It recomputes the statistics. With n the
+// normalised x, g = dy * weight, and rstd the reciprocal standard deviation,
 //
-//     dx = (g - mean of g - n * mean of g * n) / deviation,      without the mean of g unless it CENTERS.
+//     dx = (g - mean(g) - n * mean(g * n)) * rstd
 //
-// The weight's gradient is the sum over the rows of TERMS, which are dy * n.
-#include "ops/remeasure.h"
+// where mean(g) is left out unless SUBTRACTS_MEAN. The kernel also writes TERMS = dy * n. A later reduction sums those
+// over the rows, which gives the gradient of the weight.
+#include "ops/scaled_statistics.h"
 
 #define WEIGHT 2
 #define DY 3
 #define DX 4
 #define TERMS 5
 
-INLINE Reals weighted(const Frame* frame, Run run, Reals dy) {
-    const Reals weight = READ(frame, WEIGHT, run);
+INLINE Reals weighted(const Frame* frame, Vec vec, Reals dy) {
+    const Reals weight = READ(frame, WEIGHT, vec);
     FOR_ELEMENTS(e) dy.at[e] *= HAS(WEIGHT) ? weight.at[e] : 1;
     return dy;
 }
@@ -20,44 +22,44 @@ SUBGROUP_KERNEL norm_backward(FRAME_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(scratch);
     const Frame frame = FRAME;
     const Row row = row_of(&frame, first_group, scratch);
-    Reals xs[HELD];
+    Reals xs[LANE_VECS];
     begin_vote(row.team);
     load_inputs(&frame, row, 0, xs);
     Statistics statistics;
-    measure(&frame, row, xs, &statistics);
-    if (any_team(row.team, is_out_of_range(&frame, row, &statistics))) remeasure(&frame, row, &statistics);
-    const real inverse = inverse_deviation(&frame, statistics);
+    compute_statistics(&frame, row, xs, &statistics);
+    if (any_team(row.team, is_out_of_range(&frame, row, &statistics))) recompute_statistics(&frame, row, &statistics);
+    const real rstd = rstd_of(&frame, statistics);
 
-    Total sums = {0}, moments = {0};
+    KahanSum sums = {0}, moments = {0};
     FOR_CHUNKS_BACKWARDS(chunk, row) {
         real sum = 0, moment = 0;
         if (chunk < row.chunks - 1) load_inputs(&frame, row, chunk, xs);
-        FOR_HELD(h) {
-            const Run run = held_run(&frame, row, chunk, h);
-            const Reals g = weighted(&frame, run, READ(&frame, DY, run));
+        FOR_LANE_VECS(v) {
+            const Vec vec = lane_vec(&frame, row, chunk, v);
+            const Reals g = weighted(&frame, vec, READ(&frame, DY, vec));
             FOR_ELEMENTS(e) {
-                sum += holds(run, e) ? g.at[e] : 0;
-                moment += holds(run, e) ? g.at[e] * normalized(statistics, inverse, xs[h].at[e]) : 0;
+                sum += in_bounds(vec, e) ? g.at[e] : 0;
+                moment += in_bounds(vec, e) ? g.at[e] * normalized(statistics, rstd, xs[v].at[e]) : 0;
             }
         }
         add_chunk(&sums, sum);
         add_chunk(&moments, moment);
     }
-    const real mean = CENTERS ? team_reduce(row.team, SUM, sums.sum) / (real)row.len : 0;
+    const real mean = SUBTRACTS_MEAN ? team_reduce(row.team, SUM, sums.sum) / (real)row.len : 0;
     const real mean_moment = team_reduce(row.team, SUM, moments.sum) / (real)row.len;
 
     FOR_CHUNKS(chunk, row) {
         if (chunk > 0) load_inputs(&frame, row, chunk, xs);
-        FOR_HELD(h) {
-            const Run run = held_run(&frame, row, chunk, h);
-            Reals terms = READ(&frame, DY, run), dx = weighted(&frame, run, terms);
+        FOR_LANE_VECS(v) {
+            const Vec vec = lane_vec(&frame, row, chunk, v);
+            Reals terms = READ(&frame, DY, vec), dx = weighted(&frame, vec, terms);
             FOR_ELEMENTS(e) {
-                const real n = normalized(statistics, inverse, xs[h].at[e]);
-                dx.at[e] = (dx.at[e] - mean - n * mean_moment) * inverse * statistics.scale;
+                const real n = normalized(statistics, rstd, xs[v].at[e]);
+                dx.at[e] = (dx.at[e] - mean - n * mean_moment) * rstd * statistics.scale;
                 terms.at[e] *= n;
             }
-            WRITE(&frame, DX, run, dx);
-            if (HAS(TERMS)) WRITE(&frame, TERMS, run, terms);
+            WRITE(&frame, DX, vec, dx);
+            if (HAS(TERMS)) WRITE(&frame, TERMS, vec, terms);
         }
     }
 }

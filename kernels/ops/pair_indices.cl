@@ -1,20 +1,21 @@
-// Turns indices into the pairs of ops/pairs.h, with a work-item to each index.
+// Turns indices into the key-value pairs of ops/pairs.h, with one work-item for each index.
 //
-// With SORTS, each work-item also counts the pairs of its batch item that come before its own, and stores its pair at
-// that rank. This enumeration sort is quadratic, so it is used only for short lists, where it saves many launches.
+// With SORTS it is also an enumeration (rank) sort: each work-item counts the pairs of its batch item that precede its
+// own, and stores its pair at that rank. That takes quadratic time, so it is used only for short lists, where it saves
+// the many launches of a radix sort.
 //
-// The frame's axes are the position in the output, then PICK_AXES that the picks span, then the batch axes.
+// The axes of the iteration space are the output slot, the INDEX_AXES axes of one item's indices, and the batch axes.
 //
-// Given: PICK_AXES, SORTS.
+// Given: INDEX_AXES and SORTS.
 #include "ops/pairs.h"
 
 #define PAIRS 0
 #define INDICES 1
 
-#define LEN 0  // of the indexed axis
+#define LEN 0  // the length of the indexed axis
 
-INLINE position key_at(const Frame* frame, Spot item, position pick) {
-    const i64 index = READ_INTEGER(frame, INDICES, walk(frame, item, 1, 1 + PICK_AXES, pick));
+INLINE position key_at(const Frame* frame, Spot item, position source) {
+    const i64 index = READ_INTEGER(frame, INDICES, walk(frame, item, 1, 1 + INDEX_AXES, source));
     return (position)MIN((u64)index, integer_scalar(frame, LEN));
 }
 
@@ -22,15 +23,15 @@ KERNEL pair_indices(FRAME_PARAMETERS, i64 first_group) {
     const Frame frame = FRAME;
     const position index = (position)(first_group + group_id()) * GROUP_SIZE + local_id();
     if (index >= count_of(&frame, 1, AXES)) return;
-    const position picks = len_of(&frame, 0), item_index = over_len(&frame, index, 0);
-    const position pick = index - item_index * picks;
-    const Spot item = walk(&frame, origin(), 1 + PICK_AXES, AXES, item_index);
-    const Pair pair = {key_at(&frame, item, pick), pick};
+    const position count = len_of(&frame, 0), item_index = div_by_len(&frame, index, 0);
+    const position source = index - item_index * count;
+    const Spot item = walk(&frame, origin(), 1 + INDEX_AXES, AXES, item_index);
+    const Pair pair = {key_at(&frame, item, source), source};
 
-    position rank = SORTS ? 0 : pick;
-    for (position other = 0; SORTS && other < picks; ++other) {
+    position rank = SORTS ? 0 : source;
+    for (position other = 0; SORTS && other < count; ++other) {
         const position key = key_at(&frame, item, other);
-        rank += other < pick ? key <= pair.key : key < pair.key;
+        rank += other < source ? key <= pair.key : key < pair.key;
     }
     WRITE_PAIR(&frame, PAIRS, moved(&frame, item, 0, rank), pair);
 }

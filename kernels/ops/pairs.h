@@ -1,12 +1,12 @@
-// The records that scatter_add sorts: pairs of a key and a pick, stored side by side as two i32 or two i64.
+// The key-value pairs that scatter_add sorts, stored side by side as two i32 or two i64.
 //
-// The pick is the position j of an index within its batch item. The key is that index, or the length of the indexed
-// axis if the index is out of range, so that all such indices sort last.
+// For `indices[j]` of a batch item, `source` is j and `key` is the index itself. An index that is out of range gets the
+// length of the indexed axis as its key, so that all such indices sort last.
 #pragma once
-#include "common/frame.h"
+#include "common/iter_space.h"
 
 typedef struct {
-    position key, pick;
+    position key, source;
 } Pair;
 
 INLINE Pair load_pair(GLOBAL const u8* from, int bytes) {
@@ -18,7 +18,7 @@ INLINE Pair load_pair(GLOBAL const u8* from, int bytes) {
 INLINE void store_pair(GLOBAL u8* to, int bytes, Pair pair) {
     Packet packet = zero_packet();
     set_bits(&packet, 0, bytes, pair.key);
-    set_bits(&packet, 1, bytes, pair.pick);
+    set_bits(&packet, 1, bytes, pair.source);
     store_packet(to, packet, 2 * bytes);
 }
 

@@ -1,57 +1,57 @@
-// dynamic_quant, a team to each row.
+// dynamic_quant: symmetric absmax quantisation to i8, with one scale and one team for each row.
 #include "ops/row.h"
 
 #define X 0
 #define OUT 1
 #define SCALES 2
 
-// Within these, neither a scale's inverse nor a quotient's remainder leaves the normal range.
-#define IS_MODERATE(scale) ((scale) > 0x1p-90f && (scale) < 0x1p90f)
+// For a scale in this range, both its reciprocal and the remainder of a quotient are normal numbers.
+#define IS_SAFE_SCALE(scale) ((scale) > 0x1p-90f && (scale) < 0x1p90f)
 
 INLINE void load_values(const Frame* frame, Row row, position chunk, Reals* values) {
     LOAD_CHUNK(xs, frame, X, row, chunk)
-    FOR_HELD(h) values[h] = reals_of(TYPE(X), xs[h]);
+    FOR_LANE_VECS(v) values[v] = reals_of(TYPE(X), xs[v]);
 }
 
-// x / scale, correctly rounded by Markstein's step, in a third of a division's instructions.
+// x / scale, correctly rounded by Markstein's correction step. It takes a third of the instructions of a division.
 INLINE real quotient_of(real x, real scale, real inverse) {
     const real estimate = x * inverse;
     return fma(fma(-estimate, scale, x), inverse, estimate);
 }
 
-// Adding this leaves a small number's nearest integer, ties to even, in the low bits.
-#define ROUNDER (IS_DOUBLE ? 0x1.8p52f : 0x1.8p23f)
+// Adding this constant rounds a small number to the nearest integer, ties to even, and leaves it in the low bits.
+#define ROUNDING_MAGIC (IS_DOUBLE ? 0x1.8p52f : 0x1.8p23f)
 
 SUBGROUP_KERNEL quantize(FRAME_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(scratch);
     const Frame frame = FRAME;
     const Row row = row_of(&frame, first_group, scratch);
 
-    Reals values[HELD];
+    Reals values[LANE_VECS];
     real largest = 0;
     FOR_CHUNKS(chunk, row) {
-        // What is outside the row loads as zero, or repeats what is inside.
+        // An element that is out of bounds loads as zero or repeats another, so it cannot change the maximum.
         load_values(&frame, row, chunk, values);
-        FOR_HELD(h) FOR_ELEMENTS(e) largest = combine(MAXIMUM, largest, fabs(values[h].at[e]));
+        FOR_LANE_VECS(v) FOR_ELEMENTS(e) largest = combine(MAXIMUM, largest, fabs(values[v].at[e]));
     }
     const real scale = team_reduce(row.team, MAXIMUM, largest) / 127, inverse = 1 / scale;
-    if (leads(row)) WRITE_ONE(&frame, SCALES, row.start, scale);
+    if (is_leader(row)) WRITE_ONE(&frame, SCALES, row.start, scale);
 
     FOR_CHUNKS_BACKWARDS(chunk, row) {
         if (chunk < row.chunks - 1) load_values(&frame, row, chunk, values);
-        Packet levels[HELD];
-        FOR_HELD(h) levels[h] = zero_packet();
-        if (IS_MODERATE(scale)) {
-            FOR_HELD(h) FOR_ELEMENTS(e) {
-                const real quotient = quotient_of(values[h].at[e], scale, inverse);
-                set_bits(&levels[h], e, 1, real_to_bits(REAL_TYPE, quotient + ROUNDER));
+        Packet quantized_values[LANE_VECS];
+        FOR_LANE_VECS(v) quantized_values[v] = zero_packet();
+        if (IS_SAFE_SCALE(scale)) {
+            FOR_LANE_VECS(v) FOR_ELEMENTS(e) {
+                const real quotient = quotient_of(values[v].at[e], scale, inverse);
+                set_bits(&quantized_values[v], e, 1, real_to_bits(REAL_TYPE, quotient + ROUNDING_MAGIC));
             }
         } else if (scale > 0 && scale < INF) {
-            // A subnormal scale has lost digits, so a quotient may pass 127.
-            FOR_HELD(h) FOR_ELEMENTS(e) {
-                set_bits(&levels[h], e, 1, real_to_bits(I8, fmax(rint(values[h].at[e] / scale), (real)-127)));
+            // A subnormal scale has lost precision, so a quotient may exceed 127 and must be clamped.
+            FOR_LANE_VECS(v) FOR_ELEMENTS(e) {
+                set_bits(&quantized_values[v], e, 1, real_to_bits(I8, fmax(rint(values[v].at[e] / scale), (real)-127)));
             }
         }
-        STORE_CHUNK(levels, &frame, OUT, row, chunk)
+        STORE_CHUNK(quantized_values, &frame, OUT, row, chunk)
     }
 }

@@ -1,17 +1,18 @@
-// One pass of a least-significant-digit radix sort of each batch item's pairs. It is stable, and uses no atomics.
+// One pass of a least-significant-digit radix sort of each batch item's pairs. It is stable and uses no atomics. The
+// three steps are the upsweep, scan and downsweep of CUB's DeviceRadixSort.
 //
-// The pairs are cut into tiles, in which each work-item has PAIRS_PER_ITEM consecutive ones. A pass is three launches:
+// The pairs are cut into tiles, in which each work-item has PAIRS_PER_ITEM consecutive pairs. Each step is a launch:
 //
-//     COUNT    a group to each tile     counts how many keys of the tile have each digit
-//     SCAN     a group to each digit    replaces those counts by their exclusive prefix sums, and writes their total
-//     PLACE    a group to each tile     moves each pair to its rank by digit, keeping the order of equal digits
+//     UPSWEEP      one group per tile     builds the tile's histogram of digits
+//     SCAN         one group per digit    replaces the counts by their exclusive prefix sums, and writes their total
+//     DOWNSWEEP    one group per tile     scatters each pair to its rank, keeping the order of equal digits
 //
-// Given: STEP, one of the codes below; RADIX, a power of two; PAIRS_PER_ITEM.
+// Given: STEP, one of the codes below; RADIX, a power of two; and PAIRS_PER_ITEM.
 #include "ops/pairs.h"
 
-#define COUNT 0
+#define UPSWEEP 0
 #define SCAN 1
-#define PLACE 2
+#define DOWNSWEEP 2
 
 #define PAIR_AXIS 0
 #define DIGIT_AXIS 1
@@ -23,7 +24,7 @@
 #define COUNTS 2  // for each digit and tile
 #define TOTALS 3  // for each digit
 
-#define SHIFT 0  // the position of the digit's lowest bit
+#define SHIFT 0  // the number of key bits below the digit
 
 // Local memory has a row of counters for each digit, with one for each work-item. An odd pitch avoids bank conflicts.
 #define COUNTER_PITCH (GROUP_SIZE | 1)
@@ -33,7 +34,7 @@ INLINE u32 digit_of(const Frame* frame, Pair pair) {
     return (u32)(pair.key >> integer_scalar(frame, SHIFT)) & (RADIX - 1);
 }
 
-// `counters` is the work-item's own column.
+// Builds the histogram of one work-item's pairs. `counters` points to its column.
 INLINE void count_own_pairs(const Frame* frame, Spot item, position first, LOCAL u32* counters) {
     const position last = len_of(frame, PAIR_AXIS) - 1;
     UNROLL for (int digit = 0; digit < RADIX; ++digit) counters[digit * COUNTER_PITCH] = 0;
@@ -49,22 +50,22 @@ INLINE u32 scan_counters(LOCAL u32* counters) {
     u32 total = 0;
     _Pragma("unroll 16") for (int item = 0; item < GROUP_SIZE; ++item) {
         const u32 count = counters[item];
-        if (STEP == PLACE) counters[item] = total;
+        if (STEP == DOWNSWEEP) counters[item] = total;
         total += count;
     }
     return total;
 }
 
-INLINE void count_or_place(const Frame* frame, position group, LOCAL void* storage) {
-    // For each digit: its total, and then where the tile's first pair with that digit goes.
+INLINE void sweep_tile(const Frame* frame, position group, LOCAL void* storage) {
+    // For each digit, `totals` is its count over all tiles, and `starts` is where this tile's first such pair goes.
     LOCAL position* totals = LOCAL_AT(position, storage, 0);
     LOCAL position* starts = totals + RADIX;
     LOCAL u32* counters = (LOCAL u32*)(starts + RADIX);
     const Spot tile = walk(frame, origin(), TILE_AXIS, AXES, group);
-    const position tile_index = group - over_len(frame, group, TILE_AXIS) * len_of(frame, TILE_AXIS);
+    const position tile_index = group - div_by_len(frame, group, TILE_AXIS) * len_of(frame, TILE_AXIS);
     const position first = (tile_index * GROUP_SIZE + local_id()) * PAIRS_PER_ITEM;
 
-    if (STEP == PLACE) FOR_OWN_DIGITS(digit) {
+    if (STEP == DOWNSWEEP) FOR_OWN_DIGITS(digit) {
         const Spot spot = moved(frame, tile, DIGIT_AXIS, digit);
         totals[digit] = (position)READ_INTEGER(frame, TOTALS, spot);
         starts[digit] = (position)READ_INTEGER(frame, COUNTS, spot);
@@ -74,14 +75,14 @@ INLINE void count_or_place(const Frame* frame, position group, LOCAL void* stora
     position below = 0;
     FOR_OWN_DIGITS(digit) {
         const u32 count = scan_counters(counters + digit * COUNTER_PITCH);
-        if (STEP == PLACE) {
+        if (STEP == DOWNSWEEP) {
             for (u32 lower = digit - MIN(digit, GROUP_SIZE); lower < digit; ++lower) below += totals[lower];
             starts[digit] += below;
         } else {
             STORE_ONE(frame, COUNTS, moved(frame, tile, DIGIT_AXIS, digit), count);
         }
     }
-    if (STEP != PLACE) return;
+    if (STEP != DOWNSWEEP) return;
     group_barrier();
     for (position p = first; p < MIN(first + PAIRS_PER_ITEM, len_of(frame, PAIR_AXIS)); ++p) {
         const Pair pair = READ_PAIR(frame, UNSORTED, moved(frame, tile, PAIR_AXIS, p));
@@ -91,11 +92,11 @@ INLINE void count_or_place(const Frame* frame, position group, LOCAL void* stora
     }
 }
 
-// Each work-item takes consecutive tiles.
+// Scans one digit's counts over the tiles. Each work-item takes a range of consecutive tiles.
 INLINE void scan_tiles(const Frame* frame, position group, LOCAL position* subtotals) {
     const Spot digit = moved(frame, moved(frame, origin(), BATCH_AXIS, group / RADIX), DIGIT_AXIS, group % RADIX);
-    const position tiles = len_of(frame, TILE_AXIS), each = CEIL_DIV(tiles, GROUP_SIZE);
-    const position first = (position)local_id() * each, end = MIN(first + each, tiles);
+    const position tiles = len_of(frame, TILE_AXIS), tiles_per_item = CEIL_DIV(tiles, GROUP_SIZE);
+    const position first = (position)local_id() * tiles_per_item, end = MIN(first + tiles_per_item, tiles);
     position sum = 0;
     for (position tile = first; tile < end; ++tile) {
         sum += READ_INTEGER(frame, COUNTS, moved(frame, digit, TILE_AXIS, tile));
@@ -120,6 +121,6 @@ KERNEL radix_sort(FRAME_PARAMETERS, i64 first_group) {
     if (STEP == SCAN) {
         scan_tiles(&frame, group, LOCAL_AT(position, storage, 0));
     } else {
-        count_or_place(&frame, group, storage);
+        sweep_tile(&frame, group, storage);
     }
 }

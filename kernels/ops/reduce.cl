@@ -1,7 +1,7 @@
-// Each row to one element, a team to each row. With a FACTOR the sum is a dot product, which is how a
-// product with few rows reads its weights once, at the memory's rate.
+// Reduces each row to one element, with one team for each row. With a FACTOR operand, the sum is a dot product. That is
+// the GEMV by which a matmul with few rows reads its weights once, at full memory bandwidth.
 //
-// Given: REDUCTION, a code of common/reduce.h.
+// Given: REDUCTION, one of the codes in common/reduce.h.
 #include "ops/row.h"
 
 #define X 0
@@ -13,32 +13,32 @@ SUBGROUP_KERNEL reduce_rows(FRAME_PARAMETERS, i64 first_group) {
     const Frame frame = FRAME;
     const Row row = row_of(&frame, first_group, scratch);
 
-    Total totals[ROWS];
-    FOR_ROWS(r) totals[r].sum = identity_of(REDUCTION), totals[r].lost = 0;
+    KahanSum totals[ROWS];
+    FOR_ROWS(r) totals[r].sum = identity_of(REDUCTION), totals[r].error = 0;
     FOR_CHUNKS(chunk, row) {
         LOAD_CHUNK(xs, &frame, X, row, chunk)
         LOAD_CHUNK(factors, &frame, FACTOR, row, chunk)
-        Reals parts;
-        FOR_ELEMENTS(e) parts.at[e] = identity_of(REDUCTION);
-        FOR_HELD(h) {
-            const Run run = held_run(&frame, row, chunk, h);
-            const Reals x = reals_of(TYPE(X), xs[h]), factor = reals_of(TYPE(FACTOR), factors[h]);
+        Reals partial;
+        FOR_ELEMENTS(e) partial.at[e] = identity_of(REDUCTION);
+        FOR_LANE_VECS(v) {
+            const Vec vec = lane_vec(&frame, row, chunk, v);
+            const Reals x = reals_of(TYPE(X), xs[v]), factor = reals_of(TYPE(FACTOR), factors[v]);
             FOR_ELEMENTS(e) {
                 const real term = HAS(FACTOR) ? x.at[e] * factor.at[e] : x.at[e];
-                // A whole run that is outside the row loads as zeros.
-                const bool counts = (REDUCTION == SUM && !RAGGED) || holds(run, e);
-                if (counts) parts.at[e] = combine(REDUCTION, parts.at[e], term);
+                // A vector that is entirely out of bounds loads as zeros, which a sum may include.
+                const bool is_included = (REDUCTION == SUM && !PREDICATED) || in_bounds(vec, e);
+                if (is_included) partial.at[e] = combine(REDUCTION, partial.at[e], term);
             }
         }
-        FOR_ELEMENTS(e) if (e >= ROWS) parts.at[0] = combine(REDUCTION, parts.at[0], parts.at[e]);
+        FOR_ELEMENTS(e) if (e >= ROWS) partial.at[0] = combine(REDUCTION, partial.at[0], partial.at[e]);
         FOR_ROWS(r) {
-            if (REDUCTION == SUM) add_chunk(&totals[r], parts.at[r]);
-            if (REDUCTION != SUM) totals[r].sum = combine(REDUCTION, totals[r].sum, parts.at[r]);
+            if (REDUCTION == SUM) add_chunk(&totals[r], partial.at[r]);
+            if (REDUCTION != SUM) totals[r].sum = combine(REDUCTION, totals[r].sum, partial.at[r]);
         }
     }
     FOR_ROWS(r) {
         const real result = team_reduce(row.team, REDUCTION, totals[r].sum);
         const Spot spot = start_of(&frame, row, r);
-        if (leads(row)) WRITE_ONE(&frame, OUT, spot, post_one(&frame, spot, result));
+        if (is_leader(row)) WRITE_ONE(&frame, OUT, spot, post_one(&frame, spot, result));
     }
 }

@@ -1,6 +1,7 @@
-// The gradients of softmax and log_softmax, a team to each row:
+// The backward pass of softmax and log_softmax, with one team for each row:
 //
-//     dx = scale * y * (dy - sum of y * dy)            dx = scale * (dy - exp(y) * sum of dy)
+//     softmax:      dx = scale * y * (dy - sum(y * dy))
+//     log_softmax:  dx = scale * (dy - exp(y) * sum(dy))
 //
 // Given: IS_LOG.
 #include "ops/row.h"
@@ -16,15 +17,15 @@ SUBGROUP_KERNEL softmax_backward(FRAME_PARAMETERS, i64 first_group) {
     const Frame frame = FRAME;
     const Row row = row_of(&frame, first_group, scratch);
 
-    Total total = {0};
+    KahanSum total = {0};
     FOR_CHUNKS(chunk, row) {
         real chunk_sum = 0;
         LOAD_CHUNK(ys, &frame, Y, row, chunk)
         LOAD_CHUNK(dys, &frame, DY, row, chunk)
-        FOR_HELD(h) {
-            const Run run = held_run(&frame, row, chunk, h);
-            const Reals y = reals_of(TYPE(Y), ys[h]), dy = reals_of(TYPE(DY), dys[h]);
-            FOR_ELEMENTS(e) chunk_sum += holds(run, e) ? (IS_LOG ? 1 : y.at[e]) * dy.at[e] : 0;
+        FOR_LANE_VECS(v) {
+            const Vec vec = lane_vec(&frame, row, chunk, v);
+            const Reals y = reals_of(TYPE(Y), ys[v]), dy = reals_of(TYPE(DY), dys[v]);
+            FOR_ELEMENTS(e) chunk_sum += in_bounds(vec, e) ? (IS_LOG ? 1 : y.at[e]) * dy.at[e] : 0;
         }
         add_chunk(&total, chunk_sum);
     }
@@ -33,14 +34,14 @@ SUBGROUP_KERNEL softmax_backward(FRAME_PARAMETERS, i64 first_group) {
     FOR_CHUNKS_BACKWARDS(chunk, row) {
         LOAD_CHUNK(ys, &frame, Y, row, chunk)
         LOAD_CHUNK(gradients, &frame, DY, row, chunk)
-        FOR_HELD(h) {
-            const Reals y = reals_of(TYPE(Y), ys[h]), dy = reals_of(TYPE(DY), gradients[h]);
+        FOR_LANE_VECS(v) {
+            const Reals y = reals_of(TYPE(Y), ys[v]), dy = reals_of(TYPE(DY), gradients[v]);
             Reals dx;
             FOR_ELEMENTS(e) {
                 const real unscaled = IS_LOG ? dy.at[e] - exp(y.at[e]) * sum : y.at[e] * (dy.at[e] - sum);
                 dx.at[e] = unscaled * real_scalar(&frame, SCALE);
             }
-            gradients[h] = packet_of(TYPE(DX), dx);
+            gradients[v] = packet_of(TYPE(DX), dx);
         }
         STORE_CHUNK(gradients, &frame, DX, row, chunk)
     }

@@ -1,9 +1,9 @@
-// What the block-sparse kernels share: their operands, a work-item's sums, and storing those.
+// What the block-sparse (BSR) SpMM kernels share: their operands, a work-item's accumulators, and the epilogue.
 //
-// The frame's axes are the channels, X's lines, and those of the tokens. A work-item has ITEM_CHANNELS
-// adjacent channels of ITERATIONS runs of tokens, which are LANES runs apart.
+// The axes of the iteration space are the output channels, the lines of X, and then the token axes. A work-item's
+// micro-tile is ITEM_CHANNELS consecutive channels by ITERATIONS vectors of tokens, which are LANES vectors apart.
 //
-// Given: BLOCK_ROWS, BLOCK_COLS, ITEM_CHANNELS, TOKEN_RUN, ITERATIONS, LANES.
+// Given: BLOCK_ROWS, BLOCK_COLS, ITEM_CHANNELS, TOKEN_VEC, ITERATIONS and LANES.
 #pragma once
 #include "common/post.h"
 
@@ -17,48 +17,48 @@
 #define ZERO_POINT 0
 
 #define TEAMS (GROUP_SIZE / LANES)
-#define FOR_TOKENS(turn, t) UNROLL for (int turn = 0; turn < ITERATIONS; ++turn) UNROLL for (int t = 0; t < TOKEN_RUN; ++t)
+#define FOR_TOKENS(it, t) UNROLL for (int it = 0; it < ITERATIONS; ++it) UNROLL for (int t = 0; t < TOKEN_VEC; ++t)
 
 typedef struct {
-    number at[ITEM_CHANNELS][ITERATIONS][TOKEN_RUN];
-} Sums;
+    number at[ITEM_CHANNELS][ITERATIONS][TOKEN_VEC];
+} Accumulators;
 
-// The first of a work-item's channels and of its tokens. Either may be past the end.
+// The first channel and the first token of a micro-tile. Either may be out of bounds.
 typedef struct {
     position channel, token;
-} Share;
+} MicroTile;
 
 INLINE position token_count(const Frame* frame) { return count_of(frame, 2, AXES); }
-INLINE position token_of(Share share, int turn, int t) { return share.token + turn * (LANES * TOKEN_RUN) + t; }
+INLINE position token_of(MicroTile tile, int it, int t) { return tile.token + it * (LANES * TOKEN_VEC) + t; }
 
-// All teams of a group have the same tokens, and so find much of X in the cache.
-INLINE Share share_of(const Frame* frame, position group, u32 team, u32 lane) {
-    const position across = CEIL_DIV(len_of(frame, 0), TEAMS * ITEM_CHANNELS);
-    const Share share = {(position)((group % across * TEAMS + team) * ITEM_CHANNELS),
-                         (position)((group / across * (ITERATIONS * LANES) + lane) * TOKEN_RUN)};
-    return share;
+// All teams of a group work on the same tokens, so most of their loads of X hit in cache.
+INLINE MicroTile micro_tile_of(const Frame* frame, position group, u32 team, u32 lane) {
+    const position channel_tiles = CEIL_DIV(len_of(frame, 0), TEAMS * ITEM_CHANNELS);
+    const MicroTile tile = {(position)((group % channel_tiles * TEAMS + team) * ITEM_CHANNELS),
+                            (position)((group / channel_tiles * (ITERATIONS * LANES) + lane) * TOKEN_VEC)};
+    return tile;
 }
 
 INLINE position index_in(const Frame* frame, int n, position at) {
     return ((GLOBAL const int*)ADDRESS(frame, n, origin()))[at];
 }
 
-INLINE void store_token(const Frame* frame, const Sums* sums, Share share, int turn, int t) {
-    const Spot start = walk(frame, origin(), 2, AXES, token_of(share, turn, t));
-    UNROLL for (int first = 0; first < ITEM_CHANNELS; first += RUN_LEN) {
-        const Run run = run_from(frame, start, 0, 1, share.channel + first);
-        const Packet biases = LOAD(frame, INTEGER_BIAS, run);
+INLINE void store_token(const Frame* frame, const Accumulators* acc, MicroTile tile, int it, int t) {
+    const Spot start = walk(frame, origin(), 2, AXES, token_of(tile, it, t));
+    UNROLL for (int first = 0; first < ITEM_CHANNELS; first += VEC_LEN) {
+        const Vec vec = vec_from(frame, start, 0, 1, tile.channel + first);
+        const Packet biases = LOAD(frame, INTEGER_BIAS, vec);
         Reals values;
         FOR_ELEMENTS(e) {
-            const number sum = sums->at[first + e][turn][t];
+            const number sum = acc->at[first + e][it][t];
             values.at[e] = HAS(INTEGER_BIAS) ? (real)((i64)sum + (int)bits_at(biases, e, 4)) : (real)sum;
         }
-        STORE(frame, OUT, run, FINISHED(frame, OUT, run, values));
+        STORE(frame, OUT, vec, EPILOGUE(frame, OUT, vec, values));
     }
 }
 
-INLINE void store_sums(const Frame* frame, const Sums* sums, Share share) {
-    FOR_TOKENS(turn, t) {
-        if (token_of(share, turn, t) < token_count(frame)) store_token(frame, sums, share, turn, t);
+INLINE void store_tile(const Frame* frame, const Accumulators* acc, MicroTile tile) {
+    FOR_TOKENS(it, t) {
+        if (token_of(tile, it, t) < token_count(frame)) store_token(frame, acc, tile, it, t);
     }
 }

@@ -1,40 +1,41 @@
-// A copy whose output is contiguous along axis 0 and whose input is along axis 1.
+// A transposing copy through registers. The output is contiguous along axis 0, and the input along axis 1.
 //
-// Each work-item loads a square as runs of the input, turns it in registers, and stores it as runs of
-// the output. The items of a tile lie so that a subgroup covers whole sectors on both sides:
+// Each work-item loads a micro-tile of VEC_LEN by VEC_LEN as vectors of the input, transposes it in registers, and
+// stores it as vectors of the output. Work-items are arranged in tiles, so that a subgroup covers whole memory sectors
+// of both operands:
 //
-//     axis 0 ->   0 1 2 3        TILE_ALONG = 4, TILE_ACROSS = 2
+//     axis 0 ->   0 1 2 3        TILE_WIDTH = 4, TILE_HEIGHT = 2
 //                 4 5 6 7
 //
-// Given: TILE_ALONG, TILE_ACROSS, in squares. The tiles of a matrix are counted by axes 2 and 3.
+// Given: TILE_WIDTH and TILE_HEIGHT, in micro-tiles along axes 0 and 1. Axes 2 and 3 number the tiles of a matrix.
 #include "common/post.h"
 
 #define OUT 0
 #define INPUT 1
-#define TILE_DOWN 2  // counters
-#define TILE_OVER 3
+#define TILE_X 2  // a counter
+#define TILE_Y 3  // a counter
 
 KERNEL transpose(FRAME_PARAMETERS, i64 first_group) {
     const Frame frame = FRAME;
-    const u32 seats = TILE_ALONG * TILE_ACROSS, seat = local_id() % seats;
-    const position tile = (position)(first_group + group_id()) * (GROUP_SIZE / seats) + local_id() / seats;
+    const u32 tile_items = TILE_WIDTH * TILE_HEIGHT, id = local_id() % tile_items;
+    const position tile = (position)(first_group + group_id()) * (GROUP_SIZE / tile_items) + local_id() / tile_items;
     if (tile >= count_of(&frame, 2, AXES)) return;
     const Spot start = walk(&frame, origin(), 2, AXES, tile);
-    const position along = (start.at[TILE_DOWN] * TILE_ALONG + seat % TILE_ALONG) * RUN_LEN;
-    const position across = (start.at[TILE_OVER] * TILE_ACROSS + seat / TILE_ALONG) * RUN_LEN;
-    if (along >= len_of(&frame, 0) || across >= len_of(&frame, 1)) return;
+    const position x = (start.at[TILE_X] * TILE_WIDTH + id % TILE_WIDTH) * VEC_LEN;
+    const position y = (start.at[TILE_Y] * TILE_HEIGHT + id / TILE_WIDTH) * VEC_LEN;
+    if (x >= len_of(&frame, 0) || y >= len_of(&frame, 1)) return;
 
-    Packet square[RUN_LEN];
+    Packet micro_tile[VEC_LEN];
     FOR_ELEMENTS(line) {
-        const bool exists = !RAGGED || along + line < len_of(&frame, 0);
-        const Run run = only_if(exists, run_from(&frame, moved(&frame, start, 0, along + line), 1, 2, across));
-        square[line] = LOAD(&frame, INPUT, run);
+        const bool exists = !PREDICATED || x + line < len_of(&frame, 0);
+        const Vec vec = only_if(exists, vec_from(&frame, moved(&frame, start, 0, x + line), 1, 2, y));
+        micro_tile[line] = LOAD(&frame, INPUT, vec);
     }
     FOR_ELEMENTS(line) {
-        const bool exists = !RAGGED || across + line < len_of(&frame, 1);
-        const Run run = only_if(exists, run_from(&frame, moved(&frame, start, 1, across + line), 0, 1, along));
-        Packet turned = zero_packet();
-        FOR_ELEMENTS(e) set_bits(&turned, e, BYTES(INPUT), bits_at(square[e], line, BYTES(INPUT)));
-        STORE(&frame, OUT, run, CONVERTED(&frame, OUT, run, INPUT, turned));
+        const bool exists = !PREDICATED || y + line < len_of(&frame, 1);
+        const Vec vec = only_if(exists, vec_from(&frame, moved(&frame, start, 1, y + line), 0, 1, x));
+        Packet transposed = zero_packet();
+        FOR_ELEMENTS(e) set_bits(&transposed, e, BYTES(INPUT), bits_at(micro_tile[e], line, BYTES(INPUT)));
+        STORE(&frame, OUT, vec, CAST_EPILOGUE(&frame, OUT, vec, INPUT, transposed));
     }
 }

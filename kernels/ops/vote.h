@@ -1,11 +1,11 @@
-// Letting a team take a rare branch that contains reductions. All teams that share its barriers or shuffles must take
-// the branch with it, so they vote. The vote uses one int of local memory, after the teams' scratch.
+// A vote among teams, for a rare branch that contains reductions. All teams that share barriers or shuffles must take
+// such a branch together. The vote uses one int of local memory, which follows the teams' scratch.
 #pragma once
 #include "common/reduce.h"
 
 #define VOTE_FLAG(team) ((LOCAL int*)((team).scratch + GROUP_SIZE))
 
-INLINE bool is_within_subgroup(Team team) { return team.size * team.gap <= SUBGROUP_WIDTH; }
+INLINE bool is_within_subgroup(Team team) { return team.size * team.stride <= SUBGROUP_WIDTH; }
 INLINE bool is_independent(Team team) { return team.size == 1 || team.size == GROUP_SIZE; }
 INLINE bool votes_by_warp(Team team) { return SHUFFLE == SHUFFLE_PTX && is_within_subgroup(team); }
 
@@ -14,9 +14,10 @@ INLINE void begin_vote(Team team) {
     if (!is_independent(team) && !votes_by_warp(team) && local_id() == 0) *VOTE_FLAG(team) = 0;
 }
 
-// Whether `condition`, which is the same for all items of a team, holds for any team that the caller's depends on.
+// Whether `condition` holds for any team that must branch together with the caller's. It must be uniform within a team.
 INLINE bool any_team(Team team, bool condition) {
-    // PoCL 3.1 miscompiles some barriers within a branch. Only a CPU that is made to run a GPU's teams pays for this.
+    // PoCL 3.1 miscompiles some barriers inside a branch, so the branch is always taken. This slows only a CPU that is
+    // made to run a GPU's tiling.
     if (!UNROLLS) return true;
     if (is_independent(team)) return condition;
 #if SHUFFLE == SHUFFLE_PTX

@@ -5,7 +5,7 @@ use super::{Causal, Operator};
 use crate::problem::ops::{Heads, Id};
 use crate::{Any, Tensor, TensorView};
 
-fn attending(heads: Heads, qkv: [Id; 3]) -> Attention {
+fn attention_of(heads: Heads, qkv: [Id; 3]) -> Attention {
     Attention {
         heads,
         merges_heads: false,
@@ -23,22 +23,22 @@ fn of_views<'a, T, R>(
     [q, k, v]: [TensorView<'a, T>; 3],
 ) -> Operator<'a, Attention, R> {
     Operator::new(|call| {
-        attending(heads, [call.tensor("q", q), call.tensor("k", k), call.tensor("v", v)])
+        attention_of(heads, [call.tensor("q", q), call.tensor("k", k), call.tensor("v", v)])
     })
 }
 
-/// softmax(scale·Q·Kᵀ + mask)·V in one kernel, which does not store the scores.
+/// Scaled dot-product attention, softmax(scale·Q·Kᵀ + mask)·V, fused so that the scores are never stored.
 ///
-/// Q is `[.., Hq, queries, D]`, K is `[.., Hkv, keys, D]` and V is `[.., Hkv, keys, Dv]`, with any
-/// strides. Query head h uses key head h / (Hq / Hkv). All three are of one float type, or i8, for which
-/// Q·Kᵀ is exact. The optional second output is each row's log-sum-exp, `[.., Hq, queries]`.
+/// Q is `[.., Hq, queries, D]`, K is `[.., Hkv, keys, D]` and V is `[.., Hkv, keys, Dv]`, with any strides. Query
+/// head h uses key head h / (Hq / Hkv), as in grouped-query attention. All three have the same float type, or are
+/// i8, for which Q·Kᵀ is exact. The optional second output is each row's log-sum-exp, `[.., Hq, queries]`.
 ///
-/// On [tensor cores](crate::Path::Tensor), the weights are rounded before they meet V: to f16 for f16, and
-/// to bf16 for bf16 and i8.
+/// On [tensor cores](crate::Path::Tensor), the attention weights are rounded before they multiply V: to f16 for f16
+/// inputs, and to bf16 for bf16 and i8.
 ///
-/// A query that sees no key gives zeros. A key that is hidden by a u8 mask, causality or a key count
-/// cannot reach the result even as NaN, nor can a value beyond the key count. Any other value is
-/// multiplied by its weight, so its NaN may show even where that is zero.
+/// A query whose keys are all masked gives zeros. A key that is hidden by a u8 mask, the causal mask or a key count
+/// cannot affect the result, even if it is NaN, and neither can a value beyond the key count. Every other value is
+/// multiplied by its weight, so a NaN in V may reach the result even where that weight is zero.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops::{self, Causal}};
@@ -54,7 +54,7 @@ pub fn mha_dense<'a, T>(
     k: impl Into<TensorView<'a, T>>,
     v: impl Into<TensorView<'a, T>>,
 ) -> Operator<'a, Attention, Tensor<T>> {
-    of_views(Heads::Apart, [q.into(), k.into(), v.into()])
+    of_views(Heads::Separate, [q.into(), k.into(), v.into()])
 }
 
 /// [`mha_dense`] where Q, K, V and the result are `[.., H, D, positions]`.
@@ -84,10 +84,10 @@ impl<'a, R> From<Operator<'a, SparseMatmul, R>> for Projection<'a> {
     }
 }
 
-/// Projects to Q, K and V, then [`mha_dense`] with `heads` query heads and `key_heads` key heads.
+/// The Q, K and V projections, followed by [`mha_dense`] with `heads` query heads and `key_heads` key heads.
 ///
-/// Each projection gives `[.., positions, heads·D]`, and the result has that form too. Projections go
-/// through the workspace in the type that they give by default, which is i8 if their post-ops quantise.
+/// Each projection gives `[.., positions, heads·D]`, and the result has that form too. A projection is stored in
+/// the workspace in its default output type, which is i8 if its post-ops quantise.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops};
@@ -113,18 +113,18 @@ pub fn attention_block<'a>(
             call.origin("k", k.into().0),
             call.origin("v", v.into().0),
         ];
-        attending(Heads::Merged([heads, key_heads]), qkv)
+        attention_of(Heads::Merged([heads, key_heads]), qkv)
     })
 }
 
 impl<'a, T> Operator<'a, Attention, Tensor<T>> {
-    /// The scale. By default it is 1/√D.
+    /// Sets the factor that multiplies Q·Kᵀ. The default is 1/√D.
     pub fn scale(self, scale: f64) -> Self {
         self.with(|kind, call| kind.scale = Some(call.scalar(scale)))
     }
 
-    /// A mask that broadcasts to `[.., Hq, queries, keys]`. A float one is added to the scores. A u8 one
-    /// hides keys where it is zero.
+    /// Sets a mask that broadcasts to `[.., Hq, queries, keys]`. A float mask is added to the scores. A u8 mask
+    /// hides a key where it is zero.
     pub fn mask<M>(self, mask: impl Into<TensorView<'a, M>>) -> Self {
         self.with(|kind, call| kind.mask = Some(call.tensor("mask", mask)))
     }
@@ -143,19 +143,19 @@ impl<'a, T> Operator<'a, Attention, Tensor<T>> {
         self.with(|kind, _| kind.merges_heads = true)
     }
 
-    /// Hides later keys from each query.
+    /// Applies a causal mask, which hides later keys from each query.
     pub fn causal(self, alignment: Causal) -> Self {
         self.with(|kind, _| kind.causal = Some(alignment))
     }
 
-    /// How many of each batch item's keys are valid, as i32 or i64 of the axes before the heads. A count
-    /// is clamped to the keys that there are.
+    /// Sets the number of valid keys for each batch item, as an i32 or i64 tensor over the axes before the heads.
+    /// Each count is clamped to the number of keys.
     pub fn key_counts<I>(self, counts: impl Into<TensorView<'a, I>>) -> Self {
         self.with(|kind, call| kind.key_counts = Some(call.tensor("key_counts", counts)))
     }
 
-    /// Multiplies Q, K and V by these. Each broadcasts to `[.., H, positions, 1]`, and so is a scale for
-    /// the tensor, for each head or for each token.
+    /// Sets dequantisation scales, which multiply Q, K and V. Each broadcasts to `[.., H, positions, 1]`, so it can
+    /// be per tensor, per head or per token.
     pub fn scales<S>(
         self,
         q: impl Into<TensorView<'a, S>>,
@@ -171,7 +171,7 @@ impl<'a, T> Operator<'a, Attention, Tensor<T>> {
         })
     }
 
-    /// For [`mha_dense`] on floats: the gradients of Q, K and V, from that of the result.
+    /// The backward pass of [`mha_dense`] on floats: the gradients of Q, K and V, given the gradient of the result.
     ///
     /// It recomputes the scores in the workspace, which therefore grows with queries times keys.
     pub fn backward<U>(

@@ -4,10 +4,10 @@ use super::{Comparison, Input, Operator, Scalar};
 use crate::problem::ops::Combine;
 use crate::{DType, Error, Tensor, TensorView};
 
-/// Each element, through any [post-ops](Operator::then), as the output's type.
+/// Applies any [post-ops](Operator::then) to each element, and converts it to the output's type.
 ///
-/// Without post-ops it is a cast, and within one type an exact copy between any strides. A float
-/// becomes an integer by truncation, clamped, with zero for NaN. An integer that is too wide wraps.
+/// Without post-ops this is a cast, or an exact strided copy if the types are equal. Casting a float to an integer
+/// truncates and saturates, and gives zero for NaN. Casting an integer to a narrower one wraps.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops::{self, InPlace, Post}};
@@ -36,7 +36,7 @@ fn binary<'a, T, U, R>(
 
 /// input + [α](Operator::alpha)·other, broadcast together.
 ///
-/// All three tensors have one type: a float, or an integer, whose arithmetic is exact and wraps.
+/// The inputs and the output have the same type. Integer arithmetic is exact, and wraps on overflow.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops};
@@ -77,7 +77,7 @@ pub fn div<'a, T, U>(
     binary(Combine::Div, input, other)
 }
 
-/// One where the comparison of input with other holds, and zero elsewhere. They have one type.
+/// Compares `input` with `other`, which have the same type. The result is one where true, and zero elsewhere.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops::{self, Comparison}};
@@ -97,7 +97,7 @@ pub fn compare<'a, T, U>(
 }
 
 impl<R> Operator<'_, Binary, R> {
-    /// Multiplies `other` first. For integers it must be a whole number.
+    /// Sets the α that multiplies `other` before the operation. For integer tensors it must be a whole number.
     pub fn alpha(self, alpha: impl Into<Scalar>) -> Self {
         self.with(|kind, call| call.set(kind.alpha, alpha))
     }
@@ -134,7 +134,7 @@ pub fn iota(
     Operator::new(|call| Iota { dtype, len, start: call.scalar(start), step: call.scalar(step) })
 }
 
-/// Zero with `probability`, and otherwise x / (1 − probability). The mask is the same on every device.
+/// Zeroes each element with `probability`, and divides the rest by 1 − probability. All devices draw the same mask.
 ///
 /// Element i, in row-major order, is dropped if word i mod 4 of Philox4x32-10 is less than
 /// ⌊probability·2³²⌋. The key is `seed`. The counter is ⌊i / 4⌋ then the [stream](Operator::stream),
@@ -160,11 +160,12 @@ pub fn dropout<'a, T>(
             );
         }
         let threshold = (probability * 2f64.powi(32)) as u64;
-        dropping(call, x.into(), 1.0 / (1.0 - probability), [threshold, seed])
+        dropout_of(call, x.into(), 1.0 / (1.0 - probability), [threshold, seed])
     })
 }
 
-/// Zero where `mask` is above zero, and x·scale elsewhere. The mask broadcasts to x, and is of any type.
+/// Gives zero where `mask` is positive, and x·scale elsewhere. The mask broadcasts to x, and may have any real
+/// type.
 pub fn dropout_with_mask<'a, T, M>(
     x: impl Into<Input<'a, T>>,
     mask: impl Into<TensorView<'a, M>>,
@@ -172,11 +173,11 @@ pub fn dropout_with_mask<'a, T, M>(
 ) -> Operator<'a, Dropout, Tensor<T>> {
     Operator::new(|call| Dropout {
         mask: Some(call.tensor("mask", mask)),
-        ..dropping(call, x.into(), scale, [0; 2])
+        ..dropout_of(call, x.into(), scale, [0; 2])
     })
 }
 
-fn dropping<'a, T>(
+fn dropout_of<'a, T>(
     call: &mut Call<'a>,
     x: Input<'a, T>,
     scale: f64,
@@ -194,7 +195,7 @@ fn dropping<'a, T>(
 }
 
 impl<R> Operator<'_, Dropout, R> {
-    /// Takes another of the seed's 2⁶⁴ independent masks: one for each layer and step, say.
+    /// Selects one of the seed's 2⁶⁴ independent random streams, for example one for each layer and training step.
     pub fn stream(self, stream: u64) -> Self {
         self.with(|kind, call| call.set(kind.stream, stream))
     }

@@ -4,7 +4,7 @@ use super::kind::{Gather, ScatterAdd};
 use crate::problem::ops::SortIndices;
 use crate::{Any, Queue, Result, Tensor, TensorView};
 
-fn picking<'a, T, I>(
+fn gather_of<'a, T, I>(
     call: &mut Call<'a>,
     source: TensorView<'a, T>,
     axis: isize,
@@ -16,8 +16,8 @@ fn picking<'a, T, I>(
 
 /// `out[o, j, i] = source[o, indices[j], i]`: the axes of the i32 or i64 `indices` replace `axis`.
 ///
-/// An index that is negative or too large reads nothing, and zero stands in. It also sets the optional
-/// second output, an i32 of no axes, to one. Nothing sets that flag back, so one serves many calls.
+/// An index that is negative or too large gives zeros. It also sets the optional second output, a scalar i32 flag,
+/// to one. The flag is never cleared, so one flag can collect the errors of many calls.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops};
@@ -33,11 +33,12 @@ pub fn gather<'a, T, I>(
     axis: isize,
     indices: impl Into<TensorView<'a, I>>,
 ) -> Operator<'a, Gather, Tensor<T>> {
-    Operator::new(|call| picking(call, source.into(), axis, indices.into()))
+    Operator::new(|call| gather_of(call, source.into(), axis, indices.into()))
 }
 
 impl<R> Operator<'_, Gather, R> {
-    /// Gives each of the source's first `count` axes its own indices, which start with the same axes.
+    /// Treats the first `count` axes of the source and of the indices as batch axes, so each item has its own
+    /// indices.
     pub fn batch_axes(self, count: usize) -> Self {
         self.with(|kind, _| kind.batch_axes = count)
     }
@@ -45,9 +46,9 @@ impl<R> Operator<'_, Gather, R> {
 
 /// `out[o, indices[j], i] += source[o, j, i]`, in the order of j: the inverse of [`gather`].
 ///
-/// The output's `axis` has length `len`. An index out of range adds nothing, and sets the flag. Sums are
-/// rounded to the output's type once. A device first sorts the indices, so if several calls have the same
-/// ones, [`scatter_add_sorted`] is faster.
+/// The output's `axis` has length `len`. An index that is out of range adds nothing, and sets the flag. Each sum is
+/// rounded to the output's type once. The indices are sorted first, so [`scatter_add_sorted`] is faster if several
+/// calls use the same ones.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops};
@@ -64,7 +65,7 @@ pub fn scatter_add<'a, T, I>(
     len: usize,
 ) -> Operator<'a, ScatterAdd, Tensor<T>> {
     Operator::new(|call| ScatterAdd {
-        inverse: picking(call, source.into(), axis, indices.into()),
+        inverse: gather_of(call, source.into(), axis, indices.into()),
         len,
         sorted_batch_axes: None,
     })
@@ -77,7 +78,7 @@ pub fn scatter_add<'a, T, I>(
 #[derive(Debug)]
 pub struct SortedIndices {
     pairs: Tensor<Any>,
-    /// That of the indices.
+    /// The shape of the indices.
     shape: Vec<usize>,
     batch_axes: usize,
     len: usize,
@@ -138,13 +139,13 @@ pub fn scatter_add_sorted<'a, T>(
         // The keys stand in for the indices, so that shapes are checked as they are without sorting.
         let keys = pairs.view().select(2, 0).and_then(|keys| keys.reshape(shape));
         let keys = call.or_fault(keys, pairs.view());
-        let inverse = Gather { batch_axes, ..picking(call, source.into(), axis, keys) };
+        let inverse = Gather { batch_axes, ..gather_of(call, source.into(), axis, keys) };
         ScatterAdd { inverse, len, sorted_batch_axes: Some(batch_axes) }
     })
 }
 
 impl<R> Operator<'_, ScatterAdd, R> {
-    /// As for [`gather`].
+    /// Treats the first `count` axes of the source and of the indices as batch axes, as for [`gather`].
     pub fn batch_axes(self, count: usize) -> Self {
         self.with(|kind, _| kind.inverse.batch_axes = count)
     }

@@ -3,7 +3,7 @@ use std::marker::PhantomData;
 use super::call::Origin;
 use crate::{Any, Tensor, TensorMut, TensorView};
 
-/// As an input, what the output holds before the call: `add(InPlace, &b).run_into(&queue, &mut a)`.
+/// An input that stands for the output's contents before the call: `add(InPlace, &b).run_into(&queue, &mut a)`.
 #[derive(Clone, Copy, Debug)]
 pub struct InPlace;
 

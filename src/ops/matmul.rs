@@ -11,10 +11,10 @@ fn product(call: &mut Call<'_>, [a, b]: [Id; 2]) -> Matmul {
 
 /// α·A·B + bias + β·C, for A of `[.., M, K]` or `[K]`, and B of `[.., K, N]`, over up to four batch axes.
 ///
-/// Any permutation of an operand or of the output is a view of it. A and B are of one float type, or
-/// each is i8 or u8: their sums are then exact, in i32. The result is a float, unless post-ops
-/// quantise it, so 8-bit inputs need [`run_as`](Operator::run_as). Given two outputs, it is quantised row by
-/// row as by [`dynamic_quant`](super::dynamic_quant).
+/// To transpose or permute an operand or the output, pass a view. A and B have the same float type, or each is i8
+/// or u8, in which case products accumulate exactly in i32. The result is a float unless post-ops quantise it, so
+/// 8-bit inputs need [`run_as`](Operator::run_as). With two outputs, it is quantised row by row, as by
+/// [`dynamic_quant`](super::dynamic_quant).
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops};
@@ -76,19 +76,19 @@ pub fn dynamic_quant_matmul<'a, T, S, U, V>(
 }
 
 impl<'a, R> Operator<'a, Matmul, R> {
-    /// The α. At zero, A and B do not matter.
+    /// Sets α. If it is zero, A and B do not affect the result, even if they hold NaN.
     pub fn alpha(self, alpha: f64) -> Self {
         self.with(|kind, call| call.set(kind.alpha, alpha))
     }
 
-    /// What is subtracted from each element of 8-bit A and B.
+    /// Sets the zero points, which are subtracted from each element of 8-bit A and B.
     pub fn zero_points(self, a: i32, b: i32) -> Self {
         self.with(|kind, call| {
             kind.zero_points.into_iter().zip([a, b]).for_each(|(id, zero)| call.set(id, zero))
         })
     }
 
-    /// Multiplies the product by both, which broadcast to it: `[.., M, 1]` and `[N]`, say.
+    /// Multiplies the product by two scales that broadcast to it, for example of shapes `[.., M, 1]` and `[N]`.
     pub fn scales<U, V>(
         self,
         a: impl Into<TensorView<'a, U>>,
@@ -99,12 +99,12 @@ impl<'a, R> Operator<'a, Matmul, R> {
         })
     }
 
-    /// The bias, which broadcasts to the result.
+    /// Adds a bias, which broadcasts to the result.
     pub fn bias<U>(self, bias: impl Into<TensorView<'a, U>>) -> Self {
         self.with(|kind, call| kind.bias = Some(call.tensor("bias", bias)))
     }
 
-    /// The β and C, which broadcasts to the result. At zero, C does not matter.
+    /// Adds β·C, where C broadcasts to the result. If β is zero, C does not affect the result.
     pub fn plus<U>(self, beta: f64, c: impl Into<Input<'a, U>>) -> Self {
         self.with(|kind, call| kind.addend = Some((call.scalar(beta), call.input("c", c))))
     }

@@ -1,4 +1,4 @@
-//! One tensor or a tuple of them, as what an operator writes to or returns.
+//! The outputs that an operator writes to or returns: one tensor, or a tuple of them.
 
 use crate::view::known_dtype;
 use crate::{Any, DType, ElementOrAny, Tensor, TensorMut, TensorView};

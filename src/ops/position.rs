@@ -10,11 +10,11 @@ fn from_zero(call: &mut Call<'_>) -> Positions {
     Positions { start: call.scalar(0), given: None, is_per_token: false }
 }
 
-fn turning<'a, T>(call: &mut Call<'a>, x: Input<'a, T>, pairing: Pairing, angles: Angles) -> Rope {
+fn rope_of<'a, T>(call: &mut Call<'a>, x: Input<'a, T>, pairing: Pairing, angles: Angles) -> Rope {
     Rope { x: call.input("x", x), pairing, angles, positions: from_zero(call) }
 }
 
-/// Rotary positions: turns pair i of each head of `[.., H, S, D]` by position·θ^(−2i/D).
+/// Rotary position embedding (RoPE): rotates pair i of each head of `[.., H, S, D]` by position·θ^(−2i/D).
 ///
 /// Token s is at position s, unless an option says otherwise. Angles are reduced in 64-bit fixed point,
 /// so they stay accurate at any position that a model reaches.
@@ -34,13 +34,13 @@ pub fn rope<'a, T>(
 ) -> Operator<'a, Rope, Tensor<T>> {
     Operator::new(|call| {
         let angles = Angles::Theta(call.scalar(theta));
-        turning(call, x.into(), pairing, angles)
+        rope_of(call, x.into(), pairing, angles)
     })
 }
 
 /// [`rope`] with each angle's cosine and sine from tables of `[positions, D/2]`.
 ///
-/// A position on the device that the tables lack leaves its token unwritten, and sets the optional
+/// If a position in device memory is outside the tables, its token is left unwritten. That also sets the optional
 /// second output, a flag like that of [`gather`](super::gather).
 pub fn rope_with_tables<'a, T, U>(
     x: impl Into<Input<'a, T>>,
@@ -50,7 +50,7 @@ pub fn rope_with_tables<'a, T, U>(
 ) -> Operator<'a, Rope, Tensor<T>> {
     Operator::new(|call| {
         let angles = Angles::Tables([call.tensor("cos", cos), call.tensor("sin", sin)]);
-        turning(call, x.into(), pairing, angles)
+        rope_of(call, x.into(), pairing, angles)
     })
 }
 
@@ -60,7 +60,7 @@ impl<'a, R> Operator<'a, Rope, R> {
         self.with(|kind, call| call.set(kind.positions.start, start))
     }
 
-    /// Adds one of these to each batch item's positions: i32 or i64, of the axes before the heads.
+    /// Adds an offset to each batch item's positions, from an i32 or i64 tensor over the axes before the heads.
     pub fn starts<I>(self, starts: impl Into<TensorView<'a, I>>) -> Self {
         self.with(|Rope { positions, .. }, call| {
             (positions.given, positions.is_per_token) =
@@ -80,9 +80,9 @@ impl<'a, R> Operator<'a, Rope, R> {
 
 /// Writes new keys and values of `[.., H, S, D]` into two outputs, caches of `[.., H, capacity, D]`.
 ///
-/// They go to positions from the [start](Operator::start) on. A cache that is known to be too full is
-/// an error. With [starts](Operator::starts) on the device, an item that does not fit is left unwritten
-/// and sets the optional third output, a flag like that of [`gather`](super::gather).
+/// They are written from the [start](Operator::start) position on, and it is an error if they do not fit. With
+/// [starts](Operator::starts) in device memory, a batch item that does not fit is left unwritten instead, and sets
+/// the optional third output, a flag like that of [`gather`](super::gather).
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops};
@@ -110,7 +110,7 @@ impl<'a, R> Operator<'a, KvAppend, R> {
         self.with(|kind, call| call.set(kind.positions.start, start))
     }
 
-    /// Adds one of these to each batch item's start: i32 or i64, of the axes before the heads.
+    /// Adds an offset to each batch item's start, from an i32 or i64 tensor over the axes before the heads.
     pub fn starts<I>(self, starts: impl Into<TensorView<'a, I>>) -> Self {
         self.with(|kind, call| kind.positions.given = Some(call.tensor("starts", starts)))
     }

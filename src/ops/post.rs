@@ -3,10 +3,10 @@ use super::call::{Call, Origin};
 use crate::problem::ops::{PostKind, PostStep};
 use crate::{DType, TensorView};
 
-/// One step of what becomes of each element x of a result, for [`Operator::then`](super::Operator::then).
+/// An elementwise step that [`Operator::then`](super::Operator::then) fuses into an operator's epilogue.
 ///
-/// Steps are computed in `f32`, or `f64` where the operator is. A step's tensor is of any float type,
-/// and broadcasts to the result.
+/// Below, x is an element of the result. Steps are computed in `f32`, or in `f64` if the operator is. A step's
+/// tensor may have any float type, and broadcasts to the result.
 ///
 /// ```
 /// # use manymat::{DType, Device, Tensor, ops::{self, Post}};
@@ -54,7 +54,7 @@ impl<'a> Post<'a> {
         Self::of(PostKind::GeluTanh, 1.0, 0.0)
     }
 
-    /// x, or zero below zero. A NaN stays.
+    /// max(x, 0), which propagates NaN.
     pub fn relu() -> Self {
         Self::leaky_relu(0.0)
     }

@@ -6,7 +6,7 @@ use super::{Operator, Reduction};
 use crate::problem::ops::{Id, NormKind};
 use crate::{Tensor, TensorView};
 
-fn reducing<'a, T, R>(
+fn reduce_along<'a, T, R>(
     x: TensorView<'a, T>,
     axis: isize,
     reduction: Option<Reduction>,
@@ -17,7 +17,7 @@ fn reducing<'a, T, R>(
     })
 }
 
-/// The sum, product, least or greatest along `axis`, which the result does not have.
+/// The sum, product, minimum or maximum along `axis`. The result does not have that axis.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops::{self, Reduction}};
@@ -32,18 +32,18 @@ pub fn reduce<'a, T>(
     axis: isize,
     reduction: Reduction,
 ) -> Operator<'a, Reduce, Tensor<T>> {
-    reducing(x.into(), axis, Some(reduction))
+    reduce_along(x.into(), axis, Some(reduction))
 }
 
-/// The index along `axis` of the first NaN, or else of the first greatest element, as i64 or i32.
+/// The index along `axis` of the first NaN, or else of the first maximum, as i64 or i32.
 pub fn argmax<'a, T>(
     x: impl Into<TensorView<'a, T>>,
     axis: isize,
 ) -> Operator<'a, Reduce, Tensor<i64>> {
-    reducing(x.into(), axis, None)
+    reduce_along(x.into(), axis, None)
 }
 
-fn exponential<'a, T>(
+fn softmax_along<'a, T>(
     x: TensorView<'a, T>,
     axis: isize,
     is_log: bool,
@@ -54,10 +54,10 @@ fn exponential<'a, T>(
     })
 }
 
-/// eˣ over its sum along `axis`. A row that is all masked or −∞ gives zeros.
+/// eˣ divided by its sum along `axis`. A row that is entirely masked or −∞ gives zeros.
 ///
-/// x may be i8 or u8: give its scale as the [scale](Operator::scale), as a zero point changes nothing.
-/// Then [`run_as`](Operator::run_as) gives floats, or [`Post::quantize`](super::Post::quantize) 8-bit results.
+/// x may be i8 or u8. Pass its quantisation scale as the [scale](Operator::scale); a zero point has no effect. Use
+/// [`run_as`](Operator::run_as) to get floats, or [`Post::quantize`](super::Post::quantize) to get 8-bit results.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops};
@@ -71,19 +71,19 @@ pub fn softmax<'a, T>(
     x: impl Into<TensorView<'a, T>>,
     axis: isize,
 ) -> Operator<'a, Softmax, Tensor<T>> {
-    exponential(x.into(), axis, false)
+    softmax_along(x.into(), axis, false)
 }
 
-/// The logarithm of [`softmax`], without its underflow.
+/// The logarithm of [`softmax`], computed directly so that it does not underflow.
 pub fn log_softmax<'a, T>(
     x: impl Into<TensorView<'a, T>>,
     axis: isize,
 ) -> Operator<'a, Softmax, Tensor<T>> {
-    exponential(x.into(), axis, true)
+    softmax_along(x.into(), axis, true)
 }
 
 impl<'a, R> Operator<'a, Softmax, R> {
-    /// Multiplies x first.
+    /// Multiplies x by `scale` before the softmax.
     pub fn scale(self, scale: f64) -> Self {
         self.with(|kind, call| call.set(kind.scale, scale))
     }
@@ -94,7 +94,7 @@ impl<'a, R> Operator<'a, Softmax, R> {
     }
 }
 
-fn exponential_backward<'a, T, U>(
+fn softmax_backward_along<'a, T, U>(
     (y, dy): (TensorView<'a, T>, TensorView<'a, U>),
     axis: isize,
     is_log: bool,
@@ -105,7 +105,7 @@ fn exponential_backward<'a, T, U>(
     })
 }
 
-/// The gradient of [`softmax`]'s input, from its result `y` and that one's gradient `dy`.
+/// The gradient of [`softmax`]'s input, given its result `y` and the gradient `dy` of that result.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops};
@@ -120,16 +120,16 @@ pub fn softmax_backward<'a, T, U>(
     dy: impl Into<TensorView<'a, U>>,
     axis: isize,
 ) -> Operator<'a, SoftmaxBackward, Tensor<T>> {
-    exponential_backward((y.into(), dy.into()), axis, false)
+    softmax_backward_along((y.into(), dy.into()), axis, false)
 }
 
-/// The gradient of [`log_softmax`]'s input, from its result `y` and that one's gradient `dy`.
+/// The gradient of [`log_softmax`]'s input, given its result `y` and the gradient `dy` of that result.
 pub fn log_softmax_backward<'a, T, U>(
     y: impl Into<TensorView<'a, T>>,
     dy: impl Into<TensorView<'a, U>>,
     axis: isize,
 ) -> Operator<'a, SoftmaxBackward, Tensor<T>> {
-    exponential_backward((y.into(), dy.into()), axis, true)
+    softmax_backward_along((y.into(), dy.into()), axis, true)
 }
 
 impl<R> Operator<'_, SoftmaxBackward, R> {
@@ -152,7 +152,7 @@ pub(super) fn norm_of(call: &mut Call<'_>, kind: NormKind, (x, axis): (Id, usize
     }
 }
 
-fn normalizing<'a, T>(
+fn norm_along<'a, T>(
     x: TensorView<'a, T>,
     axis: isize,
     kind: NormKind,
@@ -163,10 +163,10 @@ fn normalizing<'a, T>(
     })
 }
 
-/// (x − mean) / √(variance + ε)·weight + bias along `axis`. The variance divides by the length.
+/// (x − mean) / √(variance + ε)·weight + bias along `axis`, with the biased (population) variance.
 ///
-/// Axis 1 of `[B, C, S]` is the column form. Given two outputs, the first gets that result and the
-/// second what the post-ops make of it: a float and a quantised result from one pass.
+/// The axis need not be the last: it may be axis 1 of `[B, C, S]`. With two outputs, the post-ops apply only to the
+/// second, so one pass can give both a float and a quantised result.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops};
@@ -181,7 +181,7 @@ pub fn layer_norm<'a, T>(
     x: impl Into<TensorView<'a, T>>,
     axis: isize,
 ) -> Operator<'a, Norm, Tensor<T>> {
-    normalizing(x.into(), axis, NormKind::Layer)
+    norm_along(x.into(), axis, NormKind::Layer)
 }
 
 /// x / √(mean of x² + ε)·weight + bias along `axis`, with the outputs of [`layer_norm`].
@@ -189,10 +189,10 @@ pub fn rms_norm<'a, T>(
     x: impl Into<TensorView<'a, T>>,
     axis: isize,
 ) -> Operator<'a, Norm, Tensor<T>> {
-    normalizing(x.into(), axis, NormKind::Rms)
+    norm_along(x.into(), axis, NormKind::Rms)
 }
 
-/// [`layer_norm`] over all of each sample's elements in each of `groups` runs of channels.
+/// Splits the channels into `groups`, and normalises each group of each sample as [`layer_norm`] does a row.
 ///
 /// Samples are along the first axis. `channel_axis` is 1 for NCHW and −1 for NHWC. The weight and
 /// bias have an element for each channel.
@@ -201,11 +201,11 @@ pub fn group_norm<'a, T>(
     channel_axis: isize,
     groups: usize,
 ) -> Operator<'a, Norm, Tensor<T>> {
-    normalizing(x.into(), channel_axis, NormKind::Group(groups))
+    norm_along(x.into(), channel_axis, NormKind::Group(groups))
 }
 
 impl<'a, T> Operator<'a, Norm, Tensor<T>> {
-    /// The ε. By default it is 10⁻⁵.
+    /// Sets ε. The default is 10⁻⁵.
     pub fn epsilon(self, epsilon: f64) -> Self {
         self.with(|kind, call| call.set(kind.epsilon, epsilon))
     }
@@ -225,7 +225,8 @@ impl<'a, T> Operator<'a, Norm, Tensor<T>> {
         self.with(|kind, call| kind.residual = Some(call.tensor("residual", residual)))
     }
 
-    /// For [`layer_norm`]: takes these in place of x's own. They broadcast to x with an axis of one.
+    /// Makes [`layer_norm`] use these statistics. They broadcast to the shape of x with `axis` reduced to length
+    /// one.
     pub fn statistics<U, V>(
         self,
         mean: impl Into<TensorView<'a, U>>,
@@ -236,8 +237,8 @@ impl<'a, T> Operator<'a, Norm, Tensor<T>> {
         })
     }
 
-    /// For [`layer_norm`] and [`rms_norm`]: the gradients of x, the weight and the bias, from that of
-    /// the result. The last two outputs are optional. A residual's gradient is that of x.
+    /// The backward pass of [`layer_norm`] or [`rms_norm`]: the gradients of x, the weight and the bias, given that
+    /// of the result. The last two outputs are optional. The gradient of a residual equals that of x.
     ///
     /// ```
     /// # use manymat::{Device, Tensor, ops};
@@ -258,10 +259,10 @@ impl<'a, T> Operator<'a, Norm, Tensor<T>> {
 
 pub(super) type Gradients<T> = (Tensor<T>, Tensor<T>, Tensor<T>);
 
-/// Each row of the last axis as i8, and its scale: the greatest magnitude over 127.
+/// Quantises each row along the last axis to i8, with a scale that is the row's largest magnitude divided by 127.
 ///
-/// A value is x / scale, rounded half to even. The scales keep a last axis of one. A row of zeros
-/// gives zeros; so does a row with a NaN or an infinity, which its scale then shows.
+/// Each value is x / scale, rounded half to even. The scales keep a last axis of length one. A row of zeros gives
+/// zeros. So does a row with a NaN or an infinity, whose scale is then not finite.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops};

@@ -7,7 +7,7 @@ use super::rows::norm_of;
 use crate::problem::ops::NormKind;
 use crate::{Any, Element, Error, Queue, Result, Tensor, TensorView};
 
-/// The unit in which [`SparseWeights`] are zero or not: output channels by input channels.
+/// The block size of [`SparseWeights`], as output channels by input channels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Block {
@@ -39,11 +39,9 @@ impl Block {
             || !shape[1].is_multiple_of(cols)
             || shape[0].max(shape[1]) > MAX_INDEX
         {
-            return Err(Error::shape(
-                "weights",
-                &shape,
-                format!("must be whole {rows}×{cols} blocks, with sides below 2³¹"),
-            ));
+            let requirement =
+                format!("must divide into {rows}×{cols} blocks, with sides below 2³¹");
+            return Err(Error::shape("weights", &shape, requirement));
         }
         Ok([shape[0] / rows, shape[1] / cols])
     }
@@ -52,7 +50,7 @@ impl Block {
 /// Indices are i32 on the device.
 const MAX_INDEX: usize = i32::MAX as usize;
 
-/// A matrix of `[N, K]` on a device, without its blocks of zeros. It cannot change once made.
+/// An immutable `[N, K]` matrix on a device, in block sparse row (BSR) format. Blocks of zeros are not stored.
 pub struct SparseWeights<T> {
     shape: [usize; 2],
     starts: Tensor<i32>,
@@ -88,8 +86,8 @@ impl<T: Element> SparseWeights<T> {
 
     /// Takes the block compressed sparse row form, as SciPy and PyTorch have it.
     ///
-    /// Row r of blocks has the blocks from `starts[r]` to before `starts[r + 1]`. Block b is in column
-    /// `columns[b]` of blocks, which rises within a row. `values` holds the blocks, each row-major.
+    /// Block row r has the blocks `starts[r]..starts[r + 1]`. Block b is in block column `columns[b]`, and these
+    /// must increase within a row. `values` holds the blocks in order, each of them row-major.
     pub fn from_blocks(
         queue: &Queue,
         shape: [usize; 2],
@@ -106,7 +104,7 @@ impl<T: Element> SparseWeights<T> {
             || columns.len() > MAX_INDEX
         {
             let reason = format!(
-                "they must rise from 0 to the {} blocks, which must be fewer than 2³¹",
+                "they must be sorted and go from 0 to the block count {}, which must be below 2³¹",
                 columns.len()
             );
             return Err(Error::argument("starts", reason));
@@ -114,10 +112,8 @@ impl<T: Element> SparseWeights<T> {
         for (row, ends) in starts.windows(2).enumerate() {
             let own = &columns[ends[0]..ends[1]];
             if !own.is_sorted_by(|a, b| a < b) || own.last().is_some_and(|&last| last >= grid[1]) {
-                return Err(Error::argument(
-                    "columns",
-                    format!("those of row {row} must rise, and stay below {}", grid[1]),
-                ));
+                let reason = format!("in row {row} they must increase and be below {}", grid[1]);
+                return Err(Error::argument("columns", reason));
             }
         }
         Error::check_length("values", values.len(), columns.len() * rows * cols)?;
@@ -125,17 +121,11 @@ impl<T: Element> SparseWeights<T> {
             (0..rows * cols).map(move |index| block[index % rows * cols + index / rows])
         });
         let indices = |of: &[usize]| {
-            Tensor::from_slice(
-                queue,
-                [of.len()],
-                &of.iter().map(|&index| index as i32).collect::<Vec<_>>(),
-            )
+            let narrowed = Vec::from_iter(of.iter().map(|&index| index as i32));
+            Tensor::from_slice(queue, [of.len()], &narrowed)
         };
-        let values = Tensor::from_slice(
-            queue,
-            [columns.len(), cols, rows],
-            &transposed.collect::<Vec<_>>(),
-        )?;
+        let transposed = Vec::from_iter(transposed);
+        let values = Tensor::from_slice(queue, [columns.len(), cols, rows], &transposed)?;
         Ok(Self { shape, starts: indices(starts)?, columns: indices(columns)?, values })
     }
 }
@@ -169,8 +159,8 @@ impl<T> fmt::Debug for SparseWeights<T> {
 
 /// x·weightsᵀ, for x of `[.., K]`, skipping the blocks of zeros.
 ///
-/// Both are of one float type, or each is i8 or u8: their sums are then exact, in i32. The result is a
-/// float, unless post-ops quantise it. Add a residual with [`Post::add`](super::Post::add).
+/// Both have the same float type, or each is i8 or u8, in which case products accumulate exactly in i32. The result
+/// is a float unless post-ops quantise it. To add a residual, use [`Post::add`](super::Post::add).
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops::{self, Block, SparseWeights}};
@@ -199,18 +189,18 @@ pub fn sparse_matmul<'a, T, W>(
 }
 
 impl<'a, R> Operator<'a, SparseMatmul, R> {
-    /// What is subtracted from each element of an 8-bit x.
+    /// Sets the zero point, which is subtracted from each element of an 8-bit x.
     pub fn zero_point(self, zero_point: i32) -> Self {
         self.with(|kind, call| call.set(kind.zero_point, zero_point))
     }
 
-    /// Multiplies the sums by these, which broadcast to the result: one for each channel, say.
+    /// Multiplies the product by scales that broadcast to the result, for example one for each channel.
     pub fn scales<U>(self, scales: impl Into<TensorView<'a, U>>) -> Self {
         self.with(|kind, call| kind.scales = Some(call.tensor("scales", scales)))
     }
 
-    /// A vector of `[N]`. A float one is added after the scales. An i32 one is added to integer sums,
-    /// before them.
+    /// Adds a bias of shape `[N]`. A float bias is added after the scales. An i32 bias is added to the integer
+    /// accumulators, before the scales.
     pub fn bias<U>(self, bias: impl Into<TensorView<'a, U>>) -> Self {
         self.with(|kind, call| kind.bias = Some(call.tensor("bias", bias)))
     }
@@ -218,7 +208,7 @@ impl<'a, R> Operator<'a, SparseMatmul, R> {
 
 /// [`layer_norm`](super::layer_norm) of `product` + `residual` over the output channels.
 ///
-/// The product goes through the workspace, in the type that it gives by default.
+/// The product is stored in the workspace, in its default output type.
 pub fn layernormalized_spmm<'a, R, T>(
     product: Operator<'a, SparseMatmul, R>,
     residual: impl Into<TensorView<'a, T>>,

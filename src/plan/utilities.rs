@@ -1,4 +1,4 @@
-//! The device-side utilities, each called by a kernel of a few lines on every device that is found.
+//! Tests of the device-side utilities. Each is called from a small kernel on every device that is found.
 
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
@@ -29,7 +29,7 @@ fn queues() -> Vec<Queue> {
     queues
 }
 
-/// What `groups` groups of a kernel make of `values`, its one buffer.
+/// Runs `groups` groups of a kernel whose only buffer holds `values`, and returns the buffer's new contents.
 fn run<T: Element>(queue: &Queue, source: &Source, groups: usize, values: &[T]) -> Vec<T> {
     println!("{} on {}", source.entry, queue.device());
     let kernel = queue.device().raw.kernel(source).unwrap();
@@ -39,16 +39,16 @@ fn run<T: Element>(queue: &Queue, source: &Source, groups: usize, values: &[T]) 
 }
 
 const GROUP_SIZE: usize = 128;
-/// The size and gap of the whole group, and of the rows and columns of a tile of 8 by 16.
+/// The size and stride of three teams: the whole group, and the rows and the columns of a tile of 8 by 16.
 const TEAMS: [[usize; 2]; 3] = [[GROUP_SIZE, 1], [16, 1], [8, 16]];
 
-fn reducing(device: &Hardware, real: DType, [size, gap]: [usize; 2]) -> Source {
+fn reducing(device: &Hardware, real: DType, [size, stride]: [usize; 2]) -> Source {
     const TEXT: &str = r#"
 #include "common/reduce.h"
 
 SUBGROUP_KERNEL reduce_teams(GLOBAL real* values, i64 first_group) {
     LOCAL_STORAGE(scratch);
-    const Team team = {TEAM_SIZE, TEAM_GAP, (LOCAL real*)scratch};
+    const Team team = {TEAM_SIZE, TEAM_STRIDE, (LOCAL real*)scratch};
     GLOBAL real* own = values + group_id() * 4 * GROUP_SIZE + lane_ordered_id();
     own[0 * GROUP_SIZE] = team_reduce(team, SUM, own[0 * GROUP_SIZE]);
     own[1 * GROUP_SIZE] = team_reduce(team, PRODUCT, own[1 * GROUP_SIZE]);
@@ -57,13 +57,13 @@ SUBGROUP_KERNEL reduce_teams(GLOBAL real* values, i64 first_group) {
 }"#;
     let entry = Entry::with_text("reduce_teams", TEXT);
     let mut source = entry.computing_in(real, &device.limits, GROUP_SIZE, true);
-    source.local_bytes = define_teams(&mut source, &device.limits, size * gap, real).max(1);
+    source.local_bytes = define_teams(&mut source, &device.limits, size * stride, real).max(1);
     source.define("", "TEAM_SIZE", size as i64);
-    source.define("", "TEAM_GAP", gap as i64);
+    source.define("", "TEAM_STRIDE", stride as i64);
     source
 }
 
-fn check_teams<T: Float>(queue: &Queue, team @ [size, gap]: [usize; 2]) {
+fn check_teams<T: Float>(queue: &Queue, team @ [size, stride]: [usize; 2]) {
     const REDUCTIONS: [fn(f64, f64) -> f64; 4] = [|a, b| a + b, |a, b| a * b, f64::min, f64::max];
     // Sums of whole numbers and products of powers of two are exact in any order.
     let mut rng = fastrand::Rng::with_seed(0);
@@ -71,15 +71,15 @@ fn check_teams<T: Float>(queue: &Queue, team @ [size, gap]: [usize; 2]) {
         1 => [-2.0, -0.5, 0.5, 2.0][rng.usize(..4)],
         _ => f64::from(rng.i16(..)),
     };
-    // The second group has a NaN in one item, which all of that item's team must get, and no other.
+    // One work-item of the second group has a NaN. It must reach all of that item's team, and no other team.
     let mut values = (0..4 * GROUP_SIZE).map(draw).collect::<Vec<_>>().repeat(2);
     values.chunks_mut(GROUP_SIZE).skip(4).for_each(|of_group| of_group[37] = f64::NAN);
 
     let given: Vec<_> = values.iter().map(|&value| T::from_c64(c64::from(value))).collect();
     let found = run(queue, &reducing(queue.device().hardware(), T::DTYPE, team), 2, &given);
     for (index, found) in found.iter().map(|found| found.to_c64().re).enumerate() {
-        let (first, reduction) = (index - index / gap % size * gap, index / GROUP_SIZE % 4);
-        let members = (0..size).map(|member| values[first + member * gap]);
+        let (first, reduction) = (index - index / stride % size * stride, index / GROUP_SIZE % 4);
+        let members = (0..size).map(|member| values[first + member * stride]);
         let is_right = match members.clone().any(f64::is_nan) {
             true => found.is_nan(),
             false => members.reduce(REDUCTIONS[reduction]) == Some(found),
@@ -104,35 +104,35 @@ fn plain(device: &Hardware, name: &'static str, text: &str, group_size: usize) -
     Entry::with_text(name, text).computing_in(DType::F32, &device.limits, group_size, true)
 }
 
-/// The row in the picture of `common/run.h`: seven elements, from two into a packet of four.
+/// The row in the diagram of `common/vector.h`: seven elements, misaligned by two, in vectors of four.
 fn unpacking(device: &Hardware) -> Source {
     const TEXT: &str = r#"
 #define AXES 1
 #define OPERANDS 1
 #define SCALARS 1
-#define WIDE_POSITIONS 0
-#define ACCESSES PACKED
-#define RUN_AXES 0
-#define RUN_LEN 4
-#define SKEWS 1
-#define RAGGED 1
-#include "common/run.h"
+#define WIDE_INDICES 0
+#define ACCESSES ACCESS_ALIGNED
+#define VEC_AXES 0
+#define VEC_LEN 4
+#define PEELS 1
+#define PREDICATED 1
+#include "common/vector.h"
 
-KERNEL unpack_runs(GLOBAL int* out, i64 first_group) {
+KERNEL unpack_vectors(GLOBAL int* out, i64 first_group) {
     Frame frame;
-    frame.given.axis[0].len = 7;
-    frame.given.offset[0] = 2;
-    const Run run = run_at(&frame, origin(), 1, local_id());
+    frame.geometry.axis[0].len = 7;
+    frame.geometry.offset[0] = 2;
+    const Vec vec = vec_at(&frame, origin(), 1, local_id());
     FOR_ELEMENTS(e) {
-        out[local_id() * RUN_LEN + e] = index_of(run, e);
-        out[(GROUP_SIZE + local_id()) * RUN_LEN + e] = lane_is_set(run.mask, e);
+        out[local_id() * VEC_LEN + e] = index_of(vec, e);
+        out[(GROUP_SIZE + local_id()) * VEC_LEN + e] = lane_is_set(vec.mask, e);
     }
 }"#;
-    plain(device, "unpack_runs", TEXT, 4)
+    plain(device, "unpack_vectors", TEXT, 4)
 }
 
 #[test]
-fn a_run_unpacks_to_the_indices_and_mask_of_its_lanes() {
+fn a_vector_unpacks_to_the_indices_and_mask_of_its_lanes() {
     for queue in queues() {
         let found = run(&queue, &unpacking(queue.device().hardware()), 1, &[i32::MIN; 32]);
         assert_eq!(found[..16], Vec::from_iter(-2..14));
@@ -140,7 +140,7 @@ fn a_run_unpacks_to_the_indices_and_mask_of_its_lanes() {
     }
 }
 
-/// Each group has a counter, a key, and room for four words and four floats.
+/// Each group reads a counter and a key, and writes four random words and four floats.
 fn drawing(device: &Hardware) -> Source {
     const TEXT: &str = r#"
 #include "common/dropout.h"
@@ -187,7 +187,7 @@ KERNEL number_groups(GLOBAL i64* ids, i64 first_group) {
     plain(device, "number_groups", TEXT, 2)
 }
 
-/// A queue launches grids of one row, so this cannot reach the second axis.
+/// A queue launches only one-dimensional grids, so this cannot test the second dimension.
 #[test]
 fn groups_are_numbered_in_order() {
     for queue in queues() {

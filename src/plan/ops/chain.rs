@@ -1,4 +1,4 @@
-//! Post-ops as the planner has them: the steps of `common/post.h`.
+//! The chain of post-ops that `common/post.h` applies in a kernel's epilogue.
 
 use super::launch::Word;
 use crate::problem::ops::{Place, PostKind, Stage};
@@ -54,7 +54,7 @@ impl Stage {
     }
 }
 
-/// `chain` with each of its tensors viewed another way.
+/// `chain`, with `view` applied to each of its tensors.
 pub(super) fn reviewed(chain: &[Step], view: impl Fn(Place) -> Result<Place>) -> Result<Vec<Step>> {
     chain
         .iter()

@@ -1,4 +1,4 @@
-//! Operators that follow indices or positions on the device: `ops/indexed.cl` and `rope.cl`.
+//! Operators whose addresses depend on indices in device memory: `ops/indexed.cl` and `ops/rope.cl`.
 
 use super::builder::Builder;
 use super::frame::{Edges, Frame, RUNS, Taken, real_between, real_for};
@@ -16,7 +16,7 @@ static ROPE: Entry = Entry::new("rope", "ops/rope.cl");
 const OUT: usize = 0;
 const INPUT: usize = 1;
 
-/// Puts all axes but the last in the output's order, and gives their number.
+/// Sorts and coalesces all axes but the last by the output's strides, and returns how many of them remain.
 fn arrange_before_last(frame: &mut Frame) -> usize {
     let last = frame.axes.len() - 1;
     frame.axes = [frame.in_memory_order(0..last, 0), vec![frame.axes[last]]].concat();
@@ -29,26 +29,26 @@ impl Builder<'_> {
         if out.layout.is_empty() {
             return Ok(());
         }
-        // The frame's axes are those of the output, then the source's indexed one.
-        let (picks, rank) = (op.axis..op.axis + op.picks(stage).len(), out.rank());
+        // The axes are those of the output, followed by the indexed axis of the source.
+        let (index_axes, rank) = (op.axis..op.axis + op.index_shape(stage).len(), out.rank());
         let lens = [&out.shape()[..], &[source.axes()[op.axis].len]].concat();
         let own = Vec::from_iter(0..rank);
-        let of_source = Vec::from_iter((0..op.axis).chain([rank]).chain(picks.end..rank));
-        let of_indices = Vec::from_iter((0..op.batch_axes).chain(picks));
+        let of_source = Vec::from_iter((0..op.axis).chain([rank]).chain(index_axes.end..rank));
+        let of_indices = Vec::from_iter((0..op.batch_axes).chain(index_axes));
         let mut frame =
             Frame::over(&lens, real_between(source.dtype, out.dtype), [0, 1].map(Word::Fixed));
         frame.add(Some(out), true, RUNS, &own);
         frame.add(Some(source), false, RUNS, &of_source);
-        frame.add(Some(stage[op.indices]), false, Taken::PerRun, &of_indices);
+        frame.add(Some(stage[op.indices]), false, Taken::PerVector, &of_indices);
         frame.write(stage.outputs.get(1).copied(), Taken::Singly);
         frame.then(&stage.chain(), RUNS, &own);
-        let axes = arrange_before_last(&mut frame);
-        self.indexed(frame, axes, INPUT)
+        self.indexed(frame, INPUT)
     }
 
-    fn indexed(&mut self, mut frame: Frame, axes: usize, moved: usize) -> Result<()> {
-        // An index moves a run after its skew is known, so runs must be whole.
-        self.spread_over(&INDEXED, &mut frame, (axes, Edges::Whole), ("MOVED", moved))
+    fn indexed(&mut self, mut frame: Frame, operand: usize) -> Result<()> {
+        let axes = arrange_before_last(&mut frame);
+        // The index is applied after the misalignment has been computed, so rows cannot be peeled.
+        self.launch_elementwise(&INDEXED, &mut frame, (axes, Edges::Exact), ("INDEXED", operand))
     }
 
     pub(super) fn kv_append(&mut self, stage: &Stage, op: KvAppend) -> Result<()> {
@@ -64,10 +64,9 @@ impl Builder<'_> {
             frame.add(Some(cache), true, RUNS, &own);
             frame.axes[rank].strides[OUT] = frame.axes[rank - 2].strides[OUT];
             frame.add(Some(new), false, RUNS, &own);
-            frame.add(op.positions.spread(stage, id)?, false, Taken::PerRun, &own);
+            frame.add(op.positions.spread(stage, id)?, false, Taken::PerVector, &own);
             frame.write(stage.outputs.get(2).copied(), Taken::Singly);
-            let axes = arrange_before_last(&mut frame);
-            self.indexed(frame, axes, OUT)?;
+            self.indexed(frame, OUT)?;
         }
         Ok(())
     }
@@ -96,24 +95,20 @@ impl Builder<'_> {
         {
             frame.add(Some(half(place, second)), is_written, RUNS, &own);
         }
-        frame.count([(rank - 1, 1)], Taken::Singly);
-        frame.count([(rank - 2, isize::from(!op.positions.is_per_token))], Taken::PerRun);
-        frame.add(op.positions.spread(stage, op.x)?, false, Taken::PerRun, &own);
+        frame.add_counter([(rank - 1, 1)], Taken::Singly);
+        frame.add_counter([(rank - 2, isize::from(!op.positions.is_per_token))], Taken::PerVector);
+        frame.add(op.positions.spread(stage, op.x)?, false, Taken::PerVector, &own);
         tables.into_iter().for_each(|table| _ = frame.add(table, false, RUNS, &[rank, rank - 1]));
         frame.write(stage.outputs.get(1).copied(), Taken::Singly);
         let axes = arrange_before_last(&mut frame);
-        frame.fit_runs(Edges::Whole);
+        frame.vectorize(Edges::Exact);
 
         let group_size = self.group_size(128);
-        let tiles = format!("{} pairs to a work-item, in groups of {group_size}", frame.run_len);
+        let tiles = format!("{} pairs per work-item, groups of {group_size}", frame.vec_len);
         self.choose([(Path::Elementwise, tiles)])?;
         let source = self.source(&ROPE, &frame, group_size, true);
-        self.launch(
-            source,
-            &frame,
-            frame.runs(axes).div_ceil(group_size),
-            Axis::count(&frame.axes[..axes]),
-        );
+        let groups = frame.vectors(axes).div_ceil(group_size);
+        self.launch(source, &frame, groups, Axis::count(&frame.axes[..axes]));
         Ok(())
     }
 }

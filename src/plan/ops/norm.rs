@@ -1,90 +1,86 @@
-//! `ops/norm.cl`, `ops/pool.cl` and `ops/norm_backward.cl`.
+//! Layer, RMS and group normalisation: `ops/norm.cl`, `ops/merge_statistics.cl` and `ops/norm_backward.cl`.
 
 use super::builder::Builder;
 use super::chain::reviewed;
 use super::frame::{Frame, RUNS, Taken, real_for};
 use super::launch::Word;
 use super::reduce::Fold;
-use super::rows::{Constant, Rows};
+use super::rows::{RowKernel, Rows};
 use crate::plan::search::power_of_two_in;
 use crate::plan::source::Entry;
-use crate::problem::ops::{
-    Id, Norm, NormBackward, NormKind, PACKET_BYTES, Place, Reduction, Stage,
-};
+use crate::problem::ops::{Id, Norm, NormBackward, NormKind, PACKET_BYTES, Place, Stage};
 use crate::{DType, Result};
 
-pub(super) static NORM: Entry = Entry::new("norm_rows", "ops/norm.cl");
-static POOL: Entry = Entry::new("pool", "ops/pool.cl");
+static NORM: Entry = Entry::new("norm_rows", "ops/norm.cl");
+static MERGE: Entry = Entry::new("merge_statistics", "ops/merge_statistics.cl");
 static NORM_BACKWARD: Entry = Entry::new("norm_backward", "ops/norm_backward.cl");
 
-/// A group whose channels lie side by side in fewer bytes shares its sectors with its neighbours.
-const MIN_PIECE_BYTES: usize = 64;
-/// With fewer positions to a channel, or to a slice of one, their statistics would cost too much.
+/// In a channels-last layout, a group that is narrower than this shares memory sectors with its neighbours.
+const MIN_GROUP_BYTES: usize = 64;
+/// Partial statistics cost too much for channels, or for slices of them, with fewer spatial positions than these.
 const MIN_POSITIONS: usize = 64;
 const MIN_SLICE: usize = 256;
 const MAX_SLICES: usize = 32;
-/// The bytes of adjacent channels that keep a multiprocessor busy until the end.
-const FILLING_BYTES: usize = 2048;
+/// The bytes of adjacent channels that each multiprocessor needs to stay busy. With fewer, channels are sliced.
+const SATURATING_BYTES: usize = 2048;
 
-/// A mean, its excess, a variance and the scale that they were measured at: see `ops/rescale.h`.
+/// The shift, delta, variance and scale of `Statistics` in `ops/rescale.h`.
 type Statistics = [Option<Place>; 4];
 
 /// A norm's operands.
 struct Operands<'a> {
     stage: &'a Stage,
     op: Norm,
-    /// An axis that is cut into so many parts: the channels into groups, or some positions into slices.
-    cut: Option<(usize, usize)>,
+    /// An axis, and the number of parts that it is split into: channels into groups, or a spatial axis into slices.
+    split: Option<(usize, usize)>,
 }
 
 impl Operands<'_> {
-    /// A tensor of x's shape, with the cut.
-    fn whole(&self, place: Place) -> Result<Place> {
-        self.cut.map_or(Ok(place), |(axis, parts)| {
+    /// Applies the split to a tensor of x's shape.
+    fn view(&self, place: Place) -> Result<Place> {
+        self.split.map_or(Ok(place), |(axis, parts)| {
             place.split(axis, [parts, place.axes()[axis].len / parts])
         })
     }
 
     fn add_vector(&self, frame: &mut Frame, id: Option<Id>) -> Result<()> {
         let shape = self.stage[self.op.x].shape();
-        let spread = |id: Id| {
+        let to_shape = |id: Id| {
             let along = (self.op.axis + 1..shape.len())
                 .try_fold(self.stage[id], |place, _| place.unsqueezed(1))?;
-            self.whole(along.broadcast(id.name, &shape)?)
+            self.view(along.broadcast(id.name, &shape)?)
         };
-        frame.read(id.map(spread).transpose()?, RUNS);
+        frame.read(id.map(to_shape).transpose()?, RUNS);
         Ok(())
     }
 
-    /// With x, the residual and the weight.
+    /// An iteration space with x, the residual and the weight.
     fn frame(&self) -> Result<Frame> {
         let (Self { stage, op, .. }, x) = (self, self.stage[self.op.x]);
         let mut frame =
-            Frame::over(&self.whole(x)?.shape(), real_for(x.dtype), [Word::Real(op.epsilon)]);
-        frame.read(self.whole(x)?, RUNS);
-        frame.read(
-            op.residual.map(|id| self.whole(stage.spread(id, &x.shape())?)).transpose()?,
-            RUNS,
-        );
+            Frame::over(&self.view(x)?.shape(), real_for(x.dtype), [Word::Real(op.epsilon)]);
+        frame.read(self.view(x)?, RUNS);
+        let residual = op.residual.map(|id| self.view(stage.spread(id, &x.shape())?));
+        frame.read(residual.transpose()?, RUNS);
         self.add_vector(&mut frame, op.weight)?;
         Ok(frame)
     }
 
-    /// With all operands of `ops/norm.cl`, for the launch that writes the outputs.
+    /// The rows for a launch of `ops/norm.cl` that writes the outputs.
     fn rows(&self, given: Statistics, along: &[usize]) -> Result<Rows> {
         let (Self { stage, op, .. }, mut frame) = (self, self.frame()?);
         self.add_vector(&mut frame, op.bias)?;
         given.into_iter().for_each(|statistic| _ = frame.read(statistic, Taken::Singly));
         let outputs =
-            stage.outputs.iter().map(|&out| self.whole(out)).collect::<Result<Vec<_>>>()?;
+            stage.outputs.iter().map(|&out| self.view(out)).collect::<Result<Vec<_>>>()?;
         frame.write((outputs.len() > 1).then_some(outputs[0]), RUNS);
         frame.write(outputs.last().copied(), RUNS);
-        frame.then(&reviewed(&stage.chain(), |place| self.whole(place))?, RUNS, &frame.all_axes());
+        frame.then(&reviewed(&stage.chain(), |place| self.view(place))?, RUNS, &frame.all_axes());
         Ok(Rows::new(frame, along))
     }
 
-    /// The same for a launch that only measures.
-    fn measured_rows(&self, into: Statistics, along: &[usize]) -> Result<Rows> {
+    /// The rows for a launch that only writes statistics.
+    fn statistics_rows(&self, into: Statistics, along: &[usize]) -> Result<Rows> {
         let mut frame = self.frame()?;
         for written in [None].into_iter().chain(into).chain([None; 2]) {
             frame.write(written, Taken::Singly);
@@ -93,8 +89,12 @@ impl Operands<'_> {
     }
 }
 
-fn centers(op: Norm) -> Constant {
-    Some(("CENTERS", (op.kind != NormKind::Rms).into()))
+fn kernel(entry: &'static Entry, op: Norm) -> RowKernel {
+    RowKernel::with(entry, "SUBTRACTS_MEAN", (op.kind != NormKind::Rms).into())
+}
+
+fn forward_kernel(op: Norm) -> RowKernel {
+    RowKernel { caps_registers: op.kind != NormKind::Rms, ..kernel(&NORM, op) }
 }
 
 impl Builder<'_> {
@@ -103,25 +103,26 @@ impl Builder<'_> {
         let NormKind::Group(groups) = op.kind else {
             let [mean, variance] =
                 [0, 1].map(|statistic| op.statistics.map(|ids| stage[ids[statistic]]));
-            let rows =
-                Operands { stage, op, cut: None }.rows([mean, None, variance, None], &[op.axis])?;
-            return self.rows(&NORM, &rows.across(), centers(op));
+            let rows = Operands { stage, op, split: None }
+                .rows([mean, None, variance, None], &[op.axis])?;
+            return self.rows(forward_kernel(op), &rows.multi_row());
         };
         let channels = x.axes()[op.axis];
         let positions = x.layout.len() / (x.axes()[0].len * channels.len);
-        let is_in_pieces =
-            channels.stride() == 1 && channels.len / groups * x.dtype.size() < MIN_PIECE_BYTES;
-        if is_in_pieces && positions >= MIN_POSITIONS {
-            return self.pooled_norm(stage, op, groups, positions);
+        let is_narrow =
+            channels.stride() == 1 && channels.len / groups * x.dtype.size() < MIN_GROUP_BYTES;
+        if is_narrow && positions >= MIN_POSITIONS {
+            return self.channels_last_group_norm(stage, op, groups, positions);
         }
         let along = Vec::from_iter((1..=x.rank()).filter(|&axis| axis != op.axis));
-        let rows = Operands { stage, op, cut: Some((op.axis, groups)) }.rows([None; 4], &along)?;
-        self.rows(&NORM, &rows.across(), centers(op))
+        let rows =
+            Operands { stage, op, split: Some((op.axis, groups)) }.rows([None; 4], &along)?;
+        self.rows(forward_kernel(op), &rows.multi_row())
     }
 
-    /// A group of few channels that lie side by side would make a row of short pieces. So this measures
-    /// slices of each channel, pools those of each group, and then applies the result.
-    fn pooled_norm(
+    /// group_norm for narrow groups in a channels-last layout, whose rows would be read in short, uncoalesced
+    /// pieces. Three launches compute statistics for slices of each channel, merge them by group, and normalise.
+    fn channels_last_group_norm(
         &mut self,
         stage: &Stage,
         op: Norm,
@@ -130,27 +131,25 @@ impl Builder<'_> {
     ) -> Result<()> {
         let (x, real) = (stage[op.x], real_for(stage[op.x].dtype));
         let sliced = if op.axis == 1 { 2 } else { 1 };
-        let wanted = (FILLING_BYTES * self.limits.compute_units / x.dtype.size())
+        let wanted = (SATURATING_BYTES * self.limits.compute_units / x.dtype.size())
             .div_ceil(x.layout.len() / positions);
         let wanted = wanted.min(positions / MIN_SLICE).clamp(1, MAX_SLICES).next_power_of_two();
         let slices = power_of_two_in(x.axes()[sliced].len, wanted);
-        let operands = Operands { stage, op, cut: Some((sliced, slices)) };
+        let operands = Operands { stage, op, split: Some((sliced, slices)) };
 
         let kept = [0, sliced, op.axis + usize::from(sliced < op.axis)];
-        let (mut shape, along) = (
-            operands.whole(x)?.shape(),
-            Vec::from_iter((0..=x.rank()).filter(|axis| !kept.contains(axis))),
-        );
+        let along = Vec::from_iter((0..=x.rank()).filter(|axis| !kept.contains(axis)));
+        let mut shape = operands.view(x)?.shape();
         along.iter().for_each(|&axis| shape[axis] = 1);
         let parts = self.statistics(real, &shape)?;
         shape[sliced] = 1;
-        let pooled = self.statistics(real, &shape)?;
+        let merged = self.statistics(real, &shape)?;
 
-        // Its axes are a group's channels, the slices, the samples, the groups, and the copies.
+        // The merge's axes are a group's channels, the slices, the samples, the groups, and the per-channel copies.
         let by_group = [groups, shape[kept[2]] / groups];
         let lens = [by_group[1], slices, shape[0], groups, by_group[1]];
         let mut frame = Frame::over(&lens, real, [Word::Real(op.epsilon)]);
-        for (statistics, is_written, channel) in [(parts, false, 0), (pooled, true, 4)] {
+        for (statistics, is_written, channel) in [(parts, false, 0), (merged, true, 4)] {
             for place in statistics.into_iter().flatten() {
                 let place =
                     place.with_axes(kept.map(|axis| place.axes()[axis]))?.split(2, by_group)?;
@@ -159,21 +158,14 @@ impl Builder<'_> {
         }
         frame.axes = [frame.axes[..2].to_vec(), frame.merged([4, 3, 2])].concat();
 
-        let applying = operands.rows(pooled, &along)?.across_in(PACKET_BYTES);
-        let teams = self.choose(self.row_teams(&applying))?;
-        self.rows(
-            &NORM,
-            &operands.measured_rows(parts, &along)?.across_in(PACKET_BYTES),
-            centers(op),
-        )?;
+        let normalizing = operands.rows(merged, &along)?.multi_row_of(PACKET_BYTES);
+        let tiling = self.choose(self.row_tilings(&normalizing))?;
+        let partial = operands.statistics_rows(parts, &along)?.multi_row_of(PACKET_BYTES);
+        self.rows(forward_kernel(op), &partial)?;
         let (group_size, copies) = (self.group_size(32), x.layout.len() / positions);
-        self.launch(
-            self.source(&POOL, &frame, group_size, true),
-            &frame,
-            copies.div_ceil(group_size),
-            copies,
-        );
-        self.launch_rows(&NORM, &applying, teams, centers(op));
+        let source = self.source(&MERGE, &frame, group_size, true);
+        self.launch(source, &frame, copies.div_ceil(group_size), copies);
+        self.launch_rows(forward_kernel(op), &normalizing, tiling);
         Ok(())
     }
 
@@ -187,7 +179,7 @@ impl Builder<'_> {
         stage: &Stage,
         NormBackward { forward: op, dy }: NormBackward,
     ) -> Result<()> {
-        let (operands, x) = (Operands { stage, op, cut: None }, stage[op.x]);
+        let (operands, x) = (Operands { stage, op, split: None }, stage[op.x]);
         let mut frame = operands.frame()?;
         let terms = (stage.outputs.len() > 1)
             .then(|| self.workspace.take(frame.real(), &x.shape()))
@@ -195,20 +187,12 @@ impl Builder<'_> {
         frame.read(stage[dy], RUNS);
         frame.write(stage.outputs[0], RUNS);
         frame.write(terms, RUNS);
-        self.rows(&NORM_BACKWARD, &Rows::new(frame, &[op.axis]), centers(op))?;
+        self.rows(kernel(&NORM_BACKWARD, op), &Rows::new(frame, &[op.axis]))?;
 
         let along: Vec<_> = (0..x.rank()).filter(|&axis| axis != op.axis).collect();
         for (summed, &out) in terms.into_iter().chain([stage[dy]]).zip(&stage.outputs[1..]) {
             let out = along.iter().try_fold(out, |out, &axis| out.unsqueezed(axis))?;
-            self.fold(Fold {
-                x: summed,
-                factor: None,
-                along: &along,
-                reduction: Reduction::Sum,
-                real: real_for(x.dtype),
-                chain: &[],
-                out,
-            })?;
+            self.reduce_rows(Fold::sum(summed, &along, real_for(x.dtype), out))?;
         }
         Ok(())
     }

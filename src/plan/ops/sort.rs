@@ -15,11 +15,11 @@ static PAIR_INDICES: Entry = Entry::new("pair_indices", "ops/pair_indices.cl");
 static RADIX_SORT: Entry = Entry::new("radix_sort", "ops/radix_sort.cl");
 
 // The steps of `ops/radix_sort.cl`.
-const COUNT: usize = 0;
+const UPSWEEP: usize = 0;
 const SCAN: usize = 1;
-const PLACE: usize = 2;
+const DOWNSWEEP: usize = 2;
 
-/// How a sort divides its work.
+/// The parameters of a sort.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Sorting {
     group_size: usize,
@@ -40,13 +40,13 @@ impl Sorting {
     }
 }
 
-/// The keys of `pairs`, with its items arranged as `batch`.
+/// A view of the keys of `pairs`, with the axis of batch items reshaped to `batch`.
 pub(super) fn keys_by_item(pairs: Place, batch: &[usize]) -> Result<Place> {
     pairs.spliced(2, 1, &[])?.reshaped(&[batch, &[pairs.axes()[1].len]].concat())
 }
 
 impl Builder<'_> {
-    /// Best first.
+    /// The candidates, best first.
     pub(super) fn sortings(&self) -> Vec<Sorting> {
         let on_cpu =
             Sorting { group_size: 1, pairs_per_item: 2048, digit_bits: 7, max_enumerated: 64 };
@@ -67,7 +67,7 @@ impl Builder<'_> {
         self.sort(stage[op.indices], op, stage.outputs[0], sorting)
     }
 
-    /// Writes the sorted pairs of `indices` to `pairs`, which is row-major and `[items, picks, 2]`.
+    /// Writes the sorted pairs of `indices` to `pairs`, which is row-major and `[items, indices, 2]`.
     pub(super) fn sort(
         &mut self,
         indices: Place,
@@ -75,28 +75,28 @@ impl Builder<'_> {
         pairs: Place,
         sorting: Sorting,
     ) -> Result<()> {
-        let [items, picks] = [0, 1].map(|axis| pairs.axes()[axis].len);
-        if picks <= sorting.max_enumerated {
+        let [items, list_len] = [0, 1].map(|axis| pairs.axes()[axis].len);
+        if list_len <= sorting.max_enumerated {
             return self.pair_indices(indices, op, pairs, true);
         }
         // The key of an index that is out of range is `len` itself.
         let passes = ((usize::BITS - op.len.leading_zeros()) as usize).div_ceil(sorting.digit_bits);
         let Sorting { group_size, pairs_per_item, .. } = sorting;
-        let (radix, tiles) = (sorting.radix(), picks.div_ceil(group_size * pairs_per_item));
+        let (radix, tiles) = (sorting.radix(), list_len.div_ceil(group_size * pairs_per_item));
         let counts = self.workspace.take(pairs.dtype, &[items, radix, tiles])?;
         let totals = self.workspace.take(pairs.dtype, &[items, radix])?;
-        // The passes alternate between these two, and the last one writes the first.
+        // The passes ping-pong between two buffers, in such a way that the last pass writes `pairs`.
         let buffers = [pairs, self.workspace.take(pairs.dtype, &pairs.shape())?];
         self.pair_indices(indices, op, buffers[passes % 2], false)?;
 
         for pass in 0..passes {
             let shift = Word::Fixed((pass * sorting.digit_bits) as i64);
-            let mut frame = Frame::over(&[picks, radix, tiles, items], DType::F32, [shift]);
+            let mut frame = Frame::over(&[list_len, radix, tiles, items], DType::F32, [shift]);
             frame.add(Some(buffers[(passes - pass) % 2]), false, Taken::Singly, &[3, 0]);
             frame.add(Some(buffers[(passes - pass - 1) % 2]), true, Taken::Singly, &[3, 0]);
             frame.add(Some(counts), true, Taken::Singly, &[3, 1, 2]);
             frame.add(Some(totals), true, Taken::Singly, &[3, 1]);
-            for (step, groups) in [(COUNT, tiles), (SCAN, radix), (PLACE, tiles)] {
+            for (step, groups) in [(UPSWEEP, tiles), (SCAN, radix), (DOWNSWEEP, tiles)] {
                 // A CPU's work-item has too many pairs to unroll.
                 let mut source = self.source(&RADIX_SORT, &frame, group_size, false);
                 source.local_bytes = sorting.local_bytes();
@@ -117,21 +117,21 @@ impl Builder<'_> {
         pairs: Place,
         sorts: bool,
     ) -> Result<()> {
-        // The frame's axes are at first those of the indices, and then the position in the output.
-        let (rank, shape, picks) = (indices.rank(), indices.shape(), pairs.axes()[1]);
+        // The initial axes are those of the indices, followed by the output slot.
+        let (rank, shape, list_len) = (indices.rank(), indices.shape(), pairs.axes()[1]);
         let len = Word::Fixed(op.len as i64);
-        let mut frame = Frame::over(&[&shape[..], &[picks.len]].concat(), DType::F32, [len]);
+        let mut frame = Frame::over(&[&shape[..], &[list_len.len]].concat(), DType::F32, [len]);
         let keys = keys_by_item(pairs, &shape[..op.batch_axes])?;
         let on = Vec::from_iter((0..op.batch_axes).chain([rank]));
         frame.add(Some(keys), true, Taken::Singly, &on);
         frame.add(Some(indices), false, Taken::Singly, &Vec::from_iter(0..rank));
-        let pick_axes = frame.merged((op.batch_axes..rank).rev());
+        let index_axes = frame.merged((op.batch_axes..rank).rev());
         let batch_axes = frame.merged((0..op.batch_axes).rev());
-        frame.axes = [&frame.axes[rank..], &pick_axes, &batch_axes].concat();
+        frame.axes = [&frame.axes[rank..], &index_axes, &batch_axes].concat();
 
         let (group_size, count) = (self.group_size(128), Axis::count(indices.axes()));
         let mut source = self.source(&PAIR_INDICES, &frame, group_size, true);
-        define(&mut source, [("PICK_AXES", pick_axes.len()), ("SORTS", sorts.into())]);
+        define(&mut source, [("INDEX_AXES", index_axes.len()), ("SORTS", sorts.into())]);
         self.launch(source, &frame, count.div_ceil(group_size), count.max(op.len));
         Ok(())
     }
@@ -140,6 +140,6 @@ impl Builder<'_> {
 impl fmt::Display for Sorting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let tile = self.group_size * self.pairs_per_item;
-        write!(f, "sorting by digits of {} bits in tiles of {tile}", self.digit_bits)
+        write!(f, "a radix sort with {}-bit digits and tiles of {tile}", self.digit_bits)
     }
 }

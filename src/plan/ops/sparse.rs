@@ -1,4 +1,4 @@
-//! Tilings for `ops/sparse.cl` and `ops/sparse_tensor.cl`.
+//! Block-sparse matmul (SpMM): tilings for `ops/sparse.cl` and `ops/sparse_tensor.cl`.
 
 use std::fmt;
 
@@ -19,28 +19,28 @@ static TENSOR_ENTRY: Entry = Entry::new("sparse_tensor", "ops/sparse_tensor.cl")
 
 /// A work-item has at least this many channels, so that it stores packets.
 const MIN_CHANNELS: usize = 4;
-const LONGEST_TOKEN_RUN: usize = 4;
-/// The bytes of sums that a work-item may keep.
-const SUM_BYTES: usize = 512;
-/// The registers of one multiprocessor, and those that a work-item needs besides its sums.
-const REGISTERS: usize = 1 << 16;
+const MAX_TOKEN_VEC: usize = 4;
+/// The bytes of accumulators that a work-item may hold.
+const MAX_ACCUMULATOR_BYTES: usize = 512;
+/// The registers that a work-item needs besides its accumulators.
 const OTHER_REGISTERS: usize = 48;
-/// On tensor cores, a warp has the channels of one instruction, two to each quad of lanes.
+/// On tensor cores, a warp has the 16 channels of one `mma.sync`, and each quad of lanes has two of them.
 const WARP_CHANNELS: usize = 16;
 const QUAD: Tiling =
-    Tiling { is_tensor: true, group_size: 4, lanes: 4, turns: 1, token_run: 16, channels: 2 };
-/// The work-items of a group there and their turns, best first. Two turns take too many registers for more.
+    Tiling { is_tensor: true, group_size: 4, lanes: 4, iterations: 1, token_vec: 16, channels: 2 };
+/// The group sizes and iterations on tensor cores, best first. Two iterations need too many registers for 512
+/// items.
 const TENSOR_SHAPES: [[usize; 2]; 5] = [[256, 1], [128, 1], [512, 1], [256, 2], [128, 2]];
-/// What a lane there loads of one token at a time.
-const PART_BYTES: usize = 8;
+/// The size of the fragment of one token that a lane loads on tensor cores.
+const FRAGMENT_BYTES: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Tiling {
     is_tensor: bool,
     group_size: usize,
     lanes: usize,
-    turns: usize,
-    token_run: usize,
+    iterations: usize,
+    token_vec: usize,
     channels: usize,
 }
 
@@ -50,19 +50,20 @@ impl Builder<'_> {
         let (block, rank) = ([values.back(1).len, values.back(2).len], x.rank());
         let number = number_for(x.dtype);
         let tokens = Axis::count(&x.axes()[..rank - 1]);
-        let token_run = LONGEST_TOKEN_RUN.min(PACKET_BYTES / x.dtype.size());
+        let token_vec = MAX_TOKEN_VEC.min(PACKET_BYTES / x.dtype.size());
         let on_tensor_cores = self.sparse_tensor_tilings(block, tokens, x.dtype);
-        let others = self.sparse_tilings(block, token_run, tokens, number);
+        let others = self.sparse_tilings(block, token_vec, tokens, number);
         let tiling = self.choose(on_tensor_cores.into_iter().chain(others))?;
-        let Tiling { is_tensor, group_size, lanes, turns, token_run, channels } = tiling;
+        let Tiling { is_tensor, group_size, lanes, iterations, token_vec, channels } = tiling;
 
-        let (by_token, part_len) =
-            (x.reshaped(&[tokens, op.shape[1]]).ok(), PART_BYTES / x.dtype.size());
-        let in_parts = by_token
-            .filter(|&own| is_tensor && block[1] >= part_len && has_whole_runs(own, part_len));
-        let lines = match (in_parts, by_token.map(Place::t)) {
+        let (by_token, fragment_len) =
+            (x.reshaped(&[tokens, op.shape[1]]).ok(), FRAGMENT_BYTES / x.dtype.size());
+        let in_fragments = by_token.filter(|&own| {
+            is_tensor && block[1] >= fragment_len && has_aligned_rows(own, fragment_len)
+        });
+        let lines = match (in_fragments, by_token.map(Place::t)) {
             (Some(own), _) => own,
-            (None, Some(by_depth)) if has_whole_runs(by_depth, token_run) => by_depth,
+            (None, Some(by_depth)) if has_aligned_rows(by_depth, token_vec) => by_depth,
             _ => self.token_fastest_copy(x, tokens)?,
         };
 
@@ -85,7 +86,7 @@ impl Builder<'_> {
         line_axis.strides[operand] = lines.back(2).stride();
         frame.axes =
             [vec![frame.axes[rank - 1], line_axis], frame.merged((0..rank - 1).rev())].concat();
-        frame.set_runs(frame.longest_runs(MIN_CHANNELS.min(channels)));
+        frame.set_vec_len(frame.max_vec_len(MIN_CHANNELS.min(channels)));
 
         let entry = if is_tensor { &TENSOR_ENTRY } else { &ENTRY };
         let mut source =
@@ -96,19 +97,19 @@ impl Builder<'_> {
                 ("BLOCK_ROWS", block[0]),
                 ("BLOCK_COLS", block[1]),
                 ("ITEM_CHANNELS", channels),
-                ("TOKEN_RUN", token_run),
-                ("ITERATIONS", turns),
+                ("TOKEN_VEC", token_vec),
+                ("ITERATIONS", iterations),
                 ("LANES", lanes),
-                ("LINES_ARE_TOKENS", in_parts.is_some().into()),
+                ("LINES_ARE_TOKENS", in_fragments.is_some().into()),
             ],
         );
         let groups = op.shape[0].div_ceil(group_size / lanes * channels)
-            * tokens.div_ceil(lanes * turns * token_run);
+            * tokens.div_ceil(lanes * iterations * token_vec);
         self.launch(source, &frame, groups, groups.max(tokens).max(values.back(3).len));
         Ok(())
     }
 
-    /// Best first. There are none unless the blocks' channels and the type are those of an instruction.
+    /// The tensor-core candidates, best first. There are none unless the block height and the type suit `mma.sync`.
     fn sparse_tensor_tilings(
         &self,
         block: [usize; 2],
@@ -117,46 +118,50 @@ impl Builder<'_> {
     ) -> Vec<(Path, Tiling)> {
         let takes =
             self.limits.has_tensor_cores() && block[0] == WARP_CHANNELS && dtype.size() <= 2;
-        let most_turns = tokens.div_ceil(QUAD.lanes * QUAD.token_run);
+        let max_iterations = tokens.div_ceil(QUAD.lanes * QUAD.token_vec);
         let tilings = TENSOR_SHAPES
             .into_iter()
             .filter(|&[group_size, _]| takes && group_size <= self.limits.max_group_size)
-            .map(|[group_size, turns]| Tiling { group_size, turns: turns.min(most_turns), ..QUAD });
+            .map(|[group_size, iterations]| Tiling {
+                group_size,
+                iterations: iterations.min(max_iterations),
+                ..QUAD
+            });
         distinct(tilings.map(|tiling| (Path::Tensor, tiling)))
     }
 
-    /// Best first.
+    /// The candidates without tensor cores, best first.
     fn sparse_tilings(
         &self,
         block: [usize; 2],
-        token_run: usize,
+        token_vec: usize,
         tokens: usize,
         number: DType,
     ) -> Vec<(Path, Tiling)> {
-        let (runs, channels) = (tokens.div_ceil(token_run), block[0].max(MIN_CHANNELS));
-        let tiling = |group: usize, lanes: usize, turns: usize| {
-            let turns = turns.min(runs).min(SUM_BYTES / (channels * token_run * number.size()));
-            let registers = channels * token_run * turns * number.size() / 4 + OTHER_REGISTERS;
-            let group_size = self.group_size(group.min(1 << (REGISTERS / registers).ilog2()));
-            let lanes = lanes.min(runs.div_ceil(turns).next_power_of_two()).min(group_size);
-            Tiling { is_tensor: false, group_size, lanes, turns, token_run, channels }
+        let (vectors, channels) = (tokens.div_ceil(token_vec), block[0].max(MIN_CHANNELS));
+        let tiling = |group: usize, lanes: usize, iterations: usize| {
+            let iterations = iterations
+                .min(vectors)
+                .min(MAX_ACCUMULATOR_BYTES / (channels * token_vec * number.size()));
+            let registers = channels * token_vec * iterations * number.size() / 4 + OTHER_REGISTERS;
+            let max_items = self.device.arch.registers / registers;
+            let group_size = self.group_size(group.min(1 << max_items.ilog2()));
+            let lanes = lanes.min(vectors.div_ceil(iterations).next_power_of_two()).min(group_size);
+            Tiling { is_tensor: false, group_size, lanes, iterations, token_vec, channels }
         };
         let on_cpu = self.is_cpu().then(|| tiling(16, 1, 16 / channels));
-        // More tokens make up for the loads of a block that few channels share. With one channel to a
-        // block, what matters most is that a group's tokens stay in the cache.
-        let [group, lanes, turns] = match block {
+        // When few channels share a block, more tokens per work-item amortise its loads. With one channel per
+        // block, it matters more that a group's tokens stay in cache.
+        let [group, lanes, iterations] = match block {
             [1, _] => [512, 32, 1],
             [4, _] => [512, 16, 4],
             [_, 1] => [256, 16, 1],
             _ => [256, 16, 2],
         };
         let others = iproduct!([256, 512], [16, 32], [1, 2, 4]);
-        let on_gpu = [(group, lanes, turns)].into_iter().chain(others);
-        let on_gpu = on_gpu.map(|(group, lanes, turns)| tiling(group, lanes, turns));
-        distinct(on_cpu.into_iter().chain(on_gpu))
-            .into_iter()
-            .map(|tiling| (Path::Sparse, tiling))
-            .collect()
+        let on_gpu = [(group, lanes, iterations)].into_iter().chain(others);
+        let on_gpu = on_gpu.map(|(group, lanes, iterations)| tiling(group, lanes, iterations));
+        distinct(on_cpu.into_iter().chain(on_gpu).map(|tiling| (Path::Sparse, tiling)))
     }
 
     /// A copy of x as [depth, token], with its lines padded to whole packets.
@@ -169,20 +174,20 @@ impl Builder<'_> {
     }
 }
 
-/// Whether each row of a matrix is whole, aligned runs of `run_len` elements.
-fn has_whole_runs(matrix: Place, run_len: usize) -> bool {
+/// Whether every row of `matrix` consists of full, aligned vectors of `vec_len` elements.
+fn has_aligned_rows(matrix: Place, vec_len: usize) -> bool {
     let [rows, cols] = [matrix.back(2), matrix.back(1)];
     let sizes = [cols.len, matrix.offset, rows.stride().unsigned_abs()];
-    cols.stride() == 1 && sizes.iter().all(|size| size.is_multiple_of(run_len))
+    cols.stride() == 1 && sizes.iter().all(|size| size.is_multiple_of(vec_len))
 }
 
 impl fmt::Display for Tiling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { group_size, lanes, turns, token_run, channels, .. } = self;
-        let tokens = turns * token_run;
+        let Self { group_size, lanes, iterations, token_vec, channels, .. } = self;
+        let tokens = iterations * token_vec;
         write!(
             f,
-            "{channels} channels of {tokens} tokens to a work-item, {lanes} lanes to a team, in groups of {group_size}"
+            "{channels} channels by {tokens} tokens per work-item, teams of {lanes}, groups of {group_size}"
         )
     }
 }

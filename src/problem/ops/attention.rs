@@ -3,25 +3,25 @@ use super::{Id, Op, Place, Scalar, ScalarId, Stage};
 use crate::view::Shape;
 use crate::{DType, Error, Result};
 
-/// Which keys a causal query sees, when there are more keys than queries or fewer.
+/// How the causal mask is aligned when the numbers of queries and keys differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Causal {
-    /// Query i sees keys j ≤ i, as PyTorch's `is_causal` has it.
+    /// Query i attends to keys j ≤ i, as with PyTorch's `is_causal`.
     TopLeft,
     /// Query i sees keys j ≤ i + keys − queries: the queries are the last positions, as in decoding.
     /// With key counts, `keys` is the count.
     BottomRight,
 }
 
-/// How Q, K, V and the result hold their heads.
+/// The layout of the heads in Q, K, V and the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Heads {
-    /// [.., H, S, D], the only one left once normalised.
-    Apart,
+    /// [.., H, S, D]. Every layout is normalised to this one.
+    Separate,
     /// [.., H, D, S]
     Transposed,
-    /// [.., S, H·D], with so many query heads and key heads.
+    /// [.., S, H·D], with these numbers of query heads and key heads.
     Merged([usize; 2]),
 }
 
@@ -34,36 +34,34 @@ pub struct Attention {
     pub(crate) merges_heads: bool,
     /// Once normalised, K and V have Q's batch axes.
     pub(crate) qkv: [Id; 3],
-    /// If not given, 1/√D.
+    /// The softmax scale, which defaults to 1/√D.
     pub(crate) scale: Option<ScalarId>,
     /// Once normalised, [.., Hq, queries, keys].
     pub(crate) mask: Option<Id>,
-    /// Once normalised, with Q's batch axes. A count is clamped to the keys that there are.
+    /// Once normalised, it has Q's batch axes. Each count is clamped to the number of keys.
     pub(crate) key_counts: Option<Id>,
     pub(crate) causal: Option<Causal>,
-    /// Once normalised, of the shapes of Q, K and V, with a last axis of one.
+    /// Once normalised, these have the shapes of Q, K and V, except for a last axis of length one.
     pub(crate) scales: Option<[Id; 3]>,
 }
 
 impl Heads {
-    /// `place` as [.., H, S, D]. `is_query` for Q and the result.
-    fn apart(self, name: &'static str, place: Place, is_query: bool) -> Result<Place> {
-        let (rank, least) = (place.rank(), if matches!(self, Self::Merged(_)) { 2 } else { 3 });
-        if rank < least {
-            return Err(Error::shape(
-                name,
-                &place.shape(),
-                format!("must have at least {least} axes"),
-            ));
+    /// Views `place` as [.., H, S, D]. `is_query` is true for Q and the result, which have the query heads.
+    fn separate(self, name: &'static str, place: Place, is_query: bool) -> Result<Place> {
+        let (rank, min_rank) = (place.rank(), if matches!(self, Self::Merged(_)) { 2 } else { 3 });
+        if rank < min_rank {
+            let requirement = format!("must have at least {min_rank} axes");
+            return Err(Error::shape(name, &place.shape(), requirement));
         }
         match self {
-            Self::Apart => Ok(place),
+            Self::Separate => Ok(place),
             Self::Transposed => Ok(place.t()),
             Self::Merged(counts) => {
                 let (heads, channels) = (counts[usize::from(!is_query)], place.back(1).len);
                 if heads == 0 || !channels.is_multiple_of(heads) {
-                    let reason =
-                        format!("{heads} do not divide the {channels} channels of `{name}`");
+                    let reason = format!(
+                        "the {channels} channels of `{name}` do not split into {heads} heads"
+                    );
                     return Err(Error::argument("heads", reason));
                 }
                 Ok(place.split(rank - 1, [heads, channels / heads])?.swapped(rank - 2, rank - 1))
@@ -71,11 +69,11 @@ impl Heads {
         }
     }
 
-    /// The inverse of that, for the result's shape.
-    fn together(self, mut shape: Shape) -> Shape {
+    /// Converts a shape of [.., H, S, D] back to this layout.
+    fn restore_shape(self, mut shape: Shape) -> Shape {
         let rank = shape.len();
         match self {
-            Self::Apart => {}
+            Self::Separate => {}
             Self::Transposed => shape.swap(rank - 2, rank - 1),
             Self::Merged(_) => {
                 let heads = shape.remove(rank - 3);
@@ -89,7 +87,8 @@ impl Heads {
 impl Attention {
     /// Q, K and V as [.., H, S, D], with Q's batch axes.
     fn operands(&self, stage: &Stage) -> Result<[Place; 3]> {
-        let [q, k, v] = self.qkv.map(|id| self.heads.apart(id.name, stage[id], id == self.qkv[0]));
+        let [q, k, v] =
+            self.qkv.map(|id| self.heads.separate(id.name, stage[id], id == self.qkv[0]));
         let (q, k, v) = (q?, k?, v?);
         let (q_heads, k_heads, keys) = (q.back(3).len, k.back(3).len, k.back(2).len);
         let unfit = |index: usize, requirement| {
@@ -113,7 +112,7 @@ impl Attention {
         Ok([q, with_batch("k", k)?, with_batch("v", v)?])
     }
 
-    /// How the result holds the heads of `q`, which are apart.
+    /// The layout of the result, given `q` as [.., H, S, D].
     fn result_heads(&self, q: Place) -> Heads {
         if self.merges_heads { Heads::Merged([q.back(3).len.max(1); 2]) } else { self.heads }
     }
@@ -137,7 +136,7 @@ impl Attention {
             stage.operands[id.index] = stage.spread(id, &shape)?;
         }
         self.qkv.into_iter().zip(qkv).for_each(|(id, place)| stage.operands[id.index] = place);
-        Ok(Self { heads: Heads::Apart, merges_heads: false, ..*self })
+        Ok(Self { heads: Heads::Separate, merges_heads: false, ..*self })
     }
 }
 
@@ -159,14 +158,18 @@ impl Rules for Attention {
         self.qkv.into_iter().try_for_each(|id| stage.check_same_type(id, self.qkv[0]))?;
         let qkv @ [q, _, v] = self.operands(stage)?;
         if dtype == DType::I8 && q.back(1).len >= 1 << 17 {
-            return Err(Error::shape("q", &q.shape(), "its sums could overflow i32".into()));
+            return Err(Error::shape(
+                "q",
+                &q.shape(),
+                "dot products of that length could overflow i32".into(),
+            ));
         }
         self.options(qkv)
             .try_for_each(|(id, types, shape)| stage.check_broadcasts(Some(id), types, &shape))?;
         let (shape, last) = (q.shape(), q.rank() - 1);
         let out = Output::float(
             "out",
-            &self.result_heads(q).together(replaced(&shape, last, &[v.back(1).len])),
+            &self.result_heads(q).restore_shape(replaced(&shape, last, &[v.back(1).len])),
             dtype,
         );
         let log_sum_exp = Output::float("log_sum_exp", &shape[..last], dtype.scalar());
@@ -177,9 +180,9 @@ impl Rules for Attention {
         stage.op = Op::Attention(self.normalize_operands(stage)?);
         let heads = self.result_heads(stage[self.qkv[0]]);
         for id in stage.post.iter().filter_map(|step| step.tensor) {
-            stage.operands[id.index] = heads.apart(id.name, stage.operands[id.index], true)?;
+            stage.operands[id.index] = heads.separate(id.name, stage.operands[id.index], true)?;
         }
-        stage.outputs[0] = heads.apart("out", stage.outputs[0], true)?;
+        stage.outputs[0] = heads.separate("out", stage.outputs[0], true)?;
         Ok(())
     }
 }
@@ -198,12 +201,10 @@ impl Rules for AttentionBackward {
 
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let Attention { qkv, scales, heads, merges_heads, .. } = self.forward;
-        stage.check_no_post("post-ops have no gradient")?;
-        if scales.is_some() || merges_heads || heads != Heads::Apart {
-            return Err(Error::argument(
-                "backward",
-                "only mha_dense without scales or merged heads has a gradient",
-            ));
+        stage.check_no_post("the backward pass does not support post-ops")?;
+        if scales.is_some() || merges_heads || heads != Heads::Separate {
+            let reason = "it is supported only for mha_dense without scales or merged heads";
+            return Err(Error::argument("backward", reason));
         }
         let dtype = stage.typed(qkv[0], FLOAT)?;
         stage.typed(self.d_out, FLOAT)?;

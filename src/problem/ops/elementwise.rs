@@ -2,7 +2,7 @@ use super::rules::{FLOAT, MASK, Output, REAL, Rules};
 use super::{Id, Scalar, ScalarId, Stage};
 use crate::{DType, Error, Result};
 
-const NO_POST_ON_INTEGERS: &str = "integer arithmetic is exact, and takes no post-ops";
+const NO_POST_ON_INTEGERS: &str = "post-ops are not supported on integer arithmetic";
 
 /// The kind of [`eltwise`](crate::ops::eltwise).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,7 +22,7 @@ impl Rules for Eltwise {
     }
 }
 
-/// A test of one element against another. With a NaN, only `NotEqual` holds.
+/// An elementwise comparison. If either side is NaN, only `NotEqual` is true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Comparison {
     /// =
@@ -140,10 +140,10 @@ impl Rules for Iota {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Dropout {
     pub(crate) x: Id,
-    /// Without one, the generator decides.
+    /// Without a mask, the random generator decides which elements are dropped.
     pub(crate) mask: Option<Id>,
     pub(crate) scale: ScalarId,
-    /// Up to 2³². An element is dropped if its random word is less.
+    /// An element is dropped if its random word is less than this, which is at most 2³².
     pub(crate) threshold: ScalarId,
     pub(crate) seed: ScalarId,
     pub(crate) stream: ScalarId,
@@ -158,7 +158,10 @@ impl Rules for Dropout {
         let (dtype, shape) = (stage.typed(self.x, FLOAT)?, stage[self.x].shape());
         stage.check_broadcasts(self.mask, REAL, &shape)?;
         if self.mask.is_some() && scalars[self.stream.0].integer() != 0 {
-            return Err(Error::argument("stream", "a given mask uses no generator"));
+            return Err(Error::argument(
+                "stream",
+                "dropout with an explicit mask has no random stream",
+            ));
         }
         Ok(vec![stage.after_post(Output::float("out", &shape, dtype), scalars)?])
     }

@@ -14,8 +14,8 @@ pub struct Gather {
 }
 
 impl Gather {
-    /// The axes of the indices that take the place of `axis`.
-    pub(crate) fn picks(&self, stage: &Stage) -> Shape {
+    /// The shape of the indices without their batch axes. It replaces `axis` in the result.
+    pub(crate) fn index_shape(&self, stage: &Stage) -> Shape {
         stage[self.indices].shape()[self.batch_axes..].iter().copied().collect()
     }
 
@@ -24,17 +24,12 @@ impl Gather {
         let (source, indices, batch) =
             (stage[self.source].shape(), stage[self.indices].shape(), self.batch_axes);
         if batch > self.axis {
-            return Err(Error::argument(
-                "batch_axes",
-                format!("{batch} would include axis {}", self.axis),
-            ));
+            let reason = format!("{batch} batch axes would include the indexed axis {}", self.axis);
+            return Err(Error::argument("batch_axes", reason));
         }
         if !indices.starts_with(&source[..batch]) {
-            return Err(Error::shape(
-                "indices",
-                &indices,
-                format!("must start with {:?}", &source[..batch]),
-            ));
+            let requirement = format!("must start with the batch axes {:?}", &source[..batch]);
+            return Err(Error::shape("indices", &indices, requirement));
         }
         Ok(())
     }
@@ -48,13 +43,13 @@ impl Rules for Gather {
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let dtype = stage.typed(self.source, REAL)?;
         self.check_indices(stage)?;
-        let (source, picks) = (stage[self.source].shape(), self.picks(stage));
-        if source.len() - 1 + picks.len() > MAX_RANK {
+        let (source, index_shape) = (stage[self.source].shape(), self.index_shape(stage));
+        if source.len() - 1 + index_shape.len() > MAX_RANK {
             let requirement = format!("the result would have more than {MAX_RANK} axes");
             return Err(Error::shape("indices", &stage[self.indices].shape(), requirement));
         }
         let of_type = if stage.post.is_empty() { Output::exact } else { Output::float };
-        let out = of_type("out", &replaced(&source, self.axis, &picks), dtype).or(FLOAT);
+        let out = of_type("out", &replaced(&source, self.axis, &index_shape), dtype).or(FLOAT);
         Ok(vec![stage.after_post(out, scalars)?, Output::flag()])
     }
 }
@@ -62,10 +57,10 @@ impl Rules for Gather {
 /// The kind of [`scatter_add`](crate::ops::scatter_add).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ScatterAdd {
-    /// Its source is what a gather would give.
+    /// The gather that this is the adjoint of. Here `source` has the shape of that gather's result.
     pub(crate) inverse: Gather,
     pub(crate) len: usize,
-    /// If the indices are the keys of the pairs that [`SortIndices`] wrote, the batch axes that it was given.
+    /// If the indices were already sorted by [`SortIndices`], the number of batch axes that the sort used.
     pub(crate) sorted_batch_axes: Option<usize>,
 }
 
@@ -82,22 +77,20 @@ impl Rules for ScatterAdd {
             return Err(Error::argument("batch_axes", reason));
         }
         self.inverse.check_indices(stage)?;
-        let picks = self.inverse.picks(stage);
-        if !shape[axis..].starts_with(&picks) {
-            return Err(Error::shape(
-                "source",
-                &shape,
-                format!("must have {picks:?} from axis {axis} on"),
-            ));
+        let index_shape = self.inverse.index_shape(stage);
+        if !shape[axis..].starts_with(&index_shape) {
+            let requirement =
+                format!("must have the indices' shape {index_shape:?} from axis {axis} on");
+            return Err(Error::shape("source", &shape, requirement));
         }
-        let out = [&shape[..axis], &[self.len], &shape[axis + picks.len()..]].concat();
+        let out = [&shape[..axis], &[self.len], &shape[axis + index_shape.len()..]].concat();
         let of_type = if dtype.is_integer() { Output::exact } else { Output::float };
         Ok(vec![of_type("out", &out, dtype).updated(), Output::flag()])
     }
 }
 
-/// What [`SortedIndices`](crate::ops::SortedIndices) runs. It writes the pairs of `ops/pairs.h`, with those of
-/// each batch item in stable order of their keys.
+/// The sort behind [`SortedIndices`](crate::ops::SortedIndices). It writes the key-value pairs of `ops/pairs.h`,
+/// stably sorted by key within each batch item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SortIndices {
     pub(crate) indices: Id,
@@ -107,12 +100,12 @@ pub struct SortIndices {
 }
 
 impl SortIndices {
-    /// The type of the pairs, and their shape, which is `[items, picks, 2]`.
+    /// The type of the pairs, and their shape, which is `[items, indices, 2]`.
     pub(crate) fn pairs(&self, stage: &Stage) -> (DType, [usize; 3]) {
-        let (batch, picks) = stage[self.indices].axes().split_at(self.batch_axes);
-        let [items, picks] = [batch, picks].map(Axis::count);
-        let fits_i32 = i32::try_from(picks.max(self.len)).is_ok();
-        (if fits_i32 { DType::I32 } else { DType::I64 }, [items, picks, 2])
+        let (batch, index_shape) = stage[self.indices].axes().split_at(self.batch_axes);
+        let [items, index_shape] = [batch, index_shape].map(Axis::count);
+        let fits_i32 = i32::try_from(index_shape.max(self.len)).is_ok();
+        (if fits_i32 { DType::I32 } else { DType::I64 }, [items, index_shape, 2])
     }
 }
 

@@ -12,13 +12,13 @@ pub struct Matmul {
     pub(crate) b: Id,
     pub(crate) alpha: ScalarId,
     pub(crate) zero_points: [ScalarId; 2],
-    /// Of the rows of A and the columns of B.
+    /// The dequantisation scales for the rows of A and the columns of B.
     pub(crate) scales: Option<[Id; 2]>,
     pub(crate) bias: Option<Id>,
     pub(crate) addend: Option<(ScalarId, Id)>,
 }
 
-/// Refuses factors unless both are of one float type or both are of 8 bits, and their sums fit an i32.
+/// Checks that the factors have the same float type, or are both 8-bit with dot products that fit an i32.
 fn check_factors(
     stage: &Stage,
     factors: [Id; 2],
@@ -38,10 +38,8 @@ fn check_factors(
         largest_term *= (range.end() - zero).max(zero - range.start());
     }
     if largest_term * depth as i128 > i32::MAX.into() {
-        let requirement = format!(
-            "sums of more than {} terms could overflow i32",
-            i128::from(i32::MAX) / largest_term
-        );
+        let max_depth = i128::from(i32::MAX) / largest_term;
+        let requirement = format!("sums of more than {max_depth} terms could overflow i32");
         return Err(Error::shape(factors[0].name, &stage[factors[0]].shape(), requirement));
     }
     Ok(())
@@ -59,19 +57,14 @@ impl Rules for Matmul {
         let (b_batch, depth, cols) = (&b[..b.len() - 2], a[a.len() - 1], b[b.len() - 1]);
         let unfit = |requirement| Error::shape(self.b.name, &b, requirement);
         if b[b.len() - 2] != depth {
-            return Err(unfit(format!(
-                "its sums must have {depth} terms, like those of `{}`",
-                self.a.name
-            )));
+            let a = self.a.name;
+            return Err(unfit(format!("its inner dimension must be {depth}, like that of `{a}`")));
         }
         let mut shape = broadcast_shapes(a_batch, b_batch)
             .ok_or_else(|| unfit(format!("its batch axes must broadcast with {a_batch:?}")))?;
         if shape.len() > MAX_BATCH_AXES {
-            return Err(Error::shape(
-                self.a.name,
-                &a,
-                format!("a product has up to {MAX_BATCH_AXES} batch axes"),
-            ));
+            let requirement = format!("a product can have at most {MAX_BATCH_AXES} batch axes");
+            return Err(Error::shape(self.a.name, &a, requirement));
         }
         shape.extend(replaced(a_matrix, a_matrix.len() - 1, &[cols]));
         check_factors(stage, [self.a, self.b], self.zero_points.map(|id| scalars[id.0]), depth)?;
@@ -82,7 +75,7 @@ impl Rules for Matmul {
         Ok(if stage.output_count > 1 { quantized(&shape) } else { vec![out] })
     }
 
-    /// A is matrices, and all that follows the product has the result's shape.
+    /// Makes a vector A into a matrix of one row, and broadcasts the epilogue's operands to the result.
     fn normalize(&self, stage: &mut Stage) -> Result<()> {
         let (shape, is_vector) = (stage.outputs[0].shape(), stage[self.a].rank() == 1);
         for id in self.extras() {
@@ -112,14 +105,14 @@ pub struct SparseMatmul {
     pub(crate) x: Id,
     /// Output channels, then input channels.
     pub(crate) shape: [usize; 2],
-    /// i32: where each row of blocks starts in `columns`, and where the last ends.
+    /// The BSR row pointers, as i32: where each block row starts in `columns`, and where the last one ends.
     pub(crate) starts: Id,
-    /// i32: each block's place along the input channels, in blocks.
+    /// The BSR column indices, as i32: each block's offset along the input channels, in blocks.
     pub(crate) columns: Id,
     /// Row-major [block, input channel, output channel].
     pub(crate) values: Id,
     pub(crate) zero_point: ScalarId,
-    /// An i32 bias comes before the scales, a float one after.
+    /// An i32 bias is added before the scales are applied, and a float bias after.
     pub(crate) bias: Option<Id>,
     pub(crate) scales: Option<Id>,
 }

@@ -7,7 +7,7 @@ use crate::{Error, Result};
 /// Positions stay below this, so that no sum of them overflows.
 const MAX_POSITION: i128 = 1 << 61;
 
-/// Which two elements of a head [`rope`](crate::ops::rope) turns together.
+/// Which two elements of a head [`rope`](crate::ops::rope) rotates as a pair.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Pairing {
@@ -17,7 +17,7 @@ pub enum Pairing {
     Adjacent,
 }
 
-/// Token s of a sequence is at `start + given + s`, or without s if `is_per_token`.
+/// The position of token s is `start + given + s`, or `start + given` if `is_per_token`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Positions {
     pub(crate) start: ScalarId,
@@ -39,7 +39,7 @@ impl Positions {
         place.broadcast(given.name, &shape[..shape.len() - 1]).map(Some)
     }
 
-    /// Refuses positions that are known to reach `limit`.
+    /// Rejects positions that reach `limit`. Those in device memory are checked by the kernel instead.
     fn check(&self, stage: &Stage, scalars: &[Scalar], x: Id, limit: Option<usize>) -> Result<()> {
         self.given.map(|id| stage.typed(id, INDEX)).transpose()?;
         self.spread(stage, x)?;
@@ -61,7 +61,7 @@ impl Positions {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Angles {
-    /// Pair i turns by position·θ^(−2i/D).
+    /// Pair i is rotated by position·θ^(−2i/D).
     Theta(ScalarId),
     /// Cosines and sines, as [position, pair].
     Tables([Id; 2]),
@@ -85,7 +85,7 @@ impl Rules for Rope {
         let (dtype, shape) = (stage.typed(self.x, FLOAT)?, stage.shape_with(self.x, &["S", "D"])?);
         let size = shape[shape.len() - 1];
         if size % 2 == 1 {
-            return Err(Error::shape("x", &shape, "its last axis must be whole pairs".into()));
+            return Err(Error::shape("x", &shape, "its last axis must have even length".into()));
         }
         let limit = match self.angles {
             Angles::Theta(theta) if (1.0..f64::INFINITY).contains(&scalars[theta.0].real()) => None,
@@ -112,7 +112,7 @@ impl Rules for Rope {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct KvAppend {
     pub(crate) new: [Id; 2],
-    /// Never per token.
+    /// `is_per_token` is always false.
     pub(crate) positions: Positions,
 }
 

@@ -28,9 +28,9 @@ pub(crate) enum PostKind {
     Add,
     /// x·t
     Mul,
-    /// a·x. At a = 0, x does not matter. For the planner's own use.
+    /// a·x. At a = 0, x does not matter. Only the planner adds this step.
     Scale,
-    /// x, or zero if it is not finite. For the planner's own use.
+    /// x, or zero if it is not finite. Only the planner adds this step.
     Finite,
 }
 
@@ -42,11 +42,11 @@ pub(crate) struct PostStep {
 }
 
 impl Stage {
-    /// `output`, as the post-ops leave it.
+    /// Checks the post-ops, and returns `output` with the default type that they give it.
     pub(super) fn after_post(&self, mut output: Output, scalars: &[Scalar]) -> Result<Output> {
         let tensors = self.post.iter().filter(|step| step.tensor.is_some()).count();
         if self.post.len() > MAX_STEPS || tensors > MAX_TENSORS {
-            let reason = format!("a chain holds up to {MAX_STEPS} steps and {MAX_TENSORS} tensors");
+            let reason = format!("the limit is {MAX_STEPS} post-ops with {MAX_TENSORS} tensors");
             return Err(Error::argument("post", reason));
         }
         for step in &self.post {
@@ -56,10 +56,8 @@ impl Stage {
                 BYTE.check("the type to quantize to", dtype)?;
                 zero_point.check_zero_point(dtype)?;
                 if !(scale.real() > 0.0 && scale.real().is_finite()) {
-                    return Err(Error::argument(
-                        "scale",
-                        format!("{} is not positive and finite", scale.real()),
-                    ));
+                    let reason = format!("it must be positive and finite, but is {}", scale.real());
+                    return Err(Error::argument("scale", reason));
                 }
             }
         }

@@ -4,7 +4,7 @@ use super::rules::{FLOAT, FLOAT_OR_BYTE, FLOAT_OR_MASK, INDEX, Output, Rules, re
 use super::{Id, Scalar, ScalarId, Stage};
 use crate::{DType, Error, Result};
 
-/// How [`reduce`](crate::ops::reduce) makes many elements one. A NaN among them gives NaN.
+/// The operation that [`reduce`](crate::ops::reduce) applies. Every one propagates NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Reduction {
@@ -12,9 +12,9 @@ pub enum Reduction {
     Sum,
     /// The product, which is one over an empty axis.
     Prod,
-    /// The least.
+    /// The minimum.
     Min,
-    /// The greatest.
+    /// The maximum.
     Max,
 }
 
@@ -37,11 +37,8 @@ impl Rules for Reduce {
         if shape[self.axis] == 0
             && !matches!(self.reduction, Some(Reduction::Sum | Reduction::Prod))
         {
-            return Err(Error::shape(
-                "x",
-                &shape,
-                "an empty axis has no least or greatest element".into(),
-            ));
+            let requirement = "an empty axis has no minimum or maximum";
+            return Err(Error::shape("x", &shape, requirement.into()));
         }
         let rest = replaced(&shape, self.axis, &[]);
         if self.reduction.is_none() {
@@ -103,7 +100,7 @@ impl Rules for SoftmaxBackward {
 pub(crate) enum NormKind {
     Layer,
     Rms,
-    /// Over each of so many groups of channels, and all other axes but the first.
+    /// Group normalisation with this many groups. Statistics cover a group's channels and all spatial axes.
     Group(usize),
 }
 
@@ -113,7 +110,7 @@ pub(crate) enum NormKind {
 pub struct Norm {
     pub(crate) kind: NormKind,
     pub(crate) x: Id,
-    /// The one along which the weight and bias run.
+    /// The channel axis, along which the weight and the bias vary.
     pub(crate) axis: usize,
     pub(crate) epsilon: ScalarId,
     pub(crate) residual: Option<Id>,
@@ -141,16 +138,11 @@ impl Rules for Norm {
         }
         if let NormKind::Group(groups) = self.kind {
             if self.axis == 0 {
-                return Err(Error::argument(
-                    "channel_axis",
-                    "the first axis is that of the samples",
-                ));
+                return Err(Error::argument("channel_axis", "axis 0 must be the batch axis"));
             }
             if groups == 0 || !channels.is_multiple_of(groups) {
-                return Err(Error::argument(
-                    "groups",
-                    format!("{groups} do not divide {channels} channels"),
-                ));
+                let reason = format!("{channels} channels do not split into {groups} equal groups");
+                return Err(Error::argument("groups", reason));
             }
         }
         stage.check_broadcasts(self.residual, FLOAT, &shape)?;
@@ -187,12 +179,10 @@ impl Rules for NormBackward {
 
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let Norm { kind, x, axis, statistics, .. } = self.forward;
-        stage.check_no_post("post-ops have no gradient")?;
+        stage.check_no_post("the backward pass does not support post-ops")?;
         if matches!(kind, NormKind::Group(_)) || statistics.is_some() {
-            return Err(Error::argument(
-                "backward",
-                "group_norm and given statistics have no gradient",
-            ));
+            let reason = "it is not supported for group_norm, or with given statistics";
+            return Err(Error::argument("backward", reason));
         }
         self.forward.check(stage, scalars)?;
         let (dtype, shape) = (stage[x].dtype, stage[x].shape());
@@ -209,7 +199,7 @@ pub struct DynamicQuant {
     pub(crate) x: Id,
 }
 
-/// 8-bit values of `shape`, and a scale for each row.
+/// The outputs of a dynamic quantisation: i8 values of `shape`, and a scale for each row.
 pub(super) fn quantized(shape: &[usize]) -> Vec<Output> {
     let scales = replaced(shape, shape.len() - 1, &[1]);
     vec![Output::exact("out", shape, DType::I8), Output::exact("scales", &scales, DType::F32)]

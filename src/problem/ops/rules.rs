@@ -1,18 +1,18 @@
-//! What the checks of all operators have in common.
+//! Shape and type checking that all operators share.
 
 use super::{Id, Place, Scalar, Stage};
 use crate::view::{Shape, broadcast_shapes};
 use crate::{DType, Error, Result};
 
 pub(crate) trait Rules {
-    /// What the caller knows it as.
+    /// The operator's public name.
     fn name(&self) -> &'static str;
 
-    /// The outputs that it gives for these operands, or why they do not fit. `stage.outputs` is empty
-    /// if they are yet to be allocated.
+    /// Checks the operands, and infers the shapes and types of the outputs. `stage.outputs` is empty if they have
+    /// not been allocated yet.
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>>;
 
-    /// Rewrites a checked stage in the one form that the planner and the reference know.
+    /// Rewrites a checked stage in the normal form that the planner and the reference expect.
     fn normalize(&self, _stage: &mut Stage) -> Result<()> {
         Ok(())
     }
@@ -57,23 +57,23 @@ pub(crate) struct Output {
     /// The other types that it may have.
     pub(super) others: Option<Types>,
     pub(crate) is_optional: bool,
-    /// Whether the operator leaves some of it as it was, so that a new one must be zeros.
+    /// Whether the operator may leave some elements unwritten, so that a newly allocated output must be zeroed.
     pub(crate) is_updated: bool,
 }
 
 impl Output {
-    /// Of just that type.
+    /// An output that must have type `dtype`.
     pub(super) fn exact(name: &'static str, shape: &[usize], dtype: DType) -> Self {
         let shape = shape.iter().copied().collect();
         Self { name, shape, dtype, others: None, is_optional: false, is_updated: false }
     }
 
-    /// Of any float type: by default `like`, or f32 if that is an integer.
+    /// An output of any float type. The default is `like`, or f32 if `like` is an integer type.
     pub(super) fn float(name: &'static str, shape: &[usize], like: DType) -> Self {
         Self::exact(name, shape, if like.is_integer() { DType::F32 } else { like }).or(FLOAT)
     }
 
-    /// Set to one when the device meets an index or position that is out of range.
+    /// The error flag, which the device sets to one if an index or position is out of range.
     pub(super) fn flag() -> Self {
         Self::exact("flag", &[], DType::I32).optional().updated()
     }
@@ -129,16 +129,13 @@ impl Stage {
     pub(super) fn shape_with(&self, id: Id, axes: &[&str]) -> Result<Shape> {
         let shape = self[id].shape();
         if shape.len() < axes.len() {
-            return Err(Error::shape(
-                id.name,
-                &shape,
-                format!("must end in [{}]", axes.join(", ")),
-            ));
+            let requirement = format!("must end in the axes [{}]", axes.join(", "));
+            return Err(Error::shape(id.name, &shape, requirement));
         }
         Ok(shape)
     }
 
-    /// Refuses an optional operand unless it is of `types` and broadcasts to `shape`.
+    /// Checks that an optional operand has one of `types` and broadcasts to `shape`.
     pub(super) fn check_broadcasts(
         &self,
         id: Option<Id>,

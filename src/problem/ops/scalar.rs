@@ -1,6 +1,6 @@
 use crate::{DType, Error, Result};
 
-/// A number that keeps an integer exact. It is made by conversion from any primitive number.
+/// A scalar argument, converted from any primitive number. Unlike an `f64`, it holds every 64-bit integer exactly.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scalar(Value);
 
@@ -42,10 +42,8 @@ impl Scalar {
     pub(crate) fn check_integral(self, name: &'static str, dtype: DType) -> Result<()> {
         let fits = (i64::MIN.into()..=u64::MAX.into()).contains(&self.integer());
         if dtype.is_integer() && !(fits && self.real().fract() == 0.0) {
-            return Err(Error::argument(
-                name,
-                format!("{dtype} needs a whole number, not {}", self.real()),
-            ));
+            let reason = format!("{dtype} needs a whole number, not {}", self.real());
+            return Err(Error::argument(name, reason));
         }
         Ok(())
     }
@@ -55,6 +53,7 @@ impl Scalar {
         if dtype.integer_range().unwrap_or(0..=0).contains(&self.integer()) {
             return Ok(());
         }
-        Err(Error::argument("zero_point", format!("{dtype} cannot have {}", self.integer())))
+        let reason = format!("{} is not a valid zero point for {dtype}", self.integer());
+        Err(Error::argument("zero_point", reason))
     }
 }

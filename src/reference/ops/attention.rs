@@ -1,4 +1,4 @@
-//! Attention, a query at a time, over just the keys that it sees: no other can reach a result.
+//! Attention, one query at a time. Only unmasked keys are visited, so a masked key cannot affect the result.
 
 use rayon::prelude::*;
 
@@ -14,19 +14,19 @@ use crate::view::zeroed_vec;
 struct Head<'a> {
     job: &'a Job<'a>,
     kind: Attention,
-    /// Among the queries of all items and heads.
+    /// The index of its first query among those of all batch items and heads.
     first_query: usize,
     query_count: usize,
     key_count: usize,
     /// The lengths of a key and of a value.
     sizes: [usize; 2],
     scale: f64,
-    /// Row-major and times their scales. Keys and values end at the key count.
+    /// K and V, row-major and dequantised, up to the key count.
     keys: Vec<f64>,
     values: Vec<f64>,
 }
 
-/// A query with the keys that it sees.
+/// A query and its attention weights.
 struct Query {
     q: Vec<f64>,
     /// The logarithm of each key's weight, which is −∞ if it is hidden.
@@ -35,7 +35,7 @@ struct Query {
 }
 
 impl Query {
-    /// Each key that it sees, with its weight.
+    /// The index and weight of each unmasked key.
     fn weights(&self) -> impl Iterator<Item = (usize, f64)> {
         let seen = self.log_weights.iter().enumerate().filter(|(_, x)| **x != f64::NEG_INFINITY);
         seen.map(|(key, log_weight)| (key, log_weight.exp()))
@@ -47,7 +47,7 @@ fn head_count(job: &Job<'_>, kind: Attention) -> usize {
     item_count(job.stage[kind.qkv[1]], 2)
 }
 
-/// A `part` of Q, K or V, as `operand` counts them, times its scales.
+/// Reads a `part` of Q, K or V, which `operand` numbers from zero, and applies its scales.
 fn read_scaled(
     job: &Job<'_>,
     kind: Attention,
@@ -95,8 +95,8 @@ impl<'a> Head<'a> {
         row(&self.values, self.sizes[1], index)
     }
 
-    /// How many keys, from the first, the key count and causality leave to its query `index`.
-    fn reach(&self, index: usize) -> usize {
+    /// The number of leading keys that query `index` may attend to, given the key count and the causal mask.
+    fn key_end(&self, index: usize) -> usize {
         let positions = self.job.stage[self.kind.qkv[0]].back(2).len;
         let through = index % positions + 1;
         match self.kind.causal {
@@ -109,7 +109,7 @@ impl<'a> Head<'a> {
     fn query(&self, index: usize) -> Result<Query> {
         let own_row = |place| item(place, 1, self.first_query + index);
         let q = read_scaled(self.job, self.kind, 0, own_row)?;
-        let mut scores = zeroed_vec(self.reach(index))?;
+        let mut scores = zeroed_vec(self.key_end(index))?;
         for (key, score) in scores.iter_mut().enumerate() {
             *score = self.scale * dot(&q, self.key(key));
         }

@@ -13,10 +13,10 @@ use crate::Result;
 use crate::problem::ops::{Id, Matmul, Place, ScalarId, SparseMatmul};
 use crate::view::zeroed_vec;
 
-/// About how much of B is widened at a time, so that a layer's weights pass through the cache once.
+/// Roughly how many elements of B are converted to f64 at a time, so that a panel stays in cache.
 const PANEL_ELEMENTS: usize = 1 << 16;
 
-/// A factor without its zero point.
+/// Reads a factor and subtracts its zero point.
 fn read_factor(job: &Job<'_>, factor: Place, zero_point: ScalarId) -> Result<Vec<f64>> {
     let (mut values, zero_point) = (job.read::<f64>(factor)?, job.real(zero_point));
     if zero_point != 0.0 {
@@ -63,7 +63,7 @@ fn products(job: &Job<'_>, kind: Matmul) -> Result<Vec<f64>> {
     Ok(values)
 }
 
-/// C = A·B, by halving B's columns until they are a panel.
+/// C = A·B. It recursively halves the columns of B until they fit in a panel.
 fn multiply(
     job: &Job<'_>,
     a: MatRef<'_, f64>,
@@ -101,7 +101,7 @@ pub(super) fn sparse(job: &Job<'_>, kind: SparseMatmul) -> Result<()> {
     job.finish(values)
 }
 
-/// x·weightsᵀ. A NaN in x does not meet the blocks that are not stored.
+/// x·weightsᵀ. Blocks that are not stored are skipped, so they do not propagate a NaN in x.
 fn sparse_products(job: &Job<'_>, kind: SparseMatmul) -> Result<Vec<f64>> {
     let (stage, out) = (job.stage, job.out());
     let x = read_factor(job, stage[kind.x], kind.zero_point)?;

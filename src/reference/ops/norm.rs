@@ -9,7 +9,7 @@ use crate::view::{Axis, zeroed_vec};
 struct Rows<'a> {
     job: &'a Job<'a>,
     norm: Norm,
-    /// Where the axis of the weight and bias is moved to.
+    /// The index of the channel axis once the tensors are arranged.
     channel_axis: usize,
     count: usize,
 }
@@ -48,7 +48,7 @@ impl<'a> Rows<'a> {
         self.job.combine(values, column.broadcast(id.name, &shape)?, change)
     }
 
-    /// The mean of a row, where the norm subtracts it.
+    /// The mean of a row, or zero for rms_norm.
     fn center(&self, row: &[f64]) -> f64 {
         match self.norm.kind {
             NormKind::Rms => 0.0,
@@ -80,7 +80,7 @@ impl<'a> Rows<'a> {
             let center = self.center(row);
             row.iter_mut().for_each(|x| *x -= center);
         }
-        // A constant row is divided by the root of ε alone, which a small scale would make zero.
+        // A constant row is divided by √ε alone, which would underflow to zero at a small scale.
         if row.iter().all(|&x| x == 0.0) {
             scale = 1.0;
         }
@@ -96,7 +96,7 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// A row was divided by `deviation / scale`, which itself may be out of range.
+/// The standard deviation of a row, as `deviation / scale`. The quotient itself may be out of range.
 struct Divisor {
     deviation: f64,
     scale: f64,

@@ -5,7 +5,7 @@ use super::{Job, item};
 use crate::Result;
 use crate::problem::ops::{Angles, Id, KvAppend, Pairing, Positions, Rope};
 
-/// Where each token of a tensor of [.., S, D] is. Tokens count through all axes but the last.
+/// The positions of the tokens in a tensor of [.., S, D]. Tokens are numbered over all axes but the last.
 struct Tokens {
     start: i128,
     given: Option<Vec<Word>>,
@@ -44,7 +44,7 @@ pub(super) fn rope(job: &Job<'_>, kind: Rope) -> Result<()> {
             let frequency = |pair| job.real(theta).powf(-2.0 * pair as f64 / size as f64);
             for (token, head) in heads {
                 let position = tokens.position(token) as f64;
-                turn(head, kind.pairing, |pair| (position * frequency(pair)).sin_cos());
+                rotate(head, kind.pairing, |pair| (position * frequency(pair)).sin_cos());
             }
             job.write(job.out(), &values);
         }
@@ -59,7 +59,7 @@ pub(super) fn rope(job: &Job<'_>, kind: Rope) -> Result<()> {
                 };
                 let [cos, sin] = [cos, sin].map(|table| job.read(item(table, 1, position)?));
                 let (cos, sin) = (cos?, sin?);
-                turn(head, kind.pairing, |pair| (sin[pair], cos[pair]));
+                rotate(head, kind.pairing, |pair| (sin[pair], cos[pair]));
             }
             job.write_mapped(job.out(), &values, Some(&|slot| position(slot / size).map(|_| slot)));
             if is_any_missing {
@@ -70,8 +70,8 @@ pub(super) fn rope(job: &Job<'_>, kind: Rope) -> Result<()> {
     Ok(())
 }
 
-/// Turns each pair of `head` by the angle whose sine and cosine are `sin_cos(pair)`.
-fn turn(head: &mut [f64], pairing: Pairing, sin_cos: impl Fn(usize) -> (f64, f64)) {
+/// Rotates each pair of `head` by the angle whose sine and cosine are `sin_cos(pair)`.
+fn rotate(head: &mut [f64], pairing: Pairing, sin_cos: impl Fn(usize) -> (f64, f64)) {
     let pairs = head.len() / 2;
     for pair in 0..pairs {
         let (first, second) = match pairing {
@@ -83,7 +83,7 @@ fn turn(head: &mut [f64], pairing: Pairing, sin_cos: impl Fn(usize) -> (f64, f64
     }
 }
 
-/// New keys or values, read so that a cache of their own type gets their bits.
+/// New keys or values. They are read as bits if the cache has the same type, so that the copy is exact.
 enum Entries {
     Bits(Vec<Word>),
     Reals(Vec<f64>),
@@ -110,7 +110,7 @@ pub(super) fn kv_append(job: &Job<'_>, KvAppend { new, positions }: KvAppend) ->
             Entries::Reals(reals) => job.write_mapped(cache, &reals, Some(target)),
         }
     }
-    // Without starts on the device, the check has seen to it that all fit.
+    // If the starts are not in device memory, the call's check has already shown that every token fits.
     let mut unchecked = 0..tokens.given.as_ref().map_or(0, Vec::len);
     if unchecked.any(|token| cache_row(token).is_none()) {
         job.raise_flag(2);

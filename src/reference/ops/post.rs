@@ -11,7 +11,7 @@ use crate::problem::ops::{Place, PostKind};
 const TASK_ELEMENTS: usize = 1 << 12;
 
 impl Job<'_> {
-    /// Takes `values` through the post-ops. They are in the order of the first output as `arranged`.
+    /// Applies the post-ops to `values`, which are in the row-major order of the first output's `arranged` view.
     pub(super) fn apply_post(
         &self,
         values: &mut [f64],
@@ -27,12 +27,12 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// Takes `values` through the post-ops into the first output.
+    /// Applies the post-ops to `values`, and writes them to the first output.
     pub(super) fn finish(&self, values: Vec<f64>) -> Result<()> {
         self.finish_arranged(values, identity)
     }
 
-    /// Likewise, for values in the order of that output as `arranged`.
+    /// Like `finish`, for values in the row-major order of the output's `arranged` view.
     pub(super) fn finish_arranged(
         &self,
         mut values: Vec<f64>,
@@ -45,7 +45,7 @@ impl Job<'_> {
 }
 
 fn apply(kind: PostKind, x: f64, [a, b]: [f64; 2], element: Option<f64>) -> f64 {
-    // A step that may have a tensor or not takes its element in place of a.
+    // A step that needs a scale uses its tensor if it has one, and `a` otherwise.
     let t = element.unwrap_or(a);
     match kind {
         PostKind::Exp => x.exp(),

@@ -12,8 +12,8 @@ fn as_rows(axis: usize) -> impl Fn(Place) -> Place + Copy {
     move |place| moved(place, axis, place.rank() - 1)
 }
 
-/// NaN if there is one, and −∞ if there is nothing.
-fn greatest(values: impl IntoIterator<Item = f64>) -> f64 {
+/// The maximum, which propagates NaN. It is −∞ if there are no values.
+fn maximum(values: impl IntoIterator<Item = f64>) -> f64 {
     let greater = |best: f64, x: f64| if x > best || x.is_nan() { x } else { best };
     values.into_iter().fold(f64::NEG_INFINITY, greater)
 }
@@ -26,10 +26,10 @@ pub(super) fn reduce(job: &Job<'_>, Reduce { x, axis, reduction }: Reduce) -> Re
         *result = match reduction {
             Some(Reduction::Sum) => sum(row),
             Some(Reduction::Prod) => row.product(),
-            Some(Reduction::Min) => -greatest(row.map(|x| -x)),
-            Some(Reduction::Max) => greatest(row),
+            Some(Reduction::Min) => -maximum(row.map(|x| -x)),
+            Some(Reduction::Max) => maximum(row),
             None => {
-                let best = greatest(row.clone());
+                let best = maximum(row.clone());
                 row.position(|x| x == best || x.is_nan()).unwrap_or(0) as f64
             }
         };
@@ -46,21 +46,22 @@ pub(super) fn apply_mask(job: &Job<'_>, scores: &mut [f64], mask: Place) -> Resu
     })
 }
 
-/// Makes `scores` their log-softmax and gives their log-sum-exp. If all are −∞, they stay so.
+/// Replaces `scores` by their log-softmax, and returns their log-sum-exp. A row of −∞ is left unchanged.
 pub(super) fn log_normalize(scores: &mut [f64]) -> f64 {
-    let peak = greatest(scores.iter().copied());
-    if peak == f64::NEG_INFINITY {
-        return peak;
+    let row_max = maximum(scores.iter().copied());
+    if row_max == f64::NEG_INFINITY {
+        return row_max;
     }
-    // The peak's own term is one, beside which small terms would be lost. It is NaN if the peak is not finite.
-    let first_peak = scores.iter().position(|&score| score == peak);
-    let terms = scores.iter().enumerate().map(|(index, score)| match Some(index) == first_peak {
-        true => (score - peak).exp_m1(),
-        false => (score - peak).exp(),
+    // The maximum's term is one, which would absorb small terms, so it is left to `ln_1p`. An infinite maximum
+    // gives NaN.
+    let first_max = scores.iter().position(|&score| score == row_max);
+    let terms = scores.iter().enumerate().map(|(index, score)| match Some(index) == first_max {
+        true => (score - row_max).exp_m1(),
+        false => (score - row_max).exp(),
     });
     let log_sum = sum(terms).ln_1p();
-    scores.iter_mut().for_each(|score| *score = (*score - peak) - log_sum);
-    peak + log_sum
+    scores.iter_mut().for_each(|score| *score = (*score - row_max) - log_sum);
+    row_max + log_sum
 }
 
 pub(super) fn softmax(job: &Job<'_>, kind: Softmax) -> Result<()> {
@@ -98,21 +99,21 @@ pub(super) fn dynamic_quant(job: &Job<'_>, DynamicQuant { x }: DynamicQuant) -> 
     quantize_rows(job, &job.read(job.stage[x])?, job.stage[x].dtype)
 }
 
-/// Writes rows that come from operands of `dtype` to the two outputs, as i8 and their scales.
+/// Quantises rows to i8, in the arithmetic of operands of `dtype`, and writes the values and their scales.
 pub(super) fn quantize_rows(job: &Job<'_>, values: &[f64], dtype: DType) -> Result<()> {
-    const TOP_LEVEL: f64 = 127.0;
+    const MAX_LEVEL: f64 = 127.0;
     let (out, scales_out) = (job.out(), job.stage.outputs[1]);
     let mut levels = zeroed_vec::<Word>(values.len())?;
     let mut scales = zeroed_vec::<f64>(scales_out.layout.len())?;
     let rows = parts(&mut levels, scales.len()).zip(&mut scales);
     rows.enumerate().for_each(|(index, (levels, scale))| {
         let row = row(values, levels.len(), index).iter().map(|&x| as_computed(x, dtype));
-        *scale = as_computed(greatest(row.clone().map(f64::abs).chain([0.0])) / TOP_LEVEL, dtype);
+        *scale = as_computed(maximum(row.clone().map(f64::abs).chain([0.0])) / MAX_LEVEL, dtype);
         if *scale > 0.0 && scale.is_finite() {
             for (level, x) in levels.iter_mut().zip(row) {
                 // Only a subnormal scale is coarse enough to need the clamp.
                 let rounded = as_computed(x / *scale, dtype).round_ties_even();
-                *level = rounded.clamp(-TOP_LEVEL, TOP_LEVEL) as Word;
+                *level = rounded.clamp(-MAX_LEVEL, MAX_LEVEL) as Word;
             }
         }
     });

@@ -1,11 +1,11 @@
-//! Attention and its gradients from products and softmax, with the scores in the workspace.
+//! Unfused attention and its backward pass, composed of matmuls and a softmax. The scores go through the workspace.
 
 use super::{Destination, KEY, QUERY, Sequences, VALUE, by_key_head};
 use crate::Result;
 use crate::plan::Path;
 use crate::plan::ops::builder::{Builder, define};
 use crate::plan::ops::chain::Step;
-use crate::plan::ops::frame::{Taken, real_for};
+use crate::plan::ops::frame::real_for;
 use crate::plan::ops::launch::Word;
 use crate::plan::ops::matmul::Multiplication;
 use crate::plan::source::{Entry, define_teams};
@@ -13,7 +13,7 @@ use crate::problem::ops::{AttentionBackward, Place, PostKind, Stage};
 
 static ENTRY: Entry = Entry::new("attention_step", "ops/attention_steps.cl");
 
-// The kernel's steps.
+// The values of the kernel's `STEP`.
 const SCORES: usize = 1;
 const VALUES: usize = 2;
 
@@ -37,7 +37,7 @@ impl Builder<'_> {
             (Sequences::new(stage, op.forward)?, stage[op.forward.qkv[1]]);
         let [dq, dk, dv] = [0, 1, 2].map(|output| by_key_head(stage.outputs[output], stored_keys));
         let (weights, values) = (self.weights(&sequences, None)?, self.values(&sequences)?);
-        // A hidden key or query has weights of zero, which its NaN would survive.
+        // A masked key or query has zero weights, but zero times NaN is NaN, so non-finite elements are zeroed.
         let finite = [Step::new(PostKind::Finite, Word::Fixed(0), None)];
         let queries = self.widened(&sequences, sequences.qkv[0], &finite)?;
         let keys = self.widened(&sequences, sequences.qkv[1], &finite)?;
@@ -45,23 +45,16 @@ impl Builder<'_> {
 
         let d_scores = self.workspace.take(weights.dtype, &weights.shape())?;
         self.multiply(Multiplication::plain(d_out, values.t(), &[], d_scores))?;
-        self.softmax_backward(
-            [weights, d_scores, d_scores],
-            weights.rank() - 1,
-            sequences.scale,
-            false,
-        )?;
+        let key_axis = weights.rank() - 1;
+        self.softmax_backward([weights, d_scores, d_scores], key_axis, sequences.scale, false)?;
         self.multiply(Multiplication::plain(d_scores, keys, &[], dq?))?;
-        self.multiply(Multiplication::plain(
-            all_rows(d_scores)?.t(),
-            all_rows(queries)?,
-            &[],
-            dk?,
-        ))?;
-        self.multiply(Multiplication::plain(all_rows(weights)?.t(), all_rows(d_out)?, &[], dv?))
+        for (a, b, out) in [(d_scores, queries, dk?), (weights, d_out, dv?)] {
+            self.multiply(Multiplication::plain(all_rows(a)?.t(), all_rows(b)?, &[], out))?;
+        }
+        Ok(())
     }
 
-    /// The softmax of the scores, as [.., queries, keys].
+    /// The attention weights, which are the softmax of the scores, as [.., queries, keys].
     fn weights(&mut self, sequences: &Sequences, log_sum_exp: Option<Place>) -> Result<Place> {
         let ([q, k, _], mut shape) = (sequences.qkv, sequences.qkv[0].shape());
         shape[q.rank() - 1] = sequences.keys();
@@ -72,7 +65,7 @@ impl Builder<'_> {
         Ok(scores)
     }
 
-    /// V in the weights' type, scaled, with zeros beyond the key counts.
+    /// V in the type of the weights, dequantised, with zeros beyond the key counts.
     fn values(&mut self, sequences: &Sequences) -> Result<Place> {
         let (v, real) = (sequences.qkv[2], real_for(sequences.dtype()));
         if v.dtype == real && sequences.key_counts.is_none() && sequences.scales.is_none() {
@@ -96,16 +89,9 @@ impl Builder<'_> {
         out: Place,
         on: [usize; 2],
     ) -> Result<()> {
-        let to = Destination {
-            out,
-            on,
-            log_sum_exp: None,
-            is_sliced: false,
-            chain: &[],
-            taken: Taken::Singly,
-        };
+        let to = Destination::plain(out, on);
         let (frame, group_size) =
-            (sequences.frame(sequences.sharing().max(1), 1, &to)?, self.group_size(128));
+            (sequences.frame(sequences.gqa_ratio().max(1), 1, &to)?, self.group_size(128));
         let mut source = self.source(&ENTRY, &frame, group_size, true);
         define_teams(&mut source, &self.limits, 1, frame.real());
         sequences.define(&mut source, &frame);
@@ -115,7 +101,7 @@ impl Builder<'_> {
     }
 }
 
-/// A row-major tensor with the queries of all heads that share keys as the rows of one matrix.
+/// Reshapes a row-major tensor so that the queries of all heads that share a key head are the rows of one matrix.
 fn all_rows(place: Place) -> Result<Place> {
     let (mut shape, rank) = (place.shape(), place.rank());
     (shape[rank - 3], shape[rank - 2]) = (1, shape[rank - 3] * shape[rank - 2]);

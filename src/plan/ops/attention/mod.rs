@@ -1,4 +1,4 @@
-//! Attention: choosing among its paths, and the frame of `ops/attention.h`.
+//! Attention: the choice among its paths, and the iteration space of `ops/attention.h`.
 
 mod composed;
 mod decode;
@@ -16,26 +16,25 @@ use super::builder::{Builder, define};
 use super::chain::{Step, reviewed};
 use super::frame::{Frame, Taken, number_for};
 use super::launch::Word;
-use crate::plan::Path;
+use crate::plan::hardware::Footprint;
+use crate::plan::{Hardware, Path};
 use crate::problem::ops::{Attention, Causal, Place, Stage};
 use crate::view::Axis;
-use crate::{DType, Limits, Result};
+use crate::{DType, Result};
 
-// The frame's first axes.
+// The leading axes of the iteration space.
 const VALUE: usize = 0;
-const DEPTH: usize = 1;
+const DIM: usize = 1;
 const KEY: usize = 2;
 const HEAD: usize = 3;
 const QUERY: usize = 4;
 const PART: usize = 5;
-/// Those of the sequences follow: the batch axes, the key heads, and the sets of a key head's query heads.
+/// The first axis that numbers sequences. These are the batch axes, the key heads, and the sets of packed query
+/// heads.
 const BATCH: usize = 6;
 
-/// Those of a multiprocessor.
-const REGISTERS: usize = 1 << 16;
-
-/// A checked attention. What has query heads has them as two axes: the key head, and which of those that
-/// share it. What has key heads has a second axis of one.
+/// The operands of an attention. Each head axis is split in two: the key head, and the query head among those that
+/// share it. In K, V and their scales, the second axis has length one.
 struct Sequences {
     qkv: [Place; 3],
     mask: Option<Place>,
@@ -48,20 +47,27 @@ struct Sequences {
 /// Where a kernel's results go.
 struct Destination<'a> {
     out: Place,
-    /// The frame's axes that are the last two of `out`.
+    /// The axes of the iteration space that the last two axes of `out` lie on.
     on: [usize; 2],
     log_sum_exp: Option<Place>,
-    /// Whether both have an axis of slices after that of the queries.
-    is_sliced: bool,
+    /// Whether `out` and `log_sum_exp` have an axis of KV splits after the axis of queries.
+    is_split_kv: bool,
     chain: &'a [Step],
-    taken: Taken,
+    width: Taken,
 }
 
-enum Way {
+enum Candidate {
     Tensor(Tensor),
     Tiled(Tiled),
     Decode(Decode),
     Composed,
+}
+
+impl Destination<'_> {
+    /// Scalar stores to `out`, with no post-ops and no log-sum-exp.
+    fn plain(out: Place, on: [usize; 2]) -> Self {
+        Self { out, on, log_sum_exp: None, is_split_kv: false, chain: &[], width: Taken::Singly }
+    }
 }
 
 impl Sequences {
@@ -88,8 +94,8 @@ impl Sequences {
         self.qkv[0].dtype
     }
 
-    /// The query heads to each key head.
-    fn sharing(&self) -> usize {
+    /// The number of query heads that share each key head, which is above one in grouped-query attention.
+    fn gqa_ratio(&self) -> usize {
         self.qkv[0].back(3).len
     }
 
@@ -97,9 +103,9 @@ impl Sequences {
         self.qkv[0].back(2).len
     }
 
-    /// Those of a sequence: each query, for all the heads that share its keys.
+    /// The rows of a sequence: one for each query of each head that shares its keys.
     fn rows(&self) -> usize {
-        self.queries() * self.sharing()
+        self.queries() * self.gqa_ratio()
     }
 
     fn keys(&self) -> usize {
@@ -107,20 +113,20 @@ impl Sequences {
     }
 
     /// The head sizes of K and V.
-    fn depths(&self) -> [usize; 2] {
+    fn head_dims(&self) -> [usize; 2] {
         [1, 2].map(|operand| self.qkv[operand].back(1).len)
     }
 
-    /// The batch items times the key heads.
+    /// The number of sequences, which is the batch size times the key heads.
     fn count(&self) -> usize {
         Axis::count(&self.qkv[0].axes()[..self.qkv[0].rank() - 3])
     }
 
-    /// The frame in which `together` query heads take their keys as one sequence, which has `parts`.
-    fn frame(&self, together: usize, parts: usize, to: &Destination<'_>) -> Result<Frame> {
-        let ([q, k, v], [depth, value_depth]) = (self.qkv, self.depths());
-        let (leading, sets) = (q.rank() - 3, self.sharing() / together);
-        let fixed = [value_depth, depth, self.keys(), together, self.queries(), parts];
+    /// The iteration space in which each sequence packs `packed_heads` query heads, and is divided into `parts`.
+    fn frame(&self, packed_heads: usize, parts: usize, to: &Destination<'_>) -> Result<Frame> {
+        let ([q, k, v], [head_dim, value_dim]) = (self.qkv, self.head_dims());
+        let (leading, sets) = (q.rank() - 3, self.gqa_ratio() / packed_heads);
+        let fixed = [value_dim, head_dim, self.keys(), packed_heads, self.queries(), parts];
         let lens = [&fixed[..], &q.shape()[..leading], &[sets]].concat();
         let mut frame = Frame::over(&lens, number_for(q.dtype), [self.scale]);
 
@@ -130,62 +136,49 @@ impl Sequences {
         let in_sets = |place: Place| {
             place.split(
                 leading,
-                if place.axes()[leading].len == 1 { [1, 1] } else { [sets, together] },
+                if place.axes()[leading].len == 1 { [1, 1] } else { [sets, packed_heads] },
             )
         };
-        let mut add = |place: Option<Place>, is_written, taken, last: &[usize]| -> Result<()> {
-            frame.add(place.map(in_sets).transpose()?, is_written, taken, &on(last));
+        let mut add = |place: Option<Place>, is_written, width, last: &[usize]| -> Result<()> {
+            frame.add(place.map(in_sets).transpose()?, is_written, width, &on(last));
             Ok(())
         };
-        add(Some(q), false, Taken::Runs(DEPTH), &[QUERY, DEPTH])?;
-        add(Some(k), false, Taken::Runs(DEPTH), &[KEY, DEPTH])?;
-        add(Some(v), false, Taken::Runs(VALUE), &[KEY, VALUE])?;
+        add(Some(q), false, Taken::Vector(DIM), &[QUERY, DIM])?;
+        add(Some(k), false, Taken::Vector(DIM), &[KEY, DIM])?;
+        add(Some(v), false, Taken::Vector(VALUE), &[KEY, VALUE])?;
         add(self.mask, false, Taken::Singly, &[QUERY, KEY])?;
         let per_head = |counts: Place| counts.spliced(leading - 1, 0, &[Axis::new(1, 0); 2]);
         add(self.key_counts.map(per_head).transpose()?, false, Taken::Singly, &[])?;
         for (operand, along) in [QUERY, KEY, KEY].into_iter().enumerate() {
             add(self.scales.map(|scales| scales[operand]), false, Taken::Singly, &[along])?;
         }
-        let slices: &[usize] = if to.is_sliced { &[PART] } else { &[] };
-        add(Some(to.out), true, to.taken, &[&to.on[..1], slices, &to.on[1..]].concat())?;
+        let splits: &[usize] = if to.is_split_kv { &[PART] } else { &[] };
+        add(Some(to.out), true, to.width, &[&to.on[..1], splits, &to.on[1..]].concat())?;
         add(to.log_sum_exp, true, Taken::Singly, &[QUERY, PART])?;
-        frame.then(&reviewed(to.chain, in_sets)?, to.taken, &on(&to.on));
+        frame.then(&reviewed(to.chain, in_sets)?, to.width, &on(&to.on));
         frame.axes =
             [frame.axes[..BATCH].to_vec(), frame.merged((BATCH..lens.len()).rev())].concat();
         Ok(frame)
     }
 
     fn define(&self, source: &mut Source, frame: &Frame) {
-        let ([depth, value_depth], causal) =
-            (self.depths(), self.causal.map_or(0, |causal| causal as usize + 1));
-        define(source, [("DEPTH", depth), ("VALUE_DEPTH", value_depth), ("CAUSAL", causal)]);
-        define(source, [("SHARES_KEYS", (frame.axes[HEAD].len > 1).into())]);
+        let ([head_dim, value_dim], causal) =
+            (self.head_dims(), self.causal.map_or(0, |causal| causal as usize + 1));
+        define(source, [("HEAD_DIM", head_dim), ("VALUE_DIM", value_dim), ("CAUSAL", causal)]);
+        define(source, [("IS_GQA", (frame.axes[HEAD].len > 1).into())]);
     }
 }
 
-/// `place`, whose heads are on the same axis as those of the keys `k`, with that axis as two.
+/// Splits the head axis of `place` into the key heads of `k` and the heads that share each.
 fn by_key_head(place: Place, k: Place) -> Result<Place> {
     let (axis, key_heads) = (k.rank() - 3, k.back(3).len);
     place.split(axis, [key_heads, place.axes()[axis].len / key_heads.max(1)])
 }
 
-/// The groups that share a multiprocessor, where each work-item has so many `registers`.
-fn resident_groups(
-    limits: &Limits,
-    group_size: usize,
-    registers: usize,
-    local_bytes: usize,
-) -> usize {
-    const MAX_ITEMS: usize = 2048;
-    let by_registers = REGISTERS / (registers.next_multiple_of(8) * group_size.max(32));
-    // A group of NVIDIA's OpenCL may use only a part of what the multiprocessor has.
-    let local_memory = if limits.ptx_arch >= Some(80) {
-        limits.local_memory.max(160 << 10)
-    } else {
-        limits.local_memory
-    };
-    let by_memory = local_memory / (local_bytes + 1024);
-    by_registers.min(by_memory).min(MAX_ITEMS / group_size).clamp(1, 32)
+/// The occupancy of a kernel whose registers are an estimate that is not yet rounded. It is at least one.
+fn resident_groups(device: &Hardware, footprint: Footprint) -> usize {
+    let registers = footprint.registers.next_multiple_of(device.arch.register_granule);
+    device.occupancy(Footprint { registers, ..footprint }).max(1)
 }
 
 impl Builder<'_> {
@@ -195,35 +188,41 @@ impl Builder<'_> {
             out: by_key_head(stage.outputs[0], k)?,
             on: [QUERY, VALUE],
             log_sum_exp: stage.outputs.get(1).map(|&place| by_key_head(place, k)).transpose()?,
-            is_sliced: false,
+            is_split_kv: false,
             chain: &reviewed(&stage.chain(), |place| by_key_head(place, k))?,
-            taken: Taken::Runs(VALUE),
+            width: Taken::Vector(VALUE),
         };
         let tiled = self
             .tiled_attentions(&sequences, &to)?
             .into_iter()
-            .map(|tiled| (tiled.path(), Way::Tiled(tiled)));
-        let decode =
-            self.decodes(&sequences).into_iter().map(|decode| (Path::Decode, Way::Decode(decode)));
-        let mut ways: Vec<_> = match self.is_cpu() || decode::suits(&sequences) {
+            .map(|tiled| (tiled.path(), Candidate::Tiled(tiled)));
+        let decode = self
+            .decodes(&sequences)
+            .into_iter()
+            .map(|decode| (Path::Decode, Candidate::Decode(decode)));
+        let mut candidates: Vec<_> = match self.is_cpu() || decode::suits(&sequences) {
             true => decode.chain(tiled).collect(),
             false => tiled.chain(decode).collect(),
         };
         let tensor = self.tensor_attentions(&sequences, &to)?;
-        let leads = tensor.first().is_some_and(|best| self.suits_tensor_cores(&sequences, best));
-        let at = if leads { 0 } else { ways.len() };
-        ways.splice(at..at, tensor.into_iter().map(|tensor| (Path::Tensor, Way::Tensor(tensor))));
-        ways.push((Path::Composed, Way::Composed));
-        match self.choose(ways)? {
-            Way::Tensor(tensor) => self.launch_tensor(&sequences, &to, tensor),
-            Way::Tiled(tiled) => self.launch_tiled(&sequences, &to, tiled),
-            Way::Decode(decode) => self.launch_decode(&sequences, to, decode),
-            Way::Composed => self.composed_attention(&sequences, &to),
+        let is_preferred =
+            tensor.first().is_some_and(|best| self.suits_tensor_cores(&sequences, best));
+        let at = if is_preferred { 0 } else { candidates.len() };
+        candidates.splice(
+            at..at,
+            tensor.into_iter().map(|tensor| (Path::Tensor, Candidate::Tensor(tensor))),
+        );
+        candidates.push((Path::Composed, Candidate::Composed));
+        match self.choose(candidates)? {
+            Candidate::Tensor(tensor) => self.launch_tensor(&sequences, &to, tensor),
+            Candidate::Tiled(tiled) => self.launch_tiled(&sequences, &to, tiled),
+            Candidate::Decode(decode) => self.launch_decode(&sequences, to, decode),
+            Candidate::Composed => self.composed_attention(&sequences, &to),
         }
     }
 }
 
-impl fmt::Display for Way {
+impl fmt::Display for Candidate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Tensor(tensor) => tensor.fmt(f),

@@ -1,9 +1,10 @@
-//! Tensors laid over common axes: `common/frame.h`.
+//! The iteration space of a kernel, built much as PyTorch builds a `TensorIterator`: operands are broadcast to
+//! shared axes, which are then reordered and coalesced. `common/iter_space.h` is the device's side.
 
 mod bind;
-mod runs;
+mod vector;
 
-pub(super) use self::runs::Edges;
+pub(super) use self::vector::Edges;
 use super::chain::Step;
 use super::launch::Word;
 use crate::DType;
@@ -18,17 +19,17 @@ pub(super) fn idle_axis(len: usize) -> FrameAxis {
     Axis { len, strides: [0; MAX_OPERANDS] }
 }
 
-/// How a kernel takes an operand's elements.
+/// How many elements of an operand a kernel accesses at once.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Taken {
-    /// In runs along this axis.
-    Runs(usize),
-    /// One for a whole run, so that runs are single elements if it varies along them.
-    PerRun,
+    /// A vector along this axis.
+    Vector(usize),
+    /// One element for each vector. If the operand varies along the vectorised axis, vectors must have length one.
+    PerVector,
     Singly,
 }
 
-pub(super) const RUNS: Taken = Taken::Runs(0);
+pub(super) const RUNS: Taken = Taken::Vector(0);
 
 #[derive(Clone, Copy)]
 enum Content {
@@ -43,11 +44,11 @@ pub(super) struct Frame {
     pub(super) axes: Vec<FrameAxis>,
     operands: Vec<(Content, Taken)>,
     scalars: Vec<Word>,
-    /// Each with its tensor's operand.
+    /// The post-ops, each with the operand number of its tensor.
     chain: Vec<(Step, Option<usize>)>,
-    pub(super) run_len: usize,
-    pub(super) skews: bool,
-    is_ragged: bool,
+    pub(super) vec_len: usize,
+    pub(super) peels: bool,
+    is_predicated: bool,
 }
 
 /// The type that an operator on `dtype` computes in.
@@ -55,25 +56,27 @@ pub(super) fn real_for(dtype: DType) -> DType {
     if dtype == DType::F64 { DType::F64 } else { DType::F32 }
 }
 
-/// The same for one that only moves elements, and so must lose none of the output's digits either.
+/// The type that a copy or cast computes in, which must not lose precision for either side.
 pub(super) fn real_between(input: DType, output: DType) -> DType {
     real_for(if output == DType::F64 { output } else { input })
 }
 
-/// The type of a product's sums.
+/// The type of a product's accumulators.
 pub(super) fn number_for(dtype: DType) -> DType {
     if dtype.is_integer() { DType::I32 } else { real_for(dtype) }
 }
 
 impl Frame {
-    /// Whether it has whole, aligned runs, no post-ops and no second operand, which is a row kernel's residual or mask.
+    /// Whether all vectors are full and aligned, and there are no post-ops and no second operand. In a row kernel,
+    /// the second operand is the residual or the mask.
     pub(super) fn is_plain(&self) -> bool {
         let has_second =
             self.operands.get(1).is_some_and(|(content, _)| !matches!(content, Content::Absent));
-        !(has_second || self.is_ragged || self.has_shifted_runs()) && self.chain.is_empty()
+        !(has_second || self.is_predicated || self.has_unaligned_loads()) && self.chain.is_empty()
     }
 
-    /// Axes of these lengths, which are numbered in this order until they are arranged.
+    /// A space with axes of these lengths and no operands. Axes are numbered in this order until they are
+    /// reordered.
     pub(super) fn over(
         lens: &[usize],
         number: DType,
@@ -85,9 +88,9 @@ impl Frame {
             operands: Vec::new(),
             scalars: scalars.into_iter().collect(),
             chain: Vec::new(),
-            run_len: 1,
-            skews: false,
-            is_ragged: false,
+            vec_len: 1,
+            peels: false,
+            is_predicated: false,
         }
     }
 
@@ -95,23 +98,23 @@ impl Frame {
         real_for(self.number)
     }
 
-    /// Adds an input that broadcasts to the frame, and gives its number.
-    pub(super) fn read(&mut self, place: impl Into<Option<Place>>, taken: Taken) -> usize {
+    /// Adds an input that broadcasts to the space, and returns its operand number.
+    pub(super) fn read(&mut self, place: impl Into<Option<Place>>, width: Taken) -> usize {
         let place = place.into();
-        self.add(place, false, taken, &self.last_axes(place))
+        self.add(place, false, width, &self.last_axes(place))
     }
 
-    pub(super) fn write(&mut self, place: impl Into<Option<Place>>, taken: Taken) -> usize {
+    pub(super) fn write(&mut self, place: impl Into<Option<Place>>, width: Taken) -> usize {
         let place = place.into();
-        self.add(place, true, taken, &self.last_axes(place))
+        self.add(place, true, width, &self.last_axes(place))
     }
 
-    /// Adds a tensor whose axes are those that `on` numbers.
+    /// Adds a tensor whose axis `i` lies on axis `on[i]` of the space, and returns its operand number.
     pub(super) fn add(
         &mut self,
         place: Option<Place>,
         is_written: bool,
-        taken: Taken,
+        width: Taken,
         on: &[usize],
     ) -> usize {
         let operand = self.operands.len();
@@ -122,42 +125,42 @@ impl Frame {
             place.map_or(Content::Absent, |Place { memory: slot, dtype, offset, .. }| {
                 Content::Memory { slot, dtype, offset, is_written }
             }),
-            taken,
+            width,
         ));
         operand
     }
 
-    /// Adds an operand whose value is its offset: the sum of these axes' indices times their strides.
-    pub(super) fn count(
+    /// Adds a counter: an operand with no memory, whose value is the sum of each axis's index times its stride.
+    pub(super) fn add_counter(
         &mut self,
         strides: impl IntoIterator<Item = (usize, isize)>,
-        taken: Taken,
+        width: Taken,
     ) {
         strides
             .into_iter()
             .for_each(|(axis, stride)| self.axes[axis].strides[self.operands.len()] = stride);
-        self.operands.push((Content::Counter, taken));
+        self.operands.push((Content::Counter, width));
     }
 
-    /// Adds the post-ops, whose tensors' last axes are those that `on` numbers.
-    pub(super) fn then(&mut self, chain: &[Step], taken: Taken, on: &[usize]) {
+    /// Adds the post-ops. The axes of their tensors lie on the last of the axes in `on`.
+    pub(super) fn then(&mut self, chain: &[Step], width: Taken, on: &[usize]) {
         for &step in chain {
             let operand = step
                 .tensor
-                .map(|place| self.add(Some(place), false, taken, &on[on.len() - place.rank()..]));
+                .map(|place| self.add(Some(place), false, width, &on[on.len() - place.rank()..]));
             self.chain.push((step, operand));
         }
     }
 
-    pub(super) fn take(&mut self, operand: usize, taken: Taken) {
-        self.operands[operand].1 = taken;
+    pub(super) fn set_width(&mut self, operand: usize, width: Taken) {
+        self.operands[operand].1 = width;
     }
 
     pub(super) fn push_scalar(&mut self, scalar: Word) {
         self.scalars.push(scalar);
     }
 
-    /// Forgets the operands from `first` on, which only served to keep axes from merging.
+    /// Removes the operands from `first` on, which were added only to constrain how axes coalesce.
     pub(super) fn truncate(&mut self, first: usize) {
         self.operands.truncate(first);
     }
@@ -170,13 +173,13 @@ impl Frame {
         (self.axes.len() - place.map_or(0, |place| place.rank())..self.axes.len()).collect()
     }
 
-    /// These axes, fastest first, as few as their strides allow. There is at least one.
+    /// Coalesces these axes, given fastest first, as far as the strides allow. At least one axis remains.
     pub(super) fn merged(&self, axes: impl IntoIterator<Item = usize>) -> Vec<FrameAxis> {
         let merged = merge(axes.into_iter().map(|axis| self.axes[axis]));
         if merged.is_empty() { vec![idle_axis(1)] } else { merged.to_vec() }
     }
 
-    /// The same for axes that may be taken in any order: follows the memory of operand `lead`.
+    /// Sorts these axes by the strides of operand `lead`, and then coalesces them.
     pub(super) fn in_memory_order(
         &self,
         axes: impl IntoIterator<Item = usize>,

@@ -1,70 +1,70 @@
-//! The tensor path: what a tiling of `ops/attention_tensor.cl` takes, and its launch.
+//! The tensor path: the resources and the launch of a tiling of `ops/attention_tensor.cl`.
 
 mod rules;
 
 use std::fmt;
 
-use super::{Destination, PART, REGISTERS, Sequences, resident_groups};
+use super::{Destination, PART, Sequences, resident_groups};
+use crate::plan::Hardware;
+use crate::plan::hardware::{Footprint, MMA_LANES};
 use crate::plan::ops::builder::{Builder, define};
 use crate::plan::source::{Entry, define_teams, type_code};
 use crate::problem::ops::PACKET_BYTES;
 use crate::view::Axis;
-use crate::{DType, Limits, Result};
+use crate::{DType, Result};
 
 static ENTRY: Entry = Entry::new("attention_tensor", "ops/attention_tensor.cl");
 
-const WARP_SIZE: usize = 32;
 /// The side of the blocks that a warp multiplies.
 const BLOCK: usize = 16;
 const FACTOR_BYTES: usize = 2;
-const MAX_ITEM_REGISTERS: usize = 255;
-/// The causal sequences whose tiles start side by side.
-const BAND: usize = 16;
+/// Under a causal mask, the number of sequences whose tiles are interleaved in the launch order.
+const SWIZZLE: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Tensor {
-    /// To a group. There are several only of one warp each.
+    /// The tiles in each group. There is more than one only if each has a single warp.
     tiles: usize,
     warps: usize,
-    /// The warps that multiply together.
-    crew: usize,
+    /// The warps that issue one product together: four for `wgmma`, and one for `mma.sync`.
+    warpgroup: usize,
     row_blocks: usize,
     key_blocks: usize,
     stages: usize,
-    holds_queries: bool,
+    q_in_registers: bool,
     problem: Problem,
 }
 
-/// What a tiling depends on.
+/// The properties of the problem that a tiling depends on.
 #[derive(Clone, Copy, PartialEq)]
 struct Problem {
     factor: DType,
     /// The head sizes of K and V, in blocks.
-    depths: [usize; 2],
-    run_len: usize,
+    head_dims: [usize; 2],
+    vec_len: usize,
     /// Whether there is no mask or tensor of scales.
     is_plain: bool,
-    /// Whether Q, K and V go to local memory as they are, without passing through registers.
-    is_copied: bool,
+    /// Whether Q, K and V can be staged by `cp.async`, without passing through registers.
+    uses_cp_async: bool,
 }
 
-/// A tile's local memory, in bytes.
+/// The layout of a tile's local memory, in bytes.
 struct Storage {
-    result_pitch: usize,
+    out_pitch: usize,
     stage: usize,
     queries_at: usize,
     bytes: usize,
 }
 
 impl Problem {
-    fn deepest(&self) -> usize {
-        self.depths[0].max(self.depths[1])
+    fn max_head_blocks(&self) -> usize {
+        self.head_dims[0].max(self.head_dims[1])
     }
 }
 
 impl Tensor {
     fn group_size(&self) -> usize {
-        self.tiles * self.warps * WARP_SIZE
+        self.tiles * self.warps * MMA_LANES
     }
 
     fn rows(&self) -> usize {
@@ -76,47 +76,50 @@ impl Tensor {
     }
 
     fn storage(&self) -> Storage {
-        // Padding, or a crew's swizzle, puts the lines that one instruction takes in different banks.
-        let padding = if self.crew > 1 { 0 } else { PACKET_BYTES };
-        let pitches = self.problem.depths.map(|blocks| blocks * BLOCK * FACTOR_BYTES + padding);
-        let result_pitch = self.problem.depths[1] * BLOCK * size_of::<f32>() + 2 * PACKET_BYTES;
+        // Bank conflicts are avoided by padding for `mma.sync`, and by a swizzle for `wgmma`.
+        let padding = if self.warpgroup > 1 { 0 } else { PACKET_BYTES };
+        let pitches = self.problem.head_dims.map(|blocks| blocks * BLOCK * FACTOR_BYTES + padding);
+        let out_pitch = self.problem.head_dims[1] * BLOCK * size_of::<f32>() + 2 * PACKET_BYTES;
         let stage = self.keys() * (pitches[0] + pitches[1]);
-        let queries_at = (self.stages - usize::from(self.holds_queries)) * stage;
+        let queries_at = (self.stages - usize::from(self.q_in_registers)) * stage;
         let bytes = (self.stages * stage)
             .max(queries_at + self.rows() * pitches[0])
-            .max(self.warps * BLOCK * result_pitch);
-        Storage { result_pitch, stage, queries_at, bytes }
+            .max(self.warps * BLOCK * out_pitch);
+        Storage { out_pitch, stage, queries_at, bytes }
     }
 
     fn local_bytes(&self) -> usize {
         self.tiles * self.storage().bytes
     }
 
-    /// An estimate of a work-item's.
+    /// An estimate of a work-item's registers.
     fn registers(&self) -> usize {
-        const OF_A_BLOCK: usize = BLOCK * BLOCK / WARP_SIZE;
-        /// Addresses and counts, or elements on their way from memory.
-        const SUNDRY: usize = 24;
-        let Problem { depths, is_plain, is_copied, .. } = self.problem;
-        let queries = if self.holds_queries { depths[0] * OF_A_BLOCK / 2 } else { 0 };
-        let of_rows = (self.key_blocks + depths[1] + 1) * OF_A_BLOCK + queries;
-        let factors = if self.crew > 1 { 0 } else { OF_A_BLOCK };
-        let sundries = 1 + usize::from(!is_plain) + usize::from(!is_copied);
-        self.row_blocks * of_rows + factors + sundries * SUNDRY
+        const FRAGMENT_LEN: usize = BLOCK * BLOCK / MMA_LANES;
+        /// The allowance for addresses and counters. Masks, and staging through registers, each take as much again.
+        const OVERHEAD: usize = 24;
+        let Problem { head_dims, is_plain, uses_cp_async, .. } = self.problem;
+        let queries = if self.q_in_registers { head_dims[0] * FRAGMENT_LEN / 2 } else { 0 };
+        let per_row_block = (self.key_blocks + head_dims[1] + 1) * FRAGMENT_LEN + queries;
+        let factors = if self.warpgroup > 1 { 0 } else { FRAGMENT_LEN };
+        let overheads = 1 + usize::from(!is_plain) + usize::from(!uses_cp_async);
+        self.row_blocks * per_row_block + factors + overheads * OVERHEAD
     }
 
-    fn resident(&self, limits: &Limits) -> usize {
-        let registers = self.registers() + limits.spare_registers;
-        resident_groups(limits, self.group_size(), registers, self.local_bytes())
+    fn resident(&self, device: &Hardware) -> usize {
+        let (group_size, local_bytes) = (self.group_size(), self.local_bytes());
+        let registers = self.registers() + device.spare_registers();
+        resident_groups(device, Footprint { group_size, registers, local_bytes })
     }
 
-    fn fits(&self, limits: &Limits) -> bool {
-        let Problem { run_len, is_copied, .. } = self.problem;
-        // The work-items of a tile copy at least one line at once.
-        (!is_copied || self.problem.deepest() * BLOCK <= self.warps * WARP_SIZE * run_len)
-            && self.group_size() <= limits.max_group_size
-            && self.registers() <= MAX_ITEM_REGISTERS.min(REGISTERS / self.group_size())
-            && self.local_bytes() <= limits.local_memory
+    fn fits(&self, device: &Hardware) -> bool {
+        let Problem { vec_len, uses_cp_async, .. } = self.problem;
+        // With `cp.async`, a tile needs enough work-items to copy a whole line at once.
+        (!uses_cp_async
+            || self.problem.max_head_blocks() * BLOCK <= self.warps * MMA_LANES * vec_len)
+            && self.group_size() <= device.limits.max_group_size
+            && self.registers() <= device.arch.max_item_registers
+            && self.registers() <= device.register_budget(self.group_size())
+            && self.local_bytes() <= device.limits.local_memory
     }
 }
 
@@ -128,36 +131,36 @@ impl Builder<'_> {
         tensor: Tensor,
     ) -> Result<()> {
         let parts = sequences.rows().div_ceil(tensor.rows());
-        let mut frame = sequences.frame(sequences.sharing(), parts, to)?;
-        frame.set_runs(tensor.problem.run_len);
-        // Even for bytes, the sums of whose products it holds exactly at these depths.
+        let mut frame = sequences.frame(sequences.gqa_ratio(), parts, to)?;
+        frame.set_vec_len(tensor.problem.vec_len);
+        // Even i8 accumulates in f32, which holds its dot products exactly at these head sizes.
         frame.number = DType::F32;
         let mut source = self.source(&ENTRY, &frame, tensor.group_size(), false);
-        define_teams(&mut source, &self.limits, WARP_SIZE, frame.real());
+        define_teams(&mut source, &self.limits, MMA_LANES, frame.real());
         source.local_bytes = tensor.local_bytes();
         sequences.define(&mut source, &frame);
         source.define("", "FACTOR_TYPE", type_code(tensor.problem.factor));
-        let Storage { result_pitch, stage, queries_at, bytes } = tensor.storage();
-        let band = if sequences.causal.is_some() && parts > 1 { BAND } else { 1 };
+        let Storage { out_pitch, stage, queries_at, bytes } = tensor.storage();
+        let swizzle = if sequences.causal.is_some() && parts > 1 { SWIZZLE } else { 1 };
         define(
             &mut source,
             [
                 ("WARPS", tensor.warps),
-                ("WARPGROUP", tensor.crew),
+                ("WARPGROUP", tensor.warpgroup),
                 ("ROW_BLOCKS", tensor.row_blocks),
                 ("KEY_BLOCKS", tensor.key_blocks),
                 ("STAGES", tensor.stages),
-                ("HOLDS_QUERIES", tensor.holds_queries.into()),
-                ("IS_COPIED", tensor.problem.is_copied.into()),
-                ("BAND", band),
-                ("RESULT_PITCH", result_pitch),
+                ("Q_IN_REGISTERS", tensor.q_in_registers.into()),
+                ("USES_CP_ASYNC", tensor.problem.uses_cp_async.into()),
+                ("SWIZZLE", swizzle),
+                ("OUT_PITCH", out_pitch),
                 ("STAGE_BYTES", stage),
                 ("QUERIES_AT", queries_at),
                 ("TILE_BYTES", bytes),
-                ("RESIDENT_GROUPS", tensor.resident(&self.limits)),
+                ("RESIDENT_GROUPS", tensor.resident(self.device)),
             ],
         );
-        let tasks = Axis::count(&frame.axes[PART + 1..]).next_multiple_of(band) * parts;
+        let tasks = Axis::count(&frame.axes[PART + 1..]).next_multiple_of(swizzle) * parts;
         self.launch(source, &frame, tasks.div_ceil(tensor.tiles), tasks.max(sequences.rows()));
         Ok(())
     }
@@ -166,15 +169,12 @@ impl Builder<'_> {
 impl fmt::Display for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (Self { tiles, stages, .. }, rows, keys) = (self, self.rows(), self.keys());
-        let how = match (self.crew, self.holds_queries) {
+        let how = match (self.warpgroup, self.q_in_registers) {
             (1, true) => "mma with Q in registers",
             (1, false) => "mma",
             _ => "wgmma",
         };
         let group_size = self.group_size();
-        write!(
-            f,
-            "{tiles} of {rows}×{keys} scores to a group of {group_size}, {stages}-stage, by {how}"
-        )
+        write!(f, "tile {rows}×{keys}, {tiles} per group of {group_size}, {stages}-stage, {how}")
     }
 }
