@@ -5,10 +5,12 @@ use std::time::{Duration, Instant};
 use criterion::Criterion;
 use cudarc::driver::{CudaContext, result};
 use manymat::blas::{self, Gemm};
-use manymat::{Backend, Batch, Device, Order, Queue, Specialize, interop};
+use manymat::{
+    Backend, Batch, Device, Diag, Order, Queue, Side, Specialize, Tensor, Uplo, interop, ops,
+};
 use manymat_device::{Source, nvrtc};
 
-/// Calls between waits: fewer than fill a driver's queue, so that the device's pace is not measured.
+/// The number of calls between waits. More would fill the driver's queue, and measure the device instead of the host.
 const BURST: u64 = 256;
 
 fn time_calls(criterion: &mut Criterion, name: &str, wait: impl Fn(), mut call: impl FnMut()) {
@@ -77,6 +79,13 @@ fn main() {
     });
     time_calls(&mut criterion, "one-line axpby", wait, || {
         blas::axpby(&queue, 1.0, &a, 0.0, &mut c).unwrap()
+    });
+    time_calls(&mut criterion, "one-line trsm", wait, || {
+        blas::trsm(&queue, Side::Left, Uplo::Lower, Diag::NonUnit, 1.0, &a, &mut c).unwrap()
+    });
+    let [x, mut y] = [(); 2].map(|()| Tensor::<f32>::zeros(&queue, [16, 16]).unwrap());
+    time_calls(&mut criterion, "one-line softmax", wait, || {
+        ops::softmax(&x, -1).run_into(&queue, &mut y).unwrap()
     });
     criterion.final_summary();
 }

@@ -4,7 +4,7 @@ use criterion::{Criterion, Throughput};
 use manymat::blas::Gemm;
 use manymat::{Batch, Device, Order, Path};
 
-/// Of each operand: together, several times a GPU's cache.
+/// The elements of each operand. The three together are several times the size of a GPU's L2 cache.
 const ELEMENTS: usize = 1 << 24;
 
 fn main() -> manymat::Result<()> {

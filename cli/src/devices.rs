@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use manymat::{Backend, Device, DeviceInfo, survey};
 
-/// Lists all devices. `chosen` is the one that other commands would use.
+/// Lists all devices. `chosen` is the one that the other commands would use, or the reason why none opens.
 pub fn run(chosen: manymat::Result<Device>) -> Result<()> {
     let mut out = io::stdout().lock();
     for info in &survey().devices {

@@ -34,6 +34,8 @@ enum Command {
     Check(check::Options),
     /// Time routines and operators against the roofline and other libraries
     Bench(bench::Options),
+    /// Plot the output of `bench --json`, which it reads from standard input
+    Plot(bench::plot::Options),
     /// Time the implementations of routines on your shapes, and save the fastest for all programs
     Tune(tune::Options),
 }
@@ -52,6 +54,7 @@ fn run(arguments: Arguments) -> Result<()> {
         Command::Devices => devices::run(open()),
         Command::Check(options) => check::run(&open()?.with_tuning(None), options),
         Command::Bench(options) => bench::run(&open()?, options),
+        Command::Plot(options) => bench::plot::run(options),
         Command::Tune(options) => tune::run(&open()?, options),
     }
 }

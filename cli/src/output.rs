@@ -11,7 +11,7 @@ pub fn progress(what: &'static str, steps: usize) -> ProgressBar {
     bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
-/// In milliseconds, or in microseconds where those would show too few digits.
+/// Formats a time in milliseconds, or in microseconds where those would show too few digits.
 pub fn duration(seconds: f64) -> String {
     if seconds < 1e-4 {
         format!("{:.2} µs", seconds * 1e6)
@@ -20,16 +20,18 @@ pub fn duration(seconds: f64) -> String {
     }
 }
 
-/// Prints rows in aligned columns: the first `labels` to the left, the rest to the right.
+/// Prints rows in aligned columns: the first `labels` columns to the left, and the rest to the right.
 pub fn print_table(rows: &[Vec<String>], labels: usize) -> io::Result<()> {
     let width =
         |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
     let widths: Vec<_> = (0..).map_while(width).collect();
-    for row in rows {
-        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
-            if column < labels { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
-        });
-        writeln!(io::stdout(), "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
-    }
-    Ok(())
+    rows.iter().try_for_each(|row| print_row(row, &widths, labels))
+}
+
+/// Prints one row of a table whose columns have these `widths`.
+pub fn print_row(row: &[String], widths: &[usize], labels: usize) -> io::Result<()> {
+    let cells = row.iter().zip(widths).enumerate().map(|(column, (cell, &width))| {
+        if column < labels { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
+    });
+    writeln!(io::stdout(), "{}", cells.collect::<Vec<_>>().join("  ").trim_end())
 }

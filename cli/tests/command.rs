@@ -39,7 +39,7 @@ fn devices_accounts_for_every_back_end() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn without_platforms_or_gpus_the_host_is_left_and_the_cure_is_named() {
+fn without_platforms_or_gpus_the_host_is_left_and_the_remedy_is_named() {
     let empty = tempfile::tempdir().unwrap();
     let empty = empty.path().to_str().unwrap();
     let hidden =
@@ -90,6 +90,8 @@ fn bad_requests_fail_with_a_reason() {
         ("tune", "tuning is off"),
         ("bench --size 100000", "too large"),
         ("bench --count 0", "--count"),
+        ("bench --precompile 3/2", "K from 1 to N"),
+        ("plot unwritten.svg", "is not the output of"),
         ("bench --seed 1", "--random"),
         ("bench --type f64 --output f32 --device host", "cannot give f32 from f64"),
         ("bench --routine softmax --count 3", "for the routines"),
@@ -112,7 +114,7 @@ fn bad_requests_fail_with_a_reason() {
 }
 
 #[test]
-fn every_list_and_name_forgives_case_and_spaces() {
+fn every_list_and_name_ignores_case_and_spaces() {
     let plain = "bench --device host --type f32 --size 3 --mebibytes 1 --json".split(' ');
     let sloppy = ["--form", "plain, Shared-A", "--against", " FAER", "--count", "1, 2"];
     let Outcome { out, errors, .. } = run(plain.chain(sloppy), &[]);
@@ -165,6 +167,44 @@ fn bench_gives_a_row_for_each_cell_as_json_a_table_and_a_plot() {
 }
 
 #[test]
+fn bench_prints_a_line_of_json_for_each_row_and_plot_draws_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let [rows, direct, later] = ["rows", "direct", "later"].map(|name| folder.path().join(name));
+    let cells = "bench --device host --type f32 --size 2,3 --mebibytes 1 --json";
+    let Outcome { out, errors, .. } = manymat(&format!("{cells} --plot {}", direct.display()), &[]);
+    let lines = Vec::from_iter(out.lines());
+    assert!(lines.len() == 4 && (lines[0], lines[3]) == ("[", "]"), "{out}{errors}");
+    for (line, size) in lines[1..3].iter().zip(["2", "3"]) {
+        let row: serde_json::Value = serde_json::from_str(line.trim_start_matches(',')).unwrap();
+        assert!(row["size"] == size && row["driver"].is_string(), "{row}");
+    }
+
+    std::fs::write(&rows, &out).unwrap();
+    let mut plot = Command::new(env!("CARGO_BIN_EXE_manymat"));
+    plot.arg("plot").arg(&later).stdin(std::fs::File::open(rows).unwrap());
+    assert!(plot.status().unwrap().success());
+    assert_eq!(std::fs::read_to_string(later).unwrap(), std::fs::read_to_string(direct).unwrap());
+}
+
+#[test]
+fn bench_lists_plans_and_precompiles_without_timing() {
+    let cells =
+        "bench --device host --routine gemm,potrf,softmax --type f32 --size 4 --mebibytes 1";
+    let Outcome { succeeded, out, errors } = manymat(&format!("{cells} --plans"), &[]);
+    assert!(succeeded && out.lines().count() == 3, "{out}{errors}");
+    for (line, routine) in out.lines().zip(["gemm", "potrf", "softmax"]) {
+        let (cell, implementation) = line.split_once('\t').unwrap();
+        assert!(cell.starts_with(routine) && implementation.starts_with("host"), "{line}");
+    }
+
+    for (part, count) in [("1/2", "to compile: 2"), ("2/2", "to compile: 1")] {
+        let Outcome { succeeded, out, errors } =
+            manymat(&format!("{cells} --precompile {part}"), &[]);
+        assert!(succeeded && out.is_empty() && errors.contains(count), "{out}{errors}");
+    }
+}
+
+#[test]
 fn bench_takes_counts_random_sizes_long_sums_and_wider_outputs() {
     let rows = |arguments: &str| -> Vec<serde_json::Value> {
         let common = "bench --device host --type f16 --output f32 --mebibytes 1 --json";
@@ -212,7 +252,7 @@ fn check_fuzzes_for_a_while_and_replays_a_round() {
     assert!(first.contains("\n3 passed") && first == again && first != next, "{first}{next}");
 }
 
-/// On the host, which compiles nothing. Each row's sample must have been found where the cell has it.
+/// This runs on the host, which compiles nothing. A row appears only if its sample was read from the right place.
 #[test]
 fn bench_times_and_verifies_every_operator_in_every_form() {
     let requests = [

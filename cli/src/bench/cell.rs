@@ -1,4 +1,4 @@
-//! One line of the benchmark, and the least work that it takes.
+//! The cell of a product or a housekeeping routine, and the least work that it takes.
 
 use std::fmt;
 
@@ -6,16 +6,16 @@ use manymat::{DType, c64};
 use manymat_testkit::{Arrangement, Case, Routine};
 
 use super::form::Form;
-use super::report::{Dimensions, Work};
+use super::row::{Dimensions, Work};
 use super::timing::Clock;
 
-/// Small, so that C stays bounded over repeated calls.
+/// β is smaller than one, so that C stays bounded over repeated calls.
 pub const BETA: c64 = c64::new(0.5, 0.25);
 
 /// How many items a cell has.
 #[derive(Clone, Copy)]
 pub enum Items {
-    /// As many as make these bytes of operands.
+    /// As many as fill this many bytes of operands.
     Filling(usize),
     Exactly(usize),
 }
@@ -60,7 +60,8 @@ impl Cell {
         cell
     }
 
-    /// Routines get the count of the gemm of their shape, so that their times compare.
+    /// Every product counts the operands of the gemm of its shape. It then has as many items as that gemm,
+    /// and their times can be compared.
     fn bytes_per_item(&self) -> usize {
         let case = if self.is_product() { &self.as_gemm() } else { &self.case };
         let operands = case.placements().into_iter().zip(case.dtypes());
@@ -85,7 +86,7 @@ impl Cell {
         }
     }
 
-    /// Each element that is needed read once, and each result written once.
+    /// The bytes that move if each element that is needed is read once, and each result is written once.
     pub fn bytes(&self) -> f64 {
         let (case, routine) = (&self.case, self.case.routine);
         let [a, b, c] =
@@ -102,7 +103,7 @@ impl Cell {
         (a + b) * input + c * output * if case.reads_output() { 2.0 } else { 1.0 }
     }
 
-    /// Real operations of a product. Housekeeping counts none: memory bounds it.
+    /// The real floating-point operations of a product. Housekeeping is bound by memory, so it counts none.
     pub fn flops(&self) -> f64 {
         let case = &self.case;
         let [m, n, k] = case.product_sizes().map(|size| size as f64);
@@ -129,7 +130,7 @@ impl Cell {
             clock: self.clock,
             bytes: self.bytes(),
             flops: self.flops(),
-            // A complex type is held to the peak of its parts.
+            // A complex type is measured against the peak of its real type.
             peak: Some(if case.input.is_complex() { case.input.real() } else { case.input }),
         }
     }
@@ -144,8 +145,6 @@ impl Cell {
 
 impl fmt::Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let work = self.work();
-        write!(f, "{} {} {} {}", work.routine, work.types(), work.size, work.form)?;
-        if self.clock == Clock::Wall { write!(f, ", count {}", work.count) } else { Ok(()) }
+        self.work().fmt(f)
     }
 }

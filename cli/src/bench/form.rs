@@ -30,7 +30,7 @@ pub enum Form {
     Padded,
     /// Starting one element into the buffers
     Offset,
-    /// Both of those
+    /// Padded and offset
     PaddedOffset,
     /// Batch stride 1
     Interleaved,
@@ -77,7 +77,7 @@ pub enum Form {
 }
 
 impl Form {
-    /// Whether the BLAS routines have it. Theirs come first.
+    /// Whether the routines of `blas` have this form. Their forms are listed first.
     pub fn is_of_routines(self) -> bool {
         self <= Self::Interleaved
     }

@@ -13,11 +13,11 @@ pub struct Operands<'a> {
     pub placements: [Placement; 3],
     pub buffers: [Buffer<Any>; 3],
     patterns: [Buffer<Any>; 3],
-    /// `None` where only a rate is wanted.
+    /// `None` if the result is not to be checked.
     expected: Option<&'a Expected>,
 }
 
-/// Compiles a copy over `axes` axes, up to three, such as fills the buffers and reads the samples.
+/// Compiles the copy over one, two or three `axes`. These copies fill the buffers and read the samples.
 pub fn compile_copy(queue: &Queue, dtype: DType, axes: usize) -> Result<()> {
     let (shape, spread, dense) = ([2; 3], [[4, 2, 1], [8, 2, 1], [16, 4, 1]][axes - 1], [4, 2, 1]);
     let (from, mut to) = (Buffer::zeros_of(queue, dtype, 32)?, Buffer::zeros_of(queue, dtype, 8)?);
@@ -76,7 +76,7 @@ impl<'a> Operands<'a> {
         Ok((seconds, error_ratio))
     }
 
-    /// Runs `compute` on a fresh C, and checks the sample.
+    /// Refills C, runs `compute` and checks the sample. Returns the largest error as a share of its bound.
     pub fn verify(
         &mut self,
         queue: &Queue,

@@ -1,3 +1,5 @@
+//! The options of `manymat bench`.
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -6,18 +8,18 @@ use manymat::Path;
 
 use super::peers::PeerName;
 use super::shapes::Shapes;
-use crate::names::{Forgiving, one_of};
+use crate::names::{CaseInsensitive, one_of, part};
 
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
     pub(super) shapes: Shapes,
-    /// Take the winners of `manymat tune`, and not the defaults
+    /// Use the implementations that `manymat tune` saved, instead of the defaults
     #[arg(long, conflicts_with_all = ["path", "implementations"])]
     pub(super) tuned: bool,
-    /// Libraries to time on the same data. They are loaded at run time, and for any product run
-    /// gemm of its shape
-    #[arg(long, value_delimiter = ',', value_name = "PEER", value_parser = Forgiving(EnumValueParser::<PeerName>::new()))]
+    /// Libraries to time on the same data. They are loaded at run time. For any product, they run
+    /// the gemm of the same shape
+    #[arg(long, value_delimiter = ',', value_name = "PEER", value_parser = CaseInsensitive(EnumValueParser::<PeerName>::new()))]
     pub(super) against: Vec<PeerName>,
     /// Force a path, through a plan
     #[arg(long, value_parser = |text: &str| one_of(text, Path::ALL))]
@@ -25,7 +27,7 @@ pub struct Options {
     /// Time each cell's first N implementations, through plans
     #[arg(long, value_name = "N")]
     pub(super) implementations: Option<NonZeroUsize>,
-    /// Draw % of roofline against size, as SVG
+    /// Plot the share of the roofline against size
     #[arg(long, value_name = "FILE.svg")]
     pub(super) plot: Option<PathBuf>,
     /// Print a JSON list with a row for each cell, in place of the table
@@ -34,10 +36,14 @@ pub struct Options {
     /// Plan each cell and print the implementation that it takes, without timing anything
     #[arg(long, conflicts_with_all = ["implementations", "plot", "json"])]
     pub(super) plans: bool,
+    /// Only compile the K-th of N parts of the cells into the kernel cache, so that processes can share that work
+    #[arg(long, value_name = "K/N", value_parser = part, conflicts_with_all = ["plans", "plot", "json"])]
+    pub(super) precompile: Option<(usize, usize)>,
 }
 
 impl Options {
-    /// How many of a cell's `listed` implementations are timed. With none, planning the first says why.
+    /// How many of a cell's `listed` implementations are timed. If none is listed, one is tried anyway, so
+    /// that planning reports the reason.
     pub(super) fn implementations_of(&self, listed: usize) -> usize {
         self.implementations.map_or(1, usize::from).min(listed.max(1))
     }

@@ -1,20 +1,19 @@
-//! % of roofline against size: a panel for each routine, form and type.
+//! Plots of the share of the roofline against size, with a panel for each routine, form and type.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, OpenOptions};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use manymat::Device;
+use anyhow::{Context, Result, ensure};
 use plotters::coord::Shift;
 use plotters::prelude::*;
-
-use super::report::{Row, peer_names};
-use super::timing::Clock;
+use serde::Deserialize;
 
 const PANEL: (u32, u32) = (460, 300);
 const TITLE_HEIGHT: u32 = 36;
 const FONT: &str = "sans-serif";
-/// Ours, then the peers'. They stay apart under colour blindness.
+/// Our colour, then the peers'. They can be told apart with colour blindness.
 const COLORS: [RGBColor; 5] = [
     RGBColor(0, 114, 178),
     RGBColor(213, 94, 0),
@@ -23,50 +22,92 @@ const COLORS: [RGBColor; 5] = [
     RGBColor(90, 90, 90),
 ];
 
-pub struct Plot(PathBuf);
+/// The options of `manymat plot`.
+#[derive(clap::Args)]
+pub struct Options {
+    /// The file to write
+    #[arg(value_name = "FILE.svg")]
+    path: PathBuf,
+}
 
-impl Plot {
-    /// Fails now, rather than after the measurements, if `path` cannot be written.
-    pub fn create(path: &Path) -> Result<Self> {
-        let existed = path.exists();
-        let opened = OpenOptions::new().append(true).create(true).open(path);
-        opened.with_context(|| format!("cannot write {}", path.display()))?;
-        if !existed {
-            fs::remove_file(path)?;
-        }
-        Ok(Self(path.into()))
+/// The fields of a row of `--json` that a plot needs.
+#[derive(Deserialize)]
+pub struct Point {
+    device: String,
+    routine: String,
+    #[serde(rename = "type")]
+    dtype: String,
+    output_type: String,
+    size: String,
+    form: String,
+    count: usize,
+    clock: String,
+    seconds: f64,
+    roofline_seconds: f64,
+    peers: BTreeMap<String, f64>,
+}
+
+impl Point {
+    fn panel_title(&self) -> String {
+        let Self { routine, dtype, output_type, form, count, .. } = self;
+        let output = if dtype == output_type { String::new() } else { format!("→{output_type}") };
+        let count = if self.clock == "wall" { format!(", count {count}") } else { String::new() };
+        format!("{routine} {dtype}{output}, {form}{count}")
     }
 
-    pub fn draw(self, device: &Device, rows: &[Row]) -> Result<()> {
-        let title = |Row { work, .. }: &Row| {
-            let count = (work.clock == Clock::Wall).then(|| format!(", count {}", work.count));
-            format!("{} {}, {}{}", work.routine, work.types(), work.form, count.unwrap_or_default())
-        };
-        let panels: Vec<_> = rows.chunk_by(|a, b| title(a) == title(b)).collect();
-        let (down, across) = (panels.len().div_ceil(2), panels.len().min(2));
-        let mut svg = String::new();
-        {
-            let size = (PANEL.0 * across as u32, PANEL.1 * down as u32 + TITLE_HEIGHT);
-            let page = SVGBackend::with_string(&mut svg, size).into_drawing_area();
-            page.fill(&WHITE)?;
-            let body = page.titled(&device.to_string(), (FONT, 20))?;
-            for (area, rows) in body.split_evenly((down, across)).iter().zip(panels) {
-                draw_panel(area, &title(&rows[0]), rows)?;
-            }
-            page.present()?;
-        }
-        fs::write(&self.0, svg).with_context(|| format!("cannot write {}", self.0.display()))
+    /// The percentage of the roofline that `peer` reached, or that we did if there is no `peer`.
+    fn percent(&self, peer: Option<&str>) -> Option<f64> {
+        let seconds = peer.map_or(Some(&self.seconds), |peer| self.peers.get(peer))?;
+        Some(100.0 * self.roofline_seconds / seconds)
     }
 }
 
-fn draw_panel(area: &DrawingArea<SVGBackend<'_>, Shift>, title: &str, rows: &[Row]) -> Result<()> {
-    let highest = rows.iter().map(|row| row.percent_of_roofline(row.seconds)).fold(100.0, f64::max);
+/// `manymat plot`
+pub fn run(options: &Options) -> Result<()> {
+    let points: Vec<Point> = serde_json::from_reader(io::stdin().lock())
+        .context("the standard input is not the output of `manymat bench --json`")?;
+    draw(&points, &options.path)
+}
+
+/// Lets a benchmark fail before its measurements, rather than after them, if it cannot write `path`.
+pub fn check_writable(path: &Path) -> Result<()> {
+    let existed = path.exists();
+    let opened = OpenOptions::new().append(true).create(true).open(path);
+    opened.with_context(|| format!("cannot write {}", path.display()))?;
+    if !existed {
+        fs::remove_file(path)?;
+    }
+    Ok(())
+}
+
+pub fn draw(points: &[Point], path: &Path) -> Result<()> {
+    ensure!(!points.is_empty(), "there are no rows to plot");
+    let panels: Vec<_> = points.chunk_by(|a, b| a.panel_title() == b.panel_title()).collect();
+    let (down, across) = (panels.len().div_ceil(2), panels.len().min(2));
+    let mut svg = String::new();
+    {
+        let size = (PANEL.0 * across as u32, PANEL.1 * down as u32 + TITLE_HEIGHT);
+        let page = SVGBackend::with_string(&mut svg, size).into_drawing_area();
+        page.fill(&WHITE)?;
+        let body = page.titled(&points[0].device, (FONT, 20))?;
+        for (area, points) in body.split_evenly((down, across)).iter().zip(panels) {
+            draw_panel(area, points)?;
+        }
+        page.present()?;
+    }
+    fs::write(path, svg).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn draw_panel(area: &DrawingArea<SVGBackend<'_>, Shift>, points: &[Point]) -> Result<()> {
+    let highest = points.iter().filter_map(|point| point.percent(None)).fold(100.0, f64::max);
+    // Markers would hide a line of many points.
+    let marker_size = if points.len() > 32 { 0 } else { 3 };
     let mut chart = ChartBuilder::on(area)
-        .caption(title, (FONT, 17))
+        .caption(points[0].panel_title(), (FONT, 17))
         .margin(10)
         .x_label_area_size(36)
         .y_label_area_size(48)
-        .build_cartesian_2d(0..(rows.len() - 1).max(1), 0.0..highest * 1.05)?;
+        .build_cartesian_2d(0..(points.len() - 1).max(1), 0.0..highest * 1.05)?;
     chart
         .configure_mesh()
         .light_line_style(TRANSPARENT)
@@ -75,22 +116,20 @@ fn draw_panel(area: &DrawingArea<SVGBackend<'_>, Shift>, title: &str, rows: &[Ro
         .x_labels(12)
         .y_labels(6)
         .x_label_formatter(&|&index| {
-            rows.get(index).map(|row| row.work.size.clone()).unwrap_or_default()
+            points.get(index).map(|point| point.size.clone()).unwrap_or_default()
         })
         .y_label_formatter(&|percent| format!("{percent:.0}"))
         .x_desc("size")
         .y_desc("% of roofline")
         .draw()?;
-    let names = [None].into_iter().chain(peer_names(rows).into_iter().map(Some));
+    let peers = BTreeSet::from_iter(points.iter().flat_map(|point| point.peers.keys()));
+    let names = [None].into_iter().chain(peers.into_iter().map(|peer| Some(peer.as_str())));
     for (peer, color) in names.zip(COLORS) {
-        let seconds =
-            |row: &Row| peer.map_or(Some(row.seconds), |peer| row.peers.get(peer).copied());
-        let points = rows
-            .iter()
-            .enumerate()
-            .filter_map(|(index, row)| Some((index, row.percent_of_roofline(seconds(row)?))));
+        let line = (0..).zip(points).filter_map(|(x, point)| Some((x, point.percent(peer)?)));
         chart
-            .draw_series(LineSeries::new(points, color.filled().stroke_width(2)).point_size(3))?
+            .draw_series(
+                LineSeries::new(line, color.filled().stroke_width(2)).point_size(marker_size),
+            )?
             .label(peer.unwrap_or("manymat"))
             .legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], color.stroke_width(2)));
     }

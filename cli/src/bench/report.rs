@@ -1,168 +1,128 @@
-//! The results as a table or as JSON.
+//! Printing each measurement as soon as it is made, in a table or as JSON.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use anyhow::Result;
-use manymat::{DType, Device, Implementation};
-use serde::Serialize;
+use manymat::Device;
 
+use super::Options;
 use super::roofline::Roofline;
-use super::timing::Clock;
-use crate::output::{duration, print_table};
+use super::row::{Row, Work};
+use crate::output::{duration, print_row};
 
-/// What a cell computes, and the least that it takes.
-#[derive(Serialize)]
-pub struct Work {
-    pub routine: String,
-    #[serde(rename = "type")]
-    pub dtype: String,
-    #[serde(rename = "output_type")]
-    pub output: String,
-    pub size: String,
-    #[serde(flatten)]
-    pub dimensions: Dimensions,
-    pub form: String,
-    pub count: usize,
-    pub clock: Clock,
-    pub bytes: f64,
-    pub flops: f64,
-    /// The type whose peak rate bounds it, if any does.
-    #[serde(skip)]
-    pub peak: Option<DType>,
+/// The columns of the table before this one are aligned to the left.
+const FIRST_FIGURE: usize = 5;
+/// Rows are printed before all are known, so these columns have fixed widths.
+const PATH_WIDTH: usize = "register-tiled".len();
+const TIME_WIDTH: usize = "1234.567 ms".len();
+
+pub struct Report {
+    /// `None` for JSON.
+    table: Option<Table>,
+    rows: Vec<Row>,
 }
 
-impl Work {
-    /// The type, and the output's if it is another.
-    pub fn types(&self) -> String {
-        let Self { dtype, output, .. } = self;
-        if dtype == output { dtype.clone() } else { format!("{dtype}→{output}") }
-    }
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-pub enum Dimensions {
-    Product {
-        m: usize,
-        n: usize,
-        k: usize,
-    },
-    /// An operator's: enough for another program to repeat the cell.
-    Tensors {
-        inputs: BTreeMap<String, Tensor>,
-        outputs: Vec<Tensor>,
-    },
-}
-
-#[derive(Serialize)]
-pub struct Tensor {
-    #[serde(rename = "type")]
-    pub dtype: String,
-    pub shape: Vec<usize>,
-    pub strides: Vec<isize>,
-}
-
-/// One measurement. Its fields are those of `--json`, which later releases keep.
-#[derive(Serialize)]
-pub struct Row {
-    pub device: String,
-    #[serde(flatten)]
-    pub work: Work,
-    pub path: Option<String>,
-    pub implementation: Option<String>,
-    pub seconds: f64,
-    pub roofline_seconds: f64,
-    /// The part of the roofline that memory alone sets.
-    pub memory_floor_seconds: f64,
-    pub error_ratio: f64,
-    pub peers: BTreeMap<&'static str, f64>,
-}
-
-impl Row {
-    pub fn new(
+impl Report {
+    /// Prints the heading for cells that do these `works`, and are compared with these `peers`.
+    pub fn start(
         device: &Device,
-        work: Work,
-        implementation: Option<Implementation>,
-        seconds: f64,
-        error_ratio: f64,
         roofline: &Roofline,
-        peers: BTreeMap<&'static str, f64>,
-    ) -> Self {
-        Self {
-            device: device.to_string(),
-            path: implementation.as_ref().map(|implementation| implementation.path().to_string()),
-            implementation: implementation.as_ref().map(Implementation::to_string),
-            seconds,
-            roofline_seconds: roofline.seconds(&work),
-            memory_floor_seconds: roofline.memory_floor(&work),
-            work,
-            error_ratio,
-            peers,
+        works: &[Work],
+        peers: Vec<&'static str>,
+        options: &Options,
+    ) -> Result<Self> {
+        if options.json {
+            writeln!(io::stdout(), "[")?;
+            return Ok(Self { table: None, rows: Vec::new() });
         }
+        writeln!(io::stdout(), "{device}; {}\nroofline: {roofline}\n", device.info().driver)?;
+        let table = Table::start(works, peers, options.implementations.is_some())?;
+        Ok(Self { table: Some(table), rows: Vec::new() })
     }
 
-    pub fn percent_of_roofline(&self, seconds: f64) -> f64 {
-        100.0 * self.roofline_seconds / seconds
+    /// In JSON, each row is one line that begins with its comma, so a reader can take the rows as they come.
+    pub fn add(&mut self, row: Row) -> Result<()> {
+        match &self.table {
+            Some(table) => table.print(&row)?,
+            None => {
+                let separator = if self.rows.is_empty() { ' ' } else { ',' };
+                writeln!(io::stdout(), "{separator}{}", serde_json::to_string(&row)?)?;
+            }
+        }
+        self.rows.push(row);
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Vec<Row>> {
+        match &self.table {
+            Some(table) => table.print_means(&self.rows)?,
+            None => writeln!(io::stdout(), "]")?,
+        }
+        Ok(self.rows)
     }
 }
 
-pub fn peer_names(rows: &[Row]) -> BTreeSet<&'static str> {
-    rows.iter().flat_map(|row| row.peers.keys().copied()).collect()
+struct Table {
+    widths: Vec<usize>,
+    peers: Vec<&'static str>,
+    shows_tilings: bool,
 }
 
-pub fn print_json(rows: &[Row]) -> Result<()> {
-    Ok(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(rows)?)?)
+fn labels(work: &Work, path: &str) -> Vec<String> {
+    let Work { routine, size, form, count, .. } = work;
+    vec![routine.clone(), work.types(), size.clone(), form.clone(), path.into(), count.to_string()]
 }
 
-pub fn print(device: &Device, roofline: &Roofline, rows: &[Row], shows_tiles: bool) -> Result<()> {
-    let mut out = io::stdout();
-    writeln!(out, "{device}; {}", device.info().driver)?;
-    write!(out, "roofline: copy {:.1} GB/s", roofline.copy_rate / 1e9)?;
-    for peak in &roofline.peaks {
-        write!(out, "; {} {:.0} GFLOP/s ({})", peak.dtype, peak.flops_rate / 1e9, peak.reached_by)?;
+impl Table {
+    fn start(works: &[Work], peers: Vec<&'static str>, shows_tilings: bool) -> io::Result<Self> {
+        let mut header =
+            vec!["routine", "type", "size", "form", "path", "count", "time", "roofline"];
+        let mut widths = vec![0, 0, 0, 0, PATH_WIDTH, 0, TIME_WIDTH, 0];
+        for peer in &peers {
+            header.extend([peer, "speed-up"]);
+            widths.extend([TIME_WIDTH, 0]);
+        }
+        let header = Vec::from_iter(header.into_iter().map(String::from));
+        for line in works.iter().map(|work| labels(work, "")).chain([header.clone()]) {
+            for (width, text) in widths.iter_mut().zip(line) {
+                *width = text.chars().count().max(*width);
+            }
+        }
+        print_row(&header, &widths, FIRST_FIGURE)?;
+        Ok(Self { widths, peers, shows_tilings })
     }
-    writeln!(out, "\n")?;
 
-    let peers = peer_names(rows);
-    let header =
-        ["routine", "type", "size", "form", "path", "count", "time", "roofline"].map(String::from);
-    let peer_headers = peers.iter().flat_map(|peer| [peer.to_string(), "speed-up".into()]);
-    let mut table = vec![header.into_iter().chain(peer_headers).collect::<Vec<_>>()];
-    for row in rows {
-        let path =
-            if shows_tiles { &row.implementation } else { &row.path }.clone().unwrap_or("-".into());
-        let mut line = vec![
-            row.work.routine.clone(),
-            row.work.types(),
-            row.work.size.clone(),
-            row.work.form.clone(),
-            path,
-        ];
-        line.extend([row.work.count.to_string(), duration(row.seconds)]);
-        line.push(format!("{:.1}%", row.percent_of_roofline(row.seconds)));
-        line.extend(peers.iter().flat_map(|peer| match row.peers.get(peer) {
+    fn print(&self, row: &Row) -> io::Result<()> {
+        let mut line = labels(&row.work, row.path.as_deref().unwrap_or("-"));
+        line.extend([duration(row.seconds), format!("{:.1}%", row.percent_of_roofline())]);
+        line.extend(self.peers.iter().flat_map(|peer| match row.peers.get(peer) {
             Some(&seconds) => [duration(seconds), format!("{:.2}×", seconds / row.seconds)],
             None => ["-".into(), "-".into()],
         }));
-        table.push(line);
+        print_row(&line, &self.widths, FIRST_FIGURE)?;
+        match &row.implementation {
+            Some(tiling) if self.shows_tilings => writeln!(io::stdout(), "    {tiling}"),
+            _ => Ok(()),
+        }
     }
-    let mut means = vec![String::new(); 7];
-    means[4] = "geometric mean".into();
-    means.push(format!(
-        "{:.1}%",
-        geometric_mean(rows.iter().map(|row| row.percent_of_roofline(row.seconds)))
-    ));
-    for peer in &peers {
-        let speed_ups = rows.iter().filter_map(|row| Some(row.peers.get(peer)? / row.seconds));
-        means.extend([String::new(), format!("{:.2}×", geometric_mean(speed_ups))]);
+
+    fn print_means(&self, rows: &[Row]) -> io::Result<()> {
+        let Some(share) = geometric_mean(rows.iter().map(Row::percent_of_roofline)) else {
+            return Ok(());
+        };
+        let mut line = Vec::from(["", "", "", "", "geometric mean", "", ""].map(String::from));
+        line.push(format!("{share:.1}%"));
+        for peer in &self.peers {
+            let speed_ups = rows.iter().filter_map(|row| Some(row.peers.get(peer)? / row.seconds));
+            let mean = geometric_mean(speed_ups).map_or("-".into(), |mean| format!("{mean:.2}×"));
+            line.extend([String::new(), mean]);
+        }
+        print_row(&line, &self.widths, FIRST_FIGURE)
     }
-    table.push(means);
-    Ok(print_table(&table, 5)?)
 }
 
-fn geometric_mean(values: impl Iterator<Item = f64>) -> f64 {
-    let (sum, count) =
-        values.fold((0.0, 0.0), |(sum, count), value| (sum + value.ln(), count + 1.0));
-    f64::exp(sum / count)
+fn geometric_mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let logarithms = Vec::from_iter(values.map(f64::ln));
+    let count = logarithms.len() as f64;
+    (count > 0.0).then(|| f64::exp(logarithms.iter().sum::<f64>() / count))
 }

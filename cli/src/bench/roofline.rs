@@ -1,33 +1,43 @@
-//! The device's two ceilings, measured in the same run as the cells.
+//! The device's copy rate and peak arithmetic rates, measured in the same run as the cells.
+
+use std::fmt;
 
 use anyhow::Result;
 use manymat::{DType, DeviceKind, Queue};
-use manymat_testkit::{Case, Route, Routine};
+use manymat_testkit::{Case, FLOATS, Route, Routine};
 use rayon::prelude::*;
 
 use super::cell::{Cell, Items};
 use super::form::Form;
 use super::operands::Operands;
 use super::peers::Peer;
-use super::report::Work;
+use super::row::Work;
 use super::sample;
 use super::timing::Clock;
 
 pub struct Roofline {
     /// Bytes read and written each second by a copy.
-    pub copy_rate: f64,
-    pub peaks: Vec<Peak>,
+    copy_rate: f64,
+    peaks: Vec<Peak>,
 }
 
 /// The fastest large gemm of a real type, ours or a peer's.
-pub struct Peak {
-    pub dtype: DType,
-    pub flops_rate: f64,
-    pub reached_by: &'static str,
+struct Peak {
+    dtype: DType,
+    flops_rate: f64,
+    reached_by: &'static str,
 }
 
 impl Roofline {
-    /// Compiles what [`measure`](Self::measure) will run. That reports any failure.
+    /// The types whose peak rates bound any of `works`.
+    pub fn peak_types(works: &[Work]) -> Vec<DType> {
+        FLOATS
+            .into_iter()
+            .filter(|&dtype| works.iter().any(|work| work.peak == Some(dtype)))
+            .collect()
+    }
+
+    /// Compiles the products that [`measure`](Self::measure) will run. A failure is left for it to report.
     pub fn compile(queue: &Queue, peaks: &[DType]) {
         peaks.par_iter().for_each(|&dtype| {
             drop(Peak::cell(queue, dtype).case.prepare(queue, Route::OneLine));
@@ -42,7 +52,8 @@ impl Roofline {
     ) -> Result<Self> {
         // The widest element that the device has moves fastest.
         let widest = if queue.device().supports(DType::C64) { DType::C64 } else { DType::C32 };
-        // A CPU reads a line before it writes it, so only an update in place counts all its traffic.
+        // A CPU reads a cache line before it writes it. A copy's byte count would miss those reads, so a
+        // CPU is measured with an update in place.
         let (routine, form) = match queue.device().info().kind {
             DeviceKind::Cpu => (Routine::Axpby, Form::Beta),
             _ => (Routine::Copy, Form::Plain),
@@ -61,14 +72,23 @@ impl Roofline {
         self.memory_floor(work).max(peak.map_or(0.0, |peak| work.flops / peak.flops_rate))
     }
 
-    /// The least time in which its bytes could move.
+    /// The least time in which the bytes of `work` could move.
     pub fn memory_floor(&self, work: &Work) -> f64 {
         work.bytes / self.copy_rate
     }
 }
 
+impl fmt::Display for Roofline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "copy {:.1} GB/s", self.copy_rate / 1e9)?;
+        self.peaks.iter().try_for_each(|Peak { dtype, flops_rate, reached_by }| {
+            write!(f, "; {dtype} {:.0} GFLOP/s ({reached_by})", flops_rate / 1e9)
+        })
+    }
+}
+
 impl Peak {
-    /// A CPU peaks on matrices that stay in its cache, and a GPU on tiles enough to fill it evenly.
+    /// A CPU reaches its peak on matrices that stay in its cache, and a GPU on enough tiles to fill it evenly.
     fn cell(queue: &Queue, dtype: DType) -> Cell {
         let info = queue.device().info();
         let units = info.limits.compute_units.min(132);

@@ -1,6 +1,4 @@
-//! Timing routines. All that needs the host's cores is done first, for all cells at once.
-
-use std::collections::BTreeMap;
+//! Timing the products and housekeeping routines of `blas`.
 
 use anyhow::{Context, Result};
 use manymat::{Implementation, Policy, Queue, c64};
@@ -9,54 +7,56 @@ use rayon::prelude::*;
 
 use super::cell::{BETA, Cell};
 use super::operands::{Operands, compile_copy};
-use super::peers::Peer;
-use super::report::Row;
+use super::peers::{self, Peer};
 use super::roofline::Roofline;
+use super::row::{PeerTimes, Row};
 use super::timing::Clock;
 use super::{Options, isolated, sample};
 use crate::output::progress;
 
-/// A cell that is smaller than this is compiled by running it, many at a time.
-const REHEARSED_BYTES: f64 = (128 << 20) as f64;
+/// A call with a fixed count may take a generic kernel, so its cell is compiled by running it. Many cells run at
+/// once, so this is done only for operands up to this size.
+const MAX_WARM_UP_BYTES: f64 = (128 << 20) as f64;
 
-/// A cell that needs nothing more of the host.
+/// A cell whose kernels are compiled and whose expected results are known.
 pub struct Prepared {
-    /// The cell's own case, then each other that a peer runs.
+    /// The cell's own case, followed by each different case that a peer runs.
     cases: Vec<(Case, Expected)>,
-    /// The implementation is unknown where a one-line call chooses as it does for users.
+    /// For each peer, the index of its case, or `None` if it has no routine for the cell.
+    peer_cases: Vec<Option<usize>>,
+    /// The implementation is unknown for a one-line call that is free to take a generic kernel.
     routes: Vec<Result<(Route, Option<Implementation>)>>,
 }
 
-/// No peer batches the other routines, so their users call gemm.
+/// The gemm that a peer runs for the cell. No peer batches the other products, so its users call gemm instead.
 fn peer_case(cell: &Cell, needs_beta: bool) -> Option<Case> {
     let gemm = cell.is_product().then(|| cell.as_gemm())?;
     Some(if needs_beta && gemm.beta == c64::ZERO { Case { beta: BETA, ..gemm } } else { gemm })
 }
 
-/// Computes what each cell must give, and compiles all that it will run. `needs_beta` is each peer's.
-pub fn prepare(
-    queue: &Queue,
-    cells: &[Cell],
-    needs_beta: &[bool],
-    options: &Options,
-) -> Vec<Result<Prepared>> {
+/// Computes each cell's expected results, and compiles every kernel that it will run.
+pub fn prepare(queue: &Queue, cells: &[Cell], options: &Options) -> Vec<Result<Prepared>> {
     let queue = &queue.with_precision(options.shapes.precision());
     let bar = progress("compiling", cells.len());
-    // Describing takes a cell's memory, so it goes one cell at a time.
+    // Describing a cell allocates its operands for a moment, so the cells are described one at a time.
     let described: Vec<_> = cells.iter().map(|cell| cell.case.describe(queue)).collect();
     let prepare = |cell: &Cell, described: Option<&dyn Described>| {
         let mut cases = vec![cell.case.clone()];
-        for case in needs_beta.iter().filter_map(|&needs_beta| peer_case(cell, needs_beta)) {
-            if !cases.contains(&case) {
+        let mut index_of = |case: Case| {
+            cases.iter().position(|known| *known == case).unwrap_or_else(|| {
                 cases.push(case);
-            }
-        }
+                cases.len() - 1
+            })
+        };
+        let peer_cases = (options.against.iter())
+            .map(|peer| peer_case(cell, peer.needs_beta()).map(&mut index_of))
+            .collect();
         let with_expected = |case| sample::expected(&case).map(|expected| (case, expected));
         let cases = cases.into_par_iter().map(with_expected).collect::<Result<_>>()?;
         let compile = |route| Ok((route, isolated(|| compile(queue, cell, described, route))?));
         let routes =
             routes(queue, described, options)?.into_par_iter().with_max_len(1).map(compile);
-        let prepared = Prepared { cases, routes: routes.collect() };
+        let prepared = Prepared { cases, peer_cases, routes: routes.collect() };
         bar.inc(1);
         Ok(prepared)
     };
@@ -97,47 +97,41 @@ fn compile(
     described: Option<&dyn Described>,
     route: Route,
 ) -> Result<Option<Implementation>> {
-    let is_left_to_the_queue = (cell.clock, route) == (Clock::Wall, Route::OneLine);
-    if is_left_to_the_queue && cell.bytes() < REHEARSED_BYTES {
+    let may_be_generic = (cell.clock, route) == (Clock::Wall, Route::OneLine);
+    if may_be_generic && cell.bytes() < MAX_WARM_UP_BYTES {
         Operands::new(queue, &cell.case, cell.clock, None)?.call(queue, route, 1)?;
         return Ok(None);
     }
     Ok(described.map(|described| described.prepare(queue, route)).transpose()?)
 }
 
-/// A row for each implementation, or why it has none, and why any peer has no time.
+/// Returns a row or an error for each implementation, and an error for each peer that failed.
 pub fn measure(
     queue: &Queue,
     cell: &Cell,
     prepared: Result<Prepared>,
     peers: &[Box<dyn Peer>],
     roofline: &Roofline,
-) -> Vec<Result<Row>> {
-    let rows = isolated(|| {
-        let Prepared { cases, routes } = prepared?;
-        let (mut peer_seconds, mut rows, mut own) = (BTreeMap::new(), Vec::new(), None);
-        // The cell's own case comes last, so that its operands stay.
-        for (case, expected) in cases.iter().rev() {
+) -> Result<Vec<Result<Row>>> {
+    isolated(|| {
+        let Prepared { cases, peer_cases, routes } = prepared?;
+        let (mut peer_times, mut rows, mut own) = (PeerTimes::new(), Vec::new(), None);
+        // The cell's own case comes last, so that its operands remain for our own calls.
+        for (index, (case, expected)) in cases.iter().enumerate().rev() {
             drop(own.take());
             let operands = own.insert(Operands::new(queue, case, cell.clock, Some(expected))?);
-            for peer in peers {
-                if peer_case(cell, peer.needs_beta()).as_ref() == Some(case) {
-                    match peer.time(queue, operands).context(peer.name()) {
-                        Ok(seconds) => peer_seconds.extend(seconds.map(|time| (peer.name(), time))),
-                        Err(error) => rows.push(Err(error)),
-                    }
-                }
-            }
+            let of_case = peers.iter().zip(&peer_cases).filter(|(_, case)| **case == Some(index));
+            let time = |peer: &dyn Peer| peer.time(queue, operands);
+            peer_times.extend(peers::time_each(of_case.map(|(peer, _)| peer), &mut rows, time));
         }
         let mut operands = own.context("the cell has no case")?;
         let mut row = |(route, implementation): (Route, Option<Implementation>)| {
             let name = implementation.as_ref().map_or("manymat".into(), Implementation::to_string);
             let (seconds, ratio) = operands.time_ours(queue, route).context(name)?;
-            let (device, peers) = (queue.device(), peer_seconds.clone());
+            let (device, peers) = (queue.device(), peer_times.clone());
             Ok(Row::new(device, cell.work(), implementation, seconds, ratio, roofline, peers))
         };
         rows.extend(routes.into_iter().map(|route| isolated(|| row(route?))));
         Ok(rows)
-    });
-    rows.unwrap_or_else(|error| vec![Err(error)])
+    })
 }

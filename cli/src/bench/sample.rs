@@ -1,7 +1,7 @@
-//! What a cell's operands hold, and what some of its items must give.
+//! The contents of a product's operands, and the expected results for a sample of its items.
 //!
-//! Each buffer repeats a short pattern. So the host knows every input without reading it back, and
-//! needs only one period of a long sum.
+//! Each buffer repeats a short pattern, so the host knows every input without reading it back, and has to
+//! compute only one period of a long sum.
 
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
@@ -11,19 +11,20 @@ use manymat::c64;
 use manymat::faer::Mat;
 use manymat_testkit::{Case, Expected, Placement, Routine, Sample, Values, random, rounded};
 
-/// A prime, so that matrices differ across the batch.
+/// The length of the pattern. It is a prime, so that matrices differ across the batch.
 pub const PERIOD: usize = 65_521;
-/// A sample holds about this many multiply-adds, within `ITEMS`.
+/// A sample has as many items as take about this many multiply-adds, within the range `ITEMS`.
 const WORK: usize = 1 << 21;
 const ITEMS: RangeInclusive<usize> = 2..=257;
-/// The bound on a longer sum's rounding errors would hide a lost term, so its terms are ±1.
-const LONGEST_ROUNDED_SUM: usize = 2048;
+/// The error bound of a longer sum would be wide enough to hide a missing term. Longer sums therefore have
+/// terms of ±1, which add up exactly.
+const MAX_ROUNDED_TERMS: usize = 2048;
 
-/// The terms of each sum, if they are too many to be rounded.
+/// The number of terms in each sum, if it exceeds `MAX_ROUNDED_TERMS`.
 fn long_sum(case: &Case) -> Option<usize> {
-    let is_free = matches!(case.routine, Routine::Gemm | Routine::Gemv);
+    let is_general = matches!(case.routine, Routine::Gemm | Routine::Gemv);
     let depth = case.sizes[2];
-    ((is_free || case.routine.is_rank_update()) && depth > LONGEST_ROUNDED_SUM).then_some(depth)
+    ((is_general || case.routine.is_rank_update()) && depth > MAX_ROUNDED_TERMS).then_some(depth)
 }
 
 /// One period of the buffer of A, B or C.
@@ -60,7 +61,8 @@ pub fn expected(case: &Case) -> Result<Expected> {
     })
 }
 
-/// A long sum is cut to one period, in which each factor bears the root of its number of repeats.
+/// The sampled matrices of an operand. A long sum is cut to one period, and both factors of each term are scaled
+/// by the square root of the number of times that the term repeats.
 fn matrices(case: &Case, operand: usize) -> Vec<Mat<c64>> {
     let (window, Values(mut pattern)) = (window(case, operand), pattern(case, operand));
     for value in &mut pattern {

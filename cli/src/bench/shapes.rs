@@ -15,17 +15,18 @@ use manymat_testkit::{FLOATS, Routine};
 use super::cell::{Cell, Items};
 use super::form::Form;
 use super::operators::{self, Sizing};
+use super::row::Work;
 use super::solvers;
 use super::workloads::{self, Workload};
-use crate::names::{Forgiving, one_of};
+use crate::names::{CaseInsensitive, one_of};
 
-/// The most terms of ±1 that add up exactly in f32.
-const LARGEST_SIZE: usize = 1 << 24;
+/// A sum of more terms of ±1 than this would not be exact in f32, and could not be checked.
+const MAX_SIZE: usize = 1 << 24;
 /// Keeps products of sizes far from overflow.
-const LARGEST_PRODUCT: f64 = 1e13;
-const MAX_SIZES: usize = 1 << 16;
-const LARGEST_RANDOM_SIZE: usize = 128;
-const USUAL_ORDERS: [usize; 10] = [2, 3, 4, 6, 8, 12, 16, 20, 24, 32];
+const MAX_PRODUCT: f64 = 1e13;
+const MAX_RANGE_LEN: usize = 1 << 16;
+const MAX_RANDOM_SIZE: usize = 128;
+const DEFAULT_ORDERS: [usize; 10] = [2, 3, 4, 6, 8, 12, 16, 20, 24, 32];
 
 #[derive(clap::Args)]
 pub struct Shapes {
@@ -42,16 +43,17 @@ pub struct Shapes {
     /// The type of the routines' outputs, such as f32 for inputs of f16 or bf16 [default: the inputs']
     #[arg(long, value_name = "TYPE", value_parser = |text: &str| one_of(text, &FLOATS))]
     output: Option<DType>,
-    /// Sizes: N, a range FIRST-LAST, or MxNxK [default: 2 to 32; for operators, those of usual models]
+    /// Sizes: N, a range FIRST-LAST, or MxNxK [default: 2 to 32; for operators, those of common models]
     ///
     /// trsm and manymat::lapack take MxNxK as an A of M×N with K right-hand sides. With N alone, trsm,
-    /// orgqr and ormqr have N of those, and other solves one.
+    /// orgqr and ormqr have N right-hand sides, and the other solves have one.
     ///
     /// Products of manymat::ops take TOKENSxNxK, and NxK in the forms with one row. Attention, rope and
     /// kv_append take BxHxSxD, or S alone for 8 heads of 64. group_norm takes CxHxW, and has 32 groups.
     /// The other operators take the width of a row. A batch that is not given fills --mebibytes.
     ///
-    /// kalman takes STATExMEASUREMENT, and galerkin BASISxQUANTITIES. Ragged sides go from 1 to N.
+    /// kalman takes STATExMEASUREMENT, and galerkin BASISxQUANTITIES. Ragged matrices have
+    /// from 1 to N rows and columns.
     #[arg(long, value_delimiter = ',', value_parser = sizes)]
     size: Vec<Sizes>,
     /// Add N sizes MxNxK, each side at random from 1 to 128
@@ -63,16 +65,16 @@ pub struct Shapes {
     /// Numbers of items for the routines, in place of filling --mebibytes
     ///
     /// `bench` times these cells as a program would see them, peers too: the wall time of many calls
-    /// in a row and a final wait, over their number. Small calls are not specialised.
-    #[arg(long, value_delimiter = ',', value_parser = Forgiving(str::parse::<NonZeroUsize>))]
+    /// in a row and a final wait, divided by the number of calls. Small calls are not specialised.
+    #[arg(long, value_delimiter = ',', value_parser = CaseInsensitive(str::parse::<NonZeroUsize>))]
     count: Vec<NonZeroUsize>,
     /// How the operands are laid out and scaled. Each routine takes those forms that it has
-    #[arg(long, value_delimiter = ',', default_value = "plain", value_parser = Forgiving(EnumValueParser::<Form>::new()))]
+    #[arg(long, value_delimiter = ',', default_value = "plain", value_parser = CaseInsensitive(EnumValueParser::<Form>::new()))]
     form: Vec<Form>,
     /// The size of each cell's operands together [default: 768 on a GPU, 192 on a CPU]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
     mebibytes: Option<u32>,
-    /// Let products round f32 and c32 inputs to tf32. Peers keep every bit
+    /// Let products round f32 and c32 inputs to tf32. Peers still use full precision
     #[arg(long)]
     tf32: bool,
 }
@@ -88,6 +90,24 @@ pub struct Cells {
 impl Cells {
     pub fn len(&self) -> usize {
         self.routines.len() + self.solvers.len() + self.operators.len() + self.workloads.len()
+    }
+
+    /// The work of every cell, in the order in which the cells are timed.
+    pub fn works(&self) -> Vec<Work> {
+        (self.routines.iter().map(Cell::work))
+            .chain(self.solvers.iter().map(solvers::Cell::work))
+            .chain(self.operators.iter().map(operators::Cell::work))
+            .chain(self.workloads.iter().map(workloads::Cell::work))
+            .collect()
+    }
+
+    /// Assigns the cells to `parts` parts in turn, and keeps those of `part`, which counts from one.
+    pub fn keep_part(&mut self, part: usize, parts: usize) {
+        let mut is_kept = (1..=parts).cycle().map(|owner| owner == part);
+        self.routines.retain(|_| is_kept.next() == Some(true));
+        self.solvers.retain(|_| is_kept.next() == Some(true));
+        self.operators.retain(|_| is_kept.next() == Some(true));
+        self.workloads.retain(|_| is_kept.next() == Some(true));
     }
 }
 
@@ -118,29 +138,26 @@ fn routine(text: &str) -> Result<Timed, String> {
 }
 
 fn sizes(text: &str) -> Result<Sizes, String> {
-    let size =
-        |part: &str| part.trim().parse().ok().filter(|size| (1..=LARGEST_SIZE).contains(size));
+    let size = |part: &str| part.trim().parse().ok().filter(|size| (1..=MAX_SIZE).contains(size));
     let parts =
         |separators: &[char]| text.split(separators).map(size).collect::<Option<Vec<usize>>>();
     match (parts(&['x', 'X', '×']).as_deref(), parts(&['-']).as_deref()) {
         (Some(lens), _) => Ok(Sizes(vec![lens.to_vec()])),
-        (_, Some(&[first, last])) if first <= last && last - first < MAX_SIZES => {
+        (_, Some(&[first, last])) if first <= last && last - first < MAX_RANGE_LEN => {
             Ok(Sizes((first..=last).map(|n| vec![n]).collect()))
         }
-        _ => Err(format!(
-            "give N, FIRST-LAST, MxNxK or the like, with sizes from 1 to {LARGEST_SIZE}"
-        )),
+        _ => Err(format!("give N, FIRST-LAST, MxNxK or the like, with sizes from 1 to {MAX_SIZE}")),
     }
 }
 
 pub(super) fn check_size(lens: &[usize]) -> Result<()> {
     let product: f64 = lens.iter().map(|&len| len as f64).product();
-    ensure!(product < LARGEST_PRODUCT, "the size is too large");
+    ensure!(product < MAX_PRODUCT, "the size is too large");
     Ok(())
 }
 
 impl Shapes {
-    /// Tells how to get the same random sizes again.
+    /// Prints the seed of the random sizes, so that they can be drawn again.
     pub fn print_seed(&self) {
         if let Some(seed) = self.seed() {
             eprintln!("the random sizes are those of --seed {seed}");
@@ -154,7 +171,7 @@ impl Shapes {
 
     fn random_sizes(&self) -> impl Iterator<Item = Vec<usize>> {
         let mut rng = fastrand::Rng::with_seed(self.seed().unwrap_or(0));
-        let size = move |_| (0..3).map(|_| rng.usize(1..=LARGEST_RANDOM_SIZE)).collect();
+        let size = move |_| (0..3).map(|_| rng.usize(1..=MAX_RANDOM_SIZE)).collect();
         (0..self.random.map_or(0, u16::from)).map(size)
     }
 
@@ -169,12 +186,19 @@ impl Shapes {
         }
     }
 
-    /// Far more than the caches hold, but within the device's memory.
+    /// The size of a cell's operands. The default is far more than the caches hold, but fits the device's memory.
     pub fn bytes(&self, device: &Device) -> usize {
         let info = device.info();
-        let usual = if info.kind == DeviceKind::Gpu { 768 << 20 } else { 192 << 20 };
-        let fitting = (info.max_allocation / 2).min(usual);
+        let default = if info.kind == DeviceKind::Gpu { 768 << 20 } else { 192 << 20 };
+        let fitting = (info.max_allocation / 2).min(default);
         self.mebibytes.map_or(fitting, |mebibytes| u64::from(mebibytes) << 20) as usize
+    }
+
+    /// The fewest of `cells` that one thread must take in turn, if each holds its operands while it is planned
+    /// and all together may use a quarter of the device's memory.
+    pub fn cells_per_task(&self, device: &Device, cells: usize) -> usize {
+        let fitting = device.info().memory.unwrap_or(0) as usize / 4 / self.bytes(device);
+        cells.div_ceil(fitting.max(1))
     }
 
     pub fn cells(&self, device: &Device) -> Result<Cells> {
@@ -200,17 +224,17 @@ impl Shapes {
         Ok(cells)
     }
 
-    fn dtypes(&self, device: &Device, usual: &[DType]) -> Result<Vec<DType>> {
+    fn dtypes(&self, device: &Device, default: &[DType]) -> Result<Vec<DType>> {
         if let Some(dtype) = self.dtype.iter().find(|&&dtype| !device.supports(dtype)) {
             bail!("{device} has no {dtype}");
         }
-        let wanted = if self.dtype.is_empty() { usual } else { &self.dtype };
+        let wanted = if self.dtype.is_empty() { default } else { &self.dtype };
         Ok(wanted.iter().copied().filter(|&dtype| device.supports(dtype)).collect())
     }
 
-    fn sizes(&self, usual: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
+    fn sizes(&self, default: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
         if self.size.is_empty() && self.random.is_none() {
-            usual
+            default
         } else {
             self.size.iter().flat_map(|sizes| sizes.0.clone()).chain(self.random_sizes()).collect()
         }
@@ -227,7 +251,7 @@ impl Shapes {
                     "{routine} cannot give {output} from {dtype}"
                 );
                 for items in self.items(device) {
-                    for size in self.sizes(USUAL_ORDERS.map(|order| vec![order]).to_vec()) {
+                    for size in self.sizes(DEFAULT_ORDERS.map(|order| vec![order]).to_vec()) {
                         let [m, n, k] = match size[..] {
                             [n] => [n; 3],
                             [m, n, k] => [m, n, k],
@@ -246,10 +270,13 @@ impl Shapes {
         Ok(cells)
     }
 
-    /// The types of what is no product.
+    /// The types of a solver or a workload. It also refuses the options that only products have.
     fn fields(&self, device: &Device) -> Result<Vec<DType>> {
-        let has_no_more = self.count.is_empty() && self.output.is_none() && !self.tf32;
-        ensure!(has_no_more, "--count, --output and --tf32 are for the products of manymat::blas");
+        let has_no_product_options = self.count.is_empty() && self.output.is_none() && !self.tf32;
+        ensure!(
+            has_no_product_options,
+            "--count, --output and --tf32 are for the products of manymat::blas"
+        );
         let dtypes = self.dtypes(device, &FLOATS[..4])?;
         ensure!(dtypes.iter().all(|it| FLOATS[..4].contains(it)), "it takes f32, f64, c32 or c64");
         Ok(dtypes)
@@ -259,7 +286,7 @@ impl Shapes {
         let mut cells = Vec::new();
         for &form in self.form.iter().filter(|form| solvers::FORMS.contains(form)) {
             for dtype in self.fields(device)? {
-                for size in self.sizes(USUAL_ORDERS.map(|order| vec![order]).to_vec()) {
+                for size in self.sizes(DEFAULT_ORDERS.map(|order| vec![order]).to_vec()) {
                     cells.push(solvers::Cell::new(solver, dtype, &size, form, self.bytes(device))?);
                 }
             }
@@ -270,7 +297,7 @@ impl Shapes {
     fn cells_of_workload(&self, device: &Device, of: Workload) -> Result<Vec<workloads::Cell>> {
         let mut cells = Vec::new();
         for dtype in self.fields(device)?.into_iter().filter(|_| self.form.contains(&Form::Plain)) {
-            for size in self.sizes(of.usual_sizes()) {
+            for size in self.sizes(of.default_sizes()) {
                 cells.push(workloads::Cell::new(of, dtype, size, self.bytes(device))?);
             }
         }
@@ -289,7 +316,7 @@ impl Shapes {
         let forms = self.form.iter().map(|&form| if form == Form::Plain { own[0] } else { form });
         for form in forms.filter(|form| own.contains(form)) {
             for dtype in self.dtypes(device, &[DType::F32, DType::BF16])? {
-                for size in self.sizes(Sizing::of(operator, form).usual(operator, form)) {
+                for size in self.sizes(Sizing::of(operator, form).default_sizes(operator, form)) {
                     cells.push(operators::Cell::new(
                         operator,
                         dtype,

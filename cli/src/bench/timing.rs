@@ -6,25 +6,27 @@ use anyhow::Result;
 use manymat::{DeviceKind, Queue, Specialize};
 use serde::Serialize;
 
-/// The seconds of repeats that make a steady median. A CPU, which has other work, needs more.
+/// Runs are repeated for about this many seconds, to get a steady median. A CPU also does other work, so it
+/// needs longer.
 const STEADY_ON_GPU: f64 = 0.02;
 const STEADY_ON_CPU: f64 = 0.3;
-/// A burst of calls lasts about this many seconds, which hides its one wait.
+/// A burst of calls lasts about this many seconds, so that the one wait at its end is negligible.
 const BURST: f64 = 0.003;
 const PROBING_CALLS: usize = 4;
 
-/// What a cell's time is of.
+/// How a cell is timed.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Clock {
-    /// The device's work.
+    /// The time between two events on the device.
     Device,
-    /// One of many calls in a row, with the host's part.
+    /// The wall time of one among many calls in a row, which includes the host's work.
     Wall,
 }
 
 impl Clock {
-    /// The device's time is that of the best kernel; a program's is that of the default rule.
+    /// Device time is measured with the specialised kernel. Wall time is measured as a program would see it,
+    /// with the default rule for specialising.
     pub fn queue_for_calls(self, queue: &Queue) -> Queue {
         queue.specializing(if self == Self::Wall {
             Specialize::default()
@@ -33,7 +35,7 @@ impl Clock {
         })
     }
 
-    /// The seconds of one call. `call` makes as many as it is told. `reset` is not timed.
+    /// The seconds of one call. `call` takes the number of calls to make. `reset` is not timed.
     pub fn time<S>(
         self,
         queue: &Queue,
@@ -48,7 +50,7 @@ impl Clock {
     }
 }
 
-/// How many runs of about `seconds` each take `total` seconds, within reason.
+/// How many runs of `seconds` each fill `total` seconds, as an odd number from 3 to 15.
 fn repeats(seconds: f64, total: f64) -> usize {
     ((total / seconds) as usize).clamp(3, 15) | 1
 }

@@ -16,22 +16,23 @@ const COLUMNS: usize = 512;
 const DENSITY: f64 = 0.1;
 /// A sample has about this many elements in each tensor, unless one item has more.
 const SAMPLE_ELEMENTS: usize = 1 << 14;
-/// Of an axis within an item, a sample has this many indices.
+/// A sample keeps this many indices of an independent axis within an item.
 const SAMPLE_LEN: usize = 8;
 
+/// Everything that determines a case.
 #[derive(Clone, Copy)]
-pub struct Recipe {
+pub struct Parameters {
     pub operator: Operator,
     pub dtype: DType,
     pub form: Form,
-    /// The rows, images, tokens or sequences.
+    /// The number of rows, images, tokens or sequences.
     pub count: usize,
     /// The rest of the size, padded with ones.
     pub lens: [usize; 3],
     pub is_sample: bool,
 }
 
-impl Recipe {
+impl Parameters {
     pub fn case(self) -> Case {
         let mut case = Case::new(self.operator);
         match (self.operator, Sizing::of(self.operator, self.form)) {
@@ -50,12 +51,12 @@ impl Recipe {
         Operand::new(self.dtype, shape)
     }
 
-    /// `len`, or in a sample at most `kept`.
+    /// The length of an axis: `len` in the whole case, and at most `kept` in the sample.
     fn cut(self, len: usize, kept: usize) -> usize {
         if self.is_sample { len.min(kept) } else { len }
     }
 
-    /// The count, for items of so many elements.
+    /// The length of the batch axis, if each item has this many `elements`.
     fn items(self, elements: usize) -> usize {
         self.cut(self.count, (SAMPLE_ELEMENTS / elements).clamp(2, 257))
     }
@@ -107,7 +108,7 @@ impl Recipe {
             (LayerNorm | RmsNorm, _) => case.inputs.extend([(Weight, row.clone()), (Bias, row)]),
             (LayerNormBackward | RmsNormBackward, _) => {
                 case.input(Weight, row.clone());
-                // Sums over all rows cannot be checked from some.
+                // These gradients are sums over all rows, so a sample of the rows cannot check them.
                 if !self.is_sample {
                     (0..2).for_each(|_| case.output(row.clone()));
                 }
@@ -224,7 +225,8 @@ impl Recipe {
             _ if operator == MhaDenseBackward => (keys, heads),
             _ => (self.cut(keys, 2 * SAMPLE_LEN), heads),
         };
-        // With as many queries as keys it equals the other alignment, and it holds for the last few too.
+        // With as many queries as keys, both alignments give the same mask. This one is also right for the
+        // sample, which keeps only the last queries.
         case.options.causal = (self.form == Form::Causal).then_some(Causal::BottomRight);
         let [q, k] =
             [(heads, queries), (key_heads, keys)].map(|(heads, positions)| match operator {
@@ -251,7 +253,7 @@ impl Recipe {
     }
 }
 
-/// With so few digits that f32 sums its terms exactly, as the check of a projection needs.
+/// Gives the factors so few digits that their sums are exact in f32, which the check of a projection needs.
 fn exact(mut product: Case) -> Case {
     product
         .inputs

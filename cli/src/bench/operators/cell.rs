@@ -1,39 +1,37 @@
-//! One line of the benchmark of an operator, and the least work that it takes.
-
-use std::fmt;
+//! The cell of an operator, and the least work that it takes.
 
 use anyhow::{Result, bail, ensure};
 use manymat::DType;
 use manymat_testkit::operators::{Case, Family, Operand, Operator, Role};
 
 use super::Sizing;
-use super::cases::{GROUPS, QUERY_HEADS_PER_KEY_HEAD, Recipe};
+use super::cases::{GROUPS, Parameters, QUERY_HEADS_PER_KEY_HEAD};
 use crate::bench::form::Form;
-use crate::bench::report::{Dimensions, Tensor, Work};
+use crate::bench::row::{Dimensions, Tensor, Work};
 use crate::bench::shapes::check_size;
 use crate::bench::timing::Clock;
 
-/// Which indices of an axis the sample has.
+/// Which indices of an axis are in the sample that is checked.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sampling {
-    /// From the last to near the first.
+    /// Evenly spaced, from the last to near the first.
     Spread,
-    /// Where results depend on the index.
+    /// The first few, for operators whose results depend on the index.
     First,
-    /// Where they must stay together: the channels of a group or head, and causal queries.
+    /// The last few, for indices that must be adjacent: the channels of a group or head, and causal queries.
     Last,
 }
 
 pub struct Cell {
     pub case: Case,
-    /// The same case on a few indices of the axes whose indices do not bear on each other.
+    /// The same case, cut to a few indices along each axis whose indices are independent of each other.
     pub sample: Case,
-    recipe: Recipe,
+    parameters: Parameters,
     size: Vec<usize>,
 }
 
 impl Cell {
-    /// A batch that `size` leaves open makes `bytes` of operands.
+    /// If `size` does not give the batch, it is chosen so that the operands fill `bytes`.
     pub fn new(
         operator: Operator,
         dtype: DType,
@@ -68,19 +66,20 @@ impl Cell {
             }
             _ => check_size(&size)?,
         }
-        let mut recipe = Recipe { operator, dtype, form, count: 1, lens, is_sample: false };
-        recipe.count = count.unwrap_or_else(|| {
-            let [one, two] = [1, 2].map(|count| moved_bytes(&Recipe { count, ..recipe }.case()));
+        let mut parameters = Parameters { operator, dtype, form, count: 1, lens, is_sample: false };
+        parameters.count = count.unwrap_or_else(|| {
+            let [one, two] =
+                [1, 2].map(|count| moved_bytes(&Parameters { count, ..parameters }.case()));
             (bytes / (two - one)).max(1)
         });
-        Ok(Self::of(recipe, size))
+        Ok(Self::of(parameters, size))
     }
 
-    fn of(recipe: Recipe, size: Vec<usize>) -> Self {
+    fn of(parameters: Parameters, size: Vec<usize>) -> Self {
         Self {
-            case: recipe.case(),
-            sample: Recipe { is_sample: true, ..recipe }.case(),
-            recipe,
+            case: parameters.case(),
+            sample: Parameters { is_sample: true, ..parameters }.case(),
+            parameters,
             size,
         }
     }
@@ -89,19 +88,21 @@ impl Cell {
         match self.case.operator {
             Operator::Iota | Operator::Dropout => Sampling::First,
             Operator::GroupNorm | Operator::AttentionBlock => Sampling::Last,
-            _ if self.recipe.form == Form::Causal => Sampling::Last,
+            _ if self.parameters.form == Form::Causal => Sampling::Last,
             _ => Sampling::Spread,
         }
     }
 
     /// For a sparse product, the dense one of its size.
     pub fn dense(&self) -> Option<Self> {
-        let recipe = Recipe { operator: Operator::Linear, form: Form::Plain, ..self.recipe };
-        (self.case.operator == Operator::SparseMatmul).then(|| Self::of(recipe, self.size.clone()))
+        let parameters =
+            Parameters { operator: Operator::Linear, form: Form::Plain, ..self.parameters };
+        (self.case.operator == Operator::SparseMatmul)
+            .then(|| Self::of(parameters, self.size.clone()))
     }
 
     pub fn work(&self) -> Work {
-        let (case, Recipe { dtype, form, count, .. }) = (&self.case, self.recipe);
+        let (case, Parameters { dtype, form, count, .. }) = (&self.case, self.parameters);
         let tensor = |operand: &Operand| Tensor {
             dtype: operand.dtype.to_string(),
             shape: operand.shape().to_vec(),
@@ -132,7 +133,7 @@ impl Cell {
     }
 
     fn attention_flops(&self) -> f64 {
-        let Recipe { operator, form, count, lens: [heads, keys, size], .. } = self.recipe;
+        let Parameters { operator, form, count, lens: [heads, keys, size], .. } = self.parameters;
         let products = match operator {
             Operator::MhaDenseBackward => 5.0,
             _ if operator.is_in(Family::Attention) => 2.0,
@@ -147,7 +148,7 @@ impl Cell {
     }
 }
 
-/// Each element read once, and each result written once.
+/// The bytes that move if each input is read once and each result is written once.
 fn moved_bytes(case: &Case) -> usize {
     let updated = case.outputs.iter().filter(|_| case.operator == Operator::ScatterAdd);
     let own = case.inputs.values().chain(&case.outputs).chain(updated);
@@ -155,7 +156,7 @@ fn moved_bytes(case: &Case) -> usize {
     own.chain(projected).map(|operand| operand.count() * operand.dtype.size()).sum()
 }
 
-/// Each weight that is stored meets each token.
+/// Each stored weight is multiplied once for each token.
 fn product_flops(case: &Case) -> f64 {
     if !case.operator.is_in(Family::Products) && case.sparsity.is_none() {
         return 0.0;
@@ -163,11 +164,4 @@ fn product_flops(case: &Case) -> f64 {
     let x = case.inputs[&Role::X].shape();
     2.0 * x[..x.len() - 1].iter().product::<usize>() as f64
         * case.inputs[&Role::Weight].count() as f64
-}
-
-impl fmt::Display for Cell {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Work { routine, dtype, size, form, .. } = self.work();
-        write!(f, "{routine} {dtype} {size} {form}")
-    }
 }

@@ -1,4 +1,4 @@
-//! Timing operators. All that needs the host's cores is done first, for all cells at once.
+//! Timing operators.
 
 mod cases;
 mod cell;
@@ -16,22 +16,25 @@ use rayon::prelude::*;
 pub use self::cell::Cell;
 use self::operands::Operands;
 pub use self::sizing::{Sizing, forms};
-use super::report::Row;
 use super::roofline::Roofline;
+use super::row::Row;
 use super::{Options, isolated, timing};
 use crate::output::progress;
 
-/// A cell that needs nothing more of the host.
+/// The name under which a sparse product is compared with our dense one.
+pub const DENSE_PEER: &str = "dense";
+
+/// A cell whose kernels are compiled and whose expected results are known.
 pub struct Prepared {
     patterns: Data,
-    /// For each of the plans' paths, whose bounds may differ.
+    /// One for each path among the plans, because error bounds differ between paths.
     expected: HashMap<Path, Expected>,
     plans: Vec<Result<Plan>>,
     /// The dense product that a sparse one is compared with.
     dense: Option<(Cell, Box<Result<Prepared>>)>,
 }
 
-/// Computes what each cell must give, and compiles all that it will run.
+/// Computes each cell's expected results, and compiles every kernel that it will run.
 pub fn prepare(queue: &Queue, cells: &[Cell], options: &Options) -> Vec<Result<Prepared>> {
     let peers: Vec<_> = cells.iter().map(Cell::dense).collect();
     let own = cells.iter().map(|cell| (cell, Some(options)));
@@ -45,11 +48,11 @@ pub fn prepare(queue: &Queue, cells: &[Cell], options: &Options) -> Vec<Result<P
     own.into_iter().zip(peers).map(with_peer).collect()
 }
 
-/// A cell without options takes its best implementation.
+/// A cell without options is a dense peer, which takes its default implementation.
 fn prepare_each(queue: &Queue, cells: &[(&Cell, Option<&Options>)]) -> Vec<Result<Prepared>> {
     let patterns: Vec<_> =
         cells.par_iter().map(|(cell, _)| operands::patterns(&cell.case)).collect();
-    // Describing takes a cell's memory, so it goes one cell at a time.
+    // Describing a cell allocates its operands for a moment, so the cells are described one at a time.
     let described: Vec<_> = cells
         .iter()
         .zip(&patterns)
@@ -100,19 +103,19 @@ pub fn implementation(queue: &Queue, cell: &Cell, options: &Options) -> Result<S
     Ok(timed[0].plan(queue)?.implementation().to_string())
 }
 
-/// A row for each implementation, or why it has none.
+/// Returns a row or an error for each implementation.
 pub fn measure(
     queue: &Queue,
     cell: &Cell,
     prepared: Result<Prepared>,
     roofline: &Roofline,
-) -> Vec<Result<Row>> {
-    let rows = isolated(|| {
+) -> Result<Vec<Result<Row>>> {
+    isolated(|| {
         let mut prepared = prepared?;
         let (mut peers, mut rows) = (BTreeMap::new(), Vec::new());
         if let Some((dense, prepared)) = prepared.dense.take() {
             match prepared.and_then(|prepared| time(queue, &dense, prepared)?.remove(0)) {
-                Ok(timed) => peers.extend([("dense", timed.seconds)]),
+                Ok(timed) => peers.extend([(DENSE_PEER, timed.seconds)]),
                 Err(error) => rows.push(Err(error.context("its dense peer"))),
             }
         }
@@ -130,8 +133,7 @@ pub fn measure(
         };
         rows.extend(time(queue, cell, prepared)?.into_iter().map(|timed| timed.map(row)));
         Ok(rows)
-    });
-    rows.unwrap_or_else(|error| vec![Err(error)])
+    })
 }
 
 struct Timed {

@@ -1,6 +1,6 @@
 //! A cell's random operands on the device, and its sample of them.
 //!
-//! Each buffer repeats a short pattern. So the device fills it by a copy, and the host knows every
+//! Each buffer repeats a short pattern, so the device can fill it with one copy, and the host knows every
 //! input without reading it back.
 
 use anyhow::Result;
@@ -22,7 +22,8 @@ pub fn patterns(case: &Case) -> Data {
             let len = if is_whole { operand.count() } else { operand.placement.len.min(PERIOD) };
             array(&[len], (0..len).map(|_| operand.draw(rng)))
         };
-        // Indices that repeat would find their rows in the cache.
+        // Indices have no period, because repeated indices would find their rows in the cache. Sparse
+        // weights have none, because they are encoded on the host.
         let is_whole =
             |role| role == Role::Indices || role == Role::Weight && case.sparsity.is_some();
         Data {
@@ -77,7 +78,7 @@ pub fn sample(cell: &Cell, patterns: &Data) -> Data {
     cut(&cell.case, &cell.sample, patterns, cell.sampling())
 }
 
-/// Makes a copy, or only notes it.
+/// Runs a copy, or only records its description so that it can be compiled ahead.
 trait Copier: FnMut(TensorView<'_, Any>, TensorMut<'_, Any>) -> Result<()> {}
 
 impl<F: FnMut(TensorView<'_, Any>, TensorMut<'_, Any>) -> Result<()>> Copier for F {}
@@ -134,29 +135,29 @@ pub struct Operands<'a> {
 }
 
 impl<'a> Operands<'a> {
-    /// With the inputs filled.
+    /// Allocates the operands and fills the inputs.
     pub fn new(queue: &Queue, cell: &'a Cell, patterns: &'a Data) -> Result<Self> {
-        Self::by(queue, cell, patterns, &mut on(queue))
+        Self::with_copier(queue, cell, patterns, &mut on(queue))
     }
 
-    /// Zeros, and all the copies that the other methods would make.
+    /// Allocates the operands as zeros, and describes every copy that the other methods would run.
     pub fn unfilled(
         queue: &Queue,
         cell: &'a Cell,
         patterns: &'a Data,
     ) -> Result<(Self, Vec<Description>)> {
         let mut copies = Vec::new();
-        let mut note = |from: TensorView<'_, Any>, to: TensorMut<'_, Any>| {
+        let mut record = |from: TensorView<'_, Any>, to: TensorMut<'_, Any>| {
             copies.push(ops::eltwise(from).describe(to));
             Ok(())
         };
-        let mut operands = Self::by(queue, cell, patterns, &mut note)?;
-        operands.fill_outputs(queue, &mut note)?;
-        operands.read(queue, &mut note)?;
+        let mut operands = Self::with_copier(queue, cell, patterns, &mut record)?;
+        operands.fill_outputs(queue, &mut record)?;
+        operands.read(queue, &mut record)?;
         Ok((operands, copies))
     }
 
-    /// So that no implementation is credited with the result of the one before.
+    /// Overwrites the outputs, so that no implementation is credited with the result of the one before it.
     pub fn reset_outputs(&mut self, queue: &Queue) -> Result<()> {
         self.fill_outputs(queue, &mut on(queue))
     }
@@ -166,7 +167,7 @@ impl<'a> Operands<'a> {
         self.read(queue, &mut on(queue))
     }
 
-    fn by(
+    fn with_copier(
         queue: &Queue,
         cell: &'a Cell,
         patterns: &'a Data,

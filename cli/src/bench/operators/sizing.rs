@@ -5,7 +5,7 @@ use manymat_testkit::operators::Operator::{self, *};
 
 use crate::bench::form::Form::{self, *};
 
-/// The first is the one that `plain` stands for.
+/// The operator's forms. `--form plain` selects the first.
 pub fn forms(operator: Operator) -> &'static [Form] {
     match operator {
         Eltwise => &[Plain, Transposed, Chain, Cast],
@@ -60,7 +60,7 @@ impl Sizing {
         }
     }
 
-    pub fn usual(self, operator: Operator, form: Form) -> Vec<Vec<usize>> {
+    pub fn default_sizes(self, operator: Operator, form: Form) -> Vec<Vec<usize>> {
         let sizes: &[&[usize]] = match (self, form) {
             (Self::Rows, Columns) => &[&[128], &[768], &[1024]],
             (Self::Rows, _) if operator.is_in(Family::Rows) || operator.is_in(Family::Norms) => {

@@ -1,4 +1,4 @@
-//! faer's factorisations of real, square matrices, looped over the batch with their scratch kept.
+//! faer's factorisations of real, square matrices, looped over the batch. Each thread reuses its scratch memory.
 
 use anyhow::Result;
 use faer::diag::DiagMut;
@@ -23,18 +23,18 @@ pub fn time(queue: &Queue, operands: &mut Operands<'_>) -> Result<Option<f64>> {
     let Case { solver, dtype, sizes: [m, n, _], .. } = operands.cell.sample;
     let has_routine = matches!(solver, Trsm | Potrf | Getrf | Gesv | Invert | Geqrf | Heev | Gesvd);
     match dtype {
-        _ if !has_routine || m != n || !operands.cell.suits_peers() => Ok(None),
+        _ if !has_routine || m != n || !operands.cell.is_column_major() => Ok(None),
         DType::F32 => time_as::<f32>(queue, operands).map(Some),
         DType::F64 => time_as::<f64>(queue, operands).map(Some),
         _ => Ok(None),
     }
 }
 
-/// On copies in host memory. The transfers are not timed.
+/// Times the solver on copies in host memory. The transfers are not timed.
 fn time_as<T: Float + RealField>(queue: &Queue, operands: &mut Operands<'_>) -> Result<f64> {
     let (repeats, case) = (operands.cell.repeats, operands.cell.case(operands.cell.repeats));
     operands.reset(queue, repeats)?;
-    // An absent operand gets one element for each item, so that all can be cut alike.
+    // An absent operand gets one element for each item, so that all four split into as many chunks.
     let lens = case.uses().map(|used| (used.shape[0] * used.shape[1]).max(1));
     let mut inputs = lens.map(|len| vec![T::zeroed(); len * case.count()]);
     for slot in (0..4).filter(|&slot| case.uses()[slot].is_read) {
@@ -59,7 +59,7 @@ fn time_as<T: Float + RealField>(queue: &Queue, operands: &mut Operands<'_>) -> 
         );
     });
 
-    in_lapacks_form(&case, &mut results);
+    convert_to_lapack(&case, &mut results);
     for (slot, used) in case.uses().into_iter().enumerate().filter(|(_, used)| used.is_written) {
         let pivots = || Vec::from_iter(results[slot].iter().map(|pivot| pivot.to_c64().re as i32));
         operands.buffers[slot] = match used.dtype {
@@ -70,8 +70,8 @@ fn time_as<T: Float + RealField>(queue: &Queue, operands: &mut Operands<'_>) -> 
     operands.verify_peer(queue, repeats).map(|()| seconds)
 }
 
-/// Turns the list's permutation to swaps, or its reciprocals to tau.
-fn in_lapacks_form<T: Float>(case: &Case, [_, _, _, list]: &mut [Vec<T>; 4]) {
+/// Converts faer's permutation to LAPACK's row interchanges, and its Householder factors to tau, their reciprocals.
+fn convert_to_lapack<T: Float>(case: &Case, [_, _, _, list]: &mut [Vec<T>; 4]) {
     let number = |value: f64| T::from_c64(value.into());
     for item in list.chunks_mut(case.sizes[0]) {
         let mut rows: Vec<_> = (0..item.len()).map(|row| number(row as f64)).collect();
@@ -96,20 +96,20 @@ struct Scratch<T> {
 }
 
 impl<T: Float + RealField> Scratch<T> {
-    fn new([n, _, sides]: [usize; 3]) -> Self {
+    fn new([n, _, nrhs]: [usize; 3]) -> Self {
         // More than any of the routines asks for.
-        let memory = MemBuffer::new(StackReq::new::<T>(32 * (n.max(sides) + 16).pow(2)));
+        let memory = MemBuffer::new(StackReq::new::<T>(32 * (n.max(nrhs) + 16).pow(2)));
         Self { memory, permutations: [vec![0; n], vec![0; n]], square: Mat::zeros(n, n) }
     }
 
-    /// A failure shows when the results are verified.
+    /// faer's errors are ignored, because a failure shows when the results are verified.
     fn run(&mut self, case: &Case, [a, b, c, list]: [&mut [T]; 4]) {
-        let ([n, _, sides], stack, par) = (case.sizes, MemStack::new(&mut self.memory), Par::Seq);
+        let ([n, _, nrhs], stack, par) = (case.sizes, MemStack::new(&mut self.memory), Par::Seq);
         let matrix = |values, cols| MatMut::from_column_major_slice_mut(values, n, cols);
         let mut a = matrix(a, n);
         match case.solver {
             Solver::Trsm => {
-                triangular_solve::solve_lower_triangular_in_place(a.rb(), matrix(b, sides), par)
+                triangular_solve::solve_lower_triangular_in_place(a.rb(), matrix(b, nrhs), par)
             }
             Solver::Potrf => {
                 _ = cholesky_in_place(a, Default::default(), par, stack, Default::default())
@@ -149,7 +149,7 @@ impl<T: Float + RealField> Scratch<T> {
                     return a.copy_from(&self.square);
                 }
                 if case.solver == Solver::Gesv {
-                    lu::solve::solve_in_place(a.rb(), a.rb(), rows, matrix(b, sides), par, stack);
+                    lu::solve::solve_in_place(a.rb(), a.rb(), rows, matrix(b, nrhs), par, stack);
                 }
                 (0..n).for_each(|k| list[k] = T::from_c64((forward[k] as f64).into()));
             }

@@ -1,14 +1,16 @@
+//! faer as a peer, looped over the batch on all cores of the host.
+
 use anyhow::Result;
 use faer::linalg::matmul::matmul_with_conj;
 use faer::traits::ComplexField;
 use faer::{Accum, Conj, MatMut, MatRef, Par, Scale};
-use manymat::{DType, Float, Order, Queue, View, ViewMut, c32, c64};
+use manymat::{Float, Order, Queue, View, ViewMut, c64};
 use rayon::prelude::*;
 
 use super::{BlasGemm, Matrix, Operands, Peer, Transpose, faer_solvers, solvers};
-use crate::bench::timing;
+use crate::bench::{for_field, timing};
 
-/// A task takes at least this many elements of C, which hides the cost of handing it out.
+/// A task of the thread pool has at least this many elements of C, which hides the cost of scheduling it.
 pub(super) const TASK_ELEMENTS: usize = 1 << 14;
 
 pub struct LoopedFaer;
@@ -19,15 +21,8 @@ impl Peer for LoopedFaer {
     }
 
     fn time(&self, queue: &Queue, operands: &mut Operands) -> Result<Option<f64>> {
-        let Some(gemm) = BlasGemm::of(operands) else { return Ok(None) };
-        match operands.case.input {
-            _ if operands.case.input != operands.case.output => Ok(None),
-            DType::F32 => time::<f32>(queue, &gemm, operands).map(Some),
-            DType::F64 => time::<f64>(queue, &gemm, operands).map(Some),
-            DType::C32 => time::<c32>(queue, &gemm, operands).map(Some),
-            DType::C64 => time::<c64>(queue, &gemm, operands).map(Some),
-            _ => Ok(None),
-        }
+        let Some(gemm) = BlasGemm::of_one_field(operands) else { return Ok(None) };
+        for_field!(operands.case.input, time(queue, &gemm, operands)).map(Some)
     }
 
     fn time_solver(
@@ -39,7 +34,7 @@ impl Peer for LoopedFaer {
     }
 }
 
-/// On copies in host memory. The transfers are not timed.
+/// Times the product on copies in host memory. The transfers are not timed.
 fn time<T: Float + ComplexField>(
     queue: &Queue,
     gemm: &BlasGemm,

@@ -2,19 +2,18 @@
 
 mod clblast;
 mod cublas;
-mod cublas_solvers;
-mod cublas_workloads;
 mod cusolver;
 mod faer_solvers;
+mod library;
 mod looped_faer;
 mod nvidia;
 
-use anyhow::{Result, anyhow};
-use libloading::Library;
+use anyhow::{Context, Result};
 use manymat::Queue;
-use manymat_testkit::{Placement, Route};
+use manymat_testkit::{FLOATS, Placement, Route};
 
 use super::operands::Operands;
+use super::row::{PeerTimes, Row};
 use super::{solvers, workloads};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -27,21 +26,22 @@ pub enum PeerName {
     Clblast,
     /// faer, looped over the batch on all cores of the host
     Faer,
-    /// manymat's own gemm with β ≠ 0: the yardstick for the other routines
+    /// manymat's own gemm with β ≠ 0: the baseline for the other routines
     Gemm,
-    /// manymat's own separate calls: the yardstick for fused programs and a user's kernel
+    /// manymat's own separate calls: the baseline for fused programs and a user's kernel
     Separate,
 }
 
 pub trait Peer {
     fn name(&self) -> &'static str;
 
-    /// The seconds of a gemm whose result has been verified, or `None` if it lacks the type or layout.
+    /// Verifies the peer's gemm on these operands and returns its seconds, or `None` if it lacks the type or
+    /// the layout.
     fn time(&self, _: &Queue, _: &mut Operands) -> Result<Option<f64>> {
         Ok(None)
     }
 
-    /// The same for trsm or a routine of `lapack`.
+    /// The same for trsm or a routine of `lapack`. A solver that the peer lacks gives `None`.
     fn time_solver(&self, _: &Queue, _: &mut solvers::Operands<'_>) -> Result<Option<f64>> {
         Ok(None)
     }
@@ -50,13 +50,30 @@ pub trait Peer {
     fn time_workload(&self, _: &Queue, _: &mut workloads::Operands<'_>) -> Result<Option<f64>> {
         Ok(None)
     }
+}
 
-    fn needs_beta(&self) -> bool {
-        false
+/// Times a cell with each of `peers`. A peer that fails adds its error to the cell's `outcomes`.
+pub fn time_each<'a>(
+    peers: impl IntoIterator<Item = &'a Box<dyn Peer>>,
+    outcomes: &mut Vec<Result<Row>>,
+    mut time: impl FnMut(&dyn Peer) -> Result<Option<f64>>,
+) -> PeerTimes {
+    let mut times = PeerTimes::new();
+    for peer in peers {
+        match time(peer.as_ref()).context(peer.name()) {
+            Ok(seconds) => times.extend(seconds.map(|seconds| (peer.name(), seconds))),
+            Err(error) => outcomes.push(Err(error)),
+        }
     }
+    times
 }
 
 impl PeerName {
+    /// Whether the peer is timed with β ≠ 0 even if the cell has β = 0.
+    pub fn needs_beta(self) -> bool {
+        matches!(self, Self::Gemm)
+    }
+
     pub fn load(self, queue: &Queue) -> Result<Box<dyn Peer>> {
         Ok(match self {
             Self::Cublas => Box::new(cublas::Cublas::load(queue)?),
@@ -79,10 +96,6 @@ impl Peer for OwnGemm {
     fn time(&self, queue: &Queue, operands: &mut Operands) -> Result<Option<f64>> {
         Ok(Some(operands.time_ours(queue, Route::OneLine)?.0))
     }
-
-    fn needs_beta(&self) -> bool {
-        true
-    }
 }
 
 struct SeparateCalls;
@@ -101,13 +114,6 @@ impl Peer for SeparateCalls {
     }
 }
 
-/// The first of `names` that loads.
-fn open(names: &[&str]) -> Result<Library> {
-    // SAFETY: these libraries' initialisers have no conditions.
-    let library = names.iter().find_map(|name| unsafe { Library::new(*name) }.ok());
-    library.ok_or_else(|| anyhow!("none of {} is on the library path", names.join(", ")))
-}
-
 /// Verifies and times a peer that works on the queue's own buffers.
 fn time_on_device(
     queue: &Queue,
@@ -119,8 +125,10 @@ fn time_on_device(
     operands.clock.time(queue, operands, |_| Ok(()), calls)
 }
 
+/// The values are those of `cublasOperation_t`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Transpose {
+#[repr(C)]
+pub enum Transpose {
     No,
     Yes,
     Conjugate,
@@ -137,7 +145,7 @@ struct Matrix {
     item_stride: usize,
 }
 
-/// A cell's gemm in BLAS's terms. A row-major C makes it the product of the transposes.
+/// A cell's gemm in BLAS's terms. A row-major C is computed as Cᵀ = BᵀAᵀ.
 struct BlasGemm {
     sizes: [usize; 3],
     count: usize,
@@ -145,12 +153,20 @@ struct BlasGemm {
 }
 
 impl BlasGemm {
+    /// Like [`of`](Self::of), for a peer that needs A, B and C all in f32, f64, c32 or c64.
+    fn of_one_field(operands: &Operands) -> Option<Self> {
+        let (input, output) = (operands.case.input, operands.case.output);
+        Self::of(operands).filter(|_| input == output && FLOATS[..4].contains(&input))
+    }
+
+    /// `None` if BLAS cannot describe the layout.
     fn of(operands: &Operands) -> Option<Self> {
-        let ([m, n, k], is_flipped) = (operands.case.sizes, operands.placements[2].strides[1] != 1);
+        let ([m, n, k], is_transposed) =
+            (operands.case.sizes, operands.placements[2].strides[1] != 1);
         let matrix = |buffer: usize| {
             let Placement { shape, strides, offset, conjugate, .. } = &operands.placements[buffer];
             let mut axes = [(shape[1], strides[1]), (shape[2], strides[2])];
-            if is_flipped {
+            if is_transposed {
                 axes.reverse();
             }
             let conjugate = *conjugate && operands.case.input.is_complex();
@@ -173,7 +189,7 @@ impl BlasGemm {
         };
         let (a, b, c, count) = (matrix(0)?, matrix(1)?, matrix(2)?, operands.case.count());
         let (sizes, matrices) =
-            if is_flipped { ([n, m, k], [b, a, c]) } else { ([m, n, k], [a, b, c]) };
+            if is_transposed { ([n, m, k], [b, a, c]) } else { ([m, n, k], [a, b, c]) };
         (c.transpose == Transpose::No).then_some(Self { sizes, count, matrices })
     }
 }

@@ -1,6 +1,4 @@
-//! One line of the benchmark for trsm or `lapack`.
-
-use std::fmt;
+//! The cell of trsm or a routine of `lapack`.
 
 use anyhow::{Result, bail};
 use manymat::DType;
@@ -8,13 +6,13 @@ use manymat_testkit::solvers::{Case, Kind, Solver};
 use manymat_testkit::{Arrangement, Storage};
 
 use crate::bench::form::Form;
-use crate::bench::report::{Dimensions, Work};
+use crate::bench::row::{Dimensions, Work};
 use crate::bench::shapes::check_size;
 use crate::bench::timing::Clock;
 
-/// More different matrices than a subgroup has lanes, so that iterations diverge as they would in use.
+/// A sample has more matrices than a subgroup has lanes, so that iterative methods diverge as they do in real use.
 const SAMPLE_ITEMS: usize = 61;
-/// Fewer are taken rather than check more multiply-adds on the host.
+/// A sample has fewer matrices if checking them would take more multiply-adds than this.
 const SAMPLE_TERMS: usize = 1 << 23;
 
 pub const FORMS: [Form; 2] = [Form::Plain, Form::RowMajor];
@@ -40,7 +38,7 @@ impl Cell {
                 n,
                 if matches!(solver, Solver::Trsm | Solver::Orgqr | Solver::Ormqr) { n } else { 1 },
             ],
-            [m, n, sides] if m == n || solver.is_rectangular() => [m, n, sides],
+            [m, n, nrhs] if m == n || solver.is_rectangular() => [m, n, nrhs],
             _ => bail!("give a size of N, or MxNxK for an A of M×N and K right-hand sides"),
         };
         let longest = sizes.into_iter().max().unwrap_or(1);
@@ -56,18 +54,18 @@ impl Cell {
         Ok(Self { repeats: (bytes / (item * sample.count())).max(1), sample, form })
     }
 
-    /// Whether it is column-major.
-    pub fn suits_peers(&self) -> bool {
+    /// The peers take only column-major matrices.
+    pub fn is_column_major(&self) -> bool {
         self.form == Form::Plain
     }
 
-    /// With so many repeats of the sample.
+    /// The case whose batch is `repeats` copies of the sample.
     pub fn case(&self, repeats: usize) -> Case {
         Case { batch: vec![repeats * self.sample.count()], ..self.sample.clone() }
     }
 
-    /// Each whole matrix is read and written once, as far as the routine does either. Pivots, tau and the
-    /// status do not count.
+    /// The bytes are those of reading each input matrix and writing each output matrix once, whole. Eigenvalues
+    /// and singular values count, but pivots, tau and the status do not.
     pub fn work(&self) -> Work {
         let (case, uses) = (self.case(self.repeats), self.sample.uses());
         let has_values = matches!(
@@ -98,12 +96,5 @@ impl Cell {
             flops: 0.0,
             peak: None,
         }
-    }
-}
-
-impl fmt::Display for Cell {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Work { routine, dtype, size, form, .. } = self.work();
-        write!(f, "{routine} {dtype} {size} {form}")
     }
 }

@@ -1,9 +1,7 @@
-//! Timing trsm and `lapack`. All that needs the host's cores is done first, for all cells at once.
+//! Timing trsm and `lapack`.
 
 mod cell;
 mod operands;
-
-use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 pub use cell::{Cell, FORMS};
@@ -13,9 +11,9 @@ use manymat_testkit::solvers::Inputs;
 pub use operands::{Operands, repeat};
 use rayon::prelude::*;
 
-use super::peers::Peer;
-use super::report::Row;
+use super::peers::{self, Peer};
 use super::roofline::Roofline;
+use super::row::Row;
 use super::timing::Clock;
 use super::{Options, isolated};
 use crate::output::progress;
@@ -25,11 +23,13 @@ pub struct Prepared {
     routes: Vec<Result<(Route, Implementation)>>,
 }
 
-/// Makes each cell's sample, and compiles all that it will run.
+/// Draws each cell's sample, and compiles every implementation that will be timed.
 pub fn prepare(queue: &Queue, cells: &[Cell], options: &Options) -> Vec<Result<Prepared>> {
     let bar = progress("compiling", cells.len());
     let prepare = |cell: &Cell| {
-        let (case, buffers) = (&cell.sample, cell.sample.allocate(queue)?);
+        // The plan depends on the number of items, so the sample alone would not do.
+        let case = cell.case(cell.repeats);
+        let buffers = case.allocate(queue)?;
         let planned = |index| Route::Planned { policy: Policy::Auto, path: options.path, index };
         let routes = match (options.path, options.implementations) {
             (None, None) => vec![Route::OneLine],
@@ -40,41 +40,36 @@ pub fn prepare(queue: &Queue, cells: &[Cell], options: &Options) -> Vec<Result<P
         let compile = |route| Ok((route, case.compile(queue, route, &buffers)?));
         let routes = routes.into_par_iter().with_max_len(1).map(compile).collect();
         bar.inc(1);
-        Ok(Prepared { inputs: Inputs::new(case)?, routes })
+        Ok(Prepared { inputs: Inputs::new(&cell.sample)?, routes })
     };
-    let prepared =
-        cells.par_iter().with_max_len(1).map(|cell| isolated(|| prepare(cell))).collect();
+    let per_task = options.shapes.cells_per_task(queue.device(), cells.len());
+    let tasks = cells.par_iter().with_min_len(per_task).with_max_len(1);
+    let prepared = tasks.map(|cell| isolated(|| prepare(cell))).collect();
     bar.finish_and_clear();
     prepared
 }
 
-/// A row for each implementation, or why it has none, and why any peer has no time.
+/// Returns a row or an error for each implementation, and an error for each peer that failed.
 pub fn measure(
     queue: &Queue,
     cell: &Cell,
     prepared: Result<Prepared>,
     peers: &[Box<dyn Peer>],
     roofline: &Roofline,
-) -> Vec<Result<Row>> {
+) -> Result<Vec<Result<Row>>> {
     let queue = &Clock::Device.queue_for_calls(queue);
-    let rows = isolated(|| {
+    isolated(|| {
         let Prepared { inputs, routes } = prepared?;
-        let (mut operands, mut peer_seconds, mut rows) =
-            (Operands::new(queue, cell, &inputs)?, BTreeMap::new(), Vec::new());
-        for peer in peers {
-            match peer.time_solver(queue, &mut operands).context(peer.name()) {
-                Ok(seconds) => peer_seconds.extend(seconds.map(|time| (peer.name(), time))),
-                Err(error) => rows.push(Err(error)),
-            }
-        }
+        let (mut operands, mut rows) = (Operands::new(queue, cell, &inputs)?, Vec::new());
+        let peer_times =
+            peers::time_each(peers, &mut rows, |peer| peer.time_solver(queue, &mut operands));
         let mut row = |(route, implementation): (Route, Implementation)| {
             let (seconds, ratio) =
                 operands.time_ours(queue, route).context(implementation.to_string())?;
-            let (device, peers) = (queue.device(), peer_seconds.clone());
+            let (device, peers) = (queue.device(), peer_times.clone());
             Ok(Row::new(device, cell.work(), Some(implementation), seconds, ratio, roofline, peers))
         };
         rows.extend(routes.into_iter().map(|route| isolated(|| row(route?))));
         Ok(rows)
-    });
-    rows.unwrap_or_else(|error| vec![Err(error)])
+    })
 }

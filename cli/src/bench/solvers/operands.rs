@@ -8,12 +8,16 @@ use manymat_testkit::{Failure, Route, Values};
 use super::Cell;
 use crate::bench::timing;
 
-/// A peer may be this many times less accurate than LAPACK's tests allow. A wrong call is far worse.
+/// A peer may be this many times less accurate than LAPACK's tests allow. A call with wrong arguments would
+/// have far larger errors.
 const PEER_SLACK: f64 = 1000.0;
 /// A peer's batch grows by this factor until its rate levels off, or a call takes too long.
 const GROWTH: usize = 8;
+/// The rate has levelled off when the time for an item is above this share of the best so far.
 const LEVEL: f64 = 0.85;
-const SECONDS_TO_LEVEL: [f64; 2] = [0.002, 0.05];
+/// The batch stops growing once a call takes this long, with the rate level and with it still improving.
+const MAX_SECONDS_LEVEL: f64 = 0.002;
+const MAX_SECONDS_IMPROVING: f64 = 0.05;
 
 pub struct Operands<'a> {
     pub cell: &'a Cell,
@@ -23,7 +27,7 @@ pub struct Operands<'a> {
     pub buffers: [Buffer<Any>; 4],
 }
 
-/// Fills the start of `to` with `repeats` of all of `from`.
+/// Fills the start of `to` with `repeats` copies of the first `len` elements of `from`.
 pub fn repeat(
     queue: &Queue,
     from: &Buffer<Any>,
@@ -50,7 +54,7 @@ impl<'a> Operands<'a> {
         })
     }
 
-    /// Puts the sample's operand `from` in operand `to`, so many times.
+    /// Fills the start of operand `to` with `repeats` copies of the sample's operand `from`.
     pub fn restore(&mut self, queue: &Queue, [from, to]: [usize; 2], repeats: usize) -> Result<()> {
         let [rows, cols] = self.cell.sample.uses()[from].shape;
         repeat(
@@ -69,19 +73,14 @@ impl<'a> Operands<'a> {
             .try_for_each(|slot| self.restore(queue, [slot; 2], repeats))
     }
 
-    /// The worst error of the last of so many repeats, as a share of its bound.
-    fn judge(
-        &self,
-        queue: &Queue,
-        repeats: usize,
-        infos: Option<Vec<i32>>,
-    ) -> Result<Result<f64, Failure>> {
+    /// The largest error in the last of `repeats` copies of the sample, as a share of its bound.
+    fn error_ratio(&self, queue: &Queue, repeats: usize) -> Result<Result<f64, Failure>> {
         let (count, uses) = (self.cell.sample.count(), self.cell.sample.uses());
         let [a, b, c, list] = [0, 1, 2, 3].map(|slot| {
             let len = count * uses[slot].shape[0] * uses[slot].shape[1];
             Values::read(queue, &self.buffers[slot], (repeats - 1) * len..repeats * len)
         });
-        Ok(self.inputs.judge(&Outputs { values: [a?, b?, c?, list?], infos }))
+        Ok(self.inputs.judge(&Outputs { values: [a?, b?, c?, list?], infos: None }))
     }
 
     /// Our seconds, and the error of the result that was timed.
@@ -101,19 +100,19 @@ impl<'a> Operands<'a> {
             },
         )?;
         state.1.map(|status| status.check(queue)).transpose()?;
-        Ok((seconds, self.judge(queue, repeats, None)??))
+        Ok((seconds, self.error_ratio(queue, repeats)??))
     }
 
-    /// Refuses a peer's result for so many repeats if it is wrong.
+    /// Fails if a peer's result on `repeats` copies of the sample is wrong.
     pub fn verify_peer(&self, queue: &Queue, repeats: usize) -> Result<()> {
-        match self.judge(queue, repeats, None)? {
+        match self.error_ratio(queue, repeats)? {
             Err(Failure::Wrong(share, what)) if share > PEER_SLACK => bail!(what),
             _ => Ok(()),
         }
     }
 
-    /// The whole batch's seconds at a peer's best rate. `time` is given a number of repeats. Some peers have
-    /// a limit to that, and some would take minutes for all.
+    /// The seconds that the whole batch would take at a peer's best rate. `time` is called with a growing number
+    /// of repeats, because some peers limit the size of a batch and others would take minutes for all of it.
     pub fn at_best_rate(
         &mut self,
         mut time: impl FnMut(&mut Self, usize) -> Result<f64>,
@@ -125,7 +124,7 @@ impl<'a> Operands<'a> {
             let Ok(seconds) = time(self, more) else { break };
             let is_level = seconds / more as f64 > LEVEL * best;
             (best, repeats) = (best.min(seconds / more as f64), more);
-            if seconds > SECONDS_TO_LEVEL[usize::from(!is_level)] {
+            if seconds > if is_level { MAX_SECONDS_LEVEL } else { MAX_SECONDS_IMPROVING } {
                 break;
             }
         }

@@ -1,4 +1,4 @@
-//! One line of the benchmark for a workload.
+//! The cell of a workload.
 
 use std::fmt;
 
@@ -7,15 +7,15 @@ use manymat::DType;
 
 use super::samples::{Operand, Sample};
 use crate::bench::form::Form;
-use crate::bench::report::{Dimensions, Tensor, Work};
+use crate::bench::row::{Dimensions, Tensor, Work};
 use crate::bench::timing::Clock;
 
-/// The host works out a sample of such matrices in seconds.
-const LONGEST_SIDE: usize = 256;
+/// The host would take too long to compute the expected results for larger matrices.
+const MAX_SIDE: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Workload {
-    /// A filter's prediction and update, as a fused program.
+    /// A Kalman filter's prediction and update, as a fused program.
     Kalman,
     /// Σ K·Q·A over three directions, with shared Ks, as a fused program.
     Galerkin,
@@ -29,7 +29,7 @@ impl Workload {
     pub const ALL: [Self; 5] =
         [Self::Kalman, Self::Galerkin, Self::GroupGemm, Self::RaggedGemm, Self::RaggedInvert];
 
-    pub fn usual_sizes(self) -> Vec<Vec<usize>> {
+    pub fn default_sizes(self) -> Vec<Vec<usize>> {
         match self {
             Self::Kalman => vec![vec![6, 3]],
             Self::Galerkin => vec![vec![56, 9]],
@@ -50,7 +50,7 @@ pub struct Cell {
 
 impl Cell {
     pub fn new(workload: Workload, dtype: DType, size: Vec<usize>, bytes: usize) -> Result<Self> {
-        ensure!(size.iter().all(|&side| side <= LONGEST_SIDE), "no side may exceed {LONGEST_SIDE}");
+        ensure!(size.iter().all(|&side| side <= MAX_SIDE), "no side may exceed {MAX_SIDE}");
         let sample = match (workload, &size[..]) {
             (Workload::Kalman, &[state, measured]) => Sample::kalman(dtype, state, measured),
             (Workload::Kalman, _) => bail!("give a size of STATExMEASUREMENT"),
@@ -66,7 +66,7 @@ impl Cell {
         Ok(Self { workload, dtype, sample, repeats: (bytes / (len * dtype.size())).max(1), size })
     }
 
-    /// Each operand is read once if it is read, and written once if it is written.
+    /// The bytes are those of reading each input and writing each output once.
     pub fn work(&self) -> Work {
         let (operands, count) = (&self.sample.operands, self.repeats * self.sample.count());
         let moved = operands.iter().map(|operand| {
@@ -113,12 +113,5 @@ impl fmt::Display for Workload {
             Self::RaggedGemm => "ragged_gemm",
             Self::RaggedInvert => "ragged_invert",
         })
-    }
-}
-
-impl fmt::Display for Cell {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Work { routine, dtype, size, .. } = self.work();
-        write!(f, "{routine} {dtype} {size}")
     }
 }

@@ -1,12 +1,10 @@
-//! Timing fused programs, group routines and ragged batches, each on a job that is typical of it.
+//! Timing fused programs, group routines and ragged batches, each on a task that is typical of it.
 
 mod cell;
+mod implementations;
 mod operands;
 mod samples;
 pub mod separate;
-mod ways;
-
-use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 pub use cell::{Cell, Workload};
@@ -14,25 +12,27 @@ use manymat::Queue;
 pub use operands::Operands;
 use rayon::prelude::*;
 
-use super::peers::Peer;
-use super::report::Row;
+use super::peers::{self, Peer};
 use super::roofline::Roofline;
+use super::row::Row;
 use super::timing::Clock;
 use super::{Options, isolated};
 use crate::output::progress;
 
-/// Compiles all that the cells will run, by running their samples. What fails here fails again in its cell.
+/// Compiles the cells' kernels by running their samples. A failure here recurs when its cell is timed, and is
+/// reported then.
 pub fn prepare(queue: &Queue, cells: &[Cell], options: &Options) {
     let (queue, bar) = (&Clock::Device.queue_for_calls(queue), progress("compiling", cells.len()));
-    let rehearse = |cell, index| {
+    let warm_up = |cell, index| {
         let mut operands = Operands::new(queue, cell, 1)?;
-        let way = ways::nth(queue, &mut operands, options.path, index)?;
-        way.map_or(Ok(()), |mut way| (way.call)(queue, &mut operands))
+        let ours = implementations::nth(queue, &mut operands, options.path, index)?;
+        ours.map_or(Ok(()), |mut ours| (ours.call)(queue, &mut operands))
     };
     cells.par_iter().with_max_len(1).for_each(|cell| {
-        let indices =
-            (0..options.implementations_of(ways::MAX_COUNT)).into_par_iter().with_max_len(1);
-        indices.for_each(|index| drop(isolated(|| rehearse(cell, index))));
+        let indices = (0..options.implementations_of(implementations::MAX_COUNT))
+            .into_par_iter()
+            .with_max_len(1);
+        indices.for_each(|index| drop(isolated(|| warm_up(cell, index))));
         bar.inc(1);
     });
     bar.finish_and_clear();
@@ -41,40 +41,35 @@ pub fn prepare(queue: &Queue, cells: &[Cell], options: &Options) {
 /// The implementation that `cell` takes.
 pub fn implementation(queue: &Queue, cell: &Cell, options: &Options) -> Result<String> {
     let mut operands = Operands::new(queue, cell, cell.repeats)?;
-    let way = ways::nth(queue, &mut operands, options.path, 0)?;
-    Ok(way.context("it has no implementation")?.text)
+    let ours = implementations::nth(queue, &mut operands, options.path, 0)?;
+    Ok(ours.context("it has no implementation")?.text)
 }
 
-/// A row for each implementation, or why it has none, and why any peer has no time.
+/// Returns a row or an error for each implementation, and an error for each peer that failed.
 pub fn measure(
     queue: &Queue,
     cell: &Cell,
     options: &Options,
     peers: &[Box<dyn Peer>],
     roofline: &Roofline,
-) -> Vec<Result<Row>> {
+) -> Result<Vec<Result<Row>>> {
     let queue = &Clock::Device.queue_for_calls(queue);
-    let rows = isolated(|| {
-        let (mut operands, mut peer_seconds, mut rows) =
-            (Operands::new(queue, cell, cell.repeats)?, BTreeMap::new(), Vec::new());
-        for peer in peers {
-            match peer.time_workload(queue, &mut operands).context(peer.name()) {
-                Ok(seconds) => peer_seconds.extend(seconds.map(|time| (peer.name(), time))),
-                Err(error) => rows.push(Err(error)),
-            }
-        }
+    isolated(|| {
+        let (mut operands, mut rows) = (Operands::new(queue, cell, cell.repeats)?, Vec::new());
+        let peer_times =
+            peers::time_each(peers, &mut rows, |peer| peer.time_workload(queue, &mut operands));
         let mut row = |index| {
-            let Some(way) = ways::nth(queue, &mut operands, options.path, index)? else {
+            let Some(ours) = implementations::nth(queue, &mut operands, options.path, index)?
+            else {
                 return Ok(None);
             };
-            let (seconds, ratio) = operands.time(queue, way.call).context(way.text.clone())?;
-            let (device, peers) = (queue.device(), peer_seconds.clone());
+            let (seconds, ratio) = operands.time(queue, ours.call).context(ours.text.clone())?;
+            let (device, peers) = (queue.device(), peer_times.clone());
             let row = Row::new(device, cell.work(), None, seconds, ratio, roofline, peers);
-            Ok(Some(Row { path: Some(way.path), implementation: Some(way.text), ..row }))
+            Ok(Some(Row { path: Some(ours.path), implementation: Some(ours.text), ..row }))
         };
-        let indices = 0..options.implementations_of(ways::MAX_COUNT);
+        let indices = 0..options.implementations_of(implementations::MAX_COUNT);
         rows.extend(indices.map_while(|index| isolated(|| row(index)).transpose()));
         Ok(rows)
-    });
-    rows.unwrap_or_else(|error| vec![Err(error)])
+    })
 }

@@ -9,15 +9,16 @@ use super::samples::{Matrix, Operand};
 use crate::bench::solvers::repeat;
 use crate::bench::timing;
 
-/// The error that is allowed, in roundings of a matrix's largest element or of one. Sides add to it.
+/// The allowed error is this many roundings, plus one for each row of the matrix. It is relative to the
+/// matrix's largest element, or to one if that is larger.
 const ROUNDINGS: usize = 32;
 
-/// Those that are only read, and those that are written.
+/// The operands that are only read, and those that are written.
 type Views<'a> = (Vec<View<'a, Any>>, Vec<ViewMut<'a, Any>>);
 
 pub struct Operands<'a> {
     pub cell: &'a Cell,
-    /// How many samples it has.
+    /// How many copies of the sample the batch has.
     pub repeats: usize,
     sample: Vec<Buffer<Any>>,
     /// Each operand's matrices, column by column and without gaps.
@@ -45,7 +46,7 @@ impl<'a> Operands<'a> {
         self.repeats * self.cell.sample.count()
     }
 
-    /// All matrices of an operand must have one shape.
+    /// This is only for workloads in which all matrices of an operand have one shape.
     pub fn views(&mut self) -> Result<Views<'_>> {
         let (mut read, mut written) = (Vec::new(), Vec::new());
         for (operand, buffer) in self.cell.sample.operands.iter().zip(&mut self.buffers) {
@@ -60,15 +61,15 @@ impl<'a> Operands<'a> {
         Ok((read, written))
     }
 
-    fn restore(&mut self, queue: &Queue, is_meant: fn(&Operand) -> bool) -> Result<()> {
+    fn restore(&mut self, queue: &Queue, is_chosen: fn(&Operand) -> bool) -> Result<()> {
         let all = self.cell.sample.operands.iter().zip(&self.sample).zip(&mut self.buffers);
-        all.filter(|((operand, _), _)| is_meant(operand)).try_for_each(|((operand, from), to)| {
+        all.filter(|((operand, _), _)| is_chosen(operand)).try_for_each(|((operand, from), to)| {
             repeat(queue, from, operand.repeats(self.repeats), operand.len(), to)
         })
     }
 
-    /// The worst error of the last sample, as a share of its bound.
-    fn judge(&self, queue: &Queue) -> Result<f64> {
+    /// The largest error in the last copy of the sample, as a share of its bound.
+    fn error_ratio(&self, queue: &Queue) -> Result<f64> {
         let is_single = self.cell.dtype.real() == DType::F32;
         let epsilon = if is_single { f32::EPSILON.into() } else { f64::EPSILON };
         let mut worst = 0.0;
@@ -102,6 +103,6 @@ impl<'a> Operands<'a> {
             |(all, _)| all.restore(queue, |operand| operand.is_read && operand.after.is_some()),
             |(all, call)| call(queue, all),
         )?;
-        Ok((seconds, self.judge(queue)?))
+        Ok((seconds, self.error_ratio(queue)?))
     }
 }

@@ -1,4 +1,4 @@
-//! Some random items of each workload, and what faer makes of them.
+//! Random items for each workload, and their expected results, which faer computes.
 
 use std::ops::RangeInclusive;
 
@@ -10,7 +10,8 @@ use manymat_testkit::{random, rounded};
 
 pub type Matrix = Mat<c64>;
 
-/// Primes, so that no group's items repeat another's. Mixed sizes need more, to be near their distribution.
+/// The number of items is a prime, so that neighbouring groups get different items. A sample of mixed sizes needs
+/// more items, to represent their distribution.
 const ITEMS: usize = 61;
 const MIXED_ITEMS: usize = 1021;
 /// What a Kalman step adds to the diagonals of its two covariances.
@@ -18,15 +19,15 @@ pub const NOISE: f64 = 1.0;
 
 pub struct Sample {
     pub operands: Vec<Operand>,
-    /// Of all items, where they may bound the time.
+    /// The total over all items, or zero if arithmetic cannot bound the time.
     pub multiply_adds: usize,
 }
 
 pub struct Operand {
     pub name: &'static str,
-    /// One for each item, or one for all.
+    /// Its contents before the call: one matrix for each item, or one that all items share.
     pub before: Vec<Matrix>,
-    /// If it is written.
+    /// Its expected contents afterwards, if it is written.
     pub after: Option<Vec<Matrix>>,
     pub is_read: bool,
 }
@@ -49,7 +50,7 @@ impl Operand {
         self.before.len() == 1
     }
 
-    /// How often it repeats in a batch of so many samples.
+    /// How often it is stored in a batch of `samples` copies of the sample.
     pub fn repeats(&self, samples: usize) -> usize {
         if self.is_shared() { 1 } else { samples }
     }
@@ -58,13 +59,13 @@ impl Operand {
         self.before[item].shape().into()
     }
 
-    /// The elements of all its matrices.
+    /// The number of elements in all its matrices.
     pub fn len(&self) -> usize {
         self.before.iter().map(|matrix| matrix.nrows() * matrix.ncols()).sum()
     }
 }
 
-/// Random numbers that a type holds exactly.
+/// Draws random numbers that the type holds exactly.
 struct Source(Rng, DType);
 
 impl Source {
@@ -76,7 +77,7 @@ impl Source {
         Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, j| rounded(self.1, matrix[(i, j)]))
     }
 
-    /// Its norm is near one, so that a chain of them neither grows nor loses digits.
+    /// A matrix whose norm is near one, so that a product of several neither grows nor loses digits.
     fn matrix(&mut self, [rows, cols]: [usize; 2]) -> Matrix {
         let scale = (rows.max(cols) as f64).sqrt();
         Mat::from_fn(rows, cols, |_, _| rounded(self.1, random(&mut self.0) / scale))
@@ -145,7 +146,7 @@ impl Sample {
         Self { operands: vec![Operand::input("a", a), Operand::input("b", b), c], multiply_adds }
     }
 
-    /// A random permutation dominates each matrix, so it is well conditioned and yet needs pivoting.
+    /// Each matrix is a random permutation plus small noise, so it is well conditioned but needs pivoting.
     pub fn inverses(dtype: DType, orders: RangeInclusive<usize>) -> Self {
         let mut source = Source::new(dtype);
         let matrix = |_| {

@@ -24,7 +24,7 @@ fn temporary(queue: &Queue, of: &Operands<'_>, [rows, cols]: [usize; 2]) -> Resu
     Ok(Batch::from_buffer(buffer, [of.count(), rows, cols], Order::ColMajor)?)
 }
 
-/// Their seconds, if the matrices have one size.
+/// The seconds of the separate calls, or `None` for a ragged batch, which they cannot take.
 pub fn time(queue: &Queue, operands: &mut Operands<'_>) -> Result<Option<f64>> {
     let (seconds, _) = match operands.cell.workload {
         Workload::Kalman => kalman(queue, operands)?,
@@ -38,7 +38,7 @@ pub fn time(queue: &Queue, operands: &mut Operands<'_>) -> Result<Option<f64>> {
     Ok(Some(seconds))
 }
 
-/// It need not look for missing measurements, which the fused program does.
+/// Unlike the fused program, this does not look for missing measurements.
 fn kalman(queue: &Queue, operands: &mut Operands<'_>) -> Result<(f64, f64)> {
     let [m, n] = operands.cell.sample.operands[1].shape(0);
     let new = |shape| temporary(queue, operands, shape);

@@ -1,18 +1,19 @@
-//! Our ways to run each workload.
+//! Our implementations of each workload.
 
 use anyhow::{Result, ensure};
 use manymat::fused::{self, Builder, Program};
 use manymat::group::{Arg, Routine, Routines};
 use manymat::lapack::Status;
 use manymat::ragged::{self, Shapes};
-use manymat::{DType, DeviceKind, Field, Float, Order, Path, Queue, c32, c64};
+use manymat::{DeviceKind, Field, Float, Order, Path, Queue, c64};
 
 use super::samples::{NOISE, Operand, Sample};
 use super::{Operands, Workload};
+use crate::bench::for_field;
 
-/// No workload has more.
+/// No workload has more implementations than this.
 pub const MAX_COUNT: usize = 16;
-const LARGEST_TEAM: usize = 256;
+const MAX_TEAM_SIZE: usize = 256;
 
 const GEMM_KERNEL: &str = "
 MM_KERNEL product(MM_VIEW(a), MM_VIEW(b), MM_VIEW(c), MM_LAUNCH) {
@@ -22,36 +23,31 @@ MM_KERNEL product(MM_VIEW(a), MM_VIEW(b), MM_VIEW(c), MM_LAUNCH) {
 
 type Call = dyn FnMut(&Queue, &mut Operands<'_>) -> Result<()>;
 
-pub struct Way {
+pub struct Runnable {
     pub path: String,
     pub text: String,
     pub call: Box<Call>,
 }
 
-/// The default comes first. There is none past the last.
+/// Implementation `index`, where the default is the first, or `None` if there are not so many.
 pub fn nth(
     queue: &Queue,
     operands: &mut Operands<'_>,
     path: Option<Path>,
     index: usize,
-) -> Result<Option<Way>> {
+) -> Result<Option<Runnable>> {
     let (workload, sample) = (operands.cell.workload, &operands.cell.sample);
     let is_fused = matches!(workload, Workload::Kalman | Workload::Galerkin);
     ensure!(is_fused || path.is_none(), "it has no paths to choose from");
-    macro_rules! typed {
-        ($function:ident($($argument:expr),*)) => {
-            match operands.cell.dtype {
-                DType::F32 => $function::<f32>($($argument),*),
-                DType::F64 => $function::<f64>($($argument),*),
-                DType::C32 => $function::<c32>($($argument),*),
-                _ => $function::<c64>($($argument),*),
-            }
-        };
-    }
+    let dtype = operands.cell.dtype;
     match workload {
-        Workload::Kalman | Workload::Galerkin => typed!(fused_way(queue, operands, path, index)),
-        Workload::GroupGemm => typed!(group_way(queue, sample.operands[0].shape(0)[0], index)),
-        _ => (index == 0).then(|| ragged_way(operands)).transpose(),
+        Workload::Kalman | Workload::Galerkin => {
+            for_field!(dtype, fused_program(queue, operands, path, index))
+        }
+        Workload::GroupGemm => {
+            for_field!(dtype, group_kernel(queue, sample.operands[0].shape(0)[0], index))
+        }
+        _ => (index == 0).then(|| ragged_call(operands)).transpose(),
     }
 }
 
@@ -90,12 +86,12 @@ fn named<'a, T: Float>(operands: &'a mut Operands<'_>) -> Result<fused::Operands
     Ok(all)
 }
 
-fn fused_way<T: Field + Float>(
+fn fused_program<T: Field + Float>(
     queue: &Queue,
     operands: &mut Operands<'_>,
     path: Option<Path>,
     index: usize,
-) -> Result<Option<Way>> {
+) -> Result<Option<Runnable>> {
     let program = if operands.cell.workload == Workload::Kalman { kalman::<T> } else { galerkin };
     let description = program(&operands.cell.sample)?.describe(&named(operands)?);
     let description = path.into_iter().fold(description, fused::Description::path);
@@ -104,18 +100,22 @@ fn fused_way<T: Field + Float>(
     }
     let plan = description.implementation(index).plan(queue)?;
     let mut status = Status::new(queue, operands.count())?;
-    Ok(Some(Way {
+    Ok(Some(Runnable {
         path: plan.path().to_string(),
         text: plan.implementation().to_string(),
         call: Box::new(move |queue, all| Ok(plan.run(queue, &mut named(all)?, &mut status)?)),
     }))
 }
 
-/// After the default come the sizes of team, from the largest.
-fn group_way<T: Field + Float>(queue: &Queue, n: usize, index: usize) -> Result<Option<Way>> {
+/// The implementations after the default force each team size in turn, from the largest.
+fn group_kernel<T: Field + Float>(
+    queue: &Queue,
+    n: usize,
+    index: usize,
+) -> Result<Option<Runnable>> {
     let routines = Routines::<T>::new().with("gemm", Routine::gemm(n, n, n));
     let has_teams = queue.device().info().kind != DeviceKind::Cpu;
-    let module = match index.checked_sub(1).map(|halvings| LARGEST_TEAM >> halvings) {
+    let module = match index.checked_sub(1).map(|halvings| MAX_TEAM_SIZE >> halvings) {
         None => routines.module(queue)?,
         Some(size) if size > 0 && has_teams => routines.team_size(size).module(queue)?,
         Some(_) => return Ok(None),
@@ -128,10 +128,10 @@ fn group_way<T: Field + Float>(queue: &Queue, n: usize, index: usize) -> Result<
         Ok(unsafe { kernel.launch(queue, count, &Vec::from_iter(args)) }?)
     };
     let text = format!("teams of {} in groups of {}", module.team_size(), module.group_size());
-    Ok(Some(Way { path: "group".into(), text, call: Box::new(call) }))
+    Ok(Some(Runnable { path: "group".into(), text, call: Box::new(call) }))
 }
 
-fn ragged_way(operands: &Operands<'_>) -> Result<Way> {
+fn ragged_call(operands: &Operands<'_>) -> Result<Runnable> {
     let shapes_of = |operand: &Operand| {
         let items = (0..operand.before.len()).cycle().take(operands.count());
         Shapes::packed(items.map(|item| operand.shape(item)), Order::ColMajor)
@@ -151,5 +151,5 @@ fn ragged_way(operands: &Operands<'_>) -> Result<Way> {
         Ok(())
     };
     let text = "a kernel for each class of size".into();
-    Ok(Way { path: "ragged".into(), text, call: Box::new(call) })
+    Ok(Runnable { path: "ragged".into(), text, call: Box::new(call) })
 }

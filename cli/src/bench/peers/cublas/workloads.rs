@@ -3,11 +3,12 @@
 use std::ffi::c_int;
 
 use anyhow::Result;
-use manymat::{Buffer, DType, Float, Queue, c64};
+use manymat::{Buffer, DType, Queue, c64};
 
-use super::cublas::Cublas;
-use super::nvidia::{Session, USUAL, address, call};
-use super::{BlasGemm, Matrix, Transpose};
+use super::Cublas;
+use crate::bench::peers::library::Scalar;
+use crate::bench::peers::nvidia::address;
+use crate::bench::peers::{BlasGemm, Matrix, Transpose};
 use crate::bench::workloads::{Operands, Workload};
 
 pub fn time(cublas: &Cublas, queue: &Queue, operands: &mut Operands<'_>) -> Result<Option<f64>> {
@@ -19,12 +20,8 @@ pub fn time(cublas: &Cublas, queue: &Queue, operands: &mut Operands<'_>) -> Resu
                 cublas.gemm(&gemm, [c64::ONE, c64::ZERO], [0, 1, 2].map(|slot| &buffers[slot]))
             })?
         }
-        (Workload::RaggedGemm, DType::F32) => {
-            grouped::<f32>(&cublas.session, 'S', queue, operands)?
-        }
-        (Workload::RaggedGemm, DType::F64) => {
-            grouped::<f64>(&cublas.session, 'D', queue, operands)?
-        }
+        (Workload::RaggedGemm, DType::F32) => grouped::<f32>(cublas, queue, operands)?,
+        (Workload::RaggedGemm, DType::F64) => grouped::<f64>(cublas, queue, operands)?,
         _ => return Ok(None),
     };
     Ok(Some(seconds))
@@ -41,7 +38,7 @@ fn dense(sizes @ [m, n, k]: [usize; 3], count: usize) -> BlasGemm {
     BlasGemm { sizes, count, matrices }
 }
 
-/// All Qs side by side are one matrix, so K takes them in one large product.
+/// The Qs of the whole batch form one wide matrix, so each K·Q is a single large gemm.
 fn galerkin(cublas: &Cublas, queue: &Queue, operands: &mut Operands<'_>) -> Result<(f64, f64)> {
     let ([basis, quantities], count) =
         (operands.cell.sample.operands[6].shape(0), operands.count());
@@ -57,41 +54,40 @@ fn galerkin(cublas: &Cublas, queue: &Queue, operands: &mut Operands<'_>) -> Resu
     })
 }
 
-/// The repeats of each of the sample's items are a group. Sizes drawn for every item would make more groups.
-fn grouped<T: Float>(
-    session: &Session,
-    letter: char,
+/// cuBLAS's grouped gemm, with the repeats of each item of the sample as one group. This favours cuBLAS, because
+/// sizes drawn anew for every item would make more groups.
+fn grouped<T: Scalar>(
+    Cublas { api, handle, .. }: &Cublas,
     queue: &Queue,
     operands: &mut Operands<'_>,
 ) -> Result<(f64, f64)> {
     let (sample, repeats) = (&operands.cell.sample, operands.repeats);
     let groups = sample.count();
-    let table = |slot: usize| {
+    let pointer_array = |slot: usize| {
         let (operand, mut start) =
             (&sample.operands[slot], address(&operands.buffers[slot]) as usize);
-        let (apart, mut addresses) = (operand.len() * size_of::<T>(), Vec::new());
+        let (sample_bytes, mut addresses) = (operand.len() * size_of::<T>(), Vec::new());
         for [rows, cols] in (0..groups).map(|item| operand.shape(item)) {
-            addresses.extend((0..repeats).map(|repeat| (start + repeat * apart) as u64));
+            addresses.extend((0..repeats).map(|repeat| (start + repeat * sample_bytes) as u64));
             start += rows * cols * size_of::<T>();
         }
         Buffer::from_slice(queue, &addresses)
     };
-    let (a, b, c) = (table(0)?, table(1)?, table(2)?);
+    let arrays = [pointer_array(0)?, pointer_array(1)?, pointer_array(2)?];
     let [m, n, k] = [[0, 0], [1, 1], [0, 1]].map(|[slot, axis]| {
         Vec::from_iter((0..groups).map(|item| sample.operands[slot].shape(item)[axis] as c_int))
     });
-    let (plain, members) = (vec![USUAL; groups], vec![c_int::try_from(repeats)?; groups]);
+    let (plain, sizes) = (vec![Transpose::No; groups], vec![c_int::try_from(repeats)?; groups]);
     let [alpha, beta] = [c64::ONE, c64::ZERO].map(|value| vec![T::from_c64(value); groups]);
-    // SAFETY: that is the function's type, each list has an entry for each group, and the tables' matrices
-    // lie within live buffers of the handle's context.
-    #[rustfmt::skip]
-    let timed = operands.time(queue, |_, _| unsafe {
-        call!(
-            session.library, format!("cublas{letter}gemmGroupedBatched"), session.handle,
-            plain.as_ptr(), plain.as_ptr(), m.as_ptr(), n.as_ptr(), k.as_ptr(), alpha.as_ptr(),
-            address(&a), m.as_ptr(), address(&b), k.as_ptr(), beta.as_ptr(), address(&c), m.as_ptr(),
-            groups as c_int, members.as_ptr(),
+    let [a, b, c] = arrays.each_ref().map(|array| address(array).cast_const().cast());
+    let [m, n, k, sizes] = [&m, &n, &k, &sizes].map(|list| list.as_ptr());
+    let (plain, alpha, beta) = (plain.as_ptr(), alpha.as_ptr(), beta.as_ptr());
+    let (handle, groups) = (*handle, groups as c_int);
+    // SAFETY: each list has an entry for each group, and the matrices lie within live buffers of the handle's
+    // context.
+    operands.time(queue, |_, _| unsafe {
+        api.gemm_grouped(
+            handle, plain, plain, m, n, k, alpha, a, m, b, k, beta, c, m, groups, sizes,
         )
-    });
-    timed
+    })
 }
