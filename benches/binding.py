@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Times the Python binding on PyTorch's CUDA tensors.
 
-It prints the host's cost of a call, then each routine beside PyTorch's on the same
-tensors. Given `manymat bench --json` files, it also repeats their cells from Python.
+Without arguments, it prints the host's cost of a call and the time of each routine, both
+beside PyTorch's on the same tensors. Given files of `manymat bench --json`, it instead
+repeats their cells from Python, and adds those times to their `peers` as `python`.
 """
 
 import argparse
@@ -13,24 +14,25 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import torch
 from manymat import blas, linalg, ops
-from pytorch import TYPES, Call, Cell, Row, median_seconds
+from pytorch import TYPES, Call, Cell, Row, add_peer, median_seconds, summary
 from torch import Tensor
 from torch.nn import functional
 
 DEVICE = "cuda"
-# Too few to fill the driver's queue, which would hold the host to the device's pace.
+# More calls would fill the driver's queue, and measure the device instead of the host.
 CALLS_IN_A_ROW = 200
 CHECKED_ITEMS = 32
 
 
 @dataclass
-class Contest:
-    """Two functions of the same inputs, and what should be zero for a result of either."""
+class Comparison:
+    """Our function and PyTorch's, their inputs, and the residuals that check a result."""
 
     name: str
     ours: Callable[..., Any]
@@ -47,7 +49,10 @@ class Contest:
         return float(torch.stack([x.abs().max() for x in residuals]).max())
 
     def seconds(self, function: Callable[..., Any], slack: float = 1) -> float | None:
-        """None if it fails. Inputs are of about one, so f32 gets 30·n·ε, and bf16 one ε."""
+        """The function's time, or None if it fails or its result is wrong.
+
+        The inputs are near one in size, so the bound is 30·n·ε in f32, and ε in bf16.
+        """
         first = self.inputs[0]
         units = 30 * first.shape[-1] if first.dtype == torch.float32 else 1
         try:
@@ -73,33 +78,33 @@ def positive_definite(count: int, n: int, dtype: torch.dtype = torch.float32) ->
     return (a + a.mH) / (2 * n) + 1.5 * eye(a)
 
 
-def matrix_contests(n: int, count: int) -> Iterator[Contest]:
-    """PyTorch's last three take so long that their batches are smaller."""
+def matrix_comparisons(n: int, count: int) -> Iterator[Comparison]:
+    """qr, eigh and svd get smaller batches, because PyTorch takes so long over them."""
     a, b, p = uniform(count, n, n), uniform(count, n, n), positive_definite(count, n)
     theirs = torch.linalg
-    yield Contest("bmm", blas.gemm, torch.bmm, [a, b], lambda a, b, c: [a @ b - c])
-    yield Contest(
+    yield Comparison("bmm", blas.gemm, torch.bmm, [a, b], lambda a, b, c: [a @ b - c])
+    yield Comparison(
         "cholesky", linalg.cholesky, theirs.cholesky, [p], lambda p, f: [f @ f.mT - p]
     )
     sides = [p, uniform(count, n, 1)]
-    yield Contest(
+    yield Comparison(
         "solve", linalg.solve, theirs.solve, sides, lambda p, b, x: [p @ x - b]
     )
-    yield Contest(
+    yield Comparison(
         "qr",
         linalg.qr,
         theirs.qr,
         [a[:4096]],
         lambda a, q, r: [q @ r.triu() - a, q.mT @ q - eye(q)],
     )
-    yield Contest(
+    yield Comparison(
         "eigh",
         linalg.eigh,
         theirs.eigh,
         [(a[:16384] + a[:16384].mT) / 2],
         lambda a, w, z: [z * w[:, None] @ z.mT - a, z.mT @ z - eye(z)],
     )
-    yield Contest(
+    yield Comparison(
         "svd",
         linalg.svd,
         theirs.svd,
@@ -108,11 +113,11 @@ def matrix_contests(n: int, count: int) -> Iterator[Contest]:
     )
 
 
-def attention_contest(*shape: int) -> Contest:
+def attention_comparison(*shape: int) -> Comparison:
     def residuals(q: Tensor, k: Tensor, v: Tensor, out: Tensor) -> list[Tensor]:
         return [(q @ k.mT / shape[-1] ** 0.5).softmax(-1) @ v - out]
 
-    return Contest(
+    return Comparison(
         "attention",
         ops.scaled_dot_product_attention,
         functional.scaled_dot_product_attention,
@@ -121,24 +126,27 @@ def attention_contest(*shape: int) -> Contest:
     )
 
 
-def contests() -> Iterator[Contest]:
+def comparisons() -> Iterator[Comparison]:
     for n in 4, 8, 16, 32:
-        yield from matrix_contests(n, min(2**26 // n**2, 2**20))
+        yield from matrix_comparisons(n, min(2**26 // n**2, 2**20))
     for shape in (4096, 8, 16, 32), (256, 12, 128, 64), (8, 16, 2048, 128):
-        yield attention_contest(*shape)
+        yield attention_comparison(*shape)
 
 
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+def new_row(routine: str, like: Tensor, ours: float, theirs: float | None) -> Row:
+    """A row in the form of `manymat bench --json`, with PyTorch as its peer."""
+    return {
+        "device": torch.cuda.get_device_name(),
+        "pytorch_version": torch.__version__,
+        "routine": routine,
+        "type": next(name for name, dtype in TYPES.items() if dtype == like.dtype),
+        "size": "x".join(map(str, like.shape)),
+        "seconds": ours,
+        "peers": {"pytorch": theirs} if theirs else {},
+    }
 
 
-def print_head(*names: str) -> None:
-    print()
-    print_row(*names)
-    print("|" + "---|" * len(names))
-
-
-def host_microseconds(call: Call) -> str:
+def host_seconds(call: Call) -> float:
     def once() -> float:
         torch.cuda.synchronize()
         start = time.perf_counter()
@@ -146,10 +154,11 @@ def host_microseconds(call: Call) -> str:
             call()
         return (time.perf_counter() - start) / CALLS_IN_A_ROW
 
-    return f"{statistics.median(once() for _ in range(21)) * 1e6:.1f}"
+    return statistics.median(once() for _ in range(21))
 
 
-def print_host_costs() -> None:
+def call_rows() -> Iterator[Row]:
+    """The host's time for cached calls on small tensors."""
     a, b, c = (positive_definite(64, 8) for _ in "abc")
     q = uniform(2, 4, 16, 32, dtype=torch.bfloat16)
     attend = functional.scaled_dot_product_attention
@@ -174,34 +183,27 @@ def print_host_costs() -> None:
             lambda: torch.linalg.solve_ex(a, b),
         ),
     }
-    print_head("call", "host µs", "PyTorch's")
-    for name, pair in calls.items():
-        print_row(name, *map(host_microseconds, pair))
+    for name, (ours, theirs) in calls.items():
+        like = q if name == "attention" else a
+        yield new_row(name, like, host_seconds(ours), host_seconds(theirs))
 
 
-def print_contests() -> None:
-    print_head("routine", "type", "shape", "ms", "PyTorch's", "speed-up")
-    failures = 0
-    for contest in contests():
-        # A peer may be less accurate. A wrong call is far worse.
-        ours, theirs = (
-            contest.seconds(contest.ours),
-            contest.seconds(contest.theirs, 10),
-        )
-        failures += ours is None
-        first = contest.inputs[0]
-        dtype = next(name for name, it in TYPES.items() if it == first.dtype)
-        times = (f"{it * 1e3:.3f}" if it else "failed" for it in (ours, theirs))
-        speed_up = f"{theirs / ours:.2f}×" if ours and theirs else "-"
-        print_row(
-            contest.name, dtype, "×".join(map(str, first.shape)), *times, speed_up
-        )
-    if failures:
-        sys.exit(f"{failures} of ours failed")
+def routine_rows() -> Iterator[Row]:
+    failed = []
+    for comparison in comparisons():
+        ours = comparison.seconds(comparison.ours)
+        # A peer may be less accurate. A call with wrong arguments would be far worse.
+        theirs = comparison.seconds(comparison.theirs, slack=10)
+        if ours is None:
+            failed.append(comparison.name)
+        else:
+            yield new_row(comparison.name, comparison.inputs[0], ours, theirs)
+    if failed:
+        sys.exit(f"these routines of ours failed: {', '.join(failed)}")
 
 
 def call_of(row: Row) -> Call | None:
-    """The row's cell, if the binding has it. Matrices are row-major, as a user's are."""
+    """The row's call, if the binding has it. Matrices are row-major, as a user's are."""
     routine, dtype, count = row["routine"], TYPES[row["type"]], row["count"]
     if row["form"] != "plain":
         return None
@@ -224,38 +226,38 @@ def call_of(row: Row) -> Call | None:
     }
     if routine in solvers and row["m"] == row["n"]:
         n = row["n"]
-        # How long a spectrum takes depends on its data, so that is like the cell's.
+        # The time of an iterative method depends on its data, so use data like the cell's.
         if routine in ("heev", "gesvd"):
             return partial(solvers[routine], uniform(count, n, n, dtype=dtype))
         return partial(solvers[routine], positive_definite(count, n, dtype))
     return None
 
 
-def print_beside_rust(rows: list[Row]) -> None:
-    print_head("routine", "type", "size", "ms from Python", "from Rust", "ratio")
-    for row in rows:
-        if call := call_of(row):
-            ours, rust = median_seconds(call), row["seconds"]
-            times = f"{ours * 1e3:.3f}", f"{rust * 1e3:.3f}", f"{ours / rust:.3f}"
-            print_row(row["routine"], row["type"], row["size"], *times)
-
-
 def main() -> None:
+    parts = {"calls": call_rows, "routines": routine_rows}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE.json")
-    rows = [
-        row
-        for file in parser.parse_args().files
-        for row in json.loads(file.read_text())
-    ]
+    parser.add_argument(
+        "--json", choices=parts, help="print one part, with a JSON object on each line"
+    )
+    options = parser.parse_args()
     if not torch.cuda.is_available():
         sys.exit("PyTorch finds no CUDA device")
     torch.backends.cuda.matmul.allow_tf32 = False
-    print(f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}")
-    print_host_costs()
-    if rows:
-        print_beside_rust(rows)
-    print_contests()
+    if options.json:
+        for row in parts[options.json]():
+            print(json.dumps(row), flush=True)
+        return
+
+    print(f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}", flush=True)
+    for file in options.files:
+        rows = json.loads(file.read_text())
+        for row in rows:
+            if call := call_of(row):
+                add_peer(file, rows, row, "python", median_seconds(call))
+    if not options.files:
+        for row in chain(call_rows(), routine_rows()):
+            print(summary(row), flush=True)
 
 
 if __name__ == "__main__":

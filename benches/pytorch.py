@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Times PyTorch on the operators and kalman in `manymat bench --json` files.
 
-Each row gains `pytorch_variants`, the seconds of each way that was tried. The fastest
-is named in `pytorch_variant`, and its time joins the `peers` as `pytorch`. The files
-are rewritten in place.
+Each row gains `pytorch_variants`, the seconds of each implementation that was tried. The
+fastest is named in `pytorch_variant`, and its time joins the `peers` as `pytorch`. A
+file is rewritten in place after each of its rows.
 """
 
 import argparse
@@ -88,7 +88,7 @@ def norm(cell: Cell) -> Tensor:
     x, weight, bias = cell["x"].movedim(1, -1), cell["weight"], cell.inputs.get("bias")
     if cell.routine.startswith("layer_norm"):
         return functional.layer_norm(x, weight.shape, weight, bias).movedim(-1, 1)
-    # Its rms_norm has no bias. Leaving that out is kinder than a second kernel.
+    # PyTorch's rms_norm has no bias. Omitting the bias spares it a second kernel.
     return functional.rms_norm(x, list(weight.shape), weight, 1e-5).movedim(-1, 1)
 
 
@@ -117,7 +117,7 @@ def attention(cell: Cell) -> Tensor:
 
 
 def kalman(cell: Cell) -> Tensor:
-    """It neither looks for missing measurements nor waits for a status."""
+    """Unlike our program, this does not look for missing measurements or failures."""
     f, h = cell["f"][0], cell["h"][0]
     x, p = cell["x"].mT @ f.mT, f @ cell["p"] @ f.mH
     p.diagonal(dim1=1, dim2=2).add_(1)
@@ -175,7 +175,7 @@ def call_of(cell: Cell) -> Call:
 
 
 def median_seconds(call: Call) -> float:
-    """As `manymat bench` times: all runs are enqueued before any is waited for."""
+    """Times a call as `manymat bench` does: every run is enqueued before the first wait."""
     event = partial(torch.cuda.Event, enable_timing=True)
 
     def run(times: int) -> list[float]:
@@ -194,7 +194,7 @@ def median_seconds(call: Call) -> float:
 
 
 def timings(cell: Cell) -> Iterator[tuple[str, float]]:
-    """The name and the seconds of each way in which PyTorch runs the cell."""
+    """The name and the seconds of each of PyTorch's implementations of the cell."""
     if cell.routine == "sparse_matmul":
         weight = cell.out.new_empty(cell.out.shape[1], cell["x"].shape[1]).uniform_(
             -1, 1
@@ -220,32 +220,19 @@ def variants(row: Row) -> dict[str, float]:
         return {}
 
 
-def print_table(rows: list[Row]) -> None:
-    labels = ["routine", "type", "size", "form", "path"]
-    figures = ["time", "roofline", "pytorch", "roofline", "speed-up"]
-    fused = [
-        name
-        for name in ("flash", "cudnn")
-        if any(name in row["pytorch_variants"] for row in rows)
-    ]
-    figures += [f"over {name}" for name in fused]
-    lines = [["device", *labels, "variant", *figures]]
-    for row in rows:
-        ours, theirs = row["seconds"], row["peers"]["pytorch"]
-        line = [row["device"].split()[0], *(row[label] for label in labels)]
-        line.append(row["pytorch_variant"])
-        for seconds in ours, theirs:
-            line += [
-                f"{seconds * 1e3:.3f} ms",
-                f"{row['roofline_seconds'] / seconds:.1%}",
-            ]
-        peers = [theirs, *map(row["pytorch_variants"].get, fused)]
-        lines.append(line + [f"{peer / ours:.2f}×" if peer else "-" for peer in peers])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    left = len(widths) - len(figures)
-    for line in lines:
-        cells = enumerate(zip(line, widths, strict=True))
-        print("  ".join(c.ljust(w) if i < left else c.rjust(w) for i, (c, w) in cells))
+def summary(row: Row) -> str:
+    labels = (row[key] for key in ("routine", "type", "size", "form") if key in row)
+    ours = row["seconds"]
+    peers = (f", {time / ours:.2f}× {peer}" for peer, time in row["peers"].items())
+    return f"{' '.join(labels)}: {ours * 1e6:.1f} µs{''.join(peers)}"
+
+
+def add_peer(file: Path, rows: list[Row], row: Row, peer: str, seconds: float) -> None:
+    """Adds a time to one of a file's rows, prints the row and rewrites the file."""
+    row["peers"][peer] = seconds
+    print(summary(row), flush=True)
+    lines = (json.dumps(row, ensure_ascii=False) for row in rows)
+    file.write_text("[" + "\n,".join(lines) + "\n]\n")
 
 
 def main() -> None:
@@ -257,9 +244,10 @@ def main() -> None:
     torch.backends.cuda.matmul.allow_tf32 = False
     torch.backends.cudnn.allow_tf32 = False
 
-    # A cell recurs for each implementation and device, and is timed once.
+    print(f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}", flush=True)
+
+    # A cell recurs for each implementation and device, but is timed only once.
     timed: dict[str, dict[str, float]] = {}
-    compared = []
     for file in files:
         rows = json.loads(file.read_text() or "[]")
         for row in (row for row in rows if "inputs" in row):
@@ -271,11 +259,8 @@ def main() -> None:
             if times := timed[key]:
                 fastest = min(times, key=times.__getitem__)
                 row["pytorch_variants"], row["pytorch_variant"] = times, fastest
-                row["peers"]["pytorch"] = times[fastest]
-                compared.append(row)
-        file.write_text(json.dumps(rows, indent=2, ensure_ascii=False) + "\n")
-    print(f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}\n")
-    print_table(compared)
+                row["pytorch_version"] = torch.__version__
+                add_peer(file, rows, row, "pytorch", times[fastest])
 
 
 if __name__ == "__main__":
