@@ -1,4 +1,4 @@
-//! What the bindings to other languages need beyond the rest. It has no stable interface.
+//! Extra functions for the Python and C bindings. They have no stable interface.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,12 +12,12 @@ use crate::plan::listed::{self, Direction};
 pub use crate::reference::interrupt::Interrupt;
 use crate::{Any, Backend, Batch, Buffer, DType, Device, Error, Event, Order, Queue, Result};
 
-/// The device whose CUDA context is current on this thread, if any is. It is an error if that cannot be used.
+/// The device whose CUDA context is current on this thread, if any. It fails if manymat cannot use that context.
 pub fn current_cuda_device() -> Result<Option<Device>> {
     Ok(manymat_device::Device::current_cuda()?.map(Device::new))
 }
 
-/// The same memory as elements of `dtype`. Work on both is ordered as on one buffer.
+/// Reinterprets a buffer as elements of `dtype`. Work on the two buffers is ordered as if they were one.
 ///
 /// # Safety
 /// In one call, an output must not overlap another operand.
@@ -25,17 +25,17 @@ pub unsafe fn alias<T>(buffer: &Buffer<T>, dtype: DType) -> Buffer<Any> {
     Buffer::over(buffer.memory().alias(), dtype)
 }
 
-/// A handle to `queue` whose one-line calls write their status to `infos`, which has an element for each item.
+/// A handle to `queue` whose one-line calls write their status to `infos`, which has one element for each matrix.
 ///
 /// # Safety
 /// `infos` must not overlap an operand of those calls.
 pub unsafe fn reporting_to(queue: &Queue, infos: &Buffer<Any>) -> Result<Queue> {
-    // SAFETY: the caller answers for overlaps.
+    // SAFETY: the caller rules out overlaps.
     Ok(queue.reporting_to(Some(unsafe { alias(infos, infos.dtype()) }.typed()?)))
 }
 
-/// A handle to `queue` whose calls take their workspaces and other new buffers from `allocate`, which is
-/// given a number of bytes. If it gives `None`, that buffer comes from the device's pool as usual.
+/// A handle to `queue` whose calls get their workspaces and other new buffers from `allocate`, which takes a size in
+/// bytes. When it returns `None`, the buffer comes from the device's pool as usual.
 ///
 /// # Safety
 /// Each buffer must be on the queue's device and have exactly that many bytes. Its memory must extend to the
@@ -48,8 +48,8 @@ pub unsafe fn allocating_with(
     queue.allocating_with(Arc::new(move |bytes| Ok(allocate(bytes)?.map(|it| it.memory().alias()))))
 }
 
-/// Takes out of the pool the memory that the queue of `event` may still use, until the result is dropped. A
-/// call on another queue that was given such memory would have to wait.
+/// Withholds from the pool the memory that the queue of `event` may still be using, until the result is dropped. A
+/// call on another queue that received such memory would have to wait for this one.
 pub fn hold_pending_memory(event: &Event) -> Vec<Buffer<Any>> {
     event.hold_pending()
 }
@@ -59,11 +59,11 @@ pub fn interrupted() -> Error {
     Error::Interrupted {}
 }
 
-/// Column-major matrices in CUDA memory, whose addresses are there too.
+/// Column-major matrices given by an array of pointers, as in cuBLAS's batched routines. The array is on the device.
 #[derive(Debug)]
 pub struct Listed {
     addresses: Buffer<Any>,
-    /// Where in that the list starts.
+    /// The index in `addresses` of the first pointer.
     offset: usize,
     dtype: DType,
     shape: [usize; 2],
@@ -71,11 +71,11 @@ pub struct Listed {
 }
 
 impl Listed {
-    /// The list is the `u64`s from `offset` on.
+    /// The pointers are the `u64` elements of `addresses`, from `offset` onwards.
     ///
     /// # Safety
-    /// Each address that is used must be aligned for `dtype`, and be that of a matrix of this shape with
-    /// columns `leading` elements apart. Those that are scattered to must not overlap.
+    /// Each pointer that is used must be aligned for `dtype`, and point to a matrix of this shape with the leading
+    /// dimension `leading`. Matrices that are scattered to must not overlap.
     pub unsafe fn new(
         (addresses, offset): (Buffer<Any>, usize),
         dtype: DType,
@@ -85,24 +85,24 @@ impl Listed {
         Self { addresses, offset, dtype, shape, leading }
     }
 
-    /// The size of one matrix.
+    /// The size of one matrix in bytes.
     pub fn item_bytes(&self) -> usize {
         self.shape.into_iter().fold(self.dtype.size(), usize::saturating_mul)
     }
 
-    /// Room for these items, with unspecified contents.
+    /// Allocates an uninitialised contiguous batch with one matrix for each of `items`.
     pub fn room(&self, queue: &Queue, items: &Range<usize>) -> Result<Batch<Any>> {
         let [rows, cols] = self.shape;
         Batch::allocate(queue, self.dtype, &[items.len(), rows, cols], Order::ColMajor)
     }
 
-    /// A copy of these items.
+    /// Copies these matrices to a new contiguous batch.
     pub fn gather(&self, queue: &Queue, items: &Range<usize>) -> Result<Batch<Any>> {
         let batch = self.room(queue, items)?;
         self.copy(queue, Direction::Gather, items, &batch).map(|()| batch)
     }
 
-    /// Writes these items from their [`room`](Self::room).
+    /// Copies the matrices of `batch` to the addresses of `items`.
     pub fn scatter(&self, queue: &Queue, items: &Range<usize>, batch: &Batch<Any>) -> Result<()> {
         Error::check_type("batch", batch.buffer().dtype(), self.dtype, std::convert::identity)?;
         Error::check_matrices("batch", [batch.rows(), batch.cols()], "the list", self.shape)?;

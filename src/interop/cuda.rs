@@ -4,41 +4,41 @@ use super::handle_on;
 use crate::Backend::Cuda;
 use crate::{Any, Buffer, DType, Device, Queue, Result};
 
-/// The device whose primary context this is: the one that CUDA's runtime, PyTorch and cudarc use.
+/// Returns the device whose primary context is `context`. CUDA's runtime, PyTorch and cudarc all use that context.
 ///
-/// It is the same as [`Device::open`] gives. Any other context is
+/// The device is the same one that [`Device::open`] returns. Any other kind of context is rejected with
 /// [`DeviceError::NotPrimaryContext`](crate::DeviceError::NotPrimaryContext).
 ///
 /// # Safety
 /// `context` must be a live `CUcontext`.
 pub unsafe fn adopt_cuda_context(context: *mut c_void) -> Result<Device> {
-    // SAFETY: the caller answers for the context.
+    // SAFETY: the caller guarantees that the context is valid.
     Ok(Device::new(unsafe { manymat_device::Device::adopt_cuda_context(context as usize) }?))
 }
 
-/// A queue whose work goes to `stream`, which stays the caller's. It shares `device`'s plans and kernels.
+/// Creates a queue that submits to `stream`, which the caller still owns. It shares `device`'s plans and kernels.
 ///
-/// Null and `CU_STREAM_LEGACY` are the legacy default stream. `CU_STREAM_PER_THREAD` is the calling
-/// thread's default stream; on other threads, that queue's work goes to the legacy stream, which keeps in
-/// order with it.
+/// Null and `CU_STREAM_LEGACY` mean the legacy default stream. `CU_STREAM_PER_THREAD` means the calling thread's
+/// default stream. If another thread uses such a queue, its work goes to the legacy stream, which synchronises with
+/// that one.
 ///
 /// # Safety
 /// `stream` must be one of those, or a `CUstream` that outlives the queue and its clones.
 pub unsafe fn adopt_cuda_stream(device: &Device, stream: *mut c_void) -> Result<Queue> {
-    // SAFETY: the caller answers for the stream.
+    // SAFETY: the caller guarantees that the stream is valid.
     Ok(Queue::new(device.clone(), unsafe { device.raw.adopt_queue(Cuda, stream as usize) }?))
 }
 
-/// A buffer over `len` elements of the caller's memory. It calls no driver and frees nothing.
+/// Wraps `len` elements of the caller's memory in a buffer. It makes no driver call, and never frees the memory.
 ///
-/// `pointer` must be a multiple of [`ALIGNMENT`](super::ALIGNMENT). For elements that start elsewhere,
-/// adopt from the multiple before them and give views an offset: only a view's own elements are written.
-/// `owner` is dropped with the buffer, which does not wait for its work. Pass `()` for none.
+/// `pointer` must be a multiple of [`ALIGNMENT`](super::ALIGNMENT). If the data is not aligned, round the pointer
+/// down and give the views an offset, since only a view's own elements are ever written. `owner` is dropped with the
+/// buffer, without waiting for pending work. Pass `()` if there is no owner.
 ///
 /// # Safety
-/// `device` must be able to reach the elements of every view until the work on them has finished. The
-/// same memory may be adopted many times, but in one call an output must not overlap another operand. See
-/// also the [order](super#order) of work.
+/// The elements of every view must stay accessible to `device` until the work on them has finished. The same memory
+/// may be adopted many times, but within one call an output must not overlap another operand. See also the
+/// [order](super#order) of work.
 pub unsafe fn adopt_cuda_pointer(
     device: &Device,
     pointer: *mut c_void,
@@ -47,7 +47,7 @@ pub unsafe fn adopt_cuda_pointer(
     owner: impl Send + Sync + 'static,
 ) -> Result<Buffer<Any>> {
     let bytes = len.saturating_mul(dtype.size());
-    // SAFETY: the caller answers for the memory.
+    // SAFETY: the caller guarantees that the memory is valid.
     Ok(Buffer::over(
         unsafe { device.raw.adopt_cuda_memory(pointer as usize, bytes, owner) }?,
         dtype,

@@ -1,6 +1,6 @@
-//! Working in another library's contexts, streams and memory, and lending it ours. Nothing is copied.
+//! Sharing contexts, streams and memory with other libraries, in both directions and without copies.
 //!
-//! Handles are the drivers' own, so the versions of cudarc or opencl3 on either side need not match.
+//! All handles are raw driver handles, so both sides need not use the same version of cudarc or opencl3.
 //!
 //! ```no_run
 //! # use manymat::{Batch, DType, Device, Order, blas, interop};
@@ -18,19 +18,20 @@
 //!
 //! # Order
 //!
-//! manymat orders its own work on each [`Buffer`](crate::Buffer). It sees neither the caller's work, nor
-//! that two adoptions are the same memory. On one stream all is in order; between streams, that much is
-//! the caller's to order.
+//! manymat orders its own work on each [`Buffer`](crate::Buffer). It cannot see the caller's work, and does not know
+//! when two adopted buffers are the same memory. Work on one stream is always ordered. Across streams, the caller
+//! must synchronise in those two cases.
 //!
-//! A handle of ours is valid while its owner lives, and is `None` on another back end. While another
-//! library works on one of our buffers, keep the buffer on one queue, and call
+//! An exported handle is valid as long as the object that it came from, and is `None` if that object belongs to
+//! another back end. While another library works on a manymat buffer, use the buffer on only one queue, and call
 //! [`Queue::finish`](crate::Queue::finish) before dropping it.
 //!
 //! # CUDA graphs
 //!
-//! A queue's stream may be captured. The graph keeps the kernels and the memory of ours that it uses, so
-//! plans and buffers may be dropped before it. Calls that wait for the stream, such as `to_vec`, give
-//! [`DeviceError::Capturing`](crate::DeviceError::Capturing). A graph's runs are the caller's work.
+//! A queue's stream may be captured. The graph keeps alive the manymat kernels and memory that it uses, so plans and
+//! buffers may be dropped before it. Calls that synchronise the stream, such as `to_vec`, return
+//! [`DeviceError::Capturing`](crate::DeviceError::Capturing). For ordering, launches of the graph count as the
+//! caller's work.
 
 #![allow(unsafe_code)]
 
@@ -54,7 +55,7 @@ pub use opencl::{
 
 use crate::{Backend, DeviceInfo};
 
-/// A buffer starts on a multiple of so many bytes.
+/// The alignment of every buffer, in bytes.
 pub const ALIGNMENT: usize = manymat_device::Buffer::ALIGNMENT;
 
 fn handle_on(backend: Backend, device: &DeviceInfo, handle: usize) -> Option<*mut c_void> {

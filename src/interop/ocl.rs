@@ -1,11 +1,11 @@
-//! The same for the types of the [`ocl`] crate. It needs the feature `ocl`, which links to libOpenCL.
+//! Adopting the queues and buffers of the [`ocl`] crate. This needs the feature `ocl`, which links to libOpenCL.
 
 use super::{adopt_opencl_context, adopt_opencl_memory, adopt_opencl_queue};
 use crate::{Buffer, Device, Element, Queue, Result};
 
-/// A queue whose work goes to `queue`. Its [device](Queue::device) works in that queue's context.
+/// Creates a queue that submits to `queue`. Its [device](Queue::device) works in that queue's context.
 ///
-/// Keep it, since its device holds the plans.
+/// Reuse the result, because its device holds the plan cache.
 pub fn adopt_queue(queue: &ocl::Queue) -> Result<Queue> {
     let (context, device) = (queue.context(), queue.device());
     // SAFETY: their wrappers keep all three live.
@@ -15,14 +15,14 @@ pub fn adopt_queue(queue: &ocl::Queue) -> Result<Queue> {
     }
 }
 
-/// A buffer over all of `buffer`, which must be of `device`'s context.
+/// Wraps the whole of `buffer`, which must belong to `device`'s context.
 ///
 /// # Safety
-/// That of [`adopt_opencl_memory`], whose `memory` is live here.
+/// The rules of [`adopt_opencl_memory`] about overlap and ordering apply.
 pub unsafe fn adopt_buffer<T: Element + ocl::OclPrm>(
     device: &Device,
     buffer: &ocl::Buffer<T>,
 ) -> Result<Buffer<T>> {
-    // SAFETY: the caller answers for what is done with it.
+    // SAFETY: the wrapper keeps the memory live, and the caller guarantees the rest.
     unsafe { adopt_opencl_memory(device, buffer.as_core().as_ptr(), T::DTYPE) }?.typed()
 }

@@ -4,34 +4,34 @@ use super::handle_on;
 use crate::Backend::OpenCl;
 use crate::{Any, Buffer, DType, Device, Queue, Result};
 
-/// One of a context's devices, working in that context, to which it holds a reference.
+/// Opens `device` in the caller's `context`, and retains that context.
 ///
-/// Its buffers, queues and plans are of that context alone. Keep it for as long as the context is in use,
-/// since it holds the plans.
+/// Its buffers, queues and plans work only in that context. Keep the result for as long as the context is in use,
+/// because it holds the plan cache.
 ///
 /// # Safety
 /// These must be a live `cl_context` and `cl_device_id`.
 pub unsafe fn adopt_opencl_context(context: *mut c_void, device: *mut c_void) -> Result<Device> {
     let (context, device) = (context as usize, device as usize);
-    // SAFETY: the caller answers for both.
+    // SAFETY: the caller guarantees that both are valid.
     Ok(Device::new(unsafe { manymat_device::Device::adopt_opencl_context(context, device) }?))
 }
 
-/// A queue whose work goes to `queue`, to which it holds a reference.
+/// Creates a queue that submits to `queue`, and retains it.
 ///
-/// That must be an in-order queue of `device` and its context. Timing events needs its profiling on.
+/// It must be an in-order queue of `device` and its context. To time events, it must have profiling enabled.
 ///
 /// # Safety
 /// `queue` must be a live `cl_command_queue`.
 pub unsafe fn adopt_opencl_queue(device: &Device, queue: *mut c_void) -> Result<Queue> {
-    // SAFETY: the caller answers for the queue.
+    // SAFETY: the caller guarantees that the queue is valid.
     Ok(Queue::new(device.clone(), unsafe { device.raw.adopt_queue(OpenCl, queue as usize) }?))
 }
 
-/// A buffer over all of `memory`, to which it holds a reference.
+/// Wraps the whole of `memory` in a buffer, and retains it.
 ///
-/// That must be a buffer or sub-buffer of `device`'s context, and not `CL_MEM_WRITE_ONLY`. One that is
-/// `CL_MEM_READ_ONLY` is refused as an output.
+/// It must be a buffer or sub-buffer of `device`'s context, and must not be `CL_MEM_WRITE_ONLY`. A `CL_MEM_READ_ONLY`
+/// buffer is rejected as an output.
 ///
 /// # Safety
 /// `memory` must be a live `cl_mem`. It may be adopted many times, but in one call an output must not
@@ -42,7 +42,7 @@ pub unsafe fn adopt_opencl_memory(
     dtype: DType,
 ) -> Result<Buffer<Any>> {
     device.check_supports(dtype)?;
-    // SAFETY: the caller answers for the memory.
+    // SAFETY: the caller guarantees that the memory is valid.
     Ok(Buffer::over(unsafe { device.raw.adopt_opencl_memory(memory as usize) }?, dtype))
 }
 

@@ -3,7 +3,7 @@ use faer::{MatMut, MatRef};
 use super::{Wide, scaled};
 use crate::{Error, Result, c64};
 
-fn check_alike(x: (usize, usize), y: (usize, usize)) -> Result<()> {
+fn check_same_shape(x: (usize, usize), y: (usize, usize)) -> Result<()> {
     Error::check_matrices("x", x.into(), "y", y.into())
 }
 
@@ -13,16 +13,16 @@ fn elements<T: Wide>(matrix: MatRef<'_, T>) -> impl Iterator<Item = c64> {
 
 /// Y = α·X + β·Y.
 pub fn axpby<T: Wide>(alpha: T, x: MatRef<T>, beta: T, y: MatMut<T>) -> Result<()> {
-    check_alike(x.shape(), y.shape())?;
+    check_same_shape(x.shape(), y.shape())?;
     for (y, x) in y.col_iter_mut().flat_map(|col| col.iter_mut()).zip(elements(x)) {
         *y = T::from_c64(scaled(alpha.to_c64(), x) + scaled(beta.to_c64(), y.to_c64()));
     }
     Ok(())
 }
 
-/// The sum of the products of matching elements, neither conjugated.
+/// The unconjugated dot product: the sum of the products of corresponding elements.
 pub fn dot<T: Wide>(x: MatRef<T>, y: MatRef<T>) -> Result<T> {
-    check_alike(x.shape(), y.shape())?;
+    check_same_shape(x.shape(), y.shape())?;
     Ok(T::from_c64(elements(x).zip(elements(y)).map(|(x, y)| x * y).sum()))
 }
 

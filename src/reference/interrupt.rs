@@ -16,8 +16,8 @@ thread_local! {
 pub struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {
-    /// Makes the calls in [`run`](Self::run) give [`Error::Interrupted`] soon. Each matrix of their outputs
-    /// is then either finished or unchanged.
+    /// Makes the calls inside [`run`](Self::run) return [`Error::Interrupted`] soon. Each of their output matrices is
+    /// then either complete or unchanged.
     pub fn raise(&self) {
         self.0.store(true, Relaxed);
     }
@@ -41,18 +41,17 @@ fn with_flag<R>(flag: Option<Interrupt>, work: impl FnOnce() -> R) -> R {
 
 /// Whether the current call should stop. It costs a few nanoseconds, and once true it stays true.
 ///
-/// A loop that sees it may return at once with any values, because the host device then discards the item.
+/// A loop that sees the flag may return at once with any values, because the host device then discards that matrix.
 pub(crate) fn is_interrupted() -> bool {
     CURRENT.with_borrow(|flag| flag.as_ref().is_some_and(|flag| flag.0.load(Relaxed)))
 }
 
-/// Gives [`Error::Interrupted`] if the current call should stop.
+/// Returns [`Error::Interrupted`] if the current call should stop.
 pub(super) fn check() -> Result<()> {
     if is_interrupted() { Err(Error::Interrupted {}) } else { Ok(()) }
 }
 
-/// Makes `task` a part of the current call, on whichever thread it runs. It does not start once that call
-/// has been interrupted.
+/// Wraps `task` so that it sees the current call's flag on any thread, and does not start once the flag is raised.
 pub(super) fn interruptible<T, R>(task: impl Fn(T) -> Result<R>) -> impl Fn(T) -> Result<R> {
     let flag = CURRENT.with_borrow(Option::clone);
     move |input| with_flag(flag.clone(), || check().and_then(|()| task(input)))
@@ -66,7 +65,7 @@ mod tests {
     #[test]
     fn an_interrupted_call_writes_nothing_and_the_next_one_works() {
         let queue = Device::open("host").unwrap().queue().unwrap();
-        // So many items are shared among threads.
+        // The batch is large enough to be divided among threads.
         let fours = vec![4.0f32; 1 << 15];
         let batch = || Batch::from_slice(&queue, [fours.len(), 1, 1], RowMajor, &fours).unwrap();
         let (a, mut c, interrupt) = (batch(), batch(), Interrupt::default());

@@ -133,7 +133,7 @@ fn from_fn<T: Wide>((rows, cols): (usize, usize), element: impl Fn(usize, usize)
     Mat::from_fn(rows, cols, |row, col| T::from_c64(element(row, col)))
 }
 
-/// It works on one block of the result at a time, so that a large product can be interrupted.
+/// Computes one block of the product at a time, so that a large product can be interrupted.
 fn multiply<T: Wide>(left: MatRef<T>, right: MatRef<T>) -> Mat<T> {
     const BLOCK: usize = 768;
     let mut product = Mat::zeros(left.nrows(), right.ncols());

@@ -1,7 +1,7 @@
-//! Products and sums on the CPU, one matrix at a time, in `f64` or [`c64`], through faer.
+//! Reference BLAS routines on the CPU. They work on one faer matrix at a time, in `f64` or [`c64`].
 //!
-//! They keep the same contract as [`blas`](crate::blas) and share no arithmetic with its kernels, so
-//! results can be checked against them. The host device runs them.
+//! They follow the same contract as [`blas`](crate::blas) but share no arithmetic with its kernels, so they can be
+//! used to check its results. The host device also runs them.
 //!
 //! ```
 //! use manymat::{Batch, Device, Order, blas, faer::Mat, reference};
@@ -41,7 +41,7 @@ pub trait Wide: Float + faer::traits::ComplexField<Real = f64> {}
 impl Wide for f64 {}
 impl Wide for c64 {}
 
-/// The matrices of `view` in double precision. Complex ones need `W` to be complex.
+/// Downloads the matrices of `view` and widens them to double precision. `W` must be complex if they are.
 pub fn read<'a, W: Wide, T: Numeric>(
     queue: &Queue,
     view: impl Into<View<'a, T>>,
@@ -59,7 +59,7 @@ pub fn read<'a, W: Wide, T: Numeric>(
     })
 }
 
-/// `factor` times `value`. Zero ignores the value, even a NaN, and a real factor stays real.
+/// Scales by α or β as BLAS does: a zero factor ignores even a NaN, and a real factor scales each part separately.
 fn scaled(factor: c64, value: c64) -> c64 {
     match factor {
         c64 { re: 0.0, im: 0.0 } => c64::ZERO,

@@ -1,4 +1,4 @@
-//! The reference against values worked out on paper.
+//! Tests of the reference routines on small cases with known results.
 
 use faer::{Mat, mat};
 
@@ -11,7 +11,7 @@ fn z(re: f64, im: f64) -> c64 {
     c64::new(re, im)
 }
 
-/// What `routine` makes of `c`.
+/// Returns `c` after `routine` has updated it.
 fn after<T>(mut c: Mat<T>, routine: impl FnOnce(faer::MatMut<'_, T>) -> Result<()>) -> Mat<T> {
     routine(c.as_mut()).unwrap();
     c

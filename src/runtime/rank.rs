@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use crate::runtime::device::candidates;
 use crate::{Device, DeviceInfo, Error, Result};
 
-/// What launchers call a process's rank on its node. One that may run within another comes before it.
+/// The variables in which launchers pass the node-local rank. A launcher comes before any that it can run inside.
 const VARIABLES: [&str; 10] = [
     "LOCAL_RANK",
     "OMPI_COMM_WORLD_LOCAL_RANK",
@@ -20,16 +20,16 @@ const VARIABLES: [&str; 10] = [
 ];
 
 impl Device {
-    /// [`for_rank`](Self::for_rank), with the rank that torchrun, an MPI launcher or a scheduler such as
-    /// Slurm gave this process on its node. With no launcher, that is zero.
+    /// Calls [`for_rank`](Self::for_rank) with the node-local rank that torchrun, an MPI launcher or a scheduler such
+    /// as Slurm gave this process. Without a launcher, the rank is zero.
     pub fn for_local_rank() -> Result<Self> {
         Self::for_rank(local_rank(std::env::var_os)?)
     }
 
-    /// The device for the process with this rank on its node. Ranks take turns over the
-    /// [best](Self::best) device and the others of its kind and driver, so they share if there are too few.
+    /// Opens the device for a node-local rank. Ranks are assigned round-robin to the [best](Self::best) device and
+    /// the others of the same kind and driver, so ranks share devices if there are too few.
     pub fn for_rank(local_rank: usize) -> Result<Self> {
-        Self::open(&deal(&candidates(|_| true)?, local_rank).id)
+        Self::open(&round_robin(&candidates(|_| true)?, local_rank).id)
     }
 }
 
@@ -40,10 +40,11 @@ fn local_rank(variable: impl Fn(&'static str) -> Option<OsString>) -> Result<usi
     rank.ok_or_else(|| Error::argument(name, format!("{value:?} is not a non-negative integer")))
 }
 
-/// There is at least one candidate, and the best is first.
-fn deal<'a>(candidates: &[&'a DeviceInfo], rank: usize) -> &'a DeviceInfo {
-    let sort = |info: &'a DeviceInfo| (info.backend, info.kind, &info.driver);
-    let peers = Vec::from_iter(candidates.iter().filter(|info| sort(info) == sort(candidates[0])));
+/// `candidates` must not be empty, and must start with the best device.
+fn round_robin<'a>(candidates: &[&'a DeviceInfo], rank: usize) -> &'a DeviceInfo {
+    let class = |info: &'a DeviceInfo| (info.backend, info.kind, &info.driver);
+    let peers =
+        Vec::from_iter(candidates.iter().filter(|info| class(info) == class(candidates[0])));
     peers[rank % peers.len()]
 }
 
@@ -80,7 +81,7 @@ mod tests {
     }
 
     #[test]
-    fn ranks_take_turns_over_the_best_device_and_its_peers() {
+    fn ranks_are_assigned_round_robin_to_the_best_device_and_its_peers() {
         let host = Device::open("host").unwrap();
         let made_up = |(id, backend, driver): (&str, _, &str)| {
             let mut info = host.info().clone();
@@ -97,9 +98,10 @@ mod tests {
         ];
         let node = node.map(made_up);
         let node = Vec::from_iter(node.iter().chain([host.info()]));
-        let dealt = |from: usize| [0, 1, 2].map(|rank| deal(&node[from..], rank).id.as_str());
-        assert_eq!(dealt(0), ["cuda:0", "cuda:1", "cuda:0"]);
-        assert_eq!(dealt(2), ["opencl:0", "opencl:1", "opencl:0"]);
-        assert_eq!(dealt(5), ["host"; 3]);
+        let assigned =
+            |from: usize| [0, 1, 2].map(|rank| round_robin(&node[from..], rank).id.as_str());
+        assert_eq!(assigned(0), ["cuda:0", "cuda:1", "cuda:0"]);
+        assert_eq!(assigned(2), ["opencl:0", "opencl:1", "opencl:0"]);
+        assert_eq!(assigned(5), ["host"; 3]);
     }
 }

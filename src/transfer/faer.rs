@@ -1,10 +1,10 @@
 use faer::mat::AsMatRef;
 use faer::{Mat, MatRef};
 
-use crate::view::zeroed_vec;
+use crate::view::{reserved_vec, zeroed_vec};
 use crate::{Batch, Element, Error, Order, Queue, Result, View, ViewMut};
 
-/// Matrices that must all have `shape`, one after another in column-major order.
+/// Concatenates the matrices in column-major order, checking that each has the given shape.
 fn concatenated<T: Element>(
     matrices: &[impl AsMatRef<T = T, Rows = usize, Cols = usize>],
     [rows, cols]: [usize; 2],
@@ -23,7 +23,7 @@ fn concatenated<T: Element>(
 }
 
 impl<T: Element> Batch<T> {
-    /// A column-major copy of faer matrices or views, all of one size.
+    /// Uploads faer matrices or views, which must all have the same size, to a new column-major batch.
     ///
     /// ```
     /// # use manymat::{Batch, Device, faer};
@@ -43,7 +43,7 @@ impl<T: Element> Batch<T> {
 }
 
 impl<T: Element> View<'_, T> {
-    /// Each matrix as faer's. It waits for them.
+    /// Waits for the matrices, and downloads each as a faer matrix.
     pub fn to_faer(&self, queue: &Queue) -> Result<Vec<Mat<T>>> {
         let values = self.to_vec(queue, Order::ColMajor)?;
         let [rows, cols] = self.matrix_shape();
@@ -51,16 +51,15 @@ impl<T: Element> View<'_, T> {
             let elements = &values[item * rows * cols..][..rows * cols];
             MatRef::from_column_major_slice(elements, rows, cols).cloned()
         };
-        // Empty matrices take no device memory, so there can be any number of them.
-        let (mut matrices, len) = (Vec::new(), self.count());
-        matrices.try_reserve_exact(len).map_err(|_| Error::HostMemory { len, dtype: T::DTYPE })?;
-        matrices.extend((0..len).map(matrix));
+        // Empty matrices take no device memory, so their count may be too large to allocate for.
+        let mut matrices = reserved_vec(self.count())?;
+        matrices.extend((0..self.count()).map(matrix));
         Ok(matrices)
     }
 }
 
 impl<T: Element> ViewMut<'_, T> {
-    /// Sets each matrix from one of faer's.
+    /// Overwrites each matrix with the corresponding faer matrix.
     pub fn write_faer(
         &mut self,
         queue: &Queue,

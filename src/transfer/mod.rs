@@ -1,6 +1,6 @@
-//! Moving a view's elements to and from the host.
+//! Transfers between views and host memory.
 //!
-//! A view that is not one run of memory in the order asked for goes through a temporary on the device.
+//! A view that is not contiguous in the requested order is copied through a staging buffer on the device.
 
 mod faer;
 #[cfg(feature = "ndarray")]
@@ -10,19 +10,18 @@ mod tensor;
 
 pub use pinned::Pinned;
 
-use crate::view::zeroed_vec;
+use crate::view::{Axis, zeroed_vec};
 use crate::{Any, Batch, Element, Error, Order, Queue, Result, View, ViewMut, blas, ops};
 
 type Memory = manymat_device::Buffer;
 
-/// The byte at which the view starts, if its memory holds just its values in `order`.
-fn run_start(view: &View<'_, Any>, order: Order) -> Option<usize> {
+/// The view's byte offset, if it is contiguous in `order` and not conjugated, so that it needs no staging.
+fn contiguous_offset(view: &View<'_, Any>, order: Order) -> Option<usize> {
     if view.layout().is_empty() {
         return Some(0);
     }
-    let is_run =
-        view.walk(order).iter().all(|axis| axis.stride() == 1) && view.walk(order).len() <= 1;
-    (is_run && !view.is_conjugated()).then(|| view.offset() * view.dtype().size())
+    let is_contiguous = matches!(view.walk(order)[..], [] | [Axis { strides: [1], .. }]);
+    (is_contiguous && !view.is_conjugated()).then(|| view.offset() * view.dtype().size())
 }
 
 fn copy(queue: &Queue, from: View<'_, Any>, to: ViewMut<'_, Any>) -> Result<()> {
@@ -37,8 +36,8 @@ fn staging_for(queue: &Queue, view: &View<'_, Any>, order: Order) -> Result<Batc
     Batch::allocate(queue, view.dtype(), &view.layout().shape(), order)
 }
 
-/// Gives `download` the memory, and the byte in it, from which `view`'s `len` values run in `order`.
-fn read_run(
+/// Calls `download` with a buffer and a byte offset at which the view's `len` values are contiguous in `order`.
+fn download_with(
     queue: &Queue,
     view: View<'_, Any>,
     (order, len): (Order, usize),
@@ -46,7 +45,7 @@ fn read_run(
 ) -> Result<()> {
     Error::check_length("values", len, view.layout().len())?;
     queue.check_operand("the view", &view)?;
-    if let Some(start) = run_start(&view, order) {
+    if let Some(start) = contiguous_offset(&view, order) {
         return Ok(download(view.memory(), start)?);
     }
     let mut staging = staging_for(queue, &view, order)?;
@@ -54,8 +53,8 @@ fn read_run(
     Ok(download(staging.buffer().memory(), 0)?)
 }
 
-/// Has `upload` write a run of `len` values in `order` to some memory, and sees them into `to`.
-fn write_run(
+/// Calls `upload` to write `len` contiguous values in `order`, to `to` directly or through a staging buffer.
+fn upload_with(
     queue: &Queue,
     to: ViewMut<'_, Any>,
     (order, len): (Order, usize),
@@ -64,7 +63,7 @@ fn write_run(
     let view = to.view();
     Error::check_length("values", len, view.layout().len())?;
     queue.check_operand("the view", &view)?;
-    if let Some(start) = run_start(&view, order) {
+    if let Some(start) = contiguous_offset(&view, order) {
         return Ok(upload(view.memory(), start)?);
     }
     let staging = staging_for(queue, &view, order)?;
@@ -73,14 +72,14 @@ fn write_run(
 }
 
 impl<T: Element> View<'_, T> {
-    /// Copies all elements to `values`, in `order`, and waits for them.
+    /// Downloads all elements to `values`, in `order`. It blocks until they have arrived.
     pub fn read(&self, queue: &Queue, order: Order, values: &mut [T]) -> Result<()> {
-        read_run(queue, self.erase(), (order, values.len()), |memory, start| {
+        download_with(queue, self.erase(), (order, values.len()), |memory, start| {
             queue.raw.download(memory, start, bytemuck::cast_slice_mut(values))
         })
     }
 
-    /// All elements, in `order`. It waits for them.
+    /// Downloads all elements to a new vector, in `order`. It blocks until they have arrived.
     pub fn to_vec(&self, queue: &Queue, order: Order) -> Result<Vec<T>> {
         let mut values = zeroed_vec(self.layout().len())?;
         self.read(queue, order, &mut values)?;
@@ -89,16 +88,16 @@ impl<T: Element> View<'_, T> {
 }
 
 impl<T: Element> ViewMut<'_, T> {
-    /// Sets all elements from `values`, in `order`, and waits until the device has taken them.
+    /// Overwrites all elements with `values`, in `order`. It blocks until the upload has finished.
     pub fn write(&mut self, queue: &Queue, order: Order, values: &[T]) -> Result<()> {
-        write_run(queue, self.view_mut().erase(), (order, values.len()), |memory, start| {
+        upload_with(queue, self.view_mut().erase(), (order, values.len()), |memory, start| {
             queue.raw.upload(bytemuck::cast_slice(values), memory, start)
         })
     }
 }
 
 impl<T: Element> Batch<T> {
-    /// All elements, in `order`. It waits for them.
+    /// Downloads all elements to a new vector, in `order`. It blocks until they have arrived.
     pub fn to_vec(&self, queue: &Queue, order: Order) -> Result<Vec<T>> {
         self.view().to_vec(queue, order)
     }

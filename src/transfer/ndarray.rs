@@ -15,7 +15,7 @@ fn row_major<T: Element, D: Dimension>(array: &ArrayRef<T, D>) -> Result<Cow<'_,
 }
 
 impl<T: Element> Batch<T> {
-    /// A row-major copy of an array whose last two axes are rows and columns.
+    /// Uploads an array, whose last two axes are rows and columns, to a new row-major batch.
     ///
     /// ```
     /// # use manymat::{Batch, Device};
@@ -30,7 +30,7 @@ impl<T: Element> Batch<T> {
 }
 
 impl<T: Element> View<'_, T> {
-    /// An array of the same shape. It waits for the elements.
+    /// Waits for the elements, and downloads them to an array of the same shape.
     pub fn to_ndarray(&self, queue: &Queue) -> Result<ArrayD<T>> {
         ArrayD::from_shape_vec(self.layout().shape(), self.to_vec(queue, Order::RowMajor)?)
             .map_err(|error| Error::layout(error.to_string()))
@@ -38,7 +38,7 @@ impl<T: Element> View<'_, T> {
 }
 
 impl<T: Element> ViewMut<'_, T> {
-    /// Sets all elements from an array of the same shape.
+    /// Overwrites all elements with those of an array of the same shape.
     pub fn write_ndarray<D: Dimension>(
         &mut self,
         queue: &Queue,

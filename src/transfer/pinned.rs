@@ -3,10 +3,10 @@ use std::marker::PhantomData;
 
 use manymat_device::PinnedBuffer;
 
-use super::{read_run, write_run};
+use super::{download_with, upload_with};
 use crate::{Device, Element, Order, Queue, Result, View, ViewMut};
 
-/// Page-locked host memory, which a device copies to and from while the host goes on.
+/// Page-locked host memory, for asynchronous transfers to and from a device.
 ///
 /// ```
 /// # use manymat::{Batch, Device, Order, Pinned, blas};
@@ -16,10 +16,10 @@ use crate::{Device, Element, Order, Queue, Result, View, ViewMut};
 /// host.as_mut_slice()?.copy_from_slice(&[1., 2., 3., 4.]);
 /// let mut a = Batch::<f32>::zeros(&transfers, [1, 2, 2], Order::ColMajor)?;
 ///
-/// a.view_mut().upload(&transfers, Order::ColMajor, &host)?; // none of these three waits
+/// a.view_mut().upload(&transfers, Order::ColMajor, &host)?; // these three calls do not block
 /// blas::add_to_diagonal(&compute, 10.0, &mut a)?;
 /// a.view().download(&transfers, Order::ColMajor, &mut host)?;
-/// assert_eq!(host.as_slice()?, [11., 2., 3., 14.]); // this does
+/// assert_eq!(host.as_slice()?, [11., 2., 3., 14.]); // `as_slice` blocks
 /// # Ok::<(), manymat::Error>(())
 /// ```
 pub struct Pinned<T> {
@@ -28,7 +28,7 @@ pub struct Pinned<T> {
 }
 
 impl<T: Element> Pinned<T> {
-    /// `len` zeros, for transfers on `device`'s queues.
+    /// Allocates `len` zeros, for transfers on `device`'s queues.
     pub fn zeros(device: &Device, len: usize) -> Result<Self> {
         let memory = PinnedBuffer::new(&device.raw, len.saturating_mul(size_of::<T>()))?;
         Ok(Self { memory, element: PhantomData })
@@ -44,12 +44,12 @@ impl<T: Element> Pinned<T> {
         self.len() == 0
     }
 
-    /// The elements. It waits for the queues that have downloads into them pending.
+    /// Waits for every queue that has a pending download into this memory, and returns the elements.
     pub fn as_slice(&self) -> Result<&[T]> {
         Ok(bytemuck::cast_slice(self.memory.read()?))
     }
 
-    /// The elements. It waits for the queues that have any transfer of them pending.
+    /// Waits for every queue that has a pending transfer to or from this memory, and returns the elements.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
         Ok(bytemuck::cast_slice_mut(self.memory.write()?))
     }
@@ -62,18 +62,18 @@ impl<T: Element> fmt::Debug for Pinned<T> {
 }
 
 impl<T: Element> View<'_, T> {
-    /// Starts to copy all elements to `values`, in `order`.
+    /// Enqueues a download of all elements to `values`, in `order`. It does not block.
     pub fn download(&self, queue: &Queue, order: Order, values: &mut Pinned<T>) -> Result<()> {
-        read_run(queue, self.erase(), (order, values.len()), |memory, start| {
+        download_with(queue, self.erase(), (order, values.len()), |memory, start| {
             queue.raw.download_pinned(memory, start, &mut values.memory)
         })
     }
 }
 
 impl<T: Element> ViewMut<'_, T> {
-    /// Starts to set all elements from `values`, in `order`.
+    /// Enqueues an upload of all elements from `values`, in `order`. It does not block.
     pub fn upload(&mut self, queue: &Queue, order: Order, values: &Pinned<T>) -> Result<()> {
-        write_run(queue, self.view_mut().erase(), (order, values.len()), |memory, start| {
+        upload_with(queue, self.view_mut().erase(), (order, values.len()), |memory, start| {
             queue.raw.upload_pinned(&values.memory, memory, start)
         })
     }

@@ -1,4 +1,4 @@
-//! Tensors to and from slices, in row-major order.
+//! Transfers between tensors and slices, in row-major order.
 
 use crate::view::{MAX_BATCH_AXES, Tensor, zeroed_vec};
 use crate::{Any, Element, Error, Order, Queue, Result, TensorMut, TensorView, blas, ops};
@@ -10,13 +10,13 @@ fn copy(queue: &Queue, from: TensorView<'_, Any>, mut to: TensorMut<'_, Any>) ->
     if from.strided.rank() <= MAX_BATCH_AXES + 2 {
         return blas::copy(queue, from.matrices()?, to.matrices()?);
     }
-    // Only BLAS takes complex numbers, and a batch has fewer axes than a tensor may.
+    // Only `blas::copy` supports complex types, and it takes at most six axes, so loop over the leading ones.
     (0..from.shape()[0])
         .try_for_each(|index| copy(queue, from.select(0, index)?, to.view_mut().select(0, index)?))
 }
 
 impl<T: Element> TensorView<'_, T> {
-    /// Copies all elements to `values`, in row-major order, and waits for them.
+    /// Downloads all elements to `values`, in row-major order. It blocks until they have arrived.
     pub fn read(&self, queue: &Queue, values: &mut [T]) -> Result<()> {
         Error::check_length("values", values.len(), self.len())?;
         if let Ok(column) = self.reshape([self.len(), 1]) {
@@ -27,7 +27,7 @@ impl<T: Element> TensorView<'_, T> {
         staging.view().read(queue, values)
     }
 
-    /// All elements, in row-major order. It waits for them.
+    /// Downloads all elements to a new vector, in row-major order. It blocks until they have arrived.
     pub fn to_vec(&self, queue: &Queue) -> Result<Vec<T>> {
         let mut values = zeroed_vec(self.len())?;
         self.read(queue, &mut values)?;
@@ -36,7 +36,7 @@ impl<T: Element> TensorView<'_, T> {
 }
 
 impl<T: Element> TensorMut<'_, T> {
-    /// Sets all elements from `values`, in row-major order, and waits until the device has them.
+    /// Overwrites all elements with `values`, in row-major order. It blocks until the upload has finished.
     pub fn write(&mut self, queue: &Queue, values: &[T]) -> Result<()> {
         Error::check_length("values", values.len(), self.view().len())?;
         if let Ok(column) = self.view_mut().reshape([values.len(), 1]) {
@@ -48,7 +48,7 @@ impl<T: Element> TensorMut<'_, T> {
 }
 
 impl<T: Element> Tensor<T> {
-    /// All elements, in row-major order. It waits for them.
+    /// Downloads all elements to a new vector, in row-major order. It blocks until they have arrived.
     pub fn to_vec(&self, queue: &Queue) -> Result<Vec<T>> {
         self.view().to_vec(queue)
     }

@@ -1,18 +1,18 @@
-//! Axes that several operands walk together.
+//! Axes that several operands iterate over together.
 
 use arrayvec::ArrayVec;
 
 pub(crate) const MAX_BATCH_AXES: usize = 4;
 pub(crate) const MAX_LEAVES: usize = 12;
 
-/// A length, and the stride of each of `N` operands along it.
+/// The length of an axis, and the stride of each of `N` operands along it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Axis<const N: usize = 1> {
     pub(crate) len: usize,
     pub(crate) strides: [isize; N],
 }
 
-/// Fastest first.
+/// A list of axes, with the fastest-varying one first.
 pub(crate) type Axes<const N: usize = 1> = ArrayVec<Axis<N>, MAX_LEAVES>;
 
 impl Axis {
@@ -26,7 +26,7 @@ impl Axis {
 }
 
 impl<const N: usize> Axis<N> {
-    /// This axis for each operand that has it, and a stride of zero for one that is broadcast.
+    /// Combines each operand's `own` axis into one of length `len`. A broadcast operand gets a stride of zero.
     pub(crate) fn shared(len: usize, own: [Axis; N]) -> Self {
         Self { len, strides: own.map(|axis| if axis.len == len { axis.stride() } else { 0 }) }
     }
@@ -36,7 +36,7 @@ impl<const N: usize> Axis<N> {
         (0..N).all(|operand| past_end(operand) == Some(next.strides[operand]))
     }
 
-    /// How far element `index` of a walk over `axes` is from the first, for each operand.
+    /// Each operand's offset of element `index`, in the order in which `axes` are iterated.
     pub(crate) fn offsets(axes: &[Self], mut index: usize) -> [isize; N] {
         let mut offsets = [0; N];
         for axis in axes {
@@ -47,13 +47,13 @@ impl<const N: usize> Axis<N> {
         offsets
     }
 
-    /// The number of elements in a walk over `axes`.
+    /// The product of the lengths of `axes`.
     pub(crate) fn count(axes: &[Self]) -> usize {
         axes.iter().map(|axis| axis.len).product()
     }
 }
 
-/// The same walk over as few axes as the strides allow. None of them has length one.
+/// Coalesces adjacent axes wherever the strides allow, and drops those of length one. The iteration order is kept.
 pub(crate) fn merge<const N: usize>(axes: impl IntoIterator<Item = Axis<N>>) -> Axes<N> {
     let mut merged = Axes::<N>::new();
     for axis in axes.into_iter().filter(|axis| axis.len != 1) {

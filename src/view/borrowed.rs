@@ -1,5 +1,6 @@
 use std::convert::identity;
 use std::fmt;
+use std::iter::repeat;
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 
@@ -7,7 +8,7 @@ use super::axes::{Axes, Axis, MAX_BATCH_AXES, merge};
 use super::strided::Strided;
 use crate::{Any, Buffer, DType, Element, Error, Layout, Result, TensorView};
 
-/// The order of each matrix's elements. Matrices follow one another, the last batch axis fastest.
+/// The storage order of each matrix. The matrices follow one another, with the last batch axis varying fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Order {
@@ -18,7 +19,7 @@ pub enum Order {
 }
 
 impl Order {
-    /// The indices of `rank` axes, of which the last two are rows and columns, fastest first.
+    /// Lists `rank` axes, of which the last two are rows and columns, from the fastest-varying to the slowest.
     fn fastest_first(self, rank: usize) -> impl Iterator<Item = usize> {
         let matrix = match self {
             Self::ColMajor => [rank - 2, rank - 1],
@@ -27,15 +28,10 @@ impl Order {
         matrix.into_iter().chain((0..rank - 2).rev())
     }
 
-    /// `shape` without gaps, in this order.
+    /// The contiguous layout of `shape` in this order.
     pub(crate) fn layout(self, shape: &[usize]) -> Result<Layout> {
-        let mut layout = matrix_layout(shape, std::iter::repeat(0))?;
-        let mut stride = 1;
-        for index in self.fastest_first(shape.len()) {
-            layout.leaves_mut()[index].strides = [stride];
-            stride *= shape[index].max(1) as isize;
-        }
-        Ok(layout)
+        check_matrix_rank(shape)?;
+        Ok(Layout::of_axes(shape, repeat(0))?.compacted(self.fastest_first(shape.len())))
     }
 }
 
@@ -48,20 +44,13 @@ fn check_matrix_rank(shape: &[usize]) -> Result<()> {
     )))
 }
 
-fn matrix_layout(shape: &[usize], strides: impl Iterator<Item = isize>) -> Result<Layout> {
-    check_matrix_rank(shape)?;
-    Layout::of_axes(shape, strides)
-}
-
-/// Matrices on a device, borrowed for reading: a buffer, an offset, signed strides, a conjugate flag.
+/// A read-only view of a batch of matrices on a device: a buffer, an offset, signed strides and a conjugation flag.
 ///
-/// A shape is `[rows, cols]` after up to four batch axes. Routines broadcast an input's batch axes to
-/// the output's as NumPy does, so a batch of one is shared by all. No method moves any data.
+/// The shape is `[rows, cols]`, preceded by up to four batch axes. Routines broadcast an input's batch axes to the
+/// output's as NumPy does, so a single matrix is shared by the whole batch. Deriving one view from another never
+/// copies.
 pub struct View<'a, T> {
-    memory: &'a manymat_device::Buffer,
-    dtype: DType,
-    offset: usize,
-    layout: Layout,
+    strided: Strided<&'a manymat_device::Buffer>,
     conjugate: bool,
     element: PhantomData<T>,
 }
@@ -75,7 +64,7 @@ impl<T> Clone for View<'_, T> {
 impl<T> Copy for View<'_, T> {}
 
 impl<'a, T> View<'a, T> {
-    /// The view whose element at `index` is `buffer[offset + Σ index[i]·strides[i]]`.
+    /// Creates the view whose element at `index` is `buffer[offset + Σ index[i]·strides[i]]`, checking its bounds.
     ///
     /// ```
     /// # use manymat::{Buffer, Device, Order, View};
@@ -92,32 +81,27 @@ impl<'a, T> View<'a, T> {
         shape: impl AsRef<[usize]>,
         strides: impl AsRef<[isize]>,
     ) -> Result<Self> {
-        let (shape, strides) = (shape.as_ref(), strides.as_ref());
-        Error::check_length("strides", strides.len(), shape.len())?;
-        let layout = matrix_layout(shape, strides.iter().copied())?;
-        layout.check_within(offset, buffer.len())?;
-        Ok(Self { offset, ..Self::whole(buffer, layout) })
+        buffer.strided(offset, shape.as_ref(), strides.as_ref(), check_matrix_rank).map(Self::new)
     }
 
-    /// `layout` from the start of a buffer that is known to hold it.
-    pub(super) fn whole(buffer: &'a Buffer<T>, layout: Layout) -> Self {
-        let (memory, dtype) = (buffer.memory(), buffer.dtype());
-        Self { memory, dtype, offset: 0, layout, conjugate: false, element: PhantomData }
+    /// The layout must have a valid number of axes.
+    pub(super) fn new(strided: Strided<&'a manymat_device::Buffer>) -> Self {
+        Self { strided, conjugate: false, element: PhantomData }
     }
 
     /// The type of the elements.
     pub fn dtype(&self) -> DType {
-        self.dtype
+        self.strided.dtype
     }
 
     /// The shape and strides, batch axes first.
     pub fn layout(&self) -> &Layout {
-        &self.layout
+        &self.strided.layout
     }
 
     /// The position in the buffer of the element whose indices are all zero.
     pub fn offset(&self) -> usize {
-        self.offset
+        self.strided.offset
     }
 
     /// The number of matrices.
@@ -125,51 +109,51 @@ impl<'a, T> View<'a, T> {
         Axis::count(self.batch_axes())
     }
 
-    /// The rows of each matrix.
+    /// The number of rows in each matrix.
     pub fn rows(&self) -> usize {
         self.matrix_axes()[0].len
     }
 
-    /// The columns of each matrix.
+    /// The number of columns in each matrix.
     pub fn cols(&self) -> usize {
         self.matrix_axes()[1].len
     }
 
-    /// Whether elements are read as their conjugates. It is never so for a real type.
+    /// Whether elements are conjugated when they are read. This is always false for real types.
     pub fn is_conjugated(&self) -> bool {
         self.conjugate
     }
 
-    /// The transposes.
+    /// A view of each matrix transposed.
     #[must_use]
-    pub fn t(mut self) -> Self {
-        self.matrix_axes_mut().swap(0, 1);
-        self
+    pub fn t(self) -> Self {
+        Self { strided: self.strided.t(), ..self }
     }
 
-    /// The conjugates.
+    /// A view with every element conjugated.
     #[must_use]
     pub fn conj(self) -> Self {
-        Self { conjugate: self.conjugate != self.dtype.is_complex(), ..self }
+        Self { conjugate: self.conjugate != self.strided.dtype.is_complex(), ..self }
     }
 
-    /// The conjugate transposes.
+    /// A view of each matrix's conjugate transpose.
     #[must_use]
     pub fn adjoint(self) -> Self {
         self.t().conj()
     }
 
-    /// The diagonals, each as a column.
+    /// A view of each matrix's diagonal, as a column vector.
     #[must_use]
     pub fn diagonal(mut self) -> Self {
         let [rows, cols] = self.matrix_axes();
-        // The sum can wrap only where there is no second element to reach.
+        // The sum can overflow only if the diagonal has at most one element, and then the stride is unused.
         let along = Axis::new(rows.len.min(cols.len), rows.stride().wrapping_add(cols.stride()));
-        self.matrix_axes_mut().copy_from_slice(&[along, Axis::new(1, 0)]);
+        let first = self.batch_axes().len();
+        self.strided.layout.leaves_mut()[first..].copy_from_slice(&[along, Axis::new(1, 0)]);
         self
     }
 
-    /// The same block of each matrix.
+    /// A view of these rows and columns of each matrix.
     pub fn submatrix(
         self,
         rows: impl RangeBounds<usize>,
@@ -179,16 +163,15 @@ impl<'a, T> View<'a, T> {
         self.narrow("rows", first, rows)?.narrow("cols", first + 1, cols)
     }
 
-    /// A range of the first batch axis.
+    /// A view of a range of the first batch axis.
     pub fn items(mut self, range: impl RangeBounds<usize>) -> Result<Self> {
         if self.batch_axes().is_empty() {
-            self.layout =
-                Layout::from_leaves([Axis::new(1, 0)].into_iter().chain(self.matrix_axes()))?;
+            self.strided = self.strided.unsqueezed(0)?;
         }
         self.narrow("items", 0, range)
     }
 
-    /// The same elements, taken in `order`, under another shape. It fails if no strides give that.
+    /// Gives the elements, taken in `order`, another shape. It fails if that would need a copy.
     ///
     /// ```
     /// # use manymat::{Batch, Device, Order};
@@ -201,22 +184,20 @@ impl<'a, T> View<'a, T> {
     pub fn reshape(self, shape: impl AsRef<[usize]>, order: Order) -> Result<Self> {
         let shape = shape.as_ref();
         let (compact, fastest_first) = (order.layout(shape)?, order.fastest_first(shape.len()));
-        Ok(Self { layout: self.layout.recut(self.walk(order), compact, fastest_first)?, ..self })
+        let layout = self.strided.layout.reshaped(self.walk(order), compact, fastest_first)?;
+        Ok(Self { strided: Strided { layout, ..self.strided }, ..self })
     }
 
-    /// The same elements as a tensor. It fails if they are conjugated.
+    /// Converts it to a tensor view. It fails if the view is conjugated.
     pub fn tensor(self) -> Result<TensorView<'a, T>> {
-        let Self { memory, dtype, offset, layout, conjugate, .. } = self;
-        if conjugate {
+        if self.conjugate {
             return Err(Error::layout("a conjugated view cannot be used as a tensor"));
         }
-        Ok(TensorView::new(Strided { memory, dtype, offset, layout }))
+        Ok(TensorView::new(self.strided))
     }
 
     pub(crate) fn of_tensor(tensor: Strided<&'a manymat_device::Buffer>) -> Result<Self> {
-        let Strided { memory, dtype, offset, layout } = tensor;
-        check_matrix_rank(&tensor.shape())?;
-        Ok(Self { memory, dtype, offset, layout, conjugate: false, element: PhantomData })
+        check_matrix_rank(&tensor.shape()).map(|()| Self::new(tensor))
     }
 
     /// The same view, with its type known only at run time.
@@ -225,85 +206,73 @@ impl<'a, T> View<'a, T> {
     }
 
     fn cast<U>(self) -> View<'a, U> {
-        let Self { memory, dtype, offset, layout, conjugate, .. } = self;
-        View { memory, dtype, offset, layout, conjugate, element: PhantomData }
+        View { strided: self.strided, conjugate: self.conjugate, element: PhantomData }
     }
 
     fn narrow(
-        mut self,
+        self,
         name: &'static str,
         index: usize,
         range: impl RangeBounds<usize>,
     ) -> Result<Self> {
-        let axis = &mut self.layout.leaves_mut()[index];
-        let range = bounded(name, range, axis.len)?;
-        axis.len = range.len();
-        // The offset can wrap only where the view is empty, and is then not used.
-        self.offset =
-            self.offset.wrapping_add_signed((range.start as isize).wrapping_mul(axis.stride()));
-        Ok(self)
+        let range = bounded(name, range, self.strided.axes()[index].len)?;
+        Ok(Self { strided: self.strided.stepped(index, range.start, range.len(), 1), ..self })
     }
 
     pub(crate) fn memory(&self) -> &'a manymat_device::Buffer {
-        self.memory
+        self.strided.memory
     }
 
     pub(crate) fn matrix_shape(&self) -> [usize; 2] {
         self.matrix_axes().map(|axis| axis.len)
     }
 
-    /// Rows, then columns.
+    /// The row axis and the column axis.
     pub(crate) fn matrix_axes(&self) -> [Axis; 2] {
-        let leaves = self.layout.leaves();
-        [leaves[leaves.len() - 2], leaves[leaves.len() - 1]]
+        [self.strided.back(2), self.strided.back(1)]
     }
 
-    fn matrix_axes_mut(&mut self) -> &mut [Axis] {
-        let first = self.batch_axes().len();
-        &mut self.layout.leaves_mut()[first..]
-    }
-
-    /// Slowest first.
+    /// The batch axes, with the slowest-varying one first.
     fn batch_axes(&self) -> &[Axis] {
-        let leaves = self.layout.leaves();
-        &leaves[..leaves.len() - 2]
+        &self.strided.axes()[..self.strided.rank() - 2]
     }
 
-    /// From each of `count` evenly spaced matrices to the next. If it `may_share`, one can stand for all.
+    /// The stride between `count` evenly spaced matrices. `may_share` also allows one matrix, with stride zero.
     pub(crate) fn item_stride(
         &self,
         name: &'static str,
         count: usize,
         may_share: bool,
     ) -> Result<isize> {
-        let refuse = |requirement| Err(Error::shape(name, &self.layout.shape(), requirement));
+        let reject =
+            |requirement| Err(Error::shape(name, &self.strided.layout.shape(), requirement));
         match merge(self.batch_axes().iter().rev().copied())[..] {
             [] if may_share => Ok(0),
-            _ if self.count() != count => refuse(format!(
+            _ if self.count() != count => reject(format!(
                 "must have {count} matrices{}",
                 if may_share { ", or one" } else { "" }
             )),
             [items] => Ok(items.stride()),
             _ if count <= 1 => Ok(0),
-            _ => refuse("its matrices must be evenly spaced".into()),
+            _ => reject("its matrices must be evenly spaced".into()),
         }
     }
 
-    /// All elements in `order`.
+    /// The coalesced axes that iterate over all elements in `order`.
     pub(crate) fn walk(&self, order: Order) -> Axes {
-        let leaves = self.layout.leaves();
+        let leaves = self.strided.layout.leaves();
         merge(order.fastest_first(leaves.len()).map(|index| leaves[index]))
     }
 }
 
 impl<'a> View<'a, Any> {
-    /// The same view with its type restored, if that is `T`.
+    /// Restores the static element type. It fails if the elements are not of type `T`.
     pub fn typed<T: Element>(self) -> Result<View<'a, T>> {
-        Error::check_type("view", self.dtype, T::DTYPE, identity)?;
+        Error::check_type("view", self.strided.dtype, T::DTYPE, identity)?;
         Ok(self.cast())
     }
 
-    /// The batch axes of `views[lead]`, fastest first, with all views broadcast to them.
+    /// Broadcasts all views to the batch axes of `views[lead]`, and returns those axes with the fastest first.
     pub(crate) fn broadcast<const N: usize>(
         names: [&'static str; N],
         views: [&Self; N],
@@ -317,13 +286,17 @@ impl<'a> View<'a, Any> {
         for back in 0..rank {
             let own = views.map(|view| from_end(view, back));
             let len = own[lead].len;
-            if let Some(unfit) = own.iter().position(|axis| axis.len != len && axis.len != 1) {
+            if let Some(mismatch) = own.iter().position(|axis| axis.len != len && axis.len != 1) {
                 let wanted: Vec<_> = views[lead].batch_axes().iter().map(|axis| axis.len).collect();
                 let requirement = format!(
                     "its batch axes must broadcast to {wanted:?}, those of `{}`",
                     names[lead]
                 );
-                return Err(Error::shape(names[unfit], &views[unfit].layout.shape(), requirement));
+                return Err(Error::shape(
+                    names[mismatch],
+                    &views[mismatch].layout().shape(),
+                    requirement,
+                ));
             }
             axes.push(Axis::shared(len, own));
         }
@@ -362,9 +335,9 @@ impl<'a, T> From<&View<'a, T>> for View<'a, T> {
 impl<T> fmt::Debug for View<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("View")
-            .field("dtype", &self.dtype)
-            .field("offset", &self.offset)
-            .field("layout", &self.layout)
+            .field("dtype", &self.strided.dtype)
+            .field("offset", &self.strided.offset)
+            .field("layout", &self.strided.layout)
             .field("conjugate", &self.conjugate)
             .finish()
     }

@@ -13,7 +13,7 @@ pub type c32 = num_complex::Complex<f32>;
 #[allow(non_camel_case_types)]
 pub type c64 = num_complex::Complex<f64>;
 
-/// An element type, as a value.
+/// An element type that can be inspected at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DType {
@@ -47,7 +47,7 @@ pub enum DType {
     U64,
 }
 
-/// Evaluates `$body` with `$T` as the type that `$dtype` names, which is known not to be an integer.
+/// Evaluates `$body` with `$T` bound to the type that `$dtype` names. The caller must have rejected integer types.
 macro_rules! with_float {
     ($dtype:expr, $T:ident => $body:expr) => {
         $crate::view::with_float!(@each $dtype, $T, $body,
@@ -59,7 +59,7 @@ macro_rules! with_float {
                 type $T = $type;
                 $body
             })*
-            integer => unreachable!("{integer} was to be refused"),
+            integer => unreachable!("{integer} should have been rejected earlier"),
         }
     };
 }
@@ -82,7 +82,7 @@ impl DType {
         self.integer_range().is_some()
     }
 
-    /// The values of an integer type.
+    /// The range of values, if it is an integer type.
     pub(crate) fn integer_range(self) -> Option<RangeInclusive<i128>> {
         let count = || 1 << (8 * self.size());
         match self {
@@ -97,12 +97,12 @@ impl DType {
         matches!(self, Self::C32 | Self::C64)
     }
 
-    /// The type of α, β and the arithmetic: [`Numeric::Scalar`]. An integer type gives itself.
+    /// The type of α and β and of the arithmetic, like [`Numeric::Scalar`]. An integer type returns itself.
     pub fn scalar(self) -> Self {
         if matches!(self, Self::F16 | Self::BF16) { Self::F32 } else { self }
     }
 
-    /// The real part of that: [`Numeric::Real`].
+    /// The real type that corresponds to [`scalar`](Self::scalar), like [`Numeric::Real`].
     pub fn real(self) -> Self {
         match self {
             Self::C32 => Self::F32,
@@ -116,7 +116,7 @@ impl DType {
         if self.real() == Self::F64 { f64::EPSILON } else { f32::EPSILON.into() }
     }
 
-    /// `value` rounded to this type. An imaginary part is refused if it has none.
+    /// Rounds `value` to this type. A real type rejects a non-zero imaginary part.
     pub(crate) fn scalar_from(self, operand: &'static str, value: c64) -> Result<c64> {
         if !self.is_complex() && value.im != 0.0 {
             return Err(Error::Type { operand, found: Self::C64, other: self });
@@ -137,7 +137,7 @@ mod sealed {
     }
 }
 
-/// Every [`Element`], and [`Any`].
+/// Implemented by every [`Element`] and by [`Any`].
 pub trait ElementOrAny: sealed::Sealed + 'static {}
 
 impl<T: sealed::Sealed + 'static> ElementOrAny for T {}
@@ -149,7 +149,7 @@ pub(crate) fn known_dtype<T: ElementOrAny>() -> Option<DType> {
 
 /// A type that a buffer can hold.
 pub trait Element: sealed::Sealed + Pod + Debug + PartialEq + Send + Sync {
-    /// This type, as a value.
+    /// The run-time tag of this type.
     const DTYPE: DType;
 }
 
@@ -157,15 +157,15 @@ pub trait Element: sealed::Sealed + Pod + Debug + PartialEq + Send + Sync {
 pub trait Numeric: sealed::Sealed + 'static {
     /// The type of α and β and of the arithmetic: `f32` for the half types, otherwise the type itself.
     type Scalar: Float;
-    /// The real part of `Scalar`.
+    /// The type of the real part of a `Scalar`.
     type Real: Float;
 }
 
 /// A real or complex floating-point element.
 pub trait Float: Element + Numeric {
-    /// The same value in double precision.
+    /// Converts the value, exactly, to complex double precision.
     fn to_c64(self) -> c64;
-    /// `value`, rounded. Real types drop its imaginary part, and half types round through `f32`.
+    /// Rounds `value` to this type. Real types drop the imaginary part, and half types round to `f32` first.
     fn from_c64(value: c64) -> Self;
 }
 
@@ -247,7 +247,14 @@ floats! {
     c64: C64, c64, f64, x => x, z => z;
 }
 
-/// Zeros on the host. A view with strides of zero can ask for more than there is.
+/// Allocates zeros on the host without aborting on failure, since a broadcast view can be larger than any memory.
 pub(crate) fn zeroed_vec<T: Element>(len: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(len).map_err(|()| Error::HostMemory { len, dtype: T::DTYPE })
+}
+
+/// Like [`Vec::with_capacity`], but returns an error if the allocation fails.
+pub(crate) fn reserved_vec<T>(capacity: usize) -> Result<Vec<T>> {
+    let (mut values, len) = (Vec::new(), capacity.saturating_mul(size_of::<T>()));
+    values.try_reserve_exact(capacity).map_err(|_| Error::HostMemory { len, dtype: DType::U8 })?;
+    Ok(values)
 }

@@ -4,9 +4,10 @@ use super::axes::{Axes, Axis, MAX_LEAVES, merge};
 use super::nested::{Nested, Node};
 use crate::{Error, Result};
 
-/// A nested shape with nested strides: a map from coordinates to offsets.
+/// A map from coordinates to offsets, given by a nested shape and nested strides, as in CuTe.
 ///
-/// The leftmost leaf varies fastest. A layout holds up to 12 leaves, inline.
+/// A *mode* is one entry of a tuple, and a *leaf* is one integer. The leftmost leaf varies fastest. A layout has at
+/// most 12 leaves, and holds no heap memory.
 ///
 /// ```
 /// use manymat::Layout;
@@ -20,7 +21,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Layout {
     leaves: [Axis; MAX_LEAVES],
-    /// The brackets that open before each leaf and close after it, besides the outermost pair.
+    /// How many brackets open before each leaf and close after it, not counting the outermost pair.
     brackets: [(u8, u8); MAX_LEAVES],
     leaf_count: u8,
 }
@@ -35,16 +36,11 @@ impl Layout {
     /// The compact layout of `shape`: each stride is the product of the lengths to its left.
     pub fn new(shape: impl Into<Nested>) -> Result<Self> {
         let shape = shape.into();
-        let mut layout = Self::with_strides(shape.clone(), zeros_like(&shape))?;
-        let mut stride = 1;
-        for leaf in layout.leaves_mut() {
-            leaf.strides = [stride];
-            stride *= leaf.len.max(1) as isize;
-        }
-        Ok(layout)
+        let layout = Self::with_strides(shape.clone(), zeros_like(&shape))?;
+        Ok(layout.compacted(0..layout.leaves().len()))
     }
 
-    /// A layout from a shape and strides that are nested alike.
+    /// Creates a layout from a shape and strides, which must have the same nesting.
     pub fn with_strides(shape: impl Into<Nested>, strides: impl Into<Nested>) -> Result<Self> {
         let (shape, strides) = (shape.into(), strides.into());
         let mut layout = Self::EMPTY;
@@ -77,32 +73,32 @@ impl Layout {
         self.len() == 0
     }
 
-    /// The memory needed, in elements: from the lowest offset to the highest.
+    /// The number of elements of memory that it spans, from its lowest offset to its highest.
     pub fn space(&self) -> usize {
         let (lowest, highest) = self.reach();
         if self.is_empty() { 0 } else { 1 + highest.abs_diff(lowest) }
     }
 
-    /// The offset of `coordinate`. An integer in place of a tuple is split over that tuple's leaves.
+    /// The offset of `coordinate`. An integer may stand for a tuple, as a linear index over that tuple's leaves.
     pub fn offset(&self, coordinate: impl Into<Nested>) -> Result<isize> {
         let coordinate = coordinate.into();
         let outside = || Error::layout(format!("coordinate {coordinate} is outside {self}"));
         self.locate(&coordinate).ok_or_else(outside)
     }
 
-    /// The same leaves without nesting: `((2,2),2)` becomes `(2,2,2)`.
+    /// Flattens the nesting: `((2,2),2)` becomes `(2,2,2)`.
     #[must_use]
     pub fn unrolled(&self) -> Self {
         Self { brackets: Self::EMPTY.brackets, ..*self }
     }
 
-    /// The same modes, each with as few leaves as its strides allow: `((2,2),2)` becomes `(4,2)`.
+    /// Coalesces the leaves within each top-level mode, where the strides allow: `((2,2),2)` becomes `(4,2)`.
     #[must_use]
     pub fn merged(&self) -> Self {
         self.modes().fold(Self::EMPTY, |merged, mode| merged.with_merged_mode(&mode))
     }
 
-    /// One mode, with as few leaves as the strides allow: `((2,2),2)` becomes `(8)`.
+    /// Coalesces all leaves into one mode, as far as the strides allow: `((2,2),2)` becomes `(8)`.
     #[must_use]
     pub fn linear(&self) -> Self {
         Self::EMPTY.with_merged_mode(self)
@@ -115,6 +111,16 @@ impl Layout {
         layout.checked()
     }
 
+    /// Replaces the strides with contiguous ones, given the indices of the leaves from fastest to slowest.
+    pub(super) fn compacted(mut self, fastest_first: impl Iterator<Item = usize>) -> Self {
+        let mut stride = 1;
+        for index in fastest_first {
+            self.leaves[index].strides = [stride];
+            stride *= self.leaves[index].len.max(1) as isize;
+        }
+        self
+    }
+
     pub(crate) fn leaves(&self) -> &[Axis] {
         &self.leaves[..self.leaf_count.into()]
     }
@@ -123,14 +129,14 @@ impl Layout {
         &mut self.leaves[..self.leaf_count.into()]
     }
 
-    /// The lowest offset and the highest.
+    /// The lowest and the highest offset of any element.
     pub(crate) fn reach(&self) -> (isize, isize) {
         let ends =
             self.leaves().iter().map(|leaf| leaf.len.saturating_sub(1) as isize * leaf.stride());
         ends.fold((0, 0), |(lowest, highest), end| (lowest + end.min(0), highest + end.max(0)))
     }
 
-    /// Refuses a layout that, from `offset` on, reaches outside a buffer of `len` elements.
+    /// Checks that the layout, placed at `offset`, lies within a buffer of `len` elements.
     pub(crate) fn check_within(&self, offset: usize, len: usize) -> Result<()> {
         let (lowest, highest) = self.reach();
         let (first, last) = (offset as i128 + lowest as i128, offset as i128 + highest as i128);
@@ -140,36 +146,37 @@ impl Layout {
         Ok(())
     }
 
-    /// `new`, with the strides that take its leaves, `fastest_first`, through this layout's `walk`.
-    pub(super) fn recut(
+    /// Sets the strides of `new` so that its leaves, taken `fastest_first`, visit the same elements as `walk`.
+    pub(super) fn reshaped(
         &self,
         walk: Axes,
         mut new: Self,
         fastest_first: impl Iterator<Item = usize>,
     ) -> Result<Self> {
-        let refuse = |new: &Self, why| {
+        let reject = |new: &Self, why| {
             Error::layout(format!("{self} cannot be reshaped to {:?}: {why}", new.shape()))
         };
         if new.len() != self.len() {
-            return Err(refuse(&new, "the numbers of elements differ"));
+            return Err(reject(&new, "the numbers of elements differ"));
         }
-        // Each new axis takes its length out of the run of elements that is being cut up.
-        let (mut runs, mut run) = (walk.into_iter(), Axis::new(1, 1));
+        // Each new leaf is split off the fast end of the current coalesced axis.
+        let (mut remaining, mut axis) = (walk.into_iter(), Axis::new(1, 1));
         for index in fastest_first.take_while(|_| !self.is_empty()) {
-            if run.len == 1 {
-                run = runs.next().unwrap_or(run);
+            if axis.len == 1 {
+                axis = remaining.next().unwrap_or(axis);
             }
             let len = new.leaves[index].len;
-            if !run.len.is_multiple_of(len) {
-                return Err(refuse(&new, "its strides do not allow that without a copy"));
+            if !axis.len.is_multiple_of(len) {
+                return Err(reject(&new, "its strides do not allow that without a copy"));
             }
-            new.leaves[index].strides = run.strides;
-            run = Axis::new(run.len / len, run.stride().wrapping_mul(len as isize));
+            new.leaves[index].strides = axis.strides;
+            axis = Axis::new(axis.len / len, axis.stride().wrapping_mul(len as isize));
         }
         Ok(new)
     }
 
-    /// Refuses a layout unless each stride, in order of size, passes all that the smaller ones reach.
+    /// Checks a sufficient condition for no overlap: each stride, in ascending order, exceeds the span of those
+    /// before it.
     pub(super) fn check_one_to_one(&self) -> Result<()> {
         let mut leaves = merge(self.leaves().iter().copied());
         leaves.sort_unstable_by_key(|leaf| leaf.stride().unsigned_abs());
@@ -183,7 +190,7 @@ impl Layout {
         Err(Error::Overlap { layout: Box::new(*self) })
     }
 
-    /// Refuses a layout whose element count or offsets would overflow, so that no other code has to.
+    /// Rejects a layout whose element count or offsets overflow, so that no other code needs checked arithmetic.
     fn checked(self) -> Result<Self> {
         let add_leaf = |(count, span): (isize, isize), leaf: &Axis| {
             let len = isize::try_from(leaf.len.max(1)).ok()?;
@@ -203,7 +210,7 @@ impl Layout {
         Ok(())
     }
 
-    /// Puts the leaves from `first` on into a tuple, unless there is just one.
+    /// Groups the leaves from `first` onwards into a tuple, unless there is only one.
     fn bracket_from(&mut self, first: usize) {
         let last = usize::from(self.leaf_count).saturating_sub(1);
         if first < last {

@@ -14,7 +14,7 @@ mod writable;
 pub(crate) use axes::{Axes, Axis, MAX_BATCH_AXES, merge};
 pub use borrowed::{Order, View};
 pub use element::{Any, DType, Element, ElementOrAny, Field, Float, Numeric, c32, c64};
-pub(crate) use element::{known_dtype, with_float, zeroed_vec};
+pub(crate) use element::{known_dtype, reserved_vec, with_float, zeroed_vec};
 pub use layout::Layout;
 pub use nested::Nested;
 pub use owned::{Batch, Buffer};

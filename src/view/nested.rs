@@ -1,8 +1,8 @@
 use std::fmt;
 
-/// An integer, or a tuple of these: the shape, strides or a coordinate of a [`Layout`](crate::Layout).
+/// An integer or a nested tuple of integers: the shape, the strides or a coordinate of a [`Layout`](crate::Layout).
 ///
-/// It is made by conversion from integers, tuples, arrays, slices and vectors, as in `(4, (2, 4))`.
+/// Integers, tuples, arrays, slices and vectors convert into it, as in `(4, (2, 4))`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Nested(pub(super) Node);
 

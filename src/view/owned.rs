@@ -1,13 +1,14 @@
 use std::fmt;
 use std::marker::PhantomData;
 
+use super::strided::Strided;
 use super::writable::ViewMut;
 use crate::{Any, DType, Element, Error, Layout, Order, Queue, Result, View};
 
-/// A flat run of elements on a device, for `from_parts` to lay matrices or a tensor over.
+/// A one-dimensional allocation on a device. `from_parts` views it as matrices or as a tensor.
 ///
-/// Dropping it does not wait: its memory returns to the device's pool, and any work that still uses
-/// it finishes before its next use.
+/// Dropping it does not block. Its memory returns to the device's pool, and the next use of that memory is ordered
+/// after any work that is still pending on it.
 pub struct Buffer<T> {
     memory: manymat_device::Buffer,
     dtype: DType,
@@ -15,19 +16,19 @@ pub struct Buffer<T> {
 }
 
 impl<T: Element> Buffer<T> {
-    /// `len` zeros.
+    /// Allocates `len` zeros.
     pub fn zeros(queue: &Queue, len: usize) -> Result<Self> {
         Self::allocate(queue, T::DTYPE, len)?.zeroed(queue)
     }
 
-    /// A copy of `values`.
+    /// Uploads `values` to a new buffer.
     pub fn from_slice(queue: &Queue, values: &[T]) -> Result<Self> {
         let buffer = Self::allocate(queue, T::DTYPE, values.len())?;
         queue.raw.upload(bytemuck::cast_slice(values), &buffer.memory, 0)?;
         Ok(buffer)
     }
 
-    /// The elements, once the work that writes them has finished.
+    /// Waits for the work that writes the buffer, and downloads its elements.
     pub fn to_vec(&self, queue: &Queue) -> Result<Vec<T>> {
         let mut values = super::zeroed_vec(self.len())?;
         queue.raw.download(&self.memory, 0, bytemuck::cast_slice_mut(&mut values))?;
@@ -36,25 +37,25 @@ impl<T: Element> Buffer<T> {
 }
 
 impl Buffer<Any> {
-    /// `len` zeros of a type chosen at run time.
+    /// Allocates `len` zeros of a type that is chosen at run time.
     pub fn zeros_of(queue: &Queue, dtype: DType, len: usize) -> Result<Self> {
         Self::allocate(queue, dtype, len)?.zeroed(queue)
     }
 
-    /// The same buffer with its type restored, if that is `T`.
+    /// Restores the static element type. It fails if the elements are not of type `T`.
     pub fn typed<T: Element>(self) -> Result<Buffer<T>> {
         Error::check_type("buffer", self.dtype, T::DTYPE, std::convert::identity)?;
         Ok(self.cast())
     }
 
-    /// As many whole elements as `memory` holds.
+    /// Wraps `memory`, ignoring any bytes after its last whole element.
     pub(crate) fn over(memory: manymat_device::Buffer, dtype: DType) -> Self {
         Self { memory, dtype, element: PhantomData }
     }
 }
 
 impl<T> Buffer<T> {
-    /// Memory of unspecified contents. `dtype` is that of `T`, unless that is [`Any`].
+    /// Allocates uninitialised memory. `dtype` must be the type of `T`, unless `T` is [`Any`].
     pub(crate) fn allocate(queue: &Queue, dtype: DType, len: usize) -> Result<Self> {
         queue.device().check_supports(dtype)?;
         let memory = crate::runtime::workspace::allocate(queue, len.saturating_mul(dtype.size()))?;
@@ -86,9 +87,29 @@ impl<T> Buffer<T> {
         self.cast()
     }
 
-    /// `U` is the buffer's type, or [`Any`].
+    /// `U` must be the type of the elements, or [`Any`].
     pub(super) fn cast<U>(self) -> Buffer<U> {
         Buffer { memory: self.memory, dtype: self.dtype, element: PhantomData }
+    }
+
+    /// Applies `layout` at offset zero. The caller knows that it fits.
+    pub(super) fn whole(&self, layout: Layout) -> Strided<&manymat_device::Buffer> {
+        Strided { memory: &self.memory, dtype: self.dtype, offset: 0, layout }
+    }
+
+    /// Checks and applies the arguments of a view's `from_parts`.
+    pub(super) fn strided(
+        &self,
+        offset: usize,
+        shape: &[usize],
+        strides: &[isize],
+        check_rank: impl FnOnce(&[usize]) -> Result<()>,
+    ) -> Result<Strided<&manymat_device::Buffer>> {
+        Error::check_length("strides", strides.len(), shape.len())?;
+        check_rank(shape)?;
+        let layout = Layout::of_axes(shape, strides.iter().copied())?;
+        layout.check_within(offset, self.len())?;
+        Ok(Strided { offset, ..self.whole(layout) })
     }
 
     pub(crate) fn memory(&self) -> &manymat_device::Buffer {
@@ -106,24 +127,24 @@ impl<T> fmt::Debug for Buffer<T> {
     }
 }
 
-/// Matrices of one size on a device, stored one after another without gaps.
+/// An owned batch of equally sized matrices, stored contiguously on a device.
 ///
-/// A shape is `[count, rows, cols]`, or more generally up to four batch axes before rows and columns.
-/// Routines take `&batch` and `&mut batch` wherever they take a [`View`] or a [`ViewMut`].
+/// The shape is `[count, rows, cols]`, or in general `[rows, cols]` preceded by up to four batch axes. Routines
+/// accept `&batch` and `&mut batch` wherever they take a [`View`] or a [`ViewMut`].
 pub struct Batch<T> {
-    /// Never lent mutably: views trust that it holds the layout, and a shorter one could be swapped in.
+    /// Users cannot borrow it mutably: they could swap in a shorter buffer, and views assume that the layout fits.
     pub(super) buffer: Buffer<T>,
     pub(super) layout: Layout,
 }
 
 impl<T: Element> Batch<T> {
-    /// Matrices of zeros.
+    /// Allocates a batch of zero matrices.
     pub fn zeros(queue: &Queue, shape: impl AsRef<[usize]>, order: Order) -> Result<Self> {
         let Self { buffer, layout } = Self::allocate(queue, T::DTYPE, shape.as_ref(), order)?;
         Ok(Self { buffer: buffer.zeroed(queue)?, layout })
     }
 
-    /// A copy of `values`, which holds all matrices in `order`.
+    /// Uploads `values`, which holds all the matrices in `order`, to a new batch.
     pub fn from_slice(
         queue: &Queue,
         shape: impl AsRef<[usize]>,
@@ -137,7 +158,7 @@ impl<T: Element> Batch<T> {
 }
 
 impl<T> Batch<T> {
-    /// The matrices that fill `buffer` in `order`.
+    /// Wraps a buffer that holds exactly the matrices of `shape`, in `order`.
     pub fn from_buffer(
         buffer: Buffer<T>,
         shape: impl AsRef<[usize]>,
@@ -164,27 +185,27 @@ impl<T> Batch<T> {
         &self.buffer
     }
 
-    /// The memory that holds the matrices.
+    /// Gives up the shape, and returns the memory that holds the matrices.
     pub fn into_buffer(self) -> Buffer<T> {
         self.buffer
     }
 
-    /// All matrices, for reading.
+    /// A read-only view of the whole batch.
     pub fn view(&self) -> View<'_, T> {
-        View::whole(&self.buffer, self.layout)
+        View::new(self.buffer.whole(self.layout))
     }
 
-    /// All matrices, for writing.
+    /// A writable view of the whole batch.
     pub fn view_mut(&mut self) -> ViewMut<'_, T> {
         ViewMut(self.view())
     }
 
-    /// The transposes, for reading.
+    /// A read-only view of each matrix transposed.
     pub fn t(&self) -> View<'_, T> {
         self.view().t()
     }
 
-    /// The conjugate transposes, for reading.
+    /// A read-only view of each matrix's conjugate transpose.
     pub fn adjoint(&self) -> View<'_, T> {
         self.view().adjoint()
     }
@@ -194,12 +215,12 @@ impl<T> Batch<T> {
         self.view().count()
     }
 
-    /// The rows of each matrix.
+    /// The number of rows in each matrix.
     pub fn rows(&self) -> usize {
         self.view().rows()
     }
 
-    /// The columns of each matrix.
+    /// The number of columns in each matrix.
     pub fn cols(&self) -> usize {
         self.view().cols()
     }

@@ -1,4 +1,4 @@
-//! The geometry of a tensor, whatever holds its elements.
+//! Shape and stride manipulation, independent of what kind of memory holds the elements.
 
 use std::iter::{repeat, repeat_n};
 
@@ -7,12 +7,12 @@ use arrayvec::ArrayVec;
 use super::axes::{Axis, MAX_LEAVES, merge};
 use crate::{DType, Error, Layout, Result};
 
-/// The most axes of a caller's tensor. The planner splits axes, up to a layout's limit.
+/// The maximum rank of a caller's tensor. The planner may split axes further, up to the limit of a [`Layout`].
 pub(crate) const MAX_RANK: usize = 8;
 
 pub(crate) type Shape = ArrayVec<usize, MAX_LEAVES>;
 
-/// Elements of `memory`. The layout has a leaf for each axis, slowest first when row-major.
+/// A strided array in `memory`. Its layout has one leaf for each axis, in the order of the shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Strided<M> {
     pub(crate) memory: M,
@@ -21,13 +21,13 @@ pub(crate) struct Strided<M> {
     pub(crate) layout: Layout,
 }
 
-/// Which of `rank` axes is meant. Negative ones count from the last.
+/// Converts an axis, which counts from the end if it is negative, to an index below `rank`.
 pub(crate) fn axis_index(axis: isize, rank: usize) -> Result<usize> {
     let index = if axis < 0 { rank.checked_add_signed(axis) } else { Some(axis as usize) };
     index.filter(|&index| index < rank).ok_or(Error::Axis { axis, rank })
 }
 
-/// The shape that both broadcast to, aligned at their last axes, if there is one.
+/// The common shape of `a` and `b` under NumPy's broadcasting rules, if there is one.
 pub(crate) fn broadcast_shapes(a: &[usize], b: &[usize]) -> Option<Shape> {
     let rank = a.len().max(b.len());
     let len = |shape: &[usize], axis: usize| {
@@ -46,12 +46,7 @@ impl Layout {
     }
 
     pub(crate) fn row_major(shape: &[usize]) -> Result<Self> {
-        let (mut layout, mut stride) = (Self::of_axes(shape, repeat(0))?, 1);
-        for leaf in layout.leaves_mut().iter_mut().rev() {
-            leaf.strides = [stride];
-            stride *= leaf.len.max(1) as isize;
-        }
-        Ok(layout)
+        Ok(Self::of_axes(shape, repeat(0))?.compacted((0..shape.len()).rev()))
     }
 }
 
@@ -68,7 +63,7 @@ impl<M: Copy> Strided<M> {
         self.axes().iter().map(|axis| axis.len).collect()
     }
 
-    /// The axis `back` places from the end, the last being 1.
+    /// The axis at position `back` from the end, where 1 is the last axis.
     pub(crate) fn back(&self, back: usize) -> Axis {
         self.axes()[self.rank() - back]
     }
@@ -82,39 +77,39 @@ impl<M: Copy> Strided<M> {
         self
     }
 
-    /// With its last two axes swapped.
+    /// Swaps the last two axes.
     pub(crate) fn t(self) -> Self {
         self.swapped(self.rank() - 2, self.rank() - 1)
     }
 
-    /// Indices `begin + j·step` of `axis`, for j below `len`, all of which it has.
+    /// Selects the indices `begin + j·step` of `axis`, for j below `len`. They must be in range.
     pub(crate) fn stepped(mut self, axis: usize, begin: usize, len: usize, step: isize) -> Self {
         let stride = self.axes()[axis].stride();
-        // These can wrap only where there is no element, or no second one, to reach.
+        // The offset can overflow only in an empty view, and the stride only if `len` ≤ 1. Neither is then used.
         self.offset = self.offset.wrapping_add_signed((begin as isize).wrapping_mul(stride));
         self.layout.leaves_mut()[axis] = Axis::new(len, stride.wrapping_mul(step));
         self
     }
 
-    /// With `removed` axes from `at` on replaced by `inserted`.
+    /// Replaces `removed` axes, starting at `at`, with `inserted`.
     pub(crate) fn spliced(self, at: usize, removed: usize, inserted: &[Axis]) -> Result<Self> {
         let (before, after) = (&self.axes()[..at], &self.axes()[at + removed..]);
         self.with_axes([before, inserted, after].into_iter().flatten().copied())
     }
 
-    /// With a new axis of length one at `at`.
+    /// Inserts an axis of length one at `at`.
     pub(crate) fn unsqueezed(self, at: usize) -> Result<Self> {
         self.spliced(at, 0, &[Axis::new(1, 0)])
     }
 
-    /// With `axis` cut into two of these lengths, whose product is no more than its own.
+    /// Splits `axis` into two axes of these lengths, whose product must not exceed its length.
     pub(crate) fn split(self, axis: usize, [outer, inner]: [usize; 2]) -> Result<Self> {
         let stride = self.axes()[axis].stride();
         let outer = Axis::new(outer, stride.wrapping_mul(inner as isize));
         self.spliced(axis, 1, &[outer, Axis::new(inner, stride)])
     }
 
-    /// Repeated to `shape`, by strides of zero. `name` is for the error.
+    /// Broadcasts to `shape` with strides of zero. `name` identifies the operand in the error.
     pub(crate) fn broadcast(self, name: &'static str, shape: &[usize]) -> Result<Self> {
         let own = self.shape();
         if shape.len() > MAX_LEAVES
@@ -127,9 +122,9 @@ impl<M: Copy> Strided<M> {
         self.with_axes(axes.map(|(axis, &len)| Axis::shared(len, [axis])))
     }
 
-    /// The same elements, in row-major order, under another shape.
+    /// Gives the elements, taken in row-major order, another shape.
     pub(crate) fn reshaped(self, shape: &[usize]) -> Result<Self> {
         let (walk, new) = (merge(self.axes().iter().rev().copied()), Layout::row_major(shape)?);
-        Ok(Self { layout: self.layout.recut(walk, new, (0..shape.len()).rev())?, ..self })
+        Ok(Self { layout: self.layout.reshaped(walk, new, (0..shape.len()).rev())?, ..self })
     }
 }

@@ -1,13 +1,12 @@
 use std::convert::identity;
 use std::fmt;
 
-use super::strided::Strided;
 use super::tensor_view::check_rank;
 use crate::{
     Any, Batch, Buffer, DType, Element, Error, Layout, Queue, Result, TensorMut, TensorView,
 };
 
-/// An array of up to eight axes on a device. It is row-major, unless it was a column-major [`Batch`].
+/// An owned array of up to eight axes on a device. It is row-major, unless it was made from a column-major [`Batch`].
 ///
 /// Operators take `&tensor` and `&mut tensor` wherever they take a [`TensorView`] or a [`TensorMut`].
 ///
@@ -29,12 +28,12 @@ fn row_major(shape: &[usize]) -> Result<Layout> {
 }
 
 impl<T: Element> Tensor<T> {
-    /// Zeros.
+    /// Allocates a tensor of zeros.
     pub fn zeros(queue: &Queue, shape: impl AsRef<[usize]>) -> Result<Self> {
         Self::allocate(queue, T::DTYPE, shape.as_ref())?.zeroed(queue)
     }
 
-    /// A copy of `values`, which are in row-major order.
+    /// Uploads `values`, which are in row-major order, to a new tensor.
     pub fn from_slice(queue: &Queue, shape: impl AsRef<[usize]>, values: &[T]) -> Result<Self> {
         let layout = row_major(shape.as_ref())?;
         Error::check_length("values", values.len(), layout.len())?;
@@ -43,12 +42,12 @@ impl<T: Element> Tensor<T> {
 }
 
 impl Tensor<Any> {
-    /// Zeros of a type chosen at run time.
+    /// Allocates a tensor of zeros whose type is chosen at run time.
     pub fn zeros_of(queue: &Queue, dtype: DType, shape: impl AsRef<[usize]>) -> Result<Self> {
         Self::allocate(queue, dtype, shape.as_ref())?.zeroed(queue)
     }
 
-    /// The same tensor with its type restored, if that is `T`.
+    /// Restores the static element type. It fails if the elements are not of type `T`.
     pub fn typed<T: Element>(self) -> Result<Tensor<T>> {
         Error::check_type("tensor", self.dtype(), T::DTYPE, identity)?;
         Ok(self.cast())
@@ -56,7 +55,7 @@ impl Tensor<Any> {
 }
 
 impl<T> Tensor<T> {
-    /// The tensor that fills `buffer` in row-major order.
+    /// Wraps a buffer that holds exactly the elements of `shape`, in row-major order.
     pub fn from_buffer(buffer: Buffer<T>, shape: impl AsRef<[usize]>) -> Result<Self> {
         let layout = row_major(shape.as_ref())?;
         Error::check_length("buffer", buffer.len(), layout.len())?;
@@ -78,18 +77,17 @@ impl<T> Tensor<T> {
         &self.buffer
     }
 
-    /// The memory that holds the elements.
+    /// Gives up the shape, and returns the memory that holds the elements.
     pub fn into_buffer(self) -> Buffer<T> {
         self.buffer
     }
 
-    /// All elements, for reading.
+    /// A read-only view of the whole tensor.
     pub fn view(&self) -> TensorView<'_, T> {
-        let (memory, dtype) = (self.buffer.memory(), self.dtype());
-        TensorView::new(Strided { memory, dtype, offset: 0, layout: self.layout })
+        TensorView::new(self.buffer.whole(self.layout))
     }
 
-    /// All elements, for writing.
+    /// A writable view of the whole tensor.
     pub fn view_mut(&mut self) -> TensorMut<'_, T> {
         TensorMut(self.view())
     }
@@ -99,7 +97,7 @@ impl<T> Tensor<T> {
         Ok(Self { layout: *self.view().reshape(shape)?.layout(), ..self })
     }
 
-    /// The same memory as matrices, which are its last two axes. It needs two to six axes.
+    /// Converts it to a batch whose matrices are its last two axes. The rank must be from two to six.
     pub fn into_batch(self) -> Result<Batch<T>> {
         self.view().matrices()?;
         Ok(Batch { buffer: self.buffer, layout: self.layout })
@@ -120,7 +118,7 @@ impl<T> Tensor<T> {
         Ok(Self { buffer: self.buffer.zeroed(queue)?, ..self })
     }
 
-    /// `U` is the tensor's type, or [`Any`].
+    /// `U` must be the type of the elements, or [`Any`].
     pub(crate) fn cast<U>(self) -> Tensor<U> {
         Tensor { buffer: self.buffer.cast(), layout: self.layout }
     }

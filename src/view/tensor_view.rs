@@ -15,17 +15,17 @@ pub(super) fn check_rank(shape: &[usize]) -> Result<()> {
     Ok(())
 }
 
-/// An array on a device, borrowed for reading: a buffer, an offset and signed strides.
+/// A read-only view of an array on a device: a buffer, an offset and signed strides.
 ///
-/// A negative axis counts from the last. No method moves any data.
+/// A negative axis counts from the end. Deriving one view from another never copies.
 pub struct TensorView<'a, T> {
     pub(crate) strided: Strided<&'a manymat_device::Buffer>,
     element: PhantomData<T>,
 }
 
-/// An array on a device, borrowed for writing. No other view reaches the same elements.
+/// A writable view of an array on a device. It has exclusive access to its elements.
 ///
-/// Its methods are those of [`TensorView`], and consume it: [`view_mut`](Self::view_mut) lends it again.
+/// Its methods mirror those of [`TensorView`] but consume it. Call [`view_mut`](Self::view_mut) first to reborrow it.
 pub struct TensorMut<'a, T>(pub(crate) TensorView<'a, T>);
 
 impl<T> Clone for TensorView<'_, T> {
@@ -41,19 +41,14 @@ impl<'a, T> TensorView<'a, T> {
         Self { strided, element: PhantomData }
     }
 
-    /// The view whose element at `index` is `buffer[offset + Σ index[i]·strides[i]]`.
+    /// Creates the view whose element at `index` is `buffer[offset + Σ index[i]·strides[i]]`, checking its bounds.
     pub fn from_parts(
         buffer: &'a Buffer<T>,
         offset: usize,
         shape: impl AsRef<[usize]>,
         strides: impl AsRef<[isize]>,
     ) -> Result<Self> {
-        let (shape, strides) = (shape.as_ref(), strides.as_ref());
-        Error::check_length("strides", strides.len(), shape.len())?;
-        check_rank(shape)?;
-        let layout = Layout::of_axes(shape, strides.iter().copied())?;
-        layout.check_within(offset, buffer.len())?;
-        Ok(Self::new(Strided { memory: buffer.memory(), dtype: buffer.dtype(), offset, layout }))
+        buffer.strided(offset, shape.as_ref(), strides.as_ref(), check_rank).map(Self::new)
     }
 
     /// The type of the elements.
@@ -86,12 +81,12 @@ impl<'a, T> TensorView<'a, T> {
         self.layout().is_empty()
     }
 
-    /// With two axes swapped.
+    /// Swaps the axes `a` and `b`.
     pub fn transpose(self, a: isize, b: isize) -> Result<Self> {
         Ok(Self::new(self.strided.swapped(self.index_of(a)?, self.index_of(b)?)))
     }
 
-    /// The view whose axis `i` is this one's axis `order[i]`.
+    /// Reorders the axes, so that axis `i` of the result is axis `order[i]` of this view.
     pub fn permute(self, order: impl AsRef<[isize]>) -> Result<Self> {
         let indices = order.as_ref().iter().map(|&axis| self.index_of(axis));
         let (order, axes) = (indices.collect::<Result<Vec<_>>>()?, self.strided.axes());
@@ -102,14 +97,14 @@ impl<'a, T> TensorView<'a, T> {
         self.strided.with_axes(order.iter().map(|&axis| axes[axis])).map(Self::new)
     }
 
-    /// A range of one axis.
+    /// Restricts one axis to a range of its indices.
     pub fn narrow(self, axis: isize, range: impl RangeBounds<usize>) -> Result<Self> {
         let axis = self.index_of(axis)?;
         let range = bounded("indices", range, self.strided.axes()[axis].len)?;
         Ok(Self::new(self.strided.stepped(axis, range.start, range.len(), 1)))
     }
 
-    /// The `len` indices `begin + j·step` of one axis. The step may be negative, but not zero.
+    /// Selects the `len` indices `begin + j·step` of one axis. The step may be negative, but not zero.
     ///
     /// ```
     /// # use manymat::{Device, Tensor, ops};
@@ -135,31 +130,31 @@ impl<'a, T> TensorView<'a, T> {
         Ok(Self::new(self.strided.stepped(axis, begin, len, step)))
     }
 
-    /// One index of an axis, without that axis.
+    /// Selects one index of an axis, and removes that axis.
     pub fn select(self, axis: isize, index: usize) -> Result<Self> {
         let narrowed = self.narrow(axis, index..=index)?.strided;
         narrowed.spliced(self.index_of(axis)?, 1, &[]).map(Self::new)
     }
 
-    /// The same elements, in row-major order, under another shape. It fails if no strides give that.
+    /// Gives the elements, taken in row-major order, another shape. It fails if that would need a copy.
     pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
         check_rank(shape.as_ref())?;
         self.strided.reshaped(shape.as_ref()).map(Self::new)
     }
 
-    /// With one axis as several, whose lengths multiply to its own.
+    /// Splits one axis into several. The product of `lens` must equal its length.
     pub fn unflatten(self, axis: isize, lens: impl AsRef<[usize]>) -> Result<Self> {
         let (axis, shape) = (self.index_of(axis)?, self.strided.shape());
         self.reshape([&shape[..axis], lens.as_ref(), &shape[axis + 1..]].concat())
     }
 
-    /// Repeated to `shape` by strides of zero, as NumPy broadcasts.
+    /// Broadcasts the view to `shape` by NumPy's rules, using strides of zero.
     pub fn broadcast_to(self, shape: impl AsRef<[usize]>) -> Result<Self> {
         check_rank(shape.as_ref())?;
         self.strided.broadcast("the view", shape.as_ref()).map(Self::new)
     }
 
-    /// The same elements as matrices, which are the last two axes. It needs two to six axes.
+    /// Converts it to a batch view whose matrices are its last two axes. The rank must be from two to six.
     pub fn matrices(self) -> Result<View<'a, T>> {
         View::of_tensor(self.strided)
     }
@@ -175,7 +170,7 @@ impl<'a, T> TensorView<'a, T> {
 }
 
 impl<'a> TensorView<'a, Any> {
-    /// The same view with its type restored, if that is `T`.
+    /// Restores the static element type. It fails if the elements are not of type `T`.
     pub fn typed<T: Element>(self) -> Result<TensorView<'a, T>> {
         Error::check_type("view", self.dtype(), T::DTYPE, identity)?;
         Ok(TensorView::new(self.strided))
@@ -195,17 +190,17 @@ impl<'a, T> TensorMut<'a, T> {
         Ok(Self(view))
     }
 
-    /// The same elements for reading, which also tells their shape.
+    /// A read-only view of the same elements. Use it also to query the shape.
     pub fn view(&self) -> TensorView<'_, T> {
         self.0
     }
 
-    /// The same elements, for a shorter time.
+    /// Reborrows the view for a shorter lifetime.
     pub fn view_mut(&mut self) -> TensorMut<'_, T> {
         TensorMut(self.0)
     }
 
-    /// With two axes swapped.
+    /// Swaps the axes `a` and `b`.
     pub fn transpose(self, a: isize, b: isize) -> Result<Self> {
         self.0.transpose(a, b).map(Self)
     }
@@ -215,7 +210,7 @@ impl<'a, T> TensorMut<'a, T> {
         self.0.permute(order).map(Self)
     }
 
-    /// A range of one axis.
+    /// Restricts one axis to a range of its indices.
     pub fn narrow(self, axis: isize, range: impl RangeBounds<usize>) -> Result<Self> {
         self.0.narrow(axis, range).map(Self)
     }
@@ -225,7 +220,7 @@ impl<'a, T> TensorMut<'a, T> {
         self.0.slice(axis, begin, len, step).map(Self)
     }
 
-    /// One index of an axis, without that axis.
+    /// Selects one index of an axis, and removes that axis.
     pub fn select(self, axis: isize, index: usize) -> Result<Self> {
         self.0.select(axis, index).map(Self)
     }
@@ -240,7 +235,7 @@ impl<'a, T> TensorMut<'a, T> {
         self.0.unflatten(axis, lens).map(Self)
     }
 
-    /// The indices of `axis` before `index`, and the rest.
+    /// Splits `axis` into the disjoint views `..index` and `index..`.
     pub fn split_at(self, axis: isize, index: usize) -> Result<(Self, Self)> {
         Ok((Self(self.0.narrow(axis, ..index)?), Self(self.0.narrow(axis, index..)?)))
     }
@@ -257,7 +252,7 @@ impl<'a, T> TensorMut<'a, T> {
 }
 
 impl<'a> TensorMut<'a, Any> {
-    /// The same view with its type restored, if that is `T`.
+    /// Restores the static element type. It fails if the elements are not of type `T`.
     pub fn typed<T: Element>(self) -> Result<TensorMut<'a, T>> {
         self.0.typed().map(TensorMut)
     }

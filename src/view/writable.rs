@@ -3,14 +3,14 @@ use std::ops::RangeBounds;
 
 use crate::{Any, Buffer, Element, Order, Result, TensorMut, View};
 
-/// Matrices on a device, borrowed for writing. No other view reaches the same elements.
+/// A writable view of a batch of matrices on a device. It has exclusive access to its elements.
 ///
-/// Its methods are those of [`View`], and consume it: [`view_mut`](Self::view_mut) lends it again.
+/// Its methods mirror those of [`View`] but consume it. Call [`view_mut`](Self::view_mut) first to reborrow it.
 pub struct ViewMut<'a, T>(pub(super) View<'a, T>);
 
 impl<'a, T> ViewMut<'a, T> {
-    /// Like [`View::from_parts`], for strides that reach each element once: taken in order of size,
-    /// each must exceed all that the smaller ones reach. Axes of length one do not count.
+    /// Like [`View::from_parts`], but no two elements may overlap. With the strides sorted by magnitude, each must
+    /// exceed the distance that the smaller ones span. Axes of length one are ignored.
     pub fn from_parts(
         buffer: &'a mut Buffer<T>,
         offset: usize,
@@ -22,29 +22,29 @@ impl<'a, T> ViewMut<'a, T> {
         Ok(Self(view))
     }
 
-    /// The same matrices for reading, which also tells their shape.
+    /// A read-only view of the same matrices. Use it also to query the shape.
     pub fn view(&self) -> View<'_, T> {
         self.0
     }
 
-    /// The same matrices, for a shorter time.
+    /// Reborrows the view for a shorter lifetime.
     pub fn view_mut(&mut self) -> ViewMut<'_, T> {
         ViewMut(self.0)
     }
 
-    /// The transposes.
+    /// A view of each matrix transposed.
     #[must_use]
     pub fn t(self) -> Self {
         Self(self.0.t())
     }
 
-    /// The diagonals, each as a column.
+    /// A view of each matrix's diagonal, as a column vector.
     #[must_use]
     pub fn diagonal(self) -> Self {
         Self(self.0.diagonal())
     }
 
-    /// The same block of each matrix.
+    /// A view of these rows and columns of each matrix.
     pub fn submatrix(
         self,
         rows: impl RangeBounds<usize>,
@@ -53,7 +53,7 @@ impl<'a, T> ViewMut<'a, T> {
         self.0.submatrix(rows, cols).map(Self)
     }
 
-    /// A range of the first batch axis.
+    /// A view of a range of the first batch axis.
     pub fn items(self, range: impl RangeBounds<usize>) -> Result<Self> {
         self.0.items(range).map(Self)
     }
@@ -63,22 +63,22 @@ impl<'a, T> ViewMut<'a, T> {
         self.0.reshape(shape, order).map(Self)
     }
 
-    /// The items before `item` on the first batch axis, and the rest.
+    /// Splits the first batch axis into the disjoint views `..item` and `item..`.
     pub fn split_at_item(self, item: usize) -> Result<(Self, Self)> {
         Ok((Self(self.0.items(..item)?), Self(self.0.items(item..)?)))
     }
 
-    /// The rows before `row`, and the rest.
+    /// Splits each matrix into the rows `..row` and `row..`.
     pub fn split_at_row(self, row: usize) -> Result<(Self, Self)> {
         Ok((Self(self.0.submatrix(..row, ..)?), Self(self.0.submatrix(row.., ..)?)))
     }
 
-    /// The columns before `col`, and the rest.
+    /// Splits each matrix into the columns `..col` and `col..`.
     pub fn split_at_col(self, col: usize) -> Result<(Self, Self)> {
         Ok((Self(self.0.submatrix(.., ..col)?), Self(self.0.submatrix(.., col..)?)))
     }
 
-    /// The same elements as a tensor.
+    /// Converts it to a writable tensor view.
     pub fn tensor(self) -> Result<TensorMut<'a, T>> {
         self.0.tensor().map(TensorMut)
     }
@@ -90,7 +90,7 @@ impl<'a, T> ViewMut<'a, T> {
 }
 
 impl<'a> ViewMut<'a, Any> {
-    /// The same view with its type restored, if that is `T`.
+    /// Restores the static element type. It fails if the elements are not of type `T`.
     pub fn typed<T: Element>(self) -> Result<ViewMut<'a, T>> {
         self.0.typed().map(ViewMut)
     }

@@ -5,10 +5,10 @@ use super::householder::{Reflector, columns_of};
 use super::{NAN, change, divide, exponent, is_interrupted, pivot_row, scale_down, shifted};
 use crate::c64;
 
-/// `from` less `product`, in a `step` of the LU factorisation of a matrix with so many `rows`.
+/// Computes `from − product` in elimination step `step` of the LU factorisation of a matrix with `rows` rows.
 ///
-/// Up to four rows, a result within the rounding errors of its operands becomes exactly zero, so that a singular
-/// matrix gets a zero pivot. The kernels do the same.
+/// With at most four rows, a result that is within the rounding error of its operands is flushed to zero, so that a
+/// singular matrix gets an exactly zero pivot. The kernels do the same.
 fn eliminated(from: c64, product: c64, step: usize, rows: usize) -> c64 {
     let rest = from - product;
     if rows > 4 {
@@ -18,7 +18,7 @@ fn eliminated(from: c64, product: c64, step: usize, rows: usize) -> c64 {
     if rest.re.abs() < error && rest.im.abs() < error { c64::ZERO } else { rest }
 }
 
-/// Of the lower triangle. It stops at a pivot that is not positive, which stays as it is.
+/// Right-looking Cholesky on the lower triangle. It stops at a non-positive pivot and leaves it, as `potf2` does.
 pub(super) fn cholesky(mut a: MatMut<'_, c64>) {
     for k in (0..a.nrows()).take_while(|_| !is_interrupted()) {
         let pivot = a[(k, k)].re;
@@ -35,12 +35,12 @@ pub(super) fn cholesky(mut a: MatMut<'_, c64>) {
     }
 }
 
-/// With partial pivoting, unless `pivots` is empty.
+/// Right-looking LU (`getf2`) with partial pivoting, or without pivoting if `pivots` is empty.
 pub(super) fn lu(mut a: MatMut<'_, c64>, mut pivots: MatMut<'_, c64>) {
     let (m, n) = a.shape();
     for k in (0..m.min(n)).take_while(|_| !is_interrupted()) {
         if pivots.nrows() > 0 {
-            // NaN counts as infinite, and the first of equals wins.
+            // NaN counts as infinite, and ties go to the first row.
             let size = |row: usize| a[(row, k)].l1_norm().min(f64::INFINITY);
             let best = (k..m).fold(k, |best, row| if size(row) > size(best) { row } else { best });
             pivots[(k, 0)] = (best as f64 + 1.0).into();
@@ -55,6 +55,7 @@ pub(super) fn lu(mut a: MatMut<'_, c64>, mut pivots: MatMut<'_, c64>) {
     }
 }
 
+/// Householder QR (`geqr2`). A matrix with a huge element is scaled down first, and R is scaled back.
 pub(super) fn qr(mut a: MatMut<'_, c64>, mut tau: MatMut<'_, c64>) {
     let exponent = scale_down(a.rb_mut());
     let mut columns = columns_of::<c64>(a.rb());
@@ -67,7 +68,7 @@ pub(super) fn qr(mut a: MatMut<'_, c64>, mut tau: MatMut<'_, c64>) {
     change(a, |row, col, _| shifted(columns[col][row], if row <= col { exponent } else { 0 }));
 }
 
-/// `fraction` times two to the `exponent`, so that no product on the way overflows.
+/// A determinant stored as `fraction`·2^`exponent`, so that no partial product overflows.
 pub(super) struct Determinant {
     fraction: c64,
     exponent: i32,

@@ -7,7 +7,7 @@ use faer::MatRef;
 use super::{is_interrupted, largest_exponent, shifted};
 use crate::{Float, c64};
 
-/// `f64` or [`c64`]. Real matrices take a quarter of the arithmetic in the first.
+/// `f64` or [`c64`]. Using `f64` for a real matrix takes a quarter of the arithmetic.
 pub(super) trait Number:
     Float
     + Add<Output = Self>
@@ -61,10 +61,10 @@ pub(super) struct Reflector<N> {
 }
 
 impl<N: Number> Reflector<N> {
-    /// LAPACK's reflector with Hᴴ·x = (beta, 0, …), and that real beta.
+    /// Generates the reflector with Hᴴ·x = (beta, 0, …), as `larfg` does, and returns it with the real number beta.
     ///
-    /// `x` is scaled near one first. The rounding errors that are left of a dependent column can be subnormal, and a
-    /// reflector made from those as they are would be far from orthogonal.
+    /// `x` is first scaled to a magnitude near one. What remains of a dependent column is rounding error, which can
+    /// be subnormal, and a reflector computed directly from it would be far from orthogonal.
     pub(super) fn of(x: &[N]) -> (Self, f64) {
         let exponent = largest_exponent(x.iter().map(|x| x.to_c64()));
         let scaled: Vec<_> = x.iter().map(|x| shifted(x.to_c64(), -exponent)).collect();
@@ -80,7 +80,7 @@ impl<N: Number> Reflector<N> {
         (Self { v, tau: N::from_c64(tau) }, libm::scalbn(beta, exponent))
     }
 
-    /// Multiplies the last elements of `column`, as many as v has, by H or Hᴴ.
+    /// Applies H or Hᴴ to the trailing `v.len()` elements of `column`.
     pub(super) fn apply(&self, is_adjoint: bool, column: &mut [N]) {
         let tau = if is_adjoint { self.tau.conjugate() } else { self.tau };
         let first = column.len() - self.v.len();
@@ -89,14 +89,14 @@ impl<N: Number> Reflector<N> {
     }
 }
 
-/// The first `cols` columns of the product of `reflectors`, each of which is shorter than the one before.
+/// The first `cols` columns of the product of `reflectors`, as in `org2r`. Each reflector is shorter than the last.
 pub(super) fn product<N: Number>(
     reflectors: &[Reflector<N>],
     [rows, cols]: [usize; 2],
 ) -> Columns<N> {
     let column = |col: usize| {
         let mut column: Vec<N> = (0..rows).map(|row| f64::from(row == col).into()).collect();
-        // A reflector that starts below the one of a unit vector leaves it as it is.
+        // A reflector that starts below row `col` leaves this unit vector unchanged.
         let acting = reflectors.iter().rev().filter(|reflector| rows - reflector.v.len() <= col);
         acting
             .take_while(|_| !is_interrupted())

@@ -12,7 +12,7 @@ use super::{
 use crate::problem::lapack::{Op, dependence_tolerance};
 use crate::{DType, Diag, Side, Uplo, c64};
 
-/// The first column of R, from one, whose diagonal element is not finite or is negligible beside that column.
+/// The one-based index of the first diagonal element of R that is not finite, or negligible compared with its column.
 fn first_dependent_column(factors: MatRef<'_, c64>, dtype: DType) -> i32 {
     let tolerance = dependence_tolerance(dtype, factors.nrows()) as f64 * dtype.epsilon();
     first_failure(factors, |k, diagonal| {
@@ -50,8 +50,8 @@ fn triangle(r: MatRef<'_, c64>) -> Mat<c64> {
     )
 }
 
-/// B becomes the solution of least norm for the square `a`, without the singular values up to `rcond` times the
-/// largest. It gives the rank, unless `a` is not finite.
+/// Overwrites B with the minimum-norm solution for the square `a`, treating singular values of at most `rcond` times
+/// the largest as zero. Returns the rank, or `None` if `a` is not finite.
 fn solve_by_svd(a: MatRef<'_, c64>, rcond: f64, mut b: MatMut<'_, c64>) -> Option<usize> {
     let n = a.nrows();
     let [mut values, mut u, mut v] = [1, n, n].map(|cols| Mat::zeros(n, cols));
@@ -59,13 +59,13 @@ fn solve_by_svd(a: MatRef<'_, c64>, rcond: f64, mut b: MatMut<'_, c64>) -> Optio
     (info == 0).then_some(())?;
     let rank =
         elements(values.as_ref()).filter(|value| value.re > rcond * values[(0, 0)].re).count();
-    let mut along = u.get(.., ..rank).adjoint() * b.rb();
-    change(along.as_mut(), |k, _, z| z / values[(k, 0)].re);
-    b.copy_from(v.get(.., ..rank) * along);
+    let mut coefficients = u.get(.., ..rank).adjoint() * b.rb();
+    change(coefficients.as_mut(), |k, _, z| z / values[(k, 0)].re);
+    b.copy_from(v.get(.., ..rank) * coefficients);
     Some(rank)
 }
 
-/// gels, or with an `rcond` gelsd, which also writes the `rank`.
+/// Runs `gels`, or `gelsd` if `rcond` is given. Only `gelsd` has a `rank` to write.
 pub(super) fn least_squares(
     dtype: DType,
     rcond: Option<f64>,

@@ -1,4 +1,4 @@
-//! Those that give a status fill B with NaN if it is a failure.
+//! Solves with factored matrices. The functions that return a status fill B with NaN when they fail.
 
 use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{MatMut, MatRef};
@@ -71,7 +71,7 @@ pub(super) fn multiply_by_q(
     op: Op,
     c: MatMut<'_, c64>,
 ) {
-    // Qᵀ·C is the conjugate of Qᴴ times that of C, and C·op(Q) is the adjoint of op(Q)ᴴ·Cᴴ.
+    // Reduce to Q·C or Qᴴ·C, using Qᵀ·C = conj(Qᴴ·conj(C)) and C·op(Q) = (op(Q)ᴴ·Cᴴ)ᴴ.
     let is_right = side == Side::Right;
     let (is_adjoint, conjugates) =
         ((op != Op::Plain) != is_right, (op == Op::Transpose) != is_right);

@@ -1,5 +1,5 @@
-//! Eigenvalues and singular values: Householder's reduction to two real diagonals, and then QR sweeps, as in LAPACK's
-//! heev and gesvd. Vectors that are not wanted are empty.
+//! Eigenvalues and singular values, as in LAPACK's `heev` and `gesvd`: Householder reduction to a real tridiagonal or
+//! bidiagonal matrix, followed by implicit QR. Outputs for vectors that are not wanted are empty.
 
 use faer::{Mat, MatMut, MatRef};
 
@@ -11,7 +11,7 @@ use crate::{DType, Uplo, c64};
 /// The values, and the left and right vectors.
 type Outputs<'a> = [MatMut<'a, c64>; 3];
 
-/// From the lower triangle of a Hermitian `a`.
+/// Householder tridiagonalisation (`hetd2`) of a Hermitian `a`, of which only the lower triangle is read.
 fn tridiagonal<N: Number>(mut a: Columns<N>, wants_vectors: bool) -> Option<Band<N>> {
     let (n, mut e, mut reflectors) = (a.len(), Vec::new(), Vec::new());
     for k in 1..n {
@@ -41,7 +41,7 @@ fn tridiagonal<N: Number>(mut a: Columns<N>, wants_vectors: bool) -> Option<Band
     Some(Band { d, e, left, right: Vec::new() })
 }
 
-/// From an `a` that is not wide.
+/// Golub–Kahan bidiagonalisation (`gebd2`) of a square or tall `a`.
 fn bidiagonal<N: Number>(mut a: Columns<N>, wants_vectors: bool) -> Option<Band<N>> {
     let (m, n) = (a[0].len(), a.len());
     let (mut d, mut e, mut lefts, mut rights) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -71,7 +71,7 @@ fn bidiagonal<N: Number>(mut a: Columns<N>, wants_vectors: bool) -> Option<Band<
     Some(Band { d, e, left: product(&lefts, [m, cols]), right: product(&rights, [n, cols]) })
 }
 
-/// Fills the outputs for a matrix whose largest element is near one.
+/// Decomposes a matrix that has been scaled so that its largest element is near one.
 fn decompose<N: Number>(
     a: MatRef<'_, c64>,
     is_hermitian: bool,
@@ -93,7 +93,7 @@ fn decompose<N: Number>(
     Some(())
 }
 
-/// Gives the status. It fails if `a` is not finite, or if a value overflows `dtype`.
+/// Scales and decomposes `a`, and returns the status. It fails if `a` is not finite or a value overflows `dtype`.
 fn spectrum(mut a: Mat<c64>, is_hermitian: bool, dtype: DType, mut outputs: Outputs<'_>) -> i32 {
     let mut find = || {
         (a.ncols() > 0 && elements(a.as_ref()).all(c64::is_finite)).then_some(())?;

@@ -3,9 +3,9 @@
 use super::householder::{Columns, Number};
 use super::{is_interrupted, largest_exponent};
 
-/// Sweeps for each value, as in LAPACK. Two or three are usual.
+/// The iteration limit per value, as in LAPACK. Two or three sweeps are typical.
 const MAX_SWEEPS: usize = 30;
-/// Elements are negligible from this size down, in a block whose largest is between one and two.
+/// The deflation threshold, for a block that is scaled so that its largest element is between one and two.
 const NEGLIGIBLE: f64 = 2.0 * f64::EPSILON;
 
 /// A Givens rotation.
@@ -16,9 +16,9 @@ struct Rotation {
 }
 
 impl Rotation {
-    /// The one that turns (x, y) into (length, 0), and that length.
+    /// Returns the rotation that maps (x, y) to (length, 0), and that length, like `lartg`.
     fn of(x: f64, y: f64) -> (Self, f64) {
-        // The length of two subnormal numbers has too few digits to divide them by.
+        // Scale tiny inputs up, because a subnormal length has too few digits to divide by.
         let scale = if x.abs().max(y.abs()) < 1e-150 { 2f64.powi(600) } else { 1.0 };
         let (x, y) = (scale * x, scale * y);
         match (x * x + y * y).sqrt() {
@@ -27,15 +27,15 @@ impl Rotation {
         }
     }
 
-    fn turn<N: Number>(self, x: N, y: N) -> (N, N) {
+    fn apply<N: Number>(self, x: N, y: N) -> (N, N) {
         (x * self.cos + y * self.sin, y * self.cos - x * self.sin)
     }
 
-    /// Turns two of the `vectors`, unless there are none.
-    fn turn_columns<N: Number>(self, vectors: &mut [Vec<N>], pair: [usize; 2]) {
+    /// Rotates a pair of `vectors`. It does nothing if no vectors are being accumulated.
+    fn apply_to_columns<N: Number>(self, vectors: &mut [Vec<N>], pair: [usize; 2]) {
         let Ok([first, second]) = vectors.get_disjoint_mut(pair) else { return };
         for (x, y) in first.iter_mut().zip(second) {
-            (*x, *y) = self.turn(*x, *y);
+            (*x, *y) = self.apply(*x, *y);
         }
     }
 }
@@ -46,8 +46,8 @@ fn wilkinson_shift(a: f64, b: f64, c: f64) -> f64 {
     c - b / (ratio + ratio.hypot(1.0).copysign(ratio))
 }
 
-/// A real diagonal `d` and the one above it, `e`, with the vectors that go with them. Those that are not wanted are
-/// empty. A tridiagonal matrix has only `left` ones.
+/// A real diagonal `d` and superdiagonal `e`, with the accumulated vectors, which are empty if they are not wanted. A
+/// tridiagonal matrix has only `left` vectors.
 pub(super) struct Band<N> {
     pub(super) d: Vec<f64>,
     pub(super) e: Vec<f64>,
@@ -56,9 +56,9 @@ pub(super) struct Band<N> {
 }
 
 impl<N: Number> Band<N> {
-    /// Makes it diagonal by `sweep`s, each on the rows from a first to a last, unless that does not converge.
+    /// Applies `sweep` to each unreduced block until the matrix is diagonal. Returns `None` if it does not converge.
     ///
-    /// Blocks that zeros set apart are scaled on their own, so a small one keeps its digits beside a large one.
+    /// Blocks that are separated by exact zeros are scaled independently, so a small block keeps its accuracy.
     pub(super) fn diagonalize(&mut self, sweep: fn(&mut Self, usize, usize)) -> Option<()> {
         let (mut top, mut sweeps_left) = (0, MAX_SWEEPS * self.d.len());
         while top < self.d.len() {
@@ -99,13 +99,13 @@ impl<N: Number> Band<N> {
                 (d[k] + sin * mixed, d[k + 1] - sin * mixed, cos * mixed - e[k]);
             x = e[k];
             if k + 1 < last {
-                (bulge, e[k + 1]) = rotation.turn(0.0, e[k + 1]);
+                (bulge, e[k + 1]) = rotation.apply(0.0, e[k + 1]);
             }
-            rotation.turn_columns(left, [k, k + 1]);
+            rotation.apply_to_columns(left, [k, k + 1]);
         }
     }
 
-    /// Golub and Kahan's sweep. A zero on the diagonal would stop it, so that splits the block instead.
+    /// A Golub–Kahan SVD step. A zero on the diagonal would stall it, so in that case the block is split instead.
     pub(super) fn sweep_bidiagonal(&mut self, first: usize, last: usize) {
         if let Some(zero) = (first..=last).find(|&k| self.d[k].abs() <= NEGLIGIBLE) {
             return self.split_at_zero(first, zero, last);
@@ -119,22 +119,22 @@ impl<N: Number> Band<N> {
             if k > first {
                 e[k - 1] = length;
             }
-            (x, e[k]) = rotation.turn(d[k], e[k]);
-            (bulge, d[k + 1]) = rotation.turn(0.0, d[k + 1]);
-            rotation.turn_columns(right, [k, k + 1]);
+            (x, e[k]) = rotation.apply(d[k], e[k]);
+            (bulge, d[k + 1]) = rotation.apply(0.0, d[k + 1]);
+            rotation.apply_to_columns(right, [k, k + 1]);
 
             let (rotation, length) = Rotation::of(x, bulge);
             d[k] = length;
-            (e[k], d[k + 1]) = rotation.turn(e[k], d[k + 1]);
+            (e[k], d[k + 1]) = rotation.apply(e[k], d[k + 1]);
             x = e[k];
             if k + 1 < last {
-                (bulge, e[k + 1]) = rotation.turn(0.0, e[k + 1]);
+                (bulge, e[k + 1]) = rotation.apply(0.0, e[k + 1]);
             }
-            rotation.turn_columns(left, [k, k + 1]);
+            rotation.apply_to_columns(left, [k, k + 1]);
         }
     }
 
-    /// Rotates away the other element in the row of a `zero` on the diagonal, or in the column of the last.
+    /// Annihilates the off-diagonal element in the row of a zero diagonal element, or in its column if it is last.
     fn split_at_zero(&mut self, first: usize, zero: usize, last: usize) {
         let Self { d, e, left, right } = self;
         d[zero] = 0.0;
@@ -148,9 +148,9 @@ impl<N: Number> Band<N> {
             d[k] = length;
             if let Some(&next) = rows.get(step + 1) {
                 let between = &mut e[k.min(next)];
-                (*between, bulge) = rotation.turn(*between, 0.0);
+                (*between, bulge) = rotation.apply(*between, 0.0);
             }
-            rotation.turn_columns(vectors, [k, zero]);
+            rotation.apply_to_columns(vectors, [k, zero]);
         }
     }
 }
