@@ -1,4 +1,4 @@
-//! Working in a caller's contexts, streams and memory.
+//! Adopting a caller's contexts, streams and memory.
 
 use crate::backend::{Handles, cuda, opencl};
 use crate::{Backend, Buffer, Device, DeviceError, Queue, Result, discovery};
@@ -16,7 +16,7 @@ impl Device {
         check_not_null("the context", context)?;
         discovery::select("cuda")?;
         Backend::Cuda.check_not_inherited()?;
-        // SAFETY: the driver has started, and the caller answers for the context.
+        // SAFETY: the driver has started, and the caller guarantees that the context is valid.
         let device = Self::open(&unsafe { cuda::device_of(context) }?)?;
         if device.handles().context != context {
             return Err(DeviceError::NotPrimaryContext {
@@ -27,13 +27,13 @@ impl Device {
         Ok(device)
     }
 
-    /// The device whose context is current on this thread, if any is. It is an error if that cannot be used.
+    /// The device whose context is current on this thread, if any. It fails if manymat cannot use that context.
     pub fn current_cuda() -> Result<Option<Self>> {
         // SAFETY: a thread's current context is live.
         cuda::current_context().map(|it| unsafe { Self::adopt_cuda_context(it) }).transpose()
     }
 
-    /// One of a context's devices, working in that context.
+    /// Opens `device` in the caller's `context`.
     ///
     /// # Safety
     /// These must be a live `cl_context` and `cl_device_id`, or null.
@@ -41,11 +41,11 @@ impl Device {
         check_not_null("the context", context)?;
         check_not_null("the device", device)?;
         let (handles, found) = (Handles { context, device }, discovery::found_opencl(device)?);
-        // SAFETY: the caller answers for the context.
+        // SAFETY: the caller guarantees that the context is valid.
         Self::open_foreign(&found.info, handles, || unsafe { opencl::adopt(handles, &found.info) })
     }
 
-    /// A queue whose work goes to the caller's stream. On CUDA, null is the legacy default stream.
+    /// Creates a queue that submits to the caller's stream. On CUDA, null means the legacy default stream.
     ///
     /// # Safety
     /// `stream` must be a live `CUstream` or `cl_command_queue`, as `backend` says, or null. A
@@ -55,14 +55,14 @@ impl Device {
         if backend != Backend::Cuda {
             check_not_null("the queue", stream)?;
         }
-        // SAFETY: the caller answers for the stream.
+        // SAFETY: the caller guarantees that the stream is valid.
         Ok(Queue::new(self.clone(), unsafe { self.context()?.adopt_stream(stream) }?))
     }
 
-    /// `bytes` of the caller's CUDA memory, with an `owner` to drop along with the buffer.
+    /// Wraps `bytes` of the caller's CUDA memory. `owner` is dropped together with the buffer.
     ///
     /// # Safety
-    /// The device must be able to reach that memory while work on the buffer lasts.
+    /// The memory must stay accessible to the device until all work on the buffer has finished.
     pub unsafe fn adopt_cuda_memory(
         &self,
         address: usize,
@@ -76,25 +76,24 @@ impl Device {
         }
         if !address.is_multiple_of(Buffer::ALIGNMENT) {
             let reason = format!(
-                "{address:#x} is not a multiple of 16: adopt from the multiple before it, and give \
-                 views an offset"
+                "{address:#x} is not a multiple of 16: round it down and give the views an offset"
             );
             return Err(DeviceError::cannot_adopt(WHAT, reason));
         }
         if bytes > isize::MAX as usize || address.checked_add(bytes).is_none() {
-            return Err(DeviceError::cannot_adopt(WHAT, "its length passes the end of all memory"));
+            return Err(DeviceError::cannot_adopt(WHAT, "its length overflows the address space"));
         }
         Ok(Buffer::adopted(self, cuda::foreign_memory(self.context()?, address, owner), bytes))
     }
 
-    /// All of the caller's OpenCL buffer.
+    /// Wraps the whole of a caller's OpenCL buffer.
     ///
     /// # Safety
     /// `memory` must be a live `cl_mem`, or null.
     pub unsafe fn adopt_opencl_memory(&self, memory: usize) -> Result<Buffer> {
         self.check_backend("the buffer", Backend::OpenCl)?;
         check_not_null("the buffer", memory)?;
-        // SAFETY: the caller answers for the object.
+        // SAFETY: the caller guarantees that the object is valid.
         let (memory, bytes) = unsafe { opencl::foreign::memory(self.handles(), memory) }?;
         Ok(Buffer::adopted(self, memory, bytes))
     }
@@ -106,7 +105,7 @@ impl Device {
         }
         Err(DeviceError::cannot_adopt(
             what,
-            format!("it is for {backend}, and the device is {info}"),
+            format!("it is for {backend}, but the device is {info}"),
         ))
     }
 }

@@ -5,7 +5,7 @@ use crate::pool::Block;
 use crate::timeline::Access;
 use crate::{BoxMap, Boxes, Device, DeviceError, Event, Result};
 
-/// A block on loan from its device's pool, or from a caller. A graph shares the loan of what it uses.
+/// A block borrowed from its device's pool or from a caller. A captured graph shares the leases that it uses.
 pub(crate) struct Lease {
     block: Option<Block>,
     pub(crate) device: Device,
@@ -23,9 +23,9 @@ impl Lease {
         self.block.as_ref().expect("only dropping takes the block")
     }
 
-    /// Blocks until the host may access the memory in this way.
+    /// Blocks until no pending device work conflicts with this access by the host.
     fn wait_on_host(&self, access: Access) -> Result<()> {
-        // A forked child may not even have the pages that a driver has pinned.
+        // Pinned pages may not even be mapped in a forked child.
         self.block().memory.usable()?;
         self.block().usage.wait_on_host(access)
     }
@@ -50,7 +50,7 @@ impl Drop for Lease {
 pub struct Buffer(pub(crate) Arc<Lease>);
 
 impl Buffer {
-    /// Every buffer starts on a multiple of so many bytes.
+    /// The alignment of every buffer, in bytes.
     pub const ALIGNMENT: usize = 16;
 
     pub(crate) fn adopted(device: &Device, memory: Box<dyn Memory>, bytes: usize) -> Self {
@@ -58,13 +58,13 @@ impl Buffer {
         Self(Arc::new(Lease { block, device: device.clone(), place: Place::Device, bytes }))
     }
 
-    /// Memory of unspecified contents.
+    /// Allocates uninitialised memory.
     pub fn new(device: &Device, bytes: usize) -> Result<Self> {
         Lease::new(device, Place::Device, bytes).map(Self)
     }
 
-    /// Empty buffers that hold the pooled blocks which the queue of `event` may still use. While they are
-    /// kept, no new buffer has to wait for that queue.
+    /// Withholds from the pool the blocks that the queue of `event` may still be using, as zero-length buffers. While
+    /// those are alive, no new buffer has to wait for that queue.
     pub fn hold_pending(device: &Device, event: &Event) -> Vec<Self> {
         let place = Place::Device;
         let blocks = device.pool(place).take_all(|it| it.usage.is_pending_on_queue_of(event));
@@ -93,9 +93,9 @@ impl Buffer {
         self.0.block().memory.handle()
     }
 
-    /// Describes the matrices from element `offset` on to a kernel's bulk copies.
-    pub fn map(&self, offset: usize, boxes: &Boxes) -> Result<BoxMap> {
-        self.0.block().memory.usable()?.map(offset * boxes.element_bytes, boxes)
+    /// Encodes a TMA tensor map for the matrices that start at element `offset`.
+    pub fn map(&self, offset: usize, layout: &Boxes) -> Result<BoxMap> {
+        self.0.block().memory.usable()?.map(offset * layout.element_bytes, layout)
     }
 
     /// Runs `read` on the contents, if this is the host device's memory.
@@ -109,7 +109,7 @@ impl Buffer {
     }
 }
 
-/// Page-locked host memory, which a device copies to and from while the host goes on.
+/// Page-locked host memory, for asynchronous transfers to and from a device.
 pub struct PinnedBuffer(pub(crate) Arc<Lease>);
 
 impl PinnedBuffer {

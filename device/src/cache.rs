@@ -8,9 +8,9 @@ use crate::process::Mutex;
 
 type Slot<V> = Arc<Mutex<Option<V>>>;
 
-/// A bounded map of values that are slow to make, shared between threads.
+/// A thread-safe LRU cache of values that are slow to compute.
 ///
-/// Threads that want the same key wait for one of them to make it; other keys are not held up.
+/// Threads that ask for the same key wait while one of them computes the value. Other keys are not blocked.
 pub struct Cache<K, V> {
     capacity: NonZeroUsize,
     slots: Mutex<Option<LruCache<K, Slot<V>>>>,
@@ -23,7 +23,7 @@ impl<K: Hash + Eq + Clone, V: Clone> Cache<K, V> {
         Self { capacity, slots: Mutex::default() }
     }
 
-    /// The value for `key`, from `make` if there is none yet. Failures are not kept.
+    /// Returns the value for `key`, calling `make` if it is not cached. Errors are not cached.
     pub fn get_or_make<E>(&self, key: &K, make: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
         let (slot, evicted) = {
             let mut slots = self.slots.lock();
@@ -45,10 +45,10 @@ impl<K: Hash + Eq + Clone, V: Clone> Cache<K, V> {
         }
     }
 
-    /// Forgets every value.
+    /// Removes every value.
     pub fn clear(&self) {
-        let forgotten = self.slots.lock().take();
-        drop(forgotten);
+        let removed = self.slots.lock().take();
+        drop(removed);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Lets a binding choose the thread on which kernels are compiled, so that its user can stop waiting for one.
+//! Lets a binding compile kernels on another thread, so that its user can interrupt the wait.
 
 use std::sync::mpsc;
 
@@ -10,7 +10,7 @@ pub type CompileRunner = fn(Box<dyn FnOnce() + Send>);
 
 static RUNNER: Mutex<Option<CompileRunner>> = Mutex::new(None);
 
-/// Has `runner` compile or load each kernel that is not in memory. Without one, the calling thread does that.
+/// Makes `runner` compile or load every kernel that is not yet in memory. By default, the calling thread does that.
 pub fn set_compile_runner(runner: CompileRunner) {
     *RUNNER.lock() = Some(runner);
 }

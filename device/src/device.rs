@@ -6,7 +6,7 @@ use crate::pool::{Block, Pool};
 use crate::process::{DriverObject, Mutex};
 use crate::{Buffer, Cache, DeviceError, DeviceInfo, Kernel, Queue, Result, Source, discovery};
 
-/// How many kernels stay loaded on a device when no plan holds them.
+/// The capacity of a device's kernel cache. Kernels that a plan holds stay loaded regardless.
 const KERNELS_KEPT: usize = 1024;
 
 /// An open device. Clones, and devices opened with the same id, share one context.
@@ -15,7 +15,7 @@ pub struct Device(Arc<Shared>);
 
 struct Shared {
     info: &'static DeviceInfo,
-    /// A kernel that is refused for its group size is remembered too, since finding that out takes a compile.
+    /// `GroupTooLarge` errors are cached too, because it takes a compilation to discover one.
     kernels: Cache<Source, Result<Kernel>>,
     disk: Option<DiskCache>,
     device_pool: Pool,
@@ -23,7 +23,7 @@ struct Shared {
     context: DriverObject<Box<dyn Context>>,
 }
 
-/// Every id that has been opened, with its device if that is open still.
+/// Every device id that has been opened, with a weak reference to its device.
 static OPENED: Mutex<Vec<(&'static DeviceInfo, Weak<Shared>)>> = Mutex::new(Vec::new());
 
 impl Device {
@@ -43,8 +43,8 @@ impl Device {
         }
     }
 
-    /// The device that `base` describes, in the context with these `handles`. Memory is not shared
-    /// between contexts, so each gets an id of its own, which is used again once it is closed.
+    /// Opens the device `base` in the caller's context. Contexts do not share memory, so each gets its own device id,
+    /// which is reused after that device is closed.
     pub(crate) fn open_foreign(
         base: &DeviceInfo,
         handles: Handles,
@@ -86,7 +86,7 @@ impl Device {
         Self(shared)
     }
 
-    /// The driver's names for it.
+    /// The driver's handles of the context and the device.
     pub fn handles(&self) -> Handles {
         self.0.context.handles()
     }
@@ -95,7 +95,7 @@ impl Device {
         Ok(&**self.0.context.usable()?)
     }
 
-    /// What this device is.
+    /// The device's description and limits.
     pub fn info(&self) -> &'static DeviceInfo {
         self.0.info
     }
@@ -105,24 +105,24 @@ impl Device {
         Ok(Queue::new(self.clone(), self.context()?.stream()?))
     }
 
-    /// The kernel for `source`: from memory, from disk, or from the compiler.
+    /// Returns the kernel for `source` from the memory cache or the disk cache, or else compiles it.
     pub fn kernel(&self, source: &Source) -> Result<Kernel> {
         let DeviceInfo { id, backend, .. } = self.info();
         self.0.kernels.get_or_make(source, || match self.load_by_runner(source) {
             Ok(module) => {
                 Ok(Ok(Kernel { module: DriverObject::new(*backend, module), device: id }))
             }
-            Err(refusal @ DeviceError::GroupTooLarge { .. }) => Ok(Err(refusal)),
+            Err(error @ DeviceError::GroupTooLarge { .. }) => Ok(Err(error)),
             Err(error) => Err(error),
         })?
     }
 
-    /// Forgets the kernels held in memory. Those on disk stay.
+    /// Clears the kernel cache in memory. The disk cache is not affected.
     pub fn clear_kernels(&self) {
         self.0.kernels.clear();
     }
 
-    /// Gives pooled memory back to the driver, after the work that uses it has finished.
+    /// Returns the pool's idle memory to the driver, after waiting for the work that uses it.
     pub fn trim(&self) {
         cuda::graph::drop_released();
         self.0.device_pool.empty();
@@ -169,7 +169,7 @@ impl Device {
         let (info, context) = (self.info(), self.context()?);
         let largest = info.max_allocation;
         let exhausted = || DeviceError::OutOfMemory { device: info.id.clone(), bytes, largest };
-        // Allocations are whole packets, and never empty.
+        // Round up to whole 16-byte packets, and never allocate zero bytes.
         let rounded = bytes.max(1).checked_next_multiple_of(Buffer::ALIGNMENT);
         let rounded = rounded.filter(|&bytes| bytes as u64 <= largest).ok_or_else(exhausted)?;
         cuda::graph::drop_released();
@@ -179,7 +179,7 @@ impl Device {
         block.ok_or_else(exhausted)
     }
 
-    /// Refuses a `what` that belongs to the device with the id `owner`, unless that is this one.
+    /// Checks that `owner`, the id of the device that `what` belongs to, is this device.
     pub fn check_owns(&self, what: &'static str, owner: &str) -> Result<()> {
         let device = &self.info().id;
         if owner == device {

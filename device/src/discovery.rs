@@ -4,7 +4,7 @@ use crate::backend::{Found, cuda, host, opencl};
 use crate::process::Mutex;
 use crate::{Backend, DeviceError, DeviceInfo, DeviceKind, Result};
 
-/// The devices of this machine, and why others are missing.
+/// The usable devices of this machine, and the reasons why others are unavailable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Survey {
@@ -20,9 +20,9 @@ pub struct Survey {
 pub struct Missing {
     /// The back end concerned.
     pub backend: Backend,
-    /// What is wrong, and the cure.
+    /// What is wrong, and how to fix it.
     pub reason: String,
-    /// Whether there is a GPU that the cure would make usable.
+    /// Whether the machine has a GPU that this fix would make usable.
     pub gpu_present: bool,
 }
 
@@ -33,12 +33,12 @@ struct Search {
     missing: Vec<Missing>,
 }
 
-/// Each back end's last search. The lock is held during one, since some OpenCL loaders are not safe to
-/// start from two threads.
+/// Each back end's latest search. The lock is held throughout a search, because some OpenCL loaders are not safe to
+/// initialise from two threads.
 static SEARCHES: [Mutex<Option<Search>>; Backend::ALL.len()] = [const { Mutex::new(None) }; _];
 
 impl Search {
-    /// Starts `backend` if need be, and no other.
+    /// Returns the search of `backend`, initialising its driver if necessary. No other back end is initialised.
     fn of(backend: Backend) -> Result<Self> {
         let mut last = SEARCHES[backend as usize].lock();
         match &*last {
@@ -51,7 +51,7 @@ impl Search {
         }
     }
 
-    /// The program may yet load an NVRTC, or name a folder that has one.
+    /// Whether a new search could find more: the program may since have loaded NVRTC or added its folder.
     fn may_improve(&self) -> bool {
         self.unusable_gpus().any(|missing| missing.backend == Backend::Cuda)
     }
@@ -60,7 +60,7 @@ impl Search {
         self.missing.iter().filter(|missing| missing.gpu_present)
     }
 
-    /// Devices that the `earlier` search found stay as they are.
+    /// Searches `backend`, reusing the entries of the devices that the `earlier` search found.
     fn run(backend: Backend, earlier: Self) -> Self {
         backend.set_started(backend != Backend::Host);
         let outcomes = match backend {
@@ -102,9 +102,9 @@ impl Search {
     }
 }
 
-/// What this machine has. This starts every back end's driver, which a forked child then cannot use.
+/// Lists this machine's devices. This initialises every back end's driver, which a forked child then cannot use.
 ///
-/// Devices are searched for once, except that a GPU which lacks a suitable NVRTC is tried again each time.
+/// The result is cached, except that a GPU that lacks a suitable NVRTC is tried again on each call.
 pub fn survey() -> &'static Survey {
     static LAST: Mutex<Option<&'static Survey>> = Mutex::new(None);
     let mut survey = Survey { devices: Vec::new(), missing: Vec::new() };
@@ -135,8 +135,7 @@ pub fn devices_of(backend: Backend) -> Result<Vec<&'static DeviceInfo>> {
     Ok(Search::of(backend)?.devices())
 }
 
-/// The GPUs that the searches so far have passed over, each with the reason and the cure. This starts no
-/// back end.
+/// The unusable GPUs that have been found so far, each with the reason and the fix. No back end is initialised.
 pub fn unusable_gpus() -> Vec<Missing> {
     let searches = SEARCHES.iter().filter_map(|last| last.lock().clone());
     searches.flat_map(|search| Vec::from_iter(search.unusable_gpus().cloned())).collect()

@@ -1,7 +1,7 @@
 //! Compiled kernels on disk.
 //!
-//! A file is named by the SHA-256 of all that went into the compile, and holds the SHA-256 of that
-//! name and the binary, then the binary. A file that does not match is ignored and later replaced.
+//! A file's name is the SHA-256 of all inputs to the compilation. It contains a checksum, which is the SHA-256 of the
+//! name and the binary, followed by the binary. A file with a wrong checksum is ignored and later replaced.
 
 use std::fs;
 use std::io;
@@ -14,14 +14,14 @@ use crate::files;
 
 const EXTENSION: &str = "kernel";
 const DIGEST_BYTES: usize = 32;
-/// The oldest files go once the folder holds more than this.
+/// The oldest files are evicted once the folder holds more than this.
 const MAX_BYTES: u64 = 1 << 30;
-/// Listing a full folder takes about as long as a compile, so it is not done for each.
+/// Listing a full folder takes about as long as a compilation, so eviction does not run after every store.
 const STORES_PER_EVICTION: usize = 64;
 
 pub(crate) struct DiskCache {
     folder: PathBuf,
-    most_bytes: u64,
+    max_bytes: u64,
     stores: AtomicUsize,
 }
 
@@ -31,8 +31,8 @@ impl DiskCache {
         Some(Self::new(files::cache_folder()?, MAX_BYTES))
     }
 
-    fn new(folder: PathBuf, most_bytes: u64) -> Self {
-        Self { folder, most_bytes, stores: AtomicUsize::new(0) }
+    fn new(folder: PathBuf, max_bytes: u64) -> Self {
+        Self { folder, max_bytes, stores: AtomicUsize::new(0) }
     }
 
     pub(crate) fn key(parts: &[&str]) -> String {
@@ -50,7 +50,7 @@ impl DiskCache {
         (stored == digest(key, binary)).then(|| binary.to_vec())
     }
 
-    /// A failure costs only a later compile, so it is logged and not returned.
+    /// A failure only causes a later recompilation, so it is logged instead of returned.
     pub(crate) fn store(&self, key: &str, binary: &[u8]) {
         let is_due =
             self.stores.fetch_add(1, Ordering::Relaxed).is_multiple_of(STORES_PER_EVICTION);
@@ -83,7 +83,7 @@ impl DiskCache {
         let mut total = 0;
         for (_, bytes, path) in files.iter().rev() {
             total += bytes;
-            if total > self.most_bytes {
+            if total > self.max_bytes {
                 // Another process may have removed it first.
                 let _ = fs::remove_file(path);
             }

@@ -1,4 +1,4 @@
-//! Where files are kept between runs, and writing them so that processes can share them.
+//! The folders for persistent files, and atomic writes that let processes share those files.
 
 use std::fs;
 use std::io::{self, Read, Write};
@@ -8,7 +8,7 @@ use std::time::Duration;
 use tempfile::NamedTempFile;
 
 const DRAFT_PREFIX: &str = ".manymat-draft-";
-/// A draft this old has lost its writer.
+/// A temporary file of this age is assumed to have been left by a process that died.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
 /// The folder of compiled kernels, unless that cache is off.
@@ -16,12 +16,13 @@ pub(crate) fn cache_folder() -> Option<PathBuf> {
     folder("MANYMAT_CACHE_DIR", dirs::cache_dir())
 }
 
-/// The folder of tuning files, unless tuning is off. They are no cache: losing one changes results' last bits.
+/// The folder of tuning files, unless tuning is off. It is not under the cache folder, because losing a tuning file
+/// can change the last bits of results.
 pub fn tuning_folder() -> Option<PathBuf> {
     folder("MANYMAT_TUNING_DIR", dirs::data_local_dir())
 }
 
-/// The value of `variable`, or `manymat` in `parent` if it is not set. An empty value means none.
+/// The value of `variable`, or `parent/manymat` if it is unset. An empty value means no folder.
 fn folder(variable: &str, parent: Option<PathBuf>) -> Option<PathBuf> {
     match std::env::var_os(variable) {
         Some(folder) => (!folder.is_empty()).then(|| folder.into()),
@@ -29,7 +30,7 @@ fn folder(variable: &str, parent: Option<PathBuf>) -> Option<PathBuf> {
     }
 }
 
-/// Creates `folder` and its parents, if they are missing, for the user alone.
+/// Creates `folder` and any missing parents, accessible only to the current user.
 pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
@@ -37,7 +38,7 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     builder.recursive(true).create(folder)
 }
 
-/// A file in `folder` that holds `parts`. Persisting it keeps other processes from reading half of one.
+/// Writes `parts` to a temporary file in `folder`. Persisting it is atomic, so readers never see a partial file.
 pub fn draft(folder: &Path, parts: &[&[u8]]) -> io::Result<NamedTempFile> {
     create_private_folder(folder)?;
     let mut file = tempfile::Builder::new().prefix(DRAFT_PREFIX).tempfile_in(folder)?;
@@ -45,7 +46,7 @@ pub fn draft(folder: &Path, parts: &[&[u8]]) -> io::Result<NamedTempFile> {
     Ok(file)
 }
 
-/// Removes the drafts of processes that were killed while they wrote, as far as it may.
+/// Removes the temporary files of processes that were killed while writing. Errors are ignored.
 pub fn remove_abandoned_drafts(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
@@ -57,7 +58,7 @@ pub fn remove_abandoned_drafts(folder: &Path) {
     }
 }
 
-/// The contents of a file that holds code, unless another user than root may have written it.
+/// Reads a file that holds executable code. It fails if anyone but the current user or root could have written it.
 pub(crate) fn read_trusted(path: &Path) -> io::Result<Vec<u8>> {
     let (mut file, mut contents) = (fs::File::open(path)?, Vec::new());
     #[cfg(unix)]

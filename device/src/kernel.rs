@@ -13,16 +13,16 @@ use crate::process::DriverObject;
 pub struct Source {
     /// The name of the kernel function.
     pub entry: Cow<'static, str>,
-    /// Work-items in a group. The text sees it as `GROUP_SIZE`.
+    /// The number of work-items in a group, which the kernel sees as `GROUP_SIZE`.
     pub group_size: usize,
-    /// Bytes of local memory for a group. The text sees it as `LOCAL_BYTES`.
+    /// The bytes of local (shared) memory per group, which the kernel sees as `LOCAL_BYTES`.
     pub local_bytes: usize,
     body: Arc<str>,
     defines: Vec<(&'static str, &'static str, i64)>,
 }
 
 impl Source {
-    /// The kernel `entry` in `body`, which includes no files.
+    /// The source of the kernel function `entry`. `body` must be self-contained, with no `#include`.
     pub fn new(entry: impl Into<Cow<'static, str>>, body: Arc<str>, group_size: usize) -> Self {
         let entry = entry.into();
         Self { entry, group_size, local_bytes: 0, body, defines: Vec::with_capacity(16) }
@@ -33,7 +33,7 @@ impl Source {
         self.defines.push((prefix, name, value));
     }
 
-    /// All that the compiler is given.
+    /// The complete text for the compiler: the macro definitions, followed by the body.
     pub fn text(&self) -> String {
         let launch = [
             ("", "GROUP_SIZE", self.group_size as i64),
@@ -47,7 +47,7 @@ impl Source {
         text + &self.body
     }
 
-    /// Sixteen hexadecimal digits that stand for all but the body. Tuning files hold them.
+    /// A 16-digit hexadecimal hash of everything except the body. Tuning files store it.
     pub fn digest_of_constants(&self) -> String {
         let constants = Self { body: (*self.entry).into(), ..self.clone() }.text();
         DiskCache::key(&[&constants])[..16].into()
@@ -57,7 +57,7 @@ impl Source {
 impl PartialEq for Source {
     fn eq(&self, other: &Self) -> bool {
         let launch = |of: &Self| (of.group_size, of.local_bytes);
-        // Bodies are long, and nearly always the same one.
+        // Bodies are long and nearly always shared, so compare their addresses first.
         let is_same_body = || Arc::ptr_eq(&self.body, &other.body) || self.body == other.body;
         self.entry == other.entry
             && launch(self) == launch(other)
@@ -67,7 +67,7 @@ impl PartialEq for Source {
 }
 
 impl Hash for Source {
-    // The values alone tell variants apart, and keep a look-up far cheaper than a launch.
+    // Only the macros' values are hashed. They distinguish variants, and keep a look-up far cheaper than a launch.
     fn hash<H: Hasher>(&self, state: &mut H) {
         (&self.entry, self.group_size).hash(state);
         self.defines.iter().for_each(|(_, _, value)| value.hash(state));
@@ -82,7 +82,7 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Whether its work-items keep values in memory for want of registers. Only CUDA tells.
+    /// Whether the kernel spills registers to memory. Only CUDA reports this, so it is false elsewhere.
     pub fn spills(&self) -> bool {
         self.module.spills()
     }
@@ -100,7 +100,7 @@ pub enum Arg<'a> {
 }
 
 impl<'a> Arg<'a> {
-    /// The most arguments that a kernel may take.
+    /// The maximum number of arguments of a kernel.
     pub const MAX_COUNT: usize = 20;
 
     pub(crate) fn buffer(self) -> Option<&'a Buffer> {

@@ -1,7 +1,7 @@
 //! Devices, queues, memory and run-time compilation for `manymat`, over CUDA, OpenCL and the host.
 //!
-//! This crate knows no linear algebra. It is a part of `manymat` and has no stable interface of its
-//! own: depend on `manymat`, which re-exports what programs need.
+//! This crate contains no linear algebra. It is internal to `manymat` and has no stable interface. Depend on
+//! `manymat` instead, which re-exports what programs need.
 
 mod adopt;
 mod backend;

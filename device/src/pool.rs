@@ -1,12 +1,12 @@
-//! Freed memory, kept for reuse.
+//! A caching allocator for device and pinned memory.
 //!
-//! A block returns with the record of the queues that still use it, and its next owner inherits that
-//! record. So neither freeing nor reuse waits: the device orders the new work after the old.
+//! A freed block keeps the record of which queues still use it, and its next owner inherits that record. Neither
+//! freeing nor reuse blocks the host, because the new work is ordered after the old on the device.
 //!
-//! The pool has a budget, which is a multiple of the most memory that has been in use at once. It frees its
-//! oldest idle blocks to stay within that. At first, each block has the size that was asked for, and is
-//! reused only for nearly that size. A loop over many sizes would then free and allocate for ever. So once
-//! the budget is reached, blocks are shared by sizes that differ by up to a factor of two.
+//! The pool's budget is a multiple of the peak memory in use, and it frees its oldest idle blocks to stay within
+//! that. At first, each block has exactly the requested size and is reused only for nearly the same size. A loop over
+//! many sizes would then allocate and free without end, so once the budget is reached the pool switches to size
+//! classes, in which a block serves any request of at least half its size.
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
@@ -31,9 +31,9 @@ pub(crate) struct Block {
     pub(crate) memory: Allocation,
     pub(crate) usage: Usage,
     bytes: usize,
-    /// How many of those its last owner asked for.
+    /// The number of bytes that its latest owner requested.
     requested: usize,
-    /// Its pool's total, unless it is a caller's.
+    /// The pool's counter of reserved bytes, or `None` for adopted memory.
     reserved: Option<Arc<AtomicU64>>,
 }
 
@@ -54,7 +54,7 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         if let Some(reserved) = &self.reserved {
-            // A device that fails here has stopped using the memory too.
+            // If the wait fails, the device has failed and is no longer using the memory.
             let _ = self.usage.wait_on_host(Access::Write);
             reserved.fetch_sub(self.bytes as u64, Relaxed);
         }
@@ -63,7 +63,7 @@ impl Drop for Block {
 
 pub(crate) struct Pool {
     state: Mutex<State>,
-    /// The most idle memory that outlasts a new allocation. `None` where work is never pending.
+    /// The limit on idle memory after a new allocation. `None` disables pooling, for a synchronous device.
     keep_bytes: Option<u64>,
     reserved: Arc<AtomicU64>,
 }
@@ -72,15 +72,15 @@ pub(crate) struct Pool {
 struct State {
     /// Oldest first.
     idle: VecDeque<Block>,
-    /// The bytes that the owners of the other blocks asked for.
+    /// The total requested size of the blocks that are in use.
     in_use: u64,
-    /// The most that `in_use` has been since the pool was last emptied on request.
+    /// The maximum of `in_use` since the last call to [`Pool::empty`].
     peak: u64,
     /// The largest request since then.
     largest: usize,
-    /// Whether the budget has been reached since the peak last rose. So a rising peak, which may need all
-    /// of the device's memory, ends the use of oversized blocks.
-    shares_blocks: bool,
+    /// Whether the budget has been reached since the peak last rose. A rising peak may need all of the device's
+    /// memory, so it stops the use of oversized blocks.
+    uses_size_classes: bool,
 }
 
 impl State {
@@ -97,16 +97,16 @@ impl State {
         self.idle.remove(self.idle.iter().rposition(|block| fitting.contains(&block.bytes))?)
     }
 
-    /// The largest idle block of from `bytes` to twice that. Preferring the largest leaves the
-    /// others unused, so that they are the first to be freed.
-    fn take_shared(&mut self, bytes: usize) -> Option<Block> {
+    /// The largest idle block of between `bytes` and twice that. Preferring the largest leaves the others unused, so
+    /// that they are freed first.
+    fn take_loose_fit(&mut self, bytes: usize) -> Option<Block> {
         let fitting = bytes..=bytes.saturating_mul(2);
         let blocks = self.idle.iter().enumerate().filter(|(_, it)| fitting.contains(&it.bytes));
         self.idle.remove(blocks.max_by_key(|(_, block)| block.bytes)?.0)
     }
 
-    /// The size of a block to share: the largest request, halved as often as still holds `bytes`. One
-    /// block of each such size comes to at most twice the largest.
+    /// The size class of `bytes`: the largest request, halved as often as possible while it still holds `bytes`. One
+    /// block of every class adds up to at most twice the largest request.
     fn size_class(&self, bytes: usize) -> usize {
         let largest = self.largest.max(bytes);
         (largest >> (largest / bytes).ilog2()).next_multiple_of(Buffer::ALIGNMENT)
@@ -143,7 +143,7 @@ impl Pool {
             Ok(Some(Block::new(memory, size, Some(self.reserved.clone()))))
         };
         let Some(keep_bytes) = self.keep_bytes else { return new_block(bytes) };
-        let size = match self.reuse_or_make_room(bytes) {
+        let size = match self.reuse_or_evict(bytes) {
             ControlFlow::Break(block) => return Ok(Some(block)),
             ControlFlow::Continue(size) => size,
         };
@@ -156,30 +156,30 @@ impl Pool {
         Ok(None)
     }
 
-    /// An idle block for `bytes`, or else the size to allocate, for which the budget then has room.
-    fn reuse_or_make_room(&self, bytes: usize) -> ControlFlow<Block, usize> {
+    /// Returns an idle block for `bytes`, or else evicts blocks to fit the budget and returns the size to allocate.
+    fn reuse_or_evict(&self, bytes: usize) -> ControlFlow<Block, usize> {
         let mut state = self.state.lock();
         let needed = state.in_use.saturating_add(bytes as u64);
         let budget = state.peak.max(needed).saturating_mul(BUDGET_OVER_PEAK).max(MIN_BUDGET_BYTES);
         let excess =
             |size: usize| self.reserved_bytes().saturating_add(size as u64).saturating_sub(budget);
 
-        state.shares_blocks &= needed <= state.peak;
-        if !state.shares_blocks {
+        state.uses_size_classes &= needed <= state.peak;
+        if !state.uses_size_classes {
             if let Some(block) = state.take_close_fit(bytes) {
                 return ControlFlow::Break(state.lend(block, bytes));
             }
-            state.shares_blocks = excess(bytes) > 0;
+            state.uses_size_classes = excess(bytes) > 0;
         }
         let mut size = bytes;
-        if state.shares_blocks {
-            if let Some(block) = state.take_shared(bytes) {
+        if state.uses_size_classes {
+            if let Some(block) = state.take_loose_fit(bytes) {
                 return ControlFlow::Break(state.lend(block, bytes));
             }
             size = state.size_class(bytes);
         }
         let freed = state.take_oldest(excess(size));
-        // Freeing waits for the device, so other threads get the pool back first.
+        // Freeing waits for the device, so release the lock first.
         drop(state);
         drop(freed);
         ControlFlow::Continue(size)
@@ -194,7 +194,7 @@ impl Pool {
         }
     }
 
-    /// Lends out every idle block that is `wanted`.
+    /// Takes every idle block that is `wanted`, and counts it as in use.
     pub(crate) fn take_all(&self, wanted: impl Fn(&Block) -> bool) -> Vec<Block> {
         let mut state = self.state.lock();
         let taken;
@@ -203,11 +203,11 @@ impl Pool {
         taken.into()
     }
 
-    /// Frees all idle blocks, and forgets the peak.
+    /// Frees all idle blocks, and resets the peak.
     pub(crate) fn empty(&self) {
         self.trim_to(0);
         let mut state = self.state.lock();
-        (state.peak, state.largest, state.shares_blocks) = (state.in_use, 0, false);
+        (state.peak, state.largest, state.uses_size_classes) = (state.in_use, 0, false);
     }
 
     /// Frees the oldest idle blocks until no more than `keep_bytes` of them remain.

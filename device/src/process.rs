@@ -15,21 +15,21 @@ pub(crate) use self::driver::DriverObject;
 pub use self::locks::{Mutex, RwLock};
 use crate::DeviceError;
 
-/// Grows with each `fork`, in the child alone.
+/// The fork depth: each `fork` increments it in the child.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
 
-/// A number that differs from that of each ancestor that has called this. It is zero if none has.
+/// Identifies this process among those of its ancestors that have called this function. It is zero if none has.
 #[inline]
 fn generation() -> u32 {
     static IS_WATCHING: AtomicBool = AtomicBool::new(false);
-    // A `Once` could be inherited while it runs. Threads that race here each add a handler, which is harmless.
+    // A `Once` could be inherited in its running state. Racing threads each install a handler, which is harmless.
     if !IS_WATCHING.load(Ordering::Acquire) {
         IS_WATCHING.fetch_or(watch_for_forks(), Ordering::Release);
     }
     GENERATION.load(Ordering::Relaxed)
 }
 
-/// Whether the handler was installed. Only a lack of memory prevents that.
+/// Installs the fork handler, and returns whether that succeeded. It fails only if memory is exhausted.
 #[cfg(unix)]
 #[cold]
 fn watch_for_forks() -> bool {
@@ -46,10 +46,10 @@ fn watch_for_forks() -> bool {
     true
 }
 
-/// Runs `work` where rayon's parallel iterators have live threads. All uses of rayon go through this.
+/// Runs `work` with a rayon pool whose threads exist in this process. Every use of rayon must go through this.
 ///
-/// That is the calling thread, with the caller's own pool or the global one, unless the process is a
-/// forked child. There it is a worker of a pool that the child starts for itself.
+/// Normally `work` runs on the calling thread, with the caller's pool or the global one. In a forked child, it runs
+/// in a new pool that the child starts for itself.
 pub fn with_thread_pool<R: Send, E: From<DeviceError> + Send>(
     work: impl FnOnce() -> Result<R, E> + Send,
 ) -> Result<R, E> {

@@ -5,7 +5,7 @@ use crate::buffer::Lease;
 use crate::timeline::{Access, Timeline};
 use crate::{Arg, Buffer, Device, DeviceError, Event, Kernel, PinnedBuffer, Result};
 
-/// Work that runs in order on one device. Work on other queues is waited for where it shares memory.
+/// An in-order queue on one device. Its work automatically waits for conflicting work on other queues.
 pub struct Queue {
     timeline: Arc<Timeline>,
     device: Device,
@@ -31,7 +31,7 @@ impl Queue {
         self.timeline.finish()
     }
 
-    /// Marks the end of the work enqueued so far.
+    /// Records an event after all the work enqueued so far.
     pub fn record(&self) -> Result<Event> {
         self.timeline.record()
     }
@@ -51,7 +51,7 @@ impl Queue {
         })
     }
 
-    /// Copies `from` into `to` at the byte `offset`, and waits until it is there.
+    /// Copies `from` to `to` at the byte `offset`, and blocks until the copy has finished.
     pub fn upload(&self, from: &[u8], to: &Buffer, offset: usize) -> Result<()> {
         self.timeline.check_not_capturing()?;
         let outcome = self.transfer((to, Access::Write), offset, from.len(), None, |stream, to| {
@@ -61,7 +61,7 @@ impl Queue {
         outcome.and(self.finish())
     }
 
-    /// Fills `to` from the byte `offset` of `from`, and waits until it is there.
+    /// Fills `to` from `from`, starting at the byte `offset`, and blocks until the copy has finished.
     pub fn download(&self, from: &Buffer, offset: usize, to: &mut [u8]) -> Result<()> {
         self.timeline.check_not_capturing()?;
         let outcome =
@@ -72,16 +72,16 @@ impl Queue {
         outcome.and(self.finish())
     }
 
-    /// Starts to copy all of `from` into `to` at the byte `offset`.
+    /// Enqueues a copy of all of `from` to `to`, at the byte `offset`.
     pub fn upload_pinned(&self, from: &PinnedBuffer, to: &Buffer, offset: usize) -> Result<()> {
         let (bytes, pinned) = (from.bytes(), Some((&from.0, Access::Read)));
         self.transfer((to, Access::Write), offset, bytes, pinned, |stream, to| {
-            // SAFETY: the range is checked, and `from` waits for this use before it changes or goes.
+            // SAFETY: the range is checked, and `from` waits for this use before it is changed or freed.
             unsafe { stream.upload(from.address(), to, offset, bytes) }
         })
     }
 
-    /// Starts to fill `to` from the byte `offset` of `from`.
+    /// Enqueues a copy that fills `to` from `from`, starting at the byte `offset`.
     pub fn download_pinned(
         &self,
         from: &Buffer,
@@ -90,19 +90,19 @@ impl Queue {
     ) -> Result<()> {
         let (bytes, pinned) = (to.bytes(), Some((&to.0, Access::Write)));
         self.transfer((from, Access::Read), offset, bytes, pinned, |stream, from| {
-            // SAFETY: the range is checked, and `to` waits for this use before it is read or goes.
+            // SAFETY: the range is checked, and `to` waits for this use before it is read or freed.
             unsafe { stream.download(from, offset, to.address(), bytes) }
         })
     }
 
-    /// Starts `kernel` on `groups` groups, which must be from 1 to 2³¹ − 1.
+    /// Launches `kernel` on `groups` groups. That number must be from 1 to 2³¹ − 1.
     ///
     /// # Safety
     /// `args` must match the kernel's parameters. With them, the kernel must stay inside its buffers
     /// and write only those passed as [`Arg::Write`].
     pub unsafe fn launch(&self, kernel: &Kernel, groups: u32, args: &[Arg<'_>]) -> Result<()> {
         if args.len() > Arg::MAX_COUNT {
-            let status = format!("{} arguments, where {} is the most", args.len(), Arg::MAX_COUNT);
+            let status = format!("{} arguments exceed the limit of {}", args.len(), Arg::MAX_COUNT);
             return Err(DeviceError::Driver { call: "launch", status });
         }
         self.device.check_owns("the kernel", kernel.device)?;
@@ -117,7 +117,7 @@ impl Queue {
                 return Err(DeviceError::ReadOnly {});
             }
         }
-        // SAFETY: the kernel and buffers are this device's; the caller answers for the rest.
+        // SAFETY: the kernel and buffers are this device's; the caller guarantees the rest.
         self.submit(uses, Some(kernel), |stream| unsafe {
             kernel.module.launch(stream, groups, args)
         })
@@ -134,8 +134,8 @@ impl Queue {
         if !stream.is_capturing()? {
             return self.timeline.submit(usages, enqueue);
         }
-        self.timeline.settle(usages)?;
-        // The graph runs when its owner likes, so neither the pool nor a cache may take these back.
+        self.timeline.wait_before_capture(usages)?;
+        // The graph can be launched at any later time, so neither the pool nor a cache may reclaim what it uses.
         let ours = uses.filter(|(lease, _)| !lease.block().is_adopted());
         let memory = ours.map(|(lease, _)| lease.clone() as _);
         stream

@@ -1,11 +1,11 @@
 //! Ordering work between queues.
 //!
-//! Each queue numbers its commands. Memory remembers the last command of each queue that touched it
-//! and the last that wrote it; a queue remembers how far it has waited for each other queue. A
-//! command that conflicts with one not yet waited for records an event on that queue and waits for it,
-//! on the device. Work that stays on one queue records no event.
+//! Each queue numbers its commands. Each allocation records, for each queue, the last command that accessed it and
+//! the last that wrote it. Each queue records how far it has already waited for every other queue. When a new command
+//! conflicts with one that has not been waited for, an event is recorded on the other queue, and the device waits for
+//! that event. Work that stays on one queue records no events.
 //!
-//! A command that is captured in a CUDA graph does not run yet, so it is neither numbered nor remembered.
+//! A command that is captured in a CUDA graph does not run yet, so it is neither numbered nor tracked.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
@@ -28,7 +28,7 @@ pub(crate) struct Timeline {
     submitted: AtomicU64,
     /// Commands up to this one are known to have finished.
     finished: AtomicU64,
-    /// Held while other queues use the stream, which a caller may destroy once it is closed.
+    /// Read-locked while other queues use the stream, because a caller may destroy the stream once it is closed.
     state: RwLock<State>,
     /// Held from the check for conflicts until the command has its number.
     waited: Mutex<Waited>,
@@ -39,9 +39,9 @@ type SharedFence = DriverObject<Arc<dyn Fence>>;
 #[derive(Default)]
 enum State {
     Open,
-    /// The queue is dropped, and this follows its last command.
+    /// The queue has been dropped, and this fence follows its last command.
     Closed(SharedFence),
-    /// It was dropped when it could take no fence.
+    /// The queue was dropped when no fence could be recorded, for example during a graph capture.
     #[default]
     Abandoned,
 }
@@ -85,8 +85,8 @@ impl Timeline {
         enqueue: impl FnOnce(&dyn Stream) -> Result<()>,
     ) -> Result<()> {
         let mut waited = self.waited.lock();
-        // Each allocation stays locked until the command is noted, or two threads with views of one
-        // buffer could both find no conflict. They are locked once each, in order of address.
+        // Each allocation stays locked until the command is tracked. Otherwise two threads with views of one buffer
+        // could both find no conflict. To avoid deadlock, each is locked once, in order of address.
         let mut uses: Vec<_> = uses.collect();
         uses.sort_unstable_by_key(|&(usage, access)| {
             (std::ptr::from_ref(usage), access == Access::Read)
@@ -107,13 +107,13 @@ impl Timeline {
         enqueue(&**self.stream)?;
         let command = self.submitted.fetch_add(1, Ordering::AcqRel) + 1;
         for (earlier_uses, access) in &mut uses {
-            self.note(earlier_uses, command, *access, &waited);
+            self.track(earlier_uses, command, *access, &waited);
         }
         Ok(())
     }
 
-    /// Before a captured command. A graph cannot wait for work outside it, so the host does.
-    pub(crate) fn settle<'a>(
+    /// Blocks until conflicting work on other streams has finished, since a graph cannot wait for outside work.
+    pub(crate) fn wait_before_capture<'a>(
         self: &Arc<Self>,
         uses: impl Iterator<Item = (&'a Usage, Access)>,
     ) -> Result<()> {
@@ -131,7 +131,7 @@ impl Timeline {
         matches!(*self.state.read(), State::Open) && self.stream.is_same(&**other.stream)
     }
 
-    /// What `other` must wait for, if anything, to follow all commands so far.
+    /// The event, if any is needed, that `other` must wait for in order to run after all of this queue's commands.
     fn end_for(self: &Arc<Self>, other: &Self) -> Result<Option<Event>> {
         match &*self.state.read() {
             State::Open if self.stream.is_same(&**other.stream) => Ok(None),
@@ -148,22 +148,22 @@ impl Timeline {
         if self.stream.usable()?.is_capturing()? { Err(DeviceError::Capturing {}) } else { Ok(()) }
     }
 
-    fn note(self: &Arc<Self>, uses: &mut Vec<Use>, command: u64, access: Access, waited: &Waited) {
+    fn track(self: &Arc<Self>, uses: &mut Vec<Use>, command: u64, access: Access, waited: &Waited) {
         let written = if access == Access::Write { command } else { 0 };
         if let Some(own) = uses.iter_mut().find(|earlier| earlier.is_on(self)) {
-            (own.touched, own.written) = (command, own.written.max(written));
+            (own.accessed, own.written) = (command, own.written.max(written));
         } else {
-            uses.retain(|earlier| !earlier.timeline.has_finished(earlier.touched));
-            uses.push(Use { timeline: self.clone(), touched: command, written });
+            uses.retain(|earlier| !earlier.timeline.has_finished(earlier.accessed));
+            uses.push(Use { timeline: self.clone(), accessed: command, written });
         }
         if access == Access::Write {
-            // Later work waits for this write, and so for all that the write waited for.
-            uses.retain(|u| u.is_on(self) || !waited.covers(&u.timeline, u.touched));
+            // Later work will wait for this write, and so transitively for everything that the write waited for.
+            uses.retain(|u| u.is_on(self) || !waited.covers(&u.timeline, u.accessed));
         }
     }
 
     pub(crate) fn record(self: &Arc<Self>) -> Result<Event> {
-        // Read first: the fence then follows this command, whatever other threads add.
+        // Read the counter first, so that the fence follows this command whatever other threads enqueue meanwhile.
         let command = self.submitted.load(Ordering::Acquire);
         Ok(Event { fence: self.fence()?, timeline: self.clone(), command })
     }
@@ -174,10 +174,10 @@ impl Timeline {
 
     pub(crate) fn wait_for(self: &Arc<Self>, event: &Event) -> Result<()> {
         let mut waited = self.waited.lock();
-        // Even if our own commands are covered: the event may follow work of the caller's.
+        // Wait even if manymat's own commands are already covered, because the event may follow the caller's work.
         self.stream.usable()?.wait_for(&**event.fence)?;
         if !self.stream.is_capturing()? {
-            // As a command of its own, so that events recorded here later pass the wait on.
+            // Count the wait as a command, so that events recorded on this queue later include it.
             waited.add(event);
             self.submitted.fetch_add(1, Ordering::AcqRel);
         }
@@ -199,10 +199,10 @@ impl Timeline {
         Ok(())
     }
 
-    /// Lets memory forget this queue once its work is done.
+    /// Records a final fence, so that allocations can tell when the dropped queue's work has finished.
     pub(crate) fn close(self: &Arc<Self>) {
-        let is_remembered = Arc::strong_count(self) > 1;
-        if is_remembered {
+        let is_referenced = Arc::strong_count(self) > 1;
+        if is_referenced {
             let end = self.check_not_capturing().and_then(|()| self.fence());
             *self.state.write() = end.map_or(State::Abandoned, State::Closed);
         }
@@ -222,7 +222,7 @@ pub(crate) struct Usage(Mutex<Vec<Use>>);
 #[derive(Clone)]
 struct Use {
     timeline: Arc<Timeline>,
-    touched: u64,
+    accessed: u64,
     written: u64,
 }
 
@@ -234,13 +234,13 @@ impl Use {
     fn last_conflict(&self, access: Access) -> u64 {
         match access {
             Access::Read => self.written,
-            Access::Write => self.touched,
+            Access::Write => self.accessed,
         }
     }
 }
 
 impl Usage {
-    /// Blocks until the host may access the memory in this way.
+    /// Blocks until no pending device work conflicts with this access by the host.
     pub(crate) fn wait_on_host(&self, access: Access) -> Result<()> {
         self.pending(access).try_for_each(|earlier| earlier.finish())
     }
@@ -278,7 +278,7 @@ impl Event {
         self.fence.usable()?.is_done()
     }
 
-    /// The device's time from `earlier` to this event, or zero if it came later. Waits for both.
+    /// The device time from `earlier` to this event, or zero if `earlier` came later. It waits for both events.
     pub fn since(&self, earlier: &Self) -> Result<Duration> {
         if earlier.device() != self.device() {
             let (owner, device) = (earlier.device().into(), self.device().into());

@@ -1,10 +1,10 @@
-//! The host as a device: memory alone. Every command is over when its call returns.
+//! The host as a device. It provides only memory, and every command completes before its call returns.
 
 use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Compiled, Context, Fence, Found, Handles, Memory, Module, Place, Stream, own};
+use super::{Compiled, Context, Fence, Found, Handles, Memory, Module, Place, Stream, downcast};
 use crate::process::RwLock;
 use crate::{Backend, Buffer, DeviceError, DeviceInfo, DeviceKind, Limits, Result, Source};
 
@@ -62,12 +62,12 @@ impl Context for Host {
     }
 }
 
-/// A buffer's memory, which is reached under its lock, or pinned memory, which is reached by its address.
+/// Either a buffer's memory, which is accessed under the lock, or pinned memory, which is accessed by address.
 pub(crate) struct HostMemory {
     address: usize,
     layout: Layout,
     place: Place,
-    /// The bytes are outside it, so that a forked child keeps them even if they were being written.
+    /// The lock does not own the bytes, so a forked child keeps them even if they were being written at the fork.
     lock: RwLock<()>,
 }
 
@@ -172,6 +172,6 @@ impl Fence for Instant {
     }
 
     fn since(&self, earlier: &dyn Fence) -> Result<Duration> {
-        Ok(self.saturating_duration_since(*own(earlier)))
+        Ok(self.saturating_duration_since(*downcast(earlier)))
     }
 }

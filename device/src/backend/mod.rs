@@ -1,4 +1,4 @@
-//! What the rest of the crate needs of a driver. Objects of one device are never given to another.
+//! The interface that each back end implements. Objects of one device are never passed to another.
 
 pub(crate) mod cuda;
 pub(crate) mod host;
@@ -24,13 +24,13 @@ pub(crate) enum Place {
     Pinned,
 }
 
-/// A loaded kernel, and a way to get its binary. Some drivers compile once more for that.
+/// A loaded kernel, and a closure that fetches its binary. That is lazy because some drivers recompile for it.
 pub(crate) type Compiled = (Arc<dyn Module>, Box<dyn FnOnce() -> Option<Vec<u8>>>);
 
 /// Memory and kernels that a captured command uses.
 pub(crate) type Kept = Vec<Arc<dyn Send + Sync>>;
 
-/// The driver's names for an open device. They are zero on the host.
+/// The driver's handles of an open device. They are zero on the host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Handles {
     /// The `CUcontext` or `cl_context`.
@@ -64,13 +64,13 @@ pub(crate) trait Memory: Send + Sync {
         None
     }
 
-    /// Describes the matrices from the byte `offset` on.
-    fn map(&self, _offset: usize, _boxes: &Boxes) -> Result<BoxMap> {
-        Err(DeviceError::Driver { call: "map", status: "only CUDA has bulk copies".into() })
+    /// Encodes a TMA tensor map for the matrices that start at the byte `offset`.
+    fn map(&self, _offset: usize, _layout: &Boxes) -> Result<BoxMap> {
+        Err(DeviceError::Driver { call: "map", status: "TMA needs a CUDA device".into() })
     }
 }
 
-/// The transfers need ranges that are in bounds, and host memory that outlasts them.
+/// A driver's queue. Transfers require ranges that are in bounds, and host memory that stays valid until they finish.
 pub(crate) trait Stream: Any + Send + Sync {
     fn handle(&self) -> usize;
     unsafe fn zero(&self, memory: &dyn Memory, bytes: usize) -> Result<()>;
@@ -92,22 +92,22 @@ pub(crate) trait Stream: Any + Send + Sync {
     fn wait_for(&self, fence: &dyn Fence) -> Result<()>;
     fn finish(&self) -> Result<()>;
 
-    /// Like `finish`, once a caller may have destroyed their stream.
+    /// Like `finish`, for a stream that its owner may already have destroyed.
     fn finish_abandoned(&self) -> Result<()> {
         self.finish()
     }
 
-    /// Whether both are one stream of the driver's.
+    /// Whether both wrap the same driver stream.
     fn is_same(&self, _other: &dyn Stream) -> bool {
         false
     }
 
-    /// Whether commands now go into a graph, to run later.
+    /// Whether commands are currently being captured in a graph instead of running.
     fn is_capturing(&self) -> Result<bool> {
         Ok(false)
     }
 
-    /// Holds `kept` for as long as that graph can run.
+    /// Keeps `kept` alive for as long as the graph under capture can be launched.
     fn keep_for_graph(&self, _kept: Kept) -> Result<()> {
         Ok(())
     }
@@ -129,7 +129,7 @@ pub(crate) trait Module: Send + Sync {
     }
 }
 
-/// A back end's own type behind a context, stream or fence.
-fn own<T: Any>(object: &dyn Any) -> &T {
+/// Downcasts a context, stream or fence to its back end's concrete type.
+fn downcast<T: Any>(object: &dyn Any) -> &T {
     object.downcast_ref().expect("queues check that objects belong to their device")
 }

@@ -1,7 +1,7 @@
 use super::*;
 
-fn cache_in(parent: &tempfile::TempDir, most_bytes: u64) -> DiskCache {
-    DiskCache::new(parent.path().join("cache"), most_bytes)
+fn cache_in(parent: &tempfile::TempDir, max_bytes: u64) -> DiskCache {
+    DiskCache::new(parent.path().join("cache"), max_bytes)
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn damaged_and_misnamed_files_are_ignored() {
 }
 
 #[test]
-fn stays_within_its_bound_and_spares_other_files() {
+fn eviction_enforces_the_size_limit_and_keeps_unrelated_files() {
     let parent = tempfile::tempdir().unwrap();
     let cache = cache_in(&parent, 300);
     let keys = Vec::from_iter((0..=STORES_PER_EVICTION).map(|store| store.to_string()));
@@ -43,7 +43,7 @@ fn stays_within_its_bound_and_spares_other_files() {
 }
 
 #[test]
-fn a_folder_that_cannot_be_made_costs_only_the_entry() {
+fn a_folder_that_cannot_be_created_is_only_a_cache_miss() {
     let parent = tempfile::tempdir().unwrap();
     let cache = cache_in(&parent, MAX_BYTES);
     fs::write(&cache.folder, "a file, where the folder should be").unwrap();
@@ -60,21 +60,22 @@ mod unix {
 
     use super::*;
 
-    const CHILDS_FOLDER: &str = "MANYMAT_TEST_CHILDS_CACHE";
+    const CHILD_CACHE_VARIABLE: &str = "MANYMAT_TEST_CHILD_CACHE";
     static LARGE: [u8; 1 << 16] = [7; 1 << 16];
 
-    /// Runs the calling test again, after `setup` in its shell, where [`childs_cache`] gives `cache`.
+    /// A command that reruns the calling test after the shell command `setup`. There, [`cache_if_in_child`] is
+    /// `cache`.
     fn child(cache: &DiskCache, setup: &str) -> Command {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("{setup}; exec \"$@\""), "sh"]);
         shell.arg(std::env::current_exe().unwrap());
         shell.args(["--exact", std::thread::current().name().unwrap()]);
-        shell.env(CHILDS_FOLDER, &cache.folder).stdout(Stdio::null());
+        shell.env(CHILD_CACHE_VARIABLE, &cache.folder).stdout(Stdio::null());
         shell
     }
 
-    fn childs_cache() -> Option<DiskCache> {
-        Some(DiskCache::new(std::env::var_os(CHILDS_FOLDER)?.into(), MAX_BYTES))
+    fn cache_if_in_child() -> Option<DiskCache> {
+        Some(DiskCache::new(std::env::var_os(CHILD_CACHE_VARIABLE)?.into(), MAX_BYTES))
     }
 
     fn paths_in(cache: &DiskCache) -> Vec<PathBuf> {
@@ -92,17 +93,18 @@ mod unix {
             fs::set_permissions(&file, PermissionsExt::from_mode(mode)).unwrap();
             assert_eq!(cache.load("one").is_some(), is_trusted, "{mode:o}");
         }
-        // Only root may give a file away.
-        let is_given_away = chown(&file, Some(54_321), None).is_ok();
-        assert_eq!(cache.load("one").is_none(), is_given_away);
+        // Only root may change a file's owner.
+        let has_other_owner = chown(&file, Some(54_321), None).is_ok();
+        assert_eq!(cache.load("one").is_none(), has_other_owner);
         cache.store("one", b"binary");
         assert!(cache.load("one").is_some());
     }
 
-    /// A limit on the size of files fails a write as a full disk does, or by default kills the writer.
+    /// Exceeding the file size limit fails the write, like a full disk, if SIGXFSZ is ignored, and otherwise kills
+    /// the writer.
     #[test]
     fn a_full_disk_and_a_killed_writer_leave_the_entry_whole() {
-        if let Some(cache) = childs_cache() {
+        if let Some(cache) = cache_if_in_child() {
             return cache.store("one", &LARGE);
         }
         let parent = tempfile::tempdir().unwrap();
@@ -126,7 +128,7 @@ mod unix {
     #[test]
     fn eight_processes_see_only_whole_entries() {
         let keys = ["one", "two", "three"];
-        if let Some(cache) = childs_cache() {
+        if let Some(cache) = cache_if_in_child() {
             for key in keys.iter().cycle().take(300) {
                 cache.store(key, &LARGE);
                 assert!(cache.load(key).is_some_and(|binary| binary == LARGE));

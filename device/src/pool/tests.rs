@@ -4,22 +4,22 @@ use super::*;
 
 const MIB: usize = 1 << 20;
 
-struct Nothing;
+struct FakeMemory;
 
-impl Memory for Nothing {
+impl Memory for FakeMemory {
     fn handle(&self) -> usize {
         0
     }
 }
 
 /// A pool on a device of 80 GiB, whose allocations are counted and take no memory.
-struct Watched {
+struct CountingPool {
     pool: Pool,
     allocations: Cell<usize>,
     max_reserved: Cell<u64>,
 }
 
-impl Watched {
+impl CountingPool {
     fn new() -> Self {
         Self { pool: Pool::new(Some(20 << 30)), allocations: 0.into(), max_reserved: 0.into() }
     }
@@ -27,7 +27,7 @@ impl Watched {
     fn take(&self, bytes: usize) -> Block {
         let allocate = |_| {
             self.allocations.set(self.allocations.get() + 1);
-            Ok(Some(DriverObject::new(Backend::Host, Box::new(Nothing) as _)))
+            Ok(Some(DriverObject::new(Backend::Host, Box::new(FakeMemory) as _)))
         };
         let block = self.pool.take(bytes, allocate).unwrap().unwrap();
         assert!(block.bytes >= bytes);
@@ -35,7 +35,7 @@ impl Watched {
         block
     }
 
-    /// Makes each call, which holds blocks of its sizes at once. Gives how often the driver was asked.
+    /// Simulates calls that each hold blocks of the given sizes at once. Returns the number of driver allocations.
     fn run(&self, calls: &[Vec<usize>]) -> usize {
         let before = self.allocations.get();
         for sizes in calls {
@@ -59,7 +59,7 @@ fn many_sizes(stride: usize) -> Vec<Vec<usize>> {
 
 #[test]
 fn growing_sizes_stay_within_three_times_the_peak() {
-    let (pool, calls) = (Watched::new(), many_sizes(1));
+    let (pool, calls) = (CountingPool::new(), many_sizes(1));
     pool.run(&calls);
     pool.assert_within_three_times_the_peak_of(&calls);
 }
@@ -68,7 +68,7 @@ fn growing_sizes_stay_within_three_times_the_peak() {
 fn a_loop_within_the_budget_asks_the_driver_only_in_its_first_pass() {
     let calls =
         [vec![40 * MIB, 10 * MIB, 16], vec![25 * MIB, 25 * MIB], vec![3 * MIB; 8], vec![16]];
-    let pool = Watched::new();
+    let pool = CountingPool::new();
     assert_eq!([(); 3].map(|()| pool.run(&calls)), [13, 0, 0]);
 }
 
@@ -76,7 +76,7 @@ fn a_loop_within_the_budget_asks_the_driver_only_in_its_first_pass() {
 fn a_loop_over_many_sizes_settles_in_two_passes_within_the_budget() {
     // Ascending, descending, and shuffled in several ways.
     for stride in [1, 139, 3, 11, 37, 53, 81, 101] {
-        let (pool, calls) = (Watched::new(), many_sizes(stride));
+        let (pool, calls) = (CountingPool::new(), many_sizes(stride));
         let allocations = [(); 6].map(|()| pool.run(&calls));
         assert_eq!(allocations[2..], [0; 4], "with stride {stride}: {allocations:?}");
         pool.assert_within_three_times_the_peak_of(&calls);
@@ -84,8 +84,8 @@ fn a_loop_over_many_sizes_settles_in_two_passes_within_the_budget() {
 }
 
 #[test]
-fn small_buffers_that_last_do_not_hold_large_blocks() {
-    let (pool, mut kept) = (Watched::new(), Vec::new());
+fn long_lived_small_buffers_do_not_hold_large_blocks() {
+    let (pool, mut kept) = (CountingPool::new(), Vec::new());
     for call in many_sizes(1) {
         pool.run(&[call]);
         kept.push(pool.take(16));
@@ -95,8 +95,8 @@ fn small_buffers_that_last_do_not_hold_large_blocks() {
 }
 
 #[test]
-fn emptying_forgets_the_peak() {
-    let (pool, calls) = (Watched::new(), many_sizes(1));
+fn emptying_resets_the_peak() {
+    let (pool, calls) = (CountingPool::new(), many_sizes(1));
     pool.run(&[vec![1000 * MIB]]);
     pool.pool.empty();
     pool.max_reserved.set(0);

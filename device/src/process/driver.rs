@@ -13,7 +13,7 @@ const NOT_STARTED: u32 = u32::MAX;
 static STARTED_IN: [AtomicU32; Backend::ALL.len()] = [const { AtomicU32::new(NOT_STARTED) }; _];
 
 impl Backend {
-    /// Notes whether this process runs the back end's driver.
+    /// Records whether this process has initialised the back end's driver.
     pub(crate) fn set_started(self, is_started: bool) {
         let generation = if is_started { generation() } else { NOT_STARTED };
         STARTED_IN[self as usize].store(generation, Ordering::Release);
@@ -32,7 +32,7 @@ impl Backend {
     }
 }
 
-/// Something whose drop calls a driver. A forked child leaks it instead, since that call may never return.
+/// An object whose destructor calls a driver. A forked child leaks it instead, because that call may never return.
 #[derive(Clone)]
 pub(crate) struct DriverObject<T> {
     object: ManuallyDrop<T>,

@@ -1,7 +1,7 @@
 //! Locks that a forked child can take, whichever thread of its parent held them.
 //!
-//! They are built on the standard library's, which keep all their state in the lock. Those of parking_lot
-//! share a table of waiting threads, which a child would inherit. A panic does not poison them.
+//! They wrap the standard library's locks, which keep all their state inline. parking_lot's locks share a global
+//! table of waiting threads, which a child would inherit. A panic does not poison these locks.
 
 use std::cell::UnsafeCell;
 use std::mem;
@@ -22,7 +22,7 @@ trait Renew {
 impl<T: Default> Renew for sync::Mutex<T> {
     fn renew(self) -> Self {
         if matches!(self.try_lock(), Err(TryLockError::WouldBlock)) {
-            // The value may be half changed, so it cannot even be dropped.
+            // The value may be partly updated, so even dropping it is unsafe.
             mem::forget(self);
             return Self::default();
         }
@@ -40,7 +40,7 @@ impl<T: Default> Renew for sync::RwLock<T> {
     }
 }
 
-/// A lock that is renewed at its first use in each child.
+/// A lock that is replaced by an unlocked one when a forked child first uses it.
 struct Renewed<L: Renew> {
     generation: AtomicU32,
     lock: UnsafeCell<L>,
@@ -81,12 +81,12 @@ impl<L: Renew> Renewed<L> {
 
 impl<L: Renew> Drop for Renewed<L> {
     fn drop(&mut self) {
-        // This forgets a value that was half changed at a fork.
+        // Renewing the lock leaks a value that was being updated at the fork, instead of dropping it.
         self.get();
     }
 }
 
-/// A mutex. A forked child finds its value as it was, or the default if the mutex was held at the fork.
+/// A fork-safe mutex. A child inherits its value, or gets the default value if the mutex was locked at the fork.
 pub struct Mutex<T: Default>(Renewed<sync::Mutex<T>>);
 
 impl<T: Default> Mutex<T> {
@@ -107,8 +107,8 @@ impl<T: Default> Default for Mutex<T> {
     }
 }
 
-/// A reader-writer lock. A forked child finds its value as it was, or the default if a writer held or
-/// awaited the lock at the fork.
+/// A fork-safe reader-writer lock. A child inherits its value, or gets the default value if a writer held the lock or
+/// was waiting for it at the fork.
 pub struct RwLock<T: Default>(Renewed<sync::RwLock<T>>);
 
 impl<T: Default> RwLock<T> {

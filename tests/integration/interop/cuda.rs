@@ -158,7 +158,7 @@ fn the_owner_goes_with_the_buffer_and_bad_pointers_are_refused() {
         assert!(adopt(ptr::null_mut(), 0).unwrap().is_empty());
         assert_not_adopted(adopt(ptr::null_mut(), 4), "null");
         assert_not_adopted(adopt(pointer.wrapping_byte_add(4), 3), "multiple of 16");
-        assert_not_adopted(adopt(pointer, usize::MAX), "end of all memory");
+        assert_not_adopted(adopt(pointer, usize::MAX), "overflows the address space");
         assert_eq!(Arc::strong_count(&owner), 1);
     }
 }

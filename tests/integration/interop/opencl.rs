@@ -143,7 +143,7 @@ fn unfit_queues_and_buffers_are_refused() {
         assert_not_adopted(caller.adopt(&caller.upload(CL_MEM_WRITE_ONLY, SMALL)), "WRITE_ONLY");
         let any_order = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
         let unordered = CommandQueue::create_default(&caller.context, any_order).unwrap();
-        assert_not_adopted(caller.adopt_queue(&unordered), "out of order");
+        assert_not_adopted(caller.adopt_queue(&unordered), "out-of-order");
         // SAFETY: null is refused, and the host's array outlives the buffer over it.
         unsafe {
             assert_not_adopted(adopt_opencl_queue(ours, ptr::null_mut()), "null");

@@ -1,4 +1,4 @@
-//! Describing a batch of matrices to Hopper's bulk copies.
+//! Tensor maps, which describe a batch of matrices to Hopper's Tensor Memory Accelerator (TMA).
 
 use super::call;
 use crate::Result;
@@ -13,51 +13,51 @@ const CU_TENSOR_MAP_SWIZZLE_128B: u32 = 3;
 const CU_TENSOR_MAP_L2_PROMOTION_L2_128B: u32 = 2;
 const CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE: u32 = 0;
 
-/// A `CUtensorMap`.
+/// A tensor map with the alignment that the driver requires.
 #[repr(C, align(128))]
-struct TensorMap(BoxMap);
+struct Aligned(BoxMap);
 
-/// Matrices that a kernel copies to local memory a box at a time.
+/// A batch of matrices that TMA copies to shared memory, one tile (a *box*, in CUDA's terms) at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Boxes {
-    /// 1, 2, 4, 8 or 16.
+    /// The size of an element: 1, 2, 4, 8 or 16 bytes.
     pub element_bytes: usize,
-    /// The elements of a line, the lines of a matrix, and the lengths of two batch axes.
+    /// The lengths of a matrix's contiguous axis, of its other axis, and of two batch axes.
     pub lens: [usize; 4],
-    /// In elements, for all but the first of those. Each is whole 16-byte packets.
+    /// The strides of the last three of those axes, in elements. Each must be a multiple of 16 bytes.
     pub strides: [usize; 3],
-    /// The elements of a box's line, and its lines.
+    /// The lengths of a tile along the two matrix axes.
     pub shape: [usize; 2],
-    /// Whether the packets of its lines, which then have 128 bytes, are shuffled over the banks.
+    /// Whether to use the 128-byte swizzle against bank conflicts. A tile's contiguous side must then be 128 bytes.
     pub swizzles: bool,
 }
 
-/// The driver's form of [`Boxes`] at an address: a kernel's argument.
+/// An encoded `CUtensorMap`, which is passed to a kernel by value.
 pub type BoxMap = [u8; 128];
 
 impl Boxes {
-    const LONGEST_SIDE: usize = 256;
-    /// Longer elements count as several.
-    const LONGEST_UNIT: usize = 8;
-    const LONGEST_STRIDE_BYTES: usize = 1 << 39;
+    const MAX_BOX_SIDE: usize = 256;
+    /// The widest type that TMA has. A wider element is copied as several units of this size.
+    const MAX_UNIT_BYTES: usize = 8;
+    const MAX_STRIDE_BYTES: usize = 1 << 39;
 
     fn units(&self, elements: usize) -> usize {
-        elements.saturating_mul(self.element_bytes.div_ceil(Self::LONGEST_UNIT))
+        elements.saturating_mul(self.element_bytes.div_ceil(Self::MAX_UNIT_BYTES))
     }
 
-    /// Whether the copy engine takes them, and every box's corner has 32-bit coordinates.
+    /// Whether the layout is within TMA's limits, and the origin of every tile has 32-bit coordinates.
     pub fn are_possible(&self) -> bool {
         let [len, lines, inner, _] = self.lens;
-        self.units(self.shape[0]).max(self.shape[1]) <= Self::LONGEST_SIDE
-            && self.units(len).max(lines).max(inner) < i32::MAX as usize - Self::LONGEST_SIDE
+        self.units(self.shape[0]).max(self.shape[1]) <= Self::MAX_BOX_SIDE
+            && self.units(len).max(lines).max(inner) < i32::MAX as usize - Self::MAX_BOX_SIDE
             && self
                 .strides
                 .iter()
-                .all(|stride| stride * self.element_bytes < Self::LONGEST_STRIDE_BYTES)
+                .all(|stride| stride * self.element_bytes < Self::MAX_STRIDE_BYTES)
     }
 
-    /// Needs the memory's context to be current.
-    pub(super) fn map(&self, address: usize) -> Result<BoxMap> {
+    /// Encodes the tensor map for matrices at `address`. The memory's context must be current.
+    pub(super) fn encode(&self, address: usize) -> Result<BoxMap> {
         let unit = match self.element_bytes {
             1 => CU_TENSOR_MAP_DATA_TYPE_UINT8,
             2 => CU_TENSOR_MAP_DATA_TYPE_UINT16,
@@ -72,7 +72,7 @@ impl Boxes {
         let lens = [self.units(len), lines, inner, outer].map(|len| len as u64);
         let strides = self.strides.map(|stride| (stride * self.element_bytes) as u64);
         let shape = [self.units(self.shape[0]), self.shape[1], 1, 1].map(|len| len as u32);
-        let mut map = TensorMap([0; _]);
+        let mut map = Aligned([0; _]);
         // SAFETY: the arrays have the lengths that four axes need, and the driver reads no device memory.
         unsafe {
             call!(cuTensorMapEncodeTiled(

@@ -7,23 +7,23 @@ use std::sync::Arc;
 use super::driver::{CUDA_ERROR_OUT_OF_MEMORY, call, status};
 use super::nvrtc::Compiler;
 use super::stream::CudaStream;
-use crate::backend::{Compiled, Context, Handles, Memory, Module, Place, Stream, own};
+use crate::backend::{Compiled, Context, Handles, Memory, Module, Place, Stream, downcast};
 use crate::{Arg, BoxMap, Boxes, Buffer, Result, Source};
 
 const CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: u32 = 3;
 const CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
 const CU_STREAM_CAPTURE_MODE_RELAXED: u32 = 2;
 
-/// A hold on a device's primary context, which other libraries in the process share.
+/// A retained reference to a device's primary context, which other libraries in the process share.
 ///
-/// Driver handles are kept as addresses: the driver lets any thread use them.
+/// Driver handles are stored as integers, so that they are `Send`. The driver lets any thread use them.
 pub(super) struct Primary {
     pub(super) device: c_int,
     pub(super) handle: usize,
 }
 
 impl Primary {
-    /// Runs `work` with this context current, and leaves the thread's own context as it was.
+    /// Runs `work` with this context current, and then restores the thread's previous context.
     pub(super) fn enter<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
         let mut current = ptr::null_mut();
         // SAFETY: the context is retained, and each push has its pop.
@@ -39,8 +39,8 @@ impl Primary {
         }
     }
 
-    /// Like `enter`, for calls that would otherwise spoil the capture of a graph on any stream.
-    pub(super) fn enter_beside_captures<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
+    /// Like `enter`, in relaxed capture mode, for calls that would otherwise invalidate any stream's graph capture.
+    pub(super) fn enter_relaxed<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
         let mut mode = CU_STREAM_CAPTURE_MODE_RELAXED;
         // SAFETY: the pointer is to a local, and the second exchange undoes the first.
         let mut exchange = || unsafe { call!(cuThreadExchangeStreamCaptureMode(&mut mode)) };
@@ -51,9 +51,9 @@ impl Primary {
         })
     }
 
-    /// Frees something. Nothing can be done about a failure but to log it.
+    /// Runs `free` for a destructor, which can only log a failure.
     pub(super) fn release(&self, free: impl FnOnce() -> Result<()>) {
-        if let Err(error) = self.enter_beside_captures(free) {
+        if let Err(error) = self.enter_relaxed(free) {
             tracing::debug!(%error, "cannot release a CUDA object");
         }
     }
@@ -86,7 +86,7 @@ impl Context for CudaContext {
     }
 
     unsafe fn adopt_stream(&self, handle: usize) -> Result<Box<dyn Stream>> {
-        // SAFETY: the caller answers for the stream.
+        // SAFETY: the caller guarantees that the stream is valid.
         Ok(Box::new(unsafe { CudaStream::adopt(self.primary.clone(), handle) }?))
     }
 
@@ -95,7 +95,7 @@ impl Context for CudaContext {
     }
 
     fn allocate(&self, place: Place, bytes: usize) -> Result<Option<Box<dyn Memory>>> {
-        self.primary.enter_beside_captures(|| {
+        self.primary.enter_relaxed(|| {
             let (mut on_device, mut pinned) = (0, ptr::null_mut());
             // SAFETY: the context is current, and the pointers are to locals.
             let (status, address) = unsafe {
@@ -112,7 +112,8 @@ impl Context for CudaContext {
                 return Ok(None);
             }
             status.check()?;
-            Ok(Some(Box::new(CudaMemory { primary: self.primary.clone(), place, address }) as _))
+            let primary = self.primary.clone();
+            Ok(Some(Box::new(CudaMemory { primary, place: Some(place), address, _owner: () }) as _))
         })
     }
 
@@ -127,10 +128,10 @@ impl Context for CudaContext {
 
     fn load(&self, source: &Source, binary: &[u8]) -> Result<Arc<dyn Module>> {
         let entry = CString::new(&*source.entry).unwrap_or_default();
-        let most_local = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let max_shared = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         let stack = CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES;
-        // SAFETY: the context is current, and the binary is the compiler's own, whole.
-        self.primary.enter_beside_captures(|| unsafe {
+        // SAFETY: the context is current, and the binary is the complete output of the compiler.
+        self.primary.enter_relaxed(|| unsafe {
             let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
             call!(cuModuleLoadData(&mut module, binary.as_ptr().cast()))?;
             let mut loaded = CudaModule {
@@ -142,7 +143,7 @@ impl Context for CudaContext {
                 stack_bytes: 0,
             };
             call!(cuModuleGetFunction(&mut function, module, entry.as_ptr()))?;
-            call!(cuFuncSetAttribute(function, most_local, source.local_bytes as i32))?;
+            call!(cuFuncSetAttribute(function, max_shared, source.local_bytes as i32))?;
             call!(cuFuncGetAttribute(&mut loaded.stack_bytes, stack, function))?;
             loaded.function = function as usize;
             Ok(Arc::new(loaded) as _)
@@ -150,27 +151,30 @@ impl Context for CudaContext {
     }
 }
 
-struct CudaMemory {
+struct CudaMemory<O> {
     primary: Arc<Primary>,
-    place: Place,
+    /// Where it was allocated, or `None` for a caller's memory, which the caller frees.
+    place: Option<Place>,
     address: usize,
+    _owner: O,
 }
 
-impl Memory for CudaMemory {
+impl<O: Send + Sync> Memory for CudaMemory<O> {
     fn handle(&self) -> usize {
         self.address
     }
 
-    fn map(&self, offset: usize, boxes: &Boxes) -> Result<BoxMap> {
-        self.primary.enter(|| boxes.map(self.address + offset))
+    fn map(&self, offset: usize, layout: &Boxes) -> Result<BoxMap> {
+        self.primary.enter(|| layout.encode(self.address + offset))
     }
 }
 
-impl Drop for CudaMemory {
+impl<O> Drop for CudaMemory<O> {
     fn drop(&mut self) {
+        let Some(place) = self.place else { return };
         // SAFETY: the block that owns this has waited for the work that uses it.
         self.primary.release(|| unsafe {
-            match self.place {
+            match place {
                 Place::Device => call!(cuMemFree_v2(self.address as _)),
                 Place::Pinned => call!(cuMemFreeHost(self.address as _)),
             }
@@ -178,30 +182,13 @@ impl Drop for CudaMemory {
     }
 }
 
-/// A caller's memory, which is theirs to free.
-struct ForeignMemory<O> {
-    primary: Arc<Primary>,
-    address: usize,
-    _owner: O,
-}
-
 pub(crate) fn foreign_memory(
     context: &dyn Context,
     address: usize,
     owner: impl Send + Sync + 'static,
 ) -> Box<dyn Memory> {
-    let primary = own::<CudaContext>(context).primary.clone();
-    Box::new(ForeignMemory { primary, address, _owner: owner })
-}
-
-impl<O: Send + Sync> Memory for ForeignMemory<O> {
-    fn handle(&self) -> usize {
-        self.address
-    }
-
-    fn map(&self, offset: usize, boxes: &Boxes) -> Result<BoxMap> {
-        self.primary.enter(|| boxes.map(self.address + offset))
-    }
+    let primary = downcast::<CudaContext>(context).primary.clone();
+    Box::new(CudaMemory { primary, place: None, address, _owner: owner })
 }
 
 struct CudaModule {
@@ -224,7 +211,7 @@ impl Module for CudaModule {
                 _ => ptr::from_mut(address).cast(),
             };
         }
-        // SAFETY: the driver copies the parameters during the call; the caller answers for them.
+        // SAFETY: the driver copies the parameters during the call; the caller guarantees that they are valid.
         self.primary.enter(|| unsafe {
             call!(cuLaunchKernel(
                 self.function as _,

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::context::Primary;
 use super::driver::{CUDA_ERROR_NOT_READY, Handle, call, status};
 use super::{graph, id_of};
-use crate::backend::{Fence, Kept, Memory, Stream, own};
+use crate::backend::{Fence, Kept, Memory, Stream, downcast};
 use crate::{DeviceError, Result};
 
 /// `CU_STREAM_LEGACY`
@@ -21,7 +21,7 @@ const CU_STREAM_CAPTURE_STATUS_NONE: u32 = 0;
 pub(super) struct CudaStream {
     primary: Arc<Primary>,
     handle: usize,
-    /// The thread whose default stream it is, if it is one.
+    /// For a per-thread default stream, the thread that it belongs to.
     thread: Option<ThreadId>,
     is_adopted: bool,
 }
@@ -57,7 +57,7 @@ impl CudaStream {
 
 impl Stream for CudaStream {
     fn handle(&self) -> usize {
-        // No other thread can name a thread's default stream, but the legacy one keeps in order with it.
+        // Other threads cannot name a per-thread stream. They use the legacy stream, which synchronises with it.
         match self.thread {
             Some(thread) if thread != thread::current().id() => LEGACY,
             _ => self.handle,
@@ -66,7 +66,7 @@ impl Stream for CudaStream {
 
     unsafe fn zero(&self, memory: &dyn Memory, bytes: usize) -> Result<()> {
         let (to, stream) = (memory.handle() as _, self.raw());
-        // SAFETY: the caller answers for the range.
+        // SAFETY: the caller guarantees that the range is valid.
         self.primary.enter(|| unsafe { call!(cuMemsetD8Async(to, 0, bytes, stream)) })
     }
 
@@ -78,7 +78,7 @@ impl Stream for CudaStream {
         bytes: usize,
     ) -> Result<()> {
         let (from, to, stream) = (from.cast(), (to.handle() + at) as _, self.raw());
-        // SAFETY: the caller answers for both ranges.
+        // SAFETY: the caller guarantees that both ranges are valid.
         self.primary.enter(|| unsafe { call!(cuMemcpyHtoDAsync_v2(to, from, bytes, stream)) })
     }
 
@@ -90,7 +90,7 @@ impl Stream for CudaStream {
         bytes: usize,
     ) -> Result<()> {
         let (from, to, stream) = ((from.handle() + at) as _, to.cast(), self.raw());
-        // SAFETY: the caller answers for both ranges.
+        // SAFETY: the caller guarantees that both ranges are valid.
         self.primary.enter(|| unsafe { call!(cuMemcpyDtoHAsync_v2(to, from, bytes, stream)) })
     }
 
@@ -106,18 +106,18 @@ impl Stream for CudaStream {
     }
 
     fn wait_for(&self, fence: &dyn Fence) -> Result<()> {
-        let event = own::<CudaEvent>(fence).raw();
+        let event = downcast::<CudaEvent>(fence).raw();
         // SAFETY: the stream and event are live.
         self.primary.enter(|| unsafe { call!(cuStreamWaitEvent(self.raw(), event, 0)) })
     }
 
     fn finish(&self) -> Result<()> {
         if self.thread.is_some() {
-            // As a command, a fence follows the work of both streams that this may be.
+            // The work may be on the per-thread or the legacy stream. An event on either one follows both.
             return self.fence()?.wait();
         }
         // SAFETY: the stream is live.
-        self.primary.enter_beside_captures(|| unsafe { call!(cuStreamSynchronize(self.raw())) })
+        self.primary.enter_relaxed(|| unsafe { call!(cuStreamSynchronize(self.raw())) })
     }
 
     fn finish_abandoned(&self) -> Result<()> {
@@ -126,7 +126,7 @@ impl Stream for CudaStream {
     }
 
     fn is_same(&self, other: &dyn Stream) -> bool {
-        let other = own::<Self>(other);
+        let other = downcast::<Self>(other);
         (self.handle, self.thread) == (other.handle, other.thread)
     }
 
@@ -166,19 +166,19 @@ impl CudaEvent {
 impl Fence for CudaEvent {
     fn wait(&self) -> Result<()> {
         // SAFETY: the event is live.
-        self.primary.enter_beside_captures(|| unsafe { call!(cuEventSynchronize(self.raw())) })
+        self.primary.enter_relaxed(|| unsafe { call!(cuEventSynchronize(self.raw())) })
     }
 
     fn is_done(&self) -> Result<bool> {
         // SAFETY: the event is live.
-        self.primary.enter_beside_captures(|| match unsafe { status!(cuEventQuery(self.raw())) }? {
+        self.primary.enter_relaxed(|| match unsafe { status!(cuEventQuery(self.raw())) }? {
             status if status.code == CUDA_ERROR_NOT_READY => Ok(false),
             status => status.check().map(|()| true),
         })
     }
 
     fn since(&self, earlier: &dyn Fence) -> Result<Duration> {
-        let (mut milliseconds, start) = (0.0, own::<Self>(earlier).raw());
+        let (mut milliseconds, start) = (0.0, downcast::<Self>(earlier).raw());
         // SAFETY: both events are live, and the pointer is to a local.
         let measure = || unsafe { call!(cuEventElapsedTime(&mut milliseconds, start, self.raw())) };
         self.primary.enter(measure)?;

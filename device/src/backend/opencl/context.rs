@@ -20,13 +20,13 @@ use opencl3::types::CL_BLOCKING;
 
 use super::stream::{OpenClStream, new_queue};
 use super::{failed, foreign, options};
-use crate::backend::{Compiled, Context, Handles, Memory, Module, Place, Stream, own};
+use crate::backend::{Compiled, Context, Handles, Memory, Module, Place, Stream, downcast};
 use crate::{Arg, DeviceError, DeviceInfo, DeviceKind, Result, Source};
 
 type Bytes = memory::Buffer<u8>;
 
 struct OpenClContext {
-    /// Maps pinned memory and touches new buffers, so that no user's queue has to drain.
+    /// An internal queue that maps pinned memory and touches new buffers, so that no user's queue has to drain.
     service: Arc<CommandQueue>,
     context: ClContext,
     device: Device,
@@ -39,7 +39,7 @@ pub(super) fn open(device: Device, info: &DeviceInfo) -> Result<Box<dyn Context>
     OpenClContext::boxed(context, device, info)
 }
 
-/// A caller's context, for its device that `info` describes.
+/// Adopts a caller's context, for the device in it that `info` describes.
 ///
 /// # Safety
 /// The handles must be live.
@@ -48,9 +48,12 @@ pub(crate) unsafe fn adopt(handles: Handles, info: &DeviceInfo) -> Result<Box<dy
     let members =
         get_context_info(context, CL_CONTEXT_DEVICES).map_err(failed("clGetContextInfo"))?;
     if !members.to_vec_intptr().contains(&(handles.device as isize)) {
-        return Err(DeviceError::cannot_adopt("the context", format!("it does not hold {info}")));
+        return Err(DeviceError::cannot_adopt(
+            "the context",
+            format!("it does not include {info}"),
+        ));
     }
-    // SAFETY: the context is live, and dropping the wrapper gives this reference back.
+    // SAFETY: the context is live, and dropping the wrapper releases this reference.
     unsafe { retain_context(context) }.map_err(failed("clRetainContext"))?;
     OpenClContext::boxed(ClContext::new(context, &[device.id()]), device, info)
 }
@@ -67,7 +70,7 @@ impl OpenClContext {
             let mut buffer =
                 Bytes::create(&self.context, CL_MEM_READ_WRITE, bytes, ptr::null_mut())?;
             if self.kind != DeviceKind::Cpu {
-                // GPU drivers allocate on first use; exhaustion must show here, not in a routine.
+                // GPU drivers allocate lazily. Touch the buffer so that a lack of memory shows here, not in a kernel.
                 self.service.enqueue_write_buffer(&mut buffer, CL_BLOCKING, 0, &[0], &[])?;
                 self.service.finish()?;
             }
@@ -105,7 +108,7 @@ impl OpenClContext {
         let kernel = Kernel::create(program, name).map_err(failed("clCreateKernel"))?;
         let allowed = kernel.get_work_group_size(id).map_err(failed("clGetKernelWorkGroupInfo"))?;
         let needed = source.group_size;
-        // NVIDIA's driver answers 256 for any kernel, though it has compiled for the required size.
+        // NVIDIA's driver reports 256 for every kernel, even though it has compiled for the required size.
         if allowed < needed && self.device.compute_capability_major_nv().is_err() {
             return Err(DeviceError::GroupTooLarge { kernel: name.into(), needed, allowed });
         }
@@ -119,7 +122,7 @@ impl Context for OpenClContext {
     }
 
     unsafe fn adopt_stream(&self, handle: usize) -> Result<Box<dyn Stream>> {
-        // SAFETY: the caller answers for the queue.
+        // SAFETY: the caller guarantees that the queue is valid.
         Ok(Box::new(OpenClStream::new(unsafe { foreign::queue(self.handles(), handle) }?)))
     }
 
@@ -158,7 +161,7 @@ impl Context for OpenClContext {
     }
 
     fn load(&self, source: &Source, binary: &[u8]) -> Result<Arc<dyn Module>> {
-        // SAFETY: the device is the context's, and the binary is its compiler's own, whole.
+        // SAFETY: the device is the context's, and the binary is the complete output of the compiler.
         let program =
             unsafe { Program::create_from_binary(&self.context, &[self.device.id()], &[binary]) };
         self.build(source, &mut program.map_err(failed("clCreateProgramWithBinary"))?)
@@ -171,7 +174,7 @@ impl Memory for Bytes {
     }
 }
 
-/// OpenCL's pinned memory: a buffer that the driver allocates on the host, mapped for good.
+/// Pinned memory in OpenCL is a buffer that the driver allocates on the host. It stays mapped until dropped.
 struct Mapped {
     buffer: Bytes,
     address: usize,
@@ -197,17 +200,17 @@ impl Drop for Mapped {
 }
 
 struct OpenClModule {
-    /// A kernel object holds its arguments, so one thread has it from setting them to the enqueue.
+    /// A `cl_kernel` stores its arguments, so the lock is held from setting them until the kernel is enqueued.
     kernel: Mutex<Kernel>,
     group_size: usize,
 }
 
 impl Module for OpenClModule {
     unsafe fn launch(&self, stream: &dyn Stream, groups: u32, args: &[Arg<'_>]) -> Result<()> {
-        own::<OpenClStream>(stream).enqueue("clEnqueueNDRangeKernel", |queue| {
+        downcast::<OpenClStream>(stream).enqueue("clEnqueueNDRangeKernel", |queue| {
             let kernel = self.kernel.lock().unwrap_or_else(PoisonError::into_inner);
             let (items, group) = (groups as usize * self.group_size, self.group_size);
-            // SAFETY: OpenCL copies each argument as it is set; the caller answers for them.
+            // SAFETY: OpenCL copies each argument as it is set; the caller guarantees that they are valid.
             unsafe {
                 for (index, arg) in (0..).zip(args) {
                     match arg {

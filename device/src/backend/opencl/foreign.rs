@@ -1,4 +1,4 @@
-//! A caller's queues and buffers. Each is checked, and gets a reference of our own.
+//! Validating and retaining a caller's queues and buffers.
 
 use opencl3::command_queue::{
     CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
@@ -15,17 +15,18 @@ use crate::{Buffer as Adopted, DeviceError, Result};
 /// # Safety
 /// `handle` must be a live `cl_command_queue`.
 pub(super) unsafe fn queue(owner: Handles, handle: usize) -> Result<CommandQueue> {
-    let refuse = |reason| Err(DeviceError::cannot_adopt("the queue", reason));
-    let ask =
+    let reject = |reason| Err(DeviceError::cannot_adopt("the queue", reason));
+    let query =
         |name| get_command_queue_info(handle as _, name).map_err(failed("clGetCommandQueueInfo"));
-    let [context, device] = [ask(CL_QUEUE_CONTEXT)?, ask(CL_QUEUE_DEVICE)?].map(|it| it.to_ptr());
+    let [context, device] =
+        [query(CL_QUEUE_CONTEXT)?, query(CL_QUEUE_DEVICE)?].map(|it| it.to_ptr());
     if (Handles { context: context as usize, device: device as usize }) != owner {
-        return refuse("it is of another context or device: adopt that context first");
+        return reject("it belongs to another context or device: adopt that context first");
     }
-    if ask(CL_QUEUE_PROPERTIES)?.to_ulong() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
-        return refuse("it runs commands out of order");
+    if query(CL_QUEUE_PROPERTIES)?.to_ulong() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+        return reject("it is an out-of-order queue, but must be in-order");
     }
-    // SAFETY: the queue is live, and dropping the wrapper gives this reference back.
+    // SAFETY: the queue is live, and dropping the wrapper releases this reference.
     unsafe { retain_command_queue(handle as _) }.map_err(failed("clRetainCommandQueue"))?;
     Ok(CommandQueue::new(handle as _, 1))
 }
@@ -45,18 +46,18 @@ impl Memory for ForeignMemory {
     }
 }
 
-/// The memory, and its length in bytes.
+/// Returns the retained memory and its length in bytes.
 ///
 /// # Safety
 /// `handle` must be a live `cl_mem`.
 pub(crate) unsafe fn memory(owner: Handles, handle: usize) -> Result<(Box<dyn Memory>, usize)> {
-    // SAFETY: the object is live, and dropping the wrapper gives this reference back.
+    // SAFETY: the object is live, and dropping the wrapper releases this reference.
     unsafe { retain_mem_object(handle as _) }.map_err(failed("clRetainMemObject"))?;
     let buffer = Buffer::<u8>::new(handle as _);
     let describe = || -> opencl3::Result<_> {
         let flags = buffer.flags()?;
-        let flaw = if buffer.context()? as usize != owner.context {
-            Some("it is of another context: adopt that context first")
+        let problem = if buffer.context()? as usize != owner.context {
+            Some("it belongs to another context: adopt that context first")
         } else if buffer.mem_type()? != CL_MEM_OBJECT_BUFFER {
             Some("it is an image or a pipe")
         } else if flags & CL_MEM_WRITE_ONLY != 0 {
@@ -66,10 +67,10 @@ pub(crate) unsafe fn memory(owner: Handles, handle: usize) -> Result<(Box<dyn Me
         } else {
             None
         };
-        Ok((flaw, flags & CL_MEM_READ_ONLY != 0, buffer.size()?))
+        Ok((problem, flags & CL_MEM_READ_ONLY != 0, buffer.size()?))
     };
     match describe().map_err(failed("clGetMemObjectInfo"))? {
-        (Some(flaw), ..) => Err(DeviceError::cannot_adopt("the buffer", flaw)),
+        (Some(problem), ..) => Err(DeviceError::cannot_adopt("the buffer", problem)),
         (None, is_read_only, bytes) => {
             Ok((Box::new(ForeignMemory { buffer, is_read_only }), bytes))
         }

@@ -12,11 +12,11 @@ use opencl3::types::CL_NON_BLOCKING;
 
 use super::failed;
 use crate::Result;
-use crate::backend::{Fence, Memory, Stream, own};
+use crate::backend::{Fence, Memory, Stream, downcast};
 use crate::process::Mutex;
 
-/// OpenCL queues grow without limit. As in CUDA, a caller this many commands ahead (or up to twice
-/// as many) is held until the device catches up.
+/// OpenCL queues can grow without limit. To apply back-pressure as CUDA does, a caller that is between one and two
+/// times this many commands ahead is blocked until the device catches up.
 const WINDOW: u64 = 1024;
 
 pub(super) fn new_queue(context: &Context) -> Result<CommandQueue> {
@@ -25,7 +25,7 @@ pub(super) fn new_queue(context: &Context) -> Result<CommandQueue> {
 }
 
 pub(super) struct OpenClStream {
-    /// Commands so far, and the one that ended the last whole window.
+    /// The number of commands so far, and the event of the command that ended the last full window.
     window: Mutex<(u64, Option<Event>)>,
     queue: CommandQueue,
 }
@@ -51,7 +51,7 @@ impl OpenClStream {
     }
 }
 
-/// The buffer behind `memory`, without a claim on it.
+/// Wraps the `cl_mem` of `memory` without retaining or releasing it.
 fn borrowed(memory: &dyn Memory) -> ManuallyDrop<Buffer<u8>> {
     ManuallyDrop::new(Buffer::new(memory.handle() as _))
 }
@@ -62,9 +62,9 @@ impl Stream for OpenClStream {
     }
 
     unsafe fn zero(&self, memory: &dyn Memory, bytes: usize) -> Result<()> {
-        // A wide pattern is far faster on CPUs, and allocations are whole packets.
+        // A wide fill pattern is much faster on CPUs, and allocations are multiples of 16 bytes.
         let (packet, bytes) = ([0; 16], bytes.next_multiple_of(16));
-        // SAFETY: the caller answers for the range.
+        // SAFETY: the caller guarantees that the range is valid.
         self.enqueue("clEnqueueFillBuffer", |queue| unsafe {
             queue.enqueue_fill_buffer(&mut borrowed(memory), &packet, 0, bytes, &[])
         })
@@ -77,7 +77,7 @@ impl Stream for OpenClStream {
         at: usize,
         bytes: usize,
     ) -> Result<()> {
-        // SAFETY: the caller answers for both ranges.
+        // SAFETY: the caller guarantees that both ranges are valid.
         self.enqueue("clEnqueueWriteBuffer", |queue| unsafe {
             let from = std::slice::from_raw_parts(from, bytes);
             queue.enqueue_write_buffer(&mut borrowed(to), CL_NON_BLOCKING, at, from, &[])
@@ -91,7 +91,7 @@ impl Stream for OpenClStream {
         to: *mut u8,
         bytes: usize,
     ) -> Result<()> {
-        // SAFETY: the caller answers for both ranges. Other transfers may still use `to`, so the
+        // SAFETY: the caller guarantees that both ranges are valid. Other transfers may still use `to`, so the
         // call takes the pointer and no slice is made of it.
         self.enqueue("clEnqueueReadBuffer", |queue| unsafe {
             let (queue, from, none) = (queue.get(), from.handle() as _, std::ptr::null());
@@ -120,7 +120,7 @@ impl Stream for OpenClStream {
     fn wait_for(&self, fence: &dyn Fence) -> Result<()> {
         // SAFETY: the event is live, and of this context.
         self.enqueue("clEnqueueBarrierWithWaitList", |queue| unsafe {
-            queue.enqueue_barrier_with_wait_list(&[own::<Event>(fence).get()])
+            queue.enqueue_barrier_with_wait_list(&[downcast::<Event>(fence).get()])
         })
     }
 
@@ -144,6 +144,6 @@ impl Fence for Event {
     fn since(&self, earlier: &dyn Fence) -> Result<Duration> {
         let end =
             |event: &Self| event.profiling_command_end().map_err(failed("clGetEventProfilingInfo"));
-        Ok(Duration::from_nanos(end(self)?.saturating_sub(end(own(earlier))?)))
+        Ok(Duration::from_nanos(end(self)?.saturating_sub(end(downcast(earlier))?)))
     }
 }

@@ -18,7 +18,7 @@ const NVRTC_SUCCESS: c_int = 0;
 const TEGRA: [u32; 7] = [53, 62, 72, 87, 88, 101, 110];
 
 function_table! {
-    /// Each is in NVRTC 11.2 and later.
+    /// All of these functions exist in NVRTC 11.2 and later.
     struct Functions: extern "C" {
         nvrtcCompileProgram(Handle, c_int, *const *const c_char);
         nvrtcCreateProgram(
@@ -38,7 +38,7 @@ function_table! {
 /// `nvrtcGetErrorString`, the one function that returns no status.
 type NameOfStatus = unsafe extern "C" fn(c_int) -> *const c_char;
 
-/// Calls a compiler's library. Any status but success is an error that names the call.
+/// Calls an NVRTC function, and turns a failure into an error that names the function.
 macro_rules! call {
     ($compiler:expr, $function:ident($($argument:expr),*)) => {
         $compiler.check(stringify!($function), $compiler.functions.$function.map(|it| it($($argument),*)))
@@ -50,7 +50,7 @@ macro_rules! call {
 pub struct Compiler {
     /// Its major and minor version.
     pub version: (i32, i32),
-    /// The compute capabilities that it compiles for, as 90 for 9.0.
+    /// The compute capabilities that it can compile for, written as 90 for 9.0.
     pub archs: Vec<u32>,
     functions: Functions,
     name_of_status: Option<NameOfStatus>,
@@ -58,7 +58,7 @@ pub struct Compiler {
 
 /// The outcome of a compile.
 pub struct Cubin {
-    /// Machine code. PTX would not do: a driver refuses that of a newer compiler.
+    /// The machine code. PTX is not used, because a driver rejects PTX from a compiler that is newer than itself.
     pub binary: Vec<u8>,
     /// The assembler's report of registers, stack and spills.
     pub log: String,
@@ -97,7 +97,7 @@ impl Compiler {
     }
 
     pub(super) fn options(&self, arch: u32) -> [String; 3] {
-        // Hopper's own instructions need a target that later cards cannot run.
+        // Hopper's `wgmma` needs the architecture-specific target sm_90a, which later GPUs cannot run.
         let suffix = if arch == 90 { "a" } else { "" };
         [
             format!("--gpu-architecture=sm_{}{suffix}", self.target_for(arch).unwrap_or(arch)),
@@ -124,7 +124,7 @@ impl Compiler {
         }
     }
 
-    /// There is no `status` if the library lacks the function.
+    /// Converts a status code to a result. `status` is `None` if the library lacks the function.
     fn check(&self, call: &'static str, status: Option<c_int>) -> Result<()> {
         let status = match status {
             Some(NVRTC_SUCCESS) => return Ok(()),

@@ -1,4 +1,4 @@
-//! Choosing among the NVRTC libraries that a machine has. Nothing here remembers a miss.
+//! Choosing among the NVRTC libraries on a machine. A failed search is not cached.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ const NEWEST_KNOWN_MAJOR: i32 = 13;
 
 static ADDED_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
-/// Has later searches look in `folder` too, after the library path.
+/// Makes later searches also look in `folder`, after the library path.
 pub fn add_folder(folder: &Path) {
     let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.into());
     let mut added = ADDED_FOLDERS.lock();
@@ -24,7 +24,7 @@ pub fn add_folder(folder: &Path) {
     }
 }
 
-/// What a compiler has to suit.
+/// The GPU and driver that a compiler must be compatible with.
 pub(in crate::backend::cuda) struct Gpu<'a> {
     pub(in crate::backend::cuda) name: &'a str,
     /// Its compute capability, as 90 for 9.0.
@@ -34,20 +34,20 @@ pub(in crate::backend::cuda) struct Gpu<'a> {
 }
 
 impl Compiler {
-    /// Loads the library of the newest major version, or says how to install one.
+    /// Loads the newest working NVRTC. The error says how to install one.
     pub fn load() -> Result<Self, String> {
-        let mut flaws = Vec::new();
+        let mut rejections = Vec::new();
         for compiler in candidates(NEWEST_KNOWN_MAJOR) {
             match compiler.check_works() {
                 Ok(()) => return Ok(compiler),
-                Err(flaw) => flaws.push(flaw),
+                Err(reason) => rejections.push(reason),
             }
         }
-        Err(explain(flaws, &install(NEWEST_KNOWN_MAJOR)))
+        Err(explain(rejections, &install(NEWEST_KNOWN_MAJOR)))
     }
 
-    /// The first candidate that knows the GPU's own architecture, or else the first that can compile for
-    /// an earlier one which the GPU also runs. An error has each candidate's flaw, and the cure.
+    /// Returns the first NVRTC that supports the GPU's own architecture, or else the first that can target an
+    /// earlier, compatible one. The error says why each library was rejected, and what to install.
     pub(in crate::backend::cuda) fn for_gpu(gpu: &Gpu<'_>) -> Result<Self, String> {
         let (major, minor) = gpu.driver;
         if major < MIN_MAJOR {
@@ -56,20 +56,20 @@ impl Compiler {
                  update the driver"
             ));
         }
-        let (mut fallback, mut flaws) = (None, Vec::new());
+        let (mut fallback, mut rejections) = (None, Vec::new());
         for compiler in candidates(major.max(NEWEST_KNOWN_MAJOR)) {
-            match compiler.check_suits(gpu).and_then(|()| compiler.check_works()) {
+            match compiler.check_compatible(gpu).and_then(|()| compiler.check_works()) {
                 Ok(()) if compiler.archs.contains(&gpu.arch) => return Ok(compiler),
                 Ok(()) => fallback = fallback.or(Some(compiler)),
-                Err(flaw) => flaws.push(flaw),
+                Err(reason) => rejections.push(reason),
             }
         }
         // NVRTC 13 starts at compute capability 7.5.
         let needed = if gpu.arch < 75 { MIN_MAJOR } else { major };
-        fallback.ok_or_else(|| explain(flaws, &install(needed)))
+        fallback.ok_or_else(|| explain(rejections, &install(needed)))
     }
 
-    fn check_suits(&self, Gpu { name, arch, driver }: &Gpu<'_>) -> Result<(), String> {
+    fn check_compatible(&self, Gpu { name, arch, driver }: &Gpu<'_>) -> Result<(), String> {
         if self.version.0 > driver.0 {
             let (major, minor) = driver;
             return Err(format!(
@@ -87,13 +87,13 @@ impl Compiler {
             return Err(format!("{self} is too old"));
         }
         let name = builtins_name(self.version);
-        // NVRTC opens its builtins by name at the first compile, which succeeds if they are loaded by then.
+        // NVRTC opens its builtins library by name at the first compilation, which succeeds if it is already loaded.
         let beside = self.functions.folders().into_iter();
         let paths = beside.chain(folders()).map(|folder| folder.join(&name));
         if paths.chain([name.clone().into()]).any(|path| libraries::open(path).is_some()) {
             return Ok(());
         }
-        // It may still have a way to them that we do not know.
+        // NVRTC may still find its builtins by some other route, so try compiling an empty kernel.
         let empty = Source::new("empty", "extern \"C\" __global__ void empty() {}".into(), 1);
         match self.archs.last().map(|&arch| self.compile(&empty, arch)) {
             Some(Ok(_)) => Ok(()),
@@ -103,7 +103,7 @@ impl Compiler {
 }
 
 impl Functions {
-    /// The folder that the library was loaded from, and that of the file itself if that was a link.
+    /// The folder that the library was loaded from, and the folder of the real file if that was a symbolic link.
     #[cfg(unix)]
     fn folders(&self) -> Vec<PathBuf> {
         use std::ffi::{CStr, OsStr};
@@ -123,15 +123,15 @@ impl Functions {
         paths.iter().flatten().filter_map(|path| Some(path.parent()?.into())).collect()
     }
 
-    /// The builtins are then found by the search of all folders.
+    /// On other systems, the builtins are found by searching all the known folders.
     #[cfg(not(unix))]
     fn folders(&self) -> Vec<PathBuf> {
         Vec::new()
     }
 }
 
-/// The folders of the library path, then those that were added. The system's loader would stop at the
-/// first library of a name, which may not be the one that suits.
+/// The folders of the library path, followed by the added ones. They are searched explicitly because the system's
+/// loader stops at the first library of a name, which may be incompatible.
 fn folders() -> Vec<PathBuf> {
     let variable = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };
     let path = env::var_os(variable).unwrap_or_default();
@@ -141,7 +141,7 @@ fn folders() -> Vec<PathBuf> {
 
 /// The libraries that load, from the `newest` major version down. Each is opened only when it is reached.
 ///
-/// For each name, the system's own choice comes first, which is a library already loaded if there is one.
+/// For each name, the system loader's choice comes first. That is the library that is already loaded, if any.
 fn candidates(newest: i32) -> impl Iterator<Item = Compiler> {
     let versioned = (MIN_MAJOR..=newest).rev().map(|major| library_name(cfg!(windows), major));
     let names = versioned.chain(cfg!(unix).then(|| "libnvrtc.so".into()));
@@ -175,14 +175,14 @@ fn install(major: i32) -> String {
     )
 }
 
-fn explain(mut flaws: Vec<String>, cure: &str) -> String {
+fn explain(mut rejections: Vec<String>, advice: &str) -> String {
     // One library is often reached by several names.
-    flaws.sort();
-    flaws.dedup();
-    if flaws.is_empty() {
-        flaws.push(format!("NVRTC {MIN_MAJOR} or later (libnvrtc) was not found"));
+    rejections.sort();
+    rejections.dedup();
+    if rejections.is_empty() {
+        rejections.push(format!("NVRTC {MIN_MAJOR} or later (libnvrtc) was not found"));
     }
-    format!("{}: {cure}", flaws.join(", and "))
+    format!("{}: {advice}", rejections.join(", and "))
 }
 
 #[test]
