@@ -1,5 +1,5 @@
-// An OpenCL layer that makes the real device pass for the made-up GPU that DISGUISE names, and holds launches to that
-// one's limits. So the plans for devices that we lack can run.
+// An OpenCL layer that makes the real device report the properties of the simulated GPU named by DISGUISE, and
+// enforces that GPU's limits on launches. This lets the plans for unavailable devices run.
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 #include <dlfcn.h>
@@ -12,7 +12,7 @@ typedef struct {
     cl_uint compute_units, wavefront;
     size_t group_size;
     cl_ulong local_bytes;
-    // The limit of each compiled kernel, where that is below the device's.
+    // The group size limit of each compiled kernel, if that is below the device's.
     size_t kernel_group_size;
 } Disguise;
 
@@ -62,8 +62,8 @@ static cl_int describe_kernel(cl_kernel kernel, cl_device_id device, cl_kernel_w
     return below->clGetKernelWorkGroupInfo(kernel, device, what, room, to, needed);
 }
 
-// PoCL ends each turn of a loop that has barriers with one of its own. LLVM's jump threading lets some work-items leave
-// their last turn by a shortcut, past that barrier, and the rest then never finish theirs.
+// PoCL adds a barrier to the end of each iteration of a loop that contains barriers. LLVM's jump threading lets some
+// work-items skip that barrier in their last iteration, and the others then never finish theirs.
 static void forbid_jump_threading(void) {
     static const char* const ARGUMENTS[] = {"disguise", "-jump-threading-threshold=0"};
     void* const pocl = dlopen("libpocl.so.2", RTLD_LAZY | RTLD_NOLOAD);

@@ -5,12 +5,12 @@ use std::sync::{LazyLock, OnceLock};
 use manymat::{Backend, Batch, Device, DeviceKind, Element, Order, Path, Queue, survey};
 use manymat_testkit::table::SPECIALIZED;
 
-/// Writes past the test harness's capture.
+/// Prints a line that the test harness does not capture, so that it shows even when the test passes.
 pub fn announce(text: &str) {
     std::io::stderr().write_all(format!("{text}\n").as_bytes()).unwrap();
 }
 
-/// The environment before any driver is loaded. Some OpenCL loaders cut their list of drivers in place.
+/// The environment before any driver is loaded. Some OpenCL loaders truncate their driver list variable in place.
 pub static FIRST_ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
     LazyLock::new(|| std::env::vars_os().collect());
 
@@ -27,7 +27,7 @@ pub fn devices() -> &'static [Device] {
             let caveat = " (views and errors only: its arithmetic is the reference)";
             announce(&format!("covering {device}{}", if is_host(device) { caveat } else { "" }));
         }
-        // The winners in a user's tuning file are not what is under test.
+        // Ignore the user's tuning file, so that the planner's own choices are tested.
         devices.iter().map(|device| device.with_tuning(None)).collect()
     })
 }
@@ -52,7 +52,7 @@ pub fn host() -> Queue {
     Device::open("host").unwrap().queue().unwrap()
 }
 
-/// The paths that a device has, but for aligned-large, which takes only some sizes.
+/// The paths that the device supports, except aligned-large, which accepts only some sizes.
 pub fn paths(queue: &Queue) -> Vec<Path> {
     if is_host(queue.device()) {
         return vec![Path::Host];
@@ -67,7 +67,7 @@ pub fn paths(queue: &Queue) -> Vec<Path> {
     [Path::Generic].into_iter().chain(SPECIALIZED).filter(has).collect()
 }
 
-/// Matrices written row by row.
+/// A batch from values in row-major order.
 pub fn batch<T: Element>(queue: &Queue, shape: [usize; 3], values: &[T]) -> Batch<T> {
     Batch::from_slice(queue, shape, Order::RowMajor, values).unwrap()
 }
@@ -76,7 +76,7 @@ pub fn full<T: Element>(queue: &Queue, shape: [usize; 3], value: T) -> Batch<T> 
     batch(queue, shape, &vec![value; shape.iter().product()])
 }
 
-/// 0, 1, 2 and so on, row by row.
+/// A batch that holds 0, 1, 2 and so on, in row-major order.
 pub fn counting(queue: &Queue, shape: [usize; 3]) -> Batch<f32> {
     batch(
         queue,
@@ -85,7 +85,7 @@ pub fn counting(queue: &Queue, shape: [usize; 3]) -> Batch<f32> {
     )
 }
 
-/// The elements, row by row.
+/// Downloads a view in row-major order.
 pub fn rows<'a, T: Element>(queue: &Queue, view: impl Into<manymat::View<'a, T>>) -> Vec<T> {
     view.into().to_vec(queue, Order::RowMajor).unwrap()
 }

@@ -1,4 +1,4 @@
-//! Inputs that other libraries have got wrong, with the right values.
+//! Edge cases that other libraries have got wrong, checked against known results.
 
 use manymat::blas::{self, Gemm, Herk, Syrk, Trmm};
 use manymat::{Batch, Buffer, Diag, Order, Side, Specialize, Uplo, View, ViewMut, c32, f16};
@@ -22,7 +22,7 @@ fn c_is_not_read_at_beta_zero_on_edge_tiles() {
 }
 
 #[test]
-fn an_empty_sum_leaves_beta_c_whatever_alpha_is() {
+fn k_of_zero_gives_beta_c_whatever_alpha_is() {
     for queue in queues().flat_map(|queue| [queue.specializing(Specialize::Always), queue]) {
         let (a, b) = (full(&queue, [2, 3, 0], NAN), full(&queue, [2, 0, 3], NAN));
         for (old, beta, expected) in [(4.0, 0.5, 2.0), (NAN, 0.0, 0.0), (4.0, 1.0, 4.0)] {
@@ -34,11 +34,11 @@ fn an_empty_sum_leaves_beta_c_whatever_alpha_is() {
 }
 
 #[test]
-fn every_path_but_packed_and_tensor_takes_an_empty_sum() {
-    let takes_it = |path: &_| !matches!(path, manymat::Path::Packed | manymat::Path::Tensor);
+fn every_path_but_packed_and_tensor_accepts_k_of_zero() {
+    let is_supported = |path: &_| !matches!(path, manymat::Path::Packed | manymat::Path::Tensor);
     for queue in queues() {
         let (a, b) = (full(&queue, [2, 3, 0], NAN), full(&queue, [2, 0, 3], NAN));
-        for path in paths(&queue).into_iter().filter(takes_it) {
+        for path in paths(&queue).into_iter().filter(is_supported) {
             let mut c = full(&queue, [2, 3, 3], 4.0f32);
             let plan = Gemm::new(&a, &b, &c).path(path).plan(&queue).unwrap();
             plan.run(&queue, 1.0, &a, &b, 0.5, &mut c).unwrap();
@@ -48,7 +48,7 @@ fn every_path_but_packed_and_tensor_takes_an_empty_sum() {
 }
 
 #[test]
-fn vast_batches_of_empty_matrices_cost_nothing() {
+fn huge_batches_of_empty_matrices_cost_nothing() {
     for queue in queues() {
         for shape in [[1 << 62, 0, 0], [1, 1 << 62, 0], [1, 0, 1 << 62]] {
             let empty = || Batch::<f32>::zeros(&queue, shape, Order::ColMajor).unwrap();
@@ -62,8 +62,9 @@ fn vast_batches_of_empty_matrices_cost_nothing() {
     }
 }
 
+/// PoCL has miscompiled such loops.
 #[test]
-fn subgroup_rounds_of_two_depths() {
+fn subgroup_iterations_may_cover_different_lengths_of_k() {
     for queue in queues().filter(|queue| paths(queue).contains(&manymat::Path::Subgroup)) {
         for sizes in [[2, 13, 13], [8, 3, 2], [4, 32, 8]] {
             let case = Case::new(Routine::Gemm, manymat::DType::F32, sizes, 100);
@@ -148,7 +149,7 @@ fn a_hermitian_diagonal_becomes_real_unless_nothing_is_added() {
 }
 
 #[test]
-fn a_real_beta_keeps_an_infinite_part_from_the_other() {
+fn a_real_beta_does_not_turn_an_infinite_part_into_nan() {
     for queue in queues() {
         let (a, mut c) = (
             full(&queue, [1, 1, 1], c32::I),
@@ -175,7 +176,7 @@ fn a_nan_stays_in_its_matrix() {
 }
 
 #[test]
-fn a_wide_operand_passes_the_grid_limit() {
+fn an_operand_may_be_wider_than_the_grid_limit() {
     const COLS: usize = 524_281;
     for queue in queues() {
         let a = batch(&queue, [1, 2, 2], &[1.0f32, 0.0, 1.0, 1.0]);
@@ -188,13 +189,13 @@ fn a_wide_operand_passes_the_grid_limit() {
 }
 
 #[test]
-fn a_batch_passes_the_groups_of_one_launch() {
+fn a_batch_may_need_more_groups_than_one_launch_has() {
     const COUNT: usize = (1 << 21) + 7;
     for queue in queues() {
         let values: Vec<_> = (0..COUNT).map(|item| (item % 251) as f32).collect();
         let (a, two) = (batch(&queue, [COUNT, 1, 1], &values), full(&queue, [1, 1, 1], 2.0));
         let mut c = full(&queue, [COUNT, 1, 1], NAN);
-        // The generic path has a group to each matrix.
+        // The generic path uses one group per matrix.
         blas::gemm(&queue.specializing(Specialize::Never), 0.5, &a, &two, 0.0, &mut c).unwrap();
         assert!(rows(&queue, &c) == values);
     }
@@ -213,7 +214,7 @@ fn offsets_do_not_wrap_at_32_bits() {
         }
         let (mut far, expected) = (Buffer::<f32>::zeros(&queue, len).unwrap(), [2.0, 4.0, 6.0]);
         let two = full(&queue, [1, 1, 1], 2.0f32);
-        // Three rows, then three items, that far apart.
+        // First three rows and then three matrices are `STRIDE` elements apart.
         for (shape, strides) in [([1, 3, 1], [0, STRIDE, 0]), ([3, 1, 1], [STRIDE, 0, 0])] {
             let mut a = ViewMut::from_parts(&mut far, 0, shape, strides).unwrap();
             a.write(&queue, Order::RowMajor, &[1.0, 2.0, 3.0]).unwrap();

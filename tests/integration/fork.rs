@@ -14,7 +14,7 @@ use manymat::{
 use crate::common::{announce, full, host, is_host, rows};
 use crate::process::{in_new_process, new_queue};
 
-/// Enough 2×2 matrices for the host to share them among its threads.
+/// Enough 2×2 matrices for the host to divide the batch among its threads.
 const COUNT: usize = 5000;
 
 /// Runs `test` in a forked child, which is killed if it hangs.
@@ -87,7 +87,7 @@ fn the_host_works_in_a_child_whatever_other_threads_were_doing() {
     in_new_process(is_host, &[], || {
         let (queue, is_over) = (host(), AtomicBool::new(false));
         let mut twos = full(&queue, [2 * COUNT, 2, 2], 2.0f32);
-        // Both halves are under one buffer's lock, which the other thread holds for much of the time.
+        // Both halves share one buffer's lock, which the other thread holds for much of the time.
         let (ours, mut theirs) = twos.view_mut().split_at_item(COUNT).unwrap();
         thread::scope(|scope| {
             scope.spawn(|| {
@@ -113,20 +113,20 @@ fn the_host_works_in_a_child_whatever_other_threads_were_doing() {
 }
 
 #[track_caller]
-fn assert_names_spawn<T>(outcome: manymat::Result<T>) {
+fn assert_suggests_spawn<T>(outcome: manymat::Result<T>) {
     let error = outcome.err().expect("the call must be refused");
     assert!(matches!(error, Error::Device(DeviceError::Forked { .. })), "{error}");
     assert!(error.to_string().contains("`spawn`"), "{error}");
 }
 
 #[test]
-fn a_survey_leaves_the_child_an_error_that_names_spawn() {
+fn a_child_forked_after_a_survey_gets_an_error_that_suggests_spawn() {
     in_new_process(
         |device| !is_host(device),
         &[],
         || {
             survey();
-            in_child(|| assert_names_spawn(Device::best()));
+            in_child(|| assert_suggests_spawn(Device::best()));
         },
     );
 }
@@ -151,18 +151,18 @@ fn inherited_queues_and_buffers_are_refused_and_can_be_dropped() {
             let mut inherited = Some((queue, device, twos, c, pinned, event));
             in_child(|| {
                 let (queue, device, twos, mut c, pinned, event) = inherited.take().unwrap();
-                assert_names_spawn(blas::gemm(&queue, 1.0, &twos, &twos, 0.0, &mut c));
-                assert_names_spawn(blas::fill(&queue, 1.0, &mut c));
-                assert_names_spawn(c.view().to_vec(&queue, Order::RowMajor));
-                assert_names_spawn(Batch::<f32>::zeros(&queue, [COUNT, 2, 2], Order::RowMajor));
-                assert_names_spawn(queue.finish());
-                assert_names_spawn(queue.record());
-                assert_names_spawn(queue.wait_for(&event));
-                assert_names_spawn(event.wait());
-                assert_names_spawn(event.is_done());
-                assert_names_spawn(pinned.as_slice());
-                assert_names_spawn(device.queue());
-                assert_names_spawn(Device::open(&device.info().id));
+                assert_suggests_spawn(blas::gemm(&queue, 1.0, &twos, &twos, 0.0, &mut c));
+                assert_suggests_spawn(blas::fill(&queue, 1.0, &mut c));
+                assert_suggests_spawn(c.view().to_vec(&queue, Order::RowMajor));
+                assert_suggests_spawn(Batch::<f32>::zeros(&queue, [COUNT, 2, 2], Order::RowMajor));
+                assert_suggests_spawn(queue.finish());
+                assert_suggests_spawn(queue.record());
+                assert_suggests_spawn(queue.wait_for(&event));
+                assert_suggests_spawn(event.wait());
+                assert_suggests_spawn(event.is_done());
+                assert_suggests_spawn(pinned.as_slice());
+                assert_suggests_spawn(device.queue());
+                assert_suggests_spawn(Device::open(&device.info().id));
                 device.trim();
                 device.clear_cache();
                 drop((queue, device, twos, c, pinned, event));
@@ -182,7 +182,7 @@ fn a_back_end_that_the_parent_did_not_ask_for_works_in_the_child() {
         &[],
         || {
             square(&host(), &full(&host(), [COUNT, 2, 2], 2.0));
-            // Nor does asking in vain for a CUDA device start OpenCL.
+            // A failed request for a CUDA device does not initialise OpenCL either.
             let is_cuda = std::env::var("MANYMAT_DEVICE").unwrap().starts_with("cuda");
             if !is_cuda {
                 assert!(Device::open("cuda:999").is_err());

@@ -1,6 +1,7 @@
-//! Calls whose kernels have a usual group size of their own, and no planner to choose another.
+//! Calls whose kernels have a default group size instead of one that a cost model chooses.
 //!
-//! On the `mali` disguise, whose kernels allow far smaller groups than the device does, each must shrink.
+//! The simulated `mali` GPU limits each kernel to far smaller groups than the device allows, so each call must retry
+//! with a smaller group.
 
 use manymat::faer::Mat;
 use manymat::fused::{Builder, Operands};
@@ -10,7 +11,7 @@ use manymat::{Batch, DeviceError, Error, Order, Over, Specialize, blas, lapack, 
 use crate::common::{batch, full, is_host, queues, rows};
 
 #[test]
-fn the_search_for_a_failure_in_a_long_status_fits() {
+fn the_failure_search_of_a_large_status_fits() {
     const COUNT: usize = 1 << 16;
     for queue in queues() {
         let mut values = vec![1.0f32; COUNT];
@@ -36,7 +37,7 @@ fn lu_without_pivots_fits() {
 #[test]
 fn the_elementwise_steps_of_a_program_fit() {
     for queue in queues().filter(|queue| !is_host(queue.device())) {
-        // Such a queue runs a program as separate steps.
+        // A queue that never specialises runs a fused program as separate routines.
         let queue = queue.specializing(Specialize::Never);
         let builder = Builder::<f32>::new();
         let x = builder.input("x", [3, 3]);
@@ -72,7 +73,7 @@ fn updates_and_reductions_fit() {
 }
 
 #[test]
-fn a_users_kernel_fits_the_limit_that_a_refusal_names() {
+fn a_users_kernel_fits_the_limit_that_the_error_reports() {
     const SOURCE: &str = "
     MM_KERNEL square(MM_VIEW(a), MM_VIEW(c), MM_LAUNCH) {
         MM_BEGIN(team);

@@ -1,4 +1,4 @@
-//! What random data does not reach in copies and reductions.
+//! Special cases of copies and reductions that random data does not reach.
 
 use manymat::{Batch, Order, Over, bf16, blas, c32, f16};
 
@@ -28,20 +28,20 @@ fn halves_round_to_nearest_even_and_keep_special_values() {
             .concat();
     for queue in queues() {
         let x = batch(&queue, [9, 1, 1], &values);
-        let (mut half, mut brain) =
+        let (mut half, mut bfloat) =
             (full(&queue, [9, 1, 1], f16::ZERO), full(&queue, [9, 1, 1], bf16::ZERO));
         blas::copy(&queue, &x, &mut half).unwrap();
-        blas::copy(&queue, &x, &mut brain).unwrap();
-        let (half, brain) = (rows(&queue, &half), rows(&queue, &brain));
+        blas::copy(&queue, &x, &mut bfloat).unwrap();
+        let (half, bfloat) = (rows(&queue, &half), rows(&queue, &bfloat));
         assert_eq!(
             half[..8],
             values[..8].iter().map(|&value| f16::from_f32(value)).collect::<Vec<_>>()
         );
         assert_eq!(
-            brain[..8],
+            bfloat[..8],
             values[..8].iter().map(|&value| bf16::from_f32(value)).collect::<Vec<_>>()
         );
-        assert!(half[8].is_nan() && brain[8].is_nan());
+        assert!(half[8].is_nan() && bfloat[8].is_nan());
     }
 }
 
@@ -55,7 +55,7 @@ fn a_real_copies_into_a_complex() {
 }
 
 #[test]
-fn a_norm_keeps_its_range_and_its_nans() {
+fn a_norm_avoids_overflow_and_underflow_and_propagates_nan() {
     let (huge, tiny, infinity) = (2f32.powi(120), 2f32.powi(-120), f32::INFINITY);
     let pairs = [
         [3.0 * huge, -4.0 * huge],
@@ -99,7 +99,7 @@ fn the_inner_product_takes_a_conjugated_view() {
 }
 
 #[test]
-fn new_batches_do_not_show_pooled_memory() {
+fn new_batches_do_not_expose_stale_pooled_memory() {
     for queue in queues() {
         drop(full(&queue, [3, 2, 3], f32::NAN));
         assert_eq!(

@@ -1,6 +1,6 @@
-//! manymat through its public interface, on every device that is found.
+//! Tests of manymat's public interface, on every device that is found.
 //!
-//! `MANYMAT_DEVICE` narrows that to one. One binary holds all tests, so that they share kernels.
+//! Set `MANYMAT_DEVICE` to test one device. All tests are in one binary, so that they share compiled kernels.
 
 mod accuracy;
 mod common;

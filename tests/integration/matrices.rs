@@ -7,12 +7,12 @@ use manymat_testkit::{Values, random, rounded};
 
 pub type Matrix = Mat<c64>;
 
-/// Elements up to one in each part, which `dtype` holds exactly.
+/// A random matrix whose real and imaginary parts are at most one in magnitude, and exact in `dtype`.
 pub fn drawn(rng: &mut Rng, dtype: DType, [rows, cols]: [usize; 2]) -> Matrix {
     Mat::from_fn(rows, cols, |_, _| rounded(dtype, random(rng)))
 }
 
-/// One whose triangles are well conditioned, and stand for positive definite matrices.
+/// A random diagonally dominant matrix. Each triangle is well conditioned, and defines a positive definite matrix.
 pub fn dominant(rng: &mut Rng, dtype: DType, n: usize) -> Matrix {
     let mut matrix = drawn(rng, dtype, [n, n]);
     (0..n).for_each(|k| matrix[(k, k)] = rounded(dtype, matrix[(k, k)] + 2.0 * n as f64));
@@ -23,7 +23,7 @@ pub fn elements(matrix: &Matrix) -> impl Iterator<Item = c64> {
     matrix.col_iter().flat_map(|col| col.iter().copied())
 }
 
-/// There is at least one, and all have its shape.
+/// Uploads a non-empty list of matrices that all have the same shape.
 pub fn uploaded(queue: &Queue, dtype: DType, matrices: &[Matrix], order: Order) -> Batch<Any> {
     let in_order = |matrix: &Matrix| match order {
         Order::ColMajor => Vec::from_iter(elements(matrix)),
@@ -34,7 +34,8 @@ pub fn uploaded(queue: &Queue, dtype: DType, matrices: &[Matrix], order: Order) 
         .unwrap()
 }
 
-/// To so many roundings of `dtype`, of the largest expected element or of one. NaN must be where it is expected.
+/// Allows an error of `roundings` times epsilon times the largest expected element, or times one if that is more.
+/// NaNs must be in the same places.
 #[track_caller]
 pub fn assert_near(found: &Matrix, expected: &Matrix, dtype: DType, roundings: f64, what: &str) {
     assert_eq!(found.shape(), expected.shape(), "{what}");

@@ -1,4 +1,4 @@
-//! Tests that need a process of their own: its first use of a driver, its environment, its memory.
+//! Tests that need their own process, because they depend on a driver's first use, the environment or memory use.
 
 use std::process::Command;
 use std::sync::Barrier;
@@ -12,7 +12,7 @@ use crate::common::{FIRST_ENVIRONMENT, announce, counting, devices, full, is_gpu
 /// Holds the name of the device that the child must test.
 const IS_CHILD: &str = "MANYMAT_TEST_CHILD";
 
-/// Runs the calling test again.
+/// A command that reruns the calling test.
 pub fn this_test() -> Command {
     let mut child = Command::new(std::env::current_exe().unwrap());
     child.args(["--include-ignored", "--exact", thread::current().name().unwrap()]);
@@ -20,7 +20,7 @@ pub fn this_test() -> Command {
     child
 }
 
-/// Runs the calling test again in a new process for each device that is `wanted`. There, runs `test`.
+/// Reruns the calling test in a new process for each `wanted` device. In those processes, it calls `test`.
 pub fn in_new_process(
     wanted: fn(&Device) -> bool,
     variables: &[(&str, &str)],
@@ -45,7 +45,7 @@ pub fn in_new_process(
     }
 }
 
-/// The same with a kernel cache of the test's own, whose folder `test` is given.
+/// Like [`in_new_process`], with an empty disk cache of kernels, whose folder is passed to `test`.
 pub fn with_own_cache(wanted: fn(&Device) -> bool, test: impl FnOnce(&str)) {
     const FOLDER: &str = "MANYMAT_CACHE_DIR";
     let cache = tempfile::tempdir().unwrap();
@@ -63,7 +63,7 @@ fn square_something(queue: &Queue) {
     assert_eq!(rows(queue, &c), [2.0, 3.0, 6.0, 11.0]);
 }
 
-/// Linux's figure. Elsewhere only device memory is watched.
+/// The resident set size on Linux. Elsewhere it is zero, so only device memory is checked.
 pub fn resident_kib() -> i64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"));
@@ -95,7 +95,7 @@ fn opening_using_and_dropping_a_device_leaks_nothing() {
     with_own_cache(
         |_| true,
         |_| {
-            // Without this, each cycle would start the driver's context anew, which takes a GPU 0.3 s.
+            // Keep a GPU open, or every cycle would create a new driver context, which takes 0.3 s.
             let kept = is_gpu(&Device::best().unwrap()).then(|| {
                 square_something(&new_queue());
                 Device::best().unwrap()
@@ -116,7 +116,7 @@ fn opening_using_and_dropping_a_device_leaks_nothing() {
 }
 
 #[test]
-fn calls_with_no_wait_do_not_pile_up() {
+fn unsynchronised_calls_do_not_accumulate_memory() {
     in_new_process(
         |_| true,
         &[],
@@ -141,7 +141,7 @@ fn calls_with_no_wait_do_not_pile_up() {
 }
 
 #[test]
-fn products_take_no_memory_and_the_pool_gives_back() {
+fn products_allocate_nothing_and_trim_empties_the_pool() {
     in_new_process(
         |_| true,
         &[],
@@ -176,7 +176,7 @@ fn growing_sizes_keep_the_pool_within_three_times_the_peak() {
 }
 
 #[test]
-fn small_shapes_share_a_few_cached_kernels_that_survive_damage() {
+fn small_shapes_share_a_few_kernels_and_a_damaged_cache_file_is_replaced() {
     with_own_cache(
         |device| !is_host(device),
         |folder| {
@@ -197,9 +197,9 @@ fn small_shapes_share_a_few_cached_kernels_that_survive_damage() {
                 )
                 .unwrap();
             }
-            // A GPU has one for short sums and one for long, with and without structure.
-            let most = if is_gpu(queue.device()) { 4 } else { 1 };
-            assert!((1..=most).contains(&files().len()), "{:?}", files());
+            // A GPU has generic kernels for small and large k, each with and without structured operands.
+            let max_kernels = if is_gpu(queue.device()) { 4 } else { 1 };
+            assert!((1..=max_kernels).contains(&files().len()), "{:?}", files());
 
             empty();
             queue.device().clear_cache();
@@ -216,7 +216,7 @@ fn small_shapes_share_a_few_cached_kernels_that_survive_damage() {
     );
 }
 
-/// No user can write beneath a device file.
+/// Not even root can create a folder under `/dev/null`.
 #[cfg(unix)]
 #[test]
 fn calls_need_no_home_folder() {

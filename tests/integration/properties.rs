@@ -40,9 +40,9 @@ prop_compose! {
     }
 }
 
-/// Where each element is, in row-major order.
-fn places(offset: usize, shape: [usize; 3], strides: [isize; 3]) -> Vec<isize> {
-    let place = |index: usize| {
+/// The buffer position of each element, in row-major order.
+fn positions(offset: usize, shape: [usize; 3], strides: [isize; 3]) -> Vec<isize> {
+    let position = |index: usize| {
         let indices =
             [index / (shape[1] * shape[2]), index / shape[2] % shape[1], index % shape[2]];
         offset as isize
@@ -52,7 +52,7 @@ fn places(offset: usize, shape: [usize; 3], strides: [isize; 3]) -> Vec<isize> {
                 .map(|(&index, stride)| index as isize * stride)
                 .sum::<isize>()
     };
-    (0..shape.iter().product()).map(place).collect()
+    (0..shape.iter().product()).map(position).collect()
 }
 
 proptest! {
@@ -76,18 +76,18 @@ proptest! {
         shape in [0..4usize, 0..4usize, 0..4usize],
         strides in [-13..14isize, -5..6isize, -5..6isize],
     ) {
-        let (queue, places) = (host(), places(offset, shape, strides));
+        let (queue, positions) = (host(), positions(offset, shape, strides));
         let mut buffer = Buffer::from_slice(&queue, &(0..40).map(|at| at as f32).collect::<Vec<_>>()).unwrap();
         let read = View::from_parts(&buffer, offset, shape, strides).and_then(|view| view.to_vec(&queue, Order::RowMajor));
-        let is_inside = places.iter().all(|place| (0..40).contains(place));
-        prop_assert_eq!(read.ok(), is_inside.then(|| places.iter().map(|&place| place as f32).collect()));
+        let is_inside = positions.iter().all(|position| (0..40).contains(position));
+        prop_assert_eq!(read.ok(), is_inside.then(|| positions.iter().map(|&position| position as f32).collect()));
         if ViewMut::from_parts(&mut buffer, offset, shape, strides).is_ok() {
-            prop_assert!(is_inside && places.iter().collect::<HashSet<_>>().len() == places.len());
+            prop_assert!(is_inside && positions.iter().collect::<HashSet<_>>().len() == positions.len());
         }
     }
 
     #[test]
-    fn extreme_parts_never_panic(
+    fn extreme_offsets_shapes_and_strides_never_panic(
         offset in select(vec![0, 1, usize::MAX]),
         shape in [(); 3].map(|()| select(vec![0, 1, 2, 1 << 31, usize::MAX])),
         strides in [(); 3].map(|()| select(vec![0, 1, -1, isize::MAX, isize::MIN, 1 << 31])),

@@ -65,7 +65,7 @@ fn a_shape_error_gives_the_numbers() {
 }
 
 #[test]
-fn run_time_types_must_go_together() {
+fn run_time_types_must_be_compatible() {
     for queue in &queues().collect::<Vec<_>>() {
         let of = |dtype| {
             Batch::from_buffer(
@@ -129,8 +129,8 @@ fn exhausted_memory_is_an_error_that_the_device_survives() {
             );
         }
         let one = full(&queue, [1, 1, 1], 1.0f32);
-        let vast = View::from_parts(one.buffer(), 0, [1 << 50, 1, 1], [0; 3]).unwrap();
-        assert!(matches!(vast.to_vec(&queue, Order::RowMajor), Err(Error::HostMemory { .. })));
+        let huge = View::from_parts(one.buffer(), 0, [1 << 50, 1, 1], [0; 3]).unwrap();
+        assert!(matches!(huge.to_vec(&queue, Order::RowMajor), Err(Error::HostMemory { .. })));
         assert_eq!(rows(&queue, &one), [1.0]);
     }
 }

@@ -43,7 +43,7 @@ fn queues_that_share_a_buffer_keep_their_order() {
 }
 
 #[test]
-fn freed_memory_is_not_reused_under_work_that_reads_it() {
+fn freed_memory_is_not_overwritten_while_pending_work_reads_it() {
     const SHAPE: [usize; 3] = [(1 << 12) + 1, 16, 16];
     for device in devices() {
         let (slow, eager) = (device.queue().unwrap(), device.queue().unwrap());
@@ -111,7 +111,7 @@ fn a_buffer_outlives_its_device_handle_on_another_thread() {
 }
 
 #[test]
-fn every_rule_of_specialising_gives_the_result() {
+fn every_specialisation_policy_gives_the_right_result() {
     for queue in queues() {
         for rule in [Specialize::BySize, Specialize::Always, Specialize::Never] {
             let (a, mut c) = (counting(&queue, [2, 2, 2]), full(&queue, [2, 2, 2], f32::NAN));

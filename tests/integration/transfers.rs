@@ -26,7 +26,7 @@ fn writing_a_strided_view_leaves_the_rest() {
 }
 
 #[test]
-fn faer_matrices_go_both_ways() {
+fn faer_matrices_round_trip() {
     for queue in queues() {
         let matrices =
             [mat![[1.0f32, 2.0, 3.0], [4.0, 5.0, 6.0]], mat![[7.0, 8.0, 9.0], [10.0, 11.0, 12.0]]];
@@ -48,7 +48,7 @@ fn faer_matrices_go_both_ways() {
 
 #[cfg(feature = "ndarray")]
 #[test]
-fn ndarray_arrays_go_both_ways() {
+fn ndarray_arrays_round_trip() {
     for queue in queues() {
         let array = ndarray::Array::from_shape_fn((2, 3, 2, 4), |(a, b, c, d)| {
             (1000 * a + 100 * b + 10 * c + d) as f32

@@ -1,6 +1,6 @@
 /* Level-3 Fortran BLAS over manymat's C interface, for Netlib's testers to preload. Any error ends the process.
  *
- * If MANYMAT_NETLIB_PATH names a path, that is forced on the calls that it takes, which needs a debug build.
+ * If MANYMAT_NETLIB_PATH names a path, it is forced on every call that it supports. This needs a debug build.
  * The path of each call is appended to the file MANYMAT_NETLIB_LOG. */
 #include <ctype.h>
 #include <manymat.h>
@@ -9,10 +9,10 @@
 
 manymatStatus_t manymatTestPath(manymatHandle_t handle, const char *name);
 
-enum { ROOMS = 3, ROOM_BYTES = 1 << 20 };
+enum { BUFFERS = 3, BUFFER_BYTES = 1 << 20 };
 
 static manymatHandle_t handle;
-static void *rooms[ROOMS];
+static void *buffers[BUFFERS];
 static const char *device, *forced;
 static FILE *calls;
 
@@ -24,7 +24,7 @@ static void start(void) {
     if (handle) return;
     check(manymatCreate(&handle));
     check(manymatGetDeviceName(handle, &device));
-    for (int at = 0; at < ROOMS; ++at) check(manymatMalloc(handle, &rooms[at], ROOM_BYTES));
+    for (int at = 0; at < BUFFERS; ++at) check(manymatMalloc(handle, &buffers[at], BUFFER_BYTES));
     forced = getenv("MANYMAT_NETLIB_PATH");
     calls = fopen(getenv("MANYMAT_NETLIB_LOG"), "a");
 }
@@ -36,26 +36,26 @@ static int is(const char *option, char letter) { return toupper(*option) == lett
 #define UPLO (is(uplo, 'L') ? MANYMAT_FILL_MODE_LOWER : MANYMAT_FILL_MODE_UPPER)
 #define DIAG (is(diag, 'U') ? MANYMAT_DIAG_UNIT : MANYMAT_DIAG_NON_UNIT)
 
-/* All of a matrix that BLAS may touch, gaps between columns included. */
+/* The host and device copies of a matrix, including the gaps between its columns. */
 typedef struct {
     void *on_host, *on_device;
     size_t bytes;
 } Copy;
 
-/* Successive matrices take turns in the rooms. */
+/* Successive matrices use the device buffers in rotation. */
 static Copy upload(void *matrix, size_t size, int ld, const char *trans, int rows, int cols) {
-    static int turn;
+    static int next;
     const int len = is(trans, 'N') ? rows : cols, lines = is(trans, 'N') ? cols : rows;
     start();
-    const Copy copy = {matrix, rooms[turn++ % ROOMS], len * lines == 0 ? 0 : size * ((lines - 1) * ld + len)};
+    const Copy copy = {matrix, buffers[next++ % BUFFERS], len * lines == 0 ? 0 : size * ((lines - 1) * ld + len)};
     check(manymatUpload(handle, copy.on_device, matrix, copy.bytes));
     return copy;
 }
 
-/* All of it comes back, so that the tester sees any stray write. */
+/* The gaps are downloaded too, so that the tester sees any stray write. */
 static void download(Copy copy) { check(manymatDownload(handle, copy.on_host, copy.on_device, copy.bytes)); }
 
-/* A parameter, its copy as op(x) of these sizes, and the n-th copy as arguments. */
+/* MATRIX declares a matrix parameter. COPY uploads it, given the size of op(x). USE passes the n-th copy to a routine. */
 #define MATRIX(T, x) T *x, int *ld##x
 #define COPY(x, trans, rows, cols) upload(x, sizeof *x, *ld##x, trans, *(rows), *(cols))
 #define USE(n, x) copies[n].on_device, *ld##x, 0
@@ -87,7 +87,7 @@ static void download(Copy copy) { check(manymatDownload(handle, copy.on_host, co
         RUN(name, SIDE, UPLO, *m, *n, alpha, USE(0, a), USE(1, b), beta, USE(2, c));                   \
     }
 
-/* trmm has B a second time, as its result. */
+/* manymat's trmm is out of place, so it gets B a second time as its result. */
 #define TRIANGULAR(symbol, name, T, ...)                                                                 \
     void symbol(char *side, char *uplo, char *trans, char *diag, int *m, int *n, T *alpha, MATRIX(T, a), \
                 MATRIX(T, b)) {                                                                          \

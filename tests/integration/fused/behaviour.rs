@@ -9,7 +9,7 @@ use crate::common::{batch, counting, full, host, is_host, queues, rows};
 const NAN: f32 = f32::NAN;
 
 #[test]
-fn a_failure_spoils_its_item_unless_select_passes_it_over() {
+fn a_failure_gives_its_item_nan_unless_select_discards_it() {
     let builder = Builder::<f32>::new();
     let (a, b, by_cholesky) =
         (builder.input("a", [2, 2]), builder.shared("b", [2, 1]), builder.input("how", [1, 1]));
@@ -112,7 +112,7 @@ fn a_program_of_a_thousand_products_runs_as_separate_routines() {
     builder.output("x", (0..1000).fold(a, |x, _| x * a + a));
     let program = builder.build().unwrap();
     for queue in queues() {
-        // This matrix is its own square, so each step adds it once more.
+        // This matrix is idempotent, so each step adds it once more.
         let (a, mut x) =
             (batch(&queue, [1, 2, 2], &[1., 2., 0., 0.]), full(&queue, [1, 2, 2], NAN));
         let mut operands = Operands::new().input("a", &a).output("x", &mut x);

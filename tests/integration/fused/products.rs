@@ -1,4 +1,4 @@
-//! Products of doubles that are large enough for tensor cores, with sides that end within an instruction.
+//! f64 products that are large enough for tensor cores, with sizes that are not multiples of the MMA tile.
 
 use fastrand::Rng;
 use manymat::Order::{ColMajor, RowMajor};

@@ -4,53 +4,53 @@ use manymat::{Any, DType, Error, Specialize, c64};
 
 use crate::common::{full, host, queues, rows};
 
-/// The fault of a program whose result is `step` of a 2×3 matrix.
-fn fault(step: impl for<'b> Fn(&'b Builder<f32>, Value<'b>) -> Value<'b>) -> Error {
+/// The error from building a program that applies `step` to a 2×3 matrix.
+fn build_error(step: impl for<'b> Fn(&'b Builder<f32>, Value<'b>) -> Value<'b>) -> Error {
     let builder = Builder::new();
-    // Steps after a fault do no harm.
+    // Further steps after an error must not panic or replace it.
     builder.output("y", step(&builder, builder.input("a", [2, 3])).t().cholesky().l());
     builder.build().unwrap_err()
 }
 
 #[test]
 fn shapes_that_do_not_fit_are_refused_with_their_line() {
-    let (error, line) = (fault(|_, a| a * a), line!());
+    let (error, line) = (build_error(|_, a| a * a), line!());
     let expected = format!(
         "`right` has shape [2, 3], but must have 3 rows for `left` of 2×3, at {}:{line}:",
         file!()
     );
     assert!(error.to_string().starts_with(&expected), "{error}");
 
-    let blamed =
+    let name_in =
         |error| if let Error::Shape { operand, .. } = error { operand } else { panic!("{error}") };
-    assert_eq!(blamed(fault(|_, a| a + a.t())), "right");
-    assert_eq!(blamed(fault(|_, a| a / a)), "right");
-    assert_eq!(blamed(fault(|_, a| a.mul_elements(a.t()))), "other");
-    assert_eq!(blamed(fault(|_, a| a.reshape([2, 2]))), "shape");
-    assert_eq!(blamed(fault(|_, a| a.reshape([usize::MAX; 2]))), "shape");
-    assert_eq!(blamed(fault(|_, a| a.select(a, a))), "condition");
-    assert_eq!(blamed(fault(|_, a| a.lu().solve(a))), "a");
-    assert_eq!(blamed(fault(|_, a| a.gram().lu().solve(a.t()))), "b");
-    assert_eq!(blamed(fault(|builder, _| builder.shared("b", [0, 1]))), "shared");
+    assert_eq!(name_in(build_error(|_, a| a + a.t())), "right");
+    assert_eq!(name_in(build_error(|_, a| a / a)), "right");
+    assert_eq!(name_in(build_error(|_, a| a.mul_elements(a.t()))), "other");
+    assert_eq!(name_in(build_error(|_, a| a.reshape([2, 2]))), "shape");
+    assert_eq!(name_in(build_error(|_, a| a.reshape([usize::MAX; 2]))), "shape");
+    assert_eq!(name_in(build_error(|_, a| a.select(a, a))), "condition");
+    assert_eq!(name_in(build_error(|_, a| a.lu().solve(a))), "a");
+    assert_eq!(name_in(build_error(|_, a| a.gram().lu().solve(a.t()))), "b");
+    assert_eq!(name_in(build_error(|builder, _| builder.shared("b", [0, 1]))), "shared");
 }
 
 #[test]
 fn misused_names_and_values_are_refused() {
-    let blamed =
+    let name_in =
         |error| if let Error::Argument { name, .. } = error { name } else { panic!("{error}") };
-    assert_eq!(blamed(fault(|builder, _| builder.scalar("a"))), "name");
-    let updates_input = fault(|builder, a| {
+    assert_eq!(name_in(build_error(|builder, _| builder.scalar("a"))), "name");
+    let updates_input = build_error(|builder, a| {
         builder.update("a", a);
         a
     });
-    assert_eq!(blamed(updates_input), "name");
+    assert_eq!(name_in(updates_input), "name");
 
     let [one, other, empty, stale] = [(); 4].map(|()| Builder::<f32>::new());
     one.output("y", one.identity(2) + other.identity(2));
-    assert_eq!(blamed(one.build().unwrap_err()), "value");
-    assert_eq!(blamed(empty.build().unwrap_err()), "program");
+    assert_eq!(name_in(one.build().unwrap_err()), "value");
+    assert_eq!(name_in(empty.build().unwrap_err()), "program");
     stale.output("y", stale.state("x", [1, 1]));
-    assert_eq!(blamed(stale.build().unwrap_err()), "program");
+    assert_eq!(name_in(stale.build().unwrap_err()), "program");
 }
 
 #[test]

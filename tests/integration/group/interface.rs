@@ -1,4 +1,4 @@
-//! What a kernel can use besides the routines of BLAS and LAPACK.
+//! The parts of the group interface other than the BLAS and LAPACK routines.
 
 use manymat::group::{Arg, Routine, Routines};
 use manymat::ops::Reduction;
@@ -10,7 +10,7 @@ use crate::common::{batch, full, rows};
 #[test]
 fn elements_reduce_and_statuses_reach_every_work_item() {
     const SOURCE: &str = "
-    // The library has all of these names too.
+    // The library uses all of these names internally, and they must not clash.
     #define ONE 1
     typedef int real;
     MM_INLINE real get(real x) { return x + ONE; }
@@ -50,7 +50,7 @@ fn elements_reduce_and_statuses_reach_every_work_item() {
 }
 
 #[test]
-fn utilities_reduce_mask_and_drop() {
+fn reductions_lane_masks_and_dropout_work() {
     const SOURCE: &str = "
     MM_KERNEL utilities(MM_GLOBAL const unsigned* mask, MM_GLOBAL float* out, MM_LAUNCH) {
         MM_BEGIN(team);

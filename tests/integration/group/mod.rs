@@ -1,4 +1,4 @@
-//! Group routines, called by kernels such as a user writes.
+//! Group routines, called from kernels like those that a user writes.
 
 mod interface;
 mod refusals;
@@ -8,7 +8,7 @@ use manymat::Queue;
 
 use crate::common::{announce, is_host, queues};
 
-/// Those that run kernels.
+/// Queues on the devices that run kernels, which excludes the host.
 fn kernel_queues() -> Vec<Queue> {
     let found: Vec<_> = queues().filter(|queue| !is_host(queue.device())).collect();
     if found.is_empty() {

@@ -15,17 +15,20 @@ fn bad_descriptions_are_refused() {
     for queue in kernel_queues() {
         let (new, gemm) = (Routines::<c32>::new, Routine::gemm(2, 2, 2));
         let refusal = |routines: Routines<c32>| routines.module(&queue).unwrap_err();
-        let blamed = |routines| match refusal(routines) {
+        let name_in_error = |routines| match refusal(routines) {
             Error::Argument { name, .. } => name,
             other => panic!("{other}"),
         };
         for name in ["", "2x", "f(){}", "mm_get", "manymat_get", "é"] {
-            assert_eq!(blamed(new().with(name, gemm)), "name");
+            assert_eq!(name_in_error(new().with(name, gemm)), "name");
         }
-        assert_eq!(blamed(new().with("f", gemm).with("f", gemm)), "name");
-        assert_eq!(blamed(new().team_size(3)), "team_size");
-        assert_eq!(blamed(new().teams_per_item(0)), "teams_per_item");
-        assert_eq!(blamed(new().with("f", Routine::potrf(Uplo::Lower, 2).shared())), "routine");
+        assert_eq!(name_in_error(new().with("f", gemm).with("f", gemm)), "name");
+        assert_eq!(name_in_error(new().team_size(3)), "team_size");
+        assert_eq!(name_in_error(new().teams_per_item(0)), "teams_per_item");
+        assert_eq!(
+            name_in_error(new().with("f", Routine::potrf(Uplo::Lower, 2).shared())),
+            "routine"
+        );
         for side in [0, usize::MAX] {
             assert!(matches!(
                 refusal(new().with("f", Routine::gemm(2, side, 2))),
@@ -38,7 +41,7 @@ fn bad_descriptions_are_refused() {
 }
 
 #[test]
-fn too_small_a_workspace_is_refused_with_the_size_that_would_do() {
+fn too_small_a_workspace_is_refused_with_the_required_size() {
     for queue in kernel_queues() {
         let routines = Routines::<f32>::new()
             .with("own", Routine::local(8, 8))

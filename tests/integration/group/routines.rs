@@ -1,4 +1,5 @@
-//! Every routine against the batched one on the host, in one kernel that a number steers.
+//! Compares every group routine with its batched form on the host. One kernel holds them all, and an argument selects
+//! which to run.
 
 use fastrand::Rng;
 use manymat::Order::{ColMajor, RowMajor};
@@ -16,7 +17,7 @@ use super::kernel_queues;
 use crate::common::{host, is_gpu};
 use crate::matrices::{assert_near, dominant, uploaded};
 
-/// Each operand has this order, and routines take blocks of it. The count does not fill a group.
+/// The order of every operand. Routines work on blocks of them. `COUNT` leaves a group partly empty.
 const ORDER: usize = 12;
 const COUNT: usize = 3;
 const M: usize = 9;
@@ -24,7 +25,7 @@ const N: usize = 5;
 const K: usize = 8;
 
 /// A case's operands on the host.
-struct Given<'a> {
+struct HostOperands<'a> {
     queue: &'a Queue,
     alpha: c64,
     beta: c64,
@@ -44,15 +45,15 @@ fn into<T>(batch: &mut Batch<T>, rows: usize, cols: usize) -> ViewMut<'_, T> {
 
 struct Case {
     routine: Routine,
-    /// What follows the team.
+    /// The arguments of the call in the kernel, after the team.
     arguments: &'static str,
-    expected: Box<dyn Fn(Given<'_>) -> Result<()>>,
+    expected: Box<dyn Fn(HostOperands<'_>) -> Result<()>>,
 }
 
 fn case(
     routine: Routine,
     arguments: &'static str,
-    expected: impl Fn(Given<'_>) -> Result<()> + 'static,
+    expected: impl Fn(HostOperands<'_>) -> Result<()> + 'static,
 ) -> Case {
     Case { routine, arguments, expected: Box::new(expected) }
 }
@@ -208,7 +209,7 @@ fn factorisations() -> Vec<Case> {
             lapack::potrf(it.queue, uplo, into(it.c, M, M))?.check(it.queue)
         })
     });
-    // Off the diagonal, pivots have to be sought.
+    // This block misses the dominant diagonal, so pivoting has to swap rows.
     let getrf = case(Routine::getrf(M, K), "mm_submatrix(c, 0, 2, 12, 10), pivots", |it| {
         let shifted = it.c.view_mut().submatrix(..M, 2..2 + K)?;
         lapack::getrf(it.queue, shifted, into(it.pivots, K, 1))?.check(it.queue)
@@ -280,7 +281,7 @@ fn compare(
     dtype: DType,
     [alpha, beta]: [c64; 2],
     cases: &[Case],
-    launch: &dyn Fn(usize, Given<'_>) -> Result<()>,
+    launch: &dyn Fn(usize, HostOperands<'_>) -> Result<()>,
 ) {
     let mut rng = Rng::with_seed(6);
     for (which, case) in cases.iter().enumerate() {
@@ -289,11 +290,11 @@ fn compare(
             .map(|count| Vec::from_iter((0..count).map(|_| dominant(&mut rng, dtype, ORDER))));
         let pivots =
             Vec::from_iter((0..COUNT * M).map(|index| rng.i32((index % M) as i32 + 1..=M as i32)));
-        let outcome = |queue: &Queue, run: &dyn Fn(Given<'_>) -> Result<()>| {
+        let outcome = |queue: &Queue, run: &dyn Fn(HostOperands<'_>) -> Result<()>| {
             let [a, b, mut c] = [(&a, ColMajor), (&b, RowMajor), (&c, ColMajor)]
                 .map(|(it, order)| uploaded(queue, dtype, it, order));
             let mut pivots = Batch::from_slice(queue, [COUNT, M, 1], ColMajor, &pivots).unwrap();
-            run(Given { queue, alpha, beta, a: &a, b: &b, c: &mut c, pivots: &mut pivots })
+            run(HostOperands { queue, alpha, beta, a: &a, b: &b, c: &mut c, pivots: &mut pivots })
                 .unwrap();
             (reference::read::<c64, _>(queue, &c).unwrap(), pivots.to_vec(queue, ColMajor).unwrap())
         };
@@ -330,7 +331,7 @@ fn teams_share_an_item() {
     let shared = |case: Case| Case { routine: case.routine.shared(), ..case };
     for queue in kernel_queues() {
         let mut cases: Vec<_> = [products(), solves()].into_iter().flatten().map(shared).collect();
-        // A CPU takes long to compile, and has only one way to deal out work.
+        // A CPU compiles slowly and has only one thread map, so a third of the cases is enough.
         if !is_gpu(queue.device()) {
             cases = cases.into_iter().step_by(3).collect();
         }

@@ -20,7 +20,7 @@ macro_rules! driver {
 }
 pub(super) use driver;
 
-/// Another library on a device: a stream, with the primary context current.
+/// Stands in for another library: it has its own stream, and makes the primary context current.
 pub(super) struct Caller {
     pub(super) device: Device,
     pub(super) stream: sys::CUstream,
@@ -145,7 +145,7 @@ fn our_memory_outlives_the_callers_stream() {
 }
 
 #[test]
-fn the_owner_goes_with_the_buffer_and_bad_pointers_are_refused() {
+fn the_owner_is_dropped_with_the_buffer_and_bad_pointers_are_refused() {
     for mut caller in callers() {
         let (pointer, owner) = (caller.upload(&SMALL), Arc::new(()));
         // SAFETY: no work is given to these buffers.

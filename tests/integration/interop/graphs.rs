@@ -1,4 +1,4 @@
-//! Capture in CUDA graphs. Each test has a process of its own, since other threads can spoil a capture.
+//! Capture in CUDA graphs. Each test runs in its own process, because other threads can invalidate a capture.
 
 use std::ptr;
 
@@ -23,7 +23,7 @@ fn with_caller(test: impl FnOnce(&mut Caller)) {
 struct Graph(CUgraphExec);
 
 impl Graph {
-    /// In the strictest mode, which is PyTorch's.
+    /// Captures `work` in global mode, which is the strictest and the one that PyTorch uses.
     fn capture(caller: &Caller, work: impl FnOnce()) -> Self {
         let (mut graph, mut runnable) = (ptr::null_mut(), ptr::null_mut());
         let mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL;
@@ -85,7 +85,7 @@ fn plans_are_captured_without_allocating_and_run_with_the_graph() {
 fn a_graph_keeps_its_kernels_and_memory_until_it_is_destroyed() {
     with_caller(|caller| {
         let (pointer, device) = (caller.upload(&[16.0; 4]), caller.device.clone());
-        // Nothing has been compiled or allocated, and all that is ours is dropped within the capture.
+        // Nothing is compiled or allocated beforehand, and every manymat object is dropped during the capture.
         let graph = Graph::capture(caller, || {
             let (queue, buffer) = (caller.queue(), caller.adopt(pointer, 4));
             let mut a = Batch::from_buffer(buffer, [4, 1, 1], Order::ColMajor).unwrap();
@@ -99,7 +99,7 @@ fn a_graph_keeps_its_kernels_and_memory_until_it_is_destroyed() {
         assert_eq!(like_the_status.to_vec(&queue).unwrap(), [7; 4]);
 
         drop((graph, like_the_status));
-        // The driver lets go on a thread of its own.
+        // The driver releases the graph's objects asynchronously, on its own thread.
         let is_free = |_| {
             std::thread::sleep(std::time::Duration::from_millis(10));
             device.trim();

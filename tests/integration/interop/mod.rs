@@ -1,4 +1,4 @@
-//! Working in another library's contexts, streams and memory. The drivers' own calls play that library.
+//! Using another library's contexts, streams and memory. Direct driver calls stand in for that library.
 
 mod cuda;
 mod graphs;
@@ -8,7 +8,7 @@ use manymat::{Any, Backend, Batch, Buffer, Device, DeviceError, Error, Order, Re
 
 use crate::common::{announce, devices};
 
-/// The devices of one back end. It says so if there is none.
+/// The devices of one back end. If there is none, it prints that the test is not covered.
 fn devices_of(backend: Backend) -> Vec<&'static Device> {
     let found = Vec::from_iter(devices().iter().filter(|device| device.info().backend == backend));
     if found.is_empty() {

@@ -16,7 +16,7 @@ use super::{SMALL, SQUARED, assert_not_adopted, devices_of, small_batch};
 use crate::common::{batch, rows};
 use crate::process::in_new_process;
 
-/// Another library, with a context of its own, and that context as adopted.
+/// Stands in for another library: its own context, and the manymat device that has adopted that context.
 struct Caller {
     context: Context,
     queue: CommandQueue,
@@ -59,14 +59,14 @@ impl Caller {
 }
 
 #[test]
-fn a_product_runs_in_the_callers_context_and_gives_every_reference_back() {
+fn a_product_runs_in_the_callers_context_and_releases_every_reference() {
     for caller in devices_of(Backend::OpenCl).into_iter().map(Caller::new) {
         let a = caller.upload(CL_MEM_READ_ONLY, SMALL);
         let [c, idle] = [(); 2].map(|()| caller.upload(CL_MEM_READ_WRITE, [f32::NAN; 4]));
         let queue = caller.adopt_queue(&caller.queue).unwrap();
         let [left, right, mut result] =
             [&a, &a, &c].map(|it| small_batch(caller.adopt(it).unwrap()));
-        // Ours is now the only reference.
+        // manymat now holds the only reference.
         drop(a);
         blas::gemm(&queue, 1.0, &left, &right, 0.0, &mut result).unwrap();
         assert_eq!(interop::opencl_context(&caller.device), Some(caller.context.get()));
@@ -75,7 +75,7 @@ fn a_product_runs_in_the_callers_context_and_gives_every_reference_back() {
         drop((queue, left, right, result));
         assert_eq!(caller.download(&c), SQUARED);
 
-        // Drivers hold references of their own to what has had work.
+        // Count references on unused objects, because drivers retain those that have been used.
         let unused = CommandQueue::create_default(&caller.context, 0).unwrap();
         let counts = || [idle.reference_count().unwrap(), unused.reference_count().unwrap()];
         let (before, adopted) = (counts(), (caller.adopt(&idle), caller.adopt_queue(&unused)));
@@ -117,7 +117,7 @@ fn kernels_of_one_device_in_a_context_of_two_are_cached() {
         let id = |info: &DeviceInfo| interop::opencl_device(&Device::open(&info.id).unwrap());
         let ids = Vec::from_iter(listed.filter_map(id));
         let context = Context::from_devices(&ids, &[], None, ptr::null_mut()).unwrap();
-        // The second of the two compiles, and the first then loads its binary.
+        // The second device compiles the kernel, and the first then loads the cached binary.
         for id in [ids[1], ids[0]] {
             // SAFETY: both are live.
             let queue =
@@ -132,7 +132,7 @@ fn kernels_of_one_device_in_a_context_of_two_are_cached() {
 }
 
 #[test]
-fn unfit_queues_and_buffers_are_refused() {
+fn unsuitable_queues_and_buffers_are_refused() {
     #[repr(align(16))]
     struct Aligned([f32; 8]);
     for ours in devices_of(Backend::OpenCl) {

@@ -5,12 +5,12 @@ use manymat::{Error, View, c32, lapack};
 use crate::common::{batch, full, queues, rows};
 
 #[test]
-fn unpivoted_lu_finds_the_factors_that_made_each_matrix() {
+fn unpivoted_lu_recovers_known_factors() {
     const COUNT: usize = 5;
     for queue in queues() {
         for n in [0, 1, 2, 7, 32, 33, 70] {
-            // Small integers over a diagonal of ±1 and ±i make every step exact. Partial pivoting would swap.
-            let unit = |turns: usize| c32::I.powu(turns as u32 % 4);
+            // Small integers and a diagonal of ±1 and ±i make every step exact. Partial pivoting would swap rows.
+            let unit = |power: usize| c32::I.powu(power as u32 % 4);
             let packed = |item: usize, i: usize, j: usize| match i.abs_diff(j) {
                 0 => unit(i + item),
                 1 | 5 => unit(i + 2 * j + item) * (1 + usize::from(i == j + 1 && j == 0)) as f32,

@@ -1,9 +1,9 @@
-//! Inputs that other libraries have got wrong, with the right values.
+//! Edge cases that other libraries have got wrong, checked against known results.
 
 use manymat::lapack::{self, Op};
 use manymat::{DType, Diag, Element, Error, Field, Queue, Side, Uplo, blas};
 
-use super::{assert_near, both_ways, infos, zeros};
+use super::{assert_near, generic_and_specialized, infos, zeros};
 use crate::common::{batch, full, queues, rows};
 
 const NAN: f32 = f32::NAN;
@@ -14,7 +14,7 @@ fn identity(n: usize) -> Vec<f32> {
 
 #[test]
 fn trsm_does_not_read_a_unit_diagonal() {
-    for queue in both_ways() {
+    for queue in generic_and_specialized() {
         let (a, mut b) =
             (batch(&queue, [1, 2, 2], &[NAN, NAN, 2., NAN]), batch(&queue, [1, 2, 1], &[1., 5.]));
         blas::trsm(&queue, Side::Left, Uplo::Lower, Diag::Unit, 1.0, &a, &mut b).unwrap();
@@ -35,7 +35,7 @@ fn trsm_reaches_every_column_of_a_wide_operand() {
 
 #[test]
 fn cholesky_fails_on_nan_and_on_a_zero_pivot() {
-    for queue in both_ways() {
+    for queue in generic_and_specialized() {
         let mut a = batch(
             &queue,
             [4, 2, 2],
@@ -52,8 +52,8 @@ fn cholesky_fails_on_nan_and_on_a_zero_pivot() {
 
 #[test]
 fn a_singular_lu_is_finite() {
-    for queue in both_ways() {
-        // 49 times its reciprocal is not one.
+    for queue in generic_and_specialized() {
+        // In floating point, 49 times its reciprocal is not exactly one.
         for value in [2f32, 49., 41.] {
             let (mut a, mut pivots) = (full(&queue, [1, 3, 3], value), zeros(&queue, [1, 3, 1]));
             assert_eq!(infos(&queue, lapack::getrf(&queue, &mut a, &mut pivots)), [2]);
@@ -64,7 +64,7 @@ fn a_singular_lu_is_finite() {
 }
 
 #[test]
-fn a_pivot_wins_by_its_last_bit_and_the_first_wins_a_tie() {
+fn pivoting_compares_every_bit_and_breaks_ties_by_the_first_row() {
     fn check<T: Field + Element>(queue: &Queue, [zero, one, above_one, tiniest]: [T; 4]) {
         const N: usize = 32;
         let columns = [[one, above_one, one], [one, one, one], [zero, zero, tiniest]];
@@ -76,7 +76,7 @@ fn a_pivot_wins_by_its_last_bit_and_the_first_wins_a_tie() {
         assert_eq!(infos(queue, lapack::getrf(queue, &mut a, &mut pivots)), [2; 3]);
         assert_eq!(Vec::from_iter(rows(queue, &pivots).into_iter().step_by(N)), [18, 4, 31]);
     }
-    for queue in both_ways() {
+    for queue in generic_and_specialized() {
         check(&queue, [0., 1., 1f32.next_up(), f32::MIN_POSITIVE]);
         if queue.device().supports(DType::F64) {
             check(&queue, [0., 1., 1f64.next_up(), 0f64.next_up()]);
@@ -85,7 +85,7 @@ fn a_pivot_wins_by_its_last_bit_and_the_first_wins_a_tie() {
 }
 
 #[test]
-fn the_last_of_a_long_batch_fails_its_check() {
+fn check_finds_a_failure_at_the_end_of_a_large_batch() {
     const COUNT: usize = 100_001;
     for queue in queues() {
         let check = |last: f32| {
@@ -99,7 +99,7 @@ fn the_last_of_a_long_batch_fails_its_check() {
 
 #[test]
 fn pivots_stay_in_range_for_nan() {
-    for queue in both_ways() {
+    for queue in generic_and_specialized() {
         let mut a = batch(&queue, [3, 5, 5], &[identity(5), vec![NAN; 25], identity(5)].concat());
         let mut pivots = zeros(&queue, [3, 5, 1]);
         assert_eq!(infos(&queue, lapack::getrf(&queue, &mut a, &mut pivots)), [0, 1, 0]);
@@ -111,8 +111,8 @@ fn pivots_stay_in_range_for_nan() {
 }
 
 #[test]
-fn a_pivot_that_names_no_row_spoils_only_its_item() {
-    for queue in both_ways() {
+fn an_out_of_range_pivot_gives_nan_only_in_its_own_item() {
+    for queue in generic_and_specialized() {
         let factors = batch(&queue, [1, 2, 2], &identity(2));
         let pivots = batch(&queue, [4, 2, 1], &[2, 2, 3, 2, 1, 0, i32::MIN, i32::MAX]);
         let mut b = batch(&queue, [4, 2, 1], &[1., 2.].repeat(4));
@@ -123,8 +123,8 @@ fn a_pivot_that_names_no_row_spoils_only_its_item() {
 }
 
 #[test]
-fn spectra_end_on_nan_and_infinity() {
-    for queue in both_ways() {
+fn eigenvalues_and_singular_values_terminate_on_nan_and_infinity() {
+    for queue in generic_and_specialized() {
         let good = [2., 1., 1., 2.];
         let a = batch(
             &queue,
@@ -145,7 +145,7 @@ fn spectra_end_on_nan_and_infinity() {
 }
 
 #[test]
-fn a_block_far_smaller_than_the_rest_keeps_its_own_digits() {
+fn a_tiny_decoupled_block_keeps_its_relative_accuracy() {
     const SMALL: f32 = 1e-12;
     for queue in queues() {
         let a =
@@ -185,7 +185,7 @@ fn a_workspace_of_nan_changes_nothing() {
             [rows(&queue, &values), rows(&queue, &b)]
         };
         let first = solve();
-        // These go to the pool, from which workspaces come.
+        // Freeing these fills the pool with NaN, and workspaces come from the pool.
         drop([4, 8, 16, 24, 32, 64].map(|len| full(&queue, [1, len, 1], NAN)));
         assert_eq!(solve(), first);
     }

@@ -1,9 +1,9 @@
-//! Least squares where the rank is not full, or is hard to tell.
+//! Least squares on matrices that are rank-deficient or nearly so.
 
 use manymat::lapack::{self, Gelsd, Status};
 use manymat::{Error, Queue};
 
-use super::{assert_near, both_ways, infos, singular_2x2, zeros};
+use super::{assert_near, generic_and_specialized, infos, singular_2x2, zeros};
 use crate::common::{batch, queues, rows};
 
 /// The solutions and ranks for one right-hand side each. `b` has max(m, n) rows.
@@ -26,7 +26,7 @@ const LINE: [f32; 6] = [1., 0., 1., 1., 1., 2.];
 
 #[test]
 fn gelsd_gives_the_solution_of_least_norm() {
-    for queue in both_ways() {
+    for queue in generic_and_specialized() {
         let (a, b) =
             ([REPEATED_COLUMN, LINE, [0.; 6]].concat(), [1., 2., 4., 0., 2., 1., 1., 1., 1.]);
         let (x, ranks) = gelsd(&queue, None, [3, 2], &a, &b);
@@ -41,8 +41,8 @@ fn gelsd_gives_the_solution_of_least_norm() {
 }
 
 #[test]
-fn every_singular_2x2_of_digits_has_rank_one() {
-    for queue in both_ways() {
+fn every_singular_2x2_of_small_integers_has_rank_one() {
+    for queue in generic_and_specialized() {
         assert_eq!(gelsd(&queue, None, [2, 2], &singular_2x2(), &[1.; 2 * 209]).1, [1; 209]);
         let (mut a, mut b) =
             (batch(&queue, [209, 2, 2], &singular_2x2()), zeros(&queue, [209, 2, 1]));
@@ -54,7 +54,7 @@ fn every_singular_2x2_of_digits_has_rank_one() {
 fn gels_and_a_qr_flag_a_dependent_column_but_not_a_small_one() {
     let (a, b) =
         ([REPEATED_COLUMN, [1., 0., 1., 1e-20, 1., 2e-20]].concat(), [1., 2., 4., 0., 2., 1.]);
-    for queue in both_ways() {
+    for queue in generic_and_specialized() {
         let (mut factors, mut x) = (batch(&queue, [2, 3, 2], &a), batch(&queue, [2, 3, 1], &b));
         assert_eq!(infos(&queue, lapack::gels(&queue, &mut factors, &mut x)), [2, 0]);
         let qr = lapack::qr(&queue, batch(&queue, [2, 3, 2], &a)).unwrap();
@@ -93,23 +93,23 @@ fn rcond_decides_which_singular_values_count() {
 }
 
 #[test]
-fn a_rank_that_the_diagonal_of_r_hides_is_found() {
+fn rank_deficiency_is_found_when_r_has_no_small_diagonal_element() {
     // Ones on the diagonal and minus ones above it leave one singular value of about 3·2⁻³⁰.
     const N: usize = 30;
     let a = Vec::from_iter(
         (0..N * N).map(|at| f32::from(at % N == at / N) - f32::from(at % N > at / N)),
     );
-    for queue in both_ways() {
+    for queue in generic_and_specialized() {
         let (x, ranks) = gelsd(&queue, None, [N, N], &a, &[1.; N]);
         assert!(ranks == [N as i32 - 1] && x.iter().all(|x| x.abs() < 4.), "{ranks:?} {x:?}");
     }
 }
 
 #[test]
-fn a_long_fit_in_single_precision_keeps_its_rank() {
+fn a_very_tall_fit_in_single_precision_keeps_its_rank() {
     const M: usize = 200_000;
     let point = |row: usize| row as f32 / M as f32;
-    // The cubic has a condition number above a hundred, and the other repeats its intercept.
+    // The cubic's design matrix has a condition number above 100, and the other has two equal columns.
     let cubic = (0..M).flat_map(|row| [0, 1, 2, 3].map(|power| point(row).powi(power)));
     let a = Vec::from_iter(cubic.chain((0..M).flat_map(|row| [1., 1., point(row), 0.])));
     let b = Vec::from_iter((0..2 * M).map(|row| 2. + point(row % M)));

@@ -1,4 +1,4 @@
-//! trsm and `lapack`, beyond the table of `accuracy`.
+//! Tests of trsm and `lapack` that the case table of `accuracy` does not cover.
 
 mod composed;
 mod edge_cases;
@@ -16,8 +16,8 @@ use manymat::{Batch, Element, Order, Queue, Specialize};
 
 use crate::common::queues;
 
-/// For the generic kernels, and for those of the exact size.
-fn both_ways() -> impl Iterator<Item = Queue> {
+/// Two queues for each device: one uses the generic kernels, and one specialises them for the exact size.
+fn generic_and_specialized() -> impl Iterator<Item = Queue> {
     queues().flat_map(|queue| [queue.specializing(Specialize::Always), queue])
 }
 

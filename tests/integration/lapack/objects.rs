@@ -1,4 +1,4 @@
-//! The factorisations that own their factors.
+//! The factorisation objects `Cholesky`, `Lu` and `Qr`.
 
 use manymat::{Batch, Error, Order, Uplo, c32, lapack};
 
@@ -23,7 +23,7 @@ fn cholesky_solves_and_inverts_from_either_triangle() {
                 rows(&queue, &llt.inverse(&queue).unwrap()),
                 [0.5f32.into(), 0.5 * i, -0.5 * i, c32::ONE]
             );
-            // One factor serves a batch.
+            // One factor is broadcast over a batch of right-hand sides.
             let x = llt
                 .solve(
                     &queue,
@@ -63,7 +63,7 @@ fn lu_unpacks_a_wide_matrix() {
 }
 
 #[test]
-fn one_right_hand_side_serves_a_batch_and_a_failed_item_gets_nan() {
+fn one_right_hand_side_is_broadcast_and_a_failed_item_gets_nan() {
     for queue in queues() {
         let a = [[0., 1., 2., 0.], [1., 2., 2., 4.], [4., 0., 0., 4.]].concat();
         let lu = lapack::lu(&queue, batch::<f32>(&queue, [3, 2, 2], &a)).unwrap();

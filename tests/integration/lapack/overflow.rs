@@ -1,9 +1,9 @@
-//! Results that can be represented are right, and an overflow is never a success.
+//! Representable results are correct even near overflow, and an overflow is always reported.
 
 use manymat::lapack::{self, Op};
 use manymat::{DType, Error, Field, Float, Queue, Side, Uplo};
 
-use super::{assert_near, both_ways, infos, zeros};
+use super::{assert_near, generic_and_specialized, infos, zeros};
 use crate::common::{batch, queues, rows};
 
 const MAX: f32 = f32::MAX;
@@ -33,7 +33,7 @@ fn qr_and_least_squares_work_up_to_the_largest_numbers() {
         lapack::ormqr(queue, Side::Left, Op::Adjoint, qr.factors(), qr.tau(), &mut c).unwrap();
         assert_near(&read(rows(queue, &c), scale), &[-5., 0., 0.]);
 
-        // In the second, neither R nor the norm of B can be represented.
+        // In the second matrix, neither R nor the norm of B is representable.
         let (a, b) = ([a, [7., 0., 7., 0., 0., 7.]].concat(), [b, [7.; 3]].concat());
         for finds_rank in [false, true] {
             let (mut a, mut b) = (scaled([2, 3, 2], &a), scaled([2, 3, 1], &b));
@@ -45,7 +45,7 @@ fn qr_and_least_squares_work_up_to_the_largest_numbers() {
             assert_near(&read(rows(queue, b.view().submatrix(..2, ..).unwrap()), 1.), &[1.; 4]);
         }
     }
-    for queue in both_ways() {
+    for queue in generic_and_specialized() {
         check::<f32>(&queue, 2f64.powi(125));
         if queue.device().supports(DType::F64) {
             check::<f64>(&queue, 2f64.powi(1021));
@@ -55,7 +55,7 @@ fn qr_and_least_squares_work_up_to_the_largest_numbers() {
 
 #[test]
 fn a_factor_or_a_spectrum_that_overflows_fails() {
-    for queue in both_ways() {
+    for queue in generic_and_specialized() {
         // The norm of the first column overflows, and in the second matrix only the element beside the diagonal.
         let a = batch(&queue, [2, 2, 2], &[MAX, 0., MAX, 1., 1., MAX, 1., 0.9 * MAX]);
         let status = lapack::geqrf_into(
@@ -78,7 +78,7 @@ fn a_factor_or_a_spectrum_that_overflows_fails() {
     }
 }
 
-/// The statuses of each solver for `value` times the identity, and sides that are ones but for the last, which is `last`.
+/// Each solver's status for A = `value`·I and a B of ones, except that the last element of B is `last`.
 fn statuses_of_solves(queue: &Queue, [n, sides]: [usize; 2], value: f32, last: f32) -> Vec<i32> {
     let a = Vec::from_iter((0..n * n).map(|at| if at % (n + 1) == 0 { value } else { 0. }));
     let b = [vec![1.; n * sides - 1], vec![last]].concat();
@@ -97,11 +97,11 @@ fn statuses_of_solves(queue: &Queue, [n, sides]: [usize; 2], value: f32, last: f
 
 #[test]
 fn a_solution_that_overflows_fails_and_keeps_its_other_columns() {
-    for queue in both_ways() {
+    for queue in generic_and_specialized() {
         assert_eq!(statuses_of_solves(&queue, [2, 2], 0.25, MAX), [3; 5]);
         assert_eq!(statuses_of_solves(&queue, [2, 2], 4., MAX), [0; 5]);
     }
-    // So many sides are shared among teams.
+    // This many right-hand sides are divided among several teams.
     for queue in queues() {
         assert_eq!(statuses_of_solves(&queue, [2, 150], 0.25, MAX), [3; 5]);
     }
@@ -109,7 +109,7 @@ fn a_solution_that_overflows_fails_and_keeps_its_other_columns() {
 
 #[test]
 fn an_inverse_that_overflows_fails() {
-    for queue in both_ways() {
+    for queue in generic_and_specialized() {
         let a = || batch(&queue, [1, 2, 2], &[1e-20f32, 1., 0., 1e-20]);
         let error = lapack::invert(&queue, &mut a()).unwrap().check(&queue).unwrap_err();
         assert!(

@@ -43,7 +43,7 @@ fn a_plan_runs_any_count_and_refuses_other_views() {
 }
 
 #[test]
-fn items_take_turns_in_a_workspace_made_for_fewer() {
+fn a_batch_larger_than_its_workspace_runs_in_chunks() {
     for queue in queues() {
         let values: Vec<f32> = (0..7).flat_map(|item| [item as f32, 1., 1., item as f32]).collect();
         let a = Batch::from_slice(&queue, [7, 2, 2], Order::ColMajor, &values).unwrap();

@@ -41,7 +41,7 @@ fn shapes_that_do_not_fit() {
             blas::trsm(queue, Side::Right, Uplo::Lower, Diag::Unit, 1.0, &a, &mut tall),
             "b",
         );
-        // Outputs do not broadcast, and inputs only from one.
+        // Outputs are never broadcast, and inputs only along axes of length one.
         assert_shape(lapack::getrf(queue, &mut a, &mut zeros(queue, [1, 3, 1])), "pivots");
         assert_shape(lapack::posv(queue, Uplo::Lower, &mut a, &mut zeros(queue, [4, 3, 1])), "b");
         assert_shape(lapack::potrs(queue, Uplo::Lower, &a, &mut zeros(queue, [3, 3, 1])), "factor");

@@ -1,11 +1,11 @@
-//! Small matrices that are exactly singular, which a fused multiply-add alone would leave with a tiny pivot.
+//! Small, exactly singular matrices, for which plain elimination with fused multiply-adds leaves a tiny pivot.
 
 use manymat::{Batch, DType, Field, Float, Queue, c32, c64, lapack};
 
-use super::{assert_near, both_ways, infos, singular_2x2, zeros};
+use super::{assert_near, generic_and_specialized, infos, singular_2x2, zeros};
 use crate::common::{batch, full, rows};
 
-/// Which of the matrices are found singular, which the inverse, the solve and the determinant must agree on.
+/// Which matrices are reported as singular. It asserts that the inverse, the solve and the determinant agree.
 fn found_singular<T: Field + Float>(queue: &Queue, n: usize, values: &[f32]) -> Vec<bool> {
     let values = Vec::from_iter(values.iter().map(|&x| T::from_c64(f64::from(x).into())));
     let count = values.len() / (n * n);
@@ -24,9 +24,9 @@ fn found_singular<T: Field + Float>(queue: &Queue, n: usize, values: &[f32]) -> 
 }
 
 #[test]
-fn every_singular_2x2_of_digits_is_found() {
+fn every_singular_2x2_of_small_integers_is_found() {
     let matrices = singular_2x2();
-    for queue in both_ways() {
+    for queue in generic_and_specialized() {
         assert_eq!(found_singular::<f32>(&queue, 2, &matrices), [true; 209]);
         assert_eq!(found_singular::<c32>(&queue, 2, &matrices), [true; 209]);
         if queue.device().supports(DType::F64) {
@@ -36,7 +36,7 @@ fn every_singular_2x2_of_digits_is_found() {
 }
 
 /// The first thousand singular matrices in a fixed sequence of those with elements from 1 to 9.
-fn singular_digits(n: usize) -> Vec<f32> {
+fn singular_integer_matrices(n: usize) -> Vec<f32> {
     fn det(a: &[i32], n: usize, cols: &[usize]) -> i32 {
         let term = |(at, &col): (usize, &usize)| {
             let minor = det(&a[n..], n, &[&cols[..at], &cols[at + 1..]].concat());
@@ -56,10 +56,10 @@ fn singular_digits(n: usize) -> Vec<f32> {
 
 #[test]
 fn more_singular_matrices_of_order_3_and_4_are_found_than_by_numpy() {
-    // NumPy 2.4 with OpenBLAS raises for so many of these.
+    // The numbers of these matrices for which NumPy 2.4 with OpenBLAS raises an error.
     for (n, by_numpy) in [(3, 873), (4, 716)] {
-        let matrices = singular_digits(n);
-        for queue in both_ways() {
+        let matrices = singular_integer_matrices(n);
+        for queue in generic_and_specialized() {
             let mut found = vec![found_singular::<f32>(&queue, n, &matrices)];
             if queue.device().supports(DType::F64) {
                 found.push(found_singular::<f64>(&queue, n, &matrices));
@@ -74,7 +74,7 @@ fn more_singular_matrices_of_order_3_and_4_are_found_than_by_numpy() {
 #[test]
 fn a_difference_in_the_last_bit_is_no_rounding_error() {
     let values = [[1., 1., 1., 1f32.next_up()], [1., 1., 1., 1f32.next_down()]].concat();
-    for queue in both_ways() {
+    for queue in generic_and_specialized() {
         assert_eq!(found_singular::<f32>(&queue, 2, &values), [false; 2]);
         let mut a = batch(&queue, [2, 2, 2], &values);
         lapack::invert(&queue, &mut a).unwrap().check(&queue).unwrap();
@@ -83,8 +83,8 @@ fn a_difference_in_the_last_bit_is_no_rounding_error() {
 }
 
 #[test]
-fn lu_without_pivots_finds_them_too() {
-    for queue in both_ways() {
+fn lu_without_pivots_also_finds_singular_matrices() {
+    for queue in generic_and_specialized() {
         let mut a = batch(&queue, [209, 2, 2], &singular_2x2());
         assert_eq!(infos(&queue, lapack::getrf_unpivoted(&queue, &mut a)), [2; 209]);
     }

@@ -1,4 +1,4 @@
-//! A status in memory that a binding gives.
+//! Statuses, and their errors.
 
 use manymat::fused::{Builder, Operands};
 use manymat::interop::bindings::reporting_to;
@@ -7,7 +7,7 @@ use manymat::{Buffer, Error, Specialize, Uplo, View, lapack};
 use crate::common::{batch, full, queues, rows};
 
 #[test]
-fn it_gets_the_status_of_the_call_and_must_fit_it() {
+fn a_bindings_buffer_receives_the_status_and_must_have_the_right_length() {
     for plain in queues() {
         let infos = Buffer::from_slice(&plain, &[-1; 3]).unwrap().erase();
         let all = View::from_parts(&infos, 0, [3, 1], [1, 0]).unwrap().typed::<i32>().unwrap();
@@ -22,7 +22,7 @@ fn it_gets_the_status_of_the_call_and_must_fit_it() {
         let _ = lapack::invert_into(&queue, &a, &mut c).unwrap();
         assert_eq!(rows(&plain, all), [0, 0, 1]);
 
-        // Its separate routines have statuses of their own, and the last of those is success.
+        // Run as separate routines, each solver has its own status. The last succeeds, and must not hide the failure.
         let builder = Builder::<f32>::new();
         let (x, one) = (builder.input("a", [1, 1]), builder.identity(1));
         builder.output("c", (x * x + one).cholesky().solve(x.cholesky().solve(one)));

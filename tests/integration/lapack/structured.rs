@@ -1,4 +1,4 @@
-//! Matrices whose exact structure leads to subnormal numbers and equal values, which random ones never meet.
+//! Structured matrices that produce subnormal numbers and repeated values, which random matrices never do.
 
 use manymat::faer::Mat;
 use manymat::{Batch, DType, Queue, Uplo, lapack};

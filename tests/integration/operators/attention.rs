@@ -12,7 +12,7 @@ fn sequence(queue: &Queue, values: &[f32]) -> Tensor<f32> {
 }
 
 #[test]
-fn scores_weigh_the_values_of_each_group_of_heads() {
+fn grouped_query_heads_use_their_own_key_and_value_head() {
     for queue in queues() {
         // In units of ln 2, query heads 0 and 1 score the first key head (0, 0) and (0, 1), and heads
         // 2 and 3 score the second (1, 0) and (2, 0).
@@ -46,7 +46,7 @@ fn a_nan_in_a_masked_key_does_not_reach_the_result() {
 }
 
 #[test]
-fn causality_aligns_either_way_and_hides_nan() {
+fn a_causal_mask_has_either_alignment_and_hides_nan() {
     for queue in queues() {
         let check = |alignment, keys: [f32; 3], expected: &[f32]| {
             let q = queue.zeros([1, 1, expected.len(), 1]);
@@ -93,7 +93,7 @@ fn the_default_scale_and_a_float_mask_show_in_the_log_sum_exp() -> Result<()> {
     let (q, k) =
         (queue.full([1, 2, 4], 1f32), queue.floats([1, 2, 4], &[[1.; 4], [3.; 4]].concat()));
     let v = queue.floats([1, 2, 2], &[1., 10., 3., 30.]);
-    // The scores are 4/√4 and 12/√4, and the mask levels them.
+    // The scores are 4/√4 and 12/√4, and the mask makes them equal.
     let mask = queue.floats([2, 2], &[0., -4., -INF, -INF]);
     let (out, log_sum_exp): (Tensor<f32>, Tensor<f32>) =
         ops::mha_dense(&q, &k, &v).mask(&mask).run_as(&queue)?;
@@ -145,7 +145,7 @@ fn the_block_projects_densely_or_sparsely_and_merges_its_heads() -> Result<()> {
 }
 
 #[test]
-fn merged_heads_lie_side_by_side_for_the_post_ops() {
+fn post_ops_see_the_merged_heads_concatenated() {
     for queue in queues() {
         // Two queries for each of four heads, which share two key heads. A query of 0, 1 or 2 weighs
         // the first key head's values as 1 : 1, 1 : 2 or 1 : 4, and the second's the other way round.
@@ -170,10 +170,10 @@ fn merged_heads_have_no_gradient() {
     assert!(matches!(outcome, Err(Error::Argument { name: "backward", .. })), "{outcome:?}");
 }
 
-/// Enough for several steps and tiles on any path.
+/// A sequence length that needs several iterations and tiles on every path.
 const LONG: usize = 300;
 
-/// What each query gets from values that count the keys, where key j scores `scale * score(j)`.
+/// Each query's result when key j has the score `scale * score(j)` and the value j mod 100.
 fn attend_in_halves<T: Float>(queue: &Queue, scale: f64, score: impl Fn(usize) -> f64) -> Vec<f32> {
     const SHAPE: [usize; 3] = [1, LONG, 64];
     let first_column = |of: &dyn Fn(usize) -> f64| {
@@ -188,13 +188,13 @@ fn attend_in_halves<T: Float>(queue: &Queue, scale: f64, score: impl Fn(usize) -
     queue.eval_as::<f32>(attention).into_iter().step_by(SHAPE[2]).collect()
 }
 
-/// Tensor cores fold the scale into an exponent, and rescale only when they must.
+/// The tensor path folds the scale into the exponent, and rescales its accumulators only when necessary.
 #[test]
 fn halves_take_any_scale_and_scores_of_any_size() {
     fn check<T: Float>(queue: &Queue) {
         let gives = |scale, score: &dyn Fn(usize) -> f64, expected: f32| {
             let results = attend_in_halves::<T>(queue, scale, score);
-            // The weight that counts is a power of two, up to the rounding of its exponent.
+            // The dominant weight is a power of two, up to the rounding of its exponent.
             let is_near = |result: &f32| (result - expected).abs() <= 1e-3 * expected;
             assert!(results.iter().all(is_near), "{} at a scale of {scale}", results[0]);
         };

@@ -17,7 +17,7 @@ fn add_broadcasts_both_ways_through_any_strides() -> Result<()> {
 }
 
 #[test]
-fn alpha_scales_the_second_operand_of_each_sibling() {
+fn alpha_scales_the_second_operand_of_each_binary_operator() {
     let queue = host();
     let (a, b) = (queue.vector(&[6f32, -1., 0.]), queue.vector(&[1.5f32, 0., 0.]));
     assert_eq!(queue.eval(ops::sub(&a, &b).alpha(2)), [3., -1., 0.]);
@@ -118,7 +118,7 @@ fn other_casts_wrap_or_round_once() {
     assert_eq!(queue.eval_as::<u8>(ops::eltwise(&integers)), [255, 1]);
     assert_eq!(queue.eval_as::<u64>(ops::eltwise(&integers)), [u64::MAX, 257]);
     assert_eq!(queue.eval_as::<i64>(ops::eltwise(&queue.vector(&[u32::MAX]))), [(1 << 32) - 1]);
-    // Just above halfway between two f32s, by less than an f64 can tell.
+    // Just above the midpoint of two f32 values, by less than f64 can resolve.
     let above_tie = queue.vector(&[(1u64 << 63) + (1 << 39) + 1]);
     let expected = ((1u64 << 63) + (1 << 40)) as f32;
     assert_eq!(queue.eval_as::<f32>(ops::eltwise(&above_tie)), [expected]);
@@ -150,7 +150,7 @@ fn a_given_mask_drops_where_it_is_positive_even_a_nan() {
 }
 
 #[test]
-fn dropout_follows_the_published_words_of_philox() {
+fn dropout_matches_the_published_philox_test_vector() {
     // Random123's known answer for a counter and key of zero.
     const WORDS: [u32; 4] = [0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8];
     for queue in queues() {

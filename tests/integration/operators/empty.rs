@@ -60,7 +60,7 @@ fn every_operator_takes_an_empty_tensor() -> Result<()> {
 }
 
 #[test]
-fn sums_of_nothing_are_written_as_zero() -> Result<()> {
+fn empty_sums_are_written_as_zero() -> Result<()> {
     for queue in &queues().collect::<Vec<_>>() {
         let (x, bias) = (queue.zeros([2, 0]), queue.vector(&[1f32, 2.]));
         assert_on_each_path(queue, ops::reduce(&x, 1, Reduction::Sum), [2], [0.; 2]);

@@ -22,9 +22,9 @@ fn reals<T: Float>(queue: &Queue, tensor: &Tensor<T>) -> Vec<f64> {
     queue.read(tensor).into_iter().map(|value| value.to_c64().re).collect()
 }
 
-/// Each element must have the leading digits of its own expected value, however small that is.
+/// Checks the relative error of each element separately, however small its expected value is.
 #[track_caller]
-fn assert_digits(found: &[f64], expected: impl IntoIterator<Item = f64>, tolerance: f64) {
+fn assert_relatively_close(found: &[f64], expected: impl IntoIterator<Item = f64>, tolerance: f64) {
     for (index, (found, expected)) in found.iter().zip_eq(expected).enumerate() {
         let error = (found - expected).abs();
         assert!(
@@ -34,7 +34,7 @@ fn assert_digits(found: &[f64], expected: impl IntoIterator<Item = f64>, toleran
     }
 }
 
-/// The results of the best implementation and of the last, which on a CPU is shaped for a GPU.
+/// The results of the first implementation and of the last, which on a CPU is the one designed for GPUs.
 fn results<T: Float>(
     queue: &Queue,
     operator: Operator<'_, impl Kind, Tensor<T>>,
@@ -49,8 +49,8 @@ fn results<T: Float>(
     indices.map(run).collect()
 }
 
-/// Each row is `PATTERN`, over and over, times one of `scales`. These are powers of two, so the data is exact.
-fn norms_are_those_of_ordinary_rows<T: Float>(
+/// Each row repeats `PATTERN` times one of `scales`. Those are powers of two, so the data is exact.
+fn check_norms_are_scale_invariant<T: Float>(
     queue: &Queue,
     scales: &[f64],
     tolerance: f64,
@@ -61,7 +61,7 @@ fn norms_are_those_of_ordinary_rows<T: Float>(
     let expected = |len: usize| (0..scales.len() * len).map(|at| PATTERN[at % 4] / 5f64.sqrt());
     let (short, long) = (tensor::<T>(queue, &[scales.len(), 4], rows(4)), 4400);
     let x = tensor::<T>(queue, &[scales.len(), long], rows(long));
-    // With the channels last, each is constant, and all of the variance is between them.
+    // With channels last, each channel is constant, so all of the variance is between channels.
     let image = x.view().unflatten(1, [long / 4, 4])?;
     let norms = [
         (ops::layer_norm(&short, 1), 4),
@@ -70,29 +70,29 @@ fn norms_are_those_of_ordinary_rows<T: Float>(
     ];
     for (norm, len) in norms {
         for found in results(queue, norm.epsilon(0.0))? {
-            assert_digits(&found, expected(len), tolerance);
+            assert_relatively_close(&found, expected(len), tolerance);
         }
     }
     Ok(())
 }
 
 #[test]
-fn norms_take_rows_from_the_least_to_the_greatest_values() -> Result<()> {
+fn norms_handle_the_whole_exponent_range() -> Result<()> {
     let powers = |exponents: [i32; 6]| exponents.map(|exponent| f64::from(exponent).exp2());
     for queue in queues() {
-        norms_are_those_of_ordinary_rows::<f32>(
+        check_norms_are_scale_invariant::<f32>(
             &queue,
             &powers([66, 0, 126, -70, -126, -149]),
             1e-6,
         )?;
-        norms_are_those_of_ordinary_rows::<bf16>(
+        check_norms_are_scale_invariant::<bf16>(
             &queue,
             &powers([66, 0, 126, -70, -126, -133]),
             4e-3,
         )?;
         if queue.device().supports(DType::F64) {
             let scales = powers([520, 0, 1022, -530, -1022, -1074]);
-            norms_are_those_of_ordinary_rows::<f64>(&queue, &scales, 1e-14)?;
+            check_norms_are_scale_invariant::<f64>(&queue, &scales, 1e-14)?;
         }
     }
     Ok(())
@@ -129,8 +129,8 @@ fn gradients_scale_inversely<T: Float>(
     let root = 5f64.sqrt();
     let expected =
         scales.iter().flat_map(|scale| [0.3, -0.4, -0.1, 0.2].map(|it| it / root / scale));
-    assert_digits(&reals(queue, &dx), expected, tolerance);
-    assert_digits(&reals(queue, &dweight), [-6. / root, 0., 0., 0.], tolerance);
+    assert_relatively_close(&reals(queue, &dx), expected, tolerance);
+    assert_relatively_close(&reals(queue, &dweight), [-6. / root, 0., 0., 0.], tolerance);
     Ok(())
 }
 
@@ -166,17 +166,17 @@ fn peaked(len: usize, peak: usize) -> impl Iterator<Item = f64> {
 }
 
 #[test]
-fn log_softmax_keeps_the_digits_of_a_result_near_zero() -> Result<()> {
+fn log_softmax_is_relatively_accurate_near_zero() -> Result<()> {
     for (queue, len) in queues().flat_map(|queue| [3, 20_000].map(|len| (queue.clone(), len))) {
         let rows = || [0, len / 2, len - 1].into_iter().flat_map(|peak| peaked(len, peak));
         let expected = || rows().map(|score| score - (len - 1) as f64 * (-40f64).exp());
         let x = tensor::<f32>(&queue, &[3, len], rows());
         for found in results(&queue, ops::log_softmax(&x, 1))? {
-            assert_digits(&found, expected(), 1e-5);
+            assert_relatively_close(&found, expected(), 1e-5);
         }
         if queue.device().supports(DType::F64) {
             let x = tensor::<f64>(&queue, &[3, len], rows());
-            assert_digits(&queue.eval(ops::log_softmax(&x, 1)), expected(), 1e-12);
+            assert_relatively_close(&queue.eval(ops::log_softmax(&x, 1)), expected(), 1e-12);
         }
     }
     Ok(())
@@ -199,13 +199,13 @@ fn attended(
 }
 
 #[test]
-fn attention_keeps_the_digits_of_a_log_sum_exp_near_zero() -> Result<()> {
+fn the_log_sum_exp_of_attention_is_relatively_accurate_near_zero() -> Result<()> {
     for (queue, keys) in queues().flat_map(|queue| [3, 600].map(|keys| (queue.clone(), keys))) {
         let (q, k) = (queue.full([1, 1, 1], bf16::ONE), peaked(keys, keys * 2 / 3));
         let k = tensor::<bf16>(&queue, &[1, keys, 1], k);
         for (path, [_, log_sum_exp]) in attended(&queue, ops::mha_dense(&q, &k, &k))? {
             println!("{keys} keys on the {path} path");
-            assert_digits(&[log_sum_exp], [(keys - 1) as f64 * (-40f64).exp()], 1e-4);
+            assert_relatively_close(&[log_sum_exp], [(keys - 1) as f64 * (-40f64).exp()], 1e-4);
         }
     }
     Ok(())
@@ -213,7 +213,7 @@ fn attention_keeps_the_digits_of_a_log_sum_exp_near_zero() -> Result<()> {
 
 #[test]
 fn a_mask_of_the_least_finite_value_weighs_its_keys_equally() -> Result<()> {
-    // The decode path cuts these keys into slices, which must count by their numbers of keys.
+    // The decode path splits these keys into slices, and must weight each slice by its number of keys.
     const KEYS: usize = 600;
     for queue in queues() {
         let (q, k) = (queue.full([1, 1, 1], bf16::ONE), queue.full([1, KEYS, 1], bf16::ONE));
@@ -222,14 +222,14 @@ fn a_mask_of_the_least_finite_value_weighs_its_keys_equally() -> Result<()> {
         let attention = ops::mha_dense(&q, &k, &v).mask(&mask).key_counts(&count);
         for (path, found) in attended(&queue, attention)? {
             println!("on the {path} path");
-            assert_digits(&found, [0.25, f32::MIN.into()], 1e-5);
+            assert_relatively_close(&found, [0.25, f32::MIN.into()], 1e-5);
         }
     }
     Ok(())
 }
 
 #[test]
-fn softmax_quantisation_and_activations_take_the_greatest_values() -> Result<()> {
+fn softmax_quantisation_and_activations_handle_the_largest_floats() -> Result<()> {
     const MAX: f32 = f32::MAX;
     for queue in queues() {
         let x = queue.vector(&[MAX, -MAX, MAX, -1e20]);

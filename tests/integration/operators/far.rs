@@ -14,7 +14,7 @@ fn len_for(stride: usize) -> usize {
     2 * stride + 2 * WIDTH
 }
 
-/// What an operator of each family gives, with three rows of input and of output `stride` apart.
+/// The results of one operator from each family, on three input and output rows that are `stride` elements apart.
 fn results(queue: &Queue, stride: usize) -> Result<Vec<Vec<f16>>> {
     let mut buffer = Buffer::<f16>::zeros(queue, len_for(stride))?;
     let both = TensorMut::from_parts(&mut buffer, 0, [1, 3, 2 * WIDTH], [0, stride as isize, 1])?;

@@ -1,4 +1,4 @@
-//! The backward operators against central differences of the host's forward ones, in f64.
+//! Compares the backward operators with central differences of the forward ones, computed in f64 on the host.
 
 use manymat::ops::{self, Causal, Operator};
 use manymat::{Float, Queue, Result, Tensor};
@@ -8,7 +8,7 @@ use crate::common::{host, queues};
 
 /// A function of `N` tensors and its gradients, for any device and type.
 trait Differentiable<const N: usize> {
-    /// Those of the inputs, and that of the result.
+    /// The shapes of the inputs and of the result.
     fn shapes(&self) -> ([&'static [usize]; N], &'static [usize]);
 
     fn forward(&self, queue: &Queue, inputs: &[Tensor<f64>; N]) -> Vec<f64>;
@@ -53,7 +53,7 @@ fn check<const N: usize>(function: impl Differentiable<N>) {
     }
 }
 
-/// Those of all inputs, one after another.
+/// The gradients with respect to all inputs, concatenated.
 fn gradients<T: Float, const N: usize>(
     queue: &Queue,
     function: &impl Differentiable<N>,
@@ -196,7 +196,7 @@ fn attention() {
 }
 
 #[test]
-fn hidden_keys_and_values_have_no_gradient_and_spoil_no_other() -> Result<()> {
+fn masked_keys_and_values_get_no_gradient_and_affect_no_other() -> Result<()> {
     for queue in queues() {
         let of = |values: &[f32]| queue.floats([1, 1, values.len(), 1], values);
         let (q, k, v) = (of(&[0.]), of(&[1., NAN, 3., NAN]), of(&[2., 5., 6., NAN]));

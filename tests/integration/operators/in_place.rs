@@ -41,7 +41,7 @@ fn rope_reads_both_of_a_pair_before_it_writes_one() -> Result<()> {
 }
 
 #[test]
-fn every_other_form_sees_the_output_as_it_was() -> Result<()> {
+fn other_in_place_operands_read_the_original_output() -> Result<()> {
     let queue = host();
     let (mut x, mut mask) = (queue.vector(&[4f32, 9.]), queue.vector(&[0u8, 5]));
     ops::eltwise(InPlace).then(Post::sqrt()).then(Post::mul(InPlace)).run_into(&queue, &mut x)?;

@@ -5,7 +5,7 @@ use super::support::Shorthand;
 use crate::common::{host, queues};
 
 #[test]
-fn gather_puts_the_axes_of_the_indices_in_place_of_one() -> Result<()> {
+fn gather_replaces_one_axis_with_the_axes_of_the_indices() -> Result<()> {
     let queue = host();
     let (source, indices) = (queue.counting([2, 3, 2]), queue.tensor([2, 1], &[2, 0]));
     let shared = ops::gather(&source, 1, &indices).run(&queue)?;
@@ -45,7 +45,7 @@ fn an_index_out_of_range_gives_zero_and_a_flag_that_stays_set() -> Result<()> {
 }
 
 #[test]
-fn scatter_add_adds_repeats_to_what_is_there_and_flags_the_rest() -> Result<()> {
+fn scatter_add_accumulates_repeated_indices_and_flags_those_out_of_range() -> Result<()> {
     for queue in queues() {
         let (source, indices) = (queue.counting([4, 2]), queue.vector(&[2, 3, 2, 0]));
         let (mut out, mut flag) = (queue.full([3, 2], 100f32), queue.full([], 0i32));

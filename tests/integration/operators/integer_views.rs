@@ -1,4 +1,4 @@
-//! Batches of integers can be moved, but no BLAS routine takes them.
+//! Batches of integers can be uploaded and downloaded, but no BLAS routine accepts them.
 
 use manymat::{
     Any, Batch, DType, Diag, Element, Error, Order, Over, Queue, Result, Side, Tensor, Uplo, blas,
@@ -7,7 +7,7 @@ use manymat::{
 
 use crate::common::{batch, is_host, queues, rows};
 
-/// Every routine on 1×1 matrices, with A, B and C of `dtypes`, and which of the three it takes.
+/// Calls every routine on 1×1 matrices A, B and C of `dtypes`. Returns each outcome and the operands that it used.
 fn call_all(queue: &Queue, dtypes: [DType; 3]) -> Result<Vec<(Result<()>, &'static str)>> {
     let of = |dtype| Tensor::zeros_of(queue, dtype, [1, 1, 1])?.into_batch();
     let (a, b, c): (_, _, &mut Batch<Any>) =
@@ -40,7 +40,7 @@ fn call_all(queue: &Queue, dtypes: [DType; 3]) -> Result<Vec<(Result<()>, &'stat
 fn every_blas_routine_refuses_an_integer_in_any_place() -> Result<()> {
     for queue in queues() {
         for integer in [DType::I8, DType::U16, DType::I32, DType::U64] {
-            // Calls without an integer would compile, so C is one too, unless this is the host.
+            // A routine whose operands are all floats would compile a kernel, so C is an integer except on the host.
             let mixed = ["a", "b", "ab"].into_iter().filter(|_| is_host(queue.device()));
             for integers in ["c", "ac", "abc"].into_iter().chain(mixed) {
                 let dtypes = ['a', 'b', 'c']

@@ -1,7 +1,7 @@
-//! The operators against values that were worked out without them.
+//! Tests of the operators against independently derived values.
 //!
-//! Each kind of call costs a device a compile. So the main form of an operator runs on every device,
-//! and its other options on the host alone: `manymat-testkit` compares the devices with that.
+//! Every variant of a call compiles a kernel. To save time, an operator's main form runs on every device, and its
+//! other options only on the host. `manymat-testkit` compares the devices with the host.
 
 mod attention;
 mod elementwise;

@@ -5,7 +5,7 @@ use manymat::{Any, DeviceError, Error, Path, Result, Tensor, bf16};
 use super::support::{NAN, Shorthand, assert_close, poison};
 use crate::common::{host, is_host, queues};
 
-/// Has a workspace on every device. Each element of the result is the mean of the column `x`.
+/// An operator that needs a workspace on every device. Each element of its result is the mean of the column `x`.
 fn block<'a>(
     x: &'a Tensor<f32>,
     [zero, one]: &'a [Tensor<f32>; 2],

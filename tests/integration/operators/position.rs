@@ -5,7 +5,7 @@ use super::support::{Shorthand, assert_close};
 use crate::common::{host, queues};
 
 #[test]
-fn rope_turns_each_pair_by_its_own_frequency_even_far_out() {
+fn rope_rotates_each_pair_at_its_own_frequency_even_at_large_positions() {
     for queue in queues() {
         // Pairs (1, 0) and (0, 2), whose frequencies at θ = 100 are 1 and 1/10.
         let x = queue.floats([2, 4], &[1., 0., 0., 2., 1., 0., 0., 2.]);
@@ -34,7 +34,7 @@ fn positions_come_from_the_start_and_each_item_or_token() {
 #[test]
 fn a_position_that_the_tables_lack_is_left_unwritten_and_flagged() -> Result<()> {
     for queue in queues() {
-        // Position 0 turns nothing. Position 1 turns the pairs by a quarter and a half.
+        // Position 0 does not rotate. Position 1 rotates the two pairs by 90° and 180°.
         let cos = queue.floats([2, 2], &[1., 1., 0., -1.]);
         let sin = queue.floats([2, 2], &[0., 0., 1., 0.]);
         let x = queue.floats([2, 4], &[1., 2., 3., 4.].repeat(2));

@@ -60,10 +60,10 @@ fn each_column_of_a_large_weight_reaches_its_own_output() {
 }
 
 #[test]
-fn sums_of_bytes_are_exact_where_those_of_floats_would_not_be() {
+fn int8_products_accumulate_exactly_where_f32_would_round() {
     const HALF: usize = 2001;
     for queue in queues() {
-        // Odd terms that climb to 2²⁵ and come down again, but for a last one of 1·3.
+        // The terms are odd. Their partial sums rise to 2²⁵ and then cancel, leaving only the last term, 1·3.
         let a = queue.tensor([1, 2 * HALF + 1], &[vec![255u8; 2 * HALF], vec![3]].concat());
         let b = queue
             .tensor([1, 2 * HALF + 1], &[vec![126i8; HALF], vec![-128; HALF], vec![2]].concat());
@@ -108,9 +108,9 @@ fn sparse_weights_of_every_block_shape_give_the_dense_product() -> Result<()> {
     Ok(())
 }
 
-/// One tensor-core instruction takes more columns than the second row of blocks has, and the first has none.
+/// The first block row is empty, and the second has fewer columns than one tensor-core instruction consumes.
 #[test]
-fn a_nan_does_not_meet_the_blocks_that_a_short_row_lacks() -> Result<()> {
+fn a_nan_is_not_multiplied_by_the_padding_of_a_short_block_row() -> Result<()> {
     for queue in queues() {
         let values = [[bf16::ONE; 16], [bf16::NEG_ONE; 16]].concat();
         let weights = SparseWeights::from_blocks(
@@ -133,7 +133,7 @@ fn a_nan_does_not_meet_the_blocks_that_a_short_row_lacks() -> Result<()> {
 }
 
 #[test]
-fn a_nan_does_not_meet_a_block_that_is_not_stored() -> Result<()> {
+fn a_nan_is_not_multiplied_by_a_block_that_is_not_stored() -> Result<()> {
     for queue in queues() {
         let values = [1f32, 2., 3., 4., 1., 0., 0., -1.];
         let weights =

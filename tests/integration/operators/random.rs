@@ -1,4 +1,4 @@
-//! Seeded random calls, most of them nearly right. Each must run or be refused, and none may panic.
+//! Seeded random calls, most of them valid or nearly so. Each must run or return an error, and none may panic.
 
 use std::cell::RefCell;
 use std::ops::RangeInclusive;
@@ -13,22 +13,22 @@ use super::support::Shorthand;
 use crate::common::{host, queues};
 
 const TYPES: [DType; 9] = [BF16, F32, F64, C32, I8, U8, U16, I32, I64];
-/// Views start near the middle, and cannot reach an end.
+/// Views start near the middle of a pool, so they cannot reach either end.
 const POOL_LEN: usize = 256;
-/// More than an address space holds, so that a system that overcommits refuses it too. Only a stride
-/// of zero allows it.
-const VAST: usize = 1 << 48;
+/// Larger than the address space, so that allocating it fails even with overcommit. Only a view with a zero stride
+/// can be this long.
+const HUGE: usize = 1 << 48;
 
-struct Dice {
+struct Fuzzer {
     rng: RefCell<Rng>,
     queue: Queue,
-    /// Choose paths for the calls that run, which needs no compile.
+    /// Queues on the devices under test. They only choose paths for the valid calls, which compiles nothing.
     planners: Vec<Queue>,
-    /// Small numbers of each type, which every view is of.
+    /// A tensor of small numbers for each type. Every view points into one of them.
     pools: [Tensor<Any>; TYPES.len()],
 }
 
-impl Dice {
+impl Fuzzer {
     fn new() -> Self {
         let (queue, mut rng) = (host(), Rng::with_seed(1));
         let numbers = queue.vector(&[(); POOL_LEN].map(|()| rng.i32(-1..5)));
@@ -51,7 +51,7 @@ impl Dice {
     }
 
     fn len(&self) -> usize {
-        if self.below(25) == 0 { VAST } else { self.pick(&[0, 1, 1, 2, 2, 2, 3, 4, 4]) }
+        if self.below(25) == 0 { HUGE } else { self.pick(&[0, 1, 1, 2, 2, 2, 3, 4, 4]) }
     }
 
     fn shape(&self, ranks: RangeInclusive<usize>) -> Vec<usize> {
@@ -67,17 +67,17 @@ impl Dice {
         self.pick(&[0.0, 0.5, 1.0, 1.0, 2.0, -1.0, f64::NAN, f64::INFINITY])
     }
 
-    /// A view with any strides, now and then of another type or shape than those asked for.
+    /// A view with random strides, which occasionally has another type or shape than the requested one.
     fn view(&self, dtype: DType, shape: &[usize]) -> Result<TensorView<'_, Any>> {
         let dtype = if self.below(20) == 0 { self.pick(&TYPES) } else { dtype };
         let shape = if self.below(20) == 0 { self.shape(0..=8) } else { shape.to_vec() };
-        let stride = |&len: &usize| if len == VAST { 0 } else { self.below(7) as isize - 3 };
+        let stride = |&len: &usize| if len == HUGE { 0 } else { self.below(7) as isize - 3 };
         let pool = self.pools.iter().find(|pool| pool.dtype() == dtype).unwrap();
         let strides: Vec<_> = shape.iter().map(stride).collect();
         TensorView::from_parts(pool.buffer(), POOL_LEN / 2 + self.below(4), shape, strides)
     }
 
-    /// One that broadcasts to `shape`.
+    /// A view that broadcasts to `shape`.
     fn smaller(&self, dtype: DType, shape: &[usize]) -> Result<TensorView<'_, Any>> {
         let last_axes = &shape[self.below(shape.len() + 1)..];
         self.view(dtype, &last_axes.iter().map(|&len| self.pick(&[len, 1])).collect::<Vec<_>>())
@@ -87,7 +87,7 @@ impl Dice {
         if self.below(3) == 0 { option(value) } else { Ok(value) }
     }
 
-    /// Runs it with one to three outputs.
+    /// Runs `operator` with one to three outputs.
     fn run(&self, operator: Operator<'_, impl Kind, impl Sized>) -> Result<()> {
         type Out = Tensor<Any>;
         let description = match self.pick(&[1, 1, 1, 2, 2, 3]) {
@@ -116,7 +116,7 @@ impl Dice {
     }
 }
 
-fn elementwise(d: &Dice) -> Result<()> {
+fn elementwise(d: &Fuzzer) -> Result<()> {
     let (dtype, shape) = (d.pick(&TYPES), d.shape(0..=4));
     let (x, other) = (d.view(dtype, &shape)?, d.smaller(dtype, &shape)?);
     match d.below(6) {
@@ -129,7 +129,7 @@ fn elementwise(d: &Dice) -> Result<()> {
     }
 }
 
-fn rows(d: &Dice) -> Result<()> {
+fn rows(d: &Fuzzer) -> Result<()> {
     let (shape, axis) = (d.shape(0..=4), d.axis());
     let (x, mask) =
         (d.view(d.pick(&[BF16, F32, F64]), &shape)?, d.smaller(d.pick(&[U8, F32]), &shape)?);
@@ -144,7 +144,7 @@ fn rows(d: &Dice) -> Result<()> {
     }
 }
 
-fn norms(d: &Dice) -> Result<()> {
+fn norms(d: &Fuzzer) -> Result<()> {
     let shape = d.shape(1..=4);
     let (x, axis) = (d.view(F32, &shape)?, d.below(shape.len()));
     let norm = match d.below(3) {
@@ -158,7 +158,7 @@ fn norms(d: &Dice) -> Result<()> {
     if d.below(2) == 0 { d.run_with_post(norm) } else { d.run(norm.backward(x)) }
 }
 
-fn indexing(d: &Dice) -> Result<()> {
+fn indexing(d: &Fuzzer) -> Result<()> {
     let [batch, outer, picks, inner] = [(); 4].map(|()| d.shape(0..=1));
     let indices = d.view(d.pick(&[I32, I64]), &[&batch[..], &picks].concat())?;
     let source = |middle| d.view(d.pick(&TYPES), &[&batch[..], &outer, middle, &inner].concat());
@@ -170,7 +170,7 @@ fn indexing(d: &Dice) -> Result<()> {
     }
 }
 
-fn products(d: &Dice) -> Result<()> {
+fn products(d: &Fuzzer) -> Result<()> {
     let (dtype, [depth, cols]) = (d.pick(&[F32, BF16, I8]), [d.len(), d.len()]);
     let a = d.view(dtype, &[d.shape(0..=3), vec![depth]].concat())?;
     let b = d.view(dtype, &[d.shape(0..=1), vec![depth, cols]].concat())?;
@@ -179,7 +179,7 @@ fn products(d: &Dice) -> Result<()> {
     d.run_with_post(d.maybe(product, |op| Ok(op.plus(d.real(), d.view(F32, &[])?)))?)
 }
 
-fn sparse_products(d: &Dice) -> Result<()> {
+fn sparse_products(d: &Fuzzer) -> Result<()> {
     let shape = [4 * d.below(3), d.below(3)];
     let dense: Vec<_> = (0..shape[0] * shape[1]).map(|_| d.pick(&[0f32, 0., 0., 1.])).collect();
     let weights = SparseWeights::from_dense(&d.queue, shape, Block::B4x1, &dense)?;
@@ -194,11 +194,11 @@ fn sparse_products(d: &Dice) -> Result<()> {
     }
 }
 
-fn attention(d: &Dice) -> Result<()> {
+fn attention(d: &Fuzzer) -> Result<()> {
     let (batch, dtype) = (d.shape(0..=2), d.pick(&[F32, F32, I8]));
     let [key_heads, queries, keys, size, value_size] = [(); 5].map(|()| d.len());
     let heads =
-        key_heads * if key_heads == VAST { 1 } else { d.below(3).min(4 / key_heads.max(1)) };
+        key_heads * if key_heads == HUGE { 1 } else { d.below(3).min(4 / key_heads.max(1)) };
     let of = |last: [usize; 3]| [&batch[..], &last].concat();
     let q = d.view(dtype, &of([heads, queries, size]))?;
     let k = d.view(dtype, &of([key_heads, keys, size]))?;
@@ -222,8 +222,8 @@ fn attention(d: &Dice) -> Result<()> {
     if d.below(2) == 0 { d.run_with_post(mha) } else { d.run(mha.backward(d_out)) }
 }
 
-fn positions(d: &Dice) -> Result<()> {
-    let (shape, start) = (d.shape(3..=4), d.pick(&[0, 0, 1, VAST, usize::MAX]));
+fn positions(d: &Fuzzer) -> Result<()> {
+    let (shape, start) = (d.shape(3..=4), d.pick(&[0, 0, 1, HUGE, usize::MAX]));
     let (x, rank) = (d.view(F32, &shape)?, shape.len());
     let (starts, given) =
         (d.smaller(I64, &shape[..rank - 3])?, d.smaller(I32, &shape[..rank - 1])?);
@@ -240,7 +240,7 @@ fn positions(d: &Dice) -> Result<()> {
 #[test]
 fn random_calls_run_or_are_refused() {
     const CALLS: usize = 2000;
-    let dice = Dice::new();
+    let dice = Fuzzer::new();
     let families =
         [elementwise, rows, norms, indexing, products, sparse_products, attention, positions];
     for (index, family) in families.into_iter().enumerate() {

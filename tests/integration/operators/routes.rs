@@ -1,4 +1,4 @@
-//! Sizes and values at which devices change their route or could lose digits, against the host.
+//! Compares devices with the host at sizes where the planner changes kernels, and on values that could lose accuracy.
 
 use manymat::ops::{self, InPlace, Post, Reduction};
 use manymat::{DType, Float, Queue, Result, Specialize, Tensor, bf16, c64};
@@ -6,7 +6,7 @@ use manymat::{DType, Float, Queue, Result, Specialize, Tensor, bf16, c64};
 use super::support::Shorthand;
 use crate::common::{host, is_host, queues};
 
-/// Values within one of `mean`, which are the same on every device.
+/// Seeded random values within ±1 of `mean`, which are the same on every device.
 fn around<T: Float>(queue: &Queue, shape: impl AsRef<[usize]>, mean: f64, seed: u64) -> Tensor<T> {
     let (mut rng, len) = (fastrand::Rng::with_seed(seed), shape.as_ref().iter().product());
     let values = (0..len).map(|_: usize| T::from_c64(c64::from(mean + 2.0 * rng.f64() - 1.0)));
@@ -14,7 +14,7 @@ fn around<T: Float>(queue: &Queue, shape: impl AsRef<[usize]>, mean: f64, seed: 
 }
 
 /// Compares what `compute` gives on each device with what it gives on the host.
-fn assert_like_the_host<T: Float>(
+fn assert_matches_host<T: Float>(
     tolerance: f64,
     compute: impl Fn(&Queue) -> Result<Vec<T>>,
 ) -> Result<()> {
@@ -31,10 +31,10 @@ fn assert_like_the_host<T: Float>(
     Ok(())
 }
 
-/// A unit in bf16's last place: a result that is near a tie may round the other way.
-const BF16_UNIT: f64 = 1.0 / 128.0;
+/// One ulp of bf16, because a result near a tie may round in either direction.
+const BF16_ULP: f64 = 1.0 / 128.0;
 
-/// With a residual and two outputs, which it gives one after the other.
+/// Runs a group norm with a residual and two outputs, and returns the outputs concatenated.
 fn pooled_group_norm<T: Float>(
     queue: &Queue,
     shape: [usize; 4],
@@ -47,7 +47,7 @@ fn pooled_group_norm<T: Float>(
     let norm = norm.then(Post::swish(1.0));
     let [mut plain, mut gated] = [5, 6].map(|seed| around::<T>(queue, shape, 99.0, seed));
     let plan = norm.describe((&mut plain, &mut gated)).plan(queue)?;
-    // Only the route that pools each channel's statistics has a workspace.
+    // Only the kernels that combine per-channel statistics need a workspace, so this shows that they were chosen.
     assert!(is_host(queue.device()) || plan.workspace_bytes() > 0, "{}", plan.explain());
     plan.run(queue, &norm, (&mut plain, &mut gated))?;
     Ok([queue.read(&plain), queue.read(&gated)].concat())
@@ -56,9 +56,9 @@ fn pooled_group_norm<T: Float>(
 #[test]
 fn group_norm_pools_a_few_adjacent_channels() -> Result<()> {
     for (shape, groups) in [([2, 8, 8, 12], 4), ([3, 23, 29, 8], 4), ([1, 24, 47, 16], 8)] {
-        assert_like_the_host(1e-5, |queue| pooled_group_norm::<f32>(queue, shape, groups, 0.0))?;
+        assert_matches_host(1e-5, |queue| pooled_group_norm::<f32>(queue, shape, groups, 0.0))?;
         let in_halves = |queue: &_| pooled_group_norm::<bf16>(queue, shape, groups, 0.0);
-        assert_like_the_host(BF16_UNIT, in_halves)?;
+        assert_matches_host(BF16_ULP, in_halves)?;
     }
     Ok(())
 }
@@ -67,17 +67,18 @@ fn group_norm_pools_a_few_adjacent_channels() -> Result<()> {
 #[test]
 fn pooling_keeps_a_small_variance_under_a_large_mean() -> Result<()> {
     const SHAPE: [usize; 4] = [2, 8, 8, 12];
-    assert_like_the_host(1e-4, |queue| pooled_group_norm::<f32>(queue, SHAPE, 4, 500.0))?;
-    assert_like_the_host(BF16_UNIT, |queue| pooled_group_norm::<bf16>(queue, SHAPE, 4, 500.0))
+    assert_matches_host(1e-4, |queue| pooled_group_norm::<f32>(queue, SHAPE, 4, 500.0))?;
+    assert_matches_host(BF16_ULP, |queue| pooled_group_norm::<bf16>(queue, SHAPE, 4, 500.0))
 }
 
-/// A work-item takes four columns of halves at once. These are short enough to hold, and too long.
+/// A work-item handles four columns of halves at once. The first shape's columns fit in registers, and the second's
+/// do not.
 const COLUMNS: [[usize; 3]; 2] = [[2, 13, 12], [2, 1501, 68]];
 
 #[test]
-fn layer_norm_goes_down_columns_of_halves() -> Result<()> {
+fn layer_norm_works_along_a_strided_axis_of_halves() -> Result<()> {
     COLUMNS.into_iter().try_for_each(|shape| {
-        assert_like_the_host(BF16_UNIT, |queue| {
+        assert_matches_host(BF16_ULP, |queue| {
             let x = around::<bf16>(queue, shape, 3.0, 1);
             let [weight, bias] = [2, 3].map(|seed| around::<bf16>(queue, [shape[1]], 1.0, seed));
             ops::layer_norm(&x, 1).weight(&weight).bias(&bias).run(queue)?.to_vec(queue)
@@ -86,10 +87,10 @@ fn layer_norm_goes_down_columns_of_halves() -> Result<()> {
 }
 
 #[test]
-fn reductions_go_down_columns_of_halves() -> Result<()> {
+fn reductions_work_along_a_strided_axis_of_halves() -> Result<()> {
     for shape in COLUMNS {
         for (reduction, tolerance) in [(Reduction::Sum, 1e-4), (Reduction::Max, 0.0)] {
-            assert_like_the_host(tolerance, |queue| {
+            assert_matches_host(tolerance, |queue| {
                 let x = around::<bf16>(queue, shape, 0.0, 1);
                 Ok(queue.eval_as::<f32>(ops::reduce(&x, 1, reduction)))
             })?;
@@ -98,7 +99,8 @@ fn reductions_go_down_columns_of_halves() -> Result<()> {
     Ok(())
 }
 
-/// Runs are cut at x's packets. Each row starts elsewhere in one, so the weights' runs are unaligned.
+/// Vector loads are aligned to x's 16-byte packets. Each row starts at a different offset within a packet, so the
+/// loads of the weights are unaligned.
 fn odd_rows<T: Float>(queue: &Queue) -> Result<Vec<T>> {
     const LEN: usize = 16_411;
     let x = around::<T>(queue, [9, LEN], 3.0, 1);
@@ -107,16 +109,16 @@ fn odd_rows<T: Float>(queue: &Queue) -> Result<Vec<T>> {
 }
 
 #[test]
-fn long_rows_of_odd_length_meet_their_weights() -> Result<()> {
-    assert_like_the_host(1e-5, odd_rows::<f32>)?;
-    assert_like_the_host(BF16_UNIT, odd_rows::<bf16>)
+fn long_rows_of_odd_length_line_up_with_their_weights() -> Result<()> {
+    assert_matches_host(1e-5, odd_rows::<f32>)?;
+    assert_matches_host(BF16_ULP, odd_rows::<bf16>)
 }
 
 #[test]
 fn a_long_row_keeps_its_variance_when_its_start_is_unlike_the_rest() -> Result<()> {
     let mut values = vec![100f32; 1 << 20];
     values[..16].fill(0.0);
-    assert_like_the_host(1e-5, |queue| {
+    assert_matches_host(1e-5, |queue| {
         let x = queue.tensor([1, 16, 256, 256], &values);
         ops::group_norm(&x, 1, 1).run(queue)?.to_vec(queue)
     })
@@ -124,7 +126,7 @@ fn a_long_row_keeps_its_variance_when_its_start_is_unlike_the_rest() -> Result<(
 
 #[test]
 fn a_long_sum_does_not_drift() -> Result<()> {
-    assert_like_the_host(1e-6, |queue| {
+    assert_matches_host(1e-6, |queue| {
         let tenths = queue.tensor([1], &[0.1f32]);
         let sum = ops::reduce(tenths.view().broadcast_to([1 << 22])?, 0, Reduction::Sum);
         sum.run(queue)?.to_vec(queue)
@@ -172,7 +174,7 @@ fn a_norm_of_f64_sums_a_narrower_gradient_in_f64() -> Result<()> {
 }
 
 #[test]
-fn an_f64_output_keeps_its_digits_under_a_narrower_source() -> Result<()> {
+fn an_f64_output_keeps_its_precision_with_a_narrower_source() -> Result<()> {
     for queue in queues().filter(|queue| queue.device().supports(DType::F64)) {
         let (first, mut sums) = (queue.tensor([1], &[0]), queue.tensor([1], &[1e300]));
         ops::scatter_add(&queue.tensor([1], &[1f32]), 0, &first, 1).run_into(&queue, &mut sums)?;
@@ -195,7 +197,7 @@ fn a_subnormal_scale_gives_no_level_below_minus_127() -> Result<()> {
 
 #[test]
 fn a_query_that_sees_no_key_keeps_its_nan_out_of_the_gradients() -> Result<()> {
-    assert_like_the_host(1e-6, |queue| {
+    assert_matches_host(1e-6, |queue| {
         let (q, k) =
             (queue.tensor([1, 2, 1], &[0.5, f32::NAN]), queue.tensor([1, 2, 1], &[1f32, -1.0]));
         let (keep, d_out) = (queue.tensor([2, 1], &[1u8, 0]), queue.tensor([1, 2, 1], &[1f32; 2]));
@@ -204,10 +206,10 @@ fn a_query_that_sees_no_key_keeps_its_nan_out_of_the_gradients() -> Result<()> {
     })
 }
 
-/// A CPU takes such a weight in panels.
+/// On a CPU, a weight of this size is packed into panels.
 #[test]
 fn a_linear_layer_of_many_rows_with_a_bias_an_activation_and_a_residual() -> Result<()> {
-    assert_like_the_host(1e-5, |queue| {
+    assert_matches_host(1e-5, |queue| {
         let queue = &queue.specializing(Specialize::Always);
         let (x, weight) =
             (around::<f32>(queue, [3, 23, 70], 0.0, 1), around::<f32>(queue, [80, 70], 0.0, 2));

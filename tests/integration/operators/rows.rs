@@ -18,7 +18,7 @@ fn reductions_take_any_axis() {
 }
 
 #[test]
-fn a_nan_wins_every_reduction_and_the_first_of_equals_wins_argmax() {
+fn reductions_propagate_nan_and_argmax_returns_the_first_tie() {
     for queue in queues() {
         let x = queue.floats([3, 4], &[1., NAN, 9., NAN, 2., 5., 5., -1., -INF, -INF, -INF, -INF]);
         assert_close(queue.eval(ops::reduce(&x, 1, Reduction::Max)), [NAN, 5., -INF]);
@@ -53,7 +53,7 @@ fn softmax_scales_then_adds_its_mask_along_any_axis() {
 }
 
 #[test]
-fn softmax_takes_and_gives_bytes() {
+fn softmax_has_8_bit_inputs_and_outputs() {
     let queue = host();
     let x = queue.vector(&[200u8, 200, 201]);
     let softmax = ops::softmax(&x, 0).scale(std::f64::consts::LN_2);
@@ -119,7 +119,7 @@ fn given_statistics_replace_those_of_x() {
 #[test]
 fn group_norm_takes_channels_first_or_last() -> Result<()> {
     let queue = host();
-    // Each group of two channels has its mean ±1 and ±7, so a deviation of five.
+    // Each group of two channels differs from its mean by ±1 and ±7, so its standard deviation is five.
     let sample = [1., -1., 7., -7., 107., 101., 99., 93.];
     let x = queue.floats([2, 4, 2], &[sample, sample.map(|x| -3. * x)].concat());
     let (weight, bias) = (queue.vector(&[5f32, 10., 5., 10.]), queue.vector(&[0f32, 0., 1., 2.]));

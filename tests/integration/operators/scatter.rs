@@ -1,4 +1,4 @@
-//! The order in which scatter_add adds, however its indices are sorted and spread.
+//! scatter_add adds in the order of the indices, however they are sorted and distributed.
 
 use fastrand::Rng;
 use manymat::ops::{self, SortedIndices};
@@ -7,7 +7,7 @@ use manymat::{Result, bf16};
 use super::support::{Shorthand, poison};
 use crate::common::{is_host, queues};
 
-/// Terms of very different sizes, whose sum in another order has other bits.
+/// Terms of very different magnitudes, so that summing in another order changes the result's bits.
 fn terms(rng: &mut Rng, count: usize) -> Vec<f32> {
     (0..count).map(|_| (rng.f32() - 0.5) * 2f32.powi(rng.i32(-20..20))).collect()
 }
@@ -17,7 +17,7 @@ fn terms_are_added_in_the_order_of_their_indices() -> Result<()> {
     const ITEMS: usize = 2;
     const WIDTH: usize = 3;
     let mut rng = Rng::with_seed(1);
-    // The picks, the length of the indexed axis, and the share of the indices that are equal.
+    // The number of indices, the length of the indexed axis, and the fraction of the indices that are equal.
     let sizes = [(50, 4, 0.0), (5000, 3000, 0.0), (5000, 3000, 0.5), (5000, 3000, 1.0)];
     for (queue, (picks, len, equal)) in queues().flat_map(|it| sizes.map(|size| (it.clone(), size)))
     {
@@ -43,7 +43,7 @@ fn terms_are_added_in_the_order_of_their_indices() -> Result<()> {
             (queue.floats([ITEMS, picks, WIDTH], &source), queue.tensor([ITEMS, picks], &indices));
         let operator = ops::scatter_add(&source, 1, &indices, len).batch_axes(1);
         let description = operator.describe(&mut fresh()).without_workspace();
-        // A CPU's last implementation is shaped for a GPU.
+        // A CPU's last implementation is the one designed for GPUs.
         for index in [0, description.implementations(&queue)?.len() - 1] {
             let (plan, mut out) =
                 (description.clone().implementation(index).plan(&queue)?, fresh());

@@ -5,7 +5,7 @@ use manymat::{Buffer, Element, Float, Queue, Tensor};
 pub const NAN: f32 = f32::NAN;
 pub const INF: f32 = f32::INFINITY;
 
-/// Short ways to make tensors and to read results.
+/// Shorthands for creating tensors and reading results.
 pub trait Shorthand {
     fn queue(&self) -> &Queue;
 
@@ -40,7 +40,7 @@ pub trait Shorthand {
         tensor.to_vec(self.queue()).unwrap()
     }
 
-    /// What `operator` gives by default.
+    /// Runs `operator` with its default output type, and downloads the result.
     #[track_caller]
     fn eval<T: Element>(&self, operator: Operator<'_, impl Kind, Tensor<T>>) -> Vec<T> {
         self.eval_as(operator)
@@ -58,7 +58,7 @@ impl Shorthand for Queue {
     }
 }
 
-/// Equal but for the rounding of `T`. NaNs and infinities must be in the same places.
+/// Asserts equality up to the rounding error of `T`. NaNs and infinities must be in the same places.
 #[track_caller]
 pub fn assert_close<T: Float>(found: impl AsRef<[T]>, expected: impl AsRef<[T]>) {
     let tolerance = if size_of::<T>() == 8 { 1e-13 } else { 1e-5 };
@@ -71,7 +71,7 @@ pub fn assert_close<T: Float>(found: impl AsRef<[T]>, expected: impl AsRef<[T]>)
     }
 }
 
-/// Bytes that are NaN as any float.
+/// A buffer whose bytes read as NaN in every float type.
 pub fn poison(queue: &Queue, bytes: usize) -> Buffer<u8> {
     Buffer::from_slice(queue, &vec![0xFF; bytes]).unwrap()
 }

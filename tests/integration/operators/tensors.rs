@@ -42,7 +42,7 @@ fn unflatten_splits_one_axis_of_any_strides() -> Result<()> {
     assert_eq!(queue.read(&x), [-1., -1., 2., 3., -1., -1., 6., 7., -1., -1., 10., 11.]);
 
     assert!(matches!(x.view().unflatten(2, [1, 2]), Err(Error::Axis { axis: 2, .. })));
-    assert!(x.view().unflatten(0, [2, 2]).is_err(), "the lengths multiply to another");
+    assert!(x.view().unflatten(0, [2, 2]).is_err(), "the lengths have the wrong product");
     assert!(x.view().unflatten(0, [6, 1, 1, 1, 1, 1, 1, 1]).is_err(), "that makes nine axes");
     Ok(())
 }
@@ -88,7 +88,7 @@ fn tensors_and_batches_share_their_memory() -> Result<()> {
 }
 
 #[test]
-fn an_erased_tensor_comes_back_only_as_its_own_type() -> Result<()> {
+fn an_erased_tensor_converts_back_only_to_its_own_type() -> Result<()> {
     let queue = host();
     let erased = queue.vector(&[3i16]).erase();
     assert_eq!(erased.dtype(), DType::I16);
@@ -131,7 +131,7 @@ fn a_view_that_cannot_exist_is_a_typed_error() -> Result<()> {
 }
 
 #[test]
-fn a_bound_on_results_cannot_forge_a_type() -> Result<()> {
+fn the_results_trait_cannot_be_used_to_forge_a_type() -> Result<()> {
     fn take<R: ops::Results>(tensor: Tensor<Any>) -> Option<R> {
         R::take(&mut std::iter::once(tensor))
     }

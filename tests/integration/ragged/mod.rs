@@ -13,10 +13,10 @@ use manymat_testkit::Values;
 use crate::common::{is_gpu, queues};
 use crate::matrices::Matrix;
 
-/// On the edges of the classes of size, and beyond the last.
+/// Sizes at the boundaries of the size classes, and beyond the largest class.
 const SIDES: [usize; 12] = [0, 1, 3, 4, 5, 8, 13, 16, 17, 25, 32, 37];
 
-/// Each queue with a type. A GPU has kernels for classes of size, besides the generic ones.
+/// The pairs of queue and type to test. A GPU has a kernel for each size class, besides the generic kernels.
 fn settings() -> Vec<(Queue, DType)> {
     let of_queue = |queue: Queue| {
         let double = if queue.device().supports(DType::C64) { DType::C64 } else { DType::C32 };
@@ -38,7 +38,7 @@ fn positions(it: Placement) -> impl Iterator<Item = ((usize, usize), usize)> {
     })
 }
 
-/// `matrices` in all manner of layouts, with NaN between them.
+/// Uploads `matrices` in random layouts, with NaN in the gaps between them.
 fn scattered(queue: &Queue, rng: &mut Rng, dtype: DType, matrices: &[Matrix]) -> Batch<Any> {
     let mut end = 0;
     let mut place = |matrix: &Matrix| {
@@ -60,7 +60,7 @@ fn scattered(queue: &Queue, rng: &mut Rng, dtype: DType, matrices: &[Matrix]) ->
     Batch::from_buffer(Values(values).upload(queue, dtype).unwrap(), &shapes).unwrap()
 }
 
-/// The matrices, once it is checked that the gaps are as they were.
+/// Downloads the matrices, and asserts that the gaps still hold NaN.
 fn gathered(queue: &Queue, batch: &Batch<Any>) -> Vec<Matrix> {
     let mut values = Values::read(queue, batch.buffer(), 0..batch.buffer().len()).unwrap().0;
     let take = |placement: Placement| {

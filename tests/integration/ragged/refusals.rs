@@ -11,7 +11,7 @@ fn ones(queue: &Queue, shapes: &[[usize; 2]]) -> Batch<f32> {
 }
 
 #[test]
-fn places_are_checked_when_the_batch_is_made() {
+fn placements_are_checked_when_the_batch_is_made() {
     let at = |offset, strides| Placement { offset, shape: [2, 2], strides };
     assert!(matches!(Shapes::from_parts([at(0, [-1, 2])]), Err(Error::OutOfBounds { .. })));
     assert!(matches!(Shapes::from_parts([at(usize::MAX, [1, 2])]), Err(Error::OutOfBounds { .. })));
@@ -47,7 +47,7 @@ fn a_list_too_long_for_the_host_is_refused() {
 }
 
 #[test]
-fn one_item_that_does_not_fit_stops_all() {
+fn one_mismatched_item_fails_the_whole_call() {
     for queue in queues() {
         let (a, mut c) = (ones(&queue, &[[2, 2], [3, 3]]), ones(&queue, &[[2, 2], [3, 2]]));
         let error = ragged::gemm(&queue, 1.0, &a, &a, 0.0, &mut c).unwrap_err();

@@ -1,4 +1,4 @@
-//! Running out of memory, and how much is held.
+//! Recovery from running out of memory, and bounds on the memory that is held.
 
 use manymat::{
     Batch, Buffer, DType, DeviceError, Error, Order, Queue, Tensor, Uplo, blas, lapack, ops,
@@ -40,7 +40,7 @@ fn a_full_device_refuses_and_then_recovers() {
         }
         assert!(lapack::svd(&queue, &kept).is_err_and(|error| is_exhausted(&error)));
 
-        // The pool has all of it now, in pieces of the wrong sizes.
+        // The pool now holds all of the device's memory, in blocks of the wrong sizes.
         drop(hoard);
         Buffer::<u8>::zeros(&queue, memory / 5).unwrap();
         lapack::svd(&queue, &kept).unwrap().status.check(&queue).unwrap();
@@ -77,7 +77,7 @@ fn ten_times_the_batch_takes_at_most_ten_times_the_memory() {
         let [usual, tenfold] = [10_000, 100_000].map(|count| {
             queue.device().trim();
             let before = queue.device().reserved_bytes();
-            // The pool keeps all that the call took.
+            // The pool still holds everything that the call allocated.
             call(queue, count);
             queue.device().reserved_bytes() - before
         });
@@ -85,7 +85,7 @@ fn ten_times_the_batch_takes_at_most_ten_times_the_memory() {
     }
 }
 
-/// A product, a solve and a softmax of ones, each of a shape that no other `index` has.
+/// Runs a product, a solve and a softmax on ones, with shapes that are unique to `index`.
 fn calls_of_shape(queue: &Queue, index: usize) {
     let [m, n, k] = [1, 22, 22 * 22].map(|period| index / period % 22 + 1);
     let (a, b) = (full(queue, [2, m, k], 1.0f32), full(queue, [2, k, n], 1.0f32));
@@ -118,7 +118,7 @@ fn ten_thousand_shapes_take_few_kernels_and_bounded_memory() {
             let queue = new_queue();
             let kernels = || std::fs::read_dir(folder).unwrap().count();
             let before = kernels();
-            // The first pass meets every class of size, and fills the caches of plans.
+            // The first pass visits every size class, and fills the plan caches.
             let [early, late] = [[0].as_slice(), &[1, 2]].map(|remainders| {
                 let indices = (0..10_000).filter(|index| remainders.contains(&(index % 3)));
                 indices.for_each(|index| calls_of_shape(&queue, index));

@@ -1,4 +1,4 @@
-//! Hostile workloads. They take minutes and all of a device's memory, so they run apart from the rest:
+//! Stress tests. They take minutes and all of a device's memory, so they are ignored by default. Run them with
 //! `--ignored --test-threads 1 stress::`.
 
 mod memory;
@@ -9,7 +9,7 @@ use manymat::Queue;
 
 use crate::common::{announce, is_host, queues};
 
-/// Those that run kernels.
+/// Queues on the devices that run kernels, which excludes the host.
 fn kernel_queues() -> Vec<Queue> {
     let found = Vec::from_iter(queues().filter(|queue| !is_host(queue.device())));
     if found.is_empty() {

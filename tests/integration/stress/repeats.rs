@@ -1,4 +1,4 @@
-//! The same call again and again, and from many threads.
+//! Repeated calls give the same bits, and concurrent calls give the right results.
 
 use std::collections::BTreeMap;
 use std::thread;
@@ -20,7 +20,7 @@ fn is_repeatable<B: PartialEq>(mut bits: impl FnMut() -> B) -> bool {
     (1..100).all(|_| bits() == first)
 }
 
-/// Jobs of every family of kernels on every path. A CPU, which compiles slowly, gets the first of each.
+/// Jobs for every kernel family on every path. A CPU compiles slowly, so it gets only the first of each.
 fn of_every_family(queue: &Queue) -> Vec<Job> {
     let (depth, most) =
         if is_gpu(queue.device()) { (Depth::Everyday, 4) } else { (Depth::Brief, 1) };
@@ -53,7 +53,7 @@ fn every_family_gives_the_same_bits_a_hundred_times() {
 
 #[test]
 #[ignore = "stress"]
-fn so_do_fused_programs_group_routines_and_ragged_batches() {
+fn fused_programs_group_routines_and_ragged_batches_repeat_their_bits() {
     const SOURCE: &str = "MM_KERNEL square(MM_VIEW(a), MM_VIEW(c), MM_LAUNCH) {
         MM_BEGIN(team);
         multiply(team, 1, MM_MATRIX(team, a), MM_MATRIX(team, a), 0, MM_MATRIX(team, c));
@@ -108,7 +108,7 @@ fn sixteen_threads_run_every_family_on_shared_and_separate_queues() {
             for thread in 0..16 {
                 let queue =
                     if thread < 8 { shared.clone() } else { shared.device().queue().unwrap() };
-                // Four threads start at each place, and so race for the same plans.
+                // Four threads start at each point in the list, so they race to create the same plans.
                 let own = jobs.iter().cycle().skip(thread % 4 * jobs.len() / 4).take(jobs.len());
                 scope.spawn(move || {
                     for Job { route, cases } in own {

@@ -1,4 +1,4 @@
-//! Counts and offsets beyond what 24, 31 and 32 bits hold.
+//! Counts and offsets that do not fit in 24, 31 or 32 bits.
 
 use manymat::ops::{self, InPlace};
 use manymat::{Batch, Diag, Order, Over, Queue, Side, Tensor, Uplo, blas, f16, lapack};
@@ -6,7 +6,7 @@ use manymat::{Batch, Diag, Order, Over, Queue, Side, Tensor, Uplo, blas, f16, la
 use super::kernel_queues;
 use crate::common::{announce, batch, full, is_gpu, rows};
 
-/// A prime, so that no power of two leads from an item to its like.
+/// The period of the test data. It is prime, so an index that wraps at a power of two reads a different value.
 const PERIOD: usize = 251;
 
 #[test]
@@ -42,8 +42,8 @@ fn a_batch_has_more_items_than_a_float_can_count() {
     }
 }
 
-/// The elements of the largest operand: beyond 2³² if the device has room for so many of this `size`.
-fn most_elements(queue: &Queue, size: u64) -> usize {
+/// The length of the largest operand: over 2³² if the device can hold that many elements of `size` bytes.
+fn max_elements(queue: &Queue, size: u64) -> usize {
     let (info, wanted) = (queue.device().info(), (1 << 32) + (1 << 12));
     if info.max_allocation >= wanted * size && (is_gpu(queue.device()) || size == 1) {
         return wanted as usize;
@@ -52,8 +52,8 @@ fn most_elements(queue: &Queue, size: u64) -> usize {
     1 << 20
 }
 
-/// The first and last items, and those about 2³¹ and 2³² elements.
-fn landmarks(count: usize, item_len: usize) -> impl Iterator<Item = usize> {
+/// The first and last items, and those on either side of elements 2³¹ and 2³².
+fn boundary_items(count: usize, item_len: usize) -> impl Iterator<Item = usize> {
     let edges = [1 << 31, 1 << 32].map(|elements: usize| elements / item_len);
     [0, count - 1]
         .into_iter()
@@ -63,17 +63,17 @@ fn landmarks(count: usize, item_len: usize) -> impl Iterator<Item = usize> {
 
 #[test]
 #[ignore = "stress"]
-fn a_solver_passes_four_billion_elements() {
+fn a_solver_handles_over_four_billion_elements() {
     for queue in &kernel_queues() {
-        let count = most_elements(queue, 4) / 16;
+        let count = max_elements(queue, 4) / 16;
         let mut a = Batch::<f32>::identity(queue, [count, 4, 4], Order::ColMajor).unwrap();
         let diagonal = |at: usize| 4f32.powi((at % 7) as i32 + 1);
-        for at in landmarks(count, 16) {
+        for at in boundary_items(count, 16) {
             let mut own = a.view_mut().items(at..=at).unwrap().diagonal();
             own.write(queue, Order::ColMajor, &[diagonal(at); 4]).unwrap();
         }
         lapack::invert(queue, &mut a).unwrap().check(queue).unwrap();
-        for at in landmarks(count, 16) {
+        for at in boundary_items(count, 16) {
             let found = rows(queue, a.view().items(at..=at).unwrap().diagonal());
             assert_eq!(found, [diagonal(at).recip(); 4], "item {at}");
         }
@@ -82,17 +82,17 @@ fn a_solver_passes_four_billion_elements() {
 
 #[test]
 #[ignore = "stress"]
-fn a_product_passes_four_billion_elements() {
+fn a_product_handles_over_four_billion_elements() {
     for queue in kernel_queues() {
-        let count = most_elements(&queue, 2) / 16;
+        let count = max_elements(&queue, 2) / 16;
         let mut b = Batch::<f16>::zeros(&queue, [count, 4, 4], Order::ColMajor).unwrap();
         let value = |at: usize| (at % PERIOD + 1) as f32;
-        for at in landmarks(count, 16) {
+        for at in boundary_items(count, 16) {
             blas::fill(&queue, value(at), b.view_mut().items(at..=at).unwrap()).unwrap();
         }
         let ones = full(&queue, [1, 4, 4], f16::ONE);
         blas::trmm(&queue, Side::Left, Uplo::Lower, Diag::NonUnit, 1.0, &ones, &mut b).unwrap();
-        for at in landmarks(count, 16) {
+        for at in boundary_items(count, 16) {
             let wanted = (0..16).map(|index| f16::from_f32(value(at) * (index / 4 + 1) as f32));
             assert!(
                 rows(&queue, b.view().items(at..=at).unwrap()).into_iter().eq(wanted),
@@ -104,23 +104,23 @@ fn a_product_passes_four_billion_elements() {
         blas::dot(&queue, Over::Batch, &b, &ones, &mut total).unwrap();
         assert_eq!(
             rows(&queue, &total),
-            [landmarks(count, 16).map(|at| 40.0 * value(at)).sum::<f32>()]
+            [boundary_items(count, 16).map(|at| 40.0 * value(at)).sum::<f32>()]
         );
     }
 }
 
 #[test]
 #[ignore = "stress"]
-fn an_operator_passes_four_billion_elements() {
+fn an_operator_handles_over_four_billion_elements() {
     for queue in kernel_queues() {
-        let count = most_elements(&queue, 1) / 64;
+        let count = max_elements(&queue, 1) / 64;
         let mut x = Tensor::<u8>::zeros(&queue, [count, 64]).unwrap();
         let row = Tensor::from_slice(&queue, [64], &Vec::from_iter(1..=64u8)).unwrap();
-        for at in landmarks(count, 64) {
+        for at in boundary_items(count, 64) {
             x.view_mut().select(0, at).unwrap().write(&queue, &[(at % 101) as u8; 64]).unwrap();
         }
         ops::add(InPlace, &row).run_into(&queue, &mut x).unwrap();
-        for at in landmarks(count, 64) {
+        for at in boundary_items(count, 64) {
             let found = x.view().select(0, at).unwrap().to_vec(&queue).unwrap();
             assert!(found.into_iter().eq((1..=64).map(|it| it + (at % 101) as u8)), "row {at}");
         }

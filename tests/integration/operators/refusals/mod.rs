@@ -39,7 +39,7 @@ impl From<Error> for Fault {
     }
 }
 
-/// Tries operators with so many f32 outputs of one shape.
+/// Runs operators with a given number of f32 outputs, all of one shape.
 struct Trial<'a> {
     queue: &'a Queue,
     shape: &'a [usize],
@@ -75,7 +75,7 @@ impl Trial<'_> {
     }
 }
 
-/// Gives `test` a trial on each device, and an f32 tensor of the outputs' shape.
+/// Calls `test` on each device, with a trial and an f32 tensor of the outputs' shape.
 fn on_each_device(shape: &[usize], test: impl Fn(&Trial<'_>, &Tensor<Any>)) {
     for queue in &queues().collect::<Vec<_>>() {
         let trial = Trial { queue, shape, outputs: 1 };
