@@ -1,11 +1,12 @@
-// One elementwise step of a program that runs as separate routines, with a work-item to each element.
+// One elementwise step of a program that runs as separate routines rather than as one kernel. Each work-item computes
+// one element.
 #include "team/map.h"
 
 typedef struct {
     i64 offset, item_stride, rows, cols, row_stride, col_stride, conjugate;
 } Operand;
 
-// The result is of ints if it `is_status`.
+// If `is_status` is set, the result has one int per item.
 typedef struct {
     i64 count, function, is_status;
     Operand result, x, y, z;
@@ -22,8 +23,8 @@ KERNEL fused_map(Task task, GLOBAL number* result, GLOBAL const number* x, GLOBA
     const i64 nth = (first_group + group_id()) * GROUP_SIZE + local_id(), rows = task.result.rows;
     const i64 item = nth / (rows * task.result.cols), i = nth % rows, j = nth / rows % task.result.cols;
     if (item >= task.count) return;
-    const number value = mapped((int)task.function, i, j, rows, item_of(x, task.x, item), item_of(y, task.y, item),
-                                item_of(z, task.z, item));
+    const number value = map_element((int)task.function, i, j, rows, item_of(x, task.x, item),
+                                     item_of(y, task.y, item), item_of(z, task.z, item));
     if (task.is_status) ((GLOBAL int*)result)[task.result.offset + item * task.result.item_stride] = real_part(value);
     else set(item_of(result, task.result, item), i, j, value);
 }

@@ -1,4 +1,4 @@
-// Raises a flag if any matrix's status is not zero, with a work-item to each.
+// Sets a flag if any item's status is nonzero. Each work-item checks one item.
 #include "dialect/core.h"
 
 KERNEL any_failure(i64 count, GLOBAL const int* infos, GLOBAL int* flag, i64 first_group) {

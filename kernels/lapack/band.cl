@@ -1,48 +1,50 @@
-// Reduces A, which is Hermitian or not wide, to two real diagonals. The main one goes to the list, the reflectors
-// to B, and the rest to the band in C. In local memory, A and B share their room.
+// Householder tridiagonalisation of a Hermitian A (hetrd), or bidiagonalisation of a square or tall A (gebrd). The main
+// diagonal goes to the list, the reflectors to B, and everything else to the band in C. When they are staged, A and B
+// share their local memory.
 //
-// Given too: CORNER_COLS, the last columns of an unstaged matrix, if any, that are reduced in local memory; and
-// CORNER_AT and CORNER_PITCH, which lay out their room.
+// Given, besides the constants of task.h: TRAILING_COLS, the width of the trailing submatrix that an unstaged kernel
+// moves to local memory for its last steps, or zero; TRAILING_AT and TRAILING_PITCH, which lay out that shared tile.
 #include "lapack/band.h"
 #include "lapack/task.h"
 #include "team/elements.h"
 
-// The reals of a global column, from the `first` on.
+// A column of reals in global memory, starting at element `first`.
 INLINE Matrix reals_from(Matrix column, extent first) {
-    if (first > 0) column.far = (GLOBAL char*)FAR(real, column, first, 0);
+    if (first > 0) column.in_global = (GLOBAL char*)GLOBAL_ELEMENT(real, column, first, 0);
     return column;
 }
 
-// So many `steps` on `rest`, which is what is left of the matrix after the `first`.
-INLINE void reduce(const Seat* seat, Matrix rest, extent first, extent steps, Matrix diagonal, Matrix band) {
-    const Matrix d = reals_from(diagonal, first), e = reals_from(corner(band, 0, BESIDE), first);
-    if (KIND == TRIDIAGONAL) tridiagonalize(seat, rest, steps, d, e, corner(band, first, LEFT_TAU));
-    else bidiagonalize(seat, rest, steps, d, e, corner(band, first, LEFT_TAU), corner(band, first, RIGHT_TAU));
+// Runs `steps` steps of the reduction on `a`, the trailing submatrix after the `first` steps.
+INLINE void reduce(const Member* member, Matrix a, extent first, extent steps, Matrix diagonal, Matrix band) {
+    const Matrix d = reals_from(diagonal, first), e = reals_from(trailing(band, 0, OFF_DIAGONAL), first);
+    if (KIND == TRIDIAGONAL) tridiagonalize(member, a, steps, d, e, trailing(band, first, LEFT_TAU));
+    else bidiagonalize(member, a, steps, d, e, trailing(band, first, LEFT_TAU), trailing(band, first, RIGHT_TAU));
 }
 
 SUBGROUP_KERNEL lapack_band(TASK_PARAMETERS) {
     BEGIN_TASK();
-    const Stack as = STACK(A, a, number), bs = STACK(B, b, number), bands = STACK(C, c, number);
-    const Stack diagonals = STACK(LIST, list, real);
-    fetch(as, KIND == TRIDIAGONAL ? LOWER_TRIANGLE : WHOLE);
-    hand_over();
+    const StagedBatch as = BATCH(A, a, number), bs = BATCH(B, b, number), bands = BATCH(C, c, number);
+    const StagedBatch diagonals = BATCH(LIST, list, real);
+    stage_in(as, KIND == TRIDIAGONAL ? LOWER_TRIANGLE : WHOLE);
+    staging_barrier();
 
-    const Matrix b = matrix_of(seat, bs), band = matrix_of(seat, bands), diagonal = matrix_of(seat, diagonals);
-    const real unscale = bring_near_one(seat, matrix_of(seat, as), KIND == TRIDIAGONAL, b);
-    const extent before_corner = b.cols - CORNER_COLS;
-    reduce(seat, b, 0, before_corner, diagonal, band);
-#if CORNER_COLS > 0
-    const Matrix far = corner(b, before_corner, before_corner);
-    const Matrix near = local_matrix(LOCAL_AT(char, storage, CORNER_AT), far.rows, far.cols, CORNER_PITCH);
-    copy_elements(deal_within(seat), far, near);
+    const Matrix b = matrix_of(member, bs), band = matrix_of(member, bands), diagonal = matrix_of(member, diagonals);
+    const real unscale = scale_to_unit(member, matrix_of(member, as), KIND == TRIDIAGONAL, b);
+    const extent leading_cols = b.cols - TRAILING_COLS;
+    reduce(member, b, 0, leading_cols, diagonal, band);
+#if TRAILING_COLS > 0
+    const Matrix in_global = trailing(b, leading_cols, leading_cols);
+    const Matrix in_local =
+        local_matrix(LOCAL_AT(char, storage, TRAILING_AT), in_global.rows, in_global.cols, TRAILING_PITCH);
+    copy_elements(team_thread_map(member), in_global, in_local);
     team_barrier();
-    reduce(seat, near, before_corner, CORNER_COLS, diagonal, band);
-    copy_elements(deal_within(seat), near, far);
+    reduce(member, in_local, leading_cols, TRAILING_COLS, diagonal, band);
+    copy_elements(team_thread_map(member), in_local, in_global);
 #endif
-    if (seat->lane == 0) UNSCALE_OF(band) = unscale;
+    if (member->lane == 0) UNSCALE_OF(band) = unscale;
 
-    hand_over();
-    send(diagonals, WHOLE);
-    send(bs, WHOLE);
-    send(bands, WHOLE);
+    staging_barrier();
+    stage_out(diagonals, WHOLE);
+    stage_out(bs, WHOLE);
+    stage_out(bands, WHOLE);
 }

@@ -1,4 +1,4 @@
-// What a reduction to two real diagonals hands to the sweeps, when each is a kernel of its own.
+// The band: what the reduction in band.cl passes to the QR iteration in sweeps.cl, besides the main diagonal.
 #pragma once
 #include "lapack/eigen.h"
 #include "lapack/svd.h"
@@ -7,10 +7,10 @@
 #define TRIDIAGONAL 0
 #define BIDIAGONAL 1
 
-// The columns of a band, which has a row for each value.
-#define BESIDE 0  // the reals beside the diagonal, and after them what `bring_near_one` gave
+// The band's columns. It has one row for each eigenvalue or singular value.
+#define OFF_DIAGONAL 0  // the n - 1 real off-diagonal elements, then the factor that `scale_to_unit` returned
 #define LEFT_TAU 1
 #define RIGHT_TAU 2
-#define INDICES 3  // only room
+#define INDICES 3  // scratch
 
-#define UNSCALE_OF(band) REAL_AT(corner(band, 0, BESIDE), (band).rows - 1)
+#define UNSCALE_OF(band) REAL_AT(trailing(band, 0, OFF_DIAGONAL), (band).rows - 1)

@@ -1,25 +1,26 @@
-// potrf of A's lower triangle, and posv if there is a B. In place, A's conjugate flag counts for the solve alone.
+// Cholesky factorisation A = L L^H of the lower triangle (potrf), followed by the solve if there is a B (posv). In
+// place, A's conjugate flag applies only to the solve.
 #include "lapack/out_of_place.h"
 #include "lapack/routines.h"
 
 SUBGROUP_KERNEL lapack_cholesky(TASK_PARAMETERS) {
     BEGIN_TASK();
-    const Stack as = STACK(A, a, number), bs = STACK(B, b, number), cs = STACK(C, c, number);
-    fetch(as, LOWER_TRIANGLE);
-    fetch(bs, WHOLE);
-    hand_over();
+    const StagedBatch as = BATCH(A, a, number), bs = BATCH(B, b, number), cs = BATCH(C, c, number);
+    stage_in(as, LOWER_TRIANGLE);
+    stage_in(bs, WHOLE);
+    staging_barrier();
 
-    const Matrix l = working_matrix(seat, as, cs, LOWER_TRIANGLE), b = matrix_of(seat, bs);
+    const Matrix l = working_matrix(member, as, cs, LOWER_TRIANGLE), b = matrix_of(member, bs);
     Matrix stored = l;
     stored.is_conjugated = false;
-    factor_cholesky(seat, stored);
-    if (MAY_HAVE(B)) solve_cholesky(seat, l, b);
-    const int info = solution_status(seat, l, POSITIVE, b);
-    spoil_if_unusable(seat, info, l.rows, b);
-    REPORT(info);
+    factor_cholesky(member, stored);
+    if (MAY_HAVE(B)) solve_cholesky(member, l, b);
+    const int info = solution_status(member, l, POSITIVE, b);
+    fill_nan_if_unusable(member, info, l.rows, b);
+    WRITE_STATUS(info);
 
-    hand_over();
-    if (IS_APART) send(cs, WHOLE);
-    else send(as, LOWER_TRIANGLE);
-    send(bs, WHOLE);
+    staging_barrier();
+    if (IS_OUT_OF_PLACE) stage_out(cs, WHOLE);
+    else stage_out(as, LOWER_TRIANGLE);
+    stage_out(bs, WHOLE);
 }

@@ -1,21 +1,22 @@
-// A factorisation that has a C leaves A and B as they are, and its result in C.
+// A factorisation that has an operand C works out of place: it leaves A and B unchanged, and writes its result to C.
 //
-// Where matrices are staged, a result has the room of the input that it starts from. So nothing is copied, and each
-// matrix is still read once and written once.
+// In a staged kernel, the result shares the local memory of the input that it starts from. No extra copy is made, and
+// each matrix is still read once and written once.
 #pragma once
 #include "lapack/task.h"
 
-#define IS_APART MAY_HAVE(C)
+#define IS_OUT_OF_PLACE MAY_HAVE(C)
 
-// The matrix to work in: `given` itself, or `apart` with the `region` of that and zeros elsewhere.
-INLINE Matrix working_matrix(const Seat* seat, Stack given, Stack apart, int region) {
-    const Matrix from = matrix_of(seat, given), to = matrix_of(seat, apart);
-    if (!IS_APART) return from;
-    const bool is_there = IS_STAGED && !from.is_conjugated;
-    if (is_there && region == WHOLE) return to;
+// Returns the matrix to factor in place. That is `input` itself in an in-place kernel. Otherwise it is `output`, set to
+// the `region` of the input and to zero elsewhere.
+INLINE Matrix working_matrix(const Member* member, StagedBatch input, StagedBatch output, int region) {
+    const Matrix from = matrix_of(member, input), to = matrix_of(member, output);
+    if (!IS_OUT_OF_PLACE) return from;
+    const bool is_aliased = IS_STAGED && !from.is_conjugated;
+    if (is_aliased && region == WHOLE) return to;
     EACH_COL(j, 0, to.cols) EACH_ROW(i, 0, to.rows) {
         if (IS_OUTSIDE(region, i, j)) set(to, i, j, ZERO);
-        else if (!is_there) set(to, i, j, get(from, i, j));
+        else if (!is_aliased) set(to, i, j, get(from, i, j));
     }
     team_barrier();
     return to;

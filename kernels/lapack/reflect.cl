@@ -1,4 +1,5 @@
-// Multiplies B by Q, whose reflectors are below A's diagonal, with tau in the list.
+// Multiplies B by the Q of a QR factorisation or by its adjoint (ormqr, unmqr), or forms Q in B (orgqr, ungqr). Q's
+// Householder reflectors are below A's diagonal, with tau in the list, and are applied one at a time.
 #include "lapack/routines.h"
 #include "lapack/task.h"
 
@@ -8,21 +9,21 @@
 
 SUBGROUP_KERNEL lapack_reflect(TASK_PARAMETERS) {
     BEGIN_TASK();
-    const Stack as = STACK(A, a, number), bs = STACK(B, b, number), tau = STACK(LIST, list, number);
-    fetch(as, LOWER_TRIANGLE);
-    fetch(tau, WHOLE);
-    if (KIND != FORM_Q) fetch(bs, WHOLE);
-    hand_over();
+    const StagedBatch as = BATCH(A, a, number), bs = BATCH(B, b, number), tau = BATCH(LIST, list, number);
+    stage_in(as, LOWER_TRIANGLE);
+    stage_in(tau, WHOLE);
+    if (KIND != FORM_Q) stage_in(bs, WHOLE);
+    staging_barrier();
 
-    const Matrix b = matrix_of(seat, bs);
-    if (KIND == FORM_Q) fill(seat, b, ONE, ZERO);
-    Sides sides;
-    take_sides(seat, &sides, b, ONE);
-    const bool is_scaled = KIND != FORM_Q && scale_sides_down(seat, &sides);
-    apply_reflectors(seat, matrix_of(seat, as), matrix_of(seat, tau), KIND == BY_ADJOINT, &sides);
-    put_sides(seat, &sides, b);
-    if (is_scaled) scale_matrix(seat, b, 1 / SCALE_DOWN);
+    const Matrix b = matrix_of(member, bs);
+    if (KIND == FORM_Q) fill(member, b, ONE, ZERO);
+    Rhs rhs;
+    load_rhs(member, &rhs, b, ONE);
+    const bool is_scaled = KIND != FORM_Q && scale_rhs_down(member, &rhs);
+    apply_reflectors(member, matrix_of(member, as), matrix_of(member, tau), KIND == BY_ADJOINT, &rhs);
+    store_rhs(member, &rhs, b);
+    if (is_scaled) scale_matrix(member, b, 1 / SCALE_DOWN);
 
-    hand_over();
-    send(bs, WHOLE);
+    staging_barrier();
+    stage_out(bs, WHOLE);
 }

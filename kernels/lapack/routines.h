@@ -1,16 +1,22 @@
-// Factorisations and solves, for a matrix in registers or one that stays in memory. Both kinds have:
+// The unblocked factorisations and solves that a team runs. Each routine is implemented once for a matrix in registers
+// (registers/) and once for a matrix of any size in memory (memory/), with the same interface:
 //
-//     factor_cholesky   The lower triangle becomes L. A pivot that is not positive stays as it is.
-//     factor_lu         With partial pivoting. Pivots count from `base`. B, which may be empty, becomes L^-1 P B.
-//     invert            By Gauss and Jordan. It gives the status, and needs a column of indices.
-//     factor_qr         R above the diagonal and on it, and the reflectors below. It gives whether R is still
-//                       scaled down: see scaling.h.
-//     take_sides        Starts to work on alpha times some right-hand sides, which put_sides ends.
-//     scale_sides_down  Scales them as `scale_down` does a matrix.
-//     substitute        Solves with a triangle.
-//     apply_reflectors  Multiplies by Q or its adjoint.
+//     factor_cholesky   potf2. Overwrites the lower triangle with L. A pivot that is not positive is left unchanged.
+//     factor_lu         getf2. Pivots are counted from `base`. B, which may be empty, becomes L^-1 P B.
+//     invert            Gauss-Jordan inversion with partial pivoting. It needs a column of indices as scratch, and
+//                       returns the status.
+//     factor_qr         geqr2. Leaves R on and above the diagonal, and the reflectors below it. It returns whether R
+//                       is still scaled down: see scaling.h.
+//     load_rhs          Starts work on alpha times the right-hand sides.
+//     scale_rhs_down    Applies `scale_down` to them.
+//     substitute        trsm. Forward or back substitution on them.
+//     apply_reflectors  unm2r. Multiplies them by Q or its adjoint.
+//     store_rhs         Ends that work, and leaves the result in B.
 //
-// All but the last two end with the team's barrier. Given: IN_REGISTERS, and IN_LANES, which has only the solves.
+// All but `substitute` and `apply_reflectors` end with a team barrier.
+//
+// Given: IN_REGISTERS, and IN_LANES, which selects a third implementation of the solves alone, for a CPU's SIMD
+// vectors.
 #pragma once
 #include "lapack/scaling.h"
 
@@ -18,9 +24,9 @@
 #include "lapack/registers/factor.h"
 #include "lapack/registers/solve.h"
 #if TEAM_SIZE == 1 && TILE_ROWS <= MAX_CANCELLING_ROWS
-#include "lapack/registers/tiny.h"
+#include "lapack/registers/tiny_lu.h"
 #else
-#include "lapack/registers/eliminate.h"
+#include "lapack/registers/lu.h"
 #endif
 #elif IN_LANES
 #include "lapack/lanes/solve.h"
@@ -29,28 +35,31 @@
 #include "lapack/memory/solve.h"
 #endif
 
-INLINE void solve_triangle(Seat* seat, Matrix a, bool is_lower, bool is_unit, number alpha, Matrix b) {
-    Sides sides;
-    take_sides(seat, &sides, b, alpha);
-    substitute(seat, a, is_lower, is_unit, &sides);
-    put_sides(seat, &sides, b);
+// trsm on the left: B = alpha A^-1 B.
+INLINE void solve_triangle(Member* member, Matrix a, bool is_lower, bool is_unit, number alpha, Matrix b) {
+    Rhs rhs;
+    load_rhs(member, &rhs, b, alpha);
+    substitute(member, a, is_lower, is_unit, &rhs);
+    store_rhs(member, &rhs, b);
 }
 
-INLINE void solve_cholesky(Seat* seat, Matrix l, Matrix b) {
-    Sides sides;
-    take_sides(seat, &sides, b, ONE);
-    substitute(seat, l, true, false, &sides);
-    substitute(seat, conjugated(transposed(l)), false, false, &sides);
-    put_sides(seat, &sides, b);
+// potrs with the lower factor L.
+INLINE void solve_cholesky(Member* member, Matrix l, Matrix b) {
+    Rhs rhs;
+    load_rhs(member, &rhs, b, ONE);
+    substitute(member, l, true, false, &rhs);
+    substitute(member, conjugated(transposed(l)), false, false, &rhs);
+    store_rhs(member, &rhs, b);
 }
 
-INLINE void solve_lu(Seat* seat, Matrix factors, Matrix pivots, bool is_transposed, Matrix b) {
-    if (!is_transposed) swap_rows(seat, b, pivots, 1, false);
+// getrs, with pivots that are counted from one.
+INLINE void solve_lu(Member* member, Matrix factors, Matrix pivots, bool is_transposed, Matrix b) {
+    if (!is_transposed) swap_rows(member, b, pivots, 1, false);
     if (is_transposed) factors = transposed(factors);
-    Sides sides;
-    take_sides(seat, &sides, b, ONE);
-    substitute(seat, factors, true, !is_transposed, &sides);
-    substitute(seat, factors, false, is_transposed, &sides);
-    put_sides(seat, &sides, b);
-    if (is_transposed) swap_rows(seat, b, pivots, 1, true);
+    Rhs rhs;
+    load_rhs(member, &rhs, b, ONE);
+    substitute(member, factors, true, !is_transposed, &rhs);
+    substitute(member, factors, false, is_transposed, &rhs);
+    store_rhs(member, &rhs, b);
+    if (is_transposed) swap_rows(member, b, pivots, 1, true);
 }

@@ -1,32 +1,33 @@
-// B becomes the solution with the factors in A, or NaN if their diagonal breaks the task's rule.
+// Forward and back substitution with the factors in A (trsm, potrs, getrs). B is overwritten with the solution, or with
+// NaN if the factors' diagonal violates the task's rule.
 #include "lapack/routines.h"
 #include "lapack/task.h"
 
-#define TRIANGULAR 0     // alpha times that with one triangle
-#define CHOLESKY 1
-#define LU 2             // with the pivots in the list
-#define TRANSPOSED_LU 3
+#define TRIANGULAR 0     // trsm, which also multiplies by alpha
+#define CHOLESKY 1       // potrs
+#define LU 2             // getrs, with the pivots in the list
+#define TRANSPOSED_LU 3  // getrs with the transpose
 
 SUBGROUP_KERNEL lapack_solve(TASK_PARAMETERS) {
     BEGIN_TASK();
-    const Stack as = STACK(A, a, number), bs = STACK(B, b, number), list = STACK(LIST, list, int);
-    fetch(as, KIND >= LU ? WHOLE : TASK_IS_LOWER ? LOWER_TRIANGLE : UPPER_TRIANGLE);
-    fetch(bs, WHOLE);
-    fetch(list, WHOLE);
-    hand_over();
+    const StagedBatch as = BATCH(A, a, number), bs = BATCH(B, b, number), list = BATCH(LIST, list, int);
+    stage_in(as, KIND >= LU ? WHOLE : TASK_IS_LOWER ? LOWER_TRIANGLE : UPPER_TRIANGLE);
+    stage_in(bs, WHOLE);
+    stage_in(list, WHOLE);
+    staging_barrier();
 
-    const Matrix a = matrix_of(seat, as), b = matrix_of(seat, bs), pivots = matrix_of(seat, list);
+    const Matrix a = matrix_of(member, as), b = matrix_of(member, bs), pivots = matrix_of(member, list);
     if (KIND == TRIANGULAR) {
-        solve_triangle(seat, a, TASK_IS_LOWER, TASK_IS_UNIT, alpha, b);
-        if (is_zero(alpha)) fill(seat, b, ZERO, ZERO);
+        solve_triangle(member, a, TASK_IS_LOWER, TASK_IS_UNIT, alpha, b);
+        if (is_zero(alpha)) fill(member, b, ZERO, ZERO);
     } else if (KIND == CHOLESKY) {
-        solve_cholesky(seat, a, b);
+        solve_cholesky(member, a, b);
     } else {
-        solve_lu(seat, a, pivots, KIND == TRANSPOSED_LU, b);
+        solve_lu(member, a, pivots, KIND == TRANSPOSED_LU, b);
     }
-    const int info = IS_EXACT && RULE == ANYTHING ? 0 : conclude_solve(seat, task, a, pivots, b);
-    REPORT(info);
+    const int info = IS_EXACT && RULE == ANYTHING ? 0 : conclude_solve(member, task, a, pivots, b);
+    WRITE_STATUS(info);
 
-    hand_over();
-    send(bs, WHOLE);
+    staging_barrier();
+    stage_out(bs, WHOLE);
 }

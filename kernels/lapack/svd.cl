@@ -1,21 +1,22 @@
-// The singular values of A, which is not wide, in the list. B is room to work in, and if there is a C they
-// get U and V. In local memory, A and B share their room.
+// The thin SVD (gesvd) of a square or tall A in one kernel, by Householder bidiagonalisation and implicit QR. The
+// singular values go to the list. B is the working matrix. If there is a C, then B gets U and C gets V. When they are
+// staged, A and B share their local memory.
 #include "lapack/svd.h"
 #include "lapack/task.h"
 
 SUBGROUP_KERNEL lapack_svd(TASK_PARAMETERS) {
     BEGIN_TASK();
-    const Stack as = STACK(A, a, number), us = STACK(B, b, number), vs = STACK(C, c, number);
-    const Stack values = STACK(LIST, list, real), scratch = STACK(SCRATCH, scratch, number);
-    fetch(as, WHOLE);
-    hand_over();
+    const StagedBatch as = BATCH(A, a, number), us = BATCH(B, b, number), vs = BATCH(C, c, number);
+    const StagedBatch values = BATCH(LIST, list, real), scratch = BATCH(SCRATCH, scratch, number);
+    stage_in(as, WHOLE);
+    staging_barrier();
 
-    const int info = decompose(seat, matrix_of(seat, as), matrix_of(seat, values), matrix_of(seat, us),
-                               matrix_of(seat, vs), matrix_of(seat, scratch));
-    REPORT(info);
+    const int info = compute_svd(member, matrix_of(member, as), matrix_of(member, values), matrix_of(member, us),
+                               matrix_of(member, vs), matrix_of(member, scratch));
+    WRITE_STATUS(info);
 
-    hand_over();
-    send(values, WHOLE);
-    if (vs.cols > 0) send(us, WHOLE);
-    send(vs, WHOLE);
+    staging_barrier();
+    stage_out(values, WHOLE);
+    if (vs.cols > 0) stage_out(us, WHOLE);
+    stage_out(vs, WHOLE);
 }

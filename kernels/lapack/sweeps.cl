@@ -1,65 +1,72 @@
-// From a diagonal in the list and the band in A, to the values in the list. B and C, if they are there, get the
-// band's left and right vectors, with zeros below. The scratch has a column of notes for each. All stay in global
-// memory, so that many matrices are resident while one work-item of each chases its bulge.
+// Implicit QR with Wilkinson's shift on a real tridiagonal (steqr) or bidiagonal (bdsqr) matrix from band.cl. The list
+// holds the main diagonal and is overwritten with the values, and A holds the band. B and C, if present, get the left
+// and right vectors of that matrix, padded below with zeros. The scratch has a column of recorded rotations for each of
+// them.
+//
+// Everything stays in global memory. That keeps occupancy high, so that other matrices hide the latency of the one
+// work-item that chases each bulge.
 #include "lapack/band.h"
-#include "lapack/round.h"
 #include "lapack/task.h"
+#include "lapack/wavefront.h"
 
-INLINE bool is_by_rows(Matrix m) { return MAX(m.row_stride, -m.row_stride) > MAX(m.col_stride, -m.col_stride); }
+INLINE bool is_row_major(Matrix m) { return MAX(m.row_stride, -m.row_stride) > MAX(m.col_stride, -m.col_stride); }
 
-// The vectors are made in the square at the top of `m`, turned so that neighbouring work-items have neighbouring
-// elements.
-INLINE Round start_vectors(const Seat* seat, Matrix m, Matrix notes, int side) {
-    fill(seat, m, ONE, ZERO);
+// Starts the vectors as the identity. They are accumulated in the top square of `m`, which is transposed if `m` is
+// row-major so that accesses are coalesced.
+INLINE Wavefront start_vectors(const Member* member, Matrix m, Matrix recorded, int side) {
+    fill(member, m, ONE, ZERO);
     const Matrix square = sized(m, m.cols, m.cols);
-    const Round round = {is_by_rows(m) ? transposed(square) : square, FAR(real, notes, 0, side)};
-    return round;
+    const Wavefront wavefront = {is_row_major(m) ? transposed(square) : square,
+                                 GLOBAL_ELEMENT(real, recorded, 0, side)};
+    return wavefront;
 }
 
-INLINE void finish_vectors(const Seat* seat, Matrix m, int info) {
-    if (info == 0 && is_by_rows(m)) {
+// Undoes any such transposition, or fills the vectors with NaN if the iteration failed.
+INLINE void finish_vectors(const Member* member, Matrix m, int info) {
+    if (info == 0 && is_row_major(m)) {
         EACH_COL(j, 0, m.cols) EACH_ROW(i, j + 1, m.cols) {
             const number moved = get(m, i, j);
             set(m, i, j, get(m, j, i));
             set(m, j, i, moved);
         }
     }
-    spoil_if(seat, info, m);
+    fill_nan_if(member, info, m);
 }
 
 SUBGROUP_KERNEL lapack_sweeps(TASK_PARAMETERS) {
     BEGIN_TASK();
-    const Stack bands = STACK(A, a, number), us = STACK(B, b, number), vs = STACK(C, c, number);
-    const Stack diagonals = STACK(LIST, list, real), scratch = STACK(SCRATCH, scratch, real);
-    const Matrix band = matrix_of(seat, bands), d = matrix_of(seat, diagonals), e = corner(band, 0, BESIDE);
-    const Matrix u = matrix_of(seat, us), v = matrix_of(seat, vs), notes = matrix_of(seat, scratch);
-    const Matrix indices = corner(band, 0, INDICES);
-    const Round lefts = start_vectors(seat, u, notes, 0), rights = start_vectors(seat, v, notes, KIND == BIDIAGONAL);
+    const StagedBatch bands = BATCH(A, a, number), us = BATCH(B, b, number), vs = BATCH(C, c, number);
+    const StagedBatch diagonals = BATCH(LIST, list, real), scratch = BATCH(SCRATCH, scratch, real);
+    const Matrix band = matrix_of(member, bands), d = matrix_of(member, diagonals), e = trailing(band, 0, OFF_DIAGONAL);
+    const Matrix u = matrix_of(member, us), v = matrix_of(member, vs), recorded = matrix_of(member, scratch);
+    const Matrix indices = trailing(band, 0, INDICES);
+    const Wavefront lefts = start_vectors(member, u, recorded, 0);
+    const Wavefront rights = start_vectors(member, v, recorded, KIND == BIDIAGONAL);
 
-    Progress at = no_progress(d.rows);
-    for (bool goes_on = true; goes_on;) {
-        if (MAY_HAVE(B)) begin_round(seat, lefts);
-        if (MAY_HAVE(C)) begin_round(seat, rights);
+    Iteration state = first_iteration(d.rows);
+    for (bool is_running = true; is_running;) {
+        if (MAY_HAVE(B)) clear_wavefront(member, lefts);
+        if (MAY_HAVE(C)) clear_wavefront(member, rights);
         team_barrier();
-        // The columns of all the round's sweeps. Later ones end no farther than the first.
-        Progress all = at;
+        // The range of columns that this pass's sweeps cover. No sweep ends further right than the first.
+        Iteration covered = state;
         int sweep = 0, first, last;
-        for (; seat->lane == 0 && sweep < SWEEPS && find_sweep(&at, d, e); ++sweep) {
-            if (KIND == TRIDIAGONAL) sweep_tridiagonal(at, d, e, rotations_of(lefts, sweep));
-            else sweep_bidiagonal(at, d, e, rotations_of(lefts, sweep), rotations_of(rights, sweep));
-            if (sweep == 0) all = at;
-            all.first = min(all.first, at.first);
+        for (; member->lane == 0 && sweep < SWEEPS && find_sweep(&state, d, e); ++sweep) {
+            if (KIND == TRIDIAGONAL) sweep_tridiagonal(state, d, e, rotations_of(lefts, sweep));
+            else sweep_bidiagonal(state, d, e, rotations_of(lefts, sweep), rotations_of(rights, sweep));
+            if (sweep == 0) covered = state;
+            covered.first = min(covered.first, state.first);
         }
-        goes_on = share_sweep(seat, sweep > 0, all, indices, &first, &last);
-        if (MAY_HAVE(B)) apply_round(seat, lefts, first, last);
-        if (MAY_HAVE(C)) apply_round(seat, rights, first, last);
+        is_running = broadcast_sweep(member, sweep > 0, covered, indices, &first, &last);
+        if (MAY_HAVE(B)) apply_wavefront(member, lefts, first, last);
+        if (MAY_HAVE(C)) apply_wavefront(member, rights, first, last);
         team_barrier();
     }
 
-    if (KIND == BIDIAGONAL) make_positive(seat, d, rights.z);
+    if (KIND == BIDIAGONAL) make_positive(member, d, rights.z);
     const int info =
-        put_in_order(seat, at, UNSCALE_OF(band), KIND == TRIDIAGONAL ? 1 : -1, d, indices, lefts.z, rights.z);
-    finish_vectors(seat, u, info);
-    finish_vectors(seat, v, info);
-    REPORT(info);
+        sort_spectrum(member, state, UNSCALE_OF(band), KIND == TRIDIAGONAL ? 1 : -1, d, indices, lefts.z, rights.z);
+    finish_vectors(member, u, info);
+    finish_vectors(member, v, info);
+    WRITE_STATUS(info);
 }

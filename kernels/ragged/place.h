@@ -1,4 +1,4 @@
-// One matrix of a ragged batch, as a table on the device has it.
+// The offset, sizes and strides of one matrix of a ragged batch, as they are stored in a job table on the device.
 #pragma once
 #include "team/matrix.h"
 

@@ -1,6 +1,7 @@
-// Arithmetic for factorisations, which must not overflow or vanish before their results do.
+// Scalar arithmetic for factorisations. Intermediate values must not overflow or underflow unless the result does.
 #pragma once
 #include "common/exponent.h"
+#include "dialect/approximate.h"
 
 #define ZERO from_real(0)
 #define ONE from_real(1)
@@ -18,32 +19,35 @@ INLINE bool is_invertible(number z) { return is_finite(z) && !is_zero(z); }
 INLINE number multiply(number a, number b) { return from_parts(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
 INLINE real squared(number z) { return z.x * z.x + z.y * z.y; }
 INLINE real largest_part(number z) { return fmax(fabs(z.x), fabs(z.y)); }
-INLINE real sum_of_parts(number z) { return fabs(z.x) + fabs(z.y); }
+INLINE real abs1(number z) { return fabs(z.x) + fabs(z.y); }
 INLINE number reciprocal(number z) { return times(1 / squared(z), conjugate(z)); }
 #else
 INLINE number multiply(number a, number b) { return a * b; }
 INLINE real squared(number z) { return z * z; }
 INLINE real largest_part(number z) { return fabs(z); }
-INLINE real sum_of_parts(number z) { return fabs(z); }
+INLINE real abs1(number z) { return fabs(z); }
 INLINE number reciprocal(number z) { return 1 / z; }
 #endif
 
-// What LAPACK picks pivots by. NaN counts as infinite, so that it is picked and reported.
-INLINE real size_of(number z) { return fmin(sum_of_parts(z), INF); }
+// The magnitude by which LAPACK chooses pivots, |re| + |im|. NaN counts as infinite, so that it becomes the pivot and
+// is reported in the status.
+INLINE real pivot_magnitude(number z) { return fmin(abs1(z), INF); }
 
-// LU factorisations and inverses of matrices with up to so many rows use `subtract_cancelling`.
+// LU factorisations and inverses use `subtract_cancelling` for matrices with at most this many rows.
 #define MAX_CANCELLING_ROWS 4
 
-// `subtract_product` in a factorisation's `step`, counted from zero. A result that is smaller than the rounding errors
-// which its operands can have by then becomes exactly zero, so that a singular matrix gets a zero pivot. A fused
-// multiply-add alone would keep the error of the multiplier. That change is within the factorisation's error bound.
+// Computes from - a b in the given `step` of a factorisation, counted from zero. A result below the rounding error that
+// its operands can have accumulated is flushed to zero, so that a singular matrix gets an exactly zero pivot. A fused
+// multiply-add alone would preserve the multiplier's rounding error. The flush is within the factorisation's error
+// bound.
 INLINE number subtract_cancelling(number a, number b, number from, int step) {
-    const number rest = subtract_product(a, b, from);
-    const real error = sum_of_parts(times((1 + 4 * step) * ROUNDOFF, from));
-    return fabs(real_part(rest)) < error && fabs(imaginary_part(rest)) < error ? ZERO : rest;
+    const number result = subtract_product(a, b, from);
+    const real error = abs1(times((1 + 4 * step) * ROUNDOFF, from));
+    return fabs(real_part(result)) < error && fabs(imaginary_part(result)) < error ? ZERO : result;
 }
 
-// A number made ready to divide many others by, without a branch.
+// A divisor prepared for many branch-free divisions: the power of two that brings it near one, its scaled value, and
+// the reciprocal of that value.
 typedef struct {
     real scale;
     number scaled, reciprocal;
@@ -55,56 +59,44 @@ INLINE Divisor divisor_of(number z) {
     return divisor;
 }
 
-// Within a unit in the last place, for a normal `x`.
-INLINE real rough_reciprocal(real x) {
-#if PTX_ARCH && IS_DOUBLE
-    real seed;
-    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(seed) : "d"(x));
-    const real error = fma(-x, seed, 1.0);
-    return fma(seed, fma(error, error, error), seed);
-#elif PTX_ARCH
-    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-#else
-    return 1 / x;
-#endif
-}
-
-// For `divide_finite` alone, whose correction makes up for a rough reciprocal.
+// A cheaper divisor with an approximate reciprocal. The correction step of `divide_finite` recovers the full accuracy.
 INLINE Divisor finite_divisor_of(number z) {
     const real scale = unit_scale(largest_part(z));
     const number scaled = times(scale, z);
-    const Divisor divisor = {scale, scaled, IS_COMPLEX ? times(rough_reciprocal(squared(scaled)), conjugate(scaled))
-                                                       : from_real(rough_reciprocal(real_part(scaled)))};
+    const number inverse = IS_COMPLEX ? times(approximate_reciprocal(squared(scaled)), conjugate(scaled))
+                                      : from_real(approximate_reciprocal(real_part(scaled)));
+    const Divisor divisor = {scale, scaled, inverse};
     return divisor;
 }
 
-INLINE number divide_roughly(number z, Divisor by) { return multiply(times(by.scale, z), by.reciprocal); }
+INLINE number divide_approximately(number z, Divisor by) { return multiply(times(by.scale, z), by.reciprocal); }
 
-// The remainder corrects the quotient, so that a row cancels its own copy exactly.
+// Division with one step of residual correction, so that eliminating a row with a copy of itself gives exact zeros.
 INLINE number divide_finite(number z, Divisor by) {
-    const number rough = divide_roughly(z, by);
-    return multiply_add(subtract_product(rough, by.scaled, times(by.scale, z)), by.reciprocal, rough);
+    const number estimate = divide_approximately(z, by);
+    return multiply_add(subtract_product(estimate, by.scaled, times(by.scale, z)), by.reciprocal, estimate);
 }
 
-// The same, but an infinity does not become NaN.
+// Like `divide_finite`, but an infinite quotient stays infinite rather than becoming NaN.
 INLINE number divide(number z, Divisor by) {
     const number quotient = divide_finite(z, by);
-    return real_part(quotient) == real_part(quotient) ? quotient : divide_roughly(z, by);
+    return real_part(quotient) == real_part(quotient) ? quotient : divide_approximately(z, by);
 }
 
-// H = I - tau v v^H, where v is one and then `weight` times the scaled tail, makes H^H x = (beta, 0, ...).
+// A Householder reflector H = I - tau v v^H such that H^H x = (beta, 0, ..., 0). The first element of v is one, and the
+// rest is `tail_factor` times the scaled tail of x.
 typedef struct {
-    number tau, weight;
+    number tau, tail_factor;
     real beta;
 } Reflector;
 
-// LAPACK's reflector for x, from its head and the squares of its tail, both after `scale`.
+// The scalar part of LAPACK's larfg. `head` is the first element of x and `squares` is the squared norm of the rest,
+// both after x has been multiplied by `scale`.
 INLINE Reflector reflector_of(number head, real squares, real scale) {
-    const bool is_done = squares == 0 && imaginary_part(head) == 0;
-    const real beta = is_done ? real_part(head) : -copysign(sqrt(squared(head) + squares), real_part(head));
-    const number gap = is_done ? ONE : add(head, from_real(-beta));
-    const Reflector reflector = {is_done ? ZERO : times(-1 / beta, gap), is_done ? ZERO : reciprocal(gap),
-                                 beta * unit_scale(scale)};
+    const bool is_identity = squares == 0 && imaginary_part(head) == 0;
+    const real beta = is_identity ? real_part(head) : -copysign(sqrt(squared(head) + squares), real_part(head));
+    const number difference = is_identity ? ONE : add(head, from_real(-beta));
+    const Reflector reflector = {is_identity ? ZERO : times(-1 / beta, difference),
+                                 is_identity ? ZERO : reciprocal(difference), beta * unit_scale(scale)};
     return reflector;
 }

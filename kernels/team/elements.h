@@ -1,46 +1,51 @@
-// Routines whose results are independent of each other, so that they can be dealt out to any work-items.
-// None has a barrier.
+// Routines whose output elements are independent, so that they can be distributed over any set of work-items. None of
+// them ends with a barrier.
 #pragma once
 #include "team/matrix.h"
 
-// A work-item takes every `step`-th piece of work from `first` on. So one team may do all, or several share it.
+// Assigns a work-item the indices first, first + step, and so on. A map can cover one team, or several teams that share
+// one result.
 typedef struct {
     extent first, step;
-} Deal;
+} ThreadMap;
 
-INLINE Deal deal_among(const Seat* seat, extent team, extent teams) {
-    const Deal deal = {team * TEAM_SIZE + seat->lane, teams * TEAM_SIZE};
-    return deal;
+INLINE ThreadMap shared_thread_map(const Member* member, extent team, extent teams) {
+    const ThreadMap threads = {team * TEAM_SIZE + member->lane, teams * TEAM_SIZE};
+    return threads;
 }
-INLINE Deal deal_within(const Seat* seat) { return deal_among(seat, 0, 1); }
+INLINE ThreadMap team_thread_map(const Member* member) { return shared_thread_map(member, 0, 1); }
 
-#define EACH_DEALT(piece, count) STRAIGHT for (extent piece = deal.first; piece < (count); piece += deal.step)
+// Loops over this work-item's indices below `count`. It needs a ThreadMap called `threads` in scope.
+#define EACH_ASSIGNED(index, count) \
+    MAYBE_UNROLL for (extent index = threads.first; index < (count); index += threads.step)
 
-// Runs `statement` with `i` and `j` at each of this work-item's elements.
-#define FOR_DEALT_ELEMENTS(m, statement)                         \
-    EACH_DEALT(nth, (m).rows * (m).cols) {                       \
-        const extent i = nth % (m).rows, j = nth / (m).rows;     \
-        statement;                                               \
+// Runs `statement` for each element (`i`, `j`) of `m` that is assigned to this work-item.
+#define FOR_ASSIGNED_ELEMENTS(m, statement)                  \
+    EACH_ASSIGNED(nth, (m).rows * (m).cols) {                \
+        const extent i = nth % (m).rows, j = nth / (m).rows; \
+        statement;                                           \
     }
 
-// As in BLAS, what is multiplied by zero does not matter.
+// As in BLAS, the element is not read if the factor is zero, so a NaN in it does not propagate.
 INLINE number scaled_element(number factor, Matrix m, extent i, extent j) {
     return is_zero(factor) ? ZERO : scale(factor, get(m, i, j));
 }
 
-INLINE void copy_elements(Deal deal, Matrix x, Matrix y) { FOR_DEALT_ELEMENTS(y, set(y, i, j, get(x, i, j))); }
-
-// The sum of the products of matching elements, for all of the team.
-INLINE number dot_elements(const Seat* seat, Matrix x, Matrix y) {
-    const Deal deal = deal_within(seat);
-    number sum = ZERO;
-    FOR_DEALT_ELEMENTS(x, sum = multiply_add(get(x, i, j), get(y, i, j), sum));
-    return sum_over(seat, TEAM_SIZE, sum);
+INLINE void copy_elements(ThreadMap threads, Matrix x, Matrix y) {
+    FOR_ASSIGNED_ELEMENTS(y, set(y, i, j, get(x, i, j)));
 }
 
-// The column y gets each row of x, reduced from left to right. Complex numbers have only sums and products.
-INLINE void reduce_rows(Deal deal, int reduction, Matrix x, Matrix y) {
-    EACH_DEALT(i, x.rows) {
+// The unconjugated dot product of two matrices, element by element. Every member gets the result.
+INLINE number dot_elements(const Member* member, Matrix x, Matrix y) {
+    const ThreadMap threads = team_thread_map(member);
+    number sum = ZERO;
+    FOR_ASSIGNED_ELEMENTS(x, sum = multiply_add(get(x, i, j), get(y, i, j), sum));
+    return sum_over(member, TEAM_SIZE, sum);
+}
+
+// Reduces each row of x, from left to right, into the column y. Complex numbers support only SUM and PRODUCT.
+INLINE void reduce_rows(ThreadMap threads, int reduction, Matrix x, Matrix y) {
+    EACH_ASSIGNED(i, x.rows) {
         number total = get(x, i, 0);
         STEPS(before, x.cols - 1) {
             const number z = get(x, i, before + 1);

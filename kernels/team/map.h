@@ -1,4 +1,4 @@
-// Each element of a result as a function of up to three matrices. An axis of length one is repeated.
+// The elementwise functions of fused programs, with up to three operands. An axis of length one is broadcast.
 #pragma once
 #include "lapack/status.h"
 #include "team/elements.h"
@@ -18,10 +18,10 @@
 #define MAP_IS_FINITE 12
 #define MAP_SELECT 13
 #define MAP_IDENTITY 14
-#define MAP_RESHAPE 15          // column by column
+#define MAP_RESHAPE 15          // in column-major order
 #define MAP_MIRROR 16           // the Hermitian matrix with x's lower triangle
 #define MAP_LOWER 17            // x with zeros above its diagonal
-#define MAP_NOT_POSITIVE 18     // the status that x's diagonal gives
+#define MAP_NOT_POSITIVE 18     // this and the next give the status of the factor x
 #define MAP_NOT_INVERTIBLE 19
 
 #if IS_COMPLEX
@@ -29,7 +29,8 @@ INLINE real modulus_of(number z) { return hypot(z.x, z.y); }
 INLINE number quotient_of(number a, number b) { return divide(a, divisor_of(b)); }
 INLINE number exp_of(number z) { return times(exp(z.x), from_parts(cos(z.y), sin(z.y))); }
 INLINE number log_of(number z) { return from_parts(log(modulus_of(z)), atan2(z.y, z.x)); }
-// The larger part comes from a sum and the smaller from a quotient, so nothing cancels.
+// The principal square root. Its larger part comes from a sum and its smaller part from a quotient, which avoids
+// cancellation.
 INLINE number root_of(number z) {
     const real larger = sqrt(modulus_of(z) / 2 + fabs(z.x) / 2), smaller = larger == 0 ? 0 : fabs(z.y) / larger / 2;
     return from_parts(z.x >= 0 ? larger : smaller, copysign(z.x >= 0 ? smaller : larger, z.y));
@@ -42,23 +43,25 @@ INLINE number log_of(number z) { return log(z); }
 INLINE number root_of(number z) { return sqrt(z); }
 #endif
 
-INLINE number repeated(Matrix m, extent i, extent j) { return get(m, m.rows == 1 ? 0 : i, m.cols == 1 ? 0 : j); }
+INLINE number get_broadcast(Matrix m, extent i, extent j) {
+    return get(m, m.rows == 1 ? 0 : i, m.cols == 1 ? 0 : j);
+}
 
 INLINE number status_of(Matrix factor, int rule) {
     extent first = 0;
-    STEPS(k, factor.rows) first = first == 0 && breaks(rule, get(factor, k, k)) ? k + 1 : first;
+    STEPS(k, factor.rows) first = first == 0 && violates(rule, get(factor, k, k)) ? k + 1 : first;
     return from_real(first);
 }
 
-// Element (i, j) of a result of so many `rows`.
-INLINE number mapped(int function, extent i, extent j, extent rows, Matrix x, Matrix y, Matrix z) {
+// Computes element (i, j) of a result that has `rows` rows.
+INLINE number map_element(int function, extent i, extent j, extent rows, Matrix x, Matrix y, Matrix z) {
     if (function == MAP_IDENTITY) return from_real(i == j);
     if (function == MAP_RESHAPE) return get(x, (i + j * rows) % x.rows, (i + j * rows) / x.rows);
     if (function == MAP_MIRROR) return conjugate_if(i < j, get(x, MAX(i, j), MIN(i, j)));
     if (function == MAP_LOWER) return i < j ? ZERO : get(x, i, j);
     if (function >= MAP_NOT_POSITIVE) return status_of(x, function == MAP_NOT_POSITIVE ? POSITIVE : INVERTIBLE);
 
-    const number a = repeated(x, i, j), b = repeated(y, i, j), c = repeated(z, i, j);
+    const number a = get_broadcast(x, i, j), b = get_broadcast(y, i, j), c = get_broadcast(z, i, j);
     if (function == MAP_ADD) return add(a, b);
     if (function == MAP_SUBTRACT) return add(a, negated(b));
     if (function == MAP_MULTIPLY) return scale(a, b);

@@ -1,17 +1,20 @@
-// A team of work-items has one matrix. It is a grid that is laid over the matrix again and again:
+// A team is the set of work-items that cooperate on one matrix. Its members form a TEAM_ROWS by TEAM_COLS grid, and the
+// matrix is distributed over that grid cyclically in both dimensions:
 //
-//     0 2 0 2 0        TEAM_ROWS = 2, TEAM_COLS = 2
-//     1 3 1 3 1
-//     0 2 0 2 0        A team of one is an item to a matrix, and one of a single column a row to a lane.
+//     0 2 0 2 0        The member that owns each element,
+//     1 3 1 3 1        for TEAM_ROWS = 2 and TEAM_COLS = 2.
+//     0 2 0 2 0
 //
-// Every work-item of the group calls each routine, with matrices of the same shape.
+// A team of one gives each work-item a whole matrix, and a grid with a single column gives each lane whole rows. All
+// work-items of a group must call each team routine together, with matrices of the same shape.
 //
-// Given: TEAM_ROWS and TEAM_COLS, powers of two; SPACES, the sum of those in which matrices may be;
-// SUMS_AT, the place of a real for each work-item, where reductions need that; IN_REGISTERS, whether the team
-// holds its matrix in registers.
+// Given: TEAM_ROWS and TEAM_COLS, which are powers of two; SPACES, a bit mask of the address spaces that matrices may
+// be in; REDUCTION_AT, the byte offset in local memory of one real per work-item, for reductions that are wider than a
+// subgroup; IN_REGISTERS, whether the team holds its matrix in registers.
 #pragma once
-#include "team/arithmetic.h"
 #include "common/reduce.h"
+#include "dialect/warp_sync.h"
+#include "team/arithmetic.h"
 
 #define IN_GLOBAL 1
 #define IN_LOCAL 2
@@ -20,29 +23,30 @@
 #define TEAM_SIZE (TEAM_ROWS * TEAM_COLS)
 #define TEAMS (GROUP_SIZE / TEAM_SIZE)
 #define IS_WITHIN_WARP (SHUFFLE == SHUFFLE_PTX && TEAM_SIZE <= SUBGROUP_WIDTH)
-// The work-items that wait for each other at a team's barrier.
-#define LOCKSTEP (TEAM_SIZE == 1 ? 1 : IS_WITHIN_WARP ? SUBGROUP_WIDTH : GROUP_SIZE)
+// The number of work-items that `team_barrier` synchronises. It can span several teams.
+#define BARRIER_SCOPE (TEAM_SIZE == 1 ? 1 : IS_WITHIN_WARP ? SUBGROUP_WIDTH : GROUP_SIZE)
 
+// A work-item's thread coordinates, and its group's local memory.
 typedef struct {
-    // The team in the group, the work-item in the team, and the same in the grid.
+    // The team's index in its group, the work-item's index in its team, and its coordinates in the team's grid.
     int team, lane, row, col;
     LOCAL uint4* storage;
-    // Which of two lines is the next to exchange elements through.
-    int turn;
-} Seat;
+    // Selects the half of the double-buffered exchange area that was used last. See lapack/registers/tile.h.
+    int exchange_offset;
+} Member;
 
-INLINE Seat take_seat(LOCAL uint4* storage) {
+INLINE Member join_team(LOCAL uint4* storage) {
     const u32 id = lane_ordered_id(), lane = id % TEAM_SIZE;
     const int row = TEAM_ROWS > 1 && !IN_REGISTERS ? hide_range((int)(lane % TEAM_ROWS)) : (int)(lane % TEAM_ROWS);
-    const Seat seat = {(int)(id / TEAM_SIZE), (int)lane, row, (int)(lane / TEAM_ROWS), storage, 0};
-    return seat;
+    const Member member = {(int)(id / TEAM_SIZE), (int)lane, row, (int)(lane / TEAM_ROWS), storage, 0};
+    return member;
 }
 
-// After it, each work-item sees what the others of its team have written.
+// Makes each member's writes visible to the rest of its team.
 INLINE void team_barrier() {
 #if TEAM_SIZE == 1
 #elif IS_WITHIN_WARP
-    asm volatile("bar.warp.sync 0xffffffff;" ::: "memory");
+    sync_warp();
 #elif SPACES & IN_GLOBAL
     group_barrier_global();
 #else
@@ -50,27 +54,33 @@ INLINE void team_barrier() {
 #endif
 }
 
-// Over runs of `size` work-items: TEAM_ROWS for a column of the grid, or TEAM_SIZE for all of it.
-INLINE real reduce_over(const Seat* seat, u32 size, int reduction, real value) {
-    const Team run = {size, 1, LOCAL_AT(real, seat->storage, SUMS_AT)};
-    return team_reduce(run, reduction, value);
+// An all-reduce over `size` consecutive work-items. Pass TEAM_ROWS to reduce down a column of the grid, or TEAM_SIZE to
+// reduce over the whole team.
+INLINE real reduce_over(const Member* member, u32 size, int reduction, real value) {
+    const Team team = {size, 1, LOCAL_AT(real, member->storage, REDUCTION_AT)};
+    return team_reduce(team, reduction, value);
 }
 
-INLINE number sum_over(const Seat* seat, u32 size, number z) {
-    const real re = reduce_over(seat, size, SUM, real_part(z));
-    return from_parts(re, IS_COMPLEX ? reduce_over(seat, size, SUM, imaginary_part(z)) : 0);
+INLINE number sum_over(const Member* member, u32 size, number z) {
+    const real re = reduce_over(member, size, SUM, real_part(z));
+    return from_parts(re, IS_COMPLEX ? reduce_over(member, size, SUM, imaginary_part(z)) : 0);
 }
 
-INLINE u32 least_over(const Seat* seat, u32 size, u32 word) {
+INLINE u32 min_over(const Member* member, u32 size, u32 word) {
     ALWAYS_UNROLL for (u32 flip = 1; flip < SUBGROUP_WIDTH; flip *= 2) {
         if (flip < size) word = min(word, exchange_word(word, flip));
     }
     if (size <= SUBGROUP_WIDTH) return word;
-    // In halves, which a float holds exactly.
-    const u32 high = (u32)reduce_over(seat, size, MINIMUM, word >> 16);
-    return high << 16 | (u32)reduce_over(seat, size, MINIMUM, word >> 16 == high ? word & 0xffff : 0xffff);
+    // Reductions beyond a subgroup work on reals. A float holds 16 bits exactly, so the word is reduced in two halves.
+    const u32 high = (u32)reduce_over(member, size, MINIMUM, word >> 16);
+    return high << 16 | (u32)reduce_over(member, size, MINIMUM, word >> 16 == high ? word & 0xffff : 0xffff);
 }
+
+// The identity of `min_over`, for a member that has no index to offer.
 #define NO_INDEX 0x7fffffff
 
-// Whether any team that shares this one's barriers says so.
-INLINE bool any_team(const Seat* seat, bool says) { return reduce_over(seat, LOCKSTEP, MAXIMUM_NUMBER, says) > 0; }
+// Whether `condition` holds for any work-item that shares this one's barriers. Teams in one barrier scope must take the
+// same branch around a barrier, and use this to agree on it.
+INLINE bool any_in_barrier_scope(const Member* member, bool condition) {
+    return reduce_over(member, BARRIER_SCOPE, MAXIMUM_NUMBER, condition) > 0;
+}

@@ -1,7 +1,8 @@
-// Products of matrices in any memory. Each work-item keeps the sums of a patch of the result in registers.
-// A patch's rows and columns are spread out, so that neighbouring work-items touch neighbouring elements:
+// Register-blocked matrix products (gemm, symm, herk, trmm and the like) on matrices in any address space. Each
+// work-item keeps the accumulators of one micro-tile of the result in registers. A micro-tile's rows and columns are
+// interleaved with those of the others, so that adjacent work-items access adjacent elements:
 //
-//     0 2 0 2 0 2        four patches of 2 by 3
+//     0 2 0 2 0 2        four micro-tiles of 2 by 3
 //     1 3 1 3 1 3
 //     0 2 0 2 0 2
 //     1 3 1 3 1 3
@@ -11,116 +12,122 @@
 #include "team/elements.h"
 #include "team/structure.h"
 
-#define LONGEST_PATCH 12
+// The longest side of a micro-tile.
+#define MAX_MICRO_TILE 12
 
 typedef struct {
     int rows, cols;
-    // Its first element, the steps to its others, and the last row and column that may be read.
-    extent row, col, row_gap, col_gap, last_row, last_col;
-} Patch;
+    // The position of the first element, the steps between rows and between columns, and the last row and column that
+    // may be read.
+    extent row, col, row_step, col_step, last_row, last_col;
+} MicroTile;
 
-#define PATCH_ROW(r) ALWAYS_UNROLL for (int r = 0; r < patch.rows; ++r)
-#define PATCH_COL(c) ALWAYS_UNROLL for (int c = 0; c < patch.cols; ++c)
+#define MICRO_ROW(r) ALWAYS_UNROLL for (int r = 0; r < tile.rows; ++r)
+#define MICRO_COL(c) ALWAYS_UNROLL for (int c = 0; c < tile.cols; ++c)
 
-// Global memory answers later, so more of its loads are started at once.
-#if IS_STRAIGHT || !UNROLLS
-#define EACH_NEAR_TERM STEPS
-#define EACH_FAR_TERM STEPS
+// The loop over k. It is unrolled further for global memory, to keep more loads in flight during the longer latency.
+#if IS_FULLY_UNROLLED || !UNROLLS
+#define EACH_LOCAL_TERM STEPS
+#define EACH_GLOBAL_TERM STEPS
 #else
-#define EACH_NEAR_TERM(p, depth) _Pragma("unroll 4") for (extent p = 0; p < (depth); ++p)
-#define EACH_FAR_TERM(p, depth) _Pragma("unroll 8") for (extent p = 0; p < (depth); ++p)
+#define EACH_LOCAL_TERM(p, depth) _Pragma("unroll 4") for (extent p = 0; p < (depth); ++p)
+#define EACH_GLOBAL_TERM(p, depth) _Pragma("unroll 8") for (extent p = 0; p < (depth); ++p)
 #endif
 
-// Declares `name`, the sums of `patch`.
-#define ZERO_SUMS(name)                        \
-    number name[LONGEST_PATCH][LONGEST_PATCH]; \
-    PATCH_ROW(r) PATCH_COL(c) name[r][c] = ZERO
+// Declares `name` as the accumulators of the MicroTile `tile`.
+#define ZERO_ACCUMULATORS(name)                  \
+    number name[MAX_MICRO_TILE][MAX_MICRO_TILE]; \
+    MICRO_ROW(r) MICRO_COL(c) name[r][c] = ZERO
 
-INLINE extent patches_in(extent rows, extent cols, int patch_rows, int patch_cols) {
-    return CEIL_DIV(rows, patch_rows) * CEIL_DIV(cols, patch_cols);
+INLINE extent micro_tiles_in(extent rows, extent cols, int tile_rows, int tile_cols) {
+    return CEIL_DIV(rows, tile_rows) * CEIL_DIV(cols, tile_cols);
 }
 
-// The `nth` patch of the block of so many `rows` and `cols` whose first element is at (`row`, `col`).
-INLINE Patch patch_at(extent nth, extent row, extent col, extent rows, extent cols, int patch_rows, int patch_cols) {
-    const extent down = CEIL_DIV(rows, patch_rows), across = CEIL_DIV(cols, patch_cols);
-    const Patch patch = {patch_rows, patch_cols, row + nth % down, col + nth / down, down, across,
-                         row + rows - 1, col + cols - 1};
-    return patch;
+// The `nth` micro-tile of the `rows` by `cols` block whose first element is at (`row`, `col`).
+INLINE MicroTile micro_tile_at(extent nth, extent row, extent col, extent rows, extent cols, int tile_rows,
+                               int tile_cols) {
+    const extent down = CEIL_DIV(rows, tile_rows), across = CEIL_DIV(cols, tile_cols);
+    const MicroTile tile = {tile_rows, tile_cols, row + nth % down, col + nth / down, down, across,
+                            row + rows - 1, col + cols - 1};
+    return tile;
 }
 
-// Beyond the block's edge, a patch repeats its last row or column.
-INLINE extent row_in(Patch patch, int r) { return MIN(patch.row + r * patch.row_gap, patch.last_row); }
-INLINE extent col_in(Patch patch, int c) { return MIN(patch.col + c * patch.col_gap, patch.last_col); }
+// Indices are clamped to the block, so a micro-tile that overhangs its edge reads the last row or column again.
+INLINE extent row_in(MicroTile tile, int r) { return MIN(tile.row + r * tile.row_step, tile.last_row); }
+INLINE extent col_in(MicroTile tile, int c) { return MIN(tile.col + c * tile.col_step, tile.last_col); }
 
-INLINE void accumulate_elements(number sums[][LONGEST_PATCH], Patch patch, Matrix x) {
-    PATCH_COL(c) PATCH_ROW(r) sums[r][c] = add(sums[r][c], get(x, row_in(patch, r), col_in(patch, c)));
+INLINE void accumulate_elements(number acc[][MAX_MICRO_TILE], MicroTile tile, Matrix x) {
+    MICRO_COL(c) MICRO_ROW(r) acc[r][c] = add(acc[r][c], get(x, row_in(tile, r), col_in(tile, c)));
 }
 
-INLINE void add_term(number sums[][LONGEST_PATCH], Patch patch, Structured x, Structured y, extent p) {
-    number column[LONGEST_PATCH];
-    PATCH_ROW(r) column[r] = element_of(x, row_in(patch, r), p);
-    PATCH_COL(c) {
-        const number across = element_of(y, p, col_in(patch, c));
-        PATCH_ROW(r) sums[r][c] = multiply_add(column[r], across, sums[r][c]);
+// A rank-one update with column p of X and row p of Y.
+INLINE void add_term(number acc[][MAX_MICRO_TILE], MicroTile tile, Structured x, Structured y, extent p) {
+    number x_fragment[MAX_MICRO_TILE];
+    MICRO_ROW(r) x_fragment[r] = element_of(x, row_in(tile, r), p);
+    MICRO_COL(c) {
+        const number y_element = element_of(y, p, col_in(tile, c));
+        MICRO_ROW(r) acc[r][c] = multiply_add(x_fragment[r], y_element, acc[r][c]);
     }
 }
 
-INLINE void accumulate(number sums[][LONGEST_PATCH], Patch patch, Structured x, Structured y, extent depth) {
-    // With both factors there, the registers would not hold so many.
-    const bool is_far = UNROLLS && IS_IN(x.stored, IN_GLOBAL) != IS_IN(y.stored, IN_GLOBAL);
-    if (is_far) EACH_FAR_TERM(p, depth) add_term(sums, patch, x, y, p);
-    else EACH_NEAR_TERM(p, depth) add_term(sums, patch, x, y, p);
+INLINE void accumulate(number acc[][MAX_MICRO_TILE], MicroTile tile, Structured x, Structured y, extent depth) {
+    // If both factors are in global memory, the deeper unrolling would need too many registers.
+    const bool has_one_global_factor = UNROLLS && IS_IN(x.stored, IN_GLOBAL) != IS_IN(y.stored, IN_GLOBAL);
+    if (has_one_global_factor) EACH_GLOBAL_TERM(p, depth) add_term(acc, tile, x, y, p);
+    else EACH_LOCAL_TERM(p, depth) add_term(acc, tile, x, y, p);
 }
 
-// In its `region`, the result becomes alpha times the sums, plus beta times the addend, which may be itself.
+// Within `region`, result = alpha * accumulators + beta * addend. The addend may be the result itself.
 typedef struct {
     number alpha, beta;
     Matrix addend, result;
     int region;
     bool has_real_diagonal;
-} Update;
+} Epilogue;
 
-// Runs `statement` for each sum (`r`, `c`) in `region`, with its element (`i`, `j`) of `m` at the corner of `at`.
-// It steps from one to the next, since strides that are not constants are dear to multiply by.
-#define FOR_PATCH_ELEMENTS(m, region, statement)                             \
-    Matrix column = corner(m, patch.row, patch.col);                         \
-    PATCH_COL(c) {                                                           \
-        const extent j = patch.col + c * patch.col_gap;                      \
-        if (j > patch.last_col) break;                                       \
-        Matrix at = column;                                                  \
-        PATCH_ROW(r) {                                                       \
-            const extent i = patch.row + r * patch.row_gap;                  \
-            if (i <= patch.last_row && !IS_OUTSIDE(region, i, j)) statement; \
-            at = corner(at, patch.row_gap, 0);                               \
-        }                                                                    \
-        column = corner(column, 0, patch.col_gap);                           \
+// Runs `statement` for each accumulator (`r`, `c`) whose position (`i`, `j`) is in `region`. `element` is a view of `m`
+// that starts there. The view is advanced by additions, because multiplying by run-time strides is expensive.
+#define FOR_MICRO_TILE(m, region, statement)                                \
+    Matrix column = trailing(m, tile.row, tile.col);                        \
+    MICRO_COL(c) {                                                          \
+        const extent j = tile.col + c * tile.col_step;                      \
+        if (j > tile.last_col) break;                                       \
+        Matrix element = column;                                            \
+        MICRO_ROW(r) {                                                      \
+            const extent i = tile.row + r * tile.row_step;                  \
+            if (i <= tile.last_row && !IS_OUTSIDE(region, i, j)) statement; \
+            element = trailing(element, tile.row_step, 0);                  \
+        }                                                                   \
+        column = trailing(column, 0, tile.col_step);                        \
     }
 
-INLINE void put_sums(number sums[][LONGEST_PATCH], Patch patch, Update update) {
-    PATCH_COL(c) PATCH_ROW(r) sums[r][c] = scale(update.alpha, sums[r][c]);
-    if (!is_zero(update.beta)) {
-        FOR_PATCH_ELEMENTS(update.addend, update.region, {
-            sums[r][c] = add(sums[r][c], scale(update.beta, get(at, 0, 0)));
+INLINE void store_accumulators(number acc[][MAX_MICRO_TILE], MicroTile tile, Epilogue epilogue) {
+    MICRO_COL(c) MICRO_ROW(r) acc[r][c] = scale(epilogue.alpha, acc[r][c]);
+    if (!is_zero(epilogue.beta)) {
+        FOR_MICRO_TILE(epilogue.addend, epilogue.region, {
+            acc[r][c] = add(acc[r][c], scale(epilogue.beta, get(element, 0, 0)));
         })
     }
-    FOR_PATCH_ELEMENTS(update.result, update.region, {
-        set(at, 0, 0, update.has_real_diagonal && i == j ? from_real(real_part(sums[r][c])) : sums[r][c]);
+    FOR_MICRO_TILE(epilogue.result, epilogue.region, {
+        set(element, 0, 0, epilogue.has_real_diagonal && i == j ? from_real(real_part(acc[r][c])) : acc[r][c]);
     })
 }
 
-INLINE void multiply_matrices(Deal deal, int patch_rows, int patch_cols, Structured x, Structured y, Update update) {
-    const extent rows = update.result.rows, cols = update.result.cols;
-    EACH_DEALT(nth, patches_in(rows, cols, patch_rows, patch_cols)) {
-        const Patch patch = patch_at(nth, 0, 0, rows, cols, patch_rows, patch_cols);
-        ZERO_SUMS(sums);
-        if (!is_zero(update.alpha)) accumulate(sums, patch, x, y, x.stored.cols);
-        put_sums(sums, patch, update);
+INLINE void multiply_matrices(ThreadMap threads, int tile_rows, int tile_cols, Structured x, Structured y,
+                              Epilogue epilogue) {
+    const extent rows = epilogue.result.rows, cols = epilogue.result.cols;
+    EACH_ASSIGNED(nth, micro_tiles_in(rows, cols, tile_rows, tile_cols)) {
+        const MicroTile tile = micro_tile_at(nth, 0, 0, rows, cols, tile_rows, tile_cols);
+        ZERO_ACCUMULATORS(acc);
+        if (!is_zero(epilogue.alpha)) accumulate(acc, tile, x, y, x.stored.cols);
+        store_accumulators(acc, tile, epilogue);
     }
 }
 
-// B = alpha A B in place, for a triangular A. Each column is swept so that no element is read after it has changed.
-INLINE void multiply_in_place(Deal deal, number alpha, Structured a, Matrix b) {
-    EACH_DEALT(j, b.cols) STEPS(step, b.rows) {
+// In-place trmm: B = alpha A B for a triangular A. A work-item computes a whole column, in an order that reads each
+// element before it is overwritten.
+INLINE void multiply_in_place(ThreadMap threads, number alpha, Structured a, Matrix b) {
+    EACH_ASSIGNED(j, b.cols) STEPS(step, b.rows) {
         const extent i = a.is_lower ? b.rows - 1 - step : step;
         number sum = ZERO;
         for (extent p = a.is_lower ? 0 : i; p < (a.is_lower ? i + 1 : b.rows); ++p) {

@@ -1,83 +1,86 @@
-// Moving a group's matrices to local memory and back.
+// Stages a group's matrices from global memory to local memory and back.
 //
-// A group has TEAMS neighbouring items. It takes the elements of a few as one sequence, in the order of
-// global memory, so any strides are coalesced as far as they can be. Local memory holds padded columns.
+// A group works on TEAMS consecutive items. All its work-items copy a chunk of a few items together, visiting the
+// elements in their order in global memory, so that accesses are coalesced as far as the strides allow. In local
+// memory, each matrix is column-major with a padded leading dimension.
 //
-// Given: IS_STAGED. Without it, matrices stay where they are.
+// Given: IS_STAGED. If it is zero, the copies do nothing and teams work directly in global memory.
 #pragma once
 #include "team/matrix.h"
 
-// A group's items.
+// The items that one group works on: their index on the outer batch axis, the first of them on the inner axis, and
+// their number.
 typedef struct {
     i64 outer, first;
     u32 items;
-} Share;
+} ItemRange;
 
-INLINE Share share_of(i64 count, i64 groups, i64 group) {
+INLINE ItemRange item_range_of(i64 count, i64 groups, i64 group) {
     const i64 outer = group < groups ? 0 : group / groups, first = (group - outer * groups) * TEAMS;
-    const Share share = {outer, first, (u32)MIN(count - first, TEAMS)};
-    return share;
+    const ItemRange range = {outer, first, (u32)MIN(count - first, TEAMS)};
+    return range;
 }
 
-// Whether a team past the end of the batch returns at once, where matrices are not staged. A larger team must stay for
-// the barriers. Mesa's llvmpipe 26.1.6 loses stores of the other work-items after such a return.
+// Whether an unstaged team past the end of the batch returns at once. A team of several work-items cannot, because it
+// must reach the group's barriers. Mesa's llvmpipe 26.1.6 loses the other work-items' stores after such a return.
 #ifdef IS_LLVMPIPE
 #define IDLE_TEAMS_RETURN 0
 #else
 #define IDLE_TEAMS_RETURN (TEAM_SIZE == 1)
 #endif
 
-// Declares `seat` and `share`. Teams past the end of the batch work on whatever local memory holds.
-// Without staging, they return or go on with absent matrices.
-#define BEGIN_SHARE(count, groups)                                         \
-    LOCAL_STORAGE(storage);                                                \
-    Seat own_seat = take_seat(storage), *const seat = &own_seat;           \
-    const Share share = share_of(count, groups, first_group + group_id()); \
-    if (!IS_STAGED && TEAMS > 1 && IDLE_TEAMS_RETURN && seat->team >= (int)share.items) return
+// Declares `member` and `range`. With staging, teams past the end of the batch compute on whatever local memory holds,
+// and their results are not stored. Without it, they either return or continue with absent matrices.
+#define BEGIN_GROUP(count, groups)                                                               \
+    LOCAL_STORAGE(storage);                                                                      \
+    Member this_member = join_team(storage), *const member = &this_member;                       \
+    const ItemRange range = item_range_of(count, groups, first_group + group_id());              \
+    if (!IS_STAGED && TEAMS > 1 && IDLE_TEAMS_RETURN && member->team >= (int)range.items) return
 
-// Where an operand's items are, along two axes.
+// The offset of an operand's first item and its strides along the two batch axes, in elements.
 typedef struct {
     i64 offset, outer_stride, item_stride;
-} Items;
+} ItemLayout;
 
-INLINE i64 start_of(Items items, Share share) {
-    return items.offset + share.outer * items.outer_stride + share.first * items.item_stride;
+INLINE i64 start_of(ItemLayout layout, ItemRange range) {
+    return layout.offset + range.outer * layout.outer_stride + range.first * layout.item_stride;
 }
 
-INLINE GLOBAL int* status_entry(const Seat* seat, Share share, GLOBAL int* status, Items items) {
-    return status + start_of(items, share) + seat->team * items.item_stride;
+INLINE GLOBAL int* status_entry(const Member* member, ItemRange range, GLOBAL int* status, ItemLayout layout) {
+    return status + start_of(layout, range) + member->team * layout.item_stride;
 }
 
-INLINE void report(const Seat* seat, Share share, GLOBAL int* status, Items items, int info) {
-    if (seat->lane != 0 || seat->team >= (int)share.items) return;
-    *status_entry(seat, share, status, items) = info;
+INLINE void write_status(const Member* member, ItemRange range, GLOBAL int* status, ItemLayout layout, int info) {
+    if (member->lane != 0 || member->team >= (int)range.items) return;
+    *status_entry(member, range, status, layout) = info;
 }
 
-// One operand's matrices for a group's items.
+// One operand's matrices for a group's items: their layout in global memory, followed by that of their staged copies.
 typedef struct {
     GLOBAL char* start;
     u32 element_bytes, items;
     extent rows, cols;
     i64 item_stride, row_stride, col_stride;
     bool is_conjugated, is_interleaved;
-    LOCAL char* room;
+    LOCAL char* in_local;
     u32 pitch, item_pitch;
-} Stack;
+} StagedBatch;
 
-INLINE Matrix matrix_of(const Seat* seat, Stack stack) {
+// The matrix that this member's team works on.
+INLINE Matrix matrix_of(const Member* member, StagedBatch batch) {
 #if IS_STAGED
-    LOCAL char* const start = stack.room + seat->team * stack.item_pitch * stack.element_bytes;
-    const Matrix m = local_matrix(start, stack.rows, stack.cols, stack.pitch);
+    LOCAL char* const start = batch.in_local + member->team * batch.item_pitch * batch.element_bytes;
+    const Matrix m = local_matrix(start, batch.rows, batch.cols, batch.pitch);
 #else
-    GLOBAL char* const start = stack.start + seat->team * stack.item_stride * stack.element_bytes;
-    Matrix m = global_matrix(start, stack.rows, stack.cols, stack.row_stride, stack.col_stride);
-    m.is_absent = TEAMS > 1 && !IDLE_TEAMS_RETURN && seat->team >= (int)stack.items;
+    GLOBAL char* const start = batch.start + member->team * batch.item_stride * batch.element_bytes;
+    Matrix m = global_matrix(start, batch.rows, batch.cols, batch.row_stride, batch.col_stride);
+    m.is_absent = TEAMS > 1 && !IDLE_TEAMS_RETURN && member->team >= (int)batch.items;
 #endif
-    return conjugated_if(stack.is_conjugated, m);
+    return conjugated_if(batch.is_conjugated, m);
 }
 
-// The items of one sequence: enough to keep the group busy.
-INLINE u32 items_in_sequence(u32 len) {
+// The number of matrices of `len` elements that are copied as one chunk: enough to keep the whole group busy.
+INLINE u32 items_per_chunk(u32 len) {
     u32 items = 1;
     ALWAYS_UNROLL for (u32 fewer = 1; fewer < TEAMS; fewer *= 2) {
         if (fewer * len < 2 * GROUP_SIZE && fewer * len != GROUP_SIZE && items == fewer) items = 2 * fewer;
@@ -85,40 +88,42 @@ INLINE u32 items_in_sequence(u32 len) {
     return items;
 }
 
-INLINE void move(Stack stack, int wanted, bool is_inward) {
+INLINE void copy_batch(StagedBatch batch, int region, bool is_inward) {
 #if IS_STAGED
-    const u32 rows = MAX(stack.rows, 1), cols = MAX(stack.cols, 1), len = stack.rows * stack.cols;
-    const u32 together = stack.is_interleaved ? TEAMS : items_in_sequence(len), bytes = stack.element_bytes;
-    const i64 down = stack.row_stride, across = stack.col_stride;
+    const u32 rows = MAX(batch.rows, 1), cols = MAX(batch.cols, 1), len = batch.rows * batch.cols;
+    const u32 chunk_items = batch.is_interleaved ? TEAMS : items_per_chunk(len), bytes = batch.element_bytes;
+    const i64 down = batch.row_stride, across = batch.col_stride;
     const bool is_by_cols = MAX(down, -down) <= MAX(across, -across);
     const bool is_dense = is_by_cols ? down == 1 && across == rows : across == 1 && down == cols;
-    NO_UNROLL for (u32 index = local_id(); index < together * len; index += GROUP_SIZE) {
-        // CUDA's compiler would widen the counter to match the pointers, and then divide it in 64 bits.
+    NO_UNROLL for (u32 index = local_id(); index < chunk_items * len; index += GROUP_SIZE) {
+        // CUDA's compiler would otherwise widen the counter to match the pointers, and then divide it in 64 bits.
         OPAQUE(index);
-        const u32 item = together == 1 ? 0 : stack.is_interleaved ? index % TEAMS : index / (rows * cols);
-        const u32 within = stack.is_interleaved ? index / TEAMS : index - item * len;
+        const u32 item = chunk_items == 1 ? 0 : batch.is_interleaved ? index % TEAMS : index / (rows * cols);
+        const u32 within = batch.is_interleaved ? index / TEAMS : index - item * len;
         const u32 i = is_by_cols ? within % rows : within / cols, j = is_by_cols ? within / rows : within % cols;
-        if (IS_OUTSIDE(wanted, i, j)) continue;
-        const i64 offset = item * stack.item_stride + (is_dense ? within : i * down + j * across);
-        GLOBAL char* far = stack.start + offset * bytes;
-        LOCAL char* near = stack.room + (item * stack.item_pitch + j * stack.pitch + i) * bytes;
-        // The same element of each later sequence needs no more arithmetic.
+        if (IS_OUTSIDE(region, i, j)) continue;
+        const i64 offset = item * batch.item_stride + (is_dense ? within : i * down + j * across);
+        GLOBAL char* in_global = batch.start + offset * bytes;
+        LOCAL char* in_local = batch.in_local + (item * batch.item_pitch + j * batch.pitch + i) * bytes;
+        // The same element of each later chunk is a fixed distance away, so the index arithmetic is done only once.
         UNROLL for (u32 later = 0; later < TEAMS; ++later) {
-            if (later % together != 0) continue;
-            if (item + later < stack.items && is_inward) start_copy(near, far, bytes);
-            if (item + later < stack.items && !is_inward) store_packet(far, load_local_packet(near, bytes), bytes);
-            far += together * stack.item_stride * bytes;
-            near += together * stack.item_pitch * bytes;
+            if (later % chunk_items != 0) continue;
+            if (item + later < batch.items && is_inward) start_copy(in_local, in_global, bytes);
+            if (item + later < batch.items && !is_inward) {
+                store_packet(in_global, load_local_packet(in_local, bytes), bytes);
+            }
+            in_global += chunk_items * batch.item_stride * bytes;
+            in_local += chunk_items * batch.item_pitch * bytes;
         }
     }
 #endif
 }
 
-INLINE void fetch(Stack stack, int wanted) { move(stack, wanted, true); }
-INLINE void send(Stack stack, int wanted) { move(stack, wanted, false); }
+INLINE void stage_in(StagedBatch batch, int region) { copy_batch(batch, region, true); }
+INLINE void stage_out(StagedBatch batch, int region) { copy_batch(batch, region, false); }
 
-// Between fetching and the teams' work, and between that and sending.
-INLINE void hand_over() {
+// Call this between `stage_in` and the teams' work, and again between that work and `stage_out`.
+INLINE void staging_barrier() {
 #if IS_STAGED
     await_copies();
     group_barrier();

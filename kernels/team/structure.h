@@ -1,4 +1,4 @@
-// A matrix of which one triangle may stand for all.
+// A view of a general, symmetric, Hermitian or triangular matrix. Only one triangle of a structured matrix is read.
 #pragma once
 #include "team/matrix.h"
 

@@ -1,7 +1,8 @@
-// All that a user's kernel sees. docs/group-routines.md is its manual. Every other name of the library gets a
-// prefix on its way into their source, so only those here must last.
+// The public interface of a user's kernel, which docs/group-routines.md documents. Only the names here that start with
+// mm_ or MM_ are stable. Every other name of the library is given a private prefix when it is copied into the user's
+// source.
 //
-// Given: TEAMS_TO_AN_ITEM.
+// Given: TEAMS_PER_ITEM.
 #pragma once
 #include "common/dropout.h"
 #include "team/elements.h"
@@ -27,29 +28,29 @@ MM_INLINE mm_number mm_add(mm_number a, mm_number b) { return add(a, b); }
 MM_INLINE mm_number mm_multiply(mm_number a, mm_number b) { return multiply(a, b); }
 
 typedef struct {
-    Seat seat;
+    Member member;
     i64 item;
-    // Among the teams of that item.
-    int turn;
+    // The team's index among the teams of its item.
+    int index_in_item;
     bool is_absent;
 } mm_team;
 
 MM_INLINE mm_team mm_join(MM_LOCAL void* workspace, mm_index count, mm_index group) {
-    const Seat seat = take_seat((LOCAL uint4*)workspace);
-    const i64 nth = group * TEAMS + seat.team, item = nth / TEAMS_TO_AN_ITEM;
-    const mm_team team = {seat, item, (int)(nth % TEAMS_TO_AN_ITEM), TEAMS > 1 && item >= count};
+    const Member member = join_team((LOCAL uint4*)workspace);
+    const i64 nth = group * TEAMS + member.team, item = nth / TEAMS_PER_ITEM;
+    const mm_team team = {member, item, (int)(nth % TEAMS_PER_ITEM), TEAMS > 1 && item >= count};
     return team;
 }
 
 #define MM_LAUNCH mm_index mm_count, mm_index mm_first_group
-#define MM_BEGIN(name)           \
-    LOCAL_STORAGE(mm_workspace); \
+#define MM_BEGIN(name)                                                                \
+    LOCAL_STORAGE(mm_workspace);                                                      \
     const mm_team name = mm_join(mm_workspace, mm_count, mm_first_group + group_id())
 
 MM_INLINE mm_index mm_item(mm_team team) { return team.item; }
 MM_INLINE bool mm_has_item(mm_team team) { return !team.is_absent; }
-MM_INLINE int mm_turn(mm_team team) { return team.turn; }
-MM_INLINE int mm_lane(mm_team team) { return team.seat.lane; }
+MM_INLINE int mm_turn(mm_team team) { return team.index_in_item; }
+MM_INLINE int mm_lane(mm_team team) { return team.member.lane; }
 MM_INLINE mm_index mm_linear_group_id() { return linear_group_id(); }
 MM_INLINE void mm_barrier(mm_team team) { team_barrier(); }
 
@@ -64,7 +65,8 @@ MM_INLINE mm_matrix mm_local_matrix(MM_LOCAL void* start, int rows, int cols, in
     return local_matrix(start, rows, cols, col_stride);
 }
 
-// Its first two fields count bytes.
+// The layout of a view that is passed to a kernel. The first two fields are in bytes, and the strides after them in
+// elements.
 typedef struct {
     i64 start, item_stride, rows, cols, row_stride, col_stride, conjugate;
 } Geometry;
@@ -83,7 +85,7 @@ MM_INLINE int mm_cols(mm_matrix m) { return m.cols; }
 MM_INLINE mm_matrix mm_t(mm_matrix m) { return transposed(m); }
 MM_INLINE mm_matrix mm_conj(mm_matrix m) { return conjugated(m); }
 MM_INLINE mm_matrix mm_submatrix(mm_matrix m, int row, int col, int rows, int cols) {
-    return sized(corner(m, row, col), rows, cols);
+    return sized(trailing(m, row, col), rows, cols);
 }
 MM_INLINE mm_number mm_get(mm_matrix m, int row, int col) { return get(m, row, col); }
 MM_INLINE void mm_set(mm_matrix m, int row, int col, mm_number value) { set(m, row, col, value); }
@@ -94,15 +96,15 @@ MM_INLINE void mm_set(mm_matrix m, int row, int col, mm_number value) { set(m, r
 #define MM_MAX MAXIMUM
 
 MM_INLINE mm_real mm_team_reduce(mm_team team, int reduction, mm_real value) {
-    return reduce_over(&team.seat, TEAM_SIZE, reduction, value);
+    return reduce_over(&team.member, TEAM_SIZE, reduction, value);
 }
 
 MM_INLINE mm_real mm_group_reduce(mm_team team, int reduction, mm_real value) {
-    return reduce_over(&team.seat, GROUP_SIZE, reduction, value);
+    return reduce_over(&team.member, GROUP_SIZE, reduction, value);
 }
 
 MM_INLINE bool mm_lane_is_set(mm_team team, MM_GLOBAL const unsigned* mask) {
-    return mask[team.seat.lane / 32] >> team.seat.lane % 32 & 1;
+    return mask[team.member.lane / 32] >> team.member.lane % 32 & 1;
 }
 
 MM_INLINE mm_real mm_dropout(mm_real value, float probability, mm_index seed, mm_index stream, mm_index element) {

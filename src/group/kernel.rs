@@ -16,72 +16,78 @@ pub struct Kernel {
 }
 
 /// One argument of a [`Kernel`].
-pub struct Arg<'a>(Given<'a>);
+pub struct Arg<'a>(Value<'a>);
 
-enum Given<'a> {
+enum Value<'a> {
     View { view: Box<View<'a, Any>>, is_written: bool },
     Buffer(RawArg<'a>),
     Scalar(ArrayVec<u8, 16>),
 }
 
 impl<'a> Arg<'a> {
-    /// For `MM_VIEW(name)`, which the kernel only reads. It has a matrix for each item, or one for all.
+    /// An `MM_VIEW(name)` parameter that the kernel only reads. The view has one matrix per item, or a single matrix
+    /// that all items share.
     pub fn view<T>(view: impl Into<View<'a, T>>) -> Self {
-        Self(Given::View { view: view.into().erase().into(), is_written: false })
+        Self(Value::View { view: view.into().erase().into(), is_written: false })
     }
 
-    /// For `MM_VIEW(name)`, which the kernel may write. It has a matrix for each item.
+    /// An `MM_VIEW(name)` parameter that the kernel may write. The view has one matrix per item.
     pub fn view_mut<T>(view: impl Into<ViewMut<'a, T>>) -> Self {
-        Self(Given::View { view: View::from(view.into()).erase().into(), is_written: true })
+        Self(Value::View { view: View::from(view.into()).erase().into(), is_written: true })
     }
 
-    /// For a parameter such as `MM_GLOBAL const int* name`.
+    /// A read-only pointer parameter, such as `MM_GLOBAL const int* name`.
     pub fn buffer<T>(buffer: &'a Buffer<T>) -> Self {
-        Self(Given::Buffer(RawArg::Read(buffer.memory())))
+        Self(Value::Buffer(RawArg::Read(buffer.memory())))
     }
 
-    /// For a parameter such as `MM_GLOBAL int* name`.
+    /// A writable pointer parameter, such as `MM_GLOBAL int* name`.
     pub fn buffer_mut<T>(buffer: &'a mut Buffer<T>) -> Self {
-        Self(Given::Buffer(RawArg::Write(buffer.memory())))
+        Self(Value::Buffer(RawArg::Write(buffer.memory())))
     }
 
-    /// For a parameter of the same type. `mm_index` is `i64`.
+    /// A scalar parameter of the same type. Pass an `i64` for an `mm_index`.
     pub fn scalar<T: Element>(value: T) -> Self {
-        Self(Given::Scalar(bytes_of(&value).iter().copied().collect()))
+        Self(Value::Scalar(bytes_of(&value).iter().copied().collect()))
     }
 }
 
 impl Kernel {
-    /// Enqueues it for `count` items. `args` are its parameters before `MM_LAUNCH`: up to 18, of which a view
-    /// counts as two. A view is of the routines' type or of `i32`, and its matrices are evenly spaced.
+    /// Enqueues the kernel for `count` items. `args` are its parameters before `MM_LAUNCH`. There can be up to 18,
+    /// and a view counts as two. A view must have the routines' element type or `i32`, and its matrices must be
+    /// evenly spaced.
     ///
     /// # Safety
-    /// `args` must match the kernel's parameters. The kernel must stay inside them, so each view must be as
-    /// large as the routines that it is passed to, and must write only those that were given as mutable.
+    /// `args` must match the kernel's parameters. The kernel must not access memory outside them, so each view must
+    /// be at least as large as the routines that it is passed to expect. It must write only to the arguments that
+    /// were given as mutable.
     #[allow(unsafe_code)]
     pub unsafe fn launch(&self, queue: &Queue, count: usize, args: &[Arg<'_>]) -> Result<()> {
         let groups = self.module.groups(count)?;
         queue.device().raw.check_owns("the kernel", &self.module.device.info().id)?;
         let geometry = |arg: &Arg<'_>| match &arg.0 {
-            Given::View { view, is_written } => self.geometry(queue, count, view, *is_written),
+            Value::View { view, is_written } => self.geometry(queue, count, view, *is_written),
             _ => Ok([0; 7]),
         };
         let geometries = args.iter().map(geometry).collect::<Result<Vec<_>>>()?;
 
         let mut raw = Vec::with_capacity(RawArg::MAX_COUNT);
-        for (Arg(given), geometry) in args.iter().zip(&geometries) {
-            match given {
-                Given::Scalar(bytes) => raw.push(RawArg::Value(bytes)),
-                Given::Buffer(buffer) => raw.push(*buffer),
-                Given::View { view, is_written } => {
+        for (Arg(value), geometry) in args.iter().zip(&geometries) {
+            match value {
+                Value::Scalar(bytes) => raw.push(RawArg::Value(bytes)),
+                Value::Buffer(buffer) => raw.push(*buffer),
+                Value::View { view, is_written } => {
                     let access = if *is_written { RawArg::Write } else { RawArg::Read };
                     raw.extend([access(view.memory()), RawArg::Value(bytes_of(geometry))]);
                 }
             }
         }
-        let most = RawArg::MAX_COUNT - 2;
-        if raw.len() > most {
-            let reason = format!("they count as {}, and {most} is the most", raw.len());
+        let limit = RawArg::MAX_COUNT - 2;
+        if raw.len() > limit {
+            let reason = format!(
+                "a kernel takes at most {limit} arguments, counting each view as two, but got {}",
+                raw.len()
+            );
             return Err(Error::argument("args", reason));
         }
         let count = count as i64;
@@ -89,7 +95,7 @@ impl Kernel {
         launch(queue, &self.compiled, groups, &raw)
     }
 
-    /// `Geometry` of `user/interface.h`.
+    /// Checks a view, and packs it as the `Geometry` of `kernels/user/interface.h`.
     fn geometry(
         &self,
         queue: &Queue,

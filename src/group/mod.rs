@@ -1,8 +1,8 @@
 //! BLAS and LAPACK routines to call from your own kernel, which runs on CUDA and OpenCL alike.
 //!
-//! A team of work-items has each item of a batch. [`Routines`] describes the functions that it needs, and
-//! gives a [`Module`]: their source, their workspace and the shape of the launch. `docs/group-routines.md`
-//! lists all that a kernel can use.
+//! Each item of a batch is handled by one team of work-items. Describe the functions that the kernel needs with
+//! [`Routines`]. That gives a [`Module`], which has their source, their workspace size and the launch configuration.
+//! `docs/group-routines.md` lists everything that a kernel can use.
 //!
 //! ```
 //! use manymat::group::{Arg, Routine, Routines};

@@ -2,14 +2,14 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use super::{Kernel, Routine};
-use crate::plan::group::{Library, Wishes};
+use crate::plan::group::{Library, Specification};
 use crate::{DType, Device, DeviceError, Element, Error, Field, Policy, Queue, Result};
 
-/// The functions that a kernel is to call on matrices of `T`, and how its work-items form teams.
+/// A builder for the functions that a kernel will call on matrices of `T`, and for how its work-items form teams.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Routines<T> {
-    wishes: Wishes,
+    specification: Specification,
     element: PhantomData<fn(T)>,
 }
 
@@ -20,71 +20,73 @@ impl<T: Field + Element> Default for Routines<T> {
 }
 
 impl<T: Field + Element> Routines<T> {
-    /// None yet.
+    /// An empty set of routines.
     pub fn new() -> Self {
-        let wishes = Wishes {
+        let specification = Specification {
             dtype: T::DTYPE,
             routines: Vec::new(),
             policy: Policy::Auto,
             team_size: None,
-            teams_to_an_item: 1,
+            teams_per_item: 1,
             workspace_limit: usize::MAX,
             max_group_size: usize::MAX,
         };
-        Self { wishes, element: PhantomData }
+        Self { specification, element: PhantomData }
     }
 }
 
 impl<T> Routines<T> {
-    /// Adds `routine` as the function `name`. Its sides are from 1 to 32,768.
+    /// Adds `routine` as the function `name`. Each dimension of its matrices must be from 1 to 32,768.
     pub fn with(mut self, name: &str, routine: Routine) -> Self {
-        self.wishes.routines.push((name.to_owned(), routine.0));
+        self.specification.routines.push((name.to_owned(), routine.0));
         self
     }
 
-    /// The most work-items in a team, a power of two. Without it, teams grow with the matrices. A team is
-    /// never larger than the device's groups, and on a CPU it is one work-item.
+    /// Sets the maximum number of work-items in a team, which must be a power of two. By default, teams grow with the
+    /// matrices. A team is never larger than the device's largest group, and on a CPU it is always one work-item.
     pub fn team_size(mut self, work_items: usize) -> Self {
-        self.wishes.team_size = Some(work_items);
+        self.specification.team_size = Some(work_items);
         self
     }
 
-    /// The most work-items in a group. An OpenCL driver may allow a compiled kernel fewer than the device's
-    /// limit, and [`Module::compile`] then gives the number in [`DeviceError::GroupTooLarge`].
+    /// Sets the maximum number of work-items in a group. An OpenCL driver may allow a compiled kernel fewer than the
+    /// device's limit. [`Module::compile`] then fails with [`DeviceError::GroupTooLarge`], which has the number to pass
+    /// here.
     pub fn max_group_size(mut self, work_items: usize) -> Self {
-        self.wishes.max_group_size = work_items;
+        self.specification.max_group_size = work_items;
         self
     }
 
-    /// Gives each item so many teams, in as many groups as they need, for [`shared`](Routine::shared) routines.
+    /// Gives each item several teams, which split the work of [`shared`](Routine::shared) routines. An item's teams can
+    /// span several groups.
     pub fn teams_per_item(mut self, teams: usize) -> Self {
-        self.wishes.teams_to_an_item = teams;
+        self.specification.teams_per_item = teams;
         self
     }
 
-    /// [`Policy::Generic`] uses no subgroup. One with a width uses subgroups of it, and makes it the default
-    /// size of a team.
+    /// Chooses how subgroups are used. [`Policy::Generic`] uses none. A policy with a width uses subgroups of that
+    /// width, and makes it the default team size.
     pub fn policy(mut self, policy: Policy) -> Self {
-        self.wishes.policy = policy;
+        self.specification.policy = policy;
         self
     }
 
-    /// The most local memory that a group's routines may take, in bytes. Without it, that is all there is.
+    /// Limits the local memory that a group's routines may use, in bytes. The default is the device's limit.
     pub fn workspace_limit(mut self, bytes: usize) -> Self {
-        self.wishes.workspace_limit = bytes;
+        self.specification.workspace_limit = bytes;
         self
     }
 
-    /// Writes them for `queue`'s device, which cannot be the host. If even one team's matrices exceed the
-    /// workspace, the error is [`Error::Length`].
+    /// Generates the routines for `queue`'s device, which cannot be the host. It fails with [`Error::Length`] if the
+    /// matrices of even one team exceed the workspace limit.
     pub fn module(&self, queue: &Queue) -> Result<Module> {
-        let (device, dtype) = (queue.device().clone(), self.wishes.dtype);
+        let (device, dtype) = (queue.device().clone(), self.specification.dtype);
         device.check_supports(dtype)?;
-        Ok(Module { library: self.wishes.library(device.hardware())?, device, dtype })
+        Ok(Module { library: self.specification.library(device.hardware())?, device, dtype })
     }
 }
 
-/// [`Routines`] written for one device.
+/// [`Routines`] that have been generated for one device.
 #[derive(Clone)]
 pub struct Module {
     library: Library,
@@ -93,7 +95,7 @@ pub struct Module {
 }
 
 impl Module {
-    /// The text to put before a kernel, to compile it by other means than [`compile`](Self::compile).
+    /// The source to put in front of a kernel that you compile yourself, rather than with [`compile`](Self::compile).
     pub fn source(&self) -> &str {
         &self.library.text
     }
@@ -103,24 +105,26 @@ impl Module {
         self.library.local_bytes
     }
 
-    /// The work-items in a team.
+    /// The number of work-items in a team.
     pub fn team_size(&self) -> usize {
         self.library.seats.team_size
     }
 
-    /// The work-items in a group.
+    /// The number of work-items in a group.
     pub fn group_size(&self) -> usize {
         self.library.seats.group_size()
     }
 
-    /// The groups that `count` items need.
+    /// The number of groups that `count` items need.
     pub fn groups(&self, count: usize) -> Result<usize> {
         let groups = self.library.groups(count).filter(|_| i64::try_from(count).is_ok());
-        groups.ok_or_else(|| Error::argument("count", format!("{count} items are too many")))
+        groups.ok_or_else(|| {
+            Error::argument("count", format!("{count} items are more than one launch can index"))
+        })
     }
 
-    /// Compiles the kernel `name` in `source`, or finds it in the device's caches. The compiler's messages
-    /// count the lines of `source`, and give `name` as its file.
+    /// Compiles the kernel `name` in `source`, or finds it in the device's caches. Compiler messages use the line
+    /// numbers of `source`, and give `name` as its file.
     pub fn compile(&self, name: &str, source: &str) -> Result<Kernel> {
         let source = self.library.source(name, source)?;
         let compiled = self.device.raw.kernel(&source).map_err(|mut error| {

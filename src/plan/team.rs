@@ -1,4 +1,5 @@
-//! What the kernels on `team/` share: a group's teams, each with its own part of local memory.
+//! Planning that all kernels built on `kernels/team/` share: how a group divides into teams, how each team lays out its
+//! part of local memory, and the micro-tiles of its products.
 
 use std::fmt;
 
@@ -11,50 +12,51 @@ use crate::plan::Hardware;
 use crate::problem::ops::PACKET_BYTES;
 use crate::{DType, DeviceKind, Limits};
 
-/// The memories of `team/member.h`.
+/// The address spaces of `team/member.h`, as bits of its `SPACES`.
 pub(super) const IN_GLOBAL: usize = 1;
 pub(super) const IN_LOCAL: usize = 2;
 pub(super) const IN_PRIVATE: usize = 4;
 
-/// Of a patch: its longer side, and the words of its sums on a GPU.
-const LONGEST_PATCH: usize = 12;
-const MAX_SUM_WORDS: usize = 64;
-/// A CPU's compiler is slow to unroll more.
-const LONGEST_PATCH_ON_CPU: usize = 4;
-/// A load from each factor is as dear as so many multiply-adds. The right one's terms come several at once.
-const PER_LOAD: [usize; 2] = [6, 2];
-/// The sides and depth of a tensor core's product of doubles, and what it and each of a lane's loads cost.
+/// The limits of a micro-tile: its longer side, and the 32-bit registers that its accumulators take.
+const MAX_MICRO_TILE: usize = 12;
+const MAX_ACCUMULATOR_WORDS: usize = 64;
+/// Larger micro-tiles take a CPU's compiler too long to unroll.
+const MAX_MICRO_TILE_ON_CPU: usize = 4;
+/// The cost of a load from X and from Y, in multiply-adds. Y's are cheaper because several steps of k load together.
+const LOAD_COST: [usize; 2] = [6, 2];
+/// The m, n and k of the `f64` tensor-core instruction.
 const ATOM: [usize; 3] = [16, 8, 8];
-const PER_ATOM: usize = 16;
-const PER_PART: usize = 4;
+/// The cost of that instruction, and of loading one element of a lane's fragments for it.
+const MMA_COST: usize = 16;
+const FRAGMENT_LOAD_COST: usize = 4;
 
-/// Teams of one size, a power of two, that share a group.
+/// How a group divides into teams. The team size is a power of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Seats {
     pub(crate) team_size: usize,
     pub(crate) teams: usize,
 }
 
-/// What a kernel asks of its seats.
+/// What a kernel needs of its teams.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Needs {
     pub(super) dtype: DType,
-    /// The numbers of local memory for each team.
+    /// The number of elements of local memory that each team needs.
     pub(super) team_len: usize,
-    /// Whether it reduces over the whole group, and not only over a team.
+    /// Whether the kernel reduces over the whole group, rather than only over a team.
     pub(super) spans_group: bool,
 }
 
 impl Seats {
-    /// Teams of `team_size`, as many as the device allows of those that fill `group_size`. A CPU gains nothing
-    /// from teams, and PoCL miscompiles some loops around their barriers, so there each has one work-item.
+    /// As many teams of `team_size` as fit in `group_size` and in the device's limit. On a CPU a group is one
+    /// work-item, because teams gain nothing there and PoCL miscompiles some loops that contain their barriers.
     pub(super) fn filling(group_size: usize, team_size: usize, device: &Hardware) -> Self {
-        let most = largest_group(&device.limits);
+        let limit = largest_group(&device.limits);
         match device.kind {
             DeviceKind::Cpu => Self { team_size: 1, teams: 1 },
             _ => {
-                let team_size = team_size.min(most);
-                Self { team_size, teams: (group_size.min(most) / team_size).max(1) }
+                let team_size = team_size.min(limit);
+                Self { team_size, teams: (group_size.min(limit) / team_size).max(1) }
             }
         }
     }
@@ -63,13 +65,13 @@ impl Seats {
         self.team_size * self.teams
     }
 
-    /// The same with ever fewer teams.
+    /// This shape, followed by those with half as many teams each time, down to one.
     pub(super) fn and_fewer(self) -> impl Iterator<Item = Self> + Clone {
         (0..=self.teams.ilog2()).map(move |halvings| Self { teams: self.teams >> halvings, ..self })
     }
 
-    /// From one team's numbers to the next's: an odd number of what a team reads at once, so that the teams
-    /// of a subgroup are in different banks.
+    /// The distance between the local memory of consecutive teams, in elements. Where teams share a subgroup, it is an
+    /// odd multiple of what one team reads at once, so that they fall in different banks.
     fn team_pitch(self, needs: Needs) -> usize {
         let size = needs.dtype.size();
         let unit = (self.team_size * size).clamp(PACKET_BYTES, BANK_ROW_BYTES) / size;
@@ -84,27 +86,30 @@ impl Seats {
         if needs.spans_group { self.group_size() } else { self.team_size }
     }
 
-    fn rooms_bytes(self, needs: Needs) -> usize {
+    fn teams_bytes(self, needs: Needs) -> usize {
         self.teams * self.team_pitch(needs) * needs.dtype.size()
     }
 
-    /// A group's local memory: the teams' parts, and then what reductions need.
+    /// The bytes of local memory that a group needs: the teams' parts, then the buffer for reductions wider than a
+    /// subgroup.
     pub(super) fn local_bytes(self, needs: Needs, limits: &Limits) -> usize {
-        let has_sums = self.span(needs) > shuffle_width(limits, self.group_size());
-        let sums = if has_sums { self.group_size() * needs.dtype.real().size() } else { 0 };
-        (self.rooms_bytes(needs) + sums).max(PACKET_BYTES)
+        let needs_buffer = self.span(needs) > shuffle_width(limits, self.group_size());
+        let buffer = if needs_buffer { self.group_size() * needs.dtype.real().size() } else { 0 };
+        (self.teams_bytes(needs) + buffer).max(PACKET_BYTES)
     }
 
-    /// With the constants of `team/`, for matrices in any of `spaces` whose sides fit an `int`.
+    /// The source of `entry` with the constants of `kernels/team/`, for matrices in any of `spaces` whose sides fit in
+    /// an `int`.
     pub(super) fn source(
         self,
         entry: &Entry,
         needs: Needs,
         spaces: usize,
-        is_straight: bool,
+        is_fully_unrolled: bool,
         device: &Hardware,
     ) -> Source {
-        let (limits, unrolls) = (&device.limits, is_straight || device.kind != DeviceKind::Cpu);
+        let (limits, unrolls) =
+            (&device.limits, is_fully_unrolled || device.kind != DeviceKind::Cpu);
         let mut source = entry.computing_in(needs.dtype, limits, self.group_size(), unrolls);
         define_teams(&mut source, limits, self.span(needs), needs.dtype.real());
         source.local_bytes = self.local_bytes(needs, limits);
@@ -113,10 +118,10 @@ impl Seats {
             ("TEAM_ROWS", down),
             ("TEAM_COLS", self.team_size / down),
             ("TEAM_PITCH", self.team_pitch(needs)),
-            ("SUMS_AT", self.rooms_bytes(needs)),
+            ("REDUCTION_AT", self.teams_bytes(needs)),
             ("SPACES", spaces),
             ("IS_EXACT", 1),
-            ("IS_STRAIGHT", is_straight.into()),
+            ("IS_FULLY_UNROLLED", is_fully_unrolled.into()),
             ("IS_TINY", 0),
             ("IN_REGISTERS", 0),
             ("IN_LANES", 0),
@@ -129,21 +134,22 @@ impl Seats {
 
 impl fmt::Display for Seats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} teams of {} to a group", self.teams, self.team_size)
+        write!(f, "{} teams of {} per group", self.teams, self.team_size)
     }
 }
 
-/// A matrix's place in a team's part of local memory, counted in numbers.
+/// A column-major matrix in a team's part of local memory. All fields count elements.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Room {
     pub(super) at: usize,
-    /// From column to column.
+    /// The leading dimension.
     pub(super) pitch: usize,
     pub(super) len: usize,
 }
 
 impl Room {
-    /// At zero. Columns are an odd number of packets or of elements apart, so that a row spreads over the banks.
+    /// A tile at offset zero. Its pitch is an odd number of packets, or of elements if a column is not whole packets,
+    /// so that a row is spread over the banks.
     pub(super) fn new([rows, cols]: [usize; 2], dtype: DType, team_size: usize) -> Self {
         let packet = PACKET_BYTES / dtype.size();
         let unit = if rows.is_multiple_of(packet) { packet } else { 1 };
@@ -151,7 +157,7 @@ impl Room {
         Self { at: 0, pitch, len: pitch * cols }
     }
 
-    /// From `at` or just after, so that its packets are aligned.
+    /// The same tile at the first offset from `at` on that aligns its packets.
     pub(super) fn from(self, at: usize, dtype: DType) -> Self {
         let packet = PACKET_BYTES / dtype.size();
         Self { at: at.next_multiple_of(if self.len < packet { 1 } else { packet }), ..self }
@@ -162,17 +168,17 @@ impl Room {
     }
 }
 
-/// A work-item's sums in `team/product.h`.
+/// The block of a product's result that one work-item accumulates in registers, in `team/product.h`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Patch {
+pub(super) struct MicroTile {
     pub(super) shape: [usize; 2],
-    /// The instructions that the busiest work-item issues for each term.
+    /// The instructions that the busiest work-item issues for each step of k.
     pub(super) cost: usize,
-    pub(super) is_on_cores: bool,
+    pub(super) uses_mma: bool,
 }
 
-impl Patch {
-    /// The best for so many `workers` to make a result of these sides, neither of which is zero.
+impl MicroTile {
+    /// The cheapest micro-tile when `workers` work-items compute a result of this shape, which must not be empty.
     pub(super) fn of(
         [rows, cols]: [usize; 2],
         workers: usize,
@@ -180,35 +186,35 @@ impl Patch {
         kind: DeviceKind,
     ) -> Self {
         let words = dtype.size() / 4;
-        let per_sum = if dtype.is_complex() { 2 * words } else { words };
-        let longest = if kind == DeviceKind::Cpu { LONGEST_PATCH_ON_CPU } else { LONGEST_PATCH };
+        let per_multiply_add = if dtype.is_complex() { 2 * words } else { words };
+        let longest = if kind == DeviceKind::Cpu { MAX_MICRO_TILE_ON_CPU } else { MAX_MICRO_TILE };
         let costed = |(down, across): (usize, usize)| {
-            let turns = (rows.div_ceil(down) * cols.div_ceil(across)).div_ceil(workers);
-            let loads = PER_LOAD[0] * down + PER_LOAD[1] * across;
-            let cost = turns * (down * across * per_sum + loads);
-            Self { shape: [down, across], cost, is_on_cores: false }
+            let passes = (rows.div_ceil(down) * cols.div_ceil(across)).div_ceil(workers);
+            let loads = LOAD_COST[0] * down + LOAD_COST[1] * across;
+            let cost = passes * (down * across * per_multiply_add + loads);
+            Self { shape: [down, across], cost, uses_mma: false }
         };
-        // The first of equals has the fewest rows, so the most neighbours are in one column.
+        // A tie goes to the tile with the fewest rows, which puts the most adjacent work-items in one column.
         iproduct!(1..=longest.min(rows), 1..=longest.min(cols))
-            .filter(|(down, across)| down * across * words <= MAX_SUM_WORDS)
+            .filter(|(down, across)| down * across * words <= MAX_ACCUMULATOR_WORDS)
             .map(costed)
-            .min_by_key(|patch| patch.cost)
+            .min_by_key(|tile| tile.cost)
             .unwrap_or_else(|| costed((1, 1)))
     }
 
-    /// The best for `team/tensor_cores.h`, where so many `warps` add `depth` terms to each result.
-    pub(super) fn on_cores([rows, cols]: [usize; 2], depth: usize, warps: usize) -> Self {
+    /// The cheapest micro-tile for `team/tensor_cores.h`, when `warps` warps compute a product whose k is `depth`.
+    pub(super) fn for_mma([rows, cols]: [usize; 2], depth: usize, warps: usize) -> Self {
         let [atom_rows, atom_cols, atom_depth] = ATOM;
         let costed = |(down, across): (usize, usize)| {
             let blocks = rows.div_ceil(down * atom_rows) * cols.div_ceil(across * atom_cols);
-            let step = PER_ATOM * down * across + PER_PART * (4 * down + 2 * across);
+            let step = MMA_COST * down * across + FRAGMENT_LOAD_COST * (4 * down + 2 * across);
             let cost = blocks.div_ceil(warps) * step * depth.div_ceil(atom_depth);
-            Self { shape: [2 * down, 2 * across], cost: cost.div_ceil(depth), is_on_cores: true }
+            Self { shape: [2 * down, 2 * across], cost: cost.div_ceil(depth), uses_mma: true }
         };
-        iproduct!(1..=LONGEST_PATCH / 2, 1..=LONGEST_PATCH / 2)
-            .filter(|(down, across)| 8 * down * across <= MAX_SUM_WORDS)
+        iproduct!(1..=MAX_MICRO_TILE / 2, 1..=MAX_MICRO_TILE / 2)
+            .filter(|(down, across)| 8 * down * across <= MAX_ACCUMULATOR_WORDS)
             .map(costed)
-            .min_by_key(|patch| patch.cost)
+            .min_by_key(|tile| tile.cost)
             .unwrap_or_else(|| costed((1, 1)))
     }
 }

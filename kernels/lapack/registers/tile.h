@@ -1,11 +1,13 @@
-// A matrix in its team's registers. Element (r, c) of a work-item's tile is in the r-th row and c-th
-// column of the grid's copies, so the work stays even as a factorisation shrinks.
+// A matrix that is distributed cyclically over the registers of a team. Element (r, c) of a member's tile is element (r
+// * TEAM_ROWS + member->row, c * TEAM_COLS + member->col) of the matrix. The cyclic distribution keeps the work
+// balanced as the trailing submatrix of a factorisation shrinks.
 //
-// Registers have no addresses. So a loop over steps is unrolled over the tile's columns, and within each
-// it goes round the work-items that own them. Its code then grows with the tile, not the matrix.
+// Registers cannot be indexed at run time. A loop over a factorisation's steps is therefore split in two: an unrolled
+// outer loop over the tile's columns, and a rolled inner loop over the members that own them. The code grows with the
+// tile rather than with the matrix.
 //
-// Given: TILE_ROWS, TILE_COLS; and LINES_AT, LINE_LEN, LINES_PITCH and ROW_PITCH, which lay out each
-// team's two lines.
+// Given: TILE_ROWS and TILE_COLS; EXCHANGE_AT, EXCHANGE_LEN, EXCHANGE_PITCH and ROW_PITCH, which lay out each team's
+// two exchange buffers in local memory.
 #pragma once
 #include "lapack/scaling.h"
 
@@ -16,27 +18,29 @@ typedef struct {
 
 #define TILE_ROW(r) UNROLL for (int r = 0; r < TILE_ROWS; ++r)
 #define TILE_COL(c) UNROLL for (int c = 0; c < TILE_COLS; ++c)
-#define ROW_OF(r) ((r) * TEAM_ROWS + seat->row)
-#define COL_OF(c) ((c) * TEAM_COLS + seat->col)
+#define ROW_OF(r) ((r) * TEAM_ROWS + member->row)
+#define COL_OF(c) ((c) * TEAM_COLS + member->col)
 
-// A loop over one owner must vanish, for its index to be a constant. PoCL miscompiles some over two.
+// A loop over a single owner must be unrolled, so that its index is a constant. Loops over two are unrolled except on
+// NVIDIA, because PoCL miscompiles some of them.
 #if TEAM_COLS <= (PTX_ARCH ? 1 : 2)
-#define ROUND_COLS UNROLL
+#define UNROLL_COL_OWNERS UNROLL
 #else
-#define ROUND_COLS NO_UNROLL
+#define UNROLL_COL_OWNERS NO_UNROLL
 #endif
 #if TEAM_ROWS == 1
-#define ROUND_ROWS UNROLL
+#define UNROLL_ROW_OWNERS UNROLL
 #else
-#define ROUND_ROWS NO_UNROLL
+#define UNROLL_ROW_OWNERS NO_UNROLL
 #endif
 
-// Step k of `steps` has its column in the tiles' column c.
-#define EACH_STEP(k, c, steps) \
-    TILE_COL(c) ROUND_COLS for (int owner = 0, k = c * TEAM_COLS; owner < TEAM_COLS && k < (steps); ++owner, ++k)
-#define OWNS_COL(k) (seat->col == (k) % TEAM_COLS)
+// Loops over a factorisation's steps k. Column k of the matrix is in column c of its owners' tiles.
+#define EACH_STEP(k, c, steps)                                                             \
+    TILE_COL(c) UNROLL_COL_OWNERS                                                          \
+    for (int owner = 0, k = c * TEAM_COLS; owner < TEAM_COLS && k < (steps); ++owner, ++k)
+#define OWNS_COL(k) (member->col == (k) % TEAM_COLS)
 
-// These are constants after unrolling, but at the edge.
+// After unrolling, these are compile-time constants except at the matrix's edge or on its diagonal.
 #define HAS_ROW(r, rows) ((r) * TEAM_ROWS < (rows) && (((r) + 1) * TEAM_ROWS <= (rows) || ROW_OF(r) < (rows)))
 #define HAS_COL(c, cols) ((c) * TEAM_COLS < (cols) && (((c) + 1) * TEAM_COLS <= (cols) || COL_OF(c) < (cols)))
 #define IS_ABOVE_DIAGONAL(r, c) (((r) + 1) * TEAM_ROWS <= (c) * TEAM_COLS)
@@ -45,57 +49,59 @@ typedef struct {
 #define IS_ROW_AT(r, k, c) (!IS_ABOVE_DIAGONAL(r, c) && !IS_BELOW_DIAGONAL(r, c) && ROW_OF(r) == (k))
 #define IS_COL_AFTER(j, k, c) ((j) > (c) || ((j) == (c) && TEAM_COLS > 1 && COL_OF(j) > (k)))
 
-// Declares room for a row or column, which its owners write before a barrier and all read after it.
-// Two take turns, so one barrier does for each.
+// Declares a buffer through which a row or column is broadcast: its owners write it before a barrier, and all members
+// read it afterwards. Two buffers alternate, so each broadcast needs only one barrier.
 #if TEAM_SIZE == 1
-#define LINE(name) number name[LINE_LEN]
+#define EXCHANGE_BUFFER(name) number name[EXCHANGE_LEN]
 #else
-#define LINE(name)                                                                                    \
-    LOCAL number* const name = LOCAL_AT(number, seat->storage, LINES_AT) + seat->team * LINES_PITCH + \
-                               (seat->turn ^= LINE_LEN)
+#define EXCHANGE_BUFFER(name)                                                                                   \
+    LOCAL number* const name = LOCAL_AT(number, member->storage, EXCHANGE_AT) + member->team * EXCHANGE_PITCH + \
+                               (member->exchange_offset ^= EXCHANGE_LEN)
 #endif
 
-// In a row's line, each work-item's elements are neighbours, and so move in packets.
-#define IN_ROW(owner, c) ((owner) * ROW_PITCH + (c))
+// Where a row's element goes in an exchange buffer. Each owner's elements are adjacent, so they move as vectors.
+#define ROW_SLOT(owner, c) ((owner) * ROW_PITCH + (c))
 
-INLINE bool is_held(const Seat* seat, int r, int c, Matrix m, bool is_lower) {
+// Whether element (r, c) of this member's tile lies within `m`, and within its lower triangle if `is_lower`.
+INLINE bool is_held(const Member* member, int r, int c, Matrix m, bool is_lower) {
     const bool is_in_triangle = !IS_ABOVE_DIAGONAL(r, c) && (IS_BELOW_DIAGONAL(r, c) || ROW_OF(r) >= COL_OF(c));
     return HAS_ROW(r, m.rows) && HAS_COL(c, m.cols) && (!is_lower || is_in_triangle);
 }
 
-// Zeros stand beyond the matrix, and above the diagonal if `is_lower`. Offsets from the work-item's own corner are
-// constants. From the matrix's, NVIDIA's OpenCL would keep an address for each element.
-INLINE void load_tile(const Seat* seat, Tile* tile, Matrix m, bool is_lower) {
+// The tile is padded with zeros beyond the matrix, and above the diagonal if `is_lower`. Elements are addressed by
+// constant offsets from the member's first one. With offsets from the start of the matrix, NVIDIA's OpenCL compiler
+// would keep a separate address for each.
+INLINE void load_tile(const Member* member, Tile* tile, Matrix m, bool is_lower) {
     tile->rows = m.rows;
     tile->cols = m.cols;
-    const Matrix own = corner(m, seat->row, seat->col);
+    const Matrix own = trailing(m, member->row, member->col);
     TILE_COL(c) TILE_ROW(r) {
-        tile->at[r][c] = is_held(seat, r, c, m, is_lower) ? get(own, r * TEAM_ROWS, c * TEAM_COLS) : ZERO;
+        tile->at[r][c] = is_held(member, r, c, m, is_lower) ? get(own, r * TEAM_ROWS, c * TEAM_COLS) : ZERO;
     }
 }
 
-INLINE void store_tile(const Seat* seat, const Tile* tile, Matrix m, bool is_lower) {
-    const Matrix own = corner(m, seat->row, seat->col);
+INLINE void store_tile(const Member* member, const Tile* tile, Matrix m, bool is_lower) {
+    const Matrix own = trailing(m, member->row, member->col);
     TILE_COL(c) TILE_ROW(r) {
-        if (is_held(seat, r, c, m, is_lower)) set(own, r * TEAM_ROWS, c * TEAM_COLS, tile->at[r][c]);
+        if (is_held(member, r, c, m, is_lower)) set(own, r * TEAM_ROWS, c * TEAM_COLS, tile->at[r][c]);
     }
     team_barrier();
 }
 
 // `scale_down` for a matrix in registers.
-INLINE bool scale_tile_down(const Seat* seat, Tile* tile) {
+INLINE bool scale_tile_down(const Member* member, Tile* tile) {
     bool has_huge = false;
     TILE_COL(c) TILE_ROW(r) has_huge |= is_huge(tile->at[r][c]);
-    const bool is_scaled = team_has_huge(seat, has_huge);
-    // A branch around this costs a double-precision QR 7% of its speed.
+    const bool is_scaled = team_has_huge(member, has_huge);
+    // The multiplication is unconditional, because a branch around it slows a double-precision QR by 7%.
     TILE_COL(c) TILE_ROW(r) tile->at[r][c] = times(is_scaled ? SCALE_DOWN : 1, tile->at[r][c]);
     return is_scaled;
 }
 
-// Column j of the tiles becomes (I - tau v v^H) times itself, where v is zero before the tiles' row `first`.
-INLINE void reflect_column(const Seat* seat, Tile* tile, int j, const number* v, int first, number tau) {
+// Applies the reflector I - tau v v^H to column j of the tiles. v is zero above row `first` of the tiles.
+INLINE void reflect_column(const Member* member, Tile* tile, int j, const number* v, int first, number tau) {
     number sum = ZERO;
     TILE_ROW(r) if (r >= first) sum = multiply_add(conjugate(v[r]), tile->at[r][j], sum);
-    sum = multiply(tau, sum_over(seat, TEAM_ROWS, sum));
+    sum = multiply(tau, sum_over(member, TEAM_ROWS, sum));
     TILE_ROW(r) if (r >= first) tile->at[r][j] = subtract_product(v[r], sum, tile->at[r][j]);
 }

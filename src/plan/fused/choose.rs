@@ -1,4 +1,4 @@
-//! The kernels that can run a program, best first.
+//! The candidate kernels for a fused program, best first.
 
 use std::fmt;
 
@@ -6,32 +6,23 @@ use itertools::iproduct;
 
 use super::Problem;
 use super::homes::{Homes, Manner};
-use super::work::Work;
+use super::work::{Weights, Work};
 use crate::DeviceKind;
-use crate::plan::Hardware;
-use crate::plan::Path;
-use crate::plan::hardware::{LOCKSTEP, RESERVED_LOCAL_BYTES, SCHEDULERS, local_memory_per_unit};
-use crate::plan::search::bottleneck;
 use crate::plan::team::{Needs, Seats};
+use crate::plan::{Hardware, Path};
 use crate::problem::fused::{Graph, Role};
 
-/// A kernel's parameters have room for no more.
+/// More operands or scalars than this would not fit in a kernel's parameters.
 const MAX_OPERANDS: usize = 16;
 const MAX_SCALARS: usize = 24;
-/// Straight code of more instructions takes too long to compile, on a GPU and on a CPU.
-const MAX_UNROLLED: [usize; 2] = [6000, 1500];
+/// Fully unrolled code with more instructions than this takes too long to compile, for a GPU and for a CPU.
+const MAX_UNROLLED: [f64; 2] = [6000.0, 1500.0];
+/// The 32-bit registers that a work-item's intermediates may take.
 const MAX_PRIVATE_WORDS: usize = 200;
-const LARGEST_TEAM: usize = 256;
+const MAX_TEAM_SIZE: usize = 256;
 const GROUP_SIZE: usize = 64;
 
-/// Of an H100's multiprocessor.
-const BYTES_PER_CYCLE: f64 = 14.0;
-const MAX_RESIDENT: usize = 1024;
-/// The cycles that a team waits: for its operands, for each instruction, and at each barrier.
-const START_WAIT: f64 = 5000.0;
-const INSTRUCTION_WAIT: f64 = 4.0;
-const BARRIER_WAIT: f64 = 40.0;
-
+/// One candidate for running a whole program as a single kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Fusion {
     pub(super) seats: Seats,
@@ -47,24 +38,6 @@ impl Fusion {
     pub(super) fn needs(&self, graph: &Graph) -> Needs {
         Needs { dtype: graph.dtype, team_len: self.team_len, spans_group: false }
     }
-
-    /// A multiprocessor's cycles for one item.
-    fn cost(&self, graph: &Graph, device: &Hardware) -> f64 {
-        let Work { instructions, on_cores, barriers } = Work::of(graph, self.manner, device);
-        let (limits, size) = (&device.limits, self.seats.team_size);
-        let moved = graph.operands.iter().map(|operand| {
-            let times = [operand.role != Role::Shared, operand.role == Role::State];
-            operand.shape[0] * operand.shape[1] * times.into_iter().map(usize::from).sum::<usize>()
-        });
-        let memory = (moved.sum::<usize>() * graph.dtype.size()) as f64 / BYTES_PER_CYCLE;
-        let issue = (instructions * size) as f64 / (LOCKSTEP * SCHEDULERS) as f64;
-        let bytes = self.seats.local_bytes(self.needs(graph), limits) + RESERVED_LOCAL_BYTES;
-        let resident =
-            (local_memory_per_unit(limits) / bytes * self.seats.teams).min(MAX_RESIDENT / size);
-        let awaited = (instructions - on_cores / 2) as f64;
-        let lifetime = START_WAIT + INSTRUCTION_WAIT * awaited + BARRIER_WAIT * barriers as f64;
-        bottleneck([memory, issue, lifetime / resident.max(1) as f64, 0.0])
-    }
 }
 
 impl fmt::Display for Fusion {
@@ -74,7 +47,7 @@ impl fmt::Display for Fusion {
     }
 }
 
-/// Those that fit the device, or why none does.
+/// The candidates that fit the device, or the reason why none does.
 pub(super) fn fusions(problem: &Problem, device: &Hardware) -> Result<Vec<Fusion>, String> {
     let (graph, limits, is_cpu) = (&*problem.graph, &device.limits, device.kind == DeviceKind::Cpu);
     if graph.operands.len() > MAX_OPERANDS || graph.scalars.len() > MAX_SCALARS {
@@ -82,24 +55,26 @@ pub(super) fn fusions(problem: &Problem, device: &Hardware) -> Result<Vec<Fusion
             "one kernel takes only {MAX_OPERANDS} operands and {MAX_SCALARS} scalars"
         ));
     }
-    // A work-item's own accesses are coalesced if the items are interleaved.
+    // A team of one needs no staging if the items are interleaved, because its accesses are then coalesced.
     let mut of_items =
         graph.operands.iter().zip(&problem.forms).filter(|(it, _)| it.role != Role::Shared);
     let is_direct = is_cpu || of_items.all(|(_, form)| form.is_interleaved);
-    let sizes = (0..=LARGEST_TEAM.ilog2()).map(|power| 1 << power);
+    let sizes = (0..=MAX_TEAM_SIZE.ilog2()).map(|power| 1 << power);
     let fusion = |(in_registers, team_size)| {
         let wanted = Seats::filling(GROUP_SIZE, team_size, device);
         let manner = Manner { team_size, in_registers, is_staged: team_size > 1 || !is_direct };
         if wanted.team_size != team_size || (in_registers && team_size > 1) {
             return None;
         }
-        let Homes { team_len, most_private, .. } = Homes::new(graph, manner);
+        let Homes { team_len, peak_private, .. } = Homes::new(graph, manner);
         let fits_registers = || {
-            most_private * graph.dtype.size() / 4 + limits.spare_registers <= MAX_PRIVATE_WORDS
-                && Work::of(graph, manner, device).instructions <= MAX_UNROLLED[usize::from(is_cpu)]
+            peak_private * graph.dtype.size() / 4 + device.spare_registers() <= MAX_PRIVATE_WORDS
+                && Work::of(graph, manner, device, &Weights::FITTED).instructions
+                    <= MAX_UNROLLED[usize::from(is_cpu)]
         };
         let fits = |fusion: &Fusion| {
-            let fills_subgroup = fusion.seats.group_size() >= LOCKSTEP.min(wanted.group_size());
+            let fills_subgroup =
+                fusion.seats.group_size() >= device.arch.simd_width.min(wanted.group_size());
             fills_subgroup
                 && fusion.seats.local_bytes(fusion.needs(graph), limits) <= limits.local_memory
         };
@@ -107,7 +82,7 @@ pub(super) fn fusions(problem: &Problem, device: &Hardware) -> Result<Vec<Fusion
         fusion.filter(|_| !in_registers || fits_registers())
     };
     let mut all: Vec<_> = iproduct!([true, false], sizes).filter_map(fusion).collect();
-    all.sort_by_cached_key(|fusion| fusion.cost(graph, device) as u64);
+    all.sort_by_cached_key(|fusion| fusion.cost(graph, device, &Weights::FITTED) as u64);
     if all.is_empty() {
         return Err(format!(
             "an item needs more than the {} bytes of local memory",

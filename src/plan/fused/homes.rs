@@ -1,72 +1,73 @@
-//! Where each node of a program lives in its kernel. Local memory is reused once a value has been read.
+//! Assigns each node of a fused program to registers or to local memory, which is reused after the node's last use.
 
 use crate::plan::team::Room;
 use crate::problem::fused::{Factors, Graph, Node, Operation, Role};
 
-/// How a kernel shares out a program.
+/// How a kernel maps a program onto its work-items.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Manner {
     pub(super) team_size: usize,
-    /// Whether a team's one work-item has the intermediates in registers, in straight code.
+    /// Whether intermediates stay in the registers of a team of one, in fully unrolled code.
     pub(super) in_registers: bool,
     /// Whether each item's operands pass through local memory.
     pub(super) is_staged: bool,
 }
 
 pub(super) struct Homes {
-    /// For each node that is in local memory.
-    pub(super) rooms: Vec<Option<Room>>,
-    /// For each operand whose result must be copied to local memory to be sent from there.
-    pub(super) exits: Vec<Option<Room>>,
-    /// The numbers of local memory for each team, and the most that are in registers at once.
+    /// The shared tile of each node that is in local memory.
+    pub(super) tiles: Vec<Option<Room>>,
+    /// For each operand whose result is not in local memory already, the tile through which it is staged out.
+    pub(super) outputs: Vec<Option<Room>>,
+    /// The number of elements of local memory that each team needs.
     pub(super) team_len: usize,
-    pub(super) most_private: usize,
+    /// The most elements that are live in registers at once.
+    pub(super) peak_private: usize,
 }
 
-/// The rooms that are taken, each with the last node that needs it.
+/// A first-fit allocator of a team's local memory. It holds each live tile with the last node that uses it.
 #[derive(Default)]
 struct Arena {
-    taken: Vec<(Room, usize)>,
+    live: Vec<(Room, usize)>,
     len: usize,
 }
 
 impl Arena {
-    /// The first gap for a room of `shape` that is needed from node `first` to `last`.
-    fn take(
+    /// Allocates a tile of `shape` that is live from node `first` to node `last`.
+    fn allocate(
         &mut self,
         graph: &Graph,
         manner: Manner,
         shape: [usize; 2],
         [first, last]: [usize; 2],
     ) -> Room {
-        self.taken.retain(|&(_, until)| until >= first);
-        self.taken.sort_by_key(|(room, _)| room.at);
+        self.live.retain(|&(_, until)| until >= first);
+        self.live.sort_by_key(|(tile, _)| tile.at);
         let fresh = Room::new(shape, graph.dtype, manner.team_size);
-        let room = self.taken.iter().fold(fresh, |room, (other, _)| match room.end() <= other.at {
-            true => room,
-            false => room.from(room.at.max(other.end()), graph.dtype),
+        let tile = self.live.iter().fold(fresh, |tile, (other, _)| match tile.end() <= other.at {
+            true => tile,
+            false => tile.from(tile.at.max(other.end()), graph.dtype),
         });
-        self.taken.push((room, last));
-        self.len = self.len.max(room.end());
-        room
+        self.live.push((tile, last));
+        self.len = self.len.max(tile.end());
+        tile
     }
 }
 
 impl Homes {
     pub(super) fn new(graph: &Graph, manner: Manner) -> Self {
         let (last, end) = (graph.last_uses(), graph.nodes.len());
-        let (mut arena, mut rooms) = (Arena::default(), vec![None; end]);
-        // Operands all arrive before the first step.
+        let (mut arena, mut tiles) = (Arena::default(), vec![None; end]);
+        // All operands are staged in before the first step.
         for (index, node) in graph.nodes.iter().enumerate() {
             let Operation::Operand(slot) = node.operation else { continue };
             if manner.is_staged && graph.operands[slot].role != Role::Shared {
-                rooms[index] = Some(arena.take(graph, manner, node.shape, [0, last[index]]));
+                tiles[index] = Some(arena.allocate(graph, manner, node.shape, [0, last[index]]));
             }
         }
 
-        let (mut private, mut most_private) = (Vec::<(usize, usize)>::new(), 0);
+        let (mut private, mut peak_private) = (Vec::<(usize, usize)>::new(), 0);
         for (index, &Node { operation, shape: [rows, cols] }) in graph.nodes.iter().enumerate() {
-            // Pivots pick rows at run time, which registers do not allow.
+            // Pivoting indexes rows at run time, which is not possible in registers.
             let is_pivoted = matches!(
                 operation,
                 Operation::Lu(_) | Operation::Solve { factors: Factors::Lu, .. }
@@ -77,27 +78,27 @@ impl Homes {
             } else if manner.in_registers && !is_pivoted {
                 private.retain(|&(node, _)| last[node] >= index && Some(node) != overwritten);
                 private.push((index, rows * cols));
-                most_private = most_private.max(private.iter().map(|(_, len)| len).sum());
-            } else if let Some(room) = overwritten.and_then(|input| rooms[input]) {
-                arena.taken.push((room, last[index]));
-                rooms[index] = Some(room);
+                peak_private = peak_private.max(private.iter().map(|(_, len)| len).sum());
+            } else if let Some(tile) = overwritten.and_then(|input| tiles[input]) {
+                arena.live.push((tile, last[index]));
+                tiles[index] = Some(tile);
             } else {
                 let shape = [rows, cols + usize::from(matches!(operation, Operation::Lu(_)))];
-                rooms[index] = Some(arena.take(graph, manner, shape, [index, last[index]]));
+                tiles[index] = Some(arena.allocate(graph, manner, shape, [index, last[index]]));
             }
         }
 
-        let mut exits = vec![None; graph.operands.len()];
+        let mut outputs = vec![None; graph.operands.len()];
         for (slot, node) in
-            graph.results().filter(|&(_, node)| manner.is_staged && rooms[node].is_none())
+            graph.results().filter(|&(_, node)| manner.is_staged && tiles[node].is_none())
         {
-            exits[slot] = Some(arena.take(graph, manner, graph.nodes[node].shape, [end; 2]));
+            outputs[slot] = Some(arena.allocate(graph, manner, graph.nodes[node].shape, [end; 2]));
         }
-        Self { rooms, exits, team_len: arena.len, most_private }
+        Self { tiles, outputs, team_len: arena.len, peak_private }
     }
 }
 
-/// The node that `operation` can work on in place, if no later one reads that.
+/// The input that `operation` can overwrite with its result, provided that no later node reads it.
 fn overwritten(operation: Operation) -> Option<usize> {
     let (term, others) = match operation {
         Operation::Cholesky(a) => (a, vec![]),

@@ -1,4 +1,4 @@
-//! A program's kernel, as a sequence of the steps of `fused/steps.h`.
+//! Generates a fused program's kernel, as a sequence of the steps in `kernels/fused/steps.h`.
 
 use manymat_device::Source;
 
@@ -32,33 +32,33 @@ pub(super) fn source(problem: &Problem, fusion: Fusion, device: &Hardware) -> So
         device,
     );
     source.define("", "IS_STAGED", fusion.manner.is_staged.into());
-    source.define("", "HAS_CORES", fusion.manner.has_cores(graph.dtype, device).into());
+    source.define("", "USES_MMA", fusion.manner.allows_mma(graph.dtype, device).into());
     source.define("", "OPERANDS", graph.operands.len() as i64);
     source.define("", "SCALARS", graph.scalars.len() as i64);
     source
 }
 
-/// The matrix, as a kernel names it.
+/// The kernel's expression for a term.
 fn matrix(Term { node, is_transposed, is_conjugated }: Term) -> String {
-    let turned = if is_transposed { format!("transposed(v{node})") } else { format!("v{node}") };
-    if is_conjugated { format!("conjugated({turned})") } else { turned }
+    let oriented = if is_transposed { format!("transposed(v{node})") } else { format!("v{node}") };
+    if is_conjugated { format!("conjugated({oriented})") } else { oriented }
 }
 
 impl Writer<'_> {
     fn kernel(&self) -> String {
         let Self { graph, .. } = self;
         let nodes = || graph.nodes.iter().copied().enumerate();
-        let mut lines = vec!["BEGIN_SHARE(arguments.count, arguments.groups)".to_string()];
-        lines.extend(nodes().flat_map(|(index, node)| self.arrival(index, node)));
-        lines.push("hand_over()".into());
+        let mut lines = vec!["BEGIN_GROUP(arguments.count, arguments.groups)".to_string()];
+        lines.extend(nodes().flat_map(|(index, node)| self.prologue(index, node)));
+        lines.push("staging_barrier()".into());
         lines.extend(nodes().flat_map(|(index, node)| self.step(index, node)));
-        lines.extend(graph.results().flat_map(|(slot, node)| self.departure(slot, node)));
+        lines.extend(graph.results().flat_map(|(slot, node)| self.epilogue(slot, node)));
         lines.push(format!(
-            "report(seat, share, status, arguments.status, real_part(get(v{}, 0, 0)))",
+            "write_status(member, range, status, arguments.status, real_part(get(v{}, 0, 0)))",
             graph.status
         ));
-        lines.push("hand_over()".into());
-        lines.extend(graph.results().map(|(slot, _)| format!("send(out{slot}, WHOLE)")));
+        lines.push("staging_barrier()".into());
+        lines.extend(graph.results().map(|(slot, _)| format!("stage_out(out{slot}, WHOLE)")));
 
         let memory = (0..graph.operands.len()).map(|slot| format!("GLOBAL number* memory{slot}, "));
         format!(
@@ -69,7 +69,7 @@ impl Writer<'_> {
         )
     }
 
-    /// The sizes, strides and conjugation of an operand.
+    /// An operand's slot, sizes, strides and conjugation, as macro arguments.
     fn layout(&self, slot: usize) -> String {
         let ([rows, cols], form) = (self.graph.operands[slot].shape, self.forms[slot]);
         format!(
@@ -78,25 +78,25 @@ impl Writer<'_> {
         )
     }
 
-    fn stack(&self, name: &str, slot: usize, room: Option<Room>) -> String {
-        let (Room { at, pitch, .. }, form) = (room.unwrap_or_default(), self.forms[slot]);
+    fn staged_batch(&self, name: &str, slot: usize, tile: Option<Room>) -> String {
+        let (Room { at, pitch, .. }, form) = (tile.unwrap_or_default(), self.forms[slot]);
         format!(
-            "STACK({name}{slot}, {}, {}, {at}, {pitch})",
+            "BATCH({name}{slot}, {}, {}, {at}, {pitch})",
             self.layout(slot),
             form.is_interleaved
         )
     }
 
-    /// Declares a node that the kernel is given, and starts to fetch it.
-    fn arrival(&self, index: usize, node: Node) -> Vec<String> {
+    /// The statements that declare an operand, scalar or constant, and start to stage it in.
+    fn prologue(&self, index: usize, node: Node) -> Vec<String> {
         match node.operation {
             Operation::Operand(slot) if self.graph.operands[slot].role == Role::Shared => {
-                vec![format!("SHARED(v{index}, {})", self.layout(slot))]
+                vec![format!("BROADCAST_MATRIX(v{index}, {})", self.layout(slot))]
             }
             Operation::Operand(slot) => vec![
-                self.stack("in", slot, self.homes.rooms[index]),
-                format!("fetch(in{slot}, WHOLE)"),
-                format!("const Matrix v{index} = matrix_of(seat, in{slot})"),
+                self.staged_batch("in", slot, self.homes.tiles[index]),
+                format!("stage_in(in{slot}, WHOLE)"),
+                format!("const Matrix v{index} = matrix_of(member, in{slot})"),
             ],
             Operation::Scalar(slot) => {
                 vec![format!(
@@ -116,17 +116,18 @@ impl Writer<'_> {
         }
     }
 
+    /// The statements that declare and compute any other node.
     fn step(
         &self,
         index: usize,
         Node { operation, shape: shape @ [rows, cols] }: Node,
     ) -> Vec<String> {
-        let (own, room) = (format!("seat, v{index}"), self.homes.rooms[index]);
+        let (target, tile) = (format!("member, v{index}"), self.homes.tiles[index]);
         let patching = |x: Term| {
             let (manner, depth) = (self.fusion.manner, self.graph.shape(x)[1]);
-            let patch = manner.patch((shape, depth), self.graph.dtype, self.device);
-            let [down, across] = if manner.in_registers { [1, 1] } else { patch.shape };
-            format!("patching({down}, {across}, {})", patch.is_on_cores)
+            let micro_tile = manner.micro_tile((shape, depth), self.graph.dtype, self.device);
+            let [down, across] = if manner.in_registers { [1, 1] } else { micro_tile.shape };
+            format!("patching({down}, {across}, {})", micro_tile.uses_mma)
         };
         let (start, call) = match operation {
             Operation::Operand(_) | Operation::Scalar(_) | Operation::Constant(_) => {
@@ -134,38 +135,47 @@ impl Writer<'_> {
             }
             Operation::Map(function, terms) => (
                 None,
-                format!("map_step({own}, {}, {})", function as usize, terms.map(matrix).join(", ")),
+                format!(
+                    "map_step({target}, {}, {})",
+                    function as usize,
+                    terms.map(matrix).join(", ")
+                ),
             ),
             Operation::Product { factors, alpha, beta, addend } => {
-                let way = patching(factors[0]);
+                let tiling = patching(factors[0]);
                 let (factors, addend) = (factors.map(matrix).join(", "), matrix(addend));
-                (None, format!("product_step({own}, {way}, {alpha}, {factors}, {beta}, {addend})"))
+                (
+                    None,
+                    format!(
+                        "product_step({target}, {tiling}, {alpha}, {factors}, {beta}, {addend})"
+                    ),
+                )
             }
             Operation::Gram(x) => {
-                (None, format!("gram_step({own}, {}, {})", patching(x), matrix(x)))
+                (None, format!("gram_step({target}, {}, {})", patching(x), matrix(x)))
             }
-            Operation::Cholesky(a) => (Some(a), format!("factor_cholesky({own})")),
-            Operation::Lu(a) => (Some(a), format!("lu_step({own})")),
+            Operation::Cholesky(a) => (Some(a), format!("factor_cholesky({target})")),
+            Operation::Lu(a) => (Some(a), format!("lu_step({target})")),
             Operation::Solve { factors, a, b } => (Some(b), solve(factors, &matrix(a), index)),
         };
-        let declaration = match room {
+        let declaration = match tile {
             Some(Room { at, pitch, .. }) => {
-                format!("ROOM(v{index}, {rows}, {cols}, {at}, {pitch})")
+                format!("LOCAL_MATRIX(v{index}, {rows}, {cols}, {at}, {pitch})")
             }
-            None => format!("PRIVATE(v{index}, {rows}, {cols})"),
+            None => format!("PRIVATE_MATRIX(v{index}, {rows}, {cols})"),
         };
-        let is_in_place = |term: &Term| room.is_some() && self.homes.rooms[term.node] == room;
+        let is_in_place = |term: &Term| tile.is_some() && self.homes.tiles[term.node] == tile;
         let copy = start.filter(|term| !is_in_place(term));
-        let copy = copy.map(|term| format!("copy_step({own}, {})", matrix(term)));
+        let copy = copy.map(|term| format!("copy_step({target}, {})", matrix(term)));
         [declaration].into_iter().chain(copy).chain([call]).collect()
     }
 
-    /// Puts a result where it is sent from, or without staging, where it belongs.
-    fn departure(&self, slot: usize, node: usize) -> Vec<String> {
-        let (own, exit) = (self.homes.rooms[node], self.homes.exits[slot]);
-        let copy = (exit.is_some() || !self.fusion.manner.is_staged)
-            .then(|| format!("copy_step(seat, matrix_of(seat, out{slot}), v{node})"));
-        [self.stack("out", slot, exit.or(own))].into_iter().chain(copy).collect()
+    /// The statements that put a result in the tile that it is staged out from, or without staging, in global memory.
+    fn epilogue(&self, slot: usize, node: usize) -> Vec<String> {
+        let (own, output) = (self.homes.tiles[node], self.homes.outputs[slot]);
+        let copy = (output.is_some() || !self.fusion.manner.is_staged)
+            .then(|| format!("copy_step(member, matrix_of(member, out{slot}), v{node})"));
+        [self.staged_batch("out", slot, output.or(own))].into_iter().chain(copy).collect()
     }
 }
 
@@ -173,12 +183,12 @@ fn solve(factors: Factors, a: &str, b: usize) -> String {
     match factors {
         Factors::Triangle(uplo, diag) => {
             format!(
-                "solve_triangle(seat, {a}, {}, {}, ONE, v{b})",
+                "solve_triangle(member, {a}, {}, {}, ONE, v{b})",
                 uplo == Uplo::Lower,
                 diag == Diag::Unit
             )
         }
-        Factors::Cholesky => format!("solve_cholesky(seat, {a}, v{b})"),
-        Factors::Lu => format!("solve_lu(seat, {a}, pivots_after({a}), false, v{b})"),
+        Factors::Cholesky => format!("solve_cholesky(member, {a}, v{b})"),
+        Factors::Lu => format!("solve_lu(member, {a}, pivots_after({a}), false, v{b})"),
     }
 }

@@ -1,18 +1,17 @@
-//! The routines that a user's own kernel calls: their teams, their local memory and their source.
+//! Planning for the group routines that a user's own kernel calls: their teams, their local memory and their source.
 
-mod hide;
-mod recipe;
+mod descriptor;
+mod mangle;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
+pub(crate) use descriptor::{Descriptor, Kind};
 use manymat_device::Source;
-pub(crate) use recipe::{Form, Recipe};
 
-use self::hide::{PRIVATE, PUBLIC, hidden, is_in_name};
+use self::mangle::{PRIVATE_PREFIX, PUBLIC_PREFIXES, is_in_name, mangled};
 use super::Policy;
-use super::hardware::LOCKSTEP;
 use super::source::Entry;
 use super::team::{IN_GLOBAL, IN_LOCAL, Needs, Room, Seats};
 use crate::plan::Hardware;
@@ -21,89 +20,97 @@ use crate::{Backend, DType, Error, Result};
 static LIBRARY: Entry = Entry::new("", "user/define.h");
 
 const GROUP_SIZE: usize = 128;
-/// A group with more local memory gives up teams, so that several share a multiprocessor and take turns to load.
-const ROOMY_GROUP_BYTES: usize = 48 << 10;
-/// Unless it is told otherwise, a team grows until each work-item has so many of a result's elements.
-const ELEMENTS_EACH: usize = 32;
-const LARGEST_TEAM: usize = 256;
-/// With it, a matrix's elements can be counted in an `int`.
-const LONGEST_SIDE: usize = 1 << 15;
-const MAX_TEAMS_TO_AN_ITEM: usize = 1 << 15;
+/// A group that would need more local memory than this gets fewer teams, so that several groups are resident on a
+/// multiprocessor and one can compute while another loads.
+const PREFERRED_MAX_GROUP_BYTES: usize = 48 << 10;
+/// By default, a team grows until each of its members has this many elements of a result.
+const ELEMENTS_PER_MEMBER: usize = 32;
+const MAX_TEAM_SIZE: usize = 256;
+/// This keeps a matrix's number of elements within an `int`.
+const MAX_SIDE: usize = 1 << 15;
+const MAX_TEAMS_PER_ITEM: usize = 1 << 15;
 
-/// All that a user says of their routines.
+/// Everything that a user has specified through [`Routines`](crate::group::Routines).
 #[derive(Clone, Debug)]
-pub(crate) struct Wishes {
+pub(crate) struct Specification {
     pub(crate) dtype: DType,
-    pub(crate) routines: Vec<(String, Recipe)>,
+    pub(crate) routines: Vec<(String, Descriptor)>,
     pub(crate) policy: Policy,
     pub(crate) team_size: Option<usize>,
-    pub(crate) teams_to_an_item: usize,
+    pub(crate) teams_per_item: usize,
     pub(crate) workspace_limit: usize,
     pub(crate) max_group_size: usize,
 }
 
-/// The routines' text, and the launch that it is written for.
+/// The routines' source, and the launch configuration that it was generated for.
 #[derive(Clone, Debug)]
 pub(crate) struct Library {
     pub(crate) text: Arc<str>,
     pub(crate) seats: Seats,
-    pub(crate) teams_to_an_item: usize,
+    pub(crate) teams_per_item: usize,
     pub(crate) local_bytes: usize,
 }
 
-/// Refuses what is no identifier, or might be one of the library's.
+/// Rejects a name that is not an identifier, or that could collide with one of the library's.
 pub(crate) fn check_name(name: &str) -> Result<()> {
-    let is_taken = PUBLIC.iter().chain([&PRIVATE]).any(|prefix| name.starts_with(prefix));
-    let starts_well = name.starts_with(|first: char| first.is_ascii_alphabetic());
-    if starts_well && name.chars().all(is_in_name) && !is_taken {
+    let is_reserved =
+        PUBLIC_PREFIXES.iter().chain([&PRIVATE_PREFIX]).any(|prefix| name.starts_with(prefix));
+    let starts_with_letter = name.starts_with(|first: char| first.is_ascii_alphabetic());
+    if starts_with_letter && name.chars().all(is_in_name) && !is_reserved {
         return Ok(());
     }
     let reason = format!(
-        "{name:?} must be a letter and then letters, digits or `_`, and not start with \
-         `mm_`, `MM_` or `{PRIVATE}`"
+        "{name:?} must start with a letter, contain only letters, digits and `_`, and not start with \
+         `mm_`, `MM_` or `{PRIVATE_PREFIX}`"
     );
     Err(Error::argument("name", reason))
 }
 
-impl Wishes {
-    /// This is a pure function of the wishes and the device.
+impl Specification {
+    /// Generates the routines' source. This is a pure function of the specification and the device.
     pub(crate) fn library(&self, device: &Hardware) -> Result<Library> {
         self.check()?;
         let device = &self.restricted(device)?;
-        let (limits, dtype) = (&device.limits, self.dtype);
+        let (limits, dtype, simd_width) = (&device.limits, self.dtype, device.arch.simd_width);
         let budget = self.workspace_limit.min(limits.local_memory);
-        let needs = |rooms: &[[Room; 2]]| {
-            let team_len = rooms.iter().flatten().map(|room| room.end()).max().unwrap_or(0);
+        let needs = |tiles: &[[Room; 2]]| {
+            let team_len = tiles.iter().flatten().map(|tile| tile.end()).max().unwrap_or(0);
             Needs { dtype, team_len, spans_group: true }
         };
 
-        // Copies in local memory are worth more than a full group.
-        let wanted = Seats::filling(GROUP_SIZE, self.wanted_team_size(), device);
-        let options = [true, false].into_iter().flat_map(|stages| {
-            wanted.and_fewer().map(move |seats| (seats, self.rooms(seats.team_size, stages)))
+        // Staging gains more than a full group does, so every number of teams is tried with staging first.
+        let wanted = Seats::filling(GROUP_SIZE, self.wanted_team_size(simd_width), device);
+        let candidates = [true, false].into_iter().flat_map(|stages| {
+            wanted.and_fewer().map(move |seats| (seats, self.tiles(seats.team_size, stages)))
         });
         let bytes =
-            |(seats, rooms): &(Seats, Vec<[Room; 2]>)| seats.local_bytes(needs(rooms), limits);
-        let fits = |option: &(Seats, _)| {
-            let can_shrink = option.0.teams > 1 && option.0.group_size() > LOCKSTEP;
-            bytes(option) <= if can_shrink { budget.min(ROOMY_GROUP_BYTES) } else { budget }
+            |(seats, tiles): &(Seats, Vec<[Room; 2]>)| seats.local_bytes(needs(tiles), limits);
+        let fits = |candidate: &(Seats, _)| {
+            let can_shrink = candidate.0.teams > 1 && candidate.0.group_size() > simd_width;
+            bytes(candidate)
+                <= if can_shrink { budget.min(PREFERRED_MAX_GROUP_BYTES) } else { budget }
         };
-        let Some((seats, rooms)) = options.clone().find(fits) else {
-            let expected = options.map(|option| bytes(&option)).min().unwrap_or(0);
+        let Some((seats, tiles)) = candidates.clone().find(fits) else {
+            let expected = candidates.map(|candidate| bytes(&candidate)).min().unwrap_or(0);
             return Err(Error::Length { operand: "workspace", found: budget, expected });
         };
 
-        let mut source = seats.source(&LIBRARY, needs(&rooms), IN_GLOBAL | IN_LOCAL, false, device);
-        source.define("", "TEAMS_TO_AN_ITEM", self.teams_to_an_item as i64);
-        let definitions = self.routines.iter().zip(rooms).map(|((name, recipe), rooms)| {
-            let teams = if recipe.is_shared { self.teams_to_an_item } else { 1 };
-            recipe.definition(name, PRIVATE, rooms, (teams * seats.team_size, dtype, device.kind))
+        let mut source = seats.source(&LIBRARY, needs(&tiles), IN_GLOBAL | IN_LOCAL, false, device);
+        source.define("", "TEAMS_PER_ITEM", self.teams_per_item as i64);
+        let definitions = self.routines.iter().zip(tiles).map(|((name, descriptor), tiles)| {
+            let teams = if descriptor.is_shared { self.teams_per_item } else { 1 };
+            descriptor.definition(
+                name,
+                PRIVATE_PREFIX,
+                tiles,
+                (teams * seats.team_size, dtype, device.kind),
+            )
         });
-        let heading = [hidden(&source.text()), "#line 1 \"routines\"\n".into()];
+        let heading = [mangled(&source.text()), "#line 1 \"routines\"\n".into()];
         Ok(Library {
             text: heading.into_iter().chain(definitions).collect::<String>().into(),
             seats,
-            teams_to_an_item: self.teams_to_an_item,
+            teams_per_item: self.teams_per_item,
             local_bytes: source.local_bytes,
         })
     }
@@ -112,27 +119,32 @@ impl Wishes {
         if self.team_size.is_some_and(|size| !size.is_power_of_two()) {
             return Err(Error::argument("team_size", "it must be a power of two"));
         }
-        if !(1..=MAX_TEAMS_TO_AN_ITEM).contains(&self.teams_to_an_item) {
-            let reason = format!("it must be from 1 to {MAX_TEAMS_TO_AN_ITEM}");
+        if !(1..=MAX_TEAMS_PER_ITEM).contains(&self.teams_per_item) {
+            let reason = format!("it must be from 1 to {MAX_TEAMS_PER_ITEM}");
             return Err(Error::argument("teams_per_item", reason));
         }
-        for (index, (name, recipe)) in self.routines.iter().enumerate() {
+        for (index, (name, descriptor)) in self.routines.iter().enumerate() {
             check_name(name)?;
             if self.routines[..index].iter().any(|(earlier, _)| earlier == name) {
                 return Err(Error::argument("name", format!("two routines are called `{name}`")));
             }
-            let is_unfit =
-                |shape: &&[usize; 2]| shape.iter().any(|side| !(1..=LONGEST_SIDE).contains(side));
-            if let Some(shape) = recipe.shapes.iter().find(is_unfit) {
-                let requirement = format!("the sides of `{name}` must be from 1 to {LONGEST_SIDE}");
+            let is_out_of_range =
+                |shape: &&[usize; 2]| shape.iter().any(|side| !(1..=MAX_SIDE).contains(side));
+            if let Some(shape) = descriptor.shapes.iter().find(is_out_of_range) {
+                let requirement = format!("the sides of `{name}` must be from 1 to {MAX_SIDE}");
                 return Err(Error::shape("routine", shape, requirement));
             }
-            if recipe.is_shared && !recipe.form.can_be_shared() {
-                return Err(Error::argument("routine", format!("teams cannot share `{name}`")));
+            if descriptor.is_shared && !descriptor.kind.can_be_shared() {
+                return Err(Error::argument(
+                    "routine",
+                    format!(
+                        "`{name}` cannot be shared, because its teams would have to synchronise"
+                    ),
+                ));
             }
-            // Of the reductions, the sum and the product come first.
-            if recipe.form == Form::Reduce && recipe.option > 1 && self.dtype.is_complex() {
-                let expected = "real, to have a least and a greatest";
+            // The first two reductions are the sum and the product.
+            if descriptor.kind == Kind::Reduce && descriptor.option > 1 && self.dtype.is_complex() {
+                let expected = "real, because complex numbers have no minimum or maximum";
                 return Err(Error::TypeNotTaken {
                     operand: "routine",
                     found: self.dtype,
@@ -143,14 +155,17 @@ impl Wishes {
         Ok(())
     }
 
-    /// The device with only the subgroups that the policy allows, and groups no larger than were asked for.
+    /// The device, restricted to the subgroup widths that the policy allows and to the requested maximum group size.
     fn restricted(&self, device: &Hardware) -> Result<Hardware> {
         if device.backend == Backend::Host {
             return Err(Error::NoImplementation { reason: "the host runs no kernels".into() });
         }
         self.policy.check(&device.limits)?;
         if self.max_group_size == 0 {
-            return Err(Error::argument("max_group_size", "a group has at least one work-item"));
+            return Err(Error::argument(
+                "max_group_size",
+                "a group must have at least one work-item",
+            ));
         }
         let mut device = device.clone();
         device.limits.max_group_size = device.limits.max_group_size.min(self.max_group_size);
@@ -160,37 +175,39 @@ impl Wishes {
         Ok(device)
     }
 
-    fn wanted_team_size(&self) -> usize {
-        let of_routine = |(_, recipe): &(_, Recipe)| {
-            let [rows, cols] = recipe.shapes[2];
-            let teams = if recipe.is_shared { self.teams_to_an_item } else { 1 };
-            rows.max(cols).min(LOCKSTEP).max(rows * cols / teams / ELEMENTS_EACH)
+    fn wanted_team_size(&self, simd_width: usize) -> usize {
+        let of_routine = |(_, descriptor): &(_, Descriptor)| {
+            let [rows, cols] = descriptor.shapes[2];
+            let teams = if descriptor.is_shared { self.teams_per_item } else { 1 };
+            rows.max(cols).min(simd_width).max(rows * cols / teams / ELEMENTS_PER_MEMBER)
         };
-        let by_size = self.routines.iter().map(of_routine).max().unwrap_or(LOCKSTEP);
-        let by_size = by_size.next_power_of_two().min(LARGEST_TEAM);
+        let by_size = self.routines.iter().map(of_routine).max().unwrap_or(simd_width);
+        let by_size = by_size.next_power_of_two().min(MAX_TEAM_SIZE);
         self.team_size.or(self.policy.subgroup_width()).unwrap_or(by_size)
     }
 
-    /// For each routine. The user's own matrices come first, and all copies share what follows.
-    fn rooms(&self, team_size: usize, stages: bool) -> Vec<[Room; 2]> {
-        let (mut rooms, mut end) = (vec![[Room::default(); 2]; self.routines.len()], 0);
-        for ((_, recipe), [own, _]) in self.routines.iter().zip(&mut rooms) {
-            if recipe.form == Form::Local {
-                *own = Room::new(recipe.shapes[0], self.dtype, team_size).from(end, self.dtype);
+    /// The shared tiles of each routine's A and B. The user's own local matrices come first. The staging tiles of all
+    /// routines overlap in the space after them, since only one routine runs at a time.
+    fn tiles(&self, team_size: usize, stages: bool) -> Vec<[Room; 2]> {
+        let (mut tiles, mut end) = (vec![[Room::default(); 2]; self.routines.len()], 0);
+        for ((_, descriptor), [own, _]) in self.routines.iter().zip(&mut tiles) {
+            if descriptor.kind == Kind::Local {
+                *own = Room::new(descriptor.shapes[0], self.dtype, team_size).from(end, self.dtype);
                 end = own.end();
             }
         }
-        for ((_, recipe), copies) in self.routines.iter().zip(&mut rooms) {
-            if stages && recipe.form != Form::Local {
-                *copies = recipe.staging(end, self.dtype, team_size);
+        for ((_, descriptor), copies) in self.routines.iter().zip(&mut tiles) {
+            if stages && descriptor.kind != Kind::Local {
+                *copies = descriptor.staging(end, self.dtype, team_size);
             }
         }
-        rooms
+        tiles
     }
 }
 
 impl Library {
-    /// The kernel `name` of the user's `text`, after the routines. Messages about it give `name` as its file.
+    /// The source of the kernel `name`: the routines, followed by the user's `text`. Compiler messages about that text
+    /// give `name` as its file.
     pub(crate) fn source(&self, name: &str, text: &str) -> Result<Source> {
         check_name(name)?;
         let library = &self.text;
@@ -201,8 +218,8 @@ impl Library {
         Ok(source)
     }
 
-    /// A compiler's `log` for the kernel `name` in `source`, with the user's own lines. Some compilers ignore
-    /// `#line`, and count through the library too.
+    /// Rewrites a compiler's `log` for the kernel `name` to use the line numbers of the user's text. Some compilers
+    /// ignore `#line`, and count the library's lines too.
     pub(crate) fn in_users_lines(log: &str, name: &str, source: &Source) -> String {
         let (text, mark) = (source.text(), format!("#line 1 \"{name}\""));
         let before = text.lines().enumerate().filter(|(_, line)| *line == mark).last();
@@ -216,8 +233,8 @@ impl Library {
         log.split_inclusive('\n').map(|line| relabelled(line).unwrap_or(line.into())).collect()
     }
 
-    /// Those that `count` items need, if that can be counted.
+    /// The number of groups that `count` items need, or `None` if that overflows.
     pub(crate) fn groups(&self, count: usize) -> Option<usize> {
-        Some(count.checked_mul(self.teams_to_an_item)?.div_ceil(self.seats.teams))
+        Some(count.checked_mul(self.teams_per_item)?.div_ceil(self.seats.teams))
     }
 }

@@ -2,18 +2,18 @@
 
 use itertools::iproduct;
 
-use super::{Form, Recipe, Wishes};
+use super::{Descriptor, Kind, Specification};
 use crate::plan::Policy;
 use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone};
 use crate::{DType, Error};
 
-fn gemm(dtype: DType, n: usize) -> Wishes {
-    Wishes {
+fn gemm(dtype: DType, n: usize) -> Specification {
+    Specification {
         dtype,
-        routines: vec![("multiply".into(), Recipe::new(Form::Product, [[n; 2]; 3]))],
+        routines: vec![("multiply".into(), Descriptor::new(Kind::Product, [[n; 2]; 3]))],
         policy: Policy::Auto,
         team_size: None,
-        teams_to_an_item: 1,
+        teams_per_item: 1,
         workspace_limit: usize::MAX,
         max_group_size: usize::MAX,
     }
@@ -31,7 +31,7 @@ fn every_size_fits_every_device() {
 
 #[test]
 fn a_policy_sets_the_team_size_or_names_the_widths_that_there_are() {
-    let with = |policy| Wishes { policy, ..gemm(DType::F32, 4) };
+    let with = |policy| Specification { policy, ..gemm(DType::F32, 4) };
     assert_eq!(with(Policy::Auto).library(&amd()).unwrap().seats.team_size, 4);
     assert_eq!(with(Policy::Subgroup64).library(&amd()).unwrap().seats.team_size, 64);
     let lacking = Error::SubgroupWidth { requested: 32, available: vec![64] };

@@ -1,4 +1,4 @@
-//! A part of each item's matrix: of an operand, or of a temporary.
+//! A submatrix of each item of an operand or a temporary.
 
 use std::ops::Range;
 
@@ -8,13 +8,14 @@ use crate::plan::blas::Matrices;
 use crate::problem::ops::PACKET_BYTES;
 use crate::view::Axis;
 
+/// Where a block's matrices are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Home {
     /// One of a call's operands, or its status.
     Operand(usize),
-    /// After the temporaries that take so many bytes for each item.
+    /// A temporary in the workspace, after earlier ones that take this many bytes per item.
     Workspace(usize),
-    /// Room that only one kernel needs, and that it may have in local memory.
+    /// Scratch that only one kernel uses. It has no place yet, because a staged kernel keeps it in local memory.
     Room,
 }
 
@@ -22,12 +23,12 @@ pub(super) enum Home {
 pub(super) struct Block {
     pub(super) home: Home,
     pub(super) form: Form,
-    /// From the start of the item's whole matrix.
+    /// The offset of the block from the start of the item's whole matrix, in elements.
     pub(super) offset: isize,
 }
 
 impl Block {
-    /// Columns without gaps.
+    /// Dense column-major scratch, with each item aligned to a packet.
     pub(super) fn room(dtype: DType, [rows, cols]: [usize; 2]) -> Self {
         let packet = PACKET_BYTES / dtype.size();
         let form = Form {
@@ -82,20 +83,21 @@ impl Block {
         self.part(0..self.rows(), cols)
     }
 
-    /// Whether a column's elements are no farther apart than a row's.
+    /// Whether the layout is column-major, or at least no closer to row-major.
     pub(super) fn is_by_cols(&self) -> bool {
         let [down, across] = self.form.axes.map(|axis| axis.stride().unsigned_abs());
         down <= across
     }
 
-    /// Whether neighbouring items are closer than a matrix's own elements.
+    /// Whether the batch is interleaved: consecutive items are closer together than a matrix's own elements.
     pub(super) fn is_interleaved(&self) -> bool {
-        let apart = self.form.item_stride.unsigned_abs();
-        let mut long = self.form.axes.iter().filter(|axis| axis.len > 1);
-        apart > 0 && long.all(|axis| axis.stride().unsigned_abs() > apart)
+        let item_stride = self.form.item_stride.unsigned_abs();
+        let mut long_axes = self.form.axes.iter().filter(|axis| axis.len > 1);
+        item_stride > 0 && long_axes.all(|axis| axis.stride().unsigned_abs() > item_stride)
     }
 
-    /// For the product engine, which needs only the alignment of the offset.
+    /// The block as an operand of a product. The product's planner needs only the alignment of the offset, not its
+    /// value.
     pub(super) fn matrices(&self) -> Matrices {
         let Form { dtype, axes, conjugate, alignment, .. } = self.form;
         Matrices { dtype, offset: self.offset.unsigned_abs() | alignment, axes, conjugate }

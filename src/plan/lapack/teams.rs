@@ -1,48 +1,49 @@
-//! How a kernel's work-items share its matrices, and the source that says so.
+//! How a solver's kernel maps its matrices onto work-items, and the macros that tell the kernel so.
 
 use std::fmt;
 
 use manymat_device::Source;
 
 use super::banded::{STRETCH, SWEEPS};
-use super::cost;
+use super::cost::{self, Weights};
 use super::rooms::{self, Padding, Rooms};
 use super::task::{Routine, Task};
-use crate::plan::Hardware;
-use crate::plan::Path;
 use crate::plan::hardware::shuffle_width;
 use crate::plan::source::{Entry, define_teams};
 use crate::plan::team::{IN_GLOBAL, IN_LOCAL};
+use crate::plan::{Hardware, Path};
 use crate::{DeviceKind, Limits};
 
-/// Where the arithmetic finds a matrix.
+/// Where a matrix is kept while a team works on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Holding {
     Registers,
-    /// A solve's right-hand sides, in the lanes of a CPU's vectors.
+    /// A solve's right-hand sides are in the lanes of a CPU's SIMD vectors.
     Lanes,
+    /// In local or global memory, with sizes and strides as compile-time constants.
     Memory,
-    /// In memory, with sizes and strides as arguments.
+    /// In global memory, with sizes and strides as arguments.
     Generic,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Teams {
-    /// A team's work-items, down and across.
+    /// The rows and columns of a team's grid of work-items.
     pub(super) grid: [usize; 2],
     pub(super) to_a_group: usize,
     pub(super) holding: Holding,
-    /// Whether matrices pass through local memory. If not, a team is one work-item or the whole group.
+    /// Whether matrices are staged through local memory. If not, a team is either one work-item or the whole group.
     pub(super) is_staged: bool,
-    /// The most columns of B that a team takes, if they are shared out.
+    /// The most columns of B that one team takes, if B is split into panels among several teams.
     pub(super) panel: Option<usize>,
 }
 
-/// Up to so many elements, a matrix is reduced in straight code.
-const TINY: usize = 16;
+/// The reduction of a matrix with at most this many elements is fully unrolled.
+const MAX_TINY_ELEMENTS: usize = 16;
 /// More vectors than this would not stay in a CPU's registers.
 const MAX_UNROLLED_ROWS: usize = 16;
-/// These keep memory busy. Left to itself, NVIDIA's compiler slows a tiny LU of 8-byte elements down to fit more of them.
+/// This many resident groups saturate memory in a tiny LU of 8-byte elements. Without the bound, NVIDIA's compiler
+/// slows the kernel down to fit more.
 const TINY_LU_GROUPS: usize = 12;
 const PREFIXES: [&str; 5] = ["A_", "B_", "C_", "LIST_", "SCRATCH_"];
 
@@ -64,23 +65,23 @@ impl Teams {
         }
     }
 
-    /// What one team does of `task`.
+    /// The part of `task` that one team does.
     pub(super) fn share(&self, task: &Task) -> Task {
         self.panel.map_or(*task, |panel| task.of_sides(0..panel.min(task.sides())))
     }
 
-    /// A work-item's elements, down and across, if it holds them in registers.
+    /// The rows and columns of a work-item's register tile.
     pub(super) fn tile(&self, task: &Task) -> [usize; 2] {
         let [rows, cols] = self.share(task).held();
-        let beside = if task.routine == Routine::Lu { task.sides() } else { 0 };
-        [rows.div_ceil(self.grid[0]), cols.div_ceil(self.grid[1]) + beside.div_ceil(self.grid[1])]
+        let appended = if task.routine == Routine::Lu { task.sides() } else { 0 };
+        [rows.div_ceil(self.grid[0]), cols.div_ceil(self.grid[1]) + appended.div_ceil(self.grid[1])]
     }
 
-    /// The work-items over which the kernel reduces.
+    /// The number of work-items that the kernel's widest reduction spans.
     pub(super) fn span(&self, task: &Task, limits: &Limits) -> usize {
         let is_within_warp =
             limits.ptx_arch.is_some() && self.size() <= shuffle_width(limits, self.group_size());
-        // All teams that share barriers iterate until the last has converged.
+        // Teams that share barriers all iterate until the last has converged, which takes a reduction over the group.
         match task.routine {
             Routine::Eigen | Routine::Svd | Routine::TruncatedSvd(_)
                 if self.size() > 1 && !is_within_warp =>
@@ -91,7 +92,7 @@ impl Teams {
         }
     }
 
-    /// For a `task` that is one team's share.
+    /// The kernel's source. `task` is the part that one team does.
     pub(super) fn source(&self, task: &Task, device: &Hardware) -> Source {
         let spaces = match task.routine {
             _ if self.is_staged => IN_LOCAL,
@@ -99,11 +100,11 @@ impl Teams {
             _ => IN_GLOBAL,
         };
         let mut source = self.source_of(task.entry(), spaces, task, device);
-        source.local_bytes = source.local_bytes.max(rooms::ballast(task, self, &device.limits));
+        source.local_bytes = source.local_bytes.max(rooms::occupancy_padding(task, self, device));
         source
     }
 
-    /// The same constants for any kernel and its `KIND`, with matrices in `spaces`.
+    /// The source of any kernel that is built on these teams, with its `KIND` and with matrices in `spaces`.
     pub(super) fn source_of(
         &self,
         (entry, kind): (&Entry, usize),
@@ -122,15 +123,16 @@ impl Teams {
         let mut source = entry.computing_in(task.dtype(), limits, self.group_size(), unrolls);
         define_teams(&mut source, limits, self.span(task, limits), task.dtype().real());
 
-        let padded = Rooms::new(task, self, limits, Padding::Best);
-        let rooms = match padded.bytes <= limits.local_memory {
+        let padded = Rooms::new(task, self, limits, Padding::For(device));
+        let layout = match padded.bytes <= limits.local_memory {
             true => padded,
             false => Rooms::new(task, self, limits, Padding::None),
         };
-        source.local_bytes = rooms.bytes;
+        source.local_bytes = layout.bytes;
         let (is_exact, in_registers) =
             (self.holding != Holding::Generic, self.holding == Holding::Registers);
-        let is_tiny = is_exact && self.size() == 1 && task.a.rows() * task.a.cols() <= TINY;
+        let is_tiny =
+            is_exact && self.size() == 1 && task.a.rows() * task.a.cols() <= MAX_TINY_ELEMENTS;
         let known = |value: usize| if is_exact { value } else { 0 };
         let tile = if in_registers { self.tile(task) } else { [0; 2] };
         for (name, value) in [
@@ -139,7 +141,7 @@ impl Teams {
             ("TILE_ROWS", tile[0]),
             ("TILE_COLS", tile[1]),
             ("IS_EXACT", is_exact.into()),
-            ("IS_STRAIGHT", 0),
+            ("IS_FULLY_UNROLLED", 0),
             ("IS_TINY", is_tiny.into()),
             ("SPACES", spaces),
             ("IS_STAGED", self.is_staged.into()),
@@ -147,11 +149,11 @@ impl Teams {
             ("IN_LANES", (lanes > 0).into()),
             ("LANES", lanes),
             ("LANE_REALS", lanes),
-            ("SUMS_AT", rooms.sums_at),
-            ("LINES_AT", rooms.lines_at),
-            ("LINE_LEN", rooms.line_len),
-            ("LINES_PITCH", rooms.lines_pitch),
-            ("ROW_PITCH", rooms.row_pitch),
+            ("REDUCTION_AT", layout.reduction_at),
+            ("EXCHANGE_AT", layout.exchange_at),
+            ("EXCHANGE_LEN", layout.exchange_len),
+            ("EXCHANGE_PITCH", layout.exchange_pitch),
+            ("ROW_PITCH", layout.row_pitch),
             ("KIND", kind),
             ("IS_LOWER", known(task.is_lower.into())),
             ("IS_UNIT", known(task.is_unit.into())),
@@ -161,27 +163,24 @@ impl Teams {
         }
         if matches!(task.routine, Routine::Sweeps(_)) {
             source.define("", "SWEEPS", SWEEPS as i64);
-            source.define("", "STRETCH", STRETCH as i64);
+            source.define("", "STEPS_PER_LOAD", STRETCH as i64);
         }
         if matches!(task.routine, Routine::Reduce(_)) {
-            let (cols, room) = rooms.corner;
-            for (name, value) in [("COLS", cols), ("AT", room.at), ("PITCH", room.pitch)] {
-                source.define("CORNER_", name, value as i64);
+            let (cols, staged) = layout.trailing;
+            for (name, value) in [("COLS", cols), ("AT", staged.at), ("PITCH", staged.pitch)] {
+                source.define("TRAILING_", name, value as i64);
             }
         }
-        if in_registers && self.size() > 1 {
-            let resident = cost::resident_groups(task, self, rooms.bytes, limits);
-            source.define("", "RESIDENT_GROUPS", resident as i64);
-        } else if in_registers
-            && task.routine == Routine::Lu
+        let is_tiny_lu = task.routine == Routine::Lu
             && task.dtype().size() == 8
-            && cost::is_tiny_elimination(task, self)
-        {
-            let resident = cost::resident_groups(task, self, rooms.bytes, limits);
-            source.define("", "RESIDENT_GROUPS", resident.min(TINY_LU_GROUPS) as i64);
+            && cost::is_tiny_elimination(task, self);
+        if in_registers && (self.size() > 1 || is_tiny_lu) {
+            let resident =
+                cost::resident_groups(task, self, layout.bytes, device, &Weights::FITTED);
+            let resident = if is_tiny_lu { resident.min(TINY_LU_GROUPS) } else { resident };
+            source.define("", "RESIDENT_GROUPS", resident as i64);
         }
-        for ((prefix, block), room) in PREFIXES.into_iter().zip(task.blocks()).zip(rooms.of_blocks)
-        {
+        for ((prefix, block), staged) in PREFIXES.into_iter().zip(task.blocks()).zip(layout.tiles) {
             let known = block.filter(|_| is_exact);
             let [rows, cols] = known.map_or([0, block.is_some().into()], |block| block.shape());
             let strides = known.map_or([0; 2], |block| block.form.axes.map(|axis| axis.stride()));
@@ -194,9 +193,9 @@ impl Teams {
                 ("COL_STRIDE", strides[1] as i64),
                 ("CONJUGATE", known.is_some_and(|block| block.form.conjugate).into()),
                 ("IS_INTERLEAVED", is_interleaved.into()),
-                ("AT", room.at as i64),
-                ("PITCH", room.pitch as i64),
-                ("ITEM_PITCH", room.item_pitch as i64),
+                ("AT", staged.at as i64),
+                ("PITCH", staged.pitch as i64),
+                ("ITEM_PITCH", staged.item_pitch as i64),
             ] {
                 source.define(prefix, name, value);
             }
@@ -209,13 +208,13 @@ impl fmt::Display for Teams {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { grid: [down, across], to_a_group, .. } = self;
         let place = match (self.holding, self.is_staged) {
-            (Holding::Registers, true) => "in registers, by way of local memory",
+            (Holding::Registers, true) => "in registers, staged through local memory",
             (Holding::Registers, false) => "in registers",
-            (Holding::Lanes, _) => "with the right-hand sides in vectors",
+            (Holding::Lanes, _) => "with the right-hand sides in SIMD lanes",
             (_, true) => "in local memory",
-            (_, false) => "in place",
+            (_, false) => "in global memory",
         };
-        write!(f, "{to_a_group} teams of {down}×{across} to a group, {place}")?;
-        self.panel.map_or(Ok(()), |panel| write!(f, ", {panel} columns to each"))
+        write!(f, "{to_a_group} teams of {down}×{across} per group, {place}")?;
+        self.panel.map_or(Ok(()), |panel| write!(f, ", {panel} columns per team"))
     }
 }

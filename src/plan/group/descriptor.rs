@@ -1,0 +1,118 @@
+//! The description of one group routine, which becomes a `Descriptor` of `kernels/user/routines.h`.
+
+use crate::plan::team::{MicroTile, Room};
+use crate::problem::blas::Structure;
+use crate::{DType, DeviceKind, Side, Uplo};
+
+/// Each kind has one `DEFINE_` macro in `kernels/user/define.h`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Local,
+    Fill,
+    Copy,
+    Scal,
+    Axpy,
+    Hadamard,
+    Dot,
+    Reduce,
+    Product,
+    Ger,
+    RankK,
+    Rank2k,
+    Trmm,
+    Trsm,
+    Potrf,
+    Potrs,
+    Getrf,
+    Getrs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Descriptor {
+    pub(crate) kind: Kind,
+    /// The shapes of A, B and C. An operand that the routine does not have repeats another's shape.
+    pub(crate) shapes: [[usize; 2]; 3],
+    pub(crate) side: Side,
+    pub(crate) uplo: Uplo,
+    pub(crate) structure: Structure,
+    /// `kernels/user/routines.h` says what this means for each routine that uses it.
+    pub(crate) option: usize,
+    pub(crate) is_shared: bool,
+    pub(crate) may_stage: bool,
+}
+
+impl Kind {
+    fn macro_name(self) -> String {
+        match self {
+            Self::RankK => "RANK_K".into(),
+            Self::Rank2k => "RANK_2K".into(),
+            _ => format!("{self:?}").to_ascii_uppercase(),
+        }
+    }
+
+    /// Whether several teams can split the result between them without synchronising.
+    pub(crate) fn can_be_shared(self) -> bool {
+        !matches!(self, Self::Local | Self::Dot | Self::Potrf | Self::Getrf)
+    }
+
+    /// How many of the operands A and B are read often enough to be worth staging in local memory.
+    fn staged_operands(self) -> usize {
+        match self {
+            Self::Product | Self::Rank2k | Self::Trmm => 2,
+            Self::RankK => 1,
+            _ => 0,
+        }
+    }
+}
+
+impl Descriptor {
+    pub(crate) fn new(kind: Kind, shapes: [[usize; 2]; 3]) -> Self {
+        let (side, uplo, structure) = (Side::Left, Uplo::Lower, Structure::General);
+        Self { kind, shapes, side, uplo, structure, option: 0, is_shared: false, may_stage: true }
+    }
+
+    /// The shared tiles in which A and B are staged, from offset `at` on. An operand that is not staged gets an empty
+    /// tile.
+    pub(super) fn staging(&self, mut at: usize, dtype: DType, team_size: usize) -> [Room; 2] {
+        let stages = self.may_stage && !self.is_shared && team_size > 1;
+        std::array::from_fn(|operand| {
+            if !stages || operand >= self.kind.staged_operands() {
+                return Room::default();
+            }
+            let tile = Room::new(self.shapes[operand], dtype, team_size).from(at, dtype);
+            at = tile.end();
+            tile
+        })
+    }
+
+    /// The source line that defines this routine as the function `name`. The library's names carry `prefix`, and
+    /// `workers` is the number of work-items that share the result.
+    pub(super) fn definition(
+        &self,
+        name: &str,
+        prefix: &str,
+        [a, b]: [Room; 2],
+        (workers, dtype, device): (usize, DType, DeviceKind),
+    ) -> String {
+        let operands =
+            self.shapes.iter().zip([a, b, Room::default()]).map(|([rows, cols], tile)| {
+                format!("{prefix}operand_tile({rows}, {cols}, {}, {}), ", tile.at, tile.pitch)
+            });
+        let [down, across] = MicroTile::of(self.shapes[2], workers, dtype, device).shape;
+        let constants = [
+            (self.side == Side::Right).into(),
+            (self.uplo == Uplo::Lower).into(),
+            self.structure as usize,
+            self.option,
+            self.is_shared.into(),
+            down,
+            across,
+        ];
+        format!(
+            "{prefix}DEFINE_{}({name}, {prefix}descriptor_of({}{}))\n",
+            self.kind.macro_name(),
+            operands.collect::<String>(),
+            constants.map(|constant| constant.to_string()).join(", ")
+        )
+    }
+}
