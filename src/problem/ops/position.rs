@@ -85,7 +85,8 @@ impl Rules for Rope {
         let (dtype, shape) = (stage.typed(self.x, FLOAT)?, stage.shape_with(self.x, &["S", "D"])?);
         let size = shape[shape.len() - 1];
         if size % 2 == 1 {
-            return Err(Error::shape("x", &shape, "its last axis must have even length".into()));
+            let requirement = "its last axis must have even length, to hold whole pairs";
+            return Err(Error::shape("x", &shape, requirement.into()));
         }
         let limit = match self.angles {
             Angles::Theta(theta) if (1.0..f64::INFINITY).contains(&scalars[theta.0].real()) => None,
