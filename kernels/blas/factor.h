@@ -42,8 +42,8 @@ typedef struct {
     Factor left, right;
 } Term;
 
-INLINE Term first_term(const Job* job, const Frame* frame, number alpha, GLOBAL const input* x, GLOBAL const input* y,
-                       i64 item) {
+INLINE Term first_term(const Job* job, const Frame* frame, number alpha, GLOBAL const input* x,
+                       GLOBAL const input* y, i64 item) {
     Term term;
     term.left = factor_of(job, &job->x, x, job->m, item);
     term.right = factor_of(job, &job->y, y, job->n, item);

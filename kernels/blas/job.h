@@ -54,8 +54,8 @@ typedef struct {
     Operand x, y, c;
 } Job;
 
-// An operator's product has a fused epilogue. It gets a `Frame` too, an iteration space over C's rows, C's columns and
-// the batch, which holds the post-ops. Its first two scalars are the zero points of X and Y. Beta is always zero.
+// An operator's product has a fused epilogue. It also gets an iteration space over C's rows, C's columns and the batch,
+// which holds the post-ops. Its first two scalars are the zero points of X and Y. Beta is always zero.
 #ifdef OPERANDS
 #include "common/post.h"
 #define IS_FUSED 1

@@ -97,8 +97,8 @@ INLINE void stage_accumulators(const Accumulators* acc, ThreadCoord thread, u32 
 }
 
 // The new value of element `index` of C's sequence, whose accumulator has been staged at `results[offset]`.
-INLINE output staged_result(const Job* job, const Frame* frame, Staging staging, LOCAL const number* results, i64 first,
-                            u32 index, u32 offset, number alpha, number beta, output old) {
+INLINE output staged_result(const Job* job, const Frame* frame, Staging staging, LOCAL const number* results,
+                            i64 first, u32 index, u32 offset, number alpha, number beta, output old) {
     Place at = place_of(staging, index);
     number product = scale(alpha, results[offset]);
     if (job->mirror != GENERAL) {
