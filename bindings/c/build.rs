@@ -1,4 +1,4 @@
-//! Names the shared library as `install` does.
+//! Sets the shared library's soname to the file name that `install` gives it.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");

@@ -1,4 +1,4 @@
-! Applies one operator to 1,000 elements' fields, and compares with matmul.
+! Multiplies the fields of 1,000 elements by one shared matrix, and compares the results with matmul.
 program multiply
   use manymat
   implicit none
@@ -26,7 +26,7 @@ program multiply
   print '(a, es8.1)', 'the mean difference from matmul is', error
   if (.not. error < 1d-14) error stop
 
-  ! A refusal says why.
+  ! An invalid argument gives an error message that explains it.
   if (manymatDgemmStridedBatched(handle, MANYMAT_OP_N, MANYMAT_OP_N, m, n, m, 1d0, memory, m - 1, shared, &
                                  on_fields, m, stride, 0d0, on_results, m, stride, items) &
       /= MANYMAT_STATUS_INVALID_VALUE) error stop

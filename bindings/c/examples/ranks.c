@@ -1,4 +1,4 @@
-/* Splits a batch over MPI's ranks, each on a device of its node: mpirun -n 2 ./ranks */
+/* Splits a batch across MPI ranks, each of which uses one device of its node: mpirun -n 2 ./ranks */
 #include <manymat.h>
 #include <mpi.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-/* Solves 10,000 systems of 2 by 2. */
+/* Solves 10,000 linear systems of order 2. */
 #include <manymat.h>
 #include <stdio.h>
 #include <stdlib.h>

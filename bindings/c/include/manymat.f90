@@ -1,6 +1,6 @@
 ! manymat: batched BLAS and LAPACK on CUDA and OpenCL. Generated from bindings/c/src; docs/c.md is its manual.
 !
-! These are the functions of manymat.h. Handles, streams and device memory are type(c_ptr).
+! This module has the same functions as manymat.h. Handles, streams and device pointers are type(c_ptr).
 module manymat
   use, intrinsic :: iso_c_binding
   implicit none
@@ -28,16 +28,16 @@ module manymat
   integer(c_int), parameter :: MANYMAT_SPECIALIZE_NEVER = 2
 
   interface
-    ! A handle on the CUDA device that is current on this thread, or an error if that GPU cannot be used.
-    ! With none current, it is on the best device, or that of MANYMAT_DEVICE. On CUDA, a new handle works
-    ! on the default stream.
+    ! Creates a handle on the calling thread's current CUDA device, and fails if that GPU cannot be used. If the
+    ! thread has no current device, it uses the one that MANYMAT_DEVICE names, or else the best one. On CUDA, a
+    ! new handle uses the default stream.
     integer(c_int) function manymatCreate(handle) &
         bind(c, name="manymatCreate")
       import
       type(c_ptr), intent(out) :: handle
     end function
 
-    ! A handle on a device such as "cuda:1", "opencl:gpu" or "host".
+    ! Creates a handle on the device that a selector names, such as "cuda:1", "opencl:gpu" or "host".
     integer(c_int) function manymatCreateOnDevice(handle, selector) &
         bind(c, name="manymatCreateOnDevice")
       import
@@ -45,15 +45,15 @@ module manymat
       character(kind=c_char), dimension(*), intent(in) :: selector
     end function
 
-    ! A handle on the device for the rank that an MPI launcher, Slurm or torchrun gave this process on
-    ! its node.
+    ! Creates a handle on the device for this process's rank within its node, as set by an MPI launcher, Slurm
+    ! or torchrun.
     integer(c_int) function manymatCreateForLocalRank(handle) &
         bind(c, name="manymatCreateForLocalRank")
       import
       type(c_ptr), intent(out) :: handle
     end function
 
-    ! A handle that works on your in-order OpenCL queue, to which it holds a reference.
+    ! Creates a handle that uses your in-order OpenCL queue. The handle retains the queue.
     integer(c_int) function manymatCreateOnOpenCLQueue(handle, context, device, queue) &
         bind(c, name="manymatCreateOnOpenCLQueue")
       import
@@ -61,14 +61,15 @@ module manymat
       type(c_ptr), value :: context, device, queue
     end function
 
-    ! Ends a handle. Its work goes on, and memory from manymatMalloc stays.
+    ! Destroys a handle. Work that it has enqueued continues, and memory from manymatMalloc remains valid.
     integer(c_int) function manymatDestroy(handle) &
         bind(c, name="manymatDestroy")
       import
       type(c_ptr), value :: handle
     end function
 
-    ! Its device's selector and name, for people. The text lasts as long as the handle.
+    ! Gets the selector and name of the handle's device, for display. The string is valid until the handle is
+    ! destroyed.
     integer(c_int) function manymatGetDeviceName(handle, name) &
         bind(c, name="manymatGetDeviceName")
       import
@@ -76,14 +77,14 @@ module manymat
       type(c_ptr), intent(out) :: name
     end function
 
-    ! Sends later work to a stream of the device's primary context. CUDA only.
+    ! Sets the stream for later work. It must belong to the device's primary context. CUDA only.
     integer(c_int) function manymatSetStream(handle, stream) &
         bind(c, name="manymatSetStream")
       import
       type(c_ptr), value :: handle, stream
     end function
 
-    ! The stream that was last set. CUDA only.
+    ! Gets the stream that was last set. CUDA only.
     integer(c_int) function manymatGetStream(handle, stream) &
         bind(c, name="manymatGetStream")
       import
@@ -91,7 +92,8 @@ module manymat
       type(c_ptr), intent(out) :: stream
     end function
 
-    ! When a call compiles a kernel for its exact sizes. By default, that is from 1 MiB of operands.
+    ! Sets which calls compile a kernel that is specialised for their exact sizes. By default, large calls do,
+    ! such as those whose operands total 1 MiB or more.
     integer(c_int) function manymatSetSpecialization(handle, rule) &
         bind(c, name="manymatSetSpecialization")
       import
@@ -99,15 +101,16 @@ module manymat
       integer(c_int), value :: rule
     end function
 
-    ! Waits for the handle's work.
+    ! Waits until all the handle's work has finished.
     integer(c_int) function manymatSynchronize(handle) &
         bind(c, name="manymatSynchronize")
       import
       type(c_ptr), value :: handle
     end function
 
-    ! Zeroed memory on the handle's device. On CUDA, it is an ordinary device pointer. Elsewhere it can be
-    ! offset and given to manymat, but to nothing else. It waits for the handle's work.
+    ! Allocates zeroed memory on the handle's device, and waits for the handle's work. On CUDA, the result is an
+    ! ordinary device pointer. On other devices, you can add an offset to it and pass it to manymat, but you
+    ! cannot use it in any other way.
     integer(c_int) function manymatMalloc(handle, pointer, bytes) &
         bind(c, name="manymatMalloc")
       import
@@ -116,7 +119,8 @@ module manymat
       integer(c_size_t), value :: bytes
     end function
 
-    ! A pointer that stands for your OpenCL buffer, which it holds a reference to until manymatFree.
+    ! Gets a pointer that represents your OpenCL buffer. The buffer is retained until you pass that pointer to
+    ! manymatFree.
     integer(c_int) function manymatAdoptOpenCLMemory(handle, pointer, memory) &
         bind(c, name="manymatAdoptOpenCLMemory")
       import
@@ -124,14 +128,15 @@ module manymat
       type(c_ptr), intent(out) :: pointer
     end function
 
-    ! Gives back a pointer from either of those, after waiting for the handle's work. Null is ignored.
+    ! Waits for the handle's work, and then releases a pointer from manymatMalloc or manymatAdoptOpenCLMemory. A
+    ! null pointer is ignored.
     integer(c_int) function manymatFree(handle, pointer) &
         bind(c, name="manymatFree")
       import
       type(c_ptr), value :: handle, pointer
     end function
 
-    ! Copies from the host to the device, after the handle's work, and waits.
+    ! Copies bytes from the host to the device after the handle's earlier work, and waits for the copy.
     integer(c_int) function manymatUpload(handle, to, from, bytes) &
         bind(c, name="manymatUpload")
       import
@@ -140,7 +145,7 @@ module manymat
       integer(c_size_t), value :: bytes
     end function
 
-    ! Copies from the device to the host, after the handle's work, and waits.
+    ! Copies bytes from the device to the host after the handle's earlier work, and waits for the copy.
     integer(c_int) function manymatDownload(handle, to, from, bytes) &
         bind(c, name="manymatDownload")
       import
@@ -187,7 +192,7 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_b, stride_c
     end function
 
-    ! y = alpha op(A) x + beta y, for an m by n A. As in BLAS, an empty A leaves y as it is.
+    ! y = alpha op(A) x + beta y, where A is m by n. As in BLAS, y is left unchanged if A is empty.
     integer(c_int) function manymatSgemvStridedBatched(handle, trans, m, n, alpha, a, lda, stride_a, x, incx, &
         stride_x, beta, y, incy, stride_y, count) &
         bind(c, name="manymatSgemvStridedBatched")
@@ -225,7 +230,8 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_x, stride_y
     end function
 
-    ! C = alpha A B + beta C, or alpha B A + beta C, for one triangle of a symmetric A.
+    ! C = alpha A B + beta C (left side) or alpha B A + beta C (right side), where A is symmetric. Only the
+    ! triangle uplo of A is read.
     integer(c_int) function manymatSsymmStridedBatched(handle, side, uplo, m, n, alpha, a, lda, stride_a, b, ldb, &
         stride_b, beta, c, ldc, stride_c, count) &
         bind(c, name="manymatSsymmStridedBatched")
@@ -263,7 +269,8 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_b, stride_c
     end function
 
-    ! C = alpha A B + beta C, or alpha B A + beta C, for one triangle of a Hermitian A.
+    ! C = alpha A B + beta C (left side) or alpha B A + beta C (right side), where A is Hermitian. Only the
+    ! triangle uplo of A is read.
     integer(c_int) function manymatChemmStridedBatched(handle, side, uplo, m, n, alpha, a, lda, stride_a, b, ldb, &
         stride_b, beta, c, ldc, stride_c, count) &
         bind(c, name="manymatChemmStridedBatched")
@@ -283,7 +290,7 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_b, stride_c
     end function
 
-    ! A triangle of C = alpha op(A) op(A)^T + beta C.
+    ! C = alpha op(A) op(A)^T + beta C. Only the triangle uplo of C is updated.
     integer(c_int) function manymatSsyrkStridedBatched(handle, uplo, trans, n, k, alpha, a, lda, stride_a, beta, c, &
         ldc, stride_c, count) &
         bind(c, name="manymatSsyrkStridedBatched")
@@ -321,7 +328,7 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_c
     end function
 
-    ! A triangle of C = alpha op(A) op(A)^H + beta C.
+    ! C = alpha op(A) op(A)^H + beta C. Only the triangle uplo of C is updated.
     integer(c_int) function manymatCherkStridedBatched(handle, uplo, trans, n, k, alpha, a, lda, stride_a, beta, c, &
         ldc, stride_c, count) &
         bind(c, name="manymatCherkStridedBatched")
@@ -341,7 +348,7 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_c
     end function
 
-    ! A triangle of C = alpha op(A) op(B)^T + alpha op(B) op(A)^T + beta C.
+    ! C = alpha op(A) op(B)^T + alpha op(B) op(A)^T + beta C. Only the triangle uplo of C is updated.
     integer(c_int) function manymatSsyr2kStridedBatched(handle, uplo, trans, n, k, alpha, a, lda, stride_a, b, ldb, &
         stride_b, beta, c, ldc, stride_c, count) &
         bind(c, name="manymatSsyr2kStridedBatched")
@@ -379,7 +386,7 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_b, stride_c
     end function
 
-    ! A triangle of C = alpha op(A) op(B)^H + conj(alpha) op(B) op(A)^H + beta C.
+    ! C = alpha op(A) op(B)^H + conj(alpha) op(B) op(A)^H + beta C. Only the triangle uplo of C is updated.
     integer(c_int) function manymatCher2kStridedBatched(handle, uplo, trans, n, k, alpha, a, lda, stride_a, b, ldb, &
         stride_b, beta, c, ldc, stride_c, count) &
         bind(c, name="manymatCher2kStridedBatched")
@@ -401,7 +408,8 @@ module manymat
       real(c_double), intent(in) :: beta
     end function
 
-    ! C = alpha op(A) B, or alpha B op(A), for a triangular A. To work in place, give B as C too.
+    ! C = alpha op(A) B (left side) or alpha B op(A) (right side), where A is triangular. To work in place, pass
+    ! B as C too.
     integer(c_int) function manymatStrmmStridedBatched(handle, side, uplo, trans, diag, m, n, alpha, a, lda, &
         stride_a, b, ldb, stride_b, c, ldc, stride_c, count) &
         bind(c, name="manymatStrmmStridedBatched")
@@ -439,7 +447,7 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_b, stride_c
     end function
 
-    ! B = alpha op(A)^-1 B, or alpha B op(A)^-1, for a triangular A.
+    ! B = alpha op(A)^-1 B (left side) or alpha B op(A)^-1 (right side), where A is triangular.
     integer(c_int) function manymatStrsmStridedBatched(handle, side, uplo, trans, diag, m, n, alpha, a, lda, &
         stride_a, b, ldb, stride_b, count) &
         bind(c, name="manymatStrsmStridedBatched")
@@ -477,7 +485,8 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_b
     end function
 
-    ! A = L L^H or U^H U, in one triangle of a positive definite A.
+    ! Cholesky factorisation A = L L^H or U^H U of a positive definite A. The factor overwrites the triangle
+    ! uplo of A.
     integer(c_int) function manymatSpotrfStridedBatched(handle, uplo, n, a, lda, stride_a, info, count) &
         bind(c, name="manymatSpotrfStridedBatched")
       import
@@ -507,7 +516,7 @@ module manymat
       integer(c_long_long), value :: stride_a
     end function
 
-    ! B = A^-1 B, from the factor that potrf left.
+    ! Solves A X = B, given the Cholesky factor from potrf. X overwrites B.
     integer(c_int) function manymatSpotrsStridedBatched(handle, uplo, n, nrhs, a, lda, stride_a, b, ldb, stride_b, &
         count) &
         bind(c, name="manymatSpotrsStridedBatched")
@@ -541,7 +550,8 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_b
     end function
 
-    ! potrf and potrs together.
+    ! Solves A X = B for a positive definite A, by potrf followed by potrs. The factor overwrites A, and X
+    ! overwrites B.
     integer(c_int) function manymatSposvStridedBatched(handle, uplo, n, nrhs, a, lda, stride_a, b, ldb, stride_b, &
         info, count) &
         bind(c, name="manymatSposvStridedBatched")
@@ -575,7 +585,8 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_b
     end function
 
-    ! P A = L U, with n pivots for each item. If pivots is null, no rows are swapped.
+    ! LU factorisation P A = L U with partial pivoting. The factors overwrite A, and each item has n pivots. If
+    ! pivots is null, the factorisation does not pivot.
     integer(c_int) function manymatSgetrfStridedBatched(handle, n, a, lda, stride_a, pivots, info, count) &
         bind(c, name="manymatSgetrfStridedBatched")
       import
@@ -605,7 +616,8 @@ module manymat
       integer(c_long_long), value :: stride_a
     end function
 
-    ! B = op(A)^-1 B, from the factors and pivots, or null, that getrf left.
+    ! Solves op(A) X = B, given the factors and pivots from getrf. X overwrites B. Pass null pivots if getrf did
+    ! not pivot.
     integer(c_int) function manymatSgetrsStridedBatched(handle, trans, n, nrhs, a, lda, stride_a, pivots, b, ldb, &
         stride_b, count) &
         bind(c, name="manymatSgetrsStridedBatched")
@@ -639,7 +651,8 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_b
     end function
 
-    ! getrf and getrs together. It always pivots.
+    ! Solves A X = B, by getrf followed by getrs. The factors overwrite A, and X overwrites B. pivots must not
+    ! be null.
     integer(c_int) function manymatSgesvStridedBatched(handle, n, nrhs, a, lda, stride_a, pivots, b, ldb, stride_b, &
         info, count) &
         bind(c, name="manymatSgesvStridedBatched")
@@ -673,7 +686,7 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_b
     end function
 
-    ! C = A^-1, from the factors and pivots, or null, that getrf left.
+    ! Computes C = A^-1, given the factors and pivots from getrf. Pass null pivots if getrf did not pivot.
     integer(c_int) function manymatSgetriStridedBatched(handle, n, a, lda, stride_a, pivots, c, ldc, stride_c, info, &
         count) &
         bind(c, name="manymatSgetriStridedBatched")
@@ -707,7 +720,8 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_c
     end function
 
-    ! A = Q R, with min(m, n) of tau for each item.
+    ! QR factorisation A = Q R of an m by n A. R and the Householder reflectors overwrite A, and each item has
+    ! min(m, n) elements of tau.
     integer(c_int) function manymatSgeqrfStridedBatched(handle, m, n, a, lda, stride_a, tau, info, count) &
         bind(c, name="manymatSgeqrfStridedBatched")
       import
@@ -737,7 +751,7 @@ module manymat
       integer(c_long_long), value :: stride_a
     end function
 
-    ! The first n columns of the m by m Q whose k reflectors geqrf left in A and tau.
+    ! Forms the first n columns of the m by m matrix Q, given its k reflectors from geqrf in A and tau.
     integer(c_int) function manymatSorgqrStridedBatched(handle, m, n, k, a, lda, stride_a, tau, q, ldq, stride_q, &
         count) &
         bind(c, name="manymatSorgqrStridedBatched")
@@ -771,7 +785,8 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_q
     end function
 
-    ! C = op(Q) C or C op(Q), for an m by n C and the Q whose k reflectors geqrf left in A and tau.
+    ! C = op(Q) C (left side) or C op(Q) (right side), where C is m by n. Q is given by its k reflectors from
+    ! geqrf in A and tau.
     integer(c_int) function manymatSormqrStridedBatched(handle, side, trans, m, n, k, a, lda, stride_a, tau, c, ldc, &
         stride_c, count) &
         bind(c, name="manymatSormqrStridedBatched")
@@ -805,8 +820,8 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_c
     end function
 
-    ! Least squares, or the solution of least norm, for an m by n A of full rank, which is overwritten.
-    ! B has max(m, n) rows, and gets X in the first n.
+    ! Computes the least-squares solution of A X = B for an m by n A of full rank, or the minimum-norm solution
+    ! if m < n. A is overwritten. B has max(m, n) rows, and X overwrites the first n of them.
     integer(c_int) function manymatSgelsStridedBatched(handle, m, n, nrhs, a, lda, stride_a, b, ldb, stride_b, info, &
         count) &
         bind(c, name="manymatSgelsStridedBatched")
@@ -840,10 +855,10 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_b
     end function
 
-    ! The least-squares solution of least norm, for an m by n A of any rank, which is overwritten.
-    ! B has max(m, n) rows, and gets X in the first n. Singular values up to rcond times the largest count as zero,
-    ! and each item's rank is the number of the others. A negative rcond means max(m, n) times the machine
-    ! epsilon, but in single precision at most 1024 times it.
+    ! Computes the minimum-norm least-squares solution of A X = B for an m by n A of any rank. A is overwritten.
+    ! B has max(m, n) rows, and X overwrites the first n of them. Singular values up to rcond times the largest
+    ! are treated as zero, and rank receives the number of the others for each item. A negative rcond selects
+    ! the default: max(m, n) times the machine epsilon, capped in single precision at 1024 times the epsilon.
     integer(c_int) function manymatSgelsdStridedBatched(handle, m, n, nrhs, a, lda, stride_a, b, ldb, stride_b, &
         rcond, rank, info, count) &
         bind(c, name="manymatSgelsdStridedBatched")
@@ -881,7 +896,8 @@ module manymat
       real(c_double), intent(in) :: rcond
     end function
 
-    ! A = Z diag(w) Z^H, from one triangle, with n ascending w for each item. Without vectors, Z is ignored.
+    ! Eigendecomposition A = Z diag(w) Z^H of a symmetric or Hermitian A. Only the triangle uplo of A is read.
+    ! Each item has n eigenvalues w, in ascending order. With MANYMAT_EIG_MODE_NOVECTOR, Z is ignored.
     integer(c_int) function manymatSsyevStridedBatched(handle, jobz, uplo, n, a, lda, stride_a, w, z, ldz, stride_z, &
         info, count) &
         bind(c, name="manymatSsyevStridedBatched")
@@ -915,8 +931,9 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_z
     end function
 
-    ! A = U diag(s) V^H. With k = min(m, n), each item has k descending s, an m by k U and an n by k V.
-    ! Without vectors, U and V are ignored.
+    ! Thin singular value decomposition A = U diag(s) V^H of an m by n A. With k = min(m, n), each item has k
+    ! singular values s in descending order, an m by k U and an n by k V. With MANYMAT_EIG_MODE_NOVECTOR, U and
+    ! V are ignored.
     integer(c_int) function manymatSgesvdStridedBatched(handle, jobz, m, n, a, lda, stride_a, s, u, ldu, stride_u, v, &
         ldv, stride_v, info, count) &
         bind(c, name="manymatSgesvdStridedBatched")
@@ -950,7 +967,7 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_u, stride_v
     end function
 
-    ! gemm on arrays of pointers, which are on the device too. These need CUDA.
+    ! gemm on arrays of pointers. The arrays are in device memory too. CUDA only.
     integer(c_int) function manymatSgemmBatched(handle, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, &
         count) &
         bind(c, name="manymatSgemmBatched")
@@ -984,7 +1001,7 @@ module manymat
       complex(c_double_complex), intent(in) :: alpha, beta
     end function
 
-    ! trsm on arrays of pointers.
+    ! trsm on arrays of pointers. CUDA only.
     integer(c_int) function manymatStrsmBatched(handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, count) &
         bind(c, name="manymatStrsmBatched")
       import
@@ -1014,7 +1031,7 @@ module manymat
       complex(c_double_complex), intent(in) :: alpha
     end function
 
-    ! getrf on an array of pointers.
+    ! getrf on an array of pointers. CUDA only.
     integer(c_int) function manymatSgetrfBatched(handle, n, a, lda, pivots, info, count) &
         bind(c, name="manymatSgetrfBatched")
       import
@@ -1040,8 +1057,8 @@ module manymat
       integer(c_int), value :: n, lda, count
     end function
 
-    ! getrs on arrays of pointers. As in cuBLAS, this info is on the host. It gets -j if the j-th parameter
-    ! after the handle is refused, and otherwise zero.
+    ! getrs on arrays of pointers. CUDA only. As in cuBLAS, this function's info is in host memory. It is set to
+    ! -j if the j-th parameter after the handle is invalid, and otherwise to zero.
     integer(c_int) function manymatSgetrsBatched(handle, trans, n, nrhs, a, lda, pivots, b, ldb, info, count) &
         bind(c, name="manymatSgetrsBatched")
       import
@@ -1071,7 +1088,7 @@ module manymat
       integer(c_int), intent(out) :: info
     end function
 
-    ! getri on arrays of pointers.
+    ! getri on arrays of pointers. CUDA only.
     integer(c_int) function manymatSgetriBatched(handle, n, a, lda, pivots, c, ldc, info, count) &
         bind(c, name="manymatSgetriBatched")
       import
@@ -1100,7 +1117,7 @@ module manymat
 
 contains
 
-  ! Why this thread's last failing call failed, or "".
+  ! Returns the message of the calling thread's most recent error, or "" if there has been none.
   function manymatGetLastError() result(message)
     character(:), allocatable :: message
     interface
@@ -1119,7 +1136,7 @@ contains
     if (size(letters) > 0) message = transfer(letters, message)
   end function
 
-  ! The device pointer so many bytes further on.
+  ! Adds a number of bytes to a device pointer.
   type(c_ptr) function manymatOffset(pointer, bytes)
     type(c_ptr), value :: pointer
     integer(c_size_t), value :: bytes

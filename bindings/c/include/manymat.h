@@ -1,14 +1,20 @@
 /* manymat: batched BLAS and LAPACK on CUDA and OpenCL. Generated from bindings/c/src; docs/c.md is its manual.
  *
- * Matrices are column-major. Strides count elements, and an input's may be zero. alpha and beta are on the host.
- * Matrices, pivots (from 1), tau, values and info (one for each item) are on the device.
- * Routines return once their work is enqueued. One that refuses an argument has written nothing. */
+ * Each routine works on a batch of count independent problems, which are called items.
+ *
+ * - Matrices are column-major. A stride is the number of elements from one item's matrix to the next. An input whose
+ *   stride is zero is shared by all items.
+ * - alpha, beta and rcond are in host memory. Matrices, pivots, tau, eigenvalues, singular values, rank and info are
+ *   in device memory.
+ * - Pivots count from one. info has one element for each item: zero on success, and otherwise LAPACK's info. A matrix
+ *   that cannot be factored does not make the call fail.
+ * - A routine returns as soon as its work is enqueued. If it rejects an argument, it has written nothing. */
 #ifndef MANYMAT_H
 #define MANYMAT_H
 
 #include <stddef.h>
 
-/* CUDA's complex types if cuComplex.h was included first, and otherwise the language's. */
+/* The complex types are CUDA's if cuComplex.h was included first, and otherwise the standard ones of C or C++. */
 #if defined(CU_COMPLEX_H_)
 typedef cuComplex manymatComplex;
 typedef cuDoubleComplex manymatDoubleComplex;
@@ -25,14 +31,14 @@ typedef double _Complex manymatDoubleComplex;
 extern "C" {
 #endif
 
-/* What cudaStream_t, cl_context, cl_device_id, cl_command_queue and cl_mem point at. */
+/* The types that cudaStream_t, cl_context, cl_device_id, cl_command_queue and cl_mem point to. */
 struct CUstream_st;
 struct _cl_context;
 struct _cl_device_id;
 struct _cl_command_queue;
 struct _cl_mem;
 
-/* Any thread may use a handle. */
+/* A handle holds a device and the stream or queue for its work. It may be used from any thread. */
 typedef struct manymatContext *manymatHandle_t;
 
 typedef enum {
@@ -77,60 +83,66 @@ typedef enum {
     MANYMAT_SPECIALIZE_NEVER = 2
 } manymatSpecialization_t;
 
-/* Why this thread's last failing call failed, or "". The text lasts until its next failure. */
+/* Returns the message of the calling thread's most recent error, or "" if there has been none. The string is valid
+ * until that thread's next error. */
 const char *manymatGetLastError(void);
 
-/* What a status means. */
+/* Returns a short description of a status. */
 const char *manymatGetStatusString(manymatStatus_t status);
 
-/* A handle on the CUDA device that is current on this thread, or an error if that GPU cannot be used.
- * With none current, it is on the best device, or that of MANYMAT_DEVICE. On CUDA, a new handle works
- * on the default stream. */
+/* Creates a handle on the calling thread's current CUDA device, and fails if that GPU cannot be used. If the
+ * thread has no current device, it uses the one that MANYMAT_DEVICE names, or else the best one. On CUDA, a
+ * new handle uses the default stream. */
 manymatStatus_t manymatCreate(manymatHandle_t *handle);
 
-/* A handle on a device such as "cuda:1", "opencl:gpu" or "host". */
+/* Creates a handle on the device that a selector names, such as "cuda:1", "opencl:gpu" or "host". */
 manymatStatus_t manymatCreateOnDevice(manymatHandle_t *handle, const char *selector);
 
-/* A handle on the device for the rank that an MPI launcher, Slurm or torchrun gave this process on
- * its node. */
+/* Creates a handle on the device for this process's rank within its node, as set by an MPI launcher, Slurm
+ * or torchrun. */
 manymatStatus_t manymatCreateForLocalRank(manymatHandle_t *handle);
 
-/* A handle that works on your in-order OpenCL queue, to which it holds a reference. */
+/* Creates a handle that uses your in-order OpenCL queue. The handle retains the queue. */
 manymatStatus_t manymatCreateOnOpenCLQueue(manymatHandle_t *handle, struct _cl_context *context,
     struct _cl_device_id *device, struct _cl_command_queue *queue);
 
-/* Ends a handle. Its work goes on, and memory from manymatMalloc stays. */
+/* Destroys a handle. Work that it has enqueued continues, and memory from manymatMalloc remains valid. */
 manymatStatus_t manymatDestroy(manymatHandle_t handle);
 
-/* Its device's selector and name, for people. The text lasts as long as the handle. */
+/* Gets the selector and name of the handle's device, for display. The string is valid until the handle is
+ * destroyed. */
 manymatStatus_t manymatGetDeviceName(manymatHandle_t handle, const char **name);
 
-/* Sends later work to a stream of the device's primary context. CUDA only. */
+/* Sets the stream for later work. It must belong to the device's primary context. CUDA only. */
 manymatStatus_t manymatSetStream(manymatHandle_t handle, struct CUstream_st *stream);
 
-/* The stream that was last set. CUDA only. */
+/* Gets the stream that was last set. CUDA only. */
 manymatStatus_t manymatGetStream(manymatHandle_t handle, struct CUstream_st **stream);
 
-/* When a call compiles a kernel for its exact sizes. By default, that is from 1 MiB of operands. */
+/* Sets which calls compile a kernel that is specialised for their exact sizes. By default, large calls do,
+ * such as those whose operands total 1 MiB or more. */
 manymatStatus_t manymatSetSpecialization(manymatHandle_t handle, manymatSpecialization_t rule);
 
-/* Waits for the handle's work. */
+/* Waits until all the handle's work has finished. */
 manymatStatus_t manymatSynchronize(manymatHandle_t handle);
 
-/* Zeroed memory on the handle's device. On CUDA, it is an ordinary device pointer. Elsewhere it can be
- * offset and given to manymat, but to nothing else. It waits for the handle's work. */
+/* Allocates zeroed memory on the handle's device, and waits for the handle's work. On CUDA, the result is an
+ * ordinary device pointer. On other devices, you can add an offset to it and pass it to manymat, but you
+ * cannot use it in any other way. */
 manymatStatus_t manymatMalloc(manymatHandle_t handle, void **pointer, size_t bytes);
 
-/* A pointer that stands for your OpenCL buffer, which it holds a reference to until manymatFree. */
+/* Gets a pointer that represents your OpenCL buffer. The buffer is retained until you pass that pointer to
+ * manymatFree. */
 manymatStatus_t manymatAdoptOpenCLMemory(manymatHandle_t handle, void **pointer, struct _cl_mem *memory);
 
-/* Gives back a pointer from either of those, after waiting for the handle's work. Null is ignored. */
+/* Waits for the handle's work, and then releases a pointer from manymatMalloc or manymatAdoptOpenCLMemory. A
+ * null pointer is ignored. */
 manymatStatus_t manymatFree(manymatHandle_t handle, void *pointer);
 
-/* Copies from the host to the device, after the handle's work, and waits. */
+/* Copies bytes from the host to the device after the handle's earlier work, and waits for the copy. */
 manymatStatus_t manymatUpload(manymatHandle_t handle, void *to, const void *from, size_t bytes);
 
-/* Copies from the device to the host, after the handle's work, and waits. */
+/* Copies bytes from the device to the host after the handle's earlier work, and waits for the copy. */
 manymatStatus_t manymatDownload(manymatHandle_t handle, void *to, const void *from, size_t bytes);
 
 /* C = alpha op(A) op(B) + beta C. */
@@ -150,7 +162,7 @@ manymatStatus_t manymatZgemmStridedBatched(manymatHandle_t handle, manymatOperat
     int lda, long long stride_a, const manymatDoubleComplex *b, int ldb, long long stride_b,
     const manymatDoubleComplex *beta, manymatDoubleComplex *c, int ldc, long long stride_c, int count);
 
-/* y = alpha op(A) x + beta y, for an m by n A. As in BLAS, an empty A leaves y as it is. */
+/* y = alpha op(A) x + beta y, where A is m by n. As in BLAS, y is left unchanged if A is empty. */
 manymatStatus_t manymatSgemvStridedBatched(manymatHandle_t handle, manymatOperation_t trans, int m, int n,
     const float *alpha, const float *a, int lda, long long stride_a, const float *x, int incx, long long stride_x,
     const float *beta, float *y, int incy, long long stride_y, int count);
@@ -166,7 +178,8 @@ manymatStatus_t manymatZgemvStridedBatched(manymatHandle_t handle, manymatOperat
     const manymatDoubleComplex *x, int incx, long long stride_x, const manymatDoubleComplex *beta,
     manymatDoubleComplex *y, int incy, long long stride_y, int count);
 
-/* C = alpha A B + beta C, or alpha B A + beta C, for one triangle of a symmetric A. */
+/* C = alpha A B + beta C (left side) or alpha B A + beta C (right side), where A is symmetric. Only the
+ * triangle uplo of A is read. */
 manymatStatus_t manymatSsymmStridedBatched(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
     int m, int n, const float *alpha, const float *a, int lda, long long stride_a, const float *b, int ldb,
     long long stride_b, const float *beta, float *c, int ldc, long long stride_c, int count);
@@ -182,7 +195,8 @@ manymatStatus_t manymatZsymmStridedBatched(manymatHandle_t handle, manymatSideMo
     const manymatDoubleComplex *b, int ldb, long long stride_b, const manymatDoubleComplex *beta,
     manymatDoubleComplex *c, int ldc, long long stride_c, int count);
 
-/* C = alpha A B + beta C, or alpha B A + beta C, for one triangle of a Hermitian A. */
+/* C = alpha A B + beta C (left side) or alpha B A + beta C (right side), where A is Hermitian. Only the
+ * triangle uplo of A is read. */
 manymatStatus_t manymatChemmStridedBatched(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
     int m, int n, const manymatComplex *alpha, const manymatComplex *a, int lda, long long stride_a,
     const manymatComplex *b, int ldb, long long stride_b, const manymatComplex *beta, manymatComplex *c, int ldc,
@@ -192,7 +206,7 @@ manymatStatus_t manymatZhemmStridedBatched(manymatHandle_t handle, manymatSideMo
     const manymatDoubleComplex *b, int ldb, long long stride_b, const manymatDoubleComplex *beta,
     manymatDoubleComplex *c, int ldc, long long stride_c, int count);
 
-/* A triangle of C = alpha op(A) op(A)^T + beta C. */
+/* C = alpha op(A) op(A)^T + beta C. Only the triangle uplo of C is updated. */
 manymatStatus_t manymatSsyrkStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
     int n, int k, const float *alpha, const float *a, int lda, long long stride_a, const float *beta, float *c,
     int ldc, long long stride_c, int count);
@@ -206,7 +220,7 @@ manymatStatus_t manymatZsyrkStridedBatched(manymatHandle_t handle, manymatFillMo
     int n, int k, const manymatDoubleComplex *alpha, const manymatDoubleComplex *a, int lda, long long stride_a,
     const manymatDoubleComplex *beta, manymatDoubleComplex *c, int ldc, long long stride_c, int count);
 
-/* A triangle of C = alpha op(A) op(A)^H + beta C. */
+/* C = alpha op(A) op(A)^H + beta C. Only the triangle uplo of C is updated. */
 manymatStatus_t manymatCherkStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
     int n, int k, const float *alpha, const manymatComplex *a, int lda, long long stride_a, const float *beta,
     manymatComplex *c, int ldc, long long stride_c, int count);
@@ -214,7 +228,7 @@ manymatStatus_t manymatZherkStridedBatched(manymatHandle_t handle, manymatFillMo
     int n, int k, const double *alpha, const manymatDoubleComplex *a, int lda, long long stride_a,
     const double *beta, manymatDoubleComplex *c, int ldc, long long stride_c, int count);
 
-/* A triangle of C = alpha op(A) op(B)^T + alpha op(B) op(A)^T + beta C. */
+/* C = alpha op(A) op(B)^T + alpha op(B) op(A)^T + beta C. Only the triangle uplo of C is updated. */
 manymatStatus_t manymatSsyr2kStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
     int n, int k, const float *alpha, const float *a, int lda, long long stride_a, const float *b, int ldb,
     long long stride_b, const float *beta, float *c, int ldc, long long stride_c, int count);
@@ -230,7 +244,7 @@ manymatStatus_t manymatZsyr2kStridedBatched(manymatHandle_t handle, manymatFillM
     const manymatDoubleComplex *b, int ldb, long long stride_b, const manymatDoubleComplex *beta,
     manymatDoubleComplex *c, int ldc, long long stride_c, int count);
 
-/* A triangle of C = alpha op(A) op(B)^H + conj(alpha) op(B) op(A)^H + beta C. */
+/* C = alpha op(A) op(B)^H + conj(alpha) op(B) op(A)^H + beta C. Only the triangle uplo of C is updated. */
 manymatStatus_t manymatCher2kStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
     int n, int k, const manymatComplex *alpha, const manymatComplex *a, int lda, long long stride_a,
     const manymatComplex *b, int ldb, long long stride_b, const float *beta, manymatComplex *c, int ldc,
@@ -240,7 +254,8 @@ manymatStatus_t manymatZher2kStridedBatched(manymatHandle_t handle, manymatFillM
     const manymatDoubleComplex *b, int ldb, long long stride_b, const double *beta, manymatDoubleComplex *c, int ldc,
     long long stride_c, int count);
 
-/* C = alpha op(A) B, or alpha B op(A), for a triangular A. To work in place, give B as C too. */
+/* C = alpha op(A) B (left side) or alpha B op(A) (right side), where A is triangular. To work in place, pass
+ * B as C too. */
 manymatStatus_t manymatStrmmStridedBatched(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
     manymatOperation_t trans, manymatDiagType_t diag, int m, int n, const float *alpha, const float *a, int lda,
     long long stride_a, const float *b, int ldb, long long stride_b, float *c, int ldc, long long stride_c,
@@ -258,7 +273,7 @@ manymatStatus_t manymatZtrmmStridedBatched(manymatHandle_t handle, manymatSideMo
     const manymatDoubleComplex *a, int lda, long long stride_a, const manymatDoubleComplex *b, int ldb,
     long long stride_b, manymatDoubleComplex *c, int ldc, long long stride_c, int count);
 
-/* B = alpha op(A)^-1 B, or alpha B op(A)^-1, for a triangular A. */
+/* B = alpha op(A)^-1 B (left side) or alpha B op(A)^-1 (right side), where A is triangular. */
 manymatStatus_t manymatStrsmStridedBatched(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
     manymatOperation_t trans, manymatDiagType_t diag, int m, int n, const float *alpha, const float *a, int lda,
     long long stride_a, float *b, int ldb, long long stride_b, int count);
@@ -273,7 +288,8 @@ manymatStatus_t manymatZtrsmStridedBatched(manymatHandle_t handle, manymatSideMo
     const manymatDoubleComplex *a, int lda, long long stride_a, manymatDoubleComplex *b, int ldb, long long stride_b,
     int count);
 
-/* A = L L^H or U^H U, in one triangle of a positive definite A. */
+/* Cholesky factorisation A = L L^H or U^H U of a positive definite A. The factor overwrites the triangle
+ * uplo of A. */
 manymatStatus_t manymatSpotrfStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, float *a, int lda,
     long long stride_a, int *info, int count);
 manymatStatus_t manymatDpotrfStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, double *a,
@@ -283,7 +299,7 @@ manymatStatus_t manymatCpotrfStridedBatched(manymatHandle_t handle, manymatFillM
 manymatStatus_t manymatZpotrfStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n,
     manymatDoubleComplex *a, int lda, long long stride_a, int *info, int count);
 
-/* B = A^-1 B, from the factor that potrf left. */
+/* Solves A X = B, given the Cholesky factor from potrf. X overwrites B. */
 manymatStatus_t manymatSpotrsStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int nrhs,
     const float *a, int lda, long long stride_a, float *b, int ldb, long long stride_b, int count);
 manymatStatus_t manymatDpotrsStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int nrhs,
@@ -294,7 +310,8 @@ manymatStatus_t manymatZpotrsStridedBatched(manymatHandle_t handle, manymatFillM
     const manymatDoubleComplex *a, int lda, long long stride_a, manymatDoubleComplex *b, int ldb, long long stride_b,
     int count);
 
-/* potrf and potrs together. */
+/* Solves A X = B for a positive definite A, by potrf followed by potrs. The factor overwrites A, and X
+ * overwrites B. */
 manymatStatus_t manymatSposvStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int nrhs, float *a,
     int lda, long long stride_a, float *b, int ldb, long long stride_b, int *info, int count);
 manymatStatus_t manymatDposvStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int nrhs,
@@ -306,7 +323,8 @@ manymatStatus_t manymatZposvStridedBatched(manymatHandle_t handle, manymatFillMo
     manymatDoubleComplex *a, int lda, long long stride_a, manymatDoubleComplex *b, int ldb, long long stride_b,
     int *info, int count);
 
-/* P A = L U, with n pivots for each item. If pivots is null, no rows are swapped. */
+/* LU factorisation P A = L U with partial pivoting. The factors overwrite A, and each item has n pivots. If
+ * pivots is null, the factorisation does not pivot. */
 manymatStatus_t manymatSgetrfStridedBatched(manymatHandle_t handle, int n, float *a, int lda, long long stride_a,
     int *pivots, int *info, int count);
 manymatStatus_t manymatDgetrfStridedBatched(manymatHandle_t handle, int n, double *a, int lda, long long stride_a,
@@ -316,7 +334,8 @@ manymatStatus_t manymatCgetrfStridedBatched(manymatHandle_t handle, int n, manym
 manymatStatus_t manymatZgetrfStridedBatched(manymatHandle_t handle, int n, manymatDoubleComplex *a, int lda,
     long long stride_a, int *pivots, int *info, int count);
 
-/* B = op(A)^-1 B, from the factors and pivots, or null, that getrf left. */
+/* Solves op(A) X = B, given the factors and pivots from getrf. X overwrites B. Pass null pivots if getrf did
+ * not pivot. */
 manymatStatus_t manymatSgetrsStridedBatched(manymatHandle_t handle, manymatOperation_t trans, int n, int nrhs,
     const float *a, int lda, long long stride_a, const int *pivots, float *b, int ldb, long long stride_b, int count);
 manymatStatus_t manymatDgetrsStridedBatched(manymatHandle_t handle, manymatOperation_t trans, int n, int nrhs,
@@ -329,7 +348,8 @@ manymatStatus_t manymatZgetrsStridedBatched(manymatHandle_t handle, manymatOpera
     const manymatDoubleComplex *a, int lda, long long stride_a, const int *pivots, manymatDoubleComplex *b, int ldb,
     long long stride_b, int count);
 
-/* getrf and getrs together. It always pivots. */
+/* Solves A X = B, by getrf followed by getrs. The factors overwrite A, and X overwrites B. pivots must not
+ * be null. */
 manymatStatus_t manymatSgesvStridedBatched(manymatHandle_t handle, int n, int nrhs, float *a, int lda,
     long long stride_a, int *pivots, float *b, int ldb, long long stride_b, int *info, int count);
 manymatStatus_t manymatDgesvStridedBatched(manymatHandle_t handle, int n, int nrhs, double *a, int lda,
@@ -339,7 +359,7 @@ manymatStatus_t manymatCgesvStridedBatched(manymatHandle_t handle, int n, int nr
 manymatStatus_t manymatZgesvStridedBatched(manymatHandle_t handle, int n, int nrhs, manymatDoubleComplex *a, int lda,
     long long stride_a, int *pivots, manymatDoubleComplex *b, int ldb, long long stride_b, int *info, int count);
 
-/* C = A^-1, from the factors and pivots, or null, that getrf left. */
+/* Computes C = A^-1, given the factors and pivots from getrf. Pass null pivots if getrf did not pivot. */
 manymatStatus_t manymatSgetriStridedBatched(manymatHandle_t handle, int n, const float *a, int lda,
     long long stride_a, const int *pivots, float *c, int ldc, long long stride_c, int *info, int count);
 manymatStatus_t manymatDgetriStridedBatched(manymatHandle_t handle, int n, const double *a, int lda,
@@ -350,7 +370,8 @@ manymatStatus_t manymatZgetriStridedBatched(manymatHandle_t handle, int n, const
     long long stride_a, const int *pivots, manymatDoubleComplex *c, int ldc, long long stride_c, int *info,
     int count);
 
-/* A = Q R, with min(m, n) of tau for each item. */
+/* QR factorisation A = Q R of an m by n A. R and the Householder reflectors overwrite A, and each item has
+ * min(m, n) elements of tau. */
 manymatStatus_t manymatSgeqrfStridedBatched(manymatHandle_t handle, int m, int n, float *a, int lda,
     long long stride_a, float *tau, int *info, int count);
 manymatStatus_t manymatDgeqrfStridedBatched(manymatHandle_t handle, int m, int n, double *a, int lda,
@@ -360,7 +381,7 @@ manymatStatus_t manymatCgeqrfStridedBatched(manymatHandle_t handle, int m, int n
 manymatStatus_t manymatZgeqrfStridedBatched(manymatHandle_t handle, int m, int n, manymatDoubleComplex *a, int lda,
     long long stride_a, manymatDoubleComplex *tau, int *info, int count);
 
-/* The first n columns of the m by m Q whose k reflectors geqrf left in A and tau. */
+/* Forms the first n columns of the m by m matrix Q, given its k reflectors from geqrf in A and tau. */
 manymatStatus_t manymatSorgqrStridedBatched(manymatHandle_t handle, int m, int n, int k, const float *a, int lda,
     long long stride_a, const float *tau, float *q, int ldq, long long stride_q, int count);
 manymatStatus_t manymatDorgqrStridedBatched(manymatHandle_t handle, int m, int n, int k, const double *a, int lda,
@@ -372,7 +393,8 @@ manymatStatus_t manymatZungqrStridedBatched(manymatHandle_t handle, int m, int n
     const manymatDoubleComplex *a, int lda, long long stride_a, const manymatDoubleComplex *tau,
     manymatDoubleComplex *q, int ldq, long long stride_q, int count);
 
-/* C = op(Q) C or C op(Q), for an m by n C and the Q whose k reflectors geqrf left in A and tau. */
+/* C = op(Q) C (left side) or C op(Q) (right side), where C is m by n. Q is given by its k reflectors from
+ * geqrf in A and tau. */
 manymatStatus_t manymatSormqrStridedBatched(manymatHandle_t handle, manymatSideMode_t side, manymatOperation_t trans,
     int m, int n, int k, const float *a, int lda, long long stride_a, const float *tau, float *c, int ldc,
     long long stride_c, int count);
@@ -386,8 +408,8 @@ manymatStatus_t manymatZunmqrStridedBatched(manymatHandle_t handle, manymatSideM
     int m, int n, int k, const manymatDoubleComplex *a, int lda, long long stride_a, const manymatDoubleComplex *tau,
     manymatDoubleComplex *c, int ldc, long long stride_c, int count);
 
-/* Least squares, or the solution of least norm, for an m by n A of full rank, which is overwritten.
- * B has max(m, n) rows, and gets X in the first n. */
+/* Computes the least-squares solution of A X = B for an m by n A of full rank, or the minimum-norm solution
+ * if m < n. A is overwritten. B has max(m, n) rows, and X overwrites the first n of them. */
 manymatStatus_t manymatSgelsStridedBatched(manymatHandle_t handle, int m, int n, int nrhs, float *a, int lda,
     long long stride_a, float *b, int ldb, long long stride_b, int *info, int count);
 manymatStatus_t manymatDgelsStridedBatched(manymatHandle_t handle, int m, int n, int nrhs, double *a, int lda,
@@ -397,10 +419,10 @@ manymatStatus_t manymatCgelsStridedBatched(manymatHandle_t handle, int m, int n,
 manymatStatus_t manymatZgelsStridedBatched(manymatHandle_t handle, int m, int n, int nrhs, manymatDoubleComplex *a,
     int lda, long long stride_a, manymatDoubleComplex *b, int ldb, long long stride_b, int *info, int count);
 
-/* The least-squares solution of least norm, for an m by n A of any rank, which is overwritten.
- * B has max(m, n) rows, and gets X in the first n. Singular values up to rcond times the largest count as zero,
- * and each item's rank is the number of the others. A negative rcond means max(m, n) times the machine
- * epsilon, but in single precision at most 1024 times it. */
+/* Computes the minimum-norm least-squares solution of A X = B for an m by n A of any rank. A is overwritten.
+ * B has max(m, n) rows, and X overwrites the first n of them. Singular values up to rcond times the largest
+ * are treated as zero, and rank receives the number of the others for each item. A negative rcond selects
+ * the default: max(m, n) times the machine epsilon, capped in single precision at 1024 times the epsilon. */
 manymatStatus_t manymatSgelsdStridedBatched(manymatHandle_t handle, int m, int n, int nrhs, float *a, int lda,
     long long stride_a, float *b, int ldb, long long stride_b, const float *rcond, int *rank, int *info, int count);
 manymatStatus_t manymatDgelsdStridedBatched(manymatHandle_t handle, int m, int n, int nrhs, double *a, int lda,
@@ -412,7 +434,8 @@ manymatStatus_t manymatZgelsdStridedBatched(manymatHandle_t handle, int m, int n
     int lda, long long stride_a, manymatDoubleComplex *b, int ldb, long long stride_b, const double *rcond,
     int *rank, int *info, int count);
 
-/* A = Z diag(w) Z^H, from one triangle, with n ascending w for each item. Without vectors, Z is ignored. */
+/* Eigendecomposition A = Z diag(w) Z^H of a symmetric or Hermitian A. Only the triangle uplo of A is read.
+ * Each item has n eigenvalues w, in ascending order. With MANYMAT_EIG_MODE_NOVECTOR, Z is ignored. */
 manymatStatus_t manymatSsyevStridedBatched(manymatHandle_t handle, manymatEigMode_t jobz, manymatFillMode_t uplo,
     int n, const float *a, int lda, long long stride_a, float *w, float *z, int ldz, long long stride_z, int *info,
     int count);
@@ -426,8 +449,9 @@ manymatStatus_t manymatZheevStridedBatched(manymatHandle_t handle, manymatEigMod
     int n, const manymatDoubleComplex *a, int lda, long long stride_a, double *w, manymatDoubleComplex *z, int ldz,
     long long stride_z, int *info, int count);
 
-/* A = U diag(s) V^H. With k = min(m, n), each item has k descending s, an m by k U and an n by k V.
- * Without vectors, U and V are ignored. */
+/* Thin singular value decomposition A = U diag(s) V^H of an m by n A. With k = min(m, n), each item has k
+ * singular values s in descending order, an m by k U and an n by k V. With MANYMAT_EIG_MODE_NOVECTOR, U and
+ * V are ignored. */
 manymatStatus_t manymatSgesvdStridedBatched(manymatHandle_t handle, manymatEigMode_t jobz, int m, int n,
     const float *a, int lda, long long stride_a, float *s, float *u, int ldu, long long stride_u, float *v, int ldv,
     long long stride_v, int *info, int count);
@@ -441,7 +465,7 @@ manymatStatus_t manymatZgesvdStridedBatched(manymatHandle_t handle, manymatEigMo
     const manymatDoubleComplex *a, int lda, long long stride_a, double *s, manymatDoubleComplex *u, int ldu,
     long long stride_u, manymatDoubleComplex *v, int ldv, long long stride_v, int *info, int count);
 
-/* gemm on arrays of pointers, which are on the device too. These need CUDA. */
+/* gemm on arrays of pointers. The arrays are in device memory too. CUDA only. */
 manymatStatus_t manymatSgemmBatched(manymatHandle_t handle, manymatOperation_t transa, manymatOperation_t transb,
     int m, int n, int k, const float *alpha, const float *const *a, int lda, const float *const *b, int ldb,
     const float *beta, float *const *c, int ldc, int count);
@@ -457,7 +481,7 @@ manymatStatus_t manymatZgemmBatched(manymatHandle_t handle, manymatOperation_t t
     const manymatDoubleComplex *const *b, int ldb, const manymatDoubleComplex *beta, manymatDoubleComplex *const *c,
     int ldc, int count);
 
-/* trsm on arrays of pointers. */
+/* trsm on arrays of pointers. CUDA only. */
 manymatStatus_t manymatStrsmBatched(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
     manymatOperation_t trans, manymatDiagType_t diag, int m, int n, const float *alpha, const float *const *a,
     int lda, float *const *b, int ldb, int count);
@@ -471,7 +495,7 @@ manymatStatus_t manymatZtrsmBatched(manymatHandle_t handle, manymatSideMode_t si
     manymatOperation_t trans, manymatDiagType_t diag, int m, int n, const manymatDoubleComplex *alpha,
     const manymatDoubleComplex *const *a, int lda, manymatDoubleComplex *const *b, int ldb, int count);
 
-/* getrf on an array of pointers. */
+/* getrf on an array of pointers. CUDA only. */
 manymatStatus_t manymatSgetrfBatched(manymatHandle_t handle, int n, float *const *a, int lda, int *pivots, int *info,
     int count);
 manymatStatus_t manymatDgetrfBatched(manymatHandle_t handle, int n, double *const *a, int lda, int *pivots,
@@ -481,8 +505,8 @@ manymatStatus_t manymatCgetrfBatched(manymatHandle_t handle, int n, manymatCompl
 manymatStatus_t manymatZgetrfBatched(manymatHandle_t handle, int n, manymatDoubleComplex *const *a, int lda,
     int *pivots, int *info, int count);
 
-/* getrs on arrays of pointers. As in cuBLAS, this info is on the host. It gets -j if the j-th parameter
- * after the handle is refused, and otherwise zero. */
+/* getrs on arrays of pointers. CUDA only. As in cuBLAS, this function's info is in host memory. It is set to
+ * -j if the j-th parameter after the handle is invalid, and otherwise to zero. */
 manymatStatus_t manymatSgetrsBatched(manymatHandle_t handle, manymatOperation_t trans, int n, int nrhs,
     const float *const *a, int lda, const int *pivots, float *const *b, int ldb, int *info, int count);
 manymatStatus_t manymatDgetrsBatched(manymatHandle_t handle, manymatOperation_t trans, int n, int nrhs,
@@ -494,7 +518,7 @@ manymatStatus_t manymatZgetrsBatched(manymatHandle_t handle, manymatOperation_t 
     const manymatDoubleComplex *const *a, int lda, const int *pivots, manymatDoubleComplex *const *b, int ldb,
     int *info, int count);
 
-/* getri on arrays of pointers. */
+/* getri on arrays of pointers. CUDA only. */
 manymatStatus_t manymatSgetriBatched(manymatHandle_t handle, int n, const float *const *a, int lda,
     const int *pivots, float *const *c, int ldc, int *info, int count);
 manymatStatus_t manymatDgetriBatched(manymatHandle_t handle, int n, const double *const *a, int lda,

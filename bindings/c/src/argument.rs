@@ -1,4 +1,5 @@
-//! The kinds of parameter. Each has the layout of its C type, and is checked before a function's body sees it.
+//! The kinds of parameter that exported functions take. Each has the layout of its C type, and is checked before
+//! the function's body sees it.
 
 use std::ffi::{CStr, c_char, c_int, c_longlong, c_void};
 use std::mem::MaybeUninit;
@@ -11,17 +12,17 @@ pub trait Argument: Copy {
     type Checked;
 
     /// # Safety
-    /// A pointer must be null, or valid for what the header says of it throughout the call.
+    /// A pointer must either be null, or point to what the header documents for the whole call.
     unsafe fn check(self, name: &'static str) -> Result<Self::Checked>;
 
-    /// Ends a call that has these `parameters`.
+    /// Runs after the call, whose parameters have the names `parameters`.
     ///
     /// # Safety
-    /// That of `check`.
+    /// The same as for `check`.
     unsafe fn report(self, _outcome: &Result, _parameters: &[&str]) {}
 }
 
-/// Declares each as a wrapper of a C type, with its check.
+/// Declares kinds of parameter. Each is a transparent wrapper of a C type, with an expression that checks it.
 macro_rules! arguments {
     ($(
         $(#[$doc:meta])*
@@ -45,14 +46,14 @@ macro_rules! arguments {
 }
 pub(crate) use arguments;
 
-/// A value that is checked later, against others.
+/// A value with its parameter's name, for a check that also needs other arguments.
 #[derive(Clone, Copy)]
 pub struct Named<V> {
     pub name: &'static str,
     pub value: V,
 }
 
-/// Device memory that the caller answers for.
+/// The caller's pointer to device memory.
 #[derive(Clone, Copy)]
 pub struct Pointer {
     pub name: &'static str,
@@ -67,14 +68,15 @@ impl Pointer {
     }
 }
 
-/// An array on the device of such pointers. The address is the array's.
+/// An array of such pointers in device memory. The address is that of the array, and the other fields describe
+/// the matrices that it points to.
 #[derive(Clone, Copy)]
-pub struct Pointers(pub Pointer);
+pub struct PointerArray(pub Pointer);
 
 arguments! {
     Size(c_int) -> usize = |len, name| {
-        let refusal = |_| Failure::invalid(name, format!("is {len}, which is negative"));
-        usize::try_from(len).map_err(refusal)
+        let error = |_| Failure::invalid(name, format!("is {len}, which is negative"));
+        usize::try_from(len).map_err(error)
     };
     Bytes(usize) -> usize = |bytes, _| Ok(bytes);
     Leading(c_int) -> Named<c_int> = |value, name| Ok(Named { name, value });
@@ -86,32 +88,32 @@ arguments! {
 
     In<T: Element>(*const T) -> Pointer = |at, name| Pointer::new::<T>(name, at as usize, false);
     Out<T: Element>(*mut T) -> Pointer = |at, name| Pointer::new::<T>(name, at as usize, true);
-    Ins<T: Element>(*const *const T) -> Pointers =
-        |at, name| Pointer::new::<T>(name, at as usize, false).map(Pointers);
-    Outs<T: Element>(*const *mut T) -> Pointers =
-        |at, name| Pointer::new::<T>(name, at as usize, true).map(Pointers);
+    InArray<T: Element>(*const *const T) -> PointerArray =
+        |at, name| Pointer::new::<T>(name, at as usize, false).map(PointerArray);
+    OutArray<T: Element>(*const *mut T) -> PointerArray =
+        |at, name| Pointer::new::<T>(name, at as usize, true).map(PointerArray);
 
     /// α or β, on the host.
     Scalar<T: Float>(*const T) -> c64 = |at, name| match at.is_null() {
         true => Err(Failure::null(name)),
-        // SAFETY: it points at one.
+        // SAFETY: the caller passes a pointer to a `T`.
         false => Ok(unsafe { at.read_unaligned() }.to_c64()),
     };
     Text(*const c_char) -> String = |at, name| match at.is_null() {
         true => Err(Failure::null(name)),
-        // SAFETY: it points at a C string.
+        // SAFETY: the caller passes a pointer to a C string.
         false => Ok(unsafe { CStr::from_ptr(at) }.to_string_lossy().into()),
     };
-    /// Where on the host a result goes.
-    Answer<T: Sized>(*mut T) -> &'static mut MaybeUninit<T> = |at, name| {
-        // SAFETY: it points at room for one.
+    /// An output parameter in host memory.
+    HostOutput<T: Sized>(*mut T) -> &'static mut MaybeUninit<T> = |at, name| {
+        // SAFETY: the caller passes a pointer to writable memory for a `T`.
         unsafe { at.cast::<MaybeUninit<T>>().as_mut() }.ok_or_else(|| Failure::null(name))
     };
-    /// A driver's handle or an address, which whatever takes it checks.
+    /// A driver's handle or an address. The function that uses it checks it.
     Opaque(*mut c_void) -> *mut c_void = |handle, _| Ok(handle);
 }
 
-// The header tells these apart.
+// These aliases have different types in the header.
 pub type HostIn = Opaque;
 pub type HostOut = Opaque;
 pub type Address = Opaque;
@@ -122,7 +124,8 @@ pub type ClDevice = Opaque;
 pub type ClQueue = Opaque;
 pub type ClMemory = Opaque;
 
-/// LAPACK's `info` on the host: zero, or minus the place after the handle of a parameter that was refused.
+/// LAPACK's `info` in host memory. It is set to −j if the j-th parameter after the handle is invalid, and
+/// otherwise to zero.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct HostInfo(*mut c_int);
@@ -135,11 +138,11 @@ impl Argument for HostInfo {
     }
 
     unsafe fn report(self, outcome: &Result, parameters: &[&str]) {
-        let refused = outcome.as_ref().err().and_then(|failure| failure.parameter);
-        let place = parameters.iter().position(|name| Some(*name) == refused);
+        let invalid = outcome.as_ref().err().and_then(|failure| failure.parameter);
+        let position = parameters.iter().position(|name| Some(*name) == invalid);
         // SAFETY: it is null, or points at an `int`.
         if let Some(info) = unsafe { self.0.as_mut() } {
-            *info = -(place.unwrap_or(0) as c_int);
+            *info = -(position.unwrap_or(0) as c_int);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! From a routine's pointers, leading dimensions and strides to views.
+//! Converts a routine's pointers, leading dimensions and strides to views.
 
 use std::cell::RefCell;
 use std::ffi::c_int;
@@ -11,14 +11,15 @@ use crate::memory;
 use crate::overlap::Footprint;
 use crate::status::{Failure, Result};
 
-/// One routine's call. It takes all its operands before it starts any work.
+/// One call of a routine. It checks all its operands before it starts any work.
 pub struct Call {
     pub queue: Queue,
     pub count: usize,
-    taken: RefCell<Vec<(Pointer, Footprint)>>,
+    /// The operands so far, against which each new one is checked for overlap.
+    operands: RefCell<Vec<(Pointer, Footprint)>>,
 }
 
-/// Matrices that are within their memory, and overlap no other operand if either is written.
+/// Matrices that lie within their allocation, and that do not overlap any other operand unless both are inputs.
 pub struct Operand {
     pub buffer: Buffer<Any>,
     pub offset: usize,
@@ -36,16 +37,16 @@ impl Operand {
     }
 }
 
-/// The distance between columns of so many `rows`.
+/// Checks a leading dimension against the number of `rows`.
 pub fn leading(Named { name, value }: Named<c_int>, rows: usize) -> Result<usize> {
-    let least = rows.max(1);
-    let refusal = || Failure::invalid(name, format!("is {value}, but must be at least {least}"));
-    usize::try_from(value).ok().filter(|&value| value >= least).ok_or_else(refusal)
+    let min = rows.max(1);
+    let error = || Failure::invalid(name, format!("is {value}, but must be at least {min}"));
+    usize::try_from(value).ok().filter(|&value| value >= min).ok_or_else(error)
 }
 
 impl Call {
     pub fn new(queue: Queue, count: usize) -> Self {
-        Self { queue, count, taken: RefCell::default() }
+        Self { queue, count, operands: RefCell::default() }
     }
 
     pub fn matrices(
@@ -55,7 +56,7 @@ impl Call {
         ld: Named<c_int>,
         stride: isize,
     ) -> Result<Operand> {
-        self.take(pointer, shape, [stride, 1, leading(ld, rows)? as isize])
+        self.operand(pointer, shape, [stride, 1, leading(ld, rows)? as isize])
     }
 
     /// As in BLAS, a vector with a negative `step` starts at its far end.
@@ -71,22 +72,22 @@ impl Call {
             0 => 0,
             address => address.saturating_add(to_start.saturating_mul(pointer.dtype.size())),
         };
-        self.take(Pointer { address, ..pointer }, [len, 1], [stride, step, 0])
+        self.operand(Pointer { address, ..pointer }, [len, 1], [stride, step, 0])
     }
 
-    /// `len` elements for each item, with no gaps.
+    /// A column of `len` elements for each item, stored contiguously.
     pub fn columns(&self, pointer: Pointer, len: usize) -> Result<Operand> {
-        self.take(pointer, [len, 1], [len as isize, 1, 0])
+        self.operand(pointer, [len, 1], [len as isize, 1, 0])
     }
 
-    /// Pivots to read. Null stands for those that swap no rows.
+    /// Pivots as an input. A null pointer stands for 1, 2, …, n, which swap no rows.
     pub fn pivots(&self, pointer: Pointer, n: usize) -> Result<Operand> {
         if pointer.address != 0 {
             return self.columns(pointer, n);
         }
-        let in_order: Tensor<Any> = ops::iota(DType::I32, n, 1, 1).run(&self.queue)?;
+        let identity: Tensor<Any> = ops::iota(DType::I32, n, 1, 1).run(&self.queue)?;
         let shape = [self.count, n, 1];
-        Ok(Operand { buffer: in_order.into_buffer(), offset: 0, shape, strides: [0, 1, 0] })
+        Ok(Operand { buffer: identity.into_buffer(), offset: 0, shape, strides: [0, 1, 0] })
     }
 
     /// Copies `status` to the caller's `info`.
@@ -95,7 +96,7 @@ impl Call {
         Ok(ops::eltwise(infos.tensor()?).run_into(&self.queue, info.tensor()?)?)
     }
 
-    fn take(
+    fn operand(
         &self,
         pointer: Pointer,
         [rows, cols]: [usize; 2],
@@ -109,19 +110,20 @@ impl Call {
         let footprint = Footprint::new(pointer.address, dtype.size(), shape, strides);
         let (buffer, offset) = memory::find(self.queue.device(), pointer, footprint.bytes())?;
         let mut operand = Operand { buffer, offset, shape, strides };
-        let flaw = if pointer.is_written { operand.view_mut().err() } else { operand.view().err() };
-        if let Some(flaw) = flaw {
-            return Err(Failure::invalid(name, format!("is refused: {flaw}")));
+        let error =
+            if pointer.is_written { operand.view_mut().err() } else { operand.view().err() };
+        if let Some(error) = error {
+            return Err(Failure::invalid(name, format!("is invalid: {error}")));
         }
 
-        let mut taken = self.taken.borrow_mut();
-        let conflicts = |(other, its): &&(Pointer, Footprint)| {
-            (pointer.is_written || other.is_written) && footprint.may_overlap(its)
+        let mut operands = self.operands.borrow_mut();
+        let conflicts = |(other, other_footprint): &&(Pointer, Footprint)| {
+            (pointer.is_written || other.is_written) && footprint.may_overlap(other_footprint)
         };
-        if let Some((other, _)) = taken.iter().find(conflicts) {
+        if let Some((other, _)) = operands.iter().find(conflicts) {
             return Err(Failure::invalid(name, format!("may overlap `{}`", other.name)));
         }
-        taken.push((pointer, footprint));
+        operands.push((pointer, footprint));
         Ok(operand)
     }
 }

@@ -1,6 +1,7 @@
-//! One declaration gives a function for each type, the checks of its arguments, and its place in the header.
+//! The `export!` macro. From one declaration it generates a C function for each element type, the checks of its
+//! arguments, and its entry in the header.
 
-/// BLAS's letters.
+/// The element types under their BLAS letters.
 pub mod letters {
     pub type S = f32;
     pub type D = f64;
@@ -8,8 +9,9 @@ pub mod letters {
     pub type Z = manymat::c64;
 }
 
-/// `fn gemm<S, D>(..) {..}` exports `manymatSgemm` and `manymatDgemm`, in which `T` is the element and `R` its
-/// real part. The body sees each parameter as its [`Argument::Checked`](crate::argument::Argument).
+/// `fn gemm<S, D>(..) {..}` exports `manymatSgemm` and `manymatDgemm`. In the declaration, `T` is the element
+/// type and `R` is its real type. The body sees each parameter as its
+/// [`Argument::Checked`](crate::argument::Argument).
 macro_rules! export {
     ($(
         $(#[doc = $doc:literal])+
@@ -46,12 +48,12 @@ macro_rules! export {
         unsafe extern "C" fn exported($($parameter: $Type),*) -> std::ffi::c_int {
             use $crate::argument::Argument;
             let outcome = $crate::status::guarded(|| {
-                // SAFETY: the header asks the caller for what each argument needs.
+                // SAFETY: the header documents what each argument must point to.
                 $(let $parameter = unsafe { $parameter.check(stringify!($parameter)) }?;)*
                 $body
             });
             let names = [$(stringify!($parameter)),*];
-            // SAFETY: likewise.
+            // SAFETY: as for `check` above.
             $(unsafe { $parameter.report(&outcome, &names) };)*
             $crate::status::code_of(concat!("manymat", $(stringify!($part)),+), outcome)
         }

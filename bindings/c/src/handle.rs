@@ -1,4 +1,4 @@
-//! Handles: a device, where its work goes, and its options.
+//! Handles. A handle holds a device, the queue or stream for its work, and its options.
 
 use std::ffi::{CString, c_char, c_void};
 
@@ -6,7 +6,7 @@ use manymat::interop;
 use manymat::interop::bindings::{self, Mutex};
 use manymat::{Backend, Device, Queue, Specialize};
 
-use crate::argument::{Answer, ClContext, ClDevice, ClQueue, CudaStream, Text, arguments};
+use crate::argument::{ClContext, ClDevice, ClQueue, CudaStream, HostOutput, Text, arguments};
 use crate::call::Call;
 use crate::export::export;
 use crate::options::Specialization;
@@ -15,7 +15,8 @@ use crate::status::{Failure, Result, Status};
 pub struct Context {
     pub device: Device,
     name: CString,
-    /// None on CUDA. There each call adopts the stream anew, so that it need not outlive the handle.
+    /// This is `None` on CUDA, where each call adopts the stream again, so that the caller may destroy the stream
+    /// before the handle.
     queue: Option<Queue>,
     settings: Mutex<Settings>,
 }
@@ -43,7 +44,7 @@ impl Context {
         let settings = *self.settings.lock();
         let queue = match &self.queue {
             Some(queue) => queue.clone(),
-            // SAFETY: the caller's stream is live during their call, which the queue does not outlast.
+            // SAFETY: the caller's stream is live during the call, and the queue is dropped when the call ends.
             None => unsafe { interop::adopt_cuda_stream(&self.device, settings.stream as _) }?,
         };
         #[cfg(debug_assertions)]
@@ -76,7 +77,7 @@ arguments! {
         // SAFETY: it is a handle that has not been destroyed.
         unsafe { at.as_ref() }.ok_or_else(no_handle)
     };
-    /// A handle that is being given up.
+    /// A handle that the function destroys.
     Owned(*mut Context) -> Box<Context> = |at, _| match at.is_null() {
         true => Err(no_handle()),
         // SAFETY: it is from `boxed`, and is not used again.
@@ -84,92 +85,94 @@ arguments! {
     };
 }
 
-type NewHandle = Answer<*mut Context>;
-type NewText = Answer<*const c_char>;
-type NewStream = Answer<*mut c_void>;
+type NewHandle = HostOutput<*mut Context>;
+type NewText = HostOutput<*const c_char>;
+type NewStream = HostOutput<*mut c_void>;
 
 export! {
-    /// A handle on the CUDA device that is current on this thread, or an error if that GPU cannot be used.
-    /// With none current, it is on the best device, or that of MANYMAT_DEVICE. On CUDA, a new handle works
-    /// on the default stream.
+    /// Creates a handle on the calling thread's current CUDA device, and fails if that GPU cannot be used. If the
+    /// thread has no current device, it uses the one that MANYMAT_DEVICE names, or else the best one. On CUDA, a
+    /// new handle uses the default stream.
     fn Create(handle: NewHandle) {
         handle.write(Context::on(bindings::current_cuda_device()?.map_or_else(Device::best, Ok)?)?);
         Ok(())
     }
 
-    /// A handle on a device such as "cuda:1", "opencl:gpu" or "host".
+    /// Creates a handle on the device that a selector names, such as "cuda:1", "opencl:gpu" or "host".
     fn CreateOnDevice(handle: NewHandle, selector: Text) {
         handle.write(Context::on(Device::open(&selector)?)?);
         Ok(())
     }
 
-    /// A handle on the device for the rank that an MPI launcher, Slurm or torchrun gave this process on
-    /// its node.
+    /// Creates a handle on the device for this process's rank within its node, as set by an MPI launcher, Slurm
+    /// or torchrun.
     fn CreateForLocalRank(handle: NewHandle) {
         handle.write(Context::on(Device::for_local_rank()?)?);
         Ok(())
     }
 
-    /// A handle that works on your in-order OpenCL queue, to which it holds a reference.
+    /// Creates a handle that uses your in-order OpenCL queue. The handle retains the queue.
     fn CreateOnOpenCLQueue(
         handle: NewHandle, context: ClContext, device: ClDevice, queue: ClQueue,
     ) {
-        // SAFETY: they are the caller's live objects.
+        // SAFETY: the caller passes a live context and device.
         let device = unsafe { interop::adopt_opencl_context(context, device) }?;
-        // SAFETY: likewise.
+        // SAFETY: the caller passes a live queue.
         let queue = unsafe { interop::adopt_opencl_queue(&device, queue) }?;
         handle.write(Context::boxed(device, Some(queue)));
         Ok(())
     }
 
-    /// Ends a handle. Its work goes on, and memory from manymatMalloc stays.
+    /// Destroys a handle. Work that it has enqueued continues, and memory from manymatMalloc remains valid.
     fn Destroy(handle: Owned) {
         drop(handle);
         Ok(())
     }
 
-    /// Its device's selector and name, for people. The text lasts as long as the handle.
+    /// Gets the selector and name of the handle's device, for display. The string is valid until the handle is
+    /// destroyed.
     fn GetDeviceName(handle: Handle, name: NewText) {
         name.write(handle.name.as_ptr());
         Ok(())
     }
 
-    /// Sends later work to a stream of the device's primary context. CUDA only.
+    /// Sets the stream for later work. It must belong to the device's primary context. CUDA only.
     fn SetStream(handle: Handle, stream: CudaStream) {
         handle.check_is_cuda("streams")?;
-        // SAFETY: it is the caller's live stream. This only checks its context.
+        // SAFETY: the caller passes a live stream. Adopting it here only checks its context.
         unsafe { interop::adopt_cuda_stream(&handle.device, stream) }?;
         handle.settings.lock().stream = stream as usize;
         Ok(())
     }
 
-    /// The stream that was last set. CUDA only.
+    /// Gets the stream that was last set. CUDA only.
     fn GetStream(handle: Handle, stream: NewStream) {
         handle.check_is_cuda("streams")?;
         stream.write(handle.settings.lock().stream as _);
         Ok(())
     }
 
-    /// When a call compiles a kernel for its exact sizes. By default, that is from 1 MiB of operands.
+    /// Sets which calls compile a kernel that is specialised for their exact sizes. By default, large calls do,
+    /// such as those whose operands total 1 MiB or more.
     fn SetSpecialization(handle: Handle, rule: Specialization) {
         handle.settings.lock().specialize = rule;
         Ok(())
     }
 
-    /// Waits for the handle's work.
+    /// Waits until all the handle's work has finished.
     fn Synchronize(handle: Handle) {
         Ok(handle.queue()?.finish()?)
     }
 }
 
-/// Debug builds have this beyond the header, for Netlib's testers.
+/// Debug builds also export this function, which is not in the header. Netlib's testers use it.
 #[cfg(debug_assertions)]
 #[allow(dead_code)]
 mod testing {
     use super::{Handle, Text, export};
 
     export! {
-        /// Allows only the named path, or any if it names none.
+        /// Allows only the named path. A name that is not that of a path allows all of them again.
         fn TestPath(handle: Handle, name: Text) {
             let named = manymat::Path::ALL.iter().find(|path| path.to_string() == name);
             handle.settings.lock().path = named.copied();

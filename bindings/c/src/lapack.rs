@@ -1,4 +1,4 @@
-//! Strided batches of LAPACK's routines.
+//! The strided batched LAPACK routines.
 
 use manymat::lapack::{self, Status};
 use manymat::{Any, ViewMut};
@@ -7,12 +7,12 @@ use crate::argument::{In, Leading, Out, Scalar, Size, Stride};
 use crate::call::{Call, Operand};
 use crate::export::export;
 use crate::handle::Handle;
-use crate::options::{EigMode, FillMode, Operation, SideMode, beside};
+use crate::options::{EigMode, FillMode, Operation, SideMode, square_shape};
 use crate::status::{Failure, Result};
 
-fn check_at_most(name: &'static str, len: usize, most: usize) -> Result {
-    if len > most {
-        Err(Failure::invalid(name, format!("is {len}, but must be at most {most}")))
+fn check_at_most(name: &'static str, len: usize, max: usize) -> Result {
+    if len > max {
+        Err(Failure::invalid(name, format!("is {len}, but must be at most {max}")))
     } else {
         Ok(())
     }
@@ -32,7 +32,8 @@ impl Call {
 }
 
 export! {
-    /// A = L L^H or U^H U, in one triangle of a positive definite A.
+    /// Cholesky factorisation A = L L^H or U^H U of a positive definite A. The factor overwrites the triangle
+    /// uplo of A.
     fn potrfStridedBatched<S, D, C, Z>(
         handle: Handle, uplo: FillMode, n: Size, a: Out<T>, lda: Leading, stride_a: Stride,
         info: Out<i32>, count: Size,
@@ -43,7 +44,7 @@ export! {
         call.report(&lapack::potrf(&call.queue, uplo, a.view_mut()?)?, info.view_mut()?)
     }
 
-    /// B = A^-1 B, from the factor that potrf left.
+    /// Solves A X = B, given the Cholesky factor from potrf. X overwrites B.
     fn potrsStridedBatched<S, D, C, Z>(
         handle: Handle, uplo: FillMode, n: Size, nrhs: Size,
         a: In<T>, lda: Leading, stride_a: Stride, b: Out<T>, ldb: Leading, stride_b: Stride,
@@ -55,7 +56,8 @@ export! {
         Ok(lapack::potrs(&call.queue, uplo, a.view()?, b.view_mut()?)?)
     }
 
-    /// potrf and potrs together.
+    /// Solves A X = B for a positive definite A, by potrf followed by potrs. The factor overwrites A, and X
+    /// overwrites B.
     fn posvStridedBatched<S, D, C, Z>(
         handle: Handle, uplo: FillMode, n: Size, nrhs: Size,
         a: Out<T>, lda: Leading, stride_a: Stride, b: Out<T>, ldb: Leading, stride_b: Stride,
@@ -69,7 +71,8 @@ export! {
         call.report(&status, info.view_mut()?)
     }
 
-    /// P A = L U, with n pivots for each item. If pivots is null, no rows are swapped.
+    /// LU factorisation P A = L U with partial pivoting. The factors overwrite A, and each item has n pivots. If
+    /// pivots is null, the factorisation does not pivot.
     fn getrfStridedBatched<S, D, C, Z>(
         handle: Handle, n: Size, a: Out<T>, lda: Leading, stride_a: Stride, pivots: Out<i32>,
         info: Out<i32>, count: Size,
@@ -82,7 +85,8 @@ export! {
         call.report(&call.getrf(a.view_mut()?, pivots)?, info.view_mut()?)
     }
 
-    /// B = op(A)^-1 B, from the factors and pivots, or null, that getrf left.
+    /// Solves op(A) X = B, given the factors and pivots from getrf. X overwrites B. Pass null pivots if getrf did
+    /// not pivot.
     fn getrsStridedBatched<S, D, C, Z>(
         handle: Handle, trans: Operation, n: Size, nrhs: Size,
         a: In<T>, lda: Leading, stride_a: Stride, pivots: In<i32>,
@@ -95,7 +99,8 @@ export! {
         Ok(lapack::getrs(&call.queue, trans, a.view()?, pivots.view()?.typed()?, b.view_mut()?)?)
     }
 
-    /// getrf and getrs together. It always pivots.
+    /// Solves A X = B, by getrf followed by getrs. The factors overwrite A, and X overwrites B. pivots must not
+    /// be null.
     fn gesvStridedBatched<S, D, C, Z>(
         handle: Handle, n: Size, nrhs: Size,
         a: Out<T>, lda: Leading, stride_a: Stride, pivots: Out<i32>,
@@ -110,7 +115,7 @@ export! {
         call.report(&lapack::gesv(&call.queue, a, pivots, b.view_mut()?)?, info.view_mut()?)
     }
 
-    /// C = A^-1, from the factors and pivots, or null, that getrf left.
+    /// Computes C = A^-1, given the factors and pivots from getrf. Pass null pivots if getrf did not pivot.
     fn getriStridedBatched<S, D, C, Z>(
         handle: Handle, n: Size, a: In<T>, lda: Leading, stride_a: Stride, pivots: In<i32>,
         c: Out<T>, ldc: Leading, stride_c: Stride, info: Out<i32>, count: Size,
@@ -124,7 +129,8 @@ export! {
         call.report(&status, info.view_mut()?)
     }
 
-    /// A = Q R, with min(m, n) of tau for each item.
+    /// QR factorisation A = Q R of an m by n A. R and the Householder reflectors overwrite A, and each item has
+    /// min(m, n) elements of tau.
     fn geqrfStridedBatched<S, D, C, Z>(
         handle: Handle, m: Size, n: Size, a: Out<T>, lda: Leading, stride_a: Stride, tau: Out<T>,
         info: Out<i32>, count: Size,
@@ -135,7 +141,7 @@ export! {
         call.report(&lapack::geqrf(&call.queue, a.view_mut()?, tau.view_mut()?)?, info.view_mut()?)
     }
 
-    /// The first n columns of the m by m Q whose k reflectors geqrf left in A and tau.
+    /// Forms the first n columns of the m by m matrix Q, given its k reflectors from geqrf in A and tau.
     fn orgqrStridedBatched<S, D> | ungqrStridedBatched<C, Z>(
         handle: Handle, m: Size, n: Size, k: Size,
         a: In<T>, lda: Leading, stride_a: Stride, tau: In<T>,
@@ -148,13 +154,14 @@ export! {
         Ok(lapack::orgqr(&call.queue, a.view()?, tau.view()?, q.view_mut()?)?)
     }
 
-    /// C = op(Q) C or C op(Q), for an m by n C and the Q whose k reflectors geqrf left in A and tau.
+    /// C = op(Q) C (left side) or C op(Q) (right side), where C is m by n. Q is given by its k reflectors from
+    /// geqrf in A and tau.
     fn ormqrStridedBatched<S, D> | unmqrStridedBatched<C, Z>(
         handle: Handle, side: SideMode, trans: Operation, m: Size, n: Size, k: Size,
         a: In<T>, lda: Leading, stride_a: Stride, tau: In<T>,
         c: Out<T>, ldc: Leading, stride_c: Stride, count: Size,
     ) {
-        let [order, _] = beside(side, [m, n]);
+        let [order, _] = square_shape(side, [m, n]);
         check_at_most("k", k, order)?;
         let call = handle.call(count)?;
         let (a, tau) = (call.matrices(a, [order, k], lda, stride_a)?, call.columns(tau, k)?);
@@ -162,8 +169,8 @@ export! {
         Ok(lapack::ormqr(&call.queue, side, trans, a.view()?, tau.view()?, c.view_mut()?)?)
     }
 
-    /// Least squares, or the solution of least norm, for an m by n A of full rank, which is overwritten.
-    /// B has max(m, n) rows, and gets X in the first n.
+    /// Computes the least-squares solution of A X = B for an m by n A of full rank, or the minimum-norm solution
+    /// if m < n. A is overwritten. B has max(m, n) rows, and X overwrites the first n of them.
     fn gelsStridedBatched<S, D, C, Z>(
         handle: Handle, m: Size, n: Size, nrhs: Size,
         a: Out<T>, lda: Leading, stride_a: Stride, b: Out<T>, ldb: Leading, stride_b: Stride,
@@ -176,10 +183,10 @@ export! {
         call.report(&lapack::gels(&call.queue, a.view_mut()?, b.view_mut()?)?, info.view_mut()?)
     }
 
-    /// The least-squares solution of least norm, for an m by n A of any rank, which is overwritten.
-    /// B has max(m, n) rows, and gets X in the first n. Singular values up to rcond times the largest count as zero,
-    /// and each item's rank is the number of the others. A negative rcond means max(m, n) times the machine
-    /// epsilon, but in single precision at most 1024 times it.
+    /// Computes the minimum-norm least-squares solution of A X = B for an m by n A of any rank. A is overwritten.
+    /// B has max(m, n) rows, and X overwrites the first n of them. Singular values up to rcond times the largest
+    /// are treated as zero, and rank receives the number of the others for each item. A negative rcond selects
+    /// the default: max(m, n) times the machine epsilon, capped in single precision at 1024 times the epsilon.
     fn gelsdStridedBatched<S, D, C, Z>(
         handle: Handle, m: Size, n: Size, nrhs: Size,
         a: Out<T>, lda: Leading, stride_a: Stride, b: Out<T>, ldb: Leading, stride_b: Stride,
@@ -194,7 +201,8 @@ export! {
         call.report(&lapack::gelsd(&call.queue, rcond, a, b, rank)?, info.view_mut()?)
     }
 
-    /// A = Z diag(w) Z^H, from one triangle, with n ascending w for each item. Without vectors, Z is ignored.
+    /// Eigendecomposition A = Z diag(w) Z^H of a symmetric or Hermitian A. Only the triangle uplo of A is read.
+    /// Each item has n eigenvalues w, in ascending order. With MANYMAT_EIG_MODE_NOVECTOR, Z is ignored.
     fn syevStridedBatched<S, D> | heevStridedBatched<C, Z>(
         handle: Handle, jobz: EigMode, uplo: FillMode, n: Size,
         a: In<T>, lda: Leading, stride_a: Stride, w: Out<R>,
@@ -212,8 +220,9 @@ export! {
         call.report(&status?, info.view_mut()?)
     }
 
-    /// A = U diag(s) V^H. With k = min(m, n), each item has k descending s, an m by k U and an n by k V.
-    /// Without vectors, U and V are ignored.
+    /// Thin singular value decomposition A = U diag(s) V^H of an m by n A. With k = min(m, n), each item has k
+    /// singular values s in descending order, an m by k U and an n by k V. With MANYMAT_EIG_MODE_NOVECTOR, U and
+    /// V are ignored.
     fn gesvdStridedBatched<S, D, C, Z>(
         handle: Handle, jobz: EigMode, m: Size, n: Size,
         a: In<T>, lda: Leading, stride_a: Stride, s: Out<R>,

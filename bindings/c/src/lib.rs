@@ -1,7 +1,10 @@
-//! manymat for C and Fortran. `include/` has the interface, which a test writes from these declarations.
+//! manymat for C and Fortran. A test generates the header and the Fortran module in `include/` from the
+//! declarations in this crate.
 
 #[cfg(not(target_pointer_width = "64"))]
-compile_error!("memory with no address of its own is given one in the upper part of 64 bits");
+compile_error!(
+    "a 64-bit target is needed, because OpenCL buffers get synthetic addresses from 2^62"
+);
 
 mod argument;
 mod blas;
@@ -11,8 +14,8 @@ mod export;
 mod generate;
 mod handle;
 mod lapack;
-mod listed;
 mod memory;
 mod options;
 mod overlap;
+mod pointer_arrays;
 mod status;

@@ -1,4 +1,4 @@
-//! Enumerations, with the values of cuBLAS's and cuSOLVER's.
+//! The enumerations of the interface. Their constants have the same values as in cuBLAS and cuSOLVER.
 
 use std::ffi::c_int;
 
@@ -15,7 +15,7 @@ macro_rules! enumerations {
                 $($code => Ok($value),)+
                 _ => Err(Failure::invalid(
                     name,
-                    format!("is {code}, which is no manymat{}_t", stringify!($Name)),
+                    format!("is {code}, which is not a valid manymat{}_t", stringify!($Name)),
                 )),
             };
         )*}
@@ -39,8 +39,8 @@ enumerations! {
     }
 }
 
-/// The shape of an A for which op(A) has this one.
-pub fn stored(op: Op, [rows, cols]: [usize; 2]) -> [usize; 2] {
+/// The shape of A in memory, given the shape of op(A).
+pub fn stored_shape(op: Op, [rows, cols]: [usize; 2]) -> [usize; 2] {
     if op == Op::Plain { [rows, cols] } else { [cols, rows] }
 }
 
@@ -53,12 +53,12 @@ pub fn applied<T>(op: Op, a: View<'_, T>) -> View<'_, T> {
     }
 }
 
-/// The triangle of op(A), where BLAS names that of A.
+/// The triangle of op(A) that corresponds to the triangle `uplo` of A.
 pub fn triangle(op: Op, uplo: Uplo) -> Uplo {
     if (op == Op::Plain) == (uplo == Uplo::Lower) { Uplo::Lower } else { Uplo::Upper }
 }
 
-/// The shape of a matrix on this side of an m×n one.
-pub fn beside(side: Side, [m, n]: [usize; 2]) -> [usize; 2] {
+/// The shape of a square matrix that multiplies an m×n matrix from `side`.
+pub fn square_shape(side: Side, [m, n]: [usize; 2]) -> [usize; 2] {
     if side == Side::Left { [m, m] } else { [n, n] }
 }

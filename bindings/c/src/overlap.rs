@@ -1,11 +1,13 @@
-//! Whether two strided operands share a byte. Blocks of one matrix interleave, so ranges cannot tell.
+//! Tests whether two strided operands share a byte. Comparing address ranges is not enough, because disjoint
+//! blocks of one matrix are interleaved in memory. The exact test is a bounded linear Diophantine equation, as in
+//! NumPy's `shares_memory`.
 
 use std::ops::Range;
 
-/// The search is exponential at worst. Operands with the same strides take a few steps.
+/// Limits the search, which is exponential in the worst case. Operands with equal strides need only a few steps.
 const MAX_STEPS: usize = 1 << 16;
 
-/// The bytes at `first` + Σ k·stride, for each k from zero to `last`.
+/// The set of addresses `first` + Σ k·stride, where the k of each axis runs from zero to its `last`.
 #[derive(Clone, Copy, Debug)]
 pub struct Footprint {
     first: i128,
@@ -18,12 +20,12 @@ struct Axis {
     last: i128,
 }
 
-fn reach(axes: &[Axis]) -> i128 {
+fn extent(axes: &[Axis]) -> i128 {
     axes.iter().map(|axis| axis.stride * axis.last).sum()
 }
 
 impl Footprint {
-    /// Of elements of `size` bytes, of which there is at least one.
+    /// The footprint of a non-empty operand whose elements have `size` bytes.
     pub fn new(address: usize, size: usize, shape: [usize; 3], strides: [isize; 3]) -> Self {
         let (mut first, size) = (address as i128, size as i128);
         let mut axes = [Axis { stride: 1, last: size - 1 }; 4];
@@ -35,18 +37,19 @@ impl Footprint {
         Self { first, axes }
     }
 
-    /// From its lowest byte to just past its highest.
+    /// The range from its lowest address to just past its highest.
     pub fn bytes(&self) -> Range<i128> {
-        self.first..self.first + reach(&self.axes) + 1
+        self.first..self.first + extent(&self.axes) + 1
     }
 
-    /// It says yes if it cannot tell.
+    /// Also returns true if the search runs out of steps.
     pub fn may_overlap(&self, other: &Self) -> bool {
         let (own, others) = (self.bytes(), other.bytes());
         if own.end <= others.start || others.end <= own.start {
             return false;
         }
-        // They meet if steps up from our first byte and down from its last add up to the distance between those.
+        // They overlap if some steps up from our first byte, plus some steps down from the other's last byte, add
+        // up to the distance between those two bytes.
         let mut axes = [self.axes, other.axes].concat();
         axes.retain(|axis| axis.stride * axis.last > 0);
         axes.sort_by_key(|axis| -axis.stride);
@@ -60,8 +63,8 @@ impl Footprint {
 
 fn may_sum_to(total: i128, axes: &[Axis], steps_left: &mut usize) -> bool {
     let [Axis { stride, last }, rest @ ..] = axes else { return total == 0 };
-    let least = ((total - reach(rest)).max(0) + stride - 1) / stride;
-    (least..=(total / stride).min(*last)).any(|k| {
+    let min_k = ((total - extent(rest)).max(0) + stride - 1) / stride;
+    (min_k..=(total / stride).min(*last)).any(|k| {
         *steps_left = steps_left.saturating_sub(1);
         *steps_left == 0 || may_sum_to(total - k * stride, rest, steps_left)
     })

@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use manymat::{DeviceError, Error};
 
-/// These have the values of cuBLAS's.
+/// The values are the same as in cuBLAS.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Success = 0,
@@ -22,12 +22,16 @@ pub enum Status {
 /// Each status with its name and meaning.
 pub const STATUSES: [(Status, &str, &std::ffi::CStr); 7] = [
     (Status::Success, "SUCCESS", c"success"),
-    (Status::NotInitialized, "NOT_INITIALIZED", c"there is no handle, or no such device"),
+    (
+        Status::NotInitialized,
+        "NOT_INITIALIZED",
+        c"the handle is null, or the device does not exist",
+    ),
     (Status::AllocFailed, "ALLOC_FAILED", c"memory is exhausted"),
-    (Status::InvalidValue, "INVALID_VALUE", c"an argument was refused"),
+    (Status::InvalidValue, "INVALID_VALUE", c"an argument is invalid"),
     (Status::ExecutionFailed, "EXECUTION_FAILED", c"the driver or its compiler failed"),
-    (Status::InternalError, "INTERNAL_ERROR", c"manymat has a fault"),
-    (Status::NotSupported, "NOT_SUPPORTED", c"the device or stream cannot do this"),
+    (Status::InternalError, "INTERNAL_ERROR", c"an internal error occurred in manymat"),
+    (Status::NotSupported, "NOT_SUPPORTED", c"the device or stream does not support this call"),
 ];
 
 pub type Result<T = ()> = std::result::Result<T, Failure>;
@@ -36,7 +40,7 @@ pub type Result<T = ()> = std::result::Result<T, Failure>;
 pub struct Failure {
     status: Status,
     message: String,
-    /// The parameter at fault.
+    /// The name of the invalid parameter, if there is one.
     pub parameter: Option<&'static str>,
 }
 
@@ -45,9 +49,9 @@ impl Failure {
         Self { status, message: message.to_string(), parameter: None }
     }
 
-    /// `flaw` continues a sentence that starts with the parameter.
-    pub fn invalid(parameter: &'static str, flaw: impl Display) -> Self {
-        let failure = Self::new(Status::InvalidValue, format!("`{parameter}` {flaw}"));
+    /// `reason` completes a sentence whose subject is the parameter, such as "is null".
+    pub fn invalid(parameter: &'static str, reason: impl Display) -> Self {
+        let failure = Self::new(Status::InvalidValue, format!("`{parameter}` {reason}"));
         Self { parameter: Some(parameter), ..failure }
     }
 
@@ -89,11 +93,11 @@ pub fn guarded(work: impl FnOnce() -> Result) -> Result {
     })
 }
 
-/// Notes a failure as this thread's last error.
+/// Returns the status code of `outcome`, and records a failure as this thread's last error.
 pub fn code_of(function: &str, outcome: Result) -> c_int {
     let Err(Failure { status, message, .. }) = outcome else { return Status::Success as c_int };
     let message = CString::new(format!("{function}: {message}").replace('\0', " "));
-    // The thread's storage is gone in a handler that runs at its exit.
+    // Thread-local storage may already be destroyed, if this call comes from a handler that runs at thread exit.
     let _ = LAST_ERROR.try_with(|last| last.replace(message.unwrap_or_default()));
     status as c_int
 }
@@ -106,7 +110,7 @@ extern "C" fn last_error() -> *const c_char {
 #[unsafe(export_name = "manymatGetStatusString")]
 extern "C" fn status_string(code: c_int) -> *const c_char {
     let known = STATUSES.iter().find(|(status, ..)| *status as c_int == code);
-    known.map_or(c"not a status", |(.., meaning)| meaning).as_ptr()
+    known.map_or(c"unknown status", |(.., meaning)| meaning).as_ptr()
 }
 
 #[cfg(test)]

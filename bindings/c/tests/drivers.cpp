@@ -1,4 +1,5 @@
-// A caller's own streams, queues and memory. The drivers are loaded by name, so that this builds without their SDKs.
+// Tests with the caller's own streams, queues and memory. The drivers are loaded at run time, so that this builds
+// without their SDKs.
 #include <dlfcn.h>
 
 #include "support.h"
@@ -44,7 +45,7 @@ void test_streams() {
                                       &on_device->c, 1, 0, 1));
     };
 
-    // First on the default stream, which the new one keeps in order with.
+    // This runs first on the default stream, with which the new stream synchronises.
     reset(), work(), reset();
     OK(manymatSetStream(own, stream));
     OK(manymatGetStream(own, &found));
@@ -59,7 +60,7 @@ void test_streams() {
     OK(manymatDownload(own, &memory, on_device, sizeof memory));
     EXPECT(memory.gap == -1 && memory.a[0] == 4 && memory.c == 16 * 3 + 4 * 3 && memory.info == 0);
 
-    // As with cuBLAS, the stream may go before the handle.
+    // As with cuBLAS, the stream may be destroyed before the handle.
     work();
     CUDA(cuStreamSynchronize, stream);
     CUDA(cuGraphExecDestroy, runnable);

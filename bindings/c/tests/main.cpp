@@ -1,4 +1,4 @@
-// Tests the C interface on the device of MANYMAT_DEVICE, in some of BLAS's types: tests sdcz
+// Tests the C interface on the device that MANYMAT_DEVICE names. The argument lists BLAS type letters: tests sdcz
 #include "support.h"
 
 manymatHandle_t handle;

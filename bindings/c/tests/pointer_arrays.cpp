@@ -1,16 +1,16 @@
-// The routines on arrays of pointers, which list the items out of order.
+// Tests the routines that take arrays of pointers. The arrays list the matrices out of order.
 #include "support.h"
 
 namespace {
 
-template <class T> OnDevice<T*> pointers(const Stack<T>& stack) {
+template <class T> OnDevice<T*> pointers(const Matrices<T>& stack) {
     return OnDevice<T*>({stack.start + 2 * stack.stride, stack.start, stack.start + stack.stride});
 }
 #define LISTED(stack) pointers(stack).start, (stack).ld
 
 template <class T> void products() {
     const T one = 1, zero = 0;
-    Stack<T> a(4, 3), b(4, 5), c(3, 5), triangle(5, 5, 8);
+    Matrices<T> a(4, 3), b(4, 5), c(3, 5), triangle(5, 5, 8);
     const OnDevice<T*> shared(std::vector<T*>(COUNT, a.start)), unread(std::vector<T*>(COUNT, nullptr));
     OK(TYPED(gemmBatched)(handle, ADJOINT, N, 3, 5, 4, &one, shared.start, a.ld, LISTED(b), &one, LISTED(c), COUNT));
     EACH_ITEM EXPECT(is_near<T>(c.after(item), a.before(0).adjoint() * b.before(item) + c.before(item)));
@@ -25,7 +25,7 @@ template <class T> void products() {
 template <class T> void lu(int n, bool swaps) {
     const std::vector<int> success(COUNT, 0), unset(COUNT, -9);
     OnDevice<int> pivots(std::vector<int>(COUNT * n)), factored(unset), inverted(unset);
-    Stack<T> a(n, n, swaps ? 1e-3 : n), b(n, 2), inverse(n, n);
+    Matrices<T> a(n, n, swaps ? 1e-3 : n), b(n, 2), inverse(n, n);
     int *const list = swaps ? pivots.start : nullptr, info = -9;
     OK(TYPED(getrfBatched)(handle, n, LISTED(a), list, factored.start, COUNT));
     OK(TYPED(getrsBatched)(handle, N, n, 2, LISTED(a), list, LISTED(b), &info, COUNT));
@@ -50,8 +50,8 @@ template <class T> void singular() {
     EXPECT(inverted.read() == std::vector({0, 2}) && c.read()[0] == T(2) && c.read()[4] != c.read()[4]);
 }
 
-// Two of these items fill a turn. Their A is never read, at α = 0.
-template <class T> void turns() {
+// Two of these items fill one chunk. With α = 0, their A is never read.
+template <class T> void chunks() {
     const int k = (100 << 20) / 2 / sizeof(T);
     const T zero = 0, two = 2;
     OnDevice<T> c({1, 2, 3});
@@ -63,7 +63,7 @@ template <class T> void turns() {
 }  // namespace
 
 template <class T> void test_pointer_arrays() {
-    products<T>(), lu<T>(3, true), lu<T>(3, false), lu<T>(40, false), singular<T>(), turns<T>();
+    products<T>(), lu<T>(3, true), lu<T>(3, false), lu<T>(40, false), singular<T>(), chunks<T>();
 }
 template void test_pointer_arrays<float>();
 template void test_pointer_arrays<double>();

@@ -1,4 +1,4 @@
-// Bad input gives a status and a message that names the parameter, and writes nothing.
+// Invalid input must return an error status and a message that names the parameter, and must write nothing.
 #include <climits>
 #include <thread>
 
@@ -8,7 +8,7 @@ namespace {
 
 const float ONE = 1;
 
-// A valid call, for each test to spoil.
+// A valid call, in which each test makes one argument invalid.
 struct Gemm {
     manymatHandle_t on = handle;
     manymatOperation_t transa = N;
@@ -39,12 +39,12 @@ void operands() {
     REFUSED("`alpha` is null", WITH(g.alpha = nullptr));
     REFUSED("`a` is null", WITH(g.a = nullptr));
     REFUSED("`c` is null", WITH(g.c = nullptr));
-    REFUSED("`a` is not a multiple of 4", WITH(g.a = (float*)((char*)a.start + 2)));
+    REFUSED("`a` is not aligned to 4 bytes", WITH(g.a = (float*)((char*)a.start + 2)));
     REFUSED("`c` reaches bytes 4 to 36 of an allocation of 32", WITH(g.c = c.start + 1));
     REFUSED("`a` reaches bytes -16", WITH(g.stride_a = -4));
     REFUSED("`a` reaches", WITH(g.stride_a = LLONG_MIN, g.count = g.lda = INT_MAX));
-    REFUSED("`c` is refused", WITH(g.stride_c = 3));
-    REFUSED("`c` is refused", WITH(g.stride_c = 0));
+    REFUSED("`c` is invalid", WITH(g.stride_c = 3));
+    REFUSED("`c` is invalid", WITH(g.stride_c = 0));
     REFUSED("`c` may overlap `a`", WITH(g.a = c.start + 3, g.stride_a = 0));
     REFUSED("`incx` is zero",
             manymatSgemvStridedBatched(handle, N, 2, 2, &ONE, a.start, 2, 0, a.start, 0, 0, &ONE, c.start, 1, 0, 1));
@@ -55,7 +55,7 @@ void operands() {
     REFUSED("`trans`",
             manymatCsyrkStridedBatched(handle, LOWER, ADJOINT, 0, 0, &one, nullptr, 1, 0, &one, nullptr, 1, 0, 1));
 
-    // What has no elements may be null, and what has one item may have any stride.
+    // An empty operand may be null, and a batch of one item may have any stride.
     OK(WITH(g.m = 0, g.a = g.c = nullptr));
     OK(WITH(g.count = 0, g.a = g.c = nullptr));
     OK(WITH(g.k = 0, g.a = nullptr, g.count = 1, g.stride_c = LLONG_MIN));
@@ -76,12 +76,12 @@ void memory() {
     REFUSED("`from` reaches", manymatDownload(handle, on_host, pointer, SIZE_MAX));
     REFUSED("`from` is null", manymatUpload(handle, pointer, nullptr, 4));
     REFUSED("`to` is null", manymatDownload(handle, nullptr, pointer, 4));
-    REFUSED("not that of a live allocation", manymatFree(handle, (char*)pointer + 1));
+    REFUSED("not the start of a live allocation", manymatFree(handle, (char*)pointer + 1));
     OK(manymatFree(handle, pointer));
-    REFUSED("not that of a live allocation", manymatFree(handle, pointer));
+    REFUSED("not the start of a live allocation", manymatFree(handle, pointer));
     OK(manymatFree(handle, nullptr));
 
-    // Only CUDA takes pointers that are not ours.
+    // Only CUDA accepts pointers that manymat did not allocate.
     manymatHandle_t host;
     OK(manymatCreateOnDevice(&host, "host"));
     REFUSED("`to` is not within live memory", manymatUpload(host, on_host, on_host, 4));
@@ -102,7 +102,7 @@ void handles() {
     REFUSED("`rule` is 3", manymatSetSpecialization(handle, manymatSpecialization_t(3)));
     std::thread([] { EXPECT(*manymatGetLastError() == 0); }).join();
     EXPECT(strcmp(manymatGetStatusString(MANYMAT_STATUS_ALLOC_FAILED), "memory is exhausted") == 0);
-    EXPECT(strcmp(manymatGetStatusString(manymatStatus_t(2)), "not a status") == 0);
+    EXPECT(strcmp(manymatGetStatusString(manymatStatus_t(2)), "unknown status") == 0);
 }
 
 }  // namespace

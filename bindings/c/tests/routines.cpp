@@ -1,4 +1,5 @@
-// Each strided routine on a padded batch. Netlib's testers try all options of level 3, on one item.
+// Tests each strided routine on a padded batch. Netlib's testers cover all options of level 3, but only on one
+// item.
 #include "support.h"
 
 namespace {
@@ -19,13 +20,13 @@ struct Info : OnDevice<int> {
 
 template <class T> void products() {
     const T two = 2, one = 1, zero = 0;
-    Stack<T> a(4, 3), b(4, 5), c(3, 5), square(4, 4), into(4, 5);
+    Matrices<T> a(4, 3), b(4, 5), c(3, 5), square(4, 4), into(4, 5);
     OK(TYPED(gemmStridedBatched)(handle, ADJOINT, N, 3, 5, 4, &two, a.start, a.ld, 0, STRIDED(b), &one, STRIDED(c),
                                  COUNT));
     const Matrix shared = Matrix::scaling(3, 2) * a.before(0).adjoint();
     EACH_ITEM EXPECT(is_near<T>(c.after(item), shared * b.before(item) + c.before(item)));
 
-    // x is the first row of b, from its far end. y is the first column of `into`.
+    // x is the first row of b, in reverse order. y is the first column of `into`.
     OK(TYPED(gemvStridedBatched)(handle, N, 4, 3, &one, STRIDED(a), b.start, -b.ld, b.stride, &zero, into.start, 1,
                                  into.stride, COUNT));
     EACH_ITEM {
@@ -37,7 +38,7 @@ template <class T> void products() {
                                  STRIDED(square), STRIDED(b), STRIDED(into), COUNT));
     EACH_ITEM EXPECT(is_near<T>(into.after(item), square.before(item).upper().adjoint() * b.before(item)));
 
-    // Blocks of one matrix: the update of a blocked LU.
+    // The operands are blocks of one matrix, as in the trailing update of a blocked LU.
     OK(TYPED(gemmStridedBatched)(handle, N, N, 2, 2, 2, &one, square.start + 2, square.ld, square.stride,
                                  square.start + 2 * square.ld, square.ld, square.stride, &zero,
                                  square.start + 2 + 2 * square.ld, square.ld, square.stride, COUNT));
@@ -51,7 +52,7 @@ template <class T> void products() {
 }
 
 template <class T> void cholesky() {
-    Stack<T> a(4, 4, 8), b(4, 2), at_once(4, 4, 8), x(4, 2);
+    Matrices<T> a(4, 4, 8), b(4, 2), at_once(4, 4, 8), x(4, 2);
     OK(TYPED(potrfStridedBatched)(handle, UPPER, 4, STRIDED(a), Info().start, COUNT));
     OK(TYPED(potrsStridedBatched)(handle, UPPER, 4, 2, STRIDED(a), STRIDED(b), COUNT));
     OK(TYPED(posvStridedBatched)(handle, UPPER, 4, 2, STRIDED(at_once), STRIDED(x), Info().start, COUNT));
@@ -71,7 +72,7 @@ template <class T> void cholesky() {
 template <class T> void lu() {
     OnDevice<int> pivots(std::vector<int>(COUNT * 4));
     for (int* list : {pivots.start, (int*)nullptr}) {
-        Stack<T> a(4, 4, 8), b(4, 2), inverse(4, 4);
+        Matrices<T> a(4, 4, 8), b(4, 2), inverse(4, 4);
         OK(TYPED(getrfStridedBatched)(handle, 4, STRIDED(a), list, Info().start, COUNT));
         OK(TYPED(getrsStridedBatched)(handle, ADJOINT, 4, 2, STRIDED(a), list, STRIDED(b), COUNT));
         OK(TYPED(getriStridedBatched)(handle, 4, STRIDED(a), list, STRIDED(inverse), Info().start, COUNT));
@@ -89,7 +90,7 @@ template <class T> void lu() {
 }
 
 template <class T> void qr() {
-    Stack<T> a(5, 3), q(5, 5), c(2, 5), tall(5, 3, 4), b(5, 2);
+    Matrices<T> a(5, 3), q(5, 5), c(2, 5), tall(5, 3, 4), b(5, 2);
     OnDevice<T> tau(std::vector<T>(COUNT * 3));
     OK(TYPED(geqrfStridedBatched)(handle, 5, 3, STRIDED(a), tau.start, Info().start, COUNT));
     OK(EITHER(orgqrStridedBatched, ungqrStridedBatched)(handle, 5, 5, 3, STRIDED(a), tau.start, STRIDED(q), COUNT));
@@ -117,7 +118,7 @@ template <class T> void spectra() {
     constexpr auto WITH = MANYMAT_EIG_MODE_VECTOR, WITHOUT = MANYMAT_EIG_MODE_NOVECTOR;
     const auto eigen = EITHER(syevStridedBatched, heevStridedBatched);
     const std::vector<Real<T>> none(COUNT * 3);
-    Stack<T> a(3, 3, 1), z(3, 3), wide(3, 4), u(3, 3), v(4, 3);
+    Matrices<T> a(3, 3, 1), z(3, 3), wide(3, 4), u(3, 3), v(4, 3);
     OnDevice<Real<T>> w(none), w_alone(none), s(none), s_alone(none);
     OK(eigen(handle, WITH, UPPER, 3, STRIDED(a), w.start, STRIDED(z), Info().start, COUNT));
     OK(eigen(handle, WITHOUT, UPPER, 3, STRIDED(a), w_alone.start, nullptr, 0, 0, Info().start, COUNT));

@@ -20,14 +20,14 @@ inline void expect(bool holds, const char* condition, const char* file, int line
 
 #define EXPECT(condition) expect(condition, #condition, __FILE__, __LINE__)
 #define OK(call) EXPECT((call) == MANYMAT_STATUS_SUCCESS)
-// The status, and a part of the message.
+// Expects a call to fail with this status and with a message that contains this text.
 #define FAILS(status, text, call) EXPECT((call) == MANYMAT_STATUS_##status && strstr(manymatGetLastError(), text))
 #define REFUSED(text, call) FAILS(INVALID_VALUE, text, call)
 
 template <class T> using Real = decltype(std::abs(T()));
 template <class T> constexpr bool IS_COMPLEX = !std::is_same_v<T, Real<T>>;
 
-// The function for the type T, whose complex forms may have another name.
+// Selects the function for the type T. The complex functions may have a different name from the real ones.
 #define EITHER(real, complex)                             \
     std::get<2 * IS_COMPLEX<T> + (sizeof(Real<T>) == 8)>( \
         std::tuple(&manymatS##real, &manymatD##real, &manymatC##complex, &manymatZ##complex))
@@ -70,7 +70,8 @@ struct Matrix {
     }
 };
 
-// Sizes are up to 40 and elements up to about that, so rounding stays far below this, and a wrong element far above.
+// Sizes and elements are at most about 40, so rounding errors stay far below this tolerance, and a wrong element
+// is far above it.
 template <class T> bool is_near(const Matrix& x, const Matrix& y) {
     bool all = x.rows == y.rows && x.cols == y.cols;
     for (size_t at = 0; all && at < x.elements.size(); ++at) {
@@ -97,15 +98,15 @@ template <class T> struct OnDevice {
 };
 
 // COUNT random matrices that start at an odd element, with NaN in every gap.
-template <class T> struct Stack {
+template <class T> struct Matrices {
     int rows, cols, ld;
     long long stride;
     std::vector<T> given;
     OnDevice<T> memory;
     T* start;
 
-    // The diagonal has `dominance` added, and is then real.
-    Stack(int rows, int cols, double dominance = 0)
+    // Adds `dominance` to the diagonal, and makes it real.
+    Matrices(int rows, int cols, double dominance = 0)
         : rows(rows), cols(cols), ld(rows + 1), stride(ld * cols + 2), given(random(dominance)), memory(given),
           start(memory.start + 1) {}
 

@@ -1,4 +1,4 @@
-//! Writes the header and the Fortran module, and checks that those in `include/` are current.
+//! Generates the header and the Fortran module, and tests that the files in `include/` are up to date.
 
 mod c;
 mod fortran;
@@ -8,20 +8,21 @@ use std::path::Path;
 
 use crate::options::ENUMERATIONS;
 use crate::status::STATUSES;
-use crate::{blas, handle, lapack, listed, memory};
+use crate::{blas, handle, lapack, memory, pointer_arrays};
 
 const WIDTH: usize = 120;
 
-/// What `export!` was given.
+/// One declaration in `export!`.
 pub struct Function {
     pub doc: &'static [&'static str],
-    /// Each with the letters of its types, if it has any.
+    /// Each name, with the BLAS letters of its element types if it has any.
     pub names: &'static [(&'static str, &'static [&'static str])],
-    /// Each with its kind.
+    /// Each parameter's name and kind.
     pub parameters: &'static [(&'static str, &'static str)],
 }
 
-/// A parameter, whose kind such as `In<R>` is cut in two, with the letter that `T` or `R` stands for.
+/// A parameter of one exported function. A kind such as `In<R>` is split into the `kind` "In" and the BLAS letter
+/// of its `element` type.
 struct Parameter {
     name: &'static str,
     kind: &'static str,
@@ -59,9 +60,15 @@ impl Parameter {
 }
 
 fn functions() -> impl Iterator<Item = &'static Function> {
-    [handle::FUNCTIONS, memory::FUNCTIONS, blas::FUNCTIONS, lapack::FUNCTIONS, listed::FUNCTIONS]
-        .into_iter()
-        .flatten()
+    [
+        handle::FUNCTIONS,
+        memory::FUNCTIONS,
+        blas::FUNCTIONS,
+        lapack::FUNCTIONS,
+        pointer_arrays::FUNCTIONS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 fn enumerations() -> impl Iterator<Item = (&'static str, Vec<(String, c_int)>)> {
@@ -72,7 +79,7 @@ fn enumerations() -> impl Iterator<Item = (&'static str, Vec<(String, c_int)>)> 
     [("Status", STATUSES.map(status).into())].into_iter().chain(options)
 }
 
-/// `start` and the list of `items`, with `break_line` wherever a line would get too long.
+/// Appends the comma-separated `items` to `start`, and inserts `break_line` wherever a line would get too long.
 fn list(start: &str, items: impl Iterator<Item = String>, break_line: &str) -> String {
     items.enumerate().fold(start.to_owned(), |text, (index, item)| {
         let is_full = text.lines().last().map_or(0, str::len) + item.len() + 6 > WIDTH;

@@ -1,6 +1,6 @@
 ! manymat: batched BLAS and LAPACK on CUDA and OpenCL. Generated from bindings/c/src; docs/c.md is its manual.
 !
-! These are the functions of manymat.h. Handles, streams and device memory are type(c_ptr).
+! This module has the same functions as manymat.h. Handles, streams and device pointers are type(c_ptr).
 module manymat
   use, intrinsic :: iso_c_binding
   implicit none
@@ -13,7 +13,7 @@ module manymat
 
 contains
 
-  ! Why this thread's last failing call failed, or "".
+  ! Returns the message of the calling thread's most recent error, or "" if there has been none.
   function manymatGetLastError() result(message)
     character(:), allocatable :: message
     interface
@@ -32,7 +32,7 @@ contains
     if (size(letters) > 0) message = transfer(letters, message)
   end function
 
-  ! The device pointer so many bytes further on.
+  ! Adds a number of bytes to a device pointer.
   type(c_ptr) function manymatOffset(pointer, bytes)
     type(c_ptr), value :: pointer
     integer(c_size_t), value :: bytes
