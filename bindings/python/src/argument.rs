@@ -1,4 +1,4 @@
-//! An array as the caller gave it.
+//! An array argument, as the caller passed it.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use manymat::DType;
 use pyo3::prelude::*;
 
 use crate::array::Array;
-use crate::dlpack::{Lent, Place};
+use crate::dlpack::{Exported, Location};
 use crate::error::{Error, Result};
 use crate::geometry::Geometry;
 use crate::library::Library;
@@ -18,21 +18,21 @@ pub struct Argument<'n> {
 
 pub enum Source {
     Resident(Py<Array>),
-    Foreign(Library, Lent),
+    Foreign(Library, Exported),
 }
 
 impl<'n> Argument<'n> {
     pub fn new(name: &'n str, object: &Bound<'_, PyAny>) -> Result<Self> {
-        Self::lent_by(Library::lend, name, object)
+        Self::exported_by(Library::export, name, object)
     }
 
-    /// An array that the call is to write.
+    /// An array that the call will write to.
     pub fn output(name: &'n str, object: &Bound<'_, PyAny>) -> Result<Self> {
-        Self::lent_by(Library::lend_output, name, object)
+        Self::exported_by(Library::export_output, name, object)
     }
 
-    fn lent_by(
-        lend: fn(&Library, &Bound<'_, PyAny>) -> Result<Lent>,
+    fn exported_by(
+        export: fn(&Library, &Bound<'_, PyAny>) -> Result<Exported>,
         name: &'n str,
         object: &Bound<'_, PyAny>,
     ) -> Result<Self> {
@@ -40,12 +40,12 @@ impl<'n> Argument<'n> {
             return Ok(Self { name, source: Source::Resident(array.clone().unbind()) });
         }
         let library = Library::of(object)?;
-        // NumPy's `lend` makes that check itself, and only where it is needed.
+        // NumPy's adapter makes this check while it exports the array, and only if that is necessary.
         if !library.is(Library::numpy(object.py())?) {
             library.check(object)?;
         }
-        let lent = lend(&library, object)?;
-        Ok(Self { name, source: Source::Foreign(library, lent) })
+        let exported = export(&library, object)?;
+        Ok(Self { name, source: Source::Foreign(library, exported) })
     }
 
     pub fn optional(name: &'n str, object: Option<&Bound<'_, PyAny>>) -> Result<Option<Self>> {
@@ -55,21 +55,21 @@ impl<'n> Argument<'n> {
     pub fn object<'py>(&self, py: Python<'py>) -> &Bound<'py, PyAny> {
         match &self.source {
             Source::Resident(array) => array.bind(py).as_any(),
-            Source::Foreign(_, lent) => lent.array.bind(py),
+            Source::Foreign(_, exported) => exported.array.bind(py),
         }
     }
 
     pub fn dtype(&self) -> DType {
         match &self.source {
             Source::Resident(array) => array.get().dtype,
-            Source::Foreign(_, lent) => lent.dtype,
+            Source::Foreign(_, exported) => exported.dtype,
         }
     }
 
     fn geometry(&self) -> &Geometry {
         match &self.source {
             Source::Resident(array) => &array.get().geometry,
-            Source::Foreign(_, lent) => &lent.geometry,
+            Source::Foreign(_, exported) => &exported.geometry,
         }
     }
 
@@ -77,24 +77,25 @@ impl<'n> Argument<'n> {
         &self.geometry().shape
     }
 
-    /// Its leading axes, and the rows and columns of its matrices. If it has none, `refuse` makes the error.
-    pub fn matrices(&self, refuse: fn(String) -> Error) -> Result<(&[usize], [usize; 2])> {
+    /// Returns the batch axes, and the rows and columns. If the array has fewer than two axes, `error` chooses
+    /// the type of the exception.
+    pub fn matrices(&self, error: fn(String) -> Error) -> Result<(&[usize], [usize; 2])> {
         let (name, shape) = (self.name, self.shape());
         match shape.split_last_chunk() {
             Some((batch, matrix)) => Ok((batch, *matrix)),
             None => {
-                Err(refuse(format!("`{name}` has shape {shape:?}, but needs at least two axes")))
+                Err(error(format!("`{name}` has shape {shape:?}, but needs at least two axes")))
             }
         }
     }
 
-    /// Whether writing one on the device might change the other.
+    /// Whether writing to one of the two arguments on the device might change the other.
     pub fn may_overlap(&self, other: &Argument<'_>) -> bool {
         match (&self.source, &other.source) {
             (Source::Resident(x), Source::Resident(y)) => {
                 Arc::ptr_eq(&x.get().memory, &y.get().memory)
             }
-            (Source::Foreign(_, x), Source::Foreign(_, y)) if x.place != Place::Cpu => {
+            (Source::Foreign(_, x), Source::Foreign(_, y)) if x.location != Location::Cpu => {
                 let (x, y) = (x.bytes(), y.bytes());
                 x.start < y.end && y.start < x.end
             }
@@ -102,8 +103,8 @@ impl<'n> Argument<'n> {
         }
     }
 
-    /// Refuses to work beside `other` unless both are of one library and on one device.
-    pub fn check_beside(&self, py: Python<'_>, other: &Argument<'_>) -> Result<()> {
+    /// Checks that this argument and `other` belong to the same library and are on the same device.
+    pub fn check_compatible(&self, py: Python<'_>, other: &Argument<'_>) -> Result<()> {
         let (name, other_name) = (self.name, other.name);
         let [here, there] = match (&self.source, &other.source) {
             (Source::Resident(x), Source::Resident(y)) => {
@@ -113,10 +114,10 @@ impl<'n> Argument<'n> {
                 }
             }
             (Source::Foreign(own, x), Source::Foreign(others, y)) if own.is(others) => {
-                if x.place == y.place {
+                if x.location == y.location {
                     return Ok(());
                 }
-                [x, y].map(|lent| lent.place.to_string())
+                [x, y].map(|exported| exported.location.to_string())
             }
             _ => {
                 let kind = |of: &Argument<'_>| of.object(py).get_type().fully_qualified_name();

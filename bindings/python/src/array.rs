@@ -1,4 +1,4 @@
-//! The array that stays on a device between calls.
+//! `manymat.Array`, which stays on a device between calls.
 
 use std::sync::Arc;
 
@@ -14,19 +14,19 @@ use crate::dtypes::name_of;
 use crate::error::{Error, Result};
 use crate::geometry::Geometry;
 use crate::library::Library;
-use crate::queues::Opened;
+use crate::queues::DeviceContext;
 
-/// An array that stays on a device between calls. `manymat.asarray` makes one.
+/// An array that stays on a device between calls. Create one with `manymat.asarray`.
 ///
-/// Calls on it return `Array`s, and do not wait for their work.
+/// Functions that are given an `Array` return `Array`s, and do not wait for their work to finish.
 #[pyclass(frozen, module = "manymat")]
 pub struct Array {
-    pub opened: &'static Opened,
+    pub context: &'static DeviceContext,
     pub queue: Queue,
-    /// Shared with its transposes.
+    /// Its transposed views share this memory.
     pub memory: Arc<AtomicRefCell<Buffer<Any>>>,
     pub dtype: DType,
-    /// The library has only u8 for both bools and bytes.
+    /// The library stores bools as u8, so `dtype` cannot tell them apart.
     is_bool: bool,
     pub geometry: Geometry,
     pub is_conjugated: bool,
@@ -34,13 +34,13 @@ pub struct Array {
 
 impl Array {
     pub fn new(
-        opened: &'static Opened,
+        context: &'static DeviceContext,
         queue: Queue,
         buffer: Buffer<Any>,
         geometry: Geometry,
     ) -> Self {
         let (dtype, memory) = (buffer.dtype(), Arc::new(buffer.into()));
-        Self { opened, queue, memory, dtype, is_bool: false, geometry, is_conjugated: false }
+        Self { context, queue, memory, dtype, is_bool: false, geometry, is_conjugated: false }
     }
 
     fn type_name(&self) -> &'static str {
@@ -73,7 +73,7 @@ impl Array {
         self.geometry.rank()
     }
 
-    /// The type of the elements, as NumPy has it.
+    /// The element type, as a NumPy dtype.
     #[getter(dtype)]
     fn numpy_dtype<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         py.import("numpy")?.call_method1("dtype", (self.type_name(),))
@@ -85,19 +85,19 @@ impl Array {
         &self.queue.device().info().id
     }
 
-    /// The transposes of its matrices, in the same memory.
+    /// A view in which each matrix is transposed.
     #[getter(mT)]
     fn transposes(&self) -> Result<Self> {
         self.transposed(false)
     }
 
-    /// The conjugate transposes of its matrices, in the same memory.
+    /// A view in which each matrix is transposed and conjugated.
     #[getter(mH)]
     fn adjoints(&self) -> Result<Self> {
         self.transposed(true)
     }
 
-    /// A copy as a NumPy array, once the work that writes it has finished.
+    /// Waits for any work that writes the array, and returns a copy of it as a NumPy array.
     fn numpy<'py>(this: &Bound<'py, Self>) -> Result<Bound<'py, PyAny>> {
         let (py, array, argument) = (this.py(), this.get(), Argument::new("self", this)?);
         let call = Call::new(py, [&argument])?;
@@ -123,13 +123,13 @@ impl Array {
         copy: Option<bool>,
     ) -> Result<Bound<'py, PyAny>> {
         if copy == Some(false) {
-            return Err(Error::of_value("an Array reaches NumPy only as a copy"));
+            return Err(Error::of_value("an Array cannot be converted to NumPy without a copy"));
         }
         let numpy = this.py().import("numpy")?;
         Ok(numpy.call_method1("asarray", (Self::numpy(this)?, dtype))?)
     }
 
-    /// Compares the elements as NumPy does, and gives NumPy's result.
+    /// Copies the array to the host, and compares it as NumPy does.
     fn __richcmp__<'py>(
         this: &Bound<'py, Self>,
         other: &Bound<'py, PyAny>,
@@ -148,11 +148,11 @@ impl Array {
     }
 }
 
-/// `values` is a row-major NumPy array.
+/// `values` must be a row-major NumPy array.
 #[pyfunction]
 pub fn asarray(values: &Bound<'_, PyAny>, device: Option<&str>) -> Result<Array> {
     let is_bool = values.getattr("dtype")?.eq("bool")?;
     let (py, values) = (values.py(), Argument::new("values", values)?);
-    let call = Call::moving(py, &values, Opened::selected(py, device)?)?;
+    let call = Call::on_device(py, &values, DeviceContext::selected(py, device)?)?;
     Ok(Array { is_bool, ..call.resident(call.input(&values, values.dtype())?)? })
 }

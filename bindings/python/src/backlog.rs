@@ -1,7 +1,7 @@
-//! An estimate of the work that a device has been given, and the work that Ctrl-C has left running on it.
+//! Tracks an estimate of the work that is pending on a device, and the work that Ctrl-C has left running there.
 //!
-//! A wait that can be interrupted costs an event or a thread, which a short call would notice. So only a wait
-//! that may be long is made in that way.
+//! An interruptible wait costs an event or a thread, which is significant for a short call. So a wait is made
+//! interruptible only if it may be long.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -20,19 +20,20 @@ pub struct Size {
 }
 
 impl Size {
-    /// With one more operand.
+    /// Includes one more operand.
     pub fn including(self, shape: &[usize]) -> Self {
         let (batch, matrix) = shape.split_at(shape.len().saturating_sub(2));
         let matrix_elements = self.matrix_elements.max(count(matrix));
         Self { items: self.items.max(count(batch)), matrix_elements, ..self }
     }
 
-    /// For a program that has this many steps.
+    /// Sets the number of steps, for a fused program.
     pub fn with_steps(self, steps: usize) -> Self {
         Self { extra_steps: steps.saturating_sub(1), ..self }
     }
 
-    /// n³ for each item, where the largest matrix has n² elements. No routine's arithmetic grows faster.
+    /// Estimates the work as n³ for each item, where the largest matrix has n² elements. No routine's operation
+    /// count grows faster than that.
     pub fn work(self) -> u64 {
         // Even the smallest item has some overhead.
         const MIN_ITEM_WORK: f64 = 256.0;
@@ -42,21 +43,23 @@ impl Size {
     }
 }
 
-/// Work whose caller stopped waiting for it. No driver can cancel it.
+/// Work whose caller has stopped waiting for it. It keeps running, because drivers cannot cancel it.
 struct Abandoned {
     end: Event,
-    /// A queue of ours. Dropping the last handle to it could block while another thread waits for it.
+    /// Its queue, if that is ours. Dropping the last handle to the queue could block while another thread waits
+    /// for it.
     _queue: Option<Queue>,
-    /// Arrays that it uses, if their library would otherwise reuse their memory too soon.
+    /// The arrays that it uses, if their library might otherwise reuse their memory too early.
     _arrays: Vec<Py<PyAny>>,
     /// Blocks of the pool that it uses.
     memory: Vec<Buffer<Any>>,
 }
 
 pub struct Backlog {
-    /// Less work than this takes under a second, even as one matrix in the slowest routine.
+    /// Any work below this estimate takes less than a second, even if it is a single matrix in the slowest
+    /// routine.
     long_work: u64,
-    /// The work enqueued since the last wait that could be interrupted.
+    /// The work that has been enqueued since the last interruptible wait.
     work: AtomicU64,
     abandoned: Mutex<Vec<Abandoned>>,
 }
@@ -85,24 +88,25 @@ impl Backlog {
         let _ = self.work.fetch_update(Relaxed, Relaxed, |all| Some(all.saturating_sub(work)));
     }
 
-    /// Notes that nobody waits for the work before `end`. Our own `queue` and its `arrays` are kept until then.
+    /// Records that the work before `end` was abandoned. `queue` and `arrays` are kept alive until it finishes.
     pub fn abandon(&self, end: Event, queue: Option<Queue>, arrays: Vec<Py<PyAny>>) {
         let work = Abandoned { end, _queue: queue, _arrays: arrays, memory: Vec::new() };
         self.abandoned.lock().push(work);
     }
 
-    /// Keeps a new call from getting memory that abandoned work uses, since it would have to wait for that work.
+    /// Keeps the pool from giving a new call memory that abandoned work is using, which would make that call
+    /// wait.
     pub fn hold_abandoned_memory(&self) {
         for work in self.abandoned.lock().iter_mut() {
             work.memory.extend(hold_pending_memory(&work.end));
         }
     }
 
-    /// Releases what abandoned work had kept, if it has finished.
+    /// Releases the resources of any abandoned work that has finished.
     pub fn release_finished(&self) {
         let has_finished = |work: &mut Abandoned| work.end.is_done() != Ok(false);
         let finished = Vec::from_iter(self.abandoned.lock().extract_if(.., has_finished));
-        // Dropping an array may run Python code, so the lock has been released by now.
+        // Dropping an array may run Python code, so it must happen after the lock has been released.
         drop(finished);
     }
 

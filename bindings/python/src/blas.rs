@@ -23,7 +23,7 @@ enum Routine {
     Trsm,
 }
 
-/// The value of the option `name` that is `given`.
+/// Looks up the word `given` among the `choices` for the option `name`.
 pub fn choice<T: Copy>(name: &str, given: &str, choices: &[(&str, T)]) -> Result<T> {
     choices.iter().find(|choice| choice.0 == given).map(|choice| choice.1).ok_or_else(|| {
         let words: Vec<_> = choices.iter().map(|choice| choice.0).collect();
@@ -114,7 +114,7 @@ impl Product {
 /// `side`, `uplo` and `unit_diag`.
 type Options<'a> = (&'a str, &'a str, bool);
 
-/// Any of the routines. A rank-k update gives `a` for `b` too.
+/// Runs any level-3 routine. For a rank-k update, the caller passes `a` as `b` too.
 #[pyfunction]
 pub fn product<'py>(
     routine: &str,
@@ -142,10 +142,12 @@ pub fn product<'py>(
         }
         let (c_batch, _) = c.matrices(Error::of_value)?;
         if broadcast([&batch, c_batch])?[..] != *c_batch {
-            let message = format!("`c` has the leading axes {c_batch:?}, too few for {batch:?}");
+            let message = format!(
+                "`c` has the leading axes {c_batch:?}, but the inputs' {batch:?} do not broadcast to them"
+            );
             return Err(Error::of_value(message));
         }
-        // Halves go into float32 as they are.
+        // float16 and bfloat16 inputs can be multiplied into a float32 `c` without being converted.
         if c.dtype().scalar() != dtype.scalar() {
             dtype = call.promoted([dtype, c.dtype()])?;
         }
@@ -154,7 +156,7 @@ pub fn product<'py>(
         check_field(dtype)?;
     }
 
-    let input = |argument| call.input_beside(argument, dtype, c.as_ref());
+    let input = |argument| call.input_unaliased(argument, dtype, c.as_ref());
     let (left, right) = (input(&a)?, b.as_ref().map(input).transpose()?);
     let mut output = match &c {
         Some(c) => call.in_place(c)?,
@@ -163,7 +165,7 @@ pub fn product<'py>(
     let needs_zeros = c.is_none() && product.writes_a_triangle();
     call.run(|queue| {
         if needs_zeros {
-            blas::fill(queue, c64::ZERO, output.stack_mut()?)?;
+            blas::fill(queue, c64::ZERO, output.batch_view_mut()?)?;
         }
         let factors = [&left, right.as_ref().unwrap_or(&left)];
         output.write_from(factors, |factors, c| product.run(queue, factors, c))

@@ -1,4 +1,4 @@
-//! Compiling on another thread, so that Ctrl-C need not wait for the compiler.
+//! Runs the compiler on another thread, so that Ctrl-C does not have to wait for it.
 
 use std::cell::Cell;
 use std::process;
@@ -14,7 +14,7 @@ thread_local! {
     static HAS_COMPILED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// For each compile that was left running: its process, and a channel that closes when it ends.
+/// For each compilation that was left running, the id of its process and a channel that closes when it ends.
 static ABANDONED: Mutex<Vec<(u32, Receiver<()>)>> = Mutex::new(Vec::new());
 
 pub fn install(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -23,8 +23,8 @@ pub fn install(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.py().import("atexit")?.call_method1("register", (at_exit,)).map(drop)
 }
 
-/// Whether this thread has loaded a kernel since it last asked. Some drivers finish compiling one only
-/// when it is first launched.
+/// Whether this thread has loaded a kernel since the last call of this function. The next wait may then be long,
+/// because some drivers finish compiling a kernel only at its first launch.
 pub fn has_compiled() -> bool {
     HAS_COMPILED.take()
 }
@@ -36,7 +36,7 @@ fn run(job: Box<dyn FnOnce() + Send>) {
         let _running = running;
         job();
     };
-    // A planner may try another kernel after a failure, which must not start after an exception.
+    // The planner may try another kernel after a failure. If an exception is pending, do not start compiling it.
     if let Err(error) = check_raised().and_then(|()| signals::run_to_end(job)) {
         let mut abandoned = ABANDONED.lock();
         abandoned.retain(|(_, ended)| ended.try_recv() == Err(mpsc::TryRecvError::Empty));
@@ -45,7 +45,7 @@ fn run(job: Box<dyn FnOnce() + Send>) {
     }
 }
 
-/// A compiler that is still running could crash while the process destroys its global objects.
+/// Waits at exit for abandoned compilations, which could crash while the process destroys its global objects.
 #[pyfunction]
 fn finish_compiling(py: Python<'_>) -> Result<()> {
     let mut abandoned = std::mem::take(&mut *ABANDONED.lock());

@@ -1,6 +1,6 @@
-//! Reading a DLPack capsule.
+//! Reads DLPack capsules.
 //!
-//! A capsule is only borrowed, and never consumed. So dropping it runs its producer's deleter.
+//! A capsule is only borrowed and never consumed, so dropping it runs its producer's deleter.
 
 use std::fmt;
 use std::ops::Range;
@@ -20,12 +20,12 @@ use crate::error::{Error, Result};
 use crate::geometry::{Geometry, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum Location {
     Cpu,
     Cuda(i32),
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Cpu => f.write_str("the CPU"),
@@ -34,24 +34,24 @@ impl fmt::Display for Place {
     }
 }
 
-/// Another library's array, whose memory stays while this does.
-pub struct Lent {
+/// Another library's array, exported through DLPack. Its memory stays valid for as long as this value exists.
+pub struct Exported {
     pub array: Py<PyAny>,
-    pub place: Place,
+    pub location: Location,
     pub dtype: DType,
     pub geometry: Geometry,
     pub is_conjugated: bool,
     pub is_read_only: bool,
-    /// Whether the producer lent a copy, so that writing it would not change the array.
+    /// Whether the producer exported a copy, so that writing to it would not change the array.
     pub is_copy: bool,
-    /// Whether it is CUDA's managed memory, for which DLPack names no device.
+    /// Whether it is in CUDA managed memory, for which DLPack does not name a device.
     pub is_managed: bool,
-    /// That of the element whose indices are all zero.
+    /// The address of the element whose indices are all zero.
     address: usize,
     capsule: Py<PyCapsule>,
 }
 
-pub fn refusal(reason: &str) -> Error {
+pub fn buffer_error(reason: &str) -> Error {
     PyBufferError::new_err(format!("cannot use the array: {reason}")).into()
 }
 
@@ -64,27 +64,29 @@ fn open(capsule: &Bound<'_, PyCapsule>) -> Result<(DLTensor, u64)> {
     }
     let managed = capsule.pointer_checked(Some(c"dltensor_versioned"))?;
     let managed = managed.cast::<DLManagedTensorVersioned>().as_ptr();
-    // SAFETY: likewise. Every version starts with its number, and the rest is read only if that is known.
+    // SAFETY: DLPack gives that name to capsules of this type. Every version of the structure starts with its
+    // version number, and the rest is read only if we support that version.
     unsafe {
         if (*managed).version.major != DLPACK_MAJOR_VERSION {
-            return Err(refusal("its version of DLPack is unknown"));
+            return Err(buffer_error("its DLPack version is not supported"));
         }
         Ok(((*managed).dl_tensor, (*managed).flags))
     }
 }
 
-impl Lent {
+impl Exported {
     pub fn new(array: &Bound<'_, PyAny>, capsule: Bound<'_, PyCapsule>) -> Result<Self> {
         let (tensor, flags) = open(&capsule)?;
-        let place = match tensor.device.device_type {
-            DLDeviceType::kDLCPU | DLDeviceType::kDLCUDAHost => Place::Cpu,
+        let location = match tensor.device.device_type {
+            DLDeviceType::kDLCPU | DLDeviceType::kDLCUDAHost => Location::Cpu,
             DLDeviceType::kDLCUDA | DLDeviceType::kDLCUDAManaged => {
-                Place::Cuda(tensor.device.device_id)
+                Location::Cuda(tensor.device.device_id)
             }
-            _ => return Err(refusal("it is neither on the CPU nor on a CUDA device")),
+            _ => return Err(buffer_error("it is neither on the CPU nor on a CUDA device")),
         };
-        let dtype = dtypes::of_dlpack(tensor.dtype)
-            .ok_or_else(|| Error::of_type("manymat has no such type of element"))?;
+        let dtype = dtypes::of_dlpack(tensor.dtype).ok_or_else(|| {
+            Error::of_type("the array's element type is not supported: manymat has no such type")
+        })?;
         let per_axis = |values: *mut i64| match usize::try_from(tensor.ndim) {
             // SAFETY: the shape and any strides have a value for each axis, while the capsule lives.
             Ok(rank) if !values.is_null() => Some(unsafe { slice::from_raw_parts(values, rank) }),
@@ -92,7 +94,7 @@ impl Lent {
         };
         let shape = per_axis(tensor.shape).unwrap_or_default();
         let shape: Shape = shape.iter().map(|&len| len as usize).collect();
-        // CuPy divides a negative stride in bytes as if it were unsigned. This gives it its sign back.
+        // CuPy converts a negative stride from bytes to elements by unsigned division. This restores its sign.
         let size = dtype.size() as isize;
         let signed = |&stride: &i64| (stride as isize).wrapping_mul(size) / size;
         let geometry = match per_axis(tensor.strides) {
@@ -100,11 +102,11 @@ impl Lent {
             None => Geometry::row_major(shape),
         };
         if tensor.data.is_null() && !geometry.shape.contains(&0) {
-            return Err(refusal("it has no memory"));
+            return Err(buffer_error("it has no memory"));
         }
         Ok(Self {
             array: array.clone().unbind(),
-            place,
+            location,
             dtype,
             geometry,
             is_conjugated: false,
@@ -116,12 +118,12 @@ impl Lent {
         })
     }
 
-    /// The objects that keep its memory.
+    /// The objects that keep its memory alive.
     pub fn owners(&self, py: Python<'_>) -> [Py<PyAny>; 2] {
         [self.array.clone_ref(py), self.capsule.clone_ref(py).into_any()]
     }
 
-    /// The addresses among which its elements lie.
+    /// The range of addresses that contains all its elements.
     pub fn bytes(&self) -> Range<usize> {
         let (before, len) = self.geometry.span();
         let start = self.address.wrapping_sub(before.wrapping_mul(self.dtype.size()));

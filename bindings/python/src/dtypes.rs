@@ -1,11 +1,11 @@
-//! Element types under NumPy's names and DLPack's codes, and their promotion.
+//! The NumPy names and DLPack codes of the element types, and type promotion.
 
 use dlpack_ffi::{DLDataType, DLDataTypeCode as Code};
 use manymat::DType::{self, *};
 
 use crate::error::{Error, Result};
 
-/// The library's masks are u8, so that is what a bool is taken for.
+/// Bools are treated as u8, which is the type of the library's masks.
 const TYPES: [(DType, &str, Code); 15] = [
     (F32, "float32", Code::kDLFloat),
     (F64, "float64", Code::kDLFloat),
@@ -30,7 +30,8 @@ pub fn name_of(dtype: DType) -> &'static str {
 
 pub fn named(name: &str) -> Result<DType> {
     let row = TYPES.iter().find(|row| row.1 == name);
-    row.map(|row| row.0).ok_or_else(|| Error::of_type(format!("there are no arrays of {name}")))
+    row.map(|row| row.0)
+        .ok_or_else(|| Error::of_type(format!("manymat does not support the type {name}")))
 }
 
 pub fn of_dlpack(DLDataType { code, bits, lanes }: DLDataType) -> Option<DType> {
@@ -54,10 +55,10 @@ pub fn promoted(dtypes: impl IntoIterator<Item = DType>) -> DType {
     floats.reduce(wider).unwrap_or(F64)
 }
 
-/// Refuses the half types, which solvers do not take.
+/// Rejects float16 and bfloat16, which the solvers do not support.
 pub fn check_field(dtype: DType) -> Result<DType> {
     if dtype == dtype.scalar() {
         return Ok(dtype);
     }
-    Err(Error::of_type(format!("solvers do not take {}: convert to float32", name_of(dtype))))
+    Err(Error::of_type(format!("solvers do not support {}: convert to float32", name_of(dtype))))
 }

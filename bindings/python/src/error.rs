@@ -1,4 +1,4 @@
-//! The library's errors as Python's exceptions.
+//! Converts the library's errors to Python exceptions.
 
 use std::cell::Cell;
 
@@ -13,19 +13,20 @@ pyo3::import_exception!(numpy.exceptions, AxisError);
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// An exception, which `?` also makes of the library's errors.
+/// A Python exception. `?` converts the library's errors to it too.
 pub struct Error(PyErr);
 
 thread_local! {
     static RAISED: Cell<Option<Error>> = const { Cell::new(None) };
 }
 
-/// Keeps the exception of a callback, which cannot pass through the library, for [`check_raised`].
+/// Stores an exception from a callback until [`check_raised`] is called, because it cannot propagate through the
+/// library.
 pub fn raise_later(error: Error) {
     RAISED.set(Some(error));
 }
 
-/// Gives the exception that a callback has raised on this thread, if there is one.
+/// Returns the exception that a callback has stored on this thread, if there is one.
 pub fn check_raised() -> Result<()> {
     RAISED.take().map_or(Ok(()), Err)
 }
@@ -49,16 +50,18 @@ impl From<manymat::Error> for Error {
         use manymat::Error::*;
         let message = error.to_string();
         match error {
-            // Rust's c64 is NumPy's complex128, so the library's own words would mislead.
+            // These messages use NumPy's type names. The library's would mislead, since c64 is NumPy's
+            // complex128.
             Type { operand, found, other, .. } => {
                 let [found, other] = [found, other].map(name_of);
-                Self::of_type(format!("`{operand}` is {found}, which does not go with {other}"))
+                Self::of_type(format!("`{operand}` is {found}, which is incompatible with {other}"))
             }
-            TypeNotTaken { operand, found, .. } => {
-                Self::of_type(format!("`{operand}` cannot be {} here", name_of(found)))
-            }
+            TypeNotTaken { operand, found, .. } => Self::of_type(format!(
+                "this function does not support {} for `{operand}`",
+                name_of(found)
+            )),
             UnsupportedType { device, dtype, .. } => {
-                Self::of_type(format!("{device} has no {}", name_of(dtype)))
+                Self::of_type(format!("{device} does not support {}", name_of(dtype)))
             }
             Matrix { .. } => Self::of_linalg(message),
             Axis { .. } => Self(AxisError::new_err(message)),

@@ -1,4 +1,4 @@
-//! Shapes and strides of any number of axes.
+//! Shapes and strides with any number of axes.
 
 use smallvec::SmallVec;
 
@@ -13,7 +13,7 @@ pub struct Geometry {
     pub strides: SmallVec<[isize; 6]>,
 }
 
-/// The number of elements, or more than any memory holds.
+/// The number of elements. On overflow it saturates, to more than any memory can hold.
 pub fn count(shape: &[usize]) -> usize {
     shape.iter().fold(1, |count, &len| count.saturating_mul(len))
 }
@@ -22,7 +22,7 @@ pub fn joined(batch: &[usize], item: &[usize]) -> Shape {
     batch.iter().chain(item).copied().collect()
 }
 
-/// The shape that all broadcast to.
+/// The shape that all `shapes` broadcast to.
 pub fn broadcast<'a>(shapes: impl IntoIterator<Item = &'a [usize]>) -> Result<Shape> {
     shapes.into_iter().try_fold(Shape::new(), |so_far, shape| {
         let (long, short) =
@@ -32,7 +32,7 @@ pub fn broadcast<'a>(shapes: impl IntoIterator<Item = &'a [usize]>) -> Result<Sh
             if *len == 1 {
                 *len = other;
             } else if other != 1 && other != *len {
-                let message = format!("the leading axes {so_far:?} and {shape:?} do not broadcast");
+                let message = format!("the batch axes {so_far:?} and {shape:?} do not broadcast");
                 return Err(Error::of_value(message));
             }
         }
@@ -62,19 +62,20 @@ impl Geometry {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
 
-    /// The run of memory that holds all elements: how much of it lies before the first, and its length.
+    /// The smallest range of memory that holds all elements. Returns the number of elements in it before the one
+    /// at index zero, and its length.
     pub fn span(&self) -> (usize, usize) {
         if self.shape.contains(&0) {
             return (0, 0);
         }
         self.axes().fold((0, 1), |(before, len): (usize, usize), (along, stride)| {
-            let reach = (along - 1).saturating_mul(stride.unsigned_abs());
-            let backwards = if stride < 0 { reach } else { 0 };
-            (before.saturating_add(backwards), len.saturating_add(reach))
+            let extent = (along - 1).saturating_mul(stride.unsigned_abs());
+            let backwards = if stride < 0 { extent } else { 0 };
+            (before.saturating_add(backwards), len.saturating_add(extent))
         })
     }
 
-    /// With one more axis, of length one.
+    /// Appends an axis of length one.
     pub fn unsqueeze(&mut self) {
         self.shape.push(1);
         self.strides.push(1);
@@ -87,7 +88,7 @@ impl Geometry {
     }
 
     /// The shape and strides as `[count, rows, cols]`, if the matrices are evenly spaced.
-    pub fn stacked(&self) -> Option<([usize; 3], [isize; 3])> {
+    pub fn as_single_batch(&self) -> Option<([usize; 3], [isize; 3])> {
         let batch = self.rank() - 2;
         let mut axes = self.axes().rev().skip(2).filter(|&(len, _)| len != 1).peekable();
         let step = axes.peek().map_or(0, |&(_, stride)| stride);
@@ -100,7 +101,8 @@ impl Geometry {
         })
     }
 
-    /// The offset of entry `index` of the axes `outer`, to which this one's first `own` axes broadcast.
+    /// The offset that the first `own` axes contribute, when they are broadcast to the shape `outer` and `index`
+    /// is a row-major index into that shape.
     pub fn offset_along(&self, own: usize, outer: &[usize], mut index: usize) -> isize {
         let mut offset = 0;
         for (axis, &len) in (0..own).rev().zip(outer.iter().rev()) {

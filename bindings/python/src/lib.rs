@@ -1,7 +1,9 @@
-//! `manymat._native`, which the modules in `python/manymat` give their signatures and documentation.
+//! The extension module `manymat._native`. The modules in `python/manymat` wrap it with the public signatures and
+//! documentation.
 //!
-//! Each function takes the same steps. Its arrays become `Argument`s. From those a `Call` settles the queue and
-//! the kind of the results, and makes `Operand`s on the device. The library runs on their views, without the GIL.
+//! Every function follows the same steps. It wraps its arrays as `Argument`s. From those, a `Call` chooses the
+//! queue and the array type of the results, and creates `Operand`s on the device. The library then runs on views
+//! of the operands, with the GIL released.
 
 mod allocator;
 mod argument;
@@ -50,11 +52,11 @@ mod _native {
     }
 }
 
-/// Fills each of PyO3's once-cells that a call may reach. PyO3 releases the GIL while it fills one, so another
-/// thread could fork just then, and the child would wait for that cell for ever.
+/// Initialises every PyO3 once-cell that a call can reach. PyO3 releases the GIL while it initialises one. If
+/// another thread forked at that moment, the child would wait for that cell for ever.
 fn fill_cells(py: Python<'_>) -> PyResult<()> {
     library::Library::load(py)?;
-    // PyO3 keeps imported exceptions in cells, and the names of the attributes that these two look up.
+    // PyO3 uses cells for imported exceptions, and for the attribute names that the last two calls look up.
     let _ = [py.get_type::<error::LinAlgError>(), py.get_type::<error::AxisError>()];
     py.get_type::<array::Array>().fully_qualified_name()?;
     pyo3::types::PyInt::new(py, 0).extract::<manymat::c64>().map(drop)

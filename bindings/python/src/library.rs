@@ -1,4 +1,4 @@
-//! The Rust side of `python/manymat/_libraries.py`, which knows each library of arrays.
+//! Calls the adapters in `python/manymat/_libraries.py`, of which there is one for each array library.
 
 use manymat::interop::bindings::current_cuda_device;
 use manymat::{DType, c64};
@@ -6,18 +6,19 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyFloat, PyInt, PyString, PyTuple};
 
-use crate::dlpack::{Lent, Place, refusal};
+use crate::dlpack::{Exported, Location, buffer_error};
 use crate::dtypes::{name_of, named};
 use crate::error::Result;
 
 const MODULE: &str = "manymat._libraries";
 
-/// Its methods are those of the Python class.
+/// An instance of the Python class `Library`, whose docstrings describe these methods.
 pub struct Library(Py<PyAny>);
 
 macro_rules! interned {
     ($($name:ident),*) => {
-        /// The names of the methods that most calls use. `intern!` could not make them all at import.
+        /// The interned names of the methods that most calls use. `intern!` would create each on first use, but
+        /// they must all exist before a fork.
         struct Names {
             $($name: Py<PyString>),*
         }
@@ -34,9 +35,9 @@ interned!(
     empty,
     is_capturing,
     is_conjugated,
-    lend,
-    lend_output,
-    note_written,
+    export,
+    export_output,
+    mark_written,
     stream,
     workspace
 );
@@ -44,7 +45,7 @@ interned!(
 static LIBRARY_OF: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
 
 impl Library {
-    /// Fills the cells that are in this file.
+    /// Initialises the once-cells in this file.
     pub fn load(py: Python<'_>) -> Result<()> {
         names(py);
         LIBRARY_OF.import(py, MODULE, "library_of")?;
@@ -74,54 +75,71 @@ impl Library {
         Ok(())
     }
 
-    pub fn lend(&self, array: &Bound<'_, PyAny>) -> Result<Lent> {
-        self.lend_by(names(array.py()).lend.bind(array.py()), array)
+    pub fn export(&self, array: &Bound<'_, PyAny>) -> Result<Exported> {
+        self.export_by(names(array.py()).export.bind(array.py()), array)
     }
 
-    pub fn lend_output(&self, array: &Bound<'_, PyAny>) -> Result<Lent> {
-        let lent = self.lend_by(names(array.py()).lend_output.bind(array.py()), array)?;
-        if lent.is_copy {
-            return Err(refusal("it is to be written, but its library lends only a copy"));
+    pub fn export_output(&self, array: &Bound<'_, PyAny>) -> Result<Exported> {
+        let exported = self.export_by(names(array.py()).export_output.bind(array.py()), array)?;
+        if exported.is_copy {
+            return Err(buffer_error("it is an output, but its library exports only a copy of it"));
         }
-        Ok(lent)
+        Ok(exported)
     }
 
-    fn lend_by(&self, method: &Bound<'_, PyString>, array: &Bound<'_, PyAny>) -> Result<Lent> {
+    fn export_by(
+        &self,
+        method: &Bound<'_, PyString>,
+        array: &Bound<'_, PyAny>,
+    ) -> Result<Exported> {
         let (py, library) = (array.py(), self.0.bind(array.py()));
         let capsule = library.call_method1(method, (array,))?;
-        let mut lent = Lent::new(array, capsule.cast_into().map_err(PyErr::from)?)?;
-        lent.is_conjugated = lent.dtype.is_complex()
+        let mut exported = Exported::new(array, capsule.cast_into().map_err(PyErr::from)?)?;
+        exported.is_conjugated = exported.dtype.is_complex()
             && library.call_method1(names(py).is_conjugated.bind(py), (array,))?.is_truthy()?;
-        if lent.is_managed {
+        if exported.is_managed {
             let named: Option<i32> = library.call_method1("managed_device", (array,))?.extract()?;
-            lent.place = Place::Cuda(named.map_or_else(|| py.detach(current_ordinal), Ok)?);
+            exported.location =
+                Location::Cuda(named.map_or_else(|| py.detach(current_ordinal), Ok)?);
         }
-        Ok(lent)
+        Ok(exported)
     }
 
-    fn lend_new(&self, array: &Bound<'_, PyAny>) -> Result<Lent> {
-        match self.lend_output(array)? {
-            lent if lent.is_read_only => Err(refusal("its library's new arrays are read-only")),
-            lent => Ok(lent),
+    fn export_new(&self, array: &Bound<'_, PyAny>) -> Result<Exported> {
+        match self.export_output(array)? {
+            exported if exported.is_read_only => {
+                Err(buffer_error("its library's new arrays are read-only"))
+            }
+            exported => Ok(exported),
         }
     }
 
-    pub fn empty(&self, like: &Bound<'_, PyAny>, shape: &[usize], dtype: DType) -> Result<Lent> {
+    pub fn empty(
+        &self,
+        like: &Bound<'_, PyAny>,
+        shape: &[usize],
+        dtype: DType,
+    ) -> Result<Exported> {
         let py = like.py();
         let arguments = (like, PyTuple::new(py, shape)?, name_of(dtype));
-        self.lend_new(&self.0.bind(py).call_method1(names(py).empty.bind(py), arguments)?)
+        self.export_new(&self.0.bind(py).call_method1(names(py).empty.bind(py), arguments)?)
     }
 
-    pub fn workspace(&self, like: &Bound<'_, PyAny>, bytes: usize) -> Result<Option<Lent>> {
+    pub fn workspace(&self, like: &Bound<'_, PyAny>, bytes: usize) -> Result<Option<Exported>> {
         let py = like.py();
         let array = self.0.bind(py).call_method1(names(py).workspace.bind(py), (like, bytes))?;
-        (!array.is_none()).then(|| self.lend_new(&array)).transpose()
+        (!array.is_none()).then(|| self.export_new(&array)).transpose()
     }
 
-    /// If the copy `is_written`, it is lent as an output.
-    pub fn copy(&self, array: &Bound<'_, PyAny>, dtype: DType, is_written: bool) -> Result<Lent> {
+    /// Copies `array` and converts it to `dtype`. If the copy `is_written`, it is exported as an output.
+    pub fn copy(
+        &self,
+        array: &Bound<'_, PyAny>,
+        dtype: DType,
+        is_written: bool,
+    ) -> Result<Exported> {
         let copy = self.0.bind(array.py()).call_method1("copy", (array, name_of(dtype)))?;
-        if is_written { self.lend_new(&copy) } else { self.lend(&copy) }
+        if is_written { self.export_new(&copy) } else { self.export(&copy) }
     }
 
     pub fn nearest_type(&self, py: Python<'_>, dtype: DType) -> Result<DType> {
@@ -149,26 +167,27 @@ impl Library {
         Ok(())
     }
 
-    pub fn note_written(&self, array: &Bound<'_, PyAny>) -> Result<()> {
+    pub fn mark_written(&self, array: &Bound<'_, PyAny>) -> Result<()> {
         self.0.call_method1(
             array.py(),
-            names(array.py()).note_written.bind(array.py()),
+            names(array.py()).mark_written.bind(array.py()),
             (array,),
         )?;
         Ok(())
     }
 }
 
-/// The device whose CUDA context is current on this thread, or else the first.
+/// The ordinal of the device whose CUDA context is current on this thread, or zero if there is none.
 fn current_ordinal() -> Result<i32> {
     let device = current_cuda_device()?;
     let ordinal = device.and_then(|it| it.info().id.strip_prefix("cuda:")?.parse().ok());
     Ok(ordinal.unwrap_or(0))
 }
 
-/// A scalar argument. It may be an array of one element, unless that has a mask or a derivative.
+/// Converts a scalar argument. It may be an array with one element, unless that has a mask or a derivative.
 pub fn scalar(object: &Bound<'_, PyAny>) -> PyResult<c64> {
-    // The general conversion finds that a real number has no `__complex__` only by a slow exception.
+    // This is a fast path. The general conversion first tries `__complex__`, which raises a slow exception for
+    // real numbers.
     if object.is_exact_instance_of::<PyInt>() || object.is_exact_instance_of::<PyFloat>() {
         return object.extract::<f64>().map(c64::from);
     }
@@ -176,7 +195,7 @@ pub fn scalar(object: &Bound<'_, PyAny>) -> PyResult<c64> {
     object.extract()
 }
 
-/// The same for an argument that must be real.
+/// Like [`scalar`], for an argument that must be real.
 pub fn real_scalar(object: &Bound<'_, PyAny>) -> PyResult<f64> {
     if !object.is_exact_instance_of::<PyFloat>() {
         Library::of(object)?.check(object)?;

@@ -3,11 +3,11 @@
 use atomic_refcell::{AtomicRef, AtomicRefMut};
 use manymat::{Any, Buffer, Queue, TensorMut, TensorView, View, ViewMut, blas};
 
-use crate::dlpack::Lent;
+use crate::dlpack::Exported;
 use crate::error::{Error, Result};
 use crate::geometry::{Geometry, count};
 
-/// The most axes of a view of matrices.
+/// The maximum number of axes in a `View`: four batch axes, rows and columns.
 pub const MAX_AXES: usize = 6;
 
 pub enum Memory<'a> {
@@ -39,25 +39,27 @@ pub struct Operand<'a> {
     pub offset: usize,
     pub geometry: Geometry,
     pub is_conjugated: bool,
-    /// The last axes, of length one, that make matrices of vectors or numbers. The caller does not see them.
+    /// The number of trailing axes of length one that were added to turn vectors or scalars into matrices. They
+    /// are hidden from the caller.
     pub added_axes: usize,
-    /// The array that another library made for this call, if that holds the elements or is to get them.
-    pub made: Option<Lent>,
+    /// The array that the arguments' library created for this call, if there is one. It holds the elements, or
+    /// will receive them.
+    pub temporary: Option<Exported>,
 }
 
 impl<'a> Operand<'a> {
     pub fn new(memory: Memory<'a>, geometry: Geometry) -> Self {
-        Self { memory, offset: 0, geometry, is_conjugated: false, added_axes: 0, made: None }
+        Self { memory, offset: 0, geometry, is_conjugated: false, added_axes: 0, temporary: None }
     }
 
-    /// With each number of a vector as a row.
+    /// Appends an axis of length one, which turns vectors into matrices of one column.
     pub fn into_columns(mut self) -> Self {
         self.geometry.unsqueeze();
         self.added_axes += 1;
         self
     }
 
-    /// As the caller sees it.
+    /// The shape that the caller sees.
     pub fn shape(&self) -> &[usize] {
         &self.geometry.shape[..self.geometry.rank() - self.added_axes]
     }
@@ -72,19 +74,21 @@ impl<'a> Operand<'a> {
         Ok(TensorMut::from_parts(self.memory.buffer_mut()?, self.offset, shape, strides)?)
     }
 
-    /// Its matrices along one axis. They must be evenly spaced.
-    pub fn stack(&self) -> Result<View<'_, Any>> {
-        let (shape, strides) = self.stacked()?;
+    /// A view with a single batch axis. The matrices must be evenly spaced.
+    pub fn batch_view(&self) -> Result<View<'_, Any>> {
+        let (shape, strides) = self.as_single_batch()?;
         self.view(self.offset, &shape, &strides)
     }
 
-    pub fn stack_mut(&mut self) -> Result<ViewMut<'_, Any>> {
-        let (shape, strides) = self.stacked()?;
+    pub fn batch_view_mut(&mut self) -> Result<ViewMut<'_, Any>> {
+        let (shape, strides) = self.as_single_batch()?;
         Ok(ViewMut::from_parts(self.memory.buffer_mut()?, self.offset, shape, strides)?)
     }
 
-    fn stacked(&self) -> Result<([usize; 3], [isize; 3])> {
-        self.geometry.stacked().ok_or_else(|| Error::of_value("the matrices are unevenly spaced"))
+    fn as_single_batch(&self) -> Result<([usize; 3], [isize; 3])> {
+        self.geometry
+            .as_single_batch()
+            .ok_or_else(|| Error::of_value("the matrices are unevenly spaced"))
     }
 
     fn view(&self, offset: usize, shape: &[usize], strides: &[isize]) -> Result<View<'_, Any>> {
@@ -92,14 +96,15 @@ impl<'a> Operand<'a> {
         Ok(if self.is_conjugated { view.conj() } else { view })
     }
 
-    /// The first axis that a view holds, and the offset of entry `index` of the axes `outer` before it.
+    /// Splits off the leading axes that do not fit in a view. Returns the first axis that does fit, and the
+    /// offset at entry `index` of the leading axes, which are broadcast to `outer`.
     fn block(&self, outer: &[usize], index: usize) -> (usize, usize) {
         let first = self.geometry.rank().saturating_sub(MAX_AXES);
         (first, self.offset.wrapping_add_signed(self.geometry.offset_along(first, outer, index)))
     }
 
-    /// Has `routine` write its matrices from those of `inputs`, whose leading axes broadcast to its own. That is
-    /// one call, unless there are more axes than a view holds.
+    /// Calls `routine` with `inputs` and with this operand as the output. The batch axes of the inputs broadcast
+    /// to those of the output. If there are more axes than a view can have, it loops over the leading ones.
     pub fn write_from<const N: usize>(
         &mut self,
         inputs: [&Operand<'_>; N],

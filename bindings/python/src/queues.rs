@@ -8,46 +8,48 @@ use manymat::{Device, DeviceKind, Queue, interop, survey};
 use pyo3::prelude::*;
 
 use crate::backlog::Backlog;
-use crate::dlpack::Place;
+use crate::dlpack::Location;
 use crate::error::Result;
 use crate::signals;
 
 const MODULE: &str = "manymat._discovery";
 
-/// Values that are made once, and kept for the life of the process.
-struct Kept<K, T>(Mutex<Vec<(K, T)>>);
+/// A map whose values are created on first use and kept for the life of the process.
+struct OnceMap<K, T>(Mutex<Vec<(K, T)>>);
 
-impl<K: PartialEq, T: Clone> Kept<K, T> {
+impl<K: PartialEq, T: Clone> OnceMap<K, T> {
     /// `make` runs without the lock, so it may release the GIL.
     fn get(&self, key: K, make: impl FnOnce() -> Result<T>) -> Result<T> {
-        let find = |kept: &[(K, T)]| kept.iter().find(|it| it.0 == key).map(|it| it.1.clone());
+        let find =
+            |entries: &[(K, T)]| entries.iter().find(|it| it.0 == key).map(|it| it.1.clone());
         if let Some(value) = find(&self.0.lock()) {
             return Ok(value);
         }
         let made = make()?;
-        // Of threads that race here, all take the first one's value.
-        let mut kept = self.0.lock();
-        Ok(find(&kept).unwrap_or_else(|| {
-            kept.push((key, made.clone()));
+        // If several threads race to here, they all use the value that was inserted first.
+        let mut entries = self.0.lock();
+        Ok(find(&entries).unwrap_or_else(|| {
+            entries.push((key, made.clone()));
             made
         }))
     }
 }
 
 /// A device that stays open for the life of the process.
-pub struct Opened {
+pub struct DeviceContext {
     device: Device,
     pub backlog: Backlog,
-    /// Our own queue on it, once a call has needed one.
+    /// manymat's own queue on the device, which is created on first use.
     queue: Mutex<Option<Queue>>,
 }
 
-static BY_ID: Kept<String, &'static Opened> = Kept(Mutex::new(Vec::new()));
+static BY_ID: OnceMap<String, &'static DeviceContext> = OnceMap(Mutex::new(Vec::new()));
 
-impl Opened {
+impl DeviceContext {
     /// The device that `selector` names, or the default one.
     pub fn selected(py: Python<'_>, selector: Option<&str>) -> Result<&'static Self> {
-        static BY_SELECTOR: Kept<Option<String>, &'static Opened> = Kept(Mutex::new(Vec::new()));
+        static BY_SELECTOR: OnceMap<Option<String>, &'static DeviceContext> =
+            OnceMap(Mutex::new(Vec::new()));
         BY_SELECTOR.get(selector.map(Into::into), || {
             add_nvrtc_folders(py)?;
             let device = py.detach(|| selector.map_or_else(Device::best, Device::open))?;
@@ -60,8 +62,8 @@ impl Opened {
 
     /// The CUDA device with this `ordinal`.
     pub fn cuda(py: Python<'_>, ordinal: i32) -> Result<&'static Self> {
-        static BY_ORDINAL: Kept<i32, &'static Opened> = Kept(Mutex::new(Vec::new()));
-        BY_ORDINAL.get(ordinal, || Self::selected(py, Some(&Place::Cuda(ordinal).to_string())))
+        static BY_ORDINAL: OnceMap<i32, &'static DeviceContext> = OnceMap(Mutex::new(Vec::new()));
+        BY_ORDINAL.get(ordinal, || Self::selected(py, Some(&Location::Cuda(ordinal).to_string())))
     }
 
     fn keep(device: Device) -> Result<&'static Self> {
@@ -71,7 +73,7 @@ impl Opened {
         })
     }
 
-    /// Our own queue on it.
+    /// manymat's own queue on the device.
     pub fn queue(&self, py: Python<'_>) -> Result<Queue> {
         if let Some(queue) = &*self.queue.lock() {
             return Ok(queue.clone());
@@ -80,7 +82,7 @@ impl Opened {
         Ok(self.queue.lock().get_or_insert(queue).clone())
     }
 
-    /// Gives later calls a new queue, so that they need not wait for what is on the present one.
+    /// Makes later calls use a new queue, so that they do not wait for the work on the current one.
     pub fn retire_queue(&self) {
         self.queue.lock().take();
     }
@@ -88,9 +90,9 @@ impl Opened {
     /// A queue on another library's CUDA stream.
     ///
     /// # Safety
-    /// The stream must outlive it.
+    /// The stream must outlive the queue.
     pub unsafe fn adopt(&self, stream: usize) -> Result<Queue> {
-        // SAFETY: the caller answers for the stream.
+        // SAFETY: the caller guarantees that the stream outlives the queue.
         Ok(unsafe { interop::adopt_cuda_stream(&self.device, stream as _) }?)
     }
 }
@@ -110,17 +112,17 @@ fn warn_of_unusable_gpus(py: Python<'_>, chosen: &Device) -> Result<()> {
     Ok(())
 }
 
-/// Empties the pool of every open device, and gives the number of bytes that they held.
+/// Empties the pool of every open device, and returns the number of bytes that were freed.
 #[pyfunction]
 pub fn trim(py: Python<'_>) -> Result<u64> {
-    let opened = Vec::from_iter(BY_ID.0.lock().iter().map(|&(_, opened)| opened));
-    opened.iter().for_each(|opened| opened.backlog.release_finished());
-    let trim = |Opened { device, .. }: &Opened| {
+    let contexts = Vec::from_iter(BY_ID.0.lock().iter().map(|&(_, context)| context));
+    contexts.iter().for_each(|context| context.backlog.release_finished());
+    let trim = |DeviceContext { device, .. }: &DeviceContext| {
         let before = device.reserved_bytes();
         device.trim();
         before.saturating_sub(device.reserved_bytes())
     };
-    py.detach(|| signals::run_to_end(move || opened.into_iter().map(trim).sum()))
+    py.detach(|| signals::run_to_end(move || contexts.into_iter().map(trim).sum()))
 }
 
 /// The fields of `manymat.Device`.

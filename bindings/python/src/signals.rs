@@ -1,6 +1,8 @@
-//! Waiting without the GIL, while Python's signal handlers still run. That is what lets Ctrl-C end a call.
+//! Waits with the GIL released, while still running Python's signal handlers. This is what lets Ctrl-C interrupt
+//! a call.
 //!
-//! Each function here is called without the GIL, and gives the exception of any handler that raises one.
+//! Every function here must be called without the GIL. If a signal handler raises an exception, the function
+//! returns it.
 
 use std::panic::resume_unwind;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -16,7 +18,7 @@ use crate::error::Result;
 /// How often the GIL is taken to run the handlers.
 const INTERVAL: Duration = Duration::from_millis(100);
 
-/// Repeats `attempt`, which blocks for at most about [`INTERVAL`], until it gives a value.
+/// Repeats `attempt` until it returns a value. Each attempt must block for no longer than about [`INTERVAL`].
 fn repeat<R>(mut attempt: impl FnMut() -> Option<R>) -> Result<R> {
     loop {
         if let Some(value) = attempt() {
@@ -28,9 +30,9 @@ fn repeat<R>(mut attempt: impl FnMut() -> Option<R>) -> Result<R> {
 
 /// Waits for `event` by polling it, because no driver has a wait with a timeout.
 pub fn wait_for(event: &Event) -> Result<()> {
-    // Sleeping for a hundredth of the time so far delays the result by at most about as much.
+    // Each sleep lasts 1% of the time that has elapsed so far, so polling delays the result by at most about 1%.
     const SLEEP_FRACTION: u32 = 100;
-    // The operating system cannot time a shorter sleep.
+    // The operating system cannot time a shorter sleep accurately.
     const MIN_SLEEP: Duration = Duration::from_micros(50);
     let start = Instant::now();
     let outcome = repeat(|| {
@@ -52,8 +54,8 @@ pub fn wait_until_closed(channel: &mpsc::Receiver<()>) -> Result<()> {
     repeat(|| (channel.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Disconnected)).then_some(()))
 }
 
-/// Runs `work` for the host device on another thread. After an exception it stops that work, and waits until
-/// it has stopped.
+/// Runs `work` for the host device on another thread. If a handler raises, this interrupts the work and waits
+/// until it has stopped.
 pub fn run_on_host<R: Send>(work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
     let (interrupt, (running, ended)) = (Interrupt::default(), mpsc::channel::<()>());
     thread::scope(|scope| {
@@ -72,18 +74,20 @@ fn start<R: Send + 'static>(job: impl FnOnce() -> R + Send + 'static) -> Result<
     // Compilers recurse deeply, so the stack is as large as a main thread's.
     const STACK_BYTES: usize = 8 << 20;
     let (builder, (sender, receiver)) = (thread::Builder::new(), mpsc::channel());
-    // Sending fails only if nobody waits any longer.
+    // Sending fails only if the caller has stopped waiting.
     let job = move || drop(sender.send(job()));
     builder.stack_size(STACK_BYTES).spawn(job).map_err(PyErr::from)?;
     Ok(receiver)
 }
 
-/// Runs a `job` that cannot be stopped. After an exception, it goes on in the background.
+/// Runs a `job` that cannot be interrupted. If a handler raises, the job continues in the background.
 pub fn run_to_end<R: Send + 'static>(job: impl FnOnce() -> R + Send + 'static) -> Result<R> {
     let receiver = start(job)?;
     let outcome = repeat(|| match receiver.recv_timeout(INTERVAL) {
         Err(RecvTimeoutError::Timeout) => None,
         outcome => Some(outcome),
     });
-    Ok(outcome?.map_err(|_| pyo3::exceptions::PyRuntimeError::new_err("a thread has panicked"))?)
+    Ok(outcome?.map_err(|_| {
+        pyo3::exceptions::PyRuntimeError::new_err("a worker thread of manymat panicked")
+    })?)
 }

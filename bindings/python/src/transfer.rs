@@ -1,14 +1,14 @@
-//! From another library's array to a buffer, and back.
+//! Converts between another library's arrays and device buffers.
 
 use std::slice;
 
 use manymat::{Any, Buffer, DType, Queue, TensorView, bf16, c32, c64, f16, interop};
 
-use crate::dlpack::{Lent, Place};
+use crate::dlpack::{Exported, Location};
 use crate::dtypes::name_of;
 use crate::error::{Error, Result};
 
-/// Evaluates `$body` with `$T` as one of the types that operands have.
+/// Evaluates `$body` with `$T` bound to the Rust type for `$dtype`.
 macro_rules! with_type {
     ($dtype:expr, $T:ident => $body:expr) => {
         with_type!($dtype, $T, $body, F16 f16, BF16 bf16, F32 f32, F64 f64, C32 c32, C64 c64,
@@ -25,21 +25,22 @@ macro_rules! with_type {
     };
 }
 
-fn check_aligned(lent: &Lent) -> Result<()> {
-    if lent.is_aligned() {
+fn check_aligned(exported: &Exported) -> Result<()> {
+    if exported.is_aligned() {
         Ok(())
     } else {
         Err(Error::of_value("the array's elements are not aligned"))
     }
 }
 
-/// A buffer over the CUDA memory of `lent`, and the offset of the first element.
+/// Wraps the CUDA memory of `exported` as a buffer. Also returns the offset of the element at index zero.
 ///
 /// # Safety
-/// `lent` must outlive the buffer. Its memory must not be freed ahead of the work on `queue`.
-pub unsafe fn adopt(queue: &Queue, lent: &Lent) -> Result<(Buffer<Any>, usize)> {
-    check_aligned(lent)?;
-    let (bytes, dtype, (before, len)) = (lent.bytes(), lent.dtype, lent.geometry.span());
+/// `exported` must outlive the buffer. Its memory must not be freed before the work on `queue` has finished.
+pub unsafe fn adopt(queue: &Queue, exported: &Exported) -> Result<(Buffer<Any>, usize)> {
+    check_aligned(exported)?;
+    let (bytes, dtype, (before, len)) =
+        (exported.bytes(), exported.dtype, exported.geometry.span());
     let start = bytes.start - bytes.start % interop::ALIGNMENT;
     let margin = (bytes.start - start) / dtype.size();
     // SAFETY: views reach only the array's elements. `Call` copies an input that overlaps the output.
@@ -49,32 +50,32 @@ pub unsafe fn adopt(queue: &Queue, lent: &Lent) -> Result<(Buffer<Any>, usize)> 
     Ok((buffer, margin + before))
 }
 
-/// A copy on the device of an array in the CPU's memory, and the offset of the first element.
-pub fn upload(queue: &Queue, from: &Lent) -> Result<(Buffer<Any>, usize)> {
+/// Copies an array from CPU memory to the device. Also returns the offset of the element at index zero.
+pub fn upload(queue: &Queue, from: &Exported) -> Result<(Buffer<Any>, usize)> {
     check_aligned(from)?;
     let (start, (before, len)) = (from.bytes().start, from.geometry.span());
-    if from.place != Place::Cpu {
+    if from.location != Location::Cpu {
         return Err(Error::of_value("the array is not in the CPU's memory"));
     }
     with_type!(from.dtype, T => {
-        // SAFETY: the run is aligned and inside the array's memory, and any bits are a value.
+        // SAFETY: the range is aligned and within the array's memory, and every bit pattern is a valid `T`.
         let values = if len == 0 { &[] } else { unsafe { slice::from_raw_parts(start as *const T, len) } };
         Ok((Buffer::from_slice(queue, values)?.erase(), before))
     })
 }
 
-/// Fills an array in the CPU's memory, which has no gaps, from a buffer that is laid out like it.
-pub fn download(queue: &Queue, buffer: &Buffer<Any>, to: &Lent) -> Result<()> {
+/// Copies a buffer to an array in CPU memory that has the same layout and no gaps.
+pub fn download(queue: &Queue, buffer: &Buffer<Any>, to: &Exported) -> Result<()> {
     let (start, (_, len)) = (to.bytes().start, to.geometry.span());
     if len == 0 {
         return Ok(());
     }
-    if to.place != Place::Cpu || !to.is_aligned() {
-        return Err(Error::of_value("the result's array is not aligned memory of the CPU"));
+    if to.location != Location::Cpu || !to.is_aligned() {
+        return Err(Error::of_value("the output array is not in aligned CPU memory"));
     }
     let all = TensorView::from_parts(buffer, 0, [len], [1])?;
     with_type!(to.dtype, T => {
-        // SAFETY: the run is aligned and holds just the array's elements, which the call is to write.
+        // SAFETY: the range is aligned and holds only the elements of the array, which is an output of the call.
         let values = unsafe { slice::from_raw_parts_mut(start as *mut T, len) };
         Ok(all.typed::<T>()?.read(queue, values)?)
     })

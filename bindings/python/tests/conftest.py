@@ -1,8 +1,8 @@
-"""`routines/` runs on each kind of array that `--arrays` names.
+"""The tests in `routines/` run on each kind of array that `--arrays` names.
 
-`mutable/` is about the kinds that can be written, `libraries/` has what is peculiar to
-each library, and `cuda/` needs a GPU or the simulator. Nothing skips: a kind or a file
-that is asked for must be able to run.
+`mutable/` tests the kinds that can be written, `libraries/` tests what is specific to
+each library, and `cuda/` needs a GPU or the simulator. No test is ever skipped: if a
+kind or a file is requested, it must be able to run.
 """
 
 import kinds
@@ -16,7 +16,7 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    """A module's `ARRAYS` narrows the kinds to those that it is about."""
+    """A module can define `ARRAYS` to run on only those kinds."""
     if "kind" in metafunc.fixturenames:
         names = metafunc.config.getoption("arrays").split(",")
         about = getattr(metafunc.module, "ARRAYS", kinds.KINDS)

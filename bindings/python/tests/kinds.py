@@ -23,7 +23,7 @@ class Kind:
         return self.put(values)[index]
 
     def call(self, function, *args, **options):
-        """`function` on arrays of this kind, from and to NumPy's."""
+        """Calls `function` on arrays of this kind, converting from and to NumPy arrays."""
         given = [self.put(x) if isinstance(x, np.ndarray) else x for x in args]
         results = self.get_all(function(*given, **options))
         for before, after in zip(args, given, strict=True):

@@ -43,7 +43,7 @@ class Device(nullcontext):
 
 class ndarray:
     device = Device(0)
-    # What its capsules say.
+    # The device that its capsules report.
     device_type, flags = CUDA, 0
 
     def __init__(self, values):
@@ -84,13 +84,14 @@ class ndarray:
 
 def empty(shape, dtype):
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    # Like CuPy's pool, it has whole packets, may grow in a capture and gives nothing back.
+    # Like CuPy's pool, this pads allocations to 16 bytes, may grow during a capture and
+    # never frees memory.
     mode = ctypes.c_int(RELAXED_CAPTURE)
     call("cuThreadExchangeStreamCaptureMode", byref(mode))
     address = created("cuMemAlloc_v2", c_size_t(max(size + -size % 16, 16)))
     call("cuThreadExchangeStreamCaptureMode", byref(mode))
     memory = (ctypes.c_char * size).from_address(address.value)
-    # New memory must not be taken for zeros.
+    # Fill new memory with garbage, so that no test passes by assuming zeros.
     ctypes.memset(memory, 0xFF, size)
     return ndarray(np.ndarray(shape, dtype, memory))
 

@@ -21,7 +21,7 @@ def wide(a):
 
 
 def well_conditioned(*shape, dtype="float32"):
-    """Its singular values are from one to two, and rows must be swapped to factor it."""
+    """Matrices with singular values from one to two, whose LU factorisation needs pivoting."""
     u, s, vh = np.linalg.svd(wide(random(*shape, dtype=dtype)), full_matrices=False)
     return (u * np.linspace(2, 1, s.shape[-1]) @ vh).astype(dtype)
 
@@ -38,7 +38,7 @@ def triangle(n, uplo):
 
 
 def assert_close(found, wanted, dtype=None):
-    """Of the same shape and type, and within 64 ε of the largest value, or 2 ε in halves."""
+    """Asserts equal shapes and types, and an error within 64 ε of the largest value (2 ε in f16)."""
     wanted = np.asarray(wanted)
     assert (found.shape, found.dtype) == (wanted.shape, np.dtype(dtype or wanted.dtype))
     bound = np.finfo(found.dtype).eps * (2 if found.dtype == np.float16 else 64)

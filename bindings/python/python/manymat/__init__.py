@@ -1,7 +1,8 @@
-"""Batched BLAS, LAPACK and the operators of neural networks, on CUDA and OpenCL.
+"""Batched BLAS, LAPACK and neural-network operators, on CUDA and OpenCL.
 
-Functions take the arrays of NumPy, PyTorch, CuPy and JAX, or a resident `Array`, and
-return the same kind. `manymat.torch` has to be imported by name.
+The functions in `blas`, `linalg`, `ops` and `fused` accept NumPy, PyTorch, CuPy and JAX
+arrays, as well as manymat's own `Array`, and return the same kind of array. For
+operators with gradients, import `manymat.torch`, which is not imported automatically.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-# The extension uses `_discovery`. Importing it later could race with a fork.
+# The extension uses `_discovery`. It is imported now, because importing it on first use
+# could race with a fork in another thread.
 from . import _discovery as _discovery
 from . import _native, blas, fused, linalg, ops
 from ._libraries import to_numpy
@@ -32,18 +34,18 @@ __version__ = _native.VERSION
 
 @dataclass(frozen=True, kw_only=True)
 class Device:
-    """A device that `devices` found. `MANYMAT_DEVICE` and `asarray` take its `id`."""
+    """A device that `devices` found. Pass its `id` to `asarray`, or set `MANYMAT_DEVICE` to it."""
 
     id: str
     name: str
     kind: Literal["gpu", "cpu", "accelerator"]
     memory: int | None
-    """In bytes, unless it is the host."""
+    """The size of its memory in bytes, or None for the host device."""
     has_float64: bool
 
 
 def devices() -> list[Device]:
-    """The usable devices, best first. The last is always `host`."""
+    """Returns the usable devices, best first. The last one is always `host`."""
     return [
         Device(id=id, name=name, kind=kind, memory=memory, has_float64=has_float64)
         for id, name, kind, memory, has_float64 in _native.devices()
@@ -53,9 +55,11 @@ def devices() -> list[Device]:
 def asarray(
     values: ArrayLike, dtype: DTypeLike | None = None, *, device: str | None = None
 ) -> Array:
-    """A copy of `values` that stays on `device`, or on the default one.
+    """Copies `values` to an `Array`, which stays on its device between calls.
 
-    It has the type that `numpy.asarray` would give, also for integers and bools.
+    `device` is a selector such as "cuda:1" or "opencl:gpu", or None for the default
+    device. The array has the type that `numpy.asarray` would choose, even if that is an
+    integer type or bool.
     """
     array = np.require(to_numpy(values, dtype), requirements=["C", "A"])
     return _native.asarray(array, device)

@@ -1,4 +1,4 @@
-"""What the search for devices needs from Python, and how it reports to the user."""
+"""Finds NVRTC for the extension's device search, and warns about unusable GPUs."""
 
 import os
 import sys
@@ -21,7 +21,7 @@ def nvrtc_folders() -> list[str]:
 
 
 def warn_of_unusable_gpus(chosen: str, reasons: list[str]) -> None:
-    """Warns at the line of the user's program that called manymat."""
+    """Issues a warning that points at the line where the user's program called manymat."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__package__", "") in PACKAGES:
         level, frame = level + 1, frame.f_back

@@ -1,6 +1,7 @@
-"""What the extension needs of each library of arrays, and DLPack does not cover.
+"""Adapters for each array library, which supply what DLPack does not cover.
 
-No library is imported here but NumPy. An array's own has been imported by its maker.
+NumPy is the only library that is imported here. If an array of another library is
+passed in, that library has been imported already.
 """
 
 import sys
@@ -25,23 +26,26 @@ def _capsule(
     try:
         return array.__dlpack__(stream=stream, max_version=DLPACK_VERSION, copy=copy)
     except TypeError:
-        # DLPack asks for this second try. A producer from before version 1.0 takes no
-        # other keyword, and never copies.
+        # DLPack prescribes this fallback. A producer that predates version 1.0 accepts
+        # no other keyword, and never copies.
         return array.__dlpack__(stream=stream)
 
 
 class Library:
-    """Any library that follows the array API standard. Types go by NumPy's names."""
+    """The adapter for any library that follows the array API standard.
+
+    Element types are given by their NumPy names.
+    """
 
     def check(self, array: AnyArray) -> None:
-        """Raises if an argument means more than its memory holds, such as a mask."""
+        """Raises if the array carries something that manymat would ignore, such as a mask."""
 
-    def lend(self, array: AnyArray) -> object:
-        """A DLPack capsule whose contents are ready for work on `stream`."""
+    def export(self, array: AnyArray) -> object:
+        """Returns a DLPack capsule whose contents are ready for work on `stream`."""
         return _capsule(array)
 
-    def lend_output(self, array: AnyArray) -> object:
-        """The same for an array that is to be written, so that a copy will not do."""
+    def export_output(self, array: AnyArray) -> object:
+        """Like `export`, for an array that will be written and so must not be copied."""
         return _capsule(array, copy=False)
 
     def managed_device(self, array: AnyArray) -> int | None:
@@ -49,22 +53,22 @@ class Library:
         return None
 
     def is_conjugated(self, array: AnyArray) -> bool:
-        """Whether a complex array holds the conjugates of its values."""
+        """Whether the memory of a complex array holds the conjugates of its values."""
         return False
 
     def stream(self, device: int) -> int | None:
-        """The handle of this thread's current CUDA stream.
+        """The handle of this thread's current CUDA stream, if the library exposes one.
 
-        Without one, a call runs on the default stream and waits for its work.
+        If it does not, a call runs on the default stream and waits for its work.
         """
         return None
 
     def is_capturing(self, device: int) -> bool:
-        """Whether work on that stream now goes into a CUDA graph."""
+        """Whether the current stream is being captured in a CUDA graph."""
         return False
 
     def workspace(self, like: AnyArray, size: int) -> AnyArray | None:
-        """`size` bytes for a call's work on that stream, or None to use our own pool."""
+        """Allocates `size` bytes on the current stream, or returns None to use manymat's pool."""
         return self.empty(like, (size,), "uint8")
 
     def empty(self, like: AnyArray, shape: Shape, dtype: str) -> AnyArray:
@@ -73,23 +77,23 @@ class Library:
         return space.empty(shape, dtype=getattr(space, dtype), device=like.device)
 
     def copy(self, array: AnyArray, dtype: str) -> AnyArray:
-        """A new array of the same values, without gaps."""
+        """A contiguous copy of `array`, converted to `dtype`."""
         space = array.__array_namespace__()
         return space.astype(array, getattr(space, dtype), copy=True)
 
     def nearest_type(self, dtype: str) -> str:
-        """The type that the library would give when asked for `dtype`."""
+        """The type that the library actually uses when it is asked for `dtype`."""
         return dtype
 
     def check_writable(self, array: AnyArray) -> None:
-        """Raises unless writing what `lend` gives will update `array`."""
+        """Raises unless writing to the exported memory will update `array`."""
 
-    def note_written(self, array: AnyArray) -> None:
-        """Follows an update in place."""
+    def mark_written(self, array: AnyArray) -> None:
+        """Is called after `array` has been updated in place."""
 
 
 class NumPy(Library):
-    """Also takes all that `numpy.asarray` does."""
+    """The adapter for NumPy arrays, and for anything else that `numpy.asarray` accepts."""
 
     def check(self, array: AnyArray) -> None:
         if type(array) is np.ndarray or not isinstance(array, np.ndarray):
@@ -99,23 +103,23 @@ class NumPy(Library):
             raise TypeError(f"manymat would ignore the mask of a {name}: use `filled`")
         if type(array).__array_function__ is not np.ndarray.__array_function__:
             raise TypeError(
-                f"a {name} gives NumPy's functions a meaning of its own, such as units, "
-                "which manymat would ignore: convert it with `numpy.asarray`"
+                f"a {name} overrides NumPy's functions, for example to track units, "
+                "and manymat would ignore that: convert it with `numpy.asarray`"
             )
 
-    def lend(self, array: AnyArray) -> object:
+    def export(self, array: AnyArray) -> object:
         if type(array) is not np.ndarray:
             array = to_numpy(array)
         if array.dtype.kind not in "biufc" or array.dtype.char in "gG":
             raise TypeError(f"manymat takes no arrays of {array.dtype}")
-        if not self._can_lend(array):
+        if not self._can_export(array):
             array = self.copy(array, array.dtype.name)
         return array.__dlpack__(max_version=DLPACK_VERSION)
 
-    lend_output = lend
+    export_output = export
 
     @staticmethod
-    def _can_lend(array: AnyArray) -> bool:
+    def _can_export(array: AnyArray) -> bool:
         in_elements = all(stride % array.itemsize == 0 for stride in array.strides)
         return in_elements and array.dtype.isnative
 
@@ -126,12 +130,15 @@ class NumPy(Library):
         return np.array(array, dtype, order="C")
 
     def check_writable(self, array: AnyArray) -> None:
-        if not isinstance(array, np.ndarray) or not self._can_lend(array):
-            raise TypeError("`c` must be an array of whole elements in native order")
+        if not isinstance(array, np.ndarray) or not self._can_export(array):
+            raise TypeError(
+                "`c` must be an array whose bytes are in native order, "
+                "and whose strides are multiples of its element size"
+            )
 
 
 class Torch(Library):
-    """It passes over `Tensor.__dlpack__`, which alone takes longer than a launch."""
+    """The adapter for PyTorch. It bypasses `Tensor.__dlpack__`, which is slower than a launch."""
 
     def __init__(self, torch: Any) -> None:
         self.torch = torch
@@ -139,10 +146,10 @@ class Torch(Library):
         self.checks = TorchChecks(torch)
         self.check = self.checks.check  # type: ignore[method-assign, assignment]
 
-    def lend(self, array: AnyArray) -> object:
+    def export(self, array: AnyArray) -> object:
         return self.to_dlpack(array.resolve_neg() if array.is_neg() else array)
 
-    def lend_output(self, array: AnyArray) -> object:
+    def export_output(self, array: AnyArray) -> object:
         # Some transforms wrap new tensors too.
         self.checks.check_not_transformed(array)
         return self.to_dlpack(array)
@@ -158,8 +165,8 @@ class Torch(Library):
             return bool(self.torch.cuda.is_current_stream_capturing())
 
     def empty(self, like: AnyArray, shape: Shape, dtype: str) -> AnyArray:
-        # `like.new_empty` would first copy a conjugate view. A size without its
-        # keyword takes a microsecond longer to parse.
+        # `like.new_empty` would first materialise a conjugate view. Passing the size by
+        # keyword saves a microsecond of argument parsing.
         kind = getattr(self.torch, dtype)
         return self.torch.empty(size=shape, dtype=kind, device=like.device)
 
@@ -170,8 +177,8 @@ class Torch(Library):
         if array.is_neg():
             raise ValueError("`c` is a negated view, and cannot be written")
 
-    def note_written(self, array: AnyArray) -> None:
-        # So that autograd notices if it had saved the tensor.
+    def mark_written(self, array: AnyArray) -> None:
+        # This lets autograd detect the change, if it has saved the tensor.
         self.torch.autograd.graph.increment_version(array)
 
 
@@ -179,11 +186,11 @@ class CuPy(Library):
     def __init__(self, cupy: Any) -> None:
         self.cupy = cupy
 
-    def lend(self, array: AnyArray) -> object:
+    def export(self, array: AnyArray) -> object:
         # Our work goes on the array's current stream, so there is nothing to wait for.
         return _capsule(array, stream=-1)
 
-    def lend_output(self, array: AnyArray) -> object:
+    def export_output(self, array: AnyArray) -> object:
         return _capsule(array, stream=-1, copy=False)
 
     def managed_device(self, array: AnyArray) -> int:
@@ -198,7 +205,8 @@ class CuPy(Library):
         return bool(stream.ptr and stream.is_capturing())
 
     def workspace(self, like: AnyArray, size: int) -> AnyArray | None:
-        # CuPy's pool would reuse the memory while the graph can still run. Ours does not.
+        # CuPy's pool would reuse the memory while the graph can still run. manymat's
+        # pool keeps it for as long as the graph exists.
         if self.is_capturing(like.device.id):
             return None
         return super().workspace(like, size)
@@ -213,20 +221,24 @@ class CuPy(Library):
 
 
 class Jax(Library):
-    """A result is written into a new array of JAX's, before any other code sees that."""
+    """The adapter for JAX.
+
+    JAX arrays are immutable, so a result is written into a new array before any other
+    code can see it.
+    """
 
     def __init__(self, jax: Any) -> None:
         self.jax = jax
 
-    def lend_output(self, array: AnyArray) -> object:
-        # Without a version, a capsule cannot say that the array is read-only.
+    def export_output(self, array: AnyArray) -> object:
+        # An unversioned capsule has no flag that would mark the array as read-only.
         return array.__dlpack__()
 
     def nearest_type(self, dtype: str) -> str:
         return str(self.jax.dtypes.canonicalize_dtype(np.dtype(dtype)))
 
     def check_writable(self, array: AnyArray) -> None:
-        raise TypeError("`c` is updated in place, which a JAX array cannot be")
+        raise TypeError("`c` is updated in place, but JAX arrays are immutable")
 
 
 NUMPY = NumPy()
@@ -239,15 +251,16 @@ def library_of(kind: type) -> Library:
     for name, base, library in KNOWN:
         module = sys.modules.get(name)
         if module is not None and issubclass(kind, getattr(module, base)):
-            return _only(library, module)
+            return _adapter(library, module)
     is_standard = hasattr(kind, "__dlpack__") and hasattr(kind, "__array_namespace__")
     return STANDARD if is_standard and not issubclass(kind, np.ndarray) else NUMPY
 
 
 def to_numpy(values: AnyArray, dtype: DTypeLike | None = None) -> NDArray[Any]:
-    """`numpy.asarray`, but it refuses what that would drop, such as a mask."""
+    """Like `numpy.asarray`, but raises instead of dropping something such as a mask."""
     _check(values)
-    # This comes before the search, since it refuses lists that hold themselves.
+    # Convert before checking the elements, because NumPy rejects a list that contains
+    # itself, on which that check would never end.
     array = np.asanyarray(values, dtype)
     NUMPY.check(array)
     if _is_nested(type(values)) and array.dtype != object:
@@ -265,7 +278,7 @@ def _is_nested(kind: type) -> bool:
 
 
 def _check_elements(level: Sequence[Any]) -> None:
-    """Checks each array in nested lists, taking one level of them at a time."""
+    """Checks every array in nested lists, one level of nesting at a time."""
     while kinds := set(map(type, level)) - {float, int, complex, bool}:
         if not kinds <= {list, tuple}:
             for element in level:
@@ -276,7 +289,7 @@ def _check_elements(level: Sequence[Any]) -> None:
 
 
 @cache
-def _only(library: Any, module: object) -> Library:
-    """Arrays go together if they have the same instance."""
+def _adapter(library: Any, module: object) -> Library:
+    """The one adapter for a library. Arrays can be used together if they have the same adapter."""
     instance: Library = library(module)
     return instance

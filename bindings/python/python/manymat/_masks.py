@@ -1,4 +1,4 @@
-"""The objects that PyTorch takes in place of an attention mask."""
+"""Handles the `CausalBias` objects that PyTorch accepts in place of an attention mask."""
 
 import sys
 
@@ -11,7 +11,7 @@ from ._types import AnyArray
 def resolve_mask(
     q: AnyArray, k: AnyArray, mask: AnyArray | None, is_causal: bool
 ) -> tuple[AnyArray | None, bool, bool]:
-    """The mask as data, `is_causal`, and whether the triangle ends at the lower right."""
+    """Returns the mask array, `is_causal`, and whether causality is aligned to the lower right."""
     torch = None if mask is None else sys.modules.get("torch")
     if (
         torch is None
@@ -22,8 +22,8 @@ def resolve_mask(
     if not is_causal_bias(type(mask)):
         if not _is_plain(type(mask), torch):
             raise TypeError(
-                f"`attn_mask` is a {type(mask).__name__}, which may stand for something "
-                "other than its elements: convert it to a torch.Tensor"
+                f"`attn_mask` is a {type(mask).__name__}, which may not be fully "
+                "described by its elements: convert it to a torch.Tensor"
             )
         return mask, is_causal, False
     if is_causal:
@@ -41,7 +41,7 @@ def resolve_mask(
 
 
 def _is_plain(kind: AnyArray, torch: AnyArray) -> bool:
-    """Whether a subclass leaves PyTorch's functions as they are."""
+    """Whether a subclass of `Tensor` does not override `__torch_function__`."""
     own = kind.__torch_function__
     return (
         own is torch._C._disabled_torch_function_impl

@@ -33,7 +33,7 @@ __all__ = [
     "trim",
 ]
 
-_Attending: TypeAlias = tuple[
+_AttentionArguments: TypeAlias = tuple[
     AnyArray, AnyArray, AnyArray, AnyArray | None, bool, bool, float | None
 ]
 _Declared: TypeAlias = tuple[tuple[str, int, int, bool], ...]
@@ -122,8 +122,10 @@ def layer_norm(
 def layer_norm_backward(
     x: AnyArray, weight: AnyArray | None, eps: float, dy: AnyArray
 ) -> list[AnyArray]: ...
-def attention(given: _Attending) -> AnyArray: ...
-def attention_backward(given: _Attending, d_out: AnyArray) -> list[AnyArray]: ...
+def attention(given: _AttentionArguments) -> AnyArray: ...
+def attention_backward(
+    given: _AttentionArguments, d_out: AnyArray
+) -> list[AnyArray]: ...
 def run_program(
     specialize: Callable[[str, _Declared], Program],
     arguments: Sequence[tuple[str, AnyArray]],

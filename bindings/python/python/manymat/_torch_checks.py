@@ -1,7 +1,7 @@
-"""Refusing a PyTorch tensor whose memory is not all that it stands for.
+"""Rejects PyTorch tensors that carry more than the contents of their memory.
 
-The extension reads and writes memory directly. PyTorch does not see that, so it can
-neither differentiate nor record the call.
+The extension reads and writes memory directly. PyTorch cannot see those accesses, so it
+can neither differentiate nor record the call.
 """
 
 from typing import Any
@@ -12,7 +12,7 @@ ADVICE = "use manymat.torch, or wrap the call in torch.library.custom_op"
 
 
 class TorchChecks:
-    """It keeps the functions that it calls, because each argument of each call is checked."""
+    """Caches the PyTorch functions that it uses, since it checks every argument of every call."""
 
     def __init__(self, torch: Any) -> None:
         self.torch, self.forward_ad = torch, torch.autograd.forward_ad
@@ -42,20 +42,21 @@ class TorchChecks:
         self.check_not_transformed(tensor)
         if self.forward_ad._current_level >= 0 and self.may_have_tangent(tensor):
             raise TypeError("this function would lose a forward-mode derivative")
-        # Otherwise the address would be null plus the offset, which looks valid.
+        # Without this check, the address would be null plus the offset, which looks
+        # valid.
         if tensor.storage_offset() and not tensor.untyped_storage().data_ptr():
             raise BufferError("cannot use the array: it has no memory")
 
     def check_not_transformed(self, tensor: AnyArray) -> None:
-        """Refuses a tensor that `vmap` or another transform of `torch.func` has wrapped."""
+        """Rejects a tensor that `vmap` or another transform of `torch.func` has wrapped."""
         if self.is_transforming() and self.is_wrapped(tensor):
             raise TypeError(f"a transform of torch.func cannot see this call: {ADVICE}")
 
     def is_tracing(self) -> bool:
         if self.count_dispatch_modes() or self.is_jit_tracing():
             return True
-        # Tracing before dispatch, as in `torch.export`, has a stack of its own. That is
-        # slow to ask about, but it always comes with a function mode.
+        # Pre-dispatch tracing, as in `torch.export`, has its own mode stack. Querying
+        # that stack is slow, but it is only ever used together with a function mode.
         return bool(
             self.count_function_modes()
             and self.torch._ops._len_torch_dispatch_stack_pre_dispatch()
@@ -66,7 +67,7 @@ class TorchChecks:
         return kind.__torch_dispatch__ is plain and not is_causal_bias(kind)
 
     def may_have_tangent(self, tensor: AnyArray) -> bool:
-        # `torch.func.jvp` takes the tangents off before it calls a custom op's kernel.
+        # `torch.func.jvp` strips the tangents before it calls a custom op's kernel.
         return bool(
             self.torch._functorch.eager_transforms.JVP_NESTING
             or self.forward_ad.unpack_dual(tensor).tangent is not None
@@ -74,6 +75,6 @@ class TorchChecks:
 
 
 def is_causal_bias(kind: type) -> bool:
-    """It goes by name, because importing the class would import all of `torch.compile`."""
+    """Compares names, because importing the class would import all of `torch.compile`."""
     name = "torch.nn.attention.bias", "CausalBias"
     return any((base.__module__, base.__name__) == name for base in kind.__mro__)

@@ -1,8 +1,9 @@
-"""The types that signatures share."""
+"""Type aliases for the package's signatures."""
 
 from typing import Any, Literal, TypeAlias
 
-# The kind of a result depends on all arguments, and most kinds are of optional libraries.
+# The array type of a result depends on all the arguments, and most array types belong
+# to optional libraries, so it cannot be stated more exactly.
 AnyArray: TypeAlias = Any
 Side: TypeAlias = Literal["left", "right"]
 Uplo: TypeAlias = Literal["lower", "upper"]

@@ -1,8 +1,10 @@
 """Batched level-3 BLAS.
 
-Matrices are the last two axes, and the axes before them broadcast. For a transpose,
-pass `a.mT`. Each function returns its result. A given `c` is updated in place, and
-without one it counts as zeros. Nothing else is ever changed.
+The last two axes of an array are the rows and columns of its matrices. Any axes before
+them are batch axes, which broadcast. There are no transpose flags: pass `a.mT` instead.
+
+Each function returns its result. If you pass `c`, it is updated in place, and if you do
+not, C is taken to be zero. No other argument is modified.
 """
 
 from . import _native
@@ -19,7 +21,7 @@ def gemm(
     alpha: complex = 1,
     beta: complex = 0,
 ) -> AnyArray:
-    """α·A·B + β·C."""
+    """Computes the general matrix product α·A·B + β·C."""
     return _native.product("gemm", ("left", "lower", False), alpha, a, b, beta, c)
 
 
@@ -33,7 +35,10 @@ def symm(
     alpha: complex = 1,
     beta: complex = 0,
 ) -> AnyArray:
-    """α·A·B + β·C, or α·B·A + β·C, from the triangle `uplo` of a symmetric A."""
+    """Computes α·A·B + β·C for a symmetric A, or α·B·A + β·C if `side` is "right".
+
+    Only the triangle `uplo` of A is read.
+    """
     return _native.product("symm", (side, uplo, False), alpha, a, b, beta, c)
 
 
@@ -47,7 +52,10 @@ def hemm(
     alpha: complex = 1,
     beta: complex = 0,
 ) -> AnyArray:
-    """`symm` for a Hermitian A."""
+    """Computes α·A·B + β·C for a Hermitian A, or α·B·A + β·C if `side` is "right".
+
+    Only the triangle `uplo` of A is read.
+    """
     return _native.product("hemm", (side, uplo, False), alpha, a, b, beta, c)
 
 
@@ -59,7 +67,10 @@ def syrk(
     alpha: complex = 1,
     beta: complex = 0,
 ) -> AnyArray:
-    """The triangle `uplo` of α·A·Aᵀ + β·C. The other is left as it is."""
+    """Computes the symmetric rank-k update α·A·Aᵀ + β·C.
+
+    Only the triangle `uplo` is computed. The other triangle of C is left unchanged.
+    """
     return _native.product("syrk", ("left", uplo, False), alpha, a, a, beta, c)
 
 
@@ -71,7 +82,10 @@ def herk(
     alpha: float = 1,
     beta: float = 0,
 ) -> AnyArray:
-    """The triangle `uplo` of α·A·Aᴴ + β·C. The other is left as it is."""
+    """Computes the Hermitian rank-k update α·A·Aᴴ + β·C, for real α and β.
+
+    Only the triangle `uplo` is computed. The other triangle of C is left unchanged.
+    """
     return _native.product("herk", ("left", uplo, False), alpha, a, a, beta, c)
 
 
@@ -84,7 +98,10 @@ def syr2k(
     alpha: complex = 1,
     beta: complex = 0,
 ) -> AnyArray:
-    """The triangle `uplo` of α·A·Bᵀ + α·B·Aᵀ + β·C. The other is left as it is."""
+    """Computes the symmetric rank-2k update α·A·Bᵀ + α·B·Aᵀ + β·C.
+
+    Only the triangle `uplo` is computed. The other triangle of C is left unchanged.
+    """
     return _native.product("syr2k", ("left", uplo, False), alpha, a, b, beta, c)
 
 
@@ -97,7 +114,10 @@ def her2k(
     alpha: complex = 1,
     beta: float = 0,
 ) -> AnyArray:
-    """The triangle `uplo` of α·A·Bᴴ + ᾱ·B·Aᴴ + β·C. The other is left as it is."""
+    """Computes the Hermitian rank-2k update α·A·Bᴴ + ᾱ·B·Aᴴ + β·C, for a real β.
+
+    Only the triangle `uplo` is computed. The other triangle of C is left unchanged.
+    """
     return _native.product("her2k", ("left", uplo, False), alpha, a, b, beta, c)
 
 
@@ -110,7 +130,11 @@ def trmm(
     unit_diag: bool = False,
     alpha: complex = 1,
 ) -> AnyArray:
-    """α·A·B, or α·B·A, from the triangle `uplo` of A."""
+    """Computes α·A·B for a triangular A, or α·B·A if `side` is "right".
+
+    Only the triangle `uplo` of A is read. With `unit_diag`, its diagonal is taken to be
+    all ones.
+    """
     return _native.product("trmm", (side, uplo, unit_diag), alpha, a, b, 0, None)
 
 
@@ -123,5 +147,9 @@ def trsm(
     unit_diag: bool = False,
     alpha: complex = 1,
 ) -> AnyArray:
-    """α·A⁻¹·B, or α·B·A⁻¹, from the triangle `uplo` of A. A zero pivot is no error."""
+    """Solves A·X = α·B for a triangular A, or X·A = α·B if `side` is "right".
+
+    Only the triangle `uplo` of A is read. With `unit_diag`, its diagonal is taken to be
+    all ones. As in BLAS, a zero on the diagonal does not raise an error.
+    """
     return _native.product("trsm", (side, uplo, unit_diag), alpha, a, b, 0, None)

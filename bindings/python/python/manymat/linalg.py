@@ -1,8 +1,10 @@
-"""Batched solvers, with the signatures and results of `numpy.linalg`.
+"""Batched solvers, with the same signatures and results as `numpy.linalg`.
 
-A function that can raise `LinAlgError` for a matrix has to wait for the device. Its
-`_ex` form does neither. That returns the same result and `info`, an int32 for each
-matrix: zero for success, and otherwise LAPACK's code.
+If a matrix fails, `LinAlgError` gives its index in the batch axes and the cause. To
+raise that error, a function has to wait for the device. Each function that can raise it
+therefore has an `_ex` variant, which does not synchronise. That variant returns the
+same result together with `info`, an int32 for each matrix that is zero on success and
+otherwise LAPACK's error code.
 """
 
 from typing import Any, Literal, NamedTuple
@@ -64,8 +66,8 @@ class SVDResult(NamedTuple):
     Vh: AnyArray
 
 
-def _number(array: AnyArray) -> AnyArray:
-    """NumPy gives a scalar where other libraries give an array of no axes."""
+def _as_scalar(array: AnyArray) -> AnyArray:
+    """Converts a NumPy array with no axes to a scalar, as NumPy's own functions do."""
     return array[()] if isinstance(array, np.ndarray) and array.ndim == 0 else array
 
 
@@ -76,59 +78,65 @@ def _uplo(letter: _Triangle) -> str:
 
 
 def cholesky(a: AnyArray, /, *, upper: bool = False) -> AnyArray:
-    """L with A = L·Lᴴ, or U with A = Uᴴ·U, from that triangle of A."""
+    """Returns the Cholesky factor L with A = L·Lᴴ, or with `upper`, U with A = Uᴴ·U.
+
+    Only the corresponding triangle of A is read.
+    """
     return _native.cholesky(a, bool(upper), check=True)[0]
 
 
 def cholesky_ex(a: AnyArray, /, *, upper: bool = False) -> tuple[AnyArray, AnyArray]:
-    """`cholesky`, and `info`. A factor that failed is unspecified."""
+    """Returns the result of `cholesky` and `info`. The factor of a failed matrix is unspecified."""
     factor, info = _native.cholesky(a, bool(upper), check=False)
     return factor, info
 
 
 def solve(a: AnyArray, b: AnyArray) -> AnyArray:
-    """X with A·X = B. `b` is a vector if it has just one axis."""
+    """Solves A·X = B by LU with partial pivoting. If `b` has only one axis, it is a vector."""
     return _native.solve(a, b, check=True)[0]
 
 
 def solve_ex(a: AnyArray, b: AnyArray) -> tuple[AnyArray, AnyArray]:
-    """`solve`, and `info` for each matrix of `a`. A singular one gives NaN."""
+    """Returns the result of `solve`, and `info` for each matrix of `a`.
+
+    The solution for a singular matrix is NaN.
+    """
     x, info = _native.solve(a, b, check=False)
     return x, info
 
 
 def inv(a: AnyArray) -> AnyArray:
-    """A⁻¹."""
+    """Returns the inverse of each matrix."""
     return _native.inv(a, check=True)[0]
 
 
 def inv_ex(a: AnyArray) -> tuple[AnyArray, AnyArray]:
-    """`inv`, and `info`. A singular matrix gives NaN."""
+    """Returns the result of `inv` and `info`. The inverse of a singular matrix is NaN."""
     inverse, info = _native.inv(a, check=False)
     return inverse, info
 
 
 def det(a: AnyArray) -> AnyArray:
-    """The determinant."""
-    return _number(_native.det(a, log=False)[0])
+    """Returns the determinant of each matrix."""
+    return _as_scalar(_native.det(a, log=False)[0])
 
 
 def slogdet(a: AnyArray) -> SlogdetResult:
-    """The determinant's sign, and the logarithm of its modulus."""
-    return SlogdetResult(*map(_number, _native.det(a, log=True)))
+    """Returns the sign of each determinant, and the logarithm of its absolute value."""
+    return SlogdetResult(*map(_as_scalar, _native.det(a, log=True)))
 
 
 def lu_factor(a: AnyArray) -> tuple[AnyArray, AnyArray]:
-    """The packed factors of P·A = L·U, and the pivots, for A of any shape.
+    """Returns the packed factors and the pivots of P·A = L·U, where A may be rectangular.
 
-    Pivots are int32 and count from one, as in LAPACK and PyTorch.
+    The pivots are int32 and count from one, as in LAPACK and PyTorch.
     """
     factors, pivots = _native.lu_factor(a, check=True)
     return factors, pivots
 
 
 def lu_factor_ex(a: AnyArray) -> tuple[tuple[AnyArray, AnyArray], AnyArray]:
-    """`lu_factor`, and `info`. A singular matrix is factored to the end."""
+    """Returns the result of `lu_factor` and `info`. A singular matrix is still fully factored."""
     factors, pivots, info = _native.lu_factor(a, check=False)
     return (factors, pivots), info
 
@@ -136,7 +144,11 @@ def lu_factor_ex(a: AnyArray) -> tuple[tuple[AnyArray, AnyArray], AnyArray]:
 def qr(
     a: AnyArray, mode: Literal["reduced", "complete", "r", "raw"] = "reduced"
 ) -> Any:
-    """A = Q·R as a `QRResult`. Mode "r" gives R alone, and "raw" reflectors and tau."""
+    """Returns the factorisation A = Q·R as a `QRResult`.
+
+    Mode "reduced" gives min(m, n) columns of Q, and "complete" gives all m. Mode "r"
+    returns only R, and "raw" returns the Householder reflectors and tau.
+    """
     results = _native.qr(a, mode)
     if mode == "r":
         return results[0]
@@ -144,13 +156,14 @@ def qr(
 
 
 def lstsq(a: AnyArray, b: AnyArray, rcond: float | None = None) -> AnyArray:
-    """The X with the least ‖X‖ among those with the least ‖A·X − B‖, for any rank.
+    """Returns the minimum-norm X among those that minimise ‖A·X − B‖, for A of any rank.
 
-    Singular values up to `rcond` times the largest count as zero. The default is
-    max(m, n) times the machine epsilon, but in single precision at most 1,024 times it.
+    Singular values up to `rcond` times the largest are treated as zero. The default is
+    max(m, n) times the machine epsilon, capped in single precision at 1,024 times the
+    epsilon.
 
-    Unlike NumPy's, it takes batches and returns X alone. `b` is a vector if it has
-    just one axis.
+    Unlike NumPy's function, this one accepts batches and returns only X. If `b` has
+    only one axis, it is a vector.
     """
     return _native.lstsq(a, b, rcond, check=True)[0]
 
@@ -158,29 +171,32 @@ def lstsq(a: AnyArray, b: AnyArray, rcond: float | None = None) -> AnyArray:
 def lstsq_ex(
     a: AnyArray, b: AnyArray, rcond: float | None = None
 ) -> tuple[AnyArray, AnyArray]:
-    """`lstsq`, and `info` for each solution. One that failed is not finite."""
+    """Returns the result of `lstsq`, and `info` for each solution. A failed one is not finite."""
     x, info = _native.lstsq(a, b, rcond, check=False)
     return x, info
 
 
 def eigh(a: AnyArray, UPLO: _Triangle = "L") -> EighResult:
-    """Ascending eigenvalues and their vectors, from one triangle of a Hermitian A."""
+    """Returns the eigenvalues of a Hermitian A in ascending order, and its eigenvectors.
+
+    Only the triangle `UPLO` of A is read.
+    """
     return EighResult(*_native.eigh(a, _uplo(UPLO), vectors=True, check=True))
 
 
 def eigh_ex(a: AnyArray, UPLO: _Triangle = "L") -> tuple[EighResult, AnyArray]:
-    """`eigh`, and `info`. Results that failed are NaN."""
+    """Returns the result of `eigh` and `info`. The results for a failed matrix are NaN."""
     *results, info = _native.eigh(a, _uplo(UPLO), vectors=True, check=False)
     return EighResult(*results), info
 
 
 def eigvalsh(a: AnyArray, UPLO: _Triangle = "L") -> AnyArray:
-    """The eigenvalues of `eigh` alone."""
+    """Like `eigh`, but returns only the eigenvalues."""
     return _native.eigh(a, _uplo(UPLO), vectors=False, check=True)[0]
 
 
 def eigvalsh_ex(a: AnyArray, UPLO: _Triangle = "L") -> tuple[AnyArray, AnyArray]:
-    """`eigvalsh`, and `info`. Values that failed are NaN."""
+    """Returns the result of `eigvalsh` and `info`. The values for a failed matrix are NaN."""
     values, info = _native.eigh(a, _uplo(UPLO), vectors=False, check=False)
     return values, info
 
@@ -191,9 +207,10 @@ def svd(
     compute_uv: bool = True,
     hermitian: bool = False,
 ) -> Any:
-    """A = U·diag(S)·Vh as an `SVDResult`, or without `compute_uv` the descending S.
+    """Returns the singular value decomposition A = U·diag(S)·Vh as an `SVDResult`.
 
-    A `hermitian` A is read from its lower triangle alone.
+    S is in descending order. If `compute_uv` is false, only S is returned. If
+    `hermitian` is true, only the lower triangle of A is read.
     """
     flags = bool(full_matrices), bool(compute_uv), bool(hermitian)
     results = _native.svd(a, *flags, check=True)
@@ -206,7 +223,7 @@ def svd_ex(
     compute_uv: bool = True,
     hermitian: bool = False,
 ) -> tuple[Any, AnyArray]:
-    """`svd`, and `info`. Results that failed are NaN."""
+    """Returns the result of `svd` and `info`. The results for a failed matrix are NaN."""
     flags = bool(full_matrices), bool(compute_uv), bool(hermitian)
     *results, info = _native.svd(a, *flags, check=False)
     return SVDResult(*results) if compute_uv else results[0], info

@@ -1,6 +1,6 @@
-"""The operators of neural networks, as PyTorch means them.
+"""Neural-network operators, defined as in PyTorch.
 
-They have no gradients here: those are in `manymat.torch`.
+These functions have no gradients. For versions that do, use `manymat.torch`.
 """
 
 from . import _native
@@ -11,12 +11,12 @@ __all__ = ["layer_norm", "log_softmax", "scaled_dot_product_attention", "softmax
 
 
 def softmax(x: AnyArray, axis: int = -1) -> AnyArray:
-    """eˣ over its sum along `axis`. A row that is all −∞ gives zeros."""
+    """Returns eˣ divided by its sum along `axis`. A row that is all −∞ gives zeros."""
     return _native.softmax(x, axis, False)
 
 
 def log_softmax(x: AnyArray, axis: int = -1) -> AnyArray:
-    """The logarithm of `softmax`, without its underflow."""
+    """Returns the logarithm of `softmax`, and stays accurate where the softmax underflows."""
     return _native.softmax(x, axis, True)
 
 
@@ -26,7 +26,7 @@ def layer_norm(
     bias: AnyArray | None = None,
     eps: float = 1e-5,
 ) -> AnyArray:
-    """(x − mean) / √(variance + eps)·weight + bias along the last axis."""
+    """Returns (x − mean) / √(variance + eps)·weight + bias, normalising along the last axis."""
     return _native.layer_norm(x, weight, bias, eps)
 
 
@@ -39,12 +39,15 @@ def scaled_dot_product_attention(
     is_causal: bool = False,
     scale: float | None = None,
 ) -> AnyArray:
-    """softmax(scale·Q·Kᵀ + mask)·V, on `[..., heads, positions, size]`.
+    """Returns softmax(scale·Q·Kᵀ + mask)·V, for arrays of `[..., heads, positions, size]`.
 
-    A float mask is added, and a bool one hides keys where it is false. With `is_causal`,
-    query i sees keys j ≤ i. A query that sees no key gives zeros. The scale is 1/√size
-    unless given. Leading axes broadcast, and groups of query heads may share a key head.
-    The mask may also be PyTorch's `causal_upper_left` or `causal_lower_right`.
+    A floating-point mask is added to the scores, and a bool mask excludes the keys
+    where it is false. The mask may also be PyTorch's `causal_upper_left` or
+    `causal_lower_right`. With `is_causal`, query i attends to the keys j ≤ i. A query
+    whose keys are all excluded gives zeros.
+
+    The default scale is 1/√size. Batch axes broadcast. K and V may have fewer heads
+    than Q, for grouped-query attention.
     """
     return _native.attention(
         (q, k, v, *resolve_mask(q, k, attn_mask, is_causal), scale)

@@ -1,4 +1,4 @@
-"""Operators for PyTorch with gradients, as custom ops that `torch.compile` can trace."""
+"""PyTorch operators with gradients, registered as custom ops that `torch.compile` can trace."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ _Gradients = tuple[Tensor | None, ...]
 
 
 def gemm(a: Tensor, b: Tensor, *, alpha: float = 1) -> Tensor:
-    """α·A·B, for matrices of one type whose leading axes broadcast."""
+    """Returns α·A·B, with gradients. The inputs must have one type, and batch axes broadcast."""
     _check_floats(a=a, b=b)
     _check_derivatives(a, b, constant=alpha)
     product: Tensor = _gemm(a, b, alpha)
@@ -24,7 +24,7 @@ def gemm(a: Tensor, b: Tensor, *, alpha: float = 1) -> Tensor:
 
 
 def softmax(x: Tensor, axis: int = -1) -> Tensor:
-    """`manymat.ops.softmax`."""
+    """Like `manymat.ops.softmax`, with a gradient."""
     _check_floats(x=x)
     _check_derivatives(x)
     y: Tensor = _softmax(x, axis)
@@ -37,7 +37,7 @@ def layer_norm(
     bias: Tensor | None = None,
     eps: float = 1e-5,
 ) -> Tensor:
-    """`manymat.ops.layer_norm`."""
+    """Like `manymat.ops.layer_norm`, with gradients for x, the weight and the bias."""
     _check_floats(x=x)
     _check_derivatives(x, weight, bias, constant=eps)
     y: Tensor = _layer_norm(x, weight, bias, eps)
@@ -53,7 +53,7 @@ def scaled_dot_product_attention(
     is_causal: bool = False,
     scale: float | None = None,
 ) -> Tensor:
-    """`manymat.ops.scaled_dot_product_attention`. The mask has no gradient."""
+    """Like `manymat.ops.scaled_dot_product_attention`, with gradients for Q, K and V."""
     _check_floats(q=q, k=k, v=v)
     mask, is_causal, is_lower_right = resolve_mask(q, k, attn_mask, is_causal)
     if mask is not None and mask.requires_grad and torch.is_grad_enabled():
@@ -64,17 +64,18 @@ def scaled_dot_product_attention(
 
 
 def _check_floats(**tensors: Tensor) -> None:
-    """A custom op's result has its inputs' type, so nothing may be promoted."""
+    """Rejects inputs that would need promotion, because a custom op returns its inputs' type."""
     first, *others = (tensor.dtype for tensor in tensors.values())
     if not (first.is_floating_point or first.is_complex) or {*others} - {first}:
         found = ", ".join(f"`{name}` is {it.dtype}" for name, it in tensors.items())
-        raise TypeError(f"{found}, but one float type is needed")
+        raise TypeError(f"{found}, but the inputs must all have one float type")
 
 
 def _check_derivatives(*tensors: Tensor | None, constant: object = None) -> None:
-    """Refuses the derivatives that PyTorch would take to be zero for a custom op.
+    """Rejects derivatives that PyTorch would silently treat as zero for a custom op.
 
-    Those are all in forward mode, and any for a `constant` that is given as a tensor.
+    These are all forward-mode derivatives, and the gradient of a `constant` that is
+    passed as a tensor.
     """
     if isinstance(constant, Tensor):
         if constant.requires_grad and torch.is_grad_enabled():

@@ -1,4 +1,4 @@
-//! From arguments to operands.
+//! Converts arguments to operands on the device.
 
 use manymat::{DType, ops};
 use pyo3::exceptions::PyBufferError;
@@ -6,31 +6,35 @@ use pyo3::exceptions::PyBufferError;
 use super::Call;
 use crate::argument::{Argument, Source};
 use crate::array::Array;
-use crate::dlpack::{Lent, Place};
+use crate::dlpack::{Exported, Location};
 use crate::error::{Error, Result};
 use crate::geometry::{Geometry, Shape, count};
 use crate::operand::{MAX_AXES, Memory, Operand};
 use crate::transfer::{adopt, upload};
 
-/// Whether it can be used as it is. Gaps are not worth moving from the CPU, and not ours to write back.
-fn is_usable(lent: &Lent) -> bool {
-    let (_, span) = lent.geometry.span();
-    lent.is_aligned() && (lent.place != Place::Cpu || span <= count(&lent.geometry.shape))
+/// Whether an array can be used without a copy. A CPU array with gaps is copied first, because uploading the gaps
+/// would be wasteful, and writing them back would be wrong.
+fn is_usable(exported: &Exported) -> bool {
+    let (_, span) = exported.geometry.span();
+    exported.is_aligned()
+        && (exported.location != Location::Cpu || span <= count(&exported.geometry.shape))
 }
 
 fn busy(name: &str) -> Error {
-    PyBufferError::new_err(format!("another thread is using `{name}` in a call that writes it"))
-        .into()
+    PyBufferError::new_err(format!(
+        "`{name}` is in use by a call on another thread, and one of the two calls writes to it"
+    ))
+    .into()
 }
 
 impl<'a> Call<'a, '_> {
-    /// `argument` in `dtype`, to be read.
+    /// `argument` as an input of type `dtype`.
     pub fn input(&self, argument: &'a Argument<'a>, dtype: DType) -> Result<Operand<'a>> {
-        self.input_beside(argument, dtype, None)
+        self.input_unaliased(argument, dtype, None)
     }
 
-    /// The same, but a copy if it may overlap the argument that is `written`.
-    pub fn input_beside(
+    /// Like [`input`](Self::input), but makes a copy if `argument` may overlap the output `written`.
+    pub fn input_unaliased(
         &self,
         argument: &'a Argument<'a>,
         dtype: DType,
@@ -39,9 +43,11 @@ impl<'a> Call<'a, '_> {
         let needs_copy = argument.dtype() != dtype
             || written.is_some_and(|written| argument.may_overlap(written));
         match &argument.source {
-            Source::Foreign(_, lent) if is_usable(lent) && !needs_copy => self.over(lent),
-            Source::Foreign(library, lent) => {
-                self.holding(library.copy(lent.array.bind(self.py), dtype, false)?)
+            Source::Foreign(_, exported) if is_usable(exported) && !needs_copy => {
+                self.borrowing(exported)
+            }
+            Source::Foreign(library, exported) => {
+                self.owning(library.copy(exported.array.bind(self.py), dtype, false)?)
             }
             Source::Resident(array) => {
                 let operand = reading(argument.name, array.get())?;
@@ -50,41 +56,47 @@ impl<'a> Call<'a, '_> {
         }
     }
 
-    /// `argument`, to be read and written. [`write_back`](Self::write_back) completes that.
+    /// `argument` as an operand that is updated in place. Call [`write_back`](Self::write_back) afterwards.
     pub fn in_place(&self, argument: &'a Argument<'a>) -> Result<Operand<'a>> {
         let name = argument.name;
-        argument.check_beside(self.py, self.lead)?;
-        let refuse =
+        argument.check_compatible(self.py, self.primary)?;
+        let not_writable =
             |state| Err(Error::of_value(format!("`{name}` is {state}, and cannot be written")));
         match &argument.source {
-            Source::Resident(array) if array.get().is_conjugated => refuse("a conjugate view"),
+            Source::Resident(array) if array.get().is_conjugated => {
+                not_writable("a conjugate view")
+            }
             Source::Resident(array) => {
                 let buffer = array.get().memory.try_borrow_mut().map_err(|_| busy(name))?;
                 Ok(Operand::new(Memory::Writing(buffer), array.get().geometry.clone()))
             }
-            Source::Foreign(_, lent) if lent.is_conjugated => refuse("a conjugate view"),
-            Source::Foreign(_, lent) if lent.is_read_only => refuse("read-only"),
-            Source::Foreign(library, lent) => {
+            Source::Foreign(_, exported) if exported.is_conjugated => {
+                not_writable("a conjugate view")
+            }
+            Source::Foreign(_, exported) if exported.is_read_only => not_writable("read-only"),
+            Source::Foreign(library, exported) => {
                 library.check_writable(argument.object(self.py))?;
                 self.must_finish.set(self.waits);
-                // No view could tell whether so many axes overlap each other.
-                if is_usable(lent) && lent.geometry.rank() <= MAX_AXES {
-                    return self.over(lent);
+                // A view has too few axes to check a larger array for overlap with itself, so such an array is
+                // copied.
+                if is_usable(exported) && exported.geometry.rank() <= MAX_AXES {
+                    return self.borrowing(exported);
                 }
-                self.holding(library.copy(lent.array.bind(self.py), lent.dtype, true)?)
+                self.owning(library.copy(exported.array.bind(self.py), exported.dtype, true)?)
             }
         }
     }
 
-    /// The matrices of `operand` as one for all items of `batch`, or evenly spaced with one for each.
+    /// Returns `operand` as either one shared matrix, or evenly spaced matrices with one for each item of
+    /// `batch`. It is copied only if necessary.
     pub fn evenly_spaced(&self, operand: Operand<'a>, batch: &[usize]) -> Result<Operand<'a>> {
-        match operand.geometry.stacked() {
+        match operand.geometry.as_single_batch() {
             Some(([own, ..], _)) if own == 1 || own == count(batch) => Ok(operand),
             _ => self.copy_of(&operand, batch),
         }
     }
 
-    /// New matrices along `batch`, to which those of `operand` broadcast.
+    /// A contiguous copy of the matrices of `operand`, broadcast to the batch axes `batch`.
     pub fn copy_of(&self, operand: &Operand<'_>, batch: &[usize]) -> Result<Operand<'static>> {
         let item = &operand.shape()[operand.geometry.rank() - 2..];
         let mut copy = self.matrices(operand.memory.buffer().dtype(), batch, item)?;
@@ -92,33 +104,34 @@ impl<'a> Call<'a, '_> {
         Ok(copy)
     }
 
-    /// The caller keeps `lent` for as long as the operand.
-    fn over(&self, lent: &Lent) -> Result<Operand<'static>> {
-        let (buffer, offset) = if lent.place == Place::Cpu {
-            self.transfer(|queue| upload(queue, lent))?
+    /// An operand for another library's array. The caller must keep `exported` alive for as long as the operand.
+    fn borrowing(&self, exported: &Exported) -> Result<Operand<'static>> {
+        let (buffer, offset) = if exported.location == Location::Cpu {
+            self.transfer(|queue| upload(queue, exported))?
         } else {
             if self.waits {
-                self.arrays.borrow_mut().extend(lent.owners(self.py));
+                self.arrays.borrow_mut().extend(exported.owners(self.py));
             }
-            // SAFETY: that, and the library frees memory in the order of our stream. Or else the call waits,
-            // and keeps the array if that wait is interrupted.
-            unsafe { adopt(&self.queue, lent) }?
+            // SAFETY: `exported` outlives the operand. Either the library frees memory in the order of our stream, or
+            // the call waits for its work and keeps the array alive if that wait is interrupted.
+            unsafe { adopt(&self.queue, exported) }?
         };
-        let operand = Operand::new(Memory::Own(buffer), lent.geometry.clone());
-        Ok(Operand { offset, is_conjugated: lent.is_conjugated, ..operand })
+        let operand = Operand::new(Memory::Own(buffer), exported.geometry.clone());
+        Ok(Operand { offset, is_conjugated: exported.is_conjugated, ..operand })
     }
 
-    /// An operand that keeps an array which was made for this call.
-    pub(super) fn holding(&self, made: Lent) -> Result<Operand<'static>> {
-        let operand = self.over(&made)?;
-        Ok(Operand { made: Some(made), ..operand })
+    /// An operand that owns an array which was created for this call.
+    pub(super) fn owning(&self, temporary: Exported) -> Result<Operand<'static>> {
+        let operand = self.borrowing(&temporary)?;
+        Ok(Operand { temporary: Some(temporary), ..operand })
     }
 
     /// A row-major copy, made on the device.
     fn resident_copy(&self, mut source: Operand<'_>, dtype: DType) -> Result<Operand<'static>> {
         let shape = Shape::from_slice(source.shape());
         if source.memory.buffer().dtype().is_integer() {
-            // Only operators take integers, and only BLAS takes complex numbers.
+            // Convert in two steps, because only the operators accept integers and only BLAS accepts complex
+            // numbers.
             let mut real = self.tensor(dtype.real(), &shape)?;
             self.run(|queue| {
                 Ok(ops::eltwise(source.tensor()?).run_into(queue, real.tensor_mut()?)?)

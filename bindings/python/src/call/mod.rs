@@ -1,4 +1,4 @@
-//! Where a call runs, and the way of its arrays there and back.
+//! Chooses where a call runs, and moves its arrays to that device and back.
 
 mod inputs;
 mod outputs;
@@ -13,32 +13,35 @@ use pyo3::prelude::*;
 use crate::allocator::allocating_from;
 use crate::argument::{Argument, Source};
 use crate::backlog::Size;
-use crate::dlpack::{Lent, Place};
+use crate::dlpack::{Exported, Location};
 use crate::dtypes::promoted;
 use crate::error::{Error, Result};
 use crate::library::Library;
-use crate::queues::Opened;
+use crate::queues::DeviceContext;
 
-/// `CU_STREAM_LEGACY`, with which DLPack orders an array when no stream is named.
+/// `CU_STREAM_LEGACY`. If no stream is named, a DLPack producer makes its array ready for this one.
 const LEGACY_STREAM: usize = 1;
 
 pub struct Call<'a, 'py> {
     py: Python<'py>,
-    /// The argument whose kind of array and whose device the results have.
-    lead: &'a Argument<'a>,
-    opened: &'static Opened,
+    /// The argument that determines the array type and the device of the results.
+    primary: &'a Argument<'a>,
+    context: &'static DeviceContext,
     queue: Queue,
-    /// Whether the arrays' library has streams that we cannot reach, so that work must end before the call does.
+    /// Whether the work must finish before the call returns, because the arrays' library does not expose its
+    /// streams.
     waits: bool,
     size: Cell<Size>,
-    /// Whether it `waits` and writes an argument. Ctrl-C must not leave such work running.
+    /// Whether the call `waits` and also writes to an argument. Ctrl-C must not leave such work running.
     must_finish: Cell<bool>,
-    /// If it `waits`, the arrays and capsules that the device works on.
+    /// If the call `waits`, the arrays and capsules that the device is using. They are kept alive if the wait is
+    /// interrupted.
     arrays: RefCell<Vec<Py<PyAny>>>,
 }
 
 impl<'a, 'py> Call<'a, 'py> {
-    /// NumPy's arrays and lists go with any others. Those others must be of one kind, and on one device.
+    /// NumPy arrays and lists can be mixed with any other arguments. Those others must all be of one library and
+    /// on one device.
     pub fn new(
         py: Python<'py>,
         arguments: impl IntoIterator<Item = &'a Argument<'a>>,
@@ -48,55 +51,64 @@ impl<'a, 'py> Call<'a, 'py> {
             |it: &Argument<'_>| matches!(&it.source, Source::Foreign(of, _) if of.is(numpy));
         let mut size = Size::default();
         let mut arguments = arguments.into_iter().inspect(|it| size = size.including(it.shape()));
-        let mut lead = arguments.next().ok_or_else(|| Error::of_type("no argument is an array"))?;
+        let mut primary =
+            arguments.next().ok_or_else(|| Error::of_type("no argument is an array"))?;
         for argument in arguments.filter(|argument| !is_numpy(argument)) {
-            if is_numpy(lead) {
-                lead = argument;
+            if is_numpy(primary) {
+                primary = argument;
             }
-            argument.check_beside(py, lead)?;
+            argument.check_compatible(py, primary)?;
         }
-        let call = match &lead.source {
+        let call = match &primary.source {
             Source::Resident(array) => {
-                Self::on(py, lead, array.get().opened, array.get().queue.clone())
+                Self::on(py, primary, array.get().context, array.get().queue.clone())
             }
-            Source::Foreign(library, Lent { place: Place::Cuda(ordinal), array, .. }) => {
-                let (opened, current) =
-                    (Opened::cuda(py, *ordinal)?, library.stream(py, *ordinal)?);
-                // SAFETY: a library keeps this thread's current stream, and the queue ends with the call.
-                let mut queue = unsafe { opened.adopt(current.unwrap_or(LEGACY_STREAM)) }?;
+            Source::Foreign(library, Exported { location: Location::Cuda(ordinal), array, .. }) => {
+                let (context, current) =
+                    (DeviceContext::cuda(py, *ordinal)?, library.stream(py, *ordinal)?);
+                // SAFETY: the library keeps this thread's current stream alive, and the queue is dropped when the
+                // call ends.
+                let mut queue = unsafe { context.adopt(current.unwrap_or(LEGACY_STREAM)) }?;
                 if current.is_some() {
                     // SAFETY: the queue is on that stream.
                     queue = unsafe {
                         allocating_from(queue, library.clone_ref(py), array.clone_ref(py))
                     };
                 }
-                Self { waits: current.is_none(), ..Self::on(py, lead, opened, queue) }
+                Self { waits: current.is_none(), ..Self::on(py, primary, context, queue) }
             }
-            Source::Foreign(..) => Self::moving(py, lead, Opened::selected(py, None)?)?,
+            Source::Foreign(..) => {
+                Self::on_device(py, primary, DeviceContext::selected(py, None)?)?
+            }
         };
         call.size.set(size);
         Ok(call)
     }
 
-    /// A call that takes an array of the CPU to the device `opened`.
-    pub fn moving(
+    /// A call on the given device, to which arrays in CPU memory are copied.
+    pub fn on_device(
         py: Python<'py>,
-        lead: &'a Argument<'a>,
-        opened: &'static Opened,
+        primary: &'a Argument<'a>,
+        context: &'static DeviceContext,
     ) -> Result<Self> {
-        opened.backlog.hold_abandoned_memory();
-        Ok(Self::on(py, lead, opened, opened.queue(py)?))
+        context.backlog.hold_abandoned_memory();
+        Ok(Self::on(py, primary, context, context.queue(py)?))
     }
 
-    fn on(py: Python<'py>, lead: &'a Argument<'a>, opened: &'static Opened, queue: Queue) -> Self {
+    fn on(
+        py: Python<'py>,
+        primary: &'a Argument<'a>,
+        context: &'static DeviceContext,
+        queue: Queue,
+    ) -> Self {
         let (size, must_finish, arrays) = Default::default();
-        Self { py, lead, opened, queue, waits: false, size, must_finish, arrays }
+        Self { py, primary, context, queue, waits: false, size, must_finish, arrays }
     }
 
-    /// The type to compute in, for arrays of `dtypes`.
+    /// The type to compute in, given arguments of the types `dtypes`.
     pub fn promoted(&self, dtypes: impl IntoIterator<Item = DType>) -> Result<DType> {
-        match (promoted(dtypes), &self.lead.source) {
-            (dtype, Source::Foreign(library, lent)) if dtype != lent.dtype => {
+        match (promoted(dtypes), &self.primary.source) {
+            (dtype, Source::Foreign(library, exported)) if dtype != exported.dtype => {
                 library.nearest_type(self.py, dtype)
             }
             (dtype, _) => Ok(dtype),

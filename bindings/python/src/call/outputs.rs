@@ -1,4 +1,4 @@
-//! New operands, and from operands to results.
+//! Allocates output operands, and converts them to the call's results.
 
 use manymat::interop::bindings::reporting_to;
 use manymat::lapack::Status;
@@ -8,31 +8,34 @@ use pyo3::prelude::*;
 use super::Call;
 use crate::argument::{Argument, Source};
 use crate::array::Array;
-use crate::dlpack::Place;
+use crate::dlpack::Location;
 use crate::error::{Error, Result};
 use crate::geometry::{Geometry, Shape, count, joined};
 use crate::library::Library;
 use crate::operand::{Memory, Operand};
 use crate::transfer::download;
 
-/// How a solver's matrices fared.
+/// A solver's status, in the form that the caller asked for.
 #[allow(clippy::large_enum_variant, reason = "one lives on the stack for a call")]
 pub enum Report {
-    Unchecked(Status),
+    /// The call must wait for `status`, and raise if a matrix failed. `batch` is the caller's batch shape.
+    ToCheck { status: Status, batch: Shape },
+    /// The call returns this array of `info` values.
     Info(Operand<'static>),
 }
 
 impl<'py> Call<'_, 'py> {
-    /// A row-major array of unspecified contents. On CUDA it comes from the allocator of the arguments' library.
+    /// Allocates a row-major array with unspecified contents. For CUDA arguments, their library allocates it.
     pub fn tensor(&self, dtype: DType, shape: &[usize]) -> Result<Operand<'static>> {
         self.include_in_size(shape);
-        match &self.lead.source {
-            Source::Foreign(library, like) if like.place != Place::Cpu => {
-                self.holding(library.empty(like.array.bind(self.py), shape, dtype)?)
+        match &self.primary.source {
+            Source::Foreign(library, like) if like.location != Location::Cpu => {
+                self.owning(library.empty(like.array.bind(self.py), shape, dtype)?)
             }
             source => {
                 if matches!(source, Source::Foreign(..)) {
-                    // The pool may wait for the device to make room, and this call will wait in any case.
+                    // The pool may block until the device frees memory. This call will wait for the device
+                    // anyway, so do that now, while Ctrl-C can interrupt it.
                     self.wait_if_long()?;
                 }
                 let buffer =
@@ -42,7 +45,8 @@ impl<'py> Call<'_, 'py> {
         }
     }
 
-    /// The same with an `item` at each index of `batch`. Views take a vector or a number as a column.
+    /// Allocates an array that has the shape `item` at each index of `batch`. Views treat a vector or a scalar as
+    /// a matrix of one column.
     pub fn matrices(
         &self,
         dtype: DType,
@@ -53,10 +57,10 @@ impl<'py> Call<'_, 'py> {
         Ok((item.len()..2).fold(tensor, |operand, _| operand.into_columns()))
     }
 
-    /// A new operand as the caller's kind of array.
+    /// Converts an output operand to the caller's array type.
     pub fn result(&self, operand: Operand<'_>) -> Result<Bound<'py, PyAny>> {
-        match (&self.lead.source, &operand.made) {
-            (_, Some(made)) => Ok(made.array.bind(self.py).clone()),
+        match (&self.primary.source, &operand.temporary) {
+            (_, Some(temporary)) => Ok(temporary.array.bind(self.py).clone()),
             (Source::Foreign(library, _), None) => self.downloaded(library, &operand),
             (Source::Resident(_), None) => {
                 Ok(Bound::new(self.py, self.resident(operand)?)?.into_any())
@@ -71,7 +75,8 @@ impl<'py> Call<'_, 'py> {
         operands.into_iter().map(|operand| self.result(operand)).collect()
     }
 
-    /// Runs a solver on the items of `batch`. Unless the call is to `check`, its status goes straight to a new array.
+    /// Runs a solver on a batch of the shape `batch`. If `check` is false, the solver writes its status directly
+    /// to a new array for the caller.
     pub fn solve(
         &self,
         batch: &[usize],
@@ -79,7 +84,7 @@ impl<'py> Call<'_, 'py> {
         solver: impl FnOnce(&Queue) -> Result<Status> + Send,
     ) -> Result<Report> {
         if check {
-            return self.run(solver).map(Report::Unchecked);
+            return Ok(Report::ToCheck { status: self.run(solver)?, batch: batch.into() });
         }
         let info = self.tensor(DType::I32, batch)?;
         // SAFETY: the array is new.
@@ -87,15 +92,16 @@ impl<'py> Call<'_, 'py> {
         Ok(Report::Info(info))
     }
 
-    /// A solver's results. It waits and raises a failure, or else the last result is the status.
-    pub fn conclude<'o>(
+    /// Returns a solver's results. Depending on `report`, it either waits and raises for a failure, or appends
+    /// the array of `info` values.
+    pub fn finish<'o>(
         &self,
         operands: impl IntoIterator<Item = Operand<'o>>,
         report: Report,
     ) -> Result<Vec<Bound<'py, PyAny>>> {
         let info = match report {
-            Report::Unchecked(status) => {
-                self.transfer(|queue| Ok(status.check(queue)?)).map(|()| None)?
+            Report::ToCheck { status, batch } => {
+                self.transfer(|queue| Ok(status.check_with_batch(queue, &batch)?)).map(|()| None)?
             }
             Report::Info(info) => Some(info),
         };
@@ -104,30 +110,31 @@ impl<'py> Call<'_, 'py> {
         Ok(results)
     }
 
-    /// A row-major operand as a new array of `library` on the CPU.
+    /// Copies a row-major operand to a new CPU array of `library`.
     pub fn downloaded(
         &self,
         library: &Library,
         operand: &Operand<'_>,
     ) -> Result<Bound<'py, PyAny>> {
         let buffer = operand.memory.buffer();
-        let array = library.empty(self.lead.object(self.py), operand.shape(), buffer.dtype())?;
+        let array = library.empty(self.primary.object(self.py), operand.shape(), buffer.dtype())?;
         self.transfer(|queue| download(queue, buffer, &array))?;
         Ok(array.array.into_bound(self.py))
     }
 
-    /// A row-major operand in memory of ours as an [`Array`].
+    /// Wraps a row-major operand that owns its memory as an [`Array`].
     pub fn resident(&self, operand: Operand<'_>) -> Result<Array> {
         let geometry = Geometry::row_major(Shape::from_slice(operand.shape()));
         match operand.memory {
             Memory::Own(buffer) => {
-                Ok(Array::new(self.opened, self.queue.clone(), buffer, geometry))
+                Ok(Array::new(self.context, self.queue.clone(), buffer, geometry))
             }
             _ => Err(Error::of_value("an argument cannot become a result")),
         }
     }
 
-    /// Sees what was written to the `operand` from [`in_place`](Self::in_place) into its `argument`.
+    /// Completes an update in location: makes sure that `argument` holds what was written to `operand`, which came
+    /// from [`in_place`](Self::in_place).
     pub fn write_back(
         &self,
         argument: &Argument<'_>,
@@ -135,14 +142,14 @@ impl<'py> Call<'_, 'py> {
     ) -> Result<Bound<'py, PyAny>> {
         let object = argument.object(self.py);
         if let Source::Foreign(library, given) = &argument.source {
-            let written = operand.made.as_ref().unwrap_or(given);
-            if written.place == Place::Cpu {
+            let written = operand.temporary.as_ref().unwrap_or(given);
+            if written.location == Location::Cpu {
                 self.transfer(|queue| download(queue, operand.memory.buffer(), written))?;
             }
-            if let Some(copy) = &operand.made {
+            if let Some(copy) = &operand.temporary {
                 object.set_item(self.py.Ellipsis(), &copy.array)?;
             }
-            library.note_written(object)?;
+            library.mark_written(object)?;
         }
         Ok(object.clone())
     }

@@ -1,15 +1,16 @@
-//! Running a call's work, and waiting for it in a way that Ctrl-C can end.
+//! Runs a call's work, and waits for it in a way that Ctrl-C can interrupt.
 
 use manymat::{Backend, Queue};
 
 use super::Call;
 use crate::argument::Source;
-use crate::dlpack::{Lent, Place};
+use crate::dlpack::{Exported, Location};
 use crate::error::{Result, check_raised};
 use crate::{compiling, signals};
 
 impl Call<'_, '_> {
-    /// Counts an array of this shape in the estimate of the call's work. Arguments and results are counted already.
+    /// Includes an array of this shape in the estimate of the call's work. Arguments and results are included
+    /// already.
     pub fn include_in_size(&self, shape: &[usize]) {
         self.size.set(self.size.get().including(shape));
     }
@@ -19,9 +20,10 @@ impl Call<'_, '_> {
         self.size.set(self.size.get().with_steps(steps));
     }
 
-    /// Has `work` enqueued without the GIL. It must not wait for the device: use [`transfer`](Self::transfer).
+    /// Runs `work`, which enqueues commands, with the GIL released. Work that waits for the device must use
+    /// [`transfer`](Self::transfer) instead.
     pub fn run<R: Send>(&self, work: impl FnOnce(&Queue) -> Result<R> + Send) -> Result<R> {
-        let (estimate, backlog) = (self.size.get().work(), &self.opened.backlog);
+        let (estimate, backlog) = (self.size.get().work(), &self.context.backlog);
         if self.queue.device().info().backend == Backend::Host {
             return match backlog.is_long(estimate) {
                 true => self.detached(|queue| signals::run_on_host(|| work(queue))),
@@ -36,7 +38,8 @@ impl Call<'_, '_> {
         outcome
     }
 
-    /// Runs `work` without the GIL. It may wait for all that the queue holds, as copies to and from the host do.
+    /// Runs `work` with the GIL released. It may wait for everything on the queue, as copies to and from the host
+    /// do.
     pub fn transfer<R: Send>(&self, work: impl FnOnce(&Queue) -> Result<R> + Send) -> Result<R> {
         self.wait_if_long()?;
         self.detached(work)
@@ -50,22 +53,24 @@ impl Call<'_, '_> {
         let outcome = self.py.detach(|| work(queue));
         check_raised()?;
         if outcome.is_err() {
-            // Ctrl-C may be the cause: a compiler that is built on LLVM deletes its files on that signal.
+            // The cause may be Ctrl-C, because compilers that are built on LLVM delete their temporary files on
+            // that signal.
             self.py.check_signals()?;
         }
         outcome
     }
 
-    /// Waits for the queue if that may take long, so that a wait in the driver which follows is short.
+    /// If the queue may hold a lot of work, waits for it interruptibly. A later wait in the driver, which cannot
+    /// be interrupted, is then short.
     pub(super) fn wait_if_long(&self) -> Result<()> {
-        let (py, backlog) = (self.py, &self.opened.backlog);
+        let (py, backlog) = (self.py, &self.context.backlog);
         let Some(pending) = backlog.if_long().filter(|_| !self.must_finish.get()) else {
             return Ok(());
         };
-        let is_own_queue = match &self.lead.source {
-            Source::Foreign(library, Lent { place: Place::Cuda(ordinal), .. }) => {
+        let is_own_queue = match &self.primary.source {
+            Source::Foreign(library, Exported { location: Location::Cuda(ordinal), .. }) => {
                 if library.is_capturing(py, *ordinal)? {
-                    // Polling would spoil the capture. The wait that follows is refused instead.
+                    // Polling would invalidate the capture. Let the wait that follows return an error instead.
                     return Ok(());
                 }
                 false
@@ -77,7 +82,7 @@ impl Call<'_, '_> {
             let queue = is_own_queue.then(|| self.queue.clone());
             backlog.abandon(end, queue, self.arrays.take());
             if is_own_queue {
-                self.opened.retire_queue();
+                self.context.retire_queue();
             }
             return Err(error);
         }

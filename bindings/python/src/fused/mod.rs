@@ -14,12 +14,12 @@ use crate::dtypes::{check_field, name_of};
 use crate::error::{Error, Result};
 use crate::geometry::broadcast;
 
-/// A program for one type and one shape of each matrix.
+/// A program that has been traced for one element type and one shape of each matrix.
 #[pyclass(frozen, module = "manymat._native")]
 pub struct Program {
     program: fused::Program<Any>,
     outputs: Vec<(String, [usize; 2])>,
-    /// Whether the function returned a tuple, if only of one.
+    /// Whether the function returned a tuple, even one of a single value.
     is_tuple: bool,
     may_fail: bool,
     steps: usize,
@@ -31,8 +31,10 @@ fn is_number(object: &Bound<'_, PyAny>) -> bool {
         || object.is_instance_of::<PyComplex>()
 }
 
-/// Runs the program that `specialize` gives for the type, and for each matrix's name, rows, columns and whether it
-/// is shared. It gives what the function would return, and the status unless it is to `check` that.
+/// Runs a fused program, and returns the function's results. Unless `check` is set, it also returns the status.
+///
+/// `specialize` returns the traced program. It is called with the element type, and with the name, rows and
+/// columns of each matrix and whether that is shared.
 #[pyfunction]
 pub fn run_program<'py>(
     specialize: &Bound<'py, PyAny>,
@@ -70,16 +72,16 @@ pub fn run_program<'py>(
             operands = operands.scalar(name, value);
         }
         for (argument, input) in matrices.iter().zip(&inputs) {
-            operands = operands.input(argument.name, input.stack()?);
+            operands = operands.input(argument.name, input.batch_view()?);
         }
         for ((name, _), result) in outputs.iter().zip(&mut results) {
-            operands = operands.output(name, result.stack_mut()?);
+            operands = operands.output(name, result.batch_view_mut()?);
         }
         Ok(program.run(queue, &mut operands)?)
     })?;
     let mut results = match check && !may_fail {
         true => call.results(results)?,
-        false => call.conclude(results, report)?,
+        false => call.finish(results, report)?,
     };
     let info = if check { None } else { results.pop() };
     Ok((if *is_tuple { PyTuple::new(py, results)?.into_any() } else { results.remove(0) }, info))

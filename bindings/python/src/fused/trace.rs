@@ -1,4 +1,4 @@
-//! A builder whose values Python knows by number.
+//! A builder of fused programs for Python, which refers to its values by integer ids.
 
 use manymat::fused::{Builder, Value};
 use manymat::interop::bindings::Mutex;
@@ -13,43 +13,43 @@ use crate::error::{Error, Result};
 type Values<'b> = Vec<Value<'b>>;
 
 self_cell::self_cell!(
-    struct Draft {
+    struct BuilderState {
         owner: Builder<Any>,
         #[covariant]
         dependent: Values,
     }
 );
 
-// SAFETY: a builder is `Send`. Its values are not only because they borrow it, and all of them move with it.
-unsafe impl Send for Draft {}
+// SAFETY: a builder is `Send`. Its values are not, but only because they borrow it, and they all move with it.
+unsafe impl Send for BuilderState {}
 
-/// A value's number and shape.
+/// A value's id and shape.
 type Traced = (usize, (usize, usize));
 
 #[pyclass(frozen, module = "manymat._native")]
 pub struct Trace {
-    /// Until it is finished.
-    draft: Mutex<Option<Draft>>,
+    /// This is `None` once tracing has finished.
+    state: Mutex<Option<BuilderState>>,
 }
 
 fn finished() -> Error {
-    Error::of_value("the value is of a program that has been traced already")
+    Error::of_value("the value belongs to a program whose tracing has finished")
 }
 
-fn pick<'b>(values: &[Value<'b>], numbers: &[usize]) -> Result<Vec<Value<'b>>> {
-    let picked = numbers.iter().map(|&number| values.get(number).copied());
+fn look_up<'b>(values: &[Value<'b>], ids: &[usize]) -> Result<Vec<Value<'b>>> {
+    let picked = ids.iter().map(|&id| values.get(id).copied());
     picked.collect::<Option<_>>().ok_or_else(|| Error::of_value("the program has no such value"))
 }
 
 impl Trace {
-    /// Adds what `step` makes of the values with these `numbers`.
+    /// Calls `step` on the values with these `ids`, and records the value that it returns.
     fn add(
         &self,
-        numbers: &[usize],
+        ids: &[usize],
         step: impl for<'b> FnOnce(&'b Builder<Any>, &[Value<'b>]) -> Result<Value<'b>>,
     ) -> Result<Traced> {
-        self.draft.lock().as_mut().ok_or_else(finished)?.with_dependent_mut(|builder, values| {
-            let value = step(builder, &pick(values, numbers)?)?;
+        self.state.lock().as_mut().ok_or_else(finished)?.with_dependent_mut(|builder, values| {
+            let value = step(builder, &look_up(values, ids)?)?;
             builder.check()?;
             values.push(value);
             Ok((values.len() - 1, value.shape().into()))
@@ -61,8 +61,8 @@ impl Trace {
 impl Trace {
     #[new]
     fn new(dtype: &str) -> Result<Self> {
-        let draft = Draft::new(Builder::of(named(dtype)?)?, |_| Vec::new());
-        Ok(Self { draft: Mutex::new(Some(draft)) })
+        let state = BuilderState::new(Builder::of(named(dtype)?)?, |_| Vec::new());
+        Ok(Self { state: Mutex::new(Some(state)) })
     }
 
     fn matrix(&self, name: &str, shape: [usize; 2], is_shared: bool) -> Result<Traced> {
@@ -82,7 +82,7 @@ impl Trace {
         self.add(&[], |builder, _| Ok(builder.identity(n)))
     }
 
-    /// In row-major order, where the builder's is column-major.
+    /// Reshapes in row-major order, as NumPy does. The builder's own `reshape` is column-major.
     fn reshape(&self, x: usize, rows: usize, cols: usize) -> Result<Traced> {
         self.add(&[x], |_, x| Ok(x[0].t().reshape([cols, rows]).t()))
     }
@@ -121,16 +121,16 @@ impl Trace {
     }
 
     fn finish(&self, results: Vec<usize>, is_tuple: bool, may_fail: bool) -> Result<Program> {
-        let draft = self.draft.lock().take().ok_or_else(finished)?;
-        let results = pick(draft.borrow_dependent(), &results)?;
+        let state = self.state.lock().take().ok_or_else(finished)?;
+        let results = look_up(state.borrow_dependent(), &results)?;
         let declare = |(index, value): (usize, Value<'_>)| {
-            // No parameter has a space in its name.
+            // This cannot clash with the name of a parameter, because it contains a space.
             let name = format!("result {index}");
-            draft.borrow_owner().output(&name, value);
+            state.borrow_owner().output(&name, value);
             (name, value.shape())
         };
         let outputs = results.into_iter().enumerate().map(declare).collect();
-        let steps = draft.borrow_dependent().len();
-        Ok(Program { program: draft.into_owner().build()?, outputs, is_tuple, may_fail, steps })
+        let steps = state.borrow_dependent().len();
+        Ok(Program { program: state.into_owner().build()?, outputs, is_tuple, may_fail, steps })
     }
 }

@@ -15,31 +15,43 @@ pub fn cholesky<'py>(a: &Bound<'py, PyAny>, upper: bool, check: bool) -> Results
     let (py, a) = (a.py(), Argument::new("a", a)?);
     let problem @ Problem { call, a, .. } = &Problem::square(py, &a, None)?;
     let uplo = if upper { Uplo::Upper } else { Uplo::Lower };
-    let mut factor = problem.each(problem.dtype, &problem.shape)?;
+    let mut factor = problem.per_matrix(problem.dtype, &problem.shape)?;
     let report = call.solve(problem.batch, check, |queue| {
-        Ok(lapack::potrf_into(queue, uplo, a.stack()?, factor.stack_mut()?)?)
+        Ok(lapack::potrf_into(queue, uplo, a.batch_view()?, factor.batch_view_mut()?)?)
     })?;
-    call.conclude([factor], report)
+    call.finish([factor], report)
 }
 
 impl Problem<'_, '_> {
     /// The packed factors and the pivots.
     pub(super) fn lu(&self, check: bool) -> Result<([Operand<'static>; 2], Report)> {
-        let (a, mut factors) = (self.a.stack()?, self.each(self.dtype, &self.shape)?);
-        let mut pivots = self.each(DType::I32, &[self.order()])?;
+        let (a, mut factors) = (self.a.batch_view()?, self.per_matrix(self.dtype, &self.shape)?);
+        let mut pivots = self.per_matrix(DType::I32, &[self.order()])?;
         let report = self.call.solve(self.batch, check, |queue| {
-            Ok(lapack::getrf_into(queue, a, factors.stack_mut()?, pivots.stack_mut()?.typed()?)?)
+            Ok(lapack::getrf_into(
+                queue,
+                a,
+                factors.batch_view_mut()?,
+                pivots.batch_view_mut()?.typed()?,
+            )?)
         })?;
         Ok(([factors, pivots], report))
     }
 
-    /// The signs of the determinants, and the logarithms of their moduli.
+    /// The signs of the determinants, and the logarithms of their absolute values.
     fn log_det(&self) -> Result<[Operand<'static>; 2]> {
         let ([factors, pivots], _) = self.lu(false)?;
-        let (mut sign, mut log) = (self.each(self.dtype, &[])?, self.each(self.dtype.real(), &[])?);
+        let (mut sign, mut log) =
+            (self.per_matrix(self.dtype, &[])?, self.per_matrix(self.dtype.real(), &[])?);
         self.call.run(|queue| {
-            let (factors, pivots) = (factors.stack()?, pivots.stack()?.typed()?);
-            Ok(lapack::log_det(queue, factors, pivots, sign.stack_mut()?, log.stack_mut()?)?)
+            let (factors, pivots) = (factors.batch_view()?, pivots.batch_view()?.typed()?);
+            Ok(lapack::log_det(
+                queue,
+                factors,
+                pivots,
+                sign.batch_view_mut()?,
+                log.batch_view_mut()?,
+            )?)
         })?;
         Ok([sign, log])
     }
@@ -50,7 +62,7 @@ pub fn lu_factor<'py>(a: &Bound<'py, PyAny>, check: bool) -> Results<'py> {
     let (py, a) = (a.py(), Argument::new("a", a)?);
     let problem = Problem::new(py, &a, None)?;
     let (results, report) = problem.lu(check)?;
-    problem.call.conclude(results, report)
+    problem.call.finish(results, report)
 }
 
 #[pyfunction]
@@ -60,9 +72,15 @@ pub fn det<'py>(a: &Bound<'py, PyAny>, log: bool) -> Results<'py> {
     if log {
         return call.results(problem.log_det()?);
     }
-    let (([factors, pivots], _), mut det) = (problem.lu(false)?, problem.each(problem.dtype, &[])?);
+    let (([factors, pivots], _), mut det) =
+        (problem.lu(false)?, problem.per_matrix(problem.dtype, &[])?);
     call.run(|queue| {
-        Ok(lapack::det(queue, factors.stack()?, pivots.stack()?.typed()?, det.stack_mut()?)?)
+        Ok(lapack::det(
+            queue,
+            factors.batch_view()?,
+            pivots.batch_view()?.typed()?,
+            det.batch_view_mut()?,
+        )?)
     })?;
     call.results([det])
 }
@@ -82,30 +100,36 @@ pub fn qr<'py>(a: &Bound<'py, PyAny>, mode: &str) -> Results<'py> {
     let (py, mode, a) = (a.py(), choice("mode", mode, &modes)?, Argument::new("a", a)?);
     let problem @ &Problem { ref call, ref a, dtype, shape: [m, n], .. } =
         &Problem::new(py, &a, None)?;
-    let mut tau = problem.each(dtype, &[problem.order()])?;
-    // NumPy does not raise for a matrix that is not finite, which is all that the status tells.
+    let mut tau = problem.per_matrix(dtype, &[problem.order()])?;
+    // The status is ignored. It only reports matrices that are not finite, for which NumPy does not raise.
     if mode == Raw {
-        let mut transposed = problem.each(dtype, &[n, m])?;
+        let mut transposed = problem.per_matrix(dtype, &[n, m])?;
         let _ = call.run(|queue| {
             Ok(lapack::geqrf_into(
                 queue,
-                a.stack()?,
-                transposed.stack_mut()?.t(),
-                tau.stack_mut()?,
+                a.batch_view()?,
+                transposed.batch_view_mut()?.t(),
+                tau.batch_view_mut()?,
             )?)
         })?;
         return call.results([transposed, tau]);
     }
     let inner = if mode == Complete { m } else { problem.order() };
-    let (mut factors, mut r) = (problem.each(dtype, &[m, n])?, problem.each(dtype, &[inner, n])?);
-    let mut q = (mode != R).then(|| problem.each(dtype, &[m, inner])).transpose()?;
+    let (mut factors, mut r) =
+        (problem.per_matrix(dtype, &[m, n])?, problem.per_matrix(dtype, &[inner, n])?);
+    let mut q = (mode != R).then(|| problem.per_matrix(dtype, &[m, inner])).transpose()?;
     call.run(|queue| {
-        let _ = lapack::geqrf_into(queue, a.stack()?, factors.stack_mut()?, tau.stack_mut()?)?;
+        let _ = lapack::geqrf_into(
+            queue,
+            a.batch_view()?,
+            factors.batch_view_mut()?,
+            tau.batch_view_mut()?,
+        )?;
         if let Some(q) = &mut q {
-            lapack::orgqr(queue, factors.stack()?, tau.stack()?, q.stack_mut()?)?;
+            lapack::orgqr(queue, factors.batch_view()?, tau.batch_view()?, q.batch_view_mut()?)?;
         }
-        let top = factors.stack()?.submatrix(..inner, ..)?;
-        Ok(lapack::copy_triangle(queue, Uplo::Upper, top, r.stack_mut()?)?)
+        let top = factors.batch_view()?.submatrix(..inner, ..)?;
+        Ok(lapack::copy_triangle(queue, Uplo::Upper, top, r.batch_view_mut()?)?)
     })?;
     call.results(q.into_iter().chain([r]))
 }

@@ -1,28 +1,46 @@
-//! Which failures of `solve`, `inv` and `lstsq` raise.
+//! Decides which failures of `solve`, `inv` and `lstsq` raise, and describes them.
 //!
-//! As in NumPy, a NaN in a matrix of `solve` or `inv` spreads to its result, and so does a right-hand side that is not
-//! finite. Every other result that is not finite raises.
+//! As in NumPy, a NaN in a matrix of `solve` or `inv` propagates to its result without an error. So does a
+//! right-hand side that is not finite. Every other result that is not finite raises `LinAlgError`.
 
+use manymat::interop::bindings::{Failure, batch_index, matrix_name};
 use manymat::{Any, Batch, DType, Float, Order, Over, Queue, View, blas, c32, c64, reference};
 
 use super::{Problem, Results};
 use crate::call::Report;
+use crate::dtypes::name_of;
 use crate::error::{Error, Result};
+use crate::geometry::count;
 use crate::operand::Operand;
 
-/// The result of a solve, and what is needed to judge it.
-pub(super) struct Solved<'a> {
+/// The result of a solve, with what is needed to check it.
+pub(super) struct Solution<'a> {
     pub(super) x: Operand<'static>,
-    /// The leading axes of `x`.
+    /// The batch axes of `x`, to which those of `a` broadcast.
     pub(super) batch: &'a [usize],
-    pub(super) sides: Option<&'a Operand<'a>>,
-    /// Whether each matrix served many items. The status is then that of its factorisation alone.
-    pub(super) is_shared: bool,
-    /// Whether a NaN in a matrix excuses its failure.
-    pub(super) spreads_nan: bool,
+    pub(super) rhs: Option<&'a Operand<'a>>,
+    pub(super) method: Method,
 }
 
-/// The worst of a matrix's elements.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Method {
+    /// LU, with a status for each solution.
+    Lu,
+    /// One LU factorisation for many solutions. The status covers only the factorisations.
+    SharedLu,
+    /// `gelsd`, with a status for each solution.
+    LeastSquares,
+}
+
+/// Why a matrix raises.
+#[derive(Clone, Copy)]
+enum Cause {
+    NotFinite,
+    Singular { pivot: i32 },
+    Overflow { solution: usize },
+}
+
+/// The least finite kind of element in a matrix.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Contents {
     Finite,
@@ -30,7 +48,7 @@ enum Contents {
     Nan,
 }
 
-/// For each matrix of `view`, or for none if they have no elements.
+/// Downloads and classifies each matrix of `view`. The list is empty if the matrices have no elements.
 fn contents(queue: &Queue, view: View<'_, Any>) -> Result<Vec<Contents>> {
     fn of<T: Float>(queue: &Queue, view: View<'_, Any>) -> Result<Vec<Contents>> {
         let of_element = |value: &T| match value.to_c64() {
@@ -50,8 +68,8 @@ fn contents(queue: &Queue, view: View<'_, Any>) -> Result<Vec<Contents>> {
     }
 }
 
-/// Which item of the batch axes `own` serves `item` of those that they broadcast to.
-fn serving(own: &[usize], batch: &[usize], mut item: usize) -> usize {
+/// The position in the batch axes `own` that is broadcast to position `item` in the batch axes `batch`.
+fn broadcast_source(own: &[usize], batch: &[usize], mut item: usize) -> usize {
     let (mut index, mut stride) = (0, 1);
     for (&own, &len) in own.iter().rev().zip(batch.iter().rev()) {
         index += item % len % own * stride;
@@ -61,56 +79,81 @@ fn serving(own: &[usize], batch: &[usize], mut item: usize) -> usize {
 }
 
 impl<'py> Problem<'_, 'py> {
-    /// The results of a solve. If it is checked, this waits, and raises for a failure that nothing excuses.
-    pub(super) fn conclude(&self, solved: Solved<'_>, report: Report) -> Results<'py> {
-        let Report::Unchecked(status) = report else {
-            return self.call.conclude([solved.x], report);
+    /// Returns the results of a solve. Unless the caller asked for `info`, this waits and raises for a failure.
+    pub(super) fn finish(&self, solution: Solution<'_>, report: Report) -> Results<'py> {
+        let Report::ToCheck { status, .. } = report else {
+            return self.call.finish([solution.x], report);
         };
-        let (a, x, own_batch) = (self.a.stack()?, solved.x.stack()?, self.batch);
-        let Solved { batch, is_shared, spreads_nan, .. } = solved;
+        let (x, is_shared) = (solution.x.batch_view()?, solution.method == Method::SharedLu);
         let infos = self.call.transfer(|queue| match status.check(queue) {
             Ok(()) if !is_shared || has_finite_norm(queue, x)? => Ok(None),
             Ok(()) | Err(manymat::Error::Matrix { .. }) => Ok(Some(status.infos().to_vec(queue)?)),
             Err(other) => Err(other.into()),
         })?;
-        let Some(infos) = infos else { return self.call.results([solved.x]) };
+        let causes = infos.map(|infos| self.causes(&solution, &infos)).transpose()?;
+        match causes.and_then(|causes| self.describe(&solution, &causes)) {
+            Some(message) => Err(Error::of_linalg(message)),
+            None => self.call.results([solution.x]),
+        }
+    }
 
-        let order = self.order();
-        let sides = solved.sides.map(|sides| self.call.copy_of(sides, batch)).transpose()?;
-        let sides = sides.as_ref().map(Operand::stack).transpose()?;
-        self.call.transfer(|queue| {
-            let of_a = contents(queue, a)?;
-            for (item, &info) in infos.iter().enumerate() {
-                let matrix = if is_shared { item } else { serving(own_batch, batch, item) };
-                let fault = match of_a.get(matrix) {
-                    _ if info == 0 => continue,
-                    Some(Contents::Nan) if spreads_nan => continue,
-                    Some(Contents::Finite) | None if info as usize > order => continue,
-                    Some(Contents::Finite) | None => format!(
-                        "Singular matrix: number {matrix} of `a`, whose pivot {info} is zero or overflows"
-                    ),
-                    Some(_) => format!("Matrix number {matrix} of `a` is not finite"),
-                };
-                return Err(Error::of_linalg(fault));
-            }
+    /// For each matrix of `a`, the reason why it raises, if it does.
+    fn causes(&self, solution: &Solution<'_>, infos: &[i32]) -> Result<Vec<Option<Cause>>> {
+        let &Solution { ref x, batch, rhs, method } = solution;
+        let download = |operand: &Operand<'_>| {
+            let view = operand.batch_view()?;
+            self.call.transfer(|queue| contents(queue, view))
+        };
+        let (of_a, of_x) = (download(&self.a)?, download(x)?);
+        let of_b = rhs.map(|rhs| download(&self.call.copy_of(rhs, batch)?));
+        let of_b = of_b.transpose()?.unwrap_or_default();
+        let at = |all: &[Contents], index| all.get(index).copied().unwrap_or(Contents::Finite);
+        let matrix_of = |item| broadcast_source(self.batch, batch, item);
 
-            let of_b = sides.map(|sides| contents(queue, sides)).transpose()?.unwrap_or_default();
-            let is_finite = |all: &[Contents], at: usize| all.get(at).is_none_or(|&it| it == Contents::Finite);
-            for (item, of_x) in contents(queue, x)?.into_iter().enumerate() {
-                let matrix = serving(own_batch, batch, item);
-                if of_x != Contents::Finite && is_finite(&of_a, matrix) && is_finite(&of_b, item) {
-                    return Err(Error::of_linalg(format!(
-                        "The result for matrix number {matrix} of `a` overflows {}", crate::dtypes::name_of(x.dtype())
-                    )));
-                }
+        let (mut causes, is_lu) = (vec![None; count(self.batch)], method != Method::LeastSquares);
+        for (item, &info) in infos.iter().enumerate().filter(|&(_, &info)| info != 0) {
+            let matrix = if method == Method::SharedLu { item } else { matrix_of(item) };
+            causes[matrix] = causes[matrix].or(match at(&of_a, matrix) {
+                Contents::Nan if is_lu => None,
+                Contents::Nan | Contents::Infinity => Some(Cause::NotFinite),
+                // The factor is usable, so the next loop decides.
+                Contents::Finite if info as usize > self.order() => None,
+                Contents::Finite if is_lu => Some(Cause::Singular { pivot: info }),
+                Contents::Finite => Some(Cause::Overflow { solution: item }),
+            });
+        }
+        for (item, &of_x) in of_x.iter().enumerate() {
+            let inputs = at(&of_a, matrix_of(item)).max(at(&of_b, item));
+            if inputs == Contents::Finite && of_x != Contents::Finite {
+                causes[matrix_of(item)].get_or_insert(Cause::Overflow { solution: item });
             }
-            Ok(())
-        })?;
-        self.call.results([solved.x])
+        }
+        Ok(causes)
+    }
+
+    /// The message for the first matrix that has a cause, in the words of [`manymat::Error::Matrix`].
+    fn describe(&self, solution: &Solution<'_>, causes: &[Option<Cause>]) -> Option<String> {
+        let mut failed = causes.iter().enumerate().filter_map(|(at, &cause)| Some((at, cause?)));
+        let (matrix, cause) = failed.next()?;
+        let dtype = name_of(self.dtype);
+        let reason = match cause {
+            Cause::NotFinite => Failure::NotFinite.reason(1, None),
+            Cause::Singular { pivot } => Failure::Singular.reason(pivot, None),
+            Cause::Overflow { solution: item } if solution.batch != self.batch => {
+                let index = batch_index(item, solution.batch);
+                format!("has a result that overflows {dtype}, in solution {index:?}")
+            }
+            Cause::Overflow { .. } => format!("has a result that overflows {dtype}"),
+        };
+        let name = matrix_name(&batch_index(matrix, self.batch));
+        Some(match (1 + failed.count(), causes.len()) {
+            (_, 1) => format!("{name} {reason}"),
+            (failures, count) => format!("{name} {reason} ({failures} of {count} matrices failed)"),
+        })
     }
 }
 
-/// If not, an element may not be finite.
+/// A quick test on the device. If it passes, every element of `x` is finite.
 fn has_finite_norm(queue: &Queue, x: View<'_, Any>) -> Result<bool> {
     let zero = manymat::Buffer::zeros_of(queue, x.dtype().real(), 1)?;
     let mut norm = Batch::from_buffer(zero, [1, 1, 1], Order::RowMajor)?;

@@ -1,6 +1,6 @@
-//! NumPy's solvers, composed of LAPACK's routines. None changes its arguments.
+//! NumPy's solvers, composed from the library's LAPACK routines. None of them modifies its arguments.
 //!
-//! Those that take `check` run as [`Call::solve`] does.
+//! The parameter `check` is described at [`Call::solve`].
 
 mod factors;
 mod failures;
@@ -21,11 +21,11 @@ use crate::operand::Operand;
 
 type Results<'py> = Result<Vec<Bound<'py, PyAny>>>;
 
-/// A call on the matrices `a`, and perhaps on right-hand sides.
+/// A call of a solver on the matrices `a`, and possibly on right-hand sides.
 struct Problem<'a, 'py> {
     call: Call<'a, 'py>,
     dtype: DType,
-    /// Evenly spaced, as [`Operand::stack`] takes them.
+    /// The matrices are evenly spaced, as [`Operand::batch_view`] requires.
     a: Operand<'a>,
     batch: &'a [usize],
     shape: [usize; 2],
@@ -49,8 +49,8 @@ impl<'a, 'py> Problem<'a, 'py> {
         }
     }
 
-    /// A new `item` for each matrix.
-    fn each(&self, dtype: DType, item: &[usize]) -> Result<Operand<'static>> {
+    /// Allocates an output that has the shape `item` for each matrix of `a`.
+    fn per_matrix(&self, dtype: DType, item: &[usize]) -> Result<Operand<'static>> {
         self.call.matrices(dtype, self.batch, item)
     }
 

@@ -13,50 +13,58 @@ use crate::error::Result;
 pub fn eigh<'py>(a: &Bound<'py, PyAny>, uplo: &str, vectors: bool, check: bool) -> Results<'py> {
     let (py, uplo, a) = (a.py(), uplo_of(uplo)?, Argument::new("a", a)?);
     let problem @ Problem { call, a, .. } = &Problem::square(py, &a, None)?;
-    let mut values = problem.each(problem.dtype.real(), &[problem.order()])?;
-    let mut vectors = vectors.then(|| problem.each(problem.dtype, &problem.shape)).transpose()?;
+    let mut values = problem.per_matrix(problem.dtype.real(), &[problem.order()])?;
+    let mut vectors =
+        vectors.then(|| problem.per_matrix(problem.dtype, &problem.shape)).transpose()?;
     let report = call.solve(problem.batch, check, |queue| {
-        let (a, values) = (a.stack()?, values.stack_mut()?);
+        let (a, values) = (a.batch_view()?, values.batch_view_mut()?);
         Ok(match &mut vectors {
-            Some(vectors) => lapack::heev(queue, uplo, a, values, vectors.stack_mut()?),
+            Some(vectors) => lapack::heev(queue, uplo, a, values, vectors.batch_view_mut()?),
             None => lapack::heev_values(queue, uplo, a, values),
         }?)
     })?;
-    call.conclude([values].into_iter().chain(vectors), report)
+    call.finish([values].into_iter().chain(vectors), report)
 }
 
 impl Problem<'_, '_> {
-    /// The same problem on the Hermitian matrices that the lower triangles of `a` define.
-    fn mirrored(self) -> Result<Self> {
-        let mut whole = self.each(self.dtype, &self.shape)?;
+    /// The same problem, with the lower triangles of `a` expanded to full Hermitian matrices.
+    fn expand_hermitian(self) -> Result<Self> {
+        let mut whole = self.per_matrix(self.dtype, &self.shape)?;
         let (a, mut identity) =
-            (self.a.stack()?, self.call.matrices(self.dtype, &[], &self.shape)?);
-        // A product with the identity is exact, and takes little time beside the decomposition.
+            (self.a.batch_view()?, self.call.matrices(self.dtype, &[], &self.shape)?);
+        // A product with the identity is exact, and takes little time compared with the decomposition.
         self.call.run(|queue| {
-            blas::set_identity(queue, identity.stack_mut()?)?;
-            let (identity, whole) = (identity.stack()?, whole.stack_mut()?);
+            blas::set_identity(queue, identity.batch_view_mut()?)?;
+            let (identity, whole) = (identity.batch_view()?, whole.batch_view_mut()?);
             Ok(blas::hemm(queue, Side::Left, Uplo::Lower, c64::ONE, a, identity, c64::ZERO, whole)?)
         })?;
         Ok(Self { a: whole, ..self })
     }
 
-    /// Fills the columns of `basis` after the first min(m, n), so that all are orthonormal.
-    fn complete(&self, basis: ViewMut<'_, Any>) -> Result<()> {
+    /// Extends the first min(m, n) columns of `basis` to a complete orthonormal basis.
+    fn complete_basis(&self, basis: ViewMut<'_, Any>) -> Result<()> {
         let (rows, known) = (basis.view().rows(), self.order());
         if basis.view().cols() == known {
             return Ok(());
         }
         let (mut factors, mut tau) =
-            (self.each(self.dtype, &[rows, known])?, self.each(self.dtype, &[known])?);
-        // They are the last columns of the Q of the first ones.
+            (self.per_matrix(self.dtype, &[rows, known])?, self.per_matrix(self.dtype, &[known])?);
+        // The missing columns are the trailing columns of Q in a QR factorisation of the known ones.
         self.call.run(|queue| {
             let (first, mut rest) = basis.split_at_col(known)?;
-            blas::copy(queue, first.view(), factors.stack_mut()?)?;
-            let _ = lapack::geqrf(queue, factors.stack_mut()?, tau.stack_mut()?)?;
+            blas::copy(queue, first.view(), factors.batch_view_mut()?)?;
+            let _ = lapack::geqrf(queue, factors.batch_view_mut()?, tau.batch_view_mut()?)?;
             let (top, bottom) = rest.view_mut().split_at_row(known)?;
             blas::fill(queue, c64::ZERO, top)?;
             blas::set_identity(queue, bottom)?;
-            Ok(lapack::ormqr(queue, Side::Left, Op::Plain, factors.stack()?, tau.stack()?, rest)?)
+            Ok(lapack::ormqr(
+                queue,
+                Side::Left,
+                Op::Plain,
+                factors.batch_view()?,
+                tau.batch_view()?,
+                rest,
+            )?)
         })
     }
 }
@@ -71,35 +79,38 @@ pub fn svd<'py>(
 ) -> Results<'py> {
     let (py, a) = (a.py(), Argument::new("a", a)?);
     let problem = match hermitian {
-        true => Problem::square(py, &a, None)?.mirrored()?,
+        true => Problem::square(py, &a, None)?.expand_hermitian()?,
         false => Problem::new(py, &a, None)?,
     };
     let problem @ &Problem { ref call, ref a, dtype, batch, shape: [m, n] } = &problem;
     let k = problem.order();
-    let mut values = problem.each(dtype.real(), &[k])?;
+    let mut values = problem.per_matrix(dtype.real(), &[k])?;
     if !compute_uv {
         let report = call.solve(batch, check, |queue| {
-            Ok(lapack::gesvd_values(queue, a.stack()?, values.stack_mut()?)?)
+            Ok(lapack::gesvd_values(queue, a.batch_view()?, values.batch_view_mut()?)?)
         })?;
-        return call.conclude([values], report);
+        return call.finish([values], report);
     }
 
     let [left, right] = if full_matrices { [m, n] } else { [k, k] };
-    let (mut u, mut vh) = (problem.each(dtype, &[m, left])?, problem.each(dtype, &[right, n])?);
-    // The routine gives V, and no view can conjugate what is written to it.
-    let mut complex_v = dtype.is_complex().then(|| problem.each(dtype, &[n, right])).transpose()?;
+    let (mut u, mut vh) =
+        (problem.per_matrix(dtype, &[m, left])?, problem.per_matrix(dtype, &[right, n])?);
+    // `gesvd` returns V. A transposed view turns that into Vᴴ for real types, but an output view cannot
+    // conjugate, so complex types need a copy.
+    let mut complex_v =
+        dtype.is_complex().then(|| problem.per_matrix(dtype, &[n, right])).transpose()?;
     let mut v = match &mut complex_v {
-        Some(v) => v.stack_mut()?,
-        None => vh.stack_mut()?.t(),
+        Some(v) => v.batch_view_mut()?,
+        None => vh.batch_view_mut()?.t(),
     };
     let report = call.solve(batch, check, |queue| {
-        let (u, v) = (u.stack_mut()?.submatrix(.., ..k)?, v.view_mut().submatrix(.., ..k)?);
-        Ok(lapack::gesvd(queue, a.stack()?, values.stack_mut()?, u, v)?)
+        let (u, v) = (u.batch_view_mut()?.submatrix(.., ..k)?, v.view_mut().submatrix(.., ..k)?);
+        Ok(lapack::gesvd(queue, a.batch_view()?, values.batch_view_mut()?, u, v)?)
     })?;
-    problem.complete(u.stack_mut()?)?;
-    problem.complete(v)?;
+    problem.complete_basis(u.batch_view_mut()?)?;
+    problem.complete_basis(v)?;
     if let Some(v) = &complex_v {
-        call.run(|queue| Ok(blas::copy(queue, v.stack()?.adjoint(), vh.stack_mut()?)?))?;
+        call.run(|queue| Ok(blas::copy(queue, v.batch_view()?.adjoint(), vh.batch_view_mut()?)?))?;
     }
-    call.conclude([u, values, vh], report)
+    call.finish([u, values, vh], report)
 }

@@ -1,10 +1,10 @@
 //! The operators, and their gradients for `manymat.torch`.
 
-mod attending;
 mod rows;
+mod sdpa;
 
-pub use attending::{attention, attention_backward};
 use pyo3::prelude::*;
 pub use rows::{layer_norm, layer_norm_backward, softmax, softmax_backward};
+pub use sdpa::{attention, attention_backward};
 
 type Object<'py> = Bound<'py, PyAny>;

@@ -42,7 +42,7 @@ pub fn softmax_backward<'py>(
     call.result(dx)
 }
 
-/// A weight or bias, which may be of any float type.
+/// A weight or bias as an input. It keeps its own floating-point type, so only integers are converted.
 fn parameter<'a>(
     call: &Call<'a, '_>,
     argument: &'a Option<Argument<'static>>,
@@ -82,7 +82,7 @@ pub fn layer_norm<'py>(
     call.result(y)
 }
 
-/// The gradients of x, the weight and the bias. The last two are at least f32.
+/// The gradients of x, the weight and the bias. The last two have at least the precision of f32.
 #[pyfunction]
 pub fn layer_norm_backward<'py>(
     x: &Object<'py>,

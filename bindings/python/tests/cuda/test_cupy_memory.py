@@ -36,7 +36,7 @@ def long_sum(kind):
 
 
 def attention_gradient(kind):
-    """Queries of zeros weigh all keys alike, so each value's gradient is a mean."""
+    """Zero queries weight all keys equally, so the gradient of each value is a mean."""
     k, v, d_out = random(3, 2, 5, 8)
     given = (*map(kind.put, (0 * k, k, v)), None, False, False, None)
     *_, dv = _native.attention_backward(given, kind.put(d_out))

@@ -10,7 +10,7 @@ squared = fused.Program(lambda x: x @ x)
 
 
 def chain(a):
-    """Results of the library's, and workspaces and a status of manymat's."""
+    """Uses results that CuPy allocates, and workspaces and a status that manymat allocates."""
     x, info = linalg.lstsq_ex(a, blas.gemm(a, a))
     return squared(x), ops.softmax(x), info
 

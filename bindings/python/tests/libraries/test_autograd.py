@@ -1,4 +1,4 @@
-"""`manymat.torch` beside PyTorch's own operators."""
+"""Compares `manymat.torch` with PyTorch's own operators."""
 
 from functools import partial
 
@@ -88,7 +88,7 @@ def test_complex_and_second_gradients_of_gemm(kind):
 
 
 def test_the_gradients_of_a_sum_and_of_halves(kind):
-    """The first is a broadcast view. A half's weight gets a gradient of its own type."""
+    """The gradient of a sum is a broadcast view. A float16 weight gets a float16 gradient."""
     x, weight = leaves(kind, [(3, 9), (9,)], "float16")
     ours.layer_norm(x, weight).sum().backward()
     assert_close(

@@ -20,7 +20,7 @@ def test_bfloat16(kind):
 
 
 def test_results_share_no_memory(kind):
-    """JAX could have given the same array twice, since it takes none to change."""
+    """JAX assumes that arrays never change, so it could have returned the same array twice."""
     found = [linalg.det(kind.put(np.array([[x]], "float32"))) for x in range(4)]
     assert [float(x) for x in found] == [0, 1, 2, 3]
     assert float(jax.numpy.zeros((), "float32", device=kind.device)) == 0

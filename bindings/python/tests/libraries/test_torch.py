@@ -1,4 +1,4 @@
-"""What DLPack does not say of a tensor."""
+"""Properties of a PyTorch tensor that DLPack does not describe."""
 
 import manymat
 import pytest

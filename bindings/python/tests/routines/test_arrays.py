@@ -1,4 +1,4 @@
-"""Strides, types and mixtures, which all routines take in the same way."""
+"""Strides, element types and mixed arguments, which all routines handle in the same way."""
 
 from concurrent.futures import ThreadPoolExecutor
 

@@ -1,4 +1,4 @@
-"""Matrices that a solver fails on, and arguments that it refuses."""
+"""Matrices on which a solver fails, and arguments that it rejects."""
 
 import numpy as np
 import pytest
@@ -32,7 +32,7 @@ def test_one_matrix_fails_and_the_others_stand(kind, name, others, bad, code):
     good = positive_definite(2, 3, 2, 2)
     a, is_bad = good.copy(), np.arange(6).reshape(2, 3) == 4
     a[is_bad] = bad
-    with pytest.raises(linalg.LinAlgError, match="(matrix|number) 4"):
+    with pytest.raises(linalg.LinAlgError, match=r"^matrix \[1, 1\] "):
         kind.call(getattr(linalg, name), a, *others)
 
     found, info = kind.call(getattr(linalg, f"{name}_ex"), a, *others)
@@ -56,7 +56,7 @@ def test_what_numpy_does_not_raise_for(kind):
     sign, log = kind.call(linalg.slogdet, a[::2])
     assert (sign.tolist(), log.tolist()) == ([1, 0], [0, -np.inf])
     assert np.isnan(kind.call(linalg.qr, a).R[:, 0, 0]).tolist() == [False, True, False]
-    with pytest.raises(linalg.LinAlgError, match="Singular matrix: number 2"):
+    with pytest.raises(linalg.LinAlgError, match="^matrix 2 is singular"):
         kind.call(linalg.inv, a)
 
 
@@ -64,7 +64,7 @@ def test_what_numpy_does_not_raise_for(kind):
     "bad", [[[1, 2], [3, 6]], [[np.inf, 0], [0, 1]], [[3e38, 3e38], [-3e38, 3e38]]]
 )
 def test_only_a_nan_in_the_matrix_excuses_a_failure(kind, bad):
-    """Whether the first and last fail depends on the device's rounding and range."""
+    """Whether the first and last `bad` matrices fail depends on the device's rounding and range."""
     a = np.array([NAN, bad], "float32")
     for name, args in ("inv", [a]), ("solve", [a, B]):
         _, info = kind.call(getattr(linalg, f"{name}_ex"), *args)
@@ -72,7 +72,7 @@ def test_only_a_nan_in_the_matrix_excuses_a_failure(kind, bad):
             assert np.isfinite(a[1]).all()
             assert np.isfinite(kind.call(getattr(linalg, name), *args)[1]).all()
         else:
-            with pytest.raises(linalg.LinAlgError, match="number 1"):
+            with pytest.raises(linalg.LinAlgError, match="^matrix 1 "):
                 kind.call(getattr(linalg, name), *args)
 
 
@@ -81,7 +81,7 @@ def test_singular_matrices_of_digits_raise(kind):
         a = np.array(bad, "float32")
         assert kind.call(linalg.det, a) == 0
         for function, args in (linalg.inv, [a]), (linalg.solve, [a, B]):
-            with pytest.raises(linalg.LinAlgError, match="Singular matrix"):
+            with pytest.raises(linalg.LinAlgError, match="^the matrix is singular"):
                 kind.call(function, *args)
 
 
@@ -96,7 +96,7 @@ def test_an_overflow_raises_but_a_side_that_is_not_finite_spreads(
     x = kind.call(function, a, b)
     assert (x[..., 0] == 4).all() and np.isnan(x[1, 0, 1])
     b[2, 0, 0] = 3e38
-    with pytest.raises(linalg.LinAlgError, match=f"number {matrices - 1} .* overflows"):
+    with pytest.raises(linalg.LinAlgError, match=f"matrix {matrices - 1} .* overflows"):
         kind.call(function, a, b)
 
 

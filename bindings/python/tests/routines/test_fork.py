@@ -14,7 +14,8 @@ import manymat
 from manymat import blas, linalg, ops
 
 warnings.filterwarnings("ignore", ".*use of fork")
-# So many are shared among the host's threads, and make a call that can be interrupted.
+# This many matrices are split across the host's threads, and make the call long enough
+# to be interruptible.
 values = np.tile(2 * np.eye(2, dtype="f"), (1 << 16, 1, 1))
 
 def work(a):

@@ -13,7 +13,7 @@ from manymat import blas, linalg, ops
 
 @contextmanager
 def alarm(handler):
-    """Has a signal arrive soon after the call in the block has started."""
+    """Delivers a signal soon after the call in the block has started."""
     earlier = signal.signal(signal.SIGALRM, handler)
     signal.setitimer(signal.ITIMER_REAL, 0.1)
     try:
@@ -41,7 +41,7 @@ def test_the_host_stops_and_leaves_whole_matrices(shape):
 
 
 def test_attention_on_the_host_stops():
-    """In full, it would take minutes."""
+    """Without the interruption, this call would take minutes."""
     q = on_host(np.ones((1 << 16, 64), "f"))
     with alarm(signal.default_int_handler), pytest.raises(KeyboardInterrupt):
         ops.scaled_dot_product_attention(q, q, q)

@@ -1,4 +1,4 @@
-"""What is peculiar to NumPy's arrays and to resident ones, and the choice of device."""
+"""Behaviour specific to NumPy arrays and to `manymat.Array`, and the choice of device."""
 
 import os
 import subprocess
@@ -163,7 +163,7 @@ def test_trim_frees_what_is_kept_and_leaves_arrays():
     a = manymat.asarray(values)
     manymat.trim()
     blas.gemm(a, a)
-    # The host keeps nothing.
+    # The host device has no memory pool.
     assert manymat.trim() == (0 if a.device == "host" else values.nbytes)
     assert manymat.trim() == 0
     np.testing.assert_array_equal(a, values)
@@ -198,7 +198,7 @@ def test_importing_needs_no_device_and_no_framework():
 
 
 def test_other_threads_run_during_a_call():
-    """With so long an interval, a thread loses the GIL only by releasing it."""
+    """With such a long switch interval, a thread gives up the GIL only by releasing it."""
     a = manymat.asarray(random(200, 16, 16), device="host")
     done = []
     worker = threading.Thread(target=lambda: done.extend(map(linalg.det, [a] * 20)))

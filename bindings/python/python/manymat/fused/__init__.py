@@ -1,11 +1,13 @@
-"""A chain of operations on each item's matrices, run as one kernel.
+"""Compiles a chain of matrix operations into a single kernel.
 
-@fused.Program
-def ridge(a, b, damping):
-    normal = a.mT.gram() + damping * fused.eye(a.shape[1])
-    return fused.solve(normal, a.mT @ b, positive_definite=True)
+Write the function for one item of the batch, and call it with whole batches:
 
-x = ridge(designs, targets, 0.1)
+    @fused.Program
+    def ridge(a, b, damping):
+        normal = a.mT.gram() + damping * fused.eye(a.shape[1])
+        return fused.solve(normal, a.mT @ b, positive_definite=True)
+
+    x = ridge(designs, targets, 0.1)
 """
 
 from ._functions import (

@@ -1,4 +1,4 @@
-"""Tracing a function, and running what comes of it."""
+"""Traces a Python function into a fused program, and runs that program."""
 
 import inspect
 from collections.abc import Callable
@@ -15,11 +15,12 @@ MAX_TRACES = 128
 
 
 class Program:
-    """A function of `Value`s that runs as one kernel, on arrays of any kind.
+    """A decorator that compiles a function of `Value`s into a single kernel.
 
-    It is called with arrays and numbers. An array's last two axes are its matrices, and
-    those before them broadcast. A number is a 1×1 value. The function returns a value or
-    a tuple of them, and is traced once for each type and shape of the matrices.
+    Call the program with numbers and with arrays of any supported library. The last two
+    axes of an array are its matrices, and any axes before them broadcast. A number
+    becomes a 1×1 value. The function must return a value or a tuple of values. It is
+    traced once for each combination of element type and matrix shapes.
     """
 
     def __init__(self, function: Callable[..., Value | tuple[Value, ...]]) -> None:
@@ -27,15 +28,25 @@ class Program:
         self._function, self._signature = function, inspect.signature(function)
         kinds = {parameter.kind for parameter in self._signature.parameters.values()}
         if kinds & {inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD}:
-            raise TypeError("each parameter of a program needs a name of its own")
+            raise TypeError(
+                "a program cannot take *args or **kwargs: "
+                "each parameter needs a name of its own"
+            )
         self._specialize = lru_cache(MAX_TRACES)(self._trace)
 
     def __call__(self, /, *args: AnyArray, **kwargs: AnyArray) -> Any:
-        """Runs it. If it has a solver, it waits, and raises `LinAlgError` on failure."""
+        """Runs the program.
+
+        If it contains a solver, this waits for the device, and raises `LinAlgError` if
+        a matrix failed.
+        """
         return self._run(args, kwargs, check=True)[0]
 
     def call_ex(self, /, *args: AnyArray, **kwargs: AnyArray) -> tuple[Any, AnyArray]:
-        """Runs it without waiting, and also returns `info`. What failed is NaN."""
+        """Runs the program without synchronising, and returns its results and `info`.
+
+        Results that depend on a failed factorisation are NaN.
+        """
         return self._run(args, kwargs, check=False)
 
     def _run(
@@ -69,5 +80,5 @@ class Program:
         finally:
             CURRENT.reset(outer)
         results = returned if isinstance(returned, tuple) else (returned,)
-        numbers = [tracing.number_of(result) for result in results]
-        return trace.finish(numbers, isinstance(returned, tuple), tracing.may_fail)
+        ids = [tracing.id_of(result) for result in results]
+        return trace.finish(ids, isinstance(returned, tuple), tracing.may_fail)

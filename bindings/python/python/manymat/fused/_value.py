@@ -1,4 +1,4 @@
-"""The values that a function is traced with."""
+"""The symbolic values with which a function is traced."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ Operand: TypeAlias = "Value | complex"
 
 
 class Tracing:
-    """A program while its function runs."""
+    """The state of a program while its function is being traced."""
 
     def __init__(self, dtype: str) -> None:
         self.trace = _native.Trace(dtype)
@@ -21,7 +21,7 @@ class Tracing:
     def value(self, traced: tuple[int, tuple[int, int]]) -> Value:
         return Value(self, *traced)
 
-    def number_of(self, operand: Operand) -> int:
+    def id_of(self, operand: Operand) -> int:
         if isinstance(operand, Complex):
             return self.trace.constant(complex(operand))[0]
         if not isinstance(operand, Value):
@@ -29,7 +29,7 @@ class Tracing:
             raise TypeError(f"a program cannot use a {found}: make it an argument")
         if operand._tracing is not self:
             raise ValueError("the value belongs to another program")
-        return operand._number
+        return operand._id
 
 
 CURRENT: ContextVar[Tracing | None] = ContextVar("tracing", default=None)
@@ -37,32 +37,35 @@ CURRENT: ContextVar[Tracing | None] = ContextVar("tracing", default=None)
 
 def current() -> Tracing:
     if (tracing := CURRENT.get()) is None:
-        raise ValueError("this works only inside the function of a fused.Program")
+        raise ValueError(
+            "this operation works only inside a function that fused.Program traces"
+        )
     return tracing
 
 
 def apply(operation: str, *operands: Operand) -> Value:
     tracing = current()
-    numbers = [tracing.number_of(operand) for operand in operands]
-    return tracing.value(tracing.trace.apply(operation, numbers))
+    ids = [tracing.id_of(operand) for operand in operands]
+    return tracing.value(tracing.trace.apply(operation, ids))
 
 
 class Value:
-    """One matrix of each item, in a program that is being traced.
+    """A symbolic matrix in a program that is being traced. Each item has its own elements.
 
-    `@` is the matrix product. `*`, `/`, `>` and `<` work on elements, and repeat any
-    axis of length one. `+` and `-` take equal shapes, or a number or 1×1 value.
+    `@` is the matrix product. `*`, `/`, `>` and `<` are elementwise, and broadcast any
+    axis of length one. `+` and `-` need equal shapes, unless one operand is a number or
+    a 1×1 value.
     """
 
-    # So that NumPy's scalars leave their operators to these.
+    # This makes a NumPy scalar defer to the reflected operators below.
     __array_ufunc__ = None
 
-    def __init__(self, tracing: Tracing, number: int, shape: tuple[int, int]) -> None:
-        self._tracing, self._number, self._shape = tracing, number, shape
+    def __init__(self, tracing: Tracing, value_id: int, shape: tuple[int, int]) -> None:
+        self._tracing, self._id, self._shape = tracing, value_id, shape
 
     @property
     def shape(self) -> tuple[int, int]:
-        """Its rows and columns."""
+        """The numbers of rows and columns."""
         return self._shape
 
     @property
@@ -77,24 +80,25 @@ class Value:
 
     @property
     def real(self) -> Value:
-        """Each element's real part, in the program's type."""
+        """The real part of each element. It still has the program's element type."""
         return apply("re", self)
 
     def conj(self) -> Value:
-        """The conjugate."""
+        """Returns the complex conjugate."""
         return apply("conj", self)
 
     def gram(self) -> Value:
-        """A·Aᴴ, exactly Hermitian."""
+        """Returns A·Aᴴ. The result is exactly Hermitian."""
         return apply("gram", self)
 
     def reshape(self, shape: tuple[int, int]) -> Value:
-        """The same elements, row by row, under another shape."""
+        """Returns the same elements with another shape, in row-major order."""
         tracing = current()
-        return tracing.value(tracing.trace.reshape(tracing.number_of(self), *shape))
+        return tracing.value(tracing.trace.reshape(tracing.id_of(self), *shape))
 
     def __matmul__(self, other: Value) -> Value:
-        # The builder would take a 1×1 factor for a scale.
+        # Check the shapes here, because the Rust builder treats a 1×1 operand as a
+        # scalar.
         if isinstance(other, Complex) or self.shape[1] != other.shape[0]:
             raise ValueError(f"{self} @ {other}: columns and rows do not match")
         return apply("matmul", self, other)
@@ -136,10 +140,10 @@ class Value:
         return apply("abs", self)
 
     def __bool__(self) -> NoReturn:
-        raise TypeError("a value differs from item to item: choose with fused.where")
+        raise TypeError("a traced value has no single truth value: use fused.where")
 
     def __eq__(self, other: object) -> NoReturn:
-        raise TypeError("values compare only by > and <")
+        raise TypeError("traced values can be compared only with > and <")
 
     def __repr__(self) -> str:
         return f"Value(shape={self.shape})"

@@ -1,4 +1,4 @@
-//! Attention, with PyTorch's broadcasting.
+//! Scaled dot-product attention, with PyTorch's broadcasting rules.
 
 use manymat::ops::kind::Attention;
 use manymat::ops::{self, Causal, Operator};
@@ -13,8 +13,8 @@ use crate::geometry::{Shape, broadcast, joined};
 use crate::library::real_scalar;
 use crate::operand::Operand;
 
-/// Q, K, V and the mask; `is_causal`, and whether its triangle ends at the lower right; and `scale`.
-type Attending<'py> =
+/// Q, K, V, the mask, `is_causal`, whether causality is aligned to the lower right, and `scale`.
+type RawArguments<'py> =
     (Object<'py>, Object<'py>, Object<'py>, Option<Object<'py>>, bool, bool, Option<Object<'py>>);
 
 struct Arguments {
@@ -26,7 +26,7 @@ struct Arguments {
 
 struct Operands<'a> {
     qkv: [Operand<'a>; 3],
-    /// What those broadcast to, with an axis for the heads.
+    /// The shapes that Q, K and V broadcast to. Each includes an axis for the heads.
     shapes: [Shape; 3],
     result_shape: Shape,
     dtype: DType,
@@ -35,7 +35,7 @@ struct Operands<'a> {
 }
 
 impl Arguments {
-    fn new((q, k, v, mask, is_causal, is_lower_right, scale): Attending<'_>) -> Result<Self> {
+    fn new((q, k, v, mask, is_causal, is_lower_right, scale): RawArguments<'_>) -> Result<Self> {
         let qkv = [Argument::new("q", &q)?, Argument::new("k", &k)?, Argument::new("v", &v)?];
         let mask = Argument::optional("attn_mask", mask.as_ref())?;
         let corner = if is_lower_right { Causal::BottomRight } else { Causal::TopLeft };
@@ -52,7 +52,8 @@ impl Arguments {
         let [(q_axes, q), (k_axes, k), (v_axes, v)] = [q?, k?, v?];
         let kv_axes = broadcast([k_axes, v_axes, &[1]])?;
         let (kv_batch, kv_heads) = (&kv_axes[..kv_axes.len() - 1], kv_axes[kv_axes.len() - 1]);
-        // Many query heads need not match those of the keys, which they may share.
+        // If Q has several heads, their number need not match that of K and V, because groups of them may share a
+        // key head.
         let heads = if q_axes.last().is_some_and(|&heads| heads != 1) { 1 } else { kv_heads };
         let q_axes = broadcast([q_axes, &joined(kv_batch, &[heads])])?;
         let kv_axes = joined(&q_axes[..q_axes.len() - 1], &[kv_heads]);
@@ -90,7 +91,7 @@ impl Operands<'_> {
 }
 
 #[pyfunction]
-pub fn attention<'py>(py: Python<'py>, given: Attending<'py>) -> Result<Object<'py>> {
+pub fn attention<'py>(py: Python<'py>, given: RawArguments<'py>) -> Result<Object<'py>> {
     let given = Arguments::new(given)?;
     let call = Call::new(py, given.all())?;
     let operands @ Operands { result_shape: shape, .. } = &given.operands(&call)?;
@@ -102,10 +103,10 @@ pub fn attention<'py>(py: Python<'py>, given: Attending<'py>) -> Result<Object<'
     call.result(out)
 }
 
-/// The gradients of Q, K and V as they are broadcast.
+/// The gradients of Q, K and V, in their broadcast shapes.
 #[pyfunction]
 pub fn attention_backward<'py>(
-    given: Attending<'py>,
+    given: RawArguments<'py>,
     d_out: &Object<'py>,
 ) -> Result<Vec<Object<'py>>> {
     let (py, given, d_out) = (d_out.py(), Arguments::new(given)?, Argument::new("d_out", d_out)?);
