@@ -1,8 +1,10 @@
-//! Steps Robertson's stiff reactions in many cells at once, by backward Euler and Newton's method.
+//! Integrates Robertson's stiff chemical reactions in many cells at once, by the backward Euler method with
+//! Newton iterations.
 //!
-//! Three species react at rates from 0.04 to 3·10⁷, so an explicit method would need a million steps. Each
-//! cell runs at its own pace, as it would at its own temperature. The rates are a linear and a quadratic
-//! form of the amounts y, so the Jacobian and the residual are products, and all stays on the device.
+//! Three species react with rate constants from 0.04 to 3·10⁷, so an explicit method would need a million steps.
+//! Each cell scales those constants by its own factor, as a different temperature would. The reaction rates are
+//! the sum of a linear and a quadratic form in the concentrations y. The Jacobian and the residual are therefore
+//! matrix products, and the whole computation stays on the device.
 
 use std::error::Error;
 
@@ -12,18 +14,18 @@ use manymat::{Batch, Device, Queue, blas, lapack};
 const CELLS: usize = 2000;
 const END: f64 = 40.0;
 const STEPS: i32 = 150;
-/// Steps grow by this factor, as the fast reactions settle.
+/// Each time step is longer than the previous one by this factor, since the fast reactions settle early.
 const GROWTH: f64 = 1.09;
 const NEWTON_ITERATIONS: usize = 4;
-/// The amounts at t = 40 at the usual pace, as tabulated for this problem.
+/// The published concentrations at t = 40, for the unscaled rate constants.
 const KNOWN: [f64; 3] = [0.715_827_1, 9.185_535e-6, 0.284_163_7];
-/// Backward Euler is of first order.
+/// Backward Euler is only first-order accurate.
 const TOLERANCE: f64 = 0.02;
 
 /// y′ = L·y + ½·Q(y)·y, where Q(y) is linear in y. So the Jacobian is L + Q(y).
 struct Reactions {
     linear: Batch<f64>,
-    /// 9×3, from y to the columns of Q(y).
+    /// A 9×3 matrix that maps y to the stacked columns of Q(y).
     quadratic: Batch<f64>,
 }
 
@@ -31,9 +33,9 @@ impl Reactions {
     fn new(queue: &Queue) -> manymat::Result<Self> {
         let (mut linear, mut quadratic) = (Vec::new(), Vec::new());
         for cell in 0..CELLS {
-            let pace = 1.0 + cell as f64 / CELLS as f64;
+            let rate_factor = 1.0 + cell as f64 / CELLS as f64;
             // A → B, B + B → B + C, and B + C → A + C.
-            let [slow, fast, back] = [0.04, 3e7, 1e4].map(|rate| rate * pace);
+            let [slow, fast, back] = [0.04, 3e7, 1e4].map(|rate| rate * rate_factor);
             linear.extend([-slow, slow, 0., 0., 0., 0., 0., 0., 0.]);
             quadratic.extend([0.; 9]);
             quadratic.extend([0., 0., 0., 0., -2. * fast, 2. * fast, back, -back, 0.]);
@@ -46,7 +48,7 @@ impl Reactions {
     }
 }
 
-/// Solves y = before + dt·y′(y), from the guess y = before.
+/// Solves y = before + dt·y′(y) by Newton's method, starting from y = before.
 fn step(queue: &Queue, reactions: &Reactions, dt: f64, y: &mut Batch<f64>) -> manymat::Result<()> {
     let mut before = Batch::<f64>::zeros(queue, [CELLS, 3, 1], ColMajor)?;
     let mut change = Batch::<f64>::zeros(queue, [CELLS, 3, 1], ColMajor)?;
@@ -69,7 +71,8 @@ fn step(queue: &Queue, reactions: &Reactions, dt: f64, y: &mut Batch<f64>) -> ma
 
         let status = lapack::gesv(queue, &mut matrix, &mut pivots, &mut change)?;
         blas::axpby(queue, 1.0, &change, 1.0, &mut *y)?;
-        // A failure leaves NaN, which fails again. So one wait in a step misses nothing.
+        // A failed solve leaves NaN, which makes every later solve fail too. So it is enough to wait for the
+        // status once in each time step.
         if iteration == NEWTON_ITERATIONS {
             status.check(queue)?;
         }

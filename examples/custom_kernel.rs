@@ -1,8 +1,9 @@
-//! A kernel of one's own that calls group routines: it solves X = A·X·Aᵀ + Q for each item.
+//! A custom kernel that calls group routines. It solves the discrete Lyapunov equation X = A·X·Aᵀ + Q for each
+//! item.
 //!
-//! X is the covariance at which a stable system x′ = A·x + noise settles. Each round of Smith's iteration
-//! doubles the steps that are summed, and all rounds stay in local memory. The one source runs on CUDA and
-//! OpenCL. The host device runs no kernels.
+//! X is the steady-state covariance of the stable system x′ = A·x + noise. Each round of Smith's iteration
+//! doubles the number of terms in the sum, and all rounds work in local memory. The same source runs on CUDA and
+//! OpenCL, but not on the host device, which cannot run kernels.
 
 mod common;
 
@@ -20,15 +21,15 @@ const N: usize = 12;
 const ROUNDS: i32 = 6;
 
 const SOURCE: &str = "
-MM_KERNEL settle(MM_VIEW(a), MM_VIEW(q), MM_VIEW(result), int rounds, MM_LAUNCH) {
+MM_KERNEL lyapunov(MM_VIEW(a), MM_VIEW(q), MM_VIEW(result), int rounds, MM_LAUNCH) {
     MM_BEGIN(team);
     copy(team, MM_MATRIX(team, a), power(team));
     copy(team, MM_MATRIX(team, q), x(team));
     for (int done = 0; done < rounds; ++done) {
-        multiply(team, 1, power(team), x(team), 0, spare(team));
-        multiply(team, 1, spare(team), mm_t(power(team)), 1, x(team));
-        multiply(team, 1, power(team), power(team), 0, spare(team));
-        copy(team, spare(team), power(team));
+        multiply(team, 1, power(team), x(team), 0, scratch(team));
+        multiply(team, 1, scratch(team), mm_t(power(team)), 1, x(team));
+        multiply(team, 1, power(team), power(team), 0, scratch(team));
+        copy(team, scratch(team), power(team));
     }
     copy(team, x(team), MM_MATRIX(team, result));
 }";
@@ -40,9 +41,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         .with("multiply", Routine::gemm(N, N, N).unstaged())
         .with("power", Routine::local(N, N))
         .with("x", Routine::local(N, N))
-        .with("spare", Routine::local(N, N))
+        .with("scratch", Routine::local(N, N))
         .module(&queue)?;
-    let kernel = module.compile("settle", SOURCE)?;
+    let kernel = module.compile("lyapunov", SOURCE)?;
 
     let stable = |_| random::<f32>(&mut rng, [N, N]) / (N as f64).sqrt();
     let systems: Vec<_> = (0..SYSTEMS).map(stable).collect();

@@ -1,7 +1,8 @@
 //! The volume step of a discontinuous Galerkin method for elastic waves, as one kernel.
 //!
-//! An element holds 9 quantities in 56 basis functions, Q. For each direction, all elements share a stiffness
-//! matrix K, and each has its own flux Jacobian A. The step adds dt·Σ K·Q·A to Q.
+//! Each element has a matrix Q with the coefficients of 9 quantities in 56 basis functions. For each spatial
+//! direction, all elements share a stiffness matrix K, and each element has its own flux Jacobian A. The step
+//! adds dt·Σ K·Q·A to Q.
 
 mod common;
 
@@ -45,7 +46,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         operands = operands.input(name, batch);
     }
 
-    // A plan compiles ahead of the time loop, and tells how it will run.
+    // Making a plan compiles the kernel before a time loop would start. The plan can also explain how it will
+    // run.
     let plan = volume_step()?.describe(&operands).plan(&queue)?;
     println!("{ELEMENTS} elements: {}", plan.explain());
     plan.run(&queue, &mut operands, &mut Status::new(&queue, ELEMENTS)?)?;

@@ -1,7 +1,7 @@
-//! Tracks many targets with a bank of Kalman filters. One kernel predicts and updates.
+//! Tracks many targets with a bank of Kalman filters. The prediction and the update run as one kernel.
 //!
-//! A state is a position and a velocity in space, and a measurement is a position. NaN marks a missing one,
-//! and then the filter only predicts.
+//! A state consists of a position and a velocity in three dimensions, and a measurement is a position. A missing
+//! measurement is marked with NaN, and makes that filter skip the update.
 
 mod common;
 
@@ -22,7 +22,7 @@ const MEASURED: usize = 3;
 const TIME_STEP: f32 = 0.1;
 const PROCESS_NOISE: f32 = 0.01;
 const SENSOR_NOISE: f32 = 0.25;
-const SHARE_MISSING: f32 = 0.2;
+const MISSING_FRACTION: f32 = 0.2;
 
 fn step() -> manymat::Result<Program<f32>> {
     let builder = Builder::new();
@@ -42,7 +42,7 @@ fn step() -> manymat::Result<Program<f32>> {
     builder.build()
 }
 
-/// One filter's step, by faer.
+/// The same step for a single filter, computed with faer as a reference.
 fn expected_step([f, h]: &[Mat<c64>; 2], z: &Mat<c64>, x: &mut Mat<c64>, p: &mut Mat<c64>) {
     let noise = |n, level| Mat::<c64>::identity(n, n) * f64::from(level);
     *x = f * &*x;
@@ -70,7 +70,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut expected_p = vec![Mat::identity(STATE, STATE); FILTERS];
 
     for _ in 0..STEPS {
-        let measure = |_| match rng.f32() < SHARE_MISSING {
+        let measure = |_| match rng.f32() < MISSING_FRACTION {
             true => Mat::full(MEASURED, 1, f32::NAN),
             false => random(&mut rng, [MEASURED, 1]),
         };

@@ -1,7 +1,7 @@
 //! Differentiates a field on many spectral elements, along all three axes.
 //!
-//! Each element is a cube of p×p×p Chebyshev points, stored with x fastest. One p×p matrix D
-//! differentiates along a line of points, and the three directions are three views of the same memory.
+//! Each element is a cube of p×p×p Chebyshev points, stored with x varying fastest. A single p×p matrix D
+//! differentiates along a line of points. The three directions use three different views of the same memory.
 
 use std::error::Error;
 use std::f64::consts::PI;
@@ -10,18 +10,19 @@ use manymat::blas::Gemm;
 use manymat::{Backend, Batch, Device, Order::ColMajor, survey};
 
 const P: usize = 8;
-/// Elements along each side of the unit cube.
+/// The number of elements along each side of the unit cube.
 const SIDE: usize = 24;
 const ELEMENTS: usize = SIDE * SIDE * SIDE;
-/// Rounding the field to f32 costs about ε·p²·SIDE in its derivative; the method's own error is less.
+/// Rounding the field to f32 causes an error of about ε·p²·SIDE in its derivative. The discretisation error is
+/// smaller than that.
 const TOLERANCE: f64 = 1e-3;
 
-/// The points of an element along one axis, from 0 to its width.
+/// The coordinates of an element's points along one axis, from 0 to the element's width.
 fn points() -> [f64; P] {
     std::array::from_fn(|i| (1.0 - (PI * i as f64 / (P - 1) as f64).cos()) / (2.0 * SIDE as f64))
 }
 
-/// D[i, j] is the slope at point i of the polynomial that is one at point j and zero at the others.
+/// D[i, j] is the derivative at point i of the Lagrange polynomial that is one at point j and zero at the others.
 fn differentiation_matrix() -> Vec<f32> {
     let x = points();
     let others = |i| (0..P).filter(move |&other| other != i);

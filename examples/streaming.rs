@@ -1,7 +1,7 @@
-//! Streams chunks of sensor data through the device, and whitens each array's samples.
+//! Streams chunks of data from many sensor arrays through the device, and whitens the samples of each array.
 //!
-//! For each array, G = X·Xᴴ/samples is the covariance of its channels, and Newton–Schulz steps bring
-//! W toward G^(-1/2) using products alone. One queue uploads the next chunk while another computes.
+//! For each array, G = X·Xᴴ/samples is the covariance of its channels. Newton–Schulz iterations, which need only
+//! matrix products, make W converge to G^(-1/2). One queue uploads the next chunk while another queue computes.
 
 use std::error::Error;
 
@@ -14,24 +14,25 @@ const SAMPLES: usize = 32;
 const STEPS: usize = 14;
 const TOLERANCE: f32 = 1e-4;
 
-/// Stands in for an instrument: noise, in which each channel hears half of the one before.
+/// Simulates an instrument. It produces noise in which each channel picks up half of the previous channel's
+/// signal.
 fn acquire(rng: &mut fastrand::Rng, samples: &mut [c32]) {
     for sample in samples.chunks_mut(CHANNELS) {
-        let mut heard = c32::ZERO;
+        let mut signal = c32::ZERO;
         for channel in sample {
-            heard = 0.5 * heard + c32::new(rng.f32() - 0.5, rng.f32() - 0.5);
-            *channel = heard;
+            signal = 0.5 * signal + c32::new(rng.f32() - 0.5, rng.f32() - 0.5);
+            *channel = signal;
         }
     }
 }
 
-/// For each array, how far the covariance of the whitened samples is from the identity.
+/// Whitens `x`. For each array, returns the distance between the covariance of the result and the identity.
 fn whiten(queue: &Queue, x: &Batch<c32>) -> manymat::Result<Batch<f32>> {
     let (one, zero, square) = (c32::ONE, c32::ZERO, [ARRAYS, CHANNELS, CHANNELS]);
     let mut g = Batch::<c32>::zeros(queue, square, ColMajor)?;
     blas::herk(queue, Uplo::Lower, 1.0 / SAMPLES as f32, x, 0.0, &mut g)?;
 
-    // Allocations come from the pool, so making temporaries here costs no wait.
+    // Allocations come from the memory pool, so creating temporaries here does not wait for the device.
     let mut w = Batch::<c32>::identity(queue, square, ColMajor)?;
     let mut wg = Batch::<c32>::zeros(queue, square, ColMajor)?;
     let mut step = Batch::<c32>::zeros(queue, square, ColMajor)?;
@@ -68,7 +69,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         acquire(&mut rng, staging.as_mut_slice()?);
         samples.view_mut().upload(&transfers, ColMajor, staging)?;
         let distances = whiten(&compute, samples)?;
-        // The slot's next upload then waits for this chunk alone, and overlaps the next one's work.
+        // With this event, the next upload to this slot waits only for this chunk, and can overlap the
+        // computation on the next chunk.
         let done = compute.record()?;
         results.push((distances, done));
         if let Some((_, done)) = chunk.checked_sub(1).map(|earlier| &results[earlier]) {

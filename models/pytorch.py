@@ -1,4 +1,8 @@
-"""The same models in Hugging Face transformers, in f32 on the CPU: expected values, and a time."""
+"""Runs the same models with Hugging Face transformers, in f32 on the CPU.
+
+It writes the expected values for the Rust programs, or measures a time to compare with
+theirs.
+"""
 
 import argparse
 import json
@@ -16,7 +20,8 @@ HERE = Path(__file__).parent
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 DECODER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SENTENCES = (HERE / "sentences.txt").read_text(encoding="utf-8").splitlines()
-# The first few differ most in length, which tests the padding and keeps the file small.
+# The first few sentences differ the most in length, so they test the padding while
+# keeping the file small.
 CHECKED_SENTENCES = SENTENCES[:8]
 PROMPT = "The lighthouse keeper climbed the stairs one last time, and"
 NEW_TOKENS = 32
@@ -45,7 +50,7 @@ def embed(encoder: torch.nn.Module, batch: Batch) -> torch.Tensor:
 
 
 def greedy_tokens() -> list[int]:
-    # The annotations of `generate` do not follow its options.
+    # The type annotations of `generate` do not reflect its options.
     decoder: Any = AutoModelForCausalLM.from_pretrained(DECODER, dtype=torch.float32)
     prompt = AutoTokenizer.from_pretrained(DECODER)(PROMPT, return_tensors="pt")
     output = decoder.generate(

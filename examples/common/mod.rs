@@ -1,4 +1,4 @@
-//! What the examples that check themselves against faer have in common.
+//! Helpers for the examples that check their results against faer.
 
 use std::error::Error;
 
@@ -6,13 +6,13 @@ use fastrand::Rng;
 use manymat::faer::Mat;
 use manymat::{Float, c64};
 
-/// Elements from −1 to 1, in each part that `T` has.
+/// A matrix whose real parts, and imaginary parts if `T` has them, are uniform between −1 and 1.
 pub fn random<T: Float>(rng: &mut Rng, [rows, cols]: [usize; 2]) -> Mat<T> {
     let mut part = || 2.0 * rng.f64() - 1.0;
     Mat::from_fn(rows, cols, |_, _| T::from_c64(c64::new(part(), part())))
 }
 
-/// The same numbers, to work out what is expected in double precision.
+/// Converts a matrix to c64, so that the expected results are computed in double precision.
 pub fn widened<T: Float>(matrix: &Mat<T>) -> Mat<c64> {
     Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[(i, j)].to_c64())
 }
@@ -27,7 +27,7 @@ pub fn compare<T: Float>(
     let error = |(found, expected): (_, &Mat<c64>)| {
         (widened(found) - expected).norm_l2() / expected.norm_l2()
     };
-    // With `abs`, any NaN is the greatest.
+    // `abs` clears the sign of a NaN, so that `total_cmp` orders it above every number.
     let errors = found.iter().zip(expected).map(error).map(f64::abs);
     let worst = errors.max_by(f64::total_cmp).unwrap_or(f64::NAN);
     println!("{what}: within {worst:.1e} of faer");

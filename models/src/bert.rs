@@ -1,4 +1,5 @@
-//! BERT as a sentence encoder: the mean of its last states, scaled to unit length.
+//! BERT as a sentence encoder. A sentence's embedding is the mean of its final hidden states, normalised to unit
+//! length.
 
 use std::iter::repeat_n;
 use std::num::NonZero;
@@ -32,7 +33,7 @@ pub struct PaddedBatch {
     tokens: Tensor<i32>,
     /// `[batch]`: how many tokens of each sequence are not padding.
     counts: Tensor<i32>,
-    /// `[batch, 1, length]`: each token's share of its sequence's mean.
+    /// `[batch, 1, length]`: each token's weight in the mean over its sequence.
     shares: Tensor<f32>,
     shape: [usize; 2],
     greatest_token: u32,
@@ -76,7 +77,7 @@ pub struct Bert {
 }
 
 impl Bert {
-    /// Puts the weights on `queue`'s device, as f32.
+    /// Loads the weights onto `queue`'s device, as f32.
     pub fn load(queue: &Queue, checkpoint: &Checkpoint) -> Result<Self> {
         let config: Config = checkpoint.config("bert")?;
         let Config { hidden_size: width, num_attention_heads: heads, .. } = config;
@@ -102,12 +103,12 @@ impl Bert {
         })
     }
 
-    /// The most tokens that a sequence may have.
+    /// The maximum number of tokens in a sequence.
     pub fn max_length(&self) -> usize {
         self.config.max_position_embeddings
     }
 
-    /// Enqueues the model. The result is `[batch, width]`, a unit vector for each sequence.
+    /// Enqueues a forward pass. The result is `[batch, width]`, with a unit vector for each sequence.
     pub fn embed(&self, queue: &Queue, input: &PaddedBatch) -> Result<Tensor<f32>> {
         let ([batch, length], width) = (input.shape, self.config.hidden_size);
         check_token(input.greatest_token, self.config.vocab_size)?;
@@ -171,7 +172,8 @@ impl Layer {
         ops::mha_dense(q?, k?, v?).key_counts(counts).merge_heads().run(queue)
     }
 
-    /// The rest of the layer. Biases, residuals and the activation are fused into the products.
+    /// The part of the layer that follows attention. Biases, residuals and the activation are fused into the
+    /// products.
     fn mix(
         &self,
         queue: &Queue,

@@ -1,4 +1,4 @@
-//! What the two programs share.
+//! Command-line code that `embed` and `generate` share.
 
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -18,14 +18,15 @@ pub struct DeviceOption {
 }
 
 impl DeviceOption {
-    /// A queue on that device, which it names on standard error.
+    /// Opens a queue on the chosen device, and prints the device's name to standard error.
     pub fn queue(&self) -> Result<Queue> {
         let device = match self.device.as_deref() {
             None | Some("") => Device::best()?,
             Some(selector) => Device::open(selector)?,
         };
         eprintln!("device: {device}");
-        // A model repeats a few shapes in every layer, so even small ones repay a kernel of their own.
+        // A model repeats the same few shapes in every layer, so it pays to specialise kernels even for small
+        // ones.
         Ok(device.queue()?.specializing(Specialize::Always))
     }
 }
@@ -41,10 +42,10 @@ pub fn read_expected<T: DeserializeOwned>(path: &Path) -> Result<T> {
         .with_context(|| format!("{} does not hold this program's expected values", path.display()))
 }
 
-/// Prints any error with its causes, and gives the exit code.
+/// Prints any error with its causes, and returns the exit code.
 pub fn report(outcome: Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
-    // A reader such as `head` may stop early, and needs no message about it.
+    // A reader such as `head` may close the pipe early, which is not worth a message.
     if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) {
         eprintln!("error: {error:#}");
     }

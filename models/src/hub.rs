@@ -1,4 +1,4 @@
-//! Files from the Hugging Face Hub, each downloaded once.
+//! Downloads files from the Hugging Face Hub, and caches them.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -22,7 +22,8 @@ pub fn is_model_name(name: &str) -> bool {
     name.split_once('/').is_some_and(|(owner, model)| is_part(owner) && is_part(model))
 }
 
-/// The path of one of a model's files. A copy that Hugging Face's own tools have cached will do.
+/// Returns the local path of one of a model's files. It is downloaded unless this program or Hugging Face's own
+/// tools have already cached it.
 pub fn fetch(model: &str, file: &str) -> Result<PathBuf> {
     let hub = Hub::new(|name| env::var(name).ok(), env::home_dir())?;
     Hub { proxy: Proxy::try_from_env(), ..hub }.fetch(model, file)
@@ -33,7 +34,7 @@ struct Hub {
     endpoint: String,
     /// The models that Hugging Face's own tools have downloaded.
     cache: PathBuf,
-    /// The folder that those tools set aside for other libraries.
+    /// The folder that those tools reserve for other libraries' files.
     assets: PathBuf,
     token: Option<String>,
     is_offline: bool,
@@ -112,7 +113,7 @@ impl Hub {
         }
         let mut body = request.call()?.into_body().into_reader();
 
-        // Only a whole file gets the name, so a download that is cut short is never used.
+        // The file gets its final name only when it is complete, so an interrupted download is never used.
         let partial = path.with_extension(format!("{}.partial", process::id()));
         let saved = io::copy(&mut body, &mut File::create(&partial)?);
         saved

@@ -1,4 +1,5 @@
-//! Layers with weights. Applying one only describes the operator, so that callers can fuse post-ops.
+//! Layers that have weights. Applying a layer returns an operator without running it, so that the caller can add
+//! post-ops.
 
 use anyhow::{Result, ensure};
 use manymat::ops::{self, Operator, kind};
@@ -6,9 +7,13 @@ use manymat::{DeviceKind, Tensor, TensorView};
 
 use crate::weights::Weights;
 
-/// `gather` gives zeros for a row that an embedding table lacks, which would hide a wrong tokenizer.
+/// Checks that `token` is in the vocabulary. `gather` returns zeros for an index that is out of range, which
+/// would hide a mismatched tokenizer.
 pub fn check_token(token: u32, vocabulary: usize) -> Result<()> {
-    ensure!((token as usize) < vocabulary, "token {token} is not among the model's {vocabulary}");
+    ensure!(
+        (token as usize) < vocabulary,
+        "token {token} is outside the vocabulary of {vocabulary}"
+    );
     Ok(())
 }
 
@@ -25,12 +30,12 @@ impl Linear {
         Self::merged(weights, inputs, &[(name.into(), outputs)])
     }
 
-    /// Layers that share an input as one product, with their outputs side by side. Each part is a name
-    /// and a number of outputs.
+    /// Merges layers that share an input into one product, whose output concatenates theirs. Each part gives a
+    /// layer's name and its number of outputs.
     pub fn merged(weights: &Weights, inputs: usize, parts: &[(String, usize)]) -> Result<Self> {
         let queue = weights.queue;
         let outputs = parts.iter().map(|(_, outputs)| outputs).sum();
-        // A CPU's vectors run along the outputs, so there those are contiguous.
+        // CPU kernels vectorise along the outputs, so on a CPU that axis is stored contiguously.
         let (axes, shape) = match queue.device().info().kind {
             DeviceKind::Cpu => ([1, 0], [inputs, outputs]),
             _ => ([0, 1], [outputs, inputs]),
@@ -52,7 +57,7 @@ impl Linear {
         Ok(Self { weight, axes, bias })
     }
 
-    /// W as `[outputs, inputs]`, whichever way it lies in memory.
+    /// W as `[outputs, inputs]`, whatever its layout in memory.
     pub fn weight(&self) -> TensorView<'_, f32> {
         self.weight.view().permute(self.axes).expect("a matrix has two axes")
     }

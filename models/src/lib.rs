@@ -1,6 +1,7 @@
-//! Transformers on real weights, built from [`manymat::ops`] alone.
+//! Transformers with pretrained weights, built only from [`manymat::ops`].
 //!
-//! [`bert`] and [`llama`] are the models. The rest finds their files and puts weights on a device.
+//! [`bert`] and [`llama`] are the models. The other modules find their files and load their weights onto a
+//! device.
 
 pub mod bert;
 mod checkpoint;

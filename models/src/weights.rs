@@ -1,4 +1,4 @@
-//! From a safetensors file to f32 tensors on a device.
+//! Loads the tensors of a safetensors file onto a device, as f32.
 
 use anyhow::{Context, Result, bail};
 use manymat::{Any, Element, Queue, Tensor, TensorMut, bf16, f16, ops};
@@ -26,7 +26,7 @@ impl<'a> Weights<'a> {
         Ok(tensor)
     }
 
-    /// Uploads a tensor as it is stored. One kernel then casts it and lays it out as `target` is.
+    /// Uploads a tensor in its stored type. One kernel then casts it and copies it into the layout of `target`.
     pub fn load_into(&self, name: &str, target: TensorMut<'_, f32>) -> Result<()> {
         let stored = self.file.tensor(name).context("model.safetensors is incomplete")?;
         let (found, expected) = (stored.shape(), target.view().shape());

@@ -1,4 +1,4 @@
-//! Ranks sentences by how near they are in meaning to a query.
+//! Ranks sentences by their semantic similarity to a query.
 
 use std::io::{self, Write};
 use std::num::NonZero;
@@ -18,7 +18,7 @@ use tokenizers::{Encoding, TruncationParams};
 const SAMPLE: &str = include_str!("../../sentences.txt");
 const TOLERANCE: f32 = 1e-4;
 
-/// Rank sentences by how near they are in meaning to a query.
+/// Rank sentences by their semantic similarity to a query.
 #[derive(Parser)]
 #[command(name = "embed")]
 struct Arguments {
@@ -53,7 +53,7 @@ impl Expected {
         let (found, wanted) = (computed.len(), expected.len());
         ensure!(found == wanted, "the embeddings hold {found} values, not the expected {wanted}");
         let differences = computed.iter().zip(expected).map(|(a, b)| (a - b).abs());
-        // In this order a NaN is the largest, where `f32::max` would drop it.
+        // `total_cmp` orders a NaN above every number, whereas `f32::max` would ignore it.
         let largest = differences.max_by(f32::total_cmp).unwrap_or(0.0);
         ensure!(largest <= TOLERANCE, "embeddings are off by {largest:.1e}, over {TOLERANCE:.0e}");
         eprintln!("the embeddings are as expected, to {largest:.1e}");

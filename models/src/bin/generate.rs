@@ -1,4 +1,4 @@
-//! Continues a prompt with the likeliest token, again and again.
+//! Continues a prompt by greedy decoding.
 
 use std::io::{self, Write};
 use std::num::NonZero;
@@ -15,17 +15,17 @@ use manymat_models::llama::Llama;
 use serde::Deserialize;
 use tokenizers::Tokenizer;
 
-/// Continue a prompt with the likeliest token, again and again.
+/// Continue a prompt by greedy decoding.
 #[derive(Parser)]
 #[command(name = "generate")]
 struct Arguments {
-    /// The text to continue. No chat template is put around it
+    /// The text to continue. No chat template is applied
     #[arg(default_value = "The lighthouse keeper climbed the stairs one last time, and")]
     prompt: String,
-    /// The most tokens to add
+    /// The maximum number of tokens to generate
     #[arg(long, default_value = "32", value_name = "N")]
     tokens: NonZero<usize>,
-    /// Continue the prompt of a file from pytorch.py, and fail unless its tokens come out
+    /// Continue the prompt of a file from pytorch.py, and fail unless the generated tokens match
     #[arg(long, value_name = "FILE", conflicts_with_all = ["prompt", "tokens"])]
     expect: Option<PathBuf>,
     /// A Llama model with one safetensors file: its name on the Hugging Face Hub, or a folder
@@ -54,7 +54,8 @@ impl Expected {
     }
 }
 
-/// Prints the prompt, then up to `limit` tokens as they come. Gives those, and the time that each took.
+/// Prints the prompt, and then up to `limit` tokens as they are generated. Returns those tokens, and the time
+/// that each one took.
 fn stream(
     queue: &Queue,
     model: &Llama,

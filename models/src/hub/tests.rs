@@ -37,7 +37,7 @@ fn a_file_is_found_wherever_the_variables_put_the_cache() {
     }
 }
 
-/// Downloads from a server of our own, which answers with the `Authorization` header that it was sent.
+/// Downloads from a local test server, which replies with the `Authorization` header that it received.
 fn authorization_sent(home: &Path, variables: &[(&str, &str)]) -> String {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let endpoint = format!("http://{}/", server.local_addr().unwrap());

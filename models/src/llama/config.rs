@@ -1,4 +1,4 @@
-//! What `config.json` says about a Llama model, in the forms that transformers has written.
+//! The `config.json` of a Llama model, in any of the formats that versions of transformers have written.
 
 use std::num::NonZero;
 
@@ -25,7 +25,7 @@ pub struct Config {
     rope_theta: Option<f64>,
     #[serde(default, alias = "rope_scaling")]
     rope_parameters: Value,
-    /// None, one or a list.
+    /// This can be absent, a single token or a list of tokens.
     #[serde(default)]
     eos_token_id: Value,
 }

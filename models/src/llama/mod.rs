@@ -1,4 +1,4 @@
-//! A Llama decoder: RMS norms, rotary positions, grouped heads and a cache of keys and values.
+//! A Llama decoder, with RMS norms, rotary position embeddings, grouped-query attention and a KV cache.
 
 mod config;
 
@@ -11,7 +11,7 @@ use crate::Checkpoint;
 use crate::layers::{Linear, RmsNorm, check_token};
 use crate::weights::Weights;
 
-/// The keys and values of the tokens that a model has read.
+/// The KV cache: the keys and values of the tokens that the model has processed.
 pub struct Cache {
     /// Keys and values for each layer, `[key heads, capacity, head size]`.
     layers: Vec<[Tensor<f32>; 2]>,
@@ -21,7 +21,8 @@ pub struct Cache {
 /// The decoder, with its weights on a device.
 pub struct Llama {
     config: Config,
-    /// A linear layer, because a model with tied weights also scores tokens with it.
+    /// The embedding table is stored as a linear layer, because a model with tied weights also computes its
+    /// logits with it.
     words: Linear,
     layers: Vec<Layer>,
     norm: RmsNorm,
@@ -29,7 +30,7 @@ pub struct Llama {
 }
 
 impl Llama {
-    /// Puts the weights on `queue`'s device, as f32.
+    /// Loads the weights onto `queue`'s device, as f32.
     pub fn load(queue: &Queue, checkpoint: &Checkpoint) -> Result<Self> {
         let config = Config::read(checkpoint)?;
         let bytes = checkpoint.read("model.safetensors")?;
@@ -49,19 +50,22 @@ impl Llama {
     /// An empty cache with room for `capacity` tokens.
     pub fn cache(&self, queue: &Queue, capacity: usize) -> Result<Cache> {
         let config = &self.config;
-        let most = config.max_position_embeddings;
-        ensure!(capacity <= most, "{capacity} tokens are more than the model's {most} positions");
+        let max_length = config.max_position_embeddings;
+        ensure!(
+            capacity <= max_length,
+            "{capacity} tokens exceed the model's limit of {max_length}"
+        );
         let zeros = || Tensor::zeros(queue, [config.key_heads(), capacity, config.head_size()]);
         let layers = self.layers.iter().map(|_| Ok([zeros()?, zeros()?])).collect::<Result<_>>()?;
         Ok(Cache { layers, len: 0 })
     }
 
-    /// Whether the model stops at `token`.
+    /// Whether `token` is an end-of-sequence token.
     pub fn ends_text(&self, token: u32) -> bool {
         self.config.ends_text(token)
     }
 
-    /// Reads `tokens` after those in `cache`, and gives the one most likely to follow.
+    /// Appends `tokens` to those in `cache`, and returns the most likely next token.
     pub fn next_token(&self, queue: &Queue, tokens: &[u32], cache: &mut Cache) -> Result<u32> {
         let logits = self.logits(queue, tokens, cache)?;
         Ok(ops::argmax(&logits, -1).run(queue)?.to_vec(queue)?[0] as u32)
@@ -89,11 +93,12 @@ impl Llama {
     }
 }
 
-/// What all layers share in one pass over new tokens.
+/// The values that all layers share in one forward pass.
 struct Step {
     /// The position of the first new token.
     start: usize,
-    /// A count, unlike a narrower view of the cache, lets every token reuse the same plan.
+    /// The number of valid keys. Passing a count, instead of a narrower view of the cache, lets every token reuse
+    /// the same plan.
     key_count: Tensor<i32>,
 }
 
@@ -141,7 +146,7 @@ impl Layer {
         let normed = self.attention_norm.of(&*x).run(queue)?;
         let mut qkv = self.qkv.of(&normed).run(queue)?;
         let qkv = qkv.view_mut().unflatten(-1, [heads + 2 * key_heads, config.head_size()])?;
-        // The heads of Q and K lie side by side, so one kernel turns both.
+        // The heads of Q and K are adjacent in memory, so one kernel rotates both.
         let (mut qk, v) = qkv.transpose(0, 1)?.split_at(0, heads + key_heads)?;
         ops::rope(InPlace, Pairing::Halves, config.theta())
             .start(step.start)
