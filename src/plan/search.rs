@@ -30,7 +30,7 @@ macro_rules! weights {
         $(#[$doc])*
         #[derive(Clone, Copy)]
         $vis struct $Name {
-            $($(#[$field_doc])* $field: f64,)+
+            $($(#[$field_doc])* $vis $field: f64,)+
         }
 
         impl $Name {
@@ -45,12 +45,10 @@ macro_rules! weights {
         }
     };
 }
-#[allow(unused_imports)]
 pub(super) use weights;
 
 /// A struct of [`weights!`], as `scripts/fit` sees it.
 #[cfg(test)]
-#[allow(dead_code)]
 pub(super) trait Parameters: Copy {
     fn fields(&mut self) -> Vec<(&'static str, &mut f64)>;
 }

@@ -1,41 +1,36 @@
-//! How the batch count bears on a choice. All counts of a class get the same implementation.
+//! How the batch count affects a choice. Counts fall into classes, and each class has one plan.
 
-use crate::Limits;
+use crate::plan::Hardware;
 
-/// Results that keep any device busy for so long that more of them change no choice.
-const PLENTY_RESULTS: usize = 1 << 24;
-/// The results that stand for all such batches: so many that the last wave of groups is negligible.
-const USUAL_PLENTY: usize = 1 << 28;
+/// This many results keep any device busy for so long that a larger batch would change no choice.
+const SATURATING_RESULTS: usize = 1 << 24;
+/// All such batches are planned as if they had this many, which makes the last wave of groups negligible.
+const USUAL_SATURATING_RESULTS: usize = 1 << 28;
 
-/// From asking for data in global memory until all of a group can use it.
-pub(super) const TRIP_CYCLES: f64 = 700.0;
-/// What one multiprocessor draws from the shared cache.
-pub(super) const CACHE_BYTES_PER_CYCLE: f64 = 32.0;
-/// For a work-item whose subgroup has a scheduler to itself.
-pub(super) const LONE_CYCLES_PER_INSTRUCTION: f64 = 2.0;
-
-/// The count that stands for `count` items of `results` elements each. It is the last of its class, lest more
-/// items than were planned for start another wave of groups: the next of 1, 2, 3, 4, 6, 8, 12 and so on, within
-/// the same [`magnitude`]. All that are plenty share one, as does an empty batch, which says nothing of later ones.
+/// The count for which a batch of `count` items with `results` elements each is planned.
+///
+/// It is the next of 1, 2, 3, 4, 6, 8, 12 and so on, within the same [`magnitude`]. Rounding up means that
+/// no batch needs more waves of groups than were planned. All batches that saturate the device share one
+/// count. So does an empty batch, which says nothing about later ones.
 pub(super) fn usual(count: usize, results: usize) -> usize {
     let results = results.max(1);
-    if count == 0 || count.saturating_mul(results) >= PLENTY_RESULTS {
-        return USUAL_PLENTY.div_ceil(results);
+    if count == 0 || count.saturating_mul(results) >= SATURATING_RESULTS {
+        return USUAL_SATURATING_RESULTS.div_ceil(results);
     }
     let step = 1 << count.ilog2().saturating_sub(1);
     count.next_multiple_of(step).min(2 * magnitude(count) - 1)
 }
 
-/// The power of four nearest to `count`, which is not zero.
+/// The power of four nearest to `count`, which must not be zero.
 pub(super) fn magnitude(count: usize) -> usize {
     1 << count.ilog2().next_multiple_of(2)
 }
 
-/// Cycles until `groups` are done, if each needs `busy` cycles of its multiprocessor's resources and takes
-/// `alone` cycles with nothing beside it to hide its waits.
-pub(super) fn cycles_of_groups(groups: f64, busy: f64, alone: f64, limits: &Limits) -> f64 {
-    let on_busiest_unit = (groups / limits.compute_units.max(1) as f64).ceil();
-    alone.hypot(on_busiest_unit * busy)
+/// The cycles until all `groups` are done. Each keeps its multiprocessor's resources `busy` for some
+/// cycles, and would take `latency` cycles with no other group to hide its stalls.
+pub(super) fn cycles_of_groups(groups: f64, busy: f64, latency: f64, device: &Hardware) -> f64 {
+    let on_busiest_unit = (groups / device.limits.compute_units.max(1) as f64).ceil();
+    latency.hypot(on_busiest_unit * busy)
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
-//! What a tuning file calls a problem and an implementation.
+//! The names of problems and implementations in a tuning file.
 //!
-//! These words are a stored format, which `docs/tuning.md` states: a problem must keep its key in
-//! every release. A new field adds a word only where it differs from what went before.
+//! This text is a file format, which `docs/tuning.md` specifies, so a problem must keep its key in every
+//! release. A new field may add to a key only if its value is not the one that earlier releases implied.
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -14,17 +14,17 @@ use crate::plan::source::Types;
 use crate::plan::{Implementation, Policy, Request};
 use crate::{DType, Precision, Result, Uplo};
 
-/// An implementation, told apart from any that another release may list in its place.
+/// Identifies an implementation across releases, whatever its position in the list of candidates.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Name {
-    /// The path and its tiles, as people see them.
+    /// The path and its tiling, as `explain` prints them.
     pub(crate) implementation: String,
-    /// A digest of the constants that each of its kernels is compiled with.
+    /// A digest of the macros that each of its kernels is compiled with.
     pub(crate) constants: String,
 }
 
 impl Request {
-    /// Without what narrows the choice: all that a winner is kept for.
+    /// The request without its policy, path and index. A tuning winner is stored for what remains.
     pub(crate) fn unforced(self) -> Self {
         Self { policy: Policy::Auto, path: None, index: 0, has_index: false, ..self }
     }
@@ -41,12 +41,12 @@ impl Product {
         };
         let (Types { input, output, number }, [m, n, k]) = (types, self.sizes());
         let inner = &inner_lens[..self.inner_axes()];
-        let is_plenty = *self == self.usually(0);
+        let is_saturating = *self == self.usually(0);
         let whole = [
             Some(format!("product {m}x{n}x{k}")),
             Some(format!("{input} to {output} in {number}")),
             precision,
-            Some(if is_plenty {
+            Some(if is_saturating {
                 "count many".into()
             } else {
                 format!("count {}", magnitude(usual_count))

@@ -1,4 +1,4 @@
-//! Tilings for `kernels/blas/subgroup.cl`.
+//! The subgroup path: tilings for `kernels/blas/subgroup.cl`.
 
 use std::fmt;
 
@@ -13,21 +13,22 @@ use crate::plan::source::Entry;
 
 static ENTRY: Entry = Entry::new("subgroup_product", "blas/subgroup.cl");
 
+/// Up to this size, a kernel is compiled for the exact problem.
 const EXACT_UP_TO: usize = 64;
-/// The bytes of a row of sums. A lane holds as many of Y besides.
+/// The most bytes in a lane's row of accumulators. The lane also holds as many bytes of Y.
 const ROW_BYTES: usize = 128;
 
 struct Subgroup {
     shuffle: Shuffle,
     width: usize,
-    /// As many rows as a team has lanes.
+    /// A tile has one row for each lane of a team.
     tiles: Tiles,
     depth: usize,
     group_size: usize,
 }
 
-/// Whether it should beat the packed path. Gaps between C's columns cost that one its whole packets,
-/// while here wide elements fill a sector for each few lanes, with no barrier.
+/// Whether this path should beat the packed path. Gaps between C's columns stop the packed path from moving
+/// whole packets. Here a few lanes with wide elements fill a sector, and there is no barrier.
 pub(super) fn suits(product: &Product) -> bool {
     let ([m, n, k], Product { x, y, c, .. }) = (product.sizes(), product);
     let is_plain =
@@ -50,26 +51,31 @@ pub(super) fn variants(
     let (limits, [m, n, k]) = (&device.limits, product.sizes().map(|size| size.max(1)));
     let shuffle = limits.shuffle.ok_or("the device has no subgroup shuffles")?;
     let number = product.types.number;
-    // Compilers stop unrolling a long team's loop over a full row, and the sums then leave the registers.
-    let most_cols = (ROW_BYTES / number.size()).min(if m > 16 { 8 } else { 16 });
-    let cols = n.div_ceil(n.div_ceil(most_cols));
+    // In a large team, compilers stop unrolling the loop over a full row, and the accumulators then spill.
+    let max_cols = (ROW_BYTES / number.size()).min(if m > 16 { 8 } else { 16 });
+    let cols = n.div_ceil(n.div_ceil(max_cols));
     let widths = limits.subgroup_widths.iter().copied();
     let mut widths: Vec<_> =
         widths.filter(|&width| required_width.is_none_or(|required| width == required)).collect();
     widths.retain(|&width| width <= limits.max_group_size);
-    // The narrowest that holds a column, then the widest of the rest.
+    // Prefer the narrowest width that holds a column, and then the widest of those that do not.
     widths.sort_by_key(|&width| (width < m.max(k), width.abs_diff(m.max(k))));
-    // PoCL 7 miscompiles a round of two depths.
-    let least = if device.kind == DeviceKind::Cpu { 4 } else { 1 };
+    // PoCL 7 miscompiles the loop if it covers two values of k at a time.
+    let min_len = if device.kind == DeviceKind::Cpu { 4 } else { 1 };
     let variant = |width: usize| {
         let tiles =
-            Tiles { rows: m.clamp(least, width).next_power_of_two(), cols, sweeps: [true; 2] };
+            Tiles { rows: m.clamp(min_len, width).next_power_of_two(), cols, sweeps: [true; 2] };
         let group_size = limits.max_group_size.min(128) / width * width;
-        Box::new(Subgroup { shuffle, width, tiles, depth: k.clamp(least, tiles.rows), group_size })
-            as _
+        Box::new(Subgroup {
+            shuffle,
+            width,
+            tiles,
+            depth: k.clamp(min_len, tiles.rows),
+            group_size,
+        }) as _
     };
     match widths.is_empty() {
-        true => Err("no subgroup fits in a group".into()),
+        true => Err("the device's groups are smaller than its subgroups".into()),
         false => Ok(widths.into_iter().map(variant).collect()),
     }
 }

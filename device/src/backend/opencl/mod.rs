@@ -169,7 +169,12 @@ fn limits(device: &Device) -> opencl3::Result<Limits> {
 fn options(device: &Device, limits: &Limits) -> String {
     // Khronos' subgroup functions are declared only from OpenCL C 2.0 on.
     let standard = if limits.shuffle == Some(Shuffle::Khronos) { "2.0" } else { "1.2" };
-    let mut options = format!("-cl-std=CL{standard} -w");
+    let mut options = format!("-cl-std=CL{standard}");
+    // Some drivers print warnings to stderr. `-w` stops that, but it would also disable the errors that
+    // `kernels/dialect/strict.h` asks for.
+    if std::env::var_os("MANYMAT_STRICT_KERNELS").is_none() {
+        options += " -w";
+    }
     if device.single_fp_config().is_ok_and(|bits| bits & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0) {
         options += " -cl-fp32-correctly-rounded-divide-sqrt";
     }

@@ -1,32 +1,57 @@
-//! A model of a packed kernel's time, which ranks its tilings.
+//! The cost model that ranks the packed path's tilings.
 //!
-//! A multiprocessor has several resources that work at once, and the busiest sets the pace. The
-//! constants are an H100's, fitted to timings from `manymat bench --implementations`.
+//! Global memory, local memory and instruction issue work concurrently, and the busiest of them limits
+//! a multiprocessor's throughput.
 
 use super::Packed;
-use crate::Limits;
-use crate::plan::blas::count::{
-    CACHE_BYTES_PER_CYCLE, LONE_CYCLES_PER_INSTRUCTION, TRIP_CYCLES, cycles_of_groups,
-};
+use crate::plan::Hardware;
+use crate::plan::blas::count::cycles_of_groups;
 use crate::plan::blas::problem::Product;
-use crate::plan::blas::tiled::DEEPEST;
-use crate::plan::hardware::{self, LOCKSTEP, RESERVED_LOCAL_BYTES, local_memory_per_unit, passes};
-use crate::plan::search::bottleneck;
+use crate::plan::blas::tiled::MAX_DEPTH;
+use crate::plan::hardware::Footprint;
+use crate::plan::search::{bottleneck, weights};
 
-const SCHEDULERS: f64 = hardware::SCHEDULERS as f64;
+weights! {
+    /// The weights of the packed path's model.
+    pub(in crate::plan::blas) struct Weights {
+        /// The fraction of global memory's bandwidth that the kernel achieves.
+        memory_efficiency: 0.835714,
+        /// The bytes of traffic that cost as much as a gap of padding, which interrupts the packets.
+        bytes_per_gap: 8.6,
+        /// The cycles of one pass of local memory.
+        cycles_per_pass: 0.9,
+        /// The cycles to start a group.
+        group_start_cycles: 150.0,
+        /// The cost of a multiply-add in `f64`, relative to one in `f32`.
+        per_f64_multiply_add: 1.73,
+        /// The instructions for one read of local memory.
+        per_read: 1.2,
+        /// The epilogue's instructions for each real or imaginary part of an accumulator.
+        per_result_part: 10.0,
+        /// The instructions to move one packet between global and local memory.
+        per_packet: 4.2,
+        /// The slowdown of issue if a group's subgroups do not divide evenly among the schedulers.
+        imbalance_loss: 0.35,
+        /// The slowdown of issue in a group of one subgroup. It shrinks as groups grow.
+        small_group_loss: 0.14,
+        /// The slowdown of issue from register pressure, for each 256 bytes of accumulators.
+        register_loss: 0.3,
+        /// The fraction of its loads' time for which a single-buffered group stalls.
+        single_buffer_stall: 0.71,
+        /// The same for a double-buffered group.
+        double_buffer_stall: 0.27,
+        /// The fraction of its issue time for which a group stalls.
+        issue_stall: 0.19,
+        /// The tail effect of persistent groups, for each 128 KiB of their local memory.
+        tail_loss: 0.08,
+        /// The cycles for each instruction of a subgroup that has a scheduler to itself.
+        instruction_latency: 2.0,
+    }
+}
 
-/// What global memory gives one multiprocessor in a cycle.
-const BYTES_PER_CYCLE: f64 = 11.7;
-/// What a padded line or matrix costs in bytes, by breaking a run of packets.
-const BYTES_PER_BREAK: f64 = 8.6;
-const GROUP_START_CYCLES: f64 = 150.0;
-/// Instructions, for a read of local memory, for each part of a sum on its way out, and for a packet.
-const PER_READ: f64 = 1.2;
-const PER_PART: f64 = 10.0;
-const PER_PACKET: f64 = 4.2;
-/// The share of its loads' time that a group waits, with one buffer and with two.
-const EXPOSED_LOADS: [f64; 2] = [0.71, 0.27];
-/// The multiprocessors to a product from which spreading it can pay.
+/// The registers that a work-item needs besides its accumulators and fragments.
+const OTHER_REGISTERS: usize = 32;
+/// Tiling a product over several multiprocessors can pay if there are at least this many for each.
 const MIN_SPREAD: usize = 4;
 
 /// What one product moves through global memory.
@@ -34,7 +59,8 @@ const MIN_SPREAD: usize = 4;
 struct Traffic {
     bytes: f64,
     packets: f64,
-    breaks: f64,
+    /// The lines or matrices that are followed by padding in local memory.
+    gaps: f64,
 }
 
 fn traffic(packed: &Packed, product: &Product) -> Traffic {
@@ -48,114 +74,119 @@ fn traffic(packed: &Packed, product: &Product) -> Traffic {
         traffic.bytes += bytes as f64;
         traffic.packets += elements / staging.width as f64;
         if staging.item_pitch > matrix {
-            traffic.breaks +=
-                elements / if staging.line_pitch > line { line } else { matrix } as f64;
+            traffic.gaps += elements / if staging.line_pitch > line { line } else { matrix } as f64;
         }
     }
     traffic
 }
 
-/// The groups that share a multiprocessor, and hide each other's waits.
-fn resident_groups(packed: &Packed, product: &Product, limits: &Limits) -> f64 {
-    let [rows, cols] = packed.seating.per_item;
-    let registers =
-        32 + product.types.number.size() / 4 * (packed.rounds * rows * cols + 3 * (rows + cols));
-    let by_memory = local_memory_per_unit(limits) / (packed.local_bytes + RESERVED_LOCAL_BYTES);
-    by_memory.min(2048.min(65536 / registers) / packed.group_size).clamp(1, 32) as f64
+/// Whether a tiled path should finish sooner, because the products are large and too few to occupy every
+/// multiprocessor. That path spreads each product over several, but pays memory's latency for each panel.
+pub(super) fn is_better_spread(product: &Product, device: &Hardware) -> bool {
+    let multiplying = product.arithmetic() as f64 / device.issue_width() as f64;
+    let moving = product.bytes(1) as f64 / device.arch.l2_bytes_per_cycle;
+    let round_trips = product.sizes()[2].div_ceil(MAX_DEPTH) + 1;
+    product.usual_count() * MIN_SPREAD <= device.limits.compute_units
+        && multiplying + moving > round_trips as f64 * device.arch.memory_latency
 }
 
-/// Whether the products are too few for a multiprocessor each, and so large that tiles spread over the idle
-/// ones end sooner, despite a trip to memory for each panel.
-pub(super) fn is_better_spread(product: &Product, limits: &Limits) -> bool {
-    let multiplying = product.arithmetic() as f64 / (SCHEDULERS * LOCKSTEP as f64);
-    let moving = product.bytes(1) as f64 / CACHE_BYTES_PER_CYCLE;
-    let trips = product.sizes()[2].div_ceil(DEEPEST) + 1;
-    product.usual_count() * MIN_SPREAD <= limits.compute_units
-        && multiplying + moving > trips as f64 * TRIP_CYCLES
-}
+impl Packed {
+    /// The estimated cycles for a batch of the usual count.
+    pub(in crate::plan::blas) fn cycles(
+        &self,
+        product: &Product,
+        device: &Hardware,
+        weights: &Weights,
+    ) -> f64 {
+        let (number, k, items) =
+            (product.types.number, product.sizes()[2] as f64, self.items as f64);
+        let ([rows, cols], [x, y, _]) =
+            (self.threads.per_item.map(|side| side as f64), self.stagings);
+        let (lanes, schedulers) = (device.arch.simd_width, device.arch.schedulers as f64);
+        let micro_tiles = self.items / (self.folds[0] * self.folds[1]) * self.threads.seats();
+        let subgroups = micro_tiles.div_ceil(lanes) as f64 / items;
 
-/// Estimated cycles for the usual count of products.
-pub(super) fn cycles(packed: &Packed, product: &Product, limits: &Limits) -> f64 {
-    let (number, k, items) = (product.types.number, product.sizes()[2] as f64, packed.items as f64);
-    let ([rows, cols], [x, y, _]) =
-        (packed.seating.per_item.map(|side| side as f64), packed.stagings);
-    let (parts, is_double) =
-        (if number.is_complex() { 2.0 } else { 1.0 }, number.real().size() == 8);
-    let tiles = packed.items / (packed.folds[0] * packed.folds[1]) * packed.seating.seats();
-    let subgroups = tiles.div_ceil(LOCKSTEP) as f64 / items;
-    let Traffic { bytes, packets, breaks } = traffic(packed, product);
-    let memory = (bytes + BYTES_PER_BREAK * breaks) / BYTES_PER_CYCLE;
+        let Traffic { bytes, packets, gaps } = traffic(self, product);
+        let bandwidth = weights.memory_efficiency * device.arch.memory_bytes_per_cycle;
+        let memory = (bytes + weights.bytes_per_gap * gaps) / bandwidth;
 
-    let reads = [rows * k / x.read_width as f64, cols * k / y.read_width as f64];
-    let passes = reads[0] * read_passes(packed, product, 0)
-        + reads[1] * read_passes(packed, product, 1)
-        + rows * cols * write_passes(packed, product);
-    let local = 0.9 * subgroups * passes;
+        let reads = [rows * k / x.read_width as f64, cols * k / y.read_width as f64];
+        let passes = reads[0] * self.read_passes(product, device, 0)
+            + reads[1] * self.read_passes(product, device, 1)
+            + rows * cols * self.write_passes(product, device);
+        let local = weights.cycles_per_pass * subgroups * passes;
 
-    let multiply_adds = rows * cols * k * parts * parts * if is_double { 1.73 } else { 1.0 };
-    let instructions =
-        multiply_adds + PER_READ * (reads[0] + reads[1]) + PER_PART * rows * cols * parts;
-    let issue = (subgroups * instructions + PER_PACKET * packets / LOCKSTEP as f64) / SCHEDULERS;
-    // Issue suffers from subgroups that load the schedulers unevenly, from few of them, and from the
-    // registers of large tiles.
-    let in_group = packed.group_size.div_ceil(LOCKSTEP) as f64;
-    let unevenness = if in_group > 2.0 {
-        (in_group / SCHEDULERS).ceil() * SCHEDULERS / in_group - 1.0
-    } else {
-        0.0
-    };
-    let busy = issue
-        * (1.0 + 0.35 * unevenness)
-        * (1.0 + 0.14 / in_group)
-        * (1.0 + 0.3 * rows * cols * number.size() as f64 / 256.0);
-    let resident = resident_groups(packed, product, limits);
-    let waits =
-        (EXPOSED_LOADS[usize::from(packed.second_buffer > 0)] * memory + 0.19 * busy) / resident;
+        let parts = if number.is_complex() { 2.0 } else { 1.0 };
+        let precision = if number.real().size() == 8 { weights.per_f64_multiply_add } else { 1.0 };
+        let instructions = rows * cols * k * parts * parts * precision
+            + weights.per_read * (reads[0] + reads[1])
+            + weights.per_result_part * rows * cols * parts;
+        let in_group = self.group_size.div_ceil(lanes) as f64;
+        let imbalance = match in_group > 2.0 {
+            true => (in_group / schedulers).ceil() * schedulers / in_group - 1.0,
+            false => 0.0,
+        };
+        let issue = (subgroups * instructions + weights.per_packet * packets / lanes as f64)
+            / schedulers
+            * (1.0 + weights.imbalance_loss * imbalance)
+            * (1.0 + weights.small_group_loss / in_group)
+            * (1.0 + weights.register_loss * rows * cols * number.size() as f64 / 256.0);
 
-    // Groups that make several passes over much memory end raggedly.
-    let tail = if x.is_shared || y.is_shared {
-        1.0 + 0.08 * packed.local_bytes as f64 / f64::from(1 << 17)
-    } else {
-        1.0
-    };
-    let each = tail * bottleneck([memory, local, busy + waits, GROUP_START_CYCLES / items]);
+        // The resident groups hide each other's stalls.
+        let load_stall = match self.second_buffer {
+            0 => weights.single_buffer_stall,
+            _ => weights.double_buffer_stall,
+        };
+        let resident = device.occupancy(self.footprint(product)).max(1) as f64;
+        let stalls = (load_stall * memory + weights.issue_stall * issue) / resident;
+        let tail = match x.is_shared || y.is_shared {
+            true => 1.0 + weights.tail_loss * self.local_bytes as f64 / f64::from(128 << 10),
+            false => 1.0,
+        };
+        let start = weights.group_start_cycles / items;
+        let per_product = tail * bottleneck([memory, local, issue + stalls, start]);
 
-    let own_packets = packets * items / packed.group_size as f64;
-    let own_instructions = packed.rounds as f64 * instructions + PER_PACKET * own_packets;
-    let alone = TRIP_CYCLES + LONE_CYCLES_PER_INSTRUCTION * own_instructions;
-    let count = product.usual_count() as f64;
-    cycles_of_groups((count / items).ceil(), each * items, alone, limits)
-}
+        let own_packets = packets * items / self.group_size as f64;
+        let own_instructions = self.rounds as f64 * instructions + weights.per_packet * own_packets;
+        let latency = device.arch.memory_latency + weights.instruction_latency * own_instructions;
+        let groups = (product.usual_count() as f64 / items).ceil();
+        cycles_of_groups(groups, per_product * items, latency, device)
+    }
 
-/// The item, row and column of a work-item's first sum.
-fn first_sum(packed: &Packed, product: &Product, lane: usize) -> (usize, [usize; 2]) {
-    let (seating, [m, n, _]) = (packed.seating, product.sizes());
-    let [down, across] = seating.seat(lane % seating.seats());
-    let (row, col) = (down * seating.runs[0], across * seating.runs[1]);
-    (
-        lane / seating.seats() * packed.folds[0] * packed.folds[1] + row / m + col / n,
-        [row % m, col % n],
-    )
-}
+    fn footprint(&self, product: &Product) -> Footprint {
+        let [rows, cols] = self.threads.per_item;
+        let numbers = self.rounds * rows * cols + 3 * (rows + cols);
+        let registers = OTHER_REGISTERS + product.types.number.size() / 4 * numbers;
+        Footprint { group_size: self.group_size, registers, local_bytes: self.local_bytes }
+    }
 
-/// The passes that local memory needs for one read of a factor by a subgroup. `factor` is 0 for X.
-fn read_passes(packed: &Packed, product: &Product, factor: usize) -> f64 {
-    let (staging, size) = (packed.stagings[factor], product.types.input.size());
-    let address = |lane| {
-        let (item, place) = first_sum(packed, product, lane);
-        staging.offset(item, place[factor], 0) * size
-    };
-    passes(std::array::from_fn(address), staging.read_width * size)
-}
+    /// The item, row and column of a work-item's first accumulator.
+    fn first_accumulator(&self, product: &Product, lane: usize) -> (usize, [usize; 2]) {
+        let (threads, [m, n, _]) = (self.threads, product.sizes());
+        let [down, across] = threads.seat(lane % threads.seats());
+        let (row, col) = (down * threads.runs[0], across * threads.runs[1]);
+        let first_item = lane / threads.seats() * self.folds[0] * self.folds[1];
+        (first_item + row / m + col / n, [row % m, col % n])
+    }
 
-/// The same for one write of a sum.
-fn write_passes(packed: &Packed, product: &Product) -> f64 {
-    let (staging, size) = (packed.stagings[2], product.types.number.size());
-    let address = |lane| {
-        let (item, [row, col]) = first_sum(packed, product, lane);
-        staging.offset(item, row, col) * size
-    };
-    // Adjacent rows go out together.
-    let run = packed.seating.runs[0].min(staging.read_width);
-    passes(std::array::from_fn(address), run * size) / run as f64
+    /// The passes of local memory for a subgroup's read of a factor, which is 0 for X and 1 for Y.
+    fn read_passes(&self, product: &Product, device: &Hardware, factor: usize) -> f64 {
+        let (staging, size) = (self.stagings[factor], product.types.input.size());
+        device.bank_passes(staging.read_width * size, |lane| {
+            let (item, place) = self.first_accumulator(product, lane);
+            staging.offset(item, place[factor], 0) * size
+        })
+    }
+
+    /// The passes of local memory for a subgroup's write of one accumulator from each lane.
+    fn write_passes(&self, product: &Product, device: &Hardware) -> f64 {
+        let (staging, size) = (self.stagings[2], product.types.number.size());
+        // Adjacent rows are written as one vector.
+        let vector = self.threads.runs[0].min(staging.read_width);
+        let passes = device.bank_passes(vector * size, |lane| {
+            let (item, [row, col]) = self.first_accumulator(product, lane);
+            staging.offset(item, row, col) * size
+        });
+        passes / vector as f64
+    }
 }

@@ -1,9 +1,8 @@
-//! How an operand's matrices travel to or from local memory: `Staging` of `kernels/blas/stage.h`.
+//! The layout of an operand's matrices in local memory, for `Staging` in `kernels/blas/stage.h`.
 
 use manymat_device::Source;
 
 use crate::plan::blas::problem::{Operand, PACKET_BYTES, Product};
-use crate::plan::hardware::BANK_ROW_BYTES;
 use crate::plan::search::power_of_two_in;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -11,19 +10,20 @@ pub(super) struct Staging {
     pub(super) lines_are_cols: bool,
     pub(super) line_pitch: usize,
     pub(super) item_pitch: usize,
-    /// Elements in a packet.
+    /// The elements in a packet.
     pub(super) width: usize,
     /// The most elements of a line that one aligned read of local memory can take.
     pub(super) read_width: usize,
+    /// Whether the matrices have no gaps in global memory.
     pub(super) is_dense: bool,
     pub(super) is_shared: bool,
-    /// The local memory taken, in whole packets.
+    /// The size in local memory, rounded up to whole packets.
     pub(super) bytes: usize,
 }
 
 /// What a staging depends on besides the operand.
 #[derive(Clone, Copy)]
-pub(super) struct Use {
+pub(super) struct Usage {
     /// The matrices that a group holds.
     pub(super) items: usize,
     /// The size of an element in local memory.
@@ -32,12 +32,14 @@ pub(super) struct Use {
     pub(super) widest: usize,
     /// Whether neighbouring work-items touch different lines at once.
     pub(super) crosses_lines: bool,
+    /// Whether an operand that the whole batch shares is staged only once.
     pub(super) may_share: bool,
     pub(super) may_pad: bool,
+    pub(super) bank_row_bytes: usize,
 }
 
 impl Staging {
-    pub(super) fn new(product: &Product, operand: &Operand, usage: Use) -> Self {
+    pub(super) fn new(product: &Product, operand: &Operand, usage: Usage) -> Self {
         let [line, lines] = operand.line_axes();
         let len = line.len * lines.len;
         let is_shared = usage.may_share && operand.is_shared();
@@ -57,10 +59,10 @@ impl Staging {
         } else if !usage.may_pad {
             (in_lines, line.len, len)
         } else {
-            // An odd number of the widest reads between starts puts them in different banks.
+            // A pitch that is an odd multiple of the widest read puts successive lines in different banks.
             let unit = power_of_two_in(line.len, PACKET_BYTES / usage.element_bytes).max(in_lines);
             let odd = |len: usize| ((len / unit) | 1) * unit;
-            let spans_banks = lines.len > 1 && len * usage.element_bytes > BANK_ROW_BYTES;
+            let spans_banks = lines.len > 1 && len * usage.element_bytes > usage.bank_row_bytes;
             let line_pitch =
                 if usage.crosses_lines && spans_banks { odd(line.len) } else { line.len };
             let item_len = line_pitch * lines.len;

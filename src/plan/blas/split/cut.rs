@@ -1,4 +1,4 @@
-//! Whether to cut k into slices, and into how many.
+//! Whether to split k into slices, and into how many.
 
 use super::MAX_WORKSPACE_BYTES;
 use crate::plan::Hardware;
@@ -6,28 +6,30 @@ use crate::plan::blas::problem::Product;
 use crate::plan::search::distinct;
 use crate::{DeviceKind, Policy};
 
-/// Slices start at multiples of this, which is whole packets in every type.
+/// Slices start at multiples of this, which is a whole number of packets in every type.
 const GRAIN: usize = 8;
-/// Slices of whole panels need no checks at their ends, which is worth this many terms left over.
+/// A slice whose depth is a multiple of this needs no bounds checks, which is worth as many leftover terms.
 const PANEL_DEPTH: usize = 64;
-/// Enough for one of them to leave few terms over.
+/// The most slice counts to try in the search for one that leaves few terms over.
 const COUNTS_TRIED: usize = 256;
-/// The results of a tile that is large enough to be efficient, down and across.
+/// The rows and columns of a tile that is large enough to be efficient.
 const TILE: [usize; 2] = [128, 64];
-/// The rows of X and Y that a multiprocessor must be streaming to keep memory busy.
+/// The rows of X and Y that each multiprocessor must be streaming to saturate global memory.
 const FILLING_ROWS: usize = 384;
-/// A shorter slice spends its time starting and storing.
-const SHORTEST_SLICE: usize = 128;
-/// A shorter sum ends before a second kernel could start: on the generic path, and on the others.
-const SHORTEST_SUMS: [usize; 2] = [512, 2048];
-/// The bytes of factors that a slice must take for each byte of its results, which are written and read again.
-const MIN_SHRINKING: usize = 8;
-/// The sides up to which the best paths hold a whole product at once, on a GPU and on a CPU.
+/// A shorter slice spends most of its time in its prologue and epilogue.
+const MIN_SLICE_DEPTH: usize = 128;
+/// With a smaller k, an unsplit product is done before a second kernel could start. The first value is
+/// for the generic path, and the second for the others.
+const MIN_SPLIT_DEPTHS: [usize; 2] = [512, 2048];
+/// The bytes of factors that a slice must read for each byte of its partial results, since those are
+/// written and then read again.
+const MIN_INPUT_PER_OUTPUT: usize = 8;
+/// Up to these sizes of C, on a GPU and on a CPU, the best paths hold a whole product at once.
 const WHOLE_SIDES: [usize; 2] = [16, 64];
-/// The depth of those products.
+/// The depth of a slice that those paths can hold.
 const WHOLE_DEPTH: usize = 256;
 
-/// Equal slices. The kernel that sums them adds the terms that are left over.
+/// A split of k into equal slices. The kernel that sums the slices also adds the leftover terms.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Cut {
     pub(super) count: usize,
@@ -36,7 +38,7 @@ pub(super) struct Cut {
 
 /// Whether splitting should beat the other paths.
 pub(in crate::plan::blas) fn suits(product: &Product, device: &Hardware, policy: Policy) -> bool {
-    product.sizes()[2] >= SHORTEST_SUMS[usize::from(policy != Policy::Generic)]
+    product.sizes()[2] >= MIN_SPLIT_DEPTHS[usize::from(policy != Policy::Generic)]
         && useful_slices(product, device) > Cut::MIN.count
 }
 
@@ -49,31 +51,33 @@ fn useful_slices(product: &Product, device: &Hardware) -> usize {
     let filling =
         device.limits.compute_units * per_unit / tiles.saturating_mul(product.usual_count());
     let [x, y, _] = product.bytes_per_item();
-    let results = m.saturating_mul(n).saturating_mul(MIN_SHRINKING * product.types.number.size());
-    filling.min(k / SHORTEST_SLICE).min(x.saturating_add(y) / results)
+    let results =
+        m.saturating_mul(n).saturating_mul(MIN_INPUT_PER_OUTPUT * product.types.number.size());
+    filling.min(k / MIN_SLICE_DEPTH).min(x.saturating_add(y) / results)
 }
 
 impl Cut {
     pub(super) const MIN: Self = Self { count: 2, depth: GRAIN };
 
-    /// Best first, for a product that the path takes.
+    /// The splits to try, best first. The product must be one that the split-k path can run.
     pub(super) fn all(product: &Product, device: &Hardware) -> Vec<Self> {
         let [m, n, k] = product.sizes();
         let is_whole = m.max(n) <= WHOLE_SIDES[usize::from(device.kind == DeviceKind::Cpu)];
-        let least = if is_whole { k / WHOLE_DEPTH } else { 0 };
-        let best = useful_slices(product, device).max(least);
+        let min_count = if is_whole { k / WHOLE_DEPTH } else { 0 };
+        let best = useful_slices(product, device).max(min_count);
         let slice_bytes = m * n * product.inner_count() * product.types.number.size();
-        let most = (MAX_WORKSPACE_BYTES / slice_bytes).min(k / GRAIN);
+        let max_count = (MAX_WORKSPACE_BYTES / slice_bytes).min(k / GRAIN);
         let counts = [best, best / 2, 2 * best.max(Self::MIN.count)];
-        distinct(counts.map(|count| Self::of(k, count.clamp(Self::MIN.count, most))))
+        distinct(counts.map(|count| Self::of(k, count.clamp(Self::MIN.count, max_count))))
     }
 
-    /// `most` slices, or up to a quarter fewer if that leaves fewer terms over.
-    fn of(k: usize, most: usize) -> Self {
-        let cuts = (most - most / 4..=most).rev().take(COUNTS_TRIED).flat_map(|count| {
-            [PANEL_DEPTH, GRAIN]
-                .map(|multiple| Self { count, depth: k / count / multiple * multiple })
-        });
+    /// A split into `max_count` slices, or up to a quarter fewer if that leaves fewer terms over.
+    fn of(k: usize, max_count: usize) -> Self {
+        let cuts =
+            (max_count - max_count / 4..=max_count).rev().take(COUNTS_TRIED).flat_map(|count| {
+                [PANEL_DEPTH, GRAIN]
+                    .map(|multiple| Self { count, depth: k / count / multiple * multiple })
+            });
         let waste = |cut: &Self| {
             k - cut.covered() + if cut.depth.is_multiple_of(PANEL_DEPTH) { 0 } else { PANEL_DEPTH }
         };

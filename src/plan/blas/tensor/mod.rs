@@ -1,72 +1,70 @@
-//! Tilings for `kernels/blas/tensor.cl`.
+//! The tensor path: tilings for `kernels/blas/tensor.cl`.
 
-mod abreast;
-mod bulk;
 mod cost;
+mod fold;
 mod shape;
 mod storage;
 #[cfg(test)]
 mod tests;
+mod tma;
 
 use std::fmt;
 
 use manymat_device::Source;
 
-use self::abreast::Abreast;
-use self::shape::{
-    ATOM, Copies, Shape, WARP_SIZE, can_be_copied, has_whole_packets, hot_factors, mma_depth,
-};
+pub(super) use self::cost::Weights;
+use self::shape::{ATOM, Copies, Shape, can_be_copied, has_whole_packets, mma_depth, uses_l1};
 use self::storage::Storage;
 use super::job::{self, Fixed, Tiles};
 use super::problem::Product;
-use super::{Maps, Variant, Variants};
+use super::{Maps, Variant, Variants, ranked};
 use crate::plan::Hardware;
 use crate::plan::fit::is_last_resort;
-use crate::plan::hardware::{
-    RESERVED_LOCAL_BYTES, SCHEDULERS, has_fast_cores, local_memory_per_unit,
-};
+use crate::plan::hardware::Footprint;
 use crate::plan::schedule::MAX_GROUPS;
 use crate::plan::source::{Entry, type_code};
-use crate::{DType, Limits, Precision};
+use crate::{DType, Precision};
 
 static ENTRY: Entry = Entry::new("tensor_product", "blas/tensor.cl");
 
 /// Up to this size, tiles are cut to fit and a kernel is compiled for the exact problem.
 const EXACT_UP_TO: usize = 128;
 
-/// Thinner results leave most of each instruction idle. They still gain from the asynchronous copies if
-/// the other side is long.
+/// A thinner C leaves most of each instruction idle.
 const MIN_SIDE: usize = 5;
+/// A thinner C still gains from the asynchronous copies if its other side is at least this long.
 const MIN_SIDE_BESIDE_THIN: usize = 48;
-/// Ordinary units keep up with memory for so many results of halves.
+/// In half precision, the packed path keeps up with memory if C has at most this many elements.
 const MAX_PACKED_HALVES: usize = 20 * 20;
-/// They stay ahead up to so many multiply-adds of `f32` for each byte moved.
-const MAX_PACKED_WORK: f64 = 2.25;
-const MAX_PACKED_STRUCTURED_WORK: f64 = 6.0;
-/// The same where they hold a shared factor from item to item: for reals, c64 and c32. The first also
-/// bounds all products of halves.
-const MAX_PACKED_SHARED_WORK: [f64; 3] = [4.5, 7.5, 12.0];
-/// Complex products lose on tensor cores if whole instructions multiply their work by more, unless they
-/// are so large that few packed groups share a multiprocessor.
+/// The packed path is faster up to this arithmetic intensity, in `f32` multiply-adds for each byte moved.
+const MAX_PACKED_INTENSITY: f64 = 2.25;
+/// The same if an operand is triangular, symmetric or Hermitian.
+const MAX_PACKED_STRUCTURED_INTENSITY: f64 = 6.0;
+/// The same if a factor is shared by the whole batch, for real types, `c64` and `c32`. The first also
+/// applies to all products in half precision.
+const MAX_PACKED_SHARED_INTENSITY: [f64; 3] = [4.5, 7.5, 12.0];
+/// A complex product is slower on tensor cores if padding it to whole atoms multiplies its work by more.
 const MAX_COMPLEX_PADDING: f64 = 1.75;
+/// That does not hold for an item of more bytes than this, since the packed path's occupancy is then low.
 const MAX_PADDED_BYTES: usize = 55 << 10;
 
-/// What the warps of one scheduler share, for each of their lanes.
-const REGISTERS_OF_A_LANE: usize = 512;
-/// Usually, and where fewer resident groups have not ended a spill.
-const MAX_SUM_REGISTERS: [usize; 2] = [128, 96];
-/// Besides sums and fragments, for a group with one tile and for one that persists.
+/// The most registers for accumulators. The second value applies if lower occupancy has not cured a spill.
+const MAX_ACCUMULATOR_REGISTERS: [usize; 2] = [128, 96];
+/// The registers needed besides accumulators and fragments, in an ordinary group and in a persistent one.
 const OTHER_REGISTERS: [usize; 2] = [40, 56];
-/// Lines that are not whole packets need more addresses.
+/// The further registers for addresses if lines are not whole packets.
 const UNALIGNED_REGISTERS: usize = 16;
 
-struct Tensor {
-    /// The real type that the cores multiply. `F32` is tf32.
+pub(super) struct Tensor {
+    /// The real type that the tensor cores multiply. `F32` stands for tf32.
     multiplied: DType,
     shape: Shape,
     storage: Storage,
-    /// The groups that share a multiprocessor, and those that fill the device.
+    /// Whether the batch is folded into N.
+    is_folded: bool,
+    /// The groups that are resident on one multiprocessor.
     resident: usize,
+    /// The groups that are resident on the whole device.
     filling_groups: usize,
 }
 
@@ -78,26 +76,26 @@ fn multiplied_type(product: &Product, precision: Precision) -> DType {
     }
 }
 
-/// Whether the tensor path should beat all others. `is_packable` says that the packed one is its rival.
+/// Whether the tensor path should beat all others. `is_packable` says that the packed path suits the product.
 pub(super) fn suits(
     product: &Product,
     device: &Hardware,
     precision: Precision,
     is_packable: bool,
 ) -> bool {
-    let wide = abreast::widened(product, product.usual_count());
+    let wide = fold::folded(product, product.usual_count());
     let [m, n, _] = wide.as_ref().unwrap_or(product).sizes();
-    has_fast_cores(multiplied_type(product, precision), device)
+    device.has_fast_tensor_cores(multiplied_type(product, precision))
         && (m.min(n) >= MIN_SIDE || (!is_packable && m.max(n) >= MIN_SIDE_BESIDE_THIN))
         && (!is_packable || beats_packed(product, m.min(n)))
 }
 
 fn beats_packed(product: &Product, side: usize) -> bool {
     let (input, count, [m, n, k]) = (product.types.input, product.usual_count(), product.sizes());
-    let work = (product.arithmetic() * count) as f64 / product.bytes(count) as f64;
-    let [of_reals, of_c64, of_c32] = MAX_PACKED_SHARED_WORK;
+    let intensity = (product.arithmetic() * count) as f64 / product.bytes(count) as f64;
+    let [of_reals, of_c64, of_c32] = MAX_PACKED_SHARED_INTENSITY;
     if input.size() <= 2 {
-        return m * n > MAX_PACKED_HALVES || work > of_reals;
+        return m * n > MAX_PACKED_HALVES || intensity > of_reals;
     }
     let padded = [(m, ATOM[0]), (n, ATOM[1]), (k, mma_depth(input))]
         .map(|(len, unit)| len.next_multiple_of(unit) as f64 / len.max(1) as f64);
@@ -105,75 +103,85 @@ fn beats_packed(product: &Product, side: usize) -> bool {
         && product.bytes(1) <= MAX_PADDED_BYTES;
     let operands = product.operands();
     let is_shared = count > 1 && operands.iter().any(|operand| operand.is_shared());
-    let most_packed = match input {
-        _ if operands.iter().any(|it| it.triangle.is_some()) => MAX_PACKED_STRUCTURED_WORK,
+    let max_packed = match input {
+        _ if operands.iter().any(|it| it.triangle.is_some()) => MAX_PACKED_STRUCTURED_INTENSITY,
         DType::C32 if is_shared => of_c32,
         DType::C64 if is_shared => of_c64,
         _ if is_shared => of_reals,
         _ if input.is_complex() && is_wasteful => f64::INFINITY,
-        _ => MAX_PACKED_WORK,
+        _ => MAX_PACKED_INTENSITY,
     };
-    side >= ATOM[1] && work > most_packed
+    side >= ATOM[1] && intensity > max_packed
 }
 
 pub(super) fn variants(product: &Product, device: &Hardware, precision: Precision) -> Variants {
+    let costed = |tensor: Tensor| (tensor.cycles(product, device, &Weights::FITTED), tensor);
+    Ok(ranked(tilings(product, device, precision)?.into_iter().map(costed).collect()))
+}
+
+/// All tilings that fit the device, unranked, or the reason why there is none.
+pub(super) fn tilings(
+    product: &Product,
+    device: &Hardware,
+    precision: Precision,
+) -> Result<Vec<Tensor>, String> {
     if !device.limits.has_tensor_cores() {
         return Err("it needs an NVIDIA GPU of compute capability 8.0 or more".into());
     }
     if product.sizes().contains(&0) {
-        return Err("it takes no empty matrices".into());
+        return Err("it does not support empty matrices".into());
     }
     if [&product.x, &product.y].iter().any(|factor| !can_be_copied(product, factor)) {
         return Err(
-            "it needs lines of halves without gaps, and lines of bytes that also start on a word"
+            "it needs contiguous lines for 16-bit inputs, and contiguous lines that start \
+                    on a 4-byte boundary for 8-bit inputs"
                 .into(),
         );
     }
-    let (multiplied, limits) = (multiplied_type(product, precision), &device.limits);
-    let costed = |made_for: &Product, usual: &Product| -> Vec<_> {
-        let shapes = Shape::all(made_for, device, multiplied).into_iter();
-        let tilings = shapes.filter_map(|shape| Tensor::new(made_for, limits, multiplied, shape));
-        tilings.map(|tensor| (cost::cycles(&tensor, usual, limits), Box::new(tensor))).collect()
-    };
-    let mut all: Vec<(f64, Box<dyn Variant>)> = Vec::new();
-    all.extend(costed(product, product).into_iter().map(|(cost, tensor)| (cost, tensor as _)));
-    if let Some((widest, usual)) =
-        abreast::widest(product).zip(abreast::widened(product, product.usual_count()))
-        && can_be_copied(&widest, &widest.y)
-    {
-        let wide = costed(&widest, &usual).into_iter();
-        all.extend(wide.map(|(cost, tensor)| (cost, Box::new(Abreast(*tensor)) as _)));
-    }
-    if all.is_empty() {
+    let multiplied = multiplied_type(product, precision);
+    let widest = fold::widest(product).filter(|widest| can_be_copied(widest, &widest.y));
+    let forms = [(*product, false)].into_iter().chain(widest.map(|widest| (widest, true)));
+    let all = forms.flat_map(|(form, is_folded)| {
+        let shapes = Shape::all(&form, device, multiplied).into_iter();
+        shapes.filter_map(move |shape| Tensor::new(&form, device, multiplied, shape, is_folded))
+    });
+    let tilings: Vec<_> = all.collect();
+    if tilings.is_empty() {
         return Err("no tile fits the device's local memory and groups".into());
     }
-    all.sort_by(|a, b| a.0.total_cmp(&b.0));
-    Ok(all.into_iter().map(|(_, variant)| variant).collect())
+    Ok(tilings)
 }
 
 impl Tensor {
-    /// `None` if not even one group fits a multiprocessor.
-    fn new(product: &Product, limits: &Limits, multiplied: DType, shape: Shape) -> Option<Self> {
-        let (storage, [down, across]) = (Storage::new(product, &shape), shape.atoms);
+    /// Returns `None` if no group fits on a multiprocessor, or if TMA is asked for and cannot be used.
+    fn new(
+        product: &Product,
+        device: &Hardware,
+        multiplied: DType,
+        shape: Shape,
+        is_folded: bool,
+    ) -> Option<Self> {
+        let (limits, storage, [down, across]) =
+            (&device.limits, Storage::new(product, &shape), shape.atoms);
         let per_atom =
             4 * multiplied.size().div_ceil(4) * (1 + usize::from(product.types.input.is_complex()));
-        let sums = per_atom * down * across;
-        let fragments = if shape.has_crews { 0 } else { per_atom * (across + 2) };
+        let accumulators = per_atom * down * across;
+        let fragments = if shape.uses_wgmma { 0 } else { per_atom * (across + 2) };
         let addresses = if has_whole_packets(product) { 0 } else { UNALIGNED_REGISTERS };
-        let others = OTHER_REGISTERS[usize::from(shape.persists)] + limits.spare_registers;
-        let registers = sums + fragments + addresses + others;
-        let warps = SCHEDULERS * (REGISTERS_OF_A_LANE / registers.next_multiple_of(8));
-        let resident = (warps * WARP_SIZE / shape.group_size())
-            .min(local_memory_per_unit(limits) / (storage.bytes + RESERVED_LOCAL_BYTES))
-            .min(if matches!(limits.ptx_arch, Some(80 | 90)) { 32 } else { 16 });
+        let others = OTHER_REGISTERS[usize::from(shape.persists)] + device.spare_registers();
+        let resident = device.occupancy(Footprint {
+            group_size: shape.group_size(),
+            registers: device.allocated_registers(accumulators + fragments + addresses + others),
+            local_bytes: storage.bytes,
+        });
         let fits = resident > 0
-            && sums <= MAX_SUM_REGISTERS[usize::from(is_last_resort(limits))]
+            && accumulators <= MAX_ACCUMULATOR_REGISTERS[usize::from(is_last_resort(limits))]
             && storage.bytes <= limits.local_memory
             && shape.group_size() <= limits.max_group_size;
         let filling_groups = resident * limits.compute_units;
-        let tensor = Self { multiplied, shape, storage, resident, filling_groups };
-        let is_fed = shape.copies != Copies::Bulk || bulk::maps(&tensor, product, 1).is_some();
-        (fits && is_fed).then_some(tensor)
+        let tensor = Self { multiplied, shape, storage, is_folded, resident, filling_groups };
+        let can_load = shape.copies != Copies::Tma || tma::maps(&tensor, product, 1).is_some();
+        (fits && can_load).then_some(tensor)
     }
 
     fn tiles(&self) -> Tiles {
@@ -184,6 +192,8 @@ impl Tensor {
 
 impl Variant for Tensor {
     fn source(&self, product: &Product, device: &Hardware) -> Source {
+        let widest = fold::widest(product).filter(|_| self.is_folded);
+        let product = widest.as_ref().unwrap_or(product);
         let (Self { shape, storage, .. }, fixed) = (self, Fixed::up_to(EXACT_UP_TO, product));
         let mut source = job::source(&ENTRY, product, device, shape.group_size(), fixed, false);
         source.local_bytes = storage.bytes;
@@ -191,8 +201,8 @@ impl Variant for Tensor {
         storage.define(&mut source);
         source.define("", "MMA_TYPE", type_code(self.multiplied));
         let width = |factor| shape.copy_width(product, factor);
-        let [x_is_hot, y_is_hot] = hot_factors(product);
-        // A triangle's zeros are skipped from one tile's edge on, or up to the other.
+        let [x_uses_l1, y_uses_l1] = uses_l1(product);
+        // A triangular factor's zeros are skipped, so its range of k starts or ends at a tile's edge.
         let edges = [&product.x, &product.y].into_iter().zip(shape.tile());
         let edges = edges.filter(|(factor, _)| factor.is_triangular()).map(|(_, side)| side);
         let is_whole = edges.chain([product.sizes()[2]]).all(|len| len.is_multiple_of(shape.depth));
@@ -202,16 +212,16 @@ impl Variant for Tensor {
             ("WARPS_ACROSS", shape.warps[1]),
             ("ROW_ATOMS", shape.atoms[0]),
             ("COL_ATOMS", shape.atoms[1]),
-            ("WARPGROUP", shape.crew()),
+            ("WARPGROUP", shape.warps_together()),
             ("STAGES", shape.stages()),
-            ("USES_TMA", (shape.copies == Copies::Bulk).into()),
+            ("USES_TMA", (shape.copies == Copies::Tma).into()),
             ("LOOKAHEAD", shape.lookahead),
             ("PERSISTS", shape.persists.into()),
             ("RESIDENT_GROUPS", self.resident),
             ("X_WIDTH", width(&product.x)),
             ("Y_WIDTH", width(&product.y)),
-            ("X_USES_L1", x_is_hot.into()),
-            ("Y_USES_L1", y_is_hot.into()),
+            ("X_USES_L1", x_uses_l1.into()),
+            ("Y_USES_L1", y_uses_l1.into()),
             ("C_WIDTH", product.c.line_width().min(ATOM[0])),
         ] {
             source.define("", name, value as i64);
@@ -224,30 +234,35 @@ impl Variant for Tensor {
         if self.shape.persists { shares.min(self.filling_groups).min(MAX_GROUPS) } else { shares }
     }
 
+    fn as_run(&self, product: &Product, count: usize) -> Option<(Product, usize)> {
+        Some((self.is_folded.then(|| fold::folded(product, count))??, 1))
+    }
+
     fn maps(&self, product: &Product, count: usize) -> Maps {
-        let maps = (self.shape.copies == Copies::Bulk).then(|| bulk::maps(self, product, count));
+        let maps = (self.shape.copies == Copies::Tma).then(|| tma::maps(self, product, count));
         maps.flatten().unwrap_or_default()
     }
 }
 
 impl fmt::Display for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Shape { warps: [down, across], depth, lookahead, has_crews, copies, persists, .. } =
+        let Shape { warps: [down, across], depth, lookahead, uses_wgmma, copies, persists, .. } =
             self.shape;
         let [rows, cols] = self.shape.tile();
-        let instructions = if has_crews { "wgmma" } else { "mma.sync" };
+        let instructions = if uses_wgmma { "wgmma" } else { "mma.sync" };
         let copies = match copies {
             Copies::Aligned => "",
-            Copies::Lagging => " with lagging lines",
-            Copies::Bulk => " with bulk copies",
+            Copies::Misaligned => " with misaligned lines",
+            Copies::Tma => " with TMA",
         };
         let multiplied: &dyn fmt::Display =
             if self.multiplied == DType::F32 { &"tf32" } else { &self.multiplied };
         let group = if persists { "persistent group" } else { "group" };
+        let folded = if self.is_folded { "batch folded into N, " } else { "" };
         write!(
             f,
-            "{rows}×{cols}×{depth} tiles to a {group} of {down}×{across} warps, {lookahead} ahead, \
-             in {multiplied} by {instructions}{copies}"
+            "{folded}{rows}×{cols}×{depth} tiles to a {group} of {down}×{across} warps, \
+             {lookahead} stages ahead, in {multiplied} by {instructions}{copies}"
         )
     }
 }

@@ -1,4 +1,4 @@
-//! The tilings of the tensor path that are worth costing.
+//! The tilings of the tensor path that are worth ranking.
 
 use itertools::iproduct;
 
@@ -6,53 +6,54 @@ use super::EXACT_UP_TO;
 use crate::DType;
 use crate::plan::Hardware;
 use crate::plan::blas::problem::{Operand, PACKET_BYTES, Product, Structure};
-use crate::plan::hardware::{BANK_ROW_BYTES, SCHEDULERS};
+use crate::plan::hardware::{MMA_LANES, WGMMA_WARPS};
 
-pub(super) const WARP_SIZE: usize = 32;
-/// The rows and columns of one instruction's sums.
+/// The rows and columns of C that one `mma.sync` computes.
 pub(super) const ATOM: [usize; 2] = [8, 16];
-/// The warps that share one of Hopper's instructions.
-const WARPGROUP: usize = 4;
 const MAX_WARPS: usize = 12;
+/// The most atoms in a warp's tile, down and across.
 const MAX_ATOMS: [usize; 2] = [16, 4];
-const MAX_ATOMS_DEEP: usize = 8;
-/// With shorter sums, groups that start at different times use memory better.
+const MAX_ATOMS_ALONG_K: usize = 8;
+/// With fewer steps, ordinary groups use memory better than persistent ones, since their starts are staggered.
 const MIN_PERSISTENT_STEPS: usize = 8;
 const MAX_LOOKAHEAD: usize = 4;
 
-/// The lines of a square of `kernels/dialect/wgmma.h`. Each has a row of banks.
-pub(super) const SQUARE_LINES: usize = 64;
-/// In place of a width: the factor's lines start anywhere, as `kernels/blas/tensor/panel.h` explains.
-pub(super) const LAGS: usize = 0;
-/// The least that an asynchronous copy moves.
+// `wgmma` reads local memory in swizzled blocks, as `kernels/dialect/wgmma.h` describes.
+pub(super) const SWIZZLE_BLOCK_LINES: usize = 64;
+const SWIZZLE_LINE_BYTES: usize = 128;
+/// This copy width means that a factor's lines are misaligned. See `kernels/blas/tensor/panel.h`.
+pub(super) const MISALIGNED: usize = 0;
+/// The size of the smallest asynchronous copy.
 const WORD_BYTES: usize = 4;
-/// A larger factor spreads over enough of the shared cache's slices.
-const MAX_HOT_BYTES: usize = 32 << 10;
-/// Over the whole batch. Fewer rows of the other factor make too few groups to queue.
-const MIN_ROWS_BESIDE_HOT: usize = 1 << 12;
+/// A larger shared factor is spread over enough of L2's slices to avoid contention.
+const MAX_L1_FACTOR_BYTES: usize = 32 << 10;
+/// If the other factor has fewer rows in the whole batch, there are too few groups to contend.
+const MIN_ROWS_BESIDE_L1_FACTOR: usize = 1 << 12;
 
-/// How panels get to local memory.
+/// How panels are copied to local memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Copies {
-    /// By all work-items, in packets as wide as each line's start allows.
+    /// By `cp.async`, in packets as wide as the alignment of the lines allows.
     Aligned,
-    /// The same, but in the widest packets, with which lines lag.
-    Lagging,
-    /// By Hopper's copy engine.
-    Bulk,
+    /// By `cp.async` in 16-byte packets, so that lines keep their misalignment in local memory.
+    Misaligned,
+    /// By Hopper's tensor memory accelerator.
+    Tma,
 }
 
-/// What is free to choose in a tiling. Each pair is down, across.
+/// The free parameters of a tiling. Each pair counts down, then across.
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
-    /// Whether warps multiply in fours, by `wgmma`.
-    pub(super) has_crews: bool,
+    /// Whether warpgroups multiply by `wgmma`, rather than single warps by `mma.sync`.
+    pub(super) uses_wgmma: bool,
     pub(super) copies: Copies,
     pub(super) warps: [usize; 2],
-    /// To a warp.
+    /// The atoms of each warp.
     pub(super) atoms: [usize; 2],
     pub(super) depth: usize,
+    /// The steps by which the copies run ahead of the multiplication.
     pub(super) lookahead: usize,
+    /// Whether each group computes one tile after another.
     pub(super) persists: bool,
 }
 
@@ -60,43 +61,43 @@ impl Shape {
     pub(super) fn all(product: &Product, device: &Hardware, multiplied: DType) -> Vec<Self> {
         let ([m, n, k], input) = (product.sizes(), product.types.input);
         let factors = [&product.x, &product.y];
-        let may_be_bulk = device.has_wgmma() && has_whole_packets(product);
-        let may_lag = factors.into_iter().any(|factor| {
-            may_lag(product, factor) && aligned_width(factor) * input.size() >= WORD_BYTES
+        let may_use_tma = device.has_wgmma() && has_whole_packets(product);
+        let may_misalign = factors.into_iter().any(|factor| {
+            may_misalign(product, factor) && aligned_width(factor) * input.size() >= WORD_BYTES
         });
-        // Bulk copies pass the first cache by.
-        let is_hot = hot_factors(product).contains(&true);
+        let needs_l1 = uses_l1(product).contains(&true);
         let copies = [
             (Copies::Aligned, true),
-            (Copies::Lagging, may_lag),
-            (Copies::Bulk, may_be_bulk && !is_hot),
+            (Copies::Misaligned, may_misalign),
+            (Copies::Tma, may_use_tma && !needs_l1),
         ];
         let copies = copies.into_iter().filter_map(|(copies, may)| may.then_some(copies));
 
-        // A mirror's tiles are square, so their rows come in the same steps as their columns.
+        // A rank-2k update has square tiles, so its rows come in the same multiples as its columns.
         let m = if product.mirror == Structure::General { m } else { m.next_multiple_of(ATOM[1]) };
-        // A panel holds a packet whichever way its lines run.
-        let least_rows = PACKET_BYTES / input.size();
-        let m = m.max(least_rows);
+        // A panel must be at least a packet wide, whichever way its lines run.
+        let min_rows = PACKET_BYTES / input.size();
+        let m = m.max(min_rows);
         let of_warps = iproduct!([false], sides(m, 0), sides(n, 1), depths(k, multiplied));
-        let of_crews = iproduct!(
-            (may_be_bulk && input.size() <= 2).then_some(true),
-            [1, 2, 3, 4].map(|squares| [1, squares * SQUARE_LINES / ATOM[0]]),
+        let of_warpgroups = iproduct!(
+            (may_use_tma && input.size() <= 2).then_some(true),
+            [1, 2, 3, 4].map(|blocks| [1, blocks * SWIZZLE_BLOCK_LINES / ATOM[0]]),
             [[1, 1], [1, 2], [2, 1], [2, 2], [3, 1]]
-                .map(|[crews, atoms]| [crews * WARPGROUP, atoms]),
-            [BANK_ROW_BYTES / input.size()]
+                .map(|[warpgroups, atoms]| [warpgroups * WGMMA_WARPS, atoms]),
+            [SWIZZLE_LINE_BYTES / input.size()]
         );
-        let shapes = iproduct!(of_warps.chain(of_crews), copies, 1..=MAX_LOOKAHEAD, [false, true]);
         let shapes =
-            shapes.map(|((has_crews, down, across, depth), copies, lookahead, persists)| {
+            iproduct!(of_warps.chain(of_warpgroups), copies, 1..=MAX_LOOKAHEAD, [false, true]);
+        let shapes =
+            shapes.map(|((uses_wgmma, down, across, depth), copies, lookahead, persists)| {
                 let (warps, atoms) = ([down[0], across[0]], [down[1], across[1]]);
-                Self { has_crews, copies, warps, atoms, depth, lookahead, persists }
+                Self { uses_wgmma, copies, warps, atoms, depth, lookahead, persists }
             });
         let has_use = |shape: &Self| match shape.persists {
-            // Other groups are small enough to hide each other's starts. Only some of a triangle's tiles
-            // have work, so persistent groups would not share it evenly.
+            // Groups that use `mma.sync` are small enough to hide each other's prologues. If C is a
+            // triangle, only some tiles have work, so persistent groups would be unevenly loaded.
             true => {
-                shape.has_crews
+                shape.uses_wgmma
                     && product.c.triangle.is_none()
                     && k >= MIN_PERSISTENT_STEPS * shape.depth
             }
@@ -105,11 +106,11 @@ impl Shape {
         // Large, full products of c64 run some 5% faster with a warp of the group on each scheduler.
         let is_large =
             input == DType::C64 && m.min(n) > EXACT_UP_TO && product.c.triangle.is_none();
-        let least_warps = if is_large { SCHEDULERS } else { 1 };
-        // A tile on the diagonal must be its own mirror image.
+        let min_warps = if is_large { device.arch.schedulers } else { 1 };
+        // In a rank-2k update, a tile on the diagonal is added to its own transpose, so it must be square.
         let is_valid = |shape: &Self| {
-            (least_warps..=MAX_WARPS).contains(&(shape.warps[0] * shape.warps[1]))
-                && shape.tile()[0] >= least_rows
+            (min_warps..=MAX_WARPS).contains(&(shape.warps[0] * shape.warps[1]))
+                && shape.tile()[0] >= min_rows
                 && (product.mirror == Structure::General || shape.tile()[0] == shape.tile()[1])
         };
         shapes.filter(has_use).filter(is_valid).collect()
@@ -120,29 +121,31 @@ impl Shape {
     }
 
     pub(super) fn group_size(&self) -> usize {
-        self.warps[0] * self.warps[1] * WARP_SIZE
+        self.warps[0] * self.warps[1] * MMA_LANES
     }
 
-    pub(super) fn crew(&self) -> usize {
-        if self.has_crews { WARPGROUP } else { 1 }
+    /// The warps that execute one multiplying instruction together.
+    pub(super) fn warps_together(&self) -> usize {
+        if self.uses_wgmma { WGMMA_WARPS } else { 1 }
     }
 
-    /// A crew's product is still running in the step after its own.
+    /// The stages of the pipeline. A `wgmma` is still reading its stage during the next step.
     pub(super) fn stages(&self) -> usize {
-        self.lookahead + if self.has_crews { 2 } else { 1 }
+        self.lookahead + if self.uses_wgmma { 2 } else { 1 }
     }
 
-    /// The elements of `factor` in one asynchronous copy, or `LAGS`.
+    /// The elements of `factor` in one asynchronous copy, or `MISALIGNED`.
     pub(super) fn copy_width(&self, product: &Product, factor: &Operand) -> usize {
         let is_too_narrow = aligned_width(factor) * product.types.input.size() < WORD_BYTES;
-        match may_lag(product, factor) && (is_too_narrow || self.copies == Copies::Lagging) {
-            true => LAGS,
+        match may_misalign(product, factor) && (is_too_narrow || self.copies == Copies::Misaligned)
+        {
+            true => MISALIGNED,
             false => aligned_width(factor),
         }
     }
 }
 
-/// A packet must not cross a tile's edge.
+/// The elements in the widest aligned copy of `factor` that cannot cross a tile's edge.
 fn aligned_width(factor: &Operand) -> usize {
     factor.start_width().min(if factor.lines_are_cols() { ATOM[0] } else { usize::MAX })
 }
@@ -154,18 +157,19 @@ pub(super) fn has_whole_packets(product: &Product) -> bool {
     })
 }
 
-/// Whether X and Y are so small, and so often read, that their copies should keep them in the first cache.
-pub(super) fn hot_factors(product: &Product) -> [bool; 2] {
+/// Whether X, and whether Y, is a small factor shared by a large batch. Such a factor is loaded through L1.
+/// TMA bypasses L1, so with it every multiprocessor would contend for the same few lines of L2.
+pub(super) fn uses_l1(product: &Product) -> [bool; 2] {
     let ([m, n, k], [x_bytes, y_bytes, _]) = (product.sizes(), product.bytes_per_item());
     [(&product.x, x_bytes, n), (&product.y, y_bytes, m)].map(|(factor, bytes, other_rows)| {
         factor.is_shared()
             && k <= EXACT_UP_TO
-            && bytes <= MAX_HOT_BYTES
-            && other_rows.saturating_mul(product.usual_count()) >= MIN_ROWS_BESIDE_HOT
+            && bytes <= MAX_L1_FACTOR_BYTES
+            && other_rows.saturating_mul(product.usual_count()) >= MIN_ROWS_BESIDE_L1_FACTOR
     })
 }
 
-fn may_lag(product: &Product, factor: &Operand) -> bool {
+fn may_misalign(product: &Product, factor: &Operand) -> bool {
     let input = product.types.input;
     !input.is_integer()
         && factor.line_axes()[0].stride() == 1
@@ -173,7 +177,8 @@ fn may_lag(product: &Product, factor: &Operand) -> bool {
 }
 
 pub(super) fn can_be_copied(product: &Product, factor: &Operand) -> bool {
-    may_lag(product, factor) || aligned_width(factor) * product.types.input.size() >= WORD_BYTES
+    may_misalign(product, factor)
+        || aligned_width(factor) * product.types.input.size() >= WORD_BYTES
 }
 
 /// The depth of one instruction.
@@ -181,18 +186,18 @@ pub(super) fn mma_depth(multiplied: DType) -> usize {
     (32 / multiplied.size()).max(8)
 }
 
-/// Depths of panels. Short sums get those that just cover them, and long ones share a few.
+/// The depths of panels to try. A small k gets those that just cover it, and all large ones get the same few.
 fn depths(k: usize, multiplied: DType) -> Vec<usize> {
     let (unit, needed) = (mma_depth(multiplied), k.div_ceil(mma_depth(multiplied)));
     let is_useful = |&units: &usize| match k <= EXACT_UP_TO {
         true => needed.div_ceil(needed.div_ceil(units)) == units,
         false => [1, 2, 4].contains(&units),
     };
-    (1..=MAX_ATOMS_DEEP).filter(is_useful).map(|units| units * unit).collect()
+    (1..=MAX_ATOMS_ALONG_K).filter(is_useful).map(|units| units * unit).collect()
 }
 
-/// Warps and the atoms of each, for `len` rows or columns. Short sides get tiles that just cover them,
-/// and long ones share a few.
+/// The numbers of warps, and of atoms in each warp, to try for `len` rows or columns. A short side gets
+/// tiles that just cover it. All long sides get the same few, so that they share kernels.
 fn sides(len: usize, axis: usize) -> Vec<[usize; 2]> {
     let needed = len.div_ceil(ATOM[axis]);
     let is_useful = |&[warps, atoms]: &[usize; 2]| {

@@ -1,25 +1,27 @@
-//! A tensor kernel's local memory: the ring of stages, the warps' strips, and the counts of arrivals.
+//! A tensor kernel's local memory: the pipeline's stages, the epilogue's scratch, and TMA's barriers.
 
 use manymat_device::Source;
 
 use super::EXACT_UP_TO;
-use super::shape::{ATOM, Copies, LAGS, SQUARE_LINES, Shape};
+use super::shape::{ATOM, Copies, MISALIGNED, SWIZZLE_BLOCK_LINES, Shape};
 use crate::plan::blas::job::Fixed;
 use crate::plan::blas::problem::{Alias, PACKET_BYTES, Product, Structure};
-use crate::plan::hardware::BANK_ROW_BYTES;
 
-/// The columns of a strip, and the most bytes of each.
+/// TMA writes only to addresses that are multiples of this.
+const PANEL_ALIGNMENT: usize = 128;
+/// The columns of a strip that the epilogue passes through scratch, and the most bytes in each column.
 const STRIP: [usize; 2] = [8, 256];
 
 pub(super) struct Storage {
-    /// In elements, for lines along the depth, and along the rows of the left and the right panel.
+    /// The pitch of a K-major panel, in elements.
     depth_pitch: usize,
+    /// The pitches of the left and the right panel if they are MN-major.
     row_pitches: [usize; 2],
     right_at: usize,
     stage_bytes: usize,
     strip_atoms: usize,
     scratch_at: usize,
-    arrivals_at: usize,
+    mbarriers_at: usize,
     pub(super) bytes: usize,
 }
 
@@ -27,27 +29,31 @@ impl Storage {
     pub(super) fn new(product: &Product, shape: &Shape) -> Self {
         let (size, factors) = (product.types.input.size(), [&product.x, &product.y]);
         let (packet, tile) = (PACKET_BYTES / size, shape.tile());
-        // Whether a side may hold lines along the depth, or along the rows. If so, their longest lag.
-        let lag = |side: usize, is_along_depth: bool| {
+        // The extra elements that a side's lines need for misalignment, or `None` if it never has this layout.
+        let slack = |side: usize, is_k_major: bool| {
             let held = (0..2).filter(|&own| own == side || product.mirror != Structure::General);
             held.map(|own| factors[own])
-                .filter(|factor| factor.lines_are_cols() != is_along_depth || factor.is_mirrored())
-                .map(|factor| if shape.copy_width(product, factor) == LAGS { packet } else { 0 })
+                .filter(|factor| factor.lines_are_cols() != is_k_major || factor.is_mirrored())
+                .map(
+                    |factor| {
+                        if shape.copy_width(product, factor) == MISALIGNED { packet } else { 0 }
+                    },
+                )
                 .max()
         };
-        // An odd number of these between lines puts a warp's reads in different banks.
+        // A pitch that is an odd multiple of these units puts a warp's reads in different banks.
         let (depth_unit, row_unit) = (packet.max(4), if size > 2 { 2 * packet } else { packet });
-        let pitch = |len: usize, lag: Option<usize>, unit: usize| match shape.has_crews {
+        let pitch = |len: usize, slack: Option<usize>, unit: usize| match shape.uses_wgmma {
             true => shape.depth,
-            false => ((len + lag.unwrap_or(0)).div_ceil(unit) | 1) * unit,
+            false => ((len + slack.unwrap_or(0)).div_ceil(unit) | 1) * unit,
         };
-        let depth_pitch = pitch(shape.depth, lag(0, true).max(lag(1, true)), depth_unit);
-        let row_pitches = [0, 1].map(|side| pitch(tile[side], lag(side, false), row_unit));
+        let depth_pitch = pitch(shape.depth, slack(0, true).max(slack(1, true)), depth_unit);
+        let row_pitches = [0, 1].map(|side| pitch(tile[side], slack(side, false), row_unit));
         let [right_at, right_bytes] = [0, 1].map(|side| {
-            let along_depth = lag(side, true).map(|_| tile[side] * depth_pitch);
-            let along_rows =
-                lag(side, false).map(|_| shape.depth * row_pitches[side].max(tile[side]));
-            (along_depth.max(along_rows).unwrap_or(0) * size).next_multiple_of(BANK_ROW_BYTES)
+            let k_major = slack(side, true).map(|_| tile[side] * depth_pitch);
+            let mn_major =
+                slack(side, false).map(|_| shape.depth * row_pitches[side].max(tile[side]));
+            (k_major.max(mn_major).unwrap_or(0) * size).next_multiple_of(PANEL_ALIGNMENT)
         });
 
         let has_one_tile = !shape.persists && !matches!(product.alias, Alias::CIsX | Alias::CIsY);
@@ -63,10 +69,10 @@ impl Storage {
         let scratch = shape.warps[0] * shape.warps[1] * STRIP[0] * (strip_atoms | 1) * atom_bytes;
         let scratch_at = if has_one_tile { 0 } else { used * stage_bytes };
         let is_mirrored = product.mirror != Structure::General;
-        let images =
+        let transposed =
             if is_mirrored { tile[0] * (tile[0] + 1) / 2 * product.types.number.size() } else { 0 };
-        let arrivals_at = (used * stage_bytes).max(scratch_at + scratch).max(images);
-        let arrivals = if shape.copies == Copies::Bulk { stages * size_of::<u64>() } else { 0 };
+        let mbarriers_at = (used * stage_bytes).max(scratch_at + scratch).max(transposed);
+        let mbarriers = if shape.copies == Copies::Tma { stages * size_of::<u64>() } else { 0 };
         Self {
             depth_pitch,
             row_pitches,
@@ -74,15 +80,15 @@ impl Storage {
             stage_bytes,
             strip_atoms,
             scratch_at,
-            arrivals_at,
-            bytes: arrivals_at + arrivals,
+            mbarriers_at,
+            bytes: mbarriers_at + mbarriers,
         }
     }
 
-    /// The length and the number of the lines in one bulk copy to a side. It fills their padding too.
-    pub(super) fn box_shape(&self, shape: &Shape, side: usize, is_along_depth: bool) -> [usize; 2] {
-        match (shape.has_crews, is_along_depth) {
-            (true, _) => [shape.depth, SQUARE_LINES],
+    /// The length and the number of the lines in TMA's box for a side. The box includes the lines' padding.
+    pub(super) fn box_shape(&self, shape: &Shape, side: usize, is_k_major: bool) -> [usize; 2] {
+        match (shape.uses_wgmma, is_k_major) {
+            (true, _) => [shape.depth, SWIZZLE_BLOCK_LINES],
             (false, true) => [self.depth_pitch, shape.tile()[side]],
             (false, false) => [self.row_pitches[side], shape.depth],
         }
@@ -97,7 +103,7 @@ impl Storage {
             ("STAGE_BYTES", self.stage_bytes),
             ("STRIP_ATOMS", self.strip_atoms),
             ("SCRATCH_AT", self.scratch_at),
-            ("ARRIVALS_AT", self.arrivals_at),
+            ("ARRIVALS_AT", self.mbarriers_at),
         ] {
             source.define("", name, value as i64);
         }

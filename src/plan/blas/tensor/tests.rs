@@ -3,7 +3,7 @@
 use itertools::iproduct;
 use manymat_device::nvrtc;
 
-use super::shape::hot_factors;
+use super::shape::uses_l1;
 use crate::plan::Hardware;
 use crate::plan::blas::tests::{ROUTINES, TYPES, dense, gemms};
 use crate::plan::blas::{Product, choose};
@@ -28,8 +28,8 @@ fn each_instruction_is_taken_only_where_it_exists_and_is_fast() {
     let mut through_opencl = h100.clone();
     (through_opencl.backend, through_opencl.limits.local_memory) = (Backend::OpenCl, 48 << 10);
     let expected = [
-        (&h100, DType::BF16, Precision::Full, "in bf16 by wgmma with bulk copies"),
-        (&h100, DType::C64, Precision::Full, "in f64 by mma.sync with bulk copies"),
+        (&h100, DType::BF16, Precision::Full, "in bf16 by wgmma with TMA"),
+        (&h100, DType::C64, Precision::Full, "in f64 by mma.sync with TMA"),
         (&h100, DType::F32, Precision::Full, "in f64 by mma.sync"),
         (&h100, DType::F32, Precision::Tf32, "in tf32 by mma.sync"),
         (&h100, DType::F64, Precision::Tf32, "in f64 by mma.sync"),
@@ -45,12 +45,12 @@ fn each_instruction_is_taken_only_where_it_exists_and_is_fast() {
         let taken = best(&dense(Level3::Gemm, dtype, 512), device, precision);
         assert!(taken.contains(part), "{dtype} on {:?}: {taken}", device.limits);
         let is_hopper = (device.backend, device.limits.ptx_arch) == (Backend::Cuda, Some(90));
-        assert!(is_hopper || !taken.contains("bulk"), "{dtype} on {:?}: {taken}", device.limits);
+        assert!(is_hopper || !taken.contains("TMA"), "{dtype} on {:?}: {taken}", device.limits);
     }
 }
 
 #[test]
-fn small_products_stay_packed_and_thin_ones_that_share_a_factor_go_side_by_side() {
+fn small_products_stay_packed_and_thin_ones_that_share_a_factor_are_folded() {
     let h100 = h100();
     let best = |product: &Product| best(product, &h100, Precision::Full);
     for dtype in TYPES {
@@ -60,12 +60,12 @@ fn small_products_stay_packed_and_thin_ones_that_share_a_factor_go_side_by_side(
     for sizes in [[56, 9, 56], [36, 1, 33]] {
         let mut product = gemms(DType::C64, sizes, MANY);
         product.x.item_stride = 0;
-        assert!(best(&product).contains("side by side, "), "{}", best(&product));
+        assert!(best(&product).contains("batch folded into N, "), "{}", best(&product));
     }
 }
 
 #[test]
-fn few_results_of_halves_go_to_the_cores_once_arithmetic_bounds_them() {
+fn few_results_of_halves_go_to_tensor_cores_once_arithmetic_bounds_them() {
     let h100 = h100();
     for (k, path) in [(20, "packed"), (128, "tensor")] {
         let taken = best(&gemms(DType::F16, [20, 20, k], MANY), &h100, Precision::Full);
@@ -74,25 +74,25 @@ fn few_results_of_halves_go_to_the_cores_once_arithmetic_bounds_them() {
 }
 
 #[test]
-fn a_small_factor_that_many_groups_read_stays_in_the_first_cache() {
+fn a_small_factor_that_many_groups_read_stays_in_l1() {
     let h100 = h100();
     let sharing_y = |sizes, count| {
         let mut product = gemms(DType::F16, sizes, count);
         product.y.item_stride = 0;
         product
     };
-    let hot = sharing_y([96; 3], MANY);
-    assert_eq!(hot_factors(&hot), [false, true]);
-    for variant in super::variants(&hot, &h100, Precision::Full).unwrap() {
-        assert!(!variant.to_string().contains("bulk"), "{variant}");
+    let cached = sharing_y([96; 3], MANY);
+    assert_eq!(uses_l1(&cached), [false, true]);
+    for variant in super::variants(&cached, &h100, Precision::Full).unwrap() {
+        assert!(!variant.to_string().contains("TMA"), "{variant}");
     }
-    for cold in [
+    for uncached in [
         gemms(DType::F16, [96; 3], MANY),
         sharing_y([96; 3], 4),
         sharing_y([96, 256, 96], MANY),
         sharing_y([32_768, 1, 4096], 1),
     ] {
-        assert_eq!(hot_factors(&cold), [false; 2], "{cold}");
+        assert_eq!(uses_l1(&uncached), [false; 2], "{uncached}");
     }
 }
 

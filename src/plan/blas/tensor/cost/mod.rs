@@ -1,136 +1,138 @@
-//! A model of a tensor kernel's time, which ranks its tilings.
+//! The cost model that ranks the tensor path's tilings.
 //!
-//! A multiprocessor has several resources that work at once, and the busiest sets the pace. The
-//! constants are fitted to an H100's timings from `manymat bench --implementations`, so that the first
-//! tiling is fast. They rank well, and overstate the time.
+//! Global memory, L2, local memory, the tensor cores and instruction issue work concurrently. The busiest
+//! of them limits a multiprocessor's throughput, unless too few groups are resident to hide latency.
 
 mod traffic;
+mod weights;
 mod work;
 
+pub(in crate::plan::blas) use self::weights::Weights;
 use self::work::Work;
-use super::Tensor;
-use super::shape::{ATOM, Copies, LAGS, WARP_SIZE, mma_depth};
+use super::shape::{ATOM, Copies, MISALIGNED, mma_depth};
+use super::{Tensor, fold};
+use crate::DType;
+use crate::plan::Hardware;
 use crate::plan::blas::problem::{Operand, PACKET_BYTES, Product};
-use crate::plan::hardware::{BANK_ROW_BYTES, SCHEDULERS};
+use crate::plan::hardware::MMA_LANES;
 use crate::plan::search::bottleneck;
-use crate::{DType, Limits};
 
-// Cycles of a scheduler for one atom: of doubles, of other types, and as a part of a crew's instruction.
-const PER_DOUBLE_ATOM: f64 = 32.0;
-const PER_ATOM: f64 = 7.27;
-const PER_CREW_ATOM: f64 = 4.0;
-// The shares of that which are lost with no other group to fill a warp's waits, and to warps that load the
-// schedulers unevenly.
-const LOST_ALONE: f64 = 0.221;
-const LOST_UNEVENLY: f64 = 0.106;
-
-// A warp's instructions.
-const PER_STEP: f64 = 38.8;
-const PER_BULK_STEP: f64 = 98.1;
-const PER_COPY: f64 = 11.3;
-const PER_READ: f64 = 0.422;
-const PER_WIDENING: f64 = 0.463;
-const PER_TILE: f64 = 58.3;
-const PER_PART: f64 = 7.18;
-const PER_PACKET: f64 = 2.32;
-
-// Cycles that a group waits.
-const START_WAIT: f64 = 1860.0;
-const BULK_START_WAIT: f64 = 1040.0;
-const COPY_WAIT: f64 = 3020.0;
-const DIAGONAL_WAIT: f64 = 5340.0;
-const BARRIER_WAIT: f64 = 117.0;
-const STEP_INSTRUCTION_WAIT: f64 = 3.39;
-const STORE_INSTRUCTION_WAIT: f64 = 4.81;
-
-// What is not the bottleneck still holds it up at times, and draws power, which sets the clock.
-const DRAG_OF_INSTRUCTIONS: f64 = 0.0451;
-const DRAG_OF_CACHE: f64 = 0.242;
-const DRAG_OF_WAITS: f64 = 0.0454;
-
-/// The passes of local memory in which a step's panels are read, and the copies of a warp that bring them.
-fn reads_and_copies(tensor: &Tensor, product: &Product) -> [f64; 2] {
-    let (shape, size) = (&tensor.shape, product.types.input.size());
-    let readers = [shape.warps[1] / shape.crew(), shape.warps[0]];
-    let of = |factor: &Operand, axis: usize| {
-        let elements = (shape.tile()[axis] * shape.depth) as f64;
-        let (passes, width) = match shape.copy_width(product, factor) {
-            LAGS if size == 2 && !factor.lines_are_cols() => (4, PACKET_BYTES / size),
-            LAGS => (2, PACKET_BYTES / size),
-            width => (1, width),
-        };
-        let reads = elements * (passes * size * readers[axis]) as f64 / BANK_ROW_BYTES as f64;
-        [
-            reads,
-            if shape.copies == Copies::Bulk { 0.0 } else { elements / (width * WARP_SIZE) as f64 },
-        ]
-    };
-    let (x, y) = (of(&product.x, 0), of(&product.y, 1));
-    [x[0] + y[0], x[1] + y[1]]
+/// A tiling, and all that its estimate depends on.
+struct Model<'a> {
+    tensor: &'a Tensor,
+    product: &'a Product,
+    device: &'a Hardware,
+    weights: &'a Weights,
+    work: Work,
 }
 
-/// Estimated cycles for a batch of the usual count.
-pub(super) fn cycles(tensor: &Tensor, product: &Product, limits: &Limits) -> f64 {
-    let (Tensor { shape, multiplied, .. }, types) = (tensor, product.types);
-    let work = Work::new(tensor, product, limits);
-    let Work { tiles, resident, steps, diagonal_steps, busy, .. } = work;
-    let is_bulk = shape.copies == Copies::Bulk;
-    let ([rows, cols], depth) = (shape.tile().map(|side| side as f64), shape.depth as f64);
-    let (warps, is_crew) = ((shape.warps[0] * shape.warps[1]) as f64, shape.has_crews);
-    let (schedulers, bank_row) = (SCHEDULERS as f64, BANK_ROW_BYTES as f64);
-    let (input_bytes, result_bytes) =
-        (types.input.size() as f64, rows * cols * types.output.size() as f64);
-    let planes = if types.input.is_complex() { 2.0 } else { 1.0 };
+impl Tensor {
+    /// The estimated cycles for a batch of the usual count.
+    pub(in crate::plan::blas) fn cycles(
+        &self,
+        product: &Product,
+        device: &Hardware,
+        weights: &Weights,
+    ) -> f64 {
+        let folded = self.is_folded.then(|| fold::folded(product, product.usual_count())).flatten();
+        let product = folded.as_ref().unwrap_or(product);
+        let work = Work::new(self, product, device);
+        Model { tensor: self, product, device, weights, work }.cycles()
+    }
+}
 
-    let atoms = planes * planes * (shape.atoms[0] * shape.atoms[1]) as f64 * depth
-        / mma_depth(*multiplied) as f64;
-    let (per_atom, lost) = match (multiplied, is_crew) {
-        (_, true) => (PER_CREW_ATOM, 0.0),
-        (DType::F64, _) => (PER_DOUBLE_ATOM, LOST_ALONE),
-        _ => (PER_ATOM, LOST_ALONE),
-    };
-    let unevenness = if warps > 2.0 && warps % schedulers != 0.0 { LOST_UNEVENLY } else { 0.0 };
-    let to_a_scheduler = resident * warps / schedulers;
-    let on_busiest = if resident > 2.0 { to_a_scheduler } else { to_a_scheduler.ceil() };
-    let multiplying = steps * atoms * per_atom * busy * on_busiest / resident
-        * (1.0 + unevenness + lost / resident);
+impl Model<'_> {
+    /// For one step, the passes of local memory that read the panels, and the warps' `cp.async` instructions.
+    fn reads_and_copies(&self) -> [f64; 2] {
+        let (shape, product) = (&self.tensor.shape, self.product);
+        let size = product.types.input.size();
+        let readers = [shape.warps[1] / shape.warps_together(), shape.warps[0]];
+        let of = |factor: &Operand, axis: usize| {
+            let elements = (shape.tile()[axis] * shape.depth) as f64;
+            let (passes, width) = match shape.copy_width(product, factor) {
+                MISALIGNED if size == 2 && !factor.lines_are_cols() => (4, PACKET_BYTES / size),
+                MISALIGNED => (2, PACKET_BYTES / size),
+                width => (1, width),
+            };
+            let reads = elements * (passes * size * readers[axis]) as f64
+                / self.device.arch.bank_row_bytes as f64;
+            [
+                reads,
+                if shape.copies == Copies::Tma {
+                    0.0
+                } else {
+                    elements / (width * MMA_LANES) as f64
+                },
+            ]
+        };
+        let (x, y) = (of(&product.x, 0), of(&product.y, 1));
+        [x[0] + y[0], x[1] + y[1]]
+    }
 
-    let [reads, copies] = reads_and_copies(tensor, product);
-    let packets = rows * cols / (WARP_SIZE * product.c.line_width().min(ATOM[0])) as f64;
-    let local = steps * (reads + (rows + cols) * depth * input_bytes / bank_row)
-        + 2.0 * (result_bytes / bank_row + packets);
+    fn cycles(&self) -> f64 {
+        let Self { tensor: Tensor { shape, multiplied, .. }, product, device, weights, .. } = self;
+        let Work { tiles, resident, steps, diagonal_steps, busy, .. } = self.work;
+        let types = product.types;
+        let uses_tma = shape.copies == Copies::Tma;
+        let ([rows, cols], depth) = (shape.tile().map(|side| side as f64), shape.depth as f64);
+        let (warps, uses_wgmma) = ((shape.warps[0] * shape.warps[1]) as f64, shape.uses_wgmma);
+        let (schedulers, bank_row) =
+            (device.arch.schedulers as f64, device.arch.bank_row_bytes as f64);
+        let (input_bytes, result_bytes) =
+            (types.input.size() as f64, rows * cols * types.output.size() as f64);
+        let planes = if types.input.is_complex() { 2.0 } else { 1.0 };
 
-    let widens = *multiplied == DType::F64 && types.number.real() == DType::F32;
-    let per_read = PER_READ + if widens { PER_WIDENING } else { 0.0 };
-    let of_fragments = if is_crew { 0.0 } else { per_read * reads / warps + atoms };
-    let per_step = if is_bulk { PER_BULK_STEP } else { PER_STEP };
-    let in_step = per_step + PER_COPY * copies / warps + of_fragments;
-    let parts = planes * rows * cols / WARP_SIZE as f64;
-    let in_store = PER_TILE + (PER_PART * parts + PER_PACKET * packets) / warps;
-    let issue = warps * (steps * in_step + in_store) / schedulers;
+        let atoms = planes * planes * (shape.atoms[0] * shape.atoms[1]) as f64 * depth
+            / mma_depth(*multiplied) as f64;
+        let (per_atom, lost) = match (multiplied, uses_wgmma) {
+            (_, true) => (weights.per_wgmma_atom, 0.0),
+            (DType::F64, _) => (weights.per_f64_atom, weights.lone_warp_loss),
+            _ => (weights.per_atom, weights.lone_warp_loss),
+        };
+        let imbalance =
+            if warps > 2.0 && warps % schedulers != 0.0 { weights.imbalance_loss } else { 0.0 };
+        let per_scheduler = resident * warps / schedulers;
+        let on_busiest = if resident > 2.0 { per_scheduler } else { per_scheduler.ceil() };
+        let multiplying = steps * atoms * per_atom * busy * on_busiest / resident
+            * (1.0 + imbalance + lost / resident);
 
-    let cache = traffic::through_cache(tensor, product, &work);
-    let memory = traffic::from_memory(tensor, product, &work, limits);
+        let [reads, copies] = self.reads_and_copies();
+        let packets = rows * cols / (MMA_LANES * product.c.line_width().min(ATOM[0])) as f64;
+        let local = steps * (reads + (rows + cols) * depth * input_bytes / bank_row)
+            + 2.0 * (result_bytes / bank_row + packets);
 
-    let multiplying_alone = atoms * per_atom * (warps / schedulers).ceil();
-    let step = multiplying_alone
-        + if is_crew { 0.0 } else { BARRIER_WAIT }
-        + if is_crew && is_bulk { 0.0 } else { STEP_INSTRUCTION_WAIT * in_step };
-    let in_flight = (shape.lookahead + usize::from(is_bulk)) as f64;
-    let first_wait = START_WAIT + if is_bulk { BULK_START_WAIT } else { 0.0 };
-    let (start, stalled) = match shape.persists && tiles > resident {
-        true => (0.0, steps),
-        false => (first_wait, (steps - shape.lookahead as f64).max(0.0)),
-    };
-    let lifetime = start
-        + steps * step
-        + stalled * (COPY_WAIT / in_flight - step).max(0.0)
-        + diagonal_steps * DIAGONAL_WAIT
-        + STORE_INSTRUCTION_WAIT * in_store;
+        let widens = *multiplied == DType::F64 && types.number.real() == DType::F32;
+        let per_read = weights.per_read + if widens { weights.per_widening } else { 0.0 };
+        let of_fragments = if uses_wgmma { 0.0 } else { per_read * reads / warps + atoms };
+        let per_step = if uses_tma { weights.per_tma_step } else { weights.per_step };
+        let in_step = per_step + weights.per_copy * copies / warps + of_fragments;
+        let parts = planes * rows * cols / MMA_LANES as f64;
+        let in_store = weights.per_tile
+            + (weights.per_result_part * parts + weights.per_packet * packets) / warps;
+        let issue = warps * (steps * in_step + in_store) / schedulers;
 
-    let pace = bottleneck([memory.max(cache), multiplying, local.max(issue), lifetime / resident]);
-    let waits = (lifetime - steps * multiplying_alone) / resident;
-    let drag =
-        DRAG_OF_INSTRUCTIONS * (local + issue) + DRAG_OF_CACHE * cache + DRAG_OF_WAITS * waits;
-    tiles * (pace + drag)
+        let multiplying_alone = atoms * per_atom * (warps / schedulers).ceil();
+        let step = multiplying_alone
+            + if uses_wgmma { 0.0 } else { weights.barrier_wait }
+            + if uses_wgmma && uses_tma { 0.0 } else { weights.step_instruction_wait * in_step };
+        let in_flight = (shape.lookahead + usize::from(uses_tma)) as f64;
+        let first_wait = weights.start_wait + if uses_tma { weights.tma_start_wait } else { 0.0 };
+        let (start, stalled) = match shape.persists && tiles > resident {
+            true => (0.0, steps),
+            false => (first_wait, (steps - shape.lookahead as f64).max(0.0)),
+        };
+        let latency = start
+            + steps * step
+            + stalled * (weights.copy_wait / in_flight - step).max(0.0)
+            + diagonal_steps * weights.diagonal_wait
+            + weights.store_instruction_wait * in_store;
+
+        let (l2, memory) = (self.l2_cycles(), self.memory_cycles());
+        let limit = bottleneck([memory.max(l2), multiplying, local.max(issue), latency / resident]);
+        let stalls = (latency - steps * multiplying_alone) / resident;
+        let overhead = weights.instruction_overhead * (local + issue)
+            + weights.l2_overhead * l2
+            + weights.stall_overhead * stalls;
+        tiles * (limit + overhead)
+    }
 }

@@ -1,25 +1,27 @@
-//! How a batch of the usual count falls into tiles.
+//! How a batch of the usual count divides into tiles and steps.
 
-use crate::Limits;
+use crate::plan::Hardware;
 use crate::plan::blas::problem::{Product, Structure};
 use crate::plan::blas::tensor::Tensor;
 use crate::plan::blas::tensor::shape::ATOM;
 
 pub(super) struct Work {
-    /// For the busiest multiprocessor.
+    /// The tiles of the busiest multiprocessor.
     pub(super) tiles: f64,
     /// The groups that it runs at once.
     pub(super) resident: f64,
-    /// For each tile, and those of them that hold a mirrored diagonal.
+    /// The steps along k of an average tile.
     pub(super) steps: f64,
+    /// Those steps whose panel holds the diagonal of a symmetric or Hermitian factor.
     pub(super) diagonal_steps: f64,
-    /// The shares of a tile's rows and columns that C has, and of its warps that are in C.
+    /// The fractions of a tile's rows and of its columns that lie within C.
     pub(super) filled: [f64; 2],
+    /// The fraction of a tile's warps that have work within C.
     pub(super) busy: f64,
 }
 
 impl Work {
-    pub(super) fn new(tensor: &Tensor, product: &Product, limits: &Limits) -> Self {
+    pub(super) fn new(tensor: &Tensor, product: &Product, device: &Hardware) -> Self {
         let (shape, [m, n, k]) = (&tensor.shape, product.sizes());
         let (lens, tile) = ([m, n], shape.tile());
         let [down, across] = [0, 1].map(|axis| lens[axis].div_ceil(tile[axis]) as f64);
@@ -29,9 +31,10 @@ impl Work {
         };
         let shares = tensor.tiles().shares(product, 1) as f64;
         let wanted = shares * halved(product.c.triangle.is_some(), down.min(across));
-        let groups = (wanted * product.usual_count() as f64 / limits.compute_units as f64).ceil();
+        let groups =
+            (wanted * product.usual_count() as f64 / device.limits.compute_units as f64).ceil();
 
-        // A tile on the diagonal has only one of a mirror's two terms.
+        // A tile on the diagonal computes only one of a rank-2k update's two terms.
         let terms =
             if product.mirror == Structure::General { 1.0 } else { 1.0 / halved(true, down) };
         let skipped =
@@ -48,7 +51,7 @@ impl Work {
             steps: terms * skipped * k.div_ceil(shape.depth) as f64,
             diagonal_steps: mirrored.map_or(0.0, |axis| tile[axis] as f64 / shape.depth as f64),
             filled: [0, 1].map(|axis| filled(axis, 1)),
-            busy: if shape.has_crews { 1.0 } else { busy[0] * busy[1] },
+            busy: if shape.uses_wgmma { 1.0 } else { busy[0] * busy[1] },
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A product's factors as bulk copies take them.
+//! The tensor maps through which TMA loads a product's factors.
 
 use manymat_device::Boxes;
 
@@ -6,14 +6,14 @@ use super::Tensor;
 use crate::plan::blas::Maps;
 use crate::plan::blas::problem::{Operand, Product};
 
-/// Bulk copies count items in 32 bits. No memory holds that many results of this size.
+/// TMA indexes items in 32 bits. If each result has at least this size, no device can hold more items.
 const MIN_RESULT_BYTES: usize = 1024;
 
-/// X, Y, and a mirrored factor once more for its reflected panels. `None` if bulk copies cannot feed
-/// this tiling.
+/// The maps for X and Y. A symmetric or Hermitian factor has a second one, for the panels that are read
+/// from the opposite triangle. Returns `None` if TMA cannot load this tiling.
 pub(super) fn maps(tensor: &Tensor, product: &Product, count: usize) -> Option<Maps> {
     let (shape, factors, tile) = (&tensor.shape, [&product.x, &product.y], tensor.shape.tile());
-    // A box ends only at the matrix's edge.
+    // TMA clips a box only at the matrix's edge, so a triangular factor's range of k must be whole panels.
     let is_whole =
         |side: usize| !factors[side].is_triangular() || tile[side].is_multiple_of(shape.depth);
     if product.inner_axes() > 1 || product.bytes_per_item()[2] < MIN_RESULT_BYTES {
@@ -21,21 +21,22 @@ pub(super) fn maps(tensor: &Tensor, product: &Product, count: usize) -> Option<M
     }
     let reflected = factors.iter().position(|factor| factor.is_mirrored()).map(|side| (side, true));
     let map = |(side, is_reflected): (usize, bool)| {
-        let is_along_depth = factors[side].lines_are_cols() == is_reflected;
+        let is_k_major = factors[side].lines_are_cols() == is_reflected;
         let (lens, strides) = axes(product, factors[side], count)?;
-        let boxes = Boxes {
+        let layout = Boxes {
             element_bytes: product.types.input.size(),
             lens,
             strides,
-            shape: tensor.storage.box_shape(shape, side, is_along_depth),
-            swizzles: shape.has_crews,
+            shape: tensor.storage.box_shape(shape, side, is_k_major),
+            swizzles: shape.uses_wgmma,
         };
-        (boxes.are_possible() && is_whole(side)).then_some((side, boxes))
+        (layout.are_possible() && is_whole(side)).then_some((side, layout))
     };
     [(0, false), (1, false)].into_iter().chain(reflected).map(map).collect()
 }
 
-/// Unless one runs backwards. An axis along which the factor is shared has a length of one.
+/// The lengths and strides of a factor's axes, or `None` if a stride is negative or lines overlap. An axis
+/// along which the factor is shared has a length of one.
 fn axes(product: &Product, factor: &Operand, count: usize) -> Option<([usize; 4], [usize; 3])> {
     let ([line, lines], inner) = (factor.line_axes(), product.inner_lens[0]);
     let line_stride = usize::try_from(lines.stride()).ok().filter(|&stride| stride >= line.len)?;
