@@ -45,7 +45,7 @@ pub enum DeviceKind {
 pub enum Shuffle {
     /// PTX `shfl.sync`, on NVIDIA through either back end.
     Ptx,
-    /// `cl_intel_subgroups`, with the width required by an attribute.
+    /// `cl_intel_subgroups`, with the width set by a kernel attribute.
     Intel,
     /// `cl_khr_subgroup_shuffle`, at the device's own width.
     Khronos,
@@ -85,15 +85,16 @@ pub struct Limits {
     /// The width of a work-item's vector registers, in bytes.
     #[doc(hidden)]
     pub vector_bytes: usize,
+    /// The kind of shuffle that works at `subgroup_widths`.
     #[doc(hidden)]
     pub shuffle: Option<Shuffle>,
-    /// NVIDIA's compute capability, as 90 for 9.0, where kernels may hold PTX.
+    /// NVIDIA's compute capability, such as 90 for 9.0. Kernels may contain PTX only if there is one.
     #[doc(hidden)]
     pub ptx_arch: Option<u32>,
     /// `None` unless it is an NVIDIA GPU that the CUDA driver describes.
     #[doc(hidden)]
     pub multiprocessor: Option<Multiprocessor>,
-    /// The registers that a planner leaves to each work-item beyond its estimate.
+    /// The registers that the planner adds to its estimate for each work-item, after a kernel has spilled.
     #[doc(hidden)]
     pub spare_registers: usize,
 }
@@ -128,10 +129,10 @@ impl Default for Limits {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeviceInfo {
-    /// The selector that opens this device, such as `cuda:0`. In a caller's own OpenCL context it
-    /// is a name alone, such as `opencl:0+1`.
+    /// The selector that opens this device, such as `cuda:0`. For a device in a caller's own OpenCL
+    /// context it is only a name, such as `opencl:0+1`, and opens nothing.
     pub id: String,
-    /// The maker's name for it.
+    /// The vendor's name for it.
     pub name: String,
     /// The interface that it is driven through.
     pub backend: Backend,
@@ -139,7 +140,7 @@ pub struct DeviceInfo {
     pub kind: DeviceKind,
     /// The versions of its driver and compiler.
     pub driver: String,
-    /// Its memory in bytes, unless it is the host.
+    /// Its memory in bytes, or `None` for the host.
     pub memory: Option<u64>,
     /// The size of its largest allocation, in bytes.
     pub max_allocation: u64,

@@ -25,7 +25,7 @@ fn build(source: &str, version: &str, library: &Path, soname: &str) {
     assert!(rustc.env("VERSION", version).status().unwrap().success());
 }
 
-/// Has a folder for each library, such as `driver-12.8` and `nvrtc-13.0`.
+/// Builds the stand-ins, in a folder with one subfolder for each library, such as `driver-12.8` and `nvrtc-13.0`.
 fn stand_ins() -> &'static Path {
     static FOLDER: OnceLock<PathBuf> = OnceLock::new();
     FOLDER.get_or_init(|| {
@@ -141,7 +141,7 @@ fn a_card_newer_than_nvrtc_gets_the_nearest_lower_minor_version() {
 }
 
 #[test]
-fn a_gpu_that_is_passed_over_has_its_reason_and_cure() {
+fn a_gpu_that_is_passed_over_has_its_reason_and_remedy() {
     let scenarios = [
         ("driver-13.0", "90", ["was not found", "pip install 'nvidia-cuda-nvrtc==13.*'"]),
         ("driver-12.8 nvrtc-13.0", "90", ["13.0 is newer than the driver", "nvrtc-cu12"]),
@@ -168,7 +168,7 @@ fn the_toolkits_stub_is_not_taken_for_the_driver() {
 }
 
 #[test]
-fn a_miss_is_not_kept_once_a_folder_is_added() {
+fn a_failed_search_is_repeated_once_a_folder_is_added() {
     with("driver-13.0", &[], || {
         assert!(select("cuda").is_err());
         nvrtc::add_folder(&stand_ins().join("nvrtc-13.0"));

@@ -1,4 +1,4 @@
-//! Devices that the planner is tested against, and compiling for them.
+//! Made-up devices that the planner is tested against, and a check of their kernels with NVRTC.
 
 use manymat_device::{Shuffle, Source, nvrtc};
 use rayon::prelude::*;
@@ -67,8 +67,9 @@ pub(super) fn cpu() -> Hardware {
     })
 }
 
-/// Compiles the named sources for NVRTC's oldest architecture and for Hopper, and those for tensor cores
-/// also for Ampere and for the newest. On Hopper those are fitted as a plan's are, and must not spill.
+/// Compiles the named sources for NVRTC's oldest architecture and for Hopper. Tensor-core kernels are also
+/// compiled for Ampere and for the newest architecture. On Hopper they are planned again after a spill, as
+/// a real plan would be, and in the end they must not spill.
 pub(super) fn compile_with_nvrtc(sources_for: impl Fn(&Hardware) -> Vec<(String, Source)> + Sync) {
     let compiler = nvrtc::Compiler::load().unwrap();
     let (oldest, newest) = (compiler.archs[0], *compiler.archs.last().unwrap());
@@ -101,8 +102,8 @@ pub(super) fn compile_with_nvrtc(sources_for: impl Fn(&Hardware) -> Vec<(String,
     }
 }
 
-/// Whether Hopper's machine code takes a predicate from `VIMNMX.RELU`, which does not give the one that the
-/// assembler expects.
+/// Whether Hopper's machine code uses the predicate output of `VIMNMX.RELU`. The hardware computes a
+/// different predicate from the one that the assembler expects, so such code gives wrong results.
 fn tests_a_clamp(binary: &[u8]) -> bool {
     const NO_PREDICATE: u128 = 7;
     binary.as_chunks().0.iter().map(|&bytes| u128::from_le_bytes(bytes)).any(|instruction| {

@@ -1,5 +1,9 @@
 //! Helpers for listing candidates and ranking them by a cost model.
 
+#[cfg(test)]
+#[path = "../../scripts/fitting/mod.rs"]
+pub(super) mod fitting;
+
 /// The largest power of two, up to `max`, that divides `value`.
 pub(super) fn power_of_two_in(value: usize, max: usize) -> usize {
     1 << (value | max).trailing_zeros()
@@ -38,7 +42,7 @@ macro_rules! weights {
         }
 
         #[cfg(test)]
-        impl $crate::plan::search::Parameters for $Name {
+        impl $crate::plan::search::fitting::Parameters for $Name {
             fn fields(&mut self) -> Vec<(&'static str, &mut f64)> {
                 vec![$((stringify!($field), &mut self.$field),)+]
             }
@@ -46,9 +50,3 @@ macro_rules! weights {
     };
 }
 pub(super) use weights;
-
-/// A struct of [`weights!`], as `scripts/fit` sees it.
-#[cfg(test)]
-pub(super) trait Parameters: Copy {
-    fn fields(&mut self) -> Vec<(&'static str, &mut f64)>;
-}

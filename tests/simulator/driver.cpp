@@ -145,7 +145,7 @@ Status cuMemsetD8Async(u64 to, u8 value, size_t bytes, u64 stream) {
     return enqueue(stream, [=] { memset(global_at(to, bytes, 1), value, bytes); });
 }
 
-// The image is a shared object, which ends with its section headers.
+// The image is a shared object. Its length is not given, but it ends with its section headers.
 Status cuModuleLoadData(Module** module, const Elf64_Ehdr* image) {
     std::string path = std::filesystem::temp_directory_path() / "simulated-kernel-XXXXXX";
     const int file = mkstemp(path.data());

@@ -1,11 +1,14 @@
 //! The planner against made-up devices, and its CUDA kernels against NVRTC.
 
+#[path = "../../../scripts/fitting/products.rs"]
+mod fitting;
+
 use manymat_device::Source;
 
 use super::{Matrices, Product, choose};
 use crate::plan::Hardware;
 use crate::plan::elementwise::Flavour;
-use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, gpu, intel, nvidia, phone};
+use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, gpu, h100, intel, nvidia, phone};
 use crate::plan::source::Types;
 use crate::plan::{Path, Policy, Request};
 use crate::problem::blas::{Level3, Reduction, Symmetry, Update};
@@ -44,18 +47,21 @@ fn best(product: &Product, device: &Hardware) -> Path {
 
 #[test]
 fn each_path_is_taken_where_it_should_win() {
-    let (gemm, h100) = (|n| dense(Level3::Gemm, DType::F32, n), nvidia(90));
-    assert_eq!(best(&gemm(8), &h100), Path::Packed);
-    assert_eq!(best(&gemm(48), &h100), Path::Packed);
-    assert_eq!(best(&gemm(512), &h100), Path::AlignedLarge);
-    assert_eq!(best(&gemm(511), &h100), Path::RegisterTiled);
+    let (gemm, hopper) = (|n| dense(Level3::Gemm, DType::F32, n), nvidia(90));
+    assert_eq!(best(&gemm(8), &hopper), Path::Packed);
+    assert_eq!(best(&gemm(48), &hopper), Path::Packed);
+    assert_eq!(best(&gemm(512), &hopper), Path::AlignedLarge);
+    assert_eq!(best(&gemm(511), &hopper), Path::RegisterTiled);
     assert_eq!(
-        best(&strided(Level3::Gemm, DType::F32, 512, 1, [512 * 512, 1, 512]), &h100),
+        best(&strided(Level3::Gemm, DType::F32, 512, 1, [512 * 512, 1, 512]), &hopper),
         Path::RegisterTiled
     );
-    assert_eq!(best(&strided(Level3::Gemm, DType::F32, 4, 0, [1, 1000, 4000]), &h100), Path::Item);
     assert_eq!(
-        best(&strided(Level3::Gemm, DType::F64, 13, 0, [182, 1, 14]), &h100),
+        best(&strided(Level3::Gemm, DType::F32, 4, 0, [1, 1000, 4000]), &hopper),
+        Path::Item
+    );
+    assert_eq!(
+        best(&strided(Level3::Gemm, DType::F64, 13, 0, [182, 1, 14]), &hopper),
         Path::Subgroup
     );
     assert_eq!(best(&gemm(64), &phone()), Path::AlignedLarge);
@@ -91,7 +97,7 @@ pub(super) fn gemms(dtype: DType, [m, n, k]: [usize; 3], count: usize) -> Produc
 
 #[test]
 fn few_products_fill_the_device() {
-    let h100 = nvidia(90);
+    let hopper = nvidia(90);
     let problems = [
         ([256; 3], 1),
         ([96; 3], 10),
@@ -104,17 +110,17 @@ fn few_products_fill_the_device() {
     ];
     for (dtype, (sizes, count)) in itertools::iproduct!([DType::F32, DType::C32], problems) {
         let product = gemms(dtype, sizes, count);
-        let variant = choose::pick(&product, &h100, Request::default()).unwrap().variant.unwrap();
+        let variant = choose::pick(&product, &hopper, Request::default()).unwrap().variant.unwrap();
         let groups = match variant.split() {
             Some(split) => split.tiling.groups(&split.slices, split.slice_count(count)),
             None => variant.groups(&product, count),
         };
-        assert!(2 * groups >= h100.limits.compute_units, "{count} of {product}: {variant}");
+        assert!(2 * groups >= hopper.limits.compute_units, "{count} of {product}: {variant}");
     }
 }
 
 #[test]
-fn only_few_long_sums_are_split() {
+fn k_is_split_only_for_few_deep_products() {
     let is_split =
         |sizes, count| best(&gemms(DType::F32, sizes, count), &nvidia(90)) == Path::SplitK;
     assert!(is_split([32, 32, 1_000_000], 1) && is_split([32, 32, 8192], 100));
@@ -124,20 +130,20 @@ fn only_few_long_sums_are_split() {
 
 #[test]
 fn small_calls_share_a_handful_of_kernels() {
-    let (h100, request) = (nvidia(90), Request { policy: Policy::Generic, ..Request::default() });
+    let (hopper, request) = (nvidia(90), Request { policy: Policy::Generic, ..Request::default() });
     let depths = [1, 2, 7, 8, 9, 33, 100, 1000, 5000, 40_000];
     let sources = itertools::iproduct!(1..=10, 1..=10, depths).flat_map(|(m, n, k)| {
         let product = gemms(DType::F32, [m, n, k], m);
-        let variant = choose::pick(&product, &h100, request).unwrap().variant.unwrap();
-        let first = variant.split().map(|split| split.tiling.source(&split.slices, &h100));
-        first.into_iter().chain([variant.source(&product, &h100)])
+        let variant = choose::pick(&product, &hopper, request).unwrap().variant.unwrap();
+        let first = variant.split().map(|split| split.tiling.source(&split.slices, &hopper));
+        first.into_iter().chain([variant.source(&product, &hopper)])
     });
     assert_eq!(sources.collect::<std::collections::HashSet<_>>().len(), 3);
 }
 
 #[test]
 fn every_implementation_keeps_within_the_device() {
-    for device in [nvidia(90), amd(), intel(), phone(), cpu(), gpu(16, 1, None, &[])] {
+    for device in [h100(), nvidia(75), amd(), intel(), phone(), cpu(), gpu(16, 1, None, &[])] {
         for (routine, dtype) in ROUTINES.into_iter().zip(TYPES.into_iter().cycle()) {
             for n in [0, 1, 3, 16, 33, 100, 512, 1 << 20] {
                 let product = dense(routine, dtype, n);
@@ -181,7 +187,7 @@ fn large_sizes_share_kernels() {
     assert!(sources.len() <= 40, "{} kernels for 400 sizes", sources.len());
 }
 
-/// Each path with each routine, through the types in turn, and the housekeeping in every type.
+/// Each path with each routine, cycling through the types, and the elementwise kernels in every type.
 fn sources_for(device: &Hardware) -> Vec<(String, Source)> {
     let mut sources = Vec::new();
     let sizes = [
@@ -209,7 +215,7 @@ fn sources_for(device: &Hardware) -> Vec<(String, Source)> {
         let variant = choose::pick(&product, device, Request::default()).unwrap().variant.unwrap();
         sources.push((format!("shared {product}"), variant.source(&product, device)));
     }
-    // Halves, also with whole packets to a column and every depth of a last, short pass.
+    // Half precision, including columns of whole packets with each remainder of the unrolled loop along k.
     let short_passes = [[16, 8, 45], [16, 16, 14], [16, 8, 67]];
     let halves = [6, 12, 20, 24].map(|n| [n; 3]).into_iter().chain(short_passes);
     for (dtype, sizes) in itertools::iproduct!([DType::F16, DType::BF16], halves) {

@@ -19,12 +19,12 @@ const CUDA_ERROR_STUB_LIBRARY: c_int = 34;
 pub(super) const CUDA_ERROR_NO_DEVICE: c_int = 100;
 pub(super) const CUDA_ERROR_NOT_READY: c_int = 600;
 
-/// The driver installs the first name. The second may instead be the toolkit's stub, which is for linking.
+/// The driver installs the first name. The second may be the toolkit's stub, which only serves for linking.
 const NAMES: &[&str] =
     if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so.1", "libcuda.so"] };
 
 function_table! {
-    /// Each is in every driver for CUDA 12 and later.
+    /// Every driver for CUDA 12 or later has all of these.
     struct Functions: extern "system" {
         cuCtxGetCurrent(*mut Handle);
         cuCtxGetDevice(*mut c_int);
@@ -83,7 +83,7 @@ function_table! {
 
 pub(super) static FUNCTIONS: OnceLock<Functions> = OnceLock::new();
 
-/// Calls the driver, and gives its [`Status`]. It is an error if the driver lacks the function.
+/// Calls the driver and returns its [`Status`]. It is an error if the driver lacks the function.
 macro_rules! status {
     ($function:ident($($argument:expr),*)) => {{
         use $crate::backend::cuda::driver::{FUNCTIONS, Status, absent};
@@ -96,7 +96,7 @@ macro_rules! status {
 }
 pub(super) use status;
 
-/// Calls the driver. Any status but success is an error that names the call.
+/// Calls the driver. Any status other than success becomes an error that names the call.
 macro_rules! call {
     ($($call:tt)*) => {
         $crate::backend::cuda::driver::status!($($call)*).and_then(|status| status.check())
@@ -134,7 +134,7 @@ pub(super) fn absent(call: &'static str) -> DeviceError {
     DeviceError::Driver { call, status: "the driver lacks this function: update it".into() }
 }
 
-/// Loads the library without starting the driver, or says how to install it.
+/// Loads the library without initialising the driver. The error says how to install it.
 pub(super) fn load() -> std::result::Result<(), &'static str> {
     if FUNCTIONS.get().is_some() {
         return Ok(());

@@ -41,21 +41,21 @@ pub(crate) fn find() -> Vec<std::result::Result<Found, Missing>> {
     (0..count).map(usable).collect()
 }
 
-/// The number of devices, and the CUDA version that the driver supports.
+/// Initialises the driver. Returns the number of devices and the CUDA version that it supports.
 fn start_driver() -> std::result::Result<(i32, (i32, i32)), Missing> {
     const CHECK: &str = "check `nvidia-smi` and CUDA_VISIBLE_DEVICES";
     driver::load().map_err(|reason| missing(reason, false))?;
     // SAFETY: it takes no pointer.
     let started = unsafe { status!(cuInit(0)) }.map_err(|error| missing(error, false))?;
     if started.code != CUDA_SUCCESS {
-        let cure = match started.code {
+        let remedy = match started.code {
             CUDA_ERROR_NOT_INITIALIZED => {
                 "if this process was forked from one that had used CUDA, start it with `spawn` \
                  instead. Otherwise, check `nvidia-smi`"
             }
             _ => CHECK,
         };
-        let reason = format!("{}: {cure}", started.error());
+        let reason = format!("{}: {remedy}", started.error());
         return Err(missing(reason, started.code != CUDA_ERROR_NO_DEVICE));
     }
     let (mut count, mut version) = (0, 0);

@@ -21,7 +21,7 @@ const INSTALL: &str = "install your GPU maker's OpenCL driver, or PoCL for the C
 /// Names the call in an OpenCL error.
 fn failed<E: Into<ClError>>(call: &'static str) -> impl Fn(E) -> DeviceError {
     move |error| {
-        // The number tells apart the statuses of makers' extensions, which have no name here.
+        // The statuses of vendors' extensions have no names here, so the number is given too.
         let error: ClError = error.into();
         DeviceError::Driver { call, status: format!("{error} ({})", error.0) }
     }
@@ -57,7 +57,7 @@ pub(crate) fn find() -> Vec<Result<Found, Missing>> {
     if devices.is_empty() {
         failures.push(Err(missing(format!("no OpenCL platform has a device: {INSTALL}"), false)));
     }
-    // Platforms come in no useful order. Among devices of one kind, those with their own memory lead.
+    // Platforms come in no useful order. Among devices of one kind, discrete ones come first.
     devices.sort_by_key(|device| (rank(kind(device)), device.host_unified_memory().ok()));
     let find_one = |(index, device): (usize, Device)| {
         let info = describe(index, &device).map_err(|reason| {
@@ -75,7 +75,7 @@ fn kind(device: &Device) -> DeviceKind {
     kind_of(device.dev_type().unwrap_or_default())
 }
 
-/// From the bits of `CL_DEVICE_TYPE`. A simulator that claims to be every type counts as a GPU.
+/// Decodes the bits of `CL_DEVICE_TYPE`. A simulator that claims to be every type counts as a GPU.
 fn kind_of(types: u64) -> DeviceKind {
     match types {
         _ if types & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
@@ -98,7 +98,7 @@ fn is_rusticl(device: &Device) -> opencl3::Result<bool> {
 }
 
 /// Before 26.1.6, Mesa's compiler drops the stores to a structure that is copied and then overwritten.
-fn is_sound_mesa(version: &str) -> bool {
+fn is_fixed_mesa(version: &str) -> bool {
     let numbers = version.split(|letter: char| !letter.is_ascii_digit());
     numbers.map_while(|number| number.parse::<u32>().ok()).ge([26, 1, 6])
 }
@@ -110,7 +110,7 @@ fn describe(index: usize, device: &Device) -> Result<DeviceInfo, String> {
             Some("it is older than OpenCL 1.2: update its driver")
         } else if !device.available()? || !device.compiler_available()? {
             Some("it is not available, or its driver has no compiler")
-        } else if is_rusticl(device)? && !is_sound_mesa(&device.driver_version()?) {
+        } else if is_rusticl(device)? && !is_fixed_mesa(&device.driver_version()?) {
             Some("its Mesa miscompiles copies of structures: install Mesa 26.1.6 or later")
         } else {
             None

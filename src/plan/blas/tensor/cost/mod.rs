@@ -56,14 +56,8 @@ impl Model<'_> {
             };
             let reads = elements * (passes * size * readers[axis]) as f64
                 / self.device.arch.bank_row_bytes as f64;
-            [
-                reads,
-                if shape.copies == Copies::Tma {
-                    0.0
-                } else {
-                    elements / (width * MMA_LANES) as f64
-                },
-            ]
+            let copies = elements / (width * MMA_LANES) as f64;
+            [reads, if shape.copies == Copies::Tma { 0.0 } else { copies }]
         };
         let (x, y) = (of(&product.x, 0), of(&product.y, 1));
         [x[0] + y[0], x[1] + y[1]]
@@ -82,6 +76,7 @@ impl Model<'_> {
             (types.input.size() as f64, rows * cols * types.output.size() as f64);
         let planes = if types.input.is_complex() { 2.0 } else { 1.0 };
 
+        // The tensor cores.
         let atoms = planes * planes * (shape.atoms[0] * shape.atoms[1]) as f64 * depth
             / mma_depth(*multiplied) as f64;
         let (per_atom, lost) = match (multiplied, uses_wgmma) {
@@ -96,11 +91,13 @@ impl Model<'_> {
         let multiplying = steps * atoms * per_atom * busy * on_busiest / resident
             * (1.0 + imbalance + lost / resident);
 
+        // Local memory.
         let [reads, copies] = self.reads_and_copies();
         let packets = rows * cols / (MMA_LANES * product.c.line_width().min(ATOM[0])) as f64;
         let local = steps * (reads + (rows + cols) * depth * input_bytes / bank_row)
             + 2.0 * (result_bytes / bank_row + packets);
 
+        // Instruction issue.
         let widens = *multiplied == DType::F64 && types.number.real() == DType::F32;
         let per_read = weights.per_read + if widens { weights.per_widening } else { 0.0 };
         let of_fragments = if uses_wgmma { 0.0 } else { per_read * reads / warps + atoms };
@@ -111,6 +108,7 @@ impl Model<'_> {
             + (weights.per_result_part * parts + weights.per_packet * packets) / warps;
         let issue = warps * (steps * in_step + in_store) / schedulers;
 
+        // The latency of one tile, if no other group hides it.
         let multiplying_alone = atoms * per_atom * (warps / schedulers).ceil();
         let step = multiplying_alone
             + if uses_wgmma { 0.0 } else { weights.barrier_wait }
