@@ -108,7 +108,7 @@ pub(super) fn tilings(
 
 impl Tiled {
     /// The generic path's tiling. Its small tiles fit any device, and suit the small problems that it mostly
-    /// runs. Those problems have too few groups to hide a GPU's memory latency, so a larger k gets deeper
+    /// serves. Those problems have too few groups to hide a GPU's memory latency, so a larger k gets deeper
     /// panels and more work-items to load them.
     pub(super) fn generic(product: &Product, device: &Hardware) -> Self {
         let (limits, is_cpu) = (&device.limits, device.kind == DeviceKind::Cpu);
