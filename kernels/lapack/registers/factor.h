@@ -3,9 +3,11 @@
 #pragma once
 #include "lapack/registers/tile.h"
 
-#define BROADCAST_COLUMN(buffer, tile, k, c)                                                        \
-    EXCHANGE_BUFFER(buffer);                                                                        \
-    if (OWNS_COL(k)) TILE_ROW(r) if (!IS_ABOVE_DIAGONAL(r, c)) buffer[ROW_OF(r)] = (tile).at[r][c]; \
+#define BROADCAST_COLUMN(buffer, tile, k, c)                                           \
+    EXCHANGE_BUFFER(buffer);                                                           \
+    if (OWNS_COL(k)) {                                                                 \
+        TILE_ROW(r) if (!IS_ABOVE_DIAGONAL(r, c)) buffer[ROW_OF(r)] = (tile).at[r][c]; \
+    }                                                                                  \
     team_barrier()
 
 INLINE void factor_cholesky(Member* member, Matrix a) {
