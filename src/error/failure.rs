@@ -9,7 +9,8 @@ pub fn matrix_name(index: &[usize]) -> String {
     }
 }
 
-pub(super) fn failure_count(failures: usize, count: usize) -> String {
+/// The end of the message, such as " (1 of 6 matrices failed)". It is empty for a single matrix.
+pub fn failure_count(failures: usize, count: usize) -> String {
     if count > 1 { format!(" ({failures} of {count} matrices failed)") } else { String::new() }
 }
 

@@ -7,7 +7,7 @@ pub use manymat_device::nvrtc::add_folder as add_nvrtc_folder;
 pub use manymat_device::process::{Mutex, RwLock};
 pub use manymat_device::{set_compile_runner, unusable_gpus};
 
-pub use crate::error::failure::{Failure, batch_index, matrix_name};
+pub use crate::error::failure::{Failure, batch_index, failure_count, matrix_name};
 use crate::plan::listed::{self, Direction};
 pub use crate::reference::interrupt::Interrupt;
 use crate::{Any, Backend, Batch, Buffer, DType, Device, Error, Event, Order, Queue, Result};
