@@ -3,7 +3,7 @@ use std::sync::Arc;
 use crate::backend::{Memory, Place};
 use crate::pool::Block;
 use crate::timeline::Access;
-use crate::{BoxMap, Boxes, Device, DeviceError, Event, Result};
+use crate::{Device, DeviceError, Event, Result, TensorMap, TmaLayout};
 
 /// A block borrowed from its device's pool or from a caller. A captured graph shares the leases that it uses.
 pub(crate) struct Lease {
@@ -94,7 +94,7 @@ impl Buffer {
     }
 
     /// Encodes a TMA tensor map for the matrices that start at element `offset`.
-    pub fn map(&self, offset: usize, layout: &Boxes) -> Result<BoxMap> {
+    pub fn map(&self, offset: usize, layout: &TmaLayout) -> Result<TensorMap> {
         self.0.block().memory.usable()?.map(offset * layout.element_bytes, layout)
     }
 

@@ -21,8 +21,8 @@ mod queue;
 mod timeline;
 
 pub use backend::Handles;
-pub use backend::cuda::boxes::{BoxMap, Boxes};
 pub use backend::cuda::nvrtc;
+pub use backend::cuda::tensor_map::{TensorMap, TmaLayout};
 pub use buffer::{Buffer, PinnedBuffer};
 pub use cache::Cache;
 pub use compiling::set_compile_runner;

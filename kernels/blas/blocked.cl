@@ -76,9 +76,9 @@ INLINE void macro_kernel(const Job* job, LOCAL Buffers* buffers, Term term, Tile
 KERNEL blocked_product(PRODUCT_PARAMETERS) {
     LOCAL_STORAGE(storage);
     const Job job = specialized(given);
-    const Frame frame = FRAME;
+    const IterSpace space = ITER_SPACE;
     const i64 unit = first_group + group_id(), item = unit / units_per_item(&job);
-    const Term term = first_term(&job, &frame, alpha, x, y, item);
+    const Term term = first_term(&job, &space, alpha, x, y, item);
     const int terms = job.mirror == GENERAL ? 1 : 2;
 
     NO_UNROLL for (extent step = 0; step < steps_per_unit(&job); ++step) {
@@ -92,7 +92,7 @@ KERNEL blocked_product(PRODUCT_PARAMETERS) {
             pass.first_depth += at / terms * DEPTH;
             pass.end_depth = MIN(pass.first_depth + DEPTH, end_depth);
             macro_kernel(&job, (LOCAL Buffers*)storage, at % terms == 0 ? term : mirror_term(&job, term), pass, at == 0,
-                         at == passes - 1, target_of(&job, &frame, c, item), remaining_alpha(&job, alpha), beta);
+                         at == passes - 1, target_of(&job, &space, c, item), remaining_alpha(&job, alpha), beta);
         }
     }
 }

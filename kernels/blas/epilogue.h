@@ -10,17 +10,17 @@
 typedef struct {
     GLOBAL output* matrix;
 #if IS_FUSED
-    const Frame* frame;
-    Spot start;
+    const IterSpace* space;
+    Point start;
 #endif
 } Target;
 
-INLINE Target target_of(const Job* job, const Frame* frame, GLOBAL output* c, i64 item) {
+INLINE Target target_of(const Job* job, const IterSpace* space, GLOBAL output* c, i64 item) {
     Target target;
     target.matrix = c + item_offset(job, &job->c, item);
 #if IS_FUSED
-    target.frame = frame;
-    target.start = walk(frame, origin(), 2, AXES, (position)item);
+    target.space = space;
+    target.start = unravel(space, origin(), 2, AXES, (index_t)item);
 #endif
     return target;
 }
@@ -29,8 +29,8 @@ INLINE Target target_of(const Job* job, const Frame* frame, GLOBAL output* c, i6
 INLINE output apply_epilogue(const Job* job, Target target, extent row, extent col, number product, number beta,
                              output old) {
 #if IS_FUSED
-    const Spot spot = moved(target.frame, moved(target.frame, target.start, 0, (position)row), 1, (position)col);
-    return output_at(packet_of_bits(real_to_bits(OUTPUT_TYPE, post_one(target.frame, spot, (real)product))), 0);
+    const Point point = advance(target.space, advance(target.space, target.start, 0, (index_t)row), 1, (index_t)col);
+    return output_at(packet_of_bits(real_to_bits(OUTPUT_TYPE, post_one(target.space, point, (real)product))), 0);
 #else
     const number value = add(product, scale(beta, from_output(old)));
     return to_output(job->c.structure == HERMITIAN && row == col ? from_real(real_part(value)) : value);

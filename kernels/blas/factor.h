@@ -42,7 +42,7 @@ typedef struct {
     Factor left, right;
 } Term;
 
-INLINE Term first_term(const Job* job, const Frame* frame, number alpha, GLOBAL const input* x,
+INLINE Term first_term(const Job* job, const IterSpace* space, number alpha, GLOBAL const input* x,
                        GLOBAL const input* y, i64 item) {
     Term term;
     term.left = factor_of(job, &job->x, x, job->m, item);
@@ -52,8 +52,8 @@ INLINE Term first_term(const Job* job, const Frame* frame, number alpha, GLOBAL 
 #if IS_INTEGER
     term.left.is_unsigned = X_IS_UNSIGNED;
     term.right.is_unsigned = Y_IS_UNSIGNED;
-    term.left.zero_point = (int)integer_scalar(frame, 0);
-    term.right.zero_point = (int)integer_scalar(frame, 1);
+    term.left.zero_point = (int)integer_scalar(space, 0);
+    term.right.zero_point = (int)integer_scalar(space, 1);
 #endif
     return term;
 }

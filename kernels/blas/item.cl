@@ -13,11 +13,11 @@
 
 KERNEL item_product(PRODUCT_PARAMETERS) {
     const Job job = specialized(given);
-    const Frame frame = FRAME;
+    const IterSpace space = ITER_SPACE;
     const i64 unit = (first_group + group_id()) * GROUP_SIZE + local_id(), item = unit / units_per_item(&job);
     if (item >= job.count) return;
-    const Term term = first_term(&job, &frame, alpha, x, y, item);
-    const Target target = target_of(&job, &frame, c, item);
+    const Term term = first_term(&job, &space, alpha, x, y, item);
+    const Target target = target_of(&job, &space, c, item);
 
     NO_UNROLL for (extent step = 0; step < steps_per_unit(&job); ++step) {
         const Tile tile = tile_at(&job, (extent)(unit - item * units_per_item(&job)), step);

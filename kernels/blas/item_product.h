@@ -67,9 +67,9 @@ INLINE void mainloop(const Job* job, Accumulators* acc, Term term, Tile tile) {
 // prefetches a part of the next item's matrices, provided that they follow this item's without a gap.
 INLINE void prefetch_next_item(const Job* job, Term term, Target target, extent step, extent steps) {
     const i64 x_len = job->m * job->k, y_len = job->n * job->k, c_len = job->m * job->n;
-    if (job->x.item_stride == x_len) fetch_following(term.left.start, x_len * sizeof(input), step, steps);
-    if (job->y.item_stride == y_len) fetch_following(term.right.start, y_len * sizeof(input), step, steps);
-    if (job->c.item_stride == c_len) fetch_following(target.matrix, c_len * sizeof(output), step, steps);
+    if (job->x.item_stride == x_len) prefetch_following(term.left.start, x_len * sizeof(input), step, steps);
+    if (job->y.item_stride == y_len) prefetch_following(term.right.start, y_len * sizeof(input), step, steps);
+    if (job->c.item_stride == c_len) prefetch_following(target.matrix, c_len * sizeof(output), step, steps);
 }
 
 // A whole column is read before any of it is written, since its vectors may overlap.

@@ -59,17 +59,17 @@ typedef struct {
 #ifdef OPERANDS
 #include "common/post.h"
 #define IS_FUSED 1
-#define AND_FRAME FRAME_PARAMETERS,
+#define AND_ITER_SPACE ITER_SPACE_PARAMETERS,
 #else
 #define IS_FUSED 0
-#define AND_FRAME
-#define FRAME 0
-typedef int Frame;
+#define AND_ITER_SPACE
+#define ITER_SPACE 0
+typedef int IterSpace;
 #endif
 
 #define PRODUCT_PARAMETERS                                                                                \
     Job given, number alpha, number beta, GLOBAL const input *x, GLOBAL const input *y, GLOBAL output *c, \
-        AND_FRAME i64 first_group
+        AND_ITER_SPACE i64 first_group
 
 #define FIX(field, constant) \
     if ((constant) != ANY) field = (constant)

@@ -18,7 +18,7 @@
 // one.
 #include "blas/packed_product.h"
 
-#define MICRO_TILES (ITEMS_DOWN * ITEMS_ACROSS)
+#define MICRO_TILES (THREADS_DOWN * THREADS_ACROSS)
 #define MAKES_PASSES (X_SHARED || Y_SHARED)
 #define STAGED(type, P, buffer) LOCAL_AT(type, storage, P##_AT + (P##_SHARED ? 0 : (buffer) * SECOND_BUFFER))
 
@@ -38,7 +38,7 @@ INLINE void stage_factors(const Job* job, bool are_shared, GLOBAL const input* x
 KERNEL packed_product(PRODUCT_PARAMETERS) {
     LOCAL_STORAGE(storage);
     const Job job = specialized(given);
-    const Frame frame = FRAME;
+    const IterSpace space = ITER_SPACE;
     const Staging x_staging = STAGING(X, M, K), y_staging = STAGING(Y, N, K), c_staging = STAGING(C, M, N);
     i64 first = (first_group + group_id()) * ITEMS;
     stage_factors(&job, false, x, y, first, storage, 0);
@@ -50,7 +50,7 @@ KERNEL packed_product(PRODUCT_PARAMETERS) {
         const bool has_next = MAKES_PASSES && next < job.count;
         LOCAL input *xs = STAGED(input, X, buffer), *ys = STAGED(input, Y, buffer);
         LOCAL number* results = STAGED(number, C, buffer);
-        await_copies();
+        cp_async_wait_all();
         group_barrier();
         if (SECOND_BUFFER && has_next) stage_factors(&job, false, x, y, next, storage, 1 - buffer);
 
@@ -80,7 +80,7 @@ KERNEL packed_product(PRODUCT_PARAMETERS) {
             }
         }
         group_barrier();
-        store_staged(&job, &frame, c_staging, results, c, first, items, alpha, beta);
+        store_staged(&job, &space, c_staging, results, c, first, items, alpha, beta);
 
         if (!has_next) return;
         if (!SECOND_BUFFER) {

@@ -16,7 +16,7 @@
 #include "blas/stage.h"
 
 #define FOLD (FOLD_ROWS * FOLD_COLS)
-#define MAX_OWNED MAX(ITEM_ROWS, ITEM_COLS)
+#define MAX_OWNED MAX(THREAD_ROWS, THREAD_COLS)
 
 // The rows of a staged factor that one work-item multiplies.
 typedef struct {
@@ -71,12 +71,12 @@ INLINE void add_depths(Accumulators* acc, const OwnedRows* left, const OwnedRows
 // The mainloop: accumulates the work-item's micro-tile of one block.
 INLINE void multiply_staged(const Job* job, Accumulators* acc, ThreadCoord thread, u32 block, Staging x_staging,
                             LOCAL const input* x, Staging y_staging, LOCAL const input* y) {
-    OwnedRows left = {x_staging, job->x.conjugate != 0, ITEM_ROWS};
-    OwnedRows right = {y_staging, job->y.conjugate != 0, ITEM_COLS};
-    UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
+    OwnedRows left = {x_staging, job->x.conjugate != 0, THREAD_ROWS};
+    OwnedRows right = {y_staging, job->y.conjugate != 0, THREAD_COLS};
+    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
         left.start[r] = row_start(x_staging, x, block, FOLD_ROWS, owned_row(thread, r), ROW_VECTOR);
     }
-    UNROLL for (int c = 0; c < ITEM_COLS; ++c) {
+    UNROLL for (int c = 0; c < THREAD_COLS; ++c) {
         right.start[c] = row_start(y_staging, y, block, FOLD_COLS, owned_col(thread, c), COL_VECTOR);
     }
     NO_UNROLL for (int pass = 0; pass < K / DEPTH_STEP; ++pass) {
@@ -97,7 +97,7 @@ INLINE void stage_accumulators(const Accumulators* acc, ThreadCoord thread, u32 
 }
 
 // The new value of element `index` of C's sequence, whose accumulator has been staged at `results[offset]`.
-INLINE output staged_result(const Job* job, const Frame* frame, Staging staging, LOCAL const number* results,
+INLINE output staged_result(const Job* job, const IterSpace* space, Staging staging, LOCAL const number* results,
                             i64 first, u32 index, u32 offset, number alpha, number beta, output old) {
     Place at = place_of(staging, index);
     number product = scale(alpha, results[offset]);
@@ -105,7 +105,7 @@ INLINE output staged_result(const Job* job, const Frame* frame, Staging staging,
         number opposite = scale(alpha, results[local_offset(staging, at.item, at.col, at.row)]);
         product = add(product, conjugate_if(job->mirror == HERMITIAN, opposite));
     }
-    return apply_epilogue(job, target_of(job, frame, 0, first + at.item), at.row, at.col, product, beta, old);
+    return apply_epilogue(job, target_of(job, space, 0, first + at.item), at.row, at.col, product, beta, old);
 }
 
 // A triangle of C is stored in packets of one element, so the diagonal never cuts through a packet.
@@ -117,7 +117,7 @@ INLINE bool packet_is_result(const Job* job, Staging staging, u32 index, u32 end
 #define STORE_ITERATIONS CEIL_DIV(ITEMS * M * N, GROUP_SIZE * C_WIDTH)
 
 // The epilogue: updates `items` matrices of C, beginning with item `first`.
-INLINE void store_staged(const Job* job, const Frame* frame, Staging staging, LOCAL const number* results,
+INLINE void store_staged(const Job* job, const IterSpace* space, Staging staging, LOCAL const number* results,
                          GLOBAL output* c, i64 first, u32 items, number alpha, number beta) {
     const u32 end = items * M * N;
     c += item_offset(job, &job->c, first);
@@ -138,7 +138,7 @@ INLINE void store_staged(const Job* job, const Frame* frame, Staging staging, LO
             UNROLL for (int e = 0; e < C_WIDTH; ++e) {
                 const output old = output_at(packets[i], e);
                 set_output(&packets[i], e,
-                           staged_result(job, frame, staging, results, first, index + e, offset + e, alpha, beta, old));
+                           staged_result(job, space, staging, results, first, index + e, offset + e, alpha, beta, old));
             }
             GLOBAL output* to = c + global_offset_of(job, &job->c, staging, first, index);
             store_packet(to, packets[i], C_WIDTH * sizeof(output));
@@ -148,7 +148,7 @@ INLINE void store_staged(const Job* job, const Frame* frame, Staging staging, LO
         NO_UNROLL for (u32 index = end - end % C_WIDTH + local_id(); index < end; index += GROUP_SIZE) {
             GLOBAL output* to = c + global_offset_of(job, &job->c, staging, first, index);
             output old = reads_old(beta) ? *to : to_output(from_real(0));
-            *to = staged_result(job, frame, staging, results, first, index, index, alpha, beta, old);
+            *to = staged_result(job, space, staging, results, first, index, index, alpha, beta, old);
         }
     }
 }

@@ -15,28 +15,28 @@ typedef struct {
 } ThreadCoord;
 
 typedef struct {
-    number at[ITEM_ROWS][ITEM_COLS];
+    number at[THREAD_ROWS][THREAD_COLS];
 } Accumulators;
 
 // Where possible, every four consecutive work-items form a 2 by 2 square. NVIDIA's GPUs serve a wide load from local
 // memory in half as many passes if pairs of lanes read the same address, and a square forms such pairs for both
 // factors.
 INLINE ThreadCoord thread_coord(u32 index) {
-    const u32 pair = ITEMS_ACROSS % 2 == 0 ? 2 : 1;
-    ThreadCoord thread = {index / pair % ITEMS_DOWN, index / pair / ITEMS_DOWN * pair + index % pair};
+    const u32 pair = THREADS_ACROSS % 2 == 0 ? 2 : 1;
+    ThreadCoord thread = {index / pair % THREADS_DOWN, index / pair / THREADS_DOWN * pair + index % pair};
     return thread;
 }
 
 INLINE u32 owned_row(ThreadCoord thread, int r) {
-    return (r / ROW_VECTOR * ITEMS_DOWN + thread.down) * ROW_VECTOR + r % ROW_VECTOR;
+    return (r / ROW_VECTOR * THREADS_DOWN + thread.down) * ROW_VECTOR + r % ROW_VECTOR;
 }
 
 INLINE u32 owned_col(ThreadCoord thread, int c) {
-    return (c / COL_VECTOR * ITEMS_ACROSS + thread.across) * COL_VECTOR + c % COL_VECTOR;
+    return (c / COL_VECTOR * THREADS_ACROSS + thread.across) * COL_VECTOR + c % COL_VECTOR;
 }
 
 #define FOR_EACH_ACCUMULATOR(r, c) \
-    UNROLL for (int c = 0; c < ITEM_COLS; ++c) UNROLL for (int r = 0; r < ITEM_ROWS; ++r)
+    UNROLL for (int c = 0; c < THREAD_COLS; ++c) UNROLL for (int r = 0; r < THREAD_ROWS; ++r)
 
 INLINE void clear_accumulators(Accumulators* acc) {
     FOR_EACH_ACCUMULATOR(r, c) acc->at[r][c] = from_real(0);

@@ -78,13 +78,13 @@ INLINE void stage_in(const Job* job, const Operand* operand, Staging staging, GL
     UNROLL for (u32 i = 0; i < CEIL_DIV(max_items * matrix_len(staging), stride); ++i) {
         u32 index = i * stride + local_id() * staging.width;
         if (packet_is_whole(staging, index, end)) {
-            start_copy(to + local_offset_of(staging, index),
+            cp_async(to + local_offset_of(staging, index),
                      from + global_offset_of(job, operand, staging, first, index), staging.width * sizeof(input));
         }
     }
     if (matrix_len(staging) % staging.width != 0) {
         NO_UNROLL for (u32 index = end - end % staging.width + local_id(); index < end; index += GROUP_SIZE) {
-            start_copy(to + index, from + index, sizeof(input));
+            cp_async(to + index, from + index, sizeof(input));
         }
     }
 }

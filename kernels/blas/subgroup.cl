@@ -11,12 +11,12 @@
 
 SUBGROUP_KERNEL subgroup_product(PRODUCT_PARAMETERS) {
     const Job job = specialized(given);
-    const Frame frame = FRAME;
+    const IterSpace space = ITER_SPACE;
     const u32 lane = lane_ordered_id() % TEAM_SIZE;
     const i64 unit = (first_group + group_id()) * TEAMS + lane_ordered_id() / TEAM_SIZE;
     const bool is_active = unit < job.count, loads = is_active && !is_zero(alpha);
     const i64 item = is_active ? unit : 0;
-    const Term term = first_term(&job, &frame, alpha, x, y, item);
+    const Term term = first_term(&job, &space, alpha, x, y, item);
 
     NO_UNROLL for (extent step = 0; step < steps_per_unit(&job); ++step) {
         const Tile tile = tile_at(&job, 0, step);
@@ -25,7 +25,7 @@ SUBGROUP_KERNEL subgroup_product(PRODUCT_PARAMETERS) {
         mainloop(&acc, lane, loads, term, tile);
         if (job.mirror != GENERAL) mainloop(&acc, lane, loads, mirror_term(&job, term), tile);
         if (is_active) {
-            store_row(&job, &acc, lane, tile, target_of(&job, &frame, c, item), remaining_alpha(&job, alpha), beta);
+            store_row(&job, &acc, lane, tile, target_of(&job, &space, c, item), remaining_alpha(&job, alpha), beta);
         }
     }
 }

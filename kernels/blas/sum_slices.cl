@@ -30,7 +30,7 @@ INLINE number sum_of_term(Term term, extent row, extent col, extent first_depth,
 SUBGROUP_KERNEL sum_slices(Slices slices, GLOBAL const number* workspace, PRODUCT_PARAMETERS) {
     LOCAL_STORAGE(storage);
     const Job job = specialized(given);
-    const Frame frame = FRAME;
+    const IterSpace space = ITER_SPACE;
     const u32 team_size = HAS_TEAMS ? (u32)slices.team_size : 1;
     const u32 teams = GROUP_SIZE / team_size, lane = lane_ordered_id() / teams;
     const Team team = {team_size, teams, LOCAL_AT(real, storage, 0)};
@@ -41,7 +41,7 @@ SUBGROUP_KERNEL sum_slices(Slices slices, GLOBAL const number* workspace, PRODUC
 
     number sum = from_real(0);
     if (is_wanted && !is_zero(alpha)) {
-        const Term term = first_term(&job, &frame, alpha, x, y, item);
+        const Term term = first_term(&job, &space, alpha, x, y, item);
         const extent first_depth = (extent)(slices.count * slices.depth) + lane, k = (extent)job.k;
         sum = sum_of_term(term, row, col, first_depth, k, team_size);
         if (job.mirror != GENERAL) {
@@ -56,7 +56,7 @@ SUBGROUP_KERNEL sum_slices(Slices slices, GLOBAL const number* workspace, PRODUC
     const real re = team_reduce(team, SUM, real_part(sum));
     sum = from_parts(re, IS_COMPLEX ? team_reduce(team, SUM, imaginary_part(sum)) : 0);
     if (is_wanted && lane == 0) {
-        const Target target = target_of(&job, &frame, c, item);
+        const Target target = target_of(&job, &space, c, item);
         const number product = scale(remaining_alpha(&job, alpha), sum);
         store_result(&job, target, row, col, product, beta, load_old(&job, target, row, col, beta));
     }

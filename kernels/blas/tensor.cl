@@ -42,7 +42,7 @@ INLINE void mask_triangle(const Context* context, const Cursor* cursor) {
     const PanelSource source = source_of(context, cursor, is_triangular(Y_STRUCTURE), false);
     if (!is_triangular(source.factor.structure) || is_stored(source, cursor->depth)) return;
     mask_panel(source, panel_of(source, stage_of(context, cursor), false), cursor->depth);
-    publish_stores();
+    fence_proxy_async();
     group_barrier();
 }
 
@@ -66,8 +66,8 @@ INLINE void multiply_step(const Context* context, const Cursor* cursor, Accumula
 INLINE void mainloop(const Context* context, Cursor* cursor, Cursor* producer, bool* has_more, Accumulators* acc) {
     NO_UNROLL do {
 #if !USES_TMA
-        AWAIT_COPY_BATCHES(LOOKAHEAD - 1);
-        publish_stores();
+        CP_ASYNC_WAIT(LOOKAHEAD - 1);
+        fence_proxy_async();
 #endif
         // After this barrier, all cp.async copies to the current stage are visible, and the stage to fill next is free.
         group_barrier();
@@ -83,7 +83,7 @@ INLINE void mainloop(const Context* context, Cursor* cursor, Cursor* producer, b
 
 KERNEL tensor_product(TENSOR_MAP_PARAMETERS PRODUCT_PARAMETERS) {
     LOCAL_STORAGE(storage);
-    Context context = {specialized(given), FRAME, x, y, pinned(LOCAL_AT(u8, storage, 0))};
+    Context context = {specialized(given), ITER_SPACE, x, y, held_in_register(LOCAL_AT(u8, storage, 0))};
     const Job* job = &context.job;
     Cursor cursor = {first_group + group_id()};
     enter_tile(&context, &cursor);
@@ -111,7 +111,7 @@ KERNEL tensor_product(TENSOR_MAP_PARAMETERS PRODUCT_PARAMETERS) {
         }
         if (is_own_mirror(cursor.tile)) add_own_mirror(&acc, alpha, LOCAL_AT(number, context.storage, 0));
         if (SCRATCH_AT == 0) group_barrier();
-        store_tile(job, &acc, cursor.tile, target_of(job, &context.frame, c, cursor.item),
+        store_tile(job, &acc, cursor.tile, target_of(job, &context.space, c, cursor.item),
                    final_alpha(cursor.tile, alpha), beta, LOCAL_AT(output, context.storage, SCRATCH_AT));
     } while (next_tile(&context, &cursor));
 }

@@ -19,10 +19,10 @@ KERNEL tiled_product(PRODUCT_PARAMETERS) {
     LOCAL_STORAGE(storage);
     LOCAL number* stages = LOCAL_AT(number, storage, 0);
     const Job job = specialized(given);
-    const Frame frame = FRAME;
+    const IterSpace space = ITER_SPACE;
     const ThreadCoord thread = thread_coord(local_id());
     const i64 unit = first_group + group_id(), item = unit / units_per_item(&job);
-    const Term term = first_term(&job, &frame, alpha, x, y, item);
+    const Term term = first_term(&job, &space, alpha, x, y, item);
 
     for (extent step = 0; step < steps_per_unit(&job); ++step) {
         Tile tile = tile_at(&job, (extent)(unit - item * units_per_item(&job)), step);
@@ -40,6 +40,6 @@ KERNEL tiled_product(PRODUCT_PARAMETERS) {
         }
         // In place, every work-item must have finished reading the tile before any of them overwrites it.
         if (ALIAS == ANY || ALIAS >= C_IS_X) group_barrier_global();
-        store_tile(&job, &acc, thread, tile, target_of(&job, &frame, c, item), remaining_alpha(&job, alpha), beta);
+        store_tile(&job, &acc, thread, tile, target_of(&job, &space, c, item), remaining_alpha(&job, alpha), beta);
     }
 }

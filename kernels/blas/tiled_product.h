@@ -17,11 +17,11 @@ INLINE void multiply_stage(Accumulators* acc, ThreadCoord thread, LOCAL const nu
     LOCAL const number* rights = stage + LEFT_PANEL_LEN + owned_col(thread, 0);
     const ThreadCoord first = {0, 0};
     UNROLL for (int p = 0; p < TILE_DEPTH; ++p) {
-        number left[ITEM_ROWS], right[ITEM_COLS];
-        UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
+        number left[THREAD_ROWS], right[THREAD_COLS];
+        UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
             left[r] = lefts[p * panel_pitch(TILE_ROWS) + owned_row(first, r)];
         }
-        UNROLL for (int c = 0; c < ITEM_COLS; ++c) {
+        UNROLL for (int c = 0; c < THREAD_COLS; ++c) {
             right[c] = rights[p * panel_pitch(TILE_COLS) + owned_col(first, c)];
         }
         add_outer_product(acc, left, right);
@@ -67,17 +67,17 @@ INLINE void add_own_mirror(const Job* job, Accumulators* acc, ThreadCoord thread
 
 INLINE void store_packets(const Job* job, const Accumulators* acc, ThreadCoord thread, Tile tile, Target target,
                           number alpha, number beta) {
-    UNROLL for (int c = 0; c < ITEM_COLS; ++c) {
+    UNROLL for (int c = 0; c < THREAD_COLS; ++c) {
         const extent col = tile.col + owned_col(thread, c);
-        Packet packets[ITEM_ROWS / C_WIDTH];
-        UNROLL for (int r = 0; r < ITEM_ROWS; r += C_WIDTH) {
+        Packet packets[THREAD_ROWS / C_WIDTH];
+        UNROLL for (int r = 0; r < THREAD_ROWS; r += C_WIDTH) {
             const extent row = tile.row + owned_row(thread, r);
             packets[r / C_WIDTH] = zero_packet();
             if (reads_old(beta) && is_result(job, row, col)) {
                 LOAD_PACKET(packets[r / C_WIDTH], GLOBAL, result_at(job, target, row, col), C_WIDTH * sizeof(output));
             }
         }
-        UNROLL for (int r = 0; r < ITEM_ROWS; r += C_WIDTH) {
+        UNROLL for (int r = 0; r < THREAD_ROWS; r += C_WIDTH) {
             const extent row = tile.row + owned_row(thread, r);
             if (!is_result(job, row, col)) continue;
             Packet packet = packets[r / C_WIDTH];
@@ -92,13 +92,13 @@ INLINE void store_packets(const Job* job, const Accumulators* acc, ThreadCoord t
 
 INLINE void store_elements(const Job* job, const Accumulators* acc, ThreadCoord thread, Tile tile, Target target,
                            number alpha, number beta) {
-    UNROLL for (int c = 0; c < ITEM_COLS; ++c) {
+    UNROLL for (int c = 0; c < THREAD_COLS; ++c) {
         const extent col = tile.col + owned_col(thread, c);
-        output old[ITEM_ROWS];
-        UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
+        output old[THREAD_ROWS];
+        UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
             old[r] = load_old(job, target, tile.row + owned_row(thread, r), col, beta);
         }
-        UNROLL for (int r = 0; r < ITEM_ROWS; ++r) {
+        UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
             number product = scale(alpha, acc->at[r][c]);
             store_result(job, target, tile.row + owned_row(thread, r), col, product, beta, old[r]);
         }

@@ -29,23 +29,23 @@
 #define VEC_AXIS(n) DIGIT(VEC_AXES, n)
 
 #if WIDE_INDICES
-typedef i64 position;
+typedef i64 index_t;
 #else
-typedef int position;
+typedef int index_t;
 #endif
 
 typedef struct {
     i64 offset[OPERANDS];
     u64 scalar[SCALARS];
     // With 32-bit indices, division by `len` is a multiplication and a shift (Granlund and Montgomery, 1994).
-    struct { position len, multiplier, shift; } axis[AXES];
-    position stride[OPERANDS][AXES];
+    struct { index_t len, multiplier, shift; } axis[AXES];
+    index_t stride[OPERANDS][AXES];
 } Geometry;
 
 typedef struct {
     Geometry geometry;
     GLOBAL u8* memory[OPERANDS];
-} Frame;
+} IterSpace;
 
 // REPEAT(3, F) is F(0) F(1) F(2).
 #define REPEAT(count, F) JOIN(REPEAT_, count)(F)
@@ -67,71 +67,71 @@ typedef struct {
 
 #define MEMORY_PARAMETER(n) , GLOBAL u8* memory##n
 #define MEMORY_ARGUMENT(n) memory##n,
-#define FRAME_PARAMETERS Geometry geometry REPEAT(OPERANDS, MEMORY_PARAMETER)
-#define FRAME {geometry, {REPEAT(OPERANDS, MEMORY_ARGUMENT)}}
+#define ITER_SPACE_PARAMETERS Geometry geometry REPEAT(OPERANDS, MEMORY_PARAMETER)
+#define ITER_SPACE {geometry, {REPEAT(OPERANDS, MEMORY_ARGUMENT)}}
 
-INLINE real real_scalar(const Frame* frame, int n) { return real_from_bits(REAL_TYPE, frame->geometry.scalar[n]); }
-INLINE u64 integer_scalar(const Frame* frame, int n) { return frame->geometry.scalar[n]; }
+INLINE real real_scalar(const IterSpace* space, int n) { return real_from_bits(REAL_TYPE, space->geometry.scalar[n]); }
+INLINE u64 integer_scalar(const IterSpace* space, int n) { return space->geometry.scalar[n]; }
 
-INLINE position len_of(const Frame* frame, int axis) { return frame->geometry.axis[axis].len; }
+INLINE index_t len_of(const IterSpace* space, int axis) { return space->geometry.axis[axis].len; }
 
 // The number of points in the axes from `first_axis` up to, but not including, `end_axis`.
-INLINE position count_of(const Frame* frame, int first_axis, int end_axis) {
-    position count = 1;
+INLINE index_t count_of(const IterSpace* space, int first_axis, int end_axis) {
+    index_t count = 1;
     ALWAYS_UNROLL for (int axis = 0; axis < AXES; ++axis) {
-        if (axis >= first_axis && axis < end_axis) count *= len_of(frame, axis);
+        if (axis >= first_axis && axis < end_axis) count *= len_of(space, axis);
     }
     return count;
 }
 
-INLINE position div_by_len(const Frame* frame, position index, int axis) {
-    if (WIDE_INDICES) return index / MAX(len_of(frame, axis), 1);
-    const u32 high = (u32)((u64)(2 * (u32)index) * (u32)frame->geometry.axis[axis].multiplier >> 32);
-    return high >> (u32)frame->geometry.axis[axis].shift;
+INLINE index_t div_by_len(const IterSpace* space, index_t index, int axis) {
+    if (WIDE_INDICES) return index / MAX(len_of(space, axis), 1);
+    const u32 high = (u32)((u64)(2 * (u32)index) * (u32)space->geometry.axis[axis].multiplier >> 32);
+    return high >> (u32)space->geometry.axis[axis].shift;
 }
 
-INLINE position stride_of(const Frame* frame, int n, int axis) {
+INLINE index_t stride_of(const IterSpace* space, int n, int axis) {
     if (axis == VEC_AXIS(n) && ACCESS(n) != ACCESS_STRIDED) return ACCESS(n) != ACCESS_BROADCAST;
-    return frame->geometry.stride[n][axis];
+    return space->geometry.stride[n][axis];
 }
 
 // A point of the iteration space, held as each operand's distance in elements from its offset. The compiler removes the
 // entries that a kernel does not use.
 typedef struct {
-    position at[OPERANDS];
-} Spot;
+    index_t at[OPERANDS];
+} Point;
 
-INLINE Spot origin() {
-    const Spot spot = {{0}};
-    return spot;
+INLINE Point origin() {
+    const Point point = {{0}};
+    return point;
 }
 
-INLINE Spot moved(const Frame* frame, Spot spot, int axis, position steps) {
-#define ADVANCE_OPERAND(n) spot.at[n] += steps * stride_of(frame, n, axis);
+INLINE Point advance(const IterSpace* space, Point point, int axis, index_t steps) {
+#define ADVANCE_OPERAND(n) point.at[n] += steps * stride_of(space, n, axis);
     REPEAT(OPERANDS, ADVANCE_OPERAND)
-    return spot;
+    return point;
 }
 
 // Advances `point` by a linear `index` into a range of axes, of which the first varies fastest.
-INLINE Spot walk(const Frame* frame, Spot spot, int first_axis, int end_axis, position index) {
+INLINE Point unravel(const IterSpace* space, Point point, int first_axis, int end_axis, index_t index) {
     ALWAYS_UNROLL for (int axis = 0; axis < AXES; ++axis) {
         if (axis < first_axis || axis >= end_axis) continue;
-        const position quotient = axis + 1 < end_axis ? div_by_len(frame, index, axis) : 0;
-        spot = moved(frame, spot, axis, index - quotient * len_of(frame, axis));
+        const index_t quotient = axis + 1 < end_axis ? div_by_len(space, index, axis) : 0;
+        point = advance(space, point, axis, index - quotient * len_of(space, axis));
         index = quotient;
     }
-    return spot;
+    return point;
 }
 
 #define BYTES(n) SIZE_OF(TYPE(n))
-#define ADDRESS(frame, n, spot)                                                                  \
-    ((frame)->memory[n] + (frame)->geometry.offset[n] * BYTES(n) + (i64)(spot).at[n] * BYTES(n))
+#define ADDRESS(space, n, point)                                                                  \
+    ((space)->memory[n] + (space)->geometry.offset[n] * BYTES(n) + (i64)(point).at[n] * BYTES(n))
 
 // Scalar loads and stores.
-#define BITS_ONE(frame, n, spot) (HAS(n) ? bits_at(load_packet(ADDRESS(frame, n, spot), BYTES(n)), 0, BYTES(n)) : 0)
-#define READ_ONE(frame, n, spot) real_from_bits(TYPE(n), BITS_ONE(frame, n, spot))
-#define READ_INTEGER(frame, n, spot) integer_from_bits(TYPE(n), BITS_ONE(frame, n, spot))
-#define STORE_ONE(frame, n, spot, bits) store_packet(ADDRESS(frame, n, spot), packet_of_bits(bits), BYTES(n))
-#define WRITE_ONE(frame, n, spot, value) STORE_ONE(frame, n, spot, real_to_bits(TYPE(n), value))
-#define RAISE_FLAG(frame, n)                            \
-    if (HAS(n)) raise_flag(ADDRESS(frame, n, origin()))
+#define BITS_ONE(space, n, point) (HAS(n) ? bits_at(load_packet(ADDRESS(space, n, point), BYTES(n)), 0, BYTES(n)) : 0)
+#define READ_ONE(space, n, point) real_from_bits(TYPE(n), BITS_ONE(space, n, point))
+#define READ_INTEGER(space, n, point) integer_from_bits(TYPE(n), BITS_ONE(space, n, point))
+#define STORE_ONE(space, n, point, bits) store_packet(ADDRESS(space, n, point), packet_of_bits(bits), BYTES(n))
+#define WRITE_ONE(space, n, point, value) STORE_ONE(space, n, point, real_to_bits(TYPE(n), value))
+#define RAISE_FLAG(space, n)                            \
+    if (HAS(n)) raise_flag(ADDRESS(space, n, origin()))

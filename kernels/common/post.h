@@ -72,22 +72,22 @@ INLINE real post_step(int kind, real x, real a, real b, real t) {
 
 #define HAS_TENSOR(step) (DIGIT(POST_TENSORS, step) != 0)
 #define TENSOR(step) MAX(DIGIT(POST_TENSORS, step) - 1, 0)
-#define SCALAR_A(step) real_scalar(frame, POST_SCALAR + 2 * (step))
+#define SCALAR_A(step) real_scalar(space, POST_SCALAR + 2 * (step))
 #define APPLY(step, x, t)                                                                                       \
-    x = post_step(DIGIT(POST_KINDS, step), x, SCALAR_A(step), real_scalar(frame, POST_SCALAR + 2 * (step) + 1), \
+    x = post_step(DIGIT(POST_KINDS, step), x, SCALAR_A(step), real_scalar(space, POST_SCALAR + 2 * (step) + 1), \
                   HAS_TENSOR(step) ? (t) : SCALAR_A(step))
 
 // Applies the post-ops to one element. `point` must be in bounds.
-INLINE real post_one(const Frame* frame, Spot spot, real value) {
-#define APPLY_TO_ONE(step) APPLY(step, value, READ_ONE(frame, TENSOR(step), spot));
+INLINE real post_one(const IterSpace* space, Point point, real value) {
+#define APPLY_TO_ONE(step) APPLY(step, value, READ_ONE(space, TENSOR(step), point));
     REPEAT(POST_STEPS, APPLY_TO_ONE)
     return value;
 }
 
-INLINE Reals post_vec(const Frame* frame, Vec vec, Reals values) {
+INLINE Reals post_vec(const IterSpace* space, Vec vec, Reals values) {
 #define APPLY_TO_VEC(step)                                                               \
     {                                                                                    \
-        const Reals tensor = HAS_TENSOR(step) ? READ(frame, TENSOR(step), vec) : values; \
+        const Reals tensor = HAS_TENSOR(step) ? READ(space, TENSOR(step), vec) : values; \
         FOR_ELEMENTS(e) APPLY(step, values.at[e], tensor.at[e]);                         \
     }
     REPEAT(POST_STEPS, APPLY_TO_VEC)
@@ -104,7 +104,7 @@ INLINE Packet cast_packet(int to, int from, Packet packet) {
 }
 
 // Applies the post-ops to `values`, and converts them to a packet of operand `n`.
-#define EPILOGUE(frame, n, vec, values) packet_of(TYPE(n), post_vec(frame, vec, values))
+#define EPILOGUE(space, n, vec, values) packet_of(TYPE(n), post_vec(space, vec, values))
 // Like EPILOGUE, for a packet of operand `from`. Without post-ops it is a plain cast, which keeps integers exact.
-#define CAST_EPILOGUE(frame, n, vec, from, packet)                                                                     \
-    (POST_STEPS == 0 ? cast_packet(TYPE(n), TYPE(from), packet) : EPILOGUE(frame, n, vec, reals_of(TYPE(from), packet)))
+#define CAST_EPILOGUE(space, n, vec, from, packet)                                                                     \
+    (POST_STEPS == 0 ? cast_packet(TYPE(n), TYPE(from), packet) : EPILOGUE(space, n, vec, reals_of(TYPE(from), packet)))

@@ -48,7 +48,7 @@ INLINE real team_reduce(Team team, int reduction, real value) {
     const u32 id = lane_ordered_id(), span = team.size * team.stride;
     ALWAYS_UNROLL for (u32 lane_mask = 1; lane_mask < SUBGROUP_WIDTH; lane_mask *= 2) {
         if (lane_mask >= team.stride && lane_mask < span) {
-            value = combine(reduction, value, exchange_real(value, lane_mask));
+            value = combine(reduction, value, shuffle_xor_real(value, lane_mask));
         }
     }
     for (u32 stride = MAX(team.stride, SUBGROUP_WIDTH); stride < span; stride *= FAN_IN) {

@@ -15,9 +15,9 @@
 
 // Where a vector is, and which of its elements are in bounds.
 typedef struct {
-    Spot spot;
+    Point point;
     // The index of element 0 within the row. It may be out of bounds.
-    position col;
+    index_t col;
     // Bit `e` is set if element `e` is in bounds.
     u32 mask;
 } Vec;
@@ -32,7 +32,7 @@ INLINE bool lane_is_set(u32 mask, int lane) { return mask >> lane & 1; }
 INLINE bool in_bounds(Vec vec, int e) { return PREDICATED ? lane_is_set(vec.mask, e) : vec.mask != 0; }
 
 // The index of element `e` within its row.
-INLINE position index_of(Vec vec, int e) { return vec.col + e; }
+INLINE index_t index_of(Vec vec, int e) { return vec.col + e; }
 
 INLINE Vec only_if(bool exists, Vec vec) {
     vec.mask = exists ? vec.mask : 0;
@@ -41,24 +41,24 @@ INLINE Vec only_if(bool exists, Vec vec) {
 
 // The mask of a vector that has `left` elements before the end of its row. This avoids CLAMP on purpose: for Hopper,
 // CUDA before 13.4 miscompiles a test of whether a value clamped from zero has reached its upper bound.
-INLINE u32 mask_of(position left) { return left >= VEC_LEN ? FULL_MASK : (1u << MAX(left, 0)) - 1; }
+INLINE u32 mask_of(index_t left) { return left >= VEC_LEN ? FULL_MASK : (1u << MAX(left, 0)) - 1; }
 
 // The vector that begins at element `col` of a row. The row starts at `start` and spans the given range of axes.
-INLINE Vec vec_from(const Frame* frame, Spot start, int first_axis, int end_axis, position col) {
-    const position left = count_of(frame, first_axis, end_axis) - col;
+INLINE Vec vec_from(const IterSpace* space, Point start, int first_axis, int end_axis, index_t col) {
+    const index_t left = count_of(space, first_axis, end_axis) - col;
     const u32 before_end = PREDICATED ? mask_of(left) : left > 0 ? FULL_MASK : 0;
-    const Vec vec = {walk(frame, start, first_axis, end_axis, col), col,
+    const Vec vec = {unravel(space, start, first_axis, end_axis, col), col,
                      PEELS && col < 0 ? before_end >> -col << -col : before_end};
     return vec;
 }
 
-INLINE position misalignment(const Frame* frame, Spot start) {
-    return PEELS ? (position)((frame->geometry.offset[0] + start.at[0]) & (VEC_LEN - 1)) : 0;
+INLINE index_t misalignment(const IterSpace* space, Point start) {
+    return PEELS ? (index_t)((space->geometry.offset[0] + start.at[0]) & (VEC_LEN - 1)) : 0;
 }
 
 // Vector number `index` of the row that starts at `start` and spans the first `axes` axes.
-INLINE Vec vec_at(const Frame* frame, Spot start, int axes, position index) {
-    return vec_from(frame, start, 0, axes, index * VEC_LEN - misalignment(frame, start));
+INLINE Vec vec_at(const IterSpace* space, Point start, int axes, index_t index) {
+    return vec_from(space, start, 0, axes, index * VEC_LEN - misalignment(space, start));
 }
 
 // Elements that are out of bounds are not read, and their values are unspecified. If all of them are, it gives zeros.
@@ -105,13 +105,13 @@ INLINE Packet packet_of(int type, Reals reals) {
     return packet;
 }
 
-#define VEC_STRIDE(frame, n) stride_of(frame, n, VEC_AXIS(n))
-#define VEC_ARGUMENTS(frame, n, vec)                                                      \
-    BYTES(n), ACCESS(n), ADDRESS(frame, n, (vec).spot), VEC_STRIDE(frame, n), (vec).mask
+#define VEC_STRIDE(space, n) stride_of(space, n, VEC_AXIS(n))
+#define VEC_ARGUMENTS(space, n, vec)                                                      \
+    BYTES(n), ACCESS(n), ADDRESS(space, n, (vec).point), VEC_STRIDE(space, n), (vec).mask
 
-#define LOAD(frame, n, vec) (HAS(n) && TYPE(n) != COUNTER ? load_vec(VEC_ARGUMENTS(frame, n, vec)) : zero_packet())
-#define STORE(frame, n, vec, packet) store_vec(VEC_ARGUMENTS(frame, n, vec), packet)
-#define READ(frame, n, vec) reals_of(TYPE(n), LOAD(frame, n, vec))
-#define WRITE(frame, n, vec, reals) STORE(frame, n, vec, packet_of(TYPE(n), reals))
+#define LOAD(space, n, vec) (HAS(n) && TYPE(n) != COUNTER ? load_vec(VEC_ARGUMENTS(space, n, vec)) : zero_packet())
+#define STORE(space, n, vec, packet) store_vec(VEC_ARGUMENTS(space, n, vec), packet)
+#define READ(space, n, vec) reals_of(TYPE(n), LOAD(space, n, vec))
+#define WRITE(space, n, vec, reals) STORE(space, n, vec, packet_of(TYPE(n), reals))
 // The value of COUNTER operand `n` at element `e`.
-#define COUNT(frame, n, vec, e) ((vec).spot.at[n] + (e) * VEC_STRIDE(frame, n))
+#define COUNT(space, n, vec, e) ((vec).point.at[n] + (e) * VEC_STRIDE(space, n))

@@ -16,7 +16,7 @@
 
 // Prefetches the `bytes` bytes that start at `start + bytes`. The work is spread over `steps` calls, and this is call
 // number `step`.
-INLINE void fetch_following(GLOBAL const void* start, i64 bytes, int step, int steps) {
+INLINE void prefetch_following(GLOBAL const void* start, i64 bytes, int step, int steps) {
     GLOBAL const char* next = (GLOBAL const char*)start + bytes;
     const int lines = CEIL_DIV(bytes, CACHE_LINE_BYTES * steps);
     for (int line = 0; line < lines; ++line) PREFETCH(next + (step * lines + line) * CACHE_LINE_BYTES);

@@ -22,7 +22,7 @@ INLINE u32 quad_id() { return lane_id() / 4; }
 INLINE u32 lane_in_quad() { return local_id() % 4; }
 
 // Returns the same pointer, forced into a register. CUDA's compiler would otherwise recompute it at each use.
-INLINE LOCAL u8* pinned(LOCAL u8* pointer) {
+INLINE LOCAL u8* held_in_register(LOCAL u8* pointer) {
 #ifdef __CUDACC__
     u32 address = local_address(pointer);
     asm volatile("" : "+r"(address));
@@ -47,7 +47,7 @@ INLINE void warp_barrier() { asm volatile("bar.warp.sync 0xffffffff;" ::: "memor
 
 // Loads two or four matrices, each of eight 16-byte lines. Lane 8m + q passes the address of line q of matrix m, and
 // quad q receives that line in words[m]. With `transposes`, it receives the q-th 16 bits of every line instead.
-INLINE void load_blocks(u32* words, int matrices, bool transposes, LOCAL const void* line) {
+INLINE void ldmatrix(u32* words, int matrices, bool transposes, LOCAL const void* line) {
     const u32 address = local_address(line);
     if (matrices == 4 && transposes) LDMATRIX_X4(".trans");
     if (matrices == 4 && !transposes) LDMATRIX_X4("");

@@ -140,7 +140,7 @@ INLINE u32 local_address(LOCAL const void* pointer) {
 
 // Starts to copy a packet from global to local memory. It has arrived after `cp_async_wait_all` and a barrier. The copy
 // is synchronous on devices without cp.async, and for fewer than 4 bytes.
-INLINE void start_copy(LOCAL void* to, GLOBAL const void* from, int bytes) {
+INLINE void cp_async(LOCAL void* to, GLOBAL const void* from, int bytes) {
 #if PTX_ARCH >= 80
     const u32 address = local_address(to);
     if (bytes == 16) asm volatile(CP_ASYNC_16 ";" ::"r"(address), "l"((i64)from));
@@ -155,7 +155,7 @@ INLINE void start_copy(LOCAL void* to, GLOBAL const void* from, int bytes) {
     if (bytes == 1) *(LOCAL u8*)to = *(GLOBAL const u8*)from;
 }
 
-INLINE void await_copies() {
+INLINE void cp_async_wait_all() {
 #if PTX_ARCH >= 80
     asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
@@ -164,7 +164,7 @@ INLINE void await_copies() {
 #if PTX_ARCH >= 80
 
 // Like `cp_async` for 4 bytes or more, but it reads only the first `source_bytes` and fills the rest with zeros.
-INLINE void start_partial_copy(LOCAL void* to, GLOBAL const void* from, int bytes, u32 source_bytes) {
+INLINE void cp_async_zfill(LOCAL void* to, GLOBAL const void* from, int bytes, u32 source_bytes) {
     const u32 address = local_address(to);
     if (bytes == 16) asm volatile(CP_ASYNC_16 ", %2;" ::"r"(address), "l"((i64)from), "r"(source_bytes));
     if (bytes == 8) asm volatile(CP_ASYNC_8 ", %2;" ::"r"(address), "l"((i64)from), "r"(source_bytes));
@@ -178,9 +178,9 @@ INLINE void cp_async_via_l1(LOCAL void* to, GLOBAL const void* from, u32 source_
 }
 
 // Commits the copies that the work-item has started since its last commit, as one cp.async group.
-INLINE void end_copy_batch() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+INLINE void cp_async_commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 // Waits until at most `pending` of the work-item's newest cp.async groups are still in flight. That must be a constant.
-#define AWAIT_COPY_BATCHES(pending) asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
+#define CP_ASYNC_WAIT(pending) asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
 
 #endif

@@ -49,7 +49,7 @@ INLINE u32 shuffle_word(u32 word, u32 from, u32 team_size) {
 }
 
 // A butterfly shuffle: returns the `word` of the lane whose index is the caller's XOR `flip`.
-INLINE u32 exchange_word(u32 word, u32 flip) {
+INLINE u32 shuffle_xor(u32 word, u32 flip) {
 #if SHUFFLE == SHUFFLE_PTX
     asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, 0xffffffff;" : "+r"(word) : "r"(flip));
     return word;
@@ -58,10 +58,10 @@ INLINE u32 exchange_word(u32 word, u32 flip) {
 #endif
 }
 
-INLINE real exchange_real(real value, u32 flip) {
+INLINE real shuffle_xor_real(real value, u32 flip) {
     const u64 bits = real_to_bits(REAL_TYPE, value);
-    const u64 high = IS_DOUBLE ? exchange_word((u32)(bits >> 32), flip) : 0;
-    return real_from_bits(REAL_TYPE, high << 32 | exchange_word((u32)bits, flip));
+    const u64 high = IS_DOUBLE ? shuffle_xor((u32)(bits >> 32), flip) : 0;
+    return real_from_bits(REAL_TYPE, high << 32 | shuffle_xor((u32)bits, flip));
 }
 
 INLINE number team_shuffle(number value, u32 from, u32 team_size) {

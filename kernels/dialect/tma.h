@@ -15,11 +15,11 @@ typedef u64 Mbarrier;
 
 // Makes the work-item's stores to local memory visible to the TMA copies and wgmma instructions that follow the next
 // barrier.
-INLINE void publish_stores() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+INLINE void fence_proxy_async() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 INLINE void mbarrier_init(LOCAL Mbarrier* mbarrier) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(local_address(mbarrier)) : "memory");
-    publish_stores();
+    fence_proxy_async();
 }
 
 INLINE void mbarrier_expect_tx(LOCAL Mbarrier* mbarrier, u32 bytes) {

@@ -10,14 +10,14 @@
 #pragma once
 #include "dialect/mma.h"
 
-#define SQUARE_LINES 64
-#define SQUARE_LINE_BYTES 128
-#define SWIZZLE_BLOCK_BYTES (SQUARE_LINES * SQUARE_LINE_BYTES)
+#define SWIZZLE_BLOCK_LINES 64
+#define SWIZZLE_LINE_BYTES 128
+#define SWIZZLE_BLOCK_BYTES (SWIZZLE_BLOCK_LINES * SWIZZLE_LINE_BYTES)
 
 // The matrix descriptor of an operand. It must start in the first line of a swizzled block or, if it is MN-major, in a
 // line whose index is a multiple of eight.
-INLINE u64 describe_operand(LOCAL const void* start) {
-    const u64 swizzle_mode = 1, leading_offset = SWIZZLE_BLOCK_BYTES / 16, stride_offset = 8 * SQUARE_LINE_BYTES / 16;
+INLINE u64 wgmma_descriptor(LOCAL const void* start) {
+    const u64 swizzle_mode = 1, leading_offset = SWIZZLE_BLOCK_BYTES / 16, stride_offset = 8 * SWIZZLE_LINE_BYTES / 16;
     return swizzle_mode << 62 | stride_offset << 32 | leading_offset << 16 | local_address(start) / 16;
 }
 
@@ -69,7 +69,7 @@ INLINE u64 describe_operand(LOCAL const void* start) {
 
 // Starts to multiply 64 rows of A by all of B, over 32 bytes of depth. Each warp accumulates 16 rows of A, in ROW_ATOMS
 // accumulator fragments with the layout of dialect/mma.h. Integer operands must be K-major.
-INLINE void start_mma(number* acc, u64 a, bool a_is_k_major, u64 b, bool b_is_k_major) {
+INLINE void wgmma(number* acc, u64 a, bool a_is_k_major, u64 b, bool b_is_k_major) {
 #if IS_INTEGER
     WGMMA_SS("");
 #else
@@ -89,18 +89,18 @@ INLINE void start_mma(number* acc, u64 a, bool a_is_k_major, u64 b, bool b_is_k_
 
 // The same with A in registers, as a fragment of dialect/mma.h. In a loop, A must be recomputed in every iteration,
 // because NVRTC 13.0 may give the registers of a loop-invariant A to another value.
-INLINE void start_mma_of_words(number* acc, const u32* a, u64 b, bool b_is_k_major) {
+INLINE void wgmma_from_registers(number* acc, const u32* a, u64 b, bool b_is_k_major) {
     if (b_is_k_major) WGMMA_RS(", 0");
     if (!b_is_k_major) WGMMA_RS(", 1");
 }
 
 // Keeps the compiler from delaying the computation of A past this point.
-INLINE void pin_words(u32* a) { asm volatile("" : "+r"(a[0]), "+r"(a[1]), "+r"(a[2]), "+r"(a[3])); }
+INLINE void fence_fragment(u32* a) { asm volatile("" : "+r"(a[0]), "+r"(a[1]), "+r"(a[2]), "+r"(a[3])); }
 #endif
 
-INLINE void begin_mma_batch() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-INLINE void end_mma_batch() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
-#define AWAIT_MMA_BATCHES(pending) asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory")
+INLINE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+INLINE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+#define WGMMA_WAIT(pending) asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory")
 
 // Keeps the compiler from moving any use of the accumulators across this point.
-INLINE void pin_sums(number* acc) { asm volatile("" : ACCUMULATORS::"memory"); }
+INLINE void fence_accumulators(number* acc) { asm volatile("" : ACCUMULATORS::"memory"); }

@@ -57,7 +57,7 @@ typedef struct {
     bool uses_mma;
 } MicroTiling;
 
-INLINE MicroTiling patching(int tile_rows, int tile_cols, bool uses_mma) {
+INLINE MicroTiling micro_tiling(int tile_rows, int tile_cols, bool uses_mma) {
     const MicroTiling tiling = {tile_rows, tile_cols, uses_mma};
     return tiling;
 }

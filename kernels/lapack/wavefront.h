@@ -56,10 +56,10 @@ INLINE void apply_wavefront(const Member* member, Wavefront wavefront, int first
         UNROLLED(sweep, SWEEPS) carried[sweep] = 0;
         NO_UNROLL for (int step = first; step <= last + SWEEPS; step += STEPS_PER_LOAD) {
             EACH(packet, 0, STEPS_PER_LOAD * STEP_REALS / PACKET_REALS) {
-                start_copy(recorded + packet * PACKET_REALS, recorded_at(wavefront, step) + packet * PACKET_REALS, 16);
+                cp_async(recorded + packet * PACKET_REALS, recorded_at(wavefront, step) + packet * PACKET_REALS, 16);
             }
             UNROLLED(c, STEPS_PER_LOAD) elements[c] = step + c < end ? real_part(get(wavefront.z, i, step + c)) : 0;
-            await_copies();
+            cp_async_wait_all();
             team_barrier();
             UNROLLED(c, STEPS_PER_LOAD) {
                 const real result = rotate_step(recorded + c * STEP_REALS, carried, elements[c]);

@@ -13,17 +13,17 @@ INLINE i64 min_index(Team team, bool is_candidate, i64 index) {
     return high < INF ? (i64)high * BASE + (i64)low : 0;
 }
 
-SUBGROUP_KERNEL argmax(FRAME_PARAMETERS, i64 first_group) {
+SUBGROUP_KERNEL argmax(ITER_SPACE_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(scratch);
-    const Frame frame = FRAME;
-    const Row row = row_of(&frame, first_group, scratch);
+    const IterSpace space = ITER_SPACE;
+    const Row row = row_of(&space, first_group, scratch);
 
     real best = -INF;
-    position best_index = -1;
+    index_t best_index = -1;
     FOR_CHUNKS(chunk, row) {
-        LOAD_CHUNK(xs, &frame, X, row, chunk)
+        LOAD_CHUNK(xs, &space, X, row, chunk)
         FOR_LANE_VECS(v) {
-            const Vec vec = lane_vec(&frame, row, chunk, v);
+            const Vec vec = lane_vec(&space, row, chunk, v);
             const Reals x = reals_of(TYPE(X), xs[v]);
             FOR_ELEMENTS(e) {
                 if (!in_bounds(vec, e) || (best_index >= 0 && (x.at[e] <= best || best != best))) continue;
@@ -34,5 +34,5 @@ SUBGROUP_KERNEL argmax(FRAME_PARAMETERS, i64 first_group) {
     }
     const real row_max = team_reduce(row.team, MAXIMUM, best);
     const i64 index = min_index(row.team, best_index >= 0 && (best == row_max || best != best), best_index);
-    if (is_leader(row)) STORE_ONE(&frame, OUT, row.start, index);
+    if (is_leader(row)) STORE_ONE(&space, OUT, row.start, index);
 }

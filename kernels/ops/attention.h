@@ -40,34 +40,34 @@
 #define VEC_BYTES (VEC_LEN * SIZE_OF(ELEMENT_TYPE))
 
 typedef struct {
-    Spot start;
+    Point start;
     // Both are zero for a work-item that is past the last sequence.
-    position rows, keys;
-    position part;
+    index_t rows, keys;
+    index_t part;
 } Sequence;
 
 // `task` is a linear index over parts and sequences, in which the part varies fastest.
-INLINE Sequence sequence_of(const Frame* frame, position task) {
-    Sequence sequence = {walk(frame, origin(), PART_AXIS, AXES, task), 0, 0,
-                         task - div_by_len(frame, task, PART_AXIS) * len_of(frame, PART_AXIS)};
-    if (task < count_of(frame, PART_AXIS, AXES)) {
-        const i64 keys = len_of(frame, KEY_AXIS), count = READ_INTEGER(frame, KEY_COUNTS, sequence.start);
-        sequence.rows = count_of(frame, HEAD_AXIS, PART_AXIS);
-        sequence.keys = (position)(HAS(KEY_COUNTS) ? CLAMP(count, 0, keys) : keys);
+INLINE Sequence sequence_of(const IterSpace* space, index_t task) {
+    Sequence sequence = {unravel(space, origin(), PART_AXIS, AXES, task), 0, 0,
+                         task - div_by_len(space, task, PART_AXIS) * len_of(space, PART_AXIS)};
+    if (task < count_of(space, PART_AXIS, AXES)) {
+        const i64 keys = len_of(space, KEY_AXIS), count = READ_INTEGER(space, KEY_COUNTS, sequence.start);
+        sequence.rows = count_of(space, HEAD_AXIS, PART_AXIS);
+        sequence.keys = (index_t)(HAS(KEY_COUNTS) ? CLAMP(count, 0, keys) : keys);
     }
     return sequence;
 }
 
-INLINE Spot row_point(const Frame* frame, Sequence sequence, position row) {
-    return walk(frame, sequence.start, IS_GQA ? HEAD_AXIS : QUERY_AXIS, PART_AXIS, row);
+INLINE Point row_point(const IterSpace* space, Sequence sequence, index_t row) {
+    return unravel(space, sequence.start, IS_GQA ? HEAD_AXIS : QUERY_AXIS, PART_AXIS, row);
 }
 
 // One past the last key that `row` may attend to, given the key count and the causal mask.
-INLINE position key_end_of(const Frame* frame, Sequence sequence, position row) {
+INLINE index_t key_end_of(const IterSpace* space, Sequence sequence, index_t row) {
     if (row >= sequence.rows) return 0;
     if (CAUSAL == NOT_CAUSAL) return sequence.keys;
-    const position diagonal = CAUSAL == BOTTOM_RIGHT ? sequence.keys - len_of(frame, QUERY_AXIS) : 0;
-    return MIN((IS_GQA ? div_by_len(frame, row, HEAD_AXIS) : row) + diagonal + 1, sequence.keys);
+    const index_t diagonal = CAUSAL == BOTTOM_RIGHT ? sequence.keys - len_of(space, QUERY_AXIS) : 0;
+    return MIN((IS_GQA ? div_by_len(space, row, HEAD_AXIS) : row) + diagonal + 1, sequence.keys);
 }
 
 // Adds the dot product of a vector of Q and a vector of K to `sum`.
@@ -84,31 +84,31 @@ INLINE number add_dot(number sum, Packet a, Packet b) {
 }
 
 // Scales and masks a dot product. A masked score is replaced by -INF rather than added to it, which discards a NaN.
-INLINE real score_of(const Frame* frame, Spot row, position key, position key_end, real dot, real scale) {
+INLINE real score_of(const IterSpace* space, Point row, index_t key, index_t key_end, real dot, real scale) {
     if (key >= key_end) return -INF;
-    const Spot spot = moved(frame, row, KEY_AXIS, key);
-    if (HAS(KEY_SCALES)) scale *= READ_ONE(frame, QUERY_SCALES, spot) * READ_ONE(frame, KEY_SCALES, spot);
-    return masked(TYPE(MASK), dot * scale, READ_ONE(frame, MASK, spot));
+    const Point point = advance(space, row, KEY_AXIS, key);
+    if (HAS(KEY_SCALES)) scale *= READ_ONE(space, QUERY_SCALES, point) * READ_ONE(space, KEY_SCALES, point);
+    return masked(TYPE(MASK), dot * scale, READ_ONE(space, MASK, point));
 }
 
 // Folds the dequantisation scale of a row of V into its attention weight.
-INLINE real value_weight(const Frame* frame, Sequence sequence, position key, real weight) {
+INLINE real value_weight(const IterSpace* space, Sequence sequence, index_t key, real weight) {
     if (!HAS(VALUE_SCALES) || key >= sequence.keys) return weight;
-    return weight * READ_ONE(frame, VALUE_SCALES, moved(frame, sequence.start, KEY_AXIS, key));
+    return weight * READ_ONE(space, VALUE_SCALES, advance(space, sequence.start, KEY_AXIS, key));
 }
 
 // The vector at column `col` of row `index` of Q, K or V. Its mask is empty past the end of the sequence.
-INLINE Vec operand_vec(const Frame* frame, int operand, Sequence sequence, position index, int col) {
-    const Spot start =
-        operand == QUERIES ? row_point(frame, sequence, index) : moved(frame, sequence.start, KEY_AXIS, index);
+INLINE Vec operand_vec(const IterSpace* space, int operand, Sequence sequence, index_t index, int col) {
+    const Point start =
+        operand == QUERIES ? row_point(space, sequence, index) : advance(space, sequence.start, KEY_AXIS, index);
     const int axis = operand == VALUES ? VALUE_AXIS : DIM_AXIS;
     const int left = (operand == VALUES ? VALUE_DIM : HEAD_DIM) - col;
-    const Vec vec = {moved(frame, start, axis, col), col, mask_of(left)};
+    const Vec vec = {advance(space, start, axis, col), col, mask_of(left)};
     return only_if(index < (operand == QUERIES ? sequence.rows : sequence.keys), vec);
 }
 
 // Like LOAD, but columns past the head size are always zero. A broadcast load would repeat a value there.
-INLINE Packet load_operand(const Frame* frame, int operand, Vec vec) {
+INLINE Packet load_operand(const IterSpace* space, int operand, Vec vec) {
     const int access = PREDICATED && ACCESS(operand) == ACCESS_BROADCAST ? ACCESS_STRIDED : ACCESS(operand);
-    return load_vec(BYTES(QUERIES), access, ADDRESS(frame, operand, vec.spot), VEC_STRIDE(frame, operand), vec.mask);
+    return load_vec(BYTES(QUERIES), access, ADDRESS(space, operand, vec.point), VEC_STRIDE(space, operand), vec.mask);
 }

@@ -27,8 +27,8 @@
 #define FOR_V_VECS(v) UNROLL for (int v = 0; v < V_VECS; ++v)
 
 typedef struct {
-    Spot spot;
-    position key_end;
+    Point point;
+    index_t key_end;
     Packet query[QK_VECS];
     real row_max, sum, tail;
     Reals acc[V_VECS];
@@ -46,22 +46,22 @@ INLINE void rescale_row(Row* row, real new_max) {
 }
 
 // Accumulates the keys `first`, `first` + TEAMS, and so on.
-INLINE void accumulate_keys(const Frame* frame, Sequence sequence, Team team, Row* rows, position first) {
+INLINE void accumulate_keys(const IterSpace* space, Sequence sequence, Team team, Row* rows, index_t first) {
     Packet keys[ITEM_KEYS][QK_VECS], values[ITEM_KEYS][V_VECS];
     FOR_KEYS(c) {
-        const position key = first + c * TEAMS;
-        FOR_QK_VECS(d) keys[c][d] = load_operand(frame, KEYS, operand_vec(frame, KEYS, sequence, key, col_of(d)));
+        const index_t key = first + c * TEAMS;
+        FOR_QK_VECS(d) keys[c][d] = load_operand(space, KEYS, operand_vec(space, KEYS, sequence, key, col_of(d)));
         FOR_V_VECS(v) {
-            values[c][v] = load_operand(frame, VALUES, operand_vec(frame, VALUES, sequence, key, col_of(v)));
+            values[c][v] = load_operand(space, VALUES, operand_vec(space, VALUES, sequence, key, col_of(v)));
         }
     }
-    const real scale = real_scalar(frame, SCALE);
+    const real scale = real_scalar(space, SCALE);
     real scores[ITEM_ROWS][ITEM_KEYS];
     FOR_KEYS(c) FOR_ROWS(r) {
         number dot = 0;
         FOR_QK_VECS(d) dot = add_dot(dot, rows[r].query[d], keys[c][d]);
         const real full_dot = team_reduce(team, SUM, (real)dot);
-        scores[r][c] = score_of(frame, rows[r].spot, first + c * TEAMS, rows[r].key_end, full_dot, scale);
+        scores[r][c] = score_of(space, rows[r].point, first + c * TEAMS, rows[r].key_end, full_dot, scale);
     }
     FOR_ROWS(r) {
         real row_max = rows[r].row_max;
@@ -74,7 +74,7 @@ INLINE void accumulate_keys(const Frame* frame, Sequence sequence, Team team, Ro
             const real weight = fast_exp(scores[r][c] - safe_max(rows[r].row_max));
             rows[r].sum += weight;
             rows[r].tail += tail_term(weight);
-            weights[r] = value_weight(frame, sequence, first + c * TEAMS, weight);
+            weights[r] = value_weight(space, sequence, first + c * TEAMS, weight);
         }
         FOR_V_VECS(v) {
             const Reals value = reals_of(ELEMENT_TYPE, values[c][v]);
@@ -84,54 +84,54 @@ INLINE void accumulate_keys(const Frame* frame, Sequence sequence, Team team, Ro
 }
 
 // Merges the teams' partial results for one row. The first team stores it.
-INLINE void store_row(const Frame* frame, Team all_teams, Row* row, bool exists) {
+INLINE void store_row(const IterSpace* space, Team all_teams, Row* row, bool exists) {
     rescale_row(row, team_reduce(all_teams, MAXIMUM_NUMBER, row->row_max));
     const real sum = team_reduce(all_teams, SUM, row->sum), inverse = inverse_of_sum(sum);
     const bool stores = exists && lane_ordered_id() < TEAM_SIZE;
     const real encoded = NEEDS_LOG ? team_reduce(all_teams, ENCODED_SUM, encode_sum(row->sum, row->tail)) : sum;
     if (HAS(LOG_SUM_EXP) && exists && lane_ordered_id() == 0) {
-        Spot next = row->spot;
+        Point next = row->point;
         next.at[LOG_SUM_EXP] += 1;
-        WRITE_ONE(frame, LOG_SUM_EXP, row->spot,
+        WRITE_ONE(space, LOG_SUM_EXP, row->point,
                   IS_SPLIT_KV ? row->row_max : safe_max(row->row_max) + log_of_sum(encoded));
-        if (IS_SPLIT_KV) WRITE_ONE(frame, LOG_SUM_EXP, next, encoded);
+        if (IS_SPLIT_KV) WRITE_ONE(space, LOG_SUM_EXP, next, encoded);
     }
     FOR_V_VECS(v) FOR_ELEMENTS(e) {
         const real total = team_reduce(all_teams, SUM, row->acc[v].at[e]);
-        const Spot spot = moved(frame, row->spot, VALUE_AXIS, col_of(v) + e);
+        const Point point = advance(space, row->point, VALUE_AXIS, col_of(v) + e);
         if (stores && col_of(v) + e < VALUE_DIM) {
-            WRITE_ONE(frame, OUT, spot, post_one(frame, spot, sum == 0 ? 0 : total * inverse));
+            WRITE_ONE(space, OUT, point, post_one(space, point, sum == 0 ? 0 : total * inverse));
         }
     }
 }
 
-SUBGROUP_KERNEL attention_decode(FRAME_PARAMETERS, i64 first_group) {
+SUBGROUP_KERNEL attention_decode(ITER_SPACE_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(storage);
-    const Frame frame = FRAME;
+    const IterSpace space = ITER_SPACE;
     const Team team = {TEAM_SIZE, 1, LOCAL_AT(real, storage, 0)}, all_teams = {TEAMS, TEAM_SIZE, team.scratch};
-    const Sequence sequence = sequence_of(&frame, (position)(first_group + group_id()));
-    const position first_row = IS_SPLIT_KV ? 0 : sequence.part * ITEM_ROWS;
+    const Sequence sequence = sequence_of(&space, (index_t)(first_group + group_id()));
+    const index_t first_row = IS_SPLIT_KV ? 0 : sequence.part * ITEM_ROWS;
 
     Row rows[ITEM_ROWS];
-    position end = 0;
+    index_t end = 0;
     FOR_ROWS(r) {
-        rows[r].spot = row_point(&frame, sequence, first_row + r);
-        rows[r].key_end = key_end_of(&frame, sequence, first_row + r);
+        rows[r].point = row_point(&space, sequence, first_row + r);
+        rows[r].key_end = key_end_of(&space, sequence, first_row + r);
         end = MAX(end, rows[r].key_end);
         FOR_QK_VECS(d) {
-            const Vec vec = operand_vec(&frame, QUERIES, sequence, first_row + r, col_of(d));
-            rows[r].query[d] = load_operand(&frame, QUERIES, vec);
+            const Vec vec = operand_vec(&space, QUERIES, sequence, first_row + r, col_of(d));
+            rows[r].query[d] = load_operand(&space, QUERIES, vec);
         }
         rows[r].row_max = -INF;
         rows[r].sum = rows[r].tail = 0;
         FOR_V_VECS(v) FOR_ELEMENTS(e) rows[r].acc[v].at[e] = 0;
     }
     // The length of a split is a multiple of the keys that the group takes in one iteration.
-    const position split_len = (position)integer_scalar(&frame, SPLIT_LEN);
-    const position start = IS_SPLIT_KV ? sequence.part * split_len : 0;
+    const index_t split_len = (index_t)integer_scalar(&space, SPLIT_LEN);
+    const index_t start = IS_SPLIT_KV ? sequence.part * split_len : 0;
     if (IS_SPLIT_KV) end = MIN(end, start + split_len);
-    NO_UNROLL for (position first = start; first < end; first += TEAMS * ITEM_KEYS) {
-        accumulate_keys(&frame, sequence, team, rows, first + lane_ordered_id() / TEAM_SIZE);
+    NO_UNROLL for (index_t first = start; first < end; first += TEAMS * ITEM_KEYS) {
+        accumulate_keys(&space, sequence, team, rows, first + lane_ordered_id() / TEAM_SIZE);
     }
-    FOR_ROWS(r) store_row(&frame, all_teams, &rows[r], first_row + r < sequence.rows);
+    FOR_ROWS(r) store_row(&space, all_teams, &rows[r], first_row + r < sequence.rows);
 }

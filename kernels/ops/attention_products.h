@@ -12,7 +12,7 @@ INLINE void load_block(u32* words, int operand, LOCAL const u8* staged, int bloc
     const u32 octet = lane_id() / 8;
     const u32 lower = operand == KEYS ? octet / 2 : octet % 2, right = operand == KEYS ? octet % 2 : octet / 2;
     LOCAL const u8* own = staged + staged_offset(operand, lower * 8 + lane_id() % 8, right * BLOCK_BYTES / 2);
-    load_blocks(words, 4, operand == VALUES, own + staged_offset(operand, block_row * BLOCK, block_col * BLOCK_BYTES));
+    ldmatrix(words, 4, operand == VALUES, own + staged_offset(operand, block_row * BLOCK, block_col * BLOCK_BYTES));
 }
 
 INLINE void load_queries(Warp* warp, LOCAL const u8* queries, int d) {
@@ -42,11 +42,11 @@ INLINE void start_qk(Warp* warp, Step* step, LOCAL const u8* queries, LOCAL cons
 
 INLINE void await_qk(Step* step) {}
 
-INLINE void accumulate_pv(const Frame* frame, Sequence sequence, Warp* warp, const Step* step,
+INLINE void accumulate_pv(const IterSpace* space, Sequence sequence, Warp* warp, const Step* step,
                           LOCAL const u8* values) {
     FOR_BLOCKS(k, KEY_BLOCKS) {
         u32 weights[ROW_BLOCKS][4];
-        softmax_block(frame, sequence, warp, step, k, weights);
+        softmax_block(space, sequence, warp, step, k, weights);
         FOR_BLOCKS(v, V_BLOCKS) {
             u32 block[4];
             load_block(block, VALUES, values, k, v);
@@ -58,43 +58,43 @@ INLINE void accumulate_pv(const Frame* frame, Sequence sequence, Warp* warp, con
 #else
 
 // Each warp has one block of rows. One wgmma covers 64 columns, so this loop takes four blocks per iteration.
-#define FOR_WGMMA_TILES(first, blocks) UNROLL for (int first = 0; first < (blocks); first += SQUARE_LINES / BLOCK)
+#define FOR_WGMMA_TILES(first, blocks) UNROLL for (int first = 0; first < (blocks); first += SWIZZLE_BLOCK_LINES / BLOCK)
 
 INLINE u64 block_descriptor(int operand, LOCAL const u8* staged, int block_row, int block_col) {
-    return describe_operand(staged) + staged_offset(operand, block_row * BLOCK, block_col * BLOCK_BYTES) / 16;
+    return wgmma_descriptor(staged) + staged_offset(operand, block_row * BLOCK, block_col * BLOCK_BYTES) / 16;
 }
 
 INLINE void start_qk(Warp* warp, Step* step, LOCAL const u8* queries, LOCAL const u8* keys) {
-    FOR_WGMMA_TILES(k, KEY_BLOCKS) pin_sums(step->scores[0][k]);
-    begin_mma_batch();
+    FOR_WGMMA_TILES(k, KEY_BLOCKS) fence_accumulators(step->scores[0][k]);
+    wgmma_fence();
     FOR_BLOCKS(d, QK_BLOCKS) FOR_WGMMA_TILES(k, KEY_BLOCKS) {
         const u64 block = block_descriptor(KEYS, keys, k, d);
-        start_mma(step->scores[0][k], block_descriptor(QUERIES, queries, 0, d), true, block, true);
+        wgmma(step->scores[0][k], block_descriptor(QUERIES, queries, 0, d), true, block, true);
     }
-    end_mma_batch();
+    wgmma_commit();
 }
 
 INLINE void await_qk(Step* step) {
-    AWAIT_MMA_BATCHES(0);
-    FOR_WGMMA_TILES(k, KEY_BLOCKS) pin_sums(step->scores[0][k]);
+    WGMMA_WAIT(0);
+    FOR_WGMMA_TILES(k, KEY_BLOCKS) fence_accumulators(step->scores[0][k]);
 }
 
-INLINE void accumulate_pv(const Frame* frame, Sequence sequence, Warp* warp, const Step* step,
+INLINE void accumulate_pv(const IterSpace* space, Sequence sequence, Warp* warp, const Step* step,
                           LOCAL const u8* values) {
-    FOR_WGMMA_TILES(v, V_BLOCKS) pin_sums(warp->acc[0][v]);
+    FOR_WGMMA_TILES(v, V_BLOCKS) fence_accumulators(warp->acc[0][v]);
     // The softmax of each block overlaps with the asynchronous product of the block before it.
     FOR_BLOCKS(k, KEY_BLOCKS) {
         u32 weights[ROW_BLOCKS][4];
-        softmax_block(frame, sequence, warp, step, k, weights);
-        pin_words(weights[0]);
-        begin_mma_batch();
+        softmax_block(space, sequence, warp, step, k, weights);
+        fence_fragment(weights[0]);
+        wgmma_fence();
         FOR_WGMMA_TILES(v, V_BLOCKS) {
-            start_mma_of_words(warp->acc[0][v], weights[0], block_descriptor(VALUES, values, k, v), false);
+            wgmma_from_registers(warp->acc[0][v], weights[0], block_descriptor(VALUES, values, k, v), false);
         }
     }
-    end_mma_batch();
-    AWAIT_MMA_BATCHES(0);
-    FOR_WGMMA_TILES(v, V_BLOCKS) pin_sums(warp->acc[0][v]);
+    wgmma_commit();
+    WGMMA_WAIT(0);
+    FOR_WGMMA_TILES(v, V_BLOCKS) fence_accumulators(warp->acc[0][v]);
 }
 
 #endif

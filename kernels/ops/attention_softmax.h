@@ -39,9 +39,9 @@
 #define FRAG_AT(blocks, r, c) (blocks)[(r) / 2][(c) / 4][(c) / 2 % 2 * 4 + (r) % 2 * 2 + (c) % 2]
 
 typedef struct {
-    position first_row;
+    index_t first_row;
     // Keys before this are visible to all of the warp's rows, and need no causal or length mask.
-    position unmasked_end;
+    index_t unmasked_end;
     u32 queries[ROW_BLOCKS][QK_BLOCKS][4];
     // `sum` and `tail` cover only the lane's own columns.
     real row_max[2 * ROW_BLOCKS], sum[2 * ROW_BLOCKS], tail[2 * ROW_BLOCKS];
@@ -49,7 +49,7 @@ typedef struct {
 } Warp;
 
 typedef struct {
-    position first_key;
+    index_t first_key;
     // A weight is 2^(slope * score + offset).
     real scores[ROW_BLOCKS][KEY_BLOCKS][8], slope, offsets[2 * ROW_BLOCKS];
 } Step;
@@ -64,8 +64,8 @@ INLINE real quad_reduce(int reduction, real value) {
 
 // A positive scale preserves the order of the scores. Unless a mask or per-token scales apply, it is therefore left out
 // of the scores and folded into the multiply-add before the exponential.
-INLINE bool defers_scale(const Frame* frame) { return ARE_SCORES_PLAIN && real_scalar(frame, SCALE) > 0; }
-INLINE real deferred_scale(const Frame* frame) { return defers_scale(frame) ? real_scalar(frame, SCALE) : 1; }
+INLINE bool defers_scale(const IterSpace* space) { return ARE_SCORES_PLAIN && real_scalar(space, SCALE) > 0; }
+INLINE real deferred_scale(const IterSpace* space) { return defers_scale(space) ? real_scalar(space, SCALE) : 1; }
 
 // The rounding error of so large an offset could make a weight overflow. In that case `row_max` is subtracted from the
 // scores beforehand.
@@ -77,14 +77,14 @@ INLINE real lane_max(const Step* step, int r) {
     return step_max;
 }
 
-INLINE void scale_and_mask(const Frame* frame, Sequence sequence, const Warp* warp, Step* step) {
-    const real scale = defers_scale(frame) ? 1 : real_scalar(frame, SCALE);
+INLINE void scale_and_mask(const IterSpace* space, Sequence sequence, const Warp* warp, Step* step) {
+    const real scale = defers_scale(space) ? 1 : real_scalar(space, SCALE);
     FOR_ROWS(r) {
-        const position row = warp->first_row + own_row(r), key_end = key_end_of(frame, sequence, row);
-        const Spot spot = row_point(frame, sequence, row);
+        const index_t row = warp->first_row + own_row(r), key_end = key_end_of(space, sequence, row);
+        const Point point = row_point(space, sequence, row);
         FOR_COLUMNS(c, KEY_BLOCKS) {
-            const position key = step->first_key + own_column(c);
-            FRAG_AT(step->scores, r, c) = score_of(frame, spot, key, key_end, FRAG_AT(step->scores, r, c), scale);
+            const index_t key = step->first_key + own_column(c);
+            FRAG_AT(step->scores, r, c) = score_of(space, point, key, key_end, FRAG_AT(step->scores, r, c), scale);
         }
     }
 }
@@ -105,23 +105,23 @@ INLINE void rescale_row(Warp* warp, Step* step, int r) {
 }
 
 // Turns the step's dot products into scores, rescales rows as needed, and sets the slope and offsets.
-INLINE void update_maxima(const Frame* frame, Sequence sequence, Warp* warp, Step* step) {
-    const bool is_unmasked = defers_scale(frame) && step->first_key + STEP_KEYS <= warp->unmasked_end;
+INLINE void update_maxima(const IterSpace* space, Sequence sequence, Warp* warp, Step* step) {
+    const bool is_unmasked = defers_scale(space) && step->first_key + STEP_KEYS <= warp->unmasked_end;
     bool needs_slow_path = !is_unmasked;
-    step->slope = deferred_scale(frame) * LOG2_E;
+    step->slope = deferred_scale(space) * LOG2_E;
     FOR_ROWS(r) {
         step->offsets[r] = fma(step->slope, -warp->row_max[r], (real)WEIGHT_BIAS);
         needs_slow_path |= (lane_max(step, r) - warp->row_max[r]) * step->slope > RESCALE_THRESHOLD;
         needs_slow_path |= is_huge(step->slope * warp->row_max[r]);
     }
     if (STAGES == 1 || !ARE_SCORES_PLAIN || any_lane(needs_slow_path)) {
-        if (!is_unmasked) scale_and_mask(frame, sequence, warp, step);
+        if (!is_unmasked) scale_and_mask(space, sequence, warp, step);
         FOR_ROWS(r) rescale_row(warp, step, r);
     }
 }
 
 // Computes the weights for block `k` of the keys as A fragments, and adds them to the row sums.
-INLINE void softmax_block(const Frame* frame, Sequence sequence, Warp* warp, const Step* step, int k,
+INLINE void softmax_block(const IterSpace* space, Sequence sequence, Warp* warp, const Step* step, int k,
                           u32 words[][4]) {
     UNROLL for (int side = 0; side < 2; ++side) FOR_ROWS(r) {
         real pair[2];
@@ -130,7 +130,7 @@ INLINE void softmax_block(const Frame* frame, Sequence sequence, Warp* warp, con
             const real weight = fast_exp2(fma(step->slope, FRAG_AT(step->scores, r, c), step->offsets[r]));
             warp->sum[r] += weight;
             warp->tail[r] += weight == (1 << WEIGHT_BIAS) ? 0 : weight;
-            pair[e] = value_weight(frame, sequence, step->first_key + own_column(c), weight);
+            pair[e] = value_weight(space, sequence, step->first_key + own_column(c), weight);
         }
         words[r / 2][2 * side + r % 2] =
             FACTOR_TYPE == F16 ? to_f16_pair(pair[0], pair[1]) : to_bf16_pair(pair[0], pair[1]);
@@ -138,8 +138,8 @@ INLINE void softmax_block(const Frame* frame, Sequence sequence, Warp* warp, con
 }
 
 // All lanes of the warp must make this call.
-INLINE real log_sum_exp(const Frame* frame, const Warp* warp, int r) {
+INLINE real log_sum_exp(const IterSpace* space, const Warp* warp, int r) {
     const real sum = warp->sum[r] / (1 << WEIGHT_BIAS), tail = warp->tail[r] / (1 << WEIGHT_BIAS);
     const real encoded = quad_reduce(ENCODED_SUM, encode_sum(sum, tail));
-    return safe_max(warp->row_max[r]) * deferred_scale(frame) + log_of_sum(encoded);
+    return safe_max(warp->row_max[r]) * deferred_scale(space) + log_of_sum(encoded);
 }

@@ -23,8 +23,8 @@ INLINE u32 line_bytes(int operand) { return COL_BLOCKS(operand) * BLOCK_BYTES + 
 // The offset of byte `col` of a line. For wgmma, the tile is cut into panels 128 bytes wide, with the 128-byte swizzle.
 INLINE u32 staged_offset(int operand, u32 line, u32 col) {
 #if WARPGROUP > 1
-    const u32 panel = col / SQUARE_LINE_BYTES, lines = operand == QUERIES ? TILE_ROWS : STEP_KEYS;
-    return (panel * lines + line) * SQUARE_LINE_BYTES + (col % SQUARE_LINE_BYTES ^ line % 8 * 16);
+    const u32 panel = col / SWIZZLE_LINE_BYTES, lines = operand == QUERIES ? TILE_ROWS : STEP_KEYS;
+    return (panel * lines + line) * SWIZZLE_LINE_BYTES + (col % SWIZZLE_LINE_BYTES ^ line % 8 * 16);
 #else
     return line * line_bytes(operand) + col;
 #endif
@@ -42,38 +42,38 @@ INLINE void tile_barrier() {
 
 // Waits until at most `pending` of the tile's cp.async groups, which is zero or one, are still in flight.
 INLINE void await_stages(int pending) {
-    if (pending == 0) AWAIT_COPY_BATCHES(0);
-    if (pending == 1) AWAIT_COPY_BATCHES(1);
+    if (pending == 0) CP_ASYNC_WAIT(0);
+    if (pending == 1) CP_ASYNC_WAIT(1);
 #if WARPGROUP > 1
-    publish_stores();
+    fence_proxy_async();
 #endif
     tile_barrier();
 }
 
 // Issues the cp.async copies of a tile. Each work-item copies the same column of every few lines.
-INLINE void start_copies(const Frame* frame, int operand, Sequence sequence, position first, int lines,
+INLINE void start_copies(const IterSpace* space, int operand, Sequence sequence, index_t first, int lines,
                          LOCAL u8* staged) {
     const int vecs = STAGED_VECS(operand), lines_per_pass = TILE_ITEMS / vecs;
     const int line = id_in_tile() / vecs, vec = id_in_tile() % vecs;
-    const Vec first_vec = operand_vec(frame, operand, sequence, first + line, vec * VEC_LEN);
-    const i64 stride = stride_of(frame, operand, operand == QUERIES ? QUERY_AXIS : KEY_AXIS);
+    const Vec first_vec = operand_vec(space, operand, sequence, first + line, vec * VEC_LEN);
+    const i64 stride = stride_of(space, operand, operand == QUERIES ? QUERY_AXIS : KEY_AXIS);
     UNROLL for (int skip = 0; skip < lines; skip += lines_per_pass) {
         if (line >= lines_per_pass || (skip + lines_per_pass > lines && line + skip >= lines)) continue;
-        const Vec own = operand_vec(frame, operand, sequence, first + line + skip, vec * VEC_LEN);
+        const Vec own = operand_vec(space, operand, sequence, first + line + skip, vec * VEC_LEN);
         // Lines are evenly spaced, except for packed query heads, so each address takes one multiply-add.
         GLOBAL const u8* from = operand == QUERIES && IS_GQA
-                                    ? ADDRESS(frame, operand, own.spot)
-                                    : ADDRESS(frame, operand, first_vec.spot) + stride * (skip * BYTES(operand));
+                                    ? ADDRESS(space, operand, own.point)
+                                    : ADDRESS(space, operand, first_vec.point) + stride * (skip * BYTES(operand));
         LOCAL u8* to = staged + staged_offset(operand, line + skip % 8, vec * VEC_BYTES);
         to += staged_offset(operand, skip / 8 * 8, 0);
-        start_partial_copy(to, from, VEC_BYTES, own.mask != 0 ? VEC_BYTES : 0);
+        cp_async_zfill(to, from, VEC_BYTES, own.mask != 0 ? VEC_BYTES : 0);
     }
 }
 
 // Starts copying `lines` rows of an operand, beginning with row `first`. Rows past the sequence's end are zero-filled.
-INLINE void stage(const Frame* frame, int operand, Sequence sequence, position first, int lines, LOCAL u8* staged) {
+INLINE void stage(const IterSpace* space, int operand, Sequence sequence, index_t first, int lines, LOCAL u8* staged) {
     if (USES_CP_ASYNC) {
-        start_copies(frame, operand, sequence, first, lines, staged);
+        start_copies(space, operand, sequence, first, lines, staged);
         return;
     }
     const u32 vecs = STAGED_VECS(operand), bytes = VEC_LEN * SIZE_OF(FACTOR_TYPE);
@@ -83,16 +83,16 @@ INLINE void stage(const Frame* frame, int operand, Sequence sequence, position f
         const u32 line = is_transposed ? index % lines : index / vecs;
         const u32 vec = is_transposed ? index / lines : index % vecs;
         const Packet packet =
-            load_operand(frame, operand, operand_vec(frame, operand, sequence, first + line, vec * VEC_LEN));
+            load_operand(space, operand, operand_vec(space, operand, sequence, first + line, vec * VEC_LEN));
         store_local_packet(staged + staged_offset(operand, line, vec * bytes),
                            cast_packet(FACTOR_TYPE, ELEMENT_TYPE, packet), bytes);
     }
 }
 
 // Stages K and V for one step, as one cp.async group. Keys from `end` on are not read.
-INLINE void stage_step(const Frame* frame, Sequence sequence, position first_key, position end, LOCAL u8* staged) {
+INLINE void stage_step(const IterSpace* space, Sequence sequence, index_t first_key, index_t end, LOCAL u8* staged) {
     sequence.keys = end;
-    stage(frame, KEYS, sequence, first_key, STEP_KEYS, staged);
-    stage(frame, VALUES, sequence, first_key, STEP_KEYS, staged + VALUES_AT);
-    end_copy_batch();
+    stage(space, KEYS, sequence, first_key, STEP_KEYS, staged);
+    stage(space, VALUES, sequence, first_key, STEP_KEYS, staged + VALUES_AT);
+    cp_async_commit();
 }

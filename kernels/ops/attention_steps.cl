@@ -4,23 +4,23 @@
 // kernel copies V with its scales applied, and writes zeros beyond the key count.
 #include "ops/attention.h"
 
-KERNEL attention_step(FRAME_PARAMETERS, i64 first_group) {
-    const Frame frame = FRAME;
-    const position index = (position)(first_group + group_id()) * GROUP_SIZE + local_id();
-    const position line_len = len_of(&frame, STEP == KEYS ? KEY_AXIS : VALUE_AXIS);
-    const position lines = STEP == KEYS ? count_of(&frame, HEAD_AXIS, PART_AXIS) : len_of(&frame, KEY_AXIS);
-    const position col = index % line_len, line = index / line_len % lines, task = index / line_len / lines;
-    if (task >= count_of(&frame, PART_AXIS, AXES)) return;
-    const Sequence sequence = sequence_of(&frame, task);
+KERNEL attention_step(ITER_SPACE_PARAMETERS, i64 first_group) {
+    const IterSpace space = ITER_SPACE;
+    const index_t index = (index_t)(first_group + group_id()) * GROUP_SIZE + local_id();
+    const index_t line_len = len_of(&space, STEP == KEYS ? KEY_AXIS : VALUE_AXIS);
+    const index_t lines = STEP == KEYS ? count_of(&space, HEAD_AXIS, PART_AXIS) : len_of(&space, KEY_AXIS);
+    const index_t col = index % line_len, line = index / line_len % lines, task = index / line_len / lines;
+    if (task >= count_of(&space, PART_AXIS, AXES)) return;
+    const Sequence sequence = sequence_of(&space, task);
 
     if (STEP == KEYS) {
-        const Spot row = row_point(&frame, sequence, line), spot = moved(&frame, row, KEY_AXIS, col);
-        const position key_end = key_end_of(&frame, sequence, line);
-        const real dot = READ_ONE(&frame, OUT, spot);
-        WRITE_ONE(&frame, OUT, spot, score_of(&frame, row, col, key_end, dot, real_scalar(&frame, SCALE)));
+        const Point row = row_point(&space, sequence, line), point = advance(&space, row, KEY_AXIS, col);
+        const index_t key_end = key_end_of(&space, sequence, line);
+        const real dot = READ_ONE(&space, OUT, point);
+        WRITE_ONE(&space, OUT, point, score_of(&space, row, col, key_end, dot, real_scalar(&space, SCALE)));
     } else {
-        const Spot spot = moved(&frame, moved(&frame, sequence.start, KEY_AXIS, line), VALUE_AXIS, col);
-        const real value = line < sequence.keys ? READ_ONE(&frame, VALUES, spot) : 0;
-        WRITE_ONE(&frame, OUT, spot, value_weight(&frame, sequence, line, value));
+        const Point point = advance(&space, advance(&space, sequence.start, KEY_AXIS, line), VALUE_AXIS, col);
+        const real value = line < sequence.keys ? READ_ONE(&space, VALUES, point) : 0;
+        WRITE_ONE(&space, OUT, point, value_weight(&space, sequence, line, value));
     }
 }

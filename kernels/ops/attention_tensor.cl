@@ -19,25 +19,25 @@
 
 // Swizzles the launch order so that the tiles of SWIZZLE sequences are interleaved. The longest tiles of all of them
 // then start early, while their keys still fit in L2 together.
-INLINE position swizzle_task(const Frame* frame, u64 task) {
-    const position it = (position)(task / SWIZZLE), cohort = div_by_len(frame, it, PART_AXIS);
-    return it + (cohort * (SWIZZLE - 1) + (position)(task % SWIZZLE)) * len_of(frame, PART_AXIS);
+INLINE index_t swizzle_task(const IterSpace* space, u64 task) {
+    const index_t it = (index_t)(task / SWIZZLE), cohort = div_by_len(space, it, PART_AXIS);
+    return it + (cohort * (SWIZZLE - 1) + (index_t)(task % SWIZZLE)) * len_of(space, PART_AXIS);
 }
 
 // One past the last key that any of the `rows` rows from `first` on attends to.
-INLINE position end_of(const Frame* frame, Sequence sequence, position first, int rows) {
-    return first < sequence.rows ? key_end_of(frame, sequence, MIN(first + rows, sequence.rows) - 1) : 0;
+INLINE index_t end_of(const IterSpace* space, Sequence sequence, index_t first, int rows) {
+    return first < sequence.rows ? key_end_of(space, sequence, MIN(first + rows, sequence.rows) - 1) : 0;
 }
 
 // The epilogue for one block of rows. It normalises the accumulators and passes them through local memory, at `lines`,
 // so that each lane can apply the post-ops to whole vectors and store them.
-INLINE void store_rows(const Frame* frame, Sequence sequence, const Warp* warp, int block, LOCAL u8* lines) {
+INLINE void store_rows(const IterSpace* space, Sequence sequence, const Warp* warp, int block, LOCAL u8* lines) {
     UNROLL for (int r = 2 * block; r < 2 * block + 2; ++r) {
-        const position row = warp->first_row + own_row(r);
+        const index_t row = warp->first_row + own_row(r);
         const real sum = quad_reduce(SUM, warp->sum[r]), inverse = inverse_of_sum(sum);
-        const real logarithm = HAS(LOG_SUM_EXP) ? log_sum_exp(frame, warp, r) : 0;
+        const real logarithm = HAS(LOG_SUM_EXP) ? log_sum_exp(space, warp, r) : 0;
         if (HAS(LOG_SUM_EXP) && row < sequence.rows && lane_in_quad() == 0) {
-            WRITE_ONE(frame, LOG_SUM_EXP, row_point(frame, sequence, row), logarithm);
+            WRITE_ONE(space, LOG_SUM_EXP, row_point(space, sequence, row), logarithm);
         }
         UNROLL for (int c = 0; c < 4 * V_BLOCKS; c += 2) {
             Packet pair = zero_packet();
@@ -51,41 +51,41 @@ INLINE void store_rows(const Frame* frame, Sequence sequence, const Warp* warp, 
     const u32 vecs = CEIL_DIV(VALUE_DIM, VEC_LEN), piece = MIN(VEC_LEN, 4);
     _Pragma("unroll 4") for (u32 it = 0; it < CEIL_DIV(BLOCK * vecs, WARP_SIZE); ++it) {
         const u32 index = it * WARP_SIZE + lane_id(), line = index / vecs, col = index % vecs * VEC_LEN;
-        const position row = warp->first_row + block * BLOCK + line;
+        const index_t row = warp->first_row + block * BLOCK + line;
         if (BLOCK * vecs % WARP_SIZE != 0 && line >= BLOCK) break;
         Reals result;
         FOR_ELEMENTS(e) {
             LOCAL const u8* from = lines + line * OUT_PITCH + (col + e / piece * piece) * sizeof(real);
             result.at[e] = float_from_bits(load_local_packet(from, piece * sizeof(real)).word[e % piece]);
         }
-        const Spot spot = row_point(frame, sequence, row);
-        const Vec vec = only_if(row < sequence.rows, vec_from(frame, spot, VALUE_AXIS, VALUE_AXIS + 1, col));
-        STORE(frame, OUT, vec, EPILOGUE(frame, OUT, vec, result));
+        const Point point = row_point(space, sequence, row);
+        const Vec vec = only_if(row < sequence.rows, vec_from(space, point, VALUE_AXIS, VALUE_AXIS + 1, col));
+        STORE(space, OUT, vec, EPILOGUE(space, OUT, vec, result));
     }
     warp_barrier();
 }
 
-KERNEL attention_tensor(FRAME_PARAMETERS, i64 first_group) {
+KERNEL attention_tensor(ITER_SPACE_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(storage);
-    const Frame frame = FRAME;
+    const IterSpace space = ITER_SPACE;
     const u32 tiles = GROUP_SIZE / TILE_ITEMS, index = warp_id() / WARPS % tiles;
     LOCAL u8* tile = LOCAL_AT(u8, storage, index * TILE_BYTES);
-    const Sequence sequence = sequence_of(&frame, swizzle_task(&frame, (first_group + group_id()) * tiles + index));
+    const Sequence sequence = sequence_of(&space, swizzle_task(&space, (first_group + group_id()) * tiles + index));
     if (sequence.rows == 0) return;
     // Under a causal mask the last rows have the most keys, so their tiles are launched first.
-    const position first_row = (len_of(&frame, PART_AXIS) - 1 - sequence.part) * TILE_ROWS;
-    const position end = end_of(&frame, sequence, first_row, TILE_ROWS);
-    stage(&frame, QUERIES, sequence, first_row, TILE_ROWS, tile + QUERIES_AT);
+    const index_t first_row = (len_of(&space, PART_AXIS) - 1 - sequence.part) * TILE_ROWS;
+    const index_t end = end_of(&space, sequence, first_row, TILE_ROWS);
+    stage(&space, QUERIES, sequence, first_row, TILE_ROWS, tile + QUERIES_AT);
     NO_UNROLL for (int step = 0; step < STEPS_AHEAD; ++step) {
-        stage_step(&frame, sequence, step * STEP_KEYS, end, tile + step * STAGE_BYTES);
+        stage_step(&space, sequence, step * STEP_KEYS, end, tile + step * STAGE_BYTES);
     }
 
     const u32 rank = warp_id() % WARPS, warpgroup_row = rank / WARPGROUP * WARPGROUP * WARP_ROWS;
-    const position warpgroup_end = end_of(&frame, sequence, first_row + warpgroup_row, WARPGROUP * WARP_ROWS);
+    const index_t warpgroup_end = end_of(&space, sequence, first_row + warpgroup_row, WARPGROUP * WARP_ROWS);
     LOCAL const u8* queries = tile + QUERIES_AT + staged_offset(QUERIES, warpgroup_row, 0);
     Warp warp;
     warp.first_row = first_row + rank * WARP_ROWS;
-    warp.unmasked_end = key_end_of(&frame, sequence, first_row + warpgroup_row);
+    warp.unmasked_end = key_end_of(&space, sequence, first_row + warpgroup_row);
     FOR_ROWS(r) {
         warp.row_max[r] = -INF;
         warp.sum[r] = warp.tail[r] = 0;
@@ -97,18 +97,18 @@ KERNEL attention_tensor(FRAME_PARAMETERS, i64 first_group) {
 #endif
 
     u32 current = 0, next = (STAGES - 1) * STAGE_BYTES;
-    NO_UNROLL for (position first_key = 0; first_key < end; first_key += STEP_KEYS) {
-        const position next_key = first_key + STEPS_AHEAD * STEP_KEYS;
+    NO_UNROLL for (index_t first_key = 0; first_key < end; first_key += STEP_KEYS) {
+        const index_t next_key = first_key + STEPS_AHEAD * STEP_KEYS;
         if (WARPS == WARPGROUP || first_key < warpgroup_end) {
             Step step = {first_key};
             start_qk(&warp, &step, queries, tile + current);
             // Issuing the copies here overlaps their address arithmetic with the work of the tensor cores.
-            if (STAGES > 1) stage_step(&frame, sequence, next_key, end, tile + next);
+            if (STAGES > 1) stage_step(&space, sequence, next_key, end, tile + next);
             await_qk(&step);
-            update_maxima(&frame, sequence, &warp, &step);
-            accumulate_pv(&frame, sequence, &warp, &step, tile + current + VALUES_AT);
+            update_maxima(&space, sequence, &warp, &step);
+            accumulate_pv(&space, sequence, &warp, &step, tile + current + VALUES_AT);
         } else if (STAGES > 1) {
-            stage_step(&frame, sequence, next_key, end, tile + next);
+            stage_step(&space, sequence, next_key, end, tile + next);
         }
         await_stages(STEPS_AHEAD - 1);
         if (STAGES == 1) break;
@@ -117,5 +117,5 @@ KERNEL attention_tensor(FRAME_PARAMETERS, i64 first_group) {
     }
     // Zero-filling copies may still be in flight to the memory that the epilogue reuses.
     if (STEPS_AHEAD > 1) await_stages(0);
-    FOR_BLOCKS(b, ROW_BLOCKS) store_rows(&frame, sequence, &warp, b, tile + rank * BLOCK * OUT_PITCH);
+    FOR_BLOCKS(b, ROW_BLOCKS) store_rows(&space, sequence, &warp, b, tile + rank * BLOCK * OUT_PITCH);
 }

@@ -46,18 +46,18 @@ INLINE u32 own_row(Member member, int r) { return r * TEAMS + member.team; }
 INLINE u32 own_key(u32 lane, int c) { return (c / KEY_VEC * TEAM_SIZE + lane) * KEY_VEC + c % KEY_VEC; }
 
 // Starts copying `lines` rows of an operand, beginning with row `first`. Rows past the sequence's end are zero-filled.
-INLINE void stage(const Frame* frame, int operand, Sequence sequence, Member member, position first, int lines,
+INLINE void stage(const IterSpace* space, int operand, Sequence sequence, Member member, index_t first, int lines,
                   int vecs, int pitch, int at) {
     UNROLL for (int it = 0; it < CEIL_DIV(lines * vecs, TILE_ITEMS); ++it) {
         const u32 index = it * TILE_ITEMS + member.index, line = index / vecs, col = index % vecs;
         if (lines * vecs % TILE_ITEMS != 0 && line >= lines) continue;
         const u32 source = operand == KEYS ? own_key(line % TEAM_SIZE, line / TEAM_SIZE) : line;
-        const Vec vec = operand_vec(frame, operand, sequence, first + source, col * VEC_LEN);
+        const Vec vec = operand_vec(space, operand, sequence, first + source, col * VEC_LEN);
         LOCAL u8* to = member.tile + at + line * pitch + col * VEC_BYTES;
         if (ACCESS(operand) != ACCESS_ALIGNED || PREDICATED) {
-            store_local_packet(to, load_operand(frame, operand, vec), VEC_BYTES);
+            store_local_packet(to, load_operand(space, operand, vec), VEC_BYTES);
         } else if (vec.mask != 0) {
-            start_copy(to, ADDRESS(frame, operand, vec.spot), VEC_BYTES);
+            cp_async(to, ADDRESS(space, operand, vec.point), VEC_BYTES);
         } else {
             store_local_packet(to, zero_packet(), VEC_BYTES);
         }
@@ -80,14 +80,14 @@ INLINE void multiply_qk(Member member, number dots[ITEM_ROWS][ITEM_KEYS]) {
 
 // One step of the online softmax for one row. It rescales the row's accumulators to the new maximum, and writes the
 // weights to local memory.
-INLINE void softmax_row(const Frame* frame, Sequence sequence, Member member, Team team, position row,
-                        position first_key, const number* dots, Accumulators* acc, int r) {
-    const Spot spot = row_point(frame, sequence, row);
-    const position key_end = key_end_of(frame, sequence, row);
-    const real scale = real_scalar(frame, SCALE);
+INLINE void softmax_row(const IterSpace* space, Sequence sequence, Member member, Team team, index_t row,
+                        index_t first_key, const number* dots, Accumulators* acc, int r) {
+    const Point point = row_point(space, sequence, row);
+    const index_t key_end = key_end_of(space, sequence, row);
+    const real scale = real_scalar(space, SCALE);
     real scores[ITEM_KEYS], row_max = acc->row_max[r];
     FOR_KEYS(c) {
-        scores[c] = score_of(frame, spot, first_key + own_key(member.lane, c), key_end, (real)dots[c], scale);
+        scores[c] = score_of(space, point, first_key + own_key(member.lane, c), key_end, (real)dots[c], scale);
         row_max = fmax(row_max, scores[c]);
     }
     row_max = team_reduce(team, MAXIMUM_NUMBER, row_max);
@@ -104,7 +104,7 @@ INLINE void softmax_row(const Frame* frame, Sequence sequence, Member member, Te
         const u32 key = own_key(member.lane, c);
         acc->sum[r] += term;
         acc->tail[r] += tail_term(term);
-        const real weight = value_weight(frame, sequence, first_key + key, term);
+        const real weight = value_weight(space, sequence, first_key + key, term);
         set_bits(&packet, c % KEY_VEC, sizeof(real), real_to_bits(REAL_TYPE, weight));
         if (c % KEY_VEC == KEY_VEC - 1) store_local_packet(weights + key + 1 - KEY_VEC, packet, KEY_VEC * sizeof(real));
     }
@@ -130,38 +130,38 @@ INLINE void accumulate_pv(Member member, Accumulators* acc) {
     }
 }
 
-INLINE void store_row(const Frame* frame, Sequence sequence, Member member, Team team, position row,
+INLINE void store_row(const IterSpace* space, Sequence sequence, Member member, Team team, index_t row,
                       const Accumulators* acc, int r) {
     const real sum = team_reduce(team, SUM, acc->sum[r]), inverse = inverse_of_sum(sum);
     const real own_encoded = encode_sum(acc->sum[r], acc->tail[r]);
     const real encoded = HAS(LOG_SUM_EXP) ? team_reduce(team, ENCODED_SUM, own_encoded) : 0;
     if (row >= sequence.rows) return;
-    const Spot spot = row_point(frame, sequence, row);
+    const Point point = row_point(space, sequence, row);
     if (HAS(LOG_SUM_EXP) && member.lane == 0) {
-        WRITE_ONE(frame, LOG_SUM_EXP, spot, safe_max(acc->row_max[r]) + log_of_sum(encoded));
+        WRITE_ONE(space, LOG_SUM_EXP, point, safe_max(acc->row_max[r]) + log_of_sum(encoded));
     }
     FOR_V_VECS(v) {
-        const Vec vec = vec_from(frame, spot, VALUE_AXIS, VALUE_AXIS + 1, (v * TEAM_SIZE + member.lane) * VEC_LEN);
+        const Vec vec = vec_from(space, point, VALUE_AXIS, VALUE_AXIS + 1, (v * TEAM_SIZE + member.lane) * VEC_LEN);
         Reals out = acc->out[r][v];
         FOR_ELEMENTS(e) out.at[e] = sum == 0 ? 0 : out.at[e] * inverse;
-        STORE(frame, OUT, vec, EPILOGUE(frame, OUT, vec, out));
+        STORE(space, OUT, vec, EPILOGUE(space, OUT, vec, out));
     }
 }
 
-SUBGROUP_KERNEL attention_tiled(FRAME_PARAMETERS, i64 first_group) {
+SUBGROUP_KERNEL attention_tiled(ITER_SPACE_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(storage);
-    const Frame frame = FRAME;
+    const IterSpace space = ITER_SPACE;
     const u32 id = lane_ordered_id(), index = id % TILE_ITEMS;
     const Member member = {index, index / (TEAM_SIZE * TEAM_STRIDE) * TEAM_STRIDE + index % TEAM_STRIDE,
                            index / TEAM_STRIDE % TEAM_SIZE, LOCAL_AT(u8, storage, id / TILE_ITEMS * TILE_BYTES)};
     const Team team = {TEAM_SIZE, TEAM_STRIDE, LOCAL_AT(real, storage, SCRATCH_AT)};
-    const position task = (position)(first_group + group_id()) * (GROUP_SIZE / TILE_ITEMS) + id / TILE_ITEMS;
-    const Sequence sequence = sequence_of(&frame, task);
+    const index_t task = (index_t)(first_group + group_id()) * (GROUP_SIZE / TILE_ITEMS) + id / TILE_ITEMS;
+    const Sequence sequence = sequence_of(&space, task);
     // Under a causal mask the last rows have the most keys, so their tiles are launched first.
-    const position first_row = (len_of(&frame, PART_AXIS) - 1 - sequence.part) * TILE_ROWS;
-    const position last_row = MIN(first_row + TILE_ROWS, sequence.rows) - 1;
+    const index_t first_row = (len_of(&space, PART_AXIS) - 1 - sequence.part) * TILE_ROWS;
+    const index_t last_row = MIN(first_row + TILE_ROWS, sequence.rows) - 1;
     // Tiles that share a group must reach the same barriers, so they all loop over every key.
-    const position end = GROUP_SIZE > TILE_ITEMS ? len_of(&frame, KEY_AXIS) : key_end_of(&frame, sequence, last_row);
+    const index_t end = GROUP_SIZE > TILE_ITEMS ? len_of(&space, KEY_AXIS) : key_end_of(&space, sequence, last_row);
 
     Accumulators acc;
     FOR_ROWS(r) {
@@ -169,21 +169,21 @@ SUBGROUP_KERNEL attention_tiled(FRAME_PARAMETERS, i64 first_group) {
         acc.sum[r] = acc.tail[r] = 0;
         FOR_V_VECS(v) FOR_ELEMENTS(e) acc.out[r][v].at[e] = 0;
     }
-    if (end > 0) stage(&frame, QUERIES, sequence, member, first_row, TILE_ROWS, QK_VECS, QK_PITCH, 0);
-    NO_UNROLL for (position first_key = 0; first_key < end; first_key += TILE_KEYS) {
-        stage(&frame, KEYS, sequence, member, first_key, TILE_KEYS, QK_VECS, QK_PITCH, KEYS_AT);
-        stage(&frame, VALUES, sequence, member, first_key, TILE_KEYS, TEAM_SIZE * V_VECS, VALUE_PITCH, VALUES_AT);
-        await_copies();
+    if (end > 0) stage(&space, QUERIES, sequence, member, first_row, TILE_ROWS, QK_VECS, QK_PITCH, 0);
+    NO_UNROLL for (index_t first_key = 0; first_key < end; first_key += TILE_KEYS) {
+        stage(&space, KEYS, sequence, member, first_key, TILE_KEYS, QK_VECS, QK_PITCH, KEYS_AT);
+        stage(&space, VALUES, sequence, member, first_key, TILE_KEYS, TEAM_SIZE * V_VECS, VALUE_PITCH, VALUES_AT);
+        cp_async_wait_all();
         group_barrier();
         number dots[ITEM_ROWS][ITEM_KEYS];
         multiply_qk(member, dots);
         group_barrier();
         FOR_ROWS(r) {
-            softmax_row(&frame, sequence, member, team, first_row + own_row(member, r), first_key, dots[r], &acc, r);
+            softmax_row(&space, sequence, member, team, first_row + own_row(member, r), first_key, dots[r], &acc, r);
         }
         group_barrier();
         accumulate_pv(member, &acc);
         group_barrier();
     }
-    FOR_ROWS(r) store_row(&frame, sequence, member, team, first_row + own_row(member, r), &acc, r);
+    FOR_ROWS(r) store_row(&space, sequence, member, team, first_row + own_row(member, r), &acc, r);
 }

@@ -52,12 +52,12 @@ INLINE u64 integer_quotient(i64 a, i64 b) {
 }
 
 // Computes in u64, which wraps. The compiler narrows the arithmetic to the bits that the output keeps.
-INLINE u64 exact_result(const Frame* frame, u64 input, u64 other, u64 third, position count) {
-    const u64 alpha = integer_scalar(frame, ALPHA);
+INLINE u64 exact_result(const IterSpace* space, u64 input, u64 other, u64 third, index_t count) {
+    const u64 alpha = integer_scalar(space, ALPHA);
     const i64 a = integer_from_bits(SOURCE_TYPE, input), b = integer_from_bits(SOURCE_TYPE, alpha * other);
     switch (OPERATION) {
     case SELECT: return other != 0 ? input : third;
-    case IOTA: return alpha + count * integer_scalar(frame, STEP);
+    case IOTA: return alpha + count * integer_scalar(space, STEP);
     case ADD: return (u64)a + b;
     case SUB: return (u64)a - b;
     case MUL: return (u64)a * b;
@@ -66,14 +66,14 @@ INLINE u64 exact_result(const Frame* frame, u64 input, u64 other, u64 third, pos
     }
 }
 
-INLINE real real_result(const Frame* frame, Generator* generator, real a, real other, real third, position count) {
-    const real alpha = real_scalar(frame, ALPHA), b = alpha * other;
+INLINE real real_result(const IterSpace* space, Generator* generator, real a, real other, real third, index_t count) {
+    const real alpha = real_scalar(space, ALPHA), b = alpha * other;
     switch (OPERATION) {
     case SELECT: return other != 0 ? a : third;
-    case IOTA: return alpha + (real)count * real_scalar(frame, STEP);
+    case IOTA: return alpha + (real)count * real_scalar(space, STEP);
     case DROPOUT:
         if (TYPE(OTHER) != COUNTER) return dropout(a, other > 0, alpha);
-        return dropout(a, random_word(generator, count) < integer_scalar(frame, STEP), alpha);
+        return dropout(a, random_word(generator, count) < integer_scalar(space, STEP), alpha);
     case ADD: return a + b;
     case SUB: return a - b;
     case MUL: return a * b;
@@ -82,40 +82,40 @@ INLINE real real_result(const Frame* frame, Generator* generator, real a, real o
     }
 }
 
-INLINE Packet result_of(const Frame* frame, Vec vec, Packet input, Packet other, Packet third) {
-    if (OPERATION == CAST) return CAST_EPILOGUE(frame, OUT, vec, INPUT, input);
+INLINE Packet result_of(const IterSpace* space, Vec vec, Packet input, Packet other, Packet third) {
+    if (OPERATION == CAST) return CAST_EPILOGUE(space, OUT, vec, INPUT, input);
     if (IS_EXACT) {
         Packet result = zero_packet();
         FOR_ELEMENTS(e) {
             set_bits(&result, e, BYTES(OUT),
-                     exact_result(frame, bits_at(input, e, BYTES(INPUT)), bits_at(other, e, BYTES(OTHER)),
-                                  bits_at(third, e, BYTES(THIRD)), COUNT(frame, OTHER, vec, e)));
+                     exact_result(space, bits_at(input, e, BYTES(INPUT)), bits_at(other, e, BYTES(OTHER)),
+                                  bits_at(third, e, BYTES(THIRD)), COUNT(space, OTHER, vec, e)));
         }
         return result;
     }
-    Generator generator = generator_of(integer_scalar(frame, SEED), integer_scalar(frame, STREAM));
+    Generator generator = generator_of(integer_scalar(space, SEED), integer_scalar(space, STREAM));
     Reals values = reals_of(TYPE(INPUT), input);
     const Reals others = reals_of(TYPE(OTHER), other), thirds = reals_of(TYPE(THIRD), third);
     FOR_ELEMENTS(e) {
-        const position count = COUNT(frame, OTHER, vec, e);
-        values.at[e] = real_result(frame, &generator, values.at[e], others.at[e], thirds.at[e], count);
+        const index_t count = COUNT(space, OTHER, vec, e);
+        values.at[e] = real_result(space, &generator, values.at[e], others.at[e], thirds.at[e], count);
     }
-    return EPILOGUE(frame, OUT, vec, values);
+    return EPILOGUE(space, OUT, vec, values);
 }
 
-KERNEL map(FRAME_PARAMETERS, i64 first_group) {
-    const Frame frame = FRAME;
-    const position first = (position)(first_group + group_id()) * (GROUP_SIZE * ITERATIONS) + local_id();
+KERNEL map(ITER_SPACE_PARAMETERS, i64 first_group) {
+    const IterSpace space = ITER_SPACE;
+    const index_t first = (index_t)(first_group + group_id()) * (GROUP_SIZE * ITERATIONS) + local_id();
     Vec vecs[ITERATIONS];
     Packet values[ITERATIONS], others[ITERATIONS], thirds[ITERATIONS];
     UNROLL for (int it = 0; it < ITERATIONS; ++it) {
-        vecs[it] = vec_at(&frame, origin(), AXES, first + it * GROUP_SIZE);
-        values[it] = LOAD(&frame, INPUT, vecs[it]);
-        others[it] = LOAD(&frame, OTHER, vecs[it]);
-        thirds[it] = LOAD(&frame, THIRD, vecs[it]);
+        vecs[it] = vec_at(&space, origin(), AXES, first + it * GROUP_SIZE);
+        values[it] = LOAD(&space, INPUT, vecs[it]);
+        others[it] = LOAD(&space, OTHER, vecs[it]);
+        thirds[it] = LOAD(&space, THIRD, vecs[it]);
     }
     UNROLL for (int it = 0; it < ITERATIONS; ++it) {
-        values[it] = result_of(&frame, vecs[it], values[it], others[it], thirds[it]);
+        values[it] = result_of(&space, vecs[it], values[it], others[it], thirds[it]);
     }
-    UNROLL for (int it = 0; it < ITERATIONS; ++it) STORE(&frame, OUT, vecs[it], values[it]);
+    UNROLL for (int it = 0; it < ITERATIONS; ++it) STORE(&space, OUT, vecs[it], values[it]);
 }

@@ -18,26 +18,26 @@
 #define EPSILON 0
 
 // The statistics of part `index`, converted from its own scale to `scale`.
-INLINE Statistics part_at(const Frame* frame, Spot start, position index, real scale) {
-    const Spot spot = walk(frame, start, 0, 2, index);
-    const real ratio = scale * unit_scale(READ_ONE(frame, PART_SCALE, spot));
-    const Statistics slice = {scale, READ_ONE(frame, PART_SHIFT, spot) * ratio,
-                              READ_ONE(frame, PART_DELTA, spot) * ratio,
-                              READ_ONE(frame, PART_VARIANCE, spot) * ratio * ratio};
+INLINE Statistics part_at(const IterSpace* space, Point start, index_t index, real scale) {
+    const Point point = unravel(space, start, 0, 2, index);
+    const real ratio = scale * unit_scale(READ_ONE(space, PART_SCALE, point));
+    const Statistics slice = {scale, READ_ONE(space, PART_SHIFT, point) * ratio,
+                              READ_ONE(space, PART_DELTA, point) * ratio,
+                              READ_ONE(space, PART_VARIANCE, point) * ratio * ratio};
     return slice;
 }
 
-INLINE Statistics merged(const Frame* frame, Spot start, real scale) {
-    const position parts = count_of(frame, 0, 2);
-    const real shift = part_at(frame, start, 0, scale).shift;
+INLINE Statistics merged(const IterSpace* space, Point start, real scale) {
+    const index_t parts = count_of(space, 0, 2);
+    const real shift = part_at(space, start, 0, scale).shift;
     real sum = 0, squares = 0;
-    for (position index = 0; index < parts; ++index) {
-        const Statistics slice = part_at(frame, start, index, scale);
+    for (index_t index = 0; index < parts; ++index) {
+        const Statistics slice = part_at(space, start, index, scale);
         sum += slice.shift - shift + slice.delta;
     }
     const real delta = mean_of(sum, (real)parts);
-    for (position index = 0; index < parts; ++index) {
-        const Statistics slice = part_at(frame, start, index, scale);
+    for (index_t index = 0; index < parts; ++index) {
+        const Statistics slice = part_at(space, start, index, scale);
         const real deviation = slice.shift - shift + slice.delta - delta;
         squares += deviation * deviation + slice.variance;
     }
@@ -46,29 +46,29 @@ INLINE Statistics merged(const Frame* frame, Spot start, real scale) {
 }
 
 // An estimate of the magnitude of the group's elements.
-INLINE real magnitude_of(const Frame* frame, Spot start) {
+INLINE real magnitude_of(const IterSpace* space, Point start) {
     real largest = 0;
-    for (position index = 0; index < count_of(frame, 0, 2); ++index) {
-        const Spot spot = walk(frame, start, 0, 2, index);
-        const real scaled = fmax(fabs(READ_ONE(frame, PART_SHIFT, spot)), sqrt(READ_ONE(frame, PART_VARIANCE, spot)));
-        largest = fmax(largest, scaled * unit_scale(READ_ONE(frame, PART_SCALE, spot)));
+    for (index_t index = 0; index < count_of(space, 0, 2); ++index) {
+        const Point point = unravel(space, start, 0, 2, index);
+        const real scaled = fmax(fabs(READ_ONE(space, PART_SHIFT, point)), sqrt(READ_ONE(space, PART_VARIANCE, point)));
+        largest = fmax(largest, scaled * unit_scale(READ_ONE(space, PART_SCALE, point)));
     }
     return largest;
 }
 
-KERNEL merge_statistics(FRAME_PARAMETERS, i64 first_group) {
-    const Frame frame = FRAME;
-    const position index = (position)(first_group + group_id()) * GROUP_SIZE + local_id();
-    if (index >= count_of(&frame, 2, AXES)) return;
-    const Spot start = walk(&frame, origin(), 2, AXES, index);
-    const real epsilon = real_scalar(&frame, EPSILON);
+KERNEL merge_statistics(ITER_SPACE_PARAMETERS, i64 first_group) {
+    const IterSpace space = ITER_SPACE;
+    const index_t index = (index_t)(first_group + group_id()) * GROUP_SIZE + local_id();
+    if (index >= count_of(&space, 2, AXES)) return;
+    const Point start = unravel(&space, origin(), 2, AXES, index);
+    const real epsilon = real_scalar(&space, EPSILON);
 
-    Statistics statistics = merged(&frame, start, 1);
+    Statistics statistics = merged(&space, start, 1);
     if (needs_rescaling(statistics, epsilon)) {
-        statistics = simplified_if_constant(merged(&frame, start, scale_for(magnitude_of(&frame, start), epsilon)));
+        statistics = simplified_if_constant(merged(&space, start, scale_for(magnitude_of(&space, start), epsilon)));
     }
-    WRITE_ONE(&frame, SHIFT, start, statistics.shift);
-    WRITE_ONE(&frame, DELTA, start, statistics.delta);
-    WRITE_ONE(&frame, VARIANCE, start, statistics.variance);
-    WRITE_ONE(&frame, SCALE, start, statistics.scale);
+    WRITE_ONE(&space, SHIFT, start, statistics.shift);
+    WRITE_ONE(&space, DELTA, start, statistics.delta);
+    WRITE_ONE(&space, VARIANCE, start, statistics.variance);
+    WRITE_ONE(&space, SCALE, start, statistics.scale);
 }

@@ -19,24 +19,24 @@
 // x - mean can overflow only if the mean is at least this large.
 #define LARGE_MEAN 0x1p100f
 
-INLINE Statistics given_statistics(const Frame* frame, Spot spot) {
-    const real mean = READ_ONE(frame, MEAN, spot), variance = READ_ONE(frame, VARIANCE, spot);
+INLINE Statistics given_statistics(const IterSpace* space, Point point) {
+    const real mean = READ_ONE(space, MEAN, point), variance = READ_ONE(space, VARIANCE, point);
     const real scale = fabs(mean) < LARGE_MEAN ? 1 : (real)0.5f;
     const Statistics from_caller = {scale, mean * scale, 0, variance * scale * scale};
-    const Statistics merged = {READ_ONE(frame, SCALE, spot), mean, READ_ONE(frame, DELTA, spot), variance};
+    const Statistics merged = {READ_ONE(space, SCALE, point), mean, READ_ONE(space, DELTA, point), variance};
     return HAS(SCALE) ? merged : from_caller;
 }
 
-INLINE void write_statistics(const Frame* frame, Spot spot, Statistics statistics) {
-    WRITE_ONE(frame, MEAN, spot, statistics.shift);
-    WRITE_ONE(frame, DELTA, spot, statistics.delta);
-    WRITE_ONE(frame, VARIANCE, spot, statistics.variance);
-    WRITE_ONE(frame, SCALE, spot, statistics.scale);
+INLINE void write_statistics(const IterSpace* space, Point point, Statistics statistics) {
+    WRITE_ONE(space, MEAN, point, statistics.shift);
+    WRITE_ONE(space, DELTA, point, statistics.delta);
+    WRITE_ONE(space, VARIANCE, point, statistics.variance);
+    WRITE_ONE(space, SCALE, point, statistics.scale);
 }
 
 // Normalises a vector and applies the weight and bias. `rstds` holds each row's reciprocal standard deviation.
-INLINE Reals result_of(const Frame* frame, Vec vec, const Statistics* statistics, const real* rstds, Reals values) {
-    const Reals weight = READ(frame, WEIGHT, vec), bias = READ(frame, BIAS, vec);
+INLINE Reals result_of(const IterSpace* space, Vec vec, const Statistics* statistics, const real* rstds, Reals values) {
+    const Reals weight = READ(space, WEIGHT, vec), bias = READ(space, BIAS, vec);
     FOR_ELEMENTS(e) {
         const real unit = normalized(statistics[e % ROWS], rstds[e % ROWS], values.at[e]);
         const real weighted = HAS(WEIGHT) ? unit * weight.at[e] : unit;
@@ -45,72 +45,72 @@ INLINE Reals result_of(const Frame* frame, Vec vec, const Statistics* statistics
     return values;
 }
 
-INLINE void store_chunk(const Frame* frame, Row row, position chunk, const Statistics* statistics,
+INLINE void store_chunk(const IterSpace* space, Row row, index_t chunk, const Statistics* statistics,
                         const real* rstds, const Reals* values) {
     Packet results[LANE_VECS], plain[LANE_VECS];
     FOR_LANE_VECS(v) {
-        const Vec vec = lane_vec(frame, row, chunk, v);
-        const Reals result = result_of(frame, vec, statistics, rstds, values[v]);
+        const Vec vec = lane_vec(space, row, chunk, v);
+        const Reals result = result_of(space, vec, statistics, rstds, values[v]);
         if (HAS(PLAIN_OUT)) plain[v] = packet_of(TYPE(PLAIN_OUT), result);
-        results[v] = EPILOGUE(frame, OUT, vec, result);
+        results[v] = EPILOGUE(space, OUT, vec, result);
     }
-    if (HAS(PLAIN_OUT)) STORE_CHUNK(plain, frame, PLAIN_OUT, row, chunk)
-    STORE_CHUNK(results, frame, OUT, row, chunk)
+    if (HAS(PLAIN_OUT)) STORE_CHUNK(plain, space, PLAIN_OUT, row, chunk)
+    STORE_CHUNK(results, space, OUT, row, chunk)
 }
 
 // The slow path, for rows whose scale is not one. It holds one vector at a time, and spares the fast path from keeping
 // scales in registers.
-INLINE void store_scaled(const Frame* frame, Row row, const Statistics* statistics) {
+INLINE void store_scaled(const IterSpace* space, Row row, const Statistics* statistics) {
     real rstds[ROWS];
-    FOR_ROWS(r) rstds[r] = rstd_of(frame, statistics[r]);
+    FOR_ROWS(r) rstds[r] = rstd_of(space, statistics[r]);
     FOR_OWN_VECS(index, row) {
-        const Vec vec = own_vec(frame, row, index);
-        const Reals result = result_of(frame, vec, statistics, rstds, read_inputs(frame, vec));
-        const Packet finished = EPILOGUE(frame, OUT, vec, result);
-        if (HAS(PLAIN_OUT)) WRITE(frame, PLAIN_OUT, vec, result);
-        STORE(frame, OUT, vec, finished);
+        const Vec vec = own_vec(space, row, index);
+        const Reals result = result_of(space, vec, statistics, rstds, read_inputs(space, vec));
+        const Packet finished = EPILOGUE(space, OUT, vec, result);
+        if (HAS(PLAIN_OUT)) WRITE(space, PLAIN_OUT, vec, result);
+        STORE(space, OUT, vec, finished);
     }
 }
 
 // The fast path, for rows whose scale is one. On entry, `values` holds the last chunk.
-INLINE void store_unscaled(const Frame* frame, Row row, const Statistics* given, Reals* values) {
+INLINE void store_unscaled(const IterSpace* space, Row row, const Statistics* given, Reals* values) {
     Statistics statistics[ROWS];
     real rstds[ROWS];
     FOR_ROWS(r) {
         statistics[r] = given[r];
         statistics[r].scale = 1;
-        rstds[r] = rstd_of(frame, statistics[r]);
+        rstds[r] = rstd_of(space, statistics[r]);
     }
     FOR_CHUNKS_BACKWARDS(chunk, row) {
         // An interior chunk needs no predicates, so the loads of x, the weight and the bias are in flight together.
         if (is_interior(row, chunk)) {
-            load_inputs(frame, unpredicated(row), chunk, values);
-            store_chunk(frame, unpredicated(row), chunk, statistics, rstds, values);
+            load_inputs(space, unpredicated(row), chunk, values);
+            store_chunk(space, unpredicated(row), chunk, statistics, rstds, values);
         } else {
-            if (chunk < row.chunks - 1) load_inputs(frame, row, chunk, values);
-            store_chunk(frame, row, chunk, statistics, rstds, values);
+            if (chunk < row.chunks - 1) load_inputs(space, row, chunk, values);
+            store_chunk(space, row, chunk, statistics, rstds, values);
         }
     }
 }
 
-SUBGROUP_KERNEL norm_rows(FRAME_PARAMETERS, i64 first_group) {
+SUBGROUP_KERNEL norm_rows(ITER_SPACE_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(scratch);
-    const Frame frame = FRAME;
-    const Row row = row_of(&frame, first_group, scratch);
+    const IterSpace space = ITER_SPACE;
+    const Row row = row_of(&space, first_group, scratch);
 
     Reals values[LANE_VECS];
     Statistics statistics[ROWS];
     bool is_scaled = false;
     if (IS_GIVEN) {
         if (!row.exists) return;
-        load_inputs(&frame, row, row.chunks - 1, values);
-        FOR_ROWS(r) statistics[r] = given_statistics(&frame, start_of(&frame, row, r));
+        load_inputs(&space, row, row.chunks - 1, values);
+        FOR_ROWS(r) statistics[r] = given_statistics(&space, start_of(&space, row, r));
         FOR_ROWS(r) is_scaled |= statistics[r].scale != 1;
     } else {
         begin_vote(row.team);
-        load_inputs(&frame, row, 0, values);
-        compute_statistics(&frame, row, values, statistics);
-        is_scaled = is_out_of_range(&frame, row, statistics);
+        load_inputs(&space, row, 0, values);
+        compute_statistics(&space, row, values, statistics);
+        is_scaled = is_out_of_range(&space, row, statistics);
     }
 
     // The slow path comes last, so that no branch or barrier separates the fast path's loads from its stores. It
@@ -118,17 +118,17 @@ SUBGROUP_KERNEL norm_rows(FRAME_PARAMETERS, i64 first_group) {
     // values, and also with given statistics, where skipping them was measured to be faster.
     Row unscaled = row;
     if (IS_GIVEN || POST_TENSORS != 0) unscaled.exists = row.exists && !is_scaled;
-    if (HAS(OUT)) store_unscaled(&frame, unscaled, statistics, values);
+    if (HAS(OUT)) store_unscaled(&space, unscaled, statistics, values);
     if (!IS_GIVEN && any_team(row.team, is_scaled)) {
-        const Row same_row = recompute_row(&frame, first_group, scratch);
+        const Row same_row = recompute_row(&space, first_group, scratch);
         // With one row per team, the first statistics are no longer needed, and need not stay in registers.
         if (HAS(OUT) && ROWS == 1) {
-            statistics[0] = scaled_statistics(&frame, same_row, 0);
+            statistics[0] = scaled_statistics(&space, same_row, 0);
         } else {
-            recompute_statistics(&frame, same_row, statistics);
+            recompute_statistics(&space, same_row, statistics);
         }
-        if (HAS(OUT) && is_scaled) store_scaled(&frame, same_row, statistics);
+        if (HAS(OUT) && is_scaled) store_scaled(&space, same_row, statistics);
     }
-    if (IS_GIVEN && is_scaled) store_scaled(&frame, row, statistics);
-    if (!HAS(OUT) && is_leader(row)) FOR_ROWS(r) write_statistics(&frame, start_of(&frame, row, r), statistics[r]);
+    if (IS_GIVEN && is_scaled) store_scaled(&space, row, statistics);
+    if (!HAS(OUT) && is_leader(row)) FOR_ROWS(r) write_statistics(&space, start_of(&space, row, r), statistics[r]);
 }

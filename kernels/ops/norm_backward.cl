@@ -12,31 +12,31 @@
 #define DX 4
 #define TERMS 5
 
-INLINE Reals weighted(const Frame* frame, Vec vec, Reals dy) {
-    const Reals weight = READ(frame, WEIGHT, vec);
+INLINE Reals weighted(const IterSpace* space, Vec vec, Reals dy) {
+    const Reals weight = READ(space, WEIGHT, vec);
     FOR_ELEMENTS(e) dy.at[e] *= HAS(WEIGHT) ? weight.at[e] : 1;
     return dy;
 }
 
-SUBGROUP_KERNEL norm_backward(FRAME_PARAMETERS, i64 first_group) {
+SUBGROUP_KERNEL norm_backward(ITER_SPACE_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(scratch);
-    const Frame frame = FRAME;
-    const Row row = row_of(&frame, first_group, scratch);
+    const IterSpace space = ITER_SPACE;
+    const Row row = row_of(&space, first_group, scratch);
     Reals xs[LANE_VECS];
     begin_vote(row.team);
-    load_inputs(&frame, row, 0, xs);
+    load_inputs(&space, row, 0, xs);
     Statistics statistics;
-    compute_statistics(&frame, row, xs, &statistics);
-    if (any_team(row.team, is_out_of_range(&frame, row, &statistics))) recompute_statistics(&frame, row, &statistics);
-    const real rstd = rstd_of(&frame, statistics);
+    compute_statistics(&space, row, xs, &statistics);
+    if (any_team(row.team, is_out_of_range(&space, row, &statistics))) recompute_statistics(&space, row, &statistics);
+    const real rstd = rstd_of(&space, statistics);
 
     KahanSum sums = {0}, moments = {0};
     FOR_CHUNKS_BACKWARDS(chunk, row) {
         real sum = 0, moment = 0;
-        if (chunk < row.chunks - 1) load_inputs(&frame, row, chunk, xs);
+        if (chunk < row.chunks - 1) load_inputs(&space, row, chunk, xs);
         FOR_LANE_VECS(v) {
-            const Vec vec = lane_vec(&frame, row, chunk, v);
-            const Reals g = weighted(&frame, vec, READ(&frame, DY, vec));
+            const Vec vec = lane_vec(&space, row, chunk, v);
+            const Reals g = weighted(&space, vec, READ(&space, DY, vec));
             FOR_ELEMENTS(e) {
                 sum += in_bounds(vec, e) ? g.at[e] : 0;
                 moment += in_bounds(vec, e) ? g.at[e] * normalized(statistics, rstd, xs[v].at[e]) : 0;
@@ -49,17 +49,17 @@ SUBGROUP_KERNEL norm_backward(FRAME_PARAMETERS, i64 first_group) {
     const real mean_moment = team_reduce(row.team, SUM, moments.sum) / (real)row.len;
 
     FOR_CHUNKS(chunk, row) {
-        if (chunk > 0) load_inputs(&frame, row, chunk, xs);
+        if (chunk > 0) load_inputs(&space, row, chunk, xs);
         FOR_LANE_VECS(v) {
-            const Vec vec = lane_vec(&frame, row, chunk, v);
-            Reals terms = READ(&frame, DY, vec), dx = weighted(&frame, vec, terms);
+            const Vec vec = lane_vec(&space, row, chunk, v);
+            Reals terms = READ(&space, DY, vec), dx = weighted(&space, vec, terms);
             FOR_ELEMENTS(e) {
                 const real n = normalized(statistics, rstd, xs[v].at[e]);
                 dx.at[e] = (dx.at[e] - mean - n * mean_moment) * rstd * statistics.scale;
                 terms.at[e] *= n;
             }
-            WRITE(&frame, DX, vec, dx);
-            if (HAS(TERMS)) WRITE(&frame, TERMS, vec, terms);
+            WRITE(&space, DX, vec, dx);
+            if (HAS(TERMS)) WRITE(&space, TERMS, vec, terms);
         }
     }
 }

@@ -14,24 +14,24 @@
 
 #define LEN 0  // the length of the indexed axis
 
-INLINE position key_at(const Frame* frame, Spot item, position source) {
-    const i64 index = READ_INTEGER(frame, INDICES, walk(frame, item, 1, 1 + INDEX_AXES, source));
-    return (position)MIN((u64)index, integer_scalar(frame, LEN));
+INLINE index_t key_at(const IterSpace* space, Point item, index_t source) {
+    const i64 index = READ_INTEGER(space, INDICES, unravel(space, item, 1, 1 + INDEX_AXES, source));
+    return (index_t)MIN((u64)index, integer_scalar(space, LEN));
 }
 
-KERNEL pair_indices(FRAME_PARAMETERS, i64 first_group) {
-    const Frame frame = FRAME;
-    const position index = (position)(first_group + group_id()) * GROUP_SIZE + local_id();
-    if (index >= count_of(&frame, 1, AXES)) return;
-    const position count = len_of(&frame, 0), item_index = div_by_len(&frame, index, 0);
-    const position source = index - item_index * count;
-    const Spot item = walk(&frame, origin(), 1 + INDEX_AXES, AXES, item_index);
-    const Pair pair = {key_at(&frame, item, source), source};
+KERNEL pair_indices(ITER_SPACE_PARAMETERS, i64 first_group) {
+    const IterSpace space = ITER_SPACE;
+    const index_t index = (index_t)(first_group + group_id()) * GROUP_SIZE + local_id();
+    if (index >= count_of(&space, 1, AXES)) return;
+    const index_t count = len_of(&space, 0), item_index = div_by_len(&space, index, 0);
+    const index_t source = index - item_index * count;
+    const Point item = unravel(&space, origin(), 1 + INDEX_AXES, AXES, item_index);
+    const Pair pair = {key_at(&space, item, source), source};
 
-    position rank = SORTS ? 0 : source;
-    for (position other = 0; SORTS && other < count; ++other) {
-        const position key = key_at(&frame, item, other);
+    index_t rank = SORTS ? 0 : source;
+    for (index_t other = 0; SORTS && other < count; ++other) {
+        const index_t key = key_at(&space, item, other);
         rank += other < source ? key <= pair.key : key < pair.key;
     }
-    WRITE_PAIR(&frame, PAIRS, moved(&frame, item, 0, rank), pair);
+    WRITE_PAIR(&space, PAIRS, advance(&space, item, 0, rank), pair);
 }

@@ -6,12 +6,12 @@
 #include "common/iter_space.h"
 
 typedef struct {
-    position key, source;
+    index_t key, source;
 } Pair;
 
 INLINE Pair load_pair(GLOBAL const u8* from, int bytes) {
     const Packet packet = load_packet(from, 2 * bytes);
-    const Pair pair = {(position)bits_at(packet, 0, bytes), (position)bits_at(packet, 1, bytes)};
+    const Pair pair = {(index_t)bits_at(packet, 0, bytes), (index_t)bits_at(packet, 1, bytes)};
     return pair;
 }
 
@@ -22,5 +22,5 @@ INLINE void store_pair(GLOBAL u8* to, int bytes, Pair pair) {
     store_packet(to, packet, 2 * bytes);
 }
 
-#define READ_PAIR(frame, n, spot) load_pair(ADDRESS(frame, n, spot), BYTES(n))
-#define WRITE_PAIR(frame, n, spot, pair) store_pair(ADDRESS(frame, n, spot), BYTES(n), pair)
+#define READ_PAIR(space, n, point) load_pair(ADDRESS(space, n, point), BYTES(n))
+#define WRITE_PAIR(space, n, point, pair) store_pair(ADDRESS(space, n, point), BYTES(n), pair)

@@ -8,8 +8,8 @@
 // For a scale in this range, both its reciprocal and the remainder of a quotient are normal numbers.
 #define IS_SAFE_SCALE(scale) ((scale) > 0x1p-90f && (scale) < 0x1p90f)
 
-INLINE void load_values(const Frame* frame, Row row, position chunk, Reals* values) {
-    LOAD_CHUNK(xs, frame, X, row, chunk)
+INLINE void load_values(const IterSpace* space, Row row, index_t chunk, Reals* values) {
+    LOAD_CHUNK(xs, space, X, row, chunk)
     FOR_LANE_VECS(v) values[v] = reals_of(TYPE(X), xs[v]);
 }
 
@@ -22,23 +22,23 @@ INLINE real quotient_of(real x, real scale, real inverse) {
 // Adding this constant rounds a small number to the nearest integer, ties to even, and leaves it in the low bits.
 #define ROUNDING_MAGIC (IS_DOUBLE ? 0x1.8p52f : 0x1.8p23f)
 
-SUBGROUP_KERNEL quantize(FRAME_PARAMETERS, i64 first_group) {
+SUBGROUP_KERNEL quantize(ITER_SPACE_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(scratch);
-    const Frame frame = FRAME;
-    const Row row = row_of(&frame, first_group, scratch);
+    const IterSpace space = ITER_SPACE;
+    const Row row = row_of(&space, first_group, scratch);
 
     Reals values[LANE_VECS];
     real largest = 0;
     FOR_CHUNKS(chunk, row) {
         // An element that is out of bounds loads as zero or repeats another, so it cannot change the maximum.
-        load_values(&frame, row, chunk, values);
+        load_values(&space, row, chunk, values);
         FOR_LANE_VECS(v) FOR_ELEMENTS(e) largest = combine(MAXIMUM, largest, fabs(values[v].at[e]));
     }
     const real scale = team_reduce(row.team, MAXIMUM, largest) / 127, inverse = 1 / scale;
-    if (is_leader(row)) WRITE_ONE(&frame, SCALES, row.start, scale);
+    if (is_leader(row)) WRITE_ONE(&space, SCALES, row.start, scale);
 
     FOR_CHUNKS_BACKWARDS(chunk, row) {
-        if (chunk < row.chunks - 1) load_values(&frame, row, chunk, values);
+        if (chunk < row.chunks - 1) load_values(&space, row, chunk, values);
         Packet quantized_values[LANE_VECS];
         FOR_LANE_VECS(v) quantized_values[v] = zero_packet();
         if (IS_SAFE_SCALE(scale)) {
@@ -52,6 +52,6 @@ SUBGROUP_KERNEL quantize(FRAME_PARAMETERS, i64 first_group) {
                 set_bits(&quantized_values[v], e, 1, real_to_bits(I8, fmax(rint(values[v].at[e] / scale), (real)-127)));
             }
         }
-        STORE_CHUNK(quantized_values, &frame, OUT, row, chunk)
+        STORE_CHUNK(quantized_values, &space, OUT, row, chunk)
     }
 }

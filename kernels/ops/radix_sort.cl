@@ -30,18 +30,18 @@
 #define COUNTER_PITCH (GROUP_SIZE | 1)
 #define FOR_OWN_DIGITS(digit) for (u32 digit = local_id(); digit < RADIX; digit += GROUP_SIZE)
 
-INLINE u32 digit_of(const Frame* frame, Pair pair) {
-    return (u32)(pair.key >> integer_scalar(frame, SHIFT)) & (RADIX - 1);
+INLINE u32 digit_of(const IterSpace* space, Pair pair) {
+    return (u32)(pair.key >> integer_scalar(space, SHIFT)) & (RADIX - 1);
 }
 
 // Builds the histogram of one work-item's pairs. `counters` points to its column.
-INLINE void count_own_pairs(const Frame* frame, Spot item, position first, LOCAL u32* counters) {
-    const position last = len_of(frame, PAIR_AXIS) - 1;
+INLINE void count_own_pairs(const IterSpace* space, Point item, index_t first, LOCAL u32* counters) {
+    const index_t last = len_of(space, PAIR_AXIS) - 1;
     UNROLL for (int digit = 0; digit < RADIX; ++digit) counters[digit * COUNTER_PITCH] = 0;
     UNROLL for (int p = 0; p < PAIRS_PER_ITEM; ++p) {
         // Without a branch around them, the loads are in flight together.
-        const Pair pair = READ_PAIR(frame, UNSORTED, moved(frame, item, PAIR_AXIS, MIN(first + p, last)));
-        counters[digit_of(frame, pair) * COUNTER_PITCH] += first + p <= last;
+        const Pair pair = READ_PAIR(space, UNSORTED, advance(space, item, PAIR_AXIS, MIN(first + p, last)));
+        counters[digit_of(space, pair) * COUNTER_PITCH] += first + p <= last;
     }
 }
 
@@ -56,71 +56,71 @@ INLINE u32 scan_counters(LOCAL u32* counters) {
     return total;
 }
 
-INLINE void sweep_tile(const Frame* frame, position group, LOCAL void* storage) {
+INLINE void sweep_tile(const IterSpace* space, index_t group, LOCAL void* storage) {
     // For each digit, `totals` is its count over all tiles, and `starts` is where this tile's first such pair goes.
-    LOCAL position* totals = LOCAL_AT(position, storage, 0);
-    LOCAL position* starts = totals + RADIX;
+    LOCAL index_t* totals = LOCAL_AT(index_t, storage, 0);
+    LOCAL index_t* starts = totals + RADIX;
     LOCAL u32* counters = (LOCAL u32*)(starts + RADIX);
-    const Spot tile = walk(frame, origin(), TILE_AXIS, AXES, group);
-    const position tile_index = group - div_by_len(frame, group, TILE_AXIS) * len_of(frame, TILE_AXIS);
-    const position first = (tile_index * GROUP_SIZE + local_id()) * PAIRS_PER_ITEM;
+    const Point tile = unravel(space, origin(), TILE_AXIS, AXES, group);
+    const index_t tile_index = group - div_by_len(space, group, TILE_AXIS) * len_of(space, TILE_AXIS);
+    const index_t first = (tile_index * GROUP_SIZE + local_id()) * PAIRS_PER_ITEM;
 
     if (STEP == DOWNSWEEP) FOR_OWN_DIGITS(digit) {
-        const Spot spot = moved(frame, tile, DIGIT_AXIS, digit);
-        totals[digit] = (position)READ_INTEGER(frame, TOTALS, spot);
-        starts[digit] = (position)READ_INTEGER(frame, COUNTS, spot);
+        const Point point = advance(space, tile, DIGIT_AXIS, digit);
+        totals[digit] = (index_t)READ_INTEGER(space, TOTALS, point);
+        starts[digit] = (index_t)READ_INTEGER(space, COUNTS, point);
     }
-    count_own_pairs(frame, tile, first, counters + local_id());
+    count_own_pairs(space, tile, first, counters + local_id());
     group_barrier();
-    position below = 0;
+    index_t below = 0;
     FOR_OWN_DIGITS(digit) {
         const u32 count = scan_counters(counters + digit * COUNTER_PITCH);
         if (STEP == DOWNSWEEP) {
             for (u32 lower = digit - MIN(digit, GROUP_SIZE); lower < digit; ++lower) below += totals[lower];
             starts[digit] += below;
         } else {
-            STORE_ONE(frame, COUNTS, moved(frame, tile, DIGIT_AXIS, digit), count);
+            STORE_ONE(space, COUNTS, advance(space, tile, DIGIT_AXIS, digit), count);
         }
     }
     if (STEP != DOWNSWEEP) return;
     group_barrier();
-    for (position p = first; p < MIN(first + PAIRS_PER_ITEM, len_of(frame, PAIR_AXIS)); ++p) {
-        const Pair pair = READ_PAIR(frame, UNSORTED, moved(frame, tile, PAIR_AXIS, p));
-        const u32 digit = digit_of(frame, pair);
-        const position rank = starts[digit] + counters[digit * COUNTER_PITCH + local_id()]++;
-        WRITE_PAIR(frame, SORTED, moved(frame, tile, PAIR_AXIS, rank), pair);
+    for (index_t p = first; p < MIN(first + PAIRS_PER_ITEM, len_of(space, PAIR_AXIS)); ++p) {
+        const Pair pair = READ_PAIR(space, UNSORTED, advance(space, tile, PAIR_AXIS, p));
+        const u32 digit = digit_of(space, pair);
+        const index_t rank = starts[digit] + counters[digit * COUNTER_PITCH + local_id()]++;
+        WRITE_PAIR(space, SORTED, advance(space, tile, PAIR_AXIS, rank), pair);
     }
 }
 
 // Scans one digit's counts over the tiles. Each work-item takes a range of consecutive tiles.
-INLINE void scan_tiles(const Frame* frame, position group, LOCAL position* subtotals) {
-    const Spot digit = moved(frame, moved(frame, origin(), BATCH_AXIS, group / RADIX), DIGIT_AXIS, group % RADIX);
-    const position tiles = len_of(frame, TILE_AXIS), tiles_per_item = CEIL_DIV(tiles, GROUP_SIZE);
-    const position first = (position)local_id() * tiles_per_item, end = MIN(first + tiles_per_item, tiles);
-    position sum = 0;
-    for (position tile = first; tile < end; ++tile) {
-        sum += READ_INTEGER(frame, COUNTS, moved(frame, digit, TILE_AXIS, tile));
+INLINE void scan_tiles(const IterSpace* space, index_t group, LOCAL index_t* subtotals) {
+    const Point digit = advance(space, advance(space, origin(), BATCH_AXIS, group / RADIX), DIGIT_AXIS, group % RADIX);
+    const index_t tiles = len_of(space, TILE_AXIS), tiles_per_item = CEIL_DIV(tiles, GROUP_SIZE);
+    const index_t first = (index_t)local_id() * tiles_per_item, end = MIN(first + tiles_per_item, tiles);
+    index_t sum = 0;
+    for (index_t tile = first; tile < end; ++tile) {
+        sum += READ_INTEGER(space, COUNTS, advance(space, digit, TILE_AXIS, tile));
     }
     subtotals[local_id()] = sum;
     group_barrier();
     sum = 0;
     for (u32 item = 0; item < local_id(); ++item) sum += subtotals[item];
-    for (position tile = first; tile < end; ++tile) {
-        const Spot spot = moved(frame, digit, TILE_AXIS, tile);
-        const position count = (position)READ_INTEGER(frame, COUNTS, spot);
-        STORE_ONE(frame, COUNTS, spot, sum);
+    for (index_t tile = first; tile < end; ++tile) {
+        const Point point = advance(space, digit, TILE_AXIS, tile);
+        const index_t count = (index_t)READ_INTEGER(space, COUNTS, point);
+        STORE_ONE(space, COUNTS, point, sum);
         sum += count;
     }
-    if (local_id() == GROUP_SIZE - 1) STORE_ONE(frame, TOTALS, digit, sum);
+    if (local_id() == GROUP_SIZE - 1) STORE_ONE(space, TOTALS, digit, sum);
 }
 
-KERNEL radix_sort(FRAME_PARAMETERS, i64 first_group) {
+KERNEL radix_sort(ITER_SPACE_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(storage);
-    const Frame frame = FRAME;
-    const position group = (position)(first_group + group_id());
+    const IterSpace space = ITER_SPACE;
+    const index_t group = (index_t)(first_group + group_id());
     if (STEP == SCAN) {
-        scan_tiles(&frame, group, LOCAL_AT(position, storage, 0));
+        scan_tiles(&space, group, LOCAL_AT(index_t, storage, 0));
     } else {
-        sweep_tile(&frame, group, storage);
+        sweep_tile(&space, group, storage);
     }
 }

@@ -8,20 +8,20 @@
 #define FACTOR 1
 #define OUT 2
 
-SUBGROUP_KERNEL reduce_rows(FRAME_PARAMETERS, i64 first_group) {
+SUBGROUP_KERNEL reduce_rows(ITER_SPACE_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(scratch);
-    const Frame frame = FRAME;
-    const Row row = row_of(&frame, first_group, scratch);
+    const IterSpace space = ITER_SPACE;
+    const Row row = row_of(&space, first_group, scratch);
 
     KahanSum totals[ROWS];
     FOR_ROWS(r) totals[r].sum = identity_of(REDUCTION), totals[r].error = 0;
     FOR_CHUNKS(chunk, row) {
-        LOAD_CHUNK(xs, &frame, X, row, chunk)
-        LOAD_CHUNK(factors, &frame, FACTOR, row, chunk)
+        LOAD_CHUNK(xs, &space, X, row, chunk)
+        LOAD_CHUNK(factors, &space, FACTOR, row, chunk)
         Reals partial;
         FOR_ELEMENTS(e) partial.at[e] = identity_of(REDUCTION);
         FOR_LANE_VECS(v) {
-            const Vec vec = lane_vec(&frame, row, chunk, v);
+            const Vec vec = lane_vec(&space, row, chunk, v);
             const Reals x = reals_of(TYPE(X), xs[v]), factor = reals_of(TYPE(FACTOR), factors[v]);
             FOR_ELEMENTS(e) {
                 const real term = HAS(FACTOR) ? x.at[e] * factor.at[e] : x.at[e];
@@ -38,7 +38,7 @@ SUBGROUP_KERNEL reduce_rows(FRAME_PARAMETERS, i64 first_group) {
     }
     FOR_ROWS(r) {
         const real result = team_reduce(row.team, REDUCTION, totals[r].sum);
-        const Spot spot = start_of(&frame, row, r);
-        if (is_leader(row)) WRITE_ONE(&frame, OUT, spot, post_one(&frame, spot, result));
+        const Point point = start_of(&space, row, r);
+        if (is_leader(row)) WRITE_ONE(&space, OUT, point, post_one(&space, point, result));
     }
 }

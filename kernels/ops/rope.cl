@@ -21,35 +21,35 @@
 
 // The angle divided by pi, from -1 to 1. It is computed in revolutions in fixed point, where integer overflow performs
 // the range reduction without losing precision.
-INLINE real angle_of(const Frame* frame, u64 token_position, position pair) {
+INLINE real angle_of(const IterSpace* space, u64 token_position, index_t pair) {
     u64 frequency = REVOLUTIONS_PER_RADIAN;
-    for (u64 power = integer_scalar(frame, RATIO); pair > 0; pair /= 2, power = high_product(power, power)) {
+    for (u64 power = integer_scalar(space, RATIO); pair > 0; pair /= 2, power = high_product(power, power)) {
         if (pair % 2 == 1) frequency = high_product(frequency, power);
     }
     return (real)(i64)(token_position * frequency) * (real)0x1p-63f;
 }
 
-KERNEL rope(FRAME_PARAMETERS, i64 first_group) {
-    const Frame frame = FRAME;
-    Vec vec = vec_at(&frame, origin(), AXES - 1, (position)(first_group + group_id()) * GROUP_SIZE + local_id());
+KERNEL rope(ITER_SPACE_PARAMETERS, i64 first_group) {
+    const IterSpace space = ITER_SPACE;
+    Vec vec = vec_at(&space, origin(), AXES - 1, (index_t)(first_group + group_id()) * GROUP_SIZE + local_id());
     if (vec.mask == 0) return;
-    const u64 at = integer_scalar(&frame, START) + vec.spot.at[TOKEN] + READ_INTEGER(&frame, POSITIONS, vec.spot);
-    if (HAS(COSINES) && at >= (u64)len_of(&frame, AXES - 1)) {
-        RAISE_FLAG(&frame, FLAG);
+    const u64 at = integer_scalar(&space, START) + vec.point.at[TOKEN] + READ_INTEGER(&space, POSITIONS, vec.point);
+    if (HAS(COSINES) && at >= (u64)len_of(&space, AXES - 1)) {
+        RAISE_FLAG(&space, FLAG);
         return;
     }
-    if (HAS(COSINES)) vec.spot = moved(&frame, vec.spot, AXES - 1, (position)at);
+    if (HAS(COSINES)) vec.point = advance(&space, vec.point, AXES - 1, (index_t)at);
 
-    const Reals cosines = READ(&frame, COSINES, vec), sines = READ(&frame, SINES, vec);
-    Reals firsts = READ(&frame, FIRST, vec), seconds = READ(&frame, SECOND, vec);
+    const Reals cosines = READ(&space, COSINES, vec), sines = READ(&space, SINES, vec);
+    Reals firsts = READ(&space, FIRST, vec), seconds = READ(&space, SECOND, vec);
     FOR_ELEMENTS(e) {
-        const real angle = HAS(COSINES) ? 0 : angle_of(&frame, at, COUNT(&frame, PAIR, vec, e));
+        const real angle = HAS(COSINES) ? 0 : angle_of(&space, at, COUNT(&space, PAIR, vec, e));
         const real cosine = HAS(COSINES) ? cosines.at[e] : cospi(angle);
         const real sine = HAS(COSINES) ? sines.at[e] : sinpi(angle);
         const real first = firsts.at[e], second = seconds.at[e];
         firsts.at[e] = first * cosine - second * sine;
         seconds.at[e] = second * cosine + first * sine;
     }
-    WRITE(&frame, FIRST_OUT, vec, firsts);
-    WRITE(&frame, SECOND_OUT, vec, seconds);
+    WRITE(&space, FIRST_OUT, vec, firsts);
+    WRITE(&space, SECOND_OUT, vec, seconds);
 }

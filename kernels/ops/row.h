@@ -22,21 +22,21 @@
 #define CHUNK_LEN (LANE_VECS * TEAM_SIZE * VEC_LEN / ROWS)
 
 typedef struct {
-    Spot start;
+    Point start;
     bool exists;
     // Whether the current chunk is known to be in bounds, so that its accesses need no predicates.
     bool is_in_bounds;
     u32 lane;
-    position len, chunks;
+    index_t len, chunks;
     Team team;
 } Row;
 
-INLINE Row row_of_item(const Frame* frame, i64 first_group, u32 id, LOCAL void* scratch) {
+INLINE Row row_of_item(const IterSpace* space, i64 first_group, u32 id, LOCAL void* scratch) {
     const u32 team = id / (TEAM_SIZE * TEAM_STRIDE) * TEAM_STRIDE + id % TEAM_STRIDE;
-    const position index = ((position)(first_group + group_id()) * (GROUP_SIZE / TEAM_SIZE) + team) * ROWS;
-    const position len = count_of(frame, 0, ROW_AXES);
-    const Row row = {walk(frame, origin(), ROW_AXES, AXES, index),
-                     index < count_of(frame, ROW_AXES, AXES),
+    const index_t index = ((index_t)(first_group + group_id()) * (GROUP_SIZE / TEAM_SIZE) + team) * ROWS;
+    const index_t len = count_of(space, 0, ROW_AXES);
+    const Row row = {unravel(space, origin(), ROW_AXES, AXES, index),
+                     index < count_of(space, ROW_AXES, AXES),
                      false,
                      id / TEAM_STRIDE % TEAM_SIZE,
                      len,
@@ -45,15 +45,15 @@ INLINE Row row_of_item(const Frame* frame, i64 first_group, u32 id, LOCAL void* 
     return row;
 }
 
-INLINE Row row_of(const Frame* frame, i64 first_group, LOCAL void* scratch) {
-    return row_of_item(frame, first_group, lane_ordered_id(), scratch);
+INLINE Row row_of(const IterSpace* space, i64 first_group, LOCAL void* scratch) {
+    return row_of_item(space, first_group, lane_ordered_id(), scratch);
 }
 
 // Like `row_of`, but opaque to NVIDIA's compiler, which would otherwise keep the first result live in registers.
-INLINE Row recompute_row(const Frame* frame, i64 first_group, LOCAL void* scratch) {
+INLINE Row recompute_row(const IterSpace* space, i64 first_group, LOCAL void* scratch) {
     u32 id = lane_ordered_id();
     OPAQUE(id);
-    return row_of_item(frame, first_group, id, scratch);
+    return row_of_item(space, first_group, id, scratch);
 }
 
 // A lane's sum over its chunks. Kahan's compensated summation keeps the error from growing with their number.
@@ -75,7 +75,7 @@ INLINE void add_chunk(KahanSum* total, real chunk_sum) {
 INLINE bool is_leader(Row row) { return row.exists && row.lane == 0; }
 
 // Whether a chunk is entirely in bounds: it is not the last one, and peeling does not cut it.
-INLINE bool is_interior(Row row, position chunk) {
+INLINE bool is_interior(Row row, index_t chunk) {
     return row.exists && chunk >= PEELS && chunk < row.chunks - 1 && (!PEELS || (chunk + 1) * CHUNK_LEN <= row.len);
 }
 
@@ -85,32 +85,32 @@ INLINE Row unpredicated(Row row) {
 }
 
 // The lane's vector `v` of a chunk.
-INLINE Vec lane_vec(const Frame* frame, Row row, position chunk, int v) {
-    const position index = (chunk * LANE_VECS + v) * TEAM_SIZE + row.lane;
-    const Vec multi_row = {walk(frame, row.start, 0, ROW_AXES, index), index, index < row.len ? FULL_MASK : 0};
-    Vec vec = only_if(row.exists, MULTI_ROW ? multi_row : vec_at(frame, row.start, ROW_AXES, index));
+INLINE Vec lane_vec(const IterSpace* space, Row row, index_t chunk, int v) {
+    const index_t index = (chunk * LANE_VECS + v) * TEAM_SIZE + row.lane;
+    const Vec multi_row = {unravel(space, row.start, 0, ROW_AXES, index), index, index < row.len ? FULL_MASK : 0};
+    Vec vec = only_if(row.exists, MULTI_ROW ? multi_row : vec_at(space, row.start, ROW_AXES, index));
     if (row.is_in_bounds) vec.mask = FULL_MASK;
     return vec;
 }
 
-INLINE Spot start_of(const Frame* frame, Row row, int r) { return moved(frame, row.start, ROW_AXES, r); }
+INLINE Point start_of(const IterSpace* space, Row row, int r) { return advance(space, row.start, ROW_AXES, r); }
 
-#define FOR_CHUNKS(chunk, row) NO_UNROLL for (position chunk = 0; chunk < (row).chunks; ++chunk)
+#define FOR_CHUNKS(chunk, row) NO_UNROLL for (index_t chunk = 0; chunk < (row).chunks; ++chunk)
 // A second pass runs backwards, because the chunks that the first pass read last are the likeliest to be in cache.
-#define FOR_CHUNKS_BACKWARDS(chunk, row) NO_UNROLL for (position chunk = (row).chunks - 1; chunk >= 0; --chunk)
+#define FOR_CHUNKS_BACKWARDS(chunk, row) NO_UNROLL for (index_t chunk = (row).chunks - 1; chunk >= 0; --chunk)
 #define FOR_ROWS(r) UNROLL for (int r = 0; r < ROWS; ++r)
 #define FOR_LANE_VECS(v) UNROLL for (int v = 0; v < LANE_VECS; ++v)
 
 // Declares `packets`, and loads a chunk of operand `n` into it. All of the loads are in flight together.
-#define LOAD_CHUNK(packets, frame, n, row, chunk)       \
+#define LOAD_CHUNK(packets, space, n, row, chunk)       \
     Packet packets[LANE_VECS];                          \
     FOR_LANE_VECS(v) {                                  \
-        const Vec vec = lane_vec(frame, row, chunk, v); \
-        packets[v] = LOAD(frame, n, vec);               \
+        const Vec vec = lane_vec(space, row, chunk, v); \
+        packets[v] = LOAD(space, n, vec);               \
     }
 
-#define STORE_CHUNK(packets, frame, n, row, chunk)      \
+#define STORE_CHUNK(packets, space, n, row, chunk)      \
     FOR_LANE_VECS(v) {                                  \
-        const Vec vec = lane_vec(frame, row, chunk, v); \
-        STORE(frame, n, vec, packets[v]);               \
+        const Vec vec = lane_vec(space, row, chunk, v); \
+        STORE(space, n, vec, packets[v]);               \
     }

@@ -12,7 +12,7 @@
 
 typedef struct {
     // NO_KEY for a pair that this group does not add.
-    LOCAL position* keys;
+    LOCAL index_t* keys;
     LOCAL accumulator* terms;
     // The partial sums of the segment that continues into the next window.
     LOCAL accumulator* carried;
@@ -20,24 +20,24 @@ typedef struct {
 
 // Loads the terms whose keys are from `min_key` to `max_key`. The output's old value is added to a segment's first
 // term.
-INLINE void load_window(const Frame* frame, Vec column, position first, position min_key, position max_key,
+INLINE void load_window(const IterSpace* space, Vec column, index_t first, index_t min_key, index_t max_key,
                         Window window) {
     Pair pairs[SLOTS / GROUP_SIZE];
-    position previous[SLOTS / GROUP_SIZE];
+    index_t previous[SLOTS / GROUP_SIZE];
     FOR_OWN_SLOTS(s) {
-        const position index = first + (s * GROUP_SIZE + local_id()) / TILE_VECS, last = len_of(frame, PAIR_AXIS) - 1;
-        const Pair pair = READ_PAIR(frame, PAIRS, moved(frame, column.spot, PAIR_AXIS, MIN(index, last)));
+        const index_t index = first + (s * GROUP_SIZE + local_id()) / TILE_VECS, last = len_of(space, PAIR_AXIS) - 1;
+        const Pair pair = READ_PAIR(space, PAIRS, advance(space, column.point, PAIR_AXIS, MIN(index, last)));
         pairs[s].key = index <= last && pair.key >= min_key && pair.key <= max_key ? pair.key : NO_KEY;
         pairs[s].source = pair.source;
-        previous[s] = key_at(frame, column.spot, index - 1);
+        previous[s] = key_at(space, column.point, index - 1);
     }
     Packet terms[SLOTS / GROUP_SIZE], old_values[SLOTS / GROUP_SIZE];
     FOR_OWN_SLOTS(s) {
         Vec term = only_if(pairs[s].key != NO_KEY, column), old = only_if(pairs[s].key != previous[s], term);
-        term.spot = walk(frame, term.spot, COLUMN_AXES, KEY_AXIS, pairs[s].source);
-        old.spot = moved(frame, old.spot, KEY_AXIS, pairs[s].key);
-        terms[s] = LOAD(frame, INPUT, term);
-        old_values[s] = LOAD(frame, OUT, old);
+        term.point = unravel(space, term.point, COLUMN_AXES, KEY_AXIS, pairs[s].source);
+        old.point = advance(space, old.point, KEY_AXIS, pairs[s].key);
+        terms[s] = LOAD(space, INPUT, term);
+        old_values[s] = LOAD(space, OUT, old);
     }
     FOR_OWN_SLOTS(s) {
         const u32 slot = s * GROUP_SIZE + local_id();
@@ -56,9 +56,9 @@ INLINE void load_window(const Frame* frame, Vec column, position first, position
 
 // Sums the segment that starts at `head` in the window, and stores it. If its key is `carry_key`, it continues in the
 // next window, and the sum is carried over instead.
-INLINE void add_segment(const Frame* frame, Vec column, u32 head, position carry_key, Window window) {
+INLINE void add_segment(const IterSpace* space, Vec column, u32 head, index_t carry_key, Window window) {
     const u32 vec = local_id() % TILE_VECS;
-    const position key = window.keys[head];
+    const index_t key = window.keys[head];
     accumulator acc[VEC_LEN];
     FOR_ELEMENTS(e) acc[e] = window.terms[e * SLOTS + head * TILE_VECS + vec];
     u32 next = head + 1;
@@ -73,32 +73,32 @@ INLINE void add_segment(const Frame* frame, Vec column, u32 head, position carry
     if (key == carry_key) {
         FOR_ELEMENTS(e) window.carried[e * TILE_VECS + vec] = acc[e];
     } else {
-        store_segment(frame, column, key, acc);
+        store_segment(space, column, key, acc);
     }
 }
 
-KERNEL scatter(FRAME_PARAMETERS, i64 first_group) {
+KERNEL scatter(ITER_SPACE_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(storage);
-    const Frame frame = FRAME;
+    const IterSpace space = ITER_SPACE;
     LOCAL accumulator* terms = LOCAL_AT(accumulator, storage, WINDOW * sizeof(i64));
-    const Window window = {LOCAL_AT(position, storage, 0), terms, terms + VEC_LEN * SLOTS};
-    const Spot start = begin_group(&frame, first_group);
-    const Vec column = vec_at(&frame, start, COLUMN_AXES, start.at[FIRST_VEC] + local_id() % TILE_VECS);
-    const position len = len_of(&frame, KEY_AXIS);
+    const Window window = {LOCAL_AT(index_t, storage, 0), terms, terms + VEC_LEN * SLOTS};
+    const Point start = begin_group(&space, first_group);
+    const Vec column = vec_at(&space, start, COLUMN_AXES, start.at[FIRST_VEC] + local_id() % TILE_VECS);
+    const index_t len = len_of(&space, KEY_AXIS);
 
-    position first = start.at[FIRST_PAIR];
+    index_t first = start.at[FIRST_PAIR];
     // The range of keys that this group still has to add. The key just before its window belongs to an earlier group.
-    position min_key = key_at(&frame, start, first - 1) + 1, max_key = len - 1, carry_key;
+    index_t min_key = key_at(&space, start, first - 1) + 1, max_key = len - 1, carry_key;
     do {
-        const position last = key_at(&frame, start, first + WINDOW - 1), next = key_at(&frame, start, first + WINDOW);
-        load_window(&frame, column, first, min_key, max_key, window);
+        const index_t last = key_at(&space, start, first + WINDOW - 1), next = key_at(&space, start, first + WINDOW);
+        load_window(&space, column, first, min_key, max_key, window);
         carry_key = next == last && last >= min_key && last <= max_key ? last : NO_KEY;
         // One work-item may have read an old value that another overwrites.
         group_barrier_global();
         NO_UNROLL for (u32 head = local_id() / TILE_VECS; head < WINDOW; head += GROUP_SIZE / TILE_VECS) {
-            const position key = window.keys[head];
+            const index_t key = window.keys[head];
             const bool is_head = key != NO_KEY && (head == 0 || window.keys[head - 1] != key);
-            if (is_head) add_segment(&frame, column, head, carry_key, window);
+            if (is_head) add_segment(&space, column, head, carry_key, window);
         }
         group_barrier();
         min_key = max_key = carry_key;

@@ -43,23 +43,23 @@ INLINE accumulator element_of(int type, Packet packet, int e) {
     return INTEGER_BYTES ? (accumulator)bits : (accumulator)real_from_bits(type, bits);
 }
 
-INLINE position key_at(const Frame* frame, Spot start, position index) {
-    const bool exists = index >= 0 && index < len_of(frame, PAIR_AXIS);
-    return exists ? (position)READ_INTEGER(frame, PAIRS, moved(frame, start, PAIR_AXIS, index)) : NO_KEY;
+INLINE index_t key_at(const IterSpace* space, Point start, index_t index) {
+    const bool exists = index >= 0 && index < len_of(space, PAIR_AXIS);
+    return exists ? (index_t)READ_INTEGER(space, PAIRS, advance(space, start, PAIR_AXIS, index)) : NO_KEY;
 }
 
 // Returns the point where the group's work starts. One work-item also raises the flag if the last key is out of range.
-INLINE Spot begin_group(const Frame* frame, i64 first_group) {
-    const Spot start = walk(frame, origin(), PAIR_AXIS + 1, AXES, (position)(first_group + group_id()));
+INLINE Point begin_group(const IterSpace* space, i64 first_group) {
+    const Point start = unravel(space, origin(), PAIR_AXIS + 1, AXES, (index_t)(first_group + group_id()));
     if (HAS(FLAG) && start.at[FIRST_PAIR] == 0 && local_id() == 0) {
-        if (key_at(frame, start, len_of(frame, PAIR_AXIS) - 1) == len_of(frame, KEY_AXIS)) RAISE_FLAG(frame, FLAG);
+        if (key_at(space, start, len_of(space, PAIR_AXIS) - 1) == len_of(space, KEY_AXIS)) RAISE_FLAG(space, FLAG);
     }
     return start;
 }
 
-INLINE void store_segment(const Frame* frame, Vec column, position key, const accumulator* acc) {
+INLINE void store_segment(const IterSpace* space, Vec column, index_t key, const accumulator* acc) {
     Packet packet = zero_packet();
     FOR_ELEMENTS(e) set_bits(&packet, e, BYTES(OUT), INTEGER_BYTES ? (u64)acc[e] : real_to_bits(TYPE(OUT), acc[e]));
-    column.spot = moved(frame, column.spot, KEY_AXIS, key);
-    STORE(frame, OUT, column, packet);
+    column.point = advance(space, column.point, KEY_AXIS, key);
+    STORE(space, OUT, column, packet);
 }

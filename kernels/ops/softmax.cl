@@ -15,14 +15,14 @@
 
 #define NEEDS_LOG (IS_LOG || HAS(LOG_SUM_EXP))
 
-INLINE void load_scores(const Frame* frame, Row row, position chunk, Reals* scores) {
-    LOAD_CHUNK(xs, frame, X, row, chunk)
-    LOAD_CHUNK(masks, frame, MASK, row, chunk)
+INLINE void load_scores(const IterSpace* space, Row row, index_t chunk, Reals* scores) {
+    LOAD_CHUNK(xs, space, X, row, chunk)
+    LOAD_CHUNK(masks, space, MASK, row, chunk)
     FOR_LANE_VECS(v) {
-        const Vec vec = lane_vec(frame, row, chunk, v);
+        const Vec vec = lane_vec(space, row, chunk, v);
         const Reals x = reals_of(TYPE(X), xs[v]), mask = reals_of(TYPE(MASK), masks[v]);
         // A vector that is out of bounds loads as zeros, so the multiply-add that scales it can also mask it.
-        const real padding = vec.mask != 0 ? 0 : -INF, scale = real_scalar(frame, SCALE);
+        const real padding = vec.mask != 0 ? 0 : -INF, scale = real_scalar(space, SCALE);
         FOR_ELEMENTS(e) {
             const real score = masked(TYPE(MASK), x.at[e] * scale, mask.at[e]);
             scores[v].at[e] = !PREDICATED && !HAS(MASK) ? x.at[e] * scale + padding : in_bounds(vec, e) ? score : -INF;
@@ -44,17 +44,17 @@ INLINE real tail_of_chunk(const Reals* values, real max_score, real sum) {
     return tail;
 }
 
-SUBGROUP_KERNEL softmax(FRAME_PARAMETERS, i64 first_group) {
+SUBGROUP_KERNEL softmax(ITER_SPACE_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(scratch);
-    const Frame frame = FRAME;
-    const Row row = row_of(&frame, first_group, scratch);
+    const IterSpace space = ITER_SPACE;
+    const Row row = row_of(&space, first_group, scratch);
 
     Reals values[LANE_VECS];
     real max_score = -INF;
     KahanSum total = {0};
     real tail = 0;
     FOR_CHUNKS(chunk, row) {
-        load_scores(&frame, row, chunk, values);
+        load_scores(&space, row, chunk, values);
         const real old_max = max_score;
         FOR_LANE_VECS(v) FOR_ELEMENTS(e) max_score = fmax(max_score, values[v].at[e]);
         if (ROW_FITS) max_score = team_reduce(row.team, MAXIMUM_NUMBER, max_score);
@@ -80,19 +80,19 @@ SUBGROUP_KERNEL softmax(FRAME_PARAMETERS, i64 first_group) {
     const real encoded = NEEDS_LOG ? team_reduce(row.team, ENCODED_SUM, own_encoded) : 0;
     const real own_sum = ROW_FITS ? total.sum : total.sum * exp(max_score - shift);
     const real sum = NEEDS_LOG ? decode_sum(encoded) : team_reduce(row.team, SUM, own_sum);
-    if (HAS(LOG_SUM_EXP) && is_leader(row)) WRITE_ONE(&frame, LOG_SUM_EXP, row.start, shift + log_of_sum(encoded));
+    if (HAS(LOG_SUM_EXP) && is_leader(row)) WRITE_ONE(&space, LOG_SUM_EXP, row.start, shift + log_of_sum(encoded));
 
     const real inverse = inverse_of_sum(sum), log_sum = IS_LOG && sum != 0 ? log_of_sum(encoded) : 0;
     FOR_CHUNKS_BACKWARDS(chunk, row) {
-        if (chunk < row.chunks - 1) load_scores(&frame, row, chunk, values);
+        if (chunk < row.chunks - 1) load_scores(&space, row, chunk, values);
         Packet results[LANE_VECS];
         FOR_LANE_VECS(v) {
             FOR_ELEMENTS(e) {
                 const real value = ROW_FITS ? values[v].at[e] : values[v].at[e] - shift;
                 values[v].at[e] = IS_LOG ? value - log_sum : (ROW_FITS ? value : exp(value)) * inverse;
             }
-            results[v] = EPILOGUE(&frame, OUT, lane_vec(&frame, row, chunk, v), values[v]);
+            results[v] = EPILOGUE(&space, OUT, lane_vec(&space, row, chunk, v), values[v]);
         }
-        STORE_CHUNK(results, &frame, OUT, row, chunk)
+        STORE_CHUNK(results, &space, OUT, row, chunk)
     }
 }

@@ -12,18 +12,18 @@
 
 #define SCALE 0
 
-SUBGROUP_KERNEL softmax_backward(FRAME_PARAMETERS, i64 first_group) {
+SUBGROUP_KERNEL softmax_backward(ITER_SPACE_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(scratch);
-    const Frame frame = FRAME;
-    const Row row = row_of(&frame, first_group, scratch);
+    const IterSpace space = ITER_SPACE;
+    const Row row = row_of(&space, first_group, scratch);
 
     KahanSum total = {0};
     FOR_CHUNKS(chunk, row) {
         real chunk_sum = 0;
-        LOAD_CHUNK(ys, &frame, Y, row, chunk)
-        LOAD_CHUNK(dys, &frame, DY, row, chunk)
+        LOAD_CHUNK(ys, &space, Y, row, chunk)
+        LOAD_CHUNK(dys, &space, DY, row, chunk)
         FOR_LANE_VECS(v) {
-            const Vec vec = lane_vec(&frame, row, chunk, v);
+            const Vec vec = lane_vec(&space, row, chunk, v);
             const Reals y = reals_of(TYPE(Y), ys[v]), dy = reals_of(TYPE(DY), dys[v]);
             FOR_ELEMENTS(e) chunk_sum += in_bounds(vec, e) ? (IS_LOG ? 1 : y.at[e]) * dy.at[e] : 0;
         }
@@ -32,17 +32,17 @@ SUBGROUP_KERNEL softmax_backward(FRAME_PARAMETERS, i64 first_group) {
     const real sum = team_reduce(row.team, SUM, total.sum);
 
     FOR_CHUNKS_BACKWARDS(chunk, row) {
-        LOAD_CHUNK(ys, &frame, Y, row, chunk)
-        LOAD_CHUNK(gradients, &frame, DY, row, chunk)
+        LOAD_CHUNK(ys, &space, Y, row, chunk)
+        LOAD_CHUNK(gradients, &space, DY, row, chunk)
         FOR_LANE_VECS(v) {
             const Reals y = reals_of(TYPE(Y), ys[v]), dy = reals_of(TYPE(DY), gradients[v]);
             Reals dx;
             FOR_ELEMENTS(e) {
                 const real unscaled = IS_LOG ? dy.at[e] - exp(y.at[e]) * sum : y.at[e] * (dy.at[e] - sum);
-                dx.at[e] = unscaled * real_scalar(&frame, SCALE);
+                dx.at[e] = unscaled * real_scalar(&space, SCALE);
             }
             gradients[v] = packet_of(TYPE(DX), dx);
         }
-        STORE_CHUNK(gradients, &frame, DX, row, chunk)
+        STORE_CHUNK(gradients, &space, DX, row, chunk)
     }
 }

@@ -11,13 +11,13 @@
 #define VALUE_VEC MIN(BLOCK_LEN, 16 / BYTES(VALUES))
 
 // Accumulates block `index` into the channels from `first` on. `xs` points to each iteration's tokens at depth zero.
-INLINE void add_block(const Frame* frame, Accumulators* acc, int first, position index, GLOBAL const u8* const* xs) {
-    const position column = index_in(frame, COLUMNS, index);
-    GLOBAL const u8* block = ADDRESS(frame, VALUES, origin()) + (i64)index * (BLOCK_LEN * BYTES(VALUES));
-    const number zero_point = IS_INTEGER ? (int)integer_scalar(frame, ZERO_POINT) : 0;
+INLINE void add_block(const IterSpace* space, Accumulators* acc, int first, index_t index, GLOBAL const u8* const* xs) {
+    const index_t column = index_in(space, COLUMNS, index);
+    GLOBAL const u8* block = ADDRESS(space, VALUES, origin()) + (i64)index * (BLOCK_LEN * BYTES(VALUES));
+    const number zero_point = IS_INTEGER ? (int)integer_scalar(space, ZERO_POINT) : 0;
     Packet weights = zero_packet();
     UNROLL for (int col = 0; col < BLOCK_COLS; ++col) {
-        const i64 depth = (i64)((column * BLOCK_COLS + col) * stride_of(frame, X, 1)) * BYTES(X);
+        const i64 depth = (i64)((column * BLOCK_COLS + col) * stride_of(space, X, 1)) * BYTES(X);
         Packet tokens[ITERATIONS];
         UNROLL for (int it = 0; it < ITERATIONS; ++it) {
             tokens[it] = load_packet(xs[it] + depth, TOKEN_VEC * BYTES(X));
@@ -34,30 +34,30 @@ INLINE void add_block(const Frame* frame, Accumulators* acc, int first, position
     }
 }
 
-KERNEL sparse(FRAME_PARAMETERS, i64 first_group) {
-    const Frame frame = FRAME;
-    const position group = (position)(first_group + group_id());
-    const MicroTile tile = micro_tile_of(&frame, group, local_id() / LANES, local_id() % LANES);
-    const position channels = len_of(&frame, 0), tokens = token_count(&frame);
+KERNEL sparse(ITER_SPACE_PARAMETERS, i64 first_group) {
+    const IterSpace space = ITER_SPACE;
+    const index_t group = (index_t)(first_group + group_id());
+    const MicroTile tile = micro_tile_of(&space, group, local_id() / LANES, local_id() % LANES);
+    const index_t channels = len_of(&space, 0), tokens = token_count(&space);
     if (tile.channel >= channels || tile.token >= tokens) return;
 
     // An iteration that is past the last token reads the first iteration's tokens instead. Its results are not stored.
     GLOBAL const u8* xs[ITERATIONS];
     UNROLL for (int it = 0; it < ITERATIONS; ++it) {
-        const position own = token_of(tile, it, 0);
-        xs[it] = ADDRESS(&frame, X, origin()) + (i64)(own < tokens ? own : tile.token) * BYTES(X);
+        const index_t own = token_of(tile, it, 0);
+        xs[it] = ADDRESS(&space, X, origin()) + (i64)(own < tokens ? own : tile.token) * BYTES(X);
     }
     Accumulators acc = {{{{0}}}};
     UNROLL for (int first = 0; first < ITEM_CHANNELS; first += BLOCK_ROWS) {
         if (tile.channel + first >= channels) continue;
-        const position row = (tile.channel + first) / BLOCK_ROWS;
-        const position start = index_in(&frame, STARTS, row), end = index_in(&frame, STARTS, row + 1);
+        const index_t row = (tile.channel + first) / BLOCK_ROWS;
+        const index_t start = index_in(&space, STARTS, row), end = index_in(&space, STARTS, row + 1);
 #if UNROLLS && BLOCK_LEN == 4
         _Pragma("unroll 4")
 #elif UNROLLS && BLOCK_COLS == 1
         _Pragma("unroll 2")
 #endif
-        for (position index = start; index < end; ++index) add_block(&frame, &acc, first, index, xs);
+        for (index_t index = start; index < end; ++index) add_block(&space, &acc, first, index, xs);
     }
-    store_tile(&frame, &acc, tile);
+    store_tile(&space, &acc, tile);
 }

@@ -25,40 +25,40 @@ typedef struct {
 
 // The first channel and the first token of a micro-tile. Either may be out of bounds.
 typedef struct {
-    position channel, token;
+    index_t channel, token;
 } MicroTile;
 
-INLINE position token_count(const Frame* frame) { return count_of(frame, 2, AXES); }
-INLINE position token_of(MicroTile tile, int it, int t) { return tile.token + it * (LANES * TOKEN_VEC) + t; }
+INLINE index_t token_count(const IterSpace* space) { return count_of(space, 2, AXES); }
+INLINE index_t token_of(MicroTile tile, int it, int t) { return tile.token + it * (LANES * TOKEN_VEC) + t; }
 
 // All teams of a group work on the same tokens, so most of their loads of X hit in cache.
-INLINE MicroTile micro_tile_of(const Frame* frame, position group, u32 team, u32 lane) {
-    const position channel_tiles = CEIL_DIV(len_of(frame, 0), TEAMS * ITEM_CHANNELS);
-    const MicroTile tile = {(position)((group % channel_tiles * TEAMS + team) * ITEM_CHANNELS),
-                            (position)((group / channel_tiles * (ITERATIONS * LANES) + lane) * TOKEN_VEC)};
+INLINE MicroTile micro_tile_of(const IterSpace* space, index_t group, u32 team, u32 lane) {
+    const index_t channel_tiles = CEIL_DIV(len_of(space, 0), TEAMS * ITEM_CHANNELS);
+    const MicroTile tile = {(index_t)((group % channel_tiles * TEAMS + team) * ITEM_CHANNELS),
+                            (index_t)((group / channel_tiles * (ITERATIONS * LANES) + lane) * TOKEN_VEC)};
     return tile;
 }
 
-INLINE position index_in(const Frame* frame, int n, position at) {
-    return ((GLOBAL const int*)ADDRESS(frame, n, origin()))[at];
+INLINE index_t index_in(const IterSpace* space, int n, index_t at) {
+    return ((GLOBAL const int*)ADDRESS(space, n, origin()))[at];
 }
 
-INLINE void store_token(const Frame* frame, const Accumulators* acc, MicroTile tile, int it, int t) {
-    const Spot start = walk(frame, origin(), 2, AXES, token_of(tile, it, t));
+INLINE void store_token(const IterSpace* space, const Accumulators* acc, MicroTile tile, int it, int t) {
+    const Point start = unravel(space, origin(), 2, AXES, token_of(tile, it, t));
     UNROLL for (int first = 0; first < ITEM_CHANNELS; first += VEC_LEN) {
-        const Vec vec = vec_from(frame, start, 0, 1, tile.channel + first);
-        const Packet biases = LOAD(frame, INTEGER_BIAS, vec);
+        const Vec vec = vec_from(space, start, 0, 1, tile.channel + first);
+        const Packet biases = LOAD(space, INTEGER_BIAS, vec);
         Reals values;
         FOR_ELEMENTS(e) {
             const number sum = acc->at[first + e][it][t];
             values.at[e] = HAS(INTEGER_BIAS) ? (real)((i64)sum + (int)bits_at(biases, e, 4)) : (real)sum;
         }
-        STORE(frame, OUT, vec, EPILOGUE(frame, OUT, vec, values));
+        STORE(space, OUT, vec, EPILOGUE(space, OUT, vec, values));
     }
 }
 
-INLINE void store_tile(const Frame* frame, const Accumulators* acc, MicroTile tile) {
+INLINE void store_tile(const IterSpace* space, const Accumulators* acc, MicroTile tile) {
     FOR_TOKENS(it, t) {
-        if (token_of(tile, it, t) < token_count(frame)) store_token(frame, acc, tile, it, t);
+        if (token_of(tile, it, t) < token_count(space)) store_token(space, acc, tile, it, t);
     }
 }

@@ -37,23 +37,23 @@ INLINE Packet gather_fragment(const Packet* packets, int index) {
 // out of the result.
 typedef struct {
     bool exists[FRAG_LEN];
-    position depth[FRAG_LEN];
+    index_t depth[FRAG_LEN];
     u32 weights[4];
 } Columns;
 
-INLINE Columns load_columns(const Frame* frame, position first_block, position end_block) {
+INLINE Columns load_columns(const IterSpace* space, index_t first_block, index_t end_block) {
     const u32 first = lane_in_quad() * FRAG_LEN;
-    GLOBAL const u8* pairs = ADDRESS(frame, VALUES, origin()) + (first * BLOCK_ROWS + 2 * quad_id()) * BYTES(X) +
+    GLOBAL const u8* pairs = ADDRESS(space, VALUES, origin()) + (first * BLOCK_ROWS + 2 * quad_id()) * BYTES(X) +
                              (i64)first_block * (BLOCK_COLS * BLOCK_ROWS * BYTES(X));
     Columns columns;
     Packet loaded[FRAG_LEN];
     FOR_FRAG(e) {
         // A fragment lies within one block, unless the blocks are single columns.
-        const position block = first_block + (position)(first / BLOCK_COLS) + e / BLOCK_COLS;
+        const index_t block = first_block + (index_t)(first / BLOCK_COLS) + e / BLOCK_COLS;
         const bool exists = STEP_BLOCKS == 1 || block < end_block;
-        const position column = exists ? index_in(frame, COLUMNS, block) : 0;
+        const index_t column = exists ? index_in(space, COLUMNS, block) : 0;
         columns.exists[e] = exists;
-        columns.depth[e] = column * BLOCK_COLS + (position)(first % BLOCK_COLS) + e % BLOCK_COLS;
+        columns.depth[e] = column * BLOCK_COLS + (index_t)(first % BLOCK_COLS) + e % BLOCK_COLS;
         loaded[e] = exists ? load_packet(pairs + e * BLOCK_ROWS * BYTES(X), 2 * BYTES(X)) : zero_packet();
     }
     UNROLL for (int w = 0; w < 4; ++w) columns.weights[w] = gather_fragment(loaded, w % 2).word[w / 2];
@@ -61,7 +61,7 @@ INLINE Columns load_columns(const Frame* frame, position first_block, position e
 }
 
 // Loads the lane's fragment of each of its quad's tokens.
-INLINE void load_tokens(const Frame* frame, Packet* fragments, const Columns* columns,
+INLINE void load_tokens(const IterSpace* space, Packet* fragments, const Columns* columns,
                         GLOBAL const u8* const* starts) {
 #if LINES_ARE_TOKENS
     UNROLL for (int t = 0; t < QUAD_TOKENS; ++t) {
@@ -71,7 +71,7 @@ INLINE void load_tokens(const Frame* frame, Packet* fragments, const Columns* co
 #else
     Packet vecs[FRAG_LEN];
     FOR_FRAG(e) {
-        GLOBAL const u8* from = starts[0] + (i64)(columns->depth[e] * stride_of(frame, X, 1)) * BYTES(X);
+        GLOBAL const u8* from = starts[0] + (i64)(columns->depth[e] * stride_of(space, X, 1)) * BYTES(X);
         vecs[e] = columns->exists[e] ? load_packet(from, QUAD_TOKENS * BYTES(X)) : zero_packet();
     }
     UNROLL for (int t = 0; t < QUAD_TOKENS; ++t) fragments[t] = gather_fragment(vecs, t);
@@ -86,27 +86,27 @@ INLINE void multiply(number* acc, const Columns* columns, Packet fragment) {
 #endif
 }
 
-KERNEL sparse_tensor(FRAME_PARAMETERS, i64 first_group) {
-    const Frame frame = FRAME;
-    const position group = (position)(first_group + group_id());
-    const MicroTile tile = micro_tile_of(&frame, group, local_id() / LANES, lane_in_quad());
-    if (tile.channel >= len_of(&frame, 0)) return;
+KERNEL sparse_tensor(ITER_SPACE_PARAMETERS, i64 first_group) {
+    const IterSpace space = ITER_SPACE;
+    const index_t group = (index_t)(first_group + group_id());
+    const MicroTile tile = micro_tile_of(&space, group, local_id() / LANES, lane_in_quad());
+    if (tile.channel >= len_of(&space, 0)) return;
 
     // A token that is out of bounds reads token zero instead. Its results are not stored.
     GLOBAL const u8* starts[ITERATIONS][BASE_POINTERS];
     FOR_ITERATIONS(it) UNROLL for (int t = 0; t < BASE_POINTERS; ++t) {
-        const position own = token_of(micro_tile_of(&frame, group, 0, 0), it, quad_id() * QUAD_TOKENS + t);
-        const position token = own < token_count(&frame) ? own : 0;
-        const position at = LINES_ARE_TOKENS ? token * stride_of(&frame, X, 1) : token;
-        starts[it][t] = ADDRESS(&frame, X, origin()) + (i64)at * BYTES(X);
+        const index_t own = token_of(micro_tile_of(&space, group, 0, 0), it, quad_id() * QUAD_TOKENS + t);
+        const index_t token = own < token_count(&space) ? own : 0;
+        const index_t at = LINES_ARE_TOKENS ? token * stride_of(&space, X, 1) : token;
+        starts[it][t] = ADDRESS(&space, X, origin()) + (i64)at * BYTES(X);
     }
 
-    const position row = tile.channel / BLOCK_ROWS, end = index_in(&frame, STARTS, row + 1);
+    const index_t row = tile.channel / BLOCK_ROWS, end = index_in(&space, STARTS, row + 1);
     number products[ITERATIONS][QUAD_TOKENS][4] = {{{0}}}, weight_sums[4] = {0};
-    NO_UNROLL for (position block = index_in(&frame, STARTS, row); block < end; block += STEP_BLOCKS) {
-        const Columns columns = load_columns(&frame, block, end);
+    NO_UNROLL for (index_t block = index_in(&space, STARTS, row); block < end; block += STEP_BLOCKS) {
+        const Columns columns = load_columns(&space, block, end);
         Packet fragments[ITERATIONS][QUAD_TOKENS];
-        FOR_ITERATIONS(it) load_tokens(&frame, fragments[it], &columns, starts[it]);
+        FOR_ITERATIONS(it) load_tokens(&space, fragments[it], &columns, starts[it]);
         // This keeps the loads in flight together. Without it, the compiler sinks each load to its use to save
         // registers.
         warp_barrier();
@@ -121,9 +121,9 @@ KERNEL sparse_tensor(FRAME_PARAMETERS, i64 first_group) {
         number sum = products[it][t % QUAD_TOKENS][2 * channel + t / QUAD_TOKENS];
 #if IS_INTEGER
         // Applies the zero point of X. Either term may have wrapped, but their difference fits.
-        sum = (u32)sum - (u32)integer_scalar(&frame, ZERO_POINT) * (u32)weight_sums[2 * channel];
+        sum = (u32)sum - (u32)integer_scalar(&space, ZERO_POINT) * (u32)weight_sums[2 * channel];
 #endif
         acc.at[channel][it][t] = sum;
     }
-    store_tile(&frame, &acc, tile);
+    store_tile(&space, &acc, tile);
 }

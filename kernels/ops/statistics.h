@@ -31,31 +31,31 @@ INLINE Reals inputs_of(Vec vec, Packet xs, Packet residuals) {
     return x;
 }
 
-INLINE void load_inputs(const Frame* frame, Row row, position chunk, Reals* inputs) {
-    LOAD_CHUNK(xs, frame, X, row, chunk)
-    LOAD_CHUNK(residuals, frame, RESIDUAL, row, chunk)
-    FOR_LANE_VECS(v) inputs[v] = inputs_of(lane_vec(frame, row, chunk, v), xs[v], residuals[v]);
+INLINE void load_inputs(const IterSpace* space, Row row, index_t chunk, Reals* inputs) {
+    LOAD_CHUNK(xs, space, X, row, chunk)
+    LOAD_CHUNK(residuals, space, RESIDUAL, row, chunk)
+    FOR_LANE_VECS(v) inputs[v] = inputs_of(lane_vec(space, row, chunk, v), xs[v], residuals[v]);
 }
 
 // Computes each row's shift. `inputs` holds the first chunk, both on entry and on return.
-INLINE void estimate_means(const Frame* frame, Row row, Reals* inputs, real* means) {
+INLINE void estimate_means(const IterSpace* space, Row row, Reals* inputs, real* means) {
     const bool reads_all = row.chunks > MAX_CHUNKS_TO_SAMPLE;
     KahanSum totals[ROWS] = {{0}};
-    NO_UNROLL for (position chunk = reads_all ? row.chunks - 1 : 0; chunk >= 0; --chunk) {
-        if (reads_all) load_inputs(frame, row, chunk, inputs);
+    NO_UNROLL for (index_t chunk = reads_all ? row.chunks - 1 : 0; chunk >= 0; --chunk) {
+        if (reads_all) load_inputs(space, row, chunk, inputs);
         real sums[ROWS] = {0};
         FOR_LANE_VECS(v) FOR_ELEMENTS(e) sums[e % ROWS] += inputs[v].at[e];
         FOR_ROWS(r) add_chunk(&totals[r], sums[r]);
     }
-    const position count = ROW_FITS || reads_all ? row.len : MIN(row.len, CHUNK_LEN - misalignment(frame, row.start));
+    const index_t count = ROW_FITS || reads_all ? row.len : MIN(row.len, CHUNK_LEN - misalignment(space, row.start));
     FOR_ROWS(r) means[r] = team_reduce(row.team, SUM, totals[r].sum) * (1 / (real)count);
 }
 
-INLINE void add_deviations(const Frame* frame, Row row, position chunk, const Reals* inputs, const real* shift,
+INLINE void add_deviations(const IterSpace* space, Row row, index_t chunk, const Reals* inputs, const real* shift,
                            KahanSum* sum, KahanSum* squares) {
     real chunk_sum[ROWS] = {0}, chunk_squares[ROWS] = {0};
     FOR_LANE_VECS(v) {
-        const Vec vec = lane_vec(frame, row, chunk, v);
+        const Vec vec = lane_vec(space, row, chunk, v);
         FOR_ELEMENTS(e) {
             const real deviation = !SUBTRACTS_MEAN || in_bounds(vec, e) ? inputs[v].at[e] - shift[e % ROWS] : 0;
             chunk_sum[e % ROWS] += deviation;
@@ -76,19 +76,19 @@ INLINE Statistics statistics_from(real scale, real shift, real delta, real mean_
 }
 
 // Computes the statistics of each of the team's rows. `inputs` holds the first chunk on entry, and the last on return.
-INLINE void compute_statistics(const Frame* frame, Row row, Reals* inputs, Statistics* statistics) {
+INLINE void compute_statistics(const IterSpace* space, Row row, Reals* inputs, Statistics* statistics) {
     const real per_element = 1 / (real)row.len;
     real shift[ROWS] = {0};
-    if (SUBTRACTS_MEAN) estimate_means(frame, row, inputs, shift);
+    if (SUBTRACTS_MEAN) estimate_means(space, row, inputs, shift);
     KahanSum sum[ROWS] = {{0}}, squares[ROWS] = {{0}};
-    add_deviations(frame, row, 0, inputs, shift, sum, squares);
-    NO_UNROLL for (position chunk = 1; chunk < row.chunks; ++chunk) {
+    add_deviations(space, row, 0, inputs, shift, sum, squares);
+    NO_UNROLL for (index_t chunk = 1; chunk < row.chunks; ++chunk) {
         if (is_interior(row, chunk)) {
-            load_inputs(frame, unpredicated(row), chunk, inputs);
-            add_deviations(frame, unpredicated(row), chunk, inputs, shift, sum, squares);
+            load_inputs(space, unpredicated(row), chunk, inputs);
+            add_deviations(space, unpredicated(row), chunk, inputs, shift, sum, squares);
         } else {
-            load_inputs(frame, row, chunk, inputs);
-            add_deviations(frame, row, chunk, inputs, shift, sum, squares);
+            load_inputs(space, row, chunk, inputs);
+            add_deviations(space, row, chunk, inputs, shift, sum, squares);
         }
     }
     FOR_ROWS(r) {
@@ -98,8 +98,8 @@ INLINE void compute_statistics(const Frame* frame, Row row, Reals* inputs, Stati
 }
 
 // The reciprocal standard deviation of the scaled row.
-INLINE real rstd_of(const Frame* frame, Statistics statistics) {
-    return rsqrt(statistics.variance + real_scalar(frame, EPSILON) * statistics.scale * statistics.scale);
+INLINE real rstd_of(const IterSpace* space, Statistics statistics) {
+    return rsqrt(statistics.variance + real_scalar(space, EPSILON) * statistics.scale * statistics.scale);
 }
 
 // A row in registers is limited by arithmetic, so one multiply-add applies both `rstd` and `delta`. A longer row has no

@@ -15,27 +15,27 @@
 #define TILE_X 2  // a counter
 #define TILE_Y 3  // a counter
 
-KERNEL transpose(FRAME_PARAMETERS, i64 first_group) {
-    const Frame frame = FRAME;
+KERNEL transpose(ITER_SPACE_PARAMETERS, i64 first_group) {
+    const IterSpace space = ITER_SPACE;
     const u32 tile_items = TILE_WIDTH * TILE_HEIGHT, id = local_id() % tile_items;
-    const position tile = (position)(first_group + group_id()) * (GROUP_SIZE / tile_items) + local_id() / tile_items;
-    if (tile >= count_of(&frame, 2, AXES)) return;
-    const Spot start = walk(&frame, origin(), 2, AXES, tile);
-    const position x = (start.at[TILE_X] * TILE_WIDTH + id % TILE_WIDTH) * VEC_LEN;
-    const position y = (start.at[TILE_Y] * TILE_HEIGHT + id / TILE_WIDTH) * VEC_LEN;
-    if (x >= len_of(&frame, 0) || y >= len_of(&frame, 1)) return;
+    const index_t tile = (index_t)(first_group + group_id()) * (GROUP_SIZE / tile_items) + local_id() / tile_items;
+    if (tile >= count_of(&space, 2, AXES)) return;
+    const Point start = unravel(&space, origin(), 2, AXES, tile);
+    const index_t x = (start.at[TILE_X] * TILE_WIDTH + id % TILE_WIDTH) * VEC_LEN;
+    const index_t y = (start.at[TILE_Y] * TILE_HEIGHT + id / TILE_WIDTH) * VEC_LEN;
+    if (x >= len_of(&space, 0) || y >= len_of(&space, 1)) return;
 
     Packet micro_tile[VEC_LEN];
     FOR_ELEMENTS(line) {
-        const bool exists = !PREDICATED || x + line < len_of(&frame, 0);
-        const Vec vec = only_if(exists, vec_from(&frame, moved(&frame, start, 0, x + line), 1, 2, y));
-        micro_tile[line] = LOAD(&frame, INPUT, vec);
+        const bool exists = !PREDICATED || x + line < len_of(&space, 0);
+        const Vec vec = only_if(exists, vec_from(&space, advance(&space, start, 0, x + line), 1, 2, y));
+        micro_tile[line] = LOAD(&space, INPUT, vec);
     }
     FOR_ELEMENTS(line) {
-        const bool exists = !PREDICATED || y + line < len_of(&frame, 1);
-        const Vec vec = only_if(exists, vec_from(&frame, moved(&frame, start, 1, y + line), 0, 1, x));
+        const bool exists = !PREDICATED || y + line < len_of(&space, 1);
+        const Vec vec = only_if(exists, vec_from(&space, advance(&space, start, 1, y + line), 0, 1, x));
         Packet transposed = zero_packet();
         FOR_ELEMENTS(e) set_bits(&transposed, e, BYTES(INPUT), bits_at(micro_tile[e], line, BYTES(INPUT)));
-        STORE(&frame, OUT, vec, CAST_EPILOGUE(&frame, OUT, vec, INPUT, transposed));
+        STORE(&space, OUT, vec, CAST_EPILOGUE(&space, OUT, vec, INPUT, transposed));
     }
 }

@@ -39,7 +39,7 @@ INLINE Structured factor_of(GLOBAL const number* memory, Place place, Form form)
 // way.
 INLINE Structured stage_block(const Member* member, int nth, Structured from, i64 row, i64 col) {
     LOCAL number* const team_storage = LOCAL_AT(number, member->storage, 0) + member->team * TEAM_PITCH;
-    const Matrix tile = local_matrix(team_storage + nth * BLOCK * ROOM_PITCH, BLOCK, BLOCK, ROOM_PITCH);
+    const Matrix tile = local_matrix(team_storage + nth * BLOCK * TILE_PITCH, BLOCK, BLOCK, TILE_PITCH);
     const Matrix rest = trailing(from.stored, row, col);
     if (from.structure == GENERAL) start_staging(member, rest, tile);
     else NO_UNROLL for (u32 element = member->lane; element < BLOCK * BLOCK; element += TEAM_SIZE) {

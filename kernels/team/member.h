@@ -68,7 +68,7 @@ INLINE number sum_over(const Member* member, u32 size, number z) {
 
 INLINE u32 min_over(const Member* member, u32 size, u32 word) {
     ALWAYS_UNROLL for (u32 flip = 1; flip < SUBGROUP_WIDTH; flip *= 2) {
-        if (flip < size) word = min(word, exchange_word(word, flip));
+        if (flip < size) word = min(word, shuffle_xor(word, flip));
     }
     if (size <= SUBGROUP_WIDTH) return word;
     // Reductions beyond a subgroup work on reals. A float holds 16 bits exactly, so the word is reduced in two halves.

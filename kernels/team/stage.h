@@ -36,7 +36,7 @@ INLINE int lanes_per_column(int vectors) {
     }
 
 INLINE void start_vector_copies(const Member* member, Matrix from, Matrix tile, int len) {
-    FOR_VECTORS(from, tile, len, start_copy(in_local, in_global, len * sizeof(number)))
+    FOR_VECTORS(from, tile, len, cp_async(in_local, in_global, len * sizeof(number)))
 }
 
 // Starts to copy as much of a global matrix as fits into the top left of `tile`, and returns a view of the tile.
@@ -49,6 +49,6 @@ INLINE Matrix start_staging(const Member* member, Matrix from, Matrix tile) {
 }
 
 INLINE void await_staging() {
-    await_copies();
+    cp_async_wait_all();
     team_barrier();
 }

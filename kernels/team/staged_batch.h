@@ -108,7 +108,7 @@ INLINE void copy_batch(StagedBatch batch, int region, bool is_inward) {
         // The same element of each later chunk is a fixed distance away, so the index arithmetic is done only once.
         UNROLL for (u32 later = 0; later < TEAMS; ++later) {
             if (later % chunk_items != 0) continue;
-            if (item + later < batch.items && is_inward) start_copy(in_local, in_global, bytes);
+            if (item + later < batch.items && is_inward) cp_async(in_local, in_global, bytes);
             if (item + later < batch.items && !is_inward) {
                 store_packet(in_global, load_local_packet(in_local, bytes), bytes);
             }
@@ -125,7 +125,7 @@ INLINE void stage_out(StagedBatch batch, int region) { copy_batch(batch, region,
 // Call this between `stage_in` and the teams' work, and again between that work and `stage_out`.
 INLINE void staging_barrier() {
 #if IS_STAGED
-    await_copies();
+    cp_async_wait_all();
     group_barrier();
 #endif
 }

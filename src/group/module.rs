@@ -107,12 +107,12 @@ impl Module {
 
     /// The number of work-items in a team.
     pub fn team_size(&self) -> usize {
-        self.library.seats.team_size
+        self.library.group_shape.team_size
     }
 
     /// The number of work-items in a group.
     pub fn group_size(&self) -> usize {
-        self.library.seats.group_size()
+        self.library.group_shape.group_size()
     }
 
     /// The number of groups that `count` items need.

@@ -91,14 +91,14 @@ impl Listed {
     }
 
     /// Allocates an uninitialised contiguous batch with one matrix for each of `items`.
-    pub fn room(&self, queue: &Queue, items: &Range<usize>) -> Result<Batch<Any>> {
+    pub fn allocate(&self, queue: &Queue, items: &Range<usize>) -> Result<Batch<Any>> {
         let [rows, cols] = self.shape;
         Batch::allocate(queue, self.dtype, &[items.len(), rows, cols], Order::ColMajor)
     }
 
     /// Copies these matrices to a new contiguous batch.
     pub fn gather(&self, queue: &Queue, items: &Range<usize>) -> Result<Batch<Any>> {
-        let batch = self.room(queue, items)?;
+        let batch = self.allocate(queue, items)?;
         self.copy(queue, Direction::Gather, items, &batch).map(|()| batch)
     }
 

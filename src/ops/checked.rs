@@ -75,7 +75,7 @@ impl<'a> Checked<'a> {
         let Pending { mut stage, scalars, outputs } = pending;
         outputs.iter().zip(&places).try_for_each(|(output, place)| output.check(place))?;
         stage.outputs = places;
-        stage.spread_post()?;
+        stage.broadcast_post()?;
         let op = stage.op;
         op.rules().normalize(&mut stage)?;
         self.problem.stages.push(stage);

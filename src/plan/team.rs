@@ -6,11 +6,11 @@ use std::fmt;
 use itertools::iproduct;
 use manymat_device::Source;
 
-use super::hardware::{BANK_ROW_BYTES, LOCKSTEP, largest_group, shuffle_width};
+use super::hardware::{largest_group, shuffle_width};
 use super::source::{Entry, define_teams};
 use crate::plan::Hardware;
 use crate::problem::ops::PACKET_BYTES;
-use crate::{DType, DeviceKind, Limits};
+use crate::{DType, DeviceKind};
 
 /// The address spaces of `team/member.h`, as bits of its `SPACES`.
 pub(super) const IN_GLOBAL: usize = 1;
@@ -32,7 +32,7 @@ const FRAGMENT_LOAD_COST: usize = 4;
 
 /// How a group divides into teams. The team size is a power of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Seats {
+pub(crate) struct GroupShape {
     pub(crate) team_size: usize,
     pub(crate) teams: usize,
 }
@@ -47,7 +47,7 @@ pub(super) struct Needs {
     pub(super) spans_group: bool,
 }
 
-impl Seats {
+impl GroupShape {
     /// As many teams of `team_size` as fit in `group_size` and in the device's limit. On a CPU a group is one
     /// work-item, because teams gain nothing there and PoCL miscompiles some loops that contain their barriers.
     pub(super) fn filling(group_size: usize, team_size: usize, device: &Hardware) -> Self {
@@ -72,10 +72,11 @@ impl Seats {
 
     /// The distance between the local memory of consecutive teams, in elements. Where teams share a subgroup, it is an
     /// odd multiple of what one team reads at once, so that they fall in different banks.
-    fn team_pitch(self, needs: Needs) -> usize {
+    fn team_pitch(self, needs: Needs, device: &Hardware) -> usize {
         let size = needs.dtype.size();
-        let unit = (self.team_size * size).clamp(PACKET_BYTES, BANK_ROW_BYTES) / size;
-        let shares_subgroup = self.teams > 1 && self.team_size < LOCKSTEP && needs.team_len > 0;
+        let unit = (self.team_size * size).clamp(PACKET_BYTES, device.arch.bank_row_bytes) / size;
+        let shares_subgroup =
+            self.teams > 1 && self.team_size < device.arch.simd_width && needs.team_len > 0;
         match shares_subgroup {
             true => (needs.team_len.div_ceil(unit) | 1) * unit,
             false => needs.team_len.next_multiple_of(PACKET_BYTES / size),
@@ -86,16 +87,16 @@ impl Seats {
         if needs.spans_group { self.group_size() } else { self.team_size }
     }
 
-    fn teams_bytes(self, needs: Needs) -> usize {
-        self.teams * self.team_pitch(needs) * needs.dtype.size()
+    fn teams_bytes(self, needs: Needs, device: &Hardware) -> usize {
+        self.teams * self.team_pitch(needs, device) * needs.dtype.size()
     }
 
     /// The bytes of local memory that a group needs: the teams' parts, then the buffer for reductions wider than a
     /// subgroup.
-    pub(super) fn local_bytes(self, needs: Needs, limits: &Limits) -> usize {
-        let needs_buffer = self.span(needs) > shuffle_width(limits, self.group_size());
+    pub(super) fn local_bytes(self, needs: Needs, device: &Hardware) -> usize {
+        let needs_buffer = self.span(needs) > shuffle_width(&device.limits, self.group_size());
         let buffer = if needs_buffer { self.group_size() * needs.dtype.real().size() } else { 0 };
-        (self.teams_bytes(needs) + buffer).max(PACKET_BYTES)
+        (self.teams_bytes(needs, device) + buffer).max(PACKET_BYTES)
     }
 
     /// The source of `entry` with the constants of `kernels/team/`, for matrices in any of `spaces` whose sides fit in
@@ -112,13 +113,13 @@ impl Seats {
             (&device.limits, is_fully_unrolled || device.kind != DeviceKind::Cpu);
         let mut source = entry.computing_in(needs.dtype, limits, self.group_size(), unrolls);
         define_teams(&mut source, limits, self.span(needs), needs.dtype.real());
-        source.local_bytes = self.local_bytes(needs, limits);
+        source.local_bytes = self.local_bytes(needs, device);
         let down = self.team_size.min(8);
         for (name, value) in [
             ("TEAM_ROWS", down),
             ("TEAM_COLS", self.team_size / down),
-            ("TEAM_PITCH", self.team_pitch(needs)),
-            ("REDUCTION_AT", self.teams_bytes(needs)),
+            ("TEAM_PITCH", self.team_pitch(needs, device)),
+            ("REDUCTION_AT", self.teams_bytes(needs, device)),
             ("SPACES", spaces),
             ("IS_EXACT", 1),
             ("IS_FULLY_UNROLLED", is_fully_unrolled.into()),
@@ -132,7 +133,7 @@ impl Seats {
     }
 }
 
-impl fmt::Display for Seats {
+impl fmt::Display for GroupShape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} teams of {} per group", self.teams, self.team_size)
     }
@@ -140,14 +141,14 @@ impl fmt::Display for Seats {
 
 /// A column-major matrix in a team's part of local memory. All fields count elements.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Room {
+pub(super) struct SharedTile {
     pub(super) at: usize,
     /// The leading dimension.
     pub(super) pitch: usize,
     pub(super) len: usize,
 }
 
-impl Room {
+impl SharedTile {
     /// A tile at offset zero. Its pitch is an odd number of packets, or of elements if a column is not whole packets,
     /// so that a row is spread over the banks.
     pub(super) fn new([rows, cols]: [usize; 2], dtype: DType, team_size: usize) -> Self {

@@ -6,7 +6,7 @@ use super::fit::within_group_limit;
 use super::hardware::LOCKSTEP;
 use super::schedule::launch;
 use super::source::Entry;
-use super::team::{IN_GLOBAL, Needs, Seats};
+use super::team::{GroupShape, IN_GLOBAL, Needs};
 use crate::plan::Hardware;
 use crate::{Any, DType, Queue, Result, View};
 
@@ -22,10 +22,10 @@ pub(crate) enum Work {
     Judge,
 }
 
-fn source(dtype: DType, n: usize, device: &Hardware) -> (Source, Seats) {
-    let seats = Seats::filling(GROUP_SIZE, n.next_power_of_two().min(LOCKSTEP), device);
+fn source(dtype: DType, n: usize, device: &Hardware) -> (Source, GroupShape) {
+    let group_shape = GroupShape::filling(GROUP_SIZE, n.next_power_of_two().min(LOCKSTEP), device);
     let needs = Needs { dtype, team_len: 0, spans_group: false };
-    (seats.source(&UNPIVOTED, needs, IN_GLOBAL, false, device), seats)
+    (group_shape.source(&UNPIVOTED, needs, IN_GLOBAL, false, device), group_shape)
 }
 
 /// `status` has an element for each of `count` items.
@@ -36,9 +36,9 @@ pub(crate) fn run(
     (status, count): (&Buffer, usize),
 ) -> Result<()> {
     let (device, n) = (queue.device(), a.rows());
-    let (kernel, seats) = within_group_limit(device.hardware(), |info| {
-        let (source, seats) = source(a.dtype(), n, info);
-        Ok((device.raw.kernel(&source)?, seats))
+    let (kernel, group_shape) = within_group_limit(device.hardware(), |info| {
+        let (source, group_shape) = source(a.dtype(), n, info);
+        Ok((device.raw.kernel(&source)?, group_shape))
     })?;
 
     let (eliminates, [rows, cols]) = (work == Work::Eliminate, a.matrix_axes());
@@ -49,7 +49,7 @@ pub(crate) fn run(
     let access = if eliminates { Arg::Write } else { Arg::Read };
     let task = Arg::Value(bytemuck::cast_slice(&words));
     let args = [task, access(a.memory()), Arg::Write(status)];
-    launch(queue, &kernel, count.div_ceil(seats.teams), &args)
+    launch(queue, &kernel, count.div_ceil(group_shape.teams), &args)
 }
 
 #[test]

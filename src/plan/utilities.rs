@@ -119,10 +119,10 @@ fn unpacking(device: &Hardware) -> Source {
 #include "common/vector.h"
 
 KERNEL unpack_vectors(GLOBAL int* out, i64 first_group) {
-    Frame frame;
-    frame.geometry.axis[0].len = 7;
-    frame.geometry.offset[0] = 2;
-    const Vec vec = vec_at(&frame, origin(), 1, local_id());
+    IterSpace space;
+    space.geometry.axis[0].len = 7;
+    space.geometry.offset[0] = 2;
+    const Vec vec = vec_at(&space, origin(), 1, local_id());
     FOR_ELEMENTS(e) {
         out[local_id() * VEC_LEN + e] = index_of(vec, e);
         out[(GROUP_SIZE + local_id()) * VEC_LEN + e] = lane_is_set(vec.mask, e);

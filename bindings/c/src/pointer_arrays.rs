@@ -53,7 +53,7 @@ impl Call {
     /// Gathers the matrices that `factor` scales. If it is zero, BLAS reads neither the matrices nor their
     /// pointers, so this only allocates the batch.
     fn gather_for(&self, factor: c64, list: &Listed, items: &Range<usize>) -> Result<Batch<Any>> {
-        let make = if factor == c64::ZERO { Listed::room } else { Listed::gather };
+        let make = if factor == c64::ZERO { Listed::allocate } else { Listed::gather };
         Ok(make(list, &self.queue, items)?)
     }
 }
@@ -138,7 +138,7 @@ export! {
         let (a, pivots) = (call.pointer_array(a, [n, n], lda)?, call.pivots(pivots, n)?);
         let (c, mut info) = (call.pointer_array(c, [n, n], ldc)?, call.columns(info, 1)?);
         call.chunks([&a, &c]).try_for_each(|items| {
-            let (factors, mut x) = (a.gather(&call.queue, &items)?, c.room(&call.queue, &items)?);
+            let (factors, mut x) = (a.gather(&call.queue, &items)?, c.allocate(&call.queue, &items)?);
             let pivots = pivots.view()?.items(items.clone())?.typed()?;
             let status = lapack::getri(&call.queue, &factors, pivots, &mut x)?;
             c.scatter(&call.queue, &items, &x)?;

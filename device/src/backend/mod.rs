@@ -8,7 +8,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Arg, BoxMap, Boxes, DeviceError, DeviceInfo, Result, Source};
+use crate::{Arg, DeviceError, DeviceInfo, Result, Source, TensorMap, TmaLayout};
 
 /// A usable device, not yet opened.
 pub(crate) struct Found {
@@ -65,7 +65,7 @@ pub(crate) trait Memory: Send + Sync {
     }
 
     /// Encodes a TMA tensor map for the matrices that start at the byte `offset`.
-    fn map(&self, _offset: usize, _layout: &Boxes) -> Result<BoxMap> {
+    fn map(&self, _offset: usize, _layout: &TmaLayout) -> Result<TensorMap> {
         Err(DeviceError::Driver { call: "map", status: "TMA needs a CUDA device".into() })
     }
 }

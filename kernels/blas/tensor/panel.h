@@ -93,7 +93,7 @@ INLINE u32 misalignment_of(Panel panel, u32 line) {
 INLINE LOCAL input* in_line(Panel panel, u32 line, u32 along) {
 #if SWIZZLES
     const u32 len = DEPTH_PITCH;
-    return panel.start + (along / len * SQUARE_LINES + line) * len + (along % len ^ line % 8 * PACKET_LEN);
+    return panel.start + (along / len * SWIZZLE_BLOCK_LINES + line) * len + (along % len ^ line % 8 * PACKET_LEN);
 #else
     return panel.start + line * panel.pitch + along;
 #endif
@@ -139,9 +139,9 @@ INLINE void copy_depths(PanelSource source, Panel panel, extent depth, extent en
         if (bytes == 16 && (source.is_y ? Y_USES_L1 : X_USES_L1)) {
             cp_async_via_l1(to, from, valid * sizeof(input));
         } else if (is_partial) {
-            start_partial_copy(to, from, bytes, valid * sizeof(input));
+            cp_async_zfill(to, from, bytes, valid * sizeof(input));
         } else {
-            start_copy(to, from, bytes);
+            cp_async(to, from, bytes);
         }
     }
 }

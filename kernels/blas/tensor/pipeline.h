@@ -11,12 +11,12 @@
 #if USES_TMA || SWIZZLES
 #include "dialect/tma.h"
 #else
-#define publish_stores()
+#define fence_proxy_async()
 #endif
 
 typedef struct {
     Job job;
-    Frame frame;
+    IterSpace space;
     GLOBAL const input *x, *y;
     LOCAL u8* storage;
 #if USES_TMA
@@ -38,7 +38,7 @@ typedef struct {
 
 // The factors are rebuilt from the job at each use, so that the compiler still sees its constants.
 INLINE Term factors_of(const Context* context, const Cursor* cursor) {
-    Term term = first_term(&context->job, &context->frame, from_real(1), 0, 0, 0);
+    Term term = first_term(&context->job, &context->space, from_real(1), 0, 0, 0);
     term.left.start = cursor->x;
     term.right.start = cursor->y;
     return term;
@@ -105,13 +105,13 @@ INLINE PanelSource source_of(const Context* context, const Cursor* cursor, bool 
 #if USES_TMA
 
 #if SWIZZLES
-#define BOX_ROWS SQUARE_LINES
+#define BOX_ROWS SWIZZLE_BLOCK_LINES
 #else
 #define BOX_ROWS MAX(TILE_ROWS, TILE_COLS)
 #endif
 
 INLINE LOCAL Mbarrier* mbarrier_of(const Context* context, u32 stage) {
-    return LOCAL_AT(Mbarrier, context->storage, ARRIVALS_AT) + stage;
+    return LOCAL_AT(Mbarrier, context->storage, MBARRIERS_AT) + stage;
 }
 
 // Starts to copy a panel, and returns the number of bytes that the stage's mbarrier must expect.
@@ -157,7 +157,7 @@ INLINE u32 load_panel(const Context* context, const Cursor* cursor, bool is_righ
         NO_UNROLL for (u32 word = local_id(); word < words; word += GROUP_SIZE) {
             LOCAL_AT(u32, stage, source.at)[word] = (u8)source.factor.zero_point * 0x01010101u;
         }
-        publish_stores();
+        fence_proxy_async();
         return 0;
     }
 #endif
@@ -168,7 +168,7 @@ INLINE u32 load_panel(const Context* context, const Cursor* cursor, bool is_righ
         return start_panel_copy(context, cursor, source, panel_of(source, stage, true));
     }
     load_mirrored_panel(source, panel_of(source, stage, false), cursor->depth, cursor->tile.end_depth);
-    publish_stores();
+    fence_proxy_async();
     return 0;
 }
 
@@ -188,5 +188,5 @@ INLINE void produce(const Context* context, Cursor* cursor, bool* has_more) {
         }
         *has_more = next_depth(cursor) || next_term(context, cursor) || next_tile(context, cursor);
     }
-    if (!USES_TMA) end_copy_batch();
+    if (!USES_TMA) cp_async_commit();
 }

@@ -57,7 +57,7 @@ INLINE Fragment load_fragment(Panel panel, bool is_a, int registers, u32 first_r
         const u32 block = lane_id() / 8 % registers, line = lane_id() % 8;
         LOCAL const input* own = in_panel(panel, first_row + register_row(is_a, block) + (k_major ? line : 0),
                                           register_depth(is_a, block) + (k_major ? 0 : line));
-        load_blocks((u32*)fragment.at[0], registers, !k_major, own + distance_in(panel, row, depth));
+        ldmatrix((u32*)fragment.at[0], registers, !k_major, own + distance_in(panel, row, depth));
         return fragment;
     }
     UNROLL for (int index = 0; index < 4; ++index) {

@@ -8,26 +8,26 @@
 
 // A panel has one swizzled block for every 64 rows, whether it is K-major or MN-major.
 INLINE u64 descriptor_at(Panel panel, u32 row, int depth) {
-    const u32 within = depth * (panel.is_k_major ? sizeof(input) : SQUARE_LINE_BYTES);
-    return describe_operand((LOCAL u8*)panel.start + row / SQUARE_LINES * SWIZZLE_BLOCK_BYTES) + within / 16;
+    const u32 within = depth * (panel.is_k_major ? sizeof(input) : SWIZZLE_LINE_BYTES);
+    return wgmma_descriptor((LOCAL u8*)panel.start + row / SWIZZLE_BLOCK_LINES * SWIZZLE_BLOCK_BYTES) + within / 16;
 }
 
 INLINE void fence_all_accumulators(Accumulators* acc) {
-    UNROLL for (int c = 0; c < COL_ATOMS; ++c) pin_sums(acc->at[0][c]);
+    UNROLL for (int c = 0; c < COL_ATOMS; ++c) fence_accumulators(acc->at[0][c]);
 }
 
 INLINE void multiply_panels(Accumulators* acc, Panel left, Panel right) {
     fence_all_accumulators(acc);
-    begin_mma_batch();
+    wgmma_fence();
     UNROLL for (int depth = 0; depth < TILE_DEPTH; depth += MMA_DEPTH) UNROLL for (int c = 0; c < COL_ATOMS; ++c) {
-        start_mma(acc->at[0][c], descriptor_at(right, atom_col(c), depth), right.is_k_major,
+        wgmma(acc->at[0][c], descriptor_at(right, atom_col(c), depth), right.is_k_major,
               descriptor_at(left, warp_row(), depth), left.is_k_major);
     }
-    end_mma_batch();
-    AWAIT_MMA_BATCHES(1);
+    wgmma_commit();
+    WGMMA_WAIT(1);
 }
 
 INLINE void await_accumulators(Accumulators* acc) {
-    AWAIT_MMA_BATCHES(0);
+    WGMMA_WAIT(0);
     fence_all_accumulators(acc);
 }

@@ -15,7 +15,7 @@ typedef struct {
 INLINE void prefetch_next_matrix(Matrix m, int step) {
     const bool is_dense = m.row_stride == 1 ? m.col_stride == m.rows : m.col_stride == 1 && m.row_stride == m.cols;
     const i64 bytes = m.rows * m.cols * sizeof(number);
-    if (is_dense && bytes > 8 * CACHE_LINE_BYTES) fetch_following(m.in_global, bytes, step, B_ROWS);
+    if (is_dense && bytes > 8 * CACHE_LINE_BYTES) prefetch_following(m.in_global, bytes, step, B_ROWS);
 }
 
 INLINE void load_rhs(const Member* member, Rhs* rhs, Matrix b, number alpha) {

@@ -189,36 +189,36 @@ impl Tiles {
 
 /// How `kernels/blas/register_tile.h` spreads a block over work-items. Each pair is rows, columns.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Seating {
-    pub(super) per_item: [usize; 2],
+pub(super) struct ThreadMap {
+    pub(super) micro_tile: [usize; 2],
     pub(super) items: [usize; 2],
-    pub(super) runs: [usize; 2],
+    pub(super) vectors: [usize; 2],
 }
 
-impl Seating {
+impl ThreadMap {
     pub(super) fn define(self, source: &mut Source) {
         let names = [
-            ["ITEM_ROWS", "ITEM_COLS"],
-            ["ITEMS_DOWN", "ITEMS_ACROSS"],
+            ["THREAD_ROWS", "THREAD_COLS"],
+            ["THREADS_DOWN", "THREADS_ACROSS"],
             ["ROW_VECTOR", "COL_VECTOR"],
         ];
-        let values = [self.per_item, self.items, self.runs];
+        let values = [self.micro_tile, self.items, self.vectors];
         for (name, value) in names.as_flattened().iter().zip(values.as_flattened()) {
             source.define("", name, *value as i64);
         }
     }
 
     /// The place down and across of work-item `index`: the kernels' `seat_of`.
-    pub(super) fn seat(self, index: usize) -> [usize; 2] {
+    pub(super) fn coordinates(self, index: usize) -> [usize; 2] {
         let pair = 2 - self.items[1] % 2;
         [index / pair % self.items[0], index / pair / self.items[0] * pair + index % pair]
     }
 
-    pub(super) fn seats(self) -> usize {
+    pub(super) fn thread_count(self) -> usize {
         self.items[0] * self.items[1]
     }
 
-    pub(super) fn sums(self) -> usize {
-        self.per_item[0] * self.per_item[1]
+    pub(super) fn accumulators(self) -> usize {
+        self.micro_tile[0] * self.micro_tile[1]
     }
 }

@@ -19,7 +19,7 @@ use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
-use manymat_device::{Arg, Boxes, Buffer, Kernel, Source};
+use manymat_device::{Arg, Buffer, Kernel, Source, TmaLayout};
 pub(super) use problem::Matrices;
 use problem::Structure;
 pub(crate) use problem::{Call, Product};
@@ -52,7 +52,7 @@ pub(super) trait Variant: fmt::Display + Send + Sync {
 }
 
 /// For bulk copies: 0 for X or 1 for Y, and its matrices.
-pub(super) type Maps = ArrayVec<(usize, Boxes), MAX_MAPS>;
+pub(super) type Maps = ArrayVec<(usize, TmaLayout), MAX_MAPS>;
 const MAX_MAPS: usize = 3;
 
 /// A path's tilings, best first, or why it cannot run the problem.

@@ -6,7 +6,7 @@ use itertools::iproduct;
 use manymat_device::Source;
 
 use super::count::cycles_of_groups;
-use super::job::{self, Fixed, Seating, Tiles};
+use super::job::{self, Fixed, ThreadMap, Tiles};
 use super::problem::{Operand, PACKET_BYTES, Product, Structure};
 use super::{Variant, Variants, ranked};
 use crate::DeviceKind;
@@ -72,7 +72,7 @@ pub(super) enum Loads {
 
 pub(super) struct Tiled {
     loads: Loads,
-    threads: Seating,
+    threads: ThreadMap,
     depth: usize,
 }
 
@@ -94,8 +94,8 @@ pub(super) fn tilings(
         return Err("an input's offset, lines or strides are not whole 16-byte packets".into());
     }
     let vector = |side| power_of_two_in(side, PACKET_BYTES / product.types.number.size());
-    let all = iproduct!(MICRO_TILES, GRIDS, DEPTHS).map(|(per_item, items, depth)| {
-        let threads = Seating { per_item, items, runs: per_item.map(vector) };
+    let all = iproduct!(MICRO_TILES, GRIDS, DEPTHS).map(|(micro_tile, items, depth)| {
+        let threads = ThreadMap { micro_tile, items, vectors: micro_tile.map(vector) };
         Tiled { loads, threads, depth }
     });
     let usable: Vec<_> =
@@ -112,14 +112,14 @@ impl Tiled {
     /// panels and more work-items to load them.
     pub(super) fn generic(product: &Product, device: &Hardware) -> Self {
         let (limits, is_cpu) = (&device.limits, device.kind == DeviceKind::Cpu);
-        let checked = |per_item, items, depth| Self {
+        let checked = |micro_tile, items, depth| Self {
             loads: Loads::Checked,
-            threads: Seating { per_item, items, runs: per_item },
+            threads: ThreadMap { micro_tile, items, vectors: micro_tile },
             depth,
         };
         let side = 1 << limits.max_group_size.isqrt().clamp(1, if is_cpu { 4 } else { 8 }).ilog2();
         let (shallow, deep) = (checked([2, 2], [side; 2], 8), checked([2, 1], [8, 16], 32));
-        let fits = deep.threads.seats() <= limits.max_group_size
+        let fits = deep.threads.thread_count() <= limits.max_group_size
             && deep.local_bytes(product) <= limits.local_memory;
         if !is_cpu && fits && product.sizes()[2] > shallow.depth { deep } else { shallow }
     }
@@ -144,16 +144,16 @@ impl Tiled {
     fn fits(&self, product: &Product, device: &Hardware) -> bool {
         let real_products = if product.types.number.is_complex() { 4 } else { 1 };
         let groups = || product.usual_count().saturating_mul(self.groups(product, 1));
-        self.threads.seats() <= device.limits.max_group_size
+        self.threads.thread_count() <= device.limits.max_group_size
             && self.local_bytes(product) <= device.limits.local_memory
             && self.registers(product) + REGISTER_MARGIN <= device.arch.max_item_registers
-            && self.threads.sums() * self.depth * real_products <= MAX_STEP_LEN
+            && self.threads.accumulators() * self.depth * real_products <= MAX_STEP_LEN
             && (self.depth < MAX_DEPTH || groups() <= FEW_GROUPS * device.limits.compute_units)
     }
 
     fn tiles(&self) -> Tiles {
-        let Seating { per_item, items, .. } = self.threads;
-        Tiles { rows: per_item[0] * items[0], cols: per_item[1] * items[1], sweeps: [false; 2] }
+        let ThreadMap { micro_tile, items, .. } = self.threads;
+        Tiles { rows: micro_tile[0] * items[0], cols: micro_tile[1] * items[1], sweeps: [false; 2] }
     }
 
     /// The elements in one load, or zero for checked loads.
@@ -181,18 +181,18 @@ impl Tiled {
     /// An estimate of a work-item's 32-bit registers. They hold the accumulators, a fragment of each factor,
     /// a share of the next panels, and addresses.
     fn registers(&self, product: &Product) -> usize {
-        let (Tiles { rows, cols, .. }, [down, across]) = (self.tiles(), self.threads.per_item);
+        let (Tiles { rows, cols, .. }, [down, across]) = (self.tiles(), self.threads.micro_tile);
         let is_structured = product.x.triangle.is_some() || product.y.triangle.is_some();
         let addresses = if is_structured { 36 } else { 28 };
-        let in_flight = ((rows + cols) * self.depth).div_ceil(self.threads.seats());
-        (self.threads.sums() + down + across + in_flight) * product.types.number.size() / 4
+        let in_flight = ((rows + cols) * self.depth).div_ceil(self.threads.thread_count());
+        (self.threads.accumulators() + down + across + in_flight) * product.types.number.size() / 4
             + addresses
     }
 
     /// The resident groups if each work-item has `registers`. Registers usually run out before local memory
     /// does, and the model was fitted without that limit.
     fn occupancy(&self, device: &Hardware, registers: usize) -> usize {
-        let group_size = self.threads.seats();
+        let group_size = self.threads.thread_count();
         device.occupancy(Footprint { group_size, registers, local_bytes: 0 }).max(1)
     }
 
@@ -210,13 +210,14 @@ impl Tiled {
             * share(product.x.is_triangular(), down)
             * share(product.y.is_triangular(), across);
 
-        let (arch, group_size) = (&device.arch, self.threads.seats());
+        let (arch, group_size) = (&device.arch, self.threads.thread_count());
         let (size, depth, words) =
             (group_size as f64, self.depth as f64, (number.size() / 4) as f64);
         let lanes = group_size.next_multiple_of(arch.simd_width) as f64;
-        let multiply_adds =
-            self.threads.sums() as f64 * words * if number.is_complex() { 2.0 } else { 1.0 };
-        let reads = (self.threads.per_item[0] + self.threads.per_item[1]) as f64 * words;
+        let multiply_adds = self.threads.accumulators() as f64
+            * words
+            * if number.is_complex() { 2.0 } else { 1.0 };
+        let reads = (self.threads.micro_tile[0] + self.threads.micro_tile[1]) as f64 * words;
         let panels = (rows + cols) as f64 * depth;
         let loads = panels / self.width(product) as f64 / size;
         // A panel on a structured factor's diagonal is loaded with checks, an element at a time.
@@ -258,12 +259,12 @@ impl Variant for Tiled {
             DeviceKind::Cpu => Fixed::Types,
             _ => Fixed::generic(product),
         };
-        let group_size = self.threads.seats();
+        let group_size = self.threads.thread_count();
         let mut source = job::source(&ENTRY, product, device, group_size, fixed, false);
         source.local_bytes = self.local_bytes(product);
         self.tiles().define(&mut source);
         self.threads.define(&mut source);
-        let vector = self.threads.runs[0];
+        let vector = self.threads.vectors[0];
         let c_width = if !is_generic && product.c.line_width() >= vector { vector } else { 1 };
         source.define("", "TILE_DEPTH", self.depth as i64);
         source.define("", "PANEL_PAD", Self::pad(product) as i64);
@@ -293,8 +294,8 @@ impl Variant for Tiled {
 
 impl fmt::Display for Tiled {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Tiles { rows, cols, .. }, [down, across]) = (self.tiles(), self.threads.per_item);
-        let (depth, group_size) = (self.depth, self.threads.seats());
+        let (Tiles { rows, cols, .. }, [down, across]) = (self.tiles(), self.threads.micro_tile);
+        let (depth, group_size) = (self.depth, self.threads.thread_count());
         write!(
             f,
             "{rows}×{cols}×{depth} tiles to a group of {group_size}, {down}×{across} accumulators to a work-item"

@@ -5,10 +5,10 @@ use std::fmt;
 use itertools::iproduct;
 
 use super::Problem;
-use super::homes::{Homes, Manner};
-use super::work::{Weights, Work};
+use super::allocation::{Allocation, Mapping};
+use super::cost::{Weights, Work};
 use crate::DeviceKind;
-use crate::plan::team::{Needs, Seats};
+use crate::plan::team::{GroupShape, Needs};
 use crate::plan::{Hardware, Path};
 use crate::problem::fused::{Graph, Role};
 
@@ -25,14 +25,14 @@ const GROUP_SIZE: usize = 64;
 /// One candidate for running a whole program as a single kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Fusion {
-    pub(super) seats: Seats,
-    pub(super) manner: Manner,
+    pub(super) group_shape: GroupShape,
+    pub(super) mapping: Mapping,
     pub(super) team_len: usize,
 }
 
 impl Fusion {
     pub(super) fn path(&self) -> Path {
-        if self.manner.in_registers { Path::Item } else { Path::Packed }
+        if self.mapping.in_registers { Path::Item } else { Path::Packed }
     }
 
     pub(super) fn needs(&self, graph: &Graph) -> Needs {
@@ -42,8 +42,8 @@ impl Fusion {
 
 impl fmt::Display for Fusion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = if self.manner.in_registers { "registers" } else { "local memory" };
-        write!(f, "one kernel, {}, with intermediates in {place}", self.seats)
+        let place = if self.mapping.in_registers { "registers" } else { "local memory" };
+        write!(f, "one kernel, {}, with intermediates in {place}", self.group_shape)
     }
 }
 
@@ -61,24 +61,28 @@ pub(super) fn fusions(problem: &Problem, device: &Hardware) -> Result<Vec<Fusion
     let is_direct = is_cpu || of_items.all(|(_, form)| form.is_interleaved);
     let sizes = (0..=MAX_TEAM_SIZE.ilog2()).map(|power| 1 << power);
     let fusion = |(in_registers, team_size)| {
-        let wanted = Seats::filling(GROUP_SIZE, team_size, device);
-        let manner = Manner { team_size, in_registers, is_staged: team_size > 1 || !is_direct };
+        let wanted = GroupShape::filling(GROUP_SIZE, team_size, device);
+        let mapping = Mapping { team_size, in_registers, is_staged: team_size > 1 || !is_direct };
         if wanted.team_size != team_size || (in_registers && team_size > 1) {
             return None;
         }
-        let Homes { team_len, peak_private, .. } = Homes::new(graph, manner);
+        let Allocation { team_len, peak_private, .. } = Allocation::new(graph, mapping);
         let fits_registers = || {
             peak_private * graph.dtype.size() / 4 + device.spare_registers() <= MAX_PRIVATE_WORDS
-                && Work::of(graph, manner, device, &Weights::FITTED).instructions
+                && Work::of(graph, mapping, device, &Weights::FITTED).instructions
                     <= MAX_UNROLLED[usize::from(is_cpu)]
         };
         let fits = |fusion: &Fusion| {
             let fills_subgroup =
-                fusion.seats.group_size() >= device.arch.simd_width.min(wanted.group_size());
+                fusion.group_shape.group_size() >= device.arch.simd_width.min(wanted.group_size());
             fills_subgroup
-                && fusion.seats.local_bytes(fusion.needs(graph), limits) <= limits.local_memory
+                && fusion.group_shape.local_bytes(fusion.needs(graph), device)
+                    <= limits.local_memory
         };
-        let fusion = wanted.and_fewer().map(|seats| Fusion { seats, manner, team_len }).find(fits);
+        let fusion = wanted
+            .and_fewer()
+            .map(|group_shape| Fusion { group_shape, mapping, team_len })
+            .find(fits);
         fusion.filter(|_| !in_registers || fits_registers())
     };
     let mut all: Vec<_> = iproduct!([true, false], sizes).filter_map(fusion).collect();

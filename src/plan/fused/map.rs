@@ -5,7 +5,7 @@ use manymat_device::{Arg, Kernel};
 use crate::plan::fit::within_group_limit;
 use crate::plan::schedule::launch;
 use crate::plan::source::Entry;
-use crate::plan::team::{IN_GLOBAL, Needs, Seats};
+use crate::plan::team::{GroupShape, IN_GLOBAL, Needs};
 use crate::problem::fused::Function;
 use crate::{Any, DType, Device, Queue, Result, View};
 
@@ -24,8 +24,9 @@ impl Mapper {
         let needs = Needs { dtype, team_len: 0, spans_group: false };
         within_group_limit(device.hardware(), |info| {
             let group_size = GROUP_SIZE.min(info.limits.max_group_size);
-            let seats = Seats { team_size: 1, teams: group_size };
-            let kernel = device.raw.kernel(&seats.source(&MAP, needs, IN_GLOBAL, false, info))?;
+            let group_shape = GroupShape { team_size: 1, teams: group_size };
+            let kernel =
+                device.raw.kernel(&group_shape.source(&MAP, needs, IN_GLOBAL, false, info))?;
             Ok(Self { kernel, group_size })
         })
     }

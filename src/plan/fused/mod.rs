@@ -1,11 +1,11 @@
 //! From a fused program and the layout of its operands to one kernel, if there is room for that.
 
+mod allocation;
 mod choose;
-mod homes;
+mod cost;
 mod map;
 #[cfg(test)]
 mod tests;
-mod work;
 mod write;
 
 use std::sync::Arc;
@@ -161,7 +161,7 @@ impl Problem {
                 Way::Separate(_) => Compiled::Separate(Mapper::new(device, self.graph.dtype)?),
                 Way::Kernel(fusion) => {
                     let kernel = device.raw.kernel(&write::source(self, fusion, info))?;
-                    Compiled::Kernel(Fused { kernel, teams: fusion.seats.teams })
+                    Compiled::Kernel(Fused { kernel, teams: fusion.group_shape.teams })
                 }
             };
             Ok(Arc::new(Prepared { implementation: way.describe(), compiled }))

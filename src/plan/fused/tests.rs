@@ -1,6 +1,6 @@
 //! Fused programs on made-up devices, and against NVRTC.
 
-use super::homes::{Homes, Manner};
+use super::allocation::{Allocation, Mapping};
 use super::{Form, Problem, Way, write};
 use crate::c64;
 use crate::fused::{Builder, Program};
@@ -81,7 +81,7 @@ fn large_products_of_doubles_go_to_tensor_cores_where_those_are_fast() {
         device.name = name.into();
         let Way::Kernel(fusion) = problem.ways(&device, None).remove(0) else { panic!("{name}") };
         let text = write::source(&problem, fusion, &device).text();
-        (fusion.seats.team_size, text.matches("patching(8, 4, true)").count())
+        (fusion.group_shape.team_size, text.matches("micro_tiling(8, 4, true)").count())
     };
     assert_eq!(taken("H100"), (32, 6));
     assert_eq!(taken("H20").1, 0);
@@ -93,8 +93,8 @@ fn a_long_chain_needs_no_more_storage_than_a_short_one() {
         let builder = Builder::<f32>::new();
         let a = builder.input("a", [8, 8]);
         builder.output("power", (0..steps).fold(a, |power, _| power * a));
-        let manner = Manner { team_size: 1, in_registers: false, is_staged: true };
-        Homes::new(&builder.build().unwrap().graph, manner).team_len
+        let mapping = Mapping { team_size: 1, in_registers: false, is_staged: true };
+        Allocation::new(&builder.build().unwrap().graph, mapping).team_len
     };
     assert_eq!([2, 50].map(team_len), [3 * 64; 2]);
 }

@@ -2,12 +2,12 @@
 
 use manymat_device::Source;
 
+use super::allocation::Allocation;
 use super::choose::Fusion;
-use super::homes::Homes;
 use super::{Form, Problem};
 use crate::plan::Hardware;
 use crate::plan::source::Entry;
-use crate::plan::team::{IN_GLOBAL, IN_LOCAL, IN_PRIVATE, Room};
+use crate::plan::team::{IN_GLOBAL, IN_LOCAL, IN_PRIVATE, SharedTile};
 use crate::problem::fused::{Factors, Graph, Node, Operation, Role, Term};
 use crate::{DType, Diag, Uplo};
 
@@ -15,24 +15,24 @@ struct Writer<'a> {
     graph: &'a Graph,
     forms: &'a [Form],
     fusion: Fusion,
-    homes: Homes,
+    allocation: Allocation,
     device: &'a Hardware,
 }
 
 pub(super) fn source(problem: &Problem, fusion: Fusion, device: &Hardware) -> Source {
     let graph = &*problem.graph;
-    let homes = Homes::new(graph, fusion.manner);
-    let text = Writer { graph, forms: &problem.forms, fusion, homes, device }.kernel();
+    let allocation = Allocation::new(graph, fusion.mapping);
+    let text = Writer { graph, forms: &problem.forms, fusion, allocation, device }.kernel();
     let (entry, spaces) = (Entry::with_text("fused", &text), IN_GLOBAL | IN_LOCAL | IN_PRIVATE);
-    let mut source = fusion.seats.source(
+    let mut source = fusion.group_shape.source(
         &entry,
         fusion.needs(graph),
         spaces,
-        fusion.manner.in_registers,
+        fusion.mapping.in_registers,
         device,
     );
-    source.define("", "IS_STAGED", fusion.manner.is_staged.into());
-    source.define("", "USES_MMA", fusion.manner.allows_mma(graph.dtype, device).into());
+    source.define("", "IS_STAGED", fusion.mapping.is_staged.into());
+    source.define("", "USES_MMA", fusion.mapping.allows_mma(graph.dtype, device).into());
     source.define("", "OPERANDS", graph.operands.len() as i64);
     source.define("", "SCALARS", graph.scalars.len() as i64);
     source
@@ -78,8 +78,8 @@ impl Writer<'_> {
         )
     }
 
-    fn staged_batch(&self, name: &str, slot: usize, tile: Option<Room>) -> String {
-        let (Room { at, pitch, .. }, form) = (tile.unwrap_or_default(), self.forms[slot]);
+    fn staged_batch(&self, name: &str, slot: usize, tile: Option<SharedTile>) -> String {
+        let (SharedTile { at, pitch, .. }, form) = (tile.unwrap_or_default(), self.forms[slot]);
         format!(
             "BATCH({name}{slot}, {}, {}, {at}, {pitch})",
             self.layout(slot),
@@ -94,7 +94,7 @@ impl Writer<'_> {
                 vec![format!("BROADCAST_MATRIX(v{index}, {})", self.layout(slot))]
             }
             Operation::Operand(slot) => vec![
-                self.staged_batch("in", slot, self.homes.tiles[index]),
+                self.staged_batch("in", slot, self.allocation.tiles[index]),
                 format!("stage_in(in{slot}, WHOLE)"),
                 format!("const Matrix v{index} = matrix_of(member, in{slot})"),
             ],
@@ -122,12 +122,12 @@ impl Writer<'_> {
         index: usize,
         Node { operation, shape: shape @ [rows, cols] }: Node,
     ) -> Vec<String> {
-        let (target, tile) = (format!("member, v{index}"), self.homes.tiles[index]);
-        let patching = |x: Term| {
-            let (manner, depth) = (self.fusion.manner, self.graph.shape(x)[1]);
-            let micro_tile = manner.micro_tile((shape, depth), self.graph.dtype, self.device);
-            let [down, across] = if manner.in_registers { [1, 1] } else { micro_tile.shape };
-            format!("patching({down}, {across}, {})", micro_tile.uses_mma)
+        let (target, tile) = (format!("member, v{index}"), self.allocation.tiles[index]);
+        let micro_tiling = |x: Term| {
+            let (mapping, depth) = (self.fusion.mapping, self.graph.shape(x)[1]);
+            let micro_tile = mapping.micro_tile((shape, depth), self.graph.dtype, self.device);
+            let [down, across] = if mapping.in_registers { [1, 1] } else { micro_tile.shape };
+            format!("micro_tiling({down}, {across}, {})", micro_tile.uses_mma)
         };
         let (start, call) = match operation {
             Operation::Operand(_) | Operation::Scalar(_) | Operation::Constant(_) => {
@@ -142,7 +142,7 @@ impl Writer<'_> {
                 ),
             ),
             Operation::Product { factors, alpha, beta, addend } => {
-                let tiling = patching(factors[0]);
+                let tiling = micro_tiling(factors[0]);
                 let (factors, addend) = (factors.map(matrix).join(", "), matrix(addend));
                 (
                     None,
@@ -152,19 +152,19 @@ impl Writer<'_> {
                 )
             }
             Operation::Gram(x) => {
-                (None, format!("gram_step({target}, {}, {})", patching(x), matrix(x)))
+                (None, format!("gram_step({target}, {}, {})", micro_tiling(x), matrix(x)))
             }
             Operation::Cholesky(a) => (Some(a), format!("factor_cholesky({target})")),
             Operation::Lu(a) => (Some(a), format!("lu_step({target})")),
             Operation::Solve { factors, a, b } => (Some(b), solve(factors, &matrix(a), index)),
         };
         let declaration = match tile {
-            Some(Room { at, pitch, .. }) => {
+            Some(SharedTile { at, pitch, .. }) => {
                 format!("LOCAL_MATRIX(v{index}, {rows}, {cols}, {at}, {pitch})")
             }
             None => format!("PRIVATE_MATRIX(v{index}, {rows}, {cols})"),
         };
-        let is_in_place = |term: &Term| tile.is_some() && self.homes.tiles[term.node] == tile;
+        let is_in_place = |term: &Term| tile.is_some() && self.allocation.tiles[term.node] == tile;
         let copy = start.filter(|term| !is_in_place(term));
         let copy = copy.map(|term| format!("copy_step({target}, {})", matrix(term)));
         [declaration].into_iter().chain(copy).chain([call]).collect()
@@ -172,8 +172,8 @@ impl Writer<'_> {
 
     /// The statements that put a result in the tile that it is staged out from, or without staging, in global memory.
     fn epilogue(&self, slot: usize, node: usize) -> Vec<String> {
-        let (own, output) = (self.homes.tiles[node], self.homes.outputs[slot]);
-        let copy = (output.is_some() || !self.fusion.manner.is_staged)
+        let (own, output) = (self.allocation.tiles[node], self.allocation.outputs[slot]);
+        let copy = (output.is_some() || !self.fusion.mapping.is_staged)
             .then(|| format!("copy_step(member, matrix_of(member, out{slot}), v{node})"));
         [self.staged_batch("out", slot, output.or(own))].into_iter().chain(copy).collect()
     }

@@ -1,6 +1,6 @@
 //! The description of one group routine, which becomes a `Descriptor` of `kernels/user/routines.h`.
 
-use crate::plan::team::{MicroTile, Room};
+use crate::plan::team::{MicroTile, SharedTile};
 use crate::problem::blas::Structure;
 use crate::{DType, DeviceKind, Side, Uplo};
 
@@ -73,13 +73,13 @@ impl Descriptor {
 
     /// The shared tiles in which A and B are staged, from offset `at` on. An operand that is not staged gets an empty
     /// tile.
-    pub(super) fn staging(&self, mut at: usize, dtype: DType, team_size: usize) -> [Room; 2] {
+    pub(super) fn staging(&self, mut at: usize, dtype: DType, team_size: usize) -> [SharedTile; 2] {
         let stages = self.may_stage && !self.is_shared && team_size > 1;
         std::array::from_fn(|operand| {
             if !stages || operand >= self.kind.staged_operands() {
-                return Room::default();
+                return SharedTile::default();
             }
-            let tile = Room::new(self.shapes[operand], dtype, team_size).from(at, dtype);
+            let tile = SharedTile::new(self.shapes[operand], dtype, team_size).from(at, dtype);
             at = tile.end();
             tile
         })
@@ -91,11 +91,11 @@ impl Descriptor {
         &self,
         name: &str,
         prefix: &str,
-        [a, b]: [Room; 2],
+        [a, b]: [SharedTile; 2],
         (workers, dtype, device): (usize, DType, DeviceKind),
     ) -> String {
         let operands =
-            self.shapes.iter().zip([a, b, Room::default()]).map(|([rows, cols], tile)| {
+            self.shapes.iter().zip([a, b, SharedTile::default()]).map(|([rows, cols], tile)| {
                 format!("{prefix}operand_tile({rows}, {cols}, {}, {}), ", tile.at, tile.pitch)
             });
         let [down, across] = MicroTile::of(self.shapes[2], workers, dtype, device).shape;

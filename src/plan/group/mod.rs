@@ -13,7 +13,7 @@ use manymat_device::Source;
 use self::mangle::{PRIVATE_PREFIX, PUBLIC_PREFIXES, is_in_name, mangled};
 use super::Policy;
 use super::source::Entry;
-use super::team::{IN_GLOBAL, IN_LOCAL, Needs, Room, Seats};
+use super::team::{GroupShape, IN_GLOBAL, IN_LOCAL, Needs, SharedTile};
 use crate::plan::Hardware;
 use crate::{Backend, DType, Error, Result};
 
@@ -46,7 +46,7 @@ pub(crate) struct Specification {
 #[derive(Clone, Debug)]
 pub(crate) struct Library {
     pub(crate) text: Arc<str>,
-    pub(crate) seats: Seats,
+    pub(crate) group_shape: GroupShape,
     pub(crate) teams_per_item: usize,
     pub(crate) local_bytes: usize,
 }
@@ -73,29 +73,33 @@ impl Specification {
         let device = &self.restricted(device)?;
         let (limits, dtype, simd_width) = (&device.limits, self.dtype, device.arch.simd_width);
         let budget = self.workspace_limit.min(limits.local_memory);
-        let needs = |tiles: &[[Room; 2]]| {
+        let needs = |tiles: &[[SharedTile; 2]]| {
             let team_len = tiles.iter().flatten().map(|tile| tile.end()).max().unwrap_or(0);
             Needs { dtype, team_len, spans_group: true }
         };
 
         // Staging gains more than a full group does, so every number of teams is tried with staging first.
-        let wanted = Seats::filling(GROUP_SIZE, self.wanted_team_size(simd_width), device);
+        let wanted = GroupShape::filling(GROUP_SIZE, self.wanted_team_size(simd_width), device);
         let candidates = [true, false].into_iter().flat_map(|stages| {
-            wanted.and_fewer().map(move |seats| (seats, self.tiles(seats.team_size, stages)))
+            wanted
+                .and_fewer()
+                .map(move |group_shape| (group_shape, self.tiles(group_shape.team_size, stages)))
         });
-        let bytes =
-            |(seats, tiles): &(Seats, Vec<[Room; 2]>)| seats.local_bytes(needs(tiles), limits);
-        let fits = |candidate: &(Seats, _)| {
+        let bytes = |(group_shape, tiles): &(GroupShape, Vec<[SharedTile; 2]>)| {
+            group_shape.local_bytes(needs(tiles), device)
+        };
+        let fits = |candidate: &(GroupShape, _)| {
             let can_shrink = candidate.0.teams > 1 && candidate.0.group_size() > simd_width;
             bytes(candidate)
                 <= if can_shrink { budget.min(PREFERRED_MAX_GROUP_BYTES) } else { budget }
         };
-        let Some((seats, tiles)) = candidates.clone().find(fits) else {
+        let Some((group_shape, tiles)) = candidates.clone().find(fits) else {
             let expected = candidates.map(|candidate| bytes(&candidate)).min().unwrap_or(0);
             return Err(Error::Length { operand: "workspace", found: budget, expected });
         };
 
-        let mut source = seats.source(&LIBRARY, needs(&tiles), IN_GLOBAL | IN_LOCAL, false, device);
+        let mut source =
+            group_shape.source(&LIBRARY, needs(&tiles), IN_GLOBAL | IN_LOCAL, false, device);
         source.define("", "TEAMS_PER_ITEM", self.teams_per_item as i64);
         let definitions = self.routines.iter().zip(tiles).map(|((name, descriptor), tiles)| {
             let teams = if descriptor.is_shared { self.teams_per_item } else { 1 };
@@ -103,13 +107,13 @@ impl Specification {
                 name,
                 PRIVATE_PREFIX,
                 tiles,
-                (teams * seats.team_size, dtype, device.kind),
+                (teams * group_shape.team_size, dtype, device.kind),
             )
         });
         let heading = [mangled(&source.text()), "#line 1 \"routines\"\n".into()];
         Ok(Library {
             text: heading.into_iter().chain(definitions).collect::<String>().into(),
-            seats,
+            group_shape,
             teams_per_item: self.teams_per_item,
             local_bytes: source.local_bytes,
         })
@@ -188,11 +192,12 @@ impl Specification {
 
     /// The shared tiles of each routine's A and B. The user's own local matrices come first. The staging tiles of all
     /// routines overlap in the space after them, since only one routine runs at a time.
-    fn tiles(&self, team_size: usize, stages: bool) -> Vec<[Room; 2]> {
-        let (mut tiles, mut end) = (vec![[Room::default(); 2]; self.routines.len()], 0);
+    fn tiles(&self, team_size: usize, stages: bool) -> Vec<[SharedTile; 2]> {
+        let (mut tiles, mut end) = (vec![[SharedTile::default(); 2]; self.routines.len()], 0);
         for ((_, descriptor), [own, _]) in self.routines.iter().zip(&mut tiles) {
             if descriptor.kind == Kind::Local {
-                *own = Room::new(descriptor.shapes[0], self.dtype, team_size).from(end, self.dtype);
+                *own = SharedTile::new(descriptor.shapes[0], self.dtype, team_size)
+                    .from(end, self.dtype);
                 end = own.end();
             }
         }
@@ -213,7 +218,7 @@ impl Library {
         let library = &self.text;
         let body =
             format!("#undef GROUP_SIZE\n#undef LOCAL_BYTES\n{library}#line 1 \"{name}\"\n{text}\n");
-        let mut source = Source::new(name.to_owned(), body.into(), self.seats.group_size());
+        let mut source = Source::new(name.to_owned(), body.into(), self.group_shape.group_size());
         source.local_bytes = self.local_bytes;
         Ok(source)
     }
@@ -235,6 +240,6 @@ impl Library {
 
     /// The number of groups that `count` items need, or `None` if that overflows.
     pub(crate) fn groups(&self, count: usize) -> Option<usize> {
-        Some(count.checked_mul(self.teams_per_item)?.div_ceil(self.seats.teams))
+        Some(count.checked_mul(self.teams_per_item)?.div_ceil(self.group_shape.teams))
     }
 }

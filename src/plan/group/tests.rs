@@ -25,15 +25,15 @@ fn every_size_fits_every_device() {
     {
         let library = gemm(DType::C32, n).library(&device).unwrap();
         assert!(library.local_bytes <= device.limits.local_memory, "{n}");
-        assert!(library.seats.group_size() <= device.limits.max_group_size, "{n}");
+        assert!(library.group_shape.group_size() <= device.limits.max_group_size, "{n}");
     }
 }
 
 #[test]
 fn a_policy_sets_the_team_size_or_names_the_widths_that_there_are() {
     let with = |policy| Specification { policy, ..gemm(DType::F32, 4) };
-    assert_eq!(with(Policy::Auto).library(&amd()).unwrap().seats.team_size, 4);
-    assert_eq!(with(Policy::Subgroup64).library(&amd()).unwrap().seats.team_size, 64);
+    assert_eq!(with(Policy::Auto).library(&amd()).unwrap().group_shape.team_size, 4);
+    assert_eq!(with(Policy::Subgroup64).library(&amd()).unwrap().group_shape.team_size, 64);
     let lacking = Error::SubgroupWidth { requested: 32, available: vec![64] };
     assert_eq!(with(Policy::Subgroup32).library(&amd()).unwrap_err(), lacking);
 }

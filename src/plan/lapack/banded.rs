@@ -6,7 +6,7 @@ use super::block::Block;
 use super::choose;
 use super::lower::Lowering;
 use super::task::{Band, Routine, Task};
-use super::teams::{Holding, Teams};
+use super::teams::{Placement, Teams};
 use crate::DeviceKind;
 use crate::plan::Hardware;
 use crate::plan::hardware::{LOCKSTEP, largest_group};
@@ -14,7 +14,7 @@ use crate::plan::hardware::{LOCKSTEP, largest_group};
 /// The sweeps whose rotations are applied to the vectors in one pass.
 pub(super) const SWEEPS: usize = 16;
 /// The steps of that pass whose operands are fetched together, and the reals that describe each.
-pub(super) const STRETCH: usize = 8;
+pub(super) const STEPS_PER_LOAD: usize = 8;
 pub(super) const STEP_REALS: usize = 2 * SWEEPS;
 /// The rows of the vectors to each work-item. Small teams leave registers for many matrices.
 const ROWS_TO_ROTATE: usize = 4;
@@ -34,13 +34,13 @@ impl Lowering<'_> {
             _ => (Band::Bidiagonal, 2),
         };
         let [reflectors, band] =
-            [[m, n], [n, BAND_COLS]].map(|shape| self.placed(Block::room(dtype, shape)));
+            [[m, n], [n, BAND_COLS]].map(|shape| self.placed(Block::scratch(dtype, shape)));
         let reduce = Task::on(Routine::Reduce(kind), task.a, reflectors);
         self.add(Task { c: Some(band), list: task.list, ..reduce });
 
         let (u, v) = (task.vectors(), task.c);
-        let notes = (n + SWEEPS + STRETCH) * STEP_REALS;
-        let scratch = Some(Block::room(dtype.real(), [notes, sides]));
+        let notes = (n + SWEEPS + STEPS_PER_LOAD) * STEP_REALS;
+        let scratch = Some(Block::scratch(dtype.real(), [notes, sides]));
         let sweeps = Task { routine: Routine::Sweeps(kind), a: band, b: u, scratch, ..task };
         self.launch(sweeps, sweeping_teams(&task, self.device), 1);
 
@@ -68,6 +68,7 @@ fn sweeping_teams(task: &Task, device: &Hardware) -> Teams {
         DeviceKind::Cpu => 1,
         _ => wanted.min(largest_group(&device.limits)),
     };
-    let holding = if choose::has_exact_size(task) { Holding::Memory } else { Holding::Generic };
-    Teams { grid: [size, 1], to_a_group: 1, holding, is_staged: false, panel: None }
+    let placement =
+        if choose::has_exact_size(task) { Placement::Memory } else { Placement::Generic };
+    Teams { grid: [size, 1], per_group: 1, placement, is_staged: false, panel: None }
 }

@@ -10,18 +10,18 @@ use crate::view::Axis;
 
 /// Where a block's matrices are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Home {
+pub(super) enum Storage {
     /// One of a call's operands, or its status.
     Operand(usize),
     /// A temporary in the workspace, after earlier ones that take this many bytes per item.
     Workspace(usize),
     /// Scratch that only one kernel uses. It has no place yet, because a staged kernel keeps it in local memory.
-    Room,
+    Scratch,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Block {
-    pub(super) home: Home,
+    pub(super) home: Storage,
     pub(super) form: Form,
     /// The offset of the block from the start of the item's whole matrix, in elements.
     pub(super) offset: isize,
@@ -29,7 +29,7 @@ pub(super) struct Block {
 
 impl Block {
     /// Dense column-major scratch, with each item aligned to a packet.
-    pub(super) fn room(dtype: DType, [rows, cols]: [usize; 2]) -> Self {
+    pub(super) fn scratch(dtype: DType, [rows, cols]: [usize; 2]) -> Self {
         let packet = PACKET_BYTES / dtype.size();
         let form = Form {
             dtype,
@@ -38,7 +38,7 @@ impl Block {
             item_stride: (rows * cols).next_multiple_of(packet) as isize,
             alignment: packet,
         };
-        Self { home: Home::Room, form, offset: 0 }
+        Self { home: Storage::Scratch, form, offset: 0 }
     }
 
     pub(super) fn shape(&self) -> [usize; 2] {

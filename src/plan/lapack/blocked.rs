@@ -50,8 +50,8 @@ impl Lowering<'_> {
             }
             // Solving X·A = I bounds the same residual as LAPACK's inverse does.
             _ => {
-                let copy = self.placed(Block::room(dtype, a.shape()));
-                let list = Some(self.placed(Block::room(DType::I32, [a.rows(), 1])));
+                let copy = self.placed(Block::scratch(dtype, a.shape()));
+                let list = Some(self.placed(Block::scratch(DType::I32, [a.rows(), 1])));
                 let factor = Task { list, ..Task::new(Routine::Lu, copy) };
                 let (routine, status) = (Routine::Solve(Factors::TransposedLu), task.status);
                 self.add(Task::copy(a, None, copy));
@@ -183,7 +183,7 @@ impl Lowering<'_> {
     fn rooms_to_reflect(&mut self, c: Block) -> [Block; 4] {
         let [m, n] = c.shape();
         [[m, BLOCK], [m, BLOCK], [BLOCK; 2], [BLOCK, n]]
-            .map(|shape| self.placed(Block::room(c.form.dtype, shape)))
+            .map(|shape| self.placed(Block::scratch(c.form.dtype, shape)))
     }
 
     /// With the reflectors V and Y = V·conj(tau), Q·C is C − V·S⁻¹·Yᴴ·C, where S is the upper triangle of

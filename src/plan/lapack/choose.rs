@@ -6,9 +6,9 @@ use std::ops::RangeInclusive;
 use itertools::iproduct;
 
 use super::cost;
-use super::rooms::{Padding, Rooms};
+use super::local_layout::{LocalLayout, Padding};
 use super::task::{Routine, Task};
-use super::teams::{Holding, Teams};
+use super::teams::{Placement, Teams};
 use crate::plan::Hardware;
 use crate::plan::Path;
 use crate::plan::hardware::{LOCKSTEP, largest_group, local_memory_per_unit};
@@ -94,10 +94,10 @@ pub(super) fn ways(given: &Task, device: &Hardware) -> Vec<Way> {
         exact(task, device).map(|teams| (cost::of(given, &teams, device), teams)).collect();
     costed.sort_by(|a, b| a.0.total_cmp(&b.0));
     // On a GPU, blocks in registers beat a whole matrix in local memory, and a factor that each step reads afar.
-    let leads = |teams: &Teams| match teams.holding {
+    let leads = |teams: &Teams| match teams.placement {
         _ if device.kind == DeviceKind::Cpu => true,
         _ if task.is_spectral() => order <= BLOCK || hides_the_chase(task, teams, &device.limits),
-        holding => holding == Holding::Registers && (teams.is_staged || !is_solve),
+        placement => placement == Placement::Registers && (teams.is_staged || !is_solve),
     };
     let leading = costed.iter().take_while(|(_, teams)| !prefers_parts && leads(teams)).count();
     let all = costed.into_iter().map(|(_, teams)| teams).chain([generic(task, device)]);
@@ -131,8 +131,8 @@ fn gains_from_blocks(task: &Task) -> bool {
 
 /// Whether enough of a spectrum's matrices fit in local memory for some to work while others wait for a sweep.
 fn hides_the_chase(task: &Task, teams: &Teams, limits: &Limits) -> bool {
-    let bytes = Rooms::new(task, teams, limits, Padding::None).bytes;
-    teams.is_staged && local_memory_per_unit(limits) / bytes * teams.to_a_group > FEW_RESIDENT
+    let bytes = LocalLayout::new(task, teams, limits, Padding::None).bytes;
+    teams.is_staged && local_memory_per_unit(limits) / bytes * teams.per_group > FEW_RESIDENT
 }
 
 /// Whether A is small enough for kernels of its own.
@@ -152,13 +152,13 @@ pub(super) fn generic(task: &Task, device: &Hardware) -> Teams {
     let most = largest_group(&device.limits);
     let size = most.min(wanted);
     let down = size.min(if has_shuffles { LOCKSTEP } else { 8 });
-    let to_a_group =
+    let per_group =
         if size == 1 && device.kind != DeviceKind::Cpu { most.min(LOCKSTEP) } else { 1 };
     let panel = (task.has_panels() && task.sides() > PANELS[0]).then_some(PANELS[0]);
     Teams {
         grid: [down, size / down],
-        to_a_group,
-        holding: Holding::Generic,
+        per_group,
+        placement: Placement::Generic,
         is_staged: false,
         panel,
     }
@@ -174,8 +174,8 @@ fn exact<'a>(task: &'a Task, device: &'a Hardware) -> impl Iterator<Item = Teams
     let panels: Vec<_> = is_whole.then_some(None).into_iter().chain(panels.map(Some)).collect();
     let holdings = match task.routine {
         _ if !has_kernel => &[][..],
-        _ if task.is_spectral() => &[Holding::Memory],
-        _ => &[Holding::Lanes, Holding::Registers, Holding::Memory],
+        _ if task.is_spectral() => &[Placement::Memory],
+        _ => &[Placement::Lanes, Placement::Registers, Placement::Memory],
     };
     // A CPU gains nothing from teams, and PoCL miscompiles some loops around their barriers.
     let largest = if device.kind == DeviceKind::Cpu { 1 } else { LARGEST_TEAM };
@@ -184,8 +184,8 @@ fn exact<'a>(task: &'a Task, device: &'a Hardware) -> impl Iterator<Item = Teams
     };
     let [rows, cols] = task.held();
     let all = iproduct!(holdings, panels, sides(rows), sides(cols), [true, false]);
-    all.filter_map(move |(&holding, panel, down, across, is_staged)| {
-        let teams = Teams { grid: [down, across], to_a_group: 1, holding, is_staged, panel };
+    all.filter_map(move |(&placement, panel, down, across, is_staged)| {
+        let teams = Teams { grid: [down, across], per_group: 1, placement, is_staged, panel };
         grouped(task, teams, device).filter(|teams| is_sensible(task, teams, device))
     })
 }
@@ -201,19 +201,17 @@ fn grouped(task: &Task, teams: Teams, device: &Hardware) -> Option<Teams> {
     };
     let fits = |teams: &Teams| {
         teams.group_size() <= limits.max_group_size.min(LARGEST_TEAM)
-            && Rooms::new(&share, teams, limits, Padding::None).bytes <= limits.local_memory
+            && LocalLayout::new(&share, teams, limits, Padding::None).bytes <= limits.local_memory
     };
-    (0..=wanted.ilog2())
-        .map(|halvings| Teams { to_a_group: wanted >> halvings, ..teams })
-        .find(fits)
+    (0..=wanted.ilog2()).map(|halvings| Teams { per_group: wanted >> halvings, ..teams }).find(fits)
 }
 
 fn is_sensible(task: &Task, teams: &Teams, device: &Hardware) -> bool {
     let (size, is_cpu, [down, across]) =
         (teams.size(), device.kind == DeviceKind::Cpu, teams.tile(task));
     let fills_subgroup = teams.group_size() >= LOCKSTEP.min(device.limits.max_group_size);
-    match (teams.holding, is_cpu) {
-        (Holding::Lanes, _) => {
+    match (teams.placement, is_cpu) {
+        (Placement::Lanes, _) => {
             let is_real_solve =
                 matches!(task.routine, Routine::Solve(_)) && !task.dtype().is_complex();
             is_cpu
@@ -221,14 +219,14 @@ fn is_sensible(task: &Task, teams: &Teams, device: &Hardware) -> bool {
                 && !teams.is_staged
                 && LANES.contains(&teams.share(task).sides())
         }
-        (Holding::Registers, true) => !teams.is_staged && down * across <= MAX_HELD_ON_CPU,
-        (Holding::Registers, false) => {
+        (Placement::Registers, true) => !teams.is_staged && down * across <= MAX_HELD_ON_CPU,
+        (Placement::Registers, false) => {
             // NVIDIA's OpenCL runs a QR with a whole column to each work-item at under half the speed.
             let has_long_columns = teams.grid[0] == 1 && size > 1 && down > SHORT_COLUMN;
             fills_subgroup
                 && !(task.routine == Routine::Qr && has_long_columns)
                 && (teams.is_staged || size >= LOCKSTEP || task.a.is_interleaved())
-                && cost::fits_registers(task, teams)
+                && cost::fits_registers(task, teams, device)
         }
         (_, true) => teams.is_staged == task.is_spectral(),
         (_, false) => {

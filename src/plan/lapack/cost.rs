@@ -4,11 +4,11 @@
 //! Whichever of those four takes longest sets the time.
 
 use super::block::Block;
-use super::rooms::{Padding, Rooms};
+use super::local_layout::{LocalLayout, Padding};
 use super::task::{Factors, Routine, Task};
-use super::teams::{Holding, Teams};
+use super::teams::{Placement, Teams};
 use crate::plan::Hardware;
-use crate::plan::hardware::{Footprint, REGISTERS};
+use crate::plan::hardware::Footprint;
 use crate::plan::search::{bottleneck, weights};
 use crate::{DeviceKind, Limits};
 
@@ -172,26 +172,26 @@ pub(super) fn resident_groups(
 }
 
 /// Whether the tile fits in a work-item's registers, and its unrolled code is short enough to compile quickly.
-pub(super) fn fits_registers(task: &Task, teams: &Teams) -> bool {
+pub(super) fn fits_registers(task: &Task, teams: &Teams, device: &Hardware) -> bool {
     let [down, across] = teams.tile(task);
     let unrolled = match task.routine {
         _ if task.holds_sides() => down,
         Routine::Cholesky | Routine::Lu if task.b.is_some() => down.max(across),
         _ => across,
     };
-    registers(task, teams) <= MAX_REGISTERS.min(REGISTERS / teams.group_size())
+    registers(task, teams) <= MAX_REGISTERS.min(device.register_budget(teams.group_size()))
         && unrolled * down * across * if task.dtype().is_complex() { 2 } else { 1 } <= MAX_UNROLLED
 }
 
 /// The cost by which candidates are ranked. Lower is better.
 pub(super) fn of(task: &Task, teams: &Teams, device: &Hardware) -> f64 {
     let panels = teams.panel.map_or(1, |panel| task.sides().div_ceil(panel)) as f64;
-    match teams.holding {
-        Holding::Lanes => 0.0,
-        holding if device.kind == DeviceKind::Cpu => {
-            panels * (1.0 + f64::from(holding == Holding::Memory))
+    match teams.placement {
+        Placement::Lanes => 0.0,
+        placement if device.kind == DeviceKind::Cpu => {
+            panels * (1.0 + f64::from(placement == Placement::Memory))
         }
-        Holding::Registers => {
+        Placement::Registers => {
             panels * in_registers(&teams.share(task), teams, device, &Weights::FITTED)
         }
         _ => IN_MEMORY_PENALTY * (1.0 + in_memory(task, teams, &device.limits)),
@@ -287,8 +287,8 @@ fn in_registers(given: &Task, teams: &Teams, device: &Hardware, weights: &Weight
         + weights.step_latency * steps.len() as f64
         + if teams.is_staged { 0.0 } else { weights.global_latency * global_loads }
         + per_barrier * total(|step| step.barriers);
-    let local_bytes = Rooms::new(task, teams, &device.limits, Padding::None).bytes;
-    let resident = resident_groups(task, teams, local_bytes, device, weights) * teams.to_a_group;
+    let local_bytes = LocalLayout::new(task, teams, &device.limits, Padding::None).bytes;
+    let resident = resident_groups(task, teams, local_bytes, device, weights) * teams.per_group;
     let fraction = if is_tiny_elimination(task, teams) { weights.tiny_lu_fraction } else { 1.0 };
     fraction * bottleneck([memory, issue, local, latency / resident as f64])
 }

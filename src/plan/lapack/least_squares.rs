@@ -19,11 +19,11 @@ impl Lowering<'_> {
         let (Some(b), is_wide) = (b, a.rows() < a.cols()) else { return };
         let tall = if is_wide { a.t() } else { a };
         let [long, short] = tall.shape();
-        let tau = self.placed(Block::room(a.form.dtype, [short, 1]));
+        let tau = self.placed(Block::scratch(a.form.dtype, [short, 1]));
         let solve = Task { status, ..Task::by_r(tall, is_wide, b) };
 
         // Huge matrices and right-hand sides are scaled down, and only the solution is scaled back.
-        let factors = self.placed(Block::room(a.form.dtype, [2, 1]));
+        let factors = self.placed(Block::scratch(a.form.dtype, [2, 1]));
         self.add(Task { list: Some(tau), ..Task::on(Routine::Qr, tall, factors.of_rows(0..1)) });
         self.scale_down(b.of_rows(0..a.rows()), Some(factors.of_rows(1..2)));
         if !is_wide {

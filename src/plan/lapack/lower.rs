@@ -2,7 +2,7 @@
 
 use manymat_device::Source;
 
-use super::block::{Block, Home};
+use super::block::{Block, Storage};
 use super::choose::{self, Way};
 use super::problem::Problem;
 use super::task::{Arrangement, Routine, Scalar, Task};
@@ -96,10 +96,10 @@ impl<'a> Lowering<'a> {
 
     /// `room`, given a place in the workspace unless it has one.
     pub(super) fn placed(&mut self, room: Block) -> Block {
-        if room.home != Home::Room {
+        if room.home != Storage::Scratch {
             return room;
         }
-        let home = Home::Workspace(self.item_bytes);
+        let home = Storage::Workspace(self.item_bytes);
         let bytes = room.form.item_stride.unsigned_abs().saturating_mul(room.form.dtype.size());
         self.item_bytes = self.item_bytes.saturating_add(bytes);
         Block { home, ..room }

@@ -7,11 +7,11 @@ mod choose;
 mod cost;
 mod failures;
 mod least_squares;
+mod local_layout;
 mod lower;
 pub(super) mod padded;
 mod problem;
 mod rescale;
-mod rooms;
 mod run;
 mod task;
 mod teams;
@@ -26,7 +26,7 @@ pub(crate) use problem::{Call, Problem};
 
 use self::lower::{Launch, Lowering, Step, Update};
 use self::run::{Turn, Workspace};
-use self::teams::Holding;
+use self::teams::Placement;
 use super::blas::Prepared;
 use super::fit::fitted;
 use super::{Implementation, Request};
@@ -90,7 +90,7 @@ impl Problem {
         let spills = |program: &Arc<Program>| {
             program.steps.iter().any(|step| match step {
                 Compiled::Launch(kernel, launch) => {
-                    launch.teams.holding == Holding::Registers && kernel.spills()
+                    launch.teams.placement == Placement::Registers && kernel.spills()
                 }
                 Compiled::Update(..) => false,
             })

@@ -26,5 +26,5 @@ pub(in crate::plan) fn source(
     let staged = stages.then(|| choose::staged(&task, device, |_| true)).flatten();
     let teams = staged.unwrap_or_else(|| choose::generic(&task, device));
     let spaces = IN_GLOBAL | if teams.is_staged { IN_LOCAL } else { 0 };
-    Ok((teams.source_of((entry, 0), spaces, &task, device), teams.to_a_group))
+    Ok((teams.source_of((entry, 0), spaces, &task, device), teams.per_group))
 }

@@ -5,7 +5,7 @@
 use super::block::Block;
 use super::lower::Lowering;
 use super::task::{Rescaling, Routine, Task};
-use super::teams::{Holding, Teams};
+use super::teams::{Placement, Teams};
 use crate::DeviceKind;
 use crate::plan::Hardware;
 use crate::plan::hardware::largest_group;
@@ -20,7 +20,7 @@ const TEAM_SIZES: [(usize, usize); 3] = [(1, 32), (8, 512), (32, 8192)];
 impl Lowering<'_> {
     /// Scales `a` down if it needs that. Its factor goes to `factor`, or else to a new block, and it gives that block.
     pub(super) fn scale_down(&mut self, a: Block, factor: Option<Block>) -> Block {
-        let factor = factor.unwrap_or_else(|| self.placed(Block::room(a.form.dtype, [1, 1])));
+        let factor = factor.unwrap_or_else(|| self.placed(Block::scratch(a.form.dtype, [1, 1])));
         self.rescale(Task::new(Routine::Rescale(Rescaling::Down), in_memory_order(a)), factor);
         factor
     }
@@ -52,8 +52,8 @@ fn teams(task: &Task, device: &Hardware) -> Teams {
     .map(|size| size.min(largest));
     Teams {
         grid: [size, 1],
-        to_a_group: group_size / size,
-        holding: Holding::Generic,
+        per_group: group_size / size,
+        placement: Placement::Generic,
         is_staged: false,
         panel: None,
     }

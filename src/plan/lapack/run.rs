@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use bytemuck::{Pod, Zeroable, bytes_of};
 use manymat_device::{Arg, Buffer, Kernel};
 
-use super::block::{Block, Home};
+use super::block::{Block, Storage};
 use super::lower::{Launch, Update};
 use super::problem::Call;
 use crate::plan::blas::ProductKernel;
@@ -64,15 +64,15 @@ impl<'a> Turn<'a> {
     /// The block's memory, if it has any, and where its first item is.
     fn find(&self, block: &Block) -> Option<(&'a Buffer, usize)> {
         let (memory, start) = match block.home {
-            Home::Operand(slot) => (
+            Storage::Operand(slot) => (
                 self.call.memory[slot]?,
                 self.call.offsets[slot].wrapping_add_signed(self.shifts[slot]),
             ),
-            Home::Workspace(before) => {
+            Storage::Workspace(before) => {
                 let Workspace { memory, reserved, items } = self.workspace?;
                 (memory, (reserved + before * items) / block.form.dtype.size())
             }
-            Home::Room => return None,
+            Storage::Scratch => return None,
         };
         Some((memory, start.wrapping_add_signed(block.offset)))
     }
@@ -86,7 +86,7 @@ impl<'a> Turn<'a> {
         let places = blocks.map(|block| block.and_then(|block| self.find(&block)));
         let along = |axis: &Axis<5>| {
             let stride = |block: Block| match block.home {
-                Home::Operand(slot) => axis.strides[slot],
+                Storage::Operand(slot) => axis.strides[slot],
                 _ => block.form.item_stride,
             };
             Axis { len: axis.len, strides: blocks.map(|block| block.map_or(0, stride)) }
@@ -98,7 +98,7 @@ impl<'a> Turn<'a> {
         let mut axes: Axes<6> = self.axes.iter().map(along).chain([across]).collect();
         axes.sort_by_key(|axis| std::cmp::Reverse(axis.len));
         let (items, outer, rest) = (axes[0], axes[1], &axes[2..]);
-        let groups = items.len.div_ceil(teams.to_a_group);
+        let groups = items.len.div_ceil(teams.per_group);
 
         let Some(any) = self.call.memory[0] else { return Ok(()) };
         let alpha = scalar_bytes(task.dtype(), task.alpha.value(self.alpha));

@@ -1,6 +1,6 @@
 //! What one launch of a kernel in `kernels/lapack/` can do, whatever the size.
 
-use super::block::{Block, Home};
+use super::block::{Block, Storage};
 use super::problem::{Form, Problem, STATUS};
 use crate::plan::source::Entry;
 use crate::problem::lapack::{B, C, Op, Solver, dependence_tolerance};
@@ -149,7 +149,7 @@ impl Task {
             b: None,
             c: None,
             list: None,
-            scratch: scratch_cols.map(|cols| Block::room(dtype, [n, cols])),
+            scratch: scratch_cols.map(|cols| Block::scratch(dtype, [n, cols])),
             status: None,
             is_lower: true,
             is_unit: false,
@@ -198,7 +198,7 @@ impl Task {
 
     /// The one task of a problem. For least squares, that is the factorisation.
     pub(super) fn of(problem: &Problem) -> Option<Self> {
-        let block = |slot, form| Block { home: Home::Operand(slot), form, offset: 0 };
+        let block = |slot, form| Block { home: Storage::Operand(slot), form, offset: 0 };
         let [a, b, c, list] =
             std::array::from_fn(|slot| problem.forms[slot].map(|form| block(slot, form)));
         let single = [Axis::new(1, 0); 2];
@@ -214,7 +214,7 @@ impl Task {
         let reporting = |routine, a| Self { status, ..plain(routine, a) };
         // The upper triangle of a Hermitian matrix is the lower one of its adjoint.
         let lower = |uplo| if uplo == Uplo::Lower { a } else { a.adjoint() };
-        let room = |like: Block| Block::room(problem.dtype, like.shape());
+        let room = |like: Block| Block::scratch(problem.dtype, like.shape());
         Some(match problem.solver {
             Solver::Trsm(Side::Left, uplo, diag) => {
                 Self { alpha: Scalar::Alpha, ..Self::triangular(a, uplo, diag, b?) }
@@ -235,7 +235,7 @@ impl Task {
             }
             Solver::Getrf | Solver::GetrfInto | Solver::Gesv => reporting(Routine::Lu, a),
             Solver::SolveInto => Self {
-                list: Some(Block::room(DType::I32, [a.rows(), 1])),
+                list: Some(Block::scratch(DType::I32, [a.rows(), 1])),
                 scratch: Some(room(a)),
                 ..reporting(Routine::Lu, a)
             },
@@ -382,7 +382,7 @@ impl Task {
 
     /// A spectrum's B, unless that is only room to work in.
     pub(super) fn vectors(&self) -> Option<Block> {
-        self.b.filter(|b| matches!(b.home, Home::Operand(_)))
+        self.b.filter(|b| matches!(b.home, Storage::Operand(_)))
     }
 
     pub(super) fn sides(&self) -> usize {
@@ -417,7 +417,7 @@ impl Task {
             Routine::TruncatedSvd(stages) => (entry!("truncated_svd"), stages as usize),
             Routine::Rescale(rescaling) => (entry!("rescale"), rescaling as usize),
             Routine::Determinant => (entry!("determinant"), 0),
-            Routine::Arrange(arrangement) => (entry!("arrange"), arrangement as usize),
+            Routine::Arrange(arrangement) => (entry!("auxiliary"), arrangement as usize),
         }
     }
 }

@@ -4,9 +4,9 @@ use std::fmt;
 
 use manymat_device::Source;
 
-use super::banded::{STRETCH, SWEEPS};
+use super::banded::{STEPS_PER_LOAD, SWEEPS};
 use super::cost::{self, Weights};
-use super::rooms::{self, Padding, Rooms};
+use super::local_layout::{self, LocalLayout, Padding};
 use super::task::{Routine, Task};
 use crate::plan::hardware::shuffle_width;
 use crate::plan::source::{Entry, define_teams};
@@ -16,7 +16,7 @@ use crate::{DeviceKind, Limits};
 
 /// Where a matrix is kept while a team works on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Holding {
+pub(super) enum Placement {
     Registers,
     /// A solve's right-hand sides are in the lanes of a CPU's SIMD vectors.
     Lanes,
@@ -30,8 +30,8 @@ pub(super) enum Holding {
 pub(super) struct Teams {
     /// The rows and columns of a team's grid of work-items.
     pub(super) grid: [usize; 2],
-    pub(super) to_a_group: usize,
-    pub(super) holding: Holding,
+    pub(super) per_group: usize,
+    pub(super) placement: Placement,
     /// Whether matrices are staged through local memory. If not, a team is either one work-item or the whole group.
     pub(super) is_staged: bool,
     /// The most columns of B that one team takes, if B is split into panels among several teams.
@@ -53,15 +53,15 @@ impl Teams {
     }
 
     pub(super) fn group_size(&self) -> usize {
-        self.size() * self.to_a_group
+        self.size() * self.per_group
     }
 
     pub(super) fn path(&self) -> Path {
-        match self.holding {
-            Holding::Generic => Path::Generic,
+        match self.placement {
+            Placement::Generic => Path::Generic,
             _ if self.size() == 1 => Path::Item,
-            Holding::Registers | Holding::Lanes => Path::RegisterTiled,
-            Holding::Memory => Path::Packed,
+            Placement::Registers | Placement::Lanes => Path::RegisterTiled,
+            Placement::Memory => Path::Packed,
         }
     }
 
@@ -100,7 +100,8 @@ impl Teams {
             _ => IN_GLOBAL,
         };
         let mut source = self.source_of(task.entry(), spaces, task, device);
-        source.local_bytes = source.local_bytes.max(rooms::occupancy_padding(task, self, device));
+        source.local_bytes =
+            source.local_bytes.max(local_layout::occupancy_padding(task, self, device));
         source
     }
 
@@ -113,24 +114,24 @@ impl Teams {
         device: &Hardware,
     ) -> Source {
         let limits = &device.limits;
-        let unrolls = match self.holding {
-            Holding::Registers => true,
-            Holding::Lanes => task.a.rows() <= MAX_UNROLLED_ROWS,
+        let unrolls = match self.placement {
+            Placement::Registers => true,
+            Placement::Lanes => task.a.rows() <= MAX_UNROLLED_ROWS,
             _ => device.kind != DeviceKind::Cpu,
         };
         let lanes =
-            if self.holding == Holding::Lanes { task.sides().next_power_of_two() } else { 0 };
+            if self.placement == Placement::Lanes { task.sides().next_power_of_two() } else { 0 };
         let mut source = entry.computing_in(task.dtype(), limits, self.group_size(), unrolls);
         define_teams(&mut source, limits, self.span(task, limits), task.dtype().real());
 
-        let padded = Rooms::new(task, self, limits, Padding::For(device));
+        let padded = LocalLayout::new(task, self, limits, Padding::For(device));
         let layout = match padded.bytes <= limits.local_memory {
             true => padded,
-            false => Rooms::new(task, self, limits, Padding::None),
+            false => LocalLayout::new(task, self, limits, Padding::None),
         };
         source.local_bytes = layout.bytes;
         let (is_exact, in_registers) =
-            (self.holding != Holding::Generic, self.holding == Holding::Registers);
+            (self.placement != Placement::Generic, self.placement == Placement::Registers);
         let is_tiny =
             is_exact && self.size() == 1 && task.a.rows() * task.a.cols() <= MAX_TINY_ELEMENTS;
         let known = |value: usize| if is_exact { value } else { 0 };
@@ -163,7 +164,7 @@ impl Teams {
         }
         if matches!(task.routine, Routine::Sweeps(_)) {
             source.define("", "SWEEPS", SWEEPS as i64);
-            source.define("", "STEPS_PER_LOAD", STRETCH as i64);
+            source.define("", "STEPS_PER_LOAD", STEPS_PER_LOAD as i64);
         }
         if matches!(task.routine, Routine::Reduce(_)) {
             let (cols, staged) = layout.trailing;
@@ -206,15 +207,15 @@ impl Teams {
 
 impl fmt::Display for Teams {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { grid: [down, across], to_a_group, .. } = self;
-        let place = match (self.holding, self.is_staged) {
-            (Holding::Registers, true) => "in registers, staged through local memory",
-            (Holding::Registers, false) => "in registers",
-            (Holding::Lanes, _) => "with the right-hand sides in SIMD lanes",
+        let Self { grid: [down, across], per_group, .. } = self;
+        let place = match (self.placement, self.is_staged) {
+            (Placement::Registers, true) => "in registers, staged through local memory",
+            (Placement::Registers, false) => "in registers",
+            (Placement::Lanes, _) => "with the right-hand sides in SIMD lanes",
             (_, true) => "in local memory",
             (_, false) => "in global memory",
         };
-        write!(f, "{to_a_group} teams of {down}×{across} per group, {place}")?;
+        write!(f, "{per_group} teams of {down}×{across} per group, {place}")?;
         self.panel.map_or(Ok(()), |panel| write!(f, ", {panel} columns per team"))
     }
 }

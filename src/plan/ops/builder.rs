@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use manymat_device::Source;
 
-use super::frame::Frame;
 use super::launch::{Argument, Launch};
+use super::space::IterSpace;
 use crate::plan::Hardware;
 use crate::plan::hardware::largest_group;
 pub(super) use crate::plan::search::distinct;
@@ -167,27 +167,27 @@ impl<'a> Builder<'a> {
         wanted.min(largest_group(&self.limits))
     }
 
-    /// `entry` for `frame`. Only shapes that are meant for a CPU unroll there.
+    /// `entry` for `space`. Only shapes that are meant for a CPU unroll there.
     pub(super) fn source(
         &self,
         entry: &Entry,
-        frame: &Frame,
+        space: &IterSpace,
         group_size: usize,
         suits_cpu: bool,
     ) -> Source {
-        entry.computing_in(frame.number, &self.limits, group_size, suits_cpu || !self.is_cpu())
+        entry.computing_in(space.number, &self.limits, group_size, suits_cpu || !self.is_cpu())
     }
 
-    /// Adds the launch of a kernel that takes just `frame`, and numbers its work below `indices`.
+    /// Adds the launch of a kernel that takes just `space`, and numbers its work below `indices`.
     pub(super) fn launch(
         &mut self,
         mut source: Source,
-        frame: &Frame,
+        space: &IterSpace,
         groups: usize,
         indices: usize,
     ) {
-        let arguments = frame.bind(&mut source, indices);
-        self.launch_with(source, groups, arguments, frame.real());
+        let arguments = space.bind(&mut source, indices);
+        self.launch_with(source, groups, arguments, space.real());
     }
 
     pub(super) fn launch_with(

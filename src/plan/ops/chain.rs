@@ -55,7 +55,10 @@ impl Stage {
 }
 
 /// `chain`, with `view` applied to each of its tensors.
-pub(super) fn reviewed(chain: &[Step], view: impl Fn(Place) -> Result<Place>) -> Result<Vec<Step>> {
+pub(super) fn map_tensors(
+    chain: &[Step],
+    view: impl Fn(Place) -> Result<Place>,
+) -> Result<Vec<Step>> {
     chain
         .iter()
         .map(|step| Ok(Step { tensor: step.tensor.map(&view).transpose()?, ..*step }))

@@ -1,8 +1,8 @@
 //! Operators whose addresses depend on indices in device memory: `ops/indexed.cl` and `ops/rope.cl`.
 
 use super::builder::Builder;
-use super::frame::{Edges, Frame, RUNS, Taken, real_between, real_for};
 use super::launch::Word;
+use super::space::{Edges, IterSpace, VECTORS, Width, real_between, real_for};
 use crate::Result;
 use crate::plan::Path;
 use crate::plan::source::Entry;
@@ -17,10 +17,10 @@ const OUT: usize = 0;
 const INPUT: usize = 1;
 
 /// Sorts and coalesces all axes but the last by the output's strides, and returns how many of them remain.
-fn arrange_before_last(frame: &mut Frame) -> usize {
-    let last = frame.axes.len() - 1;
-    frame.axes = [frame.in_memory_order(0..last, 0), vec![frame.axes[last]]].concat();
-    frame.axes.len() - 1
+fn arrange_before_last(space: &mut IterSpace) -> usize {
+    let last = space.axes.len() - 1;
+    space.axes = [space.in_memory_order(0..last, 0), vec![space.axes[last]]].concat();
+    space.axes.len() - 1
 }
 
 impl Builder<'_> {
@@ -35,20 +35,20 @@ impl Builder<'_> {
         let own = Vec::from_iter(0..rank);
         let of_source = Vec::from_iter((0..op.axis).chain([rank]).chain(index_axes.end..rank));
         let of_indices = Vec::from_iter((0..op.batch_axes).chain(index_axes));
-        let mut frame =
-            Frame::over(&lens, real_between(source.dtype, out.dtype), [0, 1].map(Word::Fixed));
-        frame.add(Some(out), true, RUNS, &own);
-        frame.add(Some(source), false, RUNS, &of_source);
-        frame.add(Some(stage[op.indices]), false, Taken::PerVector, &of_indices);
-        frame.write(stage.outputs.get(1).copied(), Taken::Singly);
-        frame.then(&stage.chain(), RUNS, &own);
-        self.indexed(frame, INPUT)
+        let mut space =
+            IterSpace::over(&lens, real_between(source.dtype, out.dtype), [0, 1].map(Word::Fixed));
+        space.add(Some(out), true, VECTORS, &own);
+        space.add(Some(source), false, VECTORS, &of_source);
+        space.add(Some(stage[op.indices]), false, Width::PerVector, &of_indices);
+        space.write(stage.outputs.get(1).copied(), Width::Scalar);
+        space.then(&stage.chain(), VECTORS, &own);
+        self.indexed(space, INPUT)
     }
 
-    fn indexed(&mut self, mut frame: Frame, operand: usize) -> Result<()> {
-        let axes = arrange_before_last(&mut frame);
+    fn indexed(&mut self, mut space: IterSpace, operand: usize) -> Result<()> {
+        let axes = arrange_before_last(&mut space);
         // The index is applied after the misalignment has been computed, so rows cannot be peeled.
-        self.launch_elementwise(&INDEXED, &mut frame, (axes, Edges::Exact), ("INDEXED", operand))
+        self.launch_elementwise(&INDEXED, &mut space, (axes, Edges::Exact), ("INDEXED", operand))
     }
 
     pub(super) fn kv_append(&mut self, stage: &Stage, op: KvAppend) -> Result<()> {
@@ -60,13 +60,13 @@ impl Builder<'_> {
             let (lens, own) =
                 ([&new.shape()[..], &[cache.back(2).len]].concat(), Vec::from_iter(0..rank));
             let scalars = [Word::Integer(op.positions.start), Word::Fixed(new.back(2).len as i64)];
-            let mut frame = Frame::over(&lens, real_for(new.dtype), scalars);
-            frame.add(Some(cache), true, RUNS, &own);
-            frame.axes[rank].strides[OUT] = frame.axes[rank - 2].strides[OUT];
-            frame.add(Some(new), false, RUNS, &own);
-            frame.add(op.positions.spread(stage, id)?, false, Taken::PerVector, &own);
-            frame.write(stage.outputs.get(2).copied(), Taken::Singly);
-            self.indexed(frame, OUT)?;
+            let mut space = IterSpace::over(&lens, real_for(new.dtype), scalars);
+            space.add(Some(cache), true, VECTORS, &own);
+            space.axes[rank].strides[OUT] = space.axes[rank - 2].strides[OUT];
+            space.add(Some(new), false, VECTORS, &own);
+            space.add(op.positions.broadcast(stage, id)?, false, Width::PerVector, &own);
+            space.write(stage.outputs.get(2).copied(), Width::Scalar);
+            self.indexed(space, OUT)?;
         }
         Ok(())
     }
@@ -87,28 +87,30 @@ impl Builder<'_> {
         };
         let lens =
             [&half(x, 0).shape()[..], &[tables[0].map_or(1, |table| table.back(2).len)]].concat();
-        let mut frame =
-            Frame::over(&lens, real_for(x.dtype), [Word::Integer(op.positions.start), ratio]);
+        let mut space =
+            IterSpace::over(&lens, real_for(x.dtype), [Word::Integer(op.positions.start), ratio]);
         let own = Vec::from_iter(0..rank);
         for (place, is_written, second) in
             [(out, true, 0), (out, true, 1), (x, false, 0), (x, false, 1)]
         {
-            frame.add(Some(half(place, second)), is_written, RUNS, &own);
+            space.add(Some(half(place, second)), is_written, VECTORS, &own);
         }
-        frame.add_counter([(rank - 1, 1)], Taken::Singly);
-        frame.add_counter([(rank - 2, isize::from(!op.positions.is_per_token))], Taken::PerVector);
-        frame.add(op.positions.spread(stage, op.x)?, false, Taken::PerVector, &own);
-        tables.into_iter().for_each(|table| _ = frame.add(table, false, RUNS, &[rank, rank - 1]));
-        frame.write(stage.outputs.get(1).copied(), Taken::Singly);
-        let axes = arrange_before_last(&mut frame);
-        frame.vectorize(Edges::Exact);
+        space.add_counter([(rank - 1, 1)], Width::Scalar);
+        space.add_counter([(rank - 2, isize::from(!op.positions.is_per_token))], Width::PerVector);
+        space.add(op.positions.broadcast(stage, op.x)?, false, Width::PerVector, &own);
+        tables
+            .into_iter()
+            .for_each(|table| _ = space.add(table, false, VECTORS, &[rank, rank - 1]));
+        space.write(stage.outputs.get(1).copied(), Width::Scalar);
+        let axes = arrange_before_last(&mut space);
+        space.vectorize(Edges::Exact);
 
         let group_size = self.group_size(128);
-        let tiles = format!("{} pairs per work-item, groups of {group_size}", frame.vec_len);
+        let tiles = format!("{} pairs per work-item, groups of {group_size}", space.vec_len);
         self.choose([(Path::Elementwise, tiles)])?;
-        let source = self.source(&ROPE, &frame, group_size, true);
-        let groups = frame.vectors(axes).div_ceil(group_size);
-        self.launch(source, &frame, groups, Axis::count(&frame.axes[..axes]));
+        let source = self.source(&ROPE, &space, group_size, true);
+        let groups = space.vectors(axes).div_ceil(group_size);
+        self.launch(source, &space, groups, Axis::count(&space.axes[..axes]));
         Ok(())
     }
 }

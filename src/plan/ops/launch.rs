@@ -1,7 +1,7 @@
 //! A launch whose buffers and scalars are filled in by each call.
 
 use arrayvec::ArrayVec;
-use manymat_device::{Arg, Boxes, Kernel, Source};
+use manymat_device::{Arg, Kernel, Source, TmaLayout};
 
 use crate::plan::schedule::launch;
 use crate::problem::ops::{Bindings, ScalarId, Slot};
@@ -34,7 +34,7 @@ pub(super) enum Argument {
     Read(Slot),
     Write(Slot),
     /// For bulk copies, the matrices at an offset from the slot's base.
-    Map(Slot, usize, Boxes),
+    Map(Slot, usize, TmaLayout),
 }
 
 pub(super) struct Launch {

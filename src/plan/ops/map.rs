@@ -6,8 +6,8 @@ use itertools::iproduct;
 
 use super::builder::{Builder, define, distinct};
 use super::chain::Step;
-use super::frame::{Edges, Frame, RUNS, Taken, idle_axis, real_between, real_for};
 use super::launch::Word;
+use super::space::{Edges, IterSpace, VECTORS, Width, broadcast_axis, real_between, real_for};
 use crate::plan::Path;
 use crate::plan::source::Entry;
 use crate::problem::ops::{Binary, Combine, Dropout, Iota, Place, Select, Stage};
@@ -51,12 +51,12 @@ impl Builder<'_> {
     pub(super) fn launch_elementwise(
         &mut self,
         entry: &Entry,
-        frame: &mut Frame,
+        space: &mut IterSpace,
         (axes, edges): (usize, Edges),
         constant: (&'static str, usize),
     ) -> Result<()> {
-        frame.vectorize(edges);
-        let (vec_len, widest) = (frame.vec_len, frame.element_bytes(0).max(frame.element_bytes(1)));
+        space.vectorize(edges);
+        let (vec_len, widest) = (space.vec_len, space.element_bytes(0).max(space.element_bytes(1)));
         let usual = (BYTES_IN_FLIGHT / (vec_len * widest)).min(8);
         let options = iproduct!([256, 128, 512], [usual, (2 * usual).min(8), usual / 2]);
         let options = options.map(|(group, iterations)| Tiling {
@@ -66,21 +66,21 @@ impl Builder<'_> {
         });
         let options = distinct(options).into_iter().map(|tiling| (Path::Elementwise, tiling));
         let Tiling { group_size, iterations, .. } = self.choose(options)?;
-        let mut source = self.source(entry, frame, group_size, true);
+        let mut source = self.source(entry, space, group_size, true);
         define(&mut source, [constant, ("ITERATIONS", iterations)]);
-        let vectors = frame.vectors(axes);
-        self.launch(source, frame, vectors.div_ceil(group_size * iterations), vectors * vec_len);
+        let vectors = space.vectors(axes);
+        self.launch(source, space, vectors.div_ceil(group_size * iterations), vectors * vec_len);
         Ok(())
     }
 
     /// Launches `ops/map.cl`, whose operands `space` already has.
-    fn map(&mut self, operation: usize, mut frame: Frame, chain: &[Step]) -> Result<()> {
-        frame.then(chain, RUNS, &frame.all_axes());
-        frame.axes = frame.in_memory_order(frame.all_axes(), 0);
-        let axes = frame.axes.len();
+    fn map(&mut self, operation: usize, mut space: IterSpace, chain: &[Step]) -> Result<()> {
+        space.then(chain, VECTORS, &space.all_axes());
+        space.axes = space.in_memory_order(space.all_axes(), 0);
+        let axes = space.axes.len();
         self.launch_elementwise(
             &MAP,
-            &mut frame,
+            &mut space,
             (axes, Edges::of_row(axes)),
             ("OPERATION", operation),
         )
@@ -92,12 +92,12 @@ impl Builder<'_> {
         if out.layout.is_empty() {
             return Ok(());
         }
-        let mut frame = operands(out, x.into(), []);
-        frame.number = real_between(x.dtype, out.dtype);
-        let mut transposing = frame.clone();
-        transposing.add_counter([], Taken::Singly);
-        transposing.add_counter([], Taken::Singly);
-        transposing.then(chain, RUNS, &transposing.all_axes());
+        let mut space = operands(out, x.into(), []);
+        space.number = real_between(x.dtype, out.dtype);
+        let mut transposing = space.clone();
+        transposing.add_counter([], Width::Scalar);
+        transposing.add_counter([], Width::Scalar);
+        transposing.then(chain, VECTORS, &transposing.all_axes());
         transposing.axes = transposing.in_memory_order(transposing.all_axes(), 0);
         let side = transposing.max_vec_len(MAX_MICRO_TILE);
         match transposing.axes.iter().position(|axis| axis.strides[1] == 1 && axis.len >= side) {
@@ -106,13 +106,13 @@ impl Builder<'_> {
             {
                 self.transpose(transposing, across, side)
             }
-            _ => self.map(CAST, with_others(frame, [None; 2]), chain),
+            _ => self.map(CAST, with_others(space, [None; 2]), chain),
         }
     }
 
-    fn transpose(&mut self, mut frame: Frame, across: usize, side: usize) -> Result<()> {
-        let across = frame.axes.remove(across);
-        let micro_tiles = [frame.axes[0].len, across.len].map(|len| len.div_ceil(side));
+    fn transpose(&mut self, mut space: IterSpace, across: usize, side: usize) -> Result<()> {
+        let across = space.axes.remove(across);
+        let micro_tiles = [space.axes[0].len, across.len].map(|len| len.div_ceil(side));
         let options =
             [(256, 8), (256, 16), (128, 8), (512, 16), (256, 4), (64, 8)].map(|(group, along)| {
                 let group_size = self.group_size(group);
@@ -127,17 +127,17 @@ impl Builder<'_> {
             distinct(options).into_iter().map(|micro_tiles| (Path::Elementwise, micro_tiles));
         let TransposeTiling { group_size, tile, .. } = self.choose(options)?;
         let tiles = [0, 1].map(|axis| {
-            let mut counted = idle_axis(micro_tiles[axis].div_ceil(tile[axis]));
+            let mut counted = broadcast_axis(micro_tiles[axis].div_ceil(tile[axis]));
             counted.strides[2 + axis] = 1;
             counted
         });
-        frame.axes.splice(1..1, [across, tiles[0], tiles[1]]);
-        frame.set_width(1, Taken::Vector(1));
-        frame.set_vec_len(side);
-        let mut source = self.source(&TRANSPOSE, &frame, group_size, true);
+        space.axes.splice(1..1, [across, tiles[0], tiles[1]]);
+        space.set_width(1, Width::Vector(1));
+        space.set_vec_len(side);
+        let mut source = self.source(&TRANSPOSE, &space, group_size, true);
         define(&mut source, [("TILE_WIDTH", tile[0]), ("TILE_HEIGHT", tile[1])]);
-        let tiles = Axis::count(&frame.axes[2..]);
-        self.launch(source, &frame, tiles.div_ceil(group_size / (tile[0] * tile[1])), tiles);
+        let tiles = Axis::count(&space.axes[2..]);
+        self.launch(source, &space, tiles.div_ceil(group_size / (tile[0] * tile[1])), tiles);
         Ok(())
     }
 
@@ -150,54 +150,54 @@ impl Builder<'_> {
             Combine::Compare(comparison) => EQUAL + comparison as usize,
         };
         let word = if stage[op.input].dtype.is_integer() { Word::Integer } else { Word::Real };
-        let frame = operands(stage.outputs[0], stage[op.input].into(), [word(op.alpha)]);
-        self.map(operation, with_others(frame, [stage[op.other].into(), None]), &stage.chain())
+        let space = operands(stage.outputs[0], stage[op.input].into(), [word(op.alpha)]);
+        self.map(operation, with_others(space, [stage[op.other].into(), None]), &stage.chain())
     }
 
     pub(super) fn select(&mut self, stage: &Stage, op: Select) -> Result<()> {
-        let frame = operands(stage.outputs[0], stage[op.input].into(), []);
+        let space = operands(stage.outputs[0], stage[op.input].into(), []);
         let others = [op.condition, op.other].map(|id| Some(stage[id]));
-        self.map(SELECT, with_others(frame, others), &stage.chain())
+        self.map(SELECT, with_others(space, others), &stage.chain())
     }
 
     pub(super) fn iota(&mut self, stage: &Stage, op: Iota) -> Result<()> {
         let word = if op.dtype.is_integer() { Word::Integer } else { Word::Real };
-        let mut frame = operands(stage.outputs[0], None, [op.start, op.step].map(word));
-        frame.number = real_for(op.dtype);
-        self.map(IOTA, with_index(frame, &[op.len])?, &stage.chain())
+        let mut space = operands(stage.outputs[0], None, [op.start, op.step].map(word));
+        space.number = real_for(op.dtype);
+        self.map(IOTA, with_index(space, &[op.len])?, &stage.chain())
     }
 
     pub(super) fn dropout(&mut self, stage: &Stage, op: Dropout) -> Result<()> {
         let [threshold, seed, stream] = [op.threshold, op.seed, op.stream].map(Word::Integer);
         let scalars = [Word::Real(op.scale), threshold, seed, stream];
-        let frame = operands(stage.outputs[0], stage[op.x].into(), scalars);
-        let frame = match op.mask {
-            Some(mask) => with_others(frame, [stage[mask].into(), None]),
-            None => with_index(frame, &stage[op.x].shape())?,
+        let space = operands(stage.outputs[0], stage[op.x].into(), scalars);
+        let space = match op.mask {
+            Some(mask) => with_others(space, [stage[mask].into(), None]),
+            None => with_index(space, &stage[op.x].shape())?,
         };
-        self.map(DROPOUT, frame, &stage.chain())
+        self.map(DROPOUT, space, &stage.chain())
     }
 }
 
 /// An iteration space with the output, the input and up to four scalars.
-fn operands<const N: usize>(out: Place, input: Option<Place>, scalars: [Word; N]) -> Frame {
+fn operands<const N: usize>(out: Place, input: Option<Place>, scalars: [Word; N]) -> IterSpace {
     let scalars = scalars.into_iter().chain([Word::Fixed(0); 4]).take(4);
-    let mut frame = Frame::over(&out.shape(), real_for(input.unwrap_or(out).dtype), scalars);
-    frame.write(out, RUNS);
-    frame.read(input, RUNS);
-    frame
+    let mut space = IterSpace::over(&out.shape(), real_for(input.unwrap_or(out).dtype), scalars);
+    space.write(out, VECTORS);
+    space.read(input, VECTORS);
+    space
 }
 
-fn with_others(mut frame: Frame, others: [Option<Place>; 2]) -> Frame {
-    others.into_iter().for_each(|other| _ = frame.read(other, RUNS));
-    frame
+fn with_others(mut space: IterSpace, others: [Option<Place>; 2]) -> IterSpace {
+    others.into_iter().for_each(|other| _ = space.read(other, VECTORS));
+    space
 }
 
 /// Adds each element's row-major index as the kernel's `OTHER` operand.
-fn with_index(mut frame: Frame, shape: &[usize]) -> Result<Frame> {
-    frame.add_counter(Layout::row_major(shape)?.strides().into_iter().enumerate(), Taken::Singly);
-    frame.read(None, RUNS);
-    Ok(frame)
+fn with_index(mut space: IterSpace, shape: &[usize]) -> Result<IterSpace> {
+    space.add_counter(Layout::row_major(shape)?.strides().into_iter().enumerate(), Width::Scalar);
+    space.read(None, VECTORS);
+    Ok(space)
 }
 
 impl fmt::Display for Tiling {

@@ -4,11 +4,11 @@ use std::fmt;
 use std::rc::Rc;
 
 use super::builder::{Builder, define};
-use super::chain::{Step, reviewed};
-use super::frame::{Frame, FrameAxis, RUNS, Taken, idle_axis, number_for, real_for};
+use super::chain::{Step, map_tensors};
 use super::launch::{Argument, Word};
-use super::reduce::{Fold, Folding};
-use super::rows::Teams;
+use super::reduce::{ReducePlan, RowReduce};
+use super::rows::RowTiling;
+use super::space::{IterSpace, SpaceAxis, VECTORS, Width, broadcast_axis, number_for, real_for};
 use crate::plan::blas::{Matrices, Product, Variant};
 use crate::problem::blas::Level3;
 use crate::problem::ops::{Matmul, PACKET_BYTES, Place, PostKind, Reduction, Stage};
@@ -18,7 +18,7 @@ use crate::{DType, Error, Result};
 /// Up to this many rows, reading B once matters more than reusing it.
 const FEW_ROWS: usize = 4;
 /// Shorter sums leave a fold's teams too little to do.
-const MIN_FOLDED_DEPTH: usize = 128;
+const MIN_GEMV_DEPTH: usize = 128;
 /// From this many rows, a CPU gains more from B in panels, or with adjacent columns, than a copy costs.
 const ROWS_WORTH_A_COPY: usize = 16;
 /// Tensor cores are fast on bytes only along the depth. From these sizes, that is worth a copy.
@@ -56,12 +56,12 @@ struct Engine {
     rows: usize,
     alpha: Word,
     /// `None` if a BLAS kernel serves.
-    frame: Option<Frame>,
+    space: Option<IterSpace>,
 }
 
 enum Way<'a> {
     Tiles(Box<dyn Variant>),
-    Fold(Rc<Folding<'a>>, Teams),
+    RowReduce(Rc<ReducePlan<'a>>, RowTiling),
 }
 
 impl Engine {
@@ -72,24 +72,25 @@ impl Engine {
         let number = number_for(a.dtype);
         let chain = if is_integer { job.scaled_chain() } else { job.chain.to_vec() };
 
-        // The factors are in the frame only while its axes merge.
-        let mut frame = Frame::over(&out.shape(), number, []);
-        frame.read(None, Taken::Singly);
-        frame.then(&chain, RUNS, &frame.all_axes());
-        let first = frame.read(a.stepped(a.rank() - 1, 0, 1, 1), Taken::Singly);
-        frame.read(b.stepped(b.rank() - 2, 0, 1, 1), Taken::Singly);
-        frame.read(out, Taken::Singly);
+        // The factors are in the space only while its axes merge.
+        let mut space = IterSpace::over(&out.shape(), number, []);
+        space.read(None, Width::Scalar);
+        space.then(&chain, VECTORS, &space.all_axes());
+        let first = space.read(a.stepped(a.rank() - 1, 0, 1, 1), Width::Scalar);
+        space.read(b.stepped(b.rank() - 2, 0, 1, 1), Width::Scalar);
+        space.read(out, Width::Scalar);
         // Batch axes that share B become more rows where the strides allow.
-        let mut batch = frame.merged((0..=rows).rev());
-        let down = if batch[0].strides[first + 1] == 0 { batch.remove(0) } else { idle_axis(1) };
+        let mut batch = space.merged((0..=rows).rev());
+        let down =
+            if batch[0].strides[first + 1] == 0 { batch.remove(0) } else { broadcast_axis(1) };
         if batch.len() > MAX_BATCH_AXES {
             let reason =
                 format!("a product takes up to {MAX_BATCH_AXES} batch axes that do not merge");
             return Err(Error::NoImplementation { reason });
         }
-        let across = frame.axes[cols];
+        let across = space.axes[cols];
         let of =
-            |axis: FrameAxis, operand: usize| Axis::new(axis.len, axis.strides[first + operand]);
+            |axis: SpaceAxis, operand: usize| Axis::new(axis.len, axis.strides[first + operand]);
         let axes =
             [[of(down, 0), a.back(1)], [b.back(2), of(across, 1)], [of(down, 2), of(across, 2)]];
         let matrices = [0, 1, 2].map(|operand| {
@@ -103,11 +104,11 @@ impl Engine {
         let product = Product::of(Level3::Gemm, matrices, &items);
 
         let [engine_rows, engine_cols, _] = product.in_order([down, across, across]);
-        frame.axes = [vec![engine_rows, engine_cols], batch].concat();
-        frame.truncate(first);
+        space.axes = [vec![engine_rows, engine_cols], batch].concat();
+        space.truncate(first);
         let [of_x, of_y, _] =
             product.in_order([job.zero_points[0], job.zero_points[1], Word::Fixed(0)]);
-        [of_x, of_y].into_iter().for_each(|zero_point| frame.push_scalar(zero_point));
+        [of_x, of_y].into_iter().for_each(|zero_point| space.push_scalar(zero_point));
         let alpha = match (is_integer, depth) {
             (_, 0) => Word::Fixed(0),
             (true, _) => Word::Fixed(1),
@@ -119,7 +120,7 @@ impl Engine {
             count: Axis::count(&items),
             rows: down.len,
             alpha,
-            frame: is_fused.then_some(frame),
+            space: is_fused.then_some(space),
         })
     }
 }
@@ -171,15 +172,15 @@ impl Builder<'_> {
         }
 
         // As a fold, its axes are [.., rows, depth, columns].
-        let chain = reviewed(&given.scaled_chain(), |place| place.unsqueezed(place.rank() - 1))?;
+        let chain = map_tensors(&given.scaled_chain(), |place| place.unsqueezed(place.rank() - 1))?;
         let along = [out.rank() - 1];
-        let folding = if engine.rows <= FEW_ROWS && depth > 0 && !a.dtype.is_integer() {
+        let reduce_plan = if engine.rows <= FEW_ROWS && depth > 0 && !a.dtype.is_integer() {
             let out = out.unsqueezed(out.rank() - 1)?;
             let mut shape = out.shape();
             shape[along[0]] = depth;
             let x = b.unsqueezed(b.rank() - 2)?.broadcast("b", &shape)?;
             let factor = Some(a.unsqueezed(a.rank())?.broadcast("a", &shape)?);
-            Some(Rc::new(self.folding(Fold {
+            Some(Rc::new(self.reduce_plan(RowReduce {
                 x,
                 factor,
                 along: &along,
@@ -191,21 +192,21 @@ impl Builder<'_> {
         } else {
             None
         };
-        let folds = folding.iter().flat_map(|folding| {
-            let teams = self.fold_teams(folding).into_iter();
-            teams.map(|(path, teams)| (path, Way::Fold(folding.clone(), teams)))
+        let reductions = reduce_plan.iter().flat_map(|reduce_plan| {
+            let teams = self.reduce_tilings(reduce_plan).into_iter();
+            teams.map(|(path, teams)| (path, Way::RowReduce(reduce_plan.clone(), teams)))
         });
-        let mut folds: Vec<_> = folds.collect();
-        let prefers_fold = depth >= MIN_FOLDED_DEPTH && (!self.is_cpu() || is_gathered);
-        let early = if prefers_fold { std::mem::take(&mut folds) } else { Vec::new() };
+        let mut reductions: Vec<_> = reductions.collect();
+        let prefers_gemv = depth >= MIN_GEMV_DEPTH && (!self.is_cpu() || is_gathered);
+        let early = if prefers_gemv { std::mem::take(&mut reductions) } else { Vec::new() };
 
         let (device, request) = (self.device, self.engine_request());
         let tilings = engine
             .product
             .variants(device, request)?
             .map(|(path, variant)| (path, Way::Tiles(variant)));
-        match self.choose(early.into_iter().chain(tilings).chain(folds))? {
-            Way::Fold(folding, teams) => self.launch_fold(&folding, teams),
+        match self.choose(early.into_iter().chain(tilings).chain(reductions))? {
+            Way::RowReduce(reduce_plan, teams) => self.launch_reduce(&reduce_plan, teams),
             Way::Tiles(variant) => self.launch_engine(&given, &engine, &*variant),
         }
     }
@@ -220,7 +221,7 @@ impl Builder<'_> {
                 [&[split.back(2)][..], &vec![Axis::new(1, 0); rank - place.rank()]].concat();
             split.spliced(split.rank() - 2, 1, &[])?.spliced(0, 0, &batch)
         };
-        let chain = &reviewed(job.chain, in_panels)?;
+        let chain = &map_tensors(job.chain, in_panels)?;
         self.multiply_by_copy(Multiplication {
             b: in_panels(job.b)?,
             chain,
@@ -277,7 +278,7 @@ impl Builder<'_> {
                 product: split.slices,
                 count: split.slice_count(engine.count),
                 alpha: Word::Constant(1.0),
-                frame: None,
+                space: None,
                 ..*engine
             };
             self.launch_product(&slices, &*split.tiling, Vec::new(), [x, y, partials]);
@@ -297,7 +298,7 @@ impl Builder<'_> {
         mut arguments: Vec<Argument>,
         places @ [x, y, c]: [Place; 3],
     ) {
-        let Engine { product, count, alpha, frame, .. } = engine;
+        let Engine { product, count, alpha, space, .. } = engine;
         let (words, offsets) = product.job_words(*count);
         let mut words: Vec<_> = words.into_iter().map(Word::Fixed).collect();
         offsets
@@ -317,10 +318,10 @@ impl Builder<'_> {
             Argument::Write(c.memory),
         ]);
         let mut source = variant.source(product, self.device);
-        if let Some(frame) = frame {
+        if let Some(space) = space {
             let [x, y] = [x, y].map(|factor| usize::from(factor.dtype == DType::U8));
             define(&mut source, [("X_IS_UNSIGNED", x), ("Y_IS_UNSIGNED", y)]);
-            arguments.extend(frame.bind(&mut source, *count));
+            arguments.extend(space.bind(&mut source, *count));
         }
         self.launch_with(source, variant.groups(product, *count), arguments, real_for(x.dtype));
     }
@@ -330,7 +331,7 @@ impl fmt::Display for Way<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Tiles(variant) => variant.fmt(f),
-            Self::Fold(_, teams) => teams.fmt(f),
+            Self::RowReduce(_, teams) => teams.fmt(f),
         }
     }
 }

@@ -6,7 +6,6 @@
 mod attention;
 mod builder;
 mod chain;
-mod frame;
 mod indexed;
 mod launch;
 mod map;
@@ -16,6 +15,7 @@ mod reduce;
 mod rows;
 mod scatter;
 mod sort;
+mod space;
 mod sparse;
 #[cfg(test)]
 mod tests;

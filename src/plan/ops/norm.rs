@@ -1,11 +1,11 @@
 //! Layer, RMS and group normalisation: `ops/norm.cl`, `ops/merge_statistics.cl` and `ops/norm_backward.cl`.
 
 use super::builder::Builder;
-use super::chain::reviewed;
-use super::frame::{Frame, RUNS, Taken, real_for};
+use super::chain::map_tensors;
 use super::launch::Word;
-use super::reduce::Fold;
+use super::reduce::RowReduce;
 use super::rows::{RowKernel, Rows};
+use super::space::{IterSpace, VECTORS, Width, real_for};
 use crate::plan::search::power_of_two_in;
 use crate::plan::source::Entry;
 use crate::problem::ops::{Id, Norm, NormBackward, NormKind, PACKET_BYTES, Place, Stage};
@@ -43,49 +43,53 @@ impl Operands<'_> {
         })
     }
 
-    fn add_vector(&self, frame: &mut Frame, id: Option<Id>) -> Result<()> {
+    fn add_vector(&self, space: &mut IterSpace, id: Option<Id>) -> Result<()> {
         let shape = self.stage[self.op.x].shape();
         let to_shape = |id: Id| {
             let along = (self.op.axis + 1..shape.len())
                 .try_fold(self.stage[id], |place, _| place.unsqueezed(1))?;
             self.view(along.broadcast(id.name, &shape)?)
         };
-        frame.read(id.map(to_shape).transpose()?, RUNS);
+        space.read(id.map(to_shape).transpose()?, VECTORS);
         Ok(())
     }
 
     /// An iteration space with x, the residual and the weight.
-    fn frame(&self) -> Result<Frame> {
+    fn space(&self) -> Result<IterSpace> {
         let (Self { stage, op, .. }, x) = (self, self.stage[self.op.x]);
-        let mut frame =
-            Frame::over(&self.view(x)?.shape(), real_for(x.dtype), [Word::Real(op.epsilon)]);
-        frame.read(self.view(x)?, RUNS);
-        let residual = op.residual.map(|id| self.view(stage.spread(id, &x.shape())?));
-        frame.read(residual.transpose()?, RUNS);
-        self.add_vector(&mut frame, op.weight)?;
-        Ok(frame)
+        let mut space =
+            IterSpace::over(&self.view(x)?.shape(), real_for(x.dtype), [Word::Real(op.epsilon)]);
+        space.read(self.view(x)?, VECTORS);
+        let residual = op.residual.map(|id| self.view(stage.broadcast(id, &x.shape())?));
+        space.read(residual.transpose()?, VECTORS);
+        self.add_vector(&mut space, op.weight)?;
+        Ok(space)
     }
 
     /// The rows for a launch of `ops/norm.cl` that writes the outputs.
     fn rows(&self, given: Statistics, along: &[usize]) -> Result<Rows> {
-        let (Self { stage, op, .. }, mut frame) = (self, self.frame()?);
-        self.add_vector(&mut frame, op.bias)?;
-        given.into_iter().for_each(|statistic| _ = frame.read(statistic, Taken::Singly));
+        let (Self { stage, op, .. }, mut space) = (self, self.space()?);
+        self.add_vector(&mut space, op.bias)?;
+        given.into_iter().for_each(|statistic| _ = space.read(statistic, Width::Scalar));
         let outputs =
             stage.outputs.iter().map(|&out| self.view(out)).collect::<Result<Vec<_>>>()?;
-        frame.write((outputs.len() > 1).then_some(outputs[0]), RUNS);
-        frame.write(outputs.last().copied(), RUNS);
-        frame.then(&reviewed(&stage.chain(), |place| self.view(place))?, RUNS, &frame.all_axes());
-        Ok(Rows::new(frame, along))
+        space.write((outputs.len() > 1).then_some(outputs[0]), VECTORS);
+        space.write(outputs.last().copied(), VECTORS);
+        space.then(
+            &map_tensors(&stage.chain(), |place| self.view(place))?,
+            VECTORS,
+            &space.all_axes(),
+        );
+        Ok(Rows::new(space, along))
     }
 
     /// The rows for a launch that only writes statistics.
     fn statistics_rows(&self, into: Statistics, along: &[usize]) -> Result<Rows> {
-        let mut frame = self.frame()?;
+        let mut space = self.space()?;
         for written in [None].into_iter().chain(into).chain([None; 2]) {
-            frame.write(written, Taken::Singly);
+            space.write(written, Width::Scalar);
         }
-        Ok(Rows::new(frame, along))
+        Ok(Rows::new(space, along))
     }
 }
 
@@ -148,23 +152,23 @@ impl Builder<'_> {
         // The merge's axes are a group's channels, the slices, the samples, the groups, and the per-channel copies.
         let by_group = [groups, shape[kept[2]] / groups];
         let lens = [by_group[1], slices, shape[0], groups, by_group[1]];
-        let mut frame = Frame::over(&lens, real, [Word::Real(op.epsilon)]);
+        let mut space = IterSpace::over(&lens, real, [Word::Real(op.epsilon)]);
         for (statistics, is_written, channel) in [(parts, false, 0), (merged, true, 4)] {
             for place in statistics.into_iter().flatten() {
                 let place =
                     place.with_axes(kept.map(|axis| place.axes()[axis]))?.split(2, by_group)?;
-                frame.add(Some(place), is_written, Taken::Singly, &[2, 1, 3, channel]);
+                space.add(Some(place), is_written, Width::Scalar, &[2, 1, 3, channel]);
             }
         }
-        frame.axes = [frame.axes[..2].to_vec(), frame.merged([4, 3, 2])].concat();
+        space.axes = [space.axes[..2].to_vec(), space.merged([4, 3, 2])].concat();
 
         let normalizing = operands.rows(merged, &along)?.multi_row_of(PACKET_BYTES);
         let tiling = self.choose(self.row_tilings(&normalizing))?;
         let partial = operands.statistics_rows(parts, &along)?.multi_row_of(PACKET_BYTES);
         self.rows(forward_kernel(op), &partial)?;
         let (group_size, copies) = (self.group_size(32), x.layout.len() / positions);
-        let source = self.source(&MERGE, &frame, group_size, true);
-        self.launch(source, &frame, copies.div_ceil(group_size), copies);
+        let source = self.source(&MERGE, &space, group_size, true);
+        self.launch(source, &space, copies.div_ceil(group_size), copies);
         self.launch_rows(forward_kernel(op), &normalizing, tiling);
         Ok(())
     }
@@ -180,19 +184,19 @@ impl Builder<'_> {
         NormBackward { forward: op, dy }: NormBackward,
     ) -> Result<()> {
         let (operands, x) = (Operands { stage, op, split: None }, stage[op.x]);
-        let mut frame = operands.frame()?;
+        let mut space = operands.space()?;
         let terms = (stage.outputs.len() > 1)
-            .then(|| self.workspace.take(frame.real(), &x.shape()))
+            .then(|| self.workspace.take(space.real(), &x.shape()))
             .transpose()?;
-        frame.read(stage[dy], RUNS);
-        frame.write(stage.outputs[0], RUNS);
-        frame.write(terms, RUNS);
-        self.rows(kernel(&NORM_BACKWARD, op), &Rows::new(frame, &[op.axis]))?;
+        space.read(stage[dy], VECTORS);
+        space.write(stage.outputs[0], VECTORS);
+        space.write(terms, VECTORS);
+        self.rows(kernel(&NORM_BACKWARD, op), &Rows::new(space, &[op.axis]))?;
 
         let along: Vec<_> = (0..x.rank()).filter(|&axis| axis != op.axis).collect();
         for (summed, &out) in terms.into_iter().chain([stage[dy]]).zip(&stage.outputs[1..]) {
             let out = along.iter().try_fold(out, |out, &axis| out.unsqueezed(axis))?;
-            self.reduce_rows(Fold::sum(summed, &along, real_for(x.dtype), out))?;
+            self.reduce_rows(RowReduce::sum(summed, &along, real_for(x.dtype), out))?;
         }
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! Reductions along axes: `ops/reduce.cl` and `ops/argmax.cl`.
 
 use super::builder::Builder;
-use super::chain::{Step, reviewed};
-use super::frame::{Frame, RUNS, Taken, real_for};
-use super::rows::{RowKernel, Rows, Teams};
+use super::chain::{Step, map_tensors};
+use super::rows::{RowKernel, RowTiling, Rows};
+use super::space::{IterSpace, VECTORS, Width, real_for};
 use crate::plan::Path;
 use crate::plan::source::Entry;
 use crate::problem::ops::{Place, Reduce, Reduction, Stage, Workspace};
@@ -23,7 +23,7 @@ const MIN_PART: usize = 1 << 14;
 ///
 /// `factor` has x's shape. `out` and the chain's tensors have length one along those axes.
 #[derive(Clone, Copy)]
-pub(super) struct Fold<'a> {
+pub(super) struct RowReduce<'a> {
     pub(super) x: Place,
     pub(super) factor: Option<Place>,
     pub(super) along: &'a [usize],
@@ -35,8 +35,8 @@ pub(super) struct Fold<'a> {
 }
 
 /// The first launch of a reduction. If its rows were split, further launches reduce the partial results.
-pub(super) struct Folding<'a> {
-    whole: Fold<'a>,
+pub(super) struct ReducePlan<'a> {
+    whole: RowReduce<'a>,
     first: Rows,
     /// The axis that was split, the partial results, and how many elements of the axis the equal parts cover.
     parts: Option<(usize, Place, usize)>,
@@ -44,18 +44,18 @@ pub(super) struct Folding<'a> {
     workspace: Workspace,
 }
 
-impl<'a> Fold<'a> {
+impl<'a> RowReduce<'a> {
     pub(super) fn sum(x: Place, along: &'a [usize], real: DType, out: Place) -> Self {
         Self { x, factor: None, along, reduction: Reduction::Sum, real, chain: &[], out }
     }
 
     fn rows(&self) -> Rows {
-        let mut frame = Frame::over(&self.x.shape(), self.real, []);
-        frame.read(self.x, RUNS);
-        frame.read(self.factor, RUNS);
-        frame.write(self.out, Taken::Singly);
-        frame.then(self.chain, Taken::Singly, &frame.all_axes());
-        Rows::new(frame, self.along).multi_row()
+        let mut space = IterSpace::over(&self.x.shape(), self.real, []);
+        space.read(self.x, VECTORS);
+        space.read(self.factor, VECTORS);
+        space.write(self.out, Width::Scalar);
+        space.then(self.chain, Width::Scalar, &space.all_axes());
+        Rows::new(space, self.along).multi_row()
     }
 }
 
@@ -64,23 +64,31 @@ impl Builder<'_> {
         let (x, out) = (stage[op.x], stage.outputs[0].unsqueezed(op.axis)?);
         let (along, real) = (&[op.axis], real_for(x.dtype));
         if let Some(reduction) = op.reduction {
-            let chain = &reviewed(&stage.chain(), |place| place.unsqueezed(op.axis))?;
-            return self.reduce_rows(Fold { x, factor: None, along, reduction, real, chain, out });
+            let chain = &map_tensors(&stage.chain(), |place| place.unsqueezed(op.axis))?;
+            return self.reduce_rows(RowReduce {
+                x,
+                factor: None,
+                along,
+                reduction,
+                real,
+                chain,
+                out,
+            });
         }
-        let mut frame = Frame::over(&x.shape(), real, []);
-        frame.read(x, RUNS);
-        frame.write(out, Taken::Singly);
-        self.rows(RowKernel::plain(&ARGMAX), &Rows::new(frame, along))
+        let mut space = IterSpace::over(&x.shape(), real, []);
+        space.read(x, VECTORS);
+        space.write(out, Width::Scalar);
+        self.rows(RowKernel::plain(&ARGMAX), &Rows::new(space, along))
     }
 
-    pub(super) fn reduce_rows(&mut self, whole: Fold<'_>) -> Result<()> {
-        let folding = self.folding(whole)?;
-        let tiling = self.choose(self.fold_teams(&folding))?;
-        self.launch_fold(&folding, tiling)
+    pub(super) fn reduce_rows(&mut self, whole: RowReduce<'_>) -> Result<()> {
+        let reduce_plan = self.reduce_plan(whole)?;
+        let tiling = self.choose(self.reduce_tilings(&reduce_plan))?;
+        self.launch_reduce(&reduce_plan, tiling)
     }
 
     /// If there are too few rows to fill the device, this splits each into equal parts and a remainder.
-    pub(super) fn folding<'f>(&self, whole: Fold<'f>) -> Result<Folding<'f>> {
+    pub(super) fn reduce_plan<'f>(&self, whole: RowReduce<'f>) -> Result<ReducePlan<'f>> {
         let (rows, shape, mut workspace) = (whole.rows(), whole.x.shape(), self.workspace);
         let rows_per_group =
             if rows.is_columns { INTERLEAVED_TEAMS * rows.rows_per_team() } else { 1 };
@@ -89,7 +97,7 @@ impl Builder<'_> {
         let parts = saturating.min(rows.len() / (MIN_PART / rows_per_group));
         let longest = whole.along.iter().copied().max_by_key(|&axis| shape[axis]);
         let Some(axis) = longest.filter(|&axis| (2..=shape[axis]).contains(&parts)) else {
-            return Ok(Folding { whole, first: rows, parts: None, workspace });
+            return Ok(ReducePlan { whole, first: rows, parts: None, workspace });
         };
         // A power-of-two length keeps every part aligned.
         let part_len = 1 << shape[axis].div_ceil(parts).ilog2();
@@ -98,7 +106,7 @@ impl Builder<'_> {
         results[axis] = shape[axis].div_ceil(part_len);
         let results = workspace.take(whole.real, &results)?;
         let along: Vec<_> = whole.along.iter().map(|&own| own + usize::from(own >= axis)).collect();
-        let first = Fold {
+        let first = RowReduce {
             x: whole.x.split(axis, split)?,
             factor: whole.factor.map(|factor| factor.split(axis, split)).transpose()?,
             along: &along,
@@ -107,17 +115,17 @@ impl Builder<'_> {
             ..whole
         };
         let parts = Some((axis, results, split[0] * part_len));
-        Ok(Folding { whole, first: first.rows(), parts, workspace })
+        Ok(ReducePlan { whole, first: first.rows(), parts, workspace })
     }
 
-    pub(super) fn fold_teams(&self, folding: &Folding<'_>) -> Vec<(Path, Teams)> {
-        self.row_tilings(&folding.first)
+    pub(super) fn reduce_tilings(&self, reduce_plan: &ReducePlan<'_>) -> Vec<(Path, RowTiling)> {
+        self.row_tilings(&reduce_plan.first)
     }
 
-    pub(super) fn launch_fold(
+    pub(super) fn launch_reduce(
         &mut self,
-        Folding { whole, first, parts, workspace }: &Folding<'_>,
-        tiling: Teams,
+        ReducePlan { whole, first, parts, workspace }: &ReducePlan<'_>,
+        tiling: RowTiling,
     ) -> Result<()> {
         self.workspace = *workspace;
         let kernel = RowKernel::with(&REDUCE, "REDUCTION", whole.reduction as usize);
@@ -128,8 +136,8 @@ impl Builder<'_> {
             let rest = |place: Place| place.stepped(axis, covered, left, 1);
             let out = results.stepped(axis, results.axes()[axis].len - 1, 1, 1);
             let (x, factor) = (rest(whole.x), whole.factor.map(rest));
-            self.reduce_rows(Fold { x, factor, chain: &[], out, ..*whole })?;
+            self.reduce_rows(RowReduce { x, factor, chain: &[], out, ..*whole })?;
         }
-        self.reduce_rows(Fold { x: results, factor: None, along: &[axis], ..*whole })
+        self.reduce_rows(RowReduce { x: results, factor: None, along: &[axis], ..*whole })
     }
 }

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 
 use super::builder::{Builder, define, distinct};
 use super::chain::Step;
-use super::frame::{Edges, Frame, RUNS, Taken, real_for};
 use super::launch::Word;
+use super::space::{Edges, IterSpace, VECTORS, Width, real_for};
 use crate::plan::Path;
 use crate::plan::hardware::Footprint;
 use crate::plan::source::{Entry, define_teams};
@@ -51,7 +51,7 @@ impl RowKernel {
 
 /// An iteration space whose first `row_axes` axes form a row.
 pub(super) struct Rows {
-    pub(super) frame: Frame,
+    pub(super) space: IterSpace,
     row_axes: usize,
     /// Whether neighbouring rows are adjacent in memory, and a row's elements are not.
     pub(super) is_columns: bool,
@@ -60,7 +60,7 @@ pub(super) struct Rows {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Teams {
+pub(super) struct RowTiling {
     group_size: usize,
     size: usize,
     stride: usize,
@@ -71,52 +71,52 @@ pub(super) struct Teams {
 
 impl Rows {
     /// The rows that the axes `along` form. Axes are ordered by the strides of the first operand.
-    pub(super) fn new(mut frame: Frame, along: &[usize]) -> Self {
-        let row = frame.in_memory_order(along.iter().copied(), 0);
-        let mut others = frame
-            .in_memory_order(frame.all_axes().into_iter().filter(|axis| !along.contains(axis)), 0);
+    pub(super) fn new(mut space: IterSpace, along: &[usize]) -> Self {
+        let row = space.in_memory_order(along.iter().copied(), 0);
+        let mut others = space
+            .in_memory_order(space.all_axes().into_iter().filter(|axis| !along.contains(axis)), 0);
         let adjacent = others.iter().position(|axis| axis.strides[0] == 1 && axis.len >= MIN_LANES);
         let adjacent = adjacent.filter(|_| row[0].strides[0] != 1);
         if let Some(adjacent) = adjacent {
             others[..=adjacent].rotate_right(1);
         }
         let row_axes = row.len();
-        frame.axes = [row, others].concat();
+        space.axes = [row, others].concat();
         if adjacent.is_none() {
-            frame.vectorize(Edges::of_row(row_axes));
+            space.vectorize(Edges::of_row(row_axes));
         }
-        Self { frame, row_axes, is_columns: adjacent.is_some(), is_multi_row: false }
+        Self { space, row_axes, is_columns: adjacent.is_some(), is_multi_row: false }
     }
 
     /// Vectorises across rows, for a kernel that supports it. Elements of four bytes or more coalesce well without
     /// it.
     pub(super) fn multi_row(self) -> Self {
-        if self.frame.element_bytes(0) < 4 { self.multi_row_of(MULTI_ROW_BYTES) } else { self }
+        if self.space.element_bytes(0) < 4 { self.multi_row_of(MULTI_ROW_BYTES) } else { self }
     }
 
     /// Vectorises across rows with up to `bytes` in a vector, whatever the size of an element.
     pub(super) fn multi_row_of(mut self, bytes: usize) -> Self {
-        let vec_len = bytes / self.frame.element_bytes(0);
-        self.is_multi_row = self.is_columns && self.frame.vectorize_along(self.row_axes, vec_len);
+        let vec_len = bytes / self.space.element_bytes(0);
+        self.is_multi_row = self.is_columns && self.space.vectorize_along(self.row_axes, vec_len);
         self
     }
 
     pub(super) fn rows_per_team(&self) -> usize {
-        if self.is_multi_row { self.frame.vec_len } else { 1 }
+        if self.is_multi_row { self.space.vec_len } else { 1 }
     }
 
     pub(super) fn count(&self) -> usize {
-        Axis::count(&self.frame.axes[self.row_axes..])
+        Axis::count(&self.space.axes[self.row_axes..])
     }
 
     pub(super) fn len(&self) -> usize {
-        Axis::count(&self.frame.axes[..self.row_axes])
+        Axis::count(&self.space.axes[..self.row_axes])
     }
 
     /// The registers that a lane needs for the fast path of a plain norm or log_softmax of 16-bit floats, as
     /// measured on an H100. Those kernels are limited by occupancy. It is `None` where a cap does not help.
-    fn fast_path_registers(&self, tiling: Teams, simd_width: usize) -> Option<usize> {
-        (tiling.fits && self.frame.element_bytes(0) == 2 && self.frame.is_plain()).then_some(())?;
+    fn fast_path_registers(&self, tiling: RowTiling, simd_width: usize) -> Option<usize> {
+        (tiling.fits && self.space.element_bytes(0) == 2 && self.space.is_plain()).then_some(())?;
         match (self.is_multi_row, tiling.lane_vecs * tiling.vec_len) {
             (true, ..=32) => Some(64),
             // A team within one subgroup never waits at a barrier, so it gains nothing from higher occupancy.
@@ -128,11 +128,17 @@ impl Rows {
     }
 
     /// A tiling with teams of up to `lanes`, in which each lane holds about `lane_vecs` vectors of a row or chunk.
-    fn tiling(&self, group_size: usize, stride: usize, lanes: usize, lane_vecs: usize) -> Teams {
+    fn tiling(
+        &self,
+        group_size: usize,
+        stride: usize,
+        lanes: usize,
+        lane_vecs: usize,
+    ) -> RowTiling {
         let vectors =
-            if self.is_multi_row { self.len() } else { self.frame.vectors(self.row_axes) };
-        let (vectors, vec_len) = (vectors.max(1), self.frame.vec_len);
-        let max_vecs = MAX_LANE_BYTES / (vec_len * self.frame.real().size());
+            if self.is_multi_row { self.len() } else { self.space.vectors(self.row_axes) };
+        let (vectors, vec_len) = (vectors.max(1), self.space.vec_len);
+        let max_vecs = MAX_LANE_BYTES / (vec_len * self.space.real().size());
         let min_lanes = if self.is_columns { 1 } else { vectors.min(MIN_LANES) };
         let size =
             vectors.div_ceil(lane_vecs.min(max_vecs)).max(min_lanes).next_power_of_two().min(lanes);
@@ -140,21 +146,21 @@ impl Rows {
             (group_size.max(size * stride), vectors.div_ceil(size) <= max_vecs);
         let lane_vecs = if fits { vectors.div_ceil(size) } else { lane_vecs.min(max_vecs) };
         let stride = if self.is_columns { group_size / size } else { 1 };
-        Teams { group_size, size, stride, lane_vecs, vec_len, fits }
+        RowTiling { group_size, size, stride, lane_vecs, vec_len, fits }
     }
 }
 
 impl Builder<'_> {
     /// The candidates, best first.
-    pub(super) fn row_tilings(&self, rows: &Rows) -> Vec<(Path, Teams)> {
-        let (vec_len, max_group) = (rows.frame.vec_len, self.group_size(1024));
+    pub(super) fn row_tilings(&self, rows: &Rows) -> Vec<(Path, RowTiling)> {
+        let (vec_len, max_group) = (rows.space.vec_len, self.group_size(1024));
         let lane_vecs = |elements: usize| (elements / vec_len).clamp(1, 16);
         let on_cpu = self.is_cpu().then(|| rows.tiling(self.group_size(8), 1, 1, lane_vecs(16)));
         // A shape is the minimum team stride, the maximum group size, and the elements per lane. The first shape of
         // a list is for rows that fit in its registers, and the second is for rows that do not. The lists follow timings on an H100.
-        let streaming = match rows.frame.element_bytes(0) {
+        let streaming = match rows.space.element_bytes(0) {
             // An unaligned vector takes twice the registers while it is loaded.
-            _ if rows.frame.has_unaligned_loads() => [1, 512, 2 * vec_len],
+            _ if rows.space.has_unaligned_loads() => [1, 512, 2 * vec_len],
             // With fewer rows in flight, more of each is still in cache for its second pass.
             4.. => [1, 1024, 16],
             _ => [1, 512, 16],
@@ -164,12 +170,12 @@ impl Builder<'_> {
                 &[[1, 512, 16], streaming, [1, 1024, 32], [1, 512, 32], [1, 512, 8], [1, 256, 16]]
             }
             (true, false)
-                if REREAD_LENS.contains(&rows.len()) && rows.frame.real() == DType::F32 =>
+                if REREAD_LENS.contains(&rows.len()) && rows.space.real() == DType::F32 =>
             {
                 &[[32, 256, 16], [32, 256, 16], [16, 512, 16], [32, 512, 16], [32, 1024, 16]]
             }
             (true, false) => &[[16, 512, 16], [32, 512, 16], [32, 256, 16], [32, 1024, 16]],
-            (true, true) if vec_len * rows.frame.element_bytes(0) > MULTI_ROW_BYTES => &[
+            (true, true) if vec_len * rows.space.element_bytes(0) > MULTI_ROW_BYTES => &[
                 [8, 256, 32],
                 [8, 256, 32],
                 [16, 512, 32],
@@ -193,14 +199,14 @@ impl Builder<'_> {
         distinct(on_cpu.into_iter().chain(on_gpu).map(|tiling| (Path::Rows, tiling)))
     }
 
-    pub(super) fn launch_rows(&mut self, kernel: RowKernel, rows: &Rows, tiling: Teams) {
-        let (Teams { group_size, size, stride, lane_vecs, fits, .. }, frame) =
-            (tiling, &rows.frame);
-        let mut source = self.source(kernel.entry, frame, group_size, size == 1);
+    pub(super) fn launch_rows(&mut self, kernel: RowKernel, rows: &Rows, tiling: RowTiling) {
+        let (RowTiling { group_size, size, stride, lane_vecs, fits, .. }, space) =
+            (tiling, &rows.space);
+        let mut source = self.source(kernel.entry, space, group_size, size == 1);
         let span = if size == 1 { 1 } else { size * stride };
-        define_teams(&mut source, &self.limits, span, frame.real());
+        define_teams(&mut source, &self.limits, span, space.real());
         // The scratch of `common/reduce.h`, and the flag of `ops/vote.h` after it.
-        source.local_bytes = group_size * frame.real().size() + size_of::<i32>();
+        source.local_bytes = group_size * space.real().size() + size_of::<i32>();
         define(
             &mut source,
             [
@@ -219,7 +225,7 @@ impl Builder<'_> {
         }
         kernel.constant.into_iter().for_each(|constant| define(&mut source, [constant]));
         let groups = rows.count().div_ceil(group_size / size * rows.rows_per_team());
-        self.launch(source, frame, groups, rows.count().max(rows.len()));
+        self.launch(source, space, groups, rows.count().max(rows.len()));
     }
 
     pub(super) fn rows(&mut self, kernel: RowKernel, rows: &Rows) -> Result<()> {
@@ -230,16 +236,16 @@ impl Builder<'_> {
 
     pub(super) fn softmax_stage(&mut self, stage: &Stage, op: Softmax) -> Result<()> {
         let (x, mask, scale) = (stage[op.x], op.mask.map(|id| stage[id]), Word::Real(op.scale));
-        let frame = softmax_space(x, mask, scale, (stage.outputs[0], None), &stage.chain());
+        let space = softmax_space(x, mask, scale, (stage.outputs[0], None), &stage.chain());
         let kernel = RowKernel::with(&SOFTMAX, "IS_LOG", op.is_log.into());
-        self.rows(RowKernel { caps_registers: op.is_log, ..kernel }, &Rows::new(frame, &[op.axis]))
+        self.rows(RowKernel { caps_registers: op.is_log, ..kernel }, &Rows::new(space, &[op.axis]))
     }
 
     /// A softmax along the last axis, in place. `log_sum_exp` does not have that axis.
     pub(super) fn softmax_in_place(&mut self, x: Place, log_sum_exp: Option<Place>) -> Result<()> {
         let log_sum_exp = log_sum_exp.map(|place| place.unsqueezed(place.rank())).transpose()?;
-        let frame = softmax_space(x, None, Word::Constant(1.0), (x, log_sum_exp), &[]);
-        self.rows(RowKernel::with(&SOFTMAX, "IS_LOG", 0), &Rows::new(frame, &[x.rank() - 1]))
+        let space = softmax_space(x, None, Word::Constant(1.0), (x, log_sum_exp), &[]);
+        self.rows(RowKernel::with(&SOFTMAX, "IS_LOG", 0), &Rows::new(space, &[x.rank() - 1]))
     }
 
     pub(super) fn softmax_backward_stage(
@@ -258,20 +264,20 @@ impl Builder<'_> {
         scale: Word,
         is_log: bool,
     ) -> Result<()> {
-        let mut frame = Frame::over(&y.shape(), real_for(y.dtype), [scale]);
-        frame.read(y, RUNS);
-        frame.read(dy, RUNS);
-        frame.write(dx, RUNS);
+        let mut space = IterSpace::over(&y.shape(), real_for(y.dtype), [scale]);
+        space.read(y, VECTORS);
+        space.read(dy, VECTORS);
+        space.write(dx, VECTORS);
         let kernel = RowKernel::with(&SOFTMAX_BACKWARD, "IS_LOG", is_log.into());
-        self.rows(kernel, &Rows::new(frame, &[axis]))
+        self.rows(kernel, &Rows::new(space, &[axis]))
     }
 
     pub(super) fn quantize(&mut self, x: Place, [out, scales]: [Place; 2]) -> Result<()> {
-        let mut frame = Frame::over(&x.shape(), real_for(x.dtype), []);
-        frame.read(x, RUNS);
-        frame.write(out, RUNS);
-        frame.write(scales, Taken::Singly);
-        self.rows(RowKernel::plain(&QUANTIZE), &Rows::new(frame, &[x.rank() - 1]))
+        let mut space = IterSpace::over(&x.shape(), real_for(x.dtype), []);
+        space.read(x, VECTORS);
+        space.write(out, VECTORS);
+        space.write(scales, Width::Scalar);
+        self.rows(RowKernel::plain(&QUANTIZE), &Rows::new(space, &[x.rank() - 1]))
     }
 }
 
@@ -281,17 +287,17 @@ fn softmax_space(
     scale: Word,
     (out, log_sum_exp): (Place, Option<Place>),
     chain: &[Step],
-) -> Frame {
-    let mut frame = Frame::over(&x.shape(), real_for(x.dtype), [scale]);
-    frame.read(x, RUNS);
-    frame.read(mask, RUNS);
-    frame.write(out, RUNS);
-    frame.write(log_sum_exp, Taken::Singly);
-    frame.then(chain, RUNS, &frame.all_axes());
-    frame
+) -> IterSpace {
+    let mut space = IterSpace::over(&x.shape(), real_for(x.dtype), [scale]);
+    space.read(x, VECTORS);
+    space.read(mask, VECTORS);
+    space.write(out, VECTORS);
+    space.write(log_sum_exp, Width::Scalar);
+    space.then(chain, VECTORS, &space.all_axes());
+    space
 }
 
-impl fmt::Display for Teams {
+impl fmt::Display for RowTiling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { group_size, size, stride, lane_vecs, vec_len, fits } = self;
         let reading = if *fits { "read once" } else { "in chunks" };

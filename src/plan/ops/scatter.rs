@@ -6,8 +6,8 @@ use std::fmt;
 use itertools::iproduct;
 
 use super::builder::{Builder, define, distinct};
-use super::frame::{Edges, Frame, RUNS, Taken, idle_axis, real_between};
 use super::sort::{Sorting, keys_by_item};
+use super::space::{Edges, IterSpace, VECTORS, Width, broadcast_axis, real_between};
 use crate::plan::Path;
 use crate::plan::source::Entry;
 use crate::problem::ops::{Place, ScatterAdd, SortIndices, Stage};
@@ -57,13 +57,13 @@ impl Builder<'_> {
             Some(_) => Place { layout: Layout::row_major(&shape)?, ..indices },
             None => self.workspace.take(dtype, &shape)?,
         };
-        let (mut frame, [column_axes, index_axes]) = space_of(stage, op, pairs)?;
+        let (mut space, [column_axes, index_axes]) = space_of(stage, op, pairs)?;
 
         let integer_bytes = if out.dtype.is_integer() { out.dtype.size().max(4) } else { 0 };
-        let vec_bytes = frame.vec_len * frame.real().size().max(integer_bytes);
-        let vectors = frame.vectors(column_axes);
+        let vec_bytes = space.vec_len * space.real().size().max(integer_bytes);
+        let vectors = space.vectors(column_axes);
         // Work-items take neighbouring columns only if those are neighbours in memory.
-        let contiguous = if frame.axes[0].strides[OUT].abs() == 1 { vectors } else { 1 };
+        let contiguous = if space.axes[0].strides[OUT].abs() == 1 { vectors } else { 1 };
         let tilings = self.scatter_tilings(op, contiguous, vec_bytes);
         let tiling = self.choose(tilings.into_iter().map(|it| (Path::Elementwise, it)))?;
         let Tiling { group_size, window, tile_vecs, sorting } = tiling;
@@ -74,14 +74,14 @@ impl Builder<'_> {
         let first_of_groups = column_axes + index_axes + 2;
         let tiles = [(vectors, tile_vecs, FIRST_VEC), (indexed, window, FIRST_PAIR)];
         let tiles = tiles.map(|(len, step, counter)| {
-            let mut axis = idle_axis(len.div_ceil(step));
+            let mut axis = broadcast_axis(len.div_ceil(step));
             axis.strides[counter] = step as isize;
             axis
         });
-        frame.axes.splice(first_of_groups..first_of_groups, tiles);
+        space.axes.splice(first_of_groups..first_of_groups, tiles);
         let is_serial = group_size == 1;
         let entry = if is_serial { &SERIAL } else { &SCATTER };
-        let mut kernel = self.source(entry, &frame, group_size, is_serial);
+        let mut kernel = self.source(entry, &space, group_size, is_serial);
         kernel.local_bytes = if is_serial { 0 } else { tiling.local_bytes(vec_bytes) };
         define(
             &mut kernel,
@@ -93,8 +93,8 @@ impl Builder<'_> {
                 ("INTEGER_BYTES", integer_bytes),
             ],
         );
-        let groups = Axis::count(&frame.axes[first_of_groups..]);
-        self.launch(kernel, &frame, groups, source.layout.len());
+        let groups = Axis::count(&space.axes[first_of_groups..]);
+        self.launch(kernel, &space, groups, source.layout.len());
         Ok(())
     }
 
@@ -128,27 +128,27 @@ impl Builder<'_> {
 }
 
 /// The kernel's iteration space, still without the axes of tiles, and its numbers of column axes and index axes.
-fn space_of(stage: &Stage, op: ScatterAdd, pairs: Place) -> Result<(Frame, [usize; 2])> {
+fn space_of(stage: &Stage, op: ScatterAdd, pairs: Place) -> Result<(IterSpace, [usize; 2])> {
     let (source, out) = (stage[op.inverse.source], stage.outputs[0]);
     let (rank, shape, batch_axes) = (source.rank(), source.shape(), op.inverse.batch_axes);
     let indexed = op.inverse.axis..op.inverse.axis + op.inverse.index_shape(stage).len();
     // The initial axes are those of the source, the indexed axis of the output, and the axis of the pairs.
     let lens = [&shape[..], &[op.len, pairs.axes()[1].len]].concat();
-    let mut frame = Frame::over(&lens, real_between(source.dtype, out.dtype), []);
+    let mut space = IterSpace::over(&lens, real_between(source.dtype, out.dtype), []);
     let of_out = Vec::from_iter((0..indexed.start).chain([rank]).chain(indexed.end..rank));
-    frame.add(Some(out), true, RUNS, &of_out);
-    frame.add(Some(source), false, RUNS, &Vec::from_iter(0..rank));
+    space.add(Some(out), true, VECTORS, &of_out);
+    space.add(Some(source), false, VECTORS, &Vec::from_iter(0..rank));
     let of_pairs = Vec::from_iter((0..batch_axes).chain([rank + 1]));
-    frame.add(Some(keys_by_item(pairs, &shape[..batch_axes])?), false, Taken::Singly, &of_pairs);
-    frame.write(stage.outputs.get(1).copied(), Taken::Singly);
-    frame.add_counter([], Taken::Singly);
-    frame.add_counter([], Taken::Singly);
+    space.add(Some(keys_by_item(pairs, &shape[..batch_axes])?), false, Width::Scalar, &of_pairs);
+    space.write(stage.outputs.get(1).copied(), Width::Scalar);
+    space.add_counter([], Width::Scalar);
+    space.add_counter([], Width::Scalar);
 
-    let columns = frame.in_memory_order((batch_axes..rank).filter(|it| !indexed.contains(it)), OUT);
-    let (index_axes, batch) = (frame.merged(indexed.rev()), frame.merged((0..batch_axes).rev()));
-    frame.axes = [&columns, &index_axes, &frame.axes[rank..], &batch].concat();
-    frame.vectorize(Edges::Exact);
-    Ok((frame, [columns.len(), index_axes.len()]))
+    let columns = space.in_memory_order((batch_axes..rank).filter(|it| !indexed.contains(it)), OUT);
+    let (index_axes, batch) = (space.merged(indexed.rev()), space.merged((0..batch_axes).rev()));
+    space.axes = [&columns, &index_axes, &space.axes[rank..], &batch].concat();
+    space.vectorize(Edges::Exact);
+    Ok((space, [columns.len(), index_axes.len()]))
 }
 
 impl fmt::Display for Tiling {

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::builder::{Builder, define};
-use super::frame::{Frame, Taken};
 use super::launch::Word;
+use super::space::{IterSpace, Width};
 use crate::plan::Path;
 use crate::plan::source::Entry;
 use crate::problem::ops::{Place, SortIndices, Stage};
@@ -91,20 +91,20 @@ impl Builder<'_> {
 
         for pass in 0..passes {
             let shift = Word::Fixed((pass * sorting.digit_bits) as i64);
-            let mut frame = Frame::over(&[list_len, radix, tiles, items], DType::F32, [shift]);
-            frame.add(Some(buffers[(passes - pass) % 2]), false, Taken::Singly, &[3, 0]);
-            frame.add(Some(buffers[(passes - pass - 1) % 2]), true, Taken::Singly, &[3, 0]);
-            frame.add(Some(counts), true, Taken::Singly, &[3, 1, 2]);
-            frame.add(Some(totals), true, Taken::Singly, &[3, 1]);
+            let mut space = IterSpace::over(&[list_len, radix, tiles, items], DType::F32, [shift]);
+            space.add(Some(buffers[(passes - pass) % 2]), false, Width::Scalar, &[3, 0]);
+            space.add(Some(buffers[(passes - pass - 1) % 2]), true, Width::Scalar, &[3, 0]);
+            space.add(Some(counts), true, Width::Scalar, &[3, 1, 2]);
+            space.add(Some(totals), true, Width::Scalar, &[3, 1]);
             for (step, groups) in [(UPSWEEP, tiles), (SCAN, radix), (DOWNSWEEP, tiles)] {
                 // A CPU's work-item has too many pairs to unroll.
-                let mut source = self.source(&RADIX_SORT, &frame, group_size, false);
+                let mut source = self.source(&RADIX_SORT, &space, group_size, false);
                 source.local_bytes = sorting.local_bytes();
                 define(
                     &mut source,
                     [("STEP", step), ("RADIX", radix), ("PAIRS_PER_ITEM", pairs_per_item)],
                 );
-                self.launch(source, &frame, items * groups, op.len.max(items * groups));
+                self.launch(source, &space, items * groups, op.len.max(items * groups));
             }
         }
         Ok(())
@@ -120,19 +120,19 @@ impl Builder<'_> {
         // The initial axes are those of the indices, followed by the output slot.
         let (rank, shape, list_len) = (indices.rank(), indices.shape(), pairs.axes()[1]);
         let len = Word::Fixed(op.len as i64);
-        let mut frame = Frame::over(&[&shape[..], &[list_len.len]].concat(), DType::F32, [len]);
+        let mut space = IterSpace::over(&[&shape[..], &[list_len.len]].concat(), DType::F32, [len]);
         let keys = keys_by_item(pairs, &shape[..op.batch_axes])?;
         let on = Vec::from_iter((0..op.batch_axes).chain([rank]));
-        frame.add(Some(keys), true, Taken::Singly, &on);
-        frame.add(Some(indices), false, Taken::Singly, &Vec::from_iter(0..rank));
-        let index_axes = frame.merged((op.batch_axes..rank).rev());
-        let batch_axes = frame.merged((0..op.batch_axes).rev());
-        frame.axes = [&frame.axes[rank..], &index_axes, &batch_axes].concat();
+        space.add(Some(keys), true, Width::Scalar, &on);
+        space.add(Some(indices), false, Width::Scalar, &Vec::from_iter(0..rank));
+        let index_axes = space.merged((op.batch_axes..rank).rev());
+        let batch_axes = space.merged((0..op.batch_axes).rev());
+        space.axes = [&space.axes[rank..], &index_axes, &batch_axes].concat();
 
         let (group_size, count) = (self.group_size(128), Axis::count(indices.axes()));
-        let mut source = self.source(&PAIR_INDICES, &frame, group_size, true);
+        let mut source = self.source(&PAIR_INDICES, &space, group_size, true);
         define(&mut source, [("INDEX_AXES", index_axes.len()), ("SORTS", sorts.into())]);
-        self.launch(source, &frame, count.div_ceil(group_size), count.max(op.len));
+        self.launch(source, &space, count.div_ceil(group_size), count.max(op.len));
         Ok(())
     }
 }

@@ -6,8 +6,8 @@ use itertools::iproduct;
 
 use super::builder::{Builder, define, distinct};
 use super::chain::Step;
-use super::frame::{Frame, RUNS, Taken, idle_axis, number_for};
 use super::launch::Word;
+use super::space::{IterSpace, VECTORS, Width, broadcast_axis, number_for};
 use crate::plan::Path;
 use crate::plan::source::Entry;
 use crate::problem::ops::{PACKET_BYTES, Place, PostKind, SparseMatmul, Stage};
@@ -74,23 +74,23 @@ impl Builder<'_> {
             .filter(|_| integer_bias.is_none())
             .map(|id| Step::with_tensor(PostKind::Add, stage[id]));
         let chain: Vec<_> = scales.into_iter().chain(bias).chain(stage.chain()).collect();
-        let mut frame = Frame::over(&out.shape(), number, [Word::Integer(op.zero_point)]);
-        frame.write(out, RUNS);
-        let operand = frame.add(Some(lines), false, Taken::Singly, &[]);
+        let mut space = IterSpace::over(&out.shape(), number, [Word::Integer(op.zero_point)]);
+        space.write(out, VECTORS);
+        let operand = space.add(Some(lines), false, Width::Scalar, &[]);
         [op.starts, op.columns, op.values]
             .into_iter()
-            .for_each(|id| _ = frame.add(Some(stage[id]), false, Taken::Singly, &[]));
-        frame.read(integer_bias.map(|id| stage[id]), RUNS);
-        frame.then(&chain, RUNS, &frame.all_axes());
-        let mut line_axis = idle_axis(lines.back(2).len);
+            .for_each(|id| _ = space.add(Some(stage[id]), false, Width::Scalar, &[]));
+        space.read(integer_bias.map(|id| stage[id]), VECTORS);
+        space.then(&chain, VECTORS, &space.all_axes());
+        let mut line_axis = broadcast_axis(lines.back(2).len);
         line_axis.strides[operand] = lines.back(2).stride();
-        frame.axes =
-            [vec![frame.axes[rank - 1], line_axis], frame.merged((0..rank - 1).rev())].concat();
-        frame.set_vec_len(frame.max_vec_len(MIN_CHANNELS.min(channels)));
+        space.axes =
+            [vec![space.axes[rank - 1], line_axis], space.merged((0..rank - 1).rev())].concat();
+        space.set_vec_len(space.max_vec_len(MIN_CHANNELS.min(channels)));
 
         let entry = if is_tensor { &TENSOR_ENTRY } else { &ENTRY };
         let mut source =
-            self.source(entry, &frame, group_size, lanes == 1 && block[0] * block[1] <= 16);
+            self.source(entry, &space, group_size, lanes == 1 && block[0] * block[1] <= 16);
         define(
             &mut source,
             [
@@ -105,7 +105,7 @@ impl Builder<'_> {
         );
         let groups = op.shape[0].div_ceil(group_size / lanes * channels)
             * tokens.div_ceil(lanes * iterations * token_vec);
-        self.launch(source, &frame, groups, groups.max(tokens).max(values.back(3).len));
+        self.launch(source, &space, groups, groups.max(tokens).max(values.back(3).len));
         Ok(())
     }
 

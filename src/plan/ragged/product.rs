@@ -12,7 +12,7 @@ use crate::plan::Hardware;
 use crate::plan::fit::within_group_limit;
 use crate::plan::hardware::LOCKSTEP;
 use crate::plan::source::Entry;
-use crate::plan::team::{IN_GLOBAL, IN_LOCAL, Needs, Room, Seats};
+use crate::plan::team::{GroupShape, IN_GLOBAL, IN_LOCAL, Needs, SharedTile};
 use crate::problem::blas::Level3;
 use crate::{DType, DeviceKind, Queue, Result, Uplo};
 
@@ -42,9 +42,9 @@ struct Job {
 pub(super) struct Class {
     block: usize,
     patch: [usize; 2],
-    seats: Seats,
+    group_shape: GroupShape,
     needs: Needs,
-    room: Option<Room>,
+    shared_tile: Option<SharedTile>,
 }
 
 impl Class {
@@ -52,31 +52,35 @@ impl Class {
     pub(super) fn all(dtype: DType, device: &Hardware) -> Vec<Self> {
         let staged = STAGED.into_iter().filter_map(|(block, patch @ [down, across])| {
             let team_size = block * block / (down * across);
-            let room = Room::new([block; 2], dtype, team_size);
-            let needs = Needs { dtype, team_len: 2 * room.len, spans_group: false };
-            let fits = |seats: &Seats| {
-                seats.team_size == team_size
+            let shared_tile = SharedTile::new([block; 2], dtype, team_size);
+            let needs = Needs { dtype, team_len: 2 * shared_tile.len, spans_group: false };
+            let fits = |group_shape: &GroupShape| {
+                group_shape.team_size == team_size
                     && down * across * dtype.size() <= MAX_SUM_BYTES
-                    && seats.local_bytes(needs, &device.limits) <= device.limits.local_memory
+                    && group_shape.local_bytes(needs, device) <= device.limits.local_memory
             };
-            let seats = Seats::filling(GROUP_SIZE, team_size, device).and_fewer().find(fits)?;
-            Some(Self { block, patch, seats, needs, room: Some(room) })
+            let group_shape =
+                GroupShape::filling(GROUP_SIZE, team_size, device).and_fewer().find(fits)?;
+            Some(Self { block, patch, group_shape, needs, shared_tile: Some(shared_tile) })
         });
         let (block, patch) = if device.kind == DeviceKind::Cpu { ON_CPU } else { UNSTAGED };
-        let seats = Seats::filling(GROUP_SIZE, LOCKSTEP, device);
+        let group_shape = GroupShape::filling(GROUP_SIZE, LOCKSTEP, device);
         let needs = Needs { dtype, team_len: 0, spans_group: false };
-        [Self { block, patch, seats, needs, room: None }].into_iter().chain(staged).collect()
+        [Self { block, patch, group_shape, needs, shared_tile: None }]
+            .into_iter()
+            .chain(staged)
+            .collect()
     }
 
     pub(super) fn source(&self, device: &Hardware) -> Source {
         let mut source =
-            self.seats.source(&PRODUCT, self.needs, IN_GLOBAL | IN_LOCAL, false, device);
+            self.group_shape.source(&PRODUCT, self.needs, IN_GLOBAL | IN_LOCAL, false, device);
         for (name, value) in [
-            ("IS_STAGED", self.room.is_some().into()),
+            ("IS_STAGED", self.shared_tile.is_some().into()),
             ("BLOCK", self.block),
             ("MICRO_TILE_ROWS", self.patch[0]),
             ("MICRO_TILE_COLS", self.patch[1]),
-            ("ROOM_PITCH", self.room.map_or(0, |room| room.pitch)),
+            ("TILE_PITCH", self.shared_tile.map_or(0, |shared_tile| shared_tile.pitch)),
         ] {
             source.define("", name, value as i64);
         }
@@ -103,8 +107,8 @@ impl Class {
     /// Teams that share barriers take the same rounds, so each group gets jobs that are alike.
     fn fill_groups(&self, jobs: &mut Vec<Job>) {
         jobs.sort_by_key(|job| std::cmp::Reverse(job.rounds));
-        jobs.resize(jobs.len().next_multiple_of(self.seats.teams), Job::default());
-        for group in jobs.chunks_mut(self.seats.teams) {
+        jobs.resize(jobs.len().next_multiple_of(self.group_shape.teams), Job::default());
+        for group in jobs.chunks_mut(self.group_shape.teams) {
             let rounds = group[0].rounds;
             group.iter_mut().for_each(|job| job.rounds = rounds);
         }
@@ -115,7 +119,8 @@ impl Class {
 fn class_of(classes: &[Class], pass: &Pass, sum: &Sum) -> usize {
     let depths = pass.terms[sum.terms.clone()].iter().map(|[x, _]| x.shape()[1].div_ceil(2));
     let side = depths.chain(sum.result.shape()).max().unwrap_or(0);
-    let holding = classes.iter().position(|class| class.room.is_some() && side <= class.block);
+    let holding =
+        classes.iter().position(|class| class.shared_tile.is_some() && side <= class.block);
     if pass.task.is_sum { 0 } else { holding.unwrap_or(classes.len() - 1) }
 }
 
@@ -157,7 +162,7 @@ impl Program {
                 class.fill_groups(&mut jobs);
                 launches.push(Launch {
                     kernel: queue.device().raw.kernel(&class.source(info))?,
-                    groups: jobs.len() / class.seats.teams,
+                    groups: jobs.len() / class.group_shape.teams,
                     task: pass.task.words(),
                     scalars: pass.scalars.into(),
                     tables: vec![table(queue, &jobs)?, terms.clone()],

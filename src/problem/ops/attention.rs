@@ -133,7 +133,7 @@ impl Attention {
     fn normalize_operands(&self, stage: &mut Stage) -> Result<Self> {
         let qkv = self.operands(stage)?;
         for (id, _, shape) in self.options(qkv) {
-            stage.operands[id.index] = stage.spread(id, &shape)?;
+            stage.operands[id.index] = stage.broadcast(id, &shape)?;
         }
         self.qkv.into_iter().zip(qkv).for_each(|(id, place)| stage.operands[id.index] = place);
         Ok(Self { heads: Heads::Separate, merges_heads: false, ..*self })

@@ -79,7 +79,7 @@ impl Rules for Matmul {
     fn normalize(&self, stage: &mut Stage) -> Result<()> {
         let (shape, is_vector) = (stage.outputs[0].shape(), stage[self.a].rank() == 1);
         for id in self.extras() {
-            stage.operands[id.index] = stage.spread(id, &shape)?;
+            stage.operands[id.index] = stage.broadcast(id, &shape)?;
         }
         if is_vector {
             let factor = self.b.index;

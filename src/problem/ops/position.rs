@@ -27,13 +27,13 @@ pub(crate) struct Positions {
 
 impl Positions {
     /// The given positions, broadcast to all axes of `x` but the last.
-    pub(crate) fn spread(&self, stage: &Stage, x: Id) -> Result<Option<Place>> {
+    pub(crate) fn broadcast(&self, stage: &Stage, x: Id) -> Result<Option<Place>> {
         let Some(given) = self.given else { return Ok(None) };
         let shape = stage[x].shape();
         let mut place = stage[given];
         if !self.is_per_token {
             stage.shape_with(x, &["H", "S", "D"])?;
-            place = stage.spread(given, &shape[..shape.len() - 3])?;
+            place = stage.broadcast(given, &shape[..shape.len() - 3])?;
             place = place.unsqueezed(place.rank())?.unsqueezed(place.rank())?;
         }
         place.broadcast(given.name, &shape[..shape.len() - 1]).map(Some)
@@ -42,7 +42,7 @@ impl Positions {
     /// Rejects positions that reach `limit`. Those in device memory are checked by the kernel instead.
     fn check(&self, stage: &Stage, scalars: &[Scalar], x: Id, limit: Option<usize>) -> Result<()> {
         self.given.map(|id| stage.typed(id, INDEX)).transpose()?;
-        self.spread(stage, x)?;
+        self.broadcast(stage, x)?;
         let (start, tokens) = (scalars[self.start.0].integer(), stage[x].back(2).len);
         let limit =
             limit.filter(|_| self.given.is_none()).map_or(MAX_POSITION, |limit| limit as i128);

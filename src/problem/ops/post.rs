@@ -72,7 +72,7 @@ impl Stage {
     }
 
     /// Broadcasts the post-ops' tensors to the first output.
-    pub(crate) fn spread_post(&mut self) -> Result<()> {
+    pub(crate) fn broadcast_post(&mut self) -> Result<()> {
         for id in self.post.iter().filter_map(|step| step.tensor) {
             self.operands[id.index] =
                 self.operands[id.index].broadcast(id.name, &self.outputs[0].shape())?;

@@ -142,11 +142,11 @@ impl Stage {
         types: Types,
         shape: &[usize],
     ) -> Result<()> {
-        id.map_or(Ok(()), |id| self.typed(id, types).and(self.spread(id, shape)).map(drop))
+        id.map_or(Ok(()), |id| self.typed(id, types).and(self.broadcast(id, shape)).map(drop))
     }
 
     /// The operand, broadcast to `shape`.
-    pub(crate) fn spread(&self, id: Id, shape: &[usize]) -> Result<Place> {
+    pub(crate) fn broadcast(&self, id: Id, shape: &[usize]) -> Result<Place> {
         self[id].broadcast(id.name, shape)
     }
 

@@ -4,7 +4,7 @@ use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{Mat, MatMut, MatRef};
 
 use super::factor::qr;
-use super::solve::{multiply_by_q, spoiled_if, triangular};
+use super::solve::{fill_nan_if_failed, multiply_by_q, triangular};
 use super::{
     change, divide, elements, first_failure, is_invertible, largest_exponent, overflow_status,
     scale_down, shift, spectral,
@@ -24,7 +24,7 @@ fn first_dependent_column(factors: MatRef<'_, c64>, dtype: DType) -> i32 {
 pub(super) fn solve_by_r(factors: MatRef<'_, c64>, dtype: DType, b: MatMut<'_, c64>) -> i32 {
     let (r, mut x) = (factors.get(..factors.ncols(), ..), b.get_mut(..factors.ncols(), ..));
     triangular(r, Uplo::Upper, Diag::NonUnit, x.rb_mut());
-    spoiled_if(first_dependent_column(factors, dtype), x)
+    fill_nan_if_failed(first_dependent_column(factors, dtype), x)
 }
 
 /// An upper bound on the condition number of the upper triangle of `r`, from Frobenius norms.
@@ -110,5 +110,5 @@ pub(super) fn least_squares(
         Some(_) => found.is_none().into(),
         None => first_dependent_column(tall.rb(), dtype),
     };
-    overflow_status(spoiled_if(info, x.rb_mut()), dtype, short, x.rb())
+    overflow_status(fill_nan_if_failed(info, x.rb_mut()), dtype, short, x.rb())
 }

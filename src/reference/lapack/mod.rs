@@ -16,7 +16,7 @@ use faer::{Mat, MatMut, MatRef};
 
 use self::factor::{Determinant, cholesky, lu, qr};
 use self::least_squares::{least_squares, solve_by_r};
-use self::solve::{multiply_by_q, solve_cholesky, solve_lu, spoiled_if, triangular};
+use self::solve::{fill_nan_if_failed, multiply_by_q, solve_cholesky, solve_lu, triangular};
 use super::interrupt::is_interrupted;
 use super::scaled;
 use crate::problem::lapack::{Op, Solver};
@@ -58,7 +58,7 @@ pub(super) fn apply(
             }
             let order = a.nrows().min(a.ncols());
             let info = first_failure(a.rb(), |_, pivot| is_invertible(stored(dtype, pivot)));
-            let info = overflow_status(spoiled_if(info, b.rb_mut()), dtype, order, a.rb());
+            let info = overflow_status(fill_nan_if_failed(info, b.rb_mut()), dtype, order, a.rb());
             return overflow_status(info, dtype, order, b.rb());
         }
         Solver::Getrs(op) => return solve_lu(a.rb(), list.rb(), op, b),

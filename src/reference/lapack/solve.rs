@@ -25,7 +25,7 @@ pub(super) fn triangular(a: MatRef<'_, c64>, uplo: Uplo, diag: Diag, mut b: MatM
     }
 }
 
-pub(super) fn spoiled_if(info: i32, mut b: MatMut<'_, c64>) -> i32 {
+pub(super) fn fill_nan_if_failed(info: i32, mut b: MatMut<'_, c64>) -> i32 {
     if info != 0 {
         b.fill(NAN);
     }
@@ -36,7 +36,7 @@ pub(super) fn solve_cholesky(factor: MatRef<'_, c64>, uplo: Uplo, mut b: MatMut<
     let l = if uplo == Uplo::Lower { factor.to_owned() } else { factor.adjoint().to_owned() };
     triangular(l.as_ref(), Uplo::Lower, Diag::NonUnit, b.rb_mut());
     triangular(l.adjoint().to_owned().as_ref(), Uplo::Upper, Diag::NonUnit, b.rb_mut());
-    spoiled_if(first_failure(factor, |_, value| value.re > 0.0 && value.re.is_finite()), b)
+    fill_nan_if_failed(first_failure(factor, |_, value| value.re > 0.0 && value.re.is_finite()), b)
 }
 
 pub(super) fn solve_lu(
@@ -61,7 +61,10 @@ pub(super) fn solve_lu(
         triangular(a.as_ref(), Uplo::Upper, Diag::Unit, b.rb_mut());
         swaps.rev().for_each(|(k, row)| faer::perm::swap_rows_idx(b.rb_mut(), k, row));
     }
-    spoiled_if(first_failure(factors, |k, value| is_invertible(value) && row(k).is_some()), b)
+    fill_nan_if_failed(
+        first_failure(factors, |k, value| is_invertible(value) && row(k).is_some()),
+        b,
+    )
 }
 
 pub(super) fn multiply_by_q(

@@ -57,7 +57,7 @@ fn read_scaled(
     let whole = job.stage[kind.qkv[operand]];
     let mut values = job.read(part(whole)?)?;
     if let Some(scales) = kind.scales {
-        let scales = job.stage.spread(scales[operand], &whole.shape())?;
+        let scales = job.stage.broadcast(scales[operand], &whole.shape())?;
         job.combine(&mut values, part(scales)?, |x, scale| x * scale)?;
     }
     Ok(values)

@@ -28,7 +28,7 @@ pub(super) fn eltwise(job: &Job<'_>, Eltwise { x }: Eltwise) -> Result<()> {
 }
 
 pub(super) fn binary(job: &Job<'_>, kind: Binary) -> Result<()> {
-    let (input, other) = (job.spread(kind.input)?, job.spread(kind.other)?);
+    let (input, other) = (job.broadcast(kind.input)?, job.broadcast(kind.other)?);
     let dtype = input.dtype;
     if dtype.is_integer() {
         let (alpha, mut words) = (job.integer(kind.alpha) as Word, job.read::<Word>(input)?);
@@ -75,9 +75,9 @@ fn holds<T: PartialOrd>(a: T, comparison: Comparison, b: T) -> bool {
 
 pub(super) fn select(job: &Job<'_>, kind: Select) -> Result<()> {
     fn selected<V: Value>(job: &Job<'_>, kind: Select) -> Result<Vec<V>> {
-        let condition = job.read::<Word>(job.spread(kind.condition)?)?;
-        let input = job.read(job.spread(kind.input)?)?;
-        let other = job.read(job.spread(kind.other)?)?;
+        let condition = job.read::<Word>(job.broadcast(kind.condition)?)?;
+        let input = job.read(job.broadcast(kind.input)?)?;
+        let other = job.read(job.broadcast(kind.other)?)?;
         tabulate(condition.len(), |i| if condition[i] != 0 { input[i] } else { other[i] })
     }
     if job.copies(kind.input) {
@@ -98,7 +98,7 @@ pub(super) fn iota(job: &Job<'_>, Iota { dtype, len, start, step }: Iota) -> Res
 
 pub(super) fn dropout(job: &Job<'_>, kind: Dropout) -> Result<()> {
     let x = job.read::<f64>(job.stage[kind.x])?;
-    let mask = kind.mask.map(|id| job.read::<f64>(job.spread(id)?)).transpose()?;
+    let mask = kind.mask.map(|id| job.read::<f64>(job.broadcast(id)?)).transpose()?;
     let [threshold, seed, stream] =
         [kind.threshold, kind.seed, kind.stream].map(|id| job.integer(id) as u64);
     let is_dropped = |index: usize| match &mask {

@@ -50,7 +50,7 @@ fn products(job: &Job<'_>, kind: Matmul) -> Result<Vec<f64>> {
     let (out, shape) = (job.out(), job.out().shape());
     let (rows, cols, depth) = (out.back(2).len, out.back(1).len, job.stage[kind.a].back(1).len);
     let batched = |id: Id, matrix: [usize; 2]| {
-        job.stage.spread(id, &[&shape[..shape.len() - 2], &matrix].concat())
+        job.stage.broadcast(id, &[&shape[..shape.len() - 2], &matrix].concat())
     };
     let (a, b) = (batched(kind.a, [rows, depth])?, batched(kind.b, [depth, cols])?);
     let mut values = zeroed_vec(out.layout.len())?;
@@ -90,13 +90,13 @@ pub(super) fn sparse(job: &Job<'_>, kind: SparseMatmul) -> Result<()> {
     let mut values = sparse_products(job, kind)?;
     let is_before_scales = |bias: &Id| job.stage[*bias].dtype.is_integer();
     if let Some(bias) = kind.bias.filter(is_before_scales) {
-        job.combine(&mut values, job.spread(bias)?, |x, bias| x + bias)?;
+        job.combine(&mut values, job.broadcast(bias)?, |x, bias| x + bias)?;
     }
     if let Some(scales) = kind.scales {
-        job.combine(&mut values, job.spread(scales)?, |x, scale| x * scale)?;
+        job.combine(&mut values, job.broadcast(scales)?, |x, scale| x * scale)?;
     }
     if let Some(bias) = kind.bias.filter(|bias| !is_before_scales(bias)) {
-        job.combine(&mut values, job.spread(bias)?, |x, bias| x + bias)?;
+        job.combine(&mut values, job.broadcast(bias)?, |x, bias| x + bias)?;
     }
     job.finish(values)
 }

@@ -74,8 +74,8 @@ impl Job<'_> {
     }
 
     /// An operand, broadcast to the first output.
-    fn spread(&self, id: Id) -> Result<Place> {
-        self.stage.spread(id, &self.out().shape())
+    fn broadcast(&self, id: Id) -> Result<Place> {
+        self.stage.broadcast(id, &self.out().shape())
     }
 
     fn real(&self, id: ScalarId) -> f64 {

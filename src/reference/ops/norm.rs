@@ -31,7 +31,7 @@ impl<'a> Rows<'a> {
 
     /// An operand that broadcasts to x.
     fn operand(&self, id: Id) -> Result<Place> {
-        Ok(self.arranged(self.job.spread(id)?))
+        Ok(self.arranged(self.job.broadcast(id)?))
     }
 
     /// Applies `change` to each of `values` and its channel's element of the weight or bias.

@@ -17,7 +17,7 @@ impl Tokens {
     fn new(job: &Job<'_>, positions: Positions, x: Id) -> Result<Self> {
         Ok(Self {
             start: job.integer(positions.start),
-            given: positions.spread(job.stage, x)?.map(|given| job.read(given)).transpose()?,
+            given: positions.broadcast(job.stage, x)?.map(|given| job.read(given)).transpose()?,
             is_per_token: positions.is_per_token,
             sequence: job.stage[x].back(2).len,
         })

@@ -70,7 +70,7 @@ pub(super) fn softmax(job: &Job<'_>, kind: Softmax) -> Result<()> {
     let mut values = job.read::<f64>(x)?;
     values.iter_mut().for_each(|x| *x *= scale);
     if let Some(mask) = kind.mask {
-        apply_mask(job, &mut values, as_rows(job.spread(mask)?))?;
+        apply_mask(job, &mut values, as_rows(job.broadcast(mask)?))?;
     }
     parts(&mut values, item_count(x, 1)).for_each(|row| {
         log_normalize(row);

@@ -8,7 +8,7 @@ use super::driver::{CUDA_ERROR_OUT_OF_MEMORY, call, status};
 use super::nvrtc::Compiler;
 use super::stream::CudaStream;
 use crate::backend::{Compiled, Context, Handles, Memory, Module, Place, Stream, downcast};
-use crate::{Arg, BoxMap, Boxes, Buffer, Result, Source};
+use crate::{Arg, Buffer, Result, Source, TensorMap, TmaLayout};
 
 const CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: u32 = 3;
 const CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: u32 = 8;
@@ -164,7 +164,7 @@ impl<O: Send + Sync> Memory for CudaMemory<O> {
         self.address
     }
 
-    fn map(&self, offset: usize, layout: &Boxes) -> Result<BoxMap> {
+    fn map(&self, offset: usize, layout: &TmaLayout) -> Result<TensorMap> {
         self.primary.enter(|| layout.encode(self.address + offset))
     }
 }

@@ -1,12 +1,12 @@
 //! CUDA, through the driver interface and the device's primary context.
 
-pub(crate) mod boxes;
 mod context;
 mod driver;
 pub(crate) mod graph;
 mod libraries;
 pub mod nvrtc;
 mod stream;
+pub(crate) mod tensor_map;
 
 use std::ffi::{CStr, c_char, c_int};
 

@@ -101,9 +101,10 @@ impl Packed {
         let (number, k, items) =
             (product.types.number, product.sizes()[2] as f64, self.items as f64);
         let ([rows, cols], [x, y, _]) =
-            (self.threads.per_item.map(|side| side as f64), self.stagings);
+            (self.threads.micro_tile.map(|side| side as f64), self.stagings);
         let (lanes, schedulers) = (device.arch.simd_width, device.arch.schedulers as f64);
-        let micro_tiles = self.items / (self.folds[0] * self.folds[1]) * self.threads.seats();
+        let micro_tiles =
+            self.items / (self.folds[0] * self.folds[1]) * self.threads.thread_count();
         let subgroups = micro_tiles.div_ceil(lanes) as f64 / items;
 
         let Traffic { bytes, packets, gaps } = traffic(self, product);
@@ -154,7 +155,7 @@ impl Packed {
     }
 
     fn footprint(&self, product: &Product) -> Footprint {
-        let [rows, cols] = self.threads.per_item;
+        let [rows, cols] = self.threads.micro_tile;
         let numbers = self.rounds * rows * cols + 3 * (rows + cols);
         let registers = OTHER_REGISTERS + product.types.number.size() / 4 * numbers;
         Footprint { group_size: self.group_size, registers, local_bytes: self.local_bytes }
@@ -163,9 +164,9 @@ impl Packed {
     /// The item, row and column of a work-item's first accumulator.
     fn first_accumulator(&self, product: &Product, lane: usize) -> (usize, [usize; 2]) {
         let (threads, [m, n, _]) = (self.threads, product.sizes());
-        let [down, across] = threads.seat(lane % threads.seats());
-        let (row, col) = (down * threads.runs[0], across * threads.runs[1]);
-        let first_item = lane / threads.seats() * self.folds[0] * self.folds[1];
+        let [down, across] = threads.coordinates(lane % threads.thread_count());
+        let (row, col) = (down * threads.vectors[0], across * threads.vectors[1]);
+        let first_item = lane / threads.thread_count() * self.folds[0] * self.folds[1];
         (first_item + row / m + col / n, [row % m, col % n])
     }
 
@@ -182,7 +183,7 @@ impl Packed {
     fn write_passes(&self, product: &Product, device: &Hardware) -> f64 {
         let (staging, size) = (self.stagings[2], product.types.number.size());
         // Adjacent rows are written as one vector.
-        let vector = self.threads.runs[0].min(staging.read_width);
+        let vector = self.threads.vectors[0].min(staging.read_width);
         let passes = device.bank_passes(vector * size, |lane| {
             let (item, [row, col]) = self.first_accumulator(product, lane);
             staging.offset(item, row, col) * size

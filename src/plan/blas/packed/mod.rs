@@ -11,7 +11,7 @@ use manymat_device::Source;
 pub(super) use self::cost::Weights;
 use self::shape::Shape;
 use self::staging::{Staging, Usage};
-use super::job::{self, Fixed, PREFIXES, Seating};
+use super::job::{self, Fixed, PREFIXES, ThreadMap};
 use super::problem::{Alias, Operand, PACKET_BYTES, Product, Structure};
 use super::{Variant, Variants, ranked};
 use crate::Limits;
@@ -36,7 +36,7 @@ pub(super) struct Packed {
     group_size: usize,
     rounds: usize,
     folds: [usize; 2],
-    threads: Seating,
+    threads: ThreadMap,
     /// The layouts of X, Y and C in local memory.
     stagings: [Staging; 3],
     /// Their offsets there, in bytes.
@@ -134,12 +134,13 @@ impl Packed {
             let within = if staging.lines_are_cols { rows } else { depth_step };
             Staging { read_width: power_of_two_in(within, staging.read_width), ..staging }
         });
-        let threads = Seating {
-            per_item: micro_tile,
+        let threads = ThreadMap {
+            micro_tile: micro_tile,
             items: [(folds[0] * m).div_ceil(micro_tile[0]), (folds[1] * n).div_ceil(micro_tile[1])],
-            runs: [x, y].map(|staging| if staging.lines_are_cols { staging.read_width } else { 1 }),
+            vectors: [x, y]
+                .map(|staging| if staging.lines_are_cols { staging.read_width } else { 1 }),
         };
-        let busy = (items / (folds[0] * folds[1]) * threads.seats()).div_ceil(rounds);
+        let busy = (items / (folds[0] * folds[1]) * threads.thread_count()).div_ceil(rounds);
         Self {
             items,
             group_size: busy
@@ -179,7 +180,7 @@ impl Variant for Packed {
         source.define("", "FOLD_COLS", self.folds[1] as i64);
         source.define("", "SECOND_BUFFER", self.second_buffer as i64);
         source.define("", "ROUNDS", self.rounds as i64);
-        source.define("", "DEPTH_STEP", depth_step(product, self.threads.per_item) as i64);
+        source.define("", "DEPTH_STEP", depth_step(product, self.threads.micro_tile) as i64);
         for ((staging, prefix), start) in self.stagings.iter().zip(PREFIXES).zip(self.starts) {
             staging.define(&mut source, prefix, start);
         }
@@ -198,7 +199,7 @@ impl Variant for Packed {
 impl fmt::Display for Packed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (Self { items, group_size, rounds, local_bytes, .. }, [rows, cols]) =
-            (self, self.threads.per_item);
+            (self, self.threads.micro_tile);
         let [x, y, c] = self.stagings.map(|staging| staging.width);
         let buffers = if self.second_buffer > 0 { ", double-buffered" } else { "" };
         let folded = if self.folds == [1, 1] { "" } else { " folded into one" };

@@ -103,7 +103,7 @@ impl Storage {
             ("STAGE_BYTES", self.stage_bytes),
             ("STRIP_ATOMS", self.strip_atoms),
             ("SCRATCH_AT", self.scratch_at),
-            ("ARRIVALS_AT", self.mbarriers_at),
+            ("MBARRIERS_AT", self.mbarriers_at),
         ] {
             source.define("", name, value as i64);
         }

@@ -1,6 +1,6 @@
 //! The tensor maps through which TMA loads a product's factors.
 
-use manymat_device::Boxes;
+use manymat_device::TmaLayout;
 
 use super::Tensor;
 use crate::plan::blas::Maps;
@@ -23,14 +23,14 @@ pub(super) fn maps(tensor: &Tensor, product: &Product, count: usize) -> Option<M
     let map = |(side, is_reflected): (usize, bool)| {
         let is_k_major = factors[side].lines_are_cols() == is_reflected;
         let (lens, strides) = axes(product, factors[side], count)?;
-        let layout = Boxes {
+        let layout = TmaLayout {
             element_bytes: product.types.input.size(),
             lens,
             strides,
             shape: tensor.storage.box_shape(shape, side, is_k_major),
             swizzles: shape.uses_wgmma,
         };
-        (layout.are_possible() && is_whole(side)).then_some((side, layout))
+        (layout.is_supported() && is_whole(side)).then_some((side, layout))
     };
     [(0, false), (1, false)].into_iter().chain(reflected).map(map).collect()
 }

@@ -5,9 +5,9 @@ use crate::Result;
 use crate::plan::Path;
 use crate::plan::ops::builder::{Builder, define};
 use crate::plan::ops::chain::Step;
-use crate::plan::ops::frame::real_for;
 use crate::plan::ops::launch::Word;
 use crate::plan::ops::matmul::Multiplication;
+use crate::plan::ops::space::real_for;
 use crate::plan::source::{Entry, define_teams};
 use crate::problem::ops::{AttentionBackward, Place, PostKind, Stage};
 
@@ -90,13 +90,13 @@ impl Builder<'_> {
         on: [usize; 2],
     ) -> Result<()> {
         let to = Destination::plain(out, on);
-        let (frame, group_size) =
-            (sequences.frame(sequences.gqa_ratio().max(1), 1, &to)?, self.group_size(128));
-        let mut source = self.source(&ENTRY, &frame, group_size, true);
-        define_teams(&mut source, &self.limits, 1, frame.real());
-        sequences.define(&mut source, &frame);
+        let (space, group_size) =
+            (sequences.space(sequences.gqa_ratio().max(1), 1, &to)?, self.group_size(128));
+        let mut source = self.source(&ENTRY, &space, group_size, true);
+        define_teams(&mut source, &self.limits, 1, space.real());
+        sequences.define(&mut source, &space);
         define(&mut source, [("STEP", step)]);
-        self.launch(source, &frame, out.layout.len().div_ceil(group_size), out.layout.len());
+        self.launch(source, &space, out.layout.len().div_ceil(group_size), out.layout.len());
         Ok(())
     }
 }

@@ -7,11 +7,11 @@ use itertools::iproduct;
 use super::{Destination, PART, Sequences};
 use crate::Result;
 use crate::plan::ops::builder::{Builder, define, distinct};
-use crate::plan::ops::chain::reviewed;
-use crate::plan::ops::frame::{Frame, RUNS, Taken, real_for};
+use crate::plan::ops::chain::map_tensors;
 use crate::plan::ops::launch::Word;
-use crate::plan::ops::reduce::Fold;
+use crate::plan::ops::reduce::RowReduce;
 use crate::plan::ops::rows::{RowKernel, Rows};
+use crate::plan::ops::space::{IterSpace, VECTORS, Width, real_for};
 use crate::plan::source::{Entry, define_teams};
 use crate::problem::ops::PACKET_BYTES;
 use crate::view::Axis;
@@ -110,7 +110,7 @@ impl Builder<'_> {
         to: Destination<'_>,
         decode: Decode,
     ) -> Result<()> {
-        let to = Destination { width: Taken::Singly, ..to };
+        let to = Destination { width: Width::Scalar, ..to };
         let needs_log = to.log_sum_exp.is_some();
         if decode.splits == 1 {
             let parts = (decode.packed_heads * sequences.queries()).div_ceil(decode.item_rows);
@@ -133,16 +133,20 @@ impl Builder<'_> {
         };
         self.launch_parts(sequences, &split, decode, decode.splits, needs_log)?;
 
-        let mut frame = Frame::over(&weights.shape(), real, []);
-        frame.read(maxima, RUNS);
-        frame.read(sums, RUNS);
-        frame.write(weights, RUNS);
-        frame.write(to.log_sum_exp.map(|it| it.unsqueezed(along)).transpose()?, Taken::Singly);
-        self.rows(RowKernel::plain(&COMBINE), &Rows::new(frame, &[along]))?;
+        let mut space = IterSpace::over(&weights.shape(), real, []);
+        space.read(maxima, VECTORS);
+        space.read(sums, VECTORS);
+        space.write(weights, VECTORS);
+        space.write(to.log_sum_exp.map(|it| it.unsqueezed(along)).transpose()?, Width::Scalar);
+        self.rows(RowKernel::plain(&COMBINE), &Rows::new(space, &[along]))?;
 
         let factor = Some(weights.unsqueezed(along + 1)?.broadcast("weights", &shape)?);
-        let chain = &reviewed(to.chain, |place| place.unsqueezed(along))?;
-        self.reduce_rows(Fold { factor, chain, ..Fold::sum(partials, &[along], real, out) })
+        let chain = &map_tensors(to.chain, |place| place.unsqueezed(along))?;
+        self.reduce_rows(RowReduce {
+            factor,
+            chain,
+            ..RowReduce::sum(partials, &[along], real, out)
+        })
     }
 
     fn launch_parts(
@@ -155,13 +159,13 @@ impl Builder<'_> {
     ) -> Result<()> {
         let Decode { group_size, team_size, packed_heads, item_rows, item_keys, split_len, .. } =
             decode;
-        let mut frame = sequences.frame(packed_heads, parts, to)?;
-        frame.push_scalar(Word::Fixed(split_len as i64));
-        frame.set_vec_len(vec_len(sequences));
-        let mut source = self.source(&ENTRY, &frame, group_size, group_size == 1);
+        let mut space = sequences.space(packed_heads, parts, to)?;
+        space.push_scalar(Word::Fixed(split_len as i64));
+        space.set_vec_len(vec_len(sequences));
+        let mut source = self.source(&ENTRY, &space, group_size, group_size == 1);
         source.local_bytes =
-            define_teams(&mut source, &self.limits, group_size, frame.real()).max(1);
-        sequences.define(&mut source, &frame);
+            define_teams(&mut source, &self.limits, group_size, space.real()).max(1);
+        sequences.define(&mut source, &space);
         define(
             &mut source,
             [
@@ -172,8 +176,8 @@ impl Builder<'_> {
                 ("NEEDS_LOG", needs_log.into()),
             ],
         );
-        let groups = Axis::count(&frame.axes[PART..]);
-        self.launch(source, &frame, groups, groups.max(packed_heads * sequences.queries()));
+        let groups = Axis::count(&space.axes[PART..]);
+        self.launch(source, &space, groups, groups.max(packed_heads * sequences.queries()));
         Ok(())
     }
 }

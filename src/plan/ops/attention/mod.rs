@@ -13,9 +13,9 @@ use self::decode::Decode;
 use self::tensor::Tensor;
 use self::tiled::Tiled;
 use super::builder::{Builder, define};
-use super::chain::{Step, reviewed};
-use super::frame::{Frame, Taken, number_for};
+use super::chain::{Step, map_tensors};
 use super::launch::Word;
+use super::space::{IterSpace, Width, number_for};
 use crate::plan::hardware::Footprint;
 use crate::plan::{Hardware, Path};
 use crate::problem::ops::{Attention, Causal, Place, Stage};
@@ -53,7 +53,7 @@ struct Destination<'a> {
     /// Whether `out` and `log_sum_exp` have an axis of KV splits after the axis of queries.
     is_split_kv: bool,
     chain: &'a [Step],
-    width: Taken,
+    width: Width,
 }
 
 enum Candidate {
@@ -66,7 +66,7 @@ enum Candidate {
 impl Destination<'_> {
     /// Scalar stores to `out`, with no post-ops and no log-sum-exp.
     fn plain(out: Place, on: [usize; 2]) -> Self {
-        Self { out, on, log_sum_exp: None, is_split_kv: false, chain: &[], width: Taken::Singly }
+        Self { out, on, log_sum_exp: None, is_split_kv: false, chain: &[], width: Width::Scalar }
     }
 }
 
@@ -123,12 +123,12 @@ impl Sequences {
     }
 
     /// The iteration space in which each sequence packs `packed_heads` query heads, and is divided into `parts`.
-    fn frame(&self, packed_heads: usize, parts: usize, to: &Destination<'_>) -> Result<Frame> {
+    fn space(&self, packed_heads: usize, parts: usize, to: &Destination<'_>) -> Result<IterSpace> {
         let ([q, k, v], [head_dim, value_dim]) = (self.qkv, self.head_dims());
         let (leading, sets) = (q.rank() - 3, self.gqa_ratio() / packed_heads);
         let fixed = [value_dim, head_dim, self.keys(), packed_heads, self.queries(), parts];
         let lens = [&fixed[..], &q.shape()[..leading], &[sets]].concat();
-        let mut frame = Frame::over(&lens, number_for(q.dtype), [self.scale]);
+        let mut space = IterSpace::over(&lens, number_for(q.dtype), [self.scale]);
 
         let on = |last: &[usize]| {
             (BATCH..lens.len()).chain([HEAD]).chain(last.iter().copied()).collect::<Vec<_>>()
@@ -140,32 +140,32 @@ impl Sequences {
             )
         };
         let mut add = |place: Option<Place>, is_written, width, last: &[usize]| -> Result<()> {
-            frame.add(place.map(in_sets).transpose()?, is_written, width, &on(last));
+            space.add(place.map(in_sets).transpose()?, is_written, width, &on(last));
             Ok(())
         };
-        add(Some(q), false, Taken::Vector(DIM), &[QUERY, DIM])?;
-        add(Some(k), false, Taken::Vector(DIM), &[KEY, DIM])?;
-        add(Some(v), false, Taken::Vector(VALUE), &[KEY, VALUE])?;
-        add(self.mask, false, Taken::Singly, &[QUERY, KEY])?;
+        add(Some(q), false, Width::Vector(DIM), &[QUERY, DIM])?;
+        add(Some(k), false, Width::Vector(DIM), &[KEY, DIM])?;
+        add(Some(v), false, Width::Vector(VALUE), &[KEY, VALUE])?;
+        add(self.mask, false, Width::Scalar, &[QUERY, KEY])?;
         let per_head = |counts: Place| counts.spliced(leading - 1, 0, &[Axis::new(1, 0); 2]);
-        add(self.key_counts.map(per_head).transpose()?, false, Taken::Singly, &[])?;
+        add(self.key_counts.map(per_head).transpose()?, false, Width::Scalar, &[])?;
         for (operand, along) in [QUERY, KEY, KEY].into_iter().enumerate() {
-            add(self.scales.map(|scales| scales[operand]), false, Taken::Singly, &[along])?;
+            add(self.scales.map(|scales| scales[operand]), false, Width::Scalar, &[along])?;
         }
         let splits: &[usize] = if to.is_split_kv { &[PART] } else { &[] };
         add(Some(to.out), true, to.width, &[&to.on[..1], splits, &to.on[1..]].concat())?;
-        add(to.log_sum_exp, true, Taken::Singly, &[QUERY, PART])?;
-        frame.then(&reviewed(to.chain, in_sets)?, to.width, &on(&to.on));
-        frame.axes =
-            [frame.axes[..BATCH].to_vec(), frame.merged((BATCH..lens.len()).rev())].concat();
-        Ok(frame)
+        add(to.log_sum_exp, true, Width::Scalar, &[QUERY, PART])?;
+        space.then(&map_tensors(to.chain, in_sets)?, to.width, &on(&to.on));
+        space.axes =
+            [space.axes[..BATCH].to_vec(), space.merged((BATCH..lens.len()).rev())].concat();
+        Ok(space)
     }
 
-    fn define(&self, source: &mut Source, frame: &Frame) {
+    fn define(&self, source: &mut Source, space: &IterSpace) {
         let ([head_dim, value_dim], causal) =
             (self.head_dims(), self.causal.map_or(0, |causal| causal as usize + 1));
         define(source, [("HEAD_DIM", head_dim), ("VALUE_DIM", value_dim), ("CAUSAL", causal)]);
-        define(source, [("IS_GQA", (frame.axes[HEAD].len > 1).into())]);
+        define(source, [("IS_GQA", (space.axes[HEAD].len > 1).into())]);
     }
 }
 
@@ -189,8 +189,8 @@ impl Builder<'_> {
             on: [QUERY, VALUE],
             log_sum_exp: stage.outputs.get(1).map(|&place| by_key_head(place, k)).transpose()?,
             is_split_kv: false,
-            chain: &reviewed(&stage.chain(), |place| by_key_head(place, k))?,
-            width: Taken::Vector(VALUE),
+            chain: &map_tensors(&stage.chain(), |place| by_key_head(place, k))?,
+            width: Width::Vector(VALUE),
         };
         let tiled = self
             .tiled_attentions(&sequences, &to)?

@@ -7,7 +7,7 @@ use itertools::iproduct;
 use super::{Destination, PART, Sequences, resident_groups};
 use crate::plan::hardware::{Footprint, shuffle_width};
 use crate::plan::ops::builder::{Builder, define, distinct};
-use crate::plan::ops::frame::real_for;
+use crate::plan::ops::space::real_for;
 use crate::plan::search::{bottleneck, power_of_two_in, weights};
 use crate::plan::source::{Entry, define_teams};
 use crate::plan::{Hardware, Path};
@@ -198,7 +198,7 @@ impl Builder<'_> {
         if !head_dims.iter().all(|head_dim| (1..=MAX_HEAD_DIM).contains(head_dim)) {
             return Ok(Vec::new());
         }
-        let longest = sequences.frame(sequences.gqa_ratio(), 1, to)?.max_vec_len(MAX_VEC_LEN);
+        let longest = sequences.space(sequences.gqa_ratio(), 1, to)?.max_vec_len(MAX_VEC_LEN);
         let (element_bytes, real_bytes) =
             (sequences.dtype().size(), real_for(sequences.dtype()).size());
         let sizes = distinct([longest, longest.min(MAX_VEC_LEN / 2)]);
@@ -243,14 +243,14 @@ impl Builder<'_> {
         tiled: Tiled,
     ) -> Result<()> {
         let (rows, limits) = (sequences.rows(), &self.limits);
-        let mut frame = sequences.frame(sequences.gqa_ratio(), rows.div_ceil(tiled.rows()), to)?;
-        frame.set_vec_len(tiled.sizes.vec_len);
-        let mut source = self.source(&ENTRY, &frame, tiled.group_size, false);
+        let mut space = sequences.space(sequences.gqa_ratio(), rows.div_ceil(tiled.rows()), to)?;
+        space.set_vec_len(tiled.sizes.vec_len);
+        let mut source = self.source(&ENTRY, &space, tiled.group_size, false);
         let Storage { qk_pitch, weight_pitch, keys_at, values_at, bytes } = tiled.storage();
         let scratch =
-            define_teams(&mut source, limits, tiled.team_size * tiled.team_stride(), frame.real());
+            define_teams(&mut source, limits, tiled.team_size * tiled.team_stride(), space.real());
         source.local_bytes = tiled.tiles() * bytes + scratch;
-        sequences.define(&mut source, &frame);
+        sequences.define(&mut source, &space);
         let key_vec = power_of_two_in(tiled.item_keys, PACKET_BYTES / tiled.sizes.real_bytes);
         define(
             &mut source,
@@ -271,8 +271,8 @@ impl Builder<'_> {
                 ("RESIDENT_GROUPS", tiled.resident(self.device, limits)),
             ],
         );
-        let tasks = Axis::count(&frame.axes[PART..]);
-        self.launch(source, &frame, tasks.div_ceil(tiled.tiles()), tasks.max(rows));
+        let tasks = Axis::count(&space.axes[PART..]);
+        self.launch(source, &space, tasks.div_ceil(tiled.tiles()), tasks.max(rows));
         Ok(())
     }
 }

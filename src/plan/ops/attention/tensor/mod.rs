@@ -131,14 +131,14 @@ impl Builder<'_> {
         tensor: Tensor,
     ) -> Result<()> {
         let parts = sequences.rows().div_ceil(tensor.rows());
-        let mut frame = sequences.frame(sequences.gqa_ratio(), parts, to)?;
-        frame.set_vec_len(tensor.problem.vec_len);
+        let mut space = sequences.space(sequences.gqa_ratio(), parts, to)?;
+        space.set_vec_len(tensor.problem.vec_len);
         // Even i8 accumulates in f32, which holds its dot products exactly at these head sizes.
-        frame.number = DType::F32;
-        let mut source = self.source(&ENTRY, &frame, tensor.group_size(), false);
-        define_teams(&mut source, &self.limits, MMA_LANES, frame.real());
+        space.number = DType::F32;
+        let mut source = self.source(&ENTRY, &space, tensor.group_size(), false);
+        define_teams(&mut source, &self.limits, MMA_LANES, space.real());
         source.local_bytes = tensor.local_bytes();
-        sequences.define(&mut source, &frame);
+        sequences.define(&mut source, &space);
         source.define("", "FACTOR_TYPE", type_code(tensor.problem.factor));
         let Storage { out_pitch, stage, queries_at, bytes } = tensor.storage();
         let swizzle = if sequences.causal.is_some() && parts > 1 { SWIZZLE } else { 1 };
@@ -160,8 +160,8 @@ impl Builder<'_> {
                 ("RESIDENT_GROUPS", tensor.resident(self.device)),
             ],
         );
-        let tasks = Axis::count(&frame.axes[PART + 1..]).next_multiple_of(swizzle) * parts;
-        self.launch(source, &frame, tasks.div_ceil(tensor.tiles), tasks.max(sequences.rows()));
+        let tasks = Axis::count(&space.axes[PART + 1..]).next_multiple_of(swizzle) * parts;
+        self.launch(source, &space, tasks.div_ceil(tensor.tiles), tasks.max(sequences.rows()));
         Ok(())
     }
 }

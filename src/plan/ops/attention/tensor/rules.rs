@@ -48,14 +48,14 @@ impl Problem {
         if !head_dims.iter().all(|head_dim| (1..=MAX_HEAD_DIM).contains(head_dim)) {
             return Ok(None);
         }
-        let mut frame = sequences.frame(sequences.gqa_ratio(), 1, to)?;
-        let longest = frame.max_vec_len(PACKET_BYTES / FACTOR_BYTES);
+        let mut space = sequences.space(sequences.gqa_ratio(), 1, to)?;
+        let longest = space.max_vec_len(PACKET_BYTES / FACTOR_BYTES);
         // `cp.async` needs full, aligned vectors of at least four bytes.
         let whole = power_of_two_in(head_dims[0] | head_dims[1], longest);
-        frame.set_vec_len(whole);
+        space.set_vec_len(whole);
         let uses_cp_async = whole > 1
             && factor == sequences.dtype()
-            && (0..sequences.qkv.len()).all(|operand| frame.is_aligned(operand));
+            && (0..sequences.qkv.len()).all(|operand| space.is_aligned(operand));
         Ok(Some(Self {
             factor,
             head_dims: head_dims.map(|head_dim| head_dim.div_ceil(BLOCK)),

@@ -36,7 +36,7 @@ INLINE void permute_rows(const Member* member, Matrix m, Matrix pivots, int base
     }
 }
 
-SUBGROUP_KERNEL lapack_arrange(TASK_PARAMETERS) {
+SUBGROUP_KERNEL lapack_auxiliary(TASK_PARAMETERS) {
     BEGIN_TASK();
     const StagedBatch as = BATCH(A, a, number), bs = BATCH(B, b, number), cs = BATCH(C, c, number);
     const StagedBatch taus = BATCH(LIST, list, number), list = BATCH(LIST, list, int);

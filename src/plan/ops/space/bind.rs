@@ -2,7 +2,7 @@
 
 use manymat_device::Source;
 
-use super::{Content, Frame, Taken};
+use super::{Content, IterSpace, Width};
 use crate::plan::ops::builder::define;
 use crate::plan::ops::launch::{Argument, Word};
 use crate::plan::source::type_code;
@@ -12,7 +12,7 @@ use crate::problem::ops::Slot;
 const NARROW_LIMIT: usize = 1 << 30;
 const COUNTER_CODE: i64 = 14;
 
-impl Frame {
+impl IterSpace {
     /// Defines the macros and returns the arguments. `indices` bounds the linear indices that the kernel computes.
     pub(in crate::plan::ops) fn bind(&self, source: &mut Source, indices: usize) -> Vec<Argument> {
         let extent = |operand: usize| {
@@ -52,7 +52,7 @@ impl Frame {
             Content::Memory { dtype, .. } => type_code(*dtype) + 1,
         });
         let vec_axis =
-            |&(_, width): &_| if let Taken::Vector(axis) = width { axis as i64 } else { 0 };
+            |&(_, width): &_| if let Width::Vector(axis) = width { axis as i64 } else { 0 };
         let accesses = (0..self.operands.len()).map(|operand| self.access(operand) as i64);
         source.define("", "TYPES", digits(types));
         source.define("", "ACCESSES", digits(accesses));
@@ -67,7 +67,7 @@ impl Frame {
 
     /// The kernel's `Geometry`, followed by each operand's buffer.
     fn arguments(&self, scalars: Vec<Word>, is_wide: bool) -> Vec<Argument> {
-        let bind = |&(content, _): &(Content, Taken)| match content {
+        let bind = |&(content, _): &(Content, Width)| match content {
             Content::Memory { slot, offset, is_written, .. } => {
                 let access = if is_written { Argument::Write } else { Argument::Read };
                 (Word::Offset(slot, offset), access(slot))

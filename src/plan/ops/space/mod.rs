@@ -13,23 +13,23 @@ use crate::view::{Axis, merge};
 
 const MAX_OPERANDS: usize = 14;
 
-pub(super) type FrameAxis = Axis<MAX_OPERANDS>;
+pub(super) type SpaceAxis = Axis<MAX_OPERANDS>;
 
-pub(super) fn idle_axis(len: usize) -> FrameAxis {
+pub(super) fn broadcast_axis(len: usize) -> SpaceAxis {
     Axis { len, strides: [0; MAX_OPERANDS] }
 }
 
 /// How many elements of an operand a kernel accesses at once.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Taken {
+pub(super) enum Width {
     /// A vector along this axis.
     Vector(usize),
     /// One element for each vector. If the operand varies along the vectorised axis, vectors must have length one.
     PerVector,
-    Singly,
+    Scalar,
 }
 
-pub(super) const RUNS: Taken = Taken::Vector(0);
+pub(super) const VECTORS: Width = Width::Vector(0);
 
 #[derive(Clone, Copy)]
 enum Content {
@@ -39,10 +39,10 @@ enum Content {
 }
 
 #[derive(Clone)]
-pub(super) struct Frame {
+pub(super) struct IterSpace {
     pub(super) number: DType,
-    pub(super) axes: Vec<FrameAxis>,
-    operands: Vec<(Content, Taken)>,
+    pub(super) axes: Vec<SpaceAxis>,
+    operands: Vec<(Content, Width)>,
     scalars: Vec<Word>,
     /// The post-ops, each with the operand number of its tensor.
     chain: Vec<(Step, Option<usize>)>,
@@ -66,7 +66,7 @@ pub(super) fn number_for(dtype: DType) -> DType {
     if dtype.is_integer() { DType::I32 } else { real_for(dtype) }
 }
 
-impl Frame {
+impl IterSpace {
     /// Whether all vectors are full and aligned, and there are no post-ops and no second operand. In a row kernel,
     /// the second operand is the residual or the mask.
     pub(super) fn is_plain(&self) -> bool {
@@ -84,7 +84,7 @@ impl Frame {
     ) -> Self {
         Self {
             number,
-            axes: lens.iter().map(|&len| idle_axis(len)).collect(),
+            axes: lens.iter().map(|&len| broadcast_axis(len)).collect(),
             operands: Vec::new(),
             scalars: scalars.into_iter().collect(),
             chain: Vec::new(),
@@ -99,12 +99,12 @@ impl Frame {
     }
 
     /// Adds an input that broadcasts to the space, and returns its operand number.
-    pub(super) fn read(&mut self, place: impl Into<Option<Place>>, width: Taken) -> usize {
+    pub(super) fn read(&mut self, place: impl Into<Option<Place>>, width: Width) -> usize {
         let place = place.into();
         self.add(place, false, width, &self.last_axes(place))
     }
 
-    pub(super) fn write(&mut self, place: impl Into<Option<Place>>, width: Taken) -> usize {
+    pub(super) fn write(&mut self, place: impl Into<Option<Place>>, width: Width) -> usize {
         let place = place.into();
         self.add(place, true, width, &self.last_axes(place))
     }
@@ -114,7 +114,7 @@ impl Frame {
         &mut self,
         place: Option<Place>,
         is_written: bool,
-        width: Taken,
+        width: Width,
         on: &[usize],
     ) -> usize {
         let operand = self.operands.len();
@@ -134,7 +134,7 @@ impl Frame {
     pub(super) fn add_counter(
         &mut self,
         strides: impl IntoIterator<Item = (usize, isize)>,
-        width: Taken,
+        width: Width,
     ) {
         strides
             .into_iter()
@@ -143,7 +143,7 @@ impl Frame {
     }
 
     /// Adds the post-ops. The axes of their tensors lie on the last of the axes in `on`.
-    pub(super) fn then(&mut self, chain: &[Step], width: Taken, on: &[usize]) {
+    pub(super) fn then(&mut self, chain: &[Step], width: Width, on: &[usize]) {
         for &step in chain {
             let operand = step
                 .tensor
@@ -152,7 +152,7 @@ impl Frame {
         }
     }
 
-    pub(super) fn set_width(&mut self, operand: usize, width: Taken) {
+    pub(super) fn set_width(&mut self, operand: usize, width: Width) {
         self.operands[operand].1 = width;
     }
 
@@ -174,9 +174,9 @@ impl Frame {
     }
 
     /// Coalesces these axes, given fastest first, as far as the strides allow. At least one axis remains.
-    pub(super) fn merged(&self, axes: impl IntoIterator<Item = usize>) -> Vec<FrameAxis> {
+    pub(super) fn merged(&self, axes: impl IntoIterator<Item = usize>) -> Vec<SpaceAxis> {
         let merged = merge(axes.into_iter().map(|axis| self.axes[axis]));
-        if merged.is_empty() { vec![idle_axis(1)] } else { merged.to_vec() }
+        if merged.is_empty() { vec![broadcast_axis(1)] } else { merged.to_vec() }
     }
 
     /// Sorts these axes by the strides of operand `lead`, and then coalesces them.
@@ -184,7 +184,7 @@ impl Frame {
         &self,
         axes: impl IntoIterator<Item = usize>,
         lead: usize,
-    ) -> Vec<FrameAxis> {
+    ) -> Vec<SpaceAxis> {
         let mut axes: Vec<_> = axes.into_iter().collect();
         axes.sort_by_key(|&axis| (self.axes[axis].strides[lead].unsigned_abs(), usize::MAX - axis));
         self.merged(axes)

@@ -15,11 +15,11 @@ const CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE: u32 = 0;
 
 /// A tensor map with the alignment that the driver requires.
 #[repr(C, align(128))]
-struct Aligned(BoxMap);
+struct Aligned(TensorMap);
 
 /// A batch of matrices that TMA copies to shared memory, one tile (a *box*, in CUDA's terms) at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Boxes {
+pub struct TmaLayout {
     /// The size of an element: 1, 2, 4, 8 or 16 bytes.
     pub element_bytes: usize,
     /// The lengths of a matrix's contiguous axis, of its other axis, and of two batch axes.
@@ -33,9 +33,9 @@ pub struct Boxes {
 }
 
 /// An encoded `CUtensorMap`, which is passed to a kernel by value.
-pub type BoxMap = [u8; 128];
+pub type TensorMap = [u8; 128];
 
-impl Boxes {
+impl TmaLayout {
     const MAX_BOX_SIDE: usize = 256;
     /// The widest type that TMA has. A wider element is copied as several units of this size.
     const MAX_UNIT_BYTES: usize = 8;
@@ -46,7 +46,7 @@ impl Boxes {
     }
 
     /// Whether the layout is within TMA's limits, and the origin of every tile has 32-bit coordinates.
-    pub fn are_possible(&self) -> bool {
+    pub fn is_supported(&self) -> bool {
         let [len, lines, inner, _] = self.lens;
         self.units(self.shape[0]).max(self.shape[1]) <= Self::MAX_BOX_SIDE
             && self.units(len).max(lines).max(inner) < i32::MAX as usize - Self::MAX_BOX_SIDE
@@ -57,7 +57,7 @@ impl Boxes {
     }
 
     /// Encodes the tensor map for matrices at `address`. The memory's context must be current.
-    pub(super) fn encode(&self, address: usize) -> Result<BoxMap> {
+    pub(super) fn encode(&self, address: usize) -> Result<TensorMap> {
         let unit = match self.element_bytes {
             1 => CU_TENSOR_MAP_DATA_TYPE_UINT8,
             2 => CU_TENSOR_MAP_DATA_TYPE_UINT16,

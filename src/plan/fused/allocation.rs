@@ -1,11 +1,11 @@
 //! Assigns each node of a fused program to registers or to local memory, which is reused after the node's last use.
 
-use crate::plan::team::Room;
+use crate::plan::team::SharedTile;
 use crate::problem::fused::{Factors, Graph, Node, Operation, Role};
 
 /// How a kernel maps a program onto its work-items.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Manner {
+pub(super) struct Mapping {
     pub(super) team_size: usize,
     /// Whether intermediates stay in the registers of a team of one, in fully unrolled code.
     pub(super) in_registers: bool,
@@ -13,11 +13,11 @@ pub(super) struct Manner {
     pub(super) is_staged: bool,
 }
 
-pub(super) struct Homes {
+pub(super) struct Allocation {
     /// The shared tile of each node that is in local memory.
-    pub(super) tiles: Vec<Option<Room>>,
+    pub(super) tiles: Vec<Option<SharedTile>>,
     /// For each operand whose result is not in local memory already, the tile through which it is staged out.
-    pub(super) outputs: Vec<Option<Room>>,
+    pub(super) outputs: Vec<Option<SharedTile>>,
     /// The number of elements of local memory that each team needs.
     pub(super) team_len: usize,
     /// The most elements that are live in registers at once.
@@ -27,7 +27,7 @@ pub(super) struct Homes {
 /// A first-fit allocator of a team's local memory. It holds each live tile with the last node that uses it.
 #[derive(Default)]
 struct Arena {
-    live: Vec<(Room, usize)>,
+    live: Vec<(SharedTile, usize)>,
     len: usize,
 }
 
@@ -36,13 +36,13 @@ impl Arena {
     fn allocate(
         &mut self,
         graph: &Graph,
-        manner: Manner,
+        mapping: Mapping,
         shape: [usize; 2],
         [first, last]: [usize; 2],
-    ) -> Room {
+    ) -> SharedTile {
         self.live.retain(|&(_, until)| until >= first);
         self.live.sort_by_key(|(tile, _)| tile.at);
-        let fresh = Room::new(shape, graph.dtype, manner.team_size);
+        let fresh = SharedTile::new(shape, graph.dtype, mapping.team_size);
         let tile = self.live.iter().fold(fresh, |tile, (other, _)| match tile.end() <= other.at {
             true => tile,
             false => tile.from(tile.at.max(other.end()), graph.dtype),
@@ -53,15 +53,15 @@ impl Arena {
     }
 }
 
-impl Homes {
-    pub(super) fn new(graph: &Graph, manner: Manner) -> Self {
+impl Allocation {
+    pub(super) fn new(graph: &Graph, mapping: Mapping) -> Self {
         let (last, end) = (graph.last_uses(), graph.nodes.len());
         let (mut arena, mut tiles) = (Arena::default(), vec![None; end]);
         // All operands are staged in before the first step.
         for (index, node) in graph.nodes.iter().enumerate() {
             let Operation::Operand(slot) = node.operation else { continue };
-            if manner.is_staged && graph.operands[slot].role != Role::Shared {
-                tiles[index] = Some(arena.allocate(graph, manner, node.shape, [0, last[index]]));
+            if mapping.is_staged && graph.operands[slot].role != Role::Shared {
+                tiles[index] = Some(arena.allocate(graph, mapping, node.shape, [0, last[index]]));
             }
         }
 
@@ -75,7 +75,7 @@ impl Homes {
             let overwritten = overwritten(operation).filter(|&input| last[input] == index);
             if operation.is_given() {
                 continue;
-            } else if manner.in_registers && !is_pivoted {
+            } else if mapping.in_registers && !is_pivoted {
                 private.retain(|&(node, _)| last[node] >= index && Some(node) != overwritten);
                 private.push((index, rows * cols));
                 peak_private = peak_private.max(private.iter().map(|(_, len)| len).sum());
@@ -84,15 +84,15 @@ impl Homes {
                 tiles[index] = Some(tile);
             } else {
                 let shape = [rows, cols + usize::from(matches!(operation, Operation::Lu(_)))];
-                tiles[index] = Some(arena.allocate(graph, manner, shape, [index, last[index]]));
+                tiles[index] = Some(arena.allocate(graph, mapping, shape, [index, last[index]]));
             }
         }
 
         let mut outputs = vec![None; graph.operands.len()];
         for (slot, node) in
-            graph.results().filter(|&(_, node)| manner.is_staged && tiles[node].is_none())
+            graph.results().filter(|&(_, node)| mapping.is_staged && tiles[node].is_none())
         {
-            outputs[slot] = Some(arena.allocate(graph, manner, graph.nodes[node].shape, [end; 2]));
+            outputs[slot] = Some(arena.allocate(graph, mapping, graph.nodes[node].shape, [end; 2]));
         }
         Self { tiles, outputs, team_len: arena.len, peak_private }
     }

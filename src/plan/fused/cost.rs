@@ -1,12 +1,12 @@
 //! The cost model that ranks the candidate kernels of a fused program.
 
+use super::allocation::Mapping;
 use super::choose::Fusion;
-use super::homes::Manner;
 use crate::DType;
 use crate::plan::Hardware;
 use crate::plan::hardware::{Footprint, MMA_LANES};
 use crate::plan::search::{bottleneck, weights};
-use crate::plan::team::{MicroTile, Seats};
+use crate::plan::team::{GroupShape, MicroTile};
 use crate::problem::fused::{Factors, Graph, Node, Operation, Role};
 
 weights! {
@@ -39,7 +39,7 @@ pub(super) struct Work {
     latency: f64,
 }
 
-impl Manner {
+impl Mapping {
     /// Whether products may run on tensor cores. In `f32`, the conversions to and from `f64` would cancel the gain.
     pub(super) fn allows_mma(self, dtype: DType, device: &Hardware) -> bool {
         dtype == DType::F64 && self.team_size >= MMA_LANES && device.has_fast_tensor_cores(dtype)
@@ -60,12 +60,17 @@ impl Manner {
 }
 
 impl Work {
-    pub(super) fn of(graph: &Graph, manner: Manner, device: &Hardware, weights: &Weights) -> Self {
+    pub(super) fn of(
+        graph: &Graph,
+        mapping: Mapping,
+        device: &Hardware,
+        weights: &Weights,
+    ) -> Self {
         let per_multiply_add = if graph.dtype.is_complex() { 4.0 } else { 1.0 };
-        let each = |elements: usize| match manner.in_registers {
+        let each = |elements: usize| match mapping.in_registers {
             true => elements as f64 * per_multiply_add,
             false => {
-                elements.div_ceil(manner.team_size) as f64
+                elements.div_ceil(mapping.team_size) as f64
                     * (weights.per_element + per_multiply_add)
             }
         };
@@ -75,13 +80,13 @@ impl Work {
                 // The steps that use a shared operand pay for reading it.
                 Operation::Operand(slot) if graph.operands[slot].role == Role::Shared => continue,
                 Operation::Product { factors: [x, _], .. } | Operation::Gram(x)
-                    if manner.in_registers =>
+                    if mapping.in_registers =>
                 {
                     (each(rows * cols * (graph.shape(x)[1] + 1)), 0.0, 1.0)
                 }
                 Operation::Product { factors: [x, _], .. } | Operation::Gram(x) => {
                     let depth = graph.shape(x)[1];
-                    let tile = manner.micro_tile((shape, depth), graph.dtype, device);
+                    let tile = mapping.micro_tile((shape, depth), graph.dtype, device);
                     let (fixed, terms) =
                         (weights.per_product + each(rows * cols), (depth * tile.cost) as f64);
                     if tile.uses_mma { (fixed, terms, 1.0) } else { (fixed + terms, 0.0, 1.0) }
@@ -108,8 +113,8 @@ impl Work {
 impl Fusion {
     /// The estimated cycles of a multiprocessor per item.
     pub(super) fn cost(&self, graph: &Graph, device: &Hardware, weights: &Weights) -> f64 {
-        let Work { instructions, latency } = Work::of(graph, self.manner, device, weights);
-        let Seats { team_size, teams } = self.seats;
+        let Work { instructions, latency } = Work::of(graph, self.mapping, device, weights);
+        let GroupShape { team_size, teams } = self.group_shape;
         let moved = graph.operands.iter().map(|operand| {
             let times = [operand.role != Role::Shared, operand.role == Role::State];
             operand.shape[0] * operand.shape[1] * times.into_iter().map(usize::from).sum::<usize>()
@@ -117,7 +122,7 @@ impl Fusion {
         let memory =
             (moved.sum::<usize>() * graph.dtype.size()) as f64 / device.arch.memory_bytes_per_cycle;
         let issue = instructions * team_size as f64 / device.issue_width() as f64;
-        let local_bytes = self.seats.local_bytes(self.needs(graph), &device.limits);
+        let local_bytes = self.group_shape.local_bytes(self.needs(graph), device);
         let groups = device.occupancy(Footprint {
             group_size: team_size * teams,
             registers: 0,

@@ -2,10 +2,10 @@
 
 use itertools::iproduct;
 
-use super::banded::{STEP_REALS, STRETCH};
+use super::banded::{STEP_REALS, STEPS_PER_LOAD};
 use super::block::Block;
 use super::task::{Routine, Task};
-use super::teams::{Holding, Teams};
+use super::teams::{Placement, Teams};
 use crate::Limits;
 use crate::plan::Hardware;
 use crate::plan::hardware::shuffle_width;
@@ -36,7 +36,7 @@ pub(super) struct StagedTile {
 
 /// A group's local memory. Most fields are the kernel's macro of that name in `team/member.h` or
 /// `lapack/registers/tile.h`.
-pub(super) struct Rooms {
+pub(super) struct LocalLayout {
     /// One for each of a task's blocks except the status.
     pub(super) tiles: [StagedTile; 5],
     pub(super) reduction_at: usize,
@@ -49,7 +49,7 @@ pub(super) struct Rooms {
     pub(super) bytes: usize,
 }
 
-impl Rooms {
+impl LocalLayout {
     pub(super) fn new(task: &Task, teams: &Teams, limits: &Limits, padding: Padding<'_>) -> Self {
         let (mut bytes, size) = (0, task.dtype().size());
         let mut allocate = |len: usize, element_size: usize| {
@@ -65,7 +65,7 @@ impl Rooms {
                 Some(earlier) => tiles[earlier],
                 None => {
                     let tile = pitches(&block, teams, padding);
-                    let at = allocate(teams.to_a_group * tile.item_pitch, block.form.dtype.size());
+                    let at = allocate(teams.per_group * tile.item_pitch, block.form.dtype.size());
                     StagedTile { at, ..tile }
                 }
             };
@@ -74,7 +74,7 @@ impl Rooms {
         let has_reduction = teams.span(task, limits) > shuffle_width(limits, teams.group_size());
         let reduction_at = allocate(if has_reduction { teams.group_size() } else { 0 }, real_size);
         let packet = PACKET_BYTES / size;
-        let tile = if teams.holding == Holding::Registers { teams.tile(task) } else { [0; 2] };
+        let tile = if teams.placement == Placement::Registers { teams.tile(task) } else { [0; 2] };
         let row_pitch =
             if tile[1] < packet { tile[1] } else { (tile[1].div_ceil(packet) | 1) * packet };
         let exchange_len =
@@ -85,8 +85,8 @@ impl Rooms {
         let exchange_pitch =
             if has_exchange { ((2 * exchange_len).div_ceil(unit) | 1) * unit } else { 0 };
         let exchange_at = match task.routine {
-            Routine::Sweeps(_) => allocate(STRETCH * STEP_REALS, real_size),
-            _ => allocate(teams.to_a_group * exchange_pitch, size),
+            Routine::Sweeps(_) => allocate(STEPS_PER_LOAD * STEP_REALS, real_size),
+            _ => allocate(teams.per_group * exchange_pitch, size),
         };
         let (cols, pitch) =
             trailing_columns(task, teams, limits.local_memory.saturating_sub(exchange_at));
@@ -108,7 +108,7 @@ impl Rooms {
 /// The width and pitch of the largest trailing submatrix of an unstaged reduction that fits in `bytes`. Fewer than half
 /// of the columns are too little of the work to be worth the lost occupancy, so the width is then zero.
 fn trailing_columns(task: &Task, teams: &Teams, bytes: usize) -> (usize, usize) {
-    let is_unstaged = teams.holding == Holding::Memory && !teams.is_staged && teams.size() > 1;
+    let is_unstaged = teams.placement == Placement::Memory && !teams.is_staged && teams.size() > 1;
     if !(is_unstaged && matches!(task.routine, Routine::Reduce(_))) {
         return (0, 0);
     }
@@ -131,7 +131,7 @@ pub(super) fn occupancy_padding(task: &Task, teams: &Teams, device: &Hardware) -
     if !(is_potrf && is_small && teams.is_staged && limits.ptx_arch.is_some()) {
         return 0;
     }
-    let groups = MAX_BYTES_IN_FLIGHT.div_ceil(teams.to_a_group * n * n * size);
+    let groups = MAX_BYTES_IN_FLIGHT.div_ceil(teams.per_group * n * n * size);
     let share = arch.local_memory / groups / arch.bank_row_bytes * arch.bank_row_bytes;
     share.saturating_sub(arch.reserved_local_bytes).min(limits.local_memory)
 }
@@ -170,7 +170,7 @@ fn bank_passes(block: &Block, teams: &Teams, tile: &StagedTile, device: &Hardwar
     };
     let staging = of(&|id| {
         let (item, within) = match block.is_interleaved() {
-            true => (id % teams.to_a_group, id / teams.to_a_group),
+            true => (id % teams.per_group, id / teams.per_group),
             false => (id / (rows * cols), id % (rows * cols)),
         };
         if block.is_by_cols() {
@@ -181,8 +181,8 @@ fn bank_passes(block: &Block, teams: &Teams, tile: &StagedTile, device: &Hardwar
     });
     let grid = of(&|id| [id / size, id % size % down, id % size / down]);
     let column = of(&|id| [id / size, id % size % down, 0]);
-    match teams.holding {
-        Holding::Registers => staging + grid + column,
+    match teams.placement {
+        Placement::Registers => staging + grid + column,
         // In memory, these patterns recur at every step, so they count double.
         _ => {
             let transposed = of(&|id| [id / size, id % size / down, id % size % down]);

@@ -1,6 +1,6 @@
 //! Vectorisation: choosing the vector length and each operand's access pattern for `common/vector.h`.
 
-use super::{Content, Frame, RUNS, Taken};
+use super::{Content, IterSpace, VECTORS, Width};
 use crate::plan::search::power_of_two_in;
 use crate::problem::ops::PACKET_BYTES;
 use crate::view::Axis;
@@ -30,13 +30,13 @@ impl Edges {
     }
 }
 
-impl Frame {
+impl IterSpace {
     /// The largest vector length, up to `max`, at which a vector of every operand fits in one packet.
     pub(in crate::plan::ops) fn max_vec_len(&self, max: usize) -> usize {
         let limit =
-            |(operand, &(content, width)): (usize, &(Content, Taken))| match (content, width) {
-                (Content::Memory { dtype, .. }, Taken::Vector(_)) => PACKET_BYTES / dtype.size(),
-                (_, Taken::PerVector) if self.axes[0].strides[operand] != 0 => 1,
+            |(operand, &(content, width)): (usize, &(Content, Width))| match (content, width) {
+                (Content::Memory { dtype, .. }, Width::Vector(_)) => PACKET_BYTES / dtype.size(),
+                (_, Width::PerVector) if self.axes[0].strides[operand] != 0 => 1,
                 _ => max,
             };
         self.operands.iter().enumerate().map(limit).fold(max, usize::min)
@@ -66,8 +66,8 @@ impl Frame {
     pub(in crate::plan::ops) fn vectorize_along(&mut self, axis: usize, vec_len: usize) -> bool {
         let mut candidate = self.clone();
         candidate.vec_len = self.max_vec_len(power_of_two_in(self.axes[axis].len, vec_len));
-        for (_, width) in candidate.operands.iter_mut().filter(|(_, width)| *width == RUNS) {
-            *width = Taken::Vector(axis);
+        for (_, width) in candidate.operands.iter_mut().filter(|(_, width)| *width == VECTORS) {
+            *width = Width::Vector(axis);
         }
         let gains = candidate.vec_len > 1 && candidate.is_aligned(0);
         if gains {
@@ -77,8 +77,8 @@ impl Frame {
     }
 
     pub(in crate::plan::ops) fn set_vec_len(&mut self, vec_len: usize) {
-        let is_partial = |(_, width): &(Content, Taken)| match *width {
-            Taken::Vector(axis) => !self.axes[axis].len.is_multiple_of(vec_len),
+        let is_partial = |(_, width): &(Content, Width)| match *width {
+            Width::Vector(axis) => !self.axes[axis].len.is_multiple_of(vec_len),
             _ => false,
         };
         (self.vec_len, self.is_predicated) =
@@ -105,7 +105,7 @@ impl Frame {
             Content::Memory { offset, .. } => Some(offset as isize),
             _ => None,
         };
-        let (Some(own_offset), Taken::Vector(along)) = (offset(operand), self.operands[operand].1)
+        let (Some(own_offset), Width::Vector(along)) = (offset(operand), self.operands[operand].1)
         else {
             return false;
         };
@@ -126,7 +126,7 @@ impl Frame {
     }
 
     pub(super) fn access(&self, operand: usize) -> Access {
-        let (Content::Memory { dtype, is_written, .. }, Taken::Vector(axis)) =
+        let (Content::Memory { dtype, is_written, .. }, Width::Vector(axis)) =
             self.operands[operand]
         else {
             return Access::Strided;
