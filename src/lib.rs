@@ -19,19 +19,20 @@
 //!
 //! - A [`Device`] gives [`Queue`]s, on which work runs in order and asynchronously.
 //! - A [`Batch`] owns matrices on a device. [`View`] and [`ViewMut`] borrow them with any strides.
-//! - [`blas`] has the routines, as one-line calls and as [`Plan`](blas::Plan)s made ahead.
+//! - [`blas`] has the routines, as one-line calls and as [`Plan`]s that are made ahead of time.
 //! - [`lapack`] solves, factors and diagonalises.
 //! - [`ragged`] does both for matrices of differing sizes, and sums products that index lists pick.
 //! - [`fused`] runs a chain of those in one kernel.
 //! - [`group`] has routines to call from your own kernel.
 //! - [`ops`] has the operators of neural networks, on [`Tensor`]s.
 //! - [`interop`] works in another library's streams and memory.
-//! - [`tuning`] times the implementations of a product on your device, and keeps the fastest.
+//! - [`tuning`] times the implementations of a routine on your device, and keeps the fastest.
 //! - [`mod@reference`] has the level-3 products and some sums on the CPU in double precision, to check results against.
 
 #![deny(unsafe_code)]
 
 pub mod blas;
+mod cpu;
 mod error;
 pub mod fused;
 pub mod group;
@@ -53,7 +54,7 @@ pub use half::{bf16, f16};
 pub use manymat_device::{
     Backend, DeviceError, DeviceInfo, DeviceKind, Limits, Missing, Survey, survey,
 };
-pub use plan::{Implementation, Path, Policy};
+pub use plan::{Description, Implementation, Path, Plan, Policy};
 pub use problem::blas::{Diag, Over, Side, Uplo};
 pub use runtime::device::Device;
 pub use runtime::queue::{Event, Precision, Queue, Specialize};
@@ -71,6 +72,12 @@ mod manual {
             $(#[doc = include_str!(concat!("../docs/", $file, ".md"))] mod $page {})*
         };
     }
-    pages!(fused = "fused", group = "group-routines", interop = "interop", operators = "operators");
+    pages!(
+        tutorial = "tutorial",
+        fused = "fused",
+        group = "group-routines",
+        interop = "interop",
+        operators = "operators"
+    );
     pages!(ragged = "ragged", routines = "routines", tuning = "tuning");
 }

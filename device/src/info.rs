@@ -94,9 +94,6 @@ pub struct Limits {
     /// `None` unless it is an NVIDIA GPU that the CUDA driver describes.
     #[doc(hidden)]
     pub multiprocessor: Option<Multiprocessor>,
-    /// The registers that the planner adds to its estimate for each work-item, after a kernel has spilled.
-    #[doc(hidden)]
-    pub spare_registers: usize,
 }
 
 impl Limits {
@@ -120,7 +117,6 @@ impl Default for Limits {
             shuffle: None,
             ptx_arch: None,
             multiprocessor: None,
-            spare_registers: 0,
         }
     }
 }

@@ -47,11 +47,15 @@ impl Source {
         text + &self.body
     }
 
-    /// A 16-digit hexadecimal hash of everything except the body. Tuning files store it.
-    pub fn digest_of_constants(&self) -> String {
-        let constants = Self { body: (*self.entry).into(), ..self.clone() }.text();
-        DiskCache::key(&[&constants])[..16].into()
+    /// The text with the entry's name in place of the body. Tuning files store a [`digest`] of it.
+    pub fn constants(&self) -> String {
+        Self { body: (*self.entry).into(), ..self.clone() }.text()
     }
+}
+
+/// A 16-digit hexadecimal hash of `text`, which is the same in every release.
+pub fn digest(text: &str) -> String {
+    DiskCache::key(&[text])[..16].into()
 }
 
 impl PartialEq for Source {

@@ -30,6 +30,6 @@ pub use device::Device;
 pub use discovery::{Missing, Survey, devices_of, select, survey, unusable_gpus};
 pub use error::{DeviceError, Result};
 pub use info::{Backend, DeviceInfo, DeviceKind, Limits, Multiprocessor, Shuffle};
-pub use kernel::{Arg, Kernel, Source};
+pub use kernel::{Arg, Kernel, Source, digest};
 pub use queue::Queue;
 pub use timeline::Event;

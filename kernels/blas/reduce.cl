@@ -8,8 +8,8 @@
 //
 // Given: OPERATION, one of the codes below; AXES, those of `elements`; X_CONJUGATE, Y_CONJUGATE.
 #include "common/reduce.h"
-#include "common/squares.h"
-#include "common/walk.h"
+#include "blas/squares.h"
+#include "blas/walk.h"
 
 #define TOTAL 0  // of x
 #define DOT 1    // the sum of x * y

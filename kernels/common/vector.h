@@ -64,7 +64,10 @@ INLINE Vec vec_at(const IterSpace* space, Point start, int axes, index_t index) 
 // Elements that are out of bounds are not read, and their values are unspecified. If all of them are, it gives zeros.
 INLINE Packet load_vec(int bytes, int access, GLOBAL const u8* from, i64 stride, u32 mask) {
     Packet packet = zero_packet();
-    if (access == ACCESS_BROADCAST) {
+    // An element of 16 bytes is a whole vector, however it is accessed.
+    if (bytes == 16) {
+        if (mask != 0) packet = load_packet(from, bytes);
+    } else if (access == ACCESS_BROADCAST) {
         if (mask != 0) packet = load_packet(from, bytes);
         const u64 bits = bits_at(packet, 0, bytes);
         FOR_ELEMENTS(e) set_bits(&packet, e, bytes, bits);
@@ -83,7 +86,7 @@ INLINE Packet load_vec(int bytes, int access, GLOBAL const u8* from, i64 stride,
 }
 
 INLINE void store_vec(int bytes, int access, GLOBAL u8* to, i64 stride, u32 mask, Packet packet) {
-    if (access == ACCESS_ALIGNED && (PREDICATED ? mask == FULL_MASK : mask != 0)) {
+    if ((access == ACCESS_ALIGNED || bytes == 16) && (PREDICATED ? mask == FULL_MASK : mask != 0)) {
         store_packet(to, packet, VEC_LEN * bytes);
     } else if ((access != ACCESS_ALIGNED || PREDICATED) && mask != 0) {
         FOR_ELEMENTS(e) {

@@ -13,6 +13,7 @@
 //     B's row q   b[0]      b[1]
 #pragma once
 #include "dialect/number.h"
+#include "dialect/warp_sync.h"
 
 #define WARP_SIZE 32
 
@@ -30,9 +31,6 @@ INLINE LOCAL u8* held_in_register(LOCAL u8* pointer) {
 #endif
     return pointer;
 }
-
-// Synchronises the lanes of a warp and orders their accesses to local memory, like __syncwarp.
-INLINE void warp_barrier() { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 
 #define LDMATRIX_X4(how)                                                                   \
     asm volatile("ldmatrix.sync.aligned.m8n8.x4" how ".shared.b16 {%0, %1, %2, %3}, [%4];" \

@@ -23,8 +23,12 @@
 
 #define IS_INTEGER_TYPE(type) ((type) >= I8)
 #define IS_SIGNED(type) ((type) % 2 == 0)
-#define SIZE_OF(type) \
-    (IS_INTEGER_TYPE(type) ? 1 << (MAX(type, I8) - I8) / 2 : (type) == F64 ? 8 : (type) == F32 ? 4 : 2)
+#define SIZE_OF(type)                                        \
+    (IS_INTEGER_TYPE(type)           ? 1 << (MAX(type, I8) - I8) / 2 \
+     : (type) == C64                 ? 16                            \
+     : (type) == F64 || (type) == C32 ? 8                             \
+     : (type) == F32                 ? 4                             \
+                                     : 2)
 
 #define IS_COMPLEX (NUMBER_TYPE == C32 || NUMBER_TYPE == C64)
 #define IS_DOUBLE (NUMBER_TYPE == F64 || NUMBER_TYPE == C64)

@@ -1,33 +1,27 @@
-// The status that square factors give, with a team to each matrix in global memory. If the task `eliminates`, A
-// first becomes its own factors, L and U, with no row swapped.
+// Right-looking LU factorisation of a square A without pivoting (MAGMA's getrf_nopiv). A zero pivot leaves its column
+// as it is, so that the elimination goes on to the end.
 #include "lapack/memory/columns.h"
+#include "lapack/task.h"
 
-typedef struct {
-    i64 count, n, eliminates;
-    i64 offset, item_stride, row_stride, col_stride;
-} Task;
+SUBGROUP_KERNEL lapack_unpivoted(TASK_PARAMETERS) {
+    BEGIN_TASK();
+    const StagedBatch as = BATCH(A, a, number);
+    stage_in(as, WHOLE);
+    staging_barrier();
 
-INLINE void eliminate(const Seat* seat, Matrix a) {
+    const Matrix a = matrix_of(member, as);
     STEPS(k, a.rows) {
         const Divisor pivot = divisor_of(get(a, k, k));
         if (!is_zero(pivot.scaled)) EACH(i, k + 1, a.rows) set(a, i, k, divide(get(a, i, k), pivot));
         team_barrier();
         EACH_COL(j, k + 1, a.cols) {
-            eliminate_in_column(seat, corner(a, 0, j), corner(a, 0, k), get(a, k, j), k + 1, a.rows, (int)k);
+            eliminate_in_column(member, trailing(a, 0, j), trailing(a, 0, k), get(a, k, j), k + 1, a.rows, (int)k);
         }
         team_barrier();
     }
-}
+    const int info = first_failure(member, a, sized(a, 0, 0), INVERTIBLE);
+    WRITE_STATUS(info);
 
-SUBGROUP_KERNEL lapack_unpivoted(Task task, GLOBAL number* matrices, GLOBAL int* status, i64 first_group) {
-    LOCAL_STORAGE(storage);
-    const Seat seat = take_seat(storage);
-    const i64 item = (first_group + group_id()) * TEAMS + seat.team;
-    GLOBAL number* const start = matrices + task.offset + item * task.item_stride;
-    Matrix a = global_matrix(start, task.n, task.n, task.row_stride, task.col_stride);
-    a.is_absent = item >= task.count;
-
-    if (task.eliminates) eliminate(&seat, a);
-    const int info = first_failure(&seat, a, sized(a, 0, 0), INVERTIBLE);
-    if (seat.lane == 0 && !a.is_absent) status[item] = info;
+    staging_barrier();
+    stage_out(as, WHOLE);
 }

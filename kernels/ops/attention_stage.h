@@ -34,7 +34,7 @@ INLINE u32 id_in_tile() { return local_id() % TILE_ITEMS; }
 
 INLINE void tile_barrier() {
     if (WARPS == 1) {
-        warp_barrier();
+        sync_warp();
     } else {
         group_barrier();
     }

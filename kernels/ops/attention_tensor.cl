@@ -47,7 +47,7 @@ INLINE void store_rows(const IterSpace* space, Sequence sequence, const Warp* wa
             store_local_packet(lines + own_row(r % 2) * OUT_PITCH + own_column(c) * sizeof(real), pair, 8);
         }
     }
-    warp_barrier();
+    sync_warp();
     const u32 vecs = CEIL_DIV(VALUE_DIM, VEC_LEN), piece = MIN(VEC_LEN, 4);
     _Pragma("unroll 4") for (u32 it = 0; it < CEIL_DIV(BLOCK * vecs, WARP_SIZE); ++it) {
         const u32 index = it * WARP_SIZE + lane_id(), line = index / vecs, col = index % vecs * VEC_LEN;
@@ -62,7 +62,7 @@ INLINE void store_rows(const IterSpace* space, Sequence sequence, const Warp* wa
         const Vec vec = only_if(row < sequence.rows, vec_from(space, point, VALUE_AXIS, VALUE_AXIS + 1, col));
         STORE(space, OUT, vec, EPILOGUE(space, OUT, vec, result));
     }
-    warp_barrier();
+    sync_warp();
 }
 
 KERNEL attention_tensor(ITER_SPACE_PARAMETERS, i64 first_group) {

@@ -109,7 +109,7 @@ KERNEL sparse_tensor(ITER_SPACE_PARAMETERS, i64 first_group) {
         FOR_ITERATIONS(it) load_tokens(&space, fragments[it], &columns, starts[it]);
         // This keeps the loads in flight together. Without it, the compiler sinks each load to its use to save
         // registers.
-        warp_barrier();
+        sync_warp();
         FOR_ITERATIONS(it) UNROLL for (int t = 0; t < QUAD_TOKENS; ++t) {
             multiply(products[it][t], &columns, fragments[it][t]);
         }

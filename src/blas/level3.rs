@@ -3,7 +3,7 @@
 // BLAS fixes these parameters.
 #![allow(clippy::too_many_arguments)]
 
-use super::product::{call, erased};
+use super::checked::{call, erased};
 use crate::problem::blas::{Level3, Symmetry};
 use crate::{Diag, Float, Numeric, Queue, Result, Side, Uplo, View, ViewMut, c64};
 

@@ -18,17 +18,17 @@
 //! A one-line call such as [`gemm`] looks its plan up in a cache, and compiles one on first use as
 //! [`Specialize`](crate::Specialize) says. A description such as [`Gemm`] makes a [`Plan`] ahead.
 
+mod checked;
+mod descriptions;
 mod level3;
-mod plan;
-mod product;
 mod reduce;
-pub(crate) mod solver;
-mod trsm;
+mod sample;
 mod update;
 
+pub use descriptions::{Gemm, Gemv, Hemm, Her2k, Herk, Symm, Syr2k, Syrk, Trmm, TrmmInto};
 pub use level3::{gemm, gemv, hemm, her2k, herk, symm, syr2k, syrk, trmm, trmm_into};
-pub use plan::Plan;
-pub use product::{Gemm, Gemv, Hemm, Her2k, Herk, Symm, Syr2k, Syrk, Trmm, TrmmInto};
 pub use reduce::{dot, norm};
-pub use trsm::{Trsm, trsm};
 pub use update::{add_to_diagonal, axpby, copy, fill, set_identity};
+
+pub use crate::Plan;
+pub use crate::lapack::trsm::{Trsm, trsm};

@@ -3,9 +3,9 @@
 use std::convert::identity;
 
 use super::update;
-use crate::plan::elementwise;
+use crate::plan::{Problem, housekeeping};
 use crate::problem::blas::{Reduction, Update};
-use crate::reference::host;
+use crate::problem::call::{Call, Operand};
 use crate::{Any, DType, Error, Numeric, Over, Queue, Result, View, ViewMut, c64};
 
 /// The sum of the products of matching elements of X and Y, added in a fixed order.
@@ -95,14 +95,16 @@ fn run(
             "it has too many elements once broadcast".into(),
         ));
     }
-    names.into_iter().zip(views).try_for_each(|(name, view)| queue.check_operand(name, view))?;
-    if out.layout().is_empty() {
-        Ok(())
-    } else if x.rows() * x.cols() == 0 {
+    let operands =
+        [0, 1, 2].map(|index| Operand::of_view(names[index], views[index]).written_if(index == 2));
+    let is_empty = x.rows() * x.cols() == 0 || batch.iter().any(|axis| axis.len == 0);
+    let call = Call { operands: &operands, scalars: &[], batch: &[(!is_empty).into()] };
+    let problem = Problem::from(housekeeping::Reduction::new(reduction, over, views, &batch));
+    problem.call(queue, queue.request_for(usize::MAX, 0), call)?;
+    // An empty sum is zero.
+    if is_empty {
         update::run(queue, Update::Fill, [c64::ZERO; 2], [("out", out); 2])
-    } else if queue.is_on_host() {
-        host::reduce(reduction, over, views, &batch)
     } else {
-        elementwise::reduce(queue, reduction, over, views, &batch)
+        Ok(())
     }
 }

@@ -1,8 +1,9 @@
 //! Elementwise housekeeping.
 
-use crate::plan::elementwise;
+use crate::plan::{Problem, housekeeping};
 use crate::problem::blas::Update;
-use crate::reference::host;
+use crate::problem::call::{Call, Operand};
+use crate::problem::ops::Scalar;
 use crate::{Any, Batch, DType, Error, Float, Numeric, Order, Queue, Result, View, ViewMut, c64};
 
 /// Sets every element to `value`.
@@ -136,12 +137,13 @@ pub(super) fn run(
     Error::check_matrices(names[0], x.matrix_shape(), names[1], y.matrix_shape())?;
     let batch = View::broadcast(names, views, 1)?;
     operands.into_iter().try_for_each(|(name, view)| Error::check_float(name, view.dtype()))?;
-    operands.into_iter().try_for_each(|(name, view)| queue.check_operand(name, view))?;
-    if y.layout().is_empty() {
-        Ok(())
-    } else if queue.is_on_host() {
-        host::update(update, scalars, views, &batch)
-    } else {
-        elementwise::update(queue, update, scalars, views, &batch)
-    }
+    let problem = housekeeping::Update::new(update, views, &batch);
+    let operands = [0, 1].map(|index| {
+        let operand = Operand::of_view(names[index], views[index]).written_if(index == 1);
+        Operand { offset: operand.offset - problem.within_packet[index], ..operand }
+    });
+    let (len, scalars) = (y.layout().len(), scalars.map(Scalar::complex));
+    let call = Call { operands: &operands, scalars: &scalars, batch: &[len.min(1)] };
+    let request = queue.request_for(len.saturating_mul(x.dtype().size() + y.dtype().size()), 0);
+    Problem::from(problem).call(queue, request, call)
 }

@@ -29,7 +29,6 @@ mod builder;
 mod operands;
 mod operators;
 mod program;
-mod separate;
 mod value;
 
 pub use builder::Builder;

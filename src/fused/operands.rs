@@ -1,9 +1,13 @@
+//! The views and scalars that a program runs on, and checking them against its graph.
+
 use std::collections::BTreeMap;
 use std::convert::identity;
 use std::marker::PhantomData;
 
-use crate::plan::fused::Call;
+use crate::lapack::Status;
+use crate::problem::call::{self, Call};
 use crate::problem::fused::{Graph, Operand, Role};
+use crate::problem::ops::Scalar;
 use crate::{Any, Error, Float, Numeric, Result, View, ViewMut, c64};
 
 /// The views and scalars of a run, under the names that the program declared. They can be run many times.
@@ -31,24 +35,24 @@ impl<T: Numeric> Default for Operands<'_, T> {
 }
 
 impl<'a, T: Numeric> Operands<'a, T> {
-    /// None yet.
+    /// An empty set of operands.
     pub fn new() -> Self {
         Self { views: Vec::new(), scalars: Vec::new(), element: PhantomData }
     }
 
-    /// An input, with a matrix for each item or one for all; or a shared matrix.
+    /// Adds an input, which has a matrix for each item or one for all. A shared matrix is also given this way.
     pub fn input(mut self, name: &'a str, view: impl Into<View<'a, T>>) -> Self {
         self.views.push(Named { name, view: view.into().erase(), is_written: false });
         self
     }
 
-    /// An output or a state.
+    /// Adds an output or a state.
     pub fn output(mut self, name: &'a str, view: impl Into<ViewMut<'a, T>>) -> Self {
         self.views.push(Named { name, view: View::from(view.into()).erase(), is_written: true });
         self
     }
 
-    /// A scalar.
+    /// Adds a scalar.
     pub fn scalar(mut self, name: &'a str, value: T::Scalar) -> Self {
         self.scalars.push((name, value.to_c64()));
         self
@@ -72,14 +76,16 @@ fn in_order<'n, V: Copy>(
 }
 
 impl<'a, T> Operands<'a, T> {
-    /// Checked against `graph`, and in its order.
-    pub(super) fn call(&self, graph: &Graph) -> Result<Call<'a>> {
+    pub(super) fn check(&self, graph: &Graph) -> Result<Checked<'a>> {
         let names = graph.operands.iter().map(|operand| operand.name.as_str());
         let views = in_order(names, self.views.iter().map(|named| (named.name, named)))?;
         let scalars =
             in_order(graph.scalars.iter().map(String::as_str), self.scalars.iter().copied())?;
-        let scalars = scalars.into_iter().map(|value| graph.dtype.scalar_from("scalar", value));
-        let scalars = scalars.collect::<Result<_>>()?;
+        let scalars = [c64::ONE]
+            .into_iter()
+            .chain(scalars)
+            .map(|value| graph.dtype.scalar_from("scalar", value));
+        let scalars = scalars.map(|value| value.map(Scalar::complex)).collect::<Result<_>>()?;
         let views = views.into_iter().zip(&graph.operands).map(|(given, it)| given.view_as(it));
         let views = views.collect::<Result<Vec<_>>>()?;
 
@@ -88,14 +94,39 @@ impl<'a, T> Operands<'a, T> {
         }
 
         let count = graph.results().next().map_or(0, |(slot, _)| views[slot].count());
-        let item_stride = |(Operand { name, role, .. }, view): (&Operand, &View<'_, Any>)| {
+        let with_stride = |(Operand { name, role, .. }, view): (&Operand, View<'a, Any>)| {
             let items = if *role == Role::Shared { 1 } else { count };
             let stride = view.item_stride(role.name(), items, *role == Role::Input);
-            stride.map_err(|error| error.about(&format!("`{name}`")))
+            Ok((view, stride.map_err(|error| error.about(&format!("`{name}`")))?))
         };
-        let item_strides =
-            graph.operands.iter().zip(&views).map(item_stride).collect::<Result<_>>()?;
-        Ok(Call { count, views, item_strides, scalars })
+        let views = graph.operands.iter().zip(views).map(with_stride).collect::<Result<_>>()?;
+        Ok(Checked { count, views, scalars })
+    }
+}
+
+/// Operands that fit a graph, in its order.
+pub(super) struct Checked<'a> {
+    pub(super) count: usize,
+    /// Each has its stride from item to item.
+    pub(super) views: Vec<(View<'a, Any>, isize)>,
+    scalars: Vec<Scalar>,
+}
+
+impl Checked<'_> {
+    pub(super) fn with_call(
+        &self,
+        graph: &Graph,
+        status: &Status,
+        run: impl FnOnce(Call<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let operands =
+            graph.operands.iter().zip(&self.views).map(|(Operand { role, .. }, (view, stride))| {
+                call::Operand::of_view(role.name(), view)
+                    .with_strides([*stride])
+                    .written_if(role.is_written())
+            });
+        let operands = Vec::from_iter(operands.chain([status.operand()]));
+        run(Call { operands: &operands, scalars: &self.scalars, batch: &[self.count] })
     }
 }
 

@@ -8,7 +8,9 @@ pub use manymat_device::process::{Mutex, RwLock};
 pub use manymat_device::{set_compile_runner, unusable_gpus};
 
 pub use crate::error::failure::{Failure, batch_index, failure_count, matrix_name};
-use crate::plan::listed::{self, Direction};
+use crate::plan::Problem;
+use crate::plan::housekeeping::Utility;
+use crate::problem::call::{Call, Operand};
 pub use crate::reference::interrupt::Interrupt;
 use crate::{Any, Backend, Batch, Buffer, DType, Device, Error, Event, Order, Queue, Result};
 
@@ -99,7 +101,7 @@ impl Listed {
     /// Copies these matrices to a new contiguous batch.
     pub fn gather(&self, queue: &Queue, items: &Range<usize>) -> Result<Batch<Any>> {
         let batch = self.allocate(queue, items)?;
-        self.copy(queue, Direction::Gather, items, &batch).map(|()| batch)
+        self.copy(queue, false, items, &batch).map(|()| batch)
     }
 
     /// Copies the matrices of `batch` to the addresses of `items`.
@@ -107,13 +109,13 @@ impl Listed {
         Error::check_type("batch", batch.buffer().dtype(), self.dtype, std::convert::identity)?;
         Error::check_matrices("batch", [batch.rows(), batch.cols()], "the list", self.shape)?;
         Error::check_length("batch", batch.count(), items.len())?;
-        self.copy(queue, Direction::Scatter, items, batch)
+        self.copy(queue, true, items, batch)
     }
 
     fn copy(
         &self,
         queue: &Queue,
-        direction: Direction,
+        scatters: bool,
         items: &Range<usize>,
         batch: &Batch<Any>,
     ) -> Result<()> {
@@ -129,7 +131,17 @@ impl Listed {
         if items.end > len {
             return Err(Error::Range { axis: "items", start: items.start, end: items.end, len });
         }
-        let list = (&self.addresses, self.offset + items.start, self.leading);
-        listed::copy(queue, direction, list, batch)
+        let (&Self { dtype, shape, leading, .. }, memory) = (self, batch.buffer().memory());
+        let addresses = Operand::new("addresses", self.addresses.memory(), DType::U64);
+        let operands = [
+            Operand { offset: self.offset + items.start, ..addresses },
+            Operand::new("batch", memory, dtype).written_if(!scatters),
+        ];
+        let call = Call { operands: &operands, scalars: &[], batch: &[items.len()] };
+        Problem::from(Utility::CopyListed { dtype, shape, leading, scatters }).call(
+            queue,
+            Default::default(),
+            call,
+        )
     }
 }

@@ -1,3 +1,37 @@
+//! The macros that declare a solver's one-line call, its description and its plan.
+
+/// Declares the description of a solver, except for `new` and its plan's `run`.
+macro_rules! description {
+    ($Name:ident of $function:ident) => {
+        #[doc = concat!("A call of [`", stringify!($function), "`] that is described ahead of time, to be made into a [`Plan`].")]
+        #[derive(Clone, Debug)]
+        #[must_use]
+        pub struct $Name<T> {
+            described: $crate::plan::Described,
+            planned: Result<super::checked::Planned>,
+            element: std::marker::PhantomData<fn(T)>,
+        }
+
+        impl<T: Field> $Name<T> {
+            fn of(checked: Result<Checked<'_>>) -> Self {
+                let planned = checked.map(Checked::for_plan);
+                let count = planned.as_ref().map_or(0, |planned| planned.count);
+                let described = $crate::plan::Described::new(planned.clone().map(|it| it.problem), count);
+                Self { described, planned, element: std::marker::PhantomData }
+            }
+
+            $crate::plan::description_methods!(planned, element);
+        }
+
+        impl<T: Field> Plan<$Name<T>> {
+            fn planned(&self) -> Result<&super::checked::Planned> {
+                self.description().planned.as_ref().map_err(Clone::clone)
+            }
+        }
+    };
+}
+pub(super) use description;
+
 /// Declares a routine's one-line call, its description, and `run` on that description's plan. The first
 /// operand is A, and the brackets give each other one its slot.
 macro_rules! routine {
@@ -16,15 +50,13 @@ macro_rules! routine {
         ) -> Result<routine!(@result $($status)?)> {
             $(let $operand = View::from($operand.into());)*
             let checked = Checked::new($solver, routine!(@slots View::from($a.into()) $(, $slot: $placed)*))?;
-            $(let $status = Status::allocate(queue, Some(checked.reporter()), checked.count())?;)?
-            checked.call(queue, c64::ONE, None$(.or(Some($status.infos().memory())))?)?;
-            Ok(routine!(@value $($status)?))
+            routine!(@call $($status)?)(&checked, queue, c64::ONE)
         }
 
-        solver_description!($Name of $function);
+        super::declare::description!($Name of $function);
 
         impl<T: Field> $Name<T> {
-            /// Takes the layout of these operands. If they do not fit together, planning says so.
+            /// Takes the layout of these operands. If they do not fit together, planning reports that.
             pub fn new<'a>(
                 $($option: $Option,)*
                 $a: impl Into<View<'a, T>>,
@@ -46,7 +78,7 @@ macro_rules! routine {
             ) -> Result<()> {
                 $(let $operand = View::from($operand.into());)*
                 let views = routine!(@slots View::from($a.into()) $(, $slot: $placed)*);
-                self.run_solver(queue, c64::ONE, views, routine!(@lend queue $($status)?))
+                self.planned()?.run(self, queue, c64::ONE, views, None$(.or(Some($status)))?)
             }
         }
     };
@@ -55,9 +87,7 @@ macro_rules! routine {
     };
     (@result) => { () };
     (@result $status:ident) => { Status };
-    (@value) => { () };
-    (@value $status:ident) => { $status };
-    (@lend $queue:ident) => { |_, _| Ok(None) };
-    (@lend $queue:ident $status:ident) => { move |reporter, count| { $status }.lend($queue, Some(reporter), count).map(Some) };
+    (@call) => { Checked::call };
+    (@call $status:ident) => { Checked::call_for_status };
 }
 pub(super) use routine;

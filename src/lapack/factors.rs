@@ -1,7 +1,7 @@
 //! Factorisations that own their factors.
 
+use super::checked::Checked;
 use super::{Op, Status, det, geqrf, getrf, getrs, log_det, orgqr, ormqr, potrf, potrs};
-use crate::blas::solver::Checked;
 use crate::problem::lapack::{B, Solver, slots};
 use crate::{
     Batch, DType, Diag, Error, Field, Order, Queue, Result, Side, Uplo, View, ViewMut, blas, c64,
@@ -51,32 +51,10 @@ fn triangle<T>(
     shape: [usize; 2],
 ) -> Result<Batch<T>> {
     let triangle = beside(queue, factors, factors.dtype(), shape)?;
-    let views = slots(factors.erase(), [(B, triangle.view().erase())]);
-    Checked::new(Solver::Triangle(uplo, diag), views)?.call(queue, c64::ONE, None)?;
+    let views =
+        slots(factors.submatrix(..shape[0], ..shape[1])?.erase(), [(B, triangle.view().erase())]);
+    Checked::new(Solver::CopyTriangle(uplo, diag), views)?.call(queue, c64::ONE)?;
     Ok(triangle)
-}
-
-/// B = the triangle `uplo` of A, with zeros in the other.
-///
-/// ```
-/// # use manymat::{Batch, Device, Order::RowMajor, Uplo, lapack};
-/// # let queue = Device::best()?.queue()?;
-/// let a = Batch::<f32>::from_slice(&queue, [1, 2, 3], RowMajor, &[1., 2., 3., 4., 5., 6.])?;
-/// let mut b = Batch::<f32>::zeros(&queue, [1, 2, 3], RowMajor)?;
-/// lapack::copy_triangle(&queue, Uplo::Upper, &a, &mut b)?;
-/// assert_eq!(b.to_vec(&queue, RowMajor)?, [1., 2., 3., 0., 5., 6.]);
-/// # Ok::<(), manymat::Error>(())
-/// ```
-pub fn copy_triangle<'a, T: Field>(
-    queue: &Queue,
-    uplo: Uplo,
-    a: impl Into<View<'a, T>>,
-    b: impl Into<ViewMut<'a, T>>,
-) -> Result<()> {
-    let (a, b) = (a.into().erase(), View::from(b.into()).erase());
-    Error::check_matrices("b", b.matrix_shape(), "a", a.matrix_shape())?;
-    let solver = Solver::Triangle(uplo, Diag::NonUnit);
-    Checked::new(solver, slots(a, [(B, b)]))?.call(queue, c64::ONE, None)
 }
 
 /// A = L·Lᴴ, from [`cholesky`].
@@ -324,7 +302,7 @@ impl<T: Field> Qr<T> {
         Error::check_matrices("b", b.view().matrix_shape(), "a", [m, b.view().cols()])?;
         ormqr(queue, Side::Left, Op::Adjoint, self.factors(), self.tau(), &mut b)?;
         let operands = slots(self.factors().erase(), [(B, b.view().erase())]);
-        Checked::new(Solver::ByR, operands)?.call(queue, c64::ONE, None)
+        Checked::new(Solver::SolveWithR, operands)?.call(queue, c64::ONE)
     }
 
     /// That X, of n rows.

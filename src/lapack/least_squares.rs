@@ -1,7 +1,8 @@
 //! Least squares for matrices of any rank.
 
+use super::checked::Checked;
+use super::declare::description;
 use super::{Plan, Status};
-use crate::blas::solver::{Checked, solver_description};
 use crate::problem::lapack::{B, LIST, Operands, Solver, rank_tolerance, slots};
 use crate::{Any, DType, Error, Field, Queue, Result, View, ViewMut, c64};
 
@@ -37,10 +38,7 @@ pub fn gelsd<'a, T: Field>(
     rank: impl Into<ViewMut<'a, i32>>,
 ) -> Result<Status> {
     let operands = operands(a.into(), b.into(), rank.into());
-    let (checked, rcond) = (Checked::new(Solver::Gelsd, operands)?, cutoff(rcond, operands.a)?);
-    let status = Status::allocate(queue, Some(checked.reporter()), checked.count())?;
-    checked.call(queue, rcond, Some(status.infos().memory()))?;
-    Ok(status)
+    Checked::new(Solver::Gelsd, operands)?.call_for_status(queue, cutoff(rcond, operands.a)?)
 }
 
 fn operands<'a, T>(
@@ -66,10 +64,10 @@ fn cutoff(rcond: Option<f64>, a: View<'_, Any>) -> Result<c64> {
     }))
 }
 
-solver_description!(Gelsd of gelsd);
+description!(Gelsd of gelsd);
 
 impl<T: Field> Gelsd<T> {
-    /// Takes the layout of these operands. If they do not fit together, planning says so.
+    /// Takes the layout of these operands. If they do not fit together, planning reports that.
     pub fn new<'a>(
         a: impl Into<View<'a, T>>,
         b: impl Into<View<'a, T>>,
@@ -91,8 +89,6 @@ impl<T: Field> Plan<Gelsd<T>> {
         status: &mut Status,
     ) -> Result<()> {
         let operands = operands(a.into(), b.into(), rank.into());
-        self.run_solver(queue, cutoff(rcond, operands.a)?, operands, move |reporter, count| {
-            { status }.lend(queue, Some(reporter), count).map(Some)
-        })
+        self.planned()?.run(self, queue, cutoff(rcond, operands.a)?, operands, Some(status))
     }
 }

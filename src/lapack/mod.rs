@@ -17,7 +17,7 @@
 //!
 //! [`cholesky`], [`lu`], [`qr`], [`eigh`] and [`svd`] give objects that own their factors. Below them are
 //! routines with LAPACK's names, which work on any views and whose packed factors, pivots and tau mean what
-//! LAPACK's do. Nearly all of those have a description, such as [`Gesv`], from which a [`Plan`] is made.
+//! LAPACK's do. Each of those has a description, such as [`Gesv`], from which a [`Plan`] is made.
 //!
 //! # The contract
 //! That of [`blas`](crate::blas) holds, and also:
@@ -29,22 +29,22 @@
 //! - Pivots, tau and values are columns, one for each matrix. Pivots count from one.
 //! - Inputs broadcast, so one factor can serve a batch of right-hand sides. Outputs do not.
 
-mod apart;
-mod composed;
+mod checked;
 mod declare;
 mod factors;
 mod least_squares;
+mod out_of_place;
 mod routines;
 mod spectra;
-mod status;
+pub(crate) mod status;
+pub(crate) mod trsm;
 
-pub use apart::*;
-pub use composed::{getrf_unpivoted, getri};
-pub use factors::{Cholesky, Lu, Qr, cholesky, copy_triangle, lu, qr};
+pub use factors::{Cholesky, Lu, Qr, cholesky, lu, qr};
 pub use least_squares::{Gelsd, gelsd};
+pub use out_of_place::*;
 pub use routines::*;
 pub use spectra::{Eigh, Svd, eigenvalues, eigh, singular_values, svd};
 pub use status::Status;
 
-pub use crate::blas::Plan;
+pub use crate::Plan;
 pub use crate::problem::lapack::Op;

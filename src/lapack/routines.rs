@@ -1,10 +1,10 @@
 //! The routines with LAPACK's names, each with its description.
 
+use super::checked::Checked;
 use super::declare::routine;
 use super::{Op, Plan, Status};
-use crate::blas::solver::{Checked, solver_description};
 use crate::problem::lapack::{B, C, LIST, Solver};
-use crate::{Field, Queue, Result, Side, Uplo, View, ViewMut, c64};
+use crate::{Diag, Field, Queue, Result, Side, Uplo, View, ViewMut, c64};
 
 routine! {
     /// A = L·Lᴴ or Uᴴ·U, in the one triangle of a Hermitian, positive definite A.
@@ -77,6 +77,24 @@ routine! {
 }
 
 routine! {
+    /// A = L·U without pivoting, for square matrices.
+    ///
+    /// That is stable only for some matrices, such as diagonally dominant ones. A matrix that fails has unspecified
+    /// factors. To solve with the factors, give [`getrs`] the pivots 1, 2, … n.
+    ///
+    /// ```
+    /// # use manymat::{Batch, Device, Order::RowMajor, lapack};
+    /// # let queue = Device::best()?.queue()?;
+    /// let mut a = Batch::<f32>::from_slice(&queue, [1, 2, 2], RowMajor, &[1., 1., 2., 4.])?;
+    /// lapack::getrf_unpivoted(&queue, &mut a)?.check(&queue)?;
+    /// assert_eq!(a.to_vec(&queue, RowMajor)?, [1., 1., 2., 2.]);
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    GetrfUnpivoted: getrf_unpivoted() is Solver::GetrfUnpivoted;
+    (a: ViewMut<T>) as [] -> status
+}
+
+routine! {
     /// B = op(A)⁻¹·B, from the `factors` and `pivots` that [`getrf`] left.
     ///
     /// An item with a pivot that names no row gets NaN.
@@ -126,6 +144,26 @@ routine! {
     /// ```
     Invert: invert() is Solver::Invert;
     (a: ViewMut<T>) as [] -> status
+}
+
+routine! {
+    /// A⁻¹, from the `factors` and `pivots` that [`getrf`] left.
+    ///
+    /// An item with a pivot that is zero, is not finite or names no row fails, and gets NaN.
+    ///
+    /// ```
+    /// # use manymat::{Batch, Device, Order::RowMajor, lapack};
+    /// # let queue = Device::best()?.queue()?;
+    /// let mut factors = Batch::<f32>::from_slice(&queue, [1, 2, 2], RowMajor, &[1., 1., 2., 4.])?;
+    /// let mut pivots = Batch::<i32>::zeros(&queue, [1, 2, 1], RowMajor)?;
+    /// let mut inverse = Batch::<f32>::zeros(&queue, [1, 2, 2], RowMajor)?;
+    /// lapack::getrf(&queue, &mut factors, &mut pivots)?.check(&queue)?;
+    /// lapack::getri(&queue, &factors, &pivots, &mut inverse)?.check(&queue)?;
+    /// assert_eq!(inverse.to_vec(&queue, RowMajor)?, [2., -0.5, -1., 0.5]);
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    Getri: getri() is Solver::Getri;
+    (factors: View<T>, pivots: View<i32>, inverse: ViewMut<T>) as [B: inverse, LIST: pivots] -> status
 }
 
 routine! {
@@ -328,4 +366,20 @@ routine! {
     /// ```
     GesvdValues: gesvd_values() is Solver::GesvdValues;
     (a: View<T>, values: ViewMut<T::Part>) as [LIST: values] -> status
+}
+
+routine! {
+    /// B = the triangle `uplo` of A, with zeros in the other.
+    ///
+    /// ```
+    /// # use manymat::{Batch, Device, Order::RowMajor, Uplo, lapack};
+    /// # let queue = Device::best()?.queue()?;
+    /// let a = Batch::<f32>::from_slice(&queue, [1, 2, 3], RowMajor, &[1., 2., 3., 4., 5., 6.])?;
+    /// let mut b = Batch::<f32>::zeros(&queue, [1, 2, 3], RowMajor)?;
+    /// lapack::copy_triangle(&queue, Uplo::Upper, &a, &mut b)?;
+    /// assert_eq!(b.to_vec(&queue, RowMajor)?, [1., 2., 3., 0., 5., 6.]);
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    CopyTriangle: copy_triangle(uplo: Uplo) is Solver::CopyTriangle(uplo, Diag::NonUnit);
+    (a: View<T>, b: ViewMut<T>) as [B: b]
 }

@@ -1,6 +1,7 @@
 use crate::error::failure::{Failure, batch_index};
-use crate::plan::lapack::any_failure;
-use crate::problem::lapack::Reporter;
+use crate::plan::Problem;
+use crate::plan::housekeeping::Utility;
+use crate::problem::call::{Call, Operand};
 use crate::view::Shape;
 use crate::{Buffer, DType, Error, Queue, Result};
 
@@ -27,61 +28,74 @@ const MAX_READ_AT_ONCE: usize = 1 << 15;
 #[must_use = "a matrix may have failed: call `check`, or look at the results for NaN"]
 pub struct Status {
     infos: Buffer<i32>,
-    /// The routine that last wrote it, unless that was a fused program.
-    reporter: Option<Reporter>,
-    /// The arguments of the last call to [`explain`](Self::explain).
-    failure: Option<(Failure, Option<usize>)>,
-    batch: Shape,
+    meaning: Meaning,
+}
+
+/// What [`Status::check`] needs to know of the routine that wrote a status.
+#[derive(Debug)]
+pub(crate) struct Meaning {
+    pub(crate) failure: Failure,
+    /// min(m, n), if all matrices have the same size.
+    pub(crate) order: Option<usize>,
+    /// The lengths of the caller's batch axes, slowest first.
+    pub(crate) batch: Shape,
+}
+
+impl Meaning {
+    /// For `count` matrices of any sizes along one batch axis.
+    pub(crate) fn of_list(failure: Failure, count: usize) -> Self {
+        Self { failure, order: None, batch: [count].into_iter().collect() }
+    }
+
+    fn count(&self) -> usize {
+        self.batch.iter().product()
+    }
 }
 
 impl Status {
     /// Allocates a status for `count` matrices, for a [`Plan`](super::Plan) to write to. It starts as all zeros.
     pub fn new(queue: &Queue, count: usize) -> Result<Self> {
-        Ok(Self::over(Buffer::zeros(queue, count)?, None))
-    }
-
-    fn over(infos: Buffer<i32>, reporter: Option<Reporter>) -> Self {
-        Self { infos, reporter, failure: None, batch: Shape::new() }
+        Ok(Self {
+            infos: Buffer::zeros(queue, count)?,
+            meaning: Meaning::of_list(Failure::Singular, count),
+        })
     }
 
     /// An uninitialised status for a one-line call. It uses a binding's buffer if the queue carries one.
-    pub(crate) fn allocate(
-        queue: &Queue,
-        reporter: Option<Reporter>,
-        count: usize,
-    ) -> Result<Self> {
-        let Some(given) = &queue.status else {
-            return Ok(Self::over(Buffer::allocate(queue, DType::I32, count)?, reporter));
+    pub(crate) fn allocate(queue: &Queue, meaning: Meaning) -> Result<Self> {
+        let infos = match &queue.status {
+            Some(given) => Buffer::over(given.memory().alias(), DType::I32).typed()?,
+            None => Buffer::allocate(queue, DType::I32, meaning.count())?,
         };
-        let mut status =
-            Self::over(Buffer::over(given.memory().alias(), DType::I32).typed()?, reporter);
-        status.lend(queue, reporter, count)?;
-        Ok(status)
+        Error::check_length("status", infos.len(), meaning.count())?;
+        Ok(Self { infos, meaning })
     }
 
-    /// Checks that it holds `count` values on `queue`'s device, and returns its memory for a routine to write.
-    pub(crate) fn lend(
+    /// Has `run` write it anew, if it has the right length for that.
+    pub(crate) fn overwrite(
         &mut self,
-        queue: &Queue,
-        reporter: Option<Reporter>,
-        count: usize,
-    ) -> Result<&manymat_device::Buffer> {
-        Error::check_length("status", self.infos.len(), count)?;
-        queue.device().raw.check_owns("status", &self.infos.memory().device().info().id)?;
-        self.reporter = reporter;
-        Ok(self.infos.memory())
+        meaning: Meaning,
+        run: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<()> {
+        Error::check_length("status", self.infos.len(), meaning.count())?;
+        run(self).map(|()| self.meaning = meaning)
     }
 
-    /// Records what [`check`](Self::check) needs for its message: the routine's kind of failure, min(m, n) if all
-    /// matrices have one size, and the lengths of the caller's batch axes, slowest first.
-    #[cfg_attr(not(test), expect(dead_code))]
-    pub(crate) fn explain(
-        &mut self,
-        failure: Failure,
-        order: Option<usize>,
-        batch: impl IntoIterator<Item = usize>,
-    ) {
-        (self.failure, self.batch) = (Some((failure, order)), batch.into_iter().collect());
+    /// The status as the output of a call.
+    pub(crate) fn operand(&self) -> Operand<&manymat_device::Buffer> {
+        Operand::new("status", self.infos.memory(), DType::I32).with_strides([1]).written_if(true)
+    }
+
+    /// Waits, and tells whether any value is not zero. Only that answer leaves the device.
+    fn has_any_failure(&self, queue: &Queue) -> Result<bool> {
+        let flag = Buffer::<i32>::zeros(queue, 1)?;
+        let operands = [
+            self.operand().written_if(false),
+            Operand::new("flag", flag.memory(), DType::I32).written_if(true),
+        ];
+        let call = Call { operands: &operands, scalars: &[], batch: &[self.infos.len()] };
+        Problem::from(Utility::AnyFailure).call(queue, Default::default(), call)?;
+        Ok(flag.to_vec(queue)? != [0])
     }
 
     /// The values, to use on the device or to read with [`Buffer::to_vec`].
@@ -100,7 +114,7 @@ impl Status {
     /// # Ok::<(), manymat::Error>(())
     /// ```
     pub fn check(&self, queue: &Queue) -> Result<()> {
-        self.check_with_batch(queue, &self.batch)
+        self.check_with_batch(queue, &self.meaning.batch)
     }
 
     /// [`check`](Self::check) for a binding that reshaped its caller's batch axes, which were `batch`.
@@ -108,17 +122,13 @@ impl Status {
     pub fn check_with_batch(&self, queue: &Queue, batch: &[usize]) -> Result<()> {
         queue.device().raw.check_owns("status", &self.infos.memory().device().info().id)?;
         let count = self.infos.len();
-        if count > MAX_READ_AT_ONCE && !queue.is_on_host() && !any_failure(queue, &self.infos)? {
+        if count > MAX_READ_AT_ONCE && !self.has_any_failure(queue)? {
             return Ok(());
         }
         let infos = self.infos.to_vec(queue)?;
         let mut failed = infos.into_iter().enumerate().filter(|&(_, info)| info != 0);
         let Some((item, info)) = failed.next() else { return Ok(()) };
-        let reason = match (self.failure, self.reporter) {
-            (Some((failure, order)), _) => failure.reason(info, order),
-            (None, Some(reporter)) => format!("failed: {}", reporter.failure(info)),
-            (None, None) => Failure::InFusedProgram.reason(info, None),
-        };
+        let reason = self.meaning.failure.reason(info, self.meaning.order);
         let has_shape = batch.iter().product::<usize>() == count;
         let index = if has_shape { batch_index(item, batch) } else { vec![item] };
         Err(Error::Matrix { item, index, info, failures: 1 + failed.count(), count, reason })
@@ -134,8 +144,12 @@ mod tests {
     fn a_failed_matrix_is_named_by_its_batch_index() {
         let queue = Device::open("host").unwrap().queue().unwrap();
         let message = |batch: &[usize], infos: &[i32]| {
-            let mut status = Status::over(Buffer::from_slice(&queue, infos).unwrap(), None);
-            status.explain(Failure::Singular, Some(2), batch.iter().copied());
+            let meaning = Meaning {
+                failure: Failure::Singular,
+                order: Some(2),
+                batch: batch.iter().copied().collect(),
+            };
+            let status = Status { infos: Buffer::from_slice(&queue, infos).unwrap(), meaning };
             status.check(&queue).unwrap_err().to_string()
         };
         let singular = "is singular: pivot 2 is zero or not finite";

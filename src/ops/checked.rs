@@ -1,19 +1,20 @@
-//! Checking an operator's tensors, and running it.
+//! Checking an operator's tensors, and making its problem and its call from them.
 
 use manymat_device::Buffer;
 
 use super::call::{Call, Origin};
-use crate::plan::Request;
-use crate::plan::ops::Program;
-use crate::problem::ops::{Bindings, Bound, Op, Output, Place, Problem, Scalar, Stage};
-use crate::runtime::workspace;
-use crate::{Any, Error, Queue, Result, TensorView, reference};
+use crate::problem::call::{self, Operand, Slot};
+use crate::problem::ops::{Op, Output, PACKET_BYTES, Place, Problem, Scalar, Stage};
+use crate::view::Strided;
+use crate::{Any, Error, Queue, Result, TensorView, plan};
 
 /// A call that is being checked.
 #[derive(Default)]
 pub(super) struct Checked<'a> {
     pub(super) problem: Problem,
-    pub(super) bindings: Bindings<'a>,
+    operands: Vec<Operand<&'a Buffer>>,
+    /// Those of all stages, one after another.
+    scalars: Vec<Scalar>,
 }
 
 /// A stage whose inputs fit together, and the outputs that it is to have.
@@ -34,7 +35,7 @@ impl<'a> Checked<'a> {
     }
 
     pub(super) fn bind_outputs(&mut self, outputs: &[TensorView<'a, Any>]) -> Vec<Place> {
-        outputs.iter().map(|output| self.bindings.bind("the output", output.strided)).collect()
+        outputs.iter().map(|output| self.bind("the output", output, true)).collect()
     }
 
     /// Checks the inputs of a stage with `output_count` outputs, which are `given` unless yet to be made.
@@ -49,7 +50,7 @@ impl<'a> Checked<'a> {
             return Err(fault.clone());
         }
         let place = |(name, origin): &(&'static str, Origin<'a>)| match origin {
-            Origin::Tensor(view) => Ok(self.bindings.bind(name, view.strided)),
+            Origin::Tensor(view) => Ok(self.bind(name, view, false)),
             Origin::Output => given
                 .first()
                 .copied()
@@ -57,8 +58,14 @@ impl<'a> Checked<'a> {
             Origin::Result(op, call) => self.intermediate(*op, call),
         };
         let operands = call.inputs.iter().map(place).collect::<Result<_>>()?;
-        let stage =
-            Stage { op, operands, post: call.post.clone(), outputs: given.to_vec(), output_count };
+        let stage = Stage {
+            op,
+            operands,
+            post: call.post.clone(),
+            outputs: given.to_vec(),
+            output_count,
+            first_scalar: 0,
+        };
         let mut outputs = op.rules().check(&stage, &call.scalars)?;
         let required = outputs.iter().filter(|output| !output.is_optional).count();
         if !(required..=outputs.len()).contains(&output_count) {
@@ -74,12 +81,12 @@ impl<'a> Checked<'a> {
     pub(super) fn finish(&mut self, pending: Pending, places: Vec<Place>) -> Result<()> {
         let Pending { mut stage, scalars, outputs } = pending;
         outputs.iter().zip(&places).try_for_each(|(output, place)| output.check(place))?;
-        stage.outputs = places;
+        (stage.outputs, stage.first_scalar) = (places, self.scalars.len());
         stage.broadcast_post()?;
         let op = stage.op;
         op.rules().normalize(&mut stage)?;
         self.problem.stages.push(stage);
-        self.bindings.scalars.push(scalars);
+        self.scalars.extend(scalars);
         Ok(())
     }
 
@@ -91,43 +98,40 @@ impl<'a> Checked<'a> {
         Ok(place)
     }
 
-    /// Refuses tensors of another device.
-    pub(super) fn check(&self, queue: &Queue) -> Result<()> {
-        let check = |bound: &Bound<'_>| {
-            queue.device().raw.check_owns(bound.name, &bound.buffer.device().info().id)
-        };
-        Ok(self.bindings.memory.iter().try_for_each(check)?)
+    /// Adds a tensor to the call. Its position within a packet belongs to the problem, and the rest of its offset
+    /// to the call.
+    fn bind(
+        &mut self,
+        name: &'static str,
+        tensor: &TensorView<'a, Any>,
+        is_written: bool,
+    ) -> Place {
+        let Strided { memory, dtype, offset, layout } = tensor.strided;
+        let within_packet = offset % (PACKET_BYTES / dtype.size());
+        self.operands.push(Operand {
+            offset: offset - within_packet,
+            is_written,
+            ..Operand::new(name, memory, dtype)
+        });
+        Place {
+            memory: Slot::Operand(self.operands.len() - 1),
+            dtype,
+            offset: within_packet,
+            layout,
+        }
     }
 
-    /// `workspace` holds what `program` needs.
-    pub(super) fn run(
-        &self,
-        queue: &Queue,
-        program: &Program,
-        workspace: Option<&Buffer>,
-    ) -> Result<()> {
-        // Without a workspace no place is in it, and any buffer can stand in.
-        let workspace = workspace.unwrap_or(self.bindings.memory[0].buffer);
-        if queue.is_on_host() {
-            return reference::ops::run(&self.problem, &self.bindings, workspace);
-        }
-        program.launch(queue, &self.bindings, workspace)
+    pub(super) fn as_call(&self) -> call::Call<'_> {
+        call::Call { operands: &self.operands, scalars: &self.scalars, batch: &[1] }
     }
 
     /// A one-line call.
-    pub(super) fn call(&self, queue: &Queue) -> Result<()> {
-        self.check(queue)?;
-        let places = self
-            .problem
-            .stages
-            .iter()
-            .flat_map(|stage| stage.operands.iter().chain(&stage.outputs));
+    pub(super) fn call(mut self, queue: &Queue) -> Result<()> {
+        let problem = std::mem::take(&mut self.problem);
+        let places =
+            problem.stages.iter().flat_map(|stage| stage.operands.iter().chain(&stage.outputs));
         let bytes = places.map(|place| place.layout.space().saturating_mul(place.dtype.size()));
-        let request =
-            queue.request_for(bytes.fold(0, usize::saturating_add), self.problem.most_terms());
-        // A queue forces the path of products and solvers alone.
-        let program =
-            Program::prepare(&self.problem, queue.device(), Request { path: None, ..request })?;
-        self.run(queue, &program, workspace::from_pool(queue, program.workspace_bytes)?.as_ref())
+        let request = queue.request_for(bytes.fold(0, usize::saturating_add), problem.max_terms());
+        plan::Problem::from(problem).call(queue, request, self.as_call())
     }
 }

@@ -1,52 +1,26 @@
 //! An operator described ahead, and its plan.
 
-use std::fmt;
-use std::sync::Arc;
-
 use super::Operator;
 use super::checked::Checked;
 use super::kind::Kind;
 use super::outputs::{Outputs, views};
-use crate::plan::ops::Program;
-use crate::plan::{Request, request_methods};
+use crate::plan::{self, Described, description_methods};
 use crate::problem::ops::{Place, Problem};
-use crate::runtime::workspace::Workspace;
-use crate::{Buffer, Device, Error, Implementation, Path, Queue, Result};
+use crate::{Buffer, Error, Queue, Result};
 
 /// An operator's types, shapes, strides and options, from [`Operator::describe`].
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Description {
-    pub(crate) problem: Result<Problem>,
-    request: Request,
-    owns_workspace: bool,
+    pub(crate) described: Described,
 }
 
 impl Description {
     pub(super) fn new(problem: Result<Problem>) -> Self {
-        Self { problem, request: Request::default(), owns_workspace: true }
+        Self { described: Described::new(problem, 1) }
     }
 
-    request_methods!(request);
-
-    /// The ways to run it on `queue`'s device that the path allows, best first. The list may differ
-    /// between releases.
-    pub fn implementations(&self, queue: &Queue) -> Result<Vec<Implementation>> {
-        Program::implementations(&self.problem.clone()?, queue.device(), queue.asking(self.request))
-    }
-
-    /// Makes a plan that allocates no workspace, for [`Plan::run_with`].
-    pub fn without_workspace(self) -> Self {
-        Self { owns_workspace: false, ..self }
-    }
-
-    /// Compiles it for `queue`'s device, or finds it in that device's caches.
-    pub fn plan(&self, queue: &Queue) -> Result<Plan> {
-        let (problem, device) = (self.problem.clone()?, queue.device().clone());
-        let program = Program::prepare(&problem, &device, queue.asking(self.request))?;
-        let bytes = if self.owns_workspace { program.workspace_bytes } else { 0 };
-        Ok(Plan { problem, program, device, workspace: Workspace::new(queue, bytes)? })
-    }
+    description_methods!();
 }
 
 /// An operator compiled for one device and one layout of operands. Running it neither compiles,
@@ -68,43 +42,9 @@ impl Description {
 /// assert_eq!(y.to_vec(&queue)?[0], 0.25);
 /// # Ok::<(), manymat::Error>(())
 /// ```
-pub struct Plan {
-    problem: Problem,
-    program: Arc<Program>,
-    device: Device,
-    workspace: Workspace,
-}
+pub type Plan = crate::Plan<Description>;
 
 impl Plan {
-    /// The path that it takes.
-    pub fn path(&self) -> Path {
-        self.implementation().path()
-    }
-
-    /// The path with its tiles.
-    pub fn implementation(&self) -> &Implementation {
-        &self.program.implementation
-    }
-
-    /// For people: the problem, the path and its tiles, the kernels and the workspace.
-    pub fn explain(&self) -> String {
-        let (kernels, bytes) = (self.program.kernel_names(), self.workspace_bytes());
-        let stages = self.problem.stages.iter().map(|stage| {
-            let result = stage.outputs[0];
-            format!("{} to {} {:?}", stage.op.rules().name(), result.dtype, result.shape())
-        });
-        let stages = stages.collect::<Vec<_>>().join(", then ");
-        let (device, taken) = (&self.device, self.implementation());
-        format!(
-            "{stages}, on {device}\n{taken}\n  launches {kernels:?}, with {bytes} bytes of workspace"
-        )
-    }
-
-    /// The device memory that it needs beyond its operands, in bytes.
-    pub fn workspace_bytes(&self) -> usize {
-        self.program.workspace_bytes
-    }
-
     /// Enqueues `operator`, with its result in `outputs` and the plan's own workspace.
     pub fn run<'a, K: Kind, R>(
         &self,
@@ -113,7 +53,8 @@ impl Plan {
         outputs: impl Outputs<'a>,
     ) -> Result<()> {
         let given = operator.check(&views(outputs))?;
-        self.workspace.with(|workspace| self.run_checked(queue, &given, workspace))
+        self.admit(&given)?;
+        self.run_call(queue, given.as_call())
     }
 
     /// Like [`run`](Self::run), with a workspace of any contents and at least
@@ -126,26 +67,18 @@ impl Plan {
         workspace: &mut Buffer<u8>,
     ) -> Result<()> {
         queue.device().raw.check_owns("workspace", &workspace.memory().device().info().id)?;
-        self.run_checked(queue, &operator.check(&views(outputs))?, Some(workspace.memory()))
+        let given = operator.check(&views(outputs))?;
+        self.admit(&given)?;
+        self.run_call_with(queue, given.as_call(), Some(workspace.memory()))
     }
 
-    fn run_checked(
-        &self,
-        queue: &Queue,
-        checked: &Checked<'_>,
-        workspace: Option<&manymat_device::Buffer>,
-    ) -> Result<()> {
-        queue.device().raw.check_owns("the plan", &self.device.info().id)?;
-        checked.check(queue)?;
-        if checked.problem != self.problem {
-            return Err(Error::PlanMismatch {
-                difference: difference(&checked.problem, &self.problem),
-            });
+    fn admit(&self, given: &Checked<'_>) -> Result<()> {
+        match self.problem() {
+            plan::Problem::Operator(planned) if *planned != given.problem => {
+                Err(Error::PlanMismatch { difference: difference(&given.problem, planned) })
+            }
+            _ => Ok(()),
         }
-        let (found, expected) =
-            (workspace.map_or(0, manymat_device::Buffer::bytes), self.workspace_bytes());
-        Error::check_length("workspace", found.min(expected), expected)?;
-        checked.run(queue, &self.program, workspace)
     }
 }
 
@@ -168,14 +101,5 @@ fn difference(given: &Problem, planned: &Problem) -> String {
             format!("a tensor is {}, not {}", describe(given), describe(planned))
         }
         None => "the operator, its options or the order in which they were given differ".into(),
-    }
-}
-
-impl fmt::Debug for Plan {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Plan")
-            .field("device", &self.device)
-            .field("implementation", self.implementation())
-            .finish()
     }
 }

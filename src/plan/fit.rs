@@ -3,19 +3,33 @@
 use std::borrow::Cow;
 
 use super::Request;
+use super::schedule::{Executable, Schedule};
 use crate::plan::Hardware;
-use crate::{DeviceError, Error, Limits, Result};
+use crate::{DeviceError, Error, Queue, Result};
 
-/// What is added to the estimates of a work-item's registers, in turn.
+/// The margins that are added to the estimate of a work-item's registers, one after another.
 const SPARE_REGISTERS: [usize; 3] = [8, 16, 32];
 
 /// Whether every choice with fewer registers to spare has spilled.
-pub(super) fn is_last_resort(limits: &Limits) -> bool {
-    SPARE_REGISTERS.last() == Some(&limits.spare_registers)
+pub(super) fn is_last_resort(device: &Hardware) -> bool {
+    SPARE_REGISTERS.last() == Some(&device.spare_registers)
 }
 
-/// What `compile` makes for `device`. If that `spills`, it is the first that does not with registers to
-/// spare, if any. An implementation that was picked by its index is not replaced.
+/// Compiles the schedule that `lower` makes for the device of `queue`, and [fits](fitted) it to what the compiler reports.
+pub(super) fn compile_fitted<T>(
+    queue: &Queue,
+    request: Request,
+    lower: impl Fn(&Hardware) -> Result<(T, Schedule)>,
+) -> Result<(T, Executable)> {
+    let compile = |hardware: &Hardware| {
+        let (chosen, schedule) = lower(hardware)?;
+        Ok((chosen, schedule.compile(queue)?))
+    };
+    fitted(queue.device().hardware(), request, compile, |(_, executable)| executable.spills)
+}
+
+/// Runs `compile` for `device`. If the result `spills`, it tries again with more and more registers to spare, and
+/// takes the first result that does not spill. An implementation that was asked for by its index is not replaced.
 pub(super) fn fitted<T>(
     device: &Hardware,
     request: Request,
@@ -30,21 +44,18 @@ pub(super) fn fitted<T>(
     if !spills(&first) {
         return Ok(first);
     }
-    let mut roomier = SPARE_REGISTERS.into_iter().map_while(|spare| {
-        device.limits.spare_registers = spare;
+    let mut retries = SPARE_REGISTERS.into_iter().map_while(|spare| {
+        device.spare_registers = spare;
         compile(&device).ok()
     });
-    Ok(roomier.find(|compiled| !spills(compiled)).unwrap_or(first))
+    Ok(retries.find(|compiled| !spills(compiled)).unwrap_or(first))
 }
 
 /// Runs `compile` for `device`, and again with a lower limit on groups whenever the driver refuses a kernel's.
 ///
 /// A kernel's own `CL_KERNEL_WORK_GROUP_SIZE` may be below the device's limit, and is known only once it is
-/// compiled. So every OpenCL kernel of the library must be planned through this or [`fitted`].
-pub(super) fn within_group_limit<T>(
-    device: &Hardware,
-    compile: impl Fn(&Hardware) -> Result<T>,
-) -> Result<T> {
+/// compiled.
+fn within_group_limit<T>(device: &Hardware, compile: impl Fn(&Hardware) -> Result<T>) -> Result<T> {
     let mut device = Cow::Borrowed(device);
     loop {
         match compile(&device) {
@@ -66,7 +77,7 @@ mod tests {
     #[test]
     fn takes_the_fewest_spare_registers_that_end_a_spill() {
         let spare_for = |needed, index| {
-            let compile = |device: &Hardware| Ok(device.limits.spare_registers);
+            let compile = |device: &Hardware| Ok(device.spare_registers);
             let request = Request { index, ..Request::default() };
             fitted(&nvidia(90), request, compile, |&spare| spare < needed).unwrap()
         };

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::Request;
 use super::fit::fitted;
-use crate::plan::Hardware;
+use crate::plan::{Family, Hardware};
 use crate::{Backend, Device, DeviceKind, Limits};
 
 /// A device that is described as the host is, except for what `describe` changes.
@@ -44,7 +44,7 @@ pub(super) fn nvidia(arch: u32) -> Hardware {
 }
 
 /// An H100 SXM, on which the cost models were fitted.
-pub(super) fn h100() -> Hardware {
+pub(crate) fn h100() -> Hardware {
     device(Backend::Cuda, DeviceKind::Gpu, |limits| *limits = nvidia(90).limits)
 }
 
@@ -60,11 +60,16 @@ pub(super) fn phone() -> Hardware {
     gpu(16, 32, None, &[])
 }
 
-pub(super) fn cpu() -> Hardware {
+pub(crate) fn cpu() -> Hardware {
     device(Backend::OpenCl, DeviceKind::Cpu, |limits| {
         (limits.local_memory, limits.max_group_size) = (512 << 10, 4096);
         (limits.compute_units, limits.vector_bytes) = (16, 32);
     })
+}
+
+/// The kernels of the implementation that `request` asks for, without those of nested schedules.
+pub(super) fn sources_of(problem: &dyn Family, device: &Hardware, request: Request) -> Vec<Source> {
+    problem.choose(device, request).unwrap().schedule().unwrap().sources().cloned().collect()
 }
 
 /// Compiles the named sources for NVRTC's oldest architecture and for Hopper. Tensor-core kernels are also
@@ -81,7 +86,7 @@ pub(super) fn compile_with_nvrtc(sources_for: impl Fn(&Hardware) -> Vec<(String,
             if !is_tensor && ![oldest, 90].contains(&arch) {
                 return;
             }
-            let compile = |device: &Hardware| match device.spare_registers() {
+            let compile = |device: &Hardware| match device.spare_registers {
                 0 => Ok(compiler.compile(source, arch)?),
                 _ => Ok(compiler.compile(&sources_for(device)[index].1, arch)?),
             };

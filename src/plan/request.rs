@@ -1,48 +1,34 @@
 //! What a caller asks of the choice of an implementation.
 
 use super::{Path, Policy};
-use crate::plan::Hardware;
-use crate::{Error, Precision, Result};
+use crate::{Precision, Specialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Request {
     pub(crate) policy: Policy,
     pub(crate) path: Option<Path>,
-    /// Among the implementations that the policy and path leave, best first.
+    /// The position among the implementations that the policy and the path allow, best first.
     pub(crate) index: usize,
-    /// Whether the index was asked for, even as zero.
-    pub(crate) has_index: bool,
     pub(crate) precision: Precision,
+    /// Decides which steps of a composed fused program get kernels of their own.
+    pub(crate) specialize: Specialize,
+    /// Whether a winner from tuning replaces the choice that the other fields make.
+    pub(crate) takes_winner: bool,
 }
 
 impl Request {
-    /// The one that is asked for, of the `ways` that the policy and path leave.
-    pub(super) fn pick<W>(self, ways: Vec<W>, device: &Hardware) -> Result<W> {
-        let reason = match (ways.len(), self.path) {
-            (len, _) if self.index < len => return Ok({ ways }.swap_remove(self.index)),
-            (0, Some(path)) => format!("the {path} path cannot run this problem on {device}"),
-            (0, None) => format!("this routine has no path for the policy {:?}", self.policy),
-            (len, _) => format!("entry {} was asked for, but the list has {len}", self.index),
-        };
-        Err(Error::NoImplementation { reason })
+    /// The request for the default implementation. A winner from tuning is an entry of its list.
+    pub(crate) fn unforced(self) -> Self {
+        Self { policy: Policy::Auto, path: None, index: 0, ..self }
+    }
+
+    /// The only path that is allowed, if there is such a restriction.
+    pub(super) fn forced_path(self) -> Option<Path> {
+        self.path.or(self.policy.subgroup_width().map(|_| Path::Subgroup))
+    }
+
+    pub(super) fn allows(self, path: Path) -> bool {
+        self.path.is_none_or(|asked| asked == path)
+            && (self.policy.subgroup_width().is_none() || path == Path::Subgroup)
     }
 }
-
-/// Declares the methods by which every description narrows the choice. It keeps a `Request` in this field.
-macro_rules! request_methods {
-    ($($field:ident).+) => {
-        /// Allows only `path`. Planning fails, with the reason, if it cannot run the problem.
-        pub fn path(mut self, path: $crate::Path) -> Self {
-            self.$($field).+.path = Some(path);
-            self
-        }
-
-        /// Takes entry `index` of [`implementations`](Self::implementations), not the default.
-        pub fn implementation(mut self, index: usize) -> Self {
-            let request = &mut self.$($field).+;
-            (request.index, request.has_index) = (index, true);
-            self
-        }
-    };
-}
-pub(crate) use request_methods;

@@ -152,8 +152,8 @@ pub(crate) enum Update {
     Axpby,
 }
 
-/// Many elements to one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A reduction of many elements to one. The values are the kernel's codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Reduction {
     Sum,
     Dot,

@@ -1,5 +1,6 @@
 //! Which factorisation or solve is meant, with its options, and the operands that it takes.
 
+use crate::error::failure::Failure;
 use crate::{DType, Diag, Error, Result, Side, Uplo};
 
 /// Which form of a factored matrix is meant.
@@ -20,16 +21,18 @@ pub(crate) enum Solver {
     Potrs(Uplo),
     Posv(Uplo),
     Getrf,
+    GetrfUnpivoted,
     Getrs(Op),
     Gesv,
     Invert,
+    Getri,
     Det,
     LogDet,
     Geqrf,
     Orgqr,
     Ormqr(Side, Op),
     Gels,
-    /// Its α is the `rcond`.
+    /// It takes `rcond` as its α.
     Gelsd,
     Heev(Uplo),
     HeevValues(Uplo),
@@ -41,14 +44,10 @@ pub(crate) enum Solver {
     GeqrfInto,
     InvertInto,
     SolveInto,
-    /// B gets a triangle of A's top left block, and zeros.
-    Triangle(Uplo, Diag),
+    /// B gets one triangle of A, and zeros in the other.
+    CopyTriangle(Uplo, Diag),
     /// The top of B becomes R⁻¹ times itself, for the R in the QR factors A, or NaN if that lacks full rank.
-    ByR,
-    /// Getrs with the transpose, which also gives a status.
-    Getri,
-    /// LU with no row swapped. Only the host runs it as one routine.
-    Unpivoted,
+    SolveWithR,
 }
 
 /// The default `rcond` of least squares, in units of the machine epsilon, for a matrix with this longer side.
@@ -66,7 +65,7 @@ pub(crate) fn dependence_tolerance(dtype: DType, longer_side: usize) -> usize {
     rank_tolerance(dtype, longer_side).max(8)
 }
 
-/// A, B, C and the list, which is a column of pivots, tau or values. A routine has A and some others.
+/// The four slots for operands: A, B, C and the list, which is a column of pivots, tau or values. Every routine has A.
 pub(crate) type Slots<T> = [Option<T>; 4];
 pub(crate) const B: usize = 1;
 pub(crate) const C: usize = 2;
@@ -111,7 +110,7 @@ impl Role {
         Some(Self { name, holds: Holds::Numbers, is_written: true, shape })
     }
 
-    /// Its type beside an A of `number`.
+    /// Its type, if A has the type `number`.
     pub(crate) fn dtype(self, number: DType) -> DType {
         match self.holds {
             Holds::Numbers => number,
@@ -134,7 +133,7 @@ impl Solver {
         }
     }
 
-    /// The operands that go with an A of this shape. That of B settles what A leaves open.
+    /// The table of each routine's operands, for an A of this shape. The shape of B settles the sizes that A leaves open.
     pub(crate) fn roles(self, a @ [m, n]: [usize; 2], b: [usize; 2]) -> Slots<Role> {
         let (read, written, k, square) = (Role::read, Role::written, m.min(n), [m, m]);
         let of = |holds, role: Option<Role>| role.map(|role| Role { holds, ..role });
@@ -144,11 +143,11 @@ impl Solver {
         let beside = |side| if side == Side::Left { [m, b[1]] } else { [b[0], m] };
         match self {
             Self::Trsm(side, ..) => [read("a", square), written("b", beside(side)), None, None],
-            Self::Potrf(_) | Self::Invert | Self::Unpivoted => {
+            Self::Potrf(_) | Self::Invert | Self::GetrfUnpivoted => {
                 [written("a", square), None, None, None]
             }
             Self::Potrs(_) => [read("factor", square), sides, None, None],
-            Self::ByR => [read("factors", a), sides, None, None],
+            Self::SolveWithR => [read("factors", a), sides, None, None],
             Self::Posv(_) => [written("a", square), sides, None, None],
             Self::Getrf => {
                 [written("a", a), None, None, of(Holds::Indices, written("pivots", [k, 1]))]
@@ -189,7 +188,7 @@ impl Solver {
             Self::SolveInto => {
                 [read("a", square), read("b", [m, b[1]]), written("x", [m, b[1]]), None]
             }
-            Self::Triangle(..) => [read("a", a), written("b", b), None, None],
+            Self::CopyTriangle(..) => [read("a", a), written("b", a), None, None],
         }
     }
 
@@ -219,47 +218,30 @@ impl Solver {
         Ok(roles)
     }
 
+    /// Which of its operands it writes.
+    pub(crate) fn writes(self) -> [bool; 4] {
+        self.roles([0; 2], [0; 2]).map(|role| role.is_some_and(|role| role.is_written))
+    }
+
+    /// What a status other than zero means.
+    pub(crate) fn failure(self) -> Failure {
+        match self.in_place() {
+            Self::Potrf(_) | Self::Posv(_) => Failure::NotPositiveDefinite,
+            Self::Geqrf => Failure::QrOverflow,
+            Self::Gels => Failure::RankDeficient,
+            Self::Gelsd => Failure::NotFinite,
+            Self::Heev(_) | Self::HeevValues(_) | Self::Gesvd | Self::GesvdValues => {
+                Failure::NoConvergence
+            }
+            _ => Failure::Singular,
+        }
+    }
+
     /// The triangle of A that is written, if not all of it.
     pub(crate) fn written_triangle(self) -> Option<Uplo> {
         match self {
             Self::Potrf(uplo) | Self::Posv(uplo) => Some(uplo),
             _ => None,
-        }
-    }
-}
-
-/// What wrote a status, and so what its values mean.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Reporter {
-    pub(crate) solver: Solver,
-    /// The shorter side of A, unless the matrices differ in size.
-    pub(crate) order: Option<usize>,
-}
-
-impl Reporter {
-    /// What a status of `info` says of a matrix.
-    pub(crate) fn failure(self, info: i32) -> String {
-        match self.solver.in_place() {
-            _ if self.order.is_some_and(|order| info as usize > order) => {
-                "its result overflowed, or an operand is not finite".into()
-            }
-            Solver::Potrf(_) | Solver::Posv(_) => {
-                format!("it is not positive definite, or not finite, from row {info} on")
-            }
-            Solver::Invert if self.order.is_none() => {
-                format!(
-                    "it is singular or not finite, or its inverse overflowed: its status is {info}"
-                )
-            }
-            Solver::Getrf | Solver::Gesv | Solver::Invert | Solver::Getri | Solver::Unpivoted => {
-                format!("it is singular, or not finite: see pivot {info}")
-            }
-            Solver::Gels => format!("it lacks full rank, or is not finite: see column {info} of R"),
-            Solver::Gelsd => "it is not finite".into(),
-            Solver::Geqrf => format!("it is not finite, or R overflowed: see column {info} of R"),
-            _ => format!(
-                "it is not finite, its values overflow, or the iteration did not find {info} of them"
-            ),
         }
     }
 }

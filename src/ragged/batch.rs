@@ -8,7 +8,7 @@ use faer::mat::AsMatRef;
 
 use super::{Placement, Shapes};
 use crate::plan::ragged::Matrices;
-use crate::view::{Strided, zeroed_vec};
+use crate::view::zeroed_vec;
 use crate::{Any, Buffer, DType, Element, Order, Queue, Result};
 
 /// Matrices of any sizes, with the buffer that holds them. No two overlap.
@@ -143,17 +143,9 @@ impl<'a, T> View<'a, T> {
         View { shapes, memory, dtype, is_transposed, is_conjugated, element: PhantomData }
     }
 
-    pub(super) fn matrices(self) -> Matrices<'a> {
+    pub(super) fn matrices(self) -> Matrices {
         let Self { is_transposed, is_conjugated, .. } = self;
-        Matrices { places: &self.shapes.0.places, is_transposed, is_conjugated }
-    }
-
-    pub(super) fn item(self, item: usize) -> Result<crate::View<'a, Any>> {
-        let (Self { memory, dtype, .. }, placement) =
-            (self, Placement::of(self.matrices().at(item)));
-        let (offset, layout) = (placement.offset, placement.layout()?);
-        let view = crate::View::of_tensor(Strided { memory, dtype, offset, layout })?;
-        Ok(if self.is_conjugated { view.conj() } else { view })
+        Matrices { places: self.shapes.0.places.clone(), is_transposed, is_conjugated }
     }
 }
 

@@ -1,17 +1,17 @@
+//! The sizes and positions of the matrices of a ragged batch.
+
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use itertools::iproduct;
-use manymat_device::Cache;
 use manymat_device::process::Mutex;
 
-use super::call::Key;
-use crate::plan::ragged::{Place, Program};
+use crate::plan::PlanCache;
+use crate::plan::ragged::{Place, Shared};
 use crate::view::zeroed_vec;
 use crate::{Error, Layout, Order, Result};
 
-/// The calls whose tables one set of shapes keeps.
+/// The number of plans that one set of shapes keeps.
 const PLANS_KEPT: usize = 32;
 /// Kernels count rows and columns in an `int`, with room for a last step.
 const LONGEST_SIDE: usize = 1 << 30;
@@ -32,39 +32,32 @@ pub struct Placement {
 pub struct Shapes(pub(super) Arc<Table>);
 
 pub(super) struct Table {
-    pub(super) id: u64,
-    pub(super) places: Vec<Place>,
-    /// Of all matrices.
+    pub(super) places: Shared<Arc<Vec<Place>>>,
+    /// The number of elements of all matrices.
     pub(super) elements: usize,
     space: usize,
     disjointness: Mutex<Option<Result<()>>>,
-    /// Of the calls that write to these shapes.
-    pub(super) plans: Cache<Key, Arc<Program>>,
-}
-
-/// A number that nothing else has, so that a plan's key need not hold whole lists.
-pub(super) fn new_id() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(0);
-    NEXT.fetch_add(1, Ordering::Relaxed)
+    /// The plans of the calls that write to these shapes.
+    pub(super) plans: Shared<Arc<PlanCache>>,
 }
 
 impl Placement {
-    pub(super) fn of(place: Place) -> Self {
+    fn of(place: Place) -> Self {
         let strides = place.strides.map(|stride| stride as isize);
         Self { offset: place.offset as usize, shape: place.shape(), strides }
     }
 
-    pub(super) fn layout(self) -> Result<Layout> {
+    fn layout(self) -> Result<Layout> {
         Layout::of_axes(&self.shape, self.strides.into_iter())
     }
 
-    /// Of an element that it has.
+    /// The position in the buffer of one of its elements.
     pub(super) fn position(self, row: usize, col: usize) -> usize {
         self.offset
             .wrapping_add_signed(row as isize * self.strides[0] + col as isize * self.strides[1])
     }
 
-    /// As kernels take it, and the length of the shortest buffer that holds it.
+    /// Returns it in the form that kernels take, with the length of the shortest buffer that holds it.
     fn checked(self) -> Result<(Place, usize)> {
         if self.shape.iter().any(|&side| side > LONGEST_SIDE) {
             return Err(Error::shape(
@@ -76,7 +69,7 @@ impl Placement {
         let layout = self.layout()?;
         layout.check_within(self.offset, isize::MAX as usize)?;
         let end = if layout.is_empty() { 0 } else { self.offset + layout.reach().1 as usize + 1 };
-        // What leads to no element cannot then overflow.
+        // An offset or stride that leads to no element is replaced, so that it cannot overflow.
         let stride = |axis: usize| {
             if end > 0 && self.shape[axis] > 1 { self.strides[axis] as i64 } else { 1 }
         };
@@ -111,13 +104,14 @@ impl Shapes {
             elements = elements.saturating_add(placement.shape[0] * placement.shape[1]);
             space = end.max(space);
         }
-        let (id, disjointness, plans) = (new_id(), Mutex::default(), Cache::new(PLANS_KEPT));
-        Ok(Self(Arc::new(Table { id, places, elements, space, disjointness, plans })))
+        let (places, plans) =
+            (Shared::new(places.into()), Shared::new(PlanCache::new(PLANS_KEPT).into()));
+        Ok(Self(Arc::new(Table { places, elements, space, disjointness: Mutex::default(), plans })))
     }
 
     /// The number of matrices.
     pub fn count(&self) -> usize {
-        self.0.places.len()
+        self.0.places.value.len()
     }
 
     /// The length of the shortest buffer that holds them.
@@ -127,7 +121,7 @@ impl Shapes {
 
     /// Where each is. An offset or stride that leads to no element may differ from what was given.
     pub fn placements(&self) -> impl ExactSizeIterator<Item = Placement> {
-        self.0.places.iter().copied().map(Placement::of)
+        self.0.places.value.iter().copied().map(Placement::of)
     }
 
     pub(super) fn check_within(&self, len: usize) -> Result<()> {

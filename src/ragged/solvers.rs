@@ -2,8 +2,10 @@
 
 use super::call::solve;
 use super::{View, ViewMut};
+use crate::error::failure::Failure;
+use crate::lapack::status::Meaning;
 use crate::lapack::{Op, Status};
-use crate::problem::lapack::{Reporter, Solver};
+use crate::problem::lapack::Solver;
 use crate::{Any, Diag, Field, Float, Queue, Result, Side, Uplo, c64};
 
 fn factor(
@@ -12,7 +14,9 @@ fn factor(
     a: View<'_, Any>,
     pivots: View<'_, Any>,
 ) -> Result<Status> {
-    let status = Status::allocate(queue, Some(Reporter { solver, order: None }), a.shapes.count())?;
+    let failure =
+        if solver == Solver::Invert { Failure::SingularOrOverflow } else { solver.failure() };
+    let status = Status::allocate(queue, Meaning::of_list(failure, a.shapes.count()))?;
     solve(queue, solver, c64::ONE, [a, a, pivots], Some(&status))?;
     Ok(status)
 }

@@ -9,7 +9,7 @@ use crate::{DType, Side, Uplo, c64};
 
 /// The value of each result and of the status, at the places of their nodes, from those of the operands and
 /// scalars. Other values are dropped after their last use. An LU has its pivots in one more column.
-pub(super) fn evaluate(
+pub(crate) fn evaluate(
     graph: &Graph,
     operands: &[MatRef<'_, c64>],
     scalars: &[c64],

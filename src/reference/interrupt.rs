@@ -47,12 +47,12 @@ pub(crate) fn is_interrupted() -> bool {
 }
 
 /// Returns [`Error::Interrupted`] if the current call should stop.
-pub(super) fn check() -> Result<()> {
+pub(crate) fn check() -> Result<()> {
     if is_interrupted() { Err(Error::Interrupted {}) } else { Ok(()) }
 }
 
 /// Wraps `task` so that it sees the current call's flag on any thread, and does not start once the flag is raised.
-pub(super) fn interruptible<T, R>(task: impl Fn(T) -> Result<R>) -> impl Fn(T) -> Result<R> {
+pub(crate) fn interruptible<T, R>(task: impl Fn(T) -> Result<R>) -> impl Fn(T) -> Result<R> {
     let flag = CURRENT.with_borrow(Option::clone);
     move |input| with_flag(flag.clone(), || check().and_then(|()| task(input)))
 }

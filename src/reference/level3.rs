@@ -82,7 +82,7 @@ pub fn her2k<T: Wide>(
     apply(Level3::Rank2k(Symmetry::Hermitian, uplo), alpha.to_c64(), a, b, beta.into(), c)
 }
 
-pub(super) fn apply<T: Wide>(
+pub(crate) fn apply<T: Wide>(
     routine: Level3,
     alpha: c64,
     a: MatRef<T>,

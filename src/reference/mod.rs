@@ -19,11 +19,10 @@
 //! ```
 
 mod elementwise;
-mod fused;
-pub(crate) mod host;
+pub(crate) mod fused;
 pub(crate) mod interrupt;
-mod lapack;
-mod level3;
+pub(crate) mod lapack;
+pub(crate) mod level3;
 pub(crate) mod ops;
 #[cfg(test)]
 mod tests;
@@ -60,7 +59,7 @@ pub fn read<'a, W: Wide, T: Numeric>(
 }
 
 /// Scales by α or β as BLAS does: a zero factor ignores even a NaN, and a real factor scales each part separately.
-fn scaled(factor: c64, value: c64) -> c64 {
+pub(crate) fn scaled(factor: c64, value: c64) -> c64 {
     match factor {
         c64 { re: 0.0, im: 0.0 } => c64::ZERO,
         c64 { re, im: 0.0 } => value * re,

@@ -1,8 +1,10 @@
+//! Choosing and opening a device, and the caches that belong to a handle.
+
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::plan::{Hardware, PlanCache};
+use crate::plan::{Hardware, PLANS_KEPT, PlanCache};
 use crate::tuning::Winners;
 use crate::{Backend, DType, DeviceInfo, Element, Error, Queue, Result};
 
@@ -48,7 +50,7 @@ impl Device {
     pub(crate) fn new(raw: manymat_device::Device) -> Self {
         let winners = Winners::new(manymat_device::files::tuning_folder().as_deref(), raw.info());
         let hardware = Hardware::new(raw.info()).into();
-        Self { raw, hardware, plans: Arc::default(), winners: winners.into() }
+        Self { raw, hardware, plans: PlanCache::new(PLANS_KEPT).into(), winners: winners.into() }
     }
 
     /// A handle to the same device whose [tuning](crate::tuning) file is in `folder`, whatever

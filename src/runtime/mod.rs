@@ -1,6 +1,7 @@
 //! Devices, queues and the memory that calls allocate.
 
 pub(crate) mod device;
+mod intercept;
 pub(crate) mod queue;
 mod rank;
 pub(crate) mod workspace;

@@ -1,10 +1,14 @@
+//! Queues, their options and their events.
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::intercept::Interceptor;
+use super::workspace::{Allocator, Workspace};
 use crate::plan::Request;
-use crate::runtime::workspace::Allocator;
-use crate::{Any, Backend, Buffer, DType, Device, Path, Policy, Result, View};
+use crate::problem::call::{Call, Operand};
+use crate::{Any, Buffer, DType, Device, Path, Policy, Result, View};
 
 /// When a one-line call compiles a kernel for its exact problem, which takes 0.1 to 2 s the first time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -24,12 +28,14 @@ impl Specialize {
     const FROM_BYTES: usize = 1 << 20;
     const FROM_TERMS: usize = 128usize.pow(3);
 
-    pub(crate) fn applies_to(self, operand_bytes: usize, terms_per_item: usize) -> bool {
-        match self {
+    /// The policy for a call with operands of this size, and so many multiply-adds for each item.
+    pub(crate) fn policy_for(self, operand_bytes: usize, terms_per_item: usize) -> Policy {
+        let specializes = match self {
             Self::BySize => operand_bytes >= Self::FROM_BYTES || terms_per_item >= Self::FROM_TERMS,
             Self::Always => true,
             Self::Never => false,
-        }
+        };
+        if specializes { Policy::Auto } else { Policy::Generic }
     }
 }
 
@@ -52,20 +58,23 @@ pub enum Precision {
 #[derive(Clone)]
 pub struct Queue {
     pub(crate) raw: Arc<manymat_device::Queue>,
-    device: Device,
+    pub(super) device: Device,
     pub(crate) specialize: Specialize,
-    precision: Precision,
+    pub(super) precision: Precision,
     pub(crate) path: Option<Path>,
     /// Where one-line calls put their status, if not in memory from the pool.
     pub(crate) status: Option<Arc<Buffer<i32>>>,
     /// What supplies the memory that calls allocate, in place of the device's pool.
     pub(crate) allocator: Option<Allocator>,
+    pub(crate) workspace: Option<Workspace>,
+    pub(crate) interceptor: Option<Interceptor>,
 }
 
 impl Queue {
     pub(crate) fn new(device: Device, raw: manymat_device::Queue) -> Self {
-        let (specialize, precision, path, status, allocator) = Default::default();
-        Self { raw: Arc::new(raw), device, specialize, precision, path, status, allocator }
+        let (specialize, precision, path, status) = Default::default();
+        let (allocator, workspace, interceptor, raw) = (None, None, None, Arc::new(raw));
+        Self { raw, device, specialize, precision, path, status, allocator, workspace, interceptor }
     }
 
     /// A handle to the same queue whose one-line calls specialise by `rule`.
@@ -98,14 +107,24 @@ impl Queue {
 
     /// What a one-line call of this size asks of the planner.
     pub(crate) fn request_for(&self, operand_bytes: usize, terms_per_item: usize) -> Request {
-        let specializes = self.specialize.applies_to(operand_bytes, terms_per_item);
-        let policy = if specializes { Policy::Auto } else { Policy::Generic };
-        self.asking(Request { policy, path: self.path, ..Request::default() })
+        let policy = self.specialize.policy_for(operand_bytes, terms_per_item);
+        // To tune a small problem is to ask for its own kernel, which only `Never` forbids.
+        let takes_winner = self.specialize != Specialize::Never;
+        self.asking(Request { policy, takes_winner, ..Request::default() })
+    }
+
+    /// `request`, restricted to the path that this handle is [forcing](Self::forcing), if there is one.
+    pub(crate) fn forced(&self, request: Request) -> Request {
+        Request {
+            path: self.path,
+            takes_winner: request.takes_winner && self.path.is_none(),
+            ..request
+        }
     }
 
     /// `request`, with what this handle adds to it.
     pub(crate) fn asking(&self, request: Request) -> Request {
-        Request { precision: self.precision, ..request }
+        Request { precision: self.precision, specialize: self.specialize, ..request }
     }
 
     /// The device that it runs on.
@@ -134,22 +153,17 @@ impl Queue {
         Ok(Event { raw: self.raw.record()?, device: self.device.clone() })
     }
 
+    /// Refuses an operand of another device, or of a type that this one lacks.
+    pub(crate) fn check_operand(&self, name: &'static str, view: &View<'_, Any>) -> Result<()> {
+        Call { operands: &[Operand::of_view(name, view)], scalars: &[], batch: &[] }.check(self)
+    }
+
     /// Makes later work on this queue wait for `event`. The host does not wait.
     ///
     /// Without it, a buffer's first use here waits for all that its other queue holds by then.
     /// With an event recorded just after that queue's use, it waits for no more than that.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         Ok(self.raw.wait_for(&event.raw)?)
-    }
-
-    pub(crate) fn is_on_host(&self) -> bool {
-        self.device.info().backend == Backend::Host
-    }
-
-    /// Refuses an operand of another device, or of a type that this one lacks.
-    pub(crate) fn check_operand(&self, name: &'static str, view: &View<'_, Any>) -> Result<()> {
-        self.device.raw.check_owns(name, &view.memory().device().info().id)?;
-        self.device.check_supports(view.dtype())
     }
 }
 

@@ -7,34 +7,76 @@ use manymat_device::process::Mutex;
 
 use crate::{Queue, Result};
 
-/// A caller's source of device memory. It gives exactly the bytes asked for, or `None` to leave the request
-/// to the device's pool.
+/// A caller's source of device memory. It returns exactly the bytes that are asked for, or `None` to leave the
+/// request to the device's pool.
 pub(crate) type Allocator = Arc<dyn Fn(usize) -> Result<Option<Buffer>> + Send + Sync>;
 
-/// Memory of unspecified contents for work on `queue`: from its allocator if it has one, or else from the
-/// device's pool. Every buffer that a call needs must come from here.
+/// Memory of unspecified contents for work on `queue`. It comes from the queue's allocator if there is one, and
+/// otherwise from the device's pool. Every buffer that a call needs must come from here.
 pub(crate) fn allocate(queue: &Queue, bytes: usize) -> Result<Buffer> {
     let supplied = queue.allocator.as_ref().map_or(Ok(None), |allocator| allocator(bytes))?;
-    supplied.map_or_else(|| Ok(Buffer::new(queue.raw.device(), bytes)?), Ok)
+    let buffer = supplied.map_or_else(|| Buffer::new(queue.raw.device(), bytes), Ok)?;
+    // No kernel will write this memory, and the caller must not see what it held before.
+    if queue.is_describing() {
+        queue.raw.zero(&buffer)?;
+    }
+    Ok(buffer)
 }
 
-/// The workspace of one call, from [`allocate`], unless no `bytes` are needed.
-pub(crate) fn from_pool(queue: &Queue, bytes: usize) -> Result<Option<Buffer>> {
-    (bytes > 0).then(|| allocate(queue, bytes)).transpose()
-}
-
-/// A plan's own, which its clones share.
+/// A workspace that is kept for many calls. Its clones share the memory.
 #[derive(Clone)]
-pub(crate) struct Workspace(Option<Arc<(Mutex<()>, Buffer)>>);
+pub(crate) struct Workspace(Arc<(Mutex<()>, Buffer)>);
 
 impl Workspace {
-    pub(crate) fn new(queue: &Queue, bytes: usize) -> Result<Self> {
-        Ok(Self(from_pool(queue, bytes)?.map(|memory| Arc::new((Mutex::default(), memory)))))
+    fn new(memory: Buffer) -> Self {
+        Self(Arc::new((Mutex::default(), memory)))
     }
 
-    /// It is locked while `enqueue` runs, so that the launches of two threads do not interleave.
-    pub(crate) fn with<R>(&self, enqueue: impl FnOnce(Option<&Buffer>) -> R) -> R {
-        let _locked = self.0.as_deref().map(|(lock, _)| lock.lock());
-        enqueue(self.0.as_deref().map(|(_, memory)| memory))
+    pub(crate) fn allocate(queue: &Queue, bytes: usize) -> Result<Self> {
+        allocate(queue, bytes).map(Self::new)
+    }
+
+    /// The workspace is locked while `enqueue` runs, so that the launches of two threads do not interleave.
+    pub(crate) fn with<R>(&self, enqueue: impl FnOnce(&Buffer) -> R) -> R {
+        let _locked = self.0.0.lock();
+        enqueue(&self.0.1)
+    }
+}
+
+impl Queue {
+    /// A handle to the same queue whose calls keep their temporaries in `workspace`, and not in memory from the
+    /// device's pool. So do plans that were made [without a workspace](crate::Description::without_workspace).
+    ///
+    /// [`Plan::workspace_bytes`](crate::Plan::workspace_bytes) is a size that suits a call. With less, a batch runs in
+    /// smaller chunks, and a workspace that is too small for one item is refused with
+    /// [`Error::Length`](crate::Error::Length).
+    ///
+    /// ```
+    /// # use manymat::{Batch, Buffer, Device, Order::RowMajor, lapack};
+    /// # let queue = Device::best()?.queue()?;
+    /// let queue = queue.with_workspace(Buffer::zeros(&queue, 1 << 20)?)?;
+    /// let mut a = Batch::<f32>::from_slice(&queue, [1, 2, 1], RowMajor, &[1., 1.])?;
+    /// let mut b = Batch::<f32>::from_slice(&queue, [1, 2, 1], RowMajor, &[1., 3.])?;
+    /// lapack::gels(&queue, &mut a, &mut b)?.check(&queue)?;
+    /// assert!((b.to_vec(&queue, RowMajor)?[0] - 2.0).abs() < 1e-5);
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    pub fn with_workspace(&self, workspace: crate::Buffer<u8>) -> Result<Self> {
+        self.device().raw.check_owns("workspace", &workspace.memory().device().info().id)?;
+        let workspace = Workspace::new(workspace.memory().alias());
+        Ok(Self { workspace: Some(workspace), ..self.clone() })
+    }
+
+    /// Runs `enqueue` with this handle's workspace, or else with a new one of so many `bytes`.
+    pub(crate) fn with_workspace_of(
+        &self,
+        bytes: usize,
+        enqueue: impl FnOnce(Option<&Buffer>) -> Result<()>,
+    ) -> Result<()> {
+        match &self.workspace {
+            _ if bytes == 0 => enqueue(None),
+            Some(workspace) => workspace.with(|memory| enqueue(Some(memory))),
+            None => enqueue(Some(&allocate(self, bytes)?)),
+        }
     }
 }

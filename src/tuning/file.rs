@@ -9,8 +9,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::name::Name;
 use super::store::{Lock, link_target, replace};
-use crate::plan::blas::Name;
 use crate::{DeviceInfo, Error, Result};
 
 const FORMAT: &str = "manymat tuning";
@@ -21,16 +21,16 @@ const VERSION: u64 = 1;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Winner {
     pub(crate) winner: Name,
-    /// What it was timed against. It says nothing about a later release's default.
+    /// The implementation that the winner was timed against. A later release's default may be faster than both.
     pub(crate) default: Name,
-    /// For people, as are the fields that follow.
+    /// This field and those that follow are only for people.
     pub(crate) seconds: Option<f64>,
     pub(crate) default_seconds: Option<f64>,
     pub(crate) driver: Option<String>,
     pub(crate) release: Option<String>,
 }
 
-/// Devices that share a file. A slice of a GPU has its name, but fewer compute units.
+/// The devices that share a file. A MIG slice of a GPU has the same name, but fewer compute units.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 struct Kind {
     backend: String,
@@ -38,14 +38,14 @@ struct Kind {
     compute_units: usize,
 }
 
-/// All that every version has.
+/// The fields that every version has.
 #[derive(Deserialize)]
 struct Header {
     format: String,
     version: u64,
 }
 
-/// What is read of a file.
+/// The parts of a file that this release reads.
 #[derive(Deserialize)]
 struct Contents {
     device: Kind,
@@ -88,14 +88,14 @@ impl TuningFile {
         Self { path: folder.join(format!("{stem}.json")), device }
     }
 
-    /// No file is no winners.
+    /// A file that does not exist has no winners.
     pub(super) fn load(&self) -> Result<BTreeMap<String, Winner>> {
         let read = self.read().map_err(|fault| self.error(fault))?;
         Ok(read.map(|(_, contents)| contents.winners).unwrap_or_default())
     }
 
     /// Adds a winner to what the file holds by now, which another process may have changed. If the file had
-    /// to be set aside, this gives its new path.
+    /// to be set aside, this returns its new path.
     pub(super) fn save(&self, key: &str, winner: &Winner) -> Result<Option<PathBuf>> {
         let unwritable = |error| self.error(format!("it cannot be written: {error}"));
         // A link stays a link, and all who share its target take the same lock.

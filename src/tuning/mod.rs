@@ -1,8 +1,9 @@
-//! Timing a product's implementations on your device, and keeping the fastest for later runs.
+//! Autotuning: timing a problem's implementations on your device, and keeping the fastest for later runs.
 //!
 //! The defaults come from cost models and need no tuning. Tune the few problems that take most of a
-//! program's time, with [`Gemm::tune`](crate::blas::Gemm::tune) and its siblings or with the command
-//! `manymat tune`. From then on, one-line calls and plans of the same problem take the winner.
+//! program's time, with [`Queue::tune`](crate::Queue::tune) for any routine, with
+//! [`Gemm::tune`](crate::blas::Gemm::tune) and its siblings for a product, or with the command `manymat tune`.
+//! From then on, one-line calls and plans of the same problem take the winner.
 //!
 //! ```no_run
 //! use std::ops::ControlFlow;
@@ -25,10 +26,13 @@
 //! Winners are kept in a file for each kind of device. Its folder is `MANYMAT_TUNING_DIR`, or
 //! `manymat` in the user's data folder; [`Device::with_tuning`](crate::Device::with_tuning) overrides
 //! both. A file or a winner that cannot be used is passed over with a `tracing` warning, which
-//! [`Plan::explain`](crate::blas::Plan::explain) repeats.
+//! [`Plan::explain`](crate::Plan::explain) repeats.
 
-mod contest;
+mod compare;
 mod file;
+mod harness;
+mod name;
+mod search;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -38,9 +42,9 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-pub(crate) use contest::{Contest, Entrant, Standing, Track};
-pub(crate) use file::Winner;
-pub(crate) use winners::{Choice, Note, Winners};
+use file::Winner;
+pub(crate) use harness::Sample;
+pub(crate) use winners::{Note, Winners};
 
 use crate::{Implementation, Result};
 
@@ -56,12 +60,12 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     const USUAL_PER_PATH: usize = 12;
 
-    /// Tries the first twelve implementations of each path, in silence.
+    /// Tries the first twelve implementations of each path, and reports no progress.
     pub fn new() -> Self {
         Self { per_path: Self::USUAL_PER_PATH, on_trial: Box::new(|_| ControlFlow::Continue(())) }
     }
 
-    /// Tries the first `count` implementations of each path. Each takes a compile. The default and
+    /// Tries the first `count` implementations of each path. Each must be compiled. The default and
     /// an earlier winner are tried in any case, and a path that is far behind is given up.
     pub fn per_path(self, count: usize) -> Self {
         Self { per_path: count, ..self }
@@ -100,8 +104,8 @@ pub struct Trial {
 
 /// What a search found.
 ///
-/// Times are those of one of many calls in a row, with α = 1 and β = 0. A batch of more than 256 MiB
-/// may be timed on a part of its items.
+/// Each time is the mean of many calls in a row. A product's description is timed with α = 1 and β = 0, and on a
+/// part of its items if it has more than 256 MiB.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Report {

@@ -1,22 +1,33 @@
 //! Which calls take a winner. Timing cannot promise one that is not the default, so these are made up.
 
 use super::Winner;
+use super::name::Name;
 use crate::blas::Gemm;
-use crate::plan::Request;
-use crate::plan::blas::{Name, Product};
+use crate::plan::blas::Product;
+use crate::plan::made_up::{cpu, h100};
+use crate::plan::{Family, Hardware, Problem, Request};
 use crate::problem::blas::Level3;
-use crate::{Backend, Batch, Device, Order, Path, Policy, Queue, Specialize, View, blas, survey};
+use crate::{
+    Any, Backend, Batch, DType, Device, Implementation, Order, Path, Queue, Specialize, View, blas,
+    survey,
+};
 
 fn square_of(a: &Batch<f32>) -> Product {
     let view = a.view().erase();
     let batch = View::broadcast(["a"; 3], [&view; 3], 2).unwrap();
-    Product::new(Level3::Gemm, [&view; 3], &batch).0
+    Product::new(Level3::Gemm, [&view; 3], &batch)
 }
 
-/// What a one-line call takes whose size alone would give it `policy`.
-fn chosen(queue: &Queue, product: &Product, policy: Policy) -> Path {
-    let (device, request) = (queue.device(), Request { policy, ..Request::default() });
-    device.winners.choose(product, device, request).unwrap().prepared.implementation.path()
+fn named(problem: &dyn Family, hardware: &Hardware) -> Vec<(Implementation, Name)> {
+    let candidates = problem.allowed(hardware, Request::default()).unwrap();
+    candidates
+        .map(|candidate| (candidate.implementation.clone(), Name::of(candidate).unwrap()))
+        .collect()
+}
+
+/// The path that a small one-line call takes.
+fn chosen(queue: &Queue, product: Product) -> Path {
+    Problem::from(product).prepare(queue, queue.request_for(0, 0)).unwrap().implementation.path()
 }
 
 #[test]
@@ -27,8 +38,7 @@ fn a_winner_is_taken_unless_something_is_forced_or_it_is_of_another_release() {
             .unwrap();
         let mut c = Batch::<f32>::zeros(&queue, [1, 2, 2], Order::RowMajor).unwrap();
         let product = square_of(&a);
-        let listed: Vec<_> =
-            product.named(queue.device().hardware(), Request::default()).unwrap().collect();
+        let listed = named(&product, queue.device().hardware());
         let (default, default_name) = &listed[0];
         let is_other = |path| path != default.path() && [Path::Item, Path::Packed].contains(&path);
         let (other, name) = listed.iter().find(|(listed, _)| is_other(listed.path())).unwrap();
@@ -49,7 +59,8 @@ fn a_winner_is_taken_unless_something_is_forced_or_it_is_of_another_release() {
         for forced in [gemm.clone().implementation(0), gemm.clone().path(default.path())] {
             assert_eq!(forced.plan(&queue).unwrap().implementation(), default);
         }
-        assert_eq!(chosen(&queue, &product, Policy::Generic), other.path());
+        assert_eq!(chosen(&queue, product), other.path());
+        assert_eq!(chosen(&queue.specializing(Specialize::Never), product), Path::Generic);
         for queue in [queue.clone(), queue.specializing(Specialize::Never)] {
             blas::gemm(&queue, 1.0, &a, &a, 0.0, &mut c).unwrap();
             assert_eq!(c.to_vec(&queue, Order::RowMajor).unwrap(), [2., 3., 6., 11.]);
@@ -79,4 +90,51 @@ fn the_largest_batches_have_one_key_with_no_number_in_it() {
         let key = product.usually(count).key(Request::default());
         assert!(key.starts_with("product 2x2x2, f32 to f32 in f32, count many; x: "), "{key}");
     }
+}
+
+/// The file was written by the planner of release 0.1.0, on the simulator as an H100. It must never be edited. Since
+/// then, the texts of tilings have been reworded and some of their macros have been renamed.
+#[test]
+fn the_winners_of_release_0_1_0_still_apply() {
+    let host = Device::open("host").unwrap().queue().unwrap();
+    let gemms = |dtype, [m, n, k]: [usize; 3], count| {
+        let batches = [[m, k], [k, n], [m, n]].map(|[rows, cols]| {
+            Batch::<Any>::allocate(&host, dtype, &[count, rows, cols], Order::ColMajor).unwrap()
+        });
+        let views = batches.each_ref().map(Batch::view);
+        let mut batch = View::broadcast(["a"; 3], views.each_ref(), 2).unwrap();
+        batch[0].len = 0;
+        Product::new(Level3::Gemm, views.each_ref(), &batch).usually(count)
+    };
+    let applies = |winner: &Name, product: &dyn Family, hardware: &Hardware| {
+        let default = product.choose(hardware, Request::default()).unwrap();
+        assert!(winner.is_of(default), "{winner:?} is not {:?}", named(product, hardware)[0].1);
+    };
+
+    let file: serde_json::Value =
+        serde_json::from_str(include_str!("../../tests/data/tuning-version-1-h100.json")).unwrap();
+    let problems = [
+        gemms(DType::F16, [128; 3], 4),
+        gemms(DType::F64, [48; 3], 16),
+        gemms(DType::F32, [72; 3], 2),
+        gemms(DType::F32, [8, 8, 4096], 1),
+        gemms(DType::F32, [8; 3], 1000),
+    ];
+    assert_eq!(file["winners"].as_object().unwrap().len(), problems.len());
+    for product in problems {
+        let stored: Winner =
+            serde_json::from_value(file["winners"][product.key(Request::default())].clone())
+                .unwrap();
+        applies(&stored.winner, &product, &h100());
+    }
+
+    // The same planner saved this winner for PoCL on a CPU with AVX-512.
+    let (mut avx512, implementation) =
+        (cpu(), "item: a work-item to each matrix, 32×5 tiles in vectors of 16".into());
+    (avx512.limits.vector_bytes, avx512.limits.compute_units) = (64, 2);
+    applies(
+        &Name { implementation, constants: "4f762997e26bc120".into() },
+        &gemms(DType::F32, [20; 3], 4096),
+        &avx512,
+    );
 }

@@ -3,28 +3,21 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use manymat_device::Cache;
 use manymat_device::process::Mutex;
 
 use super::file::{TuningFile, Winner};
-use crate::plan::blas::{Prepared, Product};
-use crate::plan::{PlanCache, Request};
-use crate::{Device, DeviceInfo, Error, Result};
+use crate::plan::{Family, Hardware, Prepared, Request};
+use crate::{DeviceInfo, Error, Implementation, Result};
 
 /// What tuning had to do with a choice.
 #[derive(Clone, Debug)]
 pub(crate) enum Note {
-    Tuned(Arc<Winner>),
-    /// Why a file or a winner was not used.
-    Untuned(Arc<str>),
-}
-
-#[derive(Clone)]
-pub(crate) struct Choice {
-    pub(crate) prepared: Arc<Prepared>,
-    pub(crate) note: Option<Note>,
+    /// A winner was taken. It beat the `default`, unless it is the default.
+    Tuned { default: Option<Implementation>, speedup: Option<f64> },
+    /// The reason why a file or a winner was not used.
+    Untuned(String),
 }
 
 #[derive(Default)]
@@ -41,8 +34,12 @@ pub(crate) struct Winners {
     known: Mutex<Option<Known>>,
     /// Where a save last moved a file that could not be used.
     set_aside: Mutex<Option<PathBuf>>,
-    /// A call looks here in place of the plan cache, and so pays nothing for tuning.
-    choices: Cache<(Product, Request), Arc<Choice>>,
+    generation: AtomicU64,
+}
+
+fn new_generation() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 impl Winners {
@@ -52,8 +49,14 @@ impl Winners {
             file,
             known: Mutex::default(),
             set_aside: Mutex::default(),
-            choices: Cache::new(PlanCache::PLANS_KEPT),
+            generation: new_generation().into(),
         }
+    }
+
+    /// A number that no other set of winners has, and that changes whenever these do. It is part of the key of
+    /// every cached plan.
+    pub(crate) fn generation(&self) -> u64 {
+        self.generation.load(Ordering::Acquire)
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
@@ -64,7 +67,7 @@ impl Winners {
         self.set_aside.lock().clone()
     }
 
-    /// How many there are, or why the file is ignored.
+    /// The number of winners, or the reason why the file is ignored.
     pub(crate) fn count(&self) -> Result<usize> {
         self.with_known(|known| known.fault.clone().map_or(Ok(known.by_key.len()), Err))
     }
@@ -81,44 +84,44 @@ impl Winners {
             known.fault = None;
             known.by_key.insert(key.into(), winner);
         });
-        self.choices.clear();
+        self.generation.store(new_generation(), Ordering::Release);
         Ok(())
     }
 
-    /// Forgets all that can be had again from the file.
+    /// Forgets everything that can be read from the file again.
     pub(crate) fn clear(&self) {
         if self.file.is_some() {
             self.known.lock().take();
         }
-        self.choices.clear();
+        self.generation.store(new_generation(), Ordering::Release);
     }
 
-    /// The winner of `product` if it has one, and otherwise what `fallback` picks.
-    pub(crate) fn choose(
+    /// Has `compile` make the winner for `problem` if there is one and `request` takes it, and otherwise what
+    /// `request` asks for.
+    pub(crate) fn apply(
         &self,
-        product: &Product,
-        device: &Device,
-        fallback: Request,
-    ) -> Result<Arc<Choice>> {
-        self.choices.get_or_make(&(*product, fallback), || {
-            let (request, untuned) = (fallback.unforced(), || product.prepare(device, fallback));
-            let key = product.key(request);
-            let (prepared, note) = match self.get(&key) {
-                None => {
-                    let fault = self.count().err().map(|error| error.to_string().into());
-                    (untuned()?, fault.map(Note::Untuned))
-                }
-                Some(winner) => match prepare_winner(&winner, product, device, request) {
-                    Ok(prepared) => (prepared, Some(Note::Tuned(winner.into()))),
-                    Err(reason) => {
-                        let name = winner.winner.implementation;
-                        let warning = format!("the winner ({name}) is passed over, as {reason}");
-                        tracing::warn!(problem = key, "{warning}");
-                        (untuned()?, Some(Note::Untuned(warning.into())))
-                    }
-                },
-            };
-            Ok(Arc::new(Choice { prepared, note }))
+        problem: &dyn Family,
+        hardware: &Hardware,
+        request: Request,
+        compile: impl Fn(Request) -> Result<Prepared>,
+    ) -> Result<Prepared> {
+        let untuned = |reason: Option<String>| {
+            Ok(Prepared { note: reason.map(Note::Untuned), ..compile(request)? })
+        };
+        match request.takes_winner.then(|| self.count()) {
+            None | Some(Ok(0)) => return untuned(None),
+            Some(Err(fault)) => return untuned(Some(fault.to_string())),
+            Some(Ok(_)) => {}
+        }
+        let key = problem.key(request);
+        let Some(winner) = self.get(&key) else { return untuned(None) };
+        compile_winner(&winner, problem, hardware, request.unforced(), &compile).or_else(|reason| {
+            let warning = format!(
+                "the winner ({}) is passed over, because {reason}",
+                winner.winner.implementation
+            );
+            tracing::warn!(problem = key, "{warning}");
+            untuned(Some(warning))
         })
     }
 
@@ -134,36 +137,41 @@ impl Winners {
     }
 }
 
-/// The winner, compiled, or why it no longer holds.
-fn prepare_winner(
-    Winner { winner, default, .. }: &Winner,
-    product: &Product,
-    device: &Device,
+/// Compiles `winner`, or says why it no longer holds.
+fn compile_winner(
+    winner: &Winner,
+    problem: &dyn Family,
+    hardware: &Hardware,
     request: Request,
-) -> Result<Arc<Prepared>, String> {
-    let named = product.named(device.hardware(), request).map_err(|error| error.to_string())?;
-    let mut names = named.map(|(_, name)| name).peekable();
-    if names.peek() != Some(default) {
+    compile: impl Fn(Request) -> Result<Prepared>,
+) -> Result<Prepared, String> {
+    let list = || problem.allowed(hardware, request).map_err(|error| error.to_string());
+    let default = list()?.next().ok_or("it has no implementation on this device")?;
+    let default_implementation = default.implementation.clone();
+    if !winner.default.is_of(default) {
         return Err("it was timed against another default: tune again".into());
     }
-    let index = names.position(|name| name == *winner);
+    let index = list()?.position(|candidate| winner.winner.is_of(candidate));
     let index = index.ok_or("this release does not have it: tune again")?;
-    product.prepare(device, Request { index, ..request }).map_err(|error| error.to_string())
+    let prepared = compile(Request { index, ..request }).map_err(|error| error.to_string())?;
+    let speedup = winner.default_seconds.zip(winner.seconds).map(|(before, after)| before / after);
+    Ok(Prepared {
+        note: Some(Note::Tuned { default: (index > 0).then_some(default_implementation), speedup }),
+        ..prepared
+    })
 }
 
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tuned = match self {
-            Self::Untuned(reason) => return write!(f, "not tuned: {reason}"),
-            Self::Tuned(tuned) => tuned,
-        };
-        let default = &tuned.default.implementation;
-        match tuned.default_seconds.zip(tuned.seconds) {
-            _ if tuned.winner == tuned.default => write!(f, "tuned: nothing beat this default"),
-            Some((before, after)) => {
-                write!(f, "tuned: {:.2} times as fast as the default, {default}", before / after)
+        match self {
+            Self::Untuned(reason) => write!(f, "not tuned: {reason}"),
+            Self::Tuned { default: None, .. } => write!(f, "tuned: nothing beat this default"),
+            Self::Tuned { default: Some(default), speedup: Some(speedup) } => {
+                write!(f, "tuned: {speedup:.2} times as fast as the default, {default}")
             }
-            None => write!(f, "tuned: it replaces the default, {default}"),
+            Self::Tuned { default: Some(default), .. } => {
+                write!(f, "tuned: it replaces the default, {default}")
+            }
         }
     }
 }

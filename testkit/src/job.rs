@@ -58,7 +58,7 @@ pub struct Verdict {
     /// The worst error, as a share of its bound.
     pub result: Result<f64, Failure>,
     /// If it failed, all that is needed to find out why.
-    pub failure_message: Option<String>,
+    pub complaint: Option<String>,
 }
 
 impl AnyCase {
@@ -92,14 +92,14 @@ impl AnyCase {
             Self::Solver(case) => solvers::trial(queue, case, route),
             Self::Operator(case) => {
                 let outcome = operators::trial(queue, case, route);
-                let failure_message = outcome.failure_message(case, route);
+                let complaint = outcome.complaint(case, route);
                 let path = outcome.implementation.map(|taken| taken.path());
-                return Verdict { name, path, result: outcome.result, failure_message };
+                return Verdict { name, path, result: outcome.result, complaint };
             }
         };
-        let failure_message =
+        let complaint =
             result.as_ref().err().map(|failure| format!("{failure}\n    {route:?}\n    {self:?}"));
-        Verdict { name, path: route.forced_path(), result, failure_message }
+        Verdict { name, path: route.forced_path(), result, complaint }
     }
 
     /// Runs it, and gives the bits of the results.

@@ -109,16 +109,16 @@ fn specialized_solvers() {
 
 fn operators_pass(family: Family) {
     for queue in queues() {
-        let (device, mut messages) = (queue.device(), Vec::new());
+        let (device, mut complaints) = (queue.device(), Vec::new());
         let mut unreached = operators::table::paths(device, family);
         for (case, route) in operators::table::of_family(device, family, depth()) {
             let outcome = operators::trial(&queue, &case, route);
-            messages.extend(outcome.failure_message(&case, route));
+            complaints.extend(outcome.complaint(&case, route));
             unreached.retain(|&path| {
                 outcome.implementation.as_ref().is_none_or(|taken| taken.path() != path)
             });
         }
-        assert!(messages.is_empty(), "on {device}:\n{}", messages.join("\n"));
+        assert!(complaints.is_empty(), "on {device}:\n{}", complaints.join("\n"));
         assert!(unreached.is_empty() || is_host(device), "on {device}, no case took {unreached:?}");
     }
 }

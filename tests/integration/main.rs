@@ -14,6 +14,7 @@ mod housekeeping;
 mod interop;
 mod lapack;
 mod layout;
+mod lifecycle;
 mod matrices;
 mod operators;
 mod plans;

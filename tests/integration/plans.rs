@@ -167,6 +167,10 @@ fn a_plan_explains_every_path() {
             text.contains(&plan.implementation().to_string()) && text.contains("5×5×5 f32"),
             "{text}"
         );
+        if is_host(queue.device()) {
+            assert!(text.contains("no other path: the host device runs no kernels"), "{text}");
+            continue;
+        }
         let of_products = [Path::Generic, Path::SplitK].into_iter().chain(SPECIALIZED);
         for path in of_products.filter(|&path| path != plan.path()) {
             assert!(text.contains(&format!("not {path}: ")), "{text}");

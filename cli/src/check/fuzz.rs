@@ -63,13 +63,11 @@ fn round(
     }
     let mut verdicts = job.run(queue);
     // At once, since a wrong kernel may end the process in a later round.
-    if let Some(failure_message) =
-        verdicts.iter().find_map(|verdict| verdict.failure_message.as_ref())
-    {
-        writeln!(io::stderr(), "{failure_message}\n    {replay}")?;
+    if let Some(complaint) = verdicts.iter().find_map(|verdict| verdict.complaint.as_ref()) {
+        writeln!(io::stderr(), "{complaint}\n    {replay}")?;
     }
-    let complaints = verdicts.iter_mut().filter_map(|verdict| verdict.failure_message.as_mut());
-    complaints.for_each(|failure_message| *failure_message = replay.into());
+    let complaints = verdicts.iter_mut().filter_map(|verdict| verdict.complaint.as_mut());
+    complaints.for_each(|complaint| *complaint = replay.into());
     Ok(Some(Round { verdicts, is_specialized: is_specialized(&job) }))
 }
 

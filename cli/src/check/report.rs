@@ -23,7 +23,7 @@ struct Tally {
 pub fn report(verdicts: Vec<Verdict>) -> Result<()> {
     let (mut tallies, mut paths) = (BTreeMap::<Name, Tally>::new(), BTreeSet::new());
     let mut failures = Vec::new();
-    for Verdict { name, path, result, failure_message } in verdicts {
+    for Verdict { name, path, result, complaint } in verdicts {
         let tally = tallies.entry(name).or_default();
         tally.cases += 1;
         tally.failed += usize::from(result.is_err());
@@ -31,7 +31,7 @@ pub fn report(verdicts: Vec<Verdict>) -> Result<()> {
             tally.worst = tally.worst.max(ratio);
         }
         paths.extend(path.as_ref().map(Path::to_string));
-        failures.extend(failure_message);
+        failures.extend(complaint);
     }
 
     let mut rows =

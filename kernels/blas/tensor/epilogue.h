@@ -106,10 +106,10 @@ INLINE void store_tile(const Job* job, const Accumulators* acc, Tile tile, Targe
             UNROLL for (int r = first; r < MIN(first + STRIP_ATOMS, ROW_ATOMS); ++r) {
                 *(LOCAL Pair*)(own + (r - first) * ATOM_ROWS) = pairs[2 * r + h];
             }
-            warp_barrier();
+            sync_warp();
             store_strip(job, strip, MIN(STRIP_ATOMS, ROW_ATOMS - first) * ATOM_ROWS, row + first * ATOM_ROWS,
                         col + h * STRIP_COLS, target);
-            warp_barrier();
+            sync_warp();
         }
     }
 }

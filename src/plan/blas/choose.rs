@@ -1,27 +1,11 @@
-//! Which path goes first for a problem on a device.
+//! The order in which the paths of a product are tried on a device.
 
 use super::problem::Product;
-use super::{Variant, item, packed, split, subgroup, tensor};
-use crate::plan::Hardware;
-use crate::plan::{Implementation, Path, Policy, Request};
-use crate::{Backend, DeviceKind, Error, Result};
+use super::{Variant, Variants, item, packed, split, subgroup, tensor};
+use crate::DeviceKind;
+use crate::plan::{Hardware, Path, Policy, Request};
 
-pub(super) struct Candidate {
-    pub(super) path: Path,
-    /// `None` on the host.
-    pub(super) variant: Option<Box<dyn Variant>>,
-}
-
-impl Candidate {
-    pub(super) fn describe(&self) -> Implementation {
-        let tiles = self.variant.as_ref().map(|variant| variant.to_string());
-        let tiles =
-            tiles.unwrap_or_else(|| "the reference, in double precision on all cores".into());
-        Implementation { path: self.path, tiles }
-    }
-}
-
-/// The kernel paths from the fastest expected, and the reason for that order.
+/// The paths that leave k whole, with the one that is expected to be fastest first, and the reason for that order.
 fn preference(product: &Product, device: &Hardware, request: Request) -> ([Path; 7], &'static str) {
     use Path::{AlignedLarge, Generic, Item, Packed, RegisterTiled, Subgroup, Tensor};
     let is_packable = packed::suits(product, device);
@@ -39,23 +23,24 @@ fn preference(product: &Product, device: &Hardware, request: Request) -> ([Path;
             true => [Tensor, Packed, AlignedLarge, RegisterTiled, Generic, Subgroup, Item],
             false => [Tensor, AlignedLarge, RegisterTiled, Packed, Generic, Subgroup, Item],
         };
-        (order, "tensor cores multiply fastest")
+        (order, "tensor cores are the fastest at this much arithmetic")
     } else if is_packable {
         let order = [Packed, AlignedLarge, RegisterTiled, Tensor, Subgroup, Item, Generic];
-        (order, "small matrices move fastest whole, many to a group")
+        (order, "small matrices load fastest when each group stages many whole ones")
     } else {
         let order = [AlignedLarge, RegisterTiled, Packed, Tensor, Generic, Subgroup, Item];
         (order, "large or few matrices do best in tiles, loaded as widely as alignment allows")
     }
 }
 
-/// The same with the split-k path, which stands before all others or after them.
+/// The same with the split-k path, which comes either first or last.
 fn order(product: &Product, device: &Hardware, request: Request) -> (Vec<Path>, &'static str) {
     let (paths, reason) = preference(product, device, request);
     match split::suits(product, device, request.policy) {
-        true => {
-            ([&[Path::SplitK], &paths[..]].concat(), "few long sums fill the device only in slices")
-        }
+        true => (
+            [&[Path::SplitK], &paths[..]].concat(),
+            "a few long sums occupy the whole device only if they are split",
+        ),
         false => ([&paths[..], &[Path::SplitK]].concat(), reason),
     }
 }
@@ -64,7 +49,7 @@ fn order(product: &Product, device: &Hardware, request: Request) -> (Vec<Path>, 
 fn exclusion(request: Request, path: Path) -> Option<String> {
     let required = match request.policy {
         Policy::Auto => path,
-        Policy::Generic if matches!(path, Path::Host | Path::SplitK) => path,
+        Policy::Generic if path == Path::SplitK => path,
         Policy::Generic => Path::Generic,
         Policy::Subgroup16 | Policy::Subgroup32 | Policy::Subgroup64 => Path::Subgroup,
     };
@@ -75,80 +60,56 @@ fn exclusion(request: Request, path: Path) -> Option<String> {
     }
 }
 
-/// The ways to run `product` on `path`, best first, or why there is none.
-fn on_path(
+/// The tilings of `product` on `path`, best first, or the reason why there is none.
+fn on_path(product: &Product, device: &Hardware, request: Request, path: Path) -> Variants {
+    exclusion(request, path).map_or_else(|| path.variants(product, device, request), Err)
+}
+
+/// The tilings of `paths` in order. Each path is worked out only when it is reached.
+fn on_paths(
     product: &Product,
     device: &Hardware,
     request: Request,
-    path: Path,
-) -> Result<Vec<Candidate>, String> {
-    match (exclusion(request, path), device.backend, path) {
-        (Some(reason), ..) => Err(reason),
-        (None, Backend::Host, Path::Host) => Ok(vec![Candidate { path, variant: None }]),
-        (None, Backend::Host, _) => Err("the host device runs no kernels".into()),
-        _ => {
-            let variants = path.variants(product, device, request)?.into_iter();
-            Ok(variants.map(|variant| Candidate { path, variant: Some(variant) }).collect())
-        }
-    }
+    paths: impl IntoIterator<Item = Path>,
+) -> impl Iterator<Item = (Path, Box<dyn Variant>)> {
+    paths.into_iter().flat_map(move |path| {
+        let variants = on_path(product, device, request, path).unwrap_or_default();
+        variants.into_iter().map(move |variant| (path, variant))
+    })
 }
 
-/// All that `request`'s policy and path allow, best first. A path is worked out when it is reached.
-pub(super) fn candidates(
+/// All tilings that `request`'s policy and path allow, best first.
+pub(super) fn variants(
     product: &Product,
     device: &Hardware,
     request: Request,
-) -> Result<impl Iterator<Item = Candidate>> {
-    request.policy.check(&device.limits)?;
-    let paths = [Path::Host].into_iter().chain(order(product, device, request).0);
-    Ok(paths.flat_map(move |path| on_path(product, device, request, path).unwrap_or_default()))
+) -> impl Iterator<Item = (Path, Box<dyn Variant>)> {
+    on_paths(product, device, request, order(product, device, request).0)
 }
 
-/// The tilings that `request` allows and that leave k whole, best first.
+/// The same without those that split k.
 pub(super) fn unsplit(
     product: &Product,
     device: &Hardware,
     request: Request,
 ) -> impl Iterator<Item = (Path, Box<dyn Variant>)> {
-    let paths = preference(product, device, request).0.into_iter();
-    let candidates =
-        paths.flat_map(move |path| on_path(product, device, request, path).unwrap_or_default());
-    candidates.filter_map(|candidate| Some((candidate.path, candidate.variant?)))
+    on_paths(product, device, request, preference(product, device, request).0)
 }
 
-pub(super) fn pick(product: &Product, device: &Hardware, request: Request) -> Result<Candidate> {
-    if let Some(candidate) = candidates(product, device, request)?.nth(request.index) {
-        return Ok(candidate);
-    }
-    let forced = request.path.or(request.policy.subgroup_width().map(|_| Path::Subgroup));
-    let refusal =
-        forced.and_then(|path| Some((path, on_path(product, device, request, path).err()?)));
-    let reason = match refusal {
-        Some((path, reason)) => format!("the {path} path cannot run this problem: {reason}"),
-        None => format!(
-            "entry {} was asked for, but the list has {}",
-            request.index,
-            candidates(product, device, request)?.count()
-        ),
-    };
-    Err(Error::NoImplementation { reason })
-}
-
-/// Each kernel path but `taken`, and why it was not.
-pub(super) fn passed_over(
+/// Why `path` was not taken, if it is one of the products' paths.
+pub(super) fn why_not(
     product: &Product,
     device: &Hardware,
     request: Request,
-    taken: Path,
-) -> Vec<(Path, String)> {
+    path: Path,
+) -> Option<String> {
     let (order, reason) = order(product, device, request);
-    let why_not = |path| match on_path(product, device, request, path) {
+    order.contains(&path).then(|| match on_path(product, device, request, path) {
         Err(refusal) => refusal,
         Ok(_) if request.index > 0 => format!("implementation {} was asked for", request.index),
         Ok(_) if path == Path::SplitK => {
             "the sums are too short or too many to gain from it".into()
         }
-        Ok(_) => format!("it ranks lower, as {reason}"),
-    };
-    order.into_iter().filter(|&path| path != taken).map(|path| (path, why_not(path))).collect()
+        Ok(_) => format!("it ranks lower, because {reason}"),
+    })
 }

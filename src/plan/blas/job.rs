@@ -1,11 +1,9 @@
 //! A product as a kernel sees it: the argument and the constants of `kernels/blas/job.h`.
 
-use std::mem::offset_of;
-
 use bytemuck::{Pod, Zeroable};
 use manymat_device::Source;
 
-use super::problem::{Alias, Call, MAX_INNER_AXES, Operand, Product};
+use super::problem::{Alias, MAX_INNER_AXES, Operand, Product};
 use crate::plan::Hardware;
 use crate::plan::source::Entry;
 use crate::{DeviceKind, Uplo};
@@ -59,22 +57,8 @@ impl JobOperand {
 }
 
 impl Job {
-    pub(super) fn new(product: &Product, call: &Call<'_>) -> Self {
-        Self::placed(product, call.count, call.offsets)
-    }
-
-    /// The job as words, and which of those are the offsets of X, Y and C.
-    pub(super) fn words(product: &Product, count: usize) -> (Vec<i64>, [usize; 3]) {
-        let offset = |operand| {
-            offset_of!(Self, operands)
-                + operand * size_of::<JobOperand>()
-                + offset_of!(JobOperand, offset)
-        };
-        let words = bytemuck::cast_slice(&[Self::placed(product, count, [0; 3])]).to_vec();
-        (words, [0, 1, 2].map(|operand| offset(operand) / size_of::<i64>()))
-    }
-
-    fn placed(product: &Product, count: usize, offsets: [usize; 3]) -> Self {
+    /// The job for `count` items, with the offsets of X, Y and C.
+    pub(super) fn new(product: &Product, count: usize, offsets: [usize; 3]) -> Self {
         Self {
             sizes: product.sizes().map(|size| size as i64),
             count: count as i64,
@@ -133,7 +117,7 @@ pub(super) fn source(
 ) -> Source {
     let unrolls = suits_cpu || device.kind != DeviceKind::Cpu;
     let mut source = entry.source(product.types, &device.limits, group_size, unrolls);
-    let job = Job::placed(product, 0, [0; 3]);
+    let job = Job::new(product, 0, [0; 3]);
     let structural = |value| if fixed >= Fixed::Plainness { value } else { ANY };
     let option = |value| if fixed >= Fixed::Options { value } else { ANY };
     let size = |value| if fixed == Fixed::Everything { value } else { ANY };

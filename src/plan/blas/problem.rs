@@ -9,7 +9,7 @@ pub(super) use crate::problem::blas::Structure;
 use crate::problem::blas::{Level3, Symmetry};
 pub(super) use crate::problem::ops::PACKET_BYTES;
 use crate::view::{Axis, MAX_BATCH_AXES, merge};
-use crate::{Any, DType, Diag, Error, Result, Side, Uplo, View};
+use crate::{Any, DType, Error, Result, Side, Uplo, View};
 
 pub(super) const MAX_INNER_AXES: usize = MAX_BATCH_AXES - 1;
 
@@ -32,7 +32,7 @@ pub(super) struct Operand {
     /// Along the outermost batch axis, whose length is not part of the problem.
     pub(super) item_stride: isize,
     pub(super) inner_strides: [isize; MAX_INNER_AXES],
-    /// The most elements, up to a packet, of which the offset is a multiple.
+    /// The largest power of two, up to the length of a packet, that divides the offset.
     pub(super) alignment: usize,
     pub(super) structure: Structure,
     pub(super) triangle: Option<Uplo>,
@@ -45,7 +45,7 @@ pub(crate) struct Product {
     pub(super) types: Types,
     pub(super) x: Operand,
     pub(super) y: Operand,
-    /// Its rows are no farther apart in memory than its columns.
+    /// It is column-major: its row stride is not larger than its column stride.
     pub(super) c: Operand,
     /// Batch axes that do not merge into the outermost, fastest first. The rest have length one.
     pub(super) inner_lens: [usize; MAX_INNER_AXES],
@@ -54,13 +54,6 @@ pub(crate) struct Product {
     /// Whether X stands for the caller's B, and Y for the caller's A.
     pub(super) is_swapped: bool,
     pub(super) usual_count: usize,
-}
-
-/// What changes from call to call, for X, Y and C.
-pub(crate) struct Call<'a> {
-    pub(crate) count: usize,
-    pub(super) memory: [&'a manymat_device::Buffer; 3],
-    pub(super) offsets: [usize; 3],
 }
 
 /// What a product needs to know of an operand, besides its batch axes.
@@ -91,7 +84,7 @@ impl Operand {
         }
     }
 
-    fn t(self) -> Self {
+    pub(super) fn t(self) -> Self {
         Self {
             rows: self.cols,
             cols: self.rows,
@@ -111,7 +104,7 @@ impl Operand {
         self.cols == 1 || self.rows > 1 && self.row_stride.abs() <= self.col_stride.abs()
     }
 
-    /// The axis along a line, and the one from line to line.
+    /// A line is a row or a column, whichever is closer in memory. These are the axes along a line and across lines.
     pub(super) fn line_axes(&self) -> [Axis; 2] {
         let (rows, cols) =
             (Axis::new(self.rows, self.row_stride), Axis::new(self.cols, self.col_stride));
@@ -130,12 +123,12 @@ impl Operand {
         matches!(self.structure, Structure::Symmetric | Structure::Hermitian)
     }
 
-    /// The most elements in a packet, if every line is to be whole, aligned packets.
+    /// The longest vector, in elements, such that every line consists of whole and aligned vectors.
     pub(super) fn line_width(&self) -> usize {
         power_of_two_in(self.line_axes()[0].len, self.start_width())
     }
 
-    /// The same, if a line's last packet may be cut short.
+    /// The same, if the last vector of a line may be incomplete.
     pub(super) fn start_width(&self) -> usize {
         let [line, lines] = self.line_axes();
         if line.stride() != 1 {
@@ -171,25 +164,14 @@ impl Operand {
 
 impl Product {
     /// The engine's form of `routine` on checked views of A, B and C with the batch axes `batch`.
-    pub(crate) fn new<'a>(
-        routine: Level3,
-        views: [&View<'a, Any>; 3],
-        batch: &[Axis<3>],
-    ) -> (Self, Call<'a>) {
+    pub(crate) fn new(routine: Level3, views: [&View<'_, Any>; 3], batch: &[Axis<3>]) -> Self {
         let matrices = views.map(|view| Matrices {
             dtype: view.dtype(),
             offset: view.offset(),
             axes: view.matrix_axes(),
             conjugate: view.is_conjugated(),
         });
-        let product = Self::of(routine, matrices, batch);
-        let views = product.in_order(views);
-        let call = Call {
-            count: Axis::count(batch),
-            memory: views.map(View::memory),
-            offsets: views.map(View::offset),
-        };
-        (product, call)
+        Self::of(routine, matrices, batch)
     }
 
     pub(in crate::plan) fn of(routine: Level3, matrices: [Matrices; 3], batch: &[Axis<3>]) -> Self {
@@ -212,9 +194,6 @@ impl Product {
             Symmetry::Hermitian if input.is_complex() => Structure::Hermitian,
             _ => Structure::Symmetric,
         };
-        let of_diag = |diag| {
-            if diag == Diag::Unit { Structure::UnitTriangular } else { Structure::Triangular }
-        };
         let on_side = |side, a: Operand| {
             if side == Side::Left { (a, b.t(), false) } else { (b, a.t(), true) }
         };
@@ -224,7 +203,7 @@ impl Product {
                 on_side(side, a.with(of_symmetry(symmetry), uplo))
             }
             Level3::Trmm(side, uplo, diag) | Level3::TrmmInPlace(side, uplo, diag) => {
-                on_side(side, a.with(of_diag(diag), uplo))
+                on_side(side, a.with(diag.into(), uplo))
             }
             Level3::RankK(symmetry, uplo) | Level3::Rank2k(symmetry, uplo) => {
                 c = c.with(of_symmetry(symmetry), uplo);
@@ -260,7 +239,7 @@ impl Product {
         self.exactly(count::usual(count, self.c.rows.saturating_mul(self.c.cols)))
     }
 
-    /// The same, for a problem that is no key of the cache.
+    /// The same for exactly that count. This is for a problem that is not a key of the plan cache.
     pub(super) fn exactly(self, usual_count: usize) -> Self {
         Self { usual_count, ..self }
     }
@@ -280,23 +259,14 @@ impl Product {
         Self { x: self.y, y: self.x, c: self.c.t(), alias, is_swapped: !self.is_swapped, ..self }
     }
 
-    /// Things of A, B and C, as those of X, Y and C.
+    /// Reorders three values for A, B and C to go with X, Y and C. It also does the reverse.
     pub(in crate::plan) fn in_order<T>(&self, [a, b, c]: [T; 3]) -> [T; 3] {
         if self.is_swapped { [b, a, c] } else { [a, b, c] }
     }
 
-    /// For `count` items of A, B and C, which start at these offsets.
-    pub(in crate::plan) fn call<'a>(
-        &self,
-        count: usize,
-        places: [(&'a manymat_device::Buffer, usize); 3],
-    ) -> Call<'a> {
-        let places = self.in_order(places);
-        Call { count, memory: places.map(|place| place.0), offsets: places.map(|place| place.1) }
-    }
-
-    pub(crate) fn input_type(&self) -> DType {
-        self.types.input
+    /// The strides of A, B and C along the outermost batch axis.
+    pub(crate) fn item_strides(&self) -> [isize; 3] {
+        self.in_order(self.operands().map(|operand| operand.item_stride))
     }
 
     pub(super) fn sizes(&self) -> [usize; 3] {
@@ -311,7 +281,7 @@ impl Product {
         self.inner_lens.iter().take_while(|&&len| len != 1).count()
     }
 
-    /// The items to each step along the outermost batch axis.
+    /// The number of items for each step along the outermost batch axis.
     pub(super) fn inner_count(&self) -> usize {
         self.inner_lens.iter().product()
     }
@@ -321,14 +291,14 @@ impl Product {
         self.sizes().into_iter().fold(1, usize::saturating_mul)
     }
 
-    /// What those cost on ordinary units, in multiply-adds of `f32`.
+    /// Their cost without tensor cores, in multiply-adds of `f32`.
     pub(super) fn arithmetic(&self) -> usize {
         let number = self.types.number;
         let reals = if number.is_complex() { 4 } else { 1 };
         self.terms().saturating_mul(reals * number.real().size() / size_of::<f32>())
     }
 
-    /// The bytes of X, Y and C for one item, with nothing for an operand that is another.
+    /// The bytes of X, Y and C for one item, where Y counts as zero if it is X.
     pub(crate) fn bytes_per_item(&self) -> [usize; 3] {
         let bytes =
             |operand: &Operand, size: usize| (operand.rows * operand.cols).saturating_mul(size);
@@ -395,6 +365,9 @@ impl fmt::Display for Product {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ([m, n, k], Types { input, output, .. }) = (self.sizes(), self.types);
         write!(f, "{m}×{n}×{k} {input}")?;
-        if input == output { Ok(()) } else { write!(f, " to {output}") }
+        if input != output {
+            write!(f, " to {output}")?;
+        }
+        write!(f, ", for batches of about {}", self.usual_count)
     }
 }

@@ -1,41 +1,21 @@
-//! The names of problems and implementations in a tuning file.
+//! What a tuning file calls a product.
 //!
-//! This text is a file format, which `docs/tuning.md` specifies, so a problem must keep its key in every
-//! release. A new field may add to a key only if its value is not the one that earlier releases implied.
+//! These words are a stored format, which `docs/tuning.md` states: a problem must keep its key in
+//! every release. A new field adds a word only where its value differs from what earlier releases assumed.
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
-use super::choose::{self, Candidate};
 use super::count::magnitude;
 use super::problem::{Alias, Operand, Product, Structure};
-use crate::plan::Hardware;
+use crate::plan::Request;
 use crate::plan::source::Types;
-use crate::plan::{Implementation, Policy, Request};
-use crate::{DType, Precision, Result, Uplo};
-
-/// Identifies an implementation across releases, whatever its position in the list of candidates.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Name {
-    /// The path and its tiling, as `explain` prints them.
-    pub(crate) implementation: String,
-    /// A digest of the macros that each of its kernels is compiled with.
-    pub(crate) constants: String,
-}
-
-impl Request {
-    /// The request without its policy, path and index. A tuning winner is stored for what remains.
-    pub(crate) fn unforced(self) -> Self {
-        Self { policy: Policy::Auto, path: None, index: 0, has_index: false, ..self }
-    }
-}
+use crate::{DType, Precision, Uplo};
 
 impl Product {
-    pub(crate) fn key(&self, request: Request) -> String {
+    pub(super) fn stored_key(&self, request: Request) -> String {
         // A swap changes only which of the caller's buffers is which argument.
         let Self { types, x, y, c, inner_lens, mirror, alias, usual_count, is_swapped: _ } = *self;
-        let Request { policy: _, path: _, index: _, has_index: _, precision } = request;
-        let precision = match precision {
+        let precision = match request.precision {
             Precision::Full => None,
             Precision::Tf32 => (types.input.real() == DType::F32).then(|| "tf32".into()),
         };
@@ -58,25 +38,6 @@ impl Product {
         let operands = [("x", x), ("y", y), ("c", c)]
             .map(|(name, operand)| format!("{name}: {}", operand_words(operand, inner.len())));
         format!("{}; {}", whole.into_iter().flatten().join(", "), operands.join("; "))
-    }
-
-    /// All the implementations that `request` allows, best first, each with its name.
-    pub(crate) fn named<'a>(
-        &'a self,
-        device: &'a Hardware,
-        request: Request,
-    ) -> Result<impl Iterator<Item = (Implementation, Name)> + 'a> {
-        let with_name = move |candidate: Candidate| {
-            let implementation = candidate.describe();
-            let sources = candidate.variant.iter().flat_map(|variant| {
-                let first = variant.split().map(|split| split.tiling.source(&split.slices, device));
-                first.into_iter().chain([variant.source(self, device)])
-            });
-            let constants = sources.map(|source| source.digest_of_constants()).join(" ");
-            let name = Name { implementation: implementation.to_string(), constants };
-            (implementation, name)
-        };
-        Ok(choose::candidates(self, device, request)?.map(with_name))
     }
 }
 

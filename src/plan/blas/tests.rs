@@ -5,13 +5,11 @@ mod fitting;
 
 use manymat_device::Source;
 
-use super::{Matrices, Product, choose};
+use super::{Matrices, Product, Variant, choose};
 use crate::plan::Hardware;
-use crate::plan::elementwise::Flavour;
 use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, gpu, h100, intel, nvidia, phone};
-use crate::plan::source::Types;
-use crate::plan::{Path, Policy, Request};
-use crate::problem::blas::{Level3, Reduction, Symmetry, Update};
+use crate::plan::{Family, Implementation, Path, Policy, Request};
+use crate::problem::blas::{Level3, Symmetry};
 use crate::view::Axis;
 use crate::{Any, Buffer, DType, Device, Diag, Error, Side, Uplo, View};
 
@@ -34,15 +32,37 @@ fn strided(routine: Level3, dtype: DType, n: usize, offset: usize, strides: [usi
     let view = View::from_parts(&buffer, offset, [0, n, n], strides.map(|stride| stride as isize))
         .unwrap();
     let batch = View::broadcast(["a", "b", "c"], [&view; 3], 2).unwrap();
-    Product::new(routine, [&view; 3], &batch).0
+    Product::new(routine, [&view; 3], &batch)
 }
 
 pub(super) fn dense(routine: Level3, dtype: DType, n: usize) -> Product {
     strided(routine, dtype, n, 0, [n * n, 1, n])
 }
 
+/// The tiling that a request asks for.
+pub(super) struct Picked {
+    pub(super) path: Path,
+    pub(super) variant: Box<dyn Variant>,
+}
+
+impl Picked {
+    pub(super) fn describe(&self) -> Implementation {
+        Implementation::new(self.path, &self.variant)
+    }
+}
+
+pub(super) fn pick(
+    product: &Product,
+    device: &Hardware,
+    request: Request,
+) -> Result<Picked, Error> {
+    (product as &dyn Family).choose(device, request)?;
+    let (path, variant) = choose::variants(product, device, request).nth(request.index).unwrap();
+    Ok(Picked { path, variant })
+}
+
 fn best(product: &Product, device: &Hardware) -> Path {
-    choose::pick(product, device, Request::default()).unwrap().path
+    pick(product, device, Request::default()).unwrap().path
 }
 
 #[test]
@@ -72,7 +92,7 @@ fn each_path_is_taken_where_it_should_win() {
 fn a_cpu_blocks_where_that_pays_and_keeps_its_cores_busy() {
     let tiles = |routine, dtype, n, count| {
         let product = dense(routine, dtype, n).usually(count);
-        choose::pick(&product, &cpu(), Request::default()).unwrap().describe().to_string()
+        pick(&product, &cpu(), Request::default()).unwrap().describe().to_string()
     };
     let is_blocked = |routine, dtype, n| tiles(routine, dtype, n, 1000).contains("cache block");
     assert!(!is_blocked(Level3::Gemm, DType::F32, 64) && is_blocked(Level3::Gemm, DType::F32, 65));
@@ -110,7 +130,7 @@ fn few_products_fill_the_device() {
     ];
     for (dtype, (sizes, count)) in itertools::iproduct!([DType::F32, DType::C32], problems) {
         let product = gemms(dtype, sizes, count);
-        let variant = choose::pick(&product, &hopper, Request::default()).unwrap().variant.unwrap();
+        let variant = pick(&product, &hopper, Request::default()).unwrap().variant;
         let groups = match variant.split() {
             Some(split) => split.tiling.groups(&split.slices, split.slice_count(count)),
             None => variant.groups(&product, count),
@@ -134,7 +154,7 @@ fn small_calls_share_a_handful_of_kernels() {
     let depths = [1, 2, 7, 8, 9, 33, 100, 1000, 5000, 40_000];
     let sources = itertools::iproduct!(1..=10, 1..=10, depths).flat_map(|(m, n, k)| {
         let product = gemms(DType::F32, [m, n, k], m);
-        let variant = choose::pick(&product, &hopper, request).unwrap().variant.unwrap();
+        let variant = pick(&product, &hopper, request).unwrap().variant;
         let first = variant.split().map(|split| split.tiling.source(&split.slices, &hopper));
         first.into_iter().chain([variant.source(&product, &hopper)])
     });
@@ -147,9 +167,9 @@ fn every_implementation_keeps_within_the_device() {
         for (routine, dtype) in ROUTINES.into_iter().zip(TYPES.into_iter().cycle()) {
             for n in [0, 1, 3, 16, 33, 100, 512, 1 << 20] {
                 let product = dense(routine, dtype, n);
-                let candidates = choose::candidates(&product, &device, Request::default()).unwrap();
+                let candidates = choose::variants(&product, &device, Request::default());
                 let sources: Vec<_> =
-                    candidates.map(|c| c.variant.unwrap().source(&product, &device)).collect();
+                    candidates.map(|(_, variant)| variant.source(&product, &device)).collect();
                 assert!(!sources.is_empty(), "{product} on {:?}", device.limits);
                 for source in sources {
                     let fits = (1..=device.limits.max_group_size).contains(&source.group_size)
@@ -165,7 +185,7 @@ fn every_implementation_keeps_within_the_device() {
 fn a_subgroup_policy_gets_its_width_or_an_error_that_names_the_others() {
     let product = dense(Level3::Gemm, DType::F32, 20);
     let pick =
-        |device, policy| choose::pick(&product, &device, Request { policy, ..Request::default() });
+        |device, policy| self::pick(&product, &device, Request { policy, ..Request::default() });
     let tiles = |device, policy| pick(device, policy).unwrap().describe().to_string();
     assert!(tiles(amd(), Policy::Subgroup64).starts_with("subgroup: 32 of 64 lanes"));
     assert!(tiles(intel(), Policy::Subgroup16).starts_with("subgroup: 16 of 16 lanes"));
@@ -178,8 +198,7 @@ fn a_subgroup_policy_gets_its_width_or_an_error_that_names_the_others() {
 fn large_sizes_share_kernels() {
     let source = |n| {
         let product = dense(Level3::Gemm, DType::F32, n);
-        let variant =
-            choose::pick(&product, &nvidia(90), Request::default()).unwrap().variant.unwrap();
+        let variant = pick(&product, &nvidia(90), Request::default()).unwrap().variant;
         variant.source(&product, &nvidia(90)).text()
     };
     let sources: std::collections::HashSet<_> = (300..700).map(source).collect();
@@ -187,7 +206,7 @@ fn large_sizes_share_kernels() {
     assert!(sources.len() <= 40, "{} kernels for 400 sizes", sources.len());
 }
 
-/// Each path with each routine, cycling through the types, and the elementwise kernels in every type.
+/// Each path with each routine, through the types in turn.
 fn sources_for(device: &Hardware) -> Vec<(String, Source)> {
     let mut sources = Vec::new();
     let sizes = [
@@ -203,16 +222,16 @@ fn sources_for(device: &Hardware) -> Vec<(String, Source)> {
         for (routine, dtype) in ROUTINES.into_iter().zip(&mut types) {
             let (product, request) =
                 (dense(routine, dtype, n), Request { path: Some(path), ..Request::default() });
-            let candidate = choose::pick(&product, device, request).unwrap();
+            let candidate = pick(&product, device, request).unwrap();
             let name = format!("{routine:?} {product}, {}", candidate.describe());
-            sources.push((name, candidate.variant.unwrap().source(&product, device)));
+            sources.push((name, candidate.variant.source(&product, device)));
         }
     }
     // A shared factor: tiles that span items, and two buffers.
     for dtype in TYPES {
         let mut product = dense(Level3::Gemm, dtype, 29);
         product.x.item_stride = 0;
-        let variant = choose::pick(&product, device, Request::default()).unwrap().variant.unwrap();
+        let variant = pick(&product, device, Request::default()).unwrap().variant;
         sources.push((format!("shared {product}"), variant.source(&product, device)));
     }
     // Half precision, including columns of whole packets with each remainder of the unrolled loop along k.
@@ -220,7 +239,7 @@ fn sources_for(device: &Hardware) -> Vec<(String, Source)> {
     let halves = [6, 12, 20, 24].map(|n| [n; 3]).into_iter().chain(short_passes);
     for (dtype, sizes) in itertools::iproduct!([DType::F16, DType::BF16], halves) {
         let product = gemms(dtype, sizes, 1 << 18);
-        let variant = choose::pick(&product, device, Request::default()).unwrap().variant.unwrap();
+        let variant = pick(&product, device, Request::default()).unwrap().variant;
         sources.push((format!("{product}, {variant}"), variant.source(&product, device)));
     }
     // The generic path's plain kernels, few products in deep panels, and the sum of slices.
@@ -229,20 +248,8 @@ fn sources_for(device: &Hardware) -> Vec<(String, Source)> {
     for (dtype, (path, k)) in itertools::iproduct!([DType::BF16, DType::C64], few) {
         let (product, request) =
             (gemms(dtype, [99, 99, k], 1), Request { path: Some(path), ..Request::default() });
-        let variant = choose::pick(&product, device, request).unwrap().variant.unwrap();
+        let variant = pick(&product, device, request).unwrap().variant;
         sources.push((format!("one {product}, {variant}"), variant.source(&product, device)));
-    }
-    for dtype in TYPES {
-        let types = Types { input: dtype, output: dtype, number: dtype.scalar() };
-        let (flavour, limits) =
-            (Flavour { types, axes: 2, conjugates: [false; 2] }, &device.limits);
-        for update in [Update::Copy, Update::Axpby] {
-            sources.push((format!("{update:?} {dtype}"), flavour.update(update, limits, 256)));
-        }
-        for reduction in [Reduction::Dot, Reduction::Norm] {
-            sources
-                .push((format!("{reduction:?} {dtype}"), flavour.reduce(reduction, device, 256)));
-        }
     }
     sources
 }

@@ -68,7 +68,7 @@ pub(super) fn fusions(problem: &Problem, device: &Hardware) -> Result<Vec<Fusion
         }
         let Allocation { team_len, peak_private, .. } = Allocation::new(graph, mapping);
         let fits_registers = || {
-            peak_private * graph.dtype.size() / 4 + device.spare_registers() <= MAX_PRIVATE_WORDS
+            peak_private * graph.dtype.size() / 4 + device.spare_registers <= MAX_PRIVATE_WORDS
                 && Work::of(graph, mapping, device, &Weights::FITTED).instructions
                     <= MAX_UNROLLED[usize::from(is_cpu)]
         };

@@ -1,204 +1,215 @@
-//! From a fused program and the layout of its operands to one kernel, if there is room for that.
+//! Planning fused programs. A program becomes one kernel if its intermediates fit on the chip, and otherwise a
+//! sequence of separate routines.
 
 mod allocation;
 mod choose;
+mod composed;
 mod cost;
-mod map;
 #[cfg(test)]
 mod tests;
 mod write;
 
+use std::fmt;
 use std::sync::Arc;
 
-use bytemuck::cast_slice;
-use manymat_device::{Arg, Buffer, Kernel};
-pub(crate) use map::Mapper;
+use itertools::Itertools;
 
 use self::choose::Fusion;
-use super::fit::fitted;
-use super::schedule::launch;
+use super::lifecycle::{Candidate, Candidates, Family};
+use super::schedule::{Schedule, Word};
+use super::search::power_of_two_in;
 use super::source::scalar_bytes;
-use super::{Implementation, Path, Request};
-use crate::plan::Hardware;
+use super::{Hardware, Implementation, Path, Policy, Request};
+use crate::cpu::{self, Matrices};
+use crate::problem::call::Slot;
 use crate::problem::fused::{Graph, Node, Operation};
-use crate::{Any, Backend, DType, Device, Error, Queue, Result, View, c64};
+use crate::problem::ops::{PACKET_BYTES, ScalarId};
+use crate::view::Axis;
+use crate::{Any, DType, Error, Result, View, c64};
 
 /// Every step is inlined into the kernel, and compilers take more than linear time in its length.
 const MAX_KERNEL_STEPS: usize = 128;
 /// A product's micro-tile is unrolled, which makes it the slowest step to compile.
 const MAX_KERNEL_PRODUCTS: usize = 64;
+/// Larger batches than this all get the same plan.
+const MANY: usize = 1 << 20;
 
-/// What a kernel fixes of an operand.
+/// The layout of one operand's matrices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Form {
     strides: [isize; 2],
     is_conjugated: bool,
     is_interleaved: bool,
+    /// The stride from item to item, and the alignment of every item in elements. A plan takes any, so it has `None`.
+    spacing: Option<(isize, usize)>,
 }
 
+/// A call has the graph's operands and then the status. Its first scalar is one, as the solvers' α, and the
+/// graph's scalars follow.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Problem {
     pub(crate) graph: Arc<Graph>,
     forms: Vec<Form>,
+    /// The number of items, rounded up to a power of four.
+    usual_count: usize,
 }
 
-/// The operands and scalars of one run, in the graph's order.
-pub(crate) struct Call<'a> {
-    pub(crate) count: usize,
-    pub(crate) views: Vec<View<'a, Any>>,
-    pub(crate) item_strides: Vec<isize>,
-    pub(crate) scalars: Vec<c64>,
-}
-
-#[derive(Clone, Debug)]
-enum Way {
-    Host,
-    Kernel(Fusion),
-    /// With the reason.
-    Separate(String),
-}
-
-pub(crate) enum Compiled {
-    Host,
-    Kernel(Fused),
-    Separate(Mapper),
-}
-
-pub(crate) struct Fused {
-    kernel: Kernel,
-    teams: usize,
-}
-
-pub(crate) struct Prepared {
-    pub(crate) implementation: Implementation,
-    pub(crate) compiled: Compiled,
-}
-
-impl Way {
-    fn describe(&self) -> Implementation {
-        let (path, tiles) = match self {
-            Self::Host => (Path::Host, "the reference, in double precision on all cores".into()),
-            Self::Kernel(fusion) => (fusion.path(), fusion.to_string()),
-            Self::Separate(reason) => (Path::Composed, format!("separate routines{reason}")),
-        };
-        Implementation { path, tiles }
-    }
+/// The graph's scalar with this index, among those of a call.
+fn scalar(index: usize) -> Word {
+    Word::Scalar(ScalarId(1 + index))
 }
 
 impl Problem {
-    pub(crate) fn new(graph: &Arc<Graph>, call: &Call<'_>) -> Self {
-        let form = |(view, &item_stride): (&View<'_, Any>, &isize)| {
-            let axes = view.matrix_axes();
-            let strides = axes.map(|axis| if axis.len > 1 { axis.stride() } else { 0 });
+    /// `operands` has each view with its stride from item to item.
+    pub(crate) fn new(
+        graph: &Arc<Graph>,
+        operands: &[(View<'_, Any>, isize)],
+        count: usize,
+    ) -> Self {
+        let form = |&(ref view, item_stride): &(View<'_, Any>, isize)| {
+            let strides =
+                view.matrix_axes().map(|axis| if axis.len > 1 { axis.stride() } else { 0 });
             let is_farther = |stride: &isize| stride.abs() > item_stride.abs() || *stride == 0;
             let is_interleaved = item_stride != 0 && strides.iter().all(is_farther);
-            Form { strides, is_conjugated: view.is_conjugated(), is_interleaved }
+            let starts = view.offset() | item_stride.unsigned_abs();
+            let spacing =
+                Some((item_stride, power_of_two_in(starts, PACKET_BYTES / view.dtype().size())));
+            Form { strides, is_conjugated: view.is_conjugated(), is_interleaved, spacing }
         };
-        Self {
-            graph: graph.clone(),
-            forms: call.views.iter().zip(&call.item_strides).map(form).collect(),
-        }
+        let count = if count == 0 { MANY } else { count.min(MANY) };
+        let usual_count = 1 << count.next_power_of_two().ilog2().next_multiple_of(2);
+        Self { graph: graph.clone(), forms: operands.iter().map(form).collect(), usual_count }
     }
 
-    /// Refuses operands that a kernel for this problem would misread. Interleaving changes only its speed.
+    /// The same problem for operands with any offsets and any strides from item to item.
+    pub(crate) fn for_plan(mut self) -> Self {
+        self.forms.iter_mut().for_each(|form| form.spacing = None);
+        self
+    }
+
+    /// Refuses operands that a plan for this problem would misread. Interleaving changes only its speed.
     pub(crate) fn admit(&self, given: &Self) -> Result<()> {
         let mut forms = self.forms.iter().zip(&given.forms).zip(&self.graph.operands);
-        let outline = |form: &Form| (form.strides, form.is_conjugated);
-        match forms.find(|((own, given), _)| outline(own) != outline(given)) {
+        let layout = |form: &Form| (form.strides, form.is_conjugated);
+        match forms.find(|((own, given), _)| layout(own) != layout(given)) {
             None => Ok(()),
             Some((_, operand)) => Err(Error::PlanMismatch {
-                difference: format!(
-                    "`{}` has other strides or is conjugated otherwise",
-                    operand.name
-                ),
+                difference: format!("`{}` has other strides or another conjugation", operand.name),
             }),
         }
     }
 
-    fn compiles_quickly(&self) -> bool {
-        let is_product =
-            |node: &&Node| matches!(node.operation, Operation::Product { .. } | Operation::Gram(_));
-        self.graph.steps() <= MAX_KERNEL_STEPS
-            && self.graph.nodes.iter().filter(is_product).count() <= MAX_KERNEL_PRODUCTS
+    /// The rows and columns of an operand.
+    fn axes(&self, operand: usize) -> [Axis; 2] {
+        [0, 1].map(|axis| {
+            Axis::new(self.graph.operands[operand].shape[axis], self.forms[operand].strides[axis])
+        })
     }
 
-    fn ways(&self, device: &Hardware, path: Option<Path>) -> Vec<Way> {
+    /// The ways to run it as one kernel, best first, or the reason why there is none.
+    fn fusions(&self, hardware: &Hardware, request: Request) -> Result<Vec<Fusion>, String> {
+        let is_product =
+            |node: &&Node| matches!(node.operation, Operation::Product { .. } | Operation::Gram(_));
+        let compiles_quickly = self.graph.steps() <= MAX_KERNEL_STEPS
+            && self.graph.nodes.iter().filter(is_product).count() <= MAX_KERNEL_PRODUCTS;
         // The caller can insist on one kernel, however long that takes to compile.
-        let insists = matches!(path, Some(Path::Item | Path::Packed));
-        let fusions = if insists || self.compiles_quickly() {
-            choose::fusions(self, device)
+        let insists = matches!(request.path, Some(Path::Item | Path::Packed));
+        if request.policy == Policy::Generic {
+            Err("no kernel may be compiled for this program".into())
+        } else if compiles_quickly || insists {
+            choose::fusions(self, hardware)
         } else {
             Err(format!(
                 "a kernel of more than {MAX_KERNEL_STEPS} steps or {MAX_KERNEL_PRODUCTS} products is slow to compile"
             ))
-        };
-        let mut ways = match fusions {
-            _ if device.backend == Backend::Host => vec![Way::Host],
-            Ok(all) => {
-                all.into_iter().map(Way::Kernel).chain([Way::Separate(String::new())]).collect()
-            }
-            Err(reason) => vec![Way::Separate(format!(", since {reason}"))],
-        };
-        ways.retain(|way| path.is_none_or(|path| path == way.describe().path));
-        ways
+        }
     }
 
-    /// Those that `request`'s path allows, best first.
-    pub(crate) fn implementations(
-        &self,
-        device: &Hardware,
-        request: Request,
-    ) -> Vec<Implementation> {
-        self.ways(device, request.path).iter().map(Way::describe).collect()
-    }
-
-    /// The implementation that `request` picks, from the device's cache if it is there.
-    pub(crate) fn prepare(&self, device: &Device, request: Request) -> Result<Arc<Prepared>> {
-        let compile = |info: &Hardware| {
-            let way = request.pick(self.ways(info, request.path), info)?;
-            let compiled = match way {
-                Way::Host => Compiled::Host,
-                Way::Separate(_) => Compiled::Separate(Mapper::new(device, self.graph.dtype)?),
-                Way::Kernel(fusion) => {
-                    let kernel = device.raw.kernel(&write::source(self, fusion, info))?;
-                    Compiled::Kernel(Fused { kernel, teams: fusion.group_shape.teams })
-                }
-            };
-            Ok(Arc::new(Prepared { implementation: way.describe(), compiled }))
-        };
-        let spills = |prepared: &Arc<Prepared>| matches!(&prepared.compiled, Compiled::Kernel(fused) if fused.kernel.spills());
-        let key = (self.clone(), request);
-        device.plans.fused.get_or_make(&key, || fitted(device.hardware(), request, compile, spills))
+    fn lower_fused(&self, fusion: Fusion, hardware: &Hardware, schedule: &mut Schedule) {
+        let (teams, scalars) = (fusion.group_shape.teams, self.graph.scalars.len());
+        let pair = if self.graph.dtype.real() == DType::F64 { DType::C64 } else { DType::C32 };
+        schedule.launch(write::source(self, fusion, hardware), true, move |chunk, launcher| {
+            let (operands, count) = (chunk.call.operands, chunk.call.count());
+            let groups = count.div_ceil(teams);
+            // `Arguments` of `fused/steps.h`. C has no empty arrays, so there is at least one scalar.
+            let items = operands
+                .iter()
+                .flat_map(|operand| [operand.offset as i64, 0, operand.strides[0] as i64]);
+            let words = [count as i64, groups as i64].into_iter().chain(items);
+            let values =
+                (0..scalars).map(|index| scalar(index).value(chunk)).pad_using(1, |_| c64::ZERO);
+            let mut bytes: Vec<u8> = words.flat_map(i64::to_ne_bytes).collect();
+            bytes.extend(values.flat_map(|value| scalar_bytes(pair, value)));
+            let memory = (0..operands.len())
+                .map(|index| chunk.argument(Slot::Operand(index), operands[index].is_written));
+            launcher.launch(
+                groups,
+                &[manymat_device::Arg::Value(&bytes)].into_iter().chain(memory).collect_vec(),
+            )
+        });
     }
 }
 
-impl Fused {
-    pub(crate) fn launch(
-        &self,
-        queue: &Queue,
-        graph: &Graph,
-        call: &Call<'_>,
-        status: &Buffer,
-    ) -> Result<()> {
-        let groups = call.count.div_ceil(self.teams);
-        // `Arguments` of `fused/steps.h`.
-        let places = call.views.iter().map(View::offset).zip(call.item_strides.iter().copied());
-        let items =
-            places.chain([(0, 1)]).flat_map(|(offset, stride)| [offset as i64, 0, stride as i64]);
-        let words: Vec<_> = [call.count as i64, groups as i64].into_iter().chain(items).collect();
-        let pair = if graph.dtype.real() == DType::F64 { DType::C64 } else { DType::C32 };
-        let scalars = if call.scalars.is_empty() { &[c64::ZERO][..] } else { &call.scalars };
-        let mut arguments = cast_slice(&words).to_vec();
-        arguments.extend(scalars.iter().flat_map(|&scalar| scalar_bytes(pair, scalar)));
+impl Family for Problem {
+    fn dtype(&self) -> DType {
+        self.graph.dtype
+    }
 
-        let memory = graph.operands.iter().zip(&call.views).map(|(operand, view)| {
-            (if operand.role.is_written() { Arg::Write } else { Arg::Read })(view.memory())
+    fn candidates<'a>(
+        &'a self,
+        hardware: &'a Hardware,
+        request: Request,
+    ) -> Result<Candidates<'a>> {
+        let fusions = self.fusions(hardware, request);
+        let cause =
+            fusions.as_ref().err().map_or(String::new(), |reason| format!(", since {reason}"));
+        let composed = Implementation::new(Path::Composed, format!("separate routines{cause}"));
+        let composed = Candidate::new(composed, move |schedule| {
+            composed::lower(self, hardware, request, schedule)
         });
-        let args: Vec<_> = [Arg::Value(&arguments)]
-            .into_iter()
-            .chain(memory)
-            .chain([Arg::Write(status)])
-            .collect();
-        launch(queue, &self.kernel, groups, &args)
+        let fused = fusions.unwrap_or_default().into_iter().map(move |fusion| {
+            Candidate::new(Implementation::new(fusion.path(), fusion), move |schedule| {
+                self.lower_fused(fusion, hardware, schedule);
+                Ok(())
+            })
+        });
+        Ok(Box::new(fused.chain([composed])))
+    }
+
+    fn lower_for_host(&self, schedule: &mut Schedule) {
+        let problem = self.clone();
+        schedule.on_host(move |chunk| {
+            let Self { graph, forms, .. } = &problem;
+            let operand = |index| {
+                Matrices::of(&chunk.call, index, problem.axes(index), forms[index].is_conjugated)
+            };
+            let scalars =
+                (0..graph.scalars.len()).map(|index| scalar(index).value(chunk)).collect_vec();
+            let status = Matrices::scalars(&chunk.call, forms.len());
+            cpu::fused(graph, &scalars, &(0..forms.len()).map(operand).collect_vec(), &status)
+        });
+    }
+
+    fn key(&self, _: Request) -> String {
+        let operand =
+            |Form { strides: [down, across], is_conjugated, is_interleaved, .. }: &Form| {
+                let options = [
+                    is_conjugated.then_some(", conjugate"),
+                    is_interleaved.then_some(", interleaved"),
+                ];
+                format!("strides {down} {across}{}", options.into_iter().flatten().join(""))
+            };
+        let (graph, count) =
+            (manymat_device::digest(&format!("{:?}", self.graph)), self.usual_count);
+        format!(
+            "fused program {graph}, count {count}; {}",
+            self.forms.iter().map(operand).join("; ")
+        )
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a program of {} steps in {}", self.graph.steps(), self.graph.dtype)
     }
 }

@@ -1,12 +1,14 @@
 //! Fused programs on made-up devices, and against NVRTC.
 
+use itertools::Itertools;
+
 use super::allocation::{Allocation, Mapping};
-use super::{Form, Problem, Way, write};
+use super::{Form, MANY, Problem, write};
 use crate::c64;
 use crate::fused::{Builder, Program};
 use crate::plan::Hardware;
-use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone};
-use crate::plan::{Path, Request};
+use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, h100, intel, nvidia, phone, sources_of};
+use crate::plan::{Family, Path, Request};
 
 /// On dense, column-major operands.
 fn dense<T>(program: Program<T>) -> Problem {
@@ -14,9 +16,10 @@ fn dense<T>(program: Program<T>) -> Problem {
         strides: [1, rows as isize],
         is_conjugated: false,
         is_interleaved: false,
+        spacing: None,
     };
     let forms = program.graph.operands.iter().map(|operand| form(operand.shape)).collect();
-    Problem { graph: program.graph, forms }
+    Problem { graph: program.graph, forms, usual_count: MANY }
 }
 
 fn kalman(n: usize, m: usize) -> Problem {
@@ -37,8 +40,8 @@ fn inverse(n: usize) -> Problem {
     dense(builder.build().unwrap())
 }
 
-fn best(problem: &Problem, device: &Hardware) -> crate::Implementation {
-    problem.implementations(device, Request::default()).remove(0)
+fn best(problem: &dyn Family, device: &Hardware) -> crate::Implementation {
+    problem.choose(device, Request::default()).unwrap().implementation
 }
 
 #[test]
@@ -56,10 +59,9 @@ fn every_kernel_fits_its_device() {
     let roomy = [nvidia(90), nvidia(75), amd(), intel(), cpu()].map(|device| (device, 16));
     for (device, largest) in roomy.into_iter().chain([(phone(), 12)]) {
         for problem in [kalman(2, 1), kalman(9, 4), kalman(20, 7), inverse(3), inverse(largest)] {
-            let ways = problem.ways(&device, None);
-            assert!(ways.len() > 1);
-            for way in ways {
-                let Way::Kernel(fusion) = way else { continue };
+            let fusions = problem.fusions(&device, Request::default()).unwrap();
+            assert!(!fusions.is_empty());
+            for fusion in fusions {
                 let source = write::source(&problem, fusion, &device);
                 assert!(source.local_bytes <= device.limits.local_memory, "{fusion}");
                 assert!(source.group_size <= device.limits.max_group_size, "{fusion}");
@@ -76,15 +78,13 @@ fn large_products_of_doubles_go_to_tensor_cores_where_those_are_fast() {
         .map(|[k, a]| shared(k) * q * builder.input(a, [9, 9]));
     builder.output("sum", x + y + z);
     let problem = dense(builder.build().unwrap());
-    let taken = |name: &str| {
-        let mut device = nvidia(90);
-        device.name = name.into();
-        let Way::Kernel(fusion) = problem.ways(&device, None).remove(0) else { panic!("{name}") };
+    let taken = |device: Hardware| {
+        let fusion = problem.fusions(&device, Request::default()).unwrap()[0];
         let text = write::source(&problem, fusion, &device).text();
         (fusion.group_shape.team_size, text.matches("micro_tiling(8, 4, true)").count())
     };
-    assert_eq!(taken("H100"), (32, 6));
-    assert_eq!(taken("H20").1, 0);
+    assert_eq!(taken(h100()), (32, 6));
+    assert_eq!(taken(nvidia(90)).1, 0);
 }
 
 #[test]
@@ -112,19 +112,28 @@ fn a_long_program_is_one_kernel_only_on_request_and_keeps_few_temporaries() {
         [&longest, &too_long].map(|it| best(it, &device).path()),
         [Path::Item, Path::Composed]
     );
-    assert!(!too_long.ways(&device, Some(Path::Packed)).is_empty());
-    // The operand, two results in a row, and the status.
-    assert_eq!(too_long.graph.peak_len(), 3 * 16 + 1);
+    assert!(
+        too_long
+            .fusions(&device, Request { path: Some(Path::Packed), ..Request::default() })
+            .is_ok()
+    );
+    // The copy of the operand, two results in a row, and the status, which takes a whole packet.
+    let schedule =
+        (&too_long as &dyn Family).choose(&device, Request::default()).unwrap().schedule().unwrap();
+    assert_eq!(schedule.workspace.bytes(1), (3 * 16 + 4) * size_of::<f32>());
 }
 
 #[test]
 #[ignore = "needs NVRTC on the library path"]
 fn nvrtc_keeps_private_matrices_in_registers() {
     compile_with_nvrtc(|device| {
-        let source = |problem: Problem| match problem.ways(device, None).remove(0) {
-            Way::Kernel(fusion) => (fusion.to_string(), write::source(&problem, fusion, device)),
-            other => panic!("{other:?}"),
+        let sources = |problem: Problem, path| {
+            let sources = sources_of(&problem, device, Request { path, ..Request::default() });
+            sources.into_iter().map(move |source| (format!("{problem}, {}", source.entry), source))
         };
-        [kalman(6, 3), kalman(20, 8), inverse(2), inverse(9)].map(source).into()
+        let fused = [kalman(6, 3), kalman(20, 8), inverse(2), inverse(9)]
+            .map(|problem| sources(problem, None));
+        let composed = sources(inverse(2), Some(Path::Composed)).unique();
+        fused.into_iter().flatten().chain(composed).collect()
     });
 }

@@ -25,6 +25,8 @@ pub(crate) struct Hardware {
     pub(crate) limits: Limits,
     /// What one multiprocessor has.
     pub(crate) arch: Architecture,
+    /// The registers to add to the estimate for each work-item. It is zero until a plan has spilled.
+    pub(super) spare_registers: usize,
 }
 
 /// What one group takes of a multiprocessor. A resource that is zero does not limit occupancy.
@@ -39,7 +41,8 @@ pub(super) struct Footprint {
 impl Hardware {
     pub(crate) fn new(info: &DeviceInfo) -> Self {
         let (backend, kind, limits) = (info.backend, info.kind, info.limits.clone());
-        Self { name: info.to_string(), backend, kind, arch: Architecture::of(&limits), limits }
+        let arch = Architecture::of(&limits);
+        Self { name: info.to_string(), backend, kind, limits, arch, spare_registers: 0 }
     }
 
     /// Whether kernels may use Hopper's warpgroup instructions and TMA.
@@ -53,11 +56,6 @@ impl Hardware {
     pub(super) fn has_fast_tensor_cores(&self, multiplied: DType) -> bool {
         let has_fast_f64 = self.arch.f32_to_f64_ratio <= self.arch.f64_tensor_speedup;
         self.limits.has_tensor_cores() && (multiplied != DType::F64 || has_fast_f64)
-    }
-
-    /// The registers to add to the estimate for each work-item. It is zero until a plan has spilled.
-    pub(super) fn spare_registers(&self) -> usize {
-        self.limits.spare_registers
     }
 
     /// The work-items for which a multiprocessor can issue an instruction in one cycle.
@@ -127,39 +125,3 @@ pub(super) fn shuffle_width(limits: &Limits, group_size: usize) -> usize {
 pub(super) fn largest_group(limits: &Limits) -> usize {
     1 << limits.max_group_size.max(1).ilog2()
 }
-
-// Everything below is replaced by `Hardware`, and goes once its last user is converted.
-#[allow(dead_code)]
-mod old {
-    use super::*;
-    pub(in crate::plan) const SCHEDULERS: usize = 4;
-    pub(in crate::plan) const REGISTERS: usize = 1 << 16;
-    pub(in crate::plan) const LOCKSTEP: usize = 32;
-    pub(in crate::plan) const BANK_ROW_BYTES: usize = 128;
-    pub(in crate::plan) const RESERVED_LOCAL_BYTES: usize = 1024;
-
-    pub(in crate::plan) fn has_fast_cores(multiplied: DType, device: &Hardware) -> bool {
-        device.has_fast_tensor_cores(multiplied)
-    }
-
-    pub(in crate::plan) fn local_memory_per_unit(limits: &Limits) -> usize {
-        Architecture::of(limits).local_memory
-    }
-
-    pub(in crate::plan) fn passes(addresses: [usize; LOCKSTEP], bytes: usize) -> f64 {
-        let bytes = bytes.max(4);
-        let pairs_up =
-            |partner: usize| (0..LOCKSTEP).all(|lane| addresses[lane] == addresses[lane ^ partner]);
-        let together = (BANK_ROW_BYTES / bytes) << usize::from(pairs_up(1) || pairs_up(2));
-        let part_passes = |part: &[usize]| {
-            let mut in_bank = [0; LOCKSTEP];
-            for (lane, address) in part.iter().enumerate() {
-                let is_new = part[..lane].iter().all(|earlier| earlier ^ address >= bytes);
-                in_bank[address % BANK_ROW_BYTES / bytes] += usize::from(is_new);
-            }
-            in_bank.into_iter().max().unwrap_or(1) as f64
-        };
-        addresses.chunks(together).map(part_passes).sum()
-    }
-}
-pub(super) use old::*;

@@ -9,7 +9,7 @@ use super::task::{Band, Routine, Task};
 use super::teams::{Placement, Teams};
 use crate::DeviceKind;
 use crate::plan::Hardware;
-use crate::plan::hardware::{LOCKSTEP, largest_group};
+use crate::plan::hardware::largest_group;
 
 /// The sweeps whose rotations are applied to the vectors in one pass.
 pub(super) const SWEEPS: usize = 16;
@@ -63,7 +63,8 @@ impl Lowering<'_> {
 }
 
 fn sweeping_teams(task: &Task, device: &Hardware) -> Teams {
-    let wanted = (task.a.cols() / ROWS_TO_ROTATE).next_power_of_two().clamp(LOCKSTEP, LARGEST_TEAM);
+    let wanted = (task.a.cols() / ROWS_TO_ROTATE).next_power_of_two();
+    let wanted = wanted.clamp(device.arch.simd_width, LARGEST_TEAM);
     let size = match device.kind {
         DeviceKind::Cpu => 1,
         _ => wanted.min(largest_group(&device.limits)),

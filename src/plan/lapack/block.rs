@@ -5,31 +5,22 @@ use std::ops::Range;
 use super::problem::Form;
 use crate::DType;
 use crate::plan::blas::Matrices;
+use crate::problem::call::Slot;
 use crate::problem::ops::PACKET_BYTES;
 use crate::view::Axis;
 
-/// Where a block's matrices are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Storage {
-    /// One of a call's operands, or its status.
-    Operand(usize),
-    /// A temporary in the workspace, after earlier ones that take this many bytes per item.
-    Workspace(usize),
-    /// Scratch that only one kernel uses. It has no place yet, because a staged kernel keeps it in local memory.
-    Scratch,
-}
-
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Block {
-    pub(super) home: Storage,
-    pub(super) form: Form,
+pub(in crate::plan) struct Block {
+    /// Its place in global memory. Scratch that only one kernel needs has none, and may stay in local memory.
+    pub(in crate::plan) slot: Option<Slot>,
+    pub(in crate::plan) form: Form,
     /// The offset of the block from the start of the item's whole matrix, in elements.
-    pub(super) offset: isize,
+    pub(in crate::plan) offset: isize,
 }
 
 impl Block {
     /// Dense column-major scratch, with each item aligned to a packet.
-    pub(super) fn scratch(dtype: DType, [rows, cols]: [usize; 2]) -> Self {
+    pub(in crate::plan) fn scratch(dtype: DType, [rows, cols]: [usize; 2]) -> Self {
         let packet = PACKET_BYTES / dtype.size();
         let form = Form {
             dtype,
@@ -38,36 +29,36 @@ impl Block {
             item_stride: (rows * cols).next_multiple_of(packet) as isize,
             alignment: packet,
         };
-        Self { home: Storage::Scratch, form, offset: 0 }
+        Self { slot: None, form, offset: 0 }
     }
 
-    pub(super) fn shape(&self) -> [usize; 2] {
+    pub(in crate::plan) fn shape(&self) -> [usize; 2] {
         self.form.axes.map(|axis| axis.len)
     }
 
-    pub(super) fn rows(&self) -> usize {
+    pub(in crate::plan) fn rows(&self) -> usize {
         self.shape()[0]
     }
 
-    pub(super) fn cols(&self) -> usize {
+    pub(in crate::plan) fn cols(&self) -> usize {
         self.shape()[1]
     }
 
-    pub(super) fn t(mut self) -> Self {
+    pub(in crate::plan) fn t(mut self) -> Self {
         self.form.axes.reverse();
         self
     }
 
-    pub(super) fn conj_if(mut self, is_wanted: bool) -> Self {
+    pub(in crate::plan) fn conj_if(mut self, is_wanted: bool) -> Self {
         self.form.conjugate ^= is_wanted && self.form.dtype.is_complex();
         self
     }
 
-    pub(super) fn adjoint(self) -> Self {
+    pub(in crate::plan) fn adjoint(self) -> Self {
         self.t().conj_if(true)
     }
 
-    pub(super) fn part(mut self, rows: Range<usize>, cols: Range<usize>) -> Self {
+    pub(in crate::plan) fn part(mut self, rows: Range<usize>, cols: Range<usize>) -> Self {
         for (axis, range) in self.form.axes.iter_mut().zip([rows, cols]) {
             self.offset += range.start as isize * axis.stride();
             axis.len = range.len();
@@ -75,22 +66,22 @@ impl Block {
         self
     }
 
-    pub(super) fn of_rows(self, rows: Range<usize>) -> Self {
+    pub(in crate::plan) fn of_rows(self, rows: Range<usize>) -> Self {
         self.part(rows, 0..self.cols())
     }
 
-    pub(super) fn of_cols(self, cols: Range<usize>) -> Self {
+    pub(in crate::plan) fn of_cols(self, cols: Range<usize>) -> Self {
         self.part(0..self.rows(), cols)
     }
 
     /// Whether the layout is column-major, or at least no closer to row-major.
-    pub(super) fn is_by_cols(&self) -> bool {
+    pub(in crate::plan) fn is_by_cols(&self) -> bool {
         let [down, across] = self.form.axes.map(|axis| axis.stride().unsigned_abs());
         down <= across
     }
 
     /// Whether the batch is interleaved: consecutive items are closer together than a matrix's own elements.
-    pub(super) fn is_interleaved(&self) -> bool {
+    pub(in crate::plan) fn is_interleaved(&self) -> bool {
         let item_stride = self.form.item_stride.unsigned_abs();
         let mut long_axes = self.form.axes.iter().filter(|axis| axis.len > 1);
         item_stride > 0 && long_axes.all(|axis| axis.stride().unsigned_abs() > item_stride)
@@ -98,7 +89,7 @@ impl Block {
 
     /// The block as an operand of a product. The product's planner needs only the alignment of the offset, not its
     /// value.
-    pub(super) fn matrices(&self) -> Matrices {
+    pub(in crate::plan) fn matrices(&self) -> Matrices {
         let Form { dtype, axes, conjugate, alignment, .. } = self.form;
         Matrices { dtype, offset: self.offset.unsigned_abs() | alignment, axes, conjugate }
     }

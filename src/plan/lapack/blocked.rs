@@ -3,7 +3,9 @@
 use super::block::Block;
 use super::choose::{BLOCK, EXACT_UP_TO};
 use super::lower::Lowering;
-use super::task::{Arrangement, Factors, Reflection, Rescaling, Routine, Rule, Scalar, Task};
+use super::task::{
+    Arrangement, Factors, MINUS_ONE, ONE, Reflection, Rescaling, Routine, Rule, Task, ZERO,
+};
 use crate::problem::blas::{Level3, Symmetry};
 use crate::{DType, Diag, Uplo};
 
@@ -24,6 +26,10 @@ impl Lowering<'_> {
             }
             Routine::Lu => {
                 self.lu(a, list, task.pivot_base);
+                Rule::Invertible
+            }
+            Routine::UnpivotedLu => {
+                self.unpivoted_lu(a);
                 Rule::Invertible
             }
             Routine::Qr => {
@@ -56,8 +62,14 @@ impl Lowering<'_> {
                 let (routine, status) = (Routine::Solve(Factors::TransposedLu), task.status);
                 self.add(Task::copy(a, None, copy));
                 self.add(factor);
-                self.set_diagonal(Scalar::ONE, a);
-                return self.add(Task { routine, b: Some(a.t()), status, ..factor.solve() });
+                let b = Some(a.t());
+                return self.add(Task {
+                    routine,
+                    b,
+                    b_is_identity: true,
+                    status,
+                    ..factor.solve()
+                });
             }
         };
         if task.status.is_some() || task.rule != Rule::Anything {
@@ -82,7 +94,7 @@ impl Lowering<'_> {
         self.add(Task::new(Routine::Cholesky, first));
         self.add(Task::triangular(first.conj_if(true), Uplo::Lower, Diag::NonUnit, below.t()));
         let herk = Level3::RankK(Symmetry::Hermitian, Uplo::Lower);
-        self.update(herk, Scalar::MINUS_ONE, [below; 2], Scalar::ONE, rest);
+        self.update(herk, MINUS_ONE, [below; 2], ONE, rest);
         self.add(Task::new(Routine::Cholesky, rest));
     }
 
@@ -107,9 +119,20 @@ impl Lowering<'_> {
         self.add_panel(factor(a.of_cols(0..half), early, base));
         self.swap(Arrangement::Swap, early, base, a.of_cols(half..n));
         self.add(Task::triangular(a.part(0..half, 0..half), Uplo::Lower, Diag::Unit, beside));
-        self.update(Level3::Gemm, Scalar::MINUS_ONE, [below, beside], Scalar::ONE, rest);
+        self.update(Level3::Gemm, MINUS_ONE, [below, beside], ONE, rest);
         self.add_panel(factor(rest, late, base + half));
         self.swap(Arrangement::Swap, late, base + half, below);
+    }
+
+    fn unpivoted_lu(&mut self, a: Block) {
+        let (n, half) = (a.rows(), cut(a.rows()));
+        let [first, beside] = [0..half, half..n].map(|cols| a.part(0..half, cols));
+        let [below, rest] = [0..half, half..n].map(|cols| a.part(half..n, cols));
+        self.add(Task::new(Routine::UnpivotedLu, first));
+        self.add(Task::triangular(first, Uplo::Lower, Diag::Unit, beside));
+        self.add(Task::triangular(first.t(), Uplo::Lower, Diag::NonUnit, below.t()));
+        self.update(Level3::Gemm, MINUS_ONE, [below, beside], ONE, rest);
+        self.add(Task::new(Routine::UnpivotedLu, rest));
     }
 
     fn solve(&mut self, task: Task, factors: Factors, b: Block, pivots: Block) {
@@ -142,8 +165,8 @@ impl Lowering<'_> {
         };
         self.add(on(&early, task.alpha));
         let factors = [task.a.part(late.clone(), early.clone()), b.of_rows(early)];
-        self.update(Level3::Gemm, Scalar::MINUS_ONE, factors, task.alpha, b.of_rows(late.clone()));
-        self.add(on(&late, Scalar::ONE));
+        self.update(Level3::Gemm, MINUS_ONE, factors, task.alpha, b.of_rows(late.clone()));
+        self.add(on(&late, ONE));
     }
 
     fn qr(&mut self, a: Block, tau: Block) {
@@ -163,7 +186,7 @@ impl Lowering<'_> {
             firsts.reverse();
         }
         if reflection == Reflection::FormQ {
-            self.set_diagonal(Scalar::ONE, c);
+            self.set_diagonal(ONE, c);
         }
         for first in firsts {
             let end = tau.rows().min(first + BLOCK);
@@ -209,14 +232,14 @@ impl Lowering<'_> {
             is_unit: true,
             ..expand
         });
-        self.update(Level3::Gemm, Scalar::ONE, [y.adjoint(), v], Scalar::ZERO, s);
-        self.update(Level3::Gemm, Scalar::ONE, [y.adjoint(), c], Scalar::ZERO, w);
+        self.update(Level3::Gemm, ONE, [y.adjoint(), v], ZERO, s);
+        self.update(Level3::Gemm, ONE, [y.adjoint(), c], ZERO, w);
         self.add(Task::triangular(
             s,
             if is_adjoint { Uplo::Lower } else { Uplo::Upper },
             Diag::Unit,
             w,
         ));
-        self.update(Level3::Gemm, Scalar::MINUS_ONE, [v, w], Scalar::ONE, c);
+        self.update(Level3::Gemm, MINUS_ONE, [v, w], ONE, c);
     }
 }

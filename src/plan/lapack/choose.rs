@@ -1,4 +1,4 @@
-//! The ways to run a task on a device, best first.
+//! The algorithms to run a task on a device, best first.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -11,8 +11,8 @@ use super::task::{Routine, Task};
 use super::teams::{Placement, Teams};
 use crate::plan::Hardware;
 use crate::plan::Path;
-use crate::plan::hardware::{LOCKSTEP, largest_group, local_memory_per_unit};
-use crate::{DeviceKind, Limits};
+use crate::plan::hardware::largest_group;
+use crate::DeviceKind;
 
 /// Up to this size, a kernel is compiled for the exact problem.
 pub(super) const EXACT_UP_TO: usize = 128;
@@ -37,51 +37,54 @@ const LARGEST_TEAM: usize = 512;
 const PANELS: [usize; 3] = [64, 32, 16];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Way {
+pub(super) enum Algorithm {
     Kernel(Teams),
     Blocked,
-    /// A factorisation, and then a solve.
-    Composed,
+    FactorThenSolve,
+    /// QR, a multiplication by Qᴴ and a triangular solve.
+    LeastSquares,
     /// A spectrum's reduction, sweeps and reflections.
     Banded,
 }
 
-impl Way {
+impl Algorithm {
     pub(super) fn path(&self) -> Path {
         match self {
             Self::Kernel(teams) => teams.path(),
             Self::Blocked => Path::Blocked,
-            Self::Composed | Self::Banded => Path::Composed,
+            Self::FactorThenSolve | Self::LeastSquares | Self::Banded => Path::Composed,
         }
     }
 }
 
-impl fmt::Display for Way {
+impl fmt::Display for Algorithm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Kernel(teams) => teams.fmt(f),
             Self::Blocked => {
                 f.write_str("small factorisations and solves, with products between them")
             }
-            Self::Composed => f.write_str("a factorisation, and then a solve"),
+            Self::FactorThenSolve | Self::LeastSquares => {
+                f.write_str("a factorisation, and then a solve")
+            }
             Self::Banded => f.write_str("a reduction to a band, sweeps on that, and reflections"),
         }
     }
 }
 
 /// It has the generic kernel at least.
-pub(super) fn ways(given: &Task, device: &Hardware) -> Vec<Way> {
+pub(super) fn algorithms(given: &Task, device: &Hardware) -> Vec<Algorithm> {
     let task = &given.in_place();
     let order = task.a.rows().min(task.a.cols());
     let is_fused = matches!(task.routine, Routine::Cholesky | Routine::Lu) && task.b.is_some();
     let in_parts = match task.routine {
-        _ if is_fused => Some(Way::Composed),
-        Routine::Eigen | Routine::Svd => (order > 1).then_some(Way::Banded),
+        _ if is_fused => Some(Algorithm::FactorThenSolve),
+        Routine::Eigen | Routine::Svd => (order > 1).then_some(Algorithm::Banded),
         Routine::Reduce(_)
         | Routine::TruncatedSvd(_)
         | Routine::Determinant
         | Routine::Arrange(_) => None,
-        _ => (order > BLOCK).then_some(Way::Blocked),
+        _ => (order > BLOCK).then_some(Algorithm::Blocked),
     };
     let is_solve = matches!(task.routine, Routine::Solve(_)) && task.sides() > FEW_SIDES;
     let largest =
@@ -96,14 +99,14 @@ pub(super) fn ways(given: &Task, device: &Hardware) -> Vec<Way> {
     // On a GPU, blocks in registers beat a whole matrix in local memory, and a factor that each step reads afar.
     let leads = |teams: &Teams| match teams.placement {
         _ if device.kind == DeviceKind::Cpu => true,
-        _ if task.is_spectral() => order <= BLOCK || hides_the_chase(task, teams, &device.limits),
+        _ if task.is_spectral() => order <= BLOCK || hides_the_chase(task, teams, device),
         placement => placement == Placement::Registers && (teams.is_staged || !is_solve),
     };
     let leading = costed.iter().take_while(|(_, teams)| !prefers_parts && leads(teams)).count();
     let all = costed.into_iter().map(|(_, teams)| teams).chain([generic(task, device)]);
-    let mut ways: Vec<_> = all.map(Way::Kernel).collect();
-    ways.splice(leading..leading, in_parts);
-    ways
+    let mut algorithms: Vec<_> = all.map(Algorithm::Kernel).collect();
+    algorithms.splice(leading..leading, in_parts);
+    algorithms
 }
 
 /// The best teams that stage all of `task` in local memory and are `wanted`, if there are any.
@@ -112,8 +115,8 @@ pub(super) fn staged(
     device: &Hardware,
     wanted: impl Fn(&Teams) -> bool,
 ) -> Option<Teams> {
-    ways(task, device).into_iter().find_map(|way| match way {
-        Way::Kernel(teams) if teams.is_staged && teams.panel.is_none() && wanted(&teams) => {
+    algorithms(task, device).into_iter().find_map(|algorithm| match algorithm {
+        Algorithm::Kernel(teams) if teams.is_staged && teams.panel.is_none() && wanted(&teams) => {
             Some(teams)
         }
         _ => None,
@@ -130,9 +133,9 @@ fn gains_from_blocks(task: &Task) -> bool {
 }
 
 /// Whether enough of a spectrum's matrices fit in local memory for some to work while others wait for a sweep.
-fn hides_the_chase(task: &Task, teams: &Teams, limits: &Limits) -> bool {
-    let bytes = LocalLayout::new(task, teams, limits, Padding::None).bytes;
-    teams.is_staged && local_memory_per_unit(limits) / bytes * teams.per_group > FEW_RESIDENT
+fn hides_the_chase(task: &Task, teams: &Teams, device: &Hardware) -> bool {
+    let bytes = LocalLayout::new(task, teams, &device.limits, Padding::None).bytes;
+    teams.is_staged && device.arch.local_memory / bytes * teams.per_group > FEW_RESIDENT
 }
 
 /// Whether A is small enough for kernels of its own.
@@ -142,18 +145,18 @@ pub(super) fn has_exact_size(task: &Task) -> bool {
 }
 
 pub(super) fn generic(task: &Task, device: &Hardware) -> Teams {
-    let [rows, cols] = task.held();
+    let ([rows, cols], subgroup) = (task.held(), device.arch.simd_width);
     let (wanted, has_shuffles) = match rows.max(cols) {
         _ if device.kind == DeviceKind::Cpu || task.routine == Routine::Determinant => (1, false),
         ..=4 => (1, false),
-        5..=32 => (LOCKSTEP, false),
+        5..=32 => (subgroup, false),
         _ => (256, !device.limits.subgroup_widths.is_empty()),
     };
     let most = largest_group(&device.limits);
     let size = most.min(wanted);
-    let down = size.min(if has_shuffles { LOCKSTEP } else { 8 });
+    let down = size.min(if has_shuffles { subgroup } else { 8 });
     let per_group =
-        if size == 1 && device.kind != DeviceKind::Cpu { most.min(LOCKSTEP) } else { 1 };
+        if size == 1 && device.kind != DeviceKind::Cpu { most.min(subgroup) } else { 1 };
     let panel = (task.has_panels() && task.sides() > PANELS[0]).then_some(PANELS[0]);
     Teams {
         grid: [down, size / down],
@@ -174,7 +177,7 @@ fn exact<'a>(task: &'a Task, device: &'a Hardware) -> impl Iterator<Item = Teams
     let panels: Vec<_> = is_whole.then_some(None).into_iter().chain(panels.map(Some)).collect();
     let holdings = match task.routine {
         _ if !has_kernel => &[][..],
-        _ if task.is_spectral() => &[Placement::Memory],
+        _ if task.is_spectral() || task.routine == Routine::UnpivotedLu => &[Placement::Memory],
         _ => &[Placement::Lanes, Placement::Registers, Placement::Memory],
     };
     // A CPU gains nothing from teams, and PoCL miscompiles some loops around their barriers.
@@ -197,7 +200,7 @@ fn grouped(task: &Task, teams: Teams, device: &Hardware) -> Option<Teams> {
         _ if !teams.is_staged && size > 1 => 1,
         DeviceKind::Cpu if teams.is_staged => 1,
         DeviceKind::Cpu => 16,
-        _ => (2 * LOCKSTEP / size).max(1),
+        _ => (2 * device.arch.simd_width / size).max(1),
     };
     let fits = |teams: &Teams| {
         teams.group_size() <= limits.max_group_size.min(LARGEST_TEAM)
@@ -209,7 +212,8 @@ fn grouped(task: &Task, teams: Teams, device: &Hardware) -> Option<Teams> {
 fn is_sensible(task: &Task, teams: &Teams, device: &Hardware) -> bool {
     let (size, is_cpu, [down, across]) =
         (teams.size(), device.kind == DeviceKind::Cpu, teams.tile(task));
-    let fills_subgroup = teams.group_size() >= LOCKSTEP.min(device.limits.max_group_size);
+    let subgroup = device.arch.simd_width;
+    let fills_subgroup = teams.group_size() >= subgroup.min(device.limits.max_group_size);
     match (teams.placement, is_cpu) {
         (Placement::Lanes, _) => {
             let is_real_solve =
@@ -225,12 +229,12 @@ fn is_sensible(task: &Task, teams: &Teams, device: &Hardware) -> bool {
             let has_long_columns = teams.grid[0] == 1 && size > 1 && down > SHORT_COLUMN;
             fills_subgroup
                 && !(task.routine == Routine::Qr && has_long_columns)
-                && (teams.is_staged || size >= LOCKSTEP || task.a.is_interleaved())
+                && (teams.is_staged || size >= subgroup || task.a.is_interleaved())
                 && cost::fits_registers(task, teams, device)
         }
         (_, true) => teams.is_staged == task.is_spectral(),
         (_, false) => {
-            fills_subgroup && (teams.is_staged || (task.is_spectral() && size >= LOCKSTEP))
+            fills_subgroup && (teams.is_staged || (task.is_spectral() && size >= subgroup))
         }
     }
 }

@@ -164,7 +164,7 @@ pub(super) fn resident_groups(
     weights: &Weights,
 ) -> usize {
     let (group_size, wanted) =
-        (teams.group_size(), registers(task, teams) + device.spare_registers());
+        (teams.group_size(), registers(task, teams) + device.spare_registers);
     let registers = device.allocated_registers(wanted.min(device.arch.max_item_registers));
     let useful = (weights.useful_subgroups * device.issue_width() as f64 / group_size as f64)
         .min(weights.useful_groups * device.arch.schedulers as f64);

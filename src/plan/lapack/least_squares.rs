@@ -3,10 +3,10 @@
 use super::block::Block;
 use super::choose;
 use super::lower::Lowering;
-use super::task::{Rescaling, Routine, Rule, Scalar, Stages, Task};
+use super::task::{Rescaling, Routine, Rule, Stages, Task, ZERO};
 use super::teams::Teams;
 use crate::DeviceKind;
-use crate::plan::hardware::LOCKSTEP;
+use crate::plan::schedule::Word;
 
 /// Beyond this order, gelsd's scratch would leave room for too few matrices in local memory.
 const MAX_STAGED_ORDER: usize = 64;
@@ -34,7 +34,7 @@ impl Lowering<'_> {
             None => self.add(solve),
         }
         if is_wide {
-            self.set_diagonal(Scalar::ZERO, b.of_rows(short..long));
+            self.set_diagonal(ZERO, b.of_rows(short..long));
             self.add(Task::reflecting(tall, tau, false, true, b));
         }
         let [x, residual] = [0..a.cols(), a.cols()..long].map(|rows| b.of_rows(rows));
@@ -47,12 +47,12 @@ impl Lowering<'_> {
         let solve = Task { rule: Rule::Invertible, ..solve };
         let task = |stages| {
             let Task { routine, scratch, .. } = Task::new(Routine::TruncatedSvd(stages), solve.a);
-            Task { routine, list: Some(ranks), scratch, alpha: Scalar::Alpha, ..solve }
+            Task { routine, list: Some(ranks), scratch, alpha: Word::ALPHA, ..solve }
         };
         let (order, device) = (solve.a.rows(), self.device);
         let may_stage = !self.is_generic && order <= MAX_STAGED_ORDER;
         // The bounds are back substitutions, which a column of work-items shares best.
-        let rows = (order.next_power_of_two() / ROWS_PER_WORK_ITEM).clamp(1, LOCKSTEP);
+        let rows = (order.next_power_of_two() / ROWS_PER_WORK_ITEM).clamp(1, device.arch.simd_width);
         let is_column = |teams: &Teams| teams.grid == [rows, 1] || device.kind == DeviceKind::Cpu;
         let staged = || {
             let for_svd = choose::staged(&task(Stages::Svd), device, |_| true)?;

@@ -1,141 +1,86 @@
-//! From a problem to the steps that run it. This is a pure function of the problem and the device.
+//! Turning tasks into the steps of a schedule.
 
-use manymat_device::Source;
-
-use super::block::{Block, Storage};
-use super::choose::{self, Way};
-use super::problem::Problem;
-use super::task::{Arrangement, Routine, Scalar, Task};
-use super::teams::Teams;
-use crate::plan::Hardware;
+use super::block::Block;
+use super::choose::{self, Algorithm};
+use super::task::{Arrangement, ONE, Routine, Task};
+use super::teams::{Placement, Teams};
 use crate::plan::blas::Product;
-use crate::plan::{Implementation, Path, Policy, Request};
+use crate::plan::schedule::{Nested, Schedule, Word};
+use crate::plan::{Hardware, Problem, Request};
 use crate::problem::blas::Level3;
-use crate::problem::lapack::Solver;
+use crate::problem::call::{Operand, Slot};
 use crate::view::Axis;
-use crate::{Backend, Diag, Result, Uplo};
+use crate::{Diag, Uplo};
 
-/// One launch of a kernel, whose task is repeated for each of B's `panels`.
-pub(super) struct Launch {
-    pub(super) task: Task,
-    pub(super) teams: Teams,
-    pub(super) panels: usize,
-    pub(super) source: Source,
-}
-
-/// C = α·product + β·C.
-pub(super) struct Update {
-    pub(super) product: Product,
-    pub(super) blocks: [Block; 3],
-    pub(super) scalars: [Scalar; 2],
-}
-
-pub(super) enum Step {
-    Launch(Box<Launch>),
-    Update(Box<Update>),
-}
-
-pub(super) struct Lowering<'a> {
-    pub(super) device: &'a Hardware,
-    pub(super) is_generic: bool,
-    usual_count: usize,
-    pub(super) steps: Vec<Step>,
-    /// Of workspace, for each item.
-    pub(super) item_bytes: usize,
-}
-
-/// The ways that `request`'s policy and path allow, best first. `None` is the host's.
-pub(super) fn candidates(
-    problem: &Problem,
-    device: &Hardware,
-    request: Request,
-) -> Vec<Option<Way>> {
-    let Some(task) = Task::of(problem) else { return Vec::new() };
-    let ways = match (request.policy, problem.solver) {
-        (Policy::Subgroup16 | Policy::Subgroup32 | Policy::Subgroup64, _) => Vec::new(),
-        _ if device.backend == Backend::Host => vec![None],
-        (_, Solver::Gels | Solver::Gelsd) => vec![Some(Way::Composed)],
-        (Policy::Generic, _) => vec![Some(Way::Kernel(choose::generic(&task, device)))],
-        _ => choose::ways(&task, device).into_iter().map(Some).collect(),
-    };
-    ways.into_iter()
-        .filter(|way| request.path.is_none_or(|path| path == describe(*way).path))
-        .collect()
-}
-
-pub(super) fn describe(way: Option<Way>) -> Implementation {
-    match way {
-        Some(way) => Implementation { path: way.path(), tiles: way.to_string() },
-        None => Implementation {
-            path: Path::Host,
-            tiles: "the reference, in double precision on all cores".into(),
-        },
-    }
+/// Adds tasks and products to a schedule whose first scalar is α.
+pub(in crate::plan) struct Lowering<'a> {
+    pub(in crate::plan) device: &'a Hardware,
+    pub(in crate::plan) schedule: &'a mut Schedule,
+    /// Whether the next tasks take the generic kernels.
+    pub(in crate::plan) is_generic: bool,
+    /// What is asked of the next products, and the number of items that they are tiled for.
+    pub(in crate::plan) product_request: Request,
+    pub(in crate::plan) usual_count: usize,
 }
 
 impl<'a> Lowering<'a> {
-    /// The implementation that `request` picks, and its steps.
-    pub(super) fn of(
-        problem: &Problem,
+    pub(in crate::plan) fn new(
         device: &'a Hardware,
-        request: Request,
-    ) -> Result<(Implementation, Self)> {
-        let way = request.pick(candidates(problem, device, request), device)?;
-        let (is_generic, usual_count) = (request.policy == Policy::Generic, problem.usual_count);
-        let mut lowering =
-            Self { device, is_generic, usual_count, steps: Vec::new(), item_bytes: 0 };
-        match way.zip(Task::of(problem)) {
-            Some((_, task)) if matches!(problem.solver, Solver::Gels | Solver::Gelsd) => {
-                lowering.least_squares(task)
-            }
-            Some((way, task)) => lowering.add_by(task, way),
-            None => {}
+        schedule: &'a mut Schedule,
+        usual_count: usize,
+    ) -> Self {
+        Self {
+            device,
+            schedule,
+            is_generic: false,
+            product_request: Request::default(),
+            usual_count,
         }
-        Ok((describe(way), lowering))
     }
 
-    /// `room`, given a place in the workspace unless it has one.
-    pub(super) fn placed(&mut self, room: Block) -> Block {
-        if room.home != Storage::Scratch {
-            return room;
-        }
-        let home = Storage::Workspace(self.item_bytes);
-        let bytes = room.form.item_stride.unsigned_abs().saturating_mul(room.form.dtype.size());
-        self.item_bytes = self.item_bytes.saturating_add(bytes);
-        Block { home, ..room }
+    /// Gives `block` a place in the workspace, unless it is in global memory already.
+    pub(in crate::plan) fn placed(&mut self, block: Block) -> Block {
+        let (dtype, len) = (block.form.dtype, block.form.item_stride.unsigned_abs());
+        Block { slot: block.slot.or_else(|| Some(self.schedule.temporary(dtype, len))), ..block }
     }
 
-    pub(super) fn add(&mut self, task: Task) {
+    /// Adds `task` by the algorithm that suits it best.
+    pub(in crate::plan) fn add(&mut self, task: Task) {
         match self.is_generic {
             true => self.add_generic(task),
-            false => self.add_by(task, choose::ways(&task, self.device)[0]),
+            false => self.add_by(task, choose::algorithms(&task, self.device)[0]),
         }
     }
 
     pub(super) fn add_generic(&mut self, task: Task) {
-        self.add_by(task, Way::Kernel(choose::generic(&task, self.device)));
+        self.add_by(task, Algorithm::Kernel(choose::generic(&task, self.device)));
     }
 
-    fn add_by(&mut self, task: Task, way: Way) {
-        match way {
-            Way::Kernel(teams) => self.launch_in_panels(task, teams),
+    pub(super) fn add_by(&mut self, task: Task, algorithm: Algorithm) {
+        if let Some(b) = task.b.filter(|_| task.b_is_identity) {
+            self.set_diagonal(ONE, if b.is_by_cols() { b } else { b.t() });
+        }
+        let task = Task { b_is_identity: false, ..task };
+        match algorithm {
+            Algorithm::Kernel(teams) => self.launch_in_panels(task, teams),
             _ if task.is_apart() => {
                 let task = self.copied(task);
-                self.add_by(task, way);
+                self.add_by(task, algorithm);
             }
-            Way::Blocked => self.blocked(task),
-            Way::Banded => self.banded(task),
-            Way::Composed => {
+            Algorithm::Blocked => self.blocked(task),
+            Algorithm::Banded => self.banded(task),
+            Algorithm::LeastSquares => self.least_squares(task),
+            Algorithm::FactorThenSolve => {
                 self.add(Task { b: None, status: None, ..task });
                 self.add(task.solve());
             }
         }
     }
 
-    /// Copies the inputs of a task that is apart, and gives the one that works on those copies.
+    /// Copies the inputs of an out-of-place task to its outputs, and returns the task that works on those in place.
     fn copied(&mut self, task: Task) -> Task {
         let [c, list, scratch] = [task.c, task.list, task.scratch.filter(|_| task.b.is_some())]
-            .map(|room| room.map(|room| self.placed(room)));
+            .map(|block| block.map(|block| self.placed(block)));
         let a = scratch.or(c).unwrap_or(task.a);
         let triangle = (task.routine == Routine::Cholesky).then_some((Uplo::Lower, Diag::NonUnit));
         self.add(Task::copy(task.a, triangle, a));
@@ -158,39 +103,56 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// Adds one kernel, which repeats `task` for each of so many `panels` of B.
     pub(super) fn launch(&mut self, mut task: Task, teams: Teams, panels: usize) {
         if !teams.is_staged {
-            [task.b, task.list, task.scratch] =
-                [task.b, task.list, task.scratch].map(|room| room.map(|room| self.placed(room)));
+            [task.b, task.list, task.scratch] = [task.b, task.list, task.scratch]
+                .map(|block| block.map(|block| self.placed(block)));
         }
-        let source = teams.source(&task, self.device);
-        self.steps.push(Step::Launch(Box::new(Launch { task, teams, panels, source })));
+        // Registers to spare change the choice only among kernels that hold their matrices in registers.
+        let (source, avoids_spills) =
+            (teams.source(&task, self.device), teams.placement == Placement::Registers);
+        self.schedule.launch(source, avoids_spills, move |chunk, launcher| {
+            task.launch(chunk, launcher, teams.per_group, panels)
+        });
     }
 
-    /// C = α·A·B + β·C, or the like.
-    pub(super) fn update(
+    /// Adds a level-3 routine, such as C = α·A·B + β·C. All three blocks are in global memory.
+    pub(in crate::plan) fn update(
         &mut self,
         routine: Level3,
-        alpha: Scalar,
+        alpha: Word,
         [a, b]: [Block; 2],
-        beta: Scalar,
+        beta: Word,
         c: Block,
     ) {
-        let blocks = [a, b, c];
+        if c.shape().contains(&0) {
+            return;
+        }
+        let (blocks, request) = ([a, b, c], self.product_request);
         let items =
             Axis { len: self.usual_count, strides: blocks.map(|block| block.form.item_stride) };
         let product = Product::of(routine, blocks.map(|block| block.matrices()), &[items]);
-        if !c.shape().contains(&0) {
-            self.steps.push(Step::Update(Box::new(Update {
-                product,
-                blocks,
-                scalars: [alpha, beta],
-            })));
-        }
+        let operand = |block: Block| {
+            let operand =
+                Operand::new("block", block.slot.unwrap_or(Slot::Workspace), block.form.dtype);
+            Operand {
+                offset: block.offset as usize,
+                ..operand.with_strides([block.form.item_stride])
+            }
+        };
+        self.schedule.nest(Nested {
+            compile: Box::new(move |queue| {
+                Ok(Problem::from(product).prepare(queue, request)?.executable.clone())
+            }),
+            operands: blocks.map(operand).into(),
+            scalars: vec![alpha, beta],
+            usual_count: product.usual_count(),
+        });
     }
 
     /// B = α·I.
-    pub(super) fn set_diagonal(&mut self, alpha: Scalar, b: Block) {
+    pub(in crate::plan) fn set_diagonal(&mut self, alpha: Word, b: Block) {
         self.add(Task { alpha, ..Task::on(Routine::Arrange(Arrangement::Diagonal), b, b) });
     }
 }

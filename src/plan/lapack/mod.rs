@@ -1,152 +1,89 @@
-//! Factorisations and solves as programs: one kernel, or for large matrices a sequence with products.
+//! Planning factorisations and solves. A small problem is one kernel, and a large one is a sequence of small ones
+//! with products between them.
 
 mod banded;
 mod block;
 mod blocked;
 mod choose;
 mod cost;
-mod failures;
+mod launch;
 mod least_squares;
 mod local_layout;
 mod lower;
 pub(super) mod padded;
 mod problem;
 mod rescale;
-mod run;
 mod task;
 mod teams;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+pub(super) use block::Block;
+pub(super) use lower::Lowering;
+pub(super) use problem::Form;
+pub(crate) use problem::{Problem, call_axes};
+pub(super) use task::{Arrangement, Factors, Routine, Rule, Task};
 
-pub(crate) use failures::any_failure;
-use manymat_device::{Buffer, Kernel};
-pub(crate) use problem::{Call, Problem};
+use self::choose::Algorithm;
+use self::problem::STATUS;
+use super::lifecycle::{Candidate, Candidates, Family};
+use super::schedule::{Schedule, Word};
+use super::{Hardware, Implementation, Policy, Request};
+use crate::cpu::{self, Matrices};
+use crate::problem::lapack::Solver;
+use crate::{DType, Result};
 
-use self::lower::{Launch, Lowering, Step, Update};
-use self::run::{Turn, Workspace};
-use self::teams::Placement;
-use super::blas::Prepared;
-use super::fit::fitted;
-use super::{Implementation, Request};
-use crate::plan::Hardware;
-use crate::problem::ops::PACKET_BYTES;
-use crate::view::Axis;
-use crate::{Device, Queue, Result, c64};
+impl Family for Problem {
+    fn dtype(&self) -> DType {
+        self.dtype
+    }
 
-/// Items take turns rather than have more temporaries than this.
-const MAX_WORKSPACE_BYTES: usize = 256 << 20;
-
-enum Compiled {
-    Launch(Kernel, Box<Launch>),
-    Update(Arc<Prepared>, Box<Update>),
-}
-
-/// A problem's chosen implementation, compiled.
-pub(crate) struct Program {
-    pub(crate) implementation: Implementation,
-    /// None on the host.
-    steps: Vec<Compiled>,
-    /// Of workspace: for products, and then for each item's temporaries.
-    reserved_bytes: usize,
-    item_bytes: usize,
-}
-
-impl Problem {
-    /// The implementations that `request`'s policy and path allow, best first.
-    pub(crate) fn implementations(
-        &self,
-        device: &Hardware,
+    fn candidates<'a>(
+        &'a self,
+        hardware: &'a Hardware,
         request: Request,
-    ) -> Vec<Implementation> {
-        lower::candidates(self, device, request).into_iter().map(lower::describe).collect()
+    ) -> Result<Candidates<'a>> {
+        let (task, is_generic) = (Task::of(self)?, request.policy == Policy::Generic);
+        let algorithms = match self.solver {
+            Solver::Gels | Solver::Gelsd => vec![Algorithm::LeastSquares],
+            _ if is_generic => vec![Algorithm::Kernel(choose::generic(&task, hardware))],
+            _ => choose::algorithms(&task, hardware),
+        };
+        Ok(Box::new(algorithms.into_iter().map(move |algorithm| {
+            Candidate::new(Implementation::new(algorithm.path(), algorithm), move |schedule| {
+                let mut lowering = Lowering::new(hardware, schedule, self.usual_count);
+                lowering.is_generic = is_generic;
+                lowering.add_by(task, algorithm);
+                Ok(())
+            })
+        })))
     }
 
-    /// The implementation that `request` picks, from the device's cache if it is there.
-    pub(crate) fn prepare(&self, device: &Device, request: Request) -> Result<Arc<Program>> {
-        let compile = |step| {
-            Ok(match step {
-                Step::Launch(launch) => {
-                    Compiled::Launch(device.raw.kernel(&launch.source)?, launch)
-                }
-                Step::Update(update) => {
-                    Compiled::Update(update.product.prepare(device, Request::default())?, update)
-                }
-            })
-        };
-        let program = |info: &Hardware| {
-            let (implementation, Lowering { steps, item_bytes, .. }) =
-                Lowering::of(self, info, request)?;
-            let steps = steps.into_iter().map(compile).collect::<Result<Vec<_>>>()?;
-            let reserved = steps.iter().map(|step| match step {
-                Compiled::Update(prepared, _) => prepared.workspace_bytes,
-                Compiled::Launch(..) => 0,
+    fn lower_for_host(&self, schedule: &mut Schedule) {
+        let Self { solver, dtype, forms, .. } = *self;
+        schedule.on_host(move |chunk| {
+            let call = &chunk.call;
+            let operands = std::array::from_fn(|slot| {
+                forms[slot].map(|form| Matrices::of(call, slot, form.axes, form.conjugate))
             });
-            let reserved_bytes = reserved.max().unwrap_or(0).next_multiple_of(PACKET_BYTES);
-            Ok(Arc::new(Program { implementation, steps, reserved_bytes, item_bytes }))
-        };
-        // Spare registers change only the kernels that hold their matrices in them.
-        let spills = |program: &Arc<Program>| {
-            program.steps.iter().any(|step| match step {
-                Compiled::Launch(kernel, launch) => {
-                    launch.teams.placement == Placement::Registers && kernel.spills()
-                }
-                Compiled::Update(..) => false,
-            })
-        };
-        device
-            .plans
-            .solvers
-            .get_or_make(&(*self, request), || fitted(device.hardware(), request, program, spills))
-    }
-}
-
-impl Program {
-    /// What it needs for `count` items, or for very many if that is zero. With that it runs any number.
-    pub(crate) fn workspace_bytes(&self, count: usize) -> usize {
-        let most = (MAX_WORKSPACE_BYTES / self.item_bytes.max(1)).max(1);
-        let items = if count == 0 { most } else { count.min(most) };
-        self.reserved_bytes.saturating_add(self.item_bytes.saturating_mul(items))
-    }
-
-    /// Enqueues it, with a `workspace` of some count's [`workspace_bytes`](Self::workspace_bytes).
-    pub(crate) fn launch(
-        &self,
-        queue: &Queue,
-        call: &Call<'_>,
-        alpha: c64,
-        workspace: Option<&Buffer>,
-    ) -> Result<()> {
-        let workspace = workspace.map(|memory| {
-            let items = (memory.bytes() - self.reserved_bytes).checked_div(self.item_bytes);
-            Workspace { memory, reserved: self.reserved_bytes, items: items.unwrap_or(usize::MAX) }
+            let status = call.operands[STATUS].is_written.then(|| Matrices::scalars(call, STATUS));
+            cpu::solve((solver, dtype), Word::ALPHA.value(chunk), &operands, status.as_ref())
         });
-        let run = |shifts, axes: &[Axis<5>]| {
-            let turn = Turn { queue, call, alpha, workspace, shifts, axes };
-            self.steps.iter().try_for_each(|step| match step {
-                Compiled::Launch(kernel, launch) => turn.launch(kernel, launch),
-                Compiled::Update(prepared, update) => {
-                    prepared.kernel.iter().try_for_each(|kernel| turn.update(kernel, update))
-                }
-            })
-        };
-        if workspace.is_none() && self.steps.iter().all(|step| matches!(step, Compiled::Launch(..)))
-        {
-            return run([0; 5], &call.axes);
-        }
-        let (items, others) = (call.axes[0], &call.axes[1..]);
-        let at_once = workspace.map_or(usize::MAX, |workspace| workspace.items);
-        for other in 0..Axis::count(others) {
-            for first in (0..items.len).step_by(at_once) {
-                let mut shifts = Axis::offsets(others, other);
-                shifts
-                    .iter_mut()
-                    .zip(items.strides)
-                    .for_each(|(shift, stride)| *shift += first as isize * stride);
-                run(shifts, &[Axis { len: at_once.min(items.len - first), ..items }])?;
-            }
-        }
-        Ok(())
+    }
+
+    fn key(&self, _: Request) -> String {
+        let operands = self.forms.iter().flatten().map(|form| {
+            format!("; {form}, item stride {}, aligned {}", form.item_stride, form.alignment)
+        });
+        format!(
+            "solver {:?}, count {}{}",
+            self.solver,
+            self.usual_count,
+            String::from_iter(operands)
+        )
+    }
+
+    fn has_arbitrary_signs(&self) -> bool {
+        matches!(self.solver, Solver::Heev(_) | Solver::Gesvd)
     }
 }

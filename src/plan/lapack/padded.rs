@@ -9,7 +9,7 @@ use crate::plan::Hardware;
 use crate::plan::source::Entry;
 use crate::plan::team::{IN_GLOBAL, IN_LOCAL};
 use crate::problem::lapack::Solver;
-use crate::{DType, Error, Result};
+use crate::{DType, Result};
 
 /// `entry` for an A of this `order` and so many right-hand `sides`, and the teams in each of its groups. Unless
 /// it `stages` them and has room to, it is generic.
@@ -20,9 +20,7 @@ pub(in crate::plan) fn source(
     stages: bool,
     device: &Hardware,
 ) -> Result<(Source, usize)> {
-    let Some(task) = Task::of(&Problem::dense(solver, dtype, [order; 2], [order, sides])) else {
-        return Err(Error::NoImplementation { reason: format!("{solver:?} has no kernel") });
-    };
+    let task = Task::of(&Problem::dense(solver, dtype, [order; 2], [order, sides]))?;
     let staged = stages.then(|| choose::staged(&task, device, |_| true)).flatten();
     let teams = staged.unwrap_or_else(|| choose::generic(&task, device));
     let spaces = IN_GLOBAL | if teams.is_staged { IN_LOCAL } else { 0 };

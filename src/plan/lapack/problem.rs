@@ -1,8 +1,6 @@
-//! What a factorisation's program is made for, and what changes from call to call.
+//! A solver's problem: the routine and the layout of its operands.
 
 use std::fmt;
-
-use manymat_device::Buffer;
 
 use crate::plan::search::power_of_two_in;
 use crate::problem::lapack::{Role, Slots, Solver};
@@ -10,68 +8,54 @@ use crate::problem::ops::PACKET_BYTES;
 use crate::view::{Axes, Axis, merge};
 use crate::{Any, DType, Error, Result, View};
 
-/// After a routine's own operands.
+/// The position of the status among a call's operands.
 pub(super) const STATUS: usize = 4;
-/// Tiles do not change beyond so many items.
+/// Larger batches than this all get the same tiles.
 const MANY: usize = 1 << 12;
 
+/// The layout of one operand's matrices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Form {
-    pub(super) dtype: DType,
+pub(in crate::plan) struct Form {
+    pub(in crate::plan) dtype: DType,
     /// Rows, then columns.
-    pub(super) axes: [Axis; 2],
-    pub(super) conjugate: bool,
-    /// Along the longest batch axis.
-    pub(super) item_stride: isize,
-    /// The most elements, up to a packet, of which every matrix's start is a multiple.
-    pub(super) alignment: usize,
+    pub(in crate::plan) axes: [Axis; 2],
+    pub(in crate::plan) conjugate: bool,
+    /// The stride along the longest batch axis.
+    pub(in crate::plan) item_stride: isize,
+    /// The largest power of two, up to the length of a packet, that divides the offset of every matrix.
+    pub(in crate::plan) alignment: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Problem {
-    pub(super) solver: Solver,
+    pub(crate) solver: Solver,
     pub(super) dtype: DType,
     pub(super) forms: Slots<Form>,
     /// The count that products are tiled for.
     pub(super) usual_count: usize,
 }
 
-/// The operands and then the status, over batch axes of which the first is the problem's.
-pub(crate) struct Call<'a> {
-    pub(super) memory: [Option<&'a Buffer>; 5],
-    pub(super) offsets: [usize; 5],
-    pub(super) axes: Axes<5>,
-}
-
-impl<'a> Call<'a> {
-    /// `batch` is that of `views`. The status has one element for each of its items.
-    pub(crate) fn new(views: &Slots<View<'a, Any>>, batch: &[Axis<4>]) -> Self {
-        let mut items = 1isize;
-        let with_status = |&Axis { len, strides: [a, b, c, list] }: &Axis<4>| {
-            let axis = Axis { len, strides: [a, b, c, list, items] };
-            items = items.saturating_mul(len as isize);
-            axis
-        };
-        let mut axes = merge(batch.iter().map(with_status));
-        axes.sort_by_key(|axis| std::cmp::Reverse(axis.len));
-        if axes.is_empty() {
-            axes.push(Axis { len: 1, strides: [0; 5] });
-        }
-        let view = |slot: usize| views.get(slot).copied().flatten();
-        let memory = std::array::from_fn(|slot| view(slot).map(|view| view.memory()));
-        let offsets = std::array::from_fn(|slot| view(slot).map_or(0, |view| view.offset()));
-        Self { memory, offsets, axes }
+/// The batch axes of a call, merged and with the longest first. To the strides of the operands in `batch`, it adds
+/// those of a status that has one element for each item.
+pub(crate) fn call_axes(batch: &[Axis<4>]) -> Axes<5> {
+    let mut items = 1isize;
+    let with_status = |&Axis { len, strides: [a, b, c, list] }: &Axis<4>| {
+        let axis = Axis { len, strides: [a, b, c, list, items] };
+        items = items.saturating_mul(len as isize);
+        axis
+    };
+    let mut axes = merge(batch.iter().map(with_status));
+    axes.sort_by_key(|axis| std::cmp::Reverse(axis.len));
+    if axes.is_empty() {
+        axes.push(Axis { len: 1, strides: [0; 5] });
     }
-
-    pub(crate) fn report_to(&mut self, status: Option<&'a Buffer>) {
-        self.memory[STATUS] = status;
-    }
+    axes
 }
 
 impl Problem {
-    pub(crate) fn new(solver: Solver, views: &Slots<View<'_, Any>>, call: &Call<'_>) -> Self {
+    pub(crate) fn new(solver: Solver, views: &Slots<View<'_, Any>>, axes: &[Axis<5>]) -> Self {
         let form = |slot: usize, view: View<'_, Any>| {
-            let strides = call.axes.iter().map(|axis| axis.strides[slot].unsigned_abs());
+            let strides = axes.iter().map(|axis| axis.strides[slot].unsigned_abs());
             let starts = strides.fold(view.offset(), |bits, stride| bits | stride);
             let unless_single =
                 |axis: Axis| Axis::new(axis.len, if axis.len > 1 { axis.stride() } else { 0 });
@@ -79,13 +63,13 @@ impl Problem {
                 dtype: view.dtype(),
                 axes: view.matrix_axes().map(unless_single),
                 conjugate: view.is_conjugated(),
-                item_stride: call.axes[0].strides[slot],
+                item_stride: axes[0].strides[slot],
                 alignment: power_of_two_in(starts, PACKET_BYTES / view.dtype().size()),
             }
         };
         let forms: Slots<_> = std::array::from_fn(|slot| views[slot].map(|view| form(slot, view)));
         let dtype = forms[0].map_or(DType::F32, |form| form.dtype);
-        Self { solver, dtype, forms, usual_count: 0 }.usually(call.axes[0].len)
+        Self { solver, dtype, forms, usual_count: 0 }.usually(axes[0].len)
     }
 
     /// On dense, column-major matrices, of which A and B have these shapes.
@@ -111,11 +95,7 @@ impl Problem {
         Self { usual_count: 1 << (count.ilog2() & !1), ..self }
     }
 
-    pub(crate) fn dtype(&self) -> DType {
-        self.dtype
-    }
-
-    /// Of all operands, for one item.
+    /// The size of all operands for one item.
     pub(crate) fn bytes(&self) -> usize {
         let bytes =
             |Form { dtype, axes, .. }: &Form| Axis::count(axes).saturating_mul(dtype.size());
@@ -129,12 +109,12 @@ impl Problem {
         (a[0] * a[1]).max(b[0] * b[1]).saturating_mul(a[0].min(a[1]))
     }
 
-    /// Refuses a call that a program for this problem cannot run, and otherwise leads it by this
-    /// problem's batch axis.
+    /// Refuses the problem `given` unless a plan for this one can run it. Otherwise it moves this problem's batch
+    /// axis to the front of the call's `axes`.
     pub(crate) fn admit(
         &self,
         given: &Self,
-        call: &mut Call<'_>,
+        axes: &mut Axes<5>,
         roles: &Slots<Role>,
     ) -> Result<()> {
         let mismatch = |difference| Err(Error::PlanMismatch { difference });
@@ -143,8 +123,8 @@ impl Problem {
             else {
                 continue;
             };
-            let outline = |form: &Form| (form.dtype, form.axes, form.conjugate);
-            if outline(planned) != outline(&given) {
+            let layout = |form: &Form| (form.dtype, form.axes, form.conjugate);
+            if layout(planned) != layout(&given) {
                 return mismatch(format!("`{name}` is {given}, not {planned}"));
             }
             if given.alignment < planned.alignment {
@@ -159,9 +139,9 @@ impl Problem {
             strides.iter().zip(axis.strides).all(|(own, given)| own.is_none_or(|own| own == given))
         };
         // The planned axis is gone if it has length one.
-        match call.axes.iter().position(is_own) {
-            Some(own) => call.axes.swap(0, own),
-            None => call.axes.insert(0, Axis { len: 1, strides: [0; 5] }),
+        match axes.iter().position(is_own) {
+            Some(own) => axes.swap(0, own),
+            None => axes.insert(0, Axis { len: 1, strides: [0; 5] }),
         }
         Ok(())
     }

@@ -1,18 +1,21 @@
 //! What one launch of a kernel in `kernels/lapack/` can do, whatever the size.
 
-use super::block::{Block, Storage};
+use super::block::Block;
 use super::problem::{Form, Problem, STATUS};
+use crate::plan::schedule::Word;
 use crate::plan::source::Entry;
+use crate::problem::call::Slot;
 use crate::problem::lapack::{B, C, Op, Solver, dependence_tolerance};
+use crate::problem::ops::ScalarId;
 use crate::view::Axis;
-use crate::{DType, Diag, Side, Uplo, c64};
+use crate::{DType, Diag, Error, Result, Side, Uplo};
 
 /// Among a task's blocks.
 const SCRATCH: usize = 4;
 
 /// The values of these are the kernels' codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Factors {
+pub(in crate::plan) enum Factors {
     Triangular,
     Cholesky,
     Lu,
@@ -20,20 +23,20 @@ pub(super) enum Factors {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Reflection {
+pub(in crate::plan) enum Reflection {
     ByQ,
     ByAdjoint,
     FormQ,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Band {
+pub(in crate::plan) enum Band {
     Tridiagonal,
     Bidiagonal,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Arrangement {
+pub(in crate::plan) enum Arrangement {
     Copy,
     Triangle,
     Diagonal,
@@ -44,7 +47,7 @@ pub(super) enum Arrangement {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Rescaling {
+pub(in crate::plan) enum Rescaling {
     Down,
     Back,
     RBack,
@@ -53,7 +56,7 @@ pub(super) enum Rescaling {
 
 /// Of a truncated SVD.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stages {
+pub(in crate::plan) enum Stages {
     Bounds = 1,
     Svd,
     Both,
@@ -61,7 +64,7 @@ pub(super) enum Stages {
 
 /// What a factor's diagonal must be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Rule {
+pub(in crate::plan) enum Rule {
     Anything,
     Invertible,
     Positive,
@@ -70,9 +73,10 @@ pub(super) enum Rule {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Routine {
+pub(in crate::plan) enum Routine {
     Cholesky,
     Lu,
+    UnpivotedLu,
     Inverse,
     Qr,
     Solve(Factors),
@@ -89,51 +93,38 @@ pub(super) enum Routine {
     Rescale(Rescaling),
 }
 
-/// A scalar of a step. Only trsm has an α, and at zero no step may let A matter. gelsd passes its
-/// `rcond` as α, which is never zero.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Scalar {
-    Alpha,
-    UnlessAlphaIsZero(f64),
-}
-
-impl Scalar {
-    pub(super) const ZERO: Self = Self::UnlessAlphaIsZero(0.0);
-    pub(super) const ONE: Self = Self::UnlessAlphaIsZero(1.0);
-    pub(super) const MINUS_ONE: Self = Self::UnlessAlphaIsZero(-1.0);
-
-    pub(super) fn value(self, alpha: c64) -> c64 {
-        match self {
-            Self::UnlessAlphaIsZero(value) if alpha != c64::ZERO => value.into(),
-            _ => alpha,
-        }
-    }
-}
+/// The constants of a step. They are zero if α is, because then no step of trsm may let A affect the result. The other
+/// routines have an α of one, except gelsd, which passes its `rcond` there.
+pub(super) const ONE: Word = Word::UnlessZero(ScalarId(0), 1.0);
+pub(super) const MINUS_ONE: Word = Word::UnlessZero(ScalarId(0), -1.0);
+pub(super) const ZERO: Word = Word::Constant(0.0);
 
 /// Each kernel's file says what it does with these.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Task {
-    pub(super) routine: Routine,
-    pub(super) a: Block,
-    pub(super) b: Option<Block>,
-    pub(super) c: Option<Block>,
-    pub(super) list: Option<Block>,
-    pub(super) scratch: Option<Block>,
-    pub(super) status: Option<Block>,
-    pub(super) is_lower: bool,
-    pub(super) is_unit: bool,
+pub(in crate::plan) struct Task {
+    pub(in crate::plan) routine: Routine,
+    pub(in crate::plan) a: Block,
+    pub(in crate::plan) b: Option<Block>,
+    pub(in crate::plan) c: Option<Block>,
+    pub(in crate::plan) list: Option<Block>,
+    pub(in crate::plan) scratch: Option<Block>,
+    pub(in crate::plan) status: Option<Block>,
+    pub(in crate::plan) is_lower: bool,
+    pub(in crate::plan) is_unit: bool,
+    /// Whether B is to be set to the identity first.
+    pub(in crate::plan) b_is_identity: bool,
     /// Whether B is known to have no huge element, so that blocks of reflectors need not look for one.
-    pub(super) is_bounded: bool,
-    pub(super) rule: Rule,
+    pub(in crate::plan) is_bounded: bool,
+    pub(in crate::plan) rule: Rule,
     /// For [`Rule::FullRank`], in units of the machine epsilon.
-    pub(super) rank_tolerance: usize,
-    pub(super) alpha: Scalar,
+    pub(in crate::plan) rank_tolerance: usize,
+    pub(in crate::plan) alpha: Word,
     /// The pivot that means A's first row.
-    pub(super) pivot_base: usize,
+    pub(in crate::plan) pivot_base: usize,
 }
 
 impl Task {
-    pub(super) fn new(routine: Routine, a: Block) -> Self {
+    pub(in crate::plan) fn new(routine: Routine, a: Block) -> Self {
         let (n, dtype) = (a.rows().min(a.cols()).max(2), a.form.dtype);
         let scratch_cols = match routine {
             Routine::Inverse => Some(1),
@@ -153,20 +144,21 @@ impl Task {
             status: None,
             is_lower: true,
             is_unit: false,
+            b_is_identity: false,
             is_bounded: false,
             rule: Rule::Anything,
             rank_tolerance: 0,
-            alpha: Scalar::ONE,
+            alpha: ONE,
             pivot_base: 1,
         }
     }
 
-    pub(super) fn on(routine: Routine, a: Block, b: Block) -> Self {
+    pub(in crate::plan) fn on(routine: Routine, a: Block, b: Block) -> Self {
         Self { b: Some(b), ..Self::new(routine, a) }
     }
 
     /// B = A⁻¹·B.
-    pub(super) fn triangular(a: Block, uplo: Uplo, diag: Diag, b: Block) -> Self {
+    pub(in crate::plan) fn triangular(a: Block, uplo: Uplo, diag: Diag, b: Block) -> Self {
         let task = Self::on(Routine::Solve(Factors::Triangular), a, b);
         Self { is_lower: uplo == Uplo::Lower, is_unit: diag == Diag::Unit, ..task }
     }
@@ -183,7 +175,7 @@ impl Task {
     }
 
     /// B = A, or a `triangle` of it. Neighbouring work-items write neighbouring elements.
-    pub(super) fn copy(a: Block, triangle: Option<(Uplo, Diag)>, b: Block) -> Self {
+    pub(in crate::plan) fn copy(a: Block, triangle: Option<(Uplo, Diag)>, b: Block) -> Self {
         match triangle {
             _ if !b.is_by_cols() => {
                 Self::copy(a.t(), triangle.map(|(uplo, diag)| (uplo.flipped(), diag)), b.t())
@@ -197,8 +189,13 @@ impl Task {
     }
 
     /// The one task of a problem. For least squares, that is the factorisation.
-    pub(super) fn of(problem: &Problem) -> Option<Self> {
-        let block = |slot, form| Block { home: Storage::Operand(slot), form, offset: 0 };
+    pub(super) fn of(problem: &Problem) -> Result<Self> {
+        let reason = || format!("{:?} lacks an operand", problem.solver);
+        Self::on_operands(problem).ok_or_else(|| Error::NoImplementation { reason: reason() })
+    }
+
+    fn on_operands(problem: &Problem) -> Option<Self> {
+        let block = |slot, form| Block { slot: Some(Slot::Operand(slot)), form, offset: 0 };
         let [a, b, c, list] =
             std::array::from_fn(|slot| problem.forms[slot].map(|form| block(slot, form)));
         let single = [Axis::new(1, 0); 2];
@@ -217,12 +214,11 @@ impl Task {
         let room = |like: Block| Block::scratch(problem.dtype, like.shape());
         Some(match problem.solver {
             Solver::Trsm(Side::Left, uplo, diag) => {
-                Self { alpha: Scalar::Alpha, ..Self::triangular(a, uplo, diag, b?) }
+                Self { alpha: Word::ALPHA, ..Self::triangular(a, uplo, diag, b?) }
             }
-            Solver::Trsm(Side::Right, uplo, diag) => Self {
-                alpha: Scalar::Alpha,
-                ..Self::triangular(a.t(), uplo.flipped(), diag, b?.t())
-            },
+            Solver::Trsm(Side::Right, uplo, diag) => {
+                Self { alpha: Word::ALPHA, ..Self::triangular(a.t(), uplo.flipped(), diag, b?.t()) }
+            }
             Solver::Potrf(uplo) | Solver::Posv(uplo) => reporting(Routine::Cholesky, lower(uplo)),
             Solver::Potrs(uplo) => Self {
                 rule: Rule::Positive,
@@ -244,7 +240,10 @@ impl Task {
                 let task = plain(Routine::Solve(factors), a.conj_if(op == Op::Adjoint));
                 Self { rule: Rule::Invertible, ..task }
             }
+            // Solving X·A = I bounds the same residual as LAPACK's inverse does.
             Solver::Getri => Self {
+                b: Some(b?.t()),
+                b_is_identity: true,
                 rule: Rule::Invertible,
                 ..reporting(Routine::Solve(Factors::TransposedLu), a)
             },
@@ -268,9 +267,9 @@ impl Task {
                     if a.rows() < a.cols() { (a.adjoint(), c, b) } else { (a, b, c) };
                 Self { b: u.or(Some(room(tall))), c: v, ..reporting(Routine::Svd, tall) }
             }
-            Solver::ByR => Self::by_r(a, false, b?),
-            Solver::Unpivoted => return None,
-            Solver::Triangle(uplo, diag) => Self::copy(a, Some((uplo, diag)), b?),
+            Solver::SolveWithR => Self::by_r(a, false, b?),
+            Solver::GetrfUnpivoted => reporting(Routine::UnpivotedLu, a),
+            Solver::CopyTriangle(uplo, diag) => Self::copy(a, Some((uplo, diag)), b?),
         })
     }
 
@@ -297,7 +296,8 @@ impl Task {
     }
 
     fn factors(&self) -> bool {
-        matches!(self.routine, Routine::Cholesky | Routine::Lu | Routine::Inverse | Routine::Qr)
+        use Routine::{Cholesky, Inverse, Lu, Qr, UnpivotedLu};
+        matches!(self.routine, Cholesky | Lu | UnpivotedLu | Inverse | Qr)
     }
 
     /// Whether it finds eigenvalues or singular values, or is a part of that.
@@ -382,7 +382,7 @@ impl Task {
 
     /// A spectrum's B, unless that is only room to work in.
     pub(super) fn vectors(&self) -> Option<Block> {
-        self.b.filter(|b| matches!(b.home, Storage::Operand(_)))
+        self.b.filter(|b| matches!(b.slot, Some(Slot::Operand(_))))
     }
 
     pub(super) fn sides(&self) -> usize {
@@ -406,6 +406,7 @@ impl Task {
         match self.routine {
             Routine::Cholesky => (entry!("cholesky"), 0),
             Routine::Lu => (entry!("lu"), 0),
+            Routine::UnpivotedLu => (entry!("unpivoted"), 0),
             Routine::Inverse => (entry!("inverse"), 0),
             Routine::Qr => (entry!("qr"), 0),
             Routine::Solve(factors) => (entry!("solve"), factors as usize),

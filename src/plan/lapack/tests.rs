@@ -3,22 +3,23 @@
 use itertools::iproduct;
 use manymat_device::Source;
 
-use super::choose::{Way, ways};
-use super::lower::{Lowering, Step};
+use super::choose::{Algorithm, algorithms};
 use super::problem::Problem;
 use super::task::Task;
 use crate::plan::Hardware;
-use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone};
-use crate::plan::{Path, Policy, Request};
+use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone, sources_of};
+use crate::plan::{Family, Path, Policy, Request};
 use crate::problem::lapack::{Op, Solver};
 use crate::{DType, Diag, Side, Uplo};
 
-const SOLVERS: [Solver; 17] = [
+const SOLVERS: [Solver; 19] = [
     Solver::Trsm(Side::Right, Uplo::Upper, Diag::NonUnit),
     Solver::Posv(Uplo::Lower),
     Solver::Gesv,
     Solver::Getrs(Op::Adjoint),
     Solver::Invert,
+    Solver::Getri,
+    Solver::GetrfUnpivoted,
     Solver::LogDet,
     Solver::Geqrf,
     Solver::Orgqr,
@@ -26,7 +27,7 @@ const SOLVERS: [Solver; 17] = [
     Solver::Gelsd,
     Solver::Heev(Uplo::Upper),
     Solver::Gesvd,
-    Solver::Triangle(Uplo::Lower, Diag::Unit),
+    Solver::CopyTriangle(Uplo::Lower, Diag::Unit),
     Solver::PotrfInto(Uplo::Upper),
     Solver::GeqrfInto,
     Solver::InvertInto,
@@ -40,18 +41,15 @@ fn dense(solver: Solver, dtype: DType, n: usize) -> Problem {
 }
 
 fn sources(problem: &Problem, device: &Hardware, policy: Policy) -> Vec<Source> {
-    let (_, lowering) =
-        Lowering::of(problem, device, Request { policy, ..Request::default() }).unwrap();
-    let source = |step| if let Step::Launch(launch) = step { Some(launch.source) } else { None };
-    lowering.steps.into_iter().filter_map(source).collect()
+    sources_of(problem, device, Request { policy, ..Request::default() })
 }
 
 #[test]
 fn every_size_fits_every_device() {
     let devices = [nvidia(90), nvidia(75), amd(), intel(), phone(), cpu()];
-    for (turn, (device, solver, n)) in iproduct!(&devices, SOLVERS, [0, 1, 7, 33, 130]).enumerate()
+    for (index, (device, solver, n)) in iproduct!(&devices, SOLVERS, [0, 1, 7, 33, 130]).enumerate()
     {
-        let problem = dense(solver, TYPES[turn % TYPES.len()], n);
+        let problem = dense(solver, TYPES[index % TYPES.len()], n);
         let sources = sources(&problem, device, Policy::Auto);
         let fits = |source: &Source| {
             source.group_size <= device.limits.max_group_size
@@ -68,7 +66,11 @@ fn every_size_fits_every_device() {
 #[test]
 fn teams_grow_with_the_matrices_and_then_give_way_to_blocks() {
     let path = |solver, n, device: &Hardware| {
-        dense(solver, DType::F64, n).implementations(device, Request::default())[0].path()
+        (&dense(solver, DType::F64, n) as &dyn Family)
+            .choose(device, Request::default())
+            .unwrap()
+            .implementation
+            .path()
     };
     let paths = [3, 16, 96, 97].map(|n| path(Solver::Getrf, n, &nvidia(90)));
     assert_eq!(paths, [Path::Item, Path::RegisterTiled, Path::RegisterTiled, Path::Blocked]);
@@ -83,14 +85,14 @@ fn teams_grow_with_the_matrices_and_then_give_way_to_blocks() {
 
 #[test]
 fn teams_stage_what_they_would_otherwise_copy_or_read_across_its_rows() {
-    let is_staged = |task: Task| match ways(&task, &nvidia(90))[0] {
-        Way::Kernel(teams) => teams.is_staged,
+    let is_staged = |task: Task| match algorithms(&task, &nvidia(90))[0] {
+        Algorithm::Kernel(teams) => teams.is_staged,
         other => panic!("{other}"),
     };
-    let [in_place, apart] = [Solver::Getrf, Solver::GetrfInto]
+    let [in_place, out_of_place] = [Solver::Getrf, Solver::GetrfInto]
         .map(|solver| Task::of(&dense(solver, DType::F32, 64)).unwrap());
     let row_major = Task { a: in_place.a.t(), ..in_place };
-    assert_eq!([in_place, apart, row_major].map(is_staged), [false, true, true]);
+    assert_eq!([in_place, out_of_place, row_major].map(is_staged), [false, true, true]);
 }
 
 #[test]
@@ -104,11 +106,11 @@ fn small_calls_share_a_few_kernels() {
 #[ignore = "needs NVRTC on the library path"]
 fn nvrtc_compiles_every_solver() {
     compile_with_nvrtc(|device| {
-        let ways = [(3, Policy::Auto), (12, Policy::Auto), (40, Policy::Generic)];
+        let sizes = [(3, Policy::Auto), (12, Policy::Auto), (40, Policy::Generic)];
         let with_vectors = [Solver::Heev(Uplo::Upper), Solver::Gesvd];
         let without = [Solver::HeevValues(Uplo::Lower), Solver::GesvdValues];
         let banded = iproduct!(with_vectors.into_iter().chain(without), [(128, Policy::Auto)]);
-        let problems = iproduct!(SOLVERS, ways).chain(banded).zip(TYPES.into_iter().cycle());
+        let problems = iproduct!(SOLVERS, sizes).chain(banded).zip(TYPES.into_iter().cycle());
         let named = problems.flat_map(|((solver, (n, policy)), dtype)| {
             let problem = dense(solver, dtype, n);
             sources(&problem, device, policy)

@@ -1,95 +1,90 @@
-//! Collecting a program's launches and temporaries, and the one choice that the caller may make in it.
+//! Collecting an operator's launches and temporaries, and the one choice among them that the caller may make.
 
 use std::fmt::Display;
 
 use manymat_device::Source;
 
-use super::launch::{Argument, Launch};
 use super::space::IterSpace;
 use crate::plan::Hardware;
 use crate::plan::hardware::largest_group;
+use crate::plan::lifecycle::{Candidate, Candidates};
+use crate::plan::schedule::{Arguments, Schedule};
 pub(super) use crate::plan::search::distinct;
 use crate::plan::source::Entry;
 use crate::plan::{Implementation, Path, Policy, Request};
 use crate::problem::ops::{Op, Problem, Stage, Workspace};
-use crate::{Backend, DType, DeviceKind, Error, Limits, Precision, Result};
+use crate::{DeviceKind, Error, Limits, Precision, Result};
 
 pub(super) struct Builder<'a> {
     pub(super) device: &'a Hardware,
-    /// The device's, as teams may use them.
+    /// The device's limits, without the shuffles that teams must not use.
     pub(super) limits: Limits,
     pub(super) workspace: Workspace,
-    /// For products.
+    pub(super) schedule: Schedule,
+    /// The policy and the precision apply to products.
     policy: Policy,
     precision: Precision,
-    launches: Vec<Launch>,
-    stage: usize,
-    /// What the caller asks, from the start of the last stage until its first choice.
-    request: Option<Request>,
+    /// What the caller asks. It is set from the start of the last stage until that stage's first choice.
+    pub(super) request: Option<Request>,
     /// Whether that choice is to list all options, and not just the one that it takes.
     lists: bool,
     listed: Vec<Implementation>,
 }
 
 impl<'a> Builder<'a> {
-    /// The implementation, the bytes of workspace and the launches.
-    pub(super) fn lower(
-        problem: &Problem,
+    /// The candidates of whatever `add` lowers. That must set the builder's `request` before the choice that is the
+    /// caller's to make.
+    ///
+    /// The choice is made in the middle of lowering. So the default is lowered at once, and the other options are
+    /// listed by lowering again, only if they are asked for.
+    pub(super) fn candidates(
         device: &'a Hardware,
         request: Request,
-    ) -> Result<(Implementation, usize, Vec<Launch>)> {
-        let mut builder = Self::new(problem, device, request, false);
-        builder.add_stages(problem, request)?;
-        Ok((builder.listed.remove(0), builder.workspace.bytes, builder.launches))
+        add: impl Fn(&mut Self, Request) -> Result<()> + Copy + 'a,
+    ) -> Result<Candidates<'a>> {
+        let lower = move |index, lists| {
+            let mut builder = Self { lists, ..Self::new(device, request) };
+            add(&mut builder, Request { index, ..request })?;
+            // If there was no choice to make, there was nothing to compute, which any path can do.
+            builder.choose([(request.path.unwrap_or(Path::Elementwise), "nothing to do")])?;
+            builder.schedule.workspace.fixed_bytes = builder.workspace.bytes;
+            Ok((builder.listed, builder.schedule))
+        };
+        let (mut taken, lowered) = lower(0, false)?;
+        let default = Candidate::new(taken.remove(0), |schedule| {
+            *schedule = lowered;
+            Ok(())
+        });
+        let listed =
+            std::iter::once_with(move || lower(0, true)).flatten().flat_map(|(listed, _)| listed);
+        let others = listed.enumerate().skip(1).map(move |(index, implementation)| {
+            Candidate::new(implementation, move |schedule| {
+                lower(index, false).map(|(_, own)| *schedule = own)
+            })
+        });
+        Ok(Box::new(default.alone().chain(others)))
     }
 
-    pub(super) fn list(
-        problem: &Problem,
-        device: &'a Hardware,
-        request: Request,
-    ) -> Result<Vec<Implementation>> {
-        let mut builder = Self::new(problem, device, request, true);
-        match builder.add_stages(problem, Request { index: 0, ..request }) {
-            Ok(()) | Err(Error::NoImplementation { .. }) => Ok(builder.listed),
-            Err(error) => Err(error),
-        }
-    }
-
-    fn new(problem: &Problem, device: &'a Hardware, request: Request, lists: bool) -> Self {
-        let mut limits = device.limits.clone();
-        // PoCL 7 miscompiles some reductions by shuffle, and a CPU gains nothing from them.
-        if device.kind == DeviceKind::Cpu {
-            limits.subgroup_widths.clear();
-        }
-        let (workspace, Request { policy, precision, .. }) = (problem.workspace, request);
-        Self {
-            device,
-            limits,
-            workspace,
-            policy,
-            precision,
-            launches: Vec::new(),
-            stage: 0,
-            request: None,
-            lists,
-            listed: Vec::new(),
-        }
-    }
-
-    fn add_stages(&mut self, problem: &Problem, request: Request) -> Result<()> {
-        if self.device.backend == Backend::Host {
-            self.request = Some(request);
-            return self.choose([(Path::Host, "the reference, in double precision")]).map(drop);
-        }
+    pub(super) fn add_stages(&mut self, problem: &Problem, request: Request) -> Result<()> {
+        self.workspace = problem.workspace;
         for (index, stage) in problem.stages.iter().enumerate() {
-            self.stage = index;
+            self.schedule.scope.first_scalar = stage.first_scalar;
             self.request = (index + 1 == problem.stages.len()).then_some(request);
             if !stage.is_empty() {
                 self.add_stage(stage)?;
             }
         }
-        // If there was no choice to make, there was nothing to compute, which any path can do.
-        self.choose([(request.path.unwrap_or(Path::Elementwise), "nothing to do")]).map(drop)
+        Ok(())
+    }
+
+    pub(super) fn new(device: &'a Hardware, Request { policy, precision, .. }: Request) -> Self {
+        let mut limits = device.limits.clone();
+        // PoCL 7 miscompiles some reductions by shuffle, and a CPU gains nothing from them.
+        if device.kind == DeviceKind::Cpu {
+            limits.subgroup_widths.clear();
+        }
+        let (workspace, schedule, request, lists, listed) = Default::default();
+        Self { device, limits, workspace, schedule, policy, precision, request, lists, listed }
     }
 
     fn add_stage(&mut self, stage: &Stage) -> Result<()> {
@@ -119,7 +114,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// What the product engine is held to in the next choice.
+    /// The request that the product engine gets in the next choice.
     pub(super) fn engine_request(&self) -> Request {
         Request {
             policy: self.policy,
@@ -129,8 +124,8 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// One of `options`, which are best first: the caller's in the last stage's first choice, and
-    /// otherwise the first.
+    /// Takes one of `options`, which are sorted best first. In the last stage's first choice that is the one that
+    /// the caller asks for, and otherwise it is the first.
     pub(super) fn choose<V: Display>(
         &mut self,
         options: impl IntoIterator<Item = (Path, V)>,
@@ -139,15 +134,12 @@ impl<'a> Builder<'a> {
         let Request { path, index, .. } = asked.unwrap_or_default();
         let mut options =
             options.into_iter().filter(|(own, _)| path.is_none_or(|path| path == *own));
-        let describe =
-            |(path, option): &(Path, V)| Implementation { path: *path, tiles: option.to_string() };
-        let skipped = options.by_ref().take(index).count();
-        let Some(taken) = options.next() else {
-            let reason = match path.filter(|_| skipped == 0) {
-                Some(path) => format!("the {path} path cannot run this problem on {}", self.device),
-                None => format!("entry {index} was asked for, but the list has {skipped}"),
-            };
-            return Err(Error::NoImplementation { reason });
+        let describe = |(path, option): &(Path, V)| Implementation::new(*path, option);
+        let Some(taken) = options.nth(index) else {
+            let which = path.map_or("no path can".into(), |path| format!("the {path} path cannot"));
+            return Err(Error::NoImplementation {
+                reason: format!("{which} run this problem on {}", self.device),
+            });
         };
         if asked.is_some() {
             self.listed.push(describe(&taken));
@@ -162,7 +154,7 @@ impl<'a> Builder<'a> {
         self.device.kind == DeviceKind::Cpu
     }
 
-    /// `wanted`, a power of two, or as near as the device allows.
+    /// The group size `wanted`, which is a power of two, or the largest that the device allows.
     pub(super) fn group_size(&self, wanted: usize) -> usize {
         wanted.min(largest_group(&self.limits))
     }
@@ -187,18 +179,13 @@ impl<'a> Builder<'a> {
         indices: usize,
     ) {
         let arguments = space.bind(&mut source, indices);
-        self.launch_with(source, groups, arguments, space.real());
-    }
-
-    pub(super) fn launch_with(
-        &mut self,
-        source: Source,
-        groups: usize,
-        arguments: Vec<Argument>,
-        real: DType,
-    ) {
         if groups > 0 {
-            self.launches.push(Launch { source, groups, arguments, real, stage: self.stage });
+            self.schedule.launch_fixed(
+                source,
+                true,
+                groups,
+                Arguments { list: arguments, real: space.real() },
+            );
         }
     }
 }

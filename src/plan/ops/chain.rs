@@ -1,6 +1,6 @@
 //! The chain of post-ops that `common/post.h` applies in a kernel's epilogue.
 
-use super::launch::Word;
+use crate::plan::schedule::Word;
 use crate::problem::ops::{Place, PostKind, Stage};
 use crate::{DType, Result};
 
@@ -47,7 +47,7 @@ impl Stage {
     pub(super) fn chain(&self) -> Vec<Step> {
         let steps = self.post.iter().map(|step| Step {
             kind: step.kind,
-            scalars: step.scalars.map(Word::Real),
+            scalars: step.scalars.map(Word::Scalar),
             tensor: step.tensor.map(|id| self[id]),
         });
         steps.collect()

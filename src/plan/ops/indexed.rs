@@ -1,10 +1,10 @@
 //! Operators whose addresses depend on indices in device memory: `ops/indexed.cl` and `ops/rope.cl`.
 
 use super::builder::Builder;
-use super::launch::Word;
 use super::space::{Edges, IterSpace, VECTORS, Width, real_between, real_for};
 use crate::Result;
 use crate::plan::Path;
+use crate::plan::schedule::Word;
 use crate::plan::source::Entry;
 use crate::problem::ops::{Angles, Gather, KvAppend, Pairing, Place, Rope, Stage};
 use crate::view::Axis;

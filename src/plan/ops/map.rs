@@ -6,15 +6,15 @@ use itertools::iproduct;
 
 use super::builder::{Builder, define, distinct};
 use super::chain::Step;
-use super::launch::Word;
 use super::space::{Edges, IterSpace, VECTORS, Width, broadcast_axis, real_between, real_for};
 use crate::plan::Path;
+use crate::plan::schedule::Word;
 use crate::plan::source::Entry;
 use crate::problem::ops::{Binary, Combine, Dropout, Iota, Place, Select, Stage};
 use crate::view::Axis;
 use crate::{Layout, Result};
 
-static MAP: Entry = Entry::new("map", "ops/map.cl");
+pub(super) static MAP: Entry = Entry::new("map", "ops/map.cl");
 static TRANSPOSE: Entry = Entry::new("transpose", "ops/transpose.cl");
 
 /// The bytes of its widest operand that a work-item keeps in flight.
@@ -149,7 +149,7 @@ impl Builder<'_> {
             Combine::Div => ADD + 3,
             Combine::Compare(comparison) => EQUAL + comparison as usize,
         };
-        let word = if stage[op.input].dtype.is_integer() { Word::Integer } else { Word::Real };
+        let word = if stage[op.input].dtype.is_integer() { Word::Integer } else { Word::Scalar };
         let space = operands(stage.outputs[0], stage[op.input].into(), [word(op.alpha)]);
         self.map(operation, with_others(space, [stage[op.other].into(), None]), &stage.chain())
     }
@@ -161,7 +161,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn iota(&mut self, stage: &Stage, op: Iota) -> Result<()> {
-        let word = if op.dtype.is_integer() { Word::Integer } else { Word::Real };
+        let word = if op.dtype.is_integer() { Word::Integer } else { Word::Scalar };
         let mut space = operands(stage.outputs[0], None, [op.start, op.step].map(word));
         space.number = real_for(op.dtype);
         self.map(IOTA, with_index(space, &[op.len])?, &stage.chain())
@@ -169,7 +169,7 @@ impl Builder<'_> {
 
     pub(super) fn dropout(&mut self, stage: &Stage, op: Dropout) -> Result<()> {
         let [threshold, seed, stream] = [op.threshold, op.seed, op.stream].map(Word::Integer);
-        let scalars = [Word::Real(op.scale), threshold, seed, stream];
+        let scalars = [Word::Scalar(op.scale), threshold, seed, stream];
         let space = operands(stage.outputs[0], stage[op.x].into(), scalars);
         let space = match op.mask {
             Some(mask) => with_others(space, [stage[mask].into(), None]),

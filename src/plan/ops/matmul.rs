@@ -1,15 +1,18 @@
-//! Matrix products: the product engine with post-ops as its epilogue, or for few rows a fold.
+//! Matrix products. They run on the product engine with the post-ops as its epilogue, or as a reduction if they have
+//! few rows.
 
 use std::fmt;
 use std::rc::Rc;
 
+use manymat_device::Source;
+
 use super::builder::{Builder, define};
 use super::chain::{Step, map_tensors};
-use super::launch::{Argument, Word};
 use super::reduce::{ReducePlan, RowReduce};
 use super::rows::RowTiling;
 use super::space::{IterSpace, SpaceAxis, VECTORS, Width, broadcast_axis, number_for, real_for};
-use crate::plan::blas::{Matrices, Product, Variant};
+use crate::plan::blas::{Binding, Matrices, Product, Variant};
+use crate::plan::schedule::Word;
 use crate::problem::blas::Level3;
 use crate::problem::ops::{Matmul, PACKET_BYTES, Place, PostKind, Reduction, Stage};
 use crate::view::{Axis, MAX_BATCH_AXES};
@@ -21,7 +24,7 @@ const FEW_ROWS: usize = 4;
 const MIN_GEMV_DEPTH: usize = 128;
 /// From this many rows, a CPU gains more from B in panels, or with adjacent columns, than a copy costs.
 const ROWS_WORTH_A_COPY: usize = 16;
-/// Tensor cores are fast on bytes only along the depth. From these sizes, that is worth a copy.
+/// Tensor cores are fast on bytes only if those are contiguous along the depth. From this size on, that is worth a copy.
 const BYTES_WORTH_A_COPY: usize = 128;
 
 /// A panel of B is a cache line wide.
@@ -55,11 +58,11 @@ struct Engine {
     count: usize,
     rows: usize,
     alpha: Word,
-    /// `None` if a BLAS kernel serves.
+    /// The epilogue's operands. It is `None` if there are none, so that a BLAS kernel serves.
     space: Option<IterSpace>,
 }
 
-enum Way<'a> {
+enum Method<'a> {
     Tiles(Box<dyn Variant>),
     RowReduce(Rc<ReducePlan<'a>>, RowTiling),
 }
@@ -130,15 +133,16 @@ impl Builder<'_> {
         let scales =
             op.scales.into_iter().flatten().map(|id| Step::with_tensor(PostKind::Mul, stage[id]));
         let bias = op.bias.map(|id| Step::with_tensor(PostKind::Add, stage[id]));
-        let addend =
-            op.addend.map(|(beta, id)| Step::new(PostKind::Add, Word::Real(beta), Some(stage[id])));
+        let addend = op
+            .addend
+            .map(|(beta, id)| Step::new(PostKind::Add, Word::Scalar(beta), Some(stage[id])));
         let chain: Vec<_> = scales.chain(bias).chain(addend).chain(stage.chain()).collect();
         let (a, b) = (stage[op.a], stage[op.b]);
         let out = match stage.outputs[..] {
             [out] => out,
             _ => self.workspace.take(real_for(a.dtype), &stage.outputs[0].shape())?,
         };
-        let (alpha, zero_points) = (Word::Real(op.alpha), op.zero_points.map(Word::Integer));
+        let (alpha, zero_points) = (Word::Scalar(op.alpha), op.zero_points.map(Word::Integer));
         self.multiply(Multiplication { a, b, alpha, zero_points, chain: &chain, out })?;
         match stage.outputs[..] {
             [levels, scales] => self.quantize(out, [levels, scales]),
@@ -167,7 +171,8 @@ impl Builder<'_> {
 
         let is_reused = engine.rows.min(b.back(1).len).min(depth) >= BYTES_WORTH_A_COPY;
         if a.dtype.is_integer() && self.limits.has_tensor_cores() && is_reused {
-            let copies = [self.room_for_packets(a)?, self.room_for_packets(b.t())?.map(|b| b.t())];
+            let copies =
+                [self.aligned_temporary(a)?, self.aligned_temporary(b.t())?.map(|b| b.t())];
             return self.multiply_copies(given, copies);
         }
 
@@ -194,7 +199,7 @@ impl Builder<'_> {
         };
         let reductions = reduce_plan.iter().flat_map(|reduce_plan| {
             let teams = self.reduce_tilings(reduce_plan).into_iter();
-            teams.map(|(path, teams)| (path, Way::RowReduce(reduce_plan.clone(), teams)))
+            teams.map(|(path, teams)| (path, Method::RowReduce(reduce_plan.clone(), teams)))
         });
         let mut reductions: Vec<_> = reductions.collect();
         let prefers_gemv = depth >= MIN_GEMV_DEPTH && (!self.is_cpu() || is_gathered);
@@ -203,11 +208,11 @@ impl Builder<'_> {
         let (device, request) = (self.device, self.engine_request());
         let tilings = engine
             .product
-            .variants(device, request)?
-            .map(|(path, variant)| (path, Way::Tiles(variant)));
+            .variants(device, request)
+            .map(|(path, variant)| (path, Method::Tiles(variant)));
         match self.choose(early.into_iter().chain(tilings).chain(reductions))? {
-            Way::RowReduce(reduce_plan, teams) => self.launch_reduce(&reduce_plan, teams),
-            Way::Tiles(variant) => self.launch_engine(&given, &engine, &*variant),
+            Method::RowReduce(reduce_plan, teams) => self.launch_reduce(&reduce_plan, teams),
+            Method::Tiles(variant) => self.launch_engine(&given, &engine, variant),
         }
     }
 
@@ -230,13 +235,13 @@ impl Builder<'_> {
         })
     }
 
-    /// With a row-major copy of B.
+    /// Multiplies with a row-major copy of B.
     fn multiply_by_copy(&mut self, given: Multiplication<'_>) -> Result<()> {
         let b = self.workspace.take(given.b.dtype, &given.b.shape())?;
         self.multiply_copies(given, [None, Some(b)])
     }
 
-    /// On the engine, with A and B first copied to the places that are given for them.
+    /// Multiplies on the engine, with A and B first copied to the places that are given for them.
     fn multiply_copies(
         &mut self,
         given: Multiplication<'_>,
@@ -244,15 +249,16 @@ impl Builder<'_> {
     ) -> Result<()> {
         let job = Multiplication { a: a.unwrap_or(given.a), b: b.unwrap_or(given.b), ..given };
         let (engine, device, request) = (Engine::new(&job)?, self.device, self.engine_request());
-        let variant = self.choose(engine.product.variants(device, request)?)?;
+        let variant = self.choose(engine.product.variants(device, request))?;
         for (from, to) in [(given.a, a), (given.b, b)] {
             to.map_or(Ok(()), |to| self.copy(from, to, &[]))?;
         }
-        self.launch_engine(&job, &engine, &*variant)
+        self.launch_engine(&job, &engine, variant)
     }
 
-    /// Room for bytes of `[.., depth]` in lines of aligned packets, unless they lie so already.
-    fn room_for_packets(&mut self, factor: Place) -> Result<Option<Place>> {
+    /// A temporary for a factor of bytes whose last axis is the depth, with every line aligned to a packet. It is
+    /// `None` if the factor is stored that way already.
+    fn aligned_temporary(&mut self, factor: Place) -> Result<Option<Place>> {
         let (mut shape, last) = (factor.shape(), factor.rank() - 1);
         let lines = factor.axes()[..last].iter().filter(|axis| axis.len > 1);
         let mut starts = lines.map(|axis| axis.stride().unsigned_abs()).chain([factor.offset]);
@@ -267,67 +273,28 @@ impl Builder<'_> {
         &mut self,
         job: &Multiplication<'_>,
         engine: &Engine,
-        variant: &dyn Variant,
+        variant: Box<dyn Variant>,
     ) -> Result<()> {
-        let places @ [x, y, _] = engine.product.in_order([job.a, job.b, job.out]);
-        let mut leading = Vec::new();
-        if let Some(split) = variant.split() {
-            let (number, shape) = split.workspace(engine.count);
-            let partials = self.workspace.take(number, &shape)?;
-            let slices = Engine {
-                product: split.slices,
-                count: split.slice_count(engine.count),
-                alpha: Word::Constant(1.0),
-                space: None,
-                ..*engine
-            };
-            self.launch_product(&slices, &*split.tiling, Vec::new(), [x, y, partials]);
-            let offset = Word::Offset(partials.memory, partials.offset);
-            let words = [offset].into_iter().chain(split.words().map(Word::Fixed));
-            leading = vec![Argument::Words(words.collect()), Argument::Read(partials.memory)];
-        }
-        self.launch_product(engine, variant, leading, places);
-        Ok(())
-    }
-
-    /// Adds the launch of a kernel that takes `arguments` and then `PRODUCT_PARAMETERS`.
-    fn launch_product(
-        &mut self,
-        engine: &Engine,
-        variant: &dyn Variant,
-        mut arguments: Vec<Argument>,
-        places @ [x, y, c]: [Place; 3],
-    ) {
         let Engine { product, count, alpha, space, .. } = engine;
-        let (words, offsets) = product.job_words(*count);
-        let mut words: Vec<_> = words.into_iter().map(Word::Fixed).collect();
-        offsets
-            .into_iter()
-            .zip(places)
-            .for_each(|(at, place)| words[at] = Word::Offset(place.memory, place.offset));
-        let map = |(factor, boxes): (usize, _)| {
-            Argument::Map(places[factor].memory, places[factor].offset, boxes)
+        let places = [job.a, job.b, job.out];
+        let binding = Binding {
+            places: places.map(|place| (place.memory, place.offset)),
+            scalars: [*alpha, Word::Fixed(0)],
+            products_per_item: *count,
         };
-        arguments.extend(variant.maps(product, *count).into_iter().map(map));
-        arguments.extend([
-            Argument::Words(words),
-            Argument::Number(*alpha),
-            Argument::Number(Word::Fixed(0)),
-            Argument::Read(x.memory),
-            Argument::Read(y.memory),
-            Argument::Write(c.memory),
-        ]);
-        let mut source = variant.source(product, self.device);
-        if let Some(space) = space {
-            let [x, y] = [x, y].map(|factor| usize::from(factor.dtype == DType::U8));
-            define(&mut source, [("X_IS_UNSIGNED", x), ("Y_IS_UNSIGNED", y)]);
-            arguments.extend(space.bind(&mut source, *count));
-        }
-        self.launch_with(source, variant.groups(product, *count), arguments, real_for(x.dtype));
+        let epilogue = |source: &mut Source| {
+            let Some(space) = space else { return Vec::new() };
+            let [x, y, _] =
+                product.in_order(places).map(|factor| usize::from(factor.dtype == DType::U8));
+            define(source, [("X_IS_UNSIGNED", x), ("Y_IS_UNSIGNED", y)]);
+            space.bind(source, *count)
+        };
+        product.lower(variant.into(), binding, &epilogue, self.device, &mut self.schedule);
+        Ok(())
     }
 }
 
-impl fmt::Display for Way<'_> {
+impl fmt::Display for Method<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Tiles(variant) => variant.fmt(f),

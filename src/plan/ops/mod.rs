@@ -1,14 +1,11 @@
-//! Operators as programs: short sequences of launches, with their temporaries in a workspace.
-//!
-//! Lowering is a pure function of the problem and the device's limits. A program holds no buffer and
-//! no scalar, only where in each kernel's arguments they go.
+//! Planning operators. Each stage of a problem is lowered to a few launches, with its temporaries in the workspace.
 
 mod attention;
 mod builder;
 mod chain;
 mod indexed;
-mod launch;
 mod map;
+mod map_numbers;
 mod matmul;
 mod norm;
 mod reduce;
@@ -20,69 +17,63 @@ mod sparse;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::fmt;
 
-use manymat_device::Kernel;
+use itertools::Itertools;
+pub(super) use map_numbers::{map_matrices, update_candidates};
 
 use self::builder::Builder;
-use self::launch::Launch;
-use super::fit::fitted;
-use super::{Implementation, Request};
-use crate::plan::Hardware;
-use crate::problem::ops::{Bindings, Problem};
-use crate::{Device, Queue, Result};
+use super::lifecycle::{Candidates, Family};
+use super::schedule::Schedule;
+use super::{Hardware, Request};
+use crate::problem::ops::{Problem, Stage};
+use crate::{DType, Result, reference};
 
-/// A problem's chosen implementation, compiled.
-pub(crate) struct Program {
-    pub(crate) implementation: Implementation,
-    pub(crate) workspace_bytes: usize,
-    /// None on the host.
-    launches: Vec<(Kernel, Launch)>,
+impl Family for Problem {
+    fn dtype(&self) -> DType {
+        self.stages.last().map_or(DType::F32, |stage| stage.outputs[0].dtype)
+    }
+
+    fn candidates<'a>(
+        &'a self,
+        hardware: &'a Hardware,
+        request: Request,
+    ) -> Result<Candidates<'a>> {
+        Builder::candidates(hardware, request, |builder, request| builder.add_stages(self, request))
+    }
+
+    fn lower_for_host(&self, schedule: &mut Schedule) {
+        let problem = self.clone();
+        schedule.workspace.fixed_bytes = problem.workspace.bytes;
+        schedule.on_host(move |chunk| reference::ops::run(&problem, chunk));
+    }
+
+    fn key(&self, request: Request) -> String {
+        let stage = |stage: &Stage| {
+            let tensors = stage.operands.iter().chain(&stage.outputs);
+            let mut tensors =
+                tensors.map(|it| format!("{} {} from {}", it.dtype, it.layout, it.offset));
+            let options = manymat_device::digest(&format!(
+                "{:?} {:?} {:?}",
+                stage.op, stage.post, request.precision
+            ));
+            format!("{}, options {options}; {}", stage.op.rules().name(), tensors.join("; "))
+        };
+        format!("operator {}", self.stages.iter().map(stage).join(", then "))
+    }
 }
 
-impl Program {
-    /// The implementations that `request`'s path allows, best first.
-    pub(crate) fn implementations(
-        problem: &Problem,
-        device: &Device,
-        request: Request,
-    ) -> Result<Vec<Implementation>> {
-        Builder::list(problem, device.hardware(), request)
-    }
-
-    /// The implementation that `request` picks, from the device's cache if it is there.
-    pub(crate) fn prepare(
-        problem: &Problem,
-        device: &Device,
-        request: Request,
-    ) -> Result<Arc<Self>> {
-        device.plans.operators.get_or_make(&(problem.clone(), request), || {
-            let compile = |info: &Hardware| {
-                let (implementation, workspace_bytes, launches) =
-                    Builder::lower(problem, info, request)?;
-                let compile = |launch: Launch| Ok((device.raw.kernel(&launch.source)?, launch));
-                let launches = launches.into_iter().map(compile).collect::<Result<_>>()?;
-                Ok(Arc::new(Self { implementation, workspace_bytes, launches }))
-            };
-            fitted(device.hardware(), request, compile, |program| {
-                program.launches.iter().any(|(kernel, _)| kernel.spills())
-            })
-        })
-    }
-
-    pub(crate) fn kernel_names(&self) -> Vec<&str> {
-        self.launches.iter().map(|(_, launch)| &*launch.source.entry).collect()
-    }
-
-    /// Enqueues it on the buffers and scalars of a call whose problem is the one that it was made for.
-    pub(crate) fn launch(
-        &self,
-        queue: &Queue,
-        bindings: &Bindings<'_>,
-        workspace: &manymat_device::Buffer,
-    ) -> Result<()> {
-        self.launches
-            .iter()
-            .try_for_each(|(kernel, launch)| launch.enqueue(queue, kernel, bindings, workspace))
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let stages = self.stages.iter().format_with(", then ", |stage, write| {
+            let result = stage.outputs[0];
+            write(&format_args!(
+                "{} to {} {:?}",
+                stage.op.rules().name(),
+                result.dtype,
+                result.shape()
+            ))
+        });
+        stages.fmt(f)
     }
 }

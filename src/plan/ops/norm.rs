@@ -2,10 +2,10 @@
 
 use super::builder::Builder;
 use super::chain::map_tensors;
-use super::launch::Word;
 use super::reduce::RowReduce;
 use super::rows::{RowKernel, Rows};
 use super::space::{IterSpace, VECTORS, Width, real_for};
+use crate::plan::schedule::Word;
 use crate::plan::search::power_of_two_in;
 use crate::plan::source::Entry;
 use crate::problem::ops::{Id, Norm, NormBackward, NormKind, PACKET_BYTES, Place, Stage};
@@ -58,7 +58,7 @@ impl Operands<'_> {
     fn space(&self) -> Result<IterSpace> {
         let (Self { stage, op, .. }, x) = (self, self.stage[self.op.x]);
         let mut space =
-            IterSpace::over(&self.view(x)?.shape(), real_for(x.dtype), [Word::Real(op.epsilon)]);
+            IterSpace::over(&self.view(x)?.shape(), real_for(x.dtype), [Word::Scalar(op.epsilon)]);
         space.read(self.view(x)?, VECTORS);
         let residual = op.residual.map(|id| self.view(stage.broadcast(id, &x.shape())?));
         space.read(residual.transpose()?, VECTORS);
@@ -152,7 +152,7 @@ impl Builder<'_> {
         // The merge's axes are a group's channels, the slices, the samples, the groups, and the per-channel copies.
         let by_group = [groups, shape[kept[2]] / groups];
         let lens = [by_group[1], slices, shape[0], groups, by_group[1]];
-        let mut space = IterSpace::over(&lens, real, [Word::Real(op.epsilon)]);
+        let mut space = IterSpace::over(&lens, real, [Word::Scalar(op.epsilon)]);
         for (statistics, is_written, channel) in [(parts, false, 0), (merged, true, 4)] {
             for place in statistics.into_iter().flatten() {
                 let place =

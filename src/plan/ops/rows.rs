@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 
 use super::builder::{Builder, define, distinct};
 use super::chain::Step;
-use super::launch::Word;
 use super::space::{Edges, IterSpace, VECTORS, Width, real_for};
 use crate::plan::Path;
 use crate::plan::hardware::Footprint;
+use crate::plan::schedule::Word;
 use crate::plan::source::{Entry, define_teams};
 use crate::problem::ops::{Place, Softmax, SoftmaxBackward, Stage};
 use crate::view::Axis;
@@ -235,7 +235,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn softmax_stage(&mut self, stage: &Stage, op: Softmax) -> Result<()> {
-        let (x, mask, scale) = (stage[op.x], op.mask.map(|id| stage[id]), Word::Real(op.scale));
+        let (x, mask, scale) = (stage[op.x], op.mask.map(|id| stage[id]), Word::Scalar(op.scale));
         let space = softmax_space(x, mask, scale, (stage.outputs[0], None), &stage.chain());
         let kernel = RowKernel::with(&SOFTMAX, "IS_LOG", op.is_log.into());
         self.rows(RowKernel { caps_registers: op.is_log, ..kernel }, &Rows::new(space, &[op.axis]))
@@ -254,7 +254,7 @@ impl Builder<'_> {
         op: SoftmaxBackward,
     ) -> Result<()> {
         let operands = [stage[op.y], stage[op.dy], stage.outputs[0]];
-        self.softmax_backward(operands, op.axis, Word::Real(op.scale), op.is_log)
+        self.softmax_backward(operands, op.axis, Word::Scalar(op.scale), op.is_log)
     }
 
     pub(super) fn softmax_backward(

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::builder::{Builder, define};
-use super::launch::Word;
 use super::space::{IterSpace, Width};
 use crate::plan::Path;
+use crate::plan::schedule::Word;
 use crate::plan::source::Entry;
 use crate::problem::ops::{Place, SortIndices, Stage};
 use crate::view::Axis;

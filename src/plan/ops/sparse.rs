@@ -6,9 +6,9 @@ use itertools::iproduct;
 
 use super::builder::{Builder, define, distinct};
 use super::chain::Step;
-use super::launch::Word;
 use super::space::{IterSpace, VECTORS, Width, broadcast_axis, number_for};
 use crate::plan::Path;
+use crate::plan::schedule::Word;
 use crate::plan::source::Entry;
 use crate::problem::ops::{PACKET_BYTES, Place, PostKind, SparseMatmul, Stage};
 use crate::view::Axis;

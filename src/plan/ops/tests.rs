@@ -2,12 +2,11 @@
 
 use manymat_device::Source;
 
-use super::builder::Builder;
 use crate::ops::kind::Kind;
 use crate::ops::{self, Block, Causal, Operator, Pairing, Post, Reduction, Results, SparseWeights};
 use crate::plan::Hardware;
-use crate::plan::made_up::{amd, compile_with_nvrtc, gpu, intel, nvidia, phone};
-use crate::plan::{Path, Request};
+use crate::plan::made_up::{amd, compile_with_nvrtc, gpu, intel, nvidia, phone, sources_of};
+use crate::plan::{Family, Implementation, Path, Request};
 use crate::problem::ops::Problem;
 use crate::{DType, Device, Element, Queue, Tensor, bf16, f16};
 
@@ -23,7 +22,10 @@ fn problem<'a, K: Kind, R: Results>(
     operator: Operator<'_, K, R>,
     outputs: impl ops::Outputs<'a>,
 ) -> Problem {
-    operator.describe(outputs).problem.unwrap()
+    match operator.describe(outputs).described.problem.unwrap() {
+        crate::plan::Problem::Operator(problem) => problem,
+        other => panic!("{other:?}"),
+    }
 }
 
 fn attention<T: Element>(queries: usize, keys: usize, depth: usize) -> Problem {
@@ -93,15 +95,16 @@ fn problems<T: Element>() -> Vec<Problem> {
 }
 
 fn sources(problem: &Problem, device: &Hardware, index: usize) -> Vec<Source> {
-    let launches =
-        Builder::lower(problem, device, Request { index, ..Request::default() }).unwrap().2;
-    launches.into_iter().map(|launch| launch.source).collect()
+    sources_of(problem, device, Request { index, ..Request::default() })
+}
+
+fn listed(problem: &dyn Family, device: &Hardware, request: Request) -> Vec<Implementation> {
+    problem.implementations(device, request).unwrap()
 }
 
 #[test]
 fn each_path_is_taken_where_it_should_win() {
-    let best =
-        |problem| Builder::lower(&problem, &nvidia(90), Request::default()).unwrap().0.path();
+    let best = |problem: Problem| listed(&problem, &nvidia(90), Request::default())[0].path();
     assert_eq!(best(attention::<bf16>(4, 4, 32)), Path::Packed);
     assert_eq!(best(attention::<bf16>(16, 16, 32)), Path::Tensor);
     assert_eq!(best(attention::<i8>(512, 512, 128)), Path::Tensor);
@@ -117,10 +120,9 @@ fn each_path_is_taken_where_it_should_win() {
 
 #[test]
 fn fused_attention_needs_no_workspace() {
+    let (problem, device) = (&attention::<f32>(2048, 2048, 8) as &dyn Family, nvidia(90));
     assert_eq!(
-        Builder::lower(&attention::<f32>(2048, 2048, 8), &nvidia(90), Request::default())
-            .unwrap()
-            .1,
+        problem.choose(&device, Request::default()).unwrap().schedule().unwrap().workspace.bytes(1),
         0
     );
 }
@@ -135,7 +137,7 @@ fn every_implementation_keeps_within_the_device() {
     .concat();
     for device in [nvidia(90), amd(), intel(), phone(), gpu(16, 1, None, &[])] {
         for problem in &problems {
-            let listed = Builder::list(problem, &device, Request::default()).unwrap().len();
+            let listed = listed(problem, &device, Request::default()).len();
             assert!(listed > 0, "{problem:?} on {:?}", device.limits);
             for source in (0..listed)
                 .step_by(listed.div_ceil(4))
@@ -171,7 +173,7 @@ fn nvrtc_compiles_every_operator() {
         attention::<bf16>(100, 1000, 81),
         linear::<i8>(200, 256),
         softmax(50_257),
-        // The last run is short.
+        // The last vector is incomplete.
         problem(ops::eltwise(&zeros::<f32>(&[1001])), &mut zeros::<f32>(&[1001])),
     ];
     let problems = [problems::<bf16>(), bytes.to_vec()].concat();
@@ -190,9 +192,7 @@ fn nvrtc_compiles_every_sparse_tiling_on_tensor_cores() {
         let mut named = Vec::new();
         for problem in &problems {
             let request = Request { path: Some(Path::Tensor), ..Request::default() };
-            for (index, tiling) in
-                Builder::list(problem, device, request).unwrap().iter().enumerate()
-            {
+            for (index, tiling) in listed(problem, device, request).iter().enumerate() {
                 let last = sources(problem, device, index).pop().unwrap();
                 named.push((tiling.to_string(), last));
             }

@@ -3,18 +3,21 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::{Home, Matrices, Place, Scalar};
+use super::{Matrices, Place};
+use crate::plan::schedule::Word;
 use crate::problem::blas::{Level3, Structure, Symmetry};
+use crate::problem::call::Slot;
+use crate::problem::ops::ScalarId;
 use crate::{Side, Uplo};
 
-/// A sum of more than twice so many terms is cut into parts of so many, which teams make at once.
+/// A sum of more than twice so many terms is cut into parts of so many, which different teams compute in parallel.
 const FAN_IN: usize = 32;
-const C: Home = Home::Operand(2);
+const C: Slot = Slot::Operand(2);
 
 /// One factor of every term.
 #[derive(Clone, Copy)]
 struct Factor<'a> {
-    matrices: Matrices<'a>,
+    matrices: &'a Matrices,
     /// Which operand it is.
     slot: usize,
     structure: Structure,
@@ -48,41 +51,41 @@ pub(super) struct Sum {
 #[derive(Clone, Debug)]
 pub(super) struct Pass {
     pub(super) task: Task,
-    /// Of the two factors and the result.
-    pub(super) homes: [Home; 3],
-    pub(super) scalars: [Scalar; 2],
+    /// The memory of the two factors and of the result.
+    pub(super) slots: [Slot; 3],
+    pub(super) scalars: [Word; 2],
     pub(super) sums: Vec<Sum>,
     pub(super) terms: Rc<[[Place; 2]]>,
 }
 
-/// The passes in order, and the numbers of workspace that they need. `products` has each one's A, B and C,
+/// The passes in order, and the number of elements of workspace that they need. `products` has each one's A, B and C,
 /// sorted by C.
 pub(super) fn passes(
     routine: Level3,
-    operands: [Matrices<'_>; 3],
+    operands: &[Matrices; 3],
     products: &[[usize; 3]],
 ) -> (Vec<Pass>, usize) {
     let [a, b] = [0, 1].map(|slot| Factor {
-        matrices: operands[slot],
+        matrices: &operands[slot],
         slot,
         structure: Structure::General,
         uplo: Uplo::Lower,
     });
-    let pass = |factors, scalars| Pass::new(routine, factors, operands[2], products, scalars);
+    let pass = |factors, scalars| Pass::new(routine, factors, &operands[2], products, scalars);
     let on_side = |side, structure, uplo| {
         let a = Factor { structure, uplo, ..a };
-        pass(if side == Side::Left { [a, b] } else { [b, a] }, [Scalar::Alpha, Scalar::Beta])
+        pass(if side == Side::Left { [a, b] } else { [b, a] }, [Word::ALPHA, Word::BETA])
     };
-    let mirrored = |symmetry, [x, y]: [_; 2], scalars| {
+    let mirrored = |symmetry, [x, y]: [Factor<'_>; 2], scalars| {
         let Factor { matrices, .. } = y;
-        let matrices = matrices.t_if(true).conj_if(symmetry == Symmetry::Hermitian);
-        pass([x, Factor { matrices, ..y }], scalars)
+        let matrices = &matrices.t().conj_if(symmetry == Symmetry::Hermitian);
+        Pass::new(routine, [x, Factor { matrices, ..y }], &operands[2], products, scalars)
     };
 
     let mut workspace = 0;
     let passes = match routine {
         Level3::Gemm | Level3::Gemv => {
-            pass([a, b], [Scalar::Alpha, Scalar::Beta]).in_parts(&mut workspace)
+            pass([a, b], [Word::ALPHA, Word::BETA]).in_parts(&mut workspace)
         }
         Level3::Symm(Symmetry::Symmetric, side, uplo) => {
             vec![on_side(side, Structure::Symmetric, uplo)]
@@ -91,23 +94,23 @@ pub(super) fn passes(
             vec![on_side(side, Structure::Hermitian, uplo)]
         }
         Level3::Trmm(side, uplo, diag) => vec![on_side(side, diag.into(), uplo)],
-        // A block of B is needed by others than the team that would overwrite it.
+        // A block of B is also read by other teams than the one that would overwrite it.
         Level3::TrmmInPlace(side, uplo, diag) => {
             let whole = on_side(side, diag.into(), uplo);
             whole.through_workspace(&whole.sums, &mut workspace).into()
         }
         Level3::RankK(symmetry, _) => {
-            vec![mirrored(symmetry, [a, a], [Scalar::Alpha, Scalar::Beta])]
+            vec![mirrored(symmetry, [a, a], [Word::ALPHA, Word::BETA])]
         }
         Level3::Rank2k(symmetry, _) => {
             let second = if symmetry == Symmetry::Hermitian {
-                Scalar::ConjugateAlpha
+                Word::Conjugate(ScalarId(0))
             } else {
-                Scalar::Alpha
+                Word::ALPHA
             };
             vec![
-                mirrored(symmetry, [a, b], [Scalar::Alpha, Scalar::Beta]),
-                mirrored(symmetry, [b, a], [second, Scalar::One]),
+                mirrored(symmetry, [a, b], [Word::ALPHA, Word::BETA]),
+                mirrored(symmetry, [b, a], [second, Word::Constant(1.0)]),
             ]
         }
     };
@@ -118,12 +121,12 @@ impl Pass {
     fn new(
         routine: Level3,
         factors: [Factor<'_>; 2],
-        results: Matrices<'_>,
+        results: &Matrices,
         mut products: &[[usize; 3]],
-        scalars: [Scalar; 2],
+        scalars: [Word; 2],
     ) -> Self {
         let (mut sums, mut terms) = (Vec::new(), Vec::new());
-        for item in 0..results.places.len() {
+        for item in 0..results.count() {
             let (own, first);
             (own, products) =
                 products.split_at(products.iter().take_while(|it| it[2] == item).count());
@@ -145,8 +148,8 @@ impl Pass {
             ),
             is_sum: false,
         };
-        let [x, y] = factors.map(|factor| Home::Operand(factor.slot));
-        Self { task, homes: [x, y, C], scalars, sums, terms: terms.into() }
+        let [x, y] = factors.map(|factor| Slot::Operand(factor.slot));
+        Self { task, slots: [x, y, C], scalars, sums, terms: terms.into() }
     }
 
     /// For some of its `sums`: a pass that makes their parts in the workspace, and one that adds those up.
@@ -160,19 +163,19 @@ impl Pass {
             }));
             totals.push(Sum { result: *result, terms: first..parts.len() });
         }
-        let ([x, y, result], [alpha, beta]) = (self.homes, self.scalars);
+        let ([x, y, result], [alpha, beta]) = (self.slots, self.scalars);
         let adding = Self {
             task: Task { is_sum: true, ..Task::default() },
-            homes: [Home::Workspace, Home::Workspace, result],
-            scalars: [Scalar::One, beta],
+            slots: [Slot::Workspace, Slot::Workspace, result],
+            scalars: [Word::Constant(1.0), beta],
             sums: totals,
             terms: parts.iter().map(|part| [part.result; 2]).collect(),
         };
-        let (homes, scalars) = ([x, y, Home::Workspace], [alpha, Scalar::Zero]);
-        [Self { homes, scalars, sums: parts, terms: self.terms.clone(), task: self.task }, adding]
+        let (slots, scalars) = ([x, y, Slot::Workspace], [alpha, Word::Constant(0.0)]);
+        [Self { slots, scalars, sums: parts, terms: self.terms.clone(), task: self.task }, adding]
     }
 
-    /// The same with no long sum.
+    /// The same work as a tree of passes, none of which has a long sum.
     fn in_parts(mut self, workspace: &mut usize) -> Vec<Self> {
         let long: Vec<_> = self.sums.extract_if(.., |sum| sum.terms.len() > 2 * FAN_IN).collect();
         if long.is_empty() {

@@ -7,23 +7,22 @@ use itertools::iproduct;
 use manymat_device::Source;
 
 use super::passes::{Pass, Sum, passes};
-use super::{Launch, Matrices, Place, Program, table};
+use super::{Place, Problem};
 use crate::plan::Hardware;
-use crate::plan::fit::within_group_limit;
-use crate::plan::hardware::LOCKSTEP;
+use crate::plan::schedule::{Argument, Arguments, Schedule};
 use crate::plan::source::Entry;
 use crate::plan::team::{GroupShape, IN_GLOBAL, IN_LOCAL, Needs, SharedTile};
 use crate::problem::blas::Level3;
-use crate::{DType, DeviceKind, Queue, Result, Uplo};
+use crate::{DType, DeviceKind, Uplo};
 
 static PRODUCT: Entry = Entry::new("ragged_product", "ragged/product.cl");
 
-/// The side of a block, and the patch of each of its team's work-items.
+/// The side of a block of the result, and the micro-tile of each work-item of its team.
 const STAGED: [(usize, [usize; 2]); 5] =
     [(4, [1, 4]), (8, [1, 8]), (16, [2, 8]), (24, [3, 6]), (32, [4, 8])];
 const UNSTAGED: (usize, [usize; 2]) = (16, [4, 2]);
 const ON_CPU: (usize, [usize; 2]) = (64, [4, 4]);
-const MAX_SUM_BYTES: usize = 288;
+const MAX_ACCUMULATOR_BYTES: usize = 288;
 const GROUP_SIZE: usize = 64;
 
 /// `Job` of the kernel.
@@ -41,32 +40,33 @@ struct Job {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Class {
     block: usize,
-    patch: [usize; 2],
+    micro_tile: [usize; 2],
     group_shape: GroupShape,
     needs: Needs,
     shared_tile: Option<SharedTile>,
 }
 
 impl Class {
-    /// The one that reads its factors where they are, and then those that fit the device, smallest first.
+    /// First comes the class that reads its factors from global memory. The staged ones that fit the device follow,
+    /// smallest first.
     pub(super) fn all(dtype: DType, device: &Hardware) -> Vec<Self> {
-        let staged = STAGED.into_iter().filter_map(|(block, patch @ [down, across])| {
+        let staged = STAGED.into_iter().filter_map(|(block, micro_tile @ [down, across])| {
             let team_size = block * block / (down * across);
             let shared_tile = SharedTile::new([block; 2], dtype, team_size);
             let needs = Needs { dtype, team_len: 2 * shared_tile.len, spans_group: false };
             let fits = |group_shape: &GroupShape| {
                 group_shape.team_size == team_size
-                    && down * across * dtype.size() <= MAX_SUM_BYTES
+                    && down * across * dtype.size() <= MAX_ACCUMULATOR_BYTES
                     && group_shape.local_bytes(needs, device) <= device.limits.local_memory
             };
             let group_shape =
                 GroupShape::filling(GROUP_SIZE, team_size, device).and_fewer().find(fits)?;
-            Some(Self { block, patch, group_shape, needs, shared_tile: Some(shared_tile) })
+            Some(Self { block, micro_tile, group_shape, needs, shared_tile: Some(shared_tile) })
         });
-        let (block, patch) = if device.kind == DeviceKind::Cpu { ON_CPU } else { UNSTAGED };
-        let group_shape = GroupShape::filling(GROUP_SIZE, LOCKSTEP, device);
+        let (block, micro_tile) = if device.kind == DeviceKind::Cpu { ON_CPU } else { UNSTAGED };
+        let group_shape = GroupShape::filling(GROUP_SIZE, device.arch.simd_width, device);
         let needs = Needs { dtype, team_len: 0, spans_group: false };
-        [Self { block, patch, group_shape, needs, shared_tile: None }]
+        [Self { block, micro_tile, group_shape, needs, shared_tile: None }]
             .into_iter()
             .chain(staged)
             .collect()
@@ -78,8 +78,8 @@ impl Class {
         for (name, value) in [
             ("IS_STAGED", self.shared_tile.is_some().into()),
             ("BLOCK", self.block),
-            ("MICRO_TILE_ROWS", self.patch[0]),
-            ("MICRO_TILE_COLS", self.patch[1]),
+            ("MICRO_TILE_ROWS", self.micro_tile[0]),
+            ("MICRO_TILE_COLS", self.micro_tile[1]),
             ("TILE_PITCH", self.shared_tile.map_or(0, |shared_tile| shared_tile.pitch)),
         ] {
             source.define("", name, value as i64);
@@ -87,7 +87,7 @@ impl Class {
         source
     }
 
-    /// One for each block that has an element to write.
+    /// A job for each block that has an element to write.
     fn jobs(&self, pass: &Pass, Sum { result, terms }: &Sum) -> impl Iterator<Item = Job> {
         let steps = |[x, _]: &[Place; 2]| x.shape()[1].div_ceil(self.block);
         let rounds = pass.terms[terms.clone()].iter().map(steps).sum::<usize>() as i64;
@@ -104,7 +104,7 @@ impl Class {
         })
     }
 
-    /// Teams that share barriers take the same rounds, so each group gets jobs that are alike.
+    /// Teams that share barriers must take the same number of rounds, so each group gets jobs of similar length.
     fn fill_groups(&self, jobs: &mut Vec<Job>) {
         jobs.sort_by_key(|job| std::cmp::Reverse(job.rounds));
         jobs.resize(jobs.len().next_multiple_of(self.group_shape.teams), Job::default());
@@ -124,52 +124,40 @@ fn class_of(classes: &[Class], pass: &Pass, sum: &Sum) -> usize {
     if pass.task.is_sum { 0 } else { holding.unwrap_or(classes.len() - 1) }
 }
 
-impl Program {
-    /// `products` has each one's A, B and C, sorted by C. A call that `is_generic` has one kernel for each type.
-    pub(crate) fn of_products(
-        queue: &Queue,
-        (routine, dtype): (Level3, DType),
-        operands: [Matrices<'_>; 3],
-        products: &[[usize; 3]],
-        is_generic: bool,
-    ) -> Result<Self> {
-        let (passes, workspace) = passes(routine, operands, products);
-        let launches = within_group_limit(queue.device().hardware(), |info| {
-            let mut classes = Class::all(dtype, info);
-            classes.truncate(if is_generic { 1 } else { usize::MAX });
-            Self::launches_of(queue, &passes, &classes, info)
-        })?;
-        Ok(Self { launches, workspace_bytes: workspace.saturating_mul(dtype.size()) })
-    }
-
-    /// One for each class that a pass has work for.
-    fn launches_of(
-        queue: &Queue,
-        passes: &[Pass],
-        classes: &[Class],
-        info: &Hardware,
-    ) -> Result<Vec<Launch>> {
-        let mut launches = Vec::new();
-        for pass in passes.iter().filter(|pass| !pass.sums.is_empty()) {
-            let mut by_class = BTreeMap::<_, Vec<_>>::new();
-            for sum in &pass.sums {
-                let class = class_of(classes, pass, sum);
-                by_class.entry(class).or_default().extend(classes[class].jobs(pass, sum));
-            }
-            let terms = table(queue, &pass.terms)?;
-            for (class, mut jobs) in by_class.into_iter().filter(|(_, jobs)| !jobs.is_empty()) {
-                let class = &classes[class];
-                class.fill_groups(&mut jobs);
-                launches.push(Launch {
-                    kernel: queue.device().raw.kernel(&class.source(info))?,
-                    groups: jobs.len() / class.group_shape.teams,
-                    task: pass.task.words(),
-                    scalars: pass.scalars.into(),
-                    tables: vec![table(queue, &jobs)?, terms.clone()],
-                    homes: pass.homes.into_iter().zip([false, false, true]).collect(),
-                });
-            }
+/// Adds a launch for each class that a pass has work for. A call that `is_generic` has just one class.
+pub(super) fn lower(
+    problem: &Problem,
+    routine: Level3,
+    is_generic: bool,
+    hardware: &Hardware,
+    schedule: &mut Schedule,
+) {
+    let (dtype, (passes, workspace_len)) =
+        (problem.dtype, passes(routine, &problem.operands, &problem.products()));
+    schedule.workspace.fixed_bytes = workspace_len.saturating_mul(dtype.size());
+    let mut classes = Class::all(dtype, hardware);
+    classes.truncate(if is_generic { 1 } else { usize::MAX });
+    for pass in passes.iter().filter(|pass| !pass.sums.is_empty()) {
+        let mut by_class = BTreeMap::<_, Vec<_>>::new();
+        for sum in &pass.sums {
+            let class = class_of(&classes, pass, sum);
+            by_class.entry(class).or_default().extend(classes[class].jobs(pass, sum));
         }
-        Ok(launches)
+        let (terms, [x, y, result]) = (schedule.table(&pass.terms), pass.slots);
+        for (class, mut jobs) in by_class.into_iter().filter(|(_, jobs)| !jobs.is_empty()) {
+            let class = &classes[class];
+            class.fill_groups(&mut jobs);
+            let mut list = vec![Argument::fixed(pass.task.words())];
+            list.extend(pass.scalars.map(|scalar| Argument::Number(dtype, scalar)));
+            list.extend([schedule.table(&jobs), terms, x, y].map(Argument::Read));
+            list.push(Argument::Write(result));
+            let groups = jobs.len() / class.group_shape.teams;
+            schedule.launch_fixed(
+                class.source(hardware),
+                false,
+                groups,
+                Arguments { list, real: dtype.real() },
+            );
+        }
     }
 }

@@ -4,16 +4,18 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use bytemuck::{Pod, Zeroable};
-use manymat_device::{Kernel, Source};
+use manymat_device::Source;
 
-use super::{Home, Launch, Matrices, Place, Program, Scalar, table};
+use super::{Matrices, Place, Problem, STATUS};
 use crate::plan::Hardware;
 use crate::plan::Request;
-use crate::plan::fit::fitted;
+use crate::plan::fit::compile_fitted;
 use crate::plan::lapack::padded;
+use crate::plan::schedule::{Argument, Arguments, Nested, Schedule, Word};
 use crate::plan::source::Entry;
+use crate::problem::call::{Operand, Slot};
 use crate::problem::lapack::{Op, Solver};
-use crate::{DType, DeviceKind, Diag, Queue, Result, Side, Uplo};
+use crate::{DType, Diag, Result, Side, Uplo};
 
 static SOLVE: Entry = Entry::new("ragged_solve", "ragged/solve.cl");
 
@@ -48,7 +50,7 @@ impl Class {
         Self { sizes, stages: may_stage && order.is_some() }
     }
 
-    /// For a `solver` on the left, with any Cholesky factor below. It also gives the teams of a group.
+    /// For a `solver` on the left, with any Cholesky factor below. It also returns the number of teams in a group.
     pub(super) fn source(
         self,
         solver: Solver,
@@ -72,20 +74,17 @@ impl Class {
 }
 
 /// The same work with A on the left, any Cholesky factor below, and no conjugation but A's own.
-fn normalised<'a>(
-    solver: Solver,
-    a: Matrices<'a>,
-    b: Matrices<'a>,
-) -> (Solver, Matrices<'a>, Matrices<'a>) {
-    match solver {
+fn normalised(solver: Solver, a: &Matrices, b: &Matrices) -> (Solver, Matrices, Matrices) {
+    let (solver, a) = match solver {
         Solver::Trsm(Side::Right, uplo, diag) => {
-            (Solver::Trsm(Side::Left, uplo.flipped(), diag), a.t_if(true), b.t_if(true))
+            return (Solver::Trsm(Side::Left, uplo.flipped(), diag), a.t(), b.t());
         }
-        Solver::Potrf(Uplo::Upper) => (Solver::Potrf(Uplo::Lower), a.t_if(true), b),
-        Solver::Potrs(Uplo::Upper) => (Solver::Potrs(Uplo::Lower), a.t_if(true).conj_if(true), b),
-        Solver::Getrs(Op::Adjoint) => (Solver::Getrs(Op::Transpose), a.conj_if(true), b),
-        _ => (solver, a, b),
-    }
+        Solver::Potrf(Uplo::Upper) => (Solver::Potrf(Uplo::Lower), a.t()),
+        Solver::Potrs(Uplo::Upper) => (Solver::Potrs(Uplo::Lower), a.t().conj_if(true)),
+        Solver::Getrs(Op::Adjoint) => (Solver::Getrs(Op::Transpose), a.conj_if(true)),
+        _ => (solver, a.clone()),
+    };
+    (solver, a, b.clone())
 }
 
 /// B's columns are independent, so teams can take a few each.
@@ -98,7 +97,7 @@ fn panels(b: Place) -> impl Iterator<Item = Place> {
     })
 }
 
-/// Each run of so many `teams` has one order. The largest come first, so that the last groups end together.
+/// Pads the jobs so that all `teams` of a group have matrices of one order. The largest come first, so that the last groups end together.
 fn in_groups(mut jobs: Vec<Job>, teams: usize) -> Vec<Job> {
     jobs.sort_by_key(|job| Reverse(job.a.sides[0]));
     let mut grouped = Vec::with_capacity(jobs.len());
@@ -109,63 +108,62 @@ fn in_groups(mut jobs: Vec<Job>, teams: usize) -> Vec<Job> {
     grouped
 }
 
-impl Program {
-    /// The operands are A, B and the pivots, and A stands for any that the solver lacks. When it is launched,
-    /// the status follows them.
-    pub(crate) fn of_solver(
-        queue: &Queue,
-        (solver, dtype): (Solver, DType),
-        [a, b, pivots]: [Matrices<'_>; 3],
-        is_generic: bool,
-    ) -> Result<Self> {
-        let (device, (solver, a, b)) = (queue.device(), normalised(solver, a, b));
-        let factors = matches!(solver, Solver::Potrf(_) | Solver::Getrf | Solver::Invert);
-        let may_stage = !is_generic && device.hardware().kind != DeviceKind::Cpu;
-
-        let (mut by_class, mut indices) = (BTreeMap::<_, Vec<_>>::new(), 0);
-        let mut add = |mut job: Job| {
-            if solver == Solver::Invert {
-                job.list = Place::appended(&mut indices, [job.a.sides[0], 1]);
-            }
-            by_class.entry(Class::of(&job, may_stage)).or_default().push(job);
-        };
-        for item in 0..b.places.len() {
-            let job =
-                Job { a: a.at(item), list: pivots.at(item), item: item as i64, ..Job::default() };
-            if factors { add(job) } else { panels(b.at(item)).for_each(|b| add(Job { b, ..job })) }
+/// Adds a step for each class that has jobs. Each is a nested schedule, because how the jobs are grouped depends on
+/// the teams that the class's kernel has in the end.
+pub(super) fn lower(problem: &Problem, solver: Solver, is_generic: bool, schedule: &mut Schedule) {
+    let (dtype, [a, b, pivots]) = (problem.dtype, &problem.operands);
+    let (solver, a, b) = normalised(solver, a, b);
+    let factors = matches!(solver, Solver::Potrf(_) | Solver::Getrf | Solver::Invert);
+    let (mut by_class, mut workspace_len) = (BTreeMap::<_, Vec<_>>::new(), 0);
+    let mut add = |mut job: Job| {
+        if solver == Solver::Invert {
+            job.list = Place::appended(&mut workspace_len, [job.a.sides[0], 1]);
         }
+        by_class.entry(Class::of(&job, !is_generic)).or_default().push(job);
+    };
+    for item in 0..b.count() {
+        let job = Job { a: a.at(item), list: pivots.at(item), item: item as i64, ..Job::default() };
+        if factors { add(job) } else { panels(b.at(item)).for_each(|b| add(Job { b, ..job })) }
+    }
+    schedule.workspace.fixed_bytes = workspace_len.saturating_mul(DType::I32.size());
 
-        let (uplo, diag) = if let Solver::Trsm(_, uplo, diag) = solver {
-            (uplo, diag)
-        } else {
-            (Uplo::Lower, Diag::NonUnit)
+    let (uplo, diag) = if let Solver::Trsm(_, uplo, diag) = solver {
+        (uplo, diag)
+    } else {
+        (Uplo::Lower, Diag::NonUnit)
+    };
+    let task = [uplo == Uplo::Lower, diag == Diag::Unit, a.is_conjugated].map(i64::from);
+    let list = if solver == Solver::Invert { Slot::Workspace } else { Slot::Operand(2) };
+    let operands = [Slot::Operand(0), Slot::Operand(1), list, Slot::Operand(STATUS)];
+    let writes = [factors, !factors, matches!(solver, Solver::Getrf | Solver::Invert), factors];
+    for (class, jobs) in by_class {
+        let lower = move |hardware: &Hardware| {
+            let ((source, teams), mut schedule) =
+                (class.source(solver, dtype, hardware)?, Schedule::default());
+            let jobs = in_groups(jobs.clone(), teams);
+            let mut list = vec![
+                Argument::fixed(task),
+                Argument::Number(dtype, Word::ALPHA),
+                Argument::Read(schedule.table(&jobs)),
+            ];
+            list.extend((0..4).map(|index| {
+                (if writes[index] { Argument::Write } else { Argument::Read })(Slot::Operand(index))
+            }));
+            schedule.launch_fixed(
+                source,
+                true,
+                jobs.len() / teams,
+                Arguments { list, real: dtype.real() },
+            );
+            Ok(((), schedule))
         };
-        let list = if solver == Solver::Invert { Home::Workspace } else { Home::Operand(2) };
-        let launch = |(class, jobs): (Class, Vec<Job>)| {
-            let compile = |info: &Hardware| {
-                let (source, teams) = class.source(solver, dtype, info)?;
-                Ok((device.raw.kernel(&source)?, teams))
-            };
-            let spills = |(kernel, _): &(Kernel, usize)| kernel.spills();
-            let (kernel, teams) = fitted(device.hardware(), Request::default(), compile, spills)?;
-            let jobs = in_groups(jobs, teams);
-            Ok(Launch {
-                kernel,
-                groups: jobs.len() / teams,
-                task: [uplo == Uplo::Lower, diag == Diag::Unit, a.is_conjugated]
-                    .map(i64::from)
-                    .into(),
-                scalars: vec![Scalar::Alpha],
-                tables: vec![table(queue, &jobs)?],
-                homes: vec![
-                    (Home::Operand(0), factors),
-                    (Home::Operand(1), !factors),
-                    (list, solver == Solver::Getrf),
-                    (Home::Operand(3), factors),
-                ],
-            })
-        };
-        let launches = by_class.into_iter().map(launch).collect::<Result<_>>()?;
-        Ok(Self { launches, workspace_bytes: indices.saturating_mul(DType::I32.size()) })
+        schedule.nest(Nested {
+            compile: Box::new(move |queue| {
+                Ok(compile_fitted(queue, Request::default(), lower)?.1.into())
+            }),
+            operands: operands.map(|slot| Operand::new("operand", slot, dtype)).into(),
+            scalars: vec![Word::ALPHA],
+            usual_count: 1,
+        });
     }
 }

@@ -4,7 +4,7 @@ use itertools::iproduct;
 use manymat_device::Source;
 
 use super::passes::passes;
-use super::{Matrices, Place, product, solve};
+use super::{Matrices, Place, Shared, product, solve};
 use crate::plan::Hardware;
 use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone};
 use crate::problem::blas::Level3;
@@ -44,10 +44,11 @@ fn every_class_fits_every_device() {
 
 #[test]
 fn a_long_sum_becomes_a_tree() {
-    let places = [Place { offset: 0, sides: [2, 2], strides: [1, 2] }];
-    let one = Matrices { places: &places, is_transposed: false, is_conjugated: false };
+    let places = Shared::new(vec![Place { offset: 0, sides: [2, 2], strides: [1, 2] }].into());
+    let one = Matrices { places, is_transposed: false, is_conjugated: false };
     let levels = |terms| {
-        let (passes, _) = passes(Level3::Gemm, [one; 3], &vec![[0; 3]; terms]);
+        let (passes, _) =
+            passes(Level3::Gemm, &[(); 3].map(|()| one.clone()), &vec![[0; 3]; terms]);
         passes.iter().map(|pass| pass.sums.len()).filter(|&sums| sums > 0).collect::<Vec<_>>()
     };
     assert_eq!(levels(64), [1]);

@@ -190,19 +190,6 @@ impl Graph {
         last
     }
 
-    /// The most elements that one item's nodes have at any time, if each is dropped after its last use.
-    pub(crate) fn peak_len(&self) -> usize {
-        let len = |node: usize| self.nodes[node].shape.iter().product::<usize>();
-        let (last, mut live, mut peak) = (self.last_uses(), 0, 0);
-        for (index, node) in self.nodes.iter().enumerate() {
-            live += len(index);
-            peak = peak.max(live);
-            let done = node.operation.inputs().into_iter().filter(|&input| last[input] == index);
-            live -= done.map(len).sum::<usize>();
-        }
-        peak
-    }
-
     /// The nodes that are computed.
     pub(crate) fn steps(&self) -> usize {
         self.nodes.iter().filter(|node| !node.operation.is_given()).count()

@@ -1,7 +1,6 @@
 //! Which operator is meant, with its options, and the shapes and types that it takes.
 //!
 //! Nothing here borrows a buffer or holds a scalar's value, so a [`Problem`] is the key of its plan.
-//! [`Bindings`] supplies both for one call.
 
 mod attention;
 mod elementwise;
@@ -29,24 +28,17 @@ pub use rows::{DynamicQuant, Norm, NormBackward, Reduce, Reduction, Softmax, Sof
 pub(crate) use rules::{Output, Rules};
 pub use scalar::Scalar;
 
+pub(crate) use super::call::Slot;
 use crate::view::Strided;
 use crate::{DType, Error, Layout, Result};
 
 /// The widest load or store. Offsets matter to a plan within this many bytes.
 pub(crate) const PACKET_BYTES: usize = 16;
 
-/// Which memory holds a tensor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Slot {
-    /// An entry of [`Bindings::memory`].
-    Bound(usize),
-    Workspace,
-}
-
 /// A tensor in a slot. Its offset counts from the slot's base, and wraps if it is below that.
 pub(crate) type Place = Strided<Slot>;
 
-/// An entry of [`Stage::operands`], and what the caller knows it as.
+/// An entry of [`Stage::operands`], and its name in error messages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Id {
     pub(crate) index: usize,
@@ -113,6 +105,8 @@ pub(crate) struct Stage {
     pub(crate) outputs: Vec<Place>,
     /// The length of `outputs`, once they are allocated.
     pub(crate) output_count: usize,
+    /// The position of its first scalar among those of the call.
+    pub(crate) first_scalar: usize,
 }
 
 impl Index<Id> for Stage {
@@ -139,54 +133,13 @@ pub(crate) struct Problem {
 
 impl Problem {
     /// The m·n·k of its largest dense product, or zero.
-    pub(crate) fn most_terms(&self) -> usize {
+    pub(crate) fn max_terms(&self) -> usize {
         let terms = |stage: &Stage| {
             let Op::Matmul(Matmul { a, b, .. }) = stage.op else { return 0 };
             let sizes = [stage[a].back(2), stage[a].back(1), stage[b].back(1)];
             sizes.iter().fold(1, |terms, axis| axis.len.saturating_mul(terms))
         };
         self.stages.iter().map(terms).max().unwrap_or(0)
-    }
-}
-
-/// The buffers and scalars of one call.
-#[derive(Default)]
-pub(crate) struct Bindings<'a> {
-    pub(crate) memory: Vec<Bound<'a>>,
-    /// For each stage.
-    pub(crate) scalars: Vec<Vec<Scalar>>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Bound<'a> {
-    pub(crate) name: &'static str,
-    pub(crate) buffer: &'a manymat_device::Buffer,
-    /// The element, at the start of a packet, from which a place's offset counts.
-    pub(crate) base: usize,
-}
-
-impl<'a> Bindings<'a> {
-    pub(crate) fn bind(
-        &mut self,
-        name: &'static str,
-        tensor: Strided<&'a manymat_device::Buffer>,
-    ) -> Place {
-        let Strided { memory: buffer, dtype, offset, layout } = tensor;
-        let within_packet = offset % (PACKET_BYTES / dtype.size());
-        self.memory.push(Bound { name, buffer, base: offset - within_packet });
-        Place { memory: Slot::Bound(self.memory.len() - 1), dtype, offset: within_packet, layout }
-    }
-
-    /// A slot's buffer and base.
-    pub(crate) fn resolve(
-        &self,
-        slot: Slot,
-        workspace: &'a manymat_device::Buffer,
-    ) -> (&'a manymat_device::Buffer, usize) {
-        match slot {
-            Slot::Bound(index) => (self.memory[index].buffer, self.memory[index].base),
-            Slot::Workspace => (workspace, 0),
-        }
     }
 }
 

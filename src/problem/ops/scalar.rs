@@ -1,4 +1,6 @@
-use crate::{DType, Error, Result};
+//! The scalars of a call.
+
+use crate::{DType, Error, Result, c64};
 
 /// A scalar argument, converted from any primitive number. Unlike an `f64`, it holds every 64-bit integer exactly.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -8,6 +10,8 @@ pub struct Scalar(Value);
 enum Value {
     Real(f64),
     Integer(i128),
+    /// Only the routines of linear algebra take one.
+    Complex(c64),
 }
 
 macro_rules! from {
@@ -23,19 +27,25 @@ from!(Real: f32, f64);
 from!(Integer: i8, u8, i16, u16, i32, u32, i64, u64, isize, usize);
 
 impl Scalar {
-    pub(crate) fn real(self) -> f64 {
+    pub(crate) fn complex(value: c64) -> Self {
+        Self(Value::Complex(value))
+    }
+
+    pub(crate) fn to_c64(self) -> c64 {
         match self.0 {
-            Value::Real(value) => value,
-            Value::Integer(value) => value as f64,
+            Value::Real(value) => value.into(),
+            Value::Integer(value) => (value as f64).into(),
+            Value::Complex(value) => value,
         }
+    }
+
+    pub(crate) fn real(self) -> f64 {
+        self.to_c64().re
     }
 
     /// The value of a scalar that has passed [`check_integral`](Self::check_integral).
     pub(crate) fn integer(self) -> i128 {
-        match self.0 {
-            Value::Real(value) => value as i128,
-            Value::Integer(value) => value,
-        }
+        if let Value::Integer(value) = self.0 { value } else { self.real() as i128 }
     }
 
     /// Refuses a value that is not a whole number of up to 64 bits, if `dtype` is an integer.

@@ -27,7 +27,7 @@ const NAN: c64 = c64::new(f64::NAN, f64::NAN);
 
 /// Runs `solver` on A, B, C and the list, which holds any pivots as numbers. Operands that it lacks are
 /// empty. It gives the status, for results that will be rounded to `dtype`.
-pub(super) fn apply(
+pub(crate) fn apply(
     solver: Solver,
     dtype: DType,
     alpha: c64,
@@ -51,7 +51,7 @@ pub(super) fn apply(
             return overflow_status(info, dtype, a.nrows(), b.rb());
         }
         Solver::Potrs(uplo) => return solve_cholesky(a.rb(), uplo, b),
-        Solver::Getrf | Solver::Gesv | Solver::Unpivoted => {
+        Solver::Getrf | Solver::Gesv | Solver::GetrfUnpivoted => {
             lu(a.rb_mut(), list.rb_mut());
             if solver == Solver::Gesv {
                 solve_lu(a.rb(), list.rb(), Op::Plain, b.rb_mut());
@@ -63,19 +63,14 @@ pub(super) fn apply(
         }
         Solver::Getrs(op) => return solve_lu(a.rb(), list.rb(), op, b),
         Solver::Getri => {
-            let info = solve_lu(a.rb(), list.rb(), Op::Transpose, b.rb_mut());
+            change(b.rb_mut(), identity);
+            let info = solve_lu(a.rb(), list.rb(), Op::Transpose, b.rb_mut().transpose_mut());
             return overflow_status(info, dtype, a.nrows(), b.rb());
         }
         Solver::Invert => {
             let (mut factors, mut pivots) = (a.cloned(), Mat::zeros(a.nrows(), 1));
             lu(factors.as_mut(), pivots.as_mut());
-            change(a.rb_mut(), identity);
-            return apply(
-                Solver::Getri,
-                dtype,
-                alpha,
-                [factors.as_mut(), a.transpose_mut(), c, pivots.as_mut()],
-            );
+            return apply(Solver::Getri, dtype, alpha, [factors.as_mut(), a, c, pivots.as_mut()]);
         }
         Solver::Det => b.fill(Determinant::of(a.rb(), list.rb()).value()),
         Solver::LogDet => {
@@ -94,7 +89,7 @@ pub(super) fn apply(
             multiply_by_q(a.rb(), list.rb(), Side::Left, Op::Plain, b);
         }
         Solver::Ormqr(side, op) => multiply_by_q(a.rb(), list.rb(), side, op, b),
-        Solver::ByR => return solve_by_r(a.rb(), dtype, b),
+        Solver::SolveWithR => return solve_by_r(a.rb(), dtype, b),
         Solver::Gels => return least_squares(dtype, None, [a, b, list]),
         Solver::Gelsd => return least_squares(dtype, Some(alpha.re), [a, b, list]),
         Solver::Heev(uplo) | Solver::HeevValues(uplo) => {
@@ -103,7 +98,7 @@ pub(super) fn apply(
         Solver::Gesvd | Solver::GesvdValues => return spectral::svd(a.rb(), dtype, [list, b, c]),
         Solver::PotrfInto(uplo) => {
             apply(
-                Solver::Triangle(uplo, Diag::NonUnit),
+                Solver::CopyTriangle(uplo, Diag::NonUnit),
                 dtype,
                 alpha,
                 [a.rb_mut(), c.rb_mut(), b.rb_mut(), list.rb_mut()],
@@ -124,7 +119,7 @@ pub(super) fn apply(
                 [factors.as_mut(), c, b, pivots.as_mut()],
             );
         }
-        Solver::Triangle(uplo, diag) => change(b, |row, col, _| match uplo.holds(row, col) {
+        Solver::CopyTriangle(uplo, diag) => change(b, |row, col, _| match uplo.holds(row, col) {
             true if row == col && diag == Diag::Unit => c64::ONE,
             true => a[(row, col)],
             false => c64::ZERO,

@@ -181,7 +181,7 @@ impl Job<'_> {
         len: usize,
         mapping: Option<Mapping<'m>>,
     ) -> (&manymat_device::Buffer, Walk<'m>) {
-        let (buffer, base) = self.bindings.resolve(place.memory, self.workspace);
+        let (buffer, base) = self.chunk.locate(place.memory);
         let axes = merge(place.axes().iter().rev().copied());
         (buffer, Walk { first: base.wrapping_add(place.offset), axes, len, mapping })
     }

@@ -14,23 +14,24 @@ mod position;
 mod post;
 mod rows;
 
-use manymat_device::Buffer;
 use manymat_device::process::with_thread_pool;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::interrupt::interruptible;
-use crate::problem::ops::{Bindings, Id, Op, Place, Problem, Scalar, ScalarId, Stage};
+use crate::problem::call::Chunk;
+use crate::problem::ops::{Id, Op, Place, Problem, Scalar, ScalarId, Stage};
 use crate::view::{Axes, Axis};
 use crate::{DType, Result};
 use memory::Word;
 
 /// Runs checked stages on the host device's memory.
-pub(crate) fn run(problem: &Problem, bindings: &Bindings<'_>, workspace: &Buffer) -> Result<()> {
-    let stages = problem.stages.iter().zip(&bindings.scalars);
-    stages.filter(|(stage, _)| !stage.is_empty()).try_for_each(|(stage, scalars)| {
+pub(crate) fn run(problem: &Problem, chunk: &Chunk<'_>) -> Result<()> {
+    problem.stages.iter().filter(|stage| !stage.is_empty()).try_for_each(|stage| {
         let run = interruptible(|job: Job<'_>| job.run());
-        with_thread_pool(|| run(Job { stage, scalars, bindings, workspace }))
+        with_thread_pool(|| {
+            run(Job { stage, scalars: &chunk.call.scalars[stage.first_scalar..], chunk })
+        })
     })
 }
 
@@ -38,8 +39,7 @@ pub(crate) fn run(problem: &Problem, bindings: &Bindings<'_>, workspace: &Buffer
 struct Job<'a> {
     stage: &'a Stage,
     scalars: &'a [Scalar],
-    bindings: &'a Bindings<'a>,
-    workspace: &'a Buffer,
+    chunk: &'a Chunk<'a>,
 }
 
 impl Job<'_> {

@@ -49,7 +49,7 @@ pub struct Operand {
     /// Its values before the call.
     pub fill: Fill,
     /// A special value, and the share of the elements that have it.
-    pub special: Option<(f64, f64)>,
+    pub sprinkled: Option<(f64, f64)>,
 }
 
 impl Operand {
@@ -57,7 +57,7 @@ impl Operand {
     pub fn new(dtype: DType, shape: &[usize]) -> Self {
         let fastest_first = (0..shape.len()).rev().collect();
         let placement = Storage::default().place_axes(shape.to_vec(), fastest_first);
-        Self { dtype, placement, home: Home::Own, fill: Fill::Any, special: None }
+        Self { dtype, placement, home: Home::Own, fill: Fill::Any, sprinkled: None }
     }
 
     /// With its axes in memory in the given order, and the gaps, offset and directions of `storage`.
@@ -70,8 +70,8 @@ impl Operand {
         Self { fill, ..self }
     }
 
-    pub(super) fn special(self, value: f64, share: f64) -> Self {
-        Self { special: Some((value, share)), ..self }
+    pub(super) fn sprinkled(self, value: f64, share: f64) -> Self {
+        Self { sprinkled: Some((value, share)), ..self }
     }
 
     /// The length of each axis.
@@ -86,7 +86,7 @@ impl Operand {
 
     /// One random element.
     pub fn draw(&self, rng: &mut Rng) -> Number {
-        let number = match (self.special, self.fill) {
+        let number = match (self.sprinkled, self.fill) {
             (Some((value, share)), _) if rng.f64() < share => Number::Real(value),
             (_, Fill::Any) if self.dtype.is_integer() => Number::Integer(rng.i64(..)),
             (_, Fill::Any) => Number::Real(2.0 * rng.f64() - 1.0),
@@ -104,7 +104,7 @@ impl fmt::Display for Operand {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { dtype, placement: Placement { shape, strides, offset, .. }, fill, .. } = self;
         write!(f, "{dtype} {shape:?}, strides {strides:?}, offset {offset}, {fill:?}")?;
-        if let Some((value, share)) = self.special {
+        if let Some((value, share)) = self.sprinkled {
             write!(f, ", {:.2}% {value}", 100.0 * share)?;
         }
         match self.home {

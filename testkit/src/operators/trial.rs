@@ -18,7 +18,7 @@ pub struct Outcome {
 
 impl Outcome {
     /// If it failed, all that is needed to find out why.
-    pub fn failure_message(&self, case: &Case, route: Route) -> Option<String> {
+    pub fn complaint(&self, case: &Case, route: Route) -> Option<String> {
         let how = self.implementation.as_ref().map_or(format!("{route:?}"), ToString::to_string);
         self.result.as_ref().err().map(|failure| format!("{failure}\n  by {how}\n  in {case}"))
     }

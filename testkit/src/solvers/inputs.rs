@@ -51,7 +51,7 @@ pub fn trial(queue: &Queue, case: &Case, route: Route) -> Result<f64, Failure> {
     let inputs = Inputs::new(case)?;
     let outputs = inputs.run(queue, route)?;
     inputs.check_untouched(&outputs)?;
-    inputs.error_ratio(&outputs)
+    inputs.judge(&outputs)
 }
 
 impl Case {
@@ -206,7 +206,7 @@ impl Inputs {
     }
 
     /// The worst test ratio as a share of the threshold, unless any item is wrong.
-    pub fn error_ratio(&self, outputs: &Outputs) -> Result<f64, Failure> {
+    pub fn judge(&self, outputs: &Outputs) -> Result<f64, Failure> {
         let case = &self.case;
         let mut worst = (0.0, String::new());
         for index in 0..case.count() {

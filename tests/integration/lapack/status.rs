@@ -2,7 +2,8 @@
 
 use manymat::fused::{Builder, Operands};
 use manymat::interop::bindings::reporting_to;
-use manymat::{Buffer, Error, Specialize, Uplo, View, lapack};
+use manymat::lapack::Status;
+use manymat::{Batch, Buffer, Error, Order, Specialize, Uplo, View, lapack};
 
 use crate::common::{batch, full, queues, rows};
 
@@ -29,5 +30,27 @@ fn a_bindings_buffer_receives_the_status_and_must_have_the_right_length() {
         let mut operands = Operands::new().input("a", &a).output("c", &mut c);
         let _ = builder.build().unwrap().run(&queue, &mut operands).unwrap();
         assert_eq!(rows(&plain, all), [0, 1, 1]);
+    }
+}
+
+#[test]
+fn the_error_names_the_batch_index_and_the_cause() {
+    for queue in queues() {
+        let values = [4.0f32, 4.0, 4.0, 4.0, 0.0, 4.0];
+        let a = || Batch::from_slice(&queue, [2, 3, 1, 1], Order::RowMajor, &values).unwrap();
+        let message = |status: Status| status.check(&queue).unwrap_err().to_string();
+        assert_eq!(
+            message(lapack::invert(&queue, &mut a()).unwrap()),
+            "matrix [1, 1] is singular: pivot 1 is zero or not finite (1 of 6 matrices failed)"
+        );
+        let cholesky = message(lapack::potrf(&queue, Uplo::Lower, &mut a()).unwrap());
+        assert!(cholesky.starts_with("matrix [1, 1] is not positive definite"), "{cholesky}");
+
+        let builder = Builder::<f32>::new();
+        builder.output("l", builder.input("a", [1, 1]).cholesky().l());
+        let (input, mut l) = (a(), a());
+        let mut operands = Operands::new().input("a", &input).output("l", &mut l);
+        let fused = message(builder.build().unwrap().run(&queue, &mut operands).unwrap());
+        assert!(fused.starts_with("matrix [1, 1] failed in a factorisation"), "{fused}");
     }
 }

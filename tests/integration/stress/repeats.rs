@@ -112,7 +112,7 @@ fn sixteen_threads_run_every_family_on_shared_and_separate_queues() {
                 let own = jobs.iter().cycle().skip(thread % 4 * jobs.len() / 4).take(jobs.len());
                 scope.spawn(move || {
                     for Job { route, cases } in own {
-                        assert_eq!(cases[0].trial(&queue, *route).failure_message, None);
+                        assert_eq!(cases[0].trial(&queue, *route).complaint, None);
                     }
                 });
             }

@@ -3,7 +3,7 @@
 //! As in NumPy, a NaN in a matrix of `solve` or `inv` propagates to its result without an error. So does a
 //! right-hand side that is not finite. Every other result that is not finite raises `LinAlgError`.
 
-use manymat::interop::bindings::{Failure, batch_index, matrix_name};
+use manymat::interop::bindings::{Failure, batch_index, failure_count, matrix_name};
 use manymat::{Any, Batch, DType, Float, Order, Over, Queue, View, blas, c32, c64, reference};
 
 use super::{Problem, Results};
@@ -146,10 +146,7 @@ impl<'py> Problem<'_, 'py> {
             Cause::Overflow { .. } => format!("has a result that overflows {dtype}"),
         };
         let name = matrix_name(&batch_index(matrix, self.batch));
-        Some(match (1 + failed.count(), causes.len()) {
-            (_, 1) => format!("{name} {reason}"),
-            (failures, count) => format!("{name} {reason} ({failures} of {count} matrices failed)"),
-        })
+        Some(format!("{name} {reason}{}", failure_count(1 + failed.count(), causes.len())))
     }
 }
 

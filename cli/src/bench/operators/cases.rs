@@ -145,8 +145,8 @@ impl Parameters {
         case.input(X, source);
         case.options.is_presorted = self.form == Form::Presorted;
         let indices = Operand::new(I32, &[picks]).filled(Fill::whole(0, rows as i64 - 1));
-        let special = (self.form == Form::Skewed).then_some((0.0, 0.5));
-        case.input(Indices, Operand { special, ..indices });
+        let sprinkled = (self.form == Form::Skewed).then_some((0.0, 0.5));
+        case.input(Indices, Operand { sprinkled, ..indices });
         case.outputs.push(out);
     }
 

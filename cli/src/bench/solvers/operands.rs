@@ -80,7 +80,7 @@ impl<'a> Operands<'a> {
             let len = count * uses[slot].shape[0] * uses[slot].shape[1];
             Values::read(queue, &self.buffers[slot], (repeats - 1) * len..repeats * len)
         });
-        Ok(self.inputs.error_ratio(&Outputs { values: [a?, b?, c?, list?], infos: None }))
+        Ok(self.inputs.judge(&Outputs { values: [a?, b?, c?, list?], infos: None }))
     }
 
     /// Our seconds, and the error of the result that was timed.

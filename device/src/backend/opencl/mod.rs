@@ -162,7 +162,6 @@ fn limits(device: &Device) -> opencl3::Result<Limits> {
         shuffle,
         ptx_arch,
         multiprocessor,
-        spare_registers: 0,
     })
 }
 

@@ -4,37 +4,38 @@
 mod cut;
 
 use std::fmt;
+use std::sync::Arc;
 
-use manymat_device::{Buffer, Source};
+use manymat_device::Source;
 
 use self::cut::Cut;
 pub(super) use self::cut::suits;
 use super::job::{self, Fixed};
-use super::problem::{Call, MAX_INNER_AXES, Operand, PACKET_BYTES, Product};
+use super::problem::{MAX_INNER_AXES, Operand, PACKET_BYTES, Product};
 use super::{Variant, Variants, choose};
+use crate::DeviceKind;
 use crate::plan::Hardware;
 use crate::plan::hardware::largest_group;
 use crate::plan::source::{Entry, Types, define_teams};
 use crate::plan::{Path, Request};
-use crate::{DType, DeviceKind};
 
 static ENTRY: Entry = Entry::new("sum_slices", "blas/sum_slices.cl");
 
-/// Of the slices' product, for each cut.
+/// The number of tilings of the slices' product that are listed for each cut.
 const LISTED_TILINGS: usize = 4;
 const GROUP_SIZE: usize = 256;
 /// The slices that a work-item loads at once.
 const SLICES_IN_FLIGHT: usize = 8;
 /// The work-items that keep a multiprocessor busy with loads.
 const FILLING_ITEMS: usize = 1024;
-/// More items than fit in this much workspace take turns.
+/// A batch whose partial sums would take more memory than this runs in chunks.
 const MAX_WORKSPACE_BYTES: usize = 64 << 20;
 
-/// As a [`Variant`], it is the kernel that sums.
+/// A product with k split. As a [`Variant`], it stands for the kernel that adds up the partial sums.
 pub(in crate::plan) struct Split {
-    /// All items' slices.
+    /// The product that has the slices of all items as its batch.
     pub(in crate::plan) slices: Product,
-    pub(in crate::plan) tiling: Box<dyn Variant>,
+    pub(in crate::plan) tiling: Arc<dyn Variant>,
     path: Path,
     cut: Cut,
     team_size: usize,
@@ -56,7 +57,7 @@ pub(super) fn variants(product: &Product, device: &Hardware, request: Request) -
         let team_size = (cut.count / SLICES_IN_FLIGHT).clamp(1, largest_team).next_power_of_two();
         let tilings = choose::unsplit(&slices, device, Request { path: None, ..request });
         variants.extend(tilings.take(LISTED_TILINGS).map(|(path, tiling)| {
-            Box::new(Split { slices, tiling, path, cut, team_size, group_size }) as _
+            Box::new(Split { slices, tiling: tiling.into(), path, cut, team_size, group_size }) as _
         }));
     }
     Ok(variants)
@@ -119,15 +120,14 @@ fn sliced(product: &Product, cut: Cut) -> Product {
 }
 
 impl Split {
-    /// The slices of `count` items.
+    /// The number of slices of `count` items.
     pub(in crate::plan) fn slice_count(&self, count: usize) -> usize {
         count * self.cut.count
     }
 
-    /// The type and shape of the workspace for `count` items.
-    pub(in crate::plan) fn workspace(&self, count: usize) -> (DType, [usize; 3]) {
-        let Product { types, c, .. } = self.slices;
-        (types.number, [self.slice_count(count), c.cols, c.rows])
+    /// The number of partial sums for one item.
+    pub(in crate::plan) fn partials_len(&self) -> usize {
+        self.slices.c.rows * self.slices.c.cols * self.cut.count
     }
 
     /// The kernel's `Slices`, after its offset.
@@ -135,42 +135,11 @@ impl Split {
         [self.cut.count, self.cut.depth, self.team_size].map(|word| word as i64)
     }
 
-    /// The bytes of workspace that run all counts of `product`'s class in one turn, if that is not too much.
-    pub(super) fn workspace_bytes(&self, product: &Product) -> usize {
-        let outer_bytes = self.bytes_per_item() * product.inner_count();
-        let wanted = product.usual_count().div_ceil(product.inner_count());
-        wanted.min(MAX_WORKSPACE_BYTES / outer_bytes) * outer_bytes
-    }
-
-    /// `call` in parts whose slices fit [`workspace_bytes`](Self::workspace_bytes).
-    pub(super) fn turns<'a>(
-        &self,
-        product: &'a Product,
-        call: &'a Call<'a>,
-    ) -> impl Iterator<Item = Call<'a>> + use<'a> {
-        let most = self.workspace_bytes(product) / self.bytes_per_item();
-        (0..call.count).step_by(most).map(move |first| {
-            let outer = (first / product.inner_count()) as isize;
-            let offsets = [0, 1, 2].map(|operand| {
-                let stride = product.operands()[operand].item_stride;
-                call.offsets[operand].wrapping_add_signed(outer * stride)
-            });
-            Call { count: most.min(call.count - first), offsets, ..*call }
-        })
-    }
-
-    /// The call of [`slices`](Self::slices) for one of those parts.
-    pub(super) fn slices_of<'a>(&self, turn: &Call<'a>, workspace: &'a Buffer) -> Call<'a> {
-        let Call { count, memory: [x, y, _], offsets: [x_offset, y_offset, _] } = *turn;
-        Call {
-            count: self.slice_count(count),
-            memory: [x, y, workspace],
-            offsets: [x_offset, y_offset, 0],
-        }
-    }
-
-    fn bytes_per_item(&self) -> usize {
-        self.slices.bytes_per_item()[2] * self.cut.count
+    /// The most items of a chunk: all that `product`'s class of counts can have, unless those need too much workspace.
+    pub(super) fn max_chunk(&self, product: &Product) -> usize {
+        let step_bytes = self.partials_len() * product.types.number.size() * product.inner_count();
+        let steps = product.usual_count().div_ceil(product.inner_count());
+        steps.min(MAX_WORKSPACE_BYTES / step_bytes) * product.inner_count()
     }
 }
 

@@ -168,14 +168,14 @@ impl Tensor {
         let accumulators = per_atom * down * across;
         let fragments = if shape.uses_wgmma { 0 } else { per_atom * (across + 2) };
         let addresses = if has_whole_packets(product) { 0 } else { UNALIGNED_REGISTERS };
-        let others = OTHER_REGISTERS[usize::from(shape.persists)] + device.spare_registers();
+        let others = OTHER_REGISTERS[usize::from(shape.persists)] + device.spare_registers;
         let resident = device.occupancy(Footprint {
             group_size: shape.group_size(),
             registers: device.allocated_registers(accumulators + fragments + addresses + others),
             local_bytes: storage.bytes,
         });
         let fits = resident > 0
-            && accumulators <= MAX_ACCUMULATOR_REGISTERS[usize::from(is_last_resort(limits))]
+            && accumulators <= MAX_ACCUMULATOR_REGISTERS[usize::from(is_last_resort(device))]
             && storage.bytes <= limits.local_memory
             && shape.group_size() <= limits.max_group_size;
         let filling_groups = resident * limits.compute_units;

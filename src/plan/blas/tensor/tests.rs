@@ -5,8 +5,8 @@ use manymat_device::nvrtc;
 
 use super::shape::uses_l1;
 use crate::plan::Hardware;
-use crate::plan::blas::tests::{ROUTINES, TYPES, dense, gemms};
-use crate::plan::blas::{Product, choose};
+use crate::plan::blas::Product;
+use crate::plan::blas::tests::{ROUTINES, TYPES, dense, gemms, pick};
 use crate::plan::made_up::{amd, compile_with_nvrtc, h100, nvidia};
 use crate::plan::source::Types;
 use crate::plan::{Path, Request};
@@ -17,7 +17,7 @@ const MANY: usize = 1 << 20;
 
 fn best(product: &Product, device: &Hardware, precision: Precision) -> String {
     let request = Request { precision, ..Request::default() };
-    choose::pick(product, device, request).unwrap().describe().to_string()
+    pick(product, device, request).unwrap().describe().to_string()
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn every_routine_has_a_tiling_at_every_size() {
     let h100 = h100();
     for (routine, n) in iproduct!(ROUTINES, (2..=129).step_by(5)) {
         let product = dense(routine, TYPES[n % TYPES.len()], n);
-        choose::pick(&product, &h100, request).unwrap_or_else(|error| panic!("{product}: {error}"));
+        pick(&product, &h100, request).unwrap_or_else(|error| panic!("{product}: {error}"));
     }
 }
 
@@ -128,7 +128,7 @@ fn nvrtc_compiles_the_tensor_path() {
         let products = routines.chain(plain.map(|(sizes, dtype)| gemms(dtype, sizes, MANY)));
         let source = |(product, precision): (Product, _)| {
             let request = Request { path: Some(Path::Tensor), precision, ..Request::default() };
-            let variant = choose::pick(&product, device, request).ok()?.variant?;
+            let variant = pick(&product, device, request).ok()?.variant;
             Some((format!("{product}, {variant}"), variant.source(&product, device)))
         };
         let rounded =
@@ -146,7 +146,7 @@ fn nvrtc_fits_a_complex_sweep_without_a_second_choice() {
     let (compiler, h100) = (nvrtc::Compiler::load().unwrap(), h100());
     for (dtype, side) in iproduct!([DType::C32, DType::C64], [Side::Left, Side::Right]) {
         let product = dense(Level3::TrmmInPlace(side, Uplo::Lower, Diag::NonUnit), dtype, 1024);
-        let variant = choose::pick(&product, &h100, Request::default()).unwrap().variant.unwrap();
+        let variant = pick(&product, &h100, Request::default()).unwrap().variant;
         let log = compiler.compile(&variant.source(&product, &h100), 90).unwrap().log;
         assert!(log.contains(" 0 bytes spill stores"), "{product}: {log}");
     }

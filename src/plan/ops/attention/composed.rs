@@ -5,9 +5,9 @@ use crate::Result;
 use crate::plan::Path;
 use crate::plan::ops::builder::{Builder, define};
 use crate::plan::ops::chain::Step;
-use crate::plan::ops::launch::Word;
 use crate::plan::ops::matmul::Multiplication;
 use crate::plan::ops::space::real_for;
+use crate::plan::schedule::Word;
 use crate::plan::source::{Entry, define_teams};
 use crate::problem::ops::{AttentionBackward, Place, PostKind, Stage};
 

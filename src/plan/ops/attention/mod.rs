@@ -14,9 +14,9 @@ use self::tensor::Tensor;
 use self::tiled::Tiled;
 use super::builder::{Builder, define};
 use super::chain::{Step, map_tensors};
-use super::launch::Word;
 use super::space::{IterSpace, Width, number_for};
 use crate::plan::hardware::Footprint;
+use crate::plan::schedule::Word;
 use crate::plan::{Hardware, Path};
 use crate::problem::ops::{Attention, Causal, Place, Stage};
 use crate::view::Axis;
@@ -85,7 +85,7 @@ impl Sequences {
             scales: op.scales.map(three).transpose()?,
             scale: op
                 .scale
-                .map_or(Word::Constant(1.0 / (q.back(1).len.max(1) as f64).sqrt()), Word::Real),
+                .map_or(Word::Constant(1.0 / (q.back(1).len.max(1) as f64).sqrt()), Word::Scalar),
             causal: op.causal,
         })
     }

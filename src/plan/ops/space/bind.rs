@@ -4,7 +4,7 @@ use manymat_device::Source;
 
 use super::{Content, IterSpace, Width};
 use crate::plan::ops::builder::define;
-use crate::plan::ops::launch::{Argument, Word};
+use crate::plan::schedule::{Argument, Word};
 use crate::plan::source::type_code;
 use crate::problem::ops::Slot;
 
@@ -72,7 +72,7 @@ impl IterSpace {
                 let access = if is_written { Argument::Write } else { Argument::Read };
                 (Word::Offset(slot, offset), access(slot))
             }
-            _ => (Word::Fixed(0), Argument::Read(Slot::Bound(0))),
+            _ => (Word::Fixed(0), Argument::Read(Slot::Operand(0))),
         };
         let (mut words, memory): (Vec<_>, Vec<_>) = self.operands.iter().map(bind).unzip();
         words.extend(scalars);
@@ -84,7 +84,17 @@ impl IterSpace {
             [low, high] => high << 32 | low & 0xffff_ffff,
             _ => word[0],
         };
+        let (first, axes) = (words.len(), self.axes.len());
         words.extend(indexing.chunks(if is_wide { 1 } else { 2 }).map(pack).map(Word::Fixed));
+        if self.ends_with_batch {
+            let (lens, strides) = words[first..].split_at_mut(3 * axes);
+            lens[3 * (axes - 1)] = Word::Count;
+            for ((content, _), strides) in self.operands.iter().zip(strides.chunks_mut(axes)) {
+                if let Content::Memory { slot: Slot::Operand(index), .. } = content {
+                    strides[axes - 1] = Word::ItemStride(*index);
+                }
+            }
+        }
         [Argument::Words(words)].into_iter().chain(memory).collect()
     }
 }

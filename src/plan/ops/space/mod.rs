@@ -6,8 +6,8 @@ mod vector;
 
 pub(super) use self::vector::Edges;
 use super::chain::Step;
-use super::launch::Word;
 use crate::DType;
+use crate::plan::schedule::Word;
 use crate::problem::ops::{Place, Slot};
 use crate::view::{Axis, merge};
 
@@ -49,11 +49,14 @@ pub(super) struct IterSpace {
     pub(super) vec_len: usize,
     pub(super) peels: bool,
     is_predicated: bool,
+    /// Whether the last axis is the batch of the call. Each chunk then gives its length, and the strides of the call's
+    /// operands along it. The space must be bound with 64-bit indices.
+    pub(super) ends_with_batch: bool,
 }
 
 /// The type that an operator on `dtype` computes in.
 pub(super) fn real_for(dtype: DType) -> DType {
-    if dtype == DType::F64 { DType::F64 } else { DType::F32 }
+    if dtype.real() == DType::F64 { DType::F64 } else { DType::F32 }
 }
 
 /// The type that a copy or cast computes in, which must not lose precision for either side.
@@ -91,6 +94,7 @@ impl IterSpace {
             vec_len: 1,
             peels: false,
             is_predicated: false,
+            ends_with_batch: false,
         }
     }
 

@@ -102,7 +102,7 @@ pub fn attention(dealer: &mut Dealer, case: &mut Case, path: Option<Path>) {
     }
     if dealer.one_in(3) {
         let counts = dealer.indices(&[batch], 1, keys as i64 * 5 / 4 + 1);
-        case.input(KeyCounts, counts.special(dealer.deal(&[0.0, 0.0, -3.0, 1e12]), 0.3));
+        case.input(KeyCounts, counts.sprinkled(dealer.deal(&[0.0, 0.0, -3.0, 1e12]), 0.3));
     }
     if case.operator == MhaDenseBackward {
         case.input(Gradient, dealer.beside(dtype, &shape));

@@ -131,8 +131,8 @@ impl Dealer {
     /// Hides about a third: by zeros in u8, or by −∞ among floats that are added.
     pub fn mask(&mut self, dtype: DType, shape: &[usize]) -> Operand {
         match self.one_in(2) {
-            true => self.tensor(U8, shape).special(0.0, 0.3),
-            false => self.beside(dtype, shape).special(f64::NEG_INFINITY, 0.3),
+            true => self.tensor(U8, shape).sprinkled(0.0, 0.3),
+            false => self.beside(dtype, shape).sprinkled(f64::NEG_INFINITY, 0.3),
         }
     }
 
@@ -210,6 +210,6 @@ impl Dealer {
         let dtype = self.deal(&[I32, I64]);
         let indices = self.tensor(dtype, shape).filled(Fill::whole(first, last));
         // Cut to 32 bits, this would pass for zero.
-        if dtype == I64 && first < 0 { indices.special(2f64.powi(32), 0.1) } else { indices }
+        if dtype == I64 && first < 0 { indices.sprinkled(2f64.powi(32), 0.1) } else { indices }
     }
 }

@@ -51,7 +51,7 @@ pub fn eltwise(dealer: &mut Dealer, case: &mut Case) {
                 if dtype.is_integer() {
                     x
                 } else {
-                    x.filled(Fill::Between(-400.0, 400.0)).special(f64::NAN, 0.05)
+                    x.filled(Fill::Between(-400.0, 400.0)).sprinkled(f64::NAN, 0.05)
                 },
             );
             case.output(dealer.tensor(to, &shape));
@@ -84,11 +84,11 @@ pub fn binary(dealer: &mut Dealer, case: &mut Case) {
             case.options.comparison =
                 dealer.deal(&[Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual]);
             (x, other) =
-                (x.special(1.0, 0.4), other.filled(Fill::whole(0, 2)).special(f64::NAN, 0.1));
+                (x.sprinkled(1.0, 0.4), other.filled(Fill::whole(0, 2)).sprinkled(f64::NAN, 0.1));
         }
         Operator::Select => {
             let shape = dealer.narrower(&shape);
-            case.input(Mask, dealer.tensor(U8, &shape).special(0.0, 0.5));
+            case.input(Mask, dealer.tensor(U8, &shape).sprinkled(0.0, 0.5));
         }
         Operator::Div if dtype.is_integer() => other.fill = Fill::whole(-3, 9),
         Operator::Div => other.fill = Fill::Between(0.25, 2.0),

@@ -30,7 +30,7 @@ pub fn gather(dealer: &mut Dealer, case: &mut Case) {
         case.options.is_presorted = dealer.one_in(3);
         if dealer.one_in(3) {
             // One index is so frequent that its terms span many of the kernel's windows.
-            case.inputs.entry(Indices).and_modify(|it| it.special = Some((1.0, 0.7)));
+            case.inputs.entry(Indices).and_modify(|it| it.sprinkled = Some((1.0, 0.7)));
         }
         case.input(X, dealer.tensor(dtype, &picked));
         case.outputs.push(dealer.tensor(out, table));

@@ -38,7 +38,7 @@ pub fn of_family(device: &Device, family: Family) -> Vec<(Case, Route)> {
         // The squares of some rows overflow. The group norm measures each channel, and pools those statistics.
         Family::Norms => {
             let with_huge = |operator, shape: &[usize], share| {
-                case(operator, vec![(X, dense(shape).special(1e30, share))], shape)
+                case(operator, vec![(X, dense(shape).sprinkled(1e30, share))], shape)
             };
             let mut pooled = with_huge(Operator::GroupNorm, &[2, 64, 8], 0.005);
             pooled.options.groups = 4;
@@ -50,7 +50,7 @@ pub fn of_family(device: &Device, family: Family) -> Vec<(Case, Route)> {
         // The sort takes two passes over several tiles, and the most frequent index spans several windows.
         Family::Indexing => {
             let indices = Operand::new(I32, &[2100]).filled(Fill::whole(-1, 200));
-            let inputs = vec![(X, dense(&[2100, 2])), (Indices, indices.special(7.0, 0.6))];
+            let inputs = vec![(X, dense(&[2100, 2])), (Indices, indices.sprinkled(7.0, 0.6))];
             let mut scatter = case(Operator::ScatterAdd, inputs, &[200, 2]);
             (scatter.options.axis, scatter.outputs[0].fill) = (0, Fill::Any);
             vec![(scatter, Route::BEST)]

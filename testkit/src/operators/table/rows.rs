@@ -57,7 +57,7 @@ pub fn reduce(dealer: &mut Dealer, case: &mut Case) {
     };
     let (x, rest) = (dealer.tensor(dtype, &shape).filled(fill), with_len(&shape, axis, &[]));
     let has_nan = !rest.is_empty() && dealer.one_in(2);
-    case.input(X, if has_nan { x.special(f64::NAN, 0.3 / shape[axis] as f64) } else { x });
+    case.input(X, if has_nan { x.sprinkled(f64::NAN, 0.3 / shape[axis] as f64) } else { x });
     if case.operator == Argmax {
         case.output(dealer.indices(&rest, 0, 0));
     } else {
@@ -68,7 +68,7 @@ pub fn reduce(dealer: &mut Dealer, case: &mut Case) {
 
 /// About one element in each row of `len` is so far above the others that the sum of exponentials rounds to one.
 pub fn peaked(x: Operand, len: usize) -> Operand {
-    x.filled(Fill::Between(-55.0, -45.0)).special(0.0, 1.0 / len as f64)
+    x.filled(Fill::Between(-55.0, -45.0)).sprinkled(0.0, 1.0 / len as f64)
 }
 
 pub fn softmax(dealer: &mut Dealer, case: &mut Case) {
@@ -137,7 +137,7 @@ pub fn dynamic_quant(dealer: &mut Dealer, case: &mut Case) {
         (-50.0, rare),
         (0.0, rare),
     ]);
-    case.input(X, dealer.tensor(dtype, &shape).special(special, share));
+    case.input(X, dealer.tensor(dtype, &shape).sprinkled(special, share));
     quantized_rows(dealer, case, &shape);
 }
 
@@ -221,7 +221,7 @@ fn extreme(dealer: &mut Dealer, case: &mut Case, row_len: usize) -> f64 {
     } else if dealer.one_in(2) {
         // Only some rows are affected, beside ordinary ones in the same group.
         let share = 0.5 / row_len as f64;
-        case.inputs.entry(X).and_modify(|x| x.special = Some((-magnitude, share)));
+        case.inputs.entry(X).and_modify(|x| x.sprinkled = Some((-magnitude, share)));
         return magnitude;
     }
     case.inputs.entry(X).and_modify(|x| x.fill = Fill::Between(-magnitude, 2.0 * magnitude));

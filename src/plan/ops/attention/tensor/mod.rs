@@ -107,7 +107,7 @@ impl Tensor {
 
     fn resident(&self, device: &Hardware) -> usize {
         let (group_size, local_bytes) = (self.group_size(), self.local_bytes());
-        let registers = self.registers() + device.spare_registers();
+        let registers = self.registers() + device.spare_registers;
         resident_groups(device, Footprint { group_size, registers, local_bytes })
     }
 

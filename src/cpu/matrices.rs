@@ -1,0 +1,145 @@
+//! Copying an operand's matrices between the host device's buffers and arrays of double precision.
+//!
+//! A buffer is locked only while it is copied, so operands may share one.
+
+use std::ops::Range;
+
+use faer::{MatMut, MatRef};
+use manymat_device::Buffer;
+
+use crate::problem::call::Call;
+use crate::reference::Wide;
+use crate::view::{Axes, Axis, with_float, zeroed_vec};
+use crate::{DType, Element, Float, Result, Uplo, c64};
+
+/// One operand's matrices on the host device.
+#[derive(Clone)]
+pub(crate) struct Matrices<'a> {
+    buffer: &'a Buffer,
+    pub(super) dtype: DType,
+    pub(crate) offset: usize,
+    /// Rows, then columns.
+    pub(crate) axes: [Axis; 2],
+    pub(super) conjugate: bool,
+    /// Fastest first. All operands of a routine have the same lengths here.
+    pub(crate) batch: Axes,
+}
+
+/// A copy of some consecutive matrices, each in column-major order.
+pub(super) struct Copied<W> {
+    pub(super) values: Vec<W>,
+    pub(super) shape: [usize; 2],
+}
+
+impl<W> Copied<W> {
+    fn range(&self, item: usize) -> Range<usize> {
+        let len = self.shape[0] * self.shape[1];
+        item * len..(item + 1) * len
+    }
+
+    pub(super) fn matrix(&self, item: usize) -> MatRef<'_, W> {
+        MatRef::from_column_major_slice(
+            &self.values[self.range(item)],
+            self.shape[0],
+            self.shape[1],
+        )
+    }
+
+    pub(super) fn matrix_mut(&mut self, item: usize) -> MatMut<'_, W> {
+        let range = self.range(item);
+        MatMut::from_column_major_slice_mut(&mut self.values[range], self.shape[0], self.shape[1])
+    }
+}
+
+impl<'a> Matrices<'a> {
+    /// Operand `index` of `call`, whose matrices have these `axes`.
+    pub(crate) fn of(call: &Call<'a>, index: usize, axes: [Axis; 2], conjugate: bool) -> Self {
+        let operand = &call.operands[index];
+        let batch =
+            call.batch.iter().zip(operand.strides).map(|(&len, stride)| Axis::new(len, stride));
+        let (buffer, dtype, offset) = (operand.memory, operand.dtype, operand.offset);
+        Self { buffer, dtype, offset, axes, conjugate, batch: batch.collect() }
+    }
+
+    /// An operand with a single element for each item, such as a status.
+    pub(crate) fn scalars(call: &Call<'a>, index: usize) -> Self {
+        Self::of(call, index, [Axis::new(1, 0); 2], false)
+    }
+
+    pub(super) fn count(&self) -> usize {
+        Axis::count(&self.batch)
+    }
+
+    /// The number of elements of each matrix.
+    pub(super) fn len(&self) -> usize {
+        Axis::count(&self.axes)
+    }
+
+    /// Gives `visit` each element's position in a copy of `items`, its row and column, and its position in the buffer.
+    fn for_each(&self, items: &Range<usize>, mut visit: impl FnMut(usize, [usize; 2], usize)) {
+        let ([rows, cols], mut copied) = (self.axes, 0);
+        for item in items.clone().take_while(|_| rows.len > 0) {
+            let start = self.offset.wrapping_add_signed(Axis::offsets(&self.batch, item)[0]);
+            for col in 0..cols.len {
+                for row in 0..rows.len {
+                    let within = row as isize * rows.stride() + col as isize * cols.stride();
+                    visit(copied, [row, col], start.wrapping_add_signed(within));
+                    copied += 1;
+                }
+            }
+        }
+    }
+
+    pub(super) fn gather_as<T: Element, W: Float>(
+        &self,
+        items: &Range<usize>,
+        convert: impl Fn(T) -> W,
+    ) -> Result<Copied<W>> {
+        let mut values = zeroed_vec(items.len() * self.len())?;
+        self.buffer.read_on_host(|bytes| {
+            let stored = bytemuck::cast_slice::<u8, T>(bytes);
+            self.for_each(items, |copied, _, at| values[copied] = convert(stored[at]));
+        });
+        Ok(Copied { values, shape: self.axes.map(|axis| axis.len) })
+    }
+
+    pub(super) fn scatter_as<T: Element>(
+        &self,
+        items: &Range<usize>,
+        triangle: Option<Uplo>,
+        value: impl Fn(usize) -> T,
+    ) {
+        self.buffer.write_on_host(|bytes| {
+            let stored = bytemuck::cast_slice_mut::<u8, T>(bytes);
+            self.for_each(items, |copied, [row, col], at| {
+                if triangle.is_none_or(|uplo| uplo.holds(row, col)) {
+                    stored[at] = value(copied);
+                }
+            });
+        });
+    }
+
+    pub(super) fn gather<W: Wide>(&self, items: &Range<usize>) -> Result<Copied<W>> {
+        let widen = |z: c64| W::from_c64(if self.conjugate { z.conj() } else { z });
+        if self.dtype == DType::I32 {
+            return self.gather_as(items, |index: i32| widen(f64::from(index).into()));
+        }
+        with_float!(self.dtype, T => self.gather_as(items, |x: T| widen(x.to_c64())))
+    }
+
+    /// Writes `values` to the matrices of `items`, or to just one `triangle` of each.
+    pub(super) fn scatter<W: Wide>(
+        &self,
+        items: &Range<usize>,
+        triangle: Option<Uplo>,
+        values: &[W],
+    ) {
+        let value = |copied: usize| values[copied].to_c64();
+        match self.dtype {
+            DType::I32 => self.scatter_as(items, triangle, |copied| value(copied).re as i32),
+            dtype => with_float!(dtype, T => {
+                self.scatter_as(items, triangle, |copied| T::from_c64(value(copied)));
+            }),
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! A fused program as separate routines, with its intermediates in the workspace.
+
+use std::collections::HashMap;
+
+use super::{Problem, scalar};
+use crate::plan::lapack::{
+    Arrangement, Block, Factors as Solved, Form, Lowering, Routine, Rule, Task,
+};
+use crate::plan::ops::map_matrices;
+use crate::plan::schedule::{Schedule, Word};
+use crate::plan::{Hardware, Policy, Request};
+use crate::problem::blas::{Level3, Symmetry};
+use crate::problem::call::Slot;
+use crate::problem::fused::{Factors, Function, Node, Operation, Role, Term};
+use crate::{DType, Result, Specialize, Uplo, c64};
+
+/// Where a node's matrices are.
+#[derive(Clone, Copy)]
+struct Value {
+    /// Its item stride is zero if all items have the same matrix.
+    block: Block,
+    /// The pivots of an LU factorisation.
+    pivots: Option<Block>,
+}
+
+struct Composer<'a> {
+    problem: &'a Problem,
+    request: Request,
+    lowering: Lowering<'a>,
+    values: Vec<Value>,
+    /// The temporaries whose nodes have had their last use, by their type and their length.
+    unused: HashMap<(DType, isize), Vec<Slot>>,
+}
+
+pub(super) fn lower(
+    problem: &Problem,
+    hardware: &Hardware,
+    request: Request,
+    schedule: &mut Schedule,
+) -> Result<()> {
+    let (graph, last_uses) = (&problem.graph, problem.graph.last_uses());
+    let lowering = Lowering::new(hardware, schedule, problem.usual_count);
+    let mut composer =
+        Composer { problem, request, lowering, values: Vec::new(), unused: HashMap::new() };
+    for (index, &node) in graph.nodes.iter().enumerate() {
+        let value = composer.evaluate(node)?;
+        composer.values.push(value);
+        for input in node.operation.inputs().into_iter().filter(|&input| last_uses[input] == index)
+        {
+            let Value { block, pivots } = composer.values[input];
+            [block].into_iter().chain(pivots).for_each(|block| composer.release(block));
+        }
+    }
+    // Results are written last, because a state is also an input.
+    composer.lowering.schedule.scope.is_shared = false;
+    let status = Block {
+        slot: Some(Slot::Operand(graph.operands.len())),
+        ..Block::scratch(DType::I32, [1, 1])
+    };
+    let results: Vec<_> =
+        graph.results().map(|(operand, node)| (composer.operand(operand), node)).collect();
+    results
+        .into_iter()
+        .chain([(status, graph.status)])
+        .try_for_each(|(to, node)| composer.copy(composer.values[node].block, to))
+}
+
+impl Composer<'_> {
+    fn operand(&self, index: usize) -> Block {
+        let (form, axes) = (self.problem.forms[index], self.problem.axes(index));
+        let is_shared = self.problem.graph.operands[index].role == Role::Shared;
+        // Only the product engine relies on the spacing. Other kernels get it from each call.
+        let any_stride = if form.is_interleaved { 1 } else { isize::MAX };
+        let (item_stride, alignment) =
+            form.spacing.unwrap_or((if is_shared { 0 } else { any_stride }, 1));
+        let form = Form {
+            dtype: self.problem.graph.dtype,
+            axes,
+            conjugate: form.is_conjugated,
+            item_stride,
+            alignment,
+        };
+        Block { slot: Some(Slot::Operand(index)), form, offset: 0 }
+    }
+
+    fn block(&self, term: Term) -> Block {
+        let block = self.values[term.node].block;
+        (if term.is_transposed { block.t() } else { block }).conj_if(term.is_conjugated)
+    }
+
+    /// A column-major temporary for the steps of the current node.
+    fn temporary(&mut self, dtype: DType, shape: [usize; 2]) -> Block {
+        let block = Block::scratch(dtype, shape);
+        let slot = self.unused.get_mut(&(dtype, block.form.item_stride)).and_then(Vec::pop);
+        let mut block = self.lowering.placed(Block { slot, ..block });
+        if self.lowering.schedule.scope.is_shared {
+            block.form.item_stride = 0;
+        }
+        block
+    }
+
+    fn release(&mut self, Block { slot, form, .. }: Block) {
+        if let Some(slot @ Slot::Temporary { .. }) = slot {
+            let len = Block::scratch(form.dtype, form.axes.map(|axis| axis.len)).form.item_stride;
+            self.unused.entry((form.dtype, len)).or_default().push(slot);
+        }
+    }
+
+    fn map(&mut self, function: Function, arguments: [Block; 3], result: Block) -> Result<()> {
+        map_matrices(function, arguments, result, self.lowering.device, self.lowering.schedule)
+    }
+
+    fn copy(&mut self, from: Block, to: Block) -> Result<()> {
+        self.map(Function::Copy, [from; 3], to)
+    }
+
+    /// Decides how the steps for a node with these inputs run, as one-line calls of their size would.
+    fn begin(&mut self, Node { operation, shape: [rows, cols] }: Node) {
+        let inputs = operation.inputs().into_iter().map(|input| self.values[input].block);
+        let is_shared = inputs.clone().all(|block| block.form.item_stride == 0);
+        let count = if is_shared { 1 } else { self.problem.usual_count };
+        let len =
+            inputs.clone().map(|block| block.rows() * block.cols()).sum::<usize>() + rows * cols;
+        let depth = inputs.flat_map(|block| block.shape()).min().unwrap_or(1);
+        let bytes = len.saturating_mul(count * self.problem.graph.dtype.size());
+        let Request { policy, specialize, precision, .. } = self.request;
+        let specialize = if policy == Policy::Generic { Specialize::Never } else { specialize };
+        let policy = specialize.policy_for(bytes, (rows * cols).saturating_mul(depth));
+        self.lowering.product_request = Request { policy, precision, ..Request::default() };
+        (self.lowering.is_generic, self.lowering.usual_count) = (policy == Policy::Generic, count);
+        self.lowering.schedule.scope.is_shared = is_shared;
+    }
+
+    /// Adds a product. A factor whose spacing is not known until the call is copied to the workspace first.
+    fn multiply(
+        &mut self,
+        routine: Level3,
+        [alpha, beta]: [i8; 2],
+        factors: [Block; 2],
+        result: Block,
+    ) -> Result<()> {
+        let mut copies = Vec::new();
+        let mut known = |factor: Block| match factor.slot {
+            Some(Slot::Operand(index)) if self.problem.forms[index].spacing.is_none() => {
+                copies.push(self.temporary(factor.form.dtype, factor.shape()));
+                self.copy(factor, copies[copies.len() - 1]).map(|()| copies[copies.len() - 1])
+            }
+            _ => Ok(factor),
+        };
+        let a = known(factors[0])?;
+        let b = if routine == Level3::Gemm { known(factors[1])? } else { a };
+        let [alpha, beta] = [alpha, beta].map(|sign| Word::Constant(sign.into()));
+        self.lowering.update(routine, alpha, [a, b], beta, result);
+        copies.into_iter().for_each(|copy| self.release(copy));
+        Ok(())
+    }
+
+    fn evaluate(&mut self, node @ Node { operation, shape }: Node) -> Result<Value> {
+        if let Operation::Operand(index) = operation {
+            return Ok(Value { block: self.operand(index), pivots: None });
+        }
+        self.begin(node);
+        let (own, mut pivots) = (self.temporary(self.problem.graph.dtype, shape), None);
+        match operation {
+            Operation::Operand(_) => {}
+            Operation::Scalar(index) => self.lowering.set_diagonal(scalar(index), own),
+            Operation::Constant(bits) => {
+                let [re, im] = bits.map(f64::from_bits);
+                self.lowering.set_diagonal(Word::Complex(c64::new(re, im)), own);
+            }
+            Operation::Map(function, terms) => {
+                self.evaluate_map(function, terms.map(|term| self.block(term)), own)?
+            }
+            Operation::Product { factors, alpha, beta, addend } => {
+                if beta != 0 {
+                    self.copy(self.block(addend), own)?;
+                }
+                self.multiply(
+                    Level3::Gemm,
+                    [alpha, beta],
+                    factors.map(|term| self.block(term)),
+                    own,
+                )?;
+            }
+            Operation::Gram(x) => {
+                self.multiply(
+                    Level3::RankK(Symmetry::Hermitian, Uplo::Lower),
+                    [1, 0],
+                    [self.block(x); 2],
+                    own,
+                )?;
+            }
+            // The solvers report no status here, because the graph has nodes of its own for that.
+            Operation::Cholesky(a) => {
+                self.copy(self.block(a), own)?;
+                self.lowering.add(Task::new(Routine::Cholesky, own));
+            }
+            Operation::Lu(a) => {
+                self.copy(self.block(a), own)?;
+                pivots = Some(self.temporary(DType::I32, [shape[0], 1]));
+                self.lowering.add(Task { list: pivots, ..Task::new(Routine::Lu, own) });
+            }
+            Operation::Solve { factors, a, b } => {
+                self.copy(self.block(b), own)?;
+                let (list, a) = (self.values[a.node].pivots, self.block(a));
+                let by = |factors, rule, list| Task {
+                    rule,
+                    list,
+                    ..Task::on(Routine::Solve(factors), a, own)
+                };
+                self.lowering.add(match factors {
+                    Factors::Triangle(uplo, diag) => Task::triangular(a, uplo, diag, own),
+                    Factors::Cholesky => by(Solved::Cholesky, Rule::Positive, None),
+                    Factors::Lu => by(Solved::Lu, Rule::Invertible, list),
+                });
+            }
+        }
+        Ok(Value { block: own, pivots })
+    }
+
+    /// Brings the functions that are not elementwise as they stand to a form that is.
+    fn evaluate_map(
+        &mut self,
+        function: Function,
+        arguments @ [x, ..]: [Block; 3],
+        result: Block,
+    ) -> Result<()> {
+        let rule = match function {
+            Function::NotPositive => Rule::Positive,
+            Function::NotInvertible => Rule::Invertible,
+            Function::Mirror => return self.map(function, [x, x.adjoint(), x], result),
+            Function::Reshape => {
+                let axes = Block::scratch(x.form.dtype, x.shape()).form.axes;
+                return self.copy(x, Block { form: Form { axes, ..result.form }, ..result });
+            }
+            _ => return self.map(function, arguments, result),
+        };
+        let status = self.temporary(DType::I32, [1, 1]);
+        self.lowering.add(Task {
+            rule,
+            status: Some(status),
+            ..Task::new(Routine::Arrange(Arrangement::Judge), x)
+        });
+        self.copy(status, result).map(|()| self.release(status))
+    }
+}

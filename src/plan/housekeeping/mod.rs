@@ -1,0 +1,69 @@
+//! Planning the routines that a program needs between its products and solves: copies and other elementwise updates,
+//! dot products and norms, and the library's own small utilities.
+
+mod reduction;
+#[cfg(test)]
+mod tests;
+mod update;
+mod utility;
+
+pub(crate) use reduction::Reduction;
+pub(crate) use update::Update;
+pub(crate) use utility::Utility;
+
+use crate::cpu::Matrices;
+use crate::problem::call::Call;
+use crate::view::{Axes, Axis, merge};
+use crate::{Any, DType, View};
+
+/// The layout of `N` operands that have the same shape, or that broadcast to it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Layouts<const N: usize> {
+    dtypes: [DType; N],
+    conjugates: [bool; N],
+    /// Rows, columns, and then the batch axes with the fastest first.
+    axes: Axes<N>,
+}
+
+impl<const N: usize> Layouts<N> {
+    /// The matrices have the shape of the first view's.
+    fn new(views: [&View<'_, Any>; N], batch: &[Axis<N>]) -> Self {
+        let matrix = [0, 1].map(|axis| {
+            Axis::shared(
+                views[0].matrix_axes()[axis].len,
+                views.map(|view| view.matrix_axes()[axis]),
+            )
+        });
+        let axes = matrix.into_iter().chain(merge(batch.iter().copied())).collect();
+        Self { dtypes: views.map(View::dtype), conjugates: views.map(View::is_conjugated), axes }
+    }
+
+    fn shape(&self) -> Vec<usize> {
+        self.axes.iter().map(|axis| axis.len).collect()
+    }
+
+    fn on_host<'a>(&self, call: &Call<'a>, operand: usize) -> Matrices<'a> {
+        let own = |axis: &Axis<N>| Axis::new(axis.len, axis.strides[operand]);
+        let mut matrices = Matrices::of(
+            call,
+            operand,
+            [0, 1].map(|axis| own(&self.axes[axis])),
+            self.conjugates[operand],
+        );
+        matrices.batch = self.axes[2..].iter().map(own).collect();
+        matrices
+    }
+
+    /// The layouts as a part of a key in the tuning file.
+    fn key(&self) -> String {
+        let operand = |index: usize| {
+            let strides = Vec::from_iter(self.axes.iter().map(|axis| axis.strides[index]));
+            format!(
+                "; {} strides {strides:?}{}",
+                self.dtypes[index],
+                if self.conjugates[index] { ", conjugate" } else { "" }
+            )
+        };
+        (0..N).map(operand).collect()
+    }
+}

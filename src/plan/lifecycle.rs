@@ -1,0 +1,282 @@
+//! The steps from a problem to a compiled schedule, which are the same for every family of routines.
+//!
+//! ```text
+//! views → problem → candidates → schedule → run
+//! ```
+//!
+//! A [`Family`] supplies only its problem and the candidates for it. Listing and lowering those is a pure function
+//! of the problem and the [`Hardware`].
+
+use std::fmt::{self, Write};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use manymat_device::Cache;
+
+use super::fit::compile_fitted;
+use super::schedule::{Executable, Schedule};
+use super::{Hardware, Implementation, Path, Request, blas, fused, housekeeping, lapack, ragged};
+use crate::problem::call::Call;
+use crate::problem::ops;
+use crate::tuning::Note;
+use crate::{Backend, DType, Error, Queue, Result};
+
+/// A problem of one family: checked, plain data that holds all that its kernels may be specialised for.
+pub(crate) trait Family: fmt::Display {
+    /// The element type, which the device must support.
+    fn dtype(&self) -> DType;
+
+    /// Makes the checks that depend on the device or are too slow for every call.
+    fn check(&self, _hardware: &Hardware, _request: Request) -> Result<()> {
+        Ok(())
+    }
+
+    /// The ways to run it with kernels, best first. Those on other paths than `request` allows may be left out.
+    fn candidates<'a>(&'a self, hardware: &'a Hardware, request: Request)
+    -> Result<Candidates<'a>>;
+
+    /// Adds the steps that run it on the host's cores.
+    fn lower_for_host(&self, schedule: &mut Schedule);
+
+    /// Why `path` cannot run it or is not the first choice, if the family has more to say than its ranking.
+    fn why_not(&self, _hardware: &Hardware, _request: Request, _path: Path) -> Option<String> {
+        None
+    }
+
+    /// What a tuning file calls it. This is a stored format: a problem must keep its key in every release.
+    fn key(&self, _request: Request) -> String {
+        self.to_string()
+    }
+
+    /// Whether every correct implementation may give its results other signs or phases, as with eigenvectors.
+    fn has_arbitrary_signs(&self) -> bool {
+        false
+    }
+
+    /// The cache that keeps its plans, if that is not the device's.
+    fn own_cache(&self) -> Option<Arc<PlanCache>> {
+        None
+    }
+}
+
+pub(crate) type Candidates<'a> = Box<dyn Iterator<Item = Candidate<'a>> + 'a>;
+
+type Lower<'a> = Box<dyn FnOnce(&mut Schedule) -> Result<()> + 'a>;
+
+/// One way to run a problem.
+pub(crate) struct Candidate<'a> {
+    pub(crate) implementation: Implementation,
+    lower: Lower<'a>,
+}
+
+impl<'a> Candidate<'a> {
+    /// `lower` adds its steps to an empty schedule. That happens only if the candidate is taken.
+    pub(crate) fn new(
+        implementation: Implementation,
+        lower: impl FnOnce(&mut Schedule) -> Result<()> + 'a,
+    ) -> Self {
+        Self { implementation, lower: Box::new(lower) }
+    }
+
+    /// The list that has only this candidate.
+    pub(crate) fn alone(self) -> Candidates<'a> {
+        Box::new(std::iter::once(self))
+    }
+
+    pub(crate) fn schedule(self) -> Result<Schedule> {
+        let mut schedule = Schedule::default();
+        (self.lower)(&mut schedule).map(|()| schedule)
+    }
+}
+
+macro_rules! families {
+    ($($Variant:ident($Family:ty)),* $(,)?) => {
+        /// A problem of any family.
+        // Each call builds one on the stack, where boxing the large variants would cost it an allocation.
+        #[allow(clippy::large_enum_variant)]
+        #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum Problem {
+            $($Variant($Family)),*
+        }
+
+        impl Problem {
+            pub(crate) fn family(&self) -> &dyn Family {
+                match self {
+                    $(Self::$Variant(problem) => problem),*
+                }
+            }
+        }
+
+        $(impl From<$Family> for Problem {
+            fn from(problem: $Family) -> Self {
+                Self::$Variant(problem)
+            }
+        })*
+    };
+}
+
+families! {
+    Product(blas::Product),
+    Solver(lapack::Problem),
+    Operator(ops::Problem),
+    Fused(fused::Problem),
+    Ragged(ragged::Problem),
+    Update(housekeeping::Update),
+    Reduction(housekeeping::Reduction),
+    Utility(housekeeping::Utility),
+}
+
+const HOST_HAS_NO_KERNELS: &str = "the host device runs no kernels";
+
+impl dyn Family + '_ {
+    /// The candidates that `request`'s policy and path allow, best first.
+    pub(crate) fn allowed<'a>(
+        &'a self,
+        hardware: &'a Hardware,
+        request: Request,
+    ) -> Result<impl Iterator<Item = Candidate<'a>>> {
+        self.check(hardware, request)?;
+        let all = if hardware.backend == Backend::Host {
+            let host =
+                Implementation::new(Path::Host, "the reference, in double precision on all cores");
+            let lower = |schedule: &mut Schedule| {
+                self.lower_for_host(schedule);
+                Ok(())
+            };
+            Candidate::new(host, lower).alone()
+        } else {
+            self.candidates(hardware, request)?
+        };
+        Ok(all.filter(move |candidate| request.allows(candidate.implementation.path())))
+    }
+
+    pub(crate) fn implementations(
+        &self,
+        hardware: &Hardware,
+        request: Request,
+    ) -> Result<Vec<Implementation>> {
+        match self.allowed(hardware, request) {
+            Ok(all) => Ok(all.map(|candidate| candidate.implementation).collect()),
+            Err(Error::NoImplementation { .. }) => Ok(Vec::new()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The candidate that `request` asks for, or an error that says why there is none.
+    pub(crate) fn choose<'a>(
+        &'a self,
+        hardware: &'a Hardware,
+        request: Request,
+    ) -> Result<Candidate<'a>> {
+        if let Some(candidate) = self.allowed(hardware, request)?.nth(request.index) {
+            return Ok(candidate);
+        }
+        let reason = match (self.allowed(hardware, request)?.count(), request.forced_path()) {
+            (0, Some(path)) => {
+                let is_host = hardware.backend == Backend::Host;
+                let cause = is_host.then(|| HOST_HAS_NO_KERNELS.into());
+                let cause = cause.or_else(|| self.why_not(hardware, request, path));
+                let cause = cause.map_or(String::new(), |cause| format!(": {cause}"));
+                format!("the {path} path cannot run this problem on {hardware}{cause}")
+            }
+            (len, _) => format!("entry {} was asked for, but the list has {len}", request.index),
+        };
+        Err(Error::NoImplementation { reason })
+    }
+
+    /// A line for each path other than `taken` that could have run it, or that the family can comment on.
+    fn other_paths(&self, hardware: &Hardware, request: Request, taken: Path) -> String {
+        if hardware.backend == Backend::Host {
+            return format!("\n  no other path: {HOST_HAS_NO_KERNELS}");
+        }
+        let listed = self.implementations(hardware, request.unforced()).unwrap_or_default();
+        let cause =
+            if request == request.unforced() { "it ranks lower" } else { "it was not asked for" };
+        let line = |&path: &Path| {
+            let best = listed.iter().find(|other| other.path() == path);
+            let ranking = || best.map(|best| format!("{cause}, with {}", best.tiles));
+            Some(format!(
+                "\n  not {path}: {}",
+                self.why_not(hardware, request, path).or_else(ranking)?
+            ))
+        };
+        Path::ALL.iter().filter(|&&path| path != taken).filter_map(line).collect()
+    }
+}
+
+/// The implementation that was chosen for a problem, compiled.
+pub(crate) struct Prepared {
+    pub(crate) implementation: Implementation,
+    pub(crate) executable: Arc<Executable>,
+    /// What tuning had to do with the choice.
+    pub(crate) note: Option<Note>,
+}
+
+/// Compiled schedules by their problem, their request, and the [state](crate::tuning::Winners::generation) of the
+/// tuning results. A cached call therefore costs the same with and without tuning.
+pub(crate) type PlanCache = Cache<(Problem, Request, u64), Arc<Prepared>>;
+
+/// The number of plans that a device keeps.
+pub(crate) const PLANS_KEPT: usize = 1024;
+
+impl Problem {
+    /// Compiles the implementation that `request` asks for, or finds it in the cache.
+    pub(crate) fn prepare(self, queue: &Queue, request: Request) -> Result<Arc<Prepared>> {
+        let (device, own_cache) = (queue.device(), self.family().own_cache());
+        let key = (self, request, device.winners.generation());
+        own_cache.as_ref().unwrap_or(&device.plans).get_or_make(&key, || {
+            let family = key.0.family();
+            device.check_supports(family.dtype())?;
+            let compile = |request: Request| {
+                let (implementation, executable) = compile_fitted(queue, request, |hardware| {
+                    let candidate = family.choose(hardware, request)?;
+                    Ok((candidate.implementation.clone(), candidate.schedule()?))
+                })?;
+                Ok(Prepared { implementation, executable: executable.into(), note: None })
+            };
+            device.winners.apply(family, device.hardware(), request, compile).map(Arc::new)
+        })
+    }
+
+    /// Runs a one-line call. A `call` with no items is only checked.
+    pub(crate) fn call(self, queue: &Queue, request: Request, call: Call<'_>) -> Result<()> {
+        call.check(queue)?;
+        if call.count() == 0 {
+            return Ok(());
+        }
+        if let Some(interceptor) = &queue.interceptor
+            && interceptor.intercept(queue, &self, call)?
+        {
+            return Ok(());
+        }
+        let executable = &self.prepare(queue, request)?.executable;
+        queue.with_workspace_of(executable.workspace_bytes(call.count()), |workspace| {
+            executable.run(queue, call, workspace)
+        })
+    }
+}
+
+impl Prepared {
+    /// The text of [`Plan::explain`](crate::Plan::explain).
+    pub(crate) fn explain(
+        &self,
+        family: &dyn Family,
+        hardware: &Hardware,
+        request: Request,
+        workspace_bytes: usize,
+    ) -> String {
+        let mut text = format!("{family}, on {hardware}\n{}", self.implementation);
+        let launches = self.executable.kernels.iter().counts();
+        let kernels = self.executable.kernels.iter().unique().map(|name| match launches[name] {
+            1 => name.to_string(),
+            count => format!("{name} {count} times"),
+        });
+        let kernels = if launches.is_empty() { "no kernel".into() } else { { kernels }.join(", ") };
+        // Writing to a string cannot fail.
+        let _ = write!(text, "\n  launches {kernels}, with {workspace_bytes} bytes of workspace");
+        if !matches!(self.note, Some(Note::Tuned { .. })) {
+            text += &family.other_paths(hardware, request, self.implementation.path());
+        }
+        self.note.iter().fold(text, |text, note| format!("{text}\n  {note}"))
+    }
+}

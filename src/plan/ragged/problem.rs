@@ -1,0 +1,208 @@
+//! A ragged call's problem: the routine, and where each matrix of each operand is.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::plan::PlanCache;
+use crate::problem::blas::Level3;
+use crate::problem::lapack::{B, LIST, Role, Solver};
+use crate::view::Axis;
+use crate::{DType, Error, Result};
+
+/// Where one matrix is: `Place` of `ragged/place.h`. Its sides fit an `int`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Place {
+    pub(crate) offset: i64,
+    pub(crate) sides: [i64; 2],
+    pub(crate) strides: [i64; 2],
+}
+
+impl Place {
+    pub(crate) fn shape(self) -> [usize; 2] {
+        self.sides.map(|side| side as usize)
+    }
+
+    pub(super) fn axes(self) -> [Axis; 2] {
+        [0, 1].map(|axis| Axis::new(self.sides[axis] as usize, self.strides[axis] as isize))
+    }
+
+    /// A column-major matrix that starts at `end`, which then moves past it.
+    pub(super) fn appended(end: &mut usize, sides @ [rows, cols]: [i64; 2]) -> Self {
+        let offset = std::mem::replace(end, end.saturating_add((rows * cols) as usize)) as i64;
+        Self { offset, sides, strides: [1, rows] }
+    }
+}
+
+/// A handle to something that never changes. It is compared and hashed by a unique number, so that looking up a
+/// plan does not take longer for a larger batch.
+#[derive(Clone)]
+pub(crate) struct Shared<T> {
+    id: u64,
+    pub(crate) value: T,
+}
+
+impl<T> Shared<T> {
+    pub(crate) fn new(value: T) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self { id: NEXT.fetch_add(1, Ordering::Relaxed), value }
+    }
+}
+
+impl<T> Shared<Arc<T>> {
+    pub(crate) fn downgrade(&self) -> Shared<Weak<T>> {
+        Shared { id: self.id, value: Arc::downgrade(&self.value) }
+    }
+}
+
+impl<T> PartialEq for Shared<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl<T> Eq for Shared<T> {}
+
+impl<T> Hash for Shared<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
+}
+
+impl<T> fmt::Debug for Shared<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Shared").field(&self.id).finish()
+    }
+}
+
+/// An operand's matrices. If there is only one, all items share it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Matrices {
+    pub(crate) places: Shared<Arc<Vec<Place>>>,
+    pub(crate) is_transposed: bool,
+    pub(crate) is_conjugated: bool,
+}
+
+impl Matrices {
+    pub(super) fn count(&self) -> usize {
+        self.places.value.len()
+    }
+
+    pub(super) fn at(&self, item: usize) -> Place {
+        let mut place = self.places.value[if self.count() == 1 { 0 } else { item }];
+        if self.is_transposed {
+            place.sides.reverse();
+            place.strides.reverse();
+        }
+        place
+    }
+
+    pub(super) fn t(&self) -> Self {
+        Self { is_transposed: !self.is_transposed, ..self.clone() }
+    }
+
+    pub(super) fn conj_if(&self, is_wanted: bool) -> Self {
+        Self { is_conjugated: self.is_conjugated != is_wanted, ..self.clone() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Work {
+    /// The operands are A, B and C. An index list has the A, B and C of each product, sorted by C.
+    Products(Level3, Option<Shared<Arc<Vec<[usize; 3]>>>>),
+    /// The operands are A, B and the pivots, and A stands in for those that the solver lacks.
+    Solver(Solver),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Problem {
+    pub(crate) work: Work,
+    pub(crate) dtype: DType,
+    pub(crate) operands: [Matrices; 3],
+    /// The cache of the output's shapes. A plan's tables can be large, so it is dropped with those shapes.
+    pub(crate) plans: Shared<Weak<PlanCache>>,
+}
+
+impl Problem {
+    /// What `solver` needs of A, B and the pivots, except for their shapes.
+    pub(crate) fn roles(solver: Solver) -> [Option<Role>; 3] {
+        [0, B, LIST].map(|slot| solver.roles([0; 2], [0; 2])[slot])
+    }
+
+    /// The number of matrices of the output. A stands in for the B of a factorisation.
+    pub(super) fn count(&self) -> usize {
+        self.operands[if matches!(self.work, Work::Solver(_)) { 1 } else { 2 }].count()
+    }
+
+    /// The A, B and C of each product, sorted by C.
+    pub(super) fn products(&self) -> Cow<'_, [[usize; 3]]> {
+        match &self.work {
+            Work::Products(_, Some(indices)) => indices.value.as_slice().into(),
+            _ => (0..self.count()).map(|item| [item; 3]).collect(),
+        }
+    }
+
+    /// Refuses the first item whose shapes do not fit together.
+    pub(super) fn check_items(&self) -> Result<()> {
+        self.products().iter().try_for_each(|picks @ [a, b, c]| {
+            let shapes = [0, 1, 2].map(|operand| self.operands[operand].at(picks[operand]).shape());
+            let outcome = match self.work {
+                Work::Products(routine, _) => routine.depth(shapes).map(drop),
+                Work::Solver(solver) => self.check_solver(solver, shapes),
+            };
+            outcome.map_err(|error| match self.work {
+                Work::Products(_, Some(_)) => error.about(&format!("A {a}, B {b} and C {c}")),
+                _ => error.about(&format!("item {c}")),
+            })
+        })
+    }
+
+    fn check_solver(
+        &self,
+        solver: Solver,
+        shapes @ [[rows, cols], ..]: [[usize; 2]; 3],
+    ) -> Result<()> {
+        let roles = Self::roles(solver);
+        if rows != cols {
+            return Err(Error::shape(
+                roles[0].map_or("a", |role| role.name),
+                &shapes[0],
+                "must be square".into(),
+            ));
+        }
+        let [a, b, pivots] =
+            [0, 1, 2].map(|slot| roles[slot].map(|role| (shapes[slot], role.dtype(self.dtype))));
+        solver.check([a, b, None, pivots]).map(drop)
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.work {
+            Work::Products(routine, None) => write!(f, "ragged {routine:?}"),
+            Work::Products(routine, Some(indices)) => {
+                write!(f, "ragged {routine:?} of {} products", indices.value.len())
+            }
+            Work::Solver(solver) => write!(f, "ragged {solver:?}"),
+        }?;
+        let elements = self.operands.each_ref().map(|operand| {
+            operand
+                .places
+                .value
+                .iter()
+                .map(|place| Axis::count(&place.axes()))
+                .fold(0, usize::saturating_add)
+        });
+        write!(
+            f,
+            " in {}, on {} matrices with {elements:?} elements in all",
+            self.dtype,
+            self.count()
+        )
+    }
+}

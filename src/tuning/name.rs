@@ -1,0 +1,68 @@
+//! What a tuning file calls an implementation.
+
+use itertools::Itertools;
+use manymat_device::{Source, digest};
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::plan::Candidate;
+
+/// The macros that have been renamed since release 0.1.0, each with its name in that release. Digests are a stored
+/// format, so they are always computed from the old names.
+const STORED_MACROS: [(&str, &str); 13] = [
+    ("USES_TMA", "BULK"),
+    ("WARPGROUP", "CREW"),
+    ("MICRO_TILE_ROWS", "PATCH_ROWS"),
+    ("MICRO_TILE_COLS", "PATCH_COLS"),
+    ("ROW_VECTOR", "ROW_RUN"),
+    ("COL_VECTOR", "COL_RUN"),
+    ("THREAD_ROWS", "ITEM_ROWS"),
+    ("THREAD_COLS", "ITEM_COLS"),
+    ("THREADS_DOWN", "ITEMS_DOWN"),
+    ("THREADS_ACROSS", "ITEMS_ACROSS"),
+    ("MBARRIERS_AT", "ARRIVALS_AT"),
+    ("X_USES_L1", "X_IS_HOT"),
+    ("Y_USES_L1", "Y_IS_HOT"),
+];
+
+/// An implementation, told apart from any that another release may list in its place.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Name {
+    /// The path and its tiles, as people see them.
+    pub(crate) implementation: String,
+    /// A digest of the constants of each of its kernels.
+    pub(crate) constants: String,
+}
+
+/// The path and the numbers of an implementation's text, which stay the same when a release rewords it.
+fn essence(text: &str) -> (Option<&str>, Vec<&str>) {
+    let numbers =
+        text.split(|letter: char| !letter.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    (text.split(':').next(), numbers.collect())
+}
+
+impl Name {
+    pub(super) fn of(candidate: Candidate<'_>) -> Result<Self> {
+        let (implementation, schedule) =
+            (candidate.implementation.to_string(), candidate.schedule()?);
+        let digest = |source: &Source| {
+            let rename = |text: String, (own, stored)| {
+                text.replace(&format!(" {own} "), &format!(" {stored} "))
+            };
+            digest(&STORED_MACROS.into_iter().fold(source.constants(), rename))
+        };
+        let constants = schedule.sources().map(digest).unique().join(" ");
+        Ok(Self { implementation, constants })
+    }
+
+    pub(super) fn is_same_as(&self, other: &Self) -> bool {
+        self.constants == other.constants
+            && essence(&self.implementation) == essence(&other.implementation)
+    }
+
+    /// Whether this is the name of `candidate`. That is lowered only if its text fits.
+    pub(super) fn is_of(&self, candidate: Candidate<'_>) -> bool {
+        essence(&candidate.implementation.to_string()) == essence(&self.implementation)
+            && Self::of(candidate).is_ok_and(|name| name.constants == self.constants)
+    }
+}
