@@ -9,10 +9,10 @@ use super::cost;
 use super::local_layout::{LocalLayout, Padding};
 use super::task::{Routine, Task};
 use super::teams::{Placement, Teams};
+use crate::DeviceKind;
 use crate::plan::Hardware;
 use crate::plan::Path;
 use crate::plan::hardware::largest_group;
-use crate::DeviceKind;
 
 /// Up to this size, a kernel is compiled for the exact problem.
 pub(super) const EXACT_UP_TO: usize = 128;

@@ -52,7 +52,8 @@ impl Lowering<'_> {
         let (order, device) = (solve.a.rows(), self.device);
         let may_stage = !self.is_generic && order <= MAX_STAGED_ORDER;
         // The bounds are back substitutions, which a column of work-items shares best.
-        let rows = (order.next_power_of_two() / ROWS_PER_WORK_ITEM).clamp(1, device.arch.simd_width);
+        let rows =
+            (order.next_power_of_two() / ROWS_PER_WORK_ITEM).clamp(1, device.arch.simd_width);
         let is_column = |teams: &Teams| teams.grid == [rows, 1] || device.kind == DeviceKind::Cpu;
         let staged = || {
             let for_svd = choose::staged(&task(Stages::Svd), device, |_| true)?;
