@@ -167,6 +167,24 @@ routine! {
 }
 
 routine! {
+    /// Overwrites a triangular matrix with its inverse. The other triangle is left as it is.
+    ///
+    /// With [`Diag::Unit`], the diagonal is taken to be ones and is also left as it is. An item with a diagonal
+    /// element that is zero or not finite fails, and its triangle is filled with NaN.
+    ///
+    /// ```
+    /// # use manymat::{Batch, Device, Diag, Order::RowMajor, Uplo, lapack};
+    /// # let queue = Device::best()?.queue()?;
+    /// let mut a = Batch::<f32>::from_slice(&queue, [1, 2, 2], RowMajor, &[2., 9., 4., 1.])?;
+    /// lapack::trtri(&queue, Uplo::Lower, Diag::NonUnit, &mut a)?.check(&queue)?;
+    /// assert_eq!(a.to_vec(&queue, RowMajor)?, [0.5, 9., -2., 1.]);
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    Trtri: trtri(uplo: Uplo, diag: Diag) is Solver::Trtri(uplo, diag);
+    (a: ViewMut<T>) as [] -> status
+}
+
+routine! {
     /// The determinant, as a 1×1 matrix, from the `factors` and `pivots` that [`getrf`] left.
     ///
     /// It overflows or vanishes only if the result does.

@@ -26,6 +26,7 @@ pub(crate) enum Solver {
     Gesv,
     Invert,
     Getri,
+    Trtri(Uplo, Diag),
     Det,
     LogDet,
     Geqrf,
@@ -143,7 +144,7 @@ impl Solver {
         let beside = |side| if side == Side::Left { [m, b[1]] } else { [b[0], m] };
         match self {
             Self::Trsm(side, ..) => [read("a", square), written("b", beside(side)), None, None],
-            Self::Potrf(_) | Self::Invert | Self::GetrfUnpivoted => {
+            Self::Potrf(_) | Self::Invert | Self::GetrfUnpivoted | Self::Trtri(..) => {
                 [written("a", square), None, None, None]
             }
             Self::Potrs(_) => [read("factor", square), sides, None, None],
@@ -240,7 +241,7 @@ impl Solver {
     /// The triangle of A that is written, if not all of it.
     pub(crate) fn written_triangle(self) -> Option<Uplo> {
         match self {
-            Self::Potrf(uplo) | Self::Posv(uplo) => Some(uplo),
+            Self::Potrf(uplo) | Self::Posv(uplo) | Self::Trtri(uplo, _) => Some(uplo),
             _ => None,
         }
     }

@@ -32,6 +32,13 @@ impl Lowering<'_> {
                 self.unpivoted_lu(a);
                 Rule::Invertible
             }
+            Routine::TriangularInverse { .. } => {
+                let task = Task { b: Some(self.placed(b)), ..task };
+                let (routine, rule) = (Routine::Solve(Factors::Triangular), Rule::Anything);
+                self.add(Task { routine, rule, b_is_identity: true, status: None, ..task });
+                let routine = Routine::TriangularInverse { is_solved: true };
+                return self.add_generic(Task { routine, ..task });
+            }
             Routine::Qr => {
                 let factors = self.scale_down(a, task.b);
                 self.qr(a, list);

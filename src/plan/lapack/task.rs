@@ -78,6 +78,10 @@ pub(in crate::plan) enum Routine {
     Lu,
     UnpivotedLu,
     Inverse,
+    /// Inverts the triangle A by way of the scratch B. If it `is_solved`, B holds the inverse already.
+    TriangularInverse {
+        is_solved: bool,
+    },
     Qr,
     Solve(Factors),
     Reflect(Reflection),
@@ -248,6 +252,12 @@ impl Task {
                 ..reporting(Routine::Solve(Factors::TransposedLu), a)
             },
             Solver::Invert | Solver::InvertInto => reporting(Routine::Inverse, a),
+            Solver::Trtri(uplo, diag) => Self {
+                routine: Routine::TriangularInverse { is_solved: false },
+                rule: if diag == Diag::Unit { Rule::Anything } else { Rule::Invertible },
+                status,
+                ..Self::triangular(a, uplo, diag, room(a))
+            },
             Solver::Det | Solver::LogDet => plain(Routine::Determinant, a),
             Solver::Geqrf | Solver::GeqrfInto | Solver::Gels | Solver::Gelsd => {
                 reporting(Routine::Qr, a)
@@ -340,7 +350,10 @@ impl Task {
 
     /// Whether a team's registers are for B, while A is only read.
     pub(super) fn holds_sides(&self) -> bool {
-        matches!(self.routine, Routine::Solve(_) | Routine::Reflect(_))
+        matches!(
+            self.routine,
+            Routine::Solve(_) | Routine::Reflect(_) | Routine::TriangularInverse { .. }
+        )
     }
 
     /// The rows and columns that a team's registers must hold. LU also has B beside them.
@@ -367,7 +380,10 @@ impl Task {
         let rescales = matches!(self.routine, Routine::Rescale(_));
         let changes_a = (factors && !is_apart)
             || rescales
-            || matches!(self.routine, Routine::Sweeps(_) | Routine::TruncatedSvd(_));
+            || matches!(
+                self.routine,
+                Routine::Sweeps(_) | Routine::TruncatedSvd(_) | Routine::TriangularInverse { .. }
+            );
         [changes_a, !is_apart, true, factors || rescales || self.is_spectral(), true, true]
     }
 
@@ -408,6 +424,9 @@ impl Task {
             Routine::Lu => (entry!("lu"), 0),
             Routine::UnpivotedLu => (entry!("unpivoted"), 0),
             Routine::Inverse => (entry!("inverse"), 0),
+            Routine::TriangularInverse { is_solved } => {
+                (entry!("triangular_inverse"), is_solved.into())
+            }
             Routine::Qr => (entry!("qr"), 0),
             Routine::Solve(factors) => (entry!("solve"), factors as usize),
             Routine::Reflect(reflection) => (entry!("reflect"), reflection as usize),

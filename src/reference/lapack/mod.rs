@@ -72,6 +72,18 @@ pub(crate) fn apply(
             lu(factors.as_mut(), pivots.as_mut());
             return apply(Solver::Getri, dtype, alpha, [factors.as_mut(), a, c, pivots.as_mut()]);
         }
+        Solver::Trtri(uplo, diag) => {
+            let (order, is_unit) = (a.nrows(), diag == Diag::Unit);
+            let mut inverse = Mat::identity(order, order);
+            triangular(a.rb(), uplo, diag, inverse.as_mut());
+            let info = first_failure(a.rb(), |_, pivot| is_unit || is_invertible(pivot));
+            fill_nan_if_failed(info, inverse.as_mut());
+            change(a, |row, col, old| match uplo.holds(row, col) && !(is_unit && row == col) {
+                true => inverse[(row, col)],
+                false => old,
+            });
+            return overflow_status(info, dtype, order, inverse.as_ref());
+        }
         Solver::Det => b.fill(Determinant::of(a.rb(), list.rb()).value()),
         Solver::LogDet => {
             let determinant = Determinant::of(a.rb(), list.rb());
