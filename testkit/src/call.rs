@@ -1,4 +1,4 @@
-//! Making a case's call.
+//! Makes the call that a case of `blas` describes.
 
 use manymat::blas::{self, Gemm, Gemv, Hemm, Her2k, Herk, Symm, Syr2k, Syrk, Trmm, TrmmInto};
 use manymat::tuning::{Report, Search};
@@ -6,18 +6,18 @@ use manymat::{Any, Buffer, Implementation, Over, Path, Policy, Queue, Result, Vi
 
 use crate::{Case, Routine};
 
-/// How a product is called. Housekeeping has only one-line calls.
+/// How a case is called. The housekeeping routines have only one-line calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
-    /// As users mostly do.
+    /// Through the routine's function, which chooses the implementation itself.
     OneLine,
     /// Through a plan.
     Planned {
-        /// Its policy.
+        /// The plan's policy.
         policy: Policy,
         /// The only path allowed, if any.
         path: Option<Path>,
-        /// Which of the implementations left.
+        /// An index into the implementations that the policy and the path allow.
         index: usize,
     },
 }
@@ -26,16 +26,25 @@ impl Route {
     /// The plan that a large one-line call takes.
     pub const BEST: Self = Self::Planned { policy: Policy::Auto, path: None, index: 0 };
 
-    /// A plan with no kernel of its own.
+    /// A plan that uses only the generic kernels.
     pub const GENERIC: Self = Self::Planned { policy: Policy::Generic, path: None, index: 0 };
 
-    /// A path's best plan.
-    pub fn on(path: Path) -> Self {
+    /// The best plan on `path`.
+    pub const fn on(path: Path) -> Self {
         Self::Planned { policy: Policy::Auto, path: Some(path), index: 0 }
+    }
+
+    /// The only path that the route allows, if it is restricted to one.
+    pub fn forced_path(self) -> Option<Path> {
+        match self {
+            Self::Planned { policy: Policy::Generic, path: None, .. } => Some(Path::Generic),
+            Self::Planned { path, .. } => path,
+            Self::OneLine => None,
+        }
     }
 }
 
-/// Gives `$use!` the routine's function, its description, its options, its inputs and its arguments.
+/// Invokes `$use!` with the routine's function, its description, its options, its inputs and its arguments.
 macro_rules! with_product {
     ($case:expr, $a:ident, $b:ident, $use:ident, $otherwise:expr) => {{
         #[allow(unused_variables)]
@@ -68,13 +77,13 @@ macro_rules! describe {
     }};
 }
 
-/// Any routine's description.
+/// The description of any product, behind one interface.
 pub trait Described: Send + Sync {
-    /// The ways to run it on `path`, or on any, best first.
+    /// Lists the implementations on `path`, or on all paths, best first.
     fn list(&self, queue: &Queue, path: Option<Path>) -> Result<Vec<Implementation>>;
-    /// Compiles what `route` takes, where a one-line call specialises.
+    /// Compiles the kernels of `route`. For a one-line call, these are its specialised kernels.
     fn prepare(&self, queue: &Queue, route: Route) -> Result<Implementation>;
-    /// Tunes it, among the implementations on `path` or on any.
+    /// Autotunes it over the implementations on `path`, or on all paths.
     fn tune(&self, queue: &Queue, path: Option<Path>, search: Search<'_>) -> Result<Report>;
 }
 
@@ -152,7 +161,7 @@ impl Case {
         }
     }
 
-    /// The description of a product on these views. Housekeeping has none.
+    /// Describes a product on these views. The housekeeping routines have no description.
     fn describe_on(&self, [a, b, c]: [View<'_, Any>; 3]) -> Option<Box<dyn Described>> {
         macro_rules! boxed {
             ($function:ident, $Name:ident, ($($option:expr),*), ($($input:expr),*), $arguments:tt) => {
@@ -162,7 +171,7 @@ impl Case {
         with_product!(self, a, b, boxed, None)
     }
 
-    /// The description of a product for the count that the case plans for. It takes the operands' memory for a moment.
+    /// Describes a product for the count that the case plans for. This briefly allocates the operands.
     pub fn describe(&self, queue: &Queue) -> Result<Option<Box<dyn Described>>> {
         let (placements, dtypes) = (self.placements(), self.dtypes());
         let [a, b, c] = [0, 1, 2].map(|at| Buffer::zeros_of(queue, dtypes[at], placements[at].len));
@@ -172,13 +181,13 @@ impl Case {
         Ok(self.describe_on([a?, b?, c?]))
     }
 
-    /// Compiles what `route` would take for a large batch, without the memory for one.
+    /// Compiles the kernels that `route` would take for a large batch, without allocating one.
     pub fn prepare(&self, queue: &Queue, route: Route) -> Result<Option<Implementation>> {
         let described = self.without_items(queue, |views| Ok(self.describe_on(views)))?;
         described.map(|described| described.prepare(queue, route)).transpose()
     }
 
-    /// Gives `work` views with the case's strides and an empty first axis.
+    /// Calls `work` with views that have the case's strides and an empty first axis.
     fn without_items<R>(
         &self,
         queue: &Queue,

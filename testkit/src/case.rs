@@ -2,48 +2,48 @@ use manymat::{DType, Diag, Precision, Side, Uplo, c64};
 
 use crate::{Contents, Placement, Routine, Storage};
 
-/// Every element type.
+/// Every element type that the `blas` routines take.
 pub const FLOATS: [DType; 6] =
     [DType::F32, DType::F64, DType::C32, DType::C64, DType::F16, DType::BF16];
 
-/// One call. Fields that the routine lacks are ignored.
+/// One call of a `blas` routine. Options that the routine does not take are ignored.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
-    /// What is called.
+    /// The routine.
     pub routine: Routine,
     /// The type of A and B.
     pub input: DType,
     /// The type of C.
     pub output: DType,
-    /// Where A stands.
+    /// The side from which a structured A is applied.
     pub side: Side,
     /// The stored triangle.
     pub uplo: Uplo,
-    /// A's diagonal.
+    /// Whether a triangular A has an implicit unit diagonal.
     pub diag: Diag,
-    /// m, n and k, of which the routine takes those that it has.
+    /// m, n and k. A routine ignores any that it does not have.
     pub sizes: [usize; 3],
-    /// The batch axes.
+    /// The lengths of the batch axes.
     pub batch: Vec<usize>,
-    /// The length of the first batch axis that a plan is made for, if less than the case's own. Zero
-    /// stands for very many items.
+    /// The length of the first batch axis that a plan is made for, if that is less than the case's own.
+    /// Zero makes a plan for a very large batch.
     pub planned_for: Option<usize>,
-    /// How A, B and C lie. In-place routines work on C, and a reduction's result is C.
+    /// The layouts of A, B and C. In-place routines work on C, and a reduction's result is C.
     pub storages: [Storage; 3],
     /// α, or the value that is set or added.
     pub alpha: c64,
     /// β.
     pub beta: c64,
-    /// What the queue allows.
+    /// The precision that the queue allows.
     pub precision: Precision,
-    /// What the operands hold.
+    /// The distribution of the operands' values.
     pub contents: Contents,
-    /// Of their values.
+    /// The seed of those values.
     pub seed: u64,
 }
 
 impl Case {
-    /// `count` dense items, with α = 1 and β = 0.
+    /// A batch of `count` dense items, with α = 1 and β = 0.
     pub fn new(routine: Routine, dtype: DType, sizes: [usize; 3], count: usize) -> Self {
         Self {
             routine,
@@ -89,7 +89,7 @@ impl Case {
         }
     }
 
-    /// Where A, B and C lie. An input that the routine lacks has empty matrices.
+    /// Where A, B and C are in their buffers. An input that the routine lacks has empty matrices.
     pub fn placements(&self) -> [Placement; 3] {
         let [m, n, k] = self.product_sizes();
         let [a, b, c] = match self.routine {
@@ -111,7 +111,7 @@ impl Case {
         ]
     }
 
-    /// α and β as the routine takes them: real where they have to be, and β zero if it has none.
+    /// α and β as the routine takes them. They are real where it requires that, and β is zero if it has none.
     pub fn scalars(&self) -> [c64; 2] {
         use Routine::*;
         let is_real = !self.output.is_complex();
@@ -125,13 +125,13 @@ impl Case {
         ]
     }
 
-    /// Whether C's old values bear on the result.
+    /// Whether C's old values affect the result.
     pub fn reads_output(&self) -> bool {
         self.scalars()[1] != c64::ZERO
             || matches!(self.routine, Routine::Trmm | Routine::AddToDiagonal)
     }
 
-    /// Whether BLAS has the call leave C as it is, down to a Hermitian diagonal's imaginary part.
+    /// Whether BLAS specifies a quick return, which leaves even the imaginary part of a Hermitian diagonal unchanged.
     pub(crate) fn leaves_output(&self) -> bool {
         let [alpha, beta] = self.scalars();
         beta == c64::ONE && (alpha == c64::ZERO || self.product_sizes()[2] == 0)

@@ -3,25 +3,28 @@ use manymat::{DType, c64};
 
 use crate::random;
 
-/// What the operands of a routine hold.
+/// The distribution of the values in a product's operands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Contents {
-    /// Parts from −1 to 1.
+    /// Real and imaginary parts are uniform between −1 and 1.
     #[default]
     Uniform,
-    /// Mostly zeros and ones, of either sign.
+    /// Most parts are ±0 or ±1.
     Sparse,
-    /// Sizes that differ by many powers of two, though no product overflows or vanishes.
+    /// Magnitudes differ by many powers of two, but no product overflows or underflows.
     Wide,
-    /// Uniform, but about one input matrix in three has a NaN or an infinity.
+    /// Values are uniform, but about one input matrix in three has a NaN or an infinity.
     NotFinite,
+    /// Parts are integers from −4 to 4, so that even long sums are exact.
+    SmallIntegers,
 }
 
 impl Contents {
-    /// Every kind.
-    pub const ALL: [Self; 4] = [Self::Uniform, Self::Sparse, Self::Wide, Self::NotFinite];
+    /// The distributions that the fuzzer draws from.
+    pub(crate) const FUZZED: [Self; 4] = [Self::Uniform, Self::Sparse, Self::Wide, Self::NotFinite];
 
-    /// An element that `dtypes` can all hold, of a matrix with so many that are `inputs`.
+    /// Draws an element within the range of all `dtypes`. `inputs` is the number of elements in its
+    /// matrix, or zero if that matrix is not an input.
     pub(crate) fn draw(self, dtypes: [DType; 3], inputs: usize, rng: &mut Rng) -> c64 {
         let value = random(rng);
         match self {
@@ -30,16 +33,17 @@ impl Contents {
                 c64::new(part(value.re), part(value.im))
             }
             Self::Wide => {
-                let most = match dtypes[0].real() {
+                let max_exponent = match dtypes[0].real() {
                     _ if dtypes.contains(&DType::F16) => 1,
                     DType::F64 => 200,
                     _ => 20,
                 };
-                value * 2f64.powi(rng.i32(-most..=most))
+                value * 2f64.powi(rng.i32(-max_exponent..=max_exponent))
             }
             Self::NotFinite if inputs > 0 && rng.usize(..3 * inputs) == 0 => {
                 c64::new([f64::NAN, f64::INFINITY, f64::NEG_INFINITY][rng.usize(..3)], value.im)
             }
+            Self::SmallIntegers => c64::new((4.0 * value.re).round(), (4.0 * value.im).round()),
             _ => value,
         }
     }

@@ -1,79 +1,48 @@
-//! Cases of any kind, in runs that mostly share a kernel.
+//! Cases of every family behind one interface, in jobs that mostly share a kernel.
 
-use std::fmt;
+use manymat::{Device, DeviceError, Error, Path, Queue, Result};
 
-use manymat::{Device, DeviceError, Error, Path, Policy, Queue, Result};
+use crate::table::{self, CaseSet, Depth};
+use crate::{Failure, Family, Name, Route, Subject, fused, operators, ragged, solvers};
 
-use crate::operators::{self, Operator};
-use crate::solvers::{self, Solver};
-use crate::table::{self, Depth, Group};
-use crate::{Failure, Route, Routine};
-
-/// What a case calls.
-#[allow(missing_docs)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Name {
-    Routine(Routine),
-    Solver(Solver),
-    Operator(Operator),
-}
-
-impl Name {
-    /// Every one.
-    pub fn all() -> Vec<Self> {
-        let routines = Routine::PRODUCTS.into_iter().chain(Routine::HOUSEKEEPING);
-        routines
-            .map(Self::Routine)
-            .chain(Solver::ALL.map(Self::Solver))
-            .chain(Operator::all().map(Self::Operator))
-            .collect()
-    }
-}
-
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Routine(routine) => routine.fmt(f),
-            Self::Solver(solver) => solver.fmt(f),
-            Self::Operator(operator) => operator.fmt(f),
-        }
-    }
-}
-
-/// One call.
+/// One call, or one run of a fused program.
 #[allow(missing_docs)]
 #[derive(Clone, Debug)]
 pub enum AnyCase {
     Routine(crate::Case),
     Solver(solvers::Case),
     Operator(operators::Case),
+    Fused(fused::Case),
+    Ragged(ragged::Case),
 }
 
-/// How a case went.
+/// The outcome of a case.
 pub struct Verdict {
     /// What was called.
-    pub name: Name,
+    pub subject: Subject,
     /// The path that it took, if that is known.
     pub path: Option<Path>,
-    /// The worst error, as a share of its bound.
+    /// The worst error, as a fraction of its bound.
     pub result: Result<f64, Failure>,
-    /// If it failed, all that is needed to find out why.
+    /// For a failure, a message with the cause, the route and the whole case.
     pub complaint: Option<String>,
 }
 
 impl AnyCase {
-    fn name(&self) -> Name {
+    fn subject(&self) -> Subject {
         match self {
-            Self::Routine(case) => Name::Routine(case.routine),
-            Self::Solver(case) => Name::Solver(case.solver),
-            Self::Operator(case) => Name::Operator(case.operator),
+            Self::Routine(case) => Subject::Function(Name::Routine(case.routine)),
+            Self::Solver(case) => Subject::Function(Name::Solver(case.solver)),
+            Self::Operator(case) => Subject::Function(Name::Operator(case.operator)),
+            Self::Fused(_) => Subject::Fused,
+            Self::Ragged(case) => Subject::Ragged(case.routine()),
         }
     }
 
-    /// Runs it and checks the results.
+    /// Runs the case and checks its results.
     ///
     /// A listed implementation may turn out to need larger groups than its compiled kernel allows. The
-    /// path's default is then checked in its place, since the library fits that one to the kernel.
+    /// path's default is then checked instead, since the library adapts that one to the kernel's limit.
     pub fn trial(&self, queue: &Queue, route: Route) -> Verdict {
         let verdict = self.trial_exactly(queue, route);
         match (route, &verdict.result) {
@@ -86,23 +55,25 @@ impl AnyCase {
     }
 
     fn trial_exactly(&self, queue: &Queue, route: Route) -> Verdict {
-        let name = self.name();
+        let subject = self.subject();
         let result = match self {
             Self::Routine(case) => crate::trial(queue, case, route),
             Self::Solver(case) => solvers::trial(queue, case, route),
+            Self::Fused(case) => fused::trial(queue, case, route),
+            Self::Ragged(case) => ragged::trial(queue, case, route),
             Self::Operator(case) => {
                 let outcome = operators::trial(queue, case, route);
                 let complaint = outcome.complaint(case, route);
                 let path = outcome.implementation.map(|taken| taken.path());
-                return Verdict { name, path, result: outcome.result, complaint };
+                return Verdict { subject, path, result: outcome.result, complaint };
             }
         };
         let complaint =
             result.as_ref().err().map(|failure| format!("{failure}\n    {route:?}\n    {self:?}"));
-        Verdict { name, path: route.forced_path(), result, complaint }
+        Verdict { subject, path: route.forced_path(), result, complaint }
     }
 
-    /// Runs it, and gives the bits of the results.
+    /// Runs the case and returns the bits of its results.
     pub fn bits(&self, queue: &Queue, route: Route) -> Result<Vec<u64>, Failure> {
         match self {
             Self::Routine(case) => Ok(crate::trial::run(queue, case, route)?.1.bits().collect()),
@@ -111,41 +82,50 @@ impl AnyCase {
                 Ok(outputs.values.iter().flat_map(crate::Values::bits).collect())
             }
             Self::Operator(case) => operators::bits(queue, case, route),
+            Self::Fused(case) => fused::bits(queue, case, route),
+            Self::Ragged(case) => ragged::bits(queue, case, route),
         }
     }
 }
 
-impl Route {
-    /// The only path that it allows, if any.
-    pub fn forced_path(self) -> Option<Path> {
-        match self {
-            Self::Planned { policy: Policy::Generic, path: None, .. } => Some(Path::Generic),
-            Self::Planned { path, .. } => path,
-            Self::OneLine => None,
-        }
-    }
-}
-
-/// One or more cases of one routine.
+/// One or more cases of one routine. It is the unit of work that threads and processes share out.
 #[derive(Clone, Debug)]
 pub struct Job {
-    /// How they are called.
+    /// How the cases are called.
     pub route: Route,
     /// The cases.
     pub cases: Vec<AnyCase>,
 }
 
 impl Job {
-    /// The tables of routines, solvers and operators for `device`.
+    /// The table of jobs for these families on `device`.
+    pub fn table(device: &Device, depth: Depth, families: &[Family]) -> Result<Vec<Self>> {
+        fn each<C>(cases: Vec<(C, Route)>, any: fn(C) -> AnyCase) -> Vec<Job> {
+            cases.into_iter().map(|(case, route)| Job::new(route, [case], any)).collect()
+        }
+        let of_set = |CaseSet { route, cases }| Self::new(route, cases, AnyCase::Routine);
+        let mut jobs = Vec::new();
+        for family in families {
+            jobs.extend(match family {
+                Family::Products => table::all(device, depth).into_iter().map(of_set).collect(),
+                Family::Solvers => each(solvers::table::all(device, depth)?, AnyCase::Solver),
+                Family::Operators => each(operators::table::all(device, depth), AnyCase::Operator),
+                Family::Fused => each(fused::table::all(device, depth)?, AnyCase::Fused),
+                Family::Ragged => each(ragged::table::all(device, depth), AnyCase::Ragged),
+            });
+        }
+        Ok(jobs)
+    }
+
+    /// The table of jobs for the products, solvers and operators.
     pub fn all(device: &Device, depth: Depth) -> Result<Vec<Self>> {
-        let of_group = |Group { route, cases }| Self::new(route, cases, AnyCase::Routine);
-        let routines = table::all(device, depth).into_iter().map(of_group);
-        let solvers = solvers::table::all(device, depth)?.into_iter();
-        let operators = operators::table::all(device, depth).into_iter();
-        Ok(routines
-            .chain(solvers.map(|(case, route)| Self::new(route, [case], AnyCase::Solver)))
-            .chain(operators.map(|(case, route)| Self::new(route, [case], AnyCase::Operator)))
-            .collect())
+        Self::table(device, depth, &[Family::Products, Family::Solvers, Family::Operators])
+    }
+
+    /// The function that a job from [`all`](Self::all) calls.
+    pub fn name(&self) -> Name {
+        let Subject::Function(name) = self.subject() else { panic!("it calls no one function") };
+        name
     }
 
     pub(crate) fn new<C>(
@@ -157,8 +137,8 @@ impl Job {
     }
 
     /// What its cases call.
-    pub fn name(&self) -> Name {
-        self.cases[0].name()
+    pub fn subject(&self) -> Subject {
+        self.cases[0].subject()
     }
 
     /// Runs and checks each case.

@@ -1,6 +1,6 @@
 use std::fmt;
 
-/// A routine of `manymat::blas`, by its name there. Reductions appear once for each extent.
+/// A routine of `manymat::blas`. A reduction has one variant for each item, and one for the whole batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub enum Routine {
@@ -31,11 +31,11 @@ impl Routine {
     /// The routines of the product engine.
     pub const PRODUCTS: [Self; 10] =
         [Gemm, Gemv, Symm, Hemm, Trmm, TrmmInto, Syrk, Herk, Syr2k, Her2k];
-    /// The rest.
+    /// The housekeeping routines: fills, copies and reductions.
     pub const HOUSEKEEPING: [Self; 9] =
         [Fill, SetIdentity, AddToDiagonal, Copy, Axpby, Dot, DotOverBatch, Norm, NormOverBatch];
 
-    /// Whether A is symmetric, Hermitian or triangular, and stands on one side.
+    /// Whether A is symmetric, Hermitian or triangular, and can be applied from either side.
     pub fn has_side(self) -> bool {
         matches!(self, Symm | Hemm | Trmm | TrmmInto)
     }
@@ -45,7 +45,7 @@ impl Routine {
         matches!(self, Trmm | TrmmInto)
     }
 
-    /// Whether one triangle of C is written.
+    /// Whether it writes only one triangle of C.
     pub fn is_rank_update(self) -> bool {
         matches!(self, Syrk | Herk | Syr2k | Her2k)
     }
@@ -59,7 +59,7 @@ impl Routine {
         matches!(self, Dot | Norm) || self.is_over_batch()
     }
 
-    /// Whether it reads A, and B.
+    /// Whether it reads A, and whether it reads B.
     pub fn inputs(self) -> [bool; 2] {
         match self {
             Fill | SetIdentity | AddToDiagonal => [false, false],
@@ -75,7 +75,7 @@ impl fmt::Display for Routine {
     }
 }
 
-/// The name of the function that `variant` stands for.
+/// The name of an enum's variant in snake case, which is the name of the function that it stands for.
 pub(crate) fn snake_case(variant: &impl fmt::Debug) -> String {
     let mut name = String::new();
     for letter in format!("{variant:?}").chars() {

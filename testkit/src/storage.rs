@@ -1,6 +1,6 @@
 use manymat::{Any, Buffer, Result, TensorMut, TensorView, View, ViewMut};
 
-/// Which axis is fastest in memory.
+/// The order of a batch's axes in memory, fastest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Arrangement {
     /// Rows, then columns, then items.
@@ -12,27 +12,27 @@ pub enum Arrangement {
     Interleaved,
 }
 
-/// How an operand lies in its buffer. The default is dense and column-major.
+/// The layout of an operand in its buffer. The default is dense and column-major.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Storage {
     /// The order of the axes.
     pub arrangement: Arrangement,
-    /// Unused elements after each element, after each line, and after each run of the later axes.
+    /// The padding that is added to the stride of the fastest axis, of the second, and of each later one.
     pub gaps: [usize; 3],
-    /// Unused elements at the start.
+    /// The number of unused elements at the start of the buffer.
     pub offset: usize,
     /// Bit i makes the stride of the i-th fastest axis negative.
     pub reversed: u8,
-    /// Bit i makes it zero instead. Only for inputs.
+    /// Bit i makes the stride of the i-th fastest axis zero. This is only valid for inputs.
     pub repeated: u8,
-    /// Bit i gives the i-th batch axis length one, so that it is broadcast. Ignored for outputs.
+    /// Bit i gives the i-th batch axis length one, so that it is broadcast. This is ignored for outputs.
     pub shared: u8,
-    /// Whether it is read as its conjugate. Ignored for outputs.
+    /// Whether it is read as its conjugate. This is ignored for outputs.
     pub conjugate: bool,
 }
 
 impl Storage {
-    /// Dense, in `arrangement`.
+    /// A layout without gaps.
     pub fn dense(arrangement: Arrangement) -> Self {
         Self { arrangement, ..Self::default() }
     }
@@ -52,7 +52,7 @@ impl Storage {
         self.place_axes(shape, fastest_first)
     }
 
-    /// With the axes in the given order, whatever the arrangement.
+    /// Lays out the axes in the given order, ignoring `arrangement`.
     pub(crate) fn place_axes(self, shape: Vec<usize>, fastest_first: Vec<usize>) -> Placement {
         let (mut strides, mut offset, mut span) = (vec![0; shape.len()], self.offset, 1);
         for (place, axis) in fastest_first.into_iter().enumerate() {
@@ -69,14 +69,14 @@ impl Storage {
     }
 }
 
-/// Where each element of an operand is.
+/// Where each element of an operand is in its buffer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Placement {
-    /// Batch axes, rows and columns, or the axes of a tensor.
+    /// The lengths of the batch axes, rows and columns, or of a tensor's axes.
     pub shape: Vec<usize>,
-    /// For each of those.
+    /// The stride of each axis.
     pub strides: Vec<isize>,
-    /// The first element.
+    /// The index of the first element.
     pub offset: usize,
     /// The length of the buffer.
     pub len: usize,
@@ -85,28 +85,28 @@ pub struct Placement {
 }
 
 impl Placement {
-    /// The operand in `buffer`.
+    /// A view of the operand in `buffer`.
     pub fn view<'a>(&self, buffer: &'a Buffer<Any>) -> Result<View<'a, Any>> {
         let view = View::from_parts(buffer, self.offset, &self.shape, &self.strides)?;
         Ok(if self.conjugate { view.conj() } else { view })
     }
 
-    /// The output in `buffer`.
+    /// A mutable view of the operand in `buffer`.
     pub fn view_mut<'a>(&self, buffer: &'a mut Buffer<Any>) -> Result<ViewMut<'a, Any>> {
         ViewMut::from_parts(buffer, self.offset, &self.shape, &self.strides)
     }
 
-    /// The operand in `buffer`, as a tensor.
+    /// A tensor view of the operand in `buffer`.
     pub fn tensor<'a>(&self, buffer: &'a Buffer<Any>) -> Result<TensorView<'a, Any>> {
         TensorView::from_parts(buffer, self.offset, &self.shape, &self.strides)
     }
 
-    /// The output in `buffer`, as a tensor.
+    /// A mutable tensor view of the operand in `buffer`.
     pub fn tensor_mut<'a>(&self, buffer: &'a mut Buffer<Any>) -> Result<TensorMut<'a, Any>> {
         TensorMut::from_parts(buffer, self.offset, &self.shape, &self.strides)
     }
 
-    /// The place of each element, in row-major order.
+    /// The index in the buffer of each element, in row-major order.
     pub fn places(&self) -> Vec<usize> {
         let axes = self.shape.iter().zip(&self.strides);
         axes.fold(vec![self.offset], |starts, (&len, &stride)| {
@@ -123,7 +123,7 @@ impl Placement {
         [self.shape[rank - 2], self.shape[rank - 1]]
     }
 
-    /// The place of an element of the matrix that serves `item` of `batch`.
+    /// The index in the buffer of an element of `item`, after broadcasting the operand to `batch`.
     pub(crate) fn at(&self, batch: &[usize], mut item: usize, row: usize, col: usize) -> usize {
         let rank = batch.len();
         let mut at = self.offset as isize

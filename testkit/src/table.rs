@@ -1,7 +1,7 @@
-//! The cases that a device is checked on.
+//! The table of cases for the products and the housekeeping routines.
 //!
-//! Compiles are the cost. So all combinations of options run on the generic kernel, and each other path
-//! gets a seeded selection of problems, each of which runs with several counts and scalars.
+//! Compiling dominates the time. So all combinations of options run on the generic kernel, and each other
+//! path gets a seeded selection of problems, each of which runs with several counts and scalars.
 
 mod blocks;
 mod tensor;
@@ -15,24 +15,24 @@ use crate::{Case, FLOATS, Route, Routine, Storage};
 /// How much to check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Depth {
-    /// Few and small cases, for simulators and sanitizers.
+    /// A few small cases, for simulators and sanitizers.
     Brief,
-    /// The everyday suite.
+    /// The default of `manymat check`.
     Everyday,
     /// Every routine in every type on every path, several times over.
     Full,
 }
 
-/// Cases that mostly share a kernel.
+/// Cases that are called the same way, and mostly share a kernel.
 #[derive(Clone, Debug)]
-pub struct Group {
+pub struct CaseSet {
     /// How they are called.
     pub route: Route,
     /// The cases.
     pub cases: Vec<Case>,
 }
 
-/// The paths that compile a kernel for the problem.
+/// The paths that compile a kernel specialised for the problem.
 pub const SPECIALIZED: [Path; 6] = [
     Path::Item,
     Path::Packed,
@@ -42,7 +42,7 @@ pub const SPECIALIZED: [Path; 6] = [
     Path::Tensor,
 ];
 
-/// Each with the width that it asks for.
+/// Each subgroup width, with the policy that requests it.
 pub(crate) const SUBGROUP_POLICIES: [(usize, Policy); 3] =
     [(16, Policy::Subgroup16), (32, Policy::Subgroup32), (64, Policy::Subgroup64)];
 
@@ -55,8 +55,8 @@ pub(crate) const SCALARS: [[c64; 2]; 6] = [
     [c64::ZERO, c64::ONE],
 ];
 
-/// All groups for `device`.
-pub fn all(device: &Device, depth: Depth) -> Vec<Group> {
+/// All cases for `device`.
+pub fn all(device: &Device, depth: Depth) -> Vec<CaseSet> {
     let paths = SPECIALIZED.into_iter().flat_map(|path| on_path(device, path, depth));
     generic(device, depth)
         .into_iter()
@@ -66,7 +66,7 @@ pub fn all(device: &Device, depth: Depth) -> Vec<Group> {
         .collect()
 }
 
-/// Inputs and outputs: each type, then the mixed ones.
+/// The pairs of input and output type that the device supports, with the mixed pairs last.
 pub(crate) fn types(device: &Device) -> Vec<[DType; 2]> {
     let mixed = [[DType::F16, DType::F32], [DType::F32, DType::BF16]];
     FLOATS
@@ -94,7 +94,7 @@ pub(crate) fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
 }
 
-/// Dense half of the time; otherwise with any gaps, offset, directions and sharing.
+/// A random layout. Half of them are dense, and the others have gaps, an offset and negative strides.
 pub(crate) fn any_storage(rng: &mut Rng) -> Storage {
     let arrangement = pick(rng, &[ColMajor, ColMajor, RowMajor, RowMajor, Interleaved]);
     let dense = Storage {
@@ -114,22 +114,22 @@ pub(crate) fn any_storage(rng: &mut Rng) -> Storage {
     }
 }
 
-/// Whole 16-byte packets in every type, given sizes that are multiples of eight.
+/// A random layout that is aligned to 16-byte packets in every type, if the sizes are multiples of eight.
 pub(crate) fn aligned_storage(rng: &mut Rng) -> Storage {
     let gaps = [0, pick(rng, &[0, 8]), pick(rng, &[0, 16])];
     let (arrangement, reversed) = (pick(rng, &[ColMajor, RowMajor]), pick(rng, &[0, 0, 2, 4]));
     Storage { arrangement, gaps, offset: pick(rng, &[0, 8]), reversed, ..any_storage(rng) }
 }
 
-/// One-line calls on the generic kernel: every option, type, transpose and conjugation.
-pub fn generic(device: &Device, depth: Depth) -> Vec<Group> {
-    let (rng, mut groups) = (&mut Rng::with_seed(1), Vec::new());
+/// Every combination of options, types, transposition and conjugation, on the generic kernel.
+pub fn generic(device: &Device, depth: Depth) -> Vec<CaseSet> {
+    let (rng, mut sets) = (&mut Rng::with_seed(1), Vec::new());
     let sizes: &[usize] =
         if depth == Depth::Brief { &[0, 1, 5, 17] } else { &[0, 1, 2, 3, 7, 8, 9, 16, 17, 33] };
     for [input, output] in types(device) {
         for routine in Routine::PRODUCTS {
             let mut cases = Vec::new();
-            // Five bits: each operand's order, and each input's conjugation.
+            // `form` has three bits for the operands' orders, and two for the inputs' conjugation.
             for ((side, uplo, diag), form) in
                 options(routine).into_iter().flat_map(|o| (0..32).map(move |form| (o, form)))
             {
@@ -158,18 +158,18 @@ pub fn generic(device: &Device, depth: Depth) -> Vec<Group> {
             if depth == Depth::Brief {
                 cases = rng.choose_multiple(cases, 4);
             }
-            groups.push(Group { route: Route::GENERIC, cases });
+            sets.push(CaseSet { route: Route::GENERIC, cases });
         }
     }
-    groups
+    sets
 }
 
 /// Fills, copies and reductions.
-pub fn housekeeping(device: &Device, depth: Depth) -> Vec<Group> {
-    let (rng, mut groups, types) = (&mut Rng::with_seed(2), Vec::new(), types(device));
-    for (turn, routine) in Routine::HOUSEKEEPING.into_iter().enumerate() {
-        for [input, output] in rotating(&types, turn, depth, 2) {
-            // Long enough for a reduction to take two launches, then short and strided.
+pub fn housekeeping(device: &Device, depth: Depth) -> Vec<CaseSet> {
+    let (rng, mut sets, types) = (&mut Rng::with_seed(2), Vec::new(), types(device));
+    for (position, routine) in Routine::HOUSEKEEPING.into_iter().enumerate() {
+        for [input, output] in rotating(&types, position, depth, 2) {
+            // The first case is long enough for a reduction to take two launches. The others are short and strided.
             let long = if depth == Depth::Brief { 33_000 } else { 70_001 };
             let mut cases = vec![Case { output, ..Case::new(routine, input, [long, 1, 1], 2) }];
             let (storages, sizes) =
@@ -187,31 +187,36 @@ pub fn housekeeping(device: &Device, depth: Depth) -> Vec<Group> {
                 });
             }
             cases.push(Case { output, ..Case::new(routine, input, [0, 3, 1], 2) });
-            groups.push(Group { route: Route::OneLine, cases });
+            sets.push(CaseSet { route: Route::OneLine, cases });
         }
         if matches!(routine, Routine::Copy | Routine::Axpby | Routine::Dot) {
             let mut case = Case::new(routine, DType::C32, [3, 5, 1], 7);
             case.storages[0].conjugate = true;
-            groups.push(Group { route: Route::OneLine, cases: vec![case] });
+            sets.push(CaseSet { route: Route::OneLine, cases: vec![case] });
         }
     }
-    groups
+    sets
 }
 
-/// All of `types` for a full check. Otherwise a few, which shift with each turn.
-fn rotating(types: &[[DType; 2]], turn: usize, depth: Depth, everyday: usize) -> Vec<[DType; 2]> {
+/// All of `types` at full depth. Otherwise there are a few, and successive indices cycle through them.
+fn rotating(
+    types: &[[DType; 2]],
+    position: usize,
+    depth: Depth,
+    everyday: usize,
+) -> Vec<[DType; 2]> {
     let taken = match depth {
         Depth::Brief => 1,
         Depth::Everyday => everyday,
         Depth::Full => types.len(),
     };
-    types.iter().cycle().skip(turn * taken).take(taken).copied().collect()
+    types.iter().cycle().skip(position * taken).take(taken).copied().collect()
 }
 
-/// Problems forced onto `path`, with sizes at the edges of its tiles. None if the device lacks the path.
-pub fn on_path(device: &Device, path: Path, depth: Depth) -> Vec<Group> {
+/// Problems forced onto `path`, with sizes at the edges of its tiles. There are none if the device lacks it.
+pub fn on_path(device: &Device, path: Path, depth: Depth) -> Vec<CaseSet> {
     if path == Path::Tensor {
-        return tensor::groups(device, depth);
+        return tensor::cases(device, depth);
     }
     let widths = &device.info().limits.subgroup_widths;
     if path == Path::Subgroup && widths.is_empty() {
@@ -231,15 +236,14 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Vec<Group> {
         }
         _ => &[1, 2, 3, 4, 5, 6, 8, 9, 12, 16, 17, 23, 24],
     };
-    let (rng, mut groups, types) =
-        (&mut Rng::with_seed(3 + path as u64), Vec::new(), types(device));
+    let (rng, mut sets, types) = (&mut Rng::with_seed(3 + path as u64), Vec::new(), types(device));
     // Tiled kernels take the longest to compile.
     let everyday = if matches!(path, Path::RegisterTiled | Path::AlignedLarge) { 2 } else { 4 };
     let repeats = if depth == Depth::Full { 2 } else { 1 };
-    for (turn, routine) in
+    for (position, routine) in
         Routine::PRODUCTS.into_iter().cycle().take(repeats * Routine::PRODUCTS.len()).enumerate()
     {
-        for [input, output] in rotating(&types, turn + path as usize, depth, everyday) {
+        for [input, output] in rotating(&types, position + path as usize, depth, everyday) {
             let storage = if path == Path::AlignedLarge { aligned_storage } else { any_storage };
             let ((side, uplo, diag), mut storages) =
                 (pick(rng, &options(routine)), [(); 3].map(|()| storage(rng)));
@@ -252,44 +256,45 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Vec<Group> {
                 storages[1].arrangement = ColMajor;
             }
             let plain = Case::new(routine, input, [(); 3].map(|()| pick(rng, sizes)), 0);
-            // Few items get other tiles than many.
-            let planned_for = Some(if groups.len() % 3 == 2 { 2 } else { 0 });
+            // A plan for a small batch gets different tiles from a plan for a large one.
+            let planned_for = Some(if sets.len() % 3 == 2 { 2 } else { 0 });
             let problem = Case { output, side, uplo, diag, storages, planned_for, ..plain };
             let route = Route::Planned { policy: pick(rng, &policies), path: Some(path), index: 0 };
-            groups.push(Group { route, cases: with_counts(problem, depth, rng.usize(..5) == 0) });
+            sets.push(CaseSet { route, cases: with_counts(problem, depth, rng.usize(..5) == 0) });
         }
     }
     if path == Path::Item {
-        groups.extend(blocks::groups(device, depth));
+        sets.extend(blocks::cases(device, depth));
     }
     if path == Path::Packed {
-        groups.extend(shared_factors(device, depth));
+        sets.extend(shared_factors(device, depth));
     }
     if path == Path::Subgroup {
-        groups.push(backward_tiles());
+        sets.push(backward_tiles());
     }
-    groups
+    sets
 }
 
-/// A triangle that has a team sweep several rows and columns of tiles from the last. See `from_far_end`.
-fn backward_tiles() -> Group {
+/// A triangular product in which a team sweeps several rows and columns of tiles in reverse order.
+fn backward_tiles() -> CaseSet {
     let plain = Case::new(Routine::TrmmInto, DType::F32, [33, 21, 0], 5);
     let mut case = Case { side: Side::Right, uplo: Uplo::Upper, ..plain };
     case.storages[2] = Storage { gaps: [0, 7, 0], reversed: 3, ..Storage::default() };
-    Group { route: Route::on(Path::Subgroup), cases: vec![case] }
+    CaseSet { route: Route::on(Path::Subgroup), cases: vec![case] }
 }
 
-/// A shared factor, with so many items that groups make several passes, on various tilings.
-fn shared_factors(device: &Device, depth: Depth) -> Vec<Group> {
+/// Products with a shared factor, on various tilings. There are so many items that each group
+/// makes several passes.
+fn shared_factors(device: &Device, depth: Depth) -> Vec<CaseSet> {
     let problems = [
         (Routine::Gemm, [5, 3, 6]),
         (Routine::Gemv, [12, 1, 7]),
         (Routine::Hemm, [7, 4, 0]),
         (Routine::Trmm, [8, 5, 0]),
     ];
-    let (rng, mut groups, types) = (&mut Rng::with_seed(9), Vec::new(), types(device));
-    for (turn, (routine, sizes)) in problems.into_iter().enumerate() {
-        for [input, output] in rotating(&types, turn, depth, 2) {
+    let (rng, mut sets, types) = (&mut Rng::with_seed(9), Vec::new(), types(device));
+    for (position, (routine, sizes)) in problems.into_iter().enumerate() {
+        for [input, output] in rotating(&types, position, depth, 2) {
             let mut case =
                 Case { output, beta: SCALARS[0][1], ..Case::new(routine, input, sizes, 2) };
             case.storages[0].shared = 1;
@@ -300,15 +305,16 @@ fn shared_factors(device: &Device, depth: Depth) -> Vec<Group> {
                 path: Some(Path::Packed),
                 index: rng.usize(..12),
             };
-            groups.push(Group { route, cases: vec![case] });
+            sets.push(CaseSet { route, cases: vec![case] });
         }
     }
-    groups
+    sets
 }
 
-/// Sums cut into slices: the shortest, with and without terms left over, and with enough slices for teams to
-/// add them. Each plan is made for two items, so larger batches take turns in its workspace.
-pub fn split(device: &Device, depth: Depth) -> Vec<Group> {
+/// The split-k path: the shortest sums that it takes, sums with and without a remainder, and sums with enough
+/// slices for a team to reduce them. Each plan is made for two items, so a larger batch goes through its
+/// workspace in chunks.
+pub fn split(device: &Device, depth: Depth) -> Vec<CaseSet> {
     let [middling, long, longest] =
         if depth == Depth::Brief { [71, 263, 8219] } else { [1031, 20_011, 20_011] };
     let problems = [
@@ -320,11 +326,12 @@ pub fn split(device: &Device, depth: Depth) -> Vec<Group> {
         (Routine::Gemm, [40, 72, middling + 1], Policy::Auto),
         (Routine::Syrk, [3, 3, longest], Policy::Auto),
     ];
-    let (rng, mut groups, types) = (&mut Rng::with_seed(10), Vec::new(), types(device));
-    for (turn, (routine, sizes, policy)) in problems.into_iter().enumerate() {
-        // The generic kernels cost no further compiles, so they take all real and complex types.
-        let (turn, everyday) = if policy == Policy::Generic { (2 * turn, 4) } else { (turn, 1) };
-        for [input, output] in rotating(&types, turn, depth, everyday) {
+    let (rng, mut sets, types) = (&mut Rng::with_seed(10), Vec::new(), types(device));
+    for (position, (routine, sizes, policy)) in problems.into_iter().enumerate() {
+        // The generic kernels are compiled anyway, so they take all real and complex types.
+        let (position, everyday) =
+            if policy == Policy::Generic { (2 * position, 4) } else { (position, 1) };
+        for [input, output] in rotating(&types, position, depth, everyday) {
             let is_packets = sizes.iter().all(|size: &usize| size.is_multiple_of(8));
             let storages =
                 [(); 3].map(|()| if is_packets { aligned_storage(rng) } else { any_storage(rng) });
@@ -333,19 +340,19 @@ pub fn split(device: &Device, depth: Depth) -> Vec<Group> {
             let problem = Case { output, uplo, storages, planned_for: Some(2), ..plain };
             let index = if policy == Policy::Generic { 0 } else { rng.usize(..4) };
             let route = Route::Planned { policy, path: Some(Path::SplitK), index };
-            groups.push(Group { route, cases: with_counts(problem, depth, rng.usize(..3) == 0) });
+            sets.push(CaseSet { route, cases: with_counts(problem, depth, rng.usize(..3) == 0) });
         }
     }
-    groups
+    sets
 }
 
-/// The problem with each pair of scalars, on batches that end within a group and span several.
+/// The problem with each pair of scalars, on batches that fill part of one group or span several.
 fn with_counts(problem: Case, depth: Depth, has_inner_axis: bool) -> Vec<Case> {
     let [m, n, k] = problem.product_sizes();
     let work = if depth == Depth::Brief { 1 << 13 } else { 1 << 20 };
     let many = (work / (m * n * k + 64)).clamp(2, 1200) | 1;
     let many = if depth == Depth::Brief && m * n * k > work { 2 } else { many };
-    // An interleaved batch's strides change with its count, and each would be another kernel.
+    // An interleaved batch's strides change with its count, so each count would compile another kernel.
     let is_interleaved = problem.storages.iter().any(|storage| storage.arrangement == Interleaved);
     let counts = if is_interleaved { [many.min(67); 5] } else { [many, many / 2 + 2, 2, 3, 2] };
     let case = |(count, [alpha, beta]): (usize, [c64; 2])| {

@@ -1,9 +1,9 @@
-//! Comparing results with the reference, under a bound on rounding errors.
+//! Compares the results of `blas` routines with the reference, under a componentwise error bound.
 //!
-//! An element's error may be up to (terms + 2)·ε·magnitude, twice that if it is complex, plus half a
-//! unit in the last place of the output type. The magnitude is the same routine on absolute values,
-//! as |α||A||B| + |β||C|, and ε is that of the arithmetic. Where tf32 is allowed, its own ε times the
-//! magnitude is added.
+//! An element that sums k terms may be off by (k + 2)·ε·magnitude, or twice that if it is complex, plus
+//! half an ulp of the output type. The magnitude is the result of the same routine on absolute values,
+//! such as |α||A||B| + |β||C|, and ε is the machine epsilon of the type that the device computes in.
+//! Where tf32 is allowed, its own ε times the magnitude is added.
 
 use manymat::faer::{Mat, MatRef};
 use manymat::reference::{self, Wide};
@@ -11,39 +11,43 @@ use manymat::{Any, DType, Float, Order, Precision, Queue, Result, View, c64};
 
 use crate::trial::NAN;
 use crate::values::{for_type, rounded};
-use crate::{Case, Contents, Routine};
+use crate::{Case, Contents, Failure, Routine};
 
-/// Each of a term's two factors may be rounded by half of this.
+/// Rounding to tf32 changes each of a term's two factors by at most half of this, relatively.
 const TF32_EPSILON: f64 = 1.0 / 1024.0;
 
-/// Some items of a case before the call. A shared operand is there for each.
+/// The operands of some items of a case, before the call. A shared operand is repeated for each item.
 pub struct Sample {
     /// The matrices of A, B and C.
     pub operands: [Vec<Mat<c64>>; 3],
 }
 
-/// What the items of a sample must give.
+/// The expected results of a sample.
 pub struct Expected {
     /// Each element's value and bound, item after item, in column-major order.
     elements: Vec<(c64, f64)>,
-    /// For each element of one item.
+    /// Whether the routine writes each element of one item.
     is_written: Vec<bool>,
     unbounded: Unbounded,
 }
 
-/// What is right where the reference's result is not finite.
+/// Which results are accepted where the reference's result is not finite.
 #[derive(Clone, Copy)]
 enum Unbounded {
-    /// Nothing: the reference has read what must not matter.
+    /// None, because the reference must have read a NaN that it should have ignored.
     Nothing,
     Same,
-    /// The order of a sum decides between NaN and an infinity.
+    /// NaN or an infinity, since the order of summation decides which.
     AnyNotFinite,
     Anything,
 }
 
 impl Expected {
-    /// The largest error of `results`, over its bound. It passes up to one; a NaN is infinite.
+    pub(crate) fn values(&self) -> Vec<c64> {
+        self.elements.iter().map(|&(value, _)| value).collect()
+    }
+
+    /// The largest ratio of an error to its bound. Up to one passes, and an unexpected NaN gives infinity.
     pub fn error_ratio(&self, results: impl ExactSizeIterator<Item = c64>) -> f64 {
         let mut worst = if results.len() == self.elements.len() { 0.0 } else { f64::INFINITY };
         let elements = results.zip(&self.elements).zip(self.is_written.iter().cycle());
@@ -61,7 +65,7 @@ impl Expected {
         worst
     }
 
-    /// The same for the results that `view` holds.
+    /// Computes [`error_ratio`](Self::error_ratio) for results that are on a device.
     pub fn error_ratio_of(&self, queue: &Queue, view: View<'_, Any>) -> Result<f64> {
         fn ratio<T: Float>(of: &Expected, queue: &Queue, view: View<'_, Any>) -> Result<f64> {
             let results = view.typed::<T>()?.to_vec(queue, Order::ColMajor)?;
@@ -72,12 +76,12 @@ impl Expected {
 }
 
 impl Sample {
-    /// What the call must give.
+    /// Computes the expected results and their bounds.
     pub fn expected(&self, case: &Case) -> Result<Expected> {
         self.within(case, terms(case))
     }
 
-    /// The same for operands whose products add up without rounding, in any order.
+    /// Computes the expected results with tighter bounds, for operands whose sums are exact in any order.
     pub fn expected_of_exact_sums(&self, case: &Case) -> Result<Expected> {
         self.within(case, terms(case).map(|_| 0))
     }
@@ -88,7 +92,7 @@ impl Sample {
             true => self.apply(case, scalars, |z| z)?,
             false => self.apply(case, scalars, |z| z.re)?,
         };
-        // What is not finite in an operand is ignored, or leaves nothing to bound.
+        // A value that is not finite is either never read, or gives a result that needs no bound.
         let counted = |part: f64| if part.is_finite() { part } else { 0.0 };
         let size = |z: c64| modulus(c64::new(counted(z.re), counted(z.im)));
         let magnitudes = self.apply(case, scalars, size)?;
@@ -107,7 +111,7 @@ impl Sample {
         let is_written = (0..rows * cols).map(|at| case.writes(at % rows, at / rows)).collect();
         let unbounded = match case.contents {
             _ if case.leaves_output() => Unbounded::Same,
-            // A NaN may meet the zeros beside a triangle, and so reach any element of its item.
+            // A kernel may multiply a NaN by the zeros outside a triangle, so it can reach any element of its item.
             Contents::NotFinite if case.routine.has_diag() => {
                 let items = values.chunks_mut((rows * cols).max(1));
                 items
@@ -125,7 +129,7 @@ impl Sample {
         })
     }
 
-    /// The elements of the results, when all operands and scalars have gone through `convert`.
+    /// Runs the reference after applying `convert` to every operand and scalar.
     fn apply<W: Wide>(
         &self,
         case: &Case,
@@ -180,11 +184,37 @@ impl Sample {
 }
 
 /// |z|, without the cost of `hypot` where z is real.
-fn modulus(z: c64) -> f64 {
+pub(crate) fn modulus(z: c64) -> f64 {
     if z.im == 0.0 { z.re.abs() } else { z.norm() }
 }
 
-/// The terms of each result's sum, or `None` if results must be exact.
+/// Compares one matrix's elements with their expected values. Each may be off by `tolerance`·ε times the
+/// largest expected element, or times one if that is larger. NaN must be exactly where it is expected.
+///
+/// This normwise limit on the forward error is far tighter than a worst-case bound, but it is empirical,
+/// and holds only for well-conditioned problems. So the fuzzer does not use it.
+pub(crate) fn forward_error_ratio(
+    found: &[c64],
+    expected: &[c64],
+    dtype: DType,
+    tolerance: f64,
+) -> Result<f64, Failure> {
+    let largest = expected.iter().map(|&z| modulus(z)).fold(1.0, f64::max);
+    let (bound, mut worst) = (tolerance * Format::of(dtype).epsilon * largest, 0.0);
+    for (index, (&found, &expected)) in found.iter().zip(expected).enumerate() {
+        let is_equal = found == expected || (found.is_nan() && expected.is_nan());
+        let ratio = if is_equal { 0.0 } else { modulus(found - expected) / bound };
+        let ratio = if ratio.is_nan() { f64::INFINITY } else { ratio };
+        if ratio > 1.0 {
+            let text = format!("element {index} is {found}, not {expected} ± {bound:.1e}");
+            return Err(Failure::Wrong(ratio, text));
+        }
+        worst = ratio.max(worst);
+    }
+    Ok(worst)
+}
+
+/// The number of terms in each result's sum, or `None` if the results must be exact.
 fn terms(case: &Case) -> Option<usize> {
     let [m, n, k] = case.product_sizes();
     match case.routine {
@@ -197,7 +227,7 @@ fn terms(case: &Case) -> Option<usize> {
     }
 }
 
-/// Equal, with NaN equal to NaN: what must not change may be NaN.
+/// Equality that treats NaN as equal to NaN, since memory that must not change often holds NaN.
 pub(crate) fn is_same(a: c64, b: c64) -> bool {
     let same = |a: f64, b: f64| a == b || (a.is_nan() && b.is_nan());
     same(a.re, b.re) && same(a.im, b.im)
@@ -208,24 +238,30 @@ pub(crate) fn positions<T>(matrix: MatRef<'_, T>) -> impl Iterator<Item = (usize
     (0..cols).flat_map(move |col| (0..rows).map(move |row| (row, col)))
 }
 
+/// The precision and range of a floating-point type.
 pub(crate) struct Format {
     pub(crate) epsilon: f64,
+    /// The smallest subnormal number.
     smallest: f64,
 }
 
 impl Format {
     pub(crate) fn of(dtype: DType) -> Self {
-        let (fraction_bits, least_exponent) = match dtype {
+        let (fraction_bits, min_exponent) = match dtype {
             DType::F16 => (10, -14),
             DType::BF16 => (7, -126),
             DType::F32 | DType::C32 => (23, -126),
             _ => (52, -1022),
         };
         let epsilon = 0.5f64.powi(fraction_bits);
-        Self { epsilon, smallest: epsilon * 2f64.powi(least_exponent) }
+        Self { epsilon, smallest: epsilon * 2f64.powi(min_exponent) }
     }
 
-    /// The most by which storing changes a value of this size.
+    pub(crate) fn min_normal(&self) -> f64 {
+        self.smallest / self.epsilon
+    }
+
+    /// The largest error of rounding a value of this size to the format.
     pub(crate) fn rounding(&self, size: f64) -> f64 {
         0.5 * (self.epsilon * size + self.smallest)
     }

@@ -1,24 +1,26 @@
-//! The table of cases that `manymat check` runs too.
+//! Runs the table of `manymat check` for the products, solvers and operators.
+//!
+//! Its fused programs run in `fused::random`, and its ragged batches in `ragged`.
 
 use manymat::{Device, Path};
 use manymat_testkit::operators::{self, Family};
-use manymat_testkit::table::{self, Depth, Group};
+use manymat_testkit::table::{self, CaseSet, Depth};
 use manymat_testkit::{Route, solvers, trial};
 
 use crate::common::{announce, is_host, queues};
 
-/// Nearly all of the time is the compiler's, and the brief table has far fewer kernels.
+/// Compiling takes nearly all of the time, and the brief table has far fewer kernels.
 fn depth() -> Depth {
     if std::env::var_os("MANYMAT_TEST_BRIEFLY").is_some() { Depth::Brief } else { Depth::Everyday }
 }
 
-fn passes(what: &str, groups_for: impl Fn(&Device) -> Vec<Group>) {
+fn passes(what: &str, sets_for: impl Fn(&Device) -> Vec<CaseSet>) {
     for queue in queues() {
         let (device, mut cases) = (queue.device(), 0);
-        for group in groups_for(device) {
-            // The host has one path, which must take the same views.
-            let route = if is_host(device) { Route::BEST } else { group.route };
-            for case in &group.cases {
+        for set in sets_for(device) {
+            // The host has only one path, but it must accept the same views.
+            let route = if is_host(device) { Route::BEST } else { set.route };
+            for case in &set.cases {
                 if let Err(failure) = trial(&queue, case, route) {
                     panic!("{failure}\non {device} by {route:?}\n{case:#?}");
                 }

@@ -1,86 +1,70 @@
 //! `manymat check --fuzz`
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use manymat::{Path, Queue};
-use manymat_testkit::{Job, Name, Route, Verdict, fuzz};
+use manymat_testkit::{Route, Subject, fuzz};
 use rayon::prelude::*;
 
 use super::Options;
+use super::report::Report;
 use crate::isolated;
-use crate::output::progress;
 
-struct Round {
-    verdicts: Vec<Verdict>,
-    is_specialized: bool,
-}
-
-/// Runs rounds until the time is up, or else the one to replay.
-pub fn run(queue: &Queue, options: &Options) -> Result<Vec<Verdict>> {
+/// Runs rounds until the time is up, or runs the one round that is to be replayed.
+pub fn run(queue: &Queue, options: &Options, subjects: &[Subject]) -> Result<Report> {
     let seed = options.seed.unwrap_or_else(|| fastrand::u32(..).into());
-    let (start, seconds) = (Instant::now(), options.fuzz.unwrap_or(0));
+    let (start, duration) = (Instant::now(), Duration::from_secs(options.fuzz.unwrap_or(0)));
     writeln!(io::stdout(), "random cases from --seed {seed}")?;
-    let bar = progress("fuzzing", seconds as usize);
+    let round = |number| fuzz::round(queue, options.depth(), subjects, seed, number);
+    let replayed = options.replay.map(round).transpose()?;
+    let report = Report::new(replayed.map(|job| job.cases.len()));
+    // This gives the round's route, or nothing if `--path` excludes it.
     let run = |number| {
-        let replay = replay(queue, options, seed, number);
-        let round = isolated(|| round(queue, options, seed, number, &replay));
-        bar.set_position(start.elapsed().as_secs());
-        round.context(replay).transpose()
+        let command = replay_command(queue, options, seed, number);
+        let route = isolated(|| {
+            let job = round(number)?;
+            if !options.allows_path_of(&job) {
+                return Ok(None);
+            }
+            report.add(job.run(queue), Some(&command))?;
+            Ok(Some(job.route))
+        });
+        route.context(command).transpose()
     };
     let (part, parts) = options.part;
-    let rounds: Vec<_> = match options.replay {
+    let routes: Vec<_> = match options.replay {
         Some(number) => run(number).into_iter().collect::<Result<_>>(),
         None => (part as u64 - 1..)
             .step_by(parts)
-            .take_while(|_| start.elapsed() < Duration::from_secs(seconds))
+            .take_while(|_| start.elapsed() < duration)
             .par_bridge()
             .filter_map(run)
             .collect(),
     }?;
-    bar.finish_and_clear();
-    ensure!(!rounds.is_empty(), "no round had those routines on those paths");
-    let specialized = rounds.iter().filter(|round| round.is_specialized).count();
+    ensure!(!routes.is_empty(), "no round had those routines on those paths");
+    let specialized = routes.iter().filter(|&&route| is_specialized(route)).count();
     writeln!(
         io::stdout(),
-        "{} rounds, {specialized} of them on kernels of their own",
-        rounds.len()
+        "{} rounds, {specialized} of them on specialised kernels",
+        routes.len()
     )?;
-    Ok(rounds.into_iter().flat_map(|round| round.verdicts).collect())
+    Ok(report)
 }
 
-fn round(
-    queue: &Queue,
-    options: &Options,
-    seed: u64,
-    number: u64,
-    replay: &str,
-) -> Result<Option<Round>> {
-    let job = fuzz::round(queue, options.depth(), &options.routine, seed, number)?;
-    if !options.wants(&job) {
-        return Ok(None);
+fn is_specialized(route: Route) -> bool {
+    route != Route::OneLine && route.forced_path() != Some(Path::Generic)
+}
+
+/// The command that runs one round again. It repeats every option that a round depends on.
+fn replay_command(queue: &Queue, options: &Options, seed: u64, number: u64) -> String {
+    fn list(option: &str, names: &[impl Display]) -> String {
+        let names = Vec::from_iter(names.iter().map(ToString::to_string));
+        if names.is_empty() { String::new() } else { format!(" --{option} {}", names.join(",")) }
     }
-    let mut verdicts = job.run(queue);
-    // At once, since a wrong kernel may end the process in a later round.
-    if let Some(complaint) = verdicts.iter().find_map(|verdict| verdict.complaint.as_ref()) {
-        writeln!(io::stderr(), "{complaint}\n    {replay}")?;
-    }
-    let complaints = verdicts.iter_mut().filter_map(|verdict| verdict.complaint.as_mut());
-    complaints.for_each(|complaint| *complaint = replay.into());
-    Ok(Some(Round { verdicts, is_specialized: is_specialized(&job) }))
-}
-
-fn is_specialized(job: &Job) -> bool {
-    job.route != Route::OneLine && job.route.forced_path() != Some(Path::Generic)
-}
-
-/// The command that runs one round again.
-fn replay(queue: &Queue, options: &Options, seed: u64, number: u64) -> String {
-    let id = &queue.device().info().id;
-    let names = Vec::from_iter(options.routine.iter().map(Name::to_string));
-    let routines =
-        if names.is_empty() { String::new() } else { format!(" --routine {}", names.join(",")) };
-    let brief = if options.brief { " --brief" } else { "" };
-    format!("manymat check --device {id}{brief}{routines} --seed {seed} --replay {number}")
+    let (id, brief) = (&queue.device().info().id, if options.brief { " --brief" } else { "" });
+    let selection = list("family", &options.family) + &list("routine", &options.routine);
+    format!("manymat check --device {id}{brief}{selection} --seed {seed} --replay {number}")
 }

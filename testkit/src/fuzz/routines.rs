@@ -1,18 +1,18 @@
-//! Rounds of the products and the housekeeping.
+//! Rounds of the products and the housekeeping routines.
 
 use manymat::{DType, Path, Precision, Result, c64};
 
-use super::Draw;
+use super::Generator;
 use crate::table::{SCALARS, SUBGROUP_POLICIES, aligned_storage, options, pick, types};
 use crate::{AnyCase, Case, Contents, Job, Route, Routine, random};
 
-/// About the work of checking one item.
+/// The approximate cost of checking one item, in multiply-adds.
 fn terms(case: &Case) -> usize {
     let [m, n, k] = case.product_sizes();
     4 * (m * n + (m + n) * k) + m * n * k / 4
 }
 
-impl Draw<'_> {
+impl Generator<'_> {
     pub(super) fn routine(&mut self, routine: Routine) -> Result<Job> {
         let types = pick(&mut self.rng, &types(self.queue.device()));
         let is_product = Routine::PRODUCTS.contains(&routine);
@@ -26,8 +26,8 @@ impl Draw<'_> {
             return Ok(Job::new(route, (0..count).map(case), AnyCase::Routine));
         }
 
-        let most = pick(&mut self.rng, &[33, 70, 140, 270]);
-        let mut problem = self.problem(routine, types, most);
+        let max = pick(&mut self.rng, &[33, 70, 140, 270]);
+        let mut problem = self.problem(routine, types, max);
         if self.one_in(4) {
             problem.sizes = problem.sizes.map(|len| len.next_multiple_of(8));
             problem.storages = [(); 3].map(|()| aligned_storage(&mut self.rng));
@@ -45,7 +45,7 @@ impl Draw<'_> {
         Ok(Job::new(route, (0..count).map(case), AnyCase::Routine))
     }
 
-    fn problem(&mut self, routine: Routine, [input, output]: [DType; 2], most: usize) -> Case {
+    fn problem(&mut self, routine: Routine, [input, output]: [DType; 2], max: usize) -> Case {
         let (side, uplo, diag) = pick(&mut self.rng, &options(routine));
         let mut case = Case {
             output,
@@ -54,9 +54,9 @@ impl Draw<'_> {
             diag,
             storages: [(); 3].map(|()| self.storage()),
             precision: if self.one_in(8) { Precision::Tf32 } else { Precision::Full },
-            ..Case::new(routine, input, [(); 3].map(|()| self.len(most)), 0)
+            ..Case::new(routine, input, [(); 3].map(|()| self.len(max)), 0)
         };
-        // A structured A has NaN where it is not stored, which must not stand for stored elements too.
+        // A structured A has NaN outside its triangle, and a zero stride would alias that with stored elements.
         for operand in usize::from(routine.has_side())..2 {
             case.storages[operand].repeated = if self.one_in(8) { self.rng.u8(..8) } else { 0 };
         }
@@ -78,10 +78,10 @@ impl Draw<'_> {
         })
     }
 
-    fn with_data(&mut self, problem: Case) -> Case {
+    pub(super) fn with_data(&mut self, problem: Case) -> Case {
         let any: [c64; 2] = [(); 2].map(|()| 2.0 * random(&mut self.rng));
         let [alpha, beta] = if self.rng.bool() { any } else { pick(&mut self.rng, &SCALARS) };
-        let contents = pick(&mut self.rng, &Contents::ALL);
+        let contents = pick(&mut self.rng, &Contents::FUZZED);
         Case { alpha, beta, contents, seed: self.rng.u64(..), ..problem }
     }
 }

@@ -2,19 +2,19 @@
 
 use manymat::{DType, Result};
 
-use super::Draw;
+use super::Generator;
 use crate::solvers::table::{ALPHAS, types, with_options};
 use crate::solvers::{Case, Kind, Solver};
 use crate::table::{Depth, pick};
 use crate::{AnyCase, Job, Route};
 
-/// About the work of making and judging one item.
+/// The approximate cost of generating and checking one item, in multiply-adds.
 fn terms(case: &Case) -> usize {
     let longest = case.sizes.into_iter().max().unwrap_or(0);
     2 * longest.pow(3) + 40 * longest.pow(2) + 1000
 }
 
-impl Draw<'_> {
+impl Generator<'_> {
     pub(super) fn solver(&mut self, solver: Solver) -> Result<Job> {
         let dtype = pick(&mut self.rng, &types(self.queue.device(), 0, Depth::Full));
         if self.one_in(4) {
@@ -27,8 +27,8 @@ impl Draw<'_> {
             return Ok(Job::new(route, (0..count).map(case), AnyCase::Solver));
         }
 
-        let most = pick(&mut self.rng, &[16, 33, 33, 70, 140]);
-        let problem = self.system(solver, dtype, most);
+        let max = pick(&mut self.rng, &[16, 33, 33, 70, 140]);
+        let problem = self.system(solver, dtype, max);
         let route = self.route(&problem.list(self.queue, None, &problem.allocate(self.queue)?)?);
         let count = self.cases(terms(&problem) * problem.count());
         let case = |_| {
@@ -38,16 +38,16 @@ impl Draw<'_> {
         Ok(Job::new(route, (0..count).map(case), AnyCase::Solver))
     }
 
-    fn system(&mut self, solver: Solver, dtype: DType, most: usize) -> Case {
-        let [m, n, sides] = [(); 3].map(|()| self.len(most));
+    fn system(&mut self, solver: Solver, dtype: DType, max: usize) -> Case {
+        let [m, n, sides] = [(); 3].map(|()| self.len(max));
         let sizes = [m, pick(&mut self.rng, &[m, n]), pick(&mut self.rng, &[1, sides])];
         let mut options = with_options(&Case::new(solver, dtype, sizes, 0));
         let case = options.swap_remove(self.rng.usize(..options.len()));
         Case { storages: [(); 4].map(|()| self.storage()), batch: self.batch(terms(&case)), ..case }
     }
 
-    /// A short batch meets only the first few kinds, so they start anywhere.
-    fn with_matrices(&mut self, problem: Case) -> Case {
+    /// A short batch would only get the first few kinds of matrix, so the list starts at a random kind.
+    pub(super) fn with_matrices(&mut self, problem: Case) -> Case {
         let kinds = &Kind::ALL[self.rng.usize(..Kind::ALL.len())..];
         Case { kinds, alpha: pick(&mut self.rng, &ALPHAS), seed: self.rng.u64(..), ..problem }
     }

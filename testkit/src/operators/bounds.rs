@@ -1,7 +1,8 @@
-//! How far rounding may take each operator's result from the exact one, before post-ops.
+//! The error bound of each operator, before its post-ops.
 //!
-//! A bound is roundings·ε·magnitude. The magnitude is the same formula on absolute values, and ε is
-//! that of the arithmetic. What only moves or compares elements, or works on integers, has none.
+//! A bound is roundings·ε·magnitude. The magnitude is the operator's formula applied to absolute values,
+//! and ε is the machine epsilon of the type that it computes in. An operator that only moves or compares
+//! elements, or that works on integers, must be exact.
 
 use manymat::ops::Reduction;
 use manymat::{DType, Path, Result};
@@ -14,8 +15,8 @@ use super::oracle::evaluate;
 use super::{Array, Case, Data, Number, array};
 use crate::verify::Format;
 
-/// The roundings that a sum of `terms` gathers. They are nearly independent, and so grow as the
-/// root. The worst case would let a long row lose whole terms unnoticed.
+/// The error of a sum of `terms`, in units of ε. Rounding errors are nearly independent, so they grow as
+/// the square root of their number. The worst-case bound would not notice a long row losing whole terms.
 fn of_sum(terms: usize) -> f64 {
     2.0 * (terms as f64).sqrt() + 2.0
 }
@@ -54,10 +55,10 @@ pub(super) fn of(
             _ => return Ok(call.conversions(results)),
         },
         Softmax | LogSoftmax => {
-            // An absolute error of an exponent is a relative one of its power.
+            // An absolute error in an exponent becomes a relative error in the exponential.
             let exponent = scale * largest(&call.sizes(X)) + call.largest_addition();
             let roundings = 8.0 + 4.0 * exponent + of_sum(call.row().1);
-            // Only the greatest element's logarithm can be near zero, and it must keep its digits there.
+            // Only the result for the largest element can be near zero, and it must stay relatively accurate there.
             let of_log = |y: f64| 4.0 * y + roundings * (2.0 * y).min(1.0);
             vec![if case.operator == Softmax { y * roundings } else { y.mapv_into(of_log) }]
         }
@@ -78,7 +79,7 @@ pub(super) fn of(
             ]
         }
         Rope | RopeWithTables => {
-            // The reference's own angle is a product in f64.
+            // The reference computes the angle in f64, so it has a rounding error of its own.
             let position = (case.options.start + y.len()) as f64
                 + largest(&call.sizes(Starts))
                 + largest(&call.sizes(Positions));
@@ -96,7 +97,9 @@ pub(super) fn of(
             [result].into_iter().chain(log_sum_exp).collect()
         }
         MhaDenseBackward => call.attention_gradients()?,
-        DynamicQuant | LayernormalizedSpmm | AttentionBlock => unreachable!("they are taken apart"),
+        DynamicQuant | LayernormalizedSpmm | AttentionBlock => {
+            unreachable!("the oracle splits them into simpler operators")
+        }
     };
     let epsilon = Format::of(case.arithmetic()).epsilon;
     Ok(in_epsilons.into_iter().map(|bound| bound * epsilon).collect())
@@ -109,7 +112,7 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
-    /// Zero for an input that is not given.
+    /// The values of an input, or zero if the case does not have it.
     fn reals(self, role: Role) -> Reals {
         self.data
             .inputs
@@ -121,14 +124,14 @@ impl Call<'_> {
         self.reals(role).mapv_into(f64::abs)
     }
 
-    /// The axis that is worked along, and its length.
+    /// The axis that the operator works along, and its length.
     fn row(self) -> (usize, usize) {
         let shape = self.case.inputs[&X].shape();
         let axis = self.case.axis(shape.len());
         (axis, shape[axis])
     }
 
-    /// The magnitudes of the results, if these inputs lose their signs, and a product's α and β too.
+    /// Evaluates the operator on the absolute values of these inputs, and of a product's α and β.
     fn on_sizes(self, roles: &[Role]) -> Result<Vec<Reals>> {
         let (mut case, mut data) = (self.case.clone(), self.data.clone());
         for (_, values) in data.inputs.iter_mut().filter(|(role, _)| roles.contains(role)) {
@@ -156,7 +159,7 @@ impl Call<'_> {
         results.iter().zip(&self.case.outputs).take(copies).map(bound).collect()
     }
 
-    /// The most that a mask adds to an exponent.
+    /// The largest magnitude that an additive mask adds to an exponent.
     fn largest_addition(self) -> f64 {
         let is_added = self.case.inputs.get(&Mask).is_some_and(|mask| mask.dtype != DType::U8);
         if is_added { largest(&self.sizes(Mask)) } else { 0.0 }
@@ -177,7 +180,7 @@ impl Call<'_> {
         Ok(magnitude * (6.0 + of_sum(self.row().1)))
     }
 
-    /// The mean over all that is normalised together, for each element.
+    /// For each element, the mean over all elements that are normalised together with it.
     fn mean(self, reals: &Reals) -> Reals {
         let (axis, len) = self.row();
         if self.case.operator != GroupNorm {
@@ -193,15 +196,15 @@ impl Call<'_> {
         means
     }
 
-    /// About the size of the elements of each row of a norm. In that unit, their squares stay in range.
+    /// The typical magnitude of each row of a norm. After dividing by it, squares neither overflow nor underflow.
     fn unit_of_rows(self, sizes: &Reals) -> Reals {
         // This keeps the sum of a row from overflowing.
         const HEADROOM: f64 = (1u64 << 24) as f64;
         if self.case.has(Mean) {
             return constant(1.0);
         }
-        let least = self.case.options.epsilon.sqrt().max(f64::MIN_POSITIVE);
-        self.mean(&(sizes / HEADROOM)).mapv_into(|mean| (mean * HEADROOM).max(least))
+        let floor = self.case.options.epsilon.sqrt().max(f64::MIN_POSITIVE);
+        self.mean(&(sizes / HEADROOM)).mapv_into(|mean| (mean * HEADROOM).max(floor))
     }
 
     fn norm(self) -> Vec<Reals> {
@@ -221,7 +224,7 @@ impl Call<'_> {
             self.mean(&(&centred * &centred))
         };
         let deviation = (variance + case.options.epsilon / &unit / &unit).mapv_into(f64::sqrt);
-        // Centring cancels, so a large mean costs its ratio to the deviation, but not the square of that.
+        // Subtracting the mean cancels digits. The error may grow with mean / deviation, but not with its square.
         let normalized =
             (size + &mean_size + centred * (&mean_size / &deviation + 1.0)) / &deviation;
         let along = |role: Role, absent: f64| match case.has(role) {
@@ -274,7 +277,7 @@ impl Call<'_> {
         self.case.options.scale.map_or(1.0 / (size as f64).sqrt(), f64::abs)
     }
 
-    /// The roundings in a weighted mean over the keys, most of which come from the scores.
+    /// The error of the softmax-weighted mean over the keys, in units of ε. Most of it comes from the scores.
     fn of_probabilities(self) -> f64 {
         let [size, keys] = self.head_axes().map(|axis| self.case.inputs[&K].shape()[axis]);
         let scales = if self.case.has(QScales) {
@@ -287,10 +290,10 @@ impl Call<'_> {
         16.0 + score * of_score + 4.0 * self.largest_addition() + of_sum(keys)
     }
 
-    /// What tensor cores add to that, relative to the magnitude and absolutely. Each weight is rounded to
-    /// 16 bits, and each 16 keys join the sum by truncation, whose errors do not cancel.
+    /// The additional relative and absolute error on tensor cores. Each softmax weight is rounded to 16 bits.
+    /// Each block of 16 keys is added to the accumulator with truncation, and those errors do not cancel.
     fn of_narrow_weights(self) -> [f64; 2] {
-        /// The kernel's weights add up to at least this in f16, which shrinks the error of a subnormal one.
+        /// In f16, the kernel scales the weights to sum to at least this, which reduces the error from subnormals.
         const MIN_SUM: f64 = 128.0;
         let is_f16 = self.case.dtype() == DType::F16;
         let format = Format::of(if is_f16 { DType::F16 } else { DType::BF16 });
@@ -301,7 +304,7 @@ impl Call<'_> {
     }
 
     fn attention_gradients(self) -> Result<Vec<Reals>> {
-        // With a gradient of ones, that of V is the probability that each key gathers.
+        // If the output's gradient is all ones, V's gradient is the total probability that each key receives.
         let mut ones = self.data.clone();
         ones.inputs.entry(Gradient).and_modify(|values| values.fill(Number::Real(1.0)));
         let ([last, _], dv) = (self.head_axes(), evaluate(self.case, &ones)?[2].mapv(Number::size));

@@ -1,4 +1,4 @@
-//! Making a case's call.
+//! Makes the call that a case describes.
 
 use manymat::ops::kind::{Attention, Kind, Matmul, Norm, Rope, SparseMatmul, TakesPost};
 use manymat::ops::{self, Description, InPlace, Input, Plan, Projection};
@@ -6,7 +6,7 @@ use manymat::{Any, Buffer, Queue, Result, Tensor, TensorMut, TensorView};
 
 use super::Operator::*;
 use super::Role::{self, *};
-use super::{Case, Home, Inputs, Memory, Options};
+use super::{Backing, Case, Inputs, Memory, Options};
 
 type Of<'a, K> = ops::Operator<'a, K, Tensor<Any>>;
 type Planned<'a> = Option<(&'a Plan, &'a mut Buffer<u8>)>;
@@ -62,13 +62,13 @@ impl Case {
     /// The description of the call on `memory`.
     pub fn describe(&self, memory: &mut Memory) -> Result<Description> {
         let mut outputs = self.views_mut(&mut memory.outputs)?;
-        Ok(Bound { case: self, inputs: &memory.inputs }.call().describe(&mut outputs))
+        Ok(Arguments { case: self, inputs: &memory.inputs }.call().describe(&mut outputs))
     }
 
-    /// Enqueues the call, by a plan with its workspace or else in one line.
+    /// Enqueues the call, through a plan and its workspace if they are given, or else as a one-line call.
     pub fn call(&self, queue: &Queue, memory: &mut Memory, planned: Planned<'_>) -> Result<()> {
         let mut outputs = self.views_mut(&mut memory.outputs)?;
-        Bound { case: self, inputs: &memory.inputs }.call().run(queue, planned, &mut outputs)
+        Arguments { case: self, inputs: &memory.inputs }.call().run(queue, planned, &mut outputs)
     }
 
     fn views_mut<'a>(&self, buffers: &'a mut [Buffer<Any>]) -> Result<Vec<TensorMut<'a, Any>>> {
@@ -80,7 +80,7 @@ impl Case {
     }
 }
 
-/// Calls each method on `$operator` for which there is a value.
+/// Calls each builder method on `$operator`, if its value is `Some`.
 macro_rules! given {
     ($operator:expr $(, $method:ident: $value:expr)*) => {{
         let operator = $operator;
@@ -94,24 +94,24 @@ macro_rules! given {
 
 /// A case with its inputs.
 #[derive(Clone, Copy)]
-pub(super) struct Bound<'a> {
+pub(super) struct Arguments<'a> {
     case: &'a Case,
     inputs: &'a Inputs,
 }
 
-impl<'a> Bound<'a> {
+impl<'a> Arguments<'a> {
     pub(super) fn optional(self, role: Role) -> Option<TensorView<'a, Any>> {
         self.case.has(role).then(|| self.view(role))
     }
 
     fn view(self, role: Role) -> TensorView<'a, Any> {
         let input = &self.case.inputs[&role];
-        let owner = if let Home::With(owner) = input.home { owner } else { role };
+        let owner = if let Backing::With(owner) = input.backing { owner } else { role };
         input.placement.tensor(&self.inputs.buffers[&owner]).expect("a buffer holds its operand")
     }
 
     pub(super) fn input(self, role: Role) -> Input<'a, Any> {
-        if self.case.inputs[&role].home == Home::Output {
+        if self.case.inputs[&role].backing == Backing::Output {
             InPlace.into()
         } else {
             self.view(role).into()

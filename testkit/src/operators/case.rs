@@ -5,13 +5,13 @@ use fastrand::Rng;
 use manymat::DType;
 use manymat::ops::{Block, Causal, Comparison, Pairing, Reduction};
 
-use super::{Family, Fill, Home, Operand, Operator, Step};
+use super::{Backing, Family, Fill, Operand, Operator, Step};
 
-/// What an input is to its operator.
+/// The role of an input in its operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
 pub enum Role {
-    /// The first operand, whatever the operator calls it, but for attention's.
+    /// The first operand, whatever the operator calls it. Attention has Q, K and V instead.
     X,
     /// The second operand of an elementwise operator.
     Other,
@@ -39,13 +39,13 @@ pub enum Role {
     Sin,
     /// The gradient of the result.
     Gradient,
-    /// The tensor of this post-op.
+    /// The tensor of the post-op with this index.
     Post(usize),
 }
 
 macro_rules! options {
     ($($(#[$doc:meta])* $name:ident: $Type:ty = $default:expr,)*) => {
-        /// All that is not a tensor. An operator ignores the options that it lacks.
+        /// The arguments that are not tensors. An operator ignores the options that it lacks.
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub struct Options {
             $($(#[$doc])* pub $name: $Type,)*
@@ -57,7 +57,7 @@ macro_rules! options {
             }
         }
 
-        /// Only those that were set.
+        /// Shows only the options that differ from their defaults.
         impl fmt::Display for Options {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 $(if self.$name != Self::default().$name {
@@ -70,9 +70,9 @@ macro_rules! options {
 }
 
 options! {
-    /// The axis that is worked along.
+    /// The axis that the operator works along.
     axis: isize = -1,
-    /// The α or scale, or iota's step. Without one, the operator's default.
+    /// The α or scale, or iota's step. `None` leaves the operator's default.
     scale: Option<f64> = None,
     /// A product's β.
     beta: f64 = 1.0,
@@ -80,29 +80,29 @@ options! {
     epsilon: f64 = 1e-5,
     /// The first position, or iota's first value.
     start: usize = 0,
-    /// Those of a product's factors.
+    /// The zero points of a product's two factors.
     zero_points: [i32; 2] = [0; 2],
-    /// Of compare.
+    /// The comparison of compare.
     comparison: Comparison = Comparison::Less,
-    /// Of reduce.
+    /// The reduction of reduce.
     reduction: Reduction = Reduction::Sum,
-    /// Of dropout.
+    /// The probability with which dropout zeroes an element.
     probability: f64 = 0.5,
-    /// Of dropout.
+    /// The seed and stream of dropout's generator.
     seed_and_stream: [u64; 2] = [0; 2],
-    /// Of group_norm.
+    /// The number of groups of group_norm.
     groups: usize = 1,
-    /// Of gather and scatter_add.
+    /// The number of batch axes of gather and scatter_add.
     batch_axes: usize = 0,
     /// Whether scatter_add is given `SortedIndices`.
     is_presorted: bool = false,
-    /// Of attention.
+    /// Attention's causal mask.
     causal: Option<Causal> = None,
-    /// The query heads and key heads of attention_block.
+    /// The numbers of query heads and key heads of attention_block.
     heads: [usize; 2] = [1; 2],
-    /// Of rope.
+    /// Which elements rope rotates together.
     pairing: Pairing = Pairing::Halves,
-    /// Of rope.
+    /// The base of rope's frequencies.
     theta: f64 = 10_000.0,
 }
 
@@ -111,7 +111,7 @@ options! {
 pub struct Sparsity {
     /// Output channels and input channels.
     pub shape: [usize; 2],
-    /// The unit.
+    /// The shape of a block.
     pub block: Block,
     pub(super) starts: Vec<usize>,
     pub(super) columns: Vec<usize>,
@@ -129,17 +129,17 @@ impl Sparsity {
         Self { shape, block, starts, columns }
     }
 
-    /// The blocks' values.
+    /// The operand that holds the blocks' values.
     pub fn weight(&self, dtype: DType) -> Operand {
         let [rows, cols] = self.block.shape();
         Operand::new(dtype, &[self.columns.len(), rows, cols])
     }
 }
 
-/// One call of an operator, but for its data.
+/// One call of an operator, without its data.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
-    /// What is called.
+    /// The operator.
     pub operator: Operator,
     /// Its options.
     pub options: Options,
@@ -147,19 +147,19 @@ pub struct Case {
     pub inputs: BTreeMap<Role, Operand>,
     /// Where the weight's blocks are, if it is sparse.
     pub sparsity: Option<Sparsity>,
-    /// The products that feed attention_block or layernormalized_spmm. Their outputs stand for what
-    /// goes through the workspace.
+    /// The products that feed attention_block or layernormalized_spmm. Their outputs describe the
+    /// intermediates in the workspace.
     pub projections: Vec<Case>,
     /// Its post-ops.
     pub post: Vec<Step>,
     /// Its outputs.
     pub outputs: Vec<Operand>,
-    /// Of its data.
+    /// The seed of its data.
     pub seed: u64,
 }
 
 impl Case {
-    /// With default options, and no tensor yet.
+    /// A case with default options and no tensors.
     pub fn new(operator: Operator) -> Self {
         Self {
             operator,
@@ -186,7 +186,7 @@ impl Case {
     /// Makes the first output serve as the input `role`.
     pub(super) fn in_place(&mut self, role: Role) {
         self.outputs[0].fill = self.inputs.get(&role).map_or(Fill::Any, |input| input.fill);
-        self.input(role, Operand { home: Home::Output, ..self.outputs[0].clone() });
+        self.input(role, Operand { backing: Backing::Output, ..self.outputs[0].clone() });
     }
 
     pub(super) fn has(&self, role: Role) -> bool {
@@ -204,7 +204,7 @@ impl Case {
         if self.dtype() == DType::F64 { DType::F64 } else { DType::F32 }
     }
 
-    /// The option `axis`, counted from the first of `rank`.
+    /// The option `axis` as a non-negative index into `rank` axes.
     pub(super) fn axis(&self, rank: usize) -> usize {
         self.options.axis.rem_euclid(rank as isize) as usize
     }

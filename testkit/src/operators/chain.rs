@@ -1,13 +1,13 @@
-//! Post-ops as data, and what each does to an error.
+//! Post-ops as data, and how each propagates an error bound.
 
 use manymat::DType;
 use manymat::ops::Post;
 
 use super::Role;
-use super::call::Bound;
+use super::call::Arguments;
 
-/// A post-op, with the arguments that [`Post`] takes. Its tensor is the input [`Role::Post`], which
-/// makes quantisation per channel.
+/// A post-op, with the arguments that [`Post`] takes. Its tensor is the input [`Role::Post`]. If a
+/// quantisation step has a tensor, that holds a scale for each channel.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs)]
 pub enum Step {
@@ -27,8 +27,8 @@ pub enum Step {
     Mul,
 }
 
-/// One element on its way through a step.
-pub(super) struct Passage {
+/// One element's input x and output y in a step.
+pub(super) struct Evaluation {
     pub(super) x: f64,
     /// The bound on x's error.
     pub(super) error: f64,
@@ -37,7 +37,7 @@ pub(super) struct Passage {
 }
 
 impl Step {
-    pub(super) fn post(self, bound: Bound<'_>, role: Role) -> Post<'_> {
+    pub(super) fn post(self, arguments: Arguments<'_>, role: Role) -> Post<'_> {
         match self {
             Self::Exp => Post::exp(),
             Self::Sqrt => Post::sqrt(),
@@ -48,22 +48,22 @@ impl Step {
             Self::Relu(slope) => Post::leaky_relu(slope),
             Self::Linear(alpha, beta) => Post::linear(alpha, beta),
             Self::Swish(alpha) => Post::swish(alpha),
-            Self::Quantize(dtype, scale, zero) => match bound.optional(role) {
+            Self::Quantize(dtype, scale, zero) => match arguments.optional(role) {
                 Some(scales) => Post::quantize_per_channel(dtype, scales, zero),
                 None => Post::quantize(dtype, scale, zero),
             },
-            Self::Dequantize(scale, zero) => match bound.optional(role) {
+            Self::Dequantize(scale, zero) => match arguments.optional(role) {
                 Some(scales) => Post::dequantize_per_channel(scales, zero),
                 None => Post::dequantize(scale, zero),
             },
-            Self::Add => Post::add(bound.input(role)),
-            Self::Sub => Post::sub(bound.input(role)),
-            Self::Mul => Post::mul(bound.input(role)),
+            Self::Add => Post::add(arguments.input(role)),
+            Self::Sub => Post::sub(arguments.input(role)),
+            Self::Mul => Post::mul(arguments.input(role)),
         }
     }
 
-    /// The bound on y's error: x's times the greatest slope, plus the step's own roundings.
-    pub(super) fn error(self, Passage { x, error, tensor, y }: Passage, epsilon: f64) -> f64 {
+    /// Bounds y's error by x's error times the largest slope, plus the step's own rounding errors.
+    pub(super) fn error(self, Evaluation { x, error, tensor, y }: Evaluation, epsilon: f64) -> f64 {
         let (size, other) = (x.abs(), tensor.unwrap_or_default().abs());
         match self {
             Self::Exp => y * (error.exp_m1() + (4.0 + size) * epsilon),
@@ -78,7 +78,7 @@ impl Step {
             Self::Quantize(_, scale, zero) => {
                 let (scale, zero) = (tensor.unwrap_or(scale), f64::from(zero));
                 let unrounded = x / scale + zero;
-                // With nothing to round before, even a tie must go the right way.
+                // If everything before the rounding is exact, even a tie must be rounded correctly.
                 if error == 0.0
                     && scale.log2().fract() == 0.0
                     && f64::from(unrounded as f32) == unrounded
@@ -97,7 +97,7 @@ impl Step {
     }
 }
 
-/// By how much the rounding of `value` may differ, if that is off by up to `error`.
+/// How far the nearest integer to `value` can move, if `value` is off by up to `error`.
 pub(super) fn ties_within(value: f64, error: f64) -> f64 {
     (value + error).round() - (value - error).round()
 }

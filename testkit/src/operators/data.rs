@@ -7,16 +7,16 @@ use manymat::DType;
 use manymat::ops::Causal;
 use ndarray::Axis;
 
-use super::{Array, Case, Home, Number, Operand, Operator, Role, array};
+use super::{Array, Backing, Case, Number, Operand, Operator, Role, array};
 
 /// What a case's tensors hold before the call.
 #[derive(Clone)]
 pub struct Data {
-    /// For each of the case's inputs.
+    /// The values of each input.
     pub inputs: BTreeMap<Role, Array>,
-    /// For each of its projections.
+    /// The data of each projection.
     pub projections: Vec<Data>,
-    /// For each of its outputs.
+    /// The initial values of each output.
     pub outputs: Vec<Array>,
 }
 
@@ -28,11 +28,11 @@ fn random(operand: &Operand, rng: &mut Rng) -> Array {
 }
 
 impl Data {
-    /// Random values, with poison wherever the contract says that an element cannot matter.
+    /// Draws random values, and poisons each element that is documented not to affect the result.
     pub fn random(case: &Case, rng: &mut Rng) -> Self {
         let outputs: Vec<_> = case.outputs.iter().map(|output| random(output, rng)).collect();
-        let inputs = case.inputs.iter().map(|(&role, input)| match input.home {
-            Home::Output => (role, outputs[0].clone()),
+        let inputs = case.inputs.iter().map(|(&role, input)| match input.backing {
+            Backing::Output => (role, outputs[0].clone()),
             _ => (role, random(input, rng)),
         });
         let inputs = inputs.collect();
@@ -58,7 +58,7 @@ impl Data {
         }
     }
 
-    /// Poisons all beyond the key counts, and keys that no query sees. There is one batch axis.
+    /// Poisons keys and values beyond the key counts, and keys that no query sees. It needs exactly one batch axis.
     fn hide_keys(&mut self, case: &Case, mask: Option<Array>) {
         let along = if case.operator == Operator::TransposeMha { 3 } else { 2 };
         let [q, k] = [Role::Q, Role::K].map(|role| case.inputs[&role].shape());

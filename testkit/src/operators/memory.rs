@@ -6,9 +6,9 @@ use manymat::ops::{SortedIndices, SparseWeights};
 use manymat::{Any, Buffer, DType, Queue, Result};
 
 use super::number::{typed, with_type};
-use super::{Array, Case, Data, Home, Number, Operand, Role, Sparsity, upload};
+use super::{Array, Backing, Case, Data, Number, Operand, Role, Sparsity, upload};
 
-/// Fills the gaps of an output. A NaN would hide the writing of another.
+/// Fills the gaps of an output. If they held NaN, writing a NaN there would not show.
 pub(super) fn untouched(dtype: DType) -> Number {
     Number::Real(104.0).rounded(dtype)
 }
@@ -16,21 +16,21 @@ pub(super) fn untouched(dtype: DType) -> Number {
 /// The inputs of a case.
 #[derive(Default)]
 pub struct Inputs {
-    /// Of those that have their own.
+    /// The buffer of each input that has its own.
     pub buffers: BTreeMap<Role, Buffer<Any>>,
     /// The weight, if it is sparse.
     pub sparse: Option<SparseWeights<Any>>,
-    /// The indices, if the case has them sorted ahead.
+    /// The indices, if the case sorts them in advance.
     pub sorted: Option<SortedIndices>,
-    /// For each of the case's projections.
+    /// The inputs of each projection.
     pub projections: Vec<Inputs>,
 }
 
 /// All tensors of a case.
 pub struct Memory {
-    /// What it reads.
+    /// The tensors that it reads.
     pub inputs: Inputs,
-    /// What it writes.
+    /// The tensors that it writes.
     pub outputs: Vec<Buffer<Any>>,
 }
 
@@ -57,7 +57,7 @@ impl Sparsity {
 }
 
 impl Inputs {
-    /// Sorts the indices, which must be in their buffer by now, if the case asks for that.
+    /// Sorts the indices if the case asks for that. They must already be in their buffer.
     pub fn presort(&mut self, queue: &Queue, case: &Case) -> Result<()> {
         if case.options.is_presorted {
             let indices =
@@ -70,11 +70,12 @@ impl Inputs {
 
     fn upload(queue: &Queue, case: &Case, data: &Data) -> Result<Self> {
         let mut inputs = Self::default();
-        for (&role, owner) in case.inputs.iter().filter(|(_, input)| input.home == Home::Own) {
+        for (&role, owner) in case.inputs.iter().filter(|(_, input)| input.backing == Backing::Own)
+        {
             let mut buffer = vec![Number::poison(owner.dtype); owner.placement.len];
-            for (tenant, input) in &case.inputs {
-                if *tenant == role || input.home == Home::With(role) {
-                    scatter(input, &data.inputs[tenant], &mut buffer);
+            for (sharer, input) in &case.inputs {
+                if *sharer == role || input.backing == Backing::With(role) {
+                    scatter(input, &data.inputs[sharer], &mut buffer);
                 }
             }
             match case.sparsity.as_ref().filter(|_| role == Role::Weight) {
@@ -94,7 +95,7 @@ impl Inputs {
 }
 
 impl Memory {
-    /// `data` where the case places it, with poison in the inputs' gaps.
+    /// Uploads `data` in the case's layouts, with the gaps of the inputs poisoned.
     pub(super) fn upload(queue: &Queue, case: &Case, data: &Data) -> Result<Self> {
         let outputs = case.outputs.iter().zip(&data.outputs).map(|(output, values)| {
             let mut buffer = vec![untouched(output.dtype); output.placement.len];

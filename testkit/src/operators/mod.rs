@@ -18,7 +18,7 @@ pub use chain::Step;
 pub use data::Data;
 pub use memory::{Inputs, Memory};
 pub use number::{Array, Number, array, download, upload};
-pub use operand::{Fill, Home, Operand};
+pub use operand::{Backing, Fill, Operand};
 pub use operator::{Family, Operator};
 pub use oracle::Expected;
 pub(crate) use trial::bits;

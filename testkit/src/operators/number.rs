@@ -1,4 +1,4 @@
-//! Elements of any real type on the host, and their way to and from a device.
+//! Elements of any real type on the host, and their transfer to and from a device.
 
 use std::fmt;
 
@@ -10,9 +10,9 @@ use crate::verify::is_same;
 /// An element, held exactly.
 #[derive(Clone, Copy, Debug)]
 pub enum Number {
-    /// Of a float type.
+    /// An element of a floating-point type.
     Real(f64),
-    /// Of an integer type. A u64 keeps its bits.
+    /// An element of an integer type. A u64 keeps its bits.
     Integer(i64),
 }
 
@@ -77,7 +77,7 @@ macro_rules! with_type {
 pub(super) use with_type;
 
 impl Number {
-    /// What spoils a result if it is read: NaN, or a large integer.
+    /// A value that makes any result wrong if it is read: NaN, or a large integer.
     pub(super) fn poison(dtype: DType) -> Self {
         if dtype.is_integer() {
             Self::Integer(i64::MAX / 3 * 2 + 1).rounded(dtype)
@@ -86,7 +86,7 @@ impl Number {
         }
     }
 
-    /// As `dtype` would hold it.
+    /// Rounds or converts it to `dtype`.
     pub(super) fn rounded(self, dtype: DType) -> Self {
         with_type!(dtype, T => T::of(self).number())
     }
@@ -98,7 +98,7 @@ impl Number {
         }
     }
 
-    /// Its magnitude. What is not finite must either be ignored or come out exactly, and counts as zero.
+    /// Its magnitude. NaN and infinities count as zero, since they must be ignored or reproduced exactly.
     pub(super) fn size(self) -> f64 {
         finite(self.real().abs())
     }
@@ -136,7 +136,7 @@ pub fn upload(queue: &Queue, dtype: DType, numbers: &[Number]) -> Result<Buffer<
     with_type!(dtype, T => Ok(Buffer::from_slice(queue, &typed::<T>(numbers))?.erase()))
 }
 
-/// All of `buffer`, by a plain transfer that runs no kernel.
+/// Reads all of `buffer` by a plain transfer, so that no kernel is involved.
 pub fn download(queue: &Queue, buffer: &Buffer<Any>) -> Result<Vec<Number>> {
     let all = TensorView::from_parts(buffer, 0, [buffer.len()], [1])?;
     with_type!(buffer.dtype(), T => Ok(all.typed::<T>()?.to_vec(queue)?.into_iter().map(T::number).collect()))

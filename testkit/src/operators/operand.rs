@@ -9,13 +9,13 @@ use crate::{Placement, Storage};
 /// How a tensor's values are drawn.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fill {
-    /// From −1 to 1, or any value of an integer type.
+    /// Uniform from −1 to 1, or any value of an integer type.
     Any,
-    /// Uniform between these.
+    /// Uniform between the two bounds.
     Between(f64, f64),
-    /// A whole number from the first to the second, times the third.
+    /// An integer between the first two fields, multiplied by the third.
     Multiples(i64, i64, f64),
-    /// Values that must not matter.
+    /// NaN or a large integer, for values that must not affect the result.
     Poison,
 }
 
@@ -26,51 +26,51 @@ impl Fill {
     }
 }
 
-/// Whose buffer holds a tensor.
+/// Which buffer holds a tensor.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Home {
-    /// Its own.
+pub enum Backing {
+    /// It has a buffer of its own.
     Own,
-    /// That of another input, as in a merged QKV buffer.
+    /// It shares the buffer of another input, as in a merged QKV buffer.
     With(Role),
     /// It is the first output, passed as `InPlace`.
     Output,
 }
 
-/// An input or output, but for its data.
+/// An input or output, without its data.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Operand {
     /// The type of the elements.
     pub dtype: DType,
-    /// Its shape, and where its elements lie.
+    /// Its shape and layout.
     pub placement: Placement,
-    /// The buffer that they lie in.
-    pub home: Home,
+    /// The buffer that holds it.
+    pub backing: Backing,
     /// Its values before the call.
     pub fill: Fill,
-    /// A special value, and the share of the elements that have it.
+    /// A special value, and the fraction of the elements that have it.
     pub sprinkled: Option<(f64, f64)>,
 }
 
 impl Operand {
-    /// Dense and row-major.
+    /// A dense, row-major tensor.
     pub fn new(dtype: DType, shape: &[usize]) -> Self {
         let fastest_first = (0..shape.len()).rev().collect();
         let placement = Storage::default().place_axes(shape.to_vec(), fastest_first);
-        Self { dtype, placement, home: Home::Own, fill: Fill::Any, sprinkled: None }
+        Self { dtype, placement, backing: Backing::Own, fill: Fill::Any, sprinkled: None }
     }
 
-    /// With its axes in memory in the given order, and the gaps, offset and directions of `storage`.
+    /// Lays out its axes in the given order, with the gaps, offset and directions of `storage`.
     pub fn stored(self, fastest_first: Vec<usize>, storage: Storage) -> Self {
         Self { placement: storage.place_axes(self.placement.shape, fastest_first), ..self }
     }
 
-    /// With other values.
+    /// Changes how its values are drawn.
     pub fn filled(self, fill: Fill) -> Self {
         Self { fill, ..self }
     }
 
-    pub(super) fn sprinkled(self, value: f64, share: f64) -> Self {
+    pub(super) fn with_special(self, value: f64, share: f64) -> Self {
         Self { sprinkled: Some((value, share)), ..self }
     }
 
@@ -84,7 +84,7 @@ impl Operand {
         self.shape().iter().product()
     }
 
-    /// One random element.
+    /// Draws one element.
     pub fn draw(&self, rng: &mut Rng) -> Number {
         let number = match (self.sprinkled, self.fill) {
             (Some((value, share)), _) if rng.f64() < share => Number::Real(value),
@@ -107,10 +107,10 @@ impl fmt::Display for Operand {
         if let Some((value, share)) = self.sprinkled {
             write!(f, ", {:.2}% {value}", 100.0 * share)?;
         }
-        match self.home {
-            Home::Own => Ok(()),
-            Home::With(role) => write!(f, ", in the buffer of {role:?}"),
-            Home::Output => write!(f, ", in place"),
+        match self.backing {
+            Backing::Own => Ok(()),
+            Backing::With(role) => write!(f, ", in the buffer of {role:?}"),
+            Backing::Output => write!(f, ", in place"),
         }
     }
 }

@@ -2,7 +2,7 @@ use std::fmt;
 
 use crate::routine::snake_case;
 
-/// A function of `manymat::ops`, by its name there, or the gradient of one.
+/// A function of `manymat::ops`, or the gradient of one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub enum Operator {
@@ -69,7 +69,7 @@ impl Family {
         Self::Attention,
     ];
 
-    /// Its members.
+    /// The operators in it.
     pub fn operators(self) -> &'static [Operator] {
         use Operator::*;
         match self {

@@ -1,11 +1,11 @@
-//! What a case must give: its operator on the host device in f64, then each post-op in turn.
+//! Computes a case's expected results: its operator on the host device in f64, and then each post-op.
 
 use std::sync::LazyLock;
 
 use manymat::{DType, Device, Path, Queue, Result};
 use ndarray::{Axis, Dimension};
 
-use super::chain::{Passage, ties_within};
+use super::chain::{Evaluation, ties_within};
 use super::number::{Reals, finite};
 use super::{Array, Case, Data, Memory, Number, Operand, Operator, Role, array, bounds, download};
 use crate::Failure;
@@ -15,14 +15,14 @@ static HOST: LazyLock<Queue> = LazyLock::new(|| {
     Device::open("host").and_then(|host| host.queue()).expect("there is always a host")
 });
 
-/// A result before it is stored, and how far rounding may take each element from it.
+/// A result before it is stored, and the error bound of each element.
 #[derive(Clone)]
 struct Estimate {
     values: Array,
     errors: Reals,
 }
 
-/// What a case must give on some data.
+/// The expected results of a case on some data.
 pub struct Expected {
     estimates: Vec<Estimate>,
     dtypes: Vec<DType>,
@@ -30,13 +30,13 @@ pub struct Expected {
 }
 
 impl Expected {
-    /// Computes it on the host. `path` is the one that gives the results, if that is known.
+    /// Computes them on the host. `path` is the path under test, if that is known.
     pub fn new(case: &Case, data: &Data, path: Option<Path>) -> Result<Self> {
         let dtypes = case.outputs.iter().map(|output| output.dtype).collect();
         Ok(Self { estimates: estimates(case, data, path)?, dtypes, arithmetic: case.arithmetic() })
     }
 
-    /// The largest error of `results` over its bound, or the first element that exceeds its own.
+    /// Returns the largest ratio of an error to its bound, or describes the first element that exceeds its bound.
     pub fn error_ratio(&self, results: &[Array]) -> Result<f64, Failure> {
         let (mut worst, mut first, mut wrong) = (0.0, None, 0);
         for (output, (estimate, results)) in self.estimates.iter().zip(results).enumerate() {
@@ -49,7 +49,7 @@ impl Expected {
                 }
                 let bound = match finite(error) {
                     error if error == 0.0 || dtype.is_integer() => error,
-                    // What is stored has the error already, and a device may flush a subnormal.
+                    // The value that is rounded for storing already has the error, and a device may flush subnormals.
                     error => error + Format::of(dtype).rounding(expected.size() + error) + flushed,
                 };
                 let ratio = (found.real() - expected.real()).abs() / bound;
@@ -77,7 +77,7 @@ impl Expected {
     }
 }
 
-/// The least normal number of the arithmetic that goes with `dtype`.
+/// The smallest normal number of the type in which `dtype` is computed.
 fn min_normal(dtype: DType) -> f64 {
     if dtype == DType::F64 { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() }
 }
@@ -126,7 +126,7 @@ pub(super) fn evaluate(case: &Case, data: &Data) -> Result<Vec<Array>> {
     on_host(&wide, data)
 }
 
-/// `case` has dense, row-major outputs.
+/// The outputs of `case` must be dense and row-major.
 fn on_host(case: &Case, data: &Data) -> Result<Vec<Array>> {
     let mut memory = Memory::upload(&HOST, case, data)?;
     case.call(&HOST, &mut memory, None)?;
@@ -152,7 +152,7 @@ fn spread(reals: &Reals, shape: &[usize]) -> Reals {
     reals.broadcast(shape).expect("it broadcasts to the result").to_owned()
 }
 
-/// `case` with these tensors, the inputs as f64.
+/// Runs `case` on the host with these tensors. The inputs are passed as f64.
 fn applied(mut case: Case, inputs: &[(Role, &Array)], outputs: &[Operand]) -> Result<Vec<Array>> {
     case.outputs = outputs.to_vec();
     inputs
@@ -177,9 +177,9 @@ fn after_step(case: &Case, data: &Data, index: usize, before: &Estimate) -> Resu
         (tensor.iter().flatten().copied(), Format::of(case.arithmetic()).epsilon);
     let errors = before.values.iter().zip(&before.errors).zip(&values).map(|((x, &error), y)| {
         let [x, error, y] = [x.real(), error, y.real()].map(finite);
-        // A result that underflows may become zero, which a later root would magnify.
+        // A result that underflows may become zero, and a later square root would magnify that error.
         let underflow = if y.abs() < min_normal(case.arithmetic()) { y.abs() } else { 0.0 };
-        step.error(Passage { x, error, tensor: tensor.next(), y }, epsilon) + underflow
+        step.error(Evaluation { x, error, tensor: tensor.next(), y }, epsilon) + underflow
     });
     Ok(Estimate { errors: array(shape, errors), values })
 }
@@ -200,9 +200,9 @@ fn quantized_rows(rows: &Estimate) -> Result<Vec<Estimate>> {
     Ok(estimates.map(|(values, errors)| Estimate { values, errors }).collect())
 }
 
-/// `case` as `operator`, with its projections' results as the inputs `roles`.
+/// Rewrites `case` as a call of `operator`, whose inputs `roles` are the results of the projections.
 ///
-/// Cases keep these products exact, so that every device rounds them to the same intermediate.
+/// The table chooses data that makes these products exact, so that every device rounds them to the same intermediate.
 fn unfused(
     case: &Case,
     data: &Data,
@@ -230,12 +230,12 @@ fn normalized_product(case: &Case, data: &Data) -> Result<Vec<Estimate>> {
     before_post(&norm, &data, None)
 }
 
-/// There is one batch axis.
+/// The case must have exactly one batch axis.
 fn attention_block(case: &Case, data: &Data, path: Option<Path>) -> Result<Vec<Estimate>> {
     fn swapped<T: Copy>(values: &ndarray::ArrayD<T>) -> impl Iterator<Item = T> {
         values.view().permuted_axes(vec![0, 2, 1, 3]).into_iter().copied()
     }
-    let apart = |role: Role, merged: Array| {
+    let split_heads = |role: Role, merged: Array| {
         let (heads, [batch, positions, channels]) = (
             case.options.heads[usize::from(role != Role::Q)],
             [0, 1, 2].map(|axis| merged.shape()[axis]),
@@ -244,8 +244,8 @@ fn attention_block(case: &Case, data: &Data, path: Option<Path>) -> Result<Vec<E
         array(&[batch, heads, positions, channels / heads], swapped(&split))
     };
     let (mut attention, mut data) =
-        unfused(case, data, Operator::MhaDense, &[Role::Q, Role::K, Role::V], apart)?;
-    data.outputs[0] = apart(Role::Q, data.outputs[0].clone());
+        unfused(case, data, Operator::MhaDense, &[Role::Q, Role::K, Role::V], split_heads)?;
+    data.outputs[0] = split_heads(Role::Q, data.outputs[0].clone());
     attention.outputs[0] = Operand::new(case.outputs[0].dtype, data.outputs[0].shape());
     let (mut results, shape) = (before_post(&attention, &data, path)?, case.outputs[0].shape());
     let Estimate { values, errors } = &results[0];

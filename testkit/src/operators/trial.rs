@@ -1,4 +1,4 @@
-//! One case, run on poisoned memory and checked in full.
+//! Runs one case with all memory that it must not read poisoned, and checks its whole output buffers.
 
 use fastrand::Rng;
 use manymat::ops::{Description, Plan};
@@ -8,26 +8,26 @@ use super::memory::untouched;
 use super::{Array, Case, Data, Expected, Family, Memory, array, download};
 use crate::{Failure, Route};
 
-/// What a trial found.
+/// The outcome of a trial.
 pub struct Outcome {
-    /// What ran, if that is known.
+    /// The implementation that ran, if that is known.
     pub implementation: Option<Implementation>,
     /// The worst error ratio.
     pub result: Result<f64, Failure>,
 }
 
 impl Outcome {
-    /// If it failed, all that is needed to find out why.
+    /// For a failure, a message with the cause, the implementation and the whole case.
     pub fn complaint(&self, case: &Case, route: Route) -> Option<String> {
         let how = self.implementation.as_ref().map_or(format!("{route:?}"), ToString::to_string);
         self.result.as_ref().err().map(|failure| format!("{failure}\n  by {how}\n  in {case}"))
     }
 }
 
-/// Runs `case` on random data, with poison in all that must not matter.
+/// Runs `case` on random data, and checks its results.
 ///
-/// The route is a wish: its index wraps around the implementations, and if its path cannot run the
-/// case, any other may.
+/// The route is only a preference. Its index wraps around the list of implementations, and if its path
+/// cannot run the case, any other path may.
 pub fn trial(queue: &Queue, case: &Case, route: Route) -> Outcome {
     let mut implementation = None;
     let data = data_of(case);
@@ -59,11 +59,11 @@ fn run(
     let mut memory = Memory::upload(queue, case, data)?;
     if let Route::Planned { path, index, .. } = route {
         let plan = plan(queue, case.describe(&mut memory)?, path, index, taken)?;
-        // All ones are a NaN of every float type.
+        // With every bit set, the workspace reads as NaN in every floating-point type.
         let mut workspace = Buffer::from_slice(queue, &vec![u8::MAX; plan.workspace_bytes()])?;
         case.call(queue, &mut memory, Some((&plan, &mut workspace)))?;
     } else {
-        // Its bound depends on the path, which is the same as a plan's.
+        // Attention's bound depends on the path, and a one-line call takes the first one listed.
         if case.operator.is_in(Family::Attention) {
             *taken = case.describe(&mut memory)?.implementations(queue)?.into_iter().next();
         }
@@ -77,12 +77,12 @@ fn run(
         after
             .iter()
             .position(|&left| left != gap)
-            .map_or(Ok(result), |at| Err(Failure::Trespassed(at)))
+            .map_or(Ok(result), |at| Err(Failure::StrayWrite(at)))
     };
     case.outputs.iter().zip(&memory.outputs).map(read).collect()
 }
 
-/// It tells the implementation before compiling it, which may fail.
+/// This sets `taken` before compiling, so that a failure to compile can name the implementation.
 fn plan(
     queue: &Queue,
     any: Description,

@@ -1,51 +1,73 @@
-//! Making a case's call.
+//! The macros that turn the table in `routines.rs` into [`Solver`](super::Solver) and its calls.
 
-use manymat::blas::{Trsm, trsm};
-use manymat::lapack::*;
-use manymat::{Any, Buffer, Implementation, Path, Queue, Result};
+use manymat::{Any, Buffer};
 
-use super::{Case, Solver};
-use crate::Route;
+/// A case's buffers, each of which can be borrowed once.
+pub(super) struct Slots<'a>([Option<&'a mut Buffer<Any>>; 4]);
 
-/// Gives `$use!` the routine's function, its description, its options, its scalar, its operands and any status.
-macro_rules! with_solver {
-    ($case:expr, $a:ident, $b:ident, $c:ident, $list:ident, $use:ident) => {{
-        let Case { side, uplo, diag, op, .. } = *$case;
-        #[allow(unused_variables)]
-        let (alpha, rcond) = ($case.alpha(), None::<f64>);
-        match $case.solver {
-            Solver::Trsm => $use!(trsm, Trsm, (side, uplo, diag), (alpha), (view $a, view_mut $b)),
-            Solver::Potrf => $use!(potrf, Potrf, (uplo), (), (view_mut $a), status),
-            Solver::Potrs => $use!(potrs, Potrs, (uplo), (), (view $a, view_mut $b)),
-            Solver::Posv => $use!(posv, Posv, (uplo), (), (view_mut $a, view_mut $b), status),
-            Solver::Getrf => $use!(getrf, Getrf, (), (), (view_mut $a, view_mut $list typed), status),
-            Solver::Getrs => $use!(getrs, Getrs, (op), (), (view $a, view $list typed, view_mut $b)),
-            Solver::Gesv => $use!(gesv, Gesv, (), (), (view_mut $a, view_mut $list typed, view_mut $b), status),
-            Solver::Invert => $use!(invert, Invert, (), (), (view_mut $a), status),
-            Solver::Det => $use!(det, Det, (), (), (view $a, view $list typed, view_mut $b)),
-            Solver::LogDet => $use!(log_det, LogDet, (), (), (view $a, view $list typed, view_mut $b, view_mut $c)),
-            Solver::Geqrf => $use!(geqrf, Geqrf, (), (), (view_mut $a, view_mut $list), status),
-            Solver::Orgqr => $use!(orgqr, Orgqr, (), (), (view $a, view $list, view_mut $b)),
-            Solver::Ormqr => $use!(ormqr, Ormqr, (side, op), (), (view $a, view $list, view_mut $b)),
-            Solver::Gels => $use!(gels, Gels, (), (), (view_mut $a, view_mut $b), status),
-            Solver::Gelsd => $use!(gelsd, Gelsd, (), (rcond), (view_mut $a, view_mut $b, view_mut $list typed), status),
-            Solver::Heev => $use!(heev, Heev, (uplo), (), (view $a, view_mut $list, view_mut $b), status),
-            Solver::HeevValues => $use!(heev_values, HeevValues, (uplo), (), (view $a, view_mut $list), status),
-            Solver::Gesvd => $use!(gesvd, Gesvd, (), (), (view $a, view_mut $list, view_mut $b, view_mut $c), status),
-            Solver::GesvdValues => $use!(gesvd_values, GesvdValues, (), (), (view $a, view_mut $list), status),
-            Solver::PotrfInto => $use!(potrf_into, PotrfInto, (uplo), (), (view $a, view_mut $c), status),
-            Solver::GetrfInto => $use!(getrf_into, GetrfInto, (), (), (view $a, view_mut $c, view_mut $list typed), status),
-            Solver::GeqrfInto => $use!(geqrf_into, GeqrfInto, (), (), (view $a, view_mut $c, view_mut $list), status),
-            Solver::InvertInto => $use!(invert_into, InvertInto, (), (), (view $a, view_mut $c), status),
-            Solver::SolveInto => $use!(solve_into, SolveInto, (), (), (view $a, view $b, view_mut $c), status),
-        }
-    }};
+impl<'a> Slots<'a> {
+    pub(super) fn new(buffers: &'a mut [Buffer<Any>; 4]) -> Self {
+        Self(buffers.each_mut().map(Some))
+    }
+
+    pub(super) fn take(&mut self, slot: usize) -> &'a mut Buffer<Any> {
+        self.0[slot].take().expect("a row of the table names each slot once")
+    }
 }
 
-/// The description of a call, held to `$route`.
+/// The value that a case gives to a parameter.
+macro_rules! argument {
+    ($case:ident, Side) => {
+        $case.side
+    };
+    ($case:ident, Uplo) => {
+        $case.uplo
+    };
+    ($case:ident, Diag) => {
+        $case.diag
+    };
+    ($case:ident, Op) => {
+        $case.op
+    };
+    ($case:ident, Alpha) => {
+        $case.alpha()
+    };
+    ($case:ident, Rcond) => {
+        None::<f64>
+    };
+}
+
+macro_rules! element {
+    () => {
+        Element::Number
+    };
+    ($element:ident) => {
+        Element::$element
+    };
+}
+
+/// The view of an operand, as a routine takes it.
+macro_rules! view {
+    ($placement:expr, $buffer:expr, $intent:ident, Integer) => {
+        view!($placement, $buffer, $intent).typed()?
+    };
+    ($placement:expr, $buffer:expr, In $(, Real)?) => {
+        $placement.view($buffer)?
+    };
+    ($placement:expr, $buffer:expr, $intent:ident $(, Real)?) => {
+        $placement.view_mut($buffer)?
+    };
+}
+
+/// manymat's description of a case's call, restricted to a route.
 macro_rules! described {
-    ($route:expr, $Name:ident, ($($option:ident),*), ($($operand:ident $($typed:ident)?),*)) => {{
-        let description = $Name::<Any>::new($($option,)* $($operand.0.view($operand.1)?$(.$typed()?)?),*);
+    ($case:ident, $route:ident, $buffers:ident, $Name:ident($($option:ident),*)
+     ($($slot:ident $($element:ident)?),*)) => {{
+        let placements = $case.placements();
+        let description = $Name::<Any>::new(
+            $(argument!($case, $option),)*
+            $(view!(placements[$slot], &$buffers[$slot], In $(, $element)?)),*
+        );
         match $route {
             Route::OneLine => description,
             Route::Planned { policy, path, index } => {
@@ -55,77 +77,109 @@ macro_rules! described {
     }};
 }
 
-impl Case {
-    /// Enqueues the call on operands in these buffers.
-    pub fn call(
-        &self,
-        queue: &Queue,
-        route: Route,
-        buffers: &mut [Buffer<Any>; 4],
-    ) -> Result<Option<Status>> {
-        let (placements, mut buffers) = (self.placements(), buffers.iter_mut());
-        let [a, b, c, list] =
-            placements.each_ref().map(|placement| (placement, buffers.next().expect("four")));
-        macro_rules! call {
-            ($function:ident, $Name:ident, ($($option:ident),*), ($($alpha:ident)?),
-             ($($view:ident $operand:ident $($typed:ident)?),*) $(, $status:ident)?) => {
-                if route == Route::OneLine {
-                    $(let $status =)? $function::<Any>(
-                        queue, $($option,)* $($alpha,)? $($operand.0.$view($operand.1)?$(.$typed()?)?),*
-                    )?;
-                    None$(.or(Some($status)))?
-                } else {
-                    let plan = described!(route, $Name, ($($option),*), ($($operand $($typed)?),*)).plan(queue)?;
-                    $(let mut $status = Status::new(queue, self.count())?;)?
-                    plan.run(queue, $($alpha,)? $($operand.0.$view($operand.1)?$(.$typed()?)?,)* $(&mut $status)?)?;
-                    None$(.or(Some($status)))?
-                }
-            };
+macro_rules! solvers {
+    ($(
+        $Name:ident: $function:ident($($option:ident),* $(; $scalar:ident)?)
+        ($($slot:ident: $intent:ident($shape:ident $(, $element:ident)?)),*) $(-> $Status:ident)?
+        => $ratios:ident { $($field:ident: $value:expr,)* }
+    )*) => {
+        /// trsm, or a routine of `manymat::lapack`.
+        #[allow(missing_docs)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Solver {
+            $($Name,)*
         }
-        Ok(with_solver!(self, a, b, c, list, call))
-    }
 
-    /// The implementations on `path`, or on all. The buffers are only described.
-    pub fn list(
-        &self,
-        queue: &Queue,
-        path: Option<Path>,
-        buffers: &[Buffer<Any>; 4],
-    ) -> Result<Vec<Implementation>> {
-        let (placements, route) = (self.placements(), path.map_or(Route::BEST, Route::on));
-        let [a, b, c, list] = std::array::from_fn(|slot| (&placements[slot], &buffers[slot]));
-        macro_rules! list {
-            ($function:ident, $Name:ident, $options:tt, $alpha:tt,
-             ($($view:ident $operand:ident $($typed:ident)?),*) $(, $status:ident)?) => {
-                described!(route, $Name, $options, ($($operand $($typed)?),*)).implementations(queue)
-            };
+        static DESCRIPTIONS: [Description; Solver::ALL.len()] = [$(Description {
+            $($field: $value,)*
+            ..Description::new(
+                &[$(Parameter::$option,)* $(Parameter::$scalar)?],
+                &[$(Operand {
+                    slot: $slot,
+                    intent: Intent::$intent,
+                    shape: Shape::$shape,
+                    element: element!($($element)?),
+                }),*],
+                |item| Item::$ratios(item),
+            )
+        }),*];
+
+        impl Solver {
+            /// Every solver.
+            pub const ALL: [Self; [$(Self::$Name),*].len()] = [$(Self::$Name),*];
+
+            pub(super) fn description(self) -> &'static Description {
+                &DESCRIPTIONS[self as usize]
+            }
         }
-        with_solver!(self, a, b, c, list, list)
-    }
 
-    /// Compiles what `route` takes when it is specialised. The buffers are only described.
-    pub fn compile(
-        &self,
-        queue: &Queue,
-        route: Route,
-        buffers: &[Buffer<Any>; 4],
-    ) -> Result<Implementation> {
-        let placements = self.placements();
-        let [a, b, c, list] = std::array::from_fn(|slot| (&placements[slot], &buffers[slot]));
-        macro_rules! compile {
-            ($function:ident, $Name:ident, $options:tt, $alpha:tt,
-             ($($view:ident $operand:ident $($typed:ident)?),*) $(, $status:ident)?) => {
-                described!(route, $Name, $options, ($($operand $($typed)?),*)).plan(queue)?.implementation().clone()
-            };
+        impl Case {
+            /// Enqueues the call on the operands in `buffers`.
+            pub fn call(
+                &self,
+                queue: &Queue,
+                route: Route,
+                buffers: &mut [Buffer<Any>; 4],
+            ) -> Result<Option<Status>> {
+                let placements = self.placements();
+                match self.solver {$(
+                    Solver::$Name if route == Route::OneLine => {
+                        let mut slots = Slots::new(buffers);
+                        let _status $(: $Status)? = $function::<Any>(
+                            queue,
+                            $(argument!(self, $option),)*
+                            $(argument!(self, $scalar),)?
+                            $(view!(placements[$slot], slots.take($slot), $intent $(, $element)?)),*
+                        )?;
+                        Ok(None$(.or(Some::<$Status>(_status)))?)
+                    }
+                    Solver::$Name => {
+                        let plan = described!(
+                            self, route, buffers, $Name($($option),*)($($slot $($element)?),*)
+                        ).plan(queue)?;
+                        let mut slots = Slots::new(buffers);
+                        $(let mut status = $Status::new(queue, self.count())?;)?
+                        plan.run(
+                            queue,
+                            $(argument!(self, $scalar),)?
+                            $(view!(placements[$slot], slots.take($slot), $intent $(, $element)?),)*
+                            $(&mut status as &mut $Status)?
+                        )?;
+                        Ok(None$(.or(Some::<$Status>(status)))?)
+                    }
+                )*}
+            }
+
+            /// Lists the implementations on `path`, or on all paths. The buffers are not accessed.
+            pub fn list(
+                &self,
+                queue: &Queue,
+                path: Option<Path>,
+                buffers: &[Buffer<Any>; 4],
+            ) -> Result<Vec<Implementation>> {
+                let route = path.map_or(Route::BEST, Route::on);
+                match self.solver {$(
+                    Solver::$Name => described!(
+                        self, route, buffers, $Name($($option),*)($($slot $($element)?),*)
+                    ).implementations(queue),
+                )*}
+            }
+
+            /// Compiles the specialised kernels that `route` takes. The buffers are not accessed.
+            pub fn compile(
+                &self,
+                queue: &Queue,
+                route: Route,
+                buffers: &[Buffer<Any>; 4],
+            ) -> Result<Implementation> {
+                Ok(match self.solver {$(
+                    Solver::$Name => described!(
+                        self, route, buffers, $Name($($option),*)($($slot $($element)?),*)
+                    ).plan(queue)?.implementation().clone(),
+                )*})
+            }
         }
-        Ok(with_solver!(self, a, b, c, list, compile))
-    }
-
-    /// Buffers of zeros for the operands.
-    pub fn allocate(&self, queue: &Queue) -> Result<[Buffer<Any>; 4]> {
-        let (placements, uses) = (self.placements(), self.uses());
-        let [a, b, c, list] = [0, 1, 2, 3]
-            .map(|slot| Buffer::zeros_of(queue, uses[slot].dtype, placements[slot].len));
-        Ok([a?, b?, c?, list?])
-    }
+    };
 }
+
+pub(super) use {argument, described, element, solvers, view};

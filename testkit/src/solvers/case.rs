@@ -1,172 +1,57 @@
-use std::fmt;
-
 use manymat::lapack::Op;
-use manymat::{DType, Diag, Side, Uplo, c64};
+use manymat::{Any, Buffer, DType, Diag, Queue, Result, Side, Uplo, c64};
 
-use self::Solver::*;
-use super::Kind;
-use crate::routine::snake_case;
+use super::description::{A, Element, Intent, Parameter, Shape};
+use super::{Kind, Solver};
 use crate::{Placement, Storage};
 
-/// trsm, and the routines of `lapack` by their names.
-#[allow(missing_docs)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Solver {
-    Trsm,
-    Potrf,
-    Potrs,
-    Posv,
-    Getrf,
-    Getrs,
-    Gesv,
-    Invert,
-    Det,
-    LogDet,
-    Geqrf,
-    Orgqr,
-    Ormqr,
-    Gels,
-    Gelsd,
-    Heev,
-    HeevValues,
-    Gesvd,
-    GesvdValues,
-    PotrfInto,
-    GetrfInto,
-    GeqrfInto,
-    InvertInto,
-    SolveInto,
-}
-
-impl Solver {
-    /// Every one.
-    pub const ALL: [Self; 24] = [
-        Trsm,
-        Potrf,
-        Potrs,
-        Posv,
-        Getrf,
-        Getrs,
-        Gesv,
-        Invert,
-        Det,
-        LogDet,
-        Geqrf,
-        Orgqr,
-        Ormqr,
-        Gels,
-        Gelsd,
-        Heev,
-        HeevValues,
-        Gesvd,
-        GesvdValues,
-        PotrfInto,
-        GetrfInto,
-        GeqrfInto,
-        InvertInto,
-        SolveInto,
-    ];
-
-    /// The routine that does the same by overwriting its inputs, or else this one.
-    pub fn in_place(self) -> Self {
-        match self {
-            PotrfInto => Potrf,
-            GetrfInto => Getrf,
-            GeqrfInto => Geqrf,
-            InvertInto => Invert,
-            SolveInto => Gesv,
-            _ => self,
-        }
-    }
-
-    /// Whether its A may have other columns than rows.
-    pub fn is_rectangular(self) -> bool {
-        matches!(
-            self.in_place(),
-            Getrf | Geqrf | Orgqr | Ormqr | Gels | Gelsd | Gesvd | GesvdValues
-        )
-    }
-
-    pub(super) fn is_cholesky(self) -> bool {
-        matches!(self.in_place(), Potrf | Potrs | Posv)
-    }
-
-    pub(super) fn is_eigen(self) -> bool {
-        matches!(self, Heev | HeevValues)
-    }
-
-    pub(super) fn has_values(self) -> bool {
-        matches!(self, Heev | HeevValues | Gesvd | GesvdValues)
-    }
-
-    /// Whether it works by reflections and rotations, which promise not to overflow before its results do.
-    pub(super) fn is_orthogonal(self) -> bool {
-        self.has_values() || matches!(self.in_place(), Geqrf | Orgqr | Ormqr | Gels | Gelsd)
-    }
-
-    /// The routine whose output is this one's A.
-    pub(super) fn follows(self) -> Option<Self> {
-        match self {
-            Potrs => Some(Potrf),
-            Trsm | Getrs | Det | LogDet => Some(Getrf),
-            Orgqr | Ormqr => Some(Geqrf),
-            _ => None,
-        }
-    }
-}
-
-impl fmt::Display for Solver {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&snake_case(self))
-    }
-}
-
-/// What a routine does with one operand. One that it lacks has no rows, and is neither read nor written.
+/// How a call uses one slot. A slot without an operand is 0×0, and is neither read nor written.
 #[derive(Clone, Copy, Debug)]
 pub struct Use {
-    /// Of its elements.
+    /// The element type.
     pub dtype: DType,
     /// Rows and columns.
     pub shape: [usize; 2],
-    /// Whether its contents matter.
+    /// Whether the routine reads it.
     pub is_read: bool,
-    /// Whether they change.
+    /// Whether the routine writes it.
     pub is_written: bool,
 }
 
-/// One call. Its operands are A, B, C and the list of pivots, tau, values or the rank.
+/// One call of a solver. Its four slots are A, B, C and a list, which holds the pivots, tau, the
+/// eigenvalues, the singular values or the rank. Options that the routine does not take are ignored.
 #[derive(Clone, Debug)]
 pub struct Case {
     /// The routine.
     pub solver: Solver,
-    /// That of A.
+    /// The element type of A.
     pub dtype: DType,
-    /// A's rows and columns, and the right-hand sides. A square A has as many columns as rows.
+    /// The rows and columns of A, and the number of right-hand sides.
     pub sizes: [usize; 3],
     /// The lengths of the batch axes.
     pub batch: Vec<usize>,
-    /// For each operand. The list is shared as A is.
+    /// The layout of each slot. Every input is broadcast along the same batch axes as A.
     pub storages: [Storage; 4],
-    /// An option, for the routines that have it.
+    /// The side from which A is applied.
     pub side: Side,
-    /// The same.
+    /// The stored triangle of A.
     pub uplo: Uplo,
-    /// The same.
+    /// Whether A has an implicit unit diagonal.
     pub diag: Diag,
-    /// The same.
+    /// Whether A is transposed, and whether it is also conjugated.
     pub op: Op,
-    /// For trsm.
+    /// The scalar of trsm.
     pub alpha: c64,
-    /// The items take these in turn.
+    /// The kinds of matrix, which the items cycle through.
     pub kinds: &'static [Kind],
-    /// Whether what must not matter is NaN.
+    /// Whether the elements of A that the routine must not read are NaN.
     pub is_poisoned: bool,
-    /// Of the matrices.
+    /// The seed of the random matrices.
     pub seed: u64,
 }
 
 impl Case {
-    /// Dense and column-major, with matrices of every kind.
+    /// A dense, column-major batch with matrices of every kind. A routine for square matrices ignores `n`.
     pub fn new(solver: Solver, dtype: DType, [m, n, sides]: [usize; 3], count: usize) -> Self {
         Self {
             solver,
@@ -190,63 +75,75 @@ impl Case {
         self.batch.iter().product()
     }
 
-    /// For each operand.
+    /// How the call uses each slot.
     pub fn uses(&self) -> [Use; 4] {
-        let ([m, n, sides], dtype) = (self.sizes, self.dtype);
-        let with = |is_read, is_written| move |shape| Use { dtype, shape, is_read, is_written };
-        let (input, output, both) = (with(true, false), with(false, true), with(true, true));
-        let (k, none) = (m.min(n), with(false, false)([0, 0]));
-        let real = |of: Use| Use { dtype: dtype.real(), ..of };
-        let pivots = |of: Use| Use { dtype: DType::I32, ..of };
-        let beside = if self.side == Side::Left { [m, sides] } else { [sides, m] };
-        let (a, list) = ([m, n], [k, 1]);
-        match self.solver {
-            Trsm => [input(a), both(beside), none, none],
-            Potrf | Invert => [both(a), none, none, none],
-            Potrs => [input(a), both([m, sides]), none, none],
-            Posv => [both(a), both([m, sides]), none, none],
-            Getrf => [both(a), none, none, pivots(output(list))],
-            Getrs => [input(a), both([m, sides]), none, pivots(input(list))],
-            Gesv => [both(a), both([m, sides]), none, pivots(output(list))],
-            Det => [input(a), output([1, 1]), none, pivots(input(list))],
-            LogDet => [input(a), output([1, 1]), real(output([1, 1])), pivots(input(list))],
-            Geqrf => [both(a), none, none, output(list)],
-            Orgqr => [input(a), output([m, sides.min(m)]), none, input(list)],
-            Ormqr => [input(a), both(beside), none, input(list)],
-            Gels => [both(a), both([m.max(n), sides]), none, none],
-            Gelsd => [both(a), both([m.max(n), sides]), none, pivots(output([1, 1]))],
-            Heev => [input(a), output(a), none, real(output(list))],
-            Gesvd => [input(a), output([m, k]), output([n, k]), real(output(list))],
-            HeevValues | GesvdValues => [input(a), none, none, real(output(list))],
-            PotrfInto | InvertInto => [input(a), none, output(a), none],
-            GetrfInto => [input(a), none, output(a), pivots(output(list))],
-            GeqrfInto => [input(a), none, output(a), output(list)],
-            SolveInto => [input(a), input([m, sides]), output([m, sides]), none],
+        let mut uses =
+            [Use { dtype: self.dtype, shape: [0, 0], is_read: false, is_written: false }; 4];
+        for operand in self.solver.description().operands {
+            uses[operand.slot] = Use {
+                dtype: match operand.element {
+                    Element::Number => self.dtype,
+                    Element::Real => self.dtype.real(),
+                    Element::Integer => DType::I32,
+                },
+                shape: self.rows_and_columns(operand.shape),
+                is_read: operand.intent != Intent::Out,
+                is_written: operand.intent != Intent::In,
+            };
+        }
+        uses
+    }
+
+    fn rows_and_columns(&self, shape: Shape) -> [usize; 2] {
+        let [m, n, sides] = self.sizes;
+        match shape {
+            Shape::Square | Shape::Rectangular => [m, n],
+            Shape::BesideA if self.side == Side::Right => [sides, m],
+            Shape::RightHandSides | Shape::BesideA => [m, sides],
+            Shape::LeastSquares => [m.max(n), sides],
+            Shape::ColumnsOfQ => [m, sides.min(m)],
+            Shape::LeftVectors => [m, m.min(n)],
+            Shape::RightVectors => [n, m.min(n)],
+            Shape::Vector => [m.min(n), 1],
+            Shape::Scalar => [1, 1],
         }
     }
 
-    /// Where each operand is.
+    /// Where each operand is in its buffer.
     pub fn placements(&self) -> [Placement; 4] {
         let uses = self.uses();
         std::array::from_fn(|slot| {
             let (mut storage, is_input) = (self.storages[slot], !uses[slot].is_written);
-            storage.shared = if is_input { self.storages[0].shared } else { 0 };
+            storage.shared = if is_input { self.storages[A].shared } else { 0 };
             storage.conjugate &= is_input;
             storage.place(&self.batch, uses[slot].shape)
         })
     }
 
-    /// α as the type holds it.
-    pub(super) fn alpha(&self) -> c64 {
+    /// Allocates a buffer of zeros for each slot.
+    pub fn allocate(&self, queue: &Queue) -> Result<[Buffer<Any>; 4]> {
+        let (placements, uses) = (self.placements(), self.uses());
+        let [a, b, c, list] = [0, 1, 2, 3]
+            .map(|slot| Buffer::zeros_of(queue, uses[slot].dtype, placements[slot].len));
+        Ok([a?, b?, c?, list?])
+    }
+
+    /// α, rounded to the element type.
+    pub(crate) fn alpha(&self) -> c64 {
         crate::rounded(self.dtype, self.alpha)
     }
 
-    /// Whether A has this element.
+    pub(super) fn has_unit_diagonal(&self) -> bool {
+        self.solver.takes(Parameter::Diag) && self.diag == Diag::Unit
+    }
+
+    /// Whether this element of A is stored, rather than implied by symmetry or by a triangular shape.
     pub(super) fn stores(&self, row: usize, col: usize) -> bool {
-        let is_triangle =
-            self.solver == Trsm || self.solver.is_cholesky() || self.solver.is_eigen();
-        let is_implied = row == col && self.solver == Trsm && self.diag == Diag::Unit;
-        !is_triangle
-            || (!is_implied && if self.uplo == Uplo::Lower { row >= col } else { row <= col })
+        match self.uplo {
+            _ if !self.solver.takes(Parameter::Uplo) => true,
+            _ if row == col => !self.has_unit_diagonal(),
+            Uplo::Lower => row > col,
+            Uplo::Upper => row < col,
+        }
     }
 }

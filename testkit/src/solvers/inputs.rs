@@ -1,4 +1,4 @@
-//! A case's operands on the host, and the verdict on what a device made of them.
+//! A case's operands on the host, and the verification of a device's results.
 
 use std::sync::LazyLock;
 
@@ -6,16 +6,17 @@ use fastrand::Rng;
 use manymat::faer::Mat;
 use manymat::{Any, Batch, Buffer, DType, Device, Diag, Order, Queue, Result, Uplo, c64, lapack};
 
+use super::description::{A, B, Input, LIST, Parameter};
 use super::matrices::random_matrix;
 use super::ratios::{Item, THRESHOLD};
 use super::{Case, Kind, Solver};
-use crate::trial::{NAN, UNTOUCHED};
-use crate::verify::{is_same, positions};
-use crate::{Failure, Route, Values, rounded};
+use crate::trial::{NAN, UNTOUCHED, check_unchanged};
+use crate::verify::{forward_error_ratio, positions};
+use crate::{Failure, Route, Values};
 
 static HOST: LazyLock<Result<Queue>> = LazyLock::new(|| Device::open("host")?.queue());
 
-/// In descending order, from the host device.
+/// Computes the singular values on the host device, in descending order.
 pub(super) fn singular_values(a: &Mat<c64>) -> Vec<f64> {
     let find = || {
         let queue = HOST.clone()?;
@@ -25,28 +26,28 @@ pub(super) fn singular_values(a: &Mat<c64>) -> Vec<f64> {
     find().expect("the host takes any matrix")
 }
 
-/// A matrix's kind, and the status of any factorisation that it came from.
+/// A matrix's kind, and the status of the factorisation that produced it, if there was one.
 type Origin = (Kind, i32);
 
-/// The buffers before a call.
+/// The contents of the buffers before a call.
 pub struct Inputs {
     case: Case,
-    values: [Values; 4],
-    /// For each matrix of A.
+    pub(crate) values: [Values; 4],
+    /// The origin of each matrix of A.
     origins: Vec<Origin>,
-    /// What the host device gives, where no residual would do.
+    /// The host device's results, if the routine's test ratios need them.
     expected: Option<Outputs>,
 }
 
-/// The buffers after it.
+/// The contents of the buffers after a call.
 pub struct Outputs {
-    /// For each operand.
+    /// The whole buffer of each slot.
     pub values: [Values; 4],
     /// The status, if the routine has one.
     pub infos: Option<Vec<i32>>,
 }
 
-/// Runs `case`, and gives the worst of its test ratios as a share of LAPACK's threshold.
+/// Runs `case`, and returns the worst of its test ratios as a fraction of LAPACK's threshold.
 pub fn trial(queue: &Queue, case: &Case, route: Route) -> Result<f64, Failure> {
     let inputs = Inputs::new(case)?;
     let outputs = inputs.run(queue, route)?;
@@ -56,17 +57,12 @@ pub fn trial(queue: &Queue, case: &Case, route: Route) -> Result<f64, Failure> {
 
 impl Case {
     fn matrix(&self, values: &[Values; 4], slot: usize, item: usize) -> Mat<c64> {
-        let placement = &self.placements()[slot];
-        let [rows, cols] = placement.matrix();
-        Mat::from_fn(rows, cols, |row, col| {
-            let value = values[slot].0[placement.at(&self.batch, item, row, col)];
-            if placement.conjugate { value.conj() } else { value }
-        })
+        values[slot].matrix(&self.placements()[slot], &self.batch, item)
     }
 
-    /// Which of A's own matrices serves `item`.
+    /// The index of the matrix of A that `item` uses. It differs from `item` if A is broadcast.
     fn origin(&self, mut item: usize) -> usize {
-        let own = &self.placements()[0].shape;
+        let own = &self.placements()[A].shape;
         let (mut origin, mut stride) = (0, 1);
         for axis in (0..self.batch.len()).rev() {
             origin += item % self.batch[axis] % own[axis] * stride;
@@ -75,57 +71,61 @@ impl Case {
         origin
     }
 
-    /// `count` matrices for A, each with its list.
+    /// Generates `count` matrices for A, each with its list.
     fn sources(&self, count: usize, rng: &mut Rng) -> Result<Vec<([Mat<c64>; 2], Origin)>> {
         let kind = |index: usize| self.kinds[index % self.kinds.len()];
-        let Some(earlier) = self.solver.follows() else {
-            return Ok((0..count)
-                .map(|at| ([kind(at).matrix(self, rng), Mat::new()], (kind(at), 0)))
-                .collect());
+        let factorisation = match self.solver.input() {
+            Input::FactorsFrom(factorisation) => factorisation,
+            Input::Triangular => Solver::Getrf,
+            Input::General | Input::Hermitian | Input::PositiveDefinite => {
+                let source = |at| ([kind(at).matrix(self, rng), Mat::new()], (kind(at), 0));
+                return Ok((0..count).map(source).collect());
+            }
         };
         let case = Self {
-            solver: earlier,
+            solver: factorisation,
             batch: vec![count],
             storages: Default::default(),
             ..self.clone()
         };
         let Outputs { values, infos } = Inputs::new(&case)?.run(&HOST.clone()?, Route::OneLine)?;
         let source = |at: usize| {
-            let mut a = case.matrix(&values, 0, at);
-            // A random triangle is nearly singular, but those of an LU factorisation are not.
-            if self.solver == Solver::Trsm
+            let mut a = case.matrix(&values, A, at);
+            // A unit triangle is L and any other is U, transposed if it is on the wrong side.
+            if self.solver.input() == Input::Triangular
                 && (self.uplo == Uplo::Lower) != (self.diag == Diag::Unit)
             {
                 a = a.transpose().to_owned();
             }
             (
-                [a, case.matrix(&values, 3, at)],
+                [a, case.matrix(&values, LIST, at)],
                 (kind(at), infos.as_ref().map_or(0, |infos| infos[at])),
             )
         };
         Ok((0..count).map(source).collect())
     }
 
-    /// What stands in A for `value`: NaN, as far as the contract says that it does not matter.
+    /// The value to store in an element of A: `value`, or NaN in any part that must not be read.
+    ///
+    /// Outside the triangle, every other item has a finite value, so that writing a NaN there shows.
     fn poisoned(&self, item: usize, [row, col]: [usize; 2], value: c64) -> c64 {
-        let is_hermitian = self.solver.is_eigen()
-            || matches!(self.solver.in_place(), Solver::Potrf | Solver::Posv);
+        let (solver, parity) = (self.solver, (item + (self.seed % 2) as usize) % 2);
         match self.is_poisoned {
-            true if !self.stores(row, col) => [NAN, UNTOUCHED][item % 2],
-            true if self.solver == Solver::Trsm && self.alpha() == c64::ZERO => NAN,
-            true if is_hermitian && row == col => c64::new(value.re, f64::NAN),
+            true if !self.stores(row, col) => [NAN, UNTOUCHED][parity],
+            true if solver.takes(Parameter::Alpha) && self.alpha() == c64::ZERO => NAN,
+            true if solver.has_hermitian_input() && row == col => c64::new(value.re, f64::NAN),
             _ => value,
         }
     }
 }
 
 impl Inputs {
-    /// From the case's sizes and seed.
+    /// Generates the operands, which depend only on the case.
     pub fn new(case: &Case) -> Result<Self> {
         let (placements, uses) = (case.placements(), case.uses());
         let lens: u64 = placements.iter().map(|placement| placement.len as u64).sum();
         let mut rng = Rng::with_seed(lens ^ case.seed);
-        let own_count = placements[0].shape[..case.batch.len()].iter().product();
+        let own_count = placements[A].shape[..case.batch.len()].iter().product();
         let (sources, origins): (Vec<_>, Vec<_>) =
             case.sources(own_count, &mut rng)?.into_iter().unzip();
         let values = std::array::from_fn(|slot| {
@@ -136,35 +136,30 @@ impl Inputs {
                 let (origin, shape) = (case.origin(item), placement.matrix());
                 let matrix = match slot {
                     _ if !uses[slot].is_read => Mat::full(shape[0], shape[1], NAN),
-                    0 | 3 => sources[origin][slot / 3].clone(),
+                    A | LIST => sources[origin][usize::from(slot == LIST)].clone(),
                     _ => random_matrix(dtype, shape, &mut rng),
                 };
                 let scale = origins[origin].0.scale_of_sides(case);
                 for (row, col) in positions(matrix.as_ref()) {
                     let value = match slot {
-                        0 => case.poisoned(origin, [row, col], matrix[(row, col)]),
-                        1 => matrix[(row, col)] * scale,
+                        A => case.poisoned(origin, [row, col], matrix[(row, col)]),
+                        B => matrix[(row, col)] * scale,
                         _ => matrix[(row, col)],
                     };
                     let stored = if placement.conjugate { value.conj() } else { value };
                     values[placement.at(&case.batch, item, row, col)] = stored;
                 }
             }
-            let round = |z: c64| {
-                if dtype == DType::I32 { f64::from(z.re as i32).into() } else { rounded(dtype, z) }
-            };
-            Values(values.into_iter().map(round).collect())
+            Values(values).rounded(dtype)
         });
         let mut inputs = Self { case: case.clone(), values, origins, expected: None };
-        if case.solver.has_values()
-            || matches!(case.solver, Solver::Det | Solver::LogDet | Solver::Gels | Solver::Gelsd)
-        {
+        if case.solver.description().needs_host_results {
             inputs.expected = Some(inputs.run(&HOST.clone()?, Route::OneLine)?);
         }
         Ok(inputs)
     }
 
-    /// The buffers, on a device.
+    /// Copies the buffers to a device.
     pub fn upload(&self, queue: &Queue) -> Result<[Buffer<Any>; 4]> {
         let uses = self.case.uses();
         let [a, b, c, list] =
@@ -180,32 +175,55 @@ impl Inputs {
         Ok(Outputs { values: [a?, b?, c?, list?], infos })
     }
 
-    /// Refuses a change to anything but the results.
-    pub fn check_untouched(&self, outputs: &Outputs) -> Result<(), Failure> {
+    /// Fails if any element that is not part of a result has changed.
+    pub(crate) fn check_untouched(&self, outputs: &Outputs) -> Result<(), Failure> {
         let case = &self.case;
         for (slot, (placement, used)) in case.placements().iter().zip(case.uses()).enumerate() {
-            let (before, mut after) = (&self.values[slot].0, outputs.values[slot].0.clone());
             let [rows, cols] = if used.is_written { used.shape } else { [0; 2] };
-            for index in 0..case.count() * rows * cols {
-                let (item, row, col) = (index / (rows * cols), index % rows, index / rows % cols);
-                let at = placement.at(&case.batch, item, row, col);
-                if slot > 0 || case.stores(row, col) {
-                    after[at] = before[at];
-                }
-            }
-            if let Some(at) =
-                after.iter().zip(before).position(|(after, before)| !is_same(*after, *before))
-            {
-                return Err(Failure::Wrong(
-                    f64::INFINITY,
-                    format!("element {at} of operand {slot} was written"),
-                ));
-            }
+            let written = (0..case.count() * rows * cols)
+                .map(|index| (index / (rows * cols), index % rows, index / rows % cols))
+                .filter(|&(_, row, col)| slot != A || case.stores(row, col))
+                .map(|(item, row, col)| placement.at(&case.batch, item, row, col));
+            check_unchanged(&self.values[slot], outputs.values[slot].clone(), written)
+                .map_err(|failure| failure.about(["A", "B", "C", "the list"][slot]))?;
         }
         Ok(())
     }
 
-    /// The worst test ratio as a share of the threshold, unless any item is wrong.
+    /// Compares the results of the first item with the host device's, to within `tolerance` as
+    /// [`forward_error_ratio`] defines it. Pivots and the status must be equal.
+    pub(crate) fn compare_with_host(
+        &self,
+        outputs: &Outputs,
+        tolerance: f64,
+    ) -> Result<f64, Failure> {
+        let (case, expected) = (&self.case, self.run(&HOST.clone()?, Route::OneLine)?);
+        let differs = |what| Failure::Wrong(f64::INFINITY, format!("{what} from the host's"));
+        if outputs.infos != expected.infos {
+            return Err(differs("the status differs"));
+        }
+        // What a failed Cholesky factorisation leaves beyond the failing pivot is unspecified.
+        let has_failed = expected.infos.iter().flatten().any(|&info| info != 0);
+        if has_failed && case.solver.input() == Input::PositiveDefinite {
+            return Ok(0.0);
+        }
+        let mut worst: f64 = 0.0;
+        for (slot, used) in case.uses().into_iter().enumerate().filter(|(_, it)| it.is_written) {
+            let [found, wanted] = [outputs, &expected].map(|it| {
+                let matrix = case.matrix(&it.values, slot, 0);
+                let is_result = |&(row, col): &_| slot != A || case.stores(row, col);
+                Vec::from_iter(positions(matrix.as_ref()).filter(is_result).map(|at| matrix[at]))
+            });
+            if used.dtype != DType::I32 {
+                worst = worst.max(forward_error_ratio(&found, &wanted, used.dtype, tolerance)?);
+            } else if found != wanted {
+                return Err(differs("the pivots differ"));
+            }
+        }
+        Ok(worst)
+    }
+
+    /// Returns the worst test ratio as a fraction of the threshold, and fails if it reaches that.
     pub fn judge(&self, outputs: &Outputs) -> Result<f64, Failure> {
         let case = &self.case;
         let mut worst = (0.0, String::new());
@@ -223,7 +241,7 @@ impl Inputs {
                     .map_or([(); 4].map(|()| Mat::new()), |it| of(&it.values)),
                 info: outputs.infos.as_ref().map_or(earlier_info, |infos| infos[index]),
             };
-            for (what, ratio) in item.ratios() {
+            for (what, ratio) in (case.solver.description().ratios)(&item) {
                 let share = if ratio.is_nan() { f64::INFINITY } else { ratio / THRESHOLD };
                 if share > worst.0 {
                     worst = (

@@ -1,59 +1,66 @@
-//! The kinds of matrices that factorisations are tried on.
+//! The kinds of matrices that the solvers are tested on.
 
 use fastrand::Rng;
 use manymat::faer::{Mat, MatRef, Scale};
-use manymat::{DType, Diag, c64};
+use manymat::{DType, c64};
 
+use super::description::Input;
 use super::{Case, Solver};
 use crate::random;
 
-/// What is special about a matrix.
+/// A kind of test matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// Nothing.
+    /// It has no special structure.
     Random,
-    /// Its singular values fall evenly, nearly to the rounding error.
+    /// Its singular values decay geometrically, almost to the unit roundoff.
     IllConditioned,
     /// It has a NaN.
     NotANumber,
-    /// Its rows and columns shrink evenly.
+    /// Its rows and columns are scaled by geometrically decreasing factors.
     Graded,
-    /// They grow.
+    /// Its rows and columns are scaled by geometrically increasing factors.
     GradedUpward,
-    /// It has half the rank, but for rounding.
+    /// It has half of the full rank, apart from rounding errors.
     RankDeficient,
-    /// It has one column of zeros, and if it is Hermitian or wide the same row.
+    /// It has one column of zeros. If it is Hermitian or wide, the same row is zero too.
     ZeroColumn,
-    /// It is diagonal already.
+    /// It is diagonal.
     Diagonal,
     /// It has an infinity.
     Infinite,
-    /// Its singular values are only 1 and 2.
+    /// Each of its singular values is 1 or 2.
     Repeated,
-    /// Its elements' squares overflow.
+    /// The squares of its elements overflow.
     Huge,
-    /// They underflow.
+    /// The squares of its elements underflow.
     Tiny,
     /// It is all zeros.
     Zero,
-    /// It is all ones. What elimination or reflection leaves of its columns is zero, or shrinks to subnormal noise.
+    /// It is all ones. After one step of elimination or one reflection, the remaining columns are
+    /// zero or decay to subnormal rounding errors.
     Constant,
     /// It is within a factor of eight of overflow.
     NearOverflow,
-    /// It is a product of small integers, with exactly half the rank or less.
+    /// It is a product of two matrices of small integers, and so has at most half of the full rank.
     SingularIntegers,
-    /// Its rows and columns shrink until the squares of its last elements underflow.
+    /// It is graded so strongly that the squares of its last elements underflow.
     StronglyGraded,
-    /// Element (i, j) is i·j modulo 7, so it has few different rows, and many values that are exactly equal.
+    /// Element (i, j) is i·j modulo 7, so it has few distinct rows and many exactly equal values.
     Periodic,
-    /// It is the identity plus a constant, so all of its values but one or two are equal.
+    /// It is the identity plus a constant, so all but one or two of its singular values are equal.
     ShiftedConstant,
+    /// It is square and diagonally dominant, so two correct solvers agree closely on it. Unless it is
+    /// Hermitian, its rows are then reversed, so that it needs pivoting.
+    Dominant,
+    /// It is `Dominant`, except that its factorisation fails at the second pivot.
+    DominantButFailing,
 }
 
 use Kind::*;
 
 impl Kind {
-    /// Every kind, with good ones beside the bad.
+    /// The kinds that every solver is tested on, ordered so that good matrices are next to bad ones.
     pub const ALL: [Self; 19] = [
         Random,
         IllConditioned,
@@ -80,54 +87,53 @@ impl Kind {
         !matches!(self, NotANumber | Infinite)
     }
 
-    /// Whether it is singular, but rounding errors may hide that.
+    /// Whether it is singular in a way that may or may not give an exactly zero pivot.
     pub(super) fn may_hide_a_zero_pivot(self) -> bool {
         matches!(self, RankDeficient | SingularIntegers)
     }
 
-    /// The first pivot, from one, that is exactly zero in a matrix with so many.
+    /// The first failing pivot, counted from one, in a matrix that has `order` pivots.
     pub(super) fn zero_pivot(self, order: usize) -> Option<usize> {
         let pivot = match self {
             ZeroColumn => order / 2 + 1,
             Zero | Periodic => 1,
-            Constant => 2,
+            Constant | DominantButFailing => 2,
             _ => return None,
         };
         (order >= pivot).then_some(pivot)
     }
 
-    /// About the size of its elements. For `Huge` and `Tiny`, LAPACK's tests go as far.
+    /// The approximate size of its elements. `Huge` and `Tiny` are scaled as in LAPACK's tests.
     pub(super) fn scale(self, case: &Case) -> f64 {
         let [far, last] = if case.dtype.real() == DType::F32 { [100, 127] } else { [968, 1023] };
         match self {
             Huge => 2f64.powi(far),
             Tiny => 2f64.powi(-far),
-            NearOverflow => 2f64.powi(if case.solver.is_orthogonal() { last } else { last - 2 }),
+            NearOverflow => 2f64.powi(if case.solver.uses_elimination() { last - 2 } else { last }),
             _ => 1.0,
         }
     }
 
-    /// The same for the right-hand sides that go with it.
+    /// The approximate size of the elements of the B that goes with it.
     pub(super) fn scale_of_sides(self, case: &Case) -> f64 {
-        match case.solver {
-            // The product with Q keeps the norm, which is then just short of overflow.
-            Solver::Ormqr if self == NearOverflow => {
+        match case.solver.input() {
+            // B is multiplied by Q, which preserves its norm. That norm is put just below overflow.
+            Input::FactorsFrom(Solver::Geqrf) if self == NearOverflow => {
                 self.scale(case) / (case.sizes[0] as f64).sqrt() * 1.4
             }
-            Solver::Ormqr => 1.0,
-            Solver::Trsm if case.diag == Diag::Unit => 1.0,
+            Input::FactorsFrom(Solver::Geqrf) => 1.0,
+            _ if case.has_unit_diagonal() => 1.0,
             _ => self.scale(case),
         }
     }
 
-    /// An A for `case`, before any factorisation that the routine follows.
+    /// Generates an A for `case`, whose routine must not be one that takes factors.
     pub(super) fn matrix(self, case: &Case, rng: &mut Rng) -> Mat<c64> {
         let ([m, n, _], dtype) = (case.sizes, case.dtype);
-        let (is_definite, k) = (case.solver.is_cholesky(), m.min(n));
-        let is_hermitian = is_definite || case.solver.is_eigen();
-        let falling = |index: usize, len: usize, least: f64| {
-            least.powf(index as f64 / (len.max(2) - 1) as f64)
-        };
+        let (is_definite, k) = (case.solver.input() == Input::PositiveDefinite, m.min(n));
+        let is_hermitian = case.solver.has_hermitian_input();
+        let falling =
+            |index: usize, len: usize, last: f64| last.powf(index as f64 / (len.max(2) - 1) as f64);
         let value = |index: usize, rng: &mut Rng| {
             let sign = if !is_definite && rng.bool() { -1.0 } else { 1.0 };
             sign * match self {
@@ -145,10 +151,16 @@ impl Kind {
         );
         if self == Random && !is_definite {
             a = random_matrix(dtype, [m, n], rng);
-        } else if self == NearOverflow && !case.solver.is_orthogonal() {
-            // Elimination does not scale, and a dominant diagonal keeps its elements from growing.
+        } else if self == NearOverflow && case.solver.uses_elimination() {
+            // Elimination does not scale its input, so a dominant diagonal must prevent element growth.
             a +=
                 random_matrix(dtype, [m, n], rng) * Scale(c64::from(0.25 / m.max(n).max(1) as f64));
+        } else if matches!(self, Dominant | DominantButFailing) {
+            a = random_matrix(dtype, [m, n], rng);
+            (0..k).for_each(|index| a[(index, index)] += 2.0 * k as f64);
+            if !is_hermitian {
+                a = a.reverse_rows().to_owned();
+            }
         } else if self == SingularIntegers {
             let mut integers = |rows| random_integers(dtype, [rows, k / 2], rng);
             let left = integers(m);
@@ -166,7 +178,7 @@ impl Kind {
             _ => 1.0,
         };
         Mat::from_fn(m, n, |row, col| {
-            // The triangles of a Hermitian matrix are exactly alike.
+            // Both triangles of a Hermitian matrix come from the lower one, so they match exactly.
             let [i, j] = if is_hermitian { [row.max(col), row.min(col)] } else { [row, col] };
             let element = match self {
                 Zero => c64::ZERO,
@@ -176,6 +188,8 @@ impl Kind {
                 ZeroColumn if col == k / 2 || (row == k / 2 && (is_hermitian || m < n)) => {
                     c64::ZERO
                 }
+                DominantButFailing if is_hermitian && [i, j] == [1, 1] => -c64::ONE,
+                DominantButFailing if !is_hermitian && col == 1 => c64::ZERO,
                 NotANumber if [i, j] == [k - 1, 0] => f64::NAN.into(),
                 Infinite if [i, j] == [k - 1; 2] => f64::INFINITY.into(),
                 _ => a[(i, j)] * (weight(i, m) * weight(j, n) * self.scale(case)),
@@ -189,7 +203,7 @@ impl Kind {
     }
 }
 
-/// Half the gap between one and the next number.
+/// The unit roundoff, which is half of the machine epsilon.
 pub(super) fn roundoff(dtype: DType) -> f64 {
     if dtype.real() == DType::F32 { f64::from(f32::EPSILON) / 2.0 } else { f64::EPSILON / 2.0 }
 }
@@ -207,7 +221,7 @@ fn random_integers(dtype: DType, [rows, cols]: [usize; 2], rng: &mut Rng) -> Mat
     Mat::from_fn(rows, cols, |_, _| c64::new(part(true), part(dtype.is_complex())))
 }
 
-/// Q = Q·(I − tau·v·vᴴ).
+/// Applies a Householder reflector from the right: Q = Q·(I − tau·v·vᴴ).
 pub(super) fn reflect(q: &mut Mat<c64>, v: MatRef<'_, c64>, tau: c64) {
     let along = &*q * v;
     for col in 0..q.ncols() {
@@ -216,6 +230,7 @@ pub(super) fn reflect(q: &mut Mat<c64>, v: MatRef<'_, c64>, tau: c64) {
     }
 }
 
+/// A product of up to 12 random reflectors.
 fn unitary(dtype: DType, order: usize, rng: &mut Rng) -> Mat<c64> {
     let mut q = Mat::identity(order, order);
     for _ in 0..order.min(12) {

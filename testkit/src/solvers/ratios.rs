@@ -1,40 +1,45 @@
-//! LAPACK's test ratios for one item: residuals and losses of orthogonality, over n·ε.
+//! LAPACK's test ratios for one item: a relative residual or a loss of orthogonality, divided by n·ε.
+//!
+//! Each row of `routines.rs` names one method of the last `impl` block here.
 
 use manymat::faer::{Mat, MatRef};
 use manymat::lapack::Op;
-use manymat::{Side, Uplo, c64};
+use manymat::{DType, Side, Uplo, c64};
 
+use super::description::{A, B, C, LIST};
 use super::inputs::singular_values;
 use super::matrices::{reflect, roundoff};
-use super::{Case, Kind, Solver};
+use super::{Case, Kind};
+use crate::Matrix;
 use crate::verify::{is_same, positions};
 
 /// Every ratio must be under this, as in LAPACK's tests.
 pub(super) const THRESHOLD: f64 = 30.0;
 
-type Matrix = Mat<c64>;
-/// What is measured, and its ratio. A condition that fails has an infinite one.
-type Ratios = Vec<(&'static str, f64)>;
+/// The name of a quantity and its ratio. A condition has the ratio zero if it holds, and infinity if not.
+type Ratio = (&'static str, f64);
+pub(super) type Ratios = Vec<Ratio>;
 
-/// A, B, C and the list.
+/// One item of a call. Each array has a matrix for each slot.
 pub(super) struct Item<'a> {
     pub(super) case: &'a Case,
     pub(super) kind: Kind,
     pub(super) before: [Matrix; 4],
     pub(super) after: [Matrix; 4],
+    /// The host device's results, if the routine's row asks for them.
     pub(super) expected: [Matrix; 4],
-    /// The call's status, or that of the factorisation that it follows.
+    /// The call's status. If it has none, this is the status of the factorisation that produced A.
     pub(super) info: i32,
 }
 
-fn condition(what: &'static str, holds: bool) -> (&'static str, f64) {
+fn condition(what: &'static str, holds: bool) -> Ratio {
     (what, if holds { 0.0 } else { f64::INFINITY })
 }
 
-/// The greatest sum of a column's moduli, or NaN.
+/// The 1-norm, or NaN if any element is NaN.
 fn norm(a: MatRef<'_, c64>) -> f64 {
     let sums = a.col_iter().map(|column| column.iter().map(|z| z.norm()).sum::<f64>());
-    sums.fold(0.0, |most, sum| if sum > most || sum.is_nan() { sum } else { most })
+    sums.fold(0.0, |max, sum| if sum > max || sum.is_nan() { sum } else { max })
 }
 
 fn is_nan(a: &Matrix) -> bool {
@@ -63,7 +68,7 @@ fn unit_lower(a: &Matrix) -> Matrix {
     })
 }
 
-/// The matrix whose factors these are. Pivots are taken to be in range.
+/// Computes P·L·U. The pivots must be in range.
 fn from_lu(factors: &Matrix, pivots: &Matrix) -> Matrix {
     let mut a = unit_lower(factors) * upper(factors);
     for k in (0..pivots.nrows()).rev() {
@@ -72,6 +77,7 @@ fn from_lu(factors: &Matrix, pivots: &Matrix) -> Matrix {
     a
 }
 
+/// Forms the whole of Q from its Householder reflectors.
 fn q_of(factors: &Matrix, tau: &Matrix) -> Matrix {
     let (mut q, reflectors) =
         (Mat::identity(factors.nrows(), factors.nrows()), unit_lower(factors));
@@ -80,16 +86,16 @@ fn q_of(factors: &Matrix, tau: &Matrix) -> Matrix {
 }
 
 impl Item<'_> {
-    /// `error` over `size`, n and ε.
+    /// Computes error / (size·n·ε).
     fn ratio(&self, error: f64, size: f64) -> f64 {
         let ([m, n, _], solver) = (self.case.sizes, self.case.solver);
-        // LAPACK's tests of spectra count in whole units of the last place.
-        let unit = roundoff(self.case.dtype) * if solver.has_values() { 2.0 } else { 1.0 };
+        // LAPACK's eigenvalue and SVD tests use the ulp as ε, and its other tests the unit roundoff.
+        let unit = roundoff(self.case.dtype) * if solver.is_spectral() { 2.0 } else { 1.0 };
         if error == 0.0 { 0.0 } else { error / size / (m.max(n) as f64 * unit) }
     }
 
     fn distance(&self, found: &Matrix, wanted: &Matrix) -> f64 {
-        // The norms of a matrix near overflow would overflow.
+        // Without scaling, the norm of a matrix near overflow would itself overflow.
         let scale = if self.kind == Kind::NearOverflow { 2f64.powi(-16) } else { 1.0 };
         let [found, wanted] = [found, wanted].map(|a| map(a.as_ref(), |_, _, z| z * scale));
         self.ratio(norm((&found - &wanted).as_ref()), norm(wanted.as_ref()))
@@ -99,7 +105,7 @@ impl Item<'_> {
         self.distance(&(q.adjoint() * q), &Mat::identity(q.ncols(), q.ncols()))
     }
 
-    /// The stored triangle of `a`, with zeros or its mirror image.
+    /// Expands the stored triangle of `a` to a full Hermitian or triangular matrix.
     fn whole(&self, a: &Matrix, is_hermitian: bool) -> Matrix {
         map(a.as_ref(), |row, col, z| match (self.case.stores(row, col), is_hermitian) {
             (true, true) if row == col => z.re.into(),
@@ -114,8 +120,8 @@ impl Item<'_> {
         if self.case.uplo == Uplo::Lower { &t * t.adjoint() } else { t.adjoint() * &t }
     }
 
-    /// For A·X = B, the worst column's.
-    fn residual(&self, a: &Matrix, x: &Matrix, b: &Matrix) -> (&'static str, f64) {
+    /// The residual ratio of A·X = B, for the worst column.
+    fn residual(&self, a: &Matrix, x: &Matrix, b: &Matrix) -> Ratio {
         let (left, size) = (a * x - b, norm(a.as_ref()).max(f64::MIN_POSITIVE));
         let of = |col: usize| {
             self.ratio(norm(left.get(.., col..col + 1)) / size, norm(x.get(.., col..col + 1)))
@@ -126,201 +132,89 @@ impl Item<'_> {
         )
     }
 
-    fn status(&self) -> (&'static str, f64) {
-        let [m, n, _] = self.case.sizes;
-        let can_be_singular = !self.case.solver.is_orthogonal() || self.case.solver == Solver::Gels;
-        let holds = match self.kind.zero_pivot(m.min(n)).filter(|_| can_be_singular) {
-            _ if !self.kind.is_finite() && m.min(n) > 0 => {
-                (1..=m.min(n) as i32).contains(&self.info)
-            }
-            Some(pivot) => self.info == pivot as i32,
-            None if self.info == 0 => true,
-            None if self.case.solver == Solver::Gels => self.is_nearly_singular(),
-            None => can_be_singular && self.kind.may_hide_a_zero_pivot(),
+    /// The residual of the solution in `slot`, which must be all NaN instead if the item failed.
+    fn solution(&self, slot: usize, a: impl FnOnce() -> Matrix) -> Ratio {
+        match self.info {
+            0 => self.residual(&a(), &self.after[slot], &self.before[B]),
+            _ => condition("NaN after a failure", is_nan(&self.after[slot])),
+        }
+    }
+
+    fn inverse_residual(&self, a: &Matrix, x: &Matrix) -> Ratio {
+        let error = norm((x * a - Matrix::identity(a.nrows(), a.nrows())).as_ref());
+        ("X·A − I", self.ratio(error, norm(a.as_ref()) * norm(x.as_ref())))
+    }
+
+    /// The number of pivots, reflectors or values.
+    fn order(&self) -> usize {
+        self.case.sizes[0].min(self.case.sizes[1])
+    }
+
+    /// A matrix that is not finite must fail at some step. For any other, `is_right` decides.
+    fn status_if_finite(&self, is_right: impl FnOnce() -> bool) -> Ratio {
+        let holds = match self.kind.is_finite() || self.order() == 0 {
+            true => is_right(),
+            false => (1..=self.order() as i32).contains(&self.info),
         };
         condition("the status", holds)
     }
 
-    /// Whether a change of A that the ratios allow would make it singular.
+    /// Checks the status of a routine that accepts singular matrices.
+    fn finite_status(&self) -> Ratio {
+        self.status_if_finite(|| self.info == 0)
+    }
+
+    /// Checks the status of a routine that reports the first zero pivot. If the matrix was not built
+    /// to have one, `may_fail` says whether rounding could produce one.
+    fn pivot_status(&self, may_fail: impl FnOnce() -> bool) -> Ratio {
+        self.status_if_finite(|| match self.kind.zero_pivot(self.order()) {
+            Some(pivot) => self.info == pivot as i32,
+            None => self.info == 0 || may_fail(),
+        })
+    }
+
+    fn elimination_status(&self) -> Ratio {
+        self.pivot_status(|| self.kind.may_hide_a_zero_pivot())
+    }
+
+    /// Whether a perturbation of A that is within the threshold would make it singular.
     fn is_nearly_singular(&self) -> bool {
-        let values = singular_values(&self.before[0]);
+        let values = singular_values(&self.before[A]);
         self.ratio(values[values.len() - 1], values[0]) < THRESHOLD
     }
 
-    pub(super) fn ratios(&self) -> Ratios {
-        use Solver::*;
-        let (
-            Self { case, before: [a, b, _, list], after: [factors, x, _, pivots], .. },
-            has_failed,
-        ) = (self, self.info != 0);
-        let solution = |a: &dyn Fn() -> Matrix| match has_failed {
-            true => condition("NaN after a failure", is_nan(x)),
-            false => self.residual(&a(), x, b),
-        };
-        match case.solver {
-            Trsm if case.alpha() == c64::ZERO => vec![condition("zero", norm(x.as_ref()) == 0.0)],
-            // Nothing is promised of these, but to spare their neighbours.
-            Trsm | Orgqr | Ormqr if has_failed => Vec::new(),
-            Det | LogDet if !self.kind.is_finite() => Vec::new(),
-            Trsm => {
-                let turn =
-                    |a| apply(if case.side == Side::Left { Op::Plain } else { Op::Transpose }, a);
-                let b = map(b.as_ref(), |_, _, z| z * case.alpha());
-                vec![self.residual(&turn(self.whole(a, false)), &turn(x.clone()), &turn(b))]
-            }
-            Potrf => self.cholesky(),
-            Potrs => vec![solution(&|| self.cholesky_product(a))],
-            Posv => [self.cholesky(), vec![solution(&|| self.whole(a, true))]].concat(),
-            Getrf => self.lu(),
-            Getrs => vec![solution(&|| apply(case.op, from_lu(a, list)))],
-            Gesv => [self.lu(), vec![solution(&|| a.clone())]].concat(),
-            Invert if has_failed => {
-                vec![self.status(), condition("NaN after a failure", is_nan(factors))]
-            }
-            Invert => {
-                let error = norm((factors * a - Matrix::identity(a.nrows(), a.nrows())).as_ref());
-                vec![
-                    self.status(),
-                    ("X·A − I", self.ratio(error, norm(a.as_ref()) * norm(factors.as_ref()))),
-                ]
-            }
-            Det | LogDet => self.determinant(),
-            Geqrf if has_failed => vec![self.status()],
-            Geqrf => {
-                let (q, r) = (q_of(factors, pivots), upper(factors));
-                let is_real = (0..r.nrows()).all(|k| r[(k, k)].im == 0.0);
-                let residual = ("Q·R − A", self.distance(&(q.get(.., ..r.nrows()) * r), a));
-                vec![
-                    self.status(),
-                    residual,
-                    ("Qᴴ·Q − I", self.orthogonality(&q)),
-                    condition("a real diagonal", is_real),
-                ]
-            }
-            Orgqr => vec![("Q", self.distance(x, &q_of(a, list).get(.., ..x.ncols()).to_owned()))],
-            Ormqr => {
-                let q = apply(case.op, q_of(a, list));
-                vec![(
-                    "Q·C",
-                    self.distance(x, &if case.side == Side::Left { q * b } else { b * q }),
-                )]
-            }
-            Gels => self.least_squares(),
-            Gelsd => [self.least_squares(), self.least_norm()].concat(),
-            Heev | HeevValues => self.spectrum(self.whole(a, true), x, 1.0),
-            Gesvd | GesvdValues => self.spectrum(a.clone(), &self.after[2], -1.0),
-            PotrfInto | GetrfInto | GeqrfInto | InvertInto => self.apart(),
-            SolveInto if has_failed => {
-                vec![self.status(), condition("NaN after a failure", is_nan(&self.after[2]))]
-            }
-            SolveInto => vec![self.status(), self.residual(a, &self.after[2], b)],
-        }
-    }
-
-    /// Those of the routine that works in place, with C for its A.
-    fn apart(&self) -> Ratios {
-        let (case, c) =
-            (&Case { solver: self.case.solver.in_place(), ..self.case.clone() }, &self.after[2]);
-        let [before, mut after, expected] =
-            [&self.before, &self.after, &self.expected].map(Clone::clone);
-        after.swap(0, 2);
-        let mut ratios = Item { case, before, after, expected, ..*self }.ratios();
-        let is_clean = positions(c.as_ref())
-            .all(|(row, col)| case.stores(row, col) || c[(row, col)] == c64::ZERO);
-        ratios.push(condition("zeros beside the triangle", is_clean));
-        ratios
-    }
-
-    fn cholesky(&self) -> Ratios {
-        let (a, factor) = (self.whole(&self.before[0], true), &self.after[0]);
-        // Only the block before a failure is factored.
-        let done = if self.info > 0 { a.nrows().min(self.info as usize - 1) } else { a.nrows() };
-        let lead = |a: &Matrix| a.get(..done, ..done).to_owned();
-        let is_positive = (0..done).all(|k| factor[(k, k)].re > 0.0 && factor[(k, k)].im == 0.0);
-        let residual = self.distance(&self.cholesky_product(&lead(factor)), &lead(&a));
-        vec![self.status(), ("L·Lᴴ − A", residual), condition("a positive diagonal", is_positive)]
-    }
-
-    fn lu(&self) -> Ratios {
-        let (a, [factors, _, _, pivots]) = (&self.before[0], &self.after);
-        let is_in_range = (0..pivots.nrows())
-            .all(|k| (k + 1..=a.nrows()).contains(&(pivots[(k, 0)].re as usize)));
-        let mut ratios = vec![self.status(), condition("the pivots' range", is_in_range)];
-        if is_in_range && self.kind.is_finite() {
-            // Complex pivots are picked by the sum of their parts.
-            let (l, most) =
-                (unit_lower(factors), if self.case.dtype.is_complex() { 1.415 } else { 1.0 });
-            ratios.push(condition(
-                "the multipliers' size",
-                positions(l.as_ref()).all(|at| l[at].norm() <= most),
-            ));
-            ratios.push(("P·L·U − A", self.distance(&from_lu(factors, pivots), a)));
-        }
-        ratios
-    }
-
-    fn determinant(&self) -> Ratios {
-        let least = if roundoff(self.case.dtype) > 1e-10 {
-            f32::MIN_POSITIVE.into()
-        } else {
-            f64::MIN_POSITIVE
-        };
-        let of = |slot: usize, least: f64| {
-            positions(self.after[slot].as_ref()).map(move |at| {
-                match (self.after[slot][at], self.expected[slot][at]) {
-                    (found, wanted)
-                        if is_same(found, wanted)
-                            || (found.is_infinite() && wanted.is_infinite()) =>
-                    {
-                        0.0
-                    }
-                    (found, wanted) => {
-                        self.ratio((found - wanted).norm(), wanted.norm().max(least))
-                    }
-                }
-            })
-        };
-        of(1, least).chain(of(2, 1.0)).map(|ratio| ("the determinant", ratio)).collect()
-    }
-
-    fn least_squares(&self) -> Ratios {
+    /// Checks the normal equations, or the residual itself if the system `is_consistent`.
+    fn least_squares(&self, is_consistent: bool) -> Ratios {
         let ([a, b, ..], [m, n, _]) = (&self.before, self.case.sizes);
+        let x = self.after[B].get(..n, ..).to_owned();
         if self.info != 0 {
-            return vec![
-                self.status(),
-                condition("NaN after a failure", is_nan(&self.after[1].get(..n, ..).to_owned())),
-            ];
+            return vec![condition("NaN after a failure", is_nan(&x))];
         }
         let unscaled = |a| map(a, |_, _, z| z / self.kind.scale(self.case));
-        let (a, b, x) =
-            (unscaled(a.as_ref()), unscaled(b.get(..m, ..)), self.after[1].get(..n, ..).to_owned());
+        let (a, b) = (unscaled(a.as_ref()), unscaled(b.get(..m, ..)));
         let size = norm(a.as_ref());
         let error = norm((a.adjoint() * (&a * &x - &b)).as_ref());
         let bound = norm(a.transpose()) * (size * norm(x.as_ref()) + norm(b.as_ref()));
-        let mut ratios = vec![
-            self.status(),
-            if m < n && self.case.solver == Solver::Gels {
-                self.residual(&a, &x, &b)
-            } else {
-                ("Aᴴ·(A·X − B)", self.ratio(error, bound))
-            },
-        ];
-        // Where the problem is well conditioned, this shows that the norm is the least.
+        let mut ratios = vec![match is_consistent {
+            true => self.residual(&a, &x, &b),
+            false => ("Aᴴ·(A·X − B)", self.ratio(error, bound)),
+        }];
+        // This problem is well conditioned, so agreement with the host shows that X has minimum norm.
         if self.kind == Kind::Repeated && m < n {
-            ratios.push(("X", self.distance(&self.after[1], &self.expected[1])));
+            ratios.push(("X", self.distance(&self.after[B], &self.expected[B])));
         }
         ratios
     }
 
-    /// What gelsd adds: the rank, and the solution where the pseudo-inverse is a known multiple of Aᴴ.
-    fn least_norm(&self) -> Ratios {
+    /// Checks gelsd's rank, and its solution where the pseudo-inverse is a known multiple of Aᴴ.
+    fn rank_and_known_solution(&self) -> Ratios {
         let ([a, b, ..], [m, n, _]) = (&self.before, self.case.sizes);
-        let (k, rank) = (m.min(n), self.after[3][(0, 0)].re as usize);
+        let (k, rank) = (m.min(n), self.after[LIST][(0, 0)].re as usize);
         let (ranks, squared_value) = match self.kind {
             _ if self.info != 0 || k == 0 => return Vec::new(),
             Kind::Zero => (0..=0, Some(1.0)),
             Kind::Constant => (1..=1, Some((m * n) as f64)),
-            // In a smaller one, the rounding errors that made it can exceed the cutoff.
+            // In a smaller matrix, the rounding errors from generating it can exceed the cutoff.
             Kind::RankDeficient if m.max(n) >= 16 => (k / 2..=k / 2, Some(1.0)),
             Kind::SingularIntegers => (0..=k / 2, None),
             Kind::Periodic => (0..=4, None),
@@ -331,18 +225,18 @@ impl Item<'_> {
         };
         let solution = squared_value.map(|squared_value| {
             let wanted = map((a.adjoint() * b.get(..m, ..)).as_ref(), |_, _, z| z / squared_value);
-            let error = norm((self.after[1].get(..n, ..) - wanted).as_ref());
+            let error = norm((self.after[B].get(..n, ..) - wanted).as_ref());
             ("X", self.ratio(error, norm(a.transpose()) * norm(b.get(..m, ..)) / squared_value))
         });
         solution.into_iter().chain([condition("the rank", ranks.contains(&rank))]).collect()
     }
 
-    /// `direction` is that in which the values are sorted.
-    fn spectrum(&self, a: Matrix, v: &Matrix, direction: f64) -> Ratios {
+    /// Checks A = U·S·Vᴴ. `direction` is 1 for values in ascending order, and −1 for descending order.
+    fn spectrum(&self, a: &Matrix, v: &Matrix, direction: f64) -> Ratios {
         let [_, u, _, values] = &self.after;
         if self.info != 0 {
             return vec![
-                self.status(),
+                self.finite_status(),
                 condition("NaN after a failure", [u, v, values].into_iter().all(is_nan)),
             ];
         }
@@ -350,17 +244,179 @@ impl Item<'_> {
         let is_sorted =
             (1..values.nrows()).all(|k| direction * value(k - 1) <= direction * value(k));
         let is_signed_right = direction > 0.0 || (0..values.nrows()).all(|k| value(k) >= 0.0);
-        let error = norm((values - &self.expected[3]).transpose());
+        let error = norm((values - &self.expected[LIST]).transpose());
         let mut ratios = vec![
-            self.status(),
+            self.finite_status(),
             condition("the values' order and signs", is_sorted && is_signed_right),
-            ("the values", self.ratio(error, norm(self.expected[3].transpose()))),
+            ("the values", self.ratio(error, norm(self.expected[LIST].transpose()))),
         ];
         if u.ncols() > 0 {
             let product = map(u.as_ref(), |_, col, z| z * value(col)) * v.adjoint();
-            ratios.push(("U·S·Vᴴ − A", self.distance(&product, &a)));
+            ratios.push(("U·S·Vᴴ − A", self.distance(&product, a)));
             ratios.extend([u, v].map(|vectors| ("orthogonality", self.orthogonality(vectors))));
         }
         ratios
+    }
+}
+
+/// The ratios of each routine. Where a routine has no status and its A comes from a failed
+/// factorisation, its result is unspecified: such an item only must not disturb its neighbours.
+impl Item<'_> {
+    pub(super) fn triangular_solve(&self) -> Ratios {
+        let (Self { case, before: [a, b, ..], .. }, x) = (self, &self.after[B]);
+        if case.alpha() == c64::ZERO {
+            return vec![condition("zero", norm(x.as_ref()) == 0.0)];
+        }
+        if self.info != 0 {
+            return Vec::new();
+        }
+        let on_left = |a| apply(if case.side == Side::Left { Op::Plain } else { Op::Transpose }, a);
+        let b = map(b.as_ref(), |_, _, z| z * case.alpha());
+        vec![self.residual(&on_left(self.whole(a, false)), &on_left(x.clone()), &on_left(b))]
+    }
+
+    pub(super) fn cholesky(&self) -> Ratios {
+        let (a, factor) = (self.whole(&self.before[A], true), &self.after[A]);
+        // After a failure, only the leading block before the failing pivot is factored.
+        let done = if self.info > 0 { a.nrows().min(self.info as usize - 1) } else { a.nrows() };
+        let lead = |a: &Matrix| a.get(..done, ..done).to_owned();
+        let is_positive = (0..done).all(|k| factor[(k, k)].re > 0.0 && factor[(k, k)].im == 0.0);
+        vec![
+            self.elimination_status(),
+            ("L·Lᴴ − A", self.distance(&self.cholesky_product(&lead(factor)), &lead(&a))),
+            condition("a positive diagonal", is_positive),
+        ]
+    }
+
+    pub(super) fn cholesky_solve(&self) -> Ratios {
+        vec![self.solution(B, || self.cholesky_product(&self.before[A]))]
+    }
+
+    pub(super) fn cholesky_and_solve(&self) -> Ratios {
+        [self.cholesky(), vec![self.solution(B, || self.whole(&self.before[A], true))]].concat()
+    }
+
+    pub(super) fn lu(&self) -> Ratios {
+        let (a, [factors, _, _, pivots]) = (&self.before[A], &self.after);
+        let is_in_range = (0..pivots.nrows())
+            .all(|k| (k + 1..=a.nrows()).contains(&(pivots[(k, 0)].re as usize)));
+        let mut ratios =
+            vec![self.elimination_status(), condition("the pivots' range", is_in_range)];
+        if is_in_range && self.kind.is_finite() {
+            // Complex pivots are chosen by |re| + |im|, so a multiplier's modulus can reach √2.
+            let (l, max) =
+                (unit_lower(factors), if self.case.dtype.is_complex() { 1.415 } else { 1.0 });
+            ratios.push(condition(
+                "the multipliers' size",
+                positions(l.as_ref()).all(|at| l[at].norm() <= max),
+            ));
+            ratios.push(("P·L·U − A", self.distance(&from_lu(factors, pivots), a)));
+        }
+        ratios
+    }
+
+    pub(super) fn lu_solve(&self) -> Ratios {
+        vec![self.solution(B, || apply(self.case.op, from_lu(&self.before[A], &self.before[LIST])))]
+    }
+
+    pub(super) fn lu_and_solve(&self) -> Ratios {
+        [self.lu(), vec![self.solution(B, || self.before[A].clone())]].concat()
+    }
+
+    pub(super) fn inverse(&self) -> Ratios {
+        let (a, x) = (&self.before[A], &self.after[A]);
+        if self.info != 0 {
+            return vec![self.elimination_status(), condition("NaN after a failure", is_nan(x))];
+        }
+        vec![self.elimination_status(), self.inverse_residual(a, x)]
+    }
+
+    pub(super) fn determinant(&self) -> Ratios {
+        if !self.kind.is_finite() {
+            return Vec::new();
+        }
+        let min_normal = match self.case.dtype.real() {
+            DType::F32 => f32::MIN_POSITIVE.into(),
+            _ => f64::MIN_POSITIVE,
+        };
+        let of = |slot: usize, min_size: f64| {
+            positions(self.after[slot].as_ref()).map(move |at| {
+                let (found, wanted) = (self.after[slot][at], self.expected[slot][at]);
+                if is_same(found, wanted) || (found.is_infinite() && wanted.is_infinite()) {
+                    return 0.0;
+                }
+                self.ratio((found - wanted).norm(), wanted.norm().max(min_size))
+            })
+        };
+        of(B, min_normal).chain(of(C, 1.0)).map(|ratio| ("the determinant", ratio)).collect()
+    }
+
+    pub(super) fn qr(&self) -> Ratios {
+        if self.info != 0 {
+            return vec![self.finite_status()];
+        }
+        let (q, r) = (q_of(&self.after[A], &self.after[LIST]), upper(&self.after[A]));
+        let is_real = (0..r.nrows()).all(|k| r[(k, k)].im == 0.0);
+        vec![
+            self.finite_status(),
+            ("Q·R − A", self.distance(&(q.get(.., ..r.nrows()) * r), &self.before[A])),
+            ("Qᴴ·Q − I", self.orthogonality(&q)),
+            condition("a real diagonal", is_real),
+        ]
+    }
+
+    pub(super) fn explicit_q(&self) -> Ratios {
+        if self.info != 0 {
+            return Vec::new();
+        }
+        let (q, found) = (q_of(&self.before[A], &self.before[LIST]), &self.after[B]);
+        vec![("Q", self.distance(found, &q.get(.., ..found.ncols()).to_owned()))]
+    }
+
+    pub(super) fn product_with_q(&self) -> Ratios {
+        if self.info != 0 {
+            return Vec::new();
+        }
+        let [reflectors, c, _, tau] = &self.before;
+        let q = apply(self.case.op, q_of(reflectors, tau));
+        let product = if self.case.side == Side::Left { q * c } else { c * q };
+        vec![("Q·C", self.distance(&self.after[B], &product))]
+    }
+
+    pub(super) fn full_rank_solution(&self) -> Ratios {
+        let [m, n, _] = self.case.sizes;
+        [vec![self.pivot_status(|| self.is_nearly_singular())], self.least_squares(m < n)].concat()
+    }
+
+    pub(super) fn minimum_norm_solution(&self) -> Ratios {
+        [vec![self.finite_status()], self.least_squares(false), self.rank_and_known_solution()]
+            .concat()
+    }
+
+    pub(super) fn eigen(&self) -> Ratios {
+        self.spectrum(&self.whole(&self.before[A], true), &self.after[B], 1.0)
+    }
+
+    pub(super) fn svd(&self) -> Ratios {
+        self.spectrum(&self.before[A], &self.after[C], -1.0)
+    }
+
+    /// Applies the ratios of the in-place routine, with C in the place of the overwritten A.
+    pub(super) fn out_of_place(&self) -> Ratios {
+        let (case, c) =
+            (&Case { solver: self.case.solver.in_place(), ..self.case.clone() }, &self.after[C]);
+        let [before, mut after, expected] =
+            [&self.before, &self.after, &self.expected].map(Clone::clone);
+        after.swap(A, C);
+        let in_place = Item { case, before, after, expected, ..*self };
+        let mut ratios = (case.solver.description().ratios)(&in_place);
+        let is_clean = positions(c.as_ref())
+            .all(|(row, col)| case.stores(row, col) || c[(row, col)] == c64::ZERO);
+        ratios.push(condition("zeros outside the triangle", is_clean));
+        ratios
+    }
+
+    pub(super) fn out_of_place_solve(&self) -> Ratios {
+        vec![self.elimination_status(), self.solution(C, || self.before[A].clone())]
     }
 }

@@ -1,18 +1,19 @@
-//! The cases that a device's solvers are checked on. Each has matrices of every [`Kind`].
+//! The table of cases for the solvers. Each case has matrices of every [`Kind`].
 //!
 //! Every combination of options runs on the generic kernels. Each other path gets a seeded selection of
-//! problems, and of its ways to run them.
+//! problems and of implementations.
 
 use fastrand::Rng;
 use manymat::lapack::Op;
 use manymat::{DType, Device, DeviceKind, Diag, Path, Policy, Result, Side, Uplo, c64};
 
 use super::Solver::{self, *};
+use super::description::{A, B, Parameter};
 use super::{Case, Kind};
 use crate::table::{Depth, any_storage};
 use crate::{FLOATS, Route};
 
-/// The paths besides the generic one.
+/// The solvers' paths, other than the generic one.
 pub const PATHS: [Path; 5] =
     [Path::Item, Path::RegisterTiled, Path::Packed, Path::Blocked, Path::Composed];
 
@@ -28,11 +29,11 @@ pub fn all(device: &Device, depth: Depth) -> Result<Vec<(Case, Route)>> {
     Ok(cases)
 }
 
-/// All types at full depth, and otherwise one, which changes with `turn`.
-pub(crate) fn types(device: &Device, turn: usize, depth: Depth) -> Vec<DType> {
+/// Every type at full depth. Otherwise there is one type, and successive indices cycle through them.
+pub(crate) fn types(device: &Device, index: usize, depth: Depth) -> Vec<DType> {
     let types: Vec<_> =
         FLOATS[..4].iter().copied().filter(|&dtype| device.supports(dtype)).collect();
-    if depth == Depth::Full { types } else { vec![types[turn % types.len()]] }
+    if depth == Depth::Full { types } else { vec![types[index % types.len()]] }
 }
 
 /// `case` with each combination of its routine's options.
@@ -48,51 +49,48 @@ pub(crate) fn with_options(case: &Case) -> Vec<Case> {
             cases.extend(applies.then_some(case));
         }
     };
-    vary(matches!(solver, Trsm | Ormqr), &[|case| case.side = Side::Right]);
+    vary(solver.takes(Parameter::Side), &[|case| case.side = Side::Right]);
+    vary(solver.takes(Parameter::Uplo), &[|case| case.uplo = Uplo::Upper]);
+    vary(solver.takes(Parameter::Diag), &[|case| case.diag = Diag::Unit]);
     vary(
-        solver == Trsm || solver.is_cholesky() || solver.is_eigen(),
-        &[|case| case.uplo = Uplo::Upper],
-    );
-    vary(solver == Trsm, &[|case| case.diag = Diag::Unit]);
-    vary(
-        matches!(solver, Getrs | Ormqr),
+        solver.takes(Parameter::Op),
         &[|case| case.op = Op::Transpose, |case| case.op = Op::Adjoint],
     );
     cases
 }
 
 fn shares_a(case: &Case) -> bool {
-    case.storages[0].shared != 0 && !case.uses()[0].is_written
+    case.storages[A].shared != 0 && !case.uses()[A].is_written
 }
 
 /// `case` with one A for the whole batch, if it shares A at all.
 fn with_one_a(case: &Case) -> Option<Case> {
     let mut twin = case.clone();
-    twin.storages[0].shared = u8::MAX;
+    twin.storages[A].shared = u8::MAX;
     shares_a(case).then_some(twin)
 }
 
-/// `case` with any strides, α and batch axes.
-fn scattered(mut case: Case, rng: &mut Rng) -> Case {
+/// `case` with random strides, α and batch axes.
+fn with_random_layout(mut case: Case, rng: &mut Rng) -> Case {
     case.storages = std::array::from_fn(|_| any_storage(rng));
     case.alpha = ALPHAS[rng.usize(..8).saturating_sub(5)];
-    // A is shared only along a second axis, or it would have one kind of matrix.
+    // A is broadcast only along an added axis, so that it still has every kind of matrix.
     let is_shared = shares_a(&case);
     if let Some(axis) = (rng.usize(..3) == 0).then(|| rng.usize(..2)).or(is_shared.then_some(0)) {
         case.batch.insert(axis, 2);
-        case.storages[0].shared = u8::from(is_shared) << axis;
+        case.storages[A].shared = u8::from(is_shared) << axis;
     }
     case
 }
 
-/// Sizes with this order, tall or wide where the routine allows that.
+/// Square, tall or wide sizes whose shorter side is `order`, with a number of right-hand sides.
 fn sizes_about(order: usize, rng: &mut Rng) -> [usize; 3] {
     let longer = order + rng.usize(1..=order.min(20) + 1);
     let [m, n] = [[order; 2], [longer, order], [order, longer]][rng.usize(..3)];
     [m, n, [1, 3, order][rng.usize(..3)]]
 }
 
-/// Every option, on kernels that take any size.
+/// Every combination of options, on the generic kernels.
 pub fn generic(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
     let (mut rng, mut cases) = (Rng::with_seed(1), Vec::new());
     let orders: &[usize] = match depth {
@@ -112,11 +110,11 @@ pub fn generic(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
             }
             for case in options {
                 let [m, n, sides] = sizes_about(order, &mut rng);
-                // So many right-hand sides are cut into panels.
+                // With 130 right-hand sides, B is split into several panels.
                 let sizes =
                     Case::new(solver, dtype, [m, n, if order == 3 { 130 } else { sides }], 0).sizes;
                 let case = Case { sizes, batch: vec![Kind::ALL.len()], ..case };
-                let case = scattered(case, &mut rng);
+                let case = with_random_layout(case, &mut rng);
                 cases.extend(with_one_a(&case).map(|twin| (twin, route)));
                 cases.push((
                     case,
@@ -143,10 +141,10 @@ fn about_128(device: &Device, depth: Depth) -> Vec<Case> {
             .flat_map(|solver| [(solver, 127), (solver, 130)])
             .collect(),
     };
-    let case = |(turn, (solver, order))| {
+    let case = |(index, (solver, order))| {
         Case::new(
             solver,
-            types(device, turn, Depth::Everyday)[0],
+            types(device, index, Depth::Everyday)[0],
             [order, order, 2],
             Kind::ALL.len(),
         )
@@ -154,8 +152,8 @@ fn about_128(device: &Device, depth: Depth) -> Vec<Case> {
     problems.into_iter().enumerate().map(case).collect()
 }
 
-/// A path's routines, each with the orders that one is drawn from.
-fn reach(path: Path, depth: Depth) -> Vec<(Solver, &'static [usize])> {
+/// The solvers that are forced onto `path`, each with the orders from which one is drawn.
+fn solvers_on(path: Path, depth: Depth) -> Vec<(Solver, &'static [usize])> {
     let orders: [&[usize]; 3] = match path {
         Path::Item => [&[3], &[2, 3, 4, 5], &[1, 2, 3, 4, 5, 6]],
         Path::RegisterTiled => {
@@ -165,45 +163,38 @@ fn reach(path: Path, depth: Depth) -> Vec<(Solver, &'static [usize])> {
         Path::Blocked => [&[], &[33, 35], &[33, 65, 100, 131]],
         _ => [&[4], &[4, 6], &[3, 9, 33]],
     };
-    let solvers: &[Solver] = match (path, depth) {
-        (Path::Composed, _) => &[Posv, Gesv, Gels, Gelsd, SolveInto],
-        (Path::Blocked, Depth::Full) => &[
-            Trsm, Potrf, Potrs, Getrf, Getrs, Invert, Geqrf, Orgqr, Ormqr, PotrfInto, GetrfInto,
-            GeqrfInto, InvertInto,
-        ],
-        (Path::Blocked, _) => &[Potrf, Invert, Geqrf, PotrfInto],
-        (_, Depth::Full) => &Solver::ALL,
-        (Path::RegisterTiled, _) => {
-            &[Trsm, Posv, Gesv, Getrs, Invert, Geqrf, Ormqr, PotrfInto, SolveInto]
-        }
-        _ => &[Trsm, Posv, Gesv, Invert, Geqrf, Heev, Gesvd, GetrfInto, SolveInto],
-    };
-    let mut reach: Vec<_> =
-        solvers.iter().map(|&solver| (solver, orders[depth as usize])).collect();
-    if path == Path::Composed {
-        // The least order, several rounds of sweeps, several rows to a work-item, and blocks of reflectors.
-        let orders: [&[usize]; 3] = [&[11], &[2, 35], &[2, 17, 35, 131]];
-        for order in orders[depth as usize].chunks(1) {
-            reach.extend([Heev, Gesvd, HeevValues, GesvdValues].map(|solver| (solver, order)));
-        }
+    let is_forced = |it: &Solver| depth == Depth::Full || it.description().paths.contains(&path);
+    let (mut spectral, others): (Vec<_>, Vec<_>) = Solver::ALL
+        .into_iter()
+        .filter(is_forced)
+        .partition(|solver| path == Path::Composed && solver.is_spectral());
+    let mut all = Vec::from_iter(others.into_iter().map(|it| (it, orders[depth as usize])));
+    // Eigenvalue and SVD routines run at every one of these orders. They cover the smallest problem,
+    // several passes of sweeps, several rows for each work-item, and blocked reflectors.
+    let orders: [&[usize]; 3] = [&[11], &[2, 35], &[2, 17, 35, 131]];
+    // The routines that compute vectors come first.
+    spectral.sort_by_key(|it| it.description().operands.iter().all(|operand| operand.slot != B));
+    for order in orders[depth as usize].chunks(1) {
+        all.extend(spectral.iter().map(|&solver| (solver, order)));
     }
-    reach.retain(|(_, orders)| !orders.is_empty());
-    reach
+    all.retain(|(_, orders)| !orders.is_empty());
+    all
 }
 
-/// Problems that force `path`, as far as the device has it for them.
+/// Cases that force `path`. A problem is left out if the device cannot run it on that path.
 pub fn on_path(device: &Device, path: Path, depth: Depth) -> Result<Vec<(Case, Route)>> {
     let (mut rng, mut cases, queue) = (Rng::with_seed(path as u64), Vec::new(), device.queue()?);
-    for (turn, (solver, orders)) in reach(path, depth).into_iter().enumerate() {
-        // A large problem has many kernels.
+    for (index, (solver, orders)) in solvers_on(path, depth).into_iter().enumerate() {
+        // A large problem compiles many kernels, so it runs in only one type.
         let breadth = if orders[0] > 32 { depth.min(Depth::Everyday) } else { depth };
-        for dtype in types(device, turn + path as usize, breadth) {
+        for dtype in types(device, index + path as usize, breadth) {
             let order = orders[rng.usize(..orders.len())];
             let sizes = sizes_about(order, &mut rng);
-            // The last group is short.
+            // The number of kinds is odd, so the last group is only partly filled.
             let count = if order > 9 || depth == Depth::Brief { 1 } else { 4 } * Kind::ALL.len();
             let mut options = with_options(&Case::new(solver, dtype, sizes, count));
-            let case = scattered(options.swap_remove(rng.usize(..options.len())), &mut rng);
+            let case =
+                with_random_layout(options.swap_remove(rng.usize(..options.len())), &mut rng);
             for case in with_one_a(&case).into_iter().chain([case]) {
                 let listed = case.list(&queue, Some(path), &case.allocate(&queue)?)?.len();
                 let route =
@@ -219,7 +210,7 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Result<Vec<(Case, R
     Ok(cases)
 }
 
-/// Dense problems for the branches of `path` that only a GPU's teams take.
+/// Dense problems for the branches of `path` that need teams, which only GPUs have.
 fn for_teams(device: &Device, path: Path) -> Vec<Case> {
     let dtype = if device.supports(DType::C64) { DType::C64 } else { DType::C32 };
     let case = |solver, sizes| Case::new(solver, dtype, sizes, Kind::ALL.len());
@@ -227,7 +218,7 @@ fn for_teams(device: &Device, path: Path) -> Vec<Case> {
     let n = (device.info().limits.local_memory / dtype.size()).isqrt() + 2;
     match path {
         Path::Composed => vec![case(Heev, [n, n, 0]), case(GesvdValues, [n + 9, n - 3, 0])],
-        // Whole columns are permuted at once, each way.
+        // These apply a permutation to whole columns at once, forwards and backwards.
         Path::Blocked => {
             vec![case(Getrf, [45, 43, 0]), Case { op: Op::Adjoint, ..case(Getrs, [37, 37, 11]) }]
         }
@@ -235,7 +226,7 @@ fn for_teams(device: &Device, path: Path) -> Vec<Case> {
     }
 }
 
-/// What one-line calls take on a GPU for dense batches, at the sizes where the choice changes.
+/// Dense batches on a GPU's default implementations, at the sizes where the default changes.
 pub fn defaults(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
     if depth != Depth::Full || device.info().kind != DeviceKind::Gpu {
         return Vec::new();
@@ -243,10 +234,10 @@ pub fn defaults(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
     let mut cases = Vec::new();
     let solvers =
         [Trsm, Potrf, Gesv, Invert, Geqrf, Heev, Gesvd, PotrfInto, InvertInto, SolveInto, Gelsd];
-    for (turn, solver) in solvers.into_iter().enumerate() {
+    for (index, solver) in solvers.into_iter().enumerate() {
         for (place, order) in [3, 8, 16, 32, 33, 64, 128].into_iter().enumerate() {
             let sizes = [order, order, if solver == Trsm { order } else { 1 }];
-            let dtype = types(device, turn + place, Depth::Everyday)[0];
+            let dtype = types(device, index + place, Depth::Everyday)[0];
             cases.push((Case::new(solver, dtype, sizes, Kind::ALL.len()), Route::BEST));
         }
     }

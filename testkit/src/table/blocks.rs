@@ -1,16 +1,16 @@
-//! The item path on a CPU, where it blocks for the caches.
+//! Cases for the item path on a CPU, where large products are blocked for the caches.
 
 use fastrand::Rng;
 use manymat::{Device, DeviceKind, Path, Policy};
 
-use super::{Depth, Group, any_storage, options, pick, rotating, types, with_counts};
+use super::{CaseSet, Depth, any_storage, options, pick, rotating, types, with_counts};
 use crate::{Case, Route, Routine};
 
-/// The sizes of block that a problem is offered, which come first among its implementations.
+/// The number of block sizes that a problem can use. They come first among its implementations.
 const BLOCK_SIZES: usize = 4;
 
-/// Sides that end on a block's edge, just before it, and less than a vector after it.
-pub(super) fn groups(device: &Device, depth: Depth) -> Vec<Group> {
+/// The sides end on a block's edge, just before it, and less than a vector after it.
+pub(super) fn cases(device: &Device, depth: Depth) -> Vec<CaseSet> {
     if device.info().kind != DeviceKind::Cpu {
         return Vec::new();
     }
@@ -22,19 +22,19 @@ pub(super) fn groups(device: &Device, depth: Depth) -> Vec<Group> {
         (Routine::Trmm, [34, 259, 0]),
         (Routine::Syrk, [127, 127, 64]),
     ];
-    let (rng, mut groups, types) = (&mut Rng::with_seed(11), Vec::new(), types(device));
+    let (rng, mut sets, types) = (&mut Rng::with_seed(11), Vec::new(), types(device));
     let repeats = if depth == Depth::Full { 2 } else { 1 };
     let problems = problems.into_iter().cycle().take(repeats * problems.len());
-    for (turn, (routine, sizes)) in problems.enumerate() {
-        for [input, output] in rotating(&types, turn, depth, 1) {
+    for (position, (routine, sizes)) in problems.enumerate() {
+        for [input, output] in rotating(&types, position, depth, 1) {
             let (side, uplo, diag) = pick(rng, &options(routine));
             let storages = [(); 3].map(|()| any_storage(rng));
             let problem =
                 Case { output, side, uplo, diag, storages, ..Case::new(routine, input, sizes, 0) };
-            let index = groups.len() % BLOCK_SIZES;
+            let index = sets.len() % BLOCK_SIZES;
             let route = Route::Planned { policy: Policy::Auto, path: Some(Path::Item), index };
-            groups.push(Group { route, cases: with_counts(problem, depth, false) });
+            sets.push(CaseSet { route, cases: with_counts(problem, depth, false) });
         }
     }
-    groups
+    sets
 }

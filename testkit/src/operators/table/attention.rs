@@ -2,11 +2,11 @@ use manymat::DType::{self, *};
 use manymat::Path;
 use manymat::ops::Causal;
 
-use super::dealer::Dealer;
 use super::products::projection;
+use super::sampler::Sampler;
 use crate::operators::Operator::*;
 use crate::operators::Role::*;
-use crate::operators::{Case, Fill, Home, Operand, Step};
+use crate::operators::{Backing, Case, Fill, Operand, Step};
 
 #[derive(Clone, Copy)]
 struct Sizes {
@@ -19,15 +19,15 @@ struct Sizes {
     value_size: usize,
 }
 
-fn sizes(dealer: &mut Dealer, path: Option<Path>) -> Sizes {
+fn sizes(sampler: &mut Sampler, path: Option<Path>) -> Sizes {
     let [batch, queries, keys] = match path {
-        Some(Path::Packed) => dealer
+        Some(Path::Packed) => sampler
             .sized(&[[5, 4, 4], [3, 3, 7]], &[[37, 16, 16], [70, 1, 1], [9, 8, 8], [6, 13, 5]]),
         Some(Path::Decode) => {
-            dealer.sized(&[[2, 1, 70]], &[[1, 1, 5003], [3, 1, 2048], [4, 2, 200], [5, 1, 1]])
+            sampler.sized(&[[2, 1, 70]], &[[1, 1, 5003], [3, 1, 2048], [4, 2, 200], [5, 1, 1]])
         }
         // Blocks have 16 rows and keys, and causal sequences go in bands of 16.
-        Some(Path::Tensor) => dealer.sized(
+        Some(Path::Tensor) => sampler.sized(
             &[[3, 17, 15], [1, 65, 131], [2, 33, 97]],
             &[
                 [5, 16, 16],
@@ -39,35 +39,35 @@ fn sizes(dealer: &mut Dealer, path: Option<Path>) -> Sizes {
                 [2, 64, 256],
             ],
         ),
-        _ => dealer.sized(
+        _ => sampler.sized(
             &[[2, 9, 35], [2, 17, 17]],
             &[[1, 200, 200], [3, 49, 49], [2, 64, 128], [2, 130, 33], [2, 1, 67]],
         ),
     };
-    let [heads, key_heads] = dealer.sized(&[[1, 1], [2, 1]], &[[3, 3], [2, 2], [6, 2]]);
+    let [heads, key_heads] = sampler.sized(&[[1, 1], [2, 1]], &[[3, 3], [2, 2], [6, 2]]);
     let [size, value_size] = match path {
-        // Hopper's own instructions take heads that round up to multiples of 64.
-        Some(Path::Tensor) => dealer.sized(
+        // Hopper's wgmma takes head sizes that round up to multiples of 64.
+        Some(Path::Tensor) => sampler.sized(
             &[[64, 64], [20, 12], [49, 127]],
             &[[32, 32], [80, 80], [128, 128], [72, 136], [256, 256], [184, 56], [1, 1]],
         ),
-        _ => dealer.sized(
+        _ => sampler.sized(
             &[[6, 6], [32, 32], [8, 5]],
             &[[1, 1], [64, 64], [80, 80], [128, 128], [32, 64]],
         ),
     };
-    let [batch, queries, keys] = [batch, queries, keys].map(|len| dealer.near(len));
+    let [batch, queries, keys] = [batch, queries, keys].map(|len| sampler.near(len));
     Sizes { batch, heads, key_heads, queries, keys, size, value_size }
 }
 
-pub fn attention(dealer: &mut Dealer, case: &mut Case, path: Option<Path>) {
-    let sizes @ Sizes { batch, heads, queries, keys, value_size, .. } = sizes(dealer, path);
+pub fn attention(sampler: &mut Sampler, case: &mut Case, path: Option<Path>) {
+    let sizes @ Sizes { batch, heads, queries, keys, value_size, .. } = sizes(sampler, path);
     let is_tensor = path == Some(Path::Tensor);
     let dtype = match case.operator {
-        _ if is_tensor => dealer.dtype(&[BF16, F16, BF16, F16, I8]),
-        MhaDenseBackward => dealer.float(),
-        TransposeMha => dealer.dtype(&[I8, F32, I8, BF16]),
-        _ => dealer.dtype(&[F32, F32, F32, BF16, BF16, F16, F64, I8]),
+        _ if is_tensor => sampler.dtype(&[BF16, F16, BF16, F16, I8]),
+        MhaDenseBackward => sampler.float(),
+        TransposeMha => sampler.dtype(&[I8, F32, I8, BF16]),
+        _ => sampler.dtype(&[F32, F32, F32, BF16, BF16, F16, F64, I8]),
     };
     let shape = match case.operator {
         AttentionBlock => vec![batch, queries, heads * value_size],
@@ -75,58 +75,58 @@ pub fn attention(dealer: &mut Dealer, case: &mut Case, path: Option<Path>) {
         _ => vec![batch, heads, queries, value_size],
     };
     if case.operator == AttentionBlock {
-        projections(dealer, case, dtype, sizes)
+        projections(sampler, case, dtype, sizes)
     } else {
-        operands(dealer, case, dtype, sizes)
+        operands(sampler, case, dtype, sizes)
     }
     let takes_scales = case.operator != MhaDenseBackward && !(is_tensor && dtype == F16);
-    if dtype == I8 || takes_scales && dealer.one_in(8) {
-        scales(dealer, case, dtype, sizes);
+    if dtype == I8 || takes_scales && sampler.one_in(8) {
+        scales(sampler, case, dtype, sizes);
     }
-    case.options.scale = dealer.deal(&[None, None, Some(0.3), Some(-0.2)]);
-    // Tensor cores rescale only for a score that is far above all before it.
-    if is_tensor && dealer.one_in(3) {
+    case.options.scale = sampler.choose(&[None, None, Some(0.3), Some(-0.2)]);
+    // The tensor-core kernel rescales its accumulators only when a score far exceeds all earlier ones.
+    if is_tensor && sampler.one_in(3) {
         case.options.scale = Some(2.5);
     }
     case.options.causal =
-        dealer.deal(&[None, Some(Causal::TopLeft), None, Some(Causal::BottomRight), None]);
-    if dealer.one_in(3) {
+        sampler.choose(&[None, Some(Causal::TopLeft), None, Some(Causal::BottomRight), None]);
+    if sampler.one_in(3) {
         let masks: [&[usize]; 4] = [
             &[batch, 1, 1, keys],
             &[queries, keys],
             &[batch, heads, queries, keys],
             &[heads, queries, 1],
         ];
-        let shape = dealer.deal(&masks);
-        case.input(Mask, dealer.mask(dtype, shape));
+        let shape = sampler.choose(&masks);
+        case.input(Mask, sampler.mask(dtype, shape));
     }
-    if dealer.one_in(3) {
-        let counts = dealer.indices(&[batch], 1, keys as i64 * 5 / 4 + 1);
-        case.input(KeyCounts, counts.sprinkled(dealer.deal(&[0.0, 0.0, -3.0, 1e12]), 0.3));
+    if sampler.one_in(3) {
+        let counts = sampler.indices(&[batch], 1, keys as i64 * 5 / 4 + 1);
+        case.input(KeyCounts, counts.with_special(sampler.choose(&[0.0, 0.0, -3.0, 1e12]), 0.3));
     }
     if case.operator == MhaDenseBackward {
-        case.input(Gradient, dealer.beside(dtype, &shape));
+        case.input(Gradient, sampler.float_tensor_for(dtype, &shape));
         for shape in [Q, K, V].map(|role| case.inputs[&role].shape().to_vec()) {
-            case.output(dealer.beside(dtype, &shape));
+            case.output(sampler.float_tensor_for(dtype, &shape));
         }
         return;
     }
-    if dtype == I8 && dealer.one_in(2) {
+    if dtype == I8 && sampler.one_in(2) {
         case.post.push(Step::Quantize(U8, 0.01, 128));
-        case.output(dealer.tensor(U8, &shape));
+        case.output(sampler.tensor(U8, &shape));
     } else {
-        let out = dealer.float_beside(dtype);
-        dealer.result(case, out, &shape, 1.0);
+        let out = sampler.float_type_for(dtype);
+        sampler.result(case, out, &shape, 1.0);
     }
-    if dealer.one_in(3) {
-        case.output(dealer.beside(F32, &[batch, heads, queries]));
+    if sampler.one_in(3) {
+        case.output(sampler.float_tensor_for(F32, &[batch, heads, queries]));
     }
 }
 
-fn operands(dealer: &mut Dealer, case: &mut Case, dtype: DType, sizes: Sizes) {
+fn operands(sampler: &mut Sampler, case: &mut Case, dtype: DType, sizes: Sizes) {
     let Sizes { batch, heads, key_heads, queries, keys, size, value_size } = sizes;
     let is_forward = case.operator == MhaDense;
-    let key_batch = if is_forward && dealer.one_in(10) { 1 } else { batch };
+    let key_batch = if is_forward && sampler.one_in(10) { 1 } else { batch };
     let shapes = [
         [batch, heads, queries, size],
         [key_batch, key_heads, keys, size],
@@ -136,32 +136,32 @@ fn operands(dealer: &mut Dealer, case: &mut Case, dtype: DType, sizes: Sizes) {
         if case.operator == TransposeMha {
             shape.swap(2, 3);
         }
-        // Scores spread by a few units, so that the greatest changes from tile to tile.
+        // The scores spread over a few units, so that the running maximum changes from tile to tile.
         let fill = if role == Q && dtype != I8 { Fill::Between(-4.0, 4.0) } else { Fill::Any };
-        case.input(role, dealer.tensor(dtype, &shape).filled(fill));
+        case.input(role, sampler.tensor(dtype, &shape).filled(fill));
     }
-    if is_forward && [queries, size, batch] == [keys, value_size, key_batch] && dealer.one_in(2) {
-        // One buffer of [batch, positions, all heads, size], as a single projection leaves it.
+    if is_forward && [queries, size, batch] == [keys, value_size, key_batch] && sampler.one_in(2) {
+        // Q, K and V share one buffer of [batch, positions, all heads, size], as after a merged projection.
         let token = (heads + 2 * key_heads) * size;
         for (role, first_head) in [(Q, 0), (K, heads), (V, heads + key_heads)] {
-            case.inputs.entry(role).and_modify(|Operand { placement, home, .. }| {
+            case.inputs.entry(role).and_modify(|Operand { placement, backing, .. }| {
                 placement.strides =
                     [keys * token, size, token, 1].map(|stride| stride as isize).to_vec();
                 (placement.offset, placement.len) = (first_head * size, batch * keys * token);
-                *home = if role == Q { Home::Own } else { Home::With(Q) };
+                *backing = if role == Q { Backing::Own } else { Backing::With(Q) };
             });
         }
     }
 }
 
-fn projections(dealer: &mut Dealer, case: &mut Case, dtype: DType, sizes: Sizes) {
+fn projections(sampler: &mut Sampler, case: &mut Case, dtype: DType, sizes: Sizes) {
     let Sizes { batch, heads, key_heads, queries, keys, size, value_size } = sizes;
-    let (is_sparse, factor) = (dealer.one_in(2), if dtype == I8 { U8 } else { dtype });
+    let (is_sparse, factor) = (sampler.one_in(2), if dtype == I8 { U8 } else { dtype });
     case.options.heads = [heads, key_heads];
     for (positions, channels) in
         [(queries, heads * size), (keys, key_heads * size), (keys, key_heads * value_size)]
     {
-        let mut product = projection(dealer, factor, is_sparse, &[batch, positions, 32], channels);
+        let mut product = projection(sampler, factor, is_sparse, &[batch, positions, 32], channels);
         if dtype == I8 {
             product.post.push(Step::Quantize(I8, 1.0 / 64.0, 0));
             product.outputs[0].dtype = I8;
@@ -170,16 +170,16 @@ fn projections(dealer: &mut Dealer, case: &mut Case, dtype: DType, sizes: Sizes)
     }
 }
 
-fn scales(dealer: &mut Dealer, case: &mut Case, dtype: DType, sizes: Sizes) {
+fn scales(sampler: &mut Sampler, case: &mut Case, dtype: DType, sizes: Sizes) {
     let Sizes { batch, heads, key_heads, queries, keys, .. } = sizes;
-    let least = if dtype == I8 { 1.0 / 128.0 } else { 0.5 };
-    let of_scales = dealer.float_beside(dtype);
+    let min = if dtype == I8 { 1.0 / 128.0 } else { 0.5 };
+    let of_scales = sampler.float_type_for(dtype);
     for (role, heads, positions) in
         [(QScales, heads, queries), (KScales, key_heads, keys), (VScales, key_heads, keys)]
     {
         let shapes: [&[usize]; 4] =
             [&[], &[heads, 1, 1], &[batch, heads, positions, 1], &[batch, 1, positions, 1]];
-        let shape = dealer.deal(&shapes);
-        case.input(role, dealer.tensor(of_scales, shape).filled(Fill::Between(least, 2.0 * least)));
+        let shape = sampler.choose(&shapes);
+        case.input(role, sampler.tensor(of_scales, shape).filled(Fill::Between(min, 2.0 * min)));
     }
 }

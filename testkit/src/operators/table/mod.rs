@@ -1,19 +1,19 @@
-//! The cases that a device's operators are checked on.
+//! The table of cases for the operators.
 //!
-//! Nearly every case compiles a kernel of its own, so each is drawn to differ from the others in as
-//! many ways as it can: see `Dealer`.
+//! Nearly every case compiles a kernel of its own, so `Sampler` makes each differ from the others in as
+//! many ways as it can.
 
 mod attention;
-mod dealer;
+mod edge_cases;
 mod elementwise;
 mod indexing;
 mod products;
-mod remainders;
 mod rows;
+mod sampler;
 
 use manymat::{Device, Path, Policy};
 
-use self::dealer::Dealer;
+use self::sampler::Sampler;
 use super::Operator::{self, *};
 use super::{Case, Family};
 use crate::Route;
@@ -24,11 +24,11 @@ pub fn all(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
     Family::ALL.into_iter().flat_map(|family| of_family(device, family, depth)).collect()
 }
 
-/// The paths that a family's cases take in turn. With none, they take any.
+/// The paths that a family's cases cycle through. If there are none, the cases force no path.
 pub fn paths(device: &Device, family: Family) -> Vec<Path> {
     use Path::*;
     let paths: &[Path] = match family {
-        // With tensor cores, the cycle also reaches each operator's integers.
+        // The tensor path comes often enough for each operator to get integer types on it too.
         Family::Products if device.info().limits.has_tensor_cores() => &[
             Tensor,
             Rows,
@@ -54,56 +54,56 @@ pub fn paths(device: &Device, family: Family) -> Vec<Path> {
 
 /// The cases of one family.
 pub fn of_family(device: &Device, family: Family, depth: Depth) -> Vec<(Case, Route)> {
-    let dealer = &mut Dealer::new(device, depth, family as u64);
+    let sampler = &mut Sampler::new(device, depth, family as u64);
     let mut paths = paths(device, family).into_iter().cycle();
     let operators =
         family.operators().iter().flat_map(|&operator| vec![operator; count(operator, depth)]);
     let on_tensor_cores =
         operators.clone().filter(|&operator| has_own_tensor_kernel(device, operator));
-    let turns = operators
+    let requests = operators
         .map(|operator| (operator, paths.next()))
         .chain(on_tensor_cores.map(|operator| (operator, Some(Path::Tensor))));
-    turns
-        .map(|(operator, path)| routed(dealer, operator, path))
-        .chain(remainders::of_family(device, family))
+    requests
+        .map(|(operator, path)| routed(sampler, operator, path))
+        .chain(edge_cases::of_family(device, family))
         .collect()
 }
 
-/// A case of `operator` on any path, with lengths near those of the table.
+/// A case of `operator` for the fuzzer, on a random path and with lengths near those of the table.
 pub(crate) fn random(
     device: &Device,
     depth: Depth,
     operator: Operator,
     seed: u64,
 ) -> (Case, Route) {
-    let dealer = &mut Dealer::new(device, depth, seed);
-    dealer.is_fuzzing = true;
+    let sampler = &mut Sampler::new(device, depth, seed);
+    sampler.is_fuzzing = true;
     let family = Family::ALL.into_iter().filter(|&family| operator.is_in(family));
     let mut paths = Vec::from_iter(family.flat_map(|family| paths(device, family)).map(Some));
     if has_own_tensor_kernel(device, operator) {
         paths.extend([None, Some(Path::Tensor)]);
     }
-    let path = dealer.rng.choice(paths).flatten();
-    routed(dealer, operator, path)
+    let path = sampler.rng.choice(paths).flatten();
+    routed(sampler, operator, path)
 }
 
-/// On tensor cores these have types and tile edges of their own, and so a round of their own.
+/// On tensor cores these operators have other types and tile sizes, so they get additional cases.
 fn has_own_tensor_kernel(device: &Device, operator: Operator) -> bool {
     device.info().limits.has_tensor_cores()
         && matches!(operator, SparseMatmul | MhaDense | TransposeMha | AttentionBlock)
 }
 
-fn routed(dealer: &mut Dealer, operator: Operator, path: Option<Path>) -> (Case, Route) {
-    dealer.begin_case();
-    // The first implementation is what users get, and the others are what other devices get.
-    let index = if dealer.one_in(3) { 0 } else { dealer.rng.usize(..1 << 16) };
-    let is_one_line = path.is_none() && index == 0 && dealer.one_in(2);
+fn routed(sampler: &mut Sampler, operator: Operator, path: Option<Path>) -> (Case, Route) {
+    sampler.begin_case();
+    // Users of this device get the first implementation, but other devices may choose any of the others.
+    let index = if sampler.one_in(3) { 0 } else { sampler.rng.usize(..1 << 16) };
+    let is_one_line = path.is_none() && index == 0 && sampler.one_in(2);
     let route = if is_one_line {
         Route::OneLine
     } else {
         Route::Planned { policy: Policy::Auto, path, index }
     };
-    (draw(dealer, operator, path), route)
+    (draw(sampler, operator, path), route)
 }
 
 fn count(operator: Operator, depth: Depth) -> usize {
@@ -118,7 +118,7 @@ fn count(operator: Operator, depth: Depth) -> usize {
         _ => 2,
     };
     match depth {
-        // Fewer would not reach all of the products' paths.
+        // With fewer cases, some of the products' paths would get none.
         Depth::Brief if matches!(operator, Linear | TransposeMatmul) => everyday,
         Depth::Brief => everyday.div_ceil(5),
         Depth::Everyday => everyday,
@@ -127,28 +127,28 @@ fn count(operator: Operator, depth: Depth) -> usize {
 }
 
 /// A case of `operator`, with sizes that suit `path`.
-fn draw(dealer: &mut Dealer, operator: Operator, path: Option<Path>) -> Case {
+fn draw(sampler: &mut Sampler, operator: Operator, path: Option<Path>) -> Case {
     let mut case = Case::new(operator);
     match operator {
-        Eltwise => elementwise::eltwise(dealer, &mut case),
-        Add | Sub | Mul | Div | Compare | Select => elementwise::binary(dealer, &mut case),
-        Iota => elementwise::iota(dealer, &mut case),
-        Dropout | DropoutWithMask => elementwise::dropout(dealer, &mut case),
-        Reduce | Argmax => rows::reduce(dealer, &mut case),
-        Softmax | LogSoftmax => rows::softmax(dealer, &mut case),
-        SoftmaxBackward | LogSoftmaxBackward => rows::softmax_backward(dealer, &mut case),
-        DynamicQuant => rows::dynamic_quant(dealer, &mut case),
+        Eltwise => elementwise::eltwise(sampler, &mut case),
+        Add | Sub | Mul | Div | Compare | Select => elementwise::binary(sampler, &mut case),
+        Iota => elementwise::iota(sampler, &mut case),
+        Dropout | DropoutWithMask => elementwise::dropout(sampler, &mut case),
+        Reduce | Argmax => rows::reduce(sampler, &mut case),
+        Softmax | LogSoftmax => rows::softmax(sampler, &mut case),
+        SoftmaxBackward | LogSoftmaxBackward => rows::softmax_backward(sampler, &mut case),
+        DynamicQuant => rows::dynamic_quant(sampler, &mut case),
         LayerNorm | RmsNorm | GroupNorm | LayerNormBackward | RmsNormBackward => {
-            rows::norm(dealer, &mut case)
+            rows::norm(sampler, &mut case)
         }
-        Gather | ScatterAdd => indexing::gather(dealer, &mut case),
-        Rope | RopeWithTables => indexing::rope(dealer, &mut case),
-        KvAppend => indexing::kv_append(dealer, &mut case),
-        TransposeMatmul | Linear | DynamicQuantMatmul => products::dense(dealer, &mut case, path),
-        SparseMatmul => products::sparse(dealer, &mut case, path),
-        LayernormalizedSpmm => products::normalized(dealer, &mut case),
+        Gather | ScatterAdd => indexing::gather(sampler, &mut case),
+        Rope | RopeWithTables => indexing::rope(sampler, &mut case),
+        KvAppend => indexing::kv_append(sampler, &mut case),
+        TransposeMatmul | Linear | DynamicQuantMatmul => products::dense(sampler, &mut case, path),
+        SparseMatmul => products::sparse(sampler, &mut case, path),
+        LayernormalizedSpmm => products::normalized(sampler, &mut case),
         MhaDense | TransposeMha | AttentionBlock | MhaDenseBackward => {
-            attention::attention(dealer, &mut case, path)
+            attention::attention(sampler, &mut case, path)
         }
     }
     case

@@ -1,0 +1,145 @@
+//! The table of solvers. A row has this form:
+//!
+//! ```text
+//! Name: function(options; scalar)(operands) -> Status => ratios { other fields }
+//! ```
+//!
+//! - `Name` is the routine's description type in manymat, and becomes its variant of [`Solver`].
+//! - The options, the scalar and the operands are in the order of the function's arguments.
+//! - An operand is `SLOT: Intent(Shape)`, or `SLOT: Intent(Shape, Element)` if its type is not A's.
+//! - `-> Status` is present if the function returns one.
+//! - `ratios` names the method of [`Item`] that computes its test ratios.
+//! - The other fields are those of [`Description`].
+
+use manymat::Path::{Blocked, Composed, Packed, RegisterTiled};
+use manymat::blas::{Trsm, trsm};
+use manymat::lapack::*;
+use manymat::{Any, Buffer, Implementation, Path, Queue, Result};
+
+use super::Case;
+use super::call::{Slots, argument, described, element, solvers, view};
+use super::description::Input::{FactorsFrom, Hermitian, PositiveDefinite, Triangular};
+use super::description::Method::{Householder, Spectral};
+use super::description::{A, B, C, Description, Element, Intent, LIST, Operand, Parameter, Shape};
+use super::ratios::Item;
+use crate::Route;
+
+solvers! {
+    Trsm: trsm(Side, Uplo, Diag; Alpha)(A: In(Square), B: InOut(BesideA)) => triangular_solve {
+        input: Triangular,
+        paths: &[Path::Item, RegisterTiled, Packed],
+    }
+    Potrf: potrf(Uplo)(A: InOut(Square)) -> Status => cholesky {
+        input: PositiveDefinite,
+        paths: &[Blocked],
+    }
+    Potrs: potrs(Uplo)(A: In(Square), B: InOut(RightHandSides)) => cholesky_solve {
+        input: FactorsFrom(Solver::Potrf),
+    }
+    Posv: posv(Uplo)(A: InOut(Square), B: InOut(RightHandSides)) -> Status => cholesky_and_solve {
+        input: PositiveDefinite,
+        paths: &[Path::Item, RegisterTiled, Packed, Composed],
+    }
+    Getrf: getrf()(A: InOut(Rectangular), LIST: Out(Vector, Integer)) -> Status => lu {}
+    Getrs: getrs(Op)(
+        A: In(Square), LIST: In(Vector, Integer), B: InOut(RightHandSides)
+    ) => lu_solve {
+        input: FactorsFrom(Solver::Getrf),
+        paths: &[RegisterTiled],
+    }
+    Gesv: gesv()(
+        A: InOut(Square), LIST: Out(Vector, Integer), B: InOut(RightHandSides)
+    ) -> Status => lu_and_solve {
+        paths: &[Path::Item, RegisterTiled, Packed, Composed],
+    }
+    Invert: invert()(A: InOut(Square)) -> Status => inverse {
+        paths: &[Path::Item, RegisterTiled, Packed, Blocked],
+    }
+    Det: det()(A: In(Square), LIST: In(Vector, Integer), B: Out(Scalar)) => determinant {
+        input: FactorsFrom(Solver::Getrf),
+        needs_host_results: true,
+    }
+    LogDet: log_det()(
+        A: In(Square), LIST: In(Vector, Integer), B: Out(Scalar), C: Out(Scalar, Real)
+    ) => determinant {
+        input: FactorsFrom(Solver::Getrf),
+        needs_host_results: true,
+    }
+    Geqrf: geqrf()(A: InOut(Rectangular), LIST: Out(Vector)) -> Status => qr {
+        method: Householder,
+        paths: &[Path::Item, RegisterTiled, Packed, Blocked],
+    }
+    Orgqr: orgqr()(A: In(Rectangular), LIST: In(Vector), B: Out(ColumnsOfQ)) => explicit_q {
+        input: FactorsFrom(Solver::Geqrf),
+        method: Householder,
+    }
+    Ormqr: ormqr(Side, Op)(
+        A: In(Rectangular), LIST: In(Vector), B: InOut(BesideA)
+    ) => product_with_q {
+        input: FactorsFrom(Solver::Geqrf),
+        method: Householder,
+        paths: &[RegisterTiled],
+    }
+    Gels: gels()(A: InOut(Rectangular), B: InOut(LeastSquares)) -> Status => full_rank_solution {
+        method: Householder,
+        paths: &[Composed],
+        needs_host_results: true,
+    }
+    Gelsd: gelsd(; Rcond)(
+        A: InOut(Rectangular), B: InOut(LeastSquares), LIST: Out(Scalar, Integer)
+    ) -> Status => minimum_norm_solution {
+        method: Householder,
+        paths: &[Composed],
+        needs_host_results: true,
+    }
+    Heev: heev(Uplo)(A: In(Square), LIST: Out(Vector, Real), B: Out(Square)) -> Status => eigen {
+        input: Hermitian,
+        method: Spectral,
+        paths: &[Path::Item, Packed, Composed],
+        needs_host_results: true,
+    }
+    HeevValues: heev_values(Uplo)(A: In(Square), LIST: Out(Vector, Real)) -> Status => eigen {
+        input: Hermitian,
+        method: Spectral,
+        paths: &[Composed],
+        needs_host_results: true,
+    }
+    Gesvd: gesvd()(
+        A: In(Rectangular), LIST: Out(Vector, Real), B: Out(LeftVectors), C: Out(RightVectors)
+    ) -> Status => svd {
+        method: Spectral,
+        paths: &[Path::Item, Packed, Composed],
+        needs_host_results: true,
+    }
+    GesvdValues: gesvd_values()(A: In(Rectangular), LIST: Out(Vector, Real)) -> Status => svd {
+        method: Spectral,
+        paths: &[Composed],
+        needs_host_results: true,
+    }
+    PotrfInto: potrf_into(Uplo)(A: In(Square), C: Out(Square)) -> Status => out_of_place {
+        input: PositiveDefinite,
+        paths: &[RegisterTiled, Blocked],
+        in_place: Some(Solver::Potrf),
+    }
+    GetrfInto: getrf_into()(
+        A: In(Rectangular), C: Out(Rectangular), LIST: Out(Vector, Integer)
+    ) -> Status => out_of_place {
+        paths: &[Path::Item, Packed],
+        in_place: Some(Solver::Getrf),
+    }
+    GeqrfInto: geqrf_into()(
+        A: In(Rectangular), C: Out(Rectangular), LIST: Out(Vector)
+    ) -> Status => out_of_place {
+        method: Householder,
+        in_place: Some(Solver::Geqrf),
+    }
+    InvertInto: invert_into()(A: In(Square), C: Out(Square)) -> Status => out_of_place {
+        in_place: Some(Solver::Invert),
+    }
+    SolveInto: solve_into()(
+        A: In(Square), B: In(RightHandSides), C: Out(RightHandSides)
+    ) -> Status => out_of_place_solve {
+        paths: &[Path::Item, RegisterTiled, Packed, Composed],
+        in_place: Some(Solver::Gesv),
+    }
+}
