@@ -1,4 +1,4 @@
-//! Chains of operations on each item's matrices, run as one kernel that keeps the intermediates on the chip.
+//! Fused programs: chains of matrix operations that run as one kernel, which keeps the intermediate values on chip.
 //!
 //! ```
 //! use manymat::fused::{Builder, Operands};
@@ -21,9 +21,9 @@
 //! # Ok::<(), manymat::Error>(())
 //! ```
 //!
-//! A [`Builder`] declares the operands and gives [`Value`]s, which combine into a [`Program`]. That belongs to
-//! no device. It is compiled for the layout of its [`Operands`] when it first runs, or ahead as a [`Plan`].
-//! `docs/fused.md` says how it runs.
+//! Declare the operands on a [`Builder`], and combine the [`Value`]s that it returns into a [`Program`]. A program is
+//! independent of any device. It is compiled for the layout of its [`Operands`] when it first runs, or ahead of time
+//! as a [`Plan`]. See `docs/fused.md` for how it runs.
 
 mod builder;
 mod operands;

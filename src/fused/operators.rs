@@ -1,41 +1,39 @@
-//! Arithmetic on values.
+//! The arithmetic operators of values.
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use super::Value;
-use crate::problem::fused::{Draft, Drafted, Function};
+use crate::problem::fused::{Draft, Function, Traced};
 use crate::{Error, Result};
 
-const SINGLE: [usize; 2] = [1, 1];
+const SCALAR: [usize; 2] = [1, 1];
 
-fn sum(draft: &mut Draft, function: Function, terms: [Drafted; 2]) -> Result<Drafted> {
+fn sum(draft: &mut Draft, function: Function, terms: [Traced; 2]) -> Result<Traced> {
     let [left, right] = terms.map(|term| draft.shape(term));
-    if left != SINGLE && right != SINGLE {
+    if left != SCALAR && right != SCALAR {
         Error::check_matrices("right", right, "left", left)?;
     }
     Ok(draft.map(function, left.max(right), &terms))
 }
 
-fn product(draft: &mut Draft, [x, y]: [Drafted; 2]) -> Result<Drafted> {
+fn product(draft: &mut Draft, [x, y]: [Traced; 2]) -> Result<Traced> {
     match [x, y].map(|factor| draft.shape(factor)) {
-        [SINGLE, shape] => Ok(draft.map(Function::Multiply, shape, &[x, y])),
-        [shape, SINGLE] => Ok(draft.map(Function::Multiply, shape, &[y, x])),
+        [SCALAR, shape] => Ok(draft.map(Function::Multiply, shape, &[x, y])),
+        [shape, SCALAR] => Ok(draft.map(Function::Multiply, shape, &[y, x])),
         [[_, depth], [rows, _]] if rows == depth => Ok(draft.product(x, y)),
-        [[rows, depth], right] => Err(Error::shape(
-            "right",
-            &right,
-            format!("must have {depth} rows for `left` of {rows}×{depth}"),
-        )),
+        [[rows, depth], right] => {
+            let requirement = format!("must have {depth} rows for `left` of {rows}×{depth}");
+            Err(Error::shape("right", &right, requirement))
+        }
     }
 }
 
-fn quotient(draft: &mut Draft, [x, y]: [Drafted; 2]) -> Result<Drafted> {
-    match draft.shape(y) {
-        SINGLE => Ok(draft.map(Function::Divide, draft.shape(x), &[x, y])),
-        right => {
-            Err(Error::shape("right", &right, "must be 1×1: solve, or use `div_elements`".into()))
-        }
+fn quotient(draft: &mut Draft, [x, y]: [Traced; 2]) -> Result<Traced> {
+    if draft.shape(y) == SCALAR {
+        return Ok(draft.map(Function::Divide, draft.shape(x), &[x, y]));
     }
+    let requirement = "must be 1×1: to divide by a matrix, use a solve or `div_elements`";
+    Err(Error::shape("right", &draft.shape(y), requirement.into()))
 }
 
 macro_rules! operator {
@@ -45,7 +43,7 @@ macro_rules! operator {
 
             #[track_caller]
             fn $method(self, right: Self) -> Self {
-                self.sheet.write([self, right], $step)
+                self.trace.record([self, right], $step)
             }
         }
 
@@ -53,7 +51,7 @@ macro_rules! operator {
             type Output = Self;
 
             fn $method(self, right: f64) -> Self {
-                self.$method(self.sheet.constant(right.into()))
+                self.$method(self.trace.constant(right.into()))
             }
         }
 
@@ -62,7 +60,7 @@ macro_rules! operator {
 
             #[track_caller]
             fn $method(self, right: Value<'b>) -> Value<'b> {
-                right.sheet.constant(self.into()).$method(right)
+                right.trace.constant(self.into()).$method(right)
             }
         }
     };

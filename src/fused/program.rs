@@ -7,8 +7,7 @@ use super::Operands;
 use crate::error::failure::Failure;
 use crate::lapack::Status;
 use crate::lapack::status::Meaning;
-use crate::plan::fused::Problem;
-use crate::plan::{self, Described, description_methods};
+use crate::plan::{Described, Problem, description_methods};
 use crate::problem::fused::Graph;
 use crate::{Queue, Result};
 
@@ -20,26 +19,25 @@ pub struct Program<T> {
 }
 
 impl<T> Program<T> {
-    /// Enqueues it, after compiling it if the device has not met these strides yet. On a queue that
-    /// [never specialises](crate::Specialize::Never), it runs as separate routines.
+    /// Enqueues the program. The first run with given strides on a device compiles a kernel. On a queue that
+    /// [never specialises](crate::Specialize::Never), the program runs as separate routines instead.
     ///
-    /// An item's status is that of the first solver that its results depend on and that failed.
+    /// An item's status comes from the first solver that failed, among those that its results depend on.
     pub fn run(&self, queue: &Queue, operands: &mut Operands<'_, T>) -> Result<Status> {
-        let given = operands.check(&self.graph)?;
-        let problem = plan::Problem::from(Problem::new(&self.graph, &given.views, given.count));
-        let status =
-            Status::allocate(queue, Meaning::of_list(Failure::InFusedProgram, given.count))?;
+        let (problem, given) = operands.check(&self.graph)?;
+        let meaning = Meaning::of_list(Failure::InFusedProgram, given.count);
+        let status = Status::allocate(queue, meaning)?;
         // A program has no generic kernel, so it gets its own however small the batch is.
         let request = queue.request_for(usize::MAX, 0);
-        given.with_call(&self.graph, &status, |call| problem.call(queue, request, call))?;
+        given.with_call(&status, |call| Problem::from(problem).call(queue, request, call))?;
         Ok(status)
     }
 
-    /// Takes the layout of `operands`, to make a [`Plan`]. If they do not fit, planning reports that.
+    /// Records the layout of `operands`, for making a [`Plan`]. If they do not match the program, planning fails.
     pub fn describe(&self, operands: &Operands<'_, T>) -> Description<T> {
-        let given = operands.check(&self.graph);
-        let count = given.as_ref().map_or(0, |given| given.count);
-        let problem = given.map(|given| Problem::new(&self.graph, &given.views, count).for_plan());
+        let checked = operands.check(&self.graph);
+        let count = checked.as_ref().map_or(0, |(_, given)| given.count);
+        let problem = checked.map(|(problem, _)| problem.for_plan());
         Description { described: Described::new(problem, count), element: PhantomData }
     }
 }
@@ -63,20 +61,20 @@ impl<T> Description<T> {
 pub type Plan<T> = crate::Plan<Description<T>>;
 
 impl<T> Plan<T> {
-    /// Enqueues the program. That neither compiles, allocates device memory nor waits.
+    /// Enqueues the program, without compiling, allocating device memory or waiting.
     pub fn run(
         &self,
         queue: &Queue,
         operands: &mut Operands<'_, T>,
         status: &mut Status,
     ) -> Result<()> {
-        let plan::Problem::Fused(planned) = self.problem() else {
+        let Problem::Fused(planned) = self.problem() else {
             unreachable!("only a fused program has this description")
         };
-        let (graph, given) = (&planned.graph, operands.check(&planned.graph)?);
-        planned.admit(&Problem::new(graph, &given.views, given.count))?;
+        let (problem, given) = operands.check(&planned.graph)?;
+        planned.admit(&problem)?;
         status.overwrite(Meaning::of_list(Failure::InFusedProgram, given.count), |status| {
-            given.with_call(graph, status, |call| self.run_call(queue, call))
+            given.with_call(status, |call| self.run_call(queue, call))
         })
     }
 }

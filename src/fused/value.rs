@@ -1,23 +1,23 @@
 use std::fmt;
 
-use super::builder::{Sheet, check_sides};
-use crate::problem::fused::{Draft, Drafted, Factors, Function};
+use super::builder::{Trace, check_dimensions};
+use crate::problem::fused::{Draft, Factors, Function, Traced};
 use crate::view::broadcast_shapes;
 use crate::{Diag, Error, Result, Uplo};
 
-/// One matrix of each item, in a program that is being built.
+/// A matrix for each item, in a program that is being built.
 ///
-/// `+` and `-` take equal shapes. `*` is the matrix product. All of these and `/` also take a 1×1 value or an
-/// `f64`, which applies to every element. Methods on two values' elements repeat any axis of length one.
+/// `+` and `-` need equal shapes, and `*` is the matrix product. These operators and `/` also take a 1×1 value or an
+/// `f64`, which applies to every element. Elementwise methods on two values broadcast any axis of length one.
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct Value<'b> {
-    pub(super) sheet: &'b Sheet,
-    pub(super) drafted: Drafted,
+    pub(super) trace: &'b Trace,
+    pub(super) traced: Traced,
 }
 
-/// The shape that both repeat to.
-fn common_shape(draft: &Draft, x: Drafted, y: Drafted) -> Result<[usize; 2]> {
+/// The shape that `x` and `y` broadcast to.
+fn common_shape(draft: &Draft, x: Traced, y: Traced) -> Result<[usize; 2]> {
     let [own @ [rows, cols], other] = [x, y].map(|value| draft.shape(value));
     match broadcast_shapes(&own, &other) {
         Some(both) => Ok([both[0], both[1]]),
@@ -26,19 +26,19 @@ fn common_shape(draft: &Draft, x: Drafted, y: Drafted) -> Result<[usize; 2]> {
 }
 
 impl<'b> Value<'b> {
-    /// Its rows and columns. After a fault, they mean nothing.
+    /// The numbers of rows and columns. They are unspecified once the builder has recorded an error.
     pub fn shape(self) -> [usize; 2] {
-        self.sheet.shape(self.drafted)
+        self.trace.draft.borrow().shape(self.traced)
     }
 
     /// The transpose.
     pub fn t(self) -> Self {
-        Self { drafted: self.drafted.t(), ..self }
+        Self { traced: self.traced.t(), ..self }
     }
 
     /// The conjugate.
     pub fn conj(self) -> Self {
-        self.sheet.write([self], |draft, [x]| Ok(draft.conj(x)))
+        self.trace.record([self], |draft, [x]| Ok(draft.conj(x)))
     }
 
     /// The conjugate transpose.
@@ -46,11 +46,11 @@ impl<'b> Value<'b> {
         self.t().conj()
     }
 
-    /// The same elements, column by column, under another shape.
+    /// The same elements in column-major order, with another shape.
     #[track_caller]
     pub fn reshape(self, shape: [usize; 2]) -> Self {
-        self.sheet.write([self], |draft, [x]| {
-            check_sides("shape", shape)?;
+        self.trace.record([self], |draft, [x]| {
+            check_dimensions("shape", shape)?;
             let len: usize = draft.shape(x).iter().product();
             if shape[0] * shape[1] != len {
                 return Err(Error::shape("shape", &shape, format!("must have {len} elements")));
@@ -59,46 +59,46 @@ impl<'b> Value<'b> {
         })
     }
 
-    /// A·Aᴴ, exactly Hermitian. So a rank-k update is `c + a.gram()`.
+    /// The Gram matrix A·Aᴴ, which is exactly Hermitian. A rank-k update is `c + a.gram()`.
     pub fn gram(self) -> Self {
-        self.sheet.write([self], |draft, [x]| Ok(draft.gram(x)))
+        self.trace.record([self], |draft, [x]| Ok(draft.gram(x)))
     }
 
     pub(super) fn map(self, function: Function) -> Self {
-        self.sheet.write([self], |draft, [x]| Ok(draft.map(function, draft.shape(x), &[x])))
+        self.trace.record([self], |draft, [x]| Ok(draft.map(function, draft.shape(x), &[x])))
     }
 
     #[track_caller]
     fn zip(self, function: Function, other: Self) -> Self {
-        self.sheet.write([self, other], |draft, [x, y]| {
+        self.trace.record([self, other], |draft, [x, y]| {
             Ok(draft.map(function, common_shape(draft, x, y)?, &[x, y]))
         })
     }
 
-    /// The products of matching elements.
+    /// The elementwise product.
     #[track_caller]
     pub fn mul_elements(self, other: Self) -> Self {
         self.zip(Function::Multiply, other)
     }
 
-    /// The quotients of matching elements.
+    /// The elementwise quotient.
     #[track_caller]
     pub fn div_elements(self, other: Self) -> Self {
         self.zip(Function::Divide, other)
     }
 
-    /// One where an element's real part exceeds that of `other`'s, and elsewhere zero.
+    /// One where an element's real part is greater than in `other`, and zero elsewhere.
     #[track_caller]
     pub fn greater_than(self, other: Self) -> Self {
         self.zip(Function::Greater, other)
     }
 
-    /// One where an element is finite, and elsewhere zero.
+    /// One where an element is finite, and zero elsewhere.
     pub fn is_finite(self) -> Self {
         self.map(Function::IsFinite)
     }
 
-    /// Each element's modulus.
+    /// Each element's absolute value.
     pub fn abs(self) -> Self {
         self.map(Function::Modulus)
     }
@@ -123,35 +123,31 @@ impl<'b> Value<'b> {
         self.map(Function::Log)
     }
 
-    /// `otherwise` for the items in which this 1×1 value is zero, and `taken` for the rest. Neither NaN nor a
-    /// solver's failure on the side that is not taken reaches the result.
+    /// Chooses `taken` for the items in which this 1×1 value is nonzero, and `otherwise` for the rest. A NaN or a
+    /// solver's failure in the branch that is not chosen does not affect the result.
     #[track_caller]
     pub fn select(self, taken: Self, otherwise: Self) -> Self {
-        self.sheet.write([self, taken, otherwise], |draft, all @ [condition, taken, otherwise]| {
-            if draft.shape(condition) != [1, 1] {
-                return Err(Error::shape(
-                    "condition",
-                    &draft.shape(condition),
-                    "must be 1×1".into(),
-                ));
+        self.trace.record([self, taken, otherwise], |draft, all @ [condition, taken, otherwise]| {
+            match draft.shape(condition) {
+                [1, 1] => Ok(draft.select(common_shape(draft, taken, otherwise)?, all)),
+                shape => Err(Error::shape("condition", &shape, "must be 1×1".into())),
             }
-            Ok(draft.select(common_shape(draft, taken, otherwise)?, all))
         })
     }
 
-    /// The factor L of a positive definite A = L·Lᴴ, from A's lower triangle.
+    /// The Cholesky factorisation A = L·Lᴴ of a positive definite matrix. Only the lower triangle of A is read.
     #[track_caller]
     pub fn cholesky(self) -> Cholesky<'b> {
         Cholesky(self.factor(Factors::Cholesky))
     }
 
-    /// The LU factors of a square matrix, with partial pivoting.
+    /// The LU factorisation of a square matrix, with partial pivoting.
     #[track_caller]
     pub fn lu(self) -> Lu<'b> {
         Lu(self.factor(Factors::Lu))
     }
 
-    /// T⁻¹·B, for a triangle T of this matrix. It fails if the diagonal has a zero or is not finite.
+    /// T⁻¹·B, where T is the `uplo` triangle of this matrix. It fails if a diagonal element is zero or not finite.
     #[track_caller]
     pub fn solve_triangular(self, uplo: Uplo, diag: Diag, b: Self) -> Self {
         let triangle = Factors::Triangle(uplo, diag);
@@ -160,7 +156,7 @@ impl<'b> Value<'b> {
 
     #[track_caller]
     fn factor(self, factors: Factors) -> Self {
-        self.sheet.write([self], |draft, [a]| match draft.shape(a) {
+        self.trace.record([self], |draft, [a]| match draft.shape(a) {
             [rows, cols] if rows == cols => Ok(draft.factor(factors, a)),
             shape => Err(Error::shape("a", &shape, "must be square".into())),
         })
@@ -168,7 +164,7 @@ impl<'b> Value<'b> {
 
     #[track_caller]
     fn solve(self, factors: Factors, b: Self) -> Self {
-        self.sheet.write([self, b], |draft, [a, b]| match [a, b].map(|it| draft.shape(it)) {
+        self.trace.record([self, b], |draft, [a, b]| match [a, b].map(|it| draft.shape(it)) {
             [[order, _], [rows, _]] if rows == order => Ok(draft.solve(factors, a, b)),
             [[order, _], shape] => {
                 Err(Error::shape("b", &shape, format!("must have {order} rows")))
@@ -177,7 +173,8 @@ impl<'b> Value<'b> {
     }
 }
 
-/// From [`Value::cholesky`]. For an item that is not positive definite, all that comes of it is NaN and fails.
+/// The result of [`Value::cholesky`]. If an item is not positive definite, every value computed from its factor is
+/// NaN, and the item fails.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Cholesky<'b>(Value<'b>);
@@ -191,13 +188,14 @@ impl<'b> Cholesky<'b> {
 
     /// L, with zeros above its diagonal.
     pub fn l(self) -> Value<'b> {
-        self.0.sheet.write([self.0, self.0.map(Function::Lower)], |draft, [factor, lower]| {
+        self.0.trace.record([self.0, self.0.map(Function::Lower)], |draft, [factor, lower]| {
             Ok(draft.unless_failed(Factors::Cholesky, factor, lower))
         })
     }
 }
 
-/// From [`Value::lu`]. For an item that is singular, all that comes of it is NaN and fails.
+/// The result of [`Value::lu`]. If an item is singular, every value computed from its factors is NaN, and the item
+/// fails.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Lu<'b>(Value<'b>);

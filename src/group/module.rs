@@ -22,16 +22,7 @@ impl<T: Field + Element> Default for Routines<T> {
 impl<T: Field + Element> Routines<T> {
     /// An empty set of routines.
     pub fn new() -> Self {
-        let specification = Specification {
-            dtype: T::DTYPE,
-            routines: Vec::new(),
-            policy: Policy::Auto,
-            team_size: None,
-            teams_per_item: 1,
-            workspace_limit: usize::MAX,
-            max_group_size: usize::MAX,
-        };
-        Self { specification, element: PhantomData }
+        Self { specification: Specification::new(T::DTYPE), element: PhantomData }
     }
 }
 

@@ -26,20 +26,13 @@ impl Routine {
 
     fn rank_update(kind: Kind, structure: Structure, uplo: Uplo, [n, k]: [usize; 2]) -> Self {
         let option = if kind == Kind::RankK { 1 } else { 2 };
-        Self(Descriptor {
-            uplo,
-            structure,
-            option,
-            ..Descriptor::new(kind, [[n, k], [n, k], [n, n]])
-        })
+        let shapes = [[n, k], [n, k], [n, n]];
+        Self(Descriptor { uplo, structure, option, ..Descriptor::new(kind, shapes) })
     }
 
     fn reduce(side: Side, reduction: Reduction, shape: [usize; 2]) -> Self {
-        Self(Descriptor {
-            side,
-            option: reduction as usize,
-            ..Descriptor::new(Kind::Reduce, [shape; 3])
-        })
+        let option = reduction as usize;
+        Self(Descriptor { side, option, ..Descriptor::new(Kind::Reduce, [shape; 3]) })
     }
 
     /// `mm_matrix m = f(team)`: the team's own matrix in local memory. Every call returns the same one, and its initial
@@ -166,9 +159,9 @@ impl Routine {
         Self(Descriptor { uplo, ..Descriptor::new(Kind::Potrf, [[n, n]; 3]) })
     }
 
-    /// `f(team, factor, b)`: [`potrs`](crate::lapack::potrs), for a B of n×`sides`.
-    pub fn potrs(uplo: Uplo, n: usize, sides: usize) -> Self {
-        Self::one_sided(Kind::Potrs, Structure::General, Side::Left, uplo, [n, sides])
+    /// `f(team, factor, b)`: [`potrs`](crate::lapack::potrs), for a B of n×`nrhs`.
+    pub fn potrs(uplo: Uplo, n: usize, nrhs: usize) -> Self {
+        Self::one_sided(Kind::Potrs, Structure::General, Side::Left, uplo, [n, nrhs])
     }
 
     /// `int info = f(team, a, pivots)`: [`getrf`](crate::lapack::getrf), for an A of m×n. The pivots are a
@@ -177,9 +170,9 @@ impl Routine {
         Self(Descriptor::new(Kind::Getrf, [[m, n], [m.min(n), 1], [m, n]]))
     }
 
-    /// `f(team, factors, pivots, b)`: [`getrs`](crate::lapack::getrs), for a B of n×`sides`.
-    pub fn getrs(op: Op, n: usize, sides: usize) -> Self {
-        let descriptor = Descriptor::new(Kind::Getrs, [[n, n], [n, 1], [n, sides]]);
+    /// `f(team, factors, pivots, b)`: [`getrs`](crate::lapack::getrs), for a B of n×`nrhs`.
+    pub fn getrs(op: Op, n: usize, nrhs: usize) -> Self {
+        let descriptor = Descriptor::new(Kind::Getrs, [[n, n], [n, 1], [n, nrhs]]);
         Self(Descriptor { option: op as usize, ..descriptor })
     }
 

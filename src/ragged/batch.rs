@@ -11,7 +11,7 @@ use crate::plan::ragged::Matrices;
 use crate::view::zeroed_vec;
 use crate::{Any, Buffer, DType, Element, Order, Queue, Result};
 
-/// Matrices of any sizes, with the buffer that holds them. No two overlap.
+/// Matrices of any sizes, together with the buffer that holds them. They never overlap.
 ///
 /// Routines take `&batch` and `&mut batch` wherever they take a [`View`] or a [`ViewMut`].
 #[derive(Debug)]
@@ -21,23 +21,23 @@ pub struct Batch<T> {
 }
 
 impl<T> Batch<T> {
-    /// The matrices that `shapes` finds in `buffer`.
+    /// Takes ownership of `buffer`. It fails if the matrices of `shapes` overlap or lie outside the buffer.
     pub fn from_buffer(mut buffer: Buffer<T>, shapes: &Shapes) -> Result<Self> {
         ViewMut::from_parts(&mut buffer, shapes)?;
         Ok(Self { shapes: shapes.clone(), buffer })
     }
 
-    /// Their sizes and places.
+    /// The sizes and positions of the matrices.
     pub fn shapes(&self) -> &Shapes {
         &self.shapes
     }
 
-    /// The memory that holds them.
+    /// The buffer that holds the matrices.
     pub fn buffer(&self) -> &Buffer<T> {
         &self.buffer
     }
 
-    /// The memory that holds them.
+    /// Consumes the batch and returns its buffer.
     pub fn into_buffer(self) -> Buffer<T> {
         self.buffer
     }
@@ -54,12 +54,12 @@ impl<T> Batch<T> {
 }
 
 impl<T: Element> Batch<T> {
-    /// Matrices of zeros.
+    /// Allocates matrices of these `shapes`, filled with zeros.
     pub fn zeros(queue: &Queue, shapes: &Shapes) -> Result<Self> {
         Self::from_buffer(Buffer::zeros(queue, shapes.space())?, shapes)
     }
 
-    /// A copy of `matrices`, packed column by column.
+    /// Uploads `matrices`, and stores them one after another in column-major order.
     pub fn from_faer(
         queue: &Queue,
         matrices: &[impl AsMatRef<T = T, Rows = usize, Cols = usize>],
@@ -73,7 +73,7 @@ impl<T: Element> Batch<T> {
         Self::from_buffer(Buffer::from_slice(queue, &values)?, &shapes)
     }
 
-    /// The matrices, once the work that writes them has finished.
+    /// Waits for the work that writes the matrices, and downloads them.
     pub fn to_faer(&self, queue: &Queue) -> Result<Vec<Mat<T>>> {
         let values = self.buffer.to_vec(queue)?;
         let matrix = |it: Placement| {
@@ -102,22 +102,15 @@ impl<T> Clone for View<'_, T> {
 impl<T> Copy for View<'_, T> {}
 
 impl<'a, T> View<'a, T> {
-    /// The matrices that `shapes` finds in `buffer`.
+    /// A view of `buffer`. It fails if a matrix of `shapes` lies outside the buffer.
     pub fn from_parts(buffer: &'a Buffer<T>, shapes: &'a Shapes) -> Result<Self> {
         shapes.check_within(buffer.len())?;
         Ok(Self::unchecked(buffer, shapes))
     }
 
     fn unchecked(buffer: &'a Buffer<T>, shapes: &'a Shapes) -> Self {
-        let (memory, dtype) = (buffer.memory(), buffer.dtype());
-        Self {
-            shapes,
-            memory,
-            dtype,
-            is_transposed: false,
-            is_conjugated: false,
-            element: PhantomData,
-        }
+        let (memory, dtype, element) = (buffer.memory(), buffer.dtype(), PhantomData);
+        Self { shapes, memory, dtype, is_transposed: false, is_conjugated: false, element }
     }
 
     /// The transposes.
@@ -149,12 +142,12 @@ impl<'a, T> View<'a, T> {
     }
 }
 
-/// Matrices of any sizes, borrowed for writing. No two overlap.
+/// Matrices of any sizes, borrowed for writing. They never overlap.
 #[derive(Debug)]
 pub struct ViewMut<'a, T>(pub(super) View<'a, T>);
 
 impl<'a, T> ViewMut<'a, T> {
-    /// The matrices that `shapes` finds in `buffer`. Only the first use of some shapes looks for overlaps.
+    /// Like [`View::from_parts`], but it also fails if the matrices overlap. That is checked once for each `Shapes`.
     pub fn from_parts(buffer: &'a mut Buffer<T>, shapes: &'a Shapes) -> Result<Self> {
         let view = View::from_parts(buffer, shapes)?;
         shapes.check_disjoint()?;

@@ -1,25 +1,26 @@
-//! Index lists, which pick the matrices of each product.
+//! Index lists, which select the matrices of each product.
 
 use std::fmt;
 use std::sync::Arc;
 
 use itertools::izip;
 
-use crate::plan::ragged::Shared;
+use crate::plan::ragged::ById;
 use crate::view::reserved_vec;
 use crate::{Error, Result};
 
-/// A list of products for [`gemm_indexed`](super::gemm_indexed), each as the indices of its A, B and C. It never
-/// changes, and clones are cheap.
+/// A list of products for [`gemm_indexed`](super::gemm_indexed), each given by the indices of its A, B and C. It is
+/// immutable, and clones are cheap.
 #[derive(Clone)]
 pub struct Indices {
     pub(super) counts: [usize; 3],
-    /// Sorted by C, and otherwise as given.
-    pub(super) products: Shared<Arc<Vec<[usize; 3]>>>,
+    /// Stably sorted by C.
+    pub(super) products: ById<Arc<Vec<[usize; 3]>>>,
 }
 
 impl Indices {
-    /// For batches of A, B and C with these `counts` of matrices. An index beyond its count is [`Error::Argument`].
+    /// A list for batches of A, B and C with these `counts` of matrices. It fails with [`Error::Argument`] if an index
+    /// is out of range.
     pub fn new(counts: [usize; 3], products: impl IntoIterator<Item = [usize; 3]>) -> Result<Self> {
         let given = products.into_iter();
         let mut products = reserved_vec(given.size_hint().0)?;
@@ -33,7 +34,7 @@ impl Indices {
             products.push(picks);
         }
         products.sort_by_key(|picks| picks[2]);
-        Ok(Self { counts, products: Shared::new(products.into()) })
+        Ok(Self { counts, products: ById::new(products.into()) })
     }
 
     /// The products of `count` pairs of A and B, all summed into one C.

@@ -1,4 +1,4 @@
-//! The products.
+//! The level-3 routines on ragged batches.
 
 // BLAS fixes these parameters.
 #![allow(clippy::too_many_arguments)]
@@ -28,8 +28,8 @@ pub fn gemm<'a, T: Field>(
     products(queue, Level3::Gemm, [alpha.to_c64(), beta.to_c64()], erased(a, b, c), None)
 }
 
-/// Each C becomes α times the sum of the products that `indices` lists for it, plus β·C. So one that has none
-/// is only scaled. The order of each sum depends on nothing but the list, the shapes and the device.
+/// C = α·Σ A·B + β·C, where `indices` lists the products that are summed into each C. A C with no products is only
+/// scaled by β. The order of each sum depends only on the list, the shapes and the device.
 ///
 /// ```
 /// # use manymat::ragged::{self, Batch, Indices, Shapes};
@@ -55,7 +55,7 @@ pub fn gemm_indexed<'a, T: Field>(
     products(queue, Level3::Gemm, [alpha.to_c64(), beta.to_c64()], erased(a, b, c), Some(indices))
 }
 
-/// [`blas::trmm`](crate::blas::trmm), in place. It takes a copy of B from the pool.
+/// [`blas::trmm`](crate::blas::trmm), in place. It uses a temporary copy of B from the memory pool.
 pub fn trmm<'a, T: Field>(
     queue: &Queue,
     side: Side,
@@ -69,8 +69,8 @@ pub fn trmm<'a, T: Field>(
     products(queue, routine, [alpha.to_c64(), c64::ZERO], erased(a, b.0, b), None)
 }
 
-/// Declares the symmetric or the Hermitian routines, whose scalars may be real.
-macro_rules! mirrored {
+/// Declares the symmetric or the Hermitian routines. `$Part` is the type of the scalars that herk and her2k need real.
+macro_rules! symmetric_routines {
     ($symmetry:expr, $symm:ident, $syrk:ident, $syr2k:ident, $Part:ident) => {
         #[doc = concat!("[`blas::", stringify!($symm), "`](crate::blas::", stringify!($symm), ").")]
         pub fn $symm<'a, T: Field>(
@@ -116,5 +116,5 @@ macro_rules! mirrored {
     };
 }
 
-mirrored!(Symmetry::Symmetric, symm, syrk, syr2k, Scalar);
-mirrored!(Symmetry::Hermitian, hemm, herk, her2k, Real);
+symmetric_routines!(Symmetry::Symmetric, symm, syrk, syr2k, Scalar);
+symmetric_routines!(Symmetry::Hermitian, hemm, herk, her2k, Real);

@@ -1,4 +1,4 @@
-//! Batches whose matrices differ in size, and products that index lists pick and sum.
+//! Batches whose matrices differ in size, and sums of products whose operands are selected by index lists.
 //!
 //! ```
 //! use manymat::ragged::{self, Batch, Shapes};
@@ -13,13 +13,13 @@
 //! # Ok::<(), manymat::Error>(())
 //! ```
 //!
-//! [`Shapes`] says where each matrix is in a buffer, and never changes. The routines are those of
-//! [`blas`](crate::blas) and [`lapack`](crate::lapack) with the same contract, in `f32`, `f64`, `c32` and `c64`.
+//! [`Shapes`] is an immutable list of each matrix's size and position in a buffer. The routines have the same contract
+//! as those of [`blas`](crate::blas) and [`lapack`](crate::lapack), and work in `f32`, `f64`, `c32` and `c64`.
 //! An input with one matrix is shared by all items.
 //!
-//! The first call on some shapes checks every item, sorts the work by size and waits until its tables are on
-//! the device. The output's `Shapes` keeps those, so later calls do nothing for each matrix on the host.
-//! `docs/ragged.md` says more.
+//! The first call with given shapes checks every item, sorts the work into size classes, and waits while the resulting
+//! tables are uploaded to the device. The output's `Shapes` caches that plan, so later calls do no per-matrix work on
+//! the host. See `docs/ragged.md` for more.
 
 mod batch;
 mod call;

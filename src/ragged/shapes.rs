@@ -7,38 +7,38 @@ use itertools::iproduct;
 use manymat_device::process::Mutex;
 
 use crate::plan::PlanCache;
-use crate::plan::ragged::{Place, Shared};
+use crate::plan::ragged::{ById, Place};
 use crate::view::zeroed_vec;
 use crate::{Error, Layout, Order, Result};
 
-/// The number of plans that one set of shapes keeps.
+/// The number of plans that one `Shapes` caches.
 const PLANS_KEPT: usize = 32;
-/// Kernels count rows and columns in an `int`, with room for a last step.
-const LONGEST_SIDE: usize = 1 << 30;
+/// Kernels count rows and columns in an `int`, which must not overflow when a loop steps past the end.
+const MAX_DIMENSION: usize = 1 << 30;
 
-/// Where one matrix is: its element (i, j) is at `offset + i·strides[0] + j·strides[1]`.
+/// The size and position of one matrix. Its element (i, j) is at `offset + i·strides[0] + j·strides[1]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Placement {
-    /// In elements, from the start of the buffer.
+    /// The position of the first element, in elements from the start of the buffer.
     pub offset: usize,
-    /// Rows and columns, each from 0 to 2³⁰.
+    /// The numbers of rows and columns, each from 0 to 2³⁰.
     pub shape: [usize; 2],
-    /// From row to row, and from column to column.
+    /// The distance between rows and the distance between columns, in elements.
     pub strides: [isize; 2],
 }
 
-/// The sizes and places of a batch's matrices. They never change, and clones share the plans made for them.
+/// The sizes and positions of a batch's matrices. They are immutable, and clones share their cached plans.
 #[derive(Clone)]
 pub struct Shapes(pub(super) Arc<Table>);
 
 pub(super) struct Table {
-    pub(super) places: Shared<Arc<Vec<Place>>>,
+    pub(super) places: ById<Arc<Vec<Place>>>,
     /// The number of elements of all matrices.
     pub(super) elements: usize,
     space: usize,
     disjointness: Mutex<Option<Result<()>>>,
     /// The plans of the calls that write to these shapes.
-    pub(super) plans: Shared<Arc<PlanCache>>,
+    pub(super) plans: ById<Arc<PlanCache>>,
 }
 
 impl Placement {
@@ -59,23 +59,22 @@ impl Placement {
 
     /// Returns it in the form that kernels take, with the length of the shortest buffer that holds it.
     fn checked(self) -> Result<(Place, usize)> {
-        if self.shape.iter().any(|&side| side > LONGEST_SIDE) {
-            return Err(Error::shape(
-                "shapes",
-                &self.shape,
-                format!("no side may exceed {LONGEST_SIDE}"),
-            ));
+        if self.shape.iter().any(|&len| len > MAX_DIMENSION) {
+            let requirement = format!("no dimension may exceed {MAX_DIMENSION}");
+            return Err(Error::shape("shapes", &self.shape, requirement));
         }
         let layout = self.layout()?;
         layout.check_within(self.offset, isize::MAX as usize)?;
         let end = if layout.is_empty() { 0 } else { self.offset + layout.reach().1 as usize + 1 };
-        // An offset or stride that leads to no element is replaced, so that it cannot overflow.
+        // An offset or stride that is never used to reach an element is replaced, so that it cannot overflow.
         let stride = |axis: usize| {
             if end > 0 && self.shape[axis] > 1 { self.strides[axis] as i64 } else { 1 }
         };
-        let (offset, sides) =
-            (if end > 0 { self.offset as i64 } else { 0 }, self.shape.map(|side| side as i64));
-        Ok((Place { offset, sides, strides: [0, 1].map(stride) }, end))
+        let offset = if end > 0 { self.offset as i64 } else { 0 };
+        Ok((
+            Place { offset, dims: self.shape.map(|len| len as i64), strides: [0, 1].map(stride) },
+            end,
+        ))
     }
 }
 
@@ -94,7 +93,7 @@ impl Shapes {
         Ok(shapes)
     }
 
-    /// Matrices anywhere in a buffer. They may overlap, unless they are written.
+    /// Matrices at any positions in a buffer. They may overlap, unless they are written.
     pub fn from_parts(placements: impl IntoIterator<Item = Placement>) -> Result<Self> {
         let (mut places, mut elements, mut space) = (Vec::new(), 0usize, 0);
         for (item, placement) in placements.into_iter().enumerate() {
@@ -105,7 +104,7 @@ impl Shapes {
             space = end.max(space);
         }
         let (places, plans) =
-            (Shared::new(places.into()), Shared::new(PlanCache::new(PLANS_KEPT).into()));
+            (ById::new(places.into()), ById::new(PlanCache::new(PLANS_KEPT).into()));
         Ok(Self(Arc::new(Table { places, elements, space, disjointness: Mutex::default(), plans })))
     }
 
@@ -119,7 +118,8 @@ impl Shapes {
         self.0.space
     }
 
-    /// Where each is. An offset or stride that leads to no element may differ from what was given.
+    /// The placement of each matrix. An offset or stride that is never used to reach an element, as in an empty
+    /// matrix, may differ from the one that was given.
     pub fn placements(&self) -> impl ExactSizeIterator<Item = Placement> {
         self.0.places.value.iter().copied().map(Placement::of)
     }
@@ -134,7 +134,8 @@ impl Shapes {
         })
     }
 
-    /// Refuses matrices of which two elements are one. Blocks of a larger matrix interleave, so it marks each.
+    /// Fails if two elements have the same position. Blocks of a larger matrix are disjoint although their address
+    /// ranges overlap, so this marks every element in a bitmap.
     pub(super) fn check_disjoint(&self) -> Result<()> {
         let check = || {
             let mut marks = zeroed_vec::<u8>(self.space().div_ceil(8))?;
@@ -145,7 +146,7 @@ impl Shapes {
                     let (byte, bit) = (&mut marks[position / 8], 1 << (position % 8));
                     if *byte & bit != 0 {
                         let reason = format!(
-                            "matrix {item} is to be written, but element {position} is reached twice"
+                            "matrix {item} is written, but overlaps itself or another at element {position}"
                         );
                         return Err(Error::layout(reason));
                     }

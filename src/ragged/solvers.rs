@@ -1,4 +1,4 @@
-//! The factorisations and solves, all of square matrices.
+//! The factorisations and solves on ragged batches of square matrices.
 
 use super::call::solve;
 use super::{View, ViewMut};

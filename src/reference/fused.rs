@@ -1,4 +1,4 @@
-//! A fused program on one item.
+//! An interpreter that runs a fused program on one item.
 
 use faer::{Mat, MatRef};
 
@@ -7,8 +7,8 @@ use crate::problem::fused::{Factors, Function, Graph, Node, Operation, Term};
 use crate::problem::lapack::{Op, Solver};
 use crate::{DType, Side, Uplo, c64};
 
-/// The value of each result and of the status, at the places of their nodes, from those of the operands and
-/// scalars. Other values are dropped after their last use. An LU has its pivots in one more column.
+/// Evaluates the graph, and returns a value for each node. Only the results and the status are kept: other values are
+/// dropped after their last use. An LU stores its pivots in an extra column.
 pub(crate) fn evaluate(
     graph: &Graph,
     operands: &[MatRef<'_, c64>],
@@ -19,9 +19,9 @@ pub(crate) fn evaluate(
     for (index, &Node { operation, shape: [rows, cols] }) in graph.nodes.iter().enumerate() {
         let of = |term: Term| {
             let ([rows, cols], stored) = (graph.shape(term), values[term.node].as_ref());
-            let turned = if term.is_transposed { stored.transpose() } else { stored };
+            let oriented = if term.is_transposed { stored.transpose() } else { stored };
             let element =
-                |i, j| if term.is_conjugated { turned[(i, j)].conj() } else { turned[(i, j)] };
+                |i, j| if term.is_conjugated { oriented[(i, j)].conj() } else { oriented[(i, j)] };
             Mat::from_fn(rows, cols, element)
         };
         let none = || Mat::zeros(0, 0);
@@ -67,7 +67,7 @@ pub(crate) fn evaluate(
                 solution
             }
         };
-        // Complex arithmetic gives an infinity of a real program an imaginary part.
+        // Complex arithmetic on an infinity yields an imaginary part, which a real program must discard.
         let kept = |z: &c64| if graph.dtype.is_complex() { *z } else { z.re.into() };
         values.push(Mat::from_fn(rows, value.ncols(), |i, j| kept(&value[(i, j)])));
         let done = operation.inputs().into_iter().filter(|&input| last[input] == index);
@@ -84,11 +84,11 @@ fn mapped(
     graph: &Graph,
 ) -> c64 {
     let truth = |is_true: bool| f64::from(u8::from(is_true)).into();
-    let first_failure = |is_sound: fn(c64) -> bool| {
-        let failed = (0..x.nrows()).position(|k| !is_sound(x[(k, k)]));
+    let first_failure = |is_usable: fn(c64) -> bool| {
+        let failed = (0..x.nrows()).position(|k| !is_usable(x[(k, k)]));
         (failed.map_or(0, |k| k + 1) as f64).into()
     };
-    // An axis of length one is repeated.
+    // An axis of length one is broadcast.
     let [a, b, c] = arguments.each_ref().map(|m| m[(i % m.nrows(), j % m.ncols())]);
     let is_real = !graph.dtype.is_complex();
     match function {

@@ -10,7 +10,7 @@ use super::cost::{Weights, Work};
 use crate::DeviceKind;
 use crate::plan::team::{GroupShape, Needs};
 use crate::plan::{Hardware, Path};
-use crate::problem::fused::{Graph, Role};
+use crate::problem::fused::Role;
 
 /// More operands or scalars than this would not fit in a kernel's parameters.
 const MAX_OPERANDS: usize = 16;
@@ -23,20 +23,16 @@ const MAX_TEAM_SIZE: usize = 256;
 const GROUP_SIZE: usize = 64;
 
 /// One candidate for running a whole program as a single kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Fusion {
     pub(super) group_shape: GroupShape,
     pub(super) mapping: Mapping,
-    pub(super) team_len: usize,
+    pub(super) needs: Needs,
 }
 
 impl Fusion {
     pub(super) fn path(&self) -> Path {
         if self.mapping.in_registers { Path::Item } else { Path::Packed }
-    }
-
-    pub(super) fn needs(&self, graph: &Graph) -> Needs {
-        Needs { dtype: graph.dtype, team_len: self.team_len, spans_group: false }
     }
 }
 
@@ -49,7 +45,7 @@ impl fmt::Display for Fusion {
 
 /// The candidates that fit the device, or the reason why none does.
 pub(super) fn fusions(problem: &Problem, device: &Hardware) -> Result<Vec<Fusion>, String> {
-    let (graph, limits, is_cpu) = (&*problem.graph, &device.limits, device.kind == DeviceKind::Cpu);
+    let (graph, local_memory) = (&*problem.graph, device.limits.local_memory);
     if graph.operands.len() > MAX_OPERANDS || graph.scalars.len() > MAX_SCALARS {
         return Err(format!(
             "one kernel takes only {MAX_OPERANDS} operands and {MAX_SCALARS} scalars"
@@ -58,6 +54,7 @@ pub(super) fn fusions(problem: &Problem, device: &Hardware) -> Result<Vec<Fusion
     // A team of one needs no staging if the items are interleaved, because its accesses are then coalesced.
     let mut of_items =
         graph.operands.iter().zip(&problem.forms).filter(|(it, _)| it.role != Role::Shared);
+    let is_cpu = device.kind == DeviceKind::Cpu;
     let is_direct = is_cpu || of_items.all(|(_, form)| form.is_interleaved);
     let sizes = (0..=MAX_TEAM_SIZE.ilog2()).map(|power| 1 << power);
     let fusion = |(in_registers, team_size)| {
@@ -72,26 +69,18 @@ pub(super) fn fusions(problem: &Problem, device: &Hardware) -> Result<Vec<Fusion
                 && Work::of(graph, mapping, device, &Weights::FITTED).instructions
                     <= MAX_UNROLLED[usize::from(is_cpu)]
         };
-        let fits = |fusion: &Fusion| {
-            let fills_subgroup =
-                fusion.group_shape.group_size() >= device.arch.simd_width.min(wanted.group_size());
-            fills_subgroup
-                && fusion.group_shape.local_bytes(fusion.needs(graph), device)
-                    <= limits.local_memory
+        let needs = Needs { dtype: graph.dtype, team_len, spans_group: false };
+        let fits = |shape: &GroupShape| {
+            shape.group_size() >= device.arch.simd_width.min(wanted.group_size())
+                && shape.local_bytes(needs, device) <= local_memory
         };
-        let fusion = wanted
-            .and_fewer()
-            .map(|group_shape| Fusion { group_shape, mapping, team_len })
-            .find(fits);
-        fusion.filter(|_| !in_registers || fits_registers())
+        let group_shape = wanted.and_fewer().find(fits)?;
+        (!in_registers || fits_registers()).then_some(Fusion { group_shape, mapping, needs })
     };
     let mut all: Vec<_> = iproduct!([true, false], sizes).filter_map(fusion).collect();
     all.sort_by_cached_key(|fusion| fusion.cost(graph, device, &Weights::FITTED) as u64);
     if all.is_empty() {
-        return Err(format!(
-            "an item needs more than the {} bytes of local memory",
-            limits.local_memory
-        ));
+        return Err(format!("an item needs more than the {local_memory} bytes of local memory"));
     }
     Ok(all)
 }

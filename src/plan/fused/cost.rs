@@ -122,12 +122,9 @@ impl Fusion {
         let memory =
             (moved.sum::<usize>() * graph.dtype.size()) as f64 / device.arch.memory_bytes_per_cycle;
         let issue = instructions * team_size as f64 / device.issue_width() as f64;
-        let local_bytes = self.group_shape.local_bytes(self.needs(graph), device);
-        let groups = device.occupancy(Footprint {
-            group_size: team_size * teams,
-            registers: 0,
-            local_bytes,
-        });
+        let local_bytes = self.group_shape.local_bytes(self.needs, device);
+        let group_size = self.group_shape.group_size();
+        let groups = device.occupancy(Footprint { group_size, registers: 0, local_bytes });
         let useful = weights.useful_subgroups * device.issue_width() as f64 / team_size as f64;
         let resident = useful.min((groups * teams).max(1) as f64);
         bottleneck([memory, issue, (weights.start_latency + latency) / resident, 0.0])

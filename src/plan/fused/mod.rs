@@ -13,6 +13,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use manymat_device::Arg;
 
 use self::choose::Fusion;
 use super::lifecycle::{Candidate, Candidates, Family};
@@ -40,12 +41,12 @@ pub(crate) struct Form {
     strides: [isize; 2],
     is_conjugated: bool,
     is_interleaved: bool,
-    /// The stride from item to item, and the alignment of every item in elements. A plan takes any, so it has `None`.
+    /// The stride between items and their alignment, in elements. It is `None` for a plan, which accepts any.
     spacing: Option<(isize, usize)>,
 }
 
-/// A call has the graph's operands and then the status. Its first scalar is one, as the solvers' α, and the
-/// graph's scalars follow.
+/// The operands of a call are the graph's, followed by the status. Its first scalar is always one, and serves as the
+/// solvers' α. The graph's scalars follow.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Problem {
     pub(crate) graph: Arc<Graph>,
@@ -54,31 +55,28 @@ pub(crate) struct Problem {
     usual_count: usize,
 }
 
-/// The graph's scalar with this index, among those of a call.
+/// The argument that holds the graph's scalar number `index`.
 fn scalar(index: usize) -> Word {
     Word::Scalar(ScalarId(1 + index))
 }
 
+impl Form {
+    pub(crate) fn of(view: &View<'_, Any>, item_stride: isize) -> Self {
+        let strides = view.matrix_axes().map(|axis| if axis.len > 1 { axis.stride() } else { 0 });
+        let is_farther = |stride: &isize| stride.abs() > item_stride.abs() || *stride == 0;
+        let is_interleaved = item_stride != 0 && strides.iter().all(is_farther);
+        let starts = view.offset() | item_stride.unsigned_abs();
+        let alignment = power_of_two_in(starts, PACKET_BYTES / view.dtype().size());
+        let spacing = Some((item_stride, alignment));
+        Self { strides, is_conjugated: view.is_conjugated(), is_interleaved, spacing }
+    }
+}
+
 impl Problem {
-    /// `operands` has each view with its stride from item to item.
-    pub(crate) fn new(
-        graph: &Arc<Graph>,
-        operands: &[(View<'_, Any>, isize)],
-        count: usize,
-    ) -> Self {
-        let form = |&(ref view, item_stride): &(View<'_, Any>, isize)| {
-            let strides =
-                view.matrix_axes().map(|axis| if axis.len > 1 { axis.stride() } else { 0 });
-            let is_farther = |stride: &isize| stride.abs() > item_stride.abs() || *stride == 0;
-            let is_interleaved = item_stride != 0 && strides.iter().all(is_farther);
-            let starts = view.offset() | item_stride.unsigned_abs();
-            let spacing =
-                Some((item_stride, power_of_two_in(starts, PACKET_BYTES / view.dtype().size())));
-            Form { strides, is_conjugated: view.is_conjugated(), is_interleaved, spacing }
-        };
+    pub(crate) fn new(graph: Arc<Graph>, forms: Vec<Form>, count: usize) -> Self {
         let count = if count == 0 { MANY } else { count.min(MANY) };
         let usual_count = 1 << count.next_power_of_two().ilog2().next_multiple_of(2);
-        Self { graph: graph.clone(), forms: operands.iter().map(form).collect(), usual_count }
+        Self { graph, forms, usual_count }
     }
 
     /// The same problem for operands with any offsets and any strides from item to item.
@@ -87,7 +85,7 @@ impl Problem {
         self
     }
 
-    /// Refuses operands that a plan for this problem would misread. Interleaving changes only its speed.
+    /// Rejects operands that a plan for this problem would misread. A change of interleaving affects only the speed.
     pub(crate) fn admit(&self, given: &Self) -> Result<()> {
         let mut forms = self.forms.iter().zip(&given.forms).zip(&self.graph.operands);
         let layout = |form: &Form| (form.strides, form.is_conjugated);
@@ -106,7 +104,7 @@ impl Problem {
         })
     }
 
-    /// The ways to run it as one kernel, best first, or the reason why there is none.
+    /// The candidates that run it as one kernel, best first, or the reason why there is none.
     fn fusions(&self, hardware: &Hardware, request: Request) -> Result<Vec<Fusion>, String> {
         let is_product =
             |node: &&Node| matches!(node.operation, Operation::Product { .. } | Operation::Gram(_));
@@ -132,9 +130,7 @@ impl Problem {
             let (operands, count) = (chunk.call.operands, chunk.call.count());
             let groups = count.div_ceil(teams);
             // `Arguments` of `fused/steps.h`. C has no empty arrays, so there is at least one scalar.
-            let items = operands
-                .iter()
-                .flat_map(|operand| [operand.offset as i64, 0, operand.strides[0] as i64]);
+            let items = operands.iter().flat_map(|it| [it.offset as i64, 0, it.strides[0] as i64]);
             let words = [count as i64, groups as i64].into_iter().chain(items);
             let values =
                 (0..scalars).map(|index| scalar(index).value(chunk)).pad_using(1, |_| c64::ZERO);
@@ -142,10 +138,7 @@ impl Problem {
             bytes.extend(values.flat_map(|value| scalar_bytes(pair, value)));
             let memory = (0..operands.len())
                 .map(|index| chunk.argument(Slot::Operand(index), operands[index].is_written));
-            launcher.launch(
-                groups,
-                &[manymat_device::Arg::Value(&bytes)].into_iter().chain(memory).collect_vec(),
-            )
+            launcher.launch(groups, &[Arg::Value(&bytes)].into_iter().chain(memory).collect_vec())
         });
     }
 }
@@ -191,20 +184,14 @@ impl Family for Problem {
     }
 
     fn key(&self, _: Request) -> String {
-        let operand =
-            |Form { strides: [down, across], is_conjugated, is_interleaved, .. }: &Form| {
-                let options = [
-                    is_conjugated.then_some(", conjugate"),
-                    is_interleaved.then_some(", interleaved"),
-                ];
-                format!("strides {down} {across}{}", options.into_iter().flatten().join(""))
-            };
-        let (graph, count) =
-            (manymat_device::digest(&format!("{:?}", self.graph)), self.usual_count);
-        format!(
-            "fused program {graph}, count {count}; {}",
-            self.forms.iter().map(operand).join("; ")
-        )
+        let layout = |form: &Form| {
+            let conjugate = if form.is_conjugated { ", conjugate" } else { "" };
+            let interleaved = if form.is_interleaved { ", interleaved" } else { "" };
+            format!("strides {} {}{conjugate}{interleaved}", form.strides[0], form.strides[1])
+        };
+        let graph = manymat_device::digest(&format!("{:?}", self.graph));
+        let layouts = self.forms.iter().map(layout).join("; ");
+        format!("fused program {graph}, count {}; {layouts}", self.usual_count)
     }
 }
 

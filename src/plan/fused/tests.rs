@@ -10,7 +10,7 @@ use crate::plan::Hardware;
 use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, h100, intel, nvidia, phone, sources_of};
 use crate::plan::{Family, Path, Request};
 
-/// On dense, column-major operands.
+/// The problem of running `program` on dense, column-major operands.
 fn dense<T>(program: Program<T>) -> Problem {
     let form = |[rows, _]: [usize; 2]| Form {
         strides: [1, rows as isize],
@@ -56,8 +56,8 @@ fn programs_go_from_registers_to_local_memory_to_separate_routines() {
 
 #[test]
 fn every_kernel_fits_its_device() {
-    let roomy = [nvidia(90), nvidia(75), amd(), intel(), cpu()].map(|device| (device, 16));
-    for (device, largest) in roomy.into_iter().chain([(phone(), 12)]) {
+    let large = [nvidia(90), nvidia(75), amd(), intel(), cpu()].map(|device| (device, 16));
+    for (device, largest) in large.into_iter().chain([(phone(), 12)]) {
         for problem in [kalman(2, 1), kalman(9, 4), kalman(20, 7), inverse(3), inverse(largest)] {
             let fusions = problem.fusions(&device, Request::default()).unwrap();
             assert!(!fusions.is_empty());
@@ -108,16 +108,11 @@ fn a_long_program_is_one_kernel_only_on_request_and_keeps_few_temporaries() {
         dense(builder.build().unwrap())
     };
     let ([longest, too_long], device) = ([64, 65].map(chain), nvidia(90));
-    assert_eq!(
-        [&longest, &too_long].map(|it| best(it, &device).path()),
-        [Path::Item, Path::Composed]
-    );
-    assert!(
-        too_long
-            .fusions(&device, Request { path: Some(Path::Packed), ..Request::default() })
-            .is_ok()
-    );
-    // The copy of the operand, two results in a row, and the status, which takes a whole packet.
+    assert_eq!(best(&longest, &device).path(), Path::Item);
+    assert_eq!(best(&too_long, &device).path(), Path::Composed);
+    let packed = Request { path: Some(Path::Packed), ..Request::default() };
+    assert!(too_long.fusions(&device, packed).is_ok());
+    // The workspace holds a copy of the operand, two consecutive results, and the status, which takes a whole packet.
     let schedule =
         (&too_long as &dyn Family).choose(&device, Request::default()).unwrap().schedule().unwrap();
     assert_eq!(schedule.workspace.bytes(1), (3 * 16 + 4) * size_of::<f32>());

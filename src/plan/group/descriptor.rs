@@ -1,8 +1,9 @@
 //! The description of one group routine, which becomes a `Descriptor` of `kernels/user/routines.h`.
 
+use super::mangle::PRIVATE_PREFIX;
 use crate::plan::team::{MicroTile, SharedTile};
 use crate::problem::blas::Structure;
-use crate::{DType, DeviceKind, Side, Uplo};
+use crate::{DType, Side, Uplo};
 
 /// Each kind has one `DEFINE_` macro in `kernels/user/define.h`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,31 +86,31 @@ impl Descriptor {
         })
     }
 
-    /// The source line that defines this routine as the function `name`. The library's names carry `prefix`, and
-    /// `workers` is the number of work-items that share the result.
+    /// The source line that defines this routine as the function `name`.
     pub(super) fn definition(
         &self,
         name: &str,
-        prefix: &str,
         [a, b]: [SharedTile; 2],
-        (workers, dtype, device): (usize, DType, DeviceKind),
+        micro_tile: MicroTile,
     ) -> String {
         let operands =
             self.shapes.iter().zip([a, b, SharedTile::default()]).map(|([rows, cols], tile)| {
-                format!("{prefix}operand_tile({rows}, {cols}, {}, {}), ", tile.at, tile.pitch)
+                format!(
+                    "{PRIVATE_PREFIX}operand_tile({rows}, {cols}, {}, {}), ",
+                    tile.at, tile.pitch
+                )
             });
-        let [down, across] = MicroTile::of(self.shapes[2], workers, dtype, device).shape;
         let constants = [
             (self.side == Side::Right).into(),
             (self.uplo == Uplo::Lower).into(),
             self.structure as usize,
             self.option,
             self.is_shared.into(),
-            down,
-            across,
+            micro_tile.shape[0],
+            micro_tile.shape[1],
         ];
         format!(
-            "{prefix}DEFINE_{}({name}, {prefix}descriptor_of({}{}))\n",
+            "{PRIVATE_PREFIX}DEFINE_{}({name}, {PRIVATE_PREFIX}descriptor_of({}{}))\n",
             self.kind.macro_name(),
             operands.collect::<String>(),
             constants.map(|constant| constant.to_string()).join(", ")

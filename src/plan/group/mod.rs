@@ -13,7 +13,7 @@ use manymat_device::Source;
 use self::mangle::{PRIVATE_PREFIX, PUBLIC_PREFIXES, is_in_name, mangled};
 use super::Policy;
 use super::source::Entry;
-use super::team::{GroupShape, IN_GLOBAL, IN_LOCAL, Needs, SharedTile};
+use super::team::{GroupShape, IN_GLOBAL, IN_LOCAL, MicroTile, Needs, SharedTile};
 use crate::plan::Hardware;
 use crate::{Backend, DType, Error, Result};
 
@@ -27,7 +27,7 @@ const PREFERRED_MAX_GROUP_BYTES: usize = 48 << 10;
 const ELEMENTS_PER_MEMBER: usize = 32;
 const MAX_TEAM_SIZE: usize = 256;
 /// This keeps a matrix's number of elements within an `int`.
-const MAX_SIDE: usize = 1 << 15;
+const MAX_DIMENSION: usize = 1 << 15;
 const MAX_TEAMS_PER_ITEM: usize = 1 << 15;
 
 /// Everything that a user has specified through [`Routines`](crate::group::Routines).
@@ -52,7 +52,7 @@ pub(crate) struct Library {
 }
 
 /// Rejects a name that is not an identifier, or that could collide with one of the library's.
-pub(crate) fn check_name(name: &str) -> Result<()> {
+fn check_name(name: &str) -> Result<()> {
     let is_reserved =
         PUBLIC_PREFIXES.iter().chain([&PRIVATE_PREFIX]).any(|prefix| name.starts_with(prefix));
     let starts_with_letter = name.starts_with(|first: char| first.is_ascii_alphabetic());
@@ -67,6 +67,18 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
 }
 
 impl Specification {
+    pub(crate) fn new(dtype: DType) -> Self {
+        Self {
+            dtype,
+            routines: Vec::new(),
+            policy: Policy::Auto,
+            team_size: None,
+            teams_per_item: 1,
+            workspace_limit: usize::MAX,
+            max_group_size: usize::MAX,
+        }
+    }
+
     /// Generates the routines' source. This is a pure function of the specification and the device.
     pub(crate) fn library(&self, device: &Hardware) -> Result<Library> {
         self.check()?;
@@ -102,13 +114,9 @@ impl Specification {
             group_shape.source(&LIBRARY, needs(&tiles), IN_GLOBAL | IN_LOCAL, false, device);
         source.define("", "TEAMS_PER_ITEM", self.teams_per_item as i64);
         let definitions = self.routines.iter().zip(tiles).map(|((name, descriptor), tiles)| {
-            let teams = if descriptor.is_shared { self.teams_per_item } else { 1 };
-            descriptor.definition(
-                name,
-                PRIVATE_PREFIX,
-                tiles,
-                (teams * group_shape.team_size, dtype, device.kind),
-            )
+            let workers = self.teams_for(descriptor) * group_shape.team_size;
+            let micro_tile = MicroTile::of(descriptor.shapes[2], workers, dtype, device.kind);
+            descriptor.definition(name, tiles, micro_tile)
         });
         let heading = [mangled(&source.text()), "#line 1 \"routines\"\n".into()];
         Ok(Library {
@@ -120,6 +128,7 @@ impl Specification {
     }
 
     fn check(&self) -> Result<()> {
+        let dtype = self.dtype;
         if self.team_size.is_some_and(|size| !size.is_power_of_two()) {
             return Err(Error::argument("team_size", "it must be a power of two"));
         }
@@ -133,27 +142,21 @@ impl Specification {
                 return Err(Error::argument("name", format!("two routines are called `{name}`")));
             }
             let is_out_of_range =
-                |shape: &&[usize; 2]| shape.iter().any(|side| !(1..=MAX_SIDE).contains(side));
+                |shape: &&[usize; 2]| shape.iter().any(|len| !(1..=MAX_DIMENSION).contains(len));
             if let Some(shape) = descriptor.shapes.iter().find(is_out_of_range) {
-                let requirement = format!("the sides of `{name}` must be from 1 to {MAX_SIDE}");
+                let requirement = format!("`{name}` needs dimensions from 1 to {MAX_DIMENSION}");
                 return Err(Error::shape("routine", shape, requirement));
             }
             if descriptor.is_shared && !descriptor.kind.can_be_shared() {
-                return Err(Error::argument(
-                    "routine",
-                    format!(
-                        "`{name}` cannot be shared, because its teams would have to synchronise"
-                    ),
-                ));
+                let reason = format!(
+                    "`{name}` cannot be shared, because its teams would have to synchronise"
+                );
+                return Err(Error::argument("routine", reason));
             }
             // The first two reductions are the sum and the product.
-            if descriptor.kind == Kind::Reduce && descriptor.option > 1 && self.dtype.is_complex() {
+            if descriptor.kind == Kind::Reduce && descriptor.option > 1 && dtype.is_complex() {
                 let expected = "real, because complex numbers have no minimum or maximum";
-                return Err(Error::TypeNotTaken {
-                    operand: "routine",
-                    found: self.dtype,
-                    expected,
-                });
+                return Err(Error::TypeNotTaken { operand: "routine", found: dtype, expected });
             }
         }
         Ok(())
@@ -166,10 +169,7 @@ impl Specification {
         }
         self.policy.check(&device.limits)?;
         if self.max_group_size == 0 {
-            return Err(Error::argument(
-                "max_group_size",
-                "a group must have at least one work-item",
-            ));
+            return Err(Error::argument("max_group_size", "it must be at least one"));
         }
         let mut device = device.clone();
         device.limits.max_group_size = device.limits.max_group_size.min(self.max_group_size);
@@ -179,10 +179,14 @@ impl Specification {
         Ok(device)
     }
 
+    /// The number of teams that split the result of one routine.
+    fn teams_for(&self, descriptor: &Descriptor) -> usize {
+        if descriptor.is_shared { self.teams_per_item } else { 1 }
+    }
+
     fn wanted_team_size(&self, simd_width: usize) -> usize {
         let of_routine = |(_, descriptor): &(_, Descriptor)| {
-            let [rows, cols] = descriptor.shapes[2];
-            let teams = if descriptor.is_shared { self.teams_per_item } else { 1 };
+            let ([rows, cols], teams) = (descriptor.shapes[2], self.teams_for(descriptor));
             rows.max(cols).min(simd_width).max(rows * cols / teams / ELEMENTS_PER_MEMBER)
         };
         let by_size = self.routines.iter().map(of_routine).max().unwrap_or(simd_width);

@@ -8,15 +8,8 @@ use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone};
 use crate::{DType, Error};
 
 fn gemm(dtype: DType, n: usize) -> Specification {
-    Specification {
-        dtype,
-        routines: vec![("multiply".into(), Descriptor::new(Kind::Product, [[n; 2]; 3]))],
-        policy: Policy::Auto,
-        team_size: None,
-        teams_per_item: 1,
-        workspace_limit: usize::MAX,
-        max_group_size: usize::MAX,
-    }
+    let routines = vec![("multiply".into(), Descriptor::new(Kind::Product, [[n; 2]; 3]))];
+    Specification { routines, ..Specification::new(dtype) }
 }
 
 #[test]
@@ -30,7 +23,7 @@ fn every_size_fits_every_device() {
 }
 
 #[test]
-fn a_policy_sets_the_team_size_or_names_the_widths_that_there_are() {
+fn a_policy_sets_the_team_size_or_reports_the_available_widths() {
     let with = |policy| Specification { policy, ..gemm(DType::F32, 4) };
     assert_eq!(with(Policy::Auto).library(&amd()).unwrap().group_shape.team_size, 4);
     assert_eq!(with(Policy::Subgroup64).library(&amd()).unwrap().group_shape.team_size, 64);

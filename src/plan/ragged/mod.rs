@@ -1,5 +1,5 @@
-//! Planning routines on matrices of any sizes. The host sorts the work into classes of size once, and leaves each
-//! class on the device as a table of jobs.
+//! Planning for ragged batches. The host sorts the work into size classes once, and the schedule keeps a table of jobs
+//! on the device for each class.
 
 mod passes;
 mod problem;
@@ -10,13 +10,12 @@ mod tests;
 
 use std::sync::Arc;
 
-pub(crate) use problem::{Matrices, Place, Problem, Shared, Work};
+pub(crate) use problem::{ById, Matrices, Place, Problem, Work};
 
 use super::lifecycle::{Candidate, Candidates, Family, PlanCache};
 use super::schedule::{Schedule, Word};
 use super::{Hardware, Implementation, Path, Policy, Request};
 use crate::problem::call::Chunk;
-use crate::problem::lapack::Slots;
 use crate::{DType, DeviceKind, Result, cpu};
 
 /// The position of the status among the operands of a solver's call, after A, B and the pivots.
@@ -37,14 +36,11 @@ impl Family for Problem {
         request: Request,
     ) -> Result<Candidates<'a>> {
         let candidate = move |is_generic: bool| {
-            let implementation = match is_generic {
-                true => Implementation::new(
-                    Path::Generic,
-                    "matrices of all sizes stay in global memory",
-                ),
-                false => Implementation::new(Path::Packed, "a kernel for each class of sizes"),
+            let (path, text) = match is_generic {
+                true => (Path::Generic, "matrices of all sizes stay in global memory"),
+                false => (Path::Packed, "a kernel for each class of sizes"),
             };
-            Candidate::new(implementation, move |schedule| {
+            Candidate::new(Implementation::new(path, text), move |schedule| {
                 match self.work {
                     Work::Products(routine, _) => {
                         product::lower(self, routine, is_generic, hardware, schedule)
@@ -91,21 +87,12 @@ impl Problem {
                 })
             }
             Work::Solver(solver) => cpu::for_each_item(self.count(), |item| {
-                let [a, b, pivots] = Self::roles(solver).map(|role| role.is_some());
-                let operands: Slots<_> = [
-                    a.then(|| matrix(0, item)),
-                    b.then(|| matrix(1, item)),
-                    None,
-                    pivots.then(|| matrix(2, item)),
-                ];
+                let roles = Self::roles(solver);
+                let [a, b, pivots] = [0, 1, 2].map(|slot| roles[slot].map(|_| matrix(slot, item)));
                 let mut status = cpu::Matrices::scalars(call, STATUS);
                 status.offset = item;
-                cpu::solve(
-                    (solver, self.dtype),
-                    alpha,
-                    &operands,
-                    call.operands[STATUS].is_written.then_some(&status),
-                )
+                let status = call.operands[STATUS].is_written.then_some(&status);
+                cpu::solve((solver, self.dtype), alpha, &[a, b, None, pivots], status)
             }),
         }
     }

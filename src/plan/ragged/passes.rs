@@ -1,4 +1,4 @@
-//! A level-3 routine as passes, in each of which every result is one sum of products.
+//! Lowers a level-3 routine to a sequence of passes. In each pass, every result is one sum of products.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -10,15 +10,14 @@ use crate::problem::call::Slot;
 use crate::problem::ops::ScalarId;
 use crate::{Side, Uplo};
 
-/// A sum of more than twice so many terms is cut into parts of so many, which different teams compute in parallel.
+/// A sum with more than twice this many terms is split into partial sums of this many, which run in parallel.
 const FAN_IN: usize = 32;
-const C: Slot = Slot::Operand(2);
 
-/// One factor of every term.
+/// The operand that supplies one factor of every term.
 #[derive(Clone, Copy)]
 struct Factor<'a> {
     matrices: &'a Matrices,
-    /// Which operand it is.
+    /// The operand's index.
     slot: usize,
     structure: Structure,
     uplo: Uplo,
@@ -58,8 +57,8 @@ pub(super) struct Pass {
     pub(super) terms: Rc<[[Place; 2]]>,
 }
 
-/// The passes in order, and the number of elements of workspace that they need. `products` has each one's A, B and C,
-/// sorted by C.
+/// Returns the passes in order, and the number of elements of workspace that they need. `products` has the indices of
+/// each product's A, B and C, sorted by C.
 pub(super) fn passes(
     routine: Level3,
     operands: &[Matrices; 3],
@@ -71,22 +70,20 @@ pub(super) fn passes(
         structure: Structure::General,
         uplo: Uplo::Lower,
     });
-    let pass = |factors, scalars| Pass::new(routine, factors, &operands[2], products, scalars);
+    let pass = |factors: [Factor<'_>; 2]| Pass::new(routine, factors, &operands[2], products);
     let on_side = |side, structure, uplo| {
         let a = Factor { structure, uplo, ..a };
-        pass(if side == Side::Left { [a, b] } else { [b, a] }, [Word::ALPHA, Word::BETA])
+        pass(if side == Side::Left { [a, b] } else { [b, a] })
     };
-    let mirrored = |symmetry, [x, y]: [Factor<'_>; 2], scalars| {
-        let Factor { matrices, .. } = y;
-        let matrices = &matrices.t().conj_if(symmetry == Symmetry::Hermitian);
-        Pass::new(routine, [x, Factor { matrices, ..y }], &operands[2], products, scalars)
+    // X·Yᵀ or X·Yᴴ.
+    let outer = |symmetry, [x, y]: [Factor<'_>; 2]| {
+        let matrices = &y.matrices.t().conj_if(symmetry == Symmetry::Hermitian);
+        pass([x, Factor { matrices, ..y }])
     };
 
     let mut workspace = 0;
     let passes = match routine {
-        Level3::Gemm | Level3::Gemv => {
-            pass([a, b], [Word::ALPHA, Word::BETA]).in_parts(&mut workspace)
-        }
+        Level3::Gemm | Level3::Gemv => pass([a, b]).into_tree(&mut workspace),
         Level3::Symm(Symmetry::Symmetric, side, uplo) => {
             vec![on_side(side, Structure::Symmetric, uplo)]
         }
@@ -94,24 +91,17 @@ pub(super) fn passes(
             vec![on_side(side, Structure::Hermitian, uplo)]
         }
         Level3::Trmm(side, uplo, diag) => vec![on_side(side, diag.into(), uplo)],
-        // A block of B is also read by other teams than the one that would overwrite it.
+        // Other teams still read the block of B that one team would overwrite, so the result goes by the workspace.
         Level3::TrmmInPlace(side, uplo, diag) => {
             let whole = on_side(side, diag.into(), uplo);
             whole.through_workspace(&whole.sums, &mut workspace).into()
         }
-        Level3::RankK(symmetry, _) => {
-            vec![mirrored(symmetry, [a, a], [Word::ALPHA, Word::BETA])]
-        }
+        Level3::RankK(symmetry, _) => vec![outer(symmetry, [a, a])],
         Level3::Rank2k(symmetry, _) => {
-            let second = if symmetry == Symmetry::Hermitian {
-                Word::Conjugate(ScalarId(0))
-            } else {
-                Word::ALPHA
-            };
-            vec![
-                mirrored(symmetry, [a, b], [Word::ALPHA, Word::BETA]),
-                mirrored(symmetry, [b, a], [second, Word::Constant(1.0)]),
-            ]
+            let is_hermitian = symmetry == Symmetry::Hermitian;
+            let alpha = if is_hermitian { Word::Conjugate(ScalarId(0)) } else { Word::ALPHA };
+            let second = Pass { scalars: [alpha, Word::Constant(1.0)], ..outer(symmetry, [b, a]) };
+            vec![outer(symmetry, [a, b]), second]
         }
     };
     (passes, workspace)
@@ -122,18 +112,16 @@ impl Pass {
         routine: Level3,
         factors: [Factor<'_>; 2],
         results: &Matrices,
-        mut products: &[[usize; 3]],
-        scalars: [Word; 2],
+        products: &[[usize; 3]],
     ) -> Self {
         let (mut sums, mut terms) = (Vec::new(), Vec::new());
+        let mut products = products.iter().peekable();
         for item in 0..results.count() {
-            let (own, first);
-            (own, products) =
-                products.split_at(products.iter().take_while(|it| it[2] == item).count());
-            first = terms.len();
-            let all = own.iter().map(|picks| factors.map(|it| it.matrices.at(picks[it.slot])));
+            let first = terms.len();
+            let own = std::iter::from_fn(|| products.next_if(|picks| picks[2] == item));
+            let all = own.map(|picks| factors.map(|it| it.matrices.at(picks[it.slot])));
             // An empty sum is zero even when α is not finite.
-            terms.extend(all.filter(|[x, _]| x.sides[1] > 0));
+            terms.extend(all.filter(|[x, _]| x.dims[1] > 0));
             sums.push(Sum { result: results.at(item), terms: first..terms.len() });
         }
         let form = |Factor { matrices, structure, uplo, .. }: Factor<'_>| {
@@ -149,16 +137,17 @@ impl Pass {
             is_sum: false,
         };
         let [x, y] = factors.map(|factor| Slot::Operand(factor.slot));
-        Self { task, slots: [x, y, C], scalars, sums, terms: terms.into() }
+        let (slots, scalars) = ([x, y, Slot::Operand(2)], [Word::ALPHA, Word::BETA]);
+        Self { task, slots, scalars, sums, terms: terms.into() }
     }
 
-    /// For some of its `sums`: a pass that makes their parts in the workspace, and one that adds those up.
+    /// Splits `sums` into two passes. The first writes partial sums to the workspace, and the second adds those up.
     fn through_workspace(&self, sums: &[Sum], workspace: &mut usize) -> [Self; 2] {
         let (mut parts, mut totals) = (Vec::new(), Vec::new());
         for Sum { result, terms } in sums {
             let first = parts.len();
             parts.extend(terms.clone().step_by(FAN_IN).map(|start| Sum {
-                result: Place::appended(workspace, result.sides),
+                result: Place::appended(workspace, result.dims),
                 terms: start..terms.end.min(start + FAN_IN),
             }));
             totals.push(Sum { result: *result, terms: first..parts.len() });
@@ -175,13 +164,13 @@ impl Pass {
         [Self { slots, scalars, sums: parts, terms: self.terms.clone(), task: self.task }, adding]
     }
 
-    /// The same work as a tree of passes, none of which has a long sum.
-    fn in_parts(mut self, workspace: &mut usize) -> Vec<Self> {
+    /// Splits this pass into a reduction tree, in which no pass has a long sum.
+    fn into_tree(mut self, workspace: &mut usize) -> Vec<Self> {
         let long: Vec<_> = self.sums.extract_if(.., |sum| sum.terms.len() > 2 * FAN_IN).collect();
         if long.is_empty() {
             return vec![self];
         }
         let [parts, adding] = self.through_workspace(&long, workspace);
-        [self, parts].into_iter().chain(adding.in_parts(workspace)).collect()
+        [self, parts].into_iter().chain(adding.into_tree(workspace)).collect()
     }
 }

@@ -14,76 +14,76 @@ use crate::problem::lapack::{B, LIST, Role, Solver};
 use crate::view::Axis;
 use crate::{DType, Error, Result};
 
-/// Where one matrix is: `Place` of `ragged/place.h`. Its sides fit an `int`.
+/// The size and position of one matrix: `Place` of `ragged/place.h`. Its dimensions fit in an `int`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Place {
     pub(crate) offset: i64,
-    pub(crate) sides: [i64; 2],
+    pub(crate) dims: [i64; 2],
     pub(crate) strides: [i64; 2],
 }
 
 impl Place {
     pub(crate) fn shape(self) -> [usize; 2] {
-        self.sides.map(|side| side as usize)
+        self.dims.map(|len| len as usize)
     }
 
     pub(super) fn axes(self) -> [Axis; 2] {
-        [0, 1].map(|axis| Axis::new(self.sides[axis] as usize, self.strides[axis] as isize))
+        [0, 1].map(|axis| Axis::new(self.dims[axis] as usize, self.strides[axis] as isize))
     }
 
-    /// A column-major matrix that starts at `end`, which then moves past it.
-    pub(super) fn appended(end: &mut usize, sides @ [rows, cols]: [i64; 2]) -> Self {
+    /// Allocates a column-major matrix at `end`, and advances `end` past it.
+    pub(super) fn appended(end: &mut usize, dims @ [rows, cols]: [i64; 2]) -> Self {
         let offset = std::mem::replace(end, end.saturating_add((rows * cols) as usize)) as i64;
-        Self { offset, sides, strides: [1, rows] }
+        Self { offset, dims, strides: [1, rows] }
     }
 }
 
-/// A handle to something that never changes. It is compared and hashed by a unique number, so that looking up a
+/// A handle to an immutable value. It is compared and hashed by a unique number, so that looking up a
 /// plan does not take longer for a larger batch.
 #[derive(Clone)]
-pub(crate) struct Shared<T> {
+pub(crate) struct ById<T> {
     id: u64,
     pub(crate) value: T,
 }
 
-impl<T> Shared<T> {
+impl<T> ById<T> {
     pub(crate) fn new(value: T) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Self { id: NEXT.fetch_add(1, Ordering::Relaxed), value }
     }
 }
 
-impl<T> Shared<Arc<T>> {
-    pub(crate) fn downgrade(&self) -> Shared<Weak<T>> {
-        Shared { id: self.id, value: Arc::downgrade(&self.value) }
+impl<T> ById<Arc<T>> {
+    pub(crate) fn downgrade(&self) -> ById<Weak<T>> {
+        ById { id: self.id, value: Arc::downgrade(&self.value) }
     }
 }
 
-impl<T> PartialEq for Shared<T> {
+impl<T> PartialEq for ById<T> {
     fn eq(&self, other: &Self) -> bool {
         self.id == other.id
     }
 }
 
-impl<T> Eq for Shared<T> {}
+impl<T> Eq for ById<T> {}
 
-impl<T> Hash for Shared<T> {
+impl<T> Hash for ById<T> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.id.hash(state);
     }
 }
 
-impl<T> fmt::Debug for Shared<T> {
+impl<T> fmt::Debug for ById<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Shared").field(&self.id).finish()
+        f.debug_tuple("ById").field(&self.id).finish()
     }
 }
 
 /// An operand's matrices. If there is only one, all items share it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Matrices {
-    pub(crate) places: Shared<Arc<Vec<Place>>>,
+    pub(crate) places: ById<Arc<Vec<Place>>>,
     pub(crate) is_transposed: bool,
     pub(crate) is_conjugated: bool,
 }
@@ -96,7 +96,7 @@ impl Matrices {
     pub(super) fn at(&self, item: usize) -> Place {
         let mut place = self.places.value[if self.count() == 1 { 0 } else { item }];
         if self.is_transposed {
-            place.sides.reverse();
+            place.dims.reverse();
             place.strides.reverse();
         }
         place
@@ -106,17 +106,24 @@ impl Matrices {
         Self { is_transposed: !self.is_transposed, ..self.clone() }
     }
 
-    pub(super) fn conj_if(&self, is_wanted: bool) -> Self {
-        Self { is_conjugated: self.is_conjugated != is_wanted, ..self.clone() }
+    pub(super) fn conj_if(&self, condition: bool) -> Self {
+        Self { is_conjugated: self.is_conjugated != condition, ..self.clone() }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Work {
     /// The operands are A, B and C. An index list has the A, B and C of each product, sorted by C.
-    Products(Level3, Option<Shared<Arc<Vec<[usize; 3]>>>>),
+    Products(Level3, Option<ById<Arc<Vec<[usize; 3]>>>>),
     /// The operands are A, B and the pivots, and A stands in for those that the solver lacks.
     Solver(Solver),
+}
+
+impl Work {
+    /// The index of the operand that is written. A stands in for the B of a factorisation.
+    pub(crate) fn output(&self) -> usize {
+        if matches!(self, Self::Solver(_)) { 1 } else { 2 }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -124,8 +131,8 @@ pub(crate) struct Problem {
     pub(crate) work: Work,
     pub(crate) dtype: DType,
     pub(crate) operands: [Matrices; 3],
-    /// The cache of the output's shapes. A plan's tables can be large, so it is dropped with those shapes.
-    pub(crate) plans: Shared<Weak<PlanCache>>,
+    /// The plan cache of the output's shapes. A plan's tables can be large, so they are freed with those shapes.
+    pub(crate) plans: ById<Weak<PlanCache>>,
 }
 
 impl Problem {
@@ -134,9 +141,9 @@ impl Problem {
         [0, B, LIST].map(|slot| solver.roles([0; 2], [0; 2])[slot])
     }
 
-    /// The number of matrices of the output. A stands in for the B of a factorisation.
+    /// The number of matrices of the output.
     pub(super) fn count(&self) -> usize {
-        self.operands[if matches!(self.work, Work::Solver(_)) { 1 } else { 2 }].count()
+        self.operands[self.work.output()].count()
     }
 
     /// The A, B and C of each product, sorted by C.
@@ -147,7 +154,7 @@ impl Problem {
         }
     }
 
-    /// Refuses the first item whose shapes do not fit together.
+    /// Returns an error for the first item whose shapes do not match.
     pub(super) fn check_items(&self) -> Result<()> {
         self.products().iter().try_for_each(|picks @ [a, b, c]| {
             let shapes = [0, 1, 2].map(|operand| self.operands[operand].at(picks[operand]).shape());
@@ -162,18 +169,11 @@ impl Problem {
         })
     }
 
-    fn check_solver(
-        &self,
-        solver: Solver,
-        shapes @ [[rows, cols], ..]: [[usize; 2]; 3],
-    ) -> Result<()> {
-        let roles = Self::roles(solver);
+    fn check_solver(&self, solver: Solver, shapes: [[usize; 2]; 3]) -> Result<()> {
+        let (roles, [rows, cols]) = (Self::roles(solver), shapes[0]);
         if rows != cols {
-            return Err(Error::shape(
-                roles[0].map_or("a", |role| role.name),
-                &shapes[0],
-                "must be square".into(),
-            ));
+            let name = roles[0].map_or("a", |role| role.name);
+            return Err(Error::shape(name, &shapes[0], "must be square".into()));
         }
         let [a, b, pivots] =
             [0, 1, 2].map(|slot| roles[slot].map(|role| (shapes[slot], role.dtype(self.dtype))));
@@ -191,18 +191,10 @@ impl fmt::Display for Problem {
             Work::Solver(solver) => write!(f, "ragged {solver:?}"),
         }?;
         let elements = self.operands.each_ref().map(|operand| {
-            operand
-                .places
-                .value
-                .iter()
-                .map(|place| Axis::count(&place.axes()))
-                .fold(0, usize::saturating_add)
+            let sizes = operand.places.value.iter().map(|place| Axis::count(&place.axes()));
+            sizes.fold(0, usize::saturating_add)
         });
-        write!(
-            f,
-            " in {}, on {} matrices with {elements:?} elements in all",
-            self.dtype,
-            self.count()
-        )
+        let (dtype, count) = (self.dtype, self.count());
+        write!(f, " in {dtype}, on {count} matrices with {elements:?} elements in all")
     }
 }

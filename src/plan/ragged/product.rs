@@ -17,7 +17,7 @@ use crate::{DType, DeviceKind, Uplo};
 
 static PRODUCT: Entry = Entry::new("ragged_product", "ragged/product.cl");
 
-/// The side of a block of the result, and the micro-tile of each work-item of its team.
+/// For each class, the order of the square block of the result that a team computes, and each work-item's micro-tile.
 const STAGED: [(usize, [usize; 2]); 5] =
     [(4, [1, 4]), (8, [1, 8]), (16, [2, 8]), (24, [3, 6]), (32, [4, 8])];
 const UNSTAGED: (usize, [usize; 2]) = (16, [4, 2]);
@@ -33,10 +33,10 @@ struct Job {
     corner: [i64; 2],
     first_term: i64,
     terms: i64,
-    rounds: i64,
+    iterations: i64,
 }
 
-/// One kernel, for the blocks of up to some size.
+/// A size class, whose kernel computes blocks of order up to `block`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Class {
     block: usize,
@@ -47,8 +47,8 @@ pub(super) struct Class {
 }
 
 impl Class {
-    /// First comes the class that reads its factors from global memory. The staged ones that fit the device follow,
-    /// smallest first.
+    /// All classes that fit the device. The first reads its factors directly from global memory, and the staged ones
+    /// follow in order of size.
     pub(super) fn all(dtype: DType, device: &Hardware) -> Vec<Self> {
         let staged = STAGED.into_iter().filter_map(|(block, micro_tile @ [down, across])| {
             let team_size = block * block / (down * across);
@@ -66,10 +66,8 @@ impl Class {
         let (block, micro_tile) = if device.kind == DeviceKind::Cpu { ON_CPU } else { UNSTAGED };
         let group_shape = GroupShape::filling(GROUP_SIZE, device.arch.simd_width, device);
         let needs = Needs { dtype, team_len: 0, spans_group: false };
-        [Self { block, micro_tile, group_shape, needs, shared_tile: None }]
-            .into_iter()
-            .chain(staged)
-            .collect()
+        let unstaged = Self { block, micro_tile, group_shape, needs, shared_tile: None };
+        [unstaged].into_iter().chain(staged).collect()
     }
 
     pub(super) fn source(&self, device: &Hardware) -> Source {
@@ -90,38 +88,38 @@ impl Class {
     /// A job for each block that has an element to write.
     fn jobs(&self, pass: &Pass, Sum { result, terms }: &Sum) -> impl Iterator<Item = Job> {
         let steps = |[x, _]: &[Place; 2]| x.shape()[1].div_ceil(self.block);
-        let rounds = pass.terms[terms.clone()].iter().map(steps).sum::<usize>() as i64;
-        let [rows, cols] = result.shape().map(|side| (0..side).step_by(self.block));
-        let holds = |&(col, row): &(usize, usize)| {
+        let iterations = pass.terms[terms.clone()].iter().map(steps).sum::<usize>() as i64;
+        let [rows, cols] = result.shape().map(|len| (0..len).step_by(self.block));
+        let is_written = |&(col, row): &(usize, usize)| {
             pass.task.triangle.is_none_or(|uplo: Uplo| uplo.holds(row, col))
         };
-        iproduct!(cols, rows).filter(holds).map(move |(col, row)| Job {
+        iproduct!(cols, rows).filter(is_written).map(move |(col, row)| Job {
             result: *result,
             corner: [row as i64, col as i64],
             first_term: terms.start as i64,
             terms: terms.len() as i64,
-            rounds,
+            iterations,
         })
     }
 
-    /// Teams that share barriers must take the same number of rounds, so each group gets jobs of similar length.
+    /// Teams that share barriers must take the same number of iterations, so each group gets jobs of similar length.
     fn fill_groups(&self, jobs: &mut Vec<Job>) {
-        jobs.sort_by_key(|job| std::cmp::Reverse(job.rounds));
+        jobs.sort_by_key(|job| std::cmp::Reverse(job.iterations));
         jobs.resize(jobs.len().next_multiple_of(self.group_shape.teams), Job::default());
         for group in jobs.chunks_mut(self.group_shape.teams) {
-            let rounds = group[0].rounds;
-            group.iter_mut().for_each(|job| job.rounds = rounds);
+            let iterations = group[0].iterations;
+            group.iter_mut().for_each(|job| job.iterations = iterations);
         }
     }
 }
 
-/// The smallest of `classes` that takes a sum's result whole and each term in two rounds, or else the largest.
+/// The smallest class that covers a sum's result with one block and each term in two iterations, or else the largest.
 fn class_of(classes: &[Class], pass: &Pass, sum: &Sum) -> usize {
     let depths = pass.terms[sum.terms.clone()].iter().map(|[x, _]| x.shape()[1].div_ceil(2));
-    let side = depths.chain(sum.result.shape()).max().unwrap_or(0);
-    let holding =
-        classes.iter().position(|class| class.shared_tile.is_some() && side <= class.block);
-    if pass.task.is_sum { 0 } else { holding.unwrap_or(classes.len() - 1) }
+    let order = depths.chain(sum.result.shape()).max().unwrap_or(0);
+    let smallest =
+        classes.iter().position(|class| class.shared_tile.is_some() && order <= class.block);
+    if pass.task.is_sum { 0 } else { smallest.unwrap_or(classes.len() - 1) }
 }
 
 /// Adds a launch for each class that a pass has work for. A call that `is_generic` has just one class.
@@ -132,8 +130,8 @@ pub(super) fn lower(
     hardware: &Hardware,
     schedule: &mut Schedule,
 ) {
-    let (dtype, (passes, workspace_len)) =
-        (problem.dtype, passes(routine, &problem.operands, &problem.products()));
+    let dtype = problem.dtype;
+    let (passes, workspace_len) = passes(routine, &problem.operands, &problem.products());
     schedule.workspace.fixed_bytes = workspace_len.saturating_mul(dtype.size());
     let mut classes = Class::all(dtype, hardware);
     classes.truncate(if is_generic { 1 } else { usize::MAX });
@@ -152,12 +150,8 @@ pub(super) fn lower(
             list.extend([schedule.table(&jobs), terms, x, y].map(Argument::Read));
             list.push(Argument::Write(result));
             let groups = jobs.len() / class.group_shape.teams;
-            schedule.launch_fixed(
-                class.source(hardware),
-                false,
-                groups,
-                Arguments { list, real: dtype.real() },
-            );
+            let arguments = Arguments { list, real: dtype.real() };
+            schedule.launch_fixed(class.source(hardware), false, groups, arguments);
         }
     }
 }

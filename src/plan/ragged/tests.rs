@@ -4,7 +4,7 @@ use itertools::iproduct;
 use manymat_device::Source;
 
 use super::passes::passes;
-use super::{Matrices, Place, Shared, product, solve};
+use super::{ById, Matrices, Place, product, solve};
 use crate::plan::Hardware;
 use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone};
 use crate::problem::blas::Level3;
@@ -44,7 +44,7 @@ fn every_class_fits_every_device() {
 
 #[test]
 fn a_long_sum_becomes_a_tree() {
-    let places = Shared::new(vec![Place { offset: 0, sides: [2, 2], strides: [1, 2] }].into());
+    let places = ById::new(vec![Place { offset: 0, dims: [2, 2], strides: [1, 2] }].into());
     let one = Matrices { places, is_transposed: false, is_conjugated: false };
     let levels = |terms| {
         let (passes, _) =

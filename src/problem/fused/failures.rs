@@ -2,11 +2,11 @@
 //!
 //! Every value has such a set, and a long program's sets are large and nearly equal. Copying them would make
 //! building quadratic. So a set is a binary trie whose subtrees are shared (hash-consed), and the results of
-//! operations are remembered. An operation then takes time only for the parts that it has not met before.
+//! operations are memoised. An operation then takes time only for the subtrees that it has not seen before.
 
 use std::collections::HashMap;
 
-/// A set of [`Failures`]. The default is the empty one, and equal sets have equal handles.
+/// A handle to a set that is stored in [`Failures`]. The default is the empty set, and equal sets have equal handles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Set(Option<usize>);
 

@@ -1,12 +1,12 @@
-//! A fused program as a graph of operations on each item's matrices, which all ways to run it start from.
+//! A fused program as a dataflow graph of operations on each item's matrices. Every path is generated from it.
 //!
-//! Failure is data: a solver's status is a 1×1 node like any other, so `select` discards it with its value.
+//! A solver's status is an ordinary 1×1 node, so `select` can discard a failure together with the value it belongs to.
 
 mod draft;
 mod failures;
-mod finish;
+mod optimise;
 
-pub(crate) use draft::{Draft, Drafted};
+pub(crate) use draft::{Draft, Traced};
 
 use crate::{DType, Diag, Uplo};
 
@@ -41,7 +41,7 @@ pub(crate) struct Operand {
     pub(crate) name: String,
     pub(crate) role: Role,
     pub(crate) shape: [usize; 2],
-    /// What is written to it. In a finished graph, that is a node of its own, taken as it is.
+    /// The value that is written to it. In a finished graph, that is a computed node, neither transposed nor conjugated.
     pub(crate) result: Option<Term>,
 }
 
@@ -92,7 +92,7 @@ pub(crate) enum Function {
     NotInvertible,
 }
 
-/// How a square matrix stands for the system to be solved.
+/// The form in which a solve is given its matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Factors {
     Triangle(Uplo, Diag),
@@ -102,14 +102,14 @@ pub(crate) enum Factors {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operation {
-    /// By its place in the graph's lists.
+    /// These two hold an index into the graph's operands or scalars.
     Operand(usize),
     Scalar(usize),
-    /// The bits of its two parts, in double precision.
+    /// The bits of the real and imaginary parts, in double precision.
     Constant([u64; 2]),
-    /// One that has fewer than three arguments repeats the last.
+    /// A function with fewer than three arguments repeats the last one.
     Map(Function, [Term; 3]),
-    /// α·X·Y + β·Z, where α is ±1 and β may be zero too.
+    /// α·X·Y + β·Z, where α is ±1, and β is ±1 or zero.
     Product {
         factors: [Term; 2],
         alpha: i8,
@@ -119,7 +119,7 @@ pub(crate) enum Operation {
     /// The lower triangle of X·Xᴴ.
     Gram(Term),
     Cholesky(Term),
-    /// The pivots stay with the factors.
+    /// The node holds the pivots as well as the factors.
     Lu(Term),
     Solve {
         factors: Factors,
@@ -144,6 +144,7 @@ impl Operation {
         itertools::Itertools::unique(self.terms_mut().into_iter().map(|term| term.node)).collect()
     }
 
+    /// Whether it is a leaf of the graph, rather than being computed.
     pub(crate) fn is_given(self) -> bool {
         matches!(self, Self::Operand(_) | Self::Scalar(_) | Self::Constant(_))
     }
@@ -160,7 +161,7 @@ pub(crate) struct Graph {
     pub(crate) dtype: DType,
     pub(crate) operands: Vec<Operand>,
     pub(crate) scalars: Vec<String>,
-    /// Each reads only those before it.
+    /// In topological order.
     pub(crate) nodes: Vec<Node>,
     /// The node with each item's status.
     pub(crate) status: usize,
@@ -172,25 +173,28 @@ impl Graph {
         if term.is_transposed { [cols, rows] } else { [rows, cols] }
     }
 
-    /// Each written operand's place, and its node.
+    /// The index of each written operand, with the node that is written to it.
     pub(crate) fn results(&self) -> impl Iterator<Item = (usize, usize)> {
         let results = self.operands.iter().enumerate();
         results.filter_map(|(slot, operand)| Some((slot, operand.result?.node)))
     }
 
-    /// For each node, the last that reads it. For a result or the status, that is one past all nodes.
+    /// The nodes that are needed after the last step: the results and the status.
+    fn roots(&self) -> impl Iterator<Item = usize> {
+        self.results().map(|(_, node)| node).chain([self.status])
+    }
+
+    /// For each node, the index of the last node that reads it. For a root, that is the number of nodes.
     pub(crate) fn last_uses(&self) -> Vec<usize> {
         let mut last = Vec::from_iter(0..self.nodes.len());
         for (index, node) in self.nodes.iter().enumerate() {
             node.operation.inputs().into_iter().for_each(|input| last[input] = index);
         }
-        for node in self.results().map(|(_, node)| node).chain([self.status]) {
-            last[node] = self.nodes.len();
-        }
+        self.roots().for_each(|node| last[node] = self.nodes.len());
         last
     }
 
-    /// The nodes that are computed.
+    /// The number of nodes that are computed.
     pub(crate) fn steps(&self) -> usize {
         self.nodes.iter().filter(|node| !node.operation.is_given()).count()
     }
