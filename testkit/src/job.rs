@@ -117,17 +117,6 @@ impl Job {
         Ok(jobs)
     }
 
-    /// The table of jobs for the products, solvers and operators.
-    pub fn all(device: &Device, depth: Depth) -> Result<Vec<Self>> {
-        Self::table(device, depth, &[Family::Products, Family::Solvers, Family::Operators])
-    }
-
-    /// The function that a job from [`all`](Self::all) calls.
-    pub fn name(&self) -> Name {
-        let Subject::Function(name) = self.subject() else { panic!("it calls no one function") };
-        name
-    }
-
     pub(crate) fn new<C>(
         route: Route,
         cases: impl IntoIterator<Item = C>,

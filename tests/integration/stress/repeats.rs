@@ -9,7 +9,7 @@ use manymat::group::{Arg, Routine, Routines};
 use manymat::{Batch, Buffer, Queue, ragged};
 use manymat_testkit::operators::Family;
 use manymat_testkit::table::Depth;
-use manymat_testkit::{Job, Name};
+use manymat_testkit::{Job, Name, Subject};
 use rayon::prelude::*;
 
 use super::kernel_queues;
@@ -24,13 +24,21 @@ fn is_repeatable<B: PartialEq>(mut bits: impl FnMut() -> B) -> bool {
 fn of_every_family(queue: &Queue) -> Vec<Job> {
     let (depth, most) =
         if is_gpu(queue.device()) { (Depth::Everyday, 4) } else { (Depth::Brief, 1) };
-    let (mut jobs, mut taken) = (Job::all(queue.device(), depth).unwrap(), BTreeMap::new());
+    let (mut jobs, mut taken) = (
+        Job::table(queue.device(), depth, &manymat_testkit::Family::ALL).unwrap(),
+        BTreeMap::new(),
+    );
     jobs.retain(|job| {
-        let family = match job.name() {
-            Name::Routine(routine) if job.route.forced_path().is_none() => routine.to_string(),
-            Name::Routine(_) => "products".into(),
-            Name::Solver(solver) => solver.to_string(),
-            Name::Operator(it) => format!("{:?}", Family::ALL.iter().find(|&&of| it.is_in(of))),
+        let family = match job.subject() {
+            Subject::Function(Name::Routine(routine)) if job.route.forced_path().is_none() => {
+                routine.to_string()
+            }
+            Subject::Function(Name::Routine(_)) => "products".into(),
+            Subject::Function(Name::Solver(solver)) => solver.to_string(),
+            Subject::Function(Name::Operator(it)) => {
+                format!("{:?}", Family::ALL.iter().find(|&&of| it.is_in(of)))
+            }
+            other => other.to_string(),
         };
         let path = job.route.forced_path().map(|path| path.to_string());
         let count: &mut usize = taken.entry((family, path)).or_default();

@@ -33,11 +33,7 @@ impl Cell {
         bytes: usize,
     ) -> Result<Self> {
         let sizes = match *size {
-            [n] => [
-                n,
-                n,
-                if matches!(solver, Solver::Trsm | Solver::Orgqr | Solver::Ormqr) { n } else { 1 },
-            ],
+            [n] => [n, n, solver.default_right_hand_sides(n)],
             [m, n, nrhs] if m == n || solver.is_rectangular() => [m, n, nrhs],
             _ => bail!("give a size of N, or MxNxK for an A of M×N and K right-hand sides"),
         };
@@ -68,11 +64,7 @@ impl Cell {
     /// and singular values count, but pivots, tau and the status do not.
     pub fn work(&self) -> Work {
         let (case, uses) = (self.case(self.repeats), self.sample.uses());
-        let has_values = matches!(
-            case.solver,
-            Solver::Heev | Solver::HeevValues | Solver::Gesvd | Solver::GesvdValues
-        );
-        let counted = uses.iter().take(if has_values { 4 } else { 3 });
+        let counted = uses.iter().take(if case.solver.is_spectral() { 4 } else { 3 });
         let passes =
             |is_read: bool, is_written: bool| usize::from(is_read) + usize::from(is_written);
         let bytes = counted.map(|it| {
