@@ -58,7 +58,9 @@ KERNEL ragged_product(Task task, number alpha, number beta, GLOBAL const Job* jo
     GLOBAL const Term* const terms = all_terms + job.first_term;
     const i64 count = is_zero(alpha) ? 0 : job.terms;
     const Matrix c = MATRIX_AT(cs, job.c);
-    const i64 rows = MIN(c.rows - job.row, BLOCK), cols = MIN(c.cols - job.col, BLOCK);
+    // As in BLAS, no terms and beta = 1 leave C unchanged, even the imaginary parts of a Hermitian diagonal.
+    const bool is_unchanged = count == 0 && real_part(beta) == 1 && imaginary_part(beta) == 0;
+    const i64 rows = is_unchanged ? 0 : MIN(c.rows - job.row, BLOCK), cols = MIN(c.cols - job.col, BLOCK);
     const Epilogue epilogue = {count > 0 ? alpha : ZERO, beta, c, c, (int)task.region, task.has_real_diagonal != 0};
 
 #if IS_STAGED
