@@ -331,6 +331,31 @@ impl Item<'_> {
         vec![self.elimination_status(), self.inverse_residual(a, x)]
     }
 
+    pub(super) fn triangular_inverse(&self) -> Ratios {
+        let [t, x, expected] =
+            [&self.before, &self.after, &self.expected].map(|it| self.whole(&it[A], false));
+        let (n, is_finite) =
+            (t.nrows(), |a: &Matrix| positions(a.as_ref()).all(|at| a[at].is_finite()));
+        let failure = (0..n).position(|k| t[(k, k)] == c64::ZERO || !t[(k, k)].is_finite());
+        match failure {
+            Some(k) => {
+                let mut stored =
+                    positions(x.as_ref()).filter(|&(row, col)| self.case.stores(row, col));
+                vec![
+                    condition("the status", self.info == k as i32 + 1),
+                    condition("NaN after a failure", stored.all(|at| x[at].re.is_nan())),
+                ]
+            }
+            None if !is_finite(&expected) => {
+                vec![condition("the status", self.info == n as i32 + 1)]
+            }
+            None => vec![
+                condition("the status", self.info == 0),
+                self.residual(&t, &x, &Mat::identity(n, n)),
+            ],
+        }
+    }
+
     pub(super) fn determinant(&self) -> Ratios {
         if !self.kind.is_finite() {
             return Vec::new();

@@ -55,6 +55,11 @@ solvers! {
     Invert: invert()(A: InOut(Square)) -> Status => inverse {
         paths: &[Path::Item, RegisterTiled, Packed, Blocked],
     }
+    Trtri: trtri(Uplo, Diag)(A: InOut(Square)) -> Status => triangular_inverse {
+        input: Triangular,
+        paths: &[Path::Item, RegisterTiled, Packed, Blocked],
+        needs_host_results: true,
+    }
     Det: det()(A: In(Square), LIST: In(Vector, Integer), B: Out(Scalar)) => determinant {
         input: FactorsFrom(Solver::Getrf),
         needs_host_results: true,
