@@ -33,6 +33,11 @@ impl Source {
         self.defines.push((prefix, name, value));
     }
 
+    /// Defines each name as its value.
+    pub fn define_all(&mut self, macros: impl IntoIterator<Item = (&'static str, usize)>) {
+        self.defines.extend(macros.into_iter().map(|(name, value)| ("", name, value as i64)));
+    }
+
     /// The complete text for the compiler: the macro definitions, followed by the body.
     pub fn text(&self) -> String {
         let launch = [

@@ -2,13 +2,14 @@
 
 use std::convert::identity;
 
-use crate::plan::Problem;
+use super::sample::Outline;
 use crate::plan::blas::Product;
+use crate::plan::{Described, Problem};
 use crate::problem::blas::Level3;
 use crate::problem::call::{Call, Operand};
 use crate::problem::ops::Scalar;
 use crate::view::{Axes, Axis};
-use crate::{Any, DType, Error, Queue, Result, View, c64};
+use crate::{Any, DType, Error, Plan, Queue, Result, View, c64};
 
 /// A routine on views whose shapes and types fit together.
 pub(super) struct Checked<'a> {
@@ -18,7 +19,7 @@ pub(super) struct Checked<'a> {
     batch: Axes<3>,
     /// The number of terms of each sum.
     depth: usize,
-    pub(super) product: Product,
+    product: Product,
 }
 
 impl<'a> Checked<'a> {
@@ -33,12 +34,12 @@ impl<'a> Checked<'a> {
         Ok(Self { routine, views, batch, depth, product })
     }
 
-    pub(super) fn count(&self) -> usize {
+    fn count(&self) -> usize {
         Axis::count(&self.batch)
     }
 
     /// The product for any length of the first batch axis. At length one, that axis would otherwise drop out.
-    pub(super) fn product_for_plan(&self) -> Product {
+    fn product_for_plan(&self) -> Product {
         let mut batch = self.batch.clone();
         if let Some(first) = batch.last_mut() {
             first.len = 0;
@@ -46,7 +47,7 @@ impl<'a> Checked<'a> {
         Product::new(self.routine, self.views.each_ref(), &batch).usually(self.count())
     }
 
-    /// Gives `run` the call for a schedule of `product`. It has no items if C is to stay as it is.
+    /// Passes `run` the call for a schedule of `product`. The call has no items if it would leave C unchanged.
     pub(super) fn with_call<R>(
         &self,
         product: &Product,
@@ -66,32 +67,49 @@ impl<'a> Checked<'a> {
         let alpha = if self.depth == 0 { c64::ZERO } else { alpha };
         let is_unchanged = c.layout().is_empty() || (alpha == c64::ZERO && beta == c64::ONE);
         let count = if is_unchanged { 0 } else { self.count() };
-        run(Call {
-            operands: &operands,
-            scalars: &[alpha, beta].map(Scalar::complex),
-            batch: &[count],
-        })
+        let scalars = &[alpha, beta].map(Scalar::complex);
+        run(Call { operands: &operands, scalars, batch: &[count] })
+    }
+
+    /// Runs it as a one-line call.
+    pub(super) fn call(&self, queue: &Queue, scalars: [c64; 2]) -> Result<()> {
+        let product = &self.product;
+        let request = queue.forced(queue.request_for(product.bytes(self.count()), product.terms()));
+        self.with_call(product, scalars, |call| Problem::from(*product).call(queue, request, call))
     }
 }
 
-/// A one-line call.
-pub(super) fn call(
-    queue: &Queue,
-    routine: Level3,
-    scalars: [c64; 2],
-    views: &[View<'_, Any>; 3],
-) -> Result<()> {
-    let checked = Checked::new(routine, views)?;
-    let product = &checked.product;
-    let request = queue.forced(queue.request_for(product.bytes(checked.count()), product.terms()));
-    checked.with_call(product, scalars, |call| Problem::from(*product).call(queue, request, call))
+/// What a product's plan and its tuning need to know of its description.
+#[derive(Clone, Debug)]
+pub(super) struct Planned {
+    pub(super) routine: Level3,
+    pub(super) outlines: [Outline; 3],
+    product: Result<Product>,
 }
 
-/// A, B and C without their types.
-pub(super) fn erased<'a, T, O>(
-    a: impl Into<View<'a, T>>,
-    b: impl Into<View<'a, T>>,
-    c: impl Into<View<'a, O>>,
-) -> [View<'a, Any>; 3] {
-    [a.into().erase(), b.into().erase(), c.into().erase()]
+impl Planned {
+    pub(super) fn new(routine: Level3, views: &[View<'_, Any>; 3]) -> Self {
+        let product = Checked::new(routine, views).map(|checked| checked.product_for_plan());
+        Self { routine, outlines: views.each_ref().map(Outline::of), product }
+    }
+
+    pub(super) fn product(&self) -> Result<&Product> {
+        self.product.as_ref().map_err(Clone::clone)
+    }
+
+    pub(super) fn described(&self) -> Described {
+        Described::new(self.product.clone(), self.product().map_or(0, Product::usual_count))
+    }
+
+    pub(super) fn run<D>(
+        &self,
+        plan: &Plan<D>,
+        queue: &Queue,
+        scalars: [c64; 2],
+        views: &[View<'_, Any>; 3],
+    ) -> Result<()> {
+        let (product, given) = (self.product()?, Checked::new(self.routine, views)?);
+        product.check_runs(given.product, given.count(), self.routine.operand_names())?;
+        given.with_call(product, scalars, |call| plan.run_call(queue, call))
+    }
 }

@@ -1,4 +1,4 @@
-//! Batched BLAS: products, triangular solves, and the housekeeping between them.
+//! Batched BLAS: products, triangular solves, elementwise updates, dot products and norms.
 //!
 //! Each routine applies to every matrix of its output. An input's batch axes broadcast to the
 //! output's. Transposes and conjugates are views: pass `a.t()`, `a.adjoint()` or `a.view().conj()`.
@@ -16,16 +16,15 @@
 //!
 //! # Plans
 //! A one-line call such as [`gemm`] looks its plan up in a cache, and compiles one on first use as
-//! [`Specialize`](crate::Specialize) says. A description such as [`Gemm`] makes a [`Plan`] ahead.
+//! [`Specialize`](crate::Specialize) says. A description such as [`Gemm`] makes a [`Plan`] ahead of time.
 
 mod checked;
-mod descriptions;
 mod level3;
 mod reduce;
 mod sample;
 mod update;
 
-pub use descriptions::{Gemm, Gemv, Hemm, Her2k, Herk, Symm, Syr2k, Syrk, Trmm, TrmmInto};
+pub use level3::{Gemm, Gemv, Hemm, Her2k, Herk, Symm, Syr2k, Syrk, Trmm, TrmmInto};
 pub use level3::{gemm, gemv, hemm, her2k, herk, symm, syr2k, syrk, trmm, trmm_into};
 pub use reduce::{dot, norm};
 pub use update::{add_to_diagonal, axpby, copy, fill, set_identity};

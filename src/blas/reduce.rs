@@ -84,16 +84,10 @@ fn run(
     };
     let batch = View::broadcast(names, views, lead)?;
     // Strides of zero can describe more elements than can be counted.
-    if views[lead]
-        .count()
-        .checked_mul(x.rows() * x.cols())
-        .is_none_or(|len| len > isize::MAX as usize)
-    {
-        return Err(Error::shape(
-            "x",
-            &x.layout().shape(),
-            "it has too many elements once broadcast".into(),
-        ));
+    let len = views[lead].count().checked_mul(x.rows() * x.cols());
+    if len.is_none_or(|len| len > isize::MAX as usize) {
+        let requirement = "it has too many elements once broadcast";
+        return Err(Error::shape("x", &x.layout().shape(), requirement.into()));
     }
     let operands =
         [0, 1, 2].map(|index| Operand::of_view(names[index], views[index]).written_if(index == 2));

@@ -3,8 +3,7 @@
 //! They hold small whole numbers, whose sums are exact in any order. So every element of the output's buffer, gaps
 //! included, must equal the reference's, and no bound on rounding errors is needed.
 
-use super::checked::Checked;
-use super::descriptions::Planned;
+use super::checked::{Checked, Planned};
 use crate::plan::blas::Product;
 use crate::problem::blas::Level3;
 use crate::problem::ops::{PACKET_BYTES, Scalar};
@@ -16,6 +15,7 @@ use crate::{Any, Buffer, DType, Device, Error, Float, Layout, Queue, Result, Vie
 const ENOUGH_BYTES: usize = 256 << 20;
 /// Longer sums have only ±1 as their terms, so that they stay exact in `f32`.
 const LONG_SUM: usize = 1 << 16;
+
 /// A view without its buffer.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Outline {
@@ -89,10 +89,10 @@ pub(super) fn sample_of(planned: &Planned) -> Result<Sample> {
         _ => &random(1)?,
     };
     let views = [placed[0].0.on(&a)?, placed[1].0.on(b)?, placed[2].0.on(&c)?];
-    let copy =
-        |call: crate::problem::call::Call<'_>| Sample::copy_of(&host, (*product).into(), call);
     let mut sample =
-        Checked::new(routine, &views)?.with_call(product, [c64::ONE, c64::ZERO], copy)?;
+        Checked::new(routine, &views)?.with_call(product, [c64::ONE, c64::ZERO], |call| {
+            Sample::copy_of(&host, (*product).into(), call)
+        })?;
     sample.is_exact = true;
     // A second call checks α and β. A triangular product has no β, and its sums would grow too large in place.
     if !matches!(routine, Level3::Trmm(..) | Level3::TrmmInPlace(..)) {
@@ -124,7 +124,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_vast_batch_is_cut_within_its_class() {
+    fn a_very_large_batch_is_shortened_within_its_class() {
         let queue = Device::open("host").unwrap().queue().unwrap();
         let none = Buffer::zeros_of(&queue, DType::F32, 0).unwrap();
         let cut = |count: usize, [m, k]: [usize; 2]| {

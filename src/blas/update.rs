@@ -1,4 +1,4 @@
-//! Elementwise housekeeping.
+//! Elementwise updates of matrices: fills, copies and scaled sums.
 
 use crate::plan::{Problem, housekeeping};
 use crate::problem::blas::Update;

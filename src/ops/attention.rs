@@ -18,15 +18,6 @@ fn attention_of(heads: Heads, qkv: [Id; 3]) -> Attention {
     }
 }
 
-fn of_views<'a, T, R>(
-    heads: Heads,
-    [q, k, v]: [TensorView<'a, T>; 3],
-) -> Operator<'a, Attention, R> {
-    Operator::new(|call| {
-        attention_of(heads, [call.tensor("q", q), call.tensor("k", k), call.tensor("v", v)])
-    })
-}
-
 /// Scaled dot-product attention, softmax(scale·Q·Kᵀ + mask)·V, fused so that the scores are never stored.
 ///
 /// Q is `[.., Hq, queries, D]`, K is `[.., Hkv, keys, D]` and V is `[.., Hkv, keys, Dv]`, with any strides. Query
@@ -54,7 +45,12 @@ pub fn mha_dense<'a, T>(
     k: impl Into<TensorView<'a, T>>,
     v: impl Into<TensorView<'a, T>>,
 ) -> Operator<'a, Attention, Tensor<T>> {
-    of_views(Heads::Separate, [q.into(), k.into(), v.into()])
+    Operator::new(|call| {
+        attention_of(
+            Heads::Separate,
+            [call.tensor("q", q), call.tensor("k", k), call.tensor("v", v)],
+        )
+    })
 }
 
 /// [`mha_dense`] where Q, K, V and the result are `[.., H, D, positions]`.
@@ -65,7 +61,7 @@ pub fn transpose_mha<'a, T>(
     k: impl Into<TensorView<'a, T>>,
     v: impl Into<TensorView<'a, T>>,
 ) -> Operator<'a, Attention, Tensor<T>> {
-    of_views(Heads::Transposed, [q.into(), k.into(), v.into()])
+    mha_dense(q, k, v).with(|kind, _| kind.heads = Heads::Transposed)
 }
 
 /// A dense or sparse product with its options and post-ops, made by conversion from that operator.
@@ -107,12 +103,9 @@ pub fn attention_block<'a>(
     heads: usize,
     key_heads: usize,
 ) -> Operator<'a, Attention, Tensor<Any>> {
+    let projections = [("q", q.into()), ("k", k.into()), ("v", v.into())];
     Operator::new(|call| {
-        let qkv = [
-            call.origin("q", q.into().0),
-            call.origin("k", k.into().0),
-            call.origin("v", v.into().0),
-        ];
+        let qkv = projections.map(|(name, projection)| call.origin(name, projection.0));
         attention_of(Heads::Merged([heads, key_heads]), qkv)
     })
 }
@@ -162,13 +155,8 @@ impl<'a, T> Operator<'a, Attention, Tensor<T>> {
         k: impl Into<TensorView<'a, S>>,
         v: impl Into<TensorView<'a, S>>,
     ) -> Self {
-        self.with(|kind, call| {
-            kind.scales = Some([
-                call.tensor("q_scales", q),
-                call.tensor("k_scales", k),
-                call.tensor("v_scales", v),
-            ]);
-        })
+        let scales = [("q_scales", q.into()), ("k_scales", k.into()), ("v_scales", v.into())];
+        self.with(|kind, call| kind.scales = Some(scales.map(|(name, it)| call.tensor(name, it))))
     }
 
     /// The backward pass of [`mha_dense`] on floats: the gradients of Q, K and V, given the gradient of the result.

@@ -23,7 +23,7 @@ pub(super) struct Call<'a> {
     pub(super) inputs: Vec<(&'static str, Origin<'a>)>,
     pub(super) scalars: Vec<Scalar>,
     pub(super) post: Vec<PostStep>,
-    /// The first thing that was wrong in describing it. Running reports it.
+    /// The first error that was found while the operator was described. It is reported when the operator runs.
     pub(super) fault: Option<Error>,
 }
 
@@ -70,7 +70,7 @@ impl<'a> Call<'a> {
         self.scalars[id.0] = value.into();
     }
 
-    /// The value, or `stand_in` in an operator that will fail with the error.
+    /// Unwraps `value`. On an error, it records that as the fault and returns `stand_in`.
     pub(super) fn or_fault<V>(&mut self, value: Result<V>, stand_in: V) -> V {
         value.unwrap_or_else(|error| {
             self.fault.get_or_insert(error);
@@ -85,7 +85,7 @@ impl<'a, K, R> Operator<'a, K, R> {
         Self { kind: describe(&mut call), call, results: PhantomData }
     }
 
-    /// With an option set.
+    /// Returns the operator with an option set.
     pub(super) fn with(mut self, set: impl FnOnce(&mut K, &mut Call<'a>)) -> Self {
         set(&mut self.kind, &mut self.call);
         self

@@ -13,7 +13,7 @@ use crate::{Any, Error, Queue, Result, TensorView, plan};
 pub(super) struct Checked<'a> {
     pub(super) problem: Problem,
     operands: Vec<Operand<&'a Buffer>>,
-    /// Those of all stages, one after another.
+    /// The scalars of all stages, one after another.
     scalars: Vec<Scalar>,
 }
 
@@ -25,7 +25,7 @@ pub(super) struct Pending {
 }
 
 impl<'a> Checked<'a> {
-    /// The whole of a call into given outputs.
+    /// Checks a call whose outputs already exist.
     pub(super) fn of(op: Op, call: &Call<'a>, outputs: &[TensorView<'a, Any>]) -> Result<Self> {
         let mut checked = Self::default();
         let places = checked.bind_outputs(outputs);
@@ -38,7 +38,7 @@ impl<'a> Checked<'a> {
         outputs.iter().map(|output| self.bind("the output", output, true)).collect()
     }
 
-    /// Checks the inputs of a stage with `output_count` outputs, which are `given` unless yet to be made.
+    /// Checks the inputs of a stage with `output_count` outputs, which are `given` unless they have yet to be allocated.
     pub(super) fn begin(
         &mut self,
         op: Op,
@@ -58,14 +58,8 @@ impl<'a> Checked<'a> {
             Origin::Result(op, call) => self.intermediate(*op, call),
         };
         let operands = call.inputs.iter().map(place).collect::<Result<_>>()?;
-        let stage = Stage {
-            op,
-            operands,
-            post: call.post.clone(),
-            outputs: given.to_vec(),
-            output_count,
-            first_scalar: 0,
-        };
+        let (post, outputs) = (call.post.clone(), given.to_vec());
+        let stage = Stage { op, operands, post, outputs, output_count, first_scalar: 0 };
         let mut outputs = op.rules().check(&stage, &call.scalars)?;
         let required = outputs.iter().filter(|output| !output.is_optional).count();
         if !(required..=outputs.len()).contains(&output_count) {
@@ -108,17 +102,10 @@ impl<'a> Checked<'a> {
     ) -> Place {
         let Strided { memory, dtype, offset, layout } = tensor.strided;
         let within_packet = offset % (PACKET_BYTES / dtype.size());
-        self.operands.push(Operand {
-            offset: offset - within_packet,
-            is_written,
-            ..Operand::new(name, memory, dtype)
-        });
-        Place {
-            memory: Slot::Operand(self.operands.len() - 1),
-            dtype,
-            offset: within_packet,
-            layout,
-        }
+        let (operand, slot) =
+            (Operand::new(name, memory, dtype), Slot::Operand(self.operands.len()));
+        self.operands.push(Operand { offset: offset - within_packet, is_written, ..operand });
+        Place { memory: slot, dtype, offset: within_packet, layout }
     }
 
     pub(super) fn as_call(&self) -> call::Call<'_> {

@@ -1,4 +1,3 @@
-use super::call::Call;
 use super::kind::{Binary, Dropout, Eltwise, Iota, Select};
 use super::{Comparison, Input, Operator, Scalar};
 use crate::problem::ops::Combine;
@@ -21,19 +20,6 @@ pub fn eltwise<'a, T>(x: impl Into<Input<'a, T>>) -> Operator<'a, Eltwise, Tenso
     Operator::new(|call| Eltwise { x: call.input("x", x) })
 }
 
-fn binary<'a, T, U, R>(
-    combine: Combine,
-    input: impl Into<Input<'a, T>>,
-    other: impl Into<Input<'a, U>>,
-) -> Operator<'a, Binary, R> {
-    Operator::new(|call| Binary {
-        combine,
-        input: call.input("input", input),
-        other: call.input("other", other),
-        alpha: call.scalar(1),
-    })
-}
-
 /// input + [α](Operator::alpha)·other, broadcast together.
 ///
 /// The inputs and the output have the same type. Integer arithmetic is exact, and wraps on overflow.
@@ -50,7 +36,10 @@ pub fn add<'a, T, U>(
     input: impl Into<Input<'a, T>>,
     other: impl Into<Input<'a, U>>,
 ) -> Operator<'a, Binary, Tensor<T>> {
-    binary(Combine::Add, input, other)
+    Operator::new(|call| {
+        let (input, other) = (call.input("input", input), call.input("other", other));
+        Binary { combine: Combine::Add, input, other, alpha: call.scalar(1) }
+    })
 }
 
 /// input − other, with the rules of [`add`].
@@ -58,7 +47,7 @@ pub fn sub<'a, T, U>(
     input: impl Into<Input<'a, T>>,
     other: impl Into<Input<'a, U>>,
 ) -> Operator<'a, Binary, Tensor<T>> {
-    binary(Combine::Sub, input, other)
+    add(input, other).with(|kind, _| kind.combine = Combine::Sub)
 }
 
 /// input·other, with the rules of [`add`].
@@ -66,7 +55,7 @@ pub fn mul<'a, T, U>(
     input: impl Into<Input<'a, T>>,
     other: impl Into<Input<'a, U>>,
 ) -> Operator<'a, Binary, Tensor<T>> {
-    binary(Combine::Mul, input, other)
+    add(input, other).with(|kind, _| kind.combine = Combine::Mul)
 }
 
 /// input / other, with the rules of [`add`]. An integer quotient is truncated, and is zero if `other` is.
@@ -74,7 +63,7 @@ pub fn div<'a, T, U>(
     input: impl Into<Input<'a, T>>,
     other: impl Into<Input<'a, U>>,
 ) -> Operator<'a, Binary, Tensor<T>> {
-    binary(Combine::Div, input, other)
+    add(input, other).with(|kind, _| kind.combine = Combine::Div)
 }
 
 /// Compares `input` with `other`, which have the same type. The result is one where true, and zero elsewhere.
@@ -93,7 +82,7 @@ pub fn compare<'a, T, U>(
     comparison: Comparison,
     other: impl Into<Input<'a, U>>,
 ) -> Operator<'a, Binary, Tensor<u8>> {
-    binary(Combine::Compare(comparison), input, other)
+    add(input, other).becomes(|kind, _| Binary { combine: Combine::Compare(comparison), ..kind })
 }
 
 impl<R> Operator<'_, Binary, R> {
@@ -154,13 +143,13 @@ pub fn dropout<'a, T>(
 ) -> Operator<'a, Dropout, Tensor<T>> {
     Operator::new(|call| {
         if !(0.0..=1.0).contains(&probability) {
-            call.or_fault(
-                Err(Error::argument("probability", format!("{probability} is not from 0 to 1"))),
-                (),
-            );
+            let reason = format!("{probability} is not from 0 to 1");
+            call.fault = Some(Error::argument("probability", reason));
         }
         let threshold = (probability * 2f64.powi(32)) as u64;
-        dropout_of(call, x.into(), 1.0 / (1.0 - probability), [threshold, seed])
+        let [threshold, seed, stream] = [threshold, seed, 0].map(|value| call.scalar(value));
+        let scale = call.scalar(1.0 / (1.0 - probability));
+        Dropout { x: call.input("x", x), mask: None, scale, threshold, seed, stream }
     })
 }
 
@@ -171,27 +160,10 @@ pub fn dropout_with_mask<'a, T, M>(
     mask: impl Into<TensorView<'a, M>>,
     scale: f64,
 ) -> Operator<'a, Dropout, Tensor<T>> {
-    Operator::new(|call| Dropout {
-        mask: Some(call.tensor("mask", mask)),
-        ..dropout_of(call, x.into(), scale, [0; 2])
+    dropout(x, 0.0, 0).with(|kind, call| {
+        kind.mask = Some(call.tensor("mask", mask));
+        call.set(kind.scale, scale);
     })
-}
-
-fn dropout_of<'a, T>(
-    call: &mut Call<'a>,
-    x: Input<'a, T>,
-    scale: f64,
-    generator: [u64; 2],
-) -> Dropout {
-    let [threshold, seed] = generator.map(|value| call.scalar(value));
-    Dropout {
-        x: call.input("x", x),
-        mask: None,
-        scale: call.scalar(scale),
-        threshold,
-        seed,
-        stream: call.scalar(0),
-    }
 }
 
 impl<R> Operator<'_, Dropout, R> {

@@ -1,18 +1,7 @@
 use super::Operator;
-use super::call::Call;
 use super::kind::{Gather, ScatterAdd};
 use crate::problem::ops::SortIndices;
 use crate::{Any, Queue, Result, Tensor, TensorView};
-
-fn gather_of<'a, T, I>(
-    call: &mut Call<'a>,
-    source: TensorView<'a, T>,
-    axis: isize,
-    indices: TensorView<'a, I>,
-) -> Gather {
-    let (source, axis) = call.along("source", source, axis);
-    Gather { source, axis, indices: call.tensor("indices", indices), batch_axes: 0 }
-}
 
 /// `out[o, j, i] = source[o, indices[j], i]`: the axes of the i32 or i64 `indices` replace `axis`.
 ///
@@ -33,7 +22,10 @@ pub fn gather<'a, T, I>(
     axis: isize,
     indices: impl Into<TensorView<'a, I>>,
 ) -> Operator<'a, Gather, Tensor<T>> {
-    Operator::new(|call| gather_of(call, source.into(), axis, indices.into()))
+    Operator::new(|call| {
+        let (source, axis) = call.along("source", source, axis);
+        Gather { source, axis, indices: call.tensor("indices", indices), batch_axes: 0 }
+    })
 }
 
 impl<R> Operator<'_, Gather, R> {
@@ -64,8 +56,8 @@ pub fn scatter_add<'a, T, I>(
     indices: impl Into<TensorView<'a, I>>,
     len: usize,
 ) -> Operator<'a, ScatterAdd, Tensor<T>> {
-    Operator::new(|call| ScatterAdd {
-        inverse: gather_of(call, source.into(), axis, indices.into()),
+    gather(source, axis, indices).becomes(|inverse, _| ScatterAdd {
+        inverse,
         len,
         sorted_batch_axes: None,
     })
@@ -135,12 +127,12 @@ pub fn scatter_add_sorted<'a, T>(
     indices: &'a SortedIndices,
 ) -> Operator<'a, ScatterAdd, Tensor<T>> {
     let &SortedIndices { ref pairs, ref shape, batch_axes, len } = indices;
-    Operator::new(|call| {
-        // The keys stand in for the indices, so that shapes are checked as they are without sorting.
-        let keys = pairs.view().select(2, 0).and_then(|keys| keys.reshape(shape));
-        let keys = call.or_fault(keys, pairs.view());
-        let inverse = Gather { batch_axes, ..gather_of(call, source.into(), axis, keys) };
-        ScatterAdd { inverse, len, sorted_batch_axes: Some(batch_axes) }
+    // The keys stand in for the indices, so that shapes are checked as they are without sorting.
+    let keys = pairs.view().select(2, 0).and_then(|keys| keys.reshape(shape));
+    let scatter = scatter_add(source, axis, *keys.as_ref().unwrap_or(&pairs.view()), len);
+    scatter.batch_axes(batch_axes).with(|kind, call| {
+        call.or_fault(keys.map(drop), ());
+        kind.sorted_batch_axes = Some(batch_axes);
     })
 }
 

@@ -28,7 +28,8 @@
 //!
 //! # Plans
 //! Running looks a plan up in the device's cache, and compiles on first use. Kernels are shared by all
-//! sizes of a class, so a sequence that grows compiles few. [`Operator::describe`] makes a [`Plan`] ahead.
+//! sizes of a class, so a sequence that grows compiles few. [`Operator::describe`] makes a [`Plan`]
+//! ahead of time.
 //!
 //! The host device runs each operator's reference, in double precision.
 

@@ -3,8 +3,9 @@ use std::marker::PhantomData;
 
 use super::call::Call;
 use super::checked::Checked;
-use super::outputs::{Outputs, Results, views};
+use super::outputs::{Outputs, Results};
 use super::{Description, Post, kind};
+use crate::plan::Described;
 use crate::problem::ops::{Op, Output, SortIndices};
 use crate::{Any, DType, Error, Queue, Result, Tensor, TensorView};
 
@@ -68,22 +69,21 @@ impl<K: Kind, R> Operator<'_, K, R> {
     /// # Ok::<(), manymat::Error>(())
     /// ```
     pub fn run_as<S: Results>(&self, queue: &Queue) -> Result<S> {
-        let mut dtypes = Vec::new();
-        S::push_dtypes(&mut dtypes);
-        let tensors = run_allocating(queue, self.kind.into(), &self.call, &dtypes)?;
+        let tensors = run_allocating(queue, self.kind.into(), &self.call, &S::dtypes())?;
         S::take(&mut tensors.into_iter())
             .ok_or_else(|| Error::argument("outputs", "there are too few"))
     }
 
     /// Enqueues the operator, with its result in `outputs`.
     pub fn run_into<'b>(&self, queue: &Queue, outputs: impl Outputs<'b>) -> Result<()> {
-        self.check(&views(outputs))?.call(queue)
+        self.check(&outputs.into_views())?.call(queue)
     }
 
     /// Takes the layout of the inputs and of `outputs`, to make a [`Plan`](super::Plan) for them. If
     /// they do not fit together, planning says so.
     pub fn describe<'b>(&self, outputs: impl Outputs<'b>) -> Description {
-        Description::new(self.check(&views(outputs)).map(|checked| checked.problem))
+        let problem = self.check(&outputs.into_views()).map(|checked| checked.problem);
+        Description { described: Described::new(problem, 1) }
     }
 
     pub(super) fn check<'b>(&'b self, outputs: &[TensorView<'b, Any>]) -> Result<Checked<'b>> {
@@ -120,6 +120,6 @@ impl<K: Copy, R> Clone for Operator<'_, K, R> {
 
 impl<K: Kind, R> fmt::Debug for Operator<'_, K, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Operator").field(&self.kind.into().rules().name()).field(&self.call).finish()
+        f.debug_tuple("Operator").field(&self.kind.into().name()).field(&self.call).finish()
     }
 }

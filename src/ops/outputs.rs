@@ -3,16 +3,16 @@
 use crate::view::known_dtype;
 use crate::{Any, DType, ElementOrAny, Tensor, TensorMut, TensorView};
 
-pub(super) mod sealed {
+mod sealed {
     use super::*;
 
     pub trait Outputs<'a> {
-        fn push_views(self, views: &mut Vec<TensorView<'a, Any>>);
+        fn into_views(self) -> Vec<TensorView<'a, Any>>;
     }
 
     pub trait Results: Sized {
         /// `None` leaves a type to the operator.
-        fn push_dtypes(dtypes: &mut Vec<Option<DType>>);
+        fn dtypes() -> Vec<Option<DType>>;
         fn take(tensors: &mut impl Iterator<Item = Tensor<Any>>) -> Option<Self>;
     }
 }
@@ -28,33 +28,27 @@ pub trait Results: sealed::Results {}
 
 impl<R: sealed::Results> Results for R {}
 
-pub(super) fn views<'a>(outputs: impl Outputs<'a>) -> Vec<TensorView<'a, Any>> {
-    let mut views = Vec::new();
-    outputs.push_views(&mut views);
-    views
-}
-
 impl<'a, T> sealed::Outputs<'a> for TensorMut<'a, T> {
-    fn push_views(self, views: &mut Vec<TensorView<'a, Any>>) {
-        views.push(self.0.erase());
+    fn into_views(self) -> Vec<TensorView<'a, Any>> {
+        vec![self.0.erase()]
     }
 }
 
 impl<'a, T> sealed::Outputs<'a> for &'a mut TensorMut<'_, T> {
-    fn push_views(self, views: &mut Vec<TensorView<'a, Any>>) {
-        self.view_mut().push_views(views);
+    fn into_views(self) -> Vec<TensorView<'a, Any>> {
+        self.view_mut().into_views()
     }
 }
 
 impl<'a, T> sealed::Outputs<'a> for &'a mut Tensor<T> {
-    fn push_views(self, views: &mut Vec<TensorView<'a, Any>>) {
-        self.view_mut().push_views(views);
+    fn into_views(self) -> Vec<TensorView<'a, Any>> {
+        self.view_mut().into_views()
     }
 }
 
 impl<T: ElementOrAny> sealed::Results for Tensor<T> {
-    fn push_dtypes(dtypes: &mut Vec<Option<DType>>) {
-        dtypes.push(known_dtype::<T>());
+    fn dtypes() -> Vec<Option<DType>> {
+        vec![known_dtype::<T>()]
     }
 
     fn take(tensors: &mut impl Iterator<Item = Tensor<Any>>) -> Option<Self> {
@@ -67,14 +61,14 @@ impl<T: ElementOrAny> sealed::Results for Tensor<T> {
 macro_rules! tuples {
     ($(($($Part:ident $index:tt),*))*) => {$(
         impl<'a, $($Part: sealed::Outputs<'a>),*> sealed::Outputs<'a> for ($($Part,)*) {
-            fn push_views(self, views: &mut Vec<TensorView<'a, Any>>) {
-                $(self.$index.push_views(views);)*
+            fn into_views(self) -> Vec<TensorView<'a, Any>> {
+                [$(self.$index.into_views()),*].concat()
             }
         }
 
         impl<$($Part: sealed::Results),*> sealed::Results for ($($Part,)*) {
-            fn push_dtypes(dtypes: &mut Vec<Option<DType>>) {
-                $($Part::push_dtypes(dtypes);)*
+            fn dtypes() -> Vec<Option<DType>> {
+                [$($Part::dtypes()),*].concat()
             }
 
             fn take(tensors: &mut impl Iterator<Item = Tensor<Any>>) -> Option<Self> {

@@ -1,9 +1,9 @@
-//! An operator described ahead, and its plan.
+//! An operator described ahead of time, and its plan.
 
 use super::Operator;
 use super::checked::Checked;
 use super::kind::Kind;
-use super::outputs::{Outputs, views};
+use super::outputs::Outputs;
 use crate::plan::{self, Described, description_methods};
 use crate::problem::ops::{Place, Problem};
 use crate::{Buffer, Error, Queue, Result};
@@ -16,17 +16,13 @@ pub struct Description {
 }
 
 impl Description {
-    pub(super) fn new(problem: Result<Problem>) -> Self {
-        Self { described: Described::new(problem, 1) }
-    }
-
     description_methods!();
 }
 
 /// An operator compiled for one device and one layout of operands. Running it neither compiles,
 /// allocates on the device nor waits.
 ///
-/// A plan fixes types, shapes, strides, options and where in 16 bytes each tensor starts. It runs on
+/// A plan fixes types, shapes, strides, options and each tensor's address modulo 16 bytes. It runs on
 /// any queue of its device, with any buffers, and with any values of scalars such as a scale, a seed
 /// or a start position. It refuses other calls with [`Error::PlanMismatch`].
 ///
@@ -52,8 +48,7 @@ impl Plan {
         operator: &Operator<'_, K, R>,
         outputs: impl Outputs<'a>,
     ) -> Result<()> {
-        let given = operator.check(&views(outputs))?;
-        self.admit(&given)?;
+        let given = self.matching(operator.check(&outputs.into_views())?)?;
         self.run_call(queue, given.as_call())
     }
 
@@ -67,17 +62,17 @@ impl Plan {
         workspace: &mut Buffer<u8>,
     ) -> Result<()> {
         queue.device().raw.check_owns("workspace", &workspace.memory().device().info().id)?;
-        let given = operator.check(&views(outputs))?;
-        self.admit(&given)?;
+        let given = self.matching(operator.check(&outputs.into_views())?)?;
         self.run_call_with(queue, given.as_call(), Some(workspace.memory()))
     }
 
-    fn admit(&self, given: &Checked<'_>) -> Result<()> {
+    /// Returns `given` if it is the problem that was planned.
+    fn matching<'a>(&self, given: Checked<'a>) -> Result<Checked<'a>> {
         match self.problem() {
             plan::Problem::Operator(planned) if *planned != given.problem => {
                 Err(Error::PlanMismatch { difference: difference(&given.problem, planned) })
             }
-            _ => Ok(()),
+            _ => Ok(given),
         }
     }
 }

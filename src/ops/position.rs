@@ -62,19 +62,13 @@ impl<'a, R> Operator<'a, Rope, R> {
 
     /// Adds an offset to each batch item's positions, from an i32 or i64 tensor over the axes before the heads.
     pub fn starts<I>(self, starts: impl Into<TensorView<'a, I>>) -> Self {
-        self.with(|Rope { positions, .. }, call| {
-            (positions.given, positions.is_per_token) =
-                (Some(call.tensor("starts", starts)), false);
-        })
+        self.with(|kind, call| kind.positions.set(call.tensor("starts", starts), false))
     }
 
     /// Takes each token's position from these, which broadcast to `[.., H, S]`. It replaces
     /// [`starts`](Self::starts).
     pub fn positions<I>(self, given: impl Into<TensorView<'a, I>>) -> Self {
-        self.with(|Rope { positions, .. }, call| {
-            (positions.given, positions.is_per_token) =
-                (Some(call.tensor("positions", given)), true);
-        })
+        self.with(|kind, call| kind.positions.set(call.tensor("positions", given), true))
     }
 }
 
@@ -112,6 +106,6 @@ impl<'a, R> Operator<'a, KvAppend, R> {
 
     /// Adds an offset to each batch item's start, from an i32 or i64 tensor over the axes before the heads.
     pub fn starts<I>(self, starts: impl Into<TensorView<'a, I>>) -> Self {
-        self.with(|kind, call| kind.positions.given = Some(call.tensor("starts", starts)))
+        self.with(|kind, call| kind.positions.set(call.tensor("starts", starts), false))
     }
 }

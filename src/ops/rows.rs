@@ -6,17 +6,6 @@ use super::{Operator, Reduction};
 use crate::problem::ops::{Id, NormKind};
 use crate::{Tensor, TensorView};
 
-fn reduce_along<'a, T, R>(
-    x: TensorView<'a, T>,
-    axis: isize,
-    reduction: Option<Reduction>,
-) -> Operator<'a, Reduce, R> {
-    Operator::new(|call| {
-        let (x, axis) = call.along("x", x, axis);
-        Reduce { x, axis, reduction }
-    })
-}
-
 /// The sum, product, minimum or maximum along `axis`. The result does not have that axis.
 ///
 /// ```
@@ -32,7 +21,10 @@ pub fn reduce<'a, T>(
     axis: isize,
     reduction: Reduction,
 ) -> Operator<'a, Reduce, Tensor<T>> {
-    reduce_along(x.into(), axis, Some(reduction))
+    Operator::new(|call| {
+        let (x, axis) = call.along("x", x, axis);
+        Reduce { x, axis, reduction: Some(reduction) }
+    })
 }
 
 /// The index along `axis` of the first NaN, or else of the first maximum, as i64 or i32.
@@ -40,18 +32,7 @@ pub fn argmax<'a, T>(
     x: impl Into<TensorView<'a, T>>,
     axis: isize,
 ) -> Operator<'a, Reduce, Tensor<i64>> {
-    reduce_along(x.into(), axis, None)
-}
-
-fn softmax_along<'a, T>(
-    x: TensorView<'a, T>,
-    axis: isize,
-    is_log: bool,
-) -> Operator<'a, Softmax, Tensor<T>> {
-    Operator::new(|call| {
-        let (x, axis) = call.along("x", x, axis);
-        Softmax { x, axis, is_log, scale: call.scalar(1.0), mask: None }
-    })
+    reduce(x, axis, Reduction::Max).becomes(|max, _| Reduce { reduction: None, ..max })
 }
 
 /// eˣ divided by its sum along `axis`. A row that is entirely masked or −∞ gives zeros.
@@ -71,7 +52,10 @@ pub fn softmax<'a, T>(
     x: impl Into<TensorView<'a, T>>,
     axis: isize,
 ) -> Operator<'a, Softmax, Tensor<T>> {
-    softmax_along(x.into(), axis, false)
+    Operator::new(|call| {
+        let (x, axis) = call.along("x", x, axis);
+        Softmax { x, axis, is_log: false, scale: call.scalar(1.0), mask: None }
+    })
 }
 
 /// The logarithm of [`softmax`], computed directly so that it does not underflow.
@@ -79,7 +63,7 @@ pub fn log_softmax<'a, T>(
     x: impl Into<TensorView<'a, T>>,
     axis: isize,
 ) -> Operator<'a, Softmax, Tensor<T>> {
-    softmax_along(x.into(), axis, true)
+    softmax(x, axis).with(|kind, _| kind.is_log = true)
 }
 
 impl<'a, R> Operator<'a, Softmax, R> {
@@ -92,17 +76,6 @@ impl<'a, R> Operator<'a, Softmax, R> {
     pub fn mask<M>(self, mask: impl Into<TensorView<'a, M>>) -> Self {
         self.with(|kind, call| kind.mask = Some(call.tensor("mask", mask)))
     }
-}
-
-fn softmax_backward_along<'a, T, U>(
-    (y, dy): (TensorView<'a, T>, TensorView<'a, U>),
-    axis: isize,
-    is_log: bool,
-) -> Operator<'a, SoftmaxBackward, Tensor<T>> {
-    Operator::new(|call| {
-        let (y, axis) = call.along("y", y, axis);
-        SoftmaxBackward { y, dy: call.tensor("dy", dy), axis, is_log, scale: call.scalar(1.0) }
-    })
 }
 
 /// The gradient of [`softmax`]'s input, given its result `y` and the gradient `dy` of that result.
@@ -120,7 +93,10 @@ pub fn softmax_backward<'a, T, U>(
     dy: impl Into<TensorView<'a, U>>,
     axis: isize,
 ) -> Operator<'a, SoftmaxBackward, Tensor<T>> {
-    softmax_backward_along((y.into(), dy.into()), axis, false)
+    Operator::new(|call| {
+        let ((y, axis), dy) = (call.along("y", y, axis), call.tensor("dy", dy));
+        SoftmaxBackward { y, dy, axis, is_log: false, scale: call.scalar(1.0) }
+    })
 }
 
 /// The gradient of [`log_softmax`]'s input, given its result `y` and the gradient `dy` of that result.
@@ -129,7 +105,7 @@ pub fn log_softmax_backward<'a, T, U>(
     dy: impl Into<TensorView<'a, U>>,
     axis: isize,
 ) -> Operator<'a, SoftmaxBackward, Tensor<T>> {
-    softmax_backward_along((y.into(), dy.into()), axis, true)
+    softmax_backward(y, dy, axis).with(|kind, _| kind.is_log = true)
 }
 
 impl<R> Operator<'_, SoftmaxBackward, R> {
@@ -139,28 +115,10 @@ impl<R> Operator<'_, SoftmaxBackward, R> {
     }
 }
 
-pub(super) fn norm_of(call: &mut Call<'_>, kind: NormKind, (x, axis): (Id, usize)) -> Norm {
-    Norm {
-        kind,
-        x,
-        axis,
-        epsilon: call.scalar(1e-5),
-        residual: None,
-        weight: None,
-        bias: None,
-        statistics: None,
-    }
-}
-
-fn norm_along<'a, T>(
-    x: TensorView<'a, T>,
-    axis: isize,
-    kind: NormKind,
-) -> Operator<'a, Norm, Tensor<T>> {
-    Operator::new(|call| {
-        let along = call.along("x", x, axis);
-        norm_of(call, kind, along)
-    })
+/// A layer norm with no options.
+pub(super) fn norm_of(call: &mut Call<'_>, x: Id, axis: usize) -> Norm {
+    let (kind, epsilon) = (NormKind::Layer, call.scalar(1e-5));
+    Norm { kind, x, axis, epsilon, residual: None, weight: None, bias: None, statistics: None }
 }
 
 /// (x − mean) / √(variance + ε)·weight + bias along `axis`, with the biased (population) variance.
@@ -181,7 +139,10 @@ pub fn layer_norm<'a, T>(
     x: impl Into<TensorView<'a, T>>,
     axis: isize,
 ) -> Operator<'a, Norm, Tensor<T>> {
-    norm_along(x.into(), axis, NormKind::Layer)
+    Operator::new(|call| {
+        let (x, axis) = call.along("x", x, axis);
+        norm_of(call, x, axis)
+    })
 }
 
 /// x / √(mean of x² + ε)·weight + bias along `axis`, with the outputs of [`layer_norm`].
@@ -189,7 +150,7 @@ pub fn rms_norm<'a, T>(
     x: impl Into<TensorView<'a, T>>,
     axis: isize,
 ) -> Operator<'a, Norm, Tensor<T>> {
-    norm_along(x.into(), axis, NormKind::Rms)
+    layer_norm(x, axis).with(|norm, _| norm.kind = NormKind::Rms)
 }
 
 /// Splits the channels into `groups`, and normalises each group of each sample as [`layer_norm`] does a row.
@@ -201,7 +162,7 @@ pub fn group_norm<'a, T>(
     channel_axis: isize,
     groups: usize,
 ) -> Operator<'a, Norm, Tensor<T>> {
-    norm_along(x.into(), channel_axis, NormKind::Group(groups))
+    layer_norm(x, channel_axis).with(|norm, _| norm.kind = NormKind::Group(groups))
 }
 
 impl<'a, T> Operator<'a, Norm, Tensor<T>> {

@@ -4,7 +4,6 @@ use super::Operator;
 use super::call::Origin;
 use super::kind::{Norm, SparseMatmul};
 use super::rows::norm_of;
-use crate::problem::ops::NormKind;
 use crate::{Any, Element, Error, Queue, Result, Tensor, TensorView};
 
 /// The block size of [`SparseWeights`], as output channels by input channels.
@@ -216,7 +215,7 @@ pub fn layernormalized_spmm<'a, R, T>(
     let axis = product.call.rank_of(product.kind.x).saturating_sub(1);
     let norm = Operator::new(|call| {
         let x = call.origin("the product", Origin::Result(product.kind.into(), product.call));
-        norm_of(call, NormKind::Layer, (x, axis))
+        norm_of(call, x, axis)
     });
     norm.residual(residual)
 }

@@ -62,7 +62,7 @@ pub(super) fn variants(
     };
     let fits = |blocked: &Blocked| blocked.local_bytes(product) <= device.limits.local_memory;
     let blocks = (0..=HALVINGS).map(halved).filter(fits);
-    ranked(blocks.map(|blocked| (blocked.cost(product, device), blocked)).collect())
+    ranked(blocks.map(|blocked| (blocked.cost(product, device), blocked)))
 }
 
 impl Blocked {
@@ -78,8 +78,8 @@ impl Blocked {
         let [m, n, _] = product.sizes().map(|size| size.max(1));
         let uses = |len: usize, tile| len as f64 / len.div_ceil(tile) as f64;
         let packed = 1.0 / uses(m, self.tiles.rows) + 1.0 / uses(n, self.tiles.cols);
-        let shares = self.groups(product, product.usual_count()).max(1);
-        let waves = shares as f64 / device.limits.compute_units.max(1) as f64;
+        let units = self.groups(product, product.usual_count()).max(1);
+        let waves = units as f64 / device.limits.compute_units.max(1) as f64;
         (1.0 + PACKING_COST * packed) * waves.ceil() / waves
     }
 }
@@ -95,7 +95,7 @@ impl Variant for Blocked {
     }
 
     fn groups(&self, product: &Product, count: usize) -> usize {
-        self.tiles.shares(product, count)
+        self.tiles.units(product, count)
     }
 }
 
@@ -103,12 +103,7 @@ impl fmt::Display for Blocked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { micro_tile, tiles: Tiles { rows, cols, .. }, depth } = self;
         write!(f, "a work-item to each {rows}×{cols} cache block, {depth} deep, ")?;
-        write!(
-            f,
-            "{}×{} accumulators in vectors of {}",
-            micro_tile.rows(),
-            micro_tile.cols,
-            micro_tile.lanes
-        )
+        let (rows, MicroTile { cols, lanes, .. }) = (micro_tile.rows(), micro_tile);
+        write!(f, "{rows}×{cols} accumulators in vectors of {lanes}")
     }
 }

@@ -1,12 +1,16 @@
 //! The order in which the paths of a product are tried on a device.
 
 use super::problem::Product;
-use super::{Variant, Variants, item, packed, split, subgroup, tensor};
+use super::{Variant, Variants, item, packed, split, subgroup, tensor, tiled};
 use crate::DeviceKind;
 use crate::plan::{Hardware, Path, Policy, Request};
 
 /// The paths that leave k whole, with the one that is expected to be fastest first, and the reason for that order.
-fn preference(product: &Product, device: &Hardware, request: Request) -> ([Path; 7], &'static str) {
+pub(super) fn preference(
+    product: &Product,
+    device: &Hardware,
+    request: Request,
+) -> ([Path; 7], &'static str) {
     use Path::{AlignedLarge, Generic, Item, Packed, RegisterTiled, Subgroup, Tensor};
     let is_packable = packed::suits(product, device);
     if device.kind == DeviceKind::Cpu {
@@ -36,13 +40,11 @@ fn preference(product: &Product, device: &Hardware, request: Request) -> ([Path;
 /// The same with the split-k path, which comes either first or last.
 fn order(product: &Product, device: &Hardware, request: Request) -> (Vec<Path>, &'static str) {
     let (paths, reason) = preference(product, device, request);
-    match split::suits(product, device, request.policy) {
-        true => (
-            [&[Path::SplitK], &paths[..]].concat(),
-            "a few long sums occupy the whole device only if they are split",
-        ),
-        false => ([&paths[..], &[Path::SplitK]].concat(), reason),
+    if split::suits(product, device, request.policy) {
+        let reason = "a few long sums occupy the whole device only if they are split";
+        return ([&[Path::SplitK], &paths[..]].concat(), reason);
     }
+    ([&paths[..], &[Path::SplitK]].concat(), reason)
 }
 
 /// Why `request` rules `path` out, if it does.
@@ -62,11 +64,22 @@ fn exclusion(request: Request, path: Path) -> Option<String> {
 
 /// The tilings of `product` on `path`, best first, or the reason why there is none.
 fn on_path(product: &Product, device: &Hardware, request: Request, path: Path) -> Variants {
-    exclusion(request, path).map_or_else(|| path.variants(product, device, request), Err)
+    exclusion(request, path).map_or(Ok(()), Err)?;
+    match path {
+        Path::Generic => Ok(vec![Box::new(tiled::Tiled::generic(product, device))]),
+        Path::Item => item::variants(product, device),
+        Path::Packed => packed::variants(product, device),
+        Path::Subgroup => subgroup::variants(product, device, request.policy.subgroup_width()),
+        Path::RegisterTiled => tiled::variants(product, device, tiled::Loads::Elements),
+        Path::AlignedLarge => tiled::variants(product, device, tiled::Loads::Packets),
+        Path::Tensor => tensor::variants(product, device, request.precision),
+        Path::SplitK => split::variants(product, device, request),
+        _ => Err("products have no such path".into()),
+    }
 }
 
 /// The tilings of `paths` in order. Each path is worked out only when it is reached.
-fn on_paths(
+pub(super) fn on_paths(
     product: &Product,
     device: &Hardware,
     request: Request,
@@ -85,15 +98,6 @@ pub(super) fn variants(
     request: Request,
 ) -> impl Iterator<Item = (Path, Box<dyn Variant>)> {
     on_paths(product, device, request, order(product, device, request).0)
-}
-
-/// The same without those that split k.
-pub(super) fn unsplit(
-    product: &Product,
-    device: &Hardware,
-    request: Request,
-) -> impl Iterator<Item = (Path, Box<dyn Variant>)> {
-    on_paths(product, device, request, preference(product, device, request).0)
 }
 
 /// Why `path` was not taken, if it is one of the products' paths.

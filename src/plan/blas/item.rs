@@ -65,7 +65,7 @@ pub(super) fn variants(product: &Product, device: &Hardware) -> Variants {
             Tiles { rows: micro_tile.rows(), cols: micro_tile.cols, sweeps: [true, is_exact] };
         (cost, Item { micro_tile, tiles, group_size })
     };
-    let mut variants = ranked(micro_tiles.iter().map(item).collect());
+    let mut variants = ranked(micro_tiles.iter().map(item));
     let best = micro_tiles.iter().min_by(|a, b| a.0.total_cmp(&b.0));
     if is_cpu && let Some(&(_, micro_tile)) = best {
         let place = if blocked::suits(product, is_exact) { 0 } else { variants.len() };
@@ -113,10 +113,8 @@ impl MicroTile {
 
     pub(super) fn define(self, source: &mut Source, product: &Product) {
         let reals = self.lanes << usize::from(product.types.number.is_complex());
-        source.define("", "LANES", self.lanes as i64);
-        source.define("", "LANE_REALS", reals as i64);
-        source.define("", "VECTORS", self.vectors as i64);
-        source.define("", "MICRO_TILE_COLS", self.cols as i64);
+        source.define_all([("LANES", self.lanes), ("LANE_REALS", reals)]);
+        source.define_all([("VECTORS", self.vectors), ("MICRO_TILE_COLS", self.cols)]);
     }
 }
 
@@ -130,14 +128,14 @@ impl Variant for Item {
     }
 
     fn groups(&self, product: &Product, count: usize) -> usize {
-        self.tiles.shares(product, count).div_ceil(self.group_size)
+        self.tiles.units(product, count).div_ceil(self.group_size)
     }
 }
 
 impl fmt::Display for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (Tiles { rows, cols, sweeps }, lanes) = (self.tiles, self.micro_tile.lanes);
-        let share = if sweeps[1] { "matrix" } else { "column of tiles" };
-        write!(f, "a work-item to each {share}, {rows}×{cols} tiles in vectors of {lanes}")
+        let unit = if sweeps[1] { "matrix" } else { "column of tiles" };
+        write!(f, "a work-item to each {unit}, {rows}×{cols} tiles in vectors of {lanes}")
     }
 }

@@ -8,10 +8,10 @@ use crate::plan::Hardware;
 use crate::plan::source::Entry;
 use crate::{DeviceKind, Uplo};
 
-/// In place of a constant: the kernel takes the value from its argument.
+/// A macro with this value tells the kernel to take the real value from its argument.
 const ANY: i64 = -i64::MAX;
 pub(super) const PREFIXES: [&str; 3] = ["X_", "Y_", "C_"];
-/// Sizes below this leave an `int` room for a tile past the edge and for a count of tiles.
+/// With sizes below this, an `int` can hold an index that overhangs the edge by a tile, and a count of tiles.
 const NARROW_SIZES: usize = 1 << 15;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -86,19 +86,16 @@ pub(super) enum Fixed {
 }
 
 impl Fixed {
-    /// The most that a kernel for all small problems of a type can know.
+    /// How much can be fixed in a kernel that all small problems of a type share.
     pub(super) fn generic(product: &Product) -> Self {
         let is_plain = product.operands().iter().all(|operand| operand.triangle.is_none());
         if is_plain && !has_wide_sizes(product) { Self::Plainness } else { Self::Types }
     }
 
-    /// Exact sizes pay only while the loops are short.
+    /// Fixes the sizes only if none exceeds `largest`, since that pays only while the loops are short.
     pub(super) fn up_to(largest: usize, product: &Product) -> Self {
-        if product.sizes().iter().all(|&size| size <= largest) {
-            Self::Everything
-        } else {
-            Self::Options
-        }
+        let is_small = product.sizes().iter().all(|&size| size <= largest);
+        if is_small { Self::Everything } else { Self::Options }
     }
 }
 
@@ -106,7 +103,8 @@ fn has_wide_sizes(product: &Product) -> bool {
     product.sizes().iter().any(|&size| size >= NARROW_SIZES)
 }
 
-/// `entry`'s source, with the job's constants. Only the item path is shaped for a CPU and unrolls there.
+/// `entry`'s source, with the job's constants. On a CPU, loops are unrolled only if the tiling `suits_cpu`, as those of
+/// the item path do.
 pub(super) fn source(
     entry: &Entry,
     product: &Product,
@@ -125,10 +123,9 @@ pub(super) fn source(
 
     let is_wide = fixed == Fixed::Types || has_wide_sizes(product);
     source.define("", "WIDE_SIZES", is_wide.into());
-    ["M", "N", "K"]
-        .into_iter()
-        .zip(job.sizes)
-        .for_each(|(name, value)| source.define("", name, size(value)));
+    for (name, value) in ["M", "N", "K"].into_iter().zip(job.sizes) {
+        source.define("", name, size(value));
+    }
     source.define("", "INNER_AXES", option(job.inner_axes));
     source.define("", "MIRROR", structural(job.mirror));
     source.define("", "ALIAS", structural(job.alias));
@@ -144,31 +141,36 @@ pub(super) fn source(
     source
 }
 
-/// How `kernels/blas/tiles.h` cuts C.
+/// How `kernels/blas/tiles.h` divides C into tiles and work units.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Tiles {
     pub(super) rows: usize,
     pub(super) cols: usize,
-    /// Whether an owner always takes all rows of tiles, and all columns.
+    /// Whether every work unit spans all rows of tiles, and whether it spans all columns.
     pub(super) sweeps: [bool; 2],
 }
 
 impl Tiles {
     pub(super) fn define(self, source: &mut Source) {
-        source.define("", "TILE_ROWS", self.rows as i64);
-        source.define("", "TILE_COLS", self.cols as i64);
-        source.define("", "SWEEPS_ROWS", self.sweeps[0].into());
-        source.define("", "SWEEPS_COLS", self.sweeps[1].into());
+        source.define_all([("TILE_ROWS", self.rows), ("TILE_COLS", self.cols)]);
+        source.define_all(
+            ["SWEEPS_ROWS", "SWEEPS_COLS"].into_iter().zip(self.sweeps.map(usize::from)),
+        );
     }
 
-    /// The owners that `count` items have work for.
-    pub(super) fn shares(self, product: &Product, count: usize) -> usize {
+    /// The number of work units of `count` items. Each unit goes to one work-item, team or group.
+    pub(super) fn units(self, product: &Product, count: usize) -> usize {
         let along = |is_swept, len: usize, tile| if is_swept { 1 } else { len.div_ceil(tile) };
         let down = along(self.sweeps[0] || product.alias == Alias::CIsY, product.c.rows, self.rows);
         let across =
             along(self.sweeps[1] || product.alias == Alias::CIsX, product.c.cols, self.cols);
         count * down * across
     }
+}
+
+/// The fraction of a square of `tiles`×`tiles` tiles that has work, which is about half if it `is_triangular`.
+pub(super) fn working_fraction(is_triangular: bool, tiles: f64) -> f64 {
+    if is_triangular { (tiles + 1.0) / (2.0 * tiles) } else { 1.0 }
 }
 
 /// How `kernels/blas/register_tile.h` spreads a block over work-items. Each pair is rows, columns.
@@ -181,18 +183,12 @@ pub(super) struct ThreadMap {
 
 impl ThreadMap {
     pub(super) fn define(self, source: &mut Source) {
-        let names = [
-            ["THREAD_ROWS", "THREAD_COLS"],
-            ["THREADS_DOWN", "THREADS_ACROSS"],
-            ["ROW_VECTOR", "COL_VECTOR"],
-        ];
-        let values = [self.micro_tile, self.items, self.vectors];
-        for (name, value) in names.as_flattened().iter().zip(values.as_flattened()) {
-            source.define("", name, *value as i64);
-        }
+        source.define_all(["THREAD_ROWS", "THREAD_COLS"].into_iter().zip(self.micro_tile));
+        source.define_all(["THREADS_DOWN", "THREADS_ACROSS"].into_iter().zip(self.items));
+        source.define_all(["ROW_VECTOR", "COL_VECTOR"].into_iter().zip(self.vectors));
     }
 
-    /// The place down and across of work-item `index`: the kernels' `seat_of`.
+    /// The coordinates, down and across, of work-item `index`, as the kernels' `thread_coord` computes them.
     pub(super) fn coordinates(self, index: usize) -> [usize; 2] {
         let pair = 2 - self.items[1] % 2;
         [index / pair % self.items[0], index / pair / self.items[0] * pair + index % pair]

@@ -51,7 +51,7 @@ impl Product {
             let Binding { places: [a, b, _], scalars: [alpha, _], products_per_item } = binding;
             let slot =
                 schedule.temporary(self.types.number, split.partials_len() * products_per_item);
-            // The mirror image of a Hermitian update has the conjugate of α, so α cannot wait for the sum.
+            // The mirror image of a Hermitian update has the conjugate of α, so α is applied to each slice.
             let weight =
                 if self.mirror == Structure::Hermitian { alpha } else { Word::Constant(1.0) };
             let of_slices = Binding {
@@ -59,13 +59,8 @@ impl Product {
                 scalars: [weight, Word::Constant(0.0)],
                 products_per_item: split.slice_count(products_per_item),
             };
-            split.slices.lower(
-                split.tiling.clone(),
-                of_slices,
-                &|_| Vec::new(),
-                hardware,
-                schedule,
-            );
+            let tiling = split.tiling.clone();
+            split.slices.lower(tiling, of_slices, &|_| Vec::new(), hardware, schedule);
             partials = Some((slot, split.words()));
         }
 
@@ -75,7 +70,7 @@ impl Product {
         let (product, places) = (*self, self.in_order(binding.places));
         schedule.launch(source, true, move |chunk, launcher| {
             let count = chunk.call.count() * binding.products_per_item;
-            let folded = variant.as_run(&product, count);
+            let folded = variant.folded(&product, count);
             let (product, count) =
                 folded.as_ref().map_or((&product, count), |(own, count)| (own, *count));
             let located = places.map(|(slot, offset)| {
@@ -99,11 +94,8 @@ impl Product {
             }
             args.extend(maps.iter().map(|map| Arg::Value(map)));
             args.extend([bytemuck::bytes_of(&job), &alpha, &beta].map(Arg::Value));
-            args.extend([
-                Arg::Read(located[0].0),
-                Arg::Read(located[1].0),
-                Arg::Write(located[2].0),
-            ]);
+            let [x, y, c] = located.map(|(buffer, _)| buffer);
+            args.extend([Arg::Read(x), Arg::Read(y), Arg::Write(c)]);
             epilogue.launch(chunk, launcher, variant.groups(product, count), &args)
         });
     }
@@ -134,13 +126,9 @@ impl Product {
         };
         let (count, inner_axes) = (chunk.call.count(), self.inner_axes());
         let operands = [a, b, (of_c, c)].map(|(index, operand)| {
-            let axes = [
-                Axis::new(operand.rows, operand.row_stride),
-                Axis::new(operand.cols, operand.col_stride),
-            ];
             let inner = (0..inner_axes)
                 .map(|axis| Axis::new(self.inner_lens[axis], operand.inner_strides[axis]));
-            let mut matrices = Matrices::of(&chunk.call, index, axes, operand.conjugate);
+            let mut matrices = Matrices::of(&chunk.call, index, operand.axes(), operand.conjugate);
             // A plan with inner batch axes may be given just the first item of those.
             let outer = Axis::new(count / self.inner_count().max(1), operand.item_stride);
             matrices.batch = inner.chain([outer]).filter(|_| count > 1).collect();

@@ -19,6 +19,7 @@ mod tiled;
 use std::fmt;
 
 use arrayvec::ArrayVec;
+use itertools::Itertools;
 pub(super) use lower::Binding;
 use manymat_device::{Source, TmaLayout};
 pub(super) use problem::Matrices;
@@ -35,7 +36,7 @@ pub(super) trait Variant: fmt::Display + Send + Sync {
     /// The number of groups to launch for `count` items.
     fn groups(&self, product: &Product, count: usize) -> usize;
     /// The product and the count that the kernel is given, if it folds the batch into N.
-    fn as_run(&self, _product: &Product, _count: usize) -> Option<(Product, usize)> {
+    fn folded(&self, _product: &Product, _count: usize) -> Option<(Product, usize)> {
         None
     }
     /// The layouts of the TMA tensor maps that come first among the kernel's arguments.
@@ -56,9 +57,11 @@ const MAX_MAPS: usize = 3;
 type Variants = Result<Vec<Box<dyn Variant>>, String>;
 
 /// Puts variants in order of their cost.
-fn ranked<V: Variant + 'static>(mut costed: Vec<(f64, V)>) -> Vec<Box<dyn Variant>> {
-    costed.sort_by(|a, b| a.0.total_cmp(&b.0));
-    costed.into_iter().map(|(_, variant)| Box::new(variant) as _).collect()
+fn ranked<V: Variant + 'static>(costed: impl Iterator<Item = (f64, V)>) -> Vec<Box<dyn Variant>> {
+    costed
+        .sorted_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, variant)| Box::new(variant) as _)
+        .collect()
 }
 
 impl Family for Product {
@@ -108,22 +111,6 @@ impl Product {
     ) -> impl Iterator<Item = (Path, Box<dyn Variant>)> + 'a {
         // Post-ops find their elements by the product's own rows, columns and items.
         choose::variants(self, hardware, request)
-            .filter(|(_, variant)| variant.as_run(self, 1).is_none())
-    }
-}
-
-impl Path {
-    fn variants(self, product: &Product, device: &Hardware, request: Request) -> Variants {
-        match self {
-            Self::Generic => Ok(vec![Box::new(tiled::Tiled::generic(product, device))]),
-            Self::Item => item::variants(product, device),
-            Self::Packed => packed::variants(product, device),
-            Self::Subgroup => subgroup::variants(product, device, request.policy.subgroup_width()),
-            Self::RegisterTiled => tiled::variants(product, device, tiled::Loads::Elements),
-            Self::AlignedLarge => tiled::variants(product, device, tiled::Loads::Packets),
-            Self::Tensor => tensor::variants(product, device, request.precision),
-            Self::SplitK => split::variants(product, device, request),
-            _ => Err("products have no such path".into()),
-        }
+            .filter(|(_, variant)| variant.folded(self, 1).is_none())
     }
 }

@@ -1,4 +1,4 @@
-//! Level-3 routines in the engine's one form, which `kernels/blas/job.h` states.
+//! The single form in which the engine expresses every level-3 routine. `kernels/blas/job.h` defines it.
 
 use std::fmt;
 
@@ -39,7 +39,7 @@ pub(super) struct Operand {
     pub(super) conjugate: bool,
 }
 
-/// All that a kernel may be specialised for.
+/// A batched product, with everything that a kernel may be specialised for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Product {
     pub(super) types: Types,
@@ -104,10 +104,13 @@ impl Operand {
         self.cols == 1 || self.rows > 1 && self.row_stride.abs() <= self.col_stride.abs()
     }
 
+    pub(super) fn axes(&self) -> [Axis; 2] {
+        [Axis::new(self.rows, self.row_stride), Axis::new(self.cols, self.col_stride)]
+    }
+
     /// A line is a row or a column, whichever is closer in memory. These are the axes along a line and across lines.
     pub(super) fn line_axes(&self) -> [Axis; 2] {
-        let (rows, cols) =
-            (Axis::new(self.rows, self.row_stride), Axis::new(self.cols, self.col_stride));
+        let [rows, cols] = self.axes();
         if self.lines_are_cols() { [rows, cols] } else { [cols, rows] }
     }
 
@@ -207,14 +210,8 @@ impl Product {
             }
             Level3::RankK(symmetry, uplo) | Level3::Rank2k(symmetry, uplo) => {
                 c = c.with(of_symmetry(symmetry), uplo);
-                (
-                    a,
-                    Operand {
-                        conjugate: b.conjugate != (c.structure == Structure::Hermitian),
-                        ..b
-                    },
-                    false,
-                )
+                let conjugate = b.conjugate != (c.structure == Structure::Hermitian);
+                (a, Operand { conjugate, ..b }, false)
             }
         };
         let (mirror, alias) = match routine {

@@ -35,12 +35,8 @@ pub(super) fn suits(product: &Product) -> bool {
         product.operands().iter().all(|operand| operand.triangle.is_none() && !operand.is_shared());
     let follows_lanes = x.row_stride == 1 && y.col_stride == 1 && c.row_stride == 1;
     let has_gaps = c.col_stride.unsigned_abs() > m;
-    (8..=16).contains(&m)
-        && n.max(k) <= 16
-        && product.types.input.size() >= 8
-        && is_plain
-        && follows_lanes
-        && has_gaps
+    let is_small = (8..=16).contains(&m) && n.max(k) <= 16;
+    is_small && product.types.input.size() >= 8 && is_plain && follows_lanes && has_gaps
 }
 
 pub(super) fn variants(
@@ -66,13 +62,8 @@ pub(super) fn variants(
         let tiles =
             Tiles { rows: m.clamp(min_len, width).next_power_of_two(), cols, sweeps: [true; 2] };
         let group_size = limits.max_group_size.min(128) / width * width;
-        Box::new(Subgroup {
-            shuffle,
-            width,
-            tiles,
-            depth: k.clamp(min_len, tiles.rows),
-            group_size,
-        }) as _
+        let depth = k.clamp(min_len, tiles.rows);
+        Box::new(Subgroup { shuffle, width, tiles, depth, group_size }) as _
     };
     match widths.is_empty() {
         true => Err("the device's groups are smaller than its subgroups".into()),

@@ -6,7 +6,7 @@ use itertools::iproduct;
 use manymat_device::Source;
 
 use super::count::cycles_of_groups;
-use super::job::{self, Fixed, ThreadMap, Tiles};
+use super::job::{self, Fixed, ThreadMap, Tiles, working_fraction};
 use super::problem::{Operand, PACKET_BYTES, Product, Structure};
 use super::{Variant, Variants, ranked};
 use crate::DeviceKind;
@@ -78,7 +78,7 @@ pub(super) struct Tiled {
 
 pub(super) fn variants(product: &Product, device: &Hardware, loads: Loads) -> Variants {
     let costed = |tiled: Tiled| (tiled.cycles(product, device, &Weights::FITTED), tiled);
-    Ok(ranked(tilings(product, device, loads)?.into_iter().map(costed).collect()))
+    Ok(ranked(tilings(product, device, loads)?.into_iter().map(costed)))
 }
 
 /// All tilings that fit the device, unranked, or the reason why there is none.
@@ -201,14 +201,12 @@ impl Tiled {
         let ([m, n, k], Tiles { rows, cols, .. }, number) =
             (product.sizes(), self.tiles(), product.types.number);
         let (down, across) = (m.div_ceil(rows) as f64, n.div_ceil(cols) as f64);
-        let share = |is_halved: bool, tiles: f64| {
-            if is_halved { (tiles + 1.0) / (2.0 * tiles) } else { 1.0 }
-        };
         let is_one_term = product.mirror == Structure::General;
-        let tiles = down * across * share(product.c.triangle.is_some() && is_one_term, down);
+        let tiles =
+            down * across * working_fraction(product.c.triangle.is_some() && is_one_term, down);
         let steps = k.div_ceil(self.depth) as f64
-            * share(product.x.is_triangular(), down)
-            * share(product.y.is_triangular(), across);
+            * working_fraction(product.x.is_triangular(), down)
+            * working_fraction(product.y.is_triangular(), across);
 
         let (arch, group_size) = (&device.arch, self.threads.thread_count());
         let (size, depth, words) =
@@ -266,14 +264,9 @@ impl Variant for Tiled {
         self.threads.define(&mut source);
         let vector = self.threads.vectors[0];
         let c_width = if !is_generic && product.c.line_width() >= vector { vector } else { 1 };
-        source.define("", "TILE_DEPTH", self.depth as i64);
-        source.define("", "PANEL_PAD", Self::pad(product) as i64);
-        source.define("", "WIDTH", self.width(product) as i64);
-        source.define(
-            "",
-            "DEPTH_IS_WHOLE",
-            (!is_generic && product.sizes()[2].is_multiple_of(self.depth)).into(),
-        );
+        let is_whole = !is_generic && product.sizes()[2].is_multiple_of(self.depth);
+        source.define_all([("TILE_DEPTH", self.depth), ("PANEL_PAD", Self::pad(product))]);
+        source.define_all([("WIDTH", self.width(product)), ("DEPTH_IS_WHOLE", is_whole.into())]);
         source.define("C_", "WIDTH", c_width as i64);
         if !is_generic {
             // The launch bound leaves the compiler one granule of registers beyond the estimate.
@@ -288,7 +281,7 @@ impl Variant for Tiled {
     }
 
     fn groups(&self, product: &Product, count: usize) -> usize {
-        self.tiles().shares(product, count)
+        self.tiles().units(product, count)
     }
 }
 

@@ -8,23 +8,22 @@ use super::space::IterSpace;
 use crate::plan::Hardware;
 use crate::plan::hardware::largest_group;
 use crate::plan::lifecycle::{Candidate, Candidates};
-use crate::plan::schedule::{Arguments, Schedule};
+use crate::plan::schedule::{Arguments, Schedule, Word};
 pub(super) use crate::plan::search::distinct;
 use crate::plan::source::Entry;
-use crate::plan::{Implementation, Path, Policy, Request};
+use crate::plan::{Implementation, Path, Request};
 use crate::problem::ops::{Op, Problem, Stage, Workspace};
-use crate::{DeviceKind, Error, Limits, Precision, Result};
+use crate::{DeviceKind, Error, Limits, Result};
 
 pub(super) struct Builder<'a> {
     pub(super) device: &'a Hardware,
-    /// The device's limits, without the shuffles that teams must not use.
+    /// The device's limits, except that a CPU has no subgroup shuffles.
     pub(super) limits: Limits,
     pub(super) workspace: Workspace,
     pub(super) schedule: Schedule,
-    /// The policy and the precision apply to products.
-    policy: Policy,
-    precision: Precision,
-    /// What the caller asks. It is set from the start of the last stage until that stage's first choice.
+    /// The policy and the precision that apply to every product.
+    for_products: Request,
+    /// The caller's request. It is set from the start of the last stage until that stage's first choice.
     pub(super) request: Option<Request>,
     /// Whether that choice is to list all options, and not just the one that it takes.
     lists: bool,
@@ -46,7 +45,7 @@ impl<'a> Builder<'a> {
             let mut builder = Self { lists, ..Self::new(device, request) };
             add(&mut builder, Request { index, ..request })?;
             // If there was no choice to make, there was nothing to compute, which any path can do.
-            builder.choose([(request.path.unwrap_or(Path::Elementwise), "nothing to do")])?;
+            builder.only_option(request.path.unwrap_or(Path::Elementwise), "nothing to do")?;
             builder.schedule.workspace.fixed_bytes = builder.workspace.bytes;
             Ok((builder.listed, builder.schedule))
         };
@@ -84,7 +83,8 @@ impl<'a> Builder<'a> {
             limits.subgroup_widths.clear();
         }
         let (workspace, schedule, request, lists, listed) = Default::default();
-        Self { device, limits, workspace, schedule, policy, precision, request, lists, listed }
+        let for_products = Request { policy, precision, ..Request::default() };
+        Self { device, limits, workspace, schedule, for_products, request, lists, listed }
     }
 
     fn add_stage(&mut self, stage: &Stage) -> Result<()> {
@@ -96,7 +96,10 @@ impl<'a> Builder<'a> {
             Op::Dropout(op) => self.dropout(stage, op),
             Op::Reduce(op) => self.reduce_stage(stage, op),
             Op::Softmax(op) => self.softmax_stage(stage, op),
-            Op::SoftmaxBackward(op) => self.softmax_backward_stage(stage, op),
+            Op::SoftmaxBackward(op) => {
+                let operands = [stage[op.y], stage[op.dy], stage.outputs[0]];
+                self.softmax_backward(operands, op.axis, Word::Scalar(op.scale), op.is_log)
+            }
             Op::Norm(op) => self.norm(stage, op),
             Op::NormBackward(op) => self.norm_backward(stage, op),
             Op::DynamicQuant(op) => {
@@ -116,12 +119,7 @@ impl<'a> Builder<'a> {
 
     /// The request that the product engine gets in the next choice.
     pub(super) fn engine_request(&self) -> Request {
-        Request {
-            policy: self.policy,
-            path: self.request.and_then(|request| request.path),
-            precision: self.precision,
-            ..Request::default()
-        }
+        Request { path: self.request.and_then(|request| request.path), ..self.for_products }
     }
 
     /// Takes one of `options`, which are sorted best first. In the last stage's first choice that is the one that
@@ -130,11 +128,25 @@ impl<'a> Builder<'a> {
         &mut self,
         options: impl IntoIterator<Item = (Path, V)>,
     ) -> Result<V> {
+        self.choose_with(options, V::to_string)
+    }
+
+    /// Like `choose`, for a step that has only one implementation.
+    pub(super) fn only_option(&mut self, path: Path, description: &str) -> Result<()> {
+        self.choose([(path, description)]).map(drop)
+    }
+
+    /// Like `choose`, for options that `describe` gives the text of.
+    pub(super) fn choose_with<V>(
+        &mut self,
+        options: impl IntoIterator<Item = (Path, V)>,
+        describe: impl Fn(&V) -> String,
+    ) -> Result<V> {
         let asked = self.request.take();
         let Request { path, index, .. } = asked.unwrap_or_default();
         let mut options =
             options.into_iter().filter(|(own, _)| path.is_none_or(|path| path == *own));
-        let describe = |(path, option): &(Path, V)| Implementation::new(*path, option);
+        let describe = |(path, option): &(Path, V)| Implementation::new(*path, describe(option));
         let Some(taken) = options.nth(index) else {
             let which = path.map_or("no path can".into(), |path| format!("the {path} path cannot"));
             return Err(Error::NoImplementation {
@@ -159,7 +171,7 @@ impl<'a> Builder<'a> {
         wanted.min(largest_group(&self.limits))
     }
 
-    /// `entry` for `space`. Only shapes that are meant for a CPU unroll there.
+    /// The source of `entry` for `space`. On a CPU, its loops are unrolled only if the tiling `suits_cpu`.
     pub(super) fn source(
         &self,
         entry: &Entry,
@@ -170,7 +182,7 @@ impl<'a> Builder<'a> {
         entry.computing_in(space.number, &self.limits, group_size, suits_cpu || !self.is_cpu())
     }
 
-    /// Adds the launch of a kernel that takes just `space`, and numbers its work below `indices`.
+    /// Adds the launch of a kernel whose only argument is `space`. `indices` bounds the linear indices that it computes.
     pub(super) fn launch(
         &mut self,
         mut source: Source,
@@ -178,19 +190,9 @@ impl<'a> Builder<'a> {
         groups: usize,
         indices: usize,
     ) {
-        let arguments = space.bind(&mut source, indices);
+        let arguments = Arguments { list: space.bind(&mut source, indices), real: space.real() };
         if groups > 0 {
-            self.schedule.launch_fixed(
-                source,
-                true,
-                groups,
-                Arguments { list: arguments, real: space.real() },
-            );
+            self.schedule.launch_fixed(source, true, groups, arguments);
         }
     }
-}
-
-/// Defines each name as its value.
-pub(super) fn define<const N: usize>(source: &mut Source, constants: [(&'static str, usize); N]) {
-    constants.into_iter().for_each(|(name, value)| source.define("", name, value as i64));
 }

@@ -59,8 +59,6 @@ pub(super) fn map_tensors(
     chain: &[Step],
     view: impl Fn(Place) -> Result<Place>,
 ) -> Result<Vec<Step>> {
-    chain
-        .iter()
-        .map(|step| Ok(Step { tensor: step.tensor.map(&view).transpose()?, ..*step }))
-        .collect()
+    let map = |step: &Step| Ok(Step { tensor: step.tensor.map(&view).transpose()?, ..*step });
+    chain.iter().map(map).collect()
 }

@@ -1,5 +1,7 @@
 //! Operators whose addresses depend on indices in device memory: `ops/indexed.cl` and `ops/rope.cl`.
 
+use itertools::iproduct;
+
 use super::builder::Builder;
 use super::space::{Edges, IterSpace, VECTORS, Width, real_between, real_for};
 use crate::Result;
@@ -48,7 +50,8 @@ impl Builder<'_> {
     fn indexed(&mut self, mut space: IterSpace, operand: usize) -> Result<()> {
         let axes = arrange_before_last(&mut space);
         // The index is applied after the misalignment has been computed, so rows cannot be peeled.
-        self.launch_elementwise(&INDEXED, &mut space, (axes, Edges::Exact), ("INDEXED", operand))
+        space.vectorize(Edges::Exact);
+        self.launch_elementwise(&INDEXED, &space, axes, ("INDEXED", operand))
     }
 
     pub(super) fn kv_append(&mut self, stage: &Stage, op: KvAppend) -> Result<()> {
@@ -90,24 +93,22 @@ impl Builder<'_> {
         let mut space =
             IterSpace::over(&lens, real_for(x.dtype), [Word::Integer(op.positions.start), ratio]);
         let own = Vec::from_iter(0..rank);
-        for (place, is_written, second) in
-            [(out, true, 0), (out, true, 1), (x, false, 0), (x, false, 1)]
-        {
+        for ((place, is_written), second) in iproduct!([(out, true), (x, false)], [0, 1]) {
             space.add(Some(half(place, second)), is_written, VECTORS, &own);
         }
         space.add_counter([(rank - 1, 1)], Width::Scalar);
         space.add_counter([(rank - 2, isize::from(!op.positions.is_per_token))], Width::PerVector);
         space.add(op.positions.broadcast(stage, op.x)?, false, Width::PerVector, &own);
-        tables
-            .into_iter()
-            .for_each(|table| _ = space.add(table, false, VECTORS, &[rank, rank - 1]));
+        for table in tables {
+            space.add(table, false, VECTORS, &[rank, rank - 1]);
+        }
         space.write(stage.outputs.get(1).copied(), Width::Scalar);
         let axes = arrange_before_last(&mut space);
         space.vectorize(Edges::Exact);
 
         let group_size = self.group_size(128);
         let tiles = format!("{} pairs per work-item, groups of {group_size}", space.vec_len);
-        self.choose([(Path::Elementwise, tiles)])?;
+        self.only_option(Path::Elementwise, &tiles)?;
         let source = self.source(&ROPE, &space, group_size, true);
         let groups = space.vectors(axes).div_ceil(group_size);
         self.launch(source, &space, groups, Axis::count(&space.axes[..axes]));

@@ -1,10 +1,8 @@
 //! Elementwise operators: `ops/map.cl` and `ops/transpose.cl`.
 
-use std::fmt;
-
 use itertools::iproduct;
 
-use super::builder::{Builder, define, distinct};
+use super::builder::{Builder, distinct};
 use super::chain::Step;
 use super::space::{Edges, IterSpace, VECTORS, Width, broadcast_axis, real_between, real_for};
 use crate::plan::Path;
@@ -30,60 +28,44 @@ const DROPOUT: usize = 3;
 const ADD: usize = 4;
 const EQUAL: usize = 8;
 
-/// The tiling of a kernel that treats its whole iteration space as one row.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Tiling {
-    group_size: usize,
-    iterations: usize,
-    vec_len: usize,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-struct TransposeTiling {
-    group_size: usize,
-    /// The micro-tiles in a tile, along the contiguous axis of the output and then that of the input.
-    tile: [usize; 2],
-    side: usize,
-}
-
 impl Builder<'_> {
-    /// Chooses a tiling for the elementwise kernel `entry`, and launches it over the first `axes` axes of `space`.
+    /// Chooses a tiling for the elementwise kernel `entry`, and launches it over the first `axes` axes of `space`,
+    /// which it treats as one row. `constant` is the macro that selects the kernel's variant.
     pub(super) fn launch_elementwise(
         &mut self,
         entry: &Entry,
-        space: &mut IterSpace,
-        (axes, edges): (usize, Edges),
+        space: &IterSpace,
+        axes: usize,
         constant: (&'static str, usize),
     ) -> Result<()> {
-        space.vectorize(edges);
         let (vec_len, widest) = (space.vec_len, space.element_bytes(0).max(space.element_bytes(1)));
         let usual = (BYTES_IN_FLIGHT / (vec_len * widest)).min(8);
         let options = iproduct!([256, 128, 512], [usual, (2 * usual).min(8), usual / 2]);
-        let options = options.map(|(group, iterations)| Tiling {
-            group_size: self.group_size(group),
-            iterations,
-            vec_len,
-        });
-        let options = distinct(options).into_iter().map(|tiling| (Path::Elementwise, tiling));
-        let Tiling { group_size, iterations, .. } = self.choose(options)?;
+        let options =
+            options.map(|(group, count)| (Path::Elementwise, [self.group_size(group), count]));
+        let [group_size, iterations] =
+            self.choose_with(distinct(options), |[group_size, count]| {
+                format!("{count}×{vec_len} elements per work-item, groups of {group_size}")
+            })?;
         let mut source = self.source(entry, space, group_size, true);
-        define(&mut source, [constant, ("ITERATIONS", iterations)]);
+        source.define_all([constant, ("ITERATIONS", iterations)]);
         let vectors = space.vectors(axes);
         self.launch(source, space, vectors.div_ceil(group_size * iterations), vectors * vec_len);
         Ok(())
     }
 
     /// Launches `ops/map.cl`, whose operands `space` already has.
-    fn map(&mut self, operation: usize, mut space: IterSpace, chain: &[Step]) -> Result<()> {
+    pub(super) fn map(
+        &mut self,
+        operation: usize,
+        mut space: IterSpace,
+        chain: &[Step],
+    ) -> Result<()> {
         space.then(chain, VECTORS, &space.all_axes());
         space.axes = space.in_memory_order(space.all_axes(), 0);
         let axes = space.axes.len();
-        self.launch_elementwise(
-            &MAP,
-            &mut space,
-            (axes, Edges::of_row(axes)),
-            ("OPERATION", operation),
-        )
+        space.vectorize(Edges::of_row(axes));
+        self.launch_elementwise(&MAP, &space, axes, ("OPERATION", operation))
     }
 
     /// Broadcasts `x` to `out`, applying the post-ops. It transposes if the two are contiguous along different
@@ -113,19 +95,17 @@ impl Builder<'_> {
     fn transpose(&mut self, mut space: IterSpace, across: usize, side: usize) -> Result<()> {
         let across = space.axes.remove(across);
         let micro_tiles = [space.axes[0].len, across.len].map(|len| len.div_ceil(side));
-        let options =
-            [(256, 8), (256, 16), (128, 8), (512, 16), (256, 4), (64, 8)].map(|(group, along)| {
-                let group_size = self.group_size(group);
-                let along = micro_tiles[0].next_power_of_two().min(along).min(group_size);
-                TransposeTiling {
-                    group_size,
-                    tile: [along, micro_tiles[1].next_power_of_two().min(group_size / along)],
-                    side,
-                }
-            });
-        let options =
-            distinct(options).into_iter().map(|micro_tiles| (Path::Elementwise, micro_tiles));
-        let TransposeTiling { group_size, tile, .. } = self.choose(options)?;
+        // A tile is counted in micro-tiles, along the contiguous axis of the output and then that of the input.
+        let shapes = [(256, 8), (256, 16), (128, 8), (512, 16), (256, 4), (64, 8)];
+        let options = distinct(shapes.map(|(group, width)| {
+            let (group_size, needed) =
+                (self.group_size(group), micro_tiles.map(usize::next_power_of_two));
+            let width = needed[0].min(width).min(group_size);
+            (Path::Elementwise, (group_size, [width, needed[1].min(group_size / width)]))
+        }));
+        let (group_size, tile) = self.choose_with(options, |(group_size, [width, height])| {
+            format!("micro-tiles of side {side}, {width}×{height} per tile, groups of {group_size}")
+        })?;
         let tiles = [0, 1].map(|axis| {
             let mut counted = broadcast_axis(micro_tiles[axis].div_ceil(tile[axis]));
             counted.strides[2 + axis] = 1;
@@ -135,7 +115,7 @@ impl Builder<'_> {
         space.set_width(1, Width::Vector(1));
         space.set_vec_len(side);
         let mut source = self.source(&TRANSPOSE, &space, group_size, true);
-        define(&mut source, [("TILE_WIDTH", tile[0]), ("TILE_HEIGHT", tile[1])]);
+        source.define_all([("TILE_WIDTH", tile[0]), ("TILE_HEIGHT", tile[1])]);
         let tiles = Axis::count(&space.axes[2..]);
         self.launch(source, &space, tiles.div_ceil(group_size / (tile[0] * tile[1])), tiles);
         Ok(())
@@ -198,18 +178,4 @@ fn with_index(mut space: IterSpace, shape: &[usize]) -> Result<IterSpace> {
     space.add_counter(Layout::row_major(shape)?.strides().into_iter().enumerate(), Width::Scalar);
     space.read(None, VECTORS);
     Ok(space)
-}
-
-impl fmt::Display for Tiling {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { group_size, iterations, vec_len } = self;
-        write!(f, "{iterations}×{vec_len} elements per work-item, groups of {group_size}")
-    }
-}
-
-impl fmt::Display for TransposeTiling {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { group_size, tile: [along, across], side } = self;
-        write!(f, "micro-tiles of side {side}, {along}×{across} per tile, groups of {group_size}")
-    }
 }

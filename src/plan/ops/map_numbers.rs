@@ -1,9 +1,9 @@
 //! The elementwise routines of linear algebra, on the operators' kernel `ops/map.cl`. Unlike operators, they also take
 //! complex numbers.
 
-use super::builder::{Builder, define};
+use super::builder::Builder;
 use super::map::MAP;
-use super::space::{Edges, IterSpace, VECTORS, Width};
+use super::space::{IterSpace, VECTORS, Width};
 use crate::plan::lapack::Block;
 use crate::plan::lifecycle::Candidates;
 use crate::plan::schedule::{Arguments, Schedule, Word};
@@ -22,16 +22,13 @@ const FUNCTION: usize = 18;
 const FUNCTION_GROUP_SIZE: usize = 128;
 
 /// The scalars of `ops/map_numbers.h`: a bit for each conjugated input, a fused program's function, and α and β.
-fn scalars(
-    conjugates: &[bool],
-    function: Function,
-    alpha_and_beta: [Word; 4],
-) -> impl Iterator<Item = Word> {
+fn scalars(conjugates: &[bool], function: Function, alpha_and_beta: [[Word; 2]; 2]) -> Vec<Word> {
     let bits = conjugates.iter().rev().fold(0, |bits, &is_set| bits << 1 | i64::from(is_set));
-    [Word::Fixed(bits), Word::Fixed(function as i64)].into_iter().chain(alpha_and_beta)
+    [&[Word::Fixed(bits), Word::Fixed(function as i64)], alpha_and_beta.as_flattened()].concat()
 }
 
-/// The ways to update Y from X. A generic one moves single elements, so that all layouts share a few kernels.
+/// The candidates for an update of Y from X. Under the generic policy, the kernel moves single elements, so that
+/// all layouts share a few kernels.
 pub(in crate::plan) fn update_candidates(
     update: Update,
     [x, y]: [Place; 2],
@@ -45,32 +42,15 @@ pub(in crate::plan) fn update_candidates(
         if update == Update::Copy && !is_generic && !y.dtype.is_complex() {
             return builder.copy(x, y, &[]);
         }
-        let (width, [alpha, beta]) =
-            (if is_generic { Width::Scalar } else { VECTORS }, [0, 1].map(ScalarId));
-        let parts = [
-            Word::Scalar(alpha),
-            Word::Imaginary(alpha),
-            Word::Scalar(beta),
-            Word::Imaginary(beta),
-        ];
-        let mut space = IterSpace::over(
-            &y.shape(),
-            y.dtype.scalar(),
-            scalars(&[is_conjugated], Function::Copy, parts),
-        );
+        let width = if is_generic { Width::Scalar } else { VECTORS };
+        let parts = [0, 1].map(ScalarId).map(|id| [Word::Scalar(id), Word::Imaginary(id)]);
+        let scalars = scalars(&[is_conjugated], Function::Copy, parts);
+        let mut space = IterSpace::over(&y.shape(), y.dtype.scalar(), scalars);
         space.write(y, width);
         space.read(matches!(update, Update::Copy | Update::Axpby).then_some(x), width);
         space.read(matches!(update, Update::Shift | Update::Axpby).then_some(y), width);
         space.read(None, width);
-        space.axes = space.in_memory_order(space.all_axes(), 0);
-        let axes = space.axes.len();
-        let edges = if is_generic { Edges::Exact } else { Edges::of_row(axes) };
-        builder.launch_elementwise(
-            &MAP,
-            &mut space,
-            (axes, edges),
-            ("OPERATION", FILL + update as usize),
-        )
+        builder.map(FILL + update as usize, space, &[])
     })
 }
 
@@ -90,20 +70,13 @@ pub(in crate::plan) fn map_matrices(
             [0, 1].map(|axis| Axis::shared(result.shape()[axis], [form.axes[axis]]));
         let item_stride = if let Some(Slot::Operand(_)) = slot { 0 } else { form.item_stride };
         let layout = Layout::from_leaves([down, across, Axis::new(2, item_stride)])?;
-        Ok(Place {
-            memory: slot.unwrap_or(Slot::Workspace),
-            dtype: form.dtype,
-            offset: offset as usize,
-            layout,
-        })
+        let memory = slot.unwrap_or(Slot::Workspace);
+        Ok(Place { memory, dtype: form.dtype, offset: offset as usize, layout })
     };
     let number = if dtype == DType::I32 { arguments[0].form.dtype } else { dtype };
     let conjugates = arguments.map(|block| block.form.conjugate);
-    let mut space = IterSpace::over(
-        &[rows, cols, 2],
-        number,
-        scalars(&conjugates, function, [Word::Fixed(0); 4]),
-    );
+    let scalars = scalars(&conjugates, function, [[Word::Fixed(0); 2]; 2]);
+    let mut space = IterSpace::over(&[rows, cols, 2], number, scalars);
     space.ends_with_batch = true;
     space.write(place(result)?, Width::Scalar);
     for block in arguments {
@@ -114,15 +87,11 @@ pub(in crate::plan) fn map_matrices(
     let builder = Builder::new(hardware, Request::default());
     let group_size = builder.group_size(FUNCTION_GROUP_SIZE);
     let mut source = builder.source(&MAP, &space, group_size, true);
-    define(&mut source, [("OPERATION", FUNCTION), ("ITERATIONS", 1)]);
+    source.define_all([("OPERATION", FUNCTION), ("ITERATIONS", 1)]);
     let arguments = Arguments { list: space.bind(&mut source, usize::MAX), real: number.real() };
     schedule.launch(source, false, move |chunk, launcher| {
-        arguments.launch(
-            chunk,
-            launcher,
-            (chunk.call.count() * rows * cols).div_ceil(group_size),
-            &[],
-        )
+        let groups = (chunk.call.count() * rows * cols).div_ceil(group_size);
+        arguments.launch(chunk, launcher, groups, &[])
     });
     Ok(())
 }

@@ -1,12 +1,9 @@
-//! Matrix products. They run on the product engine with the post-ops as its epilogue, or as a reduction if they have
-//! few rows.
-
-use std::fmt;
-use std::rc::Rc;
+//! Matrix products. They run on the product engine with the post-ops as its epilogue. A product with few rows can
+//! instead run as a row reduction, as a GEMV does.
 
 use manymat_device::Source;
 
-use super::builder::{Builder, define};
+use super::builder::Builder;
 use super::chain::{Step, map_tensors};
 use super::reduce::{ReducePlan, RowReduce};
 use super::rows::RowTiling;
@@ -14,17 +11,17 @@ use super::space::{IterSpace, SpaceAxis, VECTORS, Width, broadcast_axis, number_
 use crate::plan::blas::{Binding, Matrices, Product, Variant};
 use crate::plan::schedule::Word;
 use crate::problem::blas::Level3;
-use crate::problem::ops::{Matmul, PACKET_BYTES, Place, PostKind, Reduction, Stage};
+use crate::problem::ops::{Matmul, PACKET_BYTES, Place, PostKind, Stage};
 use crate::view::{Axis, MAX_BATCH_AXES};
 use crate::{DType, Error, Result};
 
 /// Up to this many rows, reading B once matters more than reusing it.
 const FEW_ROWS: usize = 4;
-/// Shorter sums leave a fold's teams too little to do.
+/// With a smaller depth, the teams of a row reduction have too little to do.
 const MIN_GEMV_DEPTH: usize = 128;
-/// From this many rows, a CPU gains more from B in panels, or with adjacent columns, than a copy costs.
+/// From this many rows on, it pays on a CPU to copy B into panels, or to make it row-major.
 const ROWS_WORTH_A_COPY: usize = 16;
-/// Tensor cores are fast on bytes only if those are contiguous along the depth. From this size on, that is worth a copy.
+/// Tensor cores are fast on 8-bit factors only if those are K-major. From this size on, that is worth a copy.
 const BYTES_WORTH_A_COPY: usize = 128;
 
 /// A panel of B is a cache line wide.
@@ -58,13 +55,13 @@ struct Engine {
     count: usize,
     rows: usize,
     alpha: Word,
-    /// The epilogue's operands. It is `None` if there are none, so that a BLAS kernel serves.
+    /// The epilogue's operands. It is `None` if there are none, and a BLAS kernel is then used.
     space: Option<IterSpace>,
 }
 
 enum Method<'a> {
     Tiles(Box<dyn Variant>),
-    RowReduce(Rc<ReducePlan<'a>>, RowTiling),
+    RowReduce(&'a ReducePlan<'a>, RowTiling),
 }
 
 impl Engine {
@@ -75,7 +72,7 @@ impl Engine {
         let number = number_for(a.dtype);
         let chain = if is_integer { job.scaled_chain() } else { job.chain.to_vec() };
 
-        // The factors are in the space only while its axes merge.
+        // A, B and the output are added to the space only to constrain how its axes coalesce.
         let mut space = IterSpace::over(&out.shape(), number, []);
         space.read(None, Width::Scalar);
         space.then(&chain, VECTORS, &space.all_axes());
@@ -111,20 +108,15 @@ impl Engine {
         space.truncate(first);
         let [of_x, of_y, _] =
             product.in_order([job.zero_points[0], job.zero_points[1], Word::Fixed(0)]);
-        [of_x, of_y].into_iter().for_each(|zero_point| space.push_scalar(zero_point));
+        space.scalars.extend([of_x, of_y]);
         let alpha = match (is_integer, depth) {
             (_, 0) => Word::Fixed(0),
             (true, _) => Word::Fixed(1),
             (false, _) => job.alpha,
         };
         let is_fused = !chain.is_empty() || out.dtype.scalar() != number;
-        Ok(Self {
-            product,
-            count: Axis::count(&items),
-            rows: down.len,
-            alpha,
-            space: is_fused.then_some(space),
-        })
+        let (count, space) = (Axis::count(&items), is_fused.then_some(space));
+        Ok(Self { product, count, rows: down.len, alpha, space })
     }
 }
 
@@ -156,7 +148,7 @@ impl Builder<'_> {
             return Ok(());
         }
         let (engine, depth) = (Engine::new(&given)?, a.back(1).len);
-        let is_gathered = b.back(1).stride() != 1 && b.back(1).len > 1;
+        let is_strided = b.back(1).stride() != 1 && b.back(1).len > 1;
         if self.is_cpu() && engine.rows >= ROWS_WORTH_A_COPY && out.back(1).stride() == 1 {
             let panel = PANEL_BYTES / number_for(a.dtype).size();
             let has_panels =
@@ -164,7 +156,7 @@ impl Builder<'_> {
             if has_panels && engine.count == 1 {
                 return self.multiply_in_panels(given, panel);
             }
-            if is_gathered {
+            if is_strided {
                 return self.multiply_by_copy(given);
             }
         }
@@ -176,48 +168,42 @@ impl Builder<'_> {
             return self.multiply_copies(given, copies);
         }
 
-        // As a fold, its axes are [.., rows, depth, columns].
-        let chain = map_tensors(&given.scaled_chain(), |place| place.unsqueezed(place.rank() - 1))?;
+        // As a row reduction, the product has the axes [.., rows, depth, columns], and is summed over the depth.
+        let chain =
+            &map_tensors(&given.scaled_chain(), |place| place.unsqueezed(place.rank() - 1))?;
         let along = [out.rank() - 1];
-        let reduce_plan = if engine.rows <= FEW_ROWS && depth > 0 && !a.dtype.is_integer() {
+        let plan = if engine.rows <= FEW_ROWS && depth > 0 && !a.dtype.is_integer() {
             let out = out.unsqueezed(out.rank() - 1)?;
             let mut shape = out.shape();
             shape[along[0]] = depth;
             let x = b.unsqueezed(b.rank() - 2)?.broadcast("b", &shape)?;
             let factor = Some(a.unsqueezed(a.rank())?.broadcast("a", &shape)?);
-            Some(Rc::new(self.reduce_plan(RowReduce {
-                x,
-                factor,
-                along: &along,
-                reduction: Reduction::Sum,
-                real: real_for(a.dtype),
-                chain: &chain,
-                out,
-            })?))
+            let sum = RowReduce::sum(x, &along, real_for(a.dtype), out);
+            Some(self.reduce_plan(RowReduce { factor, chain, ..sum })?)
         } else {
             None
         };
-        let reductions = reduce_plan.iter().flat_map(|reduce_plan| {
-            let teams = self.reduce_tilings(reduce_plan).into_iter();
-            teams.map(|(path, teams)| (path, Method::RowReduce(reduce_plan.clone(), teams)))
-        });
-        let mut reductions: Vec<_> = reductions.collect();
-        let prefers_gemv = depth >= MIN_GEMV_DEPTH && (!self.is_cpu() || is_gathered);
+        let mut reductions = Vec::from_iter(plan.iter().flat_map(|plan| {
+            let tilings = self.row_tilings(&plan.first).into_iter();
+            tilings.map(move |(path, tiling)| (path, Method::RowReduce(plan, tiling)))
+        }));
+        let prefers_gemv = depth >= MIN_GEMV_DEPTH && (!self.is_cpu() || is_strided);
         let early = if prefers_gemv { std::mem::take(&mut reductions) } else { Vec::new() };
 
-        let (device, request) = (self.device, self.engine_request());
-        let tilings = engine
-            .product
-            .variants(device, request)
-            .map(|(path, variant)| (path, Method::Tiles(variant)));
-        match self.choose(early.into_iter().chain(tilings).chain(reductions))? {
-            Method::RowReduce(reduce_plan, teams) => self.launch_reduce(&reduce_plan, teams),
+        let variants = engine.product.variants(self.device, self.engine_request());
+        let tilings = variants.map(|(path, variant)| (path, Method::Tiles(variant)));
+        let describe = |method: &Method<'_>| match method {
+            Method::RowReduce(_, tiling) => tiling.to_string(),
+            Method::Tiles(variant) => variant.to_string(),
+        };
+        match self.choose_with(early.into_iter().chain(tilings).chain(reductions), describe)? {
+            Method::RowReduce(plan, tiling) => self.launch_reduce(plan, tiling),
             Method::Tiles(variant) => self.launch_engine(&given, &engine, variant),
         }
     }
 
-    /// As a batch of products that share A, each with a `panel` of B's columns. A CPU's work-items then
-    /// go through the rows with one panel in the cache.
+    /// Multiplies as a batch of products that share A, each with `panel` of B's columns. A CPU's work-item then keeps
+    /// one panel in its cache while it goes through the rows.
     fn multiply_in_panels(&mut self, job: Multiplication<'_>, panel: usize) -> Result<()> {
         let (shape, rank) = (job.out.shape(), job.out.rank());
         let in_panels = |place: Place| {
@@ -227,12 +213,8 @@ impl Builder<'_> {
             split.spliced(split.rank() - 2, 1, &[])?.spliced(0, 0, &batch)
         };
         let chain = &map_tensors(job.chain, in_panels)?;
-        self.multiply_by_copy(Multiplication {
-            b: in_panels(job.b)?,
-            chain,
-            out: in_panels(job.out)?,
-            ..job
-        })
+        let (b, out) = (in_panels(job.b)?, in_panels(job.out)?);
+        self.multiply_by_copy(Multiplication { b, chain, out, ..job })
     }
 
     /// Multiplies with a row-major copy of B.
@@ -256,7 +238,7 @@ impl Builder<'_> {
         self.launch_engine(&job, &engine, variant)
     }
 
-    /// A temporary for a factor of bytes whose last axis is the depth, with every line aligned to a packet. It is
+    /// A temporary for an 8-bit factor whose last axis is the depth, with every line aligned to a packet. It is
     /// `None` if the factor is stored that way already.
     fn aligned_temporary(&mut self, factor: Place) -> Result<Option<Place>> {
         let (mut shape, last) = (factor.shape(), factor.rank() - 1);
@@ -286,19 +268,10 @@ impl Builder<'_> {
             let Some(space) = space else { return Vec::new() };
             let [x, y, _] =
                 product.in_order(places).map(|factor| usize::from(factor.dtype == DType::U8));
-            define(source, [("X_IS_UNSIGNED", x), ("Y_IS_UNSIGNED", y)]);
+            source.define_all([("X_IS_UNSIGNED", x), ("Y_IS_UNSIGNED", y)]);
             space.bind(source, *count)
         };
         product.lower(variant.into(), binding, &epilogue, self.device, &mut self.schedule);
         Ok(())
-    }
-}
-
-impl fmt::Display for Method<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Tiles(variant) => variant.fmt(f),
-            Self::RowReduce(_, teams) => teams.fmt(f),
-        }
     }
 }

@@ -53,11 +53,9 @@ impl Family for Problem {
             let tensors = stage.operands.iter().chain(&stage.outputs);
             let mut tensors =
                 tensors.map(|it| format!("{} {} from {}", it.dtype, it.layout, it.offset));
-            let options = manymat_device::digest(&format!(
-                "{:?} {:?} {:?}",
-                stage.op, stage.post, request.precision
-            ));
-            format!("{}, options {options}; {}", stage.op.rules().name(), tensors.join("; "))
+            let options = format!("{:?} {:?} {:?}", stage.op, stage.post, request.precision);
+            let options = manymat_device::digest(&options);
+            format!("{}, options {options}; {}", stage.op.name(), tensors.join("; "))
         };
         format!("operator {}", self.stages.iter().map(stage).join(", then "))
     }
@@ -66,13 +64,8 @@ impl Family for Problem {
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let stages = self.stages.iter().format_with(", then ", |stage, write| {
-            let result = stage.outputs[0];
-            write(&format_args!(
-                "{} to {} {:?}",
-                stage.op.rules().name(),
-                result.dtype,
-                result.shape()
-            ))
+            let (name, result) = (stage.op.name(), stage.outputs[0]);
+            write(&format_args!("{name} to {} {:?}", result.dtype, result.shape()))
         });
         stages.fmt(f)
     }

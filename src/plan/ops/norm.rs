@@ -3,7 +3,7 @@
 use super::builder::Builder;
 use super::chain::map_tensors;
 use super::reduce::RowReduce;
-use super::rows::{RowKernel, Rows};
+use super::rows::Rows;
 use super::space::{IterSpace, VECTORS, Width, real_for};
 use crate::plan::schedule::Word;
 use crate::plan::search::power_of_two_in;
@@ -75,12 +75,15 @@ impl Operands<'_> {
             stage.outputs.iter().map(|&out| self.view(out)).collect::<Result<Vec<_>>>()?;
         space.write((outputs.len() > 1).then_some(outputs[0]), VECTORS);
         space.write(outputs.last().copied(), VECTORS);
-        space.then(
-            &map_tensors(&stage.chain(), |place| self.view(place))?,
-            VECTORS,
-            &space.all_axes(),
-        );
-        Ok(Rows::new(space, along))
+        let chain = map_tensors(&stage.chain(), |place| self.view(place))?;
+        space.then(&chain, VECTORS, &space.all_axes());
+        Ok(self.forward(space, along))
+    }
+
+    fn forward(&self, space: IterSpace, along: &[usize]) -> Rows {
+        let subtracts_mean = self.op.kind != NormKind::Rms;
+        let rows = Rows::new(&NORM, space, along).with("SUBTRACTS_MEAN", subtracts_mean.into());
+        rows.capping_registers(subtracts_mean)
     }
 
     /// The rows for a launch that only writes statistics.
@@ -89,16 +92,8 @@ impl Operands<'_> {
         for written in [None].into_iter().chain(into).chain([None; 2]) {
             space.write(written, Width::Scalar);
         }
-        Ok(Rows::new(space, along))
+        Ok(self.forward(space, along))
     }
-}
-
-fn kernel(entry: &'static Entry, op: Norm) -> RowKernel {
-    RowKernel::with(entry, "SUBTRACTS_MEAN", (op.kind != NormKind::Rms).into())
-}
-
-fn forward_kernel(op: Norm) -> RowKernel {
-    RowKernel { caps_registers: op.kind != NormKind::Rms, ..kernel(&NORM, op) }
 }
 
 impl Builder<'_> {
@@ -109,7 +104,7 @@ impl Builder<'_> {
                 [0, 1].map(|statistic| op.statistics.map(|ids| stage[ids[statistic]]));
             let rows = Operands { stage, op, split: None }
                 .rows([mean, None, variance, None], &[op.axis])?;
-            return self.rows(forward_kernel(op), &rows.multi_row());
+            return self.rows(&rows.multi_row());
         };
         let channels = x.axes()[op.axis];
         let positions = x.layout.len() / (x.axes()[0].len * channels.len);
@@ -121,7 +116,7 @@ impl Builder<'_> {
         let along = Vec::from_iter((1..=x.rank()).filter(|&axis| axis != op.axis));
         let rows =
             Operands { stage, op, split: Some((op.axis, groups)) }.rows([None; 4], &along)?;
-        self.rows(forward_kernel(op), &rows.multi_row())
+        self.rows(&rows.multi_row())
     }
 
     /// group_norm for narrow groups in a channels-last layout, whose rows would be read in short, uncoalesced
@@ -165,11 +160,11 @@ impl Builder<'_> {
         let normalizing = operands.rows(merged, &along)?.multi_row_of(PACKET_BYTES);
         let tiling = self.choose(self.row_tilings(&normalizing))?;
         let partial = operands.statistics_rows(parts, &along)?.multi_row_of(PACKET_BYTES);
-        self.rows(forward_kernel(op), &partial)?;
+        self.rows(&partial)?;
         let (group_size, copies) = (self.group_size(32), x.layout.len() / positions);
         let source = self.source(&MERGE, &space, group_size, true);
         self.launch(source, &space, copies.div_ceil(group_size), copies);
-        self.launch_rows(forward_kernel(op), &normalizing, tiling);
+        self.launch_rows(&normalizing, tiling);
         Ok(())
     }
 
@@ -178,11 +173,8 @@ impl Builder<'_> {
         Ok([take()?, take()?, take()?, take()?])
     }
 
-    pub(super) fn norm_backward(
-        &mut self,
-        stage: &Stage,
-        NormBackward { forward: op, dy }: NormBackward,
-    ) -> Result<()> {
+    pub(super) fn norm_backward(&mut self, stage: &Stage, op: NormBackward) -> Result<()> {
+        let NormBackward { forward: op, dy } = op;
         let (operands, x) = (Operands { stage, op, split: None }, stage[op.x]);
         let mut space = operands.space()?;
         let terms = (stage.outputs.len() > 1)
@@ -191,7 +183,8 @@ impl Builder<'_> {
         space.read(stage[dy], VECTORS);
         space.write(stage.outputs[0], VECTORS);
         space.write(terms, VECTORS);
-        self.rows(kernel(&NORM_BACKWARD, op), &Rows::new(space, &[op.axis]))?;
+        let rows = Rows::new(&NORM_BACKWARD, space, &[op.axis]);
+        self.rows(&rows.with("SUBTRACTS_MEAN", (op.kind != NormKind::Rms).into()))?;
 
         let along: Vec<_> = (0..x.rank()).filter(|&axis| axis != op.axis).collect();
         for (summed, &out) in terms.into_iter().chain([stage[dy]]).zip(&stage.outputs[1..]) {

@@ -2,9 +2,8 @@
 
 use super::builder::Builder;
 use super::chain::{Step, map_tensors};
-use super::rows::{RowKernel, RowTiling, Rows};
+use super::rows::{RowTiling, Rows};
 use super::space::{IterSpace, VECTORS, Width, real_for};
-use crate::plan::Path;
 use crate::plan::source::Entry;
 use crate::problem::ops::{Place, Reduce, Reduction, Stage, Workspace};
 use crate::{DType, Result};
@@ -28,7 +27,7 @@ pub(super) struct RowReduce<'a> {
     pub(super) factor: Option<Place>,
     pub(super) along: &'a [usize],
     pub(super) reduction: Reduction,
-    /// The operator's arithmetic, which x's type need not tell.
+    /// The type that the operator computes in, which does not always follow from x's type.
     pub(super) real: DType,
     pub(super) chain: &'a [Step],
     pub(super) out: Place,
@@ -37,7 +36,7 @@ pub(super) struct RowReduce<'a> {
 /// The first launch of a reduction. If its rows were split, further launches reduce the partial results.
 pub(super) struct ReducePlan<'a> {
     whole: RowReduce<'a>,
-    first: Rows,
+    pub(super) first: Rows,
     /// The axis that was split, the partial results, and how many elements of the axis the equal parts cover.
     parts: Option<(usize, Place, usize)>,
     /// The builder's workspace plus the partial results. It is valid only if this reduction is launched next.
@@ -55,7 +54,7 @@ impl<'a> RowReduce<'a> {
         space.read(self.factor, VECTORS);
         space.write(self.out, Width::Scalar);
         space.then(self.chain, Width::Scalar, &space.all_axes());
-        Rows::new(space, self.along).multi_row()
+        Rows::new(&REDUCE, space, self.along).with("REDUCTION", self.reduction as usize).multi_row()
     }
 }
 
@@ -65,26 +64,19 @@ impl Builder<'_> {
         let (along, real) = (&[op.axis], real_for(x.dtype));
         if let Some(reduction) = op.reduction {
             let chain = &map_tensors(&stage.chain(), |place| place.unsqueezed(op.axis))?;
-            return self.reduce_rows(RowReduce {
-                x,
-                factor: None,
-                along,
-                reduction,
-                real,
-                chain,
-                out,
-            });
+            let sum = RowReduce::sum(x, along, real, out);
+            return self.reduce_rows(RowReduce { reduction, chain, ..sum });
         }
         let mut space = IterSpace::over(&x.shape(), real, []);
         space.read(x, VECTORS);
         space.write(out, Width::Scalar);
-        self.rows(RowKernel::plain(&ARGMAX), &Rows::new(space, along))
+        self.rows(&Rows::new(&ARGMAX, space, along))
     }
 
     pub(super) fn reduce_rows(&mut self, whole: RowReduce<'_>) -> Result<()> {
-        let reduce_plan = self.reduce_plan(whole)?;
-        let tiling = self.choose(self.reduce_tilings(&reduce_plan))?;
-        self.launch_reduce(&reduce_plan, tiling)
+        let plan = self.reduce_plan(whole)?;
+        let tiling = self.choose(self.row_tilings(&plan.first))?;
+        self.launch_reduce(&plan, tiling)
     }
 
     /// If there are too few rows to fill the device, this splits each into equal parts and a remainder.
@@ -118,18 +110,10 @@ impl Builder<'_> {
         Ok(ReducePlan { whole, first: first.rows(), parts, workspace })
     }
 
-    pub(super) fn reduce_tilings(&self, reduce_plan: &ReducePlan<'_>) -> Vec<(Path, RowTiling)> {
-        self.row_tilings(&reduce_plan.first)
-    }
-
-    pub(super) fn launch_reduce(
-        &mut self,
-        ReducePlan { whole, first, parts, workspace }: &ReducePlan<'_>,
-        tiling: RowTiling,
-    ) -> Result<()> {
+    pub(super) fn launch_reduce(&mut self, plan: &ReducePlan<'_>, tiling: RowTiling) -> Result<()> {
+        let ReducePlan { whole, first, parts, workspace } = plan;
         self.workspace = *workspace;
-        let kernel = RowKernel::with(&REDUCE, "REDUCTION", whole.reduction as usize);
-        self.launch_rows(kernel, first, tiling);
+        self.launch_rows(first, tiling);
         let Some((axis, results, covered)) = *parts else { return Ok(()) };
         let left = whole.x.axes()[axis].len - covered;
         if left > 0 {

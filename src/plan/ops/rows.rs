@@ -3,14 +3,14 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use super::builder::{Builder, define, distinct};
+use super::builder::{Builder, distinct};
 use super::chain::Step;
 use super::space::{Edges, IterSpace, VECTORS, Width, real_for};
 use crate::plan::Path;
 use crate::plan::hardware::Footprint;
 use crate::plan::schedule::Word;
 use crate::plan::source::{Entry, define_teams};
-use crate::problem::ops::{Place, Softmax, SoftmaxBackward, Stage};
+use crate::problem::ops::{Place, Softmax, Stage};
 use crate::view::Axis;
 use crate::{DType, Result};
 
@@ -29,29 +29,14 @@ const REREAD_LENS: RangeInclusive<usize> = 769..=1024;
 /// The usual size of a vector that spans several rows.
 const MULTI_ROW_BYTES: usize = 8;
 
-/// A kernel that is built on `ops/row.h`.
-#[derive(Clone, Copy)]
-pub(super) struct RowKernel {
-    pub(super) entry: &'static Entry,
-    /// The macro that selects its variant.
-    pub(super) constant: Option<(&'static str, usize)>,
-    /// Whether it has a rarely taken slow path, which must not raise its register count and so lower its occupancy.
-    pub(super) caps_registers: bool,
-}
-
-impl RowKernel {
-    pub(super) fn plain(entry: &'static Entry) -> Self {
-        Self { entry, constant: None, caps_registers: false }
-    }
-
-    pub(super) fn with(entry: &'static Entry, name: &'static str, value: usize) -> Self {
-        Self { constant: Some((name, value)), ..Self::plain(entry) }
-    }
-}
-
-/// An iteration space whose first `row_axes` axes form a row.
+/// A kernel that is built on `ops/row.h`, with an iteration space whose first `row_axes` axes form a row.
 pub(super) struct Rows {
-    pub(super) space: IterSpace,
+    entry: &'static Entry,
+    /// The macro that selects the kernel's variant.
+    constant: Option<(&'static str, usize)>,
+    /// Whether it has a rarely taken slow path, which must not raise its register count and so lower its occupancy.
+    caps_registers: bool,
+    space: IterSpace,
     row_axes: usize,
     /// Whether neighbouring rows are adjacent in memory, and a row's elements are not.
     pub(super) is_columns: bool,
@@ -71,7 +56,7 @@ pub(super) struct RowTiling {
 
 impl Rows {
     /// The rows that the axes `along` form. Axes are ordered by the strides of the first operand.
-    pub(super) fn new(mut space: IterSpace, along: &[usize]) -> Self {
+    pub(super) fn new(entry: &'static Entry, mut space: IterSpace, along: &[usize]) -> Self {
         let row = space.in_memory_order(along.iter().copied(), 0);
         let mut others = space
             .in_memory_order(space.all_axes().into_iter().filter(|axis| !along.contains(axis)), 0);
@@ -85,7 +70,17 @@ impl Rows {
         if adjacent.is_none() {
             space.vectorize(Edges::of_row(row_axes));
         }
-        Self { space, row_axes, is_columns: adjacent.is_some(), is_multi_row: false }
+        let (constant, caps_registers, is_multi_row) = Default::default();
+        let is_columns = adjacent.is_some();
+        Self { entry, constant, caps_registers, space, row_axes, is_columns, is_multi_row }
+    }
+
+    pub(super) fn with(self, name: &'static str, value: usize) -> Self {
+        Self { constant: Some((name, value)), ..self }
+    }
+
+    pub(super) fn capping_registers(self, caps_registers: bool) -> Self {
+        Self { caps_registers, ..self }
     }
 
     /// Vectorises across rows, for a kernel that supports it. Elements of four bytes or more coalesce well without
@@ -157,7 +152,8 @@ impl Builder<'_> {
         let lane_vecs = |elements: usize| (elements / vec_len).clamp(1, 16);
         let on_cpu = self.is_cpu().then(|| rows.tiling(self.group_size(8), 1, 1, lane_vecs(16)));
         // A shape is the minimum team stride, the maximum group size, and the elements per lane. The first shape of
-        // a list is for rows that fit in its registers, and the second is for rows that do not. The lists follow timings on an H100.
+        // a list is for rows that fit in its registers, and the second is for rows that do not. The lists follow
+        // timings on an H100.
         let streaming = match rows.space.element_bytes(0) {
             // An unaligned vector takes twice the registers while it is loaded.
             _ if rows.space.has_unaligned_loads() => [1, 512, 2 * vec_len],
@@ -199,62 +195,50 @@ impl Builder<'_> {
         distinct(on_cpu.into_iter().chain(on_gpu).map(|tiling| (Path::Rows, tiling)))
     }
 
-    pub(super) fn launch_rows(&mut self, kernel: RowKernel, rows: &Rows, tiling: RowTiling) {
+    pub(super) fn launch_rows(&mut self, rows: &Rows, tiling: RowTiling) {
         let (RowTiling { group_size, size, stride, lane_vecs, fits, .. }, space) =
             (tiling, &rows.space);
-        let mut source = self.source(kernel.entry, space, group_size, size == 1);
+        let mut source = self.source(rows.entry, space, group_size, size == 1);
         let span = if size == 1 { 1 } else { size * stride };
         define_teams(&mut source, &self.limits, span, space.real());
         // The scratch of `common/reduce.h`, and the flag of `ops/vote.h` after it.
         source.local_bytes = group_size * space.real().size() + size_of::<i32>();
-        define(
-            &mut source,
-            [
-                ("ROW_AXES", rows.row_axes),
-                ("TEAM_SIZE", size),
-                ("TEAM_STRIDE", if size == 1 { 1 } else { stride }),
-                ("LANE_VECS", lane_vecs),
-                ("ROW_FITS", fits.into()),
-                ("MULTI_ROW", rows.is_multi_row.into()),
-            ],
-        );
+        source.define_all([
+            ("ROW_AXES", rows.row_axes),
+            ("TEAM_SIZE", size),
+            ("TEAM_STRIDE", if size == 1 { 1 } else { stride }),
+            ("LANE_VECS", lane_vecs),
+            ("ROW_FITS", fits.into()),
+            ("MULTI_ROW", rows.is_multi_row.into()),
+        ]);
         let cap = rows.fast_path_registers(tiling, self.device.arch.simd_width);
-        if let Some(registers) = cap.filter(|_| kernel.caps_registers) {
+        if let Some(registers) = cap.filter(|_| rows.caps_registers) {
             let groups = self.device.occupancy(Footprint { group_size, registers, local_bytes: 0 });
-            define(&mut source, [("RESIDENT_GROUPS", groups.max(1))]);
+            source.define_all([("RESIDENT_GROUPS", groups.max(1))]);
         }
-        kernel.constant.into_iter().for_each(|constant| define(&mut source, [constant]));
+        source.define_all(rows.constant);
         let groups = rows.count().div_ceil(group_size / size * rows.rows_per_team());
         self.launch(source, space, groups, rows.count().max(rows.len()));
     }
 
-    pub(super) fn rows(&mut self, kernel: RowKernel, rows: &Rows) -> Result<()> {
+    pub(super) fn rows(&mut self, rows: &Rows) -> Result<()> {
         let tiling = self.choose(self.row_tilings(rows))?;
-        self.launch_rows(kernel, rows, tiling);
+        self.launch_rows(rows, tiling);
         Ok(())
     }
 
     pub(super) fn softmax_stage(&mut self, stage: &Stage, op: Softmax) -> Result<()> {
         let (x, mask, scale) = (stage[op.x], op.mask.map(|id| stage[id]), Word::Scalar(op.scale));
         let space = softmax_space(x, mask, scale, (stage.outputs[0], None), &stage.chain());
-        let kernel = RowKernel::with(&SOFTMAX, "IS_LOG", op.is_log.into());
-        self.rows(RowKernel { caps_registers: op.is_log, ..kernel }, &Rows::new(space, &[op.axis]))
+        let rows = Rows::new(&SOFTMAX, space, &[op.axis]).with("IS_LOG", op.is_log.into());
+        self.rows(&rows.capping_registers(op.is_log))
     }
 
     /// A softmax along the last axis, in place. `log_sum_exp` does not have that axis.
     pub(super) fn softmax_in_place(&mut self, x: Place, log_sum_exp: Option<Place>) -> Result<()> {
         let log_sum_exp = log_sum_exp.map(|place| place.unsqueezed(place.rank())).transpose()?;
         let space = softmax_space(x, None, Word::Constant(1.0), (x, log_sum_exp), &[]);
-        self.rows(RowKernel::with(&SOFTMAX, "IS_LOG", 0), &Rows::new(space, &[x.rank() - 1]))
-    }
-
-    pub(super) fn softmax_backward_stage(
-        &mut self,
-        stage: &Stage,
-        op: SoftmaxBackward,
-    ) -> Result<()> {
-        let operands = [stage[op.y], stage[op.dy], stage.outputs[0]];
-        self.softmax_backward(operands, op.axis, Word::Scalar(op.scale), op.is_log)
+        self.rows(&Rows::new(&SOFTMAX, space, &[x.rank() - 1]).with("IS_LOG", 0))
     }
 
     pub(super) fn softmax_backward(
@@ -268,8 +252,7 @@ impl Builder<'_> {
         space.read(y, VECTORS);
         space.read(dy, VECTORS);
         space.write(dx, VECTORS);
-        let kernel = RowKernel::with(&SOFTMAX_BACKWARD, "IS_LOG", is_log.into());
-        self.rows(kernel, &Rows::new(space, &[axis]))
+        self.rows(&Rows::new(&SOFTMAX_BACKWARD, space, &[axis]).with("IS_LOG", is_log.into()))
     }
 
     pub(super) fn quantize(&mut self, x: Place, [out, scales]: [Place; 2]) -> Result<()> {
@@ -277,7 +260,7 @@ impl Builder<'_> {
         space.read(x, VECTORS);
         space.write(out, VECTORS);
         space.write(scales, Width::Scalar);
-        self.rows(RowKernel::plain(&QUANTIZE), &Rows::new(space, &[x.rank() - 1]))
+        self.rows(&Rows::new(&QUANTIZE, space, &[x.rank() - 1]))
     }
 }
 

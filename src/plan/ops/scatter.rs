@@ -1,11 +1,9 @@
 //! scatter_add as a segmented reduction, by `ops/scatter.cl` or `ops/scatter_serial.cl`. The indices are sorted
 //! first, unless the caller has sorted them.
 
-use std::fmt;
-
 use itertools::iproduct;
 
-use super::builder::{Builder, define, distinct};
+use super::builder::{Builder, distinct};
 use super::sort::{Sorting, keys_by_item};
 use super::space::{Edges, IterSpace, VECTORS, Width, broadcast_axis, real_between};
 use crate::plan::Path;
@@ -65,7 +63,11 @@ impl Builder<'_> {
         // Work-items take neighbouring columns only if those are neighbours in memory.
         let contiguous = if space.axes[0].strides[OUT].abs() == 1 { vectors } else { 1 };
         let tilings = self.scatter_tilings(op, contiguous, vec_bytes);
-        let tiling = self.choose(tilings.into_iter().map(|it| (Path::Elementwise, it)))?;
+        let tiling =
+            self.choose_with(tilings, |Tiling { group_size, window, tile_vecs, sorting }| {
+                let after = sorting.map_or(String::new(), |sorting| format!(", after {sorting}"));
+                format!("{window} indices by {tile_vecs} vectors per group of {group_size}{after}")
+            })?;
         let Tiling { group_size, window, tile_vecs, sorting } = tiling;
         if let Some(sorting) = sorting {
             self.sort(indices, sort, pairs, sorting)?;
@@ -83,23 +85,25 @@ impl Builder<'_> {
         let entry = if is_serial { &SERIAL } else { &SCATTER };
         let mut kernel = self.source(entry, &space, group_size, is_serial);
         kernel.local_bytes = if is_serial { 0 } else { tiling.local_bytes(vec_bytes) };
-        define(
-            &mut kernel,
-            [
-                ("COLUMN_AXES", column_axes),
-                ("INDEX_AXES", index_axes),
-                ("WINDOW", window),
-                ("TILE_VECS", tile_vecs),
-                ("INTEGER_BYTES", integer_bytes),
-            ],
-        );
+        kernel.define_all([
+            ("COLUMN_AXES", column_axes),
+            ("INDEX_AXES", index_axes),
+            ("WINDOW", window),
+            ("TILE_VECS", tile_vecs),
+            ("INTEGER_BYTES", integer_bytes),
+        ]);
         let groups = Axis::count(&space.axes[first_of_groups..]);
         self.launch(kernel, &space, groups, source.layout.len());
         Ok(())
     }
 
     /// The candidates, best first, for rows of `vectors` vectors whose accumulators take `vec_bytes` each.
-    fn scatter_tilings(&self, op: ScatterAdd, vectors: usize, vec_bytes: usize) -> Vec<Tiling> {
+    fn scatter_tilings(
+        &self,
+        op: ScatterAdd,
+        vectors: usize,
+        vec_bytes: usize,
+    ) -> Vec<(Path, Tiling)> {
         let sortings = match op.sorted_batch_axes {
             Some(_) => vec![None],
             None => self.sortings().into_iter().map(Some).collect(),
@@ -123,7 +127,7 @@ impl Builder<'_> {
             tilings.find(|tiling| tiling.local_bytes(vec_bytes) <= self.limits.local_memory)
         };
         let on_gpu = iproduct!([[128, 8], [128, 16], [256, 16]], sortings).filter_map(tiling);
-        distinct(on_cpu.into_iter().chain(on_gpu))
+        distinct(on_cpu.into_iter().chain(on_gpu).map(|tiling| (Path::Elementwise, tiling)))
     }
 }
 
@@ -149,12 +153,4 @@ fn space_of(stage: &Stage, op: ScatterAdd, pairs: Place) -> Result<(IterSpace, [
     space.axes = [&columns, &index_axes, &space.axes[rank..], &batch].concat();
     space.vectorize(Edges::Exact);
     Ok((space, [columns.len(), index_axes.len()]))
-}
-
-impl fmt::Display for Tiling {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { group_size, window, tile_vecs, sorting } = self;
-        write!(f, "{window} indices by {tile_vecs} vectors per group of {group_size}")?;
-        sorting.iter().try_for_each(|sorting| write!(f, ", after {sorting}"))
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::builder::{Builder, define};
+use super::builder::Builder;
 use super::space::{IterSpace, Width};
 use crate::plan::Path;
 use crate::plan::schedule::Word;
@@ -100,10 +100,11 @@ impl Builder<'_> {
                 // A CPU's work-item has too many pairs to unroll.
                 let mut source = self.source(&RADIX_SORT, &space, group_size, false);
                 source.local_bytes = sorting.local_bytes();
-                define(
-                    &mut source,
-                    [("STEP", step), ("RADIX", radix), ("PAIRS_PER_ITEM", pairs_per_item)],
-                );
+                source.define_all([
+                    ("STEP", step),
+                    ("RADIX", radix),
+                    ("PAIRS_PER_ITEM", pairs_per_item),
+                ]);
                 self.launch(source, &space, items * groups, op.len.max(items * groups));
             }
         }
@@ -131,7 +132,7 @@ impl Builder<'_> {
 
         let (group_size, count) = (self.group_size(128), Axis::count(indices.axes()));
         let mut source = self.source(&PAIR_INDICES, &space, group_size, true);
-        define(&mut source, [("INDEX_AXES", index_axes.len()), ("SORTS", sorts.into())]);
+        source.define_all([("INDEX_AXES", index_axes.len()), ("SORTS", sorts.into())]);
         self.launch(source, &space, count.div_ceil(group_size), count.max(op.len));
         Ok(())
     }

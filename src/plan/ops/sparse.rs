@@ -4,7 +4,7 @@ use std::fmt;
 
 use itertools::iproduct;
 
-use super::builder::{Builder, define, distinct};
+use super::builder::{Builder, distinct};
 use super::chain::Step;
 use super::space::{IterSpace, VECTORS, Width, broadcast_axis, number_for};
 use crate::plan::Path;
@@ -69,10 +69,8 @@ impl Builder<'_> {
 
         let integer_bias = op.bias.filter(|&id| stage[id].dtype == DType::I32);
         let scales = op.scales.map(|id| Step::with_tensor(PostKind::Mul, stage[id]));
-        let bias = op
-            .bias
-            .filter(|_| integer_bias.is_none())
-            .map(|id| Step::with_tensor(PostKind::Add, stage[id]));
+        let float_bias = op.bias.filter(|_| integer_bias.is_none());
+        let bias = float_bias.map(|id| Step::with_tensor(PostKind::Add, stage[id]));
         let chain: Vec<_> = scales.into_iter().chain(bias).chain(stage.chain()).collect();
         let mut space = IterSpace::over(&out.shape(), number, [Word::Integer(op.zero_point)]);
         space.write(out, VECTORS);
@@ -91,18 +89,15 @@ impl Builder<'_> {
         let entry = if is_tensor { &TENSOR_ENTRY } else { &ENTRY };
         let mut source =
             self.source(entry, &space, group_size, lanes == 1 && block[0] * block[1] <= 16);
-        define(
-            &mut source,
-            [
-                ("BLOCK_ROWS", block[0]),
-                ("BLOCK_COLS", block[1]),
-                ("ITEM_CHANNELS", channels),
-                ("TOKEN_VEC", token_vec),
-                ("ITERATIONS", iterations),
-                ("LANES", lanes),
-                ("LINES_ARE_TOKENS", in_fragments.is_some().into()),
-            ],
-        );
+        source.define_all([
+            ("BLOCK_ROWS", block[0]),
+            ("BLOCK_COLS", block[1]),
+            ("ITEM_CHANNELS", channels),
+            ("TOKEN_VEC", token_vec),
+            ("ITERATIONS", iterations),
+            ("LANES", lanes),
+            ("LINES_ARE_TOKENS", in_fragments.is_some().into()),
+        ]);
         let groups = op.shape[0].div_ceil(group_size / lanes * channels)
             * tokens.div_ceil(lanes * iterations * token_vec);
         self.launch(source, &space, groups, groups.max(tokens).max(values.back(3).len));
@@ -119,15 +114,14 @@ impl Builder<'_> {
         let takes =
             self.limits.has_tensor_cores() && block[0] == WARP_CHANNELS && dtype.size() <= 2;
         let max_iterations = tokens.div_ceil(QUAD.lanes * QUAD.token_vec);
-        let tilings = TENSOR_SHAPES
-            .into_iter()
-            .filter(|&[group_size, _]| takes && group_size <= self.limits.max_group_size)
-            .map(|[group_size, iterations]| Tiling {
-                group_size,
-                iterations: iterations.min(max_iterations),
-                ..QUAD
-            });
-        distinct(tilings.map(|tiling| (Path::Tensor, tiling)))
+        let fits =
+            |&[group_size, _]: &[usize; 2]| takes && group_size <= self.limits.max_group_size;
+        distinct(TENSOR_SHAPES.into_iter().filter(fits).map(|[group_size, iterations]| {
+            (
+                Path::Tensor,
+                Tiling { group_size, iterations: iterations.min(max_iterations), ..QUAD },
+            )
+        }))
     }
 
     /// The candidates without tensor cores, best first.

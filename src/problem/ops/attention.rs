@@ -1,4 +1,4 @@
-use super::rules::{FLOAT, FLOAT_OR_MASK, INDEX, Output, Rules, replaced};
+use super::rules::{FLOAT, FLOAT_OR_I8, FLOAT_OR_MASK, INDEX, Output, Rules, Types, replaced};
 use super::{Id, Op, Place, Scalar, ScalarId, Stage};
 use crate::view::Shape;
 use crate::{DType, Error, Result};
@@ -91,9 +91,7 @@ impl Attention {
             self.qkv.map(|id| self.heads.separate(id.name, stage[id], id == self.qkv[0]));
         let (q, k, v) = (q?, k?, v?);
         let (q_heads, k_heads, keys) = (q.back(3).len, k.back(3).len, k.back(2).len);
-        let unfit = |index: usize, requirement| {
-            Err(Error::shape(self.qkv[index].name, &stage[self.qkv[index]].shape(), requirement))
-        };
+        let unfit = |index: usize, requirement: String| stage.unfit(self.qkv[index], requirement);
         if k_heads == 0 && q_heads > 0 || !q_heads.is_multiple_of(k_heads) {
             return unfit(1, format!("its {k_heads} heads must divide the {q_heads} of `q`"));
         }
@@ -103,11 +101,9 @@ impl Attention {
         if [v.back(3).len, v.back(2).len] != [k_heads, keys] {
             return unfit(2, format!("must have {k_heads} heads of {keys} positions, like `k`"));
         }
+        let batch = &q.shape()[..q.rank() - 3];
         let with_batch = |name, place: Place| {
-            place.broadcast(
-                name,
-                &[&q.shape()[..q.rank() - 3], &place.shape()[place.rank() - 3..]].concat(),
-            )
+            place.broadcast(name, &[batch, &place.shape()[place.rank() - 3..]].concat())
         };
         Ok([q, with_batch("k", k)?, with_batch("v", v)?])
     }
@@ -118,7 +114,7 @@ impl Attention {
     }
 
     /// The optional operands, each with its types and the shape that it broadcasts to.
-    fn options(&self, qkv: [Place; 3]) -> impl Iterator<Item = (Id, super::rules::Types, Shape)> {
+    fn options(&self, qkv: [Place; 3]) -> impl Iterator<Item = (Id, Types, Shape)> {
         let (shape, last) = (qkv[0].shape(), qkv[0].rank() - 1);
         let mask =
             self.mask.map(|id| (id, FLOAT_OR_MASK, replaced(&shape, last, &[qkv[1].back(2).len])));
@@ -141,37 +137,19 @@ impl Attention {
 }
 
 impl Rules for Attention {
-    fn name(&self) -> &'static str {
-        "attention"
-    }
-
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
-        let dtype = stage[self.qkv[0]].dtype;
-        if dtype != DType::I8 {
-            let expected = "a real float or i8";
-            FLOAT.check("q", dtype).map_err(|_| Error::TypeNotTaken {
-                operand: "q",
-                found: dtype,
-                expected,
-            })?;
-        }
+        let dtype = stage.typed(self.qkv[0], FLOAT_OR_I8)?;
         self.qkv.into_iter().try_for_each(|id| stage.check_same_type(id, self.qkv[0]))?;
         let qkv @ [q, _, v] = self.operands(stage)?;
         if dtype == DType::I8 && q.back(1).len >= 1 << 17 {
-            return Err(Error::shape(
-                "q",
-                &q.shape(),
-                "dot products of that length could overflow i32".into(),
-            ));
+            let requirement = "dot products of that length could overflow i32";
+            return Err(Error::shape("q", &q.shape(), requirement.into()));
         }
         self.options(qkv)
             .try_for_each(|(id, types, shape)| stage.check_broadcasts(Some(id), types, &shape))?;
         let (shape, last) = (q.shape(), q.rank() - 1);
-        let out = Output::float(
-            "out",
-            &self.result_heads(q).restore_shape(replaced(&shape, last, &[v.back(1).len])),
-            dtype,
-        );
+        let separate = replaced(&shape, last, &[v.back(1).len]);
+        let out = Output::float("out", &self.result_heads(q).restore_shape(separate), dtype);
         let log_sum_exp = Output::float("log_sum_exp", &shape[..last], dtype.scalar());
         Ok(vec![stage.after_post(out, scalars)?, log_sum_exp.optional()])
     }
@@ -195,10 +173,6 @@ pub struct AttentionBackward {
 }
 
 impl Rules for AttentionBackward {
-    fn name(&self) -> &'static str {
-        "attention_backward"
-    }
-
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let Attention { qkv, scales, heads, merges_heads, .. } = self.forward;
         stage.check_no_post("the backward pass does not support post-ops")?;
@@ -209,24 +183,17 @@ impl Rules for AttentionBackward {
         let dtype = stage.typed(qkv[0], FLOAT)?;
         stage.typed(self.d_out, FLOAT)?;
         stage.check_shape(self.d_out, &self.forward.check(stage, scalars)?[0].shape)?;
-        let gradient = |((name, id), place): ((_, Id), Place)| {
-            stage
-                .check_shape(id, &place.shape())
-                .map(|()| Output::float(name, &place.shape(), dtype))
-        };
-        ["dq", "dk", "dv"]
-            .into_iter()
-            .zip(qkv)
-            .zip(self.forward.operands(stage)?)
-            .map(gradient)
-            .collect()
+        let operands = itertools::izip!(["dq", "dk", "dv"], qkv, self.forward.operands(stage)?);
+        let gradients = operands.map(|(name, id, place)| {
+            stage.check_shape(id, &place.shape())?;
+            Ok(Output::float(name, &place.shape(), dtype))
+        });
+        gradients.collect()
     }
 
     fn normalize(&self, stage: &mut Stage) -> Result<()> {
-        stage.op = Op::AttentionBackward(Self {
-            forward: self.forward.normalize_operands(stage)?,
-            ..*self
-        });
+        let forward = self.forward.normalize_operands(stage)?;
+        stage.op = Op::AttentionBackward(Self { forward, ..*self });
         Ok(())
     }
 }

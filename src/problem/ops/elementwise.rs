@@ -2,8 +2,6 @@ use super::rules::{FLOAT, MASK, Output, REAL, Rules};
 use super::{Id, Scalar, ScalarId, Stage};
 use crate::{DType, Error, Result};
 
-const NO_POST_ON_INTEGERS: &str = "post-ops are not supported on integer arithmetic";
-
 /// The kind of [`eltwise`](crate::ops::eltwise).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Eltwise {
@@ -11,10 +9,6 @@ pub struct Eltwise {
 }
 
 impl Rules for Eltwise {
-    fn name(&self) -> &'static str {
-        "eltwise"
-    }
-
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let (dtype, shape) = (stage.typed(self.x, REAL)?, stage[self.x].shape());
         let of_type = if stage.post.is_empty() { Output::exact } else { Output::float };
@@ -58,16 +52,6 @@ pub struct Binary {
 }
 
 impl Rules for Binary {
-    fn name(&self) -> &'static str {
-        match self.combine {
-            Combine::Add => "add",
-            Combine::Sub => "sub",
-            Combine::Mul => "mul",
-            Combine::Div => "div",
-            Combine::Compare(_) => "compare",
-        }
-    }
-
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let dtype = stage.typed(self.input, REAL)?;
         stage.check_same_type(self.other, self.input)?;
@@ -88,7 +72,7 @@ fn same_type(
     scalars: &[Scalar],
 ) -> Result<Vec<Output>> {
     if dtype.is_integer() {
-        stage.check_no_post(NO_POST_ON_INTEGERS)?;
+        stage.check_no_post("post-ops are not supported on integer arithmetic")?;
     }
     Ok(vec![stage.after_post(Output::exact("out", shape, dtype), scalars)?])
 }
@@ -102,10 +86,6 @@ pub struct Select {
 }
 
 impl Rules for Select {
-    fn name(&self) -> &'static str {
-        "select"
-    }
-
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         stage.typed(self.condition, MASK)?;
         stage.check_same_type(self.other, self.input)?;
@@ -124,10 +104,6 @@ pub struct Iota {
 }
 
 impl Rules for Iota {
-    fn name(&self) -> &'static str {
-        "iota"
-    }
-
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         REAL.check("out", self.dtype)?;
         scalars[self.start.0].check_integral("start", self.dtype)?;
@@ -150,18 +126,12 @@ pub struct Dropout {
 }
 
 impl Rules for Dropout {
-    fn name(&self) -> &'static str {
-        "dropout"
-    }
-
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let (dtype, shape) = (stage.typed(self.x, FLOAT)?, stage[self.x].shape());
         stage.check_broadcasts(self.mask, REAL, &shape)?;
         if self.mask.is_some() && scalars[self.stream.0].integer() != 0 {
-            return Err(Error::argument(
-                "stream",
-                "dropout with an explicit mask has no random stream",
-            ));
+            let reason = "dropout with an explicit mask has no random stream";
+            return Err(Error::argument("stream", reason));
         }
         Ok(vec![stage.after_post(Output::float("out", &shape, dtype), scalars)?])
     }

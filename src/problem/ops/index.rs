@@ -36,17 +36,13 @@ impl Gather {
 }
 
 impl Rules for Gather {
-    fn name(&self) -> &'static str {
-        "gather"
-    }
-
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let dtype = stage.typed(self.source, REAL)?;
         self.check_indices(stage)?;
         let (source, index_shape) = (stage[self.source].shape(), self.index_shape(stage));
         if source.len() - 1 + index_shape.len() > MAX_RANK {
             let requirement = format!("the result would have more than {MAX_RANK} axes");
-            return Err(Error::shape("indices", &stage[self.indices].shape(), requirement));
+            return stage.unfit(self.indices, requirement);
         }
         let of_type = if stage.post.is_empty() { Output::exact } else { Output::float };
         let out = of_type("out", &replaced(&source, self.axis, &index_shape), dtype).or(FLOAT);
@@ -65,10 +61,6 @@ pub struct ScatterAdd {
 }
 
 impl Rules for ScatterAdd {
-    fn name(&self) -> &'static str {
-        "scatter_add"
-    }
-
     fn check(&self, stage: &Stage, _: &[Scalar]) -> Result<Vec<Output>> {
         let Gather { source, axis, .. } = self.inverse;
         let (dtype, shape) = (stage.typed(source, REAL)?, stage[source].shape());
@@ -103,17 +95,13 @@ impl SortIndices {
     /// The type of the pairs, and their shape, which is `[items, indices, 2]`.
     pub(crate) fn pairs(&self, stage: &Stage) -> (DType, [usize; 3]) {
         let (batch, index_shape) = stage[self.indices].axes().split_at(self.batch_axes);
-        let [items, index_shape] = [batch, index_shape].map(Axis::count);
-        let fits_i32 = i32::try_from(index_shape.max(self.len)).is_ok();
-        (if fits_i32 { DType::I32 } else { DType::I64 }, [items, index_shape, 2])
+        let [items, count] = [batch, index_shape].map(Axis::count);
+        let fits_i32 = i32::try_from(count.max(self.len)).is_ok();
+        (if fits_i32 { DType::I32 } else { DType::I64 }, [items, count, 2])
     }
 }
 
 impl Rules for SortIndices {
-    fn name(&self) -> &'static str {
-        "sort_indices"
-    }
-
     fn check(&self, stage: &Stage, _: &[Scalar]) -> Result<Vec<Output>> {
         stage.typed(self.indices, INDEX)?;
         let rank = stage[self.indices].rank();

@@ -40,16 +40,12 @@ fn check_factors(
     if largest_term * depth as i128 > i32::MAX.into() {
         let max_depth = i128::from(i32::MAX) / largest_term;
         let requirement = format!("sums of more than {max_depth} terms could overflow i32");
-        return Err(Error::shape(factors[0].name, &stage[factors[0]].shape(), requirement));
+        return stage.unfit(factors[0], requirement);
     }
     Ok(())
 }
 
 impl Rules for Matmul {
-    fn name(&self) -> &'static str {
-        "matmul"
-    }
-
     /// With two outputs, the result is quantised row by row.
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let (a, b) = (stage.shape_with(self.a, &["K"])?, stage.shape_with(self.b, &["K", "N"])?);
@@ -64,11 +60,11 @@ impl Rules for Matmul {
             .ok_or_else(|| unfit(format!("its batch axes must broadcast with {a_batch:?}")))?;
         if shape.len() > MAX_BATCH_AXES {
             let requirement = format!("a product can have at most {MAX_BATCH_AXES} batch axes");
-            return Err(Error::shape(self.a.name, &a, requirement));
+            return stage.unfit(self.a, requirement);
         }
         shape.extend(replaced(a_matrix, a_matrix.len() - 1, &[cols]));
         check_factors(stage, [self.a, self.b], self.zero_points.map(|id| scalars[id.0]), depth)?;
-        for id in self.extras() {
+        for id in self.epilogue_operands() {
             stage.check_broadcasts(Some(id), FLOAT, &shape)?;
         }
         let out = stage.after_post(Output::float("out", &shape, stage[self.a].dtype), scalars)?;
@@ -78,7 +74,7 @@ impl Rules for Matmul {
     /// Makes a vector A into a matrix of one row, and broadcasts the epilogue's operands to the result.
     fn normalize(&self, stage: &mut Stage) -> Result<()> {
         let (shape, is_vector) = (stage.outputs[0].shape(), stage[self.a].rank() == 1);
-        for id in self.extras() {
+        for id in self.epilogue_operands() {
             stage.operands[id.index] = stage.broadcast(id, &shape)?;
         }
         if is_vector {
@@ -94,7 +90,7 @@ impl Rules for Matmul {
 }
 
 impl Matmul {
-    fn extras(&self) -> impl Iterator<Item = Id> {
+    fn epilogue_operands(&self) -> impl Iterator<Item = Id> {
         self.scales.into_iter().flatten().chain(self.bias).chain(self.addend.map(|(_, id)| id))
     }
 }
@@ -118,14 +114,10 @@ pub struct SparseMatmul {
 }
 
 impl Rules for SparseMatmul {
-    fn name(&self) -> &'static str {
-        "sparse_matmul"
-    }
-
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let (x, [channels, depth]) = (stage.shape_with(self.x, &["K"])?, self.shape);
         if x[x.len() - 1] != depth {
-            return Err(Error::shape("x", &x, format!("must end in {depth}, like the weights")));
+            return stage.unfit(self.x, format!("must end in {depth}, like the weights"));
         }
         check_factors(stage, [self.x, self.values], [scalars[self.zero_point.0], 0.into()], depth)?;
         let (shape, dtype) = (replaced(&x, x.len() - 1, &[channels]), stage[self.x].dtype);

@@ -49,8 +49,9 @@ pub(crate) struct Id {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ScalarId(pub(crate) usize);
 
+/// Declares every kind of operator, with its public name.
 macro_rules! operations {
-    ($($Kind:ident),*) => {
+    ($($Kind:ident($kind:pat) => $name:expr,)*) => {
         /// Public only so that the sealed `Kind` may name it.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Op {
@@ -58,6 +59,12 @@ macro_rules! operations {
         }
 
         impl Op {
+            pub(crate) fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$Kind($kind) => $name),*
+                }
+            }
+
             pub(crate) fn rules(&self) -> &dyn Rules {
                 match self {
                     $(Self::$Kind(kind) => kind),*
@@ -73,28 +80,38 @@ macro_rules! operations {
     };
 }
 
-operations!(
-    Eltwise,
-    Binary,
-    Select,
-    Iota,
-    Dropout,
-    Reduce,
-    Softmax,
-    SoftmaxBackward,
-    Norm,
-    NormBackward,
-    DynamicQuant,
-    Gather,
-    ScatterAdd,
-    SortIndices,
-    Matmul,
-    SparseMatmul,
-    Attention,
-    AttentionBackward,
-    Rope,
-    KvAppend
-);
+operations! {
+    Eltwise(_) => "eltwise",
+    Binary(op) => match op.combine {
+        Combine::Add => "add",
+        Combine::Sub => "sub",
+        Combine::Mul => "mul",
+        Combine::Div => "div",
+        Combine::Compare(_) => "compare",
+    },
+    Select(_) => "select",
+    Iota(_) => "iota",
+    Dropout(_) => "dropout",
+    Reduce(op) => if op.reduction.is_some() { "reduce" } else { "argmax" },
+    Softmax(op) => if op.is_log { "log_softmax" } else { "softmax" },
+    SoftmaxBackward(op) => if op.is_log { "log_softmax_backward" } else { "softmax_backward" },
+    Norm(op) => match op.kind {
+        NormKind::Layer => "layer_norm",
+        NormKind::Rms => "rms_norm",
+        NormKind::Group(_) => "group_norm",
+    },
+    NormBackward(op) => if op.forward.kind == NormKind::Rms { "rms_norm_backward" } else { "layer_norm_backward" },
+    DynamicQuant(_) => "dynamic_quant",
+    Gather(_) => "gather",
+    ScatterAdd(_) => "scatter_add",
+    SortIndices(_) => "sort_indices",
+    Matmul(_) => "matmul",
+    SparseMatmul(_) => "sparse_matmul",
+    Attention(_) => "attention",
+    AttentionBackward(_) => "attention_backward",
+    Rope(_) => "rope",
+    KvAppend(_) => "kv_append",
+}
 
 /// One operator on its tensors. Once checked, its post-ops' tensors have the first output's shape.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -26,6 +26,10 @@ pub(crate) struct Positions {
 }
 
 impl Positions {
+    pub(crate) fn set(&mut self, given: Id, is_per_token: bool) {
+        (self.given, self.is_per_token) = (Some(given), is_per_token);
+    }
+
     /// The given positions, broadcast to all axes of `x` but the last.
     pub(crate) fn broadcast(&self, stage: &Stage, x: Id) -> Result<Option<Place>> {
         let Some(given) = self.given else { return Ok(None) };
@@ -48,12 +52,8 @@ impl Positions {
             limit.filter(|_| self.given.is_none()).map_or(MAX_POSITION, |limit| limit as i128);
         if start + tokens as i128 > limit {
             let (start, len) = (start as usize, limit as usize);
-            return Err(Error::Range {
-                axis: "positions",
-                start,
-                end: start.saturating_add(tokens),
-                len,
-            });
+            let end = start.saturating_add(tokens);
+            return Err(Error::Range { axis: "positions", start, end, len });
         }
         Ok(())
     }
@@ -77,16 +77,11 @@ pub struct Rope {
 }
 
 impl Rules for Rope {
-    fn name(&self) -> &'static str {
-        "rope"
-    }
-
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let (dtype, shape) = (stage.typed(self.x, FLOAT)?, stage.shape_with(self.x, &["S", "D"])?);
         let size = shape[shape.len() - 1];
         if size % 2 == 1 {
-            let requirement = "its last axis must have even length, to hold whole pairs";
-            return Err(Error::shape("x", &shape, requirement.into()));
+            return stage.unfit(self.x, "its last axis must have even length, to hold whole pairs");
         }
         let limit = match self.angles {
             Angles::Theta(theta) if (1.0..f64::INFINITY).contains(&scalars[theta.0].real()) => None,
@@ -118,10 +113,6 @@ pub struct KvAppend {
 }
 
 impl Rules for KvAppend {
-    fn name(&self) -> &'static str {
-        "kv_append"
-    }
-
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let ([k, v], start) = (self.new, scalars[self.positions.start.0].integer() as usize);
         let keys = stage.shape_with(k, &["H", "S", "D"])?;

@@ -28,17 +28,11 @@ pub struct Reduce {
 }
 
 impl Rules for Reduce {
-    fn name(&self) -> &'static str {
-        if self.reduction.is_some() { "reduce" } else { "argmax" }
-    }
-
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let (dtype, shape) = (stage.typed(self.x, FLOAT)?, stage[self.x].shape());
-        if shape[self.axis] == 0
-            && !matches!(self.reduction, Some(Reduction::Sum | Reduction::Prod))
-        {
-            let requirement = "an empty axis has no minimum or maximum";
-            return Err(Error::shape("x", &shape, requirement.into()));
+        let has_identity = matches!(self.reduction, Some(Reduction::Sum | Reduction::Prod));
+        if shape[self.axis] == 0 && !has_identity {
+            return stage.unfit(self.x, "an empty axis has no minimum or maximum");
         }
         let rest = replaced(&shape, self.axis, &[]);
         if self.reduction.is_none() {
@@ -62,10 +56,6 @@ pub struct Softmax {
 }
 
 impl Rules for Softmax {
-    fn name(&self) -> &'static str {
-        if self.is_log { "log_softmax" } else { "softmax" }
-    }
-
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let (dtype, shape) = (stage.typed(self.x, FLOAT_OR_BYTE)?, stage[self.x].shape());
         stage.check_broadcasts(self.mask, FLOAT_OR_MASK, &shape)?;
@@ -84,10 +74,6 @@ pub struct SoftmaxBackward {
 }
 
 impl Rules for SoftmaxBackward {
-    fn name(&self) -> &'static str {
-        if self.is_log { "log_softmax_backward" } else { "softmax_backward" }
-    }
-
     fn check(&self, stage: &Stage, _: &[Scalar]) -> Result<Vec<Output>> {
         let (dtype, shape) = (stage.typed(self.y, FLOAT)?, stage[self.y].shape());
         stage.typed(self.dy, FLOAT)?;
@@ -121,14 +107,6 @@ pub struct Norm {
 }
 
 impl Rules for Norm {
-    fn name(&self) -> &'static str {
-        match self.kind {
-            NormKind::Layer => "layer_norm",
-            NormKind::Rms => "rms_norm",
-            NormKind::Group(_) => "group_norm",
-        }
-    }
-
     /// With two outputs, only the second takes the post-ops.
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let (dtype, shape) = (stage.typed(self.x, FLOAT)?, stage[self.x].shape());
@@ -173,10 +151,6 @@ pub struct NormBackward {
 }
 
 impl Rules for NormBackward {
-    fn name(&self) -> &'static str {
-        if self.forward.kind == NormKind::Rms { "rms_norm_backward" } else { "layer_norm_backward" }
-    }
-
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let Norm { kind, x, axis, statistics, .. } = self.forward;
         stage.check_no_post("the backward pass does not support post-ops")?;
@@ -206,10 +180,6 @@ pub(super) fn quantized(shape: &[usize]) -> Vec<Output> {
 }
 
 impl Rules for DynamicQuant {
-    fn name(&self) -> &'static str {
-        "dynamic_quant"
-    }
-
     fn check(&self, stage: &Stage, _: &[Scalar]) -> Result<Vec<Output>> {
         stage.typed(self.x, FLOAT)?;
         Ok(quantized(&stage.shape_with(self.x, &["row"])?))

@@ -5,9 +5,6 @@ use crate::view::{Shape, broadcast_shapes};
 use crate::{DType, Error, Result};
 
 pub(crate) trait Rules {
-    /// The operator's public name.
-    fn name(&self) -> &'static str;
-
     /// Checks the operands, and infers the shapes and types of the outputs. `stage.outputs` is empty if they have
     /// not been allocated yet.
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>>;
@@ -28,6 +25,8 @@ pub(super) const FLOAT_OR_BYTE: Types =
     Types(|dtype| is_float(dtype) || dtype.size() == 1, "a real float, i8 or u8");
 pub(super) const FLOAT_OR_MASK: Types =
     Types(|dtype| is_float(dtype) || dtype == DType::U8, "a real float or u8");
+pub(super) const FLOAT_OR_I8: Types =
+    Types(|dtype| is_float(dtype) || dtype == DType::I8, "a real float or i8");
 pub(super) const BYTE: Types = Types(|dtype| dtype.size() == 1, "i8 or u8");
 pub(super) const MASK: Types = Types(|dtype| dtype == DType::U8, "u8");
 pub(super) const INDEX: Types =
@@ -121,6 +120,11 @@ impl Stage {
         Error::check_type(id.name, self[id].dtype, self[other].dtype, std::convert::identity)
     }
 
+    /// The error for an operand whose shape does not meet `requirement`.
+    pub(super) fn unfit<T>(&self, id: Id, requirement: impl Into<String>) -> Result<T> {
+        Err(Error::shape(id.name, &self[id].shape(), requirement.into()))
+    }
+
     pub(super) fn check_shape(&self, id: Id, shape: &[usize]) -> Result<()> {
         check_shape(id.name, &self[id], shape)
     }
@@ -129,8 +133,7 @@ impl Stage {
     pub(super) fn shape_with(&self, id: Id, axes: &[&str]) -> Result<Shape> {
         let shape = self[id].shape();
         if shape.len() < axes.len() {
-            let requirement = format!("must end in the axes [{}]", axes.join(", "));
-            return Err(Error::shape(id.name, &shape, requirement));
+            return self.unfit(id, format!("must end in the axes [{}]", axes.join(", ")));
         }
         Ok(shape)
     }

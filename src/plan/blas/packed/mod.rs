@@ -10,9 +10,9 @@ use manymat_device::Source;
 
 pub(super) use self::cost::Weights;
 use self::shape::Shape;
-use self::staging::{Staging, Usage};
+use self::staging::Staging;
 use super::job::{self, Fixed, PREFIXES, ThreadMap};
-use super::problem::{Alias, Operand, PACKET_BYTES, Product, Structure};
+use super::problem::{Alias, Product};
 use super::{Variant, Variants, ranked};
 use crate::Limits;
 use crate::plan::Hardware;
@@ -58,7 +58,7 @@ pub(super) fn suits(product: &Product, device: &Hardware) -> bool {
 
 pub(super) fn variants(product: &Product, device: &Hardware) -> Variants {
     let costed = |packed: Packed| (packed.cycles(product, device, &Weights::FITTED), packed);
-    Ok(ranked(tilings(product, device)?.into_iter().map(costed).collect()))
+    Ok(ranked(tilings(product, device)?.into_iter().map(costed)))
 }
 
 /// All tilings that fit the device, unranked, or the reason why there is none.
@@ -85,41 +85,12 @@ pub(super) fn tilings(product: &Product, device: &Hardware) -> Result<Vec<Packed
 
 impl Packed {
     fn new(product: &Product, device: &Hardware, shape: Shape) -> Self {
-        let (types, [m, n, _]) = (product.types, product.sizes());
-        let Shape { micro_tile, items, folds, rounds, may_pad, is_double_buffered } = shape;
-        let bank_row_bytes = device.arch.bank_row_bytes;
-        let of_factor = |factor: &Operand| {
-            let usage = Usage {
-                items,
-                element_bytes: types.input.size(),
-                widest: PACKET_BYTES / types.input.size(),
-                crosses_lines: !factor.lines_are_cols() || factor.structure != Structure::General,
-                may_share: true,
-                may_pad,
-                bank_row_bytes,
-            };
-            Staging::new(product, factor, usage)
-        };
-        let (x, y) = (of_factor(&product.x), of_factor(&product.y));
-        let widest =
-            if product.c.triangle.is_some() { 1 } else { PACKET_BYTES / types.output.size() };
-        let results = Usage {
-            items,
-            element_bytes: types.number.size(),
-            widest,
-            crosses_lines: true,
-            may_share: false,
-            may_pad,
-            bank_row_bytes,
-        };
-        let c = Staging::new(product, &product.c, results);
+        let Shape { micro_tile, items, folds, rounds, is_double_buffered, .. } = shape;
+        let [x, y, c] = [0, 1, 2].map(|index| Staging::new(product, index, shape, device));
 
         // Shared factors come first. The results start after them, and overwrite the other factors.
         let y_bytes = if product.alias == Alias::YIsX { 0 } else { y.bytes };
-        let shared_bytes = [(x, x.bytes), (y, y_bytes)]
-            .iter()
-            .map(|(s, bytes)| if s.is_shared { *bytes } else { 0 })
-            .sum();
+        let shared_bytes = usize::from(x.is_shared) * x.bytes + usize::from(y.is_shared) * y_bytes;
         let starts = match product.alias {
             Alias::YIsX => [0, 0, shared_bytes],
             _ if y.is_shared => [y.bytes, 0, shared_bytes],
@@ -134,18 +105,18 @@ impl Packed {
             let within = if staging.lines_are_cols { rows } else { depth_step };
             Staging { read_width: power_of_two_in(within, staging.read_width), ..staging }
         });
+        let [m, n, _] = product.sizes();
         let threads = ThreadMap {
-            micro_tile: micro_tile,
+            micro_tile,
             items: [(folds[0] * m).div_ceil(micro_tile[0]), (folds[1] * n).div_ceil(micro_tile[1])],
             vectors: [x, y]
                 .map(|staging| if staging.lines_are_cols { staging.read_width } else { 1 }),
         };
         let busy = (items / (folds[0] * folds[1]) * threads.thread_count()).div_ceil(rounds);
+        let padded = busy.next_multiple_of(device.arch.simd_width);
         Self {
             items,
-            group_size: busy
-                .next_multiple_of(device.arch.simd_width)
-                .min(device.limits.max_group_size),
+            group_size: padded.min(device.limits.max_group_size),
             rounds,
             folds,
             threads,

@@ -57,21 +57,16 @@ impl Shape {
                     Some(0) => micro_tiles / n.div_ceil(cols) * rows / m,
                     Some(_) => micro_tiles / m.div_ceil(rows) * cols / n,
                 };
+                let micro_tile = [rows, cols];
                 // If the count is a multiple of a packet's width, packets may cross from matrix to matrix.
                 let counts = [1, 2, 4, 8].map(|multiple| max_items / multiple * multiple);
                 for (items, is_double_buffered, may_pad) in
                     iproduct!(counts, [false, may_double_buffer], [false, true])
                 {
                     let folds = [0, 1].map(|axis| if folded == Some(axis) { items } else { 1 });
-                    let micro_tile = [rows, cols];
-                    shapes.insert(Self {
-                        micro_tile,
-                        rounds,
-                        items,
-                        folds,
-                        is_double_buffered,
-                        may_pad,
-                    });
+                    let shape =
+                        Self { micro_tile, rounds, items, folds, is_double_buffered, may_pad };
+                    shapes.insert(shape);
                 }
             }
         }

@@ -2,7 +2,9 @@
 
 use manymat_device::Source;
 
-use crate::plan::blas::problem::{Operand, PACKET_BYTES, Product};
+use super::shape::Shape;
+use crate::plan::Hardware;
+use crate::plan::blas::problem::{PACKET_BYTES, Product, Structure};
 use crate::plan::search::power_of_two_in;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,63 +23,53 @@ pub(super) struct Staging {
     pub(super) bytes: usize,
 }
 
-/// What a staging depends on besides the operand.
-#[derive(Clone, Copy)]
-pub(super) struct Usage {
-    /// The matrices that a group holds.
-    pub(super) items: usize,
-    /// The size of an element in local memory.
-    pub(super) element_bytes: usize,
-    /// The most elements in a packet.
-    pub(super) widest: usize,
-    /// Whether neighbouring work-items touch different lines at once.
-    pub(super) crosses_lines: bool,
-    /// Whether an operand that the whole batch shares is staged only once.
-    pub(super) may_share: bool,
-    pub(super) may_pad: bool,
-    pub(super) bank_row_bytes: usize,
-}
-
 impl Staging {
-    pub(super) fn new(product: &Product, operand: &Operand, usage: Usage) -> Self {
+    /// The layout of X, Y or C, which `index` numbers from zero.
+    pub(super) fn new(product: &Product, index: usize, shape: Shape, device: &Hardware) -> Self {
+        let (operand, types, is_factor) = (product.operands()[index], product.types, index < 2);
+        // The size of an element in local memory, and the most elements in a packet of global memory.
+        let (element_bytes, widest) = match operand.triangle {
+            _ if is_factor => (types.input.size(), PACKET_BYTES / types.input.size()),
+            Some(_) => (types.number.size(), 1),
+            None => (types.number.size(), PACKET_BYTES / types.output.size()),
+        };
+        // Whether neighbouring work-items touch different lines at once.
+        let crosses_lines =
+            !is_factor || !operand.lines_are_cols() || operand.structure != Structure::General;
         let [line, lines] = operand.line_axes();
-        let len = line.len * lines.len;
-        let is_shared = usage.may_share && operand.is_shared();
-        let items = if is_shared { 1 } else { usage.items };
+        let (len, packet) = (line.len * lines.len, PACKET_BYTES / element_bytes);
+        let is_shared = is_factor && operand.is_shared();
+        let items = if is_shared { 1 } else { shape.items };
         let is_dense = (line.len == 1 || line.stride() == 1)
             && (lines.len == 1 || lines.stride() == line.len as isize)
             && (is_shared || product.inner_axes() == 0 && operand.item_stride == len as isize);
 
-        let in_lines = operand.line_width().min(usage.widest);
+        let in_lines = operand.line_width().min(widest);
         let across_lines = match (is_dense, is_shared) {
             (false, _) => 1,
-            (true, true) => operand.alignment.min(usage.widest),
-            (true, false) => power_of_two_in(items * len, operand.alignment.min(usage.widest)),
+            (true, true) => operand.alignment.min(widest),
+            (true, false) => power_of_two_in(items * len, operand.alignment.min(widest)),
         };
         let (width, line_pitch, item_pitch) = if across_lines > in_lines {
             (across_lines, line.len, len)
-        } else if !usage.may_pad {
+        } else if !shape.may_pad {
             (in_lines, line.len, len)
         } else {
             // A pitch that is an odd multiple of the widest read puts successive lines in different banks.
-            let unit = power_of_two_in(line.len, PACKET_BYTES / usage.element_bytes).max(in_lines);
+            let unit = power_of_two_in(line.len, packet).max(in_lines);
             let odd = |len: usize| ((len / unit) | 1) * unit;
-            let spans_banks = lines.len > 1 && len * usage.element_bytes > usage.bank_row_bytes;
-            let line_pitch =
-                if usage.crosses_lines && spans_banks { odd(line.len) } else { line.len };
+            let spans_banks = lines.len > 1 && len * element_bytes > device.arch.bank_row_bytes;
+            let line_pitch = if crosses_lines && spans_banks { odd(line.len) } else { line.len };
             let item_len = line_pitch * lines.len;
             (in_lines, line_pitch, if items > 1 { odd(item_len) } else { item_len })
         };
-        let bytes = (items * item_pitch * usage.element_bytes).next_multiple_of(PACKET_BYTES);
+        let bytes = (items * item_pitch * element_bytes).next_multiple_of(PACKET_BYTES);
         Self {
             lines_are_cols: operand.lines_are_cols(),
             line_pitch,
             item_pitch,
             width,
-            read_width: power_of_two_in(
-                line.len | line_pitch | item_pitch,
-                PACKET_BYTES / usage.element_bytes,
-            ),
+            read_width: power_of_two_in(line.len | line_pitch | item_pitch, packet),
             is_dense,
             is_shared,
             bytes,

@@ -55,7 +55,8 @@ pub(super) fn variants(product: &Product, device: &Hardware, request: Request) -
     for cut in Cut::all(product, device) {
         let slices = sliced(product, cut);
         let team_size = (cut.count / SLICES_IN_FLIGHT).clamp(1, largest_team).next_power_of_two();
-        let tilings = choose::unsplit(&slices, device, Request { path: None, ..request });
+        let (paths, _) = choose::preference(&slices, device, request);
+        let tilings = choose::on_paths(&slices, device, Request { path: None, ..request }, paths);
         variants.extend(tilings.take(LISTED_TILINGS).map(|(path, tiling)| {
             Box::new(Split { slices, tiling: tiling.into(), path, cut, team_size, group_size }) as _
         }));
@@ -72,7 +73,7 @@ fn has_teams(device: &Hardware) -> bool {
 fn refusal(product: &Product) -> Option<String> {
     let [m, n, k] = product.sizes();
     let results = [m, n, product.inner_count()].into_iter().fold(1, usize::saturating_mul);
-    let least_bytes = results.saturating_mul(Cut::MIN.count * product.types.number.size());
+    let min_bytes = results.saturating_mul(Cut::MIN.count * product.types.number.size());
     if product.types.input.is_integer() {
         Some("it takes no integers".into())
     } else if product.x.triangle.is_some() || product.y.triangle.is_some() {
@@ -81,7 +82,7 @@ fn refusal(product: &Product) -> Option<String> {
         Some("no batch axis is left for the slices".into())
     } else if k < Cut::MIN.covered() {
         Some(format!("it takes sums of at least {} terms", Cut::MIN.covered()))
-    } else if !(1..=MAX_WORKSPACE_BYTES).contains(&least_bytes) {
+    } else if !(1..=MAX_WORKSPACE_BYTES).contains(&min_bytes) {
         Some(format!("an item's slices must take from 1 to {MAX_WORKSPACE_BYTES} bytes"))
     } else {
         None

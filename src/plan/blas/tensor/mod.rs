@@ -116,7 +116,7 @@ fn beats_packed(product: &Product, side: usize) -> bool {
 
 pub(super) fn variants(product: &Product, device: &Hardware, precision: Precision) -> Variants {
     let costed = |tensor: Tensor| (tensor.cycles(product, device, &Weights::FITTED), tensor);
-    Ok(ranked(tilings(product, device, precision)?.into_iter().map(costed).collect()))
+    Ok(ranked(tilings(product, device, precision)?.into_iter().map(costed)))
 }
 
 /// All tilings that fit the device, unranked, or the reason why there is none.
@@ -206,7 +206,7 @@ impl Variant for Tensor {
         let edges = [&product.x, &product.y].into_iter().zip(shape.tile());
         let edges = edges.filter(|(factor, _)| factor.is_triangular()).map(|(_, side)| side);
         let is_whole = edges.chain([product.sizes()[2]]).all(|len| len.is_multiple_of(shape.depth));
-        for (name, value) in [
+        source.define_all([
             ("TILE_DEPTH", shape.depth),
             ("DEPTH_IS_WHOLE", is_whole.into()),
             ("WARPS_ACROSS", shape.warps[1]),
@@ -223,18 +223,16 @@ impl Variant for Tensor {
             ("X_USES_L1", x_uses_l1.into()),
             ("Y_USES_L1", y_uses_l1.into()),
             ("C_WIDTH", product.c.line_width().min(ATOM[0])),
-        ] {
-            source.define("", name, value as i64);
-        }
+        ]);
         source
     }
 
     fn groups(&self, product: &Product, count: usize) -> usize {
-        let shares = self.tiles().shares(product, count);
-        if self.shape.persists { shares.min(self.filling_groups).min(MAX_GROUPS) } else { shares }
+        let units = self.tiles().units(product, count);
+        if self.shape.persists { units.min(self.filling_groups).min(MAX_GROUPS) } else { units }
     }
 
-    fn as_run(&self, product: &Product, count: usize) -> Option<(Product, usize)> {
+    fn folded(&self, product: &Product, count: usize) -> Option<(Product, usize)> {
         Some((self.is_folded.then(|| fold::folded(product, count))??, 1))
     }
 

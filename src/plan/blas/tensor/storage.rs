@@ -31,14 +31,11 @@ impl Storage {
         let (packet, tile) = (PACKET_BYTES / size, shape.tile());
         // The extra elements that a side's lines need for misalignment, or `None` if it never has this layout.
         let slack = |side: usize, is_k_major: bool| {
+            let is_misaligned = |factor| shape.copy_width(product, factor) == MISALIGNED;
             let held = (0..2).filter(|&own| own == side || product.mirror != Structure::General);
             held.map(|own| factors[own])
                 .filter(|factor| factor.lines_are_cols() != is_k_major || factor.is_mirrored())
-                .map(
-                    |factor| {
-                        if shape.copy_width(product, factor) == MISALIGNED { packet } else { 0 }
-                    },
-                )
+                .map(|factor| if is_misaligned(factor) { packet } else { 0 })
                 .max()
         };
         // A pitch that is an odd multiple of these units puts a warp's reads in different banks.
@@ -95,7 +92,7 @@ impl Storage {
     }
 
     pub(super) fn define(&self, source: &mut Source) {
-        for (name, value) in [
+        source.define_all([
             ("DEPTH_PITCH", self.depth_pitch),
             ("LEFT_PITCH", self.row_pitches[0]),
             ("RIGHT_PITCH", self.row_pitches[1]),
@@ -104,8 +101,6 @@ impl Storage {
             ("STRIP_ATOMS", self.strip_atoms),
             ("SCRATCH_AT", self.scratch_at),
             ("MBARRIERS_AT", self.mbarriers_at),
-        ] {
-            source.define("", name, value as i64);
-        }
+        ]);
     }
 }

@@ -3,10 +3,10 @@
 use super::{Destination, KEY, QUERY, Sequences, VALUE, by_key_head};
 use crate::Result;
 use crate::plan::Path;
-use crate::plan::ops::builder::{Builder, define};
+use crate::plan::ops::builder::Builder;
 use crate::plan::ops::chain::Step;
 use crate::plan::ops::matmul::Multiplication;
-use crate::plan::ops::space::real_for;
+use crate::plan::ops::space::{Width, real_for};
 use crate::plan::schedule::Word;
 use crate::plan::source::{Entry, define_teams};
 use crate::problem::ops::{AttentionBackward, Place, PostKind, Stage};
@@ -32,7 +32,7 @@ impl Builder<'_> {
         stage: &Stage,
         op: AttentionBackward,
     ) -> Result<()> {
-        self.choose([(Path::Composed, "five products, a softmax and its gradient")])?;
+        self.only_option(Path::Composed, "five products, a softmax and its gradient")?;
         let (sequences, stored_keys) =
             (Sequences::new(stage, op.forward)?, stage[op.forward.qkv[1]]);
         let [dq, dk, dv] = [0, 1, 2].map(|output| by_key_head(stage.outputs[output], stored_keys));
@@ -89,13 +89,14 @@ impl Builder<'_> {
         out: Place,
         on: [usize; 2],
     ) -> Result<()> {
-        let to = Destination::plain(out, on);
+        let width = Width::Scalar;
+        let to = Destination { out, on, log_sum_exp: None, is_split_kv: false, chain: &[], width };
         let (space, group_size) =
             (sequences.space(sequences.gqa_ratio().max(1), 1, &to)?, self.group_size(128));
         let mut source = self.source(&ENTRY, &space, group_size, true);
         define_teams(&mut source, &self.limits, 1, space.real());
         sequences.define(&mut source, &space);
-        define(&mut source, [("STEP", step)]);
+        source.define_all([("STEP", step)]);
         self.launch(source, &space, out.layout.len().div_ceil(group_size), out.layout.len());
         Ok(())
     }

@@ -6,10 +6,10 @@ use itertools::iproduct;
 
 use super::{Destination, PART, Sequences};
 use crate::Result;
-use crate::plan::ops::builder::{Builder, define, distinct};
+use crate::plan::ops::builder::{Builder, distinct};
 use crate::plan::ops::chain::map_tensors;
 use crate::plan::ops::reduce::RowReduce;
-use crate::plan::ops::rows::{RowKernel, Rows};
+use crate::plan::ops::rows::Rows;
 use crate::plan::ops::space::{IterSpace, VECTORS, Width, real_for};
 use crate::plan::schedule::Word;
 use crate::plan::source::{Entry, define_teams};
@@ -93,13 +93,8 @@ impl Builder<'_> {
         let on_cpu = self.is_cpu().then(|| shaped(1, 1, 1, MAX_ROWS / 2));
         // With several rows, there are not enough registers to keep four keys in flight.
         let keys = if sequences.rows() > 1 { [2, 4] } else { [4, 2] };
-        let on_gpu = iproduct!(
-            [MAX_ROWS, MAX_ROWS / 2],
-            [LANE_ELEMENTS, 2 * LANE_ELEMENTS],
-            [128, 64, 256],
-            keys
-        );
-        let on_gpu = on_gpu
+        let (rows, elements) = ([MAX_ROWS, MAX_ROWS / 2], [LANE_ELEMENTS, 2 * LANE_ELEMENTS]);
+        let on_gpu = iproduct!(rows, elements, [128, 64, 256], keys)
             .map(|(rows, elements, group, keys)| shaped(group, elements / vec_len, keys, rows));
         distinct(on_cpu.into_iter().chain(on_gpu).flatten())
     }
@@ -124,13 +119,8 @@ impl Builder<'_> {
         let statistics = self.workspace.take(real, &[&shape[..=along], &[2]].concat())?;
         let part = |index| statistics.stepped(along + 1, index, 1, 1).spliced(along + 1, 1, &[]);
         let (maxima, sums) = (part(0)?, part(1)?);
-        let split = Destination {
-            out: partials,
-            log_sum_exp: Some(maxima),
-            is_split_kv: true,
-            chain: &[],
-            ..to
-        };
+        let log_sum_exp = Some(maxima);
+        let split = Destination { out: partials, log_sum_exp, is_split_kv: true, chain: &[], ..to };
         self.launch_parts(sequences, &split, decode, decode.splits, needs_log)?;
 
         let mut space = IterSpace::over(&weights.shape(), real, []);
@@ -138,7 +128,7 @@ impl Builder<'_> {
         space.read(sums, VECTORS);
         space.write(weights, VECTORS);
         space.write(to.log_sum_exp.map(|it| it.unsqueezed(along)).transpose()?, Width::Scalar);
-        self.rows(RowKernel::plain(&COMBINE), &Rows::new(space, &[along]))?;
+        self.rows(&Rows::new(&COMBINE, space, &[along]))?;
 
         let factor = Some(weights.unsqueezed(along + 1)?.broadcast("weights", &shape)?);
         let chain = &map_tensors(to.chain, |place| place.unsqueezed(along))?;
@@ -160,22 +150,19 @@ impl Builder<'_> {
         let Decode { group_size, team_size, packed_heads, item_rows, item_keys, split_len, .. } =
             decode;
         let mut space = sequences.space(packed_heads, parts, to)?;
-        space.push_scalar(Word::Fixed(split_len as i64));
+        space.scalars.push(Word::Fixed(split_len as i64));
         space.set_vec_len(vec_len(sequences));
         let mut source = self.source(&ENTRY, &space, group_size, group_size == 1);
         source.local_bytes =
             define_teams(&mut source, &self.limits, group_size, space.real()).max(1);
         sequences.define(&mut source, &space);
-        define(
-            &mut source,
-            [
-                ("TEAM_SIZE", team_size),
-                ("ITEM_ROWS", item_rows),
-                ("ITEM_KEYS", item_keys),
-                ("IS_SPLIT_KV", to.is_split_kv.into()),
-                ("NEEDS_LOG", needs_log.into()),
-            ],
-        );
+        source.define_all([
+            ("TEAM_SIZE", team_size),
+            ("ITEM_ROWS", item_rows),
+            ("ITEM_KEYS", item_keys),
+            ("IS_SPLIT_KV", to.is_split_kv.into()),
+            ("NEEDS_LOG", needs_log.into()),
+        ]);
         let groups = Axis::count(&space.axes[PART..]);
         self.launch(source, &space, groups, groups.max(packed_heads * sequences.queries()));
         Ok(())

@@ -5,14 +5,12 @@ mod decode;
 mod tensor;
 mod tiled;
 
-use std::fmt;
-
 use manymat_device::Source;
 
 use self::decode::Decode;
 use self::tensor::Tensor;
 use self::tiled::Tiled;
-use super::builder::{Builder, define};
+use super::builder::Builder;
 use super::chain::{Step, map_tensors};
 use super::space::{IterSpace, Width, number_for};
 use crate::plan::hardware::Footprint;
@@ -63,13 +61,6 @@ enum Candidate {
     Composed,
 }
 
-impl Destination<'_> {
-    /// Scalar stores to `out`, with no post-ops and no log-sum-exp.
-    fn plain(out: Place, on: [usize; 2]) -> Self {
-        Self { out, on, log_sum_exp: None, is_split_kv: false, chain: &[], width: Width::Scalar }
-    }
-}
-
 impl Sequences {
     fn new(stage: &Stage, op: Attention) -> Result<Self> {
         let [q, k, _] = op.qkv.map(|id| stage[id]);
@@ -78,14 +69,13 @@ impl Sequences {
             let [q, k, v] = ids.map(|id| by_key_head(stage[id]));
             Ok([q?, k?, v?])
         };
+        let default_scale = 1.0 / (q.back(1).len.max(1) as f64).sqrt();
         Ok(Self {
             qkv: three(op.qkv)?,
             mask: op.mask.map(|id| by_key_head(stage[id])).transpose()?,
             key_counts: op.key_counts.map(|id| stage[id]),
             scales: op.scales.map(three).transpose()?,
-            scale: op
-                .scale
-                .map_or(Word::Constant(1.0 / (q.back(1).len.max(1) as f64).sqrt()), Word::Scalar),
+            scale: op.scale.map_or(Word::Constant(default_scale), Word::Scalar),
             causal: op.causal,
         })
     }
@@ -134,10 +124,8 @@ impl Sequences {
             (BATCH..lens.len()).chain([HEAD]).chain(last.iter().copied()).collect::<Vec<_>>()
         };
         let in_sets = |place: Place| {
-            place.split(
-                leading,
-                if place.axes()[leading].len == 1 { [1, 1] } else { [sets, packed_heads] },
-            )
+            let is_shared = place.axes()[leading].len == 1;
+            place.split(leading, if is_shared { [1, 1] } else { [sets, packed_heads] })
         };
         let mut add = |place: Option<Place>, is_written, width, last: &[usize]| -> Result<()> {
             space.add(place.map(in_sets).transpose()?, is_written, width, &on(last));
@@ -164,8 +152,8 @@ impl Sequences {
     fn define(&self, source: &mut Source, space: &IterSpace) {
         let ([head_dim, value_dim], causal) =
             (self.head_dims(), self.causal.map_or(0, |causal| causal as usize + 1));
-        define(source, [("HEAD_DIM", head_dim), ("VALUE_DIM", value_dim), ("CAUSAL", causal)]);
-        define(source, [("IS_GQA", (space.axes[HEAD].len > 1).into())]);
+        source.define_all([("HEAD_DIM", head_dim), ("VALUE_DIM", value_dim), ("CAUSAL", causal)]);
+        source.define_all([("IS_GQA", (space.axes[HEAD].len > 1).into())]);
     }
 }
 
@@ -192,14 +180,10 @@ impl Builder<'_> {
             chain: &map_tensors(&stage.chain(), |place| by_key_head(place, k))?,
             width: Width::Vector(VALUE),
         };
-        let tiled = self
-            .tiled_attentions(&sequences, &to)?
-            .into_iter()
-            .map(|tiled| (tiled.path(), Candidate::Tiled(tiled)));
-        let decode = self
-            .decodes(&sequences)
-            .into_iter()
-            .map(|decode| (Path::Decode, Candidate::Decode(decode)));
+        let tiled = self.tiled_attentions(&sequences, &to)?.into_iter();
+        let tiled = tiled.map(|tiled| (tiled.path(), Candidate::Tiled(tiled)));
+        let decode = self.decodes(&sequences).into_iter();
+        let decode = decode.map(|decode| (Path::Decode, Candidate::Decode(decode)));
         let mut candidates: Vec<_> = match self.is_cpu() || decode::suits(&sequences) {
             true => decode.chain(tiled).collect(),
             false => tiled.chain(decode).collect(),
@@ -208,27 +192,20 @@ impl Builder<'_> {
         let is_preferred =
             tensor.first().is_some_and(|best| self.suits_tensor_cores(&sequences, best));
         let at = if is_preferred { 0 } else { candidates.len() };
-        candidates.splice(
-            at..at,
-            tensor.into_iter().map(|tensor| (Path::Tensor, Candidate::Tensor(tensor))),
-        );
+        candidates
+            .splice(at..at, tensor.into_iter().map(|it| (Path::Tensor, Candidate::Tensor(it))));
         candidates.push((Path::Composed, Candidate::Composed));
-        match self.choose(candidates)? {
+        let describe = |candidate: &Candidate| match candidate {
+            Candidate::Tensor(tensor) => tensor.to_string(),
+            Candidate::Tiled(tiled) => tiled.to_string(),
+            Candidate::Decode(decode) => decode.to_string(),
+            Candidate::Composed => "a product, a softmax and a product".into(),
+        };
+        match self.choose_with(candidates, describe)? {
             Candidate::Tensor(tensor) => self.launch_tensor(&sequences, &to, tensor),
             Candidate::Tiled(tiled) => self.launch_tiled(&sequences, &to, tiled),
             Candidate::Decode(decode) => self.launch_decode(&sequences, to, decode),
             Candidate::Composed => self.composed_attention(&sequences, &to),
-        }
-    }
-}
-
-impl fmt::Display for Candidate {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Tensor(tensor) => tensor.fmt(f),
-            Self::Tiled(tiled) => tiled.fmt(f),
-            Self::Decode(decode) => decode.fmt(f),
-            Self::Composed => f.write_str("a product, a softmax and a product"),
         }
     }
 }

@@ -6,7 +6,7 @@ use itertools::iproduct;
 
 use super::{Destination, PART, Sequences, resident_groups};
 use crate::plan::hardware::{Footprint, shuffle_width};
-use crate::plan::ops::builder::{Builder, define, distinct};
+use crate::plan::ops::builder::{Builder, distinct};
 use crate::plan::ops::space::real_for;
 use crate::plan::search::{bottleneck, power_of_two_in, weights};
 use crate::plan::source::{Entry, define_teams};
@@ -201,24 +201,15 @@ impl Builder<'_> {
         let longest = sequences.space(sequences.gqa_ratio(), 1, to)?.max_vec_len(MAX_VEC_LEN);
         let (element_bytes, real_bytes) =
             (sequences.dtype().size(), real_for(sequences.dtype()).size());
-        let sizes = distinct([longest, longest.min(MAX_VEC_LEN / 2)]);
-        let sizes = sizes.into_iter().map(|vec_len| Sizes {
-            head_dims,
-            vec_len,
-            element_bytes,
-            real_bytes,
-        });
-        let shapes = iproduct!(
-            sizes,
-            [32, 64, 128, 256],
-            [1, 2, 4, 8, 16, 32],
-            [1, 2, 4, 8, 16, 32],
-            [1, 2, 4, 7, 8],
-            [1, 2, 4, 6, 7, 8]
-        );
-        let tilings = shapes.map(|(sizes, group_size, team_size, teams, item_rows, item_keys)| {
-            Tiled { group_size, team_size, teams, item_rows, item_keys, sizes }
-        });
+        let vec_lens = distinct([longest, longest.min(MAX_VEC_LEN / 2)]);
+        let (counts, item_rows, item_keys) =
+            ([1, 2, 4, 8, 16, 32], [1, 2, 4, 7, 8], [1, 2, 4, 6, 7, 8]);
+        let shapes = iproduct!(vec_lens, [32, 64, 128, 256], counts, counts, item_rows, item_keys);
+        let tilings =
+            shapes.map(|(vec_len, group_size, team_size, teams, item_rows, item_keys)| {
+                let sizes = Sizes { head_dims, vec_len, element_bytes, real_bytes };
+                Tiled { group_size, team_size, teams, item_rows, item_keys, sizes }
+            });
         let fitting = tilings.filter(|tiled| {
             (tiled.tile_items()..=limits.max_group_size).contains(&tiled.group_size)
                 && tiled.registers() + REGISTER_MARGIN <= device.arch.max_item_registers
@@ -252,25 +243,22 @@ impl Builder<'_> {
         source.local_bytes = tiled.tiles() * bytes + scratch;
         sequences.define(&mut source, &space);
         let key_vec = power_of_two_in(tiled.item_keys, PACKET_BYTES / tiled.sizes.real_bytes);
-        define(
-            &mut source,
-            [
-                ("TEAM_SIZE", tiled.team_size),
-                ("TEAM_STRIDE", tiled.team_stride()),
-                ("TEAMS", tiled.teams),
-                ("ITEM_ROWS", tiled.item_rows),
-                ("ITEM_KEYS", tiled.item_keys),
-                ("KEY_VEC", key_vec),
-                ("V_VECS", tiled.v_vecs()),
-                ("QK_PITCH", qk_pitch),
-                ("WEIGHT_PITCH", weight_pitch),
-                ("KEYS_AT", keys_at),
-                ("VALUES_AT", values_at),
-                ("TILE_BYTES", bytes),
-                ("SCRATCH_AT", tiled.tiles() * bytes),
-                ("RESIDENT_GROUPS", tiled.resident(self.device, limits)),
-            ],
-        );
+        source.define_all([
+            ("TEAM_SIZE", tiled.team_size),
+            ("TEAM_STRIDE", tiled.team_stride()),
+            ("TEAMS", tiled.teams),
+            ("ITEM_ROWS", tiled.item_rows),
+            ("ITEM_KEYS", tiled.item_keys),
+            ("KEY_VEC", key_vec),
+            ("V_VECS", tiled.v_vecs()),
+            ("QK_PITCH", qk_pitch),
+            ("WEIGHT_PITCH", weight_pitch),
+            ("KEYS_AT", keys_at),
+            ("VALUES_AT", values_at),
+            ("TILE_BYTES", bytes),
+            ("SCRATCH_AT", tiled.tiles() * bytes),
+            ("RESIDENT_GROUPS", tiled.resident(self.device, limits)),
+        ]);
         let tasks = Axis::count(&space.axes[PART..]);
         self.launch(source, &space, tasks.div_ceil(tiled.tiles()), tasks.max(rows));
         Ok(())

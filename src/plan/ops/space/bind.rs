@@ -2,8 +2,7 @@
 
 use manymat_device::Source;
 
-use super::{Content, IterSpace, Width};
-use crate::plan::ops::builder::define;
+use super::{Content, IterSpace, SpaceAxis, Width};
 use crate::plan::schedule::{Argument, Word};
 use crate::plan::source::type_code;
 use crate::problem::ops::Slot;
@@ -16,36 +15,28 @@ impl IterSpace {
     /// Defines the macros and returns the arguments. `indices` bounds the linear indices that the kernel computes.
     pub(in crate::plan::ops) fn bind(&self, source: &mut Source, indices: usize) -> Vec<Argument> {
         let extent = |operand: usize| {
-            let ends = self
-                .axes
-                .iter()
-                .map(|axis| axis.len.saturating_mul(axis.strides[operand].unsigned_abs()));
-            ends.fold(0, usize::saturating_add)
+            let end =
+                |axis: &SpaceAxis| axis.len.saturating_mul(axis.strides[operand].unsigned_abs());
+            self.axes.iter().map(end).fold(0, usize::saturating_add)
         };
         let extents =
             (0..self.operands.len()).map(extent).chain(self.axes.iter().map(|axis| axis.len));
         let is_wide = extents.chain([indices]).any(|extent| extent >= NARROW_LIMIT);
-        let scalars = self
-            .scalars
-            .iter()
-            .copied()
-            .chain(self.chain.iter().flat_map(|(step, _)| step.scalars));
+        let mut scalars = self.scalars.clone();
+        scalars.extend(self.chain.iter().flat_map(|(step, _)| step.scalars));
         // C has no empty arrays.
-        let scalars: Vec<_> = scalars.chain([Word::Fixed(0)]).collect();
-        define(
-            source,
-            [
-                ("AXES", self.axes.len()),
-                ("OPERANDS", self.operands.len()),
-                ("SCALARS", scalars.len()),
-                ("WIDE_INDICES", is_wide.into()),
-                ("VEC_LEN", self.vec_len),
-                ("PEELS", self.peels.into()),
-                ("PREDICATED", self.is_predicated.into()),
-                ("POST_STEPS", self.chain.len()),
-                ("POST_SCALAR", self.scalars.len()),
-            ],
-        );
+        scalars.push(Word::Fixed(0));
+        source.define_all([
+            ("AXES", self.axes.len()),
+            ("OPERANDS", self.operands.len()),
+            ("SCALARS", scalars.len()),
+            ("WIDE_INDICES", is_wide.into()),
+            ("VEC_LEN", self.vec_len),
+            ("PEELS", self.peels.into()),
+            ("PREDICATED", self.is_predicated.into()),
+            ("POST_STEPS", self.chain.len()),
+            ("POST_SCALAR", self.scalars.len()),
+        ]);
         let types = self.operands.iter().map(|(content, _)| match content {
             Content::Absent => 0,
             Content::Counter => COUNTER_CODE + 1,

@@ -43,7 +43,7 @@ pub(super) struct IterSpace {
     pub(super) number: DType,
     pub(super) axes: Vec<SpaceAxis>,
     operands: Vec<(Content, Width)>,
-    scalars: Vec<Word>,
+    pub(super) scalars: Vec<Word>,
     /// The post-ops, each with the operand number of its tensor.
     chain: Vec<(Step, Option<usize>)>,
     pub(super) vec_len: usize,
@@ -125,12 +125,11 @@ impl IterSpace {
         for (own, &axis) in place.iter().flat_map(Place::axes).zip(on) {
             self.axes[axis].strides[operand] = if own.len > 1 { own.stride() } else { 0 };
         }
-        self.operands.push((
+        let content =
             place.map_or(Content::Absent, |Place { memory: slot, dtype, offset, .. }| {
                 Content::Memory { slot, dtype, offset, is_written }
-            }),
-            width,
-        ));
+            });
+        self.operands.push((content, width));
         operand
     }
 
@@ -158,10 +157,6 @@ impl IterSpace {
 
     pub(super) fn set_width(&mut self, operand: usize, width: Width) {
         self.operands[operand].1 = width;
-    }
-
-    pub(super) fn push_scalar(&mut self, scalar: Word) {
-        self.scalars.push(scalar);
     }
 
     /// Removes the operands from `first` on, which were added only to constrain how axes coalesce.

@@ -45,15 +45,14 @@ impl IterSpace {
     /// Vectorises axis 0 with the largest length at which some operand is aligned, or else with length one.
     pub(in crate::plan::ops) fn vectorize(&mut self, edges: Edges) {
         let longest = self.max_vec_len(PACKET_BYTES);
-        let longest = if edges == Edges::Exact {
-            power_of_two_in(self.axes[0].len, longest)
-        } else {
-            longest
+        let longest = match edges {
+            Edges::Exact => power_of_two_in(self.axes[0].len, longest),
+            Edges::Peeled => longest,
         };
+        let is_contiguous = self.operands[0].1 == VECTORS && self.axes[0].strides[0] == 1;
         for vec_len in (0..=longest.ilog2()).rev().map(|power| 1 << power) {
             (self.vec_len, self.peels) = (vec_len, false);
-            self.peels =
-                edges == Edges::Peeled && self.axes[0].strides[0] == 1 && !self.is_aligned(0);
+            self.peels = edges == Edges::Peeled && is_contiguous && !self.is_aligned(0);
             if (0..self.operands.len()).any(|operand| self.is_aligned(operand)) {
                 break;
             }

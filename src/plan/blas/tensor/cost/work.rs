@@ -1,6 +1,7 @@
 //! How a batch of the usual count divides into tiles and steps.
 
 use crate::plan::Hardware;
+use crate::plan::blas::job::working_fraction;
 use crate::plan::blas::problem::{Product, Structure};
 use crate::plan::blas::tensor::Tensor;
 use crate::plan::blas::tensor::shape::ATOM;
@@ -25,20 +26,19 @@ impl Work {
         let (shape, [m, n, k]) = (&tensor.shape, product.sizes());
         let (lens, tile) = ([m, n], shape.tile());
         let [down, across] = [0, 1].map(|axis| lens[axis].div_ceil(tile[axis]) as f64);
-        let halved = |is_halved: bool, tiles: f64| match is_halved {
-            true => (tiles + 1.0) / (2.0 * tiles),
-            false => 1.0,
-        };
-        let shares = tensor.tiles().shares(product, 1) as f64;
-        let wanted = shares * halved(product.c.triangle.is_some(), down.min(across));
+        let units = tensor.tiles().units(product, 1) as f64;
+        let wanted = units * working_fraction(product.c.triangle.is_some(), down.min(across));
         let groups =
             (wanted * product.usual_count() as f64 / device.limits.compute_units as f64).ceil();
 
         // A tile on the diagonal computes only one of a rank-2k update's two terms.
-        let terms =
-            if product.mirror == Structure::General { 1.0 } else { 1.0 / halved(true, down) };
-        let skipped =
-            halved(product.x.is_triangular(), down) * halved(product.y.is_triangular(), across);
+        let terms = if product.mirror == Structure::General {
+            1.0
+        } else {
+            1.0 / working_fraction(true, down)
+        };
+        let skipped = working_fraction(product.x.is_triangular(), down)
+            * working_fraction(product.y.is_triangular(), across);
         let mirrored = [&product.x, &product.y].iter().position(|factor| factor.is_mirrored());
         let filled = |axis: usize, unit: usize| {
             lens[axis].next_multiple_of(unit) as f64
@@ -46,7 +46,7 @@ impl Work {
         };
         let busy = [0, 1].map(|axis| filled(axis, shape.atoms[axis] * ATOM[axis]));
         Self {
-            tiles: groups * down * across / shares,
+            tiles: groups * down * across / units,
             resident: groups.min(tensor.resident as f64),
             steps: terms * skipped * k.div_ceil(shape.depth) as f64,
             diagonal_steps: mirrored.map_or(0.0, |axis| tile[axis] as f64 / shape.depth as f64),

@@ -7,7 +7,7 @@ use std::fmt;
 use super::{Destination, PART, Sequences, resident_groups};
 use crate::plan::Hardware;
 use crate::plan::hardware::{Footprint, MMA_LANES};
-use crate::plan::ops::builder::{Builder, define};
+use crate::plan::ops::builder::Builder;
 use crate::plan::source::{Entry, define_teams, type_code};
 use crate::problem::ops::PACKET_BYTES;
 use crate::view::Axis;
@@ -142,24 +142,21 @@ impl Builder<'_> {
         source.define("", "FACTOR_TYPE", type_code(tensor.problem.factor));
         let Storage { out_pitch, stage, queries_at, bytes } = tensor.storage();
         let swizzle = if sequences.causal.is_some() && parts > 1 { SWIZZLE } else { 1 };
-        define(
-            &mut source,
-            [
-                ("WARPS", tensor.warps),
-                ("WARPGROUP", tensor.warpgroup),
-                ("ROW_BLOCKS", tensor.row_blocks),
-                ("KEY_BLOCKS", tensor.key_blocks),
-                ("STAGES", tensor.stages),
-                ("Q_IN_REGISTERS", tensor.q_in_registers.into()),
-                ("USES_CP_ASYNC", tensor.problem.uses_cp_async.into()),
-                ("SWIZZLE", swizzle),
-                ("OUT_PITCH", out_pitch),
-                ("STAGE_BYTES", stage),
-                ("QUERIES_AT", queries_at),
-                ("TILE_BYTES", bytes),
-                ("RESIDENT_GROUPS", tensor.resident(self.device)),
-            ],
-        );
+        source.define_all([
+            ("WARPS", tensor.warps),
+            ("WARPGROUP", tensor.warpgroup),
+            ("ROW_BLOCKS", tensor.row_blocks),
+            ("KEY_BLOCKS", tensor.key_blocks),
+            ("STAGES", tensor.stages),
+            ("Q_IN_REGISTERS", tensor.q_in_registers.into()),
+            ("USES_CP_ASYNC", tensor.problem.uses_cp_async.into()),
+            ("SWIZZLE", swizzle),
+            ("OUT_PITCH", out_pitch),
+            ("STAGE_BYTES", stage),
+            ("QUERIES_AT", queries_at),
+            ("TILE_BYTES", bytes),
+            ("RESIDENT_GROUPS", tensor.resident(self.device)),
+        ]);
         let tasks = Axis::count(&space.axes[PART + 1..]).next_multiple_of(swizzle) * parts;
         self.launch(source, &space, tasks.div_ceil(tensor.tiles), tasks.max(sequences.rows()));
         Ok(())
