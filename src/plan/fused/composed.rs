@@ -131,28 +131,37 @@ impl Composer<'_> {
         self.lowering.schedule.scope.is_shared = is_shared;
     }
 
-    /// Adds a product. A factor whose spacing is not known until the call is copied to the workspace first.
+    /// Gives `add` the `block` in a form that a product can take. If it is an operand whose spacing is not known until
+    /// the call, that is a copy in the workspace.
+    fn with_known_spacing(
+        &mut self,
+        block: Block,
+        add: impl FnOnce(&mut Self, Block) -> Result<()>,
+    ) -> Result<()> {
+        match block.slot {
+            Some(Slot::Operand(index)) if self.problem.forms[index].spacing.is_none() => {
+                let copy = self.temporary(block.form.dtype, block.shape());
+                self.copy(block, copy)?;
+                add(self, copy).map(|()| self.release(copy))
+            }
+            _ => add(self, block),
+        }
+    }
+
     fn multiply(
         &mut self,
         routine: Level3,
-        [alpha, beta]: [i8; 2],
-        factors: [Block; 2],
+        signs: [i8; 2],
+        [a, b]: [Block; 2],
         result: Block,
     ) -> Result<()> {
-        let mut copies = Vec::new();
-        let mut known = |factor: Block| match factor.slot {
-            Some(Slot::Operand(index)) if self.problem.forms[index].spacing.is_none() => {
-                copies.push(self.temporary(factor.form.dtype, factor.shape()));
-                self.copy(factor, copies[copies.len() - 1]).map(|()| copies[copies.len() - 1])
-            }
-            _ => Ok(factor),
-        };
-        let a = known(factors[0])?;
-        let b = if routine == Level3::Gemm { known(factors[1])? } else { a };
-        let [alpha, beta] = [alpha, beta].map(|sign| Word::Constant(sign.into()));
-        self.lowering.update(routine, alpha, [a, b], beta, result);
-        copies.into_iter().for_each(|copy| self.release(copy));
-        Ok(())
+        let [alpha, beta] = signs.map(|sign| Word::Constant(sign.into()));
+        self.with_known_spacing(a, |this, a| {
+            this.with_known_spacing(if routine == Level3::Gemm { b } else { a }, |this, b| {
+                this.lowering.update(routine, alpha, [a, b], beta, result);
+                Ok(())
+            })
+        })
     }
 
     fn evaluate(&mut self, node @ Node { operation, shape }: Node) -> Result<Value> {
@@ -202,17 +211,21 @@ impl Composer<'_> {
             }
             Operation::Solve { factors, a, b } => {
                 self.copy(self.block(b), own)?;
-                let (list, a) = (self.values[a.node].pivots, self.block(a));
-                let by = |factors, rule, list| Task {
-                    rule,
-                    list,
-                    ..Task::on(Routine::Solve(factors), a, own)
-                };
-                self.lowering.add(match factors {
-                    Factors::Triangle(uplo, diag) => Task::triangular(a, uplo, diag, own),
-                    Factors::Cholesky => by(Solved::Cholesky, Rule::Positive, None),
-                    Factors::Lu => by(Solved::Lu, Rule::Invertible, list),
-                });
+                let list = self.values[a.node].pivots;
+                // A large solve is blocked, and then parts of A are factors of products.
+                self.with_known_spacing(self.block(a), |this, a| {
+                    let by = |factors, rule| Task {
+                        rule,
+                        list,
+                        ..Task::on(Routine::Solve(factors), a, own)
+                    };
+                    this.lowering.add(match factors {
+                        Factors::Triangle(uplo, diag) => Task::triangular(a, uplo, diag, own),
+                        Factors::Cholesky => by(Solved::Cholesky, Rule::Positive),
+                        Factors::Lu => by(Solved::Lu, Rule::Invertible),
+                    });
+                    Ok(())
+                })?;
             }
         }
         Ok(Value { block: own, pivots })
