@@ -94,7 +94,11 @@ impl Status {
             Operand::new("flag", flag.memory(), DType::I32).written_if(true),
         ];
         let call = Call { operands: &operands, scalars: &[], batch: &[self.infos.len()] };
-        Problem::from(Utility::AnyFailure).call(queue, Default::default(), call)?;
+        Problem::from(Utility::AnyFailure).call(
+            &queue.unintercepted(),
+            Default::default(),
+            call,
+        )?;
         Ok(flag.to_vec(queue)? != [0])
     }
 

@@ -101,7 +101,8 @@ impl Queue {
     /// A handle to the same queue whose one-line calls run through `plans`, and so never compile or allocate a
     /// workspace. A call for which there is no plan is refused with [`Error::PlanMismatch`].
     ///
-    /// The calls must have the types, shapes, strides and options that were [described](Self::describe).
+    /// The calls must have the types, shapes, strides and options that were [described](Self::describe). Uploads,
+    /// downloads and checks of a status need no plan.
     #[must_use]
     pub fn with_plans(&self, plans: impl IntoIterator<Item = Plan>) -> Self {
         Self { interceptor: Some(Interceptor::Plans(plans.into_iter().collect())), ..self.clone() }
@@ -142,6 +143,11 @@ impl Queue {
             program(&Self { interceptor: Some(interceptor(recording.clone())), ..self.clone() });
         let recorded = recording.lock().take().unwrap_or_default();
         outcome.map(|_| recorded)
+    }
+
+    /// The handle for the library's own calls within a transfer or a check of a status. Those must always run.
+    pub(crate) fn unintercepted(&self) -> Self {
+        Self { interceptor: None, ..self.clone() }
     }
 
     pub(crate) fn is_describing(&self) -> bool {

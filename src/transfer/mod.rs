@@ -25,6 +25,7 @@ fn contiguous_offset(view: &View<'_, Any>, order: Order) -> Option<usize> {
 }
 
 fn copy(queue: &Queue, from: View<'_, Any>, to: ViewMut<'_, Any>) -> Result<()> {
+    let queue = &queue.unintercepted();
     if from.dtype().is_integer() {
         ops::eltwise(from.tensor()?).run_into(queue, to.tensor()?)
     } else {

@@ -4,6 +4,7 @@ use crate::view::{MAX_BATCH_AXES, Tensor, zeroed_vec};
 use crate::{Any, Element, Error, Order, Queue, Result, TensorMut, TensorView, blas, ops};
 
 fn copy(queue: &Queue, from: TensorView<'_, Any>, mut to: TensorMut<'_, Any>) -> Result<()> {
+    let queue = &queue.unintercepted();
     if !from.dtype().is_complex() {
         return ops::eltwise(from).run_into(queue, to);
     }

@@ -4,7 +4,7 @@ use itertools::izip;
 
 use crate::problem::call::Operand;
 use crate::view::with_float;
-use crate::{DType, Error, Float, Result, c64};
+use crate::{DType, Error, Float, Result, bf16, c64, f16};
 
 #[derive(Clone, Copy)]
 pub(super) enum Comparison {
@@ -29,10 +29,12 @@ impl Comparison {
     /// Two correct implementations may round differently, so results need to agree in only half of the digits of the
     /// call's least precise type. Bytes are quantised numbers, and wider integers are indices.
     pub(super) fn for_types(dtypes: impl Iterator<Item = DType>, compares_moduli: bool) -> Self {
-        let epsilon = |dtype: DType| match (dtype.is_integer(), dtype.size()) {
-            (true, 1) => 1.0 / 256.0,
-            (true, _) => 0.0,
-            (false, _) => dtype.epsilon(),
+        let epsilon = |dtype: DType| match dtype {
+            DType::I8 | DType::U8 => 1.0 / 256.0,
+            DType::F16 => f16::EPSILON.into(),
+            DType::BF16 => bf16::EPSILON.into(),
+            _ if dtype.is_integer() => 0.0,
+            _ => dtype.epsilon(),
         };
         Self::Close { tolerance: dtypes.map(epsilon).fold(0.0, f64::max).sqrt(), compares_moduli }
     }
@@ -111,6 +113,11 @@ mod tests {
         let expected = [3., -4., f32::NAN];
         check(signed, &[3.0001, -4., f32::INFINITY], &expected).unwrap();
         check(moduli, &[3., 4., f32::NAN], &expected).unwrap();
+        for half in [DType::F16, DType::BF16] {
+            let coarse = Comparison::for_types([DType::F32, half].into_iter(), false);
+            check(coarse, &[3.02, -4.], &[3., -4.]).unwrap();
+            check(coarse, &[4., -4.], &[3., -4.]).unwrap_err();
+        }
         for found in
             [[3.01, -4., f32::NAN], [3., 4., f32::NAN], [3., -4., 0.], [f32::NAN, -4., f32::NAN]]
         {

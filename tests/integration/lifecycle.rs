@@ -145,6 +145,25 @@ fn a_handle_that_outlives_describe_runs_its_calls() -> Result<()> {
 }
 
 #[test]
+fn transfers_and_status_checks_are_neither_described_nor_planned() -> Result<()> {
+    // Each of these runs a kernel: the transfers transpose, and a long status is searched on the device.
+    let transfer_and_check = |queue: &Queue| {
+        let mut a = Batch::<f32>::zeros(queue, [1, 2, 2], Order::RowMajor)?;
+        a.view_mut().write(queue, Order::ColMajor, &[1., 2., 3., 4.])?;
+        assert_eq!(a.to_vec(queue, Order::RowMajor)?, [1., 3., 2., 4.]);
+        assert_eq!(a.to_vec(queue, Order::ColMajor)?, [1., 2., 3., 4.]);
+        let x = Tensor::<i32>::from_slice(queue, [2, 2], &[1, 2, 3, 4])?;
+        assert_eq!(x.view().transpose(0, 1)?.to_vec(queue)?, [1, 3, 2, 4]);
+        Status::new(queue, 40_000)?.check(queue)
+    };
+    for queue in queues() {
+        assert!(queue.describe(transfer_and_check)?.is_empty());
+        transfer_and_check(&queue.with_plans([]))?;
+    }
+    Ok(())
+}
+
+#[test]
 fn every_family_takes_the_callers_workspace_and_refuses_a_short_one() -> Result<()> {
     for plain in queues().filter(|queue| !is_host(queue.device())) {
         let with = |queue: &Queue, bytes| {
@@ -256,6 +275,29 @@ fn a_composed_plan_takes_any_spacing_of_its_items() -> Result<()> {
             )?;
             assert_eq!(rows(&queue, &x), [4., 9., 9., 22.].repeat(5));
         }
+    }
+    Ok(())
+}
+
+/// A solve of this order is blocked, so the triangle is also an operand of a product.
+#[test]
+fn a_composed_plan_solves_with_a_large_triangle_of_each_item() -> Result<()> {
+    const N: usize = 300;
+    let builder = Builder::<f32>::new();
+    let (l, b) = (builder.input("l", [N, N]), builder.input("b", [N, 1]));
+    builder.output("x", l.solve_triangular(Uplo::Lower, Diag::Unit, b));
+    let program = builder.build()?;
+    for queue in queues().filter(|queue| !is_host(queue.device())) {
+        // Item i has i + 1 in the first column of its last row, so the last element of its solution is −i.
+        let mut values = vec![0f32; 3 * N * N];
+        (0..3).for_each(|item| values[(item + 1) * N * N - N] = item as f32 + 1.0);
+        let (l, b) = (batch(&queue, [3, N, N], &values), full(&queue, [3, N, 1], 1.0f32));
+        let mut x = full(&queue, [3, N, 1], f32::NAN);
+        let mut operands = Operands::new().input("l", &l).input("b", &b).output("x", &mut x);
+        let plan = program.describe(&operands).path(Path::Composed).plan(&queue)?;
+        plan.run(&queue, &mut operands, &mut Status::new(&queue, 3)?)?;
+        let last = Vec::from_iter(rows(&queue, &x).chunks(N).map(|solution| solution[N - 1]));
+        assert_eq!(last, [0., -1., -2.]);
     }
     Ok(())
 }
