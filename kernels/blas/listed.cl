@@ -1,6 +1,7 @@
-// Copies between column-major matrices at listed addresses and a batch without gaps, with a work-item to each element.
+// Gathers column-major matrices from an array of pointers into a contiguous batch, or scatters them back. This serves
+// the pointer-array form of batched BLAS. Each work-item copies one element.
 //
-// Given: ELEMENT_BYTES.
+// Given: ELEMENT_BYTES, the size of an element.
 #include "dialect/packet.h"
 
 typedef struct {

@@ -1,22 +1,24 @@
-// Dot products and norms. Each result's elements are cut into `slices`, and a team takes each slice:
+// Dot products and Euclidean norms (BLAS's dot and nrm2), as a two-level reduction. The elements of each result are
+// divided into `slices`, and one team reduces each slice:
 //
 //     element   0 1 2 3 4 5 6 7 | 8 9 ...        team_size = 4, slice_len = 8
 //     lane      0 1 2 3 0 1 2 3 | 0 1 ...
 //     slice     0               | 1
 //
-// With more than one slice the results are partial, and a second launch reduces them.
+// With more than one slice, the results are partial, and a second launch reduces them.
 //
-// Given: OPERATION, one of the codes below; AXES, those of `elements`; X_CONJUGATE, Y_CONJUGATE.
+// Given: OPERATION, one of the codes below; AXES, the number of axes of `elements`; X_CONJUGATE and Y_CONJUGATE.
 #include "common/reduce.h"
 #include "blas/squares.h"
 #include "blas/walk.h"
 
-#define TOTAL 0  // of x
+#define TOTAL 0  // the sum of x
 #define DOT 1    // the sum of x * y
-#define NORM 2   // of x
+#define NORM 2   // the norm of x
 
 typedef struct {
-    // `results` walks x and y from one result's elements to the next; `outputs` walks the output.
+    // `elements` steps through x and y within one result, and `results` from one result to the next. `outputs` steps
+    // through the output.
     Walk elements, results, outputs;
     Offsets start, output_start;
     i64 slices, slice_len, team_size;

@@ -1,5 +1,5 @@
-// A walk over the elements of two operands together, along axes that have been merged where their
-// strides allow. Most walks have one axis, and then need no division.
+// Strided indexing of two operands together. A `Walk` maps a linear index to an offset in each operand. Its axes have
+// been coalesced as far as the strides allow, so most walks have one axis, and then need no division.
 #pragma once
 #include "dialect/core.h"
 
@@ -14,7 +14,8 @@ typedef struct {
     Offsets stride[MAX_AXES];
 } Walk;
 
-// `start`, moved to the walk's element `index`. `axes` is the walk's, as a constant where possible.
+// Returns `start` plus the offsets of element `index`. `axes` is the walk's number of axes, which callers pass as a
+// compile-time constant where they can.
 INLINE Offsets walk_to(const Walk* walk, int axes, Offsets start, i64 index) {
     ALWAYS_UNROLL for (int axis = 0; axis < MAX_AXES; ++axis) {
         if (axis < axes) {

@@ -124,7 +124,7 @@ INLINE Point unravel(const IterSpace* space, Point point, int first_axis, int en
 }
 
 #define BYTES(n) SIZE_OF(TYPE(n))
-#define ADDRESS(space, n, point)                                                                  \
+#define ADDRESS(space, n, point) \
     ((space)->memory[n] + (space)->geometry.offset[n] * BYTES(n) + (i64)(point).at[n] * BYTES(n))
 
 // Scalar loads and stores.
@@ -133,5 +133,5 @@ INLINE Point unravel(const IterSpace* space, Point point, int first_axis, int en
 #define READ_INTEGER(space, n, point) integer_from_bits(TYPE(n), BITS_ONE(space, n, point))
 #define STORE_ONE(space, n, point, bits) store_packet(ADDRESS(space, n, point), packet_of_bits(bits), BYTES(n))
 #define WRITE_ONE(space, n, point, value) STORE_ONE(space, n, point, real_to_bits(TYPE(n), value))
-#define RAISE_FLAG(space, n)                            \
+#define RAISE_FLAG(space, n) \
     if (HAS(n)) raise_flag(ADDRESS(space, n, origin()))

@@ -106,5 +106,5 @@ INLINE Packet cast_packet(int to, int from, Packet packet) {
 // Applies the post-ops to `values`, and converts them to a packet of operand `n`.
 #define EPILOGUE(space, n, vec, values) packet_of(TYPE(n), post_vec(space, vec, values))
 // Like EPILOGUE, for a packet of operand `from`. Without post-ops it is a plain cast, which keeps integers exact.
-#define CAST_EPILOGUE(space, n, vec, from, packet)                                                                     \
+#define CAST_EPILOGUE(space, n, vec, from, packet) \
     (POST_STEPS == 0 ? cast_packet(TYPE(n), TYPE(from), packet) : EPILOGUE(space, n, vec, reals_of(TYPE(from), packet)))

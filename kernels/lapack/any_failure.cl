@@ -1,4 +1,4 @@
-// Sets a flag if any item's status is nonzero. Each work-item checks one item.
+// Sets a flag if any matrix of the batch has a nonzero status (LAPACK's INFO). Each work-item checks one matrix.
 #include "dialect/core.h"
 
 KERNEL any_failure(i64 count, GLOBAL const int* infos, GLOBAL int* flag, i64 first_group) {

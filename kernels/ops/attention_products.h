@@ -58,7 +58,8 @@ INLINE void accumulate_pv(const IterSpace* space, Sequence sequence, Warp* warp,
 #else
 
 // Each warp has one block of rows. One wgmma covers 64 columns, so this loop takes four blocks per iteration.
-#define FOR_WGMMA_TILES(first, blocks) UNROLL for (int first = 0; first < (blocks); first += SWIZZLE_BLOCK_LINES / BLOCK)
+#define FOR_WGMMA_TILES(first, blocks) \
+    UNROLL for (int first = 0; first < (blocks); first += SWIZZLE_BLOCK_LINES / BLOCK)
 
 INLINE u64 block_descriptor(int operand, LOCAL const u8* staged, int block_row, int block_col) {
     return wgmma_descriptor(staged) + staged_offset(operand, block_row * BLOCK, block_col * BLOCK_BYTES) / 16;

@@ -1,6 +1,6 @@
-// The elementwise kernel of operators, BLAS routines and fused programs. It is vectorised like
-// PyTorch's vectorized_elementwise_kernel. The whole iteration space is treated
-// as one row. Each work-item loads ITERATIONS vectors, in a striped arrangement, before it computes any:
+// The elementwise kernel of the operators, the BLAS updates and fused programs. It is vectorised like PyTorch's
+// vectorized_elementwise_kernel, and treats the whole iteration space as one row. Each work-item loads ITERATIONS
+// vectors, in a striped arrangement, before it computes any result:
 //
 //     vector   0 1 2 ... GROUP_SIZE - 1 | GROUP_SIZE ...
 //     item     0 1 2 ... GROUP_SIZE - 1 | 0 ...

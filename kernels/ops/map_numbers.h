@@ -67,8 +67,8 @@ INLINE Packet result_of(const IterSpace* space, Vec vec, Packet input, Packet ot
     if (OPERATION == COPY && TYPE(INPUT) == TYPE(OUT) && !IS_COMPLEX) return input;
     Packet result = zero_packet();
     FOR_ELEMENTS(e) {
-        const number z = number_result(space, vec, e, input_at(space, INPUT, input, e), input_at(space, OTHER, other, e),
-                                       input_at(space, THIRD, third, e));
+        const number z = number_result(space, vec, e, input_at(space, INPUT, input, e),
+                                       input_at(space, OTHER, other, e), input_at(space, THIRD, third, e));
         set_part(TYPE(OUT), &result, PARTS(TYPE(OUT)) * e, real_part(z));
         if (IS_COMPLEX_TYPE(TYPE(OUT))) set_part(TYPE(OUT), &result, 2 * e + 1, imaginary_part(z));
     }

@@ -38,7 +38,8 @@ impl<'a> Checked<'a> {
         Axis::count(&self.batch)
     }
 
-    /// The product for any length of the first batch axis. At length one, that axis would otherwise drop out.
+    /// The product that a plan is made for, which runs with any length of the first batch axis. That length is set to
+    /// zero here, since an axis of length one would be dropped.
     fn product_for_plan(&self) -> Product {
         let mut batch = self.batch.clone();
         if let Some(first) = batch.last_mut() {

@@ -5,8 +5,8 @@
 //! Calls enqueue their work and return.
 //!
 //! # The contract
-//! - These never affect a result, even as NaN: C at β = 0, A and B at α = 0, the triangle that is not
-//!   stored, a unit diagonal, a Hermitian diagonal's imaginary part. k = 0 gives βC.
+//! - The following never affect a result, even if they hold NaN: C if β = 0, A and B if α = 0, the triangle that is
+//!   not stored, a unit diagonal, and the imaginary part of a Hermitian diagonal. If k = 0, the result is β·C.
 //! - Nothing but the output's own elements is written: not padding, nor the other triangle.
 //! - Arithmetic is that of [`Numeric::Scalar`](crate::Numeric::Scalar) or wider, without fast-math, and
 //!   without tf32 unless the queue's [`Precision`](crate::Precision) allows it. The output may be of

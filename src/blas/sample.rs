@@ -11,7 +11,7 @@ use crate::tuning::Sample;
 use crate::view::with_float;
 use crate::{Any, Buffer, DType, Device, Error, Float, Layout, Queue, Result, View, c64};
 
-/// This is far more than a device's caches hold. A larger batch is shortened, as far as that changes no choice.
+/// This is far more than a device's caches hold. A larger batch is shortened, as long as its plan stays the same.
 const ENOUGH_BYTES: usize = 256 << 20;
 /// Longer sums have only ±1 as their terms, so that they stay exact in `f32`.
 const LONG_SUM: usize = 1 << 16;
@@ -31,7 +31,7 @@ impl Outline {
         Self { dtype, offset, layout, conjugate: view.is_conjugated() }
     }
 
-    /// Moves it as near the start of a buffer as its alignment allows. It also returns the length of that buffer.
+    /// Moves it as near the start of a buffer as its alignment allows, and also returns the length that the buffer needs.
     fn placed(self) -> (Self, usize) {
         let ((lowest, highest), packet) = (self.layout.reach(), PACKET_BYTES / self.dtype.size());
         let offset = lowest.unsigned_abs().next_multiple_of(packet) + self.offset % packet;
@@ -45,7 +45,7 @@ impl Outline {
     }
 }
 
-/// The outlines with fewer items along the output's first batch axis, if they have more than enough.
+/// The outlines with fewer items along the output's first batch axis, if they take more than [`ENOUGH_BYTES`].
 fn shortened(mut outlines: [Outline; 3], product: Product) -> Result<[Outline; 3]> {
     let shape = outlines[2].layout.shape();
     let [first, ref inner @ .., _, _] = shape[..] else { return Ok(outlines) };

@@ -84,7 +84,7 @@ pub fn copy<'a, T: Numeric, O: Numeric>(
     run(queue, Update::Copy, [c64::ZERO; 2], [("x", &x), ("y", &y)])
 }
 
-/// Y = α·X + β·Y. X does not matter at α = 0, nor Y at β = 0.
+/// Y = α·X + β·Y. X does not affect the result if α = 0, nor does Y if β = 0.
 ///
 /// ```
 /// # use manymat::{Batch, Device, Order::RowMajor, blas};

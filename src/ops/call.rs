@@ -7,12 +7,13 @@ use crate::problem::ops::{Id, Op, PostStep, Scalar, ScalarId};
 use crate::view::axis_index;
 use crate::{Any, Error, Result, TensorView};
 
+/// Where an input comes from.
 // Nearly all are tensors, and boxing those would cost each operand an allocation.
 #[allow(clippy::large_enum_variant)]
 #[derive(Clone, Debug)]
 pub(super) enum Origin<'a> {
     Tensor(TensorView<'a, Any>),
-    /// The first output, before the call.
+    /// The contents of the first output before the call.
     Output,
     /// Another operator's result, which goes through the workspace.
     Result(Op, Call<'a>),
@@ -45,7 +46,7 @@ impl<'a> Call<'a> {
         self.origin(name, input.into().0)
     }
 
-    /// A tensor, and which of its axes is meant.
+    /// Adds a tensor, and resolves an `axis` of it, which counts from the end if it is negative.
     pub(super) fn along<T>(
         &mut self,
         name: &'static str,
@@ -91,7 +92,7 @@ impl<'a, K, R> Operator<'a, K, R> {
         self
     }
 
-    /// An operator of another kind, on these inputs and any more.
+    /// Turns it into an operator of another kind, which keeps these inputs and may add more.
     pub(super) fn becomes<L, S>(
         self,
         describe: impl FnOnce(K, &mut Call<'a>) -> L,

@@ -17,7 +17,7 @@ pub(super) struct Checked<'a> {
     scalars: Vec<Scalar>,
 }
 
-/// A stage whose inputs fit together, and the outputs that it is to have.
+/// A stage whose inputs fit together, and the outputs that it must have.
 pub(super) struct Pending {
     stage: Stage,
     scalars: Vec<Scalar>,
@@ -38,7 +38,7 @@ impl<'a> Checked<'a> {
         outputs.iter().map(|output| self.bind("the output", output, true)).collect()
     }
 
-    /// Checks the inputs of a stage with `output_count` outputs, which are `given` unless they have yet to be allocated.
+    /// Checks the inputs of a stage with `output_count` outputs, which are `given` if they already exist.
     pub(super) fn begin(
         &mut self,
         op: Op,
@@ -112,7 +112,7 @@ impl<'a> Checked<'a> {
         call::Call { operands: &self.operands, scalars: &self.scalars, batch: &[1] }
     }
 
-    /// A one-line call.
+    /// Runs it as a one-line call.
     pub(super) fn call(mut self, queue: &Queue) -> Result<()> {
         let problem = std::mem::take(&mut self.problem);
         let places =

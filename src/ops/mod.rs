@@ -19,17 +19,16 @@
 //! ```
 //!
 //! # The contract
-//! - Types, shapes and options are checked when an operator runs. One that fails has written nothing.
+//! - Types, shapes and options are checked when an operator runs. A call that fails them has written nothing.
 //! - Floats are `f16`, `bf16`, `f32` and `f64`. Arithmetic is in `f32` without fast-math, or in `f64`
-//!   if the first operand is that. Weights, biases, scales and results may be of any float type.
+//!   if that is the first operand's type. Weights, biases, scales and results may be of any float type.
 //! - Inputs broadcast as in NumPy. An output has exactly the result's shape, and any strides.
 //! - A negative axis counts from the last.
 //! - The same call on the same device gives the same bits.
 //!
 //! # Plans
-//! Running looks a plan up in the device's cache, and compiles on first use. Kernels are shared by all
-//! sizes of a class, so a sequence that grows compiles few. [`Operator::describe`] makes a [`Plan`]
-//! ahead of time.
+//! Running looks a plan up in the device's cache, and compiles on first use. Similar sizes share
+//! kernels, so a growing sequence compiles only a few. [`Operator::describe`] makes a [`Plan`] ahead of time.
 //!
 //! The host device runs each operator's reference, in double precision.
 

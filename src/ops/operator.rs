@@ -80,7 +80,7 @@ impl<K: Kind, R> Operator<'_, K, R> {
     }
 
     /// Takes the layout of the inputs and of `outputs`, to make a [`Plan`](super::Plan) for them. If
-    /// they do not fit together, planning says so.
+    /// they do not fit together, planning reports the error.
     pub fn describe<'b>(&self, outputs: impl Outputs<'b>) -> Description {
         let problem = self.check(&outputs.into_views()).map(|checked| checked.problem);
         Description { described: Described::new(problem, 1) }

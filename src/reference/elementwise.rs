@@ -3,17 +3,13 @@ use faer::{MatMut, MatRef};
 use super::{Wide, scaled};
 use crate::{Error, Result, c64};
 
-fn check_same_shape(x: (usize, usize), y: (usize, usize)) -> Result<()> {
-    Error::check_matrices("x", x.into(), "y", y.into())
-}
-
 fn elements<T: Wide>(matrix: MatRef<'_, T>) -> impl Iterator<Item = c64> {
     matrix.col_iter().flat_map(|col| col.iter()).map(|element| element.to_c64())
 }
 
 /// Y = α·X + β·Y.
 pub fn axpby<T: Wide>(alpha: T, x: MatRef<T>, beta: T, y: MatMut<T>) -> Result<()> {
-    check_same_shape(x.shape(), y.shape())?;
+    Error::check_matrices("x", x.shape().into(), "y", y.shape().into())?;
     for (y, x) in y.col_iter_mut().flat_map(|col| col.iter_mut()).zip(elements(x)) {
         *y = T::from_c64(scaled(alpha.to_c64(), x) + scaled(beta.to_c64(), y.to_c64()));
     }
@@ -22,7 +18,7 @@ pub fn axpby<T: Wide>(alpha: T, x: MatRef<T>, beta: T, y: MatMut<T>) -> Result<(
 
 /// The unconjugated dot product: the sum of the products of corresponding elements.
 pub fn dot<T: Wide>(x: MatRef<T>, y: MatRef<T>) -> Result<T> {
-    check_same_shape(x.shape(), y.shape())?;
+    Error::check_matrices("x", x.shape().into(), "y", y.shape().into())?;
     Ok(T::from_c64(elements(x).zip(elements(y)).map(|(x, y)| x * y).sum()))
 }
 

@@ -20,19 +20,13 @@ fn after<T>(mut c: Mat<T>, routine: impl FnOnce(faer::MatMut<'_, T>) -> Result<(
 #[test]
 fn gemm_and_its_zero_scalars() {
     let (a, b, nan) = (mat![[1., 2.], [3., 4.]], mat![[5.], [6.]], Mat::full(2, 2, NAN));
-    assert_eq!(
-        after(mat![[1.], [-1.]], |c| gemm(2., a.as_ref(), b.as_ref(), 3., c)),
-        mat![[37.], [75.]]
-    );
-    assert_eq!(
-        after(mat![[NAN], [NAN]], |c| gemm(1., a.as_ref(), b.as_ref(), 0., c)),
-        mat![[17.], [39.]]
-    );
+    let c = after(mat![[1.], [-1.]], |c| gemm(2., a.as_ref(), b.as_ref(), 3., c));
+    assert_eq!(c, mat![[37.], [75.]]);
+    let c = after(mat![[NAN], [NAN]], |c| gemm(1., a.as_ref(), b.as_ref(), 0., c));
+    assert_eq!(c, mat![[17.], [39.]]);
     assert_eq!(after(b.clone(), |c| gemm(0., nan.as_ref(), b.as_ref(), 2., c)), mat![[10.], [12.]]);
-    assert!(matches!(
-        gemm(1., b.as_ref(), b.as_ref(), 0., b.clone().as_mut()),
-        Err(Error::Shape { .. })
-    ));
+    let misshapen = gemm(1., b.as_ref(), b.as_ref(), 0., b.clone().as_mut());
+    assert!(matches!(misshapen, Err(Error::Shape { .. })));
 }
 
 #[test]
@@ -65,23 +59,15 @@ fn trmm_by_side_triangle_and_diagonal() {
 #[test]
 fn rank_updates_write_one_triangle() {
     let (a, b, old) = (mat![[z(1., 1.)], [z(0., 2.)]], mat![[z(1., 0.)], [z(0., 1.)]], z(1., 1.));
-    let (a, b, c) = (a.as_ref(), b.as_ref(), || Mat::full(2, 2, old));
-    assert_eq!(
-        after(c(), |c| syrk(Uplo::Lower, c64::ONE, a, c64::ZERO, c)),
-        mat![[z(0., 2.), old], [z(-2., 2.), z(-4., 0.)]]
-    );
-    assert_eq!(
-        after(c(), |c| herk(Uplo::Upper, 1., a, 1., c)),
-        mat![[z(3., 0.), z(3., -1.)], [old, z(5., 0.)]]
-    );
-    assert_eq!(
-        after(c(), |c| syr2k(Uplo::Lower, c64::I, a, b, c64::ZERO, c)),
-        mat![[z(-2., 2.), old], [z(-3., -1.), z(0., -4.)]]
-    );
-    assert_eq!(
-        after(c(), |c| her2k(Uplo::Lower, c64::I, a, b, 0., c)),
-        mat![[z(-2., 0.), old], [z(-1., -1.), z(0., 0.)]]
-    );
+    let (a, b, full) = (a.as_ref(), b.as_ref(), || Mat::full(2, 2, old));
+    let c = after(full(), |c| syrk(Uplo::Lower, c64::ONE, a, c64::ZERO, c));
+    assert_eq!(c, mat![[z(0., 2.), old], [z(-2., 2.), z(-4., 0.)]]);
+    let c = after(full(), |c| herk(Uplo::Upper, 1., a, 1., c));
+    assert_eq!(c, mat![[z(3., 0.), z(3., -1.)], [old, z(5., 0.)]]);
+    let c = after(full(), |c| syr2k(Uplo::Lower, c64::I, a, b, c64::ZERO, c));
+    assert_eq!(c, mat![[z(-2., 2.), old], [z(-3., -1.), z(0., -4.)]]);
+    let c = after(full(), |c| her2k(Uplo::Lower, c64::I, a, b, 0., c));
+    assert_eq!(c, mat![[z(-2., 0.), old], [z(-1., -1.), z(0., 0.)]]);
 }
 
 #[test]

@@ -28,7 +28,7 @@ pub(in crate::plan) struct Binding {
 }
 
 impl Binding {
-    /// A BLAS call has just the product's operands and scalars.
+    /// The binding for a BLAS call, whose operands and scalars are just those of the product.
     pub(super) const OF_CALL: Self = Self {
         places: [(Slot::Operand(0), 0), (Slot::Operand(1), 0), (Slot::Operand(2), 0)],
         scalars: [Word::ALPHA, Word::BETA],

@@ -56,7 +56,7 @@ const MAX_MAPS: usize = 3;
 /// A path's tilings, best first, or why it cannot run the problem.
 type Variants = Result<Vec<Box<dyn Variant>>, String>;
 
-/// Puts variants in order of their cost.
+/// Sorts variants by their cost, lowest first.
 fn ranked<V: Variant + 'static>(costed: impl Iterator<Item = (f64, V)>) -> Vec<Box<dyn Variant>> {
     costed
         .sorted_by(|a, b| a.0.total_cmp(&b.0))

@@ -166,7 +166,7 @@ impl Operand {
 }
 
 impl Product {
-    /// The engine's form of `routine` on checked views of A, B and C with the batch axes `batch`.
+    /// The engine's form of `routine`, on checked views of A, B and C with the batch axes `batch`.
     pub(crate) fn new(routine: Level3, views: [&View<'_, Any>; 3], batch: &[Axis<3>]) -> Self {
         let matrices = views.map(|view| Matrices {
             dtype: view.dtype(),
@@ -313,7 +313,7 @@ impl Product {
         each.fold(0, usize::saturating_add)
     }
 
-    /// Refuses `count` items of the problem `given`, unless a kernel for this one runs them.
+    /// Checks that a kernel for this problem can run `count` items of the problem `given`.
     pub(crate) fn check_runs(
         &self,
         mut given: Self,
@@ -344,7 +344,7 @@ impl Product {
         if given.is_swapped != self.is_swapped {
             return refuse(format!("`{}` has other sides or another order in memory", names[2]));
         }
-        // One item is the first of any inner axes, unless one of those is empty.
+        // A single item counts as the first along any inner axes, unless one of those is empty.
         if given.inner_lens != self.inner_lens && count > inner_count.min(1) {
             return refuse("the inner batch axes have other lengths or strides".into());
         }

@@ -1,6 +1,6 @@
-//! What a tuning file calls a product.
+//! The key under which a tuning file stores a product.
 //!
-//! These words are a stored format, which `docs/tuning.md` states: a problem must keep its key in
+//! The key is a stored format, which `docs/tuning.md` defines: a problem must keep its key in
 //! every release. A new field adds a word only where its value differs from what earlier releases assumed.
 
 use itertools::Itertools;

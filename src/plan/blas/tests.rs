@@ -3,6 +3,7 @@
 #[path = "../../../scripts/fitting/products.rs"]
 mod fitting;
 
+use itertools::{Itertools, iproduct};
 use manymat_device::Source;
 
 use super::{Matrices, Product, Variant, choose};
@@ -11,7 +12,7 @@ use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, gpu, h100, intel, nvidi
 use crate::plan::{Family, Implementation, Path, Policy, Request};
 use crate::problem::blas::{Level3, Symmetry};
 use crate::view::Axis;
-use crate::{Any, Buffer, DType, Device, Diag, Error, Side, Uplo, View};
+use crate::{DType, Diag, Error, Result, Side, Uplo};
 
 pub(super) const TYPES: [DType; 6] =
     [DType::F32, DType::F64, DType::C32, DType::C64, DType::F16, DType::BF16];
@@ -27,63 +28,61 @@ pub(super) const ROUTINES: [Level3; 7] = [
 
 /// `routine` on n×n matrices with these batch, row and column strides.
 fn strided(routine: Level3, dtype: DType, n: usize, offset: usize, strides: [usize; 3]) -> Product {
-    let queue = Device::open("host").unwrap().queue().unwrap();
-    let buffer = Buffer::<Any>::zeros_of(&queue, dtype, 0).unwrap();
-    let view = View::from_parts(&buffer, offset, [0, n, n], strides.map(|stride| stride as isize))
-        .unwrap();
-    let batch = View::broadcast(["a", "b", "c"], [&view; 3], 2).unwrap();
-    Product::new(routine, [&view; 3], &batch)
+    let [item, row, col] = strides.map(|stride| stride as isize);
+    let axes = [Axis::new(n, row), Axis::new(n, col)];
+    let matrices = Matrices { dtype, offset, axes, conjugate: false };
+    Product::of(routine, [matrices; 3], &[Axis { len: 0, strides: [item; 3] }])
 }
 
 pub(super) fn dense(routine: Level3, dtype: DType, n: usize) -> Product {
     strided(routine, dtype, n, 0, [n * n, 1, n])
 }
 
-/// The tiling that a request asks for.
-pub(super) struct Picked {
-    pub(super) path: Path,
-    pub(super) variant: Box<dyn Variant>,
+pub(super) fn on(path: Path) -> Request {
+    Request { path: Some(path), ..Request::default() }
 }
 
-impl Picked {
-    pub(super) fn describe(&self) -> Implementation {
-        Implementation::new(self.path, &self.variant)
-    }
-}
-
-pub(super) fn pick(
+pub(super) fn chosen(
     product: &Product,
     device: &Hardware,
     request: Request,
-) -> Result<Picked, Error> {
-    (product as &dyn Family).choose(device, request)?;
-    let (path, variant) = choose::variants(product, device, request).nth(request.index).unwrap();
-    Ok(Picked { path, variant })
+) -> Result<Implementation> {
+    Ok((product as &dyn Family).choose(device, request)?.implementation)
+}
+
+/// The best tiling that `request` allows.
+pub(super) fn pick(product: &Product, device: &Hardware, request: Request) -> Box<dyn Variant> {
+    choose::variants(product, device, request).next().unwrap().1
+}
+
+/// The kernel of that tiling, with a name for messages.
+pub(super) fn named_source(
+    product: &Product,
+    device: &Hardware,
+    request: Request,
+) -> (String, Source) {
+    let variant = pick(product, device, request);
+    (format!("{product}, {variant}"), variant.source(product, device))
 }
 
 fn best(product: &Product, device: &Hardware) -> Path {
-    pick(product, device, Request::default()).unwrap().path
+    chosen(product, device, Request::default()).unwrap().path()
 }
 
 #[test]
 fn each_path_is_taken_where_it_should_win() {
     let (gemm, hopper) = (|n| dense(Level3::Gemm, DType::F32, n), nvidia(90));
-    assert_eq!(best(&gemm(8), &hopper), Path::Packed);
-    assert_eq!(best(&gemm(48), &hopper), Path::Packed);
-    assert_eq!(best(&gemm(512), &hopper), Path::AlignedLarge);
-    assert_eq!(best(&gemm(511), &hopper), Path::RegisterTiled);
-    assert_eq!(
-        best(&strided(Level3::Gemm, DType::F32, 512, 1, [512 * 512, 1, 512]), &hopper),
-        Path::RegisterTiled
-    );
-    assert_eq!(
-        best(&strided(Level3::Gemm, DType::F32, 4, 0, [1, 1000, 4000]), &hopper),
-        Path::Item
-    );
-    assert_eq!(
-        best(&strided(Level3::Gemm, DType::F64, 13, 0, [182, 1, 14]), &hopper),
-        Path::Subgroup
-    );
+    for (product, path) in [
+        (gemm(8), Path::Packed),
+        (gemm(48), Path::Packed),
+        (gemm(512), Path::AlignedLarge),
+        (gemm(511), Path::RegisterTiled),
+        (strided(Level3::Gemm, DType::F32, 512, 1, [512 * 512, 1, 512]), Path::RegisterTiled),
+        (strided(Level3::Gemm, DType::F32, 4, 0, [1, 1000, 4000]), Path::Item),
+        (strided(Level3::Gemm, DType::F64, 13, 0, [182, 1, 14]), Path::Subgroup),
+    ] {
+        assert_eq!(best(&product, &hopper), path, "{product}");
+    }
     assert_eq!(best(&gemm(64), &phone()), Path::AlignedLarge);
     assert_eq!(best(&gemm(8), &cpu()), Path::Item);
 }
@@ -91,8 +90,7 @@ fn each_path_is_taken_where_it_should_win() {
 #[test]
 fn a_cpu_blocks_where_that_pays_and_keeps_its_cores_busy() {
     let tiles = |routine, dtype, n, count| {
-        let product = dense(routine, dtype, n).usually(count);
-        pick(&product, &cpu(), Request::default()).unwrap().describe().to_string()
+        pick(&dense(routine, dtype, n).usually(count), &cpu(), Request::default()).to_string()
     };
     let is_blocked = |routine, dtype, n| tiles(routine, dtype, n, 1000).contains("cache block");
     assert!(!is_blocked(Level3::Gemm, DType::F32, 64) && is_blocked(Level3::Gemm, DType::F32, 65));
@@ -128,9 +126,9 @@ fn few_products_fill_the_device() {
         ([1000, 1, 50_000], 1),
         ([4, 4, 100_000], 10),
     ];
-    for (dtype, (sizes, count)) in itertools::iproduct!([DType::F32, DType::C32], problems) {
+    for (dtype, (sizes, count)) in iproduct!([DType::F32, DType::C32], problems) {
         let product = gemms(dtype, sizes, count);
-        let variant = pick(&product, &hopper, Request::default()).unwrap().variant;
+        let variant = pick(&product, &hopper, Request::default());
         let groups = match variant.split() {
             Some(split) => split.tiling.groups(&split.slices, split.slice_count(count)),
             None => variant.groups(&product, count),
@@ -152,30 +150,27 @@ fn k_is_split_only_for_few_deep_products() {
 fn small_calls_share_a_handful_of_kernels() {
     let (hopper, request) = (nvidia(90), Request { policy: Policy::Generic, ..Request::default() });
     let depths = [1, 2, 7, 8, 9, 33, 100, 1000, 5000, 40_000];
-    let sources = itertools::iproduct!(1..=10, 1..=10, depths).flat_map(|(m, n, k)| {
+    let sources = iproduct!(1..=10, 1..=10, depths).flat_map(|(m, n, k)| {
         let product = gemms(DType::F32, [m, n, k], m);
-        let variant = pick(&product, &hopper, request).unwrap().variant;
+        let variant = pick(&product, &hopper, request);
         let first = variant.split().map(|split| split.tiling.source(&split.slices, &hopper));
         first.into_iter().chain([variant.source(&product, &hopper)])
     });
-    assert_eq!(sources.collect::<std::collections::HashSet<_>>().len(), 3);
+    assert_eq!(sources.unique().count(), 3);
 }
 
 #[test]
 fn every_implementation_keeps_within_the_device() {
     for device in [h100(), nvidia(75), amd(), intel(), phone(), cpu(), gpu(16, 1, None, &[])] {
-        for (routine, dtype) in ROUTINES.into_iter().zip(TYPES.into_iter().cycle()) {
-            for n in [0, 1, 3, 16, 33, 100, 512, 1 << 20] {
-                let product = dense(routine, dtype, n);
-                let candidates = choose::variants(&product, &device, Request::default());
-                let sources: Vec<_> =
-                    candidates.map(|(_, variant)| variant.source(&product, &device)).collect();
-                assert!(!sources.is_empty(), "{product} on {:?}", device.limits);
-                for source in sources {
-                    let fits = (1..=device.limits.max_group_size).contains(&source.group_size)
-                        && source.local_bytes <= device.limits.local_memory;
-                    assert!(fits, "{} for {product} on {:?}", source.entry, device.limits);
-                }
+        let routines = ROUTINES.into_iter().zip(TYPES.into_iter().cycle());
+        for ((routine, dtype), n) in iproduct!(routines, [0, 1, 3, 16, 33, 100, 512, 1 << 20]) {
+            let product = dense(routine, dtype, n);
+            let variants = choose::variants(&product, &device, Request::default()).collect_vec();
+            assert!(!variants.is_empty(), "{product} on {:?}", device.limits);
+            for source in variants.iter().map(|(_, variant)| variant.source(&product, &device)) {
+                let fits = (1..=device.limits.max_group_size).contains(&source.group_size)
+                    && source.local_bytes <= device.limits.local_memory;
+                assert!(fits, "{} for {product} on {:?}", source.entry, device.limits);
             }
         }
     }
@@ -184,78 +179,55 @@ fn every_implementation_keeps_within_the_device() {
 #[test]
 fn a_subgroup_policy_gets_its_width_or_an_error_that_names_the_others() {
     let product = dense(Level3::Gemm, DType::F32, 20);
-    let pick =
-        |device, policy| self::pick(&product, &device, Request { policy, ..Request::default() });
-    let tiles = |device, policy| pick(device, policy).unwrap().describe().to_string();
+    let choose =
+        |device, policy| chosen(&product, &device, Request { policy, ..Request::default() });
+    let tiles = |device, policy| choose(device, policy).unwrap().to_string();
     assert!(tiles(amd(), Policy::Subgroup64).starts_with("subgroup: 32 of 64 lanes"));
     assert!(tiles(intel(), Policy::Subgroup16).starts_with("subgroup: 16 of 16 lanes"));
     let lacks = |requested, available| Some(Error::SubgroupWidth { requested, available });
-    assert_eq!(pick(amd(), Policy::Subgroup32).err(), lacks(32, vec![64]));
-    assert_eq!(pick(phone(), Policy::Subgroup16).err(), lacks(16, vec![]));
+    assert_eq!(choose(amd(), Policy::Subgroup32).err(), lacks(32, vec![64]));
+    assert_eq!(choose(phone(), Policy::Subgroup16).err(), lacks(16, vec![]));
 }
 
 #[test]
 fn large_sizes_share_kernels() {
     let source = |n| {
-        let product = dense(Level3::Gemm, DType::F32, n);
-        let variant = pick(&product, &nvidia(90), Request::default()).unwrap().variant;
-        variant.source(&product, &nvidia(90)).text()
+        named_source(&dense(Level3::Gemm, DType::F32, n), &nvidia(90), Request::default()).1.text()
     };
-    let sources: std::collections::HashSet<_> = (300..700).map(source).collect();
+    let kernels = (300..700).map(source).unique().count();
     assert!(source(1024) == source(2048) && source(1023) == source(2047));
-    assert!(sources.len() <= 40, "{} kernels for 400 sizes", sources.len());
-}
-
-/// Each path with each routine, through the types in turn.
-fn sources_for(device: &Hardware) -> Vec<(String, Source)> {
-    let mut sources = Vec::new();
-    let sizes = [
-        (Path::Generic, 8),
-        (Path::Item, 3),
-        (Path::Packed, 9),
-        (Path::Packed, 32),
-        (Path::Subgroup, 8),
-    ];
-    let sizes = sizes.into_iter().chain([(Path::RegisterTiled, 255), (Path::AlignedLarge, 512)]);
-    let mut types = TYPES.into_iter().cycle();
-    for (path, n) in sizes {
-        for (routine, dtype) in ROUTINES.into_iter().zip(&mut types) {
-            let (product, request) =
-                (dense(routine, dtype, n), Request { path: Some(path), ..Request::default() });
-            let candidate = pick(&product, device, request).unwrap();
-            let name = format!("{routine:?} {product}, {}", candidate.describe());
-            sources.push((name, candidate.variant.source(&product, device)));
-        }
-    }
-    // A shared factor: tiles that span items, and two buffers.
-    for dtype in TYPES {
-        let mut product = dense(Level3::Gemm, dtype, 29);
-        product.x.item_stride = 0;
-        let variant = pick(&product, device, Request::default()).unwrap().variant;
-        sources.push((format!("shared {product}"), variant.source(&product, device)));
-    }
-    // Half precision, including columns of whole packets with each remainder of the unrolled loop along k.
-    let short_passes = [[16, 8, 45], [16, 16, 14], [16, 8, 67]];
-    let halves = [6, 12, 20, 24].map(|n| [n; 3]).into_iter().chain(short_passes);
-    for (dtype, sizes) in itertools::iproduct!([DType::F16, DType::BF16], halves) {
-        let product = gemms(dtype, sizes, 1 << 18);
-        let variant = pick(&product, device, Request::default()).unwrap().variant;
-        sources.push((format!("{product}, {variant}"), variant.source(&product, device)));
-    }
-    // The generic path's plain kernels, few products in deep panels, and the sum of slices.
-    let few =
-        [(Path::Generic, 8), (Path::Generic, 64), (Path::RegisterTiled, 255), (Path::SplitK, 9999)];
-    for (dtype, (path, k)) in itertools::iproduct!([DType::BF16, DType::C64], few) {
-        let (product, request) =
-            (gemms(dtype, [99, 99, k], 1), Request { path: Some(path), ..Request::default() });
-        let variant = pick(&product, device, request).unwrap().variant;
-        sources.push((format!("one {product}, {variant}"), variant.source(&product, device)));
-    }
-    sources
+    assert!(kernels <= 40, "{kernels} kernels for 400 sizes");
 }
 
 #[test]
 #[ignore = "needs NVRTC on the library path"]
 fn nvrtc_compiles_every_kernel_family() {
-    compile_with_nvrtc(sources_for);
+    use Path::{AlignedLarge, Generic, Item, Packed, RegisterTiled, SplitK, Subgroup};
+    let mut cases = Vec::new();
+    // Each path with each routine, cycling through the types.
+    let small = [(Generic, 8), (Item, 3), (Packed, 9), (Packed, 32), (Subgroup, 8)];
+    let sizes = small.into_iter().chain([(RegisterTiled, 255), (AlignedLarge, 512)]);
+    for (((path, n), routine), dtype) in iproduct!(sizes, ROUTINES).zip(TYPES.into_iter().cycle()) {
+        cases.push((dense(routine, dtype, n), on(path)));
+    }
+    // A shared factor, which gives tiles that span items, and double buffering.
+    for dtype in TYPES {
+        let mut product = dense(Level3::Gemm, dtype, 29);
+        product.x.item_stride = 0;
+        cases.push((product, Request::default()));
+    }
+    // Half precision, including columns of whole packets with each remainder of the unrolled loop along k.
+    let short_passes = [[16, 8, 45], [16, 16, 14], [16, 8, 67]];
+    let halves = [6, 12, 20, 24].map(|n| [n; 3]).into_iter().chain(short_passes);
+    for (dtype, sizes) in iproduct!([DType::F16, DType::BF16], halves) {
+        cases.push((gemms(dtype, sizes, 1 << 18), Request::default()));
+    }
+    // The generic path's plain kernels, few products in deep panels, and the sum of slices.
+    let few = [(Generic, 8), (Generic, 64), (RegisterTiled, 255), (SplitK, 9999)];
+    for (dtype, (path, k)) in iproduct!([DType::BF16, DType::C64], few) {
+        cases.push((gemms(dtype, [99, 99, k], 1), on(path)));
+    }
+    compile_with_nvrtc(|device| {
+        cases.iter().map(|(product, request)| named_source(product, device, *request)).collect()
+    });
 }

@@ -1,4 +1,6 @@
-//! Collecting an operator's launches and temporaries, and the one choice among them that the caller may make.
+//! Collecting an operator's launches and temporaries.
+//!
+//! Each launch chooses a tiling. Only the first choice of the last stage is offered to the caller as candidates.
 
 use std::fmt::Display;
 
@@ -25,7 +27,7 @@ pub(super) struct Builder<'a> {
     for_products: Request,
     /// The caller's request. It is set from the start of the last stage until that stage's first choice.
     pub(super) request: Option<Request>,
-    /// Whether that choice is to list all options, and not just the one that it takes.
+    /// Whether that choice adds all of its options to `listed`, and not just the one that it takes.
     lists: bool,
     listed: Vec<Implementation>,
 }
@@ -136,7 +138,7 @@ impl<'a> Builder<'a> {
         self.choose([(path, description)]).map(drop)
     }
 
-    /// Like `choose`, for options that `describe` gives the text of.
+    /// Like `choose`, where `describe` gives the text of an option.
     pub(super) fn choose_with<V>(
         &mut self,
         options: impl IntoIterator<Item = (Path, V)>,
@@ -182,7 +184,7 @@ impl<'a> Builder<'a> {
         entry.computing_in(space.number, &self.limits, group_size, suits_cpu || !self.is_cpu())
     }
 
-    /// Adds the launch of a kernel whose only argument is `space`. `indices` bounds the linear indices that it computes.
+    /// Adds the launch of a kernel whose only argument is `space`. Its linear indices are all below `indices`.
     pub(super) fn launch(
         &mut self,
         mut source: Source,

@@ -1,7 +1,5 @@
 //! Block-sparse matmul (SpMM): tilings for `ops/sparse.cl` and `ops/sparse_tensor.cl`.
 
-use std::fmt;
-
 use itertools::iproduct;
 
 use super::builder::{Builder, distinct};
@@ -53,7 +51,11 @@ impl Builder<'_> {
         let token_vec = MAX_TOKEN_VEC.min(PACKET_BYTES / x.dtype.size());
         let on_tensor_cores = self.sparse_tensor_tilings(block, tokens, x.dtype);
         let others = self.sparse_tilings(block, token_vec, tokens, number);
-        let tiling = self.choose(on_tensor_cores.into_iter().chain(others))?;
+        let tiling = self.choose_with(on_tensor_cores.into_iter().chain(others), |tiling| {
+            let Tiling { group_size, lanes, iterations, token_vec, channels, .. } = tiling;
+            let tokens = iterations * token_vec;
+            format!("{channels} channels by {tokens} tokens per work-item, teams of {lanes}, groups of {group_size}")
+        })?;
         let Tiling { is_tensor, group_size, lanes, iterations, token_vec, channels } = tiling;
 
         let (by_token, fragment_len) =
@@ -173,15 +175,4 @@ fn has_aligned_rows(matrix: Place, vec_len: usize) -> bool {
     let [rows, cols] = [matrix.back(2), matrix.back(1)];
     let sizes = [cols.len, matrix.offset, rows.stride().unsigned_abs()];
     cols.stride() == 1 && sizes.iter().all(|size| size.is_multiple_of(vec_len))
-}
-
-impl fmt::Display for Tiling {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { group_size, lanes, iterations, token_vec, channels, .. } = self;
-        let tokens = iterations * token_vec;
-        write!(
-            f,
-            "{channels} channels by {tokens} tokens per work-item, teams of {lanes}, groups of {group_size}"
-        )
-    }
 }

@@ -1,9 +1,10 @@
 //! Lowering against made-up devices, and its CUDA kernels against NVRTC.
 
+use itertools::Itertools;
 use manymat_device::Source;
 
 use crate::ops::kind::Kind;
-use crate::ops::{self, Block, Causal, Operator, Pairing, Post, Reduction, Results, SparseWeights};
+use crate::ops::{self, Block, Causal, Operator, Outputs, Pairing, Post, Reduction, SparseWeights};
 use crate::plan::Hardware;
 use crate::plan::made_up::{amd, compile_with_nvrtc, gpu, intel, nvidia, phone, sources_of};
 use crate::plan::{Family, Implementation, Path, Request};
@@ -18,10 +19,7 @@ fn zeros<T: Element>(shape: &[usize]) -> Tensor<T> {
     Tensor::zeros(&host(), shape).unwrap()
 }
 
-fn problem<'a, K: Kind, R: Results>(
-    operator: Operator<'_, K, R>,
-    outputs: impl ops::Outputs<'a>,
-) -> Problem {
+fn problem<'a, R>(operator: Operator<'_, impl Kind, R>, outputs: impl Outputs<'a>) -> Problem {
     match operator.describe(outputs).described.problem.unwrap() {
         crate::plan::Problem::Operator(problem) => problem,
         other => panic!("{other:?}"),
@@ -36,10 +34,8 @@ fn attention<T: Element>(queries: usize, keys: usize, depth: usize) -> Problem {
 fn linear<T: Element>(rows: usize, side: usize) -> Problem {
     let (x, weight, bias) =
         (zeros::<T>(&[rows, side]), zeros::<T>(&[side, side]), zeros::<f32>(&[side]));
-    problem(
-        ops::linear(&x, &weight).bias(&bias).then(Post::gelu()),
-        &mut zeros::<bf16>(&[rows, side]),
-    )
+    let mut out = zeros::<bf16>(&[rows, side]);
+    problem(ops::linear(&x, &weight).bias(&bias).then(Post::gelu()), &mut out)
 }
 
 fn sparse<T: Element>(block: Block) -> Problem {
@@ -58,34 +54,29 @@ fn problems<T: Element>() -> Vec<Problem> {
     let (indices, mut column) = (zeros::<i64>(&[64]), zeros::<f32>(&[64, 1]));
     let (heads, [mut dq, mut dk, mut dv]) =
         (zeros::<T>(&[2, 8, 8]), [(); 3].map(|()| zeros::<T>(&[2, 8, 8])));
+    let (mut bytes, quantize) = (zeros::<i8>(&[64, 64]), Post::quantize(DType::I8, 1.0, 0));
+    let (terms, long_indices, mut row) =
+        (zeros::<T>(&[4096]), zeros::<i32>(&[4096]), zeros::<T>(&[64]));
+    let gradients = (&mut dq, &mut dk, &mut dv);
     vec![
         problem(ops::add(&x, &vector).then(Post::swish(1.0)), &mut y),
         problem(ops::eltwise(x.view().transpose(0, 1).unwrap()), &mut y),
         problem(ops::dropout(&x, 0.1, 7), &mut y),
-        problem(ops::reduce(&x, 0, Reduction::Max), &mut zeros::<T>(&[64])),
+        problem(ops::reduce(&x, 0, Reduction::Max), &mut row),
         problem(ops::argmax(&x, 1), &mut zeros::<i64>(&[64])),
         problem(ops::log_softmax(&x, 1).mask(&vector), &mut y),
         problem(ops::softmax_backward(&x, &x, 1), &mut y),
         problem(ops::layer_norm(&x, 0).weight(&vector).bias(&vector), &mut y),
         problem(ops::group_norm(&zeros::<T>(&[2, 512, 16]), -1, 4), &mut zeros::<T>(&[2, 512, 16])),
-        problem(ops::rms_norm(&x, 1).backward(&x), (&mut y, &mut zeros::<T>(&[64]))),
-        problem(ops::dynamic_quant(&x), (&mut zeros::<i8>(&[64, 64]), &mut column)),
-        problem(
-            ops::gather(&x, 0, &indices).then(Post::quantize(DType::I8, 1.0, 0)),
-            &mut zeros::<i8>(&[64, 64]),
-        ),
+        problem(ops::rms_norm(&x, 1).backward(&x), (&mut y, &mut row)),
+        problem(ops::dynamic_quant(&x), (&mut bytes, &mut column)),
+        problem(ops::gather(&x, 0, &indices).then(quantize), &mut bytes),
         problem(ops::scatter_add(&x, 0, &indices, 64), (&mut y, &mut zeros::<i32>(&[]))),
-        problem(
-            ops::scatter_add(&zeros::<T>(&[4096]), 0, &zeros::<i32>(&[4096]), 64),
-            &mut zeros::<T>(&[64]),
-        ),
+        problem(ops::scatter_add(&terms, 0, &long_indices, 64), &mut row),
         problem(ops::rope(&x, Pairing::Halves, 1e4), &mut y),
         sparse::<T>(Block::B4x1),
         sparse::<T>(Block::B1x16),
-        problem(
-            ops::mha_dense(&heads, &heads, &heads).backward(&heads),
-            (&mut dq, &mut dk, &mut dv),
-        ),
+        problem(ops::mha_dense(&heads, &heads, &heads).backward(&heads), gradients),
         linear::<T>(1, 512),
         linear::<T>(200, 256),
         attention::<T>(8, 8, 32),
@@ -121,10 +112,8 @@ fn each_path_is_taken_where_it_should_win() {
 #[test]
 fn fused_attention_needs_no_workspace() {
     let (problem, device) = (&attention::<f32>(2048, 2048, 8) as &dyn Family, nvidia(90));
-    assert_eq!(
-        problem.choose(&device, Request::default()).unwrap().schedule().unwrap().workspace.bytes(1),
-        0
-    );
+    let schedule = problem.choose(&device, Request::default()).unwrap().schedule().unwrap();
+    assert_eq!(schedule.workspace.bytes(1), 0);
 }
 
 #[test]
@@ -139,10 +128,8 @@ fn every_implementation_keeps_within_the_device() {
         for problem in &problems {
             let listed = listed(problem, &device, Request::default()).len();
             assert!(listed > 0, "{problem:?} on {:?}", device.limits);
-            for source in (0..listed)
-                .step_by(listed.div_ceil(4))
-                .flat_map(|index| sources(problem, &device, index))
-            {
+            let sampled = (0..listed).step_by(listed.div_ceil(4));
+            for source in sampled.flat_map(|index| sources(problem, &device, index)) {
                 let fits = (1..=device.limits.max_group_size).contains(&source.group_size)
                     && source.local_bytes <= device.limits.local_memory;
                 assert!(fits, "{} on {:?}", source.entry, device.limits);
@@ -154,8 +141,7 @@ fn every_implementation_keeps_within_the_device() {
 #[test]
 fn a_growing_sequence_shares_kernels() {
     let kernels = |of: &dyn Fn(usize) -> Problem| {
-        let all = (64..1000).step_by(3).flat_map(|len| sources(&of(len), &nvidia(90), 0));
-        all.collect::<std::collections::HashSet<_>>().len()
+        (64..1000).step_by(3).flat_map(|len| sources(&of(len), &nvidia(90), 0)).unique().count()
     };
     let (decoding, rows) = (kernels(&|keys| attention::<f32>(1, keys, 8)), kernels(&softmax));
     assert!(decoding <= 8 && rows <= 24, "{decoding} and {rows} kernels for 312 lengths");
@@ -164,7 +150,7 @@ fn a_growing_sequence_shares_kernels() {
 #[test]
 #[ignore = "needs NVRTC on the library path"]
 fn nvrtc_compiles_every_operator() {
-    let bytes = [
+    let others = [
         attention::<i8>(64, 64, 64),
         attention::<i8>(1, 512, 64),
         attention::<f16>(49, 49, 32),
@@ -176,7 +162,7 @@ fn nvrtc_compiles_every_operator() {
         // The last vector is incomplete.
         problem(ops::eltwise(&zeros::<f32>(&[1001])), &mut zeros::<f32>(&[1001])),
     ];
-    let problems = [problems::<bf16>(), bytes.to_vec()].concat();
+    let problems = [problems::<bf16>(), others.to_vec()].concat();
     compile_with_nvrtc(|device| {
         let all = problems.iter().flat_map(|problem| sources(problem, device, 0));
         all.map(|source| (source.entry.to_string(), source)).collect()

@@ -32,7 +32,7 @@ pub(crate) use super::call::Slot;
 use crate::view::Strided;
 use crate::{DType, Error, Layout, Result};
 
-/// The widest load or store. Offsets matter to a plan within this many bytes.
+/// The size of the widest load or store. A plan depends on an operand's address only modulo this.
 pub(crate) const PACKET_BYTES: usize = 16;
 
 /// A tensor in a slot. Its offset counts from the slot's base, and wraps if it is below that.
@@ -167,7 +167,7 @@ pub(crate) struct Workspace {
 }
 
 impl Workspace {
-    /// A row-major temporary of unspecified contents.
+    /// Reserves a row-major temporary, whose contents are unspecified.
     pub(crate) fn take(&mut self, dtype: DType, shape: &[usize]) -> Result<Place> {
         let (layout, start) = (Layout::row_major(shape)?, self.bytes);
         let end = layout.len().checked_mul(dtype.size()).and_then(|bytes| bytes.checked_add(start));

@@ -152,11 +152,10 @@ pub(super) fn backward(job: &Job<'_>, kind: AttentionBackward) -> Result<()> {
     let [dq, dk, dv] = [0, 1, 2].map(|index| zeroed_vec(outputs[index].layout.len()));
     let mut gradients = [dq?, dk?, dv?];
     let [dq, dk, dv] = gradients.each_mut().map(|gradient| parts(gradient, heads));
-    (dq, dk, dv).into_par_iter().enumerate().try_for_each(interruptible(
-        |(index, (dq, dk, dv))| {
-            add_gradients(&Head::new(job, kind.forward, index)?, &d_out, [dq, dk, dv])
-        },
-    ))?;
+    let of_head = |(index, (dq, dk, dv))| {
+        add_gradients(&Head::new(job, kind.forward, index)?, &d_out, [dq, dk, dv])
+    };
+    (dq, dk, dv).into_par_iter().enumerate().try_for_each(interruptible(of_head))?;
     outputs.iter().zip(gradients).for_each(|(&output, values)| job.write(output, &values));
     Ok(())
 }

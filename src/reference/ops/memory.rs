@@ -1,10 +1,10 @@
-//! Between tensors in the host device's memory and row-major arrays.
+//! Copying between tensors in the host device's memory and row-major arrays.
 //!
 //! A buffer is locked only while it is copied, and never with another, so operands may share one.
 
 use super::Job;
 use crate::problem::ops::Place;
-use crate::view::{Axes, Axis, merge, zeroed_vec};
+use crate::view::{Axis, merge, zeroed_vec};
 use crate::{DType, Element, Float, Result, bf16, f16};
 
 /// The low 64 bits of an integer, or the bits of a float. Storing one keeps as many as fit.
@@ -12,8 +12,8 @@ pub(super) type Word = i64;
 
 /// The integer of type `dtype` that storing `word` gives.
 pub(super) fn exact(word: Word, dtype: DType) -> i128 {
-    let (least, greatest) = dtype.integer_range().unwrap_or(0..=0).into_inner();
-    least + ((i128::from(word) - least) & (greatest - least))
+    let (min, max) = dtype.integer_range().unwrap_or(0..=0).into_inner();
+    min + ((i128::from(word) - min) & (max - min))
 }
 
 /// An element of a tensor.
@@ -89,31 +89,27 @@ impl Value for Word {
 /// For an element of an array, the row-major index of its element in a tensor, if it has one.
 pub(super) type Mapping<'a> = &'a dyn Fn(usize) -> Option<usize>;
 
-/// The elements of a buffer that go with those of an array.
-struct Walk<'a> {
-    first: usize,
-    /// Fastest first.
-    axes: Axes,
+/// Gives `visit` the position of each of an array's `len` elements, and the position in the buffer of its element of
+/// `place`, whose slot starts at `base`. Without a `mapping`, the array is the whole tensor.
+fn for_each_element(
+    (place, base): (Place, usize),
     len: usize,
-    /// Without one, the array is the whole tensor.
-    mapping: Option<Mapping<'a>>,
-}
-
-impl Walk<'_> {
-    /// Gives `visit` each element's place in the array and in the buffer.
-    fn for_each(&self, mut visit: impl FnMut(usize, usize)) {
-        let at = |index| self.first.wrapping_add_signed(Axis::offsets(&self.axes, index)[0]);
-        if let Some(mapping) = self.mapping {
-            let mapped = (0..self.len).filter_map(|slot| Some((slot, mapping(slot)?)));
-            return mapped.for_each(|(slot, index)| visit(slot, at(index)));
-        }
-        let line = self.axes.first().copied().unwrap_or(Axis::new(1, 0));
-        for start in (0..self.len).step_by(line.len.max(1)) {
-            let mut position = at(start);
-            for slot in start..start + line.len {
-                visit(slot, position);
-                position = position.wrapping_add_signed(line.stride());
-            }
+    mapping: Option<Mapping<'_>>,
+    mut visit: impl FnMut(usize, usize),
+) {
+    let (first, axes) =
+        (base.wrapping_add(place.offset), merge(place.axes().iter().rev().copied()));
+    let at = |index| first.wrapping_add_signed(Axis::offsets(&axes, index)[0]);
+    if let Some(mapping) = mapping {
+        let mapped = (0..len).filter_map(|slot| Some((slot, mapping(slot)?)));
+        return mapped.for_each(|(slot, index)| visit(slot, at(index)));
+    }
+    let line = axes.first().copied().unwrap_or(Axis::new(1, 0));
+    for start in (0..len).step_by(line.len.max(1)) {
+        let mut position = at(start);
+        for slot in start..start + line.len {
+            visit(slot, position);
+            position = position.wrapping_add_signed(line.stride());
         }
     }
 }
@@ -131,12 +127,12 @@ impl Job<'_> {
         len: usize,
         mapping: Option<Mapping<'_>>,
     ) -> Result<Vec<V>> {
-        let (buffer, walk) = self.locate(place, len, mapping);
+        let (buffer, base) = self.chunk.locate(place.memory);
         let mut values = zeroed_vec(len)?;
         buffer.read_on_host(|bytes| {
             with_stored!(place.dtype, T => {
                 let stored: &[T] = bytemuck::cast_slice(&bytes[..whole::<T>(bytes.len())]);
-                walk.for_each(|slot, at| values[slot] = V::load(stored[at]));
+                for_each_element((place, base), len, mapping, |slot, at| values[slot] = V::load(stored[at]));
             })
         });
         Ok(values)
@@ -165,25 +161,14 @@ impl Job<'_> {
         values: &[V],
         mapping: Option<Mapping<'_>>,
     ) {
-        let (buffer, walk) = self.locate(place, values.len(), mapping);
+        let (buffer, base) = self.chunk.locate(place.memory);
         buffer.write_on_host(|bytes| {
             with_stored!(place.dtype, T => {
                 let len = whole::<T>(bytes.len());
                 let stored: &mut [T] = bytemuck::cast_slice_mut(&mut bytes[..len]);
-                walk.for_each(|slot, at| stored[at] = values[slot].store());
+                for_each_element((place, base), values.len(), mapping, |slot, at| stored[at] = values[slot].store());
             })
         });
-    }
-
-    fn locate<'m>(
-        &self,
-        place: Place,
-        len: usize,
-        mapping: Option<Mapping<'m>>,
-    ) -> (&manymat_device::Buffer, Walk<'m>) {
-        let (buffer, base) = self.chunk.locate(place.memory);
-        let axes = merge(place.axes().iter().rev().copied());
-        (buffer, Walk { first: base.wrapping_add(place.offset), axes, len, mapping })
     }
 }
 

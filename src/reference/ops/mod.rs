@@ -99,7 +99,7 @@ impl Job<'_> {
     }
 }
 
-/// `place` with axis `from` moved on or back to `to`, and the others in their order.
+/// `place` with axis `from` moved to position `to`. The other axes keep their order.
 fn moved(place: Place, from: usize, to: usize) -> Place {
     let swap_with_next = |place: Place, axis| place.swapped(axis, axis + 1);
     let onwards = (from..to).fold(place, swap_with_next);
@@ -146,7 +146,8 @@ fn add_scaled(y: &mut [f64], alpha: f64, x: &[f64]) {
     y.iter_mut().zip(x).for_each(|(y, x)| *y += alpha * x);
 }
 
-/// `value` as a kernel for `dtype` holds it. For the few steps where a last bit decides an integer.
+/// Rounds `value` to the precision of a kernel for `dtype`. This is for the few steps in which the last bit decides an
+/// integer result.
 fn as_computed(value: f64, dtype: DType) -> f64 {
     if dtype == DType::F64 { value } else { (value as f32).into() }
 }

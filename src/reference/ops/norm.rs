@@ -69,8 +69,9 @@ impl<'a> Rows<'a> {
         self.job.real(self.norm.epsilon)
     }
 
-    /// Normalises a row by its own statistics.
-    fn standardize(&self, row: &mut [f64]) -> Divisor {
+    /// Normalises a row by its own statistics. It returns the standard deviation as a `deviation` and a `scale` to
+    /// divide that by, since the quotient itself may be out of range.
+    fn standardize(&self, row: &mut [f64]) -> (f64, f64) {
         // Scaling by a power of two is exact, and keeps the squares from overflowing or underflowing.
         let largest = row.iter().fold(self.epsilon().sqrt(), |largest, x| largest.max(x.abs()));
         let mut scale = libm::ldexp(1.0, -libm::ilogb(largest).clamp(-1022, 1022));
@@ -86,7 +87,7 @@ impl<'a> Rows<'a> {
         }
         let deviation = (dot(row, row) / row.len() as f64 + self.epsilon() * scale * scale).sqrt();
         row.iter_mut().for_each(|x| *x /= deviation);
-        Divisor { deviation, scale }
+        (deviation, scale)
     }
 
     /// (x − mean) / √(variance + ε), also where the difference would overflow.
@@ -94,12 +95,6 @@ impl<'a> Rows<'a> {
         let scale = if (x - mean).is_finite() { 1.0 } else { 0.5 };
         (x * scale - mean * scale) / (variance + self.epsilon()).sqrt() / scale
     }
-}
-
-/// The standard deviation of a row, as `deviation / scale`. The quotient itself may be out of range.
-struct Divisor {
-    deviation: f64,
-    scale: f64,
 }
 
 pub(super) fn forward(job: &Job<'_>, norm: Norm) -> Result<()> {
@@ -137,7 +132,7 @@ pub(super) fn backward(job: &Job<'_>, NormBackward { forward, dy }: NormBackward
     gradients.copy_from_slice(&dy);
     rows.per_channel(&mut gradients, forward.weight, |dy, weight| dy * weight)?;
     parts(&mut x, rows.count).zip(parts(&mut gradients, rows.count)).for_each(|(x, g)| {
-        let Divisor { deviation, scale } = rows.standardize(x);
+        let (deviation, scale) = rows.standardize(x);
         let (center, along_x) = (rows.center(g), dot(g, x) / channels as f64);
         g.iter_mut()
             .zip(x)

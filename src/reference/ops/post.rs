@@ -60,9 +60,9 @@ fn apply(kind: PostKind, x: f64, [a, b]: [f64; 2], element: Option<f64>) -> f64 
         PostKind::Linear => a * x + b,
         PostKind::Swish => x * sigmoid(a * x),
         PostKind::Quantize(dtype) => {
-            let (least, greatest) = dtype.integer_range().unwrap_or(0..=0).into_inner();
+            let (min, max) = dtype.integer_range().unwrap_or(0..=0).into_inner();
             let level = (x / t + b).round_ties_even();
-            if level.is_nan() { b } else { level.clamp(least as f64, greatest as f64) }
+            if level.is_nan() { b } else { level.clamp(min as f64, max as f64) }
         }
         PostKind::Dequantize => (x - b) * t,
         PostKind::Add => x + scaled(a, t),

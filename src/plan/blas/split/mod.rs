@@ -75,7 +75,7 @@ fn refusal(product: &Product) -> Option<String> {
     let results = [m, n, product.inner_count()].into_iter().fold(1, usize::saturating_mul);
     let min_bytes = results.saturating_mul(Cut::MIN.count * product.types.number.size());
     if product.types.input.is_integer() {
-        Some("it takes no integers".into())
+        Some("it does not support integers".into())
     } else if product.x.triangle.is_some() || product.y.triangle.is_some() {
         Some("a slice would lose its factor's structure".into())
     } else if product.inner_axes() == MAX_INNER_AXES {
@@ -131,12 +131,12 @@ impl Split {
         self.slices.c.rows * self.slices.c.cols * self.cut.count
     }
 
-    /// The kernel's `Slices`, after its offset.
+    /// The fields of the kernel's `Slices` that follow its offset.
     pub(in crate::plan) fn words(&self) -> [i64; 3] {
         [self.cut.count, self.cut.depth, self.team_size].map(|word| word as i64)
     }
 
-    /// The most items of a chunk: all that `product`'s class of counts can have, unless those need too much workspace.
+    /// The most items of a chunk. That is the usual count of `product`, or fewer if those would need too much workspace.
     pub(super) fn max_chunk(&self, product: &Product) -> usize {
         let step_bytes = self.partials_len() * product.types.number.size() * product.inner_count();
         let steps = product.usual_count().div_ceil(product.inner_count());

@@ -6,7 +6,7 @@ use manymat_device::nvrtc;
 use super::shape::uses_l1;
 use crate::plan::Hardware;
 use crate::plan::blas::Product;
-use crate::plan::blas::tests::{ROUTINES, TYPES, dense, gemms, pick};
+use crate::plan::blas::tests::{ROUTINES, TYPES, chosen, dense, gemms, named_source, on};
 use crate::plan::made_up::{amd, compile_with_nvrtc, h100, nvidia};
 use crate::plan::source::Types;
 use crate::plan::{Path, Request};
@@ -16,8 +16,7 @@ use crate::{Backend, DType, Diag, Precision, Side, Uplo};
 const MANY: usize = 1 << 20;
 
 fn best(product: &Product, device: &Hardware, precision: Precision) -> String {
-    let request = Request { precision, ..Request::default() };
-    pick(product, device, request).unwrap().describe().to_string()
+    chosen(product, device, Request { precision, ..Request::default() }).unwrap().to_string()
 }
 
 #[test]
@@ -57,19 +56,13 @@ fn small_products_stay_packed_and_thin_ones_that_share_a_factor_are_folded() {
         assert!(best(&gemms(dtype, [12; 3], MANY)).starts_with("packed"), "{dtype}");
         assert!(best(&gemms(dtype, [64; 3], MANY)).starts_with("tensor"), "{dtype}");
     }
+    // Small results in half precision go to tensor cores once arithmetic is the bottleneck.
+    assert!(best(&gemms(DType::F16, [20, 20, 20], MANY)).starts_with("packed"));
+    assert!(best(&gemms(DType::F16, [20, 20, 128], MANY)).starts_with("tensor"));
     for sizes in [[56, 9, 56], [36, 1, 33]] {
         let mut product = gemms(DType::C64, sizes, MANY);
         product.x.item_stride = 0;
         assert!(best(&product).contains("batch folded into N, "), "{}", best(&product));
-    }
-}
-
-#[test]
-fn few_results_of_halves_go_to_tensor_cores_once_arithmetic_bounds_them() {
-    let h100 = h100();
-    for (k, path) in [(20, "packed"), (128, "tensor")] {
-        let taken = best(&gemms(DType::F16, [20, 20, k], MANY), &h100, Precision::Full);
-        assert!(taken.starts_with(path), "{taken}");
     }
 }
 
@@ -98,11 +91,10 @@ fn a_small_factor_that_many_groups_read_stays_in_l1() {
 
 #[test]
 fn every_routine_has_a_tiling_at_every_size() {
-    let request = Request { path: Some(Path::Tensor), ..Request::default() };
-    let h100 = h100();
+    let (request, h100) = (on(Path::Tensor), h100());
     for (routine, n) in iproduct!(ROUTINES, (2..=129).step_by(5)) {
         let product = dense(routine, TYPES[n % TYPES.len()], n);
-        pick(&product, &h100, request).unwrap_or_else(|error| panic!("{product}: {error}"));
+        chosen(&product, &h100, request).unwrap_or_else(|error| panic!("{product}: {error}"));
     }
 }
 
@@ -127,9 +119,8 @@ fn nvrtc_compiles_the_tensor_path() {
         let plain = iproduct!([[512; 3], [87, 24, 93], [116, 53, 65], [105; 3]], TYPES);
         let products = routines.chain(plain.map(|(sizes, dtype)| gemms(dtype, sizes, MANY)));
         let source = |(product, precision): (Product, _)| {
-            let request = Request { path: Some(Path::Tensor), precision, ..Request::default() };
-            let variant = pick(&product, device, request).ok()?.variant;
-            Some((format!("{product}, {variant}"), variant.source(&product, device)))
+            let request = Request { precision, ..on(Path::Tensor) };
+            chosen(&product, device, request).ok().map(|_| named_source(&product, device, request))
         };
         let rounded =
             [DType::F32, DType::C32].map(|of| (gemms(of, [512; 3], MANY), Precision::Tf32));
@@ -142,12 +133,12 @@ fn nvrtc_compiles_the_tensor_path() {
 
 #[test]
 #[ignore = "needs NVRTC on the library path"]
-fn nvrtc_fits_a_complex_sweep_without_a_second_choice() {
+fn nvrtc_compiles_a_complex_trmm_in_place_without_spills() {
     let (compiler, h100) = (nvrtc::Compiler::load().unwrap(), h100());
     for (dtype, side) in iproduct!([DType::C32, DType::C64], [Side::Left, Side::Right]) {
         let product = dense(Level3::TrmmInPlace(side, Uplo::Lower, Diag::NonUnit), dtype, 1024);
-        let variant = pick(&product, &h100, Request::default()).unwrap().variant;
-        let log = compiler.compile(&variant.source(&product, &h100), 90).unwrap().log;
+        let (_, source) = named_source(&product, &h100, Request::default());
+        let log = compiler.compile(&source, 90).unwrap().log;
         assert!(log.contains(" 0 bytes spill stores"), "{product}: {log}");
     }
 }
