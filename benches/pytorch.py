@@ -200,6 +200,8 @@ def timings(cell: Cell) -> Iterator[tuple[str, float]]:
             -1, 1
         )
         yield "dense", median_seconds(partial(functional.linear, cell["x"], weight))
+    elif cell.routine.removesuffix("_backward") not in FORWARD:
+        return
     elif "q" in cell.inputs:
         for name, back_end in BACK_ENDS.items():
             try:
@@ -208,7 +210,7 @@ def timings(cell: Cell) -> Iterator[tuple[str, float]]:
             except RuntimeError:  # It refuses the cell, or runs out of memory.
                 continue
             yield name, seconds
-    elif cell.routine.removesuffix("_backward") in FORWARD:
+    else:
         yield "eager", median_seconds(call_of(cell))
 
 
