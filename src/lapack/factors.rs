@@ -1,14 +1,14 @@
 //! Factorisations that own their factors.
 
-use super::checked::Checked;
+use super::checked::{Checked, slots};
 use super::{Op, Status, det, geqrf, getrf, getrs, log_det, orgqr, ormqr, potrf, potrs};
-use crate::problem::lapack::{B, Solver, slots};
+use crate::problem::lapack::{B, Solver};
 use crate::{
     Batch, DType, Diag, Error, Field, Order, Queue, Result, Side, Uplo, View, ViewMut, blas, c64,
 };
 
-/// Column-major matrices of unspecified contents, with the batch axes of `like`.
-pub(super) fn beside<T, U>(
+/// Allocates uninitialised column-major matrices, with the batch axes of `like`.
+pub(super) fn allocate_like<T, U>(
     queue: &Queue,
     like: View<'_, T>,
     dtype: DType,
@@ -23,34 +23,27 @@ fn copy_for<T: Field>(queue: &Queue, factors: View<'_, T>, b: View<'_, T>) -> Re
     let [of_factors, of_b] = [factors, b].map(|view| view.layout().shape());
     let batch =
         crate::view::broadcast_shapes(&of_factors[..of_factors.len() - 2], &of_b[..of_b.len() - 2]);
-    let unfit = || {
-        Error::shape(
-            "b",
-            &of_b,
-            format!("its batch axes must broadcast with those of {of_factors:?}"),
-        )
+    let Some(batch) = batch else {
+        let requirement = format!("its batch axes must broadcast with those of {of_factors:?}");
+        return Err(Error::shape("b", &of_b, requirement));
     };
-    let shape = [&batch.ok_or_else(unfit)?[..], &b.matrix_shape()].concat();
+    let shape = [&batch[..], &b.matrix_shape()].concat();
     let mut copy = Batch::allocate(queue, b.dtype(), &shape, Order::ColMajor)?;
     blas::copy(queue, b, &mut copy)?;
     Ok(copy)
 }
 
 fn identity_like<T: Field>(queue: &Queue, a: View<'_, T>) -> Result<Batch<T>> {
-    let mut identity = beside(queue, a, a.dtype(), [a.rows(); 2])?;
+    let mut identity = allocate_like(queue, a, a.dtype(), [a.rows(); 2])?;
     blas::set_identity(queue, &mut identity)?;
     Ok(identity)
 }
 
-/// A triangle of the top left block of `factors`, with zeros in the other.
-fn triangle<T>(
-    queue: &Queue,
-    factors: View<'_, T>,
-    uplo: Uplo,
-    diag: Diag,
-    shape: [usize; 2],
-) -> Result<Batch<T>> {
-    let triangle = beside(queue, factors, factors.dtype(), shape)?;
+/// Extracts a triangular factor from m×n packed `factors`. A lower one is m×min(m, n), and an upper one min(m, n)×n.
+fn triangle<T>(queue: &Queue, factors: View<'_, T>, uplo: Uplo, diag: Diag) -> Result<Batch<T>> {
+    let [m, n] = factors.matrix_shape();
+    let shape = if uplo == Uplo::Lower { [m, m.min(n)] } else { [m.min(n), n] };
+    let triangle = allocate_like(queue, factors, factors.dtype(), shape)?;
     let views =
         slots(factors.submatrix(..shape[0], ..shape[1])?.erase(), [(B, triangle.view().erase())]);
     Checked::new(Solver::CopyTriangle(uplo, diag), views)?.call(queue, c64::ONE)?;
@@ -65,7 +58,7 @@ pub struct Cholesky<T> {
     status: Status,
 }
 
-/// Factors Hermitian, positive definite matrices in place, from the triangle `uplo`.
+/// Factors Hermitian positive definite matrices in place, from their `uplo` triangle.
 ///
 /// ```
 /// # use manymat::{Batch, Device, Order::RowMajor, Uplo, lapack};
@@ -92,7 +85,7 @@ impl<T: Field> Cholesky<T> {
         self.factor.view()
     }
 
-    /// The same, to use their memory again.
+    /// Returns the batch that holds the factor, so that its memory can be reused.
     pub fn into_factor(self) -> Batch<T> {
         self.factor
     }
@@ -100,7 +93,7 @@ impl<T: Field> Cholesky<T> {
     /// L, with zeros above its diagonal.
     pub fn l(&self, queue: &Queue) -> Result<Batch<T>> {
         let lower = if self.uplo == Uplo::Lower { self.factor() } else { self.factor().adjoint() };
-        triangle(queue, lower, Uplo::Lower, Diag::NonUnit, lower.matrix_shape())
+        triangle(queue, lower, Uplo::Lower, Diag::NonUnit)
     }
 
     /// B = A⁻¹·B.
@@ -114,7 +107,7 @@ impl<T: Field> Cholesky<T> {
         self.solve_in_place(queue, &mut x).map(|()| x)
     }
 
-    /// A⁻¹, with both its triangles.
+    /// A⁻¹, with both triangles filled in.
     pub fn inverse(&self, queue: &Queue) -> Result<Batch<T>> {
         let mut x = identity_like(queue, self.factor())?;
         self.solve_in_place(queue, &mut x).map(|()| x)
@@ -129,7 +122,7 @@ pub struct Lu<T> {
     status: Status,
 }
 
-/// Factors matrices of m×n in place, with partial pivoting.
+/// Factors m×n matrices in place, with partial pivoting.
 ///
 /// ```
 /// # use manymat::{Batch, Device, Order::RowMajor, lapack};
@@ -141,7 +134,7 @@ pub struct Lu<T> {
 /// # Ok::<(), manymat::Error>(())
 /// ```
 pub fn lu<T: Field>(queue: &Queue, mut a: Batch<T>) -> Result<Lu<T>> {
-    let mut pivots = beside(queue, a.view(), DType::I32, [a.rows().min(a.cols()), 1])?;
+    let mut pivots = allocate_like(queue, a.view(), DType::I32, [a.rows().min(a.cols()), 1])?;
     let status = getrf(queue, &mut a, &mut pivots)?;
     Ok(Lu { factors: a, pivots, status })
 }
@@ -157,7 +150,7 @@ impl<T: Field> Lu<T> {
         self.factors.view()
     }
 
-    /// The same, to use their memory again.
+    /// Returns the batch that holds the factors, so that its memory can be reused.
     pub fn into_factors(self) -> Batch<T> {
         self.factors
     }
@@ -167,26 +160,14 @@ impl<T: Field> Lu<T> {
         self.pivots.view()
     }
 
-    /// L, of m×min(m, n), with its unit diagonal.
+    /// L, which is m×min(m, n) and has a unit diagonal.
     pub fn l(&self, queue: &Queue) -> Result<Batch<T>> {
-        triangle(
-            queue,
-            self.factors(),
-            Uplo::Lower,
-            Diag::Unit,
-            [self.factors.rows(), self.pivots.rows()],
-        )
+        triangle(queue, self.factors(), Uplo::Lower, Diag::Unit)
     }
 
-    /// U, of min(m, n)×n.
+    /// U, which is min(m, n)×n.
     pub fn u(&self, queue: &Queue) -> Result<Batch<T>> {
-        triangle(
-            queue,
-            self.factors(),
-            Uplo::Upper,
-            Diag::NonUnit,
-            [self.pivots.rows(), self.factors.cols()],
-        )
+        triangle(queue, self.factors(), Uplo::Upper, Diag::NonUnit)
     }
 
     /// B = A⁻¹·B. [`getrs`] also solves with transposes.
@@ -209,15 +190,15 @@ impl<T: Field> Lu<T> {
 
     /// The determinants, as 1×1 matrices.
     pub fn det(&self, queue: &Queue) -> Result<Batch<T>> {
-        let mut result = beside(queue, self.factors(), self.factors().dtype(), [1, 1])?;
+        let mut result = allocate_like(queue, self.factors(), self.factors().dtype(), [1, 1])?;
         det(queue, self.factors(), self.pivots(), &mut result).map(|()| result)
     }
 
-    /// Their signs, and the logarithms of their moduli: see [`log_det`].
+    /// The signs of the determinants, and the logarithms of their absolute values. See [`log_det`].
     pub fn log_det(&self, queue: &Queue) -> Result<(Batch<T>, Batch<T::Part>)> {
         let (factors, dtype) = (self.factors(), self.factors().dtype());
-        let mut sign = beside(queue, factors, dtype, [1, 1])?;
-        let mut log = beside(queue, factors, dtype.real(), [1, 1])?;
+        let mut sign = allocate_like(queue, factors, dtype, [1, 1])?;
+        let mut log = allocate_like(queue, factors, dtype.real(), [1, 1])?;
         log_det(queue, factors, self.pivots(), &mut sign, &mut log).map(|()| (sign, log))
     }
 }
@@ -230,12 +211,12 @@ pub struct Qr<T> {
     status: Status,
 }
 
-/// Factors matrices of m×n in place, by Householder's reflections.
+/// Factors m×n matrices in place, by Householder reflections.
 ///
 /// ```
 /// # use manymat::{Batch, Device, Order::RowMajor, lapack};
 /// # let queue = Device::best()?.queue()?;
-/// // The line that is nearest to (0, 0), (1, 2) and (2, 1).
+/// // The least-squares line through (0, 0), (1, 2) and (2, 1).
 /// let a = Batch::<f32>::from_slice(&queue, [1, 3, 2], RowMajor, &[1., 0., 1., 1., 1., 2.])?;
 /// let b = Batch::<f32>::from_slice(&queue, [1, 3, 1], RowMajor, &[0., 2., 1.])?;
 /// let line = lapack::qr(&queue, a)?.solve(&queue, &b)?.to_vec(&queue, RowMajor)?;
@@ -243,7 +224,7 @@ pub struct Qr<T> {
 /// # Ok::<(), manymat::Error>(())
 /// ```
 pub fn qr<T: Field>(queue: &Queue, mut a: Batch<T>) -> Result<Qr<T>> {
-    let mut tau = beside(queue, a.view(), a.view().dtype(), [a.rows().min(a.cols()), 1])?;
+    let mut tau = allocate_like(queue, a.view(), a.view().dtype(), [a.rows().min(a.cols()), 1])?;
     let status = geqrf(queue, &mut a, &mut tau)?;
     Ok(Qr { factors: a, tau, status })
 }
@@ -259,7 +240,7 @@ impl<T: Field> Qr<T> {
         self.factors.view()
     }
 
-    /// The same, to use their memory again.
+    /// Returns the batch that holds the factors, so that its memory can be reused.
     pub fn into_factors(self) -> Batch<T> {
         self.factors
     }
@@ -269,31 +250,22 @@ impl<T: Field> Qr<T> {
         self.tau.view()
     }
 
-    /// The thin Q, of m×min(m, n).
+    /// The thin Q, which is m×min(m, n).
     pub fn q(&self, queue: &Queue) -> Result<Batch<T>> {
-        let mut q = beside(
-            queue,
-            self.factors(),
-            self.factors().dtype(),
-            [self.factors.rows(), self.tau.rows()],
-        )?;
-        orgqr(queue, self.factors(), self.tau(), &mut q).map(|()| q)
+        let factors = self.factors();
+        let mut q =
+            allocate_like(queue, factors, factors.dtype(), [factors.rows(), self.tau.rows()])?;
+        orgqr(queue, factors, self.tau(), &mut q).map(|()| q)
     }
 
-    /// R, of min(m, n)×n.
+    /// R, which is min(m, n)×n.
     pub fn r(&self, queue: &Queue) -> Result<Batch<T>> {
-        triangle(
-            queue,
-            self.factors(),
-            Uplo::Upper,
-            Diag::NonUnit,
-            [self.tau.rows(), self.factors.cols()],
-        )
+        triangle(queue, self.factors(), Uplo::Upper, Diag::NonUnit)
     }
 
-    /// The X with the least ‖A·X − B‖, in the first n of B's m rows. A must not be wide, as it may be for
-    /// [`gels`](super::gels). An item that `gels` would find short of full rank gets NaN:
-    /// [`gelsd`](super::gelsd) solves those.
+    /// Overwrites the first n of B's m rows with the X that minimises ‖A·X − B‖. Unlike in [`gels`](super::gels), A
+    /// must not be wide. X is NaN for an item that `gels` would report as rank-deficient. Use
+    /// [`gelsd`](super::gelsd) for such matrices.
     pub fn solve_in_place<'a>(&self, queue: &Queue, b: impl Into<ViewMut<'a, T>>) -> Result<()> {
         let (mut b, shape @ [m, n]) = (b.into(), self.factors().matrix_shape());
         if m < n {
@@ -305,7 +277,7 @@ impl<T: Field> Qr<T> {
         Checked::new(Solver::SolveWithR, operands)?.call(queue, c64::ONE)
     }
 
-    /// That X, of n rows.
+    /// Returns the X that minimises ‖A·X − B‖, which has n rows.
     pub fn solve<'a>(&self, queue: &Queue, b: impl Into<View<'a, T>>) -> Result<Batch<T>> {
         let mut x = copy_for(queue, self.factors(), b.into())?;
         self.solve_in_place(queue, &mut x)?;

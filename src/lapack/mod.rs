@@ -1,4 +1,4 @@
-//! Batched LAPACK: solving, factoring and diagonalising, in `f32`, `f64`, [`c32`](crate::c32) and
+//! Batched LAPACK: factorisations, solvers, eigenvalues and singular values, in `f32`, `f64`, [`c32`](crate::c32) and
 //! [`c64`](crate::c64).
 //!
 //! ```
@@ -15,35 +15,35 @@
 //! # Ok::<(), manymat::Error>(())
 //! ```
 //!
-//! [`cholesky`], [`lu`], [`qr`], [`eigh`] and [`svd`] give objects that own their factors. Below them are
-//! routines with LAPACK's names, which work on any views and whose packed factors, pivots and tau mean what
-//! LAPACK's do. Each of those has a description, such as [`Gesv`], from which a [`Plan`] is made.
+//! [`cholesky`], [`lu`], [`qr`], [`eigh`] and [`svd`] return objects that own their factors. They are built on
+//! routines with LAPACK's names, which work on any views, and whose packed factors, pivots and tau have the same
+//! meaning as in LAPACK. Each routine has a description, such as [`Gesv`], from which you can make a [`Plan`].
 //!
 //! # The contract
-//! That of [`blas`](crate::blas) holds, and also:
-//! - A matrix that fails is no error of the call. Its [`Status`] says so, on the device until it is asked
-//!   for, and the other matrices are not affected.
-//! - Every routine ends on NaN and infinities. Solving with a failed factor gives that item NaN.
-//! - QR, least squares, determinants and spectra scale by powers of two, so they overflow only where their results
-//!   do. A routine that has a status never reports an overflow as a success.
-//! - Pivots, tau and values are columns, one for each matrix. Pivots count from one.
-//! - Inputs broadcast, so one factor can serve a batch of right-hand sides. Outputs do not.
+//! The contract of [`blas`](crate::blas) applies, and in addition:
+//! - When a matrix fails, the call still succeeds and the other matrices are not affected. The failure is recorded in
+//!   a [`Status`], which stays on the device until you check it.
+//! - Every routine terminates on NaN and infinities. Solving with a failed factor gives NaN for that item.
+//! - QR, least squares, determinants, eigenvalues and singular values rescale by powers of two, so they overflow only
+//!   where their results do. A routine that has a status never reports an overflow as a success.
+//! - Pivots, tau and values are stored as one column for each matrix. Pivots count from one.
+//! - Inputs broadcast, so one factor can serve a batch of right-hand sides. Outputs do not broadcast.
 
 mod checked;
 mod declare;
+mod eigen_svd;
 mod factors;
 mod least_squares;
 mod out_of_place;
 mod routines;
-mod spectra;
 pub(crate) mod status;
 pub(crate) mod trsm;
 
+pub use eigen_svd::{Eigh, Svd, eigenvalues, eigh, singular_values, svd};
 pub use factors::{Cholesky, Lu, Qr, cholesky, lu, qr};
 pub use least_squares::{Gelsd, gelsd};
 pub use out_of_place::*;
 pub use routines::*;
-pub use spectra::{Eigh, Svd, eigenvalues, eigh, singular_values, svd};
 pub use status::Status;
 
 pub use crate::Plan;

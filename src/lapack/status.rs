@@ -71,7 +71,7 @@ impl Status {
         Ok(Self { infos, meaning })
     }
 
-    /// Has `run` write it anew, if it has the right length for that.
+    /// Checks its length, and lets `run` overwrite it.
     pub(crate) fn overwrite(
         &mut self,
         meaning: Meaning,
@@ -94,11 +94,8 @@ impl Status {
             Operand::new("flag", flag.memory(), DType::I32).written_if(true),
         ];
         let call = Call { operands: &operands, scalars: &[], batch: &[self.infos.len()] };
-        Problem::from(Utility::AnyFailure).call(
-            &queue.unintercepted(),
-            Default::default(),
-            call,
-        )?;
+        let problem = Problem::from(Utility::AnyFailure);
+        problem.call(&queue.unintercepted(), Default::default(), call)?;
         Ok(flag.to_vec(queue)? != [0])
     }
 

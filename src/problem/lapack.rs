@@ -1,9 +1,11 @@
-//! Which factorisation or solve is meant, with its options, and the operands that it takes.
+//! The factorisations and solves, with their options and the operands that each takes.
+
+use std::convert::identity;
 
 use crate::error::failure::Failure;
 use crate::{DType, Diag, Error, Result, Side, Uplo};
 
-/// Which form of a factored matrix is meant.
+/// The operation that is applied to a factored matrix, like LAPACK's `trans` argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// The matrix itself.
@@ -39,7 +41,7 @@ pub(crate) enum Solver {
     HeevValues(Uplo),
     Gesvd,
     GesvdValues,
-    /// These five leave A and B as they are, and their result in C.
+    /// These five are out of place. They do not modify A and B, and write their result to C.
     PotrfInto(Uplo),
     GetrfInto,
     GeqrfInto,
@@ -47,7 +49,7 @@ pub(crate) enum Solver {
     SolveInto,
     /// B gets one triangle of A, and zeros in the other.
     CopyTriangle(Uplo, Diag),
-    /// The top of B becomes R⁻¹ times itself, for the R in the QR factors A, or NaN if that lacks full rank.
+    /// Multiplies the top rows of B by R⁻¹, for the R in the QR factors A. They become NaN if R is rank-deficient.
     SolveWithR,
 }
 
@@ -60,7 +62,7 @@ pub(crate) fn rank_tolerance(dtype: DType, longer_side: usize) -> usize {
     if dtype.real() == DType::F32 { longer_side.min(MAX_IN_SINGLE_PRECISION) } else { longer_side }
 }
 
-/// In the same units, the share of its column's norm below which a diagonal element of R is negligible. The rounding
+/// In the same units, the fraction of its column's norm below which a diagonal element of R is negligible. The rounding
 /// errors of even one reflection reach a few units.
 pub(crate) fn dependence_tolerance(dtype: DType, longer_side: usize) -> usize {
     rank_tolerance(dtype, longer_side).max(8)
@@ -72,57 +74,18 @@ pub(crate) const B: usize = 1;
 pub(crate) const C: usize = 2;
 pub(crate) const LIST: usize = 3;
 
-/// A routine's operands.
-#[derive(Clone, Copy)]
-pub(crate) struct Operands<T> {
-    pub(crate) a: T,
-    pub(crate) all: Slots<T>,
-}
-
-/// `a`, and the `others` in their slots.
-pub(crate) fn slots<T: Copy, const N: usize>(a: T, others: [(usize, T); N]) -> Operands<T> {
-    let mut all = [Some(a), None, None, None];
-    others.into_iter().for_each(|(slot, other)| all[slot] = Some(other));
-    Operands { a, all }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Holds {
-    Numbers,
-    Reals,
-    Indices,
-}
-
 /// What a routine needs of one operand.
 #[derive(Clone, Copy)]
 pub(crate) struct Role {
     pub(crate) name: &'static str,
-    pub(crate) holds: Holds,
+    /// The operand's type, as a function of A's type.
+    pub(crate) dtype: fn(DType) -> DType,
     pub(crate) is_written: bool,
     pub(crate) shape: [usize; 2],
 }
 
-impl Role {
-    fn read(name: &'static str, shape: [usize; 2]) -> Option<Self> {
-        Some(Self { name, holds: Holds::Numbers, is_written: false, shape })
-    }
-
-    fn written(name: &'static str, shape: [usize; 2]) -> Option<Self> {
-        Some(Self { name, holds: Holds::Numbers, is_written: true, shape })
-    }
-
-    /// Its type, if A has the type `number`.
-    pub(crate) fn dtype(self, number: DType) -> DType {
-        match self.holds {
-            Holds::Numbers => number,
-            Holds::Reals => number.real(),
-            Holds::Indices => DType::I32,
-        }
-    }
-}
-
 impl Solver {
-    /// The routine that does the same by overwriting its inputs, or else this one.
+    /// The in-place counterpart of an out-of-place routine. Any other routine is returned unchanged.
     pub(crate) fn in_place(self) -> Self {
         match self {
             Self::PotrfInto(uplo) => Self::Potrf(uplo),
@@ -134,78 +97,69 @@ impl Solver {
         }
     }
 
-    /// The table of each routine's operands, for an A of this shape. The shape of B settles the sizes that A leaves open.
+    /// The table of each routine's operands, for an A of this shape. The shape of B gives the sizes that A does not.
     pub(crate) fn roles(self, a @ [m, n]: [usize; 2], b: [usize; 2]) -> Slots<Role> {
-        let (read, written, k, square) = (Role::read, Role::written, m.min(n), [m, m]);
-        let of = |holds, role: Option<Role>| role.map(|role| Role { holds, ..role });
-        let given_pivots = of(Holds::Indices, read("pivots", [m, 1]));
-        let values = |len| of(Holds::Reals, written("values", [len, 1]));
-        let sides = written("b", [m, b[1]]);
-        let beside = |side| if side == Side::Left { [m, b[1]] } else { [b[0], m] };
+        let read = |name, shape| Some(Role { name, dtype: identity, is_written: false, shape });
+        let written = |name, shape| Some(Role { name, dtype: identity, is_written: true, shape });
+        let real = |role: Option<Role>| role.map(|role| Role { dtype: DType::real, ..role });
+        let int = |role: Option<Role>| role.map(|role| Role { dtype: |_| DType::I32, ..role });
+        let (k, square, rhs) = (m.min(n), [m, m], [m, b[1]]);
+        let (pivots, new_pivots) = (int(read("pivots", [m, 1])), int(written("pivots", [k, 1])));
+        let (tau, new_tau) = (read("tau", [k, 1]), written("tau", [k, 1]));
+        let values = real(written("values", [k, 1]));
+        let on = |side| if side == Side::Left { rhs } else { [b[0], m] };
         match self {
-            Self::Trsm(side, ..) => [read("a", square), written("b", beside(side)), None, None],
+            Self::Trsm(side, ..) => [read("a", square), written("b", on(side)), None, None],
             Self::Potrf(_) | Self::Invert | Self::GetrfUnpivoted | Self::Trtri(..) => {
                 [written("a", square), None, None, None]
             }
-            Self::Potrs(_) => [read("factor", square), sides, None, None],
-            Self::SolveWithR => [read("factors", a), sides, None, None],
-            Self::Posv(_) => [written("a", square), sides, None, None],
-            Self::Getrf => {
-                [written("a", a), None, None, of(Holds::Indices, written("pivots", [k, 1]))]
-            }
-            Self::Getrs(_) => [read("factors", square), sides, None, given_pivots],
-            Self::Getri => {
-                [read("factors", square), written("inverse", square), None, given_pivots]
-            }
-            Self::Gesv => {
-                [written("a", square), sides, None, of(Holds::Indices, written("pivots", [m, 1]))]
-            }
-            Self::Det => [read("factors", square), written("det", [1, 1]), None, given_pivots],
+            Self::Potrs(_) => [read("factor", square), written("b", rhs), None, None],
+            Self::SolveWithR => [read("factors", a), written("b", rhs), None, None],
+            Self::Posv(_) => [written("a", square), written("b", rhs), None, None],
+            Self::Getrf => [written("a", a), None, None, new_pivots],
+            Self::Getrs(_) => [read("factors", square), written("b", rhs), None, pivots],
+            Self::Getri => [read("factors", square), written("inverse", square), None, pivots],
+            Self::Gesv => [written("a", square), written("b", rhs), None, new_pivots],
+            Self::Det => [read("factors", square), written("det", [1, 1]), None, pivots],
             Self::LogDet => {
-                let logarithm = of(Holds::Reals, written("log_modulus", [1, 1]));
-                [read("factors", square), written("sign", [1, 1]), logarithm, given_pivots]
+                let logarithm = real(written("log_modulus", [1, 1]));
+                [read("factors", square), written("sign", [1, 1]), logarithm, pivots]
             }
-            Self::Geqrf => [written("a", a), None, None, written("tau", [k, 1])],
-            Self::Orgqr => {
-                [read("factors", a), written("q", [m, b[1].min(m)]), None, read("tau", [k, 1])]
-            }
-            Self::Ormqr(side, _) => {
-                [read("factors", a), written("c", beside(side)), None, read("tau", [k, 1])]
-            }
+            Self::Geqrf => [written("a", a), None, None, new_tau],
+            Self::Orgqr => [read("factors", a), written("q", [m, b[1].min(m)]), None, tau],
+            Self::Ormqr(side, _) => [read("factors", a), written("c", on(side)), None, tau],
             Self::Gels => [written("a", a), written("b", [m.max(n), b[1]]), None, None],
             Self::Gelsd => {
                 let [a, b, ..] = Self::Gels.roles(a, b);
-                [a, b, None, of(Holds::Indices, written("rank", [1, 1]))]
+                [a, b, None, int(written("rank", [1, 1]))]
             }
-            Self::Heev(_) => [read("a", square), written("vectors", square), None, values(m)],
-            Self::HeevValues(_) => [read("a", square), None, None, values(m)],
-            Self::Gesvd => [read("a", a), written("u", [m, k]), written("v", [n, k]), values(k)],
-            Self::GesvdValues => [read("a", a), None, None, values(k)],
+            Self::Heev(_) => [read("a", square), written("vectors", square), None, values],
+            Self::HeevValues(_) => [read("a", square), None, None, values],
+            Self::Gesvd => [read("a", a), written("u", [m, k]), written("v", [n, k]), values],
+            Self::GesvdValues => [read("a", a), None, None, values],
             Self::PotrfInto(_) => [read("a", square), None, written("factor", square), None],
-            Self::GetrfInto | Self::GeqrfInto => {
-                [read("a", a), None, written("factors", a), self.in_place().roles(a, b)[LIST]]
-            }
+            Self::GetrfInto => [read("a", a), None, written("factors", a), new_pivots],
+            Self::GeqrfInto => [read("a", a), None, written("factors", a), new_tau],
             Self::InvertInto => [read("a", square), None, written("inverse", square), None],
-            Self::SolveInto => {
-                [read("a", square), read("b", [m, b[1]]), written("x", [m, b[1]]), None]
-            }
+            Self::SolveInto => [read("a", square), read("b", rhs), written("x", rhs), None],
             Self::CopyTriangle(..) => [read("a", a), written("b", a), None, None],
         }
     }
 
-    /// The roles of operands of these shapes and types, if they fit together.
-    pub(crate) fn check(self, given: Slots<([usize; 2], DType)>) -> Result<Slots<Role>> {
-        let [a, b, ..] = given.map(|operand| operand.map_or([0; 2], |(shape, _)| shape));
-        let (roles, number) = (self.roles(a, b), given[0].map_or(DType::F32, |(_, dtype)| dtype));
+    /// Checks the shape and type in each slot that the routine uses, and returns their roles.
+    pub(crate) fn check(self, given: [([usize; 2], DType); 4]) -> Result<Slots<Role>> {
+        let [(a, number), (b, _), ..] = given;
+        let roles = self.roles(a, b);
         let first = roles[0].map_or("a", |role| role.name);
         Error::check_field(first, number)?;
-        // Pivots and the status are of 32 bits, as LAPACK's usually are.
+        // Pivots and the status are 32-bit integers, as in most builds of LAPACK.
         let indexed = if self.in_place() == Self::Getrf { a[0] } else { a[0].min(a[1]) };
         if indexed >= i32::MAX as usize {
             return Err(Error::shape(first, &a, "must have fewer than 2³¹ − 1 rows".into()));
         }
-        for (role, (shape, dtype)) in roles.iter().zip(given).filter_map(|(r, g)| r.zip(g)) {
-            if dtype != role.dtype(number) {
+        for (role, (shape, dtype)) in roles.iter().zip(given) {
+            let Some(role) = role else { continue };
+            if dtype != (role.dtype)(number) {
                 return Err(Error::Type { operand: role.name, found: dtype, other: number });
             }
             let [rows, cols] = role.shape;

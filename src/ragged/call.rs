@@ -87,7 +87,7 @@ pub(super) fn solve(
     let absent = Operand::new("a", views[0].memory, dtype);
     let [a, b, pivots] = [0, 1, 2].map(|slot| {
         let Some(role) = roles[slot] else { return Ok(absent) };
-        operand(role.name, views[slot], role.dtype(dtype), count, !role.is_written)
+        operand(role.name, views[slot], (role.dtype)(dtype), count, !role.is_written)
             .map(|operand| operand.written_if(role.is_written))
     });
     let operands = [a?, b?, pivots?, status.map_or(absent, Status::operand)];

@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Problem, scalar};
-use crate::plan::lapack::{
-    Arrangement, Block, Factors as Solved, Form, Lowering, Routine, Rule, Task,
-};
+use crate::plan::lapack::{self, Auxiliary, Block, Form, Lowering, Routine, Rule, Task};
 use crate::plan::ops::map_matrices;
 use crate::plan::schedule::{Schedule, Word};
 use crate::plan::{Hardware, Policy, Request};
@@ -28,7 +26,7 @@ struct Composer<'a> {
     request: Request,
     lowering: Lowering<'a>,
     values: Vec<Value>,
-    /// The temporaries whose nodes have had their last use, by their type and their length.
+    /// The temporaries that are free for reuse, by their type and their length.
     unused: HashMap<(DType, isize), Vec<Slot>>,
 }
 
@@ -53,16 +51,11 @@ pub(super) fn lower(
     }
     // Results are written last, because a state is also an input.
     composer.lowering.schedule.scope.is_shared = false;
-    let status = Block {
-        slot: Some(Slot::Operand(graph.operands.len())),
-        ..Block::scratch(DType::I32, [1, 1])
-    };
-    let results: Vec<_> =
-        graph.results().map(|(operand, node)| (composer.operand(operand), node)).collect();
-    results
-        .into_iter()
-        .chain([(status, graph.status)])
-        .try_for_each(|(to, node)| composer.copy(composer.values[node].block, to))
+    for (operand, node) in graph.results() {
+        composer.copy(composer.values[node].block, composer.operand(operand))?;
+    }
+    let status = Block::operand(graph.operands.len(), Block::scratch(DType::I32, [1, 1]).form);
+    composer.copy(composer.values[graph.status].block, status)
 }
 
 impl Composer<'_> {
@@ -73,14 +66,8 @@ impl Composer<'_> {
         let any_stride = if form.is_interleaved { 1 } else { isize::MAX };
         let (item_stride, alignment) =
             form.spacing.unwrap_or((if is_shared { 0 } else { any_stride }, 1));
-        let form = Form {
-            dtype: self.problem.graph.dtype,
-            axes,
-            conjugate: form.is_conjugated,
-            item_stride,
-            alignment,
-        };
-        Block { slot: Some(Slot::Operand(index)), form, offset: 0 }
+        let (dtype, conjugate) = (self.problem.graph.dtype, form.is_conjugated);
+        Block::operand(index, Form { dtype, axes, conjugate, item_stride, alignment })
     }
 
     fn block(&self, term: Term) -> Block {
@@ -92,7 +79,7 @@ impl Composer<'_> {
     fn temporary(&mut self, dtype: DType, shape: [usize; 2]) -> Block {
         let block = Block::scratch(dtype, shape);
         let slot = self.unused.get_mut(&(dtype, block.form.item_stride)).and_then(Vec::pop);
-        let mut block = self.lowering.placed(Block { slot, ..block });
+        let mut block = self.lowering.allocate(Block { slot, ..block });
         if self.lowering.schedule.scope.is_shared {
             block.form.item_stride = 0;
         }
@@ -114,7 +101,7 @@ impl Composer<'_> {
         self.map(Function::Copy, [from; 3], to)
     }
 
-    /// Decides how the steps for a node with these inputs run, as one-line calls of their size would.
+    /// Decides whether a node's steps get specialised kernels, by the same rule as for one-line calls of their size.
     fn begin(&mut self, Node { operation, shape: [rows, cols] }: Node) {
         let inputs = operation.inputs().into_iter().map(|input| self.values[input].block);
         let is_shared = inputs.clone().all(|block| block.form.item_stride == 0);
@@ -184,20 +171,12 @@ impl Composer<'_> {
                 if beta != 0 {
                     self.copy(self.block(addend), own)?;
                 }
-                self.multiply(
-                    Level3::Gemm,
-                    [alpha, beta],
-                    factors.map(|term| self.block(term)),
-                    own,
-                )?;
+                let factors = factors.map(|term| self.block(term));
+                self.multiply(Level3::Gemm, [alpha, beta], factors, own)?;
             }
             Operation::Gram(x) => {
-                self.multiply(
-                    Level3::RankK(Symmetry::Hermitian, Uplo::Lower),
-                    [1, 0],
-                    [self.block(x); 2],
-                    own,
-                )?;
+                let herk = Level3::RankK(Symmetry::Hermitian, Uplo::Lower);
+                self.multiply(herk, [1, 0], [self.block(x); 2], own)?;
             }
             // The solvers report no status here, because the graph has nodes of its own for that.
             Operation::Cholesky(a) => {
@@ -214,15 +193,11 @@ impl Composer<'_> {
                 let list = self.values[a.node].pivots;
                 // A large solve is blocked, and then parts of A are factors of products.
                 self.with_known_spacing(self.block(a), |this, a| {
-                    let by = |factors, rule| Task {
-                        rule,
-                        list,
-                        ..Task::on(Routine::Solve(factors), a, own)
-                    };
+                    let solve = |factors| Task::on(Routine::Solve(factors), a, own);
                     this.lowering.add(match factors {
                         Factors::Triangle(uplo, diag) => Task::triangular(a, uplo, diag, own),
-                        Factors::Cholesky => by(Solved::Cholesky, Rule::Positive),
-                        Factors::Lu => by(Solved::Lu, Rule::Invertible),
+                        Factors::Cholesky => solve(lapack::Factors::Cholesky),
+                        Factors::Lu => Task { list, ..solve(lapack::Factors::Lu) },
                     });
                     Ok(())
                 })?;
@@ -231,7 +206,7 @@ impl Composer<'_> {
         Ok(Value { block: own, pivots })
     }
 
-    /// Brings the functions that are not elementwise as they stand to a form that is.
+    /// Adds a function. Those that are not elementwise need other views of their operands, or the status kernel.
     fn evaluate_map(
         &mut self,
         function: Function,
@@ -243,17 +218,14 @@ impl Composer<'_> {
             Function::NotInvertible => Rule::Invertible,
             Function::Mirror => return self.map(function, [x, x.adjoint(), x], result),
             Function::Reshape => {
-                let axes = Block::scratch(x.form.dtype, x.shape()).form.axes;
+                let axes = Form::dense(x.form.dtype, x.shape()).axes;
                 return self.copy(x, Block { form: Form { axes, ..result.form }, ..result });
             }
             _ => return self.map(function, arguments, result),
         };
         let status = self.temporary(DType::I32, [1, 1]);
-        self.lowering.add(Task {
-            rule,
-            status: Some(status),
-            ..Task::new(Routine::Arrange(Arrangement::Judge), x)
-        });
+        let task = Task::new(Routine::Auxiliary(Auxiliary::Status), x);
+        self.lowering.add(Task { rule, status: Some(status), ..task });
         self.copy(status, result).map(|()| self.release(status))
     }
 }

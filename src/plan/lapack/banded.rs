@@ -1,6 +1,7 @@
-//! Large spectra as a reduction to a band, sweeps on that, and the reflections of its vectors.
+//! Large eigenvalue problems and SVDs, in three phases: Householder reduction to a tridiagonal or bidiagonal matrix
+//! (the band), implicit QR sweeps on that matrix, and back-transformation of its vectors.
 //!
-//! In one kernel, a matrix holds its local memory for all of the sweeps, in which one work-item is busy.
+//! As a single kernel, each matrix would occupy local memory throughout the sweeps, while only one work-item is busy.
 
 use super::block::Block;
 use super::choose;
@@ -11,36 +12,35 @@ use crate::DeviceKind;
 use crate::plan::Hardware;
 use crate::plan::hardware::largest_group;
 
-/// The sweeps whose rotations are applied to the vectors in one pass.
+/// The number of sweeps whose rotations are applied to the vectors in one pass.
 pub(super) const SWEEPS: usize = 16;
-/// The steps of that pass whose operands are fetched together, and the reals that describe each.
+/// The number of steps of that pass whose rotations are loaded together, and the number of reals in each step.
 pub(super) const STEPS_PER_LOAD: usize = 8;
 pub(super) const STEP_REALS: usize = 2 * SWEEPS;
-/// The rows of the vectors to each work-item. Small teams leave registers for many matrices.
-const ROWS_TO_ROTATE: usize = 4;
-const LARGEST_TEAM: usize = 256;
+/// The rows of the vectors that each work-item rotates. Small teams leave enough registers for high occupancy.
+const ROWS_PER_WORK_ITEM: usize = 4;
+const MAX_TEAM_SIZE: usize = 256;
 
-/// The columns of `lapack/band.h`.
+/// The columns of the band, as `lapack/band.h` defines them.
 const LEFT_TAU: usize = 1;
 const RIGHT_TAU: usize = 2;
 const BAND_COLS: usize = 4;
 
 impl Lowering<'_> {
-    /// For a matrix of at least two columns.
+    /// The matrix must have at least two columns.
     pub(super) fn banded(&mut self, task: Task) {
         let ([m, n], dtype) = (task.a.shape(), task.dtype());
-        let (kind, sides) = match task.routine {
+        let (kind, vector_sets) = match task.routine {
             Routine::Eigen => (Band::Tridiagonal, 1),
             _ => (Band::Bidiagonal, 2),
         };
-        let [reflectors, band] =
-            [[m, n], [n, BAND_COLS]].map(|shape| self.placed(Block::scratch(dtype, shape)));
+        let [reflectors, band] = [[m, n], [n, BAND_COLS]].map(|shape| self.temporary(dtype, shape));
         let reduce = Task::on(Routine::Reduce(kind), task.a, reflectors);
         self.add(Task { c: Some(band), list: task.list, ..reduce });
 
         let (u, v) = (task.vectors(), task.c);
-        let notes = (n + SWEEPS + STEPS_PER_LOAD) * STEP_REALS;
-        let scratch = Some(Block::scratch(dtype.real(), [notes, sides]));
+        let rotations = (n + SWEEPS + STEPS_PER_LOAD) * STEP_REALS;
+        let scratch = Some(Block::scratch(dtype.real(), [rotations, vector_sets]));
         let sweeps = Task { routine: Routine::Sweeps(kind), a: band, b: u, scratch, ..task };
         self.launch(sweeps, sweeping_teams(&task, self.device), 1);
 
@@ -55,21 +55,20 @@ impl Lowering<'_> {
             Band::Bidiagonal => Task::reflecting(reflectors, tau(LEFT_TAU, n), false, false, u),
         });
         let rights = v.map(|v| shifted(reflectors.t(), RIGHT_TAU, true, v));
-        lefts
-            .into_iter()
-            .chain(rights)
-            .for_each(|task| self.add(Task { is_bounded: true, ..task }));
+        for task in lefts.into_iter().chain(rights) {
+            self.add(Task { is_bounded: true, ..task });
+        }
     }
 }
 
 fn sweeping_teams(task: &Task, device: &Hardware) -> Teams {
-    let wanted = (task.a.cols() / ROWS_TO_ROTATE).next_power_of_two();
-    let wanted = wanted.clamp(device.arch.simd_width, LARGEST_TEAM);
+    let wanted = (task.a.cols() / ROWS_PER_WORK_ITEM).next_power_of_two();
+    let wanted = wanted.clamp(device.arch.simd_width, MAX_TEAM_SIZE);
     let size = match device.kind {
         DeviceKind::Cpu => 1,
         _ => wanted.min(largest_group(&device.limits)),
     };
     let placement =
         if choose::has_exact_size(task) { Placement::Memory } else { Placement::Generic };
-    Teams { grid: [size, 1], per_group: 1, placement, is_staged: false, panel: None }
+    Teams { placement, ..Teams::generic([size, 1], 1) }
 }

@@ -7,7 +7,6 @@ use crate::DType;
 use crate::plan::blas::Matrices;
 use crate::problem::call::Slot;
 use crate::problem::ops::PACKET_BYTES;
-use crate::view::Axis;
 
 #[derive(Clone, Copy, Debug)]
 pub(in crate::plan) struct Block {
@@ -21,15 +20,15 @@ pub(in crate::plan) struct Block {
 impl Block {
     /// Dense column-major scratch, with each item aligned to a packet.
     pub(in crate::plan) fn scratch(dtype: DType, [rows, cols]: [usize; 2]) -> Self {
-        let packet = PACKET_BYTES / dtype.size();
-        let form = Form {
-            dtype,
-            axes: [Axis::new(rows, 1), Axis::new(cols, rows as isize)],
-            conjugate: false,
-            item_stride: (rows * cols).next_multiple_of(packet) as isize,
-            alignment: packet,
-        };
+        let alignment = PACKET_BYTES / dtype.size();
+        let item_stride = (rows * cols).next_multiple_of(alignment) as isize;
+        let form = Form { item_stride, alignment, ..Form::dense(dtype, [rows, cols]) };
         Self { slot: None, form, offset: 0 }
+    }
+
+    /// The whole of the call's operand `index`.
+    pub(in crate::plan) fn operand(index: usize, form: Form) -> Self {
+        Self { slot: Some(Slot::Operand(index)), form, offset: 0 }
     }
 
     pub(in crate::plan) fn shape(&self) -> [usize; 2] {
@@ -49,8 +48,8 @@ impl Block {
         self
     }
 
-    pub(in crate::plan) fn conj_if(mut self, is_wanted: bool) -> Self {
-        self.form.conjugate ^= is_wanted && self.form.dtype.is_complex();
+    pub(in crate::plan) fn conj_if(mut self, condition: bool) -> Self {
+        self.form.conjugate ^= condition && self.form.dtype.is_complex();
         self
     }
 
@@ -74,8 +73,15 @@ impl Block {
         self.part(0..self.rows(), cols)
     }
 
+    /// Partitions it after row and column `at`, into A₁₁, A₁₂, A₂₁ and A₂₂.
+    pub(super) fn quadrants(self, at: usize) -> [Self; 4] {
+        let [top, bottom] = [0..at, at..self.rows()].map(|rows| self.of_rows(rows));
+        let (left, right) = (|it: Self| it.of_cols(0..at), |it: Self| it.of_cols(at..it.cols()));
+        [left(top), right(top), left(bottom), right(bottom)]
+    }
+
     /// Whether the layout is column-major, or at least no closer to row-major.
-    pub(in crate::plan) fn is_by_cols(&self) -> bool {
+    pub(in crate::plan) fn is_col_major(&self) -> bool {
         let [down, across] = self.form.axes.map(|axis| axis.stride().unsigned_abs());
         down <= across
     }

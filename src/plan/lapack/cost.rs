@@ -4,7 +4,7 @@
 //! Whichever of those four takes longest sets the time.
 
 use super::block::Block;
-use super::local_layout::{LocalLayout, Padding};
+use super::local_layout::LocalLayout;
 use super::task::{Factors, Routine, Task};
 use super::teams::{Placement, Teams};
 use crate::plan::Hardware;
@@ -131,7 +131,7 @@ impl Work {
     fn solving(task: &Task, teams: &Teams, k: usize) -> Self {
         let [down, across] = teams.grid;
         let rows = (teams.tile(task)[0] - k / down) as f64;
-        let (cols, barriers) = (task.sides().div_ceil(across) as f64, f64::from(down > 1));
+        let (cols, barriers) = (task.nrhs().div_ceil(across) as f64, f64::from(down > 1));
         Self {
             multiply_adds: (rows + 4.0) * cols,
             other_instructions: 18.0 + 2.0 * cols,
@@ -175,7 +175,7 @@ pub(super) fn resident_groups(
 pub(super) fn fits_registers(task: &Task, teams: &Teams, device: &Hardware) -> bool {
     let [down, across] = teams.tile(task);
     let unrolled = match task.routine {
-        _ if task.holds_sides() => down,
+        _ if task.holds_rhs() => down,
         Routine::Cholesky | Routine::Lu if task.b.is_some() => down.max(across),
         _ => across,
     };
@@ -185,14 +185,14 @@ pub(super) fn fits_registers(task: &Task, teams: &Teams, device: &Hardware) -> b
 
 /// The cost by which candidates are ranked. Lower is better.
 pub(super) fn of(task: &Task, teams: &Teams, device: &Hardware) -> f64 {
-    let panels = teams.panel.map_or(1, |panel| task.sides().div_ceil(panel)) as f64;
+    let panels = teams.panel.map_or(1, |panel| task.nrhs().div_ceil(panel)) as f64;
     match teams.placement {
         Placement::Lanes => 0.0,
         placement if device.kind == DeviceKind::Cpu => {
             panels * (1.0 + f64::from(placement == Placement::Memory))
         }
         Placement::Registers => {
-            panels * in_registers(&teams.share(task), teams, device, &Weights::FITTED)
+            panels * in_registers(&teams.per_team(task), teams, device, &Weights::FITTED)
         }
         _ => IN_MEMORY_PENALTY * (1.0 + in_memory(task, teams, &device.limits)),
     }
@@ -212,7 +212,7 @@ fn pivots(task: &Task) -> bool {
 fn in_memory(task: &Task, teams: &Teams, limits: &Limits) -> f64 {
     /// The penalty for working in global memory, which no shape can make up for.
     const UNSTAGED: f64 = 16.0;
-    let [rows, cols] = teams.share(task).held().map(|len| len as f64);
+    let [rows, cols] = teams.per_team(task).register_shape().map(|len| len as f64);
     let [down, across] = teams.grid.map(|len| len as f64);
     let nearly_fits = rows * cols * task.dtype().size() as f64 <= 1.5 * limits.local_memory as f64;
     let size = match task.routine {
@@ -233,8 +233,8 @@ fn in_memory(task: &Task, teams: &Teams, limits: &Limits) -> f64 {
 /// The cache lines that an unstaged team fetches for the sake of a single element. Adjacent work-items go down a
 /// column, and in a row-major or interleaved matrix each element of a column is in a different line.
 fn scattered_lines(task: &Task, teams: &Teams, simd_width: usize) -> f64 {
-    let loaded = [(!task.holds_sides()).then_some(task.a), task.b, task.c].into_iter().flatten();
-    let is_scattered = |it: &Block| it.is_interleaved() || (it.cols() > 1 && !it.is_by_cols());
+    let loaded = [(!task.holds_rhs()).then_some(task.a), task.b, task.c].into_iter().flatten();
+    let is_scattered = |it: &Block| it.is_interleaved() || (it.cols() > 1 && !it.is_col_major());
     let elements: usize = loaded.filter(is_scattered).map(|it| it.rows() * it.cols()).sum();
     (elements * teams.grid[0].min(simd_width)) as f64 / simd_width as f64
 }
@@ -273,8 +273,8 @@ fn in_registers(given: &Task, teams: &Teams, device: &Hardware, weights: &Weight
     let memory = 2.0 * (elements * dtype.size()) as f64 / device.arch.memory_bytes_per_cycle;
 
     // An unstaged team reads its factor from global memory at every step, and copies an out-of-place input there.
-    let factor_loads = if task.holds_sides() { steps.len() as f64 } else { 0.0 };
-    let global_loads = factor_loads + if given.is_apart() { moved } else { 0.0 };
+    let factor_loads = if task.holds_rhs() { steps.len() as f64 } else { 0.0 };
+    let global_loads = factor_loads + if given.is_out_of_place() { moved } else { 0.0 };
     let per_instruction =
         if pivots(task) { weights.pivoting_latency } else { weights.instruction_latency };
     let per_barrier = if size > simd_width {
@@ -287,7 +287,7 @@ fn in_registers(given: &Task, teams: &Teams, device: &Hardware, weights: &Weight
         + weights.step_latency * steps.len() as f64
         + if teams.is_staged { 0.0 } else { weights.global_latency * global_loads }
         + per_barrier * total(|step| step.barriers);
-    let local_bytes = LocalLayout::new(task, teams, &device.limits, Padding::None).bytes;
+    let local_bytes = LocalLayout::new(task, teams, device, false).bytes;
     let resident = resident_groups(task, teams, local_bytes, device, weights) * teams.per_group;
     let fraction = if is_tiny_elimination(task, teams) { weights.tiny_lu_fraction } else { 1.0 };
     fraction * bottleneck([memory, issue, local, latency / resident as f64])

@@ -37,7 +37,7 @@ struct TaskWords {
 }
 
 impl Task {
-    /// Launches the task for each item of `chunk`, and for each of so many `panels` of B.
+    /// Launches the task for each item of `chunk`, and for this number of `panels` of B.
     pub(super) fn launch(
         &self,
         chunk: &Chunk<'_>,
@@ -72,11 +72,10 @@ impl Task {
         (0..Axis::count(rest)).try_for_each(|position| {
             let shifts = Axis::offsets(rest, position);
             let operand = |index: usize| {
+                let start = slots[index]
+                    .map(|slot| chunk.locate(slot).1.wrapping_add_signed(shifts[index]));
                 blocks[index].map_or(OperandWords::zeroed(), |block| OperandWords {
-                    offset: block.slot.map_or(0, |slot| {
-                        chunk.locate(slot).1.wrapping_add_signed(block.offset + shifts[index])
-                            as i64
-                    }),
+                    offset: start.map_or(0, |start| start.wrapping_add_signed(block.offset) as i64),
                     outer_stride: outer.strides[index] as i64,
                     item_stride: items.strides[index] as i64,
                     shape: block.shape().map(|len| len as i64),

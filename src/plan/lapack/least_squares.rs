@@ -8,23 +8,23 @@ use super::teams::Teams;
 use crate::DeviceKind;
 use crate::plan::schedule::Word;
 
-/// Beyond this order, gelsd's scratch would leave room for too few matrices in local memory.
+/// Above this order, gelsd's scratch is so large that too few matrices would fit in local memory.
 const MAX_STAGED_ORDER: usize = 64;
 const ROWS_PER_WORK_ITEM: usize = 2;
 
 impl Lowering<'_> {
-    /// gelsd has a list, for the ranks. A wide A has the solution of least norm: if Aᵀ = Q·R, that is the
-    /// conjugate of Q times R⁻ᵀ·B.
+    /// Only gelsd has a list, which receives the ranks. For a wide A with Aᵀ = Q·R, the minimum-norm solution is
+    /// conj(Q)·R⁻ᵀ·B.
     pub(super) fn least_squares(&mut self, Task { a, b, list: ranks, status, .. }: Task) {
         let (Some(b), is_wide) = (b, a.rows() < a.cols()) else { return };
         let tall = if is_wide { a.t() } else { a };
         let [long, short] = tall.shape();
-        let tau = self.placed(Block::scratch(a.form.dtype, [short, 1]));
-        let solve = Task { status, ..Task::by_r(tall, is_wide, b) };
+        let tau = self.temporary(a.form.dtype, [short, 1]);
+        let solve = Task { status, ..Task::solve_with_r(tall, is_wide, b) };
 
         // Huge matrices and right-hand sides are scaled down, and only the solution is scaled back.
-        let factors = self.placed(Block::scratch(a.form.dtype, [2, 1]));
-        self.add(Task { list: Some(tau), ..Task::on(Routine::Qr, tall, factors.of_rows(0..1)) });
+        let factors = self.temporary(a.form.dtype, [2, 1]);
+        self.add(Task::on(Routine::Qr, tall, factors.of_rows(0..1)).with_list(tau));
         self.scale_down(b.of_rows(0..a.rows()), Some(factors.of_rows(1..2)));
         if !is_wide {
             self.add(Task::reflecting(tall, tau, true, false, b));
@@ -42,7 +42,7 @@ impl Lowering<'_> {
         self.rescale(Task { c: Some(solve.a), status, ..back }, factors);
     }
 
-    /// The triangular `solve`, but with the solution of least norm where the rank is not full.
+    /// Adds the triangular `solve`, but with the minimum-norm solution for the items that are rank-deficient.
     fn solve_truncated(&mut self, solve: Task, ranks: Block) {
         let solve = Task { rule: Rule::Invertible, ..solve };
         let task = |stages| {
@@ -51,7 +51,7 @@ impl Lowering<'_> {
         };
         let (order, device) = (solve.a.rows(), self.device);
         let may_stage = !self.is_generic && order <= MAX_STAGED_ORDER;
-        // The bounds are back substitutions, which a column of work-items shares best.
+        // The condition bounds are computed by back substitution, which is fastest with a single column of work-items.
         let rows =
             (order.next_power_of_two() / ROWS_PER_WORK_ITEM).clamp(1, device.arch.simd_width);
         let is_column = |teams: &Teams| teams.grid == [rows, 1] || device.kind == DeviceKind::Cpu;

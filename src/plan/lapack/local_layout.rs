@@ -6,7 +6,6 @@ use super::banded::{STEP_REALS, STEPS_PER_LOAD};
 use super::block::Block;
 use super::task::{Routine, Task};
 use super::teams::{Placement, Teams};
-use crate::Limits;
 use crate::plan::Hardware;
 use crate::plan::hardware::shuffle_width;
 use crate::problem::ops::PACKET_BYTES;
@@ -18,13 +17,6 @@ const MAX_BYTES_IN_FLIGHT: usize = 96 << 10;
 /// The largest order, and the longest column, whose occupancy is limited in that way.
 const MAX_THROTTLED_ORDER: usize = 16;
 const MAX_THROTTLED_COLUMN_BYTES: usize = 128;
-
-#[derive(Clone, Copy)]
-pub(super) enum Padding<'a> {
-    None,
-    /// Whatever best avoids bank conflicts on this device.
-    For(&'a Hardware),
-}
 
 /// The staged copies of one operand's matrices. `at` is in bytes, and the pitches are in elements.
 #[derive(Clone, Copy, Default)]
@@ -50,8 +42,9 @@ pub(super) struct LocalLayout {
 }
 
 impl LocalLayout {
-    pub(super) fn new(task: &Task, teams: &Teams, limits: &Limits, padding: Padding<'_>) -> Self {
-        let (mut bytes, size) = (0, task.dtype().size());
+    /// If it `is_padded`, the tiles get whichever pitches best avoid bank conflicts. Otherwise they are dense.
+    pub(super) fn new(task: &Task, teams: &Teams, device: &Hardware, is_padded: bool) -> Self {
+        let (mut bytes, size, limits) = (0, task.dtype().size(), &device.limits);
         let mut allocate = |len: usize, element_size: usize| {
             let at = bytes;
             bytes += (len * element_size).next_multiple_of(PACKET_BYTES);
@@ -61,10 +54,10 @@ impl LocalLayout {
         let mut tiles = [StagedTile::default(); 5];
         for (index, block) in task.blocks().into_iter().take(5).enumerate() {
             let Some(block) = block.filter(|_| teams.is_staged) else { continue };
-            tiles[index] = match task.shares_room(index) {
+            tiles[index] = match task.aliased_block(index) {
                 Some(earlier) => tiles[earlier],
                 None => {
-                    let tile = pitches(&block, teams, padding);
+                    let tile = pitches(&block, teams, device, is_padded);
                     let at = allocate(teams.per_group * tile.item_pitch, block.form.dtype.size());
                     StagedTile { at, ..tile }
                 }
@@ -127,19 +120,21 @@ fn trailing_columns(task: &Task, teams: &Teams, bytes: usize) -> (usize, usize) 
 pub(super) fn occupancy_padding(task: &Task, teams: &Teams, device: &Hardware) -> usize {
     let (n, size, Hardware { limits, arch, .. }) = (task.a.rows(), task.dtype().size(), device);
     let is_small = n <= MAX_THROTTLED_ORDER && n * size <= MAX_THROTTLED_COLUMN_BYTES;
-    let is_potrf = task.routine == Routine::Cholesky && task.b.is_none() && !task.is_apart();
+    let is_potrf = task.routine == Routine::Cholesky && task.b.is_none() && !task.is_out_of_place();
     if !(is_potrf && is_small && teams.is_staged && limits.ptx_arch.is_some()) {
         return 0;
     }
     let groups = MAX_BYTES_IN_FLIGHT.div_ceil(teams.per_group * n * n * size);
-    let share = arch.local_memory / groups / arch.bank_row_bytes * arch.bank_row_bytes;
-    share.saturating_sub(arch.reserved_local_bytes).min(limits.local_memory)
+    let per_group = arch.local_memory / groups / arch.bank_row_bytes * arch.bank_row_bytes;
+    per_group.saturating_sub(arch.reserved_local_bytes).min(limits.local_memory)
 }
 
-fn pitches(block: &Block, teams: &Teams, padding: Padding<'_>) -> StagedTile {
+fn pitches(block: &Block, teams: &Teams, device: &Hardware, is_padded: bool) -> StagedTile {
     let [rows, cols] = block.shape();
     let plain = StagedTile { at: 0, pitch: rows, item_pitch: rows * cols };
-    let Padding::For(device) = padding else { return plain };
+    if !is_padded {
+        return plain;
+    }
     let banks = device.arch.bank_row_bytes / block.form.dtype.size();
     let between_cols = 0..=if cols > 1 { teams.grid[0].min(banks) } else { 0 };
     let between_items = 0..if teams.size() < device.arch.simd_width { banks } else { 1 };
@@ -173,7 +168,7 @@ fn bank_passes(block: &Block, teams: &Teams, tile: &StagedTile, device: &Hardwar
             true => (id % teams.per_group, id / teams.per_group),
             false => (id / (rows * cols), id % (rows * cols)),
         };
-        if block.is_by_cols() {
+        if block.is_col_major() {
             [item, within % rows, within / rows]
         } else {
             [item, within / cols, within % cols]

@@ -1,8 +1,8 @@
-//! Turning tasks into the steps of a schedule.
+//! Lowers tasks to the steps of a schedule.
 
 use super::block::Block;
 use super::choose::{self, Algorithm};
-use super::task::{Arrangement, ONE, Routine, Task};
+use super::task::{Auxiliary, Factors, ONE, Routine, Task};
 use super::teams::{Placement, Teams};
 use crate::plan::blas::Product;
 use crate::plan::schedule::{Nested, Schedule, Word};
@@ -10,7 +10,7 @@ use crate::plan::{Hardware, Problem, Request};
 use crate::problem::blas::Level3;
 use crate::problem::call::{Operand, Slot};
 use crate::view::Axis;
-use crate::{Diag, Uplo};
+use crate::{DType, Diag, Uplo};
 
 /// Adds tasks and products to a schedule whose first scalar is α.
 pub(in crate::plan) struct Lowering<'a> {
@@ -18,7 +18,7 @@ pub(in crate::plan) struct Lowering<'a> {
     pub(in crate::plan) schedule: &'a mut Schedule,
     /// Whether the next tasks take the generic kernels.
     pub(in crate::plan) is_generic: bool,
-    /// What is asked of the next products, and the number of items that they are tiled for.
+    /// The request for the next products, and the number of items that they are tiled for.
     pub(in crate::plan) product_request: Request,
     pub(in crate::plan) usual_count: usize,
 }
@@ -29,19 +29,19 @@ impl<'a> Lowering<'a> {
         schedule: &'a mut Schedule,
         usual_count: usize,
     ) -> Self {
-        Self {
-            device,
-            schedule,
-            is_generic: false,
-            product_request: Request::default(),
-            usual_count,
-        }
+        let product_request = Request::default();
+        Self { device, schedule, is_generic: false, product_request, usual_count }
     }
 
-    /// Gives `block` a place in the workspace, unless it is in global memory already.
-    pub(in crate::plan) fn placed(&mut self, block: Block) -> Block {
+    /// Allocates `block` in the workspace, unless it is in global memory already.
+    pub(in crate::plan) fn allocate(&mut self, block: Block) -> Block {
         let (dtype, len) = (block.form.dtype, block.form.item_stride.unsigned_abs());
         Block { slot: block.slot.or_else(|| Some(self.schedule.temporary(dtype, len))), ..block }
+    }
+
+    /// Allocates a column-major matrix for each item in the workspace.
+    pub(super) fn temporary(&mut self, dtype: DType, shape: [usize; 2]) -> Block {
+        self.allocate(Block::scratch(dtype, shape))
     }
 
     /// Adds `task` by the algorithm that suits it best.
@@ -58,12 +58,12 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn add_by(&mut self, task: Task, algorithm: Algorithm) {
         if let Some(b) = task.b.filter(|_| task.b_is_identity) {
-            self.set_diagonal(ONE, if b.is_by_cols() { b } else { b.t() });
+            self.set_diagonal(ONE, if b.is_col_major() { b } else { b.t() });
         }
         let task = Task { b_is_identity: false, ..task };
         match algorithm {
             Algorithm::Kernel(teams) => self.launch_in_panels(task, teams),
-            _ if task.is_apart() => {
+            _ if task.is_out_of_place() => {
                 let task = self.copied(task);
                 self.add_by(task, algorithm);
             }
@@ -71,8 +71,11 @@ impl<'a> Lowering<'a> {
             Algorithm::Banded => self.banded(task),
             Algorithm::LeastSquares => self.least_squares(task),
             Algorithm::FactorThenSolve => {
+                // The solve finds the factor's status again, and adds that of the solution.
+                let Task { routine, a, b, list, status, .. } = task;
+                let factors = if routine == Routine::Lu { Factors::Lu } else { Factors::Cholesky };
                 self.add(Task { b: None, status: None, ..task });
-                self.add(task.solve());
+                self.add(Task { b, list, status, ..Task::new(Routine::Solve(factors), a) });
             }
         }
     }
@@ -80,7 +83,7 @@ impl<'a> Lowering<'a> {
     /// Copies the inputs of an out-of-place task to its outputs, and returns the task that works on those in place.
     fn copied(&mut self, task: Task) -> Task {
         let [c, list, scratch] = [task.c, task.list, task.scratch.filter(|_| task.b.is_some())]
-            .map(|block| block.map(|block| self.placed(block)));
+            .map(|block| block.map(|block| self.allocate(block)));
         let a = scratch.or(c).unwrap_or(task.a);
         let triangle = (task.routine == Routine::Cholesky).then_some((Uplo::Lower, Diag::NonUnit));
         self.add(Task::copy(task.a, triangle, a));
@@ -93,23 +96,23 @@ impl<'a> Lowering<'a> {
     fn launch_in_panels(&mut self, task: Task, teams: Teams) {
         let Some(panel) = teams.panel else { return self.launch(task, teams, 1) };
         // A status depends on all panels, so it takes a step of its own.
-        let (whole, panelled) = (task.sides() / panel, Task { status: None, ..task });
-        self.launch(panelled.of_sides(0..panel), teams, whole);
-        if whole * panel < task.sides() {
-            self.launch(panelled.of_sides(whole * panel..task.sides()), teams, 1);
+        let (whole, panelled) = (task.nrhs() / panel, Task { status: None, ..task });
+        self.launch(panelled.with_rhs_cols(0..panel), teams, whole);
+        if whole * panel < task.nrhs() {
+            self.launch(panelled.with_rhs_cols(whole * panel..task.nrhs()), teams, 1);
         }
         if task.status.is_some() {
-            self.add(Task { routine: Routine::Arrange(Arrangement::Judge), ..task });
+            self.add(Task { routine: Routine::Auxiliary(Auxiliary::Status), ..task });
         }
     }
 
-    /// Adds one kernel, which repeats `task` for each of so many `panels` of B.
+    /// Adds one kernel, which repeats `task` for this number of `panels` of B.
     pub(super) fn launch(&mut self, mut task: Task, teams: Teams, panels: usize) {
         if !teams.is_staged {
             [task.b, task.list, task.scratch] = [task.b, task.list, task.scratch]
-                .map(|block| block.map(|block| self.placed(block)));
+                .map(|block| block.map(|block| self.allocate(block)));
         }
-        // Registers to spare change the choice only among kernels that hold their matrices in registers.
+        // Planning again with spare registers changes the choice only for kernels that hold their matrices in them.
         let (source, avoids_spills) =
             (teams.source(&task, self.device), teams.placement == Placement::Registers);
         self.schedule.launch(source, avoids_spills, move |chunk, launcher| {
@@ -134,12 +137,9 @@ impl<'a> Lowering<'a> {
             Axis { len: self.usual_count, strides: blocks.map(|block| block.form.item_stride) };
         let product = Product::of(routine, blocks.map(|block| block.matrices()), &[items]);
         let operand = |block: Block| {
-            let operand =
-                Operand::new("block", block.slot.unwrap_or(Slot::Workspace), block.form.dtype);
-            Operand {
-                offset: block.offset as usize,
-                ..operand.with_strides([block.form.item_stride])
-            }
+            let Block { slot, form, offset } = block;
+            let operand = Operand::new("block", slot.unwrap_or(Slot::Workspace), form.dtype);
+            Operand { offset: offset as usize, ..operand.with_strides([form.item_stride]) }
         };
         self.schedule.nest(Nested {
             compile: Box::new(move |queue| {
@@ -153,6 +153,6 @@ impl<'a> Lowering<'a> {
 
     /// B = α·I.
     pub(in crate::plan) fn set_diagonal(&mut self, alpha: Word, b: Block) {
-        self.add(Task { alpha, ..Task::on(Routine::Arrange(Arrangement::Diagonal), b, b) });
+        self.add(Task { alpha, ..Task::on(Routine::Auxiliary(Auxiliary::Diagonal), b, b) });
     }
 }

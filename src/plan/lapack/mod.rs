@@ -1,5 +1,5 @@
-//! Planning factorisations and solves. A small problem is one kernel, and a large one is a sequence of small ones
-//! with products between them.
+//! Planning for factorisations and solves. A small problem runs as one kernel. A large one is split into small tasks,
+//! with matrix products between them.
 
 mod banded;
 mod block;
@@ -22,7 +22,7 @@ pub(super) use block::Block;
 pub(super) use lower::Lowering;
 pub(super) use problem::Form;
 pub(crate) use problem::{Problem, call_axes};
-pub(super) use task::{Arrangement, Factors, Routine, Rule, Task};
+pub(super) use task::{Auxiliary, Factors, Routine, Rule, Task};
 
 use self::choose::Algorithm;
 use self::problem::STATUS;
@@ -43,7 +43,7 @@ impl Family for Problem {
         hardware: &'a Hardware,
         request: Request,
     ) -> Result<Candidates<'a>> {
-        let (task, is_generic) = (Task::of(self)?, request.policy == Policy::Generic);
+        let (task, is_generic) = (Task::of(self), request.policy == Policy::Generic);
         let algorithms = match self.solver {
             Solver::Gels | Solver::Gelsd => vec![Algorithm::LeastSquares],
             _ if is_generic => vec![Algorithm::Kernel(choose::generic(&task, hardware))],
@@ -75,12 +75,8 @@ impl Family for Problem {
         let operands = self.forms.iter().flatten().map(|form| {
             format!("; {form}, item stride {}, aligned {}", form.item_stride, form.alignment)
         });
-        format!(
-            "solver {:?}, count {}{}",
-            self.solver,
-            self.usual_count,
-            String::from_iter(operands)
-        )
+        let Self { solver, usual_count, .. } = self;
+        format!("solver {solver:?}, count {usual_count}{}", String::from_iter(operands))
     }
 
     fn has_arbitrary_signs(&self) -> bool {

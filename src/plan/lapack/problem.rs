@@ -31,7 +31,7 @@ pub(crate) struct Problem {
     pub(crate) solver: Solver,
     pub(super) dtype: DType,
     pub(super) forms: Slots<Form>,
-    /// The count that products are tiled for.
+    /// The number of items that nested products are tiled for.
     pub(super) usual_count: usize,
 }
 
@@ -52,8 +52,21 @@ pub(crate) fn call_axes(batch: &[Axis<4>]) -> Axes<5> {
     axes
 }
 
+impl Form {
+    /// Column-major matrices, stored one after another without gaps.
+    pub(in crate::plan) fn dense(dtype: DType, [rows, cols]: [usize; 2]) -> Self {
+        let axes = [Axis::new(rows, 1), Axis::new(cols, rows as isize)];
+        Self { dtype, axes, conjugate: false, item_stride: (rows * cols) as isize, alignment: 1 }
+    }
+}
+
 impl Problem {
-    pub(crate) fn new(solver: Solver, views: &Slots<View<'_, Any>>, axes: &[Axis<5>]) -> Self {
+    pub(crate) fn new(
+        solver: Solver,
+        views: &[View<'_, Any>; 4],
+        roles: &Slots<Role>,
+        axes: &[Axis<5>],
+    ) -> Self {
         let form = |slot: usize, view: View<'_, Any>| {
             let strides = axes.iter().map(|axis| axis.strides[slot].unsigned_abs());
             let starts = strides.fold(view.offset(), |bits, stride| bits | stride);
@@ -67,30 +80,19 @@ impl Problem {
                 alignment: power_of_two_in(starts, PACKET_BYTES / view.dtype().size()),
             }
         };
-        let forms: Slots<_> = std::array::from_fn(|slot| views[slot].map(|view| form(slot, view)));
-        let dtype = forms[0].map_or(DType::F32, |form| form.dtype);
-        Self { solver, dtype, forms, usual_count: 0 }.usually(axes[0].len)
+        let forms = std::array::from_fn(|slot| roles[slot].map(|_| form(slot, views[slot])));
+        Self { solver, dtype: views[0].dtype(), forms, usual_count: 0 }.with_count(axes[0].len)
     }
 
-    /// On dense, column-major matrices, of which A and B have these shapes.
+    /// A problem on dense, column-major matrices, in which A and B have these shapes.
     pub(super) fn dense(solver: Solver, dtype: DType, a: [usize; 2], b: [usize; 2]) -> Self {
-        let form = |role @ Role { shape: [rows, cols], .. }: Role| Form {
-            dtype: role.dtype(dtype),
-            axes: [Axis::new(rows, 1), Axis::new(cols, rows as isize)],
-            conjugate: false,
-            item_stride: (rows * cols) as isize,
-            alignment: 1,
-        };
-        Self {
-            solver,
-            dtype,
-            forms: solver.roles(a, b).map(|role| role.map(form)),
-            usual_count: MANY,
-        }
+        let form = |role: Role| Form::dense((role.dtype)(dtype), role.shape);
+        let forms = solver.roles(a, b).map(|role| role.map(form));
+        Self { solver, dtype, forms, usual_count: MANY }
     }
 
-    /// The same, for batches of about `count` items, or of very many if that is zero.
-    pub(crate) fn usually(self, count: usize) -> Self {
+    /// The same problem for batches of about `count` items, or of very many if that is zero.
+    pub(crate) fn with_count(self, count: usize) -> Self {
         let count = if count == 0 { MANY } else { count.min(MANY) };
         Self { usual_count: 1 << (count.ilog2() & !1), ..self }
     }
@@ -102,15 +104,15 @@ impl Problem {
         self.forms.iter().flatten().map(bytes).fold(0, usize::saturating_add)
     }
 
-    /// About the multiply-adds of one item.
+    /// An estimate of the multiply-adds for one item.
     pub(crate) fn terms(&self) -> usize {
         let [a, b, ..] =
             self.forms.map(|form| form.map_or([0; 2], |it| it.axes.map(|axis| axis.len)));
         (a[0] * a[1]).max(b[0] * b[1]).saturating_mul(a[0].min(a[1]))
     }
 
-    /// Refuses the problem `given` unless a plan for this one can run it. Otherwise it moves this problem's batch
-    /// axis to the front of the call's `axes`.
+    /// Checks that a plan for this problem can run the problem `given`, and moves the batch axis that was planned for
+    /// to the front of the call's `axes`.
     pub(crate) fn admit(
         &self,
         given: &Self,
@@ -127,18 +129,16 @@ impl Problem {
             if layout(planned) != layout(&given) {
                 return mismatch(format!("`{name}` is {given}, not {planned}"));
             }
-            if given.alignment < planned.alignment {
-                let alignment = planned.alignment;
-                return mismatch(format!(
-                    "`{name}` has starts that are not multiples of {alignment}"
-                ));
+            let alignment = planned.alignment;
+            if given.alignment < alignment {
+                return mismatch(format!("`{name}` is not aligned to {alignment} elements"));
             }
         }
         let strides = self.forms.map(|form| form.map(|form| form.item_stride));
         let is_own = |axis: &Axis<5>| {
             strides.iter().zip(axis.strides).all(|(own, given)| own.is_none_or(|own| own == given))
         };
-        // The planned axis is gone if it has length one.
+        // The planned axis has been dropped from the call if its length there is one.
         match axes.iter().position(is_own) {
             Some(own) => axes.swap(0, own),
             None => axes.insert(0, Axis { len: 1, strides: [0; 5] }),

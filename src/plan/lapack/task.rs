@@ -1,19 +1,24 @@
-//! What one launch of a kernel in `kernels/lapack/` can do, whatever the size.
+//! A task is the work of one kernel in `kernels/lapack/`, on matrices of any size.
 
+use self::Routine::{
+    Cholesky, Determinant, Eigen, Inverse, Lu, Qr, Reduce, Reflect, Rescale, Solve, Svd, Sweeps,
+    TriangularInverse, TruncatedSvd, UnpivotedLu,
+};
 use super::block::Block;
 use super::problem::{Form, Problem, STATUS};
 use crate::plan::schedule::Word;
 use crate::plan::source::Entry;
 use crate::problem::call::Slot;
-use crate::problem::lapack::{B, C, Op, Solver, dependence_tolerance};
+use crate::problem::lapack::{B, C, Op, Slots, Solver, dependence_tolerance};
 use crate::problem::ops::ScalarId;
-use crate::view::Axis;
-use crate::{DType, Diag, Error, Result, Side, Uplo};
+use crate::{DType, Diag, Side, Uplo};
 
-/// Among a task's blocks.
+/// The index of the scratch in [`Task::blocks`].
 const SCRATCH: usize = 4;
 
-/// The values of these are the kernels' codes.
+// The discriminants of the enums down to `Rule` are the codes that the kernels define.
+
+/// The form in which a solve is given its matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::plan) enum Factors {
     Triangular,
@@ -36,14 +41,14 @@ pub(in crate::plan) enum Band {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::plan) enum Arrangement {
+pub(in crate::plan) enum Auxiliary {
     Copy,
     Triangle,
     Diagonal,
     Reflectors,
     Swap,
     Unswap,
-    Judge,
+    Status,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +59,7 @@ pub(in crate::plan) enum Rescaling {
     SolutionBack,
 }
 
-/// Of a truncated SVD.
+/// The stages of a truncated SVD that one launch runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::plan) enum Stages {
     Bounds = 1,
@@ -62,13 +67,13 @@ pub(in crate::plan) enum Stages {
     Both,
 }
 
-/// What a factor's diagonal must be.
+/// The condition that a factor's diagonal must satisfy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::plan) enum Rule {
     Anything,
     Invertible,
     Positive,
-    /// Invertible, and no element negligible beside the rest of its column of R.
+    /// Invertible, with no element that is negligible compared with its column of R.
     FullRank,
 }
 
@@ -78,7 +83,7 @@ pub(in crate::plan) enum Routine {
     Lu,
     UnpivotedLu,
     Inverse,
-    /// Inverts the triangle A by way of the scratch B. If it `is_solved`, B holds the inverse already.
+    /// Inverts the triangle A, with B as scratch. If it `is_solved`, B holds the inverse already.
     TriangularInverse {
         is_solved: bool,
     },
@@ -87,23 +92,23 @@ pub(in crate::plan) enum Routine {
     Reflect(Reflection),
     Eigen,
     Svd,
-    /// The two halves of those.
+    /// The two phases of `Eigen` and `Svd`, as separate kernels.
     Reduce(Band),
     Sweeps(Band),
-    /// Finds the rank of a triangle, and solves with it by the SVD where that may not be full.
+    /// Finds the rank of a triangular matrix, and solves with its SVD if the rank may not be full.
     TruncatedSvd(Stages),
     Determinant,
-    Arrange(Arrangement),
+    Auxiliary(Auxiliary),
     Rescale(Rescaling),
 }
 
-/// The constants of a step. They are zero if α is, because then no step of trsm may let A affect the result. The other
+/// The scalars of a step. They are zero if α is, because A must then not affect the result of trsm. The other
 /// routines have an α of one, except gelsd, which passes its `rcond` there.
 pub(super) const ONE: Word = Word::UnlessZero(ScalarId(0), 1.0);
 pub(super) const MINUS_ONE: Word = Word::UnlessZero(ScalarId(0), -1.0);
 pub(super) const ZERO: Word = Word::Constant(0.0);
 
-/// Each kernel's file says what it does with these.
+/// The head comment of each kernel says what it does with these operands.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::plan) struct Task {
     pub(in crate::plan) routine: Routine,
@@ -117,13 +122,13 @@ pub(in crate::plan) struct Task {
     pub(in crate::plan) is_unit: bool,
     /// Whether B is to be set to the identity first.
     pub(in crate::plan) b_is_identity: bool,
-    /// Whether B is known to have no huge element, so that blocks of reflectors need not look for one.
+    /// Whether B is known to have no huge element, so that it needs no scaling before block reflectors are applied.
     pub(in crate::plan) is_bounded: bool,
     pub(in crate::plan) rule: Rule,
     /// For [`Rule::FullRank`], in units of the machine epsilon.
     pub(in crate::plan) rank_tolerance: usize,
     pub(in crate::plan) alpha: Word,
-    /// The pivot that means A's first row.
+    /// The pivot index that refers to A's first row.
     pub(in crate::plan) pivot_base: usize,
 }
 
@@ -131,12 +136,17 @@ impl Task {
     pub(in crate::plan) fn new(routine: Routine, a: Block) -> Self {
         let (n, dtype) = (a.rows().min(a.cols()).max(2), a.form.dtype);
         let scratch_cols = match routine {
-            Routine::Inverse => Some(1),
-            Routine::Eigen => Some(5),
-            Routine::Svd => Some(8),
-            Routine::TruncatedSvd(Stages::Bounds) => Some(1),
-            Routine::TruncatedSvd(_) => Some(2 * n + 10),
+            Inverse => Some(1),
+            Eigen => Some(5),
+            Svd => Some(8),
+            TruncatedSvd(Stages::Bounds) => Some(1),
+            TruncatedSvd(_) => Some(2 * n + 10),
             _ => None,
+        };
+        let rule = match routine {
+            Solve(Factors::Cholesky) => Rule::Positive,
+            Solve(Factors::Lu | Factors::TransposedLu) => Rule::Invertible,
+            _ => Rule::Anything,
         };
         Self {
             routine,
@@ -150,7 +160,7 @@ impl Task {
             is_unit: false,
             b_is_identity: false,
             is_bounded: false,
-            rule: Rule::Anything,
+            rule,
             rank_tolerance: 0,
             alpha: ONE,
             pivot_base: 1,
@@ -161,14 +171,24 @@ impl Task {
         Self { b: Some(b), ..Self::new(routine, a) }
     }
 
-    /// B = A⁻¹·B.
+    pub(in crate::plan) fn with_list(self, list: Block) -> Self {
+        Self { list: Some(list), ..self }
+    }
+
+    /// Computes A⁻¹ from its LU factors. Solving X·A = I bounds the same residual as LAPACK's getri does.
+    pub(super) fn inverse_from_lu(factors: Block, pivots: Block, inverse: Block) -> Self {
+        let solve = Self::on(Solve(Factors::TransposedLu), factors, inverse.t());
+        Self { b_is_identity: true, ..solve.with_list(pivots) }
+    }
+
+    /// B = A⁻¹·B, for a triangular A.
     pub(in crate::plan) fn triangular(a: Block, uplo: Uplo, diag: Diag, b: Block) -> Self {
-        let task = Self::on(Routine::Solve(Factors::Triangular), a, b);
+        let task = Self::on(Solve(Factors::Triangular), a, b);
         Self { is_lower: uplo == Uplo::Lower, is_unit: diag == Diag::Unit, ..task }
     }
 
-    /// B = R⁻¹·B for the R in the QR `factors` of a tall matrix, or R⁻ᵀ·B. It fails unless the matrix has full rank.
-    pub(super) fn by_r(factors: Block, is_transposed: bool, b: Block) -> Self {
+    /// B = R⁻¹·B or R⁻ᵀ·B, for the R in the QR `factors` of a tall matrix. It fails unless the matrix has full rank.
+    pub(super) fn solve_with_r(factors: Block, is_transposed: bool, b: Block) -> Self {
         let (r, b) = (factors.of_rows(0..factors.cols()), b.of_rows(0..factors.cols()));
         let (r, uplo) = if is_transposed { (r.t(), Uplo::Lower) } else { (r, Uplo::Upper) };
         Self {
@@ -178,109 +198,88 @@ impl Task {
         }
     }
 
-    /// B = A, or a `triangle` of it. Neighbouring work-items write neighbouring elements.
+    /// Copies A, or one `triangle` of it, to B. Both are transposed if that makes the writes coalesced.
     pub(in crate::plan) fn copy(a: Block, triangle: Option<(Uplo, Diag)>, b: Block) -> Self {
         match triangle {
-            _ if !b.is_by_cols() => {
+            _ if !b.is_col_major() => {
                 Self::copy(a.t(), triangle.map(|(uplo, diag)| (uplo.flipped(), diag)), b.t())
             }
             Some((uplo, diag)) => Self {
-                routine: Routine::Arrange(Arrangement::Triangle),
+                routine: Routine::Auxiliary(Auxiliary::Triangle),
                 ..Self::triangular(a, uplo, diag, b)
             },
-            None => Self::on(Routine::Arrange(Arrangement::Copy), a, b),
+            None => Self::on(Routine::Auxiliary(Auxiliary::Copy), a, b),
         }
     }
 
-    /// The one task of a problem. For least squares, that is the factorisation.
-    pub(super) fn of(problem: &Problem) -> Result<Self> {
-        let reason = || format!("{:?} lacks an operand", problem.solver);
-        Self::on_operands(problem).ok_or_else(|| Error::NoImplementation { reason: reason() })
-    }
-
-    fn on_operands(problem: &Problem) -> Option<Self> {
-        let block = |slot, form| Block { slot: Some(Slot::Operand(slot)), form, offset: 0 };
+    /// The task for a whole problem. For least squares, that is the QR factorisation.
+    pub(super) fn of(problem: &Problem) -> Self {
+        let given: Slots<_> =
+            std::array::from_fn(|slot| problem.forms[slot].map(|form| Block::operand(slot, form)));
+        let [_, given_b, given_c, given_list] = given;
+        // The routine's roles guarantee the operands that its arm below uses.
         let [a, b, c, list] =
-            std::array::from_fn(|slot| problem.forms[slot].map(|form| block(slot, form)));
-        let single = [Axis::new(1, 0); 2];
-        let status = Form {
-            dtype: DType::I32,
-            axes: single,
-            conjugate: false,
-            item_stride: 1,
-            alignment: 1,
-        };
-        let (a, status) = (a?, Some(block(STATUS, status)));
-        let plain = |routine, a| Self { b, c, list, ..Self::new(routine, a) };
+            given.map(|block| block.unwrap_or(Block::scratch(problem.dtype, [0; 2])));
+        let status = Some(Block::operand(STATUS, Form::dense(DType::I32, [1, 1])));
+        let plain =
+            |routine, a| Self { b: given_b, c: given_c, list: given_list, ..Self::new(routine, a) };
         let reporting = |routine, a| Self { status, ..plain(routine, a) };
         // The upper triangle of a Hermitian matrix is the lower one of its adjoint.
         let lower = |uplo| if uplo == Uplo::Lower { a } else { a.adjoint() };
-        let room = |like: Block| Block::scratch(problem.dtype, like.shape());
-        Some(match problem.solver {
+        let scratch_like = |block: Block| Block::scratch(problem.dtype, block.shape());
+        match problem.solver {
             Solver::Trsm(Side::Left, uplo, diag) => {
-                Self { alpha: Word::ALPHA, ..Self::triangular(a, uplo, diag, b?) }
+                Self { alpha: Word::ALPHA, ..Self::triangular(a, uplo, diag, b) }
             }
             Solver::Trsm(Side::Right, uplo, diag) => {
-                Self { alpha: Word::ALPHA, ..Self::triangular(a.t(), uplo.flipped(), diag, b?.t()) }
+                Self { alpha: Word::ALPHA, ..Self::triangular(a.t(), uplo.flipped(), diag, b.t()) }
             }
-            Solver::Potrf(uplo) | Solver::Posv(uplo) => reporting(Routine::Cholesky, lower(uplo)),
-            Solver::Potrs(uplo) => Self {
-                rule: Rule::Positive,
-                ..plain(Routine::Solve(Factors::Cholesky), lower(uplo))
-            },
-            Solver::PotrfInto(Uplo::Lower) => reporting(Routine::Cholesky, a),
+            Solver::Potrf(uplo) | Solver::Posv(uplo) => reporting(Cholesky, lower(uplo)),
+            Solver::Potrs(uplo) => plain(Solve(Factors::Cholesky), lower(uplo)),
+            Solver::PotrfInto(Uplo::Lower) => reporting(Cholesky, a),
             // The transpose of a Hermitian matrix has the factor Uᵀ.
-            Solver::PotrfInto(Uplo::Upper) => {
-                Self { c: Some(c?.t()), ..reporting(Routine::Cholesky, a.t()) }
-            }
-            Solver::Getrf | Solver::GetrfInto | Solver::Gesv => reporting(Routine::Lu, a),
+            Solver::PotrfInto(Uplo::Upper) => Self { c: Some(c.t()), ..reporting(Cholesky, a.t()) },
+            Solver::Getrf | Solver::GetrfInto | Solver::Gesv => reporting(Lu, a),
+            Solver::GetrfUnpivoted => reporting(UnpivotedLu, a),
             Solver::SolveInto => Self {
                 list: Some(Block::scratch(DType::I32, [a.rows(), 1])),
-                scratch: Some(room(a)),
-                ..reporting(Routine::Lu, a)
+                scratch: Some(scratch_like(a)),
+                ..reporting(Lu, a)
             },
             Solver::Getrs(op) => {
                 let factors = if op == Op::Plain { Factors::Lu } else { Factors::TransposedLu };
-                let task = plain(Routine::Solve(factors), a.conj_if(op == Op::Adjoint));
-                Self { rule: Rule::Invertible, ..task }
+                plain(Solve(factors), a.conj_if(op == Op::Adjoint))
             }
-            // Solving X·A = I bounds the same residual as LAPACK's inverse does.
-            Solver::Getri => Self {
-                b: Some(b?.t()),
-                b_is_identity: true,
-                rule: Rule::Invertible,
-                ..reporting(Routine::Solve(Factors::TransposedLu), a)
-            },
-            Solver::Invert | Solver::InvertInto => reporting(Routine::Inverse, a),
+            Solver::Getri => Self { status, ..Self::inverse_from_lu(a, list, b) },
+            Solver::Invert | Solver::InvertInto => reporting(Inverse, a),
             Solver::Trtri(uplo, diag) => Self {
-                routine: Routine::TriangularInverse { is_solved: false },
+                routine: TriangularInverse { is_solved: false },
                 rule: if diag == Diag::Unit { Rule::Anything } else { Rule::Invertible },
                 status,
-                ..Self::triangular(a, uplo, diag, room(a))
+                ..Self::triangular(a, uplo, diag, scratch_like(a))
             },
-            Solver::Det | Solver::LogDet => plain(Routine::Determinant, a),
-            Solver::Geqrf | Solver::GeqrfInto | Solver::Gels | Solver::Gelsd => {
-                reporting(Routine::Qr, a)
-            }
-            Solver::Orgqr => plain(Routine::Reflect(Reflection::FormQ), a),
+            Solver::Det | Solver::LogDet => plain(Determinant, a),
+            Solver::Geqrf | Solver::GeqrfInto | Solver::Gels | Solver::Gelsd => reporting(Qr, a),
+            Solver::Orgqr => plain(Reflect(Reflection::FormQ), a),
             Solver::Ormqr(side, op) => {
                 // C·op(Q) is the transpose of op(Q)ᵀ·Cᵀ, and Qᵀ is the adjoint of Q's conjugate.
                 let is_transposed = (op != Op::Plain) == (side == Side::Left);
-                let c = if side == Side::Left { b? } else { b?.t() };
-                Self::reflecting(a, list?, is_transposed, (op == Op::Adjoint) != is_transposed, c)
+                let c = if side == Side::Left { b } else { b.t() };
+                Self::reflecting(a, list, is_transposed, (op == Op::Adjoint) != is_transposed, c)
             }
             Solver::Heev(uplo) | Solver::HeevValues(uplo) => {
-                Self { b: b.or(Some(room(a))), ..reporting(Routine::Eigen, lower(uplo)) }
+                Self { b: given_b.or(Some(scratch_like(a))), ..reporting(Eigen, lower(uplo)) }
             }
             Solver::Gesvd | Solver::GesvdValues => {
-                let (tall, u, v) =
-                    if a.rows() < a.cols() { (a.adjoint(), c, b) } else { (a, b, c) };
-                Self { b: u.or(Some(room(tall))), c: v, ..reporting(Routine::Svd, tall) }
+                let (tall, u, v) = match a.rows() < a.cols() {
+                    true => (a.adjoint(), given_c, given_b),
+                    false => (a, given_b, given_c),
+                };
+                Self { b: u.or(Some(scratch_like(tall))), c: v, ..reporting(Svd, tall) }
             }
-            Solver::SolveWithR => Self::by_r(a, false, b?),
-            Solver::GetrfUnpivoted => reporting(Routine::UnpivotedLu, a),
-            Solver::CopyTriangle(uplo, diag) => Self::copy(a, Some((uplo, diag)), b?),
-        })
+            Solver::SolveWithR => Self::solve_with_r(a, false, b),
+            Solver::CopyTriangle(uplo, diag) => Self::copy(a, Some((uplo, diag)), b),
+        }
     }
 
     /// C = Q·C or Qᴴ·C, for the Q of `factors` and `tau` or its conjugate.
@@ -292,76 +291,56 @@ impl Task {
         c: Block,
     ) -> Self {
         let reflection = if is_adjoint { Reflection::ByAdjoint } else { Reflection::ByQ };
-        let task = Self::on(Routine::Reflect(reflection), factors.conj_if(is_conjugate), c);
-        Self { list: Some(tau.conj_if(is_conjugate)), ..task }
+        let [factors, tau] = [factors, tau].map(|block| block.conj_if(is_conjugate));
+        Self::on(Reflect(reflection), factors, c).with_list(tau)
     }
 
-    /// The solve that follows this factorisation. It finds the status again, and adds that of the solution.
-    pub(super) fn solve(&self) -> Self {
-        let (factors, rule) = match self.routine {
-            Routine::Cholesky => (Factors::Cholesky, Rule::Positive),
-            _ => (Factors::Lu, Rule::Invertible),
-        };
-        Self { routine: Routine::Solve(factors), rule, ..*self }
-    }
-
-    fn factors(&self) -> bool {
-        use Routine::{Cholesky, Inverse, Lu, Qr, UnpivotedLu};
+    fn is_factorisation(&self) -> bool {
         matches!(self.routine, Cholesky | Lu | UnpivotedLu | Inverse | Qr)
     }
 
-    /// Whether it finds eigenvalues or singular values, or is a part of that.
-    pub(super) fn is_spectral(&self) -> bool {
-        matches!(
-            self.routine,
-            Routine::Eigen
-                | Routine::Svd
-                | Routine::Reduce(_)
-                | Routine::Sweeps(_)
-                | Routine::TruncatedSvd(_)
-        )
+    /// Whether it computes eigenvalues or singular values, or is one phase of that.
+    pub(super) fn is_eigen_or_svd(&self) -> bool {
+        matches!(self.routine, Eigen | Svd | Reduce(_) | Sweeps(_) | TruncatedSvd(_))
     }
 
-    /// Whether it is a factorisation that leaves A and B as they are.
-    pub(super) fn is_apart(&self) -> bool {
-        self.factors() && self.c.is_some()
+    /// Whether it is a factorisation that writes its result to C, and does not modify A and B.
+    pub(super) fn is_out_of_place(&self) -> bool {
+        self.is_factorisation() && self.c.is_some()
     }
 
     /// The same work, overwriting A and B.
     pub(super) fn in_place(self) -> Self {
-        match self.is_apart() {
+        match self.is_out_of_place() {
             true => Self { c: None, scratch: self.scratch.filter(|_| self.b.is_none()), ..self },
             false => self,
         }
     }
 
-    /// The earlier one of [`blocks`](Self::blocks) whose place in local memory block `index` takes over.
-    pub(super) fn shares_room(&self, index: usize) -> Option<usize> {
-        let solves_apart = self.is_apart() && self.b.is_some();
+    /// The earlier one of [`blocks`](Self::blocks), if any, whose local memory is reused for block `index`.
+    pub(super) fn aliased_block(&self, index: usize) -> Option<usize> {
+        let solves_out_of_place = self.is_out_of_place() && self.b.is_some();
         match (self.routine, index) {
-            (Routine::TruncatedSvd(_), _) => None,
-            (_, B) if self.is_spectral() => Some(0),
-            (_, C) if solves_apart => Some(B),
-            (_, C) if self.is_apart() => Some(0),
-            (_, SCRATCH) if solves_apart => Some(0),
+            (TruncatedSvd(_), _) => None,
+            (_, B) if self.is_eigen_or_svd() => Some(0),
+            (_, C) if solves_out_of_place => Some(B),
+            (_, C) if self.is_out_of_place() => Some(0),
+            (_, SCRATCH) if solves_out_of_place => Some(0),
             _ => None,
         }
     }
 
-    /// Whether a team's registers are for B, while A is only read.
-    pub(super) fn holds_sides(&self) -> bool {
-        matches!(
-            self.routine,
-            Routine::Solve(_) | Routine::Reflect(_) | Routine::TriangularInverse { .. }
-        )
+    /// Whether a team's registers hold the right-hand sides B, while A is read from memory.
+    pub(super) fn holds_rhs(&self) -> bool {
+        matches!(self.routine, Solve(_) | Reflect(_) | TriangularInverse { .. })
     }
 
-    /// The rows and columns that a team's registers must hold. LU also has B beside them.
-    pub(super) fn held(&self) -> [usize; 2] {
+    /// The rows and columns that a team's registers must hold. For LU, that does not count B, which is appended to A.
+    pub(super) fn register_shape(&self) -> [usize; 2] {
         match self.routine {
-            _ if self.holds_sides() => [self.a.rows(), self.sides()],
-            Routine::Lu => self.a.shape(),
-            _ => [self.a.rows(), self.a.cols().max(self.sides())],
+            _ if self.holds_rhs() => [self.a.rows(), self.nrhs()],
+            Lu => self.a.shape(),
+            _ => [self.a.rows(), self.a.cols().max(self.nrhs())],
         }
     }
 
@@ -369,44 +348,43 @@ impl Task {
         self.a.form.dtype
     }
 
-    /// In the order of the kernels' parameters.
+    /// Its operands, in the order of the kernels' parameters.
     pub(super) fn blocks(&self) -> [Option<Block>; 6] {
         [Some(self.a), self.b, self.c, self.list, self.scratch, self.status]
     }
 
-    /// Which of those it writes.
+    /// Which of its blocks it writes.
     pub(super) fn writes(&self) -> [bool; 6] {
-        let (factors, is_apart) = (self.factors(), self.is_apart());
-        let rescales = matches!(self.routine, Routine::Rescale(_));
-        let changes_a = (factors && !is_apart)
-            || rescales
-            || matches!(
-                self.routine,
-                Routine::Sweeps(_) | Routine::TruncatedSvd(_) | Routine::TriangularInverse { .. }
-            );
-        [changes_a, !is_apart, true, factors || rescales || self.is_spectral(), true, true]
+        let (factors, is_in_place) = (self.is_factorisation(), !self.is_out_of_place());
+        let a = match self.routine {
+            Rescale(_) | Sweeps(_) | TruncatedSvd(_) | TriangularInverse { .. } => true,
+            _ => factors && is_in_place,
+        };
+        let list = factors || self.is_eigen_or_svd() || matches!(self.routine, Rescale(_));
+        [a, is_in_place, true, list, true, true]
     }
 
-    /// Whether B's columns are independent, so that they can be cut into panels.
+    /// Whether B's columns are independent, so that they can be split into panels.
     pub(super) fn has_panels(&self) -> bool {
         match self.routine {
-            Routine::Reflect(reflection) => reflection != Reflection::FormQ,
-            Routine::Solve(_) | Routine::Arrange(Arrangement::Swap | Arrangement::Unswap) => true,
+            Reflect(reflection) => reflection != Reflection::FormQ,
+            Solve(_) | Routine::Auxiliary(Auxiliary::Swap | Auxiliary::Unswap) => true,
             _ => false,
         }
     }
 
-    /// A spectrum's B, unless that is only room to work in.
+    /// The eigenvectors or left singular vectors, if they are wanted. Otherwise B is only scratch.
     pub(super) fn vectors(&self) -> Option<Block> {
         self.b.filter(|b| matches!(b.slot, Some(Slot::Operand(_))))
     }
 
-    pub(super) fn sides(&self) -> usize {
+    /// The number of right-hand sides.
+    pub(super) fn nrhs(&self) -> usize {
         self.b.map_or(0, |b| b.cols())
     }
 
-    /// The same for some of B's columns.
-    pub(super) fn of_sides(self, cols: std::ops::Range<usize>) -> Self {
+    /// The same task for a range of B's columns.
+    pub(super) fn with_rhs_cols(self, cols: std::ops::Range<usize>) -> Self {
         Self { b: self.b.map(|b| b.of_cols(cols)), ..self }
     }
 
@@ -420,24 +398,22 @@ impl Task {
             }};
         }
         match self.routine {
-            Routine::Cholesky => (entry!("cholesky"), 0),
-            Routine::Lu => (entry!("lu"), 0),
-            Routine::UnpivotedLu => (entry!("unpivoted"), 0),
-            Routine::Inverse => (entry!("inverse"), 0),
-            Routine::TriangularInverse { is_solved } => {
-                (entry!("triangular_inverse"), is_solved.into())
-            }
-            Routine::Qr => (entry!("qr"), 0),
-            Routine::Solve(factors) => (entry!("solve"), factors as usize),
-            Routine::Reflect(reflection) => (entry!("reflect"), reflection as usize),
-            Routine::Eigen => (entry!("eigen"), self.vectors().is_some().into()),
-            Routine::Svd => (entry!("svd"), 0),
-            Routine::Reduce(band) => (entry!("band"), band as usize),
-            Routine::Sweeps(band) => (entry!("sweeps"), band as usize),
-            Routine::TruncatedSvd(stages) => (entry!("truncated_svd"), stages as usize),
-            Routine::Rescale(rescaling) => (entry!("rescale"), rescaling as usize),
-            Routine::Determinant => (entry!("determinant"), 0),
-            Routine::Arrange(arrangement) => (entry!("auxiliary"), arrangement as usize),
+            Cholesky => (entry!("cholesky"), 0),
+            Lu => (entry!("lu"), 0),
+            UnpivotedLu => (entry!("unpivoted"), 0),
+            Inverse => (entry!("inverse"), 0),
+            TriangularInverse { is_solved } => (entry!("triangular_inverse"), is_solved.into()),
+            Qr => (entry!("qr"), 0),
+            Solve(factors) => (entry!("solve"), factors as usize),
+            Reflect(reflection) => (entry!("reflect"), reflection as usize),
+            Eigen => (entry!("eigen"), self.vectors().is_some().into()),
+            Svd => (entry!("svd"), 0),
+            Reduce(band) => (entry!("band"), band as usize),
+            Sweeps(band) => (entry!("sweeps"), band as usize),
+            TruncatedSvd(stages) => (entry!("truncated_svd"), stages as usize),
+            Rescale(rescaling) => (entry!("rescale"), rescaling as usize),
+            Determinant => (entry!("determinant"), 0),
+            Routine::Auxiliary(kind) => (entry!("auxiliary"), kind as usize),
         }
     }
 }

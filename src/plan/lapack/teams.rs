@@ -6,7 +6,7 @@ use manymat_device::Source;
 
 use super::banded::{STEPS_PER_LOAD, SWEEPS};
 use super::cost::{self, Weights};
-use super::local_layout::{self, LocalLayout, Padding};
+use super::local_layout::{self, LocalLayout};
 use super::task::{Routine, Task};
 use crate::plan::hardware::shuffle_width;
 use crate::plan::source::{Entry, define_teams};
@@ -48,6 +48,11 @@ const TINY_LU_GROUPS: usize = 12;
 const PREFIXES: [&str; 5] = ["A_", "B_", "C_", "LIST_", "SCRATCH_"];
 
 impl Teams {
+    /// Teams that work on the whole of a task in global memory, with its sizes as arguments.
+    pub(super) fn generic(grid: [usize; 2], per_group: usize) -> Self {
+        Self { grid, per_group, placement: Placement::Generic, is_staged: false, panel: None }
+    }
+
     pub(super) fn size(&self) -> usize {
         self.grid[0] * self.grid[1]
     }
@@ -66,14 +71,14 @@ impl Teams {
     }
 
     /// The part of `task` that one team does.
-    pub(super) fn share(&self, task: &Task) -> Task {
-        self.panel.map_or(*task, |panel| task.of_sides(0..panel.min(task.sides())))
+    pub(super) fn per_team(&self, task: &Task) -> Task {
+        self.panel.map_or(*task, |panel| task.with_rhs_cols(0..panel.min(task.nrhs())))
     }
 
     /// The rows and columns of a work-item's register tile.
     pub(super) fn tile(&self, task: &Task) -> [usize; 2] {
-        let [rows, cols] = self.share(task).held();
-        let appended = if task.routine == Routine::Lu { task.sides() } else { 0 };
+        let [rows, cols] = self.per_team(task).register_shape();
+        let appended = if task.routine == Routine::Lu { task.nrhs() } else { 0 };
         [rows.div_ceil(self.grid[0]), cols.div_ceil(self.grid[1]) + appended.div_ceil(self.grid[1])]
     }
 
@@ -120,15 +125,14 @@ impl Teams {
             _ => device.kind != DeviceKind::Cpu,
         };
         let lanes =
-            if self.placement == Placement::Lanes { task.sides().next_power_of_two() } else { 0 };
+            if self.placement == Placement::Lanes { task.nrhs().next_power_of_two() } else { 0 };
         let mut source = entry.computing_in(task.dtype(), limits, self.group_size(), unrolls);
         define_teams(&mut source, limits, self.span(task, limits), task.dtype().real());
 
-        let padded = LocalLayout::new(task, self, limits, Padding::For(device));
-        let layout = match padded.bytes <= limits.local_memory {
-            true => padded,
-            false => LocalLayout::new(task, self, limits, Padding::None),
-        };
+        let mut layout = LocalLayout::new(task, self, device, true);
+        if layout.bytes > limits.local_memory {
+            layout = LocalLayout::new(task, self, device, false);
+        }
         source.local_bytes = layout.bytes;
         let (is_exact, in_registers) =
             (self.placement != Placement::Generic, self.placement == Placement::Registers);

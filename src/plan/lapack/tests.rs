@@ -35,9 +35,9 @@ const SOLVERS: [Solver; 19] = [
 ];
 const TYPES: [DType; 4] = [DType::F32, DType::F64, DType::C32, DType::C64];
 
-/// On dense, column-major matrices of order `n`.
+/// A problem on dense, column-major matrices of order `n`.
 fn dense(solver: Solver, dtype: DType, n: usize) -> Problem {
-    Problem::dense(solver, dtype, [n; 2], [n; 2]).usually(1024)
+    Problem::dense(solver, dtype, [n; 2], [n; 2]).with_count(1024)
 }
 
 fn sources(problem: &Problem, device: &Hardware, policy: Policy) -> Vec<Source> {
@@ -51,26 +51,19 @@ fn every_size_fits_every_device() {
     {
         let problem = dense(solver, TYPES[index % TYPES.len()], n);
         let sources = sources(&problem, device, Policy::Auto);
-        let fits = |source: &Source| {
-            source.group_size <= device.limits.max_group_size
-                && source.local_bytes <= device.limits.local_memory
-        };
-        assert!(
-            !sources.is_empty() && sources.iter().all(fits),
-            "{problem} on {:?}",
-            device.limits
-        );
+        assert!(!sources.is_empty(), "{problem} on {device}");
+        for source in sources {
+            assert!(source.group_size <= device.limits.max_group_size, "{problem} on {device}");
+            assert!(source.local_bytes <= device.limits.local_memory, "{problem} on {device}");
+        }
     }
 }
 
 #[test]
-fn teams_grow_with_the_matrices_and_then_give_way_to_blocks() {
+fn teams_grow_with_the_matrices_until_blocking_takes_over() {
     let path = |solver, n, device: &Hardware| {
-        (&dense(solver, DType::F64, n) as &dyn Family)
-            .choose(device, Request::default())
-            .unwrap()
-            .implementation
-            .path()
+        let problem: &dyn Family = &dense(solver, DType::F64, n);
+        problem.choose(device, Request::default()).unwrap().implementation.path()
     };
     let paths = [3, 16, 96, 97].map(|n| path(Solver::Getrf, n, &nvidia(90)));
     assert_eq!(paths, [Path::Item, Path::RegisterTiled, Path::RegisterTiled, Path::Blocked]);
@@ -89,8 +82,8 @@ fn teams_stage_what_they_would_otherwise_copy_or_read_across_its_rows() {
         Algorithm::Kernel(teams) => teams.is_staged,
         other => panic!("{other}"),
     };
-    let [in_place, out_of_place] = [Solver::Getrf, Solver::GetrfInto]
-        .map(|solver| Task::of(&dense(solver, DType::F32, 64)).unwrap());
+    let [in_place, out_of_place] =
+        [Solver::Getrf, Solver::GetrfInto].map(|solver| Task::of(&dense(solver, DType::F32, 64)));
     let row_major = Task { a: in_place.a.t(), ..in_place };
     assert_eq!([in_place, out_of_place, row_major].map(is_staged), [false, true, true]);
 }

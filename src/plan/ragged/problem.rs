@@ -175,9 +175,8 @@ impl Problem {
             let name = roles[0].map_or("a", |role| role.name);
             return Err(Error::shape(name, &shapes[0], "must be square".into()));
         }
-        let [a, b, pivots] =
-            [0, 1, 2].map(|slot| roles[slot].map(|role| (shapes[slot], role.dtype(self.dtype))));
-        solver.check([a, b, None, pivots]).map(drop)
+        let ([a, b, pivots], dtype) = (shapes, self.dtype);
+        solver.check([(a, dtype), (b, dtype), (a, dtype), (pivots, DType::I32)]).map(drop)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::plan::source::Entry;
 use crate::plan::{Hardware, Request};
 use crate::problem::call::{Operand, Slot};
 use crate::problem::lapack::{Op, Solver};
-use crate::{DType, Diag, Result, Side, Uplo};
+use crate::{DType, Diag, Side, Uplo};
 
 static SOLVE: Entry = Entry::new("ragged_solve", "ragged/solve.cl");
 
@@ -52,14 +52,9 @@ impl Class {
     }
 
     /// The kernel for a [`normalised`] `solver`, and the number of teams in each of its groups.
-    pub(super) fn source(
-        self,
-        solver: Solver,
-        dtype: DType,
-        device: &Hardware,
-    ) -> Result<(Source, usize)> {
+    pub(super) fn source(self, solver: Solver, dtype: DType, device: &Hardware) -> (Source, usize) {
         let (mut source, teams) =
-            padded::source(&SOLVE, (solver, dtype), self.sizes, self.stages, device)?;
+            padded::source(&SOLVE, (solver, dtype), self.sizes, self.stages, device);
         let routine = match solver {
             Solver::Potrf(_) => 0,
             Solver::Getrf => 1,
@@ -70,7 +65,7 @@ impl Class {
             _ => 6,
         };
         source.define("", "ROUTINE", routine);
-        Ok((source, teams))
+        (source, teams)
     }
 }
 
@@ -145,7 +140,7 @@ pub(super) fn lower(problem: &Problem, solver: Solver, is_generic: bool, schedul
     let writes = [is_factorisation, !is_factorisation, writes_list, is_factorisation];
     for (class, jobs) in by_class {
         let lower = move |hardware: &Hardware| {
-            let (source, teams) = class.source(solver, dtype, hardware)?;
+            let (source, teams) = class.source(solver, dtype, hardware);
             let (jobs, mut schedule) = (in_groups(jobs.clone(), teams), Schedule::default());
             let mut list = vec![Argument::fixed(task), Argument::Number(dtype, Word::ALPHA)];
             list.push(Argument::Read(schedule.table(&jobs)));

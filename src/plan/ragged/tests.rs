@@ -24,7 +24,7 @@ fn sources(dtype: DType, device: &Hardware) -> Vec<(String, Source)> {
     let products = product::Class::all(dtype, device).into_iter();
     let classes = [([4, 1], true), ([24, 16], true), ([64, 4], false)];
     let solvers = iproduct!(SOLVERS, classes).map(|(solver, (sizes, stages))| {
-        let (source, _) = solve::Class { sizes, stages }.source(solver, dtype, device).unwrap();
+        let (source, _) = solve::Class { sizes, stages }.source(solver, dtype, device);
         (format!("{solver:?} {dtype} {sizes:?}"), source)
     });
     products.map(|class| (format!("{class:?}"), class.source(device))).chain(solvers).collect()

@@ -7,7 +7,7 @@ use super::factor::qr;
 use super::solve::{fill_nan_if_failed, multiply_by_q, triangular};
 use super::{
     change, divide, elements, first_failure, is_invertible, largest_exponent, overflow_status,
-    scale_down, shift, spectral,
+    scale_down, shift, spectral, triangle,
 };
 use crate::problem::lapack::{Op, dependence_tolerance};
 use crate::{DType, Diag, Side, Uplo, c64};
@@ -30,7 +30,7 @@ pub(super) fn solve_by_r(factors: MatRef<'_, c64>, dtype: DType, b: MatMut<'_, c
 /// An upper bound on the condition number of the upper triangle of `r`, from Frobenius norms.
 fn condition_bound(r: MatRef<'_, c64>) -> f64 {
     let (n, mut squares, mut inverse_squares) = (r.nrows(), 0.0, 0.0);
-    let mut r = triangle(r);
+    let mut r = triangle(r, Uplo::Upper, Diag::NonUnit);
     let exponent = largest_exponent(elements(r.as_ref()));
     shift(r.as_mut(), -exponent);
     for k in 0..n {
@@ -40,14 +40,6 @@ fn condition_bound(r: MatRef<'_, c64>) -> f64 {
         squares += elements(r.subcols(k, 1)).map(|z| z.norm_sqr()).sum::<f64>();
     }
     (squares * inverse_squares).sqrt()
-}
-
-fn triangle(r: MatRef<'_, c64>) -> Mat<c64> {
-    Mat::from_fn(
-        r.nrows(),
-        r.ncols(),
-        |row, col| if row <= col { r[(row, col)] } else { c64::ZERO },
-    )
 }
 
 /// Overwrites B with the minimum-norm solution for the square `a`, treating singular values of at most `rcond` times
@@ -81,7 +73,8 @@ pub(super) fn least_squares(
     }
 
     // A wide A is Rᵀ·Qᵀ, so Xᵀ = (R⁻ᵀ·B)ᵀ·Qᴴ.
-    let (r, top) = (triangle(tall.rb().get(..short, ..)), b.rb_mut().get_mut(..short, ..));
+    let r = triangle(tall.rb().get(..short, ..), Uplo::Upper, Diag::NonUnit);
+    let top = b.rb_mut().get_mut(..short, ..);
     let (t, uplo) = if is_wide { (r.transpose(), Uplo::Lower) } else { (r.as_ref(), Uplo::Upper) };
     let proves_full_rank = |rcond: f64| 2.0 * rcond * condition_bound(r.as_ref()) < 1.0;
     let found = match rcond.filter(|&rcond| !proves_full_rank(rcond)) {
@@ -94,13 +87,8 @@ pub(super) fn least_squares(
     rank.fill((found.unwrap_or(0) as f64).into());
     if is_wide {
         b.rb_mut().get_mut(short.., ..).fill(c64::ZERO);
-        multiply_by_q(
-            tall.rb(),
-            tau.as_ref(),
-            Side::Right,
-            Op::Adjoint,
-            b.rb_mut().transpose_mut(),
-        );
+        let transposed = b.rb_mut().transpose_mut();
+        multiply_by_q(tall.rb(), tau.as_ref(), Side::Right, Op::Adjoint, transposed);
     }
 
     let (mut x, residual) = b.split_at_row_mut(n);

@@ -1,4 +1,4 @@
-//! Factorisations and solves of one matrix. Real ones stay real in complex arithmetic.
+//! Factorisations and solves of one matrix. All arithmetic is complex, which keeps real matrices real.
 //!
 //! These are plain loops. faer's factors are not packed as LAPACK's are, and it has no result for a singular matrix.
 //! In version 0.24, its singular vectors of order 128 and more can be far from orthogonal, and its eigenvalue
@@ -25,8 +25,8 @@ use crate::{DType, Diag, Float, Side, Uplo, c64};
 
 const NAN: c64 = c64::new(f64::NAN, f64::NAN);
 
-/// Runs `solver` on A, B, C and the list, which holds any pivots as numbers. Operands that it lacks are
-/// empty. It gives the status, for results that will be rounded to `dtype`.
+/// Runs `solver` on A, B, C and the list, which holds any pivots as numbers. Operands that it does not have are
+/// empty. Returns the status that applies once the results are rounded to `dtype`.
 pub(crate) fn apply(
     solver: Solver,
     dtype: DType,
@@ -109,12 +109,7 @@ pub(crate) fn apply(
         }
         Solver::Gesvd | Solver::GesvdValues => return spectral::svd(a.rb(), dtype, [list, b, c]),
         Solver::PotrfInto(uplo) => {
-            apply(
-                Solver::CopyTriangle(uplo, Diag::NonUnit),
-                dtype,
-                alpha,
-                [a.rb_mut(), c.rb_mut(), b.rb_mut(), list.rb_mut()],
-            );
+            c.copy_from(triangle(a.rb(), uplo, Diag::NonUnit));
             return apply(solver.in_place(), dtype, alpha, [c, b, a, list]);
         }
         Solver::GetrfInto | Solver::GeqrfInto | Solver::InvertInto => {
@@ -124,20 +119,20 @@ pub(crate) fn apply(
         Solver::SolveInto => {
             let (mut factors, mut pivots) = (a.cloned(), Mat::zeros(a.nrows(), 1));
             c.copy_from(b.rb());
-            return apply(
-                solver.in_place(),
-                dtype,
-                alpha,
-                [factors.as_mut(), c, b, pivots.as_mut()],
-            );
+            return apply(Solver::Gesv, dtype, alpha, [factors.as_mut(), c, b, pivots.as_mut()]);
         }
-        Solver::CopyTriangle(uplo, diag) => change(b, |row, col, _| match uplo.holds(row, col) {
-            true if row == col && diag == Diag::Unit => c64::ONE,
-            true => a[(row, col)],
-            false => c64::ZERO,
-        }),
+        Solver::CopyTriangle(uplo, diag) => b.copy_from(triangle(a.rb(), uplo, diag)),
     }
     0
+}
+
+/// One triangle of `a`, with zeros in the other.
+fn triangle(a: MatRef<'_, c64>, uplo: Uplo, diag: Diag) -> Mat<c64> {
+    Mat::from_fn(a.nrows(), a.ncols(), |row, col| match uplo.holds(row, col) {
+        true if row == col && diag == Diag::Unit => c64::ONE,
+        true => a[(row, col)],
+        false => c64::ZERO,
+    })
 }
 
 fn change(mut matrix: MatMut<'_, c64>, new: impl Fn(usize, usize, c64) -> c64) {
@@ -150,10 +145,10 @@ fn identity(row: usize, col: usize, _: c64) -> c64 {
     f64::from(row == col).into()
 }
 
-/// The first diagonal element, from one, that is not as it should be; or zero.
-fn first_failure(factor: MatRef<'_, c64>, holds: impl Fn(usize, c64) -> bool) -> i32 {
+/// The one-based index of the first diagonal element that is not usable, or zero.
+fn first_failure(factor: MatRef<'_, c64>, is_usable: impl Fn(usize, c64) -> bool) -> i32 {
     let mut diagonal = 0..factor.nrows().min(factor.ncols());
-    diagonal.position(|k| !holds(k, factor[(k, k)])).map_or(0, |k| k as i32 + 1)
+    diagonal.position(|k| !is_usable(k, factor[(k, k)])).map_or(0, |k| k as i32 + 1)
 }
 
 fn is_invertible(value: c64) -> bool {
@@ -164,7 +159,7 @@ fn elements(matrix: MatRef<'_, c64>) -> impl Iterator<Item = c64> {
     matrix.col_iter().flat_map(|column| column.iter().copied())
 }
 
-/// `value` as `dtype` holds it.
+/// `value`, rounded to `dtype`.
 fn stored(dtype: DType, value: c64) -> c64 {
     with_float!(dtype, T => T::from_c64(value).to_c64())
 }
@@ -178,7 +173,7 @@ fn overflow_status(info: i32, dtype: DType, order: usize, result: MatRef<'_, c64
     if info != 0 || fits(dtype, result) { info } else { order as i32 + 1 }
 }
 
-/// The row that pivot `k` names, if it names one.
+/// The zero-based row of pivot `k`, or `None` if that is out of range.
 fn pivot_row(pivots: MatRef<'_, c64>, k: usize, rows: usize) -> Option<usize> {
     (pivots[(k, 0)].re as usize).checked_sub(1).filter(|&row| row < rows)
 }
@@ -200,8 +195,8 @@ fn shift(matrix: MatMut<'_, c64>, exponent: i32) {
     }
 }
 
-/// Scales a matrix with huge elements down, so that no reflection of it overflows. It gives the exponent that
-/// undoes that.
+/// Scales a matrix with huge elements down, so that no reflection of it overflows. Returns the exponent that
+/// undoes the scaling.
 fn scale_down(matrix: MatMut<'_, c64>) -> i32 {
     const MAX_EXPONENT: i32 = f64::MAX_EXP - f64::MANTISSA_DIGITS as i32;
     let excess = (largest_exponent(elements(matrix.rb())) - MAX_EXPONENT).max(0);
@@ -214,7 +209,7 @@ fn shifted(value: c64, exponent: i32) -> c64 {
     c64::new(libm::scalbn(value.re, exponent), libm::scalbn(value.im, exponent))
 }
 
-/// Without squaring `by`, which could overflow.
+/// Complex division that scales its operands first, because squaring `by` could overflow.
 fn divide(value: c64, by: c64) -> c64 {
     let shift = -exponent(by);
     if by.im == 0.0 { value / by.re } else { shifted(value, shift) / shifted(by, shift) }

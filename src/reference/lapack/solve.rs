@@ -61,10 +61,8 @@ pub(super) fn solve_lu(
         triangular(a.as_ref(), Uplo::Upper, Diag::Unit, b.rb_mut());
         swaps.rev().for_each(|(k, row)| faer::perm::swap_rows_idx(b.rb_mut(), k, row));
     }
-    fill_nan_if_failed(
-        first_failure(factors, |k, value| is_invertible(value) && row(k).is_some()),
-        b,
-    )
+    let info = first_failure(factors, |k, value| is_invertible(value) && row(k).is_some());
+    fill_nan_if_failed(info, b)
 }
 
 pub(super) fn multiply_by_q(

@@ -94,7 +94,12 @@ fn decompose<N: Number>(
 }
 
 /// Scales and decomposes `a`, and returns the status. It fails if `a` is not finite or a value overflows `dtype`.
-fn spectrum(mut a: Mat<c64>, is_hermitian: bool, dtype: DType, mut outputs: Outputs<'_>) -> i32 {
+fn scale_and_decompose(
+    mut a: Mat<c64>,
+    is_hermitian: bool,
+    dtype: DType,
+    mut outputs: Outputs<'_>,
+) -> i32 {
     let mut find = || {
         (a.ncols() > 0 && elements(a.as_ref()).all(c64::is_finite)).then_some(())?;
         let exponent = largest_exponent(elements(a.as_ref()));
@@ -119,12 +124,12 @@ pub(super) fn eigen(a: MatRef<'_, c64>, uplo: Uplo, dtype: DType, outputs: Outpu
         Uplo::Lower => a[(row, col)],
         Uplo::Upper => a[(col, row)].conj(),
     });
-    spectrum(lower, true, dtype, outputs)
+    scale_and_decompose(lower, true, dtype, outputs)
 }
 
 pub(super) fn svd(a: MatRef<'_, c64>, dtype: DType, [values, u, v]: Outputs<'_>) -> i32 {
     match a.nrows() < a.ncols() {
-        true => spectrum(a.adjoint().to_owned(), false, dtype, [values, v, u]),
-        false => spectrum(a.to_owned(), false, dtype, [values, u, v]),
+        true => scale_and_decompose(a.adjoint().to_owned(), false, dtype, [values, v, u]),
+        false => scale_and_decompose(a.to_owned(), false, dtype, [values, u, v]),
     }
 }

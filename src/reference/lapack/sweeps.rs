@@ -10,12 +10,12 @@ const NEGLIGIBLE: f64 = 2.0 * f64::EPSILON;
 
 /// A Givens rotation.
 #[derive(Clone, Copy)]
-struct Rotation {
+struct Givens {
     cos: f64,
     sin: f64,
 }
 
-impl Rotation {
+impl Givens {
     /// Returns the rotation that maps (x, y) to (length, 0), and that length, like `lartg`.
     fn of(x: f64, y: f64) -> (Self, f64) {
         // Scale tiny inputs up, because a subnormal length has too few digits to divide by.
@@ -89,11 +89,11 @@ impl<N: Number> Band<N> {
         let mut x = d[first] - wilkinson_shift(d[last - 1], e[last - 1], d[last]);
         let mut bulge = e[first];
         for k in first..last {
-            let (rotation, length) = Rotation::of(x, bulge);
+            let (rotation, length) = Givens::of(x, bulge);
             if k > first {
                 e[k - 1] = length;
             }
-            let Rotation { cos, sin } = rotation;
+            let Givens { cos, sin } = rotation;
             let mixed = sin * (d[k + 1] - d[k]) + 2.0 * cos * e[k];
             (d[k], d[k + 1], e[k]) =
                 (d[k] + sin * mixed, d[k + 1] - sin * mixed, cos * mixed - e[k]);
@@ -115,7 +115,7 @@ impl<N: Number> Band<N> {
         let shift = wilkinson_shift(before * before + between * between, between * end, end * end);
         let (mut x, mut bulge) = (d[first] * d[first] - shift, d[first] * e[first]);
         for k in first..last {
-            let (rotation, length) = Rotation::of(x, bulge);
+            let (rotation, length) = Givens::of(x, bulge);
             if k > first {
                 e[k - 1] = length;
             }
@@ -123,7 +123,7 @@ impl<N: Number> Band<N> {
             (bulge, d[k + 1]) = rotation.apply(0.0, d[k + 1]);
             rotation.apply_to_columns(right, [k, k + 1]);
 
-            let (rotation, length) = Rotation::of(x, bulge);
+            let (rotation, length) = Givens::of(x, bulge);
             d[k] = length;
             (e[k], d[k + 1]) = rotation.apply(e[k], d[k + 1]);
             x = e[k];
@@ -144,7 +144,7 @@ impl<N: Number> Band<N> {
             false => (right, (first..last).rev().collect()),
         };
         for (step, &k) in rows.iter().enumerate() {
-            let (rotation, length) = Rotation::of(d[k], bulge);
+            let (rotation, length) = Givens::of(d[k], bulge);
             d[k] = length;
             if let Some(&next) = rows.get(step + 1) {
                 let between = &mut e[k.min(next)];

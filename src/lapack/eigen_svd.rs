@@ -1,6 +1,6 @@
-//! Eigenvalues and singular values, in memory of their own.
+//! Eigendecompositions and SVDs that allocate their results.
 
-use super::factors::beside;
+use super::factors::allocate_like;
 use super::{Status, gesvd, gesvd_values, heev, heev_values};
 use crate::{Batch, Field, Queue, Result, Uplo, View};
 
@@ -8,19 +8,19 @@ use crate::{Batch, Field, Queue, Result, Uplo, View};
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Eigh<T: Field> {
-    /// A column for each matrix, ascending.
+    /// The eigenvalues in ascending order, as one column for each matrix.
     pub values: Batch<T::Part>,
-    /// Z, with a column for each value.
+    /// The eigenvectors Z, with a column for each value.
     pub vectors: Batch<T>,
     /// Which matrices were not finite.
     pub status: Status,
 }
 
-/// A = U·diag(values)·Vᴴ, from [`svd`]. For A of m×n, there are min(m, n) values.
+/// A = U·diag(values)·Vᴴ, from [`svd`]. For an m×n matrix, there are min(m, n) values.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Svd<T: Field> {
-    /// A column for each matrix, descending.
+    /// The singular values in descending order, as one column for each matrix.
     pub values: Batch<T::Part>,
     /// U, with m rows and a column for each value.
     pub u: Batch<T>,
@@ -31,10 +31,10 @@ pub struct Svd<T: Field> {
 }
 
 fn values_of<T: Field>(queue: &Queue, a: View<'_, T>) -> Result<Batch<T::Part>> {
-    beside(queue, a, a.dtype().real(), [a.rows().min(a.cols()), 1])
+    allocate_like(queue, a, a.dtype().real(), [a.rows().min(a.cols()), 1])
 }
 
-/// The eigenvalues and vectors of Hermitian matrices, from the triangle `uplo`: see [`heev`].
+/// The eigenvalues and eigenvectors of Hermitian matrices, from their `uplo` triangle. See [`heev`].
 ///
 /// ```
 /// # use manymat::{Batch, Device, Order::RowMajor, Uplo, lapack};
@@ -47,13 +47,13 @@ fn values_of<T: Field>(queue: &Queue, a: View<'_, T>) -> Result<Batch<T::Part>> 
 /// ```
 pub fn eigh<'a, T: Field>(queue: &Queue, uplo: Uplo, a: impl Into<View<'a, T>>) -> Result<Eigh<T>> {
     let a = a.into();
-    let (mut values, mut vectors) =
-        (values_of(queue, a)?, beside(queue, a, a.dtype(), a.matrix_shape())?);
+    let mut values = values_of(queue, a)?;
+    let mut vectors = allocate_like(queue, a, a.dtype(), a.matrix_shape())?;
     let status = heev(queue, uplo, a, &mut values, &mut vectors)?;
     Ok(Eigh { values, vectors, status })
 }
 
-/// The values of [`eigh`] alone.
+/// [`eigh`] without the eigenvectors.
 pub fn eigenvalues<'a, T: Field>(
     queue: &Queue,
     uplo: Uplo,
@@ -64,7 +64,7 @@ pub fn eigenvalues<'a, T: Field>(
     heev_values(queue, uplo, a, &mut values).map(|status| (values, status))
 }
 
-/// The thin singular value decomposition: see [`gesvd`].
+/// The thin singular value decomposition. See [`gesvd`].
 ///
 /// ```
 /// # use manymat::{Batch, Device, Order::RowMajor, lapack};
@@ -79,13 +79,13 @@ pub fn eigenvalues<'a, T: Field>(
 pub fn svd<'a, T: Field>(queue: &Queue, a: impl Into<View<'a, T>>) -> Result<Svd<T>> {
     let a = a.into();
     let mut values = values_of(queue, a)?;
-    let vectors = |rows| beside(queue, a, a.dtype(), [rows, values.rows()]);
+    let vectors = |rows| allocate_like(queue, a, a.dtype(), [rows, values.rows()]);
     let (mut u, mut v) = (vectors(a.rows())?, vectors(a.cols())?);
     let status = gesvd(queue, a, &mut values, &mut u, &mut v)?;
     Ok(Svd { values, u, v, status })
 }
 
-/// The values of [`svd`] alone.
+/// [`svd`] without the singular vectors.
 pub fn singular_values<'a, T: Field>(
     queue: &Queue,
     a: impl Into<View<'a, T>>,
