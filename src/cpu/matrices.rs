@@ -32,22 +32,16 @@ pub(super) struct Copied<W> {
 }
 
 impl<W> Copied<W> {
-    fn range(&self, item: usize) -> Range<usize> {
-        let len = self.shape[0] * self.shape[1];
-        item * len..(item + 1) * len
-    }
-
     pub(super) fn matrix(&self, item: usize) -> MatRef<'_, W> {
-        MatRef::from_column_major_slice(
-            &self.values[self.range(item)],
-            self.shape[0],
-            self.shape[1],
-        )
+        let [rows, cols] = self.shape;
+        let values = &self.values[item * rows * cols..][..rows * cols];
+        MatRef::from_column_major_slice(values, rows, cols)
     }
 
     pub(super) fn matrix_mut(&mut self, item: usize) -> MatMut<'_, W> {
-        let range = self.range(item);
-        MatMut::from_column_major_slice_mut(&mut self.values[range], self.shape[0], self.shape[1])
+        let [rows, cols] = self.shape;
+        let values = &mut self.values[item * rows * cols..][..rows * cols];
+        MatMut::from_column_major_slice_mut(values, rows, cols)
     }
 }
 

@@ -17,12 +17,21 @@ use crate::problem::blas::{Level3, Reduction, Update};
 use crate::problem::fused::Graph;
 use crate::problem::lapack::{Slots, Solver};
 use crate::reference::interrupt::{self, interruptible};
-use crate::reference::{self, Wide, lapack, level3, scaled};
+use crate::reference::{self, lapack, level3, scaled};
 use crate::view::with_float;
-use crate::{DType, Over, Result, c64};
+use crate::{DType, Float, Over, Result, c64};
 
 /// About how many elements of an operand one task takes.
 const TASK_ELEMENTS: usize = 1 << 13;
+
+/// Runs `work` for each of `count` tasks, and collects the results.
+fn in_parallel<R: Send>(
+    count: usize,
+    work: impl Fn(usize) -> Result<R> + Send + Sync,
+) -> Result<Vec<R>> {
+    let work = interruptible(work);
+    with_thread_pool(|| (0..count).into_par_iter().map(work).collect())
+}
 
 /// Divides the items of `operands` into ranges, and collects the result of `task` for each.
 fn run_tasks<'a, R: Send>(
@@ -31,10 +40,8 @@ fn run_tasks<'a, R: Send>(
 ) -> Result<Vec<R>> {
     let largest = operands.into_iter().max_by_key(|operand| operand.len());
     let (count, len) = largest.map_or((0, 0), |operand| (operand.count(), operand.len()));
-    let (items, task) = (TASK_ELEMENTS.div_ceil(len.max(1)), interruptible(task));
-    let ranges =
-        (0..count).into_par_iter().step_by(items).map(|first| first..count.min(first + items));
-    with_thread_pool(|| ranges.map(task).collect())
+    let items = TASK_ELEMENTS.div_ceil(len.max(1));
+    in_parallel(count.div_ceil(items), |index| task(index * items..count.min((index + 1) * items)))
 }
 
 /// Runs `work` for each of `count` items of differing sizes.
@@ -42,47 +49,39 @@ pub(crate) fn for_each_item(
     count: usize,
     work: impl Fn(usize) -> Result<()> + Send + Sync,
 ) -> Result<()> {
-    let work = interruptible(work);
-    with_thread_pool(|| (0..count).into_par_iter().try_for_each(work))
+    in_parallel(count, work).map(drop)
 }
 
-/// Calls `$function::<c64>` if `$operand` is complex, and otherwise `$function::<f64>`.
-macro_rules! in_double_precision {
-    ($operand:expr, $function:ident($($argument:expr),*)) => {
-        if $operand.dtype.is_complex() { $function::<c64>($($argument),*) } else { $function::<f64>($($argument),*) }
+/// Evaluates `$body` with `$W` bound to `c64` if `$operand` is complex, and otherwise to `f64`.
+macro_rules! with_wide {
+    ($operand:expr, $W:ident => $body:expr) => {
+        if $operand.dtype.is_complex() {
+            type $W = c64;
+            $body
+        } else {
+            type $W = f64;
+            $body
+        }
     };
 }
 
 /// A level-3 routine on A, B and C.
 pub(crate) fn product(
     routine: Level3,
-    scalars: [c64; 2],
-    operands: &[Matrices<'_>; 3],
+    [alpha, beta]: [c64; 2],
+    operands @ [a, b, c]: &[Matrices<'_>; 3],
 ) -> Result<()> {
-    fn run<W: Wide>(
-        routine: Level3,
-        [alpha, beta]: [c64; 2],
-        operands: &[Matrices<'_>; 3],
-    ) -> Result<()> {
-        let task = |items: Range<usize>| {
-            let [a, b, c] = operands.each_ref().map(|operand| operand.gather::<W>(&items));
-            let (a, b, mut c) = (a?, b?, c?);
+    let task = |items: Range<usize>| {
+        with_wide!(c, W => {
+            let (a, b, mut sums) = (a.gather(&items)?, b.gather(&items)?, c.gather::<W>(&items)?);
             for item in 0..items.len() {
-                level3::apply(
-                    routine,
-                    alpha,
-                    a.matrix(item),
-                    b.matrix(item),
-                    beta,
-                    c.matrix_mut(item),
-                )?;
+                level3::apply(routine, alpha, a.matrix(item), b.matrix(item), beta, sums.matrix_mut(item))?;
             }
-            operands[2].scatter(&items, routine.written_triangle(), &c.values);
+            c.scatter(&items, routine.written_triangle(), &sums.values);
             Ok(())
-        };
-        run_tasks(operands, task).map(drop)
-    }
-    in_double_precision!(operands[2], run(routine, scalars, operands))
+        })
+    };
+    run_tasks(operands, task).map(drop)
 }
 
 /// One C becomes β·C plus the product of each A and B of `factors`. It is rounded only once.
@@ -124,11 +123,11 @@ pub(crate) fn solve(
         };
         let infos: Vec<i32> = (0..items.len()).map(solve).collect();
         interrupt::check()?;
-        for (slot, operand) in operands.iter().enumerate().filter(|&(slot, _)| is_written[slot]) {
-            let triangle = solver.written_triangle().filter(|_| slot == 0);
-            operand
-                .iter()
-                .for_each(|operand| operand.scatter(&items, triangle, &copies[slot].values));
+        for (slot, operand) in operands.iter().enumerate() {
+            if let Some(operand) = operand.as_ref().filter(|_| is_written[slot]) {
+                let triangle = solver.written_triangle().filter(|_| slot == 0);
+                operand.scatter(&items, triangle, &copies[slot].values);
+            }
         }
         status.iter().for_each(|status| status.scatter_as(&items, None, |item| infos[item]));
         Ok(())
@@ -150,9 +149,9 @@ pub(crate) fn fused(
             let given: Vec<_> = copies.iter().map(|copy| copy.matrix(item)).collect();
             let values = reference::fused::evaluate(graph, &given, scalars);
             interrupt::check()?;
-            graph
-                .results()
-                .for_each(|(slot, node)| copies[slot].matrix_mut(item).copy_from(&values[node]));
+            for (slot, node) in graph.results() {
+                copies[slot].matrix_mut(item).copy_from(&values[node]);
+            }
             infos.push(values[graph.status][(0, 0)]);
         }
         graph
@@ -168,68 +167,63 @@ pub(crate) fn fused(
 pub(crate) fn update(
     update: Update,
     scalars: [c64; 2],
-    operands: &[Matrices<'_>; 2],
+    operands @ [x, y]: &[Matrices<'_>; 2],
 ) -> Result<()> {
-    fn run<W: Wide>(update: Update, scalars: [c64; 2], operands: &[Matrices<'_>; 2]) -> Result<()> {
-        let [alpha, beta] = scalars.map(W::from_c64);
-        let task = |items: Range<usize>| {
-            let (x, mut y) = (operands[0].gather::<W>(&items)?, operands[1].gather::<W>(&items)?);
-            match update {
-                Update::Fill => y.values.fill(alpha),
-                Update::Shift => y.values.iter_mut().for_each(|y| *y = alpha + *y),
-                Update::Copy => y = x,
-                Update::Axpby => (0..items.len()).try_for_each(|item| {
-                    reference::axpby(alpha, x.matrix(item), beta, y.matrix_mut(item))
-                })?,
-            }
-            operands[1].scatter(&items, None, &y.values);
-            Ok(())
-        };
-        run_tasks(operands, task).map(drop)
-    }
-    let [x, y] = operands;
-    if update == Update::Copy && x.dtype == y.dtype && !x.conjugate {
-        // Converting to double precision would change the bits of a signalling NaN.
-        let task = |items: Range<usize>| {
+    let task = |items: Range<usize>| {
+        if update == Update::Copy && x.dtype == y.dtype && !x.conjugate {
+            // Converting to double precision would change the bits of a signalling NaN.
             with_float!(x.dtype, T => {
                 let copy = x.gather_as(&items, |x: T| x)?;
                 y.scatter_as(&items, None, |copied| copy.values[copied]);
             });
-            Ok(())
-        };
-        return run_tasks(operands, task).map(drop);
-    }
-    in_double_precision!(y, run(update, scalars, operands))
+            return Ok(());
+        }
+        with_wide!(y, W => {
+            let [alpha, beta] = scalars.map(W::from_c64);
+            let (x, mut result) = (x.gather::<W>(&items)?, y.gather::<W>(&items)?);
+            match update {
+                Update::Fill => result.values.fill(alpha),
+                Update::Shift => result.values.iter_mut().for_each(|value| *value += alpha),
+                Update::Copy => result = x,
+                Update::Axpby => (0..items.len()).try_for_each(|item| {
+                    reference::axpby(alpha, x.matrix(item), beta, result.matrix_mut(item))
+                })?,
+            }
+            y.scatter(&items, None, &result.values);
+        });
+        Ok(())
+    };
+    run_tasks(operands, task).map(drop)
 }
 
 /// A reduction of X and Y into the third operand. Over the whole batch, that one's batch strides are zero.
-pub(crate) fn reduce(reduction: Reduction, over: Over, operands: &[Matrices<'_>; 3]) -> Result<()> {
-    fn run<W: Wide>(
-        reduction: Reduction,
-        over: Over,
-        operands @ [x, y, out]: &[Matrices<'_>; 3],
-    ) -> Result<()> {
-        let norm = |matrix: MatRef<'_, W>| W::from_c64(reference::norm(matrix).into());
-        let combine = |parts: &[W]| match reduction {
-            Reduction::Norm => norm(MatRef::from_column_major_slice(parts, parts.len(), 1)),
-            _ => W::from_c64(parts.iter().map(|part| part.to_c64()).sum()),
-        };
-        let parts = run_tasks(operands, |items| {
+pub(crate) fn reduce(
+    reduction: Reduction,
+    over: Over,
+    operands @ [x, y, out]: &[Matrices<'_>; 3],
+) -> Result<()> {
+    let combine = |parts: &[c64]| match reduction {
+        Reduction::Norm => {
+            reference::norm(MatRef::from_column_major_slice(parts, parts.len(), 1)).into()
+        }
+        _ => parts.iter().sum::<c64>(),
+    };
+    let parts = run_tasks(operands, |items| {
+        let results: Vec<c64> = with_wide!(x, W => {
             let (x, y) = (x.gather::<W>(&items)?, y.gather(&items)?);
             let of_item = |item| match reduction {
-                Reduction::Norm => Ok(norm(x.matrix(item))),
-                _ => reference::dot(x.matrix(item), y.matrix(item)),
+                Reduction::Norm => Ok(reference::norm(x.matrix(item)).into()),
+                _ => reference::dot(x.matrix(item), y.matrix(item)).map(W::to_c64),
             };
-            let results = (0..items.len()).map(of_item).collect::<Result<Vec<_>>>()?;
-            if over == Over::EachItem {
-                out.scatter(&items, None, &results);
-            }
-            Ok(combine(&results))
-        })?;
-        if over == Over::Batch {
-            out.scatter(&(0..1), None, &[combine(&parts)]);
+            (0..items.len()).map(of_item).collect::<Result<_>>()?
+        });
+        if over == Over::EachItem {
+            out.scatter(&items, None, &results);
         }
-        Ok(())
+        Ok(combine(&results))
+    })?;
+    if over == Over::Batch {
+        out.scatter(&(0..1), None, &[combine(&parts)]);
     }
-    in_double_precision!(operands[0], run(reduction, over, operands))
+    Ok(())
 }

@@ -33,7 +33,8 @@ pub unsafe fn alias<T>(buffer: &Buffer<T>, dtype: DType) -> Buffer<Any> {
 /// `infos` must not overlap an operand of those calls.
 pub unsafe fn reporting_to(queue: &Queue, infos: &Buffer<Any>) -> Result<Queue> {
     // SAFETY: the caller rules out overlaps.
-    Ok(queue.reporting_to(Some(unsafe { alias(infos, infos.dtype()) }.typed()?)))
+    let infos = unsafe { alias(infos, infos.dtype()) }.typed()?;
+    Ok(Queue { status: Some(infos.into()), ..queue.clone() })
 }
 
 /// A handle to `queue` whose calls get their workspaces and other new buffers from `allocate`, which takes a size in
@@ -47,13 +48,15 @@ pub unsafe fn allocating_with(
     queue: Queue,
     allocate: impl Fn(usize) -> Result<Option<Buffer<Any>>> + Send + Sync + 'static,
 ) -> Queue {
-    queue.allocating_with(Arc::new(move |bytes| Ok(allocate(bytes)?.map(|it| it.memory().alias()))))
+    let allocator = move |bytes| Ok(allocate(bytes)?.map(|buffer| buffer.memory().alias()));
+    Queue { allocator: Some(Arc::new(allocator)), ..queue }
 }
 
 /// Withholds from the pool the memory that the queue of `event` may still be using, until the result is dropped. A
 /// call on another queue that received such memory would have to wait for this one.
 pub fn hold_pending_memory(event: &Event) -> Vec<Buffer<Any>> {
-    event.hold_pending()
+    let held = manymat_device::Buffer::hold_pending(&event.device.raw, &event.raw);
+    held.into_iter().map(|memory| Buffer::over(memory, DType::U8)).collect()
 }
 
 /// The error with which a binding's allocator stops a call.
@@ -120,9 +123,8 @@ impl Listed {
         batch: &Batch<Any>,
     ) -> Result<()> {
         if queue.device().info().backend != Backend::Cuda {
-            return Err(Error::NoImplementation {
-                reason: "arrays of pointers need a CUDA device".into(),
-            });
+            let reason = "arrays of pointers need a CUDA device".into();
+            return Err(Error::NoImplementation { reason });
         }
         if batch.buffer().is_empty() {
             return Ok(());
@@ -138,10 +140,7 @@ impl Listed {
             Operand::new("batch", memory, dtype).written_if(!scatters),
         ];
         let call = Call { operands: &operands, scalars: &[], batch: &[items.len()] };
-        Problem::from(Utility::CopyListed { dtype, shape, leading, scatters }).call(
-            queue,
-            Default::default(),
-            call,
-        )
+        let problem = Problem::from(Utility::CopyListed { dtype, shape, leading, scatters });
+        problem.call(queue, Default::default(), call)
     }
 }

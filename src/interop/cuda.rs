@@ -48,10 +48,8 @@ pub unsafe fn adopt_cuda_pointer(
 ) -> Result<Buffer<Any>> {
     let bytes = len.saturating_mul(dtype.size());
     // SAFETY: the caller guarantees that the memory is valid.
-    Ok(Buffer::over(
-        unsafe { device.raw.adopt_cuda_memory(pointer as usize, bytes, owner) }?,
-        dtype,
-    ))
+    let memory = unsafe { device.raw.adopt_cuda_memory(pointer as usize, bytes, owner) }?;
+    Ok(Buffer::over(memory, dtype))
 }
 
 /// The device's primary `CUcontext`.

@@ -1,7 +1,5 @@
 //! Choosing again when a compiled kernel spills registers, or cannot run in groups as large as were planned.
 
-use std::borrow::Cow;
-
 use super::Request;
 use super::schedule::{Executable, Schedule};
 use crate::plan::Hardware;
@@ -28,8 +26,9 @@ pub(super) fn compile_fitted<T>(
     fitted(queue.device().hardware(), request, compile, |(_, executable)| executable.spills)
 }
 
-/// Runs `compile` for `device`. If the result `spills`, it tries again with more and more registers to spare, and
-/// takes the first result that does not spill. An implementation that was asked for by its index is not replaced.
+/// Runs `compile` for `device`, with smaller groups if the driver refuses a kernel's. If the result `spills`, it tries
+/// again with more and more registers to spare, and takes the first result that does not spill. An implementation that
+/// was asked for by its index is not replaced.
 pub(super) fn fitted<T>(
     device: &Hardware,
     request: Request,
@@ -39,8 +38,18 @@ pub(super) fn fitted<T>(
     if request.index > 0 {
         return compile(device);
     }
-    let (first, mut device) =
-        within_group_limit(device, |device| Ok((compile(device)?, device.clone())))?;
+    let mut device = device.clone();
+    let first = loop {
+        match compile(&device) {
+            // A kernel's own `CL_KERNEL_WORK_GROUP_SIZE` may be below the device's limit, and is known only now.
+            Err(Error::Device(DeviceError::GroupTooLarge { allowed, .. }))
+                if (1..device.limits.max_group_size).contains(&allowed) =>
+            {
+                device.limits.max_group_size = allowed;
+            }
+            outcome => break outcome?,
+        }
+    };
     if !spills(&first) {
         return Ok(first);
     }
@@ -49,24 +58,6 @@ pub(super) fn fitted<T>(
         compile(&device).ok()
     });
     Ok(retries.find(|compiled| !spills(compiled)).unwrap_or(first))
-}
-
-/// Runs `compile` for `device`, and again with a lower limit on groups whenever the driver refuses a kernel's.
-///
-/// A kernel's own `CL_KERNEL_WORK_GROUP_SIZE` may be below the device's limit, and is known only once it is
-/// compiled.
-fn within_group_limit<T>(device: &Hardware, compile: impl Fn(&Hardware) -> Result<T>) -> Result<T> {
-    let mut device = Cow::Borrowed(device);
-    loop {
-        match compile(&device) {
-            Err(Error::Device(DeviceError::GroupTooLarge { allowed, .. }))
-                if (1..device.limits.max_group_size).contains(&allowed) =>
-            {
-                device.to_mut().limits.max_group_size = allowed;
-            }
-            outcome => return outcome,
-        }
-    }
 }
 
 #[cfg(test)]

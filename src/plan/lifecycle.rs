@@ -7,10 +7,9 @@
 //! A [`Family`] supplies only its problem and the candidates for it. Listing and lowering those is a pure function
 //! of the problem and the [`Hardware`].
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::sync::Arc;
 
-use itertools::Itertools;
 use manymat_device::Cache;
 
 use super::fit::compile_fitted;
@@ -18,7 +17,6 @@ use super::schedule::{Executable, Schedule};
 use super::{Hardware, Implementation, Path, Request, blas, fused, housekeeping, lapack, ragged};
 use crate::problem::call::Call;
 use crate::problem::ops;
-use crate::tuning::Note;
 use crate::{Backend, DType, Error, Queue, Result};
 
 /// A problem of one family: checked, plain data that holds all that its kernels may be specialised for.
@@ -137,13 +135,12 @@ impl dyn Family + '_ {
     ) -> Result<impl Iterator<Item = Candidate<'a>>> {
         self.check(hardware, request)?;
         let all = if hardware.backend == Backend::Host {
-            let host =
-                Implementation::new(Path::Host, "the reference, in double precision on all cores");
+            let tiles = "the reference, in double precision on all cores";
             let lower = |schedule: &mut Schedule| {
                 self.lower_for_host(schedule);
                 Ok(())
             };
-            Candidate::new(host, lower).alone()
+            Candidate::new(Implementation::new(Path::Host, tiles), lower).alone()
         } else {
             self.candidates(hardware, request)?
         };
@@ -173,9 +170,10 @@ impl dyn Family + '_ {
         }
         let reason = match (self.allowed(hardware, request)?.count(), request.forced_path()) {
             (0, Some(path)) => {
-                let is_host = hardware.backend == Backend::Host;
-                let cause = is_host.then(|| HOST_HAS_NO_KERNELS.into());
-                let cause = cause.or_else(|| self.why_not(hardware, request, path));
+                let cause = match hardware.backend {
+                    Backend::Host => Some(HOST_HAS_NO_KERNELS.into()),
+                    _ => self.why_not(hardware, request, path),
+                };
                 let cause = cause.map_or(String::new(), |cause| format!(": {cause}"));
                 format!("the {path} path cannot run this problem on {hardware}{cause}")
             }
@@ -185,7 +183,7 @@ impl dyn Family + '_ {
     }
 
     /// A line for each path other than `taken` that could have run it, or that the family can comment on.
-    fn other_paths(&self, hardware: &Hardware, request: Request, taken: Path) -> String {
+    pub(super) fn other_paths(&self, hardware: &Hardware, request: Request, taken: Path) -> String {
         if hardware.backend == Backend::Host {
             return format!("\n  no other path: {HOST_HAS_NO_KERNELS}");
         }
@@ -195,10 +193,8 @@ impl dyn Family + '_ {
         let line = |&path: &Path| {
             let best = listed.iter().find(|other| other.path() == path);
             let ranking = || best.map(|best| format!("{cause}, with {}", best.tiles));
-            Some(format!(
-                "\n  not {path}: {}",
-                self.why_not(hardware, request, path).or_else(ranking)?
-            ))
+            let reason = self.why_not(hardware, request, path).or_else(ranking)?;
+            Some(format!("\n  not {path}: {reason}"))
         };
         Path::ALL.iter().filter(|&&path| path != taken).filter_map(line).collect()
     }
@@ -208,8 +204,8 @@ impl dyn Family + '_ {
 pub(crate) struct Prepared {
     pub(crate) implementation: Implementation,
     pub(crate) executable: Arc<Executable>,
-    /// What tuning had to do with the choice.
-    pub(crate) note: Option<Note>,
+    /// The line of `explain` that says how it won in tuning, or why a tuning file or a winner was not used.
+    pub(crate) tuning: Option<Result<String, String>>,
 }
 
 /// Compiled schedules by their problem, their request, and the [state](crate::tuning::Winners::generation) of the
@@ -232,7 +228,7 @@ impl Problem {
                     let candidate = family.choose(hardware, request)?;
                     Ok((candidate.implementation.clone(), candidate.schedule()?))
                 })?;
-                Ok(Prepared { implementation, executable: executable.into(), note: None })
+                Ok(Prepared { implementation, executable: executable.into(), tuning: None })
             };
             device.winners.apply(family, device.hardware(), request, compile).map(Arc::new)
         })
@@ -250,33 +246,7 @@ impl Problem {
             return Ok(());
         }
         let executable = &self.prepare(queue, request)?.executable;
-        queue.with_workspace_of(executable.workspace_bytes(call.count()), |workspace| {
-            executable.run(queue, call, workspace)
-        })
-    }
-}
-
-impl Prepared {
-    /// The text of [`Plan::explain`](crate::Plan::explain).
-    pub(crate) fn explain(
-        &self,
-        family: &dyn Family,
-        hardware: &Hardware,
-        request: Request,
-        workspace_bytes: usize,
-    ) -> String {
-        let mut text = format!("{family}, on {hardware}\n{}", self.implementation);
-        let launches = self.executable.kernels.iter().counts();
-        let kernels = self.executable.kernels.iter().unique().map(|name| match launches[name] {
-            1 => name.to_string(),
-            count => format!("{name} {count} times"),
-        });
-        let kernels = if launches.is_empty() { "no kernel".into() } else { { kernels }.join(", ") };
-        // Writing to a string cannot fail.
-        let _ = write!(text, "\n  launches {kernels}, with {workspace_bytes} bytes of workspace");
-        if !matches!(self.note, Some(Note::Tuned { .. })) {
-            text += &family.other_paths(hardware, request, self.implementation.path());
-        }
-        self.note.iter().fold(text, |text, note| format!("{text}\n  {note}"))
+        let bytes = executable.workspace_bytes(call.count());
+        queue.with_workspace_of(bytes, |workspace| executable.run(queue, call, workspace))
     }
 }

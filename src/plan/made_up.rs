@@ -1,4 +1,6 @@
-//! Made-up devices that the planner is tested against, and a check of their kernels with NVRTC.
+//! The devices that the planner is tested against, most of them made up, and a check of their kernels with NVRTC.
+
+use std::io::Write;
 
 use manymat_device::{Shuffle, Source, nvrtc};
 use rayon::prelude::*;
@@ -6,7 +8,24 @@ use rayon::prelude::*;
 use super::Request;
 use super::fit::fitted;
 use crate::plan::{Family, Hardware};
-use crate::{Backend, Device, DeviceKind, Limits};
+use crate::{Backend, Device, DeviceKind, Limits, Queue, survey};
+
+/// Writes past the test harness's capture.
+pub(super) fn announce(text: &str) {
+    writeln!(std::io::stderr(), "{text}").unwrap();
+}
+
+/// A queue on each of this machine's devices that runs kernels. None of them reads a tuning file.
+pub(crate) fn real_queues() -> Vec<Queue> {
+    let found = survey().devices.iter().filter(|info| info.backend != Backend::Host);
+    let devices = found.map(|info| Device::open(&info.id).unwrap().with_tuning(None));
+    let queues = Vec::from_iter(devices.map(|device| device.queue().unwrap()));
+    if queues.is_empty() {
+        announce("NOT TESTED: this test needs a CUDA or OpenCL device");
+        assert!(std::env::var_os("MANYMAT_TEST_NEEDS_OPENCL").is_none(), "{:?}", survey().missing);
+    }
+    queues
+}
 
 /// A device that is described as the host is, except for what `describe` changes.
 fn device(backend: Backend, kind: DeviceKind, describe: impl FnOnce(&mut Limits)) -> Hardware {

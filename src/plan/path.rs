@@ -4,85 +4,61 @@ use std::fmt;
 
 use crate::{Error, Limits, Result};
 
-/// A kind of kernel, or of sequence of kernels. [`Plan::explain`](crate::Plan::explain) says why one was taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Path {
+macro_rules! paths {
+    ($($(#[$doc:meta])* $Path:ident = $name:literal,)*) => {
+        /// A kind of kernel, or of sequence of kernels. [`Plan::explain`](crate::Plan::explain) says why one was taken.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Path {
+            $($(#[$doc])* $Path,)*
+        }
+
+        impl Path {
+            /// Every path.
+            pub const ALL: &[Self] = &[$(Self::$Path),*];
+        }
+
+        impl fmt::Display for Path {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(match self { $(Self::$Path => $name),* })
+            }
+        }
+    };
+}
+
+paths! {
     /// The [reference](mod@crate::reference), on the host device.
-    Host,
+    Host = "host",
     /// A few kernels for each type, with sizes, strides and options as arguments.
-    Generic,
-    /// A work-item to each matrix, or to each cache block of a large one: for CPUs, and for
+    Generic = "generic",
+    /// One work-item takes each matrix, or each cache block of a large one. This suits CPUs, and
     /// interleaved batches on GPUs.
-    Item,
-    /// Many small matrices or short sequences to a group, staged whole in local memory.
-    Packed,
-    /// A subgroup, or part of one, to each matrix, exchanging operands by shuffle.
-    Subgroup,
-    /// A group to each tile of a larger matrix or of a long sequence, with any strides.
-    RegisterTiled,
+    Item = "item",
+    /// A group takes many small matrices or short sequences, and stages them whole in local memory.
+    Packed = "packed",
+    /// A subgroup, or part of one, takes each matrix and exchanges operands by shuffles.
+    Subgroup = "subgroup",
+    /// A group takes each tile of a larger matrix or of a long sequence, with any strides.
+    RegisterTiled = "register-tiled",
     /// The same, with 16-byte loads, where offsets and strides allow them.
-    AlignedLarge,
+    AlignedLarge = "aligned-large",
     /// NVIDIA's tensor cores, from compute capability 8.0.
-    Tensor,
+    Tensor = "tensor",
     /// Each work-item takes a few vectors of elements: the elementwise and indexing routines.
-    Elementwise,
-    /// A team of work-items to each row: softmax, norms, reductions, and products with few rows.
-    Rows,
-    /// A work-item to some channels of some tokens, over the blocks that are not zero.
-    Sparse,
+    Elementwise = "elementwise",
+    /// A team of work-items takes each row: softmax, norms, reductions, and products with few rows.
+    Rows = "rows",
+    /// A work-item takes some channels of some tokens, and visits only the blocks that are not zero.
+    Sparse = "sparse",
     /// Attention with few queries, whose keys are spread over work-items and groups.
-    Decode,
+    Decode = "decode",
     /// Several kernels with their intermediate results in the workspace. Examples are attention as a product, a
     /// softmax and a product; a factorisation followed by a solve; and a fused program as separate routines.
-    Composed,
+    Composed = "composed",
     /// Few products with long sums, in slices that another path multiplies into the workspace.
-    SplitK,
+    SplitK = "split-k",
     /// A large factorisation or solve, as small ones with products between them.
-    Blocked,
-}
-
-impl Path {
-    /// Every path.
-    pub const ALL: &[Self] = &[
-        Self::Host,
-        Self::Generic,
-        Self::Item,
-        Self::Packed,
-        Self::Subgroup,
-        Self::RegisterTiled,
-        Self::AlignedLarge,
-        Self::Tensor,
-        Self::Elementwise,
-        Self::Rows,
-        Self::Sparse,
-        Self::Decode,
-        Self::Composed,
-        Self::SplitK,
-        Self::Blocked,
-    ];
-}
-
-impl fmt::Display for Path {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Host => "host",
-            Self::Generic => "generic",
-            Self::Item => "item",
-            Self::Packed => "packed",
-            Self::Subgroup => "subgroup",
-            Self::RegisterTiled => "register-tiled",
-            Self::AlignedLarge => "aligned-large",
-            Self::Tensor => "tensor",
-            Self::Elementwise => "elementwise",
-            Self::Rows => "rows",
-            Self::Sparse => "sparse",
-            Self::Decode => "decode",
-            Self::Composed => "composed",
-            Self::SplitK => "split-k",
-            Self::Blocked => "blocked",
-        })
-    }
+    Blocked = "blocked",
 }
 
 /// A restriction on the choice of path.
@@ -115,13 +91,9 @@ impl Policy {
 
     /// Refuses a subgroup width that the device lacks.
     pub(super) fn check(self, limits: &Limits) -> Result<()> {
-        let available = &limits.subgroup_widths;
-        match self.subgroup_width().filter(|width| !available.contains(width)) {
-            Some(requested) => {
-                Err(Error::SubgroupWidth { requested, available: available.clone() })
-            }
-            None => Ok(()),
-        }
+        let available = limits.subgroup_widths.clone();
+        let missing = self.subgroup_width().filter(|width| !available.contains(width));
+        missing.map_or(Ok(()), |requested| Err(Error::SubgroupWidth { requested, available }))
     }
 }
 

@@ -3,12 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use manymat_device::Buffer;
 
 use super::lifecycle::Prepared;
 use super::{Described, Description, Problem, Request};
 use crate::problem::call::Call;
-use crate::runtime::workspace::Workspace;
+use crate::runtime::workspace::{self, Workspace};
 use crate::{Device, Implementation, Path, Queue, Result};
 
 /// A routine that is compiled for one device and one layout of its operands. Running it neither compiles,
@@ -59,19 +60,12 @@ impl<D> Plan<D> {
         let (problem, request) = (described.problem()?.clone(), queue.asking(described.request));
         let prepared = problem.clone().prepare(queue, request)?;
         let workspace_bytes = prepared.executable.workspace_bytes(described.count);
-        let workspace = (described.owns_workspace && workspace_bytes > 0)
-            .then(|| Workspace::allocate(queue, workspace_bytes))
-            .transpose()?;
-        let device = queue.device().clone();
-        Ok(Self(Arc::new(Planned {
-            description,
-            problem,
-            request,
-            prepared,
-            device,
-            workspace_bytes,
-            workspace,
-        })))
+        let allocates = described.owns_workspace && workspace_bytes > 0;
+        let memory = allocates.then(|| workspace::allocate(queue, workspace_bytes)).transpose()?;
+        let (workspace, device) = (memory.map(Workspace::new), queue.device().clone());
+        let planned =
+            Planned { description, problem, request, prepared, device, workspace_bytes, workspace };
+        Ok(Self(planned.into()))
     }
 
     pub(crate) fn description(&self) -> &D {
@@ -95,8 +89,25 @@ impl<D> Plan<D> {
     /// A text for people. It has the problem, the path with its tiles, the kernels and the workspace. It then says
     /// why each other path was not taken, or that this one won in [tuning](crate::tuning).
     pub fn explain(&self) -> String {
-        let (family, hardware) = (self.0.problem.family(), self.0.device.hardware());
-        self.0.prepared.explain(family, hardware, self.0.request, self.0.workspace_bytes)
+        let Planned { problem, request, prepared, device, workspace_bytes, .. } = &*self.0;
+        let (family, hardware) = (problem.family(), device.hardware());
+        let launches = prepared.executable.kernels.iter().counts();
+        let mut kernels =
+            prepared.executable.kernels.iter().unique().map(|name| match launches[name] {
+                1 => name.to_string(),
+                count => format!("{name} {count} times"),
+            });
+        let kernels = if launches.is_empty() { "no kernel".into() } else { kernels.join(", ") };
+        let other_paths = || family.other_paths(hardware, *request, self.path());
+        let reasons = match &prepared.tuning {
+            Some(Ok(result)) => format!("\n  tuned: {result}"),
+            Some(Err(fault)) => format!("{}\n  not tuned: {fault}", other_paths()),
+            None => other_paths(),
+        };
+        format!(
+            "{family}, on {hardware}\n{}\n  launches {kernels}, with {workspace_bytes} bytes of workspace{reasons}",
+            prepared.implementation
+        )
     }
 
     /// The device memory that it needs beyond its operands, in bytes.
@@ -109,12 +120,9 @@ impl<D> Plan<D> {
 
     /// Enqueues a `call` that is known to fit the plan, with the plan's workspace or else the queue's.
     pub(crate) fn run_call(&self, queue: &Queue, call: Call<'_>) -> Result<()> {
-        match self.0.workspace.as_ref().or(queue.workspace.as_ref()) {
-            Some(workspace) => {
-                workspace.with(|memory| self.run_call_with(queue, call, Some(memory)))
-            }
-            None => self.run_call_with(queue, call, None),
-        }
+        let run = |memory: Option<&Buffer>| self.run_call_with(queue, call, memory);
+        let workspace = self.0.workspace.as_ref().or(queue.workspace.as_ref());
+        workspace.map_or_else(|| run(None), |workspace| workspace.with(run))
     }
 
     pub(crate) fn run_call_with(

@@ -91,22 +91,7 @@ pub(super) fn define_teams(
 
 /// The code by which `dialect/types.h` knows the type.
 pub(super) fn type_code(dtype: DType) -> i64 {
-    match dtype {
-        DType::F16 => 0,
-        DType::BF16 => 1,
-        DType::F32 => 2,
-        DType::F64 => 3,
-        DType::C32 => 4,
-        DType::C64 => 5,
-        DType::I8 => 6,
-        DType::U8 => 7,
-        DType::I16 => 8,
-        DType::U16 => 9,
-        DType::I32 => 10,
-        DType::U32 => 11,
-        DType::I64 => 12,
-        DType::U64 => 13,
-    }
+    dtype as i64
 }
 
 /// Whether compiler warnings in the library's kernels are errors, as they are in CI. See `dialect/strict.h`.
@@ -168,7 +153,7 @@ mod tests {
     use manymat_device::nvrtc::Compiler;
 
     use super::*;
-    use crate::{Backend, Device, survey};
+    use crate::plan::made_up::{nvidia, real_queues};
 
     // Compiling would not show this everywhere, since only some devices reach an `#include` within an `#if`.
     #[test]
@@ -195,19 +180,17 @@ mod tests {
 
     #[test]
     fn strict_mode_refuses_an_undefined_macro() {
-        let found =
-            Vec::from_iter(survey().devices.iter().filter(|it| it.backend != Backend::Host));
-        assert!(!found.is_empty() || !is_strict(), "{:?}", survey().missing);
-        for info in found {
-            let device = Device::open(&info.id).unwrap();
-            check_strictness(&info.limits, |source| device.raw.kernel(source).map(drop));
+        let queues = real_queues();
+        assert!(!queues.is_empty() || !is_strict(), "{:?}", crate::survey().missing);
+        for device in queues.iter().map(crate::Queue::device) {
+            check_strictness(&device.info().limits, |source| device.raw.kernel(source).map(drop));
         }
     }
 
     #[test]
     #[ignore = "needs NVRTC on the library path"]
     fn nvrtc_refuses_an_undefined_macro_in_strict_mode() {
-        let (compiler, device) = (Compiler::load().unwrap(), crate::plan::made_up::nvidia(90));
+        let (compiler, device) = (Compiler::load().unwrap(), nvidia(90));
         check_strictness(&device.limits, |source| compiler.compile(source, 90).map(drop));
     }
 }

@@ -1,33 +1,15 @@
 //! Tests of the device-side utilities. Each is called from a small kernel on every device that is found.
 
-use std::io::{self, Write};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use manymat_device::{Arg, Source};
 
-use super::made_up::compile_with_nvrtc;
+use super::made_up::{announce, compile_with_nvrtc, real_queues};
 use super::schedule::launch;
 use super::source::{Entry, define_teams};
 use crate::plan::Hardware;
-use crate::{Backend, Buffer, DType, Device, Element, Float, Queue, c64, survey};
-
-/// Writes past the test harness's capture.
-fn announce(text: &str) {
-    io::stderr().write_all(format!("{text}\n").as_bytes()).unwrap();
-}
-
-/// A queue on each device that runs kernels.
-fn queues() -> Vec<Queue> {
-    let found = survey().devices.iter().filter(|info| info.backend != Backend::Host);
-    let open = |info: &crate::DeviceInfo| Device::open(&info.id).unwrap().queue().unwrap();
-    let queues: Vec<_> = found.map(open).collect();
-    if queues.is_empty() {
-        announce("NOT TESTED: the device-side utilities need a CUDA or OpenCL device");
-        assert!(env::var_os("MANYMAT_TEST_NEEDS_OPENCL").is_none(), "{:?}", survey().missing);
-    }
-    queues
-}
+use crate::{Buffer, DType, Element, Float, Queue, c64};
 
 /// Runs `groups` groups of a kernel whose only buffer holds `values`, and returns the buffer's new contents.
 fn run<T: Element>(queue: &Queue, source: &Source, groups: usize, values: &[T]) -> Vec<T> {
@@ -91,7 +73,7 @@ fn check_teams<T: Float>(queue: &Queue, team @ [size, stride]: [usize; 2]) {
 
 #[test]
 fn teams_reduce_over_a_group_and_along_both_axes_of_a_tile() {
-    for queue in queues() {
+    for queue in real_queues() {
         TEAMS.into_iter().for_each(|team| check_teams::<f32>(&queue, team));
         if queue.device().supports(DType::F64) {
             TEAMS.into_iter().for_each(|team| check_teams::<f64>(&queue, team));
@@ -133,7 +115,7 @@ KERNEL unpack_vectors(GLOBAL int* out, i64 first_group) {
 
 #[test]
 fn a_vector_unpacks_to_the_indices_and_mask_of_its_lanes() {
-    for queue in queues() {
+    for queue in real_queues() {
         let found = run(&queue, &unpacking(queue.device().hardware()), 1, &[i32::MIN; 32]);
         assert_eq!(found[..16], Vec::from_iter(-2..14));
         assert_eq!(found[16..], [[0, 0, 1, 1], [1; 4], [1, 0, 0, 0], [0; 4]].concat());
@@ -167,7 +149,7 @@ fn dropout_draws_the_known_answers_of_random123() {
         (PI, [0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1], [2., 4., 0., 0.]),
     ];
     let given = answers.map(|(counter_and_key, ..)| [&counter_and_key[..], &[!0; 8]].concat());
-    for queue in queues() {
+    for queue in real_queues() {
         let found =
             run(&queue, &drawing(queue.device().hardware()), answers.len(), &given.concat());
         for (found, (_, words, kept)) in found.chunks(14).zip(answers) {
@@ -190,7 +172,7 @@ KERNEL number_groups(GLOBAL i64* ids, i64 first_group) {
 /// A queue launches only one-dimensional grids, so this cannot test the second dimension.
 #[test]
 fn groups_are_numbered_in_order() {
-    for queue in queues() {
+    for queue in real_queues() {
         let found = run(&queue, &numbering(queue.device().hardware()), 3, &[-1i64; 6]);
         assert_eq!(found, [0, 0, 1, 1, 2, 2]);
     }
@@ -213,7 +195,7 @@ KERNEL stamp_time(GLOBAL u64* stamp, i64 first_group) {
 #[test]
 fn time_stamps_count_nanoseconds_where_there_is_a_clock() {
     const PAUSE: Duration = Duration::from_millis(50);
-    for queue in queues() {
+    for queue in real_queues() {
         let (device, source) = (queue.device(), stamping(queue.device().hardware()));
         let stamp = || run(&queue, &source, 1, &[u64::MAX])[0];
         let has_clock = stamp() != 0;

@@ -54,8 +54,8 @@ impl Device {
     }
 
     /// A handle to the same device whose [tuning](crate::tuning) file is in `folder`, whatever
-    /// `MANYMAT_TUNING_DIR` says. With `None` it reads and writes no file: it takes the defaults, but
-    /// for what is tuned through its own queues.
+    /// `MANYMAT_TUNING_DIR` says. With `None` it reads and writes no file. It then takes the defaults,
+    /// except for problems that are tuned through its own queues.
     #[must_use]
     pub fn with_tuning(&self, folder: Option<&Path>) -> Self {
         Self { winners: Winners::new(folder, self.info()).into(), ..self.clone() }
@@ -106,7 +106,7 @@ impl Device {
     }
 
     /// Forgets cached plans and kernels, and reads the tuning file again when it is next needed.
-    /// Plans in hand stay valid, and the disk cache stays.
+    /// Existing plans stay valid, and the disk cache is not changed.
     pub fn clear_cache(&self) {
         self.winners.clear();
         self.plans.clear();

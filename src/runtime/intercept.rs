@@ -52,12 +52,10 @@ impl Interceptor {
                 Ok(false)
             }
             Self::Plans(plans) => {
-                let plan =
-                    plans.iter().find(|plan| plan.problem() == problem).ok_or_else(|| {
-                        let difference =
-                            format!("none of the queue's plans is for {}", problem.family());
-                        Error::PlanMismatch { difference }
-                    })?;
+                let Some(plan) = plans.iter().find(|plan| plan.problem() == problem) else {
+                    let difference = format!("the queue has no plan for {}", problem.family());
+                    return Err(Error::PlanMismatch { difference });
+                };
                 plan.run_call(queue, call).map(|()| true)
             }
         }

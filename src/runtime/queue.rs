@@ -8,7 +8,7 @@ use super::intercept::Interceptor;
 use super::workspace::{Allocator, Workspace};
 use crate::plan::Request;
 use crate::problem::call::{Call, Operand};
-use crate::{Any, Buffer, DType, Device, Path, Policy, Result, View};
+use crate::{Any, Buffer, Device, Path, Policy, Result, View};
 
 /// When a one-line call compiles a kernel for its exact problem, which takes 0.1 to 2 s the first time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -58,9 +58,9 @@ pub enum Precision {
 #[derive(Clone)]
 pub struct Queue {
     pub(crate) raw: Arc<manymat_device::Queue>,
-    pub(super) device: Device,
+    pub(crate) device: Device,
     pub(crate) specialize: Specialize,
-    pub(super) precision: Precision,
+    pub(crate) precision: Precision,
     pub(crate) path: Option<Path>,
     /// Where one-line calls put their status, if not in memory from the pool.
     pub(crate) status: Option<Arc<Buffer<i32>>>,
@@ -97,14 +97,6 @@ impl Queue {
         Self { path: Some(path), ..self.specializing(Specialize::Always) }
     }
 
-    pub(crate) fn reporting_to(&self, status: Option<Buffer<i32>>) -> Self {
-        Self { status: status.map(Arc::new), ..self.clone() }
-    }
-
-    pub(crate) fn allocating_with(self, allocator: Allocator) -> Self {
-        Self { allocator: Some(allocator), ..self }
-    }
-
     /// What a one-line call of this size asks of the planner.
     pub(crate) fn request_for(&self, operand_bytes: usize, terms_per_item: usize) -> Request {
         let policy = self.specialize.policy_for(operand_bytes, terms_per_item);
@@ -115,11 +107,8 @@ impl Queue {
 
     /// `request`, restricted to the path that this handle is [forcing](Self::forcing), if there is one.
     pub(crate) fn forced(&self, request: Request) -> Request {
-        Request {
-            path: self.path,
-            takes_winner: request.takes_winner && self.path.is_none(),
-            ..request
-        }
+        let takes_winner = request.takes_winner && self.path.is_none();
+        Request { path: self.path, takes_winner, ..request }
     }
 
     /// `request`, with what this handle adds to it.
@@ -160,8 +149,8 @@ impl Queue {
 
     /// Makes later work on this queue wait for `event`. The host does not wait.
     ///
-    /// Without it, a buffer's first use here waits for all that its other queue holds by then.
-    /// With an event recorded just after that queue's use, it waits for no more than that.
+    /// Without an event, the first use of a buffer on this queue waits for all work that the buffer's previous queue
+    /// has by then. An event that was recorded just after that queue used the buffer limits the wait to that point.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         Ok(self.raw.wait_for(&event.raw)?)
     }
@@ -180,18 +169,12 @@ impl fmt::Debug for Queue {
 /// A point in a queue's work, from [`Queue::record`].
 #[derive(Clone)]
 pub struct Event {
-    raw: manymat_device::Event,
-    /// Were the device closed and opened again, the event would be of another context.
-    device: Device,
+    pub(crate) raw: manymat_device::Event,
+    /// It keeps the device open. A device that was opened again would have another context than the event.
+    pub(crate) device: Device,
 }
 
 impl Event {
-    /// Empty buffers that keep new ones from getting memory which this event's queue may still use.
-    pub(crate) fn hold_pending(&self) -> Vec<Buffer<Any>> {
-        let held = manymat_device::Buffer::hold_pending(&self.device.raw, &self.raw);
-        held.into_iter().map(|memory| Buffer::over(memory, DType::U8)).collect()
-    }
-
     /// Blocks until the work before this event has finished.
     pub fn wait(&self) -> Result<()> {
         Ok(self.raw.wait()?)

@@ -28,18 +28,14 @@ pub(crate) fn allocate(queue: &Queue, bytes: usize) -> Result<Buffer> {
 pub(crate) struct Workspace(Arc<(Mutex<()>, Buffer)>);
 
 impl Workspace {
-    fn new(memory: Buffer) -> Self {
+    pub(crate) fn new(memory: Buffer) -> Self {
         Self(Arc::new((Mutex::default(), memory)))
     }
 
-    pub(crate) fn allocate(queue: &Queue, bytes: usize) -> Result<Self> {
-        allocate(queue, bytes).map(Self::new)
-    }
-
     /// The workspace is locked while `enqueue` runs, so that the launches of two threads do not interleave.
-    pub(crate) fn with<R>(&self, enqueue: impl FnOnce(&Buffer) -> R) -> R {
+    pub(crate) fn with<R>(&self, enqueue: impl FnOnce(Option<&Buffer>) -> R) -> R {
         let _locked = self.0.0.lock();
-        enqueue(&self.0.1)
+        enqueue(Some(&self.0.1))
     }
 }
 
@@ -75,7 +71,7 @@ impl Queue {
     ) -> Result<()> {
         match &self.workspace {
             _ if bytes == 0 => enqueue(None),
-            Some(workspace) => workspace.with(|memory| enqueue(Some(memory))),
+            Some(workspace) => workspace.with(enqueue),
             None => enqueue(Some(&allocate(self, bytes)?)),
         }
     }

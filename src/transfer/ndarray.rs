@@ -46,11 +46,8 @@ impl<T: Element> ViewMut<'_, T> {
     ) -> Result<()> {
         let shape = self.view().layout().shape();
         if array.shape() != shape {
-            return Err(Error::shape(
-                "array",
-                array.shape(),
-                format!("the view has shape {shape:?}"),
-            ));
+            let requirement = format!("the view has shape {shape:?}");
+            return Err(Error::shape("array", array.shape(), requirement));
         }
         self.write(queue, Order::RowMajor, &row_major(array)?)
     }

@@ -41,8 +41,8 @@ impl Comparison {
 
     /// Compares whole buffers of `output`, gaps included: as it was, as it is found, and as it is expected.
     pub(super) fn check(self, output: &Operand<usize>, buffers: [&[u8]; 3]) -> Result<()> {
-        let (&Operand { name, dtype, .. }, [before, found, expected]) =
-            (output, buffers.map(|bytes| bytes.chunks_exact(output.dtype.size())));
+        let Operand { name, dtype, .. } = *output;
+        let [before, found, expected] = buffers.map(|bytes| bytes.chunks_exact(dtype.size()));
         if buffers[1] == buffers[2] {
             return Ok(());
         }
@@ -57,24 +57,18 @@ impl Comparison {
             Self::Exact => values.find(|(_, found, expected)| found != expected).map(differs),
             Self::Close { tolerance, compares_moduli } => {
                 let (mut error, mut norm) = (0f64, 0f64);
+                let compared = |z: c64| if compares_moduli { z.norm().into() } else { z };
                 let unlike = values.find(|&(_, found, expected)| {
                     if found.is_finite() && expected.is_finite() {
-                        let distance = if compares_moduli {
-                            found.norm() - expected.norm()
-                        } else {
-                            (found - expected).norm()
-                        };
-                        (error, norm) = (error.hypot(distance), norm.hypot(expected.norm()));
+                        error = error.hypot((compared(found) - compared(expected)).norm());
+                        norm = norm.hypot(expected.norm());
                     }
                     found.is_finite() != expected.is_finite()
                 });
-                let is_far = || {
-                    format!(
-                        "`{name}` differs from the default's by {:.1e} of its norm",
-                        error / norm
-                    )
-                };
-                unlike.map(differs).or_else(|| (error > tolerance * norm).then(is_far))
+                let ratio = error / norm;
+                let is_far =
+                    format!("`{name}` differs from the default's by {ratio:.1e} of its norm");
+                unlike.map(differs).or((error > tolerance * norm).then_some(is_far))
             }
         };
         difference.map_or(Ok(()), |difference| Err(Error::WrongResult { difference }))
@@ -86,11 +80,8 @@ mod tests {
     use super::*;
 
     fn check(comparison: Comparison, found: &[f32], expected: &[f32]) -> Result<()> {
-        let before = vec![9.0f32; found.len()];
-        comparison.check(
-            &Operand::new("c", 0, DType::F32),
-            [&before, found, expected].map(bytemuck::cast_slice),
-        )
+        let (output, before) = (Operand::new("c", 0, DType::F32), vec![9.0f32; found.len()]);
+        comparison.check(&output, [&before, found, expected].map(bytemuck::cast_slice))
     }
 
     #[test]
@@ -121,18 +112,14 @@ mod tests {
         for found in
             [[3.01, -4., f32::NAN], [3., 4., f32::NAN], [3., -4., 0.], [f32::NAN, -4., f32::NAN]]
         {
-            assert!(
-                matches!(check(signed, &found, &expected), Err(Error::WrongResult { .. })),
-                "{found:?}"
-            );
+            let outcome = check(signed, &found, &expected);
+            assert!(matches!(outcome, Err(Error::WrongResult { .. })), "{found:?}");
         }
     }
 
     #[test]
     fn integers_are_read_with_their_sign() {
-        assert_eq!(
-            [DType::I16, DType::U16].map(|dtype| value(dtype, &[0xfe, 0xff]).re),
-            [-2.0, 65534.0]
-        );
+        let values = [DType::I16, DType::U16].map(|dtype| value(dtype, &[0xfe, 0xff]).re);
+        assert_eq!(values, [-2.0, 65534.0]);
     }
 }

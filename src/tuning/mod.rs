@@ -44,7 +44,7 @@ use std::time::Duration;
 
 use file::Winner;
 pub(crate) use harness::Sample;
-pub(crate) use winners::{Note, Winners};
+pub(crate) use winners::Winners;
 
 use crate::{Implementation, Result};
 
@@ -53,8 +53,8 @@ type Observer<'a> = Box<dyn FnMut(&Trial) -> ControlFlow<()> + 'a>;
 /// How a problem is tuned.
 #[must_use]
 pub struct Search<'a> {
-    pub(crate) per_path: usize,
-    pub(crate) on_trial: Observer<'a>,
+    per_path: usize,
+    on_trial: Observer<'a>,
 }
 
 impl<'a> Search<'a> {

@@ -25,7 +25,7 @@ const STORED_MACROS: [(&str, &str); 13] = [
     ("Y_USES_L1", "Y_IS_HOT"),
 ];
 
-/// An implementation, told apart from any that another release may list in its place.
+/// An implementation, identified in a way that does not depend on its position in a release's list.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Name {
     /// The path and its tiles, as people see them.
@@ -35,7 +35,7 @@ pub(crate) struct Name {
 }
 
 /// The path and the numbers of an implementation's text, which stay the same when a release rewords it.
-fn essence(text: &str) -> (Option<&str>, Vec<&str>) {
+fn path_and_numbers(text: &str) -> (Option<&str>, Vec<&str>) {
     let numbers =
         text.split(|letter: char| !letter.is_ascii_digit()).filter(|digits| !digits.is_empty());
     (text.split(':').next(), numbers.collect())
@@ -57,12 +57,13 @@ impl Name {
 
     pub(super) fn is_same_as(&self, other: &Self) -> bool {
         self.constants == other.constants
-            && essence(&self.implementation) == essence(&other.implementation)
+            && path_and_numbers(&self.implementation) == path_and_numbers(&other.implementation)
     }
 
     /// Whether this is the name of `candidate`. That is lowered only if its text fits.
     pub(super) fn is_of(&self, candidate: Candidate<'_>) -> bool {
-        essence(&candidate.implementation.to_string()) == essence(&self.implementation)
+        path_and_numbers(&candidate.implementation.to_string())
+            == path_and_numbers(&self.implementation)
             && Self::of(candidate).is_ok_and(|name| name.constants == self.constants)
     }
 }

@@ -11,7 +11,7 @@ use manymat_device::process::with_thread_pool;
 use rayon::prelude::*;
 
 use super::{Report, Search, Trial};
-use crate::{Error, Implementation, Result};
+use crate::{Error, Implementation, Path, Result};
 
 /// A burst of calls lasts about this many seconds, so that the wait at its end hardly counts.
 const BURST: f64 = 0.002;
@@ -27,40 +27,27 @@ const GAIN: f64 = 1.02;
 const FAR_BEHIND: f64 = 2.5;
 const TRIALS_PER_SLOW_PATH: usize = 2;
 
-/// Compiles, verifies and times the implementations of one problem.
-pub(crate) trait Harness: Sync {
+/// Compiles, verifies and times the implementations of one problem. Each is known by its index in the problem's list,
+/// which starts with the default.
+pub(super) trait Harness: Sync {
     type Compiled: Send;
 
-    /// Compiles entry `index` of the problem's list.
     fn compile(&self, index: usize) -> Result<Self::Compiled>;
     fn verify(&self, compiled: &Self::Compiled) -> Result<()>;
     /// The mean time in seconds of so many `calls` in a row.
     fn time(&self, compiled: &Self::Compiled, calls: usize) -> Result<f64>;
 }
 
-#[derive(Clone)]
-pub(crate) struct Listed {
-    /// Its position in the problem's list, which starts with the default.
-    pub(crate) index: usize,
-    pub(crate) implementation: Implementation,
-}
-
-/// The fastest candidate so far, in the form in which it is saved.
-pub(crate) struct Leader {
-    pub(crate) index: usize,
-    pub(crate) seconds: f64,
-    pub(crate) default_seconds: Option<f64>,
-}
-
 /// A candidate whose result was right.
 struct Timed<C> {
-    candidate: Listed,
+    index: usize,
     compiled: C,
     seconds: f64,
 }
 
-pub(crate) struct Autotuner<'a, T: Harness> {
+pub(super) struct Autotuner<'a, T: Harness> {
     harness: &'a T,
+    listed: &'a [Implementation],
     default: Option<Timed<T::Compiled>>,
     /// The leader, if that is not the default.
     best_other: Option<Timed<T::Compiled>>,
@@ -68,32 +55,34 @@ pub(crate) struct Autotuner<'a, T: Harness> {
 }
 
 impl<'a, T: Harness> Autotuner<'a, T> {
-    /// Tries all the `seeded`, of which the default is the first, and as many `others` as have a
-    /// chance. Once the seeded ones have been tried, each new leader goes to `save` at once.
-    pub(crate) fn run(
+    /// Tries all the `seeded` entries of `listed`, of which the default is the first, and as many `others` as have a
+    /// chance. From then on, `save` gets each new leader's index and time at once, with the default's time.
+    pub(super) fn run(
         harness: &'a T,
-        [seeded, others]: [Vec<Listed>; 2],
+        listed: &'a [Implementation],
+        [seeded, others]: [Vec<usize>; 2],
         search: &mut Search<'_>,
-        mut save: impl FnMut(Leader) -> Result<()>,
+        mut save: impl FnMut(usize, f64, Option<f64>) -> Result<()>,
     ) -> Result<Report> {
-        let mut tuner = Self { harness, default: None, best_other: None, trials: Vec::new() };
+        let mut tuner = Self { harness, listed, default: None, best_other: None, trials: vec![] };
         let (seeds, mut waiting) = (seeded.len(), VecDeque::from(others));
         let (mut batch, mut saved, mut is_stopped) = (seeded, None, false);
         while !batch.is_empty() && !is_stopped {
-            // Compiles take all cores, so none runs while anything is timed.
+            // Compiling takes all cores, so it never overlaps with timing.
             let (compiled, threads) = with_thread_pool(|| {
-                let compiled = batch.par_iter().map(|candidate| harness.compile(candidate.index));
+                let compiled = batch.par_iter().map(|&index| harness.compile(index));
                 Ok::<_, Error>((compiled.collect::<Vec<_>>(), rayon::current_num_threads()))
             })?;
             let mut remaining = waiting.len() + batch.len();
-            for (candidate, compiled) in batch.into_iter().zip(compiled) {
+            for (index, compiled) in batch.into_iter().zip(compiled) {
                 remaining -= 1;
-                tuner.add_trial(candidate, compiled, remaining)?;
+                tuner.add_trial(index, compiled, remaining)?;
                 let is_seeding = tuner.trials.len() < seeds;
-                let is_new = |leading: &Leader| !is_seeding && saved != Some(leading.index);
-                if let Some(leading) = tuner.leading().filter(is_new) {
-                    saved = Some(leading.index);
-                    save(leading)?;
+                if let Some(leader) =
+                    tuner.leader().filter(|it| !is_seeding && saved != Some(it.index))
+                {
+                    saved = Some(leader.index);
+                    save(leader.index, leader.seconds, tuner.default_seconds())?;
                 }
                 let trial = &tuner.trials[tuner.trials.len() - 1];
                 is_stopped = is_stopped || (search.on_trial)(trial).is_break();
@@ -101,45 +90,49 @@ impl<'a, T: Harness> Autotuner<'a, T> {
                     break;
                 }
             }
-            waiting.retain(|candidate| !tuner.has_given_up(candidate));
+            waiting.retain(|&index| !tuner.has_given_up(listed[index].path()));
             batch = waiting.drain(..waiting.len().min(threads)).collect();
         }
-        tuner.finish(save)
+        let (index, seconds) = tuner.confirm_leader()?;
+        save(index, seconds, tuner.default_seconds())?;
+        let (winner, time) = (listed[index].clone(), Duration::from_secs_f64(seconds));
+        let default_time = tuner.default_seconds().map(Duration::from_secs_f64);
+        Ok(Report { winner, time, default_time, trials: tuner.trials })
     }
 
     fn leader(&self) -> Option<&Timed<T::Compiled>> {
         self.best_other.as_ref().or(self.default.as_ref())
     }
 
-    fn leading(&self) -> Option<Leader> {
-        let Timed { candidate, seconds, .. } = self.leader()?;
-        let default_seconds = self.default.as_ref().map(|default| default.seconds);
-        Some(Leader { index: candidate.index, seconds: *seconds, default_seconds })
+    fn default_seconds(&self) -> Option<f64> {
+        self.default.as_ref().map(|default| default.seconds)
     }
 
     /// Verifies and times a candidate. This fails only if the leader, which has run before, no longer runs.
     fn add_trial(
         &mut self,
-        candidate: Listed,
+        index: usize,
         compiled: Result<T::Compiled>,
         remaining: usize,
     ) -> Result<()> {
-        let implementation = candidate.implementation.clone();
         let timed = compiled.and_then(|compiled| {
             self.harness.verify(&compiled)?;
-            Ok(Timed { seconds: self.least_time(&compiled)?, candidate, compiled })
+            Ok(Timed { seconds: self.least_time(&compiled)?, index, compiled })
         });
         let time = timed.as_ref().map(|timed| Duration::from_secs_f64(timed.seconds));
+        let implementation = self.listed[index].clone();
         self.trials.push(Trial { implementation, time: time.map_err(Error::clone), remaining });
         let Ok(mut timed) = timed else { return Ok(()) };
-        match self.best_other.as_mut().or(self.default.as_mut()) {
-            None if timed.candidate.index == 0 => self.default = Some(timed),
-            None => self.best_other = Some(timed),
+        let leads = match self.best_other.as_mut().or(self.default.as_mut()) {
             Some(leader) => {
-                if timed.seconds < leader.seconds && beats(self.harness, &mut timed, leader)? {
-                    self.best_other = Some(timed);
-                }
+                timed.seconds < leader.seconds && beats(self.harness, &mut timed, leader)?
             }
+            None => true,
+        };
+        if index == 0 {
+            self.default = Some(timed);
+        } else if leads {
+            self.best_other = Some(timed);
         }
         Ok(())
     }
@@ -152,32 +145,26 @@ impl<'a, T: Harness> Autotuner<'a, T> {
         bursts.try_fold(once, |least, _| Ok(self.harness.time(compiled, calls(least))?.min(least)))
     }
 
-    fn has_given_up(&self, candidate: &Listed) -> bool {
+    fn has_given_up(&self, path: Path) -> bool {
         let Some(leader) = self.leader() else { return false };
-        let path = candidate.implementation.path();
         let of_path = self.trials.iter().filter(|trial| trial.implementation.path() == path);
         let times = of_path.filter_map(|trial| trial.time.as_ref().ok()).collect_vec();
         times.len() >= TRIALS_PER_SLOW_PATH
             && times.iter().all(|time| time.as_secs_f64() > FAR_BEHIND * leader.seconds)
     }
 
-    /// Among many comparisons one may be won by luck, so the last leader must beat the default once more.
-    fn finish(mut self, mut save: impl FnMut(Leader) -> Result<()>) -> Result<Report> {
+    /// Returns the winner's index and time. Among many comparisons one may be won by luck, so the last leader must
+    /// beat the default once more.
+    fn confirm_leader(&mut self) -> Result<(usize, f64)> {
         if let (Some(best_other), Some(default)) = (&mut self.best_other, &mut self.default)
             && !beats(self.harness, best_other, default)?
         {
             self.best_other = None;
         }
-        let (Some(leader), Some(leading)) = (self.leader(), self.leading()) else {
-            let failure = self.trials.into_iter().find_map(|trial| trial.time.err());
-            let reason = "nothing was tried".into();
-            return Err(failure.unwrap_or(Error::NoImplementation { reason }));
-        };
-        let winner = leader.candidate.implementation.clone();
-        let time = Duration::from_secs_f64(leading.seconds);
-        let default_time = leading.default_seconds.map(Duration::from_secs_f64);
-        save(leading)?;
-        Ok(Report { winner, time, default_time, trials: self.trials })
+        self.leader().map(|leader| (leader.index, leader.seconds)).ok_or_else(|| {
+            let failure = self.trials.iter().find_map(|trial| trial.time.clone().err());
+            failure.unwrap_or(Error::NoImplementation { reason: "nothing was tried".into() })
+        })
     }
 }
 

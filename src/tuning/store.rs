@@ -37,7 +37,7 @@ impl Lock {
         let file = File::options().append(true).create(true).open(&path);
         let file = file.or_else(|error| File::open(&path).map_err(|_| error))?;
         match file.lock() {
-            // Without locks, as on some clusters' file systems, a save is still whole.
+            // Without locks, as on some clusters' file systems, a save is still atomic.
             Err(error) if error.kind() != ErrorKind::Unsupported => Err(error),
             _ => Ok(Self(file)),
         }
@@ -51,7 +51,7 @@ impl Drop for Lock {
     }
 }
 
-/// Makes `text` the contents of `path`. If it `sets_aside` the old file, it gives that one's new path.
+/// Makes `text` the contents of `path`. If it `sets_aside` the old file, it returns that one's new path.
 pub(super) fn replace(path: &Path, text: &str, sets_aside: bool) -> io::Result<Option<PathBuf>> {
     files::remove_abandoned_drafts(folder_of(path));
     let draft = files::draft(folder_of(path), &[text.as_bytes()])?;

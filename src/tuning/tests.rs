@@ -4,12 +4,11 @@ use super::Winner;
 use super::name::Name;
 use crate::blas::Gemm;
 use crate::plan::blas::Product;
-use crate::plan::made_up::{cpu, h100};
+use crate::plan::made_up::{cpu, h100, real_queues};
 use crate::plan::{Family, Hardware, Problem, Request};
 use crate::problem::blas::Level3;
 use crate::{
-    Any, Backend, Batch, DType, Device, Implementation, Order, Path, Queue, Specialize, View, blas,
-    survey,
+    Any, Batch, DType, Device, Implementation, Order, Path, Queue, Specialize, View, blas,
 };
 
 fn square_of(a: &Batch<f32>) -> Product {
@@ -20,9 +19,7 @@ fn square_of(a: &Batch<f32>) -> Product {
 
 fn named(problem: &dyn Family, hardware: &Hardware) -> Vec<(Implementation, Name)> {
     let candidates = problem.allowed(hardware, Request::default()).unwrap();
-    candidates
-        .map(|candidate| (candidate.implementation.clone(), Name::of(candidate).unwrap()))
-        .collect()
+    candidates.map(|it| (it.implementation.clone(), Name::of(it).unwrap())).collect()
 }
 
 /// The path that a small one-line call takes.
@@ -32,8 +29,7 @@ fn chosen(queue: &Queue, product: Product) -> Path {
 
 #[test]
 fn a_winner_is_taken_unless_something_is_forced_or_it_is_of_another_release() {
-    for info in survey().devices.iter().filter(|info| info.backend != Backend::Host) {
-        let queue = Device::open(&info.id).unwrap().with_tuning(None).queue().unwrap();
+    for queue in real_queues() {
         let a = Batch::<f32>::from_slice(&queue, [1, 2, 2], Order::RowMajor, &[0., 1., 2., 3.])
             .unwrap();
         let mut c = Batch::<f32>::zeros(&queue, [1, 2, 2], Order::RowMajor).unwrap();
@@ -132,9 +128,6 @@ fn the_winners_of_release_0_1_0_still_apply() {
     let (mut avx512, implementation) =
         (cpu(), "item: a work-item to each matrix, 32×5 tiles in vectors of 16".into());
     (avx512.limits.vector_bytes, avx512.limits.compute_units) = (64, 2);
-    applies(
-        &Name { implementation, constants: "4f762997e26bc120".into() },
-        &gemms(DType::F32, [20; 3], 4096),
-        &avx512,
-    );
+    let winner = Name { implementation, constants: "4f762997e26bc120".into() };
+    applies(&winner, &gemms(DType::F32, [20; 3], 4096), &avx512);
 }

@@ -1,7 +1,6 @@
 //! The winners that a device handle knows, and the plans that take them.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -9,23 +8,10 @@ use manymat_device::process::Mutex;
 
 use super::file::{TuningFile, Winner};
 use crate::plan::{Family, Hardware, Prepared, Request};
-use crate::{DeviceInfo, Error, Implementation, Result};
+use crate::{DeviceInfo, Result};
 
-/// What tuning had to do with a choice.
-#[derive(Clone, Debug)]
-pub(crate) enum Note {
-    /// A winner was taken. It beat the `default`, unless it is the default.
-    Tuned { default: Option<Implementation>, speedup: Option<f64> },
-    /// The reason why a file or a winner was not used.
-    Untuned(String),
-}
-
-#[derive(Default)]
-struct Known {
-    by_key: BTreeMap<String, Winner>,
-    /// Why the file was ignored.
-    fault: Option<Error>,
-}
+/// The winners by the key of their problem, or the reason why the file is ignored.
+type Known = Result<BTreeMap<String, Winner>>;
 
 pub(crate) struct Winners {
     /// `None` if tuning is off.
@@ -45,12 +31,8 @@ fn new_generation() -> u64 {
 impl Winners {
     pub(crate) fn new(folder: Option<&Path>, device: &DeviceInfo) -> Self {
         let file = folder.map(|folder| TuningFile::new(folder, device));
-        Self {
-            file,
-            known: Mutex::default(),
-            set_aside: Mutex::default(),
-            generation: new_generation().into(),
-        }
+        let (known, set_aside) = Default::default();
+        Self { file, known, set_aside, generation: new_generation().into() }
     }
 
     /// A number that no other set of winners has, and that changes whenever these do. It is part of the key of
@@ -69,20 +51,20 @@ impl Winners {
 
     /// The number of winners, or the reason why the file is ignored.
     pub(crate) fn count(&self) -> Result<usize> {
-        self.with_known(|known| known.fault.clone().map_or(Ok(known.by_key.len()), Err))
+        self.with_known(|known| known.as_ref().map(BTreeMap::len).map_err(Clone::clone))
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<Winner> {
-        self.with_known(|known| known.by_key.get(key).cloned())
+        self.with_known(|known| known.as_ref().ok()?.get(key).cloned())
     }
 
     pub(crate) fn save(&self, key: &str, winner: Winner) -> Result<()> {
         if let Some(path) = self.file.as_ref().map_or(Ok(None), |file| file.save(key, &winner))? {
             *self.set_aside.lock() = Some(path);
         }
-        self.with_known(|known| {
-            known.fault = None;
-            known.by_key.insert(key.into(), winner);
+        self.with_known(|known| match known {
+            Ok(winners) => drop(winners.insert(key.into(), winner)),
+            Err(_) => *known = Ok([(key.into(), winner)].into()),
         });
         self.generation.store(new_generation(), Ordering::Release);
         Ok(())
@@ -96,8 +78,8 @@ impl Winners {
         self.generation.store(new_generation(), Ordering::Release);
     }
 
-    /// Has `compile` make the winner for `problem` if there is one and `request` takes it, and otherwise what
-    /// `request` asks for.
+    /// Compiles the winner for `problem` if there is one and `request` takes it. Otherwise it compiles what `request`
+    /// asks for.
     pub(crate) fn apply(
         &self,
         problem: &dyn Family,
@@ -105,33 +87,26 @@ impl Winners {
         request: Request,
         compile: impl Fn(Request) -> Result<Prepared>,
     ) -> Result<Prepared> {
-        let untuned = |reason: Option<String>| {
-            Ok(Prepared { note: reason.map(Note::Untuned), ..compile(request)? })
-        };
+        let untuned = |reason| Ok(Prepared { tuning: Some(Err(reason)), ..compile(request)? });
         match request.takes_winner.then(|| self.count()) {
-            None | Some(Ok(0)) => return untuned(None),
-            Some(Err(fault)) => return untuned(Some(fault.to_string())),
+            None | Some(Ok(0)) => return compile(request),
+            Some(Err(fault)) => return untuned(fault.to_string()),
             Some(Ok(_)) => {}
         }
         let key = problem.key(request);
-        let Some(winner) = self.get(&key) else { return untuned(None) };
+        let Some(winner) = self.get(&key) else { return compile(request) };
         compile_winner(&winner, problem, hardware, request.unforced(), &compile).or_else(|reason| {
-            let warning = format!(
-                "the winner ({}) is passed over, because {reason}",
-                winner.winner.implementation
-            );
+            let name = &winner.winner.implementation;
+            let warning = format!("the winner ({name}) is passed over, because {reason}");
             tracing::warn!(problem = key, "{warning}");
-            untuned(Some(warning))
+            untuned(warning)
         })
     }
 
     fn with_known<R>(&self, work: impl FnOnce(&mut Known) -> R) -> R {
-        let load = || match self.file.as_ref().map(TuningFile::load).transpose() {
-            Ok(by_key) => Known { by_key: by_key.unwrap_or_default(), fault: None },
-            Err(error) => {
-                tracing::warn!(%error, "ignoring a tuning file");
-                Known { fault: Some(error), ..Known::default() }
-            }
+        let load = || {
+            let known = self.file.as_ref().map_or(Ok(BTreeMap::new()), TuningFile::load);
+            known.inspect_err(|error| tracing::warn!(%error, "ignoring a tuning file"))
         };
         work(self.known.lock().get_or_insert_with(load))
     }
@@ -146,32 +121,19 @@ fn compile_winner(
     compile: impl Fn(Request) -> Result<Prepared>,
 ) -> Result<Prepared, String> {
     let list = || problem.allowed(hardware, request).map_err(|error| error.to_string());
-    let default = list()?.next().ok_or("it has no implementation on this device")?;
-    let default_implementation = default.implementation.clone();
-    if !winner.default.is_of(default) {
+    let first = list()?.next().ok_or("it has no implementation on this device")?;
+    let default = first.implementation.clone();
+    if !winner.default.is_of(first) {
         return Err("it was timed against another default: tune again".into());
     }
     let index = list()?.position(|candidate| winner.winner.is_of(candidate));
     let index = index.ok_or("this release does not have it: tune again")?;
     let prepared = compile(Request { index, ..request }).map_err(|error| error.to_string())?;
     let speedup = winner.default_seconds.zip(winner.seconds).map(|(before, after)| before / after);
-    Ok(Prepared {
-        note: Some(Note::Tuned { default: (index > 0).then_some(default_implementation), speedup }),
-        ..prepared
-    })
-}
-
-impl fmt::Display for Note {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Untuned(reason) => write!(f, "not tuned: {reason}"),
-            Self::Tuned { default: None, .. } => write!(f, "tuned: nothing beat this default"),
-            Self::Tuned { default: Some(default), speedup: Some(speedup) } => {
-                write!(f, "tuned: {speedup:.2} times as fast as the default, {default}")
-            }
-            Self::Tuned { default: Some(default), .. } => {
-                write!(f, "tuned: it replaces the default, {default}")
-            }
-        }
-    }
+    let result = match speedup {
+        _ if index == 0 => "nothing beat this default".into(),
+        Some(speedup) => format!("{speedup:.2} times as fast as the default, {default}"),
+        None => format!("it replaces the default, {default}"),
+    };
+    Ok(Prepared { tuning: Some(Ok(result)), ..prepared })
 }

@@ -288,15 +288,10 @@ impl<'a> View<'a, Any> {
             let len = own[lead].len;
             if let Some(mismatch) = own.iter().position(|axis| axis.len != len && axis.len != 1) {
                 let wanted: Vec<_> = views[lead].batch_axes().iter().map(|axis| axis.len).collect();
-                let requirement = format!(
-                    "its batch axes must broadcast to {wanted:?}, those of `{}`",
-                    names[lead]
-                );
-                return Err(Error::shape(
-                    names[mismatch],
-                    &views[mismatch].layout().shape(),
-                    requirement,
-                ));
+                let (other, shape) = (names[lead], views[mismatch].layout().shape());
+                let rule =
+                    format!("its batch axes must broadcast to {wanted:?}, those of `{other}`");
+                return Err(Error::shape(names[mismatch], &shape, rule));
             }
             axes.push(Axis::shared(len, own));
         }

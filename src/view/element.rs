@@ -14,6 +14,7 @@ pub type c32 = num_complex::Complex<f32>;
 pub type c64 = num_complex::Complex<f64>;
 
 /// An element type that can be inspected at run time.
+// The position of each variant is its code in `kernels/dialect/types.h`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DType {

@@ -1,5 +1,7 @@
 use std::fmt;
 
+use itertools::Itertools;
+
 /// An integer or a nested tuple of integers: the shape, the strides or a coordinate of a [`Layout`](crate::Layout).
 ///
 /// Integers, tuples, arrays, slices and vectors convert into it, as in `(4, (2, 4))`.
@@ -57,9 +59,7 @@ impl fmt::Display for Nested {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Node::Leaf(value) => value.fmt(f),
-            Node::Modes(modes) => {
-                write!(f, "({})", modes.iter().map(Self::to_string).collect::<Vec<_>>().join(","))
-            }
+            Node::Modes(modes) => write!(f, "({})", modes.iter().join(",")),
         }
     }
 }

@@ -28,12 +28,8 @@ struct Layouts<const N: usize> {
 impl<const N: usize> Layouts<N> {
     /// The matrices have the shape of the first view's.
     fn new(views: [&View<'_, Any>; N], batch: &[Axis<N>]) -> Self {
-        let matrix = [0, 1].map(|axis| {
-            Axis::shared(
-                views[0].matrix_axes()[axis].len,
-                views.map(|view| view.matrix_axes()[axis]),
-            )
-        });
+        let (shape, own) = (views[0].matrix_shape(), views.map(View::matrix_axes));
+        let matrix = [0, 1].map(|axis| Axis::shared(shape[axis], own.map(|axes| axes[axis])));
         let axes = matrix.into_iter().chain(merge(batch.iter().copied())).collect();
         Self { dtypes: views.map(View::dtype), conjugates: views.map(View::is_conjugated), axes }
     }
@@ -42,15 +38,15 @@ impl<const N: usize> Layouts<N> {
         self.axes.iter().map(|axis| axis.len).collect()
     }
 
+    fn axes_of(&self, operand: usize) -> Axes {
+        self.axes.iter().map(|axis| Axis::new(axis.len, axis.strides[operand])).collect()
+    }
+
     fn on_host<'a>(&self, call: &Call<'a>, operand: usize) -> Matrices<'a> {
-        let own = |axis: &Axis<N>| Axis::new(axis.len, axis.strides[operand]);
-        let mut matrices = Matrices::of(
-            call,
-            operand,
-            [0, 1].map(|axis| own(&self.axes[axis])),
-            self.conjugates[operand],
-        );
-        matrices.batch = self.axes[2..].iter().map(own).collect();
+        let axes = self.axes_of(operand);
+        let mut matrices =
+            Matrices::of(call, operand, [axes[0], axes[1]], self.conjugates[operand]);
+        matrices.batch = axes.into_iter().skip(2).collect();
         matrices
     }
 
@@ -58,11 +54,8 @@ impl<const N: usize> Layouts<N> {
     fn key(&self) -> String {
         let operand = |index: usize| {
             let strides = Vec::from_iter(self.axes.iter().map(|axis| axis.strides[index]));
-            format!(
-                "; {} strides {strides:?}{}",
-                self.dtypes[index],
-                if self.conjugates[index] { ", conjugate" } else { "" }
-            )
+            let conjugate = if self.conjugates[index] { ", conjugate" } else { "" };
+            format!("; {} strides {strides:?}{conjugate}", self.dtypes[index])
         };
         (0..N).map(operand).collect()
     }

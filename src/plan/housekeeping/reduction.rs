@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use itertools::{Itertools, chain};
+
 use super::Layouts;
 use crate::plan::hardware::largest_group;
 use crate::plan::lifecycle::{Candidate, Candidates, Family};
@@ -44,16 +46,13 @@ struct Pass {
     kept: Axes<3>,
 }
 
-/// `Walk` of the kernel, for these two of the operands.
+/// `Walk` of the kernel for these two of the operands, and the number of its axes.
 fn walk(axes: &[Axis<3>], operands: [usize; 2]) -> (Vec<Word>, usize) {
-    let axes = merge(
-        axes.iter()
-            .map(|axis| Axis { len: axis.len, strides: operands.map(|it| axis.strides[it]) }),
-    );
-    let padded = (0..WALK_AXES)
-        .map(|axis| axes.get(axis).copied().unwrap_or(Axis { len: 0, strides: [0; 2] }));
-    let lens =
-        [Axis::count(&axes), axes.len()].into_iter().chain(padded.clone().map(|axis| axis.len));
+    let pair =
+        |axis: &Axis<3>| Axis { len: axis.len, strides: operands.map(|it| axis.strides[it]) };
+    let axes = merge(axes.iter().map(pair));
+    let padded = axes.iter().copied().pad_using(WALK_AXES, |_| Axis { len: 0, strides: [0; 2] });
+    let lens = chain([Axis::count(&axes), axes.len()], padded.clone().map(|axis| axis.len));
     let strides = padded.flat_map(|axis| axis.strides).map(|stride| stride as i64);
     (lens.map(|len| len as i64).chain(strides).map(Word::Fixed).collect(), axes.len())
 }
@@ -85,20 +84,10 @@ impl Pass {
         let starts = [x_slot, y_slot, out_slot, out_slot].map(|slot| Word::Offset(slot, 0));
         let sizes =
             [slices, team_size * LONGEST_CHAIN, team_size].map(|size| Word::Fixed(size as i64));
-        let job = [
-            &elements[..],
-            &walk(&self.kept, [0, 1]).0,
-            &walk(&self.kept, [2, 2]).0,
-            &starts,
-            &sizes,
-        ]
-        .concat();
-        let list = vec![
-            Argument::Words(job),
-            Argument::Read(x_slot),
-            Argument::Read(y_slot),
-            Argument::Write(out_slot),
-        ];
+        let [of_inputs, of_output] = [[0, 1], [2, 2]].map(|operands| walk(&self.kept, operands).0);
+        let job = chain!(elements, of_inputs, of_output, starts, sizes).collect();
+        let [x, y] = [x_slot, y_slot].map(Argument::Read);
+        let list = vec![Argument::Words(job), x, y, Argument::Write(out_slot)];
         let groups = (results * slices).div_ceil(group_size / team_size);
         schedule.launch_fixed(source, false, groups, Arguments { list, real: DType::F32 });
         next.into_iter().for_each(|next| next.lower(group_size, hardware, schedule));
@@ -143,21 +132,14 @@ impl Family for Reduction {
     fn candidates<'a>(&'a self, hardware: &'a Hardware, _: Request) -> Result<Candidates<'a>> {
         let Layouts { dtypes, conjugates, ref axes } = self.layouts;
         let (reduced, kept) = axes.split_at(if self.over == Over::Batch { axes.len() } else { 2 });
-        let sizes = itertools::Itertools::unique(
-            GROUP_SIZES.into_iter().map(|size| size.min(largest_group(&hardware.limits))),
-        );
+        let limit = largest_group(&hardware.limits);
+        let sizes = GROUP_SIZES.into_iter().map(move |size| size.min(limit)).unique();
         Ok(Box::new(sizes.map(move |group_size| {
             let tiles = format!("a team to each result or slice of one, in groups of {group_size}");
             Candidate::new(Implementation::new(Path::Rows, tiles), move |schedule| {
                 let [reduced, kept] = [reduced, kept].map(|axes| axes.iter().copied().collect());
-                let pass = Pass {
-                    kind: self.kind,
-                    slots: [0, 1, 2].map(Slot::Operand),
-                    dtypes,
-                    conjugates,
-                    reduced,
-                    kept,
-                };
+                let (kind, slots) = (self.kind, [0, 1, 2].map(Slot::Operand));
+                let pass = Pass { kind, slots, dtypes, conjugates, reduced, kept };
                 pass.lower(group_size, hardware, schedule);
                 Ok(())
             })

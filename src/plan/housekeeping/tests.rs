@@ -2,30 +2,34 @@
 
 use std::collections::HashSet;
 
-use manymat_device::Source;
-
 use super::{Reduction, Update, Utility};
 use crate::plan::made_up::{compile_with_nvrtc, nvidia, sources_of};
-use crate::plan::{Policy, Request};
+use crate::plan::{Policy, Problem, Request};
 use crate::problem::blas;
+use crate::view::Axis;
 use crate::{Any, Buffer, DType, Device, Over, View};
 
 const TYPES: [DType; 6] = [DType::F32, DType::F64, DType::C32, DType::C64, DType::F16, DType::BF16];
 
-/// Gives `make` a view of three n×n matrices with `gap` elements between their columns.
-fn with_view<R>(dtype: DType, n: usize, gap: usize, make: impl FnOnce(View<'_, Any>) -> R) -> R {
+/// The problem that `make` gives for `N` views of three n×n matrices with `gap` elements between their columns.
+fn on_views<const N: usize, P: Into<Problem>>(
+    dtype: DType,
+    [n, gap]: [usize; 2],
+    make: impl FnOnce([&View<'_, Any>; N], &[Axis<N>]) -> P,
+) -> Problem {
     let (queue, pitch) = (Device::open("host").unwrap().queue().unwrap(), n + gap);
     let buffer = Buffer::zeros_of(&queue, dtype, 3 * n * pitch).unwrap();
-    make(
-        View::from_parts(&buffer, 0, [3, n, n], [n * pitch, 1, pitch].map(|it| it as isize))
-            .unwrap(),
-    )
+    let strides = [n * pitch, 1, pitch].map(|stride| stride as isize);
+    let view = View::from_parts(&buffer, 0, [3, n, n], strides).unwrap();
+    make([&view; N], &View::broadcast(["x"; N], [&view; N], 0).unwrap()).into()
 }
 
-fn update(kind: blas::Update, dtype: DType, n: usize, gap: usize) -> Update {
-    with_view(dtype, n, gap, |view| {
-        Update::new(kind, [&view; 2], &View::broadcast(["x"; 2], [&view; 2], 1).unwrap())
-    })
+fn update(kind: blas::Update, dtype: DType, n: usize, gap: usize) -> Problem {
+    on_views(dtype, [n, gap], |views, batch| Update::new(kind, views, batch))
+}
+
+fn reduction(kind: blas::Reduction, dtype: DType) -> Problem {
+    on_views(dtype, [7, 1], |views, batch| Reduction::new(kind, Over::Batch, views, batch))
 }
 
 #[test]
@@ -33,42 +37,25 @@ fn small_updates_share_a_kernel_for_each_number_of_axes() {
     let request = Request { policy: Policy::Generic, ..Request::default() };
     let problems = itertools::iproduct!(1..20, 0..3)
         .map(|(n, gap)| update(blas::Update::Axpby, DType::F32, n, gap));
-    let sources = problems.flat_map(|problem| sources_of(&problem, &nvidia(90), request));
+    let sources = problems.flat_map(|problem| sources_of(problem.family(), &nvidia(90), request));
     assert_eq!(sources.collect::<HashSet<_>>().len(), 2);
 }
 
 #[test]
 #[ignore = "needs NVRTC on the library path"]
 fn nvrtc_compiles_the_housekeeping() {
+    let listed = |dtype| Utility::CopyListed { dtype, shape: [2, 2], leading: 2, scatters: false };
+    let mut problems = vec![Problem::from(Utility::AnyFailure)];
+    problems.extend([DType::F32, DType::F64, DType::C64].map(|dtype| listed(dtype).into()));
+    for dtype in TYPES {
+        problems.push(update(blas::Update::Copy, dtype, 7, 1));
+        problems.push(update(blas::Update::Axpby, dtype, 7, 0));
+        problems
+            .extend([blas::Reduction::Dot, blas::Reduction::Norm].map(|it| reduction(it, dtype)));
+    }
     compile_with_nvrtc(|device| {
-        let mut sources = Vec::<Source>::new();
-        for dtype in TYPES {
-            for (kind, gap) in [(blas::Update::Copy, 1), (blas::Update::Axpby, 0)] {
-                sources.extend(sources_of(
-                    &update(kind, dtype, 7, gap),
-                    device,
-                    Request::default(),
-                ));
-            }
-            for kind in [blas::Reduction::Dot, blas::Reduction::Norm] {
-                let problem = with_view(dtype, 7, 1, |view| {
-                    Reduction::new(
-                        kind,
-                        Over::Batch,
-                        [&view; 3],
-                        &View::broadcast(["x"; 3], [&view; 3], 0).unwrap(),
-                    )
-                });
-                sources.extend(sources_of(&problem, device, Request::default()));
-            }
-        }
-        let listed =
-            |dtype| Utility::CopyListed { dtype, shape: [2, 2], leading: 2, scatters: false };
-        let utilities = [DType::F32, DType::F64, DType::C64]
-            .map(listed)
-            .into_iter()
-            .chain([Utility::AnyFailure]);
-        sources.extend(utilities.map(|utility| utility.source(device)));
-        sources.into_iter().map(|source| (source.entry.to_string(), source)).collect()
+        let of_problem =
+            |problem: &Problem| sources_of(problem.family(), device, Request::default());
+        problems.iter().flat_map(of_problem).map(|it| (it.entry.to_string(), it)).collect()
     });
 }

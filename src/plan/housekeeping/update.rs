@@ -28,15 +28,9 @@ impl Update {
     }
 
     fn place(&self, operand: usize) -> Result<Place> {
-        let axes =
-            self.layouts.axes.iter().rev().map(|axis| Axis::new(axis.len, axis.strides[operand]));
+        let layout = Layout::from_leaves(self.layouts.axes_of(operand).into_iter().rev())?;
         let (dtype, offset) = (self.layouts.dtypes[operand], self.within_packet[operand]);
-        Ok(Place {
-            memory: Slot::Operand(operand),
-            dtype,
-            offset,
-            layout: Layout::from_leaves(axes)?,
-        })
+        Ok(Place { memory: Slot::Operand(operand), dtype, offset, layout })
     }
 }
 
@@ -50,13 +44,8 @@ impl Family for Update {
         hardware: &'a Hardware,
         request: Request,
     ) -> Result<Candidates<'a>> {
-        ops::update_candidates(
-            self.kind,
-            [self.place(0)?, self.place(1)?],
-            self.layouts.conjugates[0],
-            hardware,
-            request,
-        )
+        let places = [self.place(0)?, self.place(1)?];
+        ops::update_candidates(self.kind, places, self.layouts.conjugates[0], hardware, request)
     }
 
     fn lower_for_host(&self, schedule: &mut Schedule) {

@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use manymat_device::{Arg, Source};
-
 use crate::plan::lifecycle::{Candidate, Candidates, Family};
-use crate::plan::schedule::Schedule;
+use crate::plan::schedule::{Argument, Arguments, Schedule, Word};
 use crate::plan::source::Entry;
 use crate::plan::{Hardware, Implementation, Path, Request};
 use crate::problem::call::Slot;
@@ -25,39 +23,30 @@ pub(crate) enum Utility {
 }
 
 impl Utility {
-    pub(super) fn source(self, hardware: &Hardware) -> Source {
-        let (limits, group_size) =
-            (&hardware.limits, GROUP_SIZE.min(hardware.limits.max_group_size));
-        match self {
-            Self::AnyFailure => ANY_FAILURE.computing_in(DType::I32, limits, group_size, false),
-            Self::CopyListed { dtype, .. } => {
+    fn lower(self, Hardware { limits, .. }: &Hardware, schedule: &mut Schedule) -> Result<()> {
+        let ([first, second], group_size) =
+            ([0, 1].map(Slot::Operand), GROUP_SIZE.min(limits.max_group_size));
+        let (source, task, target, item_len) = match self {
+            Self::AnyFailure => {
+                let source = ANY_FAILURE.computing_in(DType::I32, limits, group_size, false);
+                (source, vec![Word::Count], Argument::Write(second), 1)
+            }
+            Self::CopyListed { dtype, shape: [rows, cols], leading, scatters } => {
                 let mut source = COPY_LISTED.computing_in(dtype, limits, group_size, true);
                 source.define("", "ELEMENT_BYTES", dtype.size() as i64);
-                source
+                let sizes = [rows, cols, leading, scatters.into()].map(|it| Word::Fixed(it as i64));
+                let task = [&[Word::Offset(first, 0), Word::Count][..], &sizes].concat();
+                let batch = if scatters { Argument::Read(second) } else { Argument::Write(second) };
+                (source, task, batch, rows * cols)
             }
-        }
-    }
-
-    fn lower(self, hardware: &Hardware, schedule: &mut Schedule) {
-        let source = self.source(hardware);
-        let group_size = source.group_size;
+        };
+        let list = vec![Argument::Words(task), Argument::Read(first), target];
+        let arguments = Arguments { list, real: DType::F32 };
         schedule.launch(source, false, move |chunk, launcher| {
-            let (operands, count) = (chunk.call.operands, chunk.call.count());
-            let (task, elements) = match self {
-                Self::AnyFailure => (vec![count], count),
-                Self::CopyListed { shape: [rows, cols], leading, scatters, .. } => (
-                    vec![operands[0].offset, count, rows, cols, leading, scatters.into()],
-                    count * rows * cols,
-                ),
-            };
-            let task = Vec::from_iter(task.into_iter().map(|word| word as i64));
-            let [first, second] = [0, 1]
-                .map(|index| chunk.argument(Slot::Operand(index), operands[index].is_written));
-            launcher.launch(
-                elements.div_ceil(group_size),
-                &[Arg::Value(bytemuck::cast_slice(&task)), first, second],
-            )
+            let groups = (chunk.call.count() * item_len).div_ceil(group_size);
+            arguments.launch(chunk, launcher, groups, &[])
         });
+        Ok(())
     }
 }
 
@@ -67,29 +56,20 @@ impl Family for Utility {
     }
 
     fn candidates<'a>(&'a self, hardware: &'a Hardware, _: Request) -> Result<Candidates<'a>> {
-        let lower = |schedule: &mut Schedule| {
-            self.lower(hardware, schedule);
-            Ok(())
-        };
-        Ok(Candidate::new(
-            Implementation::new(Path::Elementwise, "a work-item to each element"),
-            lower,
-        )
-        .alone())
+        let only = Implementation::new(Path::Elementwise, "a work-item to each element");
+        Ok(Candidate::new(only, |schedule| self.lower(hardware, schedule)).alone())
     }
 
     fn lower_for_host(&self, schedule: &mut Schedule) {
         let utility = *self;
         schedule.on_host(move |chunk| {
             let ([infos, flag], Self::AnyFailure) = (chunk.call.operands, utility) else {
-                return Err(Error::NoImplementation {
-                    reason: "only CUDA memory has addresses".into(),
-                });
+                let reason = "only CUDA memory has addresses".into();
+                return Err(Error::NoImplementation { reason });
             };
-            let has_failed = infos.memory.read_on_host(|bytes| bytes.iter().any(|&byte| byte != 0))
-                == Some(true);
-            flag.memory
-                .write_on_host(|bytes| bytes.copy_from_slice(&i32::from(has_failed).to_ne_bytes()));
+            let any = infos.memory.read_on_host(|bytes| bytes.iter().any(|&byte| byte != 0));
+            let value = i32::from(any == Some(true)).to_ne_bytes();
+            flag.memory.write_on_host(|bytes| bytes.copy_from_slice(&value));
             Ok(())
         });
     }

@@ -24,12 +24,11 @@ const MAX_NESTED_ARGUMENTS: usize = 4;
 
 type Enqueue = Box<dyn Fn(&Chunk<'_>, Launcher<'_>) -> Result<()> + Send + Sync>;
 type Compile = Box<dyn FnOnce(&Queue) -> Result<Arc<Executable>>>;
-type HostWork = Box<dyn Fn(&Chunk<'_>) -> Result<()> + Send + Sync>;
 
 enum Step {
     Launch { source: Source, avoids_spills: bool, enqueue: Enqueue },
     Nested(Nested),
-    Host(HostWork),
+    Host(Action),
 }
 
 /// A step that is a schedule of its own, such as a product within a blocked factorisation.
@@ -43,7 +42,7 @@ pub(crate) struct Nested {
 }
 
 /// The part of a call that a step sees.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Scope {
     /// The step numbers its scalars from this one on.
     pub(crate) first_scalar: usize,
@@ -95,7 +94,7 @@ impl Schedule {
         &mut self,
         work: impl Fn(&Chunk<'_>) -> Result<()> + Send + Sync + 'static,
     ) {
-        self.steps.push((Step::Host(Box::new(work)), self.scope));
+        self.steps.push((Step::Host(Box::new(move |_, chunk| work(chunk))), self.scope));
     }
 
     /// Reserves `len` elements of the workspace for each item. The array is aligned to a packet.
@@ -135,9 +134,9 @@ impl Schedule {
                     })
                 }
                 Step::Nested(nested) => nested.compile_into(&mut executable, queue)?,
-                Step::Host(work) => Box::new(move |_, chunk| work(chunk)),
+                Step::Host(action) => action,
             };
-            executable.actions.push(scope.apply(action));
+            executable.actions.push((action, scope));
         }
         for table in self.tables {
             let buffer = Buffer::new(device, table.len())?;
@@ -165,19 +164,5 @@ impl Nested {
             let call = Call { operands: &operands, scalars: &scalars, batch: chunk.call.batch };
             inner.run_within(queue, call, chunk.workspace, at..chunk.temporaries_at)
         }))
-    }
-}
-
-impl Scope {
-    fn apply(self, action: Action) -> Action {
-        if self == Self::default() {
-            return action;
-        }
-        Box::new(move |queue, chunk| {
-            let batch = if self.is_shared { &[1] } else { chunk.call.batch };
-            let call =
-                Call { scalars: &chunk.call.scalars[self.first_scalar..], batch, ..chunk.call };
-            action(queue, &Chunk { call, ..*chunk })
-        })
     }
 }

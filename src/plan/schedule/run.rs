@@ -6,6 +6,7 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 use manymat_device::{Arg, Buffer, Kernel};
 
+use super::Scope;
 use crate::problem::call::{Call, Chunk, MAX_CALL_AXES};
 use crate::problem::ops::PACKET_BYTES;
 use crate::{Error, Queue, Result};
@@ -61,7 +62,7 @@ impl WorkspaceLayout {
 /// A schedule whose kernels are compiled and whose tables are on the device.
 #[derive(Default)]
 pub(crate) struct Executable {
-    pub(super) actions: Vec<Action>,
+    pub(super) actions: Vec<(Action, Scope)>,
     pub(super) tables: Vec<Buffer>,
     pub(super) workspace: WorkspaceLayout,
     /// The name of each kernel that it launches.
@@ -98,18 +99,15 @@ impl Executable {
     ) -> Result<()> {
         let (layout, tables) = (&self.workspace, &self.tables);
         let temporaries_at = bytes.start + layout.temporaries_at();
-        let whole = Chunk {
-            call,
-            start: [0; MAX_CALL_AXES],
-            workspace,
-            temporaries_at,
-            capacity: 0,
-            tables,
+        let run = |batch: &[usize], start, capacity| {
+            self.actions.iter().try_for_each(|(action, scope)| {
+                let batch = if scope.is_shared { &[1] } else { batch };
+                let call = Call { scalars: &call.scalars[scope.first_scalar..], batch, ..call };
+                action(queue, &Chunk { call, start, workspace, temporaries_at, capacity, tables })
+            })
         };
-        let run =
-            |chunk: &Chunk<'_>| self.actions.iter().try_for_each(|action| action(queue, chunk));
         if layout.item_bytes == 0 && layout.nested_bytes.is_none() {
-            return run(&whole);
+            return run(call.batch, [0; MAX_CALL_AXES], 0);
         }
         // Temporaries and nested schedules have one batch axis, so the host loops over any others.
         let (len, other_axes, step) = (call.batch[0], &call.batch[1..], layout.step());
@@ -122,8 +120,7 @@ impl Executable {
             }
             for first in (0..len).step_by(capacity) {
                 start[0] = first / step;
-                let call = Call { batch: &[capacity.min(len - first)], ..call };
-                run(&Chunk { call, start, capacity, ..whole })?;
+                run(&[capacity.min(len - first)], start, capacity)?;
             }
         }
         Ok(())

@@ -4,63 +4,60 @@ use std::ops::ControlFlow;
 use std::sync::Mutex;
 
 use super::*;
-use crate::Path;
 
 #[derive(Clone, Copy)]
-enum Acts {
+enum Behaviour {
     Takes(f64),
-    /// Fast, too.
+    /// It is also the fastest.
     IsWrong,
     DoesNotCompile,
 }
-use Acts::*;
+use Behaviour::*;
 
 struct MadeUp {
-    candidates: Vec<Acts>,
+    candidates: Vec<Behaviour>,
     /// Times are up to this share longer.
     noise: f64,
     rng: Mutex<fastrand::Rng>,
 }
 
 impl Harness for MadeUp {
-    type Compiled = Acts;
+    type Compiled = Behaviour;
 
-    fn compile(&self, index: usize) -> Result<Acts> {
+    fn compile(&self, index: usize) -> Result<Behaviour> {
         match self.candidates[index] {
             DoesNotCompile => Err(Error::NoImplementation { reason: "no compile".into() }),
-            acts => Ok(acts),
+            behaviour => Ok(behaviour),
         }
     }
 
-    fn verify(&self, acts: &Acts) -> Result<()> {
-        match acts {
+    fn verify(&self, behaviour: &Behaviour) -> Result<()> {
+        match behaviour {
             IsWrong => Err(Error::WrongResult { difference: "all".into() }),
             _ => Ok(()),
         }
     }
 
-    fn time(&self, acts: &Acts, _: usize) -> Result<f64> {
-        let seconds = if let Takes(seconds) = acts { *seconds } else { 1e-9 };
+    fn time(&self, behaviour: &Behaviour, _: usize) -> Result<f64> {
+        let seconds = if let Takes(seconds) = behaviour { *seconds } else { 1e-9 };
         Ok(seconds * (1.0 + self.noise * self.rng.lock().unwrap().f64()))
     }
 }
 
 /// The report, and the indices that were saved. The default is of one path and the rest of another.
 fn run(
-    candidates: &[Acts],
+    candidates: &[Behaviour],
     noise: f64,
     seed: u64,
     mut search: Search<'_>,
 ) -> (Result<Report>, Vec<usize>) {
     let rng = fastrand::Rng::with_seed(seed).into();
     let (harness, mut saved) = (MadeUp { candidates: candidates.into(), noise, rng }, Vec::new());
-    let candidate = |index| {
-        let path = if index == 0 { Path::Item } else { Path::Packed };
-        Listed { index, implementation: Implementation::new(path, index) }
-    };
-    let candidates = [vec![candidate(0)], (1..candidates.len()).map(candidate).collect()];
-    let report = Autotuner::run(&harness, candidates, &mut search, |leading| {
-        saved.push(leading.index);
+    let path = |index| if index == 0 { Path::Item } else { Path::Packed };
+    let listed = (0..candidates.len()).map(|it| Implementation::new(path(it), it)).collect_vec();
+    let order = [vec![0], (1..candidates.len()).collect()];
+    let report = Autotuner::run(&harness, &listed, order, &mut search, |index, _, _| {
+        saved.push(index);
         Ok(())
     });
     (report, saved)
@@ -87,7 +84,7 @@ fn a_wrong_default_gives_way_to_a_slower_candidate_and_with_none_nothing_is_save
 
 #[test]
 fn noise_does_not_replace_the_default_and_does_not_hide_a_gain() {
-    let wins = |candidates: &[Acts]| {
+    let wins = |candidates: &[Behaviour]| {
         let last = |seed| run(candidates, 0.2, seed, Search::new()).1.pop();
         (0..100).filter(|&seed| last(seed) != Some(0)).count()
     };
