@@ -12,6 +12,7 @@ use crate::plan::fused::{Form, Problem};
 use crate::problem::call::{self, Call};
 use crate::problem::fused::{Graph, Operand, Role};
 use crate::problem::ops::Scalar;
+use crate::view::Shape;
 use crate::{Any, Error, Float, Numeric, Result, View, ViewMut, c64};
 
 /// The views and scalars for a run, bound to the names that the program declared. They can be used for many runs.
@@ -82,6 +83,8 @@ fn in_order<'n, V: Copy>(
 /// Operands that have been checked against a graph, and put in its order.
 pub(super) struct Checked<'a> {
     pub(super) count: usize,
+    /// The batch axes of the first result, by which a status names an item.
+    pub(super) batch: Shape,
     operands: Vec<call::Operand<&'a Buffer>>,
     scalars: Vec<Scalar>,
 }
@@ -95,7 +98,9 @@ impl<'a, T> Operands<'a, T> {
         let scalar = |value| graph.dtype.scalar_from("scalar", value).map(Scalar::complex);
         let scalars = [c64::ONE].into_iter().chain(scalars).map(scalar).collect::<Result<_>>()?;
 
-        let count = graph.results().next().map_or(0, |(slot, _)| views[slot].view.count());
+        let first = graph.results().next().map(|(slot, _)| views[slot].view.batch_shape());
+        let batch = first.unwrap_or_else(|| [0].into_iter().collect());
+        let count = batch.iter().product();
         let (mut forms, mut operands) = (Vec::new(), Vec::new());
         for (named @ Named { view, .. }, declared) in views.into_iter().zip(&graph.operands) {
             Error::check_type(declared.role.name(), view.dtype(), graph.dtype, identity)?;
@@ -104,7 +109,7 @@ impl<'a, T> Operands<'a, T> {
             operands.push(operand.with_strides([stride]).written_if(named.is_written));
             forms.push(Form::of(view, stride));
         }
-        Ok((Problem::new(graph.clone(), forms, count), Checked { count, operands, scalars }))
+        Ok((Problem::new(graph.clone(), forms, count), Checked { count, batch, operands, scalars }))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::Operands;
+use super::operands::{Checked, Operands};
 use crate::error::failure::Failure;
 use crate::lapack::Status;
 use crate::lapack::status::Meaning;
@@ -18,6 +18,10 @@ pub struct Program<T> {
     pub(super) element: PhantomData<fn(T)>,
 }
 
+fn meaning_of(given: &Checked<'_>) -> Meaning {
+    Meaning { failure: Failure::InFusedProgram, order: None, batch: given.batch.clone() }
+}
+
 impl<T> Program<T> {
     /// Enqueues the program. The first run with given strides on a device compiles a kernel. On a queue that
     /// [never specialises](crate::Specialize::Never), the program runs as separate routines instead.
@@ -25,8 +29,7 @@ impl<T> Program<T> {
     /// An item's status comes from the first solver that failed, among those that its results depend on.
     pub fn run(&self, queue: &Queue, operands: &mut Operands<'_, T>) -> Result<Status> {
         let (problem, given) = operands.check(&self.graph)?;
-        let meaning = Meaning::of_list(Failure::InFusedProgram, given.count);
-        let status = Status::allocate(queue, meaning)?;
+        let status = Status::allocate(queue, meaning_of(&given))?;
         // A program has no generic kernel, so it gets its own however small the batch is.
         let request = queue.request_for(usize::MAX, 0);
         given.with_call(&status, |call| Problem::from(problem).call(queue, request, call))?;
@@ -73,7 +76,7 @@ impl<T> Plan<T> {
         };
         let (problem, given) = operands.check(&planned.graph)?;
         planned.admit(&problem)?;
-        status.overwrite(Meaning::of_list(Failure::InFusedProgram, given.count), |status| {
+        status.overwrite(meaning_of(&given), |status| {
             given.with_call(status, |call| self.run_call(queue, call))
         })
     }

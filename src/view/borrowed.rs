@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 
 use super::axes::{Axes, Axis, MAX_BATCH_AXES, merge};
-use super::strided::Strided;
+use super::strided::{Shape, Strided};
 use crate::{Any, Buffer, DType, Element, Error, Layout, Result, TensorView};
 
 /// The storage order of each matrix. The matrices follow one another, with the last batch axis varying fastest.
@@ -232,6 +232,10 @@ impl<'a, T> View<'a, T> {
         [self.strided.back(2), self.strided.back(1)]
     }
 
+    pub(crate) fn batch_shape(&self) -> Shape {
+        self.batch_axes().iter().map(|axis| axis.len).collect()
+    }
+
     /// The batch axes, with the slowest-varying one first.
     fn batch_axes(&self) -> &[Axis] {
         &self.strided.axes()[..self.strided.rank() - 2]
@@ -287,7 +291,7 @@ impl<'a> View<'a, Any> {
             let own = views.map(|view| from_end(view, back));
             let len = own[lead].len;
             if let Some(mismatch) = own.iter().position(|axis| axis.len != len && axis.len != 1) {
-                let wanted: Vec<_> = views[lead].batch_axes().iter().map(|axis| axis.len).collect();
+                let wanted = views[lead].batch_shape();
                 let (other, shape) = (names[lead], views[mismatch].layout().shape());
                 let rule =
                     format!("its batch axes must broadcast to {wanted:?}, those of `{other}`");
