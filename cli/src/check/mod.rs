@@ -98,7 +98,6 @@ fn run_table(queue: &Queue, options: &Options, subjects: &[Subject]) -> Result<R
     jobs.retain(|job| subjects.contains(&job.subject()) && options.allows_path_of(job));
     ensure!(!jobs.is_empty(), "{device} has no case of those routines on those paths");
     let jobs: Vec<_> = jobs.into_iter().skip(part - 1).step_by(parts).collect();
-    ensure!(!jobs.is_empty(), "part {part} of {parts} has no cases: ask for fewer parts");
     let report = Report::new(Some(jobs.iter().map(|job| job.cases.len()).sum()));
     jobs.par_iter().with_max_len(1).try_for_each(|job| report.add(job.run(queue), None))?;
     Ok(report)
