@@ -18,7 +18,7 @@ use crate::plan::schedule::Word;
 use crate::plan::{Hardware, Path};
 use crate::problem::ops::{Attention, Causal, Place, Stage};
 use crate::view::Axis;
-use crate::{DType, Result};
+use crate::{Backend, DType, Result};
 
 // The leading axes of the iteration space.
 const VALUE: usize = 0;
@@ -163,10 +163,17 @@ fn by_key_head(place: Place, k: Place) -> Result<Place> {
     place.split(axis, [key_heads, place.axes()[axis].len / key_heads.max(1)])
 }
 
+/// The local memory beyond which more resident groups are assumed not to help through OpenCL. This is a fitted limit:
+/// without it, the tilings that rank first for long `f32` sequences are up to 6% slower on Hopper.
+const USEFUL_OPENCL_LOCAL_BYTES: usize = 160 << 10;
+
 /// The occupancy of a kernel whose registers are an estimate that is not yet rounded. It is at least one.
 fn resident_groups(device: &Hardware, footprint: Footprint) -> usize {
     let registers = footprint.registers.next_multiple_of(device.arch.register_granule);
-    device.occupancy(Footprint { registers, ..footprint }).max(1)
+    let resident = device.occupancy(Footprint { registers, ..footprint });
+    let useful =
+        USEFUL_OPENCL_LOCAL_BYTES / (footprint.local_bytes + device.arch.reserved_local_bytes);
+    if device.backend == Backend::OpenCl { resident.min(useful) } else { resident }.max(1)
 }
 
 impl Builder<'_> {
