@@ -6,14 +6,18 @@ use lru::LruCache;
 
 use crate::process::Mutex;
 
-type Slot<V> = Arc<Mutex<Option<V>>>;
+enum Entry<V> {
+    /// The thread that holds this lock is computing the value.
+    Pending(Arc<Mutex<Option<V>>>),
+    Ready(V),
+}
 
 /// A thread-safe LRU cache of values that are slow to compute.
 ///
 /// Threads that ask for the same key wait while one of them computes the value. Other keys are not blocked.
 pub struct Cache<K, V> {
     capacity: NonZeroUsize,
-    slots: Mutex<Option<LruCache<K, Slot<V>>>>,
+    slots: Mutex<Option<LruCache<K, Entry<V>>>>,
 }
 
 impl<K: Hash + Eq + Clone, V: Clone> Cache<K, V> {
@@ -29,20 +33,26 @@ impl<K: Hash + Eq + Clone, V: Clone> Cache<K, V> {
             let mut slots = self.slots.lock();
             let slots = slots.get_or_insert_with(|| LruCache::sparse(self.capacity));
             match slots.get(key) {
-                Some(slot) => (slot.clone(), None),
+                Some(Entry::Ready(value)) => return Ok(value.clone()),
+                Some(Entry::Pending(slot)) => (slot.clone(), None),
                 None => {
-                    let slot = Slot::default();
-                    (slot.clone(), slots.push(key.clone(), slot))
+                    let slot = Arc::<Mutex<_>>::default();
+                    (slot.clone(), slots.push(key.clone(), Entry::Pending(slot)))
                 }
             }
         };
         // Unloading a kernel may wait for the device, so it happens outside the lock.
         drop(evicted);
-        let mut value = slot.lock();
-        match &*value {
-            Some(value) => Ok(value.clone()),
-            None => Ok(value.insert(make()?).clone()),
+        let value = match &mut *slot.lock() {
+            Some(value) => value.clone(),
+            empty => empty.insert(make()?).clone(),
+        };
+        if let Some(entry) = self.slots.lock().as_mut().and_then(|slots| slots.peek_mut(key))
+            && matches!(entry, Entry::Pending(pending) if Arc::ptr_eq(pending, &slot))
+        {
+            *entry = Entry::Ready(value.clone());
         }
+        Ok(value)
     }
 
     /// Removes every value.

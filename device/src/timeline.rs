@@ -11,9 +11,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use smallvec::SmallVec;
+
 use crate::backend::{Fence, Stream};
 use crate::process::{DriverObject, Mutex, RwLock};
 use crate::{DeviceError, DeviceInfo, Result};
+
+/// A command with no more buffers than this is tracked without allocating.
+const USUAL_BUFFERS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -87,13 +92,14 @@ impl Timeline {
         let mut waited = self.waited.lock();
         // Each allocation stays locked until the command is tracked. Otherwise two threads with views of one buffer
         // could both find no conflict. To avoid deadlock, each is locked once, in order of address.
-        let mut uses: Vec<_> = uses.collect();
-        uses.sort_unstable_by_key(|&(usage, access)| {
+        let mut sorted = SmallVec::<[_; USUAL_BUFFERS]>::new();
+        sorted.extend(uses);
+        sorted.sort_unstable_by_key(|&(usage, access)| {
             (std::ptr::from_ref(usage), access == Access::Read)
         });
-        uses.dedup_by_key(|(usage, _)| std::ptr::from_ref(*usage));
-        let mut uses: Vec<_> =
-            uses.into_iter().map(|(usage, access)| (usage.0.lock(), access)).collect();
+        sorted.dedup_by_key(|(usage, _)| std::ptr::from_ref(*usage));
+        let mut uses = SmallVec::<[_; USUAL_BUFFERS]>::new();
+        uses.extend(sorted.iter().map(|&(usage, access)| (usage.0.lock(), access)));
         for (earlier_uses, access) in &uses {
             for earlier in earlier_uses.iter().filter(|earlier| !earlier.is_on(self)) {
                 if !waited.covers(&earlier.timeline, earlier.last_conflict(*access))

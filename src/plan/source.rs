@@ -145,7 +145,10 @@ fn included_file(line: &str) -> Option<&str> {
 
 /// The bytes of `value` as a kernel argument of type `number`.
 pub(super) fn scalar_bytes(number: DType, value: c64) -> ArrayVec<u8, 16> {
-    with_float!(number, T => bytemuck::bytes_of(&T::from_c64(value)).iter().copied().collect())
+    let mut bytes = ArrayVec::from([0; 16]);
+    with_float!(number, T => bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&T::from_c64(value))));
+    bytes.truncate(number.size());
+    bytes
 }
 
 #[cfg(test)]

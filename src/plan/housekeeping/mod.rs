@@ -30,7 +30,8 @@ impl<const N: usize> Layouts<N> {
     fn new(views: [&View<'_, Any>; N], batch: &[Axis<N>]) -> Self {
         let (shape, own) = (views[0].matrix_shape(), views.map(View::matrix_axes));
         let matrix = [0, 1].map(|axis| Axis::shared(shape[axis], own.map(|axes| axes[axis])));
-        let axes = matrix.into_iter().chain(merge(batch.iter().copied())).collect();
+        let mut axes = merge(batch.iter().copied());
+        matrix.into_iter().rev().for_each(|axis| axes.insert(0, axis));
         Self { dtypes: views.map(View::dtype), conjugates: views.map(View::is_conjugated), axes }
     }
 

@@ -2,12 +2,16 @@
 
 use arrayvec::ArrayVec;
 use manymat_device::Arg;
+use smallvec::SmallVec;
 
 use super::Launcher;
 use crate::plan::source::scalar_bytes;
 use crate::problem::call::{Chunk, Slot};
 use crate::problem::ops::ScalarId;
 use crate::{DType, Result, c64};
+
+/// Arguments of up to so many words are packed without allocating.
+const USUAL_WORDS: usize = 128;
 
 /// A value that a kernel takes, either as eight bytes of a structure or as a number of its own.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -99,14 +103,6 @@ impl Argument {
     pub(crate) fn fixed(values: impl IntoIterator<Item = i64>) -> Self {
         Self::Words(values.into_iter().map(Word::Fixed).collect())
     }
-
-    fn value_bytes(&self) -> usize {
-        match self {
-            Self::Words(words) => words.len() * size_of::<u64>(),
-            Self::Number(number, _) => number.size(),
-            Self::Read(_) | Self::Write(_) => 0,
-        }
-    }
 }
 
 /// The parameters of a kernel.
@@ -126,28 +122,36 @@ impl Arguments {
         groups: usize,
         leading: &[Arg<'_>],
     ) -> Result<()> {
+        if self.list.is_empty() {
+            return launcher.launch(groups, leading);
+        }
         let field = |word: &Word| match (word.integer(chunk), self.real) {
             (Some(bits), _) => bits,
             (None, DType::F64) => word.value(chunk).re.to_bits(),
             (None, _) => (word.value(chunk).re as f32).to_bits().into(),
         };
-        let mut bytes = Vec::with_capacity(self.list.iter().map(Argument::value_bytes).sum());
+        let mut packed = SmallVec::<[u64; USUAL_WORDS]>::new();
         for argument in &self.list {
             match argument {
-                Argument::Words(words) => {
-                    words.iter().for_each(|word| bytes.extend(field(word).to_ne_bytes()));
+                Argument::Words(words) => packed.extend(words.iter().map(field)),
+                Argument::Number(number, word) => {
+                    let (mut words, bytes) = ([0; 2], word.bytes(*number, chunk));
+                    bytemuck::bytes_of_mut(&mut words)[..bytes.len()].copy_from_slice(&bytes);
+                    packed.extend::<[u64; 2]>(words);
                 }
-                Argument::Number(number, word) => bytes.extend(word.bytes(*number, chunk)),
                 Argument::Read(_) | Argument::Write(_) => {}
             }
         }
-        let mut rest = &bytes[..];
-        let own = self.list.iter().map(|argument| match *argument {
-            Argument::Read(slot) => chunk.argument(slot, false),
-            Argument::Write(slot) => chunk.argument(slot, true),
-            _ => Arg::Value(rest.split_off(..argument.value_bytes()).unwrap_or_default()),
+        let mut rest = &packed[..];
+        let mut next = |words| bytemuck::cast_slice(rest.split_off(..words).unwrap_or_default());
+        let own = self.list.iter().map(|argument| match argument {
+            &Argument::Read(slot) => chunk.argument(slot, false),
+            &Argument::Write(slot) => chunk.argument(slot, true),
+            Argument::Words(words) => Arg::Value(next(words.len())),
+            Argument::Number(number, _) => Arg::Value(&next(2)[..number.size()]),
         });
-        let args: ArrayVec<_, { Arg::MAX_COUNT }> = leading.iter().copied().chain(own).collect();
+        let mut args = ArrayVec::<_, { Arg::MAX_COUNT }>::new();
+        args.extend(leading.iter().copied().chain(own));
         launcher.launch(groups, &args)
     }
 }

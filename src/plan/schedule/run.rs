@@ -151,11 +151,12 @@ pub(crate) fn launch(
 ) -> Result<()> {
     for first in (0..groups).step_by(MAX_GROUPS) {
         let first_group = (first as i64).to_ne_bytes();
-        let args: ArrayVec<_, { Arg::MAX_COUNT }> =
-            args.iter().copied().chain([Arg::Value(&first_group)]).collect();
+        let mut all = ArrayVec::<_, { Arg::MAX_COUNT }>::new();
+        all.extend(args.iter().copied());
+        all.push(Arg::Value(&first_group));
         // SAFETY: a kernel touches only the elements of the views that its arguments were made from. Views
         // lie within their buffers, and those that are written were borrowed uniquely.
-        unsafe { queue.raw.launch(kernel, MAX_GROUPS.min(groups - first) as u32, &args) }?;
+        unsafe { queue.raw.launch(kernel, MAX_GROUPS.min(groups - first) as u32, &all) }?;
     }
     Ok(())
 }
