@@ -64,7 +64,7 @@ impl fmt::Display for Algorithm {
             Self::Kernel(teams) => return teams.fmt(f),
             Self::Blocked => "small factorisations and solves, with products between them",
             Self::FactorThenSolve | Self::LeastSquares => "a factorisation, and then a solve",
-            Self::Banded => "a reduction to a band, sweeps on that, and reflections",
+            Self::Banded => "Householder reduction, QR iteration and back-transformation",
         })
     }
 }
