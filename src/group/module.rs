@@ -108,8 +108,9 @@ impl Module {
 
     /// The number of groups that `count` items need.
     pub fn groups(&self, count: usize) -> Result<usize> {
-        let groups = self.library.groups(count).filter(|_| i64::try_from(count).is_ok());
-        groups.ok_or_else(|| {
+        let Library { teams_per_item, group_shape, .. } = self.library;
+        let teams = count.checked_mul(teams_per_item).filter(|_| i64::try_from(count).is_ok());
+        teams.map(|teams| teams.div_ceil(group_shape.teams)).ok_or_else(|| {
             Error::argument("count", format!("{count} items are more than one launch can index"))
         })
     }

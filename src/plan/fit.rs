@@ -1,8 +1,7 @@
 //! Choosing again when a compiled kernel spills registers, or cannot run in groups as large as were planned.
 
-use super::Request;
 use super::schedule::{Executable, Schedule};
-use crate::plan::Hardware;
+use super::{Hardware, Request};
 use crate::{DeviceError, Error, Queue, Result};
 
 /// The margins that are added to the estimate of a work-item's registers, one after another.

@@ -5,9 +5,8 @@ use std::io::Write;
 use manymat_device::{Shuffle, Source, nvrtc};
 use rayon::prelude::*;
 
-use super::Request;
 use super::fit::fitted;
-use crate::plan::{Family, Hardware};
+use super::{Family, Hardware, Request};
 use crate::{Backend, Device, DeviceKind, Limits, Queue, survey};
 
 /// Writes past the test harness's capture.

@@ -115,7 +115,7 @@ impl GroupShape {
         define_teams(&mut source, limits, self.span(needs), needs.dtype.real());
         source.local_bytes = self.local_bytes(needs, device);
         let down = self.team_size.min(8);
-        for (name, value) in [
+        source.define_all([
             ("TEAM_ROWS", down),
             ("TEAM_COLS", self.team_size / down),
             ("TEAM_PITCH", self.team_pitch(needs, device)),
@@ -126,9 +126,7 @@ impl GroupShape {
             ("IS_TINY", 0),
             ("IN_REGISTERS", 0),
             ("IN_LANES", 0),
-        ] {
-            source.define("", name, value as i64);
-        }
+        ]);
         source
     }
 }

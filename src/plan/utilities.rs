@@ -40,8 +40,7 @@ SUBGROUP_KERNEL reduce_teams(GLOBAL real* values, i64 first_group) {
     let entry = Entry::with_text("reduce_teams", TEXT);
     let mut source = entry.computing_in(real, &device.limits, GROUP_SIZE, true);
     source.local_bytes = define_teams(&mut source, &device.limits, size * stride, real).max(1);
-    source.define("", "TEAM_SIZE", size as i64);
-    source.define("", "TEAM_STRIDE", stride as i64);
+    source.define_all([("TEAM_SIZE", size), ("TEAM_STRIDE", stride)]);
     source
 }
 

@@ -71,10 +71,8 @@ impl Placement {
             if end > 0 && self.shape[axis] > 1 { self.strides[axis] as i64 } else { 1 }
         };
         let offset = if end > 0 { self.offset as i64 } else { 0 };
-        Ok((
-            Place { offset, dims: self.shape.map(|len| len as i64), strides: [0, 1].map(stride) },
-            end,
-        ))
+        let dims = self.shape.map(|len| len as i64);
+        Ok((Place { offset, dims, strides: [0, 1].map(stride) }, end))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::plan::Hardware;
 use crate::plan::hardware::{Footprint, MMA_LANES};
 use crate::plan::search::{bottleneck, weights};
 use crate::plan::team::{GroupShape, MicroTile};
-use crate::problem::fused::{Factors, Graph, Node, Operation, Role};
+use crate::problem::fused::{Factors, Graph, Node, Operand, Operation, Role};
 
 weights! {
     /// The cost model of fused kernels, fitted on an H100.
@@ -115,9 +115,8 @@ impl Fusion {
     pub(super) fn cost(&self, graph: &Graph, device: &Hardware, weights: &Weights) -> f64 {
         let Work { instructions, latency } = Work::of(graph, self.mapping, device, weights);
         let GroupShape { team_size, teams } = self.group_shape;
-        let moved = graph.operands.iter().map(|operand| {
-            let times = [operand.role != Role::Shared, operand.role == Role::State];
-            operand.shape[0] * operand.shape[1] * times.into_iter().map(usize::from).sum::<usize>()
+        let moved = graph.operands.iter().map(|&Operand { role, shape: [rows, cols], .. }| {
+            rows * cols * (usize::from(role != Role::Shared) + usize::from(role == Role::State))
         });
         let memory =
             (moved.sum::<usize>() * graph.dtype.size()) as f64 / device.arch.memory_bytes_per_cycle;

@@ -6,9 +6,8 @@ use super::allocation::{Allocation, Mapping};
 use super::{Form, MANY, Problem, write};
 use crate::c64;
 use crate::fused::{Builder, Program};
-use crate::plan::Hardware;
 use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, h100, intel, nvidia, phone, sources_of};
-use crate::plan::{Family, Path, Request};
+use crate::plan::{Family, Hardware, Path, Request};
 
 /// The problem of running `program` on dense, column-major operands.
 fn dense<T>(program: Program<T>) -> Problem {

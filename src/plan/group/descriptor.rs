@@ -93,13 +93,10 @@ impl Descriptor {
         [a, b]: [SharedTile; 2],
         micro_tile: MicroTile,
     ) -> String {
-        let operands =
-            self.shapes.iter().zip([a, b, SharedTile::default()]).map(|([rows, cols], tile)| {
-                format!(
-                    "{PRIVATE_PREFIX}operand_tile({rows}, {cols}, {}, {}), ",
-                    tile.at, tile.pitch
-                )
-            });
+        let operand = |([rows, cols], SharedTile { at, pitch, .. }): ([usize; 2], _)| {
+            format!("{PRIVATE_PREFIX}operand_tile({rows}, {cols}, {at}, {pitch}), ")
+        };
+        let operands = self.shapes.into_iter().zip([a, b, SharedTile::default()]).map(operand);
         let constants = [
             (self.side == Side::Right).into(),
             (self.uplo == Uplo::Lower).into(),

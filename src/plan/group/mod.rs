@@ -11,10 +11,9 @@ pub(crate) use descriptor::{Descriptor, Kind};
 use manymat_device::Source;
 
 use self::mangle::{PRIVATE_PREFIX, PUBLIC_PREFIXES, is_in_name, mangled};
-use super::Policy;
 use super::source::Entry;
 use super::team::{GroupShape, IN_GLOBAL, IN_LOCAL, MicroTile, Needs, SharedTile};
-use crate::plan::Hardware;
+use super::{Hardware, Policy};
 use crate::{Backend, DType, Error, Result};
 
 static LIBRARY: Entry = Entry::new("", "user/define.h");
@@ -240,10 +239,5 @@ impl Library {
             (!text.contains(file)).then(|| format!("{name}:{line}:{rest}"))
         };
         log.split_inclusive('\n').map(|line| relabelled(line).unwrap_or(line.into())).collect()
-    }
-
-    /// The number of groups that `count` items need, or `None` if that overflows.
-    pub(crate) fn groups(&self, count: usize) -> Option<usize> {
-        Some(count.checked_mul(self.teams_per_item)?.div_ceil(self.group_shape.teams))
     }
 }

@@ -73,8 +73,7 @@ impl Pass {
             (walk(&self.reduced, [0, 1]), self.slots);
         let types = Types { input: x, output: self.dtypes[2], number: x.scalar() };
         let mut source = REDUCE.source(types, &hardware.limits, group_size, true);
-        source.define("", "OPERATION", self.kind as i64);
-        source.define("", "AXES", axes.max(1) as i64);
+        source.define_all([("OPERATION", self.kind as usize), ("AXES", axes.max(1))]);
         source.define("X_", "CONJUGATE", self.conjugates[0].into());
         source.define("Y_", "CONJUGATE", self.conjugates[1].into());
         define_teams(&mut source, &hardware.limits, largest_team, types.number.real());

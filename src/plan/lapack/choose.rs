@@ -116,11 +116,9 @@ pub(super) fn staged(
     device: &Hardware,
     wanted: impl Fn(&Teams) -> bool,
 ) -> Option<Teams> {
-    algorithms(task, device).into_iter().find_map(|algorithm| match algorithm {
-        Algorithm::Kernel(teams) if teams.is_staged && teams.panel.is_none() && wanted(&teams) => {
-            Some(teams)
-        }
-        _ => None,
+    algorithms(task, device).into_iter().find_map(|algorithm| {
+        let Algorithm::Kernel(teams) = algorithm else { return None };
+        (teams.is_staged && teams.panel.is_none() && wanted(&teams)).then_some(teams)
     })
 }
 

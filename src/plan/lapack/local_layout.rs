@@ -105,13 +105,11 @@ fn trailing_columns(task: &Task, teams: &Teams, bytes: usize) -> (usize, usize) 
     if !(is_unstaged && matches!(task.routine, Routine::Reduce(_))) {
         return (0, 0);
     }
-    let ([rows, cols], down) = (task.a.shape(), teams.grid[0]);
+    let ([rows, cols], down, size) = (task.a.shape(), teams.grid[0], task.dtype().size());
     // A pitch that is an odd multiple of the grid's rows spreads the grid's columns over the banks.
     let pitch = |kept: usize| ((rows - cols + kept).div_ceil(down) | 1) * down;
-    let widest_first = (cols.div_ceil(2)..=cols).rev().map(|kept| (kept, pitch(kept)));
-    let mut fitting =
-        widest_first.filter(|(kept, pitch)| kept * pitch * task.dtype().size() <= bytes);
-    fitting.next().unwrap_or_default()
+    let mut widest_first = (cols.div_ceil(2)..=cols).rev().map(|kept| (kept, pitch(kept)));
+    widest_first.find(|(kept, pitch)| kept * pitch * size <= bytes).unwrap_or_default()
 }
 
 /// The local memory to request, even if it is unused, in order to limit occupancy. The columns of a small Cholesky

@@ -136,8 +136,7 @@ impl<'a> Lowering<'a> {
         let items =
             Axis { len: self.usual_count, strides: blocks.map(|block| block.form.item_stride) };
         let product = Product::of(routine, blocks.map(|block| block.matrices()), &[items]);
-        let operand = |block: Block| {
-            let Block { slot, form, offset } = block;
+        let operand = |Block { slot, form, offset }| {
             let operand = Operand::new("block", slot.unwrap_or(Slot::Workspace), form.dtype);
             Operand { offset: offset as usize, ..operand.with_strides([form.item_stride]) }
         };

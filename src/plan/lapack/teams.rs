@@ -87,14 +87,9 @@ impl Teams {
         let is_within_warp =
             limits.ptx_arch.is_some() && self.size() <= shuffle_width(limits, self.group_size());
         // Teams that share barriers all iterate until the last has converged, which takes a reduction over the group.
-        match task.routine {
-            Routine::Eigen | Routine::Svd | Routine::TruncatedSvd(_)
-                if self.size() > 1 && !is_within_warp =>
-            {
-                self.group_size()
-            }
-            _ => self.size(),
-        }
+        let iterates =
+            matches!(task.routine, Routine::Eigen | Routine::Svd | Routine::TruncatedSvd(_));
+        if iterates && self.size() > 1 && !is_within_warp { self.group_size() } else { self.size() }
     }
 
     /// The kernel's source. `task` is the part that one team does.
@@ -140,7 +135,7 @@ impl Teams {
             is_exact && self.size() == 1 && task.a.rows() * task.a.cols() <= MAX_TINY_ELEMENTS;
         let known = |value: usize| if is_exact { value } else { 0 };
         let tile = if in_registers { self.tile(task) } else { [0; 2] };
-        for (name, value) in [
+        source.define_all([
             ("TEAM_ROWS", self.grid[0]),
             ("TEAM_COLS", self.grid[1]),
             ("TILE_ROWS", tile[0]),
@@ -163,12 +158,9 @@ impl Teams {
             ("IS_LOWER", known(task.is_lower.into())),
             ("IS_UNIT", known(task.is_unit.into())),
             ("RULE", known(task.rule as usize)),
-        ] {
-            source.define("", name, value as i64);
-        }
+        ]);
         if matches!(task.routine, Routine::Sweeps(_)) {
-            source.define("", "SWEEPS", SWEEPS as i64);
-            source.define("", "STEPS_PER_LOAD", STEPS_PER_LOAD as i64);
+            source.define_all([("SWEEPS", SWEEPS), ("STEPS_PER_LOAD", STEPS_PER_LOAD)]);
         }
         if matches!(task.routine, Routine::Reduce(_)) {
             let (cols, staged) = layout.trailing;

@@ -6,9 +6,8 @@ use manymat_device::Source;
 use super::choose::{Algorithm, algorithms};
 use super::problem::Problem;
 use super::task::Task;
-use crate::plan::Hardware;
 use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone, sources_of};
-use crate::plan::{Family, Path, Policy, Request};
+use crate::plan::{Family, Hardware, Path, Policy, Request};
 use crate::problem::lapack::{Op, Solver};
 use crate::{DType, Diag, Side, Uplo};
 

@@ -73,15 +73,13 @@ impl Class {
     pub(super) fn source(&self, device: &Hardware) -> Source {
         let mut source =
             self.group_shape.source(&PRODUCT, self.needs, IN_GLOBAL | IN_LOCAL, false, device);
-        for (name, value) in [
+        source.define_all([
             ("IS_STAGED", self.shared_tile.is_some().into()),
             ("BLOCK", self.block),
             ("MICRO_TILE_ROWS", self.micro_tile[0]),
             ("MICRO_TILE_COLS", self.micro_tile[1]),
             ("TILE_PITCH", self.shared_tile.map_or(0, |shared_tile| shared_tile.pitch)),
-        ] {
-            source.define("", name, value as i64);
-        }
+        ]);
         source
     }
 

@@ -20,10 +20,9 @@ impl Graph {
         let (readers, mut new_index) = (self.readers(), Vec::new());
         for (mut node, readers) in std::mem::take(&mut self.nodes).into_iter().zip(readers) {
             new_index.push(self.nodes.len());
-            node.operation
-                .terms_mut()
-                .into_iter()
-                .for_each(|term| term.node = new_index[term.node]);
+            for term in node.operation.terms_mut() {
+                term.node = new_index[term.node];
+            }
             self.nodes.extend((readers > 0).then_some(node));
         }
         let results = self.operands.iter_mut().filter_map(|operand| operand.result.as_mut());
