@@ -3,7 +3,7 @@ use faer::{MatMut, MatRef};
 use super::{Wide, scaled};
 use crate::{Error, Result, c64};
 
-fn elements<T: Wide>(matrix: MatRef<'_, T>) -> impl Iterator<Item = c64> {
+pub(super) fn elements<T: Wide>(matrix: MatRef<'_, T>) -> impl Iterator<Item = c64> {
     matrix.col_iter().flat_map(|col| col.iter()).map(|element| element.to_c64())
 }
 

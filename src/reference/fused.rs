@@ -2,7 +2,8 @@
 
 use faer::{Mat, MatRef};
 
-use super::{lapack, scaled};
+use super::lapack::{self, first_failure, is_invertible, is_positive};
+use super::scaled;
 use crate::problem::fused::{Factors, Function, Graph, Node, Operation, Term};
 use crate::problem::lapack::{Op, Solver};
 use crate::{DType, Side, Uplo, c64};
@@ -84,9 +85,8 @@ fn mapped(
     graph: &Graph,
 ) -> c64 {
     let truth = |is_true: bool| f64::from(u8::from(is_true)).into();
-    let first_failure = |is_usable: fn(c64) -> bool| {
-        let failed = (0..x.nrows()).position(|k| !is_usable(x[(k, k)]));
-        (failed.map_or(0, |k| k + 1) as f64).into()
+    let failure = |is_usable: fn(c64) -> bool| {
+        f64::from(first_failure(x.as_ref(), |_, pivot| is_usable(pivot))).into()
     };
     // An axis of length one is broadcast.
     let [a, b, c] = arguments.each_ref().map(|m| m[(i % m.nrows(), j % m.ncols())]);
@@ -117,7 +117,7 @@ fn mapped(
         Function::Mirror if i < j => x[(j, i)].conj(),
         Function::Lower if i < j => c64::ZERO,
         Function::Mirror | Function::Lower => a,
-        Function::NotPositive => first_failure(|z| z.re > 0.0 && z.re.is_finite()),
-        Function::NotInvertible => first_failure(|z| z != c64::ZERO && z.is_finite()),
+        Function::NotPositive => failure(is_positive),
+        Function::NotInvertible => failure(is_invertible),
     }
 }

@@ -99,7 +99,7 @@ pub(crate) fn apply<T: Wide>(
         Level3::Gemm | Level3::Gemv => multiply(a, b),
         Level3::Symm(symmetry, side, uplo) => on_side(side, mirrored(symmetry, uplo, a), b),
         Level3::Trmm(side, uplo, diag) | Level3::TrmmInPlace(side, uplo, diag) => {
-            on_side(side, triangular(uplo, diag, a), b)
+            on_side(side, triangle(a, uplo, diag), b)
         }
         Level3::RankK(symmetry, _) | Level3::Rank2k(symmetry, _) => {
             let reflected = |row, col| reflect(symmetry, b[(col, row)].to_c64());
@@ -170,7 +170,8 @@ fn mirrored<T: Wide>(symmetry: Symmetry, uplo: Uplo, a: MatRef<T>) -> Mat<T> {
     })
 }
 
-fn triangular<T: Wide>(uplo: Uplo, diag: Diag, a: MatRef<T>) -> Mat<T> {
+/// One triangle of `a`, with zeros in the other.
+pub(super) fn triangle<T: Wide>(a: MatRef<T>, uplo: Uplo, diag: Diag) -> Mat<T> {
     from_fn(a.shape(), |row, col| match a[(row, col)].to_c64() {
         _ if row == col && diag == Diag::Unit => c64::ONE,
         stored if uplo.holds(row, col) => stored,

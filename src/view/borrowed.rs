@@ -2,7 +2,7 @@ use std::convert::identity;
 use std::fmt;
 use std::iter::repeat;
 use std::marker::PhantomData;
-use std::ops::{Bound, Range, RangeBounds};
+use std::ops::RangeBounds;
 
 use super::axes::{Axes, Axis, MAX_BATCH_AXES, merge};
 use super::strided::{Shape, Strided};
@@ -35,7 +35,7 @@ impl Order {
     }
 }
 
-fn check_matrix_rank(shape: &[usize]) -> Result<()> {
+pub(super) fn check_matrix_rank(shape: &[usize]) -> Result<()> {
     if (2..=2 + MAX_BATCH_AXES).contains(&shape.len()) {
         return Ok(());
     }
@@ -160,7 +160,8 @@ impl<'a, T> View<'a, T> {
         cols: impl RangeBounds<usize>,
     ) -> Result<Self> {
         let first = self.batch_axes().len();
-        self.narrow("rows", first, rows)?.narrow("cols", first + 1, cols)
+        let strided = self.strided.narrowed("rows", first, rows)?;
+        Ok(Self { strided: strided.narrowed("cols", first + 1, cols)?, ..self })
     }
 
     /// A view of a range of the first batch axis.
@@ -168,7 +169,7 @@ impl<'a, T> View<'a, T> {
         if self.batch_axes().is_empty() {
             self.strided = self.strided.unsqueezed(0)?;
         }
-        self.narrow("items", 0, range)
+        Ok(Self { strided: self.strided.narrowed("items", 0, range)?, ..self })
     }
 
     /// Gives the elements, taken in `order`, another shape. It fails if that would need a copy.
@@ -196,10 +197,6 @@ impl<'a, T> View<'a, T> {
         Ok(TensorView::new(self.strided))
     }
 
-    pub(crate) fn of_tensor(tensor: Strided<&'a manymat_device::Buffer>) -> Result<Self> {
-        check_matrix_rank(&tensor.shape()).map(|()| Self::new(tensor))
-    }
-
     /// The same view, with its type known only at run time.
     pub fn erase(self) -> View<'a, Any> {
         self.cast()
@@ -207,16 +204,6 @@ impl<'a, T> View<'a, T> {
 
     fn cast<U>(self) -> View<'a, U> {
         View { strided: self.strided, conjugate: self.conjugate, element: PhantomData }
-    }
-
-    fn narrow(
-        self,
-        name: &'static str,
-        index: usize,
-        range: impl RangeBounds<usize>,
-    ) -> Result<Self> {
-        let range = bounded(name, range, self.strided.axes()[index].len)?;
-        Ok(Self { strided: self.strided.stepped(index, range.start, range.len(), 1), ..self })
     }
 
     pub(crate) fn memory(&self) -> &'a manymat_device::Buffer {
@@ -300,28 +287,6 @@ impl<'a> View<'a, Any> {
             axes.push(Axis::shared(len, own));
         }
         Ok(axes)
-    }
-}
-
-pub(super) fn bounded(
-    axis: &'static str,
-    range: impl RangeBounds<usize>,
-    len: usize,
-) -> Result<Range<usize>> {
-    let start = match range.start_bound() {
-        Bound::Included(&start) => start,
-        Bound::Excluded(start) => start.saturating_add(1),
-        Bound::Unbounded => 0,
-    };
-    let end = match range.end_bound() {
-        Bound::Included(end) => end.saturating_add(1),
-        Bound::Excluded(&end) => end,
-        Bound::Unbounded => len,
-    };
-    if start <= end && end <= len {
-        Ok(start..end)
-    } else {
-        Err(Error::Range { axis, start, end, len })
     }
 }
 

@@ -117,12 +117,17 @@ impl DType {
         if self.real() == Self::F64 { f64::EPSILON } else { f32::EPSILON.into() }
     }
 
+    /// Rounds `value` to this floating-point type.
+    pub(crate) fn round(self, value: c64) -> c64 {
+        with_float!(self, T => T::from_c64(value).to_c64())
+    }
+
     /// Rounds `value` to this type. A real type rejects a non-zero imaginary part.
     pub(crate) fn scalar_from(self, operand: &'static str, value: c64) -> Result<c64> {
         if !self.is_complex() && value.im != 0.0 {
             return Err(Error::Type { operand, found: Self::C64, other: self });
         }
-        Ok(with_float!(self, T => T::from_c64(value).to_c64()))
+        Ok(self.round(value))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Shape and stride manipulation, independent of what kind of memory holds the elements.
 
 use std::iter::{repeat, repeat_n};
+use std::ops::{Bound, RangeBounds};
 
 use arrayvec::ArrayVec;
 
@@ -89,6 +90,30 @@ impl<M: Copy> Strided<M> {
         self.offset = self.offset.wrapping_add_signed((begin as isize).wrapping_mul(stride));
         self.layout.leaves_mut()[axis] = Axis::new(len, stride.wrapping_mul(step));
         self
+    }
+
+    /// Restricts `axis` to a range of its indices. `name` identifies the axis in the error.
+    pub(super) fn narrowed(
+        self,
+        name: &'static str,
+        axis: usize,
+        range: impl RangeBounds<usize>,
+    ) -> Result<Self> {
+        let len = self.axes()[axis].len;
+        let start = match range.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(start) => start.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => len,
+        };
+        if start > end || end > len {
+            return Err(Error::Range { axis: name, start, end, len });
+        }
+        Ok(self.stepped(axis, start, end - start, 1))
     }
 
     /// Replaces `removed` axes, starting at `at`, with `inserted`.

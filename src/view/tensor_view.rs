@@ -3,7 +3,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
-use super::borrowed::bounded;
+use super::borrowed::check_matrix_rank;
 use super::strided::{MAX_RANK, Strided, axis_index};
 use super::writable::ViewMut;
 use crate::{Any, Buffer, DType, Element, Error, Layout, Result, View};
@@ -99,9 +99,7 @@ impl<'a, T> TensorView<'a, T> {
 
     /// Restricts one axis to a range of its indices.
     pub fn narrow(self, axis: isize, range: impl RangeBounds<usize>) -> Result<Self> {
-        let axis = self.index_of(axis)?;
-        let range = bounded("indices", range, self.strided.axes()[axis].len)?;
-        Ok(Self::new(self.strided.stepped(axis, range.start, range.len(), 1)))
+        self.strided.narrowed("indices", self.index_of(axis)?, range).map(Self::new)
     }
 
     /// Selects the `len` indices `begin + j·step` of one axis. The step may be negative, but not zero.
@@ -156,7 +154,8 @@ impl<'a, T> TensorView<'a, T> {
 
     /// Converts it to a batch view whose matrices are its last two axes. The rank must be from two to six.
     pub fn matrices(self) -> Result<View<'a, T>> {
-        View::of_tensor(self.strided)
+        check_matrix_rank(&self.strided.shape())?;
+        Ok(View::new(self.strided))
     }
 
     /// The same view, with its type known only at run time.

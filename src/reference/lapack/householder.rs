@@ -18,22 +18,14 @@ pub(super) trait Number:
     + SubAssign
     + From<f64>
 {
-    fn conjugate(self) -> Self;
-}
-
-impl Number for f64 {
     #[inline]
     fn conjugate(self) -> Self {
-        self
+        Self::from_c64(self.to_c64().conj())
     }
 }
 
-impl Number for c64 {
-    #[inline]
-    fn conjugate(self) -> Self {
-        self.conj()
-    }
-}
+impl Number for f64 {}
+impl Number for c64 {}
 
 /// A matrix, as a list of its columns.
 pub(super) type Columns<N> = Vec<Vec<N>>;

@@ -17,11 +17,12 @@ use faer::{Mat, MatMut, MatRef};
 use self::factor::{Determinant, cholesky, lu, qr};
 use self::least_squares::{least_squares, solve_by_r};
 use self::solve::{fill_nan_if_failed, multiply_by_q, solve_cholesky, solve_lu, triangular};
+use super::elementwise::elements;
 use super::interrupt::is_interrupted;
+use super::level3::triangle;
 use super::scaled;
 use crate::problem::lapack::{Op, Solver};
-use crate::view::with_float;
-use crate::{DType, Diag, Float, Side, Uplo, c64};
+use crate::{DType, Diag, Side, Uplo, c64};
 
 const NAN: c64 = c64::new(f64::NAN, f64::NAN);
 
@@ -57,7 +58,7 @@ pub(crate) fn apply(
                 solve_lu(a.rb(), list.rb(), Op::Plain, b.rb_mut());
             }
             let order = a.nrows().min(a.ncols());
-            let info = first_failure(a.rb(), |_, pivot| is_invertible(stored(dtype, pivot)));
+            let info = first_failure(a.rb(), |_, pivot| is_invertible(dtype.round(pivot)));
             let info = overflow_status(fill_nan_if_failed(info, b.rb_mut()), dtype, order, a.rb());
             return overflow_status(info, dtype, order, b.rb());
         }
@@ -126,15 +127,6 @@ pub(crate) fn apply(
     0
 }
 
-/// One triangle of `a`, with zeros in the other.
-fn triangle(a: MatRef<'_, c64>, uplo: Uplo, diag: Diag) -> Mat<c64> {
-    Mat::from_fn(a.nrows(), a.ncols(), |row, col| match uplo.holds(row, col) {
-        true if row == col && diag == Diag::Unit => c64::ONE,
-        true => a[(row, col)],
-        false => c64::ZERO,
-    })
-}
-
 fn change(mut matrix: MatMut<'_, c64>, new: impl Fn(usize, usize, c64) -> c64) {
     for (col, row) in itertools::iproduct!(0..matrix.ncols(), 0..matrix.nrows()) {
         matrix[(row, col)] = new(row, col, matrix[(row, col)]);
@@ -146,26 +138,24 @@ fn identity(row: usize, col: usize, _: c64) -> c64 {
 }
 
 /// The one-based index of the first diagonal element that is not usable, or zero.
-fn first_failure(factor: MatRef<'_, c64>, is_usable: impl Fn(usize, c64) -> bool) -> i32 {
+pub(super) fn first_failure(
+    factor: MatRef<'_, c64>,
+    is_usable: impl Fn(usize, c64) -> bool,
+) -> i32 {
     let mut diagonal = 0..factor.nrows().min(factor.ncols());
     diagonal.position(|k| !is_usable(k, factor[(k, k)])).map_or(0, |k| k as i32 + 1)
 }
 
-fn is_invertible(value: c64) -> bool {
+pub(super) fn is_positive(pivot: c64) -> bool {
+    pivot.re > 0.0 && pivot.re.is_finite()
+}
+
+pub(super) fn is_invertible(value: c64) -> bool {
     value.is_finite() && value != c64::ZERO
 }
 
-fn elements(matrix: MatRef<'_, c64>) -> impl Iterator<Item = c64> {
-    matrix.col_iter().flat_map(|column| column.iter().copied())
-}
-
-/// `value`, rounded to `dtype`.
-fn stored(dtype: DType, value: c64) -> c64 {
-    with_float!(dtype, T => T::from_c64(value).to_c64())
-}
-
 fn fits(dtype: DType, matrix: MatRef<'_, c64>) -> bool {
-    elements(matrix).all(|value| stored(dtype, value).is_finite())
+    elements(matrix).all(|value| dtype.round(value).is_finite())
 }
 
 /// `info`, or if that is success but `result` is not finite in `dtype`, one more than the factor's `order`.

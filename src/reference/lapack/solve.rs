@@ -5,8 +5,8 @@ use faer::{MatMut, MatRef};
 
 use super::householder::{Reflector, columns_of};
 use super::{
-    NAN, change, divide, elements, first_failure, is_interrupted, is_invertible, pivot_row,
-    scale_down, shifted,
+    NAN, change, divide, elements, first_failure, is_interrupted, is_invertible, is_positive,
+    pivot_row, scale_down, shifted,
 };
 use crate::problem::lapack::Op;
 use crate::{Diag, Side, Uplo, c64};
@@ -36,7 +36,7 @@ pub(super) fn solve_cholesky(factor: MatRef<'_, c64>, uplo: Uplo, mut b: MatMut<
     let l = if uplo == Uplo::Lower { factor.to_owned() } else { factor.adjoint().to_owned() };
     triangular(l.as_ref(), Uplo::Lower, Diag::NonUnit, b.rb_mut());
     triangular(l.adjoint().to_owned().as_ref(), Uplo::Upper, Diag::NonUnit, b.rb_mut());
-    fill_nan_if_failed(first_failure(factor, |_, value| value.re > 0.0 && value.re.is_finite()), b)
+    fill_nan_if_failed(first_failure(factor, |_, pivot| is_positive(pivot)), b)
 }
 
 pub(super) fn solve_lu(

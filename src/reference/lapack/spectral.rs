@@ -5,7 +5,7 @@ use faer::{Mat, MatMut, MatRef};
 
 use super::householder::{Columns, Number, Reflector, columns_of, dot, product, subtract_multiple};
 use super::sweeps::Band;
-use super::{NAN, change, elements, is_interrupted, largest_exponent, shifted, stored};
+use super::{NAN, change, elements, fits, is_interrupted, largest_exponent, shift};
 use crate::{DType, Uplo, c64};
 
 /// The values, and the left and right vectors.
@@ -103,13 +103,13 @@ fn scale_and_decompose(
     let mut find = || {
         (a.ncols() > 0 && elements(a.as_ref()).all(c64::is_finite)).then_some(())?;
         let exponent = largest_exponent(elements(a.as_ref()));
-        change(a.as_mut(), |_, _, value| shifted(value, -exponent));
+        shift(a.as_mut(), -exponent);
         match elements(a.as_ref()).all(|z| z.im == 0.0) {
             true => decompose::<f64>(a.as_ref(), is_hermitian, &mut outputs),
             false => decompose::<c64>(a.as_ref(), is_hermitian, &mut outputs),
         }?;
-        change(outputs[0].as_mut(), |_, _, value| shifted(value, exponent));
-        elements(outputs[0].as_ref()).all(|value| stored(dtype, value).is_finite()).then_some(0)
+        shift(outputs[0].as_mut(), exponent);
+        fits(dtype, outputs[0].as_ref()).then_some(0)
     };
     find().unwrap_or_else(|| {
         outputs.iter_mut().for_each(|output| output.fill(NAN));

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::memory::Word;
 use super::rows::{apply_mask, log_normalize};
-use super::{Job, add_scaled, dot, item, item_count, parts, row, sum};
+use super::{Job, add_scaled, dot, item, item_count, parts, row, sum, tabulate};
 use crate::Result;
 use crate::problem::ops::{Attention, AttentionBackward, Causal, Place};
 use crate::reference::interrupt::{self, interruptible};
@@ -109,10 +109,7 @@ impl<'a> Head<'a> {
     fn query(&self, index: usize) -> Result<Query> {
         let own_row = |place| item(place, 1, self.first_query + index);
         let q = read_scaled(self.job, self.kind, 0, own_row)?;
-        let mut scores = zeroed_vec(self.key_end(index))?;
-        for (key, score) in scores.iter_mut().enumerate() {
-            *score = self.scale * dot(&q, self.key(key));
-        }
+        let mut scores = tabulate(self.key_end(index), |key| self.scale * dot(&q, self.key(key)))?;
         if let Some(mask) = self.kind.mask {
             let mask = own_row(self.job.stage[mask])?.stepped(0, 0, scores.len(), 1);
             apply_mask(self.job, &mut scores, mask)?;

@@ -1,16 +1,8 @@
 use super::memory::{Value, Word, exact};
 use super::philox::random_word;
-use super::{Job, as_computed};
+use super::{Job, as_computed, tabulate};
 use crate::problem::ops::{Binary, Combine, Comparison, Dropout, Eltwise, Iota, Select};
-use crate::view::zeroed_vec;
-use crate::{DType, Element, Result};
-
-/// The array whose element i is `element(i)`.
-fn tabulate<V: Element>(len: usize, element: impl Fn(usize) -> V) -> Result<Vec<V>> {
-    let mut values = zeroed_vec(len)?;
-    values.iter_mut().enumerate().for_each(|(index, value)| *value = element(index));
-    Ok(values)
-}
+use crate::{DType, Result};
 
 pub(super) fn eltwise(job: &Job<'_>, Eltwise { x }: Eltwise) -> Result<()> {
     let (source, out) = (job.stage[x], job.out());

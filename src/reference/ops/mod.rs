@@ -21,8 +21,8 @@ use rayon::prelude::*;
 use super::interrupt::interruptible;
 use crate::problem::call::Chunk;
 use crate::problem::ops::{Id, Op, Place, Problem, Scalar, ScalarId, Stage};
-use crate::view::{Axes, Axis};
-use crate::{DType, Result};
+use crate::view::{Axes, Axis, zeroed_vec};
+use crate::{DType, Element, Result};
 use memory::Word;
 
 /// Runs checked stages on the host device's memory.
@@ -117,6 +117,13 @@ fn item(place: Place, rank: usize, index: usize) -> Result<Place> {
 /// The number of elements that `place` has without its last `rank` axes.
 fn item_count(place: Place, rank: usize) -> usize {
     Axis::count(&place.axes()[..place.rank() - rank])
+}
+
+/// The array whose element i is `element(i)`.
+fn tabulate<V: Element>(len: usize, element: impl Fn(usize) -> V) -> Result<Vec<V>> {
+    let mut values = zeroed_vec(len)?;
+    values.iter_mut().enumerate().for_each(|(index, value)| *value = element(index));
+    Ok(values)
 }
 
 /// Row `index` of rows of `len` elements.

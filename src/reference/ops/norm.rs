@@ -1,6 +1,6 @@
 use rayon::prelude::*;
 
-use super::{Job, add_scaled, dot, moved, parts, row, sum};
+use super::{Job, add_scaled, dot, moved, parts, row, sum, tabulate};
 use crate::Result;
 use crate::problem::ops::{Id, Norm, NormBackward, NormKind, Place};
 use crate::view::{Axis, zeroed_vec};
@@ -115,8 +115,7 @@ pub(super) fn forward(job: &Job<'_>, norm: Norm) -> Result<()> {
     let Some(&second) = job.stage.outputs.get(1) else {
         return job.finish_arranged(values, |place| rows.arranged(place));
     };
-    let mut after_post = zeroed_vec(values.len())?;
-    after_post.copy_from_slice(&values);
+    let mut after_post = tabulate(values.len(), |i| values[i])?;
     job.apply_post(&mut after_post, |place| rows.arranged(place))?;
     job.write(rows.arranged(job.out()), &values);
     job.write(rows.arranged(second), &after_post);
@@ -128,8 +127,7 @@ pub(super) fn backward(job: &Job<'_>, NormBackward { forward, dy }: NormBackward
     let rows = Rows::new(job, forward);
     let channels = job.out().axes()[forward.axis].len;
     let (mut x, dy) = (rows.input()?, job.read::<f64>(rows.operand(dy)?)?);
-    let mut gradients = zeroed_vec(dy.len())?;
-    gradients.copy_from_slice(&dy);
+    let mut gradients = tabulate(dy.len(), |i| dy[i])?;
     rows.per_channel(&mut gradients, forward.weight, |dy, weight| dy * weight)?;
     parts(&mut x, rows.count).zip(parts(&mut gradients, rows.count)).for_each(|(x, g)| {
         let (deviation, scale) = rows.standardize(x);
