@@ -46,10 +46,8 @@ pub fn mha_dense<'a, T>(
     v: impl Into<TensorView<'a, T>>,
 ) -> Operator<'a, Attention, Tensor<T>> {
     Operator::new(|call| {
-        attention_of(
-            Heads::Separate,
-            [call.tensor("q", q), call.tensor("k", k), call.tensor("v", v)],
-        )
+        let qkv = [call.tensor("q", q), call.tensor("k", k), call.tensor("v", v)];
+        attention_of(Heads::Separate, qkv)
     })
 }
 

@@ -20,7 +20,6 @@ pub(super) struct Checked<'a> {
 /// A stage whose inputs fit together, and the outputs that it must have.
 pub(super) struct Pending {
     stage: Stage,
-    scalars: Vec<Scalar>,
     pub(super) outputs: Vec<Output>,
 }
 
@@ -59,7 +58,9 @@ impl<'a> Checked<'a> {
         };
         let operands = call.inputs.iter().map(place).collect::<Result<_>>()?;
         let (post, outputs) = (call.post.clone(), given.to_vec());
-        let stage = Stage { op, operands, post, outputs, output_count, first_scalar: 0 };
+        let first_scalar = self.scalars.len();
+        let stage = Stage { op, operands, post, outputs, output_count, first_scalar };
+        self.scalars.extend_from_slice(&call.scalars);
         let mut outputs = op.rules().check(&stage, &call.scalars)?;
         let required = outputs.iter().filter(|output| !output.is_optional).count();
         if !(required..=outputs.len()).contains(&output_count) {
@@ -69,18 +70,17 @@ impl<'a> Checked<'a> {
             return Err(Error::argument("outputs", reason));
         }
         outputs.truncate(output_count);
-        Ok(Pending { stage, scalars: call.scalars.clone(), outputs })
+        Ok(Pending { stage, outputs })
     }
 
     pub(super) fn finish(&mut self, pending: Pending, places: Vec<Place>) -> Result<()> {
-        let Pending { mut stage, scalars, outputs } = pending;
+        let Pending { mut stage, outputs } = pending;
         outputs.iter().zip(&places).try_for_each(|(output, place)| output.check(place))?;
-        (stage.outputs, stage.first_scalar) = (places, self.scalars.len());
+        stage.outputs = places;
         stage.broadcast_post()?;
         let op = stage.op;
         op.rules().normalize(&mut stage)?;
         self.problem.stages.push(stage);
-        self.scalars.extend(scalars);
         Ok(())
     }
 

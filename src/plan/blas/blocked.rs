@@ -7,7 +7,7 @@ use manymat_device::Source;
 use super::item::MicroTile;
 use super::job::{self, Fixed, Tiles};
 use super::problem::{Product, Structure};
-use super::{Variant, ranked};
+use super::{Variant, boxed, ranked};
 use crate::plan::Hardware;
 use crate::plan::source::Entry;
 
@@ -62,7 +62,7 @@ pub(super) fn variants(
     };
     let fits = |blocked: &Blocked| blocked.local_bytes(product) <= device.limits.local_memory;
     let blocks = (0..=HALVINGS).map(halved).filter(fits);
-    ranked(blocks.map(|blocked| (blocked.cost(product, device), blocked)))
+    boxed(ranked(blocks, |blocked| blocked.cost(product, device)))
 }
 
 impl Blocked {

@@ -47,24 +47,20 @@ fn order(product: &Product, device: &Hardware, request: Request) -> (Vec<Path>, 
     ([&paths[..], &[Path::SplitK]].concat(), reason)
 }
 
-/// Why `request` rules `path` out, if it does.
-fn exclusion(request: Request, path: Path) -> Option<String> {
+/// The tilings of `product` on `path`, best first, or the reason why there is none.
+fn on_path(product: &Product, device: &Hardware, request: Request, path: Path) -> Variants {
     let required = match request.policy {
         Policy::Auto => path,
         Policy::Generic if path == Path::SplitK => path,
         Policy::Generic => Path::Generic,
         Policy::Subgroup16 | Policy::Subgroup32 | Policy::Subgroup64 => Path::Subgroup,
     };
-    match request.path {
-        _ if path != required => Some(format!("the policy is {:?}", request.policy)),
-        Some(asked) if asked != path => Some(format!("the {asked} path was asked for")),
-        _ => None,
+    if path != required {
+        return Err(format!("the policy is {:?}", request.policy));
     }
-}
-
-/// The tilings of `product` on `path`, best first, or the reason why there is none.
-fn on_path(product: &Product, device: &Hardware, request: Request, path: Path) -> Variants {
-    exclusion(request, path).map_or(Ok(()), Err)?;
+    if let Some(asked) = request.path.filter(|&asked| asked != path) {
+        return Err(format!("the {asked} path was asked for"));
+    }
     match path {
         Path::Generic => Ok(vec![Box::new(tiled::Tiled::generic(product, device))]),
         Path::Item => item::variants(product, device),

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use itertools::iproduct;
 use manymat_device::Source;
 
 use super::job::{self, Fixed, Tiles};
 use super::problem::Product;
-use super::{Variant, Variants, blocked, ranked};
+use super::{Variant, Variants, blocked, boxed, ranked};
 use crate::DeviceKind;
 use crate::plan::Hardware;
 use crate::plan::source::Entry;
@@ -60,50 +61,39 @@ pub(super) fn variants(product: &Product, device: &Hardware) -> Variants {
     let group_size = group_size.min(device.limits.max_group_size);
 
     let micro_tiles = micro_tiles(product, device);
-    let item = |&(cost, micro_tile): &(f64, MicroTile)| {
+    let mut variants = boxed(micro_tiles.iter().map(|&micro_tile| {
         let tiles =
             Tiles { rows: micro_tile.rows(), cols: micro_tile.cols, sweeps: [true, is_exact] };
-        (cost, Item { micro_tile, tiles, group_size })
-    };
-    let mut variants = ranked(micro_tiles.iter().map(item));
-    let best = micro_tiles.iter().min_by(|a, b| a.0.total_cmp(&b.0));
-    if is_cpu && let Some(&(_, micro_tile)) = best {
+        Item { micro_tile, tiles, group_size }
+    }));
+    if is_cpu && let Some(&best) = micro_tiles.first() {
         let place = if blocked::suits(product, is_exact) { 0 } else { variants.len() };
-        variants.splice(place..place, blocked::variants(product, device, micro_tile));
+        variants.splice(place..place, blocked::variants(product, device, best));
     }
     Ok(variants)
 }
 
-/// The micro-tiles that fit in registers, each with the cost of one step along k of the whole product.
-fn micro_tiles(product: &Product, device: &Hardware) -> Vec<(f64, MicroTile)> {
+/// The micro-tiles that fit in registers, ranked by the cost of one step along k of the whole product.
+fn micro_tiles(product: &Product, device: &Hardware) -> Vec<MicroTile> {
     let ([m, n, _], number) = (product.sizes().map(|size| size.max(1)), product.types.number);
     let is_cpu = device.kind == DeviceKind::Cpu;
     // OpenCL's vectors have up to 16 reals.
     let widest = device.limits.vector_bytes.min(16 * number.real().size()) / number.size();
     let lanes = if is_cpu { 1 << widest.clamp(1, m).ilog2() } else { 1 };
 
-    let mut costed = Vec::new();
-    for vectors in 1..=m.div_ceil(lanes).min(8) {
-        for cols in 1..=n.min(8) {
-            let (accumulators, loaded) =
-                (vectors * cols, vectors << usize::from(number.is_complex()));
-            let fits = match is_cpu {
-                true => accumulators + loaded < CPU_REGISTERS,
-                false => accumulators * number.size() <= GPU_ACCUMULATOR_BYTES,
-            };
-            if fits {
-                let micro_tile = MicroTile { lanes, vectors, cols };
-                // A CPU issues two multiply-adds and two loads in a cycle. A multiply-add has a latency of
-                // four cycles, so fewer than eight accumulators are no faster.
-                let per_depth = if is_cpu { accumulators.max(8) as f64 } else { 0.0 }
-                    + 0.5 * (vectors + cols) as f64;
-                let cost =
-                    m.div_ceil(micro_tile.rows()) as f64 * n.div_ceil(cols) as f64 * per_depth;
-                costed.push((cost, micro_tile));
-            }
-        }
-    }
-    costed
+    let all = iproduct!(1..=m.div_ceil(lanes).min(8), 1..=n.min(8));
+    let fitting = all.filter(|&(vectors, cols)| match is_cpu {
+        true => vectors * cols + (vectors << usize::from(number.is_complex())) < CPU_REGISTERS,
+        false => vectors * cols * number.size() <= GPU_ACCUMULATOR_BYTES,
+    });
+    let cost = |&MicroTile { vectors, cols, .. }: &MicroTile| {
+        // A CPU issues two multiply-adds and two loads in a cycle. A multiply-add has a latency of
+        // four cycles, so fewer than eight accumulators are no faster.
+        let multiply_adds = if is_cpu { (vectors * cols).max(8) as f64 } else { 0.0 };
+        let per_depth = multiply_adds + 0.5 * (vectors + cols) as f64;
+        m.div_ceil(vectors * lanes) as f64 * n.div_ceil(cols) as f64 * per_depth
+    };
+    ranked(fitting.map(|(vectors, cols)| MicroTile { lanes, vectors, cols }), cost).collect()
 }
 
 impl MicroTile {

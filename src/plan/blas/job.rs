@@ -152,10 +152,9 @@ pub(super) struct Tiles {
 
 impl Tiles {
     pub(super) fn define(self, source: &mut Source) {
+        let [sweeps_rows, sweeps_cols] = self.sweeps.map(usize::from);
         source.define_all([("TILE_ROWS", self.rows), ("TILE_COLS", self.cols)]);
-        source.define_all(
-            ["SWEEPS_ROWS", "SWEEPS_COLS"].into_iter().zip(self.sweeps.map(usize::from)),
-        );
+        source.define_all([("SWEEPS_ROWS", sweeps_rows), ("SWEEPS_COLS", sweeps_cols)]);
     }
 
     /// The number of work units of `count` items. Each unit goes to one work-item, team or group.

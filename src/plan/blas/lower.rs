@@ -71,8 +71,7 @@ impl Product {
         schedule.launch(source, true, move |chunk, launcher| {
             let count = chunk.call.count() * binding.products_per_item;
             let folded = variant.folded(&product, count);
-            let (product, count) =
-                folded.as_ref().map_or((&product, count), |(own, count)| (own, *count));
+            let (product, count) = folded.as_ref().map_or((&product, count), |wide| (wide, 1));
             let located = places.map(|(slot, offset)| {
                 let (buffer, start) = chunk.locate(slot);
                 (buffer, start.wrapping_add(offset))
@@ -117,8 +116,7 @@ impl Product {
             (Some(uplo), ..) => (structured(Side::Left, x, uplo), (of_x, x), (of_y, y.t())),
             (_, Some(uplo), _) => (structured(Side::Right, y, uplo), (of_y, y.t()), (of_x, x)),
             (.., Some(uplo)) => {
-                let update =
-                    if self.mirror == Structure::General { Level3::RankK } else { Level3::Rank2k };
+                let update = if self.is_rank_2k() { Level3::Rank2k } else { Level3::RankK };
                 let conjugate = y.conjugate != (c.structure == Structure::Hermitian);
                 (update(symmetry(c.structure), uplo), (of_x, x), (of_y, Operand { conjugate, ..y }))
             }

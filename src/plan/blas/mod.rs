@@ -35,8 +35,8 @@ pub(super) trait Variant: fmt::Display + Send + Sync {
     fn source(&self, product: &Product, device: &Hardware) -> Source;
     /// The number of groups to launch for `count` items.
     fn groups(&self, product: &Product, count: usize) -> usize;
-    /// The product and the count that the kernel is given, if it folds the batch into N.
-    fn folded(&self, _product: &Product, _count: usize) -> Option<(Product, usize)> {
+    /// The single product that the kernel is given for `count` items, if it folds the batch into N.
+    fn folded(&self, _product: &Product, _count: usize) -> Option<Product> {
         None
     }
     /// The layouts of the TMA tensor maps that come first among the kernel's arguments.
@@ -56,12 +56,17 @@ const MAX_MAPS: usize = 3;
 /// A path's tilings, best first, or why it cannot run the problem.
 type Variants = Result<Vec<Box<dyn Variant>>, String>;
 
-/// Sorts variants by their cost, lowest first.
-fn ranked<V: Variant + 'static>(costed: impl Iterator<Item = (f64, V)>) -> Vec<Box<dyn Variant>> {
-    costed
-        .sorted_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, variant)| Box::new(variant) as _)
-        .collect()
+/// Sorts `options` by their cost, lowest first. Those of equal cost keep their order.
+pub(super) fn ranked<V>(
+    options: impl IntoIterator<Item = V>,
+    cost: impl Fn(&V) -> f64,
+) -> impl Iterator<Item = V> {
+    let costed = options.into_iter().map(|option| (cost(&option), option));
+    costed.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, option)| option)
+}
+
+fn boxed(variants: impl Iterator<Item = impl Variant + 'static>) -> Vec<Box<dyn Variant>> {
+    variants.map(|variant| Box::new(variant) as _).collect()
 }
 
 impl Family for Product {

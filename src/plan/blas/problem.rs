@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use itertools::izip;
+
 use super::count;
 use crate::plan::search::power_of_two_in;
 use crate::plan::source::Types;
@@ -69,7 +71,6 @@ pub(in crate::plan) struct Matrices {
 impl Operand {
     fn new(Matrices { dtype, offset, axes: [rows, cols], conjugate }: Matrices) -> Self {
         let stride = |axis: Axis| if axis.len > 1 { axis.stride() } else { 0 };
-        let packet = PACKET_BYTES / dtype.size();
         Self {
             rows: rows.len,
             cols: cols.len,
@@ -77,7 +78,7 @@ impl Operand {
             col_stride: stride(cols),
             item_stride: 0,
             inner_strides: [0; MAX_INNER_AXES],
-            alignment: 1 << (offset | packet).trailing_zeros(),
+            alignment: power_of_two_in(offset, PACKET_BYTES / dtype.size()),
             structure: Structure::General,
             triangle: None,
             conjugate,
@@ -138,8 +139,7 @@ impl Operand {
             return 1;
         }
         let strides = [lines.stride(), self.item_stride].into_iter().chain(self.inner_strides);
-        let all = strides.fold(self.alignment, |bits, stride| bits | stride.unsigned_abs());
-        1 << all.trailing_zeros()
+        strides.fold(self.alignment, |width, stride| power_of_two_in(stride.unsigned_abs(), width))
     }
 
     fn difference(&self, planned: &Self) -> Option<String> {
@@ -233,12 +233,7 @@ impl Product {
 
     /// The same problem, to be planned for batches of about `count` items.
     pub(crate) fn usually(self, count: usize) -> Self {
-        self.exactly(count::usual(count, self.c.rows.saturating_mul(self.c.cols)))
-    }
-
-    /// The same for exactly that count. This is for a problem that is not a key of the plan cache.
-    pub(super) fn exactly(self, usual_count: usize) -> Self {
-        Self { usual_count, ..self }
+        Self { usual_count: count::usual(count, self.c.rows.saturating_mul(self.c.cols)), ..self }
     }
 
     /// The count, at least one, that cost models assume. Every implementation runs any count.
@@ -272,6 +267,11 @@ impl Product {
 
     pub(super) fn operands(&self) -> [&Operand; 3] {
         [&self.x, &self.y, &self.c]
+    }
+
+    /// Whether C also gets the mirror image of the product.
+    pub(super) fn is_rank_2k(&self) -> bool {
+        self.mirror != Structure::General
     }
 
     pub(super) fn inner_axes(&self) -> usize {
@@ -348,13 +348,12 @@ impl Product {
         if given.inner_lens != self.inner_lens && count > inner_count.min(1) {
             return refuse("the inner batch axes have other lengths or strides".into());
         }
-        let mut operands =
-            self.in_order(names).into_iter().zip(given.operands().into_iter().zip(planned));
-        match operands.find_map(|(name, (given, planned))| Some((name, given.difference(planned)?)))
-        {
-            Some((name, difference)) => refuse(format!("`{name}` has {difference}")),
-            None => Ok(()),
+        for (name, given, planned) in izip!(self.in_order(names), given.operands(), planned) {
+            if let Some(difference) = given.difference(planned) {
+                return refuse(format!("`{name}` has {difference}"));
+            }
         }
+        Ok(())
     }
 }
 

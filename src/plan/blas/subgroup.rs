@@ -6,7 +6,7 @@ use manymat_device::{Shuffle, Source};
 
 use super::job::{self, Fixed, Tiles};
 use super::problem::Product;
-use super::{Variant, Variants};
+use super::{Variant, Variants, boxed};
 use crate::DeviceKind;
 use crate::plan::Hardware;
 use crate::plan::source::Entry;
@@ -50,25 +50,23 @@ pub(super) fn variants(
     // In a large team, compilers stop unrolling the loop over a full row, and the accumulators then spill.
     let max_cols = (ROW_BYTES / number.size()).min(if m > 16 { 8 } else { 16 });
     let cols = n.div_ceil(n.div_ceil(max_cols));
-    let widths = limits.subgroup_widths.iter().copied();
-    let mut widths: Vec<_> =
-        widths.filter(|&width| required_width.is_none_or(|required| width == required)).collect();
+    let mut widths = limits.subgroup_widths.to_vec();
+    widths.retain(|&width| required_width.is_none_or(|required| width == required));
     widths.retain(|&width| width <= limits.max_group_size);
+    if widths.is_empty() {
+        return Err("the device's groups are smaller than its subgroups".into());
+    }
     // Prefer the narrowest width that holds a column, and then the widest of those that do not.
     widths.sort_by_key(|&width| (width < m.max(k), width.abs_diff(m.max(k))));
     // PoCL 7 miscompiles the loop if it covers two values of k at a time.
     let min_len = if device.kind == DeviceKind::Cpu { 4 } else { 1 };
-    let variant = |width: usize| {
+    Ok(boxed(widths.into_iter().map(|width| {
         let tiles =
             Tiles { rows: m.clamp(min_len, width).next_power_of_two(), cols, sweeps: [true; 2] };
         let group_size = limits.max_group_size.min(128) / width * width;
         let depth = k.clamp(min_len, tiles.rows);
-        Box::new(Subgroup { shuffle, width, tiles, depth, group_size }) as _
-    };
-    match widths.is_empty() {
-        true => Err("the device's groups are smaller than its subgroups".into()),
-        false => Ok(widths.into_iter().map(variant).collect()),
-    }
+        Subgroup { shuffle, width, tiles, depth, group_size }
+    })))
 }
 
 impl Variant for Subgroup {

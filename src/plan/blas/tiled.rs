@@ -7,8 +7,8 @@ use manymat_device::Source;
 
 use super::count::cycles_of_groups;
 use super::job::{self, Fixed, ThreadMap, Tiles, working_fraction};
-use super::problem::{Operand, PACKET_BYTES, Product, Structure};
-use super::{Variant, Variants, ranked};
+use super::problem::{Operand, PACKET_BYTES, Product};
+use super::{Variant, Variants, boxed, ranked};
 use crate::DeviceKind;
 use crate::plan::Hardware;
 use crate::plan::hardware::Footprint;
@@ -77,8 +77,8 @@ pub(super) struct Tiled {
 }
 
 pub(super) fn variants(product: &Product, device: &Hardware, loads: Loads) -> Variants {
-    let costed = |tiled: Tiled| (tiled.cycles(product, device, &Weights::FITTED), tiled);
-    Ok(ranked(tilings(product, device, loads)?.into_iter().map(costed)))
+    let cycles = |tiled: &Tiled| tiled.cycles(product, device, &Weights::FITTED);
+    Ok(boxed(ranked(tilings(product, device, loads)?, cycles)))
 }
 
 /// All tilings that fit the device, unranked, or the reason why there is none.
@@ -129,9 +129,8 @@ impl Tiled {
         let (Tiles { rows, cols, .. }, width) = (self.tiles(), self.width(product));
         // Skipping a triangle's zeros must leave whole panels, and a packet must not cross a tile's edge.
         let takes = |factor: &Operand, rows: usize| {
-            let is_plain_k_major = !factor.lines_are_cols()
-                && factor.triangle.is_none()
-                && product.mirror == Structure::General;
+            let is_plain_k_major =
+                !factor.lines_are_cols() && factor.triangle.is_none() && !product.is_rank_2k();
             (!factor.is_triangular() || rows.is_multiple_of(self.depth))
                 && (rows.is_multiple_of(width.max(1)) || is_plain_k_major)
         };
@@ -173,7 +172,7 @@ impl Tiled {
     fn local_bytes(&self, product: &Product) -> usize {
         let Tiles { rows, cols, .. } = self.tiles();
         let stages = 2 * self.depth * (rows + cols + 2 * Self::pad(product));
-        let may_mirror = self.loads == Loads::Checked || product.mirror != Structure::General;
+        let may_mirror = self.loads == Loads::Checked || product.is_rank_2k();
         let exchange = if may_mirror { rows * (rows + 1) / 2 } else { 0 };
         stages.max(exchange) * product.types.number.size()
     }
@@ -201,9 +200,8 @@ impl Tiled {
         let ([m, n, k], Tiles { rows, cols, .. }, number) =
             (product.sizes(), self.tiles(), product.types.number);
         let (down, across) = (m.div_ceil(rows) as f64, n.div_ceil(cols) as f64);
-        let is_one_term = product.mirror == Structure::General;
-        let tiles =
-            down * across * working_fraction(product.c.triangle.is_some() && is_one_term, down);
+        let skips_tiles = product.c.triangle.is_some() && !product.is_rank_2k();
+        let tiles = down * across * working_fraction(skips_tiles, down);
         let steps = k.div_ceil(self.depth) as f64
             * working_fraction(product.x.is_triangular(), down)
             * working_fraction(product.y.is_triangular(), across);

@@ -4,7 +4,7 @@ use itertools::iproduct;
 
 use super::builder::{Builder, distinct};
 use super::chain::Step;
-use super::space::{Edges, IterSpace, VECTORS, Width, broadcast_axis, real_between, real_for};
+use super::space::{Edges, IterSpace, VECTORS, Width, axis_of, real_between, real_for};
 use crate::plan::Path;
 use crate::plan::schedule::Word;
 use crate::plan::source::Entry;
@@ -106,12 +106,8 @@ impl Builder<'_> {
         let (group_size, tile) = self.choose_with(options, |(group_size, [width, height])| {
             format!("micro-tiles of side {side}, {width}×{height} per tile, groups of {group_size}")
         })?;
-        let tiles = [0, 1].map(|axis| {
-            let mut counted = broadcast_axis(micro_tiles[axis].div_ceil(tile[axis]));
-            counted.strides[2 + axis] = 1;
-            counted
-        });
-        space.axes.splice(1..1, [across, tiles[0], tiles[1]]);
+        let tiles = |axis: usize| axis_of(2 + axis, micro_tiles[axis].div_ceil(tile[axis]), 1);
+        space.axes.splice(1..1, [across, tiles(0), tiles(1)]);
         space.set_width(1, Width::Vector(1));
         space.set_vec_len(side);
         let mut source = self.source(&TRANSPOSE, &space, group_size, true);

@@ -5,7 +5,7 @@ use itertools::iproduct;
 
 use super::builder::{Builder, distinct};
 use super::sort::{Sorting, keys_by_item};
-use super::space::{Edges, IterSpace, VECTORS, Width, broadcast_axis, real_between};
+use super::space::{Edges, IterSpace, VECTORS, Width, axis_of, real_between};
 use crate::plan::Path;
 use crate::plan::source::Entry;
 use crate::problem::ops::{Place, ScatterAdd, SortIndices, Stage};
@@ -74,12 +74,8 @@ impl Builder<'_> {
         }
 
         let first_of_groups = column_axes + index_axes + 2;
-        let tiles = [(vectors, tile_vecs, FIRST_VEC), (indexed, window, FIRST_PAIR)];
-        let tiles = tiles.map(|(len, step, counter)| {
-            let mut axis = broadcast_axis(len.div_ceil(step));
-            axis.strides[counter] = step as isize;
-            axis
-        });
+        let tiles = [(vectors, tile_vecs, FIRST_VEC), (indexed, window, FIRST_PAIR)]
+            .map(|(len, step, counter)| axis_of(counter, len.div_ceil(step), step as isize));
         space.axes.splice(first_of_groups..first_of_groups, tiles);
         let is_serial = group_size == 1;
         let entry = if is_serial { &SERIAL } else { &SCATTER };

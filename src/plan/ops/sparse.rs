@@ -4,7 +4,7 @@ use itertools::iproduct;
 
 use super::builder::{Builder, distinct};
 use super::chain::Step;
-use super::space::{IterSpace, VECTORS, Width, broadcast_axis, number_for};
+use super::space::{IterSpace, VECTORS, Width, axis_of, number_for};
 use crate::plan::Path;
 use crate::plan::schedule::Word;
 use crate::plan::source::Entry;
@@ -77,13 +77,12 @@ impl Builder<'_> {
         let mut space = IterSpace::over(&out.shape(), number, [Word::Integer(op.zero_point)]);
         space.write(out, VECTORS);
         let operand = space.add(Some(lines), false, Width::Scalar, &[]);
-        [op.starts, op.columns, op.values]
-            .into_iter()
-            .for_each(|id| _ = space.add(Some(stage[id]), false, Width::Scalar, &[]));
+        for id in [op.starts, op.columns, op.values] {
+            space.add(Some(stage[id]), false, Width::Scalar, &[]);
+        }
         space.read(integer_bias.map(|id| stage[id]), VECTORS);
         space.then(&chain, VECTORS, &space.all_axes());
-        let mut line_axis = broadcast_axis(lines.back(2).len);
-        line_axis.strides[operand] = lines.back(2).stride();
+        let line_axis = axis_of(operand, lines.back(2).len, lines.back(2).stride());
         space.axes =
             [vec![space.axes[rank - 1], line_axis], space.merged((0..rank - 1).rev())].concat();
         space.set_vec_len(space.max_vec_len(MIN_CHANNELS.min(channels)));
@@ -119,10 +118,8 @@ impl Builder<'_> {
         let fits =
             |&[group_size, _]: &[usize; 2]| takes && group_size <= self.limits.max_group_size;
         distinct(TENSOR_SHAPES.into_iter().filter(fits).map(|[group_size, iterations]| {
-            (
-                Path::Tensor,
-                Tiling { group_size, iterations: iterations.min(max_iterations), ..QUAD },
-            )
+            let iterations = iterations.min(max_iterations);
+            (Path::Tensor, Tiling { group_size, iterations, ..QUAD })
         }))
     }
 

@@ -13,7 +13,7 @@ use self::shape::Shape;
 use self::staging::Staging;
 use super::job::{self, Fixed, PREFIXES, ThreadMap};
 use super::problem::{Alias, Product};
-use super::{Variant, Variants, ranked};
+use super::{Variant, Variants, boxed, ranked};
 use crate::Limits;
 use crate::plan::Hardware;
 use crate::plan::schedule::MAX_GROUPS;
@@ -57,8 +57,8 @@ pub(super) fn suits(product: &Product, device: &Hardware) -> bool {
 }
 
 pub(super) fn variants(product: &Product, device: &Hardware) -> Variants {
-    let costed = |packed: Packed| (packed.cycles(product, device, &Weights::FITTED), packed);
-    Ok(ranked(tilings(product, device)?.into_iter().map(costed)))
+    let cycles = |packed: &Packed| packed.cycles(product, device, &Weights::FITTED);
+    Ok(boxed(ranked(tilings(product, device)?, cycles)))
 }
 
 /// All tilings that fit the device, unranked, or the reason why there is none.

@@ -43,9 +43,7 @@ pub(in crate::plan) struct Split {
 }
 
 pub(super) fn variants(product: &Product, device: &Hardware, request: Request) -> Variants {
-    if let Some(reason) = refusal(product) {
-        return Err(reason);
-    }
+    check_can_split(product)?;
     let group_size = GROUP_SIZE.min(largest_group(&device.limits));
     let results = product.c.rows * product.c.cols * product.usual_count();
     let filling = (FILLING_ITEMS * device.limits.compute_units).div_ceil(results);
@@ -69,23 +67,23 @@ fn has_teams(device: &Hardware) -> bool {
     device.kind != DeviceKind::Cpu
 }
 
-/// Why no cut of k runs `product`, if none does.
-fn refusal(product: &Product) -> Option<String> {
+/// Fails with the reason if no cut of k runs `product`.
+fn check_can_split(product: &Product) -> Result<(), String> {
     let [m, n, k] = product.sizes();
     let results = [m, n, product.inner_count()].into_iter().fold(1, usize::saturating_mul);
     let min_bytes = results.saturating_mul(Cut::MIN.count * product.types.number.size());
     if product.types.input.is_integer() {
-        Some("it does not support integers".into())
+        Err("it does not support integers".into())
     } else if product.x.triangle.is_some() || product.y.triangle.is_some() {
-        Some("a slice would lose its factor's structure".into())
+        Err("a slice would lose its factor's structure".into())
     } else if product.inner_axes() == MAX_INNER_AXES {
-        Some("no batch axis is left for the slices".into())
+        Err("no batch axis is left for the slices".into())
     } else if k < Cut::MIN.covered() {
-        Some(format!("it takes sums of at least {} terms", Cut::MIN.covered()))
+        Err(format!("it takes sums of at least {} terms", Cut::MIN.covered()))
     } else if !(1..=MAX_WORKSPACE_BYTES).contains(&min_bytes) {
-        Some(format!("an item's slices must take from 1 to {MAX_WORKSPACE_BYTES} bytes"))
+        Err(format!("an item's slices must take from 1 to {MAX_WORKSPACE_BYTES} bytes"))
     } else {
-        None
+        Ok(())
     }
 }
 
@@ -117,7 +115,8 @@ fn sliced(product: &Product, cut: Cut) -> Product {
         alignment: PACKET_BYTES / product.types.number.size(),
         ..product.c
     };
-    slices.exactly(product.usual_count() * cut.count)
+    // The count needs no rounding, since the slices are not a key of the plan cache.
+    Product { usual_count: product.usual_count() * cut.count, ..slices }
 }
 
 impl Split {

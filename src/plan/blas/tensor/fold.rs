@@ -4,7 +4,7 @@
 use crate::plan::blas::problem::{Alias, Operand, Product, Structure};
 
 /// A kernel that is compiled for this many items can run any number.
-const ANY_COUNT: usize = 1 << 40;
+pub(super) const ANY_COUNT: usize = 1 << 40;
 
 /// `count` items as one product. This needs each item's Y and C to continue the previous item's at the
 /// same stride as its own columns.
@@ -23,9 +23,4 @@ pub(super) fn folded(product: &Product, count: usize) -> Option<Product> {
         && product.inner_axes() == 0;
     (x.is_shared() && !y.is_shared() && is_plain && wide.c.lines_are_cols())
         .then(|| wide.usually(1))
-}
-
-/// The folded product that a kernel is compiled for.
-pub(super) fn widest(product: &Product) -> Option<Product> {
-    folded(product, ANY_COUNT)
 }

@@ -13,11 +13,12 @@ use std::fmt;
 use manymat_device::Source;
 
 pub(super) use self::cost::Weights;
+use self::fold::ANY_COUNT;
 use self::shape::{ATOM, Copies, Shape, can_be_copied, has_whole_packets, mma_depth, uses_l1};
 use self::storage::Storage;
 use super::job::{self, Fixed, Tiles};
 use super::problem::Product;
-use super::{Maps, Variant, Variants, ranked};
+use super::{Maps, Variant, Variants, boxed, ranked};
 use crate::plan::Hardware;
 use crate::plan::fit::is_last_resort;
 use crate::plan::hardware::Footprint;
@@ -115,8 +116,8 @@ fn beats_packed(product: &Product, side: usize) -> bool {
 }
 
 pub(super) fn variants(product: &Product, device: &Hardware, precision: Precision) -> Variants {
-    let costed = |tensor: Tensor| (tensor.cycles(product, device, &Weights::FITTED), tensor);
-    Ok(ranked(tilings(product, device, precision)?.into_iter().map(costed)))
+    let cycles = |tensor: &Tensor| tensor.cycles(product, device, &Weights::FITTED);
+    Ok(boxed(ranked(tilings(product, device, precision)?, cycles)))
 }
 
 /// All tilings that fit the device, unranked, or the reason why there is none.
@@ -139,7 +140,7 @@ pub(super) fn tilings(
         );
     }
     let multiplied = multiplied_type(product, precision);
-    let widest = fold::widest(product).filter(|widest| can_be_copied(widest, &widest.y));
+    let widest = fold::folded(product, ANY_COUNT).filter(|wide| can_be_copied(wide, &wide.y));
     let forms = [(*product, false)].into_iter().chain(widest.map(|widest| (widest, true)));
     let all = forms.flat_map(|(form, is_folded)| {
         let shapes = Shape::all(&form, device, multiplied).into_iter();
@@ -192,7 +193,7 @@ impl Tensor {
 
 impl Variant for Tensor {
     fn source(&self, product: &Product, device: &Hardware) -> Source {
-        let widest = fold::widest(product).filter(|_| self.is_folded);
+        let widest = self.folded(product, ANY_COUNT);
         let product = widest.as_ref().unwrap_or(product);
         let (Self { shape, storage, .. }, fixed) = (self, Fixed::up_to(EXACT_UP_TO, product));
         let mut source = job::source(&ENTRY, product, device, shape.group_size(), fixed, false);
@@ -232,8 +233,8 @@ impl Variant for Tensor {
         if self.shape.persists { units.min(self.filling_groups).min(MAX_GROUPS) } else { units }
     }
 
-    fn folded(&self, product: &Product, count: usize) -> Option<(Product, usize)> {
-        Some((self.is_folded.then(|| fold::folded(product, count))??, 1))
+    fn folded(&self, product: &Product, count: usize) -> Option<Product> {
+        self.is_folded.then(|| fold::folded(product, count)).flatten()
     }
 
     fn maps(&self, product: &Product, count: usize) -> Maps {

@@ -5,7 +5,7 @@ use itertools::iproduct;
 use super::EXACT_UP_TO;
 use crate::DType;
 use crate::plan::Hardware;
-use crate::plan::blas::problem::{Operand, PACKET_BYTES, Product, Structure};
+use crate::plan::blas::problem::{Operand, PACKET_BYTES, Product};
 use crate::plan::hardware::{MMA_LANES, WGMMA_WARPS};
 
 /// The rows and columns of C that one `mma.sync` computes.
@@ -74,7 +74,7 @@ impl Shape {
         let copies = copies.into_iter().filter_map(|(copies, may)| may.then_some(copies));
 
         // A rank-2k update has square tiles, so its rows come in the same multiples as its columns.
-        let m = if product.mirror == Structure::General { m } else { m.next_multiple_of(ATOM[1]) };
+        let m = if product.is_rank_2k() { m.next_multiple_of(ATOM[1]) } else { m };
         // A panel must be at least a packet wide, whichever way its lines run.
         let min_rows = PACKET_BYTES / input.size();
         let m = m.max(min_rows);
@@ -111,7 +111,7 @@ impl Shape {
         let is_valid = |shape: &Self| {
             (min_warps..=MAX_WARPS).contains(&(shape.warps[0] * shape.warps[1]))
                 && shape.tile()[0] >= min_rows
-                && (product.mirror == Structure::General || shape.tile()[0] == shape.tile()[1])
+                && (!product.is_rank_2k() || shape.tile()[0] == shape.tile()[1])
         };
         shapes.filter(has_use).filter(is_valid).collect()
     }

@@ -5,7 +5,7 @@ use manymat_device::Source;
 use super::EXACT_UP_TO;
 use super::shape::{ATOM, Copies, MISALIGNED, SWIZZLE_BLOCK_LINES, Shape};
 use crate::plan::blas::job::Fixed;
-use crate::plan::blas::problem::{Alias, PACKET_BYTES, Product, Structure};
+use crate::plan::blas::problem::{Alias, PACKET_BYTES, Product};
 
 /// TMA writes only to addresses that are multiples of this.
 const PANEL_ALIGNMENT: usize = 128;
@@ -32,7 +32,7 @@ impl Storage {
         // The extra elements that a side's lines need for misalignment, or `None` if it never has this layout.
         let slack = |side: usize, is_k_major: bool| {
             let is_misaligned = |factor| shape.copy_width(product, factor) == MISALIGNED;
-            let held = (0..2).filter(|&own| own == side || product.mirror != Structure::General);
+            let held = (0..2).filter(|&own| own == side || product.is_rank_2k());
             held.map(|own| factors[own])
                 .filter(|factor| factor.lines_are_cols() != is_k_major || factor.is_mirrored())
                 .map(|factor| if is_misaligned(factor) { packet } else { 0 })
@@ -55,7 +55,7 @@ impl Storage {
 
         let has_one_tile = !shape.persists && !matches!(product.alias, Alias::CIsX | Alias::CIsY);
         let has_known_steps = Fixed::up_to(EXACT_UP_TO, product) == Fixed::Everything
-            && product.mirror == Structure::General
+            && !product.is_rank_2k()
             && !product.types.input.is_integer();
         let (stages, stage_bytes) = (shape.stages(), right_at + right_bytes);
         let steps = product.sizes()[2].div_ceil(shape.depth);
@@ -65,9 +65,8 @@ impl Storage {
         let strip_atoms = shape.atoms[0].div_ceil(shape.atoms[0].div_ceil(STRIP[1] / atom_bytes));
         let scratch = shape.warps[0] * shape.warps[1] * STRIP[0] * (strip_atoms | 1) * atom_bytes;
         let scratch_at = if has_one_tile { 0 } else { used * stage_bytes };
-        let is_mirrored = product.mirror != Structure::General;
-        let transposed =
-            if is_mirrored { tile[0] * (tile[0] + 1) / 2 * product.types.number.size() } else { 0 };
+        let triangle = if product.is_rank_2k() { tile[0] * (tile[0] + 1) / 2 } else { 0 };
+        let transposed = triangle * product.types.number.size();
         let mbarriers_at = (used * stage_bytes).max(scratch_at + scratch).max(transposed);
         let mbarriers = if shape.copies == Copies::Tma { stages * size_of::<u64>() } else { 0 };
         Self {

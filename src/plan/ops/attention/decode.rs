@@ -132,11 +132,9 @@ impl Builder<'_> {
 
         let factor = Some(weights.unsqueezed(along + 1)?.broadcast("weights", &shape)?);
         let chain = &map_tensors(to.chain, |place| place.unsqueezed(along))?;
-        self.reduce_rows(RowReduce {
-            factor,
-            chain,
-            ..RowReduce::sum(partials, &[along], real, out)
-        })
+        let along = [along];
+        let sum = RowReduce::sum(partials, &along, real, out);
+        self.reduce_rows(RowReduce { factor, chain, ..sum })
     }
 
     fn launch_parts(

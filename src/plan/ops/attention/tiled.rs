@@ -5,6 +5,7 @@ use std::fmt;
 use itertools::iproduct;
 
 use super::{Destination, PART, Sequences, resident_groups};
+use crate::plan::blas::ranked;
 use crate::plan::hardware::{Footprint, shuffle_width};
 use crate::plan::ops::builder::{Builder, distinct};
 use crate::plan::ops::space::real_for;
@@ -215,16 +216,14 @@ impl Builder<'_> {
                 && tiled.registers() + REGISTER_MARGIN <= device.arch.max_item_registers
                 && tiled.local_bytes(limits) <= limits.local_memory
         });
-        let cost = |tiled: Tiled| (tiled.cost(sequences, self, &Weights::FITTED), tiled);
-        let mut costed: Vec<_> = fitting.map(cost).collect();
-        costed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let cost = |tiled: &Tiled| tiled.cost(sequences, self, &Weights::FITTED);
         let mut listed = [0; 2];
         let is_kept = |tiled: &Tiled| {
             let listed = &mut listed[usize::from(tiled.tiles() > 1)];
             *listed += 1;
             *listed <= MAX_CANDIDATES
         };
-        Ok(costed.into_iter().map(|(_, tiled)| tiled).filter(is_kept).collect())
+        Ok(ranked(fitting, cost).filter(is_kept).collect())
     }
 
     pub(super) fn launch_tiled(

@@ -19,6 +19,11 @@ pub(super) fn broadcast_axis(len: usize) -> SpaceAxis {
     Axis { len, strides: [0; MAX_OPERANDS] }
 }
 
+/// An axis along which only `operand` moves.
+pub(super) fn axis_of(operand: usize, len: usize, stride: isize) -> SpaceAxis {
+    Axis { len, strides: std::array::from_fn(|own| if own == operand { stride } else { 0 }) }
+}
+
 /// How many elements of an operand a kernel accesses at once.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Width {
@@ -139,9 +144,9 @@ impl IterSpace {
         strides: impl IntoIterator<Item = (usize, isize)>,
         width: Width,
     ) {
-        strides
-            .into_iter()
-            .for_each(|(axis, stride)| self.axes[axis].strides[self.operands.len()] = stride);
+        for (axis, stride) in strides {
+            self.axes[axis].strides[self.operands.len()] = stride;
+        }
         self.operands.push((Content::Counter, width));
     }
 

@@ -9,10 +9,11 @@ mod work;
 
 pub(in crate::plan::blas) use self::weights::Weights;
 use self::work::Work;
+use super::Tensor;
 use super::shape::{ATOM, Copies, MISALIGNED, mma_depth};
-use super::{Tensor, fold};
 use crate::DType;
 use crate::plan::Hardware;
+use crate::plan::blas::Variant;
 use crate::plan::blas::problem::{Operand, PACKET_BYTES, Product};
 use crate::plan::hardware::MMA_LANES;
 use crate::plan::search::bottleneck;
@@ -34,7 +35,7 @@ impl Tensor {
         device: &Hardware,
         weights: &Weights,
     ) -> f64 {
-        let folded = self.is_folded.then(|| fold::folded(product, product.usual_count())).flatten();
+        let folded = self.folded(product, product.usual_count());
         let product = folded.as_ref().unwrap_or(product);
         let work = Work::new(self, product, device);
         Model { tensor: self, product, device, weights, work }.cycles()

@@ -2,7 +2,7 @@
 
 use crate::plan::Hardware;
 use crate::plan::blas::job::working_fraction;
-use crate::plan::blas::problem::{Product, Structure};
+use crate::plan::blas::problem::Product;
 use crate::plan::blas::tensor::Tensor;
 use crate::plan::blas::tensor::shape::ATOM;
 
@@ -32,11 +32,7 @@ impl Work {
             (wanted * product.usual_count() as f64 / device.limits.compute_units as f64).ceil();
 
         // A tile on the diagonal computes only one of a rank-2k update's two terms.
-        let terms = if product.mirror == Structure::General {
-            1.0
-        } else {
-            1.0 / working_fraction(true, down)
-        };
+        let terms = if product.is_rank_2k() { 1.0 / working_fraction(true, down) } else { 1.0 };
         let skipped = working_fraction(product.x.is_triangular(), down)
             * working_fraction(product.y.is_triangular(), across);
         let mirrored = [&product.x, &product.y].iter().position(|factor| factor.is_mirrored());
