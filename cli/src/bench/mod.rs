@@ -103,7 +103,7 @@ pub fn run(device: &Device, options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Prints the outcomes of each cell as they come. Returns the rows and the number of failures.
+/// Prints the outcomes of each cell as they come. Returns the rows and the number of our own failures.
 fn record(
     mut report: Report,
     works: &[Work],
@@ -117,7 +117,7 @@ fn record(
                 Ok(row) => bar.suspend(|| report.add(row))?,
                 Err(error) => {
                     bar.suspend(|| eprintln!("{work} failed: {error:#}"));
-                    failures += 1;
+                    failures += usize::from(!error.is::<peers::PeerFailure>());
                 }
             }
         }

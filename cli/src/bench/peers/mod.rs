@@ -8,6 +8,8 @@ mod library;
 mod looped_faer;
 mod nvidia;
 
+use std::fmt;
+
 use anyhow::{Context, Result};
 use manymat::Queue;
 use manymat_testkit::{FLOATS, Placement, Route};
@@ -52,6 +54,16 @@ pub trait Peer {
     }
 }
 
+/// Marks an error as that of the named peer. It leaves the peer out of a cell, and does not fail the run.
+#[derive(Debug)]
+pub struct PeerFailure(&'static str);
+
+impl fmt::Display for PeerFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0)
+    }
+}
+
 /// Times a cell with each of `peers`. A peer that fails adds its error to the cell's `outcomes`.
 pub fn time_each<'a>(
     peers: impl IntoIterator<Item = &'a Box<dyn Peer>>,
@@ -60,7 +72,7 @@ pub fn time_each<'a>(
 ) -> PeerTimes {
     let mut times = PeerTimes::new();
     for peer in peers {
-        match time(peer.as_ref()).context(peer.name()) {
+        match time(peer.as_ref()).context(PeerFailure(peer.name())) {
             Ok(seconds) => times.extend(seconds.map(|seconds| (peer.name(), seconds))),
             Err(error) => outcomes.push(Err(error)),
         }
