@@ -4,6 +4,8 @@
 #[path = "../../scripts/fitting/mod.rs"]
 pub(super) mod fitting;
 
+use itertools::Itertools;
+
 /// The largest power of two, up to `max`, that divides `value`.
 pub(super) fn power_of_two_in(value: usize, max: usize) -> usize {
     1 << (value | max).trailing_zeros()
@@ -17,6 +19,15 @@ pub(super) fn distinct<V: PartialEq>(options: impl IntoIterator<Item = V>) -> Ve
         }
         kept
     })
+}
+
+/// Sorts `options` by their cost, lowest first. Those of equal cost keep their order.
+pub(super) fn ranked<V>(
+    options: impl IntoIterator<Item = V>,
+    cost: impl Fn(&V) -> f64,
+) -> impl Iterator<Item = V> {
+    let costed = options.into_iter().map(|option| (cost(&option), option));
+    costed.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, option)| option)
 }
 
 /// The time taken by resources that work concurrently but overlap imperfectly. It is the 4-norm of their

@@ -7,8 +7,9 @@ use manymat_device::Source;
 use super::item::MicroTile;
 use super::job::{self, Fixed, Tiles};
 use super::problem::{Product, Structure};
-use super::{Variant, boxed, ranked};
+use super::{Variant, boxed};
 use crate::plan::Hardware;
+use crate::plan::search::ranked;
 use crate::plan::source::Entry;
 
 static ENTRY: Entry = Entry::new("blocked_product", "blas/blocked.cl");

@@ -7,9 +7,10 @@ use manymat_device::Source;
 
 use super::job::{self, Fixed, Tiles};
 use super::problem::Product;
-use super::{Variant, Variants, blocked, boxed, ranked};
+use super::{Variant, Variants, blocked, boxed};
 use crate::DeviceKind;
 use crate::plan::Hardware;
+use crate::plan::search::ranked;
 use crate::plan::source::Entry;
 
 static ENTRY: Entry = Entry::new("item_product", "blas/item.cl");

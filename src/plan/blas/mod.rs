@@ -19,7 +19,6 @@ mod tiled;
 use std::fmt;
 
 use arrayvec::ArrayVec;
-use itertools::Itertools;
 pub(super) use lower::Binding;
 use manymat_device::{Source, TmaLayout};
 pub(super) use problem::Matrices;
@@ -55,15 +54,6 @@ const MAX_MAPS: usize = 3;
 
 /// A path's tilings, best first, or why it cannot run the problem.
 type Variants = Result<Vec<Box<dyn Variant>>, String>;
-
-/// Sorts `options` by their cost, lowest first. Those of equal cost keep their order.
-pub(super) fn ranked<V>(
-    options: impl IntoIterator<Item = V>,
-    cost: impl Fn(&V) -> f64,
-) -> impl Iterator<Item = V> {
-    let costed = options.into_iter().map(|option| (cost(&option), option));
-    costed.sorted_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, option)| option)
-}
 
 fn boxed(variants: impl Iterator<Item = impl Variant + 'static>) -> Vec<Box<dyn Variant>> {
     variants.map(|variant| Box::new(variant) as _).collect()

@@ -8,11 +8,11 @@ use manymat_device::Source;
 use super::count::cycles_of_groups;
 use super::job::{self, Fixed, ThreadMap, Tiles, working_fraction};
 use super::problem::{Operand, PACKET_BYTES, Product};
-use super::{Variant, Variants, boxed, ranked};
+use super::{Variant, Variants, boxed};
 use crate::DeviceKind;
 use crate::plan::Hardware;
 use crate::plan::hardware::Footprint;
-use crate::plan::search::{bottleneck, power_of_two_in, weights};
+use crate::plan::search::{bottleneck, power_of_two_in, ranked, weights};
 use crate::plan::source::Entry;
 
 static ENTRY: Entry = Entry::new("tiled_product", "blas/tiled.cl");

@@ -13,11 +13,11 @@ use self::shape::Shape;
 use self::staging::Staging;
 use super::job::{self, Fixed, PREFIXES, ThreadMap};
 use super::problem::{Alias, Product};
-use super::{Variant, Variants, boxed, ranked};
+use super::{Variant, Variants, boxed};
 use crate::Limits;
 use crate::plan::Hardware;
 use crate::plan::schedule::MAX_GROUPS;
-use crate::plan::search::power_of_two_in;
+use crate::plan::search::{power_of_two_in, ranked};
 use crate::plan::source::Entry;
 
 static ENTRY: Entry = Entry::new("packed_product", "blas/packed.cl");

@@ -18,11 +18,12 @@ use self::shape::{ATOM, Copies, Shape, can_be_copied, has_whole_packets, mma_dep
 use self::storage::Storage;
 use super::job::{self, Fixed, Tiles};
 use super::problem::Product;
-use super::{Maps, Variant, Variants, boxed, ranked};
+use super::{Maps, Variant, Variants, boxed};
 use crate::plan::Hardware;
 use crate::plan::fit::is_last_resort;
 use crate::plan::hardware::Footprint;
 use crate::plan::schedule::MAX_GROUPS;
+use crate::plan::search::ranked;
 use crate::plan::source::{Entry, type_code};
 use crate::{DType, Precision};
 

@@ -5,11 +5,10 @@ use std::fmt;
 use itertools::iproduct;
 
 use super::{Destination, PART, Sequences, resident_groups};
-use crate::plan::blas::ranked;
 use crate::plan::hardware::{Footprint, shuffle_width};
 use crate::plan::ops::builder::{Builder, distinct};
 use crate::plan::ops::space::real_for;
-use crate::plan::search::{bottleneck, power_of_two_in, weights};
+use crate::plan::search::{bottleneck, power_of_two_in, ranked, weights};
 use crate::plan::source::{Entry, define_teams};
 use crate::plan::{Hardware, Path};
 use crate::problem::ops::PACKET_BYTES;
