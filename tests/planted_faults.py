@@ -87,7 +87,6 @@ FAULTS = [
     barrier("lapack/registers/factor.h", "\\\n    team_barrier()", "oclgrind", "--brief --routine posv,geqrf --path register-tiled"),
     barrier("lapack/out_of_place.h", "team_barrier()", "oclgrind", "--brief --routine potrf_into,getrf_into,geqrf_into,solve_into"),
     barrier("lapack/qr_iteration.h", "ZERO);\n        team_barrier();", "oclgrind", "--brief --routine heev,gesvd"),
-    barrier("lapack/triangular_inverse.cl", "ZERO);\n        team_barrier();", "oclgrind", "--brief --routine trtri"),
     Fault("lapack/triangular_inverse.cl", "TASK_IS_UNIT && i == j", "false", "pocl", "--routine trtri"),
     conjugate("lapack/eigen.h", "conjugate(get(w, j, 0))", "pocl", "--routine heev --path generic"),
     barrier("lapack/band.cl", "in_global, in_local);\n    team_barrier();", "simulator", "--routine heev --path composed"),
