@@ -1,11 +1,11 @@
 //! What a tuning file calls an implementation.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use manymat_device::{Source, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::plan::Candidate;
+use crate::plan::{Candidate, Schedule};
 
 /// The macros that have been renamed since release 0.1.0, each with its name in that release. Digests are a stored
 /// format, so they are always computed from the old names.
@@ -25,6 +25,10 @@ const STORED_MACROS: [(&str, &str); 13] = [
     ("Y_USES_L1", "Y_IS_HOT"),
 ];
 
+/// A launch bound follows from the hardware model and not from the tiling, so a stored name may have had any.
+const LAUNCH_BOUND: &str = "#define RESIDENT_GROUPS ";
+const MAX_LAUNCH_BOUND: usize = 32;
+
 /// An implementation, identified in a way that does not depend on its position in a release's list.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Name {
@@ -41,18 +45,22 @@ fn path_and_numbers(text: &str) -> (Option<&str>, Vec<&str>) {
     (text.split(':').next(), numbers.collect())
 }
 
+/// The digest of each kernel's constants, with `launch_bound` in place of its own if that is given.
+fn digests(schedule: &Schedule, launch_bound: Option<usize>) -> String {
+    let stored = |line: &str| match launch_bound {
+        Some(groups) if line.starts_with(LAUNCH_BOUND) => format!("{LAUNCH_BOUND}{groups}\n"),
+        _ => STORED_MACROS.into_iter().fold(line.into(), |line: String, (own, stored)| {
+            line.replace(&format!(" {own} "), &format!(" {stored} "))
+        }),
+    };
+    let texts = schedule.sources().map(Source::constants);
+    texts.map(|text| digest(&text.split_inclusive('\n').map(stored).join(""))).unique().join(" ")
+}
+
 impl Name {
     pub(super) fn of(candidate: Candidate<'_>) -> Result<Self> {
-        let (implementation, schedule) =
-            (candidate.implementation.to_string(), candidate.schedule()?);
-        let digest = |source: &Source| {
-            let rename = |text: String, (own, stored)| {
-                text.replace(&format!(" {own} "), &format!(" {stored} "))
-            };
-            digest(&STORED_MACROS.into_iter().fold(source.constants(), rename))
-        };
-        let constants = schedule.sources().map(digest).unique().join(" ");
-        Ok(Self { implementation, constants })
+        let implementation = candidate.implementation.to_string();
+        Ok(Self { implementation, constants: digests(&candidate.schedule()?, None) })
     }
 
     pub(super) fn is_same_as(&self, other: &Self) -> bool {
@@ -64,6 +72,9 @@ impl Name {
     pub(super) fn is_of(&self, candidate: Candidate<'_>) -> bool {
         path_and_numbers(&candidate.implementation.to_string())
             == path_and_numbers(&self.implementation)
-            && Self::of(candidate).is_ok_and(|name| name.constants == self.constants)
+            && candidate.schedule().is_ok_and(|schedule| {
+                let mut bounds = chain([None], (1..=MAX_LAUNCH_BOUND).map(Some));
+                bounds.any(|bound| digests(&schedule, bound) == self.constants)
+            })
     }
 }

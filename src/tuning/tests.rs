@@ -2,6 +2,7 @@
 
 use super::Winner;
 use super::name::Name;
+use super::winners::locate;
 use crate::blas::Gemm;
 use crate::plan::blas::Product;
 use crate::plan::made_up::{cpu, h100, real_queues};
@@ -117,12 +118,31 @@ fn the_winners_of_release_0_1_0_still_apply() {
         gemms(DType::F32, [8; 3], 1000),
     ];
     assert_eq!(file["winners"].as_object().unwrap().len(), problems.len());
+    // A better model of a card changes the launch bounds, but not the tilings.
+    let (mut remodelled, mut changed_bounds) = (h100(), 0);
+    remodelled.arch.max_groups = 2;
     for product in problems {
         let stored: Winner =
             serde_json::from_value(file["winners"][product.key(Request::default())].clone())
                 .unwrap();
         applies(&stored.winner, &product, &h100());
+
+        let (index, _) = locate(&stored, &product, &remodelled, Request::default()).unwrap();
+        let (found, name) = named(&product, &remodelled).swap_remove(index);
+        assert_eq!(found, named(&product, &h100())[0].0);
+        changed_bounds += usize::from(name.constants != stored.winner.constants);
+
+        // The default that it beat may now rank lower on its path, but not be on another.
+        let listed = named(&product, &h100());
+        let (same, others): (Vec<_>, Vec<_>) =
+            listed.iter().partition(|(it, _)| it.path() == listed[0].0.path());
+        let applies_over = |default: &Name| {
+            let winner = Winner { default: default.clone(), ..stored.clone() };
+            locate(&winner, &product, &h100(), Request::default()).is_ok()
+        };
+        assert!(applies_over(&same[1].1) && !applies_over(&others[0].1));
     }
+    assert!(changed_bounds > 0, "no winner had another launch bound");
 
     // The same planner saved this winner for PoCL on a CPU with AVX-512.
     let (mut avx512, implementation) =

@@ -8,7 +8,7 @@ use manymat_device::process::Mutex;
 
 use super::file::{TuningFile, Winner};
 use crate::plan::{Family, Hardware, Prepared, Request};
-use crate::{DeviceInfo, Result};
+use crate::{DeviceInfo, Implementation, Result};
 
 /// The winners by the key of their problem, or the reason why the file is ignored.
 type Known = Result<BTreeMap<String, Winner>>;
@@ -120,14 +120,7 @@ fn compile_winner(
     request: Request,
     compile: impl Fn(Request) -> Result<Prepared>,
 ) -> Result<Prepared, String> {
-    let list = || problem.allowed(hardware, request).map_err(|error| error.to_string());
-    let first = list()?.next().ok_or("it has no implementation on this device")?;
-    let default = first.implementation.clone();
-    if !winner.default.is_of(first) {
-        return Err("it was timed against another default: tune again".into());
-    }
-    let index = list()?.position(|candidate| winner.winner.is_of(candidate));
-    let index = index.ok_or("this release does not have it: tune again")?;
+    let (index, default) = locate(winner, problem, hardware, request)?;
     let prepared = compile(Request { index, ..request }).map_err(|error| error.to_string())?;
     let speedup = winner.default_seconds.zip(winner.seconds).map(|(before, after)| before / after);
     let result = match speedup {
@@ -136,4 +129,21 @@ fn compile_winner(
         None => format!("it replaces the default, {default}"),
     };
     Ok(Prepared { tuning: Some(Ok(result)), ..prepared })
+}
+
+/// The position of `winner` in the problem's list, and the default that it replaces. The list may have been reordered
+/// since it won, but a default on another path may be new, and faster.
+pub(super) fn locate(
+    winner: &Winner,
+    problem: &dyn Family,
+    hardware: &Hardware,
+    request: Request,
+) -> Result<(usize, Implementation), String> {
+    let list = || problem.allowed(hardware, request).map_err(|error| error.to_string());
+    let default = list()?.next().ok_or("it has no implementation on this device")?.implementation;
+    if !list()?.any(|it| it.implementation.path() == default.path() && winner.default.is_of(it)) {
+        return Err("it was timed against another default: tune again".into());
+    }
+    let index = list()?.position(|candidate| winner.winner.is_of(candidate));
+    Ok((index.ok_or("this release does not have it: tune again")?, default))
 }
