@@ -30,4 +30,4 @@ pub(crate) use lifecycle::{Candidate, Family, PLANS_KEPT, PlanCache, Prepared, P
 pub use path::{Implementation, Path, Policy};
 pub use planned::Plan;
 pub(crate) use request::Request;
-pub(crate) use schedule::{Schedule, launch};
+pub(crate) use schedule::launch;

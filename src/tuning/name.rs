@@ -5,7 +5,7 @@ use manymat_device::{Source, digest};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::plan::{Candidate, Schedule};
+use crate::plan::Candidate;
 
 /// The macros that have been renamed since release 0.1.0, each with its name in that release. Digests are a stored
 /// format, so they are always computed from the old names.
@@ -45,22 +45,31 @@ fn path_and_numbers(text: &str) -> (Option<&str>, Vec<&str>) {
     (text.split(':').next(), numbers.collect())
 }
 
-/// The digest of each kernel's constants, with `launch_bound` in place of its own if that is given.
-fn digests(schedule: &Schedule, launch_bound: Option<usize>) -> String {
-    let stored = |line: &str| match launch_bound {
-        Some(groups) if line.starts_with(LAUNCH_BOUND) => format!("{LAUNCH_BOUND}{groups}\n"),
-        _ => STORED_MACROS.into_iter().fold(line.into(), |line: String, (own, stored)| {
-            line.replace(&format!(" {own} "), &format!(" {stored} "))
-        }),
+/// The constants of each of the candidate's kernels, with the macros under their stored names.
+fn stored_constants(candidate: Candidate<'_>) -> Result<Vec<String>> {
+    let rename =
+        |text: String, (own, stored)| text.replace(&format!(" {own} "), &format!(" {stored} "));
+    let stored = |source: &Source| STORED_MACROS.into_iter().fold(source.constants(), rename);
+    Ok(candidate.schedule()?.sources().map(stored).collect())
+}
+
+/// The digest of each kernel's `constants`, with `launch_bound` in place of its own if that is given.
+fn digests(constants: &[String], launch_bound: Option<usize>) -> String {
+    let bound_line = launch_bound.map(|groups| format!("{LAUNCH_BOUND}{groups}\n"));
+    let of_kernel = |text: &String| {
+        let lines = text.split_inclusive('\n').map(|line| match &bound_line {
+            Some(replacement) if line.starts_with(LAUNCH_BOUND) => replacement,
+            _ => line,
+        });
+        digest(&lines.collect::<String>())
     };
-    let texts = schedule.sources().map(Source::constants);
-    texts.map(|text| digest(&text.split_inclusive('\n').map(stored).join(""))).unique().join(" ")
+    constants.iter().map(of_kernel).unique().join(" ")
 }
 
 impl Name {
     pub(super) fn of(candidate: Candidate<'_>) -> Result<Self> {
         let implementation = candidate.implementation.to_string();
-        Ok(Self { implementation, constants: digests(&candidate.schedule()?, None) })
+        Ok(Self { implementation, constants: digests(&stored_constants(candidate)?, None) })
     }
 
     pub(super) fn is_same_as(&self, other: &Self) -> bool {
@@ -72,9 +81,9 @@ impl Name {
     pub(super) fn is_of(&self, candidate: Candidate<'_>) -> bool {
         path_and_numbers(&candidate.implementation.to_string())
             == path_and_numbers(&self.implementation)
-            && candidate.schedule().is_ok_and(|schedule| {
+            && stored_constants(candidate).is_ok_and(|constants| {
                 let mut bounds = chain([None], (1..=MAX_LAUNCH_BOUND).map(Some));
-                bounds.any(|bound| digests(&schedule, bound) == self.constants)
+                bounds.any(|bound| digests(&constants, bound) == self.constants)
             })
     }
 }

@@ -11,6 +11,7 @@ use super::task::{Routine, Task};
 use super::teams::{Placement, Teams};
 use crate::DeviceKind;
 use crate::plan::hardware::largest_group;
+use crate::plan::search::ranked;
 use crate::plan::{Hardware, Path};
 
 /// Up to this order, a kernel is compiled for the exact sizes.
@@ -93,9 +94,8 @@ pub(super) fn algorithms(given: &Task, device: &Hardware) -> Vec<Algorithm> {
         || gains_from_blocks(task)
         || (is_fused && task.nrhs() > order.max(FEW_RHS));
 
-    let mut costed: Vec<_> =
-        exact(task, device).map(|teams| (cost::of(given, &teams, device), teams)).collect();
-    costed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let best_first = ranked(exact(task, device), |teams| cost::of(given, teams, device));
+    let kernels: Vec<_> = best_first.collect();
     // These kernels rank ahead of the algorithm in several steps. On a GPU, blocks in registers are faster than a whole
     // matrix in local memory, and than a solve that reads its factor from global memory at every step.
     let leads = |teams: &Teams| match teams.placement {
@@ -103,8 +103,8 @@ pub(super) fn algorithms(given: &Task, device: &Hardware) -> Vec<Algorithm> {
         _ if task.is_eigen_or_svd() => order <= BLOCK || hides_sweep_latency(task, teams, device),
         placement => placement == Placement::Registers && (teams.is_staged || !is_solve),
     };
-    let leading = costed.iter().take_while(|(_, teams)| !prefers_steps && leads(teams)).count();
-    let all = costed.into_iter().map(|(_, teams)| teams).chain([generic(task, device)]);
+    let leading = kernels.iter().take_while(|teams| !prefers_steps && leads(teams)).count();
+    let all = kernels.into_iter().chain([generic(task, device)]);
     let mut algorithms: Vec<_> = all.map(Algorithm::Kernel).collect();
     algorithms.splice(leading..leading, in_steps);
     algorithms
