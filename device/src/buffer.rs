@@ -98,6 +98,11 @@ impl Buffer {
         self.0.block().memory.usable()?.map(offset * layout.element_bytes, layout)
     }
 
+    /// The address of the contents, if this is the host device's memory. Access through it is not synchronised.
+    pub fn host_address(&self) -> Option<*mut u8> {
+        Some(self.0.block().memory.on_host()?.address())
+    }
+
     /// Runs `read` on the contents, if this is the host device's memory.
     pub fn read_on_host<R>(&self, read: impl FnOnce(&[u8]) -> R) -> Option<R> {
         Some(self.0.block().memory.on_host()?.read(|bytes| read(&bytes[..self.bytes()])))

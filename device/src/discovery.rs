@@ -2,7 +2,7 @@
 
 use crate::backend::{Found, cuda, host, opencl};
 use crate::process::Mutex;
-use crate::{Backend, DeviceError, DeviceInfo, DeviceKind, Result};
+use crate::{Backend, DeviceError, DeviceInfo, DeviceKind, InstructionSet, Result};
 
 /// The usable devices of this machine, and the reasons why others are unavailable.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -66,7 +66,7 @@ impl Search {
         let outcomes = match backend {
             Backend::Cuda => cuda::find(),
             Backend::OpenCl => opencl::find(),
-            Backend::Host => vec![Ok(host::find())],
+            Backend::Host => host::find().into_iter().map(Ok).collect(),
         };
         let mut search = Self::default();
         for outcome in outcomes {
@@ -111,7 +111,9 @@ pub fn survey() -> &'static Survey {
     for backend in Backend::ALL {
         match Search::of(backend) {
             Ok(search) => {
-                survey.devices.extend(search.devices().into_iter().cloned());
+                // The host is listed once, with its widest instruction set.
+                let listed = if backend == Backend::Host { 1 } else { usize::MAX };
+                survey.devices.extend(search.devices().into_iter().take(listed).cloned());
                 survey.missing.extend(search.missing);
             }
             Err(error) => {
@@ -168,20 +170,23 @@ fn select_from(
     };
     let backend =
         Backend::ALL.into_iter().find(|known| known.to_string() == backend).ok_or_else(bad)?;
-    let (kind, id) = match (backend, which) {
-        (_, None) => (None, None),
-        (Backend::Host, Some(_)) => return Err(bad()),
-        (_, Some("gpu")) => (Some(DeviceKind::Gpu), None),
-        (_, Some("cpu")) => (Some(DeviceKind::Cpu), None),
+    let is_selected: Box<dyn Fn(&DeviceInfo) -> bool> = match (backend, which) {
+        (_, None) => Box::new(|_| true),
+        (Backend::Host, Some(name)) => {
+            let set = InstructionSet::ALL.into_iter().find(|set| set.selector() == name);
+            let set = set.ok_or_else(bad)?;
+            Box::new(move |info| info.limits.instruction_set == Some(set))
+        }
+        (_, Some("gpu")) => Box::new(|info| info.kind == DeviceKind::Gpu),
+        (_, Some("cpu")) => Box::new(|info| info.kind == DeviceKind::Cpu),
         (_, Some(index)) => {
-            (None, Some(format!("{backend}:{}", index.parse::<usize>().map_err(|_| bad())?)))
+            let id = format!("{backend}:{}", index.parse::<usize>().map_err(|_| bad())?);
+            Box::new(move |info| info.id == id)
         }
     };
     let search = search(backend)?;
     let mut devices = search.found.clone();
-    devices.retain(|Found { info, .. }| {
-        kind.is_none_or(|kind| info.kind == kind) && id.as_ref().is_none_or(|id| info.id == *id)
-    });
+    devices.retain(|device| is_selected(&device.info));
     if devices.is_empty() { Err(search.not_found(selector)) } else { Ok(devices) }
 }
 
@@ -191,7 +196,7 @@ mod tests {
 
     fn laptop(backend: Backend) -> Result<Search> {
         let device = |id: &str, kind| -> &'static Found {
-            let mut found = host::find();
+            let mut found = host::find().remove(0);
             (found.info.id, found.info.backend, found.info.kind) = (id.into(), backend, kind);
             Box::leak(found.into())
         };
@@ -205,7 +210,7 @@ mod tests {
                 search.found =
                     vec![device("opencl:0", DeviceKind::Gpu), device("opencl:1", DeviceKind::Cpu)];
             }
-            Backend::Host => search.found = vec![device("host", DeviceKind::Cpu)],
+            Backend::Host => search = Search::of(backend)?,
         }
         Ok(search)
     }
@@ -220,7 +225,17 @@ mod tests {
         assert_eq!(ids("opencl:gpu").unwrap(), ["opencl:0"]);
         assert_eq!(ids(" OpenCL:CPU ").unwrap(), ["opencl:1"]);
         assert_eq!(ids("opencl:1").unwrap(), ["opencl:1"]);
-        assert_eq!(ids("host").unwrap(), ["host"]);
+    }
+
+    #[test]
+    fn each_instruction_set_of_the_host_has_a_selector() {
+        let all = ids("host").unwrap();
+        assert_eq!((all[0].as_str(), all.len()), ("host", InstructionSet::available().count()));
+        for (set, id) in InstructionSet::available().zip(all) {
+            assert_eq!(ids(&format!("host:{}", set.selector())).unwrap(), [id]);
+        }
+        let foreign = if cfg!(target_arch = "aarch64") { "host:avx2" } else { "host:neon" };
+        assert!(matches!(ids(foreign), Err(DeviceError::NotFound { .. })));
     }
 
     #[test]

@@ -10,7 +10,7 @@ pub enum DeviceError {
     /// A device selector has an unknown syntax.
     #[error(
         "`{selector}` does not name a device: use `cuda`, `cuda:N`, `opencl`, `opencl:N`, \
-         `opencl:gpu`, `opencl:cpu` or `host`"
+         `opencl:gpu`, `opencl:cpu`, `host`, `host:avx512`, `host:avx2`, `host:neon` or `host:portable`"
     )]
     #[non_exhaustive]
     BadSelector {

@@ -1,5 +1,7 @@
 use std::fmt;
 
+use crate::InstructionSet;
+
 /// The interface that a device is driven through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -94,6 +96,9 @@ pub struct Limits {
     /// `None` unless it is an NVIDIA GPU that the CUDA driver describes.
     #[doc(hidden)]
     pub multiprocessor: Option<Multiprocessor>,
+    /// `None` unless it is a host device.
+    #[doc(hidden)]
+    pub instruction_set: Option<InstructionSet>,
 }
 
 impl Limits {
@@ -117,6 +122,7 @@ impl Default for Limits {
             shuffle: None,
             ptx_arch: None,
             multiprocessor: None,
+            instruction_set: None,
         }
     }
 }

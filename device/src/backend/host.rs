@@ -6,21 +6,28 @@ use std::time::{Duration, Instant};
 
 use super::{Compiled, Context, Fence, Found, Handles, Memory, Module, Place, Stream, downcast};
 use crate::process::RwLock;
-use crate::{Backend, Buffer, DeviceError, DeviceInfo, DeviceKind, Limits, Result, Source};
+use crate::{
+    Backend, Buffer, DeviceError, DeviceInfo, DeviceKind, InstructionSet, Limits, Result, Source,
+};
 
-pub(crate) fn find() -> Found {
+/// One device for each instruction set that the processor has. The first has the widest, and is called just `host`.
+pub(crate) fn find() -> Vec<Found> {
     let compute_units = std::thread::available_parallelism().map_or(1, usize::from);
-    let info = DeviceInfo {
-        id: Backend::Host.to_string(),
-        name: "the CPU, through faer".into(),
-        backend: Backend::Host,
-        kind: DeviceKind::Cpu,
-        driver: "none".into(),
-        memory: None,
-        max_allocation: isize::MAX as u64,
-        limits: Limits { compute_units, has_f64: true, ..Limits::default() },
+    let device = |(index, set): (usize, InstructionSet)| {
+        let instruction_set = Some(set);
+        let info = DeviceInfo {
+            id: if index == 0 { "host".into() } else { format!("host:{}", set.selector()) },
+            name: format!("the CPU, with {set}"),
+            backend: Backend::Host,
+            kind: DeviceKind::Cpu,
+            driver: format!("none ({set})"),
+            memory: None,
+            max_allocation: isize::MAX as u64,
+            limits: Limits { compute_units, has_f64: true, instruction_set, ..Limits::default() },
+        };
+        Found { info, handle: 0, open: Box::new(|| Ok(Box::new(Host))) }
     };
-    Found { info, handle: 0, open: Box::new(|| Ok(Box::new(Host))) }
+    InstructionSet::available().enumerate().map(device).collect()
 }
 
 struct Host;
@@ -77,6 +84,10 @@ impl HostMemory {
         // SAFETY: the layout is not empty.
         let address = unsafe { alloc_zeroed(layout) } as usize;
         (address != 0).then(|| Self { address, layout, place, lock: RwLock::new(()) })
+    }
+
+    pub(crate) fn address(&self) -> *mut u8 {
+        self.address as *mut u8
     }
 
     pub(crate) fn read<R>(&self, read: impl FnOnce(&[u8]) -> R) -> R {

@@ -152,6 +152,7 @@ fn describe(ordinal: i32) -> Result<(c_int, DeviceInfo)> {
         shuffle: Some(Shuffle::Ptx),
         ptx_arch: Some(arch as u32),
         multiprocessor: Some(multiprocessor),
+        instruction_set: None,
         ..Limits::default()
     };
     let info = DeviceInfo {

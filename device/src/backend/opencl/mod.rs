@@ -162,6 +162,7 @@ fn limits(device: &Device) -> opencl3::Result<Limits> {
         shuffle,
         ptx_arch,
         multiprocessor,
+        instruction_set: None,
     })
 }
 
