@@ -1,5 +1,6 @@
 //! Adopting a caller's contexts, streams and memory.
 
+use crate::backend::host::HostMemory;
 use crate::backend::{Handles, cuda, opencl};
 use crate::{Backend, Buffer, Device, DeviceError, Queue, Result, discovery};
 
@@ -98,14 +99,24 @@ impl Device {
         Ok(Buffer::adopted(self, memory, bytes))
     }
 
+    /// Wraps `bytes` of the caller's ordinary memory, which the host device then uses in place.
+    ///
+    /// # Safety
+    /// The memory must outlive the buffer, and be aligned for the elements that it is used as.
+    pub unsafe fn adopt_host_memory(&self, address: usize, bytes: usize) -> Result<Buffer> {
+        self.check_backend("the pointer", Backend::Host)?;
+        Ok(Buffer::adopted(self, Box::new(HostMemory::adopted(address, bytes)), bytes))
+    }
+
     fn check_backend(&self, what: &'static str, backend: Backend) -> Result<()> {
         let info = self.info();
         if info.backend == backend {
             return backend.check_not_inherited();
         }
-        Err(DeviceError::cannot_adopt(
-            what,
-            format!("it is for {backend}, but the device is {info}"),
-        ))
+        let mut reason = format!("it is for {backend}, but the device is {info}");
+        if (backend, info.backend) == (Backend::OpenCl, Backend::Host) {
+            reason += ". To use the CPU through OpenCL, choose the device `opencl:cpu`";
+        }
+        Err(DeviceError::cannot_adopt(what, reason))
     }
 }

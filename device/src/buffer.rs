@@ -46,11 +46,12 @@ impl Drop for Lease {
     }
 }
 
-/// Device memory, aligned to 16 bytes or more. Dropping it does not wait for the work that uses it.
+/// Device memory. Dropping it does not wait for the work that uses it.
 pub struct Buffer(pub(crate) Arc<Lease>);
 
 impl Buffer {
-    /// The alignment of every buffer, in bytes.
+    /// The alignment of every buffer, in bytes, except that [adopted host memory](Device::adopt_host_memory) has only
+    /// that of its elements.
     pub const ALIGNMENT: usize = 16;
 
     pub(crate) fn adopted(device: &Device, memory: Box<dyn Memory>, bytes: usize) -> Self {

@@ -24,6 +24,7 @@ mod timeline;
 pub use backend::Handles;
 pub use backend::cuda::nvrtc;
 pub use backend::cuda::tensor_map::{TensorMap, TmaLayout};
+pub use backend::host::advise_huge_pages;
 pub use buffer::{Buffer, PinnedBuffer};
 pub use cache::Cache;
 pub use compiling::set_compile_runner;

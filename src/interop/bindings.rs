@@ -1,11 +1,12 @@
 //! Extra functions for the Python and C bindings. They have no stable interface.
 
+use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use manymat_device::nvrtc::add_folder as add_nvrtc_folder;
 pub use manymat_device::process::{Mutex, RwLock};
-pub use manymat_device::{set_compile_runner, unusable_gpus};
+pub use manymat_device::{advise_huge_pages, select, set_compile_runner, unusable_gpus};
 
 pub use crate::error::failure::{Failure, batch_index, failure_count, matrix_name};
 use crate::plan::Problem;
@@ -25,6 +26,27 @@ pub fn current_cuda_device() -> Result<Option<Device>> {
 /// In one call, an output must not overlap another operand.
 pub unsafe fn alias<T>(buffer: &Buffer<T>, dtype: DType) -> Buffer<Any> {
     Buffer::over(buffer.memory().alias(), dtype)
+}
+
+/// Allocates `len` elements of unspecified contents, for a result that is about to be written.
+pub fn allocate(queue: &Queue, dtype: DType, len: usize) -> Result<Buffer<Any>> {
+    Buffer::allocate(queue, dtype, len)
+}
+
+/// Wraps `len` elements of the caller's ordinary memory, which the host `device` then uses in place.
+///
+/// # Safety
+/// The memory must be aligned for `dtype` and outlive the buffer. In one call, an output must not overlap another
+/// operand.
+pub unsafe fn adopt_host_pointer(
+    device: &Device,
+    pointer: *mut c_void,
+    dtype: DType,
+    len: usize,
+) -> Result<Buffer<Any>> {
+    let bytes = len.saturating_mul(dtype.size());
+    // SAFETY: the caller guarantees that the memory is valid.
+    Ok(Buffer::over(unsafe { device.raw.adopt_host_memory(pointer as usize, bytes) }?, dtype))
 }
 
 /// A handle to `queue` whose one-line calls write their status to `infos`, which has one element for each matrix.

@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use crate::error::failure::{Failure, batch_index};
 use crate::plan::Problem;
 use crate::plan::housekeeping::Utility;
@@ -99,6 +101,14 @@ impl Status {
         Ok(flag.to_vec(queue)? != [0])
     }
 
+    /// The values where they are, if that is the host's memory.
+    #[allow(unsafe_code)]
+    fn on_host(&self) -> Option<&[i32]> {
+        let address = self.infos.memory().host_address()?;
+        // SAFETY: the host has finished writing the values, and writing them again needs `&mut self`.
+        Some(unsafe { std::slice::from_raw_parts(address.cast(), self.infos.len()) })
+    }
+
     /// The values, to use on the device or to read with [`Buffer::to_vec`].
     pub fn infos(&self) -> &Buffer<i32> {
         &self.infos
@@ -123,11 +133,16 @@ impl Status {
     pub fn check_with_batch(&self, queue: &Queue, batch: &[usize]) -> Result<()> {
         queue.device().raw.check_owns("status", &self.infos.memory().device().info().id)?;
         let count = self.infos.len();
-        if count > MAX_READ_AT_ONCE && !self.has_any_failure(queue)? {
+        let infos = match self.on_host() {
+            Some(infos) => Cow::Borrowed(infos),
+            None if count > MAX_READ_AT_ONCE && !self.has_any_failure(queue)? => return Ok(()),
+            None => Cow::Owned(self.infos.to_vec(queue)?),
+        };
+        // Unlike the search below, this loop is vectorised.
+        if infos.iter().fold(0, |any, info| any | info) == 0 {
             return Ok(());
         }
-        let infos = self.infos.to_vec(queue)?;
-        let mut failed = infos.into_iter().enumerate().filter(|&(_, info)| info != 0);
+        let mut failed = infos.iter().copied().enumerate().filter(|&(_, info)| info != 0);
         let Some((item, info)) = failed.next() else { return Ok(()) };
         let reason = self.meaning.failure.reason(info, self.meaning.order);
         let has_shape = batch.iter().product::<usize>() == count;

@@ -6,7 +6,7 @@ use manymat::DType;
 use pyo3::prelude::*;
 
 use crate::array::Array;
-use crate::dlpack::{Exported, Location};
+use crate::dlpack::Exported;
 use crate::error::{Error, Result};
 use crate::geometry::Geometry;
 use crate::library::Library;
@@ -89,13 +89,13 @@ impl<'n> Argument<'n> {
         }
     }
 
-    /// Whether writing to one of the two arguments on the device might change the other.
+    /// Whether the two arguments may share memory.
     pub fn may_overlap(&self, other: &Argument<'_>) -> bool {
         match (&self.source, &other.source) {
             (Source::Resident(x), Source::Resident(y)) => {
                 Arc::ptr_eq(&x.get().memory, &y.get().memory)
             }
-            (Source::Foreign(_, x), Source::Foreign(_, y)) if x.location != Location::Cpu => {
+            (Source::Foreign(_, x), Source::Foreign(_, y)) => {
                 let (x, y) = (x.bytes(), y.bytes());
                 x.start < y.end && y.start < x.end
             }

@@ -154,5 +154,5 @@ pub fn asarray(values: &Bound<'_, PyAny>, device: Option<&str>) -> Result<Array>
     let is_bool = values.getattr("dtype")?.eq("bool")?;
     let (py, values) = (values.py(), Argument::new("values", values)?);
     let call = Call::on_device(py, &values, DeviceContext::selected(py, device)?)?;
-    Ok(Array { is_bool, ..call.resident(call.input(&values, values.dtype())?)? })
+    Ok(Array { is_bool, ..call.resident(call.uploaded(&values)?)? })
 }

@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use manymat::interop::bindings::{Mutex, hold_pending_memory};
-use manymat::{Any, Buffer, DeviceInfo, DeviceKind, Event, Queue};
+use manymat::{Any, Backend, Buffer, DeviceInfo, DeviceKind, Event, Queue};
 use pyo3::prelude::*;
 
 use crate::geometry::count;
@@ -66,7 +66,11 @@ pub struct Backlog {
 
 impl Backlog {
     pub fn new(device: &DeviceInfo) -> Self {
-        let long_work = if device.kind == DeviceKind::Gpu { 1 << 28 } else { 1 << 24 };
+        let long_work = match (device.kind, device.backend) {
+            (DeviceKind::Gpu, _) => 1 << 28,
+            (_, Backend::Host) => 1 << 27,
+            _ => 1 << 24,
+        };
         Self { long_work, work: AtomicU64::new(0), abandoned: Mutex::default() }
     }
 

@@ -2,6 +2,7 @@
 
 use std::slice;
 
+use manymat::interop::bindings::adopt_host_pointer;
 use manymat::{Any, Buffer, DType, Queue, TensorView, bf16, c32, c64, f16, interop};
 
 use crate::dlpack::{Exported, Location};
@@ -33,7 +34,8 @@ fn check_aligned(exported: &Exported) -> Result<()> {
     }
 }
 
-/// Wraps the CUDA memory of `exported` as a buffer. Also returns the offset of the element at index zero.
+/// Wraps the memory of `exported` as a buffer, for the host or for its CUDA device. Also returns the offset of the
+/// element at index zero.
 ///
 /// # Safety
 /// `exported` must outlive the buffer. Its memory must not be freed before the work on `queue` has finished.
@@ -41,6 +43,12 @@ pub unsafe fn adopt(queue: &Queue, exported: &Exported) -> Result<(Buffer<Any>, 
     check_aligned(exported)?;
     let (bytes, dtype, (before, len)) =
         (exported.bytes(), exported.dtype, exported.geometry.span());
+    if exported.location == Location::Cpu {
+        // SAFETY: views reach only the array's elements, which are aligned. `Call` copies an input that overlaps the
+        // output.
+        let buffer = unsafe { adopt_host_pointer(queue.device(), bytes.start as _, dtype, len) }?;
+        return Ok((buffer, before));
+    }
     let start = bytes.start - bytes.start % interop::ALIGNMENT;
     let margin = (bytes.start - start) / dtype.size();
     // SAFETY: views reach only the array's elements. `Call` copies an input that overlaps the output.

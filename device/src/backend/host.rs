@@ -1,14 +1,15 @@
 //! The host as a device. It provides only memory, and every command completes before its call returns.
 
-use std::alloc::{Layout, alloc_zeroed, dealloc};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Compiled, Context, Fence, Found, Handles, Memory, Module, Place, Stream, downcast};
 use crate::process::RwLock;
-use crate::{
-    Backend, Buffer, DeviceError, DeviceInfo, DeviceKind, InstructionSet, Limits, Result, Source,
-};
+use crate::{Backend, DeviceError, DeviceInfo, DeviceKind, InstructionSet, Limits, Result, Source};
+
+/// The alignment of the host's own buffers, which is that of a cache line and of an AVX-512 vector.
+const ALIGNMENT: usize = 64;
 
 /// One device for each instruction set that the processor has. The first has the widest, and is called just `host`.
 pub(crate) fn find() -> Vec<Found> {
@@ -69,21 +70,31 @@ impl Context for Host {
     }
 }
 
-/// Either a buffer's memory, which is accessed under the lock, or pinned memory, which is accessed by address.
+/// A buffer's memory or pinned memory. Both are accessed by address.
 pub(crate) struct HostMemory {
     address: usize,
-    layout: Layout,
+    bytes: usize,
     place: Place,
+    /// The memory is the spare capacity of this vector, unless it is a caller's.
+    _allocation: Vec<u8>,
     /// The lock does not own the bytes, so a forked child keeps them even if they were being written at the fork.
     lock: RwLock<()>,
 }
 
 impl HostMemory {
+    /// Uninitialised memory. No page of it is touched, so each is mapped by the thread that first writes to it.
     fn new(place: Place, bytes: usize) -> Option<Self> {
-        let layout = Layout::from_size_align(bytes.max(1), Buffer::ALIGNMENT).ok()?;
-        // SAFETY: the layout is not empty.
-        let address = unsafe { alloc_zeroed(layout) } as usize;
-        (address != 0).then(|| Self { address, layout, place, lock: RwLock::new(()) })
+        let mut allocation = Vec::<u8>::new();
+        allocation.try_reserve_exact(bytes.checked_add(ALIGNMENT - 1)?).ok()?;
+        let address = (allocation.as_mut_ptr() as usize).next_multiple_of(ALIGNMENT);
+        advise_huge_pages(address..address + bytes);
+        Some(Self { address, bytes, place, _allocation: allocation, lock: RwLock::new(()) })
+    }
+
+    /// A caller's memory. An empty one gets an address that is aligned and not null, as a slice requires.
+    pub(crate) fn adopted(address: usize, bytes: usize) -> Self {
+        let (address, place) = (if bytes == 0 { ALIGNMENT } else { address }, Place::Device);
+        Self { address, bytes, place, _allocation: Vec::new(), lock: RwLock::new(()) }
     }
 
     pub(crate) fn address(&self) -> *mut u8 {
@@ -93,13 +104,13 @@ impl HostMemory {
     pub(crate) fn read<R>(&self, read: impl FnOnce(&[u8]) -> R) -> R {
         let _shared = self.lock.read();
         // SAFETY: the bytes are initialised, and the lock keeps writers out.
-        read(unsafe { std::slice::from_raw_parts(self.address as _, self.layout.size()) })
+        read(unsafe { std::slice::from_raw_parts(self.address as _, self.bytes) })
     }
 
     pub(crate) fn write<R>(&self, write: impl FnOnce(&mut [u8]) -> R) -> R {
         let _exclusive = self.lock.write();
         // SAFETY: the bytes are initialised, and the lock keeps all other threads out.
-        write(unsafe { std::slice::from_raw_parts_mut(self.address as _, self.layout.size()) })
+        write(unsafe { std::slice::from_raw_parts_mut(self.address as _, self.bytes) })
     }
 }
 
@@ -113,15 +124,25 @@ impl Memory for HostMemory {
     }
 }
 
-impl Drop for HostMemory {
-    fn drop(&mut self) {
-        // SAFETY: it was allocated with this layout.
-        unsafe { dealloc(self.address as *mut u8, self.layout) };
+/// Asks the kernel to back a large new allocation with transparent huge pages, as NumPy does. Writing it for the first
+/// time then takes one page fault for each 2 MiB rather than for each 4 KiB.
+pub fn advise_huge_pages(addresses: Range<usize>) {
+    #[cfg(target_os = "linux")]
+    {
+        /// An allocation of this size contains a whole huge page wherever it starts.
+        const MIN_BYTES: usize = 4 << 20;
+        if addresses.len() >= MIN_BYTES {
+            let start = addresses.start.next_multiple_of(rustix::param::page_size());
+            // SAFETY: this advice does not change the contents of any memory. If it is refused, nothing is lost.
+            unsafe { libc::madvise(start as _, addresses.end - start, libc::MADV_HUGEPAGE) };
+        }
     }
+    #[cfg(not(target_os = "linux"))]
+    let _ = addresses;
 }
 
-fn on_host(memory: &dyn Memory) -> &HostMemory {
-    memory.on_host().expect("queues check that buffers belong to their device")
+fn address_of(memory: &dyn Memory) -> *mut u8 {
+    memory.on_host().expect("queues check that buffers belong to their device").address()
 }
 
 impl Stream for Host {
@@ -130,7 +151,8 @@ impl Stream for Host {
     }
 
     unsafe fn zero(&self, memory: &dyn Memory, bytes: usize) -> Result<()> {
-        on_host(memory).write(|memory| memory[..bytes].fill(0));
+        // SAFETY: the caller has checked the range.
+        unsafe { address_of(memory).write_bytes(0, bytes) };
         Ok(())
     }
 
@@ -141,9 +163,8 @@ impl Stream for Host {
         at: usize,
         bytes: usize,
     ) -> Result<()> {
-        // SAFETY: the caller gives `bytes` readable bytes.
-        let from = unsafe { std::slice::from_raw_parts(from, bytes) };
-        on_host(to).write(|to| to[at..][..bytes].copy_from_slice(from));
+        // SAFETY: the caller gives `bytes` readable bytes, and has checked the range.
+        unsafe { address_of(to).add(at).copy_from(from, bytes) };
         Ok(())
     }
 
@@ -154,9 +175,8 @@ impl Stream for Host {
         to: *mut u8,
         bytes: usize,
     ) -> Result<()> {
-        // SAFETY: the caller gives `bytes` writable bytes.
-        let to = unsafe { std::slice::from_raw_parts_mut(to, bytes) };
-        on_host(from).read(|from| to.copy_from_slice(&from[at..][..bytes]));
+        // SAFETY: the caller gives `bytes` writable bytes, and has checked the range.
+        unsafe { address_of(from).add(at).copy_to(to, bytes) };
         Ok(())
     }
 

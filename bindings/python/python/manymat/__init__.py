@@ -1,4 +1,4 @@
-"""Batched BLAS, LAPACK and neural-network operators, on CUDA and OpenCL.
+"""Batched BLAS, LAPACK and neural-network operators, on GPUs and CPUs.
 
 The functions in `blas`, `linalg`, `ops` and `fused` accept NumPy, PyTorch, CuPy and JAX
 arrays, as well as manymat's own `Array`, and return the same kind of array. For
@@ -45,7 +45,7 @@ class Device:
 
 
 def devices() -> list[Device]:
-    """Returns the usable devices, best first. The last one is always `host`."""
+    """Returns the usable devices, best first. `host` comes after the GPUs."""
     return [
         Device(id=id, name=name, kind=kind, memory=memory, has_float64=has_float64)
         for id, name, kind, memory, has_float64 in _native.devices()

@@ -110,11 +110,13 @@ class NumPy(Library):
     def export(self, array: AnyArray) -> object:
         if type(array) is not np.ndarray:
             array = to_numpy(array)
-        if array.dtype.kind not in "biufc" or array.dtype.char in "gG":
-            raise TypeError(f"manymat takes no arrays of {array.dtype}")
-        if not self._can_export(array):
-            array = self.copy(array, array.dtype.name)
-        return array.__dlpack__(max_version=DLPACK_VERSION)
+        try:
+            return array.__dlpack__(max_version=DLPACK_VERSION)
+        except BufferError:
+            if array.dtype.kind not in "biufc" or array.dtype.char in "gG":
+                raise TypeError(f"manymat takes no arrays of {array.dtype}") from None
+        # Its bytes are swapped, or its strides are not whole elements.
+        return self.copy(array, array.dtype.name).__dlpack__(max_version=DLPACK_VERSION)
 
     export_output = export
 

@@ -6,19 +6,11 @@ use pyo3::exceptions::PyBufferError;
 use super::Call;
 use crate::argument::{Argument, Source};
 use crate::array::Array;
-use crate::dlpack::{Exported, Location};
+use crate::dlpack::Exported;
 use crate::error::{Error, Result};
 use crate::geometry::{Geometry, Shape, count};
 use crate::operand::{MAX_AXES, Memory, Operand};
 use crate::transfer::{adopt, upload};
-
-/// Whether an array can be used without a copy. A CPU array with gaps is copied first, because uploading the gaps
-/// would be wasteful, and writing them back would be wrong.
-fn is_usable(exported: &Exported) -> bool {
-    let (_, span) = exported.geometry.span();
-    exported.is_aligned()
-        && (exported.location != Location::Cpu || span <= count(&exported.geometry.shape))
-}
 
 fn busy(name: &str) -> Error {
     PyBufferError::new_err(format!(
@@ -40,10 +32,12 @@ impl<'a> Call<'a, '_> {
         dtype: DType,
         written: Option<&Argument<'_>>,
     ) -> Result<Operand<'a>> {
+        let is_uploaded =
+            matches!(&argument.source, Source::Foreign(_, it) if !self.can_address(it));
         let needs_copy = argument.dtype() != dtype
-            || written.is_some_and(|written| argument.may_overlap(written));
+            || (!is_uploaded && written.is_some_and(|written| argument.may_overlap(written)));
         match &argument.source {
-            Source::Foreign(_, exported) if is_usable(exported) && !needs_copy => {
+            Source::Foreign(_, exported) if self.is_usable(exported) && !needs_copy => {
                 self.borrowing(exported)
             }
             Source::Foreign(library, exported) => {
@@ -79,7 +73,7 @@ impl<'a> Call<'a, '_> {
                 self.must_finish.set(self.waits);
                 // A view has too few axes to check a larger array for overlap with itself, so such an array is
                 // copied.
-                if is_usable(exported) && exported.geometry.rank() <= MAX_AXES {
+                if self.is_usable(exported) && exported.geometry.rank() <= MAX_AXES {
                     return self.borrowing(exported);
                 }
                 self.owning(library.copy(exported.array.bind(self.py), exported.dtype, true)?)
@@ -104,16 +98,34 @@ impl<'a> Call<'a, '_> {
         Ok(copy)
     }
 
+    /// A copy of `argument` in the device's own memory, which outlives the call. It must be a row-major CPU array.
+    pub fn uploaded(&self, argument: &Argument<'_>) -> Result<Operand<'static>> {
+        let Source::Foreign(_, exported) = &argument.source else {
+            return Err(Error::of_type("the array is on a device already"));
+        };
+        let (buffer, _) = self.transfer(|queue| upload(queue, exported))?;
+        Ok(Operand::new(Memory::Own(buffer), exported.geometry.clone()))
+    }
+
+    /// Whether an array can be used as it is. One that has gaps is not uploaded, because uploading the gaps would be
+    /// wasteful, and writing them back would be wrong.
+    fn is_usable(&self, exported: &Exported) -> bool {
+        let geometry = &exported.geometry;
+        exported.is_aligned()
+            && (self.can_address(exported) || geometry.span().1 <= count(&geometry.shape))
+    }
+
     /// An operand for another library's array. The caller must keep `exported` alive for as long as the operand.
     fn borrowing(&self, exported: &Exported) -> Result<Operand<'static>> {
-        let (buffer, offset) = if exported.location == Location::Cpu {
+        let (buffer, offset) = if !self.can_address(exported) {
             self.transfer(|queue| upload(queue, exported))?
         } else {
             if self.waits {
                 self.arrays.borrow_mut().extend(exported.owners(self.py));
             }
-            // SAFETY: `exported` outlives the operand. Either the library frees memory in the order of our stream, or
-            // the call waits for its work and keeps the array alive if that wait is interrupted.
+            // SAFETY: `exported` outlives the operand, and so the host's work. On CUDA, either the library frees memory
+            // in the order of our stream, or the call waits for its work and keeps the array alive if that wait is
+            // interrupted.
             unsafe { adopt(&self.queue, exported) }?
         };
         let operand = Operand::new(Memory::Own(buffer), exported.geometry.clone());

@@ -1,4 +1,4 @@
-//! Chooses where a call runs, and moves its arrays to that device and back.
+//! Chooses where a call runs, and makes its arrays available to that device.
 
 mod inputs;
 mod outputs;
@@ -6,7 +6,7 @@ mod running;
 
 use std::cell::{Cell, RefCell};
 
-use manymat::{DType, Queue};
+use manymat::{Backend, DType, Queue};
 pub use outputs::Report;
 use pyo3::prelude::*;
 
@@ -85,7 +85,7 @@ impl<'a, 'py> Call<'a, 'py> {
         Ok(call)
     }
 
-    /// A call on the given device, to which arrays in CPU memory are copied.
+    /// A call on the given device. Arrays in CPU memory are copied to it, unless it is the host.
     pub fn on_device(
         py: Python<'py>,
         primary: &'a Argument<'a>,
@@ -103,6 +103,15 @@ impl<'a, 'py> Call<'a, 'py> {
     ) -> Self {
         let (size, must_finish, arrays) = Default::default();
         Self { py, primary, context, queue, waits: false, size, must_finish, arrays }
+    }
+
+    pub fn is_on_host(&self) -> bool {
+        self.queue.device().info().backend == Backend::Host
+    }
+
+    /// Whether the device can work in the array's own memory. If it cannot, the array is uploaded and downloaded.
+    fn can_address(&self, array: &Exported) -> bool {
+        array.location != Location::Cpu || self.is_on_host()
     }
 
     /// The type to compute in, given arguments of the types `dtypes`.

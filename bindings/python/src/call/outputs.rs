@@ -1,14 +1,13 @@
 //! Allocates output operands, and converts them to the call's results.
 
-use manymat::interop::bindings::reporting_to;
+use manymat::interop::bindings::{advise_huge_pages, allocate, reporting_to};
 use manymat::lapack::Status;
-use manymat::{Buffer, DType, Queue};
+use manymat::{DType, Queue};
 use pyo3::prelude::*;
 
 use super::Call;
 use crate::argument::{Argument, Source};
 use crate::array::Array;
-use crate::dlpack::Location;
 use crate::error::{Error, Result};
 use crate::geometry::{Geometry, Shape, count, joined};
 use crate::library::Library;
@@ -25,12 +24,18 @@ pub enum Report {
 }
 
 impl<'py> Call<'_, 'py> {
-    /// Allocates a row-major array with unspecified contents. For CUDA arguments, their library allocates it.
+    /// Allocates a row-major array with unspecified contents. The arguments' library allocates it if the device can
+    /// work in that library's memory.
     pub fn tensor(&self, dtype: DType, shape: &[usize]) -> Result<Operand<'static>> {
         self.include_in_size(shape);
         match &self.primary.source {
-            Source::Foreign(library, like) if like.location != Location::Cpu => {
-                self.owning(library.empty(like.array.bind(self.py), shape, dtype)?)
+            Source::Foreign(library, like) if self.can_address(like) => {
+                let array = library.empty(like.array.bind(self.py), shape, dtype)?;
+                // NumPy has done that already, unless its user has turned it off.
+                if self.is_on_host() && !library.is(Library::numpy(self.py)?) {
+                    advise_huge_pages(array.bytes());
+                }
+                self.owning(array)
             }
             source => {
                 if matches!(source, Source::Foreign(..)) {
@@ -38,8 +43,7 @@ impl<'py> Call<'_, 'py> {
                     // anyway, so do that now, while Ctrl-C can interrupt it.
                     self.wait_if_long()?;
                 }
-                let buffer =
-                    self.detached(|queue| Ok(Buffer::zeros_of(queue, dtype, count(shape))?))?;
+                let buffer = self.detached(|queue| Ok(allocate(queue, dtype, count(shape))?))?;
                 Ok(Operand::new(Memory::Own(buffer), Geometry::row_major(Shape::from_slice(shape))))
             }
         }
@@ -133,7 +137,7 @@ impl<'py> Call<'_, 'py> {
         }
     }
 
-    /// Completes an update in location: makes sure that `argument` holds what was written to `operand`, which came
+    /// Completes an update in place: makes sure that `argument` holds what was written to `operand`, which came
     /// from [`in_place`](Self::in_place).
     pub fn write_back(
         &self,
@@ -143,7 +147,7 @@ impl<'py> Call<'_, 'py> {
         let object = argument.object(self.py);
         if let Source::Foreign(library, given) = &argument.source {
             let written = operand.temporary.as_ref().unwrap_or(given);
-            if written.location == Location::Cpu {
+            if !self.can_address(written) {
                 self.transfer(|queue| download(queue, operand.memory.buffer(), written))?;
             }
             if let Some(copy) = &operand.temporary {

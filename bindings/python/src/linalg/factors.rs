@@ -8,6 +8,7 @@ use crate::argument::Argument;
 use crate::blas::choice;
 use crate::call::Report;
 use crate::error::Result;
+use crate::geometry::count;
 use crate::operand::Operand;
 
 #[pyfunction]
@@ -100,10 +101,10 @@ pub fn qr<'py>(a: &Bound<'py, PyAny>, mode: &str) -> Results<'py> {
     let (py, mode, a) = (a.py(), choice("mode", mode, &modes)?, Argument::new("a", a)?);
     let problem @ &Problem { ref call, ref a, dtype, shape: [m, n], .. } =
         &Problem::new(py, &a, None)?;
-    let mut tau = problem.per_matrix(dtype, &[problem.order()])?;
     // The status is ignored. It only reports matrices that are not finite, for which NumPy does not raise.
     if mode == Raw {
         let mut transposed = problem.per_matrix(dtype, &[n, m])?;
+        let mut tau = problem.per_matrix(dtype, &[problem.order()])?;
         let _ = call.run(|queue| {
             Ok(lapack::geqrf_into(
                 queue,
@@ -115,21 +116,26 @@ pub fn qr<'py>(a: &Bound<'py, PyAny>, mode: &str) -> Results<'py> {
         return call.results([transposed, tau]);
     }
     let inner = if mode == Complete { m } else { problem.order() };
-    let (mut factors, mut r) =
-        (problem.per_matrix(dtype, &[m, n])?, problem.per_matrix(dtype, &[inner, n])?);
+    let mut r = problem.per_matrix(dtype, &[inner, n])?;
     let mut q = (mode != R).then(|| problem.per_matrix(dtype, &[m, inner])).transpose()?;
+    let len = count(problem.batch);
+    let chunk = call.chunk_len(len, count(&[m, n, dtype.size()]));
+    let mut factors = call.matrices(dtype, &[chunk], &[m, n])?;
+    let mut tau = call.matrices(dtype, &[chunk], &[problem.order()])?;
     call.run(|queue| {
-        let _ = lapack::geqrf_into(
-            queue,
-            a.batch_view()?,
-            factors.batch_view_mut()?,
-            tau.batch_view_mut()?,
-        )?;
-        if let Some(q) = &mut q {
-            lapack::orgqr(queue, factors.batch_view()?, tau.batch_view()?, q.batch_view_mut()?)?;
+        for first in (0..len).step_by(chunk.max(1)) {
+            let items = first..len.min(first + chunk);
+            let mut factors = factors.batch_view_mut()?.items(..items.len())?;
+            let mut tau = tau.batch_view_mut()?.items(..items.len())?;
+            let a = a.batch_view()?.items(items.clone())?;
+            let _ = lapack::geqrf_into(queue, a, &mut factors, &mut tau)?;
+            if let Some(q) = &mut q {
+                lapack::orgqr(queue, &factors, &tau, q.batch_view_mut()?.items(items.clone())?)?;
+            }
+            let top = factors.view().submatrix(..inner, ..)?;
+            lapack::copy_triangle(queue, Uplo::Upper, top, r.batch_view_mut()?.items(items)?)?;
         }
-        let top = factors.batch_view()?.submatrix(..inner, ..)?;
-        Ok(lapack::copy_triangle(queue, Uplo::Upper, top, r.batch_view_mut()?)?)
+        Ok(())
     })?;
     call.results(q.into_iter().chain([r]))
 }

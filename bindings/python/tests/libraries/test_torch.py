@@ -55,6 +55,13 @@ def test_autograd_notices_an_update_in_place(kind):
         loss.backward()
 
 
+def test_c_may_share_memory_with_a_numpy_input():
+    values = random(40, 3, 3)
+    wanted = values[::-1] @ values
+    blas.gemm(values[::-1], values, torch.from_numpy(values))
+    assert_close(values, wanted)
+
+
 def test_inference_mode(kind):
     with torch.inference_mode():
         a, c = kind.put(random(2, 3, 3))

@@ -16,7 +16,7 @@ from manymat import blas, linalg, ops
 warnings.filterwarnings("ignore", ".*use of fork")
 # This many matrices are split across the host's threads, and make the call long enough
 # to be interruptible.
-values = np.tile(2 * np.eye(2, dtype="f"), (1 << 16, 1, 1))
+values = np.tile(2 * np.eye(2, dtype="f"), (1 << 19, 1, 1))
 
 def work(a):
     assert (blas.gemm(a, a) == 2 * values).all()

@@ -70,7 +70,8 @@ small = np.diag(np.float32([2, 1]))
 assert np.asarray(linalg.eigvalsh(put(small))).tolist() == [1, 2]
 threading.Timer(float(sys.argv[2]), os.kill, [os.getpid(), signal.SIGINT]).start()
 try:
-    linalg.eigh(put(a))
+    while True:
+        linalg.eigh(put(a))
 except KeyboardInterrupt:
     print(np.asarray(linalg.eigvalsh(put(small))))
 """

@@ -12,7 +12,7 @@ import manymat
 import numpy as np
 import pytest
 from manymat import blas, linalg
-from support import adjoint, assert_close, random
+from support import adjoint, assert_close, positive_definite, random
 
 
 def test_arrays_that_dlpack_cannot_describe():
@@ -22,6 +22,8 @@ def test_arrays_that_dlpack_cannot_describe():
     unaligned = np.frombuffer(b"\0" + a.tobytes(), a.dtype, offset=1).reshape(a.shape)
     for given in a.astype(">c16"), records["value"], unaligned, a.tolist():
         assert_close(blas.gemm(given, a), a @ a)
+    c = np.frombuffer(bytearray(1 + a.nbytes), a.dtype, offset=1).reshape(a.shape)
+    assert_close(blas.gemm(a, a, c), a @ a)
     with pytest.raises(TypeError, match="native order"):
         blas.gemm(a, a, a.astype(">c16"))
 
@@ -41,6 +43,36 @@ def test_a_broadcast_view_is_read_and_not_written():
         blas.gemm(
             a, a, np.lib.stride_tricks.as_strided(random(2, 2), a.shape, a.strides)
         )
+
+
+def test_no_routine_writes_to_an_input(tmp_path):
+    """The pages are mapped read-only, so a write would end the process."""
+    values = positive_definite(37, 5, 5)
+    np.save(tmp_path / "a.npy", values)
+    a = np.load(tmp_path / "a.npy", mmap_mode="r")
+    for name in "cholesky", "inv", "det", "eigvalsh":
+        assert_close(getattr(linalg, name)(a), getattr(np.linalg, name)(values))
+    identities = np.broadcast_to(np.eye(5, dtype="f"), a.shape)
+    assert_close(linalg.solve(a, a), identities)
+    assert_close(linalg.lstsq(a, a), identities)
+    assert_close(np.matmul(*linalg.qr(a)), values)
+    assert_close(linalg.svd(a).S, np.linalg.svd(values).S)
+    assert_close(blas.trsm(a, a), np.linalg.solve(np.tril(values), values))
+
+
+def test_qr_of_a_batch_that_the_host_divides_into_chunks():
+    a = random((os.cpu_count() << 13) + 1001, 8, 8)
+    q, r = linalg.qr(a)
+    assert_close(q @ r, a)
+    assert not np.tril(r, -1).any()
+
+
+def test_a_resident_array_is_a_copy():
+    values = np.eye(2)
+    a = manymat.asarray(values)
+    values[:] = 7
+    a.numpy()[:] = 7
+    np.testing.assert_array_equal(a, np.eye(2))
 
 
 def test_a_result_too_large_for_memory():
@@ -170,7 +202,8 @@ def test_trim_frees_what_is_kept_and_leaves_arrays():
 
 
 def test_devices_are_listed_and_chosen():
-    best, *_, host = manymat.devices()[0], *manymat.devices()
+    devices = manymat.devices()
+    best, host = devices[0], next(it for it in devices if it.kind != "gpu")
     assert (host.id, host.kind, host.memory, host.has_float64) == (
         "host",
         "cpu",
