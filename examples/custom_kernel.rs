@@ -3,7 +3,7 @@
 //!
 //! X is the steady-state covariance of the stable system x′ = A·x + noise. Each round of Smith's iteration
 //! doubles the number of terms in the sum, and all rounds work in local memory. The same source runs on CUDA and
-//! OpenCL, but not on the host device, which cannot run kernels.
+//! OpenCL. The host device cannot run kernels, so a machine without a GPU needs an OpenCL driver for its CPU.
 
 mod common;
 
@@ -14,7 +14,7 @@ use fastrand::Rng;
 use manymat::Order::ColMajor;
 use manymat::faer::Mat;
 use manymat::group::{Arg, Routine, Routines};
-use manymat::{Batch, Device};
+use manymat::{Backend, Batch, Device};
 
 const SYSTEMS: usize = 1000;
 const N: usize = 12;
@@ -35,7 +35,11 @@ MM_KERNEL lyapunov(MM_VIEW(a), MM_VIEW(q), MM_VIEW(result), int rounds, MM_LAUNC
 }";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (queue, mut rng) = (Device::best()?.queue()?, Rng::with_seed(1));
+    let mut device = Device::best()?;
+    if device.info().backend == Backend::Host {
+        device = Device::open("opencl:cpu")?;
+    }
+    let (queue, mut rng) = (device.queue()?, Rng::with_seed(1));
     let module = Routines::<f32>::new()
         .with("copy", Routine::copy(N, N))
         .with("multiply", Routine::gemm(N, N, N).unstaged())

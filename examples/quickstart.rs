@@ -7,7 +7,7 @@ use std::error::Error;
 use std::f64::consts::PI;
 
 use manymat::blas::Gemm;
-use manymat::{Backend, Batch, Device, Order::ColMajor, survey};
+use manymat::{Batch, Device, Order::ColMajor, survey};
 
 const P: usize = 8;
 /// The number of elements along each side of the unit cube.
@@ -58,6 +58,9 @@ fn gradient(at @ [x, y, z]: [f64; 3]) -> [f64; 3] {
 fn main() -> Result<(), Box<dyn Error>> {
     let queue = Device::best()?.queue()?;
     println!("device: {}", queue.device());
+    for gpu in survey().missing.iter().filter(|missing| missing.gpu_present) {
+        println!("a GPU cannot be used through {}: {}", gpu.backend, gpu.reason);
+    }
 
     let d = Batch::from_slice(&queue, [1, P, P], ColMajor, &differentiation_matrix())?;
     let values: Vec<_> = positions().map(|at| field(at) as f32).collect();
@@ -98,13 +101,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     let error = errors.max_by(f64::total_cmp).unwrap_or(0.0);
     println!("largest error against the analytic gradient: {error:.1e}");
 
-    if queue.device().info().backend == Backend::Host {
-        println!("\nThe host device is the slow one. For a faster one (see docs/devices.md):");
-        survey()
-            .missing
-            .iter()
-            .for_each(|missing| println!("  {}: {}", missing.backend, missing.reason));
-    }
     if error <= TOLERANCE {
         Ok(())
     } else {

@@ -15,11 +15,11 @@ use anyhow::{Result, anyhow};
 use clap::{Parser, Subcommand};
 use manymat::Device;
 
-/// Batched BLAS, LAPACK and ML operators on CUDA and OpenCL: list devices, check accuracy, measure speed, tune.
+/// Batched BLAS, LAPACK and ML operators on CUDA, OpenCL and CPUs: list devices, check accuracy, measure speed, tune.
 #[derive(Parser)]
 #[command(name = "manymat", version)]
 struct Arguments {
-    /// The device: cuda, cuda:N, opencl, opencl:N, opencl:gpu, opencl:cpu or host [default: the best]
+    /// The device: cuda, cuda:N, opencl, opencl:N, opencl:gpu, opencl:cpu, host, or host:avx2 and the like [default: the best]
     #[arg(long, global = true, env = "MANYMAT_DEVICE", value_name = "SELECTOR")]
     device: Option<String>,
     #[command(subcommand)]

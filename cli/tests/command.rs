@@ -37,6 +37,17 @@ fn devices_accounts_for_every_back_end() {
     }
 }
 
+#[test]
+fn the_host_is_listed_and_chosen_before_an_opencl_cpu() {
+    let out = manymat("devices", &[]).out;
+    let (before, host) = out.split_once("host (").unwrap();
+    assert!(!before.contains("    Cpu; ") && host.contains("needs no driver"), "{out}");
+    assert_eq!(host.lines().next().unwrap().ends_with("[chosen]"), before.is_empty(), "{out}");
+
+    let out = manymat("devices --device host:portable", &[]).out;
+    assert!(out.contains("portable code)  [chosen]"), "{out}");
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn without_platforms_or_gpus_the_host_is_left_and_the_remedy_is_named() {
@@ -105,6 +116,7 @@ fn bad_requests_fail_with_a_reason() {
         ("bench --device host --against cublas", "needs a CUDA device"),
         ("bench --device host --against clblast", "needs an OpenCL device"),
         ("bench --device host --type f32 --mebibytes 1 --path packed", "runs no kernels"),
+        ("bench --device host --routine group_gemm --size 3", "`opencl:cpu`"),
         ("bench --device host --plot no/such/folder/plot.svg", "cannot write"),
     ];
     for (arguments, reason) in requests {
@@ -295,15 +307,16 @@ fn bench_times_and_verifies_every_workload_beside_separate_calls() {
     let requests = [
         ("kalman,galerkin --size 3x2 --device host --type c32", 2, true),
         ("ragged_gemm,ragged_invert --size 5 --device host --type f64", 2, false),
-        ("group_gemm --size 3 --type f32", 1, true),
+        ("group_gemm --size 3 --device opencl --type f32", 1, true),
     ];
     for (request, count, has_peer) in requests {
         let json = manymat(
             &format!("bench --mebibytes 1 --json --against separate --routine {request}"),
             &[],
         );
-        if json.errors.contains("the host runs no kernels") {
-            assert!(!json.succeeded && request.starts_with("group"), "{request}");
+        if json.errors.contains("no device matches") {
+            let needs_opencl = std::env::var_os("MANYMAT_TEST_NEEDS_OPENCL").is_some();
+            assert!(request.starts_with("group") && !needs_opencl, "{}", json.errors);
             continue;
         }
         let rows: Vec<serde_json::Value> = serde_json::from_str(&json.out).expect(&json.errors);

@@ -8,7 +8,7 @@ use crate::{Backend, DeviceError, DeviceInfo, DeviceKind, InstructionSet, Result
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Survey {
-    /// Usable devices, best first: CUDA, OpenCL GPUs, OpenCL CPUs, other OpenCL devices, the host.
+    /// Usable devices, best first: CUDA, OpenCL GPUs, the host, OpenCL CPUs, other OpenCL devices.
     pub devices: Vec<DeviceInfo>,
     /// Back ends and devices that cannot be used.
     pub missing: Vec<Missing>,
@@ -125,6 +125,7 @@ pub fn survey() -> &'static Survey {
             }
         }
     }
+    survey.devices.sort_by_key(DeviceInfo::ranks_below_host);
     let mut last = LAST.lock();
     match *last {
         Some(last) if *last == survey => last,

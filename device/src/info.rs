@@ -10,12 +10,12 @@ pub enum Backend {
     Cuda,
     /// Any OpenCL 1.2 or later platform.
     OpenCl,
-    /// The CPU, with no driver.
+    /// The CPU, through native SIMD code that needs no driver.
     Host,
 }
 
 impl Backend {
-    /// In order of preference.
+    /// In the order in which they are searched for the default device.
     #[doc(hidden)]
     pub const ALL: [Self; 3] = [Self::Cuda, Self::OpenCl, Self::Host];
 }
@@ -148,6 +148,14 @@ pub struct DeviceInfo {
     pub max_allocation: u64,
     /// What it allows a kernel.
     pub limits: Limits,
+}
+
+impl DeviceInfo {
+    /// Whether the host is preferred to it, as it is to every OpenCL device that is not a GPU.
+    #[doc(hidden)]
+    pub fn ranks_below_host(&self) -> bool {
+        self.backend == Backend::OpenCl && self.kind != DeviceKind::Gpu
+    }
 }
 
 impl fmt::Display for DeviceInfo {

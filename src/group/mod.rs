@@ -16,8 +16,12 @@
 //!     multiply(team, 1, a, square(team), 0, MM_MATRIX(team, result));
 //! }";
 //!
-//! let queue = Device::best()?.queue()?;
-//! # if queue.device().info().backend == Backend::Host { return Ok(()); }
+//! // The host runs no kernels, so a machine without a GPU needs an OpenCL driver for its CPU.
+//! let mut device = Device::best()?;
+//! if device.info().backend == Backend::Host {
+//!     device = Device::open("opencl:cpu")?;
+//! }
+//! let queue = device.queue()?;
 //! let routines = Routines::<f32>::new()
 //!     .with("multiply", Routine::gemm(2, 2, 2))
 //!     .with("square", Routine::local(2, 2));

@@ -24,7 +24,7 @@ pub struct Device {
 }
 
 impl Device {
-    /// The first of: a CUDA GPU, an OpenCL GPU, an OpenCL CPU, another OpenCL device, the host.
+    /// The first of: a CUDA GPU, an OpenCL GPU, the host.
     ///
     /// `MANYMAT_DEVICE`, if set, holds a selector for [`open`](Self::open) that overrides this.
     pub fn best() -> Result<Self> {
@@ -42,7 +42,7 @@ impl Device {
     }
 
     /// The best device that `selector` matches: `cuda`, `cuda:1`, `opencl`, `opencl:0`,
-    /// `opencl:gpu`, `opencl:cpu` or `host`. [`survey`](crate::survey) lists the devices.
+    /// `opencl:gpu`, `opencl:cpu`, `host` or `host:avx2`. [`survey`](crate::survey) lists the devices.
     pub fn open(selector: &str) -> Result<Self> {
         Ok(Self::new(manymat_device::Device::open(&manymat_device::select(selector)?[0].id)?))
     }
@@ -129,6 +129,7 @@ pub(crate) fn candidates(suits: impl Fn(&DeviceInfo) -> bool) -> Result<Vec<&'st
     let mut devices = Vec::new();
     for backend in Backend::ALL {
         devices = manymat_device::devices_of(backend)?;
+        devices.retain(|info| !info.ranks_below_host());
         if devices.iter().any(|info| suits(info)) {
             break;
         }

@@ -164,7 +164,9 @@ impl Specification {
     /// The device, restricted to the subgroup widths that the policy allows and to the requested maximum group size.
     fn restricted(&self, device: &Hardware) -> Result<Hardware> {
         if device.backend == Backend::Host {
-            return Err(Error::NoImplementation { reason: "the host runs no kernels".into() });
+            let reason = "the host runs no kernels. To run yours on the CPU, install an OpenCL \
+                driver such as PoCL, and open the device `opencl:cpu` or set MANYMAT_DEVICE=opencl:cpu";
+            return Err(Error::NoImplementation { reason: reason.into() });
         }
         self.policy.check(&device.limits)?;
         if self.max_group_size == 0 {
