@@ -1,6 +1,7 @@
 //! The memory that the pool holds while sizes grow, and the time that it costs.
 //!
-//! Each pass uploads 140 arrays that grow to 35 MiB, takes the softmax of each and reads it back.
+//! Each pass uploads 140 arrays that grow to 35 MiB, takes the softmax of each and reads it back. The host has no
+//! pool, so on a machine without a GPU set `MANYMAT_DEVICE=opencl:cpu`.
 
 use std::time::Instant;
 

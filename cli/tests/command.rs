@@ -326,6 +326,16 @@ fn bench_times_and_verifies_every_workload_beside_separate_calls() {
 }
 
 #[test]
+fn bench_times_and_verifies_the_peers_on_the_host_that_need_no_library() {
+    let cells = "--routine gemm,trsm,potrf,getrf,gesv,invert,geqrf,heev,gesvd --type f64 --size 9";
+    let common = "bench --device host --against faer,one-thread --mebibytes 1 --json";
+    let Outcome { out, errors, .. } = manymat(&format!("{common} {cells}"), &[]);
+    let rows: Vec<serde_json::Value> = serde_json::from_str(&out).expect(&errors);
+    let is_timed = |row: &&serde_json::Value| row["peers"].as_object().unwrap().len() == 2;
+    assert_eq!(rows.iter().filter(is_timed).count(), 9, "{out}{errors}");
+}
+
+#[test]
 fn bench_keeps_the_other_rows_when_an_operator_fails() {
     let arguments =
         "bench --device host --routine rope --type f32 --size 1x1x2x3,1x1x2x4 --mebibytes 1";

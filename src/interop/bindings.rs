@@ -49,6 +49,11 @@ pub unsafe fn adopt_host_pointer(
     Ok(Buffer::over(unsafe { device.raw.adopt_host_memory(pointer as usize, bytes) }?, dtype))
 }
 
+/// The address of a buffer's elements, if it is on the host device. Access through it is not synchronised.
+pub fn host_pointer<T>(buffer: &Buffer<T>) -> Option<*mut c_void> {
+    buffer.memory().host_address().map(<*mut u8>::cast)
+}
+
 /// A handle to `queue` whose one-line calls write their status to `infos`, which has one element for each matrix.
 ///
 /// # Safety

@@ -45,6 +45,11 @@ impl<'a> Operands<'a> {
         Ok(operands)
     }
 
+    /// The same cell's operands on the device of `queue`.
+    pub fn copy_on(&self, queue: &Queue) -> Result<Self> {
+        Self::new(queue, self.case, self.clock, self.expected)
+    }
+
     fn refill(&mut self, queue: &Queue, operand: usize) -> Result<()> {
         let (shape, strides) =
             ([self.buffers[operand].len() / PERIOD, PERIOD, 1], [PERIOD as isize, 1, 0]);

@@ -1,4 +1,5 @@
-//! faer's factorisations of real, square matrices, looped over the batch. Each thread reuses its scratch memory.
+//! faer's factorisations of real, square matrices, looped over the batch. They work in place where ours do,
+//! and allocate nothing.
 
 use anyhow::Result;
 use faer::diag::DiagMut;
@@ -10,13 +11,12 @@ use faer::linalg::{evd, svd, triangular_solve};
 use faer::prelude::{Reborrow, ReborrowMut};
 use faer::traits::RealField;
 use faer::{Mat, MatMut, Par};
-use manymat::{Buffer, DType, Float, Order, Queue, View};
+use manymat::{DType, Float, Queue};
 use manymat_testkit::solvers::{Case, Solver};
-use rayon::prelude::*;
 
-use super::looped_faer::TASK_ELEMENTS;
+use super::host::{ScratchPool, SolverArrays};
+use super::looped_faer::parallelism;
 use crate::bench::solvers::Operands;
-use crate::bench::timing;
 
 pub fn time(queue: &Queue, operands: &mut Operands<'_>) -> Result<Option<f64>> {
     use Solver::*;
@@ -30,48 +30,24 @@ pub fn time(queue: &Queue, operands: &mut Operands<'_>) -> Result<Option<f64>> {
     }
 }
 
-/// Times the solver on copies in host memory. The transfers are not timed.
 fn time_as<T: Float + RealField>(queue: &Queue, operands: &mut Operands<'_>) -> Result<f64> {
-    let (repeats, case) = (operands.cell.repeats, operands.cell.case(operands.cell.repeats));
-    operands.reset(queue, repeats)?;
-    // An absent operand gets one element for each item, so that all four split into as many chunks.
-    let lens = case.uses().map(|used| (used.shape[0] * used.shape[1]).max(1));
-    let mut inputs = lens.map(|len| vec![T::zeroed(); len * case.count()]);
-    for slot in (0..4).filter(|&slot| case.uses()[slot].is_read) {
-        let all = View::from_parts(&operands.buffers[slot], 0, [inputs[slot].len(), 1], [1, 0])?;
-        all.typed()?.read(queue, Order::ColMajor, &mut inputs[slot])?;
-    }
-    let mut results = inputs.clone();
-    let reset = |results: &mut [Vec<T>; 4]| {
-        results.iter_mut().zip(&inputs).for_each(|(to, from)| to.copy_from_slice(from))
-    };
-    let seconds = timing::on_host(&mut results, reset, |[a, b, c, list]| {
-        let items = (
-            a.par_chunks_mut(lens[0]),
-            b.par_chunks_mut(lens[1]),
-            c.par_chunks_mut(lens[2]),
-            list.par_chunks_mut(lens[3]),
-        );
-        let items = items.into_par_iter().with_min_len(TASK_ELEMENTS.div_ceil(lens[0]));
-        items.for_each_init(
-            || Scratch::new(case.sizes),
-            |scratch, (a, b, c, list)| scratch.run(&case, [a, b, c, list]),
-        );
+    let mut arrays = SolverArrays::<T>::new(queue, operands)?;
+    let (case, lens) = (arrays.case.clone(), arrays.lens);
+    let (pool, par) =
+        (ScratchPool::new(|| Ok(Scratch::new(case.sizes)))?, parallelism(case.count()));
+    let seconds = arrays.time(1, |[a, b, c, list]| {
+        let items = (a.chunks_mut(lens[0]).zip(b.chunks_mut(lens[1])))
+            .zip(c.chunks_mut(lens[2]).zip(list.chunks_mut(lens[3])));
+        pool.with(|scratch| {
+            items.for_each(|((a, b), (c, list))| scratch.run(&case, par, [a, b, c, list]));
+        });
     });
-
-    convert_to_lapack(&case, &mut results);
-    for (slot, used) in case.uses().into_iter().enumerate().filter(|(_, used)| used.is_written) {
-        let pivots = || Vec::from_iter(results[slot].iter().map(|pivot| pivot.to_c64().re as i32));
-        operands.buffers[slot] = match used.dtype {
-            DType::I32 => Buffer::from_slice(queue, &pivots())?.erase(),
-            _ => Buffer::from_slice(queue, &results[slot])?.erase(),
-        };
-    }
-    operands.verify_peer(queue, repeats).map(|()| seconds)
+    convert_to_lapack(&case, &mut arrays.results[3]);
+    arrays.verify(queue, operands).map(|()| seconds)
 }
 
 /// Converts faer's permutation to LAPACK's row interchanges, and its Householder factors to tau, their reciprocals.
-fn convert_to_lapack<T: Float>(case: &Case, [_, _, _, list]: &mut [Vec<T>; 4]) {
+fn convert_to_lapack<T: Float>(case: &Case, list: &mut [T]) {
     let number = |value: f64| T::from_c64(value.into());
     for item in list.chunks_mut(case.sizes[0]) {
         let mut rows: Vec<_> = (0..item.len()).map(|row| number(row as f64)).collect();
@@ -103,8 +79,8 @@ impl<T: Float + RealField> Scratch<T> {
     }
 
     /// faer's errors are ignored, because a failure shows when the results are verified.
-    fn run(&mut self, case: &Case, [a, b, c, list]: [&mut [T]; 4]) {
-        let ([n, _, nrhs], stack, par) = (case.sizes, MemStack::new(&mut self.memory), Par::Seq);
+    fn run(&mut self, case: &Case, par: Par, [a, b, c, list]: [&mut [T]; 4]) {
+        let ([n, _, nrhs], stack) = (case.sizes, MemStack::new(&mut self.memory));
         let matrix = |values, cols| MatMut::from_column_major_slice_mut(values, n, cols);
         let mut a = matrix(a, n);
         match case.solver {

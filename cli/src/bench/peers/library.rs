@@ -12,6 +12,16 @@ pub fn open(files: &[&str]) -> Result<&'static Library> {
     Ok(Box::leak(Box::new(library.with_context(missing)?)))
 }
 
+/// Finds a function, for a peer that calls it too often to look it up each time.
+///
+/// # Safety
+/// `F` must be the type of a pointer to that function.
+pub unsafe fn function<F: Copy>(library: &'static Library, name: &str) -> Result<F> {
+    // SAFETY: the caller guarantees the type, and the library stays loaded.
+    let symbol = unsafe { library.get::<F>(name) };
+    Ok(*symbol.with_context(|| format!("this version of the library has no {name}"))?)
+}
+
 /// One of the four types of BLAS.
 pub trait Scalar: Float {
     /// The type of eigenvalues and singular values.

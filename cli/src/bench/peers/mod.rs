@@ -4,15 +4,19 @@ mod clblast;
 mod cublas;
 mod cusolver;
 mod faer_solvers;
+mod host;
 mod library;
+mod libxsmm;
 mod looped_faer;
+mod mkl;
 mod nvidia;
+mod own;
 
 use std::fmt;
 
 use anyhow::{Context, Result};
 use manymat::Queue;
-use manymat_testkit::{FLOATS, Placement, Route};
+use manymat_testkit::{FLOATS, Placement};
 
 use super::operands::Operands;
 use super::row::{PeerTimes, Row};
@@ -28,10 +32,18 @@ pub enum PeerName {
     Clblast,
     /// faer, looped over the batch on all cores of the host
     Faer,
+    /// LIBXSMM 1's generated gemm kernel, looped in the same way
+    Libxsmm,
+    /// MKL's compact routines on all cores of the host, with their packing and unpacking
+    Mkl,
     /// manymat's own gemm with β ≠ 0: the baseline for the other routines
     Gemm,
     /// manymat's own separate calls: the baseline for fused programs and a user's kernel
     Separate,
+    /// manymat's own kernels on the device opencl:cpu
+    OpenclCpu,
+    /// manymat's own host device on one thread
+    OneThread,
 }
 
 pub trait Peer {
@@ -92,37 +104,13 @@ impl PeerName {
             Self::Cusolver => Box::new(cusolver::Cusolver::load(queue)?),
             Self::Clblast => Box::new(clblast::Clblast::load(queue)?),
             Self::Faer => Box::new(looped_faer::LoopedFaer),
-            Self::Gemm => Box::new(OwnGemm),
-            Self::Separate => Box::new(SeparateCalls),
+            Self::Libxsmm => Box::new(libxsmm::Libxsmm::load()?),
+            Self::Mkl => Box::new(mkl::Mkl::load()?),
+            Self::Gemm => Box::new(own::Gemm),
+            Self::Separate => Box::new(own::SeparateCalls),
+            Self::OpenclCpu => Box::new(own::OpenClCpu::load()?),
+            Self::OneThread => Box::new(own::OneThread::load(queue)?),
         })
-    }
-}
-
-struct OwnGemm;
-
-impl Peer for OwnGemm {
-    fn name(&self) -> &'static str {
-        "gemm"
-    }
-
-    fn time(&self, queue: &Queue, operands: &mut Operands) -> Result<Option<f64>> {
-        Ok(Some(operands.time_ours(queue, Route::OneLine)?.0))
-    }
-}
-
-struct SeparateCalls;
-
-impl Peer for SeparateCalls {
-    fn name(&self) -> &'static str {
-        "separate"
-    }
-
-    fn time_workload(
-        &self,
-        queue: &Queue,
-        operands: &mut workloads::Operands<'_>,
-    ) -> Result<Option<f64>> {
-        workloads::separate::time(queue, operands)
     }
 }
 

@@ -54,6 +54,11 @@ impl<'a> Operands<'a> {
         })
     }
 
+    /// The same cell's operands on the device of `queue`.
+    pub fn copy_on(&self, queue: &Queue) -> Result<Self> {
+        Self::new(queue, self.cell, self.inputs)
+    }
+
     /// Fills the start of operand `to` with `repeats` copies of the sample's operand `from`.
     pub fn restore(&mut self, queue: &Queue, [from, to]: [usize; 2], repeats: usize) -> Result<()> {
         let [rows, cols] = self.cell.sample.uses()[from].shape;
