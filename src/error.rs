@@ -199,6 +199,18 @@ pub enum Error {
     },
 }
 
+impl From<manymat_cpu::Error> for Error {
+    fn from(error: manymat_cpu::Error) -> Self {
+        match error {
+            manymat_cpu::Error::OutOfMemory { bytes } => {
+                Self::HostMemory { len: bytes, dtype: DType::U8 }
+            }
+            manymat_cpu::Error::Interrupted => Self::Interrupted {},
+            manymat_cpu::Error::Device(error) => error.into(),
+        }
+    }
+}
+
 impl Error {
     pub(crate) fn layout(reason: impl Into<String>) -> Self {
         Self::Layout { reason: reason.into() }

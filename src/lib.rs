@@ -32,7 +32,6 @@
 #![deny(unsafe_code)]
 
 pub mod blas;
-mod cpu;
 mod error;
 pub mod fused;
 pub mod group;

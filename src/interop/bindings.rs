@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use manymat_cpu::Interrupt;
 pub use manymat_device::nvrtc::add_folder as add_nvrtc_folder;
 pub use manymat_device::process::{Mutex, RwLock};
 pub use manymat_device::{advise_huge_pages, select, set_compile_runner, unusable_gpus};
@@ -12,7 +13,6 @@ pub use crate::error::failure::{Failure, batch_index, failure_count, matrix_name
 use crate::plan::Problem;
 use crate::plan::housekeeping::Utility;
 use crate::problem::call::{Call, Operand};
-pub use crate::reference::interrupt::Interrupt;
 use crate::{Any, Backend, Batch, Buffer, DType, Device, Error, Event, Order, Queue, Result};
 
 /// The device whose CUDA context is current on this thread, if any. It fails if manymat cannot use that context.

@@ -10,7 +10,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use manymat_device::Cache;
+use manymat_device::{Cache, InstructionSet};
 
 use super::fit::compile_fitted;
 use super::schedule::{Executable, Schedule};
@@ -33,8 +33,13 @@ pub(crate) trait Family: fmt::Display {
     fn candidates<'a>(&'a self, hardware: &'a Hardware, request: Request)
     -> Result<Candidates<'a>>;
 
-    /// Adds the steps that run it on the host's cores.
-    fn lower_for_host(&self, schedule: &mut Schedule);
+    /// The ways to run it with the host's SIMD kernels, best first. All are on [`Path::Host`].
+    fn host_candidates(&self, _set: InstructionSet) -> Option<Candidates<'_>> {
+        None
+    }
+
+    /// Adds the steps that run its reference.
+    fn lower_to_reference(&self, schedule: &mut Schedule);
 
     /// Why `path` cannot run it or is not the first choice, if the family has more to say than its ranking.
     fn why_not(&self, _hardware: &Hardware, _request: Request, _path: Path) -> Option<String> {
@@ -134,15 +139,18 @@ impl dyn Family + '_ {
         request: Request,
     ) -> Result<impl Iterator<Item = Candidate<'a>>> {
         self.check(hardware, request)?;
-        let all = if hardware.backend == Backend::Host {
+        let reference = || {
             let tiles = "the reference, in double precision on all cores";
             let lower = |schedule: &mut Schedule| {
-                self.lower_for_host(schedule);
+                self.lower_to_reference(schedule);
                 Ok(())
             };
             Candidate::new(Implementation::new(Path::Host, tiles), lower).alone()
-        } else {
-            self.candidates(hardware, request)?
+        };
+        let all = match (hardware.backend, hardware.limits.instruction_set) {
+            (Backend::Host, Some(set)) => self.host_candidates(set).unwrap_or_else(reference),
+            (Backend::Host, None) => reference(),
+            _ => self.candidates(hardware, request)?,
         };
         Ok(all.filter(move |candidate| request.allows(candidate.implementation.path())))
     }

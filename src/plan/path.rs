@@ -27,7 +27,7 @@ macro_rules! paths {
 }
 
 paths! {
-    /// The [reference](mod@crate::reference), on the host device.
+    /// The host device's own SIMD code, which needs no driver and no compiler.
     Host = "host",
     /// A few kernels for each type, with sizes, strides and options as arguments.
     Generic = "generic",

@@ -1,6 +1,6 @@
-use faer::{Accum, Mat, MatMut, MatRef, Par};
+use faer::{Mat, MatMut, MatRef};
 
-use super::{Wide, interrupt, scaled};
+use super::{Wide, scaled};
 use crate::problem::blas::{Level3, Symmetry};
 use crate::{Diag, Result, Side, Uplo, c64};
 
@@ -96,17 +96,16 @@ pub(crate) fn apply<T: Wide>(
         return Ok(());
     }
     let product = match routine {
-        Level3::Gemm | Level3::Gemv => multiply(a, b),
+        Level3::Gemm | Level3::Gemv => a * b,
         Level3::Symm(symmetry, side, uplo) => on_side(side, mirrored(symmetry, uplo, a), b),
         Level3::Trmm(side, uplo, diag) | Level3::TrmmInPlace(side, uplo, diag) => {
             on_side(side, triangle(a, uplo, diag), b)
         }
         Level3::RankK(symmetry, _) | Level3::Rank2k(symmetry, _) => {
             let reflected = |row, col| reflect(symmetry, b[(col, row)].to_c64());
-            multiply(a, from_fn(b.transpose().shape(), reflected).as_ref())
+            a * from_fn::<T>(b.transpose().shape(), reflected)
         }
     };
-    interrupt::check()?;
     let term = |row, col| scaled(alpha, product[(row, col)].to_c64());
     let is_hermitian = matches!(
         routine,
@@ -133,25 +132,10 @@ fn from_fn<T: Wide>((rows, cols): (usize, usize), element: impl Fn(usize, usize)
     Mat::from_fn(rows, cols, |row, col| T::from_c64(element(row, col)))
 }
 
-/// Computes one block of the product at a time, so that a large product can be interrupted.
-fn multiply<T: Wide>(left: MatRef<T>, right: MatRef<T>) -> Mat<T> {
-    const BLOCK: usize = 768;
-    let mut product = Mat::zeros(left.nrows(), right.ncols());
-    let one = T::from_c64(c64::ONE);
-    let blocks = |len: usize| (0..len).step_by(BLOCK).map(move |at| at..len.min(at + BLOCK));
-    let blocks = itertools::iproduct!(blocks(right.ncols()), blocks(left.nrows()));
-    for (cols, rows) in blocks.take_while(|_| !interrupt::is_interrupted()) {
-        let block = product.get_mut(rows.clone(), cols.clone());
-        let (left, right) = (left.get(rows, ..), right.get(.., cols));
-        faer::linalg::matmul::matmul(block, Accum::Replace, left, right, one, Par::Seq);
-    }
-    product
-}
-
 fn on_side<T: Wide>(side: Side, a: Mat<T>, b: MatRef<T>) -> Mat<T> {
     match side {
-        Side::Left => multiply(a.as_ref(), b),
-        Side::Right => multiply(b, a.as_ref()),
+        Side::Left => a * b,
+        Side::Right => b * a,
     }
 }
 

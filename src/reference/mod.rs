@@ -1,7 +1,7 @@
 //! Reference BLAS routines on the CPU. They work on one faer matrix at a time, in `f64` or [`c64`].
 //!
 //! They follow the same contract as [`blas`](crate::blas) but share no arithmetic with its kernels, so they can be
-//! used to check its results. The host device also runs them.
+//! used to check its results. All other routines have references too, which run on [`device`].
 //!
 //! ```
 //! use manymat::{Batch, Device, Order, blas, faer::Mat, reference};
@@ -18,9 +18,9 @@
 //! # Ok::<(), manymat::Error>(())
 //! ```
 
+pub(crate) mod batch;
 mod elementwise;
 pub(crate) mod fused;
-pub(crate) mod interrupt;
 pub(crate) mod lapack;
 pub(crate) mod level3;
 pub(crate) mod ops;
@@ -32,13 +32,29 @@ use faer::Mat;
 pub use level3::{gemm, hemm, her2k, herk, symm, syr2k, syrk, trmm};
 
 use crate::view::with_float;
-use crate::{Error, Float, Numeric, Queue, Result, View, c64};
+use crate::{Device, Error, Float, Numeric, Queue, Result, View, c64};
 
 /// The types that the reference computes in: `f64` and [`c64`].
 pub trait Wide: Float + faer::traits::ComplexField<Real = f64> {}
 
 impl Wide for f64 {}
 impl Wide for c64 {}
+
+/// A handle to the host device on which every routine runs its reference: plain loops in double precision, whose
+/// results are rounded once. It is slow, and is meant for checking other devices. It accepts the host's buffers.
+///
+/// ```
+/// use manymat::{Batch, Order, Uplo, lapack, reference};
+///
+/// let queue = reference::device()?.queue()?;
+/// let mut a = Batch::<f32>::from_slice(&queue, [1, 1, 1], Order::RowMajor, &[2.0])?;
+/// lapack::potrf(&queue, Uplo::Lower, &mut a)?.check(&queue)?;
+/// assert_eq!(a.to_vec(&queue, Order::RowMajor)?, [std::f32::consts::SQRT_2]);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn device() -> Result<Device> {
+    Ok(Device::open("host")?.running_the_reference())
+}
 
 /// Downloads the matrices of `view` and widens them to double precision. `W` must be complex if they are.
 pub fn read<'a, W: Wide, T: Numeric>(

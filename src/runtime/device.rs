@@ -53,6 +53,14 @@ impl Device {
         Self { raw, hardware, plans: PlanCache::new(PLANS_KEPT).into(), winners: winners.into() }
     }
 
+    /// A handle to this host device that has no instruction set, and therefore runs the reference.
+    pub(crate) fn running_the_reference(&self) -> Self {
+        let mut hardware = Hardware::new(self.info());
+        hardware.limits.instruction_set = None;
+        let plans = PlanCache::new(PLANS_KEPT).into();
+        Self { hardware: hardware.into(), plans, ..self.with_tuning(None) }
+    }
+
     /// A handle to the same device whose [tuning](crate::tuning) file is in `folder`, whatever
     /// `MANYMAT_TUNING_DIR` says. With `None` it reads and writes no file. It then takes the defaults,
     /// except for problems that are tuned through its own queues.

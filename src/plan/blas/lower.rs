@@ -8,11 +8,11 @@ use manymat_device::{Arg, Source};
 use super::job::Job;
 use super::problem::{Operand, Product, Structure};
 use super::{MAX_MAPS, Variant};
-use crate::cpu::{self, Matrices};
 use crate::plan::Hardware;
 use crate::plan::schedule::{Argument, Arguments, Schedule, Word};
 use crate::problem::blas::{Level3, Symmetry};
 use crate::problem::call::{Chunk, Slot};
+use crate::reference::batch::{self, Matrices};
 use crate::view::Axis;
 use crate::{DType, Diag, Result, Side};
 
@@ -100,7 +100,7 @@ impl Product {
     }
 
     /// Runs a BLAS call on the host, as the level-3 routine that has this product's form.
-    pub(super) fn run_on_host(&self, chunk: &Chunk<'_>) -> Result<()> {
+    pub(super) fn run_reference(&self, chunk: &Chunk<'_>) -> Result<()> {
         let Self { x, y, c, .. } = *self;
         let symmetry = |of: Structure| match of {
             Structure::Hermitian => Symmetry::Hermitian,
@@ -132,6 +132,6 @@ impl Product {
             matrices.batch = inner.chain([outer]).filter(|_| count > 1).collect();
             matrices
         });
-        cpu::product(routine, [Word::ALPHA, Word::BETA].map(|word| word.value(chunk)), &operands)
+        batch::product(routine, [Word::ALPHA, Word::BETA].map(|word| word.value(chunk)), &operands)
     }
 }

@@ -83,9 +83,9 @@ impl Family for Product {
         })))
     }
 
-    fn lower_for_host(&self, schedule: &mut Schedule) {
+    fn lower_to_reference(&self, schedule: &mut Schedule) {
         let product = *self;
-        schedule.on_host(move |chunk| product.run_on_host(chunk));
+        schedule.on_host(move |chunk| product.run_reference(chunk));
     }
 
     fn why_not(&self, hardware: &Hardware, request: Request, path: Path) -> Option<String> {

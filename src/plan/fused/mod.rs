@@ -21,10 +21,10 @@ use super::schedule::{Schedule, Word};
 use super::search::power_of_two_in;
 use super::source::scalar_bytes;
 use super::{Hardware, Implementation, Path, Policy, Request};
-use crate::cpu::{self, Matrices};
 use crate::problem::call::Slot;
 use crate::problem::fused::{Graph, Node, Operation};
 use crate::problem::ops::{PACKET_BYTES, ScalarId};
+use crate::reference::batch::{self, Matrices};
 use crate::view::Axis;
 use crate::{Any, DType, Error, Result, View, c64};
 
@@ -169,7 +169,7 @@ impl Family for Problem {
         Ok(Box::new(fused.chain([composed])))
     }
 
-    fn lower_for_host(&self, schedule: &mut Schedule) {
+    fn lower_to_reference(&self, schedule: &mut Schedule) {
         let problem = self.clone();
         schedule.on_host(move |chunk| {
             let Self { graph, forms, .. } = &problem;
@@ -179,7 +179,7 @@ impl Family for Problem {
             let scalars =
                 (0..graph.scalars.len()).map(|index| scalar(index).value(chunk)).collect_vec();
             let status = Matrices::scalars(&chunk.call, forms.len());
-            cpu::fused(graph, &scalars, &(0..forms.len()).map(operand).collect_vec(), &status)
+            batch::fused(graph, &scalars, &(0..forms.len()).map(operand).collect_vec(), &status)
         });
     }
 

@@ -11,8 +11,8 @@ pub(crate) use reduction::Reduction;
 pub(crate) use update::Update;
 pub(crate) use utility::Utility;
 
-use crate::cpu::Matrices;
 use crate::problem::call::Call;
+use crate::reference::batch::Matrices;
 use crate::view::{Axes, Axis, merge};
 use crate::{Any, DType, View};
 

@@ -12,8 +12,9 @@ use crate::plan::source::{Entry, Types, define_teams};
 use crate::plan::{Hardware, Implementation, Path, Request};
 use crate::problem::blas::Reduction as Kind;
 use crate::problem::call::Slot;
+use crate::reference::batch;
 use crate::view::{Axes, Axis, merge};
-use crate::{Any, DType, DeviceKind, Over, Result, View, cpu};
+use crate::{Any, DType, DeviceKind, Over, Result, View};
 
 static REDUCE: Entry = Entry::new("reduce", "blas/reduce.cl");
 
@@ -145,12 +146,12 @@ impl Family for Reduction {
         })))
     }
 
-    fn lower_for_host(&self, schedule: &mut Schedule) {
+    fn lower_to_reference(&self, schedule: &mut Schedule) {
         let Self { kind, over, layouts } = self.clone();
         schedule.on_host(move |chunk| {
             let [x, y, mut out] = [0, 1, 2].map(|operand| layouts.on_host(&chunk.call, operand));
             out.axes = [Axis::new(1, 0); 2];
-            cpu::reduce(kind, over, &[x, y, out])
+            batch::reduce(kind, over, &[x, y, out])
         });
     }
 

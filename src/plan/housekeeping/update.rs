@@ -9,8 +9,9 @@ use crate::plan::{Hardware, Request, ops};
 use crate::problem::blas::Update as Kind;
 use crate::problem::call::Slot;
 use crate::problem::ops::{PACKET_BYTES, Place};
+use crate::reference::batch;
 use crate::view::Axis;
-use crate::{Any, DType, Layout, Result, View, cpu};
+use crate::{Any, DType, Layout, Result, View};
 
 /// A call has X and Y, and the scalars α and β. An update without an input is given Y as X too.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -48,7 +49,7 @@ impl Family for Update {
         ops::update_candidates(self.kind, places, self.layouts.conjugates[0], hardware, request)
     }
 
-    fn lower_for_host(&self, schedule: &mut Schedule) {
+    fn lower_to_reference(&self, schedule: &mut Schedule) {
         let Self { kind, layouts, within_packet } = self.clone();
         schedule.on_host(move |chunk| {
             let operands = [0, 1].map(|operand| {
@@ -56,7 +57,7 @@ impl Family for Update {
                 matrices.offset += within_packet[operand];
                 matrices
             });
-            cpu::update(kind, [Word::ALPHA, Word::BETA].map(|word| word.value(chunk)), &operands)
+            batch::update(kind, [Word::ALPHA, Word::BETA].map(|word| word.value(chunk)), &operands)
         });
     }
 

@@ -60,7 +60,7 @@ impl Family for Utility {
         Ok(Candidate::new(only, |schedule| self.lower(hardware, schedule)).alone())
     }
 
-    fn lower_for_host(&self, schedule: &mut Schedule) {
+    fn lower_to_reference(&self, schedule: &mut Schedule) {
         let utility = *self;
         schedule.on_host(move |chunk| {
             let ([infos, flag], Self::AnyFailure) = (chunk.call.operands, utility) else {

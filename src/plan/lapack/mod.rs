@@ -29,8 +29,8 @@ use self::problem::STATUS;
 use super::lifecycle::{Candidate, Candidates, Family};
 use super::schedule::{Schedule, Word};
 use super::{Hardware, Implementation, Policy, Request};
-use crate::cpu::{self, Matrices};
 use crate::problem::lapack::Solver;
+use crate::reference::batch::{self, Matrices};
 use crate::{DType, Result};
 
 impl Family for Problem {
@@ -59,7 +59,7 @@ impl Family for Problem {
         })))
     }
 
-    fn lower_for_host(&self, schedule: &mut Schedule) {
+    fn lower_to_reference(&self, schedule: &mut Schedule) {
         let Self { solver, dtype, forms, .. } = *self;
         schedule.on_host(move |chunk| {
             let call = &chunk.call;
@@ -67,7 +67,7 @@ impl Family for Problem {
                 forms[slot].map(|form| Matrices::of(call, slot, form.axes, form.conjugate))
             });
             let status = call.operands[STATUS].is_written.then(|| Matrices::scalars(call, STATUS));
-            cpu::solve((solver, dtype), Word::ALPHA.value(chunk), &operands, status.as_ref())
+            batch::solve((solver, dtype), Word::ALPHA.value(chunk), &operands, status.as_ref())
         });
     }
 

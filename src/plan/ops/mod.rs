@@ -42,7 +42,7 @@ impl Family for Problem {
         Builder::candidates(hardware, request, |builder, request| builder.add_stages(self, request))
     }
 
-    fn lower_for_host(&self, schedule: &mut Schedule) {
+    fn lower_to_reference(&self, schedule: &mut Schedule) {
         let problem = self.clone();
         schedule.workspace.fixed_bytes = problem.workspace.bytes;
         schedule.on_host(move |chunk| reference::ops::run(&problem, chunk));

@@ -16,7 +16,8 @@ use super::lifecycle::{Candidate, Candidates, Family, PlanCache};
 use super::schedule::{Schedule, Word};
 use super::{Hardware, Implementation, Path, Policy, Request};
 use crate::problem::call::Chunk;
-use crate::{DType, DeviceKind, Result, cpu};
+use crate::reference::batch;
+use crate::{DType, DeviceKind, Result};
 
 /// The position of the status among the operands of a solver's call, after A, B and the pivots.
 const STATUS: usize = 3;
@@ -55,9 +56,9 @@ impl Family for Problem {
         Ok(Box::new(stages.then_some(false).into_iter().chain([true]).map(candidate)))
     }
 
-    fn lower_for_host(&self, schedule: &mut Schedule) {
+    fn lower_to_reference(&self, schedule: &mut Schedule) {
         let problem = self.clone();
-        schedule.on_host(move |chunk| problem.run_on_host(chunk));
+        schedule.on_host(move |chunk| problem.run_reference(chunk));
     }
 
     fn own_cache(&self) -> Option<Arc<PlanCache>> {
@@ -67,32 +68,33 @@ impl Family for Problem {
 }
 
 impl Problem {
-    fn run_on_host(&self, chunk: &Chunk<'_>) -> Result<()> {
+    fn run_reference(&self, chunk: &Chunk<'_>) -> Result<()> {
         let (call, alpha) = (&chunk.call, Word::ALPHA.value(chunk));
         let matrix = |operand: usize, item: usize| {
             let (matrices, place) = (&self.operands[operand], self.operands[operand].at(item));
-            let mut matrix = cpu::Matrices::of(call, operand, place.axes(), matrices.is_conjugated);
+            let mut matrix =
+                batch::Matrices::of(call, operand, place.axes(), matrices.is_conjugated);
             matrix.offset = place.offset as usize;
             matrix
         };
         match self.work {
             Work::Products(routine, _) => {
                 let (products, scalars) = (self.products(), [alpha, Word::BETA.value(chunk)]);
-                cpu::for_each_item(self.count(), |item| {
+                batch::for_each_item(self.count(), |item| {
                     let [first, end] =
                         [item, item + 1].map(|bound| products.partition_point(|it| it[2] < bound));
                     let factors =
                         products[first..end].iter().map(|&[a, b, _]| [matrix(0, a), matrix(1, b)]);
-                    cpu::sum_of_products(routine, scalars, factors, &matrix(2, item))
+                    batch::sum_of_products(routine, scalars, factors, &matrix(2, item))
                 })
             }
-            Work::Solver(solver) => cpu::for_each_item(self.count(), |item| {
+            Work::Solver(solver) => batch::for_each_item(self.count(), |item| {
                 let roles = Self::roles(solver);
                 let [a, b, pivots] = [0, 1, 2].map(|slot| roles[slot].map(|_| matrix(slot, item)));
-                let mut status = cpu::Matrices::scalars(call, STATUS);
+                let mut status = batch::Matrices::scalars(call, STATUS);
                 status.offset = item;
                 let status = call.operands[STATUS].is_written.then_some(&status);
-                cpu::solve((solver, self.dtype), alpha, &[a, b, None, pivots], status)
+                batch::solve((solver, self.dtype), alpha, &[a, b, None, pivots], status)
             }),
         }
     }

@@ -2,7 +2,7 @@ use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{MatMut, MatRef};
 
 use super::householder::{Reflector, columns_of};
-use super::{NAN, change, divide, exponent, is_interrupted, pivot_row, scale_down, shifted};
+use super::{NAN, change, divide, exponent, pivot_row, scale_down, shifted};
 use crate::c64;
 
 /// Computes `from − product` in elimination step `step` of the LU factorisation of a matrix with `rows` rows.
@@ -20,7 +20,7 @@ fn eliminated(from: c64, product: c64, step: usize, rows: usize) -> c64 {
 
 /// Right-looking Cholesky on the lower triangle. It stops at a non-positive pivot and leaves it, as `potf2` does.
 pub(super) fn cholesky(mut a: MatMut<'_, c64>) {
-    for k in (0..a.nrows()).take_while(|_| !is_interrupted()) {
+    for k in 0..a.nrows() {
         let pivot = a[(k, k)].re;
         if !(pivot > 0.0 && pivot.is_finite()) {
             return;
@@ -38,7 +38,7 @@ pub(super) fn cholesky(mut a: MatMut<'_, c64>) {
 /// Right-looking LU (`getf2`) with partial pivoting, or without pivoting if `pivots` is empty.
 pub(super) fn lu(mut a: MatMut<'_, c64>, mut pivots: MatMut<'_, c64>) {
     let (m, n) = a.shape();
-    for k in (0..m.min(n)).take_while(|_| !is_interrupted()) {
+    for k in 0..m.min(n) {
         if pivots.nrows() > 0 {
             // NaN counts as infinite, and ties go to the first row.
             let size = |row: usize| a[(row, k)].l1_norm().min(f64::INFINITY);
@@ -59,7 +59,7 @@ pub(super) fn lu(mut a: MatMut<'_, c64>, mut pivots: MatMut<'_, c64>) {
 pub(super) fn qr(mut a: MatMut<'_, c64>, mut tau: MatMut<'_, c64>) {
     let exponent = scale_down(a.rb_mut());
     let mut columns = columns_of::<c64>(a.rb());
-    for k in (0..tau.nrows()).take_while(|_| !is_interrupted()) {
+    for k in 0..tau.nrows() {
         let (reflector, beta) = Reflector::of(&columns[k][k..]);
         columns[k + 1..].iter_mut().for_each(|column| reflector.apply(true, column));
         columns[k][k..].copy_from_slice(&reflector.v);

@@ -4,7 +4,7 @@ use std::ops::{Add, AddAssign, Mul, Sub, SubAssign};
 
 use faer::MatRef;
 
-use super::{is_interrupted, largest_exponent, shifted};
+use super::{largest_exponent, shifted};
 use crate::{Float, c64};
 
 /// `f64` or [`c64`]. Using `f64` for a real matrix takes a quarter of the arithmetic.
@@ -90,9 +90,7 @@ pub(super) fn product<N: Number>(
         let mut column: Vec<N> = (0..rows).map(|row| f64::from(row == col).into()).collect();
         // A reflector that starts below row `col` leaves this unit vector unchanged.
         let acting = reflectors.iter().rev().filter(|reflector| rows - reflector.v.len() <= col);
-        acting
-            .take_while(|_| !is_interrupted())
-            .for_each(|reflector| reflector.apply(false, &mut column));
+        acting.for_each(|reflector| reflector.apply(false, &mut column));
         column
     };
     (0..cols).map(column).collect()

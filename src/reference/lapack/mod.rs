@@ -18,7 +18,6 @@ use self::factor::{Determinant, cholesky, lu, qr};
 use self::least_squares::{least_squares, solve_by_r};
 use self::solve::{fill_nan_if_failed, multiply_by_q, solve_cholesky, solve_lu, triangular};
 use super::elementwise::elements;
-use super::interrupt::is_interrupted;
 use super::level3::triangle;
 use super::scaled;
 use crate::problem::lapack::{Op, Solver};

@@ -5,8 +5,8 @@ use faer::{MatMut, MatRef};
 
 use super::householder::{Reflector, columns_of};
 use super::{
-    NAN, change, divide, elements, first_failure, is_interrupted, is_invertible, is_positive,
-    pivot_row, scale_down, shifted,
+    NAN, change, divide, elements, first_failure, is_invertible, is_positive, pivot_row,
+    scale_down, shifted,
 };
 use crate::problem::lapack::Op;
 use crate::{Diag, Side, Uplo, c64};
@@ -15,9 +15,7 @@ pub(super) fn triangular(a: MatRef<'_, c64>, uplo: Uplo, diag: Diag, mut b: MatM
     if uplo == Uplo::Upper {
         return triangular(a.reverse_rows_and_cols(), Uplo::Lower, diag, b.reverse_rows_mut());
     }
-    for (j, k) in
-        itertools::iproduct!((0..b.ncols()).take_while(|_| !is_interrupted()), 0..b.nrows())
-    {
+    for (j, k) in itertools::iproduct!(0..b.ncols(), 0..b.nrows()) {
         if diag == Diag::NonUnit {
             b[(k, j)] = divide(b[(k, j)], a[(k, k)]);
         }
@@ -81,7 +79,7 @@ pub(super) fn multiply_by_q(
     change(c.rb_mut(), conjugate);
     let exponent = scale_down(c.rb_mut());
     let mut columns = columns_of::<c64>(c.rb());
-    for step in (0..tau.nrows()).take_while(|_| !is_interrupted()) {
+    for step in 0..tau.nrows() {
         let k = if is_adjoint { step } else { tau.nrows() - 1 - step };
         let v = std::iter::once(c64::ONE).chain(elements(factors.get(k + 1.., k..k + 1))).collect();
         let reflector = Reflector { v, tau: tau[(k, 0)] };

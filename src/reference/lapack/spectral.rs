@@ -5,17 +5,16 @@ use faer::{Mat, MatMut, MatRef};
 
 use super::householder::{Columns, Number, Reflector, columns_of, dot, product, subtract_multiple};
 use super::sweeps::Band;
-use super::{NAN, change, elements, fits, is_interrupted, largest_exponent, shift};
+use super::{NAN, change, elements, fits, largest_exponent, shift};
 use crate::{DType, Uplo, c64};
 
 /// The values, and the left and right vectors.
 type Outputs<'a> = [MatMut<'a, c64>; 3];
 
 /// Householder tridiagonalisation (`hetd2`) of a Hermitian `a`, of which only the lower triangle is read.
-fn tridiagonal<N: Number>(mut a: Columns<N>, wants_vectors: bool) -> Option<Band<N>> {
+fn tridiagonal<N: Number>(mut a: Columns<N>, wants_vectors: bool) -> Band<N> {
     let (n, mut e, mut reflectors) = (a.len(), Vec::new(), Vec::new());
     for k in 1..n {
-        (!is_interrupted()).then_some(())?;
         let (reflector, beta) = Reflector::of(&a[k - 1][k..]);
         let (v, tau, rest) = (&reflector.v, reflector.tau, &mut a[k..]);
         // With p = tau·A·v and w = p − (conj(tau)·vᴴ·p / 2)·v, Hᴴ·A·H is A − w·vᴴ − v·wᴴ.
@@ -38,15 +37,14 @@ fn tridiagonal<N: Number>(mut a: Columns<N>, wants_vectors: bool) -> Option<Band
     }
     let left = product(&reflectors, [n, if wants_vectors { n } else { 0 }]);
     let d = (0..n).map(|k| a[k][k].to_c64().re).collect();
-    Some(Band { d, e, left, right: Vec::new() })
+    Band { d, e, left, right: Vec::new() }
 }
 
 /// Golub–Kahan bidiagonalisation (`gebd2`) of a square or tall `a`.
-fn bidiagonal<N: Number>(mut a: Columns<N>, wants_vectors: bool) -> Option<Band<N>> {
+fn bidiagonal<N: Number>(mut a: Columns<N>, wants_vectors: bool) -> Band<N> {
     let (m, n) = (a[0].len(), a.len());
     let (mut d, mut e, mut lefts, mut rights) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for k in 0..n {
-        (!is_interrupted()).then_some(())?;
         let ((left, beta), rest) = (Reflector::of(&a[k][k..]), &mut a[k + 1..]);
         rest.iter_mut().for_each(|column| left.apply(true, column));
         d.push(beta);
@@ -68,7 +66,7 @@ fn bidiagonal<N: Number>(mut a: Columns<N>, wants_vectors: bool) -> Option<Band<
         rights.push(right);
     }
     let cols = if wants_vectors { n } else { 0 };
-    Some(Band { d, e, left: product(&lefts, [m, cols]), right: product(&rights, [n, cols]) })
+    Band { d, e, left: product(&lefts, [m, cols]), right: product(&rights, [n, cols]) }
 }
 
 /// Decomposes a matrix that has been scaled so that its largest element is near one.
@@ -79,7 +77,7 @@ fn decompose<N: Number>(
 ) -> Option<()> {
     let (a, wants_vectors) = (columns_of::<N>(a), u.ncols() > 0);
     let mut band =
-        if is_hermitian { tridiagonal(a, wants_vectors) } else { bidiagonal(a, wants_vectors) }?;
+        if is_hermitian { tridiagonal(a, wants_vectors) } else { bidiagonal(a, wants_vectors) };
     band.diagonalize(if is_hermitian { Band::sweep_tridiagonal } else { Band::sweep_bidiagonal })?;
 
     let Band { d, left, right, .. } = band;

@@ -1,7 +1,7 @@
 //! Implicit QR with Wilkinson's shift, on a real tridiagonal or bidiagonal matrix.
 
 use super::householder::{Columns, Number};
-use super::{is_interrupted, largest_exponent};
+use super::largest_exponent;
 
 /// The iteration limit per value, as in LAPACK. Two or three sweeps are typical.
 const MAX_SWEEPS: usize = 30;
@@ -73,7 +73,7 @@ impl<N: Number> Band<N> {
                 match gap.map_or(top, |k| k + 1) {
                     first if first == last => last -= 1,
                     first => {
-                        sweeps_left = sweeps_left.checked_sub(1).filter(|_| !is_interrupted())?;
+                        sweeps_left = sweeps_left.checked_sub(1)?;
                         sweep(self, first, last);
                     }
                 }

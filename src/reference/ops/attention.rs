@@ -7,7 +7,6 @@ use super::rows::{apply_mask, log_normalize};
 use super::{Job, add_scaled, dot, item, item_count, parts, row, sum, tabulate};
 use crate::Result;
 use crate::problem::ops::{Attention, AttentionBackward, Causal, Place};
-use crate::reference::interrupt::{self, interruptible};
 use crate::view::zeroed_vec;
 
 /// One key head of one batch item, with the queries of all query heads that use it.
@@ -126,16 +125,16 @@ pub(super) fn forward(job: &Job<'_>, kind: Attention) -> Result<()> {
     let of_heads = parts(&mut results, heads).zip(parts(&mut log_sums, heads));
     let of_head = |(index, (results, log_sums)): (usize, (&mut [f64], &mut [f64]))| {
         let head = Head::new(job, kind, index)?;
-        let of_query = |(index, (result, log_sum)): (usize, (&mut [f64], &mut f64))| {
+        let of_query = |(index, (result, log_sum)): (usize, (&mut [f64], &mut f64))| -> Result<()> {
             let query = head.query(index)?;
             query.weights().for_each(|(key, weight)| add_scaled(result, weight, head.value(key)));
             *log_sum = query.log_sum_exp;
             Ok(())
         };
         let of_queries = parts(results, head.query_count).zip(log_sums);
-        of_queries.enumerate().try_for_each(interruptible(of_query))
+        of_queries.enumerate().try_for_each(of_query)
     };
-    of_heads.enumerate().try_for_each(interruptible(of_head))?;
+    of_heads.enumerate().try_for_each(of_head)?;
     job.finish(results)?;
     if let Some(&log_sum_exp) = job.stage.outputs.get(1) {
         job.write(log_sum_exp, &log_sums);
@@ -152,7 +151,7 @@ pub(super) fn backward(job: &Job<'_>, kind: AttentionBackward) -> Result<()> {
     let of_head = |(index, (dq, dk, dv))| {
         add_gradients(&Head::new(job, kind.forward, index)?, &d_out, [dq, dk, dv])
     };
-    (dq, dk, dv).into_par_iter().enumerate().try_for_each(interruptible(of_head))?;
+    (dq, dk, dv).into_par_iter().enumerate().try_for_each(of_head)?;
     outputs.iter().zip(gradients).for_each(|(&output, values)| job.write(output, &values));
     Ok(())
 }
@@ -161,7 +160,6 @@ pub(super) fn backward(job: &Job<'_>, kind: AttentionBackward) -> Result<()> {
 fn add_gradients(head: &Head<'_>, d_out: &[f64], [dq, dk, dv]: [&mut [f64]; 3]) -> Result<()> {
     let [key_size, value_size] = head.sizes;
     for index in 0..head.query_count {
-        interrupt::check()?;
         let (query, d_out) = (head.query(index)?, row(d_out, value_size, head.first_query + index));
         let d_weight = |key| dot(d_out, head.value(key));
         let mean = sum(query.weights().map(|(key, weight)| weight * d_weight(key)));

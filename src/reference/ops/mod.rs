@@ -18,7 +18,6 @@ use manymat_device::process::with_thread_pool;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-use super::interrupt::interruptible;
 use crate::problem::call::Chunk;
 use crate::problem::ops::{Id, Op, Place, Problem, Scalar, ScalarId, Stage};
 use crate::view::{Axes, Axis, zeroed_vec};
@@ -28,9 +27,8 @@ use memory::Word;
 /// Runs checked stages on the host device's memory.
 pub(crate) fn run(problem: &Problem, chunk: &Chunk<'_>) -> Result<()> {
     problem.stages.iter().filter(|stage| !stage.is_empty()).try_for_each(|stage| {
-        let run = interruptible(|job: Job<'_>| job.run());
         with_thread_pool(|| {
-            run(Job { stage, scalars: &chunk.call.scalars[stage.first_scalar..], chunk })
+            Job { stage, scalars: &chunk.call.scalars[stage.first_scalar..], chunk }.run()
         })
     })
 }

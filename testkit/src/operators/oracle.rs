@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use manymat::{DType, Device, Path, Queue, Result};
+use manymat::{DType, Path, Queue, Result};
 use ndarray::{Axis, Dimension};
 
 use super::chain::{Evaluation, ties_within};
@@ -12,7 +12,7 @@ use crate::Failure;
 use crate::verify::Format;
 
 static HOST: LazyLock<Queue> = LazyLock::new(|| {
-    Device::open("host").and_then(|host| host.queue()).expect("there is always a host")
+    manymat::reference::device().and_then(|host| host.queue()).expect("there is always a host")
 });
 
 /// A result before it is stored, and the error bound of each element.

@@ -1,7 +1,6 @@
-//! The host device's back end, which runs the [reference](mod@crate::reference) over a batch on all cores.
+//! Running the reference over a batch on all cores, for the [reference device](super::device).
 //!
-//! Each task copies a range of items out in double precision, computes, and copies the results back. A task that is
-//! [interrupted](crate::reference::interrupt) copies nothing back.
+//! Each task copies a range of items out in double precision, computes, and copies the results back.
 
 mod matrices;
 
@@ -16,7 +15,6 @@ use rayon::prelude::*;
 use crate::problem::blas::{Level3, Reduction, Update};
 use crate::problem::fused::Graph;
 use crate::problem::lapack::{Slots, Solver};
-use crate::reference::interrupt::{self, interruptible};
 use crate::reference::{self, lapack, level3, scaled};
 use crate::view::with_float;
 use crate::{DType, Float, Over, Result, c64};
@@ -29,7 +27,6 @@ fn in_parallel<R: Send>(
     count: usize,
     work: impl Fn(usize) -> Result<R> + Send + Sync,
 ) -> Result<Vec<R>> {
-    let work = interruptible(work);
     with_thread_pool(|| (0..count).into_par_iter().map(work).collect())
 }
 
@@ -122,7 +119,6 @@ pub(crate) fn solve(
             lapack::apply(solver, dtype, alpha, copies.each_mut().map(|copy| copy.matrix_mut(item)))
         };
         let infos: Vec<i32> = (0..items.len()).map(solve).collect();
-        interrupt::check()?;
         for (slot, operand) in operands.iter().enumerate() {
             if let Some(operand) = operand.as_ref().filter(|_| is_written[slot]) {
                 let triangle = solver.written_triangle().filter(|_| slot == 0);
@@ -148,7 +144,6 @@ pub(crate) fn fused(
         for item in 0..items.len() {
             let given: Vec<_> = copies.iter().map(|copy| copy.matrix(item)).collect();
             let values = reference::fused::evaluate(graph, &given, scalars);
-            interrupt::check()?;
             for (slot, node) in graph.results() {
                 copies[slot].matrix_mut(item).copy_from(&values[node]);
             }

@@ -1,0 +1,212 @@
+//! A block: the items that one thread takes through a whole routine while they stay in its cache.
+
+use std::fmt;
+
+use manymat_device::InstructionSet;
+
+use crate::scratch::{CACHE_LINE, Scope, Scratch};
+use crate::simd::{F64s, with_isa};
+use crate::threads::leaves_threads_idle;
+use crate::{Matrix, Result};
+
+/// How matrices are assigned to the lanes of SIMD vectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mapping {
+    /// Each lane has its own matrix, as in MKL's compact routines. This suits small matrices.
+    MatrixPerLane,
+    /// The lanes have consecutive rows of one matrix, and large products go to faer.
+    RowPerLane,
+}
+
+/// The arithmetic of a routine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Format {
+    /// The processor must have it.
+    pub instruction_set: InstructionSet,
+    /// How its lanes are used.
+    pub mapping: Mapping,
+    /// Whether real numbers are `f64` rather than `f32`.
+    pub is_double: bool,
+    /// Whether the routine's matrices are complex.
+    pub is_complex: bool,
+}
+
+impl Format {
+    pub(crate) fn primitive_bytes(self) -> usize {
+        if self.is_double { size_of::<f64>() } else { size_of::<f32>() }
+    }
+
+    /// The number of real numbers in a vector.
+    pub fn vector_lanes(self) -> usize {
+        with_isa!(self.instruction_set, I => size_of::<F64s<I>>()) / self.primitive_bytes()
+    }
+
+    /// The number of items in a group, whose matrices are computed on together.
+    pub fn group_items(self) -> usize {
+        if self.mapping == Mapping::MatrixPerLane { self.vector_lanes() } else { 1 }
+    }
+
+    /// The size of one element of one matrix.
+    pub fn element_bytes(self) -> usize {
+        self.primitive_bytes() << usize::from(self.is_complex)
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (set, lanes) = (self.instruction_set, self.vector_lanes());
+        match self.mapping {
+            Mapping::MatrixPerLane => write!(f, "{set}, with a matrix in each of {lanes} lanes"),
+            Mapping::RowPerLane => write!(f, "{set}, with a row in each of {lanes} lanes"),
+        }
+    }
+}
+
+/// Some items of a batch, and the scratch memory for their matrices.
+pub struct Block {
+    pub(crate) format: Format,
+    pub(crate) items: usize,
+    pub(crate) group_items: usize,
+    pub(crate) groups: usize,
+    /// The number of blocks of the call, which run in parallel.
+    siblings: usize,
+    pub(crate) scratch: Scratch,
+}
+
+impl Block {
+    /// A block of so many `items`, which is one of `siblings` in its call.
+    pub fn new(format: Format, items: usize, siblings: usize) -> Self {
+        let group_items = format.group_items();
+        let groups = items.div_ceil(group_items);
+        Self { format, items, group_items, groups, siblings, scratch: Scratch::new() }
+    }
+
+    /// Its arithmetic.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// A new column-major matrix for each item, of unspecified contents.
+    pub fn matrix(&self, shape: [usize; 2]) -> Result<Matrix<'_>> {
+        self.allocate(shape, self.format.is_complex)
+    }
+
+    /// The same with real elements, even if the routine is complex.
+    pub fn real_matrix(&self, shape: [usize; 2]) -> Result<Matrix<'_>> {
+        self.allocate(shape, false)
+    }
+
+    /// Matrices that are made while the result lives are temporary, and must not be used after it is dropped.
+    pub fn scope(&self) -> Scope<'_> {
+        self.scratch.scope()
+    }
+
+    pub(crate) fn allocate(
+        &self,
+        [rows, cols]: [usize; 2],
+        is_complex: bool,
+    ) -> Result<Matrix<'_>> {
+        let element = self.element_bytes(is_complex);
+        let mut column = rows.saturating_mul(element).min(isize::MAX as usize);
+        if !self.has_matrix_per_lane() && column > CACHE_LINE {
+            column = column.next_multiple_of(CACHE_LINE);
+        }
+        // A row of such columns would fall into only a few sets of the L1 cache.
+        if column.is_multiple_of(1024) && column > 0 {
+            column += element.max(CACHE_LINE);
+        }
+        let group = column.saturating_mul(cols);
+        let data = self.scratch.allocate(group.saturating_mul(self.groups))?;
+        let strides = [element as isize, column as isize];
+        // SAFETY: the memory was allocated for these strides, and lives as long as the block.
+        Ok(unsafe { Matrix::new(self, data, [rows, cols], strides, group as isize, is_complex) })
+    }
+
+    /// The size of one element of all the matrices of a group.
+    pub(crate) fn element_bytes(&self, is_complex: bool) -> usize {
+        (self.group_items * self.format.primitive_bytes()) << usize::from(is_complex)
+    }
+
+    pub(crate) fn has_matrix_per_lane(&self) -> bool {
+        self.format.mapping == Mapping::MatrixPerLane
+    }
+
+    /// Whether the work on one matrix should be divided among threads. The answer must not change any result.
+    pub(crate) fn has_idle_threads(&self) -> Result<bool> {
+        leaves_threads_idle(self.siblings)
+    }
+}
+
+/// Evaluates `$body` with `$R` bound to the [`Real`](crate::simd::Real) type of `$format`.
+macro_rules! with_real {
+    ($format:expr, $R:ident => $body:expr) => {
+        $crate::block::with_vector!($format, V => match $format.mapping {
+            $crate::Mapping::MatrixPerLane => {
+                type $R = V;
+                $body
+            }
+            $crate::Mapping::RowPerLane => {
+                type $R = $crate::simd::Single<V>;
+                $body
+            }
+        })
+    };
+}
+
+/// Evaluates `$body` with `$V` bound to the type of SIMD vector of `$format`.
+macro_rules! with_vector {
+    ($format:expr, $V:ident => $body:expr) => {
+        $crate::simd::with_isa!($format.instruction_set, I => if $format.is_double {
+            type $V = $crate::simd::F64s<I>;
+            $body
+        } else {
+            type $V = $crate::simd::F32s<I>;
+            $body
+        })
+    };
+}
+
+/// Evaluates `$body` with `$N` bound to the [`Number`](crate::simd::Number) type of `$matrix`.
+macro_rules! with_number {
+    ($matrix:expr, $N:ident => $body:expr) => {
+        $crate::block::with_real!($matrix.block().format, R => if $matrix.is_complex() {
+            type $N = $crate::simd::Complex<R>;
+            $body
+        } else {
+            type $N = R;
+            $body
+        })
+    };
+}
+
+/// Runs a kernel on each group of a block, with the features of its instruction set.
+///
+/// In `$body`, each of the listed [`Matrix`] variables is a [`View`](crate::view::View) of one group, and `$N` is the
+/// type of number of the first. With the keyword `real`, the kernel is compiled only for real numbers.
+macro_rules! for_each_group {
+    (real $R:ident, [$first:ident $(, $matrix:ident)*] => $body:expr) => {
+        $crate::block::with_real!($first.block().format, $R => {
+            $crate::block::for_each_group!(@run $R, $first, [$first $(, $matrix)*] => $body)
+        })
+    };
+    ($N:ident, [$first:ident $(, $matrix:ident)*] => $body:expr) => {
+        $crate::block::with_number!($first, $N => {
+            $crate::block::for_each_group!(@run $N, $first, [$first $(, $matrix)*] => $body)
+        })
+    };
+    (@run $N:ident, $first:ident, [$($matrix:ident),*] => $body:expr) => {
+        <<$N as $crate::simd::Number>::Real as $crate::simd::Real>::vectorize(
+            #[inline(always)]
+            || {
+                let block = $first.block();
+                $(let $matrix = $matrix.groups(block);)*
+                for group in 0..block.groups {
+                    $(let $matrix = $matrix.at(group);)*
+                    $body;
+                }
+            },
+        )
+    };
+}
+
+pub(crate) use {for_each_group, with_number, with_real, with_vector};

@@ -1,0 +1,232 @@
+//! The handle by which algorithms refer to matrices without knowing their type of number.
+
+use std::ops::{Bound, Range, RangeBounds};
+
+use crate::simd::Number;
+use crate::view::{Groups, View};
+use crate::{Block, Result};
+
+/// One triangle of a matrix, with its diagonal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Triangle {
+    /// Elements whose row is at least their column.
+    Lower,
+    /// Elements whose row is at most their column.
+    Upper,
+}
+
+impl Triangle {
+    /// The same triangle in the transpose.
+    #[must_use]
+    pub fn flipped(self) -> Self {
+        if self == Self::Lower { Self::Upper } else { Self::Lower }
+    }
+
+    /// The rows of column `col` that are in `triangle`. `None` stands for the whole matrix.
+    #[inline(always)]
+    pub(crate) fn rows_of(triangle: Option<Self>, col: usize, rows: usize) -> Range<usize> {
+        match triangle {
+            None => 0..rows,
+            Some(Self::Lower) => col.min(rows)..rows,
+            Some(Self::Upper) => 0..rows.min(col + 1),
+        }
+    }
+}
+
+/// A strided matrix for each item of a [`Block`].
+///
+/// Like a reference to a `Cell`, it is `Copy` and can be written through. The arguments of a routine must not overlap
+/// unless the routine says so, and one that is written must not be conjugated.
+#[derive(Clone, Copy)]
+pub struct Matrix<'a> {
+    block: &'a Block,
+    pub(crate) data: *mut u8,
+    shape: [usize; 2],
+    /// Like `group_stride`, these are in bytes.
+    pub(crate) strides: [isize; 2],
+    pub(crate) group_stride: isize,
+    is_complex: bool,
+    pub(crate) is_conjugated: bool,
+}
+
+pub(crate) fn within(range: impl RangeBounds<usize>, len: usize) -> Range<usize> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(&before) => before + 1,
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&last) => last + 1,
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => len,
+    };
+    assert!(start <= end && end <= len);
+    start..end
+}
+
+impl<'a> Matrix<'a> {
+    /// # Safety
+    /// For each group of `block`, the strides must lead to initialised and aligned elements that live for `'a`.
+    pub(crate) unsafe fn new(
+        block: &'a Block,
+        data: *mut u8,
+        shape: [usize; 2],
+        strides: [isize; 2],
+        group_stride: isize,
+        is_complex: bool,
+    ) -> Self {
+        Self { block, data, shape, strides, group_stride, is_complex, is_conjugated: false }
+    }
+
+    /// The block that it belongs to.
+    #[inline(always)]
+    pub fn block(&self) -> &'a Block {
+        self.block
+    }
+
+    /// Rows, then columns.
+    pub fn shape(&self) -> [usize; 2] {
+        self.shape
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.shape[0]
+    }
+
+    /// The number of columns.
+    pub fn cols(&self) -> usize {
+        self.shape[1]
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.shape.contains(&0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_complex(&self) -> bool {
+        self.is_complex
+    }
+
+    /// A new column-major matrix of the same type, of unspecified contents.
+    pub fn similar(&self, shape: [usize; 2]) -> Result<Self> {
+        self.block.allocate(shape, self.is_complex)
+    }
+
+    /// Its transpose.
+    #[must_use]
+    pub fn t(self) -> Self {
+        let ([rows, cols], [down, across]) = (self.shape, self.strides);
+        Self { shape: [cols, rows], strides: [across, down], ..self }
+    }
+
+    /// Its conjugate if `condition` holds, and otherwise itself.
+    #[must_use]
+    pub fn conj_if(self, condition: bool) -> Self {
+        Self { is_conjugated: self.is_conjugated != (condition && self.is_complex), ..self }
+    }
+
+    /// Its conjugate transpose.
+    #[must_use]
+    pub fn adjoint(self) -> Self {
+        self.t().conj_if(true)
+    }
+
+    /// A submatrix.
+    #[must_use]
+    pub fn part(self, rows: impl RangeBounds<usize>, cols: impl RangeBounds<usize>) -> Self {
+        let (rows, cols) = (within(rows, self.rows()), within(cols, self.cols()));
+        let offset = rows.start as isize * self.strides[0] + cols.start as isize * self.strides[1];
+        Self { data: self.data.wrapping_offset(offset), shape: [rows.len(), cols.len()], ..self }
+    }
+
+    /// The rows above `at`, and the rest.
+    pub fn split_rows(self, at: usize) -> [Self; 2] {
+        [self.part(..at, ..), self.part(at.., ..)]
+    }
+
+    /// The columns to the left of `at`, and the rest.
+    pub fn split_cols(self, at: usize) -> [Self; 2] {
+        [self.part(.., ..at), self.part(.., at..)]
+    }
+
+    /// The rows of a partition into 2×2 submatrices, of which the first is `at` × `at`.
+    pub(crate) fn quadrants(self, at: usize) -> [[Self; 2]; 2] {
+        self.split_rows(at).map(|rows| rows.split_cols(at))
+    }
+
+    /// Its diagonal, as a column.
+    #[must_use]
+    pub fn diagonal(self) -> Self {
+        let strides = [self.strides[0] + self.strides[1], 0];
+        Self { shape: [self.rows().min(self.cols()), 1], strides, ..self }
+    }
+
+    /// Repeats each axis of length one, to the given shape.
+    #[must_use]
+    pub fn broadcast(mut self, shape: [usize; 2]) -> Self {
+        for axis in [0, 1] {
+            if self.shape[axis] != shape[axis] {
+                assert_eq!(self.shape[axis], 1);
+                (self.shape[axis], self.strides[axis]) = (shape[axis], 0);
+            }
+        }
+        self
+    }
+
+    /// A column-major matrix with the elements of this contiguous column.
+    #[must_use]
+    pub fn reshaped(self, shape @ [rows, cols]: [usize; 2]) -> Self {
+        assert_eq!([rows.checked_mul(cols), Some(1)], self.shape.map(Some));
+        Self { shape, strides: [self.strides[0], self.strides[0] * rows as isize], ..self }
+    }
+
+    /// The real parts of its elements.
+    #[must_use]
+    pub fn re(self) -> Self {
+        Self { is_complex: false, is_conjugated: false, ..self }
+    }
+
+    /// The imaginary parts of the elements of a complex matrix.
+    pub(crate) fn im(self) -> Self {
+        assert!(self.is_complex && !self.is_conjugated);
+        Self { data: self.data.wrapping_add(self.block.element_bytes(false)), ..self.re() }
+    }
+
+    /// All its columns, one below another. Each must begin where the one before ends.
+    pub(crate) fn as_one_column(self) -> Self {
+        assert_eq!(self.strides[1], self.strides[0] * self.rows() as isize);
+        Self { shape: [self.rows() * self.cols(), 1], ..self }
+    }
+
+    /// A real matrix in which each complex element is two rows. The columns must be contiguous.
+    pub(crate) fn as_real(self) -> Self {
+        assert!(self.has_contiguous_columns() && !self.is_conjugated);
+        let rows = self.rows() << usize::from(self.is_complex);
+        let strides = [self.block.element_bytes(false) as isize, self.strides[1]];
+        Self { shape: [rows, self.cols()], strides, ..self.re() }
+    }
+
+    pub(crate) fn has_contiguous_columns(&self) -> bool {
+        self.rows() <= 1 || self.strides[0] == self.block.element_bytes(self.is_complex) as isize
+    }
+
+    /// Whether it is better to go along its rows than down its columns.
+    pub(crate) fn is_row_major(&self) -> bool {
+        let [down, across] = self.strides.map(isize::unsigned_abs);
+        self.cols() > 1 && (self.rows() == 1 || across < down)
+    }
+
+    /// Its groups as matrices of `N`, which must be the number type of `block` or its real part.
+    #[inline(always)]
+    pub(crate) fn groups<N: Number>(&self, block: &Block) -> Groups<'a, N> {
+        assert!(std::ptr::eq(self.block, block) && N::IS_COMPLEX == self.is_complex);
+        assert!(size_of::<N>() == block.element_bytes(self.is_complex));
+        // SAFETY: the elements of each group are valid, and have the size of `N`.
+        unsafe {
+            let first = View::new(self.data.cast(), self.shape, self.strides, self.is_conjugated);
+            Groups::new(first, block.groups, self.group_stride)
+        }
+    }
+}

@@ -1,0 +1,348 @@
+//! Real and complex arithmetic under one interface.
+
+use std::ops::{Add, Mul, Neg, Sub};
+
+use bytemuck::{Pod, Zeroable, cast};
+use num_complex::Complex64;
+
+use super::{Primitive, Real};
+
+/// The outcome of comparing two `N`.
+pub(crate) type Mask<N> = <<N as Number>::Real as Real>::Mask;
+
+/// A real or complex number in each lane.
+pub(crate) trait Number:
+    Pod + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Neg<Output = Self>
+{
+    type Real: Real;
+    /// Consecutive elements of a column, with their real parts in one register.
+    type Packet: Number;
+
+    const IS_COMPLEX: bool;
+    /// The number of elements in a packet.
+    const PACKET: usize = size_of::<Self::Packet>() / size_of::<Self>();
+
+    /// A real type ignores `im`.
+    fn from_parts(re: Self::Real, im: Self::Real) -> Self;
+    fn re(self) -> Self::Real;
+    fn im(self) -> Self::Real;
+    /// `self·factor + addend`.
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// A packet that has `self` for every element.
+    fn broadcast(self) -> Self::Packet;
+    /// The sum of the elements of a packet.
+    fn sum(packet: Self::Packet) -> Self;
+    /// The largest of a packet of magnitudes.
+    fn largest(packet: <Self::Packet as Number>::Real) -> Self::Real;
+
+    /// Loads a packet of `len` contiguous elements, followed by zeros.
+    ///
+    /// # Safety
+    /// `from` must be valid for reading `len` elements, and `len` must be from one to [`PACKET`](Self::PACKET).
+    unsafe fn load(from: *const Self, len: usize) -> Self::Packet;
+
+    /// Stores the first `len` elements of a packet.
+    ///
+    /// # Safety
+    /// `to` must be valid for writing `len` elements, and `len` must be from one to [`PACKET`](Self::PACKET).
+    unsafe fn store(to: *mut Self, len: usize, packet: Self::Packet);
+
+    #[inline(always)]
+    fn zero() -> Self {
+        Self::zeroed()
+    }
+
+    #[inline(always)]
+    fn one() -> Self {
+        Self::from_real(Real::constant(1.0))
+    }
+
+    #[inline(always)]
+    fn from_real(re: Self::Real) -> Self {
+        Self::from_parts(re, Zeroable::zeroed())
+    }
+
+    #[inline(always)]
+    fn from_complex(value: Complex64) -> Self {
+        Self::from_parts(Real::constant(value.re), Real::constant(value.im))
+    }
+
+    #[inline(always)]
+    fn conj(self) -> Self {
+        Self::from_parts(self.re(), -self.im())
+    }
+
+    #[inline(always)]
+    fn conj_if(self, is_conjugated: bool) -> Self {
+        if Self::IS_COMPLEX && is_conjugated { self.conj() } else { self }
+    }
+
+    #[inline(always)]
+    fn scale(self, factor: Self::Real) -> Self {
+        Self::from_parts(self.re() * factor, self.im() * factor)
+    }
+
+    /// `self − x·y`.
+    #[inline(always)]
+    fn sub_product(self, x: Self, y: Self) -> Self {
+        x.mul_add(-y, self)
+    }
+
+    #[inline(always)]
+    fn select(mask: Mask<Self>, if_true: Self, if_false: Self) -> Self {
+        let re = Real::blend(mask, if_true.re(), if_false.re());
+        Self::from_parts(re, Real::blend(mask, if_true.im(), if_false.im()))
+    }
+
+    /// `|self|² + addend`.
+    #[inline(always)]
+    fn add_square_to(self, addend: Self::Real) -> Self::Real {
+        let sum = self.re().fma(self.re(), addend);
+        if Self::IS_COMPLEX { self.im().fma(self.im(), sum) } else { sum }
+    }
+
+    /// `|re| + |im|`, by which LAPACK chooses pivots.
+    #[inline(always)]
+    fn abs1(self) -> Self::Real {
+        if Self::IS_COMPLEX { self.re().abs() + self.im().abs() } else { self.re().abs() }
+    }
+
+    /// The larger of `|re|` and `|im|`, or NaN if either is.
+    #[inline(always)]
+    fn largest_part(self) -> Self::Real {
+        if Self::IS_COMPLEX { self.re().abs().max_bits(self.im().abs()) } else { self.re().abs() }
+    }
+
+    #[inline(always)]
+    fn is_zero(self) -> Mask<Self> {
+        self.largest_part().equals(Zeroable::zeroed())
+    }
+
+    #[inline(always)]
+    fn is_finite(self) -> Mask<Self> {
+        self.largest_part().less(Real::constant(f64::INFINITY))
+    }
+
+    /// `1 / self`, for a number whose square neither overflows nor underflows.
+    #[inline(always)]
+    fn reciprocal(self) -> Self {
+        let one = Self::Real::constant(1.0);
+        match Self::IS_COMPLEX {
+            true => self.conj().scale(one / self.add_square_to(Zeroable::zeroed())),
+            false => Self::from_real(one / self.re()),
+        }
+    }
+}
+
+impl<R: Real> Number for R {
+    type Real = R;
+    type Packet = R::Vector;
+
+    const IS_COMPLEX: bool = false;
+
+    #[inline(always)]
+    fn from_parts(re: R, _: R) -> R {
+        re
+    }
+
+    #[inline(always)]
+    fn re(self) -> R {
+        self
+    }
+
+    #[inline(always)]
+    fn im(self) -> R {
+        R::zeroed()
+    }
+
+    #[inline(always)]
+    fn mul_add(self, factor: R, addend: R) -> R {
+        self.fma(factor, addend)
+    }
+
+    #[inline(always)]
+    fn broadcast(self) -> R::Vector {
+        if Self::PACKET == 1 { cast(self) } else { Real::splat(self.lanes()[0]) }
+    }
+
+    #[inline(always)]
+    fn sum(packet: R::Vector) -> R {
+        if Self::PACKET == 1 { cast(packet) } else { R::splat(packet.sum_of_lanes()) }
+    }
+
+    #[inline(always)]
+    fn largest(packet: R::Vector) -> R {
+        if Self::PACKET == 1 {
+            return cast(packet);
+        }
+        let mut largest = 0;
+        for lane in packet.lanes() {
+            largest = largest.max(lane.bits());
+        }
+        R::splat(Primitive::with_bits(largest))
+    }
+
+    #[inline(always)]
+    unsafe fn load(from: *const R, len: usize) -> R::Vector {
+        let lanes = if Self::PACKET == 1 { R::LANES } else { len };
+        // SAFETY: the caller gives `len` elements, which are so many lanes.
+        unsafe { Real::load_lanes(from.cast(), lanes) }
+    }
+
+    #[inline(always)]
+    unsafe fn store(to: *mut R, len: usize, packet: R::Vector) {
+        let lanes = if Self::PACKET == 1 { R::LANES } else { len };
+        // SAFETY: the caller gives `len` elements, which are so many lanes.
+        unsafe { packet.store_lanes(to.cast(), lanes) }
+    }
+}
+
+/// The real and imaginary parts of a complex number in each lane.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Complex<R>(R, R);
+
+// SAFETY: it is two fields of the same plain type, so it has no padding.
+unsafe impl<R: Real> Zeroable for Complex<R> {}
+// SAFETY: it is two fields of the same plain type, so it has no padding.
+unsafe impl<R: Real> Pod for Complex<R> {}
+
+impl<R: Real> Add for Complex<R> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0, self.1 + other.1)
+    }
+}
+
+impl<R: Real> Sub for Complex<R> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 - other.0, self.1 - other.1)
+    }
+}
+
+impl<R: Real> Mul for Complex<R> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, Self(re, im): Self) -> Self {
+        Self((-self.1).fma(im, self.0 * re), self.1.fma(re, self.0 * im))
+    }
+}
+
+impl<R: Real> Neg for Complex<R> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self(-self.0, -self.1)
+    }
+}
+
+impl<R: Real> Number for Complex<R> {
+    type Real = R;
+    type Packet = Complex<R::Vector>;
+
+    const IS_COMPLEX: bool = true;
+
+    #[inline(always)]
+    fn from_parts(re: R, im: R) -> Self {
+        Self(re, im)
+    }
+
+    #[inline(always)]
+    fn re(self) -> R {
+        self.0
+    }
+
+    #[inline(always)]
+    fn im(self) -> R {
+        self.1
+    }
+
+    #[inline(always)]
+    fn mul_add(self, Self(re, im): Self, addend: Self) -> Self {
+        Self((-self.1).fma(im, self.0.fma(re, addend.0)), self.1.fma(re, self.0.fma(im, addend.1)))
+    }
+
+    #[inline(always)]
+    fn broadcast(self) -> Self::Packet {
+        Complex(self.0.broadcast(), self.1.broadcast())
+    }
+
+    #[inline(always)]
+    fn sum(packet: Self::Packet) -> Self {
+        Self(R::sum(packet.0), R::sum(packet.1))
+    }
+
+    #[inline(always)]
+    fn largest(packet: R::Vector) -> R {
+        R::largest(packet)
+    }
+
+    #[inline(always)]
+    unsafe fn load(from: *const Self, len: usize) -> Self::Packet {
+        if Self::PACKET == 1 {
+            // SAFETY: the caller gives one element, which is a whole packet.
+            return unsafe { from.cast::<Self::Packet>().read() };
+        }
+        let (parts, first) = (from.cast::<R::Primitive>(), (2 * len).min(Self::PACKET));
+        // SAFETY: the caller gives twice `len` parts.
+        let [re, im] = Real::unzip(unsafe {
+            [Real::load_lanes(parts, first), Real::load_lanes(parts.add(first), 2 * len - first)]
+        });
+        Complex(re, im)
+    }
+
+    #[inline(always)]
+    unsafe fn store(to: *mut Self, len: usize, packet: Self::Packet) {
+        if Self::PACKET == 1 {
+            // SAFETY: the caller gives one element, which is a whole packet.
+            return unsafe { to.cast::<Self::Packet>().write(packet) };
+        }
+        let (parts, first) = (to.cast::<R::Primitive>(), (2 * len).min(Self::PACKET));
+        let [low, high] = Real::zip([packet.0, packet.1]);
+        // SAFETY: the caller gives twice `len` parts.
+        unsafe {
+            low.store_lanes(parts, first);
+            high.store_lanes(parts.add(first), 2 * len - first);
+        }
+    }
+}
+
+/// A divisor that is prepared for many divisions. It is scaled by a power of two, so that its reciprocal exists even if
+/// it is subnormal or huge.
+#[derive(Clone, Copy)]
+pub(crate) struct Divisor<N: Number> {
+    scale: N::Real,
+    scaled: N,
+    reciprocal: N,
+}
+
+impl<N: Number> Divisor<N> {
+    #[inline(always)]
+    pub(crate) fn new(divisor: N) -> Self {
+        let scale = divisor.largest_part().unit_scale();
+        let scaled = divisor.scale(scale);
+        Self { scale, scaled, reciprocal: scaled.reciprocal() }
+    }
+
+    /// Multiplies by the reciprocal, and corrects the result by its residual. A number that is divided by itself then
+    /// gives exactly one, so that eliminating a row with a copy of itself gives exact zeros.
+    #[inline(always)]
+    pub(crate) fn divide(self, dividend: N) -> N {
+        let dividend = dividend.scale(self.scale);
+        if !N::IS_COMPLEX && !N::Real::IS_FUSED {
+            return N::from_real(dividend.re() / self.scaled.re());
+        }
+        let estimate = dividend * self.reciprocal;
+        let corrected =
+            dividend.sub_product(estimate, self.scaled).mul_add(self.reciprocal, estimate);
+        // The correction turns an infinite quotient into NaN.
+        N::select(corrected.re().equals(corrected.re()), corrected, estimate)
+    }
+}
