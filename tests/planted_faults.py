@@ -66,7 +66,6 @@ FAULTS = [
     conjugate("blas/factor.h", "conjugate_if(factor->conjugate, value)", "pocl", "--routine gemm --path generic"),
     conjugate("blas/item_product.h", "lanes_conjugate_if(factor->conjugate, stored)", "pocl", "--path item"),
     edge("blas/item.cl", "item >= job.count", "pocl", "--path item --routine gemm,gemv"),
-    Fault("blas/blocked.cl", "p < end * PARTS", "p < end*PARTS-1", "pocl", "--path item --routine gemm"),
     barrier("blas/packed.cl", "cp_async_wait_all();\n        group_barrier();", "oclgrind", "--brief --path packed --routine gemm,gemv"),
     conjugate("blas/packed_product.h", "conjugate_if(job->mirror == HERMITIAN, opposite)", "pocl", "--path packed --routine her2k"),
     conjugate("blas/packed_product.h", "conjugate_if(rows->conjugate,", "pocl", "--path packed --routine gemm,hemm,herk"),

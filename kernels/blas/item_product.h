@@ -1,5 +1,5 @@
 // A micro-tile of a product, which one work-item accumulates by outer products in VECTORS by MICRO_TILE_COLS vector
-// registers. In blas/item.cl it is a whole tile, and in blas/blocked.cl a part of a cache block.
+// registers.
 //
 // A vector that would cross the edge of the matrix is moved back so that it ends there. No load is then partial:
 //

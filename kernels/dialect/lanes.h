@@ -28,11 +28,8 @@ typedef number lanes;
 INLINE lanes lanes_zero() { return from_real(0); }
 INLINE lanes lanes_load(GLOBAL const number* from) { return *from; }
 INLINE void lanes_store(GLOBAL number* to, lanes v) { *to = v; }
-INLINE lanes lanes_load_local(LOCAL const number* from) { return *from; }
-INLINE void lanes_store_local(LOCAL number* to, lanes v) { *to = v; }
 INLINE lanes lanes_gather(const number* from) { return *from; }
 INLINE void lanes_scatter(number* to, lanes v) { *to = v; }
-INLINE lanes lanes_times_i(lanes v) { return from_parts(-imaginary_part(v), real_part(v)); }
 #define lanes_add add
 #define lanes_scale scale
 #define lanes_conjugate_if conjugate_if
@@ -46,11 +43,8 @@ typedef JOIN(NUMBER_PART, LANE_REALS) lanes;
 INLINE lanes lanes_zero() { return (lanes)0; }
 INLINE lanes lanes_load(GLOBAL const number* from) { return VLOAD(0, (GLOBAL const part*)from); }
 INLINE void lanes_store(GLOBAL number* to, lanes v) { VSTORE(v, 0, (GLOBAL part*)to); }
-INLINE lanes lanes_load_local(LOCAL const number* from) { return VLOAD(0, (LOCAL const part*)from); }
-INLINE void lanes_store_local(LOCAL number* to, lanes v) { VSTORE(v, 0, (LOCAL part*)to); }
 INLINE lanes lanes_gather(const number* from) { return VLOAD(0, (const part*)from); }
 INLINE void lanes_scatter(number* to, lanes v) { VSTORE(v, 0, (part*)to); }
-#define lanes_load_f16(from) JOIN(vload_half, LANES)(0, (GLOBAL const half*)(from))
 INLINE lanes lanes_add(lanes a, lanes b) { return a + b; }
 
 #if IS_COMPLEX

@@ -15,8 +15,7 @@
 //
 // All but `substitute` and `apply_reflectors` end with a team barrier.
 //
-// Given: IN_REGISTERS, and IN_LANES, which selects a third implementation of the solves alone, for a CPU's SIMD
-// vectors.
+// Given: IN_REGISTERS.
 #pragma once
 #include "lapack/scaling.h"
 
@@ -28,8 +27,6 @@
 #else
 #include "lapack/registers/lu.h"
 #endif
-#elif IN_LANES
-#include "lapack/lanes/solve.h"
 #else
 #include "lapack/memory/factor.h"
 #include "lapack/memory/solve.h"

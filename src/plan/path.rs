@@ -31,7 +31,7 @@ paths! {
     Host = "host",
     /// A few kernels for each type, with sizes, strides and options as arguments.
     Generic = "generic",
-    /// One work-item takes each matrix, or each cache block of a large one. This suits CPUs, and
+    /// One work-item takes each matrix, or each column of tiles of a large one. This suits OpenCL on CPUs, and
     /// interleaved batches on GPUs.
     Item = "item",
     /// A group takes many small matrices or short sequences, and stages them whole in local memory.

@@ -125,7 +125,6 @@ impl GroupShape {
             ("IS_FULLY_UNROLLED", is_fully_unrolled.into()),
             ("IS_TINY", 0),
             ("IN_REGISTERS", 0),
-            ("IN_LANES", 0),
         ]);
         source
     }

@@ -3,7 +3,7 @@
 //! Compiling dominates the time. So all combinations of options run on the generic kernel, and each other
 //! path gets a seeded selection of problems, each of which runs with several counts and scalars.
 
-mod blocks;
+mod large_items;
 mod tensor;
 
 use fastrand::Rng;
@@ -264,7 +264,7 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Vec<CaseSet> {
         }
     }
     if path == Path::Item {
-        sets.extend(blocks::cases(device, depth));
+        sets.extend(large_items::cases(device, depth));
     }
     if path == Path::Packed {
         sets.extend(shared_factors(device, depth));

@@ -7,7 +7,7 @@ use manymat_device::Source;
 
 use super::job::{self, Fixed, Tiles};
 use super::problem::Product;
-use super::{Variant, Variants, blocked, boxed};
+use super::{Variant, Variants, boxed};
 use crate::DeviceKind;
 use crate::plan::Hardware;
 use crate::plan::search::ranked;
@@ -27,10 +27,10 @@ const TINY_TERMS: usize = 512;
 
 /// A work-item's accumulators: `cols` columns, each of `vectors` SIMD vectors with `lanes` elements.
 #[derive(Clone, Copy)]
-pub(super) struct MicroTile {
-    pub(super) lanes: usize,
+struct MicroTile {
+    lanes: usize,
     vectors: usize,
-    pub(super) cols: usize,
+    cols: usize,
 }
 
 /// A tiling whose tiles are micro-tiles, and which reads its factors straight from global memory.
@@ -61,17 +61,11 @@ pub(super) fn variants(product: &Product, device: &Hardware) -> Variants {
     let group_size = if is_cpu { 1 << for_balance.clamp(1, 64).ilog2() } else { GPU_GROUP_SIZE };
     let group_size = group_size.min(device.limits.max_group_size);
 
-    let micro_tiles = micro_tiles(product, device);
-    let mut variants = boxed(micro_tiles.iter().map(|&micro_tile| {
+    Ok(boxed(micro_tiles(product, device).into_iter().map(|micro_tile| {
         let tiles =
             Tiles { rows: micro_tile.rows(), cols: micro_tile.cols, sweeps: [true, is_exact] };
         Item { micro_tile, tiles, group_size }
-    }));
-    if is_cpu && let Some(&best) = micro_tiles.first() {
-        let place = if blocked::suits(product, is_exact) { 0 } else { variants.len() };
-        variants.splice(place..place, blocked::variants(product, device, best));
-    }
-    Ok(variants)
+    })))
 }
 
 /// The micro-tiles that fit in registers, ranked by the cost of one step along k of the whole product.
@@ -98,11 +92,11 @@ fn micro_tiles(product: &Product, device: &Hardware) -> Vec<MicroTile> {
 }
 
 impl MicroTile {
-    pub(super) fn rows(self) -> usize {
+    fn rows(self) -> usize {
         self.vectors * self.lanes
     }
 
-    pub(super) fn define(self, source: &mut Source, product: &Product) {
+    fn define(self, source: &mut Source, product: &Product) {
         let reals = self.lanes << usize::from(product.types.number.is_complex());
         source.define_all([("LANES", self.lanes), ("LANE_REALS", reals)]);
         source.define_all([("VECTORS", self.vectors), ("MICRO_TILE_COLS", self.cols)]);

@@ -1,6 +1,5 @@
 //! The product engine. Every level-3 routine is one kind of problem, which several paths can run.
 
-mod blocked;
 mod choose;
 mod count;
 mod item;

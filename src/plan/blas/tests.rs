@@ -87,19 +87,6 @@ fn each_path_is_taken_where_it_should_win() {
     assert_eq!(best(&gemm(8), &cpu()), Path::Item);
 }
 
-#[test]
-fn a_cpu_blocks_where_that_pays_and_keeps_its_cores_busy() {
-    let tiles = |routine, dtype, n, count| {
-        pick(&dense(routine, dtype, n).usually(count), &cpu(), Request::default()).to_string()
-    };
-    let is_blocked = |routine, dtype, n| tiles(routine, dtype, n, 1000).contains("cache block");
-    assert!(!is_blocked(Level3::Gemm, DType::F32, 64) && is_blocked(Level3::Gemm, DType::F32, 65));
-    assert!(is_blocked(Level3::Gemm, DType::F16, 32) && !is_blocked(Level3::Gemm, DType::F16, 8));
-    assert!(is_blocked(ROUTINES[1], DType::F32, 32));
-    assert!(tiles(Level3::Gemm, DType::F32, 384, 1000).contains("144×256 cache block"));
-    assert!(tiles(Level3::Gemm, DType::F32, 384, 1).contains("48×64 cache block"));
-}
-
 /// `count` dense gemms of these sizes.
 pub(super) fn gemms(dtype: DType, [m, n, k]: [usize; 3], count: usize) -> Product {
     let shapes = [[m, k], [k, n], [m, n]];

@@ -1,7 +1,6 @@
 //! Lists the algorithms that can run a task on a device, best first.
 
 use std::fmt;
-use std::ops::RangeInclusive;
 
 use itertools::iproduct;
 
@@ -28,8 +27,6 @@ const MAX_UNBLOCKED_BYTES: usize = 72 << 10;
 const MAX_TILE_ON_CPU: usize = 4 * 5;
 /// Up to this many right-hand sides are always solved for in the factorisation's own kernel, if it has one.
 const FEW_RHS: usize = 8;
-/// The numbers of right-hand sides that one of OpenCL's vectors can hold.
-const LANES: RangeInclusive<usize> = 2..=16;
 /// With at most this many matrices resident on a multiprocessor, a single eigenvalue or SVD kernel is latency-bound.
 const FEW_RESIDENT: usize = 12;
 /// The longest column that a work-item of a QR team may hold alone.
@@ -171,7 +168,7 @@ fn exact<'a>(task: &'a Task, device: &'a Hardware) -> impl Iterator<Item = Teams
     let placements = match task.routine {
         _ if !has_kernel => &[][..],
         _ if task.is_eigen_or_svd() || task.routine == Routine::UnpivotedLu => &[Placement::Memory],
-        _ => &[Placement::Lanes, Placement::Registers, Placement::Memory],
+        _ => &[Placement::Registers, Placement::Memory],
     };
     // A CPU gains nothing from teams, and PoCL miscompiles some loops around their barriers.
     let largest = if device.kind == DeviceKind::Cpu { 1 } else { MAX_TEAM_SIZE };
@@ -209,14 +206,6 @@ fn is_viable(task: &Task, teams: &Teams, device: &Hardware) -> bool {
     let subgroup = device.arch.simd_width;
     let fills_subgroup = teams.group_size() >= subgroup.min(device.limits.max_group_size);
     match (teams.placement, is_cpu) {
-        (Placement::Lanes, _) => {
-            let is_real_solve =
-                matches!(task.routine, Routine::Solve(_)) && !task.dtype().is_complex();
-            is_cpu
-                && is_real_solve
-                && !teams.is_staged
-                && LANES.contains(&teams.per_team(task).nrhs())
-        }
         (Placement::Registers, true) => !teams.is_staged && down * across <= MAX_TILE_ON_CPU,
         (Placement::Registers, false) => {
             // NVIDIA's OpenCL runs a QR at less than half the speed if each work-item has a whole column.

@@ -187,7 +187,6 @@ pub(super) fn fits_registers(task: &Task, teams: &Teams, device: &Hardware) -> b
 pub(super) fn of(task: &Task, teams: &Teams, device: &Hardware) -> f64 {
     let panels = teams.panel.map_or(1, |panel| task.nrhs().div_ceil(panel)) as f64;
     match teams.placement {
-        Placement::Lanes => 0.0,
         placement if device.kind == DeviceKind::Cpu => {
             panels * (1.0 + f64::from(placement == Placement::Memory))
         }

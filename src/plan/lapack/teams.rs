@@ -18,8 +18,6 @@ use crate::{DeviceKind, Limits};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Placement {
     Registers,
-    /// A solve's right-hand sides are in the lanes of a CPU's SIMD vectors.
-    Lanes,
     /// In local or global memory, with sizes and strides as compile-time constants.
     Memory,
     /// In global memory, with sizes and strides as arguments.
@@ -40,8 +38,6 @@ pub(super) struct Teams {
 
 /// The reduction of a matrix with at most this many elements is fully unrolled.
 const MAX_TINY_ELEMENTS: usize = 16;
-/// More vectors than this would not stay in a CPU's registers.
-const MAX_UNROLLED_ROWS: usize = 16;
 /// This many resident groups saturate memory in a tiny LU of 8-byte elements. Without the bound, NVIDIA's compiler
 /// slows the kernel down to fit more.
 const TINY_LU_GROUPS: usize = 12;
@@ -65,7 +61,7 @@ impl Teams {
         match self.placement {
             Placement::Generic => Path::Generic,
             _ if self.size() == 1 => Path::Item,
-            Placement::Registers | Placement::Lanes => Path::RegisterTiled,
+            Placement::Registers => Path::RegisterTiled,
             Placement::Memory => Path::Packed,
         }
     }
@@ -114,13 +110,7 @@ impl Teams {
         device: &Hardware,
     ) -> Source {
         let limits = &device.limits;
-        let unrolls = match self.placement {
-            Placement::Registers => true,
-            Placement::Lanes => task.a.rows() <= MAX_UNROLLED_ROWS,
-            _ => device.kind != DeviceKind::Cpu,
-        };
-        let lanes =
-            if self.placement == Placement::Lanes { task.nrhs().next_power_of_two() } else { 0 };
+        let unrolls = self.placement == Placement::Registers || device.kind != DeviceKind::Cpu;
         let mut source = entry.computing_in(task.dtype(), limits, self.group_size(), unrolls);
         define_teams(&mut source, limits, self.span(task, limits), task.dtype().real());
 
@@ -146,9 +136,6 @@ impl Teams {
             ("SPACES", spaces),
             ("IS_STAGED", self.is_staged.into()),
             ("IN_REGISTERS", in_registers.into()),
-            ("IN_LANES", (lanes > 0).into()),
-            ("LANES", lanes),
-            ("LANE_REALS", lanes),
             ("REDUCTION_AT", layout.reduction_at),
             ("EXCHANGE_AT", layout.exchange_at),
             ("EXCHANGE_LEN", layout.exchange_len),
@@ -207,7 +194,6 @@ impl fmt::Display for Teams {
         let place = match (self.placement, self.is_staged) {
             (Placement::Registers, true) => "in registers, staged through local memory",
             (Placement::Registers, false) => "in registers",
-            (Placement::Lanes, _) => "with the right-hand sides in SIMD lanes",
             (_, true) => "in local memory",
             (_, false) => "in global memory",
         };

@@ -19,13 +19,8 @@ use crate::{DType, Error, Result};
 const FEW_ROWS: usize = 4;
 /// With a smaller depth, the teams of a row reduction have too little to do.
 const MIN_GEMV_DEPTH: usize = 128;
-/// From this many rows on, it pays on a CPU to copy B into panels, or to make it row-major.
-const ROWS_WORTH_A_COPY: usize = 16;
 /// Tensor cores are fast on 8-bit factors only if those are K-major. From this size on, that is worth a copy.
 const BYTES_WORTH_A_COPY: usize = 128;
-
-/// A panel of B is a cache line wide.
-const PANEL_BYTES: usize = 64;
 
 /// `out` = `chain` of α·A·B. The batch axes of A and B broadcast to those of `out`.
 #[derive(Clone, Copy)]
@@ -148,19 +143,6 @@ impl Builder<'_> {
             return Ok(());
         }
         let (engine, depth) = (Engine::new(&given)?, a.back(1).len);
-        let is_strided = b.back(1).stride() != 1 && b.back(1).len > 1;
-        if self.is_cpu() && engine.rows >= ROWS_WORTH_A_COPY && out.back(1).stride() == 1 {
-            let panel = PANEL_BYTES / number_for(a.dtype).size();
-            let has_panels =
-                b.rank() == 2 && b.back(1).len > panel && b.back(1).len.is_multiple_of(panel);
-            if has_panels && engine.count == 1 {
-                return self.multiply_in_panels(given, panel);
-            }
-            if is_strided {
-                return self.multiply_by_copy(given);
-            }
-        }
-
         let is_reused = engine.rows.min(b.back(1).len).min(depth) >= BYTES_WORTH_A_COPY;
         if a.dtype.is_integer() && self.limits.has_tensor_cores() && is_reused {
             let copies =
@@ -187,6 +169,7 @@ impl Builder<'_> {
             let tilings = self.row_tilings(&plan.first).into_iter();
             tilings.map(move |(path, tiling)| (path, Method::RowReduce(plan, tiling)))
         }));
+        let is_strided = b.back(1).stride() != 1 && b.back(1).len > 1;
         let prefers_gemv = depth >= MIN_GEMV_DEPTH && (!self.is_cpu() || is_strided);
         let early = if prefers_gemv { std::mem::take(&mut reductions) } else { Vec::new() };
 
@@ -200,27 +183,6 @@ impl Builder<'_> {
             Method::RowReduce(plan, tiling) => self.launch_reduce(plan, tiling),
             Method::Tiles(variant) => self.launch_engine(&given, &engine, variant),
         }
-    }
-
-    /// Multiplies as a batch of products that share A, each with `panel` of B's columns. A CPU's work-item then keeps
-    /// one panel in its cache while it goes through the rows.
-    fn multiply_in_panels(&mut self, job: Multiplication<'_>, panel: usize) -> Result<()> {
-        let (shape, rank) = (job.out.shape(), job.out.rank());
-        let in_panels = |place: Place| {
-            let split = place.split(place.rank() - 1, [shape[rank - 1] / panel, panel])?;
-            let batch =
-                [&[split.back(2)][..], &vec![Axis::new(1, 0); rank - place.rank()]].concat();
-            split.spliced(split.rank() - 2, 1, &[])?.spliced(0, 0, &batch)
-        };
-        let chain = &map_tensors(job.chain, in_panels)?;
-        let (b, out) = (in_panels(job.b)?, in_panels(job.out)?);
-        self.multiply_by_copy(Multiplication { b, chain, out, ..job })
-    }
-
-    /// Multiplies with a row-major copy of B.
-    fn multiply_by_copy(&mut self, given: Multiplication<'_>) -> Result<()> {
-        let b = self.workspace.take(given.b.dtype, &given.b.shape())?;
-        self.multiply_copies(given, [None, Some(b)])
     }
 
     /// Multiplies on the engine, with A and B first copied to the places that are given for them.

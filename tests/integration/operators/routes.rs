@@ -206,7 +206,6 @@ fn a_query_that_sees_no_key_keeps_its_nan_out_of_the_gradients() -> Result<()> {
     })
 }
 
-/// On a CPU, a weight of this size is packed into panels.
 #[test]
 fn a_linear_layer_of_many_rows_with_a_bias_an_activation_and_a_residual() -> Result<()> {
     assert_matches_host(1e-5, |queue| {

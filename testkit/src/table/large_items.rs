@@ -1,4 +1,4 @@
-//! Cases for the item path on a CPU, where large products are blocked for the caches.
+//! Cases for the item path on a CPU, where it also takes products too large for a kernel with exact sizes.
 
 use fastrand::Rng;
 use manymat::{Device, DeviceKind, Path, Policy};
@@ -6,10 +6,7 @@ use manymat::{Device, DeviceKind, Path, Policy};
 use super::{CaseSet, Depth, any_storage, options, pick, rotating, types, with_counts};
 use crate::{Case, Route, Routine};
 
-/// The number of block sizes that a problem can use. They come first among its implementations.
-const BLOCK_SIZES: usize = 4;
-
-/// The sides end on a block's edge, just before it, and less than a vector after it.
+/// The sides end on a tile's edge, just before it, and less than a vector after it.
 pub(super) fn cases(device: &Device, depth: Depth) -> Vec<CaseSet> {
     if device.info().kind != DeviceKind::Cpu {
         return Vec::new();
@@ -31,8 +28,7 @@ pub(super) fn cases(device: &Device, depth: Depth) -> Vec<CaseSet> {
             let storages = [(); 3].map(|()| any_storage(rng));
             let problem =
                 Case { output, side, uplo, diag, storages, ..Case::new(routine, input, sizes, 0) };
-            let index = sets.len() % BLOCK_SIZES;
-            let route = Route::Planned { policy: Policy::Auto, path: Some(Path::Item), index };
+            let route = Route::Planned { policy: Policy::Auto, path: Some(Path::Item), index: 0 };
             sets.push(CaseSet { route, cases: with_counts(problem, depth, false) });
         }
     }
