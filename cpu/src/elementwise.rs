@@ -73,6 +73,9 @@ fn fill_triangle(a: Matrix<'_>, value: Complex64, triangle: Option<Triangle>) {
                 .fill(N::from_complex(value));
         }
     }
+    if a.is_empty() {
+        return;
+    }
     if a.is_row_major() {
         return fill_triangle(a.t(), value, triangle.map(Triangle::flipped));
     }

@@ -218,6 +218,49 @@ impl<'a> Matrix<'a> {
         self.cols() > 1 && (self.rows() == 1 || across < down)
     }
 
+    /// Itself or its transpose, whichever is column-major, for work that treats all elements alike.
+    pub(crate) fn along_memory(self) -> Self {
+        if self.is_row_major() { self.t() } else { self }
+    }
+
+    /// The address of an element, in a block of one item whose matrix is real.
+    fn address(&self, row: usize, col: usize) -> *mut u8 {
+        assert!(
+            self.block.items == 1 && !self.is_complex && row < self.rows() && col < self.cols()
+        );
+        self.data.wrapping_offset(row as isize * self.strides[0] + col as isize * self.strides[1])
+    }
+
+    /// One element, in a block of one item whose matrix is real.
+    pub(crate) fn number(&self, row: usize, col: usize) -> f64 {
+        let address = self.address(row, col);
+        // SAFETY: the element exists, and has the block's type.
+        unsafe {
+            if self.block.format.is_double {
+                *address.cast()
+            } else {
+                f64::from(*address.cast::<f32>())
+            }
+        }
+    }
+
+    pub(crate) fn set_number(&self, row: usize, col: usize, value: f64) {
+        self.part(row..=row, ..).set_column(col, std::iter::once(value));
+    }
+
+    /// Sets the first elements of a column, in a block of one item whose matrix is real.
+    pub(crate) fn set_column(&self, col: usize, values: impl Iterator<Item = f64>) {
+        let (start, stride, is_double) =
+            (self.address(0, col), self.strides[0], self.block.format.is_double);
+        for (row, value) in (0..self.rows() as isize).zip(values) {
+            let address = start.wrapping_offset(row * stride);
+            // SAFETY: the element exists, and has the block's type.
+            unsafe {
+                if is_double { *address.cast() = value } else { *address.cast() = value as f32 }
+            }
+        }
+    }
+
     /// Its groups as matrices of `N`, which must be the number type of `block` or its real part.
     #[inline(always)]
     pub(crate) fn groups<N: Number>(&self, block: &Block) -> Groups<'a, N> {

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::simd::{MAX_LANES, Number};
+use crate::simd::{MAX_LANES, Number, Real};
 
 /// The matrices of each group of a block.
 #[derive(Clone, Copy)]
@@ -83,6 +83,22 @@ impl<'a, N: Number> View<'a, N> {
     pub(crate) fn corner(self, row: usize, col: usize) -> Self {
         assert!(row <= self.rows && col <= self.cols);
         Self { data: self.address(row, col), rows: self.rows - row, cols: self.cols - col, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn first_cols(self, cols: usize) -> Self {
+        assert!(cols <= self.cols);
+        Self { cols, ..self }
+    }
+
+    /// The largest magnitude of a real or imaginary part, or NaN if there is one.
+    #[inline(always)]
+    pub(crate) fn largest(self) -> N::Real {
+        let mut largest = N::Packet::zero();
+        for col in 0..self.cols {
+            largest = self.col(col).largest_packet(largest);
+        }
+        N::largest(largest.re())
     }
 
     /// Where an element would be. The indices are not checked.
@@ -308,11 +324,30 @@ impl<N: Number> Line<'_, N> {
     /// The largest magnitude of a real or imaginary part, or NaN if there is one.
     #[inline(always)]
     pub(crate) fn largest(self) -> N::Real {
-        let mut largest = N::Packet::zero().re();
+        N::largest(self.largest_packet(N::Packet::zero()).re())
+    }
+
+    #[inline(always)]
+    fn largest_packet(self, mut largest: N::Packet) -> N::Packet {
         for span in self.spans() {
-            largest = crate::simd::Real::max_bits(largest, self.load(span).largest_part());
+            largest = Number::from_real(largest.re().max_bits(self.load(span).largest_part()));
         }
-        N::largest(largest)
+        largest
+    }
+
+    /// Swaps the numbers of one lane with those of another line, which may be this one.
+    #[inline(always)]
+    pub(crate) fn swap_lane(self, other: Self, lane: usize) {
+        assert!(lane < N::Real::LANES && other.len == self.len);
+        for index in 0..self.len {
+            for part in 0..=usize::from(N::IS_COMPLEX) {
+                let at = part * N::Real::LANES + lane;
+                let [x, y] = [self, other]
+                    .map(|line| line.address(index).cast::<<N::Real as Real>::Primitive>());
+                // SAFETY: both elements exist, and each part of an element is an array of lanes.
+                unsafe { x.add(at).swap(y.add(at)) };
+            }
+        }
     }
 
     /// The sum of the squared moduli of the elements, after each is multiplied by `scale`.

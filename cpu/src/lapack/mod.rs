@@ -1,0 +1,41 @@
+//! Factorisations, solves, eigenvalues and singular values, with LAPACK's conventions for packed factors.
+//!
+//! Each algorithm recurses on halves until a kernel can take the rest, so most arithmetic is in
+//! [`multiply`](crate::multiply). No lane's result depends on another lane: where matrices need different steps, each
+//! step is masked. A routine never fails because of its data. The functions of [`status`] find that out afterwards.
+//!
+//! faer's own factorisations are not used, because they do not keep this contract. Its LU has no result for a singular
+//! matrix, its QR is not packed as LAPACK's is, and its results can depend on the number of threads. In version 0.24,
+//! its singular vectors of order 128 and more can be far from orthogonal.
+
+mod cholesky;
+mod determinant;
+mod divide_and_conquer;
+mod householder;
+mod least_squares;
+mod lu;
+mod permute;
+mod qr;
+mod qr_iteration;
+mod reduction;
+mod scaling;
+mod secular;
+mod spectral;
+pub mod status;
+mod triangular;
+
+pub use cholesky::{cholesky, solve_cholesky};
+pub use determinant::determinant;
+pub use least_squares::{Rank, least_squares};
+pub use lu::{invert_lu, lu, solve_lu};
+pub use qr::{generate_q, multiply_by_q, qr};
+pub use spectral::{eigen, svd};
+pub use triangular::Triangular;
+
+/// The largest order that the kernels of the recursive algorithms take.
+const KERNEL_ORDER: usize = 8;
+
+/// Where to divide `len` rows or columns, so that the first part consists of whole kernels and micro-tiles.
+fn half_of(len: usize) -> usize {
+    (len / 2).next_multiple_of(if len > 8 * KERNEL_ORDER { 2 * KERNEL_ORDER } else { KERNEL_ORDER })
+}
