@@ -32,6 +32,7 @@
 #![deny(unsafe_code)]
 
 pub mod blas;
+mod cpu;
 mod error;
 pub mod fused;
 pub mod group;

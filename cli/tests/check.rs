@@ -16,15 +16,6 @@ fn run(arguments: &str) -> Result<String, String> {
     if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
 }
 
-/// On a machine with no other device, this asserts that `check` refuses the host device.
-fn has_only_the_host() -> bool {
-    let has_only_the_host = run("devices").unwrap().starts_with("host");
-    if has_only_the_host {
-        assert!(run("check").unwrap_err().contains("nothing to check it against"));
-    }
-    has_only_the_host
-}
-
 /// The first column of the final table.
 fn routines(out: &str) -> Vec<&str> {
     let rows = out.lines().skip_while(|line| !line.starts_with("routine")).skip(1);
@@ -42,9 +33,6 @@ fn bad_selections_fail_with_a_reason() {
 
 #[test]
 fn families_routines_paths_and_parts_select_cases() {
-    if has_only_the_host() {
-        return;
-    }
     let ragged = run("check --brief --family ragged --path generic --part 1/8").unwrap();
     assert_eq!(routines(&ragged), ["ragged_gemm", "ragged_trmm"], "{ragged}");
     assert!(ragged.contains("paths: generic\n2 passed, 0 failed"), "{ragged}");
@@ -54,9 +42,6 @@ fn families_routines_paths_and_parts_select_cases() {
 
 #[test]
 fn results_reach_a_pipe_while_the_check_is_still_running() {
-    if has_only_the_host() {
-        return;
-    }
     let mut command = manymat("check --brief --family ragged --routine ragged_gemm --fuzz 600");
     let mut child = command.args(["--seed", "1"]).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);

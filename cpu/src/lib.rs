@@ -28,6 +28,6 @@ pub use interrupt::{Interrupt, check_interrupt, uninterrupted};
 pub use map::{Function, map};
 pub use matrix::{Matrix, Triangle};
 pub use operand::{Items, Operand, Stored};
-pub use product::{multiply, multiply_lower};
+pub use product::{multiply, multiply_lower, multiply_triangular};
 pub use scratch::Scope;
 pub use threads::in_parallel;

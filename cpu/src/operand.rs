@@ -88,6 +88,25 @@ impl<'a> Operand<'a> {
         self.shape
     }
 
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.shape.contains(&0)
+    }
+
+    /// The same integers, taken as [pivots](Stored::Pivot).
+    #[must_use]
+    pub fn of_pivots(self) -> Self {
+        assert_eq!(self.stored, Stored::Integer);
+        Self { stored: Stored::Pivot, ..self }
+    }
+
+    /// Its diagonal, as a column.
+    #[must_use]
+    pub fn diagonal(self) -> Self {
+        let ([rows, cols], [down, across]) = (self.shape, self.strides);
+        Self { shape: [rows.min(cols), 1], strides: [down + across, 0], ..self }
+    }
+
     /// Its transpose.
     #[must_use]
     pub fn t(self) -> Self {

@@ -15,7 +15,8 @@ use manymat_device::{Cache, InstructionSet};
 use super::fit::compile_fitted;
 use super::schedule::{Executable, Schedule};
 use super::{Hardware, Implementation, Path, Request, blas, fused, housekeeping, lapack, ragged};
-use crate::problem::call::Call;
+use crate::cpu::Blocking;
+use crate::problem::call::{Call, Chunk};
 use crate::problem::ops;
 use crate::{Backend, DType, Error, Queue, Result};
 
@@ -81,6 +82,20 @@ impl<'a> Candidate<'a> {
         Self { implementation, lower: Box::new(lower) }
     }
 
+    /// A candidate for each of the host's `blockings`, whose one step is `run`.
+    pub(crate) fn on_host(
+        blockings: impl Iterator<Item = Blocking> + 'a,
+        run: impl Fn(Blocking, &Chunk<'_>) -> Result<()> + Clone + Send + Sync + 'static,
+    ) -> Candidates<'a> {
+        Box::new(blockings.map(move |blocking| {
+            let run = run.clone();
+            Self::new(Implementation::new(Path::Host, blocking.format), move |schedule| {
+                schedule.on_host(move |chunk| run(blocking, chunk));
+                Ok(())
+            })
+        }))
+    }
+
     /// The list that has only this candidate.
     pub(crate) fn alone(self) -> Candidates<'a> {
         Box::new(std::iter::once(self))
@@ -129,7 +144,7 @@ families! {
     Utility(housekeeping::Utility),
 }
 
-const HOST_HAS_NO_KERNELS: &str = "the host device runs no kernels";
+const HOST_HAS_NO_KERNELS: &str = "the host device runs no kernels, but `opencl:cpu` does";
 
 impl dyn Family + '_ {
     /// The candidates that `request`'s policy and path allow, best first.

@@ -4,4 +4,5 @@ pub(crate) mod blas;
 pub(crate) mod call;
 pub(crate) mod fused;
 pub(crate) mod lapack;
+pub(crate) mod matrices;
 pub(crate) mod ops;

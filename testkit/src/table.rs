@@ -3,11 +3,14 @@
 //! Compiling dominates the time. So all combinations of options run on the generic kernel, and each other
 //! path gets a seeded selection of problems, each of which runs with several counts and scalars.
 
+mod host;
 mod large_items;
 mod tensor;
 
 use fastrand::Rng;
-use manymat::{DType, Device, Diag, Path, Policy, Side, Uplo, c64};
+pub(crate) use host::MAPPINGS;
+pub use host::on_host;
+use manymat::{Backend, DType, Device, Diag, Path, Policy, Side, Uplo, c64};
 
 use crate::Arrangement::{ColMajor, Interleaved, RowMajor};
 use crate::{Case, FLOATS, Route, Routine, Storage};
@@ -63,6 +66,7 @@ pub fn all(device: &Device, depth: Depth) -> Vec<CaseSet> {
         .chain(housekeeping(device, depth))
         .chain(paths)
         .chain(split(device, depth))
+        .chain(on_host(device, depth))
         .collect()
 }
 
@@ -215,6 +219,9 @@ fn rotating(
 
 /// Problems forced onto `path`, with sizes at the edges of its tiles. There are none if the device lacks it.
 pub fn on_path(device: &Device, path: Path, depth: Depth) -> Vec<CaseSet> {
+    if device.info().backend == Backend::Host {
+        return Vec::new();
+    }
     if path == Path::Tensor {
         return tensor::cases(device, depth);
     }
@@ -315,6 +322,9 @@ fn shared_factors(device: &Device, depth: Depth) -> Vec<CaseSet> {
 /// slices for a team to reduce them. Each plan is made for two items, so a larger batch goes through its
 /// workspace in chunks.
 pub fn split(device: &Device, depth: Depth) -> Vec<CaseSet> {
+    if device.info().backend == Backend::Host {
+        return Vec::new();
+    }
     let [middling, long, longest] =
         if depth == Depth::Brief { [71, 263, 8219] } else { [1031, 20_011, 20_011] };
     let problems = [

@@ -2,7 +2,7 @@
 //!
 //! Its fused programs run in `fused::random`, and its ragged batches in `ragged`.
 
-use manymat::{Device, Path};
+use manymat::{Device, Path, Queue};
 use manymat_testkit::operators::{self, Family};
 use manymat_testkit::table::{self, CaseSet, Depth};
 use manymat_testkit::{Route, solvers, trial};
@@ -15,11 +15,18 @@ fn depth() -> Depth {
 }
 
 fn passes(what: &str, sets_for: impl Fn(&Device) -> Vec<CaseSet>) {
-    for queue in queues() {
+    passes_with(queues(), what, sets_for);
+}
+
+fn passes_with(
+    queues: impl Iterator<Item = Queue>,
+    what: &str,
+    sets_for: impl Fn(&Device) -> Vec<CaseSet>,
+) {
+    for queue in queues {
         let (device, mut cases) = (queue.device(), 0);
         for set in sets_for(device) {
-            // The host has only one path, but it must accept the same views.
-            let route = if is_host(device) { Route::BEST } else { set.route };
+            let route = set.route;
             for case in &set.cases {
                 if let Err(failure) = trial(&queue, case, route) {
                     panic!("{failure}\non {device} by {route:?}\n{case:#?}");
@@ -78,6 +85,12 @@ fn split_k_path() {
 }
 
 #[test]
+fn host_products() {
+    let hosts = queues().filter(|queue| is_host(queue.device()));
+    passes_with(hosts, "the host's products", |device| table::on_host(device, depth()));
+}
+
+#[test]
 fn housekeeping() {
     passes("housekeeping", |device| table::housekeeping(device, depth()));
 }
@@ -98,7 +111,11 @@ fn solvers_pass(what: &str, cases_for: impl Fn(&Device) -> Vec<(solvers::Case, R
 
 #[test]
 fn generic_solvers() {
-    solvers_pass("generic solvers", |device| solvers::table::generic(device, depth()));
+    solvers_pass("generic solvers", |device| {
+        [solvers::table::generic, solvers::table::on_host]
+            .map(|table| table(device, depth()))
+            .concat()
+    });
 }
 
 #[test]

@@ -2,6 +2,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::sync::{LazyLock, OnceLock};
 
+use manymat::interop::bindings::select;
 use manymat::{Backend, Batch, Device, DeviceKind, Element, Order, Path, Queue, survey};
 use manymat_testkit::table::SPECIALIZED;
 
@@ -21,12 +22,12 @@ pub fn devices() -> &'static [Device] {
         LazyLock::force(&FIRST_ENVIRONMENT);
         let devices: Vec<_> = match std::env::var("MANYMAT_DEVICE") {
             Ok(selector) if !selector.is_empty() => vec![Device::open(&selector).unwrap()],
-            _ => survey().devices.iter().map(|info| Device::open(&info.id).unwrap()).collect(),
+            // The survey lists the host with only its widest instruction set.
+            _ => (survey().devices.iter().chain(select("host").unwrap().into_iter().skip(1)))
+                .map(|info| Device::open(&info.id).unwrap())
+                .collect(),
         };
-        for device in &devices {
-            let caveat = " (views and errors only: its arithmetic is the reference)";
-            announce(&format!("covering {device}{}", if is_host(device) { caveat } else { "" }));
-        }
+        devices.iter().for_each(|device| announce(&format!("covering {device}")));
         // Ignore the user's tuning file, so that the planner's own choices are tested.
         devices.iter().map(|device| device.with_tuning(None)).collect()
     })
@@ -50,6 +51,11 @@ pub fn queues() -> impl Iterator<Item = Queue> {
 
 pub fn host() -> Queue {
     Device::open("host").unwrap().queue().unwrap()
+}
+
+/// A queue on which every routine runs its reference. It takes the buffers of [`host`].
+pub fn reference() -> Queue {
+    manymat::reference::device().unwrap().queue().unwrap()
 }
 
 /// The paths that the device supports, except aligned-large, which accepts only some sizes.

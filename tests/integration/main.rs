@@ -10,6 +10,7 @@ mod fork;
 mod fused;
 mod group;
 mod group_limits;
+mod host;
 mod housekeeping;
 mod interop;
 mod lapack;

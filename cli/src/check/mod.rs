@@ -5,9 +5,9 @@ mod report;
 
 use std::io::{self, Write};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::ArgGroup;
-use manymat::{Backend, Device, Path, Queue};
+use manymat::{Device, Path, Queue};
 use manymat_testkit::table::Depth;
 use manymat_testkit::{Family, Job, Subject};
 use rayon::prelude::*;
@@ -78,12 +78,6 @@ impl Options {
 pub fn run(device: &Device, options: &Options) -> Result<()> {
     let subjects = options.subjects();
     ensure!(!subjects.is_empty(), "none of those routines belongs to those families");
-    if device.info().backend == Backend::Host {
-        bail!(
-            "the host device runs the reference, so there is nothing to check it against; \
-             `manymat devices` says how to get another"
-        );
-    }
     writeln!(io::stdout(), "{device}, against the reference")?;
     let is_random = options.fuzz.is_some() || options.replay.is_some();
     let run = if is_random { fuzz::run } else { run_table };

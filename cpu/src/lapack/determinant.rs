@@ -8,15 +8,15 @@ use crate::block::for_each_group;
 use crate::simd::{Number, Primitive, Real};
 use crate::view::View;
 
-/// Sets `result` to the determinant. If `log_modulus` is given, that is set instead, and `result` gets the sign. A
+/// Sets `result` to the determinant of a matrix whose U has this `diagonal`. If `log_modulus` is given, that is set instead, and `result` gets the sign. A
 /// pivot that is out of range gives NaN.
 pub fn determinant(
-    factors: Matrix<'_>,
+    diagonal: Matrix<'_>,
     pivots: Matrix<'_>,
     result: Matrix<'_>,
     log_modulus: Option<Matrix<'_>>,
 ) {
-    let (diagonal, log_modulus) = (factors.diagonal(), log_modulus.unwrap_or(pivots.part(..0, ..)));
+    let log_modulus = log_modulus.unwrap_or(pivots.part(..0, ..));
     for_each_group!(N, [diagonal, pivots, result, log_modulus] => {
         kernel::<N>(diagonal, pivots, result, log_modulus);
     });

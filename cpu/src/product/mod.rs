@@ -6,7 +6,7 @@ mod micro_kernel;
 use num_complex::Complex64;
 
 use crate::elementwise::{copy, scale};
-use crate::{Matrix, Result};
+use crate::{Matrix, Result, Triangle};
 
 /// With a row in each lane, the micro-kernel takes a product if its X fits in the L1 cache, since it does not pack X.
 const MAX_UNPACKED_BYTES: usize = 40 << 10;
@@ -81,4 +81,27 @@ pub fn multiply_lower(
     multiply_lower(first, alpha, top, left, beta)?;
     multiply(below, alpha, bottom, left, beta)?;
     multiply_lower(second, alpha, bottom, right, beta)
+}
+
+/// The same for an X that has zeros outside one triangle. Most of those are skipped.
+pub fn multiply_triangular(
+    c: Matrix<'_>,
+    alpha: Complex64,
+    (x, triangle): (Matrix<'_>, Triangle),
+    y: Matrix<'_>,
+    beta: Complex64,
+) -> Result {
+    const MAX_UNDIVIDED_ORDER: usize = 64;
+    if x.rows() <= MAX_UNDIVIDED_ORDER {
+        return multiply(c, alpha, x, y, beta);
+    }
+    let half = (x.rows() / 2).next_multiple_of(MAX_UNDIVIDED_ORDER / 2);
+    let ([[first, above], [below, second]], [top, bottom], [of_first, of_second]) =
+        (x.quadrants(half), c.split_rows(half), y.split_rows(half));
+    multiply_triangular(top, alpha, (first, triangle), of_first, beta)?;
+    multiply_triangular(bottom, alpha, (second, triangle), of_second, beta)?;
+    match triangle {
+        Triangle::Lower => multiply(bottom, alpha, below, of_first, 1.0),
+        Triangle::Upper => multiply(top, alpha, above, of_second, 1.0),
+    }
 }

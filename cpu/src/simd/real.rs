@@ -88,7 +88,6 @@ pub(crate) trait Real:
     fn fma(self, factor: Self, addend: Self) -> Self;
     fn sqrt(self) -> Self;
     fn less(self, other: Self) -> Self::Mask;
-    fn at_most(self, other: Self) -> Self::Mask;
     fn equals(self, other: Self) -> Self::Mask;
     fn blend(mask: Self::Mask, if_true: Self, if_false: Self) -> Self;
     /// The sum of the lanes, in a fixed order.

@@ -84,11 +84,6 @@ impl<V: Real> Real for Single<V> {
     }
 
     #[inline(always)]
-    fn at_most(self, other: Self) -> bool {
-        self.0 <= other.0
-    }
-
-    #[inline(always)]
     fn equals(self, other: Self) -> bool {
         self.0 == other.0
     }

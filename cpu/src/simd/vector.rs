@@ -24,7 +24,7 @@ macro_rules! vector {
     (
         $Vector:ident($floats:ident) of $T:ty, $Mask:ident($masks:ident);
         arithmetic: $splat:ident, $add:ident, $sub:ident, $mul:ident, $div:ident, $fma:ident, $sqrt:ident, $sum:ident;
-        comparisons: $less:ident, $at_most:ident, $equal:ident, $select:ident;
+        comparisons: $less:ident, $equal:ident, $select:ident;
         masks: $and_masks:ident, $or_masks:ident, $not_mask:ident;
         bits: $($on_bits:ident = $integer:ident),*; $equal_bits:ident
     ) => {
@@ -109,11 +109,6 @@ macro_rules! vector {
             }
 
             #[inline(always)]
-            fn at_most(self, other: Self) -> Self::Mask {
-                $Mask(I::token().$at_most(self.0, other.0))
-            }
-
-            #[inline(always)]
             fn equals(self, other: Self) -> Self::Mask {
                 $Mask(I::token().$equal(self.0, other.0))
             }
@@ -168,7 +163,7 @@ macro_rules! vector {
 vector! {
     F32s(f32s) of f32, M32s(m32s);
     arithmetic: splat_f32s, add_f32s, sub_f32s, mul_f32s, div_f32s, mul_add_f32s, sqrt_f32s, reduce_sum_f32s;
-    comparisons: less_than_f32s, less_than_or_equal_f32s, equal_f32s, select_f32s;
+    comparisons: less_than_f32s, equal_f32s, select_f32s;
     masks: and_m32s, or_m32s, not_m32s;
     bits: and_bits = and_u32s, xor_bits = xor_u32s, sub_bits = sub_u32s, max_bits = max_u32s; equal_u32s
 }
@@ -176,7 +171,7 @@ vector! {
 vector! {
     F64s(f64s) of f64, M64s(m64s);
     arithmetic: splat_f64s, add_f64s, sub_f64s, mul_f64s, div_f64s, mul_add_f64s, sqrt_f64s, reduce_sum_f64s;
-    comparisons: less_than_f64s, less_than_or_equal_f64s, equal_f64s, select_f64s;
+    comparisons: less_than_f64s, equal_f64s, select_f64s;
     masks: and_m64s, or_m64s, not_m64s;
     bits: and_bits = and_u64s, xor_bits = xor_u64s, sub_bits = sub_u64s, max_bits = max_u64s; equal_u64s
 }

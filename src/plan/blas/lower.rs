@@ -6,15 +6,16 @@ use arrayvec::ArrayVec;
 use manymat_device::{Arg, Source};
 
 use super::job::Job;
-use super::problem::{Operand, Product, Structure};
+use super::problem::{Alias, Operand, Product, Structure};
 use super::{MAX_MAPS, Variant};
+use crate::c64;
 use crate::plan::Hardware;
 use crate::plan::schedule::{Argument, Arguments, Schedule, Word};
 use crate::problem::blas::{Level3, Symmetry};
 use crate::problem::call::{Chunk, Slot};
-use crate::reference::batch::{self, Matrices};
+use crate::problem::matrices::Matrices;
 use crate::view::Axis;
-use crate::{DType, Diag, Result, Side};
+use crate::{DType, Diag, Side};
 
 /// Where a product within a schedule finds its operands.
 #[derive(Clone, Copy)]
@@ -99,16 +100,17 @@ impl Product {
         });
     }
 
-    /// Runs a BLAS call on the host, as the level-3 routine that has this product's form.
-    pub(super) fn run_reference(&self, chunk: &Chunk<'_>) -> Result<()> {
+    /// A call on the host, as the level-3 routine that has this product's form, with its scalars and operands.
+    pub(super) fn on_host<'a>(&self, chunk: &Chunk<'a>) -> (Level3, [c64; 2], [Matrices<'a>; 3]) {
         let Self { x, y, c, .. } = *self;
         let symmetry = |of: Structure| match of {
             Structure::Hermitian => Symmetry::Hermitian,
             _ => Symmetry::Symmetric,
         };
+        let trmm = if self.alias == Alias::Distinct { Level3::Trmm } else { Level3::TrmmInPlace };
         let structured = |side, a: Operand, uplo| match a.structure {
-            Structure::Triangular => Level3::Trmm(side, uplo, Diag::NonUnit),
-            Structure::UnitTriangular => Level3::Trmm(side, uplo, Diag::Unit),
+            Structure::Triangular => trmm(side, uplo, Diag::NonUnit),
+            Structure::UnitTriangular => trmm(side, uplo, Diag::Unit),
             structure => Level3::Symm(symmetry(structure), side, uplo),
         };
         let [of_x, of_y, of_c] = self.in_order([0, 1, 2]);
@@ -132,6 +134,6 @@ impl Product {
             matrices.batch = inner.chain([outer]).filter(|_| count > 1).collect();
             matrices
         });
-        batch::product(routine, [Word::ALPHA, Word::BETA].map(|word| word.value(chunk)), &operands)
+        (routine, [Word::ALPHA, Word::BETA].map(|word| word.value(chunk)), operands)
     }
 }

@@ -19,14 +19,15 @@ use std::fmt;
 
 use arrayvec::ArrayVec;
 pub(super) use lower::Binding;
-use manymat_device::{Source, TmaLayout};
+use manymat_device::{InstructionSet, Source, TmaLayout};
 pub(super) use problem::Matrices;
 pub(crate) use problem::Product;
 
 use super::lifecycle::{self, Candidates, Family};
 use super::schedule::Schedule;
 use super::{Hardware, Implementation, Path, Request};
-use crate::{DType, Result};
+use crate::reference::batch;
+use crate::{DType, Result, cpu};
 
 /// One tiling of one path. It displays as a description of its tiles.
 pub(super) trait Variant: fmt::Display + Send + Sync {
@@ -82,9 +83,22 @@ impl Family for Product {
         })))
     }
 
+    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
+        let (product, input) = (*self, self.types.input);
+        let is_plain = self.operands().iter().all(|operand| operand.triangle.is_none());
+        let blockings = cpu::product::cost(is_plain, input, self.sizes()).blockings(set, input);
+        Some(lifecycle::Candidate::on_host(blockings, move |blocking, chunk| {
+            let (routine, scalars, operands) = product.on_host(chunk);
+            cpu::product::run(blocking, routine, scalars, &operands)
+        }))
+    }
+
     fn lower_to_reference(&self, schedule: &mut Schedule) {
         let product = *self;
-        schedule.on_host(move |chunk| product.run_reference(chunk));
+        schedule.on_host(move |chunk| {
+            let (routine, scalars, operands) = product.on_host(chunk);
+            batch::product(routine, scalars, &operands)
+        });
     }
 
     fn why_not(&self, hardware: &Hardware, request: Request, path: Path) -> Option<String> {

@@ -13,7 +13,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use manymat_device::Arg;
+use manymat_device::{Arg, InstructionSet};
 
 use self::choose::Fusion;
 use super::lifecycle::{Candidate, Candidates, Family};
@@ -21,12 +21,13 @@ use super::schedule::{Schedule, Word};
 use super::search::power_of_two_in;
 use super::source::scalar_bytes;
 use super::{Hardware, Implementation, Path, Policy, Request};
-use crate::problem::call::Slot;
+use crate::problem::call::{Chunk, Slot};
 use crate::problem::fused::{Graph, Node, Operation};
+use crate::problem::matrices::Matrices;
 use crate::problem::ops::{PACKET_BYTES, ScalarId};
-use crate::reference::batch::{self, Matrices};
+use crate::reference::batch;
 use crate::view::Axis;
-use crate::{Any, DType, Error, Result, View, c64};
+use crate::{Any, DType, Error, Result, View, c64, cpu};
 
 /// Every step is inlined into the kernel, and compilers take more than linear time in its length.
 const MAX_KERNEL_STEPS: usize = 128;
@@ -104,6 +105,19 @@ impl Problem {
         })
     }
 
+    /// The scalars, the operands and the status of a call on the host.
+    fn on_host<'a>(&self, chunk: &Chunk<'a>) -> (Vec<c64>, Vec<Matrices<'a>>, Matrices<'a>) {
+        let (call, forms) = (&chunk.call, &self.forms);
+        let operand =
+            |index| Matrices::of(call, index, self.axes(index), forms[index].is_conjugated);
+        let scalars = (0..self.graph.scalars.len()).map(|index| scalar(index).value(chunk));
+        (
+            scalars.collect(),
+            (0..forms.len()).map(operand).collect(),
+            Matrices::scalars(call, forms.len()),
+        )
+    }
+
     /// The candidates that run it as one kernel, best first, or the reason why there is none.
     fn fusions(&self, hardware: &Hardware, request: Request) -> Result<Vec<Fusion>, String> {
         let is_product =
@@ -169,17 +183,23 @@ impl Family for Problem {
         Ok(Box::new(fused.chain([composed])))
     }
 
+    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
+        let (problem, program) =
+            (self.clone(), Arc::new(cpu::fused::Program::new(self.graph.clone())));
+        Some(Candidate::on_host(
+            program.cost().blockings(set, self.graph.dtype),
+            move |blocking, chunk| {
+                let (scalars, operands, status) = problem.on_host(chunk);
+                program.run(blocking, &scalars, &operands, &status)
+            },
+        ))
+    }
+
     fn lower_to_reference(&self, schedule: &mut Schedule) {
         let problem = self.clone();
         schedule.on_host(move |chunk| {
-            let Self { graph, forms, .. } = &problem;
-            let operand = |index| {
-                Matrices::of(&chunk.call, index, problem.axes(index), forms[index].is_conjugated)
-            };
-            let scalars =
-                (0..graph.scalars.len()).map(|index| scalar(index).value(chunk)).collect_vec();
-            let status = Matrices::scalars(&chunk.call, forms.len());
-            batch::fused(graph, &scalars, &(0..forms.len()).map(operand).collect_vec(), &status)
+            let (scalars, operands, status) = problem.on_host(chunk);
+            batch::fused(&problem.graph, &scalars, &operands, &status)
         });
     }
 

@@ -20,18 +20,18 @@ mod tests;
 
 pub(super) use block::Block;
 pub(super) use lower::Lowering;
+use manymat_device::InstructionSet;
 pub(super) use problem::Form;
 pub(crate) use problem::{Problem, call_axes};
 pub(super) use task::{Auxiliary, Factors, Routine, Rule, Task};
 
 use self::choose::Algorithm;
-use self::problem::STATUS;
 use super::lifecycle::{Candidate, Candidates, Family};
 use super::schedule::{Schedule, Word};
 use super::{Hardware, Implementation, Policy, Request};
 use crate::problem::lapack::Solver;
-use crate::reference::batch::{self, Matrices};
-use crate::{DType, Result};
+use crate::reference::batch;
+use crate::{DType, Result, cpu};
 
 impl Family for Problem {
     fn dtype(&self) -> DType {
@@ -59,14 +59,21 @@ impl Family for Problem {
         })))
     }
 
+    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
+        let problem @ Self { solver, dtype, forms, .. } = *self;
+        let [a, b, ..] = forms.map(|form| form.map_or([0; 2], |it| it.axes.map(|axis| axis.len)));
+        let blockings = cpu::solver::cost(solver, dtype, a, b).blockings(set, dtype);
+        Some(Candidate::on_host(blockings, move |blocking, chunk| {
+            let (operands, status) = problem.on_host(&chunk.call);
+            let routine = cpu::solver::Routine { solver, dtype, alpha: Word::ALPHA.value(chunk) };
+            routine.run(blocking, &operands, status.as_ref())
+        }))
+    }
+
     fn lower_to_reference(&self, schedule: &mut Schedule) {
-        let Self { solver, dtype, forms, .. } = *self;
+        let problem @ Self { solver, dtype, .. } = *self;
         schedule.on_host(move |chunk| {
-            let call = &chunk.call;
-            let operands = std::array::from_fn(|slot| {
-                forms[slot].map(|form| Matrices::of(call, slot, form.axes, form.conjugate))
-            });
-            let status = call.operands[STATUS].is_written.then(|| Matrices::scalars(call, STATUS));
+            let (operands, status) = problem.on_host(&chunk.call);
             batch::solve((solver, dtype), Word::ALPHA.value(chunk), &operands, status.as_ref())
         });
     }

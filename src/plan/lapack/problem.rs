@@ -3,7 +3,9 @@
 use std::fmt;
 
 use crate::plan::search::power_of_two_in;
+use crate::problem::call::Call;
 use crate::problem::lapack::{Role, Slots, Solver};
+use crate::problem::matrices::Matrices;
 use crate::problem::ops::PACKET_BYTES;
 use crate::view::{Axes, Axis, merge};
 use crate::{Any, DType, Error, Result, View};
@@ -95,6 +97,18 @@ impl Problem {
     pub(crate) fn with_count(self, count: usize) -> Self {
         let count = if count == 0 { MANY } else { count.min(MANY) };
         Self { usual_count: 1 << (count.ilog2() & !1), ..self }
+    }
+
+    /// The operands of a call on the host, and its status if it has one.
+    pub(super) fn on_host<'a>(
+        &self,
+        call: &Call<'a>,
+    ) -> (Slots<Matrices<'a>>, Option<Matrices<'a>>) {
+        let operand = |slot: usize| {
+            self.forms[slot].map(|form| Matrices::of(call, slot, form.axes, form.conjugate))
+        };
+        let status = call.operands[STATUS].is_written.then(|| Matrices::scalars(call, STATUS));
+        (std::array::from_fn(operand), status)
     }
 
     /// The size of all operands for one item.

@@ -10,6 +10,7 @@ mod tests;
 
 use std::sync::Arc;
 
+use manymat_device::InstructionSet;
 pub(crate) use problem::{ById, Matrices, Place, Problem, Work};
 
 use super::lifecycle::{Candidate, Candidates, Family, PlanCache};
@@ -17,10 +18,10 @@ use super::schedule::{Schedule, Word};
 use super::{Hardware, Implementation, Path, Policy, Request};
 use crate::problem::call::Chunk;
 use crate::reference::batch;
-use crate::{DType, DeviceKind, Result};
+use crate::{DType, DeviceKind, Result, cpu};
 
 /// The position of the status among the operands of a solver's call, after A, B and the pivots.
-const STATUS: usize = 3;
+pub(crate) const STATUS: usize = 3;
 
 impl Family for Problem {
     fn dtype(&self) -> DType {
@@ -54,6 +55,21 @@ impl Family for Problem {
         // A CPU gains nothing from staging matrices in local memory.
         let stages = request.policy != Policy::Generic && hardware.kind != DeviceKind::Cpu;
         Ok(Box::new(stages.then_some(false).into_iter().chain([true]).map(candidate)))
+    }
+
+    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
+        let implementation =
+            Implementation::new(Path::Host, format!("{set}, on blocks of equal shapes"));
+        Some(
+            Candidate::new(implementation, move |schedule| {
+                let sorted = cpu::ragged::Sorted::new(self.clone(), set);
+                schedule.on_host(move |chunk| {
+                    sorted.run(&chunk.call, [Word::ALPHA, Word::BETA].map(|word| word.value(chunk)))
+                });
+                Ok(())
+            })
+            .alone(),
+        )
     }
 
     fn lower_to_reference(&self, schedule: &mut Schedule) {

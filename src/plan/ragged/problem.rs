@@ -28,7 +28,7 @@ impl Place {
         self.dims.map(|len| len as usize)
     }
 
-    pub(super) fn axes(self) -> [Axis; 2] {
+    pub(crate) fn axes(self) -> [Axis; 2] {
         [0, 1].map(|axis| Axis::new(self.dims[axis] as usize, self.strides[axis] as isize))
     }
 
@@ -93,7 +93,7 @@ impl Matrices {
         self.places.value.len()
     }
 
-    pub(super) fn at(&self, item: usize) -> Place {
+    pub(crate) fn at(&self, item: usize) -> Place {
         let mut place = self.places.value[if self.count() == 1 { 0 } else { item }];
         if self.is_transposed {
             place.dims.reverse();
@@ -142,12 +142,12 @@ impl Problem {
     }
 
     /// The number of matrices of the output.
-    pub(super) fn count(&self) -> usize {
+    pub(crate) fn count(&self) -> usize {
         self.operands[self.work.output()].count()
     }
 
     /// The A, B and C of each product, sorted by C.
-    pub(super) fn products(&self) -> Cow<'_, [[usize; 3]]> {
+    pub(crate) fn products(&self) -> Cow<'_, [[usize; 3]]> {
         match &self.work {
             Work::Products(_, Some(indices)) => indices.value.as_slice().into(),
             _ => (0..self.count()).map(|item| [item; 3]).collect(),

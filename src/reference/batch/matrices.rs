@@ -5,25 +5,11 @@
 use std::ops::Range;
 
 use faer::{MatMut, MatRef};
-use manymat_device::Buffer;
 
-use crate::problem::call::Call;
+use crate::problem::matrices::Matrices;
 use crate::reference::Wide;
-use crate::view::{Axes, Axis, with_float, zeroed_vec};
+use crate::view::{Axis, with_float, zeroed_vec};
 use crate::{DType, Element, Float, Result, Uplo, c64};
-
-/// One operand's matrices on the host device.
-#[derive(Clone)]
-pub(crate) struct Matrices<'a> {
-    buffer: &'a Buffer,
-    pub(super) dtype: DType,
-    pub(crate) offset: usize,
-    /// Rows, then columns.
-    pub(crate) axes: [Axis; 2],
-    pub(super) conjugate: bool,
-    /// Fastest first. All operands of a routine have the same lengths here.
-    pub(crate) batch: Axes,
-}
 
 /// A copy of some consecutive matrices, each in column-major order.
 pub(super) struct Copied<W> {
@@ -45,30 +31,7 @@ impl<W> Copied<W> {
     }
 }
 
-impl<'a> Matrices<'a> {
-    /// Operand `index` of `call`, whose matrices have these `axes`.
-    pub(crate) fn of(call: &Call<'a>, index: usize, axes: [Axis; 2], conjugate: bool) -> Self {
-        let operand = &call.operands[index];
-        let batch =
-            call.batch.iter().zip(operand.strides).map(|(&len, stride)| Axis::new(len, stride));
-        let (buffer, dtype, offset) = (operand.memory, operand.dtype, operand.offset);
-        Self { buffer, dtype, offset, axes, conjugate, batch: batch.collect() }
-    }
-
-    /// An operand with a single element for each item, such as a status.
-    pub(crate) fn scalars(call: &Call<'a>, index: usize) -> Self {
-        Self::of(call, index, [Axis::new(1, 0); 2], false)
-    }
-
-    pub(super) fn count(&self) -> usize {
-        Axis::count(&self.batch)
-    }
-
-    /// The number of elements of each matrix.
-    pub(super) fn len(&self) -> usize {
-        Axis::count(&self.axes)
-    }
-
+impl Matrices<'_> {
     /// Gives `visit` each element's position in a copy of `items`, its row and column, and its position in the buffer.
     fn for_each(&self, items: &Range<usize>, mut visit: impl FnMut(usize, [usize; 2], usize)) {
         let ([rows, cols], mut copied) = (self.axes, 0);

@@ -9,12 +9,12 @@ use std::ops::Range;
 use faer::MatRef;
 use manymat_device::process::with_thread_pool;
 use matrices::Copied;
-pub(crate) use matrices::Matrices;
 use rayon::prelude::*;
 
 use crate::problem::blas::{Level3, Reduction, Update};
 use crate::problem::fused::Graph;
 use crate::problem::lapack::{Slots, Solver};
+pub(crate) use crate::problem::matrices::Matrices;
 use crate::reference::{self, lapack, level3, scaled};
 use crate::view::with_float;
 use crate::{DType, Float, Over, Result, c64};

@@ -5,7 +5,7 @@ use manymat::{Backend, DType, Device, DeviceKind, Path, Policy, Result};
 
 use super::{Case, Step, paths};
 use crate::Arrangement::{ColMajor, Interleaved, RowMajor};
-use crate::table::{Depth, any_storage};
+use crate::table::{Depth, MAPPINGS, any_storage};
 use crate::{Route, Storage};
 
 /// With this many steps each, any three consecutive programs contain every step.
@@ -23,6 +23,10 @@ pub fn all(device: &Device, depth: Depth) -> Result<Vec<(Case, Route)>> {
     let (queue, mut cases) = (device.queue()?, Vec::new());
     for (number, case) in programs(device, depth).into_iter().enumerate() {
         let listed = case.list(&queue)?;
+        if device.info().backend == Backend::Host {
+            cases.extend(MAPPINGS.map(|route| (case.clone(), route)));
+            continue;
+        }
         let mut paths = paths(&listed);
         if depth == Depth::Brief {
             let other = [Path::Item, Path::Composed].get(number);

@@ -96,7 +96,7 @@ impl Solves {
             inputs.check_untouched(outputs)?;
             let ratio = inputs.judge(outputs)?;
             let Some(tolerance) = tolerance else { return Ok(ratio) };
-            Ok(ratio.max(inputs.compare_with_host(outputs, tolerance)?))
+            Ok(ratio.max(inputs.compare_with_reference(outputs, tolerance)?))
         };
         self.run(queue, layout)?.iter().enumerate().try_fold(0.0, |worst: f64, (index, item)| {
             let about = |failure: Failure| failure.about(&format!("matrix {index}, taken alone"));

@@ -4,7 +4,7 @@
 //! have work for every class.
 
 use fastrand::Rng;
-use manymat::{DType, Device, DeviceKind, Diag, Side, Uplo, c64};
+use manymat::{Backend, DType, Device, DeviceKind, Diag, Side, Uplo, c64};
 
 use super::{BY_SIZE_CLASS, Case, Layout, Products, Solves, Work};
 use crate::solvers::table::{types, with_options};
@@ -44,6 +44,11 @@ fn in_each_setting(
     let mut settings = vec![(DType::C32, Route::GENERIC)];
     match depth {
         Depth::Brief => settings.extend(is_gpu.then_some((DType::C32, best))),
+        // The host compiles nothing, so it can afford every type.
+        Depth::Everyday if device.info().backend == Backend::Host => {
+            settings =
+                types(device, 0, Depth::Full).into_iter().map(|dtype| (dtype, best)).collect();
+        }
         Depth::Everyday => {
             settings.push((DType::F32, best));
             settings.extend(is_gpu.then_some((double, best)));
@@ -159,7 +164,7 @@ pub fn long_sums(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
     })
 }
 
-/// The solvers on diagonally dominant matrices, where the results must agree with the host device's.
+/// The solvers on diagonally dominant matrices, where the results must agree with the reference's.
 pub fn solvers_on_dominant_matrices(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
     use Kind::{Dominant, DominantButFailing};
     let kinds = &[Dominant, Dominant, Dominant, DominantButFailing, Dominant];

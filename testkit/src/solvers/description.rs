@@ -85,7 +85,7 @@ pub(super) enum Input {
     PositiveDefinite,
     /// A random triangle is nearly singular, so these are taken from LU factorisations.
     Triangular,
-    /// A and the list are the results of this routine on the host device.
+    /// A and the list are the results of this routine on the reference device.
     FactorsFrom(Solver),
 }
 
@@ -113,8 +113,8 @@ pub(super) struct Description {
     pub(super) paths: &'static [Path],
     /// For an out-of-place routine, the routine that gives the same result by overwriting its inputs.
     pub(super) in_place: Option<Solver>,
-    /// Whether `ratios` needs the host device's results, because no residual would verify them.
-    pub(super) needs_host_results: bool,
+    /// Whether `ratios` needs the reference's results, because no residual would verify them.
+    pub(super) needs_reference: bool,
 }
 
 impl Description {
@@ -132,7 +132,7 @@ impl Description {
             method: Method::Elimination,
             paths: &[],
             in_place: None,
-            needs_host_results: false,
+            needs_reference: false,
         }
     }
 }

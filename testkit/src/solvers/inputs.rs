@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use fastrand::Rng;
 use manymat::faer::Mat;
-use manymat::{Any, Batch, Buffer, DType, Device, Diag, Order, Queue, Result, Uplo, c64, lapack};
+use manymat::{Any, Batch, Buffer, DType, Diag, Order, Queue, Result, Uplo, c64, lapack};
 
 use super::description::{A, B, Input, LIST, Parameter};
 use super::matrices::random_matrix;
@@ -14,16 +14,16 @@ use crate::trial::{NAN, UNTOUCHED, check_unchanged};
 use crate::verify::{forward_error_ratio, positions};
 use crate::{Failure, Route, Values};
 
-static HOST: LazyLock<Result<Queue>> = LazyLock::new(|| Device::open("host")?.queue());
+static REFERENCE: LazyLock<Result<Queue>> = LazyLock::new(|| manymat::reference::device()?.queue());
 
-/// Computes the singular values on the host device, in descending order.
+/// Computes the singular values on the reference device, in descending order.
 pub(super) fn singular_values(a: &Mat<c64>) -> Vec<f64> {
     let find = || {
-        let queue = HOST.clone()?;
+        let queue = REFERENCE.clone()?;
         let a = Batch::from_faer(&queue, std::slice::from_ref(a))?;
         lapack::singular_values(&queue, &a)?.0.to_vec(&queue, Order::ColMajor)
     };
-    find().expect("the host takes any matrix")
+    find().expect("the reference takes any matrix")
 }
 
 /// A matrix's kind, and the status of the factorisation that produced it, if there was one.
@@ -35,7 +35,7 @@ pub struct Inputs {
     pub(crate) values: [Values; 4],
     /// The origin of each matrix of A.
     origins: Vec<Origin>,
-    /// The host device's results, if the routine's test ratios need them.
+    /// The reference's results, if the routine's test ratios need them.
     expected: Option<Outputs>,
 }
 
@@ -88,7 +88,8 @@ impl Case {
             storages: Default::default(),
             ..self.clone()
         };
-        let Outputs { values, infos } = Inputs::new(&case)?.run(&HOST.clone()?, Route::OneLine)?;
+        let Outputs { values, infos } =
+            Inputs::new(&case)?.run(&REFERENCE.clone()?, Route::OneLine)?;
         let source = |at: usize| {
             let mut a = case.matrix(&values, A, at);
             // A unit triangle is L and any other is U, transposed if it is on the wrong side.
@@ -153,8 +154,8 @@ impl Inputs {
             Values(values).rounded(dtype)
         });
         let mut inputs = Self { case: case.clone(), values, origins, expected: None };
-        if case.solver.description().needs_host_results {
-            inputs.expected = Some(inputs.run(&HOST.clone()?, Route::OneLine)?);
+        if case.solver.description().needs_reference {
+            inputs.expected = Some(inputs.run(&REFERENCE.clone()?, Route::OneLine)?);
         }
         Ok(inputs)
     }
@@ -190,15 +191,15 @@ impl Inputs {
         Ok(())
     }
 
-    /// Compares the results of the first item with the host device's, to within `tolerance` as
+    /// Compares the results of the first item with the reference's, to within `tolerance` as
     /// [`forward_error_ratio`] defines it. Pivots and the status must be equal.
-    pub(crate) fn compare_with_host(
+    pub(crate) fn compare_with_reference(
         &self,
         outputs: &Outputs,
         tolerance: f64,
     ) -> Result<f64, Failure> {
-        let (case, expected) = (&self.case, self.run(&HOST.clone()?, Route::OneLine)?);
-        let differs = |what| Failure::Wrong(f64::INFINITY, format!("{what} from the host's"));
+        let (case, expected) = (&self.case, self.run(&REFERENCE.clone()?, Route::OneLine)?);
+        let differs = |what| Failure::Wrong(f64::INFINITY, format!("{what} from the reference's"));
         if outputs.infos != expected.infos {
             return Err(differs("the status differs"));
         }

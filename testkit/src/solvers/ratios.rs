@@ -26,7 +26,7 @@ pub(super) struct Item<'a> {
     pub(super) kind: Kind,
     pub(super) before: [Matrix; 4],
     pub(super) after: [Matrix; 4],
-    /// The host device's results, if the routine's row asks for them.
+    /// The reference's results, if the routine's row asks for them.
     pub(super) expected: [Matrix; 4],
     /// The call's status. If it has none, this is the status of the factorisation that produced A.
     pub(super) info: i32,
@@ -199,7 +199,7 @@ impl Item<'_> {
             true => self.residual(&a, &x, &b),
             false => ("Aᴴ·(A·X − B)", self.ratio(error, bound)),
         }];
-        // This problem is well conditioned, so agreement with the host shows that X has minimum norm.
+        // This problem is well conditioned, so agreement with the reference shows that X has minimum norm.
         if self.kind == Kind::Repeated && m < n {
             ratios.push(("X", self.distance(&self.after[B], &self.expected[B])));
         }

@@ -58,17 +58,17 @@ solvers! {
     Trtri: trtri(Uplo, Diag)(A: InOut(Square)) -> Status => triangular_inverse {
         input: Triangular,
         paths: &[Path::Item, RegisterTiled, Packed, Blocked],
-        needs_host_results: true,
+        needs_reference: true,
     }
     Det: det()(A: In(Square), LIST: In(Vector, Integer), B: Out(Scalar)) => determinant {
         input: FactorsFrom(Solver::Getrf),
-        needs_host_results: true,
+        needs_reference: true,
     }
     LogDet: log_det()(
         A: In(Square), LIST: In(Vector, Integer), B: Out(Scalar), C: Out(Scalar, Real)
     ) => determinant {
         input: FactorsFrom(Solver::Getrf),
-        needs_host_results: true,
+        needs_reference: true,
     }
     Geqrf: geqrf()(A: InOut(Rectangular), LIST: Out(Vector)) -> Status => qr {
         method: Householder,
@@ -88,38 +88,38 @@ solvers! {
     Gels: gels()(A: InOut(Rectangular), B: InOut(LeastSquares)) -> Status => full_rank_solution {
         method: Householder,
         paths: &[Composed],
-        needs_host_results: true,
+        needs_reference: true,
     }
     Gelsd: gelsd(; Rcond)(
         A: InOut(Rectangular), B: InOut(LeastSquares), LIST: Out(Scalar, Integer)
     ) -> Status => minimum_norm_solution {
         method: Householder,
         paths: &[Composed],
-        needs_host_results: true,
+        needs_reference: true,
     }
     Heev: heev(Uplo)(A: In(Square), LIST: Out(Vector, Real), B: Out(Square)) -> Status => eigen {
         input: Hermitian,
         method: Spectral,
         paths: &[Path::Item, Packed, Composed],
-        needs_host_results: true,
+        needs_reference: true,
     }
     HeevValues: heev_values(Uplo)(A: In(Square), LIST: Out(Vector, Real)) -> Status => eigen {
         input: Hermitian,
         method: Spectral,
         paths: &[Composed],
-        needs_host_results: true,
+        needs_reference: true,
     }
     Gesvd: gesvd()(
         A: In(Rectangular), LIST: Out(Vector, Real), B: Out(LeftVectors), C: Out(RightVectors)
     ) -> Status => svd {
         method: Spectral,
         paths: &[Path::Item, Packed, Composed],
-        needs_host_results: true,
+        needs_reference: true,
     }
     GesvdValues: gesvd_values()(A: In(Rectangular), LIST: Out(Vector, Real)) -> Status => svd {
         method: Spectral,
         paths: &[Composed],
-        needs_host_results: true,
+        needs_reference: true,
     }
     PotrfInto: potrf_into(Uplo)(A: In(Square), C: Out(Square)) -> Status => out_of_place {
         input: PositiveDefinite,

@@ -5,12 +5,12 @@
 
 use fastrand::Rng;
 use manymat::lapack::Op;
-use manymat::{DType, Device, DeviceKind, Diag, Path, Policy, Result, Side, Uplo, c64};
+use manymat::{Backend, DType, Device, DeviceKind, Diag, Path, Policy, Result, Side, Uplo, c64};
 
 use super::Solver::{self, *};
 use super::description::{A, B, Parameter};
 use super::{Case, Kind};
-use crate::table::{Depth, any_storage};
+use crate::table::{Depth, MAPPINGS, any_storage, pick};
 use crate::{FLOATS, Route};
 
 /// The solvers' paths, other than the generic one.
@@ -26,6 +26,7 @@ pub fn all(device: &Device, depth: Depth) -> Result<Vec<(Case, Route)>> {
         cases.extend(on_path(device, path, depth)?);
     }
     cases.extend(defaults(device, depth));
+    cases.extend(on_host(device, depth));
     Ok(cases)
 }
 
@@ -239,6 +240,38 @@ pub fn defaults(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
             let sizes = [order, order, if solver == Trsm { order } else { 1 }];
             let dtype = types(device, index + place, Depth::Everyday)[0];
             cases.push((Case::new(solver, dtype, sizes, Kind::ALL.len()), Route::BEST));
+        }
+    }
+    cases
+}
+
+/// Every routine with both of the host's mappings. The orders are within one kernel, across a few of them, and
+/// large enough for blocked reflectors and for several levels of divide and conquer. Other devices have none.
+pub fn on_host(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
+    if device.info().backend != Backend::Host {
+        return Vec::new();
+    }
+    let (mut rng, mut cases) = (Rng::with_seed(2), Vec::new());
+    let classes: [&[usize]; 4] =
+        [&[1, 2, 3, 4], &[5, 7, 8, 9], &[12, 16, 17, 26], &[33, 51, 64, 67]];
+    for (index, solver) in Solver::ALL.into_iter().enumerate() {
+        for (class, orders) in classes.into_iter().enumerate() {
+            for (mapping, route) in MAPPINGS.into_iter().enumerate() {
+                let is_cheap = class < 2 || (class == 2 && depth > Depth::Brief);
+                for dtype in types(
+                    device,
+                    index + class + mapping,
+                    if is_cheap { Depth::Full } else { depth },
+                ) {
+                    let mut sizes = sizes_about(pick(&mut rng, orders), &mut rng);
+                    // A very tall matrix is reduced to its R before its SVD.
+                    sizes[0] *= if class < 3 && rng.usize(..6) == 0 { 3 } else { 1 };
+                    let mut options =
+                        with_options(&Case::new(solver, dtype, sizes, Kind::ALL.len()));
+                    let case = options.swap_remove(rng.usize(..options.len()));
+                    cases.push((with_random_layout(case, &mut rng), route));
+                }
+            }
         }
     }
     cases

@@ -1,4 +1,4 @@
-//! Compares every group routine with its batched form on the host. One kernel holds them all, and an argument selects
+//! Compares every group routine with its batched reference. One kernel holds them all, and an argument selects
 //! which to run.
 
 use fastrand::Rng;
@@ -14,7 +14,7 @@ use manymat::{
 use manymat_testkit::rounded;
 
 use super::kernel_queues;
-use crate::common::{host, is_gpu};
+use crate::common::{is_gpu, reference};
 use crate::matrices::{assert_near, dominant, uploaded};
 
 /// The order of every operand. Routines work on blocks of them. `COUNT` leaves a group partly empty.
@@ -299,7 +299,7 @@ fn compare(
             (reference::read::<c64, _>(queue, &c).unwrap(), pivots.to_vec(queue, ColMajor).unwrap())
         };
         let (found, expected) =
-            (outcome(queue, &|given| launch(which, given)), outcome(&host(), &case.expected));
+            (outcome(queue, &|given| launch(which, given)), outcome(&reference(), &case.expected));
         let what = format!("{:?}", case.routine);
         assert_eq!(found.1, expected.1, "{what}");
         found

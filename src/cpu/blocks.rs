@@ -1,0 +1,133 @@
+//! Dividing a batch into blocks of items, and giving the kernels their operands.
+
+use manymat_cpu::{Block, Format, Items, Mapping, Operand, Stored, in_parallel};
+use manymat_device::InstructionSet;
+
+use crate::problem::matrices::Matrices;
+use crate::view::Axis;
+use crate::{DType, Result};
+
+/// A block of small matrices has about this many bytes, so that it stays in the L1 cache.
+const BLOCK_BYTES: usize = 16 << 10;
+/// Larger matrices than this, for all operands of an item, are not offered a lane each.
+const MAX_LANE_ELEMENTS: usize = 1 << 16;
+
+/// What one item takes.
+#[derive(Clone, Copy)]
+pub(crate) struct Cost {
+    /// The elements of its matrices that are in use at once.
+    pub(crate) elements: usize,
+    /// An estimate of its multiply-adds.
+    pub(crate) terms: usize,
+    /// The mapping that is expected to be faster. It depends only on the item's own shapes, so that the item gets the
+    /// same bits in any batch.
+    pub(crate) mapping: Mapping,
+    /// Whether a block may have several items that each fill the lanes alone.
+    pub(crate) shares_blocks: bool,
+}
+
+/// How the items of a batch are computed.
+#[derive(Clone, Copy)]
+pub(crate) struct Blocking {
+    pub(crate) format: Format,
+    /// The most items of a block.
+    pub(crate) items: usize,
+    /// An estimate of the cycles that one item takes.
+    pub(crate) cycles: usize,
+}
+
+impl Cost {
+    /// The ways to compute such items in the arithmetic of `dtype`, best first.
+    pub(crate) fn blockings(
+        self,
+        set: InstructionSet,
+        dtype: DType,
+    ) -> impl Iterator<Item = Blocking> {
+        let other = match self.mapping {
+            Mapping::MatrixPerLane => Some(Mapping::RowPerLane),
+            Mapping::RowPerLane => {
+                (self.elements <= MAX_LANE_ELEMENTS).then_some(Mapping::MatrixPerLane)
+            }
+        };
+        [self.mapping]
+            .into_iter()
+            .chain(other)
+            .map(move |mapping| Self { mapping, ..self }.blocking(set, dtype))
+    }
+
+    pub(crate) fn blocking(self, instruction_set: InstructionSet, dtype: DType) -> Blocking {
+        let (is_double, is_complex) = (dtype.real() == DType::F64, dtype.is_complex());
+        let format = Format { instruction_set, mapping: self.mapping, is_double, is_complex };
+        let group_bytes =
+            self.elements.max(1).saturating_mul(format.element_bytes() * format.group_items());
+        let is_alone = self.mapping == Mapping::RowPerLane && !self.shares_blocks;
+        let groups = if is_alone { 1 } else { (BLOCK_BYTES / group_bytes).max(1) };
+        let real_terms = self.terms.saturating_mul(if is_complex { 4 } else { 1 });
+        let cycles = (real_terms / format.vector_lanes()).saturating_add(self.elements).max(1);
+        Blocking { format, items: groups * format.group_items(), cycles }
+    }
+}
+
+/// The items of one block, which are consecutive along one batch axis.
+pub(super) struct Run {
+    axis: usize,
+    first: usize,
+    len: usize,
+    /// Its position among all the other axes.
+    outer: usize,
+}
+
+impl Run {
+    pub(super) fn of<'a>(&self, matrices: &Matrices<'a>) -> Operand<'a> {
+        let mut others = matrices.batch.clone();
+        let stride = others.pop_at(self.axis).map_or(0, Axis::stride);
+        let [outer] = Axis::offsets(&others, self.outer);
+        operand(matrices, outer + self.first as isize * stride, Items::Strided(stride), self.len)
+    }
+}
+
+impl Blocking {
+    /// Runs `work` on each block of a batch, whose axes are those of any one operand.
+    pub(super) fn run(
+        self,
+        batch: &[Axis],
+        work: impl Fn(&Block, &Run) -> manymat_cpu::Result + Sync,
+    ) -> Result<()> {
+        let longest = batch.iter().enumerate().rev().max_by_key(|(_, axis)| axis.len);
+        let (axis, len) = longest.map_or((0, 1), |(index, axis)| (index, axis.len));
+        let runs = len.div_ceil(self.items);
+        let blocks = Axis::count(batch) / len.max(1) * runs;
+        Ok(in_parallel(blocks, self.cycles.saturating_mul(self.items.min(len)), &|index| {
+            let first = index % runs * self.items;
+            let run = Run { axis, first, len: self.items.min(len - first), outer: index / runs };
+            work(&Block::new(self.format, run.len, blocks), &run)
+        })?)
+    }
+}
+
+/// So many `items` of `matrices`, which count from `offset` elements after its own offset.
+#[allow(unsafe_code)]
+pub(super) fn operand<'a>(
+    matrices: &Matrices<'a>,
+    offset: isize,
+    items: Items<'a>,
+    count: usize,
+) -> Operand<'a> {
+    let &Matrices { buffer, dtype, axes, .. } = matrices;
+    let stored = match dtype {
+        DType::F16 => Stored::F16,
+        DType::BF16 => Stored::BF16,
+        DType::F32 => Stored::F32,
+        DType::F64 => Stored::F64,
+        DType::C32 => Stored::C32,
+        DType::C64 => Stored::C64,
+        _ => Stored::Integer,
+    };
+    let start = buffer.host_address().expect("a call checks that its operands are on its device");
+    let data =
+        start.wrapping_add(matrices.offset.wrapping_add_signed(offset).wrapping_mul(dtype.size()));
+    let (shape, strides) = (axes.map(|axis| axis.len), axes.map(Axis::stride));
+    // SAFETY: these are elements of a view, which lies within its buffer. A view that is written was borrowed uniquely,
+    // its items do not overlap, and each item is in only one block.
+    unsafe { Operand::new(data, stored, shape, strides, items, count) }.conj_if(matrices.conjugate)
+}
