@@ -5,7 +5,7 @@ use std::fmt;
 use manymat_device::InstructionSet;
 
 use crate::scratch::{CACHE_LINE, Scope, Scratch};
-use crate::simd::{F64s, with_isa};
+use crate::simd::Real;
 use crate::threads::leaves_threads_idle;
 use crate::{Matrix, Result};
 
@@ -32,21 +32,25 @@ pub struct Format {
 }
 
 impl Format {
+    #[inline]
     pub(crate) fn primitive_bytes(self) -> usize {
         if self.is_double { size_of::<f64>() } else { size_of::<f32>() }
     }
 
     /// The number of real numbers in a vector.
+    #[inline]
     pub fn vector_lanes(self) -> usize {
-        with_isa!(self.instruction_set, I => size_of::<F64s<I>>()) / self.primitive_bytes()
+        with_vector!(self, V => V::LANES)
     }
 
     /// The number of items in a group, whose matrices are computed on together.
+    #[inline]
     pub fn group_items(self) -> usize {
         if self.mapping == Mapping::MatrixPerLane { self.vector_lanes() } else { 1 }
     }
 
     /// The size of one element of one matrix.
+    #[inline]
     pub fn element_bytes(self) -> usize {
         self.primitive_bytes() << usize::from(self.is_complex)
     }
@@ -75,32 +79,38 @@ pub struct Block {
 
 impl Block {
     /// A block of so many `items`, which is one of `siblings` in its call.
+    #[inline]
     pub fn new(format: Format, items: usize, siblings: usize) -> Self {
         let group_items = format.group_items();
-        let groups = items.div_ceil(group_items);
+        let groups = (items + group_items - 1) >> group_items.ilog2();
         Self { format, items, group_items, groups, siblings, scratch: Scratch::new() }
     }
 
     /// Its arithmetic.
+    #[inline]
     pub fn format(&self) -> Format {
         self.format
     }
 
     /// A new column-major matrix for each item, of unspecified contents.
+    #[inline]
     pub fn matrix(&self, shape: [usize; 2]) -> Result<Matrix<'_>> {
         self.allocate(shape, self.format.is_complex)
     }
 
     /// The same with real elements, even if the routine is complex.
+    #[inline]
     pub fn real_matrix(&self, shape: [usize; 2]) -> Result<Matrix<'_>> {
         self.allocate(shape, false)
     }
 
     /// Matrices that are made while the result lives are temporary, and must not be used after it is dropped.
+    #[inline]
     pub fn scope(&self) -> Scope<'_> {
         self.scratch.scope()
     }
 
+    #[inline]
     pub(crate) fn allocate(
         &self,
         [rows, cols]: [usize; 2],
@@ -123,15 +133,18 @@ impl Block {
     }
 
     /// The size of one element of all the matrices of a group.
+    #[inline]
     pub(crate) fn element_bytes(&self, is_complex: bool) -> usize {
         (self.group_items * self.format.primitive_bytes()) << usize::from(is_complex)
     }
 
+    #[inline]
     pub(crate) fn has_matrix_per_lane(&self) -> bool {
         self.format.mapping == Mapping::MatrixPerLane
     }
 
     /// Whether the work on one matrix should be divided among threads. The answer must not change any result.
+    #[inline]
     pub(crate) fn has_idle_threads(&self) -> Result<bool> {
         leaves_threads_idle(self.siblings)
     }
@@ -141,12 +154,13 @@ impl Block {
 macro_rules! with_real {
     ($format:expr, $R:ident => $body:expr) => {
         $crate::block::with_vector!($format, V => match $format.mapping {
-            $crate::Mapping::MatrixPerLane => {
-                type $R = V;
+            // With one lane, the two mappings are the same.
+            $crate::Mapping::RowPerLane if const { <V as $crate::simd::Real>::LANES > 1 } => {
+                type $R = $crate::simd::Single<V>;
                 $body
             }
-            $crate::Mapping::RowPerLane => {
-                type $R = $crate::simd::Single<V>;
+            _ => {
+                type $R = V;
                 $body
             }
         })
@@ -166,10 +180,11 @@ macro_rules! with_vector {
     };
 }
 
-/// Evaluates `$body` with `$N` bound to the [`Number`](crate::simd::Number) type of `$matrix`.
+/// Evaluates `$body` with `$N` bound to the [`Number`](crate::simd::Number) type of `$format`, which is complex
+/// if `$is_complex`.
 macro_rules! with_number {
-    ($matrix:expr, $N:ident => $body:expr) => {
-        $crate::block::with_real!($matrix.block().format, R => if $matrix.is_complex() {
+    ($format:expr, $is_complex:expr, $N:ident => $body:expr) => {
+        $crate::block::with_real!($format, R => if $is_complex {
             type $N = $crate::simd::Complex<R>;
             $body
         } else {
@@ -190,7 +205,7 @@ macro_rules! for_each_group {
         })
     };
     ($N:ident, [$first:ident $(, $matrix:ident)*] => $body:expr) => {
-        $crate::block::with_number!($first, $N => {
+        $crate::block::with_number!($first.block().format, $first.is_complex(), $N => {
             $crate::block::for_each_group!(@run $N, $first, [$first $(, $matrix)*] => $body)
         })
     };

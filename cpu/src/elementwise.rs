@@ -156,7 +156,7 @@ pub fn scale(a: Matrix<'_>, factor: Complex64) {
     fn kernel<N: Number>(a: View<'_, N>, factor: Factor<N::Packet>) {
         for col in 0..a.cols() {
             for span in a.col(col).spans() {
-                a.col(col).store(span, factor.times(a.col(col).load(span)));
+                a.col(col).scatter(span, factor.times(a.col(col).gather(span)));
             }
         }
     }

@@ -41,7 +41,7 @@ pub fn map(result: Matrix<'_>, function: Function, arguments: [Matrix<'_>; 3]) {
 fn kernel<N: Number>(result: View<'_, N>, function: Function, [x, y, z]: [View<'_, N>; 3]) {
     for col in 0..result.cols() {
         for span in result.col(col).spans() {
-            let (x, y) = (x.col(col).load(span), y.col(col).load(span));
+            let (x, y) = (x.col(col).gather(span), y.col(col).gather(span));
             let value = match function {
                 Function::Add => x + y,
                 Function::Subtract => x - y,
@@ -60,7 +60,7 @@ fn kernel<N: Number>(result: View<'_, N>, function: Function, [x, y, z]: [View<'
                 Function::Log => in_each_lane(x, |x| x.re.ln().into()),
                 Function::Greater => truth(y.re().less(x.re())),
                 Function::IsFinite => truth(x.is_finite()),
-                Function::Select => Number::select(x.is_zero(), z.col(col).load(span), y),
+                Function::Select => Number::select(x.is_zero(), z.col(col).gather(span), y),
             };
             result.col(col).store(span, value);
         }

@@ -18,6 +18,7 @@ pub enum Triangle {
 impl Triangle {
     /// The same triangle in the transpose.
     #[must_use]
+    #[inline]
     pub fn flipped(self) -> Self {
         if self == Self::Lower { Self::Upper } else { Self::Lower }
     }
@@ -49,6 +50,7 @@ pub struct Matrix<'a> {
     pub(crate) is_conjugated: bool,
 }
 
+#[inline]
 pub(crate) fn within(range: impl RangeBounds<usize>, len: usize) -> Range<usize> {
     let start = match range.start_bound() {
         Bound::Included(&start) => start,
@@ -67,6 +69,7 @@ pub(crate) fn within(range: impl RangeBounds<usize>, len: usize) -> Range<usize>
 impl<'a> Matrix<'a> {
     /// # Safety
     /// For each group of `block`, the strides must lead to initialised and aligned elements that live for `'a`.
+    #[inline]
     pub(crate) unsafe fn new(
         block: &'a Block,
         data: *mut u8,
@@ -85,21 +88,25 @@ impl<'a> Matrix<'a> {
     }
 
     /// Rows, then columns.
+    #[inline]
     pub fn shape(&self) -> [usize; 2] {
         self.shape
     }
 
     /// The number of rows.
+    #[inline]
     pub fn rows(&self) -> usize {
         self.shape[0]
     }
 
     /// The number of columns.
+    #[inline]
     pub fn cols(&self) -> usize {
         self.shape[1]
     }
 
     /// Whether it has no elements.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.shape.contains(&0)
     }
@@ -110,12 +117,14 @@ impl<'a> Matrix<'a> {
     }
 
     /// A new column-major matrix of the same type, of unspecified contents.
+    #[inline]
     pub fn similar(&self, shape: [usize; 2]) -> Result<Self> {
         self.block.allocate(shape, self.is_complex)
     }
 
     /// Its transpose.
     #[must_use]
+    #[inline]
     pub fn t(self) -> Self {
         let ([rows, cols], [down, across]) = (self.shape, self.strides);
         Self { shape: [cols, rows], strides: [across, down], ..self }
@@ -123,18 +132,21 @@ impl<'a> Matrix<'a> {
 
     /// Its conjugate if `condition` holds, and otherwise itself.
     #[must_use]
+    #[inline]
     pub fn conj_if(self, condition: bool) -> Self {
         Self { is_conjugated: self.is_conjugated != (condition && self.is_complex), ..self }
     }
 
     /// Its conjugate transpose.
     #[must_use]
+    #[inline]
     pub fn adjoint(self) -> Self {
         self.t().conj_if(true)
     }
 
     /// A submatrix.
     #[must_use]
+    #[inline]
     pub fn part(self, rows: impl RangeBounds<usize>, cols: impl RangeBounds<usize>) -> Self {
         let (rows, cols) = (within(rows, self.rows()), within(cols, self.cols()));
         let offset = rows.start as isize * self.strides[0] + cols.start as isize * self.strides[1];
@@ -142,22 +154,26 @@ impl<'a> Matrix<'a> {
     }
 
     /// The rows above `at`, and the rest.
+    #[inline]
     pub fn split_rows(self, at: usize) -> [Self; 2] {
         [self.part(..at, ..), self.part(at.., ..)]
     }
 
     /// The columns to the left of `at`, and the rest.
+    #[inline]
     pub fn split_cols(self, at: usize) -> [Self; 2] {
         [self.part(.., ..at), self.part(.., at..)]
     }
 
     /// The rows of a partition into 2×2 submatrices, of which the first is `at` × `at`.
+    #[inline]
     pub(crate) fn quadrants(self, at: usize) -> [[Self; 2]; 2] {
         self.split_rows(at).map(|rows| rows.split_cols(at))
     }
 
     /// Its diagonal, as a column.
     #[must_use]
+    #[inline]
     pub fn diagonal(self) -> Self {
         let strides = [self.strides[0] + self.strides[1], 0];
         Self { shape: [self.rows().min(self.cols()), 1], strides, ..self }
@@ -165,6 +181,7 @@ impl<'a> Matrix<'a> {
 
     /// Repeats each axis of length one, to the given shape.
     #[must_use]
+    #[inline]
     pub fn broadcast(mut self, shape: [usize; 2]) -> Self {
         for axis in [0, 1] {
             if self.shape[axis] != shape[axis] {
@@ -177,6 +194,7 @@ impl<'a> Matrix<'a> {
 
     /// A column-major matrix with the elements of this contiguous column.
     #[must_use]
+    #[inline]
     pub fn reshaped(self, shape @ [rows, cols]: [usize; 2]) -> Self {
         assert_eq!([rows.checked_mul(cols), Some(1)], self.shape.map(Some));
         Self { shape, strides: [self.strides[0], self.strides[0] * rows as isize], ..self }
@@ -184,23 +202,27 @@ impl<'a> Matrix<'a> {
 
     /// The real parts of its elements.
     #[must_use]
+    #[inline]
     pub fn re(self) -> Self {
         Self { is_complex: false, is_conjugated: false, ..self }
     }
 
     /// The imaginary parts of the elements of a complex matrix.
+    #[inline]
     pub(crate) fn im(self) -> Self {
         assert!(self.is_complex && !self.is_conjugated);
         Self { data: self.data.wrapping_add(self.block.element_bytes(false)), ..self.re() }
     }
 
     /// All its columns, one below another. Each must begin where the one before ends.
+    #[inline]
     pub(crate) fn as_one_column(self) -> Self {
         assert_eq!(self.strides[1], self.strides[0] * self.rows() as isize);
         Self { shape: [self.rows() * self.cols(), 1], ..self }
     }
 
     /// A real matrix in which each complex element is two rows. The columns must be contiguous.
+    #[inline]
     pub(crate) fn as_real(self) -> Self {
         assert!(self.has_contiguous_columns() && !self.is_conjugated);
         let rows = self.rows() << usize::from(self.is_complex);
@@ -208,17 +230,20 @@ impl<'a> Matrix<'a> {
         Self { shape: [rows, self.cols()], strides, ..self.re() }
     }
 
+    #[inline]
     pub(crate) fn has_contiguous_columns(&self) -> bool {
         self.rows() <= 1 || self.strides[0] == self.block.element_bytes(self.is_complex) as isize
     }
 
     /// Whether it is better to go along its rows than down its columns.
+    #[inline]
     pub(crate) fn is_row_major(&self) -> bool {
         let [down, across] = self.strides.map(isize::unsigned_abs);
         self.cols() > 1 && (self.rows() == 1 || across < down)
     }
 
     /// Itself or its transpose, whichever is column-major, for work that treats all elements alike.
+    #[inline]
     pub(crate) fn along_memory(self) -> Self {
         if self.is_row_major() { self.t() } else { self }
     }
@@ -232,6 +257,7 @@ impl<'a> Matrix<'a> {
     }
 
     /// One element, in a block of one item whose matrix is real.
+    #[inline]
     pub(crate) fn number(&self, row: usize, col: usize) -> f64 {
         let address = self.address(row, col);
         // SAFETY: the element exists, and has the block's type.
@@ -244,11 +270,13 @@ impl<'a> Matrix<'a> {
         }
     }
 
+    #[inline]
     pub(crate) fn set_number(&self, row: usize, col: usize, value: f64) {
         self.part(row..=row, ..).set_column(col, std::iter::once(value));
     }
 
     /// Sets the first elements of a column, in a block of one item whose matrix is real.
+    #[inline]
     pub(crate) fn set_column(&self, col: usize, values: impl Iterator<Item = f64>) {
         let (start, stride, is_double) =
             (self.address(0, col), self.strides[0], self.block.format.is_double);

@@ -23,11 +23,13 @@ pub enum Stored {
 }
 
 impl Stored {
+    #[inline]
     pub(crate) fn is_complex(self) -> bool {
         matches!(self, Self::C32 | Self::C64)
     }
 
     /// The size of a real element, or of one part of a complex one.
+    #[inline]
     pub(crate) fn part_bytes(self) -> usize {
         match self {
             Self::F16 | Self::BF16 => 2,
@@ -36,6 +38,7 @@ impl Stored {
         }
     }
 
+    #[inline]
     pub(crate) fn bytes(self) -> usize {
         self.part_bytes() << usize::from(self.is_complex())
     }
@@ -71,6 +74,7 @@ impl<'a> Operand<'a> {
     /// # Safety
     /// All their elements must be initialised and aligned, and live for `'a`. For that time, no other thread may write
     /// them, and none may read those that are stored through this operand.
+    #[inline]
     pub unsafe fn new(
         data: *mut u8,
         stored: Stored,
@@ -84,17 +88,20 @@ impl<'a> Operand<'a> {
     }
 
     /// Rows, then columns.
+    #[inline]
     pub fn shape(&self) -> [usize; 2] {
         self.shape
     }
 
     /// Whether it has no elements.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.shape.contains(&0)
     }
 
     /// The same integers, taken as [pivots](Stored::Pivot).
     #[must_use]
+    #[inline]
     pub fn of_pivots(self) -> Self {
         assert_eq!(self.stored, Stored::Integer);
         Self { stored: Stored::Pivot, ..self }
@@ -102,6 +109,7 @@ impl<'a> Operand<'a> {
 
     /// Its diagonal, as a column.
     #[must_use]
+    #[inline]
     pub fn diagonal(self) -> Self {
         let ([rows, cols], [down, across]) = (self.shape, self.strides);
         Self { shape: [rows.min(cols), 1], strides: [down + across, 0], ..self }
@@ -109,6 +117,7 @@ impl<'a> Operand<'a> {
 
     /// Its transpose.
     #[must_use]
+    #[inline]
     pub fn t(self) -> Self {
         let ([rows, cols], [down, across]) = (self.shape, self.strides);
         let triangle = self.triangle.map(Triangle::flipped);
@@ -117,12 +126,14 @@ impl<'a> Operand<'a> {
 
     /// Its transpose if `condition` holds, and otherwise itself.
     #[must_use]
+    #[inline]
     pub fn t_if(self, condition: bool) -> Self {
         if condition { self.t() } else { self }
     }
 
     /// Its conjugate if `condition` holds, and otherwise itself.
     #[must_use]
+    #[inline]
     pub fn conj_if(self, condition: bool) -> Self {
         Self {
             is_conjugated: self.is_conjugated != (condition && self.stored.is_complex()),
@@ -132,12 +143,14 @@ impl<'a> Operand<'a> {
 
     /// Only this triangle is stored. A load may leave the other one unspecified.
     #[must_use]
+    #[inline]
     pub fn only(self, triangle: impl Into<Option<Triangle>>) -> Self {
         Self { triangle: triangle.into(), ..self }
     }
 
     /// A submatrix.
     #[must_use]
+    #[inline]
     pub fn part(self, rows: impl RangeBounds<usize>, cols: impl RangeBounds<usize>) -> Self {
         let (rows, cols) = (within(rows, self.shape[0]), within(cols, self.shape[1]));
         let offset = rows.start as isize * self.strides[0] + cols.start as isize * self.strides[1];
@@ -146,11 +159,13 @@ impl<'a> Operand<'a> {
     }
 
     /// Whether it is better to go along its rows than down its columns.
+    #[inline]
     pub fn is_row_major(&self) -> bool {
         let ([rows, cols], [down, across]) = (self.shape, self.strides.map(isize::unsigned_abs));
         cols > 1 && (rows == 1 || across < down)
     }
 
+    #[inline]
     pub(crate) fn has_contiguous_columns(&self) -> bool {
         self.shape[0] <= 1 || self.strides[0] == 1
     }

@@ -128,6 +128,8 @@ impl<'a, N: Number> View<'a, N> {
     pub(crate) fn col(self, col: usize) -> Line<'a, N> {
         assert!(col < self.cols);
         let Self { rows: len, strides: [stride, _], is_conjugated, memory, .. } = self;
+        // The stride of a single element is arbitrary.
+        let stride = if N::PACKET > 1 && len <= 1 { size_of::<N>() as isize } else { stride };
         Line { data: self.address(0, col), len, stride, is_conjugated, memory }
     }
 
@@ -173,20 +175,30 @@ impl Span {
     }
 }
 
-/// Divides a range of elements into packets of `N`.
-pub(crate) struct Spans<N>(Range<usize>, PhantomData<N>);
+/// Divides the elements of a line into packets of `N`.
+pub(crate) struct Spans<N> {
+    start: usize,
+    /// Where the next packet ends, unless the line does first.
+    boundary: usize,
+    end: usize,
+    number: PhantomData<N>,
+}
 
 impl<N: Number> Iterator for Spans<N> {
     type Item = Span;
 
     #[inline(always)]
     fn next(&mut self) -> Option<Span> {
-        let Range { start, end } = self.0;
+        let Self { start, boundary, end, .. } = *self;
         if start >= end {
             return None;
         }
-        self.0.start = start.wrapping_add(N::PACKET);
-        Some(Span { start, len: if N::PACKET == 1 { 1 } else { N::PACKET.min(end - start) } })
+        if N::PACKET == 1 {
+            self.start += 1;
+            return Some(Span { start, len: 1 });
+        }
+        (self.start, self.boundary) = (boundary, boundary.wrapping_add(N::PACKET));
+        Some(Span { start, len: (boundary.min(end) - start).min(N::PACKET) })
     }
 }
 
@@ -244,14 +256,19 @@ impl<N: Number> Line<'_, N> {
         unsafe { self.element(index).write(value) };
     }
 
+    /// Its packets. In a long line, the first may be short so that the others are aligned. A sum over them is therefore
+    /// reproducible only in scratch memory, whose alignment is always the same.
     #[inline(always)]
     pub(crate) fn spans(self) -> Spans<N> {
-        Spans(0..self.len, PhantomData)
+        let is_long = self.len > 2 * N::PACKET;
+        let past_boundary = if is_long { self.data.addr() / size_of::<N>() % N::PACKET } else { 0 };
+        Spans { start: 0, boundary: N::PACKET - past_boundary, end: self.len, number: PhantomData }
     }
 
+    /// Whether the elements of each packet are contiguous.
     #[inline(always)]
-    pub(crate) fn is_contiguous(self) -> bool {
-        self.stride == size_of::<N>() as isize || self.len == 1
+    pub(crate) fn has_packets(self) -> bool {
+        N::PACKET == 1 || self.stride == size_of::<N>() as isize
     }
 
     /// The address of a span's first element, once all of its elements are checked to exist.
@@ -261,46 +278,70 @@ impl<N: Number> Line<'_, N> {
         self.address(start)
     }
 
-    /// The packet at `span`, padded with zeros. It is slower if the line is not contiguous.
+    /// The packet at `span`, padded with zeros. The elements of a packet must be contiguous.
     #[inline(always)]
     pub(crate) fn load(self, span: Span) -> N::Packet {
-        let start = self.start_of(span);
+        assert!(self.has_packets());
         // SAFETY: the elements of the span exist.
-        let packet = unsafe {
-            match N::PACKET == 1 || self.is_contiguous() {
-                true => N::load(start, span.len),
-                false => N::load(gather(start, self.stride, span.len).as_ptr(), N::PACKET),
-            }
-        };
-        packet.conj_if(self.is_conjugated)
+        unsafe { N::load(self.start_of(span), span.len) }.conj_if(self.is_conjugated)
     }
 
     #[inline(always)]
     pub(crate) fn store(self, span: Span, packet: N::Packet) {
+        assert!(self.has_packets());
         debug_assert!(!self.is_conjugated);
-        let start = self.start_of(span);
-        // SAFETY: the elements of the span exist, and the array has space for a packet.
+        // SAFETY: the elements of the span exist.
+        unsafe { N::store(self.start_of(span), span.len, packet) }
+    }
+
+    /// Like [`load`](Self::load), with any stride.
+    #[inline(always)]
+    pub(crate) fn gather(self, span: Span) -> N::Packet {
+        if self.has_packets() {
+            return self.load(span);
+        }
+        // SAFETY: the elements of the span exist, and the array has a whole packet.
+        unsafe { N::load(gather(self.start_of(span), self.stride, span.len).as_ptr(), N::PACKET) }
+            .conj_if(self.is_conjugated)
+    }
+
+    /// Like [`store`](Self::store), with any stride.
+    #[inline(always)]
+    pub(crate) fn scatter(self, span: Span, packet: N::Packet) {
+        if self.has_packets() {
+            return self.store(span, packet);
+        }
+        let mut elements = [N::zero(); MAX_LANES];
+        // SAFETY: the array has space for a packet, and the elements of the span exist.
         unsafe {
-            if N::PACKET == 1 || self.is_contiguous() {
-                return N::store(start, span.len, packet);
-            }
-            let mut elements = [N::zero(); MAX_LANES];
             N::store(elements.as_mut_ptr(), N::PACKET, packet);
-            scatter(start, self.stride, &elements[..span.len]);
+            scatter(self.start_of(span), self.stride, &elements[..span.len]);
         }
     }
 
+    /// It takes any stride.
     #[inline(always)]
     pub(crate) fn fill(self, value: N) {
+        if !self.has_packets() {
+            return (0..self.len).for_each(|index| self.set(index, value));
+        }
         for span in self.spans() {
             self.store(span, value.broadcast());
         }
     }
 
+    /// It takes any strides.
     #[inline(always)]
     pub(crate) fn copy_from(self, other: Self) {
-        for span in self.spans() {
-            self.store(span, other.load(span));
+        assert!(other.len == self.len);
+        if self.has_packets() && other.has_packets() {
+            for span in self.spans() {
+                self.store(span, other.load(span));
+            }
+        } else {
+            for index in 0..self.len {
+                self.set(index, other.get(index));
+            }
         }
     }
 

@@ -9,6 +9,8 @@ use crate::{DType, Result};
 
 /// A block of small matrices has about this many bytes, so that it stays in the L1 cache.
 const BLOCK_BYTES: usize = 16 << 10;
+/// A block that is computed in place needs only to be long enough to hide what it costs to start one.
+const IN_PLACE_BLOCK_BYTES: usize = 128 << 10;
 /// Larger matrices than this, for all operands of an item, are not offered a lane each.
 const MAX_LANE_ELEMENTS: usize = 1 << 16;
 
@@ -22,8 +24,8 @@ pub(crate) struct Cost {
     /// The mapping that is expected to be faster. It depends only on the item's own shapes, so that the item gets the
     /// same bits in any batch.
     pub(crate) mapping: Mapping,
-    /// Whether a block may have several items that each fill the lanes alone.
-    pub(crate) shares_blocks: bool,
+    /// Whether it needs no scratch memory if each lane has a row.
+    pub(crate) is_in_place: bool,
 }
 
 /// How the items of a batch are computed.
@@ -60,8 +62,12 @@ impl Cost {
         let format = Format { instruction_set, mapping: self.mapping, is_double, is_complex };
         let group_bytes =
             self.elements.max(1).saturating_mul(format.element_bytes() * format.group_items());
-        let is_alone = self.mapping == Mapping::RowPerLane && !self.shares_blocks;
-        let groups = if is_alone { 1 } else { (BLOCK_BYTES / group_bytes).max(1) };
+        let groups = match self.mapping {
+            Mapping::MatrixPerLane => BLOCK_BYTES / group_bytes,
+            Mapping::RowPerLane if self.is_in_place => IN_PLACE_BLOCK_BYTES / group_bytes,
+            Mapping::RowPerLane => 1,
+        }
+        .max(1);
         let real_terms = self.terms.saturating_mul(if is_complex { 4 } else { 1 });
         let cycles = (real_terms / format.vector_lanes()).saturating_add(self.elements).max(1);
         Blocking { format, items: groups * format.group_items(), cycles }

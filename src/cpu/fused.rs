@@ -70,7 +70,7 @@ impl Program {
         }
         let mapping =
             if largest <= MAX_LANE_ELEMENTS { Mapping::MatrixPerLane } else { Mapping::RowPerLane };
-        Cost { elements, terms, mapping, shares_blocks: false }
+        Cost { elements, terms, mapping, is_in_place: false }
     }
 
     /// Runs it on its `operands`, in the graph's order.

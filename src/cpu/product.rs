@@ -21,7 +21,8 @@ pub(crate) fn cost(is_plain: bool, input: DType, [m, n, k]: [usize; 3]) -> Cost 
     // off with full lanes up to larger sizes.
     let is_in_place = is_plain && input == input.scalar();
     let max_side = match (is_in_place, input.is_complex()) {
-        (true, false) => 3,
+        (true, false) if input == DType::F32 => 3,
+        (true, false) => 2,
         (true, true) => 6,
         (false, _) => 16,
     };
@@ -30,7 +31,7 @@ pub(crate) fn cost(is_plain: bool, input: DType, [m, n, k]: [usize; 3]) -> Cost 
         elements: elements.into_iter().fold(0, usize::saturating_add),
         terms: elements[0].saturating_mul(k),
         mapping: if is_small { Mapping::MatrixPerLane } else { Mapping::RowPerLane },
-        shares_blocks: true,
+        is_in_place,
     }
 }
 

@@ -10,23 +10,27 @@ use crate::problem::lapack::{Op, Slots, Solver, dependence_tolerance};
 use crate::problem::matrices::Matrices;
 use crate::{DType, Diag, Result, Side, Uplo, c64};
 
+/// Each lane gets its own item if no real matrix has more elements than this, or no complex one more than half as many.
+/// A group then still fits in the L2 cache. Somewhat larger batches would gain too, but a single matrix would lose much.
+const MAX_LANE_ELEMENTS: usize = 64 * 64;
+
 /// The cost of a solver whose A and B have these shapes.
 pub(crate) fn cost(solver: Solver, dtype: DType, a @ [m, n]: [usize; 2], b: [usize; 2]) -> Cost {
     let sizes =
         solver.roles(a, b).map(|role| role.map_or(0, |it| it.shape[0].saturating_mul(it.shape[1])));
     let (largest, elements) =
         (sizes.into_iter().fold(0, usize::max), sizes.into_iter().fold(0, usize::saturating_add));
-    // QR iteration is serial within one matrix, so it gains from a matrix in each lane up to larger orders.
-    let (max_order, passes) = match solver {
-        Solver::Heev(_) | Solver::HeevValues(_) | Solver::Gesvd | Solver::GesvdValues => (64, 16),
-        _ => (48, 1),
-    };
-    let is_small = largest <= (max_order * max_order) >> usize::from(dtype.is_complex());
+    let is_spectral = matches!(
+        solver,
+        Solver::Heev(_) | Solver::HeevValues(_) | Solver::Gesvd | Solver::GesvdValues
+    );
+    let passes = if is_spectral { 16 } else { 1 };
+    let is_small = largest <= MAX_LANE_ELEMENTS >> usize::from(dtype.is_complex());
     Cost {
         elements,
         terms: largest.saturating_mul(passes * (m.min(n) + 8)),
         mapping: if is_small { Mapping::MatrixPerLane } else { Mapping::RowPerLane },
-        shares_blocks: false,
+        is_in_place: false,
     }
 }
 
@@ -291,7 +295,7 @@ impl<'a> Job<'a> {
 
     fn solve_with_r(&self, factors: Operand<'_>, b: Operand<'_>) -> Outcome {
         let [rows, order] = factors.shape();
-        let (r, top) = (self.block.read(factors.part(..order, ..))?, b.part(..order, ..));
+        let (r, top) = (self.block.load(factors.part(..order, ..))?, b.part(..order, ..));
         let x = self.block.load(top)?;
         Triangular::new(r, Triangle::Upper).solve(x)?;
         self.status.check_independence(r, self.tolerance(rows));

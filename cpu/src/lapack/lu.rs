@@ -3,13 +3,17 @@
 use super::permute::{Order, swap_row, swap_rows};
 use super::{KERNEL_ORDER, Triangular, half_of};
 use crate::block::for_each_group;
-use crate::simd::{Divisor, Number, Real, Truth};
+use crate::simd::{Divisor, Number, Real};
 use crate::view::{Line, View};
 use crate::{Matrix, Result, Triangle, multiply};
 
 /// In a matrix with at most this many rows, an element that cancels to within its rounding error is set to zero, so
 /// that a singular matrix gets an exactly zero pivot. The GPU kernels do the same.
 const MAX_CANCELLING_ROWS: usize = 4;
+
+/// Up to this many steps, one narrow panel is split off at a time, which needs fewer triangular solves than halving.
+const MAX_FLAT_STEPS: usize = 128;
+const PANEL_COLS: usize = 2 * KERNEL_ORDER;
 
 /// Overwrites A with L and U, where P·A = L·U. If `pivots` has no rows, P is the identity.
 pub fn lu(a: Matrix<'_>, pivots: Matrix<'_>) -> Result {
@@ -23,7 +27,11 @@ fn factor_columns(columns: Matrix<'_>, pivots: Matrix<'_>, first: usize) -> Resu
         for_each_group!(N, [columns, pivots] => right_looking::<N>(columns, pivots, first));
         return Ok(());
     }
-    let (middle, end) = (first + half_of(steps), first + steps);
+    let (middle, end) = (
+        first
+            + if steps <= MAX_FLAT_STEPS { half_of(steps).min(PANEL_COLS) } else { half_of(steps) },
+        first + steps,
+    );
     let [left, right] = columns.split_cols(middle - first);
     let swap = |columns, steps| {
         if !pivots.is_empty() {
@@ -73,22 +81,23 @@ fn right_looking<N: Number>(a: View<'_, N>, pivots: View<'_, N::Real>, first: us
 /// The index of the first largest element from row `k` on. NaN counts as infinite, so that the status reports it.
 #[inline(always)]
 fn find_pivot<N: Number>(column: Line<'_, N>, k: usize) -> N::Real {
-    let infinity = N::Real::constant(f64::INFINITY);
-    let (mut largest, mut pivot) = (N::Real::constant(-1.0), N::Real::from_index(k));
-    for row in k..column.len() {
-        let size = column.get(row).abs1();
+    let (rest, mut largest) = (column.from(k), N::Packet::from_complex((-1.0).into()).re());
+    let (infinity, mut position) = (Real::constant(f64::INFINITY), largest);
+    for span in rest.spans() {
+        let size = rest.load(span).abs1();
         let size = Real::blend(size.less(infinity), size, infinity);
-        let is_larger = largest.less(size);
-        // With one lane, a branch that is seldom taken is faster than a chain of selections.
-        if N::Real::LANES > 1 || is_larger.any() {
-            if N::Real::LANES == 1 {
-                std::hint::black_box(());
-            }
-            largest = Real::blend(is_larger, size, largest);
-            pivot = Real::blend(is_larger, Real::from_index(row), pivot);
-        }
+        position = Real::blend(largest.less(size), Real::from_index(k + span.clamped(0)), position);
+        largest = Real::blend(largest.less(size), size, largest);
     }
-    pivot
+    if N::PACKET == 1 {
+        return bytemuck::cast(position);
+    }
+    let (overall, mut pivot) = (N::largest(largest).index(0), u32::MAX);
+    for lane in 0..N::PACKET {
+        let row = (position.index(lane) + lane) as u32;
+        pivot = pivot.min(if largest.index(lane) == overall { row } else { u32::MAX });
+    }
+    Real::from_index(pivot as usize)
 }
 
 /// `from − x·y` in the given `step` of an elimination, or zero if that is within the error of its operands.

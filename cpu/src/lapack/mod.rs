@@ -35,6 +35,26 @@ pub use triangular::Triangular;
 /// The largest order that the kernels of the recursive algorithms take.
 const KERNEL_ORDER: usize = 8;
 
+/// Repeats `$body` for each `$k` below `$order`, which is at most [`KERNEL_ORDER`]. In each copy `$k` is a constant, so
+/// the arrays that it indexes stay in registers.
+macro_rules! unrolled {
+    ($k:ident in 0..$order:expr => $body:block) => {
+        $crate::lapack::unrolled!(@each $k, $order, $body, 0 1 2 3 4 5 6 7)
+    };
+    (@each $k:ident, $order:expr, $body:block, $($value:literal)*) => {
+        'steps: {
+            $(
+                let $k: usize = $value;
+                if $k >= $order {
+                    break 'steps;
+                }
+                $body
+            )*
+        }
+    };
+}
+use unrolled;
+
 /// Where to divide `len` rows or columns, so that the first part consists of whole kernels and micro-tiles.
 fn half_of(len: usize) -> usize {
     (len / 2).next_multiple_of(if len > 8 * KERNEL_ORDER { 2 * KERNEL_ORDER } else { KERNEL_ORDER })

@@ -62,7 +62,7 @@ pub(super) fn swap_row<N: Number>(b: View<'_, N>, k: usize, pivot: N::Real) {
     }
     for lane in 0..lanes {
         let other = b.row(if pivot.index(lane) < b.rows() { pivot.index(lane) } else { k });
-        if lanes == 1 && own.is_contiguous() {
+        if lanes == 1 && own.has_packets() {
             for span in own.spans() {
                 let (x, y) = (own.load(span), other.load(span));
                 own.store(span, y);

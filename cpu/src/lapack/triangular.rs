@@ -1,6 +1,6 @@
 //! Triangular solves and inverses, as in `trsm` and `trtri`.
 
-use super::{KERNEL_ORDER, half_of};
+use super::{KERNEL_ORDER, half_of, unrolled};
 use crate::block::for_each_group;
 use crate::elementwise::{copy, fill, set_identity};
 use crate::simd::{Divisor, Number};
@@ -117,17 +117,13 @@ fn substitute<N: Number>(a: View<'_, N>, b: View<'_, N>, triangle: Triangle, is_
     }
     for span in b.row(0).spans() {
         let mut x = [N::Packet::zero(); KERNEL_ORDER];
-        // The constant bound lets the compiler unroll both loops.
-        for i in 0..KERNEL_ORDER {
-            if i >= order {
-                break;
-            }
-            let mut rest = b.row(i).load(span);
+        unrolled!(i in 0..order => {
+            let mut rest = b.row(i).gather(span);
             for (k, &known) in x[..i].iter().enumerate() {
                 rest = rest.sub_product(a.get(i, k).broadcast(), known);
             }
             x[i] = if is_unit { rest } else { divisors[i].divide(rest) };
-            b.row(i).store(span, x[i]);
-        }
+        });
+        unrolled!(i in 0..order => { b.row(i).scatter(span, x[i]) });
     }
 }

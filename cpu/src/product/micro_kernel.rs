@@ -1,35 +1,92 @@
 //! The outer-product micro-kernel. A micro-tile of C stays in accumulators while packets of X are multiplied by
 //! broadcast elements of Y. Nothing is packed, and one text serves both mappings of matrices to lanes.
 
+use std::cell::Cell;
+use std::ops::Range;
+
+use manymat_device::InstructionSet;
 use num_complex::Complex64;
 
-use crate::Matrix;
 use crate::block::with_number;
 use crate::elementwise::Factor;
-use crate::simd::{Number, Real};
+use crate::scratch::CACHE_LINE;
+use crate::simd::{Number, Real, prefetch};
 use crate::view::{Groups, View};
+use crate::{Format, Matrix};
 
 /// The most columns of a micro-tile.
 const TILE_COLS: usize = 4;
+/// Each shape of micro-tile is computed for groups of about this many bytes before the next shape is.
+const PASS_BYTES: usize = 4 << 10;
+/// How far ahead of the products each operand is prefetched, if its matrices are smaller than this.
+const PREFETCH_BYTES: isize = 2 << 10;
+
+/// Prefetches the operands of later items a few cache lines at a time, so that the loads overlap the arithmetic.
+#[derive(Clone, Copy)]
+struct Prefetcher {
+    next: [*const u8; 3],
+    steps: [isize; 3],
+    /// The number of steps for each micro-tile.
+    count: usize,
+}
+
+impl Prefetcher {
+    /// It leaves out operands that are shared or have large gaps, and everything in scratch memory.
+    fn new(operands: &[Matrix<'_>; 3], tiles: usize) -> Self {
+        let block = operands[0].block();
+        let strides = operands.each_ref().map(|it| {
+            let bytes = it.rows() * it.cols() * block.element_bytes(it.is_complex());
+            if it.group_stride.unsigned_abs() <= 2 * bytes { it.group_stride } else { 0 }
+        });
+        let longest = strides.iter().fold(0, |longest, stride| stride.unsigned_abs().max(longest));
+        if block.has_matrix_per_lane() || block.groups == 1 || longest == 0 {
+            return Self { next: [std::ptr::null(); 3], steps: [0; 3], count: 0 };
+        }
+        let count = longest.div_ceil(CACHE_LINE * tiles);
+        let ahead = |stride: isize| stride.signum() * stride.abs().max(PREFETCH_BYTES);
+        let next =
+            [0, 1, 2].map(|it| operands[it].data.wrapping_offset(ahead(strides[it])).cast_const());
+        let step = |stride: isize| {
+            stride.signum() * stride.unsigned_abs().div_ceil(count * tiles) as isize
+        };
+        Self { next, steps: strides.map(step), count }
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) {
+        for _ in 0..self.count {
+            for (next, step) in self.next.iter_mut().zip(self.steps) {
+                prefetch(*next);
+                *next = next.wrapping_offset(step);
+            }
+        }
+    }
+}
 
 struct Product<'a, N> {
-    c: Groups<'a, N>,
-    x: Groups<'a, N>,
-    y: Groups<'a, N>,
-    alpha: Complex64,
-    beta: Complex64,
+    /// C, X and Y.
+    operands: [Groups<'a, N>; 3],
+    scalars: [Complex64; 2],
+    prefetcher: Cell<Prefetcher>,
 }
 
 /// With a row in each lane, the columns of C and X must be contiguous.
-pub(super) fn multiply(c: Matrix<'_>, x: Matrix<'_>, y: Matrix<'_>, [alpha, beta]: [Complex64; 2]) {
+#[inline]
+pub(super) fn multiply(c: Matrix<'_>, x: Matrix<'_>, y: Matrix<'_>, scalars: [Complex64; 2]) {
     let block = c.block();
     assert!(
         block.has_matrix_per_lane() || c.has_contiguous_columns() && x.has_contiguous_columns()
     );
     assert!(x.rows() == c.rows() && y.shape() == [x.cols(), c.cols()]);
-    with_number!(c, N => {
-        Product::<N> { c: c.groups(block), x: x.groups(block), y: y.groups(block), alpha, beta }.run();
-    });
+    // A column that fits in half a vector is faster in the narrower vectors of AVX2, which give the same bits.
+    let mut format: Format = block.format;
+    if format.instruction_set == InstructionSet::Avx512
+        && !block.has_matrix_per_lane()
+        && 2 * c.rows() <= format.vector_lanes()
+    {
+        format.instruction_set = InstructionSet::Avx2;
+    }
+    with_number!(format, c.is_complex(), N => Product::<N>::run(&[c, x, y], scalars));
 }
 
 impl<N: Number> Product<'_, N> {
@@ -41,61 +98,97 @@ impl<N: Number> Product<'_, N> {
         (false, true) => 1,
     };
 
-    fn run(&self) {
-        let (rows, mut row) = (self.c.at(0).rows(), 0);
-        while row < rows {
-            // The last two micro-tiles share their packets evenly, so that neither has too few accumulators.
-            let rest = (rows - row).div_ceil(N::PACKET);
-            let packets = rest.div_ceil(rest.div_ceil(Self::TILE_PACKETS));
-            match packets {
-                4 if const { Self::TILE_PACKETS >= 4 } => self.run_rows::<4>(row),
-                3 if const { Self::TILE_PACKETS >= 3 } => self.run_rows::<3>(row),
-                2 if const { Self::TILE_PACKETS >= 2 } => self.run_rows::<2>(row),
-                _ => self.run_rows::<1>(row),
+    fn run(matrices @ [c, x, y]: &[Matrix<'_>; 3], scalars: [Complex64; 2]) {
+        let (block, [rows, cols]) = (c.block(), c.shape());
+        let (packets, whole) = (rows.div_ceil(N::PACKET), cols - cols % TILE_COLS);
+        let strips = packets.div_ceil(Self::TILE_PACKETS);
+        let prefetcher = Prefetcher::new(matrices, strips * cols.div_ceil(TILE_COLS)).into();
+        let product = Product::<N> {
+            operands: [c.groups(block), x.groups(block), y.groups(block)],
+            scalars,
+            prefetcher,
+        };
+        let has_one_shape = strips == 1 && (whole == 0 || whole == cols);
+        let pass = match block.groups == 1 || has_one_shape || block.has_matrix_per_lane() {
+            true => block.groups,
+            false => PASS_BYTES.div_ceil(rows * cols * size_of::<N>()),
+        };
+        let mut first = 0;
+        while first < block.groups {
+            let (groups, mut done) = (first..block.groups.min(first + pass), 0);
+            while done < packets {
+                // The last two strips share their packets evenly, so that neither has too few accumulators.
+                let (rest, row) = (packets - done, done * N::PACKET);
+                let count = match rest {
+                    _ if rest <= Self::TILE_PACKETS => rest,
+                    _ => rest.div_ceil(2).min(Self::TILE_PACKETS),
+                };
+                match count {
+                    4 if const { Self::TILE_PACKETS >= 4 } => {
+                        product.run_strip::<4>(&groups, row, cols)
+                    }
+                    3 if const { Self::TILE_PACKETS >= 3 } => {
+                        product.run_strip::<3>(&groups, row, cols)
+                    }
+                    2 if const { Self::TILE_PACKETS >= 2 } => {
+                        product.run_strip::<2>(&groups, row, cols)
+                    }
+                    _ => product.run_strip::<1>(&groups, row, cols),
+                }
+                done += count;
             }
-            row += packets * N::PACKET;
+            first += pass;
         }
     }
 
-    fn run_rows<const PACKETS: usize>(&self, row: usize) {
-        let cols = self.c.at(0).cols();
+    fn run_strip<const PACKETS: usize>(&self, groups: &Range<usize>, row: usize, cols: usize) {
         let whole = cols - cols % TILE_COLS;
         if whole > 0 {
-            self.run_tiles::<PACKETS, TILE_COLS>(row, 0, whole);
+            self.run_tiles::<PACKETS, TILE_COLS>(groups, row, 0..whole);
         }
         match cols - whole {
-            3 => self.run_tiles::<PACKETS, 3>(row, whole, cols),
-            2 => self.run_tiles::<PACKETS, 2>(row, whole, cols),
-            1 => self.run_tiles::<PACKETS, 1>(row, whole, cols),
+            3 => self.run_tiles::<PACKETS, 3>(groups, row, whole..cols),
+            2 => self.run_tiles::<PACKETS, 2>(groups, row, whole..cols),
+            1 => self.run_tiles::<PACKETS, 1>(groups, row, whole..cols),
             _ => {}
         }
     }
 
-    /// Computes the micro-tiles that start at `row`, from column `first` to column `end`, in every group.
+    /// Computes the micro-tiles that start at `row` in these columns.
     fn run_tiles<const PACKETS: usize, const COLS: usize>(
         &self,
+        groups: &Range<usize>,
         row: usize,
-        first: usize,
-        end: usize,
+        cols: Range<usize>,
     ) {
         N::Real::vectorize(
             #[inline(always)]
-            || {
-                let Self { c, x, y, alpha, beta } = *self;
+            move || {
+                let ([c, x, y], [alpha, beta], mut prefetcher) =
+                    (self.operands, self.scalars, self.prefetcher.get());
+                assert!(groups.end <= c.count && groups.end <= x.count && groups.end <= y.count);
                 let last_len = N::PACKET.min(c.at(0).rows() - row - (PACKETS - 1) * N::PACKET);
                 let scalars =
                     (Factor::new(alpha), (beta != Complex64::ZERO).then_some(Factor::new(beta)));
-                for group in 0..c.count {
-                    let mut col = first;
-                    while col < end {
-                        let (c, x, y) = (c.at(group), x.at(group), y.at(group));
-                        // SAFETY: `run` and `run_rows` divide C into tiles, and `multiply` checks shapes and strides.
+                for group in groups.clone() {
+                    let mut col = cols.start;
+                    while col < cols.end {
+                        if N::PACKET > 1 {
+                            prefetcher.advance();
+                        }
+                        // SAFETY: `run` and `run_strip` divide C into tiles, and `multiply` checks shapes and strides.
                         unsafe {
-                            tile::<N, PACKETS, COLS>([c, x, y], [row, col], last_len, scalars)
+                            tile::<N, PACKETS, COLS>(
+                                [c.at(group), x.at(group), y.at(group)],
+                                [row, col],
+                                last_len,
+                                scalars,
+                            )
                         };
                         col += COLS;
                     }
                 }
+                self.prefetcher.set(prefetcher);
             },
         );
     }

@@ -10,8 +10,8 @@ use crate::{Matrix, Result, Triangle};
 
 /// With a row in each lane, the micro-kernel takes a product if its X fits in the L1 cache, since it does not pack X.
 const MAX_UNPACKED_BYTES: usize = 40 << 10;
-/// It also takes any product with sums this short, for which packing does not pay.
-const MAX_UNPACKED_DEPTH: usize = 16;
+/// It also takes a product with sums this short or with this few columns, for which packing does not pay.
+const MAX_UNPACKED_LEN: usize = 16;
 /// The most elements of C for which the micro-kernel takes a product in either way.
 const MAX_UNPACKED_RESULTS: usize = 1 << 15;
 
@@ -46,10 +46,12 @@ fn product(
         return product(c.t(), y.t(), x.t(), scalars);
     }
     let x_bytes = (rows * depth).saturating_mul(block.element_bytes(c.is_complex()));
-    let is_small = (x_bytes <= MAX_UNPACKED_BYTES || depth <= MAX_UNPACKED_DEPTH)
+    let is_small = (x_bytes <= MAX_UNPACKED_BYTES || depth.min(cols) <= MAX_UNPACKED_LEN)
         && rows * cols <= MAX_UNPACKED_RESULTS;
-    // faer multiplies a row-major X by a vector without copying X.
-    if !is_small || !c.has_contiguous_columns() || (cols == 1 && !x.has_contiguous_columns()) {
+    // A row-major X needs a copy, which faer makes in pieces if X is large, and avoids if Y is a vector.
+    let is_better_packed =
+        !x.has_contiguous_columns() && (cols == 1 || x_bytes > MAX_UNPACKED_BYTES);
+    if !is_small || !c.has_contiguous_columns() || is_better_packed {
         return large::multiply(c, x, y, scalars);
     }
     let _scope = block.scope();

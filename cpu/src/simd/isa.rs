@@ -1,8 +1,13 @@
 //! All that differs between instruction sets, beyond what pulp already hides.
 
+#[cfg(target_arch = "aarch64")]
+mod arm;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
 use pulp::Simd;
 
-/// One of pulp's instruction sets.
+/// One of pulp's instruction sets. The shuffles take vectors of elements of type `T`, which has 32 or 64 bits.
 ///
 /// These types are named only by [`with_isa`], after it has checked that the processor has the instructions. That
 /// is why `token` is safe.
@@ -11,6 +16,12 @@ pub(crate) trait Isa: Simd {
     const IS_FUSED: bool = true;
 
     fn token() -> Self;
+
+    /// Interleaves the elements of two vectors.
+    fn zip<T>(pair: [Self::u32s; 2]) -> [Self::u32s; 2];
+
+    /// The inverse of [`zip`](Self::zip).
+    fn unzip<T>(zipped: [Self::u32s; 2]) -> [Self::u32s; 2];
 
     /// Loads the first `len` 32-bit words of a vector, and fills the rest with zeros.
     ///
@@ -43,81 +54,23 @@ pub(crate) trait Isa: Simd {
     }
 }
 
-/// Arrays of 16 bytes, which the compiler maps to whatever vector instructions its target always has.
-pub(crate) type Portable = pulp::Scalar128b;
-
-impl Isa for Portable {
+/// Vectors of one lane, for any processor.
+impl Isa for pulp::Scalar {
     const IS_FUSED: bool = false;
 
     #[inline(always)]
     fn token() -> Self {
         Self
     }
-}
 
-#[cfg(target_arch = "aarch64")]
-impl Isa for pulp::aarch64::Neon {
     #[inline(always)]
-    fn token() -> Self {
-        // SAFETY: see the trait.
-        unsafe { Self::new_unchecked() }
-    }
-}
-
-#[cfg(target_arch = "x86_64")]
-mod x86 {
-    use std::arch::x86_64::*;
-
-    use bytemuck::cast;
-    use pulp::x86::{V3, V4};
-
-    use super::Isa;
-
-    impl Isa for V4 {
-        #[inline(always)]
-        fn token() -> Self {
-            // SAFETY: see the trait.
-            unsafe { Self::new_unchecked() }
-        }
-
-        #[inline(always)]
-        unsafe fn load_words(from: *const u32, len: usize) -> Self::u32s {
-            // SAFETY: masked-off words are not accessed.
-            cast(unsafe { _mm512_maskz_loadu_epi32(((1u32 << len) - 1) as u16, from.cast()) })
-        }
-
-        #[inline(always)]
-        unsafe fn store_words(to: *mut u32, len: usize, vector: Self::u32s) {
-            // SAFETY: masked-off words are not accessed.
-            unsafe { _mm512_mask_storeu_epi32(to.cast(), ((1u32 << len) - 1) as u16, cast(vector)) }
-        }
+    fn zip<T>(pair: [u32; 2]) -> [u32; 2] {
+        pair
     }
 
     #[inline(always)]
-    fn first_words(len: usize) -> __m256i {
-        let simd = V3::token();
-        let indices = cast([0, 1, 2, 3, 4, 5, 6, 7]);
-        simd.avx2._mm256_cmpgt_epi32(simd.avx._mm256_set1_epi32(len as i32), indices)
-    }
-
-    impl Isa for V3 {
-        #[inline(always)]
-        fn token() -> Self {
-            // SAFETY: see the trait.
-            unsafe { Self::new_unchecked() }
-        }
-
-        #[inline(always)]
-        unsafe fn load_words(from: *const u32, len: usize) -> Self::u32s {
-            // SAFETY: masked-off words are not accessed.
-            cast(unsafe { _mm256_maskload_epi32(from.cast(), first_words(len)) })
-        }
-
-        #[inline(always)]
-        unsafe fn store_words(to: *mut u32, len: usize, vector: Self::u32s) {
-            // SAFETY: masked-off words are not accessed.
-            unsafe { _mm256_maskstore_epi32(to.cast(), first_words(len), cast(vector)) }
-        }
+    fn unzip<T>(zipped: [u32; 2]) -> [u32; 2] {
+        zipped
     }
 }
 
@@ -157,7 +110,7 @@ macro_rules! with_isa {
                 $body
             }
             manymat_device::InstructionSet::Portable => {
-                type $I = $crate::simd::Portable;
+                type $I = pulp::Scalar;
                 $body
             }
             _ => unreachable!("a host device has only instruction sets that the processor has"),

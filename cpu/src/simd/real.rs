@@ -93,6 +93,18 @@ pub(crate) trait Real:
     /// The sum of the lanes, in a fixed order.
     fn sum_of_lanes(self) -> Self::Primitive;
 
+    /// Interleaves the lanes of two vectors.
+    #[inline(always)]
+    fn zip(pair: [Self; 2]) -> [Self; 2] {
+        pair
+    }
+
+    /// The inverse of [`zip`](Self::zip).
+    #[inline(always)]
+    fn unzip(zipped: [Self; 2]) -> [Self; 2] {
+        zipped
+    }
+
     // These take the bits of each lane as an unsigned integer.
     fn and_bits(self, other: Self) -> Self;
     fn xor_bits(self, other: Self) -> Self;
@@ -104,13 +116,15 @@ pub(crate) trait Real:
     /// Loads the first `len` lanes, and fills the rest with zeros.
     ///
     /// # Safety
-    /// `from` must be valid for reading `len` numbers, and `len` must be at most [`LANES`](Self::LANES).
+    /// `from` must be valid for reading `len` numbers, and `len` must be at most [`LANES`](Self::LANES). With one
+    /// lane, it must be one.
     unsafe fn load_lanes(from: *const Self::Primitive, len: usize) -> Self;
 
     /// Stores the first `len` lanes.
     ///
     /// # Safety
-    /// `to` must be valid for writing `len` numbers, and `len` must be at most [`LANES`](Self::LANES).
+    /// `to` must be valid for writing `len` numbers, and `len` must be at most [`LANES`](Self::LANES). With one
+    /// lane, it must be one.
     unsafe fn store_lanes(self, to: *mut Self::Primitive, len: usize);
 
     #[inline(always)]
@@ -174,26 +188,6 @@ pub(crate) trait Real:
     #[inline(always)]
     fn reciprocal_of_power(self) -> Self {
         Self::splat(Primitive::with_bits(2 * Self::Primitive::of(1.0).bits())).sub_bits(self)
-    }
-
-    /// Interleaves the lanes of two vectors.
-    #[inline(always)]
-    fn zip(pair: [Self; 2]) -> [Self; 2] {
-        let mut zipped = pair;
-        for at in 0..2 * Self::LANES {
-            zipped[at / Self::LANES].lanes_mut()[at % Self::LANES] = pair[at % 2].lanes()[at / 2];
-        }
-        zipped
-    }
-
-    /// The inverse of [`zip`](Self::zip).
-    #[inline(always)]
-    fn unzip(zipped: [Self; 2]) -> [Self; 2] {
-        let mut pair = zipped;
-        for at in 0..2 * Self::LANES {
-            pair[at % 2].lanes_mut()[at / 2] = zipped[at / Self::LANES].lanes()[at % Self::LANES];
-        }
-        pair
     }
 }
 

@@ -123,6 +123,16 @@ macro_rules! vector {
                 I::token().$sum(self.0)
             }
 
+            #[inline(always)]
+            fn zip(pair: [Self; 2]) -> [Self; 2] {
+                if Self::LANES == 1 { pair } else { cast(I::zip::<$T>(cast(pair))) }
+            }
+
+            #[inline(always)]
+            fn unzip(zipped: [Self; 2]) -> [Self; 2] {
+                if Self::LANES == 1 { zipped } else { cast(I::unzip::<$T>(cast(zipped))) }
+            }
+
             $(
                 #[inline(always)]
                 fn $on_bits(self, other: Self) -> Self {
@@ -139,7 +149,7 @@ macro_rules! vector {
             unsafe fn load_lanes(from: *const $T, len: usize) -> Self {
                 // SAFETY: the caller gives `len` numbers.
                 unsafe {
-                    match len == Self::LANES {
+                    match Self::LANES == 1 || len == Self::LANES {
                         true => from.cast::<Self>().read_unaligned(),
                         false => cast(I::load_words(from.cast(), len * size_of::<$T>() / 4)),
                     }
@@ -150,7 +160,7 @@ macro_rules! vector {
             unsafe fn store_lanes(self, to: *mut $T, len: usize) {
                 // SAFETY: the caller gives `len` numbers.
                 unsafe {
-                    match len == Self::LANES {
+                    match Self::LANES == 1 || len == Self::LANES {
                         true => to.cast::<Self>().write_unaligned(self),
                         false => I::store_words(to.cast(), len * size_of::<$T>() / 4, cast(self)),
                     }

@@ -5,13 +5,13 @@ use std::ops::Range;
 use super::Direction;
 use crate::block::with_vector;
 use crate::simd::{MAX_LANES, Real, prefetch, transpose};
-use crate::view::Line;
-use crate::{Items, Matrix, Operand, Triangle};
+use crate::view::Groups;
+use crate::{Items, Matrix, Operand, Result, Triangle};
 
 /// `parts` has a row for each real part and each imaginary part of the operand's rows.
-pub(super) fn transfer(direction: Direction, parts: Matrix<'_>, operand: &Operand<'_>) {
+pub(super) fn transfer(direction: Direction, parts: Matrix<'_>, operand: &Operand<'_>) -> Result {
     let ([rows, cols], block) = (operand.shape, parts.block());
-    let per_element = parts.rows() / rows;
+    let per_element = 1 + usize::from(operand.stored.is_complex());
     // Short columns are cheaper to load whole than to leave a triangle out of.
     let is_short = direction == Direction::Load && parts.rows() <= block.group_items;
     let triangle = operand.triangle.filter(|_| !is_short);
@@ -21,98 +21,121 @@ pub(super) fn transfer(direction: Direction, parts: Matrix<'_>, operand: &Operan
         true => (parts.as_one_column(), rows * cols),
         false => (parts, rows),
     };
-    with_vector!(block.format, V => V::vectorize(
-        #[inline(always)]
-        || {
-            let groups = parts.groups::<V>(block);
-            let ahead = match operand.items {
-                Items::Strided(stride) => stride * (block.items * per_element) as isize,
-                Items::Listed(_) => 0,
-            };
-            for group in 0..block.groups {
-                let first = group * V::LANES;
-                let count = V::LANES.min(block.items - first);
-                // The spare lanes of the last group get copies of its last item.
-                let mut starts = [std::ptr::null_mut(); MAX_LANES];
-                for (lane, start) in starts[..V::LANES].iter_mut().enumerate() {
-                    *start = operand.start_of(first + lane.min(count - 1)).cast();
-                }
-                for col in 0..parts.cols() {
-                    let Range { start, end } = Triangle::rows_of(triangle, col, rows);
-                    let line = groups.at(group).col(col).slice(start * per_element..end * per_element);
-                    let offset = (col as isize * operand.strides[1] + start as isize) * per_element as isize;
-                    // SAFETY: each item has these rows of this column.
-                    unsafe { transfer_line(direction, line, &starts, offset, ahead) };
-                }
-            }
-        },
-    ));
+    let (_scope, bytes) = (block.scope(), operand.stored.bytes() as isize);
+    let lanes = block.groups * block.group_items;
+    // SAFETY: the memory is initialised and aligned, and nothing else refers to it within this scope.
+    let offsets = unsafe {
+        std::slice::from_raw_parts_mut(
+            block.scratch.allocate(lanes * size_of::<isize>())?.cast(),
+            lanes,
+        )
+    };
+    with_vector!(block.format, V => V::vectorize(#[inline(always)] move || {
+        let ahead = list_offsets(operand, offsets);
+        for col in 0..parts.cols() {
+            let Range { start, end } = Triangle::rows_of(triangle, col, rows);
+            let first = operand.data.wrapping_offset((col as isize * operand.strides[1] + start as isize) * bytes);
+            let column = Column::<V> { direction, groups: parts.groups(block), col, offsets, ahead };
+            // SAFETY: each item has these rows of this column.
+            unsafe { column.transfer(start * per_element..end * per_element, first) };
+        }
+    }));
+    Ok(())
 }
 
-/// # Safety
-/// From `offset` numbers after each lane's start, as many numbers must be valid as `line` has.
+/// Lists each lane's offset in bytes, and returns that of the next block if it is known. The spare lanes of the last
+/// group get copies of its last item.
 #[inline(always)]
-unsafe fn transfer_line<V: Real>(
-    direction: Direction,
-    line: Line<'_, V>,
-    starts: &[*mut V::Primitive; MAX_LANES],
-    offset: isize,
-    ahead: isize,
-) {
-    let mut at = 0;
-    while at < line.len() {
-        let (rest, offset) = (line.from(at), offset + at as isize);
-        for start in &starts[..V::LANES] {
-            prefetch(start.wrapping_offset(offset + ahead).cast());
+fn list_offsets(operand: &Operand<'_>, offsets: &mut [isize]) -> isize {
+    let (bytes, (own, spare)) =
+        (operand.stored.bytes() as isize, offsets.split_at_mut(operand.count));
+    let mut next = 0;
+    match operand.items {
+        Items::Strided(stride) => {
+            for offset in &mut *own {
+                *offset = next;
+                next = next.wrapping_add(stride * bytes);
+            }
         }
-        // The compiler leaves out the shuffles that a shorter tile does not need.
+        Items::Listed(listed) => {
+            for (offset, elements) in own.iter_mut().zip(&listed[..operand.count]) {
+                *offset = elements * bytes;
+            }
+        }
+    }
+    spare.fill(own[operand.count - 1]);
+    next
+}
+
+/// One column of the matrices of a block.
+#[derive(Clone, Copy)]
+struct Column<'a, V> {
+    direction: Direction,
+    groups: Groups<'a, V>,
+    col: usize,
+    offsets: &'a [isize],
+    /// How many bytes ahead to prefetch.
+    ahead: isize,
+}
+
+impl<V: Real> Column<'_, V> {
+    /// # Safety
+    /// At each lane's offset from `first`, as many numbers must be valid as there are `rows`.
+    #[inline(always)]
+    unsafe fn transfer(self, mut rows: Range<usize>, mut first: *mut u8) {
+        // The compiler leaves out the shuffles that a narrow tile does not need.
         // SAFETY: the caller gives these numbers.
         unsafe {
-            if rest.len() >= V::LANES {
-                transfer_tile(direction, rest.slice(0..V::LANES), V::LANES, starts, offset);
-            } else if V::LANES >= 8 && rest.len() <= V::LANES / 4 {
-                transfer_tile(direction, rest, V::LANES / 4, starts, offset);
-            } else if V::LANES >= 8 && rest.len() <= V::LANES / 2 {
-                transfer_tile(direction, rest, V::LANES / 2, starts, offset);
-            } else {
-                transfer_tile(direction, rest, V::LANES, starts, offset);
+            while rows.len() >= V::LANES {
+                self.transfer_tiles(rows.start..rows.start + V::LANES, V::LANES, first);
+                (rows.start, first) = (rows.start + V::LANES, first.wrapping_add(size_of::<V>()));
+            }
+            match rows.len() {
+                0 => {}
+                len if V::LANES >= 8 && len <= V::LANES / 4 => {
+                    self.transfer_tiles(rows, V::LANES / 4, first)
+                }
+                len if V::LANES >= 8 && len <= V::LANES / 2 => {
+                    self.transfer_tiles(rows, V::LANES / 2, first)
+                }
+                _ => self.transfer_tiles(rows, V::LANES, first),
             }
         }
-        at += V::LANES;
     }
-}
 
-/// # Safety
-/// As for [`transfer_line`]. `max_len` is a constant, at least the length of `line` and at most the number of lanes.
-#[inline(always)]
-unsafe fn transfer_tile<V: Real>(
-    direction: Direction,
-    line: Line<'_, V>,
-    max_len: usize,
-    starts: &[*mut V::Primitive; MAX_LANES],
-    offset: isize,
-) {
-    let mut tile = [V::zeroed(); MAX_LANES];
-    if direction == Direction::Load {
-        for lane in 0..V::LANES {
-            // SAFETY: the caller gives these numbers.
-            tile[lane] = unsafe { V::load_lanes(starts[lane].offset(offset), line.len()) };
-        }
-        let tile = transpose(tile);
-        for (index, &vector) in tile[..max_len].iter().enumerate() {
-            if index < line.len() {
-                line.set(index, vector);
+    /// # Safety
+    /// As for [`transfer`](Self::transfer). The constant `width` is from the number of `rows` to the number of lanes.
+    #[inline(always)]
+    unsafe fn transfer_tiles(self, rows: Range<usize>, width: usize, first: *mut u8) {
+        let len = rows.len();
+        for (group, offsets) in self.offsets.chunks_exact(V::LANES).enumerate() {
+            let line = self.groups.at(group).col(self.col).slice(rows.clone());
+            let mut tile = [V::zeroed(); MAX_LANES];
+            if self.direction == Direction::Load {
+                for lane in 0..V::LANES {
+                    let from = first.wrapping_offset(offsets[lane]);
+                    prefetch(from.wrapping_offset(self.ahead));
+                    // SAFETY: the caller gives these numbers.
+                    tile[lane] = unsafe { V::load_lanes(from.cast(), len) };
+                }
+                for (index, &vector) in transpose(tile)[..width].iter().enumerate() {
+                    if index < len {
+                        line.set(index, vector);
+                    }
+                }
+            } else {
+                for (index, vector) in tile[..width].iter_mut().enumerate() {
+                    *vector = line.get(index.min(len - 1));
+                }
+                let tile = transpose(tile);
+                // Spare lanes go first, so that the last item's own lane overwrites them.
+                for lane in (0..V::LANES).rev() {
+                    let to = first.wrapping_offset(offsets[lane]);
+                    prefetch(to.wrapping_offset(self.ahead));
+                    // SAFETY: the caller gives these numbers.
+                    unsafe { tile[lane].store_lanes(to.cast(), len) };
+                }
             }
-        }
-    } else {
-        for (index, vector) in tile[..max_len].iter_mut().enumerate() {
-            *vector = line.get(index.min(line.len() - 1));
-        }
-        let tile = transpose(tile);
-        // Spare lanes go first, so that the last item's own lane overwrites them.
-        for lane in (0..V::LANES).rev() {
-            // SAFETY: the caller gives these numbers.
-            unsafe { tile[lane].store_lanes(starts[lane].offset(offset), line.len()) };
         }
     }
 }

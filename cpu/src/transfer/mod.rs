@@ -21,11 +21,13 @@ impl Block {
     }
 
     /// `operand` itself if kernels can use it where it is, and otherwise a copy. It must not be written.
+    #[inline]
     pub fn read<'a>(&'a self, operand: Operand<'a>) -> Result<Matrix<'a>> {
         self.in_place(operand).map_or_else(|| self.load(operand), Ok)
     }
 
     /// A matrix of unspecified contents, in the layout from which it is fastest to store `operand`.
+    #[inline]
     pub fn matrix_for(&self, operand: Operand<'_>) -> Result<Matrix<'_>> {
         let ([rows, cols], is_complex) = (operand.shape, operand.stored.is_complex());
         match self.has_matrix_per_lane() && operand.is_row_major() {
@@ -35,6 +37,7 @@ impl Block {
     }
 
     /// `operand` as a matrix, if kernels can use it where it is.
+    #[inline]
     pub fn in_place<'a>(&'a self, operand: Operand<'a>) -> Option<Matrix<'a>> {
         assert_eq!(operand.count, self.items);
         let item_stride = match operand.items {
@@ -109,7 +112,7 @@ impl Block {
         }
         let is_vectorised = self.computes_in(operand.stored) && operand.has_contiguous_columns();
         match self.has_matrix_per_lane() && is_vectorised {
-            true => lanes::transfer(direction, matrix.as_real(), &operand),
+            true => lanes::transfer(direction, matrix.as_real(), &operand)?,
             false => convert::transfer(direction, matrix.as_real(), &operand),
         }
         Ok(())
