@@ -239,13 +239,14 @@ impl<'a> Matrix<'a> {
     #[inline]
     pub(crate) fn is_row_major(&self) -> bool {
         let [down, across] = self.strides.map(isize::unsigned_abs);
-        self.cols() > 1 && (self.rows() == 1 || across < down)
+        let is_fast_row = self.block.has_matrix_per_lane() || self.t().has_contiguous_columns();
+        self.cols() > 1 && if self.rows() == 1 { is_fast_row } else { across < down }
     }
 
     /// Itself or its transpose, whichever is column-major, for work that treats all elements alike.
     #[inline]
     pub(crate) fn along_memory(self) -> Self {
-        if self.is_row_major() { self.t() } else { self }
+        if self.is_row_major() || !self.has_contiguous_columns() { self.t() } else { self }
     }
 
     /// The address of an element, in a block of one item whose matrix is real.

@@ -14,7 +14,8 @@ use crate::{DType, Diag, Result, Side, c64};
 /// A product with more terms than this is computed in scratch memory, so that an interrupt can leave C unchanged.
 const MAX_UNINTERRUPTED_TERMS: usize = 1 << 33;
 
-/// The cost of a product with m rows, n columns and sums of k terms, whose inputs have the type `input`.
+/// The cost of a product with m rows, n columns and sums of k terms, whose inputs have the type `input`. A plain product
+/// has no structure, and has operands whose elements are adjacent in the direction that its sums or results need.
 pub(crate) fn cost(is_plain: bool, input: DType, [m, n, k]: [usize; 3]) -> Cost {
     let elements = [[m, n], [m, k], [k, n]].map(|[rows, cols]| rows.saturating_mul(cols));
     // The micro-kernel reads a plain product where it is. Other products are copied either way, and are then better
