@@ -10,6 +10,7 @@ use crate::dlpack::Exported;
 use crate::error::{Error, Result};
 use crate::geometry::Geometry;
 use crate::library::Library;
+use crate::ndarray;
 
 pub struct Argument<'n> {
     pub name: &'n str,
@@ -38,6 +39,10 @@ impl<'n> Argument<'n> {
     ) -> Result<Self> {
         if let Ok(array) = object.cast_exact::<Array>() {
             return Ok(Self { name, source: Source::Resident(array.clone().unbind()) });
+        }
+        if let Some(exported) = ndarray::export(object) {
+            let numpy = Library::numpy(object.py())?.clone_ref(object.py());
+            return Ok(Self { name, source: Source::Foreign(numpy, exported) });
         }
         let library = Library::of(object)?;
         // NumPy's adapter makes this check while it exports the array, and only if that is necessary.

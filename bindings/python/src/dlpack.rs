@@ -34,7 +34,7 @@ impl fmt::Display for Location {
     }
 }
 
-/// Another library's array, exported through DLPack. Its memory stays valid for as long as this value exists.
+/// Another library's array, usually exported through DLPack. Its memory stays valid for as long as this value exists.
 pub struct Exported {
     pub array: Py<PyAny>,
     pub location: Location,
@@ -48,7 +48,8 @@ pub struct Exported {
     pub is_managed: bool,
     /// The address of the element whose indices are all zero.
     address: usize,
-    capsule: Py<PyCapsule>,
+    /// `None` if the array itself keeps its memory alive.
+    capsule: Option<Py<PyCapsule>>,
 }
 
 pub fn buffer_error(reason: &str) -> Error {
@@ -114,13 +115,35 @@ impl Exported {
             is_copy: flags & u64::from(DLPACK_FLAG_BITMASK_IS_COPIED) != 0,
             is_managed: tensor.device.device_type == DLDeviceType::kDLCUDAManaged,
             address: tensor.data as usize + tensor.byte_offset as usize,
-            capsule: capsule.unbind(),
+            capsule: Some(capsule.unbind()),
         })
     }
 
+    /// A writable array in CPU memory, whose element at index zero is at `address`.
+    pub fn on_cpu(
+        array: &Bound<'_, PyAny>,
+        dtype: DType,
+        geometry: Geometry,
+        address: usize,
+    ) -> Self {
+        Self {
+            array: array.clone().unbind(),
+            location: Location::Cpu,
+            dtype,
+            geometry,
+            is_conjugated: false,
+            is_read_only: false,
+            is_copy: false,
+            is_managed: false,
+            address,
+            capsule: None,
+        }
+    }
+
     /// The objects that keep its memory alive.
-    pub fn owners(&self, py: Python<'_>) -> [Py<PyAny>; 2] {
-        [self.array.clone_ref(py), self.capsule.clone_ref(py).into_any()]
+    pub fn owners(&self, py: Python<'_>) -> impl Iterator<Item = Py<PyAny>> {
+        let capsule = self.capsule.as_ref().map(|capsule| capsule.clone_ref(py).into_any());
+        [self.array.clone_ref(py)].into_iter().chain(capsule)
     }
 
     /// The range of addresses that contains all its elements.

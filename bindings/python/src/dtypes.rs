@@ -24,6 +24,11 @@ const TYPES: [(DType, &str, Code); 15] = [
     (I64, "int64", Code::kDLInt),
 ];
 
+/// Each type with its name. u8 has two.
+pub fn names() -> impl Iterator<Item = (DType, &'static str)> {
+    TYPES.iter().map(|row| (row.0, row.1))
+}
+
 pub fn name_of(dtype: DType) -> &'static str {
     TYPES.iter().find(|row| row.0 == dtype).map_or("unknown", |row| row.1)
 }

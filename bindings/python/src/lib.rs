@@ -19,6 +19,7 @@ mod fused;
 mod geometry;
 mod library;
 mod linalg;
+mod ndarray;
 mod operand;
 mod ops;
 mod queues;
@@ -56,6 +57,7 @@ mod _native {
 /// another thread forked at that moment, the child would wait for that cell for ever.
 fn fill_cells(py: Python<'_>) -> PyResult<()> {
     library::Library::load(py)?;
+    ndarray::empty(py, &[], manymat::DType::F64)?;
     // PyO3 uses cells for imported exceptions, and for the attribute names that the last two calls look up.
     let _ = [py.get_type::<error::LinAlgError>(), py.get_type::<error::AxisError>()];
     py.get_type::<array::Array>().fully_qualified_name()?;

@@ -9,6 +9,7 @@ use pyo3::types::{PyFloat, PyInt, PyString, PyTuple};
 use crate::dlpack::{Exported, Location, buffer_error};
 use crate::dtypes::{name_of, named};
 use crate::error::Result;
+use crate::ndarray;
 
 const MODULE: &str = "manymat._libraries";
 
@@ -121,6 +122,9 @@ impl Library {
         dtype: DType,
     ) -> Result<Exported> {
         let py = like.py();
+        if self.is(Self::numpy(py)?) {
+            return ndarray::empty(py, shape, dtype);
+        }
         let arguments = (like, PyTuple::new(py, shape)?, name_of(dtype));
         self.export_new(&self.0.bind(py).call_method1(names(py).empty.bind(py), arguments)?)
     }

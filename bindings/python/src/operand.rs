@@ -43,8 +43,8 @@ pub struct Operand<'a> {
     /// are hidden from the caller.
     pub added_axes: usize,
     /// The array that the arguments' library created for this call, if there is one. It holds the elements, or
-    /// will receive them.
-    pub temporary: Option<Exported>,
+    /// will receive them. It is boxed because operands are moved often.
+    pub temporary: Option<Box<Exported>>,
 }
 
 impl<'a> Operand<'a> {

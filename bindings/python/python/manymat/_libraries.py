@@ -93,7 +93,10 @@ class Library:
 
 
 class NumPy(Library):
-    """The adapter for NumPy arrays, and for anything else that `numpy.asarray` accepts."""
+    """The adapter for NumPy arrays, and for anything else that `numpy.asarray` accepts.
+
+    The extension itself reads ordinary arrays and allocates new ones, which is faster.
+    """
 
     def check(self, array: AnyArray) -> None:
         if type(array) is np.ndarray or not isinstance(array, np.ndarray):
@@ -124,9 +127,6 @@ class NumPy(Library):
     def _can_export(array: AnyArray) -> bool:
         in_elements = all(stride % array.itemsize == 0 for stride in array.strides)
         return in_elements and array.dtype.isnative
-
-    def empty(self, like: AnyArray, shape: Shape, dtype: str) -> AnyArray:
-        return np.empty(shape, dtype)
 
     def copy(self, array: AnyArray, dtype: str) -> AnyArray:
         return np.array(array, dtype, order="C")

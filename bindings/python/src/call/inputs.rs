@@ -103,6 +103,7 @@ impl<'a> Call<'a, '_> {
         let Source::Foreign(_, exported) = &argument.source else {
             return Err(Error::of_type("the array is on a device already"));
         };
+        self.include_in_size(argument.shape());
         let (buffer, _) = self.transfer(|queue| upload(queue, exported))?;
         Ok(Operand::new(Memory::Own(buffer), exported.geometry.clone()))
     }
@@ -135,7 +136,7 @@ impl<'a> Call<'a, '_> {
     /// An operand that owns an array which was created for this call.
     pub(super) fn owning(&self, temporary: Exported) -> Result<Operand<'static>> {
         let operand = self.borrowing(&temporary)?;
-        Ok(Operand { temporary: Some(temporary), ..operand })
+        Ok(Operand { temporary: Some(temporary.into()), ..operand })
     }
 
     /// A row-major copy, made on the device.

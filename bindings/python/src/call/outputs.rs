@@ -146,7 +146,7 @@ impl<'py> Call<'_, 'py> {
     ) -> Result<Bound<'py, PyAny>> {
         let object = argument.object(self.py);
         if let Source::Foreign(library, given) = &argument.source {
-            let written = operand.temporary.as_ref().unwrap_or(given);
+            let written = operand.temporary.as_deref().unwrap_or(given);
             if !self.can_address(written) {
                 self.transfer(|queue| download(queue, operand.memory.buffer(), written))?;
             }

@@ -8,6 +8,9 @@ use crate::dlpack::{Exported, Location};
 use crate::error::{Result, check_raised};
 use crate::{compiling, signals};
 
+/// With less work than this, a call on the host takes microseconds, and keeps the GIL as NumPy's small calls do.
+const MIN_DETACHED_WORK: u64 = 1 << 12;
+
 impl Call<'_, '_> {
     /// Includes an array of this shape in the estimate of the call's work. Arguments and results are included
     /// already.
@@ -63,6 +66,9 @@ impl Call<'_, '_> {
         work: impl FnOnce(&Queue) -> Result<R> + Send,
     ) -> Result<R> {
         let queue = &self.queue;
+        if self.is_on_host() && self.size.get().work() < MIN_DETACHED_WORK {
+            return work(queue);
+        }
         let outcome = self.py.detach(|| work(queue));
         check_raised()?;
         if outcome.is_err() {

@@ -1,6 +1,7 @@
 """Behaviour specific to NumPy arrays and to `manymat.Array`, and the choice of device."""
 
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -22,6 +23,8 @@ def test_arrays_that_dlpack_cannot_describe():
     unaligned = np.frombuffer(b"\0" + a.tobytes(), a.dtype, offset=1).reshape(a.shape)
     for given in a.astype(">c16"), records["value"], unaligned, a.tolist():
         assert_close(blas.gemm(given, a), a @ a)
+    for given in a.real.astype(np.longlong), pickle.loads(pickle.dumps(a)):
+        assert_close(blas.gemm(given, a), given @ a)
     c = np.frombuffer(bytearray(1 + a.nbytes), a.dtype, offset=1).reshape(a.shape)
     assert_close(blas.gemm(a, a, c), a @ a)
     with pytest.raises(TypeError, match="native order"):
