@@ -28,6 +28,13 @@ fn run<'a>(arguments: impl Iterator<Item = &'a str>, variables: &[(&str, &str)])
     }
 }
 
+/// Whether there is an OpenCL device. CI requires one.
+fn has_opencl() -> bool {
+    let Outcome { succeeded, errors, .. } = manymat("devices --device opencl", &[]);
+    assert!(succeeded || std::env::var_os("MANYMAT_TEST_NEEDS_OPENCL").is_none(), "{errors}");
+    succeeded
+}
+
 #[test]
 fn devices_accounts_for_every_back_end() {
     let Outcome { succeeded, out, .. } = manymat("devices", &[]);
@@ -86,7 +93,6 @@ fn a_driver_without_a_compiler_and_a_broken_loader_leave_the_host() {
 fn bad_requests_fail_with_a_reason() {
     let requests = [
         ("devices --device gpu", "does not name a device"),
-        ("check --device host", "nothing to check it against"),
         ("check --part 3/2", "K from 1 to N"),
         ("check --fuzz 0", "--fuzz"),
         ("check --fuzz 1 --full", "cannot be used with"),
@@ -144,9 +150,10 @@ fn every_list_and_name_ignores_case_and_spaces() {
 #[test]
 fn check_reports_its_cases_on_the_best_device() {
     let Outcome { succeeded, out, errors } = manymat("check --brief --part 1/1000", &[]);
-    let has_only_the_host = manymat("devices", &[]).out.starts_with("host");
-    assert_eq!(succeeded, !has_only_the_host, "{errors}");
-    assert_eq!(out.contains("gemm") && out.contains("4 passed, 0 failed"), succeeded, "{out}");
+    assert!(
+        succeeded && out.contains("gemm") && out.contains("4 passed, 0 failed"),
+        "{out}{errors}"
+    );
 }
 
 #[test]
@@ -238,27 +245,25 @@ fn bench_takes_counts_random_sizes_long_sums_and_wider_outputs() {
 #[test]
 fn check_takes_only_the_routines_and_operators_that_are_named() {
     let Outcome { succeeded, out, errors } = manymat("check --brief --routine fill,iota", &[]);
-    assert!(succeeded || errors.contains("nothing to check it against"), "{errors}");
+    assert!(succeeded, "{errors}");
     let rows = ["fill", "iota", "gemm"].map(|name| out.lines().any(|line| line.starts_with(name)));
-    assert_eq!(rows, [succeeded, succeeded, false], "{out}");
+    assert_eq!(rows, [true, true, false], "{out}");
 }
 
 #[test]
 fn check_takes_only_the_paths_that_are_named() {
-    let Outcome { succeeded, out, errors } =
-        manymat("check --brief --routine gemm --path generic", &[]);
-    assert!(succeeded || errors.contains("nothing to check it against"), "{errors}");
-    assert_eq!(out.contains("paths: generic\n"), succeeded, "{out}");
-    assert!(!manymat("check --brief --path host", &[]).succeeded);
+    let check =
+        |path| manymat(&format!("check --brief --routine gemm --device opencl --path {path}"), &[]);
+    let Outcome { succeeded, out, errors } = check("generic");
+    assert_eq!(succeeded && out.contains("paths: generic\n"), has_opencl(), "{out}{errors}");
+    assert!(!check("host").succeeded);
 }
 
 #[test]
 fn check_fuzzes_for_a_while_and_replays_a_round() {
     let check = |how| manymat(&format!("check --brief --routine axpby --seed 5 {how}"), &[]);
     let Outcome { succeeded, out, errors } = check("--fuzz 1");
-    if !succeeded {
-        return assert!(errors.contains("nothing to check it against"), "{errors}");
-    }
+    assert!(succeeded, "{errors}");
     assert!(out.contains("--seed 5\n") && out.contains(" passed, 0 failed"), "{out}");
     let [first, again, next] = ["--replay 7", "--replay 7", "--replay 8"].map(|how| check(how).out);
     assert!(first.contains("\n3 passed") && first == again && first != next, "{first}{next}");
@@ -310,15 +315,13 @@ fn bench_times_and_verifies_every_workload_beside_separate_calls() {
         ("group_gemm --size 3 --device opencl --type f32", 1, true),
     ];
     for (request, count, has_peer) in requests {
+        if request.contains("opencl") && !has_opencl() {
+            continue;
+        }
         let json = manymat(
             &format!("bench --mebibytes 1 --json --against separate --routine {request}"),
             &[],
         );
-        if json.errors.contains("no device matches") {
-            let needs_opencl = std::env::var_os("MANYMAT_TEST_NEEDS_OPENCL").is_some();
-            assert!(request.starts_with("group") && !needs_opencl, "{}", json.errors);
-            continue;
-        }
         let rows: Vec<serde_json::Value> = serde_json::from_str(&json.out).expect(&json.errors);
         assert!(json.succeeded && rows.len() == count, "{} rows; {}", rows.len(), json.errors);
         assert!(rows.iter().all(|row| row["peers"]["separate"].is_f64() == has_peer), "{rows:?}");

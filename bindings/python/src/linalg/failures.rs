@@ -84,9 +84,9 @@ impl<'py> Problem<'_, 'py> {
         let Report::ToCheck { status, .. } = report else {
             return self.call.finish([solution.x], report);
         };
-        let (x, is_shared) = (solution.x.batch_view()?, solution.method == Method::SharedLu);
+        let (x, is_shared) = (&solution.x, solution.method == Method::SharedLu);
         let infos = self.call.transfer(|queue| match status.check(queue) {
-            Ok(()) if !is_shared || has_finite_norm(queue, x)? => Ok(None),
+            Ok(()) if !is_shared || has_finite_norm(queue, x.batch_view()?)? => Ok(None),
             Ok(()) | Err(manymat::Error::Matrix { .. }) => Ok(Some(status.infos().to_vec(queue)?)),
             Err(other) => Err(other.into()),
         })?;

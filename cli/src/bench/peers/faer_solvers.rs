@@ -15,7 +15,6 @@ use manymat::{DType, Float, Queue};
 use manymat_testkit::solvers::{Case, Solver};
 
 use super::host::{ScratchPool, SolverArrays};
-use super::looped_faer::parallelism;
 use crate::bench::solvers::Operands;
 
 pub fn time(queue: &Queue, operands: &mut Operands<'_>) -> Result<Option<f64>> {
@@ -33,13 +32,12 @@ pub fn time(queue: &Queue, operands: &mut Operands<'_>) -> Result<Option<f64>> {
 fn time_as<T: Float + RealField>(queue: &Queue, operands: &mut Operands<'_>) -> Result<f64> {
     let mut arrays = SolverArrays::<T>::new(queue, operands)?;
     let (case, lens) = (arrays.case.clone(), arrays.lens);
-    let (pool, par) =
-        (ScratchPool::new(|| Ok(Scratch::new(case.sizes)))?, parallelism(case.count()));
+    let pool = ScratchPool::new(|| Ok(Scratch::new(case.sizes)))?;
     let seconds = arrays.time(1, |[a, b, c, list]| {
         let items = (a.chunks_mut(lens[0]).zip(b.chunks_mut(lens[1])))
             .zip(c.chunks_mut(lens[2]).zip(list.chunks_mut(lens[3])));
         pool.with(|scratch| {
-            items.for_each(|((a, b), (c, list))| scratch.run(&case, par, [a, b, c, list]));
+            items.for_each(|((a, b), (c, list))| scratch.run(&case, [a, b, c, list]));
         });
     });
     convert_to_lapack(&case, &mut arrays.results[3]);
@@ -79,8 +77,8 @@ impl<T: Float + RealField> Scratch<T> {
     }
 
     /// faer's errors are ignored, because a failure shows when the results are verified.
-    fn run(&mut self, case: &Case, par: Par, [a, b, c, list]: [&mut [T]; 4]) {
-        let ([n, _, nrhs], stack) = (case.sizes, MemStack::new(&mut self.memory));
+    fn run(&mut self, case: &Case, [a, b, c, list]: [&mut [T]; 4]) {
+        let ([n, _, nrhs], stack, par) = (case.sizes, MemStack::new(&mut self.memory), Par::Seq);
         let matrix = |values, cols| MatMut::from_column_major_slice_mut(values, n, cols);
         let mut a = matrix(a, n);
         match case.solver {

@@ -31,11 +31,6 @@ impl Peer for LoopedFaer {
     }
 }
 
-/// How faer runs each of `count` matrices.
-pub(super) fn parallelism(_count: usize) -> Par {
-    Par::Seq
-}
-
 fn time<T: Float + ComplexField>(
     queue: &Queue,
     gemm: &BlasGemm,
@@ -50,7 +45,7 @@ fn multiply<T: Float + ComplexField>(
     [alpha, beta]: [T; 2],
     task: GemmTask<'_, T>,
 ) {
-    let ([a, b, c], [m, n, k], par) = (gemm.matrices, gemm.sizes, parallelism(gemm.count));
+    let ([a, b, c], [m, n, k]) = (gemm.matrices, gemm.sizes);
     let input = |factor: usize, item: usize, rows, cols| {
         let Matrix { transpose, leading, item_stride, .. } = gemm.matrices[factor];
         let start = &task.inputs[factor][item * item_stride..];
@@ -71,6 +66,6 @@ fn multiply<T: Float + ComplexField>(
             result *= Scale(beta);
         }
         let (a, b) = (input(0, item, m, k), input(1, item, k, n));
-        matmul_with_conj(result, accum, a, conj_a, b, conj_b, alpha, par);
+        matmul_with_conj(result, accum, a, conj_a, b, conj_b, alpha, Par::Seq);
     }
 }
