@@ -15,6 +15,7 @@ pub mod lapack;
 mod map;
 mod matrix;
 mod operand;
+pub mod ops;
 mod product;
 mod scratch;
 mod simd;

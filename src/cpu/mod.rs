@@ -5,6 +5,8 @@
 
 mod blocks;
 pub(crate) mod fused;
+pub(crate) mod housekeeping;
+pub(crate) mod ops;
 pub(crate) mod product;
 pub(crate) mod ragged;
 pub(crate) mod solver;

@@ -11,7 +11,7 @@ mod tensor;
 mod tensor_view;
 mod writable;
 
-pub(crate) use axes::{Axes, Axis, MAX_BATCH_AXES, merge};
+pub(crate) use axes::{Axes, Axis, MAX_BATCH_AXES, MAX_LEAVES, merge};
 pub use borrowed::{Order, View};
 pub use element::{Any, DType, Element, ElementOrAny, Field, Float, Numeric, c32, c64};
 pub(crate) use element::{known_dtype, reserved_vec, with_float, zeroed_vec};

@@ -72,7 +72,7 @@ struct Product<'a, N> {
 
 /// With a row in each lane, the columns of C and X must be contiguous.
 #[inline]
-pub(super) fn multiply(c: Matrix<'_>, x: Matrix<'_>, y: Matrix<'_>, scalars: [Complex64; 2]) {
+pub(crate) fn multiply(c: Matrix<'_>, x: Matrix<'_>, y: Matrix<'_>, scalars: [Complex64; 2]) {
     let block = c.block();
     assert!(
         block.has_matrix_per_lane() || c.has_contiguous_columns() && x.has_contiguous_columns()

@@ -1,7 +1,7 @@
 //! Matrix products. Small ones run in a register-tiled micro-kernel, and large ones in faer's.
 
 mod large;
-mod micro_kernel;
+pub(crate) mod micro_kernel;
 
 use num_complex::Complex64;
 

@@ -11,10 +11,11 @@ pub(crate) use reduction::Reduction;
 pub(crate) use update::Update;
 pub(crate) use utility::Utility;
 
-use crate::problem::call::Call;
+use crate::problem::call::{Call, Slot};
+use crate::problem::ops::Place;
 use crate::reference::batch::Matrices;
 use crate::view::{Axes, Axis, merge};
-use crate::{Any, DType, View};
+use crate::{Any, DType, Layout, Result, View};
 
 /// The layout of `N` operands that have the same shape, or that broadcast to it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -41,6 +42,12 @@ impl<const N: usize> Layouts<N> {
 
     fn axes_of(&self, operand: usize) -> Axes {
         self.axes.iter().map(|axis| Axis::new(axis.len, axis.strides[operand])).collect()
+    }
+
+    /// An operand as a tensor with the slowest axis first, from `offset` on.
+    fn place(&self, operand: usize, offset: usize) -> Result<Place> {
+        let layout = Layout::from_leaves(self.axes_of(operand).into_iter().rev())?;
+        Ok(Place { memory: Slot::Operand(operand), dtype: self.dtypes[operand], offset, layout })
     }
 
     fn on_host<'a>(&self, call: &Call<'a>, operand: usize) -> Matrices<'a> {

@@ -3,18 +3,19 @@
 use std::fmt;
 
 use itertools::{Itertools, chain};
+use manymat_device::InstructionSet;
 
 use super::Layouts;
 use crate::plan::hardware::largest_group;
 use crate::plan::lifecycle::{Candidate, Candidates, Family};
 use crate::plan::schedule::{Argument, Arguments, Schedule, Word};
 use crate::plan::source::{Entry, Types, define_teams};
-use crate::plan::{Hardware, Implementation, Path, Request};
+use crate::plan::{Hardware, Implementation, Path, Request, ops};
 use crate::problem::blas::Reduction as Kind;
 use crate::problem::call::Slot;
 use crate::reference::batch;
 use crate::view::{Axes, Axis, merge};
-use crate::{Any, DType, DeviceKind, Over, Result, View};
+use crate::{Any, DType, DeviceKind, Over, Result, View, cpu};
 
 static REDUCE: Entry = Entry::new("reduce", "blas/reduce.cl");
 
@@ -144,6 +145,21 @@ impl Family for Reduction {
                 Ok(())
             })
         })))
+    }
+
+    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
+        Some(ops::in_tiles(set, move |schedule| {
+            let Self { kind, over, ref layouts } = *self;
+            let ([x, y, out], [of_x, of_y, _]) =
+                ([0, 1, 2].map(|it| layouts.place(it, 0)), layouts.conjugates);
+            let (x, y, out) = (x?, y?, out?);
+            let reduced = if over == Over::Batch { x.rank() } else { 2 };
+            schedule.on_host(move |chunk| match kind {
+                Kind::Norm => cpu::housekeeping::norm([x, out], reduced, set, chunk),
+                _ => cpu::housekeeping::dot([x, y, out], [of_x, of_y], reduced, set, chunk),
+            });
+            Ok(())
+        }))
     }
 
     fn lower_to_reference(&self, schedule: &mut Schedule) {

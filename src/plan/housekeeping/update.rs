@@ -2,16 +2,17 @@
 
 use std::fmt;
 
+use manymat_device::InstructionSet;
+
 use super::Layouts;
 use crate::plan::lifecycle::{Candidates, Family};
 use crate::plan::schedule::{Schedule, Word};
 use crate::plan::{Hardware, Request, ops};
 use crate::problem::blas::Update as Kind;
-use crate::problem::call::Slot;
 use crate::problem::ops::{PACKET_BYTES, Place};
 use crate::reference::batch;
 use crate::view::Axis;
-use crate::{Any, DType, Layout, Result, View};
+use crate::{Any, DType, Result, View, cpu};
 
 /// A call has X and Y, and the scalars α and β. An update without an input is given Y as X too.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -28,10 +29,9 @@ impl Update {
         Self { kind, layouts: Layouts::new(views, batch), within_packet }
     }
 
-    fn place(&self, operand: usize) -> Result<Place> {
-        let layout = Layout::from_leaves(self.layouts.axes_of(operand).into_iter().rev())?;
-        let (dtype, offset) = (self.layouts.dtypes[operand], self.within_packet[operand]);
-        Ok(Place { memory: Slot::Operand(operand), dtype, offset, layout })
+    fn places(&self) -> Result<[Place; 2]> {
+        let [x, y] = [0, 1].map(|operand| self.layouts.place(operand, self.within_packet[operand]));
+        Ok([x?, y?])
     }
 }
 
@@ -45,8 +45,20 @@ impl Family for Update {
         hardware: &'a Hardware,
         request: Request,
     ) -> Result<Candidates<'a>> {
-        let places = [self.place(0)?, self.place(1)?];
-        ops::update_candidates(self.kind, places, self.layouts.conjugates[0], hardware, request)
+        let is_conjugated = self.layouts.conjugates[0];
+        ops::update_candidates(self.kind, self.places()?, is_conjugated, hardware, request)
+    }
+
+    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
+        Some(ops::in_tiles(set, move |schedule| {
+            let (kind, places, is_conjugated) =
+                (self.kind, self.places()?, self.layouts.conjugates[0]);
+            schedule.on_host(move |chunk| {
+                let scalars = [Word::ALPHA, Word::BETA].map(|word| word.value(chunk));
+                cpu::housekeeping::update(kind, scalars, places, is_conjugated, set, chunk)
+            });
+            Ok(())
+        }))
     }
 
     fn lower_to_reference(&self, schedule: &mut Schedule) {

@@ -2,12 +2,14 @@
 
 use std::fmt;
 
+use manymat_device::InstructionSet;
+
 use crate::plan::lifecycle::{Candidate, Candidates, Family};
 use crate::plan::schedule::{Argument, Arguments, Schedule, Word};
 use crate::plan::source::Entry;
-use crate::plan::{Hardware, Implementation, Path, Request};
+use crate::plan::{Hardware, Implementation, Path, Request, ops};
 use crate::problem::call::Slot;
-use crate::{DType, Error, Result};
+use crate::{DType, Error, Result, cpu};
 
 static ANY_FAILURE: Entry = Entry::new("any_failure", "lapack/any_failure.cl");
 static COPY_LISTED: Entry = Entry::new("copy_listed", "blas/listed.cl");
@@ -48,6 +50,15 @@ impl Utility {
         });
         Ok(())
     }
+
+    fn lower_for_host(self, set: InstructionSet, schedule: &mut Schedule) {
+        schedule.on_host(move |chunk| match self {
+            Self::AnyFailure => cpu::housekeeping::find_any_failure(set, chunk),
+            Self::CopyListed { .. } => {
+                Err(Error::NoImplementation { reason: "only CUDA memory has addresses".into() })
+            }
+        });
+    }
 }
 
 impl Family for Utility {
@@ -60,18 +71,16 @@ impl Family for Utility {
         Ok(Candidate::new(only, |schedule| self.lower(hardware, schedule)).alone())
     }
 
-    fn lower_to_reference(&self, schedule: &mut Schedule) {
-        let utility = *self;
-        schedule.on_host(move |chunk| {
-            let ([infos, flag], Self::AnyFailure) = (chunk.call.operands, utility) else {
-                let reason = "only CUDA memory has addresses".into();
-                return Err(Error::NoImplementation { reason });
-            };
-            let any = infos.memory.read_on_host(|bytes| bytes.iter().any(|&byte| byte != 0));
-            let value = i32::from(any == Some(true)).to_ne_bytes();
-            flag.memory.write_on_host(|bytes| bytes.copy_from_slice(&value));
+    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
+        Some(ops::in_tiles(set, move |schedule| {
+            self.lower_for_host(set, schedule);
             Ok(())
-        });
+        }))
+    }
+
+    /// Neither utility does any arithmetic, so the reference device runs the host's code.
+    fn lower_to_reference(&self, schedule: &mut Schedule) {
+        self.lower_for_host(InstructionSet::Portable, schedule);
     }
 }
 

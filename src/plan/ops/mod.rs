@@ -20,14 +20,24 @@ mod tests;
 use std::fmt;
 
 use itertools::Itertools;
+use manymat_device::InstructionSet;
 pub(super) use map_numbers::{map_matrices, update_candidates};
 
 use self::builder::Builder;
-use super::lifecycle::{Candidates, Family};
+use super::lifecycle::{Candidate, Candidates, Family};
 use super::schedule::Schedule;
-use super::{Hardware, Request};
+use super::{Hardware, Implementation, Path, Request};
 use crate::problem::ops::{Problem, Stage};
-use crate::{DType, Result, reference};
+use crate::{DType, Result, cpu, reference};
+
+/// The host's only candidate for an operator or a housekeeping routine.
+pub(super) fn in_tiles<'a>(
+    set: InstructionSet,
+    lower: impl FnOnce(&mut Schedule) -> Result<()> + 'a,
+) -> Candidates<'a> {
+    let tiles = format!("{set}, on tiles that stay in cache");
+    Candidate::new(Implementation::new(Path::Host, tiles), lower).alone()
+}
 
 impl Family for Problem {
     fn dtype(&self) -> DType {
@@ -40,6 +50,16 @@ impl Family for Problem {
         request: Request,
     ) -> Result<Candidates<'a>> {
         Builder::candidates(hardware, request, |builder, request| builder.add_stages(self, request))
+    }
+
+    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
+        let lower = move |schedule: &mut Schedule| {
+            let problem = self.clone();
+            schedule.workspace.fixed_bytes = cpu::ops::workspace_bytes(self)?;
+            schedule.on_host(move |chunk| cpu::ops::run(&problem, set, chunk));
+            Ok(())
+        };
+        Some(in_tiles(set, lower))
     }
 
     fn lower_to_reference(&self, schedule: &mut Schedule) {

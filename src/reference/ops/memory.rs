@@ -1,6 +1,10 @@
 //! Copying between tensors in the host device's memory and row-major arrays.
 //!
-//! A buffer is locked only while it is copied, and never with another, so operands may share one.
+//! Each element is accessed by itself, so operands may share a buffer.
+
+use std::marker::PhantomData;
+
+use manymat_device::Buffer;
 
 use super::Job;
 use crate::problem::ops::Place;
@@ -129,11 +133,9 @@ impl Job<'_> {
     ) -> Result<Vec<V>> {
         let (buffer, base) = self.chunk.locate(place.memory);
         let mut values = zeroed_vec(len)?;
-        buffer.read_on_host(|bytes| {
-            with_stored!(place.dtype, T => {
-                let stored: &[T] = bytemuck::cast_slice(&bytes[..whole::<T>(bytes.len())]);
-                for_each_element((place, base), len, mapping, |slot, at| values[slot] = V::load(stored[at]));
-            })
+        with_stored!(place.dtype, T => {
+            let stored = Elements::<T>::of(buffer);
+            for_each_element((place, base), len, mapping, |slot, at| values[slot] = V::load(stored.get(at)));
         });
         Ok(values)
     }
@@ -162,17 +164,37 @@ impl Job<'_> {
         mapping: Option<Mapping<'_>>,
     ) {
         let (buffer, base) = self.chunk.locate(place.memory);
-        buffer.write_on_host(|bytes| {
-            with_stored!(place.dtype, T => {
-                let len = whole::<T>(bytes.len());
-                let stored: &mut [T] = bytemuck::cast_slice_mut(&mut bytes[..len]);
-                for_each_element((place, base), values.len(), mapping, |slot, at| stored[at] = values[slot].store());
-            })
+        with_stored!(place.dtype, T => {
+            let stored = Elements::<T>::of(buffer);
+            for_each_element((place, base), values.len(), mapping, |slot, at| stored.set(at, values[slot].store()));
         });
     }
 }
 
-/// The bytes of the elements that fit in `bytes`. A caller's workspace may be of any length.
-fn whole<T>(bytes: usize) -> usize {
-    bytes - bytes % size_of::<T>()
+/// The elements of a buffer of the host device. Every access is checked against their number.
+struct Elements<'a, T> {
+    start: *mut T,
+    len: usize,
+    buffer: PhantomData<&'a Buffer>,
+}
+
+#[allow(unsafe_code)]
+impl<'a, T: Stored> Elements<'a, T> {
+    fn of(buffer: &'a Buffer) -> Self {
+        let start =
+            buffer.host_address().expect("a call checks that its operands are on its device");
+        Self { start: start.cast(), len: buffer.bytes() / size_of::<T>(), buffer: PhantomData }
+    }
+
+    fn get(&self, index: usize) -> T {
+        assert!(index < self.len);
+        // SAFETY: the element is within the buffer, and belongs to an operand that the call has borrowed.
+        unsafe { self.start.add(index).read() }
+    }
+
+    fn set(&self, index: usize, value: T) {
+        assert!(index < self.len);
+        // SAFETY: the element is within the buffer, and belongs to an output that the call has borrowed uniquely.
+        unsafe { self.start.add(index).write(value) };
+    }
 }

@@ -1,4 +1,4 @@
-//! The operators in double precision, which the host device runs.
+//! The operators in double precision, which the [reference device](super::device) runs.
 //!
 //! Each copies its operands into row-major arrays, computes, and copies the results back. All reads
 //! come before the first write, so an operand may be the output, and a failure leaves that untouched.
@@ -137,9 +137,14 @@ fn parts<T: Send>(values: &mut [T], count: usize) -> impl IndexedParallelIterato
     }
 }
 
+/// Neumaier's compensated sum. In a plain sum of many equal terms, the rounding errors would all have one sign, and
+/// would exceed those of the `f64` results that it checks.
 fn sum(terms: impl IntoIterator<Item = f64>) -> f64 {
-    // `Iterator::sum` gives −0 for no terms.
-    terms.into_iter().fold(0.0, |sum, term| sum + term)
+    let (sum, lost) = terms.into_iter().fold((0f64, 0.0), |(sum, lost), term| {
+        let (larger, smaller) = if sum.abs() >= term.abs() { (sum, term) } else { (term, sum) };
+        (sum + term, lost + ((larger - (sum + term)) + smaller))
+    });
+    if sum.is_finite() { sum + lost } else { sum }
 }
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {

@@ -1,4 +1,4 @@
-//! The cases of `manymat::ops`, and their verification against the host device in double precision.
+//! The cases of `manymat::ops`, and their verification against the reference.
 
 mod bounds;
 mod call;

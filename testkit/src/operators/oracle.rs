@@ -1,4 +1,4 @@
-//! Computes a case's expected results: its operator on the host device in f64, and then each post-op.
+//! Computes a case's expected results: its operator by the reference, and then each post-op.
 
 use std::sync::LazyLock;
 
@@ -11,8 +11,8 @@ use super::{Array, Case, Data, Memory, Number, Operand, Operator, Role, array, b
 use crate::Failure;
 use crate::verify::Format;
 
-static HOST: LazyLock<Queue> = LazyLock::new(|| {
-    manymat::reference::device().and_then(|host| host.queue()).expect("there is always a host")
+static REFERENCE: LazyLock<Queue> = LazyLock::new(|| {
+    manymat::reference::device().and_then(|device| device.queue()).expect("there is always a host")
 });
 
 /// A result before it is stored, and the error bound of each element.
@@ -30,7 +30,7 @@ pub struct Expected {
 }
 
 impl Expected {
-    /// Computes them on the host. `path` is the path under test, if that is known.
+    /// Computes them by the reference. `path` is the path under test, if that is known.
     pub fn new(case: &Case, data: &Data, path: Option<Path>) -> Result<Self> {
         let dtypes = case.outputs.iter().map(|output| output.dtype).collect();
         Ok(Self { estimates: estimates(case, data, path)?, dtypes, arithmetic: case.arithmetic() })
@@ -123,17 +123,20 @@ pub(super) fn evaluate(case: &Case, data: &Data) -> Result<Vec<Array>> {
     if case.quantizes_rows() || !case.post.is_empty() {
         wide.outputs[0].dtype = DType::F64;
     }
-    on_host(&wide, data)
+    by_reference(&wide, data)
 }
 
 /// The outputs of `case` must be dense and row-major.
-fn on_host(case: &Case, data: &Data) -> Result<Vec<Array>> {
-    let mut memory = Memory::upload(&HOST, case, data)?;
-    case.call(&HOST, &mut memory, None)?;
+fn by_reference(case: &Case, data: &Data) -> Result<Vec<Array>> {
+    let mut memory = Memory::upload(&REFERENCE, case, data)?;
+    case.call(&REFERENCE, &mut memory, None)?;
     let results = case.outputs.iter().zip(&memory.outputs);
     results
         .map(|(output, buffer)| {
-            Ok(array(output.shape(), download(&HOST, buffer)?.into_iter().take(output.count())))
+            Ok(array(
+                output.shape(),
+                download(&REFERENCE, buffer)?.into_iter().take(output.count()),
+            ))
         })
         .collect()
 }
@@ -152,7 +155,7 @@ fn spread(reals: &Reals, shape: &[usize]) -> Reals {
     reals.broadcast(shape).expect("it broadcasts to the result").to_owned()
 }
 
-/// Runs `case` on the host with these tensors. The inputs are passed as f64.
+/// Runs the reference of `case` on these tensors. The inputs are passed as f64.
 fn applied(mut case: Case, inputs: &[(Role, &Array)], outputs: &[Operand]) -> Result<Vec<Array>> {
     case.outputs = outputs.to_vec();
     inputs
@@ -161,7 +164,7 @@ fn applied(mut case: Case, inputs: &[(Role, &Array)], outputs: &[Operand]) -> Re
     let inputs = inputs.iter().map(|&(role, values)| (role, values.clone())).collect();
     let outputs =
         outputs.iter().map(|output| Array::from_elem(output.shape(), Number::Integer(0))).collect();
-    on_host(&case, &Data { inputs, projections: Vec::new(), outputs })
+    by_reference(&case, &Data { inputs, projections: Vec::new(), outputs })
 }
 
 fn after_step(case: &Case, data: &Data, index: usize, before: &Estimate) -> Result<Estimate> {

@@ -105,8 +105,6 @@ fn plan(
 
 #[cfg(test)]
 mod tests {
-    use manymat::Device;
-
     use super::super::{Number, table};
     use super::*;
     use crate::table::Depth;
@@ -114,7 +112,7 @@ mod tests {
     /// Bounds that are too wide, infinite or NaN would pass anything.
     #[test]
     fn one_wrong_element_fails_in_every_output_of_every_case() {
-        let queue = Device::open("host").unwrap().queue().unwrap();
+        let queue = manymat::reference::device().unwrap().queue().unwrap();
         let mut missed = Vec::new();
         let depths = [Depth::Brief, Depth::Everyday, Depth::Full];
         for (case, route) in depths.into_iter().flat_map(|depth| table::all(queue.device(), depth))

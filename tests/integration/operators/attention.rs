@@ -3,8 +3,7 @@ use std::f64::consts::LN_2;
 use manymat::ops::{self, Block, Causal, Post, SparseWeights};
 use manymat::{DType, Error, Float, Queue, Result, Tensor, bf16, c64, f16};
 
-use super::support::{INF, NAN, Shorthand, assert_close, assert_on_each_path};
-use crate::common::{host, queues};
+use super::support::{INF, NAN, Shorthand, assert_close, assert_on_each_path, hosts, queues};
 
 /// One head of size one.
 fn sequence(queue: &Queue, values: &[f32]) -> Tensor<f32> {
@@ -89,58 +88,70 @@ fn the_batch_may_exceed_a_grid_axis() {
 
 #[test]
 fn the_default_scale_and_a_float_mask_show_in_the_log_sum_exp() -> Result<()> {
-    let queue = host();
-    let (q, k) =
-        (queue.full([1, 2, 4], 1f32), queue.floats([1, 2, 4], &[[1.; 4], [3.; 4]].concat()));
-    let v = queue.floats([1, 2, 2], &[1., 10., 3., 30.]);
-    // The scores are 4/√4 and 12/√4, and the mask makes them equal.
-    let mask = queue.floats([2, 2], &[0., -4., -INF, -INF]);
-    let (out, log_sum_exp): (Tensor<f32>, Tensor<f32>) =
-        ops::mha_dense(&q, &k, &v).mask(&mask).run_as(&queue)?;
-    assert_close(queue.read(&out), [2., 20., 0., 0.]);
-    assert_close(queue.read(&log_sum_exp), [2. + LN_2 as f32, -INF]);
+    for queue in hosts() {
+        let (q, k) =
+            (queue.full([1, 2, 4], 1f32), queue.floats([1, 2, 4], &[[1.; 4], [3.; 4]].concat()));
+        let v = queue.floats([1, 2, 2], &[1., 10., 3., 30.]);
+        // The scores are 4/√4 and 12/√4, and the mask makes them equal.
+        let mask = queue.floats([2, 2], &[0., -4., -INF, -INF]);
+        let (out, log_sum_exp): (Tensor<f32>, Tensor<f32>) =
+            ops::mha_dense(&q, &k, &v).mask(&mask).run_as(&queue)?;
+        assert_close(queue.read(&out), [2., 20., 0., 0.]);
+        assert_close(queue.read(&log_sum_exp), [2. + LN_2 as f32, -INF]);
+    }
     Ok(())
 }
 
 #[test]
 fn a_merged_qkv_buffer_is_three_views() -> Result<()> {
-    let queue = host();
-    // [positions, Q K V, heads, 1]
-    let merged = queue.floats([2, 3, 2, 1], &[0., 1., 0., 0., 6., 3., 1., 2., 1., -1., 12., 18.]);
-    let [q, k, v] = [0, 1, 2].map(|part| merged.view().select(1, part)?.transpose(0, 1));
-    assert_close(queue.eval(ops::mha_dense(q?, k?, v?).scale(LN_2)), [9., 10., 8., 6.]);
+    for queue in hosts() {
+        // [positions, Q K V, heads, 1]
+        let merged =
+            queue.floats([2, 3, 2, 1], &[0., 1., 0., 0., 6., 3., 1., 2., 1., -1., 12., 18.]);
+        let [q, k, v] = [0, 1, 2].map(|part| merged.view().select(1, part)?.transpose(0, 1));
+        assert_close(queue.eval(ops::mha_dense(q?, k?, v?).scale(LN_2)), [9., 10., 8., 6.]);
+    }
     Ok(())
 }
 
 #[test]
 fn transpose_mha_takes_bytes_with_scales_and_a_key_mask() {
-    let queue = host();
-    // [batch, heads, head size, positions]
-    let of = |values: [i8; 6]| queue.tensor([1, 1, 2, 3], &values);
-    let (q, k, v) = (of([0, 2, 0, 0, 0, 4]), of([0, 1, 9, 0, 1, 9]), of([3, 6, 99, 30, 0, 99]));
-    let (q_scale, k_scales) = (queue.full([], 0.25f32), queue.floats([3, 1], &[1., 2., 1.]));
-    let (v_scales, mask) = (queue.floats([3, 1], &[10., 5., 1.]), queue.vector(&[0., 0., -INF]));
-    // The queries weigh the values (30, 300) and (30, 0) as 1 : 1, 1 : 2 and 1 : 4.
-    let attention = ops::transpose_mha(&q, &k, &v)
-        .scale(LN_2)
-        .scales(&q_scale, &k_scales, &v_scales)
-        .mask(&mask)
-        .then(Post::quantize(DType::U8, 2.0, 100));
-    assert_eq!(queue.eval_as::<u8>(attention), [115, 115, 115, 175, 150, 130]);
+    for queue in hosts() {
+        // [batch, heads, head size, positions]
+        let of = |values: [i8; 6]| queue.tensor([1, 1, 2, 3], &values);
+        let (q, k, v) = (of([0, 2, 0, 0, 0, 4]), of([0, 1, 9, 0, 1, 9]), of([3, 6, 99, 30, 0, 99]));
+        let (q_scale, k_scales) = (queue.full([], 0.25f32), queue.floats([3, 1], &[1., 2., 1.]));
+        let (v_scales, mask) =
+            (queue.floats([3, 1], &[10., 5., 1.]), queue.vector(&[0., 0., -INF]));
+        // The queries weigh the values (30, 300) and (30, 0) as 1 : 1, 1 : 2 and 1 : 4.
+        let attention = ops::transpose_mha(&q, &k, &v)
+            .scale(LN_2)
+            .scales(&q_scale, &k_scales, &v_scales)
+            .mask(&mask)
+            .then(Post::quantize(DType::U8, 2.0, 100));
+        assert_eq!(queue.eval_as::<u8>(attention), [115, 115, 115, 175, 150, 130]);
+    }
 }
 
 #[test]
 fn the_block_projects_densely_or_sparsely_and_merges_its_heads() -> Result<()> {
-    let queue = host();
-    let x = queue.floats([1, 2, 1], &[0., 1.]);
-    let to_q = SparseWeights::from_dense(&queue, [4, 1], Block::B4x1, &[0f32, 1., 1., 2.])?;
-    let (to_k, to_v) = (queue.floats([2, 1], &[1., -1.]), queue.floats([2, 1], &[6., -30.]));
-    let (v_bias, shifts) = (queue.vector(&[6f32, 30.]), queue.vector(&[0f32, 100., 200., 300.]));
-    let v = ops::linear(&x, &to_v).bias(&v_bias);
-    let block =
-        ops::attention_block(ops::sparse_matmul(&x, &to_q), ops::linear(&x, &to_k), v, 4, 2);
-    let expected = [9., 109., 215., 315., 9., 110., 220., 324.];
-    assert_on_each_path(&queue, block.scale(LN_2).then(Post::add(&shifts)), [1, 2, 4], expected);
+    for queue in hosts() {
+        let x = queue.floats([1, 2, 1], &[0., 1.]);
+        let to_q = SparseWeights::from_dense(&queue, [4, 1], Block::B4x1, &[0f32, 1., 1., 2.])?;
+        let (to_k, to_v) = (queue.floats([2, 1], &[1., -1.]), queue.floats([2, 1], &[6., -30.]));
+        let (v_bias, shifts) =
+            (queue.vector(&[6f32, 30.]), queue.vector(&[0f32, 100., 200., 300.]));
+        let v = ops::linear(&x, &to_v).bias(&v_bias);
+        let block =
+            ops::attention_block(ops::sparse_matmul(&x, &to_q), ops::linear(&x, &to_k), v, 4, 2);
+        let expected = [9., 109., 215., 315., 9., 110., 220., 324.];
+        assert_on_each_path(
+            &queue,
+            block.scale(LN_2).then(Post::add(&shifts)),
+            [1, 2, 4],
+            expected,
+        );
+    }
     Ok(())
 }
 
@@ -164,10 +175,11 @@ fn post_ops_see_the_merged_heads_concatenated() {
 
 #[test]
 fn merged_heads_have_no_gradient() {
-    let queue = host();
-    let (x, d_out) = (queue.zeros([2, 3, 4]), queue.zeros([3, 8]));
-    let outcome = ops::mha_dense(&x, &x, &x).merge_heads().backward(&d_out).run(&queue);
-    assert!(matches!(outcome, Err(Error::Argument { name: "backward", .. })), "{outcome:?}");
+    for queue in hosts() {
+        let (x, d_out) = (queue.zeros([2, 3, 4]), queue.zeros([3, 8]));
+        let outcome = ops::mha_dense(&x, &x, &x).merge_heads().backward(&d_out).run(&queue);
+        assert!(matches!(outcome, Err(Error::Argument { name: "backward", .. })), "{outcome:?}");
+    }
 }
 
 /// A sequence length that needs several iterations and tiles on every path.

@@ -1,8 +1,8 @@
 use manymat::ops::{self, Comparison, Post};
 use manymat::{DType, Result, Tensor, bf16, f16};
 
-use super::support::{INF, NAN, Shorthand, assert_close};
-use crate::common::{host, queues};
+use super::support::{INF, NAN, Shorthand, assert_close, hosts, queues};
+use crate::common::reference;
 
 #[test]
 fn add_broadcasts_both_ways_through_any_strides() -> Result<()> {
@@ -18,12 +18,13 @@ fn add_broadcasts_both_ways_through_any_strides() -> Result<()> {
 
 #[test]
 fn alpha_scales_the_second_operand_of_each_binary_operator() {
-    let queue = host();
-    let (a, b) = (queue.vector(&[6f32, -1., 0.]), queue.vector(&[1.5f32, 0., 0.]));
-    assert_eq!(queue.eval(ops::sub(&a, &b).alpha(2)), [3., -1., 0.]);
-    assert_eq!(queue.eval(ops::mul(&a, &b).alpha(2)), [18., 0., 0.]);
-    assert_close(queue.eval(ops::div(&a, &b).alpha(2)), [2., -INF, NAN]);
-    assert_eq!(queue.eval(ops::compare(&a, Comparison::Equal, &b).alpha(4)), [1, 0, 1]);
+    for queue in hosts() {
+        let (a, b) = (queue.vector(&[6f32, -1., 0.]), queue.vector(&[1.5f32, 0., 0.]));
+        assert_eq!(queue.eval(ops::sub(&a, &b).alpha(2)), [3., -1., 0.]);
+        assert_eq!(queue.eval(ops::mul(&a, &b).alpha(2)), [18., 0., 0.]);
+        assert_close(queue.eval(ops::div(&a, &b).alpha(2)), [2., -INF, NAN]);
+        assert_eq!(queue.eval(ops::compare(&a, Comparison::Equal, &b).alpha(4)), [1, 0, 1]);
+    }
 }
 
 #[test]
@@ -46,32 +47,34 @@ fn an_integer_quotient_truncates_and_never_traps() {
 
 #[test]
 fn integers_wrap_in_their_own_type() {
-    let queue = host();
-    let (large, two) = (queue.vector(&[u64::MAX]), queue.vector(&[2u64]));
-    assert_eq!(queue.eval(ops::div(&large, &two)), [u64::MAX / 2]);
-    assert_eq!(queue.eval(ops::mul(&large, &large)), [1]);
-    assert_eq!(queue.eval(ops::compare(&large, Comparison::Greater, &two)), [1]);
-    let (a, b) = (queue.vector(&[3u8, 200]), queue.vector(&[5u8, 130]));
-    assert_eq!(queue.eval(ops::sub(&a, &b)), [254, 70]);
-    assert_eq!(queue.eval(ops::add(&a, &b).alpha(-1.0)), [254, 70]);
-    assert_eq!(queue.eval(ops::div(&a, &b).alpha(2)), [0, 50], "2·130 is 4");
-    let shorts = queue.vector(&[-300i16]);
-    assert_eq!(queue.eval(ops::mul(&shorts, &shorts)), [24_464]);
+    for queue in hosts() {
+        let (large, two) = (queue.vector(&[u64::MAX]), queue.vector(&[2u64]));
+        assert_eq!(queue.eval(ops::div(&large, &two)), [u64::MAX / 2]);
+        assert_eq!(queue.eval(ops::mul(&large, &large)), [1]);
+        assert_eq!(queue.eval(ops::compare(&large, Comparison::Greater, &two)), [1]);
+        let (a, b) = (queue.vector(&[3u8, 200]), queue.vector(&[5u8, 130]));
+        assert_eq!(queue.eval(ops::sub(&a, &b)), [254, 70]);
+        assert_eq!(queue.eval(ops::add(&a, &b).alpha(-1.0)), [254, 70]);
+        assert_eq!(queue.eval(ops::div(&a, &b).alpha(2)), [0, 50], "2·130 is 4");
+        let shorts = queue.vector(&[-300i16]);
+        assert_eq!(queue.eval(ops::mul(&shorts, &shorts)), [24_464]);
+    }
 }
 
 #[test]
 fn only_not_equal_holds_for_nan() {
-    let queue = host();
-    let (a, two) = (queue.vector(&[1., 2., 3., NAN]), queue.full([], 2f32));
-    for (comparison, expected) in [
-        (Comparison::Equal, [0, 1, 0, 0]),
-        (Comparison::NotEqual, [1, 0, 1, 1]),
-        (Comparison::Less, [1, 0, 0, 0]),
-        (Comparison::LessOrEqual, [1, 1, 0, 0]),
-        (Comparison::Greater, [0, 0, 1, 0]),
-        (Comparison::GreaterOrEqual, [0, 1, 1, 0]),
-    ] {
-        assert_eq!(queue.eval(ops::compare(&a, comparison, &two)), expected, "{comparison:?}");
+    for queue in hosts() {
+        let (a, two) = (queue.vector(&[1., 2., 3., NAN]), queue.full([], 2f32));
+        for (comparison, expected) in [
+            (Comparison::Equal, [0, 1, 0, 0]),
+            (Comparison::NotEqual, [1, 0, 1, 1]),
+            (Comparison::Less, [1, 0, 0, 0]),
+            (Comparison::LessOrEqual, [1, 1, 0, 0]),
+            (Comparison::Greater, [0, 0, 1, 0]),
+            (Comparison::GreaterOrEqual, [0, 1, 1, 0]),
+        ] {
+            assert_eq!(queue.eval(ops::compare(&a, comparison, &two)), expected, "{comparison:?}");
+        }
     }
 }
 
@@ -94,12 +97,13 @@ fn copies_within_a_type_keep_every_bit() -> Result<()> {
         let transposed = queue.eval(ops::eltwise(x.view().transpose(0, 1)?));
         assert_eq!(bits(transposed), [BITS[0], BITS[2], BITS[1], BITS[3]]);
     }
-    let queue = host();
-    let x = queue.tensor([1, 1, 4], &BITS.map(f16::from_bits));
-    assert_eq!(bits(queue.eval(ops::select(&queue.full([], 1u8), &x, &x))), BITS);
-    assert_eq!(bits(queue.eval(ops::gather(&x, 0, &queue.vector(&[0])))), BITS);
-    let (keys, values) = ops::kv_append(&x, &x).run(&queue)?;
-    assert_eq!([bits(queue.read(&keys)), bits(queue.read(&values))], [BITS; 2]);
+    for queue in hosts() {
+        let x = queue.tensor([1, 1, 4], &BITS.map(f16::from_bits));
+        assert_eq!(bits(queue.eval(ops::select(&queue.full([], 1u8), &x, &x))), BITS);
+        assert_eq!(bits(queue.eval(ops::gather(&x, 0, &queue.vector(&[0])))), BITS);
+        let (keys, values) = ops::kv_append(&x, &x).run(&queue)?;
+        assert_eq!([bits(queue.read(&keys)), bits(queue.read(&values))], [BITS; 2]);
+    }
     Ok(())
 }
 
@@ -113,19 +117,20 @@ fn a_float_becomes_an_integer_by_truncating_and_clamping() {
 
 #[test]
 fn other_casts_wrap_or_round_once() {
-    let queue = host();
-    let integers = queue.vector(&[-1, 257]);
-    assert_eq!(queue.eval_as::<u8>(ops::eltwise(&integers)), [255, 1]);
-    assert_eq!(queue.eval_as::<u64>(ops::eltwise(&integers)), [u64::MAX, 257]);
-    assert_eq!(queue.eval_as::<i64>(ops::eltwise(&queue.vector(&[u32::MAX]))), [(1 << 32) - 1]);
-    // Just above the midpoint of two f32 values, by less than f64 can resolve.
-    let above_tie = queue.vector(&[(1u64 << 63) + (1 << 39) + 1]);
-    let expected = ((1u64 << 63) + (1 << 40)) as f32;
-    assert_eq!(queue.eval_as::<f32>(ops::eltwise(&above_tie)), [expected]);
-    let ties = queue.vector(&[257f32, 259., 70_000.]);
-    let as_bf16 = [256., 260., 70_144.].map(bf16::from_f32);
-    assert_eq!(queue.eval_as::<bf16>(ops::eltwise(&ties)), as_bf16);
-    assert_eq!(queue.eval_as::<f16>(ops::eltwise(&ties))[2], f16::INFINITY);
+    for queue in hosts() {
+        let integers = queue.vector(&[-1, 257]);
+        assert_eq!(queue.eval_as::<u8>(ops::eltwise(&integers)), [255, 1]);
+        assert_eq!(queue.eval_as::<u64>(ops::eltwise(&integers)), [u64::MAX, 257]);
+        assert_eq!(queue.eval_as::<i64>(ops::eltwise(&queue.vector(&[u32::MAX]))), [(1 << 32) - 1]);
+        // Just above the midpoint of two f32 values, by less than f64 can resolve.
+        let above_tie = queue.vector(&[(1u64 << 63) + (1 << 39) + 1]);
+        let expected = ((1u64 << 63) + (1 << 40)) as f32;
+        assert_eq!(queue.eval_as::<f32>(ops::eltwise(&above_tie)), [expected]);
+        let ties = queue.vector(&[257f32, 259., 70_000.]);
+        let as_bf16 = [256., 260., 70_144.].map(bf16::from_f32);
+        assert_eq!(queue.eval_as::<bf16>(ops::eltwise(&ties)), as_bf16);
+        assert_eq!(queue.eval_as::<f16>(ops::eltwise(&ties))[2], f16::INFINITY);
+    }
 }
 
 #[test]
@@ -133,11 +138,12 @@ fn iota_counts() {
     for queue in queues() {
         assert_eq!(queue.eval_as::<f32>(ops::iota(DType::F32, 3, 1, -0.25)), [1., 0.75, 0.5]);
     }
-    let queue = host();
-    let wrapping = ops::iota(DType::U64, 3, u64::MAX - 1, 1);
-    assert_eq!(queue.eval_as::<u64>(wrapping), [u64::MAX - 1, u64::MAX, 0]);
-    let roots = ops::iota(DType::F64, 2, 4, 5).then(Post::sqrt());
-    assert_eq!(queue.eval_as::<f64>(roots), [2., 3.]);
+    for queue in hosts() {
+        let wrapping = ops::iota(DType::U64, 3, u64::MAX - 1, 1);
+        assert_eq!(queue.eval_as::<u64>(wrapping), [u64::MAX - 1, u64::MAX, 0]);
+        let roots = ops::iota(DType::F64, 2, 4, 5).then(Post::sqrt());
+        assert_eq!(queue.eval_as::<f64>(roots), [2., 3.]);
+    }
 }
 
 #[test]
@@ -172,7 +178,7 @@ fn a_dropout_mask_depends_on_all_of_the_seed_and_stream_and_on_no_stride() -> Re
         queue.eval(ops::dropout(&queue.full([40, 100], 3f32), 0.25, seed).stream(stream))
     };
     let generators = [(0, 0), (1, 0), (1 << 32, 0), (0, 1), (0, 1 << 32)];
-    let masks = generators.map(|generator| mask(&host(), generator));
+    let masks = generators.map(|generator| mask(&reference(), generator));
     for (index, values) in masks.iter().enumerate() {
         let kept = values.iter().filter(|&&value| value == 4.0).count();
         assert!(kept.abs_diff(3000) < 110, "{kept} is four deviations from the mean");

@@ -4,8 +4,8 @@ use manymat::ops::kind::Kind;
 use manymat::ops::{self, Block, Comparison, Operator, Pairing, Reduction, SparseWeights};
 use manymat::{Any, DType, Error, Queue, Result, Tensor};
 
-use super::support::{INF, NAN, Shorthand, assert_on_each_path};
-use crate::common::{host, queues};
+use super::support::{INF, NAN, Shorthand, assert_on_each_path, hosts, queues};
+use crate::common::reference;
 
 #[track_caller]
 fn shape_of(queue: &Queue, operator: Operator<'_, impl Kind, impl Sized>) -> Vec<usize> {
@@ -114,8 +114,8 @@ fn every_index_is_out_of_range_of_an_empty_table() -> Result<()> {
 }
 
 #[test]
-fn a_view_too_large_for_the_host_is_an_error_that_writes_nothing() -> Result<()> {
-    let queue = host();
+fn a_view_too_large_for_the_reference_is_an_error_that_writes_nothing() -> Result<()> {
+    let queue = reference();
     let (one, mut out) = (queue.full([1, 1, 1], 1f32), queue.full([1, 1, 1], 7f32));
     let vast = one.view().broadcast_to([1, 1 << 50, 1])?;
     let outcomes = [
@@ -127,6 +127,10 @@ fn a_view_too_large_for_the_host_is_an_error_that_writes_nothing() -> Result<()>
         assert!(matches!(outcome, Err(Error::HostMemory { .. })), "{outcome:?}");
     }
     assert_eq!(queue.read(&out), [7.]);
-    assert_eq!(queue.eval(ops::gather(vast, 1, &queue.vector(&[1i64 << 49]))), [1.]);
+    for queue in hosts() {
+        let one = queue.full([1, 1, 1], 1f32);
+        let vast = one.view().broadcast_to([1, 1 << 50, 1])?;
+        assert_eq!(queue.eval(ops::gather(vast, 1, &queue.vector(&[1i64 << 49]))), [1.]);
+    }
     Ok(())
 }

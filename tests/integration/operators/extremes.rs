@@ -5,8 +5,7 @@ use manymat::ops::kind::Kind;
 use manymat::ops::{self, Block, Operator, Post, SparseWeights};
 use manymat::{DType, Float, Path, Queue, Result, Tensor, bf16};
 
-use super::support::{Shorthand, assert_close};
-use crate::common::queues;
+use super::support::{Shorthand, assert_close, queues};
 
 const PATTERN: [f64; 4] = [-3., -1., 1., 3.];
 

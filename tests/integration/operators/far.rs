@@ -4,7 +4,7 @@ use manymat::ops::{self, Block, Pairing, SparseWeights};
 use manymat::{Buffer, Queue, Result, TensorMut, f16};
 
 use super::support::Shorthand;
-use crate::common::{announce, host, is_gpu, queues};
+use crate::common::{announce, host, is_gpu, queues, reference};
 
 const WIDTH: usize = 4;
 
@@ -46,8 +46,8 @@ fn results(queue: &Queue, stride: usize) -> Result<Vec<Vec<f16>>> {
 #[test]
 fn offsets_do_not_wrap_at_32_bits() -> Result<()> {
     const FAR: usize = 1 << 31;
-    let near = results(&host(), 2 * WIDTH)?;
-    assert_eq!(results(&host(), 1000)?, near);
+    let near = results(&reference(), 2 * WIDTH)?;
+    assert_eq!(results(&host(), 1000)?, results(&host(), 2 * WIDTH)?);
     for queue in queues() {
         let info = queue.device().info();
         if !is_gpu(queue.device()) || info.max_allocation < 4 * len_for(FAR) as u64 {

@@ -1,10 +1,10 @@
-//! Compares the backward operators with central differences of the forward ones, computed in f64 on the host.
+//! Compares the backward operators with central differences of the forward ones, computed by the reference.
 
 use manymat::ops::{self, Causal, Operator};
 use manymat::{Float, Queue, Result, Tensor};
 
-use super::support::{NAN, Shorthand, assert_close};
-use crate::common::{host, queues};
+use super::support::{NAN, Shorthand, assert_close, hosts, queues};
+use crate::common::reference;
 
 /// A function of `N` tensors and its gradients, for any device and type.
 trait Differentiable<const N: usize> {
@@ -21,10 +21,10 @@ trait Differentiable<const N: usize> {
     ) -> Result<[Tensor<T>; N]>;
 }
 
-/// Checks the gradients of Σ result·dy: closely in f64 on the host, and in f32 on every device.
+/// Checks the gradients of Σ result·dy: closely in f64 on the reference and the host, and in f32 on every device.
 fn check<const N: usize>(function: impl Differentiable<N>) {
     const STEP: f64 = 1e-5;
-    let (host, (shapes, result_shape)) = (host(), function.shapes());
+    let (reference, (shapes, result_shape)) = (reference(), function.shapes());
     let mut rng = fastrand::Rng::with_seed(1);
     let mut random = |shape: &[usize]| -> Vec<f64> {
         (0..shape.iter().product::<usize>()).map(|_| f64::from(2.0 * rng.f32() - 1.0)).collect()
@@ -33,8 +33,8 @@ fn check<const N: usize>(function: impl Differentiable<N>) {
     let loss = |input: usize, element: usize, shift: f64| -> f64 {
         let mut inputs = inputs.clone();
         inputs[input][element] += shift;
-        let tensors = std::array::from_fn(|index| host.tensor(shapes[index], &inputs[index]));
-        function.forward(&host, &tensors).iter().zip(&dy).map(|(y, dy)| y * dy).sum()
+        let tensors = std::array::from_fn(|index| reference.tensor(shapes[index], &inputs[index]));
+        function.forward(&reference, &tensors).iter().zip(&dy).map(|(y, dy)| y * dy).sum()
     };
     let elements = (0..N).flat_map(|input| (0..inputs[input].len()).map(move |at| (input, at)));
     let slopes: Vec<_> = elements
@@ -47,7 +47,9 @@ fn check<const N: usize>(function: impl Differentiable<N>) {
             assert!((found - slope).abs() < tolerance, "gradient {index} is {found}, not {slope}");
         }
     };
-    compare(gradients::<f64, N>(&host, &function, &inputs, &dy), 1e-8);
+    for queue in hosts() {
+        compare(gradients::<f64, N>(&queue, &function, &inputs, &dy), 1e-8);
+    }
     for queue in queues() {
         compare(gradients::<f32, N>(&queue, &function, &inputs, &dy), 2e-5);
     }

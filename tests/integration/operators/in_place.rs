@@ -1,8 +1,7 @@
 use manymat::Result;
 use manymat::ops::{self, Comparison, InPlace, Pairing, Post};
 
-use super::support::Shorthand;
-use crate::common::{host, queues};
+use super::support::{Shorthand, hosts, queues};
 
 #[test]
 fn either_operand_or_both_may_be_the_output() -> Result<()> {
@@ -42,24 +41,29 @@ fn rope_reads_both_of_a_pair_before_it_writes_one() -> Result<()> {
 
 #[test]
 fn other_in_place_operands_read_the_original_output() -> Result<()> {
-    let queue = host();
-    let (mut x, mut mask) = (queue.vector(&[4f32, 9.]), queue.vector(&[0u8, 5]));
-    ops::eltwise(InPlace).then(Post::sqrt()).then(Post::mul(InPlace)).run_into(&queue, &mut x)?;
-    assert_eq!(queue.read(&x), [8., 27.]);
-    ops::select(&mask, &queue.full([], 1f32), InPlace).run_into(&queue, &mut x)?;
-    assert_eq!(queue.read(&x), [8., 1.]);
-    ops::compare(InPlace, Comparison::Less, &queue.full([], 3u8)).run_into(&queue, &mut mask)?;
-    ops::dropout_with_mask(InPlace, &mask, 3.0).run_into(&queue, &mut x)?;
-    assert_eq!(queue.read(&x), [0., 3.]);
-    let (ones, matrix) = (queue.full([2], 1f32), queue.counting([2, 2]));
-    ops::linear(&ones, &matrix).plus(10.0, InPlace).run_into(&queue, &mut x)?;
-    assert_eq!(queue.read(&x), [1., 35.]);
-    let mut second = queue.zeros([2]);
-    ops::rms_norm(&ones, 0)
-        .epsilon(0.0)
-        .then(Post::add(InPlace))
-        .run_into(&queue, (&mut x, &mut second))?;
-    assert_eq!([queue.read(&x), queue.read(&second)], [[1., 1.], [2., 36.]]);
+    for queue in hosts() {
+        let (mut x, mut mask) = (queue.vector(&[4f32, 9.]), queue.vector(&[0u8, 5]));
+        ops::eltwise(InPlace)
+            .then(Post::sqrt())
+            .then(Post::mul(InPlace))
+            .run_into(&queue, &mut x)?;
+        assert_eq!(queue.read(&x), [8., 27.]);
+        ops::select(&mask, &queue.full([], 1f32), InPlace).run_into(&queue, &mut x)?;
+        assert_eq!(queue.read(&x), [8., 1.]);
+        ops::compare(InPlace, Comparison::Less, &queue.full([], 3u8))
+            .run_into(&queue, &mut mask)?;
+        ops::dropout_with_mask(InPlace, &mask, 3.0).run_into(&queue, &mut x)?;
+        assert_eq!(queue.read(&x), [0., 3.]);
+        let (ones, matrix) = (queue.full([2], 1f32), queue.counting([2, 2]));
+        ops::linear(&ones, &matrix).plus(10.0, InPlace).run_into(&queue, &mut x)?;
+        assert_eq!(queue.read(&x), [1., 35.]);
+        let mut second = queue.zeros([2]);
+        ops::rms_norm(&ones, 0)
+            .epsilon(0.0)
+            .then(Post::add(InPlace))
+            .run_into(&queue, (&mut x, &mut second))?;
+        assert_eq!([queue.read(&x), queue.read(&second)], [[1., 1.], [2., 36.]]);
+    }
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! Tests of the operators against independently derived values.
 //!
 //! Every variant of a call compiles a kernel. To save time, an operator's main form runs on every device, and its
-//! other options only on the host. `manymat-testkit` compares the devices with the host.
+//! other options only on the reference and the host. `manymat-testkit` compares the devices with the reference.
 
 mod attention;
 mod elementwise;
@@ -9,6 +9,7 @@ mod empty;
 mod extremes;
 mod far;
 mod gradients;
+mod host;
 mod in_place;
 mod index;
 mod integer_views;

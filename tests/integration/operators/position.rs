@@ -1,8 +1,7 @@
 use manymat::ops::{self, Pairing};
 use manymat::{Result, f16};
 
-use super::support::{Shorthand, assert_close};
-use crate::common::{host, queues};
+use super::support::{Shorthand, assert_close, hosts, queues};
 
 #[test]
 fn rope_rotates_each_pair_at_its_own_frequency_even_at_large_positions() {
@@ -22,13 +21,18 @@ fn rope_rotates_each_pair_at_its_own_frequency_even_at_large_positions() {
 
 #[test]
 fn positions_come_from_the_start_and_each_item_or_token() {
-    let queue = host();
-    // Two items of two heads of two tokens, each the pair (1, 0).
-    let x = queue.tensor([2, 2, 2, 2], &[1f64, 0.].repeat(8));
-    let at = |positions: [f64; 8]| positions.map(|angle| [angle.cos(), angle.sin()]).concat();
-    let (rope, given) = (ops::rope(&x, Pairing::Adjacent, 1e4).start(1), queue.vector(&[5, -3]));
-    assert_close(queue.eval(rope.clone().starts(&given)), at([6., 7., 6., 7., -2., -1., -2., -1.]));
-    assert_close(queue.eval(rope.positions(&given)), at([6., -2., 6., -2., 6., -2., 6., -2.]));
+    for queue in hosts() {
+        // Two items of two heads of two tokens, each the pair (1, 0).
+        let x = queue.tensor([2, 2, 2, 2], &[1f64, 0.].repeat(8));
+        let at = |positions: [f64; 8]| positions.map(|angle| [angle.cos(), angle.sin()]).concat();
+        let (rope, given) =
+            (ops::rope(&x, Pairing::Adjacent, 1e4).start(1), queue.vector(&[5, -3]));
+        assert_close(
+            queue.eval(rope.clone().starts(&given)),
+            at([6., 7., 6., 7., -2., -1., -2., -1.]),
+        );
+        assert_close(queue.eval(rope.positions(&given)), at([6., -2., 6., -2., 6., -2., 6., -2.]));
+    }
 }
 
 #[test]
@@ -54,13 +58,16 @@ fn a_position_that_the_tables_lack_is_left_unwritten_and_flagged() -> Result<()>
 
 #[test]
 fn kv_append_fills_a_cache_to_its_end_in_the_type_of_the_cache() -> Result<()> {
-    let queue = host();
-    let (keys, values) = (queue.counting([2, 2, 1]), queue.counting([2, 2, 2]));
-    let mut key_cache = queue.full([2, 3, 1], f16::from_f32(9.));
-    let mut value_cache = queue.full([2, 3, 2], 9f32);
-    ops::kv_append(&keys, &values).start(1).run_into(&queue, (&mut key_cache, &mut value_cache))?;
-    assert_eq!(queue.read(&key_cache), [9., 0., 1., 9., 2., 3.].map(f16::from_f32));
-    assert_eq!(queue.read(&value_cache), [9., 9., 0., 1., 2., 3., 9., 9., 4., 5., 6., 7.]);
+    for queue in hosts() {
+        let (keys, values) = (queue.counting([2, 2, 1]), queue.counting([2, 2, 2]));
+        let mut key_cache = queue.full([2, 3, 1], f16::from_f32(9.));
+        let mut value_cache = queue.full([2, 3, 2], 9f32);
+        ops::kv_append(&keys, &values)
+            .start(1)
+            .run_into(&queue, (&mut key_cache, &mut value_cache))?;
+        assert_eq!(queue.read(&key_cache), [9., 0., 1., 9., 2., 3.].map(f16::from_f32));
+        assert_eq!(queue.read(&value_cache), [9., 9., 0., 1., 2., 3., 9., 9., 4., 5., 6., 7.]);
+    }
     Ok(())
 }
 

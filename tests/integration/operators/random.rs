@@ -5,12 +5,13 @@ use std::ops::RangeInclusive;
 
 use DType::{BF16, C32, F32, F64, I8, I32, I64, U8, U16};
 use fastrand::Rng;
+use manymat::interop::bindings::Interrupt;
 use manymat::ops::kind::{Kind, TakesPost};
 use manymat::ops::{self, Block, Causal, Operator, Pairing, Post, Reduction, SparseWeights};
-use manymat::{Any, DType, Queue, Result, Tensor, TensorView};
+use manymat::{Any, DType, Error, Queue, Result, Tensor, TensorView};
 
 use super::support::Shorthand;
-use crate::common::{host, queues};
+use crate::common::{host, queues, reference};
 
 const TYPES: [DType; 9] = [BF16, F32, F64, C32, I8, U8, U16, I32, I64];
 /// Views start near the middle of a pool, so they cannot reach either end.
@@ -21,7 +22,9 @@ const HUGE: usize = 1 << 48;
 
 struct Fuzzer {
     rng: RefCell<Rng>,
+    /// The reference runs each call first, since it refuses those that are too large to finish.
     queue: Queue,
+    host: Queue,
     /// Queues on the devices under test. They only choose paths for the valid calls, which compiles nothing.
     planners: Vec<Queue>,
     /// A tensor of small numbers for each type. Every view points into one of them.
@@ -30,7 +33,7 @@ struct Fuzzer {
 
 impl Fuzzer {
     fn new() -> Self {
-        let (queue, mut rng) = (host(), Rng::with_seed(1));
+        let (queue, mut rng) = (reference(), Rng::with_seed(1));
         let numbers = queue.vector(&[(); POOL_LEN].map(|()| rng.i32(-1..5)));
         let pools = TYPES.map(|dtype| {
             let mut pool = Tensor::zeros_of(&queue, dtype, [POOL_LEN]).unwrap();
@@ -39,7 +42,7 @@ impl Fuzzer {
             }
             pool
         });
-        Self { rng: rng.into(), queue, planners: queues().collect(), pools }
+        Self { rng: rng.into(), queue, host: host(), planners: queues().collect(), pools }
     }
 
     fn below(&self, end: usize) -> usize {
@@ -90,18 +93,28 @@ impl Fuzzer {
     /// Runs `operator` with one to three outputs.
     fn run(&self, operator: Operator<'_, impl Kind, impl Sized>) -> Result<()> {
         type Out = Tensor<Any>;
-        let description = match self.pick(&[1, 1, 1, 2, 2, 3]) {
-            1 => operator.describe(&mut operator.run_as::<Out>(&self.queue)?),
-            2 => {
-                let (mut a, mut b): (Out, Out) = operator.run_as(&self.queue)?;
-                operator.describe((&mut a, &mut b))
-            }
-            _ => {
-                let (mut a, mut b, mut c): (Out, Out, Out) = operator.run_as(&self.queue)?;
-                operator.describe((&mut a, &mut b, &mut c))
-            }
+        let outputs = self.pick(&[1, 1, 1, 2, 2, 3]);
+        let run_on = |queue| {
+            Ok(match outputs {
+                1 => operator.describe(&mut operator.run_as::<Out>(queue)?),
+                2 => {
+                    let (mut a, mut b): (Out, Out) = operator.run_as(queue)?;
+                    operator.describe((&mut a, &mut b))
+                }
+                _ => {
+                    let (mut a, mut b, mut c): (Out, Out, Out) = operator.run_as(queue)?;
+                    operator.describe((&mut a, &mut b, &mut c))
+                }
+            })
         };
-        description.plan(&self.queue).expect("what has run can be planned");
+        let _ = run_on(&self.queue).inspect_err(|_: &Error| {
+            // The host would start a call that is only too large, so it is told to stop.
+            let interrupt = Interrupt::default();
+            interrupt.raise();
+            drop(interrupt.run(|| run_on(&self.host)));
+        })?;
+        let description = run_on(&self.host).expect("the host runs what the reference runs");
+        description.plan(&self.host).expect("what has run can be planned");
         // A device may lack a type or a path, but must say so.
         self.planners.iter().try_for_each(|queue| description.implementations(queue).map(drop))
     }

@@ -1,10 +1,10 @@
-//! Compares devices with the host at sizes where the planner changes kernels, and on values that could lose accuracy.
+//! Compares devices with the reference at sizes where the planner changes kernels, and on values that could lose accuracy.
 
 use manymat::ops::{self, InPlace, Post, Reduction};
 use manymat::{DType, Float, Queue, Result, Specialize, Tensor, bf16, c64};
 
 use super::support::Shorthand;
-use crate::common::{host, is_host, queues};
+use crate::common::{is_host, queues, reference};
 
 /// Seeded random values within ±1 of `mean`, which are the same on every device.
 fn around<T: Float>(queue: &Queue, shape: impl AsRef<[usize]>, mean: f64, seed: u64) -> Tensor<T> {
@@ -13,12 +13,12 @@ fn around<T: Float>(queue: &Queue, shape: impl AsRef<[usize]>, mean: f64, seed: 
     queue.tensor(shape, &values.collect::<Vec<_>>())
 }
 
-/// Compares what `compute` gives on each device with what it gives on the host.
-fn assert_matches_host<T: Float>(
+/// Compares what `compute` gives on each device with what it gives on the reference.
+fn assert_matches_reference<T: Float>(
     tolerance: f64,
     compute: impl Fn(&Queue) -> Result<Vec<T>>,
 ) -> Result<()> {
-    let expected = compute(&host())?;
+    let expected = compute(&reference())?;
     for queue in queues() {
         let found = compute(&queue)?;
         assert_eq!(found.len(), expected.len());
@@ -56,9 +56,11 @@ fn pooled_group_norm<T: Float>(
 #[test]
 fn group_norm_pools_a_few_adjacent_channels() -> Result<()> {
     for (shape, groups) in [([2, 8, 8, 12], 4), ([3, 23, 29, 8], 4), ([1, 24, 47, 16], 8)] {
-        assert_matches_host(1e-5, |queue| pooled_group_norm::<f32>(queue, shape, groups, 0.0))?;
+        assert_matches_reference(1e-5, |queue| {
+            pooled_group_norm::<f32>(queue, shape, groups, 0.0)
+        })?;
         let in_halves = |queue: &_| pooled_group_norm::<bf16>(queue, shape, groups, 0.0);
-        assert_matches_host(BF16_ULP, in_halves)?;
+        assert_matches_reference(BF16_ULP, in_halves)?;
     }
     Ok(())
 }
@@ -67,8 +69,8 @@ fn group_norm_pools_a_few_adjacent_channels() -> Result<()> {
 #[test]
 fn pooling_keeps_a_small_variance_under_a_large_mean() -> Result<()> {
     const SHAPE: [usize; 4] = [2, 8, 8, 12];
-    assert_matches_host(1e-4, |queue| pooled_group_norm::<f32>(queue, SHAPE, 4, 500.0))?;
-    assert_matches_host(BF16_ULP, |queue| pooled_group_norm::<bf16>(queue, SHAPE, 4, 500.0))
+    assert_matches_reference(1e-4, |queue| pooled_group_norm::<f32>(queue, SHAPE, 4, 500.0))?;
+    assert_matches_reference(BF16_ULP, |queue| pooled_group_norm::<bf16>(queue, SHAPE, 4, 500.0))
 }
 
 /// A work-item handles four columns of halves at once. The first shape's columns fit in registers, and the second's
@@ -78,7 +80,7 @@ const COLUMNS: [[usize; 3]; 2] = [[2, 13, 12], [2, 1501, 68]];
 #[test]
 fn layer_norm_works_along_a_strided_axis_of_halves() -> Result<()> {
     COLUMNS.into_iter().try_for_each(|shape| {
-        assert_matches_host(BF16_ULP, |queue| {
+        assert_matches_reference(BF16_ULP, |queue| {
             let x = around::<bf16>(queue, shape, 3.0, 1);
             let [weight, bias] = [2, 3].map(|seed| around::<bf16>(queue, [shape[1]], 1.0, seed));
             ops::layer_norm(&x, 1).weight(&weight).bias(&bias).run(queue)?.to_vec(queue)
@@ -90,7 +92,7 @@ fn layer_norm_works_along_a_strided_axis_of_halves() -> Result<()> {
 fn reductions_work_along_a_strided_axis_of_halves() -> Result<()> {
     for shape in COLUMNS {
         for (reduction, tolerance) in [(Reduction::Sum, 1e-4), (Reduction::Max, 0.0)] {
-            assert_matches_host(tolerance, |queue| {
+            assert_matches_reference(tolerance, |queue| {
                 let x = around::<bf16>(queue, shape, 0.0, 1);
                 Ok(queue.eval_as::<f32>(ops::reduce(&x, 1, reduction)))
             })?;
@@ -110,15 +112,15 @@ fn odd_rows<T: Float>(queue: &Queue) -> Result<Vec<T>> {
 
 #[test]
 fn long_rows_of_odd_length_line_up_with_their_weights() -> Result<()> {
-    assert_matches_host(1e-5, odd_rows::<f32>)?;
-    assert_matches_host(BF16_ULP, odd_rows::<bf16>)
+    assert_matches_reference(1e-5, odd_rows::<f32>)?;
+    assert_matches_reference(BF16_ULP, odd_rows::<bf16>)
 }
 
 #[test]
 fn a_long_row_keeps_its_variance_when_its_start_is_unlike_the_rest() -> Result<()> {
     let mut values = vec![100f32; 1 << 20];
     values[..16].fill(0.0);
-    assert_matches_host(1e-5, |queue| {
+    assert_matches_reference(1e-5, |queue| {
         let x = queue.tensor([1, 16, 256, 256], &values);
         ops::group_norm(&x, 1, 1).run(queue)?.to_vec(queue)
     })
@@ -126,7 +128,7 @@ fn a_long_row_keeps_its_variance_when_its_start_is_unlike_the_rest() -> Result<(
 
 #[test]
 fn a_long_sum_does_not_drift() -> Result<()> {
-    assert_matches_host(1e-6, |queue| {
+    assert_matches_reference(1e-6, |queue| {
         let tenths = queue.tensor([1], &[0.1f32]);
         let sum = ops::reduce(tenths.view().broadcast_to([1 << 22])?, 0, Reduction::Sum);
         sum.run(queue)?.to_vec(queue)
@@ -197,7 +199,7 @@ fn a_subnormal_scale_gives_no_level_below_minus_127() -> Result<()> {
 
 #[test]
 fn a_query_that_sees_no_key_keeps_its_nan_out_of_the_gradients() -> Result<()> {
-    assert_matches_host(1e-6, |queue| {
+    assert_matches_reference(1e-6, |queue| {
         let (q, k) =
             (queue.tensor([1, 2, 1], &[0.5, f32::NAN]), queue.tensor([1, 2, 1], &[1f32, -1.0]));
         let (keep, d_out) = (queue.tensor([2, 1], &[1u8, 0]), queue.tensor([1, 2, 1], &[1f32; 2]));
@@ -208,7 +210,7 @@ fn a_query_that_sees_no_key_keeps_its_nan_out_of_the_gradients() -> Result<()> {
 
 #[test]
 fn a_linear_layer_of_many_rows_with_a_bias_an_activation_and_a_residual() -> Result<()> {
-    assert_matches_host(1e-5, |queue| {
+    assert_matches_reference(1e-5, |queue| {
         let queue = &queue.specializing(Specialize::Always);
         let (x, weight) =
             (around::<f32>(queue, [3, 23, 70], 0.0, 1), around::<f32>(queue, [80, 70], 0.0, 2));

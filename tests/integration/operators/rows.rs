@@ -3,18 +3,18 @@ use std::f32::consts::LN_2;
 use manymat::ops::{self, Post, Reduction};
 use manymat::{DType, Result, Tensor};
 
-use super::support::{INF, NAN, Shorthand, assert_close, assert_on_each_path};
-use crate::common::{host, queues};
+use super::support::{INF, NAN, Shorthand, assert_close, assert_on_each_path, hosts, queues};
 
 #[test]
 fn reductions_take_any_axis() {
-    let queue = host();
-    let x = queue.counting([2, 3, 2]);
-    let along = |axis, reduction| queue.eval(ops::reduce(&x, axis, reduction));
-    assert_eq!(along(0, Reduction::Sum), [6., 8., 10., 12., 14., 16.]);
-    assert_eq!(along(1, Reduction::Prod), [0., 15., 480., 693.]);
-    assert_eq!(along(-2, Reduction::Min), [0., 1., 6., 7.]);
-    assert_eq!(along(-1, Reduction::Max), [1., 3., 5., 7., 9., 11.]);
+    for queue in hosts() {
+        let x = queue.counting([2, 3, 2]);
+        let along = |axis, reduction| queue.eval(ops::reduce(&x, axis, reduction));
+        assert_eq!(along(0, Reduction::Sum), [6., 8., 10., 12., 14., 16.]);
+        assert_eq!(along(1, Reduction::Prod), [0., 15., 480., 693.]);
+        assert_eq!(along(-2, Reduction::Min), [0., 1., 6., 7.]);
+        assert_eq!(along(-1, Reduction::Max), [1., 3., 5., 7., 9., 11.]);
+    }
 }
 
 #[test]
@@ -25,9 +25,10 @@ fn reductions_propagate_nan_and_argmax_returns_the_first_tie() {
         assert_close(queue.eval(ops::reduce(&x, 1, Reduction::Min)), [NAN, -1., -INF]);
         assert_eq!(queue.eval(ops::argmax(&x, 1)), [1, 1, 0]);
     }
-    let queue = host();
-    let x = queue.floats([2, 2], &[1., 7., 5., 2.]);
-    assert_eq!(queue.eval_as::<i32>(ops::argmax(&x, 0)), [1, 0]);
+    for queue in hosts() {
+        let x = queue.floats([2, 2], &[1., 7., 5., 2.]);
+        assert_eq!(queue.eval_as::<i32>(ops::argmax(&x, 0)), [1, 0]);
+    }
 }
 
 #[test]
@@ -44,21 +45,24 @@ fn softmax_hides_masked_elements_and_does_not_overflow() {
 
 #[test]
 fn softmax_scales_then_adds_its_mask_along_any_axis() {
-    let queue = host();
-    let (x, mask) = (queue.floats([2, 2], &[0., 3., 1., 1.]), queue.floats([2, 1], &[0., LN_2]));
-    let down = ops::softmax(&x, 0).scale(std::f64::consts::LN_2).mask(&mask);
-    assert_close(queue.eval(down), [0.2, 2. / 3., 0.8, 1. / 3.]);
-    let far_apart = queue.vector(&[0f64, -5000.]);
-    assert_close(queue.eval(ops::log_softmax(&far_apart, 0)), [0., -5000.]);
+    for queue in hosts() {
+        let (x, mask) =
+            (queue.floats([2, 2], &[0., 3., 1., 1.]), queue.floats([2, 1], &[0., LN_2]));
+        let down = ops::softmax(&x, 0).scale(std::f64::consts::LN_2).mask(&mask);
+        assert_close(queue.eval(down), [0.2, 2. / 3., 0.8, 1. / 3.]);
+        let far_apart = queue.vector(&[0f64, -5000.]);
+        assert_close(queue.eval(ops::log_softmax(&far_apart, 0)), [0., -5000.]);
+    }
 }
 
 #[test]
 fn softmax_has_8_bit_inputs_and_outputs() {
-    let queue = host();
-    let x = queue.vector(&[200u8, 200, 201]);
-    let softmax = ops::softmax(&x, 0).scale(std::f64::consts::LN_2);
-    let levels = queue.eval_as::<u8>(softmax.then(Post::quantize(DType::U8, 1.0 / 256.0, 3)));
-    assert_eq!(levels, [67, 67, 131]);
+    for queue in hosts() {
+        let x = queue.vector(&[200u8, 200, 201]);
+        let softmax = ops::softmax(&x, 0).scale(std::f64::consts::LN_2);
+        let levels = queue.eval_as::<u8>(softmax.then(Post::quantize(DType::U8, 1.0 / 256.0, 3)));
+        assert_eq!(levels, [67, 67, 131]);
+    }
 }
 
 #[test]
@@ -95,39 +99,44 @@ fn rms_norm_adds_the_residual_first_and_subtracts_no_mean() {
 
 #[test]
 fn the_column_form_writes_a_float_and_a_quantised_result() -> Result<()> {
-    let queue = host();
-    let x = queue.floats([1, 2, 3], &[1., 8., 0., 3., 2., 10.]);
-    let (weight, bias) = (queue.vector(&[2f32, 3.]), queue.vector(&[10f32, 20.]));
-    let shifts = queue.vector(&[0f32, 1., 2.]);
-    let norm = ops::layer_norm(&x, 1).epsilon(0.0).weight(&weight).bias(&bias);
-    let (plain, levels): (Tensor<f32>, Tensor<u8>) =
-        norm.then(Post::add(&shifts)).then(Post::quantize(DType::U8, 0.5, 1)).run_as(&queue)?;
-    assert_eq!(queue.read(&plain), [8., 12., 8., 23., 17., 23.]);
-    assert_eq!(queue.read(&levels), [17, 27, 21, 47, 37, 51]);
+    for queue in hosts() {
+        let x = queue.floats([1, 2, 3], &[1., 8., 0., 3., 2., 10.]);
+        let (weight, bias) = (queue.vector(&[2f32, 3.]), queue.vector(&[10f32, 20.]));
+        let shifts = queue.vector(&[0f32, 1., 2.]);
+        let norm = ops::layer_norm(&x, 1).epsilon(0.0).weight(&weight).bias(&bias);
+        let (plain, levels): (Tensor<f32>, Tensor<u8>) =
+            norm.then(Post::add(&shifts)).then(Post::quantize(DType::U8, 0.5, 1)).run_as(&queue)?;
+        assert_eq!(queue.read(&plain), [8., 12., 8., 23., 17., 23.]);
+        assert_eq!(queue.read(&levels), [17, 27, 21, 47, 37, 51]);
+    }
     Ok(())
 }
 
 #[test]
 fn given_statistics_replace_those_of_x() {
-    let queue = host();
-    let x = queue.floats([2, 2], &[3., 5., 7., 14.]);
-    let (mean, variance) = (queue.vector(&[1f32, 2.]), queue.vector(&[3f32, 8.]));
-    let norm = ops::layer_norm(&x, 0).epsilon(1.0).statistics(&mean, &variance);
-    assert_eq!(queue.eval(norm), [1., 1., 3., 4.]);
+    for queue in hosts() {
+        let x = queue.floats([2, 2], &[3., 5., 7., 14.]);
+        let (mean, variance) = (queue.vector(&[1f32, 2.]), queue.vector(&[3f32, 8.]));
+        let norm = ops::layer_norm(&x, 0).epsilon(1.0).statistics(&mean, &variance);
+        assert_eq!(queue.eval(norm), [1., 1., 3., 4.]);
+    }
 }
 
 #[test]
 fn group_norm_takes_channels_first_or_last() -> Result<()> {
-    let queue = host();
-    // Each group of two channels differs from its mean by ±1 and ±7, so its standard deviation is five.
-    let sample = [1., -1., 7., -7., 107., 101., 99., 93.];
-    let x = queue.floats([2, 4, 2], &[sample, sample.map(|x| -3. * x)].concat());
-    let (weight, bias) = (queue.vector(&[5f32, 10., 5., 10.]), queue.vector(&[0f32, 0., 1., 2.]));
-    let expected = [[1., -1., 14., -14., 8., 2., 0., -12.], [-1., 1., -14., 14., -6., 0., 4., 16.]];
-    let norm = |x, axis| ops::group_norm(x, axis, 2).epsilon(0.0).weight(&weight).bias(&bias);
-    assert_close(queue.eval(norm(x.view(), 1)), expected.concat());
-    let channels_last = norm(x.view().transpose(1, 2)?, -1).run(&queue)?;
-    assert_close(channels_last.view().transpose(1, 2)?.to_vec(&queue)?, expected.concat());
+    for queue in hosts() {
+        // Each group of two channels differs from its mean by ±1 and ±7, so its standard deviation is five.
+        let sample = [1., -1., 7., -7., 107., 101., 99., 93.];
+        let x = queue.floats([2, 4, 2], &[sample, sample.map(|x| -3. * x)].concat());
+        let (weight, bias) =
+            (queue.vector(&[5f32, 10., 5., 10.]), queue.vector(&[0f32, 0., 1., 2.]));
+        let expected =
+            [[1., -1., 14., -14., 8., 2., 0., -12.], [-1., 1., -14., 14., -6., 0., 4., 16.]];
+        let norm = |x, axis| ops::group_norm(x, axis, 2).epsilon(0.0).weight(&weight).bias(&bias);
+        assert_close(queue.eval(norm(x.view(), 1)), expected.concat());
+        let channels_last = norm(x.view().transpose(1, 2)?, -1).run(&queue)?;
+        assert_close(channels_last.view().transpose(1, 2)?.to_vec(&queue)?, expected.concat());
+    }
     Ok(())
 }
 

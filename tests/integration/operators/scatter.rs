@@ -5,7 +5,7 @@ use manymat::ops::{self, SortedIndices};
 use manymat::{Result, bf16};
 
 use super::support::{Shorthand, poison};
-use crate::common::{is_host, queues};
+use crate::common::queues;
 
 /// Terms of very different magnitudes, so that summing in another order changes the result's bits.
 fn terms(rng: &mut Rng, count: usize) -> Vec<f32> {
@@ -26,17 +26,13 @@ fn terms_are_added_in_the_order_of_their_indices() -> Result<()> {
         let (source, old) =
             (terms(&mut rng, indices.len() * WIDTH), terms(&mut rng, ITEMS * len * WIDTH));
 
-        // The host adds in double precision.
-        let rounded = |sum: f64| if is_host(queue.device()) { sum } else { (sum as f32).into() };
-        let mut sums = Vec::from_iter(old.iter().map(|&it| f64::from(it)));
+        let mut expected = old.clone();
         for (slot, &term) in source.iter().enumerate() {
             let (pick, column) = (slot / WIDTH, slot % WIDTH);
             if let Some(row) = usize::try_from(indices[pick]).ok().filter(|&row| row < len) {
-                let sum = &mut sums[(pick / picks * len + row) * WIDTH + column];
-                *sum = rounded(*sum + f64::from(term));
+                expected[(pick / picks * len + row) * WIDTH + column] += term;
             }
         }
-        let expected = Vec::from_iter(sums.into_iter().map(|sum| sum as f32));
 
         let fresh = || queue.floats([ITEMS, len, WIDTH], &old);
         let (source, indices) =

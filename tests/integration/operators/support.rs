@@ -2,6 +2,22 @@ use manymat::ops::Operator;
 use manymat::ops::kind::Kind;
 use manymat::{Buffer, Element, Float, Queue, Tensor};
 
+use crate::common::{self, is_host, reference};
+
+/// A queue for the reference, and one on each device under test.
+pub fn queues() -> impl Iterator<Item = Queue> {
+    std::iter::once_with(|| {
+        println!("on the reference");
+        reference()
+    })
+    .chain(common::queues())
+}
+
+/// Those of them that compile no kernels.
+pub fn hosts() -> impl Iterator<Item = Queue> {
+    queues().filter(|queue| is_host(queue.device()))
+}
+
 pub const NAN: f32 = f32::NAN;
 pub const INF: f32 = f32::INFINITY;
 
