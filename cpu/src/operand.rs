@@ -49,7 +49,7 @@ impl Stored {
 pub enum Items<'a> {
     /// At the multiples of this stride.
     Strided(isize),
-    /// At these offsets.
+    /// At these offsets. Such matrices are never used [in place](crate::Block::in_place).
     Listed(&'a [isize]),
 }
 

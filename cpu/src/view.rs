@@ -202,6 +202,22 @@ impl<N: Number> Iterator for Spans<N> {
     }
 }
 
+/// Divides the packets of a line into sections.
+pub(crate) struct Sections<N>(Spans<N>);
+
+impl<N: Number> Iterator for Sections<N> {
+    type Item = Spans<N>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Spans<N>> {
+        const PACKETS: usize = 256;
+        let Spans { start, boundary, end, number } = self.0;
+        let next = boundary + (PACKETS - 1) * N::PACKET;
+        (self.0.start, self.0.boundary) = (next, next + N::PACKET);
+        (start < end).then_some(Spans { start, boundary, end: end.min(next), number })
+    }
+}
+
 /// A row or a column.
 #[derive(Clone, Copy)]
 pub(crate) struct Line<'a, N> {
@@ -263,6 +279,12 @@ impl<N: Number> Line<'_, N> {
         let is_long = self.len > 2 * N::PACKET;
         let past_boundary = if is_long { self.data.addr() / size_of::<N>() % N::PACKET } else { 0 };
         Spans { start: 0, boundary: N::PACKET - past_boundary, end: self.len, number: PhantomData }
+    }
+
+    /// Its packets in sections. Adding each section separately keeps the rounding error of a long sum small.
+    #[inline(always)]
+    pub(crate) fn sections(self) -> Sections<N> {
+        Sections(self.spans())
     }
 
     /// Whether the elements of each packet are contiguous.
@@ -394,11 +416,15 @@ impl<N: Number> Line<'_, N> {
     /// The sum of the squared moduli of the elements, after each is multiplied by `scale`.
     #[inline(always)]
     pub(crate) fn sum_of_squares(self, scale: N::Real) -> N::Real {
-        let (scale, mut sum) = (N::from_real(scale).broadcast().re(), N::Packet::zero().re());
-        for span in self.spans() {
-            sum = self.load(span).scale(scale).add_square_to(sum);
+        let (scale, mut total) = (N::from_real(scale).broadcast().re(), N::Packet::zero());
+        for section in self.sections() {
+            let mut sum = N::Packet::zero().re();
+            for span in section {
+                sum = self.load(span).scale(scale).add_square_to(sum);
+            }
+            total = total + Number::from_real(sum);
         }
-        N::sum(N::Packet::from_real(sum)).re()
+        N::sum(total).re()
     }
 }
 

@@ -2,8 +2,8 @@
 
 use manymat_cpu::elementwise::{fill, keep_triangle, make_diagonal_real, mirror, scale};
 use manymat_cpu::{
-    Block, Mapping, Matrix, Operand, Triangle, multiply, multiply_lower, multiply_triangular,
-    uninterrupted,
+    Block, Function, Mapping, Matrix, Operand, Triangle, map, multiply, multiply_lower,
+    multiply_triangular, uninterrupted,
 };
 
 use super::{Blocking, Cost};
@@ -44,31 +44,29 @@ pub(crate) fn run(
     [a, b, c]: &[Matrices<'_>; 3],
 ) -> Result<()> {
     blocking.run(&c.batch, |block, run| {
-        sum_of_products(block, routine, scalars, &[[run.of(a), run.of(b)]], run.of(c))
+        sum_of_products(block, routine, scalars, [[run.of(a), run.of(b)]].into_iter(), run.of(c))
     })
 }
 
 /// C becomes β·C plus α times the product of each A and B of `factors`.
-pub(super) fn sum_of_products(
+pub(super) fn sum_of_products<'a>(
     block: &Block,
     routine: Level3,
     [alpha, beta]: [c64; 2],
-    factors: &[[Operand<'_>; 2]],
+    factors: impl ExactSizeIterator<Item = [Operand<'a>; 2]> + Clone,
     c: Operand<'_>,
 ) -> manymat_cpu::Result {
-    let depth = factors.iter().map(|[a, _]| a.shape()[1]).fold(0, usize::saturating_add);
-    let factors = if alpha == c64::ZERO || depth == 0 { &[] } else { factors };
-    if factors.is_empty() && beta == c64::ONE {
+    let depth = factors.clone().map(|[a, _]| a.shape()[1]).fold(0, usize::saturating_add);
+    let has_terms = alpha != c64::ZERO && depth > 0;
+    if !has_terms && beta == c64::ONE {
         return Ok(());
     }
     let accumulate = |sum: Matrix<'_>| {
-        if factors.is_empty() {
-            scale(sum, beta);
+        if has_terms {
+            return add_products(routine, [alpha, beta], factors.len(), &mut factors.clone(), sum);
         }
-        factors.iter().enumerate().try_for_each(|(index, &[a, b])| {
-            let _scope = block.scope();
-            add_product(routine, [alpha, if index == 0 { beta } else { c64::ONE }], [a, b], sum)
-        })
+        scale(sum, beta);
+        Ok(())
     };
     let (triangle, [rows, cols]) = (routine.written_triangle().map(Triangle::from), c.shape());
     let is_short = (rows * cols).saturating_mul(depth) <= MAX_UNINTERRUPTED_TERMS;
@@ -83,6 +81,30 @@ pub(super) fn sum_of_products(
         make_diagonal_real(sum);
     }
     block.store(sum, c)
+}
+
+/// Takes the next `count` of the `factors`. Many are added by pairwise summation, so that rounding errors stay small.
+fn add_products<'a>(
+    routine: Level3,
+    [alpha, beta]: [c64; 2],
+    count: usize,
+    factors: &mut impl Iterator<Item = [Operand<'a>; 2]>,
+    sum: Matrix<'_>,
+) -> manymat_cpu::Result {
+    const MAX_SEQUENTIAL_PRODUCTS: usize = 64;
+    let block = sum.block();
+    if count <= MAX_SEQUENTIAL_PRODUCTS {
+        return factors.take(count).enumerate().try_for_each(|(index, pair)| {
+            let _scope = block.scope();
+            add_product(routine, [alpha, if index == 0 { beta } else { c64::ONE }], pair, sum)
+        });
+    }
+    let _scope = block.scope();
+    let rest = sum.similar(sum.shape())?;
+    add_products(routine, [alpha, beta], count / 2, factors, sum)?;
+    add_products(routine, [alpha, c64::ZERO], count - count / 2, factors, rest)?;
+    map(sum, Function::Add, [sum, rest, rest]);
+    Ok(())
 }
 
 fn add_product(

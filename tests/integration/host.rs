@@ -150,6 +150,20 @@ fn a_pivot_can_be_a_row_that_single_precision_cannot_count_to() {
     }
 }
 
+/// Adding these terms one after another in single precision would lose the third digit.
+#[test]
+fn long_sums_stay_accurate() {
+    let len = 1 << 22;
+    for queue in host_queues() {
+        let (mut a, mut b) = (full(&queue, [1, len, 1], 0.3f32), full(&queue, [1, len, 1], 0.9f32));
+        let mut dot = full(&queue, [1, 1, 1], 0f32);
+        blas::gemm(&queue, 1.0 / len as f32, a.t(), &b, 0.0, &mut dot).unwrap();
+        lapack::gels(&queue, &mut a, &mut b).unwrap().check(&queue).unwrap();
+        let found = [rows(&queue, &dot)[0] / 0.27, rows(&queue, &b)[0] / 3.0];
+        assert!(found.iter().all(|ratio| (ratio - 1.0).abs() < 2e-4), "{found:?}");
+    }
+}
+
 /// The values of a block that is tiny beside the others are accurate relative to that block.
 #[test]
 fn a_decoupled_block_keeps_its_accuracy() {

@@ -52,10 +52,16 @@ fn reflect_columns<N: Number, const COUNT: usize>(
         assert!(column.len() == tail.len());
     }
     let mut factors = [N::Packet::zero(); COUNT];
-    for span in tail.spans() {
-        let v = tail.load(span).conj();
+    for section in tail.sections() {
+        let mut dots = [N::Packet::zero(); COUNT];
+        for span in section {
+            let v = tail.load(span).conj();
+            for j in 0..COUNT {
+                dots[j] = v.mul_add(tails[j].load(span), dots[j]);
+            }
+        }
         for j in 0..COUNT {
-            factors[j] = v.mul_add(tails[j].load(span), factors[j]);
+            factors[j] = factors[j] + dots[j];
         }
     }
     for j in 0..COUNT {

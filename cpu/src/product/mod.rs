@@ -14,6 +14,8 @@ const MAX_UNPACKED_BYTES: usize = 40 << 10;
 const MAX_UNPACKED_LEN: usize = 16;
 /// The most elements of C for which the micro-kernel takes a product in either way.
 const MAX_UNPACKED_RESULTS: usize = 1 << 15;
+/// It adds the terms of a sum one after another. faer adds longer sums in parts, which makes smaller rounding errors.
+const MAX_SEQUENTIAL_TERMS: usize = 1024;
 
 /// C = α·X·Y + β·C, as in BLAS's `gemm`: C is not read if β is zero, nor X and Y if α is.
 pub fn multiply(
@@ -47,7 +49,8 @@ fn product(
     }
     let x_bytes = (rows * depth).saturating_mul(block.element_bytes(c.is_complex()));
     let is_small = (x_bytes <= MAX_UNPACKED_BYTES || depth.min(cols) <= MAX_UNPACKED_LEN)
-        && rows * cols <= MAX_UNPACKED_RESULTS;
+        && rows * cols <= MAX_UNPACKED_RESULTS
+        && depth <= MAX_SEQUENTIAL_TERMS;
     // A row-major X needs a copy, which faer makes in pieces if X is large, and avoids if Y is a vector.
     let is_better_packed =
         !x.has_contiguous_columns() && (cols == 1 || x_bytes > MAX_UNPACKED_BYTES);

@@ -40,11 +40,10 @@ impl Block {
     #[inline]
     pub fn in_place<'a>(&'a self, operand: Operand<'a>) -> Option<Matrix<'a>> {
         assert_eq!(operand.count, self.items);
-        let item_stride = match operand.items {
-            _ if self.has_matrix_per_lane() || !self.computes_in(operand.stored) => return None,
-            Items::Strided(stride) => stride,
-            Items::Listed(_) => (self.items == 1).then_some(0)?,
-        };
+        let Items::Strided(item_stride) = operand.items else { return None };
+        if self.has_matrix_per_lane() || !self.computes_in(operand.stored) {
+            return None;
+        }
         let in_bytes = |stride: isize| stride.wrapping_mul(operand.stored.bytes() as isize);
         let (data, strides) = (operand.start_of(0), operand.strides.map(in_bytes));
         let is_complex = operand.stored.is_complex();
