@@ -161,17 +161,23 @@ impl<'a, N: Number> View<'a, N> {
 
 /// The elements of a [`Line`] that make up one packet.
 #[derive(Clone, Copy)]
-pub(crate) struct Span {
+pub(crate) struct Span<N> {
     start: usize,
-    /// From one to the length of a packet.
-    len: usize,
+    /// From one element to a packet of `N` after the start.
+    end: usize,
+    number: PhantomData<N>,
 }
 
-impl Span {
+impl<N: Number> Span<N> {
+    #[inline(always)]
+    fn len(self) -> usize {
+        if N::PACKET == 1 { 1 } else { self.end - self.start }
+    }
+
     /// The position of its element `index`, or of its last one if it is shorter.
     #[inline(always)]
     pub(crate) fn clamped(self, index: usize) -> usize {
-        self.start + index.min(self.len - 1)
+        self.start + index.min(self.len() - 1)
     }
 }
 
@@ -185,20 +191,17 @@ pub(crate) struct Spans<N> {
 }
 
 impl<N: Number> Iterator for Spans<N> {
-    type Item = Span;
+    type Item = Span<N>;
 
     #[inline(always)]
-    fn next(&mut self) -> Option<Span> {
-        let Self { start, boundary, end, .. } = *self;
+    fn next(&mut self) -> Option<Span<N>> {
+        let Self { start, boundary, end, number } = *self;
         if start >= end {
             return None;
         }
-        if N::PACKET == 1 {
-            self.start += 1;
-            return Some(Span { start, len: 1 });
-        }
+        let boundary = if N::PACKET == 1 { start + 1 } else { boundary };
         (self.start, self.boundary) = (boundary, boundary.wrapping_add(N::PACKET));
-        Some(Span { start, len: (boundary.min(end) - start).min(N::PACKET) })
+        Some(Span { start, end: if N::PACKET == 1 { boundary } else { boundary.min(end) }, number })
     }
 }
 
@@ -295,41 +298,41 @@ impl<N: Number> Line<'_, N> {
 
     /// The address of a span's first element, once all of its elements are checked to exist.
     #[inline(always)]
-    fn start_of(self, Span { start, len }: Span) -> *mut N {
-        assert!(len <= N::PACKET && start < self.len && len <= self.len - start);
-        self.address(start)
+    fn start_of(self, span: Span<N>) -> *mut N {
+        assert!(if N::PACKET == 1 { span.start < self.len } else { span.end <= self.len });
+        self.address(span.start)
     }
 
     /// The packet at `span`, padded with zeros. The elements of a packet must be contiguous.
     #[inline(always)]
-    pub(crate) fn load(self, span: Span) -> N::Packet {
+    pub(crate) fn load(self, span: Span<N>) -> N::Packet {
         assert!(self.has_packets());
         // SAFETY: the elements of the span exist.
-        unsafe { N::load(self.start_of(span), span.len) }.conj_if(self.is_conjugated)
+        unsafe { N::load(self.start_of(span), span.len()) }.conj_if(self.is_conjugated)
     }
 
     #[inline(always)]
-    pub(crate) fn store(self, span: Span, packet: N::Packet) {
+    pub(crate) fn store(self, span: Span<N>, packet: N::Packet) {
         assert!(self.has_packets());
         debug_assert!(!self.is_conjugated);
         // SAFETY: the elements of the span exist.
-        unsafe { N::store(self.start_of(span), span.len, packet) }
+        unsafe { N::store(self.start_of(span), span.len(), packet) }
     }
 
     /// Like [`load`](Self::load), with any stride.
     #[inline(always)]
-    pub(crate) fn gather(self, span: Span) -> N::Packet {
+    pub(crate) fn gather(self, span: Span<N>) -> N::Packet {
         if self.has_packets() {
             return self.load(span);
         }
         // SAFETY: the elements of the span exist, and the array has a whole packet.
-        unsafe { N::load(gather(self.start_of(span), self.stride, span.len).as_ptr(), N::PACKET) }
+        unsafe { N::load(gather(self.start_of(span), self.stride, span.len()).as_ptr(), N::PACKET) }
             .conj_if(self.is_conjugated)
     }
 
     /// Like [`store`](Self::store), with any stride.
     #[inline(always)]
-    pub(crate) fn scatter(self, span: Span, packet: N::Packet) {
+    pub(crate) fn scatter(self, span: Span<N>, packet: N::Packet) {
         if self.has_packets() {
             return self.store(span, packet);
         }
@@ -337,7 +340,7 @@ impl<N: Number> Line<'_, N> {
         // SAFETY: the array has space for a packet, and the elements of the span exist.
         unsafe {
             N::store(elements.as_mut_ptr(), N::PACKET, packet);
-            scatter(self.start_of(span), self.stride, &elements[..span.len]);
+            scatter(self.start_of(span), self.stride, &elements[..span.len()]);
         }
     }
 

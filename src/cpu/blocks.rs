@@ -7,10 +7,10 @@ use crate::problem::matrices::Matrices;
 use crate::view::Axis;
 use crate::{DType, Result};
 
-/// A block of small matrices has about this many bytes, so that it stays in the L1 cache.
-const BLOCK_BYTES: usize = 16 << 10;
-/// A block that is computed in place needs only to be long enough to hide what it costs to start one.
-const IN_PLACE_BLOCK_BYTES: usize = 128 << 10;
+/// The size of a block that should stay in the L1 cache.
+pub(super) const L1_BLOCK_BYTES: usize = 24 << 10;
+/// The size of a block whose steps are so short that starting them costs more than reading the L2 cache.
+pub(super) const L2_BLOCK_BYTES: usize = 192 << 10;
 /// Larger matrices than this, for all operands of an item, are not offered a lane each.
 const MAX_LANE_ELEMENTS: usize = 1 << 16;
 
@@ -24,8 +24,8 @@ pub(crate) struct Cost {
     /// The mapping that is expected to be faster. It depends only on the item's own shapes, so that the item gets the
     /// same bits in any batch.
     pub(crate) mapping: Mapping,
-    /// Whether it needs no scratch memory if each lane has a row.
-    pub(crate) is_in_place: bool,
+    /// The size of a block with a matrix in each lane, and of one with a row in each. It has at least one group.
+    pub(crate) block_bytes: [usize; 2],
 }
 
 /// How the items of a batch are computed.
@@ -62,12 +62,7 @@ impl Cost {
         let format = Format { instruction_set, mapping: self.mapping, is_double, is_complex };
         let group_bytes =
             self.elements.max(1).saturating_mul(format.element_bytes() * format.group_items());
-        let groups = match self.mapping {
-            Mapping::MatrixPerLane => BLOCK_BYTES / group_bytes,
-            Mapping::RowPerLane if self.is_in_place => IN_PLACE_BLOCK_BYTES / group_bytes,
-            Mapping::RowPerLane => 1,
-        }
-        .max(1);
+        let groups = (self.block_bytes[self.mapping as usize] / group_bytes).max(1);
         let real_terms = self.terms.saturating_mul(if is_complex { 4 } else { 1 });
         let cycles = (real_terms / format.vector_lanes()).saturating_add(self.elements).max(1);
         Blocking { format, items: groups * format.group_items(), cycles }

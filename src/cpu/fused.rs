@@ -10,7 +10,7 @@ use manymat_cpu::{
     multiply_lower,
 };
 
-use super::blocks::Run;
+use super::blocks::{L1_BLOCK_BYTES, L2_BLOCK_BYTES, Run};
 use super::{Blocking, Cost};
 use crate::problem::fused::{Factors, Function, Graph, Node, Operation, Term};
 use crate::problem::matrices::Matrices;
@@ -70,7 +70,7 @@ impl Program {
         }
         let mapping =
             if largest <= MAX_LANE_ELEMENTS { Mapping::MatrixPerLane } else { Mapping::RowPerLane };
-        Cost { elements, terms, mapping, is_in_place: false }
+        Cost { elements, terms, mapping, block_bytes: [L2_BLOCK_BYTES, L1_BLOCK_BYTES] }
     }
 
     /// Runs it on its `operands`, in the graph's order.

@@ -6,6 +6,7 @@ use manymat_cpu::{
     multiply_triangular, uninterrupted,
 };
 
+use super::blocks::{L1_BLOCK_BYTES, L2_BLOCK_BYTES};
 use super::{Blocking, Cost};
 use crate::problem::blas::{Level3, Symmetry};
 use crate::problem::matrices::Matrices;
@@ -32,7 +33,7 @@ pub(crate) fn cost(is_plain: bool, input: DType, [m, n, k]: [usize; 3]) -> Cost 
         elements: elements.into_iter().fold(0, usize::saturating_add),
         terms: elements[0].saturating_mul(k),
         mapping: if is_small { Mapping::MatrixPerLane } else { Mapping::RowPerLane },
-        is_in_place,
+        block_bytes: [L1_BLOCK_BYTES, if is_in_place { L2_BLOCK_BYTES } else { L1_BLOCK_BYTES }],
     }
 }
 

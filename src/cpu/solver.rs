@@ -5,6 +5,7 @@ use manymat_cpu::lapack::status::{Rule, Status};
 use manymat_cpu::lapack::{self, Rank, Triangular};
 use manymat_cpu::{Block, Mapping, Matrix, Operand, Triangle};
 
+use super::blocks::L1_BLOCK_BYTES;
 use super::{Blocking, Cost};
 use crate::problem::lapack::{Op, Slots, Solver, dependence_tolerance};
 use crate::problem::matrices::Matrices;
@@ -30,7 +31,8 @@ pub(crate) fn cost(solver: Solver, dtype: DType, a @ [m, n]: [usize; 2], b: [usi
         elements,
         terms: largest.saturating_mul(passes * (m.min(n) + 8)),
         mapping: if is_small { Mapping::MatrixPerLane } else { Mapping::RowPerLane },
-        is_in_place: false,
+        // Divide and conquer takes a block of one item.
+        block_bytes: [L1_BLOCK_BYTES, 0],
     }
 }
 

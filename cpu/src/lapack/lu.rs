@@ -1,9 +1,11 @@
 //! Recursive LU with partial pivoting (`getrf2`), and solves and inverses from its factors (`getrs`, `getri`).
 
+use bytemuck::Zeroable;
+
 use super::permute::{Order, swap_row, swap_rows};
 use super::{KERNEL_ORDER, Triangular, half_of};
 use crate::block::for_each_group;
-use crate::simd::{Divisor, Number, Real};
+use crate::simd::{Divisor, Number, Primitive, Real};
 use crate::view::{Line, View};
 use crate::{Matrix, Result, Triangle, multiply};
 
@@ -62,17 +64,15 @@ fn right_looking<N: Number>(a: View<'_, N>, pivots: View<'_, N::Real>, first: us
             break;
         }
         let divisor = Divisor::new(N::select(pivot.is_zero(), N::one(), pivot).broadcast());
+        let (pivot_row, trailing) = (a.row(k).from(col + 1), a.corner(k + 1, col + 1));
         for span in multipliers.spans() {
-            multipliers.store(span, divisor.divide(multipliers.load(span)));
-        }
-        for j in col + 1..a.cols() {
-            let (column, factor) = (a.col(j).from(k + 1), a.get(k, j));
-            if a.rows() > MAX_CANCELLING_ROWS {
-                column.sub_multiple(multipliers, factor);
-                continue;
-            }
-            for i in 0..column.len() {
-                column.set(i, cancelling(column.get(i), multipliers.get(i), factor, k));
+            let multiplier = divisor.divide(multipliers.load(span));
+            multipliers.store(span, multiplier);
+            for j in 0..trailing.cols() {
+                let (element, factor) = (trailing.col(j).load(span), pivot_row.get(j).broadcast());
+                let rest = element.sub_product(multiplier, factor);
+                let is_tiny = a.rows() <= MAX_CANCELLING_ROWS;
+                trailing.col(j).store(span, if is_tiny { flushed(rest, element, k) } else { rest });
             }
         }
     }
@@ -81,8 +81,9 @@ fn right_looking<N: Number>(a: View<'_, N>, pivots: View<'_, N::Real>, first: us
 /// The index of the first largest element from row `k` on. NaN counts as infinite, so that the status reports it.
 #[inline(always)]
 fn find_pivot<N: Number>(column: Line<'_, N>, k: usize) -> N::Real {
-    let (rest, mut largest) = (column.from(k), N::Packet::from_complex((-1.0).into()).re());
-    let (infinity, mut position) = (Real::constant(f64::INFINITY), largest);
+    let (rest, mut largest) = (column.from(k), N::Packet::zero().re());
+    let [infinity, mut position]: [<N::Packet as Number>::Real; 2] =
+        [Real::constant(f64::INFINITY), Real::from_index(k)];
     for span in rest.spans() {
         let size = rest.load(span).abs1();
         let size = Real::blend(size.less(infinity), size, infinity);
@@ -92,18 +93,19 @@ fn find_pivot<N: Number>(column: Line<'_, N>, k: usize) -> N::Real {
     if N::PACKET == 1 {
         return bytemuck::cast(position);
     }
-    let (overall, mut pivot) = (N::largest(largest).index(0), u32::MAX);
-    for lane in 0..N::PACKET {
-        let row = (position.index(lane) + lane) as u32;
-        pivot = pivot.min(if largest.index(lane) == overall { row } else { u32::MAX });
+    // The first row is the one that is farthest from a bound on all rows.
+    let (bound, mut distances) = (i32::MAX as usize, position);
+    for (lane, distance) in distances.lanes_mut().iter_mut().enumerate() {
+        *distance = Primitive::with_bits((bound - lane) as u64);
     }
-    Real::from_index(pivot as usize)
+    let is_largest = largest.equals(largest.max_of_lanes());
+    let distances = Real::blend(is_largest, distances.sub_bits(position), Zeroable::zeroed());
+    Real::from_index(bound - distances.max_of_lanes().index(0))
 }
 
-/// `from − x·y` in the given `step` of an elimination, or zero if that is within the error of its operands.
+/// The `result` of subtracting `from` an element in the given `step`, or zero if it is within the error of its operands.
 #[inline(always)]
-fn cancelling<N: Number>(from: N, x: N, y: N, step: usize) -> N {
-    let result = from.sub_product(x, y);
+fn flushed<N: Number>(result: N, from: N, step: usize) -> N {
     let error = from.scale(N::Real::epsilon() * Real::constant((1 + 4 * step) as f64 / 2.0)).abs1();
     N::select(result.largest_part().less(error), N::zero(), result)
 }

@@ -14,8 +14,6 @@ use crate::simd::{Number, Real, prefetch};
 use crate::view::{Groups, View};
 use crate::{Format, Matrix};
 
-/// The most columns of a micro-tile.
-const TILE_COLS: usize = 4;
 /// Each shape of micro-tile is computed for groups of about this many bytes before the next shape is.
 const PASS_BYTES: usize = 4 << 10;
 /// How far ahead of the products each operand is prefetched, if its matrices are smaller than this.
@@ -98,17 +96,23 @@ impl<N: Number> Product<'_, N> {
         (false, true) => 1,
     };
 
+    /// The most columns of a micro-tile. A short one is wider, to have enough accumulators to hide their latency.
+    const fn tile_cols(packets: usize) -> usize {
+        if N::PACKET > 1 && !N::IS_COMPLEX && 2 * packets <= Self::TILE_PACKETS { 8 } else { 4 }
+    }
+
     fn run(matrices @ [c, x, y]: &[Matrix<'_>; 3], scalars: [Complex64; 2]) {
         let (block, [rows, cols]) = (c.block(), c.shape());
-        let (packets, whole) = (rows.div_ceil(N::PACKET), cols - cols % TILE_COLS);
+        let packets = rows.div_ceil(N::PACKET);
+        let width = Self::tile_cols(packets);
         let strips = packets.div_ceil(Self::TILE_PACKETS);
-        let prefetcher = Prefetcher::new(matrices, strips * cols.div_ceil(TILE_COLS)).into();
+        let prefetcher = Prefetcher::new(matrices, strips * cols.div_ceil(width)).into();
         let product = Product::<N> {
             operands: [c.groups(block), x.groups(block), y.groups(block)],
             scalars,
             prefetcher,
         };
-        let has_one_shape = strips == 1 && (whole == 0 || whole == cols);
+        let has_one_shape = strips == 1 && (cols <= width || cols % width == 0);
         let pass = match block.groups == 1 || has_one_shape || block.has_matrix_per_lane() {
             true => block.groups,
             false => PASS_BYTES.div_ceil(rows * cols * size_of::<N>()),
@@ -142,15 +146,28 @@ impl<N: Number> Product<'_, N> {
     }
 
     fn run_strip<const PACKETS: usize>(&self, groups: &Range<usize>, row: usize, cols: usize) {
-        let whole = cols - cols % TILE_COLS;
-        if whole > 0 {
-            self.run_tiles::<PACKETS, TILE_COLS>(groups, row, 0..whole);
-        }
-        match cols - whole {
-            3 => self.run_tiles::<PACKETS, 3>(groups, row, whole..cols),
-            2 => self.run_tiles::<PACKETS, 2>(groups, row, whole..cols),
-            1 => self.run_tiles::<PACKETS, 1>(groups, row, whole..cols),
-            _ => {}
+        let width = Self::tile_cols(PACKETS);
+        let whole = if cols <= width { 0 } else { cols - cols % width };
+        for cols in [0..whole, whole..cols] {
+            match cols.len().min(width) {
+                8 if const { Self::tile_cols(PACKETS) >= 8 } => {
+                    self.run_tiles::<PACKETS, 8>(groups, row, cols)
+                }
+                7 if const { Self::tile_cols(PACKETS) >= 7 } => {
+                    self.run_tiles::<PACKETS, 7>(groups, row, cols)
+                }
+                6 if const { Self::tile_cols(PACKETS) >= 6 } => {
+                    self.run_tiles::<PACKETS, 6>(groups, row, cols)
+                }
+                5 if const { Self::tile_cols(PACKETS) >= 5 } => {
+                    self.run_tiles::<PACKETS, 5>(groups, row, cols)
+                }
+                4 => self.run_tiles::<PACKETS, 4>(groups, row, cols),
+                3 => self.run_tiles::<PACKETS, 3>(groups, row, cols),
+                2 => self.run_tiles::<PACKETS, 2>(groups, row, cols),
+                1 => self.run_tiles::<PACKETS, 1>(groups, row, cols),
+                _ => {}
+            }
         }
     }
 

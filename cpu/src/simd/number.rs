@@ -5,7 +5,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 use bytemuck::{Pod, Zeroable, cast};
 use num_complex::Complex64;
 
-use super::{Primitive, Real};
+use super::{Real, Truth};
 
 /// The outcome of comparing two `N`.
 pub(crate) type Mask<N> = <<N as Number>::Real as Real>::Mask;
@@ -175,11 +175,7 @@ impl<R: Real> Number for R {
         if Self::PACKET == 1 {
             return cast(packet);
         }
-        let mut largest = 0;
-        for lane in packet.lanes() {
-            largest = largest.max(lane.bits());
-        }
-        R::splat(Primitive::with_bits(largest))
+        R::splat(packet.max_of_lanes().lanes()[0])
     }
 
     #[inline(always)]
@@ -314,10 +310,10 @@ impl<R: Real> Number for Complex<R> {
     }
 }
 
-/// A divisor that is prepared for many divisions. It is scaled by a power of two, so that its reciprocal exists even if
-/// it is subnormal or huge.
+/// A divisor that is prepared for many divisions.
 #[derive(Clone, Copy)]
 pub(crate) struct Divisor<N: Number> {
+    /// The power of two that brings a complex divisor near one, so that its square neither overflows nor underflows.
     scale: N::Real,
     scaled: N,
     reciprocal: N,
@@ -326,8 +322,9 @@ pub(crate) struct Divisor<N: Number> {
 impl<N: Number> Divisor<N> {
     #[inline(always)]
     pub(crate) fn new(divisor: N) -> Self {
-        let scale = divisor.largest_part().unit_scale();
-        let scaled = divisor.scale(scale);
+        let scale =
+            if N::IS_COMPLEX { divisor.largest_part().unit_scale() } else { Real::constant(1.0) };
+        let scaled = if N::IS_COMPLEX { divisor.scale(scale) } else { divisor };
         Self { scale, scaled, reciprocal: scaled.reciprocal() }
     }
 
@@ -335,14 +332,21 @@ impl<N: Number> Divisor<N> {
     /// gives exactly one, so that eliminating a row with a copy of itself gives exact zeros.
     #[inline(always)]
     pub(crate) fn divide(self, dividend: N) -> N {
-        let dividend = dividend.scale(self.scale);
-        if !N::IS_COMPLEX && !N::Real::IS_FUSED {
+        if !N::IS_COMPLEX && N::Real::LANES == 1 {
             return N::from_real(dividend.re() / self.scaled.re());
         }
+        let dividend = if N::IS_COMPLEX { dividend.scale(self.scale) } else { dividend };
         let estimate = dividend * self.reciprocal;
         let corrected =
             dividend.sub_product(estimate, self.scaled).mul_add(self.reciprocal, estimate);
-        // The correction turns an infinite quotient into NaN.
-        N::select(corrected.re().equals(corrected.re()), corrected, estimate)
+        // The correction gives NaN if the quotient is infinite, or if a subnormal divisor has no reciprocal.
+        let is_number = corrected.re().equals(corrected.re());
+        match N::IS_COMPLEX {
+            true => N::select(is_number, corrected, estimate),
+            false if (!is_number).any() => {
+                N::select(is_number, corrected, N::from_real(dividend.re() / self.scaled.re()))
+            }
+            false => corrected,
+        }
     }
 }

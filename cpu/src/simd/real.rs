@@ -165,6 +165,16 @@ pub(crate) trait Real:
         self.lanes()[lane].bits() as usize
     }
 
+    /// The [`max_bits`](Self::max_bits) of all lanes, in every lane.
+    #[inline(always)]
+    fn max_of_lanes(mut self) -> Self {
+        for _ in 0..Self::LANES.ilog2() {
+            let [even, odd] = Self::unzip([self; 2]);
+            self = even.max_bits(odd);
+        }
+        self
+    }
+
     #[inline(always)]
     fn abs(self) -> Self {
         self.and_bits(Self::splat(Primitive::with_bits(!Self::Primitive::of(-0.0).bits())))

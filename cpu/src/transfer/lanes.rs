@@ -32,6 +32,7 @@ pub(super) fn transfer(direction: Direction, parts: Matrix<'_>, operand: &Operan
     };
     with_vector!(block.format, V => V::vectorize(#[inline(always)] move || {
         let ahead = list_offsets(operand, offsets);
+        let offsets = if parts.group_stride == 0 { &offsets[..V::LANES] } else { offsets };
         for col in 0..parts.cols() {
             let Range { start, end } = Triangle::rows_of(triangle, col, rows);
             let first = operand.data.wrapping_offset((col as isize * operand.strides[1] + start as isize) * bytes);

@@ -23,7 +23,16 @@ impl Block {
     /// `operand` itself if kernels can use it where it is, and otherwise a copy. It must not be written.
     #[inline]
     pub fn read<'a>(&'a self, operand: Operand<'a>) -> Result<Matrix<'a>> {
-        self.in_place(operand).map_or_else(|| self.load(operand), Ok)
+        if let Some(matrix) = self.in_place(operand) {
+            return Ok(matrix);
+        }
+        let mut matrix = self.matrix_for(operand)?;
+        // All groups share one copy of an operand that all items share.
+        if matches!(operand.items, Items::Strided(0)) {
+            matrix.group_stride = 0;
+        }
+        self.transfer(Direction::Load, matrix, operand)?;
+        Ok(matrix.conj_if(operand.is_conjugated))
     }
 
     /// A matrix of unspecified contents, in the layout from which it is fastest to store `operand`.
