@@ -4,7 +4,7 @@ use num_complex::Complex64;
 
 use crate::Matrix;
 use crate::block::for_each_group;
-use crate::simd::{Divisor, Mask, Number, Primitive, Real};
+use crate::simd::{Divisor, Mask, Number, Primitive, Real, math};
 use crate::view::View;
 
 /// A function of x, y and z, of which most use only the first one or two. Truth values are one and zero.
@@ -55,7 +55,7 @@ fn kernel<N: Number>(result: View<'_, N>, function: Function, [x, y, z]: [View<'
                 Function::Root if N::IS_COMPLEX => in_each_lane(x, Complex64::sqrt),
                 Function::Root => Number::from_real(x.re().sqrt()),
                 Function::Exp if N::IS_COMPLEX => in_each_lane(x, Complex64::exp),
-                Function::Exp => in_each_lane(x, |x| x.re.exp().into()),
+                Function::Exp => Number::from_real(math::exp(x.re())),
                 Function::Log if N::IS_COMPLEX => in_each_lane(x, Complex64::ln),
                 Function::Log => in_each_lane(x, |x| x.re.ln().into()),
                 Function::Greater => truth(y.re().less(x.re())),

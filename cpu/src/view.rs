@@ -119,6 +119,12 @@ impl<'a, N: Number> View<'a, N> {
         }
     }
 
+    /// Whether the elements of each packet of a column are contiguous.
+    #[inline(always)]
+    pub(crate) fn has_packets(self) -> bool {
+        N::PACKET == 1 || self.strides[0] == size_of::<N>() as isize
+    }
+
     #[inline(always)]
     pub(crate) fn is_conjugated(self) -> bool {
         self.is_conjugated

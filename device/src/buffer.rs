@@ -103,16 +103,6 @@ impl Buffer {
     pub fn host_address(&self) -> Option<*mut u8> {
         Some(self.0.block().memory.on_host()?.address())
     }
-
-    /// Runs `read` on the contents, if this is the host device's memory.
-    pub fn read_on_host<R>(&self, read: impl FnOnce(&[u8]) -> R) -> Option<R> {
-        Some(self.0.block().memory.on_host()?.read(|bytes| read(&bytes[..self.bytes()])))
-    }
-
-    /// Runs `write` on the contents, if this is the host device's memory.
-    pub fn write_on_host<R>(&self, write: impl FnOnce(&mut [u8]) -> R) -> Option<R> {
-        Some(self.0.block().memory.on_host()?.write(|bytes| write(&mut bytes[..self.bytes()])))
-    }
 }
 
 /// Page-locked host memory, for asynchronous transfers to and from a device.

@@ -8,7 +8,7 @@ use crate::plan::blas::Product;
 use crate::problem::blas::Level3;
 use crate::problem::ops::{PACKET_BYTES, Scalar};
 use crate::tuning::Sample;
-use crate::view::with_float;
+use crate::view::{reserved_vec, with_float};
 use crate::{Any, Buffer, DType, Device, Error, Float, Layout, Queue, Result, View, c64};
 
 /// This is far more than a device's caches hold. A larger batch is shortened, as long as its plan stays the same.
@@ -112,11 +112,9 @@ fn whole_numbers<T: Float>(
     let with_real = |&re: &f64| parts.iter().map(move |&im| T::from_c64(c64::new(re, im)));
     let (choices, mut rng) =
         (Vec::from_iter(parts.iter().flat_map(with_real)), fastrand::Rng::with_seed(seed));
-    let buffer = Buffer::<Any>::allocate(host, T::DTYPE, len)?;
-    buffer.memory().write_on_host(|bytes| {
-        bytemuck::cast_slice_mut(bytes).fill_with(|| choices[rng.usize(..choices.len())]);
-    });
-    Ok(buffer)
+    let mut values = reserved_vec(len)?;
+    values.resize_with(len, || choices[rng.usize(..choices.len())]);
+    Ok(Buffer::from_slice(host, &values)?.erase())
 }
 
 #[cfg(test)]

@@ -35,9 +35,7 @@ pub(crate) trait Family: fmt::Display {
     -> Result<Candidates<'a>>;
 
     /// The ways to run it with the host's SIMD kernels, best first. All are on [`Path::Host`].
-    fn host_candidates(&self, _set: InstructionSet) -> Option<Candidates<'_>> {
-        None
-    }
+    fn host_candidates(&self, set: InstructionSet) -> Candidates<'_>;
 
     /// Adds the steps that run its reference.
     fn lower_to_reference(&self, schedule: &mut Schedule);
@@ -154,17 +152,17 @@ impl dyn Family + '_ {
         request: Request,
     ) -> Result<impl Iterator<Item = Candidate<'a>>> {
         self.check(hardware, request)?;
-        let reference = || {
-            let tiles = "the reference, in double precision on all cores";
-            let lower = |schedule: &mut Schedule| {
-                self.lower_to_reference(schedule);
-                Ok(())
-            };
-            Candidate::new(Implementation::new(Path::Host, tiles), lower).alone()
-        };
         let all = match (hardware.backend, hardware.limits.instruction_set) {
-            (Backend::Host, Some(set)) => self.host_candidates(set).unwrap_or_else(reference),
-            (Backend::Host, None) => reference(),
+            (Backend::Host, Some(set)) => self.host_candidates(set),
+            (Backend::Host, None) => {
+                let reference =
+                    Implementation::new(Path::Host, "the reference, in double precision");
+                let lower = |schedule: &mut Schedule| {
+                    self.lower_to_reference(schedule);
+                    Ok(())
+                };
+                Candidate::new(reference, lower).alone()
+            }
             _ => self.candidates(hardware, request)?,
         };
         Ok(all.filter(move |candidate| request.allows(candidate.implementation.path())))

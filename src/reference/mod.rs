@@ -19,6 +19,7 @@
 //! ```
 
 pub(crate) mod batch;
+mod elements;
 mod elementwise;
 pub(crate) mod fused;
 pub(crate) mod lapack;

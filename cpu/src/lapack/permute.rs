@@ -8,7 +8,7 @@ use crate::simd::{Number, Real, Truth};
 use crate::view::View;
 
 /// The interchanges go through this many columns at a time, so that those stay in the L1 cache.
-const STRIP_COLS: usize = 16;
+const STRIP_COLS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Order {
@@ -18,11 +18,7 @@ pub(super) enum Order {
 
 /// For each of the `steps`, swaps that row of B with its pivot's row. Pivots that are out of range are skipped.
 pub(super) fn swap_rows(b: Matrix<'_>, pivots: Matrix<'_>, steps: Range<usize>, order: Order) {
-    let strip = if b.is_row_major() { b.cols() } else { STRIP_COLS };
-    for start in (0..b.cols()).step_by(strip) {
-        let b = b.part(.., start..b.cols().min(start + strip));
-        for_each_group!(N, [b, pivots] => swap_in_order::<N>(b, pivots, steps.clone(), order));
-    }
+    for_each_group!(N, [b, pivots] => swap_in_order::<N>(b, pivots, steps.clone(), order));
 }
 
 #[inline(always)]
@@ -32,9 +28,20 @@ fn swap_in_order<N: Number>(
     steps: Range<usize>,
     order: Order,
 ) {
-    for step in steps.clone() {
-        let k = if order == Order::Forward { step } else { steps.start + steps.end - 1 - step };
-        swap_row(b, k, pivots.get(k, 0));
+    let nth =
+        |step| if order == Order::Forward { step } else { steps.start + steps.end - 1 - step };
+    // A strip of constant width is unrolled. Contiguous rows are better swapped whole.
+    let strips = if N::PACKET > 1 && b.t().has_packets() { 0 } else { b.cols() / STRIP_COLS };
+    for strip in 0..strips {
+        let strip = b.corner(0, strip * STRIP_COLS).first_cols(STRIP_COLS);
+        for step in steps.clone() {
+            swap_row(strip, nth(step), pivots.get(nth(step), 0));
+        }
+    }
+    if strips * STRIP_COLS < b.cols() {
+        for step in steps.clone() {
+            swap_row(b.corner(0, strips * STRIP_COLS), nth(step), pivots.get(nth(step), 0));
+        }
     }
 }
 

@@ -1,9 +1,10 @@
 //! The elementwise kernel: one vector loop, compiled for each function.
 
+use super::Input;
 use super::columns::Columns;
-use super::{Input, math};
 use crate::block::with_vector;
 use crate::simd::Real;
+use crate::simd::math;
 use crate::{Matrix, Result};
 
 /// A function of up to three arguments a, b and c. A comparison gives one or zero.

@@ -8,7 +8,6 @@ mod columns;
 mod convert;
 mod grid;
 mod map;
-mod math;
 mod philox;
 mod products;
 mod reduce;

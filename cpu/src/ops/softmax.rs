@@ -2,10 +2,11 @@
 
 use super::columns::Columns;
 use super::map::one_where;
-use super::{Function, Input, Values, math};
+use super::{Function, Input, Values};
 use crate::block::with_vector;
 use crate::elementwise::fill;
 use crate::simd::Real;
+use crate::simd::math;
 use crate::{Block, Matrix, Result};
 
 // The columns of the state.

@@ -7,12 +7,12 @@ use std::ops::Range;
 use manymat_device::InstructionSet;
 use num_complex::Complex64;
 
+use crate::Matrix;
 use crate::block::with_number;
 use crate::elementwise::Factor;
 use crate::scratch::CACHE_LINE;
 use crate::simd::{Number, Real, prefetch};
 use crate::view::{Groups, View};
-use crate::{Format, Matrix};
 
 /// Each shape of micro-tile is computed for groups of about this many bytes before the next shape is.
 const PASS_BYTES: usize = 4 << 10;
@@ -30,22 +30,23 @@ struct Prefetcher {
 
 impl Prefetcher {
     /// It leaves out operands that are shared or have large gaps, and everything in scratch memory.
+    #[inline]
     fn new(operands: &[Matrix<'_>; 3], tiles: usize) -> Self {
         let block = operands[0].block();
+        if block.has_matrix_per_lane() || block.groups == 1 {
+            return Self { next: [std::ptr::null(); 3], steps: [0; 3], count: 0 };
+        }
         let strides = operands.each_ref().map(|it| {
             let bytes = it.rows() * it.cols() * block.element_bytes(it.is_complex());
             if it.group_stride.unsigned_abs() <= 2 * bytes { it.group_stride } else { 0 }
         });
         let longest = strides.iter().fold(0, |longest, stride| stride.unsigned_abs().max(longest));
-        if block.has_matrix_per_lane() || block.groups == 1 || longest == 0 {
-            return Self { next: [std::ptr::null(); 3], steps: [0; 3], count: 0 };
-        }
         let count = longest.div_ceil(CACHE_LINE * tiles);
         let ahead = |stride: isize| stride.signum() * stride.abs().max(PREFETCH_BYTES);
         let next =
             [0, 1, 2].map(|it| operands[it].data.wrapping_offset(ahead(strides[it])).cast_const());
         let step = |stride: isize| {
-            stride.signum() * stride.unsigned_abs().div_ceil(count * tiles) as isize
+            stride.signum() * stride.unsigned_abs().div_ceil(count.max(1) * tiles) as isize
         };
         Self { next, steps: strides.map(step), count }
     }
@@ -77,7 +78,7 @@ pub(crate) fn multiply(c: Matrix<'_>, x: Matrix<'_>, y: Matrix<'_>, scalars: [Co
     );
     assert!(x.rows() == c.rows() && y.shape() == [x.cols(), c.cols()]);
     // A column that fits in half a vector is faster in the narrower vectors of AVX2, which give the same bits.
-    let mut format: Format = block.format;
+    let mut format = block.format;
     if format.instruction_set == InstructionSet::Avx512
         && !block.has_matrix_per_lane()
         && 2 * c.rows() <= format.vector_lanes()

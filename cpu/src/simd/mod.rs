@@ -11,6 +11,7 @@
 //! computes with these types is `#[inline(always)]`, and uses `for` loops rather than closures.
 
 mod isa;
+pub(crate) mod math;
 mod number;
 mod real;
 mod single;

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Compiled, Context, Fence, Found, Handles, Memory, Module, Place, Stream, downcast};
-use crate::process::RwLock;
 use crate::{Backend, DeviceError, DeviceInfo, DeviceKind, InstructionSet, Limits, Result, Source};
 
 /// The alignment of the host's own buffers, which is that of a cache line and of an AVX-512 vector.
@@ -73,12 +72,9 @@ impl Context for Host {
 /// A buffer's memory or pinned memory. Both are accessed by address.
 pub(crate) struct HostMemory {
     address: usize,
-    bytes: usize,
     place: Place,
     /// The memory is the spare capacity of this vector, unless it is a caller's.
     _allocation: Vec<u8>,
-    /// The lock does not own the bytes, so a forked child keeps them even if they were being written at the fork.
-    lock: RwLock<()>,
 }
 
 impl HostMemory {
@@ -88,29 +84,17 @@ impl HostMemory {
         allocation.try_reserve_exact(bytes.checked_add(ALIGNMENT - 1)?).ok()?;
         let address = (allocation.as_mut_ptr() as usize).next_multiple_of(ALIGNMENT);
         advise_huge_pages(address..address + bytes);
-        Some(Self { address, bytes, place, _allocation: allocation, lock: RwLock::new(()) })
+        Some(Self { address, place, _allocation: allocation })
     }
 
     /// A caller's memory. An empty one gets an address that is aligned and not null, as a slice requires.
     pub(crate) fn adopted(address: usize, bytes: usize) -> Self {
         let (address, place) = (if bytes == 0 { ALIGNMENT } else { address }, Place::Device);
-        Self { address, bytes, place, _allocation: Vec::new(), lock: RwLock::new(()) }
+        Self { address, place, _allocation: Vec::new() }
     }
 
     pub(crate) fn address(&self) -> *mut u8 {
         self.address as *mut u8
-    }
-
-    pub(crate) fn read<R>(&self, read: impl FnOnce(&[u8]) -> R) -> R {
-        let _shared = self.lock.read();
-        // SAFETY: the bytes are initialised, and the lock keeps writers out.
-        read(unsafe { std::slice::from_raw_parts(self.address as _, self.bytes) })
-    }
-
-    pub(crate) fn write<R>(&self, write: impl FnOnce(&mut [u8]) -> R) -> R {
-        let _exclusive = self.lock.write();
-        // SAFETY: the bytes are initialised, and the lock keeps all other threads out.
-        write(unsafe { std::slice::from_raw_parts_mut(self.address as _, self.bytes) })
     }
 }
 

@@ -83,7 +83,7 @@ impl Family for Product {
         })))
     }
 
-    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
+    fn host_candidates(&self, set: InstructionSet) -> Candidates<'_> {
         let (product, input) = (*self, self.types.input);
         let is_adjacent = |len: usize, stride: isize| len == 1 || stride == 1;
         let Self { x, c, .. } = self;
@@ -91,10 +91,10 @@ impl Family for Product {
             && is_adjacent(c.rows, c.row_stride)
             && (is_adjacent(x.rows, x.row_stride) || (x.col_stride == 1 && c.cols > 1));
         let blockings = cpu::product::cost(is_plain, input, self.sizes()).blockings(set, input);
-        Some(lifecycle::Candidate::on_host(blockings, move |blocking, chunk| {
+        lifecycle::Candidate::on_host(blockings, move |blocking, chunk| {
             let (routine, scalars, operands) = product.on_host(chunk);
             cpu::product::run(blocking, routine, scalars, &operands)
-        }))
+        })
     }
 
     fn lower_to_reference(&self, schedule: &mut Schedule) {

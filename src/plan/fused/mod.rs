@@ -183,16 +183,16 @@ impl Family for Problem {
         Ok(Box::new(fused.chain([composed])))
     }
 
-    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
+    fn host_candidates(&self, set: InstructionSet) -> Candidates<'_> {
         let (problem, program) =
             (self.clone(), Arc::new(cpu::fused::Program::new(self.graph.clone())));
-        Some(Candidate::on_host(
+        Candidate::on_host(
             program.cost().blockings(set, self.graph.dtype),
             move |blocking, chunk| {
                 let (scalars, operands, status) = problem.on_host(chunk);
                 program.run(blocking, &scalars, &operands, &status)
             },
-        ))
+        )
     }
 
     fn lower_to_reference(&self, schedule: &mut Schedule) {

@@ -147,8 +147,8 @@ impl Family for Reduction {
         })))
     }
 
-    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
-        Some(ops::in_tiles(set, move |schedule| {
+    fn host_candidates(&self, set: InstructionSet) -> Candidates<'_> {
+        ops::in_tiles(set, move |schedule| {
             let Self { kind, over, ref layouts } = *self;
             let ([x, y, out], [of_x, of_y, _]) =
                 ([0, 1, 2].map(|it| layouts.place(it, 0)), layouts.conjugates);
@@ -159,7 +159,7 @@ impl Family for Reduction {
                 _ => cpu::housekeeping::dot([x, y, out], [of_x, of_y], reduced, set, chunk),
             });
             Ok(())
-        }))
+        })
     }
 
     fn lower_to_reference(&self, schedule: &mut Schedule) {

@@ -49,8 +49,8 @@ impl Family for Update {
         ops::update_candidates(self.kind, self.places()?, is_conjugated, hardware, request)
     }
 
-    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
-        Some(ops::in_tiles(set, move |schedule| {
+    fn host_candidates(&self, set: InstructionSet) -> Candidates<'_> {
+        ops::in_tiles(set, move |schedule| {
             let (kind, places, is_conjugated) =
                 (self.kind, self.places()?, self.layouts.conjugates[0]);
             schedule.on_host(move |chunk| {
@@ -58,7 +58,7 @@ impl Family for Update {
                 cpu::housekeeping::update(kind, scalars, places, is_conjugated, set, chunk)
             });
             Ok(())
-        }))
+        })
     }
 
     fn lower_to_reference(&self, schedule: &mut Schedule) {

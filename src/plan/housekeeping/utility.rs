@@ -71,11 +71,11 @@ impl Family for Utility {
         Ok(Candidate::new(only, |schedule| self.lower(hardware, schedule)).alone())
     }
 
-    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
-        Some(ops::in_tiles(set, move |schedule| {
+    fn host_candidates(&self, set: InstructionSet) -> Candidates<'_> {
+        ops::in_tiles(set, move |schedule| {
             self.lower_for_host(set, schedule);
             Ok(())
-        }))
+        })
     }
 
     /// Neither utility does any arithmetic, so the reference device runs the host's code.

@@ -59,15 +59,15 @@ impl Family for Problem {
         })))
     }
 
-    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
+    fn host_candidates(&self, set: InstructionSet) -> Candidates<'_> {
         let problem @ Self { solver, dtype, forms, .. } = *self;
         let [a, b, ..] = forms.map(|form| form.map_or([0; 2], |it| it.axes.map(|axis| axis.len)));
         let blockings = cpu::solver::cost(solver, dtype, a, b).blockings(set, dtype);
-        Some(Candidate::on_host(blockings, move |blocking, chunk| {
+        Candidate::on_host(blockings, move |blocking, chunk| {
             let (operands, status) = problem.on_host(&chunk.call);
             let routine = cpu::solver::Routine { solver, dtype, alpha: Word::ALPHA.value(chunk) };
             routine.run(blocking, &operands, status.as_ref())
-        }))
+        })
     }
 
     fn lower_to_reference(&self, schedule: &mut Schedule) {

@@ -52,14 +52,14 @@ impl Family for Problem {
         Builder::candidates(hardware, request, |builder, request| builder.add_stages(self, request))
     }
 
-    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
+    fn host_candidates(&self, set: InstructionSet) -> Candidates<'_> {
         let lower = move |schedule: &mut Schedule| {
             let problem = self.clone();
             schedule.workspace.fixed_bytes = cpu::ops::workspace_bytes(self)?;
             schedule.on_host(move |chunk| cpu::ops::run(&problem, set, chunk));
             Ok(())
         };
-        Some(in_tiles(set, lower))
+        in_tiles(set, lower)
     }
 
     fn lower_to_reference(&self, schedule: &mut Schedule) {

@@ -57,19 +57,18 @@ impl Family for Problem {
         Ok(Box::new(stages.then_some(false).into_iter().chain([true]).map(candidate)))
     }
 
-    fn host_candidates(&self, set: InstructionSet) -> Option<Candidates<'_>> {
+    fn host_candidates(&self, set: InstructionSet) -> Candidates<'_> {
         let implementation =
             Implementation::new(Path::Host, format!("{set}, on blocks of equal shapes"));
-        Some(
-            Candidate::new(implementation, move |schedule| {
-                let sorted = cpu::ragged::Sorted::new(self.clone(), set);
-                schedule.on_host(move |chunk| {
-                    sorted.run(&chunk.call, [Word::ALPHA, Word::BETA].map(|word| word.value(chunk)))
-                });
-                Ok(())
-            })
-            .alone(),
-        )
+
+        Candidate::new(implementation, move |schedule| {
+            let sorted = cpu::ragged::Sorted::new(self.clone(), set);
+            schedule.on_host(move |chunk| {
+                sorted.run(&chunk.call, [Word::ALPHA, Word::BETA].map(|word| word.value(chunk)))
+            });
+            Ok(())
+        })
+        .alone()
     }
 
     fn lower_to_reference(&self, schedule: &mut Schedule) {

@@ -1,6 +1,4 @@
 //! Copying an operand's matrices between the host device's buffers and arrays of double precision.
-//!
-//! A buffer is locked only while it is copied, so operands may share one.
 
 use std::ops::Range;
 
@@ -8,6 +6,7 @@ use faer::{MatMut, MatRef};
 
 use crate::problem::matrices::Matrices;
 use crate::reference::Wide;
+use crate::reference::elements::Elements;
 use crate::view::{Axis, with_float, zeroed_vec};
 use crate::{DType, Element, Float, Result, Uplo, c64};
 
@@ -53,10 +52,8 @@ impl Matrices<'_> {
         convert: impl Fn(T) -> W,
     ) -> Result<Copied<W>> {
         let mut values = zeroed_vec(items.len() * self.len())?;
-        self.buffer.read_on_host(|bytes| {
-            let stored = bytemuck::cast_slice::<u8, T>(bytes);
-            self.for_each(items, |copied, _, at| values[copied] = convert(stored[at]));
-        });
+        let stored = Elements::<T>::of(self.buffer);
+        self.for_each(items, |copied, _, at| values[copied] = convert(stored.get(at)));
         Ok(Copied { values, shape: self.axes.map(|axis| axis.len) })
     }
 
@@ -66,13 +63,11 @@ impl Matrices<'_> {
         triangle: Option<Uplo>,
         value: impl Fn(usize) -> T,
     ) {
-        self.buffer.write_on_host(|bytes| {
-            let stored = bytemuck::cast_slice_mut::<u8, T>(bytes);
-            self.for_each(items, |copied, [row, col], at| {
-                if triangle.is_none_or(|uplo| uplo.holds(row, col)) {
-                    stored[at] = value(copied);
-                }
-            });
+        let stored = Elements::<T>::of(self.buffer);
+        self.for_each(items, |copied, [row, col], at| {
+            if triangle.is_none_or(|uplo| uplo.holds(row, col)) {
+                stored.set(at, value(copied));
+            }
         });
     }
 

@@ -2,12 +2,9 @@
 //!
 //! Each element is accessed by itself, so operands may share a buffer.
 
-use std::marker::PhantomData;
-
-use manymat_device::Buffer;
-
 use super::Job;
 use crate::problem::ops::Place;
+use crate::reference::elements::Elements;
 use crate::view::{Axis, merge, zeroed_vec};
 use crate::{DType, Element, Float, Result, bf16, f16};
 
@@ -168,33 +165,5 @@ impl Job<'_> {
             let stored = Elements::<T>::of(buffer);
             for_each_element((place, base), values.len(), mapping, |slot, at| stored.set(at, values[slot].store()));
         });
-    }
-}
-
-/// The elements of a buffer of the host device. Every access is checked against their number.
-struct Elements<'a, T> {
-    start: *mut T,
-    len: usize,
-    buffer: PhantomData<&'a Buffer>,
-}
-
-#[allow(unsafe_code)]
-impl<'a, T: Stored> Elements<'a, T> {
-    fn of(buffer: &'a Buffer) -> Self {
-        let start =
-            buffer.host_address().expect("a call checks that its operands are on its device");
-        Self { start: start.cast(), len: buffer.bytes() / size_of::<T>(), buffer: PhantomData }
-    }
-
-    fn get(&self, index: usize) -> T {
-        assert!(index < self.len);
-        // SAFETY: the element is within the buffer, and belongs to an operand that the call has borrowed.
-        unsafe { self.start.add(index).read() }
-    }
-
-    fn set(&self, index: usize, value: T) {
-        assert!(index < self.len);
-        // SAFETY: the element is within the buffer, and belongs to an output that the call has borrowed uniquely.
-        unsafe { self.start.add(index).write(value) };
     }
 }

@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_2_PI, LOG2_E};
 
 use num_traits::Float;
 
-use crate::simd::{Primitive, Real};
+use super::{Primitive, Real};
 
 /// ln 2 is the sum of these. The first has so few bits that its multiples are exact.
 const LN_2: [f64; 2] = [0.693359375, -2.1219444005469057e-4];
@@ -82,7 +82,7 @@ fn rounding_offset<V: Real>() -> V {
 
 /// The nearest whole number, with ties to even, for a magnitude up to 2²². Larger ones keep their order.
 #[inline(always)]
-pub(super) fn round<V: Real>(x: V) -> V {
+pub(crate) fn round<V: Real>(x: V) -> V {
     (x + rounding_offset()) - rounding_offset()
 }
 
@@ -106,7 +106,7 @@ fn reduced_exp_m1<V: Real>(x: V) -> (V, V) {
 }
 
 #[inline(always)]
-pub(super) fn exp<V: Real>(x: V) -> V {
+pub(crate) fn exp<V: Real>(x: V) -> V {
     let [low, high] = by_precision::<V, _>([-104.0, 89.0], [-746.0, 710.0]);
     // Masked scores are common, and some processors are slow at products that underflow.
     let (is_zero, high) = (x.less(V::constant(low)), V::constant(high));
@@ -119,7 +119,7 @@ pub(super) fn exp<V: Real>(x: V) -> V {
 }
 
 #[inline(always)]
-pub(super) fn tanh<V: Real>(x: V) -> V {
+pub(crate) fn tanh<V: Real>(x: V) -> V {
     // Beyond this, the result rounds to one.
     let limit = V::constant(20.0);
     let (n, fraction) =
@@ -131,13 +131,13 @@ pub(super) fn tanh<V: Real>(x: V) -> V {
 
 /// x·sigmoid(y)
 #[inline(always)]
-pub(super) fn times_sigmoid<V: Real>(x: V, y: V) -> V {
+pub(crate) fn times_sigmoid<V: Real>(x: V, y: V) -> V {
     x / (V::constant(1.0) + exp(-y))
 }
 
 /// x·Φ(x), where Φ is the normal distribution function. It does not cancel below zero, as 1 + erf would.
 #[inline(always)]
-pub(super) fn gelu<V: Real>(x: V) -> V {
+pub(crate) fn gelu<V: Real>(x: V) -> V {
     let t = V::constant(4.0) / (V::constant(4.0) + x.abs());
     let coefficients = by_precision::<V, &[f64]>(&NORMAL_TAIL_F32, &NORMAL_TAIL_F64);
     let ratio = t * polynomial(t.fma(V::constant(2.0), V::constant(-1.0)), coefficients);
@@ -147,7 +147,7 @@ pub(super) fn gelu<V: Real>(x: V) -> V {
 
 /// The tanh approximation of GELU, in which (1 + tanh u) / 2 is sigmoid(2u).
 #[inline(always)]
-pub(super) fn gelu_tanh<V: Real>(x: V) -> V {
+pub(crate) fn gelu_tanh<V: Real>(x: V) -> V {
     let slope = 2.0 * FRAC_2_PI.sqrt();
     times_sigmoid(x, x * (x * x).fma(V::constant(0.044715 * slope), V::constant(slope)))
 }
