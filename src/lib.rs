@@ -27,7 +27,7 @@
 //! - [`ops`] has the operators of neural networks, on [`Tensor`]s.
 //! - [`interop`] works in another library's streams and memory.
 //! - [`tuning`] times the implementations of a routine on your device, and keeps the fastest.
-//! - [`mod@reference`] has the level-3 products and some sums on the CPU in double precision, to check results against.
+//! - [`mod@reference`] has every routine on the CPU in double precision, to check results against.
 
 #![deny(unsafe_code)]
 

@@ -96,7 +96,7 @@ impl Sample {
         let mut loaded = Loaded::new(self, queue, request)?;
         loaded.expected = match self.is_exact {
             true => {
-                Loaded::new(self, &Device::open("host")?.queue()?, request)?.default_results()?
+                Loaded::new(self, &crate::reference::device()?.queue()?, request)?.default_results()?
             }
             false => loaded.default_results()?,
         };
