@@ -95,9 +95,8 @@ impl Sample {
         };
         let mut loaded = Loaded::new(self, queue, request)?;
         loaded.expected = match self.is_exact {
-            true => {
-                Loaded::new(self, &crate::reference::device()?.queue()?, request)?.default_results()?
-            }
+            true => Loaded::new(self, &crate::reference::device()?.queue()?, request)?
+                .default_results()?,
             false => loaded.default_results()?,
         };
         Autotuner::run(&loaded, &listed, [seeded, others], search, save)

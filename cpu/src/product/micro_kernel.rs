@@ -15,7 +15,7 @@ use crate::simd::{Number, Real, prefetch};
 use crate::view::{Groups, View};
 
 /// Each shape of micro-tile is computed for groups of about this many bytes before the next shape is.
-const PASS_BYTES: usize = 4 << 10;
+const PASS_BYTES: usize = 8 << 10;
 /// How far ahead of the products each operand is prefetched, if its matrices are smaller than this.
 const PREFETCH_BYTES: isize = 2 << 10;
 
@@ -114,7 +114,7 @@ impl<N: Number> Product<'_, N> {
             prefetcher,
         };
         let has_one_shape = strips == 1 && (cols <= width || cols % width == 0);
-        let pass = match block.groups == 1 || has_one_shape || block.has_matrix_per_lane() {
+        let pass = match block.groups == 1 || has_one_shape {
             true => block.groups,
             false => PASS_BYTES.div_ceil(rows * cols * size_of::<N>()),
         };

@@ -116,15 +116,13 @@ pub(crate) trait Real:
     /// Loads the first `len` lanes, and fills the rest with zeros.
     ///
     /// # Safety
-    /// `from` must be valid for reading `len` numbers, and `len` must be at most [`LANES`](Self::LANES). With one
-    /// lane, it must be one.
+    /// `from` must be valid for reading `len` numbers, and `len` must be at most [`LANES`](Self::LANES).
     unsafe fn load_lanes(from: *const Self::Primitive, len: usize) -> Self;
 
     /// Stores the first `len` lanes.
     ///
     /// # Safety
-    /// `to` must be valid for writing `len` numbers, and `len` must be at most [`LANES`](Self::LANES). With one
-    /// lane, it must be one.
+    /// `to` must be valid for writing `len` numbers, and `len` must be at most [`LANES`](Self::LANES).
     unsafe fn store_lanes(self, to: *mut Self::Primitive, len: usize);
 
     #[inline(always)]

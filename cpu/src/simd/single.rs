@@ -124,14 +124,16 @@ impl<V: Real> Real for Single<V> {
     }
 
     #[inline(always)]
-    unsafe fn load_lanes(from: *const V::Primitive, _: usize) -> Self {
-        // SAFETY: the caller gives one number.
-        Self(unsafe { from.read() })
+    unsafe fn load_lanes(from: *const V::Primitive, len: usize) -> Self {
+        // SAFETY: the caller gives `len` numbers.
+        if len == 0 { Self::zeroed() } else { Self(unsafe { from.read() }) }
     }
 
     #[inline(always)]
-    unsafe fn store_lanes(self, to: *mut V::Primitive, _: usize) {
-        // SAFETY: the caller gives one number.
-        unsafe { to.write(self.0) };
+    unsafe fn store_lanes(self, to: *mut V::Primitive, len: usize) {
+        if len > 0 {
+            // SAFETY: the caller gives `len` numbers.
+            unsafe { to.write(self.0) };
+        }
     }
 }

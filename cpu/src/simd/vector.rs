@@ -149,8 +149,9 @@ macro_rules! vector {
             unsafe fn load_lanes(from: *const $T, len: usize) -> Self {
                 // SAFETY: the caller gives `len` numbers.
                 unsafe {
-                    match Self::LANES == 1 || len == Self::LANES {
+                    match len == Self::LANES {
                         true => from.cast::<Self>().read_unaligned(),
+                        false if Self::LANES == 1 => Self::zeroed(),
                         false => cast(I::load_words(from.cast(), len * size_of::<$T>() / 4)),
                     }
                 }
@@ -160,8 +161,9 @@ macro_rules! vector {
             unsafe fn store_lanes(self, to: *mut $T, len: usize) {
                 // SAFETY: the caller gives `len` numbers.
                 unsafe {
-                    match Self::LANES == 1 || len == Self::LANES {
+                    match len == Self::LANES {
                         true => to.cast::<Self>().write_unaligned(self),
+                        false if Self::LANES == 1 => {}
                         false => I::store_words(to.cast(), len * size_of::<$T>() / 4, cast(self)),
                     }
                 }
