@@ -12,14 +12,14 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import manymat
 import numpy as np
 from manymat import blas, fused, linalg
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 Function = Callable[..., Any]
 
 TYPES = {"f32": "float32", "f64": "float64", "c32": "complex64", "c64": "complex128"}
@@ -49,9 +49,9 @@ class Comparison:
         results = function(*self.inputs)
         arrays = *self.inputs, *(results if isinstance(results, tuple) else [results])
         first = self.inputs[0]
-        step = max(len(first) // CHECKED_ITEMS, 1) if first.ndim > 2 else 1
-        is_shared = (x.ndim == 2 and x.shape[0] != len(first) for x in arrays)
-        sample = (x if s else x[::step] for x, s in zip(arrays, is_shared, strict=True))
+        # An array whose first axis has another length is shared by all items.
+        step = max(len(first) // CHECKED_ITEMS, 1) if first.ndim == 3 else 1
+        sample = (x[::step] if len(x) == len(first) else x for x in arrays)
         residuals = self.residuals(*(x.astype(complex) for x in sample))
         error = np.max([abs(residual).max() for residual in residuals])
         if not error <= 30 * first.shape[-1] * np.finfo(first.dtype).eps:
@@ -130,7 +130,6 @@ def comparison(routine: str, dtype: str, batch: list[int], n: int) -> Comparison
     return Comparison(ours, theirs, *cases[routine])
 
 
-@fused.Program
 def fused_kalman(p: Any, x: Any, z: Any, f: Any, h: Any) -> tuple[Any, Any]:
     x, p = f @ x, f @ p @ f.mT + fused.eye(STATE)
     hp = h @ p
@@ -155,7 +154,9 @@ def kalman(dtype: str) -> Comparison:
     p = positive_definite(dtype, [FILTERS], STATE)
     x, z = (uniform(dtype, FILTERS, rows, 1) for rows in (STATE, MEASURED))
     f, h = (uniform(dtype, rows, STATE) / 2 for rows in (STATE, MEASURED))
-    return Comparison(fused_kalman, numpy_kalman, [p, x, z, f, h], residuals)
+    return Comparison(
+        fused.Program(fused_kalman), numpy_kalman, [p, x, z, f, h], residuals
+    )
 
 
 def rows(options: argparse.Namespace) -> Iterator[dict[str, object]]:

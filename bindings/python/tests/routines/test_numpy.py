@@ -236,14 +236,19 @@ def test_importing_needs_no_device_and_no_framework():
 def test_other_threads_run_during_a_call():
     """With such a long switch interval, a thread gives up the GIL only by releasing it."""
     a = manymat.asarray(random(200, 16, 16), device="host")
-    done = []
-    worker = threading.Thread(target=lambda: done.extend(map(linalg.det, [a] * 20)))
+    calls, most_calls, has_run = [], 10_000, threading.Event()
+
+    def call_until_the_main_thread_has_run():
+        while not has_run.is_set() and len(calls) < most_calls:
+            calls.append(linalg.det(a))
+
+    worker = threading.Thread(target=call_until_the_main_thread_has_run)
     interval = sys.getswitchinterval()
     sys.setswitchinterval(100)
     try:
         worker.start()
-        assert len(done) < 20
-    finally:
+        has_run.set()
         worker.join()
+    finally:
         sys.setswitchinterval(interval)
-    assert len(done) == 20
+    assert 0 < len(calls) < most_calls
