@@ -7,7 +7,7 @@ use crate::simd::{MAX_LANES, Number, Real, Single, transpose};
 use crate::view::View;
 use crate::{Matrix, Triangle};
 
-/// Overwrites `to` with `from`. They may be the same matrix, of which `from` is the conjugate.
+/// Overwrites `to` with `from`. They may be the same matrix, or `from` may be its conjugate.
 pub fn copy(to: Matrix<'_>, from: Matrix<'_>) {
     copy_triangle(to, from, None);
 }
@@ -15,7 +15,9 @@ pub fn copy(to: Matrix<'_>, from: Matrix<'_>) {
 /// Copies only one `triangle`, if that is given.
 pub(crate) fn copy_triangle(to: Matrix<'_>, from: Matrix<'_>, triangle: Option<Triangle>) {
     assert_eq!(to.shape(), from.shape());
-    if to.is_empty() {
+    let is_same =
+        (to.data, to.strides, to.is_conjugated) == (from.data, from.strides, from.is_conjugated);
+    if to.is_empty() || (is_same && to.group_stride == from.group_stride) {
         return;
     }
     if to.is_row_major() {

@@ -90,6 +90,11 @@ impl Program {
         })
     }
 
+    /// An operand may still be in the caller's memory, or be stored only once for all items.
+    fn owns_storage(&self, node: usize) -> bool {
+        !matches!(self.graph.nodes[node].operation, Operation::Operand(_))
+    }
+
     /// Only the values of the results and the status are still valid afterwards.
     fn evaluate<'a>(
         &self,
@@ -103,13 +108,17 @@ impl Program {
             (Vec::<Value<'a>>::with_capacity(nodes.len()), Vec::<Value<'a>>::new());
         for (&Node { operation, shape }, released) in nodes.iter().zip(&self.released) {
             check_interrupt()?;
+            let donor = overwritten(operation).filter(|node| {
+                released.contains(node) && self.owns_storage(*node) && nodes[*node].shape == shape
+            });
             let value = if let Operation::Operand(slot) = operation {
                 Value { matrix: block.read(run.of(&operands[slot]))?, pivots: None }
             } else {
-                let found = spare.iter().rposition(|value| value.matrix.shape() == shape);
-                let mut value = match found {
-                    Some(at) => spare.swap_remove(at),
-                    None => Value { matrix: block.matrix(shape)?, pivots: None },
+                let fits = |value: &Value<'_>| value.matrix.shape() == shape;
+                let mut value = match (donor, spare.iter().rposition(fits)) {
+                    (Some(node), _) => values[node],
+                    (None, Some(at)) => spare.swap_remove(at),
+                    (None, None) => Value { matrix: block.matrix(shape)?, pivots: None },
                 };
                 if matches!(operation, Operation::Lu(_)) && value.pivots.is_none() {
                     value.pivots = Some(block.real_matrix([shape[0], 1])?);
@@ -118,12 +127,26 @@ impl Program {
                 value
             };
             values.push(value);
-            // An operand may still be in the caller's memory.
-            let is_own = |node: &&usize| !matches!(nodes[**node].operation, Operation::Operand(_));
-            spare.extend(released.iter().filter(is_own).map(|&node| values[node]));
+            let is_spare = |&&node: &&usize| Some(node) != donor && self.owns_storage(node);
+            spare.extend(released.iter().filter(is_spare).map(|&node| values[node]));
         }
         Ok(values)
     }
+}
+
+/// The node that `operation` copies and then updates, if it can do that in the node's own storage.
+fn overwritten(operation: Operation) -> Option<usize> {
+    let term = match operation {
+        Operation::Product { factors, beta: 1 | -1, addend, .. } => {
+            factors.iter().all(|factor| factor.node != addend.node).then_some(addend)?
+        }
+        Operation::Solve { a, b, .. } if a.node != b.node => b,
+        Operation::Cholesky(a)
+        | Operation::Lu(a)
+        | Operation::Map(Function::Mirror | Function::Lower, [a, ..]) => a,
+        _ => return None,
+    };
+    term.is_plain().then_some(term.node)
 }
 
 fn compute(
