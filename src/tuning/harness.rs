@@ -16,7 +16,7 @@ use crate::problem::call::{Call, Operand};
 use crate::problem::ops::Scalar;
 use crate::runtime::workspace;
 use crate::view::zeroed_vec;
-use crate::{DType, Device, Precision, Queue, Result};
+use crate::{DType, Precision, Queue, Result};
 
 /// A call of a problem, with a copy of each of its buffers in host memory.
 pub(crate) struct Sample {
