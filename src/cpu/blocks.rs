@@ -81,7 +81,7 @@ pub(super) struct Run {
 impl Run {
     pub(super) fn of<'a>(&self, matrices: &Matrices<'a>) -> Operand<'a> {
         let mut others = matrices.batch.clone();
-        let stride = others.pop_at(self.axis).map_or(0, Axis::stride);
+        let stride = others.pop_at(self.axis).map_or(0, stride_of);
         let [outer] = Axis::offsets(&others, self.outer);
         operand(matrices, outer + self.first as isize * stride, Items::Strided(stride), self.len)
     }
@@ -106,6 +106,11 @@ impl Blocking {
     }
 }
 
+/// The stride of an axis of length one is arbitrary, and could overflow when it is converted to bytes.
+fn stride_of(axis: Axis) -> isize {
+    if axis.len > 1 { axis.stride() } else { 0 }
+}
+
 /// So many `items` of `matrices`, which count from `offset` elements after its own offset.
 #[allow(unsafe_code)]
 pub(super) fn operand<'a>(
@@ -127,7 +132,7 @@ pub(super) fn operand<'a>(
     let start = buffer.host_address().expect("a call checks that its operands are on its device");
     let data =
         start.wrapping_add(matrices.offset.wrapping_add_signed(offset).wrapping_mul(dtype.size()));
-    let (shape, strides) = (axes.map(|axis| axis.len), axes.map(Axis::stride));
+    let (shape, strides) = (axes.map(|axis| axis.len), axes.map(stride_of));
     // SAFETY: these are elements of a view, which lies within its buffer. A view that is written was borrowed uniquely,
     // its items do not overlap, and each item is in only one block.
     unsafe { Operand::new(data, stored, shape, strides, items, count) }.conj_if(matrices.conjugate)
