@@ -1,8 +1,10 @@
 //! The operands of the vector loops, in one form that needs no branch for broadcasting.
 
 use crate::scratch::CACHE_LINE;
-use crate::simd::{Primitive, Real};
+use crate::simd::{Primitive, Real, prefetch};
 use crate::{Block, Matrix, Result};
+
+const PREFETCH_BYTES: usize = 2 << 10;
 
 /// An argument of a function of [`Values`](super::Values).
 #[derive(Clone, Copy)]
@@ -107,11 +109,25 @@ impl Columns {
     /// Loads `len` elements of a column, followed by zeros.
     ///
     /// # Safety
-    /// The matrix must have these elements, in the type of `V`'s lanes, and they must fit in a vector.
+    /// The matrix must have these elements, in the type of `V`'s lanes, and `len` must be from one to their number.
     #[inline(always)]
     pub(super) unsafe fn load<V: Real>(self, row: usize, col: usize, len: usize) -> V {
         // SAFETY: the caller gives these elements.
         unsafe { V::load_lanes(self.address(row, col), len) }
+    }
+
+    /// Like [`load`](Self::load), and it prefetches a later part of the column. The vector loops are too long for the
+    /// processor to have enough of their loads in flight.
+    ///
+    /// # Safety
+    /// As for [`load`](Self::load).
+    #[inline(always)]
+    pub(super) unsafe fn stream<V: Real>(self, row: usize, col: usize, len: usize) -> V {
+        if V::LANES > 1 {
+            prefetch(self.address(row + PREFETCH_BYTES / size_of::<V::Primitive>(), col));
+        }
+        // SAFETY: the caller gives these elements.
+        unsafe { self.load(row, col, len) }
     }
 
     /// # Safety

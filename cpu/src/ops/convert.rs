@@ -1,5 +1,7 @@
 //! Conversions between regions of any type and the matrices or the 64-bit integers that operators compute on.
 
+use bytemuck::Pod;
+
 use super::{Element, Region};
 use crate::elementwise::copy;
 use crate::simd::Primitive;
@@ -25,19 +27,12 @@ macro_rules! with_integer {
     };
 }
 
+pub(super) use with_integer;
+
 /// Converts between regions of the same shape, whose columns are contiguous.
 #[inline(always)]
-fn convert<From, To>(to: Region<'_>, from: Region<'_>, convert: impl Fn(From) -> To) {
-    assert!(to.shape == from.shape && to.has_contiguous_columns() && from.has_contiguous_columns());
-    assert!([to, from].map(|it| it.element.bytes()) == [size_of::<To>(), size_of::<From>()]);
-    for col in 0..to.shape[1] as isize {
-        let target = to.data.wrapping_offset(col * to.strides[1]).cast::<To>();
-        let source = from.data.wrapping_offset(col * from.strides[1]).cast::<From>();
-        for row in 0..to.shape[0] {
-            // SAFETY: both regions have this element, and any bits are a valid number.
-            unsafe { target.add(row).write(convert(source.add(row).read())) };
-        }
-    }
+fn convert<From: Pod, To>(to: Region<'_>, from: Region<'_>, convert: impl Fn(From) -> To) {
+    to.zip([from; 3], |x: From, _: From, _: From| convert(x));
 }
 
 impl<'a> Region<'a> {
@@ -90,6 +85,10 @@ impl<'a> Region<'a> {
                 singles.store(matrix)?;
                 return block.store(singles.to_matrix(block)?, self.operand(half));
             }
+            _ if self.element == Region::of_matrix(matrix).element => {
+                self.copy_reals_from(matrix);
+                return Ok(());
+            }
             Element::Float(stored) => return block.store(matrix, self.operand(stored)),
             _ => {}
         }
@@ -102,8 +101,31 @@ impl<'a> Region<'a> {
         })
     }
 
+    /// Overwrites it with `matrix`, which has its type.
+    fn copy_reals_from(self, matrix: Matrix<'_>) {
+        let from = Region::of_matrix(matrix);
+        // The axis along which a matrix of several rows and columns is contiguous.
+        let contiguous = |it: Region<'_>| {
+            it.strides
+                .iter()
+                .position(|&stride| stride == it.element.bytes() as isize)
+                .filter(|_| it.shape[0] > 1 && it.shape[1] > 1)
+        };
+        match (contiguous(self), contiguous(from)) {
+            (Some(first), Some(second)) if first != second => {
+                // SAFETY: these are the elements of the region, which have the type of the block's matrices.
+                let to = unsafe {
+                    Matrix::new(matrix.block(), self.data, self.shape, self.strides, 0, false)
+                };
+                // This transposes them in registers.
+                copy(to, matrix);
+            }
+            _ => self.copy_from(from),
+        }
+    }
+
     /// Lets `write` overwrite a region with contiguous columns, and copies that to this one unless they are the same.
-    fn by_columns(self, block: &Block, write: impl FnOnce(Region<'_>)) -> Result {
+    pub(super) fn by_columns(self, block: &Block, write: impl FnOnce(Region<'_>)) -> Result {
         let staged = match self.has_contiguous_columns() {
             true => self,
             false => Region::allocate(block, self.element, self.shape)?,
@@ -123,6 +145,8 @@ impl<'a> Region<'a> {
     }
 
     /// Its elements column by column, each extended to 64 bits. A float is taken as its bits.
+    // The cast is needed for all types but one.
+    #[allow(clippy::unnecessary_cast)]
     pub fn to_words(self, block: &Block) -> Result<Vec<i64>> {
         let from = if self.shape[0] == 1 { self.t() } else { self }.contiguous(block)?;
         let len = from.shape[0] * from.shape[1];
@@ -186,15 +210,7 @@ impl Matrix<'_> {
     /// A copy of a real matrix, with contiguous columns.
     pub fn packed(self) -> Result<Self> {
         let packed = self.block().padded_matrix(self.shape())?;
-        if !self.is_empty() {
-            // A vector load gathers its elements unless they are contiguous in one direction.
-            match self.has_contiguous_columns()
-                || (self.cols() > 1 && self.t().has_contiguous_columns())
-            {
-                true => copy(packed, self),
-                false => Region::of_matrix(packed).copy_from(Region::of_matrix(self)),
-            }
-        }
+        Region::of_matrix(packed).copy_reals_from(self);
         Ok(packed)
     }
 

@@ -81,15 +81,18 @@ impl Operands {
     fn apply<V: Real>(&self, function: Function) {
         macro_rules! each {
             (|$a:pat_param, $b:pat_param, $c:pat_param| $body:expr) => {
-                self.for_each(
+                each!(unrolled 1, |$a, $b, $c| $body)
+            };
+            (unrolled $count:literal, |$a:pat_param, $b:pat_param, $c:pat_param| $body:expr) => {
+                self.for_each::<V, $count>(
                     #[inline(always)]
                     |$a: V, $b: V, $c: V| $body,
                 )
             };
         }
         match function {
-            Function::MulAdd => each!(|a, b, c| a.fma(b, c)),
-            Function::SubMul => each!(|a, b, c| (a - b) * c),
+            Function::MulAdd => each!(unrolled 4, |a, b, c| a.fma(b, c)),
+            Function::SubMul => each!(unrolled 4, |a, b, c| (a - b) * c),
             Function::Div => each!(|a, b, _| a / b),
             Function::AddSumError => each!(|a, b, c| {
                 let (sum, rounded_b) = (a + b, (a + b) - a);
@@ -120,29 +123,48 @@ impl Operands {
         }
     }
 
-    fn for_each<V: Real>(&self, function: impl Fn(V, V, V) -> V) {
+    /// For the cheapest functions, the loop itself would take most of the time unless it is `UNROLLED`.
+    fn for_each<V: Real, const UNROLLED: usize>(&self, function: impl Fn(V, V, V) -> V) {
         V::vectorize(
             #[inline(always)]
             || {
-                let Self { shape: [rows, cols], result, arguments: [a, b, c] } = *self;
+                let operands @ Self { shape: [rows, cols], .. } = *self;
                 for col in 0..cols {
                     let mut row = 0;
-                    while row < rows {
-                        let len = V::LANES.min(rows - row);
-                        // SAFETY: all operands have this shape, and `V` is the vector of their block.
-                        unsafe {
-                            let value = function(
-                                a.load(row, col, len),
-                                b.load(row, col, len),
-                                c.load(row, col, len),
-                            );
-                            result.store(row, col, len, value);
+                    while UNROLLED > 1 && row + UNROLLED * V::LANES <= rows {
+                        for _ in 0..UNROLLED {
+                            // SAFETY: the column has this whole vector.
+                            unsafe { operands.step(&function, row, col, V::LANES) };
+                            row += V::LANES;
                         }
+                    }
+                    while row < rows {
+                        // SAFETY: the column has these elements.
+                        unsafe { operands.step(&function, row, col, V::LANES.min(rows - row)) };
                         row += V::LANES;
                     }
                 }
             },
         );
+    }
+
+    /// # Safety
+    /// The `len` elements must be within the operands' shape, and `V` must be the vector of their block.
+    #[inline(always)]
+    unsafe fn step<V: Real>(
+        self,
+        function: &impl Fn(V, V, V) -> V,
+        row: usize,
+        col: usize,
+        len: usize,
+    ) {
+        let [a, b, c] = self.arguments;
+        // SAFETY: the caller gives these elements.
+        unsafe {
+            let value =
+                function(a.stream(row, col, len), b.stream(row, col, len), c.stream(row, col, len));
+            self.result.store(row, col, len, value);
+        }
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod columns;
 mod convert;
+mod exact;
 mod grid;
 mod map;
 mod philox;
@@ -17,6 +18,7 @@ mod tile;
 mod values;
 
 pub use columns::Input;
+pub use exact::IntegerFunction;
 pub use grid::Grid;
 pub use map::Function;
 pub use philox::random_words;

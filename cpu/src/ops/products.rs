@@ -3,6 +3,7 @@
 
 use super::columns::Columns;
 use crate::block::with_vector;
+use crate::elementwise::copy;
 use crate::product::micro_kernel;
 use crate::simd::Real;
 use crate::{Matrix, Result};
@@ -15,8 +16,16 @@ pub fn multiply_in_order(
     y: Matrix<'_>,
     beta: f64,
 ) -> Result {
-    let _scope = c.block().scope();
-    micro_kernel::multiply(c, x.contiguous()?, y, [alpha.into(), beta.into()]);
+    let (block, scalars) = (c.block(), [alpha.into(), beta.into()]);
+    let (_scope, lanes) = (block.scope(), block.format.vector_lanes());
+    if 4 * c.rows() > lanes || c.cols() < lanes || x.is_empty() {
+        micro_kernel::multiply(c, x.contiguous()?, y, scalars);
+        return Ok(());
+    }
+    // So few rows would leave most lanes idle. The transposed product has the same terms.
+    let transposed = c.t().packed()?;
+    micro_kernel::multiply(transposed, y.t().contiguous()?, x.t(), scalars);
+    copy(c, transposed.t());
     Ok(())
 }
 
@@ -60,9 +69,10 @@ fn sparse_kernel<V: Real, const CHANNELS: usize>(
             let ([tokens, channels], values) = (c.shape(), values.data.cast::<V::Primitive>());
             let (c, x) = (Columns::of(c), Columns::of(x));
             for row in (0..tokens).step_by(2 * V::LANES) {
-                let first_len = V::LANES.min(tokens - row);
+                // Without enough tokens for a second vector, the first is computed twice.
+                let second = if row + V::LANES < tokens { row + V::LANES } else { row };
                 let vectors =
-                    [(row, first_len), (row + first_len, V::LANES.min(tokens - row - first_len))];
+                    [(row, V::LANES.min(tokens - row)), (second, V::LANES.min(tokens - second))];
                 for channel in (0..channels).step_by(CHANNELS) {
                     let (block_row, within) = (channel / outputs, channel % outputs);
                     let [first, end] = [starts[block_row], starts[block_row + 1]]

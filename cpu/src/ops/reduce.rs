@@ -6,8 +6,8 @@ use crate::block::with_vector;
 use crate::simd::{Primitive, Real};
 use crate::{Matrix, Result};
 
-/// Each lane combines so many terms before it adds them to its total. That keeps rounding errors small, and lets the
-/// processor overlap several chains of dependent instructions.
+/// Each lane combines so many terms at a time, and then so many of those results, before the rest is done in `f64`. That
+/// keeps rounding errors small, and lets the processor overlap several chains of dependent instructions.
 const CHAIN: usize = 16;
 
 /// A reduction of elements a, which may have a second argument b. Every one but `Find` propagates NaN.
@@ -189,44 +189,73 @@ impl<V: Real> Fold<V> for Find {
 impl Operands {
     fn apply<V: Real>(&self, reduction: Reduction, results: &mut [f64]) {
         match reduction {
-            Reduction::Dot => self.fold::<V, Dot>(results),
-            Reduction::Product => self.fold::<V, Product>(results),
-            Reduction::Max => self.fold::<V, Max>(results),
-            Reduction::MaxMagnitude => self.fold::<V, MaxMagnitude>(results),
-            Reduction::Find => self.fold::<V, Find>(results),
+            Reduction::Dot => self.fold::<V, Dot>(reduction, results),
+            Reduction::Product => self.fold::<V, Product>(reduction, results),
+            Reduction::Max => self.fold::<V, Max>(reduction, results),
+            Reduction::MaxMagnitude => self.fold::<V, MaxMagnitude>(reduction, results),
+            Reduction::Find => self.fold::<V, Find>(reduction, results),
         }
     }
 
-    fn fold<V: Real, F: Fold<V>>(&self, results: &mut [f64]) {
+    fn fold<V: Real, F: Fold<V>>(&self, reduction: Reduction, results: &mut [f64]) {
         V::vectorize(
             #[inline(always)]
             || {
-                let Self { rows, arguments: [a, b] } = *self;
-                let (identity, mut lanes) = (V::constant(F::IDENTITY), V::zeroed());
+                let (operands, mut lanes) = (*self, V::zeroed());
                 for (index, lane) in lanes.lanes_mut().iter_mut().enumerate() {
                     *lane = Primitive::of(index as f64);
                 }
                 for (col, result) in results.iter_mut().enumerate() {
-                    let (mut total, mut row) = (identity, 0);
-                    while row < rows {
-                        let (mut partial, end) = (identity, rows.min(row + CHAIN * V::LANES));
+                    let mut row = 0;
+                    while row < operands.rows {
+                        let end = operands.rows.min(row + CHAIN * CHAIN * V::LANES);
+                        let mut total = V::constant(F::IDENTITY);
                         while row < end {
-                            let len = V::LANES.min(end - row);
-                            // SAFETY: both operands have this shape, and `V` is the vector of their block.
-                            let (a, b) = unsafe { (a.load(row, col, len), b.load(row, col, len)) };
-                            let mut term = F::term(a, b, lanes + V::constant(row as f64));
-                            if len < V::LANES {
-                                term =
-                                    V::blend(lanes.less(V::constant(len as f64)), term, identity);
-                            }
-                            partial = F::combine(partial, term);
-                            row += V::LANES;
+                            total = F::combine(total, operands.chain::<V, F>(row, col, lanes));
+                            row += CHAIN * V::LANES;
                         }
-                        total = F::combine(total, partial);
+                        *result = reduction.combine(*result, F::result(total));
                     }
-                    *result = F::result(total);
                 }
             },
         );
+    }
+
+    /// Combines up to [`CHAIN`] vectors of a column, from `row` on. `lanes` has the index of each lane.
+    #[inline(always)]
+    fn chain<V: Real, F: Fold<V>>(self, mut row: usize, col: usize, lanes: V) -> V {
+        let identity = V::constant(F::IDENTITY);
+        let (mut partial, end) = (identity, self.rows.min(row + CHAIN * V::LANES));
+        // Two vectors at a time have less overhead, and half as many dependent instructions.
+        while row + 2 * V::LANES <= end {
+            let next = row + V::LANES;
+            // SAFETY: both operands have these rows.
+            let pair = unsafe {
+                [
+                    self.term::<V, F>(row, col, V::LANES, lanes),
+                    self.term::<V, F>(next, col, V::LANES, lanes),
+                ]
+            };
+            (partial, row) = (F::combine(partial, F::combine(pair[0], pair[1])), next + V::LANES);
+        }
+        while row < end {
+            let len = V::LANES.min(end - row);
+            // SAFETY: both operands have these rows.
+            let term = unsafe { self.term::<V, F>(row, col, len, lanes) };
+            partial =
+                F::combine(partial, V::blend(lanes.less(V::constant(len as f64)), term, identity));
+            row += V::LANES;
+        }
+        partial
+    }
+
+    /// # Safety
+    /// Both operands must have these `len` elements, and `V` must be the vector of their block.
+    #[inline(always)]
+    unsafe fn term<V: Real, F: Fold<V>>(self, row: usize, col: usize, len: usize, lanes: V) -> V {
+        let [a, b] = self.arguments;
+        // SAFETY: the caller gives these elements.
+        let (a, b) = unsafe { (a.stream(row, col, len), b.stream(row, col, len)) };
+        F::term(a, b, lanes + V::constant(row as f64))
     }
 }

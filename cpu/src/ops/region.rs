@@ -2,6 +2,8 @@
 
 use std::marker::PhantomData;
 
+use bytemuck::Pod;
+
 use crate::{Block, Result, Stored};
 
 /// Shorter contiguous runs are copied by a loop, which then costs less than a call of `memmove`.
@@ -94,9 +96,45 @@ impl<'a> Region<'a> {
         Ok(copy)
     }
 
+    /// Overwrites each element with `function` of those of the `inputs`, in a loop that the compiler vectorises. All
+    /// regions have the same shape, contiguous columns, and elements of the sizes that `function` has.
+    #[inline(always)]
+    pub(super) fn zip<A: Pod, B: Pod, C: Pod, R>(
+        self,
+        inputs: [Region<'_>; 3],
+        function: impl Fn(A, B, C) -> R,
+    ) {
+        self.check_zip(&inputs, [size_of::<A>(), size_of::<B>(), size_of::<C>(), size_of::<R>()]);
+        for col in 0..self.shape[1] as isize {
+            let column = |region: &Region<'_>| region.data.wrapping_offset(col * region.strides[1]);
+            let (a, b, c) = (
+                column(&inputs[0]).cast::<A>(),
+                column(&inputs[1]).cast::<B>(),
+                column(&inputs[2]).cast::<C>(),
+            );
+            let result = column(&self).cast::<R>();
+            for row in 0..self.shape[0] {
+                // SAFETY: every region has this element, and any bits are a valid argument.
+                unsafe { result.add(row).write(function(*a.add(row), *b.add(row), *c.add(row))) };
+            }
+        }
+    }
+
+    fn check_zip(&self, inputs: &[Region<'_>; 3], bytes: [usize; 4]) {
+        let fits = |(region, bytes): (&Region<'_>, usize)| {
+            region.shape == self.shape
+                && region.has_contiguous_columns()
+                && region.element.bytes() == bytes
+        };
+        assert!(inputs.iter().chain([self]).zip(bytes).all(fits));
+    }
+
     /// Overwrites it with the bits of `other`, which may be the same region.
     pub(super) fn copy_from(self, other: Self) {
         assert!(self.element == other.element && self.shape == other.shape);
+        if self.shape.contains(&0) {
+            return;
+        }
         let [down, across] = [0, 1].map(|axis| Loop {
             len: self.shape[axis],
             strides: [self.strides[axis], other.strides[axis]],

@@ -110,7 +110,7 @@ impl<'a> Tile<'a> {
         grid.copy_listed(Direction::Write, &self.along, lines, region);
     }
 
-    fn write_with(&self, grid: &Grid, store: &dyn Fn(Region<'_>) -> Result) -> Result {
+    pub(super) fn write_with(&self, grid: &Grid, store: &dyn Fn(Region<'_>) -> Result) -> Result {
         let _scope = self.block.scope();
         if let Some(region) = grid.region(&self.along, &self.lines) {
             return store(region);

@@ -1,10 +1,8 @@
 //! Operators that compute each element by itself.
 
-use std::cmp::Ordering;
-
 use arrayvec::ArrayVec;
 use manymat_cpu::ops::Input::{Constant, Own};
-use manymat_cpu::ops::{Function, Tile, Values, random_words};
+use manymat_cpu::ops::{Function, IntegerFunction, Tile, Values, random_words};
 
 use super::Job;
 use super::context::{Context, TaskResult};
@@ -37,16 +35,6 @@ impl<'a> Job<'a> {
     ) -> Result<()> {
         let epilogue = Epilogue::new(self, &|place| Ok(space.grid(place)))?;
         Ok(space.for_each(&|tile| epilogue.finish(tile, compute(tile)?))?)
-    }
-
-    /// Writes the integers or the bits that `compute` gives for each tile of `space`.
-    fn map_words(
-        &self,
-        space: &Space<'_>,
-        compute: &(dyn Fn(&Tile<'_>) -> TaskResult<Vec<i64>> + Sync),
-    ) -> Result<()> {
-        let out = space.grid(self.out());
-        Ok(space.for_each(&|tile| tile.write_words(&out, &compute(tile)?))?)
     }
 }
 
@@ -89,10 +77,17 @@ pub(super) fn binary(job: &Job<'_>, kind: Binary) -> Result<()> {
     let (dtype, space) = (inputs[0].dtype, job.space(inputs[0].dtype, &inputs));
     let [input, other] = inputs.map(|place| space.grid(place));
     if dtype.is_integer() {
-        let alpha = job.integer(kind.alpha) as i64;
-        return job.map_words(&space, &|tile| {
-            Ok(of_integers(kind.combine, dtype, tile.words(&input)?, alpha, &tile.words(&other)?))
-        });
+        let (alpha, out) = (job.integer(kind.alpha) as i64, space.grid(job.out()));
+        let (function, factor) = match kind.combine {
+            Combine::Add => (IntegerFunction::Add, alpha),
+            Combine::Sub => (IntegerFunction::Add, alpha.wrapping_neg()),
+            Combine::Mul => (IntegerFunction::Mul, alpha),
+            Combine::Div => (IntegerFunction::Div, alpha),
+            Combine::Compare(comparison) => (IntegerFunction::Compare(outcomes(comparison)), alpha),
+        };
+        return Ok(
+            space.for_each(&|tile| tile.map_integers(&out, function, [&input, &other], factor))?
+        );
     }
     let alpha = job.real(kind.alpha);
     job.map(&space, &|tile| {
@@ -117,71 +112,26 @@ pub(super) fn binary(job: &Job<'_>, kind: Binary) -> Result<()> {
     })
 }
 
-/// Combines integers of `dtype` that were extended to 64 bits. Only the low bits of a result matter.
-fn of_integers(
-    combine: Combine,
-    dtype: DType,
-    mut input: Vec<i64>,
-    alpha: i64,
-    other: &[i64],
-) -> Vec<i64> {
-    let is_signed = dtype.integer_range().is_some_and(|range| *range.start() < 0);
-    let spare_bits = 64 - 8 * dtype.size();
-    let signed = |word: i64| word << spare_bits >> spare_bits;
-    let unsigned = |word: i64| (word as u64) << spare_bits >> spare_bits;
-    let pairs = input.iter_mut().zip(other).map(|(a, b)| (a, alpha.wrapping_mul(*b)));
-    match combine {
-        Combine::Add => pairs.for_each(|(a, b)| *a = a.wrapping_add(b)),
-        Combine::Sub => pairs.for_each(|(a, b)| *a = a.wrapping_sub(b)),
-        Combine::Mul => pairs.for_each(|(a, b)| *a = a.wrapping_mul(b)),
-        Combine::Div => pairs.for_each(|(a, b)| {
-            *a = match unsigned(b) {
-                0 => 0,
-                _ if is_signed => a.wrapping_div(signed(b)),
-                b => (unsigned(*a) / b) as i64,
-            }
-        }),
-        Combine::Compare(comparison) => {
-            let outcomes =
-                [Ordering::Less, Ordering::Equal, Ordering::Greater].map(
-                    |order| match comparison {
-                        Comparison::Equal => order.is_eq(),
-                        Comparison::NotEqual => order.is_ne(),
-                        Comparison::Less => order.is_lt(),
-                        Comparison::LessOrEqual => order.is_le(),
-                        Comparison::Greater => order.is_gt(),
-                        Comparison::GreaterOrEqual => order.is_ge(),
-                    },
-                );
-            pairs.for_each(|(a, b)| {
-                let order =
-                    if is_signed { (*a).cmp(&signed(b)) } else { unsigned(*a).cmp(&unsigned(b)) };
-                *a = outcomes[(order as isize + 1) as usize].into();
-            });
-        }
+/// The result of a comparison whose first operand is less, equal or greater.
+fn outcomes(comparison: Comparison) -> [u8; 3] {
+    match comparison {
+        Comparison::Equal => [0, 1, 0],
+        Comparison::NotEqual => [1, 0, 1],
+        Comparison::Less => [1, 0, 0],
+        Comparison::LessOrEqual => [1, 1, 0],
+        Comparison::Greater => [0, 0, 1],
+        Comparison::GreaterOrEqual => [0, 1, 1],
     }
-    input
 }
 
 pub(super) fn select(job: &Job<'_>, kind: Select) -> Result<()> {
     let inputs =
         [job.broadcast(kind.condition)?, job.broadcast(kind.input)?, job.broadcast(kind.other)?];
-    let (dtype, space) = (inputs[1].dtype, job.space(inputs[1].dtype, &inputs));
+    let space = job.space(inputs[1].dtype, &inputs);
     let [condition, input, other] = inputs.map(|place| space.grid(place));
-    // Converting a half would change the bits of a signalling NaN.
-    if job.stage.post.is_empty()
-        && dtype == job.out().dtype
-        && !matches!(dtype, DType::F32 | DType::F64)
-    {
-        return job.map_words(&space, &|tile| {
-            let (mut words, choices) =
-                (tile.words(&condition)?, tile.words(&input)?.into_iter().zip(tile.words(&other)?));
-            words
-                .iter_mut()
-                .zip(choices)
-                .for_each(|(word, (a, b))| *word = if *word != 0 { a } else { b });
-            Ok(words)
-        });
+    if job.stage.post.is_empty() {
+        let out = space.grid(job.out());
+        return Ok(space.for_each(&|tile| tile.select(&out, &condition, [&input, &other]))?);
     }
     job.map(&space, &|tile| {
         tile.values(&condition)?
@@ -194,7 +144,10 @@ pub(super) fn iota(job: &Job<'_>, Iota { dtype, start, step, .. }: Iota) -> Resu
     if dtype.is_integer() {
         let [start, step] = [start, step].map(|id| job.integer(id) as i64);
         let element = |index: usize| step.wrapping_mul(index as i64).wrapping_add(start);
-        return job.map_words(&space, &|tile| Ok(tile.along.clone().map(element).collect()));
+        let (out, words) = (space.grid(job.out()), |tile: &Tile<'_>| {
+            Vec::from_iter(tile.along.clone().map(element))
+        });
+        return Ok(space.for_each(&|tile| tile.write_words(&out, &words(tile)))?);
     }
     let [start, step] = [start, step].map(|id| job.real(id));
     job.map(&space, &|tile| {

@@ -14,10 +14,18 @@ const TRANSPOSING_LEN: usize = 64;
 /// Short axes are joined into lines of up to this length even if their strides do not coalesce.
 const MAX_JOINED_LEN: usize = 64;
 
-/// A row of up to this length is one tile, which stays in the L2 cache for all passes over it.
-const MAX_RESIDENT_LEN: usize = 4 * TILE_ELEMENTS;
-/// A tile has at least so many strided rows, so that it uses whole cache lines.
-const MIN_STRIDED_LINES: usize = 16;
+/// The tiles of rows. A row of up to `max_whole` elements is one tile, which stays in the L2 cache for all passes over
+/// it. Longer rows are divided into tiles of `len`.
+struct RowTiles {
+    max_whole: usize,
+    len: usize,
+    min_lines: usize,
+}
+
+const CONTIGUOUS_ROWS: RowTiles =
+    RowTiles { max_whole: 4 * TILE_ELEMENTS, len: TILE_ELEMENTS, min_lines: 1 };
+/// Neighbouring strided rows share cache lines and pages, so a tile has many of them.
+const STRIDED_ROWS: RowTiles = RowTiles { max_whole: 2048, len: 256, min_lines: 64 };
 
 pub(in crate::cpu) struct Space<'a> {
     pub(in crate::cpu) context: Context<'a>,
@@ -91,10 +99,9 @@ impl<'a> Space<'a> {
         let across = by_stride(x, (0..x.rank()).filter(|axis| !along.contains(axis)));
         let is_strided =
             along.first().is_some_and(|&axis| x.axes()[axis].stride().unsigned_abs() > 1);
-        let lines = if is_strided { MIN_STRIDED_LINES } else { 1 };
-        let tile_len =
-            |len| if len <= MAX_RESIDENT_LEN / lines { len } else { TILE_ELEMENTS / lines };
-        Self::tiled(context, x, [along, across], tile_len, lines)
+        let tiles = if is_strided { STRIDED_ROWS } else { CONTIGUOUS_ROWS };
+        let tile_len = |len| if len <= tiles.max_whole { len } else { tiles.len };
+        Self::tiled(context, x, [along, across], tile_len, tiles.min_lines)
     }
 
     fn tiled(

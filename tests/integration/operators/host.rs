@@ -127,12 +127,14 @@ fn long_sums_of_bytes_are_exact() -> Result<()> {
     Ok(())
 }
 
+/// The factor by which a function magnifies the rounding error of an exponent.
+type Condition = fn(f64) -> f64;
+
 fn check_functions<T: Float>(queue: &Queue, [tiny, epsilon]: [f64; 2], limit: f64) {
     let steps = (-2000..=2000).map(|step| f64::from(step) / 2000.0);
     let points = Vec::from_iter(steps.flat_map(|step| [step * 1e-4, step * 6.0, step * limit]));
     let points = Vec::from_iter(points.into_iter().map(|x| T::from_c64(x.into())));
-    // Each function comes with its condition number, by which it magnifies the rounding error of an exponent.
-    let functions: [(_, fn(f64) -> f64); 5] = [
+    let functions: [(_, Condition); 5] = [
         (Post::exp(), |_| 0.0),
         (Post::tanh(), |_| 0.0),
         (Post::sigmoid(), |_| 0.0),
