@@ -30,7 +30,7 @@
 //! Running looks a plan up in the device's cache, and compiles on first use. Similar sizes share
 //! kernels, so a growing sequence compiles only a few. [`Operator::describe`] makes a [`Plan`] ahead of time.
 //!
-//! The host device runs each operator's reference, in double precision.
+//! The host device compiles nothing, and runs each operator with SIMD instructions on all cores.
 
 mod attention;
 mod call;
