@@ -8,6 +8,7 @@ use manymat::{
 };
 
 use crate::common::{batch, full, is_host, queues, rows};
+use crate::process::{in_new_process, new_queue, status_kib};
 
 fn host_queues() -> impl Iterator<Item = Queue> {
     queues().filter(|queue| is_host(queue.device()))
@@ -148,6 +149,30 @@ fn a_pivot_can_be_a_row_that_single_precision_cannot_count_to() {
         lapack::getrf(&queue, &mut a, &mut pivots).unwrap().check(&queue).unwrap();
         assert_eq!(rows(&queue, &pivots), [(1 << 24) + 1]);
     }
+}
+
+#[test]
+fn scratch_memory_does_not_grow_with_the_batch() {
+    in_new_process(is_host, &[("RAYON_NUM_THREADS", "2")], || {
+        let (queue, count) = (new_queue(), 1 << 17);
+        let identities = |cols| Batch::<f32>::identity(&queue, [count, 6, cols], RowMajor).unwrap();
+        let [a, mut vectors, mut values] = [6, 6, 1].map(identities);
+        let [few, all] = [count / 64, count].map(|count| {
+            let (values, mut vectors) = (
+                values.view_mut().items(..count).unwrap(),
+                vectors.view_mut().items(..count).unwrap(),
+            );
+            let a = a.view().items(..count).unwrap();
+            let _ = lapack::invert_into(&queue, a, &mut vectors).unwrap();
+            lapack::heev(&queue, Uplo::Lower, a, values, &mut vectors)
+                .unwrap()
+                .check(&queue)
+                .unwrap();
+            status_kib("VmHWM:")
+        });
+        // One operand has 18 MiB, and the statuses have 1 MiB.
+        assert!(all - few < 4 << 10, "{few} KiB, and then {all}");
+    });
 }
 
 /// Adding these terms one after another in single precision would lose the third digit.

@@ -65,8 +65,13 @@ fn square_something(queue: &Queue) {
 
 /// The resident set size on Linux. Elsewhere it is zero, so only device memory is checked.
 pub fn resident_kib() -> i64 {
+    status_kib("VmRSS:")
+}
+
+/// A size from Linux's status of this process. Elsewhere it is zero.
+pub fn status_kib(field: &str) -> i64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"));
+    let line = status.lines().find_map(|line| line.strip_prefix(field));
     line.map_or(0, |line| line.trim_end_matches("kB").trim().parse().unwrap())
 }
 

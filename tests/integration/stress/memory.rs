@@ -5,8 +5,7 @@ use manymat::{
 };
 use manymat_testkit::{Case, Route, Routine, trial};
 
-use super::kernel_queues;
-use crate::common::{announce, full, is_gpu, is_host, rows};
+use crate::common::{announce, full, is_gpu, is_host, queues, rows};
 use crate::process::{new_queue, resident_kib, with_own_cache};
 
 #[test]
@@ -14,7 +13,7 @@ use crate::process::{new_queue, resident_kib, with_own_cache};
 fn a_full_device_refuses_and_then_recovers() {
     let is_exhausted =
         |error: &Error| matches!(error, Error::Device(DeviceError::OutOfMemory { .. }));
-    for queue in kernel_queues() {
+    for queue in queues() {
         let info = queue.device().info();
         if !is_gpu(queue.device()) {
             announce(&format!("not covered on {info}, whose memory is the system's: exhaustion"));
@@ -73,7 +72,9 @@ fn ten_times_the_batch_takes_at_most_ten_times_the_memory() {
             ops::mha_dense(&x, &x, &x).run(queue).unwrap();
         },
     ];
-    for (queue, call) in kernel_queues().iter().flat_map(|queue| calls.map(|call| (queue, call))) {
+    for (queue, call) in
+        Vec::from_iter(queues()).iter().flat_map(|queue| calls.map(|call| (queue, call)))
+    {
         let [usual, tenfold] = [10_000, 100_000].map(|count| {
             queue.device().trim();
             let before = queue.device().reserved_bytes();

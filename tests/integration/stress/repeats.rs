@@ -12,8 +12,7 @@ use manymat_testkit::table::Depth;
 use manymat_testkit::{Job, Name, Subject};
 use rayon::prelude::*;
 
-use super::kernel_queues;
-use crate::common::{full, is_gpu};
+use crate::common::{full, is_gpu, is_host, queues};
 
 fn is_repeatable<B: PartialEq>(mut bits: impl FnMut() -> B) -> bool {
     let first = bits();
@@ -51,7 +50,7 @@ fn of_every_family(queue: &Queue) -> Vec<Job> {
 #[test]
 #[ignore = "stress"]
 fn every_family_gives_the_same_bits_a_hundred_times() {
-    for queue in kernel_queues() {
+    for queue in queues() {
         of_every_family(&queue).into_par_iter().with_max_len(1).for_each(|Job { route, cases }| {
             let bits = || cases[0].bits(&queue, route).unwrap();
             assert!(is_repeatable(bits), "{route:?}\n{:?}", cases[0]);
@@ -70,7 +69,7 @@ fn fused_programs_group_routines_and_ragged_batches_repeat_their_bits() {
     let mut random = |n| Mat::from_fn(n, n, |_, _| rng.f32() - 0.5);
     let [even, uneven] = [|_| 12, |item| item % 20 + 1]
         .map(|order: fn(usize) -> usize| Vec::from_iter((0..1000).map(order).map(&mut random)));
-    for queue in &kernel_queues() {
+    for queue in &Vec::from_iter(queues()) {
         let bits = |of: &Buffer<f32>| {
             Vec::from_iter(of.to_vec(queue).unwrap().into_iter().map(f32::to_bits))
         };
@@ -87,15 +86,17 @@ fn fused_programs_group_routines_and_ragged_batches_repeat_their_bits() {
             bits(c.buffer())
         }));
 
-        let module =
-            Routines::<f32>::new().with("multiply", Routine::gemm(12, 12, 12)).module(queue);
-        let kernel = module.unwrap().compile("square", SOURCE).unwrap();
-        assert!(is_repeatable(|| {
-            // SAFETY: the kernel takes two views of these sizes.
-            unsafe { kernel.launch(queue, a.count(), &[Arg::view(&a), Arg::view_mut(&mut c)]) }
-                .unwrap();
-            bits(c.buffer())
-        }));
+        if !is_host(queue.device()) {
+            let module =
+                Routines::<f32>::new().with("multiply", Routine::gemm(12, 12, 12)).module(queue);
+            let kernel = module.unwrap().compile("square", SOURCE).unwrap();
+            assert!(is_repeatable(|| {
+                // SAFETY: the kernel takes two views of these sizes.
+                unsafe { kernel.launch(queue, a.count(), &[Arg::view(&a), Arg::view_mut(&mut c)]) }
+                    .unwrap();
+                bits(c.buffer())
+            }));
+        }
 
         let a = ragged::Batch::from_faer(queue, &uneven).unwrap();
         let mut c = ragged::Batch::<f32>::zeros(queue, a.shapes()).unwrap();
@@ -110,7 +111,7 @@ fn fused_programs_group_routines_and_ragged_batches_repeat_their_bits() {
 #[test]
 #[ignore = "stress"]
 fn sixteen_threads_run_every_family_on_shared_and_separate_queues() {
-    for shared in kernel_queues() {
+    for shared in queues() {
         let jobs = &of_every_family(&shared);
         thread::scope(|scope| {
             for thread in 0..16 {

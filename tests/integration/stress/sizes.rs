@@ -3,8 +3,7 @@
 use manymat::ops::{self, InPlace};
 use manymat::{Batch, Diag, Order, Over, Queue, Side, Tensor, Uplo, blas, f16, lapack};
 
-use super::kernel_queues;
-use crate::common::{announce, batch, full, is_gpu, rows};
+use crate::common::{announce, batch, full, is_gpu, queues, rows};
 
 /// The period of the test data. It is prime, so an index that wraps at a power of two reads a different value.
 const PERIOD: usize = 251;
@@ -13,7 +12,7 @@ const PERIOD: usize = 251;
 #[ignore = "stress"]
 fn a_batch_has_more_items_than_a_float_can_count() {
     const COUNT: usize = (1 << 24) + 3;
-    for queue in kernel_queues() {
+    for queue in queues() {
         let roots = || (0..COUNT).map(|item| (item % PERIOD + 1) as f32);
         let holds = |found: Vec<f32>, of_root: fn(f32) -> [f32; 4]| {
             found.into_iter().eq(roots().flat_map(of_root))
@@ -64,7 +63,7 @@ fn boundary_items(count: usize, item_len: usize) -> impl Iterator<Item = usize> 
 #[test]
 #[ignore = "stress"]
 fn a_solver_handles_over_four_billion_elements() {
-    for queue in &kernel_queues() {
+    for queue in &Vec::from_iter(queues()) {
         let count = max_elements(queue, 4) / 16;
         let mut a = Batch::<f32>::identity(queue, [count, 4, 4], Order::ColMajor).unwrap();
         let diagonal = |at: usize| 4f32.powi((at % 7) as i32 + 1);
@@ -83,7 +82,7 @@ fn a_solver_handles_over_four_billion_elements() {
 #[test]
 #[ignore = "stress"]
 fn a_product_handles_over_four_billion_elements() {
-    for queue in kernel_queues() {
+    for queue in queues() {
         let count = max_elements(&queue, 2) / 16;
         let mut b = Batch::<f16>::zeros(&queue, [count, 4, 4], Order::ColMajor).unwrap();
         let value = |at: usize| (at % PERIOD + 1) as f32;
@@ -112,7 +111,7 @@ fn a_product_handles_over_four_billion_elements() {
 #[test]
 #[ignore = "stress"]
 fn an_operator_handles_over_four_billion_elements() {
-    for queue in kernel_queues() {
+    for queue in queues() {
         let count = max_elements(&queue, 1) / 64;
         let mut x = Tensor::<u8>::zeros(&queue, [count, 64]).unwrap();
         let row = Tensor::from_slice(&queue, [64], &Vec::from_iter(1..=64u8)).unwrap();
