@@ -2,7 +2,7 @@
 
 use num_complex::Complex64;
 
-use crate::block::{for_each_group, with_vector};
+use crate::dispatch::{for_each_group, with_vector};
 use crate::simd::{MAX_LANES, Number, Real, Single, transpose};
 use crate::view::View;
 use crate::{Matrix, Triangle};

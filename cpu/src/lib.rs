@@ -8,6 +8,7 @@
 //! those handles and are not generic. Only their innermost kernels are compiled for each type of number.
 
 mod block;
+mod dispatch;
 pub mod elementwise;
 mod error;
 mod interrupt;

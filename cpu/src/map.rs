@@ -3,7 +3,7 @@
 use num_complex::Complex64;
 
 use crate::Matrix;
-use crate::block::for_each_group;
+use crate::dispatch::for_each_group;
 use crate::simd::{Divisor, Mask, Number, Primitive, Real, math};
 use crate::view::View;
 

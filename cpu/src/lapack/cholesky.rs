@@ -4,7 +4,7 @@ use num_complex::Complex64;
 
 use super::status::Rule;
 use super::{KERNEL_ORDER, Triangular, half_of, unrolled};
-use crate::block::for_each_group;
+use crate::dispatch::for_each_group;
 use crate::simd::{Divisor, Number, Real};
 use crate::view::View;
 use crate::{Matrix, Result, Triangle, multiply, multiply_lower};

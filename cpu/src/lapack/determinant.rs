@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 
 use super::permute::is_below;
 use crate::Matrix;
-use crate::block::for_each_group;
+use crate::dispatch::for_each_group;
 use crate::simd::{Number, Primitive, Real};
 use crate::view::View;
 

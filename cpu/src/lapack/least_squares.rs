@@ -6,7 +6,7 @@ use super::qr::{self, Application};
 use super::scaling::{Scaling, Target};
 use super::status::{Status, record};
 use super::{Triangular, svd};
-use crate::block::for_each_group;
+use crate::dispatch::for_each_group;
 use crate::elementwise::{copy, fill, keep_triangle};
 use crate::simd::{Number, Real, Truth};
 use crate::view::View;

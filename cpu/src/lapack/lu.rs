@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 
 use super::permute::{Order, swap_row, swap_rows};
 use super::{KERNEL_ORDER, Triangular, half_of};
-use crate::block::for_each_group;
+use crate::dispatch::for_each_group;
 use crate::simd::{Divisor, Number, Primitive, Real};
 use crate::view::{Line, View};
 use crate::{Matrix, Result, Triangle, multiply};

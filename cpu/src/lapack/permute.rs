@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::Matrix;
-use crate::block::for_each_group;
+use crate::dispatch::for_each_group;
 use crate::simd::{Number, Real, Truth};
 use crate::view::View;
 

@@ -4,7 +4,7 @@ use super::householder::{COLS, generate, reflect};
 use super::scaling::{Scaling, Target};
 use super::status::Status;
 use super::{KERNEL_ORDER, Triangular, half_of};
-use crate::block::for_each_group;
+use crate::dispatch::for_each_group;
 use crate::elementwise::{copy, fill, keep_triangle, set_identity};
 use crate::simd::Number;
 use crate::view::View;

@@ -6,7 +6,7 @@
 
 use super::permute::swap_row;
 use super::status::{Status, record};
-use crate::block::for_each_group;
+use crate::dispatch::for_each_group;
 use crate::simd::{Number, Real, Truth};
 use crate::view::{Line, View};
 use crate::{Matrix, Result};

@@ -5,7 +5,7 @@
 use bytemuck::Zeroable;
 
 use super::householder::{COLS, generate, reflect};
-use crate::block::for_each_group;
+use crate::dispatch::for_each_group;
 use crate::elementwise::fill;
 use crate::interrupt::is_interrupted;
 use crate::simd::{Number, Real};

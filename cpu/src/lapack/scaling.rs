@@ -1,6 +1,6 @@
 //! Exact scaling by a power of two for each item, which keeps intermediate values from overflowing or underflowing.
 
-use crate::block::for_each_group;
+use crate::dispatch::for_each_group;
 use crate::simd::{Number, Real, Truth};
 use crate::view::View;
 use crate::{Matrix, Result};

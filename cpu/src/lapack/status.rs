@@ -6,7 +6,7 @@
 use bytemuck::Zeroable;
 
 use super::permute::is_below;
-use crate::block::for_each_group;
+use crate::dispatch::for_each_group;
 use crate::elementwise::fill;
 use crate::simd::{Mask, Number, Real, Truth};
 use crate::view::View;

@@ -1,7 +1,7 @@
 //! Triangular solves and inverses, as in `trsm` and `trtri`.
 
 use super::{KERNEL_ORDER, half_of, unrolled};
-use crate::block::for_each_group;
+use crate::dispatch::for_each_group;
 use crate::elementwise::{copy, fill, set_identity};
 use crate::simd::{Divisor, Number};
 use crate::view::View;

@@ -2,7 +2,7 @@
 //! its position or on the size of its tile.
 
 use super::columns::Columns;
-use crate::block::with_vector;
+use crate::dispatch::with_vector;
 use crate::elementwise::copy;
 use crate::product::micro_kernel;
 use crate::simd::Real;

@@ -2,7 +2,7 @@
 
 use super::Input;
 use super::columns::Columns;
-use crate::block::with_vector;
+use crate::dispatch::with_vector;
 use crate::simd::{Primitive, Real};
 use crate::{Matrix, Result};
 

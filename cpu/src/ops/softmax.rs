@@ -3,7 +3,7 @@
 use super::columns::Columns;
 use super::map::one_where;
 use super::{Function, Input, Values};
-use crate::block::with_vector;
+use crate::dispatch::with_vector;
 use crate::elementwise::fill;
 use crate::simd::Real;
 use crate::simd::math;

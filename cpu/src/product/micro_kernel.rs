@@ -8,7 +8,7 @@ use manymat_device::InstructionSet;
 use num_complex::Complex64;
 
 use crate::Matrix;
-use crate::block::with_number;
+use crate::dispatch::with_number;
 use crate::elementwise::Factor;
 use crate::scratch::CACHE_LINE;
 use crate::simd::{Number, Real, prefetch};

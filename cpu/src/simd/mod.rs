@@ -10,6 +10,8 @@
 //! Code gets an instruction set's features only if it is inlined into [`Real::vectorize`]. So every function that
 //! computes with these types is `#[inline(always)]`, and uses `for` loops rather than closures.
 
+mod complex;
+mod divisor;
 mod isa;
 pub(crate) mod math;
 mod number;
@@ -17,8 +19,10 @@ mod real;
 mod single;
 mod vector;
 
-pub(crate) use isa::*;
-pub(crate) use number::{Complex, Divisor, Mask, Number};
+pub(crate) use complex::Complex;
+pub(crate) use divisor::Divisor;
+pub(crate) use isa::{Isa, prefetch, with_isa};
+pub(crate) use number::{Mask, Number};
 pub(crate) use real::{MAX_LANES, Primitive, Real, Truth, transpose};
 pub(crate) use single::Single;
 pub(crate) use vector::{F32s, F64s};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Direction;
-use crate::block::with_vector;
+use crate::dispatch::with_vector;
 use crate::simd::{MAX_LANES, Real, prefetch, transpose};
 use crate::view::Groups;
 use crate::{Items, Matrix, Operand, Result, Triangle};
