@@ -5,6 +5,8 @@
 // Given, besides the constants of task.h: TRAILING_COLS, the width of the trailing submatrix that an unstaged kernel
 // moves to local memory for its last steps, or zero; TRAILING_AT and TRAILING_PITCH, which lay out that shared tile.
 #include "lapack/band.h"
+#include "lapack/memory/eigen.h"
+#include "lapack/memory/svd.h"
 #include "lapack/task.h"
 #include "team/elements.h"
 

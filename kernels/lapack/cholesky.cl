@@ -20,7 +20,7 @@ SUBGROUP_KERNEL lapack_cholesky(TASK_PARAMETERS) {
     WRITE_STATUS(info);
 
     staging_barrier();
-    if (IS_OUT_OF_PLACE) stage_out(cs, WHOLE);
+    if (IS_OUT_OF_PLACE) stage_out(cs, LOWER_AND_ZEROS);
     else stage_out(as, LOWER_TRIANGLE);
     stage_out(bs, WHOLE);
 }

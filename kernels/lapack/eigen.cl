@@ -1,7 +1,7 @@
 // The Hermitian eigenvalue problem (syev, heev) in one kernel, by Householder tridiagonalisation and implicit QR with
 // Wilkinson's shift. It reads A's lower triangle and writes the eigenvalues to the list. B is the working matrix, and
 // holds the eigenvectors at the end if KIND is 1. When they are staged, A and B share their local memory.
-#include "lapack/eigen.h"
+#include "lapack/memory/eigen.h"
 #include "lapack/task.h"
 
 SUBGROUP_KERNEL lapack_eigen(TASK_PARAMETERS) {

@@ -2,6 +2,8 @@
 #pragma once
 #include "team/matrix.h"
 
+#define PACKET_REALS (16 / (int)sizeof(real))
+
 // A column of reals is in local memory only in kernels that keep all their matrices there.
 #if SPACES == IN_LOCAL
 #define REAL_AT(column, i) (*LOCAL_ELEMENT(real, column, i, 0))

@@ -8,15 +8,15 @@
 #define IS_OUT_OF_PLACE MAY_HAVE(C)
 
 // Returns the matrix to factor in place. That is `input` itself in an in-place kernel. Otherwise it is `output`, set to
-// the `region` of the input and to zero elsewhere.
+// the `region` of the input. An unstaged output is set to zero elsewhere. A staged one gets its zeros from `stage_out`.
 INLINE Matrix working_matrix(const Member* member, StagedBatch input, StagedBatch output, int region) {
     const Matrix from = matrix_of(member, input), to = matrix_of(member, output);
     if (!IS_OUT_OF_PLACE) return from;
     const bool is_aliased = IS_STAGED && !from.is_conjugated;
-    if (is_aliased && region == WHOLE) return to;
+    if (is_aliased) return to;
     EACH_COL(j, 0, to.cols) EACH_ROW(i, 0, to.rows) {
         if (IS_OUTSIDE(region, i, j)) set(to, i, j, ZERO);
-        else if (!is_aliased) set(to, i, j, get(from, i, j));
+        else set(to, i, j, get(from, i, j));
     }
     team_barrier();
     return to;

@@ -1,230 +1,228 @@
-// The parts of the implicit QR iteration that the symmetric tridiagonal eigenvalue problem (steqr) and the bidiagonal
-// SVD (bdsqr) share. Both work on a real diagonal `d` and off-diagonal `e`. In each sweep, the team's first member
-// chases the bulge down them and records its Givens rotations. All members then apply those to their own rows of the
-// vectors.
+// The implicit QR iteration on a real symmetric tridiagonal matrix (steqr) or bidiagonal matrix (bdsqr), which has the
+// diagonal `d` and the off-diagonal `e`. One work-item chases the bulge of each sweep down them.
+//
+// Given: the type `Rotations` and the function `record_rotation`, which decide what happens to a sweep's Givens
+// rotations. If IN_REGISTERS, `d` and `e` are private arrays of TILE_COLS reals, and the end of each sweep must be a
+// compile-time constant. Otherwise UNROLL_ROTATIONS may be given, as a pragma for the loop over a sweep.
 #pragma once
-#include "lapack/memory/columns.h"
+#include "lapack/givens.h"
+#include "lapack/lists.h"
 
 // The iteration limit, in sweeps per value, as in LAPACK. Two or three are typical.
 #define MAX_SWEEPS 30
 // The deflation threshold, relative to the norm of the block. Rounding errors could keep a smaller one from being
 // reached.
 #define NEGLIGIBLE (4 * ROUNDOFF)
+// The first REFINED_SWEEPS sweeps for each value refine their shift on this many of the block's last rows.
+#define SHIFT_WINDOW 8
+#define REFINED_SWEEPS 3
 
-typedef struct {
-    real cosine, sine, length;
-} Givens;
-
-// lartg: the Givens rotation that maps (x, y) to (length, 0). Tiny inputs are scaled first, so that `reciprocal_root`
-// gets a normal number and needs no range check of its own.
-INLINE Givens givens_of(real x, real y) {
-    real squares = x * x + y * y, unscale = 1;
-    if (squares < MIN_NORMAL / ROUNDOFF) {
-        const real scale = unit_scale(fmax(fabs(x), fabs(y)));
-        unscale = x == 0 && y == 0 ? 0 : unit_scale(scale);
-        x = unscale == 0 ? 1 : scale * x;
-        y *= scale;
-        squares = x * x + y * y;
-    }
-    const real inverse = reciprocal_root(squares);
-    const Givens rotation = {x * inverse, y * inverse, squares * inverse * unscale};
-    return rotation;
+// AT needs an index that is constant if the diagonal is in registers, as those of EACH_BETWEEN are.
+#if IN_REGISTERS
+typedef real* Diagonal;
+#define AT(diagonal, k) (diagonal)[k]
+#define EACH_BETWEEN(k, from, to) UNROLL for (int k = 0; k < TILE_COLS - 1; ++k) if (k >= (from) && k < (to))
+INLINE real at_any_index(Diagonal diagonal, int index) {
+    real element = diagonal[0];
+    UNROLL for (int k = 1; k < TILE_COLS - 1; ++k) element = k == index ? diagonal[k] : element;
+    return element;
 }
+#else
+typedef Matrix Diagonal;
+#define AT REAL_AT
+#define EACH_BETWEEN(k, from, to) for (int k = (from); k < (to); ++k)
+#define at_any_index REAL_AT
+#endif
 
-// Wilkinson's shift: the eigenvalue of [a b; b c] that is closer to c.
-INLINE real wilkinson_shift(real a, real b, real c) {
-    const real ratio = (a - c) / (2 * b);
-    return c - b / (ratio + copysign(sqrt(ratio * ratio + 1), ratio));
-}
-
-// The rotations of one sweep, to be applied to the vectors in `z`. Rotation k acts on columns k and k + 1.
-typedef struct {
-    Matrix z, cosines, sines;
-} Rotations;
-
-// Rotates the pair (`*left`, `right`). It returns the first result, and leaves the second in `*left` for the next
-// rotation.
-INLINE number rotate_pair(real cosine, real sine, number* left, number right) {
-    const number first = add(times(cosine, *left), times(sine, right));
-    *left = add(times(cosine, right), times(-sine, *left));
-    return first;
-}
-
-// Records rotation k for `apply_rotations`. A team of one applies it immediately instead.
-INLINE void record_rotation(Rotations rotations, int k, Givens rotation) {
-    if (TEAM_SIZE > 1) {
-        REAL_AT(rotations.cosines, k) = rotation.cosine;
-        REAL_AT(rotations.sines, k) = rotation.sine;
-        return;
-    }
-    for (extent i = 0; i < rotations.z.rows; ++i) {
-        number left = get(rotations.z, i, k);
-        set(rotations.z, i, k, rotate_pair(rotation.cosine, rotation.sine, &left, get(rotations.z, i, k + 1)));
-        set(rotations.z, i, k + 1, left);
-    }
-}
-
-// The number of rows and columns that a work-item loads before it stores any. A kernel that finds only values has no B.
-#define ROWS_AHEAD (IS_EXACT && B_ROWS > 0 ? MIN(CEIL_DIV(B_ROWS, TEAM_SIZE), LOADS_AHEAD) : 1)
-#define COLS_AHEAD (!IS_STAGED ? 8 : B_COLS > 32 ? LOADS_AHEAD / ROWS_AHEAD : 1)
-
-// lasr: applies the recorded rotations from `first` up to `last` from the right. Each member updates whole rows.
-INLINE void apply_rotations(const Member* member, Rotations rotations, int first, int last) {
-    const Matrix z = rotations.z;
-    for (extent top = member->lane; TEAM_SIZE > 1 && top < z.rows && first < last; top += ROWS_AHEAD * TEAM_SIZE) {
-        // A row beyond the end of the matrix repeats this member's first row.
-        extent rows[ROWS_AHEAD];
-        number left[ROWS_AHEAD];
-        UNROLLED(r, ROWS_AHEAD) rows[r] = top + r * TEAM_SIZE < z.rows ? top + r * TEAM_SIZE : top;
-        UNROLLED(r, ROWS_AHEAD) left[r] = get(z, rows[r], first);
-        for (int k = first; k < last; k += COLS_AHEAD) {
-            real cosines[COLS_AHEAD], sines[COLS_AHEAD];
-            number right[COLS_AHEAD][ROWS_AHEAD];
-            UNROLLED(c, COLS_AHEAD) {
-                const int own = c == 0 ? k : MIN(k + c, last - 1);
-                cosines[c] = REAL_AT(rotations.cosines, own);
-                sines[c] = REAL_AT(rotations.sines, own);
-                UNROLLED(r, ROWS_AHEAD) right[c][r] = get(z, rows[r], own + 1);
-            }
-            UNROLLED(c, COLS_AHEAD) UNROLLED(r, ROWS_AHEAD) {
-                if (k + c < last) set(z, rows[r], k + c, rotate_pair(cosines[c], sines[c], &left[r], right[c][r]));
-            }
-        }
-        UNROLLED(r, ROWS_AHEAD) set(z, rows[r], last, left[r]);
-    }
-}
+#ifndef UNROLL_ROTATIONS
+#define UNROLL_ROTATIONS
+#endif
+#define EACH_ROTATION(k, state) UNROLL_ROTATIONS EACH_BETWEEN(k, (state).first, (state).last)
 
 // The state of the iteration. Values after `last` have converged, and the next sweep runs from `first` to `last`.
 // `block_first` starts the unreduced block that contains them, which only exact zeros separate from the rest of the
 // matrix. `norm` is that block's largest magnitude, and sets the deflation threshold.
 typedef struct {
-    int block_first, first, last, sweeps;
+    int block_first, first, last, sweeps_left, sweeps_for_last;
     real norm;
 } Iteration;
 
 INLINE Iteration first_iteration(extent len) {
-    const Iteration state = {(int)len, 0, (int)len - 1, 0, 0};
+    const Iteration state = {(int)len, 0, (int)len - 1, MAX_SWEEPS * (int)len, 0, 0};
     return state;
 }
 
 INLINE bool is_negligible(Iteration state, real element) {
-    return fabs(element) <= fmax(NEGLIGIBLE * state.norm, MIN_NORMAL / ROUNDOFF);
+    return fabs(element) <= fmax(NEGLIGIBLE * state.norm, TINY_ELEMENT);
+}
+
+// Whether the value at `state->last` has converged. If that value ends a new block, the block is measured first.
+INLINE bool has_converged(Iteration* state, Diagonal d, Diagonal e) {
+    if (state->last < state->block_first) {
+        state->block_first = 0;
+        state->norm = 0;
+        EACH_BETWEEN(k, 0, state->last) {
+            const bool is_split = AT(e, k) == 0;
+            state->block_first = is_split ? k + 1 : state->block_first;
+            state->norm = is_split ? 0 : fmax(state->norm, fmax(fabs(AT(d, k)), fabs(AT(e, k))));
+        }
+        state->norm = fmax(state->norm, fabs(AT(d, state->last)));
+    }
+    return is_negligible(*state, AT(e, state->last - 1));
+}
+
+// Finds where the next sweep starts. It returns false once the iteration limit is reached.
+INLINE bool start_sweep(Iteration* state, Diagonal e) {
+    state->first = state->block_first;
+    EACH_BETWEEN(k, state->block_first, state->last - 1) {
+        state->first = is_negligible(*state, AT(e, k)) ? k + 1 : state->first;
+    }
+    ++state->sweeps_for_last;
+    return --state->sweeps_left >= 0;
 }
 
 // Deflates converged values and finds the range of the next sweep. It returns false once all values have converged, or
 // the iteration limit is reached.
-INLINE bool find_sweep(Iteration* state, Matrix d, Matrix e) {
-    for (; state->last > 0; --state->last) {
-        if (state->last < state->block_first) {
-            state->norm = fabs(REAL_AT(d, state->last));
-            int top = state->last;
-            for (; top > 0 && REAL_AT(e, top - 1) != 0; --top) {
-                state->norm = fmax(state->norm, fmax(fabs(REAL_AT(d, top - 1)), fabs(REAL_AT(e, top - 1))));
-            }
-            state->block_first = top;
-        }
-        if (state->last != state->block_first && !is_negligible(*state, REAL_AT(e, state->last - 1))) break;
-    }
+INLINE bool find_sweep(Iteration* state, Diagonal d, Diagonal e) {
+    for (; state->last > 0 && has_converged(state, d, e); --state->last) state->sweeps_for_last = 0;
     // Lanes leave that loop at different iterations. A compiler that could see why would let each run its sweep without
     // reconverging with the others.
     OPAQUE_IN_OPENCL(state->last);
-    if (state->last <= 0) return false;
-    state->first = state->block_first;
-    for (int k = state->block_first; k < state->last - 1; ++k) {
-        state->first = is_negligible(*state, REAL_AT(e, k)) ? k + 1 : state->first;
-    }
-    return ++state->sweeps <= MAX_SWEEPS * d.rows;
+    return state->last > 0 && start_sweep(state, e);
 }
 
-// Broadcasts the range of the first member's sweep to its team, through two elements of `indices`. It returns whether
-// any team in the barrier scope has a sweep.
-INLINE bool broadcast_sweep(const Member* member, bool has_sweep, Iteration state, Matrix indices, int* first,
-                            int* last) {
-    *first = has_sweep ? state.first : 0;
-    *last = has_sweep ? state.last : 0;
-    if (TEAM_SIZE == 1) return has_sweep;
-    if (member->lane == 0) set_index(indices, 0, *first), set_index(indices, 1, *last);
-    team_barrier();
-    *first = index_at(indices, 0);
-    *last = index_at(indices, 1);
-    return any_in_barrier_scope(member, has_sweep);
+// Wilkinson's shift: the eigenvalue of [a b; b c] that is closer to c. b must not be negligible.
+INLINE real wilkinson_shift(real a, real b, real c) {
+    const real ratio = (real)0.5 * (a - c) * approximate_reciprocal(b), squares = ratio * ratio + 1;
+    return c - b * approximate_reciprocal(ratio + copysign(squares * reciprocal_root(squares), ratio));
 }
 
-// The status, which is the number of values that did not converge, from the first member's state. All values count as
-// unconverged if one overflows when it is multiplied by `unscale`, which is NaN if the matrix was not finite.
-INLINE int count_unconverged(const Member* member, Iteration state, real unscale, Matrix values) {
-    int found = (int)values.rows - (member->lane == 0 && state.last > 0 ? state.last + 1 : 0);
-    EACH(k, 0, values.rows) if (!(fabs(unscale * REAL_AT(values, k)) < INF)) found = 0;
-    return (int)values.rows - min_over(member, TEAM_SIZE, found);
+// Only Wilkinson's own shift is certain to converge, so a value that is slow to converge goes back to it.
+INLINE bool refines_shift(Iteration state) {
+    return !IN_REGISTERS && state.last - state.first >= SHIFT_WINDOW - 1 && state.sweeps_for_last <= REFINED_SWEEPS;
 }
 
-// A selection sort into ascending order of `sign` times the value. It records its swaps, and multiplies the values by
-// `factor`.
-INLINE void sort_values(Matrix values, real sign, real factor, Matrix swaps) {
-    for (int k = 0; k < values.rows; ++k) {
-        int best = k;
-        const real displaced = REAL_AT(values, k);
-        real value = displaced;
-        for (int other = k + 1; other < values.rows; ++other) {
-            const real candidate = REAL_AT(values, other);
-            if (sign * candidate < sign * value) best = other, value = candidate;
+// Moves `shift` towards an eigenvalue of a symmetric tridiagonal window, by two Newton steps on the last pivot of its
+// LDL^T factorisation. That saves about a fifth of the sweeps. `beside[i]` is the element left of `diagonal[i]`. A
+// result that lies too far from Wilkinson's shift, or is NaN, is discarded.
+INLINE real refined_shift(real shift, const real* diagonal, const real* beside) {
+    real refined = shift;
+    ALWAYS_UNROLL for (int step = 0; step < 2; ++step) {
+        // The last two leading principal minors, whose quotient is the pivot, and their derivatives.
+        real minor = diagonal[0] - refined, slope = -1, earlier_minor = 1, earlier_slope = 0;
+        ALWAYS_UNROLL for (int i = 1; i < SHIFT_WINDOW; ++i) {
+            const real shifted = diagonal[i] - refined, square = beside[i] * beside[i];
+            const real next_minor = shifted * minor - square * earlier_minor;
+            const real next_slope = shifted * slope - (square * earlier_slope + minor);
+            earlier_minor = minor, earlier_slope = slope;
+            minor = next_minor, slope = next_slope;
         }
-        REAL_AT(values, best) = displaced;
-        REAL_AT(values, k) = factor * value;
-        set_index(swaps, k, best);
+        const real pivot = minor * approximate_reciprocal(earlier_minor);
+        refined -= minor * approximate_reciprocal(slope - pivot * earlier_slope);
     }
+    return fabs(refined - shift) <= fabs(beside[SHIFT_WINDOW - 1]) ? refined : shift;
 }
 
-// Sorts the values into ascending order of `sign` times the value, permutes the vectors to match, and undoes the
-// scaling of the values. It returns the status.
-INLINE int sort_spectrum(const Member* member, Iteration state, real unscale, real sign, Matrix values, Matrix indices,
-                        Matrix u, Matrix v) {
-    const int info = count_unconverged(member, state, unscale, values);
-    team_barrier();
-    if (member->lane == 0) sort_values(values, sign, info == 0 ? unscale : QUIET_NAN, indices);
-    team_barrier();
-    swap_rows(member, transposed(u), indices, 0, false);
-    if (v.cols > 0) swap_rows(member, transposed(v), indices, 0, false);
-    return info;
+INLINE real tridiagonal_shift(Iteration state, Diagonal d, Diagonal e) {
+    const real shift = wilkinson_shift(AT(d, state.last - 1), AT(e, state.last - 1), AT(d, state.last));
+    if (!refines_shift(state)) return shift;
+    const real scale = unit_scale(state.norm);
+    real diagonal[SHIFT_WINDOW], beside[SHIFT_WINDOW];
+    ALWAYS_UNROLL for (int i = 0; i < SHIFT_WINDOW; ++i) {
+        const int k = state.last + 1 - SHIFT_WINDOW + i;
+        diagonal[i] = scale * AT(d, k);
+        beside[i] = i > 0 ? scale * AT(e, k - 1) : 0;
+    }
+    return unit_scale(scale) * refined_shift(scale * shift, diagonal, beside);
 }
 
-// ung2r: forms the leading columns of the product of the reflectors in `v`, by backward accumulation. `v` may be `q`
-// itself. The reflectors start `shift` rows below the diagonal.
-INLINE void form_q(const Member* member, Matrix v, Matrix tau, int shift, Matrix q) {
-    UNROLL_IF_TINY for (extent col = q.cols - 1; col >= shift; --col) {
-        const Matrix reflector = trailing(v, col, col - shift);
-        const number own_tau = get(tau, col - shift, 0);
-        EACH(j, col + 1, q.cols) set(q, col, j, ZERO);
-        team_barrier();
-        reflect(member, reflector, own_tau, trailing(q, col, col + 1));
-        EACH(i, 0, q.rows - col) {
-            const number unit = i == 0 ? ONE : ZERO;
-            set(q, col + i, col, subtract_product(own_tau, i == 0 ? ONE : get(reflector, i, 0), unit));
-        }
+// One implicit QR sweep on a tridiagonal matrix, from `state.first` to `state.last`.
+INLINE void sweep_tridiagonal(Iteration state, Diagonal d, Diagonal e, Rotations rotations) {
+    real diagonal = at_any_index(d, state.first), off_diagonal = at_any_index(e, state.first);
+    real x = diagonal - tridiagonal_shift(state, d, e), bulge = off_diagonal;
+    EACH_ROTATION(k, state) {
+        const real next = AT(d, k + 1), next_off_diagonal = k + 1 < state.last ? AT(e, k + 1) : 0;
+        const Givens g = givens_of(x, bulge);
+        const real mixed = g.sine * (next - diagonal) + 2 * g.cosine * off_diagonal;
+        if (k > state.first) AT(e, k - 1) = g.length;
+        AT(d, k) = diagonal + g.sine * mixed;
+        record_rotation(rotations, k, g);
+        diagonal = next - g.sine * mixed;
+        x = g.cosine * mixed - off_diagonal;
+        bulge = g.sine * next_off_diagonal;
+        off_diagonal = g.cosine * next_off_diagonal;
     }
-    team_barrier();
-    if (shift > 0) EACH(i, 0, q.cols) set(q, i, 0, i == 0 ? ONE : ZERO), set(q, 0, i, i == 0 ? ONE : ZERO);
-    team_barrier();
+    AT(d, state.last) = diagonal;
+    AT(e, state.last - 1) = x;
 }
 
-// Copies `a` to `to`, which may be the same matrix, scaled by the power of two that brings its largest element near
-// one. A Hermitian matrix is expanded from its lower triangle. It returns the factor that undoes the scaling. If `a` is
-// not finite, that factor is NaN and the copy is zero.
-INLINE real scale_to_unit(const Member* member, Matrix a, bool is_hermitian, Matrix to) {
-    real largest = 0;
-    EACH_COL(j, 0, a.cols) EACH_ROW(i, is_hermitian ? j : 0, a.rows) {
-        const number z = is_hermitian && i == j ? from_real(real_part(get(a, i, j))) : get(a, i, j);
-        largest = fmax(largest, is_finite(z) ? largest_part(z) : INF);
+// Demmel and Kahan's zero-shift QR sweep, which moves a zero on the diagonal to the end of the block.
+INLINE void sweep_zero_shift(Iteration state, Diagonal d, Diagonal e, Rotations lefts, Rotations rights) {
+    Givens left = {1, 0, 0}, right = left;
+    EACH_BETWEEN(k, state.first, state.last) {
+        right = givens_of(AT(d, k) * right.cosine, AT(e, k));
+        if (k > state.first) AT(e, k - 1) = left.sine * right.length;
+        left = givens_of(left.cosine * right.length, AT(d, k + 1) * right.sine);
+        AT(d, k) = left.length;
+        record_rotation(lefts, k, left);
+        record_rotation(rights, k, right);
     }
-    largest = reduce_over(member, TEAM_SIZE, MAXIMUM_NUMBER, largest);
-    const real scale = unit_scale(largest);
-    // A compiler may widen the loads above into elements that another work-item is about to write.
-    team_barrier();
-    EACH_COL(j, 0, a.cols) EACH_ROW(i, is_hermitian ? j : 0, a.rows) {
-        const number z = largest < INF ? times(scale, get(a, i, j)) : ZERO;
-        if (is_hermitian) set(to, j, i, conjugate(z));
-        set(to, i, j, is_hermitian && i == j ? from_real(real_part(z)) : z);
+    const real end = AT(d, state.last) * right.cosine;
+    AT(d, state.last) = end * left.cosine;
+    AT(e, state.last - 1) = end * left.sine;
+}
+
+// The shift for B B^T, where B is `scale` times the bidiagonal matrix.
+INLINE real bidiagonal_shift(Iteration state, Diagonal d, Diagonal e, real scale) {
+    const real end = scale * AT(d, state.last);
+    const real before = scale * AT(d, state.last - 1), between = scale * AT(e, state.last - 1);
+    const real shift = wilkinson_shift(before * before + between * between, between * end, end * end);
+    if (!refines_shift(state)) return shift;
+    real diagonal[SHIFT_WINDOW], beside[SHIFT_WINDOW], above = 0;
+    ALWAYS_UNROLL for (int i = 0; i < SHIFT_WINDOW; ++i) {
+        const int k = state.last + 1 - SHIFT_WINDOW + i;
+        const real own = scale * AT(d, k), right = i + 1 < SHIFT_WINDOW ? scale * AT(e, k) : 0;
+        diagonal[i] = own * own + right * right;
+        beside[i] = above * own;
+        above = right;
     }
-    team_barrier();
-    return largest < INF ? unit_scale(scale) : QUIET_NAN;
+    return refined_shift(shift, diagonal, beside);
+}
+
+// Golub and Kahan's SVD step. Only the shift and the first rotation square any elements, and those elements are scaled
+// first.
+INLINE void sweep_shifted(Iteration state, Diagonal d, Diagonal e, Rotations lefts, Rotations rights) {
+    const real scale = unit_scale(state.norm);
+    real diagonal = at_any_index(d, state.first), off_diagonal = at_any_index(e, state.first);
+    real x = (scale * diagonal) * (scale * diagonal) - bidiagonal_shift(state, d, e, scale);
+    real bulge = (scale * diagonal) * (scale * off_diagonal);
+    EACH_ROTATION(k, state) {
+        const real next = AT(d, k + 1), next_off_diagonal = k + 1 < state.last ? AT(e, k + 1) : 0;
+        const Givens right = givens_of(x, bulge);
+        const real upper = right.cosine * off_diagonal - right.sine * diagonal, lower = right.cosine * next;
+        const Givens left = givens_of(right.cosine * diagonal + right.sine * off_diagonal, right.sine * next);
+        if (k > state.first) AT(e, k - 1) = right.length;
+        AT(d, k) = left.length;
+        record_rotation(lefts, k, left);
+        record_rotation(rights, k, right);
+        x = left.cosine * upper + left.sine * lower;
+        diagonal = left.cosine * lower - left.sine * upper;
+        bulge = left.sine * next_off_diagonal;
+        off_diagonal = left.cosine * next_off_diagonal;
+    }
+    AT(d, state.last) = diagonal;
+    AT(e, state.last - 1) = x;
+}
+
+// One implicit QR sweep on a bidiagonal matrix, from `state.first` to `state.last`.
+INLINE void sweep_bidiagonal(Iteration state, Diagonal d, Diagonal e, Rotations lefts, Rotations rights) {
+    bool has_zero = is_negligible(state, AT(d, state.last));
+    EACH_BETWEEN(k, state.first, state.last) has_zero |= is_negligible(state, AT(d, k));
+    if (!has_zero) {
+        sweep_shifted(state, d, e, lefts, rights);
+        return;
+    }
+    EACH_BETWEEN(k, state.first, state.last) if (is_negligible(state, AT(d, k))) AT(d, k) = 0;
+    if (is_negligible(state, AT(d, state.last))) AT(d, state.last) = 0;
+    sweep_zero_shift(state, d, e, lefts, rights);
 }

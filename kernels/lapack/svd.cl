@@ -1,7 +1,7 @@
 // The thin SVD (gesvd) of a square or tall A in one kernel, by Householder bidiagonalisation and implicit QR. The
 // singular values go to the list. B is the working matrix. If there is a C, then B gets U and C gets V. When they are
 // staged, A and B share their local memory.
-#include "lapack/svd.h"
+#include "lapack/memory/svd.h"
 #include "lapack/task.h"
 
 SUBGROUP_KERNEL lapack_svd(TASK_PARAMETERS) {

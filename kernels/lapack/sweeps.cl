@@ -6,6 +6,8 @@
 // Everything stays in global memory. That keeps occupancy high, so that other matrices hide the latency of the one
 // work-item that chases each bulge.
 #include "lapack/band.h"
+#include "lapack/memory/eigen.h"
+#include "lapack/memory/svd.h"
 #include "lapack/task.h"
 #include "lapack/wavefront.h"
 

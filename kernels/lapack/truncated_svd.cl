@@ -12,7 +12,7 @@
 //
 // The scratch needs one column for the bounds alone, or 2n + 10 columns with the SVD, and at least two rows.
 #include "lapack/routines.h"
-#include "lapack/svd.h"
+#include "lapack/memory/svd.h"
 #include "lapack/task.h"
 
 // KIND is a bit mask of these stages.

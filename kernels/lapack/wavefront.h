@@ -9,11 +9,10 @@
 // loaded together; EXCHANGE_AT, where those rotations are staged in local memory. A team is either a whole group or a
 // single work-item, which applies each rotation immediately and records nothing.
 #pragma once
-#include "lapack/qr_iteration.h"
+#include "lapack/memory/rotations.h"
 
 // A step records one cosine and one sine for each sweep.
 #define STEP_REALS (2 * SWEEPS)
-#define PACKET_REALS (16 / (int)sizeof(real))
 
 typedef struct {
     Matrix z;

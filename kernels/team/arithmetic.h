@@ -29,6 +29,12 @@ INLINE real abs1(number z) { return fabs(z); }
 INLINE number reciprocal(number z) { return 1 / z; }
 #endif
 
+// `approximate_reciprocal` for any type. The square of a complex z must be normal.
+INLINE number approximate_inverse(number z) {
+    return IS_COMPLEX ? times(approximate_reciprocal(squared(z)), conjugate(z))
+                      : from_real(approximate_reciprocal(real_part(z)));
+}
+
 // The magnitude by which LAPACK chooses pivots, |re| + |im|. NaN counts as infinite, so that it becomes the pivot and
 // is reported in the status.
 INLINE real pivot_magnitude(number z) { return fmin(abs1(z), INF); }
@@ -63,9 +69,7 @@ INLINE Divisor divisor_of(number z) {
 INLINE Divisor finite_divisor_of(number z) {
     const real scale = unit_scale(largest_part(z));
     const number scaled = times(scale, z);
-    const number inverse = IS_COMPLEX ? times(approximate_reciprocal(squared(scaled)), conjugate(scaled))
-                                      : from_real(approximate_reciprocal(real_part(scaled)));
-    const Divisor divisor = {scale, scaled, inverse};
+    const Divisor divisor = {scale, scaled, approximate_inverse(scaled)};
     return divisor;
 }
 
@@ -90,13 +94,27 @@ typedef struct {
     real beta;
 } Reflector;
 
+// The square root of a normal number, and its reciprocal.
+typedef struct {
+    real value, reciprocal;
+} Root;
+
+// One step of residual correction makes the root exact wherever it can be, without the cost of a full square root.
+INLINE Root normal_root(real x) {
+    const real inverse = reciprocal_root(x), estimate = x * inverse;
+    const Root root = {fma(fma(-estimate, estimate, x), (real)0.5 * inverse, estimate), inverse};
+    return root;
+}
+
 // The scalar part of LAPACK's larfg. `head` is the first element of x and `squares` is the squared norm of the rest,
-// both after x has been multiplied by `scale`.
+// both after x has been multiplied by `scale`. Unless the reflector is the identity, x's squared norm must be normal.
 INLINE Reflector reflector_of(number head, real squares, real scale) {
     const bool is_identity = squares == 0 && imaginary_part(head) == 0;
-    const real beta = is_identity ? real_part(head) : -copysign(sqrt(squared(head) + squares), real_part(head));
-    const number difference = is_identity ? ONE : add(head, from_real(-beta));
-    const Reflector reflector = {is_identity ? ZERO : times(-1 / beta, difference),
-                                 is_identity ? ZERO : reciprocal(difference), beta * unit_scale(scale)};
+    const Root norm = normal_root(squared(head) + squares);
+    const real beta = -copysign(norm.value, real_part(head));
+    const number difference = add(head, from_real(-beta));
+    const Reflector reflector = {is_identity ? ZERO : times(copysign(norm.reciprocal, real_part(head)), difference),
+                                 is_identity ? ZERO : approximate_inverse(difference),
+                                 (is_identity ? real_part(head) : beta) * unit_scale(scale)};
     return reflector;
 }

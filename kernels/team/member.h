@@ -82,5 +82,14 @@ INLINE u32 min_over(const Member* member, u32 size, u32 word) {
 // Whether `condition` holds for any work-item that shares this one's barriers. Teams in one barrier scope must take the
 // same branch around a barrier, and use this to agree on it.
 INLINE bool any_in_barrier_scope(const Member* member, bool condition) {
+#if IS_WITHIN_WARP && TEAM_SIZE > 1
+    return any_lane(condition);
+#else
     return reduce_over(member, BARRIER_SCOPE, MAXIMUM_NUMBER, condition) > 0;
+#endif
+}
+
+// The same for a condition on which each team agrees.
+INLINE bool any_team_in_scope(const Member* member, bool condition) {
+    return TEAM_SIZE == BARRIER_SCOPE ? condition : any_in_barrier_scope(member, condition);
 }

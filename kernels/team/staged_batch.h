@@ -88,12 +88,56 @@ INLINE u32 items_per_chunk(u32 len) {
     return items;
 }
 
+// A region for `stage_out` only: the lower triangle, with zeros in place of the elements above it.
+#define LOWER_AND_ZEROS 3
+
+INLINE void copy_element(GLOBAL char* in_global, LOCAL char* in_local, u32 bytes, bool is_inward, bool is_zero) {
+    if (is_inward) {
+        cp_async(in_local, in_global, bytes);
+        return;
+    }
+    Packet packet = load_local_packet(in_local, bytes);
+    ALWAYS_UNROLL for (int w = 0; w < 4; ++w) packet.word[w] &= is_zero ? 0 : ~0u;
+    store_packet(in_global, packet, bytes);
+}
+
+// Copies large matrices whose lines tile the group. A line is a column, or a row if that is closer to contiguous. Each
+// work-item keeps its place within a line, so that its addresses differ by constants.
+INLINE void copy_by_lines(StagedBatch batch, int region, bool is_inward, bool is_by_cols) {
+    const u32 len = is_by_cols ? batch.rows : batch.cols, lines = is_by_cols ? batch.cols : batch.rows;
+    const u32 width = MIN(len, GROUP_SIZE), together = GROUP_SIZE / width;
+    const u32 first_line = local_id() / width, bytes = batch.element_bytes;
+    const i64 global_step = together * (is_by_cols ? batch.col_stride : batch.row_stride) * bytes;
+    const u32 local_step = together * (is_by_cols ? batch.pitch : 1) * bytes;
+    NO_UNROLL for (u32 place = local_id() % width; place < len; place += width) {
+        const u32 first_i = is_by_cols ? place : first_line, first_j = is_by_cols ? first_line : place;
+        GLOBAL char* in_global = batch.start + (first_i * batch.row_stride + first_j * batch.col_stride) * bytes;
+        LOCAL char* in_local = batch.in_local + (first_j * batch.pitch + first_i) * bytes;
+        NO_UNROLL for (u32 item = 0; item < batch.items; ++item) {
+            _Pragma("unroll 16") for (int step = 0; step < (int)CEIL_DIV(lines, together); ++step) {
+                const u32 line = first_line + step * together;
+                const u32 i = is_by_cols ? place : line, j = is_by_cols ? line : place;
+                if ((lines % together != 0 && line >= lines) || IS_OUTSIDE(region, i, j)) continue;
+                copy_element(in_global + step * global_step, in_local + step * local_step, bytes, is_inward,
+                             region == LOWER_AND_ZEROS && i < j);
+            }
+            in_global += batch.item_stride * bytes;
+            in_local += batch.item_pitch * bytes;
+        }
+    }
+}
+
 INLINE void copy_batch(StagedBatch batch, int region, bool is_inward) {
 #if IS_STAGED
     const u32 rows = MAX(batch.rows, 1), cols = MAX(batch.cols, 1), len = batch.rows * batch.cols;
     const u32 chunk_items = batch.is_interleaved ? TEAMS : items_per_chunk(len), bytes = batch.element_bytes;
     const i64 down = batch.row_stride, across = batch.col_stride;
     const bool is_by_cols = MAX(down, -down) <= MAX(across, -across);
+    const u32 line = is_by_cols ? rows : cols;
+    if (!batch.is_interleaved && len >= 4 * GROUP_SIZE && (GROUP_SIZE % line == 0 || line % GROUP_SIZE == 0)) {
+        copy_by_lines(batch, region, is_inward, is_by_cols);
+        return;
+    }
     const bool is_dense = is_by_cols ? down == 1 && across == rows : across == 1 && down == cols;
     NO_UNROLL for (u32 index = local_id(); index < chunk_items * len; index += GROUP_SIZE) {
         // CUDA's compiler would otherwise widen the counter to match the pointers, and then divide it in 64 bits.
@@ -108,10 +152,8 @@ INLINE void copy_batch(StagedBatch batch, int region, bool is_inward) {
         // The same element of each later chunk is a fixed distance away, so the index arithmetic is done only once.
         UNROLL for (u32 later = 0; later < TEAMS; ++later) {
             if (later % chunk_items != 0) continue;
-            if (item + later < batch.items && is_inward) cp_async(in_local, in_global, bytes);
-            if (item + later < batch.items && !is_inward) {
-                store_packet(in_global, load_local_packet(in_local, bytes), bytes);
-            }
+            const bool is_zero = region == LOWER_AND_ZEROS && i < j;
+            if (item + later < batch.items) copy_element(in_global, in_local, bytes, is_inward, is_zero);
             in_global += chunk_items * batch.item_stride * bytes;
             in_local += chunk_items * batch.item_pitch * bytes;
         }

@@ -49,6 +49,10 @@ typedef struct {
 #define IS_ROW_AT(r, k, c) (!IS_ABOVE_DIAGONAL(r, c) && !IS_BELOW_DIAGONAL(r, c) && ROW_OF(r) == (k))
 #define IS_COL_AFTER(j, k, c) ((j) > (c) || ((j) == (c) && TEAM_COLS > 1 && COL_OF(j) > (k)))
 
+// These loop over the rows and columns of a tile that can come after row or column k, which is in its owners' column c.
+#define LATER_ROW(r, c) TILE_ROW(r) if (((r) + 1) * TEAM_ROWS > (c) * TEAM_COLS + 1)
+#define LATER_COL(j, c) TILE_COL(j) if ((j) >= (c) + (TEAM_COLS == 1))
+
 // Declares a buffer through which a row or column is broadcast: its owners write it before a barrier, and all members
 // read it afterwards. Two buffers alternate, so each broadcast needs only one barrier.
 #if TEAM_SIZE == 1

@@ -30,10 +30,8 @@ impl Lowering<'_> {
     /// The matrix must have at least two columns.
     pub(super) fn banded(&mut self, task: Task) {
         let ([m, n], dtype) = (task.a.shape(), task.dtype());
-        let (kind, vector_sets) = match task.routine {
-            Routine::Eigen => (Band::Tridiagonal, 1),
-            _ => (Band::Bidiagonal, 2),
-        };
+        let kind = task.band();
+        let vector_sets = if kind == Band::Tridiagonal { 1 } else { 2 };
         let [reflectors, band] = [[m, n], [n, BAND_COLS]].map(|shape| self.temporary(dtype, shape));
         let reduce = Task::on(Routine::Reduce(kind), task.a, reflectors);
         self.add(Task { c: Some(band), list: task.list, ..reduce });

@@ -6,6 +6,7 @@ use itertools::iproduct;
 
 use super::cost;
 use super::local_layout::LocalLayout;
+use super::logged::Logged;
 use super::task::{Routine, Task};
 use super::teams::{Placement, Teams};
 use crate::DeviceKind;
@@ -29,6 +30,10 @@ const MAX_TILE_ON_CPU: usize = 4 * 5;
 const FEW_RHS: usize = 8;
 /// With at most this many matrices resident on a multiprocessor, a single eigenvalue or SVD kernel is latency-bound.
 const FEW_RESIDENT: usize = 12;
+/// Above this order, the unrolled eigenvalue problem or SVD of one work-item overflows the instruction cache.
+const MAX_TINY_ORDER: usize = 9;
+/// Below this order, a single eigenvalue or SVD kernel in local memory is faster than passing rotations on in a log.
+const MIN_LOGGED_ORDER: usize = 7;
 /// The longest column that a work-item of a QR team may hold alone.
 const SHORT_COLUMN: usize = 4;
 const MAX_TEAM_SIZE: usize = 512;
@@ -44,14 +49,20 @@ pub(super) enum Algorithm {
     LeastSquares,
     /// An eigenvalue problem or SVD in three phases: reduction, QR iteration and back-transformation.
     Banded,
+    /// An eigenvalue problem or SVD in the registers of one work-item.
+    Tiny(Teams),
+    /// One that a team reduces in its registers, and whose rotations are logged and then applied.
+    Logged(Logged),
 }
 
 impl Algorithm {
     pub(super) fn path(&self) -> Path {
         match self {
-            Self::Kernel(teams) => teams.path(),
+            Self::Kernel(teams) | Self::Tiny(teams) => teams.path(),
             Self::Blocked => Path::Blocked,
-            Self::FactorThenSolve | Self::LeastSquares | Self::Banded => Path::Composed,
+            Self::FactorThenSolve | Self::LeastSquares | Self::Banded | Self::Logged(_) => {
+                Path::Composed
+            }
         }
     }
 }
@@ -59,7 +70,10 @@ impl Algorithm {
 impl fmt::Display for Algorithm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::Kernel(teams) => return teams.fmt(f),
+            Self::Kernel(teams) | Self::Tiny(teams) => return teams.fmt(f),
+            Self::Logged(logged) => {
+                return write!(f, "logged rotations, after a reduction by {}", logged.condensing);
+            }
             Self::Blocked => "small factorisations and solves, with products between them",
             Self::FactorThenSolve | Self::LeastSquares => "a factorisation, and then a solve",
             Self::Banded => "Householder reduction, QR iteration and back-transformation",
@@ -104,7 +118,23 @@ pub(super) fn algorithms(given: &Task, device: &Hardware) -> Vec<Algorithm> {
     let all = kernels.into_iter().chain([generic(task, device)]);
     let mut algorithms: Vec<_> = all.map(Algorithm::Kernel).collect();
     algorithms.splice(leading..leading, in_steps);
+    if matches!(task.routine, Routine::Eigen | Routine::Svd)
+        && order > 1
+        && device.kind != DeviceKind::Cpu
+    {
+        let logged = Logged::candidates(task, device).into_iter().map(Algorithm::Logged);
+        let place = if order < MIN_LOGGED_ORDER { leading } else { 0 };
+        algorithms.splice(place..place, logged);
+        let is_tiny =
+            |teams: &Teams| order <= MAX_TINY_ORDER && teams.size() == 1 && teams.is_staged;
+        algorithms.splice(0..0, exact(&as_tiny(task), device).find(is_tiny).map(Algorithm::Tiny));
+    }
     algorithms
+}
+
+/// An eigenvalue problem or SVD as the task of [`Algorithm::Tiny`].
+pub(super) fn as_tiny(task: &Task) -> Task {
+    task.with_band(Routine::TinySpectrum(task.band()))
 }
 
 /// The best teams that stage all of `task` in local memory and are `wanted`, if there are any.
@@ -158,7 +188,7 @@ pub(super) fn generic(task: &Task, device: &Hardware) -> Teams {
 }
 
 /// All team shapes for a kernel with exact sizes that fit the device.
-fn exact<'a>(task: &'a Task, device: &'a Hardware) -> impl Iterator<Item = Teams> + 'a {
+pub(super) fn exact<'a>(task: &'a Task, device: &'a Hardware) -> impl Iterator<Item = Teams> + 'a {
     let has_kernel = !matches!(task.routine, Routine::Determinant | Routine::Auxiliary(_))
         && task.blocks().iter().flatten().all(|block| !block.shape().contains(&0))
         && has_exact_size(task);
@@ -167,6 +197,7 @@ fn exact<'a>(task: &'a Task, device: &'a Hardware) -> impl Iterator<Item = Teams
     let panels: Vec<_> = is_whole.then_some(None).into_iter().chain(panels.map(Some)).collect();
     let placements = match task.routine {
         _ if !has_kernel => &[][..],
+        Routine::TinySpectrum(_) | Routine::Condense(_) => &[Placement::Registers],
         _ if task.is_eigen_or_svd() || task.routine == Routine::UnpivotedLu => &[Placement::Memory],
         _ => &[Placement::Registers, Placement::Memory],
     };
@@ -184,7 +215,7 @@ fn exact<'a>(task: &'a Task, device: &'a Hardware) -> impl Iterator<Item = Teams
 }
 
 /// Sets the number of teams in a group, or returns `None` if not even one fits.
-fn grouped(task: &Task, teams: Teams, device: &Hardware) -> Option<Teams> {
+pub(super) fn grouped(task: &Task, teams: Teams, device: &Hardware) -> Option<Teams> {
     let (limits, size, part) = (&device.limits, teams.size(), teams.per_team(task));
     let wanted = match device.kind {
         _ if !teams.is_staged && size > 1 => 1,

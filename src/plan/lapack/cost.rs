@@ -150,9 +150,21 @@ fn registers(task: &Task, teams: &Teams) -> usize {
         Routine::Cholesky | Routine::Solve(_) => down * across + across + 2,
         Routine::Inverse => down * across + 4 * down,
         Routine::Lu => down * across + 3 * down,
+        Routine::Condense(_) => down * across + down + across + 1,
+        Routine::TinySpectrum(_) => {
+            let vectors = task.c.map_or(0, |v| v.rows() * across);
+            down * across + vectors + 2 * across + 4
+        }
+        Routine::Rotate { .. } => down * across + 4,
         _ => down * across + down + 4,
     };
     numbers * words + OTHER_REGISTERS
+}
+
+/// The registers that each work-item takes in effect, with any that are to be kept spare.
+pub(super) fn allocated_registers(task: &Task, teams: &Teams, device: &Hardware) -> usize {
+    let wanted = registers(task, teams) + device.spare_registers;
+    device.allocated_registers(wanted.min(device.arch.max_item_registers))
 }
 
 /// The number of groups worth keeping resident on a multiprocessor: the occupancy, as far as it hides latency.
@@ -163,9 +175,7 @@ pub(super) fn resident_groups(
     device: &Hardware,
     weights: &Weights,
 ) -> usize {
-    let (group_size, wanted) =
-        (teams.group_size(), registers(task, teams) + device.spare_registers);
-    let registers = device.allocated_registers(wanted.min(device.arch.max_item_registers));
+    let (group_size, registers) = (teams.group_size(), allocated_registers(task, teams, device));
     let useful = (weights.useful_subgroups * device.issue_width() as f64 / group_size as f64)
         .min(weights.useful_groups * device.arch.schedulers as f64);
     device.occupancy(Footprint { group_size, registers, local_bytes }).min(useful as usize).max(1)

@@ -4,7 +4,8 @@ use itertools::iproduct;
 
 use super::banded::{STEP_REALS, STEPS_PER_LOAD};
 use super::block::Block;
-use super::task::{Routine, Task};
+use super::logged::BURST_BYTES;
+use super::task::{Band, Routine, Task};
 use super::teams::{Placement, Teams};
 use crate::plan::Hardware;
 use crate::plan::hardware::shuffle_width;
@@ -36,6 +37,8 @@ pub(super) struct LocalLayout {
     pub(super) exchange_len: usize,
     pub(super) exchange_pitch: usize,
     pub(super) row_pitch: usize,
+    /// The vectors through which a bidiagonalisation in registers sums its rows.
+    pub(super) partial_sums: StagedTile,
     /// The width and the tile of the trailing submatrix that an unstaged reduction moves to local memory.
     pub(super) trailing: (usize, StagedTile),
     pub(super) bytes: usize,
@@ -53,7 +56,8 @@ impl LocalLayout {
         let real_size = task.dtype().real().size();
         let mut tiles = [StagedTile::default(); 5];
         for (index, block) in task.blocks().into_iter().take(5).enumerate() {
-            let Some(block) = block.filter(|_| teams.is_staged) else { continue };
+            let is_staged = teams.is_staged && !task.is_never_staged(index);
+            let Some(block) = block.filter(|_| is_staged) else { continue };
             tiles[index] = match task.aliased_block(index) {
                 Some(earlier) => tiles[earlier],
                 None => {
@@ -70,15 +74,32 @@ impl LocalLayout {
         let tile = if teams.placement == Placement::Registers { teams.tile(task) } else { [0; 2] };
         let row_pitch =
             if tile[1] < packet { tile[1] } else { (tile[1].div_ceil(packet) | 1) * packet };
-        let exchange_len =
-            (tile[0] * teams.grid[0]).max(row_pitch * teams.grid[1]).next_multiple_of(packet);
-        // An odd multiple of what one team reads at once keeps the teams in different banks.
-        let unit = teams.grid[0].max(teams.grid[1] * packet);
+        let ([down, across], burst) = (teams.grid, BURST_BYTES / size);
+        // An odd multiple of what one team reads at once, the `unit`, keeps the teams in different banks.
+        let (len, unit) = match task.routine {
+            Routine::Condense(_) | Routine::TinySpectrum(_) => (
+                (tile[0] * down).max(tile[1] * across).next_multiple_of(down * packet),
+                down * packet,
+            ),
+            // A ring takes the longest sweep, or n + 1 other entries, beside what is left of a burst.
+            Routine::Chase(_) => ((task.a.rows() + 1).next_multiple_of(burst) + burst, packet),
+            Routine::Rotate { .. } => (2 * task.a.rows() * real_size / size, packet),
+            _ => ((tile[0] * down).max(row_pitch * across), down.max(across * packet)),
+        };
+        let exchange_len = len.next_multiple_of(packet);
         let has_exchange = exchange_len > 0 && teams.size() > 1;
         let exchange_pitch =
             if has_exchange { ((2 * exchange_len).div_ceil(unit) | 1) * unit } else { 0 };
+        let has_partial_sums = task.routine == Routine::Condense(Band::Bidiagonal) && across > 1;
+        let pitch = if has_partial_sums { (exchange_len.div_ceil(unit) | 1) * unit } else { 0 };
+        let at = allocate(teams.per_group * across * pitch, size);
+        let partial_sums = StagedTile { at, pitch, item_pitch: across * pitch };
         let exchange_at = match task.routine {
             Routine::Sweeps(_) => allocate(STEPS_PER_LOAD * STEP_REALS, real_size),
+            Routine::Chase(_) => {
+                let rings = [task.b, task.c].iter().flatten().count() * teams.per_group;
+                allocate(rings * exchange_len, size)
+            }
             _ => allocate(teams.per_group * exchange_pitch, size),
         };
         let (cols, pitch) =
@@ -92,6 +113,7 @@ impl LocalLayout {
             exchange_len,
             exchange_pitch,
             row_pitch,
+            partial_sums,
             trailing,
             bytes: bytes.max(PACKET_BYTES),
         }

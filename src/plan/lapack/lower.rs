@@ -68,6 +68,8 @@ impl<'a> Lowering<'a> {
                 self.add_by(task, algorithm);
             }
             Algorithm::Blocked => self.blocked(task),
+            Algorithm::Tiny(teams) => self.launch(choose::as_tiny(&task), teams, 1),
+            Algorithm::Logged(teams) => self.logged(task, teams),
             Algorithm::Banded => self.banded(task),
             Algorithm::LeastSquares => self.least_squares(task),
             Algorithm::FactorThenSolve => {
@@ -93,7 +95,7 @@ impl<'a> Lowering<'a> {
         Task { a, b: task.b.and(c), list, ..task.in_place() }
     }
 
-    fn launch_in_panels(&mut self, task: Task, teams: Teams) {
+    pub(super) fn launch_in_panels(&mut self, task: Task, teams: Teams) {
         let Some(panel) = teams.panel else { return self.launch(task, teams, 1) };
         // A status depends on all panels, so it takes a step of its own.
         let (whole, panelled) = (task.nrhs() / panel, Task { status: None, ..task });

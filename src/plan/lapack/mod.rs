@@ -9,6 +9,7 @@ mod cost;
 mod launch;
 mod least_squares;
 mod local_layout;
+mod logged;
 mod lower;
 pub(super) mod padded;
 mod problem;

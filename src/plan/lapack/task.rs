@@ -1,8 +1,8 @@
 //! A task is the work of one kernel in `kernels/lapack/`, on matrices of any size.
 
 use self::Routine::{
-    Cholesky, Determinant, Eigen, Inverse, Lu, Qr, Reduce, Reflect, Rescale, Solve, Svd, Sweeps,
-    TriangularInverse, TruncatedSvd, UnpivotedLu,
+    Chase, Cholesky, Condense, Determinant, Eigen, Inverse, Lu, Qr, Reduce, Reflect, Rescale,
+    Resume, Rotate, Solve, Svd, Sweeps, TinySpectrum, TriangularInverse, TruncatedSvd, UnpivotedLu,
 };
 use super::block::Block;
 use super::problem::{Form, Problem, STATUS};
@@ -95,6 +95,16 @@ pub(in crate::plan) enum Routine {
     /// The two phases of `Eigen` and `Svd`, as separate kernels.
     Reduce(Band),
     Sweeps(Band),
+    /// `Eigen` or `Svd` in the registers of one work-item.
+    TinySpectrum(Band),
+    /// The phases of `Eigen` and `Svd` that pass their rotations on in a log.
+    Condense(Band),
+    Chase(Band),
+    /// B is the transpose of the vectors, and this many of its rows are in registers. A is not used.
+    Rotate {
+        in_registers: usize,
+    },
+    Resume(Band),
     /// Finds the rank of a triangular matrix, and solves with its SVD if the rank may not be full.
     TruncatedSvd(Stages),
     Determinant,
@@ -301,7 +311,34 @@ impl Task {
 
     /// Whether it computes eigenvalues or singular values, or is one phase of that.
     pub(super) fn is_eigen_or_svd(&self) -> bool {
-        matches!(self.routine, Eigen | Svd | Reduce(_) | Sweeps(_) | TruncatedSvd(_))
+        matches!(
+            self.routine,
+            Eigen
+                | Svd
+                | Reduce(_)
+                | Sweeps(_)
+                | TruncatedSvd(_)
+                | TinySpectrum(_)
+                | Condense(_)
+                | Chase(_)
+                | Resume(_)
+        )
+    }
+
+    /// The form to which an eigenvalue problem or SVD reduces its matrix.
+    pub(super) fn band(&self) -> Band {
+        if self.routine == Eigen { Band::Tridiagonal } else { Band::Bidiagonal }
+    }
+
+    /// An eigenvalue problem or SVD as a `routine` that keeps its matrix in registers, and needs only a band as scratch.
+    pub(super) fn with_band(self, routine: Routine) -> Self {
+        let band = Block::scratch(self.dtype().real(), [self.a.cols(), 1]);
+        Self { routine, b: self.vectors(), scratch: Some(band), ..self }
+    }
+
+    /// Whether block `index` stays in global memory even if the others are staged.
+    pub(super) fn is_never_staged(&self, index: usize) -> bool {
+        matches!((self.routine, index), (Chase(_), B | C) | (Rotate { .. }, 0 | C))
     }
 
     /// Whether it is a factorisation that writes its result to C, and does not modify A and B.
@@ -322,6 +359,7 @@ impl Task {
         let solves_out_of_place = self.is_out_of_place() && self.b.is_some();
         match (self.routine, index) {
             (TruncatedSvd(_), _) => None,
+            (Condense(_), C) => Some(0),
             (_, B) if self.is_eigen_or_svd() => Some(0),
             (_, C) if solves_out_of_place => Some(B),
             (_, C) if self.is_out_of_place() => Some(0),
@@ -340,6 +378,7 @@ impl Task {
         match self.routine {
             _ if self.holds_rhs() => [self.a.rows(), self.nrhs()],
             Lu => self.a.shape(),
+            Rotate { in_registers } => [in_registers, self.nrhs()],
             _ => [self.a.rows(), self.a.cols().max(self.nrhs())],
         }
     }
@@ -357,7 +396,12 @@ impl Task {
     pub(super) fn writes(&self) -> [bool; 6] {
         let (factors, is_in_place) = (self.is_factorisation(), !self.is_out_of_place());
         let a = match self.routine {
-            Rescale(_) | Sweeps(_) | TruncatedSvd(_) | TriangularInverse { .. } => true,
+            Rescale(_)
+            | Sweeps(_)
+            | TruncatedSvd(_)
+            | Chase(_)
+            | Resume(_)
+            | TriangularInverse { .. } => true,
             _ => factors && is_in_place,
         };
         let list = factors || self.is_eigen_or_svd() || matches!(self.routine, Rescale(_));
@@ -368,7 +412,9 @@ impl Task {
     pub(super) fn has_panels(&self) -> bool {
         match self.routine {
             Reflect(reflection) => reflection != Reflection::FormQ,
-            Solve(_) | Routine::Auxiliary(Auxiliary::Swap | Auxiliary::Unswap) => true,
+            Solve(_) | Rotate { .. } | Routine::Auxiliary(Auxiliary::Swap | Auxiliary::Unswap) => {
+                true
+            }
             _ => false,
         }
     }
@@ -410,6 +456,11 @@ impl Task {
             Svd => (entry!("svd"), 0),
             Reduce(band) => (entry!("band"), band as usize),
             Sweeps(band) => (entry!("sweeps"), band as usize),
+            TinySpectrum(band) => (entry!("tiny_spectrum"), band as usize),
+            Condense(band) => (entry!("condense"), band as usize),
+            Chase(band) => (entry!("chase"), band as usize),
+            Rotate { .. } => (entry!("rotate"), 0),
+            Resume(band) => (entry!("resume"), band as usize),
             TruncatedSvd(stages) => (entry!("truncated_svd"), stages as usize),
             Rescale(rescaling) => (entry!("rescale"), rescaling as usize),
             Determinant => (entry!("determinant"), 0),

@@ -7,6 +7,7 @@ use manymat_device::Source;
 use super::banded::{STEPS_PER_LOAD, SWEEPS};
 use super::cost::{self, Weights};
 use super::local_layout::{self, LocalLayout};
+use super::logged::BURST_BYTES;
 use super::task::{Routine, Task};
 use crate::plan::hardware::shuffle_width;
 use crate::plan::source::{Entry, define_teams};
@@ -83,8 +84,10 @@ impl Teams {
         let is_within_warp =
             limits.ptx_arch.is_some() && self.size() <= shuffle_width(limits, self.group_size());
         // Teams that share barriers all iterate until the last has converged, which takes a reduction over the group.
-        let iterates =
-            matches!(task.routine, Routine::Eigen | Routine::Svd | Routine::TruncatedSvd(_));
+        let iterates = matches!(
+            task.routine,
+            Routine::Eigen | Routine::Svd | Routine::TruncatedSvd(_) | Routine::Rotate { .. }
+        );
         if iterates && self.size() > 1 && !is_within_warp { self.group_size() } else { self.size() }
     }
 
@@ -148,6 +151,15 @@ impl Teams {
         ]);
         if matches!(task.routine, Routine::Sweeps(_)) {
             source.define_all([("SWEEPS", SWEEPS), ("STEPS_PER_LOAD", STEPS_PER_LOAD)]);
+        }
+        if matches!(task.routine, Routine::Condense(_) | Routine::TinySpectrum(_)) {
+            source.define_all([
+                ("PARTIAL_SUMS_AT", layout.partial_sums.at),
+                ("PARTIAL_SUMS_PITCH", layout.partial_sums.pitch),
+            ]);
+        }
+        if matches!(task.routine, Routine::Chase(_)) {
+            source.define_all([("BURST_BYTES", BURST_BYTES)]);
         }
         if matches!(task.routine, Routine::Reduce(_)) {
             let (cols, staged) = layout.trailing;

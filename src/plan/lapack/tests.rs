@@ -4,12 +4,20 @@ use itertools::iproduct;
 use manymat_device::Source;
 
 use super::choose::{Algorithm, algorithms};
+use super::logged::Logged;
+use super::lower::Lowering;
 use super::problem::Problem;
 use super::task::Task;
-use crate::plan::made_up::{amd, compile_with_nvrtc, cpu, intel, nvidia, phone, sources_of};
+use crate::lapack::Status;
+use crate::plan::made_up::{
+    amd, announce, compile_with_nvrtc, cpu, intel, nvidia, phone, real_queues, sources_of,
+};
+use crate::plan::schedule::Schedule;
 use crate::plan::{Family, Hardware, Path, Policy, Request};
+use crate::problem::call::{Call, Operand};
 use crate::problem::lapack::{Op, Solver};
-use crate::{DType, Diag, Side, Uplo};
+use crate::problem::ops::Scalar;
+use crate::{Batch, DType, DeviceKind, Diag, Order, Queue, Side, Uplo};
 
 const SOLVERS: [Solver; 19] = [
     Solver::Trsm(Side::Right, Uplo::Upper, Diag::NonUnit),
@@ -68,11 +76,24 @@ fn teams_grow_with_the_matrices_until_blocking_takes_over() {
     assert_eq!(paths, [Path::Item, Path::RegisterTiled, Path::RegisterTiled, Path::Blocked]);
     let paths = [128, 129].map(|n| path(Solver::Invert, n, &nvidia(90)));
     assert_eq!(paths, [Path::RegisterTiled, Path::Blocked]);
-    let paths = [3, 32, 48, 96, 300].map(|n| path(Solver::Gesvd, n, &nvidia(90)));
-    assert_eq!(paths, [Path::Item, Path::Packed, Path::Composed, Path::Composed, Path::Composed]);
-    let paths = [40, 64].map(|n| path(Solver::Heev(Uplo::Lower), n, &nvidia(90)));
-    assert_eq!(paths, [Path::Packed, Path::Composed]);
+    let paths = [3, 32, 300].map(|n| path(Solver::Gesvd, n, &nvidia(90)));
+    assert_eq!(paths, [Path::Item, Path::Composed, Path::Composed]);
     assert_eq!([16, 100].map(|n| path(Solver::Getrf, n, &cpu())), [Path::Item, Path::Blocked]);
+}
+
+#[test]
+fn spectra_stay_in_registers_for_as_long_as_they_fit() {
+    let first_kernel = |solver, dtype, n| {
+        sources(&dense(solver, dtype, n), &nvidia(90), Policy::Auto)[0].entry.replace("lapack_", "")
+    };
+    let kernels =
+        [1, 2, 8, 12, 128, 129].map(|n| first_kernel(Solver::Heev(Uplo::Lower), DType::F64, n));
+    assert_eq!(
+        kernels,
+        ["eigen", "tiny_spectrum", "tiny_spectrum", "condense", "condense", "band"]
+    );
+    let kernels = [4, 8, 64, 128].map(|n| first_kernel(Solver::Gesvd, DType::C64, n));
+    assert_eq!(kernels, ["tiny_spectrum", "condense", "condense", "band"]);
 }
 
 #[test]
@@ -101,7 +122,10 @@ fn nvrtc_compiles_every_solver() {
         let sizes = [(3, Policy::Auto), (12, Policy::Auto), (40, Policy::Generic)];
         let with_vectors = [Solver::Heev(Uplo::Upper), Solver::Gesvd];
         let without = [Solver::HeevValues(Uplo::Lower), Solver::GesvdValues];
-        let banded = iproduct!(with_vectors.into_iter().chain(without), [(128, Policy::Auto)]);
+        let banded = iproduct!(
+            with_vectors.into_iter().chain(without),
+            [(128, Policy::Auto), (130, Policy::Auto)]
+        );
         let problems = iproduct!(SOLVERS, sizes).chain(banded).zip(TYPES.into_iter().cycle());
         let named = problems.flat_map(|((solver, (n, policy)), dtype)| {
             let problem = dense(solver, dtype, n);
@@ -111,4 +135,49 @@ fn nvrtc_compiles_every_solver() {
         });
         named.collect()
     });
+}
+
+/// Runs `problem` on one matrix `a` of order `n`, with logs of `log_len` entries. It returns the left vectors, the right
+/// vectors if there are any, and the values.
+fn run_logged(queue: &Queue, problem: &Problem, a: &[f32], log_len: usize) -> [Vec<f32>; 3] {
+    let (task, device) = (Task::of(problem), queue.device().hardware());
+    let mut schedule = Schedule::default();
+    let logged = Logged::candidates(&task, device)[0];
+    Lowering::new(device, &mut schedule, 1).logged(task, Logged { log_len, ..logged });
+    let executable = schedule.compile(queue).unwrap();
+
+    let buffers =
+        [(); 4].map(|()| Batch::from_slice(queue, [1, a.len(), 1], Order::ColMajor, a).unwrap());
+    let status = Status::new(queue, 1).unwrap();
+    let operands = buffers.iter().map(|batch| Operand::of_view("matrix", &batch.view().erase()));
+    let operands = Vec::from_iter(operands.chain([status.operand()]));
+    let call = Call { operands: &operands, scalars: &[Scalar::complex(1.0.into())], batch: &[1] };
+    let run = |workspace: Option<&_>| executable.run(queue, call, workspace);
+    queue.with_workspace_of(executable.workspace_bytes(1), run).unwrap();
+    status.check(queue).unwrap();
+    [1, 2, 3].map(|slot| buffers[slot].to_vec(queue, Order::ColMajor).unwrap())
+}
+
+// No known matrix fills a log of the usual length, so this shortens it.
+#[test]
+fn an_iteration_is_resumed_after_its_log_has_filled() {
+    const N: usize = 12;
+    let is_gpu = |queue: &Queue| queue.device().info().kind != DeviceKind::Cpu;
+    let queues = Vec::from_iter(real_queues().into_iter().filter(is_gpu));
+    if queues.is_empty() {
+        announce("NOT TESTED: only GPUs and their simulators log rotations");
+    }
+    let symmetric = |at: usize| (((at / N + 1) * (at % N + 1)) as f32).powf(1.5).sin();
+    let a = Vec::from_iter((0..N * N).map(symmetric));
+    for (queue, solver, log_len) in
+        iproduct!(&queues, [Solver::Heev(Uplo::Lower), Solver::Gesvd], [96, 144])
+    {
+        let [u, v, values] = run_logged(queue, &dense(solver, DType::F32, N), &a, log_len);
+        let (v, direction) = if solver == Solver::Gesvd { (&v, -1.0) } else { (&u, 1.0) };
+        assert!(values[..N].is_sorted_by_key(|value| direction * value), "{solver:?}: {values:?}");
+        for (i, j) in iproduct!(0..N, 0..N) {
+            let found: f32 = (0..N).map(|k| u[i + k * N] * values[k] * v[j + k * N]).sum();
+            assert!((found - a[i + j * N]).abs() < 2e-5, "{solver:?}: {found} at {i}, {j}");
+        }
+    }
 }

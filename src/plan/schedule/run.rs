@@ -29,6 +29,8 @@ pub(crate) struct WorkspaceLayout {
     pub(super) item_bytes: usize,
     /// The most items of a chunk, if that is not as many as [`MAX_TEMPORARY_BYTES`] allows.
     pub(crate) max_chunk: Option<usize>,
+    /// The limit on the temporaries of a chunk, if it is to be above [`MAX_TEMPORARY_BYTES`].
+    pub(crate) max_bytes: usize,
     /// The number of items to each step along the call's first axis, if that is more than one. No chunk ends
     /// within a step.
     pub(crate) items_per_step: usize,
@@ -53,7 +55,8 @@ impl WorkspaceLayout {
 
     /// The size that runs `count` items in as few chunks as is allowed. Zero stands for very many items.
     pub(crate) fn bytes(&self, count: usize) -> usize {
-        let most = self.max_chunk.unwrap_or(MAX_TEMPORARY_BYTES / self.item_bytes.max(1)).max(1);
+        let max_bytes = self.max_bytes.max(MAX_TEMPORARY_BYTES);
+        let most = self.max_chunk.unwrap_or(max_bytes / self.item_bytes.max(1)).max(1);
         let items = if count == 0 { most } else { count.min(most) }.next_multiple_of(self.step());
         self.temporaries_at().saturating_add(self.item_bytes.saturating_mul(items))
     }

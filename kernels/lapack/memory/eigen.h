@@ -1,7 +1,7 @@
 // The Hermitian eigenvalue problem (heev): Householder tridiagonalisation (hetd2), then implicit QR with Wilkinson's
 // shift (steqr).
 #pragma once
-#include "lapack/qr_iteration.h"
+#include "lapack/memory/spectrum.h"
 
 // The two-sided update A = H^H A H of a Hermitian A that has both triangles stored. With w = tau A v, which is kept in
 // the scratch column `w`, this is the rank-two update A - w v^H - v (w - (conj(tau) v^H w) v)^H. A is read twice and
@@ -42,25 +42,23 @@ INLINE void tridiagonalize(const Member* member, Matrix z, extent steps, Matrix 
     team_barrier();
 }
 
-// One implicit QR sweep with Wilkinson's shift, from `state.first` to `state.last`.
-INLINE void sweep_tridiagonal(Iteration state, Matrix d, Matrix e, Rotations rotations) {
-    const real shift = wilkinson_shift(REAL_AT(d, state.last - 1), REAL_AT(e, state.last - 1), REAL_AT(d, state.last));
-    real diagonal = REAL_AT(d, state.first), off_diagonal = REAL_AT(e, state.first);
-    real x = diagonal - shift, bulge = off_diagonal;
-    for (int k = state.first; k < state.last; ++k) {
-        const real next = REAL_AT(d, k + 1), next_off_diagonal = k + 1 < state.last ? REAL_AT(e, k + 1) : 0;
-        const Givens g = givens_of(x, bulge);
-        const real mixed = g.sine * (next - diagonal) + 2 * g.cosine * off_diagonal;
-        if (k > state.first) REAL_AT(e, k - 1) = g.length;
-        REAL_AT(d, k) = diagonal + g.sine * mixed;
-        record_rotation(rotations, k, g);
-        diagonal = next - g.sine * mixed;
-        x = g.cosine * mixed - off_diagonal;
-        bulge = g.sine * next_off_diagonal;
-        off_diagonal = g.cosine * next_off_diagonal;
+// steqr: overwrites `d` with the eigenvalues of the tridiagonal matrix times `unscale`, and multiplies `rotations.z` by
+// its eigenvectors. `indices` is scratch. It returns the status.
+INLINE int iterate_tridiagonal(const Member* member, Matrix d, Matrix e, real unscale, Rotations rotations,
+                               Matrix indices) {
+    Iteration state = first_iteration(d.rows);
+    for (bool is_running = true; is_running;) {
+        const bool has_sweep = member->lane == 0 && find_sweep(&state, d, e);
+        if (has_sweep) sweep_tridiagonal(state, d, e, rotations);
+        int first, last;
+        is_running = broadcast_sweep(member, has_sweep, state, indices, &first, &last);
+        apply_rotations(member, rotations, first, last);
+        team_barrier();
     }
-    REAL_AT(d, state.last) = diagonal;
-    REAL_AT(e, state.last - 1) = x;
+
+    const int info = sort_spectrum(member, state, unscale, 1, d, indices, rotations.z, sized(rotations.z, 0, 0));
+    fill_nan_if(member, info, rotations.z);
+    return info;
 }
 
 // Finds the eigenvalues of the lower triangle of `a` in ascending order, and the eigenvectors in `z` if they are
@@ -78,17 +76,5 @@ INLINE int diagonalize(const Member* member, Matrix a, Matrix values, Matrix z, 
     form_q(member, z, tau, 1, vectors);
 
     const Rotations rotations = {vectors, trailing(scratch, 0, 2), trailing(scratch, 0, 3)};
-    Iteration state = first_iteration(values.rows);
-    for (bool is_running = true; is_running;) {
-        const bool has_sweep = member->lane == 0 && find_sweep(&state, values, e);
-        if (has_sweep) sweep_tridiagonal(state, values, e, rotations);
-        int first, last;
-        is_running = broadcast_sweep(member, has_sweep, state, indices, &first, &last);
-        apply_rotations(member, rotations, first, last);
-        team_barrier();
-    }
-
-    const int info = sort_spectrum(member, state, unscale, 1, values, indices, vectors, sized(vectors, 0, 0));
-    fill_nan_if(member, info, vectors);
-    return info;
+    return iterate_tridiagonal(member, values, e, unscale, rotations, indices);
 }
