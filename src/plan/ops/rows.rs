@@ -26,6 +26,8 @@ const MIN_GROUP: usize = 128;
 /// Strided f32 rows of these lengths fit in registers, but then leave room for only one resident group. Reading them
 /// twice is faster.
 const REREAD_LENS: RangeInclusive<usize> = 769..=1024;
+/// The same holds for 16-bit rows of these lengths, if they [need more registers than usual](Rows::has_heavy_lanes).
+const HEAVY_REREAD_LENS: RangeInclusive<usize> = 8193..=12288;
 /// The usual size of a vector that spans several rows.
 const MULTI_ROW_BYTES: usize = 8;
 
@@ -122,6 +124,13 @@ impl Rows {
         }
     }
 
+    /// Whether a lane would spill under that cap, because it indexes several axes for each vector of the input, the
+    /// output, a weight and a bias. A channels-last group norm does.
+    fn has_heavy_lanes(&self) -> bool {
+        let vectors = self.space.axes[0].strides.iter().filter(|&&stride| stride != 0).count();
+        self.caps_registers && self.space.element_bytes(0) == 2 && self.row_axes > 1 && vectors >= 4
+    }
+
     /// A tiling with teams of up to `lanes`, in which each lane holds about `lane_vecs` vectors of a row or chunk.
     fn tiling(
         &self,
@@ -162,6 +171,14 @@ impl Builder<'_> {
             _ => [1, 512, 16],
         };
         let shapes: &[[usize; 3]] = match (rows.is_columns, rows.is_multi_row) {
+            (false, _) if rows.has_heavy_lanes() && HEAVY_REREAD_LENS.contains(&rows.len()) => &[
+                [1, 256, 16],
+                [1, 256, 16],
+                [1, 512, 16],
+                [1, 1024, 32],
+                [1, 512, 32],
+                [1, 512, 8],
+            ],
             (false, _) => {
                 &[[1, 512, 16], streaming, [1, 1024, 32], [1, 512, 32], [1, 512, 8], [1, 256, 16]]
             }
