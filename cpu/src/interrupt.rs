@@ -16,8 +16,8 @@ thread_local! {
 pub struct Interrupt(Arc<AtomicBool>);
 
 impl Interrupt {
-    /// Makes the calls inside [`run`](Self::run) return an error soon. Each of their output matrices is then either
-    /// complete or unchanged.
+    /// Makes the calls inside [`run`](Self::run) return an error soon. Each output matrix of a BLAS or LAPACK routine is
+    /// then either complete or unchanged. An operator's outputs may be partly written.
     pub fn raise(&self) {
         self.0.store(true, Relaxed);
     }
