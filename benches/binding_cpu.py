@@ -58,6 +58,8 @@ class Comparison:
             raise ArithmeticError(f"{function} is off by {error:.1e}")
 
     def burst(self, function: Function, calls: int) -> float:
+        """The time of a call in a loop. A first call refills the caches and the allocator."""
+        function(*self.inputs)
         inputs, start = self.inputs, time.perf_counter()
         for _ in range(calls):
             function(*inputs)
