@@ -10,7 +10,7 @@ use crate::{DType, Result};
 /// The size of a block that should stay in the L1 cache.
 pub(super) const L1_BLOCK_BYTES: usize = 24 << 10;
 /// The size of a block whose steps are so short that starting them costs more than reading the L2 cache.
-pub(super) const L2_BLOCK_BYTES: usize = 256 << 10;
+pub(super) const L2_BLOCK_BYTES: usize = 384 << 10;
 /// Larger matrices than this, for all operands of an item, are not offered a lane each.
 const MAX_LANE_ELEMENTS: usize = 1 << 16;
 

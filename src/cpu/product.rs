@@ -5,6 +5,7 @@ use manymat_cpu::{
     Block, Function, Mapping, Matrix, Operand, Triangle, map, multiply, multiply_lower,
     multiply_triangular, uninterrupted,
 };
+use manymat_device::InstructionSet;
 
 use super::blocks::{L1_BLOCK_BYTES, L2_BLOCK_BYTES};
 use super::{Blocking, Cost};
@@ -17,12 +18,19 @@ const MAX_UNINTERRUPTED_TERMS: usize = 1 << 33;
 
 /// The cost of a product with m rows, n columns and sums of k terms, whose inputs have the type `input`. A plain product
 /// has no structure, and has operands whose elements are adjacent in the direction that its sums or results need.
-pub(crate) fn cost(is_plain: bool, input: DType, [m, n, k]: [usize; 3]) -> Cost {
+pub(crate) fn cost(
+    set: InstructionSet,
+    is_plain: bool,
+    input: DType,
+    [m, n, k]: [usize; 3],
+) -> Cost {
     let elements = [[m, n], [m, k], [k, n]].map(|[rows, cols]| rows.saturating_mul(cols));
     // The micro-kernel reads a plain product where it is. Other products are copied either way, and are then better
     // off with full lanes up to larger sizes.
     let is_in_place = is_plain && input == input.scalar();
     let max_side = match (is_in_place, input.is_complex()) {
+        // AVX-512 can permute the elements of tiny matrices where they are.
+        (true, false) if set == InstructionSet::Avx512 => 0,
         (true, false) if input == DType::F32 => 3,
         (true, false) => 2,
         (true, true) => 6,

@@ -18,6 +18,7 @@ use crate::{Result, c64};
 
 /// The position of C, or of a solver's pivots, among the operands.
 const THIRD: usize = 2;
+const MAX_GATHERED_SIDE: usize = 8;
 
 /// The blocks of a ragged problem, with the slowest first, so that the threads finish together.
 pub(crate) struct Sorted {
@@ -44,12 +45,15 @@ impl Gathered {
 }
 
 /// The cost of an item with this list of matrices.
-fn cost(problem: &Problem, list: &[Place]) -> Cost {
+fn cost(problem: &Problem, set: InstructionSet, list: &[Place]) -> Cost {
     match problem.work {
         Work::Products(routine, ref indices) => {
             let ([m, n], k) =
                 (list[0].shape(), list[1..].iter().step_by(2).map(|a| a.shape()[1]).sum());
-            product::cost(routine == Level3::Gemm && indices.is_none(), problem.dtype, [m, n, k])
+            // Tiny matrices are better gathered into lanes than multiplied one at a time where they are.
+            let is_plain =
+                routine == Level3::Gemm && indices.is_none() && m.max(n) > MAX_GATHERED_SIDE;
+            product::cost(set, is_plain, problem.dtype, [m, n, k])
         }
         Work::Solver(routine) => {
             solver::cost(routine, problem.dtype, list[1].shape(), list[2].shape())
@@ -76,7 +80,7 @@ impl Sorted {
         let mut blocks = Vec::new();
         for class in items.chunk_by(|x, y| layouts(x).eq(layouts(y))) {
             let first = list(&class[0]).collect_vec();
-            let blocking = cost(&problem, &first).blocking(set, problem.dtype);
+            let blocking = cost(&problem, set, &first).blocking(set, problem.dtype);
             let len =
                 if blocking.format.mapping == Mapping::RowPerLane { 1 } else { blocking.items };
             blocks.extend(class.chunks(len).map(|items| {

@@ -5,6 +5,7 @@
 use bytemuck::Zeroable;
 
 use super::householder::{COLS, generate, reflect};
+use super::unrolled;
 use crate::dispatch::for_each_group;
 use crate::elementwise::fill;
 use crate::interrupt::is_interrupted;
@@ -85,27 +86,27 @@ fn update_and_multiply<N: Number, const COUNT: usize>(
     first: usize,
     [v, w, u, product]: [Line<'_, N>; 4],
 ) {
-    let (mut columns, end) = (a.columns::<COUNT>(first), first + COUNT);
-    let (mut sums, mut factors) = ([N::zero(); COUNT], [[N::Packet::zero(); 3]; COUNT]);
-    for j in 0..COUNT {
-        let (of_v, of_w, of_u) =
-            (w.get(first + j).conj(), v.get(first + j).conj(), u.get(first + j));
+    let (end, mut sums) = (first + COUNT, [N::zero(); COUNT]);
+    unrolled!(j in 0..COUNT => {
+        let (of_v, of_w, of_u) = (w.get(first + j).conj(), v.get(first + j).conj(), u.get(first + j));
         for i in j..COUNT {
             let row = first + i;
-            let element =
-                columns[j].get(row).sub_product(v.get(row), of_v).sub_product(w.get(row), of_w);
+            let element = a.get(row, first + j).sub_product(v.get(row), of_v).sub_product(w.get(row), of_w);
             let element = if i == j { N::from_real(element.re()) } else { element };
-            columns[j].set(row, element);
+            a.set(row, first + j, element);
             sums[i] = element.mul_add(of_u, sums[i]);
             if i > j {
                 sums[j] = element.conj().mul_add(u.get(row), sums[j]);
             }
         }
-        factors[j] = [of_v.broadcast(), of_w.broadcast(), of_u.broadcast()];
-        columns[j] = columns[j].from(end);
+    });
+    let mut factors = [[N::Packet::zero(); 3]; COUNT];
+    for (col, factors) in (first..).zip(&mut factors) {
+        *factors =
+            [w.get(col).conj().broadcast(), v.get(col).conj().broadcast(), u.get(col).broadcast()];
     }
-    let (v, w, u, below) = (v.from(end), w.from(end), u.from(end), product.from(end));
-    let len = below.len();
+    let (columns, below) = (a.corner(end, first).columns::<COUNT>(0), product.from(end));
+    let (v, w, u, len) = (v.from(end), w.from(end), u.from(end), below.len());
     assert!(v.len() == len && w.len() == len && u.len() == len && columns[0].len() == len);
     let mut dots = [N::Packet::zero(); COUNT];
     for span in below.spans() {

@@ -2,6 +2,8 @@
 
 mod large;
 pub(crate) mod micro_kernel;
+#[cfg(target_arch = "x86_64")]
+mod tiny;
 
 use num_complex::Complex64;
 
@@ -42,6 +44,10 @@ fn product(
     }
     if block.has_matrix_per_lane() {
         micro_kernel::multiply(c, x, y, scalars);
+        return Ok(());
+    }
+    #[cfg(target_arch = "x86_64")]
+    if tiny::try_multiply([c, x, y], scalars) {
         return Ok(());
     }
     if c.is_row_major() {

@@ -45,6 +45,21 @@ pub fn on_host(device: &Device, depth: Depth) -> Vec<CaseSet> {
         for (&pair, route) in types.iter().flat_map(|pair| MAPPINGS.map(|route| (pair, route))) {
             sets.push(CaseSet { route, cases: (0..repeats).map(|_| case(pair, None)).collect() });
         }
+        // Many tiny matrices share each vector, in any layout whose strides are small and positive.
+        for &pair in types.iter().filter(|_| matches!(routine, Routine::Gemm | Routine::Gemv)) {
+            let mut tiny = |index: usize| {
+                let sizes = [index % 4 + 1, index / 2 % 5 + 1, index % 3 + 2];
+                let mut case = Case { batch: vec![131], ..case(pair, Some(sizes)) };
+                case.storages
+                    .iter_mut()
+                    .for_each(|storage| (storage.reversed, storage.gaps[0]) = (0, 0));
+                case
+            };
+            sets.push(CaseSet {
+                route: MAPPINGS[0],
+                cases: (0..8 * repeats).map(&mut tiny).collect(),
+            });
+        }
         // These go to faer, in several tiles of C or several parts of the sums.
         for (index, sizes) in [[203, 131, 70], [9, 790, 75], [5, 3, 8300]].into_iter().enumerate() {
             let is_square = routine.is_rank_update() || routine.has_side();
