@@ -118,6 +118,19 @@ fn the_bits_do_not_depend_on_the_number_of_threads() {
     }
 }
 
+// Each thread has its own scratch memory, which grows to other addresses if the thread has had other work.
+#[test]
+fn the_bits_do_not_depend_on_the_thread_that_computes_them() {
+    let queue = host_queues().next().unwrap();
+    let after = |earlier_order: usize| {
+        let work = || [earlier_order, 67].map(|order| results::<c64>(&queue, &[0], order).unwrap());
+        let [_, found] = std::thread::scope(|scope| scope.spawn(work).join().unwrap());
+        found
+    };
+    let expected = after(1);
+    assert!((70..110).step_by(5).all(|earlier_order| after(earlier_order) == expected));
+}
+
 #[test]
 fn single_precision_is_computed_in_single_precision() {
     let exact = reference::device().unwrap().queue().unwrap();

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::spans::{Sections, Span, Spans};
+use crate::scratch::CACHE_LINE;
 use crate::simd::{MAX_LANES, Number, Real};
 
 /// A row or a column.
@@ -61,11 +62,13 @@ impl<N: Number> Line<'_, N> {
     }
 
     /// Its packets. In a long line, the first may be short so that the others are aligned. A sum over them is therefore
-    /// reproducible only in scratch memory, whose alignment is always the same.
+    /// reproducible only in scratch memory, whose place within a cache line is always the same.
     #[inline(always)]
     pub(crate) fn spans(self) -> Spans<N> {
         let is_long = self.len > 2 * N::PACKET;
-        let past_boundary = if is_long { self.data.addr() / size_of::<N>() % N::PACKET } else { 0 };
+        // A complex packet can be two cache lines long. Which of those scratch memory starts at differs between threads.
+        let alignment = size_of::<N::Packet>().min(CACHE_LINE.max(size_of::<N>()));
+        let past_boundary = if is_long { self.data.addr() % alignment / size_of::<N>() } else { 0 };
         Spans::new(self.len, past_boundary)
     }
 
