@@ -55,6 +55,14 @@ impl<K: Hash + Eq + Clone, V: Clone> Cache<K, V> {
         Ok(value)
     }
 
+    /// Whether the value for `key` has been computed, and is still kept.
+    pub fn contains(&self, key: &K) -> bool {
+        matches!(
+            self.slots.lock().as_ref().and_then(|slots| slots.peek(key)),
+            Some(Entry::Ready(_))
+        )
+    }
+
     /// Removes every value.
     pub fn clear(&self) {
         let removed = self.slots.lock().take();

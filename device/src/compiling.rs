@@ -1,6 +1,8 @@
-//! Lets a binding compile kernels on another thread, so that its user can interrupt the wait.
+//! The threads that compile kernels: one for each core, and a binding's own, whose user can interrupt the wait.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
+use std::thread;
 
 use crate::process::Mutex;
 use crate::{DeviceError, Result};
@@ -24,4 +26,27 @@ pub(crate) fn run<R: Send + 'static>(
     runner(Box::new(move || drop(sender.send(job()))));
     let status = || "the caller stopped waiting".into();
     receiver.try_recv().map_err(|_| DeviceError::Driver { call: "compiling", status: status() })?
+}
+
+/// Applies `compile` to every job, on a thread for each core. The calling thread is one of them.
+///
+/// These are not rayon's threads. A job may wait for a kernel that another is compiling, and a rayon thread that stole
+/// such a job could end up waiting for itself.
+pub fn compile_in_parallel<T: Sync>(jobs: &[T], compile: impl Fn(&T) + Sync) {
+    /// Compilers recurse deeply, so each stack is as large as a main thread's.
+    const STACK_BYTES: usize = 8 << 20;
+    let next = AtomicUsize::new(0);
+    let work = || {
+        while let Some(job) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
+            compile(job);
+        }
+    };
+    let threads = thread::available_parallelism().map_or(1, usize::from).min(jobs.len());
+    thread::scope(|scope| {
+        for _ in 1..threads {
+            // If a thread cannot be started, the others do its share.
+            let _ = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        }
+        work();
+    });
 }

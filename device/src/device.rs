@@ -1,6 +1,9 @@
+use std::collections::HashSet;
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use crate::backend::{Context, Handles, Module, Place, cuda};
+use crate::compiling::{self, compile_in_parallel};
 use crate::disk_cache::DiskCache;
 use crate::pool::{Block, Pool};
 use crate::process::{DriverObject, Mutex};
@@ -8,6 +11,8 @@ use crate::{Buffer, Cache, DeviceError, DeviceInfo, Kernel, Queue, Result, Sourc
 
 /// The capacity of a device's kernel cache. Kernels that a plan holds stay loaded regardless.
 const KERNELS_KEPT: usize = 1024;
+/// A compilation that takes longer than this is logged as a warning.
+const SLOW_COMPILATION: Duration = Duration::from_secs(1);
 
 /// An open device. Clones, and devices opened with the same id, share one context.
 #[derive(Clone)]
@@ -107,8 +112,33 @@ impl Device {
 
     /// Returns the kernel for `source` from the memory cache or the disk cache, or else compiles it.
     pub fn kernel(&self, source: &Source) -> Result<Kernel> {
+        self.cached_kernel(source, Self::load_by_runner)
+    }
+
+    /// Brings the kernels for `sources` into the memory cache, and compiles the missing ones in parallel. If one does
+    /// not compile, it is [`kernel`](Self::kernel) that reports the error.
+    pub fn load_kernels<'a>(&self, sources: impl IntoIterator<Item = &'a Source>) -> Result<()> {
+        let mut seen = HashSet::new();
+        let is_missing =
+            |source: &&'a Source| seen.insert(*source) && !self.0.kernels.contains(source);
+        let missing = Vec::from_iter(sources.into_iter().filter(is_missing).cloned());
+        if missing.len() < 2 {
+            return Ok(());
+        }
+        let device = self.clone();
+        compiling::run(move || {
+            compile_in_parallel(&missing, |source| drop(device.cached_kernel(source, Self::load)));
+            Ok(())
+        })
+    }
+
+    fn cached_kernel(
+        &self,
+        source: &Source,
+        load: fn(&Self, &Source) -> Result<Arc<dyn Module>>,
+    ) -> Result<Kernel> {
         let DeviceInfo { id, backend, .. } = self.info();
-        self.0.kernels.get_or_make(source, || match self.load_by_runner(source) {
+        self.0.kernels.get_or_make(source, || match load(self, source) {
             Ok(module) => {
                 Ok(Ok(Kernel { module: DriverObject::new(*backend, module), device: id }))
             }
@@ -136,7 +166,7 @@ impl Device {
 
     fn load_by_runner(&self, source: &Source) -> Result<Arc<dyn Module>> {
         let (device, source) = (self.clone(), source.clone());
-        crate::compiling::run(move || device.load(&source))
+        compiling::run(move || device.load(&source))
     }
 
     fn load(&self, source: &Source) -> Result<Arc<dyn Module>> {
@@ -148,8 +178,13 @@ impl Device {
                 Err(error) => tracing::warn!(%error, "compiling a cached kernel again"),
             }
         }
-        tracing::debug!(kernel = &*source.entry, device = info.id, "compiling");
+        let (kernel, start) = (&*source.entry, Instant::now());
+        tracing::debug!(kernel, device = info.id, "compiling");
         let (module, binary) = context.compile(source)?;
+        let elapsed = start.elapsed();
+        if elapsed > SLOW_COMPILATION {
+            tracing::warn!(kernel, device = info.id, ?elapsed, "a kernel was slow to compile");
+        }
         if let Some(disk) = disk
             && let Some(binary) = binary()
         {

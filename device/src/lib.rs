@@ -27,7 +27,7 @@ pub use backend::cuda::tensor_map::{TensorMap, TmaLayout};
 pub use backend::host::advise_huge_pages;
 pub use buffer::{Buffer, PinnedBuffer};
 pub use cache::Cache;
-pub use compiling::set_compile_runner;
+pub use compiling::{compile_in_parallel, set_compile_runner};
 pub use device::Device;
 pub use discovery::{Missing, Survey, devices_of, select, survey, unusable_gpus};
 pub use error::{DeviceError, Result};

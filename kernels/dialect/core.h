@@ -39,7 +39,7 @@ INLINE i64 group_count() { return gridDim.x; }
 INLINE i64 linear_group_id() { return (i64)blockIdx.y * gridDim.x + blockIdx.x; }
 #define group_barrier() __syncthreads()
 #define group_barrier_global() __syncthreads()
-#define raise_flag(flag) atomicExch((int*)(flag), 1)
+#define store_atomically(to, word) atomicExch((int*)(to), word)
 #define raise_local_flag raise_flag
 #define high_product __umul64hi
 #define float_bits __float_as_uint
@@ -67,7 +67,7 @@ typedef unsigned long u64;
 #define linear_group_id() ((i64)get_group_id(1) * group_count() + group_id())
 #define group_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define group_barrier_global() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-#define raise_flag(flag) atomic_xchg((volatile GLOBAL int*)(flag), 1)
+#define store_atomically(to, word) atomic_xchg((volatile GLOBAL int*)(to), word)
 #define raise_local_flag(flag) atomic_xchg((volatile LOCAL int*)(flag), 1)
 #define high_product mul_hi
 #define float_bits as_uint
@@ -76,6 +76,8 @@ typedef unsigned long u64;
 #define double_from_bits as_double
 
 #endif
+
+#define raise_flag(flag) store_atomically(flag, 1)
 
 // A pointer to the part of a group's local memory that starts at byte offset `bytes`.
 #define LOCAL_AT(type, storage, bytes) ((LOCAL type*)((LOCAL char*)(storage) + (bytes)))

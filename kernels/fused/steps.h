@@ -38,7 +38,7 @@ typedef struct {
     const StagedBatch name = {(GLOBAL char*)(memory##slot + start_of(arguments.operands[slot], range)),         \
                               sizeof(number), range.items, rows, cols, arguments.operands[slot].item_stride,    \
                               row_stride, col_stride, is_conjugated, is_interleaved, STORAGE_AT(offset), pitch, \
-                              TEAM_PITCH}
+                              TEAM_PITCH, false, false, rows, cols}
 
 INLINE void map_step(const Member* member, Matrix result, int function, Matrix x, Matrix y, Matrix z) {
     const ThreadMap threads = team_thread_map(member);

@@ -19,13 +19,17 @@ INLINE void scale_matrix(const Member* member, Matrix m, real factor) {
     EACH_COL(j, 0, m.cols) EACH_ROW(i, 0, m.rows) set(m, i, j, times(factor, get(m, i, j)));
 }
 
-// Scales `m` down if it has a huge element, and returns whether it did. It does not end with a barrier.
-INLINE bool scale_down(const Member* member, Matrix m) {
+INLINE bool has_huge_element(const Member* member, Matrix m) {
     bool has_huge = false;
     EACH_COL(j, 0, m.cols) {
         _Pragma("unroll 4") for (extent i = member->row; i < m.rows; i += TEAM_ROWS) has_huge |= is_huge(get(m, i, j));
     }
-    const bool is_scaled = team_has_huge(member, has_huge);
+    return team_has_huge(member, has_huge);
+}
+
+// Scales `m` down if it has a huge element, and returns whether it did. It does not end with a barrier.
+INLINE bool scale_down(const Member* member, Matrix m) {
+    const bool is_scaled = has_huge_element(member, m);
     if (is_scaled) scale_matrix(member, m, SCALE_DOWN);
     return is_scaled;
 }

@@ -4,6 +4,9 @@
 // a macro. If IS_EXACT, the macro is used instead of the argument. Otherwise it only tells whether the operand is
 // present, by a nonzero COLS. Each operand also has IS_INTERLEAVED, and AT, PITCH and ITEM_PITCH for its staged copy in
 // local memory.
+//
+// A kernel for a size class has both IS_EXACT and IS_BOUNDED. Its ROWS and COLS are upper bounds, and a stride is a
+// constant only if it is one.
 #pragma once
 #include "lapack/status.h"
 #include "team/staged_batch.h"
@@ -14,10 +17,11 @@ typedef struct {
 } Operand;
 
 // The batch has two axes. Each index of the outer axis has `count` items, which are covered by `groups` groups. The
-// rule FULL_RANK uses a tolerance of `rank_tolerance` times the machine epsilon.
+// rule FULL_RANK uses a tolerance of `rank_tolerance` times the machine epsilon. If there are several `slices`, the
+// outer axis numbers those: see lapack/slices.h. `kind` takes the place of KIND in kernels that have all their variants.
 typedef struct {
     i64 count, groups, has_status, pivot_base;
-    i64 is_lower, is_unit, rule, rank_tolerance;
+    i64 is_lower, is_unit, rule, rank_tolerance, slices, kind;
     Operand a, b, c, list, scratch, status;
 } Task;
 
@@ -26,6 +30,9 @@ typedef struct {
         GLOBAL char *list_memory, GLOBAL char *scratch_memory, GLOBAL int *status_memory, i64 first_group
 
 #define STATIC_OR(constant, given) (IS_EXACT ? (constant) : (given))
+#define LENGTH_OR(constant, given) \
+    (IS_BOUNDED && (constant) > 1 ? min((int)(given), (int)(constant)) : (extent)STATIC_OR(constant, given))
+#define STRIDE_OR(constant, given) (IS_BOUNDED && (constant) != 1 ? (given) : STATIC_OR(constant, given))
 #define MAY_HAVE(P) (P##_COLS > 0)
 #define TASK_IS_LOWER STATIC_OR(IS_LOWER, task.is_lower)
 #define TASK_IS_UNIT STATIC_OR(IS_UNIT, task.is_unit)
@@ -34,12 +41,12 @@ typedef struct {
 #define BEGIN_TASK() BEGIN_GROUP(task.count, task.groups)
 
 // The initialiser of the StagedBatch for the operand `name`, whose macros start with P.
-#define BATCH(P, name, type)                                                                              \
-    {name##_memory + start_of(task.name.items, range) * (i64)sizeof(type), sizeof(type), range.items,     \
-     (extent)STATIC_OR(P##_ROWS, task.name.rows), (extent)STATIC_OR(P##_COLS, task.name.cols),            \
-     task.name.items.item_stride, STATIC_OR(P##_ROW_STRIDE, task.name.row_stride),                        \
-     STATIC_OR(P##_COL_STRIDE, task.name.col_stride), STATIC_OR(P##_CONJUGATE, task.name.conjugate) != 0, \
-     P##_IS_INTERLEAVED, LOCAL_AT(char, storage, P##_AT), P##_PITCH, P##_ITEM_PITCH}
+#define BATCH(P, name, type)                                                                                      \
+    {name##_memory + start_of(task.name.items, range) * (i64)sizeof(type), sizeof(type), range.items,             \
+     LENGTH_OR(P##_ROWS, task.name.rows), LENGTH_OR(P##_COLS, task.name.cols), task.name.items.item_stride,       \
+     STRIDE_OR(P##_ROW_STRIDE, task.name.row_stride), STRIDE_OR(P##_COL_STRIDE, task.name.col_stride),            \
+     STATIC_OR(P##_CONJUGATE, task.name.conjugate) != 0, P##_IS_INTERLEAVED, LOCAL_AT(char, storage, P##_AT),     \
+     P##_PITCH, P##_ITEM_PITCH, IS_BOUNDED, P##_COL_STRIDE == 1, P##_ROWS, P##_COLS}
 
 #define WRITE_STATUS(info) \
     if (task.has_status) write_status(member, range, status_memory, task.status.items, info)

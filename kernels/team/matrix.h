@@ -4,8 +4,8 @@
 // pointer is a compile-time constant, and the sizes often are too. One routine therefore serves every address space and
 // size.
 //
-// Given: IS_EXACT, whether sizes are compile-time constants; IS_FULLY_UNROLLED, whether all loops are unrolled, which
-// private matrices need in order to stay in registers.
+// Given: IS_EXACT, whether sizes or at least their bounds are compile-time constants; IS_FULLY_UNROLLED, whether all
+// loops are unrolled, which private matrices need in order to stay in registers.
 #pragma once
 #include "team/member.h"
 

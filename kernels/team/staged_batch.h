@@ -64,6 +64,10 @@ typedef struct {
     bool is_conjugated, is_interleaved;
     LOCAL char* in_local;
     u32 pitch, item_pitch;
+    // If it `is_bounded`, its sizes and strides are not constants, but these are: whether the elements of a row are
+    // adjacent, and the most rows and columns.
+    bool is_bounded, has_unit_col_stride;
+    u32 max_rows, max_cols;
 } StagedBatch;
 
 // The matrix that this member's team works on.
@@ -101,11 +105,16 @@ INLINE void copy_element(GLOBAL char* in_global, LOCAL char* in_local, u32 bytes
     store_packet(in_global, packet, bytes);
 }
 
-// Copies large matrices whose lines tile the group. A line is a column, or a row if that is closer to contiguous. Each
-// work-item keeps its place within a line, so that its addresses differ by constants.
+// Copies matrices line by line. A line is a column, or a row if that is closer to contiguous. Each work-item keeps its
+// place within a line, so that its addresses differ by constants.
 INLINE void copy_by_lines(StagedBatch batch, int region, bool is_inward, bool is_by_cols) {
     const u32 len = is_by_cols ? batch.rows : batch.cols, lines = is_by_cols ? batch.cols : batch.rows;
-    const u32 width = MIN(len, GROUP_SIZE), together = GROUP_SIZE / width;
+    const u32 max_len = is_by_cols ? batch.max_rows : batch.max_cols;
+    const u32 max_lines = is_by_cols ? batch.max_cols : batch.max_rows;
+    u32 width = 1;
+    ALWAYS_UNROLL for (u32 fewer = 1; fewer < GROUP_SIZE; fewer *= 2) width = fewer < max_len ? 2 * fewer : width;
+    const u32 together = GROUP_SIZE / width;
+    const bool has_whole_steps = !batch.is_bounded && lines % together == 0;
     const u32 first_line = local_id() / width, bytes = batch.element_bytes;
     const i64 global_step = together * (is_by_cols ? batch.col_stride : batch.row_stride) * bytes;
     const u32 local_step = together * (is_by_cols ? batch.pitch : 1) * bytes;
@@ -114,10 +123,10 @@ INLINE void copy_by_lines(StagedBatch batch, int region, bool is_inward, bool is
         GLOBAL char* in_global = batch.start + (first_i * batch.row_stride + first_j * batch.col_stride) * bytes;
         LOCAL char* in_local = batch.in_local + (first_j * batch.pitch + first_i) * bytes;
         NO_UNROLL for (u32 item = 0; item < batch.items; ++item) {
-            _Pragma("unroll 16") for (int step = 0; step < (int)CEIL_DIV(lines, together); ++step) {
+            _Pragma("unroll 16") for (int step = 0; step < (int)CEIL_DIV(max_lines, together); ++step) {
                 const u32 line = first_line + step * together;
                 const u32 i = is_by_cols ? place : line, j = is_by_cols ? line : place;
-                if ((lines % together != 0 && line >= lines) || IS_OUTSIDE(region, i, j)) continue;
+                if ((!has_whole_steps && line >= lines) || IS_OUTSIDE(region, i, j)) continue;
                 copy_element(in_global + step * global_step, in_local + step * local_step, bytes, is_inward,
                              region == LOWER_AND_ZEROS && i < j);
             }
@@ -129,6 +138,10 @@ INLINE void copy_by_lines(StagedBatch batch, int region, bool is_inward, bool is
 
 INLINE void copy_batch(StagedBatch batch, int region, bool is_inward) {
 #if IS_STAGED
+    if (batch.is_bounded) {
+        copy_by_lines(batch, region, is_inward, !batch.has_unit_col_stride);
+        return;
+    }
     const u32 rows = MAX(batch.rows, 1), cols = MAX(batch.cols, 1), len = batch.rows * batch.cols;
     const u32 chunk_items = batch.is_interleaved ? TEAMS : items_per_chunk(len), bytes = batch.element_bytes;
     const i64 down = batch.row_stride, across = batch.col_stride;

@@ -74,8 +74,10 @@ impl<'a> Checked<'a> {
 
     /// Runs it as a one-line call.
     pub(super) fn call(&self, queue: &Queue, scalars: [c64; 2]) -> Result<()> {
-        let product = &self.product;
-        let request = queue.forced(queue.request_for(product.bytes(self.count()), product.terms()));
+        let (product, count) = (&self.product, self.count());
+        let request = queue.request_for_matrices(product.bytes(count), product.terms(), |device| {
+            product.suits_size_class(count, device)
+        });
         self.with_call(product, scalars, |call| Problem::from(*product).call(queue, request, call))
     }
 }

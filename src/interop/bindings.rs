@@ -13,7 +13,10 @@ pub use crate::error::failure::{Failure, batch_index, failure_count, matrix_name
 use crate::plan::Problem;
 use crate::plan::housekeeping::Utility;
 use crate::problem::call::{Call, Operand};
-use crate::{Any, Backend, Batch, Buffer, DType, Device, Error, Event, Order, Queue, Result};
+pub use crate::runtime::precompile::Precompilation;
+use crate::{
+    Any, Backend, Batch, Buffer, DType, Device, Error, Event, Order, Queue, Result, Specialize,
+};
 
 /// The device whose CUDA context is current on this thread, if any. It fails if manymat cannot use that context.
 pub fn current_cuda_device() -> Result<Option<Device>> {
@@ -62,6 +65,11 @@ pub unsafe fn reporting_to(queue: &Queue, infos: &Buffer<Any>) -> Result<Queue> 
     // SAFETY: the caller rules out overlaps.
     let infos = unsafe { alias(infos, infos.dtype()) }.typed()?;
     Ok(Queue { status: Some(infos.into()), ..queue.clone() })
+}
+
+/// [`Queue::specializing`] without the cost of another handle.
+pub fn specializing(queue: Queue, specialize: Specialize) -> Queue {
+    Queue { specialize, ..queue }
 }
 
 /// A handle to `queue` whose calls get their workspaces and other new buffers from `allocate`, which takes a size in

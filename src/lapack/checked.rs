@@ -97,9 +97,11 @@ impl<'a> Checked<'a> {
 
     fn call_with(&self, queue: &Queue, alpha: c64, status: Option<&Status>) -> Result<()> {
         let axes = call_axes(&self.batch);
-        let problem = self.problem(&axes);
-        let bytes = problem.bytes().saturating_mul(Axis::count(&self.batch));
-        let request = queue.forced(queue.request_for(bytes, problem.terms()));
+        let (problem, count) = (self.problem(&axes), Axis::count(&self.batch));
+        let bytes = problem.bytes().saturating_mul(count);
+        let request = queue.request_for_matrices(bytes, problem.terms(), |device| {
+            problem.suits_size_class(count, device)
+        });
         self.with_call(&axes, alpha, status, |call| {
             plan::Problem::from(problem).call(queue, request, call)
         })

@@ -224,7 +224,7 @@ impl dyn Family + '_ {
 /// The implementation that was chosen for a problem, compiled.
 pub(crate) struct Prepared {
     pub(crate) implementation: Implementation,
-    pub(crate) executable: Arc<Executable>,
+    pub(crate) executable: Executable,
     /// The line of `explain` that says how it won in tuning, or why a tuning file or a winner was not used.
     pub(crate) tuning: Option<Result<String, String>>,
 }
@@ -249,7 +249,7 @@ impl Problem {
                     let candidate = family.choose(hardware, request)?;
                     Ok((candidate.implementation.clone(), candidate.schedule()?))
                 })?;
-                Ok(Prepared { implementation, executable: executable.into(), tuning: None })
+                Ok(Prepared { implementation, executable, tuning: None })
             };
             device.winners.apply(family, device.hardware(), request, compile).map(Arc::new)
         })
@@ -262,7 +262,7 @@ impl Problem {
             return Ok(());
         }
         if let Some(interceptor) = &queue.interceptor
-            && interceptor.intercept(queue, &self, call)?
+            && interceptor.intercept(queue, &self, request, call)?
         {
             return Ok(());
         }

@@ -18,6 +18,7 @@ pub(crate) mod ragged;
 mod request;
 mod schedule;
 mod search;
+mod size_class;
 mod source;
 mod team;
 #[cfg(test)]

@@ -71,6 +71,9 @@ pub enum Policy {
     /// No kernel is compiled for this problem in particular. It takes the generic path, with k split if that is
     /// faster. The host device takes its own path.
     Generic,
+    /// The kernels of a product or a solver serve a whole class of sizes, and take the sizes as arguments. They are far
+    /// faster than the generic ones. A routine that has no such kernels takes those of `Auto`.
+    SizeClass,
     /// The subgroup path, 16 lanes wide. It is an error if the device has no such subgroups.
     Subgroup16,
     /// The subgroup path, 32 lanes wide. It is an error if the device has no such subgroups.
@@ -82,7 +85,7 @@ pub enum Policy {
 impl Policy {
     pub(super) fn subgroup_width(self) -> Option<usize> {
         match self {
-            Self::Auto | Self::Generic => None,
+            Self::Auto | Self::Generic | Self::SizeClass => None,
             Self::Subgroup16 => Some(16),
             Self::Subgroup32 => Some(32),
             Self::Subgroup64 => Some(64),

@@ -12,6 +12,8 @@ pub(crate) struct Request {
     pub(crate) precision: Precision,
     /// Decides which steps of a composed fused program get kernels of their own.
     pub(crate) specialize: Specialize,
+    /// The side of the tile that a size class must have. The products of a large solver fix it, to share kernels.
+    pub(crate) class_side: Option<u8>,
     /// Whether a winner from tuning replaces the choice that the other fields make.
     pub(crate) takes_winner: bool,
 }

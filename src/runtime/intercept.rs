@@ -7,14 +7,15 @@ use std::sync::Arc;
 
 use manymat_device::process::Mutex;
 
-use crate::plan::{Described, Problem};
+use super::precompile::Precompilation;
+use crate::plan::{Described, Problem, Request};
 use crate::problem::call::Call;
 use crate::tuning::{Report, Sample, Search};
 use crate::{Description, Error, Plan, Queue, Result};
 
 /// What has been recorded so far. It is `None` once the program has returned, so that a handle which outlives
 /// the program works as usual.
-type Recording<T> = Arc<Mutex<Option<Vec<T>>>>;
+pub(super) type Recording<T> = Arc<Mutex<Option<Vec<T>>>>;
 
 #[derive(Clone)]
 pub(crate) enum Interceptor {
@@ -22,6 +23,8 @@ pub(crate) enum Interceptor {
     Describe(Recording<(Problem, usize)>),
     /// Keeps a copy of the first operands of each distinct problem, and lets the call run.
     Sample(Recording<Sample>),
+    /// Keeps each call, and runs nothing.
+    Precompile(Precompilation),
     Plans(Arc<[Plan]>),
 }
 
@@ -31,6 +34,7 @@ impl Interceptor {
         &self,
         queue: &Queue,
         problem: &Problem,
+        request: Request,
         call: Call<'_>,
     ) -> Result<bool> {
         match self {
@@ -51,6 +55,7 @@ impl Interceptor {
                 }
                 Ok(false)
             }
+            Self::Precompile(calls) => Ok(calls.record(queue.device(), problem, request)),
             Self::Plans(plans) => {
                 let Some(plan) = plans.iter().find(|plan| plan.problem() == problem) else {
                     let difference = format!("the queue has no plan for {}", problem.family());
@@ -148,7 +153,12 @@ impl Queue {
         Self { interceptor: None, ..self.clone() }
     }
 
+    /// Whether its calls are only being recorded, so that nothing may be computed.
     pub(crate) fn is_describing(&self) -> bool {
-        matches!(&self.interceptor, Some(Interceptor::Describe(problems)) if problems.lock().is_some())
+        match &self.interceptor {
+            Some(Interceptor::Describe(problems)) => problems.lock().is_some(),
+            Some(Interceptor::Precompile(calls)) => calls.is_recording(),
+            _ => false,
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod device;
 mod intercept;
+pub(crate) mod precompile;
 pub(crate) mod queue;
 mod rank;
 pub(crate) mod workspace;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::intercept::Interceptor;
 use super::workspace::{Allocator, Workspace};
-use crate::plan::Request;
+use crate::plan::{Hardware, Request};
 use crate::problem::call::{Call, Operand};
 use crate::{Any, Buffer, Device, Path, Policy, Result, View};
 
@@ -15,7 +15,8 @@ use crate::{Any, Buffer, Device, Path, Policy, Result, View};
 #[non_exhaustive]
 pub enum Specialize {
     /// When the operands hold 1 MiB or more, or m·n·k is 128³ or more. Smaller calls share the generic
-    /// kernels.
+    /// kernels. On a GPU, a product or solver with an unusual size takes the kernels of its
+    /// [size class](Policy::SizeClass), unless the call takes more than about 0.1 ms.
     #[default]
     BySize,
     /// For every call.
@@ -105,10 +106,21 @@ impl Queue {
         self.asking(Request { policy, takes_winner, ..Request::default() })
     }
 
-    /// `request`, restricted to the path that this handle is [forcing](Self::forcing), if there is one.
-    pub(crate) fn forced(&self, request: Request) -> Request {
+    /// The same for a product or a solver. Those have size classes, and this handle may be [forcing](Self::forcing)
+    /// their path.
+    pub(crate) fn request_for_matrices(
+        &self,
+        operand_bytes: usize,
+        terms_per_item: usize,
+        suits_size_class: impl FnOnce(&Hardware) -> bool,
+    ) -> Request {
+        let request = self.request_for(operand_bytes, terms_per_item);
+        let takes_class = self.specialize == Specialize::BySize
+            && request.policy == Policy::Auto
+            && suits_size_class(self.device.hardware());
+        let policy = if takes_class { Policy::SizeClass } else { request.policy };
         let takes_winner = request.takes_winner && self.path.is_none();
-        Request { path: self.path, takes_winner, ..request }
+        Request { policy, path: self.path, takes_winner, ..request }
     }
 
     /// `request`, with what this handle adds to it.

@@ -29,6 +29,9 @@ impl Route {
     /// A plan that uses only the generic kernels.
     pub const GENERIC: Self = Self::Planned { policy: Policy::Generic, path: None, index: 0 };
 
+    /// A plan that uses the kernels of a size class.
+    pub const SIZE_CLASS: Self = Self::Planned { policy: Policy::SizeClass, path: None, index: 0 };
+
     /// The best plan on `path`.
     pub const fn on(path: Path) -> Self {
         Self::Planned { policy: Policy::Auto, path: Some(path), index: 0 }

@@ -65,6 +65,7 @@ pub fn all(device: &Device, depth: Depth) -> Vec<CaseSet> {
         .into_iter()
         .chain(housekeeping(device, depth))
         .chain(paths)
+        .chain(size_classes(device, depth))
         .chain(split(device, depth))
         .chain(on_host(device, depth))
         .collect()
@@ -313,6 +314,34 @@ fn shared_factors(device: &Device, depth: Depth) -> Vec<CaseSet> {
                 index: rng.usize(..12),
             };
             sets.push(CaseSet { route, cases: vec![case] });
+        }
+    }
+    sets
+}
+
+/// The kernels of the size classes. Each problem runs with two sets of sizes, which mostly share a kernel.
+pub fn size_classes(device: &Device, depth: Depth) -> Vec<CaseSet> {
+    let (routines, sizes): (&[Routine], &[usize]) = match depth {
+        _ if device.info().backend == Backend::Host => return Vec::new(),
+        Depth::Brief => (&[Routine::Gemm, Routine::Herk], &[13, 19]),
+        _ => (&Routine::PRODUCTS, &[1, 13, 16, 27, 40, 45, 64, 72, 131]),
+    };
+    let (rng, mut sets, types) = (&mut Rng::with_seed(11), Vec::new(), types(device));
+    for (position, &routine) in routines.iter().enumerate() {
+        for [input, output] in rotating(&types, position, depth, 2) {
+            let storage = if rng.bool() { aligned_storage } else { any_storage };
+            let ((side, uplo, diag), storages) =
+                (pick(rng, &options(routine)), [(); 3].map(|()| storage(rng)));
+            let cases = [(); 2].map(|()| {
+                let plain = Case::new(routine, input, [(); 3].map(|()| pick(rng, sizes)), 0);
+                with_counts(
+                    Case { output, side, uplo, diag, storages, ..plain },
+                    Depth::Brief,
+                    false,
+                )
+            });
+            let route = Route::SIZE_CLASS;
+            sets.push(CaseSet { route, cases: cases.concat() });
         }
     }
     sets

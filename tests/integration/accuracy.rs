@@ -85,6 +85,11 @@ fn split_k_path() {
 }
 
 #[test]
+fn size_classes_on_each_path() {
+    passes("size classes", |device| table::size_classes(device, depth()));
+}
+
+#[test]
 fn host_products() {
     let hosts = queues().filter(|queue| is_host(queue.device()));
     passes_with(hosts, "the host's products", |device| table::on_host(device, depth()));
@@ -124,6 +129,13 @@ fn specialized_solvers() {
         let cases = |device: &Device| solvers::table::on_path(device, path, depth()).unwrap();
         solvers_pass(&format!("solvers on the {path} path"), cases);
     }
+}
+
+#[test]
+fn solvers_with_sizes_as_arguments() {
+    solvers_pass("solvers of a size class", |device| solvers::table::size_classes(device, depth()));
+    // The brief table has none of these, because simulators would take too long.
+    solvers_pass("large solvers", |device| solvers::table::large(device, Depth::Everyday));
 }
 
 fn operators_pass(family: Family) {

@@ -30,19 +30,25 @@ pub fn has_compiled() -> bool {
 }
 
 fn run(job: Box<dyn FnOnce() + Send>) {
+    // The planner may try another kernel after a failure. If an exception is pending, do not start compiling it.
+    if let Err(error) = check_raised().and_then(|()| run_interruptibly(job)) {
+        raise_later(error);
+    }
+}
+
+/// Runs a `job` that compiles. If a signal handler raises, the job continues in the background until it ends.
+pub fn run_interruptibly<R: Send + 'static>(job: impl FnOnce() -> R + Send + 'static) -> Result<R> {
     HAS_COMPILED.set(true);
     let (running, ended) = mpsc::channel();
     let job = move || {
         let _running = running;
-        job();
+        job()
     };
-    // The planner may try another kernel after a failure. If an exception is pending, do not start compiling it.
-    if let Err(error) = check_raised().and_then(|()| signals::run_to_end(job)) {
+    signals::run_to_end(job).inspect_err(|_| {
         let mut abandoned = ABANDONED.lock();
         abandoned.retain(|(_, ended)| ended.try_recv() == Err(mpsc::TryRecvError::Empty));
         abandoned.push((process::id(), ended));
-        raise_later(error);
-    }
+    })
 }
 
 /// Waits at exit for abandoned compilations, which could crash while the process destroys its global objects.

@@ -22,6 +22,7 @@ mod linalg;
 mod ndarray;
 mod operand;
 mod ops;
+mod options;
 mod queues;
 mod signals;
 mod transfer;
@@ -40,6 +41,7 @@ mod _native {
             attention, attention_backward, layer_norm, layer_norm_backward, softmax,
             softmax_backward,
         },
+        options::{precompile, set_specialization},
         queues::{devices, trim},
     };
 

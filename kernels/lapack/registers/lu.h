@@ -31,20 +31,40 @@ INLINE u32 magnitude_key(number z, int word) {
     return ~(u32)(bits >> 32 * word);
 }
 
-// The minimum down a column of the grid. All columns hold the same words, so if the whole warp belongs to one team, a
-// single warp-wide reduction gives it.
+// A column of the grid that spans several subgroups is searched in two rounds, if there are few enough of them.
+#define SEARCHES_TWICE (TEAM_ROWS > SUBGROUP_WIDTH && TEAM_ROWS <= SUBGROUP_WIDTH * SUBGROUP_WIDTH && SUBGROUP_WIDTH >= 4)
+#define SEARCHED_ROWS (SEARCHES_TWICE ? SUBGROUP_WIDTH : TEAM_ROWS)
+
+// The minimum over the members that search together. All columns of the grid hold the same words, so if the whole warp
+// belongs to one team, a single warp-wide reduction gives it.
 INLINE u32 min_down_column(const Member* member, u32 word) {
-#if HAS_WARP_MIN && TEAM_ROWS >= 4 && TEAM_ROWS <= 32 && TEAM_SIZE >= 32
+#if HAS_WARP_MIN && SEARCHED_ROWS >= 4 && SEARCHED_ROWS <= 32 && TEAM_SIZE >= 32
     return warp_min(word);
 #else
-    return min_over(member, TEAM_ROWS, word);
+    return min_over(member, SEARCHED_ROWS, word);
 #endif
+}
+
+// The second round. Each subgroup's candidate has the keys in `words`, from the least significant, and then its label.
+// A barrier must follow before the scratch for reductions is used again.
+INLINE u32 best_of_subgroups(const Member* member, const u32* words) {
+    LOCAL u32* const candidates = LOCAL_AT(u32, member->storage, REDUCTION_AT);
+    const u32 id = lane_ordered_id(), subgroups = CEIL_DIV(TEAM_ROWS, SUBGROUP_WIDTH), own = id / SUBGROUP_WIDTH;
+    if (id % SUBGROUP_WIDTH == 0) UNROLL for (int word = 0; word <= IS_DOUBLE + 1; ++word) candidates[3 * own + word] = words[word];
+    team_barrier();
+    LOCAL const u32* const other = candidates + 3 * (own / subgroups * subgroups + id % subgroups);
+    bool is_tied = true;
+    UNROLL for (int word = IS_DOUBLE; word >= 0; --word) {
+        const u32 key = is_tied ? other[word] : ~0u;
+        is_tied &= key == min_down_column(member, key);
+    }
+    return min_down_column(member, is_tied ? other[IS_DOUBLE + 1] : ~0u);
 }
 
 // LAPACK's iamax over the rows that are not retired: the smallest label among those with the largest magnitude.
 // Magnitudes are compared one word at a time, starting with the most significant.
 INLINE u32 find_pivot_exactly(const Member* member, const LabelledRows* rows, const number* column) {
-    u32 tied[TILE_ROWS], first = ~0u;
+    u32 tied[TILE_ROWS], first = ~0u, best[IS_DOUBLE + 2];
     TILE_ROW(r) tied[r] = rows->label[r];
     UNROLL for (int word = IS_DOUBLE; word >= 0; --word) {
         u32 keys[TILE_ROWS], smallest = ~0u;
@@ -53,11 +73,12 @@ INLINE u32 find_pivot_exactly(const Member* member, const LabelledRows* rows, co
             keys[r] = magnitude_key(column[r], word) | sign | (u32)((int)tied[r] >> 31);
             smallest = min(smallest, keys[r]);
         }
-        smallest = min_down_column(member, smallest);
-        TILE_ROW(r) tied[r] = keys[r] == smallest ? tied[r] : ~0u;
+        best[word] = min_down_column(member, smallest);
+        TILE_ROW(r) tied[r] = keys[r] == best[word] ? tied[r] : ~0u;
     }
     TILE_ROW(r) first = min(first, tied[r]);
-    return min_down_column(member, first);
+    best[IS_DOUBLE + 1] = min_down_column(member, first);
+    return SEARCHES_TWICE ? best_of_subgroups(member, best) : best[IS_DOUBLE + 1];
 }
 
 #define LABEL_BITS 127u
@@ -142,9 +163,9 @@ INLINE u32 eliminate(Member* member, LabelledRows* rows, int k, int c, bool is_j
     return pivot_label;
 }
 
-// B is appended to A in the tiles, and is eliminated along with it.
+// B takes the last columns of the tiles, and is eliminated along with A.
 INLINE void factor_lu(Member* member, Matrix a, Matrix pivots, int base, Matrix b) {
-    const int b_start = CEIL_DIV(a.cols, TEAM_COLS);
+    const int b_start = TILE_COLS - CEIL_DIV(b.cols, TEAM_COLS);
     LabelledRows rows;
     load_labelled(member, &rows, a, a.rows);
     TILE_COL(c) TILE_ROW(r) {

@@ -1,9 +1,11 @@
 //! The order in which the paths of a product are tried on a device.
 
 use super::problem::Product;
-use super::{Variant, Variants, item, packed, split, subgroup, tensor, tiled};
+use super::{Variant, Variants, item, packed, size_class, split, subgroup, tensor, tiled};
 use crate::DeviceKind;
 use crate::plan::{Hardware, Path, Policy, Request};
+
+const HAVE_SIZE_CLASSES: [Path; 3] = [Path::Tensor, Path::RegisterTiled, Path::SplitK];
 
 /// The paths that leave k whole, with the one that is expected to be fastest first, and the reason for that order.
 pub(super) fn preference(
@@ -13,7 +15,13 @@ pub(super) fn preference(
 ) -> ([Path; 7], &'static str) {
     use Path::{AlignedLarge, Generic, Item, Packed, RegisterTiled, Subgroup, Tensor};
     let is_packable = packed::suits(product, device);
-    if device.kind == DeviceKind::Cpu {
+    if request.policy == Policy::SizeClass {
+        let order = match tensor::is_fast(product, device, request.precision) {
+            true => [Tensor, RegisterTiled, Generic, AlignedLarge, Packed, Subgroup, Item],
+            false => [RegisterTiled, Generic, Tensor, AlignedLarge, Packed, Subgroup, Item],
+        };
+        (order, "tensor cores are the fastest where they suit the type")
+    } else if device.kind == DeviceKind::Cpu {
         let order = [Item, AlignedLarge, RegisterTiled, Packed, Generic, Subgroup, Tensor];
         (order, "a CPU does best with one work-item and no barrier")
     } else if item::suits_gpu(product, device) {
@@ -40,7 +48,7 @@ pub(super) fn preference(
 /// The same with the split-k path, which comes either first or last.
 fn order(product: &Product, device: &Hardware, request: Request) -> (Vec<Path>, &'static str) {
     let (paths, reason) = preference(product, device, request);
-    if split::suits(product, device, request.policy) {
+    if split::suits(product, device, request) {
         let reason = "a few long sums occupy the whole device only if they are split";
         return ([&[Path::SplitK], &paths[..]].concat(), reason);
     }
@@ -51,8 +59,9 @@ fn order(product: &Product, device: &Hardware, request: Request) -> (Vec<Path>, 
 fn on_path(product: &Product, device: &Hardware, request: Request, path: Path) -> Variants {
     let required = match request.policy {
         Policy::Auto => path,
+        Policy::SizeClass if HAVE_SIZE_CLASSES.contains(&path) => path,
         Policy::Generic if path == Path::SplitK => path,
-        Policy::Generic => Path::Generic,
+        Policy::Generic | Policy::SizeClass => Path::Generic,
         Policy::Subgroup16 | Policy::Subgroup32 | Policy::Subgroup64 => Path::Subgroup,
     };
     if path != required {
@@ -61,7 +70,14 @@ fn on_path(product: &Product, device: &Hardware, request: Request, path: Path) -
     if let Some(asked) = request.path.filter(|&asked| asked != path) {
         return Err(format!("the {asked} path was asked for"));
     }
+    let sides = || size_class::tile_sides(product, request);
     match path {
+        Path::Tensor if request.policy == Policy::SizeClass => {
+            tensor::class_variants(product, device, request.precision, &sides())
+        }
+        Path::RegisterTiled if request.policy == Policy::SizeClass => {
+            tiled::class_variants(product, device, &sides())
+        }
         Path::Generic => Ok(vec![Box::new(tiled::Tiled::generic(product, device))]),
         Path::Item => item::variants(product, device),
         Path::Packed => packed::variants(product, device),

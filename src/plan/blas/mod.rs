@@ -7,6 +7,7 @@ mod job;
 mod lower;
 mod packed;
 mod problem;
+mod size_class;
 mod split;
 mod stored;
 mod subgroup;
@@ -54,6 +55,8 @@ const MAX_MAPS: usize = 3;
 
 /// A path's tilings, best first, or why it cannot run the problem.
 type Variants = Result<Vec<Box<dyn Variant>>, String>;
+
+const NO_TILE_FITS: &str = "no tile fits the device's local memory and groups";
 
 fn boxed(variants: impl Iterator<Item = impl Variant + 'static>) -> Vec<Box<dyn Variant>> {
     variants.map(|variant| Box::new(variant) as _).collect()

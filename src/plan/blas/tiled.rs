@@ -8,7 +8,7 @@ use manymat_device::Source;
 use super::count::cycles_of_groups;
 use super::job::{self, Fixed, ThreadMap, Tiles, working_fraction};
 use super::problem::{Operand, PACKET_BYTES, Product};
-use super::{Variant, Variants, boxed};
+use super::{NO_TILE_FITS, Variant, Variants, boxed};
 use crate::DeviceKind;
 use crate::plan::Hardware;
 use crate::plan::hardware::Footprint;
@@ -66,6 +66,8 @@ pub(super) enum Loads {
     Checked,
     /// An element at a time. This is the register-tiled path.
     Elements,
+    /// The same, in a kernel that assumes nothing about k or about the alignment of C. It serves a size class.
+    AnyElements,
     /// In aligned packets. This is the aligned-large path.
     Packets,
 }
@@ -79,6 +81,21 @@ pub(super) struct Tiled {
 pub(super) fn variants(product: &Product, device: &Hardware, loads: Loads) -> Variants {
     let cycles = |tiled: &Tiled| tiled.cycles(product, device, &Weights::FITTED);
     Ok(boxed(ranked(tilings(product, device, loads)?, cycles)))
+}
+
+/// The tilings of a size class, with square tiles of these `sides`.
+pub(super) fn class_variants(product: &Product, device: &Hardware, sides: &[usize]) -> Variants {
+    let of_side = |&side: &usize| {
+        let items = if side <= 48 { 8 } else { 16 };
+        let (micro_tile, packet) = ([side / items; 2], PACKET_BYTES / product.types.number.size());
+        let vectors = micro_tile.map(|len| power_of_two_in(len, packet));
+        let threads = ThreadMap { micro_tile, items: [items; 2], vectors };
+        Tiled { loads: Loads::AnyElements, threads, depth: DEPTHS[0] }
+    };
+    let usable =
+        sides.iter().map(of_side).filter(|it| it.is_valid(product) && it.fits(product, device));
+    let best_first = boxed(ranked(usable, |tiled| tiled.cycles(product, device, &Weights::FITTED)));
+    if best_first.is_empty() { Err(NO_TILE_FITS.into()) } else { Ok(best_first) }
 }
 
 /// All tilings that fit the device, unranked, or the reason why there is none.
@@ -101,7 +118,7 @@ pub(super) fn tilings(
     let usable: Vec<_> =
         all.filter(|tiled| tiled.is_valid(product) && tiled.fits(product, device)).collect();
     if usable.is_empty() {
-        return Err("no tile fits the device's local memory and groups".into());
+        return Err(NO_TILE_FITS.into());
     }
     Ok(usable)
 }
@@ -159,7 +176,7 @@ impl Tiled {
     fn width(&self, product: &Product) -> usize {
         match self.loads {
             Loads::Checked => 0,
-            Loads::Elements => 1,
+            Loads::Elements | Loads::AnyElements => 1,
             Loads::Packets => PACKET_BYTES / product.types.input.size(),
         }
     }
@@ -261,8 +278,9 @@ impl Variant for Tiled {
         self.tiles().define(&mut source);
         self.threads.define(&mut source);
         let vector = self.threads.vectors[0];
-        let c_width = if !is_generic && product.c.line_width() >= vector { vector } else { 1 };
-        let is_whole = !is_generic && product.sizes()[2].is_multiple_of(self.depth);
+        let knows_sizes = matches!(self.loads, Loads::Elements | Loads::Packets);
+        let c_width = if knows_sizes && product.c.line_width() >= vector { vector } else { 1 };
+        let is_whole = knows_sizes && product.sizes()[2].is_multiple_of(self.depth);
         source.define_all([("TILE_DEPTH", self.depth), ("PANEL_PAD", Self::pad(product))]);
         source.define_all([("WIDTH", self.width(product)), ("DEPTH_IS_WHOLE", is_whole.into())]);
         source.define("C_", "WIDTH", c_width as i64);

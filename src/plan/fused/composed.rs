@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Problem, scalar};
-use crate::plan::lapack::{self, Auxiliary, Block, Form, Lowering, Routine, Rule, Task};
+use crate::plan::lapack::{self, Block, Form, Lowering, Routine, Rule, Task};
 use crate::plan::ops::map_matrices;
 use crate::plan::schedule::{Schedule, Word};
 use crate::plan::{Hardware, Policy, Request};
@@ -113,8 +113,8 @@ impl Composer<'_> {
         let Request { policy, specialize, precision, .. } = self.request;
         let specialize = if policy == Policy::Generic { Specialize::Never } else { specialize };
         let policy = specialize.policy_for(bytes, (rows * cols).saturating_mul(depth));
-        self.lowering.product_request = Request { policy, precision, ..Request::default() };
-        (self.lowering.is_generic, self.lowering.usual_count) = (policy == Policy::Generic, count);
+        (self.lowering.kernels, self.lowering.precision) = (policy.into(), precision);
+        self.lowering.usual_count = count;
         self.lowering.schedule.scope.is_shared = is_shared;
     }
 
@@ -224,8 +224,11 @@ impl Composer<'_> {
             _ => return self.map(function, arguments, result),
         };
         let status = self.temporary(DType::I32, [1, 1]);
-        let task = Task::new(Routine::Auxiliary(Auxiliary::Status), x);
-        self.lowering.add(Task { rule, status: Some(status), ..task });
+        self.lowering.conclude(Task {
+            rule,
+            status: Some(status),
+            ..Task::new(Routine::Conclude, x)
+        });
         self.copy(status, result).map(|()| self.release(status))
     }
 }

@@ -174,7 +174,7 @@ impl Specification {
         }
         let mut device = device.clone();
         device.limits.max_group_size = device.limits.max_group_size.min(self.max_group_size);
-        if self.policy != Policy::Auto {
+        if !matches!(self.policy, Policy::Auto | Policy::SizeClass) {
             device.limits.subgroup_widths = Vec::from_iter(self.policy.subgroup_width());
         }
         Ok(device)

@@ -40,7 +40,7 @@ impl Lowering<'_> {
         let rotations = (n + SWEEPS + STEPS_PER_LOAD) * STEP_REALS;
         let scratch = Some(Block::scratch(dtype.real(), [rotations, vector_sets]));
         let sweeps = Task { routine: Routine::Sweeps(kind), a: band, b: u, scratch, ..task };
-        self.launch(sweeps, sweeping_teams(&task, self.device), 1);
+        self.launch(sweeps, sweeping_teams(&task, self.device));
 
         let tau = |col: usize, len| band.part(0..len, col..col + 1);
         // These reflectors start a row below the diagonal.

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::block::Block;
 use super::choose::{BLOCK, MAX_EXACT_ORDER};
-use super::lower::Lowering;
+use super::lower::{Kernels, Lowering};
+use super::size_class::DIAGONAL_BLOCK;
 use super::task::{
     Auxiliary, Factors, MINUS_ONE, ONE, Reflection, Rescaling, Routine, Rule, Task, ZERO,
 };
@@ -13,7 +14,7 @@ use crate::{DType, Diag, Uplo};
 
 /// Where to split a dimension. It is a power of two, so that the parts can share kernels.
 fn split(len: usize) -> usize {
-    (len.next_power_of_two() / 2).max(BLOCK)
+    len.next_power_of_two() / 2
 }
 
 /// The column ranges of the panels for `count` reflectors.
@@ -23,6 +24,25 @@ fn panels(count: usize) -> impl DoubleEndedIterator<Item = Range<usize>> {
 
 impl Lowering<'_> {
     pub(super) fn blocked(&mut self, task: Task) {
+        /// The narrowest class of a tall panel.
+        const MIN_WIDTH: usize = 4;
+        let outer = self.kernels;
+        // Exact kernels for all blocks of a large matrix would take far too long to compile.
+        if task.a.rows().max(task.a.cols()) > MAX_EXACT_ORDER
+            && !matches!(outer, Kernels::Blocks(_))
+        {
+            self.kernels = Kernels::Blocks(match task.routine {
+                Routine::Qr | Routine::Reflect(_) => {
+                    task.a.cols().next_power_of_two().clamp(MIN_WIDTH, BLOCK)
+                }
+                _ => DIAGONAL_BLOCK,
+            });
+        }
+        self.add_blocks(task);
+        self.kernels = outer;
+    }
+
+    fn add_blocks(&mut self, task: Task) {
         let (a, dtype) = (task.a, task.dtype());
         // A stands in for the operands that the routine does not use.
         let [b, list] = [task.b, task.list].map(|block| block.unwrap_or(a));
@@ -80,43 +100,49 @@ impl Lowering<'_> {
         };
         if task.status.is_some() || task.rule != Rule::Anything {
             let list = task.list.filter(|_| matches!(task.routine, Routine::Solve(_)));
-            self.add(Task { routine: Routine::Auxiliary(Auxiliary::Status), rule, list, ..task });
+            self.conclude(Task { rule, list, ..task });
         }
     }
 
-    /// A tall panel's height changes from block to block, so it uses the generic kernel.
-    fn add_panel(&mut self, task: Task) {
-        if task.a.rows() > MAX_EXACT_ORDER && task.a.cols() <= BLOCK {
-            self.add_generic(task)
-        } else {
-            self.add(task)
-        }
-    }
-
+    /// Factors the top square of `a`, and solves for the rows below it. Recursing on columns alone keeps the number of
+    /// steps in proportion to the order.
     fn cholesky(&mut self, a: Block) {
-        let [a11, _, a21, a22] = a.quadrants(split(a.rows()));
-        self.add(Task::new(Routine::Cholesky, a11));
-        self.add(Task::triangular(a11.conj_if(true), Uplo::Lower, Diag::NonUnit, a21.t()));
-        let herk = Level3::RankK(Symmetry::Hermitian, Uplo::Lower);
-        self.update(herk, MINUS_ONE, [a21; 2], ONE, a22);
-        self.add(Task::new(Routine::Cholesky, a22));
+        let half = split(a.cols());
+        let [_, _, a21, a22] = a.quadrants(half);
+        let (square, below) = (0..a22.cols(), a22.cols()..a22.rows());
+        self.cholesky_panel(a.of_cols(0..half));
+        let (herk, beside) =
+            (Level3::RankK(Symmetry::Hermitian, Uplo::Lower), a21.of_rows(square.clone()));
+        self.update(herk, MINUS_ONE, [beside; 2], ONE, a22.of_rows(square));
+        let factors = [a21.of_rows(below.clone()), beside.adjoint()];
+        self.update(Level3::Gemm, MINUS_ONE, factors, ONE, a22.of_rows(below));
+        self.cholesky_panel(a22);
     }
 
-    fn swap(&mut self, kind: Auxiliary, pivots: Block, pivot_base: usize, b: Block) {
-        self.add(Task { pivot_base, ..Task::on(Routine::Auxiliary(kind), b, b).with_list(pivots) });
+    fn cholesky_panel(&mut self, a: Block) {
+        if a.cols() > DIAGONAL_BLOCK {
+            return self.cholesky(a);
+        }
+        let [a11, _, a21, _] = a.quadrants(a.cols());
+        self.add(Task::new(Routine::Cholesky, a11));
+        if a21.rows() > 0 {
+            self.add(Task::triangular(a11.conj_if(true), Uplo::Lower, Diag::NonUnit, a21.t()));
+        }
     }
 
     fn lu(&mut self, a: Block, pivots: Block, base: usize) {
-        let half = split(pivots.rows());
+        let half = if a.cols() > a.rows() { a.rows() } else { split(a.cols()) };
         let (early, late) = (pivots.of_rows(0..half), pivots.of_rows(half..pivots.rows()));
         let factor = |a, pivot_base| Task { pivot_base, ..Task::new(Routine::Lu, a) };
         let [a11, a12, a21, a22] = a.quadrants(half);
-        self.add_panel(factor(a.of_cols(0..half), base).with_list(early));
-        self.swap(Auxiliary::Swap, early, base, a.of_cols(half..a.cols()));
+        self.add(factor(a.of_cols(0..half), base).with_list(early));
+        self.swap(early, base, false, a.of_cols(half..a.cols()));
         self.add(Task::triangular(a11, Uplo::Lower, Diag::Unit, a12));
-        self.update(Level3::Gemm, MINUS_ONE, [a21, a12], ONE, a22);
-        self.add_panel(factor(a22, base + half).with_list(late));
-        self.swap(Auxiliary::Swap, late, base + half, a21);
+        if late.rows() > 0 {
+            self.update(Level3::Gemm, MINUS_ONE, [a21, a12], ONE, a22);
+            self.add(factor(a22, base + half).with_list(late));
+            self.swap(late, base + half, false, a21);
+        }
     }
 
     fn unpivoted_lu(&mut self, a: Block) {
@@ -137,14 +163,14 @@ impl Lowering<'_> {
                 self.add(with(a.adjoint(), Uplo::Upper, Diag::NonUnit));
             }
             Factors::Lu => {
-                self.swap(Auxiliary::Swap, pivots, 1, b);
+                self.swap(pivots, 1, false, b);
                 self.add(with(a, Uplo::Lower, Diag::Unit));
                 self.add(with(a, Uplo::Upper, Diag::NonUnit));
             }
             Factors::TransposedLu => {
                 self.add(with(a.t(), Uplo::Lower, Diag::NonUnit));
                 self.add(with(a.t(), Uplo::Upper, Diag::Unit));
-                self.swap(Auxiliary::Unswap, pivots, 1, b);
+                self.swap(pivots, 1, true, b);
             }
         }
     }
@@ -163,16 +189,19 @@ impl Lowering<'_> {
     }
 
     fn qr(&mut self, a: Block, tau: Block) {
-        let ([m, n], scratch) = (a.shape(), self.reflector_scratch(a));
+        let [m, n] = a.shape();
+        // A single panel updates no other columns.
+        let scratch =
+            if n > tau.rows().min(BLOCK) { self.reflector_scratch(tau, a) } else { [a; 4] };
         for Range { start, end } in panels(tau.rows()) {
             let (panel, tau) = (a.part(start..m, start..end), tau.of_rows(start..end));
-            self.add_panel(Task::new(Routine::Qr, panel).with_list(tau));
+            self.add(Task::new(Routine::Qr, panel).with_list(tau));
             self.reflect_block(panel, tau, true, a.part(start..m, end..n), scratch);
         }
     }
 
     fn reflect(&mut self, a: Block, tau: Block, reflection: Reflection, c: Block) {
-        let ([m, n], scratch) = (c.shape(), self.reflector_scratch(c));
+        let ([m, n], scratch) = (c.shape(), self.reflector_scratch(tau, c));
         let (is_adjoint, all) = (reflection == Reflection::ByAdjoint, panels(tau.rows()));
         let in_order: Vec<_> = if is_adjoint { all.collect() } else { all.rev().collect() };
         if reflection == Reflection::FormQ {
@@ -187,10 +216,12 @@ impl Lowering<'_> {
     }
 
     /// The V, Y, S and W that [`reflect_block`](Self::reflect_block) needs for any part of `c`.
-    fn reflector_scratch(&mut self, c: Block) -> [Block; 4] {
+    fn reflector_scratch(&mut self, tau: Block, c: Block) -> [Block; 4] {
         let [m, n] = c.shape();
-        [[m, BLOCK], [m, BLOCK], [BLOCK; 2], [BLOCK, n]]
-            .map(|shape| self.temporary(c.form.dtype, shape))
+        let width = tau.rows().min(BLOCK);
+        let [v, y] = [(); 2].map(|()| self.temporary_like(c, [m, width]));
+        let [s, w] = [[width; 2], [width, n]].map(|shape| self.temporary(c.form.dtype, shape));
+        [v, y, s, w]
     }
 
     /// Applies a block of reflectors to C by the UT transform, in a form that never divides by tau.

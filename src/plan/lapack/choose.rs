@@ -7,6 +7,7 @@ use itertools::iproduct;
 use super::cost;
 use super::local_layout::LocalLayout;
 use super::logged::Logged;
+use super::tall::Tsqr;
 use super::task::{Routine, Task};
 use super::teams::{Placement, Teams};
 use crate::DeviceKind;
@@ -53,16 +54,22 @@ pub(super) enum Algorithm {
     Tiny(Teams),
     /// One that a team reduces in its registers, and whose rotations are logged and then applied.
     Logged(Logged),
+    /// The QR factorisation of a panel that is too tall for one team.
+    Tsqr(Tsqr),
+    /// The SVD of a tall matrix, from that of its R.
+    QrThenSvd,
 }
 
 impl Algorithm {
     pub(super) fn path(&self) -> Path {
         match self {
             Self::Kernel(teams) | Self::Tiny(teams) => teams.path(),
-            Self::Blocked => Path::Blocked,
-            Self::FactorThenSolve | Self::LeastSquares | Self::Banded | Self::Logged(_) => {
-                Path::Composed
-            }
+            Self::Blocked | Self::Tsqr(_) => Path::Blocked,
+            Self::FactorThenSolve
+            | Self::LeastSquares
+            | Self::Banded
+            | Self::Logged(_)
+            | Self::QrThenSvd => Path::Composed,
         }
     }
 }
@@ -76,6 +83,8 @@ impl fmt::Display for Algorithm {
             }
             Self::Blocked => "small factorisations and solves, with products between them",
             Self::FactorThenSolve | Self::LeastSquares => "a factorisation, and then a solve",
+            Self::Tsqr(_) => "TSQR, and the reconstruction of its Householder reflectors",
+            Self::QrThenSvd => "a QR factorisation, and then the SVD of its R",
             Self::Banded => "Householder reduction, QR iteration and back-transformation",
         })
     }
@@ -86,6 +95,7 @@ pub(super) fn algorithms(given: &Task, device: &Hardware) -> Vec<Algorithm> {
     let task = &given.in_place();
     let order = task.a.rows().min(task.a.cols());
     let is_fused = matches!(task.routine, Routine::Cholesky | Routine::Lu) && task.b.is_some();
+    let is_tall = task.a.rows() > MAX_EXACT_ORDER && order > 0 && device.kind != DeviceKind::Cpu;
     let in_steps = match task.routine {
         _ if is_fused => Some(Algorithm::FactorThenSolve),
         Routine::Eigen | Routine::Svd => (order > 1).then_some(Algorithm::Banded),
@@ -93,6 +103,7 @@ pub(super) fn algorithms(given: &Task, device: &Hardware) -> Vec<Algorithm> {
         | Routine::TruncatedSvd(_)
         | Routine::Determinant
         | Routine::Auxiliary(_) => None,
+        Routine::Qr | Routine::Reflect(_) if is_tall => Some(Algorithm::Blocked),
         _ => (order > BLOCK).then_some(Algorithm::Blocked),
     };
     let is_solve = matches!(task.routine, Routine::Solve(_)) && task.nrhs() > FEW_RHS;
@@ -118,12 +129,15 @@ pub(super) fn algorithms(given: &Task, device: &Hardware) -> Vec<Algorithm> {
     let all = kernels.into_iter().chain([generic(task, device)]);
     let mut algorithms: Vec<_> = all.map(Algorithm::Kernel).collect();
     algorithms.splice(leading..leading, in_steps);
+    if task.routine == Routine::Svd && is_tall && task.a.rows() >= 2 * order {
+        algorithms.insert(0, Algorithm::QrThenSvd);
+    }
     if matches!(task.routine, Routine::Eigen | Routine::Svd)
         && order > 1
         && device.kind != DeviceKind::Cpu
     {
         let logged = Logged::candidates(task, device).into_iter().map(Algorithm::Logged);
-        let place = if order < MIN_LOGGED_ORDER { leading } else { 0 };
+        let place = if order < MIN_LOGGED_ORDER && !is_tall { leading } else { 0 };
         algorithms.splice(place..place, logged);
         let is_tiny =
             |teams: &Teams| order <= MAX_TINY_ORDER && teams.size() == 1 && teams.is_staged;
@@ -171,8 +185,14 @@ pub(super) fn has_exact_size(task: &Task) -> bool {
 }
 
 pub(super) fn generic(task: &Task, device: &Hardware) -> Teams {
-    let ([rows, cols], subgroup) = (task.register_shape(), device.arch.simd_width);
-    let (wanted, has_shuffles) = match rows.max(cols) {
+    let [rows, cols] = task.register_shape();
+    generic_for(rows.max(cols), task, device)
+}
+
+/// The teams of the generic kernel that suits matrices with a side of this `len`.
+pub(super) fn generic_for(len: usize, task: &Task, device: &Hardware) -> Teams {
+    let subgroup = device.arch.simd_width;
+    let (wanted, has_shuffles) = match len {
         _ if device.kind == DeviceKind::Cpu || task.routine == Routine::Determinant => (1, false),
         ..=4 => (1, false),
         5..=32 => (subgroup, false),
@@ -197,7 +217,9 @@ pub(super) fn exact<'a>(task: &'a Task, device: &'a Hardware) -> impl Iterator<I
     let panels: Vec<_> = is_whole.then_some(None).into_iter().chain(panels.map(Some)).collect();
     let placements = match task.routine {
         _ if !has_kernel => &[][..],
-        Routine::TinySpectrum(_) | Routine::Condense(_) => &[Placement::Registers],
+        Routine::TinySpectrum(_) | Routine::Condense(_) | Routine::Orthogonalize => {
+            &[Placement::Registers]
+        }
         _ if task.is_eigen_or_svd() || task.routine == Routine::UnpivotedLu => &[Placement::Memory],
         _ => &[Placement::Registers, Placement::Memory],
     };
@@ -209,7 +231,7 @@ pub(super) fn exact<'a>(task: &'a Task, device: &'a Hardware) -> impl Iterator<I
     let [rows, cols] = task.register_shape();
     let all = iproduct!(placements, panels, extents(rows), extents(cols), [true, false]);
     all.filter_map(move |(&placement, panel, down, across, is_staged)| {
-        let teams = Teams { grid: [down, across], per_group: 1, placement, is_staged, panel };
+        let teams = Teams { is_staged, panel, ..Teams::staged([down, across], placement) };
         grouped(task, teams, device).filter(|teams| is_viable(task, teams, device))
     })
 }

@@ -109,7 +109,7 @@ impl Work {
                 barriers: 1.0,
             },
             Routine::Lu => eliminating(cols),
-            Routine::Qr => Self {
+            Routine::Qr | Routine::Orthogonalize => Self {
                 multiply_adds: rows * (2.0 * cols + 4.0),
                 other_instructions: 48.0 + 3.0 * rows,
                 accesses: 2.0 * rows,
@@ -183,14 +183,19 @@ pub(super) fn resident_groups(
 
 /// Whether the tile fits in a work-item's registers, and its unrolled code is short enough to compile quickly.
 pub(super) fn fits_registers(task: &Task, teams: &Teams, device: &Hardware) -> bool {
+    registers(task, teams) <= MAX_REGISTERS.min(device.register_budget(teams.group_size()))
+        && unrolled_terms(task, teams) <= MAX_UNROLLED
+}
+
+/// The number of multiply-adds in the code of a kernel that works in registers. Its time to compile follows that.
+pub(super) fn unrolled_terms(task: &Task, teams: &Teams) -> usize {
     let [down, across] = teams.tile(task);
-    let unrolled = match task.routine {
+    let steps = match task.routine {
         _ if task.holds_rhs() => down,
         Routine::Cholesky | Routine::Lu if task.b.is_some() => down.max(across),
         _ => across,
     };
-    registers(task, teams) <= MAX_REGISTERS.min(device.register_budget(teams.group_size()))
-        && unrolled * down * across * if task.dtype().is_complex() { 2 } else { 1 } <= MAX_UNROLLED
+    steps * down * across * if task.dtype().is_complex() { 2 } else { 1 }
 }
 
 /// The cost by which candidates are ranked. Lower is better.

@@ -11,6 +11,11 @@ use crate::plan::schedule::Launcher;
 use crate::problem::call::{Chunk, Slot};
 use crate::view::{Axes, Axis};
 
+/// The parts of an item for which one launch repeats a task, with the distance between them in each of its blocks. A task
+/// with several slices has only one part.
+pub(super) type Parts = Axis<6>;
+pub(super) const WHOLE: Parts = Axis { len: 1, strides: [0; 6] };
+
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct OperandWords {
@@ -33,17 +38,19 @@ struct TaskWords {
     is_unit: i64,
     rule: i64,
     rank_tolerance: i64,
+    slices: i64,
+    kind: i64,
     operands: [OperandWords; 6],
 }
 
 impl Task {
-    /// Launches the task for each item of `chunk`, and for this number of `panels` of B.
+    /// Launches the task for each item of `chunk`, and for each of the `parts` of an item.
     pub(super) fn launch(
         &self,
         chunk: &Chunk<'_>,
         launcher: Launcher<'_>,
         teams_per_group: usize,
-        panels: usize,
+        parts: Parts,
     ) -> Result<()> {
         let blocks = self.blocks();
         let along = |(axis, &len): (usize, &usize)| {
@@ -53,13 +60,14 @@ impl Task {
             };
             Axis { len, strides: blocks.map(|block| block.map_or(0, stride)) }
         };
-        let mut across = Axis { len: panels, strides: [0; 6] };
-        across.strides[1] =
-            self.b.map_or(0, |b| b.form.axes[1].stride().wrapping_mul(b.cols() as isize));
         // The kernel takes the two longest axes, and the host loops over any others.
         let mut axes: Axes<6> =
-            chunk.call.batch.iter().enumerate().map(along).chain([across]).collect();
+            chunk.call.batch.iter().enumerate().map(along).chain([parts]).collect();
         axes.sort_by_key(|axis| std::cmp::Reverse(axis.len));
+        if self.slices > 1 {
+            axes.pop();
+            axes.insert(1, Axis { len: self.slices, strides: [0; 6] });
+        }
         let (items, outer, rest) = (axes[0], axes[1], &axes[2..]);
         let groups = items.len.div_ceil(teams_per_group);
 
@@ -92,6 +100,8 @@ impl Task {
                 is_unit: self.is_unit.into(),
                 rule: self.rule as i64,
                 rank_tolerance: self.rank_tolerance as i64,
+                slices: self.slices as i64,
+                kind: self.kind_argument() as i64,
                 operands: std::array::from_fn(operand),
             };
             let values = [Arg::Value(bytes_of(&words)), Arg::Value(&alpha)];

@@ -2,7 +2,7 @@
 
 use super::block::Block;
 use super::choose;
-use super::lower::Lowering;
+use super::lower::{Kernels, Lowering};
 use super::task::{Rescaling, Routine, Rule, Stages, Task, ZERO};
 use super::teams::Teams;
 use crate::DeviceKind;
@@ -50,7 +50,7 @@ impl Lowering<'_> {
             Task { routine, list: Some(ranks), scratch, alpha: Word::ALPHA, ..solve }
         };
         let (order, device) = (solve.a.rows(), self.device);
-        let may_stage = !self.is_generic && order <= MAX_STAGED_ORDER;
+        let may_stage = self.kernels != Kernels::Generic && order <= MAX_STAGED_ORDER;
         // The condition bounds are computed by back substitution, which is fastest with a single column of work-items.
         let rows =
             (order.next_power_of_two() / ROWS_PER_WORK_ITEM).clamp(1, device.arch.simd_width);
@@ -60,8 +60,8 @@ impl Lowering<'_> {
             Some((choose::staged(&task(Stages::Bounds), device, is_column)?, for_svd))
         };
         if let Some((for_bounds, for_svd)) = may_stage.then(staged).flatten() {
-            self.launch(task(Stages::Bounds), for_bounds, 1);
-            self.launch(task(Stages::Svd), for_svd, 1);
+            self.launch(task(Stages::Bounds), for_bounds);
+            self.launch(task(Stages::Svd), for_svd);
         } else {
             self.add_generic(Task { status: None, ..task(Stages::Both) });
             self.add(solve);

@@ -83,6 +83,7 @@ impl LocalLayout {
             ),
             // A ring takes the longest sweep, or n + 1 other entries, beside what is left of a burst.
             Routine::Chase(_) => ((task.a.rows() + 1).next_multiple_of(burst) + burst, packet),
+            Routine::Premultiply => (0, packet),
             Routine::Rotate { .. } => (2 * task.a.rows() * real_size / size, packet),
             _ => ((tile[0] * down).max(row_pitch * across), down.max(across * packet)),
         };
@@ -96,6 +97,7 @@ impl LocalLayout {
         let partial_sums = StagedTile { at, pitch, item_pitch: across * pitch };
         let exchange_at = match task.routine {
             Routine::Sweeps(_) => allocate(STEPS_PER_LOAD * STEP_REALS, real_size),
+            Routine::Swap { .. } => allocate(3 * teams.group_size(), size_of::<u32>()),
             Routine::Chase(_) => {
                 let rings = [task.b, task.c].iter().flatten().count() * teams.per_group;
                 allocate(rings * exchange_len, size)

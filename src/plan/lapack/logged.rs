@@ -148,8 +148,7 @@ fn rotating(vectors: Block, log: Block, device: &Hardware) -> Option<(Task, Team
         let task = Task::on(Routine::Rotate { in_registers }, vectors.t(), vectors.t());
         let task = Task { c: Some(log), ..task };
         let panel = Some(size * own_rows).filter(|&panel| panel < rows);
-        let (grid, placement) = ([1, size], Placement::Registers);
-        let teams = Teams { grid, per_group: 1, placement, is_staged: true, panel };
+        let teams = Teams { panel, ..Teams::staged([1, size], Placement::Registers) };
         Some((task, choose::grouped(&task, teams, device)?))
     };
     let all = iproduct!(sizes, 1..=MAX_ROTATED_ROWS, ROTATED_REGISTERS).filter_map(option);
@@ -169,7 +168,7 @@ fn rotating_cost(task: &Task, teams: &Teams, device: &Hardware, weights: &PhaseW
 }
 
 impl Lowering<'_> {
-    /// This must add the schedule's first temporaries, so that the logs are aligned to their bursts.
+    /// The logs are aligned to their bursts only if they are the schedule's first temporaries. That affects only speed.
     pub(super) fn logged(&mut self, task: Task, logged: Logged) {
         let (n, real, device) = (task.a.cols(), task.dtype().real(), self.device);
         let condense = condensing(&task);
@@ -179,8 +178,8 @@ impl Lowering<'_> {
         self.schedule.workspace.max_bytes =
             device.limits.compute_units * WORKSPACE_PER_MULTIPROCESSOR;
 
-        self.launch(Task { scratch: Some(band), status: None, ..condense }, logged.condensing, 1);
-        self.launch(chasing(&task, band, logs), logged.chasing, 1);
+        self.launch(Task { scratch: Some(band), status: None, ..condense }, logged.condensing);
+        self.launch(chasing(&task, band, logs), logged.chasing);
         let sides = vectors.into_iter().zip(logs);
         for (rotate, teams) in sides.filter_map(|(vectors, log)| rotating(vectors?, log?, device)) {
             self.launch_in_panels(rotate, teams);
@@ -189,7 +188,7 @@ impl Lowering<'_> {
             let (routine, swaps) =
                 (Routine::Resume(task.band()), Block::scratch(DType::I32, [n, 1]));
             let resume = Task { routine, a: u, b: Some(swaps), scratch: Some(band), ..task };
-            self.launch(resume, items(device), 1);
+            self.launch(resume, items(device));
         }
     }
 }

@@ -1,25 +1,51 @@
 //! Lowers tasks to the steps of a schedule.
 
 use super::block::Block;
-use super::choose::{self, Algorithm};
-use super::task::{Auxiliary, Factors, ONE, Routine, Task};
+use super::choose::{self, Algorithm, BLOCK};
+use super::launch::{Parts, WHOLE};
+use super::size_class::{self, DIAGONAL_BLOCK};
+use super::task::{Factors, ONE, Routine, Task, ZERO};
 use super::teams::{Placement, Teams};
 use crate::plan::blas::Product;
 use crate::plan::schedule::{Nested, Schedule, Word};
-use crate::plan::{Hardware, Problem, Request};
+use crate::plan::{Family, Hardware, Policy, Request};
 use crate::problem::blas::Level3;
 use crate::problem::call::{Operand, Slot};
+use crate::problem::lapack::B;
 use crate::view::Axis;
-use crate::{DType, Diag, Uplo};
+use crate::{DType, Diag, Precision, Uplo};
+
+/// The side of the smallest tile that a size class of products has.
+const MIN_TILE_SIDE: usize = 16;
+
+/// How much the kernels of a task are specialised.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::plan) enum Kernels {
+    Generic,
+    /// The few size classes that all large blocked solvers share. Diagonal blocks and panels have up to so many columns.
+    Blocks(usize),
+    SizeClass,
+    Exact,
+}
+
+impl From<Policy> for Kernels {
+    fn from(policy: Policy) -> Self {
+        match policy {
+            Policy::Generic => Self::Generic,
+            Policy::SizeClass => Self::SizeClass,
+            _ => Self::Exact,
+        }
+    }
+}
 
 /// Adds tasks and products to a schedule whose first scalar is α.
 pub(in crate::plan) struct Lowering<'a> {
     pub(in crate::plan) device: &'a Hardware,
     pub(in crate::plan) schedule: &'a mut Schedule,
-    /// Whether the next tasks take the generic kernels.
-    pub(in crate::plan) is_generic: bool,
-    /// The request for the next products, and the number of items that they are tiled for.
-    pub(in crate::plan) product_request: Request,
+    /// The kernels of the next tasks and products.
+    pub(in crate::plan) kernels: Kernels,
+    /// The precision of the next products, and the number of items that they are tiled for.
+    pub(in crate::plan) precision: Precision,
     pub(in crate::plan) usual_count: usize,
 }
 
@@ -29,8 +55,7 @@ impl<'a> Lowering<'a> {
         schedule: &'a mut Schedule,
         usual_count: usize,
     ) -> Self {
-        let product_request = Request::default();
-        Self { device, schedule, is_generic: false, product_request, usual_count }
+        Self { device, schedule, kernels: Kernels::Exact, precision: Precision::Full, usual_count }
     }
 
     /// Allocates `block` in the workspace, unless it is in global memory already.
@@ -44,32 +69,50 @@ impl<'a> Lowering<'a> {
         self.allocate(Block::scratch(dtype, shape))
     }
 
-    /// Adds `task` by the algorithm that suits it best.
-    pub(in crate::plan) fn add(&mut self, task: Task) {
-        match self.is_generic {
-            true => self.add_generic(task),
-            false => self.add_by(task, choose::algorithms(&task, self.device)[0]),
+    /// The same, but row-major if `like` is.
+    pub(super) fn temporary_like(&mut self, like: Block, [rows, cols]: [usize; 2]) -> Block {
+        match like.is_col_major() || like.cols() == 1 {
+            true => self.temporary(like.form.dtype, [rows, cols]),
+            false => self.temporary(like.form.dtype, [cols, rows]).t(),
         }
     }
 
+    /// Adds `task` by the algorithm that suits it best.
+    pub(in crate::plan) fn add(&mut self, task: Task) {
+        let algorithm = match self.kernels {
+            _ if matches!(task.routine, Routine::Auxiliary(_)) => None,
+            Kernels::Generic => None,
+            Kernels::Blocks(width) => size_class::block_algorithm(&task, width, self.device),
+            Kernels::SizeClass => Some(size_class::algorithm(&task, self.device)),
+            Kernels::Exact => Some(choose::algorithms(&task, self.device)[0]),
+        };
+        self.add_by(
+            task,
+            algorithm.unwrap_or_else(|| Algorithm::Kernel(self.generic_teams(&task))),
+        );
+    }
+
     pub(super) fn add_generic(&mut self, task: Task) {
-        self.add_by(task, Algorithm::Kernel(choose::generic(&task, self.device)));
+        self.add_by(task, Algorithm::Kernel(self.generic_teams(&task)));
     }
 
     pub(super) fn add_by(&mut self, task: Task, algorithm: Algorithm) {
         if let Some(b) = task.b.filter(|_| task.b_is_identity) {
-            self.set_diagonal(ONE, if b.is_col_major() { b } else { b.t() });
+            self.set_diagonal(ONE, b);
         }
         let task = Task { b_is_identity: false, ..task };
         match algorithm {
+            _ if matches!(task.routine, Routine::Auxiliary(_)) => self.elementwise(task),
             Algorithm::Kernel(teams) => self.launch_in_panels(task, teams),
             _ if task.is_out_of_place() => {
                 let task = self.copied(task);
                 self.add_by(task, algorithm);
             }
             Algorithm::Blocked => self.blocked(task),
-            Algorithm::Tiny(teams) => self.launch(choose::as_tiny(&task), teams, 1),
+            Algorithm::Tiny(teams) => self.launch(choose::as_tiny(&task), teams),
             Algorithm::Logged(teams) => self.logged(task, teams),
+            Algorithm::Tsqr(tsqr) => self.tsqr(task.a, task.list.unwrap_or(task.a), tsqr),
+            Algorithm::QrThenSvd => self.qr_then_svd(task),
             Algorithm::Banded => self.banded(task),
             Algorithm::LeastSquares => self.least_squares(task),
             Algorithm::FactorThenSolve => {
@@ -96,30 +139,39 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn launch_in_panels(&mut self, task: Task, teams: Teams) {
-        let Some(panel) = teams.panel else { return self.launch(task, teams, 1) };
+        let Some((panel, b)) = teams.panel.zip(task.b) else { return self.launch(task, teams) };
         // A status depends on all panels, so it takes a step of its own.
-        let (whole, panelled) = (task.nrhs() / panel, Task { status: None, ..task });
-        self.launch(panelled.with_rhs_cols(0..panel), teams, whole);
-        if whole * panel < task.nrhs() {
-            self.launch(panelled.with_rhs_cols(whole * panel..task.nrhs()), teams, 1);
+        let (whole, panelled) = (b.cols() / panel, Task { status: None, ..task });
+        let mut parts = Parts { len: whole, ..WHOLE };
+        parts.strides[B] = b.form.axes[1].stride().wrapping_mul(panel as isize);
+        self.launch_parts(panelled.with_rhs_cols(0..panel), teams, parts);
+        if whole * panel < b.cols() {
+            self.launch(panelled.with_rhs_cols(whole * panel..b.cols()), teams);
         }
         if task.status.is_some() {
-            self.add(Task { routine: Routine::Auxiliary(Auxiliary::Status), ..task });
+            self.conclude(task);
         }
     }
 
-    /// Adds one kernel, which repeats `task` for this number of `panels` of B.
-    pub(super) fn launch(&mut self, mut task: Task, teams: Teams, panels: usize) {
+    /// Adds one kernel.
+    pub(super) fn launch(&mut self, task: Task, teams: Teams) {
+        self.launch_parts(task, teams, WHOLE);
+    }
+
+    /// Adds one kernel, which repeats `task` for each of `parts`.
+    pub(super) fn launch_parts(&mut self, mut task: Task, teams: Teams, parts: Parts) {
         if !teams.is_staged {
             [task.b, task.list, task.scratch] = [task.b, task.list, task.scratch]
                 .map(|block| block.map(|block| self.allocate(block)));
         }
-        // Planning again with spare registers changes the choice only for kernels that hold their matrices in them.
-        let (source, avoids_spills) =
-            (teams.source(&task, self.device), teams.placement == Placement::Registers);
-        self.schedule.launch(source, avoids_spills, move |chunk, launcher| {
-            task.launch(chunk, launcher, teams.per_group, panels)
-        });
+        // Planning again with spare registers changes the choice only for kernels that hold their matrices in them. A
+        // size class is there to save compilations, so it is not planned again.
+        let avoids_spills = teams.placement == Placement::Registers && teams.class.is_none();
+        self.schedule.launch(
+            teams.source(&task, self.device),
+            avoids_spills,
+            move |chunk, launcher| task.launch(chunk, launcher, teams.per_group, parts),
+        );
     }
 
     /// Adds a level-3 routine, such as C = α·A·B + β·C. All three blocks are in global memory.
@@ -134,7 +186,22 @@ impl<'a> Lowering<'a> {
         if c.shape().contains(&0) {
             return;
         }
-        let (blocks, request) = ([a, b, c], self.product_request);
+        let policy = match self.kernels {
+            Kernels::Generic => Policy::Generic,
+            Kernels::Blocks(_) | Kernels::SizeClass => Policy::SizeClass,
+            Kernels::Exact => Policy::Auto,
+        };
+        let class_side = match self.kernels {
+            // The inner products of a panel with other columns have few rows, and their sums are long.
+            Kernels::Blocks(width @ ..=BLOCK) if beta == ZERO => {
+                Some(width.max(MIN_TILE_SIDE) as u8)
+            }
+            Kernels::Blocks(_) => Some(DIAGONAL_BLOCK as u8),
+            _ => None,
+        };
+        let blocks = [a, b, c];
+        let request =
+            Request { policy, class_side, precision: self.precision, ..Request::default() };
         let items =
             Axis { len: self.usual_count, strides: blocks.map(|block| block.form.item_stride) };
         let product = Product::of(routine, blocks.map(|block| block.matrices()), &[items]);
@@ -143,17 +210,12 @@ impl<'a> Lowering<'a> {
             Operand { offset: offset as usize, ..operand.with_strides([form.item_stride]) }
         };
         self.schedule.nest(Nested {
-            compile: Box::new(move |queue| {
-                Ok(Problem::from(product).prepare(queue, request)?.executable.clone())
+            lower: Box::new(move |hardware| {
+                (&product as &dyn Family).choose(hardware, request)?.schedule()
             }),
             operands: blocks.map(operand).into(),
             scalars: vec![alpha, beta],
             usual_count: product.usual_count(),
         });
-    }
-
-    /// B = α·I.
-    pub(in crate::plan) fn set_diagonal(&mut self, alpha: Word, b: Block) {
-        self.add(Task { alpha, ..Task::on(Routine::Auxiliary(Auxiliary::Diagonal), b, b) });
     }
 }

@@ -1,6 +1,7 @@
 //! Planning for factorisations and solves. A small problem runs as one kernel. A large one is split into small tasks,
 //! with matrix products between them.
 
+mod auxiliary;
 mod banded;
 mod block;
 mod blocked;
@@ -14,22 +15,24 @@ mod lower;
 pub(super) mod padded;
 mod problem;
 mod rescale;
+mod size_class;
+mod tall;
 mod task;
 mod teams;
 #[cfg(test)]
 mod tests;
 
 pub(super) use block::Block;
-pub(super) use lower::Lowering;
+pub(super) use lower::{Kernels, Lowering};
 use manymat_device::InstructionSet;
 pub(super) use problem::Form;
 pub(crate) use problem::{Problem, call_axes};
-pub(super) use task::{Auxiliary, Factors, Routine, Rule, Task};
+pub(super) use task::{Factors, Routine, Rule, Task};
 
 use self::choose::Algorithm;
 use super::lifecycle::{Candidate, Candidates, Family};
 use super::schedule::{Schedule, Word};
-use super::{Hardware, Implementation, Policy, Request};
+use super::{Hardware, Implementation, Request};
 use crate::problem::lapack::Solver;
 use crate::reference::batch;
 use crate::{DType, Result, cpu};
@@ -44,16 +47,19 @@ impl Family for Problem {
         hardware: &'a Hardware,
         request: Request,
     ) -> Result<Candidates<'a>> {
-        let (task, is_generic) = (Task::of(self), request.policy == Policy::Generic);
+        let (task, kernels) = (Task::of(self), Kernels::from(request.policy));
         let algorithms = match self.solver {
             Solver::Gels | Solver::Gelsd => vec![Algorithm::LeastSquares],
-            _ if is_generic => vec![Algorithm::Kernel(choose::generic(&task, hardware))],
+            _ if kernels == Kernels::SizeClass => vec![size_class::algorithm(&task, hardware)],
+            _ if kernels == Kernels::Generic => {
+                vec![Algorithm::Kernel(choose::generic(&task, hardware))]
+            }
             _ => choose::algorithms(&task, hardware),
         };
         Ok(Box::new(algorithms.into_iter().map(move |algorithm| {
             Candidate::new(Implementation::new(algorithm.path(), algorithm), move |schedule| {
                 let mut lowering = Lowering::new(hardware, schedule, self.usual_count);
-                lowering.is_generic = is_generic;
+                lowering.kernels = kernels;
                 lowering.add_by(task, algorithm);
                 Ok(())
             })

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
+use super::block::Block;
 use crate::plan::search::power_of_two_in;
+use crate::plan::{Hardware, size_class};
 use crate::problem::call::Call;
 use crate::problem::lapack::{Role, Slots, Solver};
 use crate::problem::matrices::Matrices;
@@ -123,6 +125,14 @@ impl Problem {
         let [a, b, ..] =
             self.forms.map(|form| form.map_or([0; 2], |it| it.axes.map(|axis| axis.len)));
         (a[0] * a[1]).max(b[0] * b[1]).saturating_mul(a[0].min(a[1]))
+    }
+
+    /// Whether a one-line call of `count` items should take the kernels of its size class.
+    pub(crate) fn suits_size_class(&self, count: usize, device: &Hardware) -> bool {
+        let [bytes, terms] = [self.bytes(), self.terms()].map(|it| it.saturating_mul(count));
+        self.forms[0].map(|form| Block::operand(0, form)).is_some_and(|a| {
+            !a.is_interleaved() && size_class::suits(device, &a.shape(), bytes, terms)
+        })
     }
 
     /// Checks that a plan for this problem can run the problem `given`, and moves the batch axis that was planned for

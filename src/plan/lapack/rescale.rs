@@ -2,6 +2,7 @@
 //!
 //! Most matrices need no scaling and are only read, so the teams are shaped for memory bandwidth.
 
+use super::auxiliary::slices_of;
 use super::block::Block;
 use super::lower::Lowering;
 use super::task::{Rescaling, Routine, Task};
@@ -21,12 +22,21 @@ impl Lowering<'_> {
     /// Scales `a` down if necessary. Returns the block that holds the scale factor, which is `factor` if that is given.
     pub(super) fn scale_down(&mut self, a: Block, factor: Option<Block>) -> Block {
         let factor = factor.unwrap_or_else(|| self.temporary(a.form.dtype, [1, 1]));
-        self.rescale(Task::new(Routine::Rescale(Rescaling::Down), in_memory_order(a)), factor);
+        let mut down = Task::new(Routine::Rescale(Rescaling::Down), in_memory_order(a));
+        let slices = slices_of(a);
+        if slices > 1 {
+            down.b = Some(self.temporary(a.form.dtype, [slices, 1]));
+            self.rescale(
+                Task { routine: Routine::Rescale(Rescaling::Search), slices, ..down },
+                factor,
+            );
+        }
+        self.rescale(down, factor);
         factor
     }
 
     pub(super) fn rescale(&mut self, task: Task, factors: Block) {
-        self.launch(task.with_list(factors), teams(&task, self.device), 1);
+        self.launch(task.with_list(factors), teams(&task, self.device));
     }
 }
 

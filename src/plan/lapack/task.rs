@@ -46,9 +46,6 @@ pub(in crate::plan) enum Auxiliary {
     Triangle,
     Diagonal,
     Reflectors,
-    Swap,
-    Unswap,
-    Status,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +54,7 @@ pub(in crate::plan) enum Rescaling {
     Back,
     RBack,
     SolutionBack,
+    Search,
 }
 
 /// The stages of a truncated SVD that one launch runs.
@@ -88,6 +86,10 @@ pub(in crate::plan) enum Routine {
         is_solved: bool,
     },
     Qr,
+    /// The three kernels of TSQR.
+    Orthogonalize,
+    Premultiply,
+    Reconstruct,
     Solve(Factors),
     Reflect(Reflection),
     Eigen,
@@ -109,6 +111,11 @@ pub(in crate::plan) enum Routine {
     TruncatedSvd(Stages),
     Determinant,
     Auxiliary(Auxiliary),
+    Swap {
+        is_reversed: bool,
+    },
+    /// Finds the status of a factor and a solution.
+    Conclude,
     Rescale(Rescaling),
 }
 
@@ -140,6 +147,8 @@ pub(in crate::plan) struct Task {
     pub(in crate::plan) alpha: Word,
     /// The pivot index that refers to A's first row.
     pub(in crate::plan) pivot_base: usize,
+    /// The number of groups that share each matrix. Only some kernels allow more than one.
+    pub(in crate::plan) slices: usize,
 }
 
 impl Task {
@@ -174,6 +183,7 @@ impl Task {
             rank_tolerance: 0,
             alpha: ONE,
             pivot_base: 1,
+            slices: 1,
         }
     }
 
@@ -208,12 +218,9 @@ impl Task {
         }
     }
 
-    /// Copies A, or one `triangle` of it, to B. Both are transposed if that makes the writes coalesced.
+    /// Copies A, or one `triangle` of it, to B.
     pub(in crate::plan) fn copy(a: Block, triangle: Option<(Uplo, Diag)>, b: Block) -> Self {
         match triangle {
-            _ if !b.is_col_major() => {
-                Self::copy(a.t(), triangle.map(|(uplo, diag)| (uplo.flipped(), diag)), b.t())
-            }
             Some((uplo, diag)) => Self {
                 routine: Routine::Auxiliary(Auxiliary::Triangle),
                 ..Self::triangular(a, uplo, diag, b)
@@ -370,7 +377,10 @@ impl Task {
 
     /// Whether a team's registers hold the right-hand sides B, while A is read from memory.
     pub(super) fn holds_rhs(&self) -> bool {
-        matches!(self.routine, Solve(_) | Reflect(_) | TriangularInverse { .. })
+        matches!(
+            self.routine,
+            Solve(_) | Reflect(_) | TriangularInverse { .. } | Routine::Premultiply
+        )
     }
 
     /// The rows and columns that a team's registers must hold. For LU, that does not count B, which is appended to A.
@@ -401,10 +411,13 @@ impl Task {
             | TruncatedSvd(_)
             | Chase(_)
             | Resume(_)
+            | Routine::Orthogonalize
             | TriangularInverse { .. } => true,
             _ => factors && is_in_place,
         };
-        let list = factors || self.is_eigen_or_svd() || matches!(self.routine, Rescale(_));
+        let list = factors
+            || self.is_eigen_or_svd()
+            || matches!(self.routine, Rescale(_) | Routine::Reconstruct);
         [a, is_in_place, true, list, true, true]
     }
 
@@ -412,9 +425,7 @@ impl Task {
     pub(super) fn has_panels(&self) -> bool {
         match self.routine {
             Reflect(reflection) => reflection != Reflection::FormQ,
-            Solve(_) | Rotate { .. } | Routine::Auxiliary(Auxiliary::Swap | Auxiliary::Unswap) => {
-                true
-            }
+            Solve(_) | Rotate { .. } => true,
             _ => false,
         }
     }
@@ -432,6 +443,16 @@ impl Task {
     /// The same task for a range of B's columns.
     pub(super) fn with_rhs_cols(self, cols: std::ops::Range<usize>) -> Self {
         Self { b: self.b.map(|b| b.of_cols(cols)), ..self }
+    }
+
+    /// The variant that a kernel which has several is to run.
+    pub(super) fn kind_argument(&self) -> usize {
+        match self.routine {
+            Routine::Auxiliary(kind) => kind as usize,
+            Rescale(rescaling) => rescaling as usize,
+            Routine::Swap { is_reversed } => is_reversed.into(),
+            _ => 0,
+        }
     }
 
     /// The kernel, and its `KIND`.
@@ -462,9 +483,14 @@ impl Task {
             Rotate { .. } => (entry!("rotate"), 0),
             Resume(band) => (entry!("resume"), band as usize),
             TruncatedSvd(stages) => (entry!("truncated_svd"), stages as usize),
-            Rescale(rescaling) => (entry!("rescale"), rescaling as usize),
+            Rescale(_) => (entry!("rescale"), 0),
             Determinant => (entry!("determinant"), 0),
-            Routine::Auxiliary(kind) => (entry!("auxiliary"), kind as usize),
+            Routine::Auxiliary(_) => (entry!("auxiliary"), 0),
+            Routine::Swap { .. } => (entry!("swap"), 0),
+            Routine::Conclude => (entry!("conclude"), 0),
+            Routine::Orthogonalize => (entry!("orthogonalize"), 0),
+            Routine::Premultiply => (entry!("premultiply"), 0),
+            Routine::Reconstruct => (entry!("reconstruct"), 0),
         }
     }
 }

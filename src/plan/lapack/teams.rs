@@ -8,6 +8,7 @@ use super::banded::{STEPS_PER_LOAD, SWEEPS};
 use super::cost::{self, Weights};
 use super::local_layout::{self, LocalLayout};
 use super::logged::BURST_BYTES;
+use super::size_class::Class;
 use super::task::{Routine, Task};
 use crate::plan::hardware::shuffle_width;
 use crate::plan::source::{Entry, define_teams};
@@ -35,6 +36,8 @@ pub(super) struct Teams {
     pub(super) is_staged: bool,
     /// The most columns of B that one team takes, if B is split into panels among several teams.
     pub(super) panel: Option<usize>,
+    /// The largest sizes that the kernel takes, if it serves a size class.
+    pub(super) class: Option<Class>,
 }
 
 /// The reduction of a matrix with at most this many elements is fully unrolled.
@@ -47,7 +50,19 @@ const PREFIXES: [&str; 5] = ["A_", "B_", "C_", "LIST_", "SCRATCH_"];
 impl Teams {
     /// Teams that work on the whole of a task in global memory, with its sizes as arguments.
     pub(super) fn generic(grid: [usize; 2], per_group: usize) -> Self {
-        Self { grid, per_group, placement: Placement::Generic, is_staged: false, panel: None }
+        Self {
+            grid,
+            per_group,
+            placement: Placement::Generic,
+            is_staged: false,
+            panel: None,
+            class: None,
+        }
+    }
+
+    /// One team in each group, which stages its matrices.
+    pub(super) fn staged(grid: [usize; 2], placement: Placement) -> Self {
+        Self { placement, is_staged: true, ..Self::generic(grid, 1) }
     }
 
     pub(super) fn size(&self) -> usize {
@@ -93,6 +108,7 @@ impl Teams {
 
     /// The kernel's source. `task` is the part that one team does.
     pub(super) fn source(&self, task: &Task, device: &Hardware) -> Source {
+        let task = &self.class.map_or(*task, |class| class.largest(task));
         let spaces = match task.routine {
             _ if self.is_staged => IN_LOCAL,
             Routine::Reduce(_) => IN_GLOBAL + IN_LOCAL,
@@ -134,6 +150,7 @@ impl Teams {
             ("TILE_ROWS", tile[0]),
             ("TILE_COLS", tile[1]),
             ("IS_EXACT", is_exact.into()),
+            ("IS_BOUNDED", self.class.is_some().into()),
             ("IS_FULLY_UNROLLED", 0),
             ("IS_TINY", is_tiny.into()),
             ("SPACES", spaces),
@@ -178,7 +195,10 @@ impl Teams {
         }
         for ((prefix, block), staged) in PREFIXES.into_iter().zip(task.blocks()).zip(layout.tiles) {
             let known = block.filter(|_| is_exact);
-            let [rows, cols] = known.map_or([0, block.is_some().into()], |block| block.shape());
+            // These kernels need not know which operands there are, so all their uses share one.
+            let is_told = !matches!(task.routine, Routine::Rescale(_) | Routine::Conclude);
+            let [rows, cols] =
+                known.map_or([0, (is_told && block.is_some()).into()], |block| block.shape());
             let strides = known.map_or([0; 2], |block| block.form.axes.map(|axis| axis.stride()));
             let is_interleaved =
                 self.is_staged && known.is_some_and(|block| block.is_interleaved());
@@ -210,6 +230,7 @@ impl fmt::Display for Teams {
             (_, false) => "in global memory",
         };
         write!(f, "{per_group} teams of {down}×{across} per group, {place}")?;
-        self.panel.map_or(Ok(()), |panel| write!(f, ", {panel} columns per team"))
+        self.panel.map_or(Ok(()), |panel| write!(f, ", {panel} columns per team"))?;
+        self.class.map_or(Ok(()), |Class { rows, cols, .. }| write!(f, ", for up to {rows}×{cols}"))
     }
 }

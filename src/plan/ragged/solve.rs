@@ -7,11 +7,10 @@ use bytemuck::{Pod, Zeroable};
 use manymat_device::Source;
 
 use super::{Matrices, Place, Problem, STATUS};
-use crate::plan::fit::compile_fitted;
+use crate::plan::Hardware;
 use crate::plan::lapack::padded;
 use crate::plan::schedule::{Argument, Arguments, Nested, Schedule, Word};
 use crate::plan::source::Entry;
-use crate::plan::{Hardware, Request};
 use crate::problem::call::{Operand, Slot};
 use crate::problem::lapack::{Op, Solver};
 use crate::{DType, Diag, Side, Uplo};
@@ -149,12 +148,10 @@ pub(super) fn lower(problem: &Problem, solver: Solver, is_generic: bool, schedul
             }));
             let arguments = Arguments { list, real: dtype.real() };
             schedule.launch_fixed(source, true, jobs.len() / teams, arguments);
-            Ok(((), schedule))
+            Ok(schedule)
         };
         schedule.nest(Nested {
-            compile: Box::new(move |queue| {
-                Ok(compile_fitted(queue, Request::default(), lower)?.1.into())
-            }),
+            lower: Box::new(lower),
             operands: operands.map(|slot| Operand::new("operand", slot, dtype)).into(),
             scalars: vec![Word::ALPHA],
             usual_count: 1,

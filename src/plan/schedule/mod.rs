@@ -6,7 +6,7 @@
 mod argument;
 mod run;
 
-use std::sync::Arc;
+use std::cell::Cell;
 
 pub(crate) use argument::{Argument, Arguments, Word};
 use arrayvec::ArrayVec;
@@ -15,6 +15,8 @@ use manymat_device::{Buffer, Source};
 use run::{Action, WorkspaceLayout};
 pub(crate) use run::{Executable, Launcher, MAX_GROUPS, launch};
 
+use super::fit::compile_fitted;
+use super::{Hardware, Request};
 use crate::problem::call::{Call, Chunk, Operand, Slot};
 use crate::problem::ops::{PACKET_BYTES, Scalar};
 use crate::{DType, Queue, Result};
@@ -23,7 +25,7 @@ use crate::{DType, Queue, Result};
 const MAX_NESTED_ARGUMENTS: usize = 4;
 
 type Enqueue = Box<dyn Fn(&Chunk<'_>, Launcher<'_>) -> Result<()> + Send + Sync>;
-type Compile = Box<dyn FnOnce(&Queue) -> Result<Arc<Executable>>>;
+type Lower = Box<dyn Fn(&Hardware) -> Result<Schedule>>;
 
 enum Step {
     Launch { source: Source, avoids_spills: bool, enqueue: Enqueue },
@@ -33,7 +35,8 @@ enum Step {
 
 /// A step that is a schedule of its own, such as a product within a blocked factorisation.
 pub(crate) struct Nested {
-    pub(crate) compile: Compile,
+    /// It is called again if the compiler's report asks for another choice. The outer schedule is not affected by that.
+    pub(crate) lower: Lower,
     /// Its operands. Each offset counts from the chunk's first item in that slot.
     pub(crate) operands: Vec<Operand<Slot>>,
     pub(crate) scalars: Vec<Word>,
@@ -119,9 +122,20 @@ impl Schedule {
         })
     }
 
-    /// Compiles every kernel for the device of `queue`, or finds it in that device's caches.
+    /// Its nested schedules in their order, as they are first lowered for `hardware`.
+    pub(crate) fn nested(&self, hardware: &Hardware) -> Result<Vec<Self>> {
+        let lower = |(step, _): &(Step, Scope)| match step {
+            Step::Nested(nested) => Some((nested.lower)(hardware)),
+            Step::Launch { .. } | Step::Host(_) => None,
+        };
+        self.steps.iter().filter_map(lower).collect()
+    }
+
+    /// Compiles every kernel for the device of `queue`, in parallel, or finds it in that device's caches.
     pub(crate) fn compile(self, queue: &Queue) -> Result<Executable> {
-        let device = &queue.device().raw;
+        let (device, inner) = (&queue.device().raw, self.nested(queue.device().hardware())?);
+        device.load_kernels(inner.iter().chain([&self]).flat_map(Self::sources))?;
+        let mut inner = inner.into_iter();
         let mut executable = Executable { workspace: self.workspace, ..Executable::default() };
         for (step, scope) in self.steps {
             let action: Action = match step {
@@ -133,7 +147,9 @@ impl Schedule {
                         enqueue(chunk, Launcher { queue, kernel: &kernel })
                     })
                 }
-                Step::Nested(nested) => nested.compile_into(&mut executable, queue)?,
+                Step::Nested(nested) => {
+                    nested.compile_into(inner.next(), &mut executable, queue)?
+                }
                 Step::Host(action) => action,
             };
             executable.actions.push((action, scope));
@@ -148,9 +164,17 @@ impl Schedule {
 }
 
 impl Nested {
-    fn compile_into(self, outer: &mut Executable, queue: &Queue) -> Result<Action> {
-        let Self { compile, operands, scalars, usual_count } = self;
-        let inner = compile(queue)?;
+    /// `lowered` is its schedule for the device of `queue`, if that has been made already.
+    fn compile_into(
+        self,
+        lowered: Option<Schedule>,
+        outer: &mut Executable,
+        queue: &Queue,
+    ) -> Result<Action> {
+        let (Self { lower, operands, scalars, usual_count }, lowered) = (self, Cell::new(lowered));
+        let ((), inner) = compile_fitted(queue, Request::default(), |hardware| {
+            Ok(((), lowered.take().map_or_else(|| lower(hardware), Ok)?))
+        })?;
         let at = outer.workspace.reserve_nested(inner.workspace_bytes(usual_count));
         outer.kernels.extend(inner.kernels.iter().cloned());
         Ok(Box::new(move |queue, chunk| {

@@ -124,6 +124,9 @@ impl Generator<'_> {
         let on = |path| listed.iter().filter(|it| it.path() == path).count();
         paths.retain(|&path| path != Path::Generic && on(path) > 0);
         let Some(path) = self.rng.choice(paths) else { return Route::GENERIC };
+        if self.one_in(6) {
+            return Route::SIZE_CLASS;
+        }
         let index = if self.rng.bool() { 0 } else { self.rng.usize(..on(path)) };
         Route::Planned { policy: Policy::Auto, path: Some(path), index }
     }

@@ -168,7 +168,10 @@ impl Kind {
         } else if !matches!(self, Diagonal | Zero | Constant | Periodic | ShiftedConstant) {
             let left = unitary(dtype, m, rng);
             let right = if is_hermitian { left.clone() } else { unitary(dtype, n, rng) };
-            a = left * a * right.adjoint();
+            a = times_adjoint(
+                times_adjoint(a.adjoint().to_owned(), &left).adjoint().to_owned(),
+                &right,
+            );
         }
 
         let weight = |index: usize, len: usize| match self {
@@ -230,13 +233,15 @@ pub(super) fn reflect(q: &mut Mat<c64>, v: MatRef<'_, c64>, tau: c64) {
     }
 }
 
-/// A product of up to 12 random reflectors.
-fn unitary(dtype: DType, order: usize, rng: &mut Rng) -> Mat<c64> {
-    let mut q = Mat::identity(order, order);
-    for _ in 0..order.min(12) {
-        let v = random_matrix(dtype, [order, 1], rng);
-        let squares: f64 = (0..order).map(|row| v[(row, 0)].norm_sqr()).sum();
-        reflect(&mut q, v.as_ref(), (2.0 / squares).into());
+/// A unitary matrix, as the product of up to 12 random reflectors. A tall matrix could not afford it in full.
+fn unitary(dtype: DType, order: usize, rng: &mut Rng) -> Vec<Mat<c64>> {
+    (0..order.min(12)).map(|_| random_matrix(dtype, [order, 1], rng)).collect()
+}
+
+/// Multiplies `a` on the right by the adjoint of a [`unitary`] matrix.
+fn times_adjoint(mut a: Mat<c64>, reflectors: &[Mat<c64>]) -> Mat<c64> {
+    for v in reflectors.iter().rev() {
+        reflect(&mut a, v.as_ref(), (2.0 / v.squared_norm_l2()).into());
     }
-    q
+    a
 }

@@ -77,12 +77,22 @@ fn from_lu(factors: &Matrix, pivots: &Matrix) -> Matrix {
     a
 }
 
-/// Forms the whole of Q from its Householder reflectors.
-fn q_of(factors: &Matrix, tau: &Matrix) -> Matrix {
-    let (mut q, reflectors) =
-        (Mat::identity(factors.nrows(), factors.nrows()), unit_lower(factors));
-    (0..tau.nrows()).for_each(|k| reflect(&mut q, reflectors.get(.., k..k + 1), tau[(k, 0)]));
-    q
+/// Computes C·op(Q), for the Q of these Householder reflectors.
+fn times_q(c: &Matrix, op: Op, factors: &Matrix, tau: &Matrix) -> Matrix {
+    let conjugated =
+        |a: &Matrix| if op == Op::Transpose { a.conjugate().to_owned() } else { a.clone() };
+    let (mut product, reflectors, count) = (conjugated(c), unit_lower(factors), tau.nrows());
+    for step in 0..count {
+        let k = if op == Op::Plain { step } else { count - 1 - step };
+        let tau = if op == Op::Plain { tau[(k, 0)] } else { tau[(k, 0)].conj() };
+        reflect(&mut product, reflectors.get(.., k..k + 1), tau);
+    }
+    conjugated(&product)
+}
+
+/// Forms so many leading columns of Q.
+fn q_of(factors: &Matrix, tau: &Matrix, cols: usize) -> Matrix {
+    apply(Op::Adjoint, times_q(&Mat::identity(cols, factors.nrows()), Op::Adjoint, factors, tau))
 }
 
 impl Item<'_> {
@@ -380,7 +390,10 @@ impl Item<'_> {
         if self.info != 0 {
             return vec![self.finite_status()];
         }
-        let (q, r) = (q_of(&self.after[A], &self.after[LIST]), upper(&self.after[A]));
+        // All columns of Q would take too long to check in a very tall matrix.
+        const MAX_COLS_OF_Q: usize = 512;
+        let cols = self.case.sizes[0].min(MAX_COLS_OF_Q).max(self.order());
+        let (q, r) = (q_of(&self.after[A], &self.after[LIST], cols), upper(&self.after[A]));
         let is_real = (0..r.nrows()).all(|k| r[(k, k)].im == 0.0);
         vec![
             self.finite_status(),
@@ -394,8 +407,8 @@ impl Item<'_> {
         if self.info != 0 {
             return Vec::new();
         }
-        let (q, found) = (q_of(&self.before[A], &self.before[LIST]), &self.after[B]);
-        vec![("Q", self.distance(found, &q.get(.., ..found.ncols()).to_owned()))]
+        let found = &self.after[B];
+        vec![("Q", self.distance(found, &q_of(&self.before[A], &self.before[LIST], found.ncols())))]
     }
 
     pub(super) fn product_with_q(&self) -> Ratios {
@@ -403,8 +416,13 @@ impl Item<'_> {
             return Vec::new();
         }
         let [reflectors, c, _, tau] = &self.before;
-        let q = apply(self.case.op, q_of(reflectors, tau));
-        let product = if self.case.side == Side::Left { q * c } else { c * q };
+        let transposed =
+            |flip: Op, op| apply(flip, times_q(&apply(flip, c.clone()), op, reflectors, tau));
+        let product = match (self.case.side, self.case.op) {
+            (Side::Right, op) => times_q(c, op, reflectors, tau),
+            (Side::Left, Op::Plain) => transposed(Op::Adjoint, Op::Adjoint),
+            (Side::Left, op) => transposed(op, Op::Plain),
+        };
         vec![("Q·C", self.distance(&self.after[B], &product))]
     }
 

@@ -3,10 +3,13 @@
 //! Every combination of options runs on the generic kernels. Each other path gets a seeded selection of
 //! problems and of implementations.
 
+mod size_classes;
+
 use fastrand::Rng;
 use manymat::lapack::Op;
 use manymat::{Backend, DType, Device, DeviceKind, Diag, Path, Policy, Result, Side, Uplo, c64};
 
+pub use self::size_classes::{large, size_classes};
 use super::Solver::{self, *};
 use super::description::{A, B, Parameter};
 use super::{Case, Kind};
@@ -25,6 +28,8 @@ pub fn all(device: &Device, depth: Depth) -> Result<Vec<(Case, Route)>> {
     for path in PATHS {
         cases.extend(on_path(device, path, depth)?);
     }
+    cases.extend(size_classes(device, depth));
+    cases.extend(large(device, depth));
     cases.extend(defaults(device, depth));
     cases.extend(on_host(device, depth));
     Ok(cases)

@@ -5,6 +5,7 @@ arrays, as well as manymat's own `Array`, and return the same kind of array. For
 operators with gradients, import `manymat.torch`, which is not imported automatically.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -27,6 +28,8 @@ __all__ = [
     "fused",
     "linalg",
     "ops",
+    "precompile",
+    "set_specialization",
     "trim",
 ]
 __version__ = _native.VERSION
@@ -63,6 +66,31 @@ def asarray(
     """
     array = np.require(to_numpy(values, dtype), requirements=["C", "A"])
     return _native.asarray(array, device)
+
+
+def precompile(calls: Iterable[Callable[[], object]]) -> None:
+    """Compiles the kernels that `calls` need, in parallel, so that they later start at once.
+
+    Each of `calls` is a function without arguments, such as `partial(linalg.inv, a)`. It
+    is called once, and what it asks of manymat is checked but not computed. Its arrays
+    must have the types, shapes and strides of the real ones, but may hold anything.
+    """
+
+    def program() -> None:
+        for call in calls:
+            call()
+
+    _native.precompile(program)
+
+
+def set_specialization(rule: Literal["by_size", "always", "never"]) -> None:
+    """Sets when a call compiles a kernel for its exact sizes, in the whole process.
+
+    By default, short calls share kernels with similar ones. "always" suits a program
+    that repeats a few short calls many thousands of times. "never" uses only the generic
+    kernels, which are slow. The rule can change the last bits of a result.
+    """
+    _native.set_specialization(rule)
 
 
 def trim() -> int:

@@ -23,9 +23,11 @@ __all__ = [
     "layer_norm_backward",
     "lstsq",
     "lu_factor",
+    "precompile",
     "product",
     "qr",
     "run_program",
+    "set_specialization",
     "softmax",
     "softmax_backward",
     "solve",
@@ -92,6 +94,8 @@ def devices() -> list[
     tuple[str, str, Literal["gpu", "cpu", "accelerator"], int | None, bool]
 ]: ...
 def trim() -> int: ...
+def precompile(program: Callable[[], object]) -> None: ...
+def set_specialization(rule: str) -> None: ...
 def product(
     routine: str,
     options: tuple[str, str, bool],

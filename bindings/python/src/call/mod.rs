@@ -17,6 +17,7 @@ use crate::dlpack::{Exported, Location};
 use crate::dtypes::promoted;
 use crate::error::{Error, Result};
 use crate::library::Library;
+use crate::options;
 use crate::queues::DeviceContext;
 
 /// `CU_STREAM_LEGACY`. If no stream is named, a DLPack producer makes its array ready for this one.
@@ -101,7 +102,7 @@ impl<'a, 'py> Call<'a, 'py> {
         context: &'static DeviceContext,
         queue: Queue,
     ) -> Self {
-        let (size, must_finish, arrays) = Default::default();
+        let ((size, must_finish, arrays), queue) = (Default::default(), options::applied_to(queue));
         Self { py, primary, context, queue, waits: false, size, must_finish, arrays }
     }
 

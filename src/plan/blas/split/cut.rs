@@ -1,9 +1,9 @@
 //! Whether to split k into slices, and into how many.
 
 use super::MAX_WORKSPACE_BYTES;
-use crate::plan::Hardware;
 use crate::plan::blas::problem::Product;
 use crate::plan::search::distinct;
+use crate::plan::{Hardware, Request};
 use crate::{DeviceKind, Policy};
 
 /// Slices start at multiples of this, which is a whole number of packets in every type.
@@ -21,6 +21,8 @@ const MIN_SLICE_DEPTH: usize = 128;
 /// With a smaller k, an unsplit product is done before a second kernel could start. The first value is
 /// for the generic path, and the second for the others.
 const MIN_SPLIT_DEPTHS: [usize; 2] = [512, 2048];
+/// The first of those also applies if a size class has been given a tile no larger than this.
+const MAX_SMALL_TILE: u8 = 32;
 /// The bytes of factors that a slice must read for each byte of its partial results, since those are
 /// written and then read again.
 const MIN_INPUT_PER_OUTPUT: usize = 8;
@@ -37,8 +39,10 @@ pub(super) struct Cut {
 }
 
 /// Whether splitting should beat the other paths.
-pub(in crate::plan::blas) fn suits(product: &Product, device: &Hardware, policy: Policy) -> bool {
-    product.sizes()[2] >= MIN_SPLIT_DEPTHS[usize::from(policy != Policy::Generic)]
+pub(in crate::plan::blas) fn suits(product: &Product, device: &Hardware, request: Request) -> bool {
+    let is_small = request.class_side.is_some_and(|side| side <= MAX_SMALL_TILE);
+    product.sizes()[2]
+        >= MIN_SPLIT_DEPTHS[usize::from(request.policy != Policy::Generic && !is_small)]
         && useful_slices(product, device) > Cut::MIN.count
 }
 

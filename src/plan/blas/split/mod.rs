@@ -53,8 +53,9 @@ pub(super) fn variants(product: &Product, device: &Hardware, request: Request) -
     for cut in Cut::all(product, device) {
         let slices = sliced(product, cut);
         let team_size = (cut.count / SLICES_IN_FLIGHT).clamp(1, largest_team).next_power_of_two();
+        let request = Request { path: None, ..request };
         let (paths, _) = choose::preference(&slices, device, request);
-        let tilings = choose::on_paths(&slices, device, Request { path: None, ..request }, paths);
+        let tilings = choose::on_paths(&slices, device, request, paths);
         variants.extend(tilings.take(LISTED_TILINGS).map(|(path, tiling)| {
             Box::new(Split { slices, tiling: tiling.into(), path, cut, team_size, group_size }) as _
         }));

@@ -18,7 +18,7 @@ use self::shape::{ATOM, Copies, Shape, can_be_copied, has_whole_packets, mma_dep
 use self::storage::Storage;
 use super::job::{self, Fixed, Tiles};
 use super::problem::Product;
-use super::{Maps, Variant, Variants, boxed};
+use super::{Maps, NO_TILE_FITS, Variant, Variants, boxed};
 use crate::plan::Hardware;
 use crate::plan::fit::is_last_resort;
 use crate::plan::hardware::Footprint;
@@ -57,13 +57,29 @@ const OTHER_REGISTERS: [usize; 2] = [40, 56];
 /// The further registers for addresses if lines are not whole packets.
 const UNALIGNED_REGISTERS: usize = 16;
 
+/// The problems that one kernel serves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scope {
+    /// One product, or all large ones with its options.
+    Product,
+    /// The same, with the batch folded into N.
+    Folded,
+    /// All products with its options.
+    SizeClass,
+}
+
+impl Scope {
+    fn fixed(self, product: &Product) -> Fixed {
+        if self == Self::SizeClass { Fixed::Options } else { Fixed::up_to(EXACT_UP_TO, product) }
+    }
+}
+
 pub(super) struct Tensor {
     /// The real type that the tensor cores multiply. `F32` stands for tf32.
     multiplied: DType,
     shape: Shape,
     storage: Storage,
-    /// Whether the batch is folded into N.
-    is_folded: bool,
+    scope: Scope,
     /// The groups that are resident on one multiprocessor.
     resident: usize,
     /// The groups that are resident on the whole device.
@@ -78,6 +94,11 @@ fn multiplied_type(product: &Product, precision: Precision) -> DType {
     }
 }
 
+/// Whether the device has fast tensor cores for the product's type.
+pub(super) fn is_fast(product: &Product, device: &Hardware, precision: Precision) -> bool {
+    device.has_fast_tensor_cores(multiplied_type(product, precision))
+}
+
 /// Whether the tensor path should beat all others. `is_packable` says that the packed path suits the product.
 pub(super) fn suits(
     product: &Product,
@@ -87,7 +108,7 @@ pub(super) fn suits(
 ) -> bool {
     let wide = fold::folded(product, product.usual_count());
     let [m, n, _] = wide.as_ref().unwrap_or(product).sizes();
-    device.has_fast_tensor_cores(multiplied_type(product, precision))
+    is_fast(product, device, precision)
         && (m.min(n) >= MIN_SIDE || (!is_packable && m.max(n) >= MIN_SIDE_BESIDE_THIN))
         && (!is_packable || beats_packed(product, m.min(n)))
 }
@@ -121,12 +142,25 @@ pub(super) fn variants(product: &Product, device: &Hardware, precision: Precisio
     Ok(boxed(ranked(tilings(product, device, precision)?, cycles)))
 }
 
-/// All tilings that fit the device, unranked, or the reason why there is none.
-pub(super) fn tilings(
+/// The tilings of a size class, with square tiles of these `sides`.
+pub(super) fn class_variants(
     product: &Product,
     device: &Hardware,
     precision: Precision,
-) -> Result<Vec<Tensor>, String> {
+    sides: &[usize],
+) -> Variants {
+    let (product, multiplied) =
+        (&product.with_class_alignment(), multiplied_type(product, precision));
+    check_can_run(product, device)?;
+    let shapes = sides.iter().map(|&side| Shape::of_class(side, product, multiplied));
+    let usable = shapes
+        .filter_map(|shape| Tensor::new(product, device, multiplied, shape, Scope::SizeClass));
+    let best_first =
+        boxed(ranked(usable, |tensor| tensor.cycles(product, device, &Weights::FITTED)));
+    if best_first.is_empty() { Err(NO_TILE_FITS.into()) } else { Ok(best_first) }
+}
+
+fn check_can_run(product: &Product, device: &Hardware) -> Result<(), String> {
     if !device.limits.has_tensor_cores() {
         return Err("it needs an NVIDIA GPU of compute capability 8.0 or more".into());
     }
@@ -140,16 +174,27 @@ pub(super) fn tilings(
                 .into(),
         );
     }
+    Ok(())
+}
+
+/// All tilings that fit the device, unranked, or the reason why there is none.
+pub(super) fn tilings(
+    product: &Product,
+    device: &Hardware,
+    precision: Precision,
+) -> Result<Vec<Tensor>, String> {
+    check_can_run(product, device)?;
     let multiplied = multiplied_type(product, precision);
     let widest = fold::folded(product, ANY_COUNT).filter(|wide| can_be_copied(wide, &wide.y));
-    let forms = [(*product, false)].into_iter().chain(widest.map(|widest| (widest, true)));
-    let all = forms.flat_map(|(form, is_folded)| {
+    let forms =
+        [(*product, Scope::Product)].into_iter().chain(widest.map(|it| (it, Scope::Folded)));
+    let all = forms.flat_map(|(form, scope)| {
         let shapes = Shape::all(&form, device, multiplied).into_iter();
-        shapes.filter_map(move |shape| Tensor::new(&form, device, multiplied, shape, is_folded))
+        shapes.filter_map(move |shape| Tensor::new(&form, device, multiplied, shape, scope))
     });
     let tilings: Vec<_> = all.collect();
     if tilings.is_empty() {
-        return Err("no tile fits the device's local memory and groups".into());
+        return Err(NO_TILE_FITS.into());
     }
     Ok(tilings)
 }
@@ -161,10 +206,10 @@ impl Tensor {
         device: &Hardware,
         multiplied: DType,
         shape: Shape,
-        is_folded: bool,
+        scope: Scope,
     ) -> Option<Self> {
         let (limits, storage, [down, across]) =
-            (&device.limits, Storage::new(product, &shape), shape.atoms);
+            (&device.limits, Storage::new(product, &shape, scope.fixed(product)), shape.atoms);
         let per_atom =
             4 * multiplied.size().div_ceil(4) * (1 + usize::from(product.types.input.is_complex()));
         let accumulators = per_atom * down * across;
@@ -181,9 +226,13 @@ impl Tensor {
             && storage.bytes <= limits.local_memory
             && shape.group_size() <= limits.max_group_size;
         let filling_groups = resident * limits.compute_units;
-        let tensor = Self { multiplied, shape, storage, is_folded, resident, filling_groups };
+        let tensor = Self { multiplied, shape, storage, scope, resident, filling_groups };
         let can_load = shape.copies != Copies::Tma || tma::maps(&tensor, product, 1).is_some();
         (fits && can_load).then_some(tensor)
+    }
+
+    fn is_folded(&self) -> bool {
+        self.scope == Scope::Folded
     }
 
     fn tiles(&self) -> Tiles {
@@ -194,9 +243,11 @@ impl Tensor {
 
 impl Variant for Tensor {
     fn source(&self, product: &Product, device: &Hardware) -> Source {
-        let widest = self.folded(product, ANY_COUNT);
-        let product = widest.as_ref().unwrap_or(product);
-        let (Self { shape, storage, .. }, fixed) = (self, Fixed::up_to(EXACT_UP_TO, product));
+        let product = &match self.scope {
+            Scope::SizeClass => product.with_class_alignment(),
+            _ => self.folded(product, ANY_COUNT).unwrap_or(*product),
+        };
+        let (Self { shape, storage, .. }, fixed) = (self, self.scope.fixed(product));
         let mut source = job::source(&ENTRY, product, device, shape.group_size(), fixed, false);
         source.local_bytes = storage.bytes;
         self.tiles().define(&mut source);
@@ -207,7 +258,8 @@ impl Variant for Tensor {
         // A triangular factor's zeros are skipped, so its range of k starts or ends at a tile's edge.
         let edges = [&product.x, &product.y].into_iter().zip(shape.tile());
         let edges = edges.filter(|(factor, _)| factor.is_triangular()).map(|(_, side)| side);
-        let is_whole = edges.chain([product.sizes()[2]]).all(|len| len.is_multiple_of(shape.depth));
+        let is_whole = self.scope != Scope::SizeClass
+            && edges.chain([product.sizes()[2]]).all(|len| len.is_multiple_of(shape.depth));
         source.define_all([
             ("TILE_DEPTH", shape.depth),
             ("DEPTH_IS_WHOLE", is_whole.into()),
@@ -235,7 +287,7 @@ impl Variant for Tensor {
     }
 
     fn folded(&self, product: &Product, count: usize) -> Option<Product> {
-        self.is_folded.then(|| fold::folded(product, count)).flatten()
+        self.is_folded().then(|| fold::folded(product, count)).flatten()
     }
 
     fn maps(&self, product: &Product, count: usize) -> Maps {
@@ -252,16 +304,21 @@ impl fmt::Display for Tensor {
         let instructions = if uses_wgmma { "wgmma" } else { "mma.sync" };
         let copies = match copies {
             Copies::Aligned => "",
+            Copies::Misaligned if self.scope == Scope::SizeClass => "",
             Copies::Misaligned => " with misaligned lines",
             Copies::Tma => " with TMA",
         };
         let multiplied: &dyn fmt::Display =
             if self.multiplied == DType::F32 { &"tf32" } else { &self.multiplied };
         let group = if persists { "persistent group" } else { "group" };
-        let folded = if self.is_folded { "batch folded into N, " } else { "" };
+        let scope = match self.scope {
+            Scope::Product => "",
+            Scope::Folded => "batch folded into N, ",
+            Scope::SizeClass => "any sizes, ",
+        };
         write!(
             f,
-            "{folded}{rows}×{cols}×{depth} tiles to a {group} of {down}×{across} warps, \
+            "{scope}{rows}×{cols}×{depth} tiles to a {group} of {down}×{across} warps, \
              {lookahead} stages ahead, in {multiplied} by {instructions}{copies}"
         )
     }

@@ -7,6 +7,7 @@ use crate::DType;
 use crate::plan::Hardware;
 use crate::plan::blas::problem::{Operand, PACKET_BYTES, Product};
 use crate::plan::hardware::{MMA_LANES, WGMMA_WARPS};
+use crate::plan::search::power_of_two_in;
 
 /// The rows and columns of C that one `mma.sync` computes.
 pub(super) const ATOM: [usize; 2] = [8, 16];
@@ -114,6 +115,29 @@ impl Shape {
                 && (!product.is_rank_2k() || shape.tile()[0] == shape.tile()[1])
         };
         shapes.filter(has_use).filter(is_valid).collect()
+    }
+
+    /// The tiling of the size class whose tiles have this `side`, which is a multiple of 16.
+    pub(super) fn of_class(side: usize, product: &Product, multiplied: DType) -> Self {
+        const PANEL_LINE_BYTES: usize = 128;
+        let (input, [down, across]) = (product.types.input, ATOM.map(|atom| side / atom));
+        let warps = match input {
+            _ if side <= 32 => [1, across],
+            DType::C32 | DType::C64 => [2, across],
+            DType::F64 if across.is_multiple_of(2) => [2, across / 2],
+            _ => [1, across],
+        };
+        let depth =
+            power_of_two_in(side, PANEL_LINE_BYTES / input.size()).max(mma_depth(multiplied));
+        Self {
+            uses_wgmma: false,
+            copies: if input.size() <= WORD_BYTES { Copies::Misaligned } else { Copies::Aligned },
+            warps,
+            atoms: [down / warps[0], across / warps[1]],
+            depth,
+            lookahead: (side / depth).clamp(1, 2),
+            persists: false,
+        }
     }
 
     pub(super) fn tile(&self) -> [usize; 2] {

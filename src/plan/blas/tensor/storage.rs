@@ -2,7 +2,6 @@
 
 use manymat_device::Source;
 
-use super::EXACT_UP_TO;
 use super::shape::{ATOM, Copies, MISALIGNED, SWIZZLE_BLOCK_LINES, Shape};
 use crate::plan::blas::job::Fixed;
 use crate::plan::blas::problem::{Alias, PACKET_BYTES, Product};
@@ -26,7 +25,7 @@ pub(super) struct Storage {
 }
 
 impl Storage {
-    pub(super) fn new(product: &Product, shape: &Shape) -> Self {
+    pub(super) fn new(product: &Product, shape: &Shape, fixed: Fixed) -> Self {
         let (size, factors) = (product.types.input.size(), [&product.x, &product.y]);
         let (packet, tile) = (PACKET_BYTES / size, shape.tile());
         // The extra elements that a side's lines need for misalignment, or `None` if it never has this layout.
@@ -54,7 +53,7 @@ impl Storage {
         });
 
         let has_one_tile = !shape.persists && !matches!(product.alias, Alias::CIsX | Alias::CIsY);
-        let has_known_steps = Fixed::up_to(EXACT_UP_TO, product) == Fixed::Everything
+        let has_known_steps = fixed == Fixed::Everything
             && !product.is_rank_2k()
             && !product.types.input.is_integer();
         let (stages, stage_bytes) = (shape.stages(), right_at + right_bytes);
