@@ -174,8 +174,11 @@ def call_of(cell: Cell) -> Call:
     )
 
 
-def median_seconds(call: Call) -> float:
-    """Times a call as `manymat bench` does: every run is enqueued before the first wait."""
+def median_seconds(call: Call, budget: float = 0.3) -> float:
+    """Times a call as `manymat bench` does: every run is enqueued before the first wait.
+
+    There are from 3 to 15 runs, as far as they fit in `budget` seconds.
+    """
     event = partial(torch.cuda.Event, enable_timing=True)
 
     def run(times: int) -> list[float]:
@@ -190,7 +193,7 @@ def median_seconds(call: Call) -> float:
 
     # The first run may choose or compile a kernel.
     warm_up = max(run(2)[1], 1e-6)
-    return statistics.median(run(min(max(int(0.3 / warm_up), 3), 15) | 1))
+    return statistics.median(run(min(max(int(budget / warm_up), 3), 15) | 1))
 
 
 def timings(cell: Cell) -> Iterator[tuple[str, float]]:

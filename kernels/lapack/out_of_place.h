@@ -1,4 +1,4 @@
-// A factorisation that has an operand C works out of place: it leaves A and B unchanged, and writes its result to C.
+// A factorisation or solve that has an operand C works out of place: it leaves A and B unchanged, and writes its result to C.
 //
 // In a staged kernel, the result shares the local memory of the input that it starts from. No extra copy is made, and
 // each matrix is still read once and written once.

@@ -2,8 +2,8 @@
 // diagonal `d` and the off-diagonal `e`. One work-item chases the bulge of each sweep down them.
 //
 // Given: the type `Rotations` and the function `record_rotation`, which decide what happens to a sweep's Givens
-// rotations. If IN_REGISTERS, `d` and `e` are private arrays of TILE_COLS reals, and the end of each sweep must be a
-// compile-time constant. Otherwise UNROLL_ROTATIONS may be given, as a pragma for the loop over a sweep.
+// rotations. If BAND_IN_REGISTERS is given, `d` and `e` are private arrays of TILE_COLS reals, and the end of each sweep
+// must be a compile-time constant. Otherwise UNROLL_ROTATIONS may be given, as a pragma for the loop over a sweep.
 #pragma once
 #include "lapack/givens.h"
 #include "lapack/lists.h"
@@ -18,7 +18,10 @@
 #define REFINED_SWEEPS 3
 
 // AT needs an index that is constant if the diagonal is in registers, as those of EACH_BETWEEN are.
-#if IN_REGISTERS
+#ifndef BAND_IN_REGISTERS
+#define BAND_IN_REGISTERS 0
+#endif
+#if BAND_IN_REGISTERS
 typedef real* Diagonal;
 #define AT(diagonal, k) (diagonal)[k]
 #define EACH_BETWEEN(k, from, to) UNROLL for (int k = 0; k < TILE_COLS - 1; ++k) if (k >= (from) && k < (to))
@@ -99,7 +102,7 @@ INLINE real wilkinson_shift(real a, real b, real c) {
 
 // Only Wilkinson's own shift is certain to converge, so a value that is slow to converge goes back to it.
 INLINE bool refines_shift(Iteration state) {
-    return !IN_REGISTERS && state.last - state.first >= SHIFT_WINDOW - 1 && state.sweeps_for_last <= REFINED_SWEEPS;
+    return !BAND_IN_REGISTERS && state.last - state.first >= SHIFT_WINDOW - 1 && state.sweeps_for_last <= REFINED_SWEEPS;
 }
 
 // Moves `shift` towards an eigenvalue of a symmetric tridiagonal window, by two Newton steps on the last pivot of its

@@ -1,7 +1,7 @@
-// Forward and back substitution with the factors in A (trsm, potrs, getrs). B is overwritten with the solution, or with
-// NaN if the factors' diagonal violates the task's rule.
+// Forward and back substitution with the factors in A (trsm, potrs, getrs). The solution goes to B, or to C if there
+// is one. It is NaN if the factors' diagonal violates the task's rule.
+#include "lapack/out_of_place.h"
 #include "lapack/routines.h"
-#include "lapack/task.h"
 
 #define TRIANGULAR 0     // trsm, which also multiplies by alpha
 #define CHOLESKY 1       // potrs
@@ -11,12 +11,13 @@
 SUBGROUP_KERNEL lapack_solve(TASK_PARAMETERS) {
     BEGIN_TASK();
     const StagedBatch as = BATCH(A, a, number), bs = BATCH(B, b, number), list = BATCH(LIST, list, int);
+    const StagedBatch cs = BATCH(C, c, number);
     stage_in(as, KIND >= LU ? WHOLE : TASK_IS_LOWER ? LOWER_TRIANGLE : UPPER_TRIANGLE);
     stage_in(bs, WHOLE);
     stage_in(list, WHOLE);
     staging_barrier();
 
-    const Matrix a = matrix_of(member, as), b = matrix_of(member, bs), pivots = matrix_of(member, list);
+    const Matrix a = matrix_of(member, as), b = working_matrix(member, bs, cs, WHOLE), pivots = matrix_of(member, list);
     if (KIND == TRIANGULAR) {
         solve_triangle(member, a, TASK_IS_LOWER, TASK_IS_UNIT, alpha, b);
         if (is_zero(alpha)) fill(member, b, ZERO, ZERO);
@@ -29,5 +30,6 @@ SUBGROUP_KERNEL lapack_solve(TASK_PARAMETERS) {
     WRITE_STATUS(info);
 
     staging_barrier();
-    stage_out(bs, WHOLE);
+    if (IS_OUT_OF_PLACE) stage_out(cs, WHOLE);
+    else stage_out(bs, WHOLE);
 }

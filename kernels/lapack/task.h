@@ -3,7 +3,7 @@
 // Given: KIND, which selects one of a kernel's variants. Each option, and each field of each operand, is also given as
 // a macro. If IS_EXACT, the macro is used instead of the argument. Otherwise it only tells whether the operand is
 // present, by a nonzero COLS. Each operand also has IS_INTERLEAVED, and AT, PITCH and ITEM_PITCH for its staged copy in
-// local memory.
+// local memory. If it IS_SHARED, all teams of a group use one copy.
 //
 // A kernel for a size class has both IS_EXACT and IS_BOUNDED. Its ROWS and COLS are upper bounds, and a stride is a
 // constant only if it is one.
@@ -18,10 +18,11 @@ typedef struct {
 
 // The batch has two axes. Each index of the outer axis has `count` items, which are covered by `groups` groups. The
 // rule FULL_RANK uses a tolerance of `rank_tolerance` times the machine epsilon. If there are several `slices`, the
-// outer axis numbers those: see lapack/slices.h. `kind` takes the place of KIND in kernels that have all their variants.
+// outer axis numbers those: see lapack/slices.h. `kind` selects among the variants that one kernel has, and `level` is
+// for lapack/merge.h.
 typedef struct {
     i64 count, groups, has_status, pivot_base;
-    i64 is_lower, is_unit, rule, rank_tolerance, slices, kind;
+    i64 is_lower, is_unit, rule, rank_tolerance, slices, kind, level;
     Operand a, b, c, list, scratch, status;
 } Task;
 
@@ -42,7 +43,8 @@ typedef struct {
 
 // The initialiser of the StagedBatch for the operand `name`, whose macros start with P.
 #define BATCH(P, name, type)                                                                                      \
-    {name##_memory + start_of(task.name.items, range) * (i64)sizeof(type), sizeof(type), range.items,             \
+    {name##_memory + start_of(task.name.items, range) * (i64)sizeof(type), sizeof(type),                          \
+     P##_IS_SHARED ? 1 : range.items,                                                                             \
      LENGTH_OR(P##_ROWS, task.name.rows), LENGTH_OR(P##_COLS, task.name.cols), task.name.items.item_stride,       \
      STRIDE_OR(P##_ROW_STRIDE, task.name.row_stride), STRIDE_OR(P##_COL_STRIDE, task.name.col_stride),            \
      STATIC_OR(P##_CONJUGATE, task.name.conjugate) != 0, P##_IS_INTERLEAVED, LOCAL_AT(char, storage, P##_AT),     \

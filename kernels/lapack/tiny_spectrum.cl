@@ -18,6 +18,7 @@ INLINE void record_rotation(Tile* z, int k, Givens rotation) {
     }
 }
 
+#define BAND_IN_REGISTERS 1
 #include "lapack/qr_iteration.h"
 
 // Returns the number of values that did not converge. The loop over the values is unrolled, so that all indices are

@@ -86,8 +86,15 @@ impl Routine {
                 let (factors, pivots) = job.factor(a, a.shape()[0])?;
                 job.invert(factors, pivots, if self.solver == Solver::Invert { a } else { c })
             }
-            Solver::Det => job.determinant(a, list.of_pivots(), b, None),
-            Solver::LogDet => job.determinant(a, list.of_pivots(), b, Some(c)),
+            Solver::Det | Solver::LogDet => {
+                job.determinant(block.read(a.diagonal())?, block.load(list.of_pivots())?, b, c)
+            }
+            Solver::Determinant | Solver::LogDeterminant => {
+                let (factors, pivots) = job.factor(a, a.shape()[0])?;
+                job.determinant(factors.diagonal(), pivots, b, c)
+            }
+            Solver::QrInto => job.qr_into(a, b, c),
+            Solver::GelsdInto => job.gelsd_into(self.alpha.re, [a, b], c, list),
             Solver::Geqrf => job.geqrf(a, a, list),
             Solver::GeqrfInto => job.geqrf(a, c, list),
             Solver::Orgqr => job.orgqr(a, list, b),
@@ -157,12 +164,12 @@ impl<'a> Job<'a> {
     }
 
     fn copy_triangle(&self, uplo: Uplo, diag: Diag, a: Operand<'_>, b: Operand<'_>) -> Outcome {
-        let copy = self.block.load(a.only(Triangle::from(uplo)))?;
-        keep_triangle(copy, uplo.into());
+        let triangle = self.block.load(a.only(Triangle::from(uplo)))?;
+        keep_triangle(triangle, uplo.into());
         if diag == Diag::Unit {
-            fill(copy.diagonal(), 1.0);
+            fill(triangle.diagonal(), 1.0);
         }
-        self.block.store(copy, b)
+        self.block.store(triangle, b)
     }
 
     /// The factor of the transpose of a Hermitian matrix is the transpose of its other factor, so this needs no conjugate.
@@ -245,18 +252,30 @@ impl<'a> Job<'a> {
         self.store_checked(inverse, factors.rows(), to)
     }
 
+    /// `to_logarithm` is empty unless `to` is to get only the sign.
     fn determinant(
         &self,
-        factors: Operand<'_>,
-        pivots: Operand<'_>,
+        diagonal: Matrix<'_>,
+        pivots: Matrix<'_>,
         to: Operand<'_>,
-        to_logarithm: Option<Operand<'_>>,
+        to_logarithm: Operand<'_>,
     ) -> Outcome {
-        let (diagonal, pivots) = (self.block.read(factors.diagonal())?, self.block.load(pivots)?);
         let (result, logarithm) = (self.block.matrix([1, 1])?, self.block.real_matrix([1, 1])?);
-        lapack::determinant(diagonal, pivots, result, to_logarithm.map(|_| logarithm));
+        let logarithm = Some(logarithm).filter(|_| !to_logarithm.is_empty());
+        lapack::determinant(diagonal, pivots, result, logarithm);
         self.block.store(result, to)?;
-        to_logarithm.map_or(Ok(()), |to| self.block.store(logarithm, to))
+        logarithm.map_or(Ok(()), |logarithm| self.block.store(logarithm, to_logarithm))
+    }
+
+    fn qr_into(&self, a: Operand<'_>, to_q: Operand<'_>, to_r: Operand<'_>) -> Outcome {
+        let order = to_r.shape()[0];
+        let (factors, tau, q) =
+            (self.block.load(a)?, self.block.matrix([order, 1])?, self.block.matrix_for(to_q)?);
+        lapack::qr(factors, tau, self.status)?;
+        lapack::generate_q(factors, tau, q)?;
+        keep_triangle(factors.part(..order, ..), Triangle::Upper);
+        self.block.store(q, to_q)?;
+        self.block.store(factors.part(..order, ..), to_r)
     }
 
     fn geqrf(&self, a: Operand<'_>, to_factors: Operand<'_>, to_tau: Operand<'_>) -> Outcome {
@@ -323,6 +342,22 @@ impl<'a> Job<'a> {
         self.block.store(tall, a.t_if(is_wide))?;
         self.block.store(x, b)?;
         truncation.map_or(Ok(()), |(_, to)| self.block.store(rank, to))
+    }
+
+    fn gelsd_into(
+        &self,
+        rcond: f64,
+        [a, b]: [Operand<'_>; 2],
+        to_x: Operand<'_>,
+        to_rank: Operand<'_>,
+    ) -> Outcome {
+        let [m, n] = a.shape();
+        let (tall, rank) = (self.block.load(a.t_if(m < n))?, self.block.real_matrix([1, 1])?);
+        let x = self.block.matrix([m.max(n), b.shape()[1]])?;
+        self.block.load_into(x.part(..m, ..), b)?;
+        lapack::least_squares(tall, m < n, x, Rank::Truncated { rcond, rank }, self.status)?;
+        self.block.store(x.part(..n, ..), to_x)?;
+        self.block.store(rank, to_rank)
     }
 
     fn heev(

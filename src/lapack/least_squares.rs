@@ -3,7 +3,7 @@
 use super::Plan;
 use super::checked::{Checked, slots};
 use super::declare::routine;
-use crate::problem::lapack::{B, LIST, Solver, rank_tolerance};
+use crate::problem::lapack::{B, C, LIST, Solver, rank_tolerance};
 use crate::{Any, DType, Error, Field, Queue, Result, View, ViewMut, c64};
 
 routine! {
@@ -29,6 +29,20 @@ routine! {
     /// lapack::gelsd(&queue, None, &mut a, &mut b, &mut rank)?.check(&queue)?;
     /// assert!(b.to_vec(&queue, RowMajor)?[..2].iter().all(|x| (x - 17. / 28.).abs() < 1e-5));
     /// assert_eq!(rank.to_vec(&queue, RowMajor)?, [1]);
+}
+
+routine! {
+    /// [`gelsd`] out of place. `b` has m rows and `x` has n, and neither A nor B is modified.
+    GelsdInto: gelsd_into() is Solver::GelsdInto;
+    with rcond: Option<f64> => cutoff(rcond, a)?;
+    (a: View<T>, b: View<T> as B, x: ViewMut<T> as C, rank: ViewMut<i32> as LIST) -> status;
+    example:
+    /// let a = Batch::<f32>::from_slice(&queue, [1, 3, 1], RowMajor, &[1., 1., 1.])?;
+    /// let b = Batch::<f32>::from_slice(&queue, [1, 3, 1], RowMajor, &[1., 2., 6.])?;
+    /// let mut x = Batch::<f32>::zeros(&queue, [1, 1, 1], RowMajor)?;
+    /// let mut rank = Batch::<i32>::zeros(&queue, [1, 1, 1], RowMajor)?;
+    /// lapack::gelsd_into(&queue, None, &a, &b, &mut x, &mut rank)?.check(&queue)?;
+    /// assert!((x.to_vec(&queue, RowMajor)?[0] - 3.).abs() < 1e-5);
 }
 
 /// The `rcond` that the kernels get as their α. It is large enough not to round to zero in A's type.

@@ -41,7 +41,7 @@ pub(crate) mod trsm;
 
 pub use eigen_svd::{Eigh, Svd, eigenvalues, eigh, singular_values, svd};
 pub use factors::{Cholesky, Lu, Qr, cholesky, lu, qr};
-pub use least_squares::{Gelsd, gelsd};
+pub use least_squares::{Gelsd, GelsdInto, gelsd, gelsd_into};
 pub use out_of_place::*;
 pub use routines::*;
 pub use status::Status;

@@ -56,7 +56,8 @@ routine! {
 routine! {
     /// Solves X = A⁻¹·B like [`gesv`](super::gesv), but does not store the factors.
     ///
-    /// If A is broadcast, it is factored again for each item. Use [`getrs`](super::getrs) to avoid that.
+    /// On a GPU, one A that the whole batch shares is factored only once. Any other broadcast A is factored again for each
+    /// item, which [`getrs`](super::getrs) avoids.
     SolveInto: solve_into() is Solver::SolveInto;
     (a: View<T>, b: View<T> as B, x: ViewMut<T> as C) -> status;
     example:
@@ -65,4 +66,43 @@ routine! {
     /// let mut x = Batch::<f32>::zeros(&queue, [1, 2, 1], RowMajor)?;
     /// lapack::solve_into(&queue, &a, &b, &mut x)?.check(&queue)?;
     /// assert_eq!(x.to_vec(&queue, RowMajor)?, [1., 1.]);
+}
+
+routine! {
+    /// Computes the determinant of A, as a 1×1 matrix. It is [`getrf`](super::getrf) followed by [`det`](super::det), but
+    /// does not store the factors.
+    Determinant: determinant() is Solver::Determinant;
+    (a: View<T>, det: ViewMut<T> as B);
+    example:
+    /// let a = Batch::<f32>::from_slice(&queue, [1, 2, 2], RowMajor, &[1., 1., 2., 4.])?;
+    /// let mut det = Batch::<f32>::zeros(&queue, [1, 1, 1], RowMajor)?;
+    /// lapack::determinant(&queue, &a, &mut det)?;
+    /// assert_eq!(det.to_vec(&queue, RowMajor)?, [2.]);
+}
+
+routine! {
+    /// [`determinant`] as `sign`·exp(`log_modulus`), in the way of [`log_det`](super::log_det).
+    LogDeterminant: log_determinant() is Solver::LogDeterminant;
+    (a: View<T>, sign: ViewMut<T> as B, log_modulus: ViewMut<T::Part> as C);
+    example:
+    /// let a = Batch::<f32>::from_slice(&queue, [1, 2, 2], RowMajor, &[0., 1., 1., 0.])?;
+    /// let mut sign = Batch::<f32>::zeros(&queue, [1, 1, 1], RowMajor)?;
+    /// let mut log = Batch::<f32>::zeros(&queue, [1, 1, 1], RowMajor)?;
+    /// lapack::log_determinant(&queue, &a, &mut sign, &mut log)?;
+    /// assert_eq!([sign.to_vec(&queue, RowMajor)?, log.to_vec(&queue, RowMajor)?], [[-1.], [0.]]);
+}
+
+routine! {
+    /// The thin factorisation A = Q·R of an m×n matrix, with both factors explicit. For k = min(m, n), `q` is m×k, and `r`
+    /// is k×n with zeros below its diagonal. The status is that of [`geqrf`](super::geqrf).
+    ///
+    /// A column of Q and its row of R may have the opposite sign to those of `geqrf`.
+    QrInto: qr_into() is Solver::QrInto;
+    (a: View<T>, q: ViewMut<T> as B, r: ViewMut<T> as C) -> status;
+    example:
+    /// let a = Batch::<f32>::from_slice(&queue, [1, 2, 1], RowMajor, &[3., 4.])?;
+    /// let mut q = Batch::<f32>::zeros(&queue, [1, 2, 1], RowMajor)?;
+    /// let mut r = Batch::<f32>::zeros(&queue, [1, 1, 1], RowMajor)?;
+    /// lapack::qr_into(&queue, &a, &mut q, &mut r)?.check(&queue)?;
+    /// assert!((r.to_vec(&queue, RowMajor)?[0].abs() - 5.).abs() < 1e-5);
 }

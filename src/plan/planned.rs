@@ -7,10 +7,14 @@ use itertools::Itertools;
 use manymat_device::Buffer;
 
 use super::lifecycle::Prepared;
+use super::schedule::Load;
 use super::{Described, Description, Problem, Request};
 use crate::problem::call::Call;
 use crate::runtime::workspace::{self, Workspace};
 use crate::{Device, Implementation, Path, Queue, Result};
+
+/// `explain` mentions a plan that keeps less than this share of the multiprocessors busy.
+const WELL_USED: f64 = 0.5;
 
 /// A routine that is compiled for one device and one layout of its operands. Running it neither compiles,
 /// allocates device memory nor waits.
@@ -50,6 +54,8 @@ struct Planned<D> {
     request: Request,
     prepared: Arc<Prepared>,
     device: Device,
+    /// The number of items that it was described with.
+    count: usize,
     workspace_bytes: usize,
     /// `None` if it needs no workspace, or is to use the caller's.
     workspace: Option<Workspace>,
@@ -63,8 +69,17 @@ impl<D> Plan<D> {
         let allocates = described.owns_workspace && workspace_bytes > 0;
         let memory = allocates.then(|| workspace::allocate(queue, workspace_bytes)).transpose()?;
         let (workspace, device) = (memory.map(Workspace::new), queue.device().clone());
-        let planned =
-            Planned { description, problem, request, prepared, device, workspace_bytes, workspace };
+        let count = described.count;
+        let planned = Planned {
+            description,
+            problem,
+            request,
+            prepared,
+            device,
+            count,
+            workspace_bytes,
+            workspace,
+        };
         Ok(Self(planned.into()))
     }
 
@@ -86,10 +101,10 @@ impl<D> Plan<D> {
         &self.0.prepared.implementation
     }
 
-    /// A text for people. It has the problem, the path with its tiles, the kernels and the workspace. It then says
-    /// why each other path was not taken, or that this one won in [tuning](crate::tuning).
+    /// A text for people. It has the problem, the path with its tiles, the kernels and the workspace. It warns if a
+    /// product or a solver leaves most of the device idle. It then says why each other path was not taken, or that this one won in [tuning](crate::tuning).
     pub fn explain(&self) -> String {
-        let Planned { problem, request, prepared, device, workspace_bytes, .. } = &*self.0;
+        let Planned { problem, request, prepared, device, count, workspace_bytes, .. } = &*self.0;
         let (family, hardware) = (problem.family(), device.hardware());
         let launches = prepared.executable.kernels.iter().counts();
         let mut kernels =
@@ -98,6 +113,11 @@ impl<D> Plan<D> {
                 count => format!("{name} {count} times"),
             });
         let kernels = if launches.is_empty() { "no kernel".into() } else { kernels.join(", ") };
+        let busy =
+            Load::busy_share(&prepared.executable.loads, *count, hardware.limits.compute_units);
+        let busy = busy.filter(|&share| share < WELL_USED).map_or(String::new(), |share| {
+            format!("\n  keeps only about {:.0}% of the multiprocessors busy", 100.0 * share)
+        });
         let other_paths = || family.other_paths(hardware, *request, self.path());
         let reasons = match &prepared.tuning {
             Some(Ok(result)) => format!("\n  tuned: {result}"),
@@ -105,7 +125,7 @@ impl<D> Plan<D> {
             None => other_paths(),
         };
         format!(
-            "{family}, on {hardware}\n{}\n  launches {kernels}, with {workspace_bytes} bytes of workspace{reasons}",
+            "{family}, on {hardware}\n{}\n  launches {kernels}, with {workspace_bytes} bytes of workspace{busy}{reasons}",
             prepared.implementation
         )
     }

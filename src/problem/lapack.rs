@@ -47,6 +47,12 @@ pub(crate) enum Solver {
     GeqrfInto,
     InvertInto,
     SolveInto,
+    /// These four store only their results, and not the factorisation that gives them.
+    Determinant,
+    LogDeterminant,
+    QrInto,
+    /// It takes `rcond` as its α.
+    GelsdInto,
     /// B gets one triangle of A, and zeros in the other.
     CopyTriangle(Uplo, Diag),
     /// Multiplies the top rows of B by R⁻¹, for the R in the QR factors A. They become NaN if R is rank-deficient.
@@ -93,6 +99,7 @@ impl Solver {
             Self::GeqrfInto => Self::Geqrf,
             Self::InvertInto => Self::Invert,
             Self::SolveInto => Self::Gesv,
+            Self::GelsdInto => Self::Gelsd,
             _ => self,
         }
     }
@@ -142,6 +149,18 @@ impl Solver {
             Self::GeqrfInto => [read("a", a), None, written("factors", a), new_tau],
             Self::InvertInto => [read("a", square), None, written("inverse", square), None],
             Self::SolveInto => [read("a", square), read("b", rhs), written("x", rhs), None],
+            Self::Determinant => [read("a", square), written("det", [1, 1]), None, None],
+            Self::LogDeterminant => {
+                let [_, sign, logarithm, _] = Self::LogDet.roles(a, b);
+                [read("a", square), sign, logarithm, None]
+            }
+            Self::QrInto => [read("a", a), written("q", [m, k]), written("r", [k, n]), None],
+            Self::GelsdInto => [
+                read("a", a),
+                read("b", rhs),
+                written("x", [n, b[1]]),
+                int(written("rank", [1, 1])),
+            ],
             Self::CopyTriangle(..) => [read("a", a), written("b", a), None, None],
         }
     }
@@ -182,7 +201,7 @@ impl Solver {
     pub(crate) fn failure(self) -> Failure {
         match self.in_place() {
             Self::Potrf(_) | Self::Posv(_) => Failure::NotPositiveDefinite,
-            Self::Geqrf => Failure::QrOverflow,
+            Self::Geqrf | Self::QrInto => Failure::QrOverflow,
             Self::Gels => Failure::RankDeficient,
             Self::Gelsd => Failure::NotFinite,
             Self::Heev(_) | Self::HeevValues(_) | Self::Gesvd | Self::GesvdValues => {

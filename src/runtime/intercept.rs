@@ -55,7 +55,9 @@ impl Interceptor {
                 }
                 Ok(false)
             }
-            Self::Precompile(calls) => Ok(calls.record(queue.device(), problem, request)),
+            Self::Precompile(calls) => {
+                Ok(calls.record(queue.device(), problem, request, call.count()))
+            }
             Self::Plans(plans) => {
                 let Some(plan) = plans.iter().find(|plan| plan.problem() == problem) else {
                     let difference = format!("the queue has no plan for {}", problem.family());

@@ -6,12 +6,12 @@ use manymat_device::compile_in_parallel;
 use manymat_device::process::Mutex;
 
 use super::intercept::{Interceptor, Recording};
-use crate::plan::{Problem, Request};
-use crate::{Device, Queue, Result};
+use crate::plan::{Described, Problem, Request};
+use crate::{Device, Plan, Queue, Result};
 
 /// One-line calls that have been recorded instead of run. They may be on several devices.
 #[derive(Clone)]
-pub struct Precompilation(Recording<(Device, Problem, Request)>);
+pub struct Precompilation(Recording<(Device, Described)>);
 
 impl Precompilation {
     /// Starts an empty recording.
@@ -28,10 +28,17 @@ impl Precompilation {
         self.0.lock().is_some()
     }
 
-    /// Returns whether the call was recorded.
-    pub(super) fn record(&self, device: &Device, problem: &Problem, request: Request) -> bool {
-        let mut calls = self.0.lock();
-        calls.as_mut().map(|calls| calls.push((device.clone(), problem.clone(), request))).is_some()
+    /// Returns whether the call of `count` items was recorded.
+    pub(super) fn record(
+        &self,
+        device: &Device,
+        problem: &Problem,
+        request: Request,
+        count: usize,
+    ) -> bool {
+        let described =
+            Described { problem: Ok(problem.clone()), count, request, owns_workspace: false };
+        self.0.lock().as_mut().map(|calls| calls.push((device.clone(), described))).is_some()
     }
 
     /// Ends the recording without compiling anything.
@@ -39,17 +46,18 @@ impl Precompilation {
         self.0.lock().take();
     }
 
-    /// Ends the recording, and compiles what its calls need. It returns the error of a call that cannot be compiled.
-    pub fn compile(&self) -> Result<()> {
-        let (calls, failure) = (self.0.lock().take().unwrap_or_default(), OnceLock::new());
-        compile_in_parallel(&calls, |(device, problem, request)| {
-            let prepared =
-                device.queue().and_then(|queue| problem.clone().prepare(&queue, *request));
-            if let Err(error) = prepared {
-                failure.get_or_init(|| error);
-            }
+    /// Ends the recording, and compiles what its calls need. It returns their plans, which have no workspaces.
+    pub fn compile(&self) -> Result<Vec<Plan<()>>> {
+        let calls = self.0.lock().take().unwrap_or_default();
+        let jobs = Vec::from_iter(calls.into_iter().map(|call| (call, OnceLock::new())));
+        compile_in_parallel(&jobs, |((device, described), plan)| {
+            let Request { precision, specialize, .. } = described.request;
+            let queue = device
+                .queue()
+                .map(|queue| queue.with_precision(precision).specializing(specialize));
+            plan.get_or_init(|| Plan::new(&queue?, described, ()));
         });
-        failure.into_inner().map_or(Ok(()), Err)
+        jobs.into_iter().filter_map(|(_, plan)| plan.into_inner()).collect()
     }
 }
 
@@ -73,6 +81,6 @@ impl Queue {
     pub fn precompile<R>(&self, program: impl FnOnce(&Self) -> Result<R>) -> Result<()> {
         let calls = Precompilation::start();
         program(&calls.recording(self.clone())).inspect_err(|_| calls.abandon())?;
-        calls.compile()
+        calls.compile().map(drop)
     }
 }

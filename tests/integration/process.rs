@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::Barrier;
 use std::thread;
 
-use manymat::{Buffer, Device, Order, Queue, Specialize, blas, survey};
+use manymat::{Batch, Buffer, Device, Error, Order, Queue, Specialize, blas, survey};
 use manymat_testkit::{Case, Route, Routine, trial};
 
 use crate::common::{FIRST_ENVIRONMENT, announce, counting, devices, full, is_gpu, is_host, rows};
@@ -259,4 +259,30 @@ fn a_device_with_small_groups_gets_plans_that_fit() {
                 .unwrap();
         }
     });
+}
+
+#[test]
+fn precompiled_calls_compute_nothing_and_later_compile_nothing() {
+    with_own_cache(
+        |device| !is_host(device),
+        |folder| {
+            let queue = new_queue().specializing(Specialize::Always);
+            let kernels = || std::fs::read_dir(folder).unwrap().count();
+            let ones = [2, 3].map(|n| full(&queue, [5, n, n], 1.0f32));
+            let mut results = [2, 3].map(|n| full(&queue, [5, n, n], 0.0f32));
+            let square_all = |queue: &Queue, results: &mut [Batch<f32>; 2]| {
+                ones.iter().zip(results).try_for_each(|(a, c)| blas::gemm(queue, 1.0, a, a, 0.0, c))
+            };
+            let before = kernels();
+            queue.precompile(|queue| square_all(queue, &mut results)).unwrap();
+            assert_eq!((kernels(), rows(&queue, &results[1])), (before + 2, vec![0.0; 45]));
+            square_all(&queue, &mut results).unwrap();
+            assert_eq!((kernels(), rows(&queue, &results[1])), (before + 2, vec![3.0; 45]));
+
+            let [c, _] = &mut results;
+            let mismatched =
+                queue.precompile(|queue| blas::gemm(queue, 1.0, &ones[1], &ones[1], 0.0, c));
+            assert!(matches!(mismatched, Err(Error::Shape { .. })), "{mismatched:?}");
+        },
+    );
 }

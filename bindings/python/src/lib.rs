@@ -41,7 +41,7 @@ mod _native {
             attention, attention_backward, layer_norm, layer_norm_backward, softmax,
             softmax_backward,
         },
-        options::{precompile, set_specialization},
+        options::{explain, precompile, set_specialization},
         queues::{devices, trim},
     };
 

@@ -1,10 +1,10 @@
-//! What applies to the queue of every call: the rule for specialising, and the recording of `precompile`.
+//! What applies to the queue of every call: the rule for specialising, and the recording of `precompile` and `explain`.
 
 use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use manymat::interop::bindings::{Precompilation, specializing};
-use manymat::{Queue, Specialize};
+use manymat::{Plan, Queue, Specialize};
 use pyo3::prelude::*;
 
 use crate::blas::choice;
@@ -36,12 +36,21 @@ pub fn set_specialization(rule: &str) -> Result<()> {
 }
 
 /// Records the calls that `program` makes on this thread, and compiles their kernels.
-#[pyfunction]
-pub fn precompile(program: &Bound<'_, PyAny>) -> Result<()> {
+fn plans_of(program: &Bound<'_, PyAny>) -> Result<Vec<Plan<()>>> {
     let calls = Precompilation::start();
     let outer = RECORDING.replace(Some(calls.clone()));
     let outcome = program.call0();
     RECORDING.set(outer);
     outcome.inspect_err(|_| calls.abandon())?;
     Ok(program.py().detach(|| compiling::run_interruptibly(move || calls.compile()))??)
+}
+
+#[pyfunction]
+pub fn precompile(program: &Bound<'_, PyAny>) -> Result<()> {
+    plans_of(program).map(drop)
+}
+
+#[pyfunction]
+pub fn explain(program: &Bound<'_, PyAny>) -> Result<Vec<String>> {
+    Ok(plans_of(program)?.iter().map(Plan::explain).collect())
 }

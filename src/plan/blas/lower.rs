@@ -10,7 +10,7 @@ use super::problem::{Alias, Operand, Product, Structure};
 use super::{MAX_MAPS, Variant};
 use crate::c64;
 use crate::plan::Hardware;
-use crate::plan::schedule::{Argument, Arguments, Schedule, Word};
+use crate::plan::schedule::{Argument, Arguments, Load, Schedule, Word};
 use crate::problem::blas::{Level3, Symmetry};
 use crate::problem::call::{Chunk, Slot};
 use crate::problem::matrices::Matrices;
@@ -63,6 +63,18 @@ impl Product {
             let tiling = split.tiling.clone();
             split.slices.lower(tiling, of_slices, &|_| Vec::new(), hardware, schedule);
             partials = Some((slot, split.words()));
+        }
+
+        let count = self.usual_count().saturating_mul(binding.products_per_item);
+        let groups = variant
+            .folded(self, count)
+            .map_or(variant.groups(self, count), |wide| variant.groups(&wide, 1));
+        let elements = self.bytes(1) / self.types.input.size();
+        // The slices have the work of a split product.
+        if partials.is_none() {
+            let work = (self.terms() as f64).max(Load::PER_ELEMENT * elements as f64)
+                * binding.products_per_item as f64;
+            schedule.loads.push(Load { work, groups: groups as f64 / self.usual_count() as f64 });
         }
 
         let mut source = variant.source(self, hardware);

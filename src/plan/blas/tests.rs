@@ -218,3 +218,15 @@ fn nvrtc_compiles_every_kernel_family() {
         cases.iter().map(|(product, request)| named_source(product, device, *request)).collect()
     });
 }
+
+#[test]
+fn short_products_of_unusual_sizes_share_the_kernels_of_their_size_classes() {
+    let (device, request) = (h100(), Request { policy: Policy::SizeClass, ..Request::default() });
+    let product = |n| dense(Level3::Gemm, DType::F32, n);
+    let sources = (13..52).step_by(2).map(|n| named_source(&product(n), &device, request).1);
+    assert!(sources.unique().count() <= 4);
+
+    let suits = |(n, count)| product(n).suits_size_class(count, &device);
+    let calls = [(13, 4000), (13, 4_000_000), (7, 4000), (24, 4000)];
+    assert_eq!(calls.map(suits), [true, false, false, false]);
+}

@@ -67,7 +67,7 @@ impl Composer<'_> {
         let (item_stride, alignment) =
             form.spacing.unwrap_or((if is_shared { 0 } else { any_stride }, 1));
         let (dtype, conjugate) = (self.problem.graph.dtype, form.is_conjugated);
-        Block::operand(index, Form { dtype, axes, conjugate, item_stride, alignment })
+        Block::operand(index, Form { dtype, axes, conjugate, item_stride, alignment, is_shared })
     }
 
     fn block(&self, term: Term) -> Block {

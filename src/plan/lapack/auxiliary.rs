@@ -2,9 +2,8 @@
 
 use super::block::Block;
 use super::choose;
-use super::lower::{Kernels, Lowering};
+use super::lower::Lowering;
 use super::task::{Auxiliary, Routine, Task};
-use super::teams::Teams;
 use crate::plan::schedule::Word;
 
 /// About how many elements a group takes of a large matrix, and the most groups that share one.
@@ -19,19 +18,10 @@ pub(super) fn slices_of(block: Block) -> usize {
 }
 
 impl Lowering<'_> {
-    /// The teams for a task that works in global memory. The blocks of a large solver all get the same, so that they
-    /// share kernels.
-    pub(super) fn generic_teams(&self, task: &Task) -> Teams {
-        match self.kernels {
-            Kernels::Blocks(_) => choose::generic_for(usize::MAX, task, self.device),
-            _ => choose::generic(task, self.device),
-        }
-    }
-
     /// Adds a task of [`Routine::Auxiliary`].
     pub(super) fn elementwise(&mut self, task: Task) {
         let slices = task.b.map_or(1, slices_of);
-        self.launch(Task { slices, ..task }, self.generic_teams(&task));
+        self.launch(Task { slices, ..task }, self.kernels.generic_teams(&task, self.device));
     }
 
     /// B = α·I.
@@ -55,7 +45,8 @@ impl Lowering<'_> {
     /// Writes the status of the factor A and the solution B of `task`, and fills B with NaN if A is unusable.
     pub(in crate::plan) fn conclude(&mut self, task: Task) {
         let task = Task { routine: Routine::Conclude, c: None, scratch: None, ..task };
-        let (slices, teams) = (task.b.map_or(1, slices_of), self.generic_teams(&task));
+        let (slices, teams) =
+            (task.b.map_or(1, slices_of), self.kernels.generic_teams(&task, self.device));
         if slices > 1 && task.status.is_some() {
             self.launch(task.with_rhs_cols(0..0), teams);
         }

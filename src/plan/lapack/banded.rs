@@ -23,7 +23,6 @@ const MAX_TEAM_SIZE: usize = 256;
 
 /// The columns of the band, as `lapack/band.h` defines them.
 const LEFT_TAU: usize = 1;
-const RIGHT_TAU: usize = 2;
 const BAND_COLS: usize = 4;
 
 impl Lowering<'_> {
@@ -36,23 +35,30 @@ impl Lowering<'_> {
         let reduce = Task::on(Routine::Reduce(kind), task.a, reflectors);
         self.add(Task { c: Some(band), list: task.list, ..reduce });
 
-        let (u, v) = (task.vectors(), task.c);
         let rotations = (n + SWEEPS + STEPS_PER_LOAD) * STEP_REALS;
         let scratch = Some(Block::scratch(dtype.real(), [rotations, vector_sets]));
-        let sweeps = Task { routine: Routine::Sweeps(kind), a: band, b: u, scratch, ..task };
+        let sweeps =
+            Task { routine: Routine::Sweeps(kind), a: band, b: task.vectors(), scratch, ..task };
         self.launch(sweeps, sweeping_teams(&task, self.device));
 
-        let tau = |col: usize, len| band.part(0..len, col..col + 1);
+        self.back_transform(&task, reflectors, band.of_cols(LEFT_TAU..BAND_COLS));
+    }
+
+    /// Multiplies the vectors of `task` by the `reflectors` of its reduction. The first two columns of `taus` belong to
+    /// the left and to the right ones.
+    pub(super) fn back_transform(&mut self, task: &Task, reflectors: Block, taus: Block) {
+        let (n, kind, u, v) = (task.a.cols(), task.band(), task.vectors(), task.c);
+        let tau = |col: usize, len| taus.part(0..len, col..col + 1);
         // These reflectors start a row below the diagonal.
         let shifted = |reflectors: Block, col, is_conjugate, vectors: Block| {
             let (reflectors, vectors) = (reflectors.part(1..n, 0..n - 1), vectors.of_rows(1..n));
             Task::reflecting(reflectors, tau(col, n - 1), false, is_conjugate, vectors)
         };
         let lefts = u.map(|u| match kind {
-            Band::Tridiagonal => shifted(reflectors, LEFT_TAU, false, u),
-            Band::Bidiagonal => Task::reflecting(reflectors, tau(LEFT_TAU, n), false, false, u),
+            Band::Tridiagonal => shifted(reflectors, 0, false, u),
+            Band::Bidiagonal => Task::reflecting(reflectors, tau(0, n), false, false, u),
         });
-        let rights = v.map(|v| shifted(reflectors.t(), RIGHT_TAU, true, v));
+        let rights = v.map(|v| shifted(reflectors.t(), 1, true, v));
         for task in lefts.into_iter().chain(rights) {
             self.add(Task { is_bounded: true, ..task });
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::block::Block;
 use super::choose::{BLOCK, MAX_EXACT_ORDER};
 use super::lower::{Kernels, Lowering};
-use super::size_class::DIAGONAL_BLOCK;
+use super::size_class::{DIAGONAL_BLOCK, qr_panel_width};
 use super::task::{
     Auxiliary, Factors, MINUS_ONE, ONE, Reflection, Rescaling, Routine, Rule, Task, ZERO,
 };
@@ -24,17 +24,13 @@ fn panels(count: usize) -> impl DoubleEndedIterator<Item = Range<usize>> {
 
 impl Lowering<'_> {
     pub(super) fn blocked(&mut self, task: Task) {
-        /// The narrowest class of a tall panel.
-        const MIN_WIDTH: usize = 4;
         let outer = self.kernels;
         // Exact kernels for all blocks of a large matrix would take far too long to compile.
         if task.a.rows().max(task.a.cols()) > MAX_EXACT_ORDER
             && !matches!(outer, Kernels::Blocks(_))
         {
             self.kernels = Kernels::Blocks(match task.routine {
-                Routine::Qr | Routine::Reflect(_) => {
-                    task.a.cols().next_power_of_two().clamp(MIN_WIDTH, BLOCK)
-                }
+                Routine::Qr | Routine::Reflect(_) => qr_panel_width(task.a.cols()),
                 _ => DIAGONAL_BLOCK,
             });
         }

@@ -4,12 +4,12 @@ use std::fmt;
 
 use itertools::iproduct;
 
-use super::cost;
 use super::local_layout::LocalLayout;
 use super::logged::Logged;
 use super::tall::Tsqr;
 use super::task::{Routine, Task};
 use super::teams::{Placement, Teams};
+use super::{compound, cost};
 use crate::DeviceKind;
 use crate::plan::hardware::largest_group;
 use crate::plan::search::ranked;
@@ -46,10 +46,14 @@ pub(super) enum Algorithm {
     Kernel(Teams),
     Blocked,
     FactorThenSolve,
+    /// The separate tasks of a [compound](Task::is_compound) one.
+    InSteps,
     /// QR, a multiplication by Qᴴ and a triangular solve.
     LeastSquares,
     /// An eigenvalue problem or SVD in three phases: reduction, QR iteration and back-transformation.
     Banded,
+    /// The same with divide and conquer, and with many groups for each matrix.
+    DivideAndConquer,
     /// An eigenvalue problem or SVD in the registers of one work-item.
     Tiny(Teams),
     /// One that a team reduces in its registers, and whose rotations are logged and then applied.
@@ -64,8 +68,9 @@ impl Algorithm {
     pub(super) fn path(&self) -> Path {
         match self {
             Self::Kernel(teams) | Self::Tiny(teams) => teams.path(),
-            Self::Blocked | Self::Tsqr(_) => Path::Blocked,
+            Self::Blocked | Self::Tsqr(_) | Self::DivideAndConquer => Path::Blocked,
             Self::FactorThenSolve
+            | Self::InSteps
             | Self::LeastSquares
             | Self::Banded
             | Self::Logged(_)
@@ -83,15 +88,22 @@ impl fmt::Display for Algorithm {
             }
             Self::Blocked => "small factorisations and solves, with products between them",
             Self::FactorThenSolve | Self::LeastSquares => "a factorisation, and then a solve",
+            Self::InSteps => "a factorisation, and then the use of its factors",
             Self::Tsqr(_) => "TSQR, and the reconstruction of its Householder reflectors",
             Self::QrThenSvd => "a QR factorisation, and then the SVD of its R",
+            Self::DivideAndConquer => {
+                "Householder reduction, divide and conquer, and back-transformation"
+            }
             Self::Banded => "Householder reduction, QR iteration and back-transformation",
         })
     }
 }
 
-/// The list is never empty, because it always has the generic kernel.
+/// The list is never empty, because it always has the generic kernel or separate steps.
 pub(super) fn algorithms(given: &Task, device: &Hardware) -> Vec<Algorithm> {
+    if given.is_compound() {
+        return compound::algorithms(given, device);
+    }
     let task = &given.in_place();
     let order = task.a.rows().min(task.a.cols());
     let is_fused = matches!(task.routine, Routine::Cholesky | Routine::Lu) && task.b.is_some();
@@ -114,7 +126,8 @@ pub(super) fn algorithms(given: &Task, device: &Hardware) -> Vec<Algorithm> {
     };
     let prefers_steps = (order > largest && !task.is_eigen_or_svd())
         || gains_from_blocks(task)
-        || (is_fused && task.nrhs() > order.max(FEW_RHS));
+        || (is_fused
+            && (task.nrhs() > order.max(FEW_RHS) || compound::factors_once(given, device)));
 
     let best_first = ranked(exact(task, device), |teams| cost::of(given, teams, device));
     let kernels: Vec<_> = best_first.collect();
@@ -129,6 +142,13 @@ pub(super) fn algorithms(given: &Task, device: &Hardware) -> Vec<Algorithm> {
     let all = kernels.into_iter().chain([generic(task, device)]);
     let mut algorithms: Vec<_> = all.map(Algorithm::Kernel).collect();
     algorithms.splice(leading..leading, in_steps);
+    if matches!(task.routine, Routine::Eigen | Routine::Svd)
+        && order > 1
+        && device.kind != DeviceKind::Cpu
+    {
+        let place = if order > MAX_EXACT_ORDER { 0 } else { algorithms.len() };
+        algorithms.insert(place, Algorithm::DivideAndConquer);
+    }
     if task.routine == Routine::Svd && is_tall && task.a.rows() >= 2 * order {
         algorithms.insert(0, Algorithm::QrThenSvd);
     }
@@ -217,9 +237,8 @@ pub(super) fn exact<'a>(task: &'a Task, device: &'a Hardware) -> impl Iterator<I
     let panels: Vec<_> = is_whole.then_some(None).into_iter().chain(panels.map(Some)).collect();
     let placements = match task.routine {
         _ if !has_kernel => &[][..],
-        Routine::TinySpectrum(_) | Routine::Condense(_) | Routine::Orthogonalize => {
-            &[Placement::Registers]
-        }
+        _ if task.is_compound() => &[Placement::Registers],
+        Routine::TinySpectrum(_) | Routine::Condense(_) => &[Placement::Registers],
         _ if task.is_eigen_or_svd() || task.routine == Routine::UnpivotedLu => &[Placement::Memory],
         _ => &[Placement::Registers, Placement::Memory],
     };
@@ -259,13 +278,20 @@ fn is_viable(task: &Task, teams: &Teams, device: &Hardware) -> bool {
     let subgroup = device.arch.simd_width;
     let fills_subgroup = teams.group_size() >= subgroup.min(device.limits.max_group_size);
     match (teams.placement, is_cpu) {
-        (Placement::Registers, true) => !teams.is_staged && down * across <= MAX_TILE_ON_CPU,
+        (Placement::Registers, true) => {
+            !teams.is_staged && !task.is_compound() && down * across <= MAX_TILE_ON_CPU
+        }
         (Placement::Registers, false) => {
             // NVIDIA's OpenCL runs a QR at less than half the speed if each work-item has a whole column.
+            let is_qr = matches!(
+                task.routine,
+                Routine::Qr | Routine::Orthogonalize | Routine::LeastSquares
+            );
             let has_long_columns = teams.grid[0] == 1 && size > 1 && down > SHORT_COLUMN;
             fills_subgroup
-                && !(task.routine == Routine::Qr && has_long_columns)
-                && (teams.is_staged || size >= subgroup || task.a.is_interleaved())
+                && !(is_qr && has_long_columns)
+                && (teams.is_staged
+                    || (!task.is_compound() && (size >= subgroup || task.a.is_interleaved())))
                 && cost::fits_registers(task, teams, device)
         }
         (_, true) => teams.is_staged == task.is_eigen_or_svd(),

@@ -9,6 +9,7 @@ use super::task::{Factors, Routine, Task};
 use super::teams::{Placement, Teams};
 use crate::plan::Hardware;
 use crate::plan::hardware::Footprint;
+use crate::plan::schedule::Load;
 use crate::plan::search::{bottleneck, weights};
 use crate::{DeviceKind, Limits};
 
@@ -108,8 +109,8 @@ impl Work {
                 reductions: 0.0,
                 barriers: 1.0,
             },
-            Routine::Lu => eliminating(cols),
-            Routine::Qr | Routine::Orthogonalize => Self {
+            Routine::Lu | Routine::LuDeterminant => eliminating(cols),
+            Routine::Qr | Routine::Orthogonalize | Routine::LeastSquares => Self {
                 multiply_adds: rows * (2.0 * cols + 4.0),
                 other_instructions: 48.0 + 3.0 * rows,
                 accesses: 2.0 * rows,
@@ -149,7 +150,9 @@ fn registers(task: &Task, teams: &Teams) -> usize {
         Routine::Cholesky if task.b.is_none() => down * across / 2 + down + across,
         Routine::Cholesky | Routine::Solve(_) => down * across + across + 2,
         Routine::Inverse => down * across + 4 * down,
-        Routine::Lu => down * across + 3 * down,
+        Routine::Lu | Routine::LuDeterminant => down * across + 3 * down,
+        // Its SVD needs registers too.
+        Routine::LeastSquares => (down * across + down + 4).max(32),
         Routine::Condense(_) => down * across + down + across + 1,
         Routine::TinySpectrum(_) => {
             let vectors = task.c.map_or(0, |v| v.rows() * across);
@@ -212,6 +215,25 @@ pub(super) fn of(task: &Task, teams: &Teams, device: &Hardware) -> f64 {
     }
 }
 
+/// A rough measure of a task's work, as [`Load`] counts it.
+pub(super) fn work(task: &Task) -> f64 {
+    let elements = |block: Block| block.rows() as f64 * block.cols() as f64;
+    let (largest, order) =
+        (elements(task.a).max(task.b.map_or(0.0, elements)), task.a.rows().min(task.a.cols()));
+    match task.routine {
+        Routine::NextReflector(_)
+        | Routine::Determinant
+        | Routine::Merge { .. }
+        | Routine::Conclude
+        | Routine::Rescale(_) => Load::PER_ELEMENT * order as f64,
+        Routine::Auxiliary(_)
+        | Routine::Swap { .. }
+        | Routine::Normalize { .. }
+        | Routine::UpdateTrailing(_) => Load::PER_ELEMENT * largest,
+        _ => Load::PER_ELEMENT.max(order as f64) * largest,
+    }
+}
+
 /// Whether the kernel uses `lapack/registers/tiny_lu.h`, on a matrix that is nearly square.
 pub(super) fn is_tiny_elimination(task: &Task, teams: &Teams) -> bool {
     let [rows, cols] = teams.tile(task);
@@ -219,7 +241,7 @@ pub(super) fn is_tiny_elimination(task: &Task, teams: &Teams) -> bool {
 }
 
 fn pivots(task: &Task) -> bool {
-    matches!(task.routine, Routine::Lu | Routine::Inverse)
+    matches!(task.routine, Routine::Lu | Routine::LuDeterminant | Routine::Inverse)
 }
 
 /// A heuristic for teams that work in memory: how many doublings their shape is from the ideal one.
@@ -259,8 +281,8 @@ fn in_registers(given: &Task, teams: &Teams, device: &Hardware, weights: &Weight
     let (steps, dtype, size) = (Work::steps(task, teams, simd_width), task.dtype(), teams.size());
     let total = |of: fn(&Work) -> f64| steps.iter().map(of).sum::<f64>();
     let (subgroups, words) = (size as f64 / simd_width as f64, (dtype.size() / 4) as f64);
-    let elements: usize =
-        task.blocks().iter().take(4).flatten().map(|it| it.rows() * it.cols()).sum();
+    let own = (0..4).filter(|&index| !task.shares(index)).filter_map(|index| task.blocks()[index]);
+    let elements: usize = own.map(|it| it.rows() * it.cols()).sum();
     let moved = elements as f64 / size as f64;
     let per_multiply_add =
         (if dtype.is_complex() { 4 } else { 1 } * dtype.real().size() / 4) as f64;

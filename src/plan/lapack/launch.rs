@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable, bytes_of};
 use manymat_device::Arg;
 
 use super::block::Block;
-use super::task::Task;
+use super::task::{Routine, Task};
 use crate::Result;
 use crate::plan::schedule::Launcher;
 use crate::problem::call::{Chunk, Slot};
@@ -40,6 +40,7 @@ struct TaskWords {
     rank_tolerance: i64,
     slices: i64,
     kind: i64,
+    level: i64,
     operands: [OperandWords; 6],
 }
 
@@ -102,6 +103,11 @@ impl Task {
                 rank_tolerance: self.rank_tolerance as i64,
                 slices: self.slices as i64,
                 kind: self.kind_argument() as i64,
+                level: if let Routine::Merge { level, .. } = self.routine {
+                    level as i64
+                } else {
+                    0
+                },
                 operands: std::array::from_fn(operand),
             };
             let values = [Arg::Value(bytes_of(&words)), Arg::Value(&alpha)];

@@ -4,8 +4,9 @@ use itertools::iproduct;
 
 use super::banded::{STEP_REALS, STEPS_PER_LOAD};
 use super::block::Block;
+use super::divide_and_conquer::MERGED_TILE;
 use super::logged::BURST_BYTES;
-use super::task::{Band, Routine, Task};
+use super::task::{Band, Phase, Routine, Task};
 use super::teams::{Placement, Teams};
 use crate::plan::Hardware;
 use crate::plan::hardware::shuffle_width;
@@ -61,9 +62,21 @@ impl LocalLayout {
             tiles[index] = match task.aliased_block(index) {
                 Some(earlier) => tiles[earlier],
                 None => {
+                    // Least squares stages its right-hand sides as further columns of A.
+                    let is_widened = task.routine == Routine::LeastSquares && index == 0;
+                    let block =
+                        if is_widened { block.of_cols(0..task.register_shape()[1]) } else { block };
                     let tile = pitches(&block, teams, device, is_padded);
-                    let at = allocate(teams.per_group * tile.item_pitch, block.form.dtype.size());
-                    StagedTile { at, ..tile }
+                    let (copies, item_pitch) = if task.shares(index) {
+                        (1, 0)
+                    } else {
+                        (teams.per_group, tile.item_pitch)
+                    };
+                    StagedTile {
+                        at: allocate(copies * tile.item_pitch, block.form.dtype.size()),
+                        item_pitch,
+                        ..tile
+                    }
                 }
             };
         }
@@ -97,6 +110,9 @@ impl LocalLayout {
         let partial_sums = StagedTile { at, pitch, item_pitch: across * pitch };
         let exchange_at = match task.routine {
             Routine::Sweeps(_) => allocate(STEPS_PER_LOAD * STEP_REALS, real_size),
+            Routine::Merge { phase: Phase::RightVectors | Phase::LeftVectors, .. } => {
+                allocate(MERGED_TILE[1] * MERGED_TILE[2], size)
+            }
             Routine::Swap { .. } => allocate(3 * teams.group_size(), size_of::<u32>()),
             Routine::Chase(_) => {
                 let rings = [task.b, task.c].iter().flatten().count() * teams.per_group;

@@ -2,16 +2,17 @@
 
 use super::block::Block;
 use super::choose::{self, Algorithm, BLOCK};
+use super::cost;
 use super::launch::{Parts, WHOLE};
 use super::size_class::{self, DIAGONAL_BLOCK};
-use super::task::{Factors, ONE, Routine, Task, ZERO};
+use super::task::{ONE, Routine, Task, ZERO};
 use super::teams::{Placement, Teams};
 use crate::plan::blas::Product;
-use crate::plan::schedule::{Nested, Schedule, Word};
+use crate::plan::schedule::{Load, Nested, Schedule, Word};
 use crate::plan::{Family, Hardware, Policy, Request};
 use crate::problem::blas::Level3;
 use crate::problem::call::{Operand, Slot};
-use crate::problem::lapack::B;
+use crate::problem::lapack::{B, C};
 use crate::view::Axis;
 use crate::{DType, Diag, Precision, Uplo};
 
@@ -26,6 +27,32 @@ pub(in crate::plan) enum Kernels {
     Blocks(usize),
     SizeClass,
     Exact,
+}
+
+impl Kernels {
+    /// The algorithm that suits `task` best.
+    pub(super) fn algorithm(self, task: &Task, device: &Hardware) -> Algorithm {
+        let generic = || Algorithm::Kernel(self.generic_teams(task, device));
+        match self {
+            _ if matches!(task.routine, Routine::Auxiliary(_)) => generic(),
+            Self::Generic if task.is_compound() => Algorithm::InSteps,
+            Self::Generic => generic(),
+            Self::Blocks(width) => {
+                size_class::block_algorithm(task, width, device).unwrap_or_else(generic)
+            }
+            Self::SizeClass => size_class::algorithm(task, device),
+            Self::Exact => choose::algorithms(task, device)[0],
+        }
+    }
+
+    /// The teams for a task that works in global memory. The blocks of a large solver all get the same, so that they
+    /// share kernels.
+    pub(super) fn generic_teams(self, task: &Task, device: &Hardware) -> Teams {
+        match self {
+            Self::Blocks(_) => choose::generic_for(usize::MAX, task, device),
+            _ => choose::generic(task, device),
+        }
+    }
 }
 
 impl From<Policy> for Kernels {
@@ -79,21 +106,11 @@ impl<'a> Lowering<'a> {
 
     /// Adds `task` by the algorithm that suits it best.
     pub(in crate::plan) fn add(&mut self, task: Task) {
-        let algorithm = match self.kernels {
-            _ if matches!(task.routine, Routine::Auxiliary(_)) => None,
-            Kernels::Generic => None,
-            Kernels::Blocks(width) => size_class::block_algorithm(&task, width, self.device),
-            Kernels::SizeClass => Some(size_class::algorithm(&task, self.device)),
-            Kernels::Exact => Some(choose::algorithms(&task, self.device)[0]),
-        };
-        self.add_by(
-            task,
-            algorithm.unwrap_or_else(|| Algorithm::Kernel(self.generic_teams(&task))),
-        );
+        self.add_by(task, self.kernels.algorithm(&task, self.device));
     }
 
     pub(super) fn add_generic(&mut self, task: Task) {
-        self.add_by(task, Algorithm::Kernel(self.generic_teams(&task)));
+        self.add_by(task, Algorithm::Kernel(self.kernels.generic_teams(&task, self.device)));
     }
 
     pub(super) fn add_by(&mut self, task: Task, algorithm: Algorithm) {
@@ -104,6 +121,7 @@ impl<'a> Lowering<'a> {
         match algorithm {
             _ if matches!(task.routine, Routine::Auxiliary(_)) => self.elementwise(task),
             Algorithm::Kernel(teams) => self.launch_in_panels(task, teams),
+            Algorithm::FactorThenSolve => self.factor_then_solve(task),
             _ if task.is_out_of_place() => {
                 let task = self.copied(task);
                 self.add_by(task, algorithm);
@@ -113,29 +131,19 @@ impl<'a> Lowering<'a> {
             Algorithm::Logged(teams) => self.logged(task, teams),
             Algorithm::Tsqr(tsqr) => self.tsqr(task.a, task.list.unwrap_or(task.a), tsqr),
             Algorithm::QrThenSvd => self.qr_then_svd(task),
+            Algorithm::DivideAndConquer => self.divide_and_conquer(task),
             Algorithm::Banded => self.banded(task),
             Algorithm::LeastSquares => self.least_squares(task),
-            Algorithm::FactorThenSolve => {
-                // The solve finds the factor's status again, and adds that of the solution.
-                let Task { routine, a, b, list, status, .. } = task;
-                let factors = if routine == Routine::Lu { Factors::Lu } else { Factors::Cholesky };
-                self.add(Task { b: None, status: None, ..task });
-                self.add(Task { b, list, status, ..Task::new(Routine::Solve(factors), a) });
-            }
+            Algorithm::InSteps => self.in_steps(task),
         }
     }
 
-    /// Copies the inputs of an out-of-place task to its outputs, and returns the task that works on those in place.
+    /// Copies the input of an out-of-place task to its output, and returns the task that works on that in place.
     fn copied(&mut self, task: Task) -> Task {
-        let [c, list, scratch] = [task.c, task.list, task.scratch.filter(|_| task.b.is_some())]
-            .map(|block| block.map(|block| self.allocate(block)));
-        let a = scratch.or(c).unwrap_or(task.a);
+        let (Some(c), in_place) = (task.c, task.in_place()) else { return task };
         let triangle = (task.routine == Routine::Cholesky).then_some((Uplo::Lower, Diag::NonUnit));
-        self.add(Task::copy(task.a, triangle, a));
-        if let Some((b, x)) = task.b.zip(c) {
-            self.add(Task::copy(b, None, x));
-        }
-        Task { a, b: task.b.and(c), list, ..task.in_place() }
+        self.add(Task::copy(task.b.unwrap_or(task.a), triangle, c));
+        if task.b.is_some() { Task { b: Some(c), ..in_place } } else { Task { a: c, ..in_place } }
     }
 
     pub(super) fn launch_in_panels(&mut self, task: Task, teams: Teams) {
@@ -143,13 +151,15 @@ impl<'a> Lowering<'a> {
         // A status depends on all panels, so it takes a step of its own.
         let (whole, panelled) = (b.cols() / panel, Task { status: None, ..task });
         let mut parts = Parts { len: whole, ..WHOLE };
-        parts.strides[B] = b.form.axes[1].stride().wrapping_mul(panel as isize);
+        let apart = |block: Block| block.form.axes[1].stride().wrapping_mul(panel as isize);
+        parts.strides[B] = apart(b);
+        parts.strides[C] = task.c.filter(|_| task.is_out_of_place()).map_or(0, apart);
         self.launch_parts(panelled.with_rhs_cols(0..panel), teams, parts);
         if whole * panel < b.cols() {
             self.launch(panelled.with_rhs_cols(whole * panel..b.cols()), teams);
         }
         if task.status.is_some() {
-            self.conclude(task);
+            self.conclude(Task { b: task.c.or(task.b), ..task });
         }
     }
 
@@ -163,6 +173,10 @@ impl<'a> Lowering<'a> {
         if !teams.is_staged {
             [task.b, task.list, task.scratch] = [task.b, task.list, task.scratch]
                 .map(|block| block.map(|block| self.allocate(block)));
+        }
+        if !self.schedule.scope.is_shared {
+            let groups = (parts.len * task.slices) as f64 / teams.per_group as f64;
+            self.schedule.loads.push(Load { work: parts.len as f64 * cost::work(&task), groups });
         }
         // Planning again with spare registers changes the choice only for kernels that hold their matrices in them. A
         // size class is there to save compilations, so it is not planned again.

@@ -6,7 +6,9 @@ mod banded;
 mod block;
 mod blocked;
 mod choose;
+mod compound;
 mod cost;
+mod divide_and_conquer;
 mod launch;
 mod least_squares;
 mod local_layout;
@@ -50,11 +52,8 @@ impl Family for Problem {
         let (task, kernels) = (Task::of(self), Kernels::from(request.policy));
         let algorithms = match self.solver {
             Solver::Gels | Solver::Gelsd => vec![Algorithm::LeastSquares],
-            _ if kernels == Kernels::SizeClass => vec![size_class::algorithm(&task, hardware)],
-            _ if kernels == Kernels::Generic => {
-                vec![Algorithm::Kernel(choose::generic(&task, hardware))]
-            }
-            _ => choose::algorithms(&task, hardware),
+            _ if kernels == Kernels::Exact => choose::algorithms(&task, hardware),
+            _ => vec![kernels.algorithm(&task, hardware)],
         };
         Ok(Box::new(algorithms.into_iter().map(move |algorithm| {
             Candidate::new(Implementation::new(algorithm.path(), algorithm), move |schedule| {

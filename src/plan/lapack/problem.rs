@@ -28,6 +28,8 @@ pub(in crate::plan) struct Form {
     pub(in crate::plan) item_stride: isize,
     /// The largest power of two, up to the length of a packet, that divides the offset of every matrix.
     pub(in crate::plan) alignment: usize,
+    /// Whether all items of the batch have the same matrix.
+    pub(in crate::plan) is_shared: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,7 +62,8 @@ impl Form {
     /// Column-major matrices, stored one after another without gaps.
     pub(in crate::plan) fn dense(dtype: DType, [rows, cols]: [usize; 2]) -> Self {
         let axes = [Axis::new(rows, 1), Axis::new(cols, rows as isize)];
-        Self { dtype, axes, conjugate: false, item_stride: (rows * cols) as isize, alignment: 1 }
+        let item_stride = (rows * cols) as isize;
+        Self { dtype, axes, conjugate: false, item_stride, alignment: 1, is_shared: false }
     }
 }
 
@@ -81,6 +84,7 @@ impl Problem {
                 axes: view.matrix_axes().map(unless_single),
                 conjugate: view.is_conjugated(),
                 item_stride: axes[0].strides[slot],
+                is_shared: axes[0].len > 1 && axes.iter().all(|axis| axis.strides[slot] == 0),
                 alignment: power_of_two_in(starts, PACKET_BYTES / view.dtype().size()),
             }
         };

@@ -42,23 +42,20 @@ impl Class {
     /// The largest task of this class that is like `task`. Of its strides, only those that are one mean anything.
     pub(super) fn largest(self, task: &Task) -> Task {
         let Self { rows, cols, nrhs } = self;
-        let is_solve = task.b.is_some() && task.routine != Routine::Qr;
-        let c = match task.routine {
-            Routine::Orthogonalize => [cols, cols],
-            _ => [rows, if is_solve { nrhs } else { cols }],
+        let (rhs, square, one) = ([rows, nrhs], [cols, cols], [1, 1]);
+        let (whole, list) = ([rows, cols], [rows.min(cols), 1]);
+        let shapes = match task.routine {
+            Routine::Qr => [one, whole, list, whole],
+            Routine::Inverse => [rhs, whole, list, list],
+            Routine::LuDeterminant => [one, one, list, whole],
+            Routine::Orthogonalize => [whole, square, list, whole],
+            Routine::LeastSquares => [rhs, [cols, nrhs], one, [cols.max(2), 2 * cols.max(2) + 10]],
+            _ => [rhs, if task.b.is_some() { rhs } else { whole }, list, whole],
         };
-        let sized = |block: Option<Block>, shape| block.map(|block| enlarged(block, shape));
-        Task {
-            a: enlarged(task.a, [rows, cols]),
-            b: sized(task.b, if is_solve { [rows, nrhs] } else { [1, 1] }),
-            c: sized(task.c, c),
-            list: sized(task.list, [rows.min(cols), 1]),
-            scratch: sized(
-                task.scratch,
-                [rows, if task.routine == Routine::Inverse { 1 } else { cols }],
-            ),
-            ..*task
-        }
+        let given = [task.b, task.c, task.list, task.scratch];
+        let [b, c, list, scratch] =
+            std::array::from_fn(|index| given[index].map(|it| enlarged(it, shapes[index])));
+        Task { a: enlarged(task.a, whole), b, c, list, scratch, ..*task }
     }
 
     /// The best of the `wanted` teams that hold any task of this class in their registers.
@@ -107,7 +104,8 @@ fn enlarged(mut block: Block, shape @ [rows, cols]: [usize; 2]) -> Block {
 pub(super) fn algorithm(task: &Task, device: &Hardware) -> Algorithm {
     use Routine::{Cholesky, Inverse, Lu, Qr, Reflect, Solve};
     let exact = choose::algorithms(task, device)[0];
-    let has_classes = matches!(task.routine, Cholesky | Lu | Inverse | Qr | Solve(_) | Reflect(_))
+    let has_classes = (task.is_compound()
+        || matches!(task.routine, Cholesky | Lu | Inverse | Qr | Solve(_) | Reflect(_)))
         && matches!(exact, Algorithm::Kernel(teams) if teams.placement == Placement::Registers);
     let rounded = |len: usize| match len {
         ..=MAX_TINY_SIZE => Some(len),
@@ -117,9 +115,16 @@ pub(super) fn algorithm(task: &Task, device: &Hardware) -> Algorithm {
         let nrhs =
             if task.has_panels() { task.nrhs().min(choose::MAX_EXACT_ORDER) } else { task.nrhs() };
         let (rows, cols, nrhs) = (rounded(task.a.rows())?, rounded(task.a.cols())?, rounded(nrhs)?);
-        Class { rows, cols, nrhs }.teams(task, device, |_| true)
+        Class { rows, cols, nrhs }.teams(task, device, |teams| {
+            !task.is_compound() || teams.grid[0] <= device.arch.simd_width
+        })
     };
     has_classes.then(in_class).flatten().map_or(exact, Algorithm::Kernel)
+}
+
+/// The class of the panels of a large QR with this many columns.
+pub(super) fn qr_panel_width(cols: usize) -> usize {
+    cols.next_power_of_two().clamp(4, BLOCK)
 }
 
 /// The algorithm for a part of a large solver whose diagonal blocks and panels have up to `width` columns. It is `None`

@@ -9,17 +9,18 @@
 //! A₂       A₂       A₂   C₂              C₂
 //! ```
 //!
-//! A₂ has the rows that fill no block. The result is converted to Householder reflectors, as geqrf returns them.
+//! A₂ has the rows that fill no block. For geqrf, the result is converted to Householder reflectors.
 
 use super::block::Block;
+use super::choose::BLOCK;
 use super::launch::Parts;
-use super::lower::Lowering;
-use super::size_class::Class;
-use super::task::{Routine, Task, ZERO};
+use super::lower::{Kernels, Lowering};
+use super::size_class::{Class, qr_panel_width};
+use super::task::{ONE, Routine, Task, ZERO};
 use super::teams::{Placement, Teams};
 use crate::plan::Hardware;
 use crate::plan::hardware::largest_group;
-use crate::view::Axis;
+use crate::problem::blas::Level3;
 use crate::{Diag, Uplo};
 
 /// The heights of a block, and the most elements in one. A block is at least four times as tall as its R.
@@ -34,11 +35,6 @@ pub(super) struct Tsqr {
     width: usize,
     factoring: Teams,
     multiplying: Teams,
-}
-
-fn orthogonalizing(a: Block, r: Block) -> Task {
-    let tau = Block::scratch(a.form.dtype, [a.cols(), 1]);
-    Task { c: Some(r), ..Task::new(Routine::Orthogonalize, a).with_list(tau) }
 }
 
 /// Q = Q·C, as the transpose of Cᵀ·Qᵀ.
@@ -64,7 +60,11 @@ impl Tsqr {
             Some(Self {
                 height,
                 width,
-                factoring: of_factoring.teams(&orthogonalizing(a, a), device, is_narrow)?,
+                factoring: of_factoring.teams(
+                    &Task::orthogonalizing(a, a, a),
+                    device,
+                    is_narrow,
+                )?,
                 multiplying: of_multiplying.fitting(&multiplying(a, a), row, device)?,
             })
         };
@@ -81,14 +81,14 @@ impl Lowering<'_> {
     pub(super) fn tsqr(&mut self, a: Block, tau: Block, tsqr: Tsqr) {
         let n = a.cols();
         let [packed, u] = [(); 2].map(|()| self.temporary_like(a, [n, n]));
-        let stack = self.orthogonalize_blocks(a, packed, tsqr);
+        let stack = self.orthogonalize_blocks(Task::orthogonalizing(a, a, packed), tsqr);
 
         let task = Task::on(Routine::Reconstruct, a.of_rows(0..n), stack.of_rows(0..n));
         let task = Task { c: Some(packed), scratch: Some(u), ..task.with_list(tau) };
         let class = Class { rows: tsqr.width, cols: tsqr.width, nrhs: tsqr.width };
         let grid = [tsqr.width, (tsqr.multiplying.size() / tsqr.width).max(1)];
         let staged = class.fitting(&task, Teams::staged(grid, Placement::Memory), self.device);
-        self.launch(task, staged.unwrap_or_else(|| self.generic_teams(&task)));
+        self.launch(task, staged.unwrap_or_else(|| self.kernels.generic_teams(&task, self.device)));
 
         // The reflectors are Q·U⁻¹ below the top square. The stack is far smaller than Q, so U⁻¹ is applied there.
         self.add(Task::triangular(u.t(), Uplo::Lower, Diag::NonUnit, stack.t()));
@@ -96,20 +96,36 @@ impl Lowering<'_> {
         self.add(Task::copy(packed, None, a.of_rows(0..n)));
     }
 
-    /// Replaces each block of `a` with its own Q, and `r` with the R of all of `a`. It returns the Q of the stack.
-    fn orthogonalize_blocks(&mut self, a: Block, r: Block, tsqr: Tsqr) -> Block {
-        let ([m, n], height) = (a.shape(), tsqr.height);
+    /// The TSQR for a task of [`Routine::Orthogonalize`], if its matrix is a single tall panel.
+    pub(super) fn tsqr_for(&self, task: &Task) -> Option<Tsqr> {
+        let Task { a, .. } = task;
+        let suits = self.kernels != Kernels::Generic
+            && (1..=BLOCK).contains(&a.cols())
+            && !a.form.conjugate;
+        suits.then(|| Tsqr::new(task, qr_panel_width(a.cols()), self.device)).flatten()
+    }
+
+    /// Adds a task of [`Routine::Orthogonalize`], whose B may be its A.
+    pub(super) fn orthogonalize_tall(&mut self, task: Task, tsqr: Tsqr) {
+        if task.a.rows() <= tsqr.height {
+            return self.launch(task, tsqr.factoring);
+        }
+        let outer = std::mem::replace(&mut self.kernels, Kernels::Blocks(tsqr.width));
+        let stack = self.orthogonalize_blocks(task, tsqr);
+        self.multiply_blocks(task.b.unwrap_or(task.a), stack, tsqr);
+        self.kernels = outer;
+    }
+
+    /// The same without the last product: each block of B gets only its own Q. It returns the Q of the stack.
+    fn orthogonalize_blocks(&mut self, task: Task, tsqr: Tsqr) -> Block {
+        let (a, q, [m, n], height) =
+            (task.a, task.b.unwrap_or(task.a), task.a.shape(), tsqr.height);
         let blocks = m / height;
         let stack = self.temporary_like(a, [blocks * n + m % height, n]);
-        let parts: Parts = Axis {
-            len: blocks,
-            strides: [rows_apart(a, height), 0, rows_apart(stack, n), 0, 0, 0],
-        };
-        self.launch_parts(
-            orthogonalizing(a.of_rows(0..height), stack.of_rows(0..n)),
-            tsqr.factoring,
-            parts,
-        );
+        let strides = [rows_apart(a, height), rows_apart(q, height), rows_apart(stack, n), 0, 0, 0];
+        let first =
+            Task::orthogonalizing(a.of_rows(0..height), q.of_rows(0..height), stack.of_rows(0..n));
+        self.launch_parts(first, tsqr.factoring, Parts { len: blocks, strides });
         if m % height > 0 {
             self.add(Task::copy(
                 a.of_rows(blocks * height..m),
@@ -117,12 +133,7 @@ impl Lowering<'_> {
                 stack.of_rows(blocks * n..stack.rows()),
             ));
         }
-        if stack.rows() <= height {
-            self.launch(orthogonalizing(stack, r), tsqr.factoring);
-        } else {
-            let upper = self.orthogonalize_blocks(stack, r, tsqr);
-            self.multiply_blocks(stack, upper, tsqr);
-        }
+        self.orthogonalize_tall(Task { a: stack, b: Some(stack), ..task }, tsqr);
         stack
     }
 
@@ -130,7 +141,7 @@ impl Lowering<'_> {
     fn multiply_blocks(&mut self, a: Block, stack: Block, tsqr: Tsqr) {
         let ([m, n], height) = (a.shape(), tsqr.height);
         let blocks = m / height;
-        let parts = Axis {
+        let parts = Parts {
             len: blocks,
             strides: [rows_apart(stack, n), rows_apart(a, height), 0, 0, 0, 0],
         };
@@ -150,16 +161,16 @@ impl Lowering<'_> {
 
     /// With A = Q·R and R = U·S·Vᴴ, the left vectors of A are Q·U.
     pub(super) fn qr_then_svd(&mut self, task: Task) {
-        let ([m, n], dtype) = (task.a.shape(), task.dtype());
-        let factors = self.temporary_like(task.a, [m, n]);
-        let [tau, r] = [[n, 1], [n, n]].map(|shape| self.temporary(dtype, shape));
-        self.add(Task { c: Some(factors), ..Task::new(Routine::Qr, task.a).with_list(tau) });
-        self.add(Task::copy(factors.of_rows(0..n), Some((Uplo::Upper, Diag::NonUnit)), r));
-        let top = task.vectors().map_or(Block::scratch(dtype, [n, n]), |u| u.of_rows(0..n));
-        self.add(Task { a: r, b: Some(top), ..task });
-        if let Some(u) = task.vectors() {
-            self.set_diagonal(ZERO, u.of_rows(n..m));
-            self.add(Task { is_bounded: true, ..Task::reflecting(factors, tau, false, false, u) });
-        }
+        let (a, [m, n]) = (task.a, task.a.shape());
+        let (q, r) = (self.temporary_like(a, [m, n]), self.temporary_like(a, [n, n]));
+        self.add(Task::orthogonalizing(a, q, r));
+        let Some(u) = task.vectors() else {
+            return self.add(Task { a: r, b: Some(Block::scratch(task.dtype(), [n, n])), ..task });
+        };
+        let of_r = self.temporary_like(u, [n, n]);
+        self.add(Task { a: r, b: Some(of_r), ..task });
+        let outer = std::mem::replace(&mut self.kernels, Kernels::SizeClass);
+        self.update(Level3::Gemm, ONE, [q, of_r], ZERO, u);
+        self.kernels = outer;
     }
 }

@@ -8,8 +8,7 @@ use super::block::Block;
 use super::problem::{Form, Problem, STATUS};
 use crate::plan::schedule::Word;
 use crate::plan::source::Entry;
-use crate::problem::call::Slot;
-use crate::problem::lapack::{B, C, Op, Slots, Solver, dependence_tolerance};
+use crate::problem::lapack::{B, C, LIST, Op, Slots, Solver, dependence_tolerance};
 use crate::problem::ops::ScalarId;
 use crate::{DType, Diag, Side, Uplo};
 
@@ -65,6 +64,21 @@ pub(in crate::plan) enum Stages {
     Both,
 }
 
+/// The phases of divide and conquer. Each kernel numbers those that it has from zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::plan) enum Phase {
+    Divide,
+    Sort,
+    Deflate,
+    Rotate,
+    Roots,
+    Weights,
+    Norms,
+    RightVectors,
+    LeftVectors,
+    Finish,
+}
+
 /// The condition that a factor's diagonal must satisfy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::plan) enum Rule {
@@ -86,8 +100,11 @@ pub(in crate::plan) enum Routine {
         is_solved: bool,
     },
     Qr,
-    /// The three kernels of TSQR.
+    /// These three are [compound](Task::is_compound).
+    LuDeterminant,
+    LeastSquares,
     Orthogonalize,
+    /// The other kernels of TSQR.
     Premultiply,
     Reconstruct,
     Solve(Factors),
@@ -107,6 +124,18 @@ pub(in crate::plan) enum Routine {
         in_registers: usize,
     },
     Resume(Band),
+    /// The steps of `Eigen` and `Svd` in which many groups share each matrix.
+    Normalize {
+        band: Band,
+        copies: bool,
+    },
+    NextReflector(Band),
+    UpdateTrailing(Band),
+    Merge {
+        band: Band,
+        phase: Phase,
+        level: u32,
+    },
     /// Finds the rank of a triangular matrix, and solves with its SVD if the rank may not be full.
     TruncatedSvd(Stages),
     Determinant,
@@ -141,6 +170,8 @@ pub(in crate::plan) struct Task {
     pub(in crate::plan) b_is_identity: bool,
     /// Whether B is known to have no huge element, so that it needs no scaling before block reflectors are applied.
     pub(in crate::plan) is_bounded: bool,
+    /// Whether the B of an eigenvalue problem or SVD is a result, rather than scratch.
+    pub(in crate::plan) wants_vectors: bool,
     pub(in crate::plan) rule: Rule,
     /// For [`Rule::FullRank`], in units of the machine epsilon.
     pub(in crate::plan) rank_tolerance: usize,
@@ -159,12 +190,12 @@ impl Task {
             Eigen => Some(5),
             Svd => Some(8),
             TruncatedSvd(Stages::Bounds) => Some(1),
-            TruncatedSvd(_) => Some(2 * n + 10),
+            TruncatedSvd(_) | Routine::LeastSquares => Some(2 * n + 10),
             _ => None,
         };
         let rule = match routine {
             Solve(Factors::Cholesky) => Rule::Positive,
-            Solve(Factors::Lu | Factors::TransposedLu) => Rule::Invertible,
+            Solve(Factors::Lu | Factors::TransposedLu) | Routine::LeastSquares => Rule::Invertible,
             _ => Rule::Anything,
         };
         Self {
@@ -179,6 +210,7 @@ impl Task {
             is_unit: false,
             b_is_identity: false,
             is_bounded: false,
+            wants_vectors: false,
             rule,
             rank_tolerance: 0,
             alpha: ONE,
@@ -284,16 +316,27 @@ impl Task {
                 let c = if side == Side::Left { b } else { b.t() };
                 Self::reflecting(a, list, is_transposed, (op == Op::Adjoint) != is_transposed, c)
             }
-            Solver::Heev(uplo) | Solver::HeevValues(uplo) => {
-                Self { b: given_b.or(Some(scratch_like(a))), ..reporting(Eigen, lower(uplo)) }
-            }
+            Solver::Heev(uplo) | Solver::HeevValues(uplo) => Self {
+                b: given_b.or(Some(scratch_like(a))),
+                wants_vectors: given_b.is_some(),
+                ..reporting(Eigen, lower(uplo))
+            },
             Solver::Gesvd | Solver::GesvdValues => {
                 let (tall, u, v) = match a.rows() < a.cols() {
                     true => (a.adjoint(), given_c, given_b),
                     false => (a, given_b, given_c),
                 };
-                Self { b: u.or(Some(scratch_like(tall))), c: v, ..reporting(Svd, tall) }
+                Self {
+                    b: u.or(Some(scratch_like(tall))),
+                    c: v,
+                    wants_vectors: u.is_some(),
+                    ..reporting(Svd, tall)
+                }
             }
+            Solver::Determinant | Solver::LogDeterminant => plain(Routine::LuDeterminant, a)
+                .with_list(Block::scratch(DType::I32, [a.rows(), 1])),
+            Solver::QrInto => Self { status, ..Self::orthogonalizing(a, b, c) },
+            Solver::GelsdInto => Self { alpha: Word::ALPHA, ..reporting(Routine::LeastSquares, a) },
             Solver::SolveWithR => Self::solve_with_r(a, false, b),
             Solver::CopyTriangle(uplo, diag) => Self::copy(a, Some((uplo, diag)), b),
         }
@@ -310,6 +353,27 @@ impl Task {
         let reflection = if is_adjoint { Reflection::ByAdjoint } else { Reflection::ByQ };
         let [factors, tau] = [factors, tau].map(|block| block.conj_if(is_conjugate));
         Self::on(Reflect(reflection), factors, c).with_list(tau)
+    }
+
+    /// A = Q·R, with both factors explicit.
+    pub(super) fn orthogonalizing(a: Block, q: Block, r: Block) -> Self {
+        let tau = Block::scratch(a.form.dtype, [r.rows(), 1]);
+        Self { c: Some(r), ..Self::on(Routine::Orthogonalize, a, q).with_list(tau) }
+    }
+
+    /// Whether it is a factorisation together with a use of the factors, which are not stored. Its kernel stages the
+    /// matrices and works in registers. Where that does not fit, it runs as separate tasks.
+    pub(super) fn is_compound(&self) -> bool {
+        matches!(
+            self.routine,
+            Routine::LuDeterminant | Routine::LeastSquares | Routine::Orthogonalize
+        )
+    }
+
+    /// Whether a staged kernel copies block `index` only once for all its teams.
+    pub(super) fn shares(&self, index: usize) -> bool {
+        let is_factor = matches!((self.routine, index), (Solve(_), 0 | LIST));
+        is_factor && self.blocks()[index].is_some_and(|block| block.form.is_shared)
     }
 
     fn is_factorisation(&self) -> bool {
@@ -348,9 +412,9 @@ impl Task {
         matches!((self.routine, index), (Chase(_), B | C) | (Rotate { .. }, 0 | C))
     }
 
-    /// Whether it is a factorisation that writes its result to C, and does not modify A and B.
+    /// Whether it is a factorisation or solve that writes its result to C, and does not modify A and B.
     pub(super) fn is_out_of_place(&self) -> bool {
-        self.is_factorisation() && self.c.is_some()
+        (self.is_factorisation() || matches!(self.routine, Solve(_))) && self.c.is_some()
     }
 
     /// The same work, overwriting A and B.
@@ -366,7 +430,9 @@ impl Task {
         let solves_out_of_place = self.is_out_of_place() && self.b.is_some();
         match (self.routine, index) {
             (TruncatedSvd(_), _) => None,
-            (Condense(_), C) => Some(0),
+            (Condense(_), C) | (Routine::Orthogonalize, B) | (Routine::LeastSquares, B | C) => {
+                Some(0)
+            }
             (_, B) if self.is_eigen_or_svd() => Some(0),
             (_, C) if solves_out_of_place => Some(B),
             (_, C) if self.is_out_of_place() => Some(0),
@@ -388,6 +454,7 @@ impl Task {
         match self.routine {
             _ if self.holds_rhs() => [self.a.rows(), self.nrhs()],
             Lu => self.a.shape(),
+            Routine::LeastSquares => [self.a.rows(), self.a.cols() + self.nrhs()],
             Rotate { in_registers } => [in_registers, self.nrhs()],
             _ => [self.a.rows(), self.a.cols().max(self.nrhs())],
         }
@@ -405,20 +472,28 @@ impl Task {
     /// Which of its blocks it writes.
     pub(super) fn writes(&self) -> [bool; 6] {
         let (factors, is_in_place) = (self.is_factorisation(), !self.is_out_of_place());
+        if let Routine::NextReflector(_) | Routine::UpdateTrailing(_) | Routine::Merge { .. } =
+            self.routine
+        {
+            return [true; 6];
+        }
         let a = match self.routine {
             Rescale(_)
             | Sweeps(_)
             | TruncatedSvd(_)
             | Chase(_)
             | Resume(_)
-            | Routine::Orthogonalize
             | TriangularInverse { .. } => true,
             _ => factors && is_in_place,
         };
         let list = factors
             || self.is_eigen_or_svd()
-            || matches!(self.routine, Rescale(_) | Routine::Reconstruct);
-        [a, is_in_place, true, list, true, true]
+            || matches!(
+                self.routine,
+                Rescale(_) | Routine::Reconstruct | Routine::Normalize { .. }
+            );
+        let solves_into = self.routine == Routine::LeastSquares;
+        [a, is_in_place && !solves_into, true, list || solves_into, true, true]
     }
 
     /// Whether B's columns are independent, so that they can be split into panels.
@@ -432,7 +507,7 @@ impl Task {
 
     /// The eigenvectors or left singular vectors, if they are wanted. Otherwise B is only scratch.
     pub(super) fn vectors(&self) -> Option<Block> {
-        self.b.filter(|b| matches!(b.slot, Some(Slot::Operand(_))))
+        self.b.filter(|_| self.wants_vectors)
     }
 
     /// The number of right-hand sides.
@@ -440,9 +515,10 @@ impl Task {
         self.b.map_or(0, |b| b.cols())
     }
 
-    /// The same task for a range of B's columns.
+    /// The same task for a range of the right-hand sides.
     pub(super) fn with_rhs_cols(self, cols: std::ops::Range<usize>) -> Self {
-        Self { b: self.b.map(|b| b.of_cols(cols)), ..self }
+        let c = self.c.map(|c| if self.is_out_of_place() { c.of_cols(cols.clone()) } else { c });
+        Self { b: self.b.map(|b| b.of_cols(cols)), c, ..self }
     }
 
     /// The variant that a kernel which has several is to run.
@@ -451,6 +527,13 @@ impl Task {
             Routine::Auxiliary(kind) => kind as usize,
             Rescale(rescaling) => rescaling as usize,
             Routine::Swap { is_reversed } => is_reversed.into(),
+            Routine::Normalize { copies, .. } => copies.into(),
+            Routine::Merge { phase, .. } => match phase {
+                Phase::Divide | Phase::Roots | Phase::RightVectors | Phase::Finish => 0,
+                Phase::Sort | Phase::Weights | Phase::LeftVectors => 1,
+                Phase::Deflate | Phase::Norms => 2,
+                Phase::Rotate => 3,
+            },
             _ => 0,
         }
     }
@@ -482,6 +565,20 @@ impl Task {
             Chase(band) => (entry!("chase"), band as usize),
             Rotate { .. } => (entry!("rotate"), 0),
             Resume(band) => (entry!("resume"), band as usize),
+            Routine::Normalize { band, .. } => (entry!("normalize"), band as usize),
+            Routine::NextReflector(band) => (entry!("next_reflector"), band as usize),
+            Routine::UpdateTrailing(band) => (entry!("update_trailing"), band as usize),
+            Routine::Merge { band, phase, .. } => {
+                let entry = match phase {
+                    Phase::Divide | Phase::Sort | Phase::Deflate | Phase::Rotate => {
+                        entry!("merge_deflate")
+                    }
+                    Phase::Roots | Phase::Weights | Phase::Norms => entry!("merge_secular"),
+                    Phase::RightVectors | Phase::LeftVectors => entry!("merge_vectors"),
+                    Phase::Finish => entry!("merge_finish"),
+                };
+                (entry, band as usize)
+            }
             TruncatedSvd(stages) => (entry!("truncated_svd"), stages as usize),
             Rescale(_) => (entry!("rescale"), 0),
             Determinant => (entry!("determinant"), 0),
@@ -489,6 +586,8 @@ impl Task {
             Routine::Swap { .. } => (entry!("swap"), 0),
             Routine::Conclude => (entry!("conclude"), 0),
             Routine::Orthogonalize => (entry!("orthogonalize"), 0),
+            Routine::LuDeterminant => (entry!("lu_determinant"), 0),
+            Routine::LeastSquares => (entry!("least_squares"), 0),
             Routine::Premultiply => (entry!("premultiply"), 0),
             Routine::Reconstruct => (entry!("reconstruct"), 0),
         }

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use itertools::izip;
 use manymat_device::Source;
 
 use super::banded::{STEPS_PER_LOAD, SWEEPS};
 use super::cost::{self, Weights};
+use super::divide_and_conquer::MERGED_TILE;
 use super::local_layout::{self, LocalLayout};
 use super::logged::BURST_BYTES;
 use super::size_class::Class;
@@ -101,7 +103,11 @@ impl Teams {
         // Teams that share barriers all iterate until the last has converged, which takes a reduction over the group.
         let iterates = matches!(
             task.routine,
-            Routine::Eigen | Routine::Svd | Routine::TruncatedSvd(_) | Routine::Rotate { .. }
+            Routine::Eigen
+                | Routine::Svd
+                | Routine::TruncatedSvd(_)
+                | Routine::LeastSquares
+                | Routine::Rotate { .. }
         );
         if iterates && self.size() > 1 && !is_within_warp { self.group_size() } else { self.size() }
     }
@@ -175,6 +181,11 @@ impl Teams {
                 ("PARTIAL_SUMS_PITCH", layout.partial_sums.pitch),
             ]);
         }
+        if matches!(task.routine, Routine::Merge { .. }) {
+            source.define_all(
+                ["MERGED_ROWS", "MERGED_COLS", "MERGED_DEPTH"].into_iter().zip(MERGED_TILE),
+            );
+        }
         if matches!(task.routine, Routine::Chase(_)) {
             source.define_all([("BURST_BYTES", BURST_BYTES)]);
         }
@@ -193,10 +204,13 @@ impl Teams {
             let resident = if is_tiny_lu { resident.min(TINY_LU_GROUPS) } else { resident };
             source.define("", "RESIDENT_GROUPS", resident as i64);
         }
-        for ((prefix, block), staged) in PREFIXES.into_iter().zip(task.blocks()).zip(layout.tiles) {
+        for (index, prefix, block, staged) in izip!(0.., PREFIXES, task.blocks(), layout.tiles) {
             let known = block.filter(|_| is_exact);
             // These kernels need not know which operands there are, so all their uses share one.
-            let is_told = !matches!(task.routine, Routine::Rescale(_) | Routine::Conclude);
+            let is_told = !matches!(
+                task.routine,
+                Routine::Rescale(_) | Routine::Conclude | Routine::Merge { .. }
+            );
             let [rows, cols] =
                 known.map_or([0, (is_told && block.is_some()).into()], |block| block.shape());
             let strides = known.map_or([0; 2], |block| block.form.axes.map(|axis| axis.stride()));
@@ -209,6 +223,7 @@ impl Teams {
                 ("COL_STRIDE", strides[1] as i64),
                 ("CONJUGATE", known.is_some_and(|block| block.form.conjugate).into()),
                 ("IS_INTERLEAVED", is_interleaved.into()),
+                ("IS_SHARED", (self.is_staged && task.shares(index)).into()),
                 ("AT", staged.at as i64),
                 ("PITCH", staged.pitch as i64),
                 ("ITEM_PITCH", staged.item_pitch as i64),

@@ -1,5 +1,7 @@
 //! Solvers on made-up devices, and their kernels against NVRTC.
 
+use std::collections::HashSet;
+
 use itertools::iproduct;
 use manymat_device::Source;
 
@@ -10,16 +12,16 @@ use super::problem::Problem;
 use super::task::Task;
 use crate::lapack::Status;
 use crate::plan::made_up::{
-    amd, announce, compile_with_nvrtc, cpu, intel, nvidia, phone, real_queues, sources_of,
+    amd, announce, compile_with_nvrtc, cpu, h100, intel, nvidia, phone, real_queues, sources_of,
 };
-use crate::plan::schedule::Schedule;
+use crate::plan::schedule::{Load, Schedule};
 use crate::plan::{Family, Hardware, Path, Policy, Request};
 use crate::problem::call::{Call, Operand};
 use crate::problem::lapack::{Op, Solver};
 use crate::problem::ops::Scalar;
 use crate::{Batch, DType, DeviceKind, Diag, Order, Queue, Side, Uplo};
 
-const SOLVERS: [Solver; 19] = [
+const SOLVERS: [Solver; 22] = [
     Solver::Trsm(Side::Right, Uplo::Upper, Diag::NonUnit),
     Solver::Posv(Uplo::Lower),
     Solver::Gesv,
@@ -39,6 +41,9 @@ const SOLVERS: [Solver; 19] = [
     Solver::GeqrfInto,
     Solver::InvertInto,
     Solver::SolveInto,
+    Solver::LogDeterminant,
+    Solver::QrInto,
+    Solver::GelsdInto,
 ];
 const TYPES: [DType; 4] = [DType::F32, DType::F64, DType::C32, DType::C64];
 
@@ -77,7 +82,7 @@ fn teams_grow_with_the_matrices_until_blocking_takes_over() {
     let paths = [128, 129].map(|n| path(Solver::Invert, n, &nvidia(90)));
     assert_eq!(paths, [Path::RegisterTiled, Path::Blocked]);
     let paths = [3, 32, 300].map(|n| path(Solver::Gesvd, n, &nvidia(90)));
-    assert_eq!(paths, [Path::Item, Path::Composed, Path::Composed]);
+    assert_eq!(paths, [Path::Item, Path::Composed, Path::Blocked]);
     assert_eq!([16, 100].map(|n| path(Solver::Getrf, n, &cpu())), [Path::Item, Path::Blocked]);
 }
 
@@ -90,7 +95,7 @@ fn spectra_stay_in_registers_for_as_long_as_they_fit() {
         [1, 2, 8, 12, 128, 129].map(|n| first_kernel(Solver::Heev(Uplo::Lower), DType::F64, n));
     assert_eq!(
         kernels,
-        ["eigen", "tiny_spectrum", "tiny_spectrum", "condense", "condense", "band"]
+        ["eigen", "tiny_spectrum", "tiny_spectrum", "condense", "condense", "auxiliary"]
     );
     let kernels = [4, 8, 64, 128].map(|n| first_kernel(Solver::Gesvd, DType::C64, n));
     assert_eq!(kernels, ["tiny_spectrum", "condense", "condense", "band"]);
@@ -112,7 +117,54 @@ fn teams_stage_what_they_would_otherwise_copy_or_read_across_its_rows() {
 fn small_calls_share_a_few_kernels() {
     let all = (0..100)
         .flat_map(|n| sources(&dense(Solver::Gesv, DType::F32, n), &nvidia(90), Policy::Generic));
-    assert_eq!(all.collect::<std::collections::HashSet<_>>().len(), 3);
+    assert_eq!(all.collect::<HashSet<_>>().len(), 3);
+}
+
+/// The schedule of `problem` on an H100, after its nested schedules.
+fn schedules(problem: &dyn Family, policy: Policy) -> Vec<Schedule> {
+    let (device, request) = (h100(), Request { policy, ..Request::default() });
+    let outer = problem.choose(&device, request).unwrap().schedule().unwrap();
+    outer.nested(&device).unwrap().into_iter().chain([outer]).collect()
+}
+
+fn distinct_kernels(problems: impl IntoIterator<Item = Problem>, policy: Policy) -> usize {
+    let all = problems.into_iter().flat_map(|problem| schedules(&problem, policy));
+    let sources = all.flat_map(|schedule| Vec::from_iter(schedule.sources().cloned()));
+    sources.collect::<HashSet<_>>().len()
+}
+
+#[test]
+fn large_problems_share_a_few_kernels_between_their_sizes() {
+    for solver in [Solver::Potrf(Uplo::Lower), Solver::Gesv, Solver::InvertInto, Solver::Geqrf] {
+        let of_order = |n| dense(solver, DType::F32, n).with_count(4);
+        let first = distinct_kernels([of_order(1000)], Policy::Auto);
+        let all =
+            distinct_kernels((161..1000).step_by(43).chain([1000]).map(of_order), Policy::Auto);
+        assert!(first <= 16 && all <= first + 8, "{solver:?}: {first} and then {all}");
+    }
+}
+
+#[test]
+fn only_short_calls_of_unusual_sizes_take_a_size_class() {
+    let suits = |(n, count)| dense(Solver::Gesv, DType::F32, n).suits_size_class(count, &h100());
+    let calls = [(13, 4000), (51, 4000), (13, 4_000_000), (7, 4000), (24, 4000)];
+    assert_eq!(calls.map(suits), [true, true, false, false, false]);
+    assert!(!dense(Solver::Gesv, DType::F32, 13).suits_size_class(4000, &cpu()));
+
+    let with_one_column = |n| Problem::dense(Solver::Gesv, DType::F32, [n; 2], [n, 1]);
+    assert!(distinct_kernels((13..52).step_by(2).map(with_one_column), Policy::SizeClass) <= 6);
+}
+
+#[test]
+fn few_tall_matrices_keep_the_device_busy_but_few_small_ones_cannot() {
+    let busy_share = |shape| {
+        let problem = Problem::dense(Solver::QrInto, DType::F32, shape, shape).with_count(4);
+        let all = schedules(&problem, Policy::Auto).into_iter();
+        let loads = Vec::from_iter(all.flat_map(|schedule| schedule.loads));
+        Load::busy_share(&loads, 4, h100().limits.compute_units).unwrap()
+    };
+    let [tall, small] = [[1_000_000, 16], [16, 16]].map(busy_share);
+    assert!(tall > 0.5 && small < 0.05, "{tall} and {small}");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! scalar, so one compiled schedule, an [`Executable`], serves every call of the problem.
 
 mod argument;
+mod load;
 mod run;
 
 use std::cell::Cell;
@@ -11,6 +12,7 @@ use std::cell::Cell;
 pub(crate) use argument::{Argument, Arguments, Word};
 use arrayvec::ArrayVec;
 use bytemuck::Pod;
+pub(crate) use load::Load;
 use manymat_device::{Buffer, Source};
 use run::{Action, WorkspaceLayout};
 pub(crate) use run::{Executable, Launcher, MAX_GROUPS, launch};
@@ -58,6 +60,8 @@ pub(crate) struct Schedule {
     steps: Vec<(Step, Scope)>,
     tables: Vec<Vec<u8>>,
     pub(crate) workspace: WorkspaceLayout,
+    /// Those of its launches whose work is known, which are the products and the solvers.
+    pub(crate) loads: Vec<Load>,
     /// The scope of the steps that are added from now on.
     pub(crate) scope: Scope,
 }
@@ -136,7 +140,8 @@ impl Schedule {
         let (device, inner) = (&queue.device().raw, self.nested(queue.device().hardware())?);
         device.load_kernels(inner.iter().chain([&self]).flat_map(Self::sources))?;
         let mut inner = inner.into_iter();
-        let mut executable = Executable { workspace: self.workspace, ..Executable::default() };
+        let mut executable =
+            Executable { workspace: self.workspace, loads: self.loads, ..Executable::default() };
         for (step, scope) in self.steps {
             let action: Action = match step {
                 Step::Launch { source, avoids_spills, enqueue } => {
@@ -177,6 +182,7 @@ impl Nested {
         })?;
         let at = outer.workspace.reserve_nested(inner.workspace_bytes(usual_count));
         outer.kernels.extend(inner.kernels.iter().cloned());
+        outer.loads.extend(&inner.loads);
         Ok(Box::new(move |queue, chunk| {
             let locate = |operand: &Operand<Slot>| {
                 let (buffer, start) = chunk.locate(operand.memory);

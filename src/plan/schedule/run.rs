@@ -6,7 +6,7 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 use manymat_device::{Arg, Buffer, Kernel};
 
-use super::Scope;
+use super::{Load, Scope};
 use crate::problem::call::{Call, Chunk, MAX_CALL_AXES};
 use crate::problem::ops::PACKET_BYTES;
 use crate::{Error, Queue, Result};
@@ -70,6 +70,7 @@ pub(crate) struct Executable {
     pub(super) workspace: WorkspaceLayout,
     /// The name of each kernel that it launches.
     pub(crate) kernels: Vec<Cow<'static, str>>,
+    pub(crate) loads: Vec<Load>,
     /// Whether a kernel spills registers, although another choice might not.
     pub(crate) spills: bool,
 }

@@ -121,6 +121,34 @@ pub(crate) fn apply(
             c.copy_from(b.rb());
             return apply(Solver::Gesv, dtype, alpha, [factors.as_mut(), c, b, pivots.as_mut()]);
         }
+        Solver::Determinant | Solver::LogDeterminant => {
+            let (mut factors, mut pivots) = (a.cloned(), Mat::zeros(a.nrows(), 1));
+            lu(factors.as_mut(), pivots.as_mut());
+            let of_factors =
+                if solver == Solver::Determinant { Solver::Det } else { Solver::LogDet };
+            return apply(of_factors, dtype, alpha, [factors.as_mut(), b, c, pivots.as_mut()]);
+        }
+        Solver::QrInto => {
+            let (mut factors, mut tau) = (a.cloned(), Mat::zeros(c.nrows(), 1));
+            let info = apply(
+                Solver::Geqrf,
+                dtype,
+                alpha,
+                [factors.as_mut(), a, list.rb_mut(), tau.as_mut()],
+            );
+            change(c, |row, col, _| if row <= col { factors[(row, col)] } else { c64::ZERO });
+            apply(Solver::Orgqr, dtype, alpha, [factors.as_mut(), b, list, tau.as_mut()]);
+            return info;
+        }
+        Solver::GelsdInto => {
+            let (mut factors, mut both) =
+                (a.cloned(), Mat::zeros(a.nrows().max(a.ncols()), b.ncols()));
+            both.get_mut(..a.nrows(), ..).copy_from(b.rb());
+            let info =
+                least_squares(dtype, Some(alpha.re), [factors.as_mut(), both.as_mut(), list]);
+            c.copy_from(both.get(..a.ncols(), ..));
+            return info;
+        }
         Solver::CopyTriangle(uplo, diag) => b.copy_from(triangle(a.rb(), uplo, diag)),
     }
     0

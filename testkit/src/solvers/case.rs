@@ -104,6 +104,8 @@ impl Case {
             Shape::ColumnsOfQ => [m, sides.min(m)],
             Shape::LeftVectors => [m, m.min(n)],
             Shape::RightVectors => [n, m.min(n)],
+            Shape::UpperFactor => [m.min(n), n],
+            Shape::Solution => [n, sides],
             Shape::Vector => [m.min(n), 1],
             Shape::Scalar => [1, 1],
         }

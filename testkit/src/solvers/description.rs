@@ -53,6 +53,10 @@ pub(super) enum Shape {
     LeftVectors,
     /// n×k.
     RightVectors,
+    /// k×n.
+    UpperFactor,
+    /// n×r.
+    Solution,
     /// k×1.
     Vector,
     /// 1×1.

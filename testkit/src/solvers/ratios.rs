@@ -386,6 +386,32 @@ impl Item<'_> {
         of(B, min_normal).chain(of(C, 1.0)).map(|ratio| ("the determinant", ratio)).collect()
     }
 
+    /// Two correct factorisations give the same determinant only if the matrix is well conditioned or has a zero column.
+    pub(super) fn determinant_of_matrix(&self) -> Ratios {
+        use Kind::{
+            Diagonal, Dominant, Huge, NearOverflow, Random, Repeated, Tiny, Zero, ZeroColumn,
+        };
+        match self.kind {
+            Random | Diagonal | Repeated | Huge | Tiny | NearOverflow | Dominant | Zero
+            | ZeroColumn => self.determinant(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub(super) fn explicit_qr(&self) -> Ratios {
+        if self.info != 0 {
+            return vec![self.finite_status()];
+        }
+        let [_, q, r, _] = &self.after;
+        let is_real = (0..r.nrows()).all(|k| r[(k, k)].im == 0.0);
+        vec![
+            self.finite_status(),
+            ("Q·R − A", self.distance(&(q * r), &self.before[A])),
+            ("Qᴴ·Q − I", self.orthogonality(q)),
+            condition("a triangle with a real diagonal", is_real && *r == upper(r)),
+        ]
+    }
+
     pub(super) fn qr(&self) -> Ratios {
         if self.info != 0 {
             return vec![self.finite_status()];
@@ -457,6 +483,15 @@ impl Item<'_> {
             .all(|(row, col)| case.stores(row, col) || c[(row, col)] == c64::ZERO);
         ratios.push(condition("zeros outside the triangle", is_clean));
         ratios
+    }
+
+    /// Applies the ratios of gelsd, with the solution in the place of the overwritten B.
+    pub(super) fn out_of_place_least_squares(&self) -> Ratios {
+        let [before, mut after, mut expected] =
+            [&self.before, &self.after, &self.expected].map(Clone::clone);
+        after.swap(B, C);
+        expected.swap(B, C);
+        Item { before, after, expected, ..*self }.minimum_norm_solution()
     }
 
     pub(super) fn out_of_place_solve(&self) -> Ratios {

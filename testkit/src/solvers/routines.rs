@@ -147,4 +147,27 @@ solvers! {
         paths: &[Path::Item, RegisterTiled, Packed, Composed],
         in_place: Some(Solver::Gesv),
     }
+    Determinant: determinant()(A: In(Square), B: Out(Scalar)) => determinant_of_matrix {
+        paths: &[Path::Item],
+        needs_reference: true,
+    }
+    LogDeterminant: log_determinant()(
+        A: In(Square), B: Out(Scalar), C: Out(Scalar, Real)
+    ) => determinant_of_matrix {
+        paths: &[RegisterTiled],
+        needs_reference: true,
+    }
+    QrInto: qr_into()(
+        A: In(Rectangular), B: Out(LeftVectors), C: Out(UpperFactor)
+    ) -> Status => explicit_qr {
+        method: Householder,
+        paths: &[Path::Item, RegisterTiled],
+    }
+    GelsdInto: gelsd_into(; Rcond)(
+        A: In(Rectangular), B: In(RightHandSides), C: Out(Solution), LIST: Out(Scalar, Integer)
+    ) -> Status => out_of_place_least_squares {
+        method: Householder,
+        paths: &[Path::Item, RegisterTiled],
+        needs_reference: true,
+    }
 }

@@ -1,8 +1,8 @@
-//! LU without pivoting, and the inverse from factors.
+//! LU without pivoting, the inverse from factors, and solves with one A for the whole batch.
 
-use manymat::{Error, View, c32, lapack};
+use manymat::{Error, Specialize, View, c32, lapack};
 
-use crate::common::{batch, full, queues, rows};
+use crate::common::{batch, counting, full, queues, rows};
 
 #[test]
 fn unpivoted_lu_recovers_known_factors() {
@@ -34,7 +34,7 @@ fn unpivoted_lu_recovers_known_factors() {
 #[test]
 fn unpivoted_lu_reports_the_first_bad_pivot_in_any_block() {
     for queue in queues() {
-        for n in [3, 40] {
+        for n in [3, 40, 131] {
             let identity = Vec::from_iter((0..n * n).map(|at| f32::from(at % (n + 1) == 0)));
             let mut values = identity.repeat(4);
             (values[n + 1], values[3 * n * n - 1], values[3 * n * n]) = (0.0, 0.0, f32::NAN);
@@ -68,5 +68,26 @@ fn the_inverse_from_factors_fails_at_a_bad_diagonal_or_pivot() {
         let outcome = lapack::getri(&queue, &factors, &pivots, &mut narrow);
         assert!(matches!(outcome, Err(Error::Shape { operand: "inverse", .. })));
         assert_eq!(rows(&queue, &narrow), [7.0; 6]);
+    }
+}
+
+#[test]
+fn a_shared_matrix_solves_every_item_or_flags_every_item() {
+    const COUNT: usize = 70;
+    for (queue, n) in itertools::iproduct!(Vec::from_iter(queues()), [3, 19]) {
+        let queue = queue.specializing(Specialize::Always);
+        // A cyclic shift of the rows, times two, needs a row interchange at every step.
+        let shift = |at: usize| 2.0 * f32::from((at / n + 1) % n == at % n);
+        let mut values = Vec::from_iter((0..n * n).map(shift));
+        let (b, mut x) = (counting(&queue, [COUNT, n, 1]), full(&queue, [COUNT, n, 1], f32::NAN));
+        let a = batch(&queue, [1, n, n], &values);
+        lapack::solve_into(&queue, &a, &b, &mut x).unwrap().check(&queue).unwrap();
+        let wanted = (0..COUNT * n).map(|at| (at / n * n + (at + n - 1) % n) as f32 / 2.0);
+        assert_eq!(rows(&queue, &x), Vec::from_iter(wanted), "n = {n}");
+
+        values[1] = 0.0;
+        let singular = batch(&queue, [1, n, n], &values);
+        let status = lapack::solve_into(&queue, &singular, &b, &mut x).unwrap();
+        assert_eq!(status.infos().to_vec(&queue).unwrap(), [2; COUNT], "n = {n}");
     }
 }

@@ -25,6 +25,7 @@ __all__ = [
     "asarray",
     "blas",
     "devices",
+    "explain",
     "fused",
     "linalg",
     "ops",
@@ -81,6 +82,14 @@ def precompile(calls: Iterable[Callable[[], object]]) -> None:
             call()
 
     _native.precompile(program)
+
+
+def explain(call: Callable[[], object]) -> str:
+    """Describes how `call` would run, with a paragraph for each routine that it uses.
+
+    `call` is a function without arguments, and is compiled as in `precompile`.
+    """
+    return "\n\n".join(_native.explain(call))
 
 
 def set_specialization(rule: Literal["by_size", "always", "never"]) -> None:

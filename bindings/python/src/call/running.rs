@@ -23,19 +23,6 @@ impl Call<'_, '_> {
         self.size.set(self.size.get().with_steps(steps));
     }
 
-    /// How many of `count` items to process at a time, if each needs `item_bytes` of temporaries. The host takes as
-    /// many as stay in its caches from one step to the next. Other devices take all, to save launches.
-    pub fn chunk_len(&self, count: usize, item_bytes: usize) -> usize {
-        const BYTES_PER_THREAD: usize = 2 << 20;
-        /// The most matrices in one SIMD vector. A thread with fewer than that would leave lanes empty.
-        const MAX_LANES: usize = 16;
-        if !self.is_on_host() {
-            return count;
-        }
-        let per_thread = (BYTES_PER_THREAD / item_bytes.max(1)).max(1).next_multiple_of(MAX_LANES);
-        count.min(per_thread * self.queue.device().info().limits.compute_units)
-    }
-
     /// Runs `work`, which enqueues commands, with the GIL released. Work that waits for the device must use
     /// [`transfer`](Self::transfer) instead.
     pub fn run<R: Send>(&self, work: impl FnOnce(&Queue) -> Result<R> + Send) -> Result<R> {

@@ -8,7 +8,6 @@ use crate::argument::Argument;
 use crate::blas::choice;
 use crate::call::Report;
 use crate::error::Result;
-use crate::geometry::count;
 use crate::operand::Operand;
 
 #[pyfunction]
@@ -38,24 +37,6 @@ impl Problem<'_, '_> {
         })?;
         Ok(([factors, pivots], report))
     }
-
-    /// The signs of the determinants, and the logarithms of their absolute values.
-    fn log_det(&self) -> Result<[Operand<'static>; 2]> {
-        let ([factors, pivots], _) = self.lu(false)?;
-        let (mut sign, mut log) =
-            (self.per_matrix(self.dtype, &[])?, self.per_matrix(self.dtype.real(), &[])?);
-        self.call.run(|queue| {
-            let (factors, pivots) = (factors.batch_view()?, pivots.batch_view()?.typed()?);
-            Ok(lapack::log_det(
-                queue,
-                factors,
-                pivots,
-                sign.batch_view_mut()?,
-                log.batch_view_mut()?,
-            )?)
-        })?;
-        Ok([sign, log])
-    }
 }
 
 #[pyfunction]
@@ -69,21 +50,17 @@ pub fn lu_factor<'py>(a: &Bound<'py, PyAny>, check: bool) -> Results<'py> {
 #[pyfunction]
 pub fn det<'py>(a: &Bound<'py, PyAny>, log: bool) -> Results<'py> {
     let (py, a) = (a.py(), Argument::new("a", a)?);
-    let problem @ Problem { call, .. } = &Problem::square(py, &a, None)?;
-    if log {
-        return call.results(problem.log_det()?);
-    }
-    let (([factors, pivots], _), mut det) =
-        (problem.lu(false)?, problem.per_matrix(problem.dtype, &[])?);
+    let problem @ Problem { call, a, .. } = &Problem::square(py, &a, None)?;
+    let mut det = problem.per_matrix(problem.dtype, &[])?;
+    let mut logarithm = log.then(|| problem.per_matrix(problem.dtype.real(), &[])).transpose()?;
     call.run(|queue| {
-        Ok(lapack::det(
-            queue,
-            factors.batch_view()?,
-            pivots.batch_view()?.typed()?,
-            det.batch_view_mut()?,
-        )?)
+        let (a, det) = (a.batch_view()?, det.batch_view_mut()?);
+        Ok(match &mut logarithm {
+            Some(logarithm) => lapack::log_determinant(queue, a, det, logarithm.batch_view_mut()?),
+            None => lapack::determinant(queue, a, det),
+        }?)
     })?;
-    call.results([det])
+    call.results([det].into_iter().chain(logarithm))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -118,24 +95,31 @@ pub fn qr<'py>(a: &Bound<'py, PyAny>, mode: &str) -> Results<'py> {
     let inner = if mode == Complete { m } else { problem.order() };
     let mut r = problem.per_matrix(dtype, &[inner, n])?;
     let mut q = (mode != R).then(|| problem.per_matrix(dtype, &[m, inner])).transpose()?;
-    let len = count(problem.batch);
-    let chunk = call.chunk_len(len, count(&[m, n, dtype.size()]));
-    let mut factors = call.matrices(dtype, &[chunk], &[m, n])?;
-    let mut tau = call.matrices(dtype, &[chunk], &[problem.order()])?;
-    call.run(|queue| {
-        for first in (0..len).step_by(chunk.max(1)) {
-            let items = first..len.min(first + chunk);
-            let mut factors = factors.batch_view_mut()?.items(..items.len())?;
-            let mut tau = tau.batch_view_mut()?.items(..items.len())?;
-            let a = a.batch_view()?.items(items.clone())?;
-            let _ = lapack::geqrf_into(queue, a, &mut factors, &mut tau)?;
+    if let Some(q) = q.as_mut().filter(|_| inner == problem.order()) {
+        let _ = call.run(|queue| {
+            Ok(lapack::qr_into(queue, a.batch_view()?, q.batch_view_mut()?, r.batch_view_mut()?)?)
+        })?;
+    } else {
+        let (mut factors, mut tau) =
+            (problem.per_matrix(dtype, &[m, n])?, problem.per_matrix(dtype, &[problem.order()])?);
+        call.run(|queue| {
+            let _ = lapack::geqrf_into(
+                queue,
+                a.batch_view()?,
+                factors.batch_view_mut()?,
+                tau.batch_view_mut()?,
+            )?;
             if let Some(q) = &mut q {
-                lapack::orgqr(queue, &factors, &tau, q.batch_view_mut()?.items(items.clone())?)?;
+                lapack::orgqr(
+                    queue,
+                    factors.batch_view()?,
+                    tau.batch_view()?,
+                    q.batch_view_mut()?,
+                )?;
             }
-            let top = factors.view().submatrix(..inner, ..)?;
-            lapack::copy_triangle(queue, Uplo::Upper, top, r.batch_view_mut()?.items(items)?)?;
-        }
-        Ok(())
-    })?;
+            let top = factors.batch_view()?.submatrix(..inner, ..)?;
+            Ok(lapack::copy_triangle(queue, Uplo::Upper, top, r.batch_view_mut()?)?)
+        })?;
+    }
     call.results(q.into_iter().chain([r]))
 }

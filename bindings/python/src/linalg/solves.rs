@@ -1,7 +1,7 @@
 //! Linear systems, inverses and least squares.
 
 use manymat::lapack::{self, Op};
-use manymat::{DType, blas};
+use manymat::{DType, Queue};
 use pyo3::prelude::*;
 
 use super::failures::{Method, Solution};
@@ -37,13 +37,14 @@ pub fn solve<'py>(a: &Bound<'py, PyAny>, b: &Bound<'py, PyAny>, check: bool) -> 
     let (rhs, batch) = problem.right_hand_sides(&b)?;
     let mut x = call.matrices(problem.dtype, &batch, &rhs.shape()[rhs.geometry.rank() - 2..])?;
     let is_shared = count(&batch) != count(problem.batch);
-    let rhs = if is_shared { rhs } else { call.evenly_spaced(rhs, &batch)? };
-    let report = if !is_shared {
-        call.solve(problem.batch, check, |queue| {
-            Ok(lapack::solve_into(queue, a.batch_view()?, rhs.batch_view()?, x.batch_view_mut()?)?)
-        })?
-    } else {
-        // Each matrix is broadcast to several right-hand sides, so factor it only once.
+    // On a GPU, `solve_into` factors a single matrix only once.
+    let factors_first =
+        is_shared && (count(problem.batch) != 1 || call.is_on_host() || x.shape().contains(&0));
+    let rhs = if factors_first { rhs } else { call.evenly_spaced(rhs, &batch)? };
+    let mut solve_into = |queue: &Queue| {
+        Ok(lapack::solve_into(queue, a.batch_view()?, rhs.batch_view()?, x.batch_view_mut()?)?)
+    };
+    let report = if factors_first {
         let ([factors, pivots], report) = problem.lu(check)?;
         call.run(|queue| {
             x.copy_from(queue, &rhs)?;
@@ -52,8 +53,14 @@ pub fn solve<'py>(a: &Bound<'py, PyAny>, b: &Bound<'py, PyAny>, check: bool) -> 
             })
         })?;
         report
+    } else if is_shared && !check {
+        // `info` is for the matrix, whereas the status of a solve is for each solution.
+        let _ = call.run(&mut solve_into)?;
+        problem.lu(check)?.1
+    } else {
+        call.solve(&batch, check, solve_into)?
     };
-    let method = if is_shared { Method::SharedLu } else { Method::Lu };
+    let method = if factors_first { Method::SharedLu } else { Method::Lu };
     problem.finish(Solution { x, batch: &batch, rhs: Some(&rhs), method }, report)
 }
 
@@ -77,21 +84,19 @@ pub fn lstsq<'py>(
     check: bool,
 ) -> Results<'py> {
     let (py, a, b) = (a.py(), Argument::new("a", a)?, Argument::new("b", b)?);
-    let problem @ &Problem { ref call, dtype, shape: [m, n], .. } =
-        &Problem::new(py, &a, Some(&b))?;
+    let problem = Problem::new(py, &a, Some(&b))?;
     let (rhs, batch) = problem.right_hand_sides(&b)?;
-    let columns = &rhs.shape()[rhs.geometry.rank() - 1..];
-    let with_rows = |rows| call.matrices(dtype, &batch, &[&[rows], columns].concat());
-    let (mut factors, mut both, mut x) =
-        (call.copy_of(&problem.a, &batch)?, with_rows(m.max(n))?, with_rows(n)?);
-    let mut ranks = call.matrices(DType::I32, &batch, &[])?;
+    let Problem { ref call, dtype, shape: [_, n], .. } = problem;
+    let mut x =
+        call.matrices(dtype, &batch, &[&[n], &rhs.shape()[rhs.geometry.rank() - 1..]].concat())?;
+    let (rhs, mut ranks) =
+        (call.evenly_spaced(rhs, &batch)?, call.matrices(DType::I32, &batch, &[])?);
+    let is_broadcast = ![1, count(&batch)].contains(&count(problem.batch));
+    let spread = is_broadcast.then(|| call.copy_of(&problem.a, &batch)).transpose()?;
+    let a = spread.as_ref().map_or_else(|| problem.a.batch_view(), Operand::batch_view)?;
     let report = call.solve(&batch, check, |queue| {
-        both.write_from([&rhs], |[b], both| blas::copy(queue, b, both.submatrix(..m, ..)?))?;
         let ranks = ranks.batch_view_mut()?.typed()?;
-        let status =
-            lapack::gelsd(queue, rcond, factors.batch_view_mut()?, both.batch_view_mut()?, ranks)?;
-        blas::copy(queue, both.batch_view()?.submatrix(..n, ..)?, x.batch_view_mut()?)?;
-        Ok(status)
+        Ok(lapack::gelsd_into(queue, rcond, a, rhs.batch_view()?, x.batch_view_mut()?, ranks)?)
     })?;
     problem.finish(
         Solution { x, batch: &batch, rhs: Some(&rhs), method: Method::LeastSquares },

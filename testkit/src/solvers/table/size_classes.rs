@@ -47,7 +47,16 @@ pub fn large(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
     let mut problems = vec![(Invert, [141, 141, 0]), (Posv, [135, 135, 3])];
     if device.info().kind == DeviceKind::Gpu {
         problems.extend([(Getrf, [300, 41, 0]), (Gels, [1100, 7, 2]), (GeqrfInto, [1270, 13, 0])]);
-        problems.extend([(Geqrf, [140, 37, 0]), (Gesvd, [1030, 18, 0])]);
+        problems.extend([(Geqrf, [140, 37, 0]), (QrInto, [2300, 11, 0]), (Gesvd, [1030, 18, 0])]);
+    }
+    // Divide and conquer is the default only above order 128, but it can be asked for at any order.
+    if device.info().kind == DeviceKind::Gpu {
+        problems.extend([
+            (Heev, [37, 37, 0]),
+            (Gesvd, [35, 32, 0]),
+            (GesvdValues, [9, 11, 0]),
+            (HeevValues, [2, 2, 0]),
+        ]);
     }
     if depth == Depth::Full && device.info().kind == DeviceKind::Gpu {
         problems.extend([(Getrf, [133, 290, 0]), (Getrf, [1100, 40, 0]), (Getrf, [2100, 35, 0])]);
@@ -55,6 +64,8 @@ pub fn large(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
         problems.extend([(PotrfInto, [290, 290, 0]), (SolveInto, [260, 260, 1])]);
         problems.extend([(Geqrf, [1200, 70, 0]), (Geqrf, [4096, 3, 0]), (Orgqr, [1500, 40, 40])]);
         problems.extend([
+            (Heev, [150, 150, 0]),
+            (Gesvd, [131, 140, 0]),
             (Ormqr, [2100, 5, 9]),
             (Gelsd, [6, 1300, 1]),
             (GesvdValues, [9, 1400, 0]),
@@ -65,8 +76,10 @@ pub fn large(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
     }
     let rng = &mut Rng::with_seed(4);
     let cases = problems.into_iter().enumerate().flat_map(|(index, problem)| {
+        let [m, n, _] = problem.1;
         let path = match problem.0 {
-            Posv | SolveInto | Gels | Gelsd | Gesvd | GesvdValues => Path::Composed,
+            Posv | SolveInto | Gels | Gelsd | QrInto => Path::Composed,
+            Gesvd | GesvdValues if m.max(n) > 2 * m.min(n) => Path::Composed,
             _ => Path::Blocked,
         };
         drawn(device, (index, depth), problem, rng)
