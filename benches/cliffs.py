@@ -35,6 +35,8 @@ PEERS: dict[str, Callable[..., Any]] = {
 # PyTorch loops over the batch in some routines. It is timed on a growing part of the
 # batch until that takes this long, and that rate then counts for the whole batch.
 LONG_ENOUGH = 0.02
+# cuSOLVER fails on much larger batches.
+MOST_FOR_EIGH = 16_384
 THRESHOLD = 30
 
 
@@ -103,13 +105,14 @@ def backward_error(routine: str, tensors: list[Tensor]) -> float:
 
 
 def peer_seconds(cell: Cell, given: list[Tensor]) -> float:
-    count = min(cell.count, 4)
+    most = min(cell.count, MOST_FOR_EIGH if cell.routine == "eigh" else cell.count)
+    count = min(most, 4)
     while True:
         call = partial(PEERS[cell.routine], *(tensor[:count] for tensor in given))
         seconds = median_seconds(call, budget=LONG_ENOUGH)
-        if count == cell.count or seconds > LONG_ENOUGH:
+        if count == most or seconds > LONG_ENOUGH:
             return seconds * cell.count / count
-        count = min(cell.count, count * max(int(2 * LONG_ENOUGH / seconds), 2))
+        count = min(most, count * max(int(2 * LONG_ENOUGH / seconds), 2))
 
 
 def copy_rate() -> float:

@@ -3,8 +3,9 @@
 //
 // B is staged beside A, and the two are factored as one matrix in the team's registers. That gives R and Q^H B at once,
 // and any scaling applies to both and so leaves the solution unchanged. lapack/rank.h does the rest, with its scratch.
-#include "lapack/routines.h"
+// It comes first, because routines.h includes some of the same files only for matrices in memory.
 #include "lapack/rank.h"
+#include "lapack/routines.h"
 #include "lapack/task.h"
 
 SUBGROUP_KERNEL lapack_least_squares(TASK_PARAMETERS) {

@@ -86,11 +86,30 @@ INLINE void apply_pseudoinverse(const Member* member, Matrix u, Matrix values, M
     }
 }
 
-// Whether both bounds fail to prove that the upper triangle `r` has full rank. It is false for a team without an item.
-INLINE bool may_be_rank_deficient(const Member* member, Matrix r, real rcond, bool has_item, Matrix scratch) {
+// The power of two that brings the largest diagonal element of `r` close to one.
+INLINE real diagonal_scale(const Member* member, Matrix r) {
     real largest = 0;
     EACH(k, 0, r.rows) largest = fmax(largest, largest_part(get(r, k, k)));
-    const real scale = unit_scale(reduce_over(member, TEAM_SIZE, MAXIMUM_NUMBER, largest));
+    return unit_scale(reduce_over(member, TEAM_SIZE, MAXIMUM_NUMBER, largest));
+}
+
+// The norms of the upper triangle `r` and of the given `inverse`, which may be transposed.
+INLINE Norms exact_norms(const Member* member, Matrix r, Matrix inverse) {
+    const real scale = diagonal_scale(member, r), inverse_scale = unit_scale(scale);
+    Norms norms = {0, 0};
+    EACH_COL(j, 0, r.cols) _Pragma("unroll 4") for (extent i = member->row; i < r.rows; i += TEAM_ROWS) {
+        norms.triangle += i <= j ? squared(times(scale, get(r, i, j))) : 0;
+        norms.inverse += squared(times(inverse_scale, get(inverse, i, j)));
+    }
+    norms.triangle = reduce_over(member, TEAM_SIZE, SUM, norms.triangle);
+    norms.inverse = reduce_over(member, TEAM_SIZE, SUM, norms.inverse);
+    team_barrier();
+    return norms;
+}
+
+// Whether both bounds fail to prove that the upper triangle `r` has full rank. It is false for a team without an item.
+INLINE bool may_be_rank_deficient(const Member* member, Matrix r, real rcond, bool has_item, Matrix scratch) {
+    const real scale = diagonal_scale(member, r);
     Norms norms = comparison_bound(member, r, scale, scratch);
     const bool needs_svd = has_item && !proves_full_rank(norms, rcond);
     if (!any_in_barrier_scope(member, needs_svd)) return false;

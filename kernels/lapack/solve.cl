@@ -2,6 +2,10 @@
 // is one. It is NaN if the factors' diagonal violates the task's rule.
 #include "lapack/out_of_place.h"
 #include "lapack/routines.h"
+#define IS_DIAGONAL_BLOCK (IS_BOUNDED && !IN_REGISTERS)
+#if IS_DIAGONAL_BLOCK
+#include "lapack/memory/row_blocks.h"
+#endif
 
 #define TRIANGULAR 0     // trsm, which also multiplies by alpha
 #define CHOLESKY 1       // potrs
@@ -10,6 +14,11 @@
 
 SUBGROUP_KERNEL lapack_solve(TASK_PARAMETERS) {
     BEGIN_TASK();
+    if (IS_BOUNDED && task.slices > 1) {
+        // Each slice is a panel with as many columns as the size class has.
+        task.b.items.offset += range.outer * B_COLS * task.b.col_stride;
+        task.b.cols -= range.outer * B_COLS;
+    }
     const StagedBatch as = BATCH(A, a, number), bs = BATCH(B, b, number), list = BATCH(LIST, list, int);
     const StagedBatch cs = BATCH(C, c, number);
     stage_in(as, KIND >= LU ? WHOLE : TASK_IS_LOWER ? LOWER_TRIANGLE : UPPER_TRIANGLE);
@@ -19,7 +28,11 @@ SUBGROUP_KERNEL lapack_solve(TASK_PARAMETERS) {
 
     const Matrix a = matrix_of(member, as), b = working_matrix(member, bs, cs, WHOLE), pivots = matrix_of(member, list);
     if (KIND == TRIANGULAR) {
+#if IS_DIAGONAL_BLOCK
+        solve_by_row_blocks(member, a, TASK_IS_LOWER, TASK_IS_UNIT, alpha, b);
+#else
         solve_triangle(member, a, TASK_IS_LOWER, TASK_IS_UNIT, alpha, b);
+#endif
         if (is_zero(alpha)) fill(member, b, ZERO, ZERO);
     } else if (KIND == CHOLESKY) {
         solve_cholesky(member, a, b);

@@ -12,6 +12,7 @@
 // KIND is a bit mask of these stages.
 #define BOUNDS 1
 #define SVD 2
+#define GIVEN_INVERSE 4  // the scratch starts with the inverse of A
 
 #define UNKNOWN_RANK (-1)
 
@@ -38,8 +39,9 @@ SUBGROUP_KERNEL lapack_truncated_svd(TASK_PARAMETERS) {
     const bool has_item = member->team < (int)range.items;
     const real rcond = real_part(alpha);
     const Matrix r = TASK_IS_LOWER ? transposed(a) : a;
-    const bool needs_svd = KIND & BOUNDS ? may_be_rank_deficient(member, r, rcond, has_item, scratch)
-                                         : has_item && index_at(rank, 0) == UNKNOWN_RANK;
+    const bool needs_svd = KIND & GIVEN_INVERSE ? !proves_full_rank(exact_norms(member, r, scratch), rcond) && has_item
+                           : KIND & BOUNDS      ? may_be_rank_deficient(member, r, rcond, has_item, scratch)
+                                                : has_item && index_at(rank, 0) == UNKNOWN_RANK;
     int found = UNKNOWN_RANK;
     if (KIND & SVD) {
         if (any_in_barrier_scope(member, needs_svd)) {

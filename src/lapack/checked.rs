@@ -99,9 +99,9 @@ impl<'a> Checked<'a> {
         let axes = call_axes(&self.batch);
         let (problem, count) = (self.problem(&axes), Axis::count(&self.batch));
         let bytes = problem.bytes().saturating_mul(count);
-        let request = queue.request_for_matrices(bytes, problem.terms(), |device| {
-            problem.suits_size_class(count, device)
-        });
+        let terms = problem.generic_terms(queue.device().hardware());
+        let request = queue
+            .request_for_matrices(bytes, terms, |device| problem.suits_size_class(count, device));
         self.with_call(&axes, alpha, status, |call| {
             plan::Problem::from(problem).call(queue, request, call)
         })

@@ -59,6 +59,7 @@ macro_rules! routine {
 
         impl<T: Field> Plan<$Name<T>> {
             #[doc = concat!("Enqueues [`", stringify!($function), "`] with the options that were described.")]
+            #[allow(clippy::too_many_arguments)]
             pub fn run<'a>(
                 &self,
                 queue: &Queue,

@@ -14,8 +14,10 @@ use crate::{Any, Buffer, Device, Path, Policy, Result, View};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Specialize {
-    /// When the operands hold 1 MiB or more, or m·n·k is 128³ or more. Smaller calls share the generic
-    /// kernels. On a GPU, a product or solver with an unusual size takes the kernels of its
+    /// When the operands hold 1 MiB or more, or m·n·k is 128³ or more. On a GPU, a sixteenth of that is enough for a
+    /// factorisation or a solve, which is about order 51. Smaller calls share the generic kernels.
+    ///
+    /// On a GPU, a product or solver with an unusual size takes the kernels of its
     /// [size class](Policy::SizeClass), unless the call takes more than about 0.1 ms.
     #[default]
     BySize,

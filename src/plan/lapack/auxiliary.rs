@@ -9,6 +9,9 @@ use crate::plan::schedule::Word;
 /// About how many elements a group takes of a large matrix, and the most groups that share one.
 const SLICE_LEN: usize = 1 << 14;
 const MAX_SLICES: usize = 1 << 12;
+/// A copy of a few matrices has shorter slices, down to this length, until each multiprocessor has so many groups.
+const MIN_SLICE_LEN: usize = 1 << 10;
+const GROUPS_PER_UNIT: usize = 4;
 /// The columns in which one group interchanges rows.
 const SWAPPED_COLS: usize = 32;
 
@@ -20,7 +23,11 @@ pub(super) fn slices_of(block: Block) -> usize {
 impl Lowering<'_> {
     /// Adds a task of [`Routine::Auxiliary`].
     pub(super) fn elementwise(&mut self, task: Task) {
-        let slices = task.b.map_or(1, slices_of);
+        let wanted =
+            (GROUPS_PER_UNIT * self.device.limits.compute_units).div_ceil(self.usual_count.max(1));
+        let slices = task.b.map_or(1, |b| {
+            slices_of(b).max(wanted.min(b.rows().saturating_mul(b.cols()) / MIN_SLICE_LEN))
+        });
         self.launch(Task { slices, ..task }, self.kernels.generic_teams(&task, self.device));
     }
 

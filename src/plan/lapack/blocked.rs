@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::block::Block;
 use super::choose::{BLOCK, MAX_EXACT_ORDER};
 use super::lower::{Kernels, Lowering};
-use super::size_class::{DIAGONAL_BLOCK, qr_panel_width};
+use super::size_class::{DIAGONAL_BLOCK, factored_panel_width, qr_panel_width};
 use super::task::{
     Auxiliary, Factors, MINUS_ONE, ONE, Reflection, Rescaling, Routine, Rule, Task, ZERO,
 };
@@ -18,8 +18,8 @@ fn split(len: usize) -> usize {
 }
 
 /// The column ranges of the panels for `count` reflectors.
-fn panels(count: usize) -> impl DoubleEndedIterator<Item = Range<usize>> {
-    (0..count).step_by(BLOCK).map(move |first| first..count.min(first + BLOCK))
+fn panels(count: usize, width: usize) -> impl DoubleEndedIterator<Item = Range<usize>> {
+    (0..count).step_by(width).map(move |first| first..count.min(first + width))
 }
 
 impl Lowering<'_> {
@@ -30,7 +30,8 @@ impl Lowering<'_> {
             && !matches!(outer, Kernels::Blocks(_))
         {
             self.kernels = Kernels::Blocks(match task.routine {
-                Routine::Qr | Routine::Reflect(_) => qr_panel_width(task.a.cols()),
+                Routine::Qr => factored_panel_width(&task, self.device),
+                Routine::Reflect(_) => qr_panel_width(task.a.cols()),
                 _ => DIAGONAL_BLOCK,
             });
         }
@@ -186,10 +187,12 @@ impl Lowering<'_> {
 
     fn qr(&mut self, a: Block, tau: Block) {
         let [m, n] = a.shape();
+        let width =
+            if let Kernels::Blocks(width) = self.kernels { width.min(BLOCK) } else { BLOCK };
         // A single panel updates no other columns.
         let scratch =
-            if n > tau.rows().min(BLOCK) { self.reflector_scratch(tau, a) } else { [a; 4] };
-        for Range { start, end } in panels(tau.rows()) {
+            if n > tau.rows().min(width) { self.reflector_scratch(tau, a) } else { [a; 4] };
+        for Range { start, end } in panels(tau.rows(), width) {
             let (panel, tau) = (a.part(start..m, start..end), tau.of_rows(start..end));
             self.add(Task::new(Routine::Qr, panel).with_list(tau));
             self.reflect_block(panel, tau, true, a.part(start..m, end..n), scratch);
@@ -198,7 +201,7 @@ impl Lowering<'_> {
 
     fn reflect(&mut self, a: Block, tau: Block, reflection: Reflection, c: Block) {
         let ([m, n], scratch) = (c.shape(), self.reflector_scratch(tau, c));
-        let (is_adjoint, all) = (reflection == Reflection::ByAdjoint, panels(tau.rows()));
+        let (is_adjoint, all) = (reflection == Reflection::ByAdjoint, panels(tau.rows(), BLOCK));
         let in_order: Vec<_> = if is_adjoint { all.collect() } else { all.rev().collect() };
         if reflection == Reflection::FormQ {
             self.set_diagonal(ONE, c);

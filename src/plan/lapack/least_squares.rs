@@ -62,9 +62,17 @@ impl Lowering<'_> {
         if let Some((for_bounds, for_svd)) = may_stage.then(staged).flatten() {
             self.launch(task(Stages::Bounds), for_bounds);
             self.launch(task(Stages::Svd), for_svd);
-        } else {
-            self.add_generic(Task { status: None, ..task(Stages::Both) });
-            self.add(solve);
+            return;
         }
+        let mut truncating = task(Stages::Both);
+        if self.kernels != Kernels::Generic && device.kind != DeviceKind::Cpu {
+            // One group would take far longer to invert the triangle than all of them took to factor A.
+            let scratch = truncating.scratch.map(|block| self.allocate(block));
+            let b = scratch.map(|block| block.part(0..order, 0..order));
+            self.add(Task { b, b_is_identity: true, rule: Rule::Anything, status: None, ..solve });
+            truncating = Task { scratch, ..task(Stages::BothWithInverse) };
+        }
+        self.add_generic(Task { status: None, ..truncating });
+        self.add(solve);
     }
 }

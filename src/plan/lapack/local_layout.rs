@@ -113,6 +113,10 @@ impl LocalLayout {
             Routine::Merge { phase: Phase::RightVectors | Phase::LeftVectors, .. } => {
                 allocate(MERGED_TILE[1] * MERGED_TILE[2], size)
             }
+            // A divisor has up to three numbers.
+            Routine::Solve(_) if teams.class.is_some() && teams.placement == Placement::Memory => {
+                allocate(3 * teams.per_group * task.a.rows(), size)
+            }
             Routine::Swap { .. } => allocate(3 * teams.group_size(), size_of::<u32>()),
             Routine::Chase(_) => {
                 let rings = [task.b, task.c].iter().flatten().count() * teams.per_group;

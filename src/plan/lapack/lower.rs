@@ -150,13 +150,18 @@ impl<'a> Lowering<'a> {
         let Some((panel, b)) = teams.panel.zip(task.b) else { return self.launch(task, teams) };
         // A status depends on all panels, so it takes a step of its own.
         let (whole, panelled) = (b.cols() / panel, Task { status: None, ..task });
-        let mut parts = Parts { len: whole, ..WHOLE };
-        let apart = |block: Block| block.form.axes[1].stride().wrapping_mul(panel as isize);
-        parts.strides[B] = apart(b);
-        parts.strides[C] = task.c.filter(|_| task.is_out_of_place()).map_or(0, apart);
-        self.launch_parts(panelled.with_rhs_cols(0..panel), teams, parts);
-        if whole * panel < b.cols() {
-            self.launch(panelled.with_rhs_cols(whole * panel..b.cols()), teams);
+        if teams.class.is_some() && matches!(task.routine, Routine::Solve(_)) && task.c.is_none() {
+            // This kernel shortens the last panel by itself, which saves a launch.
+            self.launch(Task { slices: b.cols().div_ceil(panel), ..panelled }, teams);
+        } else {
+            let mut parts = Parts { len: whole, ..WHOLE };
+            let apart = |block: Block| block.form.axes[1].stride().wrapping_mul(panel as isize);
+            [parts.strides[B], parts.strides[C]] =
+                [task.b, task.c.filter(|_| task.is_out_of_place())].map(|it| it.map_or(0, apart));
+            self.launch_parts(panelled.with_rhs_cols(0..panel), teams, parts);
+            if whole * panel < b.cols() {
+                self.launch(panelled.with_rhs_cols(whole * panel..b.cols()), teams);
+            }
         }
         if task.status.is_some() {
             self.conclude(Task { b: task.c.or(task.b), ..task });

@@ -10,7 +10,7 @@ use crate::problem::lapack::{Role, Slots, Solver};
 use crate::problem::matrices::Matrices;
 use crate::problem::ops::PACKET_BYTES;
 use crate::view::{Axes, Axis, merge};
-use crate::{Any, DType, Error, Result, View};
+use crate::{Any, DType, DeviceKind, Error, Result, View};
 
 /// The position of the status among a call's operands.
 pub(super) const STATUS: usize = 4;
@@ -129,6 +129,18 @@ impl Problem {
         let [a, b, ..] =
             self.forms.map(|form| form.map_or([0; 2], |it| it.axes.map(|axis| axis.len)));
         (a[0] * a[1]).max(b[0] * b[1]).saturating_mul(a[0].min(a[1]))
+    }
+
+    /// The same, weighted by how slow the generic kernels are at them. On a GPU, each step of a generic factorisation
+    /// waits for global memory. Spectra have no size classes to take instead, so they are not weighted.
+    pub(crate) fn generic_terms(&self, device: &Hardware) -> usize {
+        const WEIGHT: usize = 16;
+        let is_spectral = matches!(
+            self.solver,
+            Solver::Heev(_) | Solver::HeevValues(_) | Solver::Gesvd | Solver::GesvdValues
+        );
+        let is_weighted = device.kind != DeviceKind::Cpu && !is_spectral;
+        self.terms().saturating_mul(if is_weighted { WEIGHT } else { 1 })
     }
 
     /// Whether a one-line call of `count` items should take the kernels of its size class.

@@ -83,8 +83,7 @@ impl Class {
         let largest = self.largest(task);
         let fits = teams.placement != Placement::Registers
             || cost::fits_registers(&largest, &teams, device);
-        let teams = choose::grouped(&largest, teams, device).filter(|_| fits)?;
-        Some(Teams { class: Some(self), ..teams })
+        choose::grouped(&largest, Teams { class: Some(self), ..teams }, device).filter(|_| fits)
     }
 }
 
@@ -127,6 +126,14 @@ pub(super) fn qr_panel_width(cols: usize) -> usize {
     cols.next_power_of_two().clamp(4, BLOCK)
 }
 
+/// The same for the factorisation itself. Its panels are narrower if TSQR would not fit a team's registers otherwise.
+pub(super) fn factored_panel_width(task: &Task, device: &Hardware) -> usize {
+    let widest = qr_panel_width(task.a.cols());
+    let fits =
+        |&width: &usize| device.kind != DeviceKind::Cpu && Tsqr::new(task, width, device).is_some();
+    [widest, widest.min(16), widest.min(8)].into_iter().find(fits).unwrap_or(widest)
+}
+
 /// The algorithm for a part of a large solver whose diagonal blocks and panels have up to `width` columns. It is `None`
 /// if that part takes the generic kernel.
 pub(super) fn block_algorithm(task: &Task, width: usize, device: &Hardware) -> Option<Algorithm> {
@@ -141,9 +148,11 @@ pub(super) fn block_algorithm(task: &Task, width: usize, device: &Hardware) -> O
     let panel = |cols| Class { rows: rows.next_power_of_two().max(MIN_PANEL_ROWS), cols, nrhs: 0 };
     let kernel = match task.routine {
         _ if device.kind == DeviceKind::Cpu => None,
-        Routine::Cholesky | Routine::Solve(Factors::Triangular) => {
-            square(width).or_else(|| square(BLOCK))
-        }
+        Routine::Cholesky => square(width).or_else(|| square(BLOCK)),
+        Routine::Solve(Factors::Triangular) => [width, BLOCK]
+            .into_iter()
+            .filter(|&order| rows <= order)
+            .find_map(|order| substituting_teams(task, order, device)),
         Routine::Lu => {
             match PANEL_WIDTHS.into_iter().find_map(|cols| lu_teams(task, panel(cols), device)) {
                 Some(teams) if teams.class.is_some_and(|class| cols <= class.cols) => Some(teams),
@@ -165,6 +174,14 @@ pub(super) fn block_algorithm(task: &Task, width: usize, device: &Hardware) -> O
     };
     let can_divide = rows.min(cols) > BLOCK && task.routine != Routine::Qr;
     kernel.map(Algorithm::Kernel).or(can_divide.then_some(Algorithm::Blocked))
+}
+
+/// Each member has one column of B, in a panel of its team's size.
+fn substituting_teams(task: &Task, order: usize, device: &Hardware) -> Option<Teams> {
+    let nrhs = DIAGONAL_BLOCK.min(largest_group(&device.limits));
+    let panel = (task.nrhs() > nrhs).then_some(nrhs);
+    let teams = Teams { panel, ..Teams::staged([1, nrhs], Placement::Memory) };
+    Class { rows: order, cols: order, nrhs }.fitting(task, teams, device)
 }
 
 /// Each member has whole rows of the panel, so that no column needs to be broadcast.

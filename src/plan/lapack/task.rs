@@ -62,6 +62,8 @@ pub(in crate::plan) enum Stages {
     Bounds = 1,
     Svd,
     Both,
+    /// Both, with the inverse of the triangle given in the scratch.
+    BothWithInverse = 7,
 }
 
 /// The phases of divide and conquer. Each kernel numbers those that it has from zero.

@@ -228,6 +228,9 @@ fn for_teams(device: &Device, path: Path) -> Vec<Case> {
         Path::Blocked => {
             vec![case(Getrf, [45, 43, 0]), Case { op: Op::Adjoint, ..case(Getrs, [37, 37, 11]) }]
         }
+        // Least squares is a single kernel only if A is not wide and no operand is conjugated.
+        Path::Item => vec![case(GelsdInto, [3, 2, 1])],
+        Path::RegisterTiled => vec![case(GelsdInto, [21, 6, 2])],
         _ => Vec::new(),
     }
 }
@@ -238,9 +241,9 @@ pub fn defaults(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
         return Vec::new();
     }
     let mut cases = Vec::new();
-    let solvers =
-        [Trsm, Potrf, Gesv, Invert, Geqrf, Heev, Gesvd, PotrfInto, InvertInto, SolveInto, Gelsd];
-    for (index, solver) in solvers.into_iter().enumerate() {
+    let in_place = [Trsm, Potrf, Gesv, Invert, Geqrf, Heev, Gesvd, Gelsd];
+    let out_of_place = [PotrfInto, InvertInto, SolveInto, Determinant, QrInto, GelsdInto];
+    for (index, solver) in in_place.into_iter().chain(out_of_place).enumerate() {
         for (place, order) in [3, 8, 16, 32, 33, 64, 128].into_iter().enumerate() {
             let sizes = [order, order, if solver == Trsm { order } else { 1 }];
             let dtype = types(device, index + place, Depth::Everyday)[0];

@@ -60,6 +60,7 @@ pub fn large(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
     }
     if depth == Depth::Full && device.info().kind == DeviceKind::Gpu {
         problems.extend([(Getrf, [133, 290, 0]), (Getrf, [1100, 40, 0]), (Getrf, [2100, 35, 0])]);
+        problems.extend([(GelsdInto, [150, 70, 2]), (Gelsd, [67, 135, 1]), (Gels, [1100, 19, 1])]);
         problems.extend([(Getrs, [270, 270, 70]), (Trsm, [200, 200, 130]), (Trtri, [150, 150, 0])]);
         problems.extend([(PotrfInto, [290, 290, 0]), (SolveInto, [260, 260, 1])]);
         problems.extend([(Geqrf, [1200, 70, 0]), (Geqrf, [4096, 3, 0]), (Orgqr, [1500, 40, 40])]);
@@ -78,7 +79,7 @@ pub fn large(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
     let cases = problems.into_iter().enumerate().flat_map(|(index, problem)| {
         let [m, n, _] = problem.1;
         let path = match problem.0 {
-            Posv | SolveInto | Gels | Gelsd | QrInto => Path::Composed,
+            Posv | SolveInto | Gels | Gelsd | GelsdInto | QrInto => Path::Composed,
             Gesvd | GesvdValues if m.max(n) > 2 * m.min(n) => Path::Composed,
             _ => Path::Blocked,
         };
