@@ -109,7 +109,7 @@ def peer_seconds(cell: Cell, given: list[Tensor]) -> float:
     count = min(most, 4)
     while True:
         call = partial(PEERS[cell.routine], *(tensor[:count] for tensor in given))
-        seconds = median_seconds(call, budget=LONG_ENOUGH)
+        seconds: float = median_seconds(call, budget=LONG_ENOUGH)
         if count == most or seconds > LONG_ENOUGH:
             return seconds * cell.count / count
         count = min(most, count * max(int(2 * LONG_ENOUGH / seconds), 2))
