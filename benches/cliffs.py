@@ -109,7 +109,7 @@ def peer_seconds(cell: Cell, given: list[Tensor]) -> float:
     count = min(most, 4)
     while True:
         call = partial(PEERS[cell.routine], *(tensor[:count] for tensor in given))
-        seconds: float = median_seconds(call, budget=LONG_ENOUGH)
+        seconds = median_seconds(call, budget=LONG_ENOUGH)
         if count == most or seconds > LONG_ENOUGH:
             return seconds * cell.count / count
         count = min(most, count * max(int(2 * LONG_ENOUGH / seconds), 2))
@@ -117,7 +117,8 @@ def peer_seconds(cell: Cell, given: list[Tensor]) -> float:
 
 def copy_rate() -> float:
     source = torch.zeros(1 << 27, device="cuda")
-    return 2 * source.nbytes / median_seconds(partial(source.clone().copy_, source))
+    seconds = median_seconds(partial(source.clone().copy_, source))
+    return float(2 * source.nbytes / seconds)
 
 
 def measured(cell: Cell, rate: float, with_magma: bool) -> Row:

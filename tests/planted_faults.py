@@ -89,7 +89,7 @@ FAULTS = [
     Fault("lapack/triangular_inverse.cl", "TASK_IS_UNIT && i == j", "false", "pocl", "--routine trtri"),
     conjugate("lapack/memory/eigen.h", "conjugate(get(w, j, 0))", "pocl", "--routine heev --path generic"),
     barrier("lapack/band.cl", "in_global, in_local);\n    team_barrier();", "simulator", "--routine heev --path composed"),
-    barrier("lapack/auxiliary.cl", "ZERO;\n        team_barrier();", "simulator", "--routine getrf --path blocked"),
+    barrier("lapack/swap.cl", "ZERO;\n        }\n        team_barrier();", "simulator", "--routine getrf --path blocked"),
     conjugate("lapack/memory/svd.h", "conjugated(right_tau)", "pocl", "--routine gesvd --path generic"),
     barrier("lapack/wavefront.h", "cp_async_wait_all();\n            team_barrier();", "simulator", "--routine heev --path composed"),
     Fault("lapack/wavefront.h", "step <= last", "step < last", "simulator", "--routine heev,gesvd --path composed"),

@@ -104,9 +104,13 @@ impl Item<'_> {
         if error == 0.0 { 0.0 } else { error / size / (m.max(n) as f64 * unit) }
     }
 
+    /// Without this factor, the norm of a matrix near overflow would itself overflow.
+    fn safe_scale(&self) -> f64 {
+        if self.kind == Kind::NearOverflow { 2f64.powi(-16) } else { 1.0 }
+    }
+
     fn distance(&self, found: &Matrix, wanted: &Matrix) -> f64 {
-        // Without scaling, the norm of a matrix near overflow would itself overflow.
-        let scale = if self.kind == Kind::NearOverflow { 2f64.powi(-16) } else { 1.0 };
+        let scale = self.safe_scale();
         let [found, wanted] = [found, wanted].map(|a| map(a.as_ref(), |_, _, z| z * scale));
         self.ratio(norm((&found - &wanted).as_ref()), norm(wanted.as_ref()))
     }
@@ -442,6 +446,9 @@ impl Item<'_> {
             return Vec::new();
         }
         let [reflectors, c, _, tau] = &self.before;
+        // The reflections of a C that is near overflow have larger intermediate values than their result.
+        let scale = self.safe_scale();
+        let c = &map(c.as_ref(), |_, _, z| z * scale);
         let transposed =
             |flip: Op, op| apply(flip, times_q(&apply(flip, c.clone()), op, reflectors, tau));
         let product = match (self.case.side, self.case.op) {
@@ -449,7 +456,7 @@ impl Item<'_> {
             (Side::Left, Op::Plain) => transposed(Op::Adjoint, Op::Adjoint),
             (Side::Left, op) => transposed(op, Op::Plain),
         };
-        vec![("Q·C", self.distance(&self.after[B], &product))]
+        vec![("Q·C", self.distance(&self.after[B], &map(product.as_ref(), |_, _, z| z / scale)))]
     }
 
     pub(super) fn full_rank_solution(&self) -> Ratios {

@@ -32,6 +32,8 @@ struct OpenClContext {
     device: Device,
     kind: DeviceKind,
     options: String,
+    /// OpenCL allows builds on several threads at once, but Oclgrind crashes if they overlap. It alone has this lock.
+    build_lock: Option<Mutex<()>>,
 }
 
 pub(super) fn open(device: Device, info: &DeviceInfo) -> Result<Box<dyn Context>> {
@@ -61,7 +63,8 @@ pub(crate) unsafe fn adopt(handles: Handles, info: &DeviceInfo) -> Result<Box<dy
 impl OpenClContext {
     fn boxed(context: ClContext, device: Device, info: &DeviceInfo) -> Result<Box<dyn Context>> {
         let (service, options) = (Arc::new(new_queue(&context)?), options(&device, &info.limits));
-        Ok(Box::new(Self { service, context, device, kind: info.kind, options }))
+        let build_lock = info.name.starts_with("Oclgrind").then(Mutex::default);
+        Ok(Box::new(Self { service, context, device, kind: info.kind, options, build_lock }))
     }
 
     fn device_memory(&self, bytes: usize) -> opencl3::Result<Box<dyn Memory>> {
@@ -101,6 +104,7 @@ impl OpenClContext {
 
     fn build(&self, source: &Source, program: &mut Program) -> Result<Arc<dyn Module>> {
         let (id, name) = (self.device.id(), &*source.entry);
+        let _guard = self.build_lock.as_ref().map(Mutex::lock);
         if let Err(error) = program.build(&[id], &self.options) {
             let log = format!("{}{error}", program.get_build_log(id).unwrap_or_default());
             return Err(DeviceError::Compile { kernel: name.into(), log });
