@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use itertools::Itertools;
 use manymat_device::{Shuffle, Source, nvrtc};
 use rayon::prelude::*;
 
@@ -99,7 +100,9 @@ pub(super) fn compile_with_nvrtc(sources_for: impl Fn(&Hardware) -> Vec<(String,
     let has = |cubin: &nvrtc::Cubin, what| !cubin.log.contains(&format!(" 0 bytes {what}"));
     for arch in [oldest, 90, 80, newest] {
         let device = nvidia(arch);
-        sources_for(&device).par_iter().enumerate().for_each(|(index, (name, source))| {
+        let sources = sources_for(&device);
+        let distinct = sources.iter().enumerate().unique_by(|(_, (_, source))| source);
+        distinct.collect_vec().into_par_iter().for_each(|(index, (name, source))| {
             let is_tensor = source.entry.contains("tensor");
             if !is_tensor && ![oldest, 90].contains(&arch) {
                 return;
