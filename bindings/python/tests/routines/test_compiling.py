@@ -24,9 +24,9 @@ def test_precompile_ignores_values_but_checks_shapes(kind):
         linalg.inv(singular)
 
 
-def test_explain_names_the_routine(kind):
+def test_explain_names_the_problem(kind):
     a = kind.put(random(2, 3, 3))
-    assert manymat.explain(partial(blas.gemm, a, a)).startswith("gemm")
+    assert manymat.explain(partial(blas.gemm, a, a)).startswith("3×3×3 f32")
 
 
 def test_every_rule_of_specialization_gives_the_product(kind):
