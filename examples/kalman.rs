@@ -1,91 +1,89 @@
-//! Tracks many targets with a bank of Kalman filters. The prediction and the update run as one kernel.
+//! Runs a square-root Kalman filter over each of many time series, and differentiates its log-likelihood.
 //!
-//! A state consists of a position and a velocity in three dimensions, and a measurement is a position. A missing
-//! measurement is marked with NaN, and makes that filter skip the update.
+//! A state is a position and a velocity in the plane, and a measurement is a position. The filter keeps an upper
+//! triangular root of its covariance, and one QR factorisation both predicts and updates that. The gradient is with
+//! respect to the standard deviations of the process and of the sensor, as fitting them would need.
 
 mod common;
 
 use std::error::Error;
 
-use common::{compare, random, widened};
+use common::{random, require_small};
 use fastrand::Rng;
-use manymat::Order::ColMajor;
 use manymat::faer::Mat;
-use manymat::faer::linalg::solvers::Solve;
-use manymat::fused::{Builder, Operands, Program};
-use manymat::{Batch, Device, c64};
+use manymat::faer::linalg::solvers::DenseSolveCore;
+use manymat::fused::{Array, Builder, Operands, Program};
+use manymat::{Device, Diag, Tensor, Uplo};
 
-const FILTERS: usize = 1000;
-const STEPS: usize = 10;
-const STATE: usize = 6;
-const MEASURED: usize = 3;
-const TIME_STEP: f32 = 0.1;
-const PROCESS_NOISE: f32 = 0.01;
-const SENSOR_NOISE: f32 = 0.25;
-const MISSING_FRACTION: f32 = 0.2;
+const FILTERS: usize = 100;
+const STEPS: usize = 30;
+const NOISE: [f64; 2] = [0.3, 0.5];
+const TRANSITION: [f64; 16] = [1., 0., 0.1, 0., 0., 1., 0., 0.1, 0., 0., 1., 0., 0., 0., 0., 1.];
 
-fn step() -> manymat::Result<Program<f32>> {
+fn log_likelihood<'b>(builder: &'b Builder<f64>, noise: Array<'b>, series: Array<'b>) -> Array<'b> {
+    let f = builder.constant_array([4, 4], &TRANSITION);
+    let sensor = builder.concatenate(&[noise.at(1) * builder.eye(2), builder.full([2, 4], 0.0)], 1);
+    let start = (builder.full([4], 0.0), builder.eye(4), builder.full([], 0.0));
+    let ((_, _, total), ()) = builder.scan(start, series, |(x, root, total), z| {
+        let x = f.matmul(x);
+        let predicted = builder.concatenate(&[root.matmul(f.t()), noise.at(0) * builder.eye(4)], 0);
+        let below = builder.concatenate(&[predicted.at((.., ..2)), predicted], 1);
+        let r = builder.concatenate(&[sensor, below], 0).qr().r;
+
+        let innovation_root = r.at((..2, ..2)).t();
+        let white = innovation_root.solve_triangular(Uplo::Lower, Diag::NonUnit, z - x.at(..2));
+        let surprise = 0.5 * white.matmul(white) + innovation_root.diagonal(0).abs().ln().sum();
+        ((x + white.matmul(r.at((..2, 2..))), r.at((2.., 2..)), total - surprise), ())
+    });
+    total
+}
+
+fn program() -> manymat::Result<Program<f64>> {
     let builder = Builder::new();
-    let (f, h) = (builder.shared("f", [STATE, STATE]), builder.shared("h", [MEASURED, STATE]));
-    let (x, p) = (builder.state("x", [STATE, 1]), builder.state("p", [STATE, STATE]));
-    let z = builder.input("z", [MEASURED, 1]);
-
-    let x = f * x;
-    let p = f * p * f.t() + builder.scalar("q") * builder.identity(STATE);
-
-    let hp = h * p;
-    let innovation = hp * h.t() + builder.scalar("r") * builder.identity(MEASURED);
-    let gain = innovation.cholesky().solve(hp).t();
-    let is_measured = (z.t() * z).is_finite();
-    builder.update("x", is_measured.select(x + gain * (z - h * x), x));
-    builder.update("p", is_measured.select(p - gain * hp, p));
+    let noise = builder.shared_array("noise", [2]);
+    let series = builder.input_array("series", [builder.any_length(), 2]);
+    let (value, gradient) =
+        builder.value_and_grad(|noise| log_likelihood(&builder, noise, series), noise);
+    builder.output("results", builder.concatenate(&[value.expand_dims(0), gradient], 0));
     builder.build()
 }
 
-/// The same step for a single filter, computed with faer as a reference.
-fn expected_step([f, h]: &[Mat<c64>; 2], z: &Mat<c64>, x: &mut Mat<c64>, p: &mut Mat<c64>) {
-    let noise = |n, level| Mat::<c64>::identity(n, n) * f64::from(level);
-    *x = f * &*x;
-    *p = f * &*p * f.transpose() + noise(STATE, PROCESS_NOISE);
-    if z.is_all_finite() {
-        let innovation = h * &*p * h.transpose() + noise(MEASURED, SENSOR_NOISE);
-        let gain = innovation.partial_piv_lu().rsolve(&*p * h.transpose());
-        *x = &*x + &gain * (z - h * &*x);
-        *p = &*p - &gain * h * &*p;
+/// The textbook filter, which keeps the covariance itself. Each column of `series` is a measurement.
+fn expected([process, sensor]: [f64; 2], series: &Mat<f64>) -> f64 {
+    let (f, h) = (Mat::from_fn(4, 4, |i, j| TRANSITION[4 * i + j]), Mat::<f64>::identity(2, 4));
+    let (mut x, mut p, mut total) = (Mat::<f64>::zeros(4, 1), Mat::<f64>::identity(4, 4), 0.0);
+    for z in series.col_iter() {
+        (x, p) = (&f * x, &f * p * f.transpose() + Mat::<f64>::identity(4, 4) * process.powi(2));
+        let s = &h * &p * h.transpose() + Mat::<f64>::identity(2, 2) * sensor.powi(2);
+        let (inverse, e) = (s.partial_piv_lu().inverse(), z.as_mat() - &h * &x);
+        let gain = &p * h.transpose() * &inverse;
+        total -= ((e.transpose() * inverse * &e)[(0, 0)] + s.determinant().ln()) / 2.0;
+        (x, p) = (x + &gain * e, &p - gain * &h * &p);
     }
+    total
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (queue, mut rng, step) = (Device::best()?.queue()?, Rng::with_seed(1), step()?);
-    let mut f = Mat::<f32>::identity(STATE, STATE);
-    (0..MEASURED).for_each(|axis| f[(axis, MEASURED + axis)] = TIME_STEP);
-    let h = Mat::<f32>::identity(MEASURED, STATE);
-    let model = [&f, &h].map(widened);
-    let (f, h) = (Batch::from_faer(&queue, &[f])?, Batch::from_faer(&queue, &[h])?);
+    let (queue, mut rng) = (Device::best_for::<f64>()?.queue()?, Rng::with_seed(1));
+    let all: Vec<Mat<f64>> = (0..FILTERS).map(|_| random(&mut rng, [2, STEPS])).collect();
+    let values = all.iter().flat_map(|series| series.col_iter().flat_map(|z| z.iter().copied()));
+    let series = Tensor::from_slice(&queue, [FILTERS, STEPS, 2], &Vec::from_iter(values))?;
+    let noise = Tensor::from_slice(&queue, [2], &NOISE)?;
+    let mut results = Tensor::<f64>::zeros(&queue, [FILTERS, 3])?;
 
-    let starts: Vec<Mat<f32>> = (0..FILTERS).map(|_| random(&mut rng, [STATE, 1])).collect();
-    let mut x = Batch::from_faer(&queue, &starts)?;
-    let mut p = Batch::identity(&queue, [FILTERS, STATE, STATE], ColMajor)?;
-    let mut expected_x: Vec<_> = starts.iter().map(widened).collect();
-    let mut expected_p = vec![Mat::identity(STATE, STATE); FILTERS];
+    let given = Operands::new().input_tensor("noise", &noise).input_tensor("series", &series);
+    program()?.run(&queue, &mut given.output_tensor("results", &mut results))?.check(&queue)?;
 
-    for _ in 0..STEPS {
-        let measure = |_| match rng.f32() < MISSING_FRACTION {
-            true => Mat::full(MEASURED, 1, f32::NAN),
-            false => random(&mut rng, [MEASURED, 1]),
-        };
-        let measurements: Vec<_> = (0..FILTERS).map(measure).collect();
-        let z = Batch::from_faer(&queue, &measurements)?;
-        let given = Operands::new().input("f", &f).input("h", &h).input("z", &z);
-        let given = given.scalar("q", PROCESS_NOISE).scalar("r", SENSOR_NOISE);
-        step.run(&queue, &mut given.output("x", &mut x).output("p", &mut p))?.check(&queue)?;
-
-        for ((z, x), p) in measurements.iter().zip(&mut expected_x).zip(&mut expected_p) {
-            expected_step(&model, &widened(z), x, p);
-        }
-    }
-
-    println!("{FILTERS} filters, {STEPS} steps on {}", queue.device());
-    compare("the states", &x.view().to_faer(&queue)?, &expected_x, 1e-4)?;
-    compare("the covariances", &p.view().to_faer(&queue)?, &expected_p, 1e-4)
+    println!("{FILTERS} filters over {STEPS} steps on {}", queue.device());
+    let wanted = all.iter().flat_map(|series| {
+        let at = |dq, dr| expected([NOISE[0] + dq, NOISE[1] + dr], series);
+        [
+            at(0.0, 0.0),
+            (at(1e-6, 0.0) - at(-1e-6, 0.0)) / 2e-6,
+            (at(0.0, 1e-6) - at(0.0, -1e-6)) / 2e-6,
+        ]
+    });
+    let errors =
+        results.to_vec(&queue)?.into_iter().zip(wanted).map(|(found, wanted)| found - wanted);
+    require_small("the error of the likelihoods and their gradients", errors, 1e-6)
 }

@@ -114,7 +114,7 @@ FAULTS = [
     barrier("ops/attention_tiled.cl", "cp_async_wait_all();\n        group_barrier();", "oclgrind", "--brief --routine mha_dense"),
     edge("ops/attention_decode.cl", "first_row + r < sequence.rows", "pocl", "--routine mha_dense,transpose_mha --path decode"),
     edge("ops/attention_tensor.cl", "HAS(LOG_SUM_EXP) && row < sequence.rows", "simulator", "--routine mha_dense --path tensor"),
-    barrier("fused/steps.h", "epilogue);\n    }\n    team_barrier();", "oclgrind", "fused::random"),
+    barrier("fused/steps.h", "general(y), epilogue);\n    team_barrier();", "oclgrind", "fused::random"),
     barrier("ragged/product.cl", "team_barrier()", "oclgrind", "ragged::products"),
     conjugate("ragged/solve.cl", "conjugated_if(ROUTINE >= TRSM && task.conjugate,", "pocl", "ragged::solvers"),
     conjugate("user/routines.h", "conjugate_if(is_hermitian, alpha)", "pocl", "group::routines"),

@@ -105,6 +105,14 @@ impl Block {
         self.allocate(shape, false)
     }
 
+    /// A new matrix that all items share, of unspecified contents. Only values that are the same for all may be written.
+    #[inline]
+    pub fn shared_matrix(&self, shape: [usize; 2]) -> Result<Matrix<'_>> {
+        let mut matrix = self.allocate_for(1, shape, self.format.is_complex)?;
+        matrix.group_stride = 0;
+        Ok(matrix)
+    }
+
     /// Matrices that are made while the result lives are temporary, and must not be used after it is dropped.
     #[inline]
     pub fn scope(&self) -> Scope<'_> {
@@ -112,8 +120,15 @@ impl Block {
     }
 
     #[inline]
-    pub(crate) fn allocate(
+    pub(crate) fn allocate(&self, shape: [usize; 2], is_complex: bool) -> Result<Matrix<'_>> {
+        self.allocate_for(self.groups, shape, is_complex)
+    }
+
+    /// Unless `groups` is all of them, the caller must set the stride between groups to zero.
+    #[inline]
+    fn allocate_for(
         &self,
+        groups: usize,
         [rows, cols]: [usize; 2],
         is_complex: bool,
     ) -> Result<Matrix<'_>> {
@@ -127,7 +142,7 @@ impl Block {
             column += element.max(CACHE_LINE);
         }
         let group = column.saturating_mul(cols);
-        let data = self.scratch.allocate(group.saturating_mul(self.groups))?;
+        let data = self.scratch.allocate(group.saturating_mul(groups))?;
         let strides = [element as isize, column as isize];
         // SAFETY: the memory was allocated for these strides, and lives as long as the block.
         Ok(unsafe { Matrix::new(self, data, [rows, cols], strides, group as isize, is_complex) })

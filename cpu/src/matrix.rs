@@ -192,12 +192,48 @@ impl<'a> Matrix<'a> {
         self
     }
 
-    /// A column-major matrix with the elements of this contiguous column.
+    /// The matrix within this column that starts at element `offset`, and whose `strides` count elements.
     #[must_use]
     #[inline]
-    pub fn reshaped(self, shape @ [rows, cols]: [usize; 2]) -> Self {
-        assert_eq!([rows.checked_mul(cols), Some(1)], self.shape.map(Some));
-        Self { shape, strides: [self.strides[0], self.strides[0] * rows as isize], ..self }
+    pub fn window(self, offset: isize, shape: [usize; 2], strides: [isize; 2]) -> Self {
+        let reach = [0, 1].map(|axis| shape[axis].saturating_sub(1) as isize * strides[axis]);
+        let (low, high) = (reach[0].min(0) + reach[1].min(0), reach[0].max(0) + reach[1].max(0));
+        assert!(self.cols() == 1 && offset + low >= 0 && offset + high < self.rows() as isize);
+        let element = self.strides[0];
+        // Kernels expect a single row or column to look like part of a column-major matrix.
+        let down = if shape[0] > 1 { strides[0] * element } else { element };
+        let across =
+            if shape[1] > 1 { strides[1] * element } else { down.abs() * shape[0] as isize };
+        Self {
+            data: self.data.wrapping_offset(offset * element),
+            shape,
+            strides: [down, across],
+            ..self
+        }
+    }
+
+    /// Whether it starts at the same element as `other`, and reads it in the same way.
+    #[inline]
+    pub fn is_same_as(self, other: Self) -> bool {
+        (self.data, self.is_conjugated) == (other.data, other.is_conjugated)
+    }
+
+    /// Whether the real part of the first element is nonzero in any item.
+    pub fn is_any_nonzero(self) -> bool {
+        assert!(!self.is_empty());
+        let (lanes, bytes) = (self.block.group_items, self.block.format.primitive_bytes());
+        (0..self.block.items).any(|item| {
+            let group = self.data.wrapping_offset((item / lanes) as isize * self.group_stride);
+            let address = group.wrapping_add(item % lanes * bytes);
+            // SAFETY: the item has this element, whose real part has the block's type.
+            unsafe {
+                if self.block.format.is_double {
+                    *address.cast::<f64>() != 0.0
+                } else {
+                    *address.cast::<f32>() != 0.0
+                }
+            }
+        })
     }
 
     /// The real parts of its elements.
@@ -208,8 +244,9 @@ impl<'a> Matrix<'a> {
     }
 
     /// The imaginary parts of the elements of a complex matrix.
+    #[must_use]
     #[inline]
-    pub(crate) fn im(self) -> Self {
+    pub fn im(self) -> Self {
         assert!(self.is_complex && !self.is_conjugated);
         Self { data: self.data.wrapping_add(self.block.element_bytes(false)), ..self.re() }
     }

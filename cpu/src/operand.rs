@@ -16,6 +16,8 @@ pub enum Stored {
     F64,
     C32,
     C64,
+    /// A byte that kernels hold as one if it is not zero.
+    Boolean,
     /// An `i32` that kernels hold as a real number, such as a status.
     Integer,
     /// An `i32` that counts rows from one. Kernels hold it as an index that counts from zero.
@@ -32,14 +34,16 @@ impl Stored {
     #[inline]
     pub(crate) fn part_bytes(self) -> usize {
         match self {
+            Self::Boolean => 1,
             Self::F16 | Self::BF16 => 2,
             Self::F32 | Self::C32 | Self::Integer | Self::Pivot => 4,
             Self::F64 | Self::C64 => 8,
         }
     }
 
+    /// The size of an element.
     #[inline]
-    pub(crate) fn bytes(self) -> usize {
+    pub fn bytes(self) -> usize {
         self.part_bytes() << usize::from(self.is_complex())
     }
 }

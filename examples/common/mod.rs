@@ -1,4 +1,6 @@
-//! Helpers for the examples that check their results against faer.
+//! Helpers for the examples that check their results against faer or a known answer.
+
+#![allow(dead_code, reason = "each example uses only some of them")]
 
 use std::error::Error;
 
@@ -27,12 +29,20 @@ pub fn compare<T: Float>(
     let error = |(found, expected): (_, &Mat<c64>)| {
         (widened(found) - expected).norm_l2() / expected.norm_l2()
     };
-    // `abs` clears the sign of a NaN, so that `total_cmp` orders it above every number.
-    let errors = found.iter().zip(expected).map(error).map(f64::abs);
-    let worst = errors.max_by(f64::total_cmp).unwrap_or(f64::NAN);
-    println!("{what}: within {worst:.1e} of faer");
-    if worst <= tolerance && found.len() == expected.len() {
-        return Ok(());
+    if found.len() != expected.len() {
+        return Err(format!("some of {what} are missing").into());
     }
-    Err(format!("{what} are wrong").into())
+    require_small(&format!("the error of {what}"), found.iter().zip(expected).map(error), tolerance)
+}
+
+/// Fails unless all `errors` are within `tolerance` of zero.
+pub fn require_small(
+    what: &str,
+    errors: impl Iterator<Item = f64>,
+    tolerance: f64,
+) -> Result<(), Box<dyn Error>> {
+    // `abs` clears the sign of a NaN, so that `total_cmp` orders it above every number.
+    let worst = errors.map(f64::abs).max_by(f64::total_cmp).unwrap_or(f64::NAN);
+    println!("{what} is at most {worst:.1e}");
+    if worst <= tolerance { Ok(()) } else { Err(format!("{what} is too large").into()) }
 }

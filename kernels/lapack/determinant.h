@@ -12,24 +12,42 @@ INLINE number fraction_of(number z, i64* exponent) {
     return times(unit_scale(largest_part(z)), z);
 }
 
-// One work-item sets `result` to the determinant of the matrix with these LU `factors`, or to NaN if it `has_failed`. If
-// `logarithm` is not empty, that gets the logarithm of the modulus and `result` gets the sign, as in NumPy's slogdet.
-INLINE void store_determinant(Matrix factors, Matrix pivots, bool has_failed, Matrix result, Matrix logarithm) {
+// A determinant is `fraction` times two to the power of `exponent`.
+typedef struct {
+    number fraction;
+    i64 exponent;
+} Determinant;
+
+// One work-item's determinant of the matrix with these LU `factors`.
+INLINE Determinant determinant_of(Matrix factors, Matrix pivots) {
     number fraction = ONE;
     i64 exponent = 0;
-    for (extent k = 0; k < factors.rows; ++k) {
+    STEPS(k, factors.rows) {
         const number factor = fraction_of(get(factors, k, k), &exponent);
         fraction = fraction_of(multiply(fraction, index_at(pivots, k) == k + 1 ? factor : negated(factor)), &exponent);
     }
-    if (has_failed) fraction = NAN_NUMBER;
+    const Determinant determinant = {fraction, exponent};
+    return determinant;
+}
 
-    if (logarithm.rows == 0) {
-        const int power = (int)CLAMP(exponent, -MAX_EXPONENT, MAX_EXPONENT);
-        fraction = from_parts(ldexp(real_part(fraction), power), ldexp(imaginary_part(fraction), power));
-    } else {
-        const real modulus = sqrt(squared(fraction));
-        REAL_AT(logarithm, 0) = log(modulus) + exponent * LOG_OF_TWO;
-        fraction = modulus == 0 ? ZERO : from_parts(real_part(fraction) / modulus, imaginary_part(fraction) / modulus);
-    }
-    set(result, 0, 0, fraction);
+INLINE number value_of_determinant(Determinant it) {
+    const int power = (int)CLAMP(it.exponent, -MAX_EXPONENT, MAX_EXPONENT);
+    return from_parts(ldexp(real_part(it.fraction), power), ldexp(imaginary_part(it.fraction), power));
+}
+
+// These two are NumPy's slogdet.
+INLINE number sign_of_determinant(Determinant it) {
+    const real modulus = sqrt(squared(it.fraction));
+    return modulus == 0 ? ZERO : from_parts(real_part(it.fraction) / modulus, imaginary_part(it.fraction) / modulus);
+}
+
+INLINE real log_of_determinant(Determinant it) { return log(sqrt(squared(it.fraction))) + it.exponent * LOG_OF_TWO; }
+
+// Sets `result` to the determinant, or to NaN if it `has_failed`. If the column of reals `logarithm` is not empty, that
+// gets the logarithm of the modulus and `result` gets the sign.
+INLINE void store_determinant(Matrix factors, Matrix pivots, bool has_failed, Matrix result, Matrix logarithm) {
+    Determinant determinant = determinant_of(factors, pivots);
+    if (has_failed) determinant.fraction = NAN_NUMBER;
+    if (logarithm.rows > 0) REAL_AT(logarithm, 0) = log_of_determinant(determinant);
+    set(result, 0, 0, logarithm.rows > 0 ? sign_of_determinant(determinant) : value_of_determinant(determinant));
 }

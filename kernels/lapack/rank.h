@@ -66,10 +66,16 @@ INLINE void set_triangle(const Member* member, Matrix a, bool is_lower, number d
     }
 }
 
-// B = V S^-1 U^H B over the first `rank` singular values, with the column `w` as scratch. A team that is not active
-// takes part only for the barriers, and leaves its B unchanged.
+INLINE int numerical_rank(Matrix values, real rcond) {
+    int rank = 0;
+    for (extent k = 0; k < values.rows; ++k) rank += REAL_AT(values, k) > rcond * REAL_AT(values, 0);
+    return rank;
+}
+
+// X = V S^-1 U^H B over the first `rank` singular values, with the column `w` as scratch. X may be B. A team that is not
+// active takes part only for the barriers, and leaves its X unchanged.
 INLINE void apply_pseudoinverse(const Member* member, Matrix u, Matrix values, Matrix v, int rank, bool is_active,
-                                Matrix b, Matrix w) {
+                                Matrix b, Matrix x, Matrix w) {
     for (extent j = 0; j < b.cols; ++j) {
         EACH(i, 0, rank) {
             number sum = ZERO;
@@ -77,10 +83,10 @@ INLINE void apply_pseudoinverse(const Member* member, Matrix u, Matrix values, M
             set(w, i, 0, divide(sum, divisor_of(from_real(REAL_AT(values, i)))));
         }
         team_barrier();
-        EACH(i, 0, is_active ? b.rows : 0) {
+        EACH(i, 0, is_active ? x.rows : 0) {
             number sum = ZERO;
             for (extent p = 0; p < rank; ++p) sum = multiply_add(get(v, i, p), get(w, p, 0), sum);
-            set(b, i, j, sum);
+            set(x, i, j, sum);
         }
         team_barrier();
     }
@@ -130,9 +136,8 @@ INLINE int solve_by_svd(const Member* member, Matrix a, bool is_lower, real rcon
     const int info = compute_svd(member, u, values, u, v, trailing(scratch, 0, 2 * n + 2));
     team_barrier();
 
-    int rank = 0;
-    for (extent k = 0; k < n; ++k) rank += REAL_AT(values, k) > rcond * REAL_AT(values, 0);
-    apply_pseudoinverse(member, u, values, v, rank, is_active, b, w);
+    const int rank = numerical_rank(values, rcond);
+    apply_pseudoinverse(member, u, values, v, rank, is_active, b, b, w);
     // A diagonal of NaN passes a failure on to the triangular solve.
     if (is_active) set_triangle(member, a, is_lower, info == 0 ? ONE : NAN_NUMBER);
     return rank;

@@ -19,10 +19,16 @@ INLINE void scale_matrix(const Member* member, Matrix m, real factor) {
     EACH_COL(j, 0, m.cols) EACH_ROW(i, 0, m.rows) set(m, i, j, times(factor, get(m, i, j)));
 }
 
+#if IS_FULLY_UNROLLED
+#define UNROLL_SEARCH UNROLL
+#else
+#define UNROLL_SEARCH _Pragma("unroll 4")
+#endif
+
 INLINE bool has_huge_element(const Member* member, Matrix m) {
     bool has_huge = false;
     EACH_COL(j, 0, m.cols) {
-        _Pragma("unroll 4") for (extent i = member->row; i < m.rows; i += TEAM_ROWS) has_huge |= is_huge(get(m, i, j));
+        UNROLL_SEARCH for (extent i = member->row; i < m.rows; i += TEAM_ROWS) has_huge |= is_huge(get(m, i, j));
     }
     return team_has_huge(member, has_huge);
 }

@@ -1,4 +1,4 @@
-// The elementwise kernel of the operators, the BLAS updates and fused programs. It is vectorised like PyTorch's
+// The elementwise kernel of the operators and the BLAS updates. It is vectorised like PyTorch's
 // vectorized_elementwise_kernel, and treats the whole iteration space as one row. Each work-item loads ITERATIONS
 // vectors, in a striped arrangement, before it computes any result:
 //

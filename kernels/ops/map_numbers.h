@@ -1,21 +1,16 @@
-// The operations of ops/map.cl on real or complex numbers: BLAS's scal, copy and axpby with LAPACK's laset, and the
-// elementwise steps of a fused program that runs as separate routines.
+// The operations of ops/map.cl on real or complex numbers: BLAS's scal, copy and axpby with LAPACK's laset.
 #pragma once
-#include "common/functions.h"
+#include "team/arithmetic.h"
 
 #define FILL 14      // alpha
 #define SHIFT 15     // alpha + OTHER
 #define COPY 16      // INPUT
 #define AXPBY 17     // alpha INPUT + beta OTHER
-#define FUNCTION 18  // a function of common/functions.h, whose code is a scalar
-
-#define DIAGONAL 4  // a counter operand of FUNCTION: the element's row minus its column
 
 // The scalars. Alpha and beta each take two, for their real and imaginary parts.
 #define CONJUGATES 0  // has a bit for each input
-#define FUNCTION_CODE 1
-#define ALPHA 2
-#define BETA 4
+#define ALPHA 1
+#define BETA 3
 
 #define IS_COMPLEX_TYPE(type) ((type) == C32 || (type) == C64)
 #define PART_TYPE(type) ((type) == C32 ? F32 : (type) == C64 ? F64 : (type))
@@ -45,21 +40,12 @@ INLINE number input_at(const IterSpace* space, int n, Packet packet, int e) {
 // At zero beta, Y must not affect the result, and need not be loaded.
 INLINE bool needs_other(const IterSpace* space) { return OPERATION != AXPBY || !is_zero(number_scalar(space, BETA)); }
 
-INLINE number number_result(const IterSpace* space, Vec vec, int e, number a, number b, number c) {
-#if OPERATION == FUNCTION
-    const int function = (int)integer_scalar(space, FUNCTION_CODE);
-    const index_t below_diagonal = COUNT(space, DIAGONAL, vec, e);
-    if (function == MAP_IDENTITY) return from_real(below_diagonal == 0);
-    if (function == MAP_MIRROR) return below_diagonal < 0 ? b : a;
-    if (function == MAP_LOWER) return below_diagonal < 0 ? ZERO : a;
-    return apply_function(function, a, b, c);
-#else
+INLINE number number_result(const IterSpace* space, number a, number b) {
     const number alpha = number_scalar(space, ALPHA);
     if (OPERATION == FILL) return alpha;
     if (OPERATION == SHIFT) return add(alpha, b);
     if (OPERATION == COPY) return a;
     return add(is_zero(alpha) ? ZERO : scale(alpha, a), scale(number_scalar(space, BETA), b));
-#endif
 }
 
 INLINE Packet result_of(const IterSpace* space, Vec vec, Packet input, Packet other, Packet third) {
@@ -67,8 +53,7 @@ INLINE Packet result_of(const IterSpace* space, Vec vec, Packet input, Packet ot
     if (OPERATION == COPY && TYPE(INPUT) == TYPE(OUT) && !IS_COMPLEX) return input;
     Packet result = zero_packet();
     FOR_ELEMENTS(e) {
-        const number z = number_result(space, vec, e, input_at(space, INPUT, input, e),
-                                       input_at(space, OTHER, other, e), input_at(space, THIRD, third, e));
+        const number z = number_result(space, input_at(space, INPUT, input, e), input_at(space, OTHER, other, e));
         set_part(TYPE(OUT), &result, PARTS(TYPE(OUT)) * e, real_part(z));
         if (IS_COMPLEX_TYPE(TYPE(OUT))) set_part(TYPE(OUT), &result, 2 * e + 1, imaginary_part(z));
     }

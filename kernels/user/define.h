@@ -1,7 +1,7 @@
 // The planner ends a module's source with one of these macros for each routine. It defines a function with the user's
 // `name`, which runs the routine that the constant Descriptor `desc` describes.
 #pragma once
-#include "user/routines.h"
+#include "user/decompositions.h"
 
 #define ON_ELEMENTS(desc, y, value)                      \
     const ThreadMap threads = thread_map_of(team, desc); \
@@ -61,3 +61,23 @@
     INLINE int name(mm_team team, Matrix a, Matrix pivots) { return run_getrf(team, desc, a, pivots); }
 #define DEFINE_GETRS(name, desc) \
     INLINE void name(mm_team team, Matrix lu, Matrix pivots, Matrix b) { run_getrs(team, desc, lu, pivots, b); }
+#define DEFINE_DET(name, desc) \
+    INLINE number name(mm_team team, Matrix a) { return value_of_determinant(run_determinant(team, desc, a)); }
+#define DEFINE_SLOGDET(name, desc)                                       \
+    INLINE real name(mm_team team, Matrix a, number* unit) {             \
+        const Determinant determinant = run_determinant(team, desc, a); \
+        *unit = sign_of_determinant(determinant);                       \
+        return log_of_determinant(determinant);                         \
+    }
+#define DEFINE_INVERT(name, desc) \
+    INLINE int name(mm_team team, Matrix a, Matrix x) { return run_invert(team, desc, a, x); }
+#define DEFINE_QR(name, desc) \
+    INLINE void name(mm_team team, Matrix a, Matrix q, Matrix r) { run_qr(team, desc, a, q, r); }
+#define DEFINE_EIGH(name, desc) \
+    INLINE int name(mm_team team, Matrix a, Matrix w, Matrix z) { return run_eigh(team, desc, a, w, z); }
+#define DEFINE_SVD(name, desc) \
+    INLINE int name(mm_team team, Matrix a, Matrix u, Matrix s, Matrix vh) { return run_svd(team, desc, a, u, s, vh); }
+#define DEFINE_LSTSQ(name, desc)                                              \
+    INLINE int name(mm_team team, real rcond, Matrix a, Matrix b, Matrix x) { \
+        return run_lstsq(team, desc, rcond, a, b, x);                         \
+    }

@@ -3,6 +3,8 @@
 //
 // Given: TEAM_PITCH, the number of elements in each team's part of local memory.
 #pragma once
+#define REALS_IN_LOCAL
+#define IS_STAGED 0
 #include "lapack/routines.h"
 #include "team/product.h"
 #include "team/stage.h"

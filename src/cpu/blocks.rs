@@ -79,6 +79,11 @@ pub(super) struct Run {
 }
 
 impl Run {
+    /// Its positions along its batch axis.
+    pub(super) fn items(&self) -> std::ops::Range<usize> {
+        self.first..self.first + self.len
+    }
+
     pub(super) fn of<'a>(&self, matrices: &Matrices<'a>) -> Operand<'a> {
         let mut others = matrices.batch.clone();
         let stride = others.pop_at(self.axis).map_or(0, stride_of);
@@ -111,6 +116,19 @@ fn stride_of(axis: Axis) -> isize {
     if axis.len > 1 { axis.stride() } else { 0 }
 }
 
+pub(super) fn stored_as(dtype: DType) -> Stored {
+    match dtype {
+        DType::F16 => Stored::F16,
+        DType::BF16 => Stored::BF16,
+        DType::F32 => Stored::F32,
+        DType::F64 => Stored::F64,
+        DType::C32 => Stored::C32,
+        DType::C64 => Stored::C64,
+        DType::U8 => Stored::Boolean,
+        _ => Stored::Integer,
+    }
+}
+
 /// So many `items` of `matrices`, which count from `offset` elements after its own offset.
 #[allow(unsafe_code)]
 pub(super) fn operand<'a>(
@@ -120,20 +138,12 @@ pub(super) fn operand<'a>(
     count: usize,
 ) -> Operand<'a> {
     let &Matrices { buffer, dtype, axes, .. } = matrices;
-    let stored = match dtype {
-        DType::F16 => Stored::F16,
-        DType::BF16 => Stored::BF16,
-        DType::F32 => Stored::F32,
-        DType::F64 => Stored::F64,
-        DType::C32 => Stored::C32,
-        DType::C64 => Stored::C64,
-        _ => Stored::Integer,
-    };
     let start = buffer.host_address().expect("a call checks that its operands are on its device");
     let data =
         start.wrapping_add(matrices.offset.wrapping_add_signed(offset).wrapping_mul(dtype.size()));
     let (shape, strides) = (axes.map(|axis| axis.len), axes.map(stride_of));
     // SAFETY: these are elements of a view, which lies within its buffer. A view that is written was borrowed uniquely,
     // its items do not overlap, and each item is in only one block.
-    unsafe { Operand::new(data, stored, shape, strides, items, count) }.conj_if(matrices.conjugate)
+    unsafe { Operand::new(data, stored_as(dtype), shape, strides, items, count) }
+        .conj_if(matrices.conjugate)
 }

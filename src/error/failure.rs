@@ -1,5 +1,7 @@
 //! The wording of [`Error::Matrix`](crate::Error::Matrix), which the bindings share.
 
+use crate::problem::fused::{BAD_INDEX, NO_SPECTRUM, TOO_MANY_STEPS};
+
 /// Names a matrix by its batch index, as in "matrix [1, 1]", "matrix 4" or, without batch axes, "the matrix".
 pub fn matrix_name(index: &[usize]) -> String {
     match index {
@@ -37,7 +39,7 @@ pub enum Failure {
     NotFinite,
     /// Some eigenvalues or singular values were not found.
     NoConvergence,
-    /// One of the solvers of a fused program failed.
+    /// A solver, a loop or an index of a fused program failed.
     InFusedProgram,
 }
 
@@ -69,9 +71,15 @@ impl Failure {
             Self::NoConvergence => {
                 format!("did not converge: the QR iteration did not find {info} of its values")
             }
-            Self::InFusedProgram => {
-                format!("failed in a factorisation or solve, at diagonal element {info}")
-            }
+            Self::InFusedProgram => match info {
+                TOO_MANY_STEPS => "did not leave a while_loop within its max_steps".into(),
+                NO_SPECTRUM => {
+                    "has no eigenvalues or singular values: it is not finite, or they overflowed"
+                        .into()
+                }
+                BAD_INDEX => "computed an index that is out of range or not a whole number".into(),
+                _ => format!("failed in a factorisation or solve, at diagonal element {info}"),
+            },
         }
     }
 }

@@ -1,37 +1,49 @@
-//! Fused programs: chains of matrix operations that run as one kernel, which keeps the intermediate values on chip.
+//! Fused programs: a function of one item's small arrays, which runs on a whole batch as one kernel.
 //!
 //! ```
 //! use manymat::fused::{Builder, Operands};
-//! use manymat::{Batch, Device, Order::RowMajor};
+//! use manymat::{Device, Tensor};
 //!
-//! // Ridge regression: x = (AᵀA + λI)⁻¹·Aᵀb.
+//! // The gradient of ln det F, which is the transposed inverse of F.
 //! let builder = Builder::<f32>::new();
-//! let (a, b) = (builder.input("a", [3, 1]), builder.input("b", [3, 1]));
-//! let normal = a.t().gram() + builder.scalar("lambda") * builder.identity(1);
-//! builder.output("x", normal.cholesky().solve(a.t() * b));
-//! let ridge = builder.build()?;
+//! let f = builder.input_array("f", [2, 2]);
+//! builder.output("gradient", builder.grad(|f| f.det().ln(), f));
+//! let program = builder.build()?;
 //!
 //! let queue = Device::best()?.queue()?;
-//! let a = Batch::<f32>::from_slice(&queue, [2, 3, 1], RowMajor, &[1., 1., 1., 1., 1., -1.])?;
-//! let b = Batch::<f32>::from_slice(&queue, [2, 3, 1], RowMajor, &[1., 2., 5., 4., 4., 4.])?;
-//! let mut x = Batch::<f32>::zeros(&queue, [2, 1, 1], RowMajor)?;
-//! let operands = Operands::new().input("a", &a).input("b", &b).scalar("lambda", 1.0);
-//! ridge.run(&queue, &mut operands.output("x", &mut x))?.check(&queue)?;
-//! assert_eq!(x.to_vec(&queue, RowMajor)?, [2., 1.]);
+//! let f = Tensor::from_slice(&queue, [2, 2, 2], &[2f32, 0., 0., 4., 1., 1., 0., 1.])?;
+//! let mut gradient = Tensor::<f32>::zeros(&queue, [2, 2, 2])?;
+//! let mut operands = Operands::new().input_tensor("f", &f).output_tensor("gradient", &mut gradient);
+//! program.run(&queue, &mut operands)?.check(&queue)?;
+//! assert_eq!(gradient.to_vec(&queue)?, [0.5, 0., 0., 0.25, 1., 0., -1., 1.]);
 //! # Ok::<(), manymat::Error>(())
 //! ```
 //!
-//! Declare the operands on a [`Builder`], and combine the [`Value`]s that it returns into a [`Program`]. A program is
-//! independent of any device. It is compiled for the layout of its [`Operands`] when it first runs, or ahead of time
-//! as a [`Plan`]. See `docs/fused.md` for how it runs.
+//! Declare the operands on a [`Builder`], and combine what it returns into a [`Program`]. An [`Array`] follows NumPy's
+//! rules, and a [`Value`] is a matrix with the notation of linear algebra. The builder also has the loops and the
+//! derivatives. A program is independent of any device. It is compiled for the layout of its [`Operands`] when it first
+//! runs, or ahead of time as a [`Plan`]. `docs/fused.md` is the guide.
 
+mod array;
 mod builder;
+mod checked;
+mod derivatives;
+mod loops;
+mod mesh;
 mod operands;
 mod operators;
 mod program;
+mod trace;
+mod tree;
 mod value;
 
-pub use builder::Builder;
+pub use array::{Array, Cholesky, Eigh, Index, IntoArray, IntoIndex, Lu, Qr, Svd};
+pub use builder::{Access, Builder};
+pub use derivatives::Pullback;
+pub use mesh::{IndexArray, Indices};
 pub use operands::Operands;
 pub use program::{Description, Plan, Program};
-pub use value::{Cholesky, Lu, Value};
+pub use tree::Tree;
+pub use value::Value;
+
+pub use crate::problem::fused::Kind;

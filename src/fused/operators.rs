@@ -1,26 +1,29 @@
-//! The arithmetic operators of values.
+//! The arithmetic operators of matrices.
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use super::Value;
-use crate::problem::fused::{Draft, Function, Traced};
+use super::{Array, Value};
+use crate::problem::fused::{Function, MATRIX_PRODUCT, Operation, Shape};
 use crate::{Error, Result};
 
 const SCALAR: [usize; 2] = [1, 1];
 
-fn sum(draft: &mut Draft, function: Function, terms: [Traced; 2]) -> Result<Traced> {
-    let [left, right] = terms.map(|term| draft.shape(term));
+fn sum<'b>(function: Function, terms: [Value<'b>; 2]) -> Result<Array<'b>> {
+    let [left, right] = terms.map(Value::shape);
     if left != SCALAR && right != SCALAR {
         Error::check_matrices("right", right, "left", left)?;
     }
-    Ok(draft.map(function, left.max(right), &terms))
+    Ok(Array::apply(function, &terms.map(Value::array)))
 }
 
-fn product(draft: &mut Draft, [x, y]: [Traced; 2]) -> Result<Traced> {
-    match [x, y].map(|factor| draft.shape(factor)) {
-        [SCALAR, shape] => Ok(draft.map(Function::Multiply, shape, &[x, y])),
-        [shape, SCALAR] => Ok(draft.map(Function::Multiply, shape, &[y, x])),
-        [[_, depth], [rows, _]] if rows == depth => Ok(draft.product(x, y)),
+fn product(factors: [Value<'_>; 2]) -> Result<Array<'_>> {
+    let [x, y] = factors.map(Value::array);
+    match factors.map(Value::shape) {
+        [SCALAR, _] => Ok(x * y),
+        [_, SCALAR] => Ok(y * x),
+        [[rows, depth], [other, cols]] if other == depth => Ok(x
+            .trace
+            .add(Operation::product([x.term, y.term], MATRIX_PRODUCT), Shape::of(&[rows, cols]))),
         [[rows, depth], right] => {
             let requirement = format!("must have {depth} rows for `left` of {rows}×{depth}");
             Err(Error::shape("right", &right, requirement))
@@ -28,12 +31,12 @@ fn product(draft: &mut Draft, [x, y]: [Traced; 2]) -> Result<Traced> {
     }
 }
 
-fn quotient(draft: &mut Draft, [x, y]: [Traced; 2]) -> Result<Traced> {
-    if draft.shape(y) == SCALAR {
-        return Ok(draft.map(Function::Divide, draft.shape(x), &[x, y]));
+fn quotient<'b>([x, y]: [Value<'b>; 2]) -> Result<Array<'b>> {
+    if y.shape() == SCALAR {
+        return Ok(x.array() / y.array());
     }
     let requirement = "must be 1×1: to divide by a matrix, use a solve or `div_elements`";
-    Err(Error::shape("right", &draft.shape(y), requirement.into()))
+    Err(Error::shape("right", &y.shape(), requirement.into()))
 }
 
 macro_rules! operator {
@@ -43,7 +46,8 @@ macro_rules! operator {
 
             #[track_caller]
             fn $method(self, right: Self) -> Self {
-                self.trace.record([self, right], $step)
+                let both = [self.array(), right.array()];
+                Self::new(both[0].trace.record(&both, || $step([self, right])))
             }
         }
 
@@ -51,7 +55,7 @@ macro_rules! operator {
             type Output = Self;
 
             fn $method(self, right: f64) -> Self {
-                self.$method(self.trace.constant(right.into()))
+                self.$method(Self::new(self.array().constant(right)))
             }
         }
 
@@ -60,14 +64,14 @@ macro_rules! operator {
 
             #[track_caller]
             fn $method(self, right: Value<'b>) -> Value<'b> {
-                right.trace.constant(self.into()).$method(right)
+                Value::new(right.array().constant(self)).$method(right)
             }
         }
     };
 }
 
-operator!(Add, add, |draft, terms| sum(draft, Function::Add, terms));
-operator!(Sub, sub, |draft, terms| sum(draft, Function::Subtract, terms));
+operator!(Add, add, |terms| sum(Function::Add, terms));
+operator!(Sub, sub, |terms| sum(Function::Subtract, terms));
 operator!(Mul, mul, product);
 operator!(Div, div, quotient);
 

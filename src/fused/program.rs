@@ -3,7 +3,8 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::operands::{Checked, Operands};
+use super::Operands;
+use super::checked::Checked;
 use crate::error::failure::Failure;
 use crate::lapack::Status;
 use crate::lapack::status::Meaning;
@@ -23,15 +24,31 @@ fn meaning_of(given: &Checked<'_>) -> Meaning {
 }
 
 impl<T> Program<T> {
+    /// Whether an item can fail. If none can, there is no need to [check](Status::check) the status of a run.
+    pub fn can_fail(&self) -> bool {
+        !self.graph.nodes[self.graph.status].operation.is_given()
+    }
+
+    /// The most steps that one item takes, with each repetition in a loop counted.
+    #[doc(hidden)]
+    pub fn most_steps(&self) -> usize {
+        self.graph.repeats(usize::MAX).into_iter().fold(0, usize::saturating_add)
+    }
+
     /// Enqueues the program. The first run with given strides on a device compiles a kernel. On a queue that
-    /// [never specialises](crate::Specialize::Never), the program runs as separate routines instead.
+    /// [never specialises](crate::Specialize::Never), the program runs as separate routines instead, and is refused if it
+    /// has a loop.
     ///
-    /// An item's status comes from the first solver that failed, among those that its results depend on.
+    /// An item's status comes from the first solver, loop or index that failed, among those that its results depend on.
+    /// A positive value is the position on the diagonal where a factorisation failed. The value −1 means that a
+    /// `while_loop` reached its `max_steps`, −2 that `eigh`, `svd` or `lstsq` met a matrix that is not finite, and −3 that a
+    /// computed index was out of range.
     pub fn run(&self, queue: &Queue, operands: &mut Operands<'_, T>) -> Result<Status> {
         let (problem, given) = operands.check(&self.graph)?;
         let status = Status::allocate(queue, meaning_of(&given))?;
         // A program has no generic kernel, so it gets its own however small the batch is.
         let request = queue.request_for(usize::MAX, 0);
+        given.clear_empty_sums(queue)?;
         given.with_call(&status, |call| Problem::from(problem).call(queue, request, call))?;
         Ok(status)
     }
@@ -48,7 +65,7 @@ impl<T> Program<T> {
 /// A program with the layout of its operands, from [`Program::describe`].
 ///
 /// Its paths are [`Item`](crate::Path::Item) for intermediates in registers, [`Packed`](crate::Path::Packed) for
-/// intermediates in local memory, and [`Composed`](crate::Path::Composed) for separate routines.
+/// intermediates in local memory, [`Generic`](crate::Path::Generic) for intermediates in global memory, and [`Composed`](crate::Path::Composed) for separate routines.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Description<T> {
@@ -60,7 +77,8 @@ impl<T> Description<T> {
     description_methods!(element);
 }
 
-/// A program that is compiled for one device and one layout of its operands. It runs any number of items.
+/// A program that is compiled for one device and one layout of its operands. It runs any number of items, with
+/// the [lengths](super::Builder::any_length) that it was described with.
 pub type Plan<T> = crate::Plan<Description<T>>;
 
 impl<T> Plan<T> {
@@ -77,6 +95,7 @@ impl<T> Plan<T> {
         let (problem, given) = operands.check(&planned.graph)?;
         planned.admit(&problem)?;
         status.overwrite(meaning_of(&given), |status| {
+            given.clear_empty_sums(queue)?;
             given.with_call(status, |call| self.run_call(queue, call))
         })
     }

@@ -176,6 +176,47 @@ impl Routine {
         Self(Descriptor { option: op as usize, ..descriptor })
     }
 
+    /// `mm_number det = f(team, a)`: the determinant. Every work-item gets the result.
+    ///
+    /// This and the following routines work on a copy of A in local memory, and do not modify A.
+    pub fn det(n: usize) -> Self {
+        Self::elementwise(Kind::Det, [n, n])
+    }
+
+    /// `mm_real logarithm = f(team, a, &sign)`: the logarithm of the determinant's modulus, and its sign as an
+    /// `mm_number`. Every work-item gets both.
+    pub fn slogdet(n: usize) -> Self {
+        Self::elementwise(Kind::Slogdet, [n, n])
+    }
+
+    /// `int info = f(team, a, x)`: X is the inverse of A, or NaN if the status is not zero.
+    pub fn invert(n: usize) -> Self {
+        Self::elementwise(Kind::Invert, [n, n])
+    }
+
+    /// `f(team, a, q, r)`: the thin QR factorisation of an A of m×n.
+    pub fn qr(m: usize, n: usize) -> Self {
+        Self::elementwise(Kind::Qr, [m, n])
+    }
+
+    /// `int info = f(team, a, values, vectors)`: the ascending eigenvalues and the eigenvectors of a Hermitian A, of
+    /// which the `uplo` triangle is stored. The values are a column of `mm_number`s.
+    pub fn eigh(uplo: Uplo, n: usize) -> Self {
+        Self(Descriptor { uplo, ..Descriptor::new(Kind::Eigh, [[n, n]; 3]) })
+    }
+
+    /// `int info = f(team, a, u, values, vh)`: the thin SVD of an A of m×n. The values are a descending column of
+    /// `mm_number`s.
+    pub fn svd(m: usize, n: usize) -> Self {
+        Self::elementwise(Kind::Svd, [m, n])
+    }
+
+    /// `int info = f(team, rcond, a, b, x)`: the X of least norm that minimises ‖A·X − B‖, for an A of m×n and a B of
+    /// m×`nrhs`. Singular values up to the `mm_real` `rcond` times the largest count as zero.
+    pub fn lstsq(m: usize, n: usize, nrhs: usize) -> Self {
+        Self(Descriptor::new(Kind::Lstsq, [[m, n], [m, nrhs], [n, nrhs]]))
+    }
+
     /// Splits the routine among the [teams of an item](super::Routines::teams_per_item). Each computes its own part of
     /// the result, which must be in global memory, and they do not wait for each other. `dot` and the factorisations
     /// cannot be shared.

@@ -29,6 +29,9 @@ const ATOM: [usize; 3] = [16, 8, 8];
 /// The cost of that instruction, and of loading one element of a lane's fragments for it.
 const MMA_COST: usize = 16;
 const FRAGMENT_LOAD_COST: usize = 4;
+/// The columns of scratch that `lapack/memory/drivers.h` needs besides a copy of the matrix.
+pub(super) const EIGEN_COLS: usize = 6;
+pub(super) const SVD_COLS: usize = 9;
 
 /// How a group divides into teams. The team size is a power of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

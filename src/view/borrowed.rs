@@ -85,7 +85,7 @@ impl<'a, T> View<'a, T> {
     }
 
     /// The layout must have a valid number of axes.
-    pub(super) fn new(strided: Strided<&'a manymat_device::Buffer>) -> Self {
+    pub(crate) fn new(strided: Strided<&'a manymat_device::Buffer>) -> Self {
         Self { strided, conjugate: false, element: PhantomData }
     }
 
@@ -204,6 +204,10 @@ impl<'a, T> View<'a, T> {
 
     fn cast<U>(self) -> View<'a, U> {
         View { strided: self.strided, conjugate: self.conjugate, element: PhantomData }
+    }
+
+    pub(crate) fn strided(&self) -> Strided<&'a manymat_device::Buffer> {
+        self.strided
     }
 
     pub(crate) fn memory(&self) -> &'a manymat_device::Buffer {

@@ -6,7 +6,7 @@ use crate::{Any, Buffer, Element, Order, Result, TensorMut, View};
 /// A writable view of a batch of matrices on a device. It has exclusive access to its elements.
 ///
 /// Its methods mirror those of [`View`] but consume it. Call [`view_mut`](Self::view_mut) first to reborrow it.
-pub struct ViewMut<'a, T>(pub(super) View<'a, T>);
+pub struct ViewMut<'a, T>(pub(crate) View<'a, T>);
 
 impl<'a, T> ViewMut<'a, T> {
     /// Like [`View::from_parts`], but no two elements may overlap. With the strides sorted by magnitude, each must

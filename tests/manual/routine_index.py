@@ -14,13 +14,12 @@ ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "bindings/python/python/manymat"
 # The public methods of the types below that compute nothing.
 NOT_ROUTINES = {
-    "Value::shape",
-    "Value.shape",
     *(f"Routine::{name}" for name in ["local", "shared", "unstaged"]),
-    *(f"Builder::{name}" for name in ["new", "of", "check", "build"]),
-    *(f"Builder::{name}" for name in ["input", "shared", "state", "scalar"]),
-    *(f"Builder::{name}" for name in ["output", "update"]),
+    *(f"Builder::{name}" for name in ["new", "of", "check"]),
 }
+# The guide to fused programs lists all their functions, and the index only some. It describes these in words.
+FUSED = "Fused programs"
+DESCRIBED_IN_WORDS = re.compile(r"a(rc)?(sin|cos|tan)[h2]?|\w+_along")
 
 
 def rust_functions(rustdoc: Path, module: str) -> set[str]:
@@ -61,13 +60,13 @@ def public_routines(rustdoc: Path) -> dict[str, set[str]]:
     for module in "blas", "linalg", "ops", "torch":
         python |= python_functions(module, f"{module}.py")
     fused = python_functions("fused", "fused/__init__.py") | python_value_methods()
-    for struct in "Builder", "Value", "Cholesky", "Lu":
+    for struct in "Array", "Builder", "Value", "Cholesky", "Lu":
         fused |= rust_methods(rustdoc, "fused", struct)
     return {
         "Rust": rust - NOT_ROUTINES,
         "Python": python,
         "C": set(re.findall(r"manymat[SDCZ](\w+Batched)\(", header)),
-        "Fused programs": fused - NOT_ROUTINES,
+        FUSED: fused - NOT_ROUTINES,
     }
 
 
@@ -83,10 +82,19 @@ def listed_routines() -> dict[str, set[str]]:
     }
 
 
+def is_missing_from_guide(qualified_name: str) -> bool:
+    name = re.split(r"\.|::", qualified_name)[-1]
+    is_named = re.search(rf"[`.]{name}[`(]", (ROOT / "docs/fused.md").read_text())
+    return not is_named and not DESCRIBED_IN_WORDS.fullmatch(name)
+
+
 def main(doc_folder: str) -> int:
     listed, errors = listed_routines(), []
     for column, public in public_routines(Path(doc_folder, "manymat")).items():
-        errors += [f"{column} lacks `{name}`" for name in public - listed[column]]
+        missing = public - listed[column]
+        if column == FUSED:
+            missing = set(filter(is_missing_from_guide, missing))
+        errors += [f"{column} lacks `{name}`" for name in missing]
         errors += [
             f"{column} lists `{name}`, which does not exist"
             for name in listed[column] - public

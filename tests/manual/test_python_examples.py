@@ -28,3 +28,7 @@ def test_the_tutorial() -> None:
 
 def test_the_python_guide() -> None:
     run_page("python.md")
+
+
+def test_the_guide_to_fused_programs() -> None:
+    run_page("fused.md")

@@ -35,7 +35,8 @@ VECTORS(double, double)
     inline double name(double x, double y) { return __builtin_##name(x, y); }
 UNARY(fabs) UNARY(sqrt) UNARY(floor) UNARY(ceil) UNARY(rint) UNARY(round) UNARY(trunc)
 UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log1p)
-UNARY(sin) UNARY(cos) UNARY(tanh) UNARY(erf) UNARY(erfc)
+UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(erf) UNARY(erfc)
+UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh)
 BINARY(atan2) BINARY(hypot) BINARY(fmin) BINARY(fmax) BINARY(pow) BINARY(copysign)
 #undef UNARY
 #undef BINARY

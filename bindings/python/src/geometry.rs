@@ -87,17 +87,17 @@ impl Geometry {
         self.strides.swap(rank - 2, rank - 1);
     }
 
-    /// The shape and strides as `[count, rows, cols]`, if the matrices are evenly spaced.
-    pub fn as_single_batch(&self) -> Option<([usize; 3], [isize; 3])> {
-        let batch = self.rank() - 2;
-        let mut axes = self.axes().rev().skip(2).filter(|&(len, _)| len != 1).peekable();
+    /// The same with one axis for all items, whose arrays have the last `item_rank` axes, if they are evenly spaced.
+    pub fn as_single_batch(&self, item_rank: usize) -> Option<Self> {
+        let batch = self.rank() - item_rank;
+        let mut axes = self.axes().rev().skip(item_rank).filter(|&(len, _)| len != 1).peekable();
         let step = axes.peek().map_or(0, |&(_, stride)| stride);
         let continues = |next, (len, stride): (usize, isize)| {
             (stride == next).then(|| stride.saturating_mul(len as isize))
         };
         (axes.try_fold(step, continues).is_some() || self.shape.contains(&0)).then(|| {
-            let shape = [count(&self.shape[..batch]), self.shape[batch], self.shape[batch + 1]];
-            (shape, [step, self.strides[batch], self.strides[batch + 1]])
+            let shape = joined(&[count(&self.shape[..batch])], &self.shape[batch..]);
+            Self { shape, strides: [step].iter().chain(&self.strides[batch..]).copied().collect() }
         })
     }
 

@@ -35,7 +35,7 @@ mod _native {
     use crate::{
         array::{Array, asarray},
         blas::product,
-        fused::{Program, Trace, run_program},
+        fused::{Indices, Program, Trace, run_program},
         linalg::{cholesky, det, eigh, inv, lstsq, lu_factor, qr, solve, svd},
         ops::{
             attention, attention_backward, layer_norm, layer_norm_backward, softmax,

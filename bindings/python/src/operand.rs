@@ -42,6 +42,8 @@ pub struct Operand<'a> {
     /// The number of trailing axes of length one that were added to turn vectors or scalars into matrices. They
     /// are hidden from the caller.
     pub added_axes: usize,
+    /// The number of axes of one item, with those. It is two, except in a fused program.
+    pub item_rank: usize,
     /// The array that the arguments' library created for this call, if there is one. It holds the elements, or
     /// will receive them. It is boxed because operands are moved often.
     pub temporary: Option<Box<Exported>>,
@@ -49,7 +51,15 @@ pub struct Operand<'a> {
 
 impl<'a> Operand<'a> {
     pub fn new(memory: Memory<'a>, geometry: Geometry) -> Self {
-        Self { memory, offset: 0, geometry, is_conjugated: false, added_axes: 0, temporary: None }
+        Self {
+            memory,
+            offset: 0,
+            geometry,
+            is_conjugated: false,
+            added_axes: 0,
+            item_rank: 2,
+            temporary: None,
+        }
     }
 
     /// Appends an axis of length one, which turns vectors into matrices of one column.
@@ -57,6 +67,11 @@ impl<'a> Operand<'a> {
         self.geometry.unsqueeze();
         self.added_axes += 1;
         self
+    }
+
+    /// The same operand, whose items have its last `rank` axes.
+    pub fn with_items_of(self, rank: usize) -> Self {
+        Self { item_rank: rank.max(2), ..(rank..2).fold(self, |operand, _| operand.into_columns()) }
     }
 
     /// The shape that the caller sees.
@@ -76,18 +91,18 @@ impl<'a> Operand<'a> {
 
     /// A view with a single batch axis. The matrices must be evenly spaced.
     pub fn batch_view(&self) -> Result<View<'_, Any>> {
-        let (shape, strides) = self.as_single_batch()?;
+        let Geometry { shape, strides } = self.as_single_batch()?;
         self.view(self.offset, &shape, &strides)
     }
 
     pub fn batch_view_mut(&mut self) -> Result<ViewMut<'_, Any>> {
-        let (shape, strides) = self.as_single_batch()?;
+        let Geometry { shape, strides } = self.as_single_batch()?;
         Ok(ViewMut::from_parts(self.memory.buffer_mut()?, self.offset, shape, strides)?)
     }
 
-    fn as_single_batch(&self) -> Result<([usize; 3], [isize; 3])> {
+    fn as_single_batch(&self) -> Result<Geometry> {
         self.geometry
-            .as_single_batch()
+            .as_single_batch(self.item_rank)
             .ok_or_else(|| Error::of_value("the matrices are unevenly spaced"))
     }
 

@@ -1,6 +1,6 @@
 //! Elementary functions of SIMD vectors, which are accurate to a few units in the last place.
 
-use std::f64::consts::{FRAC_2_PI, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, LOG2_E};
 
 use num_traits::Float;
 
@@ -15,6 +15,17 @@ const INVERSE_FACTORIALS: [f64; 13] = {
     while k <= 13 {
         coefficients[13 - k] = coefficients[14 - k] / k as f64;
         k += 1;
+    }
+    coefficients
+};
+
+/// 2/k for odd k from 21 down to 1, which are the Taylor coefficients of 2·atanh(s) / s in s². The last five are enough
+/// for `f32`.
+const ATANH_SERIES: [f64; 11] = {
+    let (mut coefficients, mut nth) = ([0.0; 11], 0);
+    while nth < 11 {
+        coefficients[nth] = 2.0 / (21 - 2 * nth) as f64;
+        nth += 1;
     }
     coefficients
 };
@@ -95,6 +106,29 @@ fn power_of_two<V: Real>(n: V) -> V {
         *lane = Primitive::with_bits(lane.bits() << V::Primitive::FRACTION_BITS);
     }
     biased
+}
+
+/// The natural logarithm, from x = 2ⁿ·m with m between √½ and √2, and ln m = 2·atanh((m − 1) / (m + 1)).
+#[inline(always)]
+pub(crate) fn ln<V: Real>(x: V) -> V {
+    let (one, is_subnormal, bits) =
+        (V::constant(1.0), x.less(V::min_positive()), V::Primitive::FRACTION_BITS);
+    let mut m = V::blend(is_subnormal, x / V::epsilon(), x);
+    let mut n = m;
+    let [of_one, of_least] = [1.0, FRAC_1_SQRT_2].map(|it| V::Primitive::of(it).bits());
+    for (m, n) in m.lanes_mut().iter_mut().zip(n.lanes_mut()) {
+        let biased = m.bits().wrapping_add(of_one - of_least) >> bits;
+        *m = Primitive::with_bits(m.bits().wrapping_sub(biased << bits).wrapping_add(of_one));
+        *n = Primitive::of(f64::from(biased as i32 - (of_one >> bits) as i32));
+    }
+    let n = V::blend(is_subnormal, n - V::constant(bits as f64), n);
+    let s = (m - one) / (m + one);
+    let series = polynomial(s * s, &ATANH_SERIES[by_precision::<V, _>(6, 0)..]);
+    let usual = n.fma(V::constant(LN_2[0]), s.fma(series, n * V::constant(LN_2[1])));
+    let (zero, infinity) = (V::constant(0.0), V::constant(f64::INFINITY));
+    let special =
+        V::blend(x.equals(zero), -infinity, V::blend(zero.less(x), x, V::constant(f64::NAN)));
+    V::blend(zero.less(x) & x.less(infinity), usual, special)
 }
 
 /// A whole number n and eʳ − 1, where x = n·ln 2 + r. This is Cody and Waite's range reduction.

@@ -105,9 +105,12 @@ fn converter<T: Primitive>(stored: Stored) -> Convert {
         }
         Stored::F32 | Stored::C32 => by!(|x: f32| T::of(x.into()), |x: T| x.widened() as f32),
         Stored::F64 | Stored::C64 => by!(T::of, T::widened),
-        // Adding 2⁵² moves a small whole number into the low bits, which is faster than a saturating conversion.
+        Stored::Boolean => {
+            by!(|x: u8| T::of(u8::from(x != 0).into()), |x: T| u8::from(!x.is_zero()))
+        }
+        // Adding 1.5·2⁵² moves a small whole number into the low bits, which is faster than a saturating conversion.
         Stored::Integer => {
-            by!(|x: i32| T::of(x.into()), |x: T| (x.widened() + (1u64 << 52) as f64).to_bits()
+            by!(|x: i32| T::of(x.into()), |x: T| (x.widened() + (3u64 << 51) as f64).to_bits()
                 as i32)
         }
         // A pivot that is not positive becomes an index that is too large for any matrix.

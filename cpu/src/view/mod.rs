@@ -32,6 +32,14 @@ impl<'a, N: Number> Groups<'a, N> {
         let data = self.first.data.wrapping_byte_offset(group as isize * self.stride);
         View { data, ..self.first }
     }
+
+    /// One row of each group's matrix, as a matrix with a row for each group. An element must be a whole packet.
+    #[inline(always)]
+    pub(crate) fn across(self, row: usize) -> View<'a, N> {
+        assert!(row < self.first.rows && N::PACKET == 1);
+        let strides = [self.stride, self.first.strides[1]];
+        View { data: self.first.address(row, 0), rows: self.count, strides, ..self.first }
+    }
 }
 
 /// A strided matrix of `N`. It is read as its conjugate if it is marked so.

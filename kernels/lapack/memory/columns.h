@@ -43,7 +43,7 @@ INLINE void eliminate_in_column(const Member* member, Matrix y, Matrix x, number
 // A work-item sums a long column in chunks of this many terms. With a single running sum, the rounding errors of a
 // million equal terms would cost half of a float's digits.
 #define CHUNK_TERMS 512
-// Only the solvers' own kernels define A_ROWS, and only they compute reflectors.
+// Only the solvers' own kernels define A_ROWS. The others compute reflectors of matrices that are small.
 #ifdef A_ROWS
 #define HAS_LONG_COLUMNS (!IS_EXACT || A_ROWS > CHUNK_TERMS)
 #else

@@ -55,11 +55,7 @@ INLINE int swap_in_pivot(const Member* member, Matrix a, extent k) {
     if (reduce_over(member, TEAM_SIZE, MAXIMUM_NUMBER, largest) > largest) row = NO_INDEX;
     row = min_over(member, TEAM_SIZE, row);
     team_barrier();
-    EACH(j, 0, a.cols) {
-        const number moved = get(a, row, j);
-        set(a, row, j, get(a, k, j));
-        set(a, k, j, moved);
-    }
+    EACH(j, 0, a.cols) swap_in_column(a, j, k, row);
     team_barrier();
     return row;
 }
@@ -114,7 +110,7 @@ INLINE int invert(Member* member, Matrix a, Matrix indices) {
 
 INLINE bool factor_qr(Member* member, Matrix a, Matrix tau) {
     const bool is_scaled = scale_rhs_down(member, &a);
-    for (extent k = 0; k < tau.rows; ++k) {
+    STEPS(k, tau.rows) {
         const Reflector h = reduce_column(member, trailing(a, k, k));
         if (member->lane == 0) set(a, k, k, from_real(h.beta)), set(tau, k, 0, h.tau);
     }

@@ -24,8 +24,14 @@ INLINE void record_rotation(Rotations rotations, int k, Givens rotation) {
 }
 
 // The number of rows and columns that a work-item loads before it stores any. A kernel that finds only values has no B.
+// Fused programs and users' kernels have matrices of several sizes, and no B.
+#ifdef B_ROWS
 #define ROWS_AHEAD (IS_EXACT && B_ROWS > 0 ? MIN(CEIL_DIV(B_ROWS, TEAM_SIZE), LOADS_AHEAD) : 1)
 #define COLS_AHEAD (!IS_STAGED ? 8 : B_COLS > 32 ? LOADS_AHEAD / ROWS_AHEAD : 1)
+#else
+#define ROWS_AHEAD 1
+#define COLS_AHEAD 1
+#endif
 
 // lasr: applies the recorded rotations from `first` up to `last` from the right. Each member updates whole rows.
 INLINE void apply_rotations(const Member* member, Rotations rotations, int first, int last) {

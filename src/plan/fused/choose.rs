@@ -5,20 +5,29 @@ use std::fmt;
 use itertools::iproduct;
 
 use super::Problem;
-use super::allocation::{Allocation, Mapping};
+use super::allocation::{Allocation, Home, Mapping};
 use super::cost::{Weights, Work};
 use crate::DeviceKind;
 use crate::plan::team::{GroupShape, Needs};
-use crate::plan::{Hardware, Path};
-use crate::problem::fused::Role;
+use crate::plan::{Hardware, Path, Policy, Request};
+use crate::problem::fused::{Graph, Node, Operation};
+use crate::problem::lapack::LIST;
 
 /// More operands or scalars than this would not fit in a kernel's parameters.
 const MAX_OPERANDS: usize = 16;
 const MAX_SCALARS: usize = 24;
+/// Every step is inlined into the kernel, and compilers take more than linear time in its length. Products and solvers
+/// are the slowest steps to compile.
+const MAX_STEPS: usize = 1024;
+const MAX_MATRIX_STEPS: usize = 64;
+/// A program with a loop has no other way to run, so it may be this many times as long.
+const LOOP_ALLOWANCE: usize = 4;
 /// Fully unrolled code with more instructions than this takes too long to compile, for a GPU and for a CPU.
-const MAX_UNROLLED: [f64; 2] = [6000.0, 1500.0];
+const MAX_UNROLLED: [f64; 2] = [8000.0, 1500.0];
 /// The 32-bit registers that a work-item's intermediates may take.
 const MAX_PRIVATE_WORDS: usize = 200;
+/// The same for a program with a loop. That is bound by arithmetic, and spilling costs it much less than a team would.
+const MAX_PRIVATE_WORDS_WITH_LOOPS: usize = 640;
 const MAX_TEAM_SIZE: usize = 256;
 const GROUP_SIZE: usize = 64;
 
@@ -32,55 +41,119 @@ pub(super) struct Fusion {
 
 impl Fusion {
     pub(super) fn path(&self) -> Path {
-        if self.mapping.in_registers { Path::Item } else { Path::Packed }
+        match self.mapping.home {
+            Home::Registers => Path::Item,
+            Home::Local => Path::Packed,
+            Home::Global => Path::Generic,
+        }
     }
 }
 
 impl fmt::Display for Fusion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place = if self.mapping.in_registers { "registers" } else { "local memory" };
+        let place = match self.mapping.home {
+            Home::Registers => "registers",
+            Home::Local => "local memory",
+            Home::Global => "global memory",
+        };
         write!(f, "one kernel, {}, with intermediates in {place}", self.group_shape)
     }
 }
 
-/// The candidates that fit the device, or the reason why none does.
-pub(super) fn fusions(problem: &Problem, device: &Hardware) -> Result<Vec<Fusion>, String> {
-    let (graph, local_memory) = (&*problem.graph, device.limits.local_memory);
-    if graph.operands.len() > MAX_OPERANDS || graph.scalars.len() > MAX_SCALARS {
-        return Err(format!(
-            "one kernel takes only {MAX_OPERANDS} operands and {MAX_SCALARS} scalars"
-        ));
+/// Why `graph` cannot be one kernel on any device.
+fn check_size(graph: &Graph, request: Request) -> Result<(), String> {
+    use Operation::{Cholesky, Decompose, Gram, Lu, Product, Solve};
+    let is_matrix_step = |node: &&Node| {
+        matches!(
+            node.operation,
+            Product { .. } | Gram(_) | Cholesky(_) | Lu(_) | Solve { .. } | Decompose { .. }
+        )
+    };
+    let allowance = if graph.has_loops() { LOOP_ALLOWANCE } else { 1 };
+    let [steps, matrix_steps] = [MAX_STEPS, MAX_MATRIX_STEPS].map(|limit| limit * allowance);
+    let compiles_quickly =
+        graph.steps() <= steps && graph.nodes.iter().filter(is_matrix_step).count() <= matrix_steps;
+    // The caller can insist on one kernel, however long that takes to compile.
+    let insists = matches!(request.path, Some(Path::Item | Path::Packed | Path::Generic));
+    if request.policy == Policy::Generic {
+        Err("no kernel may be compiled for this program".into())
+    } else if graph.operands.len() > MAX_OPERANDS || graph.scalars.len() > MAX_SCALARS {
+        Err(format!("one kernel takes only {MAX_OPERANDS} operands and {MAX_SCALARS} scalars"))
+    } else if !compiles_quickly && !insists {
+        Err(format!(
+            "a kernel of more than {steps} steps, or {matrix_steps} products and solvers, is slow to compile"
+        ))
+    } else {
+        Ok(())
     }
+}
+
+/// The candidates that fit the device, or the reason why there is none.
+pub(super) fn fusions(
+    problem: &Problem,
+    device: &Hardware,
+    request: Request,
+) -> Result<Vec<Fusion>, String> {
+    let (graph, local_memory) = (&*problem.graph, device.limits.local_memory);
+    check_size(graph, request)?;
     // A team of one needs no staging if the items are interleaved, because its accesses are then coalesced.
     let mut of_items =
-        graph.operands.iter().zip(&problem.forms).filter(|(it, _)| it.role != Role::Shared);
+        graph.operands.iter().zip(&problem.forms).filter(|(it, _)| it.role.is_per_item());
     let is_cpu = device.kind == DeviceKind::Cpu;
     let is_direct = is_cpu || of_items.all(|(_, form)| form.is_interleaved);
-    let sizes = (0..=MAX_TEAM_SIZE.ilog2()).map(|power| 1 << power);
-    let fusion = |(in_registers, team_size)| {
-        let wanted = GroupShape::filling(GROUP_SIZE, team_size, device);
-        let mapping = Mapping { team_size, in_registers, is_staged: team_size > 1 || !is_direct };
-        if wanted.team_size != team_size || (in_registers && team_size > 1) {
+    // The teams that share a barrier must agree on when to leave a loop or a QR iteration.
+    let votes = graph.nodes.iter().any(|node| match node.operation {
+        Operation::Begin { condition, .. } => condition.is_some(),
+        Operation::Decompose { parts, .. } => parts[LIST].is_some(),
+        _ => false,
+    });
+    let most_words =
+        if graph.has_loops() { MAX_PRIVATE_WORDS_WITH_LOOPS } else { MAX_PRIVATE_WORDS };
+    let fusion = |(home, team_size)| {
+        let wanted = GroupShape::filling(
+            if home == Home::Global { 1 } else { GROUP_SIZE },
+            team_size,
+            device,
+        );
+        let mapping = Mapping {
+            team_size,
+            home,
+            is_staged: home != Home::Global && (team_size > 1 || !is_direct),
+        };
+        if wanted.team_size != team_size || (home == Home::Registers && team_size > 1) {
             return None;
         }
-        let Allocation { team_len, peak_private, .. } = Allocation::new(graph, mapping);
-        let fits_registers = || {
-            peak_private * graph.dtype.size() / 4 + device.spare_registers <= MAX_PRIVATE_WORDS
-                && Work::of(graph, mapping, device, &Weights::FITTED).instructions
-                    <= MAX_UNROLLED[usize::from(is_cpu)]
+        let allocation = Allocation::new(problem, mapping);
+        let work = Work::of(graph, mapping, &allocation, device, &Weights::FITTED);
+        let fits_registers =
+            allocation.peak_private * graph.dtype.size() / 4 + device.spare_registers <= most_words
+                && work.code <= MAX_UNROLLED[usize::from(is_cpu)];
+        let needs = Needs {
+            dtype: graph.dtype,
+            team_len: allocation.team_len,
+            spans_group: votes && team_size > 1,
         };
-        let needs = Needs { dtype: graph.dtype, team_len, spans_group: false };
         let fits = |shape: &GroupShape| {
             shape.group_size() >= device.arch.simd_width.min(wanted.group_size())
                 && shape.local_bytes(needs, device) <= local_memory
         };
-        let group_shape = wanted.and_fewer().find(fits)?;
-        (!in_registers || fits_registers()).then_some(Fusion { group_shape, mapping, needs })
+        let fusion = Fusion { group_shape: wanted.and_fewer().find(fits)?, mapping, needs };
+        (home != Home::Registers || fits_registers)
+            .then(|| (fusion.cost(work, device, &Weights::FITTED) as u64, fusion))
     };
-    let mut all: Vec<_> = iproduct!([true, false], sizes).filter_map(fusion).collect();
-    all.sort_by_cached_key(|fusion| fusion.cost(graph, device, &Weights::FITTED) as u64);
+    let sizes = (0..=MAX_TEAM_SIZE.ilog2()).map(|power| 1 << power);
+    let mut all =
+        Vec::from_iter(iproduct!([Home::Registers, Home::Local], sizes.clone()).filter_map(fusion));
+    all.sort_by_key(|&(cost, _)| cost);
+    if graph.has_loops() {
+        // Nothing limits how many items are resident, so each gets as large a team as its arrays keep busy.
+        let largest =
+            graph.nodes.iter().map(|node| node.shape.rows() * node.shape.cols()).max().unwrap_or(1);
+        let sizes = sizes.rev().filter(|&size| size <= largest.max(device.arch.simd_width));
+        all.extend(sizes.into_iter().find_map(|size| fusion((Home::Global, size))));
+    }
     if all.is_empty() {
         return Err(format!("an item needs more than the {local_memory} bytes of local memory"));
     }
-    Ok(all)
+    Ok(all.into_iter().map(|(_, fusion)| fusion).collect())
 }

@@ -1,10 +1,12 @@
 //! Planning fused programs. A program becomes one kernel if its intermediates fit on the chip, and otherwise a
-//! sequence of separate routines.
+//! sequence of separate routines. A program with a loop is always one kernel, if need be in global memory.
 
 mod allocation;
 mod choose;
+mod clusters;
 mod composed;
 mod cost;
+mod locations;
 #[cfg(test)]
 mod tests;
 mod write;
@@ -13,38 +15,19 @@ use std::fmt;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use manymat_device::{Arg, InstructionSet};
+use manymat_device::InstructionSet;
 
-use self::choose::Fusion;
+use self::locations::Locations;
 use super::lifecycle::{Candidate, Candidates, Family};
 use super::schedule::{Schedule, Word};
-use super::search::power_of_two_in;
-use super::source::scalar_bytes;
-use super::{Hardware, Implementation, Path, Policy, Request};
-use crate::problem::call::{Chunk, Slot};
-use crate::problem::fused::{Graph, Node, Operation};
-use crate::problem::matrices::Matrices;
-use crate::problem::ops::{PACKET_BYTES, ScalarId};
-use crate::reference::batch;
-use crate::view::Axis;
-use crate::{Any, DType, Error, Result, View, c64, cpu};
+use super::{Hardware, Implementation, Path, Request};
+use crate::problem::call::Chunk;
+use crate::problem::fused::{Arrays, Assembly, Form, Graph};
+use crate::problem::ops::ScalarId;
+use crate::{DType, Error, Result, c64, cpu, reference};
 
-/// Every step is inlined into the kernel, and compilers take more than linear time in its length.
-const MAX_KERNEL_STEPS: usize = 128;
-/// A product's micro-tile is unrolled, which makes it the slowest step to compile.
-const MAX_KERNEL_PRODUCTS: usize = 64;
 /// Larger batches than this all get the same plan.
 const MANY: usize = 1 << 20;
-
-/// The layout of one operand's matrices.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Form {
-    strides: [isize; 2],
-    is_conjugated: bool,
-    is_interleaved: bool,
-    /// The stride between items and their alignment, in elements. It is `None` for a plan, which accepts any.
-    spacing: Option<(isize, usize)>,
-}
 
 /// The operands of a call are the graph's, followed by the status. Its first scalar is always one, and serves as the
 /// solvers' α. The graph's scalars follow.
@@ -59,18 +42,6 @@ pub(crate) struct Problem {
 /// The argument that holds the graph's scalar number `index`.
 fn scalar(index: usize) -> Word {
     Word::Scalar(ScalarId(1 + index))
-}
-
-impl Form {
-    pub(crate) fn of(view: &View<'_, Any>, item_stride: isize) -> Self {
-        let strides = view.matrix_axes().map(|axis| if axis.len > 1 { axis.stride() } else { 0 });
-        let is_farther = |stride: &isize| stride.abs() > item_stride.abs() || *stride == 0;
-        let is_interleaved = item_stride != 0 && strides.iter().all(is_farther);
-        let starts = view.offset() | item_stride.unsigned_abs();
-        let alignment = power_of_two_in(starts, PACKET_BYTES / view.dtype().size());
-        let spacing = Some((item_stride, alignment));
-        Self { strides, is_conjugated: view.is_conjugated(), is_interleaved, spacing }
-    }
 }
 
 impl Problem {
@@ -89,70 +60,31 @@ impl Problem {
     /// Rejects operands that a plan for this problem would misread. A change of interleaving affects only the speed.
     pub(crate) fn admit(&self, given: &Self) -> Result<()> {
         let mut forms = self.forms.iter().zip(&given.forms).zip(&self.graph.operands);
-        let layout = |form: &Form| (form.strides, form.is_conjugated);
+        let layout = |form: &Form| (form.dtype, form.strides, form.is_conjugated);
         match forms.find(|((own, given), _)| layout(own) != layout(given)) {
             None => Ok(()),
             Some((_, operand)) => Err(Error::PlanMismatch {
-                difference: format!("`{}` has other strides or another conjugation", operand.name),
+                difference: format!(
+                    "`{}` has other strides, or another type or conjugation",
+                    operand.name
+                ),
             }),
         }
     }
 
-    /// The rows and columns of an operand.
-    fn axes(&self, operand: usize) -> [Axis; 2] {
-        [0, 1].map(|axis| {
-            Axis::new(self.graph.operands[operand].shape[axis], self.forms[operand].strides[axis])
-        })
-    }
-
-    /// The scalars, the operands and the status of a call on the host.
-    fn on_host<'a>(&self, chunk: &Chunk<'a>) -> (Vec<c64>, Vec<Matrices<'a>>, Matrices<'a>) {
-        let (call, forms) = (&chunk.call, &self.forms);
-        let operand =
-            |index| Matrices::of(call, index, self.axes(index), forms[index].is_conjugated);
-        let scalars = (0..self.graph.scalars.len()).map(|index| scalar(index).value(chunk));
-        (
-            scalars.collect(),
-            (0..forms.len()).map(operand).collect(),
-            Matrices::scalars(call, forms.len()),
-        )
-    }
-
-    /// The candidates that run it as one kernel, best first, or the reason why there is none.
-    fn fusions(&self, hardware: &Hardware, request: Request) -> Result<Vec<Fusion>, String> {
-        let is_product =
-            |node: &&Node| matches!(node.operation, Operation::Product { .. } | Operation::Gram(_));
-        let compiles_quickly = self.graph.steps() <= MAX_KERNEL_STEPS
-            && self.graph.nodes.iter().filter(is_product).count() <= MAX_KERNEL_PRODUCTS;
-        // The caller can insist on one kernel, however long that takes to compile.
-        let insists = matches!(request.path, Some(Path::Item | Path::Packed));
-        if request.policy == Policy::Generic {
-            Err("no kernel may be compiled for this program".into())
-        } else if compiles_quickly || insists {
-            choose::fusions(self, hardware)
-        } else {
-            Err(format!(
-                "a kernel of more than {MAX_KERNEL_STEPS} steps or {MAX_KERNEL_PRODUCTS} products is slow to compile"
-            ))
-        }
-    }
-
-    fn lower_fused(&self, fusion: Fusion, hardware: &Hardware, schedule: &mut Schedule) {
-        let (teams, scalars) = (fusion.group_shape.teams, self.graph.scalars.len());
-        let pair = if self.graph.dtype.real() == DType::F64 { DType::C64 } else { DType::C32 };
-        schedule.launch(write::source(self, fusion, hardware), true, move |chunk, launcher| {
-            let (operands, count) = (chunk.call.operands, chunk.call.count());
-            let groups = count.div_ceil(teams);
-            // `Arguments` of `fused/steps.h`. C has no empty arrays, so there is at least one scalar.
-            let items = operands.iter().flat_map(|it| [it.offset as i64, 0, it.strides[0] as i64]);
-            let words = [count as i64, groups as i64].into_iter().chain(items);
-            let values =
-                (0..scalars).map(|index| scalar(index).value(chunk)).pad_using(1, |_| c64::ZERO);
-            let mut bytes: Vec<u8> = words.flat_map(i64::to_ne_bytes).collect();
-            bytes.extend(values.flat_map(|value| scalar_bytes(pair, value)));
-            let memory = (0..operands.len())
-                .map(|index| chunk.argument(Slot::Operand(index), operands[index].is_written));
-            launcher.launch(groups, &[Arg::Value(&bytes)].into_iter().chain(memory).collect_vec())
+    /// Adds the steps of the host or of the reference, which `run` the items and then `assemble` each sum over them.
+    fn lower_to_host(
+        &self,
+        schedule: &mut Schedule,
+        run: impl Fn(&[c64], &[Arrays<'_>], &Arrays<'_>) -> Result<()> + Send + Sync + 'static,
+        assemble: fn(&Assembly<'_>) -> Result<()>,
+    ) {
+        let (locations, scalars) = (Locations::new(self, schedule), self.graph.scalars.len());
+        schedule.on_host(move |chunk: &Chunk<'_>| {
+            let scalars = (0..scalars).map(|index| scalar(index).value(chunk)).collect_vec();
+            let operands = locations.operands.iter().map(|it| it.on_host(chunk)).collect_vec();
+            run(&scalars, &operands, &locations.status.on_host(chunk))?;
+            locations.sums.iter().try_for_each(|sum| assemble(&sum.on_host(chunk)))
         });
     }
 }
@@ -167,50 +99,78 @@ impl Family for Problem {
         hardware: &'a Hardware,
         request: Request,
     ) -> Result<Candidates<'a>> {
-        let fusions = self.fusions(hardware, request);
+        let fusions = choose::fusions(self, hardware, request);
+        if let (Err(reason), true) = (&fusions, self.graph.has_loops()) {
+            let reason = format!("a program with a loop must be one kernel, but {reason}");
+            return Err(Error::NoImplementation { reason });
+        }
         let cause =
             fusions.as_ref().err().map_or(String::new(), |reason| format!(", since {reason}"));
         let composed = Implementation::new(Path::Composed, format!("separate routines{cause}"));
         let composed = Candidate::new(composed, move |schedule| {
-            composed::lower(self, hardware, request, schedule)
+            let locations = Locations::new(self, schedule);
+            composed::lower(self, &locations, hardware, request, schedule);
+            locations.lower_sums(hardware, schedule);
+            Ok(())
         });
         let fused = fusions.unwrap_or_default().into_iter().map(move |fusion| {
             Candidate::new(Implementation::new(fusion.path(), fusion), move |schedule| {
-                self.lower_fused(fusion, hardware, schedule);
+                let locations = Locations::new(self, schedule);
+                write::lower(self, &locations, fusion, hardware, schedule);
+                locations.lower_sums(hardware, schedule);
                 Ok(())
             })
         });
-        Ok(Box::new(fused.chain([composed])))
+        Ok(Box::new(fused.chain((!self.graph.has_loops()).then_some(composed))))
+    }
+
+    fn why_not(&self, _: &Hardware, _: Request, path: Path) -> Option<String> {
+        (path == Path::Composed && self.graph.has_loops()).then(|| "the program has a loop".into())
     }
 
     fn host_candidates(&self, set: InstructionSet) -> Candidates<'_> {
-        let (problem, program) =
-            (self.clone(), Arc::new(cpu::fused::Program::new(self.graph.clone())));
-        Candidate::on_host(
-            program.cost().blockings(set, self.graph.dtype),
-            move |blocking, chunk| {
-                let (scalars, operands, status) = problem.on_host(chunk);
-                program.run(blocking, &scalars, &operands, &status)
+        Box::new(cpu::fused::cost(&self.graph).blockings(set, self.graph.dtype).map(
+            move |blocking| {
+                Candidate::new(Implementation::new(Path::Host, blocking.format), move |schedule| {
+                    let program =
+                        cpu::fused::Program::new(self.graph.clone(), &self.item_forms(), blocking);
+                    let run =
+                        move |scalars: &[c64], operands: &[Arrays<'_>], status: &Arrays<'_>| {
+                            program.run(blocking, scalars, operands, status)
+                        };
+                    self.lower_to_host(schedule, run, cpu::fused::assemble);
+                    Ok(())
+                })
             },
-        )
+        ))
     }
 
     fn lower_to_reference(&self, schedule: &mut Schedule) {
-        let problem = self.clone();
-        schedule.on_host(move |chunk| {
-            let (scalars, operands, status) = problem.on_host(chunk);
-            batch::fused(&problem.graph, &scalars, &operands, &status)
+        let graph = self.graph.clone();
+        let run = move |scalars: &[c64], operands: &[Arrays<'_>], status: &Arrays<'_>| {
+            reference::batch::fused::run(&graph, scalars, operands, status)
+        };
+        self.lower_to_host(schedule, run, |sum| {
+            reference::batch::fused::assemble(sum);
+            Ok(())
         });
     }
 
     fn key(&self, _: Request) -> String {
-        let layout = |form: &Form| {
+        let layout = |(form, operand): (&Form, &crate::problem::fused::Operand)| {
+            let strides =
+                form.strides[if operand.shape.is_matrix() { 2 } else { 0 }..].iter().join(" ");
+            let dtype = if form.dtype == self.graph.dtype {
+                String::new()
+            } else {
+                format!(", {}", form.dtype)
+            };
             let conjugate = if form.is_conjugated { ", conjugate" } else { "" };
             let interleaved = if form.is_interleaved { ", interleaved" } else { "" };
-            format!("strides {} {}{conjugate}{interleaved}", form.strides[0], form.strides[1])
+            format!("strides {strides}{dtype}{conjugate}{interleaved}")
         };
-        let graph = manymat_device::digest(&format!("{:?}", self.graph));
-        let layouts = self.forms.iter().map(layout).join("; ");
+        let graph = manymat_device::digest(&self.graph.key());
+        let layouts = self.forms.iter().zip(&self.graph.operands).map(layout).join("; ");
         format!("fused program {graph}, count {}; {layouts}", self.usual_count)
     }
 }

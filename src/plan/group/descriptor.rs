@@ -1,7 +1,7 @@
 //! The description of one group routine, which becomes a `Descriptor` of `kernels/user/routines.h`.
 
 use super::mangle::PRIVATE_PREFIX;
-use crate::plan::team::{MicroTile, SharedTile};
+use crate::plan::team::{EIGEN_COLS, MicroTile, SVD_COLS, SharedTile};
 use crate::problem::blas::Structure;
 use crate::{DType, Side, Uplo};
 
@@ -26,6 +26,13 @@ pub(crate) enum Kind {
     Potrs,
     Getrf,
     Getrs,
+    Det,
+    Slogdet,
+    Invert,
+    Qr,
+    Eigh,
+    Svd,
+    Lstsq,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +61,17 @@ impl Kind {
     /// Whether several teams can split the result between them without synchronising.
     pub(crate) fn can_be_shared(self) -> bool {
         !matches!(self, Self::Local | Self::Dot | Self::Potrf | Self::Getrf)
+            && self.scratch([1, 1]).is_none()
+    }
+
+    /// The shape of the scratch in which `kernels/user/decompositions.h` works on an A of this shape.
+    fn scratch(self, [rows, cols]: [usize; 2]) -> Option<[usize; 2]> {
+        Some(match self {
+            Self::Det | Self::Slogdet | Self::Invert | Self::Qr => [rows, cols + 1],
+            Self::Eigh => [rows.max(2), EIGEN_COLS + cols],
+            Self::Svd | Self::Lstsq => [rows.max(cols).max(2), SVD_COLS + 2 * rows.min(cols)],
+            _ => return None,
+        })
     }
 
     /// How many of the operands A and B are read often enough to be worth staging in local memory.
@@ -73,9 +91,21 @@ impl Descriptor {
     }
 
     /// The shared tiles in which A and B are staged, from offset `at` on. An operand that is not staged gets an empty
-    /// tile.
-    pub(super) fn staging(&self, mut at: usize, dtype: DType, team_size: usize) -> [SharedTile; 2] {
-        let stages = self.may_stage && !self.is_shared && team_size > 1;
+    /// tile. The scratch of a decomposition takes the place of B.
+    pub(super) fn staging(
+        &self,
+        mut at: usize,
+        dtype: DType,
+        team_size: usize,
+        stages: bool,
+    ) -> [SharedTile; 2] {
+        if let Some(scratch) = self.kind.scratch(self.shapes[0]) {
+            return [
+                SharedTile::default(),
+                SharedTile::new(scratch, dtype, team_size).from(at, dtype),
+            ];
+        }
+        let stages = stages && self.may_stage && !self.is_shared && team_size > 1;
         std::array::from_fn(|operand| {
             if !stages || operand >= self.kind.staged_operands() {
                 return SharedTile::default();
@@ -96,7 +126,9 @@ impl Descriptor {
         let operand = |([rows, cols], SharedTile { at, pitch, .. }): ([usize; 2], _)| {
             format!("{PRIVATE_PREFIX}operand_tile({rows}, {cols}, {at}, {pitch}), ")
         };
-        let operands = self.shapes.into_iter().zip([a, b, SharedTile::default()]).map(operand);
+        let [of_a, of_b, of_c] = self.shapes;
+        let shapes = [of_a, self.kind.scratch(of_a).unwrap_or(of_b), of_c];
+        let operands = shapes.into_iter().zip([a, b, SharedTile::default()]).map(operand);
         let constants = [
             (self.side == Side::Right).into(),
             (self.uplo == Uplo::Lower).into(),

@@ -207,8 +207,8 @@ impl Specification {
             }
         }
         for ((_, descriptor), copies) in self.routines.iter().zip(&mut tiles) {
-            if stages && descriptor.kind != Kind::Local {
-                *copies = descriptor.staging(end, self.dtype, team_size);
+            if descriptor.kind != Kind::Local {
+                *copies = descriptor.staging(end, self.dtype, team_size, stages);
             }
         }
         tiles

@@ -265,20 +265,29 @@ impl Task {
 
     /// The task for a whole problem. For least squares, that is the QR factorisation.
     pub(super) fn of(problem: &Problem) -> Self {
-        let given: Slots<_> =
+        let given =
             std::array::from_fn(|slot| problem.forms[slot].map(|form| Block::operand(slot, form)));
+        let status = Block::operand(STATUS, Form::dense(DType::I32, [1, 1]));
+        Self::for_solver(problem.solver, problem.dtype, given, Some(status))
+    }
+
+    /// The same for operands anywhere in global memory.
+    pub(in crate::plan) fn for_solver(
+        solver: Solver,
+        dtype: DType,
+        given: Slots<Block>,
+        status: Option<Block>,
+    ) -> Self {
         let [_, given_b, given_c, given_list] = given;
         // The routine's roles guarantee the operands that its arm below uses.
-        let [a, b, c, list] =
-            given.map(|block| block.unwrap_or(Block::scratch(problem.dtype, [0; 2])));
-        let status = Some(Block::operand(STATUS, Form::dense(DType::I32, [1, 1])));
+        let [a, b, c, list] = given.map(|block| block.unwrap_or(Block::scratch(dtype, [0; 2])));
         let plain =
             |routine, a| Self { b: given_b, c: given_c, list: given_list, ..Self::new(routine, a) };
         let reporting = |routine, a| Self { status, ..plain(routine, a) };
         // The upper triangle of a Hermitian matrix is the lower one of its adjoint.
         let lower = |uplo| if uplo == Uplo::Lower { a } else { a.adjoint() };
-        let scratch_like = |block: Block| Block::scratch(problem.dtype, block.shape());
-        match problem.solver {
+        let scratch_like = |block: Block| Block::scratch(dtype, block.shape());
+        match solver {
             Solver::Trsm(Side::Left, uplo, diag) => {
                 Self { alpha: Word::ALPHA, ..Self::triangular(a, uplo, diag, b) }
             }

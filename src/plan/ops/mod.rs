@@ -21,7 +21,7 @@ use std::fmt;
 
 use itertools::Itertools;
 use manymat_device::InstructionSet;
-pub(super) use map_numbers::{map_matrices, update_candidates};
+pub(super) use map_numbers::update_candidates;
 
 use self::builder::Builder;
 use super::lifecycle::{Candidate, Candidates, Family};

@@ -35,8 +35,6 @@ pub(crate) enum Word {
     Offset(Slot, usize),
     /// The number of items in the chunk.
     Count,
-    /// An operand's stride from item to item.
-    ItemStride(usize),
     /// The ratio of neighbouring frequencies of a rotary embedding, θ^(−1/pairs), as a fraction of 2⁶⁴.
     Ratio {
         theta: ScalarId,
@@ -71,7 +69,6 @@ impl Word {
             Self::Integer(id) => scalars[id.0].integer() as u64,
             Self::Offset(slot, offset) => chunk.locate(slot).1.wrapping_add(offset) as u64,
             Self::Count => chunk.call.count() as u64,
-            Self::ItemStride(index) => chunk.call.operands[index].strides[0] as u64,
             Self::Ratio { theta, pairs } => {
                 (scalars[theta.0].real().powf(-1.0 / pairs as f64) * 2f64.powi(64)) as u64
             }

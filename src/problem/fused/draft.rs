@@ -1,66 +1,124 @@
-//! A graph while it is being built, with the failures that each value depends on.
+//! A graph while it is being built.
+//!
+//! Its nodes are in no loop's list. Each belongs to the innermost loop that it depends on, so a computation that is the
+//! same in every step moves out of its loop by itself.
 
 use std::collections::HashMap;
 
-use super::failures::{Failures, Merge, Set, Trie};
-use super::{Factors, Function, Graph, Node, Operand, Operation, Role, Term};
-use crate::{DType, Diag, Error, Result, c64};
+use super::failures::Set;
+use super::loops::Loop;
+use super::status::Statuses;
+use super::{Graph, Kind, Node, Operand, Operation, Role, Shape, Table, Term, from_bits, to_bits};
+use crate::{DType, Error, Result, c64};
 
-/// A value in a graph that is being built.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Traced {
-    pub(crate) term: Term,
-    /// The statuses that it depends on.
-    failures: Set,
+/// What a node means beyond its operation. The first four are on copies, which `finish` removes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Tag {
+    /// An argument of a function that is being differentiated, as opposed to other uses of the same value.
+    Argument,
+    /// A value whose derivative is taken to be zero.
+    Constant,
+    /// The least-squares solution for `a` and `b`, whose derivative has a rule of its own.
+    LeastSquares { a: Term, b: Term, rcond: f64 },
+    /// The value of one of this loop's variables after its last step.
+    Final(usize),
+    /// A variable's value in the next step.
+    Next(Term),
+    /// A blank node that receives `value` in each step of a loop, at the loop's position along `axis`.
+    Stack { of: usize, axis: usize, value: Term },
 }
 
-impl Traced {
-    pub(crate) fn t(self) -> Self {
-        Self { term: self.term.t(), ..self }
-    }
+/// What a draft knows about each node.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Facts {
+    /// The innermost loop that it belongs to.
+    pub(super) scope: Option<usize>,
+    /// The statuses that it depends on.
+    pub(super) failures: Set,
+    pub(super) tag: Option<Tag>,
 }
 
 /// The methods assume that the shapes of their arguments have been checked.
 pub(crate) struct Draft {
     pub(crate) graph: Graph,
-    /// The index of each node, for common subexpression elimination.
-    known: HashMap<Node, usize>,
     /// Each declared name, with its index among the operands, or `None` for a scalar.
     pub(crate) names: HashMap<String, Option<usize>>,
-    failures: Failures,
-    /// The memoised results of `first_of`.
-    firsts: HashMap<Set, Term>,
-    /// The statuses that the results depend on.
-    reported: Set,
+    /// The index of each node and each table, for common subexpression elimination.
+    known: HashMap<Node, usize>,
+    tables: HashMap<Table, usize>,
+    pub(super) facts: Vec<Facts>,
+    pub(super) loops: Vec<Loop>,
+    /// The innermost loop whose body is being built.
+    pub(super) open: Option<usize>,
+    pub(super) statuses: Statuses,
 }
 
 impl Draft {
     pub(crate) fn new(dtype: DType) -> Self {
-        let (operands, scalars, nodes) = Default::default();
-        let graph = Graph { dtype, operands, scalars, nodes, status: 0 };
-        let (known, names, failures, firsts, reported) = Default::default();
-        let mut draft = Self { graph, known, names, failures, firsts, reported };
-        // Node 0 is zero, so that is the default value.
+        let (operands, scalars, tables, nodes) = Default::default();
+        let graph = Graph { dtype, operands, scalars, tables, nodes, status: 0 };
+        let (names, known, tables, facts, loops, open, statuses) = Default::default();
+        let mut draft = Self { graph, names, known, tables, facts, loops, open, statuses };
+        // Node 0 is zero, so that is the default term.
         draft.constant(c64::ZERO);
         draft
     }
 
-    pub(crate) fn shape(&self, value: Traced) -> [usize; 2] {
-        self.graph.shape(value.term)
+    /// The index that the next new node will have.
+    pub(crate) fn next_index(&self) -> usize {
+        self.graph.nodes.len()
     }
 
-    pub(super) fn term(&mut self, operation: Operation, shape: [usize; 2]) -> Term {
-        let (node, nodes) = (Node { operation, shape }, &mut self.graph.nodes);
-        Term::of(*self.known.entry(node).or_insert_with(|| {
-            nodes.push(node);
-            nodes.len() - 1
-        }))
+    pub(crate) fn tag(&self, node: usize) -> Option<Tag> {
+        self.facts[node].tag
     }
 
-    fn add(&mut self, operation: Operation, shape: [usize; 2], inputs: &[Traced]) -> Traced {
-        let unite = |all, input: &Traced| self.failures.merge(Merge::Union, all, input.failures);
-        let failures = inputs.iter().fold(Set::default(), unite);
-        Traced { term: self.term(operation, shape), failures }
+    /// Whether `term` is outside of all loops that have been closed.
+    pub(crate) fn is_visible(&self, term: Term) -> bool {
+        self.facts[term.node].scope.is_none_or(|of| self.loops[of].is_open)
+    }
+
+    /// Adds a node that is never merged with an equal one.
+    pub(super) fn push(&mut self, node: Node, facts: Facts) -> Term {
+        self.graph.nodes.push(node);
+        self.facts.push(facts);
+        Term::of(self.facts.len() - 1)
+    }
+
+    /// An inner loop has a larger number than those around it.
+    fn scope_of(&self, operation: Operation) -> Option<usize> {
+        match operation {
+            Operation::Counter(of) | Operation::Element { of, .. } => Some(of),
+            _ => operation.inputs().into_iter().filter_map(|node| self.facts[node].scope).max(),
+        }
+    }
+
+    /// Finds or adds a node, without the failures that it depends on.
+    pub(super) fn add_untracked(&mut self, node: Node) -> Term {
+        if let Some(&index) = self.known.get(&node) {
+            return Term::of(index);
+        }
+        self.known.insert(node, self.next_index());
+        self.push(node, Facts { scope: self.scope_of(node.operation), ..Facts::default() })
+    }
+
+    /// Finds or adds a node.
+    pub(crate) fn add(&mut self, node: Node) -> Term {
+        let (index, term) = (self.next_index(), self.add_untracked(node));
+        if term.node == index {
+            self.facts[index].failures = self.failures_of(index);
+        }
+        term
+    }
+
+    /// A copy of `value` that has one of the first three tags.
+    pub(crate) fn tagged(&mut self, value: Term, tag: Tag) -> Term {
+        let facts = Facts { tag: Some(tag), ..self.facts[value.node] };
+        self.push(self.copy_of(value), facts)
+    }
+
+    pub(super) fn copy_of(&self, value: Term) -> Node {
+        Node::new(Operation::map(super::Function::Copy, &[value]), self.graph.shape(value))
     }
 
     fn declare(&mut self, name: &str, slot: Option<usize>) -> Result<()> {
@@ -70,129 +128,64 @@ impl Draft {
         }
     }
 
-    pub(crate) fn operand(&mut self, name: &str, role: Role, shape: [usize; 2]) -> Result<Traced> {
-        self.declare(name, Some(self.graph.operands.len()))?;
-        self.graph.operands.push(Operand { name: name.into(), role, shape, result: None });
-        Ok(self.add(Operation::Operand(self.graph.operands.len() - 1), shape, &[]))
+    /// Declares an operand, and returns its index.
+    pub(crate) fn operand(
+        &mut self,
+        name: &str,
+        role: Role,
+        kind: Kind,
+        shape: &[usize],
+    ) -> Result<usize> {
+        let slot = self.graph.operands.len();
+        self.declare(name, Some(slot))?;
+        let (name, rank, shape) = (name.into(), shape.len(), Shape::of(shape));
+        self.graph.operands.push(Operand { name, role, shape, rank, kind, result: None });
+        Ok(slot)
     }
 
-    pub(crate) fn write(&mut self, slot: usize, value: Traced) {
-        self.graph.operands[slot].result = Some(value.term);
-        self.reported = self.failures.merge(Merge::Union, self.reported, value.failures);
+    pub(crate) fn write(&mut self, slot: usize, value: Term) -> Result<()> {
+        if self.open.is_some() {
+            return Err(Error::argument(
+                "value",
+                "a result cannot be written from the body of a loop",
+            ));
+        }
+        self.graph.operands[slot].result = Some(value);
+        self.statuses.report(self.facts[value.node].failures);
+        Ok(())
     }
 
-    pub(crate) fn scalar(&mut self, name: &str) -> Result<Traced> {
+    pub(crate) fn scalar(&mut self, name: &str) -> Result<Term> {
         self.declare(name, None)?;
         self.graph.scalars.push(name.into());
-        Ok(self.add(Operation::Scalar(self.graph.scalars.len() - 1), [1, 1], &[]))
+        Ok(self.add(Node::new(Operation::Scalar(self.graph.scalars.len() - 1), Shape::SCALAR)))
     }
 
-    pub(crate) fn constant(&mut self, value: c64) -> Traced {
-        self.add(Operation::Constant([value.re, value.im].map(f64::to_bits)), [1, 1], &[])
+    pub(crate) fn constant(&mut self, value: c64) -> Term {
+        self.add(Node::new(Operation::Constant(to_bits(value)), Shape::SCALAR))
     }
 
-    pub(crate) fn conj(&self, mut value: Traced) -> Traced {
-        value.term.is_conjugated ^= self.graph.dtype.is_complex();
-        value
+    /// A constant array with these `values` in row-major order.
+    pub(crate) fn table(&mut self, shape: Shape, values: &[c64]) -> Term {
+        let (table, all) = (Table::from_iter(values.iter().copied().map(to_bits)), &mut self.graph);
+        let index = *self.tables.entry(table.clone()).or_insert_with(|| {
+            all.tables.push(table);
+            all.tables.len() - 1
+        });
+        self.add(Node::new(Operation::Table(index), shape))
     }
 
-    /// Applies `function` to one, two or three `arguments`.
-    pub(crate) fn map(
-        &mut self,
-        function: Function,
-        shape: [usize; 2],
-        arguments: &[Traced],
-    ) -> Traced {
-        let terms = std::array::from_fn(|index| arguments[index.min(arguments.len() - 1)].term);
-        self.add(Operation::Map(function, terms), shape, arguments)
-    }
-
-    pub(crate) fn product(&mut self, x: Traced, y: Traced) -> Traced {
-        let product =
-            Operation::Product { factors: [x.term, y.term], alpha: 1, beta: 0, addend: x.term };
-        self.add(product, [self.shape(x)[0], self.shape(y)[1]], &[x, y])
-    }
-
-    pub(crate) fn gram(&mut self, x: Traced) -> Traced {
-        let shape = [self.shape(x)[0]; 2];
-        let lower = self.add(Operation::Gram(x.term), shape, &[x]);
-        self.map(Function::Mirror, shape, &[lower])
-    }
-
-    pub(crate) fn factor(&mut self, factors: Factors, a: Traced) -> Traced {
-        match factors {
-            Factors::Cholesky => self.add(Operation::Cholesky(a.term), self.shape(a), &[a]),
-            Factors::Lu => self.add(Operation::Lu(a.term), self.shape(a), &[a]),
-            Factors::Triangle(..) => a,
-        }
-    }
-
-    /// Returns `value`, but with NaN and a nonzero status for the items whose `factors` in `a` are unusable.
-    pub(crate) fn unless_failed(&mut self, factors: Factors, a: Traced, value: Traced) -> Traced {
-        let test = match factors {
-            Factors::Cholesky => Function::NotPositive,
-            Factors::Triangle(_, Diag::Unit) => return value,
-            _ => Function::NotInvertible,
-        };
-        let (status, nan) =
-            (self.map(test, [1, 1], &[a]), self.constant(c64::new(f64::NAN, f64::NAN)));
-        let guarded = self.map(Function::Select, self.shape(value), &[status, nan, value]);
-        Traced { failures: self.failures.with(guarded.failures, status.term.node), ..guarded }
-    }
-
-    pub(crate) fn solve(&mut self, factors: Factors, a: Traced, b: Traced) -> Traced {
-        // A solve starts by copying B anyway, so that copy inserts the NaN, which spreads to the whole solution.
-        let b = self.unless_failed(factors, a, b);
-        self.add(Operation::Solve { factors, a: a.term, b: b.term }, self.shape(b), &[a, b])
-    }
-
-    /// A failure that only one branch depends on counts only if that branch is taken.
-    pub(crate) fn select(&mut self, shape: [usize; 2], arguments: [Traced; 3]) -> Traced {
-        let term = self.map(Function::Select, shape, &arguments).term;
-        let [always, taken, other] = arguments.map(|value| value.failures);
-        let both = self.failures.merge(Merge::Intersection, taken, other);
-        let mut failures = self.failures.merge(Merge::Union, always, both);
-        let exclusive =
-            [taken, other].map(|branch| self.failures.merge(Merge::Difference, branch, failures));
-        if exclusive != [Set::default(); 2] {
-            let [taken, other] = exclusive.map(|set| self.first_of(set).unwrap_or_default());
-            let either = Operation::Map(Function::Select, [arguments[0].term, taken, other]);
-            let status = self.term(either, [1, 1]).node;
-            failures = self.failures.with(failures, status);
-        }
-        Traced { term, failures }
-    }
-
-    /// A node that selects the first nonzero status of a set, or `None` if the set is empty.
-    fn first_of(&mut self, statuses: Set) -> Option<Term> {
-        if let Some(&known) = self.firsts.get(&statuses) {
-            return Some(known);
-        }
-        let first = match self.failures.trie(statuses)? {
-            Trie::Status(status) => Term::of(status),
-            Trie::Halves(halves) => match halves.map(|half| self.first_of(half)) {
-                [Some(low), Some(high)] => {
-                    self.term(Operation::Map(Function::Select, [low, low, high]), [1, 1])
-                }
-                [low, high] => low.or(high)?,
-            },
-        };
-        self.firsts.insert(statuses, first);
-        Some(first)
-    }
-
-    pub(crate) fn finish(mut self) -> Graph {
-        self.graph.status = self.first_of(self.reported).unwrap_or_default().node;
-        // A result that is just an operand gets a copy, because a state may be overwritten before that result is.
-        for slot in 0..self.graph.operands.len() {
-            let Operand { result: Some(term), shape, .. } = self.graph.operands[slot] else {
-                continue;
-            };
-            if !term.is_plain() || self.graph.nodes[term.node].operation.is_given() {
-                let copy = self.term(Operation::Map(Function::Copy, [term; 3]), shape);
-                self.graph.operands[slot].result = Some(copy);
+    /// The value that all elements of `term` are known to have, if it is a view of a single constant.
+    pub(crate) fn as_constant(&self, term: Term) -> Option<c64> {
+        let located = self.graph.locate(term);
+        let (Node { operation, shape, .. }, view) = (self.graph.nodes[located.node], located.view);
+        let bits = match operation {
+            Operation::Constant(bits) => bits,
+            Operation::Table(index) if view.0.iter().all(|it| it.step == 0) => {
+                *self.graph.tables[index].get(view.strided(shape.row_major()).offset as usize)?
             }
-        }
-        self.graph.pruned().with_sums_in_products().pruned()
+            _ => return None,
+        };
+        Some(if located.is_conjugated { from_bits(bits).conj() } else { from_bits(bits) })
     }
 }

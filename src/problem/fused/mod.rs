@@ -1,29 +1,102 @@
-//! A fused program as a dataflow graph of operations on each item's matrices. Every path is generated from it.
+//! A fused program as a graph of operations on each item's arrays. Every path is generated from it.
 //!
-//! A solver's status is an ordinary 1×1 node, so `select` can discard a failure together with the value it belongs to.
+//! ```text
+//! user's calls → Draft → finish → Graph → kernel, separate routines, host or reference
+//! ```
+//!
+//! A [`Draft`] is a dataflow graph, which derivatives extend with further nodes. A finished [`Graph`] is a list of
+//! instructions in the order in which they run. A solver's status is an ordinary node with one element, so a selection
+//! can discard a failure together with the value that it belongs to.
 
+mod arrays;
 mod draft;
 mod failures;
-mod optimise;
+mod finish;
+mod form;
+mod function;
+mod key;
+mod liveness;
+mod loops;
+mod operation;
+mod order;
+mod sequences;
+mod shape;
+mod status;
+mod view;
 
-pub(crate) use draft::{Draft, Traced};
+use std::sync::Arc;
 
-use crate::{DType, Diag, Uplo};
+pub(crate) use arrays::{Arrays, Assembly};
+pub(crate) use draft::{Draft, Tag};
+pub(crate) use form::Form;
+pub(crate) use function::Function;
+pub(crate) use operation::{
+    Factors, LABELS, Labels, MATRIX_PRODUCT, Node, Operation, Reduction, STATUS_PART, Term,
+};
+pub(crate) use order::Step;
+pub(crate) use sequences::Sequences;
+pub(crate) use shape::{AXES, MAX_ELEMENTS, Shape, is_unknown, unknown_length};
+pub(crate) use status::{BAD_INDEX, NO_SPECTRUM, TOO_MANY_STEPS};
+pub(crate) use view::{Contraction, Coordinate, Strided, View};
 
-/// What a program does with one of its named matrices.
+use crate::{DType, c64};
+
+/// What the elements of an array can be. Every kind is stored in the program's type while the program runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    /// One for true, and zero for false.
+    Boolean,
+    /// A real number of the program's precision.
+    Real,
+    /// A complex number. Only a program of a complex type has those.
+    Complex,
+}
+
+impl Kind {
+    /// The kind of a program's own type.
+    pub(crate) fn of(dtype: DType) -> Self {
+        if dtype.is_complex() { Self::Complex } else { Self::Real }
+    }
+
+    /// The narrowest type that holds this kind, in a program of type `program`. Booleans are `u8`.
+    pub fn dtype(self, program: DType) -> DType {
+        match self {
+            Self::Boolean => DType::U8,
+            Self::Real => program.real(),
+            Self::Complex => program,
+        }
+    }
+}
+
+/// What a program does with one of its named arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Role {
     Input,
-    /// One matrix for all items.
+    /// One array for all items.
     Shared,
     /// Read, and then written.
     State,
     Output,
+    /// Each item's indices into an axis of this length.
+    Indices(usize),
+    /// One array that receives the sum of all items' results.
+    Sum,
+    /// One array to whose rows the items add their results, at the indices in this operand.
+    Scatter(usize),
 }
 
 impl Role {
     pub(crate) fn is_written(self) -> bool {
-        matches!(self, Self::State | Self::Output)
+        matches!(self, Self::State | Self::Output) || self.is_assembled()
+    }
+
+    /// Whether it is summed over the items, after each has written its own result to the workspace.
+    pub(crate) fn is_assembled(self) -> bool {
+        matches!(self, Self::Sum | Self::Scatter(_))
+    }
+
+    pub(crate) fn is_per_item(self) -> bool {
+        self != Self::Shared && !self.is_assembled()
     }
 
     pub(crate) fn name(self) -> &'static str {
@@ -31,7 +104,8 @@ impl Role {
             Self::Input => "input",
             Self::Shared => "shared",
             Self::State => "state",
-            Self::Output => "output",
+            Self::Indices(_) => "indices",
+            Self::Output | Self::Sum | Self::Scatter(_) => "output",
         }
     }
 }
@@ -40,120 +114,32 @@ impl Role {
 pub(crate) struct Operand {
     pub(crate) name: String,
     pub(crate) role: Role,
-    pub(crate) shape: [usize; 2],
-    /// The value that is written to it. In a finished graph, that is a computed node, neither transposed nor conjugated.
+    pub(crate) shape: Shape,
+    /// The number of axes that it was declared with.
+    pub(crate) rank: usize,
+    /// The kind that it was declared with, or for an output that of its result.
+    pub(crate) kind: Kind,
+    /// The value that is written to it. In a finished graph, that is a node with storage of its own, and is neither
+    /// transposed nor conjugated.
     pub(crate) result: Option<Term>,
 }
 
-/// A node, perhaps transposed or conjugated.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Term {
-    pub(crate) node: usize,
-    pub(crate) is_transposed: bool,
-    pub(crate) is_conjugated: bool,
-}
-
-impl Term {
-    pub(crate) fn of(node: usize) -> Self {
-        Self { node, ..Self::default() }
-    }
-
-    pub(crate) fn t(self) -> Self {
-        Self { is_transposed: !self.is_transposed, ..self }
-    }
-
-    pub(crate) fn is_plain(self) -> bool {
-        self == Self::of(self.node)
+impl Operand {
+    /// Its shape as it was declared.
+    pub(crate) fn lens(&self) -> &[usize] {
+        &self.shape[AXES - self.rank..]
     }
 }
 
-/// The values are the codes of `team/map.h`, which says what each does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Function {
-    Copy,
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Negate,
-    Modulus,
-    RealPart,
-    Root,
-    Exp,
-    Log,
-    Greater,
-    IsFinite,
-    Select,
-    Identity,
-    Reshape,
-    Mirror,
-    Lower,
-    NotPositive,
-    NotInvertible,
+/// The elements of a constant array in row-major order, each as the bits of [`Operation::Constant`].
+pub(crate) type Table = Arc<[[u64; 2]]>;
+
+pub(crate) fn from_bits([re, im]: [u64; 2]) -> c64 {
+    c64::new(f64::from_bits(re), f64::from_bits(im))
 }
 
-/// The form in which a solve is given its matrix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Factors {
-    Triangle(Uplo, Diag),
-    Cholesky,
-    Lu,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Operation {
-    /// These two hold an index into the graph's operands or scalars.
-    Operand(usize),
-    Scalar(usize),
-    /// The bits of the real and imaginary parts, in double precision.
-    Constant([u64; 2]),
-    /// A function with fewer than three arguments repeats the last one.
-    Map(Function, [Term; 3]),
-    /// α·X·Y + β·Z, where α is ±1, and β is ±1 or zero.
-    Product {
-        factors: [Term; 2],
-        alpha: i8,
-        beta: i8,
-        addend: Term,
-    },
-    /// The lower triangle of X·Xᴴ.
-    Gram(Term),
-    Cholesky(Term),
-    /// The node holds the pivots as well as the factors.
-    Lu(Term),
-    Solve {
-        factors: Factors,
-        a: Term,
-        b: Term,
-    },
-}
-
-impl Operation {
-    pub(crate) fn terms_mut(&mut self) -> Vec<&mut Term> {
-        match self {
-            Self::Operand(_) | Self::Scalar(_) | Self::Constant(_) => Vec::new(),
-            Self::Map(_, terms) => terms.iter_mut().collect(),
-            Self::Product { factors, addend, .. } => factors.iter_mut().chain([addend]).collect(),
-            Self::Gram(x) | Self::Cholesky(x) | Self::Lu(x) => vec![x],
-            Self::Solve { a, b, .. } => vec![a, b],
-        }
-    }
-
-    /// The nodes that it reads, each once.
-    pub(crate) fn inputs(mut self) -> Vec<usize> {
-        itertools::Itertools::unique(self.terms_mut().into_iter().map(|term| term.node)).collect()
-    }
-
-    /// Whether it is a leaf of the graph, rather than being computed.
-    pub(crate) fn is_given(self) -> bool {
-        matches!(self, Self::Operand(_) | Self::Scalar(_) | Self::Constant(_))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Node {
-    pub(crate) operation: Operation,
-    pub(crate) shape: [usize; 2],
+pub(crate) fn to_bits(value: c64) -> [u64; 2] {
+    [value.re, value.im].map(f64::to_bits)
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -161,16 +147,17 @@ pub(crate) struct Graph {
     pub(crate) dtype: DType,
     pub(crate) operands: Vec<Operand>,
     pub(crate) scalars: Vec<String>,
-    /// In topological order.
+    pub(crate) tables: Vec<Table>,
+    /// Each node comes after those that it reads.
     pub(crate) nodes: Vec<Node>,
     /// The node with each item's status.
     pub(crate) status: usize,
 }
 
 impl Graph {
-    pub(crate) fn shape(&self, term: Term) -> [usize; 2] {
-        let [rows, cols] = self.nodes[term.node].shape;
-        if term.is_transposed { [cols, rows] } else { [rows, cols] }
+    pub(crate) fn shape(&self, term: Term) -> Shape {
+        let shape = self.nodes[term.node].shape;
+        if term.is_transposed { shape.t() } else { shape }
     }
 
     /// The index of each written operand, with the node that is written to it.
@@ -179,23 +166,50 @@ impl Graph {
         results.filter_map(|(slot, operand)| Some((slot, operand.result?.node)))
     }
 
-    /// The nodes that are needed after the last step: the results and the status.
-    fn roots(&self) -> impl Iterator<Item = usize> {
-        self.results().map(|(_, node)| node).chain([self.status])
-    }
-
-    /// For each node, the index of the last node that reads it. For a root, that is the number of nodes.
-    pub(crate) fn last_uses(&self) -> Vec<usize> {
-        let mut last = Vec::from_iter(0..self.nodes.len());
-        for (index, node) in self.nodes.iter().enumerate() {
-            node.operation.inputs().into_iter().for_each(|input| last[input] = index);
-        }
-        self.roots().for_each(|node| last[node] = self.nodes.len());
-        last
+    pub(crate) fn has_loops(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node.operation, Operation::Begin { .. }))
     }
 
     /// The number of nodes that are computed.
     pub(crate) fn steps(&self) -> usize {
-        self.nodes.iter().filter(|node| !node.operation.is_given()).count()
+        self.nodes.iter().filter(|node| node.operation.is_computed()).count()
+    }
+
+    /// How often each node runs, if no loop with a condition takes more than `usual_steps`.
+    pub(crate) fn repeats(&self, usual_steps: usize) -> Vec<usize> {
+        let mut enclosing = vec![1usize];
+        let repeats = self.nodes.iter().map(|node| {
+            let own = enclosing[enclosing.len() - 1];
+            match node.operation {
+                Operation::Begin { steps, condition: None, .. } => {
+                    enclosing.push(own.saturating_mul(steps))
+                }
+                Operation::Begin { steps, .. } => {
+                    enclosing.push(own.saturating_mul(steps.min(usual_steps)))
+                }
+                Operation::End(_) => drop(enclosing.pop()),
+                _ => {}
+            }
+            own
+        });
+        repeats.collect()
+    }
+
+    /// The same program with `length` applied to the length of every axis and loop.
+    pub(crate) fn with_lengths(&self, length: impl Fn(usize) -> usize) -> Self {
+        let mut graph = self.clone();
+        for Operand { shape, role, .. } in &mut graph.operands {
+            *shape = Shape(shape.map(&length));
+            if let Role::Indices(len) = role {
+                *len = length(*len);
+            }
+        }
+        for Node { shape, operation, .. } in &mut graph.nodes {
+            *shape = Shape(shape.map(&length));
+            if let Operation::Begin { steps, .. } = operation {
+                *steps = length(*steps);
+            }
+        }
+        graph
     }
 }

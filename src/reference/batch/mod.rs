@@ -2,6 +2,7 @@
 //!
 //! Each task copies a range of items out in double precision, computes, and copies the results back.
 
+pub(crate) mod fused;
 mod matrices;
 
 use std::ops::Range;
@@ -12,7 +13,6 @@ use matrices::Copied;
 use rayon::prelude::*;
 
 use crate::problem::blas::{Level3, Reduction, Update};
-use crate::problem::fused::Graph;
 use crate::problem::lapack::{Slots, Solver};
 pub(crate) use crate::problem::matrices::Matrices;
 use crate::reference::{self, lapack, level3, scaled};
@@ -129,33 +129,6 @@ pub(crate) fn solve(
         Ok(())
     };
     run_tasks(operands.iter().flatten(), task).map(drop)
-}
-
-/// A fused program on its `operands`, in the graph's order.
-pub(crate) fn fused(
-    graph: &Graph,
-    scalars: &[c64],
-    operands: &[Matrices<'_>],
-    status: &Matrices<'_>,
-) -> Result<()> {
-    let task = |items: Range<usize>| {
-        let mut copies = operands.iter().map(|it| it.gather(&items)).collect::<Result<Vec<_>>>()?;
-        let mut infos = Vec::new();
-        for item in 0..items.len() {
-            let given: Vec<_> = copies.iter().map(|copy| copy.matrix(item)).collect();
-            let values = reference::fused::evaluate(graph, &given, scalars);
-            for (slot, node) in graph.results() {
-                copies[slot].matrix_mut(item).copy_from(&values[node]);
-            }
-            infos.push(values[graph.status][(0, 0)]);
-        }
-        graph
-            .results()
-            .for_each(|(slot, _)| operands[slot].scatter(&items, None, &copies[slot].values));
-        status.scatter(&items, None, &infos);
-        Ok(())
-    };
-    run_tasks(operands, task).map(drop)
 }
 
 /// An elementwise update of Y from X.

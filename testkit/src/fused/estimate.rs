@@ -150,6 +150,45 @@ impl Estimate {
         Self { value: &self.value * &other.value, error, dtype: self.dtype }
     }
 
+    pub(super) fn upside_down(&self) -> Self {
+        self.with_elements(self.value.shape(), |(i, j)| self.at((self.value.nrows() - 1 - i, j)))
+    }
+
+    /// Each row becomes the sum of the rows for which `is_term` holds.
+    fn sums(&self, is_term: impl Fn(usize, usize) -> bool) -> Self {
+        let rows = self.value.nrows();
+        Self::exact(Mat::from_fn(rows, rows, |i, j| f64::from(is_term(i, j)).into()), self.dtype)
+            .mul(self)
+    }
+
+    pub(super) fn cumulative_sums(&self) -> Self {
+        self.sums(|row, term| term <= row)
+    }
+
+    pub(super) fn plus_column_sums(&self) -> Self {
+        self.add(&self.sums(|_, _| true))
+    }
+
+    /// The product of the factors of an orthogonal decomposition, whose backward error is normwise.
+    pub(super) fn recomposed(&self) -> Self {
+        let (rows, cols) = self.value.shape();
+        let backward_error = self.rounding(4 * (rows + cols), self.value.norm_l2());
+        self.with_elements((rows, cols), |at| (self.value[at], self.error[at] + backward_error))
+    }
+
+    /// To first order, Δ det A = det A · trace(A⁻¹·ΔA).
+    pub(super) fn times_determinant(&self, a: &Self) -> Self {
+        let (lu, order, value) = (a.value.partial_piv_lu(), a.value.nrows(), a.value.determinant());
+        let backward_error =
+            &a.error + a.roundings(order, lu.P().inverse() * (abs(lu.L()) * abs(lu.U())));
+        let relative = (abs(lu.solve(identity(order)).as_ref()) * backward_error)
+            .diagonal()
+            .column_vector()
+            .sum();
+        let error = modulus(value) * relative + self.rounding(order, modulus(value));
+        self.mul_elements(&self.with_elements(self.value.shape(), |_| (value, error)))
+    }
+
     pub(super) fn gram(&self) -> Self {
         self.mul(&self.t().conj())
     }

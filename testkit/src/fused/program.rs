@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use manymat::faer::Mat;
-use manymat::fused::{Builder, Program, Value};
+use manymat::fused::{Array, Builder, Index, Program, Value};
 use manymat::{Any, DType, Diag, Result, Uplo, c64};
 
 use super::estimate::Estimate;
@@ -53,13 +53,29 @@ pub enum Step {
     Transpose,
     /// X or Y, depending on the sign of a 1×1 input.
     Select,
+    /// The rows of X in reverse order, from two slices.
+    Slices,
+    /// X·Y plus the sums of its columns, through an array of three axes.
+    Einsum,
+    /// sin(x) + tanh(y / 2).
+    Trigonometry,
+    /// The cumulative sums down the columns of X, by a scan with other loops inside it.
+    Loops,
+    /// X times the determinant of I + Y / 2n.
+    Determinant,
+    /// The product of the QR factors of X.
+    Qr,
+    /// X·Xᴴ from its eigenvalues and eigenvectors.
+    Eigh,
+    /// X from its SVD.
+    Svd,
 }
 
 use Step::*;
 
 impl Step {
     /// Every step.
-    pub const ALL: [Self; 16] = [
+    pub const ALL: [Self; 24] = [
         Product,
         ProductWithAddend,
         CholeskySolve,
@@ -76,6 +92,14 @@ impl Step {
         Scale,
         Transpose,
         Select,
+        Slices,
+        Einsum,
+        Trigonometry,
+        Loops,
+        Determinant,
+        Qr,
+        Eigh,
+        Svd,
     ];
 }
 
@@ -236,11 +260,14 @@ impl<'b> Generator<'b> {
         let (v, shape @ [rows, cols]) = (x.value, x.value.shape());
         let (side, shift) = (pick(&mut self.rng, &self.sides), 2.0 * rows as f64);
         let y = self.with_shape(match step {
-            Product | ProductWithAddend => [cols, side],
-            CholeskySolve | LuSolve | TriangularSolve | CholeskyFactor => [rows, rows],
+            Product | ProductWithAddend | Einsum => [cols, side],
+            CholeskySolve | LuSolve | TriangularSolve | CholeskyFactor | Determinant => {
+                [rows, rows]
+            }
             _ => shape,
         });
         let (w, identity) = (y.value, self.builder.identity(rows));
+        let (builder, a) = (self.builder, Array::from(v));
         match step {
             Product => x.zip(&y, v * w, Estimate::mul),
             ProductWithAddend => {
@@ -288,6 +315,48 @@ impl<'b> Generator<'b> {
             }),
             Scale => x.map(v * self.scalar.0, |x| x.scale(self.scalar.1)),
             Transpose => x.map(v.t(), Estimate::t),
+            Slices => {
+                let upside_down = a.at(Index::Slice { start: None, end: None, step: -1 });
+                let joined = builder.concatenate(&[upside_down, a], 0).at(..rows as isize);
+                x.map(joined.with(-1, a.at(0)).matrix(), Estimate::upside_down)
+            }
+            Einsum => {
+                let stack = builder.einsum("aij,jk->kai", &[builder.stack(&[a, -a], 0), w.into()]);
+                let product = stack.at((.., 0)).t() - stack.sum_along([2]).at((.., 1));
+                x.zip(&y, product.matrix(), |x, y| x.mul(y).plus_column_sums())
+            }
+            Trigonometry => x.zip(&y, (a.sin() + Array::from(w / 2.0).tanh()).matrix(), |x, y| {
+                let tanh = y.map(|z| (z / 2.0).tanh(), |z| 0.5 / (z / 2.0).cosh().norm_sqr());
+                x.map(c64::sin, |z| z.cos().norm()).add(&tanh)
+            }),
+            Loops => {
+                let (_, sums) = builder.scan(builder.full([cols], 0.0), a, |sum, row| {
+                    // Each item doubles its row a different number of times, which the division undoes exactly.
+                    let limit = 4.0 + 3.0 * row.at(0).re();
+                    let doubled = |(row, factor): (Array<'b>, Array<'b>)| (2.0 * row, 2.0 * factor);
+                    let start =
+                        builder.fori_loop(0..1, (row, builder.full([], 1.0)), |_, it| doubled(it));
+                    let (row, factor) =
+                        builder.while_loop(4, start, |it| it.1.less(limit), doubled);
+                    (sum + row / factor, sum + row / factor)
+                });
+                x.map(sums.matrix(), Estimate::cumulative_sums)
+            }
+            Determinant => {
+                x.zip(&y, (a * Array::from(w / shift + identity).det()).matrix(), |x, y| {
+                    x.times_determinant(&y.scale(shift.recip().into()).shift(1.0))
+                })
+            }
+            Qr => x.map(a.qr().q.matmul(a.qr().r).matrix(), Estimate::recomposed),
+            Eigh => {
+                let eigen = a.gram().eigh();
+                let product = (eigen.vectors * eigen.values).matmul(eigen.vectors.adjoint());
+                x.map(product.matrix(), |x| x.gram().recomposed())
+            }
+            Svd => {
+                let svd = a.svd();
+                x.map((svd.u * svd.values).matmul(svd.vh).matrix(), Estimate::recomposed)
+            }
             Select => {
                 let test = self.random_operand(Role::Input, [1, 1]);
                 let chosen = |(at, test): (usize, &Estimate)| {

@@ -8,7 +8,7 @@ use crate::Arrangement::{ColMajor, Interleaved, RowMajor};
 use crate::table::{Depth, MAPPINGS, any_storage};
 use crate::{Route, Storage};
 
-/// With this many steps each, any three consecutive programs contain every step.
+/// With this many steps each, any four consecutive programs contain every step.
 const STEPS: usize = 6;
 /// More items than a group has, and not a whole number of groups.
 const COUNT: usize = 67;
@@ -48,14 +48,14 @@ pub(super) fn programs(device: &Device, depth: Depth) -> Vec<Case> {
     // The host device compiles nothing, so it can afford many more programs.
     let is_host = device.info().backend == Backend::Host;
     let (small, count) = match depth {
-        Depth::Brief => (3, 11),
+        Depth::Brief => (4, 11),
         Depth::Everyday if !is_host => (8, COUNT),
         Depth::Everyday => (48, COUNT),
         Depth::Full => (16, COUNT),
     };
     let small = (0..small).map(|number| {
         let (dtype, longest) = match depth {
-            Depth::Brief => [(C32, 3), (C32, 4), (F64, 9)][number],
+            Depth::Brief => [(C32, 3), (C32, 4), (F64, 9), (F32, 5)][number],
             _ => ([F32, C32, F64, C32][number % 4], [3, 2, 4, 9, 5, 2, 7, 3][number % 8]),
         };
         Case { tolerance: Some(TOLERANCE), ..program(device, number, dtype, longest, count) }

@@ -1,5 +1,6 @@
 //! Fused programs.
 
+mod arrays;
 mod behaviour;
 mod products;
 mod random;

@@ -1,5 +1,6 @@
 //! Group routines, called from kernels like those that a user writes.
 
+mod decompositions;
 mod interface;
 mod refusals;
 mod routines;

@@ -84,15 +84,15 @@ impl<'a> Call<'a, '_> {
     /// Returns `operand` as either one shared matrix, or evenly spaced matrices with one for each item of
     /// `batch`. It is copied only if necessary.
     pub fn evenly_spaced(&self, operand: Operand<'a>, batch: &[usize]) -> Result<Operand<'a>> {
-        match operand.geometry.as_single_batch() {
-            Some(([own, ..], _)) if own == 1 || own == count(batch) => Ok(operand),
+        match operand.geometry.as_single_batch(operand.item_rank) {
+            Some(own) if [1, count(batch)].contains(&own.shape[0]) => Ok(operand),
             _ => self.copy_of(&operand, batch),
         }
     }
 
     /// A contiguous copy of the matrices of `operand`, broadcast to the batch axes `batch`.
     pub fn copy_of(&self, operand: &Operand<'_>, batch: &[usize]) -> Result<Operand<'static>> {
-        let item = &operand.shape()[operand.geometry.rank() - 2..];
+        let item = &operand.geometry.shape[operand.geometry.rank() - operand.item_rank..];
         let mut copy = self.matrices(operand.memory.buffer().dtype(), batch, item)?;
         self.run(|queue| copy.copy_from(queue, operand))?;
         Ok(copy)
@@ -155,7 +155,7 @@ impl<'a> Call<'a, '_> {
         let mut copy = self.matrices(dtype, batch, item)?;
         (item.len()..2).for_each(|_| source.geometry.unsqueeze());
         self.run(|queue| copy.copy_from(queue, &source))?;
-        Ok(Operand { geometry: Geometry::row_major(shape), added_axes: 0, ..copy })
+        Ok(Operand { geometry: Geometry::row_major(shape), added_axes: 0, item_rank: 2, ..copy })
     }
 }
 

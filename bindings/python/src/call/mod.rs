@@ -106,6 +106,10 @@ impl<'a, 'py> Call<'a, 'py> {
         Self { py, primary, context, queue, waits: false, size, must_finish, arrays }
     }
 
+    pub fn context(&self) -> &'static DeviceContext {
+        self.context
+    }
+
     pub fn is_on_host(&self) -> bool {
         self.queue.device().info().backend == Backend::Host
     }

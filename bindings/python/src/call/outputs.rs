@@ -57,8 +57,7 @@ impl<'py> Call<'_, 'py> {
         batch: &[usize],
         item: &[usize],
     ) -> Result<Operand<'static>> {
-        let tensor = self.tensor(dtype, &joined(batch, item))?;
-        Ok((item.len()..2).fold(tensor, |operand, _| operand.into_columns()))
+        Ok(self.tensor(dtype, &joined(batch, item))?.with_items_of(item.len()))
     }
 
     /// Converts an output operand to the caller's array type.

@@ -75,17 +75,7 @@ impl IterSpace {
             [low, high] => high << 32 | low & 0xffff_ffff,
             _ => word[0],
         };
-        let (first, axes) = (words.len(), self.axes.len());
         words.extend(indexing.chunks(if is_wide { 1 } else { 2 }).map(pack).map(Word::Fixed));
-        if self.ends_with_batch {
-            let (lens, strides) = words[first..].split_at_mut(3 * axes);
-            lens[3 * (axes - 1)] = Word::Count;
-            for ((content, _), strides) in self.operands.iter().zip(strides.chunks_mut(axes)) {
-                if let Content::Memory { slot: Slot::Operand(index), .. } = content {
-                    strides[axes - 1] = Word::ItemStride(*index);
-                }
-            }
-        }
         [Argument::Words(words)].into_iter().chain(memory).collect()
     }
 }

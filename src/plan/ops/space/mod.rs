@@ -54,9 +54,6 @@ pub(super) struct IterSpace {
     pub(super) vec_len: usize,
     pub(super) peels: bool,
     is_predicated: bool,
-    /// Whether the last axis is the batch of the call. Each chunk then gives its length, and the strides of the call's
-    /// operands along it. The space must be bound with 64-bit indices.
-    pub(super) ends_with_batch: bool,
 }
 
 /// The type that an operator on `dtype` computes in.
@@ -99,7 +96,6 @@ impl IterSpace {
             vec_len: 1,
             peels: false,
             is_predicated: false,
-            ends_with_batch: false,
         }
     }
 
