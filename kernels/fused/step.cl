@@ -6,8 +6,9 @@
 #define AXES 4
 
 // The codes of the functions. Those after the list depend on the position of the element.
-#define CODE_OF(name, ...) CODE_##name,
-enum { FUNCTIONS(CODE_OF, CODE_OF) CODE_IDENTITY, CODE_RESHAPE, CODE_MIRROR, CODE_LOWER };
+#define CODE_OF(name, of_reals, of_numbers) CODE_##name,
+#define CODE_OF_REAL(name, of_reals) CODE_##name,
+enum { FUNCTIONS(CODE_OF, CODE_OF_REAL) CODE_IDENTITY, CODE_RESHAPE, CODE_MIRROR, CODE_LOWER };
 
 // The strides are along the axes of the result, and then along the reduced axes. The fastest of each come first.
 typedef struct {
@@ -35,9 +36,9 @@ INLINE void store_number(GLOBAL char* memory, i64 type, i64 at, number value) {
 }
 
 INLINE number apply_function(int function, bool is_real, i64 below_diagonal, number x, number y, number z) {
-#define APPLY(name, ...) \
+#define APPLY(name, of_reals, of_numbers) \
     case CODE_##name: return IS_COMPLEX && is_real ? ON_REAL_PARTS(real_##name, x, y, z) : map_##name(x, y, z);
-#define APPLY_REAL(name, ...) \
+#define APPLY_REAL(name, of_reals) \
     case CODE_##name: return map_##name(x, y, z);
     switch (function) { FUNCTIONS(APPLY, APPLY_REAL) }
     if (function == CODE_IDENTITY) return from_real(below_diagonal == 0);

@@ -20,8 +20,8 @@ typedef struct {
     real scalars[MAX(SCALARS, 1)][2];
 } Arguments;
 
-// The last group may have teams without an item. A team of one then skips the whole program. Larger ones must reach the
-// barriers, so they only keep away from global memory.
+// The last group may have teams without an item. A team of one then skips any program that touches its item in global
+// memory. Larger ones must reach the barriers, so they only keep away from that memory.
 #define HAS_ITEM (TEAMS == 1 || member->team < (int)range.items)
 #define IS_PRESENT (TEAM_SIZE == 1 || HAS_ITEM)
 

@@ -158,6 +158,17 @@ mod tests {
     use super::*;
     use crate::plan::made_up::{nvidia, real_queues};
 
+    /// OpenCL C 1.2 has none. PoCL accepts them, but NVIDIA's OpenCL compiler does not.
+    #[test]
+    fn no_macro_is_variadic() {
+        for (path, text) in FILES {
+            assert!(
+                !text.lines().any(|line| line.starts_with("#define") && line.contains("...)")),
+                "{path}"
+            );
+        }
+    }
+
     // Compiling would not show this everywhere, since only some devices reach an `#include` within an `#if`.
     #[test]
     fn every_included_file_is_in_the_library() {

@@ -186,7 +186,12 @@ impl Writer<'_> {
         (0..graph.nodes.len())
             .filter(|&index| graph.nodes[index].operation.is_given())
             .for_each(|index| self.given(index));
-        self.line("staging_barrier();\nif (TEAM_SIZE > 1 || HAS_ITEM) {");
+        self.line("staging_barrier();");
+        self.line(if self.can_run_without_item() {
+            "{"
+        } else {
+            "if (TEAM_SIZE > 1 || HAS_ITEM) {"
+        });
         for number in 0..self.allocation.clusters.len() {
             let (nodes, is_elementwise) = (
                 self.allocation.clusters[number].nodes.clone(),
@@ -207,6 +212,23 @@ impl Writer<'_> {
                 self.line(format!("stage_out(out{slot}, WHOLE);"));
             }
         }
+    }
+
+    /// Whether a team without an item can harmlessly compute on whatever its tiles hold. That saves a divergent branch
+    /// around the program, which would cost many registers by keeping the staging out of the uniform ones.
+    fn can_run_without_item(&self) -> bool {
+        let graph = self.graph;
+        let is_harmless = |(node, storage): (&Node, &Storage)| match (node.operation, *storage) {
+            (
+                Operation::Begin { .. } | Operation::Decompose { .. } | Operation::Gather { .. },
+                _,
+            ) => false,
+            (_, Storage::Workspace(_)) => false,
+            (_, Storage::Operand(slot)) => graph.operands[slot].role == Role::Shared,
+            _ => true,
+        };
+        graph.nodes.iter().zip(&self.allocation.nodes).all(is_harmless)
+            && graph.results().all(|(slot, _)| self.allocation.outputs.contains_key(&slot))
     }
 
     fn staged_batch(&mut self, name: &str, slot: usize, SharedTile { at, pitch, .. }: SharedTile) {
