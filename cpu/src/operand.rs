@@ -145,6 +145,19 @@ impl<'a> Operand<'a> {
         }
     }
 
+    /// The same matrix with the order of its rows, of its columns or of both reversed. It must be stored whole.
+    #[must_use]
+    #[inline]
+    pub fn reversed(mut self, axes: [bool; 2]) -> Self {
+        assert!(self.triangle.is_none());
+        for axis in [0, 1].into_iter().filter(|&axis| axes[axis]) {
+            let reach = self.shape[axis].saturating_sub(1) as isize * self.strides[axis];
+            self.data = self.data.wrapping_offset(reach * self.stored.bytes() as isize);
+            self.strides[axis] = -self.strides[axis];
+        }
+        self
+    }
+
     /// Only this triangle is stored. A load may leave the other one unspecified.
     #[must_use]
     #[inline]

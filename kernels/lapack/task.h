@@ -18,11 +18,11 @@ typedef struct {
 
 // The batch has two axes. Each index of the outer axis has `count` items, which are covered by `groups` groups. The
 // rule FULL_RANK uses a tolerance of `rank_tolerance` times the machine epsilon. If there are several `slices`, the
-// outer axis numbers those: see lapack/slices.h. `kind` selects among the variants that one kernel has, and `level` is
-// for lapack/merge.h.
+// outer axis numbers those: see lapack/slices.h. `kind` selects among the variants that one kernel has, `level` is for
+// lapack/merge.h, and `subdiagonals` is for lapack/banded_lu.cl.
 typedef struct {
     i64 count, groups, has_status, pivot_base;
-    i64 is_lower, is_unit, rule, rank_tolerance, slices, kind, level;
+    i64 is_lower, is_unit, rule, rank_tolerance, slices, kind, level, subdiagonals;
     Operand a, b, c, list, scratch, status;
 } Task;
 

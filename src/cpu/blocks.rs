@@ -12,7 +12,7 @@ pub(super) const L1_BLOCK_BYTES: usize = 24 << 10;
 /// The size of a block whose steps are so short that starting them costs more than reading the L2 cache.
 pub(super) const L2_BLOCK_BYTES: usize = 384 << 10;
 /// Larger matrices than this, for all operands of an item, are not offered a lane each.
-const MAX_LANE_ELEMENTS: usize = 1 << 16;
+pub(super) const MAX_LANE_ELEMENTS: usize = 1 << 16;
 
 /// What one item takes.
 #[derive(Clone, Copy)]

@@ -39,6 +39,8 @@ pub enum Failure {
     NotFinite,
     /// Some eigenvalues or singular values were not found.
     NoConvergence,
+    /// Sylvester's equation has no unique solution.
+    CommonEigenvalue,
     /// A solver, a loop or an index of a fused program failed.
     InFusedProgram,
 }
@@ -70,6 +72,11 @@ impl Failure {
             }
             Self::NoConvergence => {
                 format!("did not converge: the QR iteration did not find {info} of its values")
+            }
+            Self::CommonEigenvalue => {
+                "has no unique solution of Sylvester's equation: an eigenvalue of A cancels one of B, or \
+                 they are not finite Schur forms"
+                    .into()
             }
             Self::InFusedProgram => match info {
                 TOO_MANY_STEPS => "did not leave a while_loop within its max_steps".into(),

@@ -5,7 +5,7 @@ use super::status::Meaning;
 use crate::plan::lapack::{Problem, call_axes};
 use crate::plan::{self, Described, Plan};
 use crate::problem::call::{Call, MAX_CALL_AXES, Operand};
-use crate::problem::lapack::{Role, Slots, Solver};
+use crate::problem::lapack::{B, Role, Slots, Solver};
 use crate::problem::ops::Scalar;
 use crate::view::{Axes, Axis};
 use crate::{Any, Error, Queue, Result, View, c64};
@@ -53,7 +53,8 @@ impl<'a> Checked<'a> {
     /// What the status of this call will mean.
     fn meaning(&self) -> Meaning {
         let batch = self.batch.iter().rev().map(|axis| axis.len).collect();
-        let order = self.views[0].matrix_shape().into_iter().min();
+        let order =
+            Some(self.solver.order(self.views[0].matrix_shape(), self.views[B].matrix_shape()));
         Meaning { failure: self.solver.failure(), order, batch }
     }
 
@@ -96,7 +97,7 @@ impl<'a> Checked<'a> {
     }
 
     fn call_with(&self, queue: &Queue, alpha: c64, status: Option<&Status>) -> Result<()> {
-        let axes = call_axes(&self.batch);
+        let axes = call_axes(self.solver, &self.batch);
         let (problem, count) = (self.problem(&axes), Axis::count(&self.batch));
         let bytes = problem.bytes().saturating_mul(count);
         let terms = problem.generic_terms(queue.device().hardware());
@@ -117,7 +118,8 @@ pub(super) fn describe(solver: Solver, views: Views<'_>) -> (Described, Axes<4>)
     if let Some(first) = batch.last_mut() {
         first.len = first.len.max(2);
     }
-    let problem = checked.map(|checked| checked.problem(&call_axes(&batch)).with_count(count));
+    let problem =
+        checked.map(|checked| checked.problem(&call_axes(solver, &batch)).with_count(count));
     (Described::new(problem, count), batch)
 }
 
@@ -134,7 +136,7 @@ pub(super) fn run_plan<D>(
         unreachable!("only a solver has this description")
     };
     let given = Checked::new(planned.solver, views)?;
-    let mut axes = call_axes(&given.batch);
+    let mut axes = call_axes(given.solver, &given.batch);
     planned.admit(&given.problem(&axes), &mut axes, &given.roles)?;
     // Only the length of the first batch axis, which is the last of these, may differ.
     let is_same = |(index, (given, own)): (usize, (&Axis<4>, &Axis<4>))| {

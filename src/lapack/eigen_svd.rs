@@ -1,7 +1,7 @@
 //! Eigendecompositions and SVDs that allocate their results.
 
 use super::factors::allocate_like;
-use super::{Status, gesvd, gesvd_values, heev, heev_values};
+use super::{Status, gees, geev, gesvd, gesvd_values, heev, heev_values};
 use crate::{Batch, Field, Queue, Result, Uplo, View};
 
 /// A = Z·diag(values)·Zᴴ, from [`eigh`].
@@ -30,6 +30,32 @@ pub struct Svd<T: Field> {
     pub status: Status,
 }
 
+/// A·V = V·diag(values), from [`eig`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Eig<T: Field> {
+    /// The eigenvalues, as one column for each matrix.
+    pub values: Batch<T::Complex>,
+    /// The right eigenvectors V, with a column for each value.
+    pub vectors: Batch<T::Complex>,
+    /// Which matrices were not finite.
+    pub status: Status,
+}
+
+/// A = Z·T·Zᴴ, from [`schur`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Schur<T: Field> {
+    /// The eigenvalues in the order of T's diagonal, as one column for each matrix.
+    pub values: Batch<T::Complex>,
+    /// The Schur form T.
+    pub t: Batch<T>,
+    /// The Schur vectors Z.
+    pub z: Batch<T>,
+    /// Which matrices were not finite.
+    pub status: Status,
+}
+
 fn values_of<T: Field>(queue: &Queue, a: View<'_, T>) -> Result<Batch<T::Part>> {
     allocate_like(queue, a, a.dtype().real(), [a.rows().min(a.cols()), 1])
 }
@@ -53,7 +79,8 @@ pub fn eigh<'a, T: Field>(queue: &Queue, uplo: Uplo, a: impl Into<View<'a, T>>) 
     Ok(Eigh { values, vectors, status })
 }
 
-/// [`eigh`] without the eigenvectors.
+/// The eigenvalues of **Hermitian** matrices, which is [`eigh`] without the eigenvectors. Only the `uplo` triangle is
+/// read. For any other matrix, use [`eig`] or [`geev_values`](super::geev_values).
 pub fn eigenvalues<'a, T: Field>(
     queue: &Queue,
     uplo: Uplo,
@@ -62,6 +89,35 @@ pub fn eigenvalues<'a, T: Field>(
     let a = a.into();
     let mut values = values_of(queue, a)?;
     heev_values(queue, uplo, a, &mut values).map(|status| (values, status))
+}
+
+/// The eigenvalues and right eigenvectors of general matrices. See [`geev`].
+///
+/// ```
+/// # use manymat::{Batch, Device, Order::RowMajor, c32, lapack};
+/// # let queue = Device::best()?.queue()?;
+/// let a = Batch::<f32>::from_slice(&queue, [1, 2, 2], RowMajor, &[0., -4., 1., 0.])?;
+/// let eig = lapack::eig(&queue, &a)?;
+/// eig.status.check(&queue)?;
+/// assert!((eig.values.to_vec(&queue, RowMajor)?[0] - c32::new(0., 2.)).l1_norm() < 1e-5);
+/// # Ok::<(), manymat::Error>(())
+/// ```
+pub fn eig<'a, T: Field>(queue: &Queue, a: impl Into<View<'a, T>>) -> Result<Eig<T>> {
+    let a = a.into();
+    let mut values = allocate_like(queue, a, a.dtype().complex(), [a.rows(), 1])?;
+    let mut vectors = allocate_like(queue, a, a.dtype().complex(), a.matrix_shape())?;
+    let status = geev(queue, a, &mut values, &mut vectors)?;
+    Ok(Eig { values, vectors, status })
+}
+
+/// The Schur decomposition of general matrices. See [`gees`].
+pub fn schur<'a, T: Field>(queue: &Queue, a: impl Into<View<'a, T>>) -> Result<Schur<T>> {
+    let a = a.into();
+    let mut values = allocate_like(queue, a, a.dtype().complex(), [a.rows(), 1])?;
+    let square = || allocate_like(queue, a, a.dtype(), a.matrix_shape());
+    let (mut t, mut z) = (square()?, square()?);
+    let status = gees(queue, a, &mut values, &mut t, &mut z)?;
+    Ok(Schur { values, t, z, status })
 }
 
 /// The thin singular value decomposition. See [`gesvd`].

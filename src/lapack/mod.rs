@@ -15,7 +15,7 @@
 //! # Ok::<(), manymat::Error>(())
 //! ```
 //!
-//! [`cholesky`], [`lu`], [`qr`], [`eigh`] and [`svd`] return objects that own their factors. They are built on
+//! [`cholesky`], [`lu`], [`qr`], [`eigh`], [`eig`], [`schur()`] and [`svd`] return objects that own their factors. They are built on
 //! routines with LAPACK's names, which work on any views, and whose packed factors, pivots and tau have the same
 //! meaning as in LAPACK. Each routine has a description, such as [`Gesv`], from which you can make a [`Plan`].
 //!
@@ -29,22 +29,28 @@
 //! - Pivots, tau and values are stored as one column for each matrix. Pivots count from one.
 //! - Inputs broadcast, so one factor can serve a batch of right-hand sides. Outputs do not broadcast.
 
+mod banded;
 mod checked;
 mod declare;
 mod eigen_svd;
 mod factors;
+mod indefinite;
 mod least_squares;
 mod out_of_place;
 mod routines;
+mod schur;
 pub(crate) mod status;
 pub(crate) mod trsm;
 
-pub use eigen_svd::{Eigh, Svd, eigenvalues, eigh, singular_values, svd};
+pub use banded::*;
+pub use eigen_svd::{Eig, Eigh, Schur, Svd, eig, eigenvalues, eigh, schur, singular_values, svd};
 pub use factors::{Cholesky, Lu, Qr, cholesky, lu, qr};
+pub use indefinite::*;
 pub use least_squares::{Gelsd, GelsdInto, gelsd, gelsd_into};
 pub use out_of_place::*;
 pub use routines::*;
+pub use schur::*;
 pub use status::Status;
 
 pub use crate::Plan;
-pub use crate::problem::lapack::Op;
+pub use crate::problem::lapack::{Op, Sign};

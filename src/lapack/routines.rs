@@ -182,6 +182,21 @@ routine! {
 }
 
 routine! {
+    /// [`geqrf`] with column pivoting, A·P = Q·R. The moduli on R's diagonal do not increase, so they reveal the rank.
+    ///
+    /// `permutation` is n×1, and has the column of A that each column of A·P was, counted from one. Unlike LAPACK's
+    /// `jpvt`, it is only an output. [`orgqr`] and [`ormqr`] take the factors.
+    Geqp3: geqp3() is Solver::Geqp3;
+    (a: ViewMut<T>, permutation: ViewMut<i32> as B, tau: ViewMut<T> as LIST) -> status;
+    example:
+    /// let mut a = Batch::<f32>::from_slice(&queue, [1, 2, 2], RowMajor, &[1., 3., 0., 4.])?;
+    /// let mut permutation = Batch::<i32>::zeros(&queue, [1, 2, 1], RowMajor)?;
+    /// let mut tau = Batch::<f32>::zeros(&queue, [1, 2, 1], RowMajor)?;
+    /// lapack::geqp3(&queue, &mut a, &mut permutation, &mut tau)?.check(&queue)?;
+    /// assert_eq!(permutation.to_vec(&queue, RowMajor)?, [2, 1]);
+}
+
+routine! {
     /// Forms the leading columns of Q from the `factors` and `tau` of [`geqrf`]. `q` may have up to m columns.
     #[doc(alias = "ungqr")]
     Orgqr: orgqr() is Solver::Orgqr;

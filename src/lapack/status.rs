@@ -16,6 +16,8 @@ const MAX_READ_AT_ONCE: usize = 1 << 15;
 /// |---|---|
 /// | Cholesky | the leading j×j block is not positive definite, or not finite |
 /// | LU, inverse | pivot j is the first that is zero or not finite |
+/// | `sytrf`, `hetrf` | the block of D at row j is the first that is singular or not finite |
+/// | `trsyl` | the equation has no unique solution if j is 1, and its solution is not finite if j is 2 |
 /// | QR | column j of R is the first that is not finite |
 /// | `gels` | diagonal element j of R is the first that is not finite, or negligible compared with its column |
 /// | `gelsd` | the matrix is not finite |

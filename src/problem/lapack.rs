@@ -16,6 +16,45 @@ pub enum Op {
     Adjoint,
 }
 
+/// The sign between the two terms of Sylvester's equation, like LAPACK's `isgn` argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sign {
+    /// op(A)·X + X·op(B).
+    Plus,
+    /// op(A)·X − X·op(B).
+    Minus,
+}
+
+/// The numbers of diagonals below and above the main one, which LAPACK calls `kl` and `ku`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Bandwidths {
+    pub(crate) below: u32,
+    pub(crate) above: u32,
+}
+
+impl Bandwidths {
+    /// A number that does not fit is clamped, and then fails the check of the band's rows.
+    pub(crate) fn new(below: usize, above: usize) -> Self {
+        let [below, above] = [below, above].map(|it| u32::try_from(it).unwrap_or(u32::MAX));
+        Self { below, above }
+    }
+
+    /// The rows of the band storage for an LU, which has space for the fill-in.
+    fn rows(self) -> usize {
+        (self.below as usize)
+            .saturating_mul(2)
+            .saturating_add(self.above as usize)
+            .saturating_add(1)
+    }
+}
+
+/// How the triangle of a matrix that is not stored follows from the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Symmetry {
+    Symmetric,
+    Hermitian,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Solver {
     Trsm(Side, Uplo, Diag),
@@ -41,6 +80,21 @@ pub(crate) enum Solver {
     HeevValues(Uplo),
     Gesvd,
     GesvdValues,
+    Gees,
+    Geev,
+    GeevValues,
+    Trsyl(Op, Op, Sign),
+    Geqp3,
+    Sytrf(Uplo, Symmetry),
+    Sytrs(Uplo, Symmetry),
+    Gtsv,
+    Ptsv,
+    Gbtrf(Bandwidths),
+    Gbtrs(Op, Bandwidths),
+    Gbsv(Bandwidths),
+    Pbtrf(Uplo),
+    Pbtrs(Uplo),
+    Pbsv(Uplo),
     /// These five are out of place. They do not modify A and B, and write their result to C.
     PotrfInto(Uplo),
     GetrfInto,
@@ -114,6 +168,9 @@ impl Solver {
         let (pivots, new_pivots) = (int(read("pivots", [m, 1])), int(written("pivots", [k, 1])));
         let (tau, new_tau) = (read("tau", [k, 1]), written("tau", [k, 1]));
         let values = real(written("values", [k, 1]));
+        let complex = |role: Option<Role>| role.map(|role| Role { dtype: DType::complex, ..role });
+        let complex_values = complex(written("values", [m, 1]));
+        let (band_rhs, band_pivots) = (written("b", [n, b[1]]), int(written("pivots", [n, 1])));
         let on = |side| if side == Side::Left { rhs } else { [b[0], m] };
         match self {
             Self::Trsm(side, ..) => [read("a", square), written("b", on(side)), None, None],
@@ -144,6 +201,35 @@ impl Solver {
             Self::HeevValues(_) => [read("a", square), None, None, values],
             Self::Gesvd => [read("a", a), written("u", [m, k]), written("v", [n, k]), values],
             Self::GesvdValues => [read("a", a), None, None, values],
+            Self::Gees => {
+                [read("a", square), written("z", square), written("t", square), complex_values]
+            }
+            Self::Geev => {
+                [read("a", square), complex(written("vectors", square)), None, complex_values]
+            }
+            Self::GeevValues => [read("a", square), None, None, complex_values],
+            Self::Trsyl(..) => {
+                [read("a", square), read("b", [b[0]; 2]), written("c", [m, b[0]]), None]
+            }
+            Self::Geqp3 => [written("a", a), int(written("permutation", [n, 1])), None, new_tau],
+            Self::Sytrf(..) => [written("a", square), None, None, new_pivots],
+            Self::Sytrs(..) => [read("factors", square), written("b", rhs), None, pivots],
+            Self::Gtsv => {
+                let (diagonal, beside) = ([b[0], 1], [b[0].saturating_sub(1), 1]);
+                [read("dl", beside), written("b", b), read("d", diagonal), read("du", beside)]
+            }
+            Self::Ptsv => {
+                let (diagonal, beside) = ([b[0], 1], [b[0].saturating_sub(1), 1]);
+                [read("d", diagonal), written("b", b), read("e", beside), None]
+            }
+            Self::Gbtrf(widths) => [written("ab", [widths.rows(), n]), None, None, band_pivots],
+            Self::Gbtrs(_, widths) => {
+                [read("factors", [widths.rows(), n]), band_rhs, None, int(read("pivots", [n, 1]))]
+            }
+            Self::Gbsv(widths) => [written("ab", [widths.rows(), n]), band_rhs, None, band_pivots],
+            Self::Pbtrf(_) => [written("ab", [m.max(1), n]), None, None, None],
+            Self::Pbtrs(_) => [read("factor", [m.max(1), n]), band_rhs, None, None],
+            Self::Pbsv(_) => [written("ab", [m.max(1), n]), band_rhs, None, None],
             Self::PotrfInto(_) => [read("a", square), None, written("factor", square), None],
             Self::GetrfInto => [read("a", a), None, written("factors", a), new_pivots],
             Self::GeqrfInto => [read("a", a), None, written("factors", a), new_tau],
@@ -172,9 +258,18 @@ impl Solver {
         let first = roles[0].map_or("a", |role| role.name);
         Error::check_field(first, number)?;
         // Pivots and the status are 32-bit integers, as in most builds of LAPACK.
-        let indexed = if self.in_place() == Self::Getrf { a[0] } else { a[0].min(a[1]) };
+        let indexed = match self.in_place() {
+            Self::Getrf => a[0],
+            Self::Geqp3 => a[1],
+            Self::Gbtrf(_) | Self::Gbtrs(..) | Self::Gbsv(_) => a[0].max(a[1]),
+            _ => self.order(a, b),
+        };
         if indexed >= i32::MAX as usize {
-            return Err(Error::shape(first, &a, "must have fewer than 2³¹ − 1 rows".into()));
+            return Err(Error::shape(
+                first,
+                &a,
+                "must have fewer than 2³¹ − 1 rows and columns".into(),
+            ));
         }
         for (role, (shape, dtype)) in roles.iter().zip(given) {
             let Some(role) = role else { continue };
@@ -182,14 +277,46 @@ impl Solver {
                 return Err(Error::Type { operand: role.name, found: dtype, other: number });
             }
             let [rows, cols] = role.shape;
-            let requirement = match role.name {
+            let is_first = role.name == first;
+            let requirement = match self {
                 _ if shape == role.shape => continue,
-                name if name == first => "must be square".into(),
+                Self::Gtsv | Self::Ptsv => format!("must be {rows}×1 for `b` of {} rows", b[0]),
+                Self::Gbtrf(_) | Self::Gbtrs(..) | Self::Gbsv(_) if is_first => {
+                    format!("must have 2·kl + ku + 1 = {rows} rows, of which kl take the fill-in")
+                }
+                _ if is_first && self.is_banded() => "must have a row for the diagonal".into(),
+                Self::Trsyl(..) if role.name == "b" => "must be square".into(),
+                Self::Trsyl(..) if !is_first => {
+                    format!("must be {rows}×{cols}, which are the orders of `a` and `b`")
+                }
+                _ if is_first => "must be square".into(),
                 _ => format!("must be {rows}×{cols} for `{first}` of {}×{}", a[0], a[1]),
             };
             return Err(Error::shape(role.name, &shape, requirement));
         }
         Ok(roles)
+    }
+
+    /// Whether its matrix is given by diagonals, either separately or in band storage.
+    pub(crate) fn is_banded(self) -> bool {
+        let is_lu = matches!(self, Self::Gtsv | Self::Gbtrf(_) | Self::Gbtrs(..) | Self::Gbsv(_));
+        is_lu || matches!(self, Self::Ptsv | Self::Pbtrf(_) | Self::Pbtrs(_) | Self::Pbsv(_))
+    }
+
+    /// Whether it finds eigenvalues or singular values, by an iteration.
+    pub(crate) fn is_spectral(self) -> bool {
+        matches!(self, Self::Heev(_) | Self::HeevValues(_) | Self::Gesvd | Self::GesvdValues)
+            || matches!(self, Self::Gees | Self::Geev | Self::GeevValues)
+    }
+
+    /// The largest status that means a failed factorisation, where A and B have these shapes. One more is an overflow.
+    pub(crate) fn order(self, a: [usize; 2], b: [usize; 2]) -> usize {
+        match self {
+            Self::Trsyl(..) => 1,
+            Self::Gtsv | Self::Ptsv => b[0],
+            _ if self.is_banded() => a[1],
+            _ => a[0].min(a[1]),
+        }
     }
 
     /// Which of its operands it writes.
@@ -201,12 +328,12 @@ impl Solver {
     pub(crate) fn failure(self) -> Failure {
         match self.in_place() {
             Self::Potrf(_) | Self::Posv(_) => Failure::NotPositiveDefinite,
-            Self::Geqrf | Self::QrInto => Failure::QrOverflow,
+            Self::Ptsv | Self::Pbtrf(_) | Self::Pbsv(_) => Failure::NotPositiveDefinite,
+            Self::Geqrf | Self::QrInto | Self::Geqp3 => Failure::QrOverflow,
+            Self::Trsyl(..) => Failure::CommonEigenvalue,
             Self::Gels => Failure::RankDeficient,
             Self::Gelsd => Failure::NotFinite,
-            Self::Heev(_) | Self::HeevValues(_) | Self::Gesvd | Self::GesvdValues => {
-                Failure::NoConvergence
-            }
+            _ if self.is_spectral() => Failure::NoConvergence,
             _ => Failure::Singular,
         }
     }
@@ -215,6 +342,7 @@ impl Solver {
     pub(crate) fn written_triangle(self) -> Option<Uplo> {
         match self {
             Self::Potrf(uplo) | Self::Posv(uplo) | Self::Trtri(uplo, _) => Some(uplo),
+            Self::Sytrf(uplo, _) => Some(uplo),
             _ => None,
         }
     }

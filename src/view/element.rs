@@ -112,6 +112,11 @@ impl DType {
         }
     }
 
+    /// The complex type of the same precision as [`real`](Self::real), like [`Field::Complex`].
+    pub fn complex(self) -> Self {
+        if self.real() == Self::F64 { Self::C64 } else { Self::C32 }
+    }
+
     /// The machine epsilon of its arithmetic.
     pub(crate) fn epsilon(self) -> f64 {
         if self.real() == Self::F64 { f64::EPSILON } else { f32::EPSILON.into() }
@@ -179,17 +184,20 @@ pub trait Float: Element + Numeric {
 pub trait Field: Numeric {
     /// The type of eigenvalues and singular values: [`Numeric::Real`], but [`Any`] for `Any`.
     type Part: Field;
+    /// The type of a general matrix's eigenvalues: the complex type of the same precision, or [`Any`] for `Any`.
+    type Complex: Field;
 }
 
 macro_rules! fields {
-    ($($T:ty: $Part:ty),*) => {$(
+    ($($T:ty: $Part:ty, $Complex:ty);*) => {$(
         impl Field for $T {
             type Part = $Part;
+            type Complex = $Complex;
         }
     )*};
 }
 
-fields!(f32: f32, f64: f64, c32: f32, c64: f64, Any: Any);
+fields!(f32: f32, c32; f64: f64, c64; c32: f32, c32; c64: f64, c64; Any: Any, Any);
 
 /// Stands for an element type that is known only at run time, as in `View<Any>`.
 ///

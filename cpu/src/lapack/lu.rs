@@ -80,7 +80,7 @@ fn right_looking<N: Number>(a: View<'_, N>, pivots: View<'_, N::Real>, first: us
 
 /// The index of the first largest element from row `k` on. NaN counts as infinite, so that the status reports it.
 #[inline(always)]
-fn find_pivot<N: Number>(column: Line<'_, N>, k: usize) -> N::Real {
+pub(super) fn find_pivot<N: Number>(column: Line<'_, N>, k: usize) -> N::Real {
     let (rest, mut largest) = (column.from(k), N::Packet::zero().re());
     let [infinity, mut position]: [<N::Packet as Number>::Real; 2] =
         [Real::constant(f64::INFINITY), Real::from_index(k)];

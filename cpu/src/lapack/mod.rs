@@ -1,6 +1,6 @@
 //! Factorisations, solves, eigenvalues and singular values, with LAPACK's conventions for packed factors.
 //!
-//! Each algorithm recurses on halves until a kernel can take the rest, so most arithmetic is in
+//! Each of the common factorisations recurses on halves until a kernel can take the rest, so most arithmetic is in
 //! [`multiply`](crate::multiply). No lane's result depends on another lane: where matrices need different steps, each
 //! step is masked. A routine never fails because of its data. The functions of [`status`] find that out afterwards.
 //!
@@ -8,28 +8,40 @@
 //! matrix, its QR is not packed as LAPACK's is, and its results can depend on the number of threads. In version 0.24,
 //! its singular vectors of order 128 and more can be far from orthogonal.
 
+mod balance;
+mod banded;
 mod cholesky;
 mod determinant;
 mod divide_and_conquer;
+mod francis;
 mod householder;
+mod indefinite;
 mod least_squares;
 mod lu;
 mod permute;
+mod pivoted_qr;
 mod qr;
 mod qr_iteration;
 mod reduction;
 mod scaling;
+mod schur;
 mod secular;
 mod spectral;
 pub mod status;
+mod sylvester;
 mod triangular;
 
+pub use banded::Band;
 pub use cholesky::{cholesky, solve_cholesky};
 pub use determinant::determinant;
+pub use indefinite::Indefinite;
 pub use least_squares::{Rank, least_squares};
 pub use lu::{invert_lu, lu, solve_lu};
+pub use pivoted_qr::pivoted_qr;
 pub use qr::{generate_q, multiply_by_q, qr};
+pub use schur::{Vectors, schur};
 pub use spectral::{eigen, svd};
+pub use sylvester::sylvester;
 pub use triangular::Triangular;
 
 /// The largest order that the kernels of the recursive algorithms take.
@@ -54,6 +66,14 @@ macro_rules! unrolled {
     };
 }
 use unrolled;
+
+/// Whether a kernel should return early, before a step that works on so many rows and columns. A short step does not look
+/// for an interrupt.
+#[inline(always)]
+fn should_stop(len: usize) -> bool {
+    const MAX_UNINTERRUPTED_LEN: usize = 256;
+    len > MAX_UNINTERRUPTED_LEN && crate::interrupt::is_interrupted()
+}
 
 /// Where to divide `len` rows or columns, so that the first part consists of whole kernels and micro-tiles.
 fn half_of(len: usize) -> usize {

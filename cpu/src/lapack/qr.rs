@@ -30,8 +30,17 @@ pub(super) enum Application {
 
 /// Overwrites A with R and the reflectors of Q. It records the first column of R that is not finite.
 pub fn qr(a: Matrix<'_>, tau: Matrix<'_>, status: Status<'_>) -> Result {
+    with_scaling(a, status, || factor(a, tau))
+}
+
+/// Runs a QR factorisation while any huge A is scaled down, and then scales R back and checks it.
+pub(super) fn with_scaling(
+    a: Matrix<'_>,
+    status: Status<'_>,
+    factor: impl FnOnce() -> Result,
+) -> Result {
     let scaling = Scaling::apply(a, Target::BelowOverflow)?;
-    factor(a, tau)?;
+    factor()?;
     // The R of a matrix that needed no scaling is certain to be finite.
     for col in (0..a.cols()).filter(|_| scaling.is_used) {
         let column = a.part(..a.rows().min(col + 1), col..=col);
@@ -41,7 +50,7 @@ pub fn qr(a: Matrix<'_>, tau: Matrix<'_>, status: Status<'_>) -> Result {
     Ok(())
 }
 
-/// The same without scaling.
+/// [`qr`] without scaling.
 pub(super) fn factor(a: Matrix<'_>, tau: Matrix<'_>) -> Result {
     #[inline(always)]
     fn kernel<N: Number>(a: View<'_, N>, tau: View<'_, N>) {

@@ -5,16 +5,12 @@
 use bytemuck::Zeroable;
 
 use super::householder::{COLS, generate, reflect};
-use super::unrolled;
+use super::{should_stop, unrolled};
 use crate::dispatch::for_each_group;
 use crate::elementwise::fill;
-use crate::interrupt::is_interrupted;
 use crate::simd::{Number, Real};
 use crate::view::{Line, View};
 use crate::{Matrix, Result, check_interrupt};
-
-/// A step on more columns than this first looks for an interrupt.
-const MAX_UNINTERRUPTED_COLS: usize = 256;
 
 /// Reduces the lower triangle of a Hermitian A. Below its subdiagonal, that gets the reflectors of Q.
 pub(super) fn tridiagonalize(
@@ -46,7 +42,7 @@ fn tridiagonal_kernel<N: Number>(
         column.from(k).sub_multiple(v.from(k), w.get(k).conj());
         column.from(k).sub_multiple(w.from(k), v.get(k).conj());
         d.set(k, 0, column.get(k).re());
-        if next == order || (order - k > MAX_UNINTERRUPTED_COLS && is_interrupted()) {
+        if next == order || should_stop(order - k) {
             return e.set(k, 0, Zeroable::zeroed());
         }
         let factor = generate(column.from(next));
@@ -168,7 +164,7 @@ fn bidiagonal_kernel<N: Number>(
             start = end;
         }
         d.set(k, 0, a.get(k, k).re());
-        if next == order || (order - k > MAX_UNINTERRUPTED_COLS && is_interrupted()) {
+        if next == order || should_stop(order - k) {
             return e.set(k, 0, Zeroable::zeroed());
         }
 

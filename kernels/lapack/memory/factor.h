@@ -27,33 +27,41 @@ INLINE void factor_cholesky_left_looking(Matrix a) {
     }
 }
 
-INLINE void factor_cholesky(Member* member, Matrix a) {
-    if (TEAM_SIZE == 1 && IS_EXACT && !UNROLLS && a.rows <= MAX_LEFT_LOOKING_ORDER) {
-        factor_cholesky_left_looking(a);
-        return;
-    }
+// Right-looking Cholesky of a matrix that has `width` subdiagonals.
+INLINE void factor_cholesky_in_band(const Member* member, Matrix a, extent width) {
     STEPS(k, a.rows) {
+        const extent end = width >= a.rows ? a.rows : MIN(k + width + 1, a.rows);
         const real pivot = real_part(get(a, k, k)), root = sqrt(pivot), inverse = 1 / root;
-        EACH(i, k + 1, a.rows) set(a, i, k, times(inverse, get(a, i, k)));
+        EACH(i, k + 1, end) set(a, i, k, times(inverse, get(a, i, k)));
         team_barrier();
         if (member->lane == 0) set(a, k, k, from_real(pivot > 0 ? root : pivot));
-        EACH_COL(j, k + 1, a.cols) {
-            subtract_multiple(member, trailing(a, 0, j), trailing(a, 0, k), conjugate(get(a, j, k)), j, a.rows);
+        EACH_COL(j, k + 1, end) {
+            subtract_multiple(member, trailing(a, 0, j), trailing(a, 0, k), conjugate(get(a, j, k)), j, end);
         }
         team_barrier();
     }
 }
 
-// Finds the pivot of column k, swaps its row with row k, and returns its index.
-INLINE int swap_in_pivot(const Member* member, Matrix a, extent k) {
+INLINE void factor_cholesky(Member* member, Matrix a) {
+    if (TEAM_SIZE == 1 && IS_EXACT && !UNROLLS && a.rows <= MAX_LEFT_LOOKING_ORDER) factor_cholesky_left_looking(a);
+    else factor_cholesky_in_band(member, a, a.rows);
+}
+
+// The first of the rows [`from`, `to`) that has the largest element in column j.
+INLINE int pivot_row(const Member* member, Matrix a, extent j, extent from, extent to) {
     real largest = -1;
     int row = NO_INDEX;
-    EACH(i, k, a.rows) {
-        const real magnitude = pivot_magnitude(get(a, i, k));
+    EACH(i, from, to) {
+        const real magnitude = pivot_magnitude(get(a, i, j));
         if (magnitude > largest) largest = magnitude, row = (int)i;
     }
     if (reduce_over(member, TEAM_SIZE, MAXIMUM_NUMBER, largest) > largest) row = NO_INDEX;
-    row = min_over(member, TEAM_SIZE, row);
+    return min_over(member, TEAM_SIZE, row);
+}
+
+// Finds the pivot of column k, swaps its row with row k, and returns its index.
+INLINE int swap_in_pivot(const Member* member, Matrix a, extent k) {
+    const int row = pivot_row(member, a, k, k, a.rows);
     team_barrier();
     EACH(j, 0, a.cols) swap_in_column(a, j, k, row);
     team_barrier();

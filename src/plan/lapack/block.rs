@@ -7,6 +7,7 @@ use crate::DType;
 use crate::plan::blas::Matrices;
 use crate::problem::call::Slot;
 use crate::problem::ops::PACKET_BYTES;
+use crate::view::Axis;
 
 #[derive(Clone, Copy, Debug)]
 pub(in crate::plan) struct Block {
@@ -55,6 +56,16 @@ impl Block {
 
     pub(in crate::plan) fn adjoint(self) -> Self {
         self.t().conj_if(true)
+    }
+
+    /// The same block with the order of its rows, of its columns or of both reversed.
+    pub(super) fn reversed(mut self, axes: [bool; 2]) -> Self {
+        for (axis, _) in self.form.axes.iter_mut().zip(axes).filter(|&(_, is_reversed)| is_reversed)
+        {
+            self.offset += axis.len.saturating_sub(1) as isize * axis.stride();
+            *axis = Axis::new(axis.len, -axis.stride());
+        }
+        self
     }
 
     pub(in crate::plan) fn part(mut self, rows: Range<usize>, cols: Range<usize>) -> Self {

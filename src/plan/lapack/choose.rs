@@ -9,7 +9,7 @@ use super::logged::Logged;
 use super::tall::Tsqr;
 use super::task::{Routine, Task};
 use super::teams::{Placement, Teams};
-use super::{compound, cost};
+use super::{compound, cost, in_memory};
 use crate::DeviceKind;
 use crate::plan::hardware::largest_group;
 use crate::plan::search::ranked;
@@ -18,7 +18,7 @@ use crate::plan::{Hardware, Path};
 /// Up to this order, a kernel is compiled for the exact sizes.
 pub(super) const MAX_EXACT_ORDER: usize = 128;
 /// The limit on the longer dimension of such a kernel's matrix, which it indexes with 32 bits.
-const MAX_EXACT_LENGTH: usize = 1 << 16;
+pub(super) const MAX_EXACT_LENGTH: usize = 1 << 16;
 /// The smallest block size of the blocked algorithms.
 pub(super) const BLOCK: usize = 32;
 /// Above this order, blocking is faster for solves with many right-hand sides, and for every routine on a CPU.
@@ -62,6 +62,8 @@ pub(super) enum Algorithm {
     Tsqr(Tsqr),
     /// The SVD of a tall matrix, from that of its R.
     QrThenSvd,
+    /// The eigenvectors of a general matrix, from its Schur decomposition.
+    Eigenpairs,
 }
 
 impl Algorithm {
@@ -74,6 +76,7 @@ impl Algorithm {
             | Self::LeastSquares
             | Self::Banded
             | Self::Logged(_)
+            | Self::Eigenpairs
             | Self::QrThenSvd => Path::Composed,
         }
     }
@@ -90,6 +93,7 @@ impl fmt::Display for Algorithm {
             Self::FactorThenSolve | Self::LeastSquares => "a factorisation, and then a solve",
             Self::InSteps => "a factorisation, and then the use of its factors",
             Self::Tsqr(_) => "TSQR, and the reconstruction of its Householder reflectors",
+            Self::Eigenpairs => "a Schur decomposition, and then back-substitution",
             Self::QrThenSvd => "a QR factorisation, and then the SVD of its R",
             Self::DivideAndConquer => {
                 "Householder reduction, divide and conquer, and back-transformation"
@@ -101,6 +105,9 @@ impl fmt::Display for Algorithm {
 
 /// The list is never empty, because it always has the generic kernel or separate steps.
 pub(super) fn algorithms(given: &Task, device: &Hardware) -> Vec<Algorithm> {
+    if let Routine::InMemory(kind) = given.routine {
+        return in_memory::algorithms(kind, given, device);
+    }
     if given.is_compound() {
         return compound::algorithms(given, device);
     }
@@ -206,7 +213,11 @@ pub(super) fn has_exact_size(task: &Task) -> bool {
 
 pub(super) fn generic(task: &Task, device: &Hardware) -> Teams {
     let [rows, cols] = task.register_shape();
-    generic_for(rows.max(cols), task, device)
+    let len = match task.routine {
+        Routine::InMemory(kind) => kind.width(task),
+        _ => rows.max(cols),
+    };
+    generic_for(len, task, device)
 }
 
 /// The teams of the generic kernel that suits matrices with a side of this `len`.

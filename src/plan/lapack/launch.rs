@@ -41,6 +41,7 @@ struct TaskWords {
     slices: i64,
     kind: i64,
     level: i64,
+    subdiagonals: i64,
     operands: [OperandWords; 6],
 }
 
@@ -64,7 +65,9 @@ impl Task {
         // The kernel takes the two longest axes, and the host loops over any others.
         let mut axes: Axes<6> =
             chunk.call.batch.iter().enumerate().map(along).chain([parts]).collect();
-        axes.sort_by_key(|axis| std::cmp::Reverse(axis.len));
+        // Adjacent work-items of a kernel in memory must take the items that it was planned for.
+        let kept = usize::from(matches!(self.routine, Routine::InMemory(_)));
+        axes[kept..].sort_by_key(|axis| std::cmp::Reverse(axis.len));
         if self.slices > 1 {
             axes.pop();
             axes.insert(1, Axis { len: self.slices, strides: [0; 6] });
@@ -108,6 +111,7 @@ impl Task {
                 } else {
                     0
                 },
+                subdiagonals: self.subdiagonals() as i64,
                 operands: std::array::from_fn(operand),
             };
             let values = [Arg::Value(bytes_of(&words)), Arg::Value(&alpha)];

@@ -3,6 +3,7 @@
 use super::block::Block;
 use super::choose::{self, Algorithm, BLOCK};
 use super::cost;
+use super::in_memory::InMemory;
 use super::launch::{Parts, WHOLE};
 use super::size_class::{self, DIAGONAL_BLOCK};
 use super::task::{ONE, Routine, Task, ZERO};
@@ -35,6 +36,7 @@ impl Kernels {
         let generic = || Algorithm::Kernel(self.generic_teams(task, device));
         match self {
             _ if matches!(task.routine, Routine::Auxiliary(_)) => generic(),
+            _ if task.routine == Routine::InMemory(InMemory::Eigenpairs) => Algorithm::Eigenpairs,
             Self::Generic if task.is_compound() => Algorithm::InSteps,
             Self::Generic => generic(),
             Self::Blocks(width) => {
@@ -135,6 +137,7 @@ impl<'a> Lowering<'a> {
             Algorithm::Banded => self.banded(task),
             Algorithm::LeastSquares => self.least_squares(task),
             Algorithm::InSteps => self.in_steps(task),
+            Algorithm::Eigenpairs => self.eigenpairs(task),
         }
     }
 
@@ -176,7 +179,7 @@ impl<'a> Lowering<'a> {
     /// Adds one kernel, which repeats `task` for each of `parts`.
     pub(super) fn launch_parts(&mut self, mut task: Task, teams: Teams, parts: Parts) {
         if !teams.is_staged {
-            [task.b, task.list, task.scratch] = [task.b, task.list, task.scratch]
+            [task.b, task.c, task.list, task.scratch] = [task.b, task.c, task.list, task.scratch]
                 .map(|block| block.map(|block| self.allocate(block)));
         }
         if !self.schedule.scope.is_shared {

@@ -9,6 +9,7 @@ mod choose;
 mod compound;
 mod cost;
 mod divide_and_conquer;
+mod in_memory;
 mod launch;
 mod least_squares;
 mod local_layout;
@@ -93,6 +94,6 @@ impl Family for Problem {
     }
 
     fn has_arbitrary_signs(&self) -> bool {
-        matches!(self.solver, Solver::Heev(_) | Solver::Gesvd)
+        matches!(self.solver, Solver::Heev(_) | Solver::Gesvd | Solver::Gees | Solver::Geev)
     }
 }

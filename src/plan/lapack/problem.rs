@@ -6,7 +6,7 @@ use super::block::Block;
 use crate::plan::search::power_of_two_in;
 use crate::plan::{Hardware, size_class};
 use crate::problem::call::Call;
-use crate::problem::lapack::{Role, Slots, Solver};
+use crate::problem::lapack::{B, Role, Slots, Solver};
 use crate::problem::matrices::Matrices;
 use crate::problem::ops::PACKET_BYTES;
 use crate::view::{Axes, Axis, merge};
@@ -16,6 +16,8 @@ use crate::{Any, DType, DeviceKind, Error, Result, View};
 pub(super) const STATUS: usize = 4;
 /// Larger batches than this all get the same tiles.
 const MANY: usize = 1 << 12;
+/// Fewer adjacent systems than this would leave most of a subgroup idle.
+const MIN_ADJACENT_ITEMS: usize = 16;
 
 /// The layout of one operand's matrices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,7 +45,10 @@ pub(crate) struct Problem {
 
 /// The batch axes of a call, merged and with the longest first. To the strides of the operands in `batch`, it adds
 /// those of a status that has one element for each item.
-pub(crate) fn call_axes(batch: &[Axis<4>]) -> Axes<5> {
+///
+/// Banded systems along one axis of a grid have a batch axis for each of the others. There the axis with adjacent
+/// right-hand sides comes first instead, so that neighbouring work-items or lanes read neighbouring elements.
+pub(crate) fn call_axes(solver: Solver, batch: &[Axis<4>]) -> Axes<5> {
     let mut items = 1isize;
     let with_status = |&Axis { len, strides: [a, b, c, list] }: &Axis<4>| {
         let axis = Axis { len, strides: [a, b, c, list, items] };
@@ -51,7 +56,10 @@ pub(crate) fn call_axes(batch: &[Axis<4>]) -> Axes<5> {
         axis
     };
     let mut axes = merge(batch.iter().map(with_status));
-    axes.sort_by_key(|axis| std::cmp::Reverse(axis.len));
+    let is_adjacent = |axis: &Axis<5>| {
+        solver.is_banded() && axis.strides[B] == 1 && axis.len >= MIN_ADJACENT_ITEMS
+    };
+    axes.sort_by_key(|axis| std::cmp::Reverse((is_adjacent(axis), axis.len)));
     if axes.is_empty() {
         axes.push(Axis { len: 1, strides: [0; 5] });
     }
@@ -135,11 +143,7 @@ impl Problem {
     /// waits for global memory. Spectra have no size classes to take instead, so they are not weighted.
     pub(crate) fn generic_terms(&self, device: &Hardware) -> usize {
         const WEIGHT: usize = 16;
-        let is_spectral = matches!(
-            self.solver,
-            Solver::Heev(_) | Solver::HeevValues(_) | Solver::Gesvd | Solver::GesvdValues
-        );
-        let is_weighted = device.kind != DeviceKind::Cpu && !is_spectral;
+        let is_weighted = device.kind != DeviceKind::Cpu && !self.solver.is_spectral();
         self.terms().saturating_mul(if is_weighted { WEIGHT } else { 1 })
     }
 

@@ -5,6 +5,7 @@ use self::Routine::{
     Resume, Rotate, Solve, Svd, Sweeps, TinySpectrum, TriangularInverse, TruncatedSvd, UnpivotedLu,
 };
 use super::block::Block;
+use super::in_memory::{self, InMemory};
 use super::problem::{Form, Problem, STATUS};
 use crate::plan::schedule::Word;
 use crate::plan::source::Entry;
@@ -148,7 +149,18 @@ pub(in crate::plan) enum Routine {
     /// Finds the status of a factor and a solution.
     Conclude,
     Rescale(Rescaling),
+    InMemory(InMemory),
 }
+
+/// The kernel in the file of this name.
+macro_rules! entry {
+    ($name:literal) => {{
+        static ENTRY: Entry =
+            Entry::new(concat!("lapack_", $name), concat!("lapack/", $name, ".cl"));
+        &ENTRY
+    }};
+}
+pub(super) use entry;
 
 /// The scalars of a step. They are zero if α is, because A must then not affect the result of trsm. The other
 /// routines have an α of one, except gelsd, which passes its `rcond` there.
@@ -350,6 +362,7 @@ impl Task {
             Solver::GelsdInto => Self { alpha: Word::ALPHA, ..reporting(Routine::LeastSquares, a) },
             Solver::SolveWithR => Self::solve_with_r(a, false, b),
             Solver::CopyTriangle(uplo, diag) => Self::copy(a, Some((uplo, diag)), b),
+            _ => in_memory::task_for(solver, reporting(Routine::Conclude, a), [a, b, c, list]),
         }
     }
 
@@ -383,7 +396,10 @@ impl Task {
 
     /// Whether a staged kernel copies block `index` only once for all its teams.
     pub(super) fn shares(&self, index: usize) -> bool {
-        let is_factor = matches!((self.routine, index), (Solve(_), 0 | LIST));
+        let is_factor = match self.routine {
+            Routine::InMemory(kind) => kind.only_solves(self) && !kind.writes(self)[index],
+            _ => matches!((self.routine, index), (Solve(_), 0 | LIST)),
+        };
         is_factor && self.blocks()[index].is_some_and(|block| block.form.is_shared)
     }
 
@@ -441,6 +457,7 @@ impl Task {
         let solves_out_of_place = self.is_out_of_place() && self.b.is_some();
         match (self.routine, index) {
             (TruncatedSvd(_), _) => None,
+            (Routine::InMemory(InMemory::Schur(_)), C) => Some(0),
             (Condense(_), C) | (Routine::Orthogonalize, B) | (Routine::LeastSquares, B | C) => {
                 Some(0)
             }
@@ -482,6 +499,9 @@ impl Task {
 
     /// Which of its blocks it writes.
     pub(super) fn writes(&self) -> [bool; 6] {
+        if let Routine::InMemory(kind) = self.routine {
+            return kind.writes(self);
+        }
         let (factors, is_in_place) = (self.is_factorisation(), !self.is_out_of_place());
         if let Routine::NextReflector(_) | Routine::UpdateTrailing(_) | Routine::Merge { .. } =
             self.routine
@@ -532,6 +552,14 @@ impl Task {
         Self { b: self.b.map(|b| b.of_cols(cols)), c, ..self }
     }
 
+    /// The subdiagonals of a banded LU, and zero for any other routine.
+    pub(super) fn subdiagonals(&self) -> usize {
+        match self.routine {
+            Routine::InMemory(InMemory::BandedLu { subdiagonals, .. }) => subdiagonals,
+            _ => 0,
+        }
+    }
+
     /// The variant that a kernel which has several is to run.
     pub(super) fn kind_argument(&self) -> usize {
         match self.routine {
@@ -551,14 +579,8 @@ impl Task {
 
     /// The kernel, and its `KIND`.
     pub(super) fn entry(&self) -> (&'static Entry, usize) {
-        macro_rules! entry {
-            ($name:literal) => {{
-                static ENTRY: Entry =
-                    Entry::new(concat!("lapack_", $name), concat!("lapack/", $name, ".cl"));
-                &ENTRY
-            }};
-        }
         match self.routine {
+            Routine::InMemory(kind) => kind.entry(),
             Cholesky => (entry!("cholesky"), 0),
             Lu => (entry!("lu"), 0),
             UnpivotedLu => (entry!("unpivoted"), 0),

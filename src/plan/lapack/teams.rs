@@ -8,6 +8,7 @@ use manymat_device::Source;
 use super::banded::{STEPS_PER_LOAD, SWEEPS};
 use super::cost::{self, Weights};
 use super::divide_and_conquer::MERGED_TILE;
+use super::in_memory;
 use super::local_layout::{self, LocalLayout};
 use super::logged::BURST_BYTES;
 use super::size_class::Class;
@@ -185,6 +186,9 @@ impl Teams {
             source.define_all(
                 ["MERGED_ROWS", "MERGED_COLS", "MERGED_DEPTH"].into_iter().zip(MERGED_TILE),
             );
+        }
+        if let Routine::InMemory(_) = task.routine {
+            source.define_all(in_memory::macros(task, is_exact));
         }
         if matches!(task.routine, Routine::Chase(_)) {
             source.define_all([("BURST_BYTES", BURST_BYTES)]);

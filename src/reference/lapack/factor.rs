@@ -1,5 +1,5 @@
 use faer::prelude::{Reborrow, ReborrowMut};
-use faer::{MatMut, MatRef};
+use faer::{Mat, MatMut, MatRef};
 
 use super::householder::{Reflector, columns_of};
 use super::{NAN, change, divide, exponent, pivot_row, scale_down, shifted};
@@ -55,11 +55,29 @@ pub(super) fn lu(mut a: MatMut<'_, c64>, mut pivots: MatMut<'_, c64>) {
     }
 }
 
-/// Householder QR (`geqr2`). A matrix with a huge element is scaled down first, and R is scaled back.
-pub(super) fn qr(mut a: MatMut<'_, c64>, mut tau: MatMut<'_, c64>) {
+/// Householder QR (`geqr2`).
+pub(super) fn qr(a: MatMut<'_, c64>, tau: MatMut<'_, c64>) {
+    pivoted_qr(a, Mat::new().rb_mut(), tau);
+}
+
+/// The same with column pivoting, unless `permutation` is empty. A matrix with a huge element is scaled down first, and R
+/// is scaled back.
+pub(super) fn pivoted_qr(
+    mut a: MatMut<'_, c64>,
+    mut permutation: MatMut<'_, c64>,
+    mut tau: MatMut<'_, c64>,
+) {
     let exponent = scale_down(a.rb_mut());
     let mut columns = columns_of::<c64>(a.rb());
+    change(permutation.rb_mut(), |col, _, _| (col as f64 + 1.0).into());
     for k in 0..tau.nrows() {
+        let norm = |col: usize| columns[col][k..].iter().fold(0f64, |norm, z| norm.hypot(z.norm()));
+        if let Some(best) =
+            (k..permutation.nrows()).rev().max_by(|&x, &y| norm(x).total_cmp(&norm(y)))
+        {
+            columns.swap(k, best);
+            faer::perm::swap_rows_idx(permutation.rb_mut(), k, best);
+        }
         let (reflector, beta) = Reflector::of(&columns[k][k..]);
         columns[k + 1..].iter_mut().for_each(|column| reflector.apply(true, column));
         columns[k][k..].copy_from_slice(&reflector.v);

@@ -4,9 +4,12 @@
 //! In version 0.24, its singular vectors of order 128 and more can be far from orthogonal, and its eigenvalue
 //! iteration fails on elements whose squares underflow.
 
+mod banded;
 mod factor;
 mod householder;
+mod indefinite;
 mod least_squares;
+mod schur;
 mod solve;
 mod spectral;
 mod sweeps;
@@ -14,7 +17,7 @@ mod sweeps;
 use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{Mat, MatMut, MatRef};
 
-use self::factor::{Determinant, cholesky, lu, qr};
+use self::factor::{Determinant, cholesky, lu, pivoted_qr, qr};
 use self::least_squares::{least_squares, solve_by_r};
 use self::solve::{fill_nan_if_failed, multiply_by_q, solve_cholesky, solve_lu, triangular};
 use super::elementwise::elements;
@@ -90,8 +93,12 @@ pub(crate) fn apply(
             b.fill(determinant.sign());
             change(c, |_, _, _| determinant.log_modulus().into());
         }
-        Solver::Geqrf => {
-            qr(a.rb_mut(), list);
+        Solver::Geqrf | Solver::Geqp3 => {
+            if solver == Solver::Geqp3 {
+                pivoted_qr(a.rb_mut(), b, list)
+            } else {
+                qr(a.rb_mut(), list)
+            }
             let r = |col: usize| a.rb().get(..a.nrows().min(col + 1), col..col + 1);
             let overflowed = (0..a.ncols()).find(|&col| !fits(dtype, r(col)));
             return overflowed.map_or(0, |col| col.min(a.nrows()) as i32 + 1);
@@ -108,6 +115,28 @@ pub(crate) fn apply(
             return spectral::eigen(a.rb(), uplo, dtype, [list, b, c]);
         }
         Solver::Gesvd | Solver::GesvdValues => return spectral::svd(a.rb(), dtype, [list, b, c]),
+        Solver::Gees | Solver::Geev | Solver::GeevValues => {
+            return schur::decompose(a.rb(), dtype, [list, b, c]);
+        }
+        Solver::Trsyl(op_a, op_b, sign) => {
+            return schur::sylvester((op_a, op_b, sign), dtype, [a.rb(), b.rb()], c);
+        }
+        Solver::Sytrf(uplo, symmetry) => {
+            return indefinite::run(uplo, symmetry, false, [a, b, list]);
+        }
+        Solver::Sytrs(uplo, symmetry) => {
+            return indefinite::run(uplo, symmetry, true, [a, b, list]);
+        }
+        Solver::Gtsv => return banded::tridiagonal(dtype, [a.rb(), c.rb()], Some(list.rb()), b),
+        Solver::Ptsv => return banded::tridiagonal(dtype, [c.rb(), a.rb()], None, b),
+        Solver::Gbtrf(widths) | Solver::Gbsv(widths) => {
+            return banded::lu(widths, dtype, [a, b, list]);
+        }
+        Solver::Gbtrs(op, widths) => return banded::solve_lu(op, widths, [a.rb(), list.rb()], b),
+        Solver::Pbtrf(uplo) | Solver::Pbsv(uplo) => {
+            return banded::cholesky(Solver::Posv(uplo), uplo, dtype, a, b);
+        }
+        Solver::Pbtrs(uplo) => return banded::cholesky(Solver::Potrs(uplo), uplo, dtype, a, b),
         Solver::PotrfInto(uplo) => {
             c.copy_from(triangle(a.rb(), uplo, Diag::NonUnit));
             return apply(solver.in_place(), dtype, alpha, [c, b, a, list]);
@@ -157,6 +186,14 @@ pub(crate) fn apply(
 fn change(mut matrix: MatMut<'_, c64>, new: impl Fn(usize, usize, c64) -> c64) {
     for (col, row) in itertools::iproduct!(0..matrix.ncols(), 0..matrix.nrows()) {
         matrix[(row, col)] = new(row, col, matrix[(row, col)]);
+    }
+}
+
+fn operated(op: Op, a: MatRef<'_, c64>) -> Mat<c64> {
+    match op {
+        Op::Plain => a.to_owned(),
+        Op::Transpose => a.transpose().to_owned(),
+        Op::Adjoint => a.adjoint().to_owned(),
     }
 }
 

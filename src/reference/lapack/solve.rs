@@ -5,7 +5,7 @@ use faer::{MatMut, MatRef};
 
 use super::householder::{Reflector, columns_of};
 use super::{
-    NAN, change, divide, elements, first_failure, is_invertible, is_positive, pivot_row,
+    NAN, change, divide, elements, first_failure, is_invertible, is_positive, operated, pivot_row,
     scale_down, shifted,
 };
 use crate::problem::lapack::Op;
@@ -45,11 +45,7 @@ pub(super) fn solve_lu(
 ) -> i32 {
     let row = |k| pivot_row(pivots, k, factors.nrows());
     let swaps = (0..b.nrows()).filter_map(|k| Some((k, row(k)?)));
-    let a = match op {
-        Op::Plain => factors.to_owned(),
-        Op::Transpose => factors.transpose().to_owned(),
-        Op::Adjoint => factors.adjoint().to_owned(),
-    };
+    let a = operated(op, factors);
     if op == Op::Plain {
         swaps.for_each(|(k, row)| faer::perm::swap_rows_idx(b.rb_mut(), k, row));
         triangular(a.as_ref(), Uplo::Lower, Diag::Unit, b.rb_mut());

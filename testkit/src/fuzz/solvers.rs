@@ -3,8 +3,8 @@
 use manymat::{DType, Result};
 
 use super::Generator;
-use crate::solvers::table::{ALPHAS, types, with_options};
-use crate::solvers::{Case, Kind, Solver};
+use crate::solvers::table::{ALPHAS, any_bands, types, with_options};
+use crate::solvers::{Case, Solver};
 use crate::table::{Depth, pick};
 use crate::{AnyCase, Job, Route};
 
@@ -43,12 +43,19 @@ impl Generator<'_> {
         let sizes = [m, pick(&mut self.rng, &[m, n]), pick(&mut self.rng, &[1, sides])];
         let mut options = with_options(&Case::new(solver, dtype, sizes, 0));
         let case = options.swap_remove(self.rng.usize(..options.len()));
-        Case { storages: [(); 4].map(|()| self.storage()), batch: self.batch(terms(&case)), ..case }
+        let bands = any_bands(&mut self.rng);
+        Case {
+            bands,
+            storages: [(); 4].map(|()| self.storage()),
+            batch: self.batch(terms(&case)),
+            ..case
+        }
     }
 
     /// A short batch would only get the first few kinds of matrix, so the list starts at a random kind.
     pub(super) fn with_matrices(&mut self, problem: Case) -> Case {
-        let kinds = &Kind::ALL[self.rng.usize(..Kind::ALL.len())..];
+        let kinds = problem.solver.kinds();
+        let kinds = &kinds[self.rng.usize(..kinds.len())..];
         Case { kinds, alpha: pick(&mut self.rng, &ALPHAS), seed: self.rng.u64(..), ..problem }
     }
 }

@@ -29,6 +29,18 @@ macro_rules! argument {
     ($case:ident, Op) => {
         $case.op
     };
+    ($case:ident, SecondOp) => {
+        $case.op_b
+    };
+    ($case:ident, Sign) => {
+        $case.sign
+    };
+    ($case:ident, Subdiagonals) => {
+        $case.bands[0]
+    };
+    ($case:ident, Superdiagonals) => {
+        $case.bands[1]
+    };
     ($case:ident, Alpha) => {
         $case.alpha()
     };
@@ -51,10 +63,10 @@ macro_rules! view {
     ($placement:expr, $buffer:expr, $intent:ident, Integer) => {
         view!($placement, $buffer, $intent).typed()?
     };
-    ($placement:expr, $buffer:expr, In $(, Real)?) => {
+    ($placement:expr, $buffer:expr, In $(, $element:ident)?) => {
         $placement.view($buffer)?
     };
-    ($placement:expr, $buffer:expr, $intent:ident $(, Real)?) => {
+    ($placement:expr, $buffer:expr, $intent:ident $(, $element:ident)?) => {
         $placement.view_mut($buffer)?
     };
 }

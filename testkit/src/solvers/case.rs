@@ -1,4 +1,4 @@
-use manymat::lapack::Op;
+use manymat::lapack::{Op, Sign};
 use manymat::{Any, Buffer, DType, Diag, Queue, Result, Side, Uplo, c64};
 
 use super::description::{A, Element, Intent, Parameter, Shape};
@@ -40,6 +40,12 @@ pub struct Case {
     pub diag: Diag,
     /// Whether A is transposed, and whether it is also conjugated.
     pub op: Op,
+    /// The same for the B of trsyl.
+    pub op_b: Op,
+    /// The sign of trsyl.
+    pub sign: Sign,
+    /// The numbers of subdiagonals and superdiagonals of a band. A Hermitian one has the first on both sides.
+    pub bands: [usize; 2],
     /// The scalar of trsm.
     pub alpha: c64,
     /// The kinds of matrix, which the items cycle through.
@@ -63,8 +69,11 @@ impl Case {
             uplo: Uplo::Lower,
             diag: Diag::NonUnit,
             op: Op::Plain,
+            op_b: Op::Plain,
+            sign: Sign::Plus,
+            bands: [4; 2],
             alpha: c64::ONE,
-            kinds: &Kind::ALL,
+            kinds: solver.kinds(),
             is_poisoned: true,
             seed: 0,
         }
@@ -84,6 +93,7 @@ impl Case {
                 dtype: match operand.element {
                     Element::Number => self.dtype,
                     Element::Real => self.dtype.real(),
+                    Element::Complex => self.dtype.complex(),
                     Element::Integer => DType::I32,
                 },
                 shape: self.rows_and_columns(operand.shape),
@@ -107,6 +117,11 @@ impl Case {
             Shape::UpperFactor => [m.min(n), n],
             Shape::Solution => [n, sides],
             Shape::Vector => [m.min(n), 1],
+            Shape::EachColumn => [n, 1],
+            Shape::OffDiagonal => [m.saturating_sub(1), 1],
+            Shape::Band => [2 * self.bands[0] + self.bands[1] + 1, m],
+            Shape::HalfBand => [self.bands[0] + 1, m],
+            Shape::SecondSquare => [sides, sides],
             Shape::Scalar => [1, 1],
         }
     }
@@ -139,9 +154,11 @@ impl Case {
         self.solver.takes(Parameter::Diag) && self.diag == Diag::Unit
     }
 
-    /// Whether this element of A is stored, rather than implied by symmetry or by a triangular shape.
+    /// Whether this element of A is stored, rather than implied by symmetry or by the shape of a triangle or band.
     pub(super) fn stores(&self, row: usize, col: usize) -> bool {
         match self.uplo {
+            _ if self.solver.is_banded() => self.element_at(A, [row, col]).is_some(),
+            _ if self.solver == Solver::Trsyl => row <= col + usize::from(!self.dtype.is_complex()),
             _ if !self.solver.takes(Parameter::Uplo) => true,
             _ if row == col => !self.has_unit_diagonal(),
             Uplo::Lower => row > col,

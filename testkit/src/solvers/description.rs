@@ -4,8 +4,8 @@ use std::fmt;
 
 use manymat::Path;
 
-use super::Solver;
 use super::ratios::{Item, Ratios};
+use super::{Kind, Solver};
 use crate::routine::snake_case;
 
 // A case has four slots for operands. The list holds the pivots, tau, the eigenvalues, the singular
@@ -22,6 +22,10 @@ pub(super) enum Parameter {
     Uplo,
     Diag,
     Op,
+    SecondOp,
+    Sign,
+    Subdiagonals,
+    Superdiagonals,
     Alpha,
     Rcond,
 }
@@ -59,6 +63,16 @@ pub(super) enum Shape {
     Solution,
     /// k×1.
     Vector,
+    /// n×1.
+    EachColumn,
+    /// (m − 1)×1.
+    OffDiagonal,
+    /// (2·kl + ku + 1)×m.
+    Band,
+    /// (kl + 1)×m.
+    HalfBand,
+    /// r×r.
+    SecondSquare,
     /// 1×1.
     Scalar,
 }
@@ -70,6 +84,8 @@ pub(super) enum Element {
     Number,
     /// The real type that corresponds to it.
     Real,
+    /// The complex type that corresponds to it.
+    Complex,
     /// i32.
     Integer,
 }
@@ -85,6 +101,12 @@ pub(super) struct Operand {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Input {
     General,
+    /// A general matrix, which may also be of the kinds that are hard for the QR iteration.
+    Nonsymmetric,
+    /// A and B are both Schur forms.
+    SchurForms,
+    /// It equals its transpose, even if it is complex.
+    Symmetric,
     Hermitian,
     PositiveDefinite,
     /// A random triangle is nearly singular, so these are taken from LU factorisations.
@@ -157,9 +179,27 @@ impl Solver {
         self.description().method == Method::Spectral
     }
 
+    /// Whether its matrix is given by diagonals, either separately or in band storage.
+    pub fn is_banded(self) -> bool {
+        let is_band =
+            |it: &Operand| matches!(it.shape, Shape::OffDiagonal | Shape::Band | Shape::HalfBand);
+        self.description().operands.iter().any(is_band)
+    }
+
+    /// The kinds of matrix that it is tested on. Their number is odd.
+    pub fn kinds(self) -> &'static [Kind] {
+        if self.input() == Input::Nonsymmetric {
+            &Kind::FOR_GENERAL_EIGENVALUES
+        } else {
+            &Kind::ALL
+        }
+    }
+
     /// The number of right-hand sides for a benchmark that is given only the order of A.
     pub fn default_right_hand_sides(self, order: usize) -> usize {
-        let is_wide = |it: &Operand| matches!(it.shape, Shape::BesideA | Shape::ColumnsOfQ);
+        let is_wide = |it: &Operand| {
+            matches!(it.shape, Shape::BesideA | Shape::ColumnsOfQ | Shape::SecondSquare)
+        };
         if self.description().operands.iter().any(is_wide) { order } else { 1 }
     }
 

@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use fastrand::Rng;
-use manymat::faer::Mat;
+use manymat::faer::{Mat, Scale};
 use manymat::{Any, Batch, Buffer, DType, Diag, Order, Queue, Result, Uplo, c64, lapack};
 
-use super::description::{A, B, Input, LIST, Parameter};
+use super::description::{A, Input, LIST, Parameter};
 use super::matrices::random_matrix;
 use super::ratios::{Item, THRESHOLD};
 use super::{Case, Kind, Solver};
@@ -25,6 +25,28 @@ pub(super) fn singular_values(a: &Mat<c64>) -> Vec<f64> {
     };
     find().expect("the reference takes any matrix")
 }
+
+/// The Schur form of `a` from the reference device, which is real if the type is.
+fn schur_form(dtype: DType, a: &Mat<c64>) -> Result<Mat<c64>> {
+    let (queue, order) = (REFERENCE.clone()?, a.nrows());
+    let t = if dtype.is_complex() {
+        lapack::schur(&queue, &Batch::from_faer(&queue, std::slice::from_ref(a))?)?
+            .t
+            .to_vec(&queue, Order::ColMajor)?
+    } else {
+        let a = Batch::from_faer(&queue, &[Mat::from_fn(order, order, |i, j| a[(i, j)].re)])?;
+        lapack::schur(&queue, &a)?
+            .t
+            .to_vec(&queue, Order::ColMajor)?
+            .into_iter()
+            .map(c64::from)
+            .collect()
+    };
+    Ok(Mat::from_fn(order, order, |i, j| t[i + j * order]))
+}
+
+/// The operands that make up one matrix or its factors, in their slots. Any other input is random.
+type Source = [Option<Mat<c64>>; 4];
 
 /// A matrix's kind, and the status of the factorisation that produced it, if there was one.
 type Origin = (Kind, i32);
@@ -71,15 +93,40 @@ impl Case {
         origin
     }
 
-    /// Generates `count` matrices for A, each with its list.
-    fn sources(&self, count: usize, rng: &mut Rng) -> Result<Vec<([Mat<c64>; 2], Origin)>> {
+    /// Generates a matrix of this `kind`, for a routine that does not take factors.
+    fn source(&self, kind: Kind, rng: &mut Rng) -> Result<Source> {
+        let a = kind.matrix(self, rng);
+        if self.solver.input() == Input::SchurForms {
+            // B is well conditioned and smaller than A, so that the solution cannot overflow.
+            let b = Kind::Repeated.matrix(&Self { sizes: [self.sizes[2]; 3], ..self.clone() }, rng);
+            let b = b * Scale(c64::from(if kind == Kind::Zero {
+                0.0
+            } else {
+                kind.scale(self) / 16.0
+            }));
+            return Ok([
+                Some(schur_form(self.dtype, &a)?),
+                Some(schur_form(self.dtype, &b)?),
+                None,
+                None,
+            ]);
+        }
+        Ok(match self.stored_diagonals() {
+            Some(diagonals) => self.packed(&a, diagonals),
+            None => [Some(a), None, None, None],
+        })
+    }
+
+    /// Generates `count` matrices or factors.
+    fn sources(&self, count: usize, rng: &mut Rng) -> Result<Vec<(Source, Origin)>> {
         let kind = |index: usize| self.kinds[index % self.kinds.len()];
         let factorisation = match self.solver.input() {
             Input::FactorsFrom(factorisation) => factorisation,
             Input::Triangular => Solver::Getrf,
-            Input::General | Input::Hermitian | Input::PositiveDefinite => {
-                let source = |at| ([kind(at).matrix(self, rng), Mat::new()], (kind(at), 0));
-                return Ok((0..count).map(source).collect());
+            _ => {
+                return (0..count)
+                    .map(|at| Ok((self.source(kind(at), rng)?, (kind(at), 0))))
+                    .collect();
             }
         };
         let case = Self {
@@ -99,7 +146,7 @@ impl Case {
                 a = a.transpose().to_owned();
             }
             (
-                [a, case.matrix(&values, LIST, at)],
+                [Some(a), None, None, Some(case.matrix(&values, LIST, at))],
                 (kind(at), infos.as_ref().map_or(0, |infos| infos[at])),
             )
         };
@@ -111,10 +158,11 @@ impl Case {
     /// Outside the triangle, every other item has a finite value, so that writing a NaN there shows.
     fn poisoned(&self, item: usize, [row, col]: [usize; 2], value: c64) -> c64 {
         let (solver, parity) = (self.solver, (item + (self.seed % 2) as usize) % 2);
+        let [i, j] = self.element_at(A, [row, col]).unwrap_or([row, col]);
         match self.is_poisoned {
             true if !self.stores(row, col) => [NAN, UNTOUCHED][parity],
             true if solver.takes(Parameter::Alpha) && self.alpha() == c64::ZERO => NAN,
-            true if solver.has_hermitian_input() && row == col => c64::new(value.re, f64::NAN),
+            true if solver.has_hermitian_input() && i == j => c64::new(value.re, f64::NAN),
             _ => value,
         }
     }
@@ -135,16 +183,15 @@ impl Inputs {
                 vec![if uses[slot].is_written { UNTOUCHED } else { NAN }; placement.len];
             for item in 0..case.count() {
                 let (origin, shape) = (case.origin(item), placement.matrix());
-                let matrix = match slot {
+                let scale = Scale(c64::from(origins[origin].0.scale_of_sides(case)));
+                let matrix = match &sources[origin][slot] {
                     _ if !uses[slot].is_read => Mat::full(shape[0], shape[1], NAN),
-                    A | LIST => sources[origin][usize::from(slot == LIST)].clone(),
-                    _ => random_matrix(dtype, shape, &mut rng),
+                    Some(source) => source.clone(),
+                    None => random_matrix(dtype, shape, &mut rng) * scale,
                 };
-                let scale = origins[origin].0.scale_of_sides(case);
                 for (row, col) in positions(matrix.as_ref()) {
                     let value = match slot {
                         A => case.poisoned(origin, [row, col], matrix[(row, col)]),
-                        B => matrix[(row, col)] * scale,
                         _ => matrix[(row, col)],
                     };
                     let stored = if placement.conjugate { value.conj() } else { value };

@@ -5,7 +5,7 @@ use manymat::faer::{Mat, MatRef, Scale};
 use manymat::{DType, c64};
 
 use super::description::Input;
-use super::{Case, Solver};
+use super::{Case, Solver, nonsymmetric};
 use crate::random;
 
 /// A kind of test matrix.
@@ -50,6 +50,18 @@ pub enum Kind {
     Periodic,
     /// It is the identity plus a constant, so all but one or two of its singular values are equal.
     ShiftedConstant,
+    /// It is unitarily similar to Jordan blocks of order four.
+    Defective,
+    /// It is the companion matrix of a random polynomial.
+    Companion,
+    /// It is a cyclic permutation, on which the usual shifts make no progress.
+    Permutation,
+    /// It is D·A·D⁻¹, for a random A and a diagonal D whose elements differ by many orders of magnitude.
+    BadlyBalanced,
+    /// It is strictly triangular, apart from the order of its rows and columns.
+    Nilpotent,
+    /// It is one of Day's matrices: weakly coupled exchanges, on which the usual shifts converge very slowly.
+    Stagnating,
     /// It is square and diagonally dominant, so two correct solvers agree closely on it. Unless it is
     /// Hermitian, its rows are then reversed, so that it needs pivoting.
     Dominant,
@@ -82,6 +94,22 @@ impl Kind {
         Periodic,
         ShiftedConstant,
     ];
+
+    /// Those, and the kinds that are hard for the QR iteration on a general matrix.
+    pub(super) const FOR_GENERAL_EIGENVALUES: [Self; Self::ALL.len() + 6] = {
+        let mut kinds = [Random; Self::ALL.len() + 6];
+        let (common, own) = kinds.split_at_mut(Self::ALL.len());
+        common.copy_from_slice(&Self::ALL);
+        own.copy_from_slice(&[
+            Defective,
+            Companion,
+            Permutation,
+            BadlyBalanced,
+            Nilpotent,
+            Stagnating,
+        ]);
+        kinds
+    };
 
     pub(super) fn is_finite(self) -> bool {
         !matches!(self, NotANumber | Infinite)
@@ -129,9 +157,13 @@ impl Kind {
 
     /// Generates an A for `case`, whose routine must not be one that takes factors.
     pub(super) fn matrix(self, case: &Case, rng: &mut Rng) -> Mat<c64> {
+        if let Some(a) = nonsymmetric::matrix(self, case, rng) {
+            return a;
+        }
         let ([m, n, _], dtype) = (case.sizes, case.dtype);
+        let is_symmetric = case.solver.input() == Input::Symmetric;
         let (is_definite, k) = (case.solver.input() == Input::PositiveDefinite, m.min(n));
-        let is_hermitian = case.solver.has_hermitian_input();
+        let is_hermitian = is_symmetric || case.solver.has_hermitian_input();
         let falling =
             |index: usize, len: usize, last: f64| last.powf(index as f64 / (len.max(2) - 1) as f64);
         let value = |index: usize, rng: &mut Rng| {
@@ -180,6 +212,7 @@ impl Kind {
             StronglyGraded => falling(index, len, Tiny.scale(case).powf(0.35)),
             _ => 1.0,
         };
+        let nan_col = case.stored_diagonals().map_or(0, |[below, _]| k.saturating_sub(1 + below));
         Mat::from_fn(m, n, |row, col| {
             // Both triangles of a Hermitian matrix come from the lower one, so they match exactly.
             let [i, j] = if is_hermitian { [row.max(col), row.min(col)] } else { [row, col] };
@@ -193,11 +226,12 @@ impl Kind {
                 }
                 DominantButFailing if is_hermitian && [i, j] == [1, 1] => -c64::ONE,
                 DominantButFailing if !is_hermitian && col == 1 => c64::ZERO,
-                NotANumber if [i, j] == [k - 1, 0] => f64::NAN.into(),
+                NotANumber if [i, j] == [k - 1, nan_col] => f64::NAN.into(),
                 Infinite if [i, j] == [k - 1; 2] => f64::INFINITY.into(),
                 _ => a[(i, j)] * (weight(i, m) * weight(j, n) * self.scale(case)),
             };
             match is_hermitian {
+                true if is_symmetric && dtype.is_complex() => element * c64::new(0.6, 0.8),
                 true if row == col => element.re.into(),
                 true if row < col => element.conj(),
                 _ => element,
@@ -234,12 +268,12 @@ pub(super) fn reflect(q: &mut Mat<c64>, v: MatRef<'_, c64>, tau: c64) {
 }
 
 /// A unitary matrix, as the product of up to 12 random reflectors. A tall matrix could not afford it in full.
-fn unitary(dtype: DType, order: usize, rng: &mut Rng) -> Vec<Mat<c64>> {
+pub(super) fn unitary(dtype: DType, order: usize, rng: &mut Rng) -> Vec<Mat<c64>> {
     (0..order.min(12)).map(|_| random_matrix(dtype, [order, 1], rng)).collect()
 }
 
 /// Multiplies `a` on the right by the adjoint of a [`unitary`] matrix.
-fn times_adjoint(mut a: Mat<c64>, reflectors: &[Mat<c64>]) -> Mat<c64> {
+pub(super) fn times_adjoint(mut a: Mat<c64>, reflectors: &[Mat<c64>]) -> Mat<c64> {
     for v in reflectors.iter().rev() {
         reflect(&mut a, v.as_ref(), (2.0 / v.squared_norm_l2()).into());
     }

@@ -1,6 +1,6 @@
 //! Cases for trsm and the routines of `manymat::lapack`, verified by LAPACK's own test ratios.
 //!
-//! Each solver has one row in `routines.rs` and a function in `ratios.rs`. The tables of cases, the
+//! Each solver has one row in `routines.rs` and a function in `ratios/`. The tables of cases, the
 //! fuzzer, the input generator and the benchmark learn everything else from that row.
 
 mod call;
@@ -8,6 +8,8 @@ mod case;
 mod description;
 mod inputs;
 mod matrices;
+mod nonsymmetric;
+mod packing;
 mod ratios;
 mod routines;
 pub mod table;

@@ -18,7 +18,9 @@ use manymat::{Any, Buffer, Implementation, Path, Queue, Result};
 
 use super::Case;
 use super::call::{Slots, argument, described, element, solvers, view};
-use super::description::Input::{FactorsFrom, Hermitian, PositiveDefinite, Triangular};
+use super::description::Input::{
+    FactorsFrom, Hermitian, Nonsymmetric, PositiveDefinite, SchurForms, Symmetric, Triangular,
+};
 use super::description::Method::{Householder, Spectral};
 use super::description::{A, B, C, Description, Element, Intent, LIST, Operand, Parameter, Shape};
 use super::ratios::Item;
@@ -169,5 +171,86 @@ solvers! {
         method: Householder,
         paths: &[Path::Item, RegisterTiled],
         needs_reference: true,
+    }
+    Geev: geev()(
+        A: In(Square), LIST: Out(Vector, Complex), B: Out(Square, Complex)
+    ) -> Status => general_eigenvectors {
+        input: Nonsymmetric,
+        method: Spectral,
+        paths: &[Composed],
+    }
+    GeevValues: geev_values()(
+        A: In(Square), LIST: Out(Vector, Complex)
+    ) -> Status => general_eigenvalues {
+        input: Nonsymmetric,
+        method: Spectral,
+    }
+    Gees: gees()(
+        A: In(Square), LIST: Out(Vector, Complex), C: Out(Square), B: Out(Square)
+    ) -> Status => schur {
+        input: Nonsymmetric,
+        method: Spectral,
+        paths: &[Path::Item, Packed],
+    }
+    Trsyl: trsyl(Op, SecondOp, Sign)(
+        A: In(Square), B: In(SecondSquare), C: InOut(RightHandSides)
+    ) -> Status => sylvester {
+        input: SchurForms,
+        paths: &[Path::Item],
+    }
+    Geqp3: geqp3()(
+        A: InOut(Rectangular), B: Out(EachColumn, Integer), LIST: Out(Vector)
+    ) -> Status => pivoted_qr {
+        method: Householder,
+        paths: &[Packed],
+    }
+    Sytrf: sytrf(Uplo)(A: InOut(Square), LIST: Out(Vector, Integer)) -> Status => indefinite {
+        input: Symmetric,
+    }
+    Sytrs: sytrs(Uplo)(
+        A: In(Square), LIST: In(Vector, Integer), B: InOut(RightHandSides)
+    ) => indefinite_solve {
+        input: FactorsFrom(Solver::Sytrf),
+    }
+    Hetrf: hetrf(Uplo)(A: InOut(Square), LIST: Out(Vector, Integer)) -> Status => indefinite {
+        input: Hermitian,
+        paths: &[Packed],
+    }
+    Hetrs: hetrs(Uplo)(
+        A: In(Square), LIST: In(Vector, Integer), B: InOut(RightHandSides)
+    ) => indefinite_solve {
+        input: FactorsFrom(Solver::Hetrf),
+    }
+    Gtsv: gtsv()(
+        A: In(OffDiagonal), C: In(Vector), LIST: In(OffDiagonal), B: InOut(RightHandSides)
+    ) -> Status => tridiagonal {
+        paths: &[Path::Item],
+    }
+    Ptsv: ptsv()(
+        A: In(Vector), C: In(OffDiagonal), B: InOut(RightHandSides)
+    ) -> Status => tridiagonal {
+        input: PositiveDefinite,
+    }
+    Gbtrf: gbtrf(Subdiagonals, Superdiagonals)(
+        A: InOut(Band), LIST: Out(Vector, Integer)
+    ) -> Status => band_lu {}
+    Gbtrs: gbtrs(Op, Subdiagonals, Superdiagonals)(
+        A: In(Band), LIST: In(Vector, Integer), B: InOut(RightHandSides)
+    ) => band_lu_solve {
+        input: FactorsFrom(Solver::Gbtrf),
+    }
+    Gbsv: gbsv(Subdiagonals, Superdiagonals)(
+        A: InOut(Band), LIST: Out(Vector, Integer), B: InOut(RightHandSides)
+    ) -> Status => band_lu {
+        paths: &[Path::Item],
+    }
+    Pbtrf: pbtrf(Uplo)(A: InOut(HalfBand)) -> Status => band_cholesky {
+        input: PositiveDefinite,
+    }
+    Pbtrs: pbtrs(Uplo)(A: In(HalfBand), B: InOut(RightHandSides)) => band_cholesky_solve {
+        input: FactorsFrom(Solver::Pbtrf),
+    }
+    Pbsv: pbsv(Uplo)(A: InOut(HalfBand), B: InOut(RightHandSides)) -> Status => band_cholesky {
+        input: PositiveDefinite,
     }
 }

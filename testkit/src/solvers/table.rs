@@ -1,4 +1,4 @@
-//! The table of cases for the solvers. Each case has matrices of every [`Kind`].
+//! The table of cases for the solvers. Each case has matrices of every [kind](super::Kind).
 //!
 //! Every combination of options runs on the generic kernels. Each other path gets a seeded selection of
 //! problems and of implementations.
@@ -6,13 +6,13 @@
 mod size_classes;
 
 use fastrand::Rng;
-use manymat::lapack::Op;
+use manymat::lapack::{Op, Sign};
 use manymat::{Backend, DType, Device, DeviceKind, Diag, Path, Policy, Result, Side, Uplo, c64};
 
 pub use self::size_classes::{large, size_classes};
+use super::Case;
 use super::Solver::{self, *};
 use super::description::{A, B, Parameter};
-use super::{Case, Kind};
 use crate::table::{Depth, MAPPINGS, any_storage, pick};
 use crate::{FLOATS, Route};
 
@@ -62,6 +62,11 @@ pub(crate) fn with_options(case: &Case) -> Vec<Case> {
         solver.takes(Parameter::Op),
         &[|case| case.op = Op::Transpose, |case| case.op = Op::Adjoint],
     );
+    vary(
+        solver.takes(Parameter::SecondOp),
+        &[|case| case.op_b = Op::Transpose, |case| case.op_b = Op::Adjoint],
+    );
+    vary(solver.takes(Parameter::Sign), &[|case| case.sign = Sign::Minus]);
     cases
 }
 
@@ -76,8 +81,16 @@ fn with_one_a(case: &Case) -> Option<Case> {
     shares_a(case).then_some(twin)
 }
 
-/// `case` with random strides, α and batch axes.
+/// The numbers of subdiagonals and superdiagonals of a band, which may be wider than its matrix.
+pub(crate) fn any_bands(rng: &mut Rng) -> [usize; 2] {
+    [(); 2].map(|()| pick(rng, &[0, 1, 1, 2, 3, 4, 9]))
+}
+
+/// `case` with random strides, α and batch axes, and a random band if it has one.
 fn with_random_layout(mut case: Case, rng: &mut Rng) -> Case {
+    if case.solver.is_banded() {
+        case.bands = any_bands(rng);
+    }
     case.storages = std::array::from_fn(|_| any_storage(rng));
     case.alpha = ALPHAS[rng.usize(..8).saturating_sub(5)];
     // A is broadcast only along an added axis, so that it still has every kind of matrix.
@@ -119,7 +132,7 @@ pub fn generic(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
                 // With 130 right-hand sides, B is split into several panels.
                 let sizes =
                     Case::new(solver, dtype, [m, n, if order == 3 { 130 } else { sides }], 0).sizes;
-                let case = Case { sizes, batch: vec![Kind::ALL.len()], ..case };
+                let case = Case { sizes, batch: vec![solver.kinds().len()], ..case };
                 let case = with_random_layout(case, &mut rng);
                 cases.extend(with_one_a(&case).map(|twin| (twin, route)));
                 cases.push((
@@ -142,17 +155,17 @@ fn about_128(device: &Device, depth: Depth) -> Vec<Case> {
     let problems = match depth {
         Depth::Brief => Vec::new(),
         Depth::Everyday => vec![(Heev, 127), (Gesvd, 130)],
-        Depth::Full => [Posv, Gesv, Invert, Geqrf, Gels, Gelsd, Heev, Gesvd]
+        Depth::Full => [Posv, Gesv, Invert, Geqrf, Gels, Gelsd, Heev, Gesvd, Geev]
             .into_iter()
             .flat_map(|solver| [(solver, 127), (solver, 130)])
             .collect(),
     };
-    let case = |(index, (solver, order))| {
+    let case = |(index, (solver, order)): (_, (Solver, _))| {
         Case::new(
             solver,
             types(device, index, Depth::Everyday)[0],
             [order, order, 2],
-            Kind::ALL.len(),
+            solver.kinds().len(),
         )
     };
     problems.into_iter().enumerate().map(case).collect()
@@ -197,7 +210,8 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Result<Vec<(Case, R
             let order = orders[rng.usize(..orders.len())];
             let sizes = sizes_about(order, &mut rng);
             // The number of kinds is odd, so the last group is only partly filled.
-            let count = if order > 9 || depth == Depth::Brief { 1 } else { 4 } * Kind::ALL.len();
+            let count =
+                if order > 9 || depth == Depth::Brief { 1 } else { 4 } * solver.kinds().len();
             let mut options = with_options(&Case::new(solver, dtype, sizes, count));
             let case =
                 with_random_layout(options.swap_remove(rng.usize(..options.len())), &mut rng);
@@ -219,7 +233,7 @@ pub fn on_path(device: &Device, path: Path, depth: Depth) -> Result<Vec<(Case, R
 /// Dense problems for the branches of `path` that need teams, which only GPUs have.
 fn for_teams(device: &Device, path: Path) -> Vec<Case> {
     let dtype = if device.supports(DType::C64) { DType::C64 } else { DType::C32 };
-    let case = |solver, sizes| Case::new(solver, dtype, sizes, Kind::ALL.len());
+    let case = |solver: Solver, sizes| Case::new(solver, dtype, sizes, solver.kinds().len());
     // A reduction of this order starts in global memory and ends in local memory.
     let n = (device.info().limits.local_memory / dtype.size()).isqrt() + 2;
     match path {
@@ -243,11 +257,12 @@ pub fn defaults(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
     let mut cases = Vec::new();
     let in_place = [Trsm, Potrf, Gesv, Invert, Geqrf, Heev, Gesvd, Gelsd];
     let out_of_place = [PotrfInto, InvertInto, SolveInto, Determinant, QrInto, GelsdInto];
-    for (index, solver) in in_place.into_iter().chain(out_of_place).enumerate() {
+    let in_memory = [Geev, Trsyl, Geqp3, Hetrf, Gtsv, Gbsv];
+    for (index, solver) in in_place.into_iter().chain(out_of_place).chain(in_memory).enumerate() {
         for (place, order) in [3, 8, 16, 32, 33, 64, 128].into_iter().enumerate() {
-            let sizes = [order, order, if solver == Trsm { order } else { 1 }];
+            let sizes = [order, order, solver.default_right_hand_sides(order)];
             let dtype = types(device, index + place, Depth::Everyday)[0];
-            cases.push((Case::new(solver, dtype, sizes, Kind::ALL.len()), Route::BEST));
+            cases.push((Case::new(solver, dtype, sizes, solver.kinds().len()), Route::BEST));
         }
     }
     cases
@@ -275,7 +290,7 @@ pub fn on_host(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
                     // A very tall matrix is reduced to its R before its SVD.
                     sizes[0] *= if class < 3 && rng.usize(..6) == 0 { 3 } else { 1 };
                     let mut options =
-                        with_options(&Case::new(solver, dtype, sizes, Kind::ALL.len()));
+                        with_options(&Case::new(solver, dtype, sizes, solver.kinds().len()));
                     let case = options.swap_remove(rng.usize(..options.len()));
                     cases.push((with_random_layout(case, &mut rng), route));
                 }

@@ -39,8 +39,9 @@ impl Cell {
         };
         let longest = sizes.into_iter().max().unwrap_or(1);
         check_size(&[longest; 3])?;
+        let terms = longest.pow(if solver.is_banded() { 2 } else { 3 });
         let mut sample =
-            Case::new(solver, dtype, sizes, (SAMPLE_TERMS / longest.pow(3)).clamp(1, SAMPLE_ITEMS));
+            Case::new(solver, dtype, sizes, (SAMPLE_TERMS / terms).clamp(1, SAMPLE_ITEMS));
         let arrangement =
             if form == Form::RowMajor { Arrangement::RowMajor } else { Arrangement::ColMajor };
         (sample.storages, sample.kinds) = ([Storage::dense(arrangement); 4], &[Kind::Random]);
@@ -64,7 +65,9 @@ impl Cell {
     /// and singular values count, but pivots, tau and the status do not.
     pub fn work(&self) -> Work {
         let (case, uses) = (self.case(self.repeats), self.sample.uses());
-        let counted = uses.iter().take(if case.solver.is_spectral() { 4 } else { 3 });
+        let counted = uses
+            .iter()
+            .take(if case.solver.is_spectral() || case.solver == Solver::Gtsv { 4 } else { 3 });
         let passes =
             |is_read: bool, is_written: bool| usize::from(is_read) + usize::from(is_written);
         let bytes = counted.map(|it| {

@@ -5,8 +5,8 @@ use manymat::{Backend, Device, DeviceKind, Path};
 
 use super::{sizes_about, types, with_options, with_random_layout};
 use crate::Route;
+use crate::solvers::Case;
 use crate::solvers::Solver::{self, *};
-use crate::solvers::{Case, Kind};
 use crate::table::{Depth, pick};
 
 /// Cases of `solver` with random options and layouts, in the types of this `index`.
@@ -17,7 +17,7 @@ fn drawn(
     rng: &mut Rng,
 ) -> Vec<Case> {
     let of_type = |dtype| {
-        let mut options = with_options(&Case::new(solver, dtype, sizes, Kind::ALL.len()));
+        let mut options = with_options(&Case::new(solver, dtype, sizes, solver.kinds().len()));
         with_random_layout(options.swap_remove(rng.usize(..options.len())), rng)
     };
     types(device, index, depth).into_iter().map(of_type).collect()

@@ -1,6 +1,9 @@
 //! LAPACK's test ratios for one item: a relative residual or a loss of orthogonality, divided by n·ε.
 //!
-//! Each row of `routines.rs` names one method of the last `impl` block here.
+//! Each row of `routines.rs` names one method of the last `impl` block here, or of a submodule.
+
+mod schur;
+mod structured;
 
 use manymat::faer::{Mat, MatRef};
 use manymat::lapack::Op;
@@ -21,6 +24,7 @@ type Ratio = (&'static str, f64);
 pub(super) type Ratios = Vec<Ratio>;
 
 /// One item of a call. Each array has a matrix for each slot.
+#[derive(Clone)]
 pub(super) struct Item<'a> {
     pub(super) case: &'a Case,
     pub(super) kind: Kind,
@@ -431,6 +435,27 @@ impl Item<'_> {
             ("Qᴴ·Q − I", self.orthogonality(&q)),
             condition("a real diagonal", is_real),
         ]
+    }
+
+    /// Applies the ratios of geqrf to A·P. Downdated norms are accurate to about √ε, so R's diagonal may rise by that much.
+    pub(super) fn pivoted_qr(&self) -> Ratios {
+        let (given, r) = (&self.before[A], &self.after[A]);
+        let places = Vec::from_iter(self.after[B].col(0).iter().map(|place| place.re as usize));
+        if !(1..=given.ncols()).all(|col| places.contains(&col)) {
+            return vec![condition("a permutation", false)];
+        }
+        let mut permuted = self.clone();
+        permuted.before[A] = map(given.as_ref(), |row, col, _| given[(row, places[col] - 1)]);
+        let (slack, size) = (1.0 + 8.0 * roundoff(self.case.dtype).sqrt(), |k: usize| {
+            r[(k, k)].norm() * self.safe_scale()
+        });
+        let rises = (1..self.order())
+            .filter(|_| self.info == 0)
+            .map(|k| (size(k) - slack * size(k - 1)).max(0.0));
+        rises
+            .map(|rise| ("a rise of the diagonal", self.ratio(rise, size(0))))
+            .chain(permuted.qr())
+            .collect()
     }
 
     pub(super) fn explicit_q(&self) -> Ratios {

@@ -1,13 +1,16 @@
 //! Each solver as a sequence of loads, routines of [`manymat_cpu::lapack`], checks and stores.
 
+mod banded;
+mod schur;
+
 use manymat_cpu::elementwise::{fill, keep_triangle, scale};
 use manymat_cpu::lapack::status::{Rule, Status};
-use manymat_cpu::lapack::{self, Rank, Triangular};
+use manymat_cpu::lapack::{self, Indefinite, Rank, Triangular};
 use manymat_cpu::{Block, Mapping, Matrix, Operand, Triangle};
 
-use super::blocks::L1_BLOCK_BYTES;
+use super::blocks::{self, L1_BLOCK_BYTES};
 use super::{Blocking, Cost};
-use crate::problem::lapack::{Op, Slots, Solver, dependence_tolerance};
+use crate::problem::lapack::{Op, Slots, Solver, Symmetry, dependence_tolerance};
 use crate::problem::matrices::Matrices;
 use crate::{DType, Diag, Result, Side, Uplo, c64};
 
@@ -21,12 +24,12 @@ pub(crate) fn cost(solver: Solver, dtype: DType, a @ [m, n]: [usize; 2], b: [usi
         solver.roles(a, b).map(|role| role.map_or(0, |it| it.shape[0].saturating_mul(it.shape[1])));
     let (largest, elements) =
         (sizes.into_iter().fold(0, usize::max), sizes.into_iter().fold(0, usize::saturating_add));
-    let is_spectral = matches!(
-        solver,
-        Solver::Heev(_) | Solver::HeevValues(_) | Solver::Gesvd | Solver::GesvdValues
-    );
-    let passes = if is_spectral { 16 } else { 1 };
-    let is_small = largest <= MAX_LANE_ELEMENTS >> usize::from(dtype.is_complex());
+    let passes = if solver.is_spectral() { 16 } else { 1 };
+    // The columns of a band are too short to fill a vector.
+    let is_small = match solver.is_banded() {
+        true => elements <= blocks::MAX_LANE_ELEMENTS,
+        false => largest <= MAX_LANE_ELEMENTS >> usize::from(dtype.is_complex()),
+    };
     Cost {
         elements,
         terms: largest.saturating_mul(passes * (m.min(n) + 8)),
@@ -106,6 +109,18 @@ impl Routine {
             Solver::HeevValues(uplo) => job.heev(uplo, a, list, None),
             Solver::Gesvd => job.gesvd(a, list, Some([b, c])),
             Solver::GesvdValues => job.gesvd(a, list, None),
+            Solver::Gees => job.schur(a, list, b, Some(c)),
+            Solver::Geev | Solver::GeevValues => job.schur(a, list, b, None),
+            Solver::Trsyl(op_a, op_b, sign) => job.trsyl((op_a, op_b, sign), [a, b, c]),
+            Solver::Geqp3 => job.geqp3(a, b, list),
+            Solver::Sytrf(uplo, symmetry) => job.indefinite(uplo, symmetry, [a, list], None),
+            Solver::Sytrs(uplo, symmetry) => job.indefinite(uplo, symmetry, [a, list], Some(b)),
+            Solver::Gtsv => job.gtsv([a, c, list], b),
+            Solver::Ptsv => job.ptsv([a, c], b),
+            Solver::Gbtrf(widths) | Solver::Gbsv(widths) => job.gbsv(widths, a, list, b),
+            Solver::Gbtrs(op, widths) => job.gbtrs((op, widths), a, list, b),
+            Solver::Pbtrf(uplo) | Solver::Pbsv(uplo) => job.pbsv(uplo, false, a, b),
+            Solver::Pbtrs(uplo) => job.pbsv(uplo, true, a, b),
         }?;
         status.map_or(Ok(()), |status| block.store(job.status.0, status))
     }
@@ -252,6 +267,33 @@ impl<'a> Job<'a> {
         self.store_checked(inverse, factors.rows(), to)
     }
 
+    /// `sytrs` if B is given, and otherwise `sytrf`. An upper triangle in reverse order is a lower one.
+    fn indefinite(
+        &self,
+        uplo: Uplo,
+        symmetry: Symmetry,
+        [a, list]: [Operand<'_>; 2],
+        b: Option<Operand<'_>>,
+    ) -> Outcome {
+        let (is_reversed, is_hermitian) = (uplo == Uplo::Upper, symmetry == Symmetry::Hermitian);
+        let (a, list) = (
+            a.reversed([is_reversed; 2]).only(Triangle::Lower),
+            list.reversed([is_reversed, false]),
+        );
+        let pivots = if b.is_some() { self.block.load(list) } else { self.block.matrix_for(list) }?;
+        let factors = Indefinite { a: self.block.load(a)?, pivots, is_hermitian, is_reversed };
+        let Some(b) = b.map(|b| b.reversed([is_reversed, false])) else {
+            factors.factor();
+            factors.check(self.status);
+            self.block.store(factors.a, a)?;
+            return self.block.store(pivots, list);
+        };
+        let x = self.block.load(b)?;
+        factors.solve(x);
+        factors.check(self.status);
+        self.store_checked(x, x.rows(), b)
+    }
+
     /// `to_logarithm` is empty unless `to` is to get only the sign.
     fn determinant(
         &self,
@@ -282,6 +324,15 @@ impl<'a> Job<'a> {
         let (factors, tau) = (self.block.load(a)?, self.block.matrix(to_tau.shape())?);
         lapack::qr(factors, tau, self.status)?;
         self.block.store(factors, to_factors)?;
+        self.block.store(tau, to_tau)
+    }
+
+    fn geqp3(&self, a: Operand<'_>, to_permutation: Operand<'_>, to_tau: Operand<'_>) -> Outcome {
+        let (factors, tau) = (self.block.load(a)?, self.block.matrix(to_tau.shape())?);
+        let permutation = self.block.real_matrix(to_permutation.shape())?;
+        lapack::pivoted_qr(factors, permutation, tau, self.status)?;
+        self.block.store(factors, a)?;
+        self.block.store(permutation, to_permutation.of_pivots())?;
         self.block.store(tau, to_tau)
     }
 
