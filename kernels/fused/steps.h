@@ -2,7 +2,7 @@
 // these routines for its products and solvers. Each step ends with a team barrier.
 //
 // Given: OPERANDS and SCALARS, the number of each; TEAM_PITCH, the number of elements in each team's part of local
-// memory; USES_MMA, whether products may run on tensor cores.
+// memory; USES_MMA, whether products may run on tensor cores; HAS_SQUARE_ROOT, whether a step is a matrix's root.
 #pragma once
 #include "fused/functions.h"
 #include "lapack/determinant.h"
@@ -10,6 +10,9 @@
 #include "lapack/memory/drivers.h"
 #include "team/product.h"
 #include "team/staged_batch.h"
+#if HAS_SQUARE_ROOT
+#include "lapack/schur/square_root.h"
+#endif
 #if USES_MMA
 #include "team/tensor_cores.h"
 #endif

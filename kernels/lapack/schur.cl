@@ -28,9 +28,7 @@ SUBGROUP_KERNEL lapack_schur(TASK_PARAMETERS) {
     const real unscale = scale_to_unit(member, t, false, t);
     reduce_to_hessenberg(member, t, z);
     bool is_good = iterate_francis(member, t, z);
-#if !IS_COMPLEX
     standardize_blocks(member, t, z);
-#endif
 
     EACH(j, 0, t.cols) {
         is_good &= fabs(unscale * imaginary_part_of_eigenvalue(t, j)) < INF;

@@ -1,6 +1,6 @@
 //! The wording of [`Error::Matrix`](crate::Error::Matrix), which the bindings share.
 
-use crate::problem::fused::{BAD_INDEX, NO_SPECTRUM, TOO_MANY_STEPS};
+use crate::problem::fused::{BAD_INDEX, NO_SPECTRUM, NO_SQUARE_ROOT, NOT_FINITE, TOO_MANY_STEPS};
 
 /// Names a matrix by its batch index, as in "matrix [1, 1]", "matrix 4" or, without batch axes, "the matrix".
 pub fn matrix_name(index: &[usize]) -> String {
@@ -41,6 +41,10 @@ pub enum Failure {
     NoConvergence,
     /// Sylvester's equation has no unique solution.
     CommonEigenvalue,
+    /// A matrix has no principal square root in its own type.
+    NoSquareRoot,
+    /// The B of a generalised eigenvalue problem is not positive definite.
+    IndefiniteB,
     /// A solver, a loop or an index of a fused program failed.
     InFusedProgram,
 }
@@ -49,7 +53,13 @@ impl Failure {
     /// Completes a sentence that starts with the name of a matrix. `order` is min(m, n), where that is known.
     pub fn reason(self, info: i32, order: Option<usize>) -> String {
         match self {
-            _ if order.is_some_and(|order| info as usize > order) => {
+            _ if info == TOO_MANY_STEPS => "did not leave a while_loop within its max_steps".into(),
+            _ if info == NO_SPECTRUM => {
+                "has no eigenvalues or singular values: it is not finite, or they overflowed".into()
+            }
+            _ if info == BAD_INDEX => "computed an index that is out of range or not a whole number".into(),
+            _ if info == NO_SQUARE_ROOT => Self::NoSquareRoot.reason(1, None),
+            _ if info == NOT_FINITE || order.is_some_and(|order| info as usize > order) => {
                 "has a result that is not finite: it overflowed, or an operand is not finite".into()
             }
             Self::NotPositiveDefinite => {
@@ -78,15 +88,13 @@ impl Failure {
                  they are not finite Schur forms"
                     .into()
             }
-            Self::InFusedProgram => match info {
-                TOO_MANY_STEPS => "did not leave a while_loop within its max_steps".into(),
-                NO_SPECTRUM => {
-                    "has no eigenvalues or singular values: it is not finite, or they overflowed"
-                        .into()
-                }
-                BAD_INDEX => "computed an index that is out of range or not a whole number".into(),
-                _ => format!("failed in a factorisation or solve, at diagonal element {info}"),
-            },
+            Self::NoSquareRoot => {
+                "has no square root: it is real with a negative eigenvalue, or has a defective eigenvalue of zero, \
+                 or is not finite"
+                    .into()
+            }
+            Self::IndefiniteB => format!("of `b` {}", Self::NotPositiveDefinite.reason(info, None)),
+            Self::InFusedProgram => format!("failed in a factorisation or solve, at diagonal element {info}"),
         }
     }
 }

@@ -148,6 +148,63 @@ impl Trace {
             body(carry, with_leaves(&sequences, elements))
         })
     }
+
+    #[track_caller]
+    pub(super) fn fori_loop<'b, C: Tree<'b>>(
+        &'b self,
+        range: Range<i64>,
+        initial: C,
+        mut body: impl FnMut(Array<'b>, C) -> C,
+    ) -> C {
+        if range.is_empty() {
+            return initial;
+        }
+        let (trace, steps) = (self, range.end.abs_diff(range.start).min(MAX_STEPS as u64 + 1));
+        let step = |of: Option<usize>, carry| {
+            let counter = of.map(|of| trace.draft.borrow_mut().counter(of)).unwrap_or_default();
+            let counter = trace.array(counter).with_rank(0).of_kind(Kind::Real);
+            (body(if range.start == 0 { counter } else { counter + range.start as f64 }, carry), ())
+        };
+        trace.run_loop((steps as usize, false), initial, step).0
+    }
+
+    #[track_caller]
+    pub(super) fn while_loop<'b, C: Tree<'b>>(
+        &'b self,
+        max_steps: usize,
+        initial: C,
+        mut condition: impl FnMut(C) -> Array<'b>,
+        mut body: impl FnMut(C) -> C,
+    ) -> C {
+        let trace = self;
+        let mut test = |carry: &C| {
+            let truth = condition(with_leaves(carry, None));
+            trace.record(&[truth], || match truth.dims().elements() {
+                1 => Ok(truth.with_rank(0).truth()),
+                _ => Err(truth.wrong_shape("condition", "must have one element")),
+            })
+        };
+        // An item that has left an outer loop takes no steps in this one.
+        let outer = trace.draft.borrow().open_condition();
+        let first = test(&initial);
+        let first = outer.map_or(first, |outer| first & trace.array(outer).like(first));
+        let step = |of: Option<usize>, (is_running, carry): (Array<'b>, C)| {
+            of.iter().for_each(|&of| trace.draft.borrow_mut().set_condition(of, is_running.term));
+            let mut before = leaves(&carry).into_iter();
+            let next = body(carry);
+            let goes_on = is_running.select(test(&next), is_running);
+            // Items that share their instructions with others go on after they have finished, but change nothing.
+            let masked = next.map_arrays(&mut |next| match before.next() {
+                Some(before) if before.dims() == next.dims() && before.term != next.term => {
+                    is_running.select(next, before)
+                }
+                _ => next,
+            });
+            ((goes_on, masked), ())
+        };
+        let ((_, last), ()) = trace.run_loop((max_steps, false), (first, initial), step);
+        last
+    }
 }
 
 impl<T> Builder<T> {
@@ -167,19 +224,9 @@ impl<T> Builder<T> {
         &'b self,
         range: Range<i64>,
         initial: C,
-        mut body: impl FnMut(Array<'b>, C) -> C,
+        body: impl FnMut(Array<'b>, C) -> C,
     ) -> C {
-        if range.is_empty() {
-            return initial;
-        }
-        let (trace, steps) =
-            (&self.trace, range.end.abs_diff(range.start).min(MAX_STEPS as u64 + 1));
-        let step = |of: Option<usize>, carry| {
-            let counter = of.map(|of| trace.draft.borrow_mut().counter(of)).unwrap_or_default();
-            let counter = trace.array(counter).with_rank(0).of_kind(Kind::Real);
-            (body(if range.start == 0 { counter } else { counter + range.start as f64 }, carry), ())
-        };
-        trace.run_loop((steps as usize, false), initial, step).0
+        self.trace.fori_loop(range, initial, body)
     }
 
     /// Runs `(carry, y) = body(carry, x)` for each x along the first axis of `sequences`. It returns the last carry, and
@@ -217,36 +264,9 @@ impl<T> Builder<T> {
         &'b self,
         max_steps: usize,
         initial: C,
-        mut condition: impl FnMut(C) -> Array<'b>,
-        mut body: impl FnMut(C) -> C,
+        condition: impl FnMut(C) -> Array<'b>,
+        body: impl FnMut(C) -> C,
     ) -> C {
-        let trace = &self.trace;
-        let mut test = |carry: &C| {
-            let truth = condition(with_leaves(carry, None));
-            trace.record(&[truth], || match truth.dims().elements() {
-                1 => Ok(truth.with_rank(0).truth()),
-                _ => Err(truth.wrong_shape("condition", "must have one element")),
-            })
-        };
-        // An item that has left an outer loop takes no steps in this one.
-        let outer = trace.draft.borrow().open_condition();
-        let first = test(&initial);
-        let first = outer.map_or(first, |outer| first & trace.array(outer).like(first));
-        let step = |of: Option<usize>, (is_running, carry): (Array<'b>, C)| {
-            of.iter().for_each(|&of| trace.draft.borrow_mut().set_condition(of, is_running.term));
-            let mut before = leaves(&carry).into_iter();
-            let next = body(carry);
-            let goes_on = is_running.select(test(&next), is_running);
-            // Items that share their instructions with others go on after they have finished, but change nothing.
-            let masked = next.map_arrays(&mut |next| match before.next() {
-                Some(before) if before.dims() == next.dims() && before.term != next.term => {
-                    is_running.select(next, before)
-                }
-                _ => next,
-            });
-            ((goes_on, masked), ())
-        };
-        let ((_, last), ()) = trace.run_loop((max_steps, false), (first, initial), step);
-        last
+        self.trace.while_loop(max_steps, initial, condition, body)
     }
 }

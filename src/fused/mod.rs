@@ -28,6 +28,7 @@ mod array;
 mod builder;
 mod checked;
 mod derivatives;
+pub(crate) mod formulas;
 mod loops;
 mod mesh;
 mod operands;
@@ -37,7 +38,7 @@ mod trace;
 mod tree;
 mod value;
 
-pub use array::{Array, Cholesky, Eigh, Index, IntoArray, IntoIndex, Lu, Qr, Svd};
+pub use array::{Array, Cholesky, Eigh, Index, IntoArray, IntoIndex, Lu, Polar, Qr, Svd};
 pub use builder::{Access, Builder};
 pub use derivatives::Pullback;
 pub use mesh::{IndexArray, Indices};

@@ -41,8 +41,8 @@ impl<T> Program<T> {
     ///
     /// An item's status comes from the first solver, loop or index that failed, among those that its results depend on.
     /// A positive value is the position on the diagonal where a factorisation failed. The value −1 means that a
-    /// `while_loop` reached its `max_steps`, −2 that `eigh`, `svd` or `lstsq` met a matrix that is not finite, and −3 that a
-    /// computed index was out of range.
+    /// `while_loop` reached its `max_steps`, −2 that `eigh`, `svd` or `lstsq` met a matrix that is not finite, −3 that a
+    /// computed index was out of range, and −4 that a matrix has no square root.
     pub fn run(&self, queue: &Queue, operands: &mut Operands<'_, T>) -> Result<Status> {
         let (problem, given) = operands.check(&self.graph)?;
         let status = Status::allocate(queue, meaning_of(&given))?;

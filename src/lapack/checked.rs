@@ -101,8 +101,13 @@ impl<'a> Checked<'a> {
         let (problem, count) = (self.problem(&axes), Axis::count(&self.batch));
         let bytes = problem.bytes().saturating_mul(count);
         let terms = problem.generic_terms(queue.device().hardware());
-        let request = queue
-            .request_for_matrices(bytes, terms, |device| problem.suits_size_class(count, device));
+        let request = match self.solver {
+            // A program has no generic kernel, so it gets its own however small the batch is.
+            Solver::Formula(_) => queue.request_for_matrices(usize::MAX, 0, |_| false),
+            _ => queue.request_for_matrices(bytes, terms, |device| {
+                problem.suits_size_class(count, device)
+            }),
+        };
         self.with_call(&axes, alpha, status, |call| {
             plan::Problem::from(problem).call(queue, request, call)
         })

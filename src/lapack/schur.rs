@@ -1,4 +1,4 @@
-//! Eigenvalues of general matrices, the Schur form and Sylvester's equation.
+//! Eigenvalues of general matrices, the Schur form, Sylvester's equation and the square root.
 
 use super::checked::{Checked, slots};
 use super::declare::routine;
@@ -66,4 +66,18 @@ routine! {
     /// let mut c = Batch::<f32>::from_slice(&queue, [1, 2, 1], RowMajor, &[4., 4.])?;
     /// lapack::trsyl(&queue, Op::Plain, Op::Plain, Sign::Plus, &a, &b, &mut c)?.check(&queue)?;
     /// assert!(c.to_vec(&queue, RowMajor)?.iter().zip([1., 1.]).all(|(x, y)| (x - y).abs() < 1e-5));
+}
+
+routine! {
+    /// The principal square root X of a square matrix, for which X·X = A and no eigenvalue has a negative real part.
+    ///
+    /// An item fails, and its root is NaN, if it has none. A real matrix with a negative eigenvalue has only a complex
+    /// one. An eigenvalue that is negative only by rounding errors counts as zero, so a semidefinite matrix has a root.
+    Sqrtm: sqrtm() is Solver::Sqrtm;
+    (a: View<T>, root: ViewMut<T> as B) -> status;
+    example:
+    /// let a = Batch::<f32>::from_slice(&queue, [1, 2, 2], RowMajor, &[4., 5., 0., 9.])?;
+    /// let mut root = Batch::<f32>::zeros(&queue, [1, 2, 2], RowMajor)?;
+    /// lapack::sqrtm(&queue, &a, &mut root)?.check(&queue)?;
+    /// assert!(root.to_vec(&queue, RowMajor)?.iter().zip([2., 1., 0., 3.]).all(|(x, y)| (x - y).abs() < 1e-5));
 }

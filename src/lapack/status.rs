@@ -22,6 +22,8 @@ const MAX_READ_AT_ONCE: usize = 1 << 15;
 /// | `gels` | diagonal element j of R is the first that is not finite, or negligible compared with its column |
 /// | `gelsd` | the matrix is not finite |
 /// | eigenvalues, singular values | j values were not found. None is found if the input is not finite or a value overflows |
+/// | `sqrtm` | the matrix has no square root, or is not finite |
+/// | [`expm`](super::expm), [`hegv`](super::hegv) and the other formulas | the same as for a fused program, which they are |
 /// | a [fused program](crate::fused) | the first solver that failed did so at diagonal element j. It also has [negative values](crate::fused::Program::run) |
 ///
 /// As in LAPACK, j counts from one. The value min(m, n) + 1 means that the factorisation succeeded but the result is

@@ -34,6 +34,11 @@ pub(crate) trait Family: fmt::Display {
     fn candidates<'a>(&'a self, hardware: &'a Hardware, request: Request)
     -> Result<Candidates<'a>>;
 
+    /// Its candidates on every back end, if it runs as a problem of another family.
+    fn delegated(&self, _hardware: &Hardware, _request: Request) -> Result<Option<Candidates<'_>>> {
+        Ok(None)
+    }
+
     /// The ways to run it with the host's SIMD kernels, best first. All are on [`Path::Host`].
     fn host_candidates(&self, set: InstructionSet) -> Candidates<'_>;
 
@@ -152,9 +157,11 @@ impl dyn Family + '_ {
         request: Request,
     ) -> Result<impl Iterator<Item = Candidate<'a>>> {
         self.check(hardware, request)?;
-        let all = match (hardware.backend, hardware.limits.instruction_set) {
-            (Backend::Host, Some(set)) => self.host_candidates(set),
-            (Backend::Host, None) => {
+        let delegated = self.delegated(hardware, request)?;
+        let all = match (delegated, hardware.backend, hardware.limits.instruction_set) {
+            (Some(all), ..) => all,
+            (_, Backend::Host, Some(set)) => self.host_candidates(set),
+            (_, Backend::Host, None) => {
                 let reference =
                     Implementation::new(Path::Host, "the reference, in double precision");
                 let lower = |schedule: &mut Schedule| {

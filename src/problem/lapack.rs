@@ -2,6 +2,7 @@
 
 use std::convert::identity;
 
+use super::formula::{Formula, Norm};
 use crate::error::failure::Failure;
 use crate::{DType, Diag, Error, Result, Side, Uplo};
 
@@ -84,6 +85,7 @@ pub(crate) enum Solver {
     Geev,
     GeevValues,
     Trsyl(Op, Op, Sign),
+    Sqrtm,
     Geqp3,
     Sytrf(Uplo, Symmetry),
     Sytrs(Uplo, Symmetry),
@@ -95,6 +97,7 @@ pub(crate) enum Solver {
     Pbtrf(Uplo),
     Pbtrs(Uplo),
     Pbsv(Uplo),
+    Formula(Formula),
     /// These five are out of place. They do not modify A and B, and write their result to C.
     PotrfInto(Uplo),
     GetrfInto,
@@ -122,7 +125,19 @@ pub(crate) fn rank_tolerance(dtype: DType, longer_side: usize) -> usize {
     if dtype.real() == DType::F32 { longer_side.min(MAX_IN_SINGLE_PRECISION) } else { longer_side }
 }
 
-/// In the same units, the fraction of its column's norm below which a diagonal element of R is negligible. The rounding
+/// The `rcond` of a pseudo-inverse or a rank, or its default for a matrix of this `shape`.
+pub(crate) fn checked_rcond(
+    rcond: Option<f64>,
+    dtype: DType,
+    [rows, cols]: [usize; 2],
+) -> Result<f64> {
+    match rcond.unwrap_or(rank_tolerance(dtype, rows.max(cols)) as f64 * dtype.epsilon()) {
+        rcond @ 0.0..f64::INFINITY => Ok(rcond),
+        rcond => Err(Error::argument("rcond", format!("{rcond} is negative or not finite"))),
+    }
+}
+
+/// In the same units as [`rank_tolerance`], the fraction of its column's norm below which a diagonal element of R is negligible. The rounding
 /// errors of even one reflection reach a few units.
 pub(crate) fn dependence_tolerance(dtype: DType, longer_side: usize) -> usize {
     rank_tolerance(dtype, longer_side).max(8)
@@ -211,6 +226,37 @@ impl Solver {
             Self::Trsyl(..) => {
                 [read("a", square), read("b", [b[0]; 2]), written("c", [m, b[0]]), None]
             }
+            Self::Sqrtm => [read("a", square), written("root", square), None, None],
+            Self::Formula(formula) => match formula {
+                Formula::Hegv(_) => {
+                    [read("a", square), written("vectors", square), read("b", square), values]
+                }
+                Formula::Pinv => [read("a", a), written("inverse", [n, m]), None, None],
+                Formula::MatrixRank => [read("a", a), None, None, int(written("rank", [1, 1]))],
+                Formula::Cond(norm) => {
+                    let shape = if matches!(norm, Norm::Two | Norm::MinusTwo) { a } else { square };
+                    [read("a", shape), real(written("cond", [1, 1])), None, None]
+                }
+                Formula::Gecon(_) => [
+                    read("factors", square),
+                    real(written("rcond", [1, 1])),
+                    real(read("norm_of_a", [1, 1])),
+                    None,
+                ],
+                Formula::Polar(side) => [
+                    read("a", a),
+                    written("u", a),
+                    written("p", [if side == Side::Left { m } else { n }; 2]),
+                    None,
+                ],
+                Formula::Expm => [read("a", square), written("exponential", square), None, None],
+                Formula::MatrixPower(_) => {
+                    [read("a", square), written("power", square), None, None]
+                }
+                Formula::CholeskyUpdate(_) | Formula::CholeskyDowndate(_) => {
+                    [written("factor", square), read("x", [m, 1]), None, None]
+                }
+            },
             Self::Geqp3 => [written("a", a), int(written("permutation", [n, 1])), None, new_tau],
             Self::Sytrf(..) => [written("a", square), None, None, new_pivots],
             Self::Sytrs(..) => [read("factors", square), written("b", rhs), None, pivots],
@@ -257,6 +303,13 @@ impl Solver {
         let roles = self.roles(a, b);
         let first = roles[0].map_or("a", |role| role.name);
         Error::check_field(first, number)?;
+        if matches!(self, Self::Formula(Formula::Gecon(norm)) if !matches!(norm, Norm::One | Norm::Infinity))
+        {
+            return Err(Error::argument(
+                "norm",
+                "it must be One or Infinity: `cond` takes the others",
+            ));
+        }
         // Pivots and the status are 32-bit integers, as in most builds of LAPACK.
         let indexed = match self.in_place() {
             Self::Getrf => a[0],
@@ -306,7 +359,7 @@ impl Solver {
     /// Whether it finds eigenvalues or singular values, by an iteration.
     pub(crate) fn is_spectral(self) -> bool {
         matches!(self, Self::Heev(_) | Self::HeevValues(_) | Self::Gesvd | Self::GesvdValues)
-            || matches!(self, Self::Gees | Self::Geev | Self::GeevValues)
+            || matches!(self, Self::Gees | Self::Geev | Self::GeevValues | Self::Sqrtm)
     }
 
     /// The largest status that means a failed factorisation, where A and B have these shapes. One more is an overflow.
@@ -331,6 +384,9 @@ impl Solver {
             Self::Ptsv | Self::Pbtrf(_) | Self::Pbsv(_) => Failure::NotPositiveDefinite,
             Self::Geqrf | Self::QrInto | Self::Geqp3 => Failure::QrOverflow,
             Self::Trsyl(..) => Failure::CommonEigenvalue,
+            Self::Sqrtm => Failure::NoSquareRoot,
+            Self::Formula(Formula::Hegv(_)) => Failure::IndefiniteB,
+            Self::Formula(Formula::CholeskyDowndate(_)) => Failure::NotPositiveDefinite,
             Self::Gels => Failure::RankDeficient,
             Self::Gelsd => Failure::NotFinite,
             _ if self.is_spectral() => Failure::NoConvergence,

@@ -2,6 +2,7 @@
 
 pub(crate) mod blas;
 pub(crate) mod call;
+pub(crate) mod formula;
 pub(crate) mod fused;
 pub(crate) mod lapack;
 pub(crate) mod matrices;

@@ -121,7 +121,9 @@ impl Interpreter<'_> {
         if matches!(solver, Solver::Det | Solver::LogDet) {
             all[LIST] = self.pivots[pivots.node].clone();
         }
-        let info = lapack::apply(solver, DType::C64, c64::ONE, all.each_mut().map(Mat::as_mut));
+        // Whether a square root exists depends on the type.
+        let dtype = if solver == Solver::Sqrtm { self.graph.dtype } else { DType::C64 };
+        let info = lapack::apply(solver, dtype, c64::ONE, all.each_mut().map(Mat::as_mut));
         all[STATUS_PART] = Mat::full(1, 1, f64::from(info).into());
         for (part, matrix) in parts.into_iter().zip(&all) {
             if let Some(part) = part {

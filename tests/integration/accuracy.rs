@@ -124,6 +124,11 @@ fn generic_solvers() {
 }
 
 #[test]
+fn solvers_that_are_formulas() {
+    solvers_pass("formulas", |device| solvers::table::formulas(device, depth()));
+}
+
+#[test]
 fn specialized_solvers() {
     for path in solvers::table::PATHS {
         let cases = |device: &Device| solvers::table::on_path(device, path, depth()).unwrap();

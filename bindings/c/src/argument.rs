@@ -78,6 +78,7 @@ arguments! {
         let error = |_| Failure::invalid(name, format!("is {len}, which is negative"));
         usize::try_from(len).map_err(error)
     };
+    Integer(c_int) -> i32 = |value, _| Ok(value);
     Bytes(usize) -> usize = |bytes, _| Ok(bytes);
     Leading(c_int) -> Named<c_int> = |value, name| Ok(Named { name, value });
     Stride(c_longlong) -> isize = |stride, _| Ok(stride as isize);

@@ -10,7 +10,7 @@ pub mod letters {
 }
 
 /// `fn gemm<S, D>(..) {..}` exports `manymatSgemm` and `manymatDgemm`. In the declaration, `T` is the element
-/// type and `R` is its real type. The body sees each parameter as its
+/// type, and `R` and `W` are its real and complex types. The body sees each parameter as its
 /// [`Argument::Checked`](crate::argument::Argument).
 macro_rules! export {
     ($(
@@ -40,6 +40,8 @@ macro_rules! export {
             type T = $crate::export::letters::$letter;
             #[allow(dead_code)]
             type R = <T as manymat::Numeric>::Real;
+            #[allow(dead_code)]
+            type W = <T as manymat::Field>::Complex;
             $crate::export::export!(@one [$letter $name] $parameters $body);
         };
     )+};

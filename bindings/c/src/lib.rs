@@ -10,6 +10,7 @@ mod argument;
 mod blas;
 mod call;
 mod export;
+mod functions;
 #[cfg(test)]
 mod generate;
 mod handle;
@@ -19,3 +20,4 @@ mod options;
 mod overlap;
 mod pointer_arrays;
 mod status;
+mod structured;

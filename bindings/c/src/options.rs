@@ -1,8 +1,8 @@
-//! The enumerations of the interface. Their constants have the same values as in cuBLAS and cuSOLVER.
+//! The enumerations of the interface. Those that cuBLAS or cuSOLVER also has have the same values there.
 
 use std::ffi::c_int;
 
-use manymat::lapack::Op;
+use manymat::lapack::{self, Op};
 use manymat::{Diag, Side, Specialize, Uplo, View};
 
 use crate::argument::arguments;
@@ -32,6 +32,12 @@ enumerations! {
     SideMode -> Side { SIDE_LEFT = 0 => Side::Left, SIDE_RIGHT = 1 => Side::Right }
     DiagType -> Diag { DIAG_NON_UNIT = 0 => Diag::NonUnit, DIAG_UNIT = 1 => Diag::Unit }
     EigMode -> bool { EIG_MODE_NOVECTOR = 0 => false, EIG_MODE_VECTOR = 1 => true }
+    Norm -> lapack::Norm {
+        NORM_ONE = 0 => lapack::Norm::One,
+        NORM_TWO = 1 => lapack::Norm::Two,
+        NORM_INFINITY = 2 => lapack::Norm::Infinity,
+        NORM_FROBENIUS = 3 => lapack::Norm::Frobenius
+    }
     Specialization -> Specialize {
         SPECIALIZE_BY_SIZE = 0 => Specialize::BySize,
         SPECIALIZE_ALWAYS = 1 => Specialize::Always,

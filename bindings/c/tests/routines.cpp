@@ -4,20 +4,6 @@
 
 namespace {
 
-Matrix hermitian(const Matrix& upper) {
-    return Matrix(upper.rows, upper.cols, [&](int i, int j) { return i <= j ? upper(i, j) : conj(upper(j, i)); });
-}
-
-template <class T> Matrix diagonal(const OnDevice<T>& lists, int item, int n) {
-    const std::vector<T> values = lists.read();
-    return Matrix(n, n, [&](int i, int j) { return i == j ? values[item * n + i] : 0; });
-}
-
-struct Info : OnDevice<int> {
-    Info() : OnDevice(std::vector<int>(COUNT, -9)) {}
-    ~Info() { EXPECT(read() == std::vector<int>(COUNT, 0)); }
-};
-
 template <class T> void products() {
     const T two = 2, one = 1, zero = 0;
     Matrices<T> a(4, 3), b(4, 5), c(3, 5), square(4, 4), into(4, 5);

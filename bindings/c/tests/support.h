@@ -139,6 +139,21 @@ template <class T> struct Matrices {
 
 #define EACH_ITEM for (int item = 0; item < COUNT; ++item)
 
+inline Matrix hermitian(const Matrix& upper) {
+    return Matrix(upper.rows, upper.cols, [&](int i, int j) { return i <= j ? upper(i, j) : conj(upper(j, i)); });
+}
+
+template <class T> Matrix diagonal(const OnDevice<T>& lists, int item, int n) {
+    const std::vector<T> values = lists.read();
+    return Matrix(n, n, [&](int i, int j) { return i == j ? values[item * n + i] : 0; });
+}
+
+struct Info : OnDevice<int> {
+    Info() : OnDevice(std::vector<int>(COUNT, -9)) {}
+    ~Info() { EXPECT(read() == std::vector<int>(COUNT, 0)); }
+};
+
 template <class T> void test_routines();
+template <class T> void test_structured();
 template <class T> void test_pointer_arrays();
 void test_refusals(), test_streams(), test_opencl_queue();

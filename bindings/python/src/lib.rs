@@ -36,7 +36,12 @@ mod _native {
         array::{Array, asarray},
         blas::product,
         fused::{Indices, Program, Trace, run_program},
-        linalg::{cholesky, det, eigh, inv, lstsq, lu_factor, qr, solve, svd},
+        linalg::{
+            cho_solve, cholesky, cond, det, eig, eigh, expm, generalized_eigh, inv, lstsq,
+            lu_factor, lu_solve, matrix_power, matrix_rank, pinv, pivoted_qr, polar, qr, schur,
+            solve, solve_banded, solve_structured, solve_sylvester, solve_triangular, sqrtm, svd,
+            tridiagonal_solve,
+        },
         ops::{
             attention, attention_backward, layer_norm, layer_norm_backward, softmax,
             softmax_backward,

@@ -131,6 +131,18 @@ impl<N: Number> Reflector<N> {
     }
 }
 
+/// The parts of the principal square root of a complex number, which is at most about one.
+#[inline(always)]
+pub(super) fn complex_root<R: Real>([re, im]: [R; 2]) -> [R; 2] {
+    let (scale, half, zero) =
+        (re.abs().max_bits(im.abs()).unit_scale(), R::constant(0.5), R::zeroed());
+    let modulus = (re * scale).fma(re * scale, im * scale * (im * scale)).sqrt() / scale;
+    let larger = (half * (modulus + re.abs())).sqrt();
+    let smaller = R::blend(larger.is_zero(), zero, half * im.abs() / larger);
+    let imaginary = R::blend(re.less(zero), larger, smaller);
+    [R::blend(re.less(zero), smaller, larger), R::blend(im.less(zero), -imaginary, imaginary)]
+}
+
 /// For a block [a b; c d] with p = (a − d) / 2, these are p, b and c divided by a power of two that is near the largest.
 #[derive(Clone, Copy)]
 struct Quadratic<N: Number> {
@@ -154,17 +166,13 @@ impl<N: Number> Quadratic<N> {
     /// The eigenvalues less d, in units of `size` and with the smaller first. In a real block they must be real.
     #[inline(always)]
     fn offsets(self) -> [N; 2] {
-        let (re, im, zero) = (self.discriminant.re(), self.discriminant.im(), N::Real::zeroed());
-        let root = if N::IS_COMPLEX {
-            let (scale, half) =
-                (self.discriminant.largest_part().unit_scale(), N::Real::constant(0.5));
-            let modulus = self.discriminant.scale(scale).add_square_to(zero).sqrt() / scale;
-            let larger = (half * (modulus + re.abs())).sqrt();
-            let smaller = Real::blend(larger.is_zero(), zero, half * im / larger);
-            N::select(re.less(zero), N::from_parts(smaller, larger), N::from_parts(larger, smaller))
+        let (re, zero) = (self.discriminant.re(), N::Real::zeroed());
+        let [re, im] = if N::IS_COMPLEX {
+            complex_root([re, self.discriminant.im()])
         } else {
-            N::from_real(re.abs().sqrt())
+            [re.abs().sqrt(), zero]
         };
+        let root = N::from_parts(re, im);
         let far = self.p + N::select((self.p.conj() * root).re().less(zero), -root, root);
         [N::select(far.is_zero(), N::zero(), -(Divisor::new(far).divide(self.b) * self.c)), far]
     }

@@ -27,6 +27,7 @@ mod scaling;
 mod schur;
 mod secular;
 mod spectral;
+mod square_root;
 pub mod status;
 mod sylvester;
 mod triangular;
@@ -41,6 +42,7 @@ pub use pivoted_qr::pivoted_qr;
 pub use qr::{generate_q, multiply_by_q, qr};
 pub use schur::{Vectors, schur};
 pub use spectral::{eigen, svd};
+pub use square_root::square_root;
 pub use sylvester::sylvester;
 pub use triangular::Triangular;
 

@@ -10,7 +10,7 @@ use super::francis::triangularize;
 use super::scaling::{Scaling, Target};
 use super::should_stop;
 use super::status::Status;
-use super::sylvester::{ends_block_of_two, max_block, substitute_back};
+use super::sylvester::{Guard, ends_block_of_two, max_block, substitute_back};
 use crate::dispatch::for_each_group;
 use crate::elementwise::set_identity;
 use crate::simd::{Mask, Number, Real, Truth};
@@ -70,7 +70,7 @@ pub fn schur(
 
 /// The sign of a zero is all that other lanes can have affected.
 #[inline(always)]
-fn make_zeros_positive<N: Number>(result: View<'_, N>) {
+pub(super) fn make_zeros_positive<N: Number>(result: View<'_, N>) {
     for col in 0..result.cols() {
         for row in 0..result.rows() {
             result.set(row, col, result.get(row, col) + N::zero());
@@ -133,7 +133,7 @@ fn eigenvectors<N: Number>(
                 x.set(k + col, col, own);
             }
         }
-        substitute_back(t, k, block, true, x);
+        substitute_back(t, k, block, Guard::Overflow, x);
         for col in 0..size {
             product.col(col).fill(zero);
             for row in 0..end {

@@ -33,7 +33,7 @@ pub(super) fn ends_block_of_two<N: Number>(t: View<'_, N>, k: usize) -> Mask<N> 
 /// The diagonal block of the rows `first` and `second` in the lanes where they are a pair. In the others, element
 /// `single` is repeated along the diagonal.
 #[inline(always)]
-fn diagonal_block<N: Number>(
+pub(super) fn diagonal_block<N: Number>(
     t: View<'_, N>,
     is_pair: Mask<N>,
     [first, second]: [usize; 2],
@@ -101,22 +101,30 @@ fn solve_blocks<N: Number>(
     is_regular
 }
 
+/// What a back-substitution does about a system that is nearly singular.
+#[derive(Clone, Copy)]
+pub(super) enum Guard<R> {
+    None,
+    /// Each small system is scaled to about one, its pivots are at least the machine epsilon, and the whole solution is
+    /// scaled down whenever a new element would exceed two. That keeps an eigenvector finite.
+    Overflow,
+    /// A right-hand side up to this size is rounding error, so its pivots are raised to the root of that size.
+    Noise(R),
+}
+
 /// Overwrites the first `end` rows of `x` with the solution of T·X + X·B = `x`. `x` has a column for each of B's. It
 /// returns the lanes in which the equation was regular.
-///
-/// For an eigenvector it `is_guarded`. Each small system is then scaled to about one, its pivots are at least the machine
-/// epsilon, and all of `x` is scaled down whenever a new element would exceed two. That keeps every value finite.
 #[inline(always)]
 #[allow(clippy::needless_range_loop, reason = "the loops must unroll")]
 pub(super) fn substitute_back<N: Number>(
     t: View<'_, N>,
     end: usize,
     b: SmallBlock<N>,
-    is_guarded: bool,
+    guard: Guard<N::Real>,
     x: View<'_, N>,
 ) -> Mask<N> {
     let (size, zero, one) = (max_block::<N>(), N::Real::zeroed(), N::Real::one());
-    let mut is_regular = !Mask::<N>::NONE;
+    let (mut is_regular, is_guarded) = (!Mask::<N>::NONE, matches!(guard, Guard::Overflow));
     for row in (0..end).rev() {
         let (is_pair, above) = (ends_block_of_two(t, row), row.saturating_sub(1));
         let acts = !ends_block_of_two(t, row + 1);
@@ -133,7 +141,11 @@ pub(super) fn substitute_back<N: Number>(
                 *element = element.scale(gain);
             }
         }
-        let min_pivot = if is_guarded { N::Real::epsilon() } else { zero };
+        let min_pivot = match guard {
+            Guard::None => zero,
+            Guard::Overflow => N::Real::epsilon(),
+            Guard::Noise(noise) => Real::blend(noise.less(largest_in(next)), zero, noise.sqrt()),
+        };
         is_regular = is_regular & (solve_blocks(blocks, min_pivot, &mut next) | !acts);
 
         let largest = largest_in(next);
@@ -158,7 +170,7 @@ pub(super) fn substitute_back<N: Number>(
 }
 
 #[inline(always)]
-fn largest_in<N: Number>([[a, b], [c, d]]: SmallBlock<N>) -> N::Real {
+pub(super) fn largest_in<N: Number>([[a, b], [c, d]]: SmallBlock<N>) -> N::Real {
     let rest = b.largest_part().max_bits(c.largest_part()).max_bits(d.largest_part());
     if N::IS_COMPLEX { a.largest_part() } else { a.largest_part().max_bits(rest) }
 }
@@ -204,7 +216,7 @@ fn solve_columns<N: Number>(
         for element in block.as_flattened_mut() {
             *element = element.scale(sign);
         }
-        is_regular = is_regular & (substitute_back(a, c.rows(), block, false, x) | !acts);
+        is_regular = is_regular & (substitute_back(a, c.rows(), block, Guard::None, x) | !acts);
         for (index, is_stored) in
             [acts, acts & is_pair].into_iter().enumerate().take(max_block::<N>())
         {

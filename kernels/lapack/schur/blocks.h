@@ -22,6 +22,16 @@ INLINE real imaginary_part_of_eigenvalue(Matrix t, extent k) {
 // A complex number in memory, even in a kernel for real numbers.
 typedef JOIN(REAL, 2) Complex;
 
+// The principal square root of re + i im, which is at most about one.
+INLINE Complex principal_root(real re, real im) {
+    const real larger = sqrt((real)0.5 * (hypot(re, im) + fabs(re)));
+    const real smaller = larger > 0 ? (real)0.5 * fabs(im) / larger : 0;
+    Complex root;
+    root.x = re < 0 ? smaller : larger;
+    root.y = (im < 0 ? -1 : 1) * (re < 0 ? larger : smaller);
+    return root;
+}
+
 // The real or imaginary parts of a matrix of Complex, in a kernel for real numbers. In any other, the matrix itself.
 INLINE Matrix parts_of(Matrix m, bool is_imaginary) {
     if (IS_COMPLEX) return m;

@@ -103,10 +103,8 @@ typedef struct {
 } Offsets;
 
 INLINE Offsets offsets_of(Quadratic q) {
-    const real re = real_part(q.discriminant), im = imaginary_part(q.discriminant);
-    const real larger = IS_COMPLEX ? sqrt((real)0.5 * (hypot(re, im) + fabs(re))) : sqrt(fabs(re));
-    const real smaller = larger > 0 ? (real)0.5 * im / larger : 0;
-    const number root = re >= 0 ? from_parts(larger, smaller) : from_parts(smaller, larger);
+    const Complex parts = principal_root(real_part(q.discriminant), imaginary_part(q.discriminant));
+    const number root = IS_COMPLEX ? from_parts(parts.x, parts.y) : from_real(sqrt(abs1(q.discriminant)));
     const number far = add(q.p, real_part(multiply(conjugate(q.p), root)) < 0 ? negated(root) : root);
     const number near = is_zero(far) ? ZERO : negated(multiply(divide(q.b, divisor_of(far)), q.c));
     const Offsets offsets = {times(unit_scale(q.scale), near), times(unit_scale(q.scale), far)};
@@ -176,10 +174,10 @@ INLINE bool iterate_francis(const Member* member, Matrix a, Matrix z) {
     return last < MAX_BLOCK;
 }
 
-#if !IS_COMPLEX
 // lanv2: gives each 2 by 2 block equal diagonal elements if its eigenvalues are complex or nearly equal, and then makes
 // it triangular if they are real.
 INLINE void standardize_blocks(const Member* member, Matrix a, Matrix z) {
+#if !IS_COMPLEX
     NO_UNROLL for (int step = 0; step < 2 * ((int)a.rows - 1); ++step) {
         const int k = step / 2;
         const Window block = {k, k + 1};
@@ -200,5 +198,5 @@ INLINE void standardize_blocks(const Member* member, Matrix a, Matrix z) {
         }
         team_barrier();
     }
-}
 #endif
+}

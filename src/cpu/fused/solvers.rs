@@ -61,6 +61,7 @@ pub(super) fn decompose<'a>(
     }
     let values = block.real_matrix([order, 1])?;
     match solver {
+        Solver::Sqrtm => b.map_or(Ok(()), |root| lapack::square_root(work, root, status)),
         Solver::Heev(_) | Solver::HeevValues(_) => lapack::eigen(work, values, b, status),
         _ => lapack::svd(work, values, b.zip(c).map(Into::into), status),
     }?;

@@ -112,6 +112,8 @@ impl Routine {
             Solver::Gees => job.schur(a, list, b, Some(c)),
             Solver::Geev | Solver::GeevValues => job.schur(a, list, b, None),
             Solver::Trsyl(op_a, op_b, sign) => job.trsyl((op_a, op_b, sign), [a, b, c]),
+            Solver::Sqrtm => job.sqrtm(a, b),
+            Solver::Formula(_) => unreachable!("a formula runs as a fused program"),
             Solver::Geqp3 => job.geqp3(a, b, list),
             Solver::Sytrf(uplo, symmetry) => job.indefinite(uplo, symmetry, [a, list], None),
             Solver::Sytrs(uplo, symmetry) => job.indefinite(uplo, symmetry, [a, list], Some(b)),

@@ -1,4 +1,4 @@
-//! Eigenvalues of general matrices, the Schur form and Sylvester's equation.
+//! Eigenvalues of general matrices, the Schur form, Sylvester's equation and the square root.
 
 use manymat_cpu::Operand;
 use manymat_cpu::lapack::{self, Vectors};
@@ -27,6 +27,12 @@ impl Job<'_> {
         block.store(values, to_values)?;
         block.store(vectors, to_vectors)?;
         to_t.map_or(Ok(()), |to| block.store(t, to))
+    }
+
+    pub(super) fn sqrtm(&self, a: Operand<'_>, to: Operand<'_>) -> Outcome {
+        let root = self.block.matrix(to.shape())?;
+        lapack::square_root(self.block.load(a)?, root, self.status)?;
+        self.block.store(root, to)
     }
 
     pub(super) fn trsyl(

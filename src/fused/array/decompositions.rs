@@ -1,9 +1,9 @@
-//! QR, eigenvalues, singular values and least squares.
+//! QR, eigenvalues, singular values, the polar decomposition and least squares.
 
 use super::Array;
 use crate::problem::fused::Tag;
-use crate::problem::lapack::{B, C, LIST, Solver, rank_tolerance};
-use crate::{Error, Uplo};
+use crate::problem::lapack::{B, C, LIST, Solver};
+use crate::{Diag, Side, Uplo};
 
 /// The thin factorisation A = Q·R.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +32,15 @@ pub struct Svd<'b> {
     pub values: Array<'b>,
     /// The conjugate transpose of V, as in NumPy.
     pub vh: Array<'b>,
+}
+
+/// The polar decomposition A = U·P or P·U.
+#[derive(Clone, Copy, Debug)]
+pub struct Polar<'b> {
+    /// It has A's shape, and orthonormal rows or columns.
+    pub u: Array<'b>,
+    /// It is Hermitian and positive semidefinite.
+    pub p: Array<'b>,
 }
 
 impl<'b> Array<'b> {
@@ -67,6 +76,37 @@ impl<'b> Array<'b> {
         Eigh { values, vectors }
     }
 
+    /// The solutions of A·V = B·V·diag(values), with Vᴴ·B·V = I. A is Hermitian and B is positive definite, and only
+    /// their lower triangles are read.
+    #[track_caller]
+    #[doc(alias = "hegv")]
+    pub fn generalized_eigh(self, b: Self) -> Eigh<'b> {
+        let pairs = self.trace.attempt(&[self, b], || {
+            let order = self.order()?;
+            if b.shape() != [order; 2] {
+                return Err(b.wrong_shape("b", format!("must be {order}×{order}, like `a`")));
+            }
+            let l = b.cholesky().l();
+            let divided = |x| l.solve_triangular(Uplo::Lower, Diag::NonUnit, x);
+            let Eigh { values, vectors } = divided(divided(self.mirrored()).adjoint()).eigh();
+            Ok(Eigh {
+                values,
+                vectors: l.adjoint().solve_triangular(Uplo::Upper, Diag::NonUnit, vectors),
+            })
+        });
+        pairs.unwrap_or(Eigh { values: self, vectors: self })
+    }
+
+    /// The polar decomposition, by the SVD. P stands on the given `side` of U.
+    #[track_caller]
+    pub fn polar(self, side: Side) -> Polar<'b> {
+        let Svd { u, vh, .. } = self.svd();
+        let u = u.matmul(vh);
+        let half = 0.5
+            * if side == Side::Right { u.adjoint().matmul(self) } else { self.matmul(u.adjoint()) };
+        Polar { u, p: half + half.adjoint() }
+    }
+
     /// The thin singular value decomposition. An item fails if it is not finite. The vectors are not computed if the
     /// program does not use them.
     #[track_caller]
@@ -88,12 +128,7 @@ impl<'b> Array<'b> {
     #[track_caller]
     pub fn lstsq(self, b: Self, rcond: Option<f64>) -> Self {
         self.trace.record(&[self, b], || {
-            let ([rows, cols], dtype) = (self.matrix_shape("a")?, self.trace.dtype);
-            let rcond =
-                rcond.unwrap_or(rank_tolerance(dtype, rows.max(cols)) as f64 * dtype.epsilon());
-            if !(0.0..f64::INFINITY).contains(&rcond) {
-                return Err(Error::argument("rcond", format!("{rcond} is negative or not finite")));
-            }
+            let (rcond, rows) = (self.cutoff(rcond)?, self.dims().rows());
             let Svd { u, values, vh } = self.svd();
             let values = values.expand_dims(1);
             let is_negligible = values.less_equal(rcond * values.at(0));

@@ -184,11 +184,7 @@ impl<'b> Selection<'b> {
             })
         };
         let mask = self.computed.iter().map(one_hot).reduce(|all, other| all & other)?;
-        let status = mask.max().select(0.0, f64::from(BAD_INDEX));
-        Some([
-            mask,
-            status.trace.add(Operation::map(Function::Flag, &[status.term]), Shape::SCALAR),
-        ])
+        Some([mask, mask.max().status_unless_true(BAD_INDEX)])
     }
 
     fn computed_axes(&self) -> Vec<isize> {
@@ -235,6 +231,17 @@ impl<'b> Array<'b> {
         let (view, into) = (view.normalized(part.dims()), self.term);
         let placed = self.trace.add(Operation::Place { view, part: part.term, into }, self.dims());
         placed.like(self).of_kind(self.kind.max(part.kind))
+    }
+
+    /// The status that is `code` for the items in which this truth value is false.
+    fn status_unless_true(self, code: i32) -> Self {
+        let status = self.select(0.0, f64::from(code));
+        self.trace.add(Operation::map(Function::Flag, &[status.term]), Shape::SCALAR)
+    }
+
+    /// It with NaN for the items whose `condition` is false, which then fail with this `code`.
+    pub(in crate::fused) fn failing_unless(self, condition: Self, code: i32) -> Self {
+        self.unless(condition.status_unless_true(code))
     }
 
     /// It with NaN for the items whose `status` is not zero, which then fail.

@@ -1,18 +1,21 @@
 //! Arrays of up to four axes, which follow NumPy's rules.
 
 mod complex;
+mod conditioning;
 mod decompositions;
 mod einsum;
 mod elementwise;
 mod indexing;
+mod matrix_functions;
 mod products;
 mod reductions;
 mod solves;
+mod updates;
 mod views;
 
 use std::fmt;
 
-pub use decompositions::{Eigh, Qr, Svd};
+pub use decompositions::{Eigh, Polar, Qr, Svd};
 pub(super) use einsum::einsum;
 pub use elementwise::IntoArray;
 pub use indexing::{Index, IntoIndex};

@@ -97,7 +97,7 @@ impl<'b> Array<'b> {
     }
 
     /// `value`, but NaN for the items whose `factors` in this array are unusable. Those fail.
-    fn guarding(self, factors: Factors, value: Self) -> Self {
+    pub(super) fn guarding(self, factors: Factors, value: Self) -> Self {
         let test = match factors {
             Factors::Cholesky => Function::NotPositive,
             Factors::Triangle(_, Diag::Unit) => return value,

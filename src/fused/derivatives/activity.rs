@@ -14,6 +14,7 @@ pub(super) fn differentiated(draft: &Draft, node: usize) -> Vec<Term> {
     match (draft.tag(node), draft.graph.nodes[node].operation) {
         (Some(Tag::Constant), _) => Vec::new(),
         (Some(Tag::LeastSquares { a, b, .. }), _) => vec![a, b],
+        (Some(Tag::Function(_, a)), _) => vec![a],
         (Some(Tag::Stack { value, .. }), _) => vec![value],
         (Some(Tag::Next(next)), Operation::Variable(initial)) => vec![initial, next],
         (_, Operation::Map(function, [x, y, z])) => match function {

@@ -111,6 +111,9 @@ impl<'b> Forward<'b> {
             Some(Tag::LeastSquares { a, b, rcond }) => {
                 copied().tagged(Tag::LeastSquares { a: self.primal(a), b: self.primal(b), rcond })
             }
+            Some(Tag::Function(function, a)) => {
+                copied().tagged(Tag::Function(function, self.primal(a)))
+            }
             Some(tag) => copied().tagged(tag),
             None => trace.add_node(Node { operation, ..old }),
         };

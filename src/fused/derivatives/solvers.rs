@@ -2,7 +2,7 @@
 
 use super::tangents::{Tangent, sum};
 use crate::fused::Array;
-use crate::problem::fused::{Factors, Kind, Operation, Term};
+use crate::problem::fused::{Factors, Kind, MatrixFunction, Operation, Term};
 use crate::problem::lapack::{B, C, Solver};
 use crate::{Diag, Uplo, c64};
 
@@ -120,4 +120,26 @@ pub(super) fn least_squares<'b>(
     let of_null_space = da.adjoint().matmul(solve_adjoint(x));
     let change = sum([db, Some(of_residual - da.matmul(x) - a.matmul(of_null_space))])?;
     Some(solve(change) + of_null_space)
+}
+
+/// The tangent of X, which is a `function` of A. That of a pseudo-inverse holds while the rank stays the same.
+pub(super) fn matrix_function<'b>(
+    function: MatrixFunction,
+    a: Array<'b>,
+    x: Array<'b>,
+    da: Array<'b>,
+) -> Array<'b> {
+    match function {
+        MatrixFunction::Exponential => a.frechet_derivative(Array::expm, da),
+        MatrixFunction::SquareRoot => a.frechet_derivative(Array::sqrtm, da),
+        // For a tall matrix, no intermediate product below is larger than the matrix itself.
+        MatrixFunction::PseudoInverse if a.dims().rows() < a.dims().cols() => {
+            matrix_function(function, a.adjoint(), x.adjoint(), da.adjoint()).adjoint()
+        }
+        MatrixFunction::PseudoInverse => {
+            let of_range = x.gram().matmul(da.adjoint() - da.adjoint().matmul(a).matmul(x));
+            let turned = da.adjoint().matmul(x.adjoint());
+            of_range + (turned - x.matmul(a).matmul(turned) - x.matmul(da)).matmul(x)
+        }
+    }
 }

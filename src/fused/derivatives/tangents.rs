@@ -34,6 +34,9 @@ pub(super) fn of<'b>(trace: &'b Trace, index: usize, given: &[Tangent<'b>]) -> T
         (Some(Tag::LeastSquares { a, b, rcond }), _) => {
             solvers::least_squares([matrix(a), matrix(b), result.with_rank(2)], rcond, [da, db])
         }
+        (Some(Tag::Function(function, a)), _) => {
+            Some(solvers::matrix_function(function, matrix(a), result.with_rank(2), da?))
+        }
         (_, Operation::Map(Function::Lower, [x, ..]))
             if matches!(trace.node(x.node).operation, Operation::Cholesky(_)) =>
         {

@@ -76,6 +76,7 @@ pub(super) fn stored_shape(graph: &Graph, Node { operation, shape, .. }: Node) -
             let copy = if parts[B].is_some() { 0 } else { cols };
             let scratch = match solver {
                 Solver::QrInto => cols + 1,
+                Solver::Sqrtm => 2 * cols + 1,
                 Solver::Heev(_) | Solver::HeevValues(_) => EIGEN_COLS + copy,
                 _ => SVD_COLS + copy,
             };

@@ -110,11 +110,13 @@ pub(super) fn fusions(
     let most_words =
         if graph.has_loops() { MAX_PRIVATE_WORDS_WITH_LOOPS } else { MAX_PRIVATE_WORDS };
     let fusion = |(home, team_size)| {
-        let wanted = GroupShape::filling(
-            if home == Home::Global { 1 } else { GROUP_SIZE },
-            team_size,
-            device,
-        );
+        // The steps of Francis's iteration depend on the data, so its team must have the group's barriers to itself.
+        let is_alone = graph.has_square_root() && team_size > 1;
+        if is_alone && team_size < device.arch.simd_width {
+            return None;
+        }
+        let group_size = if is_alone || home == Home::Global { 1 } else { GROUP_SIZE };
+        let wanted = GroupShape::filling(group_size, team_size, device);
         let mapping = Mapping {
             team_size,
             home,

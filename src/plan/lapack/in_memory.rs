@@ -45,6 +45,7 @@ pub(in crate::plan) enum InMemory {
     Eigenpairs,
     Eigenvectors,
     Sylvester,
+    SquareRoot,
     PivotedQr,
     /// A factorisation, or a solve if there are right-hand sides.
     Indefinite(Symmetry),
@@ -66,6 +67,7 @@ impl InMemory {
             Self::Schur(wanted) => (entry!("schur"), wanted as usize),
             Self::Eigenpairs | Self::Eigenvectors => (entry!("eigenvectors"), 0),
             Self::Sylvester => (entry!("sylvester"), 0),
+            Self::SquareRoot => (entry!("square_root"), 0),
             Self::PivotedQr => (entry!("pivoted_qr"), 0),
             Self::Indefinite(symmetry) => (entry!("indefinite"), symmetry as usize),
             Self::Tridiagonal { is_definite } => (entry!("tridiagonal"), is_definite.into()),
@@ -87,7 +89,14 @@ impl InMemory {
     pub(super) fn writes(self, task: &Task) -> [bool; 6] {
         let (factors, is_sylvester) = (!self.only_solves(task), self == Self::Sylvester);
         let is_schur = matches!(self, Self::Schur(_));
-        [factors && !is_schur, !is_sylvester, is_schur || is_sylvester, factors, true, true]
+        [
+            factors && !is_schur && self != Self::SquareRoot,
+            !is_sylvester,
+            is_schur || is_sylvester,
+            factors,
+            true,
+            true,
+        ]
     }
 
     /// The number of columns that the members of a team can work on at once.
@@ -134,10 +143,12 @@ pub(super) fn task_for(solver: Solver, whole: Task, [a, b, c, list]: [Block; 4])
     let scratch = |shape| Some(Block::scratch(dtype, shape));
     let banded_lu = |step, widths: Bandwidths| Task {
         rule: Rule::Invertible,
+        status: whole.status.filter(|_| step == BandStep::Factor),
         ..with(InMemory::BandedLu { step, subdiagonals: widths.below as usize })
     };
     let banded_cholesky = |step, uplo| Task {
         rule: Rule::Positive,
+        status: whole.status.filter(|_| step == BandStep::Factor),
         is_lower: uplo == Uplo::Lower,
         ..with(InMemory::BandedCholesky(step))
     };
@@ -168,6 +179,9 @@ pub(super) fn task_for(solver: Solver, whole: Task, [a, b, c, list]: [Block; 4])
                 ..with(InMemory::Sylvester)
             }
         }
+        Solver::Sqrtm => {
+            Task { scratch: scratch([a.rows(), 2 * a.cols() + 1]), ..with(InMemory::SquareRoot) }
+        }
         Solver::Geqp3 => Task { scratch: scratch([a.cols(), 2]), ..with(InMemory::PivotedQr) },
         Solver::Sytrf(uplo, symmetry) | Solver::Sytrs(uplo, symmetry) => {
             let is_upper = uplo == Uplo::Upper;
@@ -176,6 +190,7 @@ pub(super) fn task_for(solver: Solver, whole: Task, [a, b, c, list]: [Block; 4])
                 b: whole.b.map(|b| b.reversed([is_upper, false])),
                 list: Some(list.reversed([is_upper, false])),
                 is_lower: !is_upper,
+                status: whole.status.filter(|_| whole.b.is_none()),
                 ..with(InMemory::Indefinite(symmetry))
             }
         }
@@ -188,7 +203,7 @@ pub(super) fn task_for(solver: Solver, whole: Task, [a, b, c, list]: [Block; 4])
         }
         Solver::Pbtrf(uplo) | Solver::Pbsv(uplo) => banded_cholesky(BandStep::Factor, uplo),
         Solver::Pbtrs(uplo) => banded_cholesky(BandStep::Solve, uplo),
-        _ => unreachable!("`Task::for_solver` has the other solvers"),
+        _ => unreachable!("a formula has no task, and `Task::for_solver` has the others"),
     }
 }
 

@@ -9,6 +9,7 @@ mod choose;
 mod compound;
 mod cost;
 mod divide_and_conquer;
+mod formula;
 mod in_memory;
 mod launch;
 mod least_squares;
@@ -36,6 +37,7 @@ use self::choose::Algorithm;
 use super::lifecycle::{Candidate, Candidates, Family};
 use super::schedule::{Schedule, Word};
 use super::{Hardware, Implementation, Request};
+use crate::problem::formula::Formula;
 use crate::problem::lapack::Solver;
 use crate::reference::batch;
 use crate::{DType, Result, cpu};
@@ -66,9 +68,14 @@ impl Family for Problem {
         })))
     }
 
+    fn delegated(&self, hardware: &Hardware, request: Request) -> Result<Option<Candidates<'_>>> {
+        let Solver::Formula(formula) = self.solver else { return Ok(None) };
+        formula::Program::new(formula, self)?.candidates(hardware, request).map(Some)
+    }
+
     fn host_candidates(&self, set: InstructionSet) -> Candidates<'_> {
-        let problem @ Self { solver, dtype, forms, .. } = *self;
-        let [a, b, ..] = forms.map(|form| form.map_or([0; 2], |it| it.axes.map(|axis| axis.len)));
+        let problem @ Self { solver, dtype, .. } = *self;
+        let [a, b] = self.shapes();
         let blockings = cpu::solver::cost(solver, dtype, a, b).blockings(set, dtype);
         Candidate::on_host(blockings, move |blocking, chunk| {
             let (operands, status) = problem.on_host(&chunk.call);
@@ -94,6 +101,13 @@ impl Family for Problem {
     }
 
     fn has_arbitrary_signs(&self) -> bool {
-        matches!(self.solver, Solver::Heev(_) | Solver::Gesvd | Solver::Gees | Solver::Geev)
+        matches!(
+            self.solver,
+            Solver::Heev(_)
+                | Solver::Gesvd
+                | Solver::Gees
+                | Solver::Geev
+                | Solver::Formula(Formula::Hegv(_))
+        )
     }
 }

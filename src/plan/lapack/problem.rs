@@ -41,6 +41,8 @@ pub(crate) struct Problem {
     pub(super) forms: Slots<Form>,
     /// The number of items that nested products are tiled for.
     pub(super) usual_count: usize,
+    /// The status's stride along the first batch axis. Only a formula's plan depends on it, so it is one for the others.
+    pub(super) status_stride: isize,
 }
 
 /// The batch axes of a call, merged and with the longest first. To the strides of the operands in `batch`, it adds
@@ -97,14 +99,17 @@ impl Problem {
             }
         };
         let forms = std::array::from_fn(|slot| roles[slot].map(|_| form(slot, views[slot])));
-        Self { solver, dtype: views[0].dtype(), forms, usual_count: 0 }.with_count(axes[0].len)
+        let status_stride =
+            if matches!(solver, Solver::Formula(_)) { axes[0].strides[STATUS].max(1) } else { 1 };
+        Self { solver, dtype: views[0].dtype(), forms, usual_count: 0, status_stride }
+            .with_count(axes[0].len)
     }
 
     /// A problem on dense, column-major matrices, in which A and B have these shapes.
     pub(super) fn dense(solver: Solver, dtype: DType, a: [usize; 2], b: [usize; 2]) -> Self {
         let form = |role: Role| Form::dense((role.dtype)(dtype), role.shape);
         let forms = solver.roles(a, b).map(|role| role.map(form));
-        Self { solver, dtype, forms, usual_count: MANY }
+        Self { solver, dtype, forms, usual_count: MANY, status_stride: 1 }
     }
 
     /// The same problem for batches of about `count` items, or of very many if that is zero.
@@ -132,10 +137,14 @@ impl Problem {
         self.forms.iter().flatten().map(bytes).fold(0, usize::saturating_add)
     }
 
+    /// The shapes of A and B.
+    pub(super) fn shapes(&self) -> [[usize; 2]; 2] {
+        [0, B].map(|slot| self.forms[slot].map_or([0; 2], |it| it.axes.map(|axis| axis.len)))
+    }
+
     /// An estimate of the multiply-adds for one item.
     pub(crate) fn terms(&self) -> usize {
-        let [a, b, ..] =
-            self.forms.map(|form| form.map_or([0; 2], |it| it.axes.map(|axis| axis.len)));
+        let [a, b] = self.shapes();
         (a[0] * a[1]).max(b[0] * b[1]).saturating_mul(a[0].min(a[1]))
     }
 

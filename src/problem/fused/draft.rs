@@ -20,12 +20,21 @@ pub(crate) enum Tag {
     Constant,
     /// The least-squares solution for `a` and `b`, whose derivative has a rule of its own.
     LeastSquares { a: Term, b: Term, rcond: f64 },
+    /// The same for a function of this matrix.
+    Function(MatrixFunction, Term),
     /// The value of one of this loop's variables after its last step.
     Final(usize),
     /// A variable's value in the next step.
     Next(Term),
     /// A blank node that receives `value` in each step of a loop, at the loop's position along `axis`.
     Stack { of: usize, axis: usize, value: Term },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MatrixFunction {
+    Exponential,
+    SquareRoot,
+    PseudoInverse,
 }
 
 /// What a draft knows about each node.

@@ -176,7 +176,7 @@ impl<'a> Writer<'a> {
         let roles = solver.roles(self.graph.shape(a).matrix(), [0; 2]);
         let mut shapes =
             roles.map(|it| it.filter(|it| it.is_written).map(|it| Shape::of(&it.shape)));
-        shapes[STATUS_PART] = shapes[LIST].map(|_| Shape::SCALAR);
+        shapes[STATUS_PART] = solver.is_spectral().then_some(Shape::SCALAR);
         let parts = shapes.map(|shape| shape.map(|shape| self.push(Operation::Blank, shape)));
         let index = self.push(with(parts), Shape::SCALAR).node;
         self.known.insert(key, index);

@@ -27,7 +27,7 @@ mod view;
 use std::sync::Arc;
 
 pub(crate) use arrays::{Arrays, Assembly};
-pub(crate) use draft::{Draft, Tag};
+pub(crate) use draft::{Draft, MatrixFunction, Tag};
 pub(crate) use form::Form;
 pub(crate) use function::Function;
 pub(crate) use operation::{
@@ -36,9 +36,10 @@ pub(crate) use operation::{
 pub(crate) use order::Step;
 pub(crate) use sequences::Sequences;
 pub(crate) use shape::{AXES, MAX_ELEMENTS, Shape, is_unknown, unknown_length};
-pub(crate) use status::{BAD_INDEX, NO_SPECTRUM, TOO_MANY_STEPS};
+pub(crate) use status::{BAD_INDEX, NO_SPECTRUM, NO_SQUARE_ROOT, NOT_FINITE, TOO_MANY_STEPS};
 pub(crate) use view::{Contraction, Coordinate, Strided, View};
 
+use super::lapack::Solver;
 use crate::{DType, c64};
 
 /// What the elements of an array can be. Every kind is stored in the program's type while the program runs.
@@ -155,6 +156,12 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
+    pub(crate) fn has_square_root(&self) -> bool {
+        self.nodes.iter().any(|node| {
+            matches!(node.operation, Operation::Decompose { solver: Solver::Sqrtm, .. })
+        })
+    }
+
     pub(crate) fn shape(&self, term: Term) -> Shape {
         let shape = self.nodes[term.node].shape;
         if term.is_transposed { shape.t() } else { shape }

@@ -10,6 +10,9 @@ use crate::problem::lapack::Solver;
 pub(crate) const TOO_MANY_STEPS: i32 = -1;
 pub(crate) const NO_SPECTRUM: i32 = -2;
 pub(crate) const BAD_INDEX: i32 = -3;
+pub(crate) const NO_SQUARE_ROOT: i32 = -4;
+/// Only a formula checks its operands and results in this way.
+pub(crate) const NOT_FINITE: i32 = -5;
 
 #[derive(Default)]
 pub(super) struct Statuses {
@@ -45,15 +48,11 @@ impl Draft {
                 return self.failures_of_selection(terms);
             }
             Operation::Map(function, _) if function.is_status() => Some(index),
-            Operation::Part {
-                solver: solver @ (Solver::Heev(_) | Solver::Gesvd),
-                a,
-                pivots,
-                ..
-            } => {
+            Operation::Part { solver, a, pivots, .. } if solver.is_spectral() => {
                 let part = Operation::Part { solver, a, pivots, slot: STATUS_PART };
                 let unconverged = self.add_untracked(Node::new(part, Shape::SCALAR));
-                Some(self.status_if(unconverged, NO_SPECTRUM).node)
+                let code = if solver == Solver::Sqrtm { NO_SQUARE_ROOT } else { NO_SPECTRUM };
+                Some(self.status_if(unconverged, code).node)
             }
             _ => None,
         };

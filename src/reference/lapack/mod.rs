@@ -121,6 +121,8 @@ pub(crate) fn apply(
         Solver::Trsyl(op_a, op_b, sign) => {
             return schur::sylvester((op_a, op_b, sign), dtype, [a.rb(), b.rb()], c);
         }
+        Solver::Sqrtm => return schur::square_root(a.rb(), dtype, b),
+        Solver::Formula(_) => unreachable!("a formula runs as a fused program"),
         Solver::Sytrf(uplo, symmetry) => {
             return indefinite::run(uplo, symmetry, false, [a, b, list]);
         }

@@ -1,4 +1,5 @@
-//! The Schur decomposition by Francis's implicit QR iteration, eigenvectors from it, and Sylvester's equation.
+//! The Schur decomposition by Francis's implicit QR iteration, and what follows from it: eigenvectors, Sylvester's
+//! equation and the square root.
 
 use faer::prelude::{Reborrow, ReborrowMut};
 use faer::{Mat, MatMut, MatRef};
@@ -246,4 +247,38 @@ pub(super) fn sylvester(
         (0..len).for_each(|row| x[(row % m, left + row / m)] = rhs[(row, 0)]);
     }
     overflow_status(fill_nan_if_failed(info, x.rb_mut()), dtype, 1, x.rb())
+}
+
+/// Triangularises A in complex arithmetic, and then takes the root by Björck and Hammarling's recurrence.
+pub(super) fn square_root(a: MatRef<'_, c64>, dtype: DType, mut root: MatMut<'_, c64>) -> i32 {
+    let (order, power) = (a.nrows(), largest_exponent(elements(a)) / 2);
+    let mut similar = Similar { t: a.cloned(), z: Mat::identity(order, order), is_real: false };
+    shift(similar.t.rb_mut(), -2 * power);
+    let (has_converged, noise) =
+        (fits(dtype, a) && similar.triangularize(), 4.0 * order as f64 * dtype.epsilon());
+    let Similar { t: mut u, z, .. } = similar;
+    for j in 0..order {
+        u[(j, j)] = if u[(j, j)].re < 0.0 && u[(j, j)].norm() <= noise {
+            c64::ZERO
+        } else {
+            u[(j, j)].sqrt()
+        };
+        for i in (0..j).rev() {
+            let (rest, sum) = (
+                u[(i, j)] - (i + 1..j).map(|k| u[(i, k)] * u[(k, j)]).sum::<c64>(),
+                u[(i, i)] + u[(j, j)],
+            );
+            u[(i, j)] = if rest.norm() <= noise && sum.norm() < noise.sqrt() {
+                c64::ZERO
+            } else {
+                divide(rest, sum)
+            };
+        }
+    }
+    let x = &z * &u * z.adjoint();
+    let largest_imaginary = elements(x.rb()).fold(0.0, |largest, it| it.im.abs().max(largest));
+    let has_type = dtype.is_complex() || largest_imaginary <= noise.sqrt() * x.norm_max();
+    change(root.rb_mut(), |i, j, _| shifted(x[(i, j)], power));
+    let exists = has_converged && has_type && fits(dtype, root.rb());
+    fill_nan_if_failed(i32::from(!exists), root)
 }

@@ -17,7 +17,7 @@ fn terms(case: &Case) -> usize {
 impl Generator<'_> {
     pub(super) fn solver(&mut self, solver: Solver) -> Result<Job> {
         let dtype = pick(&mut self.rng, &types(self.queue.device(), 0, Depth::Full));
-        if self.one_in(4) {
+        if !solver.is_formula() && self.one_in(4) {
             let (route, count) =
                 (pick(&mut self.rng, &[Route::GENERIC, Route::OneLine]), self.cases(0));
             let case = |_| {

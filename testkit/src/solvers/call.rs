@@ -41,6 +41,15 @@ macro_rules! argument {
     ($case:ident, Superdiagonals) => {
         $case.bands[1]
     };
+    ($case:ident, Norm) => {
+        $case.norm
+    };
+    ($case:ident, Exponent) => {
+        $case.exponent
+    };
+    ($case:ident, Tolerance) => {
+        Tolerance::Default
+    };
     ($case:ident, Alpha) => {
         $case.alpha()
     };

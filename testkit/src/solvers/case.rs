@@ -1,4 +1,4 @@
-use manymat::lapack::{Op, Sign};
+use manymat::lapack::{Norm, Op, Sign};
 use manymat::{Any, Buffer, DType, Diag, Queue, Result, Side, Uplo, c64};
 
 use super::description::{A, Element, Intent, Parameter, Shape};
@@ -46,6 +46,10 @@ pub struct Case {
     pub sign: Sign,
     /// The numbers of subdiagonals and superdiagonals of a band. A Hermitian one has the first on both sides.
     pub bands: [usize; 2],
+    /// The norm of a condition number.
+    pub norm: Norm,
+    /// The exponent of a power.
+    pub exponent: i32,
     /// The scalar of trsm.
     pub alpha: c64,
     /// The kinds of matrix, which the items cycle through.
@@ -72,6 +76,8 @@ impl Case {
             op_b: Op::Plain,
             sign: Sign::Plus,
             bands: [4; 2],
+            norm: Norm::One,
+            exponent: 5,
             alpha: c64::ONE,
             kinds: solver.kinds(),
             is_poisoned: true,
@@ -121,6 +127,8 @@ impl Case {
             Shape::OffDiagonal => [m.saturating_sub(1), 1],
             Shape::Band => [2 * self.bands[0] + self.bands[1] + 1, m],
             Shape::HalfBand => [self.bands[0] + 1, m],
+            Shape::Transposed => [n, m],
+            Shape::SquareBeside => [if self.side == Side::Left { m } else { n }; 2],
             Shape::SecondSquare => [sides, sides],
             Shape::Scalar => [1, 1],
         }

@@ -26,6 +26,9 @@ pub(super) enum Parameter {
     Sign,
     Subdiagonals,
     Superdiagonals,
+    Norm,
+    Exponent,
+    Tolerance,
     Alpha,
     Rcond,
 }
@@ -71,6 +74,10 @@ pub(super) enum Shape {
     Band,
     /// (kl + 1)×m.
     HalfBand,
+    /// n×m.
+    Transposed,
+    /// m×m if it stands on the left of an m×n matrix, and n×n if it stands on the right.
+    SquareBeside,
     /// r×r.
     SecondSquare,
     /// 1×1.
@@ -103,6 +110,8 @@ pub(super) enum Input {
     General,
     /// A general matrix, which may also be of the kinds that are hard for the QR iteration.
     Nonsymmetric,
+    /// A general matrix of a kind whose powers stay far from overflow and underflow.
+    Moderate,
     /// A and B are both Schur forms.
     SchurForms,
     /// It equals its transpose, even if it is complex.
@@ -141,6 +150,8 @@ pub(super) struct Description {
     pub(super) in_place: Option<Solver>,
     /// Whether `ratios` needs the reference's results, because no residual would verify them.
     pub(super) needs_reference: bool,
+    /// Whether it runs as a fused program, and so has no generic kernel.
+    pub(super) is_formula: bool,
 }
 
 impl Description {
@@ -159,6 +170,7 @@ impl Description {
             paths: &[],
             in_place: None,
             needs_reference: false,
+            is_formula: false,
         }
     }
 }
@@ -186,12 +198,17 @@ impl Solver {
         self.description().operands.iter().any(is_band)
     }
 
+    /// Whether it runs as a fused program, and so has no generic kernel.
+    pub fn is_formula(self) -> bool {
+        self.description().is_formula
+    }
+
     /// The kinds of matrix that it is tested on. Their number is odd.
     pub fn kinds(self) -> &'static [Kind] {
-        if self.input() == Input::Nonsymmetric {
-            &Kind::FOR_GENERAL_EIGENVALUES
-        } else {
-            &Kind::ALL
+        match self.input() {
+            Input::Nonsymmetric => &Kind::FOR_GENERAL_EIGENVALUES,
+            Input::Moderate => &Kind::MODERATE,
+            _ => &Kind::ALL,
         }
     }
 

@@ -4,11 +4,11 @@ use std::sync::LazyLock;
 
 use fastrand::Rng;
 use manymat::faer::{Mat, Scale};
-use manymat::{Any, Batch, Buffer, DType, Diag, Order, Queue, Result, Uplo, c64, lapack};
+use manymat::{Any, Batch, Buffer, DType, Device, Diag, Order, Queue, Result, Uplo, c64, lapack};
 
 use super::description::{A, Input, LIST, Parameter};
 use super::matrices::random_matrix;
-use super::ratios::{Item, THRESHOLD};
+use super::ratios::{Item, THRESHOLD, matrix_norm};
 use super::{Case, Kind, Solver};
 use crate::trial::{NAN, UNTOUCHED, check_unchanged};
 use crate::verify::{forward_error_ratio, positions};
@@ -26,9 +26,9 @@ pub(super) fn singular_values(a: &Mat<c64>) -> Vec<f64> {
     find().expect("the reference takes any matrix")
 }
 
-/// The Schur form of `a` from the reference device, which is real if the type is.
+/// The Schur form of `a` in double precision, which is real if the type is. The reference would be too slow.
 fn schur_form(dtype: DType, a: &Mat<c64>) -> Result<Mat<c64>> {
-    let (queue, order) = (REFERENCE.clone()?, a.nrows());
+    let (queue, order) = (Device::open("host")?.queue()?, a.nrows());
     let t = if dtype.is_complex() {
         lapack::schur(&queue, &Batch::from_faer(&queue, std::slice::from_ref(a))?)?
             .t
@@ -111,10 +111,31 @@ impl Case {
                 None,
             ]);
         }
+        let definite = || Self { solver: Solver::Potrf, ..self.clone() };
         Ok(match self.stored_diagonals() {
+            _ if self.solver == Solver::Hegv => {
+                [Some(a), None, Some(Kind::Repeated.matrix(&definite(), rng)), None]
+            }
+            _ if self.solver == Solver::Sqrtm => [Some(&a * &a), None, None, None],
             Some(diagonals) => self.packed(&a, diagonals),
             None => [Some(a), None, None, None],
         })
+    }
+
+    /// The B and C that depend on the `factors` of a `matrix`: its norm, or a vector that a downdate can remove.
+    fn beside_factors(&self, factors: &Mat<c64>, matrix: &Mat<c64>) -> [Option<Mat<c64>>; 2] {
+        let order = factors.nrows();
+        match self.solver {
+            Solver::Gecon => [None, Some(Mat::full(1, 1, matrix_norm(self.norm, matrix).into()))],
+            Solver::CholeskyUpdate | Solver::CholeskyDowndate => {
+                let l = |i: usize, j: usize| {
+                    if self.uplo == Uplo::Lower { factors[(i, j)] } else { factors[(j, i)].conj() }
+                };
+                let weight = 0.7 / (order as f64).sqrt();
+                [Some(Mat::from_fn(order, 1, |i, _| (0..=i).map(|j| l(i, j) * weight).sum())), None]
+            }
+            _ => [None, None],
+        }
     }
 
     /// Generates `count` matrices or factors.
@@ -135,8 +156,8 @@ impl Case {
             storages: Default::default(),
             ..self.clone()
         };
-        let Outputs { values, infos } =
-            Inputs::new(&case)?.run(&REFERENCE.clone()?, Route::OneLine)?;
+        let given = Inputs::new(&case)?;
+        let Outputs { values, infos } = given.run(&REFERENCE.clone()?, Route::OneLine)?;
         let source = |at: usize| {
             let mut a = case.matrix(&values, A, at);
             // A unit triangle is L and any other is U, transposed if it is on the wrong side.
@@ -145,8 +166,9 @@ impl Case {
             {
                 a = a.transpose().to_owned();
             }
+            let [b, c] = self.beside_factors(&a, &case.matrix(&given.values, A, at));
             (
-                [Some(a), None, None, Some(case.matrix(&values, LIST, at))],
+                [Some(a), b, c, Some(case.matrix(&values, LIST, at))],
                 (kind(at), infos.as_ref().map_or(0, |infos| infos[at])),
             )
         };

@@ -111,6 +111,10 @@ impl Kind {
         kinds
     };
 
+    /// The kinds for the matrix functions.
+    pub(super) const MODERATE: [Self; 7] =
+        [Random, NotANumber, Repeated, Diagonal, Infinite, Zero, ShiftedConstant];
+
     pub(super) fn is_finite(self) -> bool {
         !matches!(self, NotANumber | Infinite)
     }

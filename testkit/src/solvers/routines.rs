@@ -19,7 +19,8 @@ use manymat::{Any, Buffer, Implementation, Path, Queue, Result};
 use super::Case;
 use super::call::{Slots, argument, described, element, solvers, view};
 use super::description::Input::{
-    FactorsFrom, Hermitian, Nonsymmetric, PositiveDefinite, SchurForms, Symmetric, Triangular,
+    FactorsFrom, Hermitian, Moderate, Nonsymmetric, PositiveDefinite, SchurForms, Symmetric,
+    Triangular,
 };
 use super::description::Method::{Householder, Spectral};
 use super::description::{A, B, C, Description, Element, Intent, LIST, Operand, Parameter, Shape};
@@ -252,5 +253,62 @@ solvers! {
     }
     Pbsv: pbsv(Uplo)(A: InOut(HalfBand), B: InOut(RightHandSides)) -> Status => band_cholesky {
         input: PositiveDefinite,
+    }
+    Sqrtm: sqrtm()(A: In(Square), B: Out(Square)) -> Status => square_root {
+        input: Moderate,
+        method: Spectral,
+        paths: &[Packed],
+    }
+    Hegv: hegv(Uplo)(
+        A: In(Square), C: In(Square), LIST: Out(Vector, Real), B: Out(Square)
+    ) -> Status => generalized_eigen {
+        input: Hermitian,
+        method: Spectral,
+        is_formula: true,
+    }
+    Pinv: pinv(; Rcond)(A: In(Rectangular), B: Out(Transposed)) -> Status => pseudo_inverse {
+        method: Spectral,
+        is_formula: true,
+    }
+    MatrixRank: matrix_rank(; Tolerance)(
+        A: In(Rectangular), LIST: Out(Scalar, Integer)
+    ) -> Status => rank {
+        method: Spectral,
+        is_formula: true,
+    }
+    Cond: cond(Norm)(A: In(Square), B: Out(Scalar, Real)) -> Status => condition_number {
+        is_formula: true,
+    }
+    Gecon: gecon(Norm)(
+        A: In(Square), C: In(Scalar, Real), B: Out(Scalar, Real)
+    ) -> Status => condition_from_factors {
+        input: FactorsFrom(Solver::Getrf),
+        is_formula: true,
+    }
+    Polar: polar(Side)(
+        A: In(Rectangular), B: Out(Rectangular), C: Out(SquareBeside)
+    ) -> Status => polar {
+        method: Spectral,
+        is_formula: true,
+    }
+    Expm: expm()(A: In(Square), B: Out(Square)) -> Status => exponential {
+        input: Moderate,
+        is_formula: true,
+    }
+    MatrixPower: matrix_power(Exponent)(A: In(Square), B: Out(Square)) -> Status => power {
+        input: Moderate,
+        is_formula: true,
+    }
+    CholeskyUpdate: cholesky_update(Uplo)(
+        A: InOut(Square), B: In(Vector)
+    ) -> Status => changed_factor {
+        input: FactorsFrom(Solver::Potrf),
+        is_formula: true,
+    }
+    CholeskyDowndate: cholesky_downdate(Uplo)(
+        A: InOut(Square), B: In(Vector)
+    ) -> Status => changed_factor {
+        input: FactorsFrom(Solver::Potrf),
+        is_formula: true,
     }
 }

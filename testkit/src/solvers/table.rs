@@ -6,7 +6,7 @@
 mod size_classes;
 
 use fastrand::Rng;
-use manymat::lapack::{Op, Sign};
+use manymat::lapack::{Norm, Op, Sign};
 use manymat::{Backend, DType, Device, DeviceKind, Diag, Path, Policy, Result, Side, Uplo, c64};
 
 pub use self::size_classes::{large, size_classes};
@@ -31,6 +31,7 @@ pub fn all(device: &Device, depth: Depth) -> Result<Vec<(Case, Route)>> {
     cases.extend(size_classes(device, depth));
     cases.extend(large(device, depth));
     cases.extend(defaults(device, depth));
+    cases.extend(formulas(device, depth));
     cases.extend(on_host(device, depth));
     Ok(cases)
 }
@@ -66,6 +67,9 @@ pub(crate) fn with_options(case: &Case) -> Vec<Case> {
         solver.takes(Parameter::SecondOp),
         &[|case| case.op_b = Op::Transpose, |case| case.op_b = Op::Adjoint],
     );
+    vary(solver == Cond, &[|case| case.norm = Norm::Two, |case| case.norm = Norm::Frobenius]);
+    vary(solver.takes(Parameter::Norm), &[|case| case.norm = Norm::Infinity]);
+    vary(solver.takes(Parameter::Exponent), &[|case| case.exponent = 0, |case| case.exponent = -2]);
     vary(solver.takes(Parameter::Sign), &[|case| case.sign = Sign::Minus]);
     cases
 }
@@ -118,7 +122,7 @@ pub fn generic(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
         Depth::Full => &[0, 1, 2, 3, 4, 7, 12, 32, 34, 70],
     };
     let route = Route::GENERIC;
-    for solver in Solver::ALL {
+    for solver in Solver::ALL.into_iter().filter(|solver| !solver.is_formula()) {
         // Most options differ only in complex arithmetic.
         for (dtype, &order) in
             types(device, 2, depth).into_iter().flat_map(|of| orders.iter().map(move |it| (of, it)))
@@ -147,6 +151,26 @@ pub fn generic(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
         }
     }
     cases.extend(about_128(device, depth).into_iter().map(|case| (case, route)));
+    cases
+}
+
+/// The routines that run as fused programs. Each case compiles a kernel, so the brief table has only a few of them.
+pub fn formulas(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
+    let (mut rng, mut cases) = (Rng::with_seed(4), Vec::new());
+    let (solvers, orders): (&[Solver], &[usize]) = match depth {
+        Depth::Brief => (&[Expm, MatrixRank, CholeskyDowndate], &[3]),
+        Depth::Everyday => (&Solver::ALL, &[0, 3, 9]),
+        Depth::Full => (&Solver::ALL, &[0, 1, 2, 4, 7, 17, 40]),
+    };
+    for (index, &solver) in solvers.iter().filter(|solver| solver.is_formula()).enumerate() {
+        for (place, &order) in orders.iter().enumerate() {
+            let (dtype, sizes) =
+                (types(device, index + place, Depth::Everyday)[0], sizes_about(order, &mut rng));
+            let mut options = with_options(&Case::new(solver, dtype, sizes, solver.kinds().len()));
+            let case = options.swap_remove(rng.usize(..options.len()));
+            cases.push((with_random_layout(case, &mut rng), Route::OneLine));
+        }
+    }
     cases
 }
 
@@ -182,7 +206,9 @@ fn solvers_on(path: Path, depth: Depth) -> Vec<(Solver, &'static [usize])> {
         Path::Blocked => [&[], &[33, 35], &[33, 65, 100, 131]],
         _ => [&[4], &[4, 6], &[3, 9, 33]],
     };
-    let is_forced = |it: &Solver| depth == Depth::Full || it.description().paths.contains(&path);
+    let is_forced = |it: &Solver| {
+        (depth == Depth::Full && !it.is_formula()) || it.description().paths.contains(&path)
+    };
     let (mut spectral, others): (Vec<_>, Vec<_>) = Solver::ALL
         .into_iter()
         .filter(is_forced)

@@ -3,6 +3,7 @@
 mod composed;
 mod edge_cases;
 mod least_squares;
+mod nonsymmetric;
 mod objects;
 mod overflow;
 mod plans;

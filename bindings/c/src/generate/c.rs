@@ -29,7 +29,7 @@ fn declaration(parameter: &Parameter) -> String {
     };
     let pattern = match parameter.kind {
         name if parameter.is_enumeration() => &format!("manymat{name}_t "),
-        "Size" | "Leading" | "Increment" => "int ",
+        "Size" | "Integer" | "Leading" | "Increment" => "int ",
         "Stride" => "long long ",
         "Bytes" => "size_t ",
         "In" | "Scalar" => "const @ *",

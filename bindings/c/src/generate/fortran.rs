@@ -30,7 +30,7 @@ fn interfaces(function: &Function) -> String {
 fn declaration(parameter: &Parameter) -> &'static str {
     match (parameter.kind, parameter.element) {
         _ if parameter.is_enumeration() => "integer(c_int), value",
-        ("Size" | "Leading" | "Increment", _) => "integer(c_int), value",
+        ("Size" | "Integer" | "Leading" | "Increment", _) => "integer(c_int), value",
         ("Stride", _) => "integer(c_long_long), value",
         ("Bytes", _) => "integer(c_size_t), value",
         ("Scalar", "S") => "real(c_float), intent(in)",

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use crate::options::ENUMERATIONS;
 use crate::status::STATUSES;
-use crate::{blas, handle, lapack, memory, pointer_arrays};
+use crate::{blas, handle, lapack, memory, pointer_arrays, structured};
 
 const WIDTH: usize = 120;
 
@@ -48,7 +48,9 @@ impl Parameter {
         let element = match (element, letter) {
             ("R", "C") => "S",
             ("R", "Z") => "D",
-            ("T" | "R", _) => letter,
+            ("W", "S") => "C",
+            ("W", "D") => "Z",
+            ("T" | "R" | "W", _) => letter,
             _ => element,
         };
         Self { name, kind, element }
@@ -65,6 +67,8 @@ fn functions() -> impl Iterator<Item = &'static Function> {
         memory::FUNCTIONS,
         blas::FUNCTIONS,
         lapack::FUNCTIONS,
+        structured::FUNCTIONS,
+        crate::functions::FUNCTIONS,
         pointer_arrays::FUNCTIONS,
     ]
     .into_iter()

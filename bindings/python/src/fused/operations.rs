@@ -1,7 +1,7 @@
 //! The operations that Python asks for by name.
 
-use manymat::Any;
 use manymat::fused::{Array, Builder};
+use manymat::{Any, Side};
 
 use crate::error::{Error, Result};
 
@@ -40,6 +40,8 @@ fn unary<'b>(name: &str) -> Option<fn(Array<'b>) -> Array<'b>> {
         "cholesky" => |a| a.cholesky().l(),
         "inv" => Array::inv,
         "det" => Array::det,
+        "expm" => Array::expm,
+        "sqrtm" => Array::sqrtm,
         _ => return None,
     })
 }
@@ -65,6 +67,8 @@ fn binary<'b>(name: &str) -> Option<fn(Array<'b>, Array<'b>) -> Array<'b>> {
         "matmul" => Array::matmul,
         "cross" => Array::cross,
         "solve" => Array::solve,
+        "cholesky_update" => Array::cholesky_update,
+        "cholesky_downdate" => Array::cholesky_downdate,
         "solve_cholesky" => |a, b| a.cholesky().solve(b),
         _ => return None,
     })
@@ -90,6 +94,19 @@ pub(super) fn apply<'b>(
         ("qr", &[a], _) => return Ok(vec![a.qr().q, a.qr().r]),
         ("eigh", &[a], _) => return Ok(vec![a.eigh().values, a.eigh().vectors]),
         ("svd", &[a], _) => return Ok(vec![a.svd().u, a.svd().values, a.svd().vh]),
+        ("generalized_eigh", &[a, b], _) => {
+            let pairs = a.generalized_eigh(b);
+            return Ok(vec![pairs.values, pairs.vectors]);
+        }
+        ("polar_left" | "polar_right", &[a], _) => {
+            let factors = a.polar(if name == "polar_left" { Side::Left } else { Side::Right });
+            return Ok(vec![factors.u, factors.p]);
+        }
+        ("matrix_power", &[a], &[exponent]) => a.matrix_power(
+            exponent
+                .try_into()
+                .map_err(|_| Error::of_value(format!("`n` is {exponent}, which is too large")))?,
+        ),
         ("eye", [], [_]) => builder.eye(lens()?[0]),
         ("where", &[condition, x, y], _) => condition.select(x, y),
         ("stack", _, &[axis]) => builder.stack(arrays, axis),

@@ -154,6 +154,19 @@ impl Trace {
         self.with(|scope| scope.keep(scope.get(a)?.lstsq(scope.get(b)?, rcond)))
     }
 
+    fn pinv(&self, a: usize, rcond: Option<f64>) -> Result<Traced> {
+        self.with(|scope| scope.keep(scope.get(a)?.pinv(rcond)))
+    }
+
+    fn matrix_rank(&self, a: usize, rcond: Option<f64>) -> Result<Traced> {
+        self.with(|scope| scope.keep(scope.get(a)?.matrix_rank(rcond)))
+    }
+
+    fn cond(&self, a: usize, order: &str) -> Result<Traced> {
+        let norm = crate::linalg::norm_of(order)?;
+        self.with(|scope| scope.keep(scope.get(a)?.cond(norm)))
+    }
+
     fn solve_triangular(&self, a: usize, b: usize, uplo: &str, unit_diag: bool) -> Result<Traced> {
         let (uplo, diag) = (uplo_of(uplo)?, if unit_diag { Diag::Unit } else { Diag::NonUnit });
         self.with(|scope| scope.keep(scope.get(a)?.solve_triangular(uplo, diag, scope.get(b)?)))

@@ -1,6 +1,6 @@
 //! Cholesky, LU with the determinant, and QR.
 
-use manymat::{DType, Uplo, lapack};
+use manymat::{DType, Queue, Uplo, lapack, ops};
 use pyo3::prelude::*;
 
 use super::{Problem, Results};
@@ -100,8 +100,8 @@ pub fn qr<'py>(a: &Bound<'py, PyAny>, mode: &str) -> Results<'py> {
             Ok(lapack::qr_into(queue, a.batch_view()?, q.batch_view_mut()?, r.batch_view_mut()?)?)
         })?;
     } else {
-        let (mut factors, mut tau) =
-            (problem.per_matrix(dtype, &[m, n])?, problem.per_matrix(dtype, &[problem.order()])?);
+        let mut factors = problem.per_matrix(dtype, &[m, n])?;
+        let mut tau = problem.per_matrix(dtype, &[problem.order()])?;
         call.run(|queue| {
             let _ = lapack::geqrf_into(
                 queue,
@@ -109,17 +109,51 @@ pub fn qr<'py>(a: &Bound<'py, PyAny>, mode: &str) -> Results<'py> {
                 factors.batch_view_mut()?,
                 tau.batch_view_mut()?,
             )?;
-            if let Some(q) = &mut q {
-                lapack::orgqr(
-                    queue,
-                    factors.batch_view()?,
-                    tau.batch_view()?,
-                    q.batch_view_mut()?,
-                )?;
-            }
-            let top = factors.batch_view()?.submatrix(..inner, ..)?;
-            Ok(lapack::copy_triangle(queue, Uplo::Upper, top, r.batch_view_mut()?)?)
+            unpack_qr(queue, [&factors, &tau], q.as_mut(), &mut r)
         })?;
     }
     call.results(q.into_iter().chain([r]))
+}
+
+fn unpack_qr(
+    queue: &Queue,
+    [factors, tau]: [&Operand<'_>; 2],
+    q: Option<&mut Operand<'_>>,
+    r: &mut Operand<'_>,
+) -> Result<()> {
+    let (factors, r) = (factors.batch_view()?, r.batch_view_mut()?);
+    if let Some(q) = q {
+        lapack::orgqr(queue, factors, tau.batch_view()?, q.batch_view_mut()?)?;
+    }
+    Ok(lapack::copy_triangle(queue, Uplo::Upper, factors.submatrix(..r.view().rows(), ..)?, r)?)
+}
+
+/// The permutation counts from zero, as in SciPy.
+#[pyfunction]
+pub fn pivoted_qr<'py>(a: &Bound<'py, PyAny>, mode: &str) -> Results<'py> {
+    use Mode::*;
+    let mode = choice("mode", mode, &[("reduced", Reduced), ("complete", Complete), ("r", R)])?;
+    let (py, a) = (a.py(), Argument::new("a", a)?);
+    let problem @ &Problem { ref call, ref a, dtype, batch, shape: [m, n] } =
+        &Problem::new(py, &a, None)?;
+    let inner = if mode == Complete { m } else { problem.order() };
+    let (mut factors, mut tau) =
+        (call.copy_of(a, batch)?, problem.per_matrix(dtype, &[problem.order()])?);
+    let mut q = (mode != R).then(|| problem.per_matrix(dtype, &[m, inner])).transpose()?;
+    let (mut r, mut numbers) =
+        (problem.per_matrix(dtype, &[inner, n])?, problem.per_matrix(DType::I32, &[n])?);
+    let mut permutation = problem.per_matrix(DType::I32, &[n])?;
+    call.run(|queue| {
+        let _ = lapack::geqp3(
+            queue,
+            factors.batch_view_mut()?,
+            numbers.batch_view_mut()?.typed()?,
+            tau.batch_view_mut()?,
+        )?;
+        let one = ops::iota(DType::I32, 1, 1, 0).run(queue)?;
+        let from_zero = ops::sub(numbers.batch_view()?.tensor()?, &one);
+        from_zero.run_into(queue, permutation.batch_view_mut()?.tensor()?)?;
+        unpack_qr(queue, [&factors, &tau], q.as_mut(), &mut r)
+    })?;
+    call.results(q.into_iter().chain([r, permutation]))
 }

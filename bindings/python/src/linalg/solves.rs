@@ -14,7 +14,7 @@ use crate::operand::Operand;
 impl<'a, 'py> Problem<'a, 'py> {
     /// Returns the right-hand sides as matrices, and the batch axes of the solution. As in NumPy, `b` is a vector
     /// only if it has exactly one axis.
-    fn right_hand_sides(&self, b: &'a Argument<'a>) -> Result<(Operand<'a>, Shape)> {
+    pub(super) fn right_hand_sides(&self, b: &'a Argument<'a>) -> Result<(Operand<'a>, Shape)> {
         let (batch, rows) = match b.shape() {
             &[rows] => (&[][..], rows),
             _ => b.matrices(Error::of_value).map(|(batch, [rows, _])| (batch, rows))?,

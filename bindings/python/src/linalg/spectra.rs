@@ -4,10 +4,10 @@ use manymat::lapack::{self, Op};
 use manymat::{Any, Side, Uplo, ViewMut, blas, c64};
 use pyo3::prelude::*;
 
-use super::{Problem, Results};
+use super::{Problem, Results, call_on};
 use crate::argument::Argument;
 use crate::blas::uplo_of;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 #[pyfunction]
 pub fn eigh<'py>(a: &Bound<'py, PyAny>, uplo: &str, vectors: bool, check: bool) -> Results<'py> {
@@ -26,7 +26,41 @@ pub fn eigh<'py>(a: &Bound<'py, PyAny>, uplo: &str, vectors: bool, check: bool) 
     call.finish([values].into_iter().chain(vectors), report)
 }
 
-impl Problem<'_, '_> {
+#[pyfunction]
+pub fn generalized_eigh<'py>(
+    a: &Bound<'py, PyAny>,
+    b: &Bound<'py, PyAny>,
+    uplo: &str,
+    check: bool,
+) -> Results<'py> {
+    let (py, uplo, a, b) = (a.py(), uplo_of(uplo)?, Argument::new("a", a)?, Argument::new("b", b)?);
+    let ((call, dtype, batch), (_, [n, _])) =
+        (call_on(py, [&a, &b], [2; 2])?, a.matrices(Error::of_linalg)?);
+    let [a, b] = [&a, &b].map(|it| call.evenly_spaced(call.input(it, dtype)?, &batch));
+    let (a, b) = (a?, b?);
+    let (mut values, mut vectors) =
+        (call.matrices(dtype.real(), &batch, &[n])?, call.matrices(dtype, &batch, &[n; 2])?);
+    let report = call.solve(&batch, check, |queue| {
+        let (values, vectors) = (values.batch_view_mut()?, vectors.batch_view_mut()?);
+        Ok(lapack::hegv(queue, uplo, a.batch_view()?, b.batch_view()?, values, vectors)?)
+    })?;
+    call.finish([values, vectors], report)
+}
+
+impl<'a, 'py> Problem<'a, 'py> {
+    /// If `a` is `hermitian`, only its lower triangle is read.
+    pub(super) fn maybe_hermitian(
+        py: Python<'py>,
+        a: &'a Argument<'a>,
+        hermitian: bool,
+    ) -> Result<Self> {
+        if hermitian {
+            Self::square(py, a, None)?.expand_hermitian()
+        } else {
+            Self::new(py, a, None)
+        }
+    }
+
     /// The same problem, with the lower triangles of `a` expanded to full Hermitian matrices.
     fn expand_hermitian(self) -> Result<Self> {
         let mut whole = self.per_matrix(self.dtype, &self.shape)?;
@@ -78,10 +112,7 @@ pub fn svd<'py>(
     check: bool,
 ) -> Results<'py> {
     let (py, a) = (a.py(), Argument::new("a", a)?);
-    let problem = match hermitian {
-        true => Problem::square(py, &a, None)?.expand_hermitian()?,
-        false => Problem::new(py, &a, None)?,
-    };
+    let problem = Problem::maybe_hermitian(py, &a, hermitian)?;
     let problem @ &Problem { ref call, ref a, dtype, batch, shape: [m, n] } = &problem;
     let k = problem.order();
     let mut values = problem.per_matrix(dtype.real(), &[k])?;

@@ -118,6 +118,7 @@ impl Kernel {
             group_shape.source(&entry, needs, spaces, mapping.home == Home::Registers, device);
         source.define("", "IS_STAGED", mapping.is_staged.into());
         source.define("", "USES_MMA", mapping.allows_mma(graph.dtype, device).into());
+        source.define("", "HAS_SQUARE_ROOT", graph.has_square_root().into());
         source.define("", "OPERANDS", graph.operands.len() as i64);
         source.define("", "SCALARS", graph.scalars.len() as i64);
         let has_reals =

@@ -92,6 +92,10 @@ impl Writer<'_> {
                     work()
                 )
             }
+            Solver::Sqrtm => format!(
+                "status_step(member, {status}, square_root_driver(member, {a}, {b}, {}));",
+                work()
+            ),
             Solver::Heev(_) | Solver::HeevValues(_) => {
                 format!(
                     "status_step(member, {status}, eigen_driver(member, {a}, {values}, {b}, {}));",

@@ -2,6 +2,7 @@
 //!
 //! Each row of `routines.rs` names one method of the last `impl` block here, or of a submodule.
 
+mod formulas;
 mod schur;
 mod structured;
 
@@ -9,6 +10,7 @@ use manymat::faer::{Mat, MatRef};
 use manymat::lapack::Op;
 use manymat::{DType, Side, Uplo, c64};
 
+pub(super) use self::formulas::matrix_norm;
 use super::description::{A, B, C, LIST};
 use super::inputs::singular_values;
 use super::matrices::{reflect, roundoff};

@@ -32,12 +32,14 @@ pub fn size_classes(device: &Device, depth: Depth) -> Vec<(Case, Route)> {
         Depth::Full => (&Solver::ALL, &[13, 17, 27, 35, 51, 67, 100]),
     };
     let (rng, route) = (&mut Rng::with_seed(3), Route::SIZE_CLASS);
-    let cases = solvers.iter().filter(|solver| !solver.is_spectral()).enumerate().flat_map(
-        |(index, &solver)| {
+    let cases = solvers
+        .iter()
+        .filter(|solver| !solver.is_spectral() && !solver.is_formula())
+        .enumerate()
+        .flat_map(|(index, &solver)| {
             let sizes = sizes_about(pick(rng, orders), rng);
             drawn(device, (index, depth), (solver, sizes), rng)
-        },
-    );
+        });
     cases.map(|case| (case, route)).collect()
 }
 

@@ -44,7 +44,7 @@ class Factors(NamedTuple):
     matrix: Value
 
 
-def _for_each_matrix(
+def for_each_matrix(
     function: Callable[..., list[Value]], a: Operand, *others: Operand
 ) -> list[Value]:
     """Applies `function` to a matrix, or by a loop to each in a stack. The `others` may be such stacks too."""
@@ -55,7 +55,7 @@ def _for_each_matrix(
 
     def step(_: None, parts: list[Value | None]) -> tuple[None, list[Value]]:
         pairs = zip(operands, parts, strict=True)
-        return None, _for_each_matrix(
+        return None, for_each_matrix(
             function, *(whole if part is None else part for whole, part in pairs)
         )
 
@@ -65,8 +65,8 @@ def _for_each_matrix(
     return results
 
 
-def _solver(name: str, *operands: Operand) -> list[Value]:
-    return _for_each_matrix(partial(apply_all, name), *operands)
+def solver(name: str, *operands: Operand) -> list[Value]:
+    return for_each_matrix(partial(apply_all, name), *operands)
 
 
 def matmul(a: Operand, b: Operand, /) -> Value:
@@ -131,12 +131,12 @@ def norm(
 
 def cholesky(a: Operand) -> Value:
     """Returns the Cholesky factor L with A = L·Lᴴ, reading only the lower triangle of A."""
-    return _solver("cholesky", a)[0]
+    return solver("cholesky", a)[0]
 
 
 def solve(a: Operand, b: Operand, *, positive_definite: bool = False) -> Value:
     """Solves A·X = B by LU, or by Cholesky if `positive_definite` is true. B may be a vector."""
-    return _solver("solve_cholesky" if positive_definite else "solve", a, b)[0]
+    return solver("solve_cholesky" if positive_definite else "solve", a, b)[0]
 
 
 def solve_triangular(
@@ -147,7 +147,7 @@ def solve_triangular(
     def solve_one(a: Value, b: Value) -> list[Value]:
         return [Value(current().solve_triangular(a._id, b._id, uplo, unit_diag))]
 
-    return _for_each_matrix(solve_one, a, b)[0]
+    return for_each_matrix(solve_one, a, b)[0]
 
 
 def lu_factor(a: Operand) -> Factors:
@@ -172,33 +172,40 @@ def cho_solve(factors: Factors, b: Operand) -> Value:
 
 def inv(a: Operand) -> Value:
     """Returns the inverse. A singular item fails."""
-    return _solver("inv", a)[0]
+    return solver("inv", a)[0]
 
 
 def det(a: Operand) -> Value:
     """Returns the determinant."""
-    return _solver("det", a)[0]
+    return solver("det", a)[0]
 
 
 def slogdet(a: Operand) -> SlogdetResult:
     """Returns the sign of the determinant, and the logarithm of its modulus."""
-    return SlogdetResult(*_solver("slogdet", a))
+    return SlogdetResult(*solver("slogdet", a))
 
 
 def qr(a: Operand, mode: Literal["reduced", "r"] = "reduced") -> QRResult | Value:
     """Returns the thin QR factorisation, or only its R."""
     if mode not in ("reduced", "r"):
         raise ValueError(f'`mode` is {mode!r}, but must be "reduced" or "r"')
-    result = QRResult(*_solver("qr", a))
+    result = QRResult(*solver("qr", a))
     return result.R if mode == "r" else result
 
 
-def eigh(a: Operand, UPLO: Literal["L", "U"] = "L") -> EighResult:
-    """Returns the ascending eigenvalues and the eigenvectors of a Hermitian matrix."""
+def eigh(
+    a: Operand, UPLO: Literal["L", "U"] = "L", *, b: Operand | None = None
+) -> EighResult:
+    """Returns the ascending eigenvalues and the eigenvectors of a Hermitian matrix.
+
+    With a positive definite `b`, they are those of A·v = λ·B·v.
+    """
     if UPLO.upper() not in ("L", "U"):
         raise ValueError(f'`UPLO` is {UPLO!r}, but must be "L" or "U"')
-    lower = a if UPLO.upper() == "L" else swapaxes(a, -1, -2).conj()
-    return EighResult(*_solver("eigh", lower))
+    given = [a] if b is None else [a, b]
+    if UPLO.upper() == "U":
+        given = [swapaxes(it, -1, -2).conj() for it in given]
+    return EighResult(*solver("eigh" if b is None else "generalized_eigh", *given))
 
 
 def eigvalsh(a: Operand, UPLO: Literal["L", "U"] = "L") -> Value:
@@ -213,7 +220,7 @@ def svd(
 
     A matrix that is not square needs `full_matrices=False`.
     """
-    result = SVDResult(*_solver("svd", a))
+    result = SVDResult(*solver("svd", a))
     if compute_uv and full_matrices and result.U.shape != result.Vh.shape:
         raise ValueError(
             "`full_matrices` must be False for a matrix that is not square"
@@ -223,7 +230,7 @@ def svd(
 
 def svdvals(a: Operand, /) -> Value:
     """Returns the singular values in descending order."""
-    return _solver("svd", a)[1]
+    return solver("svd", a)[1]
 
 
 def lstsq(a: Operand, b: Operand, rcond: float | None = None) -> Value:
