@@ -97,7 +97,9 @@ fn results_of<'b>(
             vec![(B, factors.u), (C, finite(factors.p))]
         }
         Formula::Expm => vec![(B, finite(finite(a).expm()))],
-        Formula::MatrixPower(exponent) => vec![(B, finite(finite(a).matrix_power(exponent)))],
+        Formula::MatrixPower(exponent) => {
+            vec![(B, if_finite(a, finite(finite(a).matrix_power(exponent))))]
+        }
         Formula::CholeskyUpdate(uplo) | Formula::CholeskyDowndate(uplo) => {
             let (l, x) = (as_lower(uplo, a), input(B).reshape([a.shape()[0]]));
             let changed = if formula == Formula::CholeskyUpdate(uplo) {

@@ -23,6 +23,10 @@ module manymat
   integer(c_int), parameter :: MANYMAT_DIAG_UNIT = 1
   integer(c_int), parameter :: MANYMAT_EIG_MODE_NOVECTOR = 0
   integer(c_int), parameter :: MANYMAT_EIG_MODE_VECTOR = 1
+  integer(c_int), parameter :: MANYMAT_NORM_ONE = 0
+  integer(c_int), parameter :: MANYMAT_NORM_TWO = 1
+  integer(c_int), parameter :: MANYMAT_NORM_INFINITY = 2
+  integer(c_int), parameter :: MANYMAT_NORM_FROBENIUS = 3
   integer(c_int), parameter :: MANYMAT_SPECIALIZE_BY_SIZE = 0
   integer(c_int), parameter :: MANYMAT_SPECIALIZE_ALWAYS = 1
   integer(c_int), parameter :: MANYMAT_SPECIALIZE_NEVER = 2
@@ -965,6 +969,878 @@ module manymat
       type(c_ptr), value :: handle, a, s, u, v, info
       integer(c_int), value :: jobz, m, n, lda, ldu, ldv, count
       integer(c_long_long), value :: stride_a, stride_u, stride_v
+    end function
+
+    ! Solves a tridiagonal system with partial pivoting. d has n elements, and dl and du have n - 1. They are not
+    ! modified, and the strides between their items may be zero. X overwrites B.
+    integer(c_int) function manymatSgtsvStridedBatched(handle, n, nrhs, dl, stride_dl, d, stride_d, du, stride_du, b, &
+        ldb, stride_b, info, count) &
+        bind(c, name="manymatSgtsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, dl, d, du, b, info
+      integer(c_int), value :: n, nrhs, ldb, count
+      integer(c_long_long), value :: stride_dl, stride_d, stride_du, stride_b
+    end function
+    integer(c_int) function manymatDgtsvStridedBatched(handle, n, nrhs, dl, stride_dl, d, stride_d, du, stride_du, b, &
+        ldb, stride_b, info, count) &
+        bind(c, name="manymatDgtsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, dl, d, du, b, info
+      integer(c_int), value :: n, nrhs, ldb, count
+      integer(c_long_long), value :: stride_dl, stride_d, stride_du, stride_b
+    end function
+    integer(c_int) function manymatCgtsvStridedBatched(handle, n, nrhs, dl, stride_dl, d, stride_d, du, stride_du, b, &
+        ldb, stride_b, info, count) &
+        bind(c, name="manymatCgtsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, dl, d, du, b, info
+      integer(c_int), value :: n, nrhs, ldb, count
+      integer(c_long_long), value :: stride_dl, stride_d, stride_du, stride_b
+    end function
+    integer(c_int) function manymatZgtsvStridedBatched(handle, n, nrhs, dl, stride_dl, d, stride_d, du, stride_du, b, &
+        ldb, stride_b, info, count) &
+        bind(c, name="manymatZgtsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, dl, d, du, b, info
+      integer(c_int), value :: n, nrhs, ldb, count
+      integer(c_long_long), value :: stride_dl, stride_d, stride_du, stride_b
+    end function
+
+    ! Solves a positive definite tridiagonal system with the diagonal d and the subdiagonal e, which are not
+    ! modified. d has the same type as e, and its imaginary parts are ignored. X overwrites B.
+    integer(c_int) function manymatSptsvStridedBatched(handle, n, nrhs, d, stride_d, e, stride_e, b, ldb, stride_b, &
+        info, count) &
+        bind(c, name="manymatSptsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, d, e, b, info
+      integer(c_int), value :: n, nrhs, ldb, count
+      integer(c_long_long), value :: stride_d, stride_e, stride_b
+    end function
+    integer(c_int) function manymatDptsvStridedBatched(handle, n, nrhs, d, stride_d, e, stride_e, b, ldb, stride_b, &
+        info, count) &
+        bind(c, name="manymatDptsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, d, e, b, info
+      integer(c_int), value :: n, nrhs, ldb, count
+      integer(c_long_long), value :: stride_d, stride_e, stride_b
+    end function
+    integer(c_int) function manymatCptsvStridedBatched(handle, n, nrhs, d, stride_d, e, stride_e, b, ldb, stride_b, &
+        info, count) &
+        bind(c, name="manymatCptsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, d, e, b, info
+      integer(c_int), value :: n, nrhs, ldb, count
+      integer(c_long_long), value :: stride_d, stride_e, stride_b
+    end function
+    integer(c_int) function manymatZptsvStridedBatched(handle, n, nrhs, d, stride_d, e, stride_e, b, ldb, stride_b, &
+        info, count) &
+        bind(c, name="manymatZptsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, d, e, b, info
+      integer(c_int), value :: n, nrhs, ldb, count
+      integer(c_long_long), value :: stride_d, stride_e, stride_b
+    end function
+
+    ! LU factorisation with partial pivoting of an n by n matrix with kl subdiagonals and ku superdiagonals. AB
+    ! is in LAPACK's band storage with 2 kl + ku + 1 rows, and the factors overwrite it.
+    integer(c_int) function manymatSgbtrfStridedBatched(handle, n, kl, ku, ab, ldab, stride_ab, pivots, info, count) &
+        bind(c, name="manymatSgbtrfStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, pivots, info
+      integer(c_int), value :: n, kl, ku, ldab, count
+      integer(c_long_long), value :: stride_ab
+    end function
+    integer(c_int) function manymatDgbtrfStridedBatched(handle, n, kl, ku, ab, ldab, stride_ab, pivots, info, count) &
+        bind(c, name="manymatDgbtrfStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, pivots, info
+      integer(c_int), value :: n, kl, ku, ldab, count
+      integer(c_long_long), value :: stride_ab
+    end function
+    integer(c_int) function manymatCgbtrfStridedBatched(handle, n, kl, ku, ab, ldab, stride_ab, pivots, info, count) &
+        bind(c, name="manymatCgbtrfStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, pivots, info
+      integer(c_int), value :: n, kl, ku, ldab, count
+      integer(c_long_long), value :: stride_ab
+    end function
+    integer(c_int) function manymatZgbtrfStridedBatched(handle, n, kl, ku, ab, ldab, stride_ab, pivots, info, count) &
+        bind(c, name="manymatZgbtrfStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, pivots, info
+      integer(c_int), value :: n, kl, ku, ldab, count
+      integer(c_long_long), value :: stride_ab
+    end function
+
+    ! Solves op(A) X = B, given the factors and pivots from gbtrf. X overwrites B.
+    integer(c_int) function manymatSgbtrsStridedBatched(handle, trans, n, kl, ku, nrhs, ab, ldab, stride_ab, pivots, &
+        b, ldb, stride_b, count) &
+        bind(c, name="manymatSgbtrsStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, pivots, b
+      integer(c_int), value :: trans, n, kl, ku, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+    integer(c_int) function manymatDgbtrsStridedBatched(handle, trans, n, kl, ku, nrhs, ab, ldab, stride_ab, pivots, &
+        b, ldb, stride_b, count) &
+        bind(c, name="manymatDgbtrsStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, pivots, b
+      integer(c_int), value :: trans, n, kl, ku, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+    integer(c_int) function manymatCgbtrsStridedBatched(handle, trans, n, kl, ku, nrhs, ab, ldab, stride_ab, pivots, &
+        b, ldb, stride_b, count) &
+        bind(c, name="manymatCgbtrsStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, pivots, b
+      integer(c_int), value :: trans, n, kl, ku, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+    integer(c_int) function manymatZgbtrsStridedBatched(handle, trans, n, kl, ku, nrhs, ab, ldab, stride_ab, pivots, &
+        b, ldb, stride_b, count) &
+        bind(c, name="manymatZgbtrsStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, pivots, b
+      integer(c_int), value :: trans, n, kl, ku, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+
+    ! Solves A X = B, by gbtrf followed by gbtrs. The factors overwrite AB, and X overwrites B.
+    integer(c_int) function manymatSgbsvStridedBatched(handle, n, kl, ku, nrhs, ab, ldab, stride_ab, pivots, b, ldb, &
+        stride_b, info, count) &
+        bind(c, name="manymatSgbsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, pivots, b, info
+      integer(c_int), value :: n, kl, ku, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+    integer(c_int) function manymatDgbsvStridedBatched(handle, n, kl, ku, nrhs, ab, ldab, stride_ab, pivots, b, ldb, &
+        stride_b, info, count) &
+        bind(c, name="manymatDgbsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, pivots, b, info
+      integer(c_int), value :: n, kl, ku, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+    integer(c_int) function manymatCgbsvStridedBatched(handle, n, kl, ku, nrhs, ab, ldab, stride_ab, pivots, b, ldb, &
+        stride_b, info, count) &
+        bind(c, name="manymatCgbsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, pivots, b, info
+      integer(c_int), value :: n, kl, ku, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+    integer(c_int) function manymatZgbsvStridedBatched(handle, n, kl, ku, nrhs, ab, ldab, stride_ab, pivots, b, ldb, &
+        stride_b, info, count) &
+        bind(c, name="manymatZgbsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, pivots, b, info
+      integer(c_int), value :: n, kl, ku, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+
+    ! Cholesky factorisation of a positive definite matrix with kd diagonals on each side. AB has its triangle
+    ! uplo in LAPACK's band storage with kd + 1 rows, and the factor overwrites it.
+    integer(c_int) function manymatSpbtrfStridedBatched(handle, uplo, n, kd, ab, ldab, stride_ab, info, count) &
+        bind(c, name="manymatSpbtrfStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, info
+      integer(c_int), value :: uplo, n, kd, ldab, count
+      integer(c_long_long), value :: stride_ab
+    end function
+    integer(c_int) function manymatDpbtrfStridedBatched(handle, uplo, n, kd, ab, ldab, stride_ab, info, count) &
+        bind(c, name="manymatDpbtrfStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, info
+      integer(c_int), value :: uplo, n, kd, ldab, count
+      integer(c_long_long), value :: stride_ab
+    end function
+    integer(c_int) function manymatCpbtrfStridedBatched(handle, uplo, n, kd, ab, ldab, stride_ab, info, count) &
+        bind(c, name="manymatCpbtrfStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, info
+      integer(c_int), value :: uplo, n, kd, ldab, count
+      integer(c_long_long), value :: stride_ab
+    end function
+    integer(c_int) function manymatZpbtrfStridedBatched(handle, uplo, n, kd, ab, ldab, stride_ab, info, count) &
+        bind(c, name="manymatZpbtrfStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, info
+      integer(c_int), value :: uplo, n, kd, ldab, count
+      integer(c_long_long), value :: stride_ab
+    end function
+
+    ! Solves A X = B, given the factor from pbtrf. X overwrites B.
+    integer(c_int) function manymatSpbtrsStridedBatched(handle, uplo, n, kd, nrhs, ab, ldab, stride_ab, b, ldb, &
+        stride_b, count) &
+        bind(c, name="manymatSpbtrsStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, b
+      integer(c_int), value :: uplo, n, kd, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+    integer(c_int) function manymatDpbtrsStridedBatched(handle, uplo, n, kd, nrhs, ab, ldab, stride_ab, b, ldb, &
+        stride_b, count) &
+        bind(c, name="manymatDpbtrsStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, b
+      integer(c_int), value :: uplo, n, kd, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+    integer(c_int) function manymatCpbtrsStridedBatched(handle, uplo, n, kd, nrhs, ab, ldab, stride_ab, b, ldb, &
+        stride_b, count) &
+        bind(c, name="manymatCpbtrsStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, b
+      integer(c_int), value :: uplo, n, kd, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+    integer(c_int) function manymatZpbtrsStridedBatched(handle, uplo, n, kd, nrhs, ab, ldab, stride_ab, b, ldb, &
+        stride_b, count) &
+        bind(c, name="manymatZpbtrsStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, b
+      integer(c_int), value :: uplo, n, kd, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+
+    ! Solves A X = B, by pbtrf followed by pbtrs. The factor overwrites AB, and X overwrites B.
+    integer(c_int) function manymatSpbsvStridedBatched(handle, uplo, n, kd, nrhs, ab, ldab, stride_ab, b, ldb, &
+        stride_b, info, count) &
+        bind(c, name="manymatSpbsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, b, info
+      integer(c_int), value :: uplo, n, kd, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+    integer(c_int) function manymatDpbsvStridedBatched(handle, uplo, n, kd, nrhs, ab, ldab, stride_ab, b, ldb, &
+        stride_b, info, count) &
+        bind(c, name="manymatDpbsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, b, info
+      integer(c_int), value :: uplo, n, kd, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+    integer(c_int) function manymatCpbsvStridedBatched(handle, uplo, n, kd, nrhs, ab, ldab, stride_ab, b, ldb, &
+        stride_b, info, count) &
+        bind(c, name="manymatCpbsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, b, info
+      integer(c_int), value :: uplo, n, kd, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+    integer(c_int) function manymatZpbsvStridedBatched(handle, uplo, n, kd, nrhs, ab, ldab, stride_ab, b, ldb, &
+        stride_b, info, count) &
+        bind(c, name="manymatZpbsvStridedBatched")
+      import
+      type(c_ptr), value :: handle, ab, b, info
+      integer(c_int), value :: uplo, n, kd, nrhs, ldab, ldb, count
+      integer(c_long_long), value :: stride_ab, stride_b
+    end function
+
+    ! Factorisation A = L D L^T or U D U^T of a symmetric A with Bunch-Kaufman pivoting. The factors overwrite the
+    ! triangle uplo of A, and each item has n pivots.
+    integer(c_int) function manymatSsytrfStridedBatched(handle, uplo, n, a, lda, stride_a, pivots, info, count) &
+        bind(c, name="manymatSsytrfStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, info
+      integer(c_int), value :: uplo, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatDsytrfStridedBatched(handle, uplo, n, a, lda, stride_a, pivots, info, count) &
+        bind(c, name="manymatDsytrfStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, info
+      integer(c_int), value :: uplo, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatCsytrfStridedBatched(handle, uplo, n, a, lda, stride_a, pivots, info, count) &
+        bind(c, name="manymatCsytrfStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, info
+      integer(c_int), value :: uplo, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatZsytrfStridedBatched(handle, uplo, n, a, lda, stride_a, pivots, info, count) &
+        bind(c, name="manymatZsytrfStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, info
+      integer(c_int), value :: uplo, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+
+    ! Solves A X = B, given the factors and pivots from sytrf. X overwrites B.
+    integer(c_int) function manymatSsytrsStridedBatched(handle, uplo, n, nrhs, a, lda, stride_a, pivots, b, ldb, &
+        stride_b, count) &
+        bind(c, name="manymatSsytrsStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, b
+      integer(c_int), value :: uplo, n, nrhs, lda, ldb, count
+      integer(c_long_long), value :: stride_a, stride_b
+    end function
+    integer(c_int) function manymatDsytrsStridedBatched(handle, uplo, n, nrhs, a, lda, stride_a, pivots, b, ldb, &
+        stride_b, count) &
+        bind(c, name="manymatDsytrsStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, b
+      integer(c_int), value :: uplo, n, nrhs, lda, ldb, count
+      integer(c_long_long), value :: stride_a, stride_b
+    end function
+    integer(c_int) function manymatCsytrsStridedBatched(handle, uplo, n, nrhs, a, lda, stride_a, pivots, b, ldb, &
+        stride_b, count) &
+        bind(c, name="manymatCsytrsStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, b
+      integer(c_int), value :: uplo, n, nrhs, lda, ldb, count
+      integer(c_long_long), value :: stride_a, stride_b
+    end function
+    integer(c_int) function manymatZsytrsStridedBatched(handle, uplo, n, nrhs, a, lda, stride_a, pivots, b, ldb, &
+        stride_b, count) &
+        bind(c, name="manymatZsytrsStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, b
+      integer(c_int), value :: uplo, n, nrhs, lda, ldb, count
+      integer(c_long_long), value :: stride_a, stride_b
+    end function
+
+    ! The same as sytrf for a Hermitian A.
+    integer(c_int) function manymatChetrfStridedBatched(handle, uplo, n, a, lda, stride_a, pivots, info, count) &
+        bind(c, name="manymatChetrfStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, info
+      integer(c_int), value :: uplo, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatZhetrfStridedBatched(handle, uplo, n, a, lda, stride_a, pivots, info, count) &
+        bind(c, name="manymatZhetrfStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, info
+      integer(c_int), value :: uplo, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+
+    ! Solves A X = B, given the factors and pivots from hetrf. X overwrites B.
+    integer(c_int) function manymatChetrsStridedBatched(handle, uplo, n, nrhs, a, lda, stride_a, pivots, b, ldb, &
+        stride_b, count) &
+        bind(c, name="manymatChetrsStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, b
+      integer(c_int), value :: uplo, n, nrhs, lda, ldb, count
+      integer(c_long_long), value :: stride_a, stride_b
+    end function
+    integer(c_int) function manymatZhetrsStridedBatched(handle, uplo, n, nrhs, a, lda, stride_a, pivots, b, ldb, &
+        stride_b, count) &
+        bind(c, name="manymatZhetrsStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, b
+      integer(c_int), value :: uplo, n, nrhs, lda, ldb, count
+      integer(c_long_long), value :: stride_a, stride_b
+    end function
+
+    ! QR factorisation with column pivoting, A P = Q R, whose factors are stored as by geqrf. jpvt gets the n
+    ! columns of A in the order of A P, counted from one. Unlike in LAPACK, it is only an output.
+    integer(c_int) function manymatSgeqp3StridedBatched(handle, m, n, a, lda, stride_a, jpvt, tau, info, count) &
+        bind(c, name="manymatSgeqp3StridedBatched")
+      import
+      type(c_ptr), value :: handle, a, jpvt, tau, info
+      integer(c_int), value :: m, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatDgeqp3StridedBatched(handle, m, n, a, lda, stride_a, jpvt, tau, info, count) &
+        bind(c, name="manymatDgeqp3StridedBatched")
+      import
+      type(c_ptr), value :: handle, a, jpvt, tau, info
+      integer(c_int), value :: m, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatCgeqp3StridedBatched(handle, m, n, a, lda, stride_a, jpvt, tau, info, count) &
+        bind(c, name="manymatCgeqp3StridedBatched")
+      import
+      type(c_ptr), value :: handle, a, jpvt, tau, info
+      integer(c_int), value :: m, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatZgeqp3StridedBatched(handle, m, n, a, lda, stride_a, jpvt, tau, info, count) &
+        bind(c, name="manymatZgeqp3StridedBatched")
+      import
+      type(c_ptr), value :: handle, a, jpvt, tau, info
+      integer(c_int), value :: m, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+
+    ! Eigenvalues w and right eigenvectors V of a general A, which is not modified. Both are complex, even if A is
+    ! real. Each vector has norm one. With MANYMAT_EIG_MODE_NOVECTOR, V is ignored.
+    integer(c_int) function manymatSgeevStridedBatched(handle, jobvr, n, a, lda, stride_a, w, v, ldv, stride_v, info, &
+        count) &
+        bind(c, name="manymatSgeevStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, w, v, info
+      integer(c_int), value :: jobvr, n, lda, ldv, count
+      integer(c_long_long), value :: stride_a, stride_v
+    end function
+    integer(c_int) function manymatDgeevStridedBatched(handle, jobvr, n, a, lda, stride_a, w, v, ldv, stride_v, info, &
+        count) &
+        bind(c, name="manymatDgeevStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, w, v, info
+      integer(c_int), value :: jobvr, n, lda, ldv, count
+      integer(c_long_long), value :: stride_a, stride_v
+    end function
+    integer(c_int) function manymatCgeevStridedBatched(handle, jobvr, n, a, lda, stride_a, w, v, ldv, stride_v, info, &
+        count) &
+        bind(c, name="manymatCgeevStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, w, v, info
+      integer(c_int), value :: jobvr, n, lda, ldv, count
+      integer(c_long_long), value :: stride_a, stride_v
+    end function
+    integer(c_int) function manymatZgeevStridedBatched(handle, jobvr, n, a, lda, stride_a, w, v, ldv, stride_v, info, &
+        count) &
+        bind(c, name="manymatZgeevStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, w, v, info
+      integer(c_int), value :: jobvr, n, lda, ldv, count
+      integer(c_long_long), value :: stride_a, stride_v
+    end function
+
+    ! Schur decomposition A = Z T Z^H, without modifying A. T and Z are real if A is. The n eigenvalues w are
+    ! always complex.
+    integer(c_int) function manymatSgeesStridedBatched(handle, n, a, lda, stride_a, w, t, ldt, stride_t, z, ldz, &
+        stride_z, info, count) &
+        bind(c, name="manymatSgeesStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, w, t, z, info
+      integer(c_int), value :: n, lda, ldt, ldz, count
+      integer(c_long_long), value :: stride_a, stride_t, stride_z
+    end function
+    integer(c_int) function manymatDgeesStridedBatched(handle, n, a, lda, stride_a, w, t, ldt, stride_t, z, ldz, &
+        stride_z, info, count) &
+        bind(c, name="manymatDgeesStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, w, t, z, info
+      integer(c_int), value :: n, lda, ldt, ldz, count
+      integer(c_long_long), value :: stride_a, stride_t, stride_z
+    end function
+    integer(c_int) function manymatCgeesStridedBatched(handle, n, a, lda, stride_a, w, t, ldt, stride_t, z, ldz, &
+        stride_z, info, count) &
+        bind(c, name="manymatCgeesStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, w, t, z, info
+      integer(c_int), value :: n, lda, ldt, ldz, count
+      integer(c_long_long), value :: stride_a, stride_t, stride_z
+    end function
+    integer(c_int) function manymatZgeesStridedBatched(handle, n, a, lda, stride_a, w, t, ldt, stride_t, z, ldz, &
+        stride_z, info, count) &
+        bind(c, name="manymatZgeesStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, w, t, z, info
+      integer(c_int), value :: n, lda, ldt, ldz, count
+      integer(c_long_long), value :: stride_a, stride_t, stride_z
+    end function
+
+    ! Solves op(A) X + isgn X op(B) = C for Schur forms A and B of orders m and n, where isgn is 1 or -1. X
+    ! overwrites C. info is 1 if there is no unique solution, and 2 if it overflows.
+    integer(c_int) function manymatStrsylStridedBatched(handle, trana, tranb, isgn, m, n, a, lda, stride_a, b, ldb, &
+        stride_b, c, ldc, stride_c, info, count) &
+        bind(c, name="manymatStrsylStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, b, c, info
+      integer(c_int), value :: trana, tranb, isgn, m, n, lda, ldb, ldc, count
+      integer(c_long_long), value :: stride_a, stride_b, stride_c
+    end function
+    integer(c_int) function manymatDtrsylStridedBatched(handle, trana, tranb, isgn, m, n, a, lda, stride_a, b, ldb, &
+        stride_b, c, ldc, stride_c, info, count) &
+        bind(c, name="manymatDtrsylStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, b, c, info
+      integer(c_int), value :: trana, tranb, isgn, m, n, lda, ldb, ldc, count
+      integer(c_long_long), value :: stride_a, stride_b, stride_c
+    end function
+    integer(c_int) function manymatCtrsylStridedBatched(handle, trana, tranb, isgn, m, n, a, lda, stride_a, b, ldb, &
+        stride_b, c, ldc, stride_c, info, count) &
+        bind(c, name="manymatCtrsylStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, b, c, info
+      integer(c_int), value :: trana, tranb, isgn, m, n, lda, ldb, ldc, count
+      integer(c_long_long), value :: stride_a, stride_b, stride_c
+    end function
+    integer(c_int) function manymatZtrsylStridedBatched(handle, trana, tranb, isgn, m, n, a, lda, stride_a, b, ldb, &
+        stride_b, c, ldc, stride_c, info, count) &
+        bind(c, name="manymatZtrsylStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, b, c, info
+      integer(c_int), value :: trana, tranb, isgn, m, n, lda, ldb, ldc, count
+      integer(c_long_long), value :: stride_a, stride_b, stride_c
+    end function
+
+    ! Solves A Z = B Z diag(w) for a symmetric or Hermitian A and a positive definite B. Only their triangles uplo
+    ! are read. Each item has n eigenvalues w in ascending order, and Z^H B Z is the identity.
+    integer(c_int) function manymatSsygvStridedBatched(handle, uplo, n, a, lda, stride_a, b, ldb, stride_b, w, z, &
+        ldz, stride_z, info, count) &
+        bind(c, name="manymatSsygvStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, b, w, z, info
+      integer(c_int), value :: uplo, n, lda, ldb, ldz, count
+      integer(c_long_long), value :: stride_a, stride_b, stride_z
+    end function
+    integer(c_int) function manymatDsygvStridedBatched(handle, uplo, n, a, lda, stride_a, b, ldb, stride_b, w, z, &
+        ldz, stride_z, info, count) &
+        bind(c, name="manymatDsygvStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, b, w, z, info
+      integer(c_int), value :: uplo, n, lda, ldb, ldz, count
+      integer(c_long_long), value :: stride_a, stride_b, stride_z
+    end function
+    integer(c_int) function manymatChegvStridedBatched(handle, uplo, n, a, lda, stride_a, b, ldb, stride_b, w, z, &
+        ldz, stride_z, info, count) &
+        bind(c, name="manymatChegvStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, b, w, z, info
+      integer(c_int), value :: uplo, n, lda, ldb, ldz, count
+      integer(c_long_long), value :: stride_a, stride_b, stride_z
+    end function
+    integer(c_int) function manymatZhegvStridedBatched(handle, uplo, n, a, lda, stride_a, b, ldb, stride_b, w, z, &
+        ldz, stride_z, info, count) &
+        bind(c, name="manymatZhegvStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, b, w, z, info
+      integer(c_int), value :: uplo, n, lda, ldb, ldz, count
+      integer(c_long_long), value :: stride_a, stride_b, stride_z
+    end function
+
+    ! Computes the n by m pseudo-inverse X of an m by n A. rcond is as for gelsd.
+    integer(c_int) function manymatSpinvStridedBatched(handle, m, n, a, lda, stride_a, rcond, x, ldx, stride_x, info, &
+        count) &
+        bind(c, name="manymatSpinvStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: m, n, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+      real(c_float), intent(in) :: rcond
+    end function
+    integer(c_int) function manymatDpinvStridedBatched(handle, m, n, a, lda, stride_a, rcond, x, ldx, stride_x, info, &
+        count) &
+        bind(c, name="manymatDpinvStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: m, n, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+      real(c_double), intent(in) :: rcond
+    end function
+    integer(c_int) function manymatCpinvStridedBatched(handle, m, n, a, lda, stride_a, rcond, x, ldx, stride_x, info, &
+        count) &
+        bind(c, name="manymatCpinvStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: m, n, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+      real(c_float), intent(in) :: rcond
+    end function
+    integer(c_int) function manymatZpinvStridedBatched(handle, m, n, a, lda, stride_a, rcond, x, ldx, stride_x, info, &
+        count) &
+        bind(c, name="manymatZpinvStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: m, n, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+      real(c_double), intent(in) :: rcond
+    end function
+
+    ! Counts the singular values of an m by n A that exceed rcond times the largest. rcond is as for gelsd.
+    integer(c_int) function manymatSmatrixRankStridedBatched(handle, m, n, a, lda, stride_a, rcond, rank, info, &
+        count) &
+        bind(c, name="manymatSmatrixRankStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, rank, info
+      integer(c_int), value :: m, n, lda, count
+      integer(c_long_long), value :: stride_a
+      real(c_float), intent(in) :: rcond
+    end function
+    integer(c_int) function manymatDmatrixRankStridedBatched(handle, m, n, a, lda, stride_a, rcond, rank, info, &
+        count) &
+        bind(c, name="manymatDmatrixRankStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, rank, info
+      integer(c_int), value :: m, n, lda, count
+      integer(c_long_long), value :: stride_a
+      real(c_double), intent(in) :: rcond
+    end function
+    integer(c_int) function manymatCmatrixRankStridedBatched(handle, m, n, a, lda, stride_a, rcond, rank, info, &
+        count) &
+        bind(c, name="manymatCmatrixRankStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, rank, info
+      integer(c_int), value :: m, n, lda, count
+      integer(c_long_long), value :: stride_a
+      real(c_float), intent(in) :: rcond
+    end function
+    integer(c_int) function manymatZmatrixRankStridedBatched(handle, m, n, a, lda, stride_a, rcond, rank, info, &
+        count) &
+        bind(c, name="manymatZmatrixRankStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, rank, info
+      integer(c_int), value :: m, n, lda, count
+      integer(c_long_long), value :: stride_a
+      real(c_double), intent(in) :: rcond
+    end function
+
+    ! Computes the condition number of an m by n A, which must be square unless the norm is MANYMAT_NORM_TWO.
+    integer(c_int) function manymatScondStridedBatched(handle, norm, m, n, a, lda, stride_a, cond, info, count) &
+        bind(c, name="manymatScondStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, cond, info
+      integer(c_int), value :: norm, m, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatDcondStridedBatched(handle, norm, m, n, a, lda, stride_a, cond, info, count) &
+        bind(c, name="manymatDcondStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, cond, info
+      integer(c_int), value :: norm, m, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatCcondStridedBatched(handle, norm, m, n, a, lda, stride_a, cond, info, count) &
+        bind(c, name="manymatCcondStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, cond, info
+      integer(c_int), value :: norm, m, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatZcondStridedBatched(handle, norm, m, n, a, lda, stride_a, cond, info, count) &
+        bind(c, name="manymatZcondStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, cond, info
+      integer(c_int), value :: norm, m, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+
+    ! Computes the reciprocal condition number in the 1-norm or the infinity norm, given the factors from getrf
+    ! and each item's norm anorm before that.
+    integer(c_int) function manymatSgeconStridedBatched(handle, norm, n, a, lda, stride_a, anorm, rcond, info, count) &
+        bind(c, name="manymatSgeconStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, anorm, rcond, info
+      integer(c_int), value :: norm, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatDgeconStridedBatched(handle, norm, n, a, lda, stride_a, anorm, rcond, info, count) &
+        bind(c, name="manymatDgeconStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, anorm, rcond, info
+      integer(c_int), value :: norm, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatCgeconStridedBatched(handle, norm, n, a, lda, stride_a, anorm, rcond, info, count) &
+        bind(c, name="manymatCgeconStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, anorm, rcond, info
+      integer(c_int), value :: norm, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatZgeconStridedBatched(handle, norm, n, a, lda, stride_a, anorm, rcond, info, count) &
+        bind(c, name="manymatZgeconStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, anorm, rcond, info
+      integer(c_int), value :: norm, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+
+    ! Polar decomposition of an m by n A, into an m by n U and a positive semidefinite P. That is A = P U with an
+    ! m by m P (left side), or A = U P with an n by n P (right side).
+    integer(c_int) function manymatSpolarStridedBatched(handle, side, m, n, a, lda, stride_a, u, ldu, stride_u, p, &
+        ldp, stride_p, info, count) &
+        bind(c, name="manymatSpolarStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, u, p, info
+      integer(c_int), value :: side, m, n, lda, ldu, ldp, count
+      integer(c_long_long), value :: stride_a, stride_u, stride_p
+    end function
+    integer(c_int) function manymatDpolarStridedBatched(handle, side, m, n, a, lda, stride_a, u, ldu, stride_u, p, &
+        ldp, stride_p, info, count) &
+        bind(c, name="manymatDpolarStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, u, p, info
+      integer(c_int), value :: side, m, n, lda, ldu, ldp, count
+      integer(c_long_long), value :: stride_a, stride_u, stride_p
+    end function
+    integer(c_int) function manymatCpolarStridedBatched(handle, side, m, n, a, lda, stride_a, u, ldu, stride_u, p, &
+        ldp, stride_p, info, count) &
+        bind(c, name="manymatCpolarStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, u, p, info
+      integer(c_int), value :: side, m, n, lda, ldu, ldp, count
+      integer(c_long_long), value :: stride_a, stride_u, stride_p
+    end function
+    integer(c_int) function manymatZpolarStridedBatched(handle, side, m, n, a, lda, stride_a, u, ldu, stride_u, p, &
+        ldp, stride_p, info, count) &
+        bind(c, name="manymatZpolarStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, u, p, info
+      integer(c_int), value :: side, m, n, lda, ldu, ldp, count
+      integer(c_long_long), value :: stride_a, stride_u, stride_p
+    end function
+
+    ! Computes the matrix exponential X of A.
+    integer(c_int) function manymatSexpmStridedBatched(handle, n, a, lda, stride_a, x, ldx, stride_x, info, count) &
+        bind(c, name="manymatSexpmStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: n, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatDexpmStridedBatched(handle, n, a, lda, stride_a, x, ldx, stride_x, info, count) &
+        bind(c, name="manymatDexpmStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: n, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatCexpmStridedBatched(handle, n, a, lda, stride_a, x, ldx, stride_x, info, count) &
+        bind(c, name="manymatCexpmStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: n, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatZexpmStridedBatched(handle, n, a, lda, stride_a, x, ldx, stride_x, info, count) &
+        bind(c, name="manymatZexpmStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: n, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+
+    ! Computes the principal square root X of A. A real A with a negative eigenvalue fails.
+    integer(c_int) function manymatSsqrtmStridedBatched(handle, n, a, lda, stride_a, x, ldx, stride_x, info, count) &
+        bind(c, name="manymatSsqrtmStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: n, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatDsqrtmStridedBatched(handle, n, a, lda, stride_a, x, ldx, stride_x, info, count) &
+        bind(c, name="manymatDsqrtmStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: n, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatCsqrtmStridedBatched(handle, n, a, lda, stride_a, x, ldx, stride_x, info, count) &
+        bind(c, name="manymatCsqrtmStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: n, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatZsqrtmStridedBatched(handle, n, a, lda, stride_a, x, ldx, stride_x, info, count) &
+        bind(c, name="manymatZsqrtmStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: n, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+
+    ! Computes X = A^k. For a negative k, a singular A fails.
+    integer(c_int) function manymatSmatrixPowerStridedBatched(handle, n, k, a, lda, stride_a, x, ldx, stride_x, info, &
+        count) &
+        bind(c, name="manymatSmatrixPowerStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: n, k, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatDmatrixPowerStridedBatched(handle, n, k, a, lda, stride_a, x, ldx, stride_x, info, &
+        count) &
+        bind(c, name="manymatDmatrixPowerStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: n, k, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatCmatrixPowerStridedBatched(handle, n, k, a, lda, stride_a, x, ldx, stride_x, info, &
+        count) &
+        bind(c, name="manymatCmatrixPowerStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: n, k, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatZmatrixPowerStridedBatched(handle, n, k, a, lda, stride_a, x, ldx, stride_x, info, &
+        count) &
+        bind(c, name="manymatZmatrixPowerStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: n, k, lda, ldx, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+
+    ! Turns the Cholesky factor in the triangle uplo of A into that of the matrix plus x x^H.
+    integer(c_int) function manymatScholeskyUpdateStridedBatched(handle, uplo, n, a, lda, stride_a, x, stride_x, &
+        info, count) &
+        bind(c, name="manymatScholeskyUpdateStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: uplo, n, lda, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatDcholeskyUpdateStridedBatched(handle, uplo, n, a, lda, stride_a, x, stride_x, &
+        info, count) &
+        bind(c, name="manymatDcholeskyUpdateStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: uplo, n, lda, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatCcholeskyUpdateStridedBatched(handle, uplo, n, a, lda, stride_a, x, stride_x, &
+        info, count) &
+        bind(c, name="manymatCcholeskyUpdateStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: uplo, n, lda, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatZcholeskyUpdateStridedBatched(handle, uplo, n, a, lda, stride_a, x, stride_x, &
+        info, count) &
+        bind(c, name="manymatZcholeskyUpdateStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: uplo, n, lda, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+
+    ! The same for the matrix minus x x^H, which fails if that is not positive definite.
+    integer(c_int) function manymatScholeskyDowndateStridedBatched(handle, uplo, n, a, lda, stride_a, x, stride_x, &
+        info, count) &
+        bind(c, name="manymatScholeskyDowndateStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: uplo, n, lda, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatDcholeskyDowndateStridedBatched(handle, uplo, n, a, lda, stride_a, x, stride_x, &
+        info, count) &
+        bind(c, name="manymatDcholeskyDowndateStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: uplo, n, lda, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatCcholeskyDowndateStridedBatched(handle, uplo, n, a, lda, stride_a, x, stride_x, &
+        info, count) &
+        bind(c, name="manymatCcholeskyDowndateStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: uplo, n, lda, count
+      integer(c_long_long), value :: stride_a, stride_x
+    end function
+    integer(c_int) function manymatZcholeskyDowndateStridedBatched(handle, uplo, n, a, lda, stride_a, x, stride_x, &
+        info, count) &
+        bind(c, name="manymatZcholeskyDowndateStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, x, info
+      integer(c_int), value :: uplo, n, lda, count
+      integer(c_long_long), value :: stride_a, stride_x
     end function
 
     ! gemm on arrays of pointers. The arrays are in device memory too. CUDA only.

@@ -78,6 +78,13 @@ typedef enum {
 } manymatEigMode_t;
 
 typedef enum {
+    MANYMAT_NORM_ONE = 0,
+    MANYMAT_NORM_TWO = 1,
+    MANYMAT_NORM_INFINITY = 2,
+    MANYMAT_NORM_FROBENIUS = 3
+} manymatNorm_t;
+
+typedef enum {
     MANYMAT_SPECIALIZE_BY_SIZE = 0,
     MANYMAT_SPECIALIZE_ALWAYS = 1,
     MANYMAT_SPECIALIZE_NEVER = 2
@@ -464,6 +471,332 @@ manymatStatus_t manymatCgesvdStridedBatched(manymatHandle_t handle, manymatEigMo
 manymatStatus_t manymatZgesvdStridedBatched(manymatHandle_t handle, manymatEigMode_t jobz, int m, int n,
     const manymatDoubleComplex *a, int lda, long long stride_a, double *s, manymatDoubleComplex *u, int ldu,
     long long stride_u, manymatDoubleComplex *v, int ldv, long long stride_v, int *info, int count);
+
+/* Solves a tridiagonal system with partial pivoting. d has n elements, and dl and du have n - 1. They are not
+ * modified, and the strides between their items may be zero. X overwrites B. */
+manymatStatus_t manymatSgtsvStridedBatched(manymatHandle_t handle, int n, int nrhs, const float *dl,
+    long long stride_dl, const float *d, long long stride_d, const float *du, long long stride_du, float *b, int ldb,
+    long long stride_b, int *info, int count);
+manymatStatus_t manymatDgtsvStridedBatched(manymatHandle_t handle, int n, int nrhs, const double *dl,
+    long long stride_dl, const double *d, long long stride_d, const double *du, long long stride_du, double *b,
+    int ldb, long long stride_b, int *info, int count);
+manymatStatus_t manymatCgtsvStridedBatched(manymatHandle_t handle, int n, int nrhs, const manymatComplex *dl,
+    long long stride_dl, const manymatComplex *d, long long stride_d, const manymatComplex *du, long long stride_du,
+    manymatComplex *b, int ldb, long long stride_b, int *info, int count);
+manymatStatus_t manymatZgtsvStridedBatched(manymatHandle_t handle, int n, int nrhs, const manymatDoubleComplex *dl,
+    long long stride_dl, const manymatDoubleComplex *d, long long stride_d, const manymatDoubleComplex *du,
+    long long stride_du, manymatDoubleComplex *b, int ldb, long long stride_b, int *info, int count);
+
+/* Solves a positive definite tridiagonal system with the diagonal d and the subdiagonal e, which are not
+ * modified. d has the same type as e, and its imaginary parts are ignored. X overwrites B. */
+manymatStatus_t manymatSptsvStridedBatched(manymatHandle_t handle, int n, int nrhs, const float *d,
+    long long stride_d, const float *e, long long stride_e, float *b, int ldb, long long stride_b, int *info,
+    int count);
+manymatStatus_t manymatDptsvStridedBatched(manymatHandle_t handle, int n, int nrhs, const double *d,
+    long long stride_d, const double *e, long long stride_e, double *b, int ldb, long long stride_b, int *info,
+    int count);
+manymatStatus_t manymatCptsvStridedBatched(manymatHandle_t handle, int n, int nrhs, const manymatComplex *d,
+    long long stride_d, const manymatComplex *e, long long stride_e, manymatComplex *b, int ldb, long long stride_b,
+    int *info, int count);
+manymatStatus_t manymatZptsvStridedBatched(manymatHandle_t handle, int n, int nrhs, const manymatDoubleComplex *d,
+    long long stride_d, const manymatDoubleComplex *e, long long stride_e, manymatDoubleComplex *b, int ldb,
+    long long stride_b, int *info, int count);
+
+/* LU factorisation with partial pivoting of an n by n matrix with kl subdiagonals and ku superdiagonals. AB
+ * is in LAPACK's band storage with 2 kl + ku + 1 rows, and the factors overwrite it. */
+manymatStatus_t manymatSgbtrfStridedBatched(manymatHandle_t handle, int n, int kl, int ku, float *ab, int ldab,
+    long long stride_ab, int *pivots, int *info, int count);
+manymatStatus_t manymatDgbtrfStridedBatched(manymatHandle_t handle, int n, int kl, int ku, double *ab, int ldab,
+    long long stride_ab, int *pivots, int *info, int count);
+manymatStatus_t manymatCgbtrfStridedBatched(manymatHandle_t handle, int n, int kl, int ku, manymatComplex *ab,
+    int ldab, long long stride_ab, int *pivots, int *info, int count);
+manymatStatus_t manymatZgbtrfStridedBatched(manymatHandle_t handle, int n, int kl, int ku, manymatDoubleComplex *ab,
+    int ldab, long long stride_ab, int *pivots, int *info, int count);
+
+/* Solves op(A) X = B, given the factors and pivots from gbtrf. X overwrites B. */
+manymatStatus_t manymatSgbtrsStridedBatched(manymatHandle_t handle, manymatOperation_t trans, int n, int kl, int ku,
+    int nrhs, const float *ab, int ldab, long long stride_ab, const int *pivots, float *b, int ldb,
+    long long stride_b, int count);
+manymatStatus_t manymatDgbtrsStridedBatched(manymatHandle_t handle, manymatOperation_t trans, int n, int kl, int ku,
+    int nrhs, const double *ab, int ldab, long long stride_ab, const int *pivots, double *b, int ldb,
+    long long stride_b, int count);
+manymatStatus_t manymatCgbtrsStridedBatched(manymatHandle_t handle, manymatOperation_t trans, int n, int kl, int ku,
+    int nrhs, const manymatComplex *ab, int ldab, long long stride_ab, const int *pivots, manymatComplex *b, int ldb,
+    long long stride_b, int count);
+manymatStatus_t manymatZgbtrsStridedBatched(manymatHandle_t handle, manymatOperation_t trans, int n, int kl, int ku,
+    int nrhs, const manymatDoubleComplex *ab, int ldab, long long stride_ab, const int *pivots,
+    manymatDoubleComplex *b, int ldb, long long stride_b, int count);
+
+/* Solves A X = B, by gbtrf followed by gbtrs. The factors overwrite AB, and X overwrites B. */
+manymatStatus_t manymatSgbsvStridedBatched(manymatHandle_t handle, int n, int kl, int ku, int nrhs, float *ab,
+    int ldab, long long stride_ab, int *pivots, float *b, int ldb, long long stride_b, int *info, int count);
+manymatStatus_t manymatDgbsvStridedBatched(manymatHandle_t handle, int n, int kl, int ku, int nrhs, double *ab,
+    int ldab, long long stride_ab, int *pivots, double *b, int ldb, long long stride_b, int *info, int count);
+manymatStatus_t manymatCgbsvStridedBatched(manymatHandle_t handle, int n, int kl, int ku, int nrhs,
+    manymatComplex *ab, int ldab, long long stride_ab, int *pivots, manymatComplex *b, int ldb, long long stride_b,
+    int *info, int count);
+manymatStatus_t manymatZgbsvStridedBatched(manymatHandle_t handle, int n, int kl, int ku, int nrhs,
+    manymatDoubleComplex *ab, int ldab, long long stride_ab, int *pivots, manymatDoubleComplex *b, int ldb,
+    long long stride_b, int *info, int count);
+
+/* Cholesky factorisation of a positive definite matrix with kd diagonals on each side. AB has its triangle
+ * uplo in LAPACK's band storage with kd + 1 rows, and the factor overwrites it. */
+manymatStatus_t manymatSpbtrfStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int kd, float *ab,
+    int ldab, long long stride_ab, int *info, int count);
+manymatStatus_t manymatDpbtrfStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int kd,
+    double *ab, int ldab, long long stride_ab, int *info, int count);
+manymatStatus_t manymatCpbtrfStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int kd,
+    manymatComplex *ab, int ldab, long long stride_ab, int *info, int count);
+manymatStatus_t manymatZpbtrfStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int kd,
+    manymatDoubleComplex *ab, int ldab, long long stride_ab, int *info, int count);
+
+/* Solves A X = B, given the factor from pbtrf. X overwrites B. */
+manymatStatus_t manymatSpbtrsStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int kd, int nrhs,
+    const float *ab, int ldab, long long stride_ab, float *b, int ldb, long long stride_b, int count);
+manymatStatus_t manymatDpbtrsStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int kd, int nrhs,
+    const double *ab, int ldab, long long stride_ab, double *b, int ldb, long long stride_b, int count);
+manymatStatus_t manymatCpbtrsStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int kd, int nrhs,
+    const manymatComplex *ab, int ldab, long long stride_ab, manymatComplex *b, int ldb, long long stride_b,
+    int count);
+manymatStatus_t manymatZpbtrsStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int kd, int nrhs,
+    const manymatDoubleComplex *ab, int ldab, long long stride_ab, manymatDoubleComplex *b, int ldb,
+    long long stride_b, int count);
+
+/* Solves A X = B, by pbtrf followed by pbtrs. The factor overwrites AB, and X overwrites B. */
+manymatStatus_t manymatSpbsvStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int kd, int nrhs,
+    float *ab, int ldab, long long stride_ab, float *b, int ldb, long long stride_b, int *info, int count);
+manymatStatus_t manymatDpbsvStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int kd, int nrhs,
+    double *ab, int ldab, long long stride_ab, double *b, int ldb, long long stride_b, int *info, int count);
+manymatStatus_t manymatCpbsvStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int kd, int nrhs,
+    manymatComplex *ab, int ldab, long long stride_ab, manymatComplex *b, int ldb, long long stride_b, int *info,
+    int count);
+manymatStatus_t manymatZpbsvStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int kd, int nrhs,
+    manymatDoubleComplex *ab, int ldab, long long stride_ab, manymatDoubleComplex *b, int ldb, long long stride_b,
+    int *info, int count);
+
+/* Factorisation A = L D L^T or U D U^T of a symmetric A with Bunch-Kaufman pivoting. The factors overwrite the
+ * triangle uplo of A, and each item has n pivots. */
+manymatStatus_t manymatSsytrfStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, float *a, int lda,
+    long long stride_a, int *pivots, int *info, int count);
+manymatStatus_t manymatDsytrfStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, double *a,
+    int lda, long long stride_a, int *pivots, int *info, int count);
+manymatStatus_t manymatCsytrfStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, manymatComplex *a,
+    int lda, long long stride_a, int *pivots, int *info, int count);
+manymatStatus_t manymatZsytrfStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n,
+    manymatDoubleComplex *a, int lda, long long stride_a, int *pivots, int *info, int count);
+
+/* Solves A X = B, given the factors and pivots from sytrf. X overwrites B. */
+manymatStatus_t manymatSsytrsStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int nrhs,
+    const float *a, int lda, long long stride_a, const int *pivots, float *b, int ldb, long long stride_b, int count);
+manymatStatus_t manymatDsytrsStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int nrhs,
+    const double *a, int lda, long long stride_a, const int *pivots, double *b, int ldb, long long stride_b,
+    int count);
+manymatStatus_t manymatCsytrsStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int nrhs,
+    const manymatComplex *a, int lda, long long stride_a, const int *pivots, manymatComplex *b, int ldb,
+    long long stride_b, int count);
+manymatStatus_t manymatZsytrsStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int nrhs,
+    const manymatDoubleComplex *a, int lda, long long stride_a, const int *pivots, manymatDoubleComplex *b, int ldb,
+    long long stride_b, int count);
+
+/* The same as sytrf for a Hermitian A. */
+manymatStatus_t manymatChetrfStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, manymatComplex *a,
+    int lda, long long stride_a, int *pivots, int *info, int count);
+manymatStatus_t manymatZhetrfStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n,
+    manymatDoubleComplex *a, int lda, long long stride_a, int *pivots, int *info, int count);
+
+/* Solves A X = B, given the factors and pivots from hetrf. X overwrites B. */
+manymatStatus_t manymatChetrsStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int nrhs,
+    const manymatComplex *a, int lda, long long stride_a, const int *pivots, manymatComplex *b, int ldb,
+    long long stride_b, int count);
+manymatStatus_t manymatZhetrsStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int nrhs,
+    const manymatDoubleComplex *a, int lda, long long stride_a, const int *pivots, manymatDoubleComplex *b, int ldb,
+    long long stride_b, int count);
+
+/* QR factorisation with column pivoting, A P = Q R, whose factors are stored as by geqrf. jpvt gets the n
+ * columns of A in the order of A P, counted from one. Unlike in LAPACK, it is only an output. */
+manymatStatus_t manymatSgeqp3StridedBatched(manymatHandle_t handle, int m, int n, float *a, int lda,
+    long long stride_a, int *jpvt, float *tau, int *info, int count);
+manymatStatus_t manymatDgeqp3StridedBatched(manymatHandle_t handle, int m, int n, double *a, int lda,
+    long long stride_a, int *jpvt, double *tau, int *info, int count);
+manymatStatus_t manymatCgeqp3StridedBatched(manymatHandle_t handle, int m, int n, manymatComplex *a, int lda,
+    long long stride_a, int *jpvt, manymatComplex *tau, int *info, int count);
+manymatStatus_t manymatZgeqp3StridedBatched(manymatHandle_t handle, int m, int n, manymatDoubleComplex *a, int lda,
+    long long stride_a, int *jpvt, manymatDoubleComplex *tau, int *info, int count);
+
+/* Eigenvalues w and right eigenvectors V of a general A, which is not modified. Both are complex, even if A is
+ * real. Each vector has norm one. With MANYMAT_EIG_MODE_NOVECTOR, V is ignored. */
+manymatStatus_t manymatSgeevStridedBatched(manymatHandle_t handle, manymatEigMode_t jobvr, int n, const float *a,
+    int lda, long long stride_a, manymatComplex *w, manymatComplex *v, int ldv, long long stride_v, int *info,
+    int count);
+manymatStatus_t manymatDgeevStridedBatched(manymatHandle_t handle, manymatEigMode_t jobvr, int n, const double *a,
+    int lda, long long stride_a, manymatDoubleComplex *w, manymatDoubleComplex *v, int ldv, long long stride_v,
+    int *info, int count);
+manymatStatus_t manymatCgeevStridedBatched(manymatHandle_t handle, manymatEigMode_t jobvr, int n,
+    const manymatComplex *a, int lda, long long stride_a, manymatComplex *w, manymatComplex *v, int ldv,
+    long long stride_v, int *info, int count);
+manymatStatus_t manymatZgeevStridedBatched(manymatHandle_t handle, manymatEigMode_t jobvr, int n,
+    const manymatDoubleComplex *a, int lda, long long stride_a, manymatDoubleComplex *w, manymatDoubleComplex *v,
+    int ldv, long long stride_v, int *info, int count);
+
+/* Schur decomposition A = Z T Z^H, without modifying A. T and Z are real if A is. The n eigenvalues w are
+ * always complex. */
+manymatStatus_t manymatSgeesStridedBatched(manymatHandle_t handle, int n, const float *a, int lda,
+    long long stride_a, manymatComplex *w, float *t, int ldt, long long stride_t, float *z, int ldz,
+    long long stride_z, int *info, int count);
+manymatStatus_t manymatDgeesStridedBatched(manymatHandle_t handle, int n, const double *a, int lda,
+    long long stride_a, manymatDoubleComplex *w, double *t, int ldt, long long stride_t, double *z, int ldz,
+    long long stride_z, int *info, int count);
+manymatStatus_t manymatCgeesStridedBatched(manymatHandle_t handle, int n, const manymatComplex *a, int lda,
+    long long stride_a, manymatComplex *w, manymatComplex *t, int ldt, long long stride_t, manymatComplex *z,
+    int ldz, long long stride_z, int *info, int count);
+manymatStatus_t manymatZgeesStridedBatched(manymatHandle_t handle, int n, const manymatDoubleComplex *a, int lda,
+    long long stride_a, manymatDoubleComplex *w, manymatDoubleComplex *t, int ldt, long long stride_t,
+    manymatDoubleComplex *z, int ldz, long long stride_z, int *info, int count);
+
+/* Solves op(A) X + isgn X op(B) = C for Schur forms A and B of orders m and n, where isgn is 1 or -1. X
+ * overwrites C. info is 1 if there is no unique solution, and 2 if it overflows. */
+manymatStatus_t manymatStrsylStridedBatched(manymatHandle_t handle, manymatOperation_t trana,
+    manymatOperation_t tranb, int isgn, int m, int n, const float *a, int lda, long long stride_a, const float *b,
+    int ldb, long long stride_b, float *c, int ldc, long long stride_c, int *info, int count);
+manymatStatus_t manymatDtrsylStridedBatched(manymatHandle_t handle, manymatOperation_t trana,
+    manymatOperation_t tranb, int isgn, int m, int n, const double *a, int lda, long long stride_a, const double *b,
+    int ldb, long long stride_b, double *c, int ldc, long long stride_c, int *info, int count);
+manymatStatus_t manymatCtrsylStridedBatched(manymatHandle_t handle, manymatOperation_t trana,
+    manymatOperation_t tranb, int isgn, int m, int n, const manymatComplex *a, int lda, long long stride_a,
+    const manymatComplex *b, int ldb, long long stride_b, manymatComplex *c, int ldc, long long stride_c, int *info,
+    int count);
+manymatStatus_t manymatZtrsylStridedBatched(manymatHandle_t handle, manymatOperation_t trana,
+    manymatOperation_t tranb, int isgn, int m, int n, const manymatDoubleComplex *a, int lda, long long stride_a,
+    const manymatDoubleComplex *b, int ldb, long long stride_b, manymatDoubleComplex *c, int ldc, long long stride_c,
+    int *info, int count);
+
+/* Solves A Z = B Z diag(w) for a symmetric or Hermitian A and a positive definite B. Only their triangles uplo
+ * are read. Each item has n eigenvalues w in ascending order, and Z^H B Z is the identity. */
+manymatStatus_t manymatSsygvStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, const float *a,
+    int lda, long long stride_a, const float *b, int ldb, long long stride_b, float *w, float *z, int ldz,
+    long long stride_z, int *info, int count);
+manymatStatus_t manymatDsygvStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, const double *a,
+    int lda, long long stride_a, const double *b, int ldb, long long stride_b, double *w, double *z, int ldz,
+    long long stride_z, int *info, int count);
+manymatStatus_t manymatChegvStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n,
+    const manymatComplex *a, int lda, long long stride_a, const manymatComplex *b, int ldb, long long stride_b,
+    float *w, manymatComplex *z, int ldz, long long stride_z, int *info, int count);
+manymatStatus_t manymatZhegvStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n,
+    const manymatDoubleComplex *a, int lda, long long stride_a, const manymatDoubleComplex *b, int ldb,
+    long long stride_b, double *w, manymatDoubleComplex *z, int ldz, long long stride_z, int *info, int count);
+
+/* Computes the n by m pseudo-inverse X of an m by n A. rcond is as for gelsd. */
+manymatStatus_t manymatSpinvStridedBatched(manymatHandle_t handle, int m, int n, const float *a, int lda,
+    long long stride_a, const float *rcond, float *x, int ldx, long long stride_x, int *info, int count);
+manymatStatus_t manymatDpinvStridedBatched(manymatHandle_t handle, int m, int n, const double *a, int lda,
+    long long stride_a, const double *rcond, double *x, int ldx, long long stride_x, int *info, int count);
+manymatStatus_t manymatCpinvStridedBatched(manymatHandle_t handle, int m, int n, const manymatComplex *a, int lda,
+    long long stride_a, const float *rcond, manymatComplex *x, int ldx, long long stride_x, int *info, int count);
+manymatStatus_t manymatZpinvStridedBatched(manymatHandle_t handle, int m, int n, const manymatDoubleComplex *a,
+    int lda, long long stride_a, const double *rcond, manymatDoubleComplex *x, int ldx, long long stride_x,
+    int *info, int count);
+
+/* Counts the singular values of an m by n A that exceed rcond times the largest. rcond is as for gelsd. */
+manymatStatus_t manymatSmatrixRankStridedBatched(manymatHandle_t handle, int m, int n, const float *a, int lda,
+    long long stride_a, const float *rcond, int *rank, int *info, int count);
+manymatStatus_t manymatDmatrixRankStridedBatched(manymatHandle_t handle, int m, int n, const double *a, int lda,
+    long long stride_a, const double *rcond, int *rank, int *info, int count);
+manymatStatus_t manymatCmatrixRankStridedBatched(manymatHandle_t handle, int m, int n, const manymatComplex *a,
+    int lda, long long stride_a, const float *rcond, int *rank, int *info, int count);
+manymatStatus_t manymatZmatrixRankStridedBatched(manymatHandle_t handle, int m, int n, const manymatDoubleComplex *a,
+    int lda, long long stride_a, const double *rcond, int *rank, int *info, int count);
+
+/* Computes the condition number of an m by n A, which must be square unless the norm is MANYMAT_NORM_TWO. */
+manymatStatus_t manymatScondStridedBatched(manymatHandle_t handle, manymatNorm_t norm, int m, int n, const float *a,
+    int lda, long long stride_a, float *cond, int *info, int count);
+manymatStatus_t manymatDcondStridedBatched(manymatHandle_t handle, manymatNorm_t norm, int m, int n, const double *a,
+    int lda, long long stride_a, double *cond, int *info, int count);
+manymatStatus_t manymatCcondStridedBatched(manymatHandle_t handle, manymatNorm_t norm, int m, int n,
+    const manymatComplex *a, int lda, long long stride_a, float *cond, int *info, int count);
+manymatStatus_t manymatZcondStridedBatched(manymatHandle_t handle, manymatNorm_t norm, int m, int n,
+    const manymatDoubleComplex *a, int lda, long long stride_a, double *cond, int *info, int count);
+
+/* Computes the reciprocal condition number in the 1-norm or the infinity norm, given the factors from getrf
+ * and each item's norm anorm before that. */
+manymatStatus_t manymatSgeconStridedBatched(manymatHandle_t handle, manymatNorm_t norm, int n, const float *a,
+    int lda, long long stride_a, const float *anorm, float *rcond, int *info, int count);
+manymatStatus_t manymatDgeconStridedBatched(manymatHandle_t handle, manymatNorm_t norm, int n, const double *a,
+    int lda, long long stride_a, const double *anorm, double *rcond, int *info, int count);
+manymatStatus_t manymatCgeconStridedBatched(manymatHandle_t handle, manymatNorm_t norm, int n,
+    const manymatComplex *a, int lda, long long stride_a, const float *anorm, float *rcond, int *info, int count);
+manymatStatus_t manymatZgeconStridedBatched(manymatHandle_t handle, manymatNorm_t norm, int n,
+    const manymatDoubleComplex *a, int lda, long long stride_a, const double *anorm, double *rcond, int *info,
+    int count);
+
+/* Polar decomposition of an m by n A, into an m by n U and a positive semidefinite P. That is A = P U with an
+ * m by m P (left side), or A = U P with an n by n P (right side). */
+manymatStatus_t manymatSpolarStridedBatched(manymatHandle_t handle, manymatSideMode_t side, int m, int n,
+    const float *a, int lda, long long stride_a, float *u, int ldu, long long stride_u, float *p, int ldp,
+    long long stride_p, int *info, int count);
+manymatStatus_t manymatDpolarStridedBatched(manymatHandle_t handle, manymatSideMode_t side, int m, int n,
+    const double *a, int lda, long long stride_a, double *u, int ldu, long long stride_u, double *p, int ldp,
+    long long stride_p, int *info, int count);
+manymatStatus_t manymatCpolarStridedBatched(manymatHandle_t handle, manymatSideMode_t side, int m, int n,
+    const manymatComplex *a, int lda, long long stride_a, manymatComplex *u, int ldu, long long stride_u,
+    manymatComplex *p, int ldp, long long stride_p, int *info, int count);
+manymatStatus_t manymatZpolarStridedBatched(manymatHandle_t handle, manymatSideMode_t side, int m, int n,
+    const manymatDoubleComplex *a, int lda, long long stride_a, manymatDoubleComplex *u, int ldu, long long stride_u,
+    manymatDoubleComplex *p, int ldp, long long stride_p, int *info, int count);
+
+/* Computes the matrix exponential X of A. */
+manymatStatus_t manymatSexpmStridedBatched(manymatHandle_t handle, int n, const float *a, int lda,
+    long long stride_a, float *x, int ldx, long long stride_x, int *info, int count);
+manymatStatus_t manymatDexpmStridedBatched(manymatHandle_t handle, int n, const double *a, int lda,
+    long long stride_a, double *x, int ldx, long long stride_x, int *info, int count);
+manymatStatus_t manymatCexpmStridedBatched(manymatHandle_t handle, int n, const manymatComplex *a, int lda,
+    long long stride_a, manymatComplex *x, int ldx, long long stride_x, int *info, int count);
+manymatStatus_t manymatZexpmStridedBatched(manymatHandle_t handle, int n, const manymatDoubleComplex *a, int lda,
+    long long stride_a, manymatDoubleComplex *x, int ldx, long long stride_x, int *info, int count);
+
+/* Computes the principal square root X of A. A real A with a negative eigenvalue fails. */
+manymatStatus_t manymatSsqrtmStridedBatched(manymatHandle_t handle, int n, const float *a, int lda,
+    long long stride_a, float *x, int ldx, long long stride_x, int *info, int count);
+manymatStatus_t manymatDsqrtmStridedBatched(manymatHandle_t handle, int n, const double *a, int lda,
+    long long stride_a, double *x, int ldx, long long stride_x, int *info, int count);
+manymatStatus_t manymatCsqrtmStridedBatched(manymatHandle_t handle, int n, const manymatComplex *a, int lda,
+    long long stride_a, manymatComplex *x, int ldx, long long stride_x, int *info, int count);
+manymatStatus_t manymatZsqrtmStridedBatched(manymatHandle_t handle, int n, const manymatDoubleComplex *a, int lda,
+    long long stride_a, manymatDoubleComplex *x, int ldx, long long stride_x, int *info, int count);
+
+/* Computes X = A^k. For a negative k, a singular A fails. */
+manymatStatus_t manymatSmatrixPowerStridedBatched(manymatHandle_t handle, int n, int k, const float *a, int lda,
+    long long stride_a, float *x, int ldx, long long stride_x, int *info, int count);
+manymatStatus_t manymatDmatrixPowerStridedBatched(manymatHandle_t handle, int n, int k, const double *a, int lda,
+    long long stride_a, double *x, int ldx, long long stride_x, int *info, int count);
+manymatStatus_t manymatCmatrixPowerStridedBatched(manymatHandle_t handle, int n, int k, const manymatComplex *a,
+    int lda, long long stride_a, manymatComplex *x, int ldx, long long stride_x, int *info, int count);
+manymatStatus_t manymatZmatrixPowerStridedBatched(manymatHandle_t handle, int n, int k,
+    const manymatDoubleComplex *a, int lda, long long stride_a, manymatDoubleComplex *x, int ldx, long long stride_x,
+    int *info, int count);
+
+/* Turns the Cholesky factor in the triangle uplo of A into that of the matrix plus x x^H. */
+manymatStatus_t manymatScholeskyUpdateStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, float *a,
+    int lda, long long stride_a, const float *x, long long stride_x, int *info, int count);
+manymatStatus_t manymatDcholeskyUpdateStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n,
+    double *a, int lda, long long stride_a, const double *x, long long stride_x, int *info, int count);
+manymatStatus_t manymatCcholeskyUpdateStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n,
+    manymatComplex *a, int lda, long long stride_a, const manymatComplex *x, long long stride_x, int *info,
+    int count);
+manymatStatus_t manymatZcholeskyUpdateStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n,
+    manymatDoubleComplex *a, int lda, long long stride_a, const manymatDoubleComplex *x, long long stride_x,
+    int *info, int count);
+
+/* The same for the matrix minus x x^H, which fails if that is not positive definite. */
+manymatStatus_t manymatScholeskyDowndateStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n,
+    float *a, int lda, long long stride_a, const float *x, long long stride_x, int *info, int count);
+manymatStatus_t manymatDcholeskyDowndateStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n,
+    double *a, int lda, long long stride_a, const double *x, long long stride_x, int *info, int count);
+manymatStatus_t manymatCcholeskyDowndateStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n,
+    manymatComplex *a, int lda, long long stride_a, const manymatComplex *x, long long stride_x, int *info,
+    int count);
+manymatStatus_t manymatZcholeskyDowndateStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n,
+    manymatDoubleComplex *a, int lda, long long stride_a, const manymatDoubleComplex *x, long long stride_x,
+    int *info, int count);
 
 /* gemm on arrays of pointers. The arrays are in device memory too. CUDA only. */
 manymatStatus_t manymatSgemmBatched(manymatHandle_t handle, manymatOperation_t transa, manymatOperation_t transb,

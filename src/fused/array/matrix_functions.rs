@@ -70,16 +70,13 @@ impl<'b> Array<'b> {
             let (scale, a, powers) = self.scaled_for(&pade);
             let polynomial = |first: usize| {
                 let terms = |first: usize| {
-                    (0..3)
-                        .map(|at| pade.coefficient(first + 2 * at) * powers[at])
-                        .reduce(|x, y| x + y)
+                    let [x, y, z] =
+                        [0, 1, 2].map(|at| pade.coefficient(first + 2 * at) * powers[at]);
+                    x + y + z
                 };
-                let high =
-                    terms(first + 8).filter(|_| pade.degree > 7).map(|high| powers[2].matmul(high));
-                [terms(first + 2), high]
-                    .into_iter()
-                    .flatten()
-                    .fold(pade.coefficient(first) * identity, |x, y| x + y)
+                let high = (pade.degree > 7).then(|| powers[2].matmul(terms(first + 8)));
+                let low = pade.coefficient(first) * identity + terms(first + 2);
+                high.map_or(low, |high| low + high)
             };
             let (odd, even) = (a.matmul(polynomial(1)), polynomial(0));
             let approximant = identity + 2.0 * (even - odd).solve(odd);

@@ -17,11 +17,12 @@ use crate::plan::made_up::{
 use crate::plan::schedule::{Load, Schedule};
 use crate::plan::{Family, Hardware, Path, Policy, Request};
 use crate::problem::call::{Call, Operand};
-use crate::problem::lapack::{Op, Solver};
+use crate::problem::formula::Formula;
+use crate::problem::lapack::{Op, Sign, Solver, Symmetry};
 use crate::problem::ops::Scalar;
 use crate::{Batch, DType, DeviceKind, Diag, Order, Queue, Side, Uplo};
 
-const SOLVERS: [Solver; 22] = [
+const SOLVERS: [Solver; 29] = [
     Solver::Trsm(Side::Right, Uplo::Upper, Diag::NonUnit),
     Solver::Posv(Uplo::Lower),
     Solver::Gesv,
@@ -44,6 +45,13 @@ const SOLVERS: [Solver; 22] = [
     Solver::LogDeterminant,
     Solver::QrInto,
     Solver::GelsdInto,
+    Solver::Geev,
+    Solver::Trsyl(Op::Plain, Op::Adjoint, Sign::Minus),
+    Solver::Sqrtm,
+    Solver::Geqp3,
+    Solver::Sytrf(Uplo::Upper, Symmetry::Hermitian),
+    Solver::Gtsv,
+    Solver::Formula(Formula::Expm),
 ];
 const TYPES: [DType; 4] = [DType::F32, DType::F64, DType::C32, DType::C64];
 

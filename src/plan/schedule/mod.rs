@@ -24,7 +24,7 @@ use crate::problem::ops::{PACKET_BYTES, Scalar};
 use crate::{DType, Queue, Result};
 
 /// The most operands and scalars of a nested schedule.
-const MAX_NESTED_ARGUMENTS: usize = 4;
+const MAX_NESTED_ARGUMENTS: usize = 5;
 
 type Enqueue = Box<dyn Fn(&Chunk<'_>, Launcher<'_>) -> Result<()> + Send + Sync>;
 type Lower = Box<dyn Fn(&Hardware) -> Result<Schedule>>;

@@ -139,7 +139,8 @@ impl Case {
         let uses = self.uses();
         std::array::from_fn(|slot| {
             let (mut storage, is_input) = (self.storages[slot], !uses[slot].is_written);
-            storage.shared = if is_input { self.storages[A].shared } else { 0 };
+            storage.shared =
+                if is_input && !uses[A].is_written { self.storages[A].shared } else { 0 };
             storage.conjugate &= is_input;
             storage.place(&self.batch, uses[slot].shape)
         })

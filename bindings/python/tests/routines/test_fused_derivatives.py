@@ -90,6 +90,18 @@ def spectra(a):
     return results
 
 
+def functions(a):
+    p, x = hermitian(a), a[0] / 8
+    factor = fused.cholesky(p)
+    w, v = fused.eigh(hermitian(a.T), b=p)
+    return (
+        *(fused.expm(a), fused.sqrtm(p + a / 8), fused.matrix_power(a, -3)),
+        *(fused.pinv(a[:, :2]), fused.pinv(a[:2]), *fused.polar(a[:, :2])),
+        *(fused.cond(a), fused.cond(a, "fro"), w, (v * w) @ v.mH),
+        *(fused.cholesky_update(factor, x), fused.cholesky_downdate(factor, x)),
+    )
+
+
 def loops(a):
     def step(x, row):
         x = fused.fori_loop(
@@ -116,7 +128,7 @@ def differences(function, a, direction):
 
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 @pytest.mark.parametrize(
-    "function", [elementwise, arrays, solves, orthogonal, spectra, loops]
+    "function", [elementwise, arrays, solves, orthogonal, spectra, functions, loops]
 )
 def test_each_rule_agrees_with_finite_differences(function, dtype):
     a, direction = well_conditioned(4, 3, 3, dtype=dtype), random(4, 3, 3, dtype=dtype)
