@@ -210,6 +210,7 @@ impl Writer<'_> {
             (if self.needs_guard(access) { "if (IS_PRESENT) " } else { "" }, access.element(index));
         match access.dtype {
             DType::U8 => format!("{guard}{element} = !is_zero({value});"),
+            DType::I32 => format!("{guard}{element} = (int)real_part({value});"),
             dtype if dtype != self.graph.dtype => format!("{guard}{element} = real_part({value});"),
             _ => format!("{guard}{element} = {value};"),
         }

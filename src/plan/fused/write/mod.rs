@@ -146,6 +146,7 @@ impl Writer<'_> {
         match self.forms[slot].dtype {
             DType::U8 => "u8",
             DType::U32 => "u32",
+            DType::I32 => "int",
             dtype if dtype == self.graph.dtype => "number",
             _ => "real",
         }
