@@ -58,7 +58,7 @@ fn tridiagonal_systems_lie_along_any_axis_of_a_grid() {
 
 #[test]
 fn a_band_of_the_wrong_height_is_refused_with_the_right_one() {
-    let queue = queues().into_iter().next().unwrap();
+    let queue = queues().next().unwrap();
     let mut ab = Batch::<f32>::zeros(&queue, [1, 3, 5], ColMajor).unwrap();
     let mut pivots = Batch::<i32>::zeros(&queue, [1, 5, 1], ColMajor).unwrap();
     let error = lapack::gbtrf(&queue, 1, 1, &mut ab, &mut pivots).unwrap_err();
