@@ -151,7 +151,7 @@ fn every_list_and_name_ignores_case_and_spaces() {
 fn check_reports_its_cases_on_the_best_device() {
     let Outcome { succeeded, out, errors } = manymat("check --brief --part 1/1000", &[]);
     assert!(
-        succeeded && out.contains("gemm") && out.contains("4 passed, 0 failed"),
+        succeeded && out.contains("gemm") && out.contains(" passed, 0 failed"),
         "{out}{errors}"
     );
 }

@@ -7,6 +7,7 @@ use manymat_device::{Shuffle, Source, nvrtc};
 use rayon::prelude::*;
 
 use super::fit::fitted;
+use super::schedule::Schedule;
 use super::{Family, Hardware, Request};
 use crate::{Backend, Device, DeviceKind, Limits, Queue, survey};
 
@@ -86,9 +87,15 @@ pub(crate) fn cpu() -> Hardware {
     })
 }
 
-/// The kernels of the implementation that `request` asks for, without those of nested schedules.
+/// The kernels of the implementation that `request` asks for. Those of nested schedules count only if it has no others.
 pub(super) fn sources_of(problem: &dyn Family, device: &Hardware, request: Request) -> Vec<Source> {
-    problem.choose(device, request).unwrap().schedule().unwrap().sources().cloned().collect()
+    fn of(schedule: &Schedule, device: &Hardware) -> Vec<Source> {
+        if schedule.sources().next().is_some() {
+            return schedule.sources().cloned().collect();
+        }
+        schedule.nested(device).unwrap().iter().flat_map(|inner| of(inner, device)).collect()
+    }
+    of(&problem.choose(device, request).unwrap().schedule().unwrap(), device)
 }
 
 /// Compiles the named sources for NVRTC's oldest architecture and for Hopper. Tensor-core kernels are also

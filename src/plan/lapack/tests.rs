@@ -189,6 +189,8 @@ fn nvrtc_compiles_every_solver() {
         let problems = iproduct!(SOLVERS, sizes).chain(banded).zip(TYPES.into_iter().cycle());
         let named = problems.flat_map(|((solver, (n, policy)), dtype)| {
             let problem = dense(solver, dtype, n);
+            // A formula that has a loop has no generic kernels.
+            let policy = if matches!(solver, Solver::Formula(_)) { Policy::Auto } else { policy };
             sources(&problem, device, policy)
                 .into_iter()
                 .map(move |source| (problem.to_string(), source))
