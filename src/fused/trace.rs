@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::panic::Location;
 
 use super::Array;
+use super::array::Decompositions;
 use crate::problem::fused::{
     AXES, Draft, Kind, MAX_ELEMENTS, Node, Operation, Shape, Term, is_unknown, unknown_length,
 };
@@ -16,6 +17,9 @@ pub(super) struct Trace {
     /// The user's line, while an operation is being recorded. That may consist of other operations.
     caller: Cell<Option<&'static Location<'static>>>,
     unknown_lengths: Cell<usize>,
+    pub(super) decompositions: RefCell<Option<Decompositions>>,
+    /// Whether derivatives divide by the true gaps between eigenvalues, even where those are zero.
+    pub(super) keeps_gaps: Cell<bool>,
 }
 
 /// A shape as messages show it, such as `[2, 3]`.
@@ -34,8 +38,16 @@ pub(super) fn wrong_shape(operand: &'static str, shape: &[usize], requirement: S
 
 impl Trace {
     pub(super) fn new(dtype: DType) -> Self {
-        let (error, caller, unknown_lengths) = Default::default();
-        Self { draft: Draft::new(dtype).into(), dtype, error, caller, unknown_lengths }
+        let (error, caller, unknown_lengths, decompositions, keeps_gaps) = Default::default();
+        Self {
+            draft: Draft::new(dtype).into(),
+            dtype,
+            error,
+            caller,
+            unknown_lengths,
+            decompositions,
+            keeps_gaps,
+        }
     }
 
     /// The kind of the program's own type.

@@ -18,7 +18,10 @@ impl Array<'_> {
         self.trace.record(&[self], || Ok(self.pseudo_inverse(self.constant(self.cutoff(rcond)?))))
     }
 
-    pub(in crate::fused) fn pseudo_inverse(self, rcond: Self) -> Self {
+    /// [`pinv`](Self::pinv) with an `rcond` for each item.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn pseudo_inverse(self, rcond: Self) -> Self {
         let Svd { u, values, vh } = self.svd();
         let divided = values.less_equal(rcond * values.at(0)).select(0.0, u / values);
         let inverse = vh.adjoint().matmul(divided.adjoint());

@@ -64,7 +64,7 @@ impl<'b> Array<'b> {
     /// The thin QR factorisation, by Householder reflections.
     #[track_caller]
     pub fn qr(self) -> Qr<'b> {
-        let [q, r] = self.parts(Solver::QrInto, [B, C]);
+        let [q, r] = self.decomposed(Solver::QrInto, |a| a.parts(Solver::QrInto, [B, C]));
         Qr { q, r }
     }
 
@@ -72,7 +72,8 @@ impl<'b> Array<'b> {
     /// finite. The vectors are not computed if the program does not use them.
     #[track_caller]
     pub fn eigh(self) -> Eigh<'b> {
-        let [values, vectors] = self.parts(Solver::Heev(Uplo::Lower), [LIST, B]);
+        let solver = Solver::Heev(Uplo::Lower);
+        let [values, vectors] = self.decomposed(solver, |a| a.parts(solver, [LIST, B]));
         Eigh { values, vectors }
     }
 
@@ -111,14 +112,17 @@ impl<'b> Array<'b> {
     /// program does not use them.
     #[track_caller]
     pub fn svd(self) -> Svd<'b> {
-        // The solver takes a matrix that is not wide. A matrix and its transpose also share one decomposition.
-        let [rows, cols] = self.dims().matrix();
-        if rows < cols || (rows == cols && self.term.is_transposed) {
-            let [u, values, v] = self.t().parts(Solver::Gesvd, [B, LIST, C]);
-            return Svd { u: v.conj(), values, vh: u.swapped() };
-        }
-        let [u, values, v] = self.parts(Solver::Gesvd, [B, LIST, C]);
-        Svd { u, values, vh: v.swapped().conj() }
+        let [u, values, vh] = self.decomposed(Solver::Gesvd, |a| {
+            // The solver takes a matrix that is not wide. A matrix and its transpose also share one decomposition.
+            let [rows, cols] = a.dims().matrix();
+            if rows < cols || (rows == cols && a.term.is_transposed) {
+                let [u, values, v] = a.t().parts(Solver::Gesvd, [B, LIST, C]);
+                return [v.conj(), values, u.swapped()];
+            }
+            let [u, values, v] = a.parts(Solver::Gesvd, [B, LIST, C]);
+            [u, values, v.swapped().conj()]
+        });
+        Svd { u, values, vh }
     }
 
     /// The X of least norm among those that minimise ‖A·X − B‖, by the SVD. B is a matrix or a vector.

@@ -6,6 +6,7 @@ mod decompositions;
 mod einsum;
 mod elementwise;
 mod indexing;
+mod known;
 mod matrix_functions;
 mod products;
 mod reductions;
@@ -20,6 +21,7 @@ pub(super) use einsum::einsum;
 pub use elementwise::IntoArray;
 pub use indexing::{Index, IntoIndex};
 pub(super) use indexing::{concatenate, stack};
+pub(super) use known::Decompositions;
 pub(super) use products::contract;
 pub use solves::{Cholesky, Lu};
 

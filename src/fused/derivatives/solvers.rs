@@ -1,7 +1,11 @@
 //! The tangents of factorisations and solves. Each rule solves with the factors that its operation has computed.
 
+use std::cmp::Ordering;
+
+use super::spectra;
 use super::tangents::{Tangent, sum};
 use crate::fused::Array;
+use crate::fused::array::concatenate;
 use crate::problem::fused::{Factors, Kind, MatrixFunction, Operation, Term};
 use crate::problem::lapack::{B, C, Solver};
 use crate::{Diag, Uplo, c64};
@@ -108,6 +112,32 @@ pub(super) fn qr<'b>(a: Array<'b>, slot: usize, da: Array<'b>) -> Array<'b> {
     }
 }
 
+/// With K = L⁻¹·dA·U⁻¹, L⁻¹·dL is the part of K below its diagonal, and dU·U⁻¹ is the rest.
+fn lu_factors<'b>(packed: Array<'b>, da: Array<'b>) -> Array<'b> {
+    let [rows, cols] = packed.dims().matrix();
+    let order = rows.min(cols);
+    let square = packed.at((..order, ..order));
+    let over_l = |x| square.solve_triangular(Uplo::Lower, Diag::Unit, x);
+    let over_u = |x: Array<'b>| square.t().solve_triangular(Uplo::Lower, Diag::NonUnit, x.t()).t();
+    let (l, u) = (
+        packed.at((.., ..order)).tril(-1) + packed.trace.eye([rows, order]),
+        packed.at(..order).triu(0),
+    );
+    let k = over_l(over_u(da.at((..order, ..order))));
+    let (below, above) = (l.matmul(k.tril(-1)), k.triu(0).matmul(u));
+    match rows.cmp(&cols) {
+        Ordering::Equal => below + above,
+        Ordering::Less => {
+            let rest = over_l(da.at((.., order..))) - k.tril(-1).matmul(u.at((.., order..)));
+            concatenate(packed.trace, &[below + above.at((.., ..order)), rest], 1)
+        }
+        Ordering::Greater => {
+            let rest = over_u(da.at(order..)) - l.at(order..).matmul(k.triu(0));
+            concatenate(packed.trace, &[below.at(..order) + above, rest], 0)
+        }
+    }
+}
+
 /// Golub and Pereyra's formula for X = A⁺·B, which holds while the rank stays the same.
 pub(super) fn least_squares<'b>(
     [a, b, x]: [Array<'b>; 3],
@@ -132,6 +162,9 @@ pub(super) fn matrix_function<'b>(
     match function {
         MatrixFunction::Exponential => a.frechet_derivative(Array::expm, da),
         MatrixFunction::SquareRoot => a.frechet_derivative(Array::sqrtm, da),
+        MatrixFunction::HermitianPart => 0.5 * (da + da.adjoint()),
+        MatrixFunction::Eigenpairs => spectra::eigenpairs(x, da),
+        MatrixFunction::LuFactors => lu_factors(x, da),
         // For a tall matrix, no intermediate product below is larger than the matrix itself.
         MatrixFunction::PseudoInverse if a.dims().rows() < a.dims().cols() => {
             matrix_function(function, a.adjoint(), x.adjoint(), da.adjoint()).adjoint()

@@ -2,10 +2,11 @@
 //!
 //! The tangent of a vector divides by the gaps between the values. A function such as V·g(Λ)·Vᴴ has a derivative even
 //! where a gap is zero, because the quotient (g(λᵢ) − g(λⱼ)) / (λᵢ − λⱼ) tends to g′. So where the vectors are
-//! differentiated, the derivative is taken at a nearby matrix whose values are [spread](spread) apart. That quotient then
-//! arises as a finite difference.
+//! differentiated and two values nearly coincide, the derivative is taken at a nearby matrix whose values are
+//! [spread](spread) apart. That quotient then arises as a finite difference.
 
 use crate::Uplo;
+use crate::fused::array::concatenate;
 use crate::fused::{Array, Index};
 use crate::problem::fused::Kind;
 use crate::problem::lapack::{B, C, LIST, Solver};
@@ -15,12 +16,18 @@ const EIGH: Solver = Solver::Heev(Uplo::Lower);
 const NOISE: f64 = 4.0;
 
 /// The column of `values`, with each raised just enough for its gap to the next lower one to be about √ε of its size.
-/// Values that are further apart stay exactly as they are. A singular value also keeps that gap to zero.
+/// A singular value also keeps that gap to zero.
+///
+/// That falsifies the derivative of a single vector, so nothing moves unless some gap is under about ε^(2/3). A wider gap
+/// gives the quotient to within ε^(1/3) as it is.
 pub(super) fn spread(solver: Solver, values: Array<'_>) -> Array<'_> {
     let (trace, order) = (values.trace, values.dims().rows());
     let direction =
         Index::Slice { start: None, end: None, step: if solver == EIGH { 1 } else { -1 } };
     let values = values.with_rank(2).of_kind(Kind::Real);
+    if trace.keeps_gaps.get() || (solver == EIGH && order == 1) {
+        return values;
+    }
     let (ascending, epsilon) = (values.stop_gradient().at(direction), trace.dtype.epsilon());
     let (sizes, largest) = (ascending.abs(), ascending.abs().max());
     let norm = largest.equal(0.0).select(1.0, largest);
@@ -34,7 +41,11 @@ pub(super) fn spread(solver: Solver, values: Array<'_>) -> Array<'_> {
     let offsets = is_lower.matmul(gaps);
     let shifts =
         is_lower.select((floors.t() - ascending) + (offsets - offsets.t()), 0.0).max_along([1]);
-    values + shifts.expand_dims(1).at(direction)
+    let floor = if solver == EIGH { f64::NEG_INFINITY } else { 0.0 };
+    let lowest = trace.constant(floor).broadcast_to([1, 1]);
+    let below = concatenate(trace, &[lowest, ascending], 0).at(..order);
+    let has_tie = (ascending - below).less(epsilon.powf(1.0 / 6.0) * gaps).max();
+    values + has_tie.select(shifts.expand_dims(1).at(direction), 0.0)
 }
 
 /// `a` with each element (i, j) divided by value j less value i, and with zeros on its diagonal.
@@ -55,6 +66,16 @@ pub(super) fn eigh<'b>(a: Array<'b>, slot: usize, da: Array<'b>) -> Array<'b> {
         LIST => diagonal_of(v, applied),
         _ => v.matmul(over_gaps(v.adjoint().matmul(applied), spread(EIGH, values))),
     }
+}
+
+/// The tangent of the eigenvalues of a general matrix, in a row above that of its eigenvectors. Each vector keeps its
+/// length and its phase. The values must be distinct.
+pub(super) fn eigenpairs<'b>(pairs: Array<'b>, da: Array<'b>) -> Array<'b> {
+    let (values, v) = (pairs.at(..1), pairs.at(1..));
+    let k = v.solve(da.matmul(v));
+    let turned = v.matmul(over_gaps(k, values.t()));
+    let along = v * (v.conj() * turned).sum_along([0]);
+    concatenate(pairs.trace, &[k.diagonal(0).expand_dims(0), turned - along], 0)
 }
 
 /// With P = Uᴴ·dA·V, the Hermitian part of P turns U and V together, and its skew-Hermitian part turns them against

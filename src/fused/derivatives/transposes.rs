@@ -6,9 +6,8 @@ use crate::c64;
 use crate::fused::Array;
 use crate::fused::array::contract;
 use crate::fused::trace::Trace;
-use crate::problem::fused::{
-    Factors, Function, Kind, MatrixFunction, Node, Operation, Reduction, Tag, Term,
-};
+use crate::problem::fused::MatrixFunction::{Exponential, SquareRoot};
+use crate::problem::fused::{Factors, Function, Kind, Node, Operation, Reduction, Tag, Term};
 
 /// The cotangent of [differentiated](super::activity::differentiated) term number `input` of node `index`, or `None` if
 /// the node is not linear in it. Its axes that the node broadcasts have not been summed yet.
@@ -27,14 +26,12 @@ pub(super) fn of<'b>(
         (Some(Tag::LeastSquares { a, rcond, .. }), _, 1) => {
             array(a).with_rank(2).t().lstsq(matrix, Some(rcond))
         }
-        (Some(Tag::LeastSquares { .. } | Tag::Function(MatrixFunction::PseudoInverse, _)), ..) => {
-            return None;
-        }
         // The transpose of a power series' derivative is the derivative at the transposed matrix.
-        (Some(Tag::Function(function, a)), ..) => {
+        (Some(Tag::Function(function @ (Exponential | SquareRoot), a)), ..) => {
             let result = array(Term::of(index)).with_rank(2);
             matrix_function(function, array(a).with_rank(2).t(), result.t(), matrix)
         }
+        (Some(Tag::LeastSquares { .. } | Tag::Function(..)), ..) => return None,
         (_, Operation::Map(function, terms @ [x, y, _]), _) => match (function, input) {
             (Function::Copy | Function::Add, _) | (Function::Subtract, 0) => cotangent,
             (Function::Negate | Function::Subtract, _) => -cotangent,

@@ -11,7 +11,7 @@ use super::status::Statuses;
 use super::{Graph, Kind, Node, Operand, Operation, Role, Shape, Table, Term, from_bits, to_bits};
 use crate::{DType, Error, Result, c64};
 
-/// What a node means beyond its operation. The first four are on copies, which `finish` removes.
+/// What a node means beyond its operation. The first five are on copies, which `finish` removes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Tag {
     /// An argument of a function that is being differentiated, as opposed to other uses of the same value.
@@ -22,6 +22,8 @@ pub(crate) enum Tag {
     LeastSquares { a: Term, b: Term, rcond: f64 },
     /// The same for a function of this matrix.
     Function(MatrixFunction, Term),
+    /// A matrix that is decomposed. If its factors are known, this has their index in the draft.
+    Decomposed(Option<usize>),
     /// The value of one of this loop's variables after its last step.
     Final(usize),
     /// A variable's value in the next step.
@@ -35,6 +37,12 @@ pub(crate) enum MatrixFunction {
     Exponential,
     SquareRoot,
     PseudoInverse,
+    /// (A + Aᴴ) / 2.
+    HermitianPart,
+    /// A row of eigenvalues, above their eigenvectors.
+    Eigenpairs,
+    /// L and U in one matrix, without pivoting.
+    LuFactors,
 }
 
 /// What a draft knows about each node.
@@ -60,14 +68,17 @@ pub(crate) struct Draft {
     /// The innermost loop whose body is being built.
     pub(super) open: Option<usize>,
     pub(super) statuses: Statuses,
+    /// The value of each part of the decompositions that need not be computed. Their status is zero.
+    pub(super) known_parts: Vec<[Term; 4]>,
 }
 
 impl Draft {
     pub(crate) fn new(dtype: DType) -> Self {
         let (operands, scalars, tables, nodes) = Default::default();
         let graph = Graph { dtype, operands, scalars, tables, nodes, status: 0 };
-        let (names, known, tables, facts, loops, open, statuses) = Default::default();
-        let mut draft = Self { graph, names, known, tables, facts, loops, open, statuses };
+        let (names, known, tables, facts, loops, open, statuses, known_parts) = Default::default();
+        let mut draft =
+            Self { graph, names, known, tables, facts, loops, open, statuses, known_parts };
         // Node 0 is zero, so that is the default term.
         draft.constant(c64::ZERO);
         draft
@@ -120,10 +131,43 @@ impl Draft {
         term
     }
 
-    /// A copy of `value` that has one of the first three tags.
+    /// A copy of `value` that has one of the first five tags.
     pub(crate) fn tagged(&mut self, value: Term, tag: Tag) -> Term {
         let facts = Facts { tag: Some(tag), ..self.facts[value.node] };
         self.push(self.copy_of(value), facts)
+    }
+
+    /// A copy of `value` that has no derivative, and depends on no status.
+    pub(crate) fn without_failures(&mut self, value: Term) -> Term {
+        let copy = self.tagged(value, Tag::Constant);
+        self.facts[copy.node].failures = Set::default();
+        copy
+    }
+
+    pub(crate) fn is_in_loop(&self) -> bool {
+        self.open.is_some()
+    }
+
+    /// The tag for a matrix that is about to be decomposed.
+    pub(crate) fn new_decomposition(&mut self, is_known: bool) -> Tag {
+        Tag::Decomposed(is_known.then(|| {
+            self.known_parts.push(Default::default());
+            self.known_parts.len() - 1
+        }))
+    }
+
+    /// The index of the known decomposition that `node` is a part of, and its slot.
+    pub(super) fn known_slot(&self, node: usize) -> Option<(usize, usize)> {
+        let Operation::Part { a, slot, .. } = self.graph.nodes[node].operation else { return None };
+        let Tag::Decomposed(index) = self.tag(a.node)? else { return None };
+        Some((index?, slot))
+    }
+
+    /// Notes that `part` of a known decomposition is equal to `value`, which must be an earlier node.
+    pub(crate) fn assume(&mut self, part: Term, value: Term) {
+        if let Some((index, slot)) = self.known_slot(part.node) {
+            self.known_parts[index][slot] = part.applied_to(value);
+        }
     }
 
     pub(super) fn copy_of(&self, value: Term) -> Node {

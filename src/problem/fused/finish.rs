@@ -10,6 +10,7 @@ impl Draft {
         let status = self.first_of(self.statuses.reported).unwrap_or_default();
         let results = self.graph.operands.iter().filter_map(|operand| operand.result);
         let roots = Vec::from_iter(results.chain([status]));
+        self.drop_what_only_derivatives_need();
         self.fold_sums_into_products(&roots);
 
         let live = self.reachable(&roots, 0, |node| self.dependencies(node));
@@ -20,6 +21,18 @@ impl Draft {
             writer.graph.operands[slot].result = result;
         }
         Graph { status: writer.renamed(status).node, ..writer.graph }
+    }
+
+    /// A known result no longer depends on the matrix that it was computed from.
+    fn drop_what_only_derivatives_need(&mut self) {
+        for node in 0..self.next_index() {
+            if let Some((index, slot)) = self.known_slot(node) {
+                self.graph.nodes[node] = self.copy_of(self.known_parts[index][slot]);
+            } else if !matches!(self.tag(node), Some(Tag::Function(..))) {
+                continue;
+            }
+            self.facts[node].tag = Some(Tag::Constant);
+        }
     }
 
     /// Folds an addition into a product that has no other use, so that the product needs no storage of its own.

@@ -25,7 +25,9 @@ impl Draft {
     /// The nodes that `node` needs. For a loop's variable, that includes its next value, so there are cycles.
     pub(crate) fn dependencies(&self, node: usize) -> Vec<usize> {
         let linked = match self.tag(node) {
-            Some(Tag::Next(value) | Tag::Stack { value, .. }) => Some(value),
+            Some(Tag::Next(value) | Tag::Stack { value, .. } | Tag::Function(_, value)) => {
+                Some(value)
+            }
             _ => None,
         };
         let condition = self.source_loop(node).and_then(|of| self.loops[of].condition);

@@ -207,3 +207,16 @@ def test_only_forward_mode_goes_through_a_while_loop():
     )
     with pytest.raises(ValueError, match="while_loop"):
         fused.Program(fused.grad(root), "()")(a)
+
+
+def test_close_but_distinct_values_keep_the_derivatives_of_their_vectors():
+    """The vectors of a diagonal matrix turn by the change divided by the gap."""
+    gap = 2**-13
+    a, direction = np.diag(np.float32([1, 1 + gap, 2])), 1 - np.eye(3, dtype="float32")
+
+    def vectors(a):
+        return fused.eigh(a)[1], fused.svd(a)[0][:, ::-1]
+
+    turning = fused.Program(lambda a, d: fused.jvp(vectors, [a], [d])[1], "(n,n),(n,n)")
+    for tangent in turning(a, direction):
+        assert abs(tangent[0, 1]) == pytest.approx(1 / gap, rel=1e-4)
