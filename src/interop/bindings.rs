@@ -10,12 +10,15 @@ pub use manymat_device::process::{Mutex, RwLock};
 pub use manymat_device::{advise_huge_pages, select, set_compile_runner, unusable_gpus};
 
 pub use crate::error::failure::{Failure, batch_index, failure_count, matrix_name};
+pub use crate::ops::operator::{AnyOperator, OutputForm};
 use crate::plan::Problem;
 use crate::plan::housekeeping::Utility;
 use crate::problem::call::{Call, Operand};
+pub use crate::runtime::intercept::Samples;
 pub use crate::runtime::precompile::Precompilation;
 use crate::{
-    Any, Backend, Batch, Buffer, DType, Device, Error, Event, Order, Queue, Result, Specialize,
+    Any, Backend, Batch, Buffer, DType, Device, Error, Event, Order, Precision, Queue, Result,
+    Specialize,
 };
 
 /// The device whose CUDA context is current on this thread, if any. It fails if manymat cannot use that context.
@@ -67,9 +70,9 @@ pub unsafe fn reporting_to(queue: &Queue, infos: &Buffer<Any>) -> Result<Queue> 
     Ok(Queue { status: Some(infos.into()), ..queue.clone() })
 }
 
-/// [`Queue::specializing`] without the cost of another handle.
-pub fn specializing(queue: Queue, specialize: Specialize) -> Queue {
-    Queue { specialize, ..queue }
+/// [`Queue::specializing`] and [`Queue::with_precision`], without the cost of another handle.
+pub fn configured(queue: Queue, specialize: Specialize, precision: Precision) -> Queue {
+    Queue { specialize, precision, ..queue }
 }
 
 /// A handle to `queue` whose calls get their workspaces and other new buffers from `allocate`, which takes a size in

@@ -39,7 +39,7 @@ mod elementwise;
 mod index;
 mod input;
 mod matmul;
-mod operator;
+pub(crate) mod operator;
 mod outputs;
 mod plan;
 mod position;

@@ -7,7 +7,7 @@ use super::outputs::{Outputs, Results};
 use super::{Description, Post, kind};
 use crate::plan::Described;
 use crate::problem::ops::{Op, Output, SortIndices};
-use crate::{Any, DType, Error, Queue, Result, Tensor, TensorView};
+use crate::{Any, DType, Error, Queue, Result, Tensor, TensorMut, TensorView};
 
 /// An operator with its inputs and options, which does nothing until it is run.
 ///
@@ -88,6 +88,47 @@ impl<K: Kind, R> Operator<'_, K, R> {
 
     pub(super) fn check<'b>(&'b self, outputs: &[TensorView<'b, Any>]) -> Result<Checked<'b>> {
         Checked::of(self.kind.into(), &self.call, outputs)
+    }
+}
+
+/// An operator of any kind, for a binding that allocates the outputs itself.
+pub struct AnyOperator<'a> {
+    op: Op,
+    call: Call<'a>,
+}
+
+/// What an output of an [`AnyOperator`] must be.
+pub struct OutputForm {
+    /// Its type, unless the caller asks for another.
+    pub dtype: DType,
+    /// The length of each axis.
+    pub shape: Vec<usize>,
+    /// Whether the operator may leave some elements unwritten, so that a new output must be zeroed.
+    pub is_updated: bool,
+}
+
+impl<'a, K: Kind, R> From<Operator<'a, K, R>> for AnyOperator<'a> {
+    fn from(operator: Operator<'a, K, R>) -> Self {
+        Self { op: operator.kind.into(), call: operator.call }
+    }
+}
+
+impl AnyOperator<'_> {
+    /// Checks the inputs, and describes the first `count` outputs.
+    pub fn outputs(&self, count: usize) -> Result<Vec<OutputForm>> {
+        let pending = Checked::default().begin(self.op, &self.call, &[], count)?;
+        let form = |Output { dtype, shape, is_updated, .. }: Output| OutputForm {
+            dtype,
+            shape: shape.to_vec(),
+            is_updated,
+        };
+        Ok(pending.outputs.into_iter().map(form).collect())
+    }
+
+    /// As [`Operator::run_into`].
+    pub fn run_into(&self, queue: &Queue, outputs: Vec<TensorMut<'_, Any>>) -> Result<()> {
+        let views = Vec::from_iter(outputs.into_iter().map(|output| output.0));
+        Checked::of(self.op, &self.call, &views)?.call(queue)
     }
 }
 

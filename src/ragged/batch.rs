@@ -9,7 +9,7 @@ use faer::mat::AsMatRef;
 use super::{Placement, Shapes};
 use crate::plan::ragged::Matrices;
 use crate::view::zeroed_vec;
-use crate::{Any, Buffer, DType, Element, Order, Queue, Result};
+use crate::{Any, Buffer, DType, Element, Error, Order, Queue, Result};
 
 /// Matrices of any sizes, together with the buffer that holds them. They never overlap.
 ///
@@ -132,6 +132,10 @@ impl<'a, T> View<'a, T> {
     }
 
     pub(super) fn erase(self) -> View<'a, Any> {
+        self.cast()
+    }
+
+    fn cast<U>(self) -> View<'a, U> {
         let Self { shapes, memory, dtype, is_transposed, is_conjugated, .. } = self;
         View { shapes, memory, dtype, is_transposed, is_conjugated, element: PhantomData }
     }
@@ -139,6 +143,14 @@ impl<'a, T> View<'a, T> {
     pub(super) fn matrices(self) -> Matrices {
         let Self { is_transposed, is_conjugated, .. } = self;
         Matrices { places: self.shapes.0.places.clone(), is_transposed, is_conjugated }
+    }
+}
+
+impl<'a> View<'a, Any> {
+    /// Restores the static element type. It fails if the elements are not of type `T`.
+    pub fn typed<T: Element>(self) -> Result<View<'a, T>> {
+        Error::check_type("view", self.dtype, T::DTYPE, std::convert::identity)?;
+        Ok(self.cast())
     }
 }
 
@@ -158,6 +170,13 @@ impl<'a, T> ViewMut<'a, T> {
     #[must_use]
     pub fn t(self) -> Self {
         Self(self.0.t())
+    }
+}
+
+impl<'a> ViewMut<'a, Any> {
+    /// Like [`View::typed`].
+    pub fn typed<T: Element>(self) -> Result<ViewMut<'a, T>> {
+        self.0.typed().map(ViewMut)
     }
 }
 

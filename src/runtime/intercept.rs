@@ -74,6 +74,34 @@ fn has_a_choice(queue: &Queue, problem: &Problem) -> Result<bool> {
     Ok(problem.family().allowed(queue.device().hardware(), request)?.nth(1).is_some())
 }
 
+/// Copies of the operands of one device's one-line calls, on which their problems can be tuned.
+#[derive(Clone)]
+pub struct Samples(Recording<Sample>);
+
+impl Samples {
+    /// Starts an empty recording.
+    pub fn start() -> Self {
+        Self(Arc::new(Mutex::new(Some(Vec::new()))))
+    }
+
+    /// A handle to `queue` whose calls are sampled, until the recording has ended.
+    pub fn recording(&self, queue: Queue) -> Queue {
+        Queue { interceptor: Some(Interceptor::Sample(self.0.clone())), ..queue }
+    }
+
+    /// Ends the recording without tuning anything.
+    pub fn abandon(&self) {
+        self.0.lock().take();
+    }
+
+    /// Ends the recording, and tunes each of its problems on `queue`.
+    pub fn tune(&self, queue: &Queue, mut search: Search<'_>) -> Result<Vec<Report>> {
+        let samples = self.0.lock().take().unwrap_or_default();
+        let request = queue.asking(Default::default());
+        samples.into_iter().map(|sample| sample.tune(queue, request, &mut search)).collect()
+    }
+}
+
 impl Queue {
     /// Describes the one-line calls that `program` makes on the handle that it is given, without running them.
     ///
@@ -100,7 +128,11 @@ impl Queue {
     ) -> Result<Vec<Description>> {
         let describe =
             |(problem, count)| Description { described: Described::new(Ok(problem), count) };
-        Ok(self.recording(Interceptor::Describe, program)?.into_iter().map(describe).collect())
+        let recording = Arc::new(Mutex::new(Some(Vec::new())));
+        let interceptor = Some(Interceptor::Describe(recording.clone()));
+        let outcome = program(&Self { interceptor, ..self.clone() });
+        let problems = recording.lock().take().unwrap_or_default();
+        outcome.map(|_| problems.into_iter().map(describe).collect())
     }
 
     /// A handle to the same queue whose one-line calls run through `plans`, and so never compile or allocate a
@@ -130,24 +162,12 @@ impl Queue {
     /// ```
     pub fn tune<R>(
         &self,
-        mut search: Search<'_>,
+        search: Search<'_>,
         program: impl FnOnce(&Self) -> Result<R>,
     ) -> Result<Vec<Report>> {
-        let samples = self.recording(Interceptor::Sample, program)?;
-        let request = self.asking(Default::default());
-        samples.into_iter().map(|sample| sample.tune(self, request, &mut search)).collect()
-    }
-
-    fn recording<T, R>(
-        &self,
-        interceptor: fn(Recording<T>) -> Interceptor,
-        program: impl FnOnce(&Self) -> Result<R>,
-    ) -> Result<Vec<T>> {
-        let recording = Arc::new(Mutex::new(Some(Vec::new())));
-        let outcome =
-            program(&Self { interceptor: Some(interceptor(recording.clone())), ..self.clone() });
-        let recorded = recording.lock().take().unwrap_or_default();
-        outcome.map(|_| recorded)
+        let samples = Samples::start();
+        program(&samples.recording(self.clone())).inspect_err(|_| samples.abandon())?;
+        samples.tune(self, search)
     }
 
     /// The handle for the library's own calls within a transfer or a check of a status. Those must always run.

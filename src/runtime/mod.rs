@@ -1,7 +1,7 @@
 //! Devices, queues and the memory that calls allocate.
 
 pub(crate) mod device;
-mod intercept;
+pub(crate) mod intercept;
 pub(crate) mod precompile;
 pub(crate) mod queue;
 mod rank;

@@ -57,8 +57,9 @@ def public_routines(rustdoc: Path) -> dict[str, set[str]]:
     for module in "blas", "lapack", "ops", "ragged":
         rust |= rust_functions(rustdoc, module)
     python = set()
-    for module in "blas", "linalg", "ops", "torch":
+    for module in "blas", "linalg", "ragged":
         python |= python_functions(module, f"{module}.py")
+    python |= python_functions("ops", "ops/__init__.py") - {"ops.post"}
     fused = python_functions("fused", "fused/__init__.py") | python_value_methods()
     for struct in "Array", "Builder", "Value", "Cholesky", "Lu":
         fused |= rust_methods(rustdoc, "fused", struct)

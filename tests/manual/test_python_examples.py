@@ -32,3 +32,11 @@ def test_the_python_guide() -> None:
 
 def test_the_guide_to_fused_programs() -> None:
     run_page("fused.md")
+
+
+def test_the_guide_to_pytorch_and_jax() -> None:
+    run_page("frameworks.md")
+
+
+def test_the_readme() -> None:
+    run_page("../README.md")

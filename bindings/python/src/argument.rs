@@ -96,15 +96,22 @@ impl<'n> Argument<'n> {
 
     /// Whether the two arguments may share memory.
     pub fn may_overlap(&self, other: &Argument<'_>) -> bool {
-        match (&self.source, &other.source) {
-            (Source::Resident(x), Source::Resident(y)) => {
-                Arc::ptr_eq(&x.get().memory, &y.get().memory)
-            }
-            (Source::Foreign(_, x), Source::Foreign(_, y)) => {
-                let (x, y) = (x.bytes(), y.bytes());
-                x.start < y.end && y.start < x.end
-            }
-            _ => false,
+        if let (Source::Resident(x), Source::Resident(y)) = (&self.source, &other.source) {
+            return Arc::ptr_eq(&x.get().memory, &y.get().memory);
+        }
+        let [x, y] = [self, other].map(|it| match &it.source {
+            // NumPy may have borrowed its memory.
+            Source::Resident(array) => array.get().host_bytes.clone(),
+            Source::Foreign(_, exported) => exported.bytes(),
+        });
+        x.start < y.end && y.start < x.end
+    }
+
+    pub fn check_disjoint(outputs: &[Self]) -> Result<()> {
+        let overlaps = |nth: usize| outputs[..nth].iter().any(|it| it.may_overlap(&outputs[nth]));
+        match (0..outputs.len()).find(|&nth| overlaps(nth)).map(|nth| outputs[nth].name) {
+            Some(name) => Err(Error::of_value(format!("the arrays of `{name}` may share memory"))),
+            None => Ok(()),
         }
     }
 

@@ -35,6 +35,16 @@ pub fn uplo_of(word: &str) -> Result<Uplo> {
     choice("uplo", word, &[("lower", Uplo::Lower), ("upper", Uplo::Upper)])
 }
 
+/// A Hermitian update stays Hermitian only if these are real.
+pub fn check_real_scalars(routine: &str, alpha: c64, beta: c64) -> Result<()> {
+    let scalars = match routine {
+        "herk" if alpha.im != 0.0 || beta.im != 0.0 => "`alpha` and `beta`",
+        "her2k" if beta.im != 0.0 => "`beta`",
+        _ => return Ok(()),
+    };
+    Err(Error::of_type(format!("{scalars} of {routine} must be real")))
+}
+
 struct Product {
     routine: Routine,
     side: Side,
@@ -64,12 +74,7 @@ impl Product {
             ("trsm", Trsm),
         ];
         let routine = choice("routine", name, &routines)?;
-        if (routine == Herk && alpha.im != 0.0)
-            || (matches!(routine, Herk | Her2k) && beta.im != 0.0)
-        {
-            let scalars = if routine == Herk { "`alpha` and `beta`" } else { "`beta`" };
-            return Err(Error::of_type(format!("{scalars} of {name} must be real")));
-        }
+        check_real_scalars(name, alpha, beta)?;
         let side = choice("side", side, &[("left", Side::Left), ("right", Side::Right)])?;
         let diag = if unit_diag { Diag::Unit } else { Diag::NonUnit };
         Ok(Self { routine, side, uplo: uplo_of(uplo)?, diag, alpha, beta })

@@ -44,6 +44,11 @@ pub fn of_dlpack(DLDataType { code, bits, lanes }: DLDataType) -> Option<DType> 
     TYPES.iter().find(|row| (row.2, 8 * row.0.size(), 1) == given).map(|row| row.0)
 }
 
+pub fn to_dlpack(dtype: DType) -> DLDataType {
+    let code = TYPES.iter().find(|row| row.0 == dtype).map_or(Code::kDLOpaqueHandle, |row| row.2);
+    DLDataType { code: code.0 as u8, bits: 8 * dtype.size() as u8, lanes: 1 }
+}
+
 /// The type that arrays of these types are computed in. As in `numpy.linalg`, integers count as f64.
 pub fn promoted(dtypes: impl IntoIterator<Item = DType>) -> DType {
     let floats = dtypes.into_iter().map(|dtype| if dtype.is_integer() { F64 } else { dtype });

@@ -24,8 +24,10 @@ mod operand;
 mod ops;
 mod options;
 mod queues;
+mod ragged;
 mod signals;
 mod transfer;
+mod xla;
 
 use pyo3::prelude::*;
 
@@ -37,17 +39,16 @@ mod _native {
         blas::product,
         fused::{Indices, Program, Trace, run_program},
         linalg::{
-            cho_solve, cholesky, cond, det, eig, eigh, expm, generalized_eigh, inv, lstsq,
-            lu_factor, lu_solve, matrix_power, matrix_rank, pinv, pivoted_qr, polar, qr, schur,
-            solve, solve_banded, solve_structured, solve_sylvester, solve_triangular, sqrtm, svd,
-            tridiagonal_solve,
+            cho_solve, cholesky, cond, det, eig, eigh, expm, generalized_eigh, householder_product,
+            inv, ldl_factor, ldl_solve, lstsq, lu_factor, lu_solve, matrix_power, matrix_rank,
+            pinv, pivoted_qr, polar, qr, schur, solve, solve_banded, solve_structured,
+            solve_sylvester, solve_triangular, sqrtm, svd, tridiagonal_solve,
         },
-        ops::{
-            attention, attention_backward, layer_norm, layer_norm_backward, softmax,
-            softmax_backward,
-        },
-        options::{explain, precompile, set_specialization},
-        queues::{devices, trim},
+        ops::{SortedIndices, SparseWeights, attention, attention_backward, operator},
+        options::{explain, is_precompiling, precompile, set_precision, set_specialization, tune},
+        queues::{devices, synchronize, trim},
+        ragged::{RaggedIndices, Shapes, ragged_routine},
+        xla::{register_xla_program, register_xla_routine, xla_handlers},
     };
 
     #[pymodule_export]

@@ -93,6 +93,9 @@ impl Library {
         method: &Bound<'_, PyString>,
         array: &Bound<'_, PyAny>,
     ) -> Result<Exported> {
+        if let Some(exported) = ndarray::export(array) {
+            return Ok(exported);
+        }
         let (py, library) = (array.py(), self.0.bind(array.py()));
         let capsule = library.call_method1(method, (array,))?;
         let mut exported = Exported::new(array, capsule.cast_into().map_err(PyErr::from)?)?;

@@ -28,13 +28,20 @@ fn descriptors(py: Python<'_>) -> &'static [(DType, Py<PyArrayDescr>)] {
     })
 }
 
+/// NumPy knows this type once `ml_dtypes` has been imported.
+fn bfloat16(py: Python<'_>) -> Option<Bound<'_, PyArrayDescr>> {
+    PyArrayDescr::new(py, name_of(DType::BF16)).ok()
+}
+
 /// Describes `object`, if it is exactly an `ndarray` that has one of those descriptors and strides of whole elements.
 pub fn export(object: &Bound<'_, PyAny>) -> Option<Exported> {
     let array = object.cast_exact::<PyUntypedArray>().ok()?;
     // SAFETY: the object is a live array, and this thread is attached to the interpreter.
     let raw = unsafe { &*_PyArray_GET_ITEM_DATA(array.as_array_ptr()) };
     let mut known = descriptors(object.py()).iter();
-    let &(dtype, _) = known.find(|(_, descriptor)| descriptor.as_ptr() == raw.descr.cast())?;
+    let built_in = known.find(|(_, descriptor)| descriptor.as_ptr() == raw.descr.cast());
+    let is_bfloat16 = || bfloat16(object.py()).is_some_and(|it| it.as_ptr() == raw.descr.cast());
+    let dtype = built_in.map(|it| it.0).or_else(|| is_bfloat16().then_some(DType::BF16))?;
     let size = dtype.size() as isize;
     if array.strides().iter().any(|stride| stride % size != 0) {
         return None;
@@ -48,12 +55,14 @@ pub fn export(object: &Bound<'_, PyAny>) -> Option<Exported> {
 
 /// A new row-major array, as from `numpy.empty`.
 pub fn empty(py: Python<'_>, shape: &[usize], dtype: DType) -> Result<Exported> {
-    let missing = || Error::of_type(format!("NumPy has no arrays of {}", name_of(dtype)));
-    let (_, descriptor) = descriptors(py).iter().find(|it| it.0 == dtype).ok_or_else(missing)?;
+    let missing =
+        || Error::of_type(format!("NumPy has no arrays of {}: import ml_dtypes", name_of(dtype)));
+    let built_in = descriptors(py).iter().find(|it| it.0 == dtype).map(|it| it.1.bind(py).clone());
+    let descriptor = built_in.or_else(|| bfloat16(py)).ok_or_else(missing)?;
     let (rank, lens) = (shape.len() as c_int, shape.as_ptr().cast_mut().cast());
     // SAFETY: NumPy only reads the lengths. It takes over the descriptor's reference, and returns a new reference.
     let array = unsafe {
-        let descriptor = descriptor.bind(py).clone().into_dtype_ptr();
+        let descriptor = descriptor.into_dtype_ptr();
         Bound::from_owned_ptr_or_err(py, PY_ARRAY_API.PyArray_Empty(py, rank, lens, descriptor, 0))?
     };
     export(&array).ok_or_else(missing)

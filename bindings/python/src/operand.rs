@@ -25,7 +25,7 @@ impl Memory<'_> {
         }
     }
 
-    fn buffer_mut(&mut self) -> Result<&mut Buffer<Any>> {
+    pub fn buffer_mut(&mut self) -> Result<&mut Buffer<Any>> {
         match self {
             Self::Own(buffer) => Ok(buffer),
             Self::Reading(_) => Err(Error::of_value("an input cannot be written")),

@@ -98,7 +98,7 @@ impl DeviceContext {
 }
 
 /// Lets the search for devices find an NVRTC that pip has installed.
-fn add_nvrtc_folders(py: Python<'_>) -> Result<()> {
+pub fn add_nvrtc_folders(py: Python<'_>) -> Result<()> {
     let folders: Vec<PathBuf> = py.import(MODULE)?.call_method0("nvrtc_folders")?.extract()?;
     folders.iter().for_each(|folder| add_nvrtc_folder(folder));
     Ok(())
@@ -123,6 +123,14 @@ pub fn trim(py: Python<'_>) -> Result<u64> {
         before.saturating_sub(device.reserved_bytes())
     };
     py.detach(|| signals::run_to_end(move || contexts.into_iter().map(trim).sum()))
+}
+
+/// Waits for the work on manymat's own queue on every open device.
+#[pyfunction]
+pub fn synchronize(py: Python<'_>) -> Result<()> {
+    let contexts = Vec::from_iter(BY_ID.0.lock().iter().map(|&(_, context)| context));
+    let queues = Vec::from_iter(contexts.iter().filter_map(|it| it.queue.lock().clone()));
+    py.detach(|| queues.iter().try_for_each(|queue| signals::wait_for(&queue.record()?)))
 }
 
 /// The fields of `manymat.Device`.

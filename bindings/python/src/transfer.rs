@@ -3,16 +3,16 @@
 use std::slice;
 
 use manymat::interop::bindings::adopt_host_pointer;
-use manymat::{Any, Buffer, DType, Queue, TensorView, bf16, c32, c64, f16, interop};
+use manymat::{Any, Buffer, DType, Element, Queue, TensorView, interop};
 
 use crate::dlpack::{Exported, Location};
-use crate::dtypes::name_of;
 use crate::error::{Error, Result};
+use crate::operand::Operand;
 
 /// Evaluates `$body` with `$T` bound to the Rust type for `$dtype`.
 macro_rules! with_type {
     ($dtype:expr, $T:ident => $body:expr) => {
-        with_type!($dtype, $T, $body, F16 f16, BF16 bf16, F32 f32, F64 f64, C32 c32, C64 c64,
+        with_type!($dtype, $T, $body, F16 manymat::f16, BF16 manymat::bf16, F32 f32, F64 f64, C32 manymat::c32, C64 manymat::c64,
             I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64)
     };
     ($dtype:expr, $T:ident, $body:expr, $($variant:ident $type:ty),*) => {
@@ -21,10 +21,12 @@ macro_rules! with_type {
                 type $T = $type;
                 $body
             })*
-            other => Err(Error::of_type(format!("an array of {} cannot be used here", name_of(other)))),
+            other => Err(Error::of_type(format!("an array of {} cannot be used here", $crate::dtypes::name_of(other)))),
         }
     };
 }
+
+pub(crate) use with_type;
 
 fn check_aligned(exported: &Exported) -> Result<()> {
     if exported.is_aligned() {
@@ -60,28 +62,31 @@ pub unsafe fn adopt(queue: &Queue, exported: &Exported) -> Result<(Buffer<Any>, 
 
 /// Copies an array from CPU memory to the device. Also returns the offset of the element at index zero.
 pub fn upload(queue: &Queue, from: &Exported) -> Result<(Buffer<Any>, usize)> {
-    check_aligned(from)?;
-    let (start, (before, len)) = (from.bytes().start, from.geometry.span());
-    if from.location != Location::Cpu {
-        return Err(Error::of_value("the array is not in the CPU's memory"));
-    }
-    with_type!(from.dtype, T => {
-        // SAFETY: the range is aligned and within the array's memory, and every bit pattern is a valid `T`.
-        let values = if len == 0 { &[] } else { unsafe { slice::from_raw_parts(start as *const T, len) } };
-        Ok((Buffer::from_slice(queue, values)?.erase(), before))
-    })
+    let before = from.geometry.span().0;
+    with_type!(from.dtype, T => Ok((Buffer::from_slice(queue, elements::<T>(from)?)?.erase(), before)))
 }
 
-/// Copies a buffer to an array in CPU memory that has the same layout and no gaps.
-pub fn download(queue: &Queue, buffer: &Buffer<Any>, to: &Exported) -> Result<()> {
-    let (start, (_, len)) = (to.bytes().start, to.geometry.span());
+/// The range of CPU memory that holds an array of `T`.
+pub fn elements<T: Element>(array: &Exported) -> Result<&[T]> {
+    check_aligned(array)?;
+    if array.location != Location::Cpu || array.dtype != T::DTYPE {
+        return Err(Error::of_value("the array is not in the CPU's memory"));
+    }
+    let (start, (_, len)) = (array.bytes().start, array.geometry.span());
+    // SAFETY: the range is aligned and within the array's memory, and every bit pattern is a valid `T`.
+    Ok(if len == 0 { &[] } else { unsafe { slice::from_raw_parts(start as *const T, len) } })
+}
+
+/// Copies an operand to an array in CPU memory that has the same layout and no gaps.
+pub fn download(queue: &Queue, from: &Operand<'_>, to: &Exported) -> Result<()> {
+    let (start, (before, len)) = (to.bytes().start, to.geometry.span());
     if len == 0 {
         return Ok(());
     }
     if to.location != Location::Cpu || !to.is_aligned() {
         return Err(Error::of_value("the output array is not in aligned CPU memory"));
     }
-    let all = TensorView::from_parts(buffer, 0, [len], [1])?;
+    let all = TensorView::from_parts(from.memory.buffer(), from.offset - before, [len], [1])?;
     with_type!(to.dtype, T => {
         // SAFETY: the range is aligned and holds only the elements of the array, which is an output of the call.
         let values = unsafe { slice::from_raw_parts_mut(start as *mut T, len) };

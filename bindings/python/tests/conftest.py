@@ -1,9 +1,9 @@
 """The tests in `routines/` run on each kind of array that `--arrays` names.
 
-`mutable/` tests the kinds that can be written, `libraries/` tests what is specific to
-each library, `host/` needs the host as the default device, and `cuda/` needs a GPU or the
-simulator. No test is ever skipped: if a kind or a file is requested, it must be able to
-run.
+`mutable/` tests the kinds that can be written, `resident/` tests `manymat.Array`, and
+`libraries/` tests what is specific to each library. `host/` needs the host as the default
+device, `opencl/` needs an OpenCL device, and `cuda/` needs a GPU or the simulator. No test
+is ever skipped: if a kind or a file is requested, it must be able to run.
 """
 
 import kinds

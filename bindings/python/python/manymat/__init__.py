@@ -2,26 +2,25 @@
 
 The functions in `blas`, `linalg`, `ops` and `fused` accept NumPy, PyTorch, CuPy and JAX
 arrays, as well as manymat's own `Array`, and return the same kind of array. For
-operators with gradients, import `manymat.torch`, which is not imported automatically.
+derivatives and compilation, import `manymat.torch` or `manymat.jax`, which are not
+imported automatically.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
-
 # The extension uses `_discovery`. It is imported now, because importing it on first use
 # could race with a fork in another thread.
 from . import _discovery as _discovery
-from . import _native, blas, fused, linalg, ops
-from ._libraries import to_numpy
+from . import _native, blas, fused, linalg, ops, ragged
+from ._array import asarray
 from ._native import Array
 
 __all__ = [
     "Array",
     "Device",
+    "Tuned",
     "asarray",
     "blas",
     "devices",
@@ -30,8 +29,12 @@ __all__ = [
     "linalg",
     "ops",
     "precompile",
+    "ragged",
+    "set_precision",
     "set_specialization",
+    "synchronize",
     "trim",
+    "tune",
 ]
 __version__ = _native.VERSION
 
@@ -56,19 +59,6 @@ def devices() -> list[Device]:
     ]
 
 
-def asarray(
-    values: ArrayLike, dtype: DTypeLike | None = None, *, device: str | None = None
-) -> Array:
-    """Copies `values` to an `Array`, which stays on its device between calls.
-
-    `device` is a selector such as "cuda:1" or "opencl:gpu", or None for the default
-    device. The array has the type that `numpy.asarray` would choose, even if that is an
-    integer type or bool.
-    """
-    array = np.require(to_numpy(values, dtype), requirements=["C", "A"])
-    return _native.asarray(array, device)
-
-
 def precompile(calls: Iterable[Callable[[], object]]) -> None:
     """Compiles the kernels that `calls` need, in parallel, so that they later start at once.
 
@@ -90,6 +80,34 @@ def explain(call: Callable[[], object]) -> str:
     `call` is a function without arguments, and is compiled as in `precompile`.
     """
     return "\n\n".join(_native.explain(call))
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """The implementation that `tune` has chosen for one problem."""
+
+    winner: str
+    seconds: float
+    default_seconds: float | None
+    """The time of the default, unless that failed."""
+
+
+def tune(call: Callable[[], object]) -> list[Tuned]:
+    """Runs `call` once, and then times the implementations of each problem that it met.
+
+    The fastest are saved in the device's tuning file, for this and all later programs.
+    """
+    return [Tuned(*report) for report in _native.tune(call)]
+
+
+def set_precision(precision: Literal["full", "tf32"]) -> None:
+    """Sets whether float32 products may round their inputs to tf32, in the whole process."""
+    _native.set_precision(precision)
+
+
+def synchronize() -> None:
+    """Waits for all work on `Array`s. Work on another library's arrays is on its streams."""
+    _native.synchronize()
 
 
 def set_specialization(rule: Literal["by_size", "always", "never"]) -> None:

@@ -1,9 +1,10 @@
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Literal, TypeAlias, final
+from typing import Any, Literal, TypeAlias, final
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ._array import Arithmetic, Conversions, Indexing, Reductions, Views
 from ._types import AnyArray
 
 __all__ = [
@@ -11,6 +12,10 @@ __all__ = [
     "Array",
     "Indices",
     "Program",
+    "RaggedIndices",
+    "Shapes",
+    "SortedIndices",
+    "SparseWeights",
     "Trace",
     "asarray",
     "attention",
@@ -25,25 +30,30 @@ __all__ = [
     "explain",
     "expm",
     "generalized_eigh",
+    "householder_product",
     "inv",
-    "layer_norm",
-    "layer_norm_backward",
+    "is_precompiling",
+    "ldl_factor",
+    "ldl_solve",
     "lstsq",
     "lu_factor",
     "lu_solve",
     "matrix_power",
     "matrix_rank",
+    "operator",
     "pinv",
     "pivoted_qr",
     "polar",
     "precompile",
     "product",
     "qr",
+    "ragged_routine",
+    "register_xla_program",
+    "register_xla_routine",
     "run_program",
     "schur",
+    "set_precision",
     "set_specialization",
-    "softmax",
-    "softmax_backward",
     "solve",
     "solve_banded",
     "solve_structured",
@@ -51,8 +61,11 @@ __all__ = [
     "solve_triangular",
     "sqrtm",
     "svd",
+    "synchronize",
     "tridiagonal_solve",
     "trim",
+    "tune",
+    "xla_handlers",
 ]
 
 _AttentionArguments: TypeAlias = tuple[
@@ -60,6 +73,7 @@ _AttentionArguments: TypeAlias = tuple[
 ]
 _Declared: TypeAlias = tuple[str, str, str, tuple[int, ...], int]
 _Traced: TypeAlias = tuple[int, list[int], str]
+_Step: TypeAlias = tuple[str, list[tuple[str, AnyArray]], dict[str, Any]]
 _Ids: TypeAlias = Sequence[int]
 _Index: TypeAlias = tuple[str, int | None, int | None, int]
 _Function: TypeAlias = Callable[[list[_Traced]], _Ids]
@@ -67,7 +81,7 @@ _Function: TypeAlias = Callable[[list[_Traced]], _Ids]
 VERSION: str
 
 @final
-class Array:
+class Array(Arithmetic, Conversions, Indexing, Reductions, Views):
     @property
     def shape(self) -> tuple[int, ...]: ...
     @property
@@ -77,21 +91,48 @@ class Array:
     @property
     def device(self) -> str: ...
     @property
-    def mT(self) -> Array: ...
-    @property
-    def mH(self) -> Array: ...
+    def _layout(self) -> tuple[int, list[int]]: ...
+    def _view(
+        self,
+        offset: int,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        *,
+        conjugates: bool = False,
+        is_bool: bool = False,
+    ) -> Array: ...
+    def _converted(self, dtype: str) -> Array: ...
+    def _assign(self, source: Array) -> None: ...
+    def _capsule(self) -> object: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
     def numpy(self) -> NDArray[Any]: ...
     def __array__(
         self, dtype: DTypeLike | None = None, copy: bool | None = None
     ) -> NDArray[Any]: ...
-    def __bool__(self) -> bool: ...
-    def __eq__(self, other: object, /) -> Any: ...
-    def __ne__(self, other: object, /) -> Any: ...
-    def __lt__(self, other: AnyArray, /) -> Any: ...
-    def __le__(self, other: AnyArray, /) -> Any: ...
-    def __gt__(self, other: AnyArray, /) -> Any: ...
-    def __ge__(self, other: AnyArray, /) -> Any: ...
-    __hash__: ClassVar[None]  # type: ignore[assignment]
+
+@final
+class SortedIndices:
+    def __new__(
+        cls, indices: AnyArray, size: int, batch_axes: int = 0
+    ) -> SortedIndices: ...
+
+@final
+class SparseWeights:
+    def __new__(
+        cls, dense: NDArray[Any], block: str, device: str | None
+    ) -> SparseWeights: ...
+    @property
+    def blocks(self) -> int: ...
+
+@final
+class Shapes:
+    def __new__(cls, shapes: Sequence[Sequence[int]]) -> Shapes: ...
+
+@final
+class RaggedIndices:
+    def __new__(
+        cls, counts: Sequence[int], products: Sequence[Sequence[int]]
+    ) -> RaggedIndices: ...
 
 @final
 class Indices:
@@ -132,6 +173,10 @@ class Trace:
     def pull_back(self, pullback: int, cotangents: _Ids) -> list[_Traced]: ...
     def grad(self, function: _Function, at: _Ids) -> list[_Traced]: ...
     def jacfwd(self, function: _Function, at: int) -> list[_Traced]: ...
+    def keep_gaps(self) -> None: ...
+    def with_factors(
+        self, function: _Function, known: _Ids | None
+    ) -> list[_Traced]: ...
     def finish(
         self, results: Sequence[tuple[int, str, int]], structure: object
     ) -> Program: ...
@@ -143,6 +188,10 @@ def devices() -> list[
 def trim() -> int: ...
 def explain(program: Callable[[], object]) -> list[str]: ...
 def precompile(program: Callable[[], object]) -> None: ...
+def tune(program: Callable[[], object]) -> list[tuple[str, float, float | None]]: ...
+def is_precompiling() -> bool: ...
+def synchronize() -> None: ...
+def set_precision(precision: str) -> None: ...
 def set_specialization(rule: str) -> None: ...
 def product(
     routine: str,
@@ -160,6 +209,11 @@ def inv(a: AnyArray, check: bool) -> list[AnyArray]: ...
 def lstsq(
     a: AnyArray, b: AnyArray, rcond: float | None, check: bool
 ) -> list[AnyArray]: ...
+def ldl_factor(a: AnyArray, hermitian: bool, check: bool) -> list[AnyArray]: ...
+def ldl_solve(
+    factors: AnyArray, pivots: AnyArray, b: AnyArray, hermitian: bool
+) -> list[AnyArray]: ...
+def householder_product(reflectors: AnyArray, tau: AnyArray) -> list[AnyArray]: ...
 def lu_factor(a: AnyArray, check: bool) -> list[AnyArray]: ...
 def qr(a: AnyArray, mode: str) -> list[AnyArray]: ...
 def solve(a: AnyArray, b: AnyArray, check: bool) -> list[AnyArray]: ...
@@ -202,18 +256,26 @@ def sqrtm(a: AnyArray, is_complex: bool, check: bool) -> list[AnyArray]: ...
 def tridiagonal_solve(
     dl: AnyArray, d: AnyArray, du: AnyArray, b: AnyArray, check: bool
 ) -> list[AnyArray]: ...
-def softmax(x: AnyArray, axis: int, log: bool) -> AnyArray: ...
-def softmax_backward(y: AnyArray, dy: AnyArray, axis: int) -> AnyArray: ...
-def layer_norm(
-    x: AnyArray, weight: AnyArray | None, bias: AnyArray | None, eps: float
-) -> AnyArray: ...
-def layer_norm_backward(
-    x: AnyArray, weight: AnyArray | None, eps: float, dy: AnyArray
+def operator(
+    steps: Sequence[_Step], count: int, out: Sequence[AnyArray], dtype: str | None
+) -> list[AnyArray]: ...
+def ragged_routine(
+    name: str,
+    batches: Sequence[Sequence[tuple[str, AnyArray, Shapes, bool, bool]]],
+    options: tuple[str, str, bool, str],
+    scalars: tuple[complex, complex],
+    indices: RaggedIndices | None,
+    check: bool,
 ) -> list[AnyArray]: ...
 def attention(given: _AttentionArguments) -> AnyArray: ...
 def attention_backward(
     given: _AttentionArguments, d_out: AnyArray
 ) -> list[AnyArray]: ...
+def register_xla_program(
+    number: int, program: Program, names: Sequence[str]
+) -> None: ...
+def register_xla_routine(number: int, name: str, options: Sequence[float]) -> None: ...
+def xla_handlers() -> list[Any]: ...
 def run_program(
     specialize: Callable[[str, tuple[_Declared, ...], tuple[str | None, ...]], Program],
     arguments: Sequence[tuple[str, AnyArray, int | None]],

@@ -4,11 +4,15 @@ The extension reads and writes memory directly. PyTorch cannot see those accesse
 can neither differentiate nor record the call.
 """
 
+from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from ._types import AnyArray
 
 ADVICE = "use manymat.torch, or wrap the call in torch.library.custom_op"
+# Whether `manymat.torch` is running a kernel, for which PyTorch has seen the call.
+IS_IN_OPERATOR: ContextVar[bool] = ContextVar("is in operator", default=False)
 
 
 class TorchChecks:
@@ -23,6 +27,14 @@ class TorchChecks:
         self.is_wrapped = torch._C._functorch.is_functorch_wrapped_tensor
 
     def check(self, tensor: AnyArray) -> None:
+        if not IS_IN_OPERATOR.get():
+            self.check_plain(tensor)
+        # Without this check, the address would be null plus the offset, which looks
+        # valid.
+        if tensor.storage_offset() and not tensor.untyped_storage().data_ptr():
+            raise BufferError("cannot use the array: it has no memory")
+
+    def check_plain(self, tensor: AnyArray) -> None:
         torch, kind = self.torch, type(tensor)
         if tensor.requires_grad and torch.is_grad_enabled():
             raise TypeError(
@@ -33,7 +45,7 @@ class TorchChecks:
             raise TypeError(
                 f"a tracer or dispatch mode of PyTorch cannot see this call: {ADVICE}"
             )
-        if kind is not torch.Tensor and not self.has_plain_memory(kind):
+        if not self.has_plain_memory(kind):
             raise TypeError(
                 f"a {kind.__name__} has no plain memory: convert it to a torch.Tensor"
             )
@@ -42,10 +54,18 @@ class TorchChecks:
         self.check_not_transformed(tensor)
         if self.forward_ad._current_level >= 0 and self.may_have_tangent(tensor):
             raise TypeError("this function would lose a forward-mode derivative")
-        # Without this check, the address would be null plus the offset, which looks
-        # valid.
-        if tensor.storage_offset() and not tensor.untyped_storage().data_ptr():
-            raise BufferError("cannot use the array: it has no memory")
+
+    def is_observed(self, tensors: Sequence[AnyArray]) -> bool:
+        """Whether a call on these tensors has to go through PyTorch's dispatcher."""
+        if self.is_transforming() or self.forward_ad._current_level >= 0:
+            return True
+        records = self.torch.is_grad_enabled()
+        for tensor in tensors:
+            if (records and tensor.requires_grad) or tensor.is_meta:
+                return True
+            if not self.has_plain_memory(type(tensor)):
+                return True
+        return self.is_tracing()
 
     def check_not_transformed(self, tensor: AnyArray) -> None:
         """Rejects a tensor that `vmap` or another transform of `torch.func` has wrapped."""
@@ -64,7 +84,9 @@ class TorchChecks:
 
     def has_plain_memory(self, kind: Any) -> bool:
         plain = self.torch._C._disabled_torch_dispatch_impl
-        return kind.__torch_dispatch__ is plain and not is_causal_bias(kind)
+        return kind is self.torch.Tensor or (
+            kind.__torch_dispatch__ is plain and not is_causal_bias(kind)
+        )
 
     def may_have_tangent(self, tensor: AnyArray) -> bool:
         # `torch.func.jvp` strips the tangents before it calls a custom op's kernel.

@@ -14,6 +14,19 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from . import _native
+from ._array_api import (
+    cross,
+    diagonal,
+    matmul,
+    matrix_norm,
+    matrix_transpose,
+    outer,
+    svdvals,
+    tensordot,
+    trace,
+    vecdot,
+    vector_norm,
+)
 from ._scipy import (
     cho_solve,
     expm,
@@ -49,7 +62,9 @@ __all__ = [
     "cholesky_ex",
     "cond",
     "cond_ex",
+    "cross",
     "det",
+    "diagonal",
     "eig",
     "eig_ex",
     "eigh",
@@ -67,10 +82,14 @@ __all__ = [
     "lu_factor",
     "lu_factor_ex",
     "lu_solve",
+    "matmul",
+    "matrix_norm",
     "matrix_power",
     "matrix_power_ex",
     "matrix_rank",
     "matrix_rank_ex",
+    "matrix_transpose",
+    "outer",
     "pinv",
     "pinv_ex",
     "polar",
@@ -91,8 +110,13 @@ __all__ = [
     "sqrtm_ex",
     "svd",
     "svd_ex",
+    "svdvals",
+    "tensordot",
+    "trace",
     "tridiagonal_solve",
     "tridiagonal_solve_ex",
+    "vecdot",
+    "vector_norm",
 ]
 
 _Triangle = Literal["L", "U", "l", "u"]

@@ -62,7 +62,8 @@ impl<'a> Call<'a, '_> {
             }
             Source::Resident(array) => {
                 let buffer = array.get().memory.try_borrow_mut().map_err(|_| busy(name))?;
-                Ok(Operand::new(Memory::Writing(buffer), array.get().geometry.clone()))
+                let operand = Operand::new(Memory::Writing(buffer), array.get().geometry.clone());
+                Ok(Operand { offset: array.get().offset, ..operand })
             }
             Source::Foreign(_, exported) if exported.is_conjugated => {
                 not_writable("a conjugate view")
@@ -140,12 +141,13 @@ impl<'a> Call<'a, '_> {
     }
 
     /// A row-major copy, made on the device.
-    fn resident_copy(&self, mut source: Operand<'_>, dtype: DType) -> Result<Operand<'static>> {
+    pub fn resident_copy(&self, mut source: Operand<'_>, dtype: DType) -> Result<Operand<'static>> {
         let shape = Shape::from_slice(source.shape());
-        if source.memory.buffer().dtype().is_integer() {
+        if source.memory.buffer().dtype().is_integer() || dtype.is_integer() {
             // Convert in two steps, because only the operators accept integers and only BLAS accepts complex
             // numbers.
-            let mut real = self.tensor(dtype.real(), &shape)?;
+            let mut real =
+                self.tensor(if dtype.is_complex() { dtype.real() } else { dtype }, &shape)?;
             self.run(|queue| {
                 Ok(ops::eltwise(source.tensor()?).run_into(queue, real.tensor_mut()?)?)
             })?;
@@ -162,5 +164,5 @@ impl<'a> Call<'a, '_> {
 fn reading<'a>(name: &str, array: &'a Array) -> Result<Operand<'a>> {
     let buffer = array.memory.try_borrow().map_err(|_| busy(name))?;
     let operand = Operand::new(Memory::Reading(buffer), array.geometry.clone());
-    Ok(Operand { is_conjugated: array.is_conjugated, ..operand })
+    Ok(Operand { offset: array.offset, is_conjugated: array.is_conjugated, ..operand })
 }

@@ -119,9 +119,9 @@ impl<'py> Call<'_, 'py> {
         library: &Library,
         operand: &Operand<'_>,
     ) -> Result<Bound<'py, PyAny>> {
-        let buffer = operand.memory.buffer();
-        let array = library.empty(self.primary.object(self.py), operand.shape(), buffer.dtype())?;
-        self.transfer(|queue| download(queue, buffer, &array))?;
+        let dtype = operand.memory.buffer().dtype();
+        let array = library.empty(self.primary.object(self.py), operand.shape(), dtype)?;
+        self.transfer(|queue| download(queue, operand, &array))?;
         Ok(array.array.into_bound(self.py))
     }
 
@@ -147,7 +147,7 @@ impl<'py> Call<'_, 'py> {
         if let Source::Foreign(library, given) = &argument.source {
             let written = operand.temporary.as_deref().unwrap_or(given);
             if !self.can_address(written) {
-                self.transfer(|queue| download(queue, operand.memory.buffer(), written))?;
+                self.transfer(|queue| download(queue, operand, written))?;
             }
             if let Some(copy) = &operand.temporary {
                 object.set_item(self.py.Ellipsis(), &copy.array)?;

@@ -130,6 +130,19 @@ pub(super) fn grad(
     python.finish(gradients)
 }
 
+/// Returns the results of `function`, followed by the factors of its decompositions.
+pub(super) fn with_factors(
+    scope: &Scope<'_>,
+    function: &Bound<'_, PyAny>,
+    known: Option<&[usize]>,
+) -> Result<Vec<Traced>> {
+    let (python, known) = (Callbacks::new(scope), known.map(|ids| scope.all(ids)).transpose()?);
+    let (results, factors) = scope
+        .builder
+        .with_factors(known.as_deref(), || python.call(function, &[]).unwrap_or_default());
+    python.finish([results, factors].concat())
+}
+
 pub(super) fn jacfwd(
     scope: &Scope<'_>,
     function: &Bound<'_, PyAny>,

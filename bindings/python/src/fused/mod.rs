@@ -22,9 +22,9 @@ fn name_of_kind(kind: Kind) -> &'static str {
 }
 
 /// One result of a program.
-struct Output {
+pub struct Output {
     /// Its operand's name, which is that of an argument if it updates that in place.
-    name: String,
+    pub name: String,
     shape: Vec<usize>,
     kind: Kind,
     /// Whether each item has its own, rather than adding to one for the whole batch.
@@ -34,8 +34,8 @@ struct Output {
 /// A program that has been traced for one element type and one shape of each argument.
 #[pyclass(frozen, module = "manymat._native")]
 pub struct Program {
-    program: fused::Program<Any>,
-    outputs: Vec<Output>,
+    pub program: fused::Program<Any>,
+    pub outputs: Vec<Output>,
     /// How Python nests the results.
     structure: Py<PyAny>,
 }

@@ -1,7 +1,7 @@
 //! The operations that Python asks for by name.
 
 use manymat::fused::{Array, Builder};
-use manymat::{Any, Side};
+use manymat::{Any, Side, Uplo};
 
 use crate::error::{Error, Result};
 
@@ -67,6 +67,8 @@ fn binary<'b>(name: &str) -> Option<fn(Array<'b>, Array<'b>) -> Array<'b>> {
         "matmul" => Array::matmul,
         "cross" => Array::cross,
         "solve" => Array::solve,
+        "pseudo_inverse" => Array::pseudo_inverse,
+        "assume_lu_factors" => Array::assume_lu_factors,
         "cholesky_update" => Array::cholesky_update,
         "cholesky_downdate" => Array::cholesky_downdate,
         "solve_cholesky" => |a, b| a.cholesky().solve(b),
@@ -101,6 +103,12 @@ pub(super) fn apply<'b>(
         ("polar_left" | "polar_right", &[a], _) => {
             let factors = a.polar(if name == "polar_left" { Side::Left } else { Side::Right });
             return Ok(vec![factors.u, factors.p]);
+        }
+        ("assume_eigenpairs", &[a, values, vectors], _) => {
+            return Ok(a.assume_eigenpairs(values, vectors).into());
+        }
+        ("assume_hermitian", &[a], &[is_lower]) => {
+            a.assume_hermitian(if is_lower == 1 { Uplo::Lower } else { Uplo::Upper })
         }
         ("matrix_power", &[a], &[exponent]) => a.matrix_power(
             exponent

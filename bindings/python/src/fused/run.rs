@@ -177,11 +177,7 @@ pub fn run_program<'py>(
         .map(|(index, it)| Given::new(it, states.iter().position(|&state| state == Some(index))));
     let given = given.collect::<Result<Vec<_>>>()?;
     let outs = out.iter().map(|out| Argument::output("out", out)).collect::<Result<Vec<_>>>()?;
-    if (0..outs.len())
-        .any(|index| outs[..index].iter().any(|other| other.may_overlap(&outs[index])))
-    {
-        return Err(Error::of_value("the arrays of `out` may share memory"));
-    }
+    Argument::check_disjoint(&outs)?;
     let call = Call::new(py, given.iter().filter_map(Given::argument).chain(&outs))?;
     let numbers =
         given.iter().filter(|it| it.kind(DType::F32) != Kind::Boolean).filter_map(Given::argument);

@@ -259,6 +259,21 @@ impl Trace {
         self.with(|scope| control::jacfwd(scope, function, at))
     }
 
+    fn keep_gaps(&self) -> Result<()> {
+        self.with(|scope| {
+            scope.builder.keep_gaps();
+            Ok(())
+        })
+    }
+
+    fn with_factors(
+        &self,
+        function: &Bound<'_, PyAny>,
+        known: Option<Vec<usize>>,
+    ) -> Result<Vec<Traced>> {
+        self.with(|scope| control::with_factors(scope, function, known.as_deref()))
+    }
+
     /// Each result has the id of its array, and where it goes: "" for an array of its own, "sum of the batch", "scatter
     /// by indices" with the id of those, or else the name of the state that it updates.
     fn finish(

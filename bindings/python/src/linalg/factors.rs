@@ -3,11 +3,11 @@
 use manymat::{DType, Queue, Uplo, lapack, ops};
 use pyo3::prelude::*;
 
-use super::{Problem, Results};
+use super::{Problem, Results, call_on};
 use crate::argument::Argument;
 use crate::blas::choice;
 use crate::call::Report;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::operand::Operand;
 
 #[pyfunction]
@@ -113,6 +113,25 @@ pub fn qr<'py>(a: &Bound<'py, PyAny>, mode: &str) -> Results<'py> {
         })?;
     }
     call.results(q.into_iter().chain([r]))
+}
+
+/// The Q of as many reflectors as `tau` has elements. It has the shape of `reflectors`.
+#[pyfunction]
+pub fn householder_product<'py>(
+    reflectors: &Bound<'py, PyAny>,
+    tau: &Bound<'py, PyAny>,
+) -> Results<'py> {
+    let (py, a, tau) = (tau.py(), Argument::new("A", reflectors)?, Argument::new("tau", tau)?);
+    let (call, dtype, batch) = call_on(py, [&a, &tau], [2, 1])?;
+    let ((_, shape), count) = (a.matrices(Error::of_value)?, tau.shape()[tau.shape().len() - 1]);
+    let a = call.evenly_spaced(call.input(&a, dtype)?, &batch)?;
+    let tau = call.evenly_spaced(call.input(&tau, dtype)?.into_columns(), &batch)?;
+    let mut q = call.matrices(dtype, &batch, &shape)?;
+    call.run(|queue| {
+        let reflectors = a.batch_view()?.submatrix(.., ..count)?;
+        Ok(lapack::orgqr(queue, reflectors, tau.batch_view()?, q.batch_view_mut()?)?)
+    })?;
+    call.results([q])
 }
 
 fn unpack_qr(

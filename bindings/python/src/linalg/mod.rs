@@ -10,7 +10,7 @@ mod solves;
 mod spectra;
 mod structured;
 
-pub use factors::{cholesky, det, lu_factor, pivoted_qr, qr};
+pub use factors::{cholesky, det, householder_product, lu_factor, pivoted_qr, qr};
 pub use functions::{cond, expm, matrix_power, matrix_rank, norm_of, pinv, polar, sqrtm};
 use manymat::DType;
 pub use nonsymmetric::{eig, schur, solve_sylvester};
@@ -18,7 +18,8 @@ use pyo3::prelude::*;
 pub use solves::{inv, lstsq, solve};
 pub use spectra::{eigh, generalized_eigh, svd};
 pub use structured::{
-    cho_solve, lu_solve, solve_banded, solve_structured, solve_triangular, tridiagonal_solve,
+    cho_solve, ldl_factor, ldl_solve, lu_solve, op_of, solve_banded, solve_structured,
+    solve_triangular, tridiagonal_solve,
 };
 
 use crate::argument::Argument;

@@ -1,7 +1,7 @@
 //! Solves with a matrix that has a structure, or that has been factored already.
 
 use manymat::lapack::{self, Op};
-use manymat::{DType, Diag, Side, Uplo, View, blas, c64};
+use manymat::{Any, DType, Diag, Queue, Side, Uplo, View, ViewMut, blas, c64};
 use pyo3::prelude::*;
 
 use super::{Problem, Results, call_on};
@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::geometry::Shape;
 use crate::operand::Operand;
 
-fn op_of(trans: &str) -> Result<Op> {
+pub fn op_of(trans: &str) -> Result<Op> {
     choice("trans", trans, &[("N", Op::Plain), ("T", Op::Transpose), ("C", Op::Adjoint)])
 }
 
@@ -25,14 +25,13 @@ impl<'a> Problem<'a, '_> {
     }
 }
 
-#[pyfunction]
-pub fn lu_solve<'py>(
-    factors: &Bound<'py, PyAny>,
-    pivots: &Bound<'py, PyAny>,
-    b: &Bound<'py, PyAny>,
-    trans: &str,
+/// Solves with the `factors` and the `pivots` of one of our factorisations.
+fn solve_pivoted<'py>(
+    [factors, pivots, b]: [&Bound<'py, PyAny>; 3],
+    routine: impl Fn(&Queue, View<'_, Any>, View<'_, i32>, ViewMut<'_, Any>) -> manymat::Result<()>
+    + Sync,
 ) -> Results<'py> {
-    let (py, op) = (b.py(), op_of(trans)?);
+    let py = b.py();
     let [factors, pivots, b] =
         [Argument::new("lu", factors)?, Argument::new("piv", pivots)?, Argument::new("b", b)?];
     let problem @ Problem { call, a, .. } = &Problem::square(py, &factors, Some(&b))?;
@@ -40,16 +39,60 @@ pub fn lu_solve<'py>(
     if pivots.dtype() != DType::I32
         || pivots.shape() != &factors.shape()[..factors.shape().len() - 1]
     {
-        return Err(Error::of_value(
-            "`piv` must be the int32 array that `lu_factor` returned with `lu`",
-        ));
+        return Err(Error::of_value("`piv` must be the int32 array that came with the factors"));
     }
     let (pivots, (mut x, _)) =
         (call.input(&pivots, DType::I32)?.into_columns(), problem.solution_for(&b)?);
     call.run(|queue| {
-        x.write_from([a, &pivots], |[a, pivots], x| lapack::getrs(queue, op, a, pivots.typed()?, x))
+        x.write_from([a, &pivots], |[a, pivots], x| routine(queue, a, pivots.typed()?, x))
     })?;
     call.results([x])
+}
+
+#[pyfunction]
+pub fn lu_solve<'py>(
+    factors: &Bound<'py, PyAny>,
+    pivots: &Bound<'py, PyAny>,
+    b: &Bound<'py, PyAny>,
+    trans: &str,
+) -> Results<'py> {
+    let op = op_of(trans)?;
+    solve_pivoted([factors, pivots, b], |queue, a, pivots, x| {
+        lapack::getrs(queue, op, a, pivots, x)
+    })
+}
+
+/// The Bunch–Kaufman factors of the lower triangle, with zeros above them, and the pivots.
+#[pyfunction]
+pub fn ldl_factor<'py>(a: &Bound<'py, PyAny>, hermitian: bool, check: bool) -> Results<'py> {
+    let (py, a) = (a.py(), Argument::new("a", a)?);
+    let problem @ Problem { call, a, batch, .. } = &Problem::square(py, &a, None)?;
+    let mut factors = problem.per_matrix(problem.dtype, &problem.shape)?;
+    let mut pivots = problem.per_matrix(DType::I32, &[problem.order()])?;
+    let report = call.solve(batch, check, |queue| {
+        lapack::copy_triangle(queue, Uplo::Lower, a.batch_view()?, factors.batch_view_mut()?)?;
+        let factor = if hermitian { lapack::hetrf } else { lapack::sytrf };
+        Ok(factor(
+            queue,
+            Uplo::Lower,
+            factors.batch_view_mut()?,
+            pivots.batch_view_mut()?.typed()?,
+        )?)
+    })?;
+    call.finish([factors, pivots], report)
+}
+
+#[pyfunction]
+pub fn ldl_solve<'py>(
+    factors: &Bound<'py, PyAny>,
+    pivots: &Bound<'py, PyAny>,
+    b: &Bound<'py, PyAny>,
+    hermitian: bool,
+) -> Results<'py> {
+    solve_pivoted([factors, pivots, b], |queue, a, pivots, x| match hermitian {
+        true => lapack::hetrs(queue, Uplo::Lower, a, pivots, x),
+        false => lapack::sytrs(queue, Uplo::Lower, a, pivots, x),
+    })
 }
 
 #[pyfunction]

@@ -1,10 +1,13 @@
-//! The operators, and their gradients for `manymat.torch`.
+//! The neural-network operators.
 
-mod rows;
+mod prepared;
+mod run;
 mod sdpa;
+mod table;
 
+pub use prepared::{SortedIndices, SparseWeights};
 use pyo3::prelude::*;
-pub use rows::{layer_norm, layer_norm_backward, softmax, softmax_backward};
+pub use run::operator;
 pub use sdpa::{attention, attention_backward};
 
 type Object<'py> = Bound<'py, PyAny>;

@@ -6,6 +6,7 @@ import manymat.torch as ours
 import pytest
 import torch
 from support import assert_close, random
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 
 ARRAYS = ["torch", "torch-cuda"]
@@ -54,13 +55,6 @@ CASES = [
         for dtype in [torch.bool, None]
     ),
 ]
-OPS = [
-    ("gemm", [(2, 1, 3, 4), (5, 4, 2)], [2.0]),
-    ("softmax", [(3, 7)], [0]),
-    ("layer_norm", [(3, 9), (9,), (9,)], [0.5]),
-    ("attention", [(2, 4, 5, 8), (2, 7, 8), (2, 7, 4)], [None, True, None]),
-    ("attention", [(5, 8), (3, 7, 8), (7, 4)], [None, False, 0.5]),
-]
 
 
 def leaves(kind, shapes, dtype):
@@ -96,11 +90,57 @@ def test_the_gradients_of_a_sum_and_of_halves(kind):
     )
 
 
-@pytest.mark.parametrize(("name", "shapes", "options"), OPS)
-def test_the_ops_keep_pytorchs_rules(kind, name, shapes, options):
-    arguments = (*leaves(kind, shapes, "float32"), *options)
-    outcomes = torch.library.opcheck(getattr(torch.ops.manymat, name), arguments)
+@pytest.mark.parametrize(("own", "theirs", "shapes"), CASES)
+def test_other_derivatives_and_vmap(kind, own, theirs, shapes):
+    inputs = leaves(kind, shapes, "float64")
+    assert torch.autograd.gradcheck(own, inputs, check_forward_ad=True, fast_mode=True)
+    assert torch.autograd.gradgradcheck(
+        own, inputs, fast_mode=True, check_fwd_over_rev=True
+    )
+    *others, last = inputs
+    stack, numbers = torch.stack([last, 2 * last]), tuple(range(len(inputs)))
+
+    def mapped(function):
+        gradient = torch.func.grad(lambda *it: function(*it).sin().sum(), numbers)
+        return torch.func.vmap(partial(gradient, *others))(stack)
+
+    torch.testing.assert_close(mapped(own), mapped(theirs))
+
+
+@pytest.mark.parametrize(("own", "theirs", "shapes"), CASES[1::3])
+def test_the_operator_keeps_pytorchs_rules(kind, own, theirs, shapes):
+    inputs = leaves(kind, shapes, "float32")
+    graph = make_fx(lambda *it: own(*it))(*inputs).graph
+    (call,) = graph.find_nodes(
+        op="call_function", target=torch.ops.manymat.apply.default
+    )
+    key, nodes, check = call.args
+    given = [inputs[0].new_ones(it.meta["val"].shape).requires_grad_() for it in nodes]
+    outcomes = torch.library.opcheck(call.target, (key, given, check))
     assert set(outcomes.values()) == {"SUCCESS"}
+
+
+def test_pytorchs_keywords(kind):
+    x, weight = leaves(kind, [(2, 4, 3, 5), (3, 5)], "float64")
+    for name, options in [
+        ("softmax", {"input": x, "dim": 1}),
+        ("layer_norm", {"input": x, "normalized_shape": (3, 5), "bias": weight}),
+        (
+            "scaled_dot_product_attention",
+            {
+                "query": x,
+                "key": x[:, :2],
+                "value": x[:, 2:],
+                "enable_gqa": True,
+                "dropout_p": 0.0,
+            }
+            | {"attn_mask": x[0, :, :, :3]},
+        ),
+    ]:
+        results = (getattr(module, name)(**options) for module in (ours, functional))
+        torch.testing.assert_close(
+            *((it, torch.autograd.grad(it, x, x)) for it in results)
+        )
 
 
 def test_a_block_compiles_as_one_graph(kind):
@@ -115,9 +155,7 @@ def test_a_block_compiles_as_one_graph(kind):
 
 def test_refusals(kind):
     (x,) = leaves(kind, [(5, 5)], "float32")
-    with pytest.raises(NotImplementedError, match="attn_mask"):
-        ours.scaled_dot_product_attention(x, x, x, x)
+    with pytest.raises(NotImplementedError, match="dropout_p"):
+        ours.scaled_dot_product_attention(x, x, x, dropout_p=0.5)
     with pytest.raises(TypeError, match="one float type"):
         ours.gemm(x, x.double())
-    with pytest.raises(RuntimeError, match="autograd"):
-        torch.autograd.gradgradcheck(ours.softmax, [x.double()])

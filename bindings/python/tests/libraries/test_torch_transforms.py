@@ -24,7 +24,6 @@ pytestmark = pytest.mark.filterwarnings(
 DIRECT = [
     linalg.cholesky,
     ops.softmax,
-    fused.Program(lambda a: a @ a),
     lambda a: blas.gemm(a, a),
 ]
 CUSTOM_OPS = [
@@ -35,13 +34,15 @@ CUSTOM_OPS = [
         lambda a: ours.scaled_dot_product_attention(a, a, a),
         lambda a: (a @ a.mT / 3**0.5).softmax(-1) @ a,
     ),
+    (fused.Program(lambda a: a @ a), lambda a: a @ a),
 ]
 
 
 def with_dual(function):
     def call(a):
         with forward_ad.dual_level():
-            return function(forward_ad.make_dual(a, a.clone()))
+            dual = function(forward_ad.make_dual(a, a.clone()))
+            return tuple(forward_ad.unpack_dual(dual))
 
     return call
 
@@ -101,37 +102,25 @@ def test_custom_ops_are_recorded(a, transform):
         assert_close(transform(own)(a), theirs(a))
 
 
-@pytest.mark.parametrize("transform", FORWARD_MODE)
-def test_custom_ops_refuse_forward_mode(a, transform):
-    for own, _ in CUSTOM_OPS:
-        with pytest.raises(NotImplementedError, match="forward-mode"):
-            transform(own)(a)
+@pytest.mark.parametrize("transform", [*FORWARD_MODE, func.jacrev])
+def test_custom_ops_have_derivatives(a, transform):
+    for own, theirs in CUSTOM_OPS:
+        assert_close(transform(own)(a), transform(theirs)(a))
 
 
-def test_compiling_does_not_hide_forward_mode(a):
-    compiled = torch.compile(func.jacfwd(ours.softmax), backend="aot_eager")
-    with pytest.raises(NotImplementedError, match="forward-mode"):
-        compiled(a)
+@pytest.mark.parametrize("backend", ["eager", "aot_eager"])
+def test_compiling_does_not_hide_forward_mode(a, backend):
+    own, theirs = CUSTOM_OPS[1]
+    for transform in func.jacfwd, with_dual:
+        compiled = torch.compile(transform(own), backend=backend)
+        assert_close(compiled(a), transform(theirs)(a))
 
 
-def test_gradients_refuse_forward_mode(a):
-    for own, _ in CUSTOM_OPS:
-        gradient = partial(torch.autograd.grad, own(a.requires_grad_()), a)
-        with pytest.raises(NotImplementedError, match="forward-mode"):
-            with_dual(gradient)(a.detach())
-
-
-def test_a_recorded_op_refuses_forward_mode(a):
-    recorded = make_fx(lambda x: ours.softmax(x))(a)
-    for transform in FORWARD_MODE:
-        with pytest.raises((TypeError, NotImplementedError), match="forward-mode"):
-            transform(recorded)(a)
-
-
-def test_reverse_mode_transforms_are_refused(a):
-    """PyTorch itself refuses them for any custom op."""
-    with pytest.raises(RuntimeError, match="functorch transforms"):
-        func.jacrev(ours.softmax)(a)
+def test_a_recorded_op_has_derivatives(a):
+    own, theirs = CUSTOM_OPS[1]
+    recorded = make_fx(lambda x: own(x))(a)
+    for transform in with_dual, func.jacfwd, func.jacrev:
+        assert_close(transform(recorded)(a), transform(theirs)(a))
 
 
 def test_constants_pass_under_forward_mode_and_vmap(a):

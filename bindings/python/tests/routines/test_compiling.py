@@ -39,3 +39,9 @@ def test_every_rule_of_specialization_gives_the_product(kind):
             manymat.set_specialization("sometimes")
     finally:
         manymat.set_specialization("by_size")
+
+
+def test_precompile_does_not_read_the_flag_of_a_gather(kind):
+    x = kind.put(random(3, 2))
+    manymat.precompile([partial(manymat.ops.gather, x, 0, np.int32([7]))])
+    assert kind.get(manymat.ops.gather(x, 0, np.int32([2]))).shape == (1, 2)

@@ -5,22 +5,27 @@ from __future__ import annotations
 import inspect
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache, partial, update_wrapper
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from .. import _native
+from .._transforms import is_seen_by_jax, is_seen_by_torch
 from .._types import AnyArray
 from ._mesh import BatchResult, Indices
 from ._signature import Signature
-from ._tracing import CURRENT
+from ._tracing import CURRENT, tracing
 from ._tree import Structure, flatten, unflatten
 from ._value import TracedIndices, Value, asarray
 
 MAX_TRACES = 128
+# A graph of PyTorch's refers to a program by its token.
+PROGRAMS: WeakValueDictionary[str, Program] = WeakValueDictionary()
 
 # An argument's name, role, kind and shape, and for indices the length that they refer to.
 Declared = tuple[str, str, str, tuple[int, ...], int]
@@ -35,7 +40,8 @@ class Program:
     axes are an item's, a number is a 1×1 matrix, and all results have the program's type.
 
     The function returns values, which may be nested in tuples, lists and dicts. It is
-    traced once for each combination of element type and shapes.
+    traced once for each combination of element type and shapes. PyTorch and JAX can
+    differentiate, map and compile a call that has neither `Indices` nor `out`.
     """
 
     def __new__(
@@ -64,6 +70,9 @@ class Program:
         self._signature = None if signature is None else Signature(signature, names)
         inputs = {} if self._signature is None else self._signature.inputs
         self._ranks = {name: len(axes) for name, axes in inputs.items()}
+        self._has_out_parameter = "out" in names
+        self._token = uuid4().hex
+        PROGRAMS[self._token] = self
         self._specialize = lru_cache(MAX_TRACES)(self._trace)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -73,16 +82,16 @@ class Program:
         also an argument is updated in place. If an item can fail, this waits for the
         device, and raises `LinAlgError` if one did.
         """
-        if CURRENT.get() is not None and _has_values(args, kwargs):
+        if any(map(_has_values, (*args, *kwargs.values()))):
             return self._function(*args, **kwargs)
-        return self._run(args, kwargs, check=True)[0]
+        return self._dispatch(args, kwargs, check=True)[0]
 
     def call_ex(self, /, *args: Any, **kwargs: Any) -> tuple[Any, AnyArray]:
         """Runs the program without synchronising, and returns its results and `info`.
 
         Results that depend on a failed factorisation are NaN.
         """
-        return self._run(args, kwargs, check=False)
+        return self._dispatch(args, kwargs, check=False)
 
     def explain(self, /, *args: Any, **kwargs: Any) -> str:
         """Compiles the program for these arguments, and describes how it would run."""
@@ -116,18 +125,41 @@ class Program:
             scope = getattr(scope, part, None)
         return name if scope is self else (Program, (function, self._text))
 
-    def _run(
-        self, args: tuple[Any, ...], kwargs: dict[str, Any], check: bool
-    ) -> tuple[Any, AnyArray]:
-        out = None if "out" in self._parameters.parameters else kwargs.pop("out", None)
+    def _bound(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         bound = self._parameters.bind(*args, **kwargs)
         passed = set(bound.arguments)
         bound.apply_defaults()
-        arguments = [
-            (name, _passed(given), self._ranks.get(name))
+        return {
+            name: given.item() if isinstance(given, np.generic) else given
             for name, given in bound.arguments.items()
             # Such a default is an option, which the function sees as it is.
             if name in passed or not isinstance(given, (bool, str, type(None)))
+        }
+
+    def _dispatch(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], check: bool
+    ) -> tuple[Any, AnyArray]:
+        """Goes through PyTorch or JAX if one of them must see the call."""
+        given = *args, *kwargs.values()
+        has_out = "out" in kwargs and not self._has_out_parameter
+        if not has_out and not any(isinstance(it, Indices) for it in given):
+            if is_seen_by_torch(given):
+                from ..torch._programs import run as run_in_torch
+
+                return run_in_torch(self._token, args, kwargs, check)
+            if is_seen_by_jax(given):
+                from ..jax._programs import run as run_in_jax
+
+                return run_in_jax(self, args, kwargs)
+        return self._run(args, kwargs, check)
+
+    def _run(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], check: bool
+    ) -> tuple[Any, AnyArray]:
+        out = None if self._has_out_parameter else kwargs.pop("out", None)
+        arguments = [
+            (name, it._native if isinstance(it, Indices) else it, self._ranks.get(name))
+            for name, it in self._bound(args, kwargs).items()
         ]
         outs = [] if out is None else flatten(out)[0]
         (structure, masks), results, info = _native.run_program(
@@ -135,52 +167,58 @@ class Program:
         )
         # The device writes truth values as bytes.
         for index in () if outs else masks:
-            if not isinstance(results[index], _native.Array):
-                results[index] = results[index] != 0
+            results[index] = results[index] != 0
         return unflatten(structure, results), info
 
-    def _trace(
-        self, dtype: str, declared: tuple[Declared, ...], states: tuple[str | None, ...]
-    ) -> _native.Program:
-        shapes = {name: shape for name, _, _, shape, _ in declared}
+    def _check_inputs(self, shapes: dict[str, tuple[int, ...]]) -> None:
         for name in (name for name, shape in shapes.items() if 0 in shape):
             raise ValueError(
                 f"`{name}` has items of shape {shapes[name]}, but they must not be empty"
             )
         if self._signature is not None:
             self._signature.check(shapes)
-        trace = _native.Trace(dtype, self._signature is None)
-        outer = CURRENT.set(trace)
-        try:
-            bound = self._parameters.bind_partial()
-            for each in declared:
-                wrapper = TracedIndices if each[1] == "indices" else Value
-                bound.arguments[each[0]] = wrapper(trace.declare(each))
-            leaves, structure = flatten(_naming_the_line(self._function, bound))
-            return self._finish(trace, leaves, structure, shapes, states)
-        finally:
-            CURRENT.reset(outer)
 
-    def _finish(
-        self,
-        trace: _native.Trace,
-        leaves: list[Any],
-        structure: Structure,
-        shapes: dict[str, tuple[int, ...]],
-        states: tuple[str | None, ...],
-    ) -> _native.Program:
+    def _applied(
+        self, arguments: Mapping[str, Value | TracedIndices]
+    ) -> tuple[list[Value], list[Any], Structure]:
+        """Traces the function. Returns its values, the leaves that hold them, and how those nest."""
+        bound = self._parameters.bind_partial()
+        bound.arguments.update(arguments)
+        leaves, structure = flatten(_naming_the_line(self._function, bound))
         if structure is not None and structure[0] is type(None):
             raise TypeError("the function returned NoneType, but must return values")
-        if states and len(states) != len(leaves):
-            raise ValueError(
-                f"`out` has {len(states)} arrays, but the function has {len(leaves)} results"
-            )
         values = [
             asarray(leaf.value if isinstance(leaf, BatchResult) else leaf)
             for leaf in leaves
         ]
         if self._signature is not None:
+            shapes = {name: it.shape for name, it in arguments.items()}
             self._signature.check(shapes, [value.shape for value in values])
+        return values, leaves, structure
+
+    def _trace(
+        self, dtype: str, declared: tuple[Declared, ...], states: tuple[str | None, ...]
+    ) -> _native.Program:
+        self._check_inputs({name: shape for name, _, _, shape, _ in declared})
+        with tracing(dtype, self._signature is None) as trace:
+            arguments: dict[str, Value | TracedIndices] = {}
+            for each in declared:
+                wrapper = TracedIndices if each[1] == "indices" else Value
+                arguments[each[0]] = wrapper(trace.declare(each))
+            return self._finish(trace, *self._applied(arguments), states)
+
+    def _finish(
+        self,
+        trace: _native.Trace,
+        values: list[Value],
+        leaves: list[Any],
+        structure: Structure,
+        states: tuple[str | None, ...],
+    ) -> _native.Program:
+        if states and len(states) != len(leaves):
+            raise ValueError(
+                f"`out` has {len(states)} arrays, but the function has {len(leaves)} results"
+            )
         results, masks = [], []
         for index, (leaf, value) in enumerate(zip(leaves, values, strict=True)):
             state = states[index] if states else None
@@ -221,14 +259,10 @@ class _Methods:
         return _Methods, ()
 
 
-def _passed(given: object) -> object:
-    if isinstance(given, Indices):
-        return given._native
-    return given.item() if isinstance(given, np.generic) else given
-
-
-def _has_values(*trees: object) -> bool:
-    return any(isinstance(leaf, (Value, TracedIndices)) for leaf in flatten(trees)[0])
+def _has_values(tree: object) -> bool:
+    if isinstance(tree, (dict, list, tuple)) and CURRENT.get() is not None:
+        return any(map(_has_values, flatten(tree)[0]))
+    return isinstance(tree, (Value, TracedIndices))
 
 
 def _naming_the_line(

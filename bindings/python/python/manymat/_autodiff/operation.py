@@ -1,0 +1,444 @@
+"""Operations, and the derivatives of any operation."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Protocol,
+    TypeAlias,
+    TypeVar,
+    cast,
+)
+
+from .. import _native, fused
+from .._types import AnyArray
+from ..fused import Value
+from ..fused._program import Declared
+from ..fused._tracing import current, tracing
+from ..fused._value import ids_of
+
+Shape: TypeAlias = tuple[int, ...]
+# "vjp" multiplies by the transposed Jacobian, as JAX does. "adjoint" also conjugates it,
+# as PyTorch does.
+Mode: TypeAlias = Literal["jvp", "vjp", "adjoint"]
+ByPosition: TypeAlias = Mapping[int, AnyArray]
+_Operation = TypeVar("_Operation", bound="Operation")
+
+MAX_CACHED = 1024
+HALVES = "float16", "bfloat16"
+_REAL = {"complex64": "float32", "complex128": "float64"}
+_COMPLEX = {real: whole for whole, real in _REAL.items()}
+
+
+class Spec(NamedTuple):
+    """The shape and the element type of an array, or of one item of it."""
+
+    shape: Shape
+    dtype: str
+
+    @property
+    def kind(self) -> str:
+        if self.dtype == "bool":
+            return "boolean"
+        return "complex" if self.dtype in _REAL else "real"
+
+
+def with_kind(dtype: str, kind: str) -> str:
+    """The type of this `kind` that has the precision of `dtype`."""
+    real = _REAL.get(dtype, dtype)
+    return {"boolean": "bool", "real": real}.get(kind) or _COMPLEX[real]
+
+
+def program_type(inputs: Sequence[Spec]) -> str:
+    """The type in which a formula is evaluated. Halves are widened to single precision."""
+    is_double = any(with_kind(it.dtype, "real") == "float64" for it in inputs)
+    kind = "complex" if any(it.kind == "complex" for it in inputs) else "real"
+    return with_kind("float64" if is_double else "float32", kind)
+
+
+class Framework(Protocol):
+    """What the shared code needs from PyTorch or JAX."""
+
+    xp: Any
+    """Its module of array functions."""
+    reverse_mode: Mode
+
+    def apply(self, operation: Operation, *arrays: AnyArray) -> list[AnyArray]: ...
+    def spec(self, array: AnyArray) -> Spec: ...
+    def sum_to(self, array: AnyArray, shape: Shape) -> AnyArray: ...
+
+
+class Layout(NamedTuple):
+    """The results of an operation for one item. A status is not among them."""
+
+    results: list[Spec]
+    varying: tuple[int, ...]
+    """The positions of the results that have derivatives."""
+    saved: tuple[int, ...] = ()
+    """The positions of the results that the formula takes in a derivative, after its inputs."""
+
+
+class XlaRoutine(NamedTuple):
+    """A routine of `src/xla/jobs.rs`, with one item of each array that it writes."""
+
+    name: str
+    options: list[float]
+    results: list[Spec]
+    takes_views: bool = False
+    """Whether it takes views of matrices, as BLAS and LAPACK do, rather than tensors."""
+    batches: Sequence[Shape] = ()
+    """The batch axes of each result, unless they are those of the call."""
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A function of arrays whose leading axes are batch axes, which broadcast.
+
+    The fields of a subclass are its options. They must be values that JSON can hold.
+    """
+
+    _kinds: ClassVar[dict[str, type[Operation]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        cls._kinds[cls.__name__] = cls
+
+    @property
+    def ranks(self) -> tuple[int, ...]:
+        """The number of axes in one item of each input."""
+        raise NotImplementedError
+
+    @property
+    def has_status(self) -> bool:
+        """Whether items can fail. Unless it is checked, the status follows the results."""
+        return False
+
+    @property
+    def program(self) -> object:
+        """The user's program, if there is one. A record of the call must keep it alive."""
+        return None
+
+    @property
+    def promotes(self) -> bool:
+        """Whether every value of the formula has the program's own type."""
+        return False
+
+    @property
+    def unbroadcast(self) -> tuple[int, ...]:
+        """The positions of the inputs that must have all of the batch axes."""
+        return ()
+
+    @property
+    def summed(self) -> Mapping[int, int]:
+        """For each result that is a gradient, the input whose shape and type it has."""
+        return {}
+
+    def layout(self, items: Sequence[Spec]) -> Layout:
+        raise NotImplementedError
+
+    def formula(self, *values: Any) -> list[Value]:
+        """The results for one item."""
+        raise NotImplementedError
+
+    def with_saved(self) -> Operation:
+        """The same operation, with any further results that its derivatives need."""
+        return self
+
+    def run(self, arrays: Sequence[AnyArray], check: bool) -> list[AnyArray] | None:
+        """Calls the library's own routine, or returns None if the formula must run."""
+        return None
+
+    def xla_routine(self, inputs: Sequence[Spec]) -> XlaRoutine | None:
+        """What XLA calls, or None if that is the formula."""
+        return None
+
+    def items(self, inputs: Sequence[Spec]) -> list[Spec]:
+        pairs = zip(inputs, self.batches(inputs), strict=True)
+        return [Spec(it.shape[len(batch) :], it.dtype) for it, batch in pairs]
+
+    def batches(self, inputs: Sequence[Spec]) -> list[Shape]:
+        for it, rank in zip(inputs, self.ranks, strict=True):
+            if len(it.shape) < rank:
+                raise ValueError(
+                    f"an argument has shape {it.shape}, but needs at least {rank} axes"
+                )
+        pairs = zip(inputs, self.ranks, strict=True)
+        return [it.shape[: len(it.shape) - rank] for it, rank in pairs]
+
+    def results(self, framework: Framework, inputs: Sequence[Spec]) -> list[Spec]:
+        """The whole results, followed by the status if there is one."""
+        batch = tuple(framework.xp.broadcast_shapes(*self.batches(inputs)))
+        items = [*self.layout(self.items(inputs)).results]
+        items += [Spec((), "int32")] * self.has_status
+        return [
+            inputs[self.summed[nth]]
+            if nth in self.summed
+            else Spec(batch + it.shape, it.dtype)
+            for nth, it in enumerate(items)
+        ]
+
+    def tangents(
+        self,
+        framework: Framework,
+        primals: Sequence[AnyArray],
+        given: ByPosition,
+        wanted: tuple[int, ...],
+    ) -> ByPosition:
+        """The tangents of the `wanted` results, given those of some inputs.
+
+        `primals` are the inputs, followed by the saved results.
+        """
+        derivative = self._derivative(framework, "jvp", primals, tuple(given), wanted)
+        found = framework.apply(derivative, *primals, *given.values())
+        return dict(zip(wanted, found, strict=True))
+
+    def cotangents(
+        self,
+        framework: Framework,
+        primals: Sequence[AnyArray],
+        given: ByPosition,
+        wanted: tuple[int, ...],
+    ) -> ByPosition:
+        """The cotangents of the `wanted` inputs, given those of some results."""
+        mode = framework.reverse_mode
+        derivative = self._derivative(framework, mode, primals, wanted, tuple(given))
+        found = framework.apply(derivative, *primals, *given.values())
+        return dict(zip(wanted, found, strict=True))
+
+    def _derivative(
+        self,
+        framework: Framework,
+        mode: Mode,
+        primals: Sequence[AnyArray],
+        inputs: tuple[int, ...],
+        results: tuple[int, ...],
+    ) -> Derivative:
+        specs = [framework.spec(it) for it in primals[: len(self.ranks)]]
+        layout = self.layout(self.items(specs))
+        ranks = [len(it.shape) for it in layout.results]
+        seeds = (
+            [self.ranks[nth] for nth in inputs]
+            if mode == "jvp"
+            else [ranks[nth] for nth in results]
+        )
+        added = *(ranks[nth] for nth in layout.saved), *seeds
+        return interned(Derivative(self, mode, inputs, results, added))
+
+    def mapped(
+        self,
+        framework: Framework,
+        length: int,
+        arrays: Sequence[AnyArray],
+        axes: Sequence[int | None],
+        apply: Callable[..., list[AnyArray]],
+    ) -> list[AnyArray]:
+        """The rule for `vmap`, whose `axes` become the first batch axis of a single call."""
+        xp, whole = framework.xp, {*self.unbroadcast, *self.summed.values()}
+        moved = [
+            it if axis is None else xp.moveaxis(it, axis, 0)
+            for it, axis in zip(arrays, axes, strict=True)
+        ]
+        shapes = [tuple(it.shape[axis is not None :]) for it, axis in zip(moved, axes)]
+        depth = max(len(shape) - rank for shape, rank in zip(shapes, self.ranks))
+        for nth, (shape, rank) in enumerate(zip(shapes, self.ranks, strict=True)):
+            if axes[nth] is not None or nth in whole:
+                padding = (1,) * (depth + rank - len(shape))
+                array = xp.broadcast_to(moved[nth], (length, *shape))
+                moved[nth] = array.reshape(length, *padding, *shape)
+        results = list(apply(*moved))
+        for nth, like in self.summed.items():
+            results[nth] = results[nth].reshape(length, *shapes[like])
+        return results
+
+    def run_formula(self, arrays: Sequence[AnyArray], check: bool) -> list[AnyArray]:
+        """Runs the formula as a fused program. A gradient may still have broadcast axes."""
+        arguments = list(zip(self.names, arrays, self.ranks, strict=True))
+        check = check and self.has_status
+        _, results, info = _native.run_program(
+            lambda dtype, declared, _: traced(self, dtype, declared)[0],
+            arguments,
+            [],
+            check,
+        )
+        return [*results, info] if self.has_status and not check else results
+
+    @property
+    def names(self) -> Sequence[str]:
+        return [f"argument {nth}" for nth in range(len(self.ranks))]
+
+    def _described(self) -> dict[str, list[Any]]:
+        options = [getattr(self, field.name) for field in fields(self)]
+        return {type(self).__name__: options}
+
+    @cached_property
+    def key(self) -> str:
+        """The operation as text, which is what a graph of PyTorch's can hold."""
+        return json.dumps(self, default=Operation._described)
+
+
+@lru_cache(MAX_CACHED)
+def _interned(operation: Operation) -> Operation:
+    return operation
+
+
+def interned(operation: _Operation) -> _Operation:
+    """One instance for all equal operations, so that its cached properties are reused."""
+    return cast(_Operation, _interned(operation))
+
+
+@lru_cache(MAX_CACHED)
+def from_key(key: str) -> Operation:
+    def build(described: dict[str, list[Any]]) -> Any:
+        ((name, options),) = described.items()
+        frozen = (tuple(it) if isinstance(it, list) else it for it in options)
+        return interned(Operation._kinds[name](*frozen))
+
+    operation: Operation = json.loads(key, object_hook=build)
+    return operation
+
+
+@lru_cache(MAX_CACHED)
+def traced(
+    operation: Operation, dtype: str, declared: tuple[Declared, ...]
+) -> tuple[_native.Program, list[str]]:
+    """The formula as a program, and the kind of each result.
+
+    The program sums the gradient of a shared input over the batch.
+    """
+    with tracing(dtype, operation.promotes) as trace:
+        results = operation.formula(*(Value(trace.declare(it)) for it in declared))
+        sums = summed_in_program(operation, declared)
+        targets = [
+            (result, "sum of the batch" if nth in sums else "", 0)
+            for nth, result in enumerate(ids_of(results))
+        ]
+        return trace.finish(targets, None), [it._kind for it in results]
+
+
+def summed_in_program(
+    operation: Operation, declared: Sequence[Declared]
+) -> tuple[int, ...]:
+    is_shared = [role == "shared" for _, role, *_ in declared]
+    sums = (nth for nth, like in operation.summed.items() if is_shared[like])
+    return () if all(is_shared) else tuple(sums)
+
+
+def with_factors(
+    function: Callable[[], Sequence[Value]], known: Sequence[Value]
+) -> list[Value]:
+    """Returns the results of `function`, and then the factors of its decompositions.
+
+    If those are `known`, they are not computed again. That matters, because a different
+    rounding error could give an eigenvector the other sign.
+    """
+    found = current().with_factors(lambda _: ids_of(function()), ids_of(known) or None)
+    return list(map(Value, found))
+
+
+@dataclass(frozen=True)
+class Derivative(Operation):
+    """The derivative of some results of an operation with respect to some of its inputs.
+
+    It takes that operation's inputs, its saved results, and then the seeds. Those are the
+    tangents of the inputs in forward mode, and otherwise the cotangents of the results.
+    """
+
+    of: Operation
+    mode: Mode
+    of_inputs: tuple[int, ...]
+    of_results: tuple[int, ...]
+    added_ranks: tuple[int, ...]
+
+    @cached_property
+    def ranks(self) -> tuple[int, ...]:
+        return self.of.ranks + self.added_ranks
+
+    @property
+    def first_seed(self) -> int:
+        seeds = self.of_inputs if self.mode == "jvp" else self.of_results
+        return len(self.ranks) - len(seeds)
+
+    @property
+    def program(self) -> object:
+        return self.of.program
+
+    @property
+    def promotes(self) -> bool:
+        return self.of.promotes
+
+    @property
+    def unbroadcast(self) -> tuple[int, ...]:
+        added = range(len(self.of.ranks), len(self.ranks))
+        return (*self.of.unbroadcast, *added) if self.of.unbroadcast else ()
+
+    @cached_property
+    def summed(self) -> Mapping[int, int]:
+        if self.mode != "jvp":
+            return dict(enumerate(self.of_inputs))
+        inner = self.of.summed
+        return {nth: inner[it] for nth, it in enumerate(self.of_results) if it in inner}
+
+    def layout(self, items: Sequence[Spec]) -> Layout:
+        if self.mode == "jvp":
+            inner = self.of.layout(items[: len(self.of.ranks)]).results
+            results = [inner[nth] for nth in self.of_results]
+        else:
+            results = [items[nth] for nth in self.of_inputs]
+        return Layout(results, tuple(range(len(results))))
+
+    def formula(self, *values: Value) -> list[Value]:
+        own, seeds = values[: self.first_seed], list(values[self.first_seed :])
+
+        def function(*varied: Value) -> list[Value]:
+            replaced = dict(zip(self.of_inputs, varied, strict=True))
+            results = self.of.formula(*map(replaced.get, range(len(own)), own))
+            return [results[nth] for nth in self.of_results]
+
+        primals = [own[nth] for nth in self.of_inputs]
+        if self.mode == "jvp":
+            return list(fused.jvp(function, primals, seeds)[1])
+        pullback = fused.vjp(function, *primals)[1]
+        if self.mode == "vjp":
+            return list(pullback(seeds))
+        return [it.conj() for it in pullback([seed.conj() for seed in seeds])]
+
+    def _backward(self, shapes: Sequence[Shape]) -> WithBackward | None:
+        of = self.of
+        if self.mode == "jvp" or not isinstance(of, WithBackward):
+            return None
+        is_covered = max(self.of_inputs) < of.gradients and of.has_routine(shapes)
+        return of if is_covered else None
+
+    def run(self, arrays: Sequence[AnyArray], check: bool) -> list[AnyArray] | None:
+        if (of := self._backward([it.shape for it in arrays])) is None:
+            return None
+        gradients = of.run_backward(*arrays)
+        return [gradients[nth] for nth in self.of_inputs]
+
+    def xla_routine(self, inputs: Sequence[Spec]) -> XlaRoutine | None:
+        of = self._backward([it.shape for it in inputs])
+        return None if of is None else of.xla_backward(inputs)
+
+
+@dataclass(frozen=True)
+class WithBackward(Operation):
+    """An operation on real numbers whose first gradient has a routine of its own."""
+
+    gradients: ClassVar[int]
+    """How many of the leading inputs that routine has gradients for."""
+
+    def has_routine(self, shapes: Sequence[Shape]) -> bool:
+        """Whether the routines of both directions take inputs of these shapes."""
+        return True
+
+    def run_backward(self, *arrays: Any) -> list[AnyArray]:
+        raise NotImplementedError
+
+    def xla_backward(self, inputs: Sequence[Spec]) -> XlaRoutine:
+        raise NotImplementedError

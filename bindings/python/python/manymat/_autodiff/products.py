@@ -1,0 +1,116 @@
+"""The level-3 routines as operations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+from .. import _native, fused
+from .._types import AnyArray, Side, Uplo
+from ..fused import Value
+from .operation import ByPosition, Framework, Spec, XlaRoutine
+from .routine import Routine
+
+
+@dataclass(frozen=True)
+class Gemm(Routine):
+    """α·A·B. Its derivatives are products too, so they keep the tensor cores and the type."""
+
+    alpha: float
+    signature = "mk, kn -> mn"
+
+    def run(self, arrays: Sequence[AnyArray], check: bool) -> list[AnyArray]:
+        a, b = arrays
+        options = "left", "lower", False
+        return [_native.product("gemm", options, self.alpha, a, b, 0, None)]
+
+    def xla_routine(self, inputs: Sequence[Spec]) -> XlaRoutine:
+        return XlaRoutine(
+            "gemm", [self.alpha], self.layout(self.items(inputs)).results, True
+        )
+
+    def tangents(
+        self,
+        framework: Framework,
+        primals: Sequence[AnyArray],
+        given: ByPosition,
+        wanted: tuple[int, ...],
+    ) -> ByPosition:
+        a, b = primals
+        pairs = ((a, it) if nth else (it, b) for nth, it in given.items())
+        return {0: reduce(add, (framework.apply(self, *pair)[0] for pair in pairs))}
+
+    def cotangents(
+        self,
+        framework: Framework,
+        primals: Sequence[AnyArray],
+        given: ByPosition,
+        wanted: tuple[int, ...],
+    ) -> ByPosition:
+        def gradient(nth: int) -> AnyArray:
+            other, shape = primals[1 - nth].mT, tuple(primals[nth].shape)
+            other = other.conj() if framework.reverse_mode == "adjoint" else other
+            left, right = (other, given[0]) if nth else (given[0], other)
+            if len(shape) == 2 and 0 not in shape:
+                # One long product sums over the batch, without a result for each item.
+                left = left.mT.reshape(-1, shape[0]).mT
+                right = right.reshape(-1, shape[1])
+            return framework.sum_to(framework.apply(self, left, right)[0], shape)
+
+        return {nth: gradient(nth) for nth in wanted}
+
+
+@dataclass(frozen=True)
+class Structured(Routine):
+    """A level-3 routine other than gemm, with α = 1 and β = 0."""
+
+    name: str
+    side: Side = "left"
+    uplo: Uplo = "lower"
+    unit_diag: bool = False
+
+    @property
+    def signature(self) -> str:
+        if self.name.endswith("k"):
+            return "nk, nk -> nn" if "2" in self.name else "nk -> nn"
+        return "nn, nk -> nk" if self.side == "left" else "nn, kn -> kn"
+
+    def _triangle(self, a: Value, gap: int = 0) -> Value:
+        return fused.tril(a, -gap) if self.uplo == "lower" else fused.triu(a, gap)
+
+    def formula(self, a: Value, b: Value | None = None) -> list[Value]:
+        def mirror(x: Value) -> Value:
+            return x.mH if self.name.startswith("he") else x.mT
+
+        if b is None:
+            return [self._triangle(a @ mirror(a))]
+        if "2" in self.name:
+            return [self._triangle(a @ mirror(b) + b @ mirror(a))]
+        if self.name == "trsm":
+            return [self._solved(a, b)]
+        strict = self._triangle(a, 1)
+        diagonal = fused.diagonal(a.real if self.name == "hemm" else a)
+        whole = strict + (fused.eye(len(a)) if self.unit_diag else fused.diag(diagonal))
+        whole = whole if self.name == "trmm" else whole + mirror(strict)
+        return [whole @ b if self.side == "left" else b @ whole]
+
+    def _solved(self, a: Value, b: Value) -> Value:
+        is_unit = self.unit_diag
+        if self.side == "left":
+            return fused.solve_triangular(a, b, uplo=self.uplo, unit_diag=is_unit)
+        other: Uplo = "upper" if self.uplo == "lower" else "lower"
+        return fused.solve_triangular(a.mT, b.mT, uplo=other, unit_diag=is_unit).mT
+
+    def run(self, arrays: Sequence[AnyArray], check: bool) -> list[AnyArray]:
+        options = self.side, self.uplo, self.unit_diag
+        return [_native.product(self.name, options, 1, arrays[0], arrays[-1], 0, None)]
+
+
+def matmul(framework: Framework, a: AnyArray, b: AnyArray) -> AnyArray:
+    """`a @ b`, where either may be a vector."""
+    if not (a.ndim and b.ndim):
+        raise ValueError("both arguments of a product need at least one axis")
+    left, right = a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b
+    (product,) = framework.apply(Gemm(1.0), left, right)
+    product = product.squeeze(-2) if a.ndim == 1 else product
+    return product.squeeze(-1) if b.ndim == 1 else product

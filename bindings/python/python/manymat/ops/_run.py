@@ -1,0 +1,76 @@
+"""Passes an operator to the extension module, where `src/ops/table.rs` builds it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypedDict, Unpack
+
+import numpy as np
+
+from .. import _native
+from .._types import AnyArray
+
+
+class Step(NamedTuple):
+    """An operator or a post-op, with its arrays and its other arguments."""
+
+    name: str
+    arrays: list[tuple[str, AnyArray]]
+    options: dict[str, Any]
+
+
+class Results(TypedDict, total=False):
+    """The keywords that most operators take."""
+
+    post: Sequence[Step]
+    dtype: Any
+    out: AnyArray
+
+
+class Out(TypedDict, total=False):
+    """The keywords of an operator that has no post-ops."""
+
+    dtype: Any
+    out: AnyArray
+
+
+def step(name: str, arrays: dict[str, AnyArray], **options: Any) -> Step:
+    return Step(name, list(arrays.items()), options)
+
+
+def type_name(dtype: Any) -> str:
+    """The name of a type of NumPy, PyTorch or JAX."""
+    name = str(dtype).removeprefix("torch.")
+    return name if name != str(dtype) or name == "bfloat16" else np.dtype(dtype).name
+
+
+def run_all(
+    first: Step,
+    count: int,
+    post: Sequence[Step] = (),
+    dtype: Any = None,
+    out: AnyArray = None,
+) -> list[AnyArray]:
+    outs = [] if out is None else list(out) if isinstance(out, tuple) else [out]
+    name = None if dtype is None else type_name(dtype)
+    if "bool" in (name, *(type_name(it.dtype) for it in outs if hasattr(it, "dtype"))):
+        raise TypeError("an operator's result cannot be bool: use `compare`")
+    return _native.operator([first, *post], count, outs, name)
+
+
+def run(first: Step, **results: Unpack[Results]) -> AnyArray:
+    return run_all(first, 1, **results)[0]
+
+
+def run_flagged(first: Step, fault: str | None, **results: Unpack[Results]) -> AnyArray:
+    """Unless `fault` is None, this waits for the operator's flag, and raises if it is set."""
+    if fault is None:
+        return run(first, **results)
+    # An error must leave `out` as it was, so the run that finds it writes elsewhere.
+    out = results.pop("out", None)
+    result, flag = run_all(first, 2, **results)
+    if flag != 0 and not _native.is_precompiling():
+        raise IndexError(fault)
+    return (
+        result
+        if out is None
+        else run_all(first, 1, results.get("post", ()), out=out)[0]
+    )

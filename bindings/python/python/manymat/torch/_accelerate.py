@@ -1,0 +1,155 @@
+"""Sends an unchanged program's batched linear algebra to manymat."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from .. import asarray
+from . import _products, linalg
+
+
+class _Route(NamedTuple):
+    """A replacement for a function, and the shapes at which it is faster on a CPU and on a GPU."""
+
+    function: Callable[..., Any]
+    longest_axes: tuple[int, int]
+    fewest_elements: tuple[int, int]
+
+
+def _product(function: Callable[..., Any]) -> _Route:
+    return _Route(function, (16, 32), (1 << 14, 1 << 21))
+
+
+def _solver(function: Callable[..., Any]) -> _Route:
+    return _Route(function, (32, 128), (1 << 12, 1 << 14))
+
+
+_FEWEST_MATRICES = 32
+_ROUTES: dict[Any, _Route] = {
+    **{
+        getattr(torch.linalg, name): _solver(getattr(linalg, name))
+        for name in set(linalg.__all__) - {"LinAlgError", "tensorinv", "tensorsolve"}
+    },
+    **{
+        getattr(owner, name): route
+        for owner in (torch, Tensor)
+        for name, route in [
+            ("bmm", _product(_products.bmm)),
+            ("matmul", _product(_products.matmul)),
+            ("cholesky_solve", _solver(_products.cholesky_solve)),
+            ("det", _solver(linalg.det)),
+            ("inverse", _solver(linalg.inv)),
+            ("matrix_exp", _solver(linalg.matrix_exp)),
+        ]
+    },
+    torch.linalg.matmul: _product(_products.matmul),
+    Tensor.__matmul__: _product(_products.matmul),
+}
+
+
+@dataclass
+class Report:
+    """How many calls of each function `accelerate` has taken, and why it left the others."""
+
+    taken: Counter[str] = field(default_factory=Counter)
+    passed_over: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """The counts by function and reason."""
+
+    def __str__(self) -> str:
+        lines = [f"{name}: took {count}" for name, count in self.taken.most_common()]
+        lines += [
+            f"{name}: left {count} to PyTorch, because {reason}"
+            for (name, reason), count in self.passed_over.most_common()
+        ]
+        return "\n".join(lines) or "There were no calls that manymat could take."
+
+
+@cache
+def _is_host_default() -> bool:
+    return asarray(0.0).device == "host"
+
+
+def _reason_to_pass(route: _Route, args: Any, kwargs: dict[str, Any]) -> str | None:
+    arguments = *args, *kwargs.values()
+    shapes = [it.shape for it in arguments if type(it) in (Tensor, torch.nn.Parameter)]
+    batches = [math.prod(shape[:-2]) for shape in shapes]
+    if not batches or batches[0] < _FEWEST_MATRICES > batches[-1]:
+        return "the batch is small"
+    first = next(it for it in arguments if isinstance(it, Tensor))
+    if not all(map(_is_ordinary, arguments)):
+        return "an argument is not an ordinary tensor on a CPU or on CUDA"
+    if first.is_cpu and not _is_host_default():
+        return "the tensors are not on manymat's default device"
+    if (
+        max(max(shape[-2:], default=1) for shape in shapes)
+        > route.longest_axes[first.is_cuda]
+    ):
+        return "the matrices are large"
+    if max(map(math.prod, shapes)) < route.fewest_elements[first.is_cuda]:
+        return "the batch is small"
+    if route.function is _products.matmul and min(map(len, shapes)) < 3:
+        return "PyTorch makes one large product of a shared matrix"
+    if route.function is _products.cholesky_solve and torch.is_grad_enabled():
+        factor = args[1] if len(args) > 1 else kwargs.get("input2")
+        if isinstance(factor, Tensor) and factor.requires_grad:
+            return "PyTorch's gradient also fills the triangle that is not read"
+    is_made_of_products = route.function in (linalg.matrix_power, linalg.matrix_exp)
+    if is_made_of_products and torch._C._is_any_autocast_enabled():
+        return "autocast gives it another type in PyTorch"
+    return None
+
+
+def _is_ordinary(argument: object) -> bool:
+    if not hasattr(type(argument), "__torch_function__"):
+        return True
+    return (
+        isinstance(argument, Tensor)
+        and type(argument) in (Tensor, torch.nn.Parameter)
+        and argument.layout is torch.strided
+        and (argument.is_cuda or argument.is_cpu)
+    )
+
+
+class _Accelerating(TorchFunctionMode):
+    def __init__(self, report: Report) -> None:
+        self.report = report
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        # A compiled graph could neither count its calls nor hand one back to PyTorch.
+        if torch.compiler.is_compiling() or (route := _ROUTES.get(func)) is None:
+            return func(*args, **kwargs)
+        name = route.function.__name__
+        reason = _reason_to_pass(route, args, kwargs)
+        if reason is None:
+            try:
+                result = route.function(*args, **kwargs)
+            except (NotImplementedError, TypeError, ValueError, linalg.LinAlgError):
+                # PyTorch then gives its own result or its own error.
+                reason = "manymat refused the arguments, or a matrix failed"
+            else:
+                self.report.taken[name] += 1
+                return result
+        self.report.passed_over[name, reason] += 1
+        return func(*args, **kwargs)
+
+
+@contextmanager
+def accelerate() -> Iterator[Report]:
+    """Runs this thread's `torch.linalg` calls and batched products in manymat, where that is faster.
+
+    Every other call is left to PyTorch. The report says what was taken, and why the rest was not.
+    """
+    report = Report()
+    with _Accelerating(report):
+        yield report

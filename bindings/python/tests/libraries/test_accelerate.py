@@ -1,0 +1,81 @@
+import gpytorch
+import pytest
+import torch
+from manymat.torch import accelerate
+from support import random
+from torch.testing import assert_close
+
+ARRAYS = ["torch", "torch-cuda"]
+
+
+def program(a):
+    gram = a @ a.mT + torch.eye(a.shape[-1]).to(a)
+    factor = torch.linalg.cholesky(gram)
+    return a.cholesky_solve(factor).sum() + torch.linalg.eigvalsh(gram).sum()
+
+
+def test_large_batches_are_taken(kind):
+    a = kind.put(random(1 << 16, 6, 6, dtype="float64")).requires_grad_()
+    with accelerate() as report:
+        found = program(a)
+    wanted = program(a)
+    assert report.taken == dict.fromkeys(["matmul", "cholesky", "eigvalsh"], 1)
+    assert_close(*((it, torch.autograd.grad(it, a)) for it in (found, wanted)))
+    assert "triangle that is not read" in str(report)
+    assert "manymat" not in type(torch.linalg.det(a).grad_fn).__name__.lower()
+
+
+def test_the_report_says_why_a_call_was_left(kind):
+    many, large = kind.put(random(4096, 3, 3)), kind.put(random(32, 200, 200))
+    with accelerate() as report:
+        torch.linalg.inv(many[:2])
+        torch.linalg.inv(large)
+        assert torch.linalg.matrix_power(many.long(), 2).dtype == torch.int64
+        with pytest.raises(
+            torch.linalg.LinAlgError, match="linalg.inv: .Batch element 0"
+        ):
+            torch.linalg.inv(0 * many)
+    assert not report.taken
+    for reason in "batch is small", "matrices are large", "refused the arguments":
+        assert reason in str(report)
+
+
+def test_a_compiled_function_still_works(kind):
+    a = kind.put(random(4096, 3, 3, dtype="float64"))
+    with accelerate():
+        found = torch.compile(program, fullgraph=True, backend="aot_eager")(a)
+    assert_close(found, program(a))
+
+
+class Process(gpytorch.models.ExactGP):
+    def __init__(self, x, y):
+        batch = {"batch_shape": x.shape[:1]}
+        super().__init__(x, y, gpytorch.likelihoods.GaussianLikelihood(**batch))
+        self.mean = gpytorch.means.ConstantMean(**batch)
+        self.kernel = gpytorch.kernels.ScaleKernel(
+            gpytorch.kernels.RBFKernel(**batch), **batch
+        )
+
+    def forward(self, x):
+        return gpytorch.distributions.MultivariateNormal(self.mean(x), self.kernel(x))
+
+
+def training_losses(x, y):
+    model = Process(x, y).to(x)
+    likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
+    optimizer, losses = torch.optim.Adam(model.parameters(), lr=0.1), []
+    for _ in range(10):
+        optimizer.zero_grad()
+        losses.append(-likelihood(model(x), y).sum())
+        losses[-1].backward()
+        optimizer.step()
+    return torch.stack(losses)
+
+
+def test_gpytorch_trains_to_the_same_losses(kind):
+    x = kind.put(random(256, 12, 2, dtype="float64"))
+    y = x.sum(-1).sin()
+    with accelerate() as report:
+        found = training_losses(x, y)
+    assert report.taken["cholesky_ex"] >= 10 and found[-1] < found[0]
+    assert_close(found, training_losses(x, y))
