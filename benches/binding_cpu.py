@@ -123,6 +123,7 @@ def comparison(routine: str, dtype: str, batch: list[int], n: int) -> Comparison
             [(a + adjoint(a)) / 2],
             lambda a, w, z: [a @ z - z * w[..., None, :], adjoint(z) @ z - eye],
         ),
+        "eig": ([a], lambda a, w, z: [a @ z - z * w[..., None, :]]),
         "svd": (
             [a],
             lambda a, u, s, vh: [u * s[..., None, :] @ vh - a, adjoint(u) @ u - eye],
@@ -175,7 +176,7 @@ def rows(options: argparse.Namespace) -> Iterator[dict[str, object]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--routine", default=",".join(ROUTINES), help="%(default)s, or kalman"
+        "--routine", default=",".join(ROUTINES), help="%(default)s, eig or kalman"
     )
     parser.add_argument("--type", default="f32,f64", help=", ".join(TYPES))
     parser.add_argument("--size", default="2,3,4,6,8,12,16,24,32", help="the orders")
