@@ -29,17 +29,17 @@ INLINE void set_index(Matrix column, extent i, int index) {
 // for each row below row k. `other` must then not be above it.
 INLINE void swap_in_column(Matrix m, extent j, extent k, extent other) {
     const number own = get(m, k, j);
-    if (!IS_IN(m, IN_PRIVATE)) {
+    if (IS_IN(m, IN_PRIVATE)) {
+        STEPS(i, m.rows) {
+            if (i <= k) continue;
+            const number below = get(m, i, j);
+            set(m, k, j, i == other ? below : get(m, k, j));
+            set(m, i, j, i == other ? own : below);
+        }
+    } else {
         const number moved = get(m, other, j);
         set(m, other, j, own);
         set(m, k, j, moved);
-        return;
-    }
-    STEPS(i, m.rows) {
-        if (i <= k) continue;
-        const number below = get(m, i, j);
-        set(m, k, j, i == other ? below : get(m, k, j));
-        set(m, i, j, i == other ? own : below);
     }
 }
 

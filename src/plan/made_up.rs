@@ -105,11 +105,12 @@ pub(super) fn compile_with_nvrtc(sources_for: impl Fn(&Hardware) -> Vec<(String,
     let compiler = nvrtc::Compiler::load().unwrap();
     let (oldest, newest) = (compiler.archs[0], *compiler.archs.last().unwrap());
     let has = |cubin: &nvrtc::Cubin, what| !cubin.log.contains(&format!(" 0 bytes {what}"));
+    let step = if std::env::var_os("MANYMAT_TEST_BRIEFLY").is_some() { 5 } else { 1 };
     for arch in [oldest, 90, 80, newest] {
         let device = nvidia(arch);
         let sources = sources_for(&device);
         let distinct = sources.iter().enumerate().unique_by(|(_, (_, source))| source);
-        distinct.collect_vec().into_par_iter().for_each(|(index, (name, source))| {
+        distinct.step_by(step).collect_vec().into_par_iter().for_each(|(index, (name, source))| {
             let is_tensor = source.entry.contains("tensor");
             if !is_tensor && ![oldest, 90].contains(&arch) {
                 return;
@@ -126,8 +127,11 @@ pub(super) fn compile_with_nvrtc(sources_for: impl Fn(&Hardware) -> Vec<(String,
                 .lines()
                 .filter(|line| line.contains("registers") || line.contains("spill"));
             println!("sm_{arch} {name}: {}", report.map(str::trim).collect::<Vec<_>>().join("; "));
-            // Without a spill, a stack frame is an array that should have stayed in registers.
-            let has_arrays = has(&cubin, "stack frame") && !has(&cubin, "spill stores");
+            // Without a spill, a stack frame is an array that should have stayed in registers. The exception
+            // is the checkpoints of a tridiagonal solve.
+            let has_arrays = has(&cubin, "stack frame")
+                && !has(&cubin, "spill stores")
+                && source.entry != "lapack_tridiagonal";
             assert!(!has_arrays && !spills(&cubin), "{name}: {}", cubin.log);
             assert!(cubin.binary.starts_with(b"\x7fELF"), "{name}");
             assert!(arch != 90 || !tests_a_clamp(&cubin.binary), "{name}: see `mask_of`");

@@ -117,9 +117,10 @@ fn solvers_pass(what: &str, cases_for: impl Fn(&Device) -> Vec<(solvers::Case, R
 #[test]
 fn generic_solvers() {
     solvers_pass("generic solvers", |device| {
-        [solvers::table::generic, solvers::table::on_host]
-            .map(|table| table(device, depth()))
-            .concat()
+        // PoCL takes seconds to compile each of these kernels.
+        let step = if depth() == Depth::Brief && !is_host(device) { 3 } else { 1 };
+        let generic = solvers::table::generic(device, depth()).into_iter().step_by(step);
+        generic.chain(solvers::table::on_host(device, depth())).collect()
     });
 }
 
