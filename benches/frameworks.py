@@ -221,9 +221,9 @@ def accelerated(timer: Timer) -> Iterator[Row]:
     shapes = [
         (8, 4),
         (256, 4),
-        (1024, 4),
-        (32, 32),
-        (64, 16),
+        (timer.elements // 128, 4),
+        (timer.elements // 32, 4),
+        (timer.elements // 8192, 32),
         (timer.elements // 256, 16),
     ]
     for name, call in calls.items():

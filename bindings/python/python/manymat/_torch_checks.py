@@ -55,17 +55,23 @@ class TorchChecks:
         if self.forward_ad._current_level >= 0 and self.may_have_tangent(tensor):
             raise TypeError("this function would lose a forward-mode derivative")
 
-    def is_observed(self, tensors: Sequence[AnyArray]) -> bool:
-        """Whether a call on these tensors has to go through PyTorch's dispatcher."""
-        if self.is_transforming() or self.forward_ad._current_level >= 0:
-            return True
-        records = self.torch.is_grad_enabled()
+    def is_intercepted(self, tensors: Sequence[AnyArray]) -> bool:
+        """Whether a transform, a tracer or a subclass must see a call on these tensors."""
         for tensor in tensors:
-            if (records and tensor.requires_grad) or tensor.is_meta:
+            if tensor.is_meta or not self.has_plain_memory(type(tensor)):
                 return True
-            if not self.has_plain_memory(type(tensor)):
-                return True
-        return self.is_tracing()
+        return bool(self.is_transforming()) or self.is_tracing()
+
+    def is_observed(self, tensors: Sequence[AnyArray]) -> bool:
+        """Whether such a call is intercepted, or may be differentiated."""
+        records = self.torch.is_grad_enabled() and any(
+            it.requires_grad for it in tensors
+        )
+        return (
+            records
+            or self.forward_ad._current_level >= 0
+            or self.is_intercepted(tensors)
+        )
 
     def check_not_transformed(self, tensor: AnyArray) -> None:
         """Rejects a tensor that `vmap` or another transform of `torch.func` has wrapped."""

@@ -8,6 +8,11 @@ from torch.testing import assert_close
 ARRAYS = ["torch", "torch-cuda"]
 
 
+def count(kind, on_cpu):
+    """On a GPU, only larger batches are taken."""
+    return on_cpu * (1 if kind.device == "cpu" else 8)
+
+
 def program(a):
     gram = a @ a.mT + torch.eye(a.shape[-1]).to(a)
     factor = torch.linalg.cholesky(gram)
@@ -15,7 +20,7 @@ def program(a):
 
 
 def test_large_batches_are_taken(kind):
-    a = kind.put(random(1 << 16, 6, 6, dtype="float64")).requires_grad_()
+    a = kind.put(random(count(kind, 1 << 17), 8, 8, dtype="float64")).requires_grad_()
     with accelerate() as report:
         found = program(a)
     wanted = program(a)
@@ -26,7 +31,10 @@ def test_large_batches_are_taken(kind):
 
 
 def test_the_report_says_why_a_call_was_left(kind):
-    many, large = kind.put(random(4096, 3, 3)), kind.put(random(32, 200, 200))
+    many, large = (
+        kind.put(random(8 * count(kind, 1 << 13), 3, 3)),
+        kind.put(random(32, 200, 200)),
+    )
     with accelerate() as report:
         torch.linalg.inv(many[:2])
         torch.linalg.inv(large)
@@ -73,7 +81,7 @@ def training_losses(x, y):
 
 
 def test_gpytorch_trains_to_the_same_losses(kind):
-    x = kind.put(random(256, 12, 2, dtype="float64"))
+    x = kind.put(random(8 * count(kind, 2048), 12, 2, dtype="float64"))
     y = x.sum(-1).sin()
     with accelerate() as report:
         found = training_losses(x, y)

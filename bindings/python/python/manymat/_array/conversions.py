@@ -13,10 +13,21 @@ from .._libraries import to_numpy
 from .._native import Array
 
 _REFLECTED: dict[np.ufunc, str] = {
-    np.add: "radd", np.subtract: "rsub", np.multiply: "rmul", np.divide: "rtruediv",
-    np.power: "rpow", np.matmul: "rmatmul", np.equal: "eq", np.not_equal: "ne",
-    np.less: "gt", np.less_equal: "ge", np.greater: "lt", np.greater_equal: "le",
-    np.bitwise_and: "rand", np.bitwise_or: "ror", np.bitwise_xor: "rxor",
+    np.add: "radd",
+    np.subtract: "rsub",
+    np.multiply: "rmul",
+    np.divide: "rtruediv",
+    np.power: "rpow",
+    np.matmul: "rmatmul",
+    np.equal: "eq",
+    np.not_equal: "ne",
+    np.less: "gt",
+    np.less_equal: "ge",
+    np.greater: "lt",
+    np.greater_equal: "le",
+    np.bitwise_and: "rand",
+    np.bitwise_or: "ror",
+    np.bitwise_xor: "rxor",
 }
 # These read only attributes, or write to their first argument, so a copy must not replace it.
 _TAKING_THE_ARRAY: set[Any] = {np.ndim, np.result_type, np.shape, np.size}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, wraps
 from typing import (
     Any,
     ClassVar,
@@ -30,6 +30,7 @@ Shape: TypeAlias = tuple[int, ...]
 Mode: TypeAlias = Literal["jvp", "vjp", "adjoint"]
 ByPosition: TypeAlias = Mapping[int, AnyArray]
 _Operation = TypeVar("_Operation", bound="Operation")
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 MAX_CACHED = 1024
 HALVES = "float16", "bfloat16"
@@ -61,6 +62,18 @@ def program_type(inputs: Sequence[Spec]) -> str:
     is_double = any(with_kind(it.dtype, "real") == "float64" for it in inputs)
     kind = "complex" if any(it.kind == "complex" for it in inputs) else "real"
     return with_kind("float64" if is_double else "float32", kind)
+
+
+def _cached(method: _Method) -> _Method:
+    """Caches a method whose last argument is a tuple of specs, unless a length is symbolic."""
+    cached = lru_cache(MAX_CACHED)(method)
+
+    @wraps(method)
+    def call(*arguments: Any) -> Any:
+        is_concrete = all(type(n) is int for it in arguments[-1] for n in it.shape)
+        return (cached if is_concrete else method)(*arguments)
+
+    return cast(_Method, call)
 
 
 class Framework(Protocol):
@@ -171,17 +184,24 @@ class Operation:
         pairs = zip(inputs, self.ranks, strict=True)
         return [it.shape[: len(it.shape) - rank] for it, rank in pairs]
 
-    def results(self, framework: Framework, inputs: Sequence[Spec]) -> list[Spec]:
+    @_cached
+    def layout_for(self, inputs: tuple[Spec, ...]) -> Layout:
+        """The layout for whole arrays."""
+        return self.layout(self.items(inputs))
+
+    @_cached
+    def results(
+        self, framework: Framework, inputs: tuple[Spec, ...]
+    ) -> tuple[Spec, ...]:
         """The whole results, followed by the status if there is one."""
         batch = tuple(framework.xp.broadcast_shapes(*self.batches(inputs)))
-        items = [*self.layout(self.items(inputs)).results]
-        items += [Spec((), "int32")] * self.has_status
-        return [
+        items = self.layout_for(inputs).results + [Spec((), "int32")] * self.has_status
+        return tuple(
             inputs[self.summed[nth]]
             if nth in self.summed
             else Spec(batch + it.shape, it.dtype)
             for nth, it in enumerate(items)
-        ]
+        )
 
     def tangents(
         self,
@@ -194,7 +214,9 @@ class Operation:
 
         `primals` are the inputs, followed by the saved results.
         """
-        derivative = self._derivative(framework, "jvp", primals, tuple(given), wanted)
+        derivative = self._derivative(
+            "jvp", tuple(given), wanted, tuple(map(framework.spec, primals))
+        )
         found = framework.apply(derivative, *primals, *given.values())
         return dict(zip(wanted, found, strict=True))
 
@@ -207,20 +229,21 @@ class Operation:
     ) -> ByPosition:
         """The cotangents of the `wanted` inputs, given those of some results."""
         mode = framework.reverse_mode
-        derivative = self._derivative(framework, mode, primals, wanted, tuple(given))
+        derivative = self._derivative(
+            mode, wanted, tuple(given), tuple(map(framework.spec, primals))
+        )
         found = framework.apply(derivative, *primals, *given.values())
         return dict(zip(wanted, found, strict=True))
 
+    @_cached
     def _derivative(
         self,
-        framework: Framework,
         mode: Mode,
-        primals: Sequence[AnyArray],
         inputs: tuple[int, ...],
         results: tuple[int, ...],
+        specs: tuple[Spec, ...],
     ) -> Derivative:
-        specs = [framework.spec(it) for it in primals[: len(self.ranks)]]
-        layout = self.layout(self.items(specs))
+        layout = self.layout_for(specs[: len(self.ranks)])
         ranks = [len(it.shape) for it in layout.results]
         seeds = (
             [self.ranks[nth] for nth in inputs]

@@ -59,7 +59,7 @@ def _abstract(*inputs: Any, operation: Operation, **_: Any) -> list[Any]:
     sharding = inputs[0].sharding.update(spec=jax.P())
     return [
         inputs[0].update(it.shape, jnp.dtype(it.dtype), False, sharding=sharding)
-        for it in operation.results(JAX, list(map(spec_of, inputs)))
+        for it in operation.results(JAX, tuple(map(spec_of, inputs)))
     ]
 
 
@@ -80,8 +80,8 @@ def _jvp(
     operation: Operation,
     **_: Any,
 ) -> tuple[list[AnyArray], list[AnyArray]]:
-    saving, items = operation.with_saved(), operation.items(list(map(spec_of, inputs)))
-    own, whole = operation.layout(items), saving.layout(items)
+    saving, specs = operation.with_saved(), tuple(map(spec_of, inputs))
+    own, whole = operation.layout_for(specs), saving.layout_for(specs)
     results = JAX.apply(saving, *inputs)
     # The derivative of a saved result is part of the formula, so it must not count twice.
     primals = *inputs, *(jax.lax.stop_gradient(results[nth]) for nth in whole.saved)
@@ -138,7 +138,7 @@ def _vmap(
 
 def _lower(*inputs: AnyArray, operation: Operation, **_: Any) -> list[AnyArray]:
     return lowered(
-        operation, inputs, operation.results(JAX, list(map(spec_of, inputs)))
+        operation, inputs, operation.results(JAX, tuple(map(spec_of, inputs)))
     )
 
 

@@ -25,14 +25,20 @@ class _Route(NamedTuple):
 
 
 def _product(function: Callable[..., Any]) -> _Route:
-    return _Route(function, (16, 32), (1 << 14, 1 << 21))
+    return _Route(function, (8, 32), (1 << 21, 1 << 24))
 
 
 def _solver(function: Callable[..., Any]) -> _Route:
-    return _Route(function, (32, 128), (1 << 12, 1 << 14))
+    """PyTorch takes so long over an iterative solver that manymat wins from a smaller batch."""
+    is_iterative = function.__name__.startswith(("eig", "svd", "pinv", "matrix_rank"))
+    return _Route(
+        function, (32, 128), (1 << 12, 1 << 12) if is_iterative else (1 << 16, 1 << 22)
+    )
 
 
 _FEWEST_MATRICES = 32
+# The fixed cost of a call is about this many times greater with its backward pass.
+_GRADIENT_COST = 4
 _ROUTES: dict[Any, _Route] = {
     **{
         getattr(torch.linalg, name): _solver(getattr(linalg, name))
@@ -93,13 +99,14 @@ def _reason_to_pass(route: _Route, args: Any, kwargs: dict[str, Any]) -> str | N
         > route.longest_axes[first.is_cuda]
     ):
         return "the matrices are large"
-    if max(map(math.prod, shapes)) < route.fewest_elements[first.is_cuda]:
+    factor = _GRADIENT_COST if first.requires_grad and torch.is_grad_enabled() else 1
+    if max(map(math.prod, shapes)) < factor * route.fewest_elements[first.is_cuda]:
         return "the batch is small"
     if route.function is _products.matmul and min(map(len, shapes)) < 3:
         return "PyTorch makes one large product of a shared matrix"
     if route.function is _products.cholesky_solve and torch.is_grad_enabled():
-        factor = args[1] if len(args) > 1 else kwargs.get("input2")
-        if isinstance(factor, Tensor) and factor.requires_grad:
+        triangle = args[1] if len(args) > 1 else kwargs.get("input2")
+        if isinstance(triangle, Tensor) and triangle.requires_grad:
             return "PyTorch's gradient also fills the triangle that is not read"
     is_made_of_products = route.function in (linalg.matrix_power, linalg.matrix_exp)
     if is_made_of_products and torch._C._is_any_autocast_enabled():
@@ -127,7 +134,7 @@ class _Accelerating(TorchFunctionMode):
     ) -> Any:
         kwargs = kwargs or {}
         # A compiled graph could neither count its calls nor hand one back to PyTorch.
-        if torch.compiler.is_compiling() or (route := _ROUTES.get(func)) is None:
+        if (route := _ROUTES.get(func)) is None or torch.compiler.is_compiling():
             return func(*args, **kwargs)
         name = route.function.__name__
         reason = _reason_to_pass(route, args, kwargs)

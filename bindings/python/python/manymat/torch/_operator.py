@@ -6,7 +6,7 @@ differentiation and then redispatches, as the kernels of PyTorch's own operators
 """
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,15 @@ from torch import Tensor
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 
-from .._autodiff.operation import HALVES, Mode, Operation, Shape, Spec, from_key
+from .._autodiff.operation import (
+    HALVES,
+    Mode,
+    Operation,
+    Shape,
+    Spec,
+    from_key,
+    interned,
+)
 from .._torch_checks import IS_IN_OPERATOR, TorchChecks
 
 _LIBRARY = torch.library.Library("manymat", "DEF")
@@ -34,16 +42,26 @@ def unpack_dual(tensor: Tensor) -> Any:
 
 
 def _has_tangent(tensors: Sequence[Tensor]) -> bool:
-    return any(unpack_dual(it).tangent is not None for it in tensors)
+    return any(unpack_dual(it)[1] is not None for it in tensors)
+
+
+def _is_differentiated(tensors: Sequence[Tensor]) -> bool:
+    needs_gradient = torch.is_grad_enabled() and any(it.requires_grad for it in tensors)
+    return needs_gradient or _has_tangent(tensors)
+
+
+def _needs_dispatcher(tensors: Sequence[Tensor]) -> bool:
+    return torch.compiler.is_compiling() or _CHECKS.is_intercepted(tensors)
 
 
 def is_observed(tensors: Sequence[Tensor]) -> bool:
-    """Whether a call must go through the dispatcher, which takes longer than a direct one."""
-    return (
-        torch.compiler.is_compiling()
-        or _CHECKS.is_observed(tensors)
-        or _has_tangent(tensors)
-    )
+    """Whether PyTorch must see a call on these tensors."""
+    return _needs_dispatcher(tensors) or _is_differentiated(tensors)
+
+
+@cache
+def _name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 class _Torch:
@@ -54,12 +72,15 @@ class _Torch:
         self, operation: Operation, *arrays: Tensor, check: bool = False
     ) -> list[Tensor]:
         """With `check` it raises for a failed item. Otherwise the status follows the results."""
-        if is_observed(arrays):
-            return list(_APPLY(operation.key, arrays, check))
+        if _needs_dispatcher(arrays):
+            return list(_APPLY(interned(operation).key, arrays, check))
+        # The dispatcher would more than double the time of a short call.
+        if _is_differentiated(arrays):
+            return _recorded(_run, operation, arrays, check)
         return _run(operation, arrays, check)
 
     def spec(self, array: Tensor) -> Spec:
-        return Spec(tuple(array.shape), str(array.dtype).removeprefix("torch."))
+        return Spec(tuple(array.shape), _name_of(array.dtype))
 
     def sum_to(self, array: Tensor, shape: Shape) -> Tensor:
         return array.sum_to_size(shape)
@@ -88,7 +109,7 @@ def _conformed(
     results: list[Tensor] | None,
 ) -> list[Tensor]:
     """Runs the formula if there are no `results`, and gives each result its shape and type."""
-    specs = [TORCH.spec(it) for it in inputs]
+    specs = tuple(map(TORCH.spec, inputs))
     wanted = _result_specs(operation, specs, check)
     if results is None and any(0 in it.shape for it in specs):
         return [_allocated(torch.zeros, it, inputs[0]) for it in wanted]
@@ -108,7 +129,9 @@ def _converted(tensor: Tensor, dtype: torch.dtype) -> Tensor:
     return (tensor if dtype.is_complex else tensor.real).to(dtype).contiguous()
 
 
-def _result_specs(operation: Operation, specs: list[Spec], check: bool) -> list[Spec]:
+def _result_specs(
+    operation: Operation, specs: tuple[Spec, ...], check: bool
+) -> Sequence[Spec]:
     results = operation.results(TORCH, specs)
     return results[:-1] if check and operation.has_status else results
 
@@ -122,7 +145,7 @@ def _kernel(key: str, inputs: list[Tensor], check: bool) -> list[Tensor]:
 
 
 def _fake(key: str, inputs: list[Tensor], check: bool) -> list[Tensor]:
-    specs = _result_specs(from_key(key), [TORCH.spec(it) for it in inputs], check)
+    specs = _result_specs(from_key(key), tuple(map(TORCH.spec, inputs)), check)
     return [_allocated(torch.empty, it, inputs[0]) for it in specs]
 
 
@@ -135,10 +158,12 @@ def _vmap(
     return results, [0] * len(results)
 
 
-def _below_autograd(keys: Any, key: str, inputs: Sequence[Tensor], check: bool) -> Any:
+def _below_autograd(
+    keys: Any, operation: Operation, inputs: Sequence[Tensor], check: bool
+) -> Any:
     with torch._C._AutoDispatchBelowAutograd():
         later = keys & torch._C._after_autograd_keyset
-        return _APPLY.redispatch(later, key, inputs, check)
+        return _APPLY.redispatch(later, operation.key, inputs, check)
 
 
 class ManymatApply(torch.autograd.function._SingleLevelFunction):
@@ -146,17 +171,11 @@ class ManymatApply(torch.autograd.function._SingleLevelFunction):
 
     @staticmethod
     def forward(ctx: Any, call: tuple[Any, ...], *inputs: Tensor) -> tuple[Tensor, ...]:
-        keys, asked, check, records, has_forward_mode = call
-        ctx.operation = operation = asked.with_saved()
+        run, asked, check = call
+        ctx.operation = operation = interned(asked.with_saved())
         ctx.program = operation.program
-        # PyTorch has turned both modes off, but outer levels of torch.func need them.
-        with (
-            torch.set_grad_enabled(records),
-            forward_ad._set_fwd_grad_enabled(has_forward_mode),
-        ):
-            results = _below_autograd(keys, operation.key, inputs, check)
-        items = asked.items([TORCH.spec(it) for it in inputs])
-        own, whole = asked.layout(items), operation.layout(items)
+        results, specs = run(operation, inputs, check), tuple(map(TORCH.spec, inputs))
+        own, whole = asked.layout_for(specs), operation.layout_for(specs)
         returned = *results[: len(own.results)], *results[len(whole.results) :]
         # The derivative of a saved result is part of the formula, so it must not count twice.
         primals = *inputs, *(results[nth].detach() for nth in whole.saved)
@@ -190,13 +209,27 @@ class ManymatApply(torch.autograd.function._SingleLevelFunction):
 
 
 def _autograd(keys: Any, key: str, inputs: list[Tensor], check: bool) -> Any:
-    records = torch.is_grad_enabled()
-    needs_gradient = records and any(it.requires_grad for it in inputs)
-    if not needs_gradient and not _has_tangent(inputs):
-        return _below_autograd(keys, key, inputs, check)
-    call = keys, from_key(key), check, records, torch._C._is_fwd_grad_enabled()
+    operation, redispatch = from_key(key), partial(_below_autograd, keys)
+    if not _is_differentiated(inputs):
+        return redispatch(operation, inputs, check)
+    records, has_forward_mode = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
+
+    def run(*arguments: Any) -> Any:
+        # PyTorch has turned both modes off, but outer levels of torch.func need them.
+        with (
+            torch.set_grad_enabled(records),
+            forward_ad._set_fwd_grad_enabled(has_forward_mode),
+        ):
+            return redispatch(*arguments)
+
     with enable_single_level_autograd_function():
-        return list(ManymatApply.apply(call, *inputs))  # type: ignore[attr-defined]
+        return _recorded(run, operation, inputs, check)
+
+
+def _recorded(
+    run: Any, operation: Operation, inputs: Sequence[Tensor], check: bool
+) -> list[Tensor]:
+    return list(ManymatApply.apply((run, operation, check), *inputs))  # type: ignore[attr-defined]
 
 
 _LIBRARY.impl("apply", _kernel, "CompositeExplicitAutograd")
