@@ -125,7 +125,7 @@ class Timer:
 
 def torch_gradient(loss: Function, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
     leaves = [it.detach().requires_grad_() for it in inputs]
-    return torch.autograd.grad(loss(*leaves), leaves)
+    return tuple(torch.autograd.grad(loss(*leaves), leaves))
 
 
 def in_torch(timer: Timer) -> Iterator[Row]:

@@ -12,7 +12,6 @@ from manymat import fused
 PIXELS, SAMPLES, CHUNK = 200_000, 12, 25_000
 
 
-@fused.Program(signature="(m),(m)->(3)")
 def parabola(times: Any, values: Any) -> Any:
     """The coefficients of the parabola that fits one pixel's samples best."""
     return fused.lstsq(fused.stack([times**0, times, times**2], 1), values)
@@ -24,7 +23,8 @@ def main() -> None:
     truth = generator.normal(size=(PIXELS, 3), chunks=(CHUNK, 3))
     values = truth[:, :1] + truth[:, 1:2] * times + truth[:, 2:] * times**2
 
-    found = da.map_blocks(parabola, times, values, chunks=(CHUNK, 3), meta=np.empty(0))
+    fit = fused.Program(parabola, "(m),(m)->(3)")
+    found = da.map_blocks(fit, times, values, chunks=(CHUNK, 3), meta=np.empty(0))
     # Dask starts new processes instead of forking, so each of them can use a GPU.
     error = abs(found - truth).max().compute(scheduler="processes", num_workers=2)
     print(f"The largest error in {PIXELS} fits is {error:.1e}.")

@@ -14,7 +14,6 @@ from manymat import fused
 SAMPLES, STEPS = 20_000, 150
 
 
-@fused.Program(signature="(n,n),(n),(n)->()")
 def negative_log_likelihood(root: Any, noise: Any, x: Any) -> Any:
     factor = fused.cholesky(root @ root.T + fused.diag(noise))
     whitened = fused.solve_triangular(factor, x)
@@ -30,11 +29,12 @@ def main() -> None:
     noise = torch.rand(SAMPLES, 3)
     x = torch.randn(SAMPLES, 3) @ truth.T + noise.sqrt() * torch.randn(SAMPLES, 3)
 
+    losses = fused.Program(negative_log_likelihood, "(n,n),(n),(n)->()")
     root = torch.eye(3, requires_grad=True)
     optimizer = torch.optim.Adam([root], lr=0.05)
     for _ in range(STEPS):
         optimizer.zero_grad()
-        negative_log_likelihood(root, noise, x).mean().backward()
+        losses(root, noise, x).mean().backward()
         dist.all_reduce(root.grad)
         optimizer.step()
 
