@@ -68,6 +68,9 @@ class ndarray:
     def __getitem__(self, index):
         return ndarray(self.values[index])
 
+    def __bool__(self):
+        return bool(self.values)
+
     def __setitem__(self, index, other):
         self.values[index] = getattr(other, "values", other)
 

@@ -10,7 +10,6 @@ NVRTC_FOLDERS = (
     if os.name == "nt"
     else ["nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib"]
 )
-PACKAGES = "manymat", "manymat.fused"
 
 
 def nvrtc_folders() -> list[str]:
@@ -20,10 +19,14 @@ def nvrtc_folders() -> list[str]:
     return list(filter(os.path.isdir, folders))
 
 
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] == "manymat"
+
+
 def warn_of_unusable_gpus(chosen: str, reasons: list[str]) -> None:
     """Issues a warning that points at the line where the user's program called manymat."""
     level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__package__", "") in PACKAGES:
+    while frame.f_back and _is_ours(frame.f_globals.get("__name__", "")):
         level, frame = level + 1, frame.f_back
     message = (
         f"manymat passed over a GPU, and its default device is {chosen}. "

@@ -67,7 +67,7 @@ def run_flagged(first: Step, fault: str | None, **results: Unpack[Results]) -> A
     # An error must leave `out` as it was, so the run that finds it writes elsewhere.
     out = results.pop("out", None)
     result, flag = run_all(first, 2, **results)
-    if flag != 0 and not _native.is_precompiling():
+    if not _native.is_precompiling() and flag:
         raise IndexError(fault)
     return (
         result
