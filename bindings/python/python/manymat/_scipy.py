@@ -10,7 +10,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from . import _native
-from ._types import AnyArray
+from ._types import AnyArray, Uplo
 
 Transposition = Literal[0, 1, 2, "N", "T", "C"]
 _Pair = tuple[AnyArray, AnyArray]
@@ -20,7 +20,7 @@ def _trans(trans: Transposition) -> str:
     return "NTC"[trans] if isinstance(trans, int) and 0 <= trans < 3 else str(trans)
 
 
-def triangle(lower: bool) -> str:
+def triangle(lower: bool) -> Uplo:
     return "lower" if lower else "upper"
 
 

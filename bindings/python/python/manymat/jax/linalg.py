@@ -12,8 +12,8 @@ import numpy as np
 
 from .._autodiff import products, solvers
 from .._autodiff.operation import Operation
-from .._scipy import Transposition, _trans
-from .._types import AnyArray, NormOrder, Side, Uplo
+from .._scipy import Transposition, _trans, triangle
+from .._types import AnyArray, NormOrder, Side
 from ..linalg import EighResult, EigResult, QRResult, SlogdetResult, SVDResult, _uplo
 from ._primitive import JAX
 from ._types import floats, for_solver
@@ -59,10 +59,6 @@ def _solved(
     return _apply(operation, a, b)[0]
 
 
-def _triangle(lower: bool) -> Uplo:
-    return "lower" if lower else "upper"
-
-
 def matmul(x1: AnyArray, x2: AnyArray, /) -> AnyArray:
     """Like `jax.numpy.matmul`, always at full precision."""
     if not jnp.issubdtype(jnp.result_type(x1, x2), jnp.inexact):
@@ -104,7 +100,7 @@ def solve_triangular(
     if form != "N":
         a, lower = a.mT if form == "T" else a.mT.conj(), not lower
     operation = products.Structured(
-        "trsm", "left", _triangle(lower), bool(unit_diagonal)
+        "trsm", "left", triangle(lower), bool(unit_diagonal)
     )
     return _solved(operation, a, b, has_batched_vectors=True)
 
@@ -112,7 +108,7 @@ def solve_triangular(
 def cho_solve(c_and_lower: tuple[AnyArray, bool], b: AnyArray) -> AnyArray:
     """Like `jax.scipy.linalg.cho_solve`."""
     factor, lower = c_and_lower
-    operation = solvers.CholeskySolve(_triangle(lower))
+    operation = solvers.CholeskySolve(triangle(lower))
     return _solved(operation, factor, b, has_batched_vectors=True)
 
 
@@ -144,7 +140,7 @@ def qr(
 def _eigh(
     a: AnyArray, UPLO: Any, symmetrize: bool, has_vectors: bool
 ) -> list[AnyArray]:
-    own = _triangle(_uplo(UPLO or "L") == "lower")
+    own = triangle(_uplo(UPLO or "L") == "lower")
     return _apply(solvers.Eigh("both" if symmetrize else own, has_vectors), a)
 
 
