@@ -95,7 +95,7 @@ KERNEL tensor_product(TENSOR_MAP_PARAMETERS PRODUCT_PARAMETERS) {
 #endif
 #if USES_TMA
     context.x_map = &x_map, context.y_map = &y_map;
-    if (local_id() < STAGES) mbarrier_init(mbarrier_of(&context, local_id()));
+    if (local_id() < STAGES) mbarrier_init(mbarrier_of(&context, local_id()), 1);
     group_barrier();
 #endif
 

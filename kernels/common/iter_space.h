@@ -64,6 +64,8 @@ typedef struct {
 #define REPEAT_12(F) REPEAT_11(F) F(11)
 #define REPEAT_13(F) REPEAT_12(F) F(12)
 #define REPEAT_14(F) REPEAT_13(F) F(13)
+#define REPEAT_15(F) REPEAT_14(F) F(14)
+#define REPEAT_16(F) REPEAT_15(F) F(15)
 
 #define MEMORY_PARAMETER(n) , GLOBAL u8* memory##n
 #define MEMORY_ARGUMENT(n) memory##n,

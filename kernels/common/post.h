@@ -4,8 +4,8 @@
 // one, and a otherwise.
 //
 // Given: POST_STEPS, the number of steps; POST_SCALAR, the index of the first step's a; and POST_KINDS and
-// POST_TENSORS, which have one hexadecimal digit for each step. A digit of POST_TENSORS is the operand number of t plus
-// one, or zero if there is no tensor.
+// POST_TENSORS, which have one hexadecimal digit for each step. A digit of POST_TENSORS is the operand number of t, which
+// is never the first, or zero if there is no tensor.
 #pragma once
 #include "common/vector.h"
 
@@ -71,7 +71,7 @@ INLINE real post_step(int kind, real x, real a, real b, real t) {
 }
 
 #define HAS_TENSOR(step) (DIGIT(POST_TENSORS, step) != 0)
-#define TENSOR(step) MAX(DIGIT(POST_TENSORS, step) - 1, 0)
+#define TENSOR(step) DIGIT(POST_TENSORS, step)
 #define SCALAR_A(step) real_scalar(space, POST_SCALAR + 2 * (step))
 #define APPLY(step, x, t)                                                                                       \
     x = post_step(DIGIT(POST_KINDS, step), x, SCALAR_A(step), real_scalar(space, POST_SCALAR + 2 * (step) + 1), \

@@ -10,16 +10,25 @@ struct __align__(64) TensorMap {
 // The type of a kernel parameter that is a tensor map. TMA reads it in place, so it must not be copied.
 #define TENSOR_MAP const __grid_constant__ TensorMap
 
-// An mbarrier completes a phase when all the bytes that one `mbarrier_expect_tx` announced have arrived.
+// An mbarrier completes a phase when it has all of its arrivals, and all the bytes that they announced.
 typedef u64 Mbarrier;
 
 // Makes the work-item's stores to local memory visible to the TMA copies and wgmma instructions that follow the next
 // barrier.
 INLINE void fence_proxy_async() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-INLINE void mbarrier_init(LOCAL Mbarrier* mbarrier) {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(local_address(mbarrier)) : "memory");
+INLINE void mbarrier_init(LOCAL Mbarrier* mbarrier, u32 arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(local_address(mbarrier)), "r"(arrivals) : "memory");
     fence_proxy_async();
+}
+
+INLINE void mbarrier_arrive(LOCAL Mbarrier* mbarrier) {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(local_address(mbarrier)) : "memory");
+}
+
+// Arrives once the work-item's cp.async copies so far are complete, without waiting for them.
+INLINE void mbarrier_arrive_after_copies(LOCAL Mbarrier* mbarrier) {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(local_address(mbarrier)) : "memory");
 }
 
 INLINE void mbarrier_expect_tx(LOCAL Mbarrier* mbarrier, u32 bytes) {

@@ -17,6 +17,20 @@ INLINE void wait_at_barrier(bool parity) {
     if (parity) asm volatile("bar.sync 1, %0;" ::"n"(GROUP_SIZE) : "memory");
     else asm volatile("bar.sync 2, %0;" ::"n"(GROUP_SIZE) : "memory");
 }
+
+// The same for any barrier and any number of work-items, in a kernel whose occupancy is one group anyway.
+INLINE void arrive_at_named_barrier(u32 barrier, u32 items) {
+    asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(items) : "memory");
+}
+INLINE void wait_at_named_barrier(u32 barrier, u32 items) {
+    asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(items) : "memory");
+}
+
+// Returns a `word` that all lanes have, in a way that lets the compiler keep it in a uniform register.
+INLINE u32 warp_uniform(u32 word) {
+    asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, 0xffffffff;" : "+r"(word));
+    return word;
+}
 #endif
 
 #define HAS_WARP_MIN (PTX_ARCH >= 80)

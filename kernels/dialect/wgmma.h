@@ -15,11 +15,13 @@
 #define SWIZZLE_BLOCK_BYTES (SWIZZLE_BLOCK_LINES * SWIZZLE_LINE_BYTES)
 
 // The matrix descriptor of an operand. It must start in the first line of a swizzled block or, if it is MN-major, in a
-// line whose index is a multiple of eight.
-INLINE u64 wgmma_descriptor(LOCAL const void* start) {
-    const u64 swizzle_mode = 1, leading_offset = SWIZZLE_BLOCK_BYTES / 16, stride_offset = 8 * SWIZZLE_LINE_BYTES / 16;
+// line whose index is a multiple of eight. The panels of an MN-major operand, each 128 bytes wide, have `lines` lines.
+INLINE u64 wgmma_panel_descriptor(LOCAL const void* start, int lines) {
+    const u64 swizzle_mode = 1, leading_offset = lines * SWIZZLE_LINE_BYTES / 16, stride_offset = 8 * SWIZZLE_LINE_BYTES / 16;
     return swizzle_mode << 62 | stride_offset << 32 | leading_offset << 16 | local_address(start) / 16;
 }
+
+INLINE u64 wgmma_descriptor(LOCAL const void* start) { return wgmma_panel_descriptor(start, SWIZZLE_BLOCK_LINES); }
 
 #if IS_INTEGER
 #define BYTE_TYPE_0 ".s8"
@@ -80,18 +82,28 @@ INLINE void wgmma(number* acc, u64 a, bool a_is_k_major, u64 b, bool b_is_k_majo
 #endif
 }
 
-#if ROW_ATOMS == 8 && !IS_INTEGER
-#define WGMMA_RS(options)                                                                 \
-    asm volatile("wgmma.mma_async.sync.aligned.m64n64" DEPTH_AND_TYPES " {" NAMES_32 "}," \
-                 " {%32, %33, %34, %35}, %36, 1, 1, 1" options ";"                        \
-                 : ACCUMULATORS                                                           \
-                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b))
+#if !IS_INTEGER
+#define WGMMA_OF(shape, operands, accumulators, inputs) \
+    asm volatile("wgmma.mma_async.sync.aligned." shape DEPTH_AND_TYPES operands ";" : accumulators : inputs)
+#define ACC_64 ACC_32(0), ACC_32(32)
+#define DESCRIPTORS "l"(a), "l"(b)
+#define WGMMA_K_MAJOR(scale_d)                                                                                        \
+    if (rows == 64) WGMMA_OF("m64n64", " {" NAMES_32 "}, %32, %33, " scale_d ", 1, 1, 0, 0", ACC_32(0), DESCRIPTORS); \
+    else WGMMA_OF("m64n128", " {" NAMES_64 "}, %64, %65, " scale_d ", 1, 1, 0, 0", ACC_64, DESCRIPTORS)
 
-// The same with A in registers, as a fragment of dialect/mma.h. In a loop, A must be recomputed in every iteration,
-// because NVRTC 13.0 may give the registers of a loop-invariant A to another value.
-INLINE void wgmma_from_registers(number* acc, const u32* a, u64 b, bool b_is_k_major) {
-    if (b_is_k_major) WGMMA_RS(", 0");
-    if (!b_is_k_major) WGMMA_RS(", 1");
+// The same for K-major operands, where B has 64 or 128 `rows` whatever ROW_ATOMS is. Unless it `accumulates`, it
+// overwrites the accumulators.
+INLINE void wgmma_k_major(number* acc, int rows, u64 a, u64 b, bool accumulates) {
+    if (accumulates) { WGMMA_K_MAJOR("1"); }
+    else { WGMMA_K_MAJOR("0"); }
+}
+
+// The same for an MN-major B, with A in registers as a fragment of dialect/mma.h. In a loop, A must be recomputed in
+// every iteration, because NVRTC 13.0 may give the registers of a loop-invariant A to another value.
+INLINE void wgmma_from_registers(number* acc, int rows, const u32* a, u64 b) {
+#define A_AND_B "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b)
+    if (rows == 64) WGMMA_OF("m64n64", " {" NAMES_32 "}, {%32, %33, %34, %35}, %36, 1, 1, 1, 1", ACC_32(0), A_AND_B);
+    else WGMMA_OF("m64n128", " {" NAMES_64 "}, {%64, %65, %66, %67}, %68, 1, 1, 1, 1", ACC_64, A_AND_B);
 }
 
 // Keeps the compiler from delaying the computation of A past this point.
@@ -104,3 +116,7 @@ INLINE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" :::
 
 // Keeps the compiler from moving any use of the accumulators across this point.
 INLINE void fence_accumulators(number* acc) { asm volatile("" : ACCUMULATORS::"memory"); }
+
+// A warpgroup lowers or raises the registers of each of its work-items to `count`, which is a multiple of eight.
+#define RELEASE_REGISTERS(count) asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(count))
+#define TAKE_REGISTERS(count) asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(count))

@@ -15,7 +15,7 @@
 // Given: TEAM_SIZE, ITEM_ROWS, ITEM_KEYS, IS_SPLIT_KV; and NEEDS_LOG, if the caller wants the log-sum-exp.
 #include "ops/attention.h"
 
-#define SPLIT_LEN 1
+#define SPLIT_LEN 6
 
 #define TEAMS (GROUP_SIZE / TEAM_SIZE)
 #define QK_VECS MAX(CEIL_DIV(HEAD_DIM, TEAM_SIZE * VEC_LEN), 1)
@@ -28,7 +28,7 @@
 
 typedef struct {
     Point point;
-    index_t key_end;
+    Range keys;
     Packet query[QK_VECS];
     real row_max, sum, tail;
     Reals acc[V_VECS];
@@ -55,13 +55,12 @@ INLINE void accumulate_keys(const IterSpace* space, Sequence sequence, Team team
             values[c][v] = load_operand(space, VALUES, operand_vec(space, VALUES, sequence, key, col_of(v)));
         }
     }
-    const real scale = real_scalar(space, SCALE);
     real scores[ITEM_ROWS][ITEM_KEYS];
     FOR_KEYS(c) FOR_ROWS(r) {
         number dot = 0;
-        FOR_QK_VECS(d) dot = add_dot(dot, rows[r].query[d], keys[c][d]);
+        FOR_QK_VECS(d) dot = add_dot(dot, QUERIES, rows[r].query[d], KEYS, keys[c][d]);
         const real full_dot = team_reduce(team, SUM, (real)dot);
-        scores[r][c] = score_of(space, rows[r].point, first + c * TEAMS, rows[r].key_end, full_dot, scale);
+        scores[r][c] = score_of(space, rows[r].point, first + c * TEAMS, rows[r].keys, full_dot);
     }
     FOR_ROWS(r) {
         real row_max = rows[r].row_max;
@@ -77,7 +76,7 @@ INLINE void accumulate_keys(const IterSpace* space, Sequence sequence, Team team
             weights[r] = value_weight(space, sequence, first + c * TEAMS, weight);
         }
         FOR_V_VECS(v) {
-            const Reals value = reals_of(ELEMENT_TYPE, values[c][v]);
+            const Reals value = reals_of(TYPE(VALUES), values[c][v]);
             FOR_ROWS(r) FOR_ELEMENTS(e) rows[r].acc[v].at[e] += weights[r] * value.at[e];
         }
     }
@@ -109,15 +108,15 @@ SUBGROUP_KERNEL attention_decode(ITER_SPACE_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(storage);
     const IterSpace space = ITER_SPACE;
     const Team team = {TEAM_SIZE, 1, LOCAL_AT(real, storage, 0)}, all_teams = {TEAMS, TEAM_SIZE, team.scratch};
-    const Sequence sequence = sequence_of(&space, (index_t)(first_group + group_id()));
+    Sequence sequence = sequence_of(&space, (index_t)(first_group + group_id()));
     const index_t first_row = IS_SPLIT_KV ? 0 : sequence.part * ITEM_ROWS;
 
     Row rows[ITEM_ROWS];
     index_t end = 0;
     FOR_ROWS(r) {
         rows[r].point = row_point(&space, sequence, first_row + r);
-        rows[r].key_end = key_end_of(&space, sequence, first_row + r);
-        end = MAX(end, rows[r].key_end);
+        rows[r].keys = keys_of_row(&space, sequence, first_row + r);
+        end = MAX(end, rows[r].keys.end);
         FOR_QK_VECS(d) {
             const Vec vec = operand_vec(&space, QUERIES, sequence, first_row + r, col_of(d));
             rows[r].query[d] = load_operand(&space, QUERIES, vec);
@@ -128,9 +127,11 @@ SUBGROUP_KERNEL attention_decode(ITER_SPACE_PARAMETERS, i64 first_group) {
     }
     // The length of a split is a multiple of the keys that the group takes in one iteration.
     const index_t split_len = (index_t)integer_scalar(&space, SPLIT_LEN);
-    const index_t start = IS_SPLIT_KV ? sequence.part * split_len : 0;
+    const index_t start = IS_SPLIT_KV ? sequence.part * split_len : 0, step = TEAMS * ITEM_KEYS;
     if (IS_SPLIT_KV) end = MIN(end, start + split_len);
-    NO_UNROLL for (index_t first = start; first < end; first += TEAMS * ITEM_KEYS) {
+    // Whatever follows the last of the packed sequences is not read.
+    if (HAS_OFFSETS) sequence.keys = end;
+    NO_UNROLL for (index_t first = MAX(start, rows[0].keys.begin / step * step); first < end; first += step) {
         accumulate_keys(&space, sequence, team, rows, first + lane_ordered_id() / TEAM_SIZE);
     }
     FOR_ROWS(r) store_row(&space, all_teams, &rows[r], first_row + r < sequence.rows);

@@ -11,104 +11,86 @@
 // hold several such tiles. If Q stays in registers, it is loaded through the last stage. The epilogue reuses all of the
 // stages to rearrange the output.
 //
-// Given: STAGES, at most three; SWIZZLE; and the layout of local memory in bytes, as QUERIES_AT, STAGE_BYTES, OUT_PITCH
-// and TILE_BYTES.
+// Given: STAGES, at most three; Q_IN_REGISTERS; and the layout of local memory in bytes, as OWNED_AT, STAGE_BYTES and
+// TILE_BYTES.
 #include "ops/attention_products.h"
+#include "ops/attention_softmax.h"
 
 #define STEPS_AHEAD MAX(STAGES - 1, 1)
 
-// Swizzles the launch order so that the tiles of SWIZZLE sequences are interleaved. The longest tiles of all of them
-// then start early, while their keys still fit in L2 together.
-INLINE index_t swizzle_task(const IterSpace* space, u64 task) {
-    const index_t it = (index_t)(task / SWIZZLE), cohort = div_by_len(space, it, PART_AXIS);
-    return it + (cohort * (SWIZZLE - 1) + (index_t)(task % SWIZZLE)) * len_of(space, PART_AXIS);
+// Stages the first step from `*first` on that is not hidden, as one cp.async group, and moves `*first` past it.
+INLINE void prefetch_step(const IterSpace* space, Sequence sequence, Tile tile, index_t* first, LOCAL u8* staged) {
+    *first = next_step(space, sequence, tile, *first);
+    stage_step(space, sequence, tile, *first, staged);
+    cp_async_commit();
+    *first += STEP_LEN;
 }
 
-// One past the last key that any of the `rows` rows from `first` on attends to.
-INLINE index_t end_of(const IterSpace* space, Sequence sequence, index_t first, int rows) {
-    return first < sequence.rows ? key_end_of(space, sequence, MIN(first + rows, sequence.rows) - 1) : 0;
-}
-
-// The epilogue for one block of rows. It normalises the accumulators and passes them through local memory, at `lines`,
-// so that each lane can apply the post-ops to whole vectors and store them.
-INLINE void store_rows(const IterSpace* space, Sequence sequence, const Warp* warp, int block, LOCAL u8* lines) {
-    UNROLL for (int r = 2 * block; r < 2 * block + 2; ++r) {
-        const index_t row = warp->first_row + own_row(r);
-        const real sum = quad_reduce(SUM, warp->sum[r]), inverse = inverse_of_sum(sum);
-        const real logarithm = HAS(LOG_SUM_EXP) ? log_sum_exp(space, warp, r) : 0;
-        if (HAS(LOG_SUM_EXP) && row < sequence.rows && lane_in_quad() == 0) {
-            WRITE_ONE(space, LOG_SUM_EXP, row_point(space, sequence, row), logarithm);
-        }
-        UNROLL for (int c = 0; c < 4 * V_BLOCKS; c += 2) {
-            Packet pair = zero_packet();
-            UNROLL for (int e = 0; e < 2; ++e) {
-                pair.word[e] = float_bits(sum == 0 ? 0 : FRAG_AT(warp->acc, r, c + e) * inverse);
-            }
-            store_local_packet(lines + own_row(r % 2) * OUT_PITCH + own_column(c) * sizeof(real), pair, 8);
-        }
+INLINE void accumulate_pv(const IterSpace* space, Sequence sequence, Step step, Softmax* softmax, real* scores, real* out,
+                          LOCAL const u8* values) {
+    fence_fragments(out, OUT_BLOCKS);
+    // With wgmma, the softmax of each block overlaps with the product of the block before it.
+    FOR_BLOCKS(k, STEP_BLOCKS) {
+        u32 weights[ROW_BLOCKS][4];
+        softmax_block(space, sequence, step, softmax, scores, k);
+        round_block(scores, k, weights);
+        fence_fragment(weights[0]);
+        begin_sums();
+        start_sums(out, weights, VALUES, values, k);
     }
-    sync_warp();
-    const u32 vecs = CEIL_DIV(VALUE_DIM, VEC_LEN), piece = MIN(VEC_LEN, 4);
-    _Pragma("unroll 4") for (u32 it = 0; it < CEIL_DIV(BLOCK * vecs, WARP_SIZE); ++it) {
-        const u32 index = it * WARP_SIZE + lane_id(), line = index / vecs, col = index % vecs * VEC_LEN;
-        const index_t row = warp->first_row + block * BLOCK + line;
-        if (BLOCK * vecs % WARP_SIZE != 0 && line >= BLOCK) break;
-        Reals result;
-        FOR_ELEMENTS(e) {
-            LOCAL const u8* from = lines + line * OUT_PITCH + (col + e / piece * piece) * sizeof(real);
-            result.at[e] = float_from_bits(load_local_packet(from, piece * sizeof(real)).word[e % piece]);
-        }
-        const Point point = row_point(space, sequence, row);
-        const Vec vec = only_if(row < sequence.rows, vec_from(space, point, VALUE_AXIS, VALUE_AXIS + 1, col));
-        STORE(space, OUT, vec, EPILOGUE(space, OUT, vec, result));
-    }
-    sync_warp();
+    commit_products();
+    await_products(0);
+    fence_fragments(out, OUT_BLOCKS);
 }
 
 KERNEL attention_tensor(ITER_SPACE_PARAMETERS, i64 first_group) {
-    LOCAL_STORAGE(storage);
+    LOCAL_STORAGE(all_storage);
     const IterSpace space = ITER_SPACE;
-    const u32 tiles = GROUP_SIZE / TILE_ITEMS, index = warp_id() / WARPS % tiles;
-    LOCAL u8* tile = LOCAL_AT(u8, storage, index * TILE_BYTES);
+    const u32 tiles = GROUP_SIZE / STAGING_ITEMS, index = warp_id() / WARPS % tiles;
+    LOCAL u8* storage = LOCAL_AT(u8, all_storage, index * TILE_BYTES);
     const Sequence sequence = sequence_of(&space, swizzle_task(&space, (first_group + group_id()) * tiles + index));
     if (sequence.rows == 0) return;
-    // Under a causal mask the last rows have the most keys, so their tiles are launched first.
-    const index_t first_row = (len_of(&space, PART_AXIS) - 1 - sequence.part) * TILE_ROWS;
-    const index_t end = end_of(&space, sequence, first_row, TILE_ROWS);
-    stage(&space, QUERIES, sequence, first_row, TILE_ROWS, tile + QUERIES_AT);
+    const Tile tile = tile_of(&space, sequence, TILE_LINES, STEP_LEN);
+    stage(&space, QUERIES, sequence, tile.first_line, storage + OWNED_AT);
+    index_t unstaged = tile.span.begin;
     NO_UNROLL for (int step = 0; step < STEPS_AHEAD; ++step) {
-        stage_step(&space, sequence, step * STEP_KEYS, end, tile + step * STAGE_BYTES);
+        prefetch_step(&space, sequence, tile, &unstaged, storage + step * STAGE_BYTES);
     }
 
-    const u32 rank = warp_id() % WARPS, warpgroup_row = rank / WARPGROUP * WARPGROUP * WARP_ROWS;
-    const index_t warpgroup_end = end_of(&space, sequence, first_row + warpgroup_row, WARPGROUP * WARP_ROWS);
-    LOCAL const u8* queries = tile + QUERIES_AT + staged_offset(QUERIES, warpgroup_row, 0);
-    Warp warp;
-    warp.first_row = first_row + rank * WARP_ROWS;
-    warp.unmasked_end = key_end_of(&space, sequence, first_row + warpgroup_row);
-    FOR_ROWS(r) {
-        warp.row_max[r] = -INF;
-        warp.sum[r] = warp.tail[r] = 0;
-        FOR_COLUMNS(c, V_BLOCKS) FRAG_AT(warp.acc, r, c) = 0;
-    }
+    const u32 rank = warp_id() % WARPS, warpgroup_row = warpgroup_line();
+    const index_t first_row = tile.first_line + warpgroup_row;
+    const Range visible = visible_lines(&space, sequence, first_row, WARPGROUP * WARP_LINES, false);
+    const Range interior = visible_lines(&space, sequence, first_row, WARPGROUP * WARP_LINES, true);
+    LOCAL const u8* queries = storage + OWNED_AT + staged_offset(QUERIES, warpgroup_row, 0);
+    Softmax softmax;
+    begin_softmax(&softmax);
+    FRAGMENTS(out, OUT_BLOCKS);
+    clear_fragments(out, OUT_BLOCKS);
     await_stages(STEPS_AHEAD - 1);
+    Held held;
 #if Q_IN_REGISTERS
-    preload_queries(&warp, queries);
+    hold(&held, queries);
+    tile_barrier();
 #endif
 
     u32 current = 0, next = (STAGES - 1) * STAGE_BYTES;
-    NO_UNROLL for (index_t first_key = 0; first_key < end; first_key += STEP_KEYS) {
-        const index_t next_key = first_key + STEPS_AHEAD * STEP_KEYS;
-        if (WARPS == WARPGROUP || first_key < warpgroup_end) {
-            Step step = {first_key};
-            start_qk(&warp, &step, queries, tile + current);
+    FOR_STEPS(first_key, &space, sequence, tile) {
+        // If no step is skipped, this spares a register.
+        if (!HAS(MASK_BLOCKS)) unstaged = first_key + STEPS_AHEAD * STEP_LEN;
+        const bool is_seen = first_key < visible.end && first_key + STEP_LEN > visible.begin;
+        if (WARPS == WARPGROUP || (first_row < sequence.rows && is_seen)) {
+            const Step step = step_of(&space, sequence, tile, rank * WARP_LINES, interior, first_key, storage + current);
+            FRAGMENTS(scores, STEP_BLOCKS);
+            start_dots(scores, QUERIES, queries, Q_IN_REGISTERS ? &held : 0, KEYS, storage + current);
+            commit_products();
             // Issuing the copies here overlaps their address arithmetic with the work of the tensor cores.
-            if (STAGES > 1) stage_step(&space, sequence, next_key, end, tile + next);
-            await_qk(&step);
-            update_maxima(&space, sequence, &warp, &step);
-            accumulate_pv(&space, sequence, &warp, &step, tile + current + VALUES_AT);
+            if (STAGES > 1) prefetch_step(&space, sequence, tile, &unstaged, storage + next);
+            await_products(0);
+            fence_fragments(scores, STEP_BLOCKS);
+            if (update_maxima(&space, sequence, step, &softmax, scores) && STAGES > 1) apply_corrections(&softmax, out);
+            accumulate_pv(&space, sequence, step, &softmax, scores, out, storage + current + SECOND_AT);
         } else if (STAGES > 1) {
-            stage_step(&space, sequence, next_key, end, tile + next);
+            prefetch_step(&space, sequence, tile, &unstaged, storage + next);
         }
         await_stages(STEPS_AHEAD - 1);
         if (STAGES == 1) break;
@@ -117,5 +99,5 @@ KERNEL attention_tensor(ITER_SPACE_PARAMETERS, i64 first_group) {
     }
     // Zero-filling copies may still be in flight to the memory that the epilogue reuses.
     if (STEPS_AHEAD > 1) await_stages(0);
-    FOR_BLOCKS(b, ROW_BLOCKS) store_rows(&space, sequence, &warp, b, tile + rank * BLOCK * OUT_PITCH);
+    store_rows(&space, sequence, tile.first_line + rank * WARP_LINES, &softmax, out, storage + rank * BLOCK * OUT_PITCH);
 }

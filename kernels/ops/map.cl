@@ -13,7 +13,7 @@
 #define OTHER 2  // also a condition, a mask, or a counter
 #define THIRD 3
 
-#if OPERATION < 14
+#if OPERATION < 14 || OPERATION == 32
 #include "ops/map_reals.h"
 #else
 #include "ops/map_numbers.h"

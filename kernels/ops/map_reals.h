@@ -1,7 +1,7 @@
 // The operations of ops/map.cl for operators, which take real numbers or integers and apply post-ops.
 #pragma once
 #include "common/dropout.h"
-#include "common/post.h"
+#include "ops/post_gradient.h"
 
 #define ALPHA 0  // also a start or a scale
 #define STEP 1   // also a threshold
@@ -22,6 +22,7 @@
 #define LESS_OR_EQUAL 11
 #define GREATER 12
 #define GREATER_OR_EQUAL 13
+#define GRADIENT 32  // of the post-ops at INPUT, where OTHER is that of their result
 
 #define COMPARE(a, b)                           \
     (OPERATION == EQUAL           ? (a) == (b)  \
@@ -86,6 +87,7 @@ INLINE Packet result_of(const IterSpace* space, Vec vec, Packet input, Packet ot
     Generator generator = generator_of(integer_scalar(space, SEED), integer_scalar(space, STREAM));
     Reals values = reals_of(TYPE(INPUT), input);
     const Reals others = reals_of(TYPE(OTHER), other), thirds = reals_of(TYPE(THIRD), third);
+    if (OPERATION == GRADIENT) return packet_of(TYPE(OUT), post_gradient(space, vec, values, others));
     FOR_ELEMENTS(e) {
         const index_t count = COUNT(space, OTHER, vec, e);
         values.at[e] = real_result(space, &generator, values.at[e], others.at[e], thirds.at[e], count);

@@ -15,6 +15,7 @@
 
 #define START 0
 #define RATIO 1  // the ratio of consecutive pairs' frequencies, in 0.64 fixed point
+#define DIRECTION 2  // 1, or -1 for the inverse rotation
 
 // 1 / (2 pi), in 0.64 fixed point.
 #define REVOLUTIONS_PER_RADIAN 0x28BE60DB9391054AUL
@@ -45,7 +46,7 @@ KERNEL rope(ITER_SPACE_PARAMETERS, i64 first_group) {
     FOR_ELEMENTS(e) {
         const real angle = HAS(COSINES) ? 0 : angle_of(&space, at, COUNT(&space, PAIR, vec, e));
         const real cosine = HAS(COSINES) ? cosines.at[e] : cospi(angle);
-        const real sine = HAS(COSINES) ? sines.at[e] : sinpi(angle);
+        const real sine = real_scalar(&space, DIRECTION) * (HAS(COSINES) ? sines.at[e] : sinpi(angle));
         const real first = firsts.at[e], second = seconds.at[e];
         firsts.at[e] = first * cosine - second * sine;
         seconds.at[e] = second * cosine + first * sine;

@@ -23,6 +23,7 @@
 
 typedef struct {
     Point start;
+    index_t index;
     bool exists;
     // Whether the current chunk is known to be in bounds, so that its accesses need no predicates.
     bool is_in_bounds;
@@ -36,6 +37,7 @@ INLINE Row row_of_item(const IterSpace* space, i64 first_group, u32 id, LOCAL vo
     const index_t index = ((index_t)(first_group + group_id()) * (GROUP_SIZE / TEAM_SIZE) + team) * ROWS;
     const index_t len = count_of(space, 0, ROW_AXES);
     const Row row = {unravel(space, origin(), ROW_AXES, AXES, index),
+                     index,
                      index < count_of(space, ROW_AXES, AXES),
                      false,
                      id / TEAM_STRIDE % TEAM_SIZE,

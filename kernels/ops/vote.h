@@ -28,3 +28,8 @@ INLINE bool any_team(Team team, bool condition) {
     group_barrier();
     return *VOTE_FLAG(team) != 0;
 }
+
+// This must come between `any_team` and another `begin_vote`, after a `team_reduce` as that does.
+INLINE void end_vote(Team team) {
+    if (UNROLLS && !is_independent(team) && !votes_by_warp(team) && is_within_subgroup(team)) group_barrier();
+}

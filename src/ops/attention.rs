@@ -1,8 +1,9 @@
 use super::call::Origin;
+use super::elementwise::drop_threshold;
 use super::kind::{Attention, AttentionBackward, Matmul, SparseMatmul};
 use super::rows::Gradients;
 use super::{Causal, Operator};
-use crate::problem::ops::{Heads, Id};
+use crate::problem::ops::{Heads, Id, WeightDropout};
 use crate::{Any, Tensor, TensorView};
 
 fn attention_of(heads: Heads, qkv: [Id; 3]) -> Attention {
@@ -15,6 +16,10 @@ fn attention_of(heads: Heads, qkv: [Id; 3]) -> Attention {
         key_counts: None,
         causal: None,
         scales: None,
+        window: None,
+        soft_cap: None,
+        offsets: None,
+        dropout: None,
     }
 }
 
@@ -27,9 +32,9 @@ fn attention_of(heads: Heads, qkv: [Id; 3]) -> Attention {
 /// On [tensor cores](crate::Path::Tensor), the attention weights are rounded before they multiply V: to f16 for f16
 /// inputs, and to bf16 for bf16 and i8.
 ///
-/// A query whose keys are all masked gives zeros. A key that is hidden by a u8 mask, the causal mask or a key count
-/// cannot affect the result, even if it is NaN, and neither can a value beyond the key count. Every other value is
-/// multiplied by its weight, so a NaN in V may reach the result even where that weight is zero.
+/// A query whose keys are all masked gives zeros. A key that is hidden by anything but a float mask cannot affect
+/// the result, even if it is NaN, and neither can a value beyond the key count or the last offset. Every other value
+/// may be multiplied by its weight, so a NaN in V may reach the result even where that weight is zero.
 ///
 /// ```
 /// # use manymat::{Device, Tensor, ops::{self, Causal}};
@@ -145,6 +150,72 @@ impl<'a, T> Operator<'a, Attention, Tensor<T>> {
         self.with(|kind, call| kind.key_counts = Some(call.tensor("key_counts", counts)))
     }
 
+    /// Lets each query attend only to the keys from `before` positions before its own to `after` positions after it.
+    /// A query's position is the last key that a [causal](Self::causal) mask shows it, or else its own index.
+    ///
+    /// ```
+    /// # use manymat::{Device, Tensor, ops};
+    /// # let queue = Device::best()?.queue()?;
+    /// let zeros = Tensor::<f32>::zeros(&queue, [1, 3, 1])?; // heads, positions, head size
+    /// let v = Tensor::<f32>::from_slice(&queue, [1, 3, 1], &[2., 4., 8.])?;
+    /// let out = ops::mha_dense(&zeros, &zeros, &v).window(1, 0).run(&queue)?;
+    /// assert_eq!(out.to_vec(&queue)?, [2., 3., 6.]);
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    pub fn window(self, before: usize, after: usize) -> Self {
+        self.with(|kind, _| kind.window = Some([before, after]))
+    }
+
+    /// Replaces each scaled dot product s with cap·tanh(s / cap), before the mask is added.
+    pub fn soft_cap(self, cap: f64) -> Self {
+        self.with(|kind, call| kind.soft_cap = Some(call.scalar(cap)))
+    }
+
+    /// Packs sequences of mixed lengths end to end along the positions. Sequence i has the queries from
+    /// `of_queries[i]` up to `of_queries[i + 1]`, and likewise the keys. Both are i32 or i64 vectors.
+    ///
+    /// A causal mask and a window apply within each sequence. A query that is in no sequence gives zeros. If any offset
+    /// is negative, decreases or passes the end, then all queries give zeros. That also sets the optional third output,
+    /// a flag like that of [`gather`](super::gather).
+    ///
+    /// ```
+    /// # use manymat::{Device, Tensor, ops};
+    /// # let queue = Device::best()?.queue()?;
+    /// let zeros = Tensor::<f32>::zeros(&queue, [1, 3, 1])?; // heads, tokens, head size
+    /// let v = Tensor::<f32>::from_slice(&queue, [1, 3, 1], &[2., 4., 8.])?;
+    /// let offsets = Tensor::<i32>::from_slice(&queue, [3], &[0, 2, 3])?;
+    /// let out = ops::mha_dense(&zeros, &zeros, &v).offsets(&offsets, &offsets).run(&queue)?;
+    /// assert_eq!(out.to_vec(&queue)?, [3., 3., 8.]);
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    pub fn offsets<I>(
+        self,
+        of_queries: impl Into<TensorView<'a, I>>,
+        of_keys: impl Into<TensorView<'a, I>>,
+    ) -> Self {
+        self.with(|kind, call| {
+            let of_queries = call.tensor("query_offsets", of_queries);
+            kind.offsets = Some([of_queries, call.tensor("key_offsets", of_keys)]);
+        })
+    }
+
+    /// Zeroes each attention weight with `probability`, and divides the rest by 1 − probability. `seeds` is an i32 or
+    /// i64 tensor of `[.., Hkv]`, which should have a new seed for every head, layer and training step.
+    ///
+    /// All devices draw the same mask, and the backward pass draws it again. With g query heads for each key head, query
+    /// i of the h-th of them is row r = i·g + h. Its weight for key j is dropped if [`dropout`](super::dropout) would
+    /// drop element 4·(j − 8b) + 2a + b of the stream r − 8a, where a and b are the bits of value 8 in r and j.
+    pub fn dropout<I>(self, probability: f64, seeds: impl Into<TensorView<'a, I>>) -> Self {
+        self.with(|kind, call| {
+            // The threshold has 32 bits, so at a probability of one it is the scale that drops the last weights.
+            let threshold = drop_threshold(call, probability).min(u32::MAX.into());
+            let scale = if probability < 1.0 { 1.0 / (1.0 - probability) } else { 0.0 };
+            let (scale, threshold) = (call.scalar(scale), call.scalar(threshold));
+            kind.dropout =
+                Some(WeightDropout { seeds: call.tensor("seeds", seeds), scale, threshold });
+        })
+    }
+
     /// Sets dequantisation scales, which multiply Q, K and V. Each broadcasts to `[.., H, positions, 1]`, so it can
     /// be per tensor, per head or per token.
     pub fn scales<S>(
@@ -159,7 +230,10 @@ impl<'a, T> Operator<'a, Attention, Tensor<T>> {
 
     /// The backward pass of [`mha_dense`] on floats: the gradients of Q, K and V, given the gradient of the result.
     ///
-    /// It recomputes the scores in the workspace, which therefore grows with queries times keys.
+    /// The optional fourth output is the gradient of a float mask, in the mask's own shape.
+    ///
+    /// It recomputes the scores tile by tile. It first repeats the forward pass, unless that was
+    /// [saved](Operator::saved). A query or a key that is hidden entirely gets zeros.
     pub fn backward<U>(
         self,
         d_out: impl Into<TensorView<'a, U>>,
@@ -167,6 +241,33 @@ impl<'a, T> Operator<'a, Attention, Tensor<T>> {
         self.becomes(|forward, call| AttentionBackward {
             forward,
             d_out: call.tensor("d_out", d_out),
+            saved: None,
+        })
+    }
+}
+
+impl<'a, R> Operator<'a, AttentionBackward, R> {
+    /// Takes both outputs of the forward pass, so that it need not be repeated. The log-sum-exp must be in f32, or in
+    /// f64 if Q is.
+    ///
+    /// ```
+    /// # use manymat::{Device, Tensor, ops};
+    /// # let queue = Device::best()?.queue()?;
+    /// let zeros = Tensor::<f32>::zeros(&queue, [1, 2, 1])?;
+    /// let d_out = Tensor::<f32>::from_slice(&queue, [1, 2, 1], &[1., 3.])?;
+    /// let attention = ops::mha_dense(&zeros, &zeros, &zeros);
+    /// let (out, log_sum_exp): (Tensor<f32>, Tensor<f32>) = attention.run_as(&queue)?;
+    /// let (_dq, _dk, dv) = attention.backward(&d_out).saved(&out, &log_sum_exp).run(&queue)?;
+    /// assert!(dv.to_vec(&queue)?.iter().all(|dv| (dv - 2.0).abs() < 1e-6));
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    pub fn saved<U, L>(
+        self,
+        out: impl Into<TensorView<'a, U>>,
+        log_sum_exp: impl Into<TensorView<'a, L>>,
+    ) -> Self {
+        self.with(|kind, call| {
+            kind.saved = Some([call.tensor("out", out), call.tensor("log_sum_exp", log_sum_exp)])
         })
     }
 }

@@ -77,11 +77,7 @@ impl<'a> Checked<'a> {
         let Pending { mut stage, outputs } = pending;
         outputs.iter().zip(&places).try_for_each(|(output, place)| output.check(place))?;
         stage.outputs = places;
-        stage.broadcast_post()?;
-        let op = stage.op;
-        op.rules().normalize(&mut stage)?;
-        self.problem.stages.push(stage);
-        Ok(())
+        self.problem.push(stage)
     }
 
     fn intermediate(&mut self, op: Op, call: &Call<'a>) -> Result<Place> {

@@ -1,4 +1,5 @@
-use super::kind::{Binary, Dropout, Eltwise, Iota, Select};
+use super::call::Call;
+use super::kind::{Binary, Dropout, Eltwise, EltwiseBackward, Iota, Select};
 use super::{Comparison, Input, Operator, Scalar};
 use crate::problem::ops::Combine;
 use crate::{DType, Error, Tensor, TensorView};
@@ -18,6 +19,26 @@ use crate::{DType, Error, Tensor, TensorView};
 /// ```
 pub fn eltwise<'a, T>(x: impl Into<Input<'a, T>>) -> Operator<'a, Eltwise, Tensor<T>> {
     Operator::new(|call| Eltwise { x: call.input("x", x) })
+}
+
+impl<'a, T> Operator<'a, Eltwise, Tensor<T>> {
+    /// The gradient of x, given the gradient `dy` of the result of the post-ops. Their tensors count as constants.
+    ///
+    /// ```
+    /// # use manymat::{Device, Tensor, ops::{self, Post}};
+    /// # let queue = Device::best()?.queue()?;
+    /// let x = Tensor::<f32>::from_slice(&queue, [2], &[-1., 2.])?;
+    /// let dy = Tensor::<f32>::from_slice(&queue, [2], &[5., 7.])?;
+    /// let dx = ops::eltwise(&x).then(Post::relu()).backward(&dy).run(&queue)?;
+    /// assert_eq!(dx.to_vec(&queue)?, [0., 7.]);
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    pub fn backward<U>(
+        self,
+        dy: impl Into<Input<'a, U>>,
+    ) -> Operator<'a, EltwiseBackward, Tensor<T>> {
+        self.becomes(|Eltwise { x }, call| EltwiseBackward { x, dy: call.input("dy", dy) })
+    }
 }
 
 /// input + [α](Operator::alpha)·other, broadcast together.
@@ -142,15 +163,20 @@ pub fn dropout<'a, T>(
     seed: u64,
 ) -> Operator<'a, Dropout, Tensor<T>> {
     Operator::new(|call| {
-        if !(0.0..=1.0).contains(&probability) {
-            let reason = format!("{probability} is not from 0 to 1");
-            call.fault = Some(Error::argument("probability", reason));
-        }
-        let threshold = (probability * 2f64.powi(32)) as u64;
+        let threshold = drop_threshold(call, probability);
         let [threshold, seed, stream] = [threshold, seed, 0].map(|value| call.scalar(value));
         let scale = call.scalar(1.0 / (1.0 - probability));
         Dropout { x: call.input("x", x), mask: None, scale, threshold, seed, stream }
     })
+}
+
+/// The number of 32-bit words that drop an element.
+pub(super) fn drop_threshold(call: &mut Call<'_>, probability: f64) -> u64 {
+    if !(0.0..=1.0).contains(&probability) {
+        let reason = format!("{probability} is not from 0 to 1");
+        call.fault = Some(Error::argument("probability", reason));
+    }
+    (probability * 2f64.powi(32)) as u64
 }
 
 /// Gives zero where `mask` is positive, and x·scale elsewhere. The mask broadcasts to x, and may have any real

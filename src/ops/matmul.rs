@@ -1,12 +1,13 @@
 use super::call::Call;
-use super::kind::Matmul;
+use super::kind::{Matmul, MatmulBackward};
+use super::rows::Gradients;
 use super::{Input, Operator};
 use crate::problem::ops::Id;
 use crate::{Error, Tensor, TensorView};
 
 fn product(call: &mut Call<'_>, [a, b]: [Id; 2]) -> Matmul {
     let (alpha, zero_points) = (call.scalar(1.0), [0, 0].map(|zero| call.scalar(zero)));
-    Matmul { a, b, alpha, zero_points, scales: None, bias: None, addend: None }
+    Matmul { a, b, alpha, zero_points, scales: None, bias: None, addend: None, is_linear: false }
 }
 
 /// α·A·B + bias + β·C, for A of `[.., M, K]` or `[K]`, and B of `[.., K, N]`, over up to four batch axes.
@@ -47,7 +48,7 @@ pub fn linear<'a, T, U>(
         };
         let transposed = call.or_fault(transposed, weight);
         let factors = [call.tensor("x", x), call.tensor("weightᵀ", transposed)];
-        product(call, factors)
+        Matmul { is_linear: true, ..product(call, factors) }
     })
 }
 
@@ -107,5 +108,43 @@ impl<'a, R> Operator<'a, Matmul, R> {
     /// Adds β·C, where C broadcasts to the result. If β is zero, C does not affect the result.
     pub fn plus<U>(self, beta: f64, c: impl Into<Input<'a, U>>) -> Self {
         self.with(|kind, call| kind.addend = Some((call.scalar(beta), call.input("c", c))))
+    }
+}
+
+impl<'a, T> Operator<'a, Matmul, Tensor<T>> {
+    /// The gradients of x, the weight and the bias, given the gradient `dy` of the result of the post-ops. The last
+    /// two outputs are optional. In [`transpose_matmul`], x is A and the weight is B, which must have no batch axes.
+    ///
+    /// The weight's gradient is one product over all rows of the batch. The gradient before the post-ops is rounded
+    /// to the type of x. If there are post-ops, the product is computed again unless it was [saved](Operator::saved).
+    ///
+    /// ```
+    /// # use manymat::{Device, Tensor, ops::{self, Post}};
+    /// # let queue = Device::best()?.queue()?;
+    /// let x = Tensor::<f32>::from_slice(&queue, [2, 1], &[3., -4.])?;
+    /// let weight = Tensor::<f32>::from_slice(&queue, [1, 1], &[2.])?;
+    /// let dy = Tensor::<f32>::from_slice(&queue, [2, 1], &[1., 1.])?;
+    /// let layer = ops::linear(&x, &weight).then(Post::relu());
+    /// let (dx, dweight, dbias) = layer.backward(&dy).run(&queue)?;
+    /// assert_eq!(dx.to_vec(&queue)?, [2., 0.]);
+    /// assert_eq!([dweight.to_vec(&queue)?, dbias.to_vec(&queue)?], [[3.], [1.]]);
+    /// # Ok::<(), manymat::Error>(())
+    /// ```
+    pub fn backward<U>(
+        self,
+        dy: impl Into<TensorView<'a, U>>,
+    ) -> Operator<'a, MatmulBackward, Gradients<T>> {
+        self.becomes(|forward, call| MatmulBackward {
+            forward,
+            dy: call.tensor("dy", dy),
+            saved: None,
+        })
+    }
+}
+
+impl<'a, R> Operator<'a, MatmulBackward, R> {
+    /// Takes the result of the forward pass before its post-ops, so that it need not be computed again.
+    pub fn saved<U>(self, before_post: impl Into<TensorView<'a, U>>) -> Self {
+        self.with(|kind, call| kind.saved = Some(call.tensor("before_post", before_post)))
     }
 }

@@ -71,8 +71,8 @@ pub use crate::problem::ops::{Causal, Comparison, Pairing, Reduction, Scalar};
 pub mod kind {
     pub use super::operator::{Kind, TakesPost};
     pub use crate::problem::ops::{
-        Attention, AttentionBackward, Binary, Dropout, DynamicQuant, Eltwise, Gather, Iota,
-        KvAppend, Matmul, Norm, NormBackward, Reduce, Rope, ScatterAdd, Select, Softmax,
-        SoftmaxBackward, SparseMatmul,
+        Attention, AttentionBackward, Binary, Dropout, DynamicQuant, Eltwise, EltwiseBackward,
+        Gather, Iota, KvAppend, Matmul, MatmulBackward, Norm, NormBackward, Reduce, Rope,
+        ScatterAdd, Select, Softmax, SoftmaxBackward, SparseMatmul,
     };
 }

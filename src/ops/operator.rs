@@ -37,6 +37,7 @@ macro_rules! implement {
     };
 }
 implement!(Kind for SoftmaxBackward, NormBackward, DynamicQuant, ScatterAdd, AttentionBackward, Rope, KvAppend);
+implement!(Kind for EltwiseBackward, MatmulBackward);
 impl Kind for SortIndices {}
 implement!(Kind for Eltwise, Binary, Select, Iota, Dropout, Reduce, Softmax, Norm, Gather, Matmul, SparseMatmul, Attention);
 implement!(TakesPost for Eltwise, Binary, Select, Iota, Dropout, Reduce, Softmax, Norm, Gather, Matmul, SparseMatmul, Attention);

@@ -17,12 +17,12 @@ mod sealed {
     }
 }
 
-/// Where an operator writes: a `&mut Tensor` or a [`TensorMut`], or a tuple of two or three.
+/// Where an operator writes: a `&mut Tensor` or a [`TensorMut`], or a tuple of up to four.
 pub trait Outputs<'a>: sealed::Outputs<'a> {}
 
 impl<'a, O: sealed::Outputs<'a>> Outputs<'a> for O {}
 
-/// What an operator returns: a [`Tensor`], or a tuple of two or three. A `Tensor<Any>` gets the type
+/// What an operator returns: a [`Tensor`], or a tuple of up to four. A `Tensor<Any>` gets the type
 /// that the operator gives by default.
 pub trait Results: sealed::Results {}
 
@@ -77,4 +77,4 @@ macro_rules! tuples {
         }
     )*};
 }
-tuples!((A 0, B 1) (A 0, B 1, C 2));
+tuples!((A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));

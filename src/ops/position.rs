@@ -11,7 +11,7 @@ fn from_zero(call: &mut Call<'_>) -> Positions {
 }
 
 fn rope_of<'a, T>(call: &mut Call<'a>, x: Input<'a, T>, pairing: Pairing, angles: Angles) -> Rope {
-    Rope { x: call.input("x", x), pairing, angles, positions: from_zero(call) }
+    Rope { x: call.input("x", x), pairing, angles, positions: from_zero(call), is_inverse: false }
 }
 
 /// Rotary position embedding (RoPE): rotates pair i of each head of `[.., H, S, D]` by position·θ^(−2i/D).
@@ -69,6 +69,11 @@ impl<'a, R> Operator<'a, Rope, R> {
     /// [`starts`](Self::starts).
     pub fn positions<I>(self, given: impl Into<TensorView<'a, I>>) -> Self {
         self.with(|kind, call| kind.positions.set(call.tensor("positions", given), true))
+    }
+
+    /// Rotates the other way. Applied to the gradient of the result, that gives the gradient of x.
+    pub fn inverse(self) -> Self {
+        self.with(|kind, _| kind.is_inverse = true)
     }
 }
 

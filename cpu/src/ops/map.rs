@@ -30,6 +30,14 @@ pub enum Function {
     Gelu,
     /// The tanh approximation of `Gelu`.
     GeluTanh,
+    /// The derivative of the sigmoid at a.
+    SigmoidSlope,
+    /// The derivative of a·sigmoid(a).
+    SwishSlope,
+    /// The derivative of `Gelu`.
+    GeluSlope,
+    /// The derivative of `GeluTanh`.
+    GeluTanhSlope,
     /// a, or b·a below zero. At b = 0 that is zero even for −∞.
     Relu,
     /// a / b + c, rounded half to even if its magnitude is at most 2²². NaN gives c.
@@ -104,6 +112,10 @@ impl Operands {
             Function::TimesSigmoid => each!(|a, b, c| math::times_sigmoid(a, b * c)),
             Function::Gelu => each!(|a, _, _| math::gelu(a)),
             Function::GeluTanh => each!(|a, _, _| math::gelu_tanh(a)),
+            Function::SigmoidSlope => each!(|a, _, _| math::sigmoid_slope(a)),
+            Function::SwishSlope => each!(|a, _, _| math::gated_slope(a, a)),
+            Function::GeluSlope => each!(|a, _, _| math::gelu_slope(a)),
+            Function::GeluTanhSlope => each!(|a, _, _| math::gelu_tanh_slope(a)),
             Function::Relu => each!(|a, b, _| {
                 let below = V::blend(b.equals(V::zeroed()), V::zeroed(), b * a);
                 V::blend(a.less(V::zeroed()), below, a)

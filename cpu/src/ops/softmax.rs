@@ -1,8 +1,8 @@
 //! The online softmax of attention, with a query in each lane.
 
+use super::Values;
 use super::columns::Columns;
 use super::map::one_where;
-use super::{Function, Input, Values};
 use crate::dispatch::with_vector;
 use crate::elementwise::fill;
 use crate::simd::Real;
@@ -58,9 +58,9 @@ impl<'a> OnlineSoftmax<'a> {
         Ok(Values::of(self.column(ONES)).plus(self.column(REST))?.matrix())
     }
 
-    /// Replaces `scores` of keys that it has taken in with their weights before normalisation.
-    pub fn weights(&self, scores: Values<'a>) -> Result<Values<'a>> {
-        scores.map(Function::Exp, &[Input::Own, self.column(SHIFT).into()])
+    /// What is subtracted from each query's scores before the exponential, as a column.
+    pub fn shifts(&self) -> Matrix<'a> {
+        self.column(SHIFT)
     }
 
     /// The log-sum-exp of each query's scores.

@@ -169,14 +169,47 @@ pub(crate) fn times_sigmoid<V: Real>(x: V, y: V) -> V {
     x / (V::constant(1.0) + exp(-y))
 }
 
-/// x·Φ(x), where Φ is the normal distribution function. It does not cancel below zero, as 1 + erf would.
+/// The derivative of the sigmoid, which neither cancels nor overflows.
 #[inline(always)]
-pub(crate) fn gelu<V: Real>(x: V) -> V {
+pub(crate) fn sigmoid_slope<V: Real>(x: V) -> V {
+    let small = exp(-x.abs());
+    small / ((V::constant(1.0) + small) * (V::constant(1.0) + small))
+}
+
+/// The derivative of x·sigmoid(u), given x times the derivative of u, which may have overflowed.
+#[inline(always)]
+pub(crate) fn gated_slope<V: Real>(u: V, growth: V) -> V {
+    let slope = sigmoid_slope(u);
+    times_sigmoid(V::constant(1.0), u) + V::blend(slope.equals(V::zeroed()), slope, growth * slope)
+}
+
+/// The normal distribution function Φ(x), and exp(−x²/2). Φ does not cancel below zero, as 1 + erf would.
+#[inline(always)]
+fn normal<V: Real>(x: V) -> (V, V) {
     let t = V::constant(4.0) / (V::constant(4.0) + x.abs());
     let coefficients = by_precision::<V, &[f64]>(&NORMAL_TAIL_F32, &NORMAL_TAIL_F64);
     let ratio = t * polynomial(t.fma(V::constant(2.0), V::constant(-1.0)), coefficients);
-    let tail = ratio * exp(x * x * V::constant(-0.5));
-    x * V::blend(x.less(V::zeroed()), tail, V::constant(1.0) - tail)
+    let bell = exp(x * x * V::constant(-0.5));
+    (V::blend(x.less(V::zeroed()), ratio * bell, V::constant(1.0) - ratio * bell), bell)
+}
+
+/// x·Φ(x)
+#[inline(always)]
+pub(crate) fn gelu<V: Real>(x: V) -> V {
+    x * normal(x).0
+}
+
+#[inline(always)]
+pub(crate) fn gelu_slope<V: Real>(x: V) -> V {
+    let (distribution, bell) = normal(x);
+    (x * bell).fma(V::constant(FRAC_2_PI.sqrt() / 2.0), distribution)
+}
+
+#[inline(always)]
+pub(crate) fn gelu_tanh_slope<V: Real>(x: V) -> V {
+    let (linear, cubic) = (x * V::constant(2.0 * FRAC_2_PI.sqrt()), x * x * V::constant(0.044715));
+    let one = V::constant(1.0);
+    gated_slope(linear * (one + cubic), linear * cubic.fma(V::constant(3.0), one))
 }
 
 /// The tanh approximation of GELU, in which (1 + tanh u) / 2 is sigmoid(2u).

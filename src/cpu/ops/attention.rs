@@ -4,17 +4,22 @@
 //! heads that share a key head are treated as one longer list of queries.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 
 use manymat_cpu::elementwise::fill;
-use manymat_cpu::ops::Input::Own;
-use manymat_cpu::ops::{Function, Grid, OnlineSoftmax, Tile, Values, multiply_in_order};
+use manymat_cpu::ops::Input::{self, Own};
+use manymat_cpu::ops::{
+    Element, Function, Grid, OnlineSoftmax, Reduction, Tile, Values, multiply_in_order,
+    random_words,
+};
 use manymat_cpu::{Block, Matrix, check_interrupt};
 
 use super::Job;
+use super::attention_ranges::KeyRanges;
 use super::context::{Context, TaskResult, part, parts, shifted};
 use super::post::Epilogue;
 use super::rows::apply_mask;
-use crate::problem::ops::{Attention, Causal};
+use crate::problem::ops::Attention;
 use crate::view::Axis;
 use crate::{DType, Result};
 
@@ -30,14 +35,15 @@ pub(super) struct Heads<'a> {
     pub(super) qkv: [Grid; 3],
     scales: Option<[Grid; 3]>,
     mask: Option<Grid>,
-    key_counts: Option<Grid>,
-    causal: Option<Causal>,
+    ranges: KeyRanges,
+    dropout: Option<Dropout>,
+    pub(super) soft_cap: Option<f64>,
     pub(super) scale: f64,
     pub(super) count: usize,
     /// The number of key heads of one batch item.
     per_item: usize,
     /// The number of queries of one query head.
-    positions: usize,
+    pub(super) positions: usize,
     /// The number of queries that use one key head.
     pub(super) queries: usize,
     pub(super) keys: usize,
@@ -45,28 +51,39 @@ pub(super) struct Heads<'a> {
     pub(super) sizes: [usize; 2],
 }
 
+struct Dropout {
+    seeds: Grid,
+    scale: f64,
+    threshold: u32,
+}
+
 impl<'a> Heads<'a> {
-    pub(super) fn new(job: &Job<'a>, kind: Attention) -> Self {
+    pub(super) fn new(job: &Job<'a>, kind: Attention) -> Result<Self> {
         let qkv @ [q, k, v] = kind.qkv.map(|id| job.stage[id]);
         let sizes = [k, v].map(|place| place.back(1).len);
         let needs_double = q.dtype == DType::I8 && sizes[0] > MAX_EXACT_SIZE;
         let context = job.context(if needs_double { DType::F64 } else { q.dtype });
         let rows = |id| context.rows(job.stage[id]);
-        Self {
+        Ok(Self {
             context,
             qkv: qkv.map(|place| context.rows(place)),
             scales: kind.scales.map(|ids| ids.map(rows)),
             mask: kind.mask.map(rows),
-            key_counts: kind.key_counts.map(|id| context.elements(job.stage[id])),
-            causal: kind.causal,
+            ranges: KeyRanges::new(job, context, kind)?,
+            dropout: kind.dropout.map(|it| Dropout {
+                seeds: context.elements(job.stage[it.seeds]),
+                scale: job.real(it.scale),
+                threshold: job.integer(it.threshold) as u32,
+            }),
+            soft_cap: kind.soft_cap.map(|id| job.real(id)),
             scale: kind.scale.map_or((sizes[0].max(1) as f64).sqrt().recip(), |id| job.real(id)),
             count: Axis::count(&k.axes()[..k.rank() - 2]),
             per_item: k.back(3).len,
             positions: q.back(2).len,
-            queries: q.back(3).len / k.back(3).len * q.back(2).len,
+            queries: q.back(3).len / k.back(3).len.max(1) * q.back(2).len,
             keys: k.back(2).len,
             sizes,
-        }
+        })
     }
 
     /// About how long the forward pass takes for one tile of queries.
@@ -84,27 +101,15 @@ impl<'a> Heads<'a> {
         head: usize,
         queries: Range<usize>,
     ) -> TaskResult<Queries<'t>> {
-        let (mut count, item) = (self.keys, head / self.per_item);
-        if let Some(counts) = &self.key_counts {
-            let given = Tile { block, along: 0..1, lines: item..item + 1 }.words(counts)?[0];
-            count = given.clamp(0, count as i64) as usize;
-        }
-        let end = |query: usize| match self.causal {
-            None => count,
-            Some(Causal::TopLeft) => count.min(query % self.positions + 1),
-            Some(Causal::BottomRight) => {
-                count.saturating_sub(self.positions - 1 - query % self.positions)
-            }
-        };
         let tile =
             Tile { block, along: 0..self.sizes[0], lines: shifted(&queries, head * self.queries) };
         let q = tile.read(&self.qkv[0])?.t().packed()?;
         Ok(Queries {
             heads: self,
             tile,
-            first_key: head * self.keys,
+            head,
             q,
-            ends: queries.map(end).collect(),
+            ranges: self.ranges.of(block, head / self.per_item, queries)?,
         })
     }
 }
@@ -114,17 +119,40 @@ pub(super) struct Queries<'a> {
     heads: &'a Heads<'a>,
     /// Their tile of Q.
     pub(super) tile: Tile<'a>,
-    /// The line of K and V at which the head starts.
-    first_key: usize,
+    head: usize,
     q: Matrix<'a>,
-    /// The number of leading keys that each query may attend to, given the key count and the causal mask.
-    ends: Vec<usize>,
+    /// The keys that each query may attend to, apart from the mask.
+    ranges: Vec<Range<usize>>,
 }
 
 impl<'a> Queries<'a> {
-    /// The tiles of keys that are not wholly hidden by the key count or the causal mask.
+    /// The tiles that cover their ranges of keys. Each starts at a multiple of its size, so that a query's bits do not
+    /// depend on the other queries.
     pub(super) fn key_tiles(&self) -> impl Iterator<Item = Range<usize>> {
-        parts(0..self.ends.iter().copied().max().unwrap_or(0), TILE_KEYS)
+        let ranges = self.ranges.iter().filter(|range| !range.is_empty());
+        let start = ranges.clone().map(|range| range.start).min().unwrap_or(0);
+        parts(
+            start / TILE_KEYS * TILE_KEYS..ranges.map(|range| range.end).max().unwrap_or(0),
+            TILE_KEYS,
+        )
+    }
+
+    /// Whether none of the queries sees any of these `keys`.
+    pub(super) fn is_hidden(&self, keys: &Range<usize>) -> TaskResult<bool> {
+        let is_outside = |range: &Range<usize>| range.end <= keys.start || range.start >= keys.end;
+        let Some(mask) = self.heads.mask.as_ref().filter(|_| !self.ranges.iter().all(is_outside))
+        else {
+            return Ok(self.ranges.iter().all(is_outside));
+        };
+        let hiding = if mask.element() == Element::U8 { 0.0 } else { f64::NEG_INFINITY };
+        let hides = |lines: Range<usize>| -> TaskResult<bool> {
+            let maxima =
+                Tile { block: self.tile.block, along: keys.clone(), lines }.values(mask)?;
+            Ok(maxima.reduce(Reduction::Max, 1.0)?.iter().all(|&max| max == hiding))
+        };
+        // The first query's line settles nearly all tiles that are not hidden.
+        let Range { start, end } = self.tile.lines;
+        Ok(hides(start..start + 1)? && hides(start + 1..end)?)
     }
 
     /// The first `len` elements of these `keys` in a grid of K, V or their scales, with a column for each key.
@@ -134,15 +162,18 @@ impl<'a> Queries<'a> {
         len: usize,
         keys: &Range<usize>,
     ) -> TaskResult<Matrix<'a>> {
-        Tile { block: self.tile.block, along: 0..len, lines: shifted(keys, self.first_key) }
-            .read(grid)
+        Tile {
+            block: self.tile.block,
+            along: 0..len,
+            lines: shifted(keys, self.head * self.heads.keys),
+        }
+        .read(grid)
     }
 
-    /// The scaled and masked scores of these `keys`.
-    pub(super) fn scores(&self, keys: &Range<usize>) -> TaskResult<Values<'a>> {
-        let Heads { qkv: [_, k, _], scales, mask, scale, sizes: [size, _], .. } = self.heads;
-        let (block, queries) = (self.tile.block, self.ends.len());
-        let products = block.padded_matrix([queries, keys.len()])?;
+    /// The dot products with these `keys`, after the scales and the soft cap.
+    pub(super) fn capped_products(&self, keys: &Range<usize>) -> TaskResult<Values<'a>> {
+        let Heads { qkv: [_, k, _], scales, scale, soft_cap, sizes: [size, _], .. } = self.heads;
+        let products = self.tile.block.padded_matrix([self.ranges.len(), keys.len()])?;
         multiply_in_order(products, *scale, self.q, self.read_keys(k, *size, keys)?, 0.0)?;
         let mut scores = Values::in_place(products);
         if let Some([of_q, of_k, _]) = scales {
@@ -150,36 +181,86 @@ impl<'a> Queries<'a> {
                 .times(self.tile.with_along(0..1).read(of_q)?.t())?
                 .times(self.read_keys(of_k, 1, keys)?)?;
         }
-        if let Some(mask) = mask {
+        match *soft_cap {
+            Some(cap) => scores.times(cap.recip())?.map(Function::Tanh, &[Own])?.times(cap),
+            None => Ok(scores),
+        }
+    }
+
+    /// Applies the mask and the ranges to the `scores` of these `keys`.
+    pub(super) fn masked(
+        &self,
+        mut scores: Values<'a>,
+        keys: &Range<usize>,
+    ) -> TaskResult<Values<'a>> {
+        if let Some(mask) = &self.heads.mask {
             scores = apply_mask(scores, mask, self.tile.with_along(keys.clone()).read(mask)?.t())?;
         }
-        if self.ends.iter().any(|&end| end < keys.end) {
-            let visible = |query: usize, _| {
-                (self.ends[query].clamp(keys.start, keys.end) - keys.start) as f64
-            };
-            let visible = block.tabulate([queries, 1], visible)?.broadcast([queries, keys.len()]);
-            let indices = block.tabulate([1, keys.len()], |_, key| key as f64)?;
-            let is_visible = Values::of(visible).map(Function::Less, &[indices.into(), Own])?;
-            scores = scores.keep_where(is_visible.matrix(), f64::NEG_INFINITY)?;
+        if self.ranges.iter().any(|range| range.end < keys.end) {
+            scores =
+                scores.keep_where(self.are_before(keys, |range| range.end)?, f64::NEG_INFINITY)?;
+        }
+        if self.ranges.iter().any(|range| range.start > keys.start) {
+            let is_hidden = self.are_before(keys, |range| range.start)?;
+            scores =
+                scores.map(Function::Select, &[is_hidden.into(), f64::NEG_INFINITY.into(), Own])?;
         }
         Ok(scores)
+    }
+
+    /// Ones where a key is before a `bound` of a query's range, and zeros elsewhere.
+    fn are_before(
+        &self,
+        keys: &Range<usize>,
+        bound: fn(&Range<usize>) -> usize,
+    ) -> TaskResult<Matrix<'a>> {
+        let (block, queries) = (self.tile.block, self.ranges.len());
+        let bound = |query: usize, _| {
+            (bound(&self.ranges[query]).clamp(keys.start, keys.end) - keys.start) as f64
+        };
+        let bounds = block.tabulate([queries, 1], bound)?.broadcast([queries, keys.len()]);
+        let indices = block.tabulate([1, keys.len()], |_, key| key as f64)?;
+        Ok(Values::of(bounds).map(Function::Less, &[indices.into(), Own])?.matrix())
+    }
+
+    /// The factors by which dropout multiplies the weights of these `keys`.
+    pub(super) fn dropout_factors(&self, keys: &Range<usize>) -> TaskResult<Input<'a>> {
+        let Heads { dropout, context, positions, queries, .. } = self.heads;
+        let Some(Dropout { seeds, scale, threshold }) = dropout else { return Ok(1.0.into()) };
+        let block = self.tile.block;
+        let seed =
+            Tile { block, along: 0..1, lines: self.head..self.head + 1 }.words(seeds)?[0] as u64;
+        let draw = |line: usize| {
+            let row = line % positions * (queries / positions) + line % queries / positions;
+            let (set, indices) = (context.format.instruction_set, 4 * keys.start..4 * keys.end);
+            (random_words(set, seed, row as u64 & !8, indices), row / 8 % 2)
+        };
+        let rows = Vec::from_iter(self.tile.lines.clone().map(draw));
+        // A tile of keys starts at a multiple of 16.
+        let factor = |query: usize, key: usize| {
+            let (words, bit) = &rows[query];
+            if words[4 * (key & !8) + 2 * bit + key / 8 % 2] < *threshold { 0.0 } else { *scale }
+        };
+        Ok(block.tabulate([rows.len(), keys.len()], factor)?.into())
     }
 
     /// Their results, and the state of their softmax after all keys.
     pub(super) fn attend(&self) -> TaskResult<(Matrix<'a>, OnlineSoftmax<'a>)> {
         let Heads { qkv: [_, _, v], scales, sizes: [_, size], .. } = self.heads;
-        let (block, queries) = (self.tile.block, self.ends.len());
+        let (block, queries) = (self.tile.block, self.ranges.len());
         let (sums, softmax) =
             (block.padded_matrix([queries, *size])?, OnlineSoftmax::new(block, queries)?);
         fill(sums, 0.0);
         for keys in self.key_tiles() {
             let _scope = block.scope();
             check_interrupt()?;
-            let mut weights = self.scores(&keys)?;
-            let correction = softmax.add_keys(weights.matrix());
-            if keys.start > 0 {
-                Values::in_place(sums).times(correction)?;
+            if self.is_hidden(&keys)? {
+                continue;
             }
+            let mut weights = self.masked(self.capped_products(&keys)?, &keys)?;
+            let correction = softmax.add_keys(weights.matrix());
+            Values::in_place(sums).times(correction)?;
+            weights = weights.times(self.dropout_factors(&keys)?)?;
             if let Some([.., of_v]) = scales {
                 weights = weights.times(self.read_keys(of_v, 1, &keys)?)?;
             }
@@ -201,7 +282,8 @@ pub(super) fn normalized<'a>(rows: Values<'a>, totals: Matrix<'a>) -> TaskResult
 }
 
 pub(super) fn run(job: &Job<'_>, kind: Attention) -> Result<()> {
-    let heads = Heads::new(job, kind);
+    let heads = Heads::new(job, kind)?;
+    job.report(2, &AtomicBool::new(heads.ranges.has_invalid_offsets()))?;
     let (context, tiles) = (heads.context, heads.queries.div_ceil(TILE_QUERIES));
     let epilogue = Epilogue::new(job, &|place| Ok(context.rows(place)))?;
     let log_sum_exp = job.stage.outputs.get(1).map(|&place| context.elements(place));

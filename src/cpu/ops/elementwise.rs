@@ -8,7 +8,9 @@ use super::Job;
 use super::context::{Context, TaskResult};
 use super::post::Epilogue;
 use super::space::Space;
-use crate::problem::ops::{Binary, Combine, Comparison, Dropout, Eltwise, Iota, Place, Select};
+use crate::problem::ops::{
+    Binary, Combine, Comparison, Dropout, Eltwise, EltwiseBackward, Iota, Place, Select,
+};
 use crate::{DType, Result};
 
 /// An output, three inputs and the tensors of the post-ops.
@@ -70,6 +72,17 @@ pub(super) fn eltwise(job: &Job<'_>, Eltwise { x }: Eltwise) -> Result<()> {
     let space = job.space(x.dtype, &[x]);
     let x = space.grid(x);
     job.map(&space, &|tile| tile.values(&x))
+}
+
+pub(super) fn eltwise_backward(job: &Job<'_>, kind: EltwiseBackward) -> Result<()> {
+    let inputs = [job.stage[kind.x], job.stage[kind.dy]];
+    let space = job.space(inputs[0].dtype, &inputs);
+    let [x, dy] = inputs.map(|place| space.grid(place));
+    let epilogue = Epilogue::new(job, &|place| Ok(space.grid(place)))?;
+    Ok(space.for_each(&|tile| {
+        let dx = epilogue.differentiate(tile, tile.values(&x)?, tile.values(&dy)?)?;
+        tile.write(&epilogue.out, dx.matrix())
+    })?)
 }
 
 pub(super) fn binary(job: &Job<'_>, kind: Binary) -> Result<()> {

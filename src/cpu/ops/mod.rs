@@ -6,6 +6,7 @@
 
 mod attention;
 mod attention_backward;
+mod attention_ranges;
 pub(super) mod context;
 pub(super) mod elementwise;
 mod index;
@@ -59,6 +60,7 @@ impl<'a> Job<'a> {
     fn run(&self) -> Result<()> {
         match self.stage.op {
             Op::Eltwise(kind) => elementwise::eltwise(self, kind),
+            Op::EltwiseBackward(kind) => elementwise::eltwise_backward(self, kind),
             Op::Binary(kind) => elementwise::binary(self, kind),
             Op::Select(kind) => elementwise::select(self, kind),
             Op::Iota(kind) => elementwise::iota(self, kind),
@@ -73,6 +75,9 @@ impl<'a> Job<'a> {
             Op::ScatterAdd(kind) => index::scatter_add(self, kind),
             Op::SortIndices(kind) => index::sort_indices(self, kind),
             Op::Matmul(kind) => matmul::run(self, kind),
+            Op::MatmulBackward(_) => {
+                unreachable!("a problem has the stages that it is composed of")
+            }
             Op::SparseMatmul(kind) => sparse::run(self, kind),
             Op::Attention(kind) => attention::run(self, kind),
             Op::AttentionBackward(kind) => attention_backward::run(self, kind),

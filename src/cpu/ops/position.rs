@@ -96,6 +96,7 @@ pub(super) fn rope(job: &Job<'_>, kind: Rope) -> Result<()> {
             }
             None => cos_and_sin(tile, &frequencies[tile.along.clone()], &positions)?,
         };
+        let sin = Values::of(sin).times(kind.direction())?.matrix();
         let [a, b] = [tile.read(&inputs[0])?.contiguous()?, tile.read(&inputs[1])?.contiguous()?];
         let first = Values::of(b).times(sin)?.times(-1.0)?.add_product(a, cos)?;
         let second = Values::of(a).times(sin)?.add_product(b, cos)?;

@@ -39,6 +39,22 @@ impl Epilogue {
         self.steps.iter().try_fold(values, |values, step| step.apply(tile, values))
     }
 
+    /// The gradient of `x`, given that of the result of the post-ops.
+    pub(super) fn differentiate<'a>(
+        &self,
+        tile: &Tile<'a>,
+        mut x: Values<'a>,
+        mut gradient: Values<'a>,
+    ) -> TaskResult<Values<'a>> {
+        for (index, step) in self.steps.iter().enumerate() {
+            gradient = gradient.times(step.slope(tile, Values::of(x.matrix()))?)?;
+            if index + 1 < self.steps.len() {
+                x = step.apply(tile, x)?;
+            }
+        }
+        Ok(gradient)
+    }
+
     /// Applies the post-ops, and writes the results to the first output.
     pub(super) fn finish<'a>(&self, tile: &Tile<'a>, values: Values<'a>) -> TaskResult {
         tile.write(&self.out, self.apply(tile, values)?.matrix())
@@ -46,13 +62,37 @@ impl Epilogue {
 }
 
 impl Step {
+    /// A step that needs a scale uses its tensor if it has one, and its first scalar otherwise.
+    fn scale<'a>(&self, tile: &Tile<'a>) -> TaskResult<Input<'a>> {
+        let scalar = Ok(Constant(self.scalars[0]));
+        self.tensor.as_ref().map_or(scalar, |tensor| tile.read(tensor).map(Input::from))
+    }
+
+    /// The derivative of `apply`.
+    fn slope<'a>(&self, tile: &Tile<'a>, x: Values<'a>) -> TaskResult<Input<'a>> {
+        let [a, _] = self.scalars;
+        let slopes = match self.kind {
+            PostKind::Exp => self.apply(tile, x),
+            PostKind::Sqrt => self.apply(tile, x)?.map(Function::Div, &[Constant(0.5), Own]),
+            PostKind::Tanh => x.times(2.0)?.map(Function::SigmoidSlope, &[Own])?.times(4.0),
+            PostKind::Sigmoid => x.map(Function::SigmoidSlope, &[Own]),
+            PostKind::Gelu => x.map(Function::GeluSlope, &[Own]),
+            PostKind::GeluTanh => x.map(Function::GeluTanhSlope, &[Own]),
+            PostKind::Relu => x
+                .map(Function::Less, &[Constant(0.0), Own])?
+                .map(Function::Select, &[Own, Constant(1.0), Constant(a)]),
+            PostKind::Swish => x.times(a)?.map(Function::SwishSlope, &[Own]),
+            PostKind::Add => return Ok(Constant(1.0)),
+            PostKind::Linear | PostKind::Dequantize | PostKind::Mul => return self.scale(tile),
+            PostKind::Quantize(_) | PostKind::Scale | PostKind::Finite => {
+                unreachable!("{:?} was to be refused", self.kind)
+            }
+        };
+        Ok(slopes?.matrix().into())
+    }
+
     fn apply<'a>(&self, tile: &Tile<'a>, x: Values<'a>) -> TaskResult<Values<'a>> {
-        let [a, b] = self.scalars;
-        // A step that needs a scale uses its tensor if it has one, and `a` otherwise.
-        let t = self
-            .tensor
-            .as_ref()
-            .map_or(Ok(Constant(a)), |tensor| tile.read(tensor).map(Input::from))?;
+        let ([a, b], t) = (self.scalars, self.scale(tile)?);
         match self.kind {
             PostKind::Exp => x.map(Function::Exp, &[Own, Constant(0.0)]),
             PostKind::Sqrt => x.map(Function::Sqrt, &[Own]),

@@ -92,6 +92,7 @@ impl<'a> Builder<'a> {
     fn add_stage(&mut self, stage: &Stage) -> Result<()> {
         match stage.op {
             Op::Eltwise(op) => self.copy(stage[op.x], stage.outputs[0], &stage.chain()),
+            Op::EltwiseBackward(op) => self.eltwise_backward(stage, op),
             Op::Binary(op) => self.binary(stage, op),
             Op::Select(op) => self.select(stage, op),
             Op::Iota(op) => self.iota(stage, op),
@@ -111,6 +112,9 @@ impl<'a> Builder<'a> {
             Op::ScatterAdd(op) => self.scatter_add(stage, op),
             Op::SortIndices(op) => self.sort_stage(stage, op),
             Op::Matmul(op) => self.matmul(stage, op),
+            Op::MatmulBackward(_) => {
+                unreachable!("a problem has the stages that it is composed of")
+            }
             Op::SparseMatmul(op) => self.sparse_matmul(stage, op),
             Op::Attention(op) => self.attention(stage, op),
             Op::AttentionBackward(op) => self.attention_backward(stage, op),

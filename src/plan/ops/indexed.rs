@@ -90,8 +90,11 @@ impl Builder<'_> {
         };
         let lens =
             [&half(x, 0).shape()[..], &[tables[0].map_or(1, |table| table.back(2).len)]].concat();
-        let mut space =
-            IterSpace::over(&lens, real_for(x.dtype), [Word::Integer(op.positions.start), ratio]);
+        let mut space = IterSpace::over(
+            &lens,
+            real_for(x.dtype),
+            [Word::Integer(op.positions.start), ratio, Word::Constant(op.direction())],
+        );
         let own = Vec::from_iter(0..rank);
         for ((place, is_written), second) in iproduct!([(out, true), (x, false)], [0, 1]) {
             space.add(Some(half(place, second)), is_written, VECTORS, &own);

@@ -8,7 +8,7 @@ use super::space::{Edges, IterSpace, VECTORS, Width, axis_of, real_between, real
 use crate::plan::Path;
 use crate::plan::schedule::Word;
 use crate::plan::source::Entry;
-use crate::problem::ops::{Binary, Combine, Dropout, Iota, Place, Select, Stage};
+use crate::problem::ops::{Binary, Combine, Dropout, EltwiseBackward, Iota, Place, Select, Stage};
 use crate::view::Axis;
 use crate::{Layout, Result};
 
@@ -27,6 +27,7 @@ const IOTA: usize = 2;
 const DROPOUT: usize = 3;
 const ADD: usize = 4;
 const EQUAL: usize = 8;
+const GRADIENT: usize = 32;
 
 impl Builder<'_> {
     /// Chooses a tiling for the elementwise kernel `entry`, and launches it over the first `axes` axes of `space`,
@@ -115,6 +116,16 @@ impl Builder<'_> {
         let tiles = Axis::count(&space.axes[2..]);
         self.launch(source, &space, tiles.div_ceil(group_size / (tile[0] * tile[1])), tiles);
         Ok(())
+    }
+
+    pub(super) fn fill_with_zeros(&mut self, out: Place) -> Result<()> {
+        let space = operands(out, None, [Word::Constant(0.0); 2]);
+        self.map(IOTA, with_index(space, &[])?, &[])
+    }
+
+    pub(super) fn eltwise_backward(&mut self, stage: &Stage, op: EltwiseBackward) -> Result<()> {
+        let space = operands(stage.outputs[0], stage[op.x].into(), []);
+        self.map(GRADIENT, with_others(space, [stage[op.dy].into(), None]), &stage.chain())
     }
 
     pub(super) fn binary(&mut self, stage: &Stage, op: Binary) -> Result<()> {

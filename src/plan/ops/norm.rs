@@ -24,6 +24,11 @@ const MAX_SLICES: usize = 32;
 /// The bytes of adjacent channels that each multiprocessor needs to stay busy. With fewer, channels are sliced.
 const SATURATING_BYTES: usize = 2048;
 
+/// The work-items of a backward pass that a multiprocessor has registers for, and the bytes of each partial sum that one
+/// of them can then hold.
+const RESIDENT_ITEMS: usize = 512;
+const MAX_HELD_SUM_BYTES: usize = 96;
+
 /// The shift, delta, variance and scale of `Statistics` in `ops/rescale.h`.
 type Statistics = [Option<Place>; 4];
 
@@ -175,22 +180,37 @@ impl Builder<'_> {
 
     pub(super) fn norm_backward(&mut self, stage: &Stage, op: NormBackward) -> Result<()> {
         let NormBackward { forward: op, dy } = op;
-        let (operands, x) = (Operands { stage, op, split: None }, stage[op.x]);
-        let mut space = operands.space()?;
-        let terms = (stage.outputs.len() > 1)
-            .then(|| self.workspace.take(space.real(), &x.shape()))
-            .transpose()?;
+        let mut space = Operands { stage, op, split: None }.space()?;
+        let (real, sums) = (space.real(), stage.outputs.len() - 1);
         space.read(stage[dy], VECTORS);
         space.write(stage.outputs[0], VECTORS);
-        space.write(terms, VECTORS);
         let rows = Rows::new(&NORM_BACKWARD, space, &[op.axis]);
-        self.rows(&rows.with("SUBTRACTS_MEAN", (op.kind != NormKind::Rms).into()))?;
+        let mut rows = if sums > 0 { rows.without_peeling() } else { rows };
+        let tiling = self.choose(self.row_tilings(&rows))?;
 
-        let along: Vec<_> = (0..x.rank()).filter(|&axis| axis != op.axis).collect();
-        for (summed, &out) in terms.into_iter().chain([stage[dy]]).zip(&stage.outputs[1..]) {
-            let out = along.iter().try_fold(out, |out, &axis| out.unsqueezed(axis))?;
-            self.reduce_rows(RowReduce::sum(summed, &along, real_for(x.dtype), out))?;
-        }
-        Ok(())
+        // The fewer teams there are, the fewer partial sums, so no more are launched than can be resident.
+        let needed = rows.count().div_ceil(tiling.teams());
+        let per_unit = if self.is_cpu() { 2 } else { (RESIDENT_ITEMS / tiling.group_size).max(1) };
+        let turns =
+            if sums > 0 { needed.div_ceil(per_unit * self.limits.compute_units).max(1) } else { 1 };
+        let groups = needed.div_ceil(turns);
+        let lines = rows.count().min(groups * tiling.teams());
+        let partial = self.workspace.take(real, &[lines, sums, rows.len()])?;
+        rows.space.add((sums > 0).then_some(partial), true, Width::Scalar, &[]);
+        rows.space.scalars.extend([groups, turns].map(|count| Word::Fixed(count as i64)));
+        let held_bytes = tiling.held_elements().map(|elements| elements * real.size());
+        let holds_sums = held_bytes.is_some_and(|bytes| bytes <= MAX_HELD_SUM_BYTES)
+            && tiling.group_size <= RESIDENT_ITEMS;
+        let rows = rows.with("SUBTRACTS_MEAN", (op.kind != NormKind::Rms).into());
+        self.launch_groups(
+            &rows.with("SUMS", sums).with("HOLDS_SUMS", holds_sums.into()),
+            tiling,
+            groups,
+        );
+
+        stage.outputs[1..].iter().enumerate().try_for_each(|(nth, out)| {
+            let terms = partial.stepped(1, nth, 1, 1);
+            self.reduce_rows(RowReduce::sum(terms, &[0], real, out.unsqueezed(0)?.unsqueezed(0)?))
+        })
     }
 }

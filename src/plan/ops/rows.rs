@@ -34,11 +34,11 @@ const MULTI_ROW_BYTES: usize = 8;
 /// A kernel that is built on `ops/row.h`, with an iteration space whose first `row_axes` axes form a row.
 pub(super) struct Rows {
     entry: &'static Entry,
-    /// The macro that selects the kernel's variant.
-    constant: Option<(&'static str, usize)>,
+    /// The macros that select the kernel's variant.
+    constants: Vec<(&'static str, usize)>,
     /// Whether it has a rarely taken slow path, which must not raise its register count and so lower its occupancy.
     caps_registers: bool,
-    space: IterSpace,
+    pub(super) space: IterSpace,
     row_axes: usize,
     /// Whether neighbouring rows are adjacent in memory, and a row's elements are not.
     pub(super) is_columns: bool,
@@ -48,12 +48,24 @@ pub(super) struct Rows {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct RowTiling {
-    group_size: usize,
+    pub(super) group_size: usize,
     size: usize,
     stride: usize,
     lane_vecs: usize,
     vec_len: usize,
     fits: bool,
+}
+
+impl RowTiling {
+    /// The teams in a group.
+    pub(super) fn teams(&self) -> usize {
+        self.group_size / self.size
+    }
+
+    /// The elements that a lane holds, if a row stays in registers.
+    pub(super) fn held_elements(&self) -> Option<usize> {
+        self.fits.then_some(self.lane_vecs * self.vec_len)
+    }
 }
 
 impl Rows {
@@ -72,13 +84,22 @@ impl Rows {
         if adjacent.is_none() {
             space.vectorize(Edges::of_row(row_axes));
         }
-        let (constant, caps_registers, is_multi_row) = Default::default();
+        let (constants, caps_registers, is_multi_row) = Default::default();
         let is_columns = adjacent.is_some();
-        Self { entry, constant, caps_registers, space, row_axes, is_columns, is_multi_row }
+        Self { entry, constants, caps_registers, space, row_axes, is_columns, is_multi_row }
     }
 
-    pub(super) fn with(self, name: &'static str, value: usize) -> Self {
-        Self { constant: Some((name, value)), ..self }
+    pub(super) fn with(mut self, name: &'static str, value: usize) -> Self {
+        self.constants.push((name, value));
+        self
+    }
+
+    /// Makes each lane have the same elements of every row, whatever the row's alignment.
+    pub(super) fn without_peeling(mut self) -> Self {
+        if !self.is_columns {
+            self.space.vectorize(Edges::Exact);
+        }
+        self
     }
 
     pub(super) fn capping_registers(self, caps_registers: bool) -> Self {
@@ -209,10 +230,31 @@ impl Builder<'_> {
         if !on_gpu[0].fits {
             on_gpu.swap(0, 1);
         }
+        // A team is a power of two, which may leave many of its registers empty. Half as many lanes then do better.
+        let is_sparse = |tiling: &RowTiling| {
+            let held = tiling.held_elements().filter(|_| !rows.is_columns);
+            held.is_some_and(|held| {
+                tiling.size > self.device.arch.simd_width && 3 * tiling.size * held > 4 * rows.len()
+            })
+        };
+        if is_sparse(&on_gpu[0]) {
+            let denser =
+                on_gpu.iter().position(|it| it.fits && it.lane_vecs == 3 && !is_sparse(it));
+            on_gpu.swap(0, denser.unwrap_or(0));
+        }
         distinct(on_cpu.into_iter().chain(on_gpu).map(|tiling| (Path::Rows, tiling)))
     }
 
     pub(super) fn launch_rows(&mut self, rows: &Rows, tiling: RowTiling) {
+        self.launch_groups(
+            rows,
+            tiling,
+            rows.count().div_ceil(tiling.teams() * rows.rows_per_team()),
+        );
+    }
+
+    /// Like `launch_rows`, for a kernel whose teams take several rows in turn.
+    pub(super) fn launch_groups(&mut self, rows: &Rows, tiling: RowTiling, groups: usize) {
         let (RowTiling { group_size, size, stride, lane_vecs, fits, .. }, space) =
             (tiling, &rows.space);
         let mut source = self.source(rows.entry, space, group_size, size == 1);
@@ -233,8 +275,7 @@ impl Builder<'_> {
             let groups = self.device.occupancy(Footprint { group_size, registers, local_bytes: 0 });
             source.define_all([("RESIDENT_GROUPS", groups.max(1))]);
         }
-        source.define_all(rows.constant);
-        let groups = rows.count().div_ceil(group_size / size * rows.rows_per_team());
+        source.define_all(rows.constants.iter().copied());
         self.launch(source, space, groups, rows.count().max(rows.len()));
     }
 

@@ -31,6 +31,12 @@ fn attention<T: Element>(queries: usize, keys: usize, depth: usize) -> Problem {
     problem(ops::mha_dense(&q, &k, &k).causal(Causal::BottomRight), &mut zeros::<f32>(&q.shape()))
 }
 
+fn attention_backward<T: Element>(positions: usize, depth: usize) -> Problem {
+    let x = zeros::<T>(&[2, 2, positions, depth]);
+    let [mut dq, mut dk, mut dv] = [(); 3].map(|()| zeros::<T>(&x.shape()));
+    problem(ops::mha_dense(&x, &x, &x).backward(&x), (&mut dq, &mut dk, &mut dv))
+}
+
 fn linear<T: Element>(rows: usize, side: usize) -> Problem {
     let (x, weight, bias) =
         (zeros::<T>(&[rows, side]), zeros::<T>(&[side, side]), zeros::<f32>(&[side]));
@@ -110,6 +116,18 @@ fn each_path_is_taken_where_it_should_win() {
 }
 
 #[test]
+fn only_long_attention_is_warp_specialized() {
+    let is_specialized = |len| {
+        let x = zeros::<bf16>(&[8, len, 128]);
+        let attention = problem(ops::mha_dense(&x, &x, &x), &mut zeros::<bf16>(&x.shape()));
+        listed(&attention, &nvidia(90), Request::default())[0]
+            .to_string()
+            .contains("warp-specialised")
+    };
+    assert!(is_specialized(9000) && !is_specialized(256));
+}
+
+#[test]
 fn fused_attention_needs_no_workspace() {
     let (problem, device) = (&attention::<f32>(2048, 2048, 8) as &dyn Family, nvidia(90));
     let schedule = problem.choose(&device, Request::default()).unwrap().schedule().unwrap();
@@ -122,6 +140,7 @@ fn every_implementation_keeps_within_the_device() {
         problems::<f64>(),
         vec![softmax(50_257), attention::<i8>(40, 40, 80), linear::<i8>(99, 128)],
         [32, 128, 256].map(|depth| attention::<bf16>(300, 300, depth)).to_vec(),
+        vec![attention_backward::<bf16>(300, 256), attention_backward::<f64>(40, 80)],
     ]
     .concat();
     for device in [nvidia(90), amd(), intel(), phone(), gpu(16, 1, None, &[])] {
@@ -157,6 +176,8 @@ fn nvrtc_compiles_every_operator() {
         attention::<f16>(4096, 4096, 128),
         attention::<bf16>(4096, 4096, 80),
         attention::<bf16>(100, 1000, 81),
+        attention_backward::<bf16>(512, 64),
+        attention_backward::<f32>(512, 64),
         linear::<i8>(200, 256),
         softmax(50_257),
         // The last vector is incomplete.

@@ -1,3 +1,5 @@
+use std::convert::identity;
+
 use super::rules::{FLOAT, FLOAT_OR_I8, FLOAT_OR_MASK, INDEX, Output, Rules, Types, replaced};
 use super::{Id, Op, Place, Scalar, ScalarId, Stage};
 use crate::view::Shape;
@@ -43,6 +45,22 @@ pub struct Attention {
     pub(crate) causal: Option<Causal>,
     /// Once normalised, these have the shapes of Q, K and V, except for a last axis of length one.
     pub(crate) scales: Option<[Id; 3]>,
+    /// How many keys before and after its own position a query may attend to.
+    pub(crate) window: Option<[usize; 2]>,
+    pub(crate) soft_cap: Option<ScalarId>,
+    /// Where each packed sequence starts among the queries and among the keys, and where the last one ends.
+    pub(crate) offsets: Option<[Id; 2]>,
+    pub(crate) dropout: Option<WeightDropout>,
+}
+
+/// Dropout of the attention weights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct WeightDropout {
+    /// [.., Hkv]
+    pub(crate) seeds: Id,
+    pub(crate) scale: ScalarId,
+    /// A weight is dropped if its random word is less than this, which is below 2³².
+    pub(crate) threshold: ScalarId,
 }
 
 impl Heads {
@@ -126,6 +144,33 @@ impl Attention {
             .chain(scales.map(move |(id, of)| (id, FLOAT, replaced(&of.shape(), last, &[1]))))
     }
 
+    /// Checks the options that do not broadcast, given K as [.., H, S, D].
+    fn check_options(&self, stage: &Stage, scalars: &[Scalar], k: Place) -> Result<()> {
+        let cap = self.soft_cap.map_or(1.0, |id| scalars[id.0].real());
+        // The kernels divide by it in single precision.
+        if !(cap > 0.0 && (cap as f32).is_normal()) {
+            let reason = format!("it must be positive and within the range of f32, but is {cap}");
+            return Err(Error::argument("soft_cap", reason));
+        }
+        if let Some(WeightDropout { seeds, .. }) = self.dropout {
+            stage.typed(seeds, INDEX)?;
+            stage.check_shape(seeds, &k.shape()[..k.rank() - 2])?;
+        }
+        let Some(offsets @ [of_queries, of_keys]) = self.offsets else { return Ok(()) };
+        if self.key_counts.is_some() {
+            let reason = "packed sequences have their lengths from the offsets";
+            return Err(Error::argument("key_counts", reason));
+        }
+        offsets.into_iter().try_for_each(|id| stage.typed(id, INDEX).map(drop))?;
+        if stage[of_queries].rank() != 1 || stage[of_queries].layout.is_empty() {
+            return stage.unfit(
+                of_queries,
+                "must be a vector with one more element than there are sequences",
+            );
+        }
+        stage.check_shape(of_keys, &stage[of_queries].shape())
+    }
+
     fn normalize_operands(&self, stage: &mut Stage) -> Result<Self> {
         let qkv = self.operands(stage)?;
         for (id, _, shape) in self.options(qkv) {
@@ -140,7 +185,8 @@ impl Rules for Attention {
     fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
         let dtype = stage.typed(self.qkv[0], FLOAT_OR_I8)?;
         self.qkv.into_iter().try_for_each(|id| stage.check_same_type(id, self.qkv[0]))?;
-        let qkv @ [q, _, v] = self.operands(stage)?;
+        let qkv @ [q, k, v] = self.operands(stage)?;
+        self.check_options(stage, scalars, k)?;
         if dtype == DType::I8 && q.back(1).len >= 1 << 17 {
             let requirement = "dot products of that length could overflow i32";
             return Err(Error::shape("q", &q.shape(), requirement.into()));
@@ -151,7 +197,8 @@ impl Rules for Attention {
         let separate = replaced(&shape, last, &[v.back(1).len]);
         let out = Output::float("out", &self.result_heads(q).restore_shape(separate), dtype);
         let log_sum_exp = Output::float("log_sum_exp", &shape[..last], dtype.scalar());
-        Ok(vec![stage.after_post(out, scalars)?, log_sum_exp.optional()])
+        let outputs = [stage.after_post(out, scalars)?, log_sum_exp.optional()];
+        Ok(outputs.into_iter().chain(self.offsets.map(|_| Output::flag())).collect())
     }
 
     fn normalize(&self, stage: &mut Stage) -> Result<()> {
@@ -170,6 +217,8 @@ impl Rules for Attention {
 pub struct AttentionBackward {
     pub(crate) forward: Attention,
     pub(crate) d_out: Id,
+    /// The result and the log-sum-exp of the forward pass.
+    pub(crate) saved: Option<[Id; 2]>,
 }
 
 impl Rules for AttentionBackward {
@@ -182,17 +231,37 @@ impl Rules for AttentionBackward {
         }
         let dtype = stage.typed(qkv[0], FLOAT)?;
         stage.typed(self.d_out, FLOAT)?;
-        stage.check_shape(self.d_out, &self.forward.check(stage, scalars)?[0].shape)?;
+        let results = self.forward.check(stage, scalars)?;
+        stage.check_shape(self.d_out, &results[0].shape)?;
+        if let Some(saved @ [out, log_sum_exp]) = self.saved {
+            saved
+                .into_iter()
+                .zip(&results)
+                .try_for_each(|(id, it)| stage.check_shape(id, &it.shape))?;
+            stage.typed(out, FLOAT)?;
+            Error::check_type(
+                log_sum_exp.name,
+                stage[log_sum_exp].dtype,
+                results[1].dtype,
+                identity,
+            )?;
+        }
         let operands = itertools::izip!(["dq", "dk", "dv"], qkv, self.forward.operands(stage)?);
         let gradients = operands.map(|(name, id, place)| {
             stage.check_shape(id, &place.shape())?;
             Ok(Output::float(name, &place.shape(), dtype))
         });
-        gradients.collect()
+        let bias = self.forward.mask.map(|id| stage[id]).filter(|mask| mask.dtype != DType::U8);
+        let d_mask = bias.map(|bias| Output::float("d_mask", &bias.shape(), bias.dtype).optional());
+        gradients.chain(d_mask.map(Ok)).collect()
     }
 
+    /// Gives the mask's gradient as many axes as the scores have.
     fn normalize(&self, stage: &mut Stage) -> Result<()> {
-        let forward = self.forward.normalize_operands(stage)?;
+        let (forward, rank) = (self.forward.normalize_operands(stage)?, stage.outputs[0].rank());
+        if let Some(d_mask) = stage.outputs.get_mut(3) {
+            *d_mask = (d_mask.rank()..rank).try_fold(*d_mask, |place, _| place.unsqueezed(0))?;
+        }
         stage.op = Op::AttentionBackward(Self { forward, ..*self });
         Ok(())
     }

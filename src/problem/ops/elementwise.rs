@@ -16,6 +16,21 @@ impl Rules for Eltwise {
     }
 }
 
+/// The kind of [the gradient](crate::ops::Operator::backward) of `eltwise`'s post-ops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct EltwiseBackward {
+    pub(crate) x: Id,
+    pub(crate) dy: Id,
+}
+
+impl Rules for EltwiseBackward {
+    fn check(&self, stage: &Stage, scalars: &[Scalar]) -> Result<Vec<Output>> {
+        let (dtype, shape) = (stage.typed(self.x, FLOAT)?, stage[self.x].shape());
+        stage.check_gradient(self.dy, &shape)?;
+        Ok(vec![stage.after_post(Output::float("dx", &shape, dtype), scalars)?])
+    }
+}
+
 /// An elementwise comparison. If either side is NaN, only `NotEqual` is true.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Comparison {

@@ -16,6 +16,8 @@ pub struct Matmul {
     pub(crate) scales: Option<[Id; 2]>,
     pub(crate) bias: Option<Id>,
     pub(crate) addend: Option<(ScalarId, Id)>,
+    /// Whether the caller gave the transpose of B, as `linear` takes it.
+    pub(crate) is_linear: bool,
 }
 
 /// Checks that the factors have the same float type, or are both 8-bit with dot products that fit an i32.

@@ -6,6 +6,7 @@ mod attention;
 mod elementwise;
 mod index;
 mod matmul;
+mod matmul_backward;
 mod position;
 mod post;
 mod rows;
@@ -14,12 +15,13 @@ mod scalar;
 
 use std::ops::Index;
 
-pub(crate) use attention::Heads;
 pub use attention::{Attention, AttentionBackward, Causal};
+pub(crate) use attention::{Heads, WeightDropout};
 pub(crate) use elementwise::Combine;
-pub use elementwise::{Binary, Comparison, Dropout, Eltwise, Iota, Select};
+pub use elementwise::{Binary, Comparison, Dropout, Eltwise, EltwiseBackward, Iota, Select};
 pub use index::{Gather, ScatterAdd, SortIndices};
 pub use matmul::{Matmul, SparseMatmul};
+pub use matmul_backward::MatmulBackward;
 pub(crate) use position::{Angles, Positions};
 pub use position::{KvAppend, Pairing, Rope};
 pub(crate) use post::{PostKind, PostStep};
@@ -82,6 +84,7 @@ macro_rules! operations {
 
 operations! {
     Eltwise(_) => "eltwise",
+    EltwiseBackward(_) => "eltwise_backward",
     Binary(op) => match op.combine {
         Combine::Add => "add",
         Combine::Sub => "sub",
@@ -106,6 +109,7 @@ operations! {
     ScatterAdd(_) => "scatter_add",
     SortIndices(_) => "sort_indices",
     Matmul(_) => "matmul",
+    MatmulBackward(_) => "matmul_backward",
     SparseMatmul(_) => "sparse_matmul",
     Attention(_) => "attention",
     AttentionBackward(_) => "attention_backward",
@@ -141,7 +145,7 @@ impl Stage {
     }
 }
 
-/// Checked stages. All but the last write to the workspace.
+/// Checked stages, which run in turn.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Problem {
     pub(crate) stages: Vec<Stage>,
@@ -149,6 +153,18 @@ pub(crate) struct Problem {
 }
 
 impl Problem {
+    /// Adds a checked stage in its normal form, or the stages that it is composed of.
+    pub(crate) fn push(&mut self, mut stage: Stage) -> Result<()> {
+        let op = stage.op;
+        if let Op::MatmulBackward(op) = op {
+            return self.push_matmul_backward(&stage, op);
+        }
+        stage.broadcast_post()?;
+        op.rules().normalize(&mut stage)?;
+        self.stages.push(stage);
+        Ok(())
+    }
+
     /// The m·n·k of its largest dense product, or zero.
     pub(crate) fn max_terms(&self) -> usize {
         let terms = |stage: &Stage| {

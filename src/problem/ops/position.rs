@@ -74,6 +74,14 @@ pub struct Rope {
     pub(crate) pairing: Pairing,
     pub(crate) angles: Angles,
     pub(crate) positions: Positions,
+    pub(crate) is_inverse: bool,
+}
+
+impl Rope {
+    /// The factor of every angle.
+    pub(crate) fn direction(&self) -> f64 {
+        if self.is_inverse { -1.0 } else { 1.0 }
+    }
 }
 
 impl Rules for Rope {

@@ -67,12 +67,21 @@ impl Stage {
         Ok(output)
     }
 
+    /// Checks that the post-ops have a derivative, and that `dy` is a gradient for their result of `shape`.
+    pub(super) fn check_gradient(&self, dy: Id, shape: &[usize]) -> Result<()> {
+        if self.post.iter().any(|step| matches!(step.kind, PostKind::Quantize(_))) {
+            return Err(Error::argument("post", "quantisation has no gradient"));
+        }
+        self.typed(dy, FLOAT)?;
+        self.check_shape(dy, shape)
+    }
+
     pub(super) fn check_no_post(&self, why: &str) -> Result<()> {
         if self.post.is_empty() { Ok(()) } else { Err(Error::argument("post", why)) }
     }
 
     /// Broadcasts the post-ops' tensors to the first output.
-    pub(crate) fn broadcast_post(&mut self) -> Result<()> {
+    pub(super) fn broadcast_post(&mut self) -> Result<()> {
         for id in self.post.iter().filter_map(|step| step.tensor) {
             self.operands[id.index] =
                 self.operands[id.index].broadcast(id.name, &self.outputs[0].shape())?;

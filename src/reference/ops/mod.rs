@@ -44,6 +44,7 @@ impl Job<'_> {
     fn run(&self) -> Result<()> {
         match self.stage.op {
             Op::Eltwise(kind) => elementwise::eltwise(self, kind),
+            Op::EltwiseBackward(kind) => post::backward(self, kind),
             Op::Binary(kind) => elementwise::binary(self, kind),
             Op::Select(kind) => elementwise::select(self, kind),
             Op::Iota(kind) => elementwise::iota(self, kind),
@@ -58,6 +59,9 @@ impl Job<'_> {
             Op::ScatterAdd(kind) => index::scatter_add(self, kind),
             Op::SortIndices(kind) => index::sort_indices(self, kind),
             Op::Matmul(kind) => matmul::dense(self, kind),
+            Op::MatmulBackward(_) => {
+                unreachable!("a problem has the stages that it is composed of")
+            }
             Op::SparseMatmul(kind) => matmul::sparse(self, kind),
             Op::Attention(kind) => attention::forward(self, kind),
             Op::AttentionBackward(kind) => attention::backward(self, kind),

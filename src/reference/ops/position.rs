@@ -44,7 +44,7 @@ pub(super) fn rope(job: &Job<'_>, kind: Rope) -> Result<()> {
             let frequency = |pair| job.real(theta).powf(-2.0 * pair as f64 / size as f64);
             for (token, head) in heads {
                 let position = tokens.position(token) as f64;
-                rotate(head, kind.pairing, |pair| (position * frequency(pair)).sin_cos());
+                rotate(head, kind, |pair| (position * frequency(pair)).sin_cos());
             }
             job.write(job.out(), &values);
         }
@@ -59,7 +59,7 @@ pub(super) fn rope(job: &Job<'_>, kind: Rope) -> Result<()> {
                 };
                 let [cos, sin] = [cos, sin].map(|table| job.read(item(table, 1, position)?));
                 let (cos, sin) = (cos?, sin?);
-                rotate(head, kind.pairing, |pair| (sin[pair], cos[pair]));
+                rotate(head, kind, |pair| (sin[pair], cos[pair]));
             }
             job.write_mapped(job.out(), &values, Some(&|slot| position(slot / size).map(|_| slot)));
             if is_any_missing {
@@ -71,14 +71,15 @@ pub(super) fn rope(job: &Job<'_>, kind: Rope) -> Result<()> {
 }
 
 /// Rotates each pair of `head` by the angle whose sine and cosine are `sin_cos(pair)`.
-fn rotate(head: &mut [f64], pairing: Pairing, sin_cos: impl Fn(usize) -> (f64, f64)) {
+fn rotate(head: &mut [f64], kind: Rope, sin_cos: impl Fn(usize) -> (f64, f64)) {
     let pairs = head.len() / 2;
     for pair in 0..pairs {
-        let (first, second) = match pairing {
+        let (first, second) = match kind.pairing {
             Pairing::Halves => (pair, pair + pairs),
             Pairing::Adjacent => (2 * pair, 2 * pair + 1),
         };
         let ((sin, cos), x, y) = (sin_cos(pair), head[first], head[second]);
+        let sin = kind.direction() * sin;
         (head[first], head[second]) = (x * cos - y * sin, x * sin + y * cos);
     }
 }

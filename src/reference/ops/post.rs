@@ -1,11 +1,11 @@
 use std::convert::identity;
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, TAU};
 
 use rayon::prelude::*;
 
 use super::Job;
 use crate::Result;
-use crate::problem::ops::{Place, PostKind};
+use crate::problem::ops::{EltwiseBackward, Place, PostKind};
 
 /// The fewest elements that are worth another thread.
 const TASK_ELEMENTS: usize = 1 << 12;
@@ -70,6 +70,50 @@ fn apply(kind: PostKind, x: f64, [a, b]: [f64; 2], element: Option<f64>) -> f64 
         PostKind::Scale => scaled(a, x),
         PostKind::Finite if x.is_finite() => x,
         PostKind::Finite => 0.0,
+    }
+}
+
+/// The chain rule, from the first post-op to the last.
+pub(super) fn backward(job: &Job<'_>, kind: EltwiseBackward) -> Result<()> {
+    let mut values = job.read::<f64>(job.stage[kind.x])?;
+    let mut gradients = job.read::<f64>(job.stage[kind.dy])?;
+    for step in &job.stage.post {
+        let scalars = step.scalars.map(|id| job.real(id));
+        let tensor = step.tensor.map(|id| job.read(job.stage[id])).transpose()?;
+        for (slot, (x, gradient)) in values.iter_mut().zip(&mut gradients).enumerate() {
+            let element = tensor.as_ref().map(|tensor| tensor[slot]);
+            *gradient *= slope(step.kind, *x, scalars[0], element);
+            *x = apply(step.kind, *x, scalars, element);
+        }
+    }
+    job.write(job.out(), &gradients);
+    Ok(())
+}
+
+/// The derivative of `apply`.
+fn slope(kind: PostKind, x: f64, a: f64, element: Option<f64>) -> f64 {
+    let sigmoid_slope = |u: f64| sigmoid(u) * sigmoid(-u);
+    let gated = |u: f64, growth: f64| sigmoid(u) + scaled(sigmoid_slope(u), growth);
+    match kind {
+        PostKind::Exp => x.exp(),
+        PostKind::Sqrt => 0.5 / x.sqrt(),
+        PostKind::Tanh => x.cosh().powi(-2),
+        PostKind::Sigmoid => sigmoid_slope(x),
+        PostKind::Gelu => {
+            libm::erfc(-x * FRAC_1_SQRT_2) / 2.0 + x * (-x * x / 2.0).exp() / TAU.sqrt()
+        }
+        PostKind::GeluTanh => {
+            let (linear, cubic) = (2.0 * FRAC_2_PI.sqrt() * x, 0.044715 * x * x);
+            gated(linear * (1.0 + cubic), linear * (1.0 + 3.0 * cubic))
+        }
+        PostKind::Relu if x > 0.0 => 1.0,
+        PostKind::Relu | PostKind::Linear => a,
+        PostKind::Swish => gated(a * x, a * x),
+        PostKind::Add => 1.0,
+        PostKind::Dequantize | PostKind::Mul => element.unwrap_or(a),
+        PostKind::Quantize(_) | PostKind::Scale | PostKind::Finite => {
+            unreachable!("{kind:?} was to be refused")
+        }
     }
 }
 

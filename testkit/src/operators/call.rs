@@ -35,7 +35,11 @@ macro_rules! as_tuple {
                 let $outputs = (a, b, c);
                 $body
             }
-            _ => unreachable!("an operator has one to three outputs"),
+            [a, b, c, d] => {
+                let $outputs = (a, b, c, d);
+                $body
+            }
+            _ => unreachable!("an operator has one to four outputs"),
         }
     };
 }
@@ -144,6 +148,9 @@ impl<'a> Arguments<'a> {
             (|role| self.view(role), |role| self.input(role), |role| self.optional(role));
         match self.case.operator {
             Eltwise => self.finished(ops::eltwise(input(X))),
+            EltwiseBackward => {
+                Box::new(self.chained(ops::eltwise(input(X))).backward(input(Gradient)))
+            }
             Add => self.finished(given!(ops::add(input(X), input(Other)), alpha: scale)),
             Sub => self.finished(given!(ops::sub(input(X), input(Other)), alpha: scale)),
             Mul => self.finished(given!(ops::mul(input(X), input(Other)), alpha: scale)),
@@ -190,6 +197,9 @@ impl<'a> Arguments<'a> {
                 given!(ops::kv_append(view(K), view(V)).start(start), starts: optional(Starts)),
             ),
             TransposeMatmul | Linear => self.finished(self.product()),
+            LinearBackward => Box::new(
+                given!(self.chained(self.product()).backward(view(Gradient)), saved: optional(Saved)),
+            ),
             DynamicQuantMatmul => {
                 let product = ops::dynamic_quant_matmul(
                     view(X),
@@ -201,7 +211,14 @@ impl<'a> Arguments<'a> {
             }
             super::Operator::SparseMatmul => self.finished(self.sparse_product()),
             MhaDense | TransposeMha | AttentionBlock => self.finished(self.attention()),
-            MhaDenseBackward => Box::new(self.attention().backward(view(Gradient))),
+            MhaDenseBackward => {
+                let backward = self.attention().backward(view(Gradient));
+                Box::new(if self.case.has(Saved) {
+                    backward.saved(view(Saved), view(SavedLog))
+                } else {
+                    backward
+                })
+            }
         }
     }
 
@@ -233,12 +250,16 @@ impl<'a> Arguments<'a> {
 
     fn positioned(self, rope: Of<'a, Rope>) -> Box<dyn Call + 'a> {
         let rope = rope.start(self.case.options.start);
+        let rope = if self.case.options.is_inverse { rope.inverse() } else { rope };
         Box::new(given!(rope, starts: self.optional(Starts), positions: self.optional(Positions)))
     }
 
     fn product(self) -> Of<'a, Matmul> {
-        let multiply =
-            if self.case.operator == Linear { ops::linear } else { ops::transpose_matmul };
+        let multiply = if matches!(self.case.operator, Linear | LinearBackward) {
+            ops::linear
+        } else {
+            ops::transpose_matmul
+        };
         let product = self.with_terms(multiply(self.view(X), self.view(Weight)));
         if self.case.has(XScales) {
             product.scales(self.view(XScales), self.view(WeightScales))
@@ -268,7 +289,9 @@ impl<'a> Arguments<'a> {
     }
 
     fn attention(self) -> Of<'a, Attention> {
-        let Options { scale, causal, heads: [heads, key_heads], .. } = self.case.options;
+        let Options {
+            scale, causal, window, soft_cap, probability, heads: [heads, key_heads], ..
+        } = self.case.options;
         let attention = match self.case.operator {
             AttentionBlock => {
                 let [q, k, v] = [0, 1, 2].map(|index| self.projection(index).projected());
@@ -277,7 +300,18 @@ impl<'a> Arguments<'a> {
             TransposeMha => ops::transpose_mha(self.view(Q), self.view(K), self.view(V)),
             _ => ops::mha_dense(self.view(Q), self.view(K), self.view(V)),
         };
-        let attention = given!(attention, scale: scale, causal: causal, mask: self.optional(Mask), key_counts: self.optional(KeyCounts));
+        let attention = given!(attention, scale: scale, causal: causal, soft_cap: soft_cap);
+        let mut attention =
+            given!(attention, mask: self.optional(Mask), key_counts: self.optional(KeyCounts));
+        if let Some([before, after]) = window {
+            attention = attention.window(before, after);
+        }
+        if let Some(seeds) = self.optional(Seeds) {
+            attention = attention.dropout(probability, seeds);
+        }
+        if self.case.has(QueryOffsets) {
+            attention = attention.offsets(self.view(QueryOffsets), self.view(KeyOffsets));
+        }
         if self.case.has(QScales) {
             attention.scales(self.view(QScales), self.view(KScales), self.view(VScales))
         } else {

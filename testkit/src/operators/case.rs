@@ -32,6 +32,9 @@ pub enum Role {
     KScales,
     VScales,
     KeyCounts,
+    QueryOffsets,
+    KeyOffsets,
+    Seeds,
     Indices,
     Starts,
     Positions,
@@ -39,6 +42,9 @@ pub enum Role {
     Sin,
     /// The gradient of the result.
     Gradient,
+    /// The result of the forward pass before any post-ops, and attention's log-sum-exp.
+    Saved,
+    SavedLog,
     /// The tensor of the post-op with this index.
     Post(usize),
 }
@@ -98,10 +104,18 @@ options! {
     is_presorted: bool = false,
     /// Attention's causal mask.
     causal: Option<Causal> = None,
+    /// Attention's window.
+    window: Option<[usize; 2]> = None,
+    /// Attention's soft cap.
+    soft_cap: Option<f64> = None,
+    /// Whether attention's mask has large blocks that it hides entirely, and others in which it has no effect.
+    has_mask_blocks: bool = false,
     /// The numbers of query heads and key heads of attention_block.
     heads: [usize; 2] = [1; 2],
     /// Which elements rope rotates together.
     pairing: Pairing = Pairing::Halves,
+    /// Whether rope rotates the other way.
+    is_inverse: bool = false,
     /// The base of rope's frequencies.
     theta: f64 = 10_000.0,
 }
@@ -193,6 +207,18 @@ impl Case {
         self.inputs.contains_key(&role)
     }
 
+    /// The forward pass of the gradients of a product or of attention, without post-ops.
+    pub(super) fn forward(&self) -> Self {
+        let is_attention = self.operator == Operator::MhaDenseBackward;
+        let operator = if is_attention { Operator::MhaDense } else { Operator::Linear };
+        let shape = self.inputs[&Role::Gradient].shape();
+        let shapes = [shape].into_iter().chain(is_attention.then(|| &shape[..shape.len() - 1]));
+        let outputs = shapes.map(|shape| Operand::new(DType::F64, shape)).collect();
+        let mut forward = Self { operator, post: Vec::new(), outputs, ..self.clone() };
+        forward.inputs.retain(|role, _| *role < Role::Gradient);
+        forward
+    }
+
     /// The type of the first operand.
     pub fn dtype(&self) -> DType {
         let first = [Role::X, Role::Q, Role::K].iter().find_map(|role| self.inputs.get(role));
@@ -217,7 +243,9 @@ impl Case {
     /// Whether its outputs are 8-bit rows and their scales.
     pub(super) fn quantizes_rows(&self) -> bool {
         self.operator == Operator::DynamicQuant
-            || self.operator.is_in(Family::Products) && self.outputs.len() == 2
+            || self.operator.is_in(Family::Products)
+                && !self.has(Role::Gradient)
+                && self.outputs.len() == 2
     }
 
     /// Whether it has an output from before the post-ops, and one from after.

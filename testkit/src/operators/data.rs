@@ -7,6 +7,7 @@ use manymat::DType;
 use manymat::ops::Causal;
 use ndarray::Axis;
 
+use super::oracle::evaluate;
 use super::{Array, Backing, Case, Number, Operand, Operator, Role, array};
 
 /// What a case's tensors hold before the call.
@@ -38,14 +39,55 @@ impl Data {
         let inputs = inputs.collect();
         let projections = case.projections.iter().map(|inner| Self::random(inner, rng)).collect();
         let mut data = Self { inputs, projections, outputs };
+        data.sort_offsets();
+        if case.options.has_mask_blocks {
+            data.form_mask_blocks(case.inputs[&Role::Mask].dtype);
+        }
         let mask = case.inputs.get(&Role::Mask).filter(|mask| mask.dtype == DType::U8);
         let mask = mask.map(|_| data.inputs[&Role::Mask].clone());
         match case.operator {
             Operator::Softmax | Operator::LogSoftmax => data.hide_masked(case, mask),
-            Operator::MhaDense | Operator::TransposeMha => data.hide_keys(case, mask),
+            Operator::MhaDense | Operator::TransposeMha | Operator::MhaDenseBackward => {
+                data.hide_keys(case, mask)
+            }
             _ => {}
         }
+        if case.has(Role::Saved) {
+            let results =
+                evaluate(&case.forward(), &data).expect("the forward pass takes the same inputs");
+            for (role, values) in [Role::Saved, Role::SavedLog].into_iter().zip(results) {
+                data.inputs
+                    .insert(role, values.mapv(|value| value.rounded(case.inputs[&role].dtype)));
+            }
+        }
         data
+    }
+
+    fn sort_offsets(&mut self) {
+        for role in [Role::QueryOffsets, Role::KeyOffsets] {
+            self.inputs.entry(role).and_modify(|offsets| {
+                let mut sorted = Vec::from_iter(offsets.iter().copied());
+                sorted.sort_by(|a, b| a.real().total_cmp(&b.real()));
+                *offsets = array(offsets.shape(), sorted);
+            });
+        }
+    }
+
+    /// The blocks are larger than those that the kernels skip, and are not aligned with them.
+    fn form_mask_blocks(&mut self, dtype: DType) {
+        let [hiding, showing] = match dtype {
+            DType::U8 => [0, 1].map(Number::Integer),
+            _ => [f64::NEG_INFINITY, 0.0].map(Number::Real),
+        };
+        let mask = self.inputs.get_mut(&Role::Mask).expect("the case has a mask");
+        let last = mask.ndim() - 1;
+        for (index, element) in mask.indexed_iter_mut() {
+            match (index[last - 1] / 70 + index[last] / 130) % 3 {
+                0 => *element = showing,
+                1 => *element = hiding,
+                _ => {}
+            }
+        }
     }
 
     fn hide_masked(&mut self, case: &Case, mask: Option<Array>) {
@@ -58,7 +100,8 @@ impl Data {
         }
     }
 
-    /// Poisons keys and values beyond the key counts, and keys that no query sees. It needs exactly one batch axis.
+    /// Poisons keys and values beyond the key counts or the last offset, and keys that no query sees. It needs exactly
+    /// one batch axis.
     fn hide_keys(&mut self, case: &Case, mask: Option<Array>) {
         let along = if case.operator == Operator::TransposeMha { 3 } else { 2 };
         let [q, k] = [Role::Q, Role::K].map(|role| case.inputs[&role].shape());
@@ -67,11 +110,14 @@ impl Data {
         }
         let (counts, scores) =
             (self.inputs.get(&Role::KeyCounts).cloned(), [q[0], q[1], q[along], k[along]]);
+        let end = self.inputs.get(&Role::KeyOffsets).and_then(|offsets| offsets.last().copied());
         let mask = mask.as_ref().and_then(|mask| mask.broadcast(scores));
         for (item, key) in (0..q[0]).flat_map(|item| (0..k[along]).map(move |key| (item, key))) {
-            let is_beyond =
-                counts.as_ref().is_some_and(|counts| key as f64 >= counts[[item]].real());
-            let is_future = case.options.causal == Some(Causal::TopLeft) && key >= q[along];
+            let is_beyond = end
+                .or(counts.as_ref().map(|counts| counts[[item]]))
+                .is_some_and(|end| key as f64 >= end.real());
+            let is_future =
+                case.options.causal == Some(Causal::TopLeft) && end.is_none() && key >= q[along];
             let is_masked = mask.is_some_and(|mask| {
                 mask.slice(ndarray::s![item, .., .., key]).iter().all(|keeps| keeps.real() == 0.0)
             });

@@ -7,6 +7,7 @@ use crate::routine::snake_case;
 #[allow(missing_docs)]
 pub enum Operator {
     Eltwise,
+    EltwiseBackward,
     Add,
     Sub,
     Mul,
@@ -36,6 +37,7 @@ pub enum Operator {
     TransposeMatmul,
     Linear,
     DynamicQuantMatmul,
+    LinearBackward,
     SparseMatmul,
     LayernormalizedSpmm,
     MhaDense,
@@ -73,9 +75,19 @@ impl Family {
     pub fn operators(self) -> &'static [Operator] {
         use Operator::*;
         match self {
-            Self::Elementwise => {
-                &[Eltwise, Add, Sub, Mul, Div, Compare, Select, Iota, Dropout, DropoutWithMask]
-            }
+            Self::Elementwise => &[
+                Eltwise,
+                Add,
+                Sub,
+                Mul,
+                Div,
+                Compare,
+                Select,
+                Iota,
+                Dropout,
+                DropoutWithMask,
+                EltwiseBackward,
+            ],
             Self::Rows => &[
                 Reduce,
                 Argmax,
@@ -87,7 +99,7 @@ impl Family {
             ],
             Self::Norms => &[LayerNorm, RmsNorm, GroupNorm, LayerNormBackward, RmsNormBackward],
             Self::Indexing => &[Gather, ScatterAdd, Rope, RopeWithTables, KvAppend],
-            Self::Products => &[TransposeMatmul, Linear, DynamicQuantMatmul],
+            Self::Products => &[TransposeMatmul, Linear, DynamicQuantMatmul, LinearBackward],
             Self::Sparse => &[SparseMatmul, LayernormalizedSpmm],
             Self::Attention => &[MhaDense, TransposeMha, AttentionBlock, MhaDenseBackward],
         }

@@ -93,7 +93,8 @@ fn estimates(case: &Case, data: &Data, path: Option<Path>) -> Result<Vec<Estimat
         _ => before_post(case, data, path)?,
     };
     let plain = case.keeps_plain_result().then(|| results[0].clone());
-    for index in 0..case.post.len() {
+    // A gradient has its post-ops within it.
+    for index in (0..case.post.len()).filter(|_| !case.has(Role::Gradient)) {
         results[0] = after_step(case, data, index, &results[0])?;
     }
     if case.quantizes_rows() {
@@ -102,7 +103,7 @@ fn estimates(case: &Case, data: &Data, path: Option<Path>) -> Result<Vec<Estimat
     Ok(plain.into_iter().chain(results).collect())
 }
 
-/// The results of `case` without its post-ops, with every float as f64.
+/// The results of `case` with every float as f64. Only a gradient keeps its post-ops.
 pub(super) fn evaluate(case: &Case, data: &Data) -> Result<Vec<Array>> {
     let widened = |operand: &Operand| {
         Operand::new(
@@ -110,9 +111,13 @@ pub(super) fn evaluate(case: &Case, data: &Data) -> Result<Vec<Array>> {
             operand.shape(),
         )
     };
-    let mut wide = Case { post: Vec::new(), ..case.clone() };
+    let mut wide = case.clone();
     wide.options.is_presorted = false;
-    wide.inputs.retain(|role, _| !matches!(role, Role::Post(_)));
+    wide.inputs.retain(|role, _| !matches!(role, Role::Saved | Role::SavedLog));
+    if !case.has(Role::Gradient) {
+        wide.post.clear();
+        wide.inputs.retain(|role, _| !matches!(role, Role::Post(_)));
+    }
     wide.inputs
         .values_mut()
         .chain(&mut wide.outputs)

@@ -1,6 +1,6 @@
 //! Compares the backward operators with central differences of the forward ones, computed by the reference.
 
-use manymat::ops::{self, Causal, Operator};
+use manymat::ops::{self, Causal, Operator, Pairing, Post};
 use manymat::{Float, Queue, Result, Tensor};
 
 use super::support::{NAN, Shorthand, assert_close, hosts, queues};
@@ -21,8 +21,12 @@ trait Differentiable<const N: usize> {
     ) -> Result<[Tensor<T>; N]>;
 }
 
-/// Checks the gradients of Σ result·dy: closely in f64 on the reference and the host, and in f32 on every device.
 fn check<const N: usize>(function: impl Differentiable<N>) {
+    check_on(queues(), function);
+}
+
+/// Checks the gradients of Σ result·dy: closely in f64 on the reference and the host, and in f32 on these `queues`.
+fn check_on<const N: usize>(queues: impl Iterator<Item = Queue>, function: impl Differentiable<N>) {
     const STEP: f64 = 1e-5;
     let (reference, (shapes, result_shape)) = (reference(), function.shapes());
     let mut rng = fastrand::Rng::with_seed(1);
@@ -50,7 +54,7 @@ fn check<const N: usize>(function: impl Differentiable<N>) {
     for queue in hosts() {
         compare(gradients::<f64, N>(&queue, &function, &inputs, &dy), 1e-8);
     }
-    for queue in queues() {
+    for queue in queues {
         compare(gradients::<f32, N>(&queue, &function, &inputs, &dy), 2e-5);
     }
 }
@@ -159,42 +163,139 @@ fn layer_norm_and_rms_norm() {
     check(Norm { is_rms: true, axis: -1 });
 }
 
-/// Grouped heads, with a float mask, causality and key counts.
-struct Attention;
+/// Grouped heads with a bias, causality, key counts, a soft cap and dropout. The backward pass may have the results of
+/// the forward one.
+struct Attention {
+    bias: &'static [usize],
+    is_saved: bool,
+}
 
 impl Attention {
     fn with<T: Float, R>(
         queue: &Queue,
-        [q, k, v]: &[Tensor<T>; 3],
+        [q, k, v, bias]: &[Tensor<T>; 4],
         run: impl FnOnce(Operator<'_, ops::kind::Attention, Tensor<T>>) -> R,
     ) -> R {
-        let (mask, counts) = (queue.vector(&[0.5f32, -1., 0., 2.]), queue.vector(&[4, 2]));
-        run(ops::mha_dense(q, k, v).mask(&mask).key_counts(&counts).causal(Causal::BottomRight))
+        let (counts, seeds) = (queue.vector(&[4, 2]), queue.tensor([2, 2], &[1, 2, 3, 4]));
+        let masked =
+            ops::mha_dense(q, k, v).mask(bias).key_counts(&counts).causal(Causal::BottomRight);
+        run(masked.soft_cap(0.8).dropout(0.2, &seeds))
     }
 }
 
-impl Differentiable<3> for Attention {
-    fn shapes(&self) -> ([&'static [usize]; 3], &'static [usize]) {
-        ([&[2, 4, 3, 2], &[2, 2, 4, 2], &[2, 2, 4, 3]], &[2, 4, 3, 3])
+impl Differentiable<4> for Attention {
+    fn shapes(&self) -> ([&'static [usize]; 4], &'static [usize]) {
+        ([&[2, 4, 3, 2], &[2, 2, 4, 2], &[2, 2, 4, 3], self.bias], &[2, 4, 3, 3])
     }
 
-    fn forward(&self, queue: &Queue, inputs: &[Tensor<f64>; 3]) -> Vec<f64> {
+    fn forward(&self, queue: &Queue, inputs: &[Tensor<f64>; 4]) -> Vec<f64> {
         Self::with(queue, inputs, |attention| queue.eval(attention))
     }
 
     fn backward<T: Float>(
         &self,
         queue: &Queue,
-        inputs: &[Tensor<T>; 3],
+        inputs: &[Tensor<T>; 4],
         d_out: &Tensor<T>,
-    ) -> Result<[Tensor<T>; 3]> {
-        Self::with(queue, inputs, |attention| attention.backward(d_out).run(queue).map(Into::into))
+    ) -> Result<[Tensor<T>; 4]> {
+        Self::with(queue, inputs, |attention| {
+            let backward = attention.clone().backward(d_out);
+            if !self.is_saved {
+                return backward.run_as::<(_, _, _, _)>(queue).map(Into::into);
+            }
+            let (out, log_sum_exp): (Tensor<T>, Tensor<T>) = attention.run_as(queue)?;
+            backward.saved(&out, &log_sum_exp).run_as::<(_, _, _, _)>(queue).map(Into::into)
+        })
     }
 }
 
 #[test]
 fn attention() {
-    check(Attention);
+    check(Attention { bias: &[4], is_saved: true });
+    for bias in [&[4, 3, 4][..], &[2, 1, 3, 1], &[]] {
+        check_on(hosts(), Attention { bias, is_saved: false });
+    }
+}
+
+/// A linear layer with a bias, and then every post-op that has a gradient.
+struct Linear;
+
+impl Linear {
+    fn of<T: Float>(
+        [x, weight, bias]: &[Tensor<T>; 3],
+    ) -> Operator<'_, ops::kind::Matmul, Tensor<T>> {
+        let steps =
+            [Post::gelu(), Post::swish(1.5), Post::linear(3.0, -0.5), Post::leaky_relu(0.3)];
+        let later = [Post::gelu_tanh(), Post::tanh(), Post::exp(), Post::sqrt()];
+        steps
+            .into_iter()
+            .chain(later)
+            .fold(ops::linear(x, weight).alpha(0.7).bias(bias), Operator::then)
+    }
+}
+
+impl Differentiable<3> for Linear {
+    fn shapes(&self) -> ([&'static [usize]; 3], &'static [usize]) {
+        ([&[2, 3, 4], &[5, 4], &[5]], &[2, 3, 5])
+    }
+
+    fn forward(&self, queue: &Queue, inputs: &[Tensor<f64>; 3]) -> Vec<f64> {
+        queue.eval(Self::of(inputs))
+    }
+
+    fn backward<T: Float>(
+        &self,
+        queue: &Queue,
+        inputs: &[Tensor<T>; 3],
+        dy: &Tensor<T>,
+    ) -> Result<[Tensor<T>; 3]> {
+        Self::of(inputs).backward(dy).run(queue).map(Into::into)
+    }
+}
+
+#[test]
+fn linear() {
+    check_on(hosts(), Linear);
+}
+
+struct Rope;
+
+impl Differentiable<1> for Rope {
+    fn shapes(&self) -> ([&'static [usize]; 1], &'static [usize]) {
+        ([&[2, 3, 4]], &[2, 3, 4])
+    }
+
+    fn forward(&self, queue: &Queue, [x]: &[Tensor<f64>; 1]) -> Vec<f64> {
+        queue.eval(ops::rope(x, Pairing::Halves, 100.0).start(5))
+    }
+
+    fn backward<T: Float>(
+        &self,
+        queue: &Queue,
+        _: &[Tensor<T>; 1],
+        dy: &Tensor<T>,
+    ) -> Result<[Tensor<T>; 1]> {
+        Ok([ops::rope(dy, Pairing::Halves, 100.0).start(5).inverse().run(queue)?])
+    }
+}
+
+#[test]
+fn rope() {
+    check_on(hosts(), Rope);
+}
+
+/// Each team of the kernel then takes several rows, and the last takes fewer.
+#[test]
+fn a_norm_sums_the_gradients_of_its_weight_and_bias_over_many_rows() -> Result<()> {
+    const ROWS: usize = 70_001;
+    for queue in queues() {
+        let (x, dy) = (queue.floats([2], &[3., 7.]), queue.floats([2], &[1., 2.]));
+        let [x, dy] = [&x, &dy].map(|row| row.view().broadcast_to([ROWS, 2]));
+        let (_, dweight, dbias) = ops::layer_norm(x?, -1).epsilon(0.0).backward(dy?).run(&queue)?;
+        assert_close(queue.read(&dweight), [-1., 2.].map(|term| term * ROWS as f32));
+        assert_close(queue.read(&dbias), [1., 2.].map(|term| term * ROWS as f32));
+    }
+    Ok(())
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! other options only on the reference and the host. `manymat-testkit` compares the devices with the reference.
 
 mod attention;
+mod attention_options;
 mod elementwise;
 mod empty;
 mod extremes;

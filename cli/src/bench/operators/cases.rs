@@ -37,6 +37,7 @@ impl Parameters {
         let mut case = Case::new(self.operator);
         match (self.operator, Sizing::of(self.operator, self.form)) {
             (Rope | RopeWithTables | KvAppend, _) => self.positions(&mut case),
+            (LinearBackward, _) => self.linear_backward(&mut case),
             (SparseMatmul | LayernormalizedSpmm, _) => self.sparse(&mut case),
             (_, Sizing::Rows) => self.rows(&mut case),
             (_, Sizing::Lookup) => self.lookup(&mut case),
@@ -90,7 +91,11 @@ impl Parameters {
         }
         if matches!(
             operator,
-            SoftmaxBackward | LogSoftmaxBackward | LayerNormBackward | RmsNormBackward
+            EltwiseBackward
+                | SoftmaxBackward
+                | LogSoftmaxBackward
+                | LayerNormBackward
+                | RmsNormBackward
         ) {
             case.input(Gradient, full.clone());
         }
@@ -104,6 +109,7 @@ impl Parameters {
                 let other = if form == Form::Broadcast { row } else { full };
                 case.input(Other, other.filled(Fill::Between(0.25, 1.0)));
             }
+            (EltwiseBackward, _) => case.post = vec![Step::Gelu],
             (DynamicQuant, _) => case.output(Operand::new(F32, &[shape[0], 1])),
             (LayerNorm | RmsNorm, _) => case.inputs.extend([(Weight, row.clone()), (Bias, row)]),
             (LayerNormBackward | RmsNormBackward, _) => {
@@ -182,6 +188,22 @@ impl Parameters {
             case.inputs.extend([(XScales, scales(&[tokens, 1])), (WeightScales, scales(&[n]))]);
         }
         case.output(self.tensor(&[tokens, n]));
+    }
+
+    fn linear_backward(self, case: &mut Case) {
+        let (tokens, n, k) =
+            (self.cut(self.count, SAMPLE_LEN), self.lens[0], self.cut(self.lens[1], SAMPLE_LEN));
+        let (x, weight) = (self.tensor(&[tokens, k]), self.tensor(&[n, k]));
+        case.inputs.extend([
+            (X, x.clone()),
+            (Weight, weight.clone()),
+            (Gradient, self.tensor(&[tokens, n])),
+        ]);
+        case.output(x);
+        // These gradients are sums over all tokens, so a sample of the tokens cannot check them.
+        if !self.is_sample {
+            [weight, self.tensor(&[n])].into_iter().for_each(|gradient| case.output(gradient));
+        }
     }
 
     fn sparse(self, case: &mut Case) {

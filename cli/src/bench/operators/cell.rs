@@ -162,6 +162,8 @@ fn product_flops(case: &Case) -> f64 {
         return 0.0;
     }
     let x = case.inputs[&Role::X].shape();
-    2.0 * x[..x.len() - 1].iter().product::<usize>() as f64
+    let products = if case.operator == Operator::LinearBackward { 2.0 } else { 1.0 };
+    2.0 * products
+        * x[..x.len() - 1].iter().product::<usize>() as f64
         * case.inputs[&Role::Weight].count() as f64
 }

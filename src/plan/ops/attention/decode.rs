@@ -4,7 +4,7 @@ use std::fmt;
 
 use itertools::iproduct;
 
-use super::{Destination, PART, Sequences};
+use super::sequences::{Destination, PART, Pass, Sequences};
 use crate::Result;
 use crate::plan::ops::builder::{Builder, distinct};
 use crate::plan::ops::chain::map_tensors;
@@ -46,7 +46,7 @@ pub(super) struct Decode {
 
 /// Whether the decode path is expected to beat the tiled paths on a GPU.
 pub(super) fn suits(sequences: &Sequences) -> bool {
-    sequences.queries() <= MAX_ROWS / 2 && sequences.keys() >= MIN_KEYS
+    sequences.queries() <= MAX_ROWS / 2 && sequences.keys() >= MIN_KEYS && sequences.seeds.is_none()
 }
 
 fn vec_len(sequences: &Sequences) -> usize {
@@ -54,8 +54,11 @@ fn vec_len(sequences: &Sequences) -> usize {
 }
 
 impl Builder<'_> {
-    /// The candidates, best first.
+    /// The candidates, best first. The kernel has no dropout.
     pub(super) fn decodes(&self, sequences: &Sequences) -> Vec<Decode> {
+        if sequences.seeds.is_some() {
+            return Vec::new();
+        }
         let (vec_len, real) = (vec_len(sequences), real_for(sequences.dtype()));
         let vectors = sequences.head_dims().map(|head_dim| head_dim.div_ceil(vec_len).max(1));
         let shaped = |group: usize, lane_vecs: usize, item_keys: usize, max_rows: usize| {
@@ -147,13 +150,13 @@ impl Builder<'_> {
     ) -> Result<()> {
         let Decode { group_size, team_size, packed_heads, item_rows, item_keys, split_len, .. } =
             decode;
-        let mut space = sequences.space(packed_heads, parts, to)?;
+        let mut space = sequences.packed_space(packed_heads, parts, Pass::Forward(to))?;
         space.scalars.push(Word::Fixed(split_len as i64));
         space.set_vec_len(vec_len(sequences));
         let mut source = self.source(&ENTRY, &space, group_size, group_size == 1);
         source.local_bytes =
             define_teams(&mut source, &self.limits, group_size, space.real()).max(1);
-        sequences.define(&mut source, &space);
+        sequences.define(&mut source, &space, Pass::Forward(to));
         source.define_all([
             ("TEAM_SIZE", team_size),
             ("ITEM_ROWS", item_rows),

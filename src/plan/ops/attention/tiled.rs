@@ -1,10 +1,11 @@
-//! The packed and register-tiled paths: tilings and a cost model for `ops/attention_tiled.cl`.
+//! The packed and register-tiled paths: tilings and a cost model for the kernels of `ops/attention_teams.h`.
 
 use std::fmt;
 
 use itertools::iproduct;
 
-use super::{Destination, PART, Sequences, resident_groups};
+use super::resident_groups;
+use super::sequences::{PART, Pass, Sequences};
 use crate::plan::hardware::{Footprint, shuffle_width};
 use crate::plan::ops::builder::{Builder, distinct};
 use crate::plan::ops::space::real_for;
@@ -15,7 +16,8 @@ use crate::problem::ops::PACKET_BYTES;
 use crate::view::Axis;
 use crate::{Limits, Result};
 
-static ENTRY: Entry = Entry::new("attention_tiled", "ops/attention_tiled.cl");
+static FORWARD: Entry = Entry::new("attention_tiled", "ops/attention_tiled.cl");
+static BACKWARD: Entry = Entry::new("attention_tiled_backward", "ops/attention_tiled_backward.cl");
 
 const MAX_VEC_LEN: usize = 8;
 /// Larger heads are not considered, which also keeps all sizes far from overflow.
@@ -29,7 +31,7 @@ const OTHER_REGISTERS: usize = 52;
 const REGISTER_MARGIN: usize = 15;
 
 weights! {
-    /// The cost model of tiled attention. A step is one tile of keys.
+    /// The cost model of tiled attention. A step is one tile of the streamed lines.
     struct Weights {
         /// The instructions for each score, for each round of a row's reduction, and for the rest of a row's softmax.
         score: 9.0,
@@ -59,7 +61,7 @@ pub(super) struct Tiled {
     team_size: usize,
     teams: usize,
     item_rows: usize,
-    item_keys: usize,
+    item_cols: usize,
     sizes: Sizes,
 }
 
@@ -70,14 +72,20 @@ struct Sizes {
     vec_len: usize,
     element_bytes: usize,
     real_bytes: usize,
+    /// The size of an element of the result's gradient, in a backward pass.
+    d_out_bytes: Option<usize>,
+    owns_keys: bool,
+    /// As [`Pass::accumulates`] has it.
+    accumulates: [bool; 2],
 }
 
 /// The layout of a tile's local memory, in bytes.
 struct Storage {
-    qk_pitch: usize,
+    /// Where Q, K, V and the result's gradient start, and their pitches.
+    operands: [[usize; 2]; 4],
     weight_pitch: usize,
-    keys_at: usize,
-    values_at: usize,
+    /// Where dS and P start, in a backward pass.
+    weights_at: [usize; 2],
     bytes: usize,
 }
 
@@ -95,20 +103,39 @@ impl Tiled {
         self.teams * self.team_size
     }
 
-    fn rows(&self) -> usize {
+    fn lines(&self) -> usize {
         self.teams * self.item_rows
     }
 
-    fn keys(&self) -> usize {
-        self.team_size * self.item_keys
+    fn step_len(&self) -> usize {
+        self.team_size * self.item_cols
     }
 
-    fn qk_vecs(&self) -> usize {
-        self.sizes.head_dims[0].div_ceil(self.sizes.vec_len)
+    fn is_backward(&self) -> bool {
+        self.sizes.d_out_bytes.is_some()
     }
 
-    fn v_vecs(&self) -> usize {
-        self.sizes.head_dims[1].div_ceil(self.team_size * self.sizes.vec_len)
+    /// The vectors in a line with the head size of K, and in one with that of V.
+    fn line_vecs(&self) -> [usize; 2] {
+        self.sizes.head_dims.map(|head_dim| head_dim.div_ceil(self.sizes.vec_len))
+    }
+
+    /// The vectors of those that a lane accumulates.
+    fn lane_vecs(&self) -> [usize; 2] {
+        [0, 1].map(|nth| {
+            self.line_vecs()[nth].div_ceil(self.team_size)
+                * usize::from(self.sizes.accumulates[nth])
+        })
+    }
+
+    /// The vectors in a streamed line of each kind, which are padded if they are accumulated.
+    fn streamed_vecs(&self) -> [usize; 2] {
+        [0, 1].map(|nth| self.line_vecs()[nth].max(self.team_size * self.lane_vecs()[nth]))
+    }
+
+    /// The vectors that the dot products of a pair of lines run over.
+    fn dot_vecs(&self) -> usize {
+        self.line_vecs()[0] + if self.is_backward() { self.line_vecs()[1] } else { 0 }
     }
 
     /// Two teams are interleaved, so that pairs of lanes read the same packet of local memory. NVIDIA GPUs then
@@ -118,16 +145,36 @@ impl Tiled {
     }
 
     fn storage(&self) -> Storage {
-        let Sizes { vec_len, element_bytes, real_bytes, .. } = self.sizes;
-        // A pitch of an odd number of vectors avoids bank conflicts.
-        let qk_pitch = (self.qk_vecs() | 1) * vec_len * element_bytes;
-        let weight_vec = power_of_two_in(self.keys(), PACKET_BYTES / real_bytes);
-        let weight_pitch = ((self.keys() / weight_vec) | 1) * weight_vec * real_bytes;
-        let whole = |bytes: usize| bytes.next_multiple_of(PACKET_BYTES);
-        let keys_at = whole(self.rows() * qk_pitch);
-        let values_at = keys_at + whole((self.keys() * qk_pitch).max(self.rows() * weight_pitch));
-        let values = self.keys() * self.team_size * self.v_vecs() * vec_len * element_bytes;
-        Storage { qk_pitch, weight_pitch, keys_at, values_at, bytes: values_at + whole(values) }
+        let Sizes { vec_len, element_bytes, real_bytes, d_out_bytes, owns_keys, .. } = self.sizes;
+        let weight_vec = power_of_two_in(self.step_len(), PACKET_BYTES / real_bytes);
+        let weight_pitch = ((self.step_len() / weight_vec) | 1) * weight_vec * real_bytes;
+        let (weights, mut bytes) = (self.lines() * weight_pitch, 0);
+        let mut take = |len: usize| {
+            let at = bytes;
+            bytes += len.next_multiple_of(PACKET_BYTES);
+            at
+        };
+        // Q, K, V and the result's gradient: which head size each has, whether it is by row, and its elements' size.
+        let kinds = [
+            (0, true, element_bytes),
+            (0, false, element_bytes),
+            (1, false, element_bytes),
+            (1, true, d_out_bytes.unwrap_or(0)),
+        ];
+        let operands = kinds.map(|(nth, is_by_row, element_bytes)| {
+            let (lines, vecs) = match is_by_row != owns_keys {
+                true => (self.lines(), self.line_vecs()[nth]),
+                false => (self.step_len(), self.streamed_vecs()[nth]),
+            };
+            // A pitch of an odd number of vectors avoids bank conflicts in dot products.
+            let pitch =
+                (vecs | usize::from(nth == 0 || self.is_backward())) * vec_len * element_bytes;
+            let holds_weights = !self.is_backward() && nth == 0 && !is_by_row;
+            [take((lines * pitch).max(if holds_weights { weights } else { 0 })), pitch]
+        });
+        let weights_at =
+            [self.is_backward(), owns_keys].map(|has| take(if has { weights } else { 0 }));
+        Storage { operands, weight_pitch, weights_at, bytes }
     }
 
     fn local_bytes(&self, limits: &Limits) -> usize {
@@ -137,10 +184,11 @@ impl Tiled {
             + if shuffles { 0 } else { self.group_size * self.sizes.real_bytes }
     }
 
-    /// An estimate of a work-item's 32-bit registers. Each row has scores, accumulators, a maximum, a sum and a
-    /// vector of Q.
+    /// An estimate of a work-item's 32-bit registers. Each row has scores, accumulators, two statistics and an owned
+    /// vector. In a backward pass it has as many scores and statistics again.
     fn registers(&self) -> usize {
-        let per_row = self.item_keys + self.v_vecs() * self.sizes.vec_len + 2;
+        let per_row = (self.item_cols + 2) * (1 + usize::from(self.is_backward()))
+            + self.lane_vecs().iter().sum::<usize>() * self.sizes.vec_len;
         self.item_rows * (per_row * self.sizes.real_bytes / 4 + self.sizes.vec_len)
             + OTHER_REGISTERS
     }
@@ -150,40 +198,42 @@ impl Tiled {
         resident_groups(device, Footprint { group_size: self.group_size, registers, local_bytes })
     }
 
-    /// The estimated cycles that one sequence takes of a multiprocessor. The bottleneck is the rate of issue, the
-    /// bandwidth of local memory, or latency.
-    fn cost(&self, sequences: &Sequences, builder: &Builder<'_>, w: &Weights) -> f64 {
-        let Self { item_rows, item_keys, team_size, .. } = *self;
-        let Sizes { vec_len, element_bytes, real_bytes, .. } = self.sizes;
-        let (qk_vecs, v_vecs, tile_keys) = (self.qk_vecs(), self.v_vecs(), self.keys());
-        let operand_reads = qk_vecs * (item_rows + item_keys) + tile_keys * v_vecs;
-        let weight_reads = tile_keys.div_ceil(PACKET_BYTES / real_bytes) * item_rows;
+    /// The estimated cycles that one sequence takes of a multiprocessor, given its owned and streamed lines. The
+    /// bottleneck is the rate of issue, the bandwidth of local memory, or latency.
+    fn cost(&self, [owned, streamed]: [usize; 2], builder: &Builder<'_>, w: &Weights) -> f64 {
+        let Self { item_rows, item_cols, team_size, .. } = *self;
+        let Sizes { vec_len, element_bytes, real_bytes, owns_keys, .. } = self.sizes;
+        let (dot_vecs, lane_vecs, step_len) =
+            (self.dot_vecs(), self.lane_vecs().iter().sum::<usize>(), self.step_len());
+        let operand_reads = dot_vecs * (item_rows + item_cols) + step_len * lane_vecs;
+        let weight_rows = item_rows * (1 + usize::from(owns_keys));
+        let weight_reads = step_len.div_ceil(PACKET_BYTES / real_bytes) * weight_rows;
         let multiply_adds =
-            item_rows * vec_len * (item_keys * qk_vecs + tile_keys * v_vecs) * real_bytes / 4;
+            item_rows * vec_len * (item_cols * dot_vecs + step_len * lane_vecs) * real_bytes / 4;
         let conversions = if element_bytes < 4 { operand_reads * vec_len } else { 0 };
-        let staged = (tile_keys * (qk_vecs + team_size * v_vecs)).div_ceil(self.tile_items());
+        let staged =
+            (step_len * self.streamed_vecs().iter().sum::<usize>()).div_ceil(self.tile_items());
         let passes = (vec_len * element_bytes).div_ceil(8) * (operand_reads + 2 * staged)
             + 2 * weight_reads
-            + item_rows * item_keys;
+            + weight_rows * item_cols;
 
-        let (rows, accumulators) = (item_rows as f64, (v_vecs * vec_len) as f64);
-        let softmax = w.score * item_keys as f64 + w.shuffle * f64::from(team_size.ilog2());
+        let (rows, accumulators) = (item_rows as f64, (lane_vecs * vec_len) as f64);
+        let softmax = w.score * item_cols as f64 + w.shuffle * f64::from(team_size.ilog2());
         let per_step = (multiply_adds + operand_reads + weight_reads + conversions) as f64
             + rows * (softmax + accumulators + w.softmax_row)
             + (w.stage_key * staged as f64 + w.step);
-        let once = w.stage_query * (self.rows() * qk_vecs).div_ceil(self.tile_items()) as f64
-            + rows * (accumulators + w.store * v_vecs as f64 + w.finish_row)
+        let once = w.stage_query * (self.lines() * dot_vecs).div_ceil(self.tile_items()) as f64
+            + rows * (accumulators + w.store * lane_vecs as f64 + w.finish_row)
             + w.setup;
 
-        let (arch, steps) =
-            (&builder.device.arch, sequences.keys().div_ceil(tile_keys).max(1) as f64);
+        let (arch, steps) = (&builder.device.arch, streamed.div_ceil(step_len).max(1) as f64);
         let subgroups = self.group_size.div_ceil(arch.simd_width) as f64;
         let resident = self.resident(builder.device, &builder.limits) as f64;
         let stalls = 1.0 + w.stall_subgroups / (resident * subgroups);
         let issue = subgroups * (steps * per_step + once) / arch.schedulers as f64 * stalls;
         let alone = steps * (w.load_latency + w.step_cycles * per_step) + w.setup_cycles * once;
         let group = bottleneck([issue, subgroups * steps * passes as f64, alone / resident, 0.0]);
-        sequences.rows().div_ceil(self.rows()) as f64 * group / self.tiles() as f64
+        owned.div_ceil(self.lines()) as f64 * group / self.tiles() as f64
     }
 }
 
@@ -192,30 +242,40 @@ impl Builder<'_> {
     pub(super) fn tiled_attentions(
         &self,
         sequences: &Sequences,
-        to: &Destination<'_>,
+        pass: Pass<'_>,
     ) -> Result<Vec<Tiled>> {
         let (head_dims, device, limits) = (sequences.head_dims(), self.device, &self.limits);
         if !head_dims.iter().all(|head_dim| (1..=MAX_HEAD_DIM).contains(head_dim)) {
             return Ok(Vec::new());
         }
-        let longest = sequences.space(sequences.gqa_ratio(), 1, to)?.max_vec_len(MAX_VEC_LEN);
-        let (element_bytes, real_bytes) =
-            (sequences.dtype().size(), real_for(sequences.dtype()).size());
-        let vec_lens = distinct([longest, longest.min(MAX_VEC_LEN / 2)]);
-        let (counts, item_rows, item_keys) =
+        let sizes = Sizes {
+            head_dims,
+            vec_len: sequences.space(1, pass)?.max_vec_len(MAX_VEC_LEN),
+            element_bytes: sequences.dtype().size(),
+            real_bytes: real_for(sequences.dtype()).size(),
+            d_out_bytes: pass.gradients().map(|it| it.d_out.dtype.size()),
+            owns_keys: pass.owns_keys(),
+            accumulates: pass.accumulates(),
+        };
+        let vec_lens = distinct([sizes.vec_len, sizes.vec_len.min(MAX_VEC_LEN / 2)]);
+        let (counts, item_rows, item_cols) =
             ([1, 2, 4, 8, 16, 32], [1, 2, 4, 7, 8], [1, 2, 4, 6, 7, 8]);
-        let shapes = iproduct!(vec_lens, [32, 64, 128, 256], counts, counts, item_rows, item_keys);
+        let shapes = iproduct!(vec_lens, [32, 64, 128, 256], counts, counts, item_rows, item_cols);
         let tilings =
-            shapes.map(|(vec_len, group_size, team_size, teams, item_rows, item_keys)| {
-                let sizes = Sizes { head_dims, vec_len, element_bytes, real_bytes };
-                Tiled { group_size, team_size, teams, item_rows, item_keys, sizes }
+            shapes.map(|(vec_len, group_size, team_size, teams, item_rows, item_cols)| Tiled {
+                group_size,
+                team_size,
+                teams,
+                item_rows,
+                item_cols,
+                sizes: Sizes { vec_len, ..sizes },
             });
         let fitting = tilings.filter(|tiled| {
             (tiled.tile_items()..=limits.max_group_size).contains(&tiled.group_size)
                 && tiled.registers() + REGISTER_MARGIN <= device.arch.max_item_registers
                 && tiled.local_bytes(limits) <= limits.local_memory
         });
-        let cost = |tiled: &Tiled| tiled.cost(sequences, self, &Weights::FITTED);
+        let cost = |tiled: &Tiled| tiled.cost(sequences.lines(pass), self, &Weights::FITTED);
         let mut listed = [0; 2];
         let is_kept = |tiled: &Tiled| {
             let listed = &mut listed[usize::from(tiled.tiles() > 1)];
@@ -228,48 +288,51 @@ impl Builder<'_> {
     pub(super) fn launch_tiled(
         &mut self,
         sequences: &Sequences,
-        to: &Destination<'_>,
+        pass: Pass<'_>,
         tiled: Tiled,
     ) -> Result<()> {
-        let (rows, limits) = (sequences.rows(), &self.limits);
-        let mut space = sequences.space(sequences.gqa_ratio(), rows.div_ceil(tiled.rows()), to)?;
+        let (parts, limits) = (sequences.lines(pass)[0].div_ceil(tiled.lines()), &self.limits);
+        let mut space = sequences.space(parts, pass)?;
         space.set_vec_len(tiled.sizes.vec_len);
-        let mut source = self.source(&ENTRY, &space, tiled.group_size, false);
-        let Storage { qk_pitch, weight_pitch, keys_at, values_at, bytes } = tiled.storage();
+        let entry = if tiled.is_backward() { &BACKWARD } else { &FORWARD };
+        let mut source = self.source(entry, &space, tiled.group_size, false);
+        let Storage { operands, weight_pitch, weights_at, bytes } = tiled.storage();
         let scratch =
             define_teams(&mut source, limits, tiled.team_size * tiled.team_stride(), space.real());
         source.local_bytes = tiled.tiles() * bytes + scratch;
-        sequences.define(&mut source, &space);
-        let key_vec = power_of_two_in(tiled.item_keys, PACKET_BYTES / tiled.sizes.real_bytes);
+        sequences.define(&mut source, &space, pass);
+        let names =
+            ["Q_AT", "Q_PITCH", "K_AT", "K_PITCH", "V_AT", "V_PITCH", "D_OUT_AT", "D_OUT_PITCH"];
+        source.define_all(names.into_iter().zip(operands.concat()));
+        // In a backward pass, the lines of K are also accumulated, so they cannot be permuted.
+        let widest = if tiled.is_backward() { 1 } else { PACKET_BYTES / tiled.sizes.real_bytes };
         source.define_all([
             ("TEAM_SIZE", tiled.team_size),
             ("TEAM_STRIDE", tiled.team_stride()),
             ("TEAMS", tiled.teams),
             ("ITEM_ROWS", tiled.item_rows),
-            ("ITEM_KEYS", tiled.item_keys),
-            ("KEY_VEC", key_vec),
-            ("V_VECS", tiled.v_vecs()),
-            ("QK_PITCH", qk_pitch),
+            ("ITEM_COLS", tiled.item_cols),
+            ("COL_VEC", power_of_two_in(tiled.item_cols, widest)),
             ("WEIGHT_PITCH", weight_pitch),
-            ("KEYS_AT", keys_at),
-            ("VALUES_AT", values_at),
+            ("D_SCORES_AT", weights_at[0]),
+            ("WEIGHTS_AT", weights_at[1]),
             ("TILE_BYTES", bytes),
             ("SCRATCH_AT", tiled.tiles() * bytes),
             ("RESIDENT_GROUPS", tiled.resident(self.device, limits)),
         ]);
         let tasks = Axis::count(&space.axes[PART..]);
-        self.launch(source, &space, tasks.div_ceil(tiled.tiles()), tasks.max(rows));
+        self.launch(source, &space, tasks.div_ceil(tiled.tiles()), tasks.max(sequences.rows()));
         Ok(())
     }
 }
 
 impl fmt::Display for Tiled {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self { group_size, item_rows, item_keys, .. }, tiles) = (self, self.tiles());
-        let (rows, keys, vec_len) = (self.rows(), self.keys(), self.sizes.vec_len);
+        let (Self { group_size, item_rows, item_cols, .. }, tiles) = (self, self.tiles());
+        let (lines, step_len, vec_len) = (self.lines(), self.step_len(), self.sizes.vec_len);
         write!(
             f,
-            "tile {rows}×{keys}, {tiles} per group of {group_size}, micro-tile {item_rows}×{item_keys}, vectors of {vec_len}"
+            "tile {lines}×{step_len}, {tiles} per group of {group_size}, micro-tile {item_rows}×{item_cols}, vectors of {vec_len}"
         )
     }
 }

@@ -50,7 +50,7 @@ impl IterSpace {
         source.define("", "VEC_AXES", digits(self.operands.iter().map(vec_axis)));
         source.define("", "POST_KINDS", digits(self.chain.iter().map(|(step, _)| step.code())));
         let tensors =
-            self.chain.iter().map(|(_, operand)| operand.map_or(0, |operand| operand as i64 + 1));
+            self.chain.iter().map(|(_, operand)| operand.map_or(0, |operand| operand as i64));
         source.define("", "POST_TENSORS", digits(tensors));
 
         self.arguments(scalars, is_wide)

@@ -11,7 +11,7 @@ use crate::plan::schedule::Word;
 use crate::problem::ops::{Place, Slot};
 use crate::view::{Axis, merge};
 
-const MAX_OPERANDS: usize = 14;
+const MAX_OPERANDS: usize = 16;
 
 pub(super) type SpaceAxis = Axis<MAX_OPERANDS>;
 

@@ -8,6 +8,9 @@ use crate::operators::Operator::*;
 use crate::operators::Role::*;
 use crate::operators::{Backing, Case, Fill, Operand, Step};
 
+/// With this many keys, the kernels look for blocks of the mask to skip.
+const LONG: usize = 192;
+
 #[derive(Clone, Copy)]
 struct Sizes {
     batch: usize,
@@ -28,7 +31,7 @@ fn sizes(sampler: &mut Sampler, path: Option<Path>) -> Sizes {
         }
         // Blocks have 16 rows and keys, and causal sequences go in bands of 16.
         Some(Path::Tensor) => sampler.sized(
-            &[[3, 17, 15], [1, 65, 131], [2, 33, 97]],
+            &[[3, 17, 15], [1, 65, 131], [2, 33, 97], [1, 80, 272]],
             &[
                 [5, 16, 16],
                 [9, 49, 49],
@@ -40,7 +43,7 @@ fn sizes(sampler: &mut Sampler, path: Option<Path>) -> Sizes {
             ],
         ),
         _ => sampler.sized(
-            &[[2, 9, 35], [2, 17, 17]],
+            &[[2, 9, 35], [2, 17, 17], [1, 75, 272]],
             &[[1, 200, 200], [3, 49, 49], [2, 64, 128], [2, 130, 33], [2, 1, 67]],
         ),
     };
@@ -61,9 +64,10 @@ fn sizes(sampler: &mut Sampler, path: Option<Path>) -> Sizes {
 }
 
 pub fn attention(sampler: &mut Sampler, case: &mut Case, path: Option<Path>) {
-    let sizes @ Sizes { batch, heads, queries, keys, value_size, .. } = sizes(sampler, path);
+    let sizes @ Sizes { batch, heads, queries, value_size, .. } = sizes(sampler, path);
     let is_tensor = path == Some(Path::Tensor);
     let dtype = match case.operator {
+        MhaDenseBackward if is_tensor => sampler.dtype(&[BF16, F16]),
         _ if is_tensor => sampler.dtype(&[BF16, F16, BF16, F16, I8]),
         MhaDenseBackward => sampler.float(),
         TransposeMha => sampler.dtype(&[I8, F32, I8, BF16]),
@@ -88,28 +92,14 @@ pub fn attention(sampler: &mut Sampler, case: &mut Case, path: Option<Path>) {
     if is_tensor && sampler.one_in(3) {
         case.options.scale = Some(2.5);
     }
-    case.options.causal =
-        sampler.choose(&[None, Some(Causal::TopLeft), None, Some(Causal::BottomRight), None]);
-    if sampler.one_in(3) {
-        let masks: [&[usize]; 4] = [
-            &[batch, 1, 1, keys],
-            &[queries, keys],
-            &[batch, heads, queries, keys],
-            &[heads, queries, 1],
-        ];
-        let shape = sampler.choose(&masks);
-        case.input(Mask, sampler.mask(dtype, shape));
+    case.options.soft_cap = sampler.choose(&[None, None, None, Some(3.0)]);
+    if path != Some(Path::Decode) && sampler.one_in(4) {
+        case.options.probability = 0.25;
+        case.input(Seeds, sampler.indices(&[batch, sizes.key_heads], -1000, 1 << 30));
     }
-    if sampler.one_in(3) {
-        let counts = sampler.indices(&[batch], 1, keys as i64 * 5 / 4 + 1);
-        case.input(KeyCounts, counts.with_special(sampler.choose(&[0.0, 0.0, -3.0, 1e12]), 0.3));
-    }
+    masks(sampler, case, dtype, sizes);
     if case.operator == MhaDenseBackward {
-        case.input(Gradient, sampler.float_tensor_for(dtype, &shape));
-        for shape in [Q, K, V].map(|role| case.inputs[&role].shape().to_vec()) {
-            case.output(sampler.float_tensor_for(dtype, &shape));
-        }
-        return;
+        return gradients(sampler, case, &shape, is_tensor);
     }
     if dtype == I8 && sampler.one_in(2) {
         case.post.push(Step::Quantize(U8, 0.01, 128));
@@ -120,6 +110,72 @@ pub fn attention(sampler: &mut Sampler, case: &mut Case, path: Option<Path>) {
     }
     if sampler.one_in(3) {
         case.output(sampler.float_tensor_for(F32, &[batch, heads, queries]));
+        if case.inputs.contains_key(&QueryOffsets) {
+            sampler.range_error_flag(case);
+        }
+    }
+}
+
+/// Adds the options that hide keys from queries.
+fn masks(sampler: &mut Sampler, case: &mut Case, dtype: DType, sizes: Sizes) {
+    let Sizes { batch, heads, queries, keys, .. } = sizes;
+    case.options.causal =
+        sampler.choose(&[None, Some(Causal::TopLeft), None, Some(Causal::BottomRight), None]);
+    if sampler.one_in(4) {
+        case.options.window =
+            Some(sampler.choose(&[[keys / 4 + 1, 2], [3, keys / 2], [usize::MAX, 5]]));
+    }
+    if sampler.one_in(if keys >= LONG { 2 } else { 3 }) {
+        let masks: [&[usize]; 5] = [
+            &[batch, 1, 1, keys],
+            &[queries, keys],
+            &[batch, heads, queries, keys],
+            &[heads, queries, 1],
+            &[heads, 1, keys],
+        ];
+        let shape = sampler.choose(&masks);
+        case.input(Mask, sampler.mask(dtype, shape));
+        case.options.has_mask_blocks =
+            keys >= LONG && shape.last() == Some(&keys) && !sampler.one_in(4);
+    }
+    match sampler.choose(&[None, Some(KeyCounts), None, Some(QueryOffsets)]) {
+        Some(KeyCounts) => {
+            let counts = sampler.indices(&[batch], 1, keys as i64 * 5 / 4 + 1);
+            case.input(
+                KeyCounts,
+                counts.with_special(sampler.choose(&[0.0, 0.0, -3.0, 1e12]), 0.3),
+            );
+        }
+        Some(_) => {
+            let (of_offsets, len) = (sampler.choose(&[I32, I64]), sampler.choose(&[3, 6]));
+            for (role, end) in [(QueryOffsets, queries), (KeyOffsets, keys)] {
+                let offsets = sampler.tensor(of_offsets, &[len]).filled(Fill::whole(0, end as i64));
+                case.input(
+                    role,
+                    offsets.with_special(sampler.choose(&[0.0, end as f64, end as f64, -1.0]), 0.2),
+                );
+            }
+        }
+        None => {}
+    }
+}
+
+/// Adds the gradient of the result, which has this `shape`, and the outputs of the backward pass.
+fn gradients(sampler: &mut Sampler, case: &mut Case, shape: &[usize], is_tensor: bool) {
+    let dtype = case.dtype();
+    let of_gradient = if is_tensor { dtype } else { sampler.float_type_for(dtype) };
+    case.input(Gradient, sampler.tensor(of_gradient, shape));
+    if sampler.one_in(2) {
+        let of_result = sampler.choose(&[dtype, dtype.scalar()]);
+        case.input(Saved, sampler.tensor(of_result, shape));
+        case.input(SavedLog, sampler.tensor(dtype.scalar(), &shape[..3]));
+    }
+    // The gradient of a mask that is the same for all keys is zero, apart from rounding errors.
+    let is_bias = |mask: &&Operand| mask.dtype != U8 && mask.shape().last() > Some(&1);
+    let bias = case.inputs.get(&Mask).filter(is_bias).map(|_| Mask);
+    for role in [Q, K, V].into_iter().chain(bias) {
+        let gradient = sampler.float_tensor_for(dtype, case.inputs[&role].shape());
+        case.output(gradient);
     }
 }
 

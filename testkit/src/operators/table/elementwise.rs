@@ -3,8 +3,8 @@ use manymat::ops::Comparison::*;
 
 use super::sampler::Sampler;
 use crate::Storage;
-use crate::operators::Role::{Mask, Other, X};
-use crate::operators::{Case, Fill, Operator};
+use crate::operators::Role::{Gradient, Mask, Other, Post, X};
+use crate::operators::{Case, Fill, Operator, Step};
 
 fn shape(sampler: &mut Sampler) -> Vec<usize> {
     let small: [&[usize]; 6] = [&[1], &[131], &[5, 3], &[3, 2, 32], &[2, 3, 1, 5, 4], &[33, 35]];
@@ -17,6 +17,28 @@ pub fn any_type(sampler: &mut Sampler) -> DType {
         sampler.float()
     } else {
         sampler.choose(&[I8, U8, I16, U16, I32, U32, I64, U64])
+    }
+}
+
+pub fn eltwise_backward(sampler: &mut Sampler, case: &mut Case) {
+    use Step::*;
+    let (dtype, shape) = (sampler.float(), shape(sampler));
+    let chains: [&[Step]; 4] = [
+        &[Gelu, Add],
+        &[Relu(0.1), GeluTanh, Mul],
+        &[Swish(1.5), Dequantize(0.5, 1), Sub],
+        &[Linear(0.7, -0.2), Tanh, Exp, Sigmoid, Sqrt],
+    ];
+    case.post = sampler.choose(&chains).to_vec();
+    if let Some(index) = case.post.iter().position(|step| matches!(step, Add | Sub | Mul)) {
+        let shape = sampler.broadcastable(&shape);
+        case.input(Post(index), sampler.float_tensor_for(dtype, &shape));
+    }
+    case.input(X, sampler.tensor(dtype, &shape).filled(Fill::Between(-4.0, 4.0)));
+    case.input(Gradient, sampler.float_tensor_for(dtype, &shape));
+    case.output(sampler.float_tensor_for(dtype, &shape));
+    if sampler.one_in(3) {
+        case.in_place(Gradient);
     }
 }
 

@@ -59,6 +59,7 @@ pub fn rope(sampler: &mut Sampler, case: &mut Case) {
     let (dtype, shape @ [batch, _, tokens, size]) = (sampler.float(), heads(sampler));
     let has_tables = case.operator == Operator::RopeWithTables;
     case.options.pairing = sampler.choose(&[Pairing::Halves, Pairing::Adjacent]);
+    case.options.is_inverse = sampler.one_in(2);
     case.options.theta = sampler.choose(&[10_000.0, 500_000.0]);
     case.options.start = if has_tables { 3 } else { sampler.choose(&[0, 3, 1_000_000]) };
     case.input(X, sampler.tensor(dtype, &shape));

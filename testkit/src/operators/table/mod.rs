@@ -90,7 +90,10 @@ pub(crate) fn random(
 /// On tensor cores these operators have other types and tile sizes, so they get additional cases.
 fn has_own_tensor_kernel(device: &Device, operator: Operator) -> bool {
     device.info().limits.has_tensor_cores()
-        && matches!(operator, SparseMatmul | MhaDense | TransposeMha | AttentionBlock)
+        && matches!(
+            operator,
+            SparseMatmul | MhaDense | TransposeMha | AttentionBlock | MhaDenseBackward
+        )
 }
 
 fn routed(sampler: &mut Sampler, operator: Operator, path: Option<Path>) -> (Case, Route) {
@@ -109,10 +112,11 @@ fn routed(sampler: &mut Sampler, operator: Operator, path: Option<Path>) -> (Cas
 fn count(operator: Operator, depth: Depth) -> usize {
     let everyday: usize = match operator {
         MhaDense => 16,
+        MhaDenseBackward => 10,
         Eltwise => 10,
         Softmax | LayerNorm | TransposeMatmul => 8,
         Linear | SparseMatmul => 6,
-        Add | Reduce | GroupNorm | Gather | ScatterAdd => 4,
+        Add | Reduce | GroupNorm | Gather | ScatterAdd | EltwiseBackward => 4,
         Compare | LogSoftmax | RmsNorm | DynamicQuant | DynamicQuantMatmul | AttentionBlock => 3,
         Sub | DropoutWithMask | LogSoftmaxBackward | RmsNormBackward => 1,
         _ => 2,
@@ -131,6 +135,7 @@ fn draw(sampler: &mut Sampler, operator: Operator, path: Option<Path>) -> Case {
     let mut case = Case::new(operator);
     match operator {
         Eltwise => elementwise::eltwise(sampler, &mut case),
+        EltwiseBackward => elementwise::eltwise_backward(sampler, &mut case),
         Add | Sub | Mul | Div | Compare | Select => elementwise::binary(sampler, &mut case),
         Iota => elementwise::iota(sampler, &mut case),
         Dropout | DropoutWithMask => elementwise::dropout(sampler, &mut case),
@@ -145,6 +150,7 @@ fn draw(sampler: &mut Sampler, operator: Operator, path: Option<Path>) -> Case {
         Rope | RopeWithTables => indexing::rope(sampler, &mut case),
         KvAppend => indexing::kv_append(sampler, &mut case),
         TransposeMatmul | Linear | DynamicQuantMatmul => products::dense(sampler, &mut case, path),
+        LinearBackward => products::linear_backward(sampler, &mut case),
         SparseMatmul => products::sparse(sampler, &mut case, path),
         LayernormalizedSpmm => products::normalized(sampler, &mut case),
         MhaDense | TransposeMha | AttentionBlock | MhaDenseBackward => {

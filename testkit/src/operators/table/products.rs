@@ -260,3 +260,24 @@ pub fn projection(
     case.output(Operand::new(result, &[&x[..x.len() - 1], &[channels]].concat()));
     case
 }
+
+pub fn linear_backward(sampler: &mut Sampler, case: &mut Case) {
+    let (dtype, rows): (_, &[usize]) =
+        (sampler.float(), sampler.choose(&[&[3, 5][..], &[17], &[], &[2, 3, 4]]));
+    let [depth, channels] = sampler.choose(&[[8, 16], [13, 7]]).map(|len| sampler.near(len));
+    let [x, y] = [depth, channels].map(|len| [rows, &[len]].concat());
+    case.options.scale = sampler.choose(&[None, Some(-0.5)]);
+    case.post.extend(sampler.choose(&[None, Some(Step::Gelu), Some(Step::Swish(1.0))]));
+    case.input(X, sampler.tensor(dtype, &x));
+    case.input(Weight, sampler.tensor(dtype, &[channels, depth]));
+    case.input(Bias, sampler.float_tensor_for(dtype, &[channels]));
+    case.input(Gradient, sampler.float_tensor_for(dtype, &y));
+    if sampler.one_in(2) {
+        case.input(Saved, sampler.tensor(dtype.scalar(), &y));
+    }
+    for shape in
+        [&x[..], &[channels, depth], &[channels]].into_iter().take(sampler.choose(&[3, 3, 2, 1]))
+    {
+        case.output(sampler.float_tensor_for(dtype, shape));
+    }
+}

@@ -92,9 +92,21 @@ fn attention() {
         t.refuses(mha().key_counts(one), NotTaken("key_counts"));
         t.refuses(mha().scales(one, x, one), Shape("k_scales"));
         t.with(2).refuses(mha(), Shape("log_sum_exp"));
+        for cap in [0.0, -1.0, 1e300, f64::NAN] {
+            t.refuses(mha().soft_cap(cap), Argument("soft_cap"));
+        }
+        let (seeds, offsets) = (&t.of(I32, [2, 4]), &t.of(I32, [2]));
+        t.refuses(mha().dropout(1.5, seeds), Argument("probability"));
+        t.refuses(mha().dropout(0.5, offsets), Shape("seeds"));
+        t.refuses(mha().offsets(seeds, seeds), Shape("query_offsets"));
+        t.refuses(mha().offsets(offsets, &t.of(I32, [3])), Shape("key_offsets"));
+        t.refuses(mha().offsets(unfit, unfit), NotTaken("query_offsets"));
+        t.refuses(mha().offsets(offsets, offsets).key_counts(offsets), Argument("key_counts"));
 
         let (t3, shared) = (t.with(3), &t.of(F32, [1, 4, 3, 2]));
         t3.refuses(mha().backward(unfit), Shape("d_out"));
+        t3.refuses(mha().backward(x).saved(x, x), Shape("log_sum_exp"));
+        t3.refuses(mha().backward(x).saved(x, &t.of(F16, [2, 4, 3])), Type("log_sum_exp"));
         t3.refuses(mha().then(Post::exp()).backward(x), Argument("post"));
         t3.refuses(mha().scales(one, one, one).backward(x), Argument("backward"));
         t3.refuses(ops::transpose_mha(x, x, x).backward(x), Argument("backward"));

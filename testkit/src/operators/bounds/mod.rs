@@ -4,6 +4,8 @@
 //! and ε is the machine epsilon of the type that it computes in. An operator that only moves or compares
 //! elements, or that works on integers, must be exact.
 
+mod attention;
+
 use manymat::ops::Reduction;
 use manymat::{DType, Path, Result};
 use ndarray::Axis;
@@ -87,16 +89,10 @@ pub(super) fn of(
             vec![constant(16.0 * largest(&call.sizes(X)) * (1.0 + angle))]
         }
         TransposeMatmul | Linear | DynamicQuantMatmul | SparseMatmul => vec![call.product(y)?],
-        MhaDense | TransposeMha => {
-            let roundings = call.of_probabilities();
-            let log_sum_exp =
-                results.get(1).map(|values| values.mapv(Number::size) * 4.0 + roundings);
-            let [relative, absolute] =
-                if path == Some(Path::Tensor) { call.of_narrow_weights() } else { [0.0; 2] };
-            let result = call.on_sizes(&[V])?.remove(0) * (roundings + relative) + absolute;
-            [result].into_iter().chain(log_sum_exp).collect()
-        }
-        MhaDenseBackward => call.attention_gradients()?,
+        EltwiseBackward => vec![call.sizes(Gradient) * call.of_slopes(&call.sizes(X))],
+        LinearBackward => call.product_gradients()?,
+        MhaDense | TransposeMha => call.attention(results, path == Some(Path::Tensor))?,
+        MhaDenseBackward => call.attention_gradients(path == Some(Path::Tensor))?,
         DynamicQuant | LayernormalizedSpmm | AttentionBlock => {
             unreachable!("the oracle splits them into simpler operators")
         }
@@ -180,6 +176,32 @@ impl Call<'_> {
         Ok(magnitude * (6.0 + of_sum(self.row().1)))
     }
 
+    /// The error of the derivative of the post-ops at inputs of these sizes, in units of ε. The table has no chain whose
+    /// first or second derivative exceeds four, nor one that scales its input by more.
+    fn of_slopes(self, sizes: &Reals) -> Reals {
+        (sizes + 2.0) * (16.0 * self.case.post.len() as f64)
+    }
+
+    /// The gradient before the post-ops is rounded to the type of the factors. It also has the errors of the product,
+    /// where the derivative is taken.
+    fn product_gradients(self) -> Result<Vec<Reals>> {
+        let (case, forward) = (self.case, self.case.forward());
+        let in_epsilons =
+            |dtype| Format::of(dtype).rounding(1.0) / Format::of(case.arithmetic()).epsilon;
+        let before_post =
+            largest(&Call { case: &forward, ..self }.on_sizes(&[X, Weight, Bias])?[0]);
+        let of_product =
+            case.inputs.get(&Saved).map_or(6.0 + of_sum(self.row().1), |it| in_epsilons(it.dtype));
+        let of_post = if case.post.is_empty() { 0.0 } else { before_post * of_product };
+        let of_dz = of_post
+            + largest(&self.of_slopes(&constant(before_post)))
+            + 2.0 * in_epsilons(case.dtype());
+        let (linear, terms) =
+            (Case { post: Vec::new(), ..case.clone() }, case.inputs[&Gradient].count());
+        let magnitudes = Call { case: &linear, ..self }.on_sizes(&[X, Weight, Gradient])?;
+        Ok(magnitudes.into_iter().map(|it| it * (6.0 + of_sum(terms) + of_dz)).collect())
+    }
+
     /// For each element, the mean over all elements that are normalised together with it.
     fn mean(self, reals: &Reals) -> Reals {
         let (axis, len) = self.row();
@@ -258,62 +280,5 @@ impl Call<'_> {
             array(&[len], terms.axis_iter(Axis(axis)).map(|channel| channel.sum() * roundings))
         };
         vec![dx * roundings, over_rows(&dy * normalized), over_rows(dy)]
-    }
-
-    /// The axes of a head's elements and of its positions.
-    fn head_axes(self) -> [usize; 2] {
-        let last = self.case.inputs[&Q].shape().len() - 1;
-        if self.case.operator == TransposeMha { [last - 1, last] } else { [last, last - 1] }
-    }
-
-    /// The greatest Euclidean length of a head.
-    fn longest(self, role: Role) -> f64 {
-        let squares = self.reals(role).mapv_into(|value| value * value);
-        largest(&squares.sum_axis(Axis(self.head_axes()[0]))).sqrt()
-    }
-
-    fn attention_scale(self) -> f64 {
-        let size = self.case.inputs[&Q].shape()[self.head_axes()[0]];
-        self.case.options.scale.map_or(1.0 / (size as f64).sqrt(), f64::abs)
-    }
-
-    /// The error of the softmax-weighted mean over the keys, in units of ε. Most of it comes from the scores.
-    fn of_probabilities(self) -> f64 {
-        let [size, keys] = self.head_axes().map(|axis| self.case.inputs[&K].shape()[axis]);
-        let scales = if self.case.has(QScales) {
-            largest(&self.sizes(QScales)) * largest(&self.sizes(KScales))
-        } else {
-            1.0
-        };
-        let score = self.attention_scale() * scales * self.longest(Q) * self.longest(K);
-        let of_score = if self.case.dtype().is_integer() { 4.0 } else { 4.0 + of_sum(size) };
-        16.0 + score * of_score + 4.0 * self.largest_addition() + of_sum(keys)
-    }
-
-    /// The additional relative and absolute error on tensor cores. Each softmax weight is rounded to 16 bits.
-    /// Each block of 16 keys is added to the accumulator with truncation, and those errors do not cancel.
-    fn of_narrow_weights(self) -> [f64; 2] {
-        /// In f16, the kernel scales the weights to sum to at least this, which reduces the error from subnormals.
-        const MIN_SUM: f64 = 128.0;
-        let is_f16 = self.case.dtype() == DType::F16;
-        let format = Format::of(if is_f16 { DType::F16 } else { DType::BF16 });
-        let keys = self.case.inputs[&K].shape()[self.head_axes()[1]] as f64;
-        let lost = if is_f16 { keys * format.rounding(0.0) / MIN_SUM } else { 0.0 };
-        let epsilon = Format::of(self.case.arithmetic()).epsilon;
-        [format.rounding(1.0) / epsilon + keys / 16.0, lost * largest(&self.sizes(V)) / epsilon]
-    }
-
-    fn attention_gradients(self) -> Result<Vec<Reals>> {
-        // If the output's gradient is all ones, V's gradient is the total probability that each key receives.
-        let mut ones = self.data.clone();
-        ones.inputs.entry(Gradient).and_modify(|values| values.fill(Number::Real(1.0)));
-        let ([last, _], dv) = (self.head_axes(), evaluate(self.case, &ones)?[2].mapv(Number::size));
-        let (value_size, rows) =
-            (dv.shape()[last], self.case.inputs[&Gradient].count() / dv.shape()[last]);
-        let gathered = summed(&dv, last) / value_size as f64;
-        let roundings = self.of_probabilities() + of_sum(value_size) + of_sum(rows);
-        let of_scores = 2.0 * self.attention_scale() * self.longest(Gradient) * self.longest(V);
-        let [q, k, d_out] = [Q, K, Gradient].map(|role| largest(&self.sizes(role)) * roundings);
-        Ok(vec![constant(of_scores * k), &gathered * (of_scores * q), gathered * d_out])
     }
 }
