@@ -44,7 +44,7 @@ mod _native {
             pinv, pivoted_qr, polar, qr, schur, solve, solve_banded, solve_structured,
             solve_sylvester, solve_triangular, sqrtm, svd, tridiagonal_solve,
         },
-        ops::{SortedIndices, SparseWeights, attention, attention_backward, operator},
+        ops::{SortedIndices, SparseWeights, attention, operator},
         options::{explain, is_precompiling, precompile, set_precision, set_specialization, tune},
         queues::{devices, synchronize, trim},
         ragged::{RaggedIndices, Shapes, ragged_routine},

@@ -19,7 +19,6 @@ __all__ = [
     "Trace",
     "asarray",
     "attention",
-    "attention_backward",
     "cho_solve",
     "cholesky",
     "cond",
@@ -268,9 +267,6 @@ def ragged_routine(
     check: bool,
 ) -> list[AnyArray]: ...
 def attention(given: _AttentionArguments) -> AnyArray: ...
-def attention_backward(
-    given: _AttentionArguments, d_out: AnyArray
-) -> list[AnyArray]: ...
 def register_xla_program(
     number: int, program: Program, names: Sequence[str]
 ) -> None: ...

@@ -8,6 +8,6 @@ mod table;
 pub use prepared::{SortedIndices, SparseWeights};
 use pyo3::prelude::*;
 pub use run::operator;
-pub use sdpa::{attention, attention_backward};
+pub use sdpa::attention;
 
 type Object<'py> = Bound<'py, PyAny>;

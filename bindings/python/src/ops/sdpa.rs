@@ -102,22 +102,3 @@ pub fn attention<'py>(py: Python<'py>, given: RawArguments<'py>) -> Result<Objec
     })?;
     call.result(out)
 }
-
-/// The gradients of Q, K and V, in their broadcast shapes.
-#[pyfunction]
-pub fn attention_backward<'py>(
-    given: RawArguments<'py>,
-    d_out: &Object<'py>,
-) -> Result<Vec<Object<'py>>> {
-    let (py, given, d_out) = (d_out.py(), Arguments::new(given)?, Argument::new("d_out", d_out)?);
-    let call = Call::new(py, given.all().chain([&d_out]))?;
-    let (operands, d_out) = (given.operands(&call)?, call.input(&d_out, d_out.dtype())?);
-    let [dq, dk, dv] = operands.shapes.each_ref().map(|shape| call.tensor(operands.dtype, shape));
-    let (mut dq, mut dk, mut dv) = (dq?, dk?, dv?);
-    call.run(|queue| {
-        let d_out = d_out.tensor()?.broadcast_to(&operands.result_shape)?;
-        let outputs = (dq.tensor_mut()?, dk.tensor_mut()?, dv.tensor_mut()?);
-        Ok(operands.operator()?.backward(d_out).run_into(queue, outputs)?)
-    })?;
-    call.results([dq, dk, dv])
-}

@@ -117,14 +117,23 @@ pub(super) fn operator<'a>(
         first: Operator<'a, K, R>,
         posts: Vec<Post<'a>>,
     ) -> AnyOperator<'a> {
-        posts.into_iter().fold(first, Operator::then).into()
+        chained(first, posts).into()
+    }
+    fn chained<'a, K: TakesPost, R>(
+        first: Operator<'a, K, R>,
+        posts: Vec<Post<'a>>,
+    ) -> Operator<'a, K, R> {
+        posts.into_iter().fold(first, Operator::then)
     }
     fn alone<K: Kind, R>(operator: Operator<'_, K, R>) -> AnyOperator<'_> {
         operator.into()
     }
     let (x, other, axis) = (|| given.tensor("x"), || given.tensor("other"), || given.get("axis"));
     Ok(match name {
-        "eltwise" => then(ops::eltwise(x()?), posts),
+        "eltwise" => match given.optional("dy")? {
+            Some(dy) => alone(chained(ops::eltwise(x()?), posts).backward(dy)),
+            None => then(ops::eltwise(x()?), posts),
+        },
         "add" => then(ops::add(x()?, other()?).alpha(given.scalar("alpha")?), posts),
         "sub" => then(ops::sub(x()?, other()?).alpha(given.scalar("alpha")?), posts),
         "mul" => then(ops::mul(x()?, other()?), posts),
@@ -184,12 +193,23 @@ pub(super) fn operator<'a>(
                 .batch_axes(given.get("batch_axes")?),
         }),
         "transpose_matmul" => then(dense(ops::transpose_matmul(x()?, other()?), given)?, posts),
-        "linear" => then(dense(ops::linear(x()?, given.tensor("weight")?), given)?, posts),
+        "linear" => {
+            let forward = chained(dense(ops::linear(x()?, given.tensor("weight")?), given)?, posts);
+            match given.optional("dy")? {
+                Some(dy) => {
+                    alone(forward.backward(dy).maybe(given.optional("saved")?, |it, z| it.saved(z)))
+                }
+                None => alone(forward),
+            }
+        }
         "dynamic_quant" => alone(ops::dynamic_quant(x()?)),
         "sparse_matmul" => then(sparse(given, prepared, "bias")?, posts),
         "mha_dense" | "transpose_mha" | "attention_block" => {
             match (attention(name, given, prepared)?, given.optional("d_out")?) {
-                (forward, Some(d_out)) => alone(forward.backward(d_out)),
+                (forward, Some(d_out)) => {
+                    let saved = given.all(["saved_out", "log_sum_exp"])?;
+                    alone(forward.backward(d_out).maybe(saved, |it, [out, log]| it.saved(out, log)))
+                }
                 (forward, None) => then(forward, posts),
             }
         }
@@ -200,6 +220,7 @@ pub(super) fn operator<'a>(
                 Some([cos, sin]) => ops::rope_with_tables(x()?, pairing, cos, sin),
                 None => ops::rope(x()?, pairing, given.real("theta")?),
             };
+            let rope = if given.get("inverse")? { rope.inverse() } else { rope };
             alone(
                 rope.start(given.get("start")?)
                     .maybe(given.optional("starts")?, |it, starts| it.starts(starts))
@@ -279,7 +300,16 @@ fn attention<'a>(
     let corners = [("top_left", Causal::TopLeft), ("bottom_right", Causal::BottomRight)];
     let causal = given.object("causal")?.map(|_| given.word("causal", &corners)).transpose()?;
     let merges = given.optional_value("merge_heads")?.filter(|&it: &bool| it);
+    let window = given.optional_value::<[usize; 2]>("window")?;
+    let dropout = given
+        .number("probability")?
+        .map(|it| Ok::<_, Error>((it, given.tensor("seeds")?)))
+        .transpose()?;
     Ok(bare
+        .maybe(window, |it, [before, after]| it.window(before, after))
+        .maybe(given.number("soft_cap")?, |it, cap| it.soft_cap(cap))
+        .maybe(given.all(["query_offsets", "key_offsets"])?, |it, [q, k]| it.offsets(q, k))
+        .maybe(dropout, |it, (probability, seeds)| it.dropout(probability, seeds))
         .maybe(given.number("scale")?, |it, scale| it.scale(scale))
         .maybe(given.optional("mask")?, |it, mask| it.mask(mask))
         .maybe(causal, |it, corner| it.causal(corner))

@@ -2,7 +2,6 @@
 
 use manymat::fused::Operands;
 use manymat::interop::bindings::reporting_to;
-use manymat::ops::{self, Causal};
 use manymat::{Any, Buffer, Queue, TensorMut, TensorView, Uplo, View, ViewMut, blas, c64, lapack};
 use pyo3::Py;
 
@@ -31,16 +30,16 @@ impl Array {
         ViewMut::from_parts(&mut self.buffer, 0, &self.geometry.shape, &self.geometry.strides)
     }
 
-    fn tensor(&self) -> manymat::Result<TensorView<'_, Any>> {
+    pub(super) fn tensor(&self) -> manymat::Result<TensorView<'_, Any>> {
         TensorView::from_parts(&self.buffer, 0, &self.geometry.shape, &self.geometry.strides)
     }
 
-    fn tensor_mut(&mut self) -> manymat::Result<TensorMut<'_, Any>> {
+    pub(super) fn tensor_mut(&mut self) -> manymat::Result<TensorMut<'_, Any>> {
         TensorMut::from_parts(&mut self.buffer, 0, &self.geometry.shape, &self.geometry.strides)
     }
 }
 
-const MISMATCH: &str = "the call does not have the arrays that its job takes";
+pub(super) const MISMATCH: &str = "the call does not have the arrays that its job takes";
 
 impl Job {
     pub(super) fn run(&self, queue: &Queue, inputs: &[Array], outputs: &mut [Array]) -> Result<()> {
@@ -81,7 +80,7 @@ fn run_routine(
     inputs: &[Array],
     outputs: &mut [Array],
 ) -> Result<()> {
-    match (name, options, inputs, outputs) {
+    match (name, options, inputs, &mut *outputs) {
         ("gemm", &[alpha], [a, b], [c]) => {
             blas::gemm(queue, c64::from(alpha), a.view()?, b.view()?, c64::ZERO, c.view_mut()?)
         }
@@ -96,47 +95,7 @@ fn run_routine(
             lapack::orgqr(queue, reflectors.view()?, tau.view()?, q.view_mut()?)?;
             lapack::copy_triangle(queue, Uplo::Upper, reflectors.view()?, r.view_mut()?)
         }
-        ("softmax", &[axis, log], [x], [y]) => {
-            let operator = if log == 0.0 { ops::softmax } else { ops::log_softmax };
-            operator(x.tensor()?, axis as isize).run_into(queue, y.tensor_mut()?)
-        }
-        ("softmax_backward", &[axis, log], [_, y, dy], [dx]) => {
-            let operator =
-                if log == 0.0 { ops::softmax_backward } else { ops::log_softmax_backward };
-            operator(y.tensor()?, dy.tensor()?, axis as isize).run_into(queue, dx.tensor_mut()?)
-        }
-        ("layer_norm", &[epsilon], [x, weight, bias], [y]) => ops::layer_norm(x.tensor()?, -1)
-            .epsilon(epsilon)
-            .weight(weight.tensor()?)
-            .bias(bias.tensor()?)
-            .run_into(queue, y.tensor_mut()?),
-        ("layer_norm_backward", &[epsilon], [x, weight, _, dy], [dx, dweight, dbias]) => {
-            let norm = ops::layer_norm(x.tensor()?, -1).epsilon(epsilon).weight(weight.tensor()?);
-            let gradients = (dx.tensor_mut()?, dweight.tensor_mut()?, dbias.tensor_mut()?);
-            norm.backward(dy.tensor()?).run_into(queue, gradients)
-        }
-        ("attention", _, _, [out]) => {
-            attention(options, inputs)?.run_into(queue, out.tensor_mut()?)
-        }
-        ("attention_backward", _, [inputs @ .., d_out], [dq, dk, dv]) => {
-            let gradients = (dq.tensor_mut()?, dk.tensor_mut()?, dv.tensor_mut()?);
-            attention(options, inputs)?.backward(d_out.tensor()?).run_into(queue, gradients)
-        }
-        _ => return Err(MISMATCH.into()),
+        _ => return super::operators::run(queue, name, options, inputs, outputs),
     }?;
     Ok(())
-}
-
-fn attention<'a>(
-    options: &[f64],
-    inputs: &'a [Array],
-) -> Result<ops::Operator<'a, ops::kind::Attention, manymat::Tensor<Any>>> {
-    let (&[scale, is_causal], [q, k, v, mask @ ..]) = (options, inputs) else {
-        return Err(MISMATCH.into());
-    };
-    let mut operator = ops::mha_dense(q.tensor()?, k.tensor()?, v.tensor()?).scale(scale);
-    if let [mask] = mask {
-        operator = operator.mask(mask.tensor()?);
-    }
-    Ok(if is_causal == 0.0 { operator } else { operator.causal(Causal::TopLeft) })
 }

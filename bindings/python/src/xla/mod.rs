@@ -5,6 +5,7 @@
 
 mod abi;
 mod jobs;
+mod operators;
 
 use std::collections::BTreeMap;
 use std::error::Error;

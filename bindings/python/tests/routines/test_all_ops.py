@@ -146,6 +146,19 @@ CASES = {
         lambda q, k, v: softmax(q @ k.mT / 2).mT @ v,
         *[HEADS] * 3,
     ),
+    "eltwise_backward": (
+        lambda x, dy: ops.eltwise_backward(x, dy, post=[post.tanh]),
+        lambda x, dy: dy / np.cosh(x) ** 2,
+        ROWS,
+        ROWS,
+    ),
+    "linear_backward": (
+        lambda x, weight, dy: ops.linear_backward(x, weight, dy, post=[post.relu])[1],
+        lambda x, weight, dy: (dy * (x @ weight.T > 0)).T @ x,
+        ROWS,
+        (2, 4),
+        (3, 2),
+    ),
     "attention_block": (
         lambda x, q, k: ops.attention_block(
             x, [q, k, ops.SparseWeights(DENSE[:4], "4x1")], 2, causal="top_left"

@@ -145,7 +145,9 @@ class Derivative(Operation):
 
     def _backward(self, shapes: Sequence[Shape]) -> WithBackward | None:
         of = self.of
-        if self.mode == "jvp" or not isinstance(of, WithBackward):
+        if not isinstance(of, WithBackward) or self.of_results != (0,):
+            return None
+        if self.mode == "jvp" and not of.is_elementwise:
             return None
         is_covered = max(self.of_inputs) < of.gradients and of.has_routine(shapes)
         return of if is_covered else None
@@ -153,12 +155,12 @@ class Derivative(Operation):
     def run(self, arrays: Sequence[AnyArray], check: bool) -> list[AnyArray] | None:
         if (of := self._backward([it.shape for it in arrays])) is None:
             return None
-        gradients = of.run_backward(*arrays)
+        gradients = of.run_backward(max(self.of_inputs) + 1, *arrays)
         return [gradients[nth] for nth in self.of_inputs]
 
     def xla_routine(self, inputs: tuple[Spec, ...]) -> XlaRoutine | None:
         of = self._backward([it.shape for it in inputs])
-        return None if of is None else of.xla_backward(inputs)
+        return None if of is None else of.xla_backward(max(self.of_inputs) + 1, inputs)
 
 
 @dataclass(frozen=True)
@@ -167,13 +169,16 @@ class WithBackward(Operation):
 
     gradients: ClassVar[int]
     """How many of the leading inputs that routine has gradients for."""
+    is_elementwise: ClassVar[bool] = False
+    """Whether the Jacobian is diagonal, so that the same routine serves in forward mode."""
 
     def has_routine(self, shapes: Sequence[Shape]) -> bool:
         """Whether the routines of both directions take inputs of these shapes."""
         return True
 
-    def run_backward(self, *arrays: Any) -> list[AnyArray]:
+    def run_backward(self, count: int, *arrays: Any) -> list[AnyArray]:
+        """The gradients of at least the first `count` inputs."""
         raise NotImplementedError
 
-    def xla_backward(self, inputs: tuple[Spec, ...]) -> XlaRoutine:
+    def xla_backward(self, count: int, inputs: tuple[Spec, ...]) -> XlaRoutine:
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """The level-3 routines as operations."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -41,6 +42,18 @@ def _gemm_tangents(
     return {0: reduce(add, (framework.apply(gemm, *pair)[0] for pair in pairs))}
 
 
+def _folded(framework: Framework, x: AnyArray, depth: int, axes: list[int]) -> AnyArray:
+    """Moves these of the `depth` batch axes into the rows, and leaves them with length one."""
+    shape = (1,) * (depth + 2 - x.ndim) + tuple(x.shape)
+    moved = framework.xp.moveaxis(
+        x.reshape(shape), axes, list(range(depth - len(axes), depth))
+    )
+    kept = (1 if axis in axes else shape[axis] for axis in range(depth))
+    return moved.reshape(
+        *kept, math.prod(shape[axis] for axis in axes) * shape[-2], shape[-1]
+    )
+
+
 @cotangents_of.register
 def _gemm_cotangents(
     gemm: Gemm,
@@ -53,10 +66,13 @@ def _gemm_cotangents(
         other, shape = primals[1 - nth].mT, tuple(primals[nth].shape)
         other = other.conj() if framework.reverse_mode == "adjoint" else other
         left, right = (other, given[0]) if nth else (given[0], other)
-        if len(shape) == 2 and 0 not in shape:
-            # One long product sums over the batch, without a result for each item.
-            left = left.mT.reshape(-1, shape[0]).mT
-            right = right.reshape(-1, shape[1])
+        depth = given[0].ndim - 2
+        padded = (1,) * (depth + 2 - len(shape)) + shape
+        shared = [it for it in range(depth) if padded[it] == 1 != given[0].shape[it]]
+        if shared:
+            # One long product sums over the items that share the operand, without a result for each.
+            left = _folded(framework, left.mT, depth, shared).mT
+            right = _folded(framework, right, depth, shared)
         return framework.sum_to(framework.apply(gemm, left, right)[0], shape)
 
     return {nth: gradient(nth) for nth in wanted}

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from .._types import AnyArray
 from .operation import (
+    HALVES,
     MAX_CACHED,
     Framework,
     Layout,
@@ -22,7 +23,7 @@ class Routine(Operation):
     """A signature such as "mn -> mp, p:real" has a letter for each axis of an item.
 
     The letter p stands for min(m, n). A result has the type of the first input, unless it
-    is marked as real, complex or int32.
+    is marked as real, complex or int32, or as wide if a half becomes float32.
     """
 
     saved: ClassVar[tuple[int, ...]] = ()
@@ -67,6 +68,8 @@ class Routine(Operation):
 
 
 def _type(dtype: str, mark: str) -> str:
+    if mark == "wide":
+        return "float32" if dtype in HALVES else dtype
     return with_kind(dtype, mark) if mark in ("real", "complex") else mark or dtype
 
 

@@ -6,18 +6,26 @@ matrix that fails are NaN.
 
 from . import linalg
 from ._operators import (
+    embedding,
     gemm,
     layer_norm,
+    linear,
     log_softmax,
+    rms_norm,
+    rope,
     scaled_dot_product_attention,
     softmax,
 )
 
 __all__ = [
+    "embedding",
     "gemm",
     "layer_norm",
     "linalg",
+    "linear",
     "log_softmax",
+    "rms_norm",
+    "rope",
     "scaled_dot_product_attention",
     "softmax",
 ]

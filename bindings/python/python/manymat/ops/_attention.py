@@ -10,7 +10,7 @@ from .._masks import resolve_mask
 from .._types import AnyArray
 from ._elementwise import add, iota
 from ._products import SparseWeights
-from ._run import Out, Results, Step, run, run_all, run_flagged, step
+from ._run import Out, Results, Step, run, run_all, run_checked, run_flagged, step
 
 _Pairing = Literal["halves", "adjacent"]
 
@@ -20,11 +20,17 @@ class _Masking(TypedDict, total=False):
     mask: AnyArray
     causal: Literal["top_left", "bottom_right"] | None
     key_counts: AnyArray
+    window: tuple[int, int] | None
+    soft_cap: float | None
+    offsets: tuple[AnyArray, AnyArray] | None
+    dropout: tuple[float, AnyArray] | None
 
 
 class _Options(_Masking, Results, total=False):
     scales: tuple[AnyArray, AnyArray, AnyArray]
     merge_heads: bool
+    log_sum_exp: bool
+    check: bool
 
 
 def scaled_dot_product_attention(
@@ -61,6 +67,10 @@ def _attention(
     mask: AnyArray = None,
     causal: str | None = None,
     key_counts: AnyArray = None,
+    window: Sequence[int] | None = None,
+    soft_cap: float | None = None,
+    offsets: Sequence[AnyArray] | None = None,
+    dropout: Sequence[Any] | None = None,
     scales: Sequence[AnyArray] = (None,) * 3,
     merge_heads: bool = False,
     **results: Any,
@@ -69,7 +79,21 @@ def _attention(
     arrays |= {"mask": mask, "key_counts": key_counts}
     arrays |= zip(("q_scales", "k_scales", "v_scales"), scales, strict=True)
     options |= {"scale": scale, "causal": causal, "merge_heads": merge_heads}
-    return step(name, arrays, **options), results
+    arrays |= zip(("query_offsets", "key_offsets"), offsets or (None,) * 2, strict=True)
+    options["probability"], arrays["seeds"] = dropout or (None, None)
+    return step(name, arrays, window=window, soft_cap=soft_cap, **options), results
+
+
+def _attend(
+    first: Step, *, log_sum_exp: bool = False, check: bool = True, **results: Any
+) -> AnyArray:
+    count = 1 + log_sum_exp
+    if check and dict(first.arrays)["key_offsets"] is not None:
+        fault = ValueError("an offset is negative, decreases or is past the end")
+        found = run_checked(first, count, 2, fault, **results)
+    else:
+        found = run_all(first, count, **results)
+    return tuple(found) if log_sum_exp else found[0]
 
 
 def mha_dense(
@@ -78,10 +102,19 @@ def mha_dense(
     """Returns softmax(scale·Q·Kᵀ + mask)·V, for arrays of `[..., heads, positions, size]`.
 
     `key_counts` has the number of valid keys for each batch item. `scales` dequantise Q, K
-    and V. With `merge_heads`, the result is `[..., positions, heads·size]`.
+    and V. With `merge_heads`, the result is `[..., positions, heads·size]`. With
+    `log_sum_exp`, it also returns that of each query, which the backward pass can use.
+
+    `window` is the number of keys that a query sees before and after its own position.
+    `soft_cap` replaces each scaled product s with cap·tanh(s / cap). `dropout` is a
+    probability, and an integer array of `[..., key heads]` with a seed for each head.
+
+    `offsets` says where each of some packed sequences starts among the queries and among the
+    keys, and where the last one ends. The call then waits, and raises `ValueError` if they
+    are invalid. With `check=False` it does not wait, and invalid offsets give zeros.
     """
     first, results = _attention("mha_dense", {"q": q, "k": k, "v": v}, {}, **options)
-    return run(first, **results)
+    return _attend(first, **results)
 
 
 def transpose_mha(
@@ -91,16 +124,28 @@ def transpose_mha(
     first, results = _attention(
         "transpose_mha", {"q": q, "k": k, "v": v}, {}, **options
     )
-    return run(first, **results)
+    return _attend(first, **results)
 
 
 def mha_dense_backward(
-    q: AnyArray, k: AnyArray, v: AnyArray, d_out: AnyArray, **options: Unpack[_Masking]
+    q: AnyArray,
+    k: AnyArray,
+    v: AnyArray,
+    d_out: AnyArray,
+    *,
+    saved: tuple[AnyArray, AnyArray] = (None, None),
+    mask_gradient: bool = False,
+    **options: Unpack[_Masking],
 ) -> list[AnyArray]:
-    """Returns the gradients of Q, K and V, given that of `mha_dense`'s result."""
+    """Returns the gradients of Q, K and V, given that of `mha_dense`'s result.
+
+    `saved` is that result and its log-sum-exp, without which the forward pass is repeated.
+    With `mask_gradient`, the gradient of a floating-point mask follows.
+    """
     arrays = {"q": q, "k": k, "v": v, "d_out": d_out}
+    arrays |= zip(("saved_out", "log_sum_exp"), saved, strict=True)
     first, results = _attention("mha_dense", arrays, {}, **options)
-    return run_all(first, 3, **results)
+    return run_all(first, 3 + mask_gradient, **results)
 
 
 def attention_block(
@@ -125,7 +170,7 @@ def attention_block(
         else:
             arrays[f"{name}_weight"] = weight
     first, results = _attention("attention_block", arrays, own, **options)
-    return run(first, **results)
+    return _attend(first, **results)
 
 
 def rope(
@@ -136,17 +181,17 @@ def rope(
     start: int = 0,
     starts: AnyArray = None,
     positions: AnyArray = None,
+    inverse: bool = False,
     **results: Unpack[Out],
 ) -> AnyArray:
     """Rotates pair i of each head of `[..., heads, positions, size]` by position·θ^(−2i/size).
 
     Token s is at position start + s. `starts` adds an offset for each batch item, and
-    `positions` replaces s.
+    `positions` replaces s. The `inverse` rotation of the result's gradient is that of x.
     """
     arrays = {"x": x, "starts": starts, "positions": positions}
-    return run(
-        step("rope", arrays, pairing=pairing, theta=theta, start=start), **results
-    )
+    options = {"pairing": pairing, "theta": theta, "start": start, "inverse": inverse}
+    return run(step("rope", arrays, **options), **results)
 
 
 def rope_with_tables(
@@ -158,6 +203,7 @@ def rope_with_tables(
     start: int = 0,
     starts: AnyArray = None,
     positions: AnyArray = None,
+    inverse: bool = False,
     check: bool = True,
     **results: Unpack[Out],
 ) -> AnyArray:
@@ -165,7 +211,7 @@ def rope_with_tables(
     arrays = {"x": x, "cos": cos, "sin": sin, "starts": starts, "positions": positions}
     checks = check and not (starts is None and positions is None)
     fault = "a position is not in the tables" if checks else None
-    first = step("rope", arrays, pairing=pairing, start=start)
+    first = step("rope", arrays, pairing=pairing, start=start, inverse=inverse)
     return run_flagged(first, fault, **results)
 
 

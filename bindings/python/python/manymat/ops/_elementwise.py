@@ -13,6 +13,11 @@ def eltwise(x: AnyArray, **results: Unpack[Results]) -> AnyArray:
     return run(step("eltwise", {"x": x}), **results)
 
 
+def eltwise_backward(x: AnyArray, dy: AnyArray, **results: Unpack[Results]) -> AnyArray:
+    """Returns the gradient of x, given that of the result of the post-ops."""
+    return run(step("eltwise", {"x": x, "dy": dy}), **results)
+
+
 def add(
     x: AnyArray, other: AnyArray, *, alpha: float = 1, **results: Unpack[Results]
 ) -> AnyArray:

@@ -1,5 +1,6 @@
 """Dense, quantised and block-sparse products."""
 
+from collections.abc import Sequence
 from typing import Literal, Unpack
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 from .. import _native
 from .._libraries import to_numpy
 from .._types import AnyArray
-from ._run import Results, run, run_all, step
+from ._run import Results, Step, run, run_all, step
 
 
 class SparseWeights:
@@ -58,6 +59,23 @@ def linear(
     """Returns x·weightᵀ + bias, for a weight of `[N, K]`."""
     arrays = {"x": x, "weight": weight, "bias": bias}
     return run(step("linear", arrays, alpha=1, beta=0), **results)
+
+
+def linear_backward(
+    x: AnyArray,
+    weight: AnyArray,
+    dy: AnyArray,
+    bias: AnyArray = None,
+    *,
+    post: Sequence[Step] = (),
+    saved: AnyArray = None,
+) -> list[AnyArray]:
+    """Returns the gradients of x, the weight and the bias, given that of `linear`'s result.
+
+    `saved` is that result before its post-ops, without which it is computed again.
+    """
+    arrays = {"x": x, "weight": weight, "dy": dy, "bias": bias, "saved": saved}
+    return run_all(step("linear", arrays, alpha=1, beta=0), 3, post)
 
 
 def dynamic_quant(x: AnyArray) -> tuple[AnyArray, AnyArray]:

@@ -64,13 +64,22 @@ def run_flagged(first: Step, fault: str | None, **results: Unpack[Results]) -> A
     """Unless `fault` is None, this waits for the operator's flag, and raises if it is set."""
     if fault is None:
         return run(first, **results)
+    return run_checked(first, 1, 1, IndexError(fault), **results)[0]
+
+
+def run_checked(
+    first: Step,
+    count: int,
+    flag: int,
+    fault: Exception,
+    out: AnyArray = None,
+    **results: Any,
+) -> list[AnyArray]:
+    """Returns `count` outputs, or raises `fault` if the output at position `flag` is set."""
     # An error must leave `out` as it was, so the run that finds it writes elsewhere.
-    out = results.pop("out", None)
-    result, flag = run_all(first, 2, **results)
-    if not _native.is_precompiling() and flag:
-        raise IndexError(fault)
-    return (
-        result
-        if out is None
-        else run_all(first, 1, results.get("post", ()), out=out)[0]
-    )
+    found = run_all(first, flag + 1, **results)
+    if not _native.is_precompiling() and found[flag]:
+        raise fault
+    if out is None:
+        return found[:count]
+    return run_all(first, count, results.get("post", ()), out=out)

@@ -6,7 +6,16 @@ to a program.
 
 from . import linalg
 from ._accelerate import Report, accelerate
-from ._operators import layer_norm, log_softmax, scaled_dot_product_attention, softmax
+from ._operators import (
+    embedding,
+    layer_norm,
+    linear,
+    log_softmax,
+    rms_norm,
+    rope,
+    scaled_dot_product_attention,
+    softmax,
+)
 from ._products import (
     bmm,
     cholesky_solve,
@@ -27,14 +36,18 @@ __all__ = [
     "accelerate",
     "bmm",
     "cholesky_solve",
+    "embedding",
     "gemm",
     "hemm",
     "her2k",
     "herk",
     "layer_norm",
     "linalg",
+    "linear",
     "log_softmax",
     "matmul",
+    "rms_norm",
+    "rope",
     "scaled_dot_product_attention",
     "softmax",
     "symm",

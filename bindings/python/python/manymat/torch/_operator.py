@@ -12,7 +12,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch._functorch.utils import enable_single_level_autograd_function
+from torch._functorch.utils import (
+    enable_single_level_autograd_function,
+    unwrap_dead_wrappers,
+)
 from torch.autograd import forward_ad
 
 from .._autodiff.derivative import cotangents_of, tangents_of
@@ -165,9 +168,9 @@ class ManymatApply(torch.autograd.function._SingleLevelFunction):
         given = {
             nth: cotangents[nth] for nth in ctx.varying if cotangents[nth] is not None
         }
-        found = given and cotangents_of(
-            ctx.operation, TORCH, ctx.saved_tensors, given, wanted
-        )
+        # The pullback of `torch.func.vjp` runs after its level has ended.
+        primals = unwrap_dead_wrappers(ctx.saved_tensors)
+        found = given and cotangents_of(ctx.operation, TORCH, primals, given, wanted)
         return None, *map(found.get, range(len(is_wanted)))
 
     @staticmethod
