@@ -177,16 +177,19 @@ def call_of(cell: Cell) -> Call:
     )
 
 
-def median_seconds(call: Call, budget: float = 0.3) -> float:
+def median_seconds(call: Call, budget: float = 0.3, is_queued: bool = False) -> float:
     """Times a call as `manymat bench` does: every run is enqueued before the first wait.
 
-    There are from 3 to 15 runs, as far as they fit in `budget` seconds.
+    There are from 3 to 15 runs, as far as they fit in `budget` seconds. With `is_queued`,
+    the device is kept busy while the host enqueues them, so the host's time does not count.
     """
     event = partial(torch.cuda.Event, enable_timing=True)
 
     def run(times: int) -> list[float]:
         events = [event() for _ in range(2 * times)]
         pairs = list(zip(events[::2], events[1::2], strict=True))
+        if is_queued:
+            torch.cuda._sleep(times * 2_000_000)
         for start, end in pairs:
             start.record()
             call()
