@@ -60,7 +60,7 @@ class Step:
         torch.cuda.reset_peak_memory_stats()
         before = torch.cuda.memory_allocated()
         self(function)
-        return (torch.cuda.max_memory_allocated() - before) >> 20
+        return int(torch.cuda.max_memory_allocated() - before) >> 20
 
 
 def row_of(

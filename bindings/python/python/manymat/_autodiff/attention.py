@@ -102,9 +102,9 @@ class Attention(Routine, WithBackward):
 
     def run_backward(self, count: int, *arrays: AnyArray) -> list[AnyArray]:
         q, k, v, *_, out, log_sum_exp, d_out = arrays
-        options = self._options(arrays) | {"saved": (out, log_sum_exp)}
+        saved, options = (out, log_sum_exp), self._options(arrays)
         return ops.mha_dense_backward(
-            q, k, v, d_out, mask_gradient=count > 3, **options
+            q, k, v, d_out, saved=saved, mask_gradient=count > 3, **options
         )
 
     @property
