@@ -26,11 +26,6 @@ INLINE void mbarrier_arrive(LOCAL Mbarrier* mbarrier) {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(local_address(mbarrier)) : "memory");
 }
 
-// Arrives once the work-item's cp.async copies so far are complete, without waiting for them.
-INLINE void mbarrier_arrive_after_copies(LOCAL Mbarrier* mbarrier) {
-    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(local_address(mbarrier)) : "memory");
-}
-
 INLINE void mbarrier_expect_tx(LOCAL Mbarrier* mbarrier, u32 bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(local_address(mbarrier)), "r"(bytes)
                  : "memory");

@@ -51,11 +51,13 @@ INLINE void scale_row(real* fragments, int blocks, int r, real factor) {
     FOR_COLUMNS(c, blocks) ELEMENT(fragments, blocks, r, c) *= factor;
 }
 
+INLINE u32 round_pair(real low, real high) { return FACTOR_TYPE == F16 ? to_f16_pair(low, high) : to_bf16_pair(low, high); }
+
 // Rounds block `k` of a step's columns to A fragments.
 INLINE void round_block(const real* scores, int k, u32 words[][4]) {
     UNROLL for (int side = 0; side < 2; ++side) FOR_ROWS(r) {
         const real low = SCORE(scores, r, 4 * k + 2 * side), high = SCORE(scores, r, 4 * k + 2 * side + 1);
-        words[r / 2][2 * side + r % 2] = FACTOR_TYPE == F16 ? to_f16_pair(low, high) : to_bf16_pair(low, high);
+        words[r / 2][2 * side + r % 2] = round_pair(low, high);
     }
 }
 

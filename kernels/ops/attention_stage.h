@@ -15,12 +15,13 @@
 
 #define TILE_LINES (WARPS * WARP_LINES)
 // The work-items that copy a tile's operands.
-#ifndef STAGING_ITEMS
 #define STAGING_ITEMS (WARPS * WARP_SIZE)
-#endif
 #define STAGED_LINES(operand) (IS_BY_ROW(operand) != OWNS_KEYS ? TILE_LINES : STEP_LEN)
 // The columns of a result that pass through local memory at a time.
 #define OUT_COLUMNS 64
+// A result without post-ops is rounded first, which halves its lines there.
+#define IS_ROUNDED_FIRST(operand) (POST_STEPS == 0 && TYPE(operand) == FACTOR_TYPE && VEC_LEN == 8)
+#define ROUNDED_PITCH (OUT_PITCH / 2)
 #define STAGED_VECS(operand) (LINE_BLOCKS(operand) * BLOCK / VEC_LEN)
 
 // Swizzles the launch order so that the tiles of SWIZZLE sequences are interleaved. The longest tiles of all of them
@@ -140,27 +141,35 @@ INLINE void stage_step(const IterSpace* space, Sequence sequence, Tile tile, ind
 // from NaN. They pass through the warp's `scratch`, so that each lane can apply the post-ops to whole vectors.
 INLINE void store_block(const IterSpace* space, int operand, Sequence sequence, index_t first, const real* fragments,
                         const real* factors, LOCAL u8* scratch) {
+    const u32 pitch = IS_ROUNDED_FIRST(operand) ? ROUNDED_PITCH : OUT_PITCH;
+    const u32 bytes = IS_ROUNDED_FIRST(operand) ? SIZE_OF(FACTOR_TYPE) : sizeof(real);
     UNROLL for (int start = 0; start < LINE_LEN(operand); start += OUT_COLUMNS) {
         const int columns = MIN(LINE_LEN(operand) - start, OUT_COLUMNS);
         UNROLL for (int r = 0; r < 2; ++r) UNROLL for (int c = 0; c < OUT_COLUMNS / 4; c += 2) {
             if (4 * c >= columns) continue;
+            const real low = ELEMENT(fragments, 0, r, start / 4 + c) * factors[r];
+            const real high = ELEMENT(fragments, 0, r, start / 4 + c + 1) * factors[r];
             Packet pair = zero_packet();
-            UNROLL for (int e = 0; e < 2; ++e) {
-                pair.word[e] = float_bits(factors[r] == 0 ? 0 : ELEMENT(fragments, 0, r, start / 4 + c + e) * factors[r]);
-            }
-            store_local_packet(scratch + own_row(r) * OUT_PITCH + own_column(c) * sizeof(real), pair, 8);
+            pair.word[0] = factors[r] == 0 ? 0 : IS_ROUNDED_FIRST(operand) ? round_pair(low, high) : float_bits(low);
+            pair.word[1] = factors[r] == 0 ? 0 : float_bits(high);
+            store_local_packet(scratch + own_row(r) * pitch + own_column(c) * bytes, pair, 2 * bytes);
         }
         sync_warp();
         const u32 vecs = CEIL_DIV(columns, VEC_LEN), piece = MIN(VEC_LEN, 4);
         _Pragma("unroll 4") for (u32 it = 0; it < CEIL_DIV(BLOCK * OUT_COLUMNS / VEC_LEN, WARP_SIZE); ++it) {
             const u32 index = it * WARP_SIZE + lane_id(), line = index / vecs, col = index % vecs * VEC_LEN;
             if (columns < OUT_COLUMNS && line >= BLOCK) break;
+            LOCAL const u8* from = scratch + line * pitch + col * bytes;
+            const Vec vec = result_vec(space, operand, sequence, first + line, start + col);
+            if (IS_ROUNDED_FIRST(operand)) {
+                STORE(space, operand, vec, load_local_packet(from, 16));
+                continue;
+            }
             Reals result;
             FOR_ELEMENTS(e) {
-                LOCAL const u8* from = scratch + line * OUT_PITCH + (col + e / piece * piece) * sizeof(real);
-                result.at[e] = float_from_bits(load_local_packet(from, piece * sizeof(real)).word[e % piece]);
+                const Packet packet = load_local_packet(from + e / piece * piece * sizeof(real), piece * sizeof(real));
+                result.at[e] = float_from_bits(packet.word[e % piece]);
             }
-            const Vec vec = result_vec(space, operand, sequence, first + line, start + col);
             STORE(space, operand, vec, EPILOGUE(space, operand, vec, result));
         }
         sync_warp();

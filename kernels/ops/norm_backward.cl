@@ -7,7 +7,8 @@
 // of dy over all rows. For those, each team takes many rows in turn and writes its sums to a line of PARTIAL_SUMS, which
 // a later reduction adds up. A row that fits in registers is read only once.
 //
-// Given: SUMS, the number of those gradients that are wanted; and HOLDS_SUMS, if a team's sums stay in registers.
+// Given: SUMS, the number of those gradients that are wanted; HOLDS_SUMS, if a team's sums stay on the chip; and
+// LOCAL_SUMS_AT, the byte of local memory at which they then start, or zero if they are in registers.
 #include "ops/scaled_statistics.h"
 
 #define WEIGHT 2
@@ -22,7 +23,29 @@ typedef struct {
     // The team's line, if it has a row.
     GLOBAL real* line;
     Reals held[2][LANE_VECS];
+    LOCAL real* in_local_memory;
 } Sums;
+
+#if LOCAL_SUMS_AT
+#define HELD(sums, nth, v, e) (sums)->in_local_memory[(((nth) * LANE_VECS + (v)) * VEC_LEN + (e)) * GROUP_SIZE]
+#else
+#define HELD(sums, nth, v, e) (sums)->held[nth][v].at[e]
+#endif
+
+INLINE void prefetch_to_l2(GLOBAL const void* address) { // HACK
+#if PTX_ARCH
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+// The sums leave room for few rows on a multiprocessor, too few to hide the latency of memory without this.
+INLINE void prefetch_row(const IterSpace* space, Row row) {
+    FOR_LANE_VECS(v) {
+        const Vec vec = lane_vec(space, row, 0, v);
+        if (vec.mask == 0) continue;
+        prefetch_to_l2(ADDRESS(space, 0, vec.point));
+        prefetch_to_l2(ADDRESS(space, DY, vec.point));
+    }
+}
 
 INLINE Reals weighted(const IterSpace* space, Vec vec, Reals dy) {
     const Reals weight = READ(space, WEIGHT, vec);
@@ -46,16 +69,17 @@ INLINE void add_in_memory(GLOBAL real* sums, Reals terms, bool is_first) {
 
 INLINE void add_terms(Sums* sums, Row row, Vec vec, int v, const Reals* terms, bool is_first) {
     UNROLL for (int nth = 0; nth < SUMS; ++nth) {
-        if (HOLDS_SUMS) FOR_ELEMENTS(e) sums->held[nth][v].at[e] += vec.mask != 0 ? terms[nth].at[e] : 0;
+        if (HOLDS_SUMS) FOR_ELEMENTS(e) HELD(sums, nth, v, e) += vec.mask != 0 ? terms[nth].at[e] : 0;
         if (!HOLDS_SUMS && vec.mask != 0) add_in_memory(sums->line + (i64)nth * row.len + vec.col, terms[nth], is_first);
     }
 }
 
-INLINE void differentiate_row(const IterSpace* space, Row row, Sums* sums, bool is_first) {
+INLINE void differentiate_row(const IterSpace* space, Row row, Row next, Sums* sums, bool is_first) {
     Reals xs[LANE_VECS];
     begin_vote(row.team);
     load_inputs(space, row, 0, xs);
     LOAD_CHUNK(dys, space, DY, row, 0)
+    if (SUMS > 0) prefetch_row(space, next);
     Statistics statistics;
     compute_statistics(space, row, xs, &statistics);
     if (any_team(row.team, is_out_of_range(space, row, &statistics))) recompute_statistics(space, row, &statistics);
@@ -104,14 +128,19 @@ SUBGROUP_KERNEL norm_backward(ITER_SPACE_PARAMETERS, i64 first_group) {
     LOCAL_STORAGE(scratch);
     const IterSpace space = ITER_SPACE;
     const Row first = row_of(&space, first_group, scratch);
-    Sums sums = {(GLOBAL real*)ADDRESS(&space, PARTIAL_SUMS, origin()) + (i64)first.index * SUMS * first.len, {{{{0}}}}};
+    Sums sums = {(GLOBAL real*)ADDRESS(&space, PARTIAL_SUMS, origin()) + (i64)first.index * SUMS * first.len, {{{{0}}}},
+                 LOCAL_AT(real, scratch, LOCAL_SUMS_AT) + local_id()};
+    if (LOCAL_SUMS_AT) UNROLL for (int nth = 0; nth < SUMS; ++nth) FOR_LANE_VECS(v) FOR_ELEMENTS(e) HELD(&sums, nth, v, e) = 0;
     NO_UNROLL for (int turn = 0; turn < (SUMS > 0 ? (int)integer_scalar(&space, TURNS) : 1); ++turn) {
         const Row row = row_of(&space, first_group + turn * (i64)integer_scalar(&space, GROUPS), scratch);
-        differentiate_row(&space, row, &sums, turn == 0);
+        const Row next = row_of(&space, first_group + (turn + 1) * (i64)integer_scalar(&space, GROUPS), scratch);
+        differentiate_row(&space, row, next, &sums, turn == 0);
         end_vote(row.team);
     }
     if (HOLDS_SUMS) UNROLL for (int nth = 0; nth < SUMS; ++nth) FOR_LANE_VECS(v) {
         const Vec vec = lane_vec(&space, first, 0, v);
-        if (vec.mask != 0) add_in_memory(sums.line + (i64)nth * first.len + vec.col, sums.held[nth][v], true);
+        Reals totals;
+        FOR_ELEMENTS(e) totals.at[e] = HELD(&sums, nth, v, e);
+        if (vec.mask != 0) add_in_memory(sums.line + (i64)nth * first.len + vec.col, totals, true);
     }
 }

@@ -199,14 +199,19 @@ impl Builder<'_> {
         rows.space.add((sums > 0).then_some(partial), true, Width::Scalar, &[]);
         rows.space.scalars.extend([groups, turns].map(|count| Word::Fixed(count as i64)));
         let held_bytes = tiling.held_elements().map(|elements| elements * real.size());
-        let holds_sums = held_bytes.is_some_and(|bytes| bytes <= MAX_HELD_SUM_BYTES)
+        let in_registers = held_bytes.is_some_and(|bytes| bytes <= MAX_HELD_SUM_BYTES)
             && tiling.group_size <= RESIDENT_ITEMS;
-        let rows = rows.with("SUBTRACTS_MEAN", (op.kind != NormKind::Rms).into());
-        self.launch_groups(
-            &rows.with("SUMS", sums).with("HOLDS_SUMS", holds_sums.into()),
-            tiling,
-            groups,
-        );
+        let sums_at = tiling.scratch_bytes(real).next_multiple_of(PACKET_BYTES);
+        let local_bytes = held_bytes
+            .map(|bytes| sums_at + sums * bytes * tiling.group_size)
+            .filter(|bytes| !in_registers && bytes * per_unit <= self.limits.local_memory);
+        let mut rows = rows
+            .with("SUBTRACTS_MEAN", (op.kind != NormKind::Rms).into())
+            .with("SUMS", sums)
+            .with("HOLDS_SUMS", (in_registers || local_bytes.is_some()).into())
+            .with("LOCAL_SUMS_AT", local_bytes.map_or(0, |_| sums_at));
+        rows.local_bytes = local_bytes;
+        self.launch_groups(&rows, tiling, groups);
 
         stage.outputs[1..].iter().enumerate().try_for_each(|(nth, out)| {
             let terms = partial.stepped(1, nth, 1, 1);

@@ -38,6 +38,8 @@ pub(super) struct Rows {
     constants: Vec<(&'static str, usize)>,
     /// Whether it has a rarely taken slow path, which must not raise its register count and so lower its occupancy.
     caps_registers: bool,
+    /// All of its local memory, if it needs more than the scratch of its tiling.
+    pub(super) local_bytes: Option<usize>,
     pub(super) space: IterSpace,
     row_axes: usize,
     /// Whether neighbouring rows are adjacent in memory, and a row's elements are not.
@@ -62,6 +64,11 @@ impl RowTiling {
         self.group_size / self.size
     }
 
+    /// The scratch of `common/reduce.h`, and the flag of `ops/vote.h` after it.
+    pub(super) fn scratch_bytes(&self, real: DType) -> usize {
+        self.group_size * real.size() + size_of::<i32>()
+    }
+
     /// The elements that a lane holds, if a row stays in registers.
     pub(super) fn held_elements(&self) -> Option<usize> {
         self.fits.then_some(self.lane_vecs * self.vec_len)
@@ -84,9 +91,18 @@ impl Rows {
         if adjacent.is_none() {
             space.vectorize(Edges::of_row(row_axes));
         }
-        let (constants, caps_registers, is_multi_row) = Default::default();
+        let (constants, caps_registers, local_bytes, is_multi_row) = Default::default();
         let is_columns = adjacent.is_some();
-        Self { entry, constants, caps_registers, space, row_axes, is_columns, is_multi_row }
+        Self {
+            entry,
+            constants,
+            caps_registers,
+            local_bytes,
+            space,
+            row_axes,
+            is_columns,
+            is_multi_row,
+        }
     }
 
     pub(super) fn with(mut self, name: &'static str, value: usize) -> Self {
@@ -260,8 +276,7 @@ impl Builder<'_> {
         let mut source = self.source(rows.entry, space, group_size, size == 1);
         let span = if size == 1 { 1 } else { size * stride };
         define_teams(&mut source, &self.limits, span, space.real());
-        // The scratch of `common/reduce.h`, and the flag of `ops/vote.h` after it.
-        source.local_bytes = group_size * space.real().size() + size_of::<i32>();
+        source.local_bytes = rows.local_bytes.unwrap_or(tiling.scratch_bytes(space.real()));
         source.define_all([
             ("ROW_AXES", rows.row_axes),
             ("TEAM_SIZE", size),

@@ -1,10 +1,9 @@
-//! Attention's windows, soft cap, packed sequences and dropout, and its backward pass on values that could lose accuracy.
+//! Attention's windows, soft cap, packed sequences and dropout.
 
 use manymat::ops::{self, Causal};
-use manymat::{Float, Queue, Result, Tensor, f16};
+use manymat::{Queue, Result, Tensor};
 
 use super::support::{NAN, Shorthand, assert_close, assert_on_each_path, hosts, queues};
-use crate::common::reference;
 
 /// With zeros for Q and K, a result is the mean of the values that its query sees.
 fn zeros_and_values(queue: &Queue, values: &[f32]) -> [Tensor<f32>; 2] {
@@ -94,58 +93,6 @@ fn dropout_draws_the_documented_words() -> Result<()> {
     Ok(())
 }
 
-fn random<T: Float>(queue: &Queue, shape: [usize; 3], scale: f64, seed: u64) -> Tensor<T> {
-    let mut rng = fastrand::Rng::with_seed(seed);
-    let values = (0..shape.iter().product())
-        .map(|_: usize| T::from_c64((scale * (2.0 * rng.f64() - 1.0)).into()));
-    queue.tensor(shape, &Vec::from_iter(values))
-}
-
-/// Compares the results of each device with the reference, relative to the largest element of each.
-fn assert_matches_reference(
-    tolerance: f32,
-    compute: impl Fn(&Queue) -> Result<Vec<Tensor<f32>>>,
-) -> Result<()> {
-    let read = |queue: &Queue| Ok(Vec::from_iter(compute(queue)?.iter().map(|it| queue.read(it))));
-    let expected: Result<Vec<_>> = read(&reference());
-    for queue in crate::common::queues() {
-        for (output, (found, expected)) in
-            read(&queue)?.iter().zip(expected.as_ref().unwrap()).enumerate()
-        {
-            let largest = expected.iter().fold(0f32, |largest, value| largest.max(value.abs()));
-            let wrong = found
-                .iter()
-                .zip(expected)
-                .find(|(a, b)| a.is_nan() || (*a - *b).abs() > tolerance * largest);
-            assert!(
-                largest > 0.0 && wrong.is_none(),
-                "output {output} has {wrong:?}, and its largest is {largest}"
-            );
-        }
-    }
-    Ok(())
-}
-
-/// Hugging Face's models mask with the lowest float, which swallows the logarithm in a padded row's log-sum-exp. In
-/// f16, these gradients of the scores would also be subnormal.
-#[test]
-fn the_gradients_survive_a_huge_mask_and_a_tiny_seed() -> Result<()> {
-    const SHAPE: [usize; 3] = [1, 40, 16];
-    assert_matches_reference(4e-3, |queue| {
-        let [q, k, v, d_out] = [(1.0, 1), (1.0, 2), (1e-3, 3), (1e-3, 4)]
-            .map(|(scale, seed)| random::<f16>(queue, SHAPE, scale, seed));
-        let mask = queue.floats(
-            [40, 1],
-            &Vec::from_iter((0..40).map(|row| [0., f32::MIN, -f32::INFINITY][row % 3])),
-        );
-        let attention = ops::mha_dense(&q, &k, &v).mask(&mask);
-        let (out, log_sum_exp): (Tensor<f32>, Tensor<f32>) = attention.run_as(queue)?;
-        let (dq, dk, dv) = attention.backward(&d_out).saved(&out, &log_sum_exp).run_as(queue)?;
-        assert_eq!(queue.read::<f32>(&dq)[32..48], [0.; 16], "the third row is fully masked");
-        Ok(vec![dq, dk, dv])
-    })
-}
-
 #[test]
 fn the_backward_pass_needs_a_workspace_that_is_linear_in_the_sequence() -> Result<()> {
     const POSITIONS: usize = 1 << 14;
@@ -158,15 +105,4 @@ fn the_backward_pass_needs_a_workspace_that_is_linear_in_the_sequence() -> Resul
         assert!(bytes <= 2 * size_of::<f32>() * 8 * POSITIONS, "{bytes} bytes");
     }
     Ok(())
-}
-
-/// On a Hopper GPU with few multiprocessors, as the simulator has, each persistent group takes several of these tiles.
-#[test]
-fn long_sequences_in_half_precision_match_the_reference() -> Result<()> {
-    assert_matches_reference(4e-3, |queue| {
-        let [q, k, v] = [(520, 4.0, 1), (530, 1.0, 2), (530, 1.0, 3)]
-            .map(|(len, scale, seed)| random::<f16>(queue, [4, len, 128], scale, seed));
-        let (out, log_sum_exp) = ops::mha_dense(&q, &k, &v).run_as(queue)?;
-        Ok(vec![out, log_sum_exp])
-    })
 }

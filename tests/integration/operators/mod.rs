@@ -10,6 +10,7 @@ mod empty;
 mod extremes;
 mod far;
 mod gradients;
+mod half_precision;
 mod host;
 mod in_place;
 mod index;

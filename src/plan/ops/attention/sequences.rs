@@ -19,6 +19,8 @@ pub(super) const PART: usize = 5;
 /// The first axis that numbers sequences. These are the batch axes, the key heads, and the sets of packed query
 /// heads.
 const BATCH: usize = 6;
+/// The operand number of the mask.
+const MASK: usize = 3;
 
 /// The operands of an attention. Each head axis is split in two: the key head, and the query head among those that
 /// share it. In K, V and their scales, the second axis has length one.
@@ -178,12 +180,8 @@ impl Sequences {
         [1, 2].map(|operand| self.qkv[operand].back(1).len)
     }
 
-    /// Whether every query may attend to every key, apart from the mask.
-    pub(super) fn sees_every_key(&self) -> bool {
-        self.causal.is_none()
-            && self.window.is_none()
-            && self.offsets.is_none()
-            && self.key_counts.is_none()
+    pub(super) fn has_window(&self) -> bool {
+        self.window.is_some()
     }
 
     /// The number of sequences, which is the batch size times the key heads.
@@ -234,8 +232,11 @@ impl Sequences {
             }
         }
         let mut space = operands.space;
-        space.axes =
-            [space.axes[..BATCH].to_vec(), space.merged((BATCH..lens.len()).rev())].concat();
+        // Sequences that share a mask with many rows are neighbours, so that they find it in L2.
+        let moves_mask = |axis: usize| space.axes[axis].strides[MASK] != 0;
+        let mut order = Vec::from_iter((BATCH..lens.len()).rev());
+        order.sort_by_key(|&axis| moves_mask(QUERY) && moves_mask(axis));
+        space.axes = [space.axes[..BATCH].to_vec(), space.merged(order)].concat();
         Ok(space)
     }
 

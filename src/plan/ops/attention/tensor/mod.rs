@@ -1,6 +1,7 @@
 //! The tensor path: the resources and the launch of a tiling of `ops/attention_tensor.cl` or of its backward pass.
 
 mod rules;
+mod specialized;
 
 use std::fmt;
 
@@ -10,7 +11,6 @@ use super::sequences::{PART, Pass, Sequences};
 use crate::plan::Hardware;
 use crate::plan::hardware::{Footprint, MMA_LANES};
 use crate::plan::ops::builder::Builder;
-use crate::plan::schedule::Word;
 use crate::plan::source::{Entry, define_teams, type_code};
 use crate::problem::ops::PACKET_BYTES;
 use crate::view::Axis;
@@ -123,9 +123,10 @@ impl Tensor {
             owned_at[1] + if is_backward { lines * pitches[1] } else { 0 },
             self.warps * BLOCK * out_pitch,
         );
-        let specialized_at = [operands, operands + scratch];
+        // A specialised kernel has two stages of Q, and rounds its result before that passes through the scratch.
+        let specialized_at = [0, scratch / 2].map(|at| operands + lines * pitches[0] + at);
         let bytes = match self.is_specialized {
-            true => specialized_at[1] + 2 * (2 * self.stages + 1) * size_of::<u64>(),
+            true => specialized_at[1] + 2 * (2 * self.stages + 2) * size_of::<u64>(),
             false => (self.stages * stage).max(operands).max(scratch),
         };
         let in_stage = [step_len * pitches[0], statistics_at, mask_at];
@@ -152,14 +153,6 @@ impl Tensor {
         let factors = if self.warpgroup > 1 { 0 } else { FRAGMENT_LEN };
         let overheads = 1 + usize::from(!is_plain) + usize::from(!uses_cp_async);
         self.row_blocks * per_row_block + factors + overheads * OVERHEAD
-    }
-
-    /// The registers that a specialised kernel gives to a work-item of its producer, and to one of a consumer.
-    fn registers_by_role(&self, device: &Hardware) -> [usize; 2] {
-        let (granule, consumers) = (device.arch.register_granule, self.warps / self.warpgroup);
-        let all = device.register_budget(self.group_size()) / granule * granule * (consumers + 1);
-        let producer = if consumers > 2 { 32 } else { 56 };
-        [producer, (all - producer) / consumers / granule * granule]
     }
 
     fn resident(&self, device: &Hardware) -> usize {
@@ -201,7 +194,10 @@ impl Builder<'_> {
         tensor: Tensor,
     ) -> Result<()> {
         let parts = sequences.lines(pass)[0].div_ceil(tensor.lines());
-        let mut space = sequences.space(parts, pass)?;
+        let mut space = match tensor.is_specialized {
+            true => specialized::space(sequences, &tensor, pass)?,
+            false => sequences.space(parts, pass)?,
+        };
         space.set_vec_len(space.max_vec_len(tensor.problem.vec_len));
         // Even i8 accumulates in f32, which holds its dot products exactly at these head sizes.
         space.number = DType::F32;
@@ -212,7 +208,7 @@ impl Builder<'_> {
         source.local_bytes = tensor.local_bytes();
         sequences.define(&mut source, &space, pass);
         source.define("", "FACTOR_TYPE", type_code(tensor.problem.factor));
-        let Storage { in_stage, stage, owned_at, mask_pitch, out_pitch, specialized_at, bytes } =
+        let Storage { in_stage, stage, owned_at, mask_pitch, out_pitch, bytes, .. } =
             tensor.storage();
         let swizzle = if sequences.causal.is_some() && parts > 1 { SWIZZLE } else { 1 };
         source.define_all(["SECOND_AT", "STATISTICS_AT", "MASK_AT"].into_iter().zip(in_stage));
@@ -232,18 +228,12 @@ impl Builder<'_> {
             ("TILE_BYTES", bytes),
             ("RESIDENT_GROUPS", tensor.resident(self.device)),
         ]);
-        let tasks = Axis::count(&space.axes[PART + 1..]).next_multiple_of(swizzle) * parts;
-        let mut groups = tasks.div_ceil(tensor.tiles);
         if tensor.is_specialized {
-            groups = groups.min(self.limits.compute_units);
-            space.scalars.push(Word::Fixed(groups as i64));
-            source.define_all(["SCRATCH_AT", "BARRIERS_AT"].into_iter().zip(specialized_at));
-            source.define_all(
-                ["PRODUCER_REGISTERS", "CONSUMER_REGISTERS"]
-                    .into_iter()
-                    .zip(tensor.registers_by_role(self.device)),
-            );
+            self.launch_specialized(source, space, sequences, tensor);
+            return Ok(());
         }
+        let tasks = Axis::count(&space.axes[PART + 1..]).next_multiple_of(swizzle) * parts;
+        let groups = tasks.div_ceil(tensor.tiles);
         self.launch(source, &space, groups, tasks.max(sequences.rows()));
         Ok(())
     }

@@ -26,6 +26,9 @@ const SMALL_HEAD: usize = 4;
 const TILES_PER_GROUP: usize = 2;
 /// The warps that each multiprocessor needs to stream keys at full memory bandwidth.
 const SATURATING_WARPS: usize = 3;
+/// The persistent kernel needs this many keys, and this share of the rows that it computes must exist.
+const MIN_SPECIALIZED_KEYS: usize = 256;
+const MIN_USEFUL_ROWS: f64 = 0.85;
 
 /// The operand numbers of Q, K, V and the result's gradient.
 const FACTORS: [usize; 4] = [0, 1, 2, 7];
@@ -132,7 +135,7 @@ impl Builder<'_> {
         let [owned, streamed] = problem.blocks_of(sequences);
         let one_step = if problem.is_backward { WGMMA_BLOCKS - 1 } else { ONE_STEP_BLOCKS };
         let at = if owned > WARPS / 2 && streamed > one_step { 0 } else { tilings.len() };
-        tilings.splice(at..at, self.wgmma_tilings(sequences, problem));
+        tilings.splice(at..at, self.wgmma_tilings(sequences, pass, problem));
         Ok(distinct(
             tilings.into_iter().filter(|tensor| tensor.has_kernel() && tensor.fits(device)),
         ))
@@ -189,7 +192,12 @@ impl Builder<'_> {
     }
 
     /// The `wgmma` tilings, best first.
-    fn wgmma_tilings(&self, sequences: &Sequences, problem: Problem) -> Vec<Tensor> {
+    fn wgmma_tilings(
+        &self,
+        sequences: &Sequences,
+        pass: Pass<'_>,
+        problem: Problem,
+    ) -> Vec<Tensor> {
         let is_whole_tiles =
             problem.head_dims.iter().all(|head_dim| head_dim.is_multiple_of(WGMMA_BLOCKS));
         if !self.device.has_wgmma() || !is_whole_tiles {
@@ -214,23 +222,36 @@ impl Builder<'_> {
         };
         let plain = iproduct!([WGMMA_BLOCKS, 2 * WGMMA_BLOCKS], [2, 3], warpgroups).map(shaped);
         let mut tilings: Vec<_> = plain.collect();
-        if problem.is_plain && problem.uses_cp_async && !problem.is_backward {
-            // A small head has more softmax for each product, which takes a third consumer to hide.
-            let (consumers, min_keys) = match problem.max_head_blocks() {
-                ..=SMALL_HEAD => (3, 3072),
-                _ => (2, 512),
-            };
-            let one = shaped((2 * WGMMA_BLOCKS, consumers, consumers));
-            let specialized = Tensor { stages: consumers, is_specialized: true, ..one };
-            // Its groups divide the tiles among them in advance, which suits only many tiles of equal length.
-            let tiles = sequences.count() * sequences.rows().div_ceil(specialized.lines());
-            let wins = sequences.sees_every_key()
-                && sequences.keys() >= min_keys
-                && sequences.rows() >= 4 * specialized.lines()
-                && self.fills(tiles / 4);
+        // A small head has more softmax for each product, which takes more consumers to hide. They have fewer
+        // registers each, and so take shorter steps.
+        let (consumers, step_blocks) = match problem.max_head_blocks() {
+            ..=SMALL_HEAD => (4, WGMMA_BLOCKS),
+            _ => (2, 2 * WGMMA_BLOCKS),
+        };
+        let one = shaped((step_blocks, consumers, consumers));
+        let specialized = Tensor { stages: consumers, is_specialized: true, ..one };
+        if matches!(pass, Pass::Forward(to) if specialized.can_specialize(sequences, to)) {
+            let wins = self.suits_specialization(sequences, &specialized);
             tilings.insert(if wins { 0 } else { tilings.len() }, specialized);
         }
         tilings
+    }
+
+    /// Whether the persistent kernel is expected to win. Its tiles are large, and are divided among the groups in
+    /// advance, so it needs enough of them to waste few rows.
+    fn suits_specialization(&self, sequences: &Sequences, specialized: &Tensor) -> bool {
+        let (queries, lines) = (sequences.queries(), specialized.lines());
+        // Under a causal mask, groups take tiles in pairs, and half of the work on the diagonal is wasted.
+        let (together, min_keys) = match sequences.causal {
+            Some(_) => (2, 4 * lines),
+            None => (1, MIN_SPECIALIZED_KEYS),
+        };
+        let heads = sequences.count() * sequences.gqa_ratio();
+        let round = together * self.limits.compute_units;
+        let computed_rows = (heads * queries.div_ceil(lines)).next_multiple_of(round) * lines;
+        !sequences.has_window()
+            && sequences.keys() >= min_keys
+            && (heads * queries) as f64 >= MIN_USEFUL_ROWS * computed_rows as f64
     }
 }
 
