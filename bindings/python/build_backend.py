@@ -1,0 +1,7 @@
+"""The build back end of the repository's root, which runs maturin in this folder."""
+
+import os
+
+from maturin import *  # noqa: F403
+
+os.chdir(os.path.dirname(__file__))
