@@ -1,17 +1,25 @@
 ! manymat: batched BLAS and LAPACK on CUDA and OpenCL. Generated from bindings/c/src; docs/c.md is its manual.
 !
-! This module has the same functions as manymat.h. Handles, streams and device pointers are type(c_ptr).
+! This module has the same functions as manymat.h. Handles, shapes, streams and device pointers are type(c_ptr).
 module manymat
   use, intrinsic :: iso_c_binding
   implicit none
+  private :: from_c_string
 
   integer(c_int), parameter :: MANYMAT_STATUS_SUCCESS = 0
   integer(c_int), parameter :: MANYMAT_STATUS_NOT_INITIALIZED = 1
   integer(c_int), parameter :: MANYMAT_STATUS_ALLOC_FAILED = 3
   integer(c_int), parameter :: MANYMAT_STATUS_INVALID_VALUE = 7
+  integer(c_int), parameter :: MANYMAT_STATUS_ARCH_MISMATCH = 8
+  integer(c_int), parameter :: MANYMAT_STATUS_MAPPING_ERROR = 11
   integer(c_int), parameter :: MANYMAT_STATUS_EXECUTION_FAILED = 13
   integer(c_int), parameter :: MANYMAT_STATUS_INTERNAL_ERROR = 14
   integer(c_int), parameter :: MANYMAT_STATUS_NOT_SUPPORTED = 15
+  integer(c_int), parameter :: MANYMAT_STATUS_LICENSE_ERROR = 16
+  integer(c_int), parameter :: MANYMAT_STATUS_MATRIX_TYPE_NOT_SUPPORTED = 108
+  integer(c_int), parameter :: MANYMAT_STATUS_ZERO_PIVOT = 110
+  integer(c_int), parameter :: MANYMAT_STATUS_INVALID_LICENSE = 111
+  integer(c_int), parameter :: MANYMAT_STATUS_INVALID_WORKSPACE = 131
   integer(c_int), parameter :: MANYMAT_OP_N = 0
   integer(c_int), parameter :: MANYMAT_OP_T = 1
   integer(c_int), parameter :: MANYMAT_OP_C = 2
@@ -30,6 +38,82 @@ module manymat
   integer(c_int), parameter :: MANYMAT_SPECIALIZE_BY_SIZE = 0
   integer(c_int), parameter :: MANYMAT_SPECIALIZE_ALWAYS = 1
   integer(c_int), parameter :: MANYMAT_SPECIALIZE_NEVER = 2
+  integer(c_int), parameter :: MANYMAT_POINTER_MODE_HOST = 0
+  integer(c_int), parameter :: MANYMAT_POINTER_MODE_DEVICE = 1
+  integer(c_int), parameter :: MANYMAT_DEFAULT_MATH = 0
+  integer(c_int), parameter :: MANYMAT_TENSOR_OP_MATH = 1
+  integer(c_int), parameter :: MANYMAT_PEDANTIC_MATH = 2
+  integer(c_int), parameter :: MANYMAT_TF32_TENSOR_OP_MATH = 3
+  integer(c_int), parameter :: MANYMAT_FP32_EMULATED_BF16X9_MATH = 4
+  integer(c_int), parameter :: MANYMAT_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION = 16
+  integer(c_int), parameter :: MANYMAT_R_16F = 2
+  integer(c_int), parameter :: MANYMAT_R_16BF = 14
+  integer(c_int), parameter :: MANYMAT_R_32F = 0
+  integer(c_int), parameter :: MANYMAT_R_64F = 1
+  integer(c_int), parameter :: MANYMAT_C_32F = 4
+  integer(c_int), parameter :: MANYMAT_C_64F = 5
+  integer(c_int), parameter :: MANYMAT_R_8I = 3
+  integer(c_int), parameter :: MANYMAT_R_32I = 10
+  integer(c_int), parameter :: MANYMAT_COMPUTE_16F = 64
+  integer(c_int), parameter :: MANYMAT_COMPUTE_16F_PEDANTIC = 65
+  integer(c_int), parameter :: MANYMAT_COMPUTE_32F = 68
+  integer(c_int), parameter :: MANYMAT_COMPUTE_32F_PEDANTIC = 69
+  integer(c_int), parameter :: MANYMAT_COMPUTE_32F_FAST_16F = 74
+  integer(c_int), parameter :: MANYMAT_COMPUTE_32F_FAST_16BF = 75
+  integer(c_int), parameter :: MANYMAT_COMPUTE_32F_FAST_TF32 = 77
+  integer(c_int), parameter :: MANYMAT_COMPUTE_32F_EMULATED_16BFX9 = 78
+  integer(c_int), parameter :: MANYMAT_COMPUTE_64F = 70
+  integer(c_int), parameter :: MANYMAT_COMPUTE_64F_PEDANTIC = 71
+  integer(c_int), parameter :: MANYMAT_COMPUTE_32I = 72
+  integer(c_int), parameter :: MANYMAT_COMPUTE_32I_PEDANTIC = 73
+  integer(c_int), parameter :: MANYMAT_GEMM_DEFAULT = -1
+  integer(c_int), parameter :: MANYMAT_GEMM_DFALT = -1
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO0 = 0
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO1 = 1
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO2 = 2
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO3 = 3
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO4 = 4
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO5 = 5
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO6 = 6
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO7 = 7
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO8 = 8
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO9 = 9
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO10 = 10
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO11 = 11
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO12 = 12
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO13 = 13
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO14 = 14
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO15 = 15
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO16 = 16
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO17 = 17
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO18 = 18
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO19 = 19
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO20 = 20
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO21 = 21
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO22 = 22
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO23 = 23
+  integer(c_int), parameter :: MANYMAT_GEMM_DEFAULT_TENSOR_OP = 99
+  integer(c_int), parameter :: MANYMAT_GEMM_DFALT_TENSOR_OP = 99
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO0_TENSOR_OP = 100
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO1_TENSOR_OP = 101
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO2_TENSOR_OP = 102
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO3_TENSOR_OP = 103
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO4_TENSOR_OP = 104
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO5_TENSOR_OP = 105
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO6_TENSOR_OP = 106
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO7_TENSOR_OP = 107
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO8_TENSOR_OP = 108
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO9_TENSOR_OP = 109
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO10_TENSOR_OP = 110
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO11_TENSOR_OP = 111
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO12_TENSOR_OP = 112
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO13_TENSOR_OP = 113
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO14_TENSOR_OP = 114
+  integer(c_int), parameter :: MANYMAT_GEMM_ALGO15_TENSOR_OP = 115
+  integer(c_int), parameter :: MANYMAT_GEMM_AUTOTUNE = 999
+  integer(c_int), parameter :: MANYMAT_CAUSAL_NONE = 0
+  integer(c_int), parameter :: MANYMAT_CAUSAL_TOP_LEFT = 1
+  integer(c_int), parameter :: MANYMAT_CAUSAL_BOTTOM_RIGHT = 2
 
   interface
     ! Creates a handle on the calling thread's current CUDA device, and fails if that GPU cannot be used. If the
@@ -81,14 +165,15 @@ module manymat
       type(c_ptr), intent(out) :: name
     end function
 
-    ! Sets the stream for later work. It must belong to the device's primary context. CUDA only.
+    ! Sets the stream for later work. It must belong to the device's primary context. Null is the default
+    ! stream, which is the only one on devices other than CUDA's.
     integer(c_int) function manymatSetStream(handle, stream) &
         bind(c, name="manymatSetStream")
       import
       type(c_ptr), value :: handle, stream
     end function
 
-    ! Gets the stream that was last set. CUDA only.
+    ! Gets the stream that was last set.
     integer(c_int) function manymatGetStream(handle, stream) &
         bind(c, name="manymatGetStream")
       import
@@ -103,6 +188,40 @@ module manymat
       import
       type(c_ptr), value :: handle
       integer(c_int), value :: rule
+    end function
+
+    ! Sets whether alpha, beta and rcond are in host memory, which is the default, or in device memory. To read
+    ! them from device memory, a routine waits for the handle's earlier work, so a graph cannot capture it.
+    integer(c_int) function manymatSetPointerMode(handle, mode) &
+        bind(c, name="manymatSetPointerMode")
+      import
+      type(c_ptr), value :: handle
+      integer(c_int), value :: mode
+    end function
+
+    ! Gets the pointer mode.
+    integer(c_int) function manymatGetPointerMode(handle, mode) &
+        bind(c, name="manymatGetPointerMode")
+      import
+      type(c_ptr), value :: handle
+      integer(c_int), intent(out) :: mode
+    end function
+
+    ! MANYMAT_TF32_TENSOR_OP_MATH and MANYMAT_TENSOR_OP_MATH allow single-precision products to round their
+    ! inputs to TF32 for NVIDIA's tensor cores. In all other modes, products use every bit of their inputs.
+    integer(c_int) function manymatSetMathMode(handle, mode) &
+        bind(c, name="manymatSetMathMode")
+      import
+      type(c_ptr), value :: handle
+      integer(c_int), value :: mode
+    end function
+
+    ! Gets the math mode.
+    integer(c_int) function manymatGetMathMode(handle, mode) &
+        bind(c, name="manymatGetMathMode")
+      import
+      type(c_ptr), value :: handle
+      integer(c_int), intent(out) :: mode
     end function
 
     ! Waits until all the handle's work has finished.
@@ -156,6 +275,88 @@ module manymat
       type(c_ptr), value :: handle, from
       type(*), dimension(*), intent(inout) :: to
       integer(c_size_t), value :: bytes
+    end function
+
+    ! Enqueues a copy of bytes within the handle's device. The two ranges must not overlap.
+    integer(c_int) function manymatCopy(handle, to, from, bytes) &
+        bind(c, name="manymatCopy")
+      import
+      type(c_ptr), value :: handle, to, from
+      integer(c_size_t), value :: bytes
+    end function
+
+    ! Copies a matrix from the host to the device on the default stream, and waits for the copy. The device memory
+    ! must come from manymat, or belong to the calling thread's current CUDA device.
+    integer(c_int) function manymatSetMatrix(rows, cols, element_size, from, ld_from, to, ld_to) &
+        bind(c, name="manymatSetMatrix")
+      import
+      integer(c_int), value :: rows, cols, element_size, ld_from, ld_to
+      type(*), dimension(*), intent(in) :: from
+      type(c_ptr), value :: to
+    end function
+
+    ! The same from the device to the host.
+    integer(c_int) function manymatGetMatrix(rows, cols, element_size, from, ld_from, to, ld_to) &
+        bind(c, name="manymatGetMatrix")
+      import
+      integer(c_int), value :: rows, cols, element_size, ld_from, ld_to
+      type(c_ptr), value :: from
+      type(*), dimension(*), intent(inout) :: to
+    end function
+
+    ! manymatSetMatrix for a vector of n elements. The increments must be positive.
+    integer(c_int) function manymatSetVector(n, element_size, from, inc_from, to, inc_to) &
+        bind(c, name="manymatSetVector")
+      import
+      integer(c_int), value :: n, element_size, inc_from, inc_to
+      type(*), dimension(*), intent(in) :: from
+      type(c_ptr), value :: to
+    end function
+
+    ! manymatGetMatrix for a vector of n elements. The increments must be positive.
+    integer(c_int) function manymatGetVector(n, element_size, from, inc_from, to, inc_to) &
+        bind(c, name="manymatGetVector")
+      import
+      integer(c_int), value :: n, element_size, inc_from, inc_to
+      type(c_ptr), value :: from
+      type(*), dimension(*), intent(inout) :: to
+    end function
+
+    ! manymatSetMatrix on a stream, after its earlier work. Unlike in cuBLAS, it still waits for the copy, so a
+    ! graph cannot capture it.
+    integer(c_int) function manymatSetMatrixAsync(rows, cols, element_size, from, ld_from, to, ld_to, stream) &
+        bind(c, name="manymatSetMatrixAsync")
+      import
+      integer(c_int), value :: rows, cols, element_size, ld_from, ld_to
+      type(*), dimension(*), intent(in) :: from
+      type(c_ptr), value :: to, stream
+    end function
+
+    ! The same for manymatGetMatrix.
+    integer(c_int) function manymatGetMatrixAsync(rows, cols, element_size, from, ld_from, to, ld_to, stream) &
+        bind(c, name="manymatGetMatrixAsync")
+      import
+      integer(c_int), value :: rows, cols, element_size, ld_from, ld_to
+      type(c_ptr), value :: from, stream
+      type(*), dimension(*), intent(inout) :: to
+    end function
+
+    ! The same for manymatSetVector.
+    integer(c_int) function manymatSetVectorAsync(n, element_size, from, inc_from, to, inc_to, stream) &
+        bind(c, name="manymatSetVectorAsync")
+      import
+      integer(c_int), value :: n, element_size, inc_from, inc_to
+      type(*), dimension(*), intent(in) :: from
+      type(c_ptr), value :: to, stream
+    end function
+
+    ! The same for manymatGetVector.
+    integer(c_int) function manymatGetVectorAsync(n, element_size, from, inc_from, to, inc_to, stream) &
+        bind(c, name="manymatGetVectorAsync")
+      import
+      integer(c_int), value :: n, element_size, inc_from, inc_to
+      type(c_ptr), value :: from, stream
+      type(*), dimension(*), intent(inout) :: to
     end function
 
     ! C = alpha op(A) op(B) + beta C.
@@ -489,6 +690,32 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_b
     end function
 
+    ! gemm for element types that are arguments. A and B have the same type. C has that type too, except that
+    ! MANYMAT_R_16F, MANYMAT_R_16BF and MANYMAT_R_32F may be mixed. alpha and beta have the precision of
+    ! compute_type, and are complex if the matrices are. Half types are always summed in single precision. The
+    ! FAST compute types allow TF32, and algo has no effect.
+    integer(c_int) function manymatGemmStridedBatchedEx(handle, transa, transb, m, n, k, alpha, a, type_a, lda, &
+        stride_a, b, type_b, ldb, stride_b, beta, c, type_c, ldc, stride_c, count, compute_type, algo) &
+        bind(c, name="manymatGemmStridedBatchedEx")
+      import
+      type(c_ptr), value :: handle, a, b, c
+      integer(c_int), value :: transa, transb, m, n, k, type_a, lda, type_b, ldb, type_c, ldc, count, compute_type, &
+        algo
+      type(*), intent(in) :: alpha, beta
+      integer(c_long_long), value :: stride_a, stride_b, stride_c
+    end function
+
+    ! gemm in which the matrices, alpha and beta are all MANYMAT_R_16F. The sums are in single precision.
+    integer(c_int) function manymatHgemmStridedBatched(handle, transa, transb, m, n, k, alpha, a, lda, stride_a, b, &
+        ldb, stride_b, beta, c, ldc, stride_c, count) &
+        bind(c, name="manymatHgemmStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, b, c
+      integer(c_int), value :: transa, transb, m, n, k, lda, ldb, ldc, count
+      type(*), intent(in) :: alpha, beta
+      integer(c_long_long), value :: stride_a, stride_b, stride_c
+    end function
+
     ! Cholesky factorisation A = L L^H or U^H U of a positive definite A. The factor overwrites the triangle
     ! uplo of A.
     integer(c_int) function manymatSpotrfStridedBatched(handle, uplo, n, a, lda, stride_a, info, count) &
@@ -617,6 +844,40 @@ module manymat
       import
       type(c_ptr), value :: handle, a, pivots, info
       integer(c_int), value :: n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+
+    ! The same for an m by n A. Each item has min(m, n) pivots, and pivots must not be null.
+    integer(c_int) function manymatSgetrfRectangularStridedBatched(handle, m, n, a, lda, stride_a, pivots, info, &
+        count) &
+        bind(c, name="manymatSgetrfRectangularStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, info
+      integer(c_int), value :: m, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatDgetrfRectangularStridedBatched(handle, m, n, a, lda, stride_a, pivots, info, &
+        count) &
+        bind(c, name="manymatDgetrfRectangularStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, info
+      integer(c_int), value :: m, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatCgetrfRectangularStridedBatched(handle, m, n, a, lda, stride_a, pivots, info, &
+        count) &
+        bind(c, name="manymatCgetrfRectangularStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, info
+      integer(c_int), value :: m, n, lda, count
+      integer(c_long_long), value :: stride_a
+    end function
+    integer(c_int) function manymatZgetrfRectangularStridedBatched(handle, m, n, a, lda, stride_a, pivots, info, &
+        count) &
+        bind(c, name="manymatZgetrfRectangularStridedBatched")
+      import
+      type(c_ptr), value :: handle, a, pivots, info
+      integer(c_int), value :: m, n, lda, count
       integer(c_long_long), value :: stride_a
     end function
 
@@ -1989,6 +2250,643 @@ module manymat
       type(c_ptr), value :: handle, a, pivots, c, info
       integer(c_int), value :: n, lda, ldc, count
     end function
+
+    ! Creates the parameters of syevjBatched, heevjBatched or gesvdjBatched.
+    integer(c_int) function manymatCreateSyevjInfo(params) &
+        bind(c, name="manymatCreateSyevjInfo")
+      import
+      type(c_ptr), intent(out) :: params
+    end function
+    integer(c_int) function manymatCreateGesvdjInfo(params) &
+        bind(c, name="manymatCreateGesvdjInfo")
+      import
+      type(c_ptr), intent(out) :: params
+    end function
+
+    ! Destroys the parameters.
+    integer(c_int) function manymatDestroySyevjInfo(params) &
+        bind(c, name="manymatDestroySyevjInfo")
+      import
+      type(c_ptr), value :: params
+    end function
+    integer(c_int) function manymatDestroyGesvdjInfo(params) &
+        bind(c, name="manymatDestroyGesvdjInfo")
+      import
+      type(c_ptr), value :: params
+    end function
+
+    ! Has no effect, because the solvers always converge to working precision.
+    integer(c_int) function manymatXsyevjSetTolerance(params, tolerance) &
+        bind(c, name="manymatXsyevjSetTolerance")
+      import
+      type(c_ptr), value :: params
+      real(c_double), value :: tolerance
+    end function
+    integer(c_int) function manymatXgesvdjSetTolerance(params, tolerance) &
+        bind(c, name="manymatXgesvdjSetTolerance")
+      import
+      type(c_ptr), value :: params
+      real(c_double), value :: tolerance
+    end function
+
+    ! Has no effect, because the solvers always converge to working precision.
+    integer(c_int) function manymatXsyevjSetMaxSweeps(params, max_sweeps) &
+        bind(c, name="manymatXsyevjSetMaxSweeps")
+      import
+      type(c_ptr), value :: params
+      integer(c_int), value :: max_sweeps
+    end function
+    integer(c_int) function manymatXgesvdjSetMaxSweeps(params, max_sweeps) &
+        bind(c, name="manymatXgesvdjSetMaxSweeps")
+      import
+      type(c_ptr), value :: params
+      integer(c_int), value :: max_sweeps
+    end function
+
+    ! Has no effect, because the results are always sorted.
+    integer(c_int) function manymatXsyevjSetSortEig(params, sorts) &
+        bind(c, name="manymatXsyevjSetSortEig")
+      import
+      type(c_ptr), value :: params
+      integer(c_int), value :: sorts
+    end function
+    integer(c_int) function manymatXgesvdjSetSortEig(params, sorts) &
+        bind(c, name="manymatXgesvdjSetSortEig")
+      import
+      type(c_ptr), value :: params
+      integer(c_int), value :: sorts
+    end function
+
+    ! Checks the sizes, and gets the number of elements that work needs. That is always one.
+    integer(c_int) function manymatSsyevjBatched_bufferSize(handle, jobz, uplo, n, a, lda, w, lwork, params, count) &
+        bind(c, name="manymatSsyevjBatched_bufferSize")
+      import
+      type(c_ptr), value :: handle, a, w, params
+      integer(c_int), value :: jobz, uplo, n, lda, count
+      integer(c_int), intent(out) :: lwork
+    end function
+    integer(c_int) function manymatDsyevjBatched_bufferSize(handle, jobz, uplo, n, a, lda, w, lwork, params, count) &
+        bind(c, name="manymatDsyevjBatched_bufferSize")
+      import
+      type(c_ptr), value :: handle, a, w, params
+      integer(c_int), value :: jobz, uplo, n, lda, count
+      integer(c_int), intent(out) :: lwork
+    end function
+    integer(c_int) function manymatCheevjBatched_bufferSize(handle, jobz, uplo, n, a, lda, w, lwork, params, count) &
+        bind(c, name="manymatCheevjBatched_bufferSize")
+      import
+      type(c_ptr), value :: handle, a, w, params
+      integer(c_int), value :: jobz, uplo, n, lda, count
+      integer(c_int), intent(out) :: lwork
+    end function
+    integer(c_int) function manymatZheevjBatched_bufferSize(handle, jobz, uplo, n, a, lda, w, lwork, params, count) &
+        bind(c, name="manymatZheevjBatched_bufferSize")
+      import
+      type(c_ptr), value :: handle, a, w, params
+      integer(c_int), value :: jobz, uplo, n, lda, count
+      integer(c_int), intent(out) :: lwork
+    end function
+
+    ! syev or heev with cuSOLVER's arguments. The matrices are lda n elements apart, and with
+    ! MANYMAT_EIG_MODE_VECTOR the eigenvectors overwrite them. work is not used.
+    integer(c_int) function manymatSsyevjBatched(handle, jobz, uplo, n, a, lda, w, work, lwork, info, params, count) &
+        bind(c, name="manymatSsyevjBatched")
+      import
+      type(c_ptr), value :: handle, a, w, work, info, params
+      integer(c_int), value :: jobz, uplo, n, lda, lwork, count
+    end function
+    integer(c_int) function manymatDsyevjBatched(handle, jobz, uplo, n, a, lda, w, work, lwork, info, params, count) &
+        bind(c, name="manymatDsyevjBatched")
+      import
+      type(c_ptr), value :: handle, a, w, work, info, params
+      integer(c_int), value :: jobz, uplo, n, lda, lwork, count
+    end function
+    integer(c_int) function manymatCheevjBatched(handle, jobz, uplo, n, a, lda, w, work, lwork, info, params, count) &
+        bind(c, name="manymatCheevjBatched")
+      import
+      type(c_ptr), value :: handle, a, w, work, info, params
+      integer(c_int), value :: jobz, uplo, n, lda, lwork, count
+    end function
+    integer(c_int) function manymatZheevjBatched(handle, jobz, uplo, n, a, lda, w, work, lwork, info, params, count) &
+        bind(c, name="manymatZheevjBatched")
+      import
+      type(c_ptr), value :: handle, a, w, work, info, params
+      integer(c_int), value :: jobz, uplo, n, lda, lwork, count
+    end function
+
+    ! Checks the sizes, and gets the number of elements that work needs. That is always one.
+    integer(c_int) function manymatSgesvdjBatched_bufferSize(handle, jobz, m, n, a, lda, s, u, ldu, v, ldv, lwork, &
+        params, count) &
+        bind(c, name="manymatSgesvdjBatched_bufferSize")
+      import
+      type(c_ptr), value :: handle, a, s, u, v, params
+      integer(c_int), value :: jobz, m, n, lda, ldu, ldv, count
+      integer(c_int), intent(out) :: lwork
+    end function
+    integer(c_int) function manymatDgesvdjBatched_bufferSize(handle, jobz, m, n, a, lda, s, u, ldu, v, ldv, lwork, &
+        params, count) &
+        bind(c, name="manymatDgesvdjBatched_bufferSize")
+      import
+      type(c_ptr), value :: handle, a, s, u, v, params
+      integer(c_int), value :: jobz, m, n, lda, ldu, ldv, count
+      integer(c_int), intent(out) :: lwork
+    end function
+    integer(c_int) function manymatCgesvdjBatched_bufferSize(handle, jobz, m, n, a, lda, s, u, ldu, v, ldv, lwork, &
+        params, count) &
+        bind(c, name="manymatCgesvdjBatched_bufferSize")
+      import
+      type(c_ptr), value :: handle, a, s, u, v, params
+      integer(c_int), value :: jobz, m, n, lda, ldu, ldv, count
+      integer(c_int), intent(out) :: lwork
+    end function
+    integer(c_int) function manymatZgesvdjBatched_bufferSize(handle, jobz, m, n, a, lda, s, u, ldu, v, ldv, lwork, &
+        params, count) &
+        bind(c, name="manymatZgesvdjBatched_bufferSize")
+      import
+      type(c_ptr), value :: handle, a, s, u, v, params
+      integer(c_int), value :: jobz, m, n, lda, ldu, ldv, count
+      integer(c_int), intent(out) :: lwork
+    end function
+
+    ! The full singular value decomposition A = U diag(s) V^H with cuSOLVER's arguments. A is m by n, U is m by m,
+    ! and V is n by n. Their matrices are lda n, ldu m and ldv n elements apart. A is not modified, and work is not
+    ! used. With MANYMAT_EIG_MODE_NOVECTOR, U and V are ignored.
+    integer(c_int) function manymatSgesvdjBatched(handle, jobz, m, n, a, lda, s, u, ldu, v, ldv, work, lwork, info, &
+        params, count) &
+        bind(c, name="manymatSgesvdjBatched")
+      import
+      type(c_ptr), value :: handle, a, s, u, v, work, info, params
+      integer(c_int), value :: jobz, m, n, lda, ldu, ldv, lwork, count
+    end function
+    integer(c_int) function manymatDgesvdjBatched(handle, jobz, m, n, a, lda, s, u, ldu, v, ldv, work, lwork, info, &
+        params, count) &
+        bind(c, name="manymatDgesvdjBatched")
+      import
+      type(c_ptr), value :: handle, a, s, u, v, work, info, params
+      integer(c_int), value :: jobz, m, n, lda, ldu, ldv, lwork, count
+    end function
+    integer(c_int) function manymatCgesvdjBatched(handle, jobz, m, n, a, lda, s, u, ldu, v, ldv, work, lwork, info, &
+        params, count) &
+        bind(c, name="manymatCgesvdjBatched")
+      import
+      type(c_ptr), value :: handle, a, s, u, v, work, info, params
+      integer(c_int), value :: jobz, m, n, lda, ldu, ldv, lwork, count
+    end function
+    integer(c_int) function manymatZgesvdjBatched(handle, jobz, m, n, a, lda, s, u, ldu, v, ldv, work, lwork, info, &
+        params, count) &
+        bind(c, name="manymatZgesvdjBatched")
+      import
+      type(c_ptr), value :: handle, a, s, u, v, work, info, params
+      integer(c_int), value :: jobz, m, n, lda, ldu, ldv, lwork, count
+    end function
+
+    ! Describes count column-major matrices of differing sizes. The arrays are in host memory, and are copied.
+    ! Matrix i starts offsets[i] elements after the pointer that you pass to a routine. If offsets is null, each
+    ! matrix follows the one before it. If lds is null, the columns are not padded. Plans are cached in the
+    ! shapes, so create them once and reuse them.
+    integer(c_int) function manymatCreateShapes(shapes, count, rows, cols, lds, offsets) &
+        bind(c, name="manymatCreateShapes")
+      import
+      type(c_ptr), intent(out) :: shapes
+      integer(c_int), value :: count
+      integer(c_int), dimension(*), intent(in), optional :: rows, cols, lds
+      integer(c_long_long), dimension(*), intent(in), optional :: offsets
+    end function
+
+    ! Destroys shapes. Work that has been enqueued with them continues.
+    integer(c_int) function manymatDestroyShapes(shapes) &
+        bind(c, name="manymatDestroyShapes")
+      import
+      type(c_ptr), value :: shapes
+    end function
+
+    ! gemm on ragged batches. Each operand's shapes are those of its matrices as they are stored, before op. In all
+    ! ragged routines, an input that has only one matrix is shared by all items.
+    integer(c_int) function manymatSgemmRagged(handle, transa, transb, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatSgemmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: transa, transb
+      real(c_float), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatDgemmRagged(handle, transa, transb, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatDgemmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: transa, transb
+      real(c_double), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatCgemmRagged(handle, transa, transb, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatCgemmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: transa, transb
+      complex(c_float_complex), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatZgemmRagged(handle, transa, transb, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatZgemmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: transa, transb
+      complex(c_double_complex), intent(in) :: alpha, beta
+    end function
+
+    ! symm on ragged batches.
+    integer(c_int) function manymatSsymmRagged(handle, side, uplo, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatSsymmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: side, uplo
+      real(c_float), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatDsymmRagged(handle, side, uplo, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatDsymmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: side, uplo
+      real(c_double), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatCsymmRagged(handle, side, uplo, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatCsymmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: side, uplo
+      complex(c_float_complex), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatZsymmRagged(handle, side, uplo, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatZsymmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: side, uplo
+      complex(c_double_complex), intent(in) :: alpha, beta
+    end function
+
+    ! hemm on ragged batches.
+    integer(c_int) function manymatChemmRagged(handle, side, uplo, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatChemmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: side, uplo
+      complex(c_float_complex), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatZhemmRagged(handle, side, uplo, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatZhemmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: side, uplo
+      complex(c_double_complex), intent(in) :: alpha, beta
+    end function
+
+    ! syrk on ragged batches.
+    integer(c_int) function manymatSsyrkRagged(handle, uplo, trans, alpha, a, shapes_a, beta, c, shapes_c) &
+        bind(c, name="manymatSsyrkRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, c, shapes_c
+      integer(c_int), value :: uplo, trans
+      real(c_float), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatDsyrkRagged(handle, uplo, trans, alpha, a, shapes_a, beta, c, shapes_c) &
+        bind(c, name="manymatDsyrkRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, c, shapes_c
+      integer(c_int), value :: uplo, trans
+      real(c_double), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatCsyrkRagged(handle, uplo, trans, alpha, a, shapes_a, beta, c, shapes_c) &
+        bind(c, name="manymatCsyrkRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, c, shapes_c
+      integer(c_int), value :: uplo, trans
+      complex(c_float_complex), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatZsyrkRagged(handle, uplo, trans, alpha, a, shapes_a, beta, c, shapes_c) &
+        bind(c, name="manymatZsyrkRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, c, shapes_c
+      integer(c_int), value :: uplo, trans
+      complex(c_double_complex), intent(in) :: alpha, beta
+    end function
+
+    ! herk on ragged batches.
+    integer(c_int) function manymatCherkRagged(handle, uplo, trans, alpha, a, shapes_a, beta, c, shapes_c) &
+        bind(c, name="manymatCherkRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, c, shapes_c
+      integer(c_int), value :: uplo, trans
+      real(c_float), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatZherkRagged(handle, uplo, trans, alpha, a, shapes_a, beta, c, shapes_c) &
+        bind(c, name="manymatZherkRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, c, shapes_c
+      integer(c_int), value :: uplo, trans
+      real(c_double), intent(in) :: alpha, beta
+    end function
+
+    ! syr2k on ragged batches.
+    integer(c_int) function manymatSsyr2kRagged(handle, uplo, trans, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatSsyr2kRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: uplo, trans
+      real(c_float), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatDsyr2kRagged(handle, uplo, trans, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatDsyr2kRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: uplo, trans
+      real(c_double), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatCsyr2kRagged(handle, uplo, trans, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatCsyr2kRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: uplo, trans
+      complex(c_float_complex), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatZsyr2kRagged(handle, uplo, trans, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatZsyr2kRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: uplo, trans
+      complex(c_double_complex), intent(in) :: alpha, beta
+    end function
+
+    ! her2k on ragged batches.
+    integer(c_int) function manymatCher2kRagged(handle, uplo, trans, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatCher2kRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: uplo, trans
+      complex(c_float_complex), intent(in) :: alpha
+      real(c_float), intent(in) :: beta
+    end function
+    integer(c_int) function manymatZher2kRagged(handle, uplo, trans, alpha, a, shapes_a, b, shapes_b, beta, c, &
+        shapes_c) &
+        bind(c, name="manymatZher2kRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b, c, shapes_c
+      integer(c_int), value :: uplo, trans
+      complex(c_double_complex), intent(in) :: alpha
+      real(c_double), intent(in) :: beta
+    end function
+
+    ! trmm on ragged batches. The result overwrites B.
+    integer(c_int) function manymatStrmmRagged(handle, side, uplo, trans, diag, alpha, a, shapes_a, b, shapes_b) &
+        bind(c, name="manymatStrmmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b
+      integer(c_int), value :: side, uplo, trans, diag
+      real(c_float), intent(in) :: alpha
+    end function
+    integer(c_int) function manymatDtrmmRagged(handle, side, uplo, trans, diag, alpha, a, shapes_a, b, shapes_b) &
+        bind(c, name="manymatDtrmmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b
+      integer(c_int), value :: side, uplo, trans, diag
+      real(c_double), intent(in) :: alpha
+    end function
+    integer(c_int) function manymatCtrmmRagged(handle, side, uplo, trans, diag, alpha, a, shapes_a, b, shapes_b) &
+        bind(c, name="manymatCtrmmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b
+      integer(c_int), value :: side, uplo, trans, diag
+      complex(c_float_complex), intent(in) :: alpha
+    end function
+    integer(c_int) function manymatZtrmmRagged(handle, side, uplo, trans, diag, alpha, a, shapes_a, b, shapes_b) &
+        bind(c, name="manymatZtrmmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b
+      integer(c_int), value :: side, uplo, trans, diag
+      complex(c_double_complex), intent(in) :: alpha
+    end function
+
+    ! trsm on ragged batches.
+    integer(c_int) function manymatStrsmRagged(handle, side, uplo, trans, diag, alpha, a, shapes_a, b, shapes_b) &
+        bind(c, name="manymatStrsmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b
+      integer(c_int), value :: side, uplo, trans, diag
+      real(c_float), intent(in) :: alpha
+    end function
+    integer(c_int) function manymatDtrsmRagged(handle, side, uplo, trans, diag, alpha, a, shapes_a, b, shapes_b) &
+        bind(c, name="manymatDtrsmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b
+      integer(c_int), value :: side, uplo, trans, diag
+      real(c_double), intent(in) :: alpha
+    end function
+    integer(c_int) function manymatCtrsmRagged(handle, side, uplo, trans, diag, alpha, a, shapes_a, b, shapes_b) &
+        bind(c, name="manymatCtrsmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b
+      integer(c_int), value :: side, uplo, trans, diag
+      complex(c_float_complex), intent(in) :: alpha
+    end function
+    integer(c_int) function manymatZtrsmRagged(handle, side, uplo, trans, diag, alpha, a, shapes_a, b, shapes_b) &
+        bind(c, name="manymatZtrsmRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b
+      integer(c_int), value :: side, uplo, trans, diag
+      complex(c_double_complex), intent(in) :: alpha
+    end function
+
+    ! potrf on a ragged batch.
+    integer(c_int) function manymatSpotrfRagged(handle, uplo, a, shapes_a, info) &
+        bind(c, name="manymatSpotrfRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, info
+      integer(c_int), value :: uplo
+    end function
+    integer(c_int) function manymatDpotrfRagged(handle, uplo, a, shapes_a, info) &
+        bind(c, name="manymatDpotrfRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, info
+      integer(c_int), value :: uplo
+    end function
+    integer(c_int) function manymatCpotrfRagged(handle, uplo, a, shapes_a, info) &
+        bind(c, name="manymatCpotrfRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, info
+      integer(c_int), value :: uplo
+    end function
+    integer(c_int) function manymatZpotrfRagged(handle, uplo, a, shapes_a, info) &
+        bind(c, name="manymatZpotrfRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, info
+      integer(c_int), value :: uplo
+    end function
+
+    ! potrs on ragged batches.
+    integer(c_int) function manymatSpotrsRagged(handle, uplo, a, shapes_a, b, shapes_b) &
+        bind(c, name="manymatSpotrsRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b
+      integer(c_int), value :: uplo
+    end function
+    integer(c_int) function manymatDpotrsRagged(handle, uplo, a, shapes_a, b, shapes_b) &
+        bind(c, name="manymatDpotrsRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b
+      integer(c_int), value :: uplo
+    end function
+    integer(c_int) function manymatCpotrsRagged(handle, uplo, a, shapes_a, b, shapes_b) &
+        bind(c, name="manymatCpotrsRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b
+      integer(c_int), value :: uplo
+    end function
+    integer(c_int) function manymatZpotrsRagged(handle, uplo, a, shapes_a, b, shapes_b) &
+        bind(c, name="manymatZpotrsRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, b, shapes_b
+      integer(c_int), value :: uplo
+    end function
+
+    ! getrf on a ragged batch of square matrices. Each matrix's pivots follow those of the one before it.
+    integer(c_int) function manymatSgetrfRagged(handle, a, shapes_a, pivots, info) &
+        bind(c, name="manymatSgetrfRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, pivots, info
+    end function
+    integer(c_int) function manymatDgetrfRagged(handle, a, shapes_a, pivots, info) &
+        bind(c, name="manymatDgetrfRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, pivots, info
+    end function
+    integer(c_int) function manymatCgetrfRagged(handle, a, shapes_a, pivots, info) &
+        bind(c, name="manymatCgetrfRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, pivots, info
+    end function
+    integer(c_int) function manymatZgetrfRagged(handle, a, shapes_a, pivots, info) &
+        bind(c, name="manymatZgetrfRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, pivots, info
+    end function
+
+    ! getrs on ragged batches.
+    integer(c_int) function manymatSgetrsRagged(handle, trans, a, shapes_a, pivots, b, shapes_b) &
+        bind(c, name="manymatSgetrsRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, pivots, b, shapes_b
+      integer(c_int), value :: trans
+    end function
+    integer(c_int) function manymatDgetrsRagged(handle, trans, a, shapes_a, pivots, b, shapes_b) &
+        bind(c, name="manymatDgetrsRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, pivots, b, shapes_b
+      integer(c_int), value :: trans
+    end function
+    integer(c_int) function manymatCgetrsRagged(handle, trans, a, shapes_a, pivots, b, shapes_b) &
+        bind(c, name="manymatCgetrsRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, pivots, b, shapes_b
+      integer(c_int), value :: trans
+    end function
+    integer(c_int) function manymatZgetrsRagged(handle, trans, a, shapes_a, pivots, b, shapes_b) &
+        bind(c, name="manymatZgetrsRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, pivots, b, shapes_b
+      integer(c_int), value :: trans
+    end function
+
+    ! Overwrites each matrix of a ragged batch with its inverse.
+    integer(c_int) function manymatSinvertRagged(handle, a, shapes_a, info) &
+        bind(c, name="manymatSinvertRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, info
+    end function
+    integer(c_int) function manymatDinvertRagged(handle, a, shapes_a, info) &
+        bind(c, name="manymatDinvertRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, info
+    end function
+    integer(c_int) function manymatCinvertRagged(handle, a, shapes_a, info) &
+        bind(c, name="manymatCinvertRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, info
+    end function
+    integer(c_int) function manymatZinvertRagged(handle, a, shapes_a, info) &
+        bind(c, name="manymatZinvertRagged")
+      import
+      type(c_ptr), value :: handle, a, shapes_a, info
+    end function
+
+    ! y = softmax(scale x), for count vectors of n contiguous elements. In all operators, dtype is the type of every
+    ! floating-point operand: MANYMAT_R_16F, MANYMAT_R_16BF, MANYMAT_R_32F or MANYMAT_R_64F.
+    integer(c_int) function manymatSoftmax(handle, dtype, n, scale, x, stride_x, y, stride_y, count) &
+        bind(c, name="manymatSoftmax")
+      import
+      type(c_ptr), value :: handle, x, y
+      integer(c_int), value :: dtype, n, count
+      real(c_double), value :: scale
+      integer(c_long_long), value :: stride_x, stride_y
+    end function
+
+    ! The logarithm of manymatSoftmax, computed so that it does not underflow.
+    integer(c_int) function manymatLogSoftmax(handle, dtype, n, scale, x, stride_x, y, stride_y, count) &
+        bind(c, name="manymatLogSoftmax")
+      import
+      type(c_ptr), value :: handle, x, y
+      integer(c_int), value :: dtype, n, count
+      real(c_double), value :: scale
+      integer(c_long_long), value :: stride_x, stride_y
+    end function
+
+    ! y = (x - mean) / sqrt(variance + epsilon) weight + bias, for count vectors of n contiguous elements. All
+    ! items share the vectors weight and bias, either of which may be null.
+    integer(c_int) function manymatLayerNorm(handle, dtype, n, epsilon, x, stride_x, weight, bias, y, stride_y, &
+        count) &
+        bind(c, name="manymatLayerNorm")
+      import
+      type(c_ptr), value :: handle, x, weight, bias, y
+      integer(c_int), value :: dtype, n, count
+      real(c_double), value :: epsilon
+      integer(c_long_long), value :: stride_x, stride_y
+    end function
+
+    ! The same for y = x / sqrt(mean of x^2 + epsilon) weight + bias.
+    integer(c_int) function manymatRmsNorm(handle, dtype, n, epsilon, x, stride_x, weight, bias, y, stride_y, count) &
+        bind(c, name="manymatRmsNorm")
+      import
+      type(c_ptr), value :: handle, x, weight, bias, y
+      integer(c_int), value :: dtype, n, count
+      real(c_double), value :: epsilon
+      integer(c_long_long), value :: stride_x, stride_y
+    end function
+
+    ! Scaled dot-product attention. Each query's result in O is the sum of the values, weighted by the softmax of
+    ! scale times its dot products with the keys. A query or key has d contiguous elements, and a value or result
+    ! has dv. Each tensor has three strides: between positions, between heads and between items. Query head h uses
+    ! key head h / (heads / key_heads). key_counts is null, or has the number of valid keys of each item.
+    integer(c_int) function manymatAttention(handle, dtype, causal, heads, key_heads, queries, keys, d, dv, scale, q, &
+        position_stride_q, head_stride_q, stride_q, k, position_stride_k, head_stride_k, stride_k, v, &
+        position_stride_v, head_stride_v, stride_v, key_counts, o, position_stride_o, head_stride_o, stride_o, count) &
+        bind(c, name="manymatAttention")
+      import
+      type(c_ptr), value :: handle, q, k, v, key_counts, o
+      integer(c_int), value :: dtype, causal, heads, key_heads, queries, keys, d, dv, count
+      real(c_double), value :: scale
+      integer(c_long_long), value :: position_stride_q, head_stride_q, stride_q, position_stride_k, head_stride_k, &
+        stride_k, position_stride_v, head_stride_v, stride_v, position_stride_o, head_stride_o, stride_o
+    end function
   end interface
 
 contains
@@ -2000,16 +2898,53 @@ contains
       type(c_ptr) function last_error() bind(c, name="manymatGetLastError")
         import
       end function
-      integer(c_size_t) function strlen(text) bind(c)
+    end interface
+
+    message = from_c_string(last_error())
+  end function
+
+  ! Returns the name of a status's constant.
+  function manymatGetStatusName(status) result(name)
+    integer(c_int), intent(in) :: status
+    character(:), allocatable :: name
+    interface
+      type(c_ptr) function status_name(status) bind(c, name="manymatGetStatusName")
         import
-        type(c_ptr), value :: text
+        integer(c_int), value :: status
+      end function
+    end interface
+
+    name = from_c_string(status_name(status))
+  end function
+
+  ! Returns a short description of a status.
+  function manymatGetStatusString(status) result(meaning)
+    integer(c_int), intent(in) :: status
+    character(:), allocatable :: meaning
+    interface
+      type(c_ptr) function status_string(status) bind(c, name="manymatGetStatusString")
+        import
+        integer(c_int), value :: status
+      end function
+    end interface
+
+    meaning = from_c_string(status_string(status))
+  end function
+
+  function from_c_string(start) result(text)
+    type(c_ptr), intent(in) :: start
+    character(:), allocatable :: text
+    interface
+      integer(c_size_t) function strlen(start) bind(c)
+        import
+        type(c_ptr), value :: start
       end function
     end interface
     character(kind=c_char), pointer :: letters(:)
 
-    call c_f_pointer(last_error(), letters, [strlen(last_error())])
-    allocate(character(size(letters)) :: message)
-    if (size(letters) > 0) message = transfer(letters, message)
+    call c_f_pointer(start, letters, [strlen(start)])
+    allocate(character(size(letters)) :: text)
+    if (size(letters) > 0) text = transfer(letters, text)
   end function
 
   ! Adds a number of bytes to a device pointer.

@@ -4,8 +4,8 @@
  *
  * - Matrices are column-major. A stride is the number of elements from one item's matrix to the next. An input whose
  *   stride is zero is shared by all items.
- * - alpha, beta and rcond are in host memory. Matrices, pivots, tau, eigenvalues, singular values, rank and info are
- *   in device memory.
+ * - alpha, beta and rcond are in host memory, unless you change the pointer mode. Matrices, pivots, tau, eigenvalues,
+ *   singular values, rank and info are in device memory.
  * - Pivots count from one. info has one element for each item: zero on success, and otherwise LAPACK's info. A matrix
  *   that cannot be factored does not make the call fail.
  * - A routine returns as soon as its work is enqueued. If it rejects an argument, it has written nothing. */
@@ -41,14 +41,27 @@ struct _cl_mem;
 /* A handle holds a device and the stream or queue for its work. It may be used from any thread. */
 typedef struct manymatContext *manymatHandle_t;
 
+/* The sizes and positions of the matrices of a ragged batch. */
+typedef struct manymatShapes *manymatShapes_t;
+
+/* The counterpart of cuSOLVER's syevjInfo_t and gesvdjInfo_t. */
+typedef struct manymatJacobiInfo *manymatJacobiInfo_t;
+
 typedef enum {
     MANYMAT_STATUS_SUCCESS = 0,
     MANYMAT_STATUS_NOT_INITIALIZED = 1,
     MANYMAT_STATUS_ALLOC_FAILED = 3,
     MANYMAT_STATUS_INVALID_VALUE = 7,
+    MANYMAT_STATUS_ARCH_MISMATCH = 8,
+    MANYMAT_STATUS_MAPPING_ERROR = 11,
     MANYMAT_STATUS_EXECUTION_FAILED = 13,
     MANYMAT_STATUS_INTERNAL_ERROR = 14,
-    MANYMAT_STATUS_NOT_SUPPORTED = 15
+    MANYMAT_STATUS_NOT_SUPPORTED = 15,
+    MANYMAT_STATUS_LICENSE_ERROR = 16,
+    MANYMAT_STATUS_MATRIX_TYPE_NOT_SUPPORTED = 108,
+    MANYMAT_STATUS_ZERO_PIVOT = 110,
+    MANYMAT_STATUS_INVALID_LICENSE = 111,
+    MANYMAT_STATUS_INVALID_WORKSPACE = 131
 } manymatStatus_t;
 
 typedef enum {
@@ -90,9 +103,108 @@ typedef enum {
     MANYMAT_SPECIALIZE_NEVER = 2
 } manymatSpecialization_t;
 
+typedef enum {
+    MANYMAT_POINTER_MODE_HOST = 0,
+    MANYMAT_POINTER_MODE_DEVICE = 1
+} manymatPointerMode_t;
+
+typedef enum {
+    MANYMAT_DEFAULT_MATH = 0,
+    MANYMAT_TENSOR_OP_MATH = 1,
+    MANYMAT_PEDANTIC_MATH = 2,
+    MANYMAT_TF32_TENSOR_OP_MATH = 3,
+    MANYMAT_FP32_EMULATED_BF16X9_MATH = 4,
+    MANYMAT_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION = 16
+} manymatMath_t;
+
+typedef int manymatDataType_t;
+enum {
+    MANYMAT_R_16F = 2,
+    MANYMAT_R_16BF = 14,
+    MANYMAT_R_32F = 0,
+    MANYMAT_R_64F = 1,
+    MANYMAT_C_32F = 4,
+    MANYMAT_C_64F = 5,
+    MANYMAT_R_8I = 3,
+    MANYMAT_R_32I = 10
+};
+
+typedef int manymatComputeType_t;
+enum {
+    MANYMAT_COMPUTE_16F = 64,
+    MANYMAT_COMPUTE_16F_PEDANTIC = 65,
+    MANYMAT_COMPUTE_32F = 68,
+    MANYMAT_COMPUTE_32F_PEDANTIC = 69,
+    MANYMAT_COMPUTE_32F_FAST_16F = 74,
+    MANYMAT_COMPUTE_32F_FAST_16BF = 75,
+    MANYMAT_COMPUTE_32F_FAST_TF32 = 77,
+    MANYMAT_COMPUTE_32F_EMULATED_16BFX9 = 78,
+    MANYMAT_COMPUTE_64F = 70,
+    MANYMAT_COMPUTE_64F_PEDANTIC = 71,
+    MANYMAT_COMPUTE_32I = 72,
+    MANYMAT_COMPUTE_32I_PEDANTIC = 73
+};
+
+typedef enum {
+    MANYMAT_GEMM_DEFAULT = -1,
+    MANYMAT_GEMM_DFALT = -1,
+    MANYMAT_GEMM_ALGO0 = 0,
+    MANYMAT_GEMM_ALGO1 = 1,
+    MANYMAT_GEMM_ALGO2 = 2,
+    MANYMAT_GEMM_ALGO3 = 3,
+    MANYMAT_GEMM_ALGO4 = 4,
+    MANYMAT_GEMM_ALGO5 = 5,
+    MANYMAT_GEMM_ALGO6 = 6,
+    MANYMAT_GEMM_ALGO7 = 7,
+    MANYMAT_GEMM_ALGO8 = 8,
+    MANYMAT_GEMM_ALGO9 = 9,
+    MANYMAT_GEMM_ALGO10 = 10,
+    MANYMAT_GEMM_ALGO11 = 11,
+    MANYMAT_GEMM_ALGO12 = 12,
+    MANYMAT_GEMM_ALGO13 = 13,
+    MANYMAT_GEMM_ALGO14 = 14,
+    MANYMAT_GEMM_ALGO15 = 15,
+    MANYMAT_GEMM_ALGO16 = 16,
+    MANYMAT_GEMM_ALGO17 = 17,
+    MANYMAT_GEMM_ALGO18 = 18,
+    MANYMAT_GEMM_ALGO19 = 19,
+    MANYMAT_GEMM_ALGO20 = 20,
+    MANYMAT_GEMM_ALGO21 = 21,
+    MANYMAT_GEMM_ALGO22 = 22,
+    MANYMAT_GEMM_ALGO23 = 23,
+    MANYMAT_GEMM_DEFAULT_TENSOR_OP = 99,
+    MANYMAT_GEMM_DFALT_TENSOR_OP = 99,
+    MANYMAT_GEMM_ALGO0_TENSOR_OP = 100,
+    MANYMAT_GEMM_ALGO1_TENSOR_OP = 101,
+    MANYMAT_GEMM_ALGO2_TENSOR_OP = 102,
+    MANYMAT_GEMM_ALGO3_TENSOR_OP = 103,
+    MANYMAT_GEMM_ALGO4_TENSOR_OP = 104,
+    MANYMAT_GEMM_ALGO5_TENSOR_OP = 105,
+    MANYMAT_GEMM_ALGO6_TENSOR_OP = 106,
+    MANYMAT_GEMM_ALGO7_TENSOR_OP = 107,
+    MANYMAT_GEMM_ALGO8_TENSOR_OP = 108,
+    MANYMAT_GEMM_ALGO9_TENSOR_OP = 109,
+    MANYMAT_GEMM_ALGO10_TENSOR_OP = 110,
+    MANYMAT_GEMM_ALGO11_TENSOR_OP = 111,
+    MANYMAT_GEMM_ALGO12_TENSOR_OP = 112,
+    MANYMAT_GEMM_ALGO13_TENSOR_OP = 113,
+    MANYMAT_GEMM_ALGO14_TENSOR_OP = 114,
+    MANYMAT_GEMM_ALGO15_TENSOR_OP = 115,
+    MANYMAT_GEMM_AUTOTUNE = 999
+} manymatGemmAlgo_t;
+
+typedef enum {
+    MANYMAT_CAUSAL_NONE = 0,
+    MANYMAT_CAUSAL_TOP_LEFT = 1,
+    MANYMAT_CAUSAL_BOTTOM_RIGHT = 2
+} manymatCausality_t;
+
 /* Returns the message of the calling thread's most recent error, or "" if there has been none. The string is valid
  * until that thread's next error. */
 const char *manymatGetLastError(void);
+
+/* Returns the name of a status's constant. */
+const char *manymatGetStatusName(manymatStatus_t status);
 
 /* Returns a short description of a status. */
 const char *manymatGetStatusString(manymatStatus_t status);
@@ -120,15 +232,30 @@ manymatStatus_t manymatDestroy(manymatHandle_t handle);
  * destroyed. */
 manymatStatus_t manymatGetDeviceName(manymatHandle_t handle, const char **name);
 
-/* Sets the stream for later work. It must belong to the device's primary context. CUDA only. */
+/* Sets the stream for later work. It must belong to the device's primary context. Null is the default
+ * stream, which is the only one on devices other than CUDA's. */
 manymatStatus_t manymatSetStream(manymatHandle_t handle, struct CUstream_st *stream);
 
-/* Gets the stream that was last set. CUDA only. */
+/* Gets the stream that was last set. */
 manymatStatus_t manymatGetStream(manymatHandle_t handle, struct CUstream_st **stream);
 
 /* Sets which calls compile a kernel that is specialised for their exact sizes. By default, large calls do,
  * such as those whose operands total 1 MiB or more. */
 manymatStatus_t manymatSetSpecialization(manymatHandle_t handle, manymatSpecialization_t rule);
+
+/* Sets whether alpha, beta and rcond are in host memory, which is the default, or in device memory. To read
+ * them from device memory, a routine waits for the handle's earlier work, so a graph cannot capture it. */
+manymatStatus_t manymatSetPointerMode(manymatHandle_t handle, manymatPointerMode_t mode);
+
+/* Gets the pointer mode. */
+manymatStatus_t manymatGetPointerMode(manymatHandle_t handle, manymatPointerMode_t *mode);
+
+/* MANYMAT_TF32_TENSOR_OP_MATH and MANYMAT_TENSOR_OP_MATH allow single-precision products to round their
+ * inputs to TF32 for NVIDIA's tensor cores. In all other modes, products use every bit of their inputs. */
+manymatStatus_t manymatSetMathMode(manymatHandle_t handle, manymatMath_t mode);
+
+/* Gets the math mode. */
+manymatStatus_t manymatGetMathMode(manymatHandle_t handle, manymatMath_t *mode);
 
 /* Waits until all the handle's work has finished. */
 manymatStatus_t manymatSynchronize(manymatHandle_t handle);
@@ -151,6 +278,41 @@ manymatStatus_t manymatUpload(manymatHandle_t handle, void *to, const void *from
 
 /* Copies bytes from the device to the host after the handle's earlier work, and waits for the copy. */
 manymatStatus_t manymatDownload(manymatHandle_t handle, void *to, const void *from, size_t bytes);
+
+/* Enqueues a copy of bytes within the handle's device. The two ranges must not overlap. */
+manymatStatus_t manymatCopy(manymatHandle_t handle, void *to, const void *from, size_t bytes);
+
+/* Copies a matrix from the host to the device on the default stream, and waits for the copy. The device memory
+ * must come from manymat, or belong to the calling thread's current CUDA device. */
+manymatStatus_t manymatSetMatrix(int rows, int cols, int element_size, const void *from, int ld_from, void *to,
+    int ld_to);
+
+/* The same from the device to the host. */
+manymatStatus_t manymatGetMatrix(int rows, int cols, int element_size, const void *from, int ld_from, void *to,
+    int ld_to);
+
+/* manymatSetMatrix for a vector of n elements. The increments must be positive. */
+manymatStatus_t manymatSetVector(int n, int element_size, const void *from, int inc_from, void *to, int inc_to);
+
+/* manymatGetMatrix for a vector of n elements. The increments must be positive. */
+manymatStatus_t manymatGetVector(int n, int element_size, const void *from, int inc_from, void *to, int inc_to);
+
+/* manymatSetMatrix on a stream, after its earlier work. Unlike in cuBLAS, it still waits for the copy, so a
+ * graph cannot capture it. */
+manymatStatus_t manymatSetMatrixAsync(int rows, int cols, int element_size, const void *from, int ld_from, void *to,
+    int ld_to, struct CUstream_st *stream);
+
+/* The same for manymatGetMatrix. */
+manymatStatus_t manymatGetMatrixAsync(int rows, int cols, int element_size, const void *from, int ld_from, void *to,
+    int ld_to, struct CUstream_st *stream);
+
+/* The same for manymatSetVector. */
+manymatStatus_t manymatSetVectorAsync(int n, int element_size, const void *from, int inc_from, void *to, int inc_to,
+    struct CUstream_st *stream);
+
+/* The same for manymatGetVector. */
+manymatStatus_t manymatGetVectorAsync(int n, int element_size, const void *from, int inc_from, void *to, int inc_to,
+    struct CUstream_st *stream);
 
 /* C = alpha op(A) op(B) + beta C. */
 manymatStatus_t manymatSgemmStridedBatched(manymatHandle_t handle, manymatOperation_t transa,
@@ -295,6 +457,21 @@ manymatStatus_t manymatZtrsmStridedBatched(manymatHandle_t handle, manymatSideMo
     const manymatDoubleComplex *a, int lda, long long stride_a, manymatDoubleComplex *b, int ldb, long long stride_b,
     int count);
 
+/* gemm for element types that are arguments. A and B have the same type. C has that type too, except that
+ * MANYMAT_R_16F, MANYMAT_R_16BF and MANYMAT_R_32F may be mixed. alpha and beta have the precision of
+ * compute_type, and are complex if the matrices are. Half types are always summed in single precision. The
+ * FAST compute types allow TF32, and algo has no effect. */
+manymatStatus_t manymatGemmStridedBatchedEx(manymatHandle_t handle, manymatOperation_t transa,
+    manymatOperation_t transb, int m, int n, int k, const void *alpha, const void *a, manymatDataType_t type_a,
+    int lda, long long stride_a, const void *b, manymatDataType_t type_b, int ldb, long long stride_b,
+    const void *beta, void *c, manymatDataType_t type_c, int ldc, long long stride_c, int count,
+    manymatComputeType_t compute_type, manymatGemmAlgo_t algo);
+
+/* gemm in which the matrices, alpha and beta are all MANYMAT_R_16F. The sums are in single precision. */
+manymatStatus_t manymatHgemmStridedBatched(manymatHandle_t handle, manymatOperation_t transa,
+    manymatOperation_t transb, int m, int n, int k, const void *alpha, const void *a, int lda, long long stride_a,
+    const void *b, int ldb, long long stride_b, const void *beta, void *c, int ldc, long long stride_c, int count);
+
 /* Cholesky factorisation A = L L^H or U^H U of a positive definite A. The factor overwrites the triangle
  * uplo of A. */
 manymatStatus_t manymatSpotrfStridedBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, float *a, int lda,
@@ -340,6 +517,16 @@ manymatStatus_t manymatCgetrfStridedBatched(manymatHandle_t handle, int n, manym
     long long stride_a, int *pivots, int *info, int count);
 manymatStatus_t manymatZgetrfStridedBatched(manymatHandle_t handle, int n, manymatDoubleComplex *a, int lda,
     long long stride_a, int *pivots, int *info, int count);
+
+/* The same for an m by n A. Each item has min(m, n) pivots, and pivots must not be null. */
+manymatStatus_t manymatSgetrfRectangularStridedBatched(manymatHandle_t handle, int m, int n, float *a, int lda,
+    long long stride_a, int *pivots, int *info, int count);
+manymatStatus_t manymatDgetrfRectangularStridedBatched(manymatHandle_t handle, int m, int n, double *a, int lda,
+    long long stride_a, int *pivots, int *info, int count);
+manymatStatus_t manymatCgetrfRectangularStridedBatched(manymatHandle_t handle, int m, int n, manymatComplex *a,
+    int lda, long long stride_a, int *pivots, int *info, int count);
+manymatStatus_t manymatZgetrfRectangularStridedBatched(manymatHandle_t handle, int m, int n, manymatDoubleComplex *a,
+    int lda, long long stride_a, int *pivots, int *info, int count);
 
 /* Solves op(A) X = B, given the factors and pivots from getrf. X overwrites B. Pass null pivots if getrf did
  * not pivot. */
@@ -860,6 +1047,283 @@ manymatStatus_t manymatCgetriBatched(manymatHandle_t handle, int n, const manyma
     const int *pivots, manymatComplex *const *c, int ldc, int *info, int count);
 manymatStatus_t manymatZgetriBatched(manymatHandle_t handle, int n, const manymatDoubleComplex *const *a, int lda,
     const int *pivots, manymatDoubleComplex *const *c, int ldc, int *info, int count);
+
+/* Creates the parameters of syevjBatched, heevjBatched or gesvdjBatched. */
+manymatStatus_t manymatCreateSyevjInfo(manymatJacobiInfo_t *params);
+manymatStatus_t manymatCreateGesvdjInfo(manymatJacobiInfo_t *params);
+
+/* Destroys the parameters. */
+manymatStatus_t manymatDestroySyevjInfo(manymatJacobiInfo_t params);
+manymatStatus_t manymatDestroyGesvdjInfo(manymatJacobiInfo_t params);
+
+/* Has no effect, because the solvers always converge to working precision. */
+manymatStatus_t manymatXsyevjSetTolerance(manymatJacobiInfo_t params, double tolerance);
+manymatStatus_t manymatXgesvdjSetTolerance(manymatJacobiInfo_t params, double tolerance);
+
+/* Has no effect, because the solvers always converge to working precision. */
+manymatStatus_t manymatXsyevjSetMaxSweeps(manymatJacobiInfo_t params, int max_sweeps);
+manymatStatus_t manymatXgesvdjSetMaxSweeps(manymatJacobiInfo_t params, int max_sweeps);
+
+/* Has no effect, because the results are always sorted. */
+manymatStatus_t manymatXsyevjSetSortEig(manymatJacobiInfo_t params, int sorts);
+manymatStatus_t manymatXgesvdjSetSortEig(manymatJacobiInfo_t params, int sorts);
+
+/* Checks the sizes, and gets the number of elements that work needs. That is always one. */
+manymatStatus_t manymatSsyevjBatched_bufferSize(manymatHandle_t handle, manymatEigMode_t jobz,
+    manymatFillMode_t uplo, int n, const float *a, int lda, const float *w, int *lwork, manymatJacobiInfo_t params,
+    int count);
+manymatStatus_t manymatDsyevjBatched_bufferSize(manymatHandle_t handle, manymatEigMode_t jobz,
+    manymatFillMode_t uplo, int n, const double *a, int lda, const double *w, int *lwork, manymatJacobiInfo_t params,
+    int count);
+manymatStatus_t manymatCheevjBatched_bufferSize(manymatHandle_t handle, manymatEigMode_t jobz,
+    manymatFillMode_t uplo, int n, const manymatComplex *a, int lda, const float *w, int *lwork,
+    manymatJacobiInfo_t params, int count);
+manymatStatus_t manymatZheevjBatched_bufferSize(manymatHandle_t handle, manymatEigMode_t jobz,
+    manymatFillMode_t uplo, int n, const manymatDoubleComplex *a, int lda, const double *w, int *lwork,
+    manymatJacobiInfo_t params, int count);
+
+/* syev or heev with cuSOLVER's arguments. The matrices are lda n elements apart, and with
+ * MANYMAT_EIG_MODE_VECTOR the eigenvectors overwrite them. work is not used. */
+manymatStatus_t manymatSsyevjBatched(manymatHandle_t handle, manymatEigMode_t jobz, manymatFillMode_t uplo, int n,
+    float *a, int lda, float *w, float *work, int lwork, int *info, manymatJacobiInfo_t params, int count);
+manymatStatus_t manymatDsyevjBatched(manymatHandle_t handle, manymatEigMode_t jobz, manymatFillMode_t uplo, int n,
+    double *a, int lda, double *w, double *work, int lwork, int *info, manymatJacobiInfo_t params, int count);
+manymatStatus_t manymatCheevjBatched(manymatHandle_t handle, manymatEigMode_t jobz, manymatFillMode_t uplo, int n,
+    manymatComplex *a, int lda, float *w, manymatComplex *work, int lwork, int *info, manymatJacobiInfo_t params,
+    int count);
+manymatStatus_t manymatZheevjBatched(manymatHandle_t handle, manymatEigMode_t jobz, manymatFillMode_t uplo, int n,
+    manymatDoubleComplex *a, int lda, double *w, manymatDoubleComplex *work, int lwork, int *info,
+    manymatJacobiInfo_t params, int count);
+
+/* Checks the sizes, and gets the number of elements that work needs. That is always one. */
+manymatStatus_t manymatSgesvdjBatched_bufferSize(manymatHandle_t handle, manymatEigMode_t jobz, int m, int n,
+    const float *a, int lda, const float *s, const float *u, int ldu, const float *v, int ldv, int *lwork,
+    manymatJacobiInfo_t params, int count);
+manymatStatus_t manymatDgesvdjBatched_bufferSize(manymatHandle_t handle, manymatEigMode_t jobz, int m, int n,
+    const double *a, int lda, const double *s, const double *u, int ldu, const double *v, int ldv, int *lwork,
+    manymatJacobiInfo_t params, int count);
+manymatStatus_t manymatCgesvdjBatched_bufferSize(manymatHandle_t handle, manymatEigMode_t jobz, int m, int n,
+    const manymatComplex *a, int lda, const float *s, const manymatComplex *u, int ldu, const manymatComplex *v,
+    int ldv, int *lwork, manymatJacobiInfo_t params, int count);
+manymatStatus_t manymatZgesvdjBatched_bufferSize(manymatHandle_t handle, manymatEigMode_t jobz, int m, int n,
+    const manymatDoubleComplex *a, int lda, const double *s, const manymatDoubleComplex *u, int ldu,
+    const manymatDoubleComplex *v, int ldv, int *lwork, manymatJacobiInfo_t params, int count);
+
+/* The full singular value decomposition A = U diag(s) V^H with cuSOLVER's arguments. A is m by n, U is m by m,
+ * and V is n by n. Their matrices are lda n, ldu m and ldv n elements apart. A is not modified, and work is not
+ * used. With MANYMAT_EIG_MODE_NOVECTOR, U and V are ignored. */
+manymatStatus_t manymatSgesvdjBatched(manymatHandle_t handle, manymatEigMode_t jobz, int m, int n, float *a, int lda,
+    float *s, float *u, int ldu, float *v, int ldv, float *work, int lwork, int *info, manymatJacobiInfo_t params,
+    int count);
+manymatStatus_t manymatDgesvdjBatched(manymatHandle_t handle, manymatEigMode_t jobz, int m, int n, double *a,
+    int lda, double *s, double *u, int ldu, double *v, int ldv, double *work, int lwork, int *info,
+    manymatJacobiInfo_t params, int count);
+manymatStatus_t manymatCgesvdjBatched(manymatHandle_t handle, manymatEigMode_t jobz, int m, int n, manymatComplex *a,
+    int lda, float *s, manymatComplex *u, int ldu, manymatComplex *v, int ldv, manymatComplex *work, int lwork,
+    int *info, manymatJacobiInfo_t params, int count);
+manymatStatus_t manymatZgesvdjBatched(manymatHandle_t handle, manymatEigMode_t jobz, int m, int n,
+    manymatDoubleComplex *a, int lda, double *s, manymatDoubleComplex *u, int ldu, manymatDoubleComplex *v, int ldv,
+    manymatDoubleComplex *work, int lwork, int *info, manymatJacobiInfo_t params, int count);
+
+/* Describes count column-major matrices of differing sizes. The arrays are in host memory, and are copied.
+ * Matrix i starts offsets[i] elements after the pointer that you pass to a routine. If offsets is null, each
+ * matrix follows the one before it. If lds is null, the columns are not padded. Plans are cached in the
+ * shapes, so create them once and reuse them. */
+manymatStatus_t manymatCreateShapes(manymatShapes_t *shapes, int count, const int *rows, const int *cols,
+    const int *lds, const long long *offsets);
+
+/* Destroys shapes. Work that has been enqueued with them continues. */
+manymatStatus_t manymatDestroyShapes(manymatShapes_t shapes);
+
+/* gemm on ragged batches. Each operand's shapes are those of its matrices as they are stored, before op. In all
+ * ragged routines, an input that has only one matrix is shared by all items. */
+manymatStatus_t manymatSgemmRagged(manymatHandle_t handle, manymatOperation_t transa, manymatOperation_t transb,
+    const float *alpha, const float *a, manymatShapes_t shapes_a, const float *b, manymatShapes_t shapes_b,
+    const float *beta, float *c, manymatShapes_t shapes_c);
+manymatStatus_t manymatDgemmRagged(manymatHandle_t handle, manymatOperation_t transa, manymatOperation_t transb,
+    const double *alpha, const double *a, manymatShapes_t shapes_a, const double *b, manymatShapes_t shapes_b,
+    const double *beta, double *c, manymatShapes_t shapes_c);
+manymatStatus_t manymatCgemmRagged(manymatHandle_t handle, manymatOperation_t transa, manymatOperation_t transb,
+    const manymatComplex *alpha, const manymatComplex *a, manymatShapes_t shapes_a, const manymatComplex *b,
+    manymatShapes_t shapes_b, const manymatComplex *beta, manymatComplex *c, manymatShapes_t shapes_c);
+manymatStatus_t manymatZgemmRagged(manymatHandle_t handle, manymatOperation_t transa, manymatOperation_t transb,
+    const manymatDoubleComplex *alpha, const manymatDoubleComplex *a, manymatShapes_t shapes_a,
+    const manymatDoubleComplex *b, manymatShapes_t shapes_b, const manymatDoubleComplex *beta,
+    manymatDoubleComplex *c, manymatShapes_t shapes_c);
+
+/* symm on ragged batches. */
+manymatStatus_t manymatSsymmRagged(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
+    const float *alpha, const float *a, manymatShapes_t shapes_a, const float *b, manymatShapes_t shapes_b,
+    const float *beta, float *c, manymatShapes_t shapes_c);
+manymatStatus_t manymatDsymmRagged(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
+    const double *alpha, const double *a, manymatShapes_t shapes_a, const double *b, manymatShapes_t shapes_b,
+    const double *beta, double *c, manymatShapes_t shapes_c);
+manymatStatus_t manymatCsymmRagged(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
+    const manymatComplex *alpha, const manymatComplex *a, manymatShapes_t shapes_a, const manymatComplex *b,
+    manymatShapes_t shapes_b, const manymatComplex *beta, manymatComplex *c, manymatShapes_t shapes_c);
+manymatStatus_t manymatZsymmRagged(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
+    const manymatDoubleComplex *alpha, const manymatDoubleComplex *a, manymatShapes_t shapes_a,
+    const manymatDoubleComplex *b, manymatShapes_t shapes_b, const manymatDoubleComplex *beta,
+    manymatDoubleComplex *c, manymatShapes_t shapes_c);
+
+/* hemm on ragged batches. */
+manymatStatus_t manymatChemmRagged(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
+    const manymatComplex *alpha, const manymatComplex *a, manymatShapes_t shapes_a, const manymatComplex *b,
+    manymatShapes_t shapes_b, const manymatComplex *beta, manymatComplex *c, manymatShapes_t shapes_c);
+manymatStatus_t manymatZhemmRagged(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
+    const manymatDoubleComplex *alpha, const manymatDoubleComplex *a, manymatShapes_t shapes_a,
+    const manymatDoubleComplex *b, manymatShapes_t shapes_b, const manymatDoubleComplex *beta,
+    manymatDoubleComplex *c, manymatShapes_t shapes_c);
+
+/* syrk on ragged batches. */
+manymatStatus_t manymatSsyrkRagged(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
+    const float *alpha, const float *a, manymatShapes_t shapes_a, const float *beta, float *c,
+    manymatShapes_t shapes_c);
+manymatStatus_t manymatDsyrkRagged(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
+    const double *alpha, const double *a, manymatShapes_t shapes_a, const double *beta, double *c,
+    manymatShapes_t shapes_c);
+manymatStatus_t manymatCsyrkRagged(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
+    const manymatComplex *alpha, const manymatComplex *a, manymatShapes_t shapes_a, const manymatComplex *beta,
+    manymatComplex *c, manymatShapes_t shapes_c);
+manymatStatus_t manymatZsyrkRagged(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
+    const manymatDoubleComplex *alpha, const manymatDoubleComplex *a, manymatShapes_t shapes_a,
+    const manymatDoubleComplex *beta, manymatDoubleComplex *c, manymatShapes_t shapes_c);
+
+/* herk on ragged batches. */
+manymatStatus_t manymatCherkRagged(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
+    const float *alpha, const manymatComplex *a, manymatShapes_t shapes_a, const float *beta, manymatComplex *c,
+    manymatShapes_t shapes_c);
+manymatStatus_t manymatZherkRagged(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
+    const double *alpha, const manymatDoubleComplex *a, manymatShapes_t shapes_a, const double *beta,
+    manymatDoubleComplex *c, manymatShapes_t shapes_c);
+
+/* syr2k on ragged batches. */
+manymatStatus_t manymatSsyr2kRagged(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
+    const float *alpha, const float *a, manymatShapes_t shapes_a, const float *b, manymatShapes_t shapes_b,
+    const float *beta, float *c, manymatShapes_t shapes_c);
+manymatStatus_t manymatDsyr2kRagged(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
+    const double *alpha, const double *a, manymatShapes_t shapes_a, const double *b, manymatShapes_t shapes_b,
+    const double *beta, double *c, manymatShapes_t shapes_c);
+manymatStatus_t manymatCsyr2kRagged(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
+    const manymatComplex *alpha, const manymatComplex *a, manymatShapes_t shapes_a, const manymatComplex *b,
+    manymatShapes_t shapes_b, const manymatComplex *beta, manymatComplex *c, manymatShapes_t shapes_c);
+manymatStatus_t manymatZsyr2kRagged(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
+    const manymatDoubleComplex *alpha, const manymatDoubleComplex *a, manymatShapes_t shapes_a,
+    const manymatDoubleComplex *b, manymatShapes_t shapes_b, const manymatDoubleComplex *beta,
+    manymatDoubleComplex *c, manymatShapes_t shapes_c);
+
+/* her2k on ragged batches. */
+manymatStatus_t manymatCher2kRagged(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
+    const manymatComplex *alpha, const manymatComplex *a, manymatShapes_t shapes_a, const manymatComplex *b,
+    manymatShapes_t shapes_b, const float *beta, manymatComplex *c, manymatShapes_t shapes_c);
+manymatStatus_t manymatZher2kRagged(manymatHandle_t handle, manymatFillMode_t uplo, manymatOperation_t trans,
+    const manymatDoubleComplex *alpha, const manymatDoubleComplex *a, manymatShapes_t shapes_a,
+    const manymatDoubleComplex *b, manymatShapes_t shapes_b, const double *beta, manymatDoubleComplex *c,
+    manymatShapes_t shapes_c);
+
+/* trmm on ragged batches. The result overwrites B. */
+manymatStatus_t manymatStrmmRagged(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
+    manymatOperation_t trans, manymatDiagType_t diag, const float *alpha, const float *a, manymatShapes_t shapes_a,
+    float *b, manymatShapes_t shapes_b);
+manymatStatus_t manymatDtrmmRagged(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
+    manymatOperation_t trans, manymatDiagType_t diag, const double *alpha, const double *a, manymatShapes_t shapes_a,
+    double *b, manymatShapes_t shapes_b);
+manymatStatus_t manymatCtrmmRagged(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
+    manymatOperation_t trans, manymatDiagType_t diag, const manymatComplex *alpha, const manymatComplex *a,
+    manymatShapes_t shapes_a, manymatComplex *b, manymatShapes_t shapes_b);
+manymatStatus_t manymatZtrmmRagged(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
+    manymatOperation_t trans, manymatDiagType_t diag, const manymatDoubleComplex *alpha,
+    const manymatDoubleComplex *a, manymatShapes_t shapes_a, manymatDoubleComplex *b, manymatShapes_t shapes_b);
+
+/* trsm on ragged batches. */
+manymatStatus_t manymatStrsmRagged(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
+    manymatOperation_t trans, manymatDiagType_t diag, const float *alpha, const float *a, manymatShapes_t shapes_a,
+    float *b, manymatShapes_t shapes_b);
+manymatStatus_t manymatDtrsmRagged(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
+    manymatOperation_t trans, manymatDiagType_t diag, const double *alpha, const double *a, manymatShapes_t shapes_a,
+    double *b, manymatShapes_t shapes_b);
+manymatStatus_t manymatCtrsmRagged(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
+    manymatOperation_t trans, manymatDiagType_t diag, const manymatComplex *alpha, const manymatComplex *a,
+    manymatShapes_t shapes_a, manymatComplex *b, manymatShapes_t shapes_b);
+manymatStatus_t manymatZtrsmRagged(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
+    manymatOperation_t trans, manymatDiagType_t diag, const manymatDoubleComplex *alpha,
+    const manymatDoubleComplex *a, manymatShapes_t shapes_a, manymatDoubleComplex *b, manymatShapes_t shapes_b);
+
+/* potrf on a ragged batch. */
+manymatStatus_t manymatSpotrfRagged(manymatHandle_t handle, manymatFillMode_t uplo, float *a,
+    manymatShapes_t shapes_a, int *info);
+manymatStatus_t manymatDpotrfRagged(manymatHandle_t handle, manymatFillMode_t uplo, double *a,
+    manymatShapes_t shapes_a, int *info);
+manymatStatus_t manymatCpotrfRagged(manymatHandle_t handle, manymatFillMode_t uplo, manymatComplex *a,
+    manymatShapes_t shapes_a, int *info);
+manymatStatus_t manymatZpotrfRagged(manymatHandle_t handle, manymatFillMode_t uplo, manymatDoubleComplex *a,
+    manymatShapes_t shapes_a, int *info);
+
+/* potrs on ragged batches. */
+manymatStatus_t manymatSpotrsRagged(manymatHandle_t handle, manymatFillMode_t uplo, const float *a,
+    manymatShapes_t shapes_a, float *b, manymatShapes_t shapes_b);
+manymatStatus_t manymatDpotrsRagged(manymatHandle_t handle, manymatFillMode_t uplo, const double *a,
+    manymatShapes_t shapes_a, double *b, manymatShapes_t shapes_b);
+manymatStatus_t manymatCpotrsRagged(manymatHandle_t handle, manymatFillMode_t uplo, const manymatComplex *a,
+    manymatShapes_t shapes_a, manymatComplex *b, manymatShapes_t shapes_b);
+manymatStatus_t manymatZpotrsRagged(manymatHandle_t handle, manymatFillMode_t uplo, const manymatDoubleComplex *a,
+    manymatShapes_t shapes_a, manymatDoubleComplex *b, manymatShapes_t shapes_b);
+
+/* getrf on a ragged batch of square matrices. Each matrix's pivots follow those of the one before it. */
+manymatStatus_t manymatSgetrfRagged(manymatHandle_t handle, float *a, manymatShapes_t shapes_a, int *pivots,
+    int *info);
+manymatStatus_t manymatDgetrfRagged(manymatHandle_t handle, double *a, manymatShapes_t shapes_a, int *pivots,
+    int *info);
+manymatStatus_t manymatCgetrfRagged(manymatHandle_t handle, manymatComplex *a, manymatShapes_t shapes_a, int *pivots,
+    int *info);
+manymatStatus_t manymatZgetrfRagged(manymatHandle_t handle, manymatDoubleComplex *a, manymatShapes_t shapes_a,
+    int *pivots, int *info);
+
+/* getrs on ragged batches. */
+manymatStatus_t manymatSgetrsRagged(manymatHandle_t handle, manymatOperation_t trans, const float *a,
+    manymatShapes_t shapes_a, const int *pivots, float *b, manymatShapes_t shapes_b);
+manymatStatus_t manymatDgetrsRagged(manymatHandle_t handle, manymatOperation_t trans, const double *a,
+    manymatShapes_t shapes_a, const int *pivots, double *b, manymatShapes_t shapes_b);
+manymatStatus_t manymatCgetrsRagged(manymatHandle_t handle, manymatOperation_t trans, const manymatComplex *a,
+    manymatShapes_t shapes_a, const int *pivots, manymatComplex *b, manymatShapes_t shapes_b);
+manymatStatus_t manymatZgetrsRagged(manymatHandle_t handle, manymatOperation_t trans, const manymatDoubleComplex *a,
+    manymatShapes_t shapes_a, const int *pivots, manymatDoubleComplex *b, manymatShapes_t shapes_b);
+
+/* Overwrites each matrix of a ragged batch with its inverse. */
+manymatStatus_t manymatSinvertRagged(manymatHandle_t handle, float *a, manymatShapes_t shapes_a, int *info);
+manymatStatus_t manymatDinvertRagged(manymatHandle_t handle, double *a, manymatShapes_t shapes_a, int *info);
+manymatStatus_t manymatCinvertRagged(manymatHandle_t handle, manymatComplex *a, manymatShapes_t shapes_a, int *info);
+manymatStatus_t manymatZinvertRagged(manymatHandle_t handle, manymatDoubleComplex *a, manymatShapes_t shapes_a,
+    int *info);
+
+/* y = softmax(scale x), for count vectors of n contiguous elements. In all operators, dtype is the type of every
+ * floating-point operand: MANYMAT_R_16F, MANYMAT_R_16BF, MANYMAT_R_32F or MANYMAT_R_64F. */
+manymatStatus_t manymatSoftmax(manymatHandle_t handle, manymatDataType_t dtype, int n, double scale, const void *x,
+    long long stride_x, void *y, long long stride_y, int count);
+
+/* The logarithm of manymatSoftmax, computed so that it does not underflow. */
+manymatStatus_t manymatLogSoftmax(manymatHandle_t handle, manymatDataType_t dtype, int n, double scale,
+    const void *x, long long stride_x, void *y, long long stride_y, int count);
+
+/* y = (x - mean) / sqrt(variance + epsilon) weight + bias, for count vectors of n contiguous elements. All
+ * items share the vectors weight and bias, either of which may be null. */
+manymatStatus_t manymatLayerNorm(manymatHandle_t handle, manymatDataType_t dtype, int n, double epsilon,
+    const void *x, long long stride_x, const void *weight, const void *bias, void *y, long long stride_y, int count);
+
+/* The same for y = x / sqrt(mean of x^2 + epsilon) weight + bias. */
+manymatStatus_t manymatRmsNorm(manymatHandle_t handle, manymatDataType_t dtype, int n, double epsilon, const void *x,
+    long long stride_x, const void *weight, const void *bias, void *y, long long stride_y, int count);
+
+/* Scaled dot-product attention. Each query's result in O is the sum of the values, weighted by the softmax of
+ * scale times its dot products with the keys. A query or key has d contiguous elements, and a value or result
+ * has dv. Each tensor has three strides: between positions, between heads and between items. Query head h uses
+ * key head h / (heads / key_heads). key_counts is null, or has the number of valid keys of each item. */
+manymatStatus_t manymatAttention(manymatHandle_t handle, manymatDataType_t dtype, manymatCausality_t causal,
+    int heads, int key_heads, int queries, int keys, int d, int dv, double scale, const void *q,
+    long long position_stride_q, long long head_stride_q, long long stride_q, const void *k,
+    long long position_stride_k, long long head_stride_k, long long stride_k, const void *v,
+    long long position_stride_v, long long head_stride_v, long long stride_v, const int *key_counts, void *o,
+    long long position_stride_o, long long head_stride_o, long long stride_o, int count);
 
 #ifdef __cplusplus
 }

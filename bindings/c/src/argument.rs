@@ -4,16 +4,24 @@
 use std::ffi::{CStr, c_char, c_int, c_longlong, c_void};
 use std::mem::MaybeUninit;
 
-use manymat::{DType, Element, Float, c64};
+use manymat::{DType, Element};
 
+use crate::handle::Context;
+pub use crate::scalar::Scalar;
 use crate::status::{Failure, Result};
 
 pub trait Argument: Copy {
     type Checked;
 
+    /// A handle stores itself in `handle`, for the checks of the later arguments.
+    ///
     /// # Safety
     /// A pointer must either be null, or point to what the header documents for the whole call.
-    unsafe fn check(self, name: &'static str) -> Result<Self::Checked>;
+    unsafe fn check(
+        self,
+        name: &'static str,
+        handle: &mut Option<&'static Context>,
+    ) -> Result<Self::Checked>;
 
     /// Runs after the call, whose parameters have the names `parameters`.
     ///
@@ -27,7 +35,7 @@ macro_rules! arguments {
     ($(
         $(#[$doc:meta])*
         $Name:ident$(<$T:ident: $Bound:path>)?($Raw:ty) -> $Checked:ty =
-            |$raw:ident, $name:pat_param| $check:expr;
+            |$raw:ident, $name:pat_param $(, $handle:ident)?| $check:expr;
     )*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy)]
@@ -37,8 +45,13 @@ macro_rules! arguments {
         impl$(<$T: $Bound + Copy + 'static>)? $crate::argument::Argument for $Name$(<$T>)? {
             type Checked = $Checked;
 
-            unsafe fn check(self, $name: &'static str) -> $crate::status::Result<$Checked> {
+            unsafe fn check(
+                self,
+                $name: &'static str,
+                _handle: &mut Option<&'static $crate::handle::Context>,
+            ) -> $crate::status::Result<$Checked> {
                 let Self($raw) = self;
+                $(let $handle = _handle;)?
                 $check
             }
         }
@@ -63,7 +76,7 @@ pub struct Pointer {
 }
 
 impl Pointer {
-    fn new<T: Element>(name: &'static str, address: usize, is_written: bool) -> Result<Self> {
+    pub fn new<T: Element>(name: &'static str, address: usize, is_written: bool) -> Result<Self> {
         Ok(Self { name, address, dtype: T::DTYPE, is_written })
     }
 }
@@ -73,12 +86,23 @@ impl Pointer {
 #[derive(Clone, Copy)]
 pub struct PointerArray(pub Pointer);
 
+/// The caller's pointer to device memory, whose element type another argument gives.
+#[derive(Clone, Copy)]
+pub struct Untyped(Pointer);
+
+impl Untyped {
+    pub fn of(self, dtype: DType) -> Pointer {
+        Pointer { dtype, ..self.0 }
+    }
+}
+
 arguments! {
     Size(c_int) -> usize = |len, name| {
         let error = |_| Failure::invalid(name, format!("is {len}, which is negative"));
         usize::try_from(len).map_err(error)
     };
     Integer(c_int) -> i32 = |value, _| Ok(value);
+    Double(f64) -> f64 = |value, _| Ok(value);
     Bytes(usize) -> usize = |bytes, _| Ok(bytes);
     Leading(c_int) -> Named<c_int> = |value, name| Ok(Named { name, value });
     Stride(c_longlong) -> isize = |stride, _| Ok(stride as isize);
@@ -89,17 +113,15 @@ arguments! {
 
     In<T: Element>(*const T) -> Pointer = |at, name| Pointer::new::<T>(name, at as usize, false);
     Out<T: Element>(*mut T) -> Pointer = |at, name| Pointer::new::<T>(name, at as usize, true);
+    UntypedIn(*const c_void) -> Untyped =
+        |at, name| Pointer::new::<u8>(name, at as usize, false).map(Untyped);
+    UntypedOut(*mut c_void) -> Untyped =
+        |at, name| Pointer::new::<u8>(name, at as usize, true).map(Untyped);
     InArray<T: Element>(*const *const T) -> PointerArray =
         |at, name| Pointer::new::<T>(name, at as usize, false).map(PointerArray);
     OutArray<T: Element>(*const *mut T) -> PointerArray =
         |at, name| Pointer::new::<T>(name, at as usize, true).map(PointerArray);
 
-    /// α or β, on the host.
-    Scalar<T: Float>(*const T) -> c64 = |at, name| match at.is_null() {
-        true => Err(Failure::null(name)),
-        // SAFETY: the caller passes a pointer to a `T`.
-        false => Ok(unsafe { at.read_unaligned() }.to_c64()),
-    };
     Text(*const c_char) -> String = |at, name| match at.is_null() {
         true => Err(Failure::null(name)),
         // SAFETY: the caller passes a pointer to a C string.
@@ -110,15 +132,17 @@ arguments! {
         // SAFETY: the caller passes a pointer to writable memory for a `T`.
         unsafe { at.cast::<MaybeUninit<T>>().as_mut() }.ok_or_else(|| Failure::null(name))
     };
+    /// An array in host memory, whose length another argument gives.
+    HostArray<T: Sized>(*const T) -> Named<*const T> = |value, name| Ok(Named { name, value });
+    HostOut(*mut u8) -> Named<*mut u8> = |value, name| Ok(Named { name, value });
     /// A driver's handle or an address. The function that uses it checks it.
     Opaque(*mut c_void) -> *mut c_void = |handle, _| Ok(handle);
 }
 
 // These aliases have different types in the header.
-pub type HostIn = Opaque;
-pub type HostOut = Opaque;
+pub type HostIn = HostArray<u8>;
+pub type NewInteger = HostOutput<c_int>;
 pub type Address = Opaque;
-pub type ConstAddress = Opaque;
 pub type CudaStream = Opaque;
 pub type ClContext = Opaque;
 pub type ClDevice = Opaque;
@@ -134,7 +158,7 @@ pub struct HostInfo(*mut c_int);
 impl Argument for HostInfo {
     type Checked = ();
 
-    unsafe fn check(self, name: &'static str) -> Result {
+    unsafe fn check(self, name: &'static str, _: &mut Option<&'static Context>) -> Result {
         if self.0.is_null() { Err(Failure::null(name)) } else { Ok(()) }
     }
 

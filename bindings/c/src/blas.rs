@@ -11,9 +11,8 @@ use crate::options::{
 };
 use crate::status::{Failure, Result};
 
-/// The shape in memory of an input of a rank-k or rank-2k update. For complex types, `allowed` is the only
-/// transpose that the routine accepts.
-fn update_shape<T: Element>(trans: Op, allowed: Op, shape: [usize; 2]) -> Result<[usize; 2]> {
+/// For complex types, `allowed` is the only transpose that a rank-k or rank-2k update accepts.
+pub fn check_update_operation<T: Element>(trans: Op, allowed: Op) -> Result {
     if T::DTYPE.is_complex() && trans != Op::Plain && trans != allowed {
         let letter = if allowed == Op::Transpose { 'T' } else { 'C' };
         return Err(Failure::invalid(
@@ -21,7 +20,12 @@ fn update_shape<T: Element>(trans: Op, allowed: Op, shape: [usize; 2]) -> Result
             format!("must be MANYMAT_OP_N or MANYMAT_OP_{letter}"),
         ));
     }
-    Ok(stored_shape(trans, shape))
+    Ok(())
+}
+
+/// The shape in memory of an input of such an update.
+fn update_shape<T: Element>(trans: Op, allowed: Op, shape: [usize; 2]) -> Result<[usize; 2]> {
+    check_update_operation::<T>(trans, allowed).map(|()| stored_shape(trans, shape))
 }
 
 export! {

@@ -3,8 +3,9 @@
 use std::cell::RefCell;
 use std::ffi::c_int;
 
+use manymat::interop::bindings;
 use manymat::lapack::Status;
-use manymat::{Any, Buffer, DType, Queue, Tensor, View, ViewMut, ops};
+use manymat::{Any, Buffer, DType, Queue, Tensor, TensorMut, TensorView, View, ViewMut, ops};
 
 use crate::argument::{Named, Pointer};
 use crate::memory;
@@ -20,20 +21,28 @@ pub struct Call {
 }
 
 /// Matrices that lie within their allocation, and that do not overlap any other operand unless both are inputs.
-pub struct Operand {
+pub struct Operand<const AXES: usize = 3> {
     pub buffer: Buffer<Any>,
     pub offset: usize,
-    shape: [usize; 3],
-    strides: [isize; 3],
+    shape: [usize; AXES],
+    strides: [isize; AXES],
 }
 
-impl Operand {
+impl<const AXES: usize> Operand<AXES> {
     pub fn view(&self) -> manymat::Result<View<'_, Any>> {
         View::from_parts(&self.buffer, self.offset, self.shape, self.strides)
     }
 
     pub fn view_mut(&mut self) -> manymat::Result<ViewMut<'_, Any>> {
         ViewMut::from_parts(&mut self.buffer, self.offset, self.shape, self.strides)
+    }
+
+    pub fn tensor(&self) -> manymat::Result<TensorView<'_, Any>> {
+        TensorView::from_parts(&self.buffer, self.offset, self.shape, self.strides)
+    }
+
+    pub fn tensor_mut(&mut self) -> manymat::Result<TensorMut<'_, Any>> {
+        TensorMut::from_parts(&mut self.buffer, self.offset, self.shape, self.strides)
     }
 }
 
@@ -90,6 +99,14 @@ impl Call {
         Ok(Operand { buffer: identity.into_buffer(), offset: 0, shape, strides: [0, 1, 0] })
     }
 
+    /// Uninitialised matrices from the memory pool, one for each item.
+    pub fn temporary(&self, dtype: DType, [rows, cols]: [usize; 2]) -> Result<Operand> {
+        let buffer =
+            bindings::allocate(&self.queue, dtype, self.count.saturating_mul(rows * cols))?;
+        let strides = [rows * cols, 1, rows].map(|stride| stride as isize);
+        Ok(Operand { buffer, offset: 0, shape: [self.count, rows, cols], strides })
+    }
+
     /// Copies `status` to the caller's `info`.
     pub fn report(&self, status: &Status, info: ViewMut<'_, Any>) -> Result {
         let infos = View::from_parts(status.infos(), 0, [status.infos().len(), 1, 1], [1, 0, 0])?;
@@ -102,10 +119,20 @@ impl Call {
         [rows, cols]: [usize; 2],
         strides: [isize; 3],
     ) -> Result<Operand> {
-        let (Pointer { name, dtype, .. }, shape) = (pointer, [self.count, rows, cols]);
+        self.array(pointer, [self.count, rows, cols], strides)
+    }
+
+    /// An operand of any shape, whose last two axes are those of a matrix.
+    pub fn array<const AXES: usize>(
+        &self,
+        pointer: Pointer,
+        shape: [usize; AXES],
+        strides: [isize; AXES],
+    ) -> Result<Operand<AXES>> {
+        let Pointer { name, dtype, .. } = pointer;
         if shape.contains(&0) {
             let buffer = Buffer::zeros_of(&self.queue, dtype, 0)?;
-            return Ok(Operand { buffer, offset: 0, shape, strides: [0; 3] });
+            return Ok(Operand { buffer, offset: 0, shape, strides: [0; AXES] });
         }
         let footprint = Footprint::new(pointer.address, dtype.size(), shape, strides);
         let (buffer, offset) = memory::find(self.queue.device(), pointer, footprint.bytes())?;

@@ -50,8 +50,9 @@ macro_rules! export {
         unsafe extern "C" fn exported($($parameter: $Type),*) -> std::ffi::c_int {
             use $crate::argument::Argument;
             let outcome = $crate::status::guarded(|| {
+                let mut handle = None;
                 // SAFETY: the header documents what each argument must point to.
-                $(let $parameter = unsafe { $parameter.check(stringify!($parameter)) }?;)*
+                $(let $parameter = unsafe { $parameter.check(stringify!($parameter), &mut handle) }?;)*
                 $body
             });
             let names = [$(stringify!($parameter)),*];

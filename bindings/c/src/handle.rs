@@ -1,15 +1,15 @@
 //! Handles. A handle holds a device, the queue or stream for its work, and its options.
 
-use std::ffi::{CString, c_char, c_void};
+use std::ffi::{CString, c_char, c_int, c_void};
 
 use manymat::interop;
 use manymat::interop::bindings::{self, Mutex};
-use manymat::{Backend, Device, Queue, Specialize};
+use manymat::{Backend, Device, Precision, Queue, Specialize};
 
 use crate::argument::{ClContext, ClDevice, ClQueue, CudaStream, HostOutput, Text, arguments};
 use crate::call::Call;
 use crate::export::export;
-use crate::options::Specialization;
+use crate::options::{Location, MathMode, PointerMode, Specialization};
 use crate::status::{Failure, Result, Status};
 
 pub struct Context {
@@ -25,6 +25,8 @@ pub struct Context {
 struct Settings {
     stream: usize,
     specialize: Specialize,
+    scalars: Location,
+    math_mode: (c_int, Precision),
     #[cfg(debug_assertions)]
     path: Option<manymat::Path>,
 }
@@ -47,11 +49,16 @@ impl Context {
             // SAFETY: the caller's stream is live during the call, and the queue is dropped when the call ends.
             None => unsafe { interop::adopt_cuda_stream(&self.device, settings.stream as _) }?,
         };
+        let queue = bindings::configured(queue, settings.specialize, settings.math_mode.1);
         #[cfg(debug_assertions)]
         if let Some(path) = settings.path {
             return Ok(queue.forcing(path));
         }
-        Ok(queue.specializing(settings.specialize))
+        Ok(queue)
+    }
+
+    pub fn scalar_location(&self) -> Location {
+        self.settings.lock().scalars
     }
 
     /// Starts a routine on `count` items.
@@ -68,14 +75,15 @@ impl Context {
     }
 }
 
-fn no_handle() -> Failure {
+pub fn no_handle() -> Failure {
     Failure::new(Status::NotInitialized, "`handle` is null")
 }
 
 arguments! {
-    Handle(*const Context) -> &'static Context = |at, _| {
+    Handle(*const Context) -> &'static Context = |at, _, handle| {
         // SAFETY: it is a handle that has not been destroyed.
-        unsafe { at.as_ref() }.ok_or_else(no_handle)
+        *handle = unsafe { at.as_ref() };
+        handle.ok_or_else(no_handle)
     };
     /// A handle that the function destroys.
     Owned(*mut Context) -> Box<Context> = |at, _| match at.is_null() {
@@ -88,6 +96,8 @@ arguments! {
 type NewHandle = HostOutput<*mut Context>;
 type NewText = HostOutput<*const c_char>;
 type NewStream = HostOutput<*mut c_void>;
+type NewPointerMode = HostOutput<c_int>;
+type NewMathMode = HostOutput<c_int>;
 
 export! {
     /// Creates a handle on the calling thread's current CUDA device, and fails if that GPU cannot be used. If the
@@ -136,18 +146,20 @@ export! {
         Ok(())
     }
 
-    /// Sets the stream for later work. It must belong to the device's primary context. CUDA only.
+    /// Sets the stream for later work. It must belong to the device's primary context. Null is the default
+    /// stream, which is the only one on devices other than CUDA's.
     fn SetStream(handle: Handle, stream: CudaStream) {
-        handle.check_is_cuda("streams")?;
-        // SAFETY: the caller passes a live stream. Adopting it here only checks its context.
-        unsafe { interop::adopt_cuda_stream(&handle.device, stream) }?;
+        if !stream.is_null() {
+            handle.check_is_cuda("streams")?;
+            // SAFETY: the caller passes a live stream. Adopting it here only checks its context.
+            unsafe { interop::adopt_cuda_stream(&handle.device, stream) }?;
+        }
         handle.settings.lock().stream = stream as usize;
         Ok(())
     }
 
-    /// Gets the stream that was last set. CUDA only.
+    /// Gets the stream that was last set.
     fn GetStream(handle: Handle, stream: NewStream) {
-        handle.check_is_cuda("streams")?;
         stream.write(handle.settings.lock().stream as _);
         Ok(())
     }
@@ -156,6 +168,32 @@ export! {
     /// such as those whose operands total 1 MiB or more.
     fn SetSpecialization(handle: Handle, rule: Specialization) {
         handle.settings.lock().specialize = rule;
+        Ok(())
+    }
+
+    /// Sets whether alpha, beta and rcond are in host memory, which is the default, or in device memory. To read
+    /// them from device memory, a routine waits for the handle's earlier work, so a graph cannot capture it.
+    fn SetPointerMode(handle: Handle, mode: PointerMode) {
+        handle.settings.lock().scalars = mode;
+        Ok(())
+    }
+
+    /// Gets the pointer mode.
+    fn GetPointerMode(handle: Handle, mode: NewPointerMode) {
+        mode.write(handle.scalar_location() as c_int);
+        Ok(())
+    }
+
+    /// MANYMAT_TF32_TENSOR_OP_MATH and MANYMAT_TENSOR_OP_MATH allow single-precision products to round their
+    /// inputs to TF32 for NVIDIA's tensor cores. In all other modes, products use every bit of their inputs.
+    fn SetMathMode(handle: Handle, mode: MathMode) {
+        handle.settings.lock().math_mode = mode;
+        Ok(())
+    }
+
+    /// Gets the math mode.
+    fn GetMathMode(handle: Handle, mode: NewMathMode) {
+        mode.write(handle.settings.lock().math_mode.0);
         Ok(())
     }
 

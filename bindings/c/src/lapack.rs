@@ -85,6 +85,17 @@ export! {
         call.report(&call.getrf(a.view_mut()?, pivots)?, info.view_mut()?)
     }
 
+    /// The same for an m by n A. Each item has min(m, n) pivots, and pivots must not be null.
+    fn getrfRectangularStridedBatched<S, D, C, Z>(
+        handle: Handle, m: Size, n: Size, a: Out<T>, lda: Leading, stride_a: Stride, pivots: Out<i32>,
+        info: Out<i32>, count: Size,
+    ) {
+        let call = handle.call(count)?;
+        let mut a = call.matrices(a, [m, n], lda, stride_a)?;
+        let (mut pivots, mut info) = (call.columns(pivots, m.min(n))?, call.columns(info, 1)?);
+        call.report(&call.getrf(a.view_mut()?, Some(pivots.view_mut()?))?, info.view_mut()?)
+    }
+
     /// Solves op(A) X = B, given the factors and pivots from getrf. X overwrites B. Pass null pivots if getrf did
     /// not pivot.
     fn getrsStridedBatched<S, D, C, Z>(

@@ -14,10 +14,17 @@ mod functions;
 #[cfg(test)]
 mod generate;
 mod handle;
+mod jacobi;
 mod lapack;
 mod memory;
+mod mixed_precision;
+mod operators;
 mod options;
 mod overlap;
 mod pointer_arrays;
+mod ragged;
+mod scalar;
+mod shapes;
 mod status;
 mod structured;
+mod transfer;

@@ -8,11 +8,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use manymat::interop::bindings::{self, RwLock};
 use manymat::interop::{self, ALIGNMENT};
-use manymat::{Any, Backend, Buffer, DType, Device, Order};
+use manymat::{Any, Backend, Buffer, DType, Device};
 
-use crate::argument::{
-    Address, Bytes, ClMemory, ConstAddress, HostIn, HostOut, HostOutput, Pointer,
-};
+use crate::argument::{Address, Bytes, ClMemory, HostOutput, Pointer};
 use crate::export::export;
 use crate::handle::Handle;
 use crate::status::{Failure, Result};
@@ -21,18 +19,25 @@ const FIRST_SYNTHETIC_ADDRESS: usize = 1 << 62;
 /// The gap between synthetic ranges, so that a pointer slightly past the end of one is not inside the next.
 const GUARD_BYTES: usize = 1 << 20;
 
-static BUFFERS: RwLock<BTreeMap<usize, Buffer<Any>>> = RwLock::new(BTreeMap::new());
+static BUFFERS: RwLock<BTreeMap<usize, (Buffer<Any>, Device)>> = RwLock::new(BTreeMap::new());
 
 /// Registers a buffer of bytes and returns its address. Synthetic addresses are never reused.
-fn register(buffer: Buffer<Any>) -> *mut c_void {
+fn register(device: &Device, buffer: Buffer<Any>) -> *mut c_void {
     static NEXT: AtomicUsize = AtomicUsize::new(FIRST_SYNTHETIC_ADDRESS);
     let synthesize = || {
         NEXT.fetch_add(buffer.len().next_multiple_of(GUARD_BYTES) + GUARD_BYTES, Ordering::Relaxed)
     };
     let address =
         interop::cuda_pointer(&buffer).map_or_else(synthesize, |pointer| pointer as usize);
-    BUFFERS.write().insert(address, buffer);
+    BUFFERS.write().insert(address, (buffer, device.clone()));
     address as _
+}
+
+/// The device of the registered buffer that contains `address`.
+pub fn device_of(address: usize) -> Option<Device> {
+    let buffers = BUFFERS.read();
+    let (&start, (buffer, device)) = buffers.range(..=address).next_back()?;
+    (address - start < buffer.len()).then(|| device.clone())
 }
 
 /// Returns a buffer that contains the addresses `bytes`, and the index in that buffer of the element at
@@ -47,7 +52,7 @@ pub fn find(device: &Device, pointer: Pointer, bytes: Range<i128>) -> Result<(Bu
         return invalid(&format!("is not aligned to {size} bytes, the size of its elements"));
     }
 
-    if let Some((&start, buffer)) = BUFFERS.read().range(..=address).next_back()
+    if let Some((&start, (buffer, _))) = BUFFERS.read().range(..=address).next_back()
         && address - start < buffer.len()
     {
         let [first, end] = [bytes.start, bytes.end].map(|byte| byte - start as i128);
@@ -72,10 +77,6 @@ pub fn find(device: &Device, pointer: Pointer, bytes: Range<i128>) -> Result<(Bu
     Ok((buffer, (address - start) / size))
 }
 
-fn bytes_at(name: &'static str, address: *mut c_void, is_written: bool) -> Pointer {
-    Pointer { name, address: address as usize, dtype: DType::U8, is_written }
-}
-
 type NewAddress = HostOutput<*mut c_void>;
 
 export! {
@@ -87,7 +88,7 @@ export! {
         // After the wait, no earlier work uses this block of the pool, so the caller can use it on any stream.
         let buffer = Buffer::zeros_of(&queue, DType::U8, bytes)?;
         queue.finish()?;
-        pointer.write(register(buffer));
+        pointer.write(register(&handle.device, buffer));
         Ok(())
     }
 
@@ -96,7 +97,7 @@ export! {
     fn AdoptOpenCLMemory(handle: Handle, pointer: NewAddress, memory: ClMemory) {
         // SAFETY: the caller passes a live buffer, and adopts it only once.
         let buffer = unsafe { interop::adopt_opencl_memory(&handle.device, memory, DType::U8) }?;
-        pointer.write(register(buffer));
+        pointer.write(register(&handle.device, buffer));
         Ok(())
     }
 
@@ -113,31 +114,5 @@ export! {
         // Return the memory to the driver, because the caller's other allocators cannot take it from our pool.
         handle.device.trim();
         Ok(())
-    }
-
-    /// Copies bytes from the host to the device after the handle's earlier work, and waits for the copy.
-    fn Upload(handle: Handle, to: Address, from: HostIn, bytes: Bytes) {
-        let call = handle.call(1)?;
-        let mut to = call.columns(bytes_at("to", to, true), bytes)?;
-        let from = match bytes {
-            0 => return Ok(()),
-            _ if from.is_null() => return Err(Failure::null("from")),
-            // SAFETY: the caller guarantees that `from` points to this many bytes.
-            _ => unsafe { std::slice::from_raw_parts(from.cast::<u8>(), bytes) },
-        };
-        Ok(to.view_mut()?.typed()?.write(&call.queue, Order::ColMajor, from)?)
-    }
-
-    /// Copies bytes from the device to the host after the handle's earlier work, and waits for the copy.
-    fn Download(handle: Handle, to: HostOut, from: ConstAddress, bytes: Bytes) {
-        let call = handle.call(1)?;
-        let from = call.columns(bytes_at("from", from, false), bytes)?;
-        let to = match bytes {
-            0 => return Ok(()),
-            _ if to.is_null() => return Err(Failure::null("to")),
-            // SAFETY: the caller guarantees that `to` points to this many writable bytes.
-            _ => unsafe { std::slice::from_raw_parts_mut(to.cast::<u8>(), bytes) },
-        };
-        Ok(from.view()?.typed()?.read(&call.queue, Order::ColMajor, to)?)
     }
 }

@@ -7,11 +7,14 @@ use std::ops::Range;
 /// Limits the search, which is exponential in the worst case. Operands with equal strides need only a few steps.
 const MAX_STEPS: usize = 1 << 16;
 
+/// The most axes of an operand. A footprint has one more, for the bytes of an element.
+const MAX_AXES: usize = 4;
+
 /// The set of addresses `first` + Σ k·stride, where the k of each axis runs from zero to its `last`.
 #[derive(Clone, Copy, Debug)]
 pub struct Footprint {
     first: i128,
-    axes: [Axis; 4],
+    axes: [Axis; MAX_AXES + 1],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -26,9 +29,16 @@ fn extent(axes: &[Axis]) -> i128 {
 
 impl Footprint {
     /// The footprint of a non-empty operand whose elements have `size` bytes.
-    pub fn new(address: usize, size: usize, shape: [usize; 3], strides: [isize; 3]) -> Self {
+    pub fn new<const N: usize>(
+        address: usize,
+        size: usize,
+        shape: [usize; N],
+        strides: [isize; N],
+    ) -> Self {
+        const { assert!(N <= MAX_AXES) };
         let (mut first, size) = (address as i128, size as i128);
-        let mut axes = [Axis { stride: 1, last: size - 1 }; 4];
+        let mut axes = [Axis { stride: 1, last: 0 }; MAX_AXES + 1];
+        axes[MAX_AXES].last = size - 1;
         for (axis, (len, stride)) in axes.iter_mut().zip(shape.into_iter().zip(strides)) {
             let (stride, last) = (stride as i128 * size, len as i128 - 1);
             first += stride.min(0) * last;

@@ -7,32 +7,41 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use manymat::{DeviceError, Error};
 
-/// The values are the same as in cuBLAS.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Success = 0,
-    NotInitialized = 1,
-    AllocFailed = 3,
-    InvalidValue = 7,
-    ExecutionFailed = 13,
-    InternalError = 14,
-    NotSupported = 15,
+/// Declares the statuses, with their names in C and their meanings.
+macro_rules! statuses {
+    ($($Variant:ident = $code:literal, $name:ident, $meaning:literal;)*) => {
+        /// The values below 100 are the same as in cuBLAS. Some exist only so that a ported program can name them.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Status {
+            $($Variant = $code),*
+        }
+
+        /// Each status with its name and meaning, which both end in a null character.
+        pub const STATUSES: &[(Status, &str, &str)] = &[$((
+            Status::$Variant,
+            concat!("MANYMAT_STATUS_", stringify!($name), "\0"),
+            concat!($meaning, "\0"),
+        )),*];
+    };
 }
 
-/// Each status with its name and meaning.
-pub const STATUSES: [(Status, &str, &std::ffi::CStr); 7] = [
-    (Status::Success, "SUCCESS", c"success"),
-    (
-        Status::NotInitialized,
-        "NOT_INITIALIZED",
-        c"the handle is null, or the device does not exist",
-    ),
-    (Status::AllocFailed, "ALLOC_FAILED", c"memory is exhausted"),
-    (Status::InvalidValue, "INVALID_VALUE", c"an argument is invalid"),
-    (Status::ExecutionFailed, "EXECUTION_FAILED", c"the driver or its compiler failed"),
-    (Status::InternalError, "INTERNAL_ERROR", c"an internal error occurred in manymat"),
-    (Status::NotSupported, "NOT_SUPPORTED", c"the device or stream does not support this call"),
-];
+statuses! {
+    Success = 0, SUCCESS, "success";
+    NotInitialized = 1, NOT_INITIALIZED, "the handle is null, or the device does not exist";
+    AllocFailed = 3, ALLOC_FAILED, "memory is exhausted";
+    InvalidValue = 7, INVALID_VALUE, "an argument is invalid";
+    ArchMismatch = 8, ARCH_MISMATCH, "the device lacks a feature";
+    MappingError = 11, MAPPING_ERROR, "device memory could not be accessed";
+    ExecutionFailed = 13, EXECUTION_FAILED, "the driver or its compiler failed";
+    InternalError = 14, INTERNAL_ERROR, "an internal error occurred in manymat";
+    NotSupported = 15, NOT_SUPPORTED, "the device or stream does not support this call";
+    LicenseError = 16, LICENSE_ERROR, "a licence could not be checked";
+    // Only cuSOLVER has these. Its own values collide with cuBLAS's, so 100 is added to them.
+    MatrixTypeNotSupported = 108, MATRIX_TYPE_NOT_SUPPORTED, "the matrix type is not supported";
+    ZeroPivot = 110, ZERO_PIVOT, "a pivot is zero";
+    InvalidLicense = 111, INVALID_LICENSE, "a licence is invalid";
+    InvalidWorkspace = 131, INVALID_WORKSPACE, "the workspace is invalid";
+}
 
 pub type Result<T = ()> = std::result::Result<T, Failure>;
 
@@ -107,10 +116,21 @@ extern "C" fn last_error() -> *const c_char {
     LAST_ERROR.try_with(|last| last.borrow().as_ptr()).unwrap_or(c"".as_ptr())
 }
 
+/// The name and the meaning of a status, as C strings.
+fn texts(code: c_int) -> [*const c_char; 2] {
+    let known = STATUSES.iter().find(|(status, ..)| *status as c_int == code);
+    let texts = known.map_or(["unknown status\0"; 2], |&(_, name, meaning)| [name, meaning]);
+    texts.map(|text| text.as_ptr().cast())
+}
+
+#[unsafe(export_name = "manymatGetStatusName")]
+extern "C" fn status_name(code: c_int) -> *const c_char {
+    texts(code)[0]
+}
+
 #[unsafe(export_name = "manymatGetStatusString")]
 extern "C" fn status_string(code: c_int) -> *const c_char {
-    let known = STATUSES.iter().find(|(status, ..)| *status as c_int == code);
-    known.map_or(c"unknown status", |(.., meaning)| meaning).as_ptr()
+    texts(code)[1]
 }
 
 #[cfg(test)]

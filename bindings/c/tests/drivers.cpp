@@ -45,6 +45,15 @@ void test_streams() {
                                       &on_device->c, 1, 0, 1));
     };
 
+    // c = c a[1] a[1] + a[0] c
+    const auto scale_by_device_scalars = [&] {
+        float *const a = on_device->a, *const c = &on_device->c;
+        OK(manymatSetPointerMode(own, MANYMAT_POINTER_MODE_DEVICE));
+        const auto status = manymatSgemmStridedBatched(own, N, N, 1, 1, 1, c, a + 1, 1, 0, a + 1, 1, 0, a, c, 1, 0, 1);
+        OK(manymatSetPointerMode(own, MANYMAT_POINTER_MODE_HOST));
+        return status;
+    };
+
     // This runs first on the default stream, with which the new stream synchronises.
     reset(), work(), reset();
     OK(manymatSetStream(own, stream));
@@ -53,12 +62,20 @@ void test_streams() {
     CUDA(cuStreamBeginCapture_v2, stream, GLOBAL_CAPTURE);
     work();
     FAILS(NOT_SUPPORTED, "during its capture", manymatSynchronize(own));
+    FAILS(NOT_SUPPORTED, "during its capture", manymatGetVectorAsync(2, 4, on_device, 2, &memory, 1, stream));
+    FAILS(NOT_SUPPORTED, "during its capture", scale_by_device_scalars());
     CUDA(cuStreamEndCapture, stream, &graph);
     CUDA(cuGraphInstantiateWithFlags, &runnable, graph, NONE);
     CUDA(cuGraphLaunch, runnable, stream);
     CUDA(cuGraphLaunch, runnable, stream);
     OK(manymatDownload(own, &memory, on_device, sizeof memory));
     EXPECT(memory.gap == -1 && memory.a[0] == 4 && memory.c == 16 * 3 + 4 * 3 && memory.info == 0);
+
+    // The scalars are read after the earlier work on the stream, which changes them to 66 and 2.
+    CUDA(cuGraphLaunch, runnable, stream);
+    OK(scale_by_device_scalars());
+    OK(manymatGetVectorAsync(1, 4, &on_device->c, 1, &memory.c, 1, stream));
+    EXPECT(memory.c == 66 * 3 * 3 + 2 * 66);
 
     // As with cuBLAS, the stream may be destroyed before the handle.
     work();

@@ -1,4 +1,7 @@
-// Tests the C interface on the device that MANYMAT_DEVICE names. The argument lists BLAS type letters: tests sdcz
+// Tests the C interface on the device that MANYMAT_DEVICE names. Its first argument lists BLAS type letters:
+// tests sdcz [all]
+//
+// On CUDA and OpenCL, it leaves out the routines whose kernels take long to compile, unless it is given `all`.
 #include "support.h"
 
 manymatHandle_t handle;
@@ -6,13 +9,14 @@ int checks;
 
 namespace {
 
-bool is_cuda, is_host;
+bool is_cuda, tests_all;
 
 template <class T> void test_type() {
     test_routines<T>();
-    // The suite has these kernels, and they would take long to compile here.
-    if (is_host) test_structured<T>();
     if (is_cuda) test_pointer_arrays<T>();
+    if (!tests_all) return;
+    test_structured<T>(), test_jacobi<T>(), test_ragged<T>();
+    if constexpr (!IS_COMPLEX<T>) test_operators<T>();
 }
 
 }  // namespace
@@ -21,7 +25,7 @@ int main(int argc, char** argv) {
     const char *types = argc > 1 ? argv[1] : "sdcz", *device;
     OK(manymatCreate(&handle));
     OK(manymatGetDeviceName(handle, &device));
-    is_host = strncmp(device, "host", 4) == 0;
+    tests_all = strncmp(device, "host", 4) == 0 || (argc > 2 && strcmp(argv[2], "all") == 0);
     is_cuda = strncmp(device, "cuda", 4) == 0;
     const bool is_opencl = strncmp(device, "opencl", 6) == 0;
 
@@ -34,12 +38,15 @@ int main(int argc, char** argv) {
     if (is_cuda) {
         test_streams();
     } else {
-        FAILS(NOT_SUPPORTED, "need CUDA", manymatSetStream(handle, nullptr));
+        OK(manymatSetStream(handle, nullptr));
+        FAILS(NOT_SUPPORTED, "need CUDA", manymatSetStream(handle, (CUstream_st*)1));
+        FAILS(NOT_SUPPORTED, "need CUDA",
+              manymatSetVectorAsync(1, 4, &checks, 1, OnDevice<int>({0}).start, 1, (CUstream_st*)1));
         FAILS(NOT_SUPPORTED, "need CUDA", manymatSgetrfBatched(handle, 0, nullptr, 1, nullptr, nullptr, 0));
     }
     printf("C interface, %s on %s: %d checks passed%s%s%s\n", types, device, checks,
            is_cuda ? "" : "; not streams or pointer arrays, which need CUDA",
            is_opencl ? "" : "; not a caller's OpenCL queue",
-           is_host ? "" : "; not the banded, indefinite and nonsymmetric solvers");
+           tests_all ? "" : "; not the ragged routines, the operators or the less common solvers");
     OK(manymatDestroy(handle));
 }

@@ -63,6 +63,11 @@ void operands() {
     EXPECT(c.read() == ones);
     OK(WITH(g.a = a.start + 4, g.stride_a = -4));
     EXPECT(c.read() == std::vector<float>(8, 3));
+
+    // In the device pointer mode, a scalar is checked like any other operand.
+    OK(manymatSetPointerMode(handle, MANYMAT_POINTER_MODE_DEVICE));
+    REFUSED("`alpha` reaches bytes 30 to 34", WITH(g.alpha = (float*)((char*)a.start + 30)));
+    OK(manymatSetPointerMode(handle, MANYMAT_POINTER_MODE_HOST));
 }
 
 void memory() {
@@ -91,6 +96,74 @@ void memory() {
     OK(manymatDestroy(host));
 }
 
+void transfers() {
+    const std::vector<char> bytes = {1, 2, 3, 4, 5, 6, 7};
+    OnDevice<char> memory(bytes);
+    char *const on_device = memory.start, on_host[8] = {};
+    REFUSED("`element_size` is zero", manymatSetVector(1, 0, on_host, 1, on_device, 1));
+    REFUSED("`inc_to` is -1", manymatSetVector(1, 1, on_host, 1, on_device, -1));
+    REFUSED("`ld_from` is 1, but must be at least 2", manymatGetMatrix(2, 2, 1, on_device, 1, on_host, 2));
+    REFUSED("`to` reaches bytes 0 to 8", manymatSetMatrix(2, 2, 2, on_host, 2, on_device, 2));
+    REFUSED("`to` reaches", manymatSetMatrix(INT_MAX, INT_MAX, INT_MAX, on_host, INT_MAX, on_device, INT_MAX));
+    REFUSED("`from` is null", manymatSetMatrix(1, 1, 1, nullptr, 1, on_device, 1));
+    REFUSED("`from` is null", manymatGetMatrix(1, 1, 1, nullptr, 1, on_host, 1));
+    REFUSED("`to` may overlap `from`", manymatCopy(handle, on_device + 2, on_device, 3));
+    OK(manymatSetMatrix(0, 2, 1, nullptr, 1, nullptr, 1));
+    OK(manymatCopy(handle, nullptr, nullptr, 0));
+    EXPECT(memory.read() == bytes);
+    OK(manymatCopy(handle, on_device + 3, on_device, 3));
+    OK(manymatGetVector(7, 1, on_device, 1, on_host, 1));
+    EXPECT(memcmp(on_host, "\1\2\3\1\2\3\7", 8) == 0);
+}
+
+void types() {
+    const OnDevice<float> memory({3, 5});
+    const float *a = memory.start;
+    const auto gemm = [&](int type_a, int type_b, int type_c, int compute, int algo = MANYMAT_GEMM_DEFAULT) {
+        return manymatGemmStridedBatchedEx(handle, N, N, 1, 1, 1, &ONE, a, type_a, 1, 0, a, type_b, 1, 0, &ONE,
+                                           memory.start + 1, type_c, 1, 0, 1, compute, manymatGemmAlgo_t(algo));
+    };
+    constexpr int HALF = MANYMAT_R_16F, SINGLE = MANYMAT_R_32F, BYTE = MANYMAT_R_8I;
+    FAILS(NOT_SUPPORTED, "no product of f16 and f32 into f32", gemm(HALF, SINGLE, SINGLE, MANYMAT_COMPUTE_32F));
+    FAILS(NOT_SUPPORTED, "computes in f16", gemm(HALF, HALF, SINGLE, MANYMAT_COMPUTE_16F));
+    FAILS(NOT_SUPPORTED, "computes in f64", gemm(SINGLE, SINGLE, SINGLE, MANYMAT_COMPUTE_64F));
+    FAILS(NOT_SUPPORTED, "into c32", gemm(SINGLE, SINGLE, MANYMAT_C_32F, MANYMAT_COMPUTE_32F));
+    FAILS(NOT_SUPPORTED, "of i8 and i8", gemm(BYTE, BYTE, MANYMAT_R_32I, MANYMAT_COMPUTE_32I));
+    FAILS(NOT_SUPPORTED, "of i8 and i8", gemm(BYTE, BYTE, SINGLE, MANYMAT_COMPUTE_32F));
+    REFUSED("`type_b` is 28", gemm(SINGLE, 28, SINGLE, MANYMAT_COMPUTE_32F));
+    REFUSED("`compute_type` is 66", gemm(SINGLE, SINGLE, SINGLE, 66));
+    REFUSED("`algo` is 24", gemm(SINGLE, SINGLE, SINGLE, MANYMAT_COMPUTE_32F, 24));
+    FAILS(NOT_SUPPORTED, "`dtype` is i8", manymatSoftmax(handle, BYTE, 1, 1, a, 0, memory.start + 1, 0, 1));
+    REFUSED("`y` may overlap `weight`", manymatRmsNorm(handle, SINGLE, 1, 0, a, 0, a + 1, a, memory.start + 1, 0, 1));
+    EXPECT(memory.read() == std::vector<float>({3, 5}));
+}
+
+void ragged_shapes() {
+    const int lens[] = {2, 1}, negative[] = {1, -1};
+    const long long same[] = {0, 0};
+    const std::vector<float> ones(12, 1);
+    const OnDevice<float> memory(ones);
+    manymatShapes_t squares = nullptr, overlapping, single;
+    REFUSED("`cols` is -1 for matrix 1", manymatCreateShapes(&squares, 2, lens, negative, nullptr, nullptr));
+    REFUSED("`lds` is 1 for matrix 0, but must be at least 2", manymatCreateShapes(&squares, 2, lens, lens, negative, same));
+    REFUSED("`rows` is null", manymatCreateShapes(&squares, 2, nullptr, lens, nullptr, nullptr));
+    REFUSED("`shapes` is null", manymatDestroyShapes(squares));
+    OK(manymatCreateShapes(&squares, 2, lens, lens, nullptr, nullptr));
+    OK(manymatCreateShapes(&overlapping, 2, lens, lens, nullptr, same));
+    OK(manymatCreateShapes(&single, 1, lens, lens, nullptr, nullptr));
+    const auto update = [&](manymatShapes_t of_a, int start_of_c, manymatShapes_t of_c) {
+        return manymatSsyrkRagged(handle, LOWER, N, &ONE, memory.start, of_a, &ONE, memory.start + start_of_c, of_c);
+    };
+    REFUSED("`shapes_a` is null", update(nullptr, 5, squares));
+    REFUSED("`c` may overlap `a`", update(squares, 4, squares));
+    REFUSED("`c` reaches bytes 32 to 52", update(squares, 8, squares));
+    REFUSED("`c` is invalid", update(squares, 5, overlapping));
+    REFUSED("`a`", update(squares, 5, single));
+    REFUSED("(item 1)", update(single, 5, squares));
+    EXPECT(memory.read() == ones);
+    for (manymatShapes_t shapes : {squares, overlapping, single}) OK(manymatDestroyShapes(shapes));
+}
+
 void handles() {
     manymatHandle_t other = nullptr;
     REFUSED("`handle` is null", manymatCreate(nullptr));
@@ -100,6 +173,9 @@ void handles() {
     REFUSED("it is null", manymatCreateOnOpenCLQueue(&other, nullptr, nullptr, nullptr));
     FAILS(NOT_INITIALIZED, "`handle` is null", manymatDestroy(other));
     REFUSED("`rule` is 3", manymatSetSpecialization(handle, manymatSpecialization_t(3)));
+    REFUSED("`mode` is 5", manymatSetMathMode(handle, manymatMath_t(5)));
+    REFUSED("`mode` is null", manymatGetPointerMode(handle, nullptr));
+    REFUSED("`params` is null", manymatXsyevjSetTolerance(nullptr, 1));
     std::thread([] { EXPECT(*manymatGetLastError() == 0); }).join();
     EXPECT(strcmp(manymatGetStatusString(MANYMAT_STATUS_ALLOC_FAILED), "memory is exhausted") == 0);
     EXPECT(strcmp(manymatGetStatusString(manymatStatus_t(2)), "unknown status") == 0);
@@ -107,4 +183,4 @@ void handles() {
 
 }  // namespace
 
-void test_refusals() { operands(), memory(), handles(); }
+void test_refusals() { operands(), memory(), transfers(), types(), ragged_shapes(), handles(); }

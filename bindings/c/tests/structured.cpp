@@ -121,9 +121,22 @@ template <class T> void functions() {
     EACH_ITEM EXPECT(is_near<T>(a.after(item), a.before(item)));
 }
 
+// These factors are exact, and need row interchanges.
+template <class T> void rectangular_lu() {
+    OnDevice<T> tall({1, 2, 4, 4, 1, 0}), wide({1, 2, 3, 2, 5, 4});
+    OnDevice<int> pivots({0, 0, 0, 0, -9}), info({-9, -9});
+    OK(TYPED(getrfRectangularStridedBatched)(handle, 3, 2, tall.start, 3, 6, pivots.start, info.start, 1));
+    OK(TYPED(getrfRectangularStridedBatched)(handle, 2, 3, wide.start, 2, 6, pivots.start + 2, info.start + 1, 1));
+    EXPECT(pivots.read() == std::vector({3, 3, 2, 2, -9}) && info.read() == std::vector({0, 0}));
+    EXPECT(tall.read() == std::vector<T>({4, 0.25, 0.5, 0, 4, 0.25}));
+    EXPECT(wide.read() == std::vector<T>({2, 0.5, 2, 2, 4, 3}));
+}
+
 }  // namespace
 
-template <class T> void test_structured() { nonsymmetric<T>(), banded<T>(), pivoted<T>(), functions<T>(); }
+template <class T> void test_structured() {
+    nonsymmetric<T>(), banded<T>(), pivoted<T>(), functions<T>(), rectangular_lu<T>();
+}
 template void test_structured<float>();
 template void test_structured<double>();
 template void test_structured<manymatComplex>();

@@ -1,5 +1,7 @@
 // Matrices on the host and the device, for testing through the header alone.
-#pragma once
+#ifndef SUPPORT_H
+#define SUPPORT_H
+
 #include <manymat.h>
 
 #include <cmath>
@@ -155,5 +157,10 @@ struct Info : OnDevice<int> {
 
 template <class T> void test_routines();
 template <class T> void test_structured();
+template <class T> void test_jacobi();
+template <class T> void test_ragged();
+template <class T> void test_operators();
 template <class T> void test_pointer_arrays();
 void test_refusals(), test_streams(), test_opencl_queue();
+
+#endif

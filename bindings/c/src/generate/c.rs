@@ -1,10 +1,17 @@
 use super::{Function, Parameter, enumerations, functions, list};
 
+/// In C++, a parameter must be an `int` to accept the constants of CUDA's own `cudaDataType` too.
+const DECLARED_AS_INT: [&str; 2] = ["DataType", "ComputeType"];
+
 pub fn header() -> String {
     let enumeration = |(name, constants): (&str, Vec<(String, _)>)| {
         let lines =
             Vec::from_iter(constants.iter().map(|(name, code)| format!("    {name} = {code}")));
-        format!("typedef enum {{\n{}\n}} manymat{name}_t;\n", lines.join(",\n"))
+        let definition = format!("enum {{\n{}\n}}", lines.join(",\n"));
+        match DECLARED_AS_INT.contains(&name) {
+            true => format!("typedef int manymat{name}_t;\n{definition};\n"),
+            false => format!("typedef {definition} manymat{name}_t;\n"),
+        }
     };
     include_str!("template.h")
         .replace("@ENUMERATIONS@\n", &Vec::from_iter(enumerations().map(enumeration)).join("\n"))
@@ -25,23 +32,32 @@ fn declaration(parameter: &Parameter) -> String {
         "D" => "double",
         "C" => "manymatComplex",
         "Z" => "manymatDoubleComplex",
+        "i64" => "long long",
         _ => "int",
     };
     let pattern = match parameter.kind {
         name if parameter.is_enumeration() => &format!("manymat{name}_t "),
         "Size" | "Integer" | "Leading" | "Increment" => "int ",
+        "Double" => "double ",
         "Stride" => "long long ",
         "Bytes" => "size_t ",
-        "In" | "Scalar" => "const @ *",
-        "Out" | "HostInfo" => "@ *",
+        "In" | "Scalar" | "HostArray" => "const @ *",
+        "Out" | "HostInfo" | "NewInteger" => "@ *",
         "InArray" => "const @ *const *",
         "OutArray" => "@ *const *",
         "Text" => "const char *",
         "NewText" => "const char **",
         "Handle" | "Owned" => "manymatHandle_t ",
         "NewHandle" => "manymatHandle_t *",
-        "Address" | "HostOut" => "void *",
-        "HostIn" | "ConstAddress" => "const void *",
+        "MathMode" => "manymatMath_t ",
+        "NewMathMode" => "manymatMath_t *",
+        "NewPointerMode" => "manymatPointerMode_t *",
+        "JacobiInfo" => "manymatJacobiInfo_t ",
+        "NewJacobiInfo" => "manymatJacobiInfo_t *",
+        "Shapes" | "OwnedShapes" => "manymatShapes_t ",
+        "NewShapes" => "manymatShapes_t *",
+        "Address" | "HostOut" | "UntypedOut" => "void *",
+        "HostIn" | "UntypedIn" | "UntypedScalar" => "const void *",
         "NewAddress" => "void **",
         "CudaStream" => "struct CUstream_st *",
         "NewStream" => "struct CUstream_st **",

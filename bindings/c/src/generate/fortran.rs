@@ -30,18 +30,24 @@ fn interfaces(function: &Function) -> String {
 fn declaration(parameter: &Parameter) -> &'static str {
     match (parameter.kind, parameter.element) {
         _ if parameter.is_enumeration() => "integer(c_int), value",
-        ("Size" | "Integer" | "Leading" | "Increment", _) => "integer(c_int), value",
+        ("Size" | "Integer" | "Leading" | "Increment" | "MathMode", _) => "integer(c_int), value",
+        ("Double", _) => "real(c_double), value",
         ("Stride", _) => "integer(c_long_long), value",
         ("Bytes", _) => "integer(c_size_t), value",
         ("Scalar", "S") => "real(c_float), intent(in)",
         ("Scalar", "D") => "real(c_double), intent(in)",
         ("Scalar", "C") => "complex(c_float_complex), intent(in)",
         ("Scalar", _) => "complex(c_double_complex), intent(in)",
-        ("HostInfo", _) => "integer(c_int), intent(out)",
+        ("UntypedScalar", _) => "type(*), intent(in)",
+        ("HostInfo" | "NewInteger" | "NewMathMode" | "NewPointerMode", _) => {
+            "integer(c_int), intent(out)"
+        }
+        ("HostArray", "i64") => "integer(c_long_long), dimension(*), intent(in), optional",
+        ("HostArray", _) => "integer(c_int), dimension(*), intent(in), optional",
         ("HostIn", _) => "type(*), dimension(*), intent(in)",
         ("HostOut", _) => "type(*), dimension(*), intent(inout)",
         ("Text", _) => "character(kind=c_char), dimension(*), intent(in)",
-        ("NewHandle" | "NewAddress" | "NewStream" | "NewText", _) => "type(c_ptr), intent(out)",
+        (kind, _) if kind.starts_with("New") => "type(c_ptr), intent(out)",
         _ => "type(c_ptr), value",
     }
 }

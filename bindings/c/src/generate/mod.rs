@@ -8,7 +8,6 @@ use std::path::Path;
 
 use crate::options::ENUMERATIONS;
 use crate::status::STATUSES;
-use crate::{blas, handle, lapack, memory, pointer_arrays, structured};
 
 const WIDTH: usize = 120;
 
@@ -63,24 +62,30 @@ impl Parameter {
 
 fn functions() -> impl Iterator<Item = &'static Function> {
     [
-        handle::FUNCTIONS,
-        memory::FUNCTIONS,
-        blas::FUNCTIONS,
-        lapack::FUNCTIONS,
-        structured::FUNCTIONS,
+        crate::handle::FUNCTIONS,
+        crate::memory::FUNCTIONS,
+        crate::transfer::FUNCTIONS,
+        crate::blas::FUNCTIONS,
+        crate::mixed_precision::FUNCTIONS,
+        crate::lapack::FUNCTIONS,
+        crate::structured::FUNCTIONS,
         crate::functions::FUNCTIONS,
-        pointer_arrays::FUNCTIONS,
+        crate::pointer_arrays::FUNCTIONS,
+        crate::jacobi::FUNCTIONS,
+        crate::shapes::FUNCTIONS,
+        crate::ragged::FUNCTIONS,
+        crate::operators::FUNCTIONS,
     ]
     .into_iter()
     .flatten()
 }
 
 fn enumerations() -> impl Iterator<Item = (&'static str, Vec<(String, c_int)>)> {
-    let status = |(status, name, _)| (format!("MANYMAT_STATUS_{name}"), status as c_int);
+    let status = |&(status, name, _): &(_, &str, _)| (name.replace('\0', ""), status as c_int);
     let options = ENUMERATIONS.iter().map(|&(name, constants)| {
         (name, constants.iter().map(|(name, code)| (format!("MANYMAT_{name}"), *code)).collect())
     });
-    [("Status", STATUSES.map(status).into())].into_iter().chain(options)
+    [("Status", STATUSES.iter().map(status).collect())].into_iter().chain(options)
 }
 
 /// Appends the comma-separated `items` to `start`, and inserts `break_line` wherever a line would get too long.

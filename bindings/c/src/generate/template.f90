@@ -1,9 +1,10 @@
 ! manymat: batched BLAS and LAPACK on CUDA and OpenCL. Generated from bindings/c/src; docs/c.md is its manual.
 !
-! This module has the same functions as manymat.h. Handles, streams and device pointers are type(c_ptr).
+! This module has the same functions as manymat.h. Handles, shapes, streams and device pointers are type(c_ptr).
 module manymat
   use, intrinsic :: iso_c_binding
   implicit none
+  private :: from_c_string
 
 @ENUMERATIONS@
 
@@ -20,16 +21,53 @@ contains
       type(c_ptr) function last_error() bind(c, name="manymatGetLastError")
         import
       end function
-      integer(c_size_t) function strlen(text) bind(c)
+    end interface
+
+    message = from_c_string(last_error())
+  end function
+
+  ! Returns the name of a status's constant.
+  function manymatGetStatusName(status) result(name)
+    integer(c_int), intent(in) :: status
+    character(:), allocatable :: name
+    interface
+      type(c_ptr) function status_name(status) bind(c, name="manymatGetStatusName")
         import
-        type(c_ptr), value :: text
+        integer(c_int), value :: status
+      end function
+    end interface
+
+    name = from_c_string(status_name(status))
+  end function
+
+  ! Returns a short description of a status.
+  function manymatGetStatusString(status) result(meaning)
+    integer(c_int), intent(in) :: status
+    character(:), allocatable :: meaning
+    interface
+      type(c_ptr) function status_string(status) bind(c, name="manymatGetStatusString")
+        import
+        integer(c_int), value :: status
+      end function
+    end interface
+
+    meaning = from_c_string(status_string(status))
+  end function
+
+  function from_c_string(start) result(text)
+    type(c_ptr), intent(in) :: start
+    character(:), allocatable :: text
+    interface
+      integer(c_size_t) function strlen(start) bind(c)
+        import
+        type(c_ptr), value :: start
       end function
     end interface
     character(kind=c_char), pointer :: letters(:)
 
-    call c_f_pointer(last_error(), letters, [strlen(last_error())])
-    allocate(character(size(letters)) :: message)
-    if (size(letters) > 0) message = transfer(letters, message)
+    call c_f_pointer(start, letters, [strlen(start)])
+    allocate(character(size(letters)) :: text)
+    if (size(letters) > 0) text = transfer(letters, text)
   end function
 
   ! Adds a number of bytes to a device pointer.

@@ -4,8 +4,8 @@
  *
  * - Matrices are column-major. A stride is the number of elements from one item's matrix to the next. An input whose
  *   stride is zero is shared by all items.
- * - alpha, beta and rcond are in host memory. Matrices, pivots, tau, eigenvalues, singular values, rank and info are
- *   in device memory.
+ * - alpha, beta and rcond are in host memory, unless you change the pointer mode. Matrices, pivots, tau, eigenvalues,
+ *   singular values, rank and info are in device memory.
  * - Pivots count from one. info has one element for each item: zero on success, and otherwise LAPACK's info. A matrix
  *   that cannot be factored does not make the call fail.
  * - A routine returns as soon as its work is enqueued. If it rejects an argument, it has written nothing. */
@@ -41,11 +41,20 @@ struct _cl_mem;
 /* A handle holds a device and the stream or queue for its work. It may be used from any thread. */
 typedef struct manymatContext *manymatHandle_t;
 
+/* The sizes and positions of the matrices of a ragged batch. */
+typedef struct manymatShapes *manymatShapes_t;
+
+/* The counterpart of cuSOLVER's syevjInfo_t and gesvdjInfo_t. */
+typedef struct manymatJacobiInfo *manymatJacobiInfo_t;
+
 @ENUMERATIONS@
 
 /* Returns the message of the calling thread's most recent error, or "" if there has been none. The string is valid
  * until that thread's next error. */
 const char *manymatGetLastError(void);
+
+/* Returns the name of a status's constant. */
+const char *manymatGetStatusName(manymatStatus_t status);
 
 /* Returns a short description of a status. */
 const char *manymatGetStatusString(manymatStatus_t status);
