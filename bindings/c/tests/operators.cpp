@@ -35,7 +35,8 @@ template <class T> void rows() {
 
     const auto normalised = [&](const Matrix& x, double mean) {
         const double variance = sum(map(x, [&](double value, int) { return pow(value - mean, 2); })) / LEN;
-        return map(x, [&](double value, int i) { return (value - mean) / sqrt(variance + 0.5) * weight.before(0)(i, 0); });
+        const Matrix factors = weight.before(0);
+        return map(x, [&](double value, int i) { return (value - mean) / sqrt(variance + 0.5) * factors(i, 0); });
     };
     OK(manymatLayerNorm(handle, DTYPE<T>, LEN, 0.5, VECTORS(x), weight.start, bias.start, VECTORS(y), COUNT));
     EACH_ITEM EXPECT(is_near<T>(y.after(item), normalised(x.before(item), sum(x.before(item)) / LEN) + bias.before(0)));
@@ -63,7 +64,8 @@ template <class T> void attention(manymatCausality_t causal, bool has_counts) {
             const int seen = causal == MANYMAT_CAUSAL_NONE ? counts[item] : std::min(last + 1, counts[item]);
             const Matrix keys = part(k.before(item), head / 2, D, 0, KEYS);
             const Matrix weights = softmax(keys.adjoint() * part(q.before(item), head, D, query, 1), 2, seen);
-            EXPECT(is_near<T>(part(results, head, DV, query, 1), part(v.before(item), head / 2, DV, 0, KEYS) * weights));
+            const Matrix values = part(v.before(item), head / 2, DV, 0, KEYS);
+            EXPECT(is_near<T>(part(results, head, DV, query, 1), values * weights));
         }
     }
 }

@@ -145,7 +145,8 @@ void ragged_shapes() {
     const OnDevice<float> memory(ones);
     manymatShapes_t squares = nullptr, overlapping, single;
     REFUSED("`cols` is -1 for matrix 1", manymatCreateShapes(&squares, 2, lens, negative, nullptr, nullptr));
-    REFUSED("`lds` is 1 for matrix 0, but must be at least 2", manymatCreateShapes(&squares, 2, lens, lens, negative, same));
+    REFUSED("`lds` is 1 for matrix 0, but must be at least 2",
+            manymatCreateShapes(&squares, 2, lens, lens, negative, same));
     REFUSED("`rows` is null", manymatCreateShapes(&squares, 2, nullptr, lens, nullptr, nullptr));
     REFUSED("`shapes` is null", manymatDestroyShapes(squares));
     OK(manymatCreateShapes(&squares, 2, lens, lens, nullptr, nullptr));

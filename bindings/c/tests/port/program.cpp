@@ -115,7 +115,8 @@ template <class In, class Out, class Scalar, class Multiply> void product(Multip
     }
 }
 
-template <class Compute> auto with_types(cudaDataType in, cublasDataType_t out, Compute compute, cublasGemmAlgo_t algo) {
+template <class Compute>
+auto with_types(cudaDataType in, cublasDataType_t out, Compute compute, cublasGemmAlgo_t algo) {
     return [=](const void* alpha, const void* a, const void* b, const void* beta, void* c) {
         return cublasGemmStridedBatchedEx(cublasH, CUBLAS_OP_T, CUBLAS_OP_N, 2, 3, 4, alpha, a, in, 4, 8, b, in, 4, 12,
                                           beta, c, out, 2, 6, COUNT, compute, algo);
