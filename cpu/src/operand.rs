@@ -55,6 +55,8 @@ pub enum Items<'a> {
     Strided(isize),
     /// At these offsets. Such matrices are never used [in place](crate::Block::in_place).
     Listed(&'a [isize]),
+    /// As far as each of these addresses is from the first of them. These are never used in place either.
+    Addresses(&'a [usize]),
 }
 
 /// A strided matrix in the caller's memory for each item of a block.
@@ -191,10 +193,11 @@ impl<'a> Operand<'a> {
     #[inline(always)]
     pub(crate) fn start_of(&self, item: usize) -> *mut u8 {
         assert!(item < self.count);
-        let offset = match self.items {
-            Items::Strided(stride) => item as isize * stride,
-            Items::Listed(offsets) => offsets[item],
-        };
-        self.data.wrapping_offset(offset * self.stored.bytes() as isize)
+        let bytes = self.stored.bytes() as isize;
+        self.data.wrapping_offset(match self.items {
+            Items::Strided(stride) => item as isize * stride * bytes,
+            Items::Listed(offsets) => offsets[item] * bytes,
+            Items::Addresses(addresses) => addresses[item].wrapping_sub(addresses[0]) as isize,
+        })
     }
 }

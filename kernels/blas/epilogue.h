@@ -17,7 +17,7 @@ typedef struct {
 
 INLINE Target target_of(const Job* job, const IterSpace* space, GLOBAL output* c, i64 item) {
     Target target;
-    target.matrix = c + item_offset(job, &job->c, item);
+    target.matrix = c + ITEM_OFFSET(job, &job->c, c, item);
 #if IS_FUSED
     target.space = space;
     target.start = unravel(space, origin(), 2, AXES, (index_t)item);

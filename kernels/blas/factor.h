@@ -10,7 +10,7 @@ typedef struct {
     extent rows;
     int structure, triangle;
     // A factor is K-major if its lines run along the depth.
-    bool conjugate, is_k_major;
+    bool conjugate, is_k_major, is_indirect;
     // her2k scales one term by alpha and the other by its conjugate, so there a factor is multiplied by `weight` as it
     // is loaded.
     bool is_weighted;
@@ -24,7 +24,7 @@ typedef struct {
 
 INLINE Factor factor_of(const Job* job, const Operand* operand, GLOBAL const input* buffer, i64 rows, i64 item) {
     Factor factor;
-    factor.start = buffer + item_offset(job, operand, item);
+    factor.start = buffer + ITEM_OFFSET(job, operand, buffer, item);
     factor.row_stride = operand->row_stride;
     factor.depth_stride = operand->col_stride;
     factor.rows = (extent)rows;
@@ -32,6 +32,7 @@ INLINE Factor factor_of(const Job* job, const Operand* operand, GLOBAL const inp
     factor.triangle = (int)operand->triangle;
     factor.conjugate = operand->conjugate;
     factor.is_k_major = !operand->lines_are_cols;
+    factor.is_indirect = operand->is_indirect != 0;
     factor.is_weighted = false;
     factor.weight = from_real(1);
     return factor;

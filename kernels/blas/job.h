@@ -11,6 +11,7 @@
 // is either the value that the kernel is specialised for or ANY. `specialized` merges the two, and the compiler folds
 // the constants. The planner sets WIDE_SIZES if m, n or k may not fit in an int.
 #pragma once
+#include "common/pointer_array.h"
 #include "dialect/number.h"
 
 #define ANY (-9223372036854775807)
@@ -46,6 +47,8 @@ typedef struct {
     i64 structure, triangle, conjugate;
     // Whether a column's elements are closer in memory than a row's.
     i64 lines_are_cols;
+    // Whether its buffer is an array of pointers. The macro for this is never ANY.
+    i64 is_indirect;
 } Operand;
 
 typedef struct {
@@ -74,6 +77,7 @@ typedef int IterSpace;
 #define FIX(field, constant) \
     if ((constant) != ANY) field = (constant)
 #define FIX_OPERAND(operand, P)                \
+    operand.is_indirect = P##_IS_INDIRECT;     \
     FIX(operand.row_stride, P##_ROW_STRIDE);   \
     FIX(operand.col_stride, P##_COL_STRIDE);   \
     FIX(operand.item_stride, P##_ITEM_STRIDE); \
@@ -95,8 +99,8 @@ INLINE Job specialized(Job job) {
     return job;
 }
 
-// The offset of one item's matrix. Batch axes that cannot be merged into one are the inner axes, listed fastest first.
-INLINE i64 item_offset(const Job* job, const Operand* operand, i64 item) {
+// The position of an item's matrix. Batch axes that cannot be merged into one are the inner axes, listed fastest first.
+INLINE i64 item_position(const Job* job, const Operand* operand, i64 item) {
     i64 offset = operand->offset;
     ALWAYS_UNROLL for (int axis = 0; axis < MAX_INNER_AXES; ++axis) {
         if (axis < job->inner_axes) {
@@ -106,6 +110,10 @@ INLINE i64 item_offset(const Job* job, const Operand* operand, i64 item) {
     }
     return offset + item * operand->item_stride;
 }
+
+// The number of elements from the start of an operand's `buffer` to an item's matrix.
+#define ITEM_OFFSET(job, operand, buffer, item) \
+    offset_at((operand)->is_indirect != 0, buffer, item_position(job, operand, item), sizeof(*(buffer)))
 
 INLINE bool is_outside(int triangle, extent row, extent col) {
     return triangle == LOWER ? row < col : triangle == UPPER && row > col;

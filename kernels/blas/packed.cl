@@ -15,7 +15,7 @@
 //
 // The planner defines ROUNDS, the macros of blas/stage.h, and X_AT, Y_AT and C_AT, which are the operands' byte offsets
 // in local memory. SECOND_BUFFER is the distance in bytes from the first buffer to the second, or 0 if there is only
-// one.
+// one. A product that has an indirect operand has no shared factor.
 #include "blas/packed_product.h"
 
 #define MICRO_TILES (THREADS_DOWN * THREADS_ACROSS)
@@ -41,6 +41,17 @@ KERNEL packed_product(PRODUCT_PARAMETERS) {
     const IterSpace space = ITER_SPACE;
     const Staging x_staging = STAGING(X, M, K), y_staging = STAGING(Y, N, K), c_staging = STAGING(C, M, N);
     i64 first = (first_group + group_id()) * ITEMS;
+    if (X_IS_INDIRECT || Y_IS_INDIRECT || C_IS_INDIRECT) {
+        NO_UNROLL for (u32 item = local_id(); item < items_from(&job, first); item += GROUP_SIZE) {
+            const i64 of_x = ITEM_OFFSET(&job, &job.x, x, first + item);
+            const i64 of_y = ITEM_OFFSET(&job, &job.y, y, first + item);
+            const i64 of_c = ITEM_OFFSET(&job, &job.c, c, first + item);
+            if (X_IS_INDIRECT) x_staging.offsets[item] = of_x;
+            if (Y_IS_INDIRECT) y_staging.offsets[item] = of_y;
+            if (C_IS_INDIRECT) c_staging.offsets[item] = of_c;
+        }
+        group_barrier();
+    }
     stage_factors(&job, false, x, y, first, storage, 0);
     stage_factors(&job, true, x, y, first, storage, 0);
 

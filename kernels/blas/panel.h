@@ -10,6 +10,7 @@
 //                                                       1 3 5 7
 //
 // A panel that holds a structured factor's diagonal or the end of k is instead loaded element by element, with checks.
+// So is one whose pointer is not aligned to a packet.
 //
 // The planner defines TILE_DEPTH, PANEL_PAD (the padding after each depth) and WIDTH (the elements in a packet, or 0 to
 // check every panel). It sets DEPTH_IS_WHOLE if TILE_DEPTH divides k.
@@ -108,7 +109,8 @@ INLINE void fetch_panel(Panel* panel, Factor factor, u32 rows, extent first_row,
     panel->first_depth = first_depth;
     panel->end_depth = end_depth;
     panel->is_checked = WIDTH == 0 || !(is_stored || is_reflected) ||
-                        (!DEPTH_IS_WHOLE && first_depth + TILE_DEPTH > end_depth);
+                        (!DEPTH_IS_WHOLE && first_depth + TILE_DEPTH > end_depth) ||
+                        is_unaligned(factor.is_indirect, factor.start, WIDTH, sizeof(input));
     if (panel->is_checked) {
         // A symmetric or Hermitian diagonal block is read in both directions, and short runs along the depth suit both.
         panel->is_k_major = is_k_major || is_mirrored(factor.structure);

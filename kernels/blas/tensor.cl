@@ -103,6 +103,8 @@ KERNEL tensor_product(TENSOR_MAP_PARAMETERS PRODUCT_PARAMETERS) {
     bool has_more = !is_zero(alpha);
     NO_UNROLL for (int step = 0; step < LOOKAHEAD; ++step) produce(&context, &producer, &has_more);
     NO_UNROLL do {
+        // A pointer to C is loaded before the mainloop, which hides its latency.
+        GLOBAL output* const early = C_IS_INDIRECT ? target_of(job, &context.space, c, cursor.item).matrix : c;
         Accumulators acc;
         clear_accumulators(&acc);
         NO_UNROLL while (!is_zero(alpha)) {
@@ -112,7 +114,9 @@ KERNEL tensor_product(TENSOR_MAP_PARAMETERS PRODUCT_PARAMETERS) {
         }
         if (is_own_mirror(cursor.tile)) add_own_mirror(&acc, alpha, LOCAL_AT(number, context.storage, 0));
         if (SCRATCH_AT == 0) group_barrier();
-        store_tile(job, &acc, cursor.tile, target_of(job, &context.space, c, cursor.item),
-                   final_alpha(cursor.tile, alpha), beta, LOCAL_AT(output, context.storage, SCRATCH_AT));
+        Target target = target_of(job, &context.space, c, cursor.item);
+        if (C_IS_INDIRECT) target.matrix = early;
+        store_tile(job, &acc, cursor.tile, target, final_alpha(cursor.tile, alpha), beta,
+                   LOCAL_AT(output, context.storage, SCRATCH_AT));
     } while (next_tile(&context, &cursor));
 }

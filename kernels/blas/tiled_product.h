@@ -108,7 +108,8 @@ INLINE void store_elements(const Job* job, const Accumulators* acc, ThreadCoord 
 INLINE void store_tile(const Job* job, const Accumulators* acc, ThreadCoord thread, Tile tile, Target target,
                        number alpha, number beta) {
     // A diagonal tile of a triangle is stored element by element, since the diagonal would cut through packets.
-    if (C_WIDTH > 1 && (job->c.triangle == WHOLE || tile.row != tile.col)) {
+    if (C_WIDTH > 1 && (job->c.triangle == WHOLE || tile.row != tile.col) &&
+        !is_unaligned(C_IS_INDIRECT, target.matrix, C_WIDTH, sizeof(output))) {
         store_packets(job, acc, thread, tile, target, alpha, beta);
     } else {
         store_elements(job, acc, thread, tile, target, alpha, beta);

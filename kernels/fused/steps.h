@@ -41,7 +41,7 @@ typedef struct {
     const StagedBatch name = {(GLOBAL char*)(memory##slot + start_of(arguments.operands[slot], range)),            \
                               sizeof(number), range.items, rows, cols, arguments.operands[slot].item_stride,       \
                               row_stride, col_stride, false, is_interleaved, STORAGE_AT(offset), pitch, TEAM_PITCH, \
-                              false, false, rows, cols}
+                              false, false, rows, cols, 0, false}
 
 INLINE Matrix with_strides(Matrix m, int row_stride, int col_stride) {
     m.row_stride = row_stride;

@@ -3,11 +3,13 @@
 // Given: KIND, which selects one of a kernel's variants. Each option, and each field of each operand, is also given as
 // a macro. If IS_EXACT, the macro is used instead of the argument. Otherwise it only tells whether the operand is
 // present, by a nonzero COLS. Each operand also has IS_INTERLEAVED, and AT, PITCH and ITEM_PITCH for its staged copy in
-// local memory. If it IS_SHARED, all teams of a group use one copy.
+// local memory. If it IS_SHARED, all teams of a group use one copy. If it IS_INDIRECT, its elements are numbers and its
+// memory is an array of pointers, and DISTANCES_AT is the place of its table in local memory.
 //
 // A kernel for a size class has both IS_EXACT and IS_BOUNDED. Its ROWS and COLS are upper bounds, and a stride is a
 // constant only if it is one.
 #pragma once
+#include "common/pointer_array.h"
 #include "lapack/status.h"
 #include "team/staged_batch.h"
 
@@ -39,18 +41,42 @@ typedef struct {
 #define TASK_IS_UNIT STATIC_OR(IS_UNIT, task.is_unit)
 #define TASK_RULE STATIC_OR(RULE, task.rule)
 
-#define BEGIN_TASK()            \
-    wait_for_earlier_kernels(); \
-    BEGIN_GROUP(task.count, task.groups)
+// A group that stages several items reads the pointers of all indirect operands first, so that it waits for them only
+// once. Without staging, each team reads its own.
+#define HAS_DISTANCES(P) (P##_IS_INDIRECT && IS_STAGED && TEAMS > 1)
+
+// The offset in `memory` of one of the group's items.
+INLINE i64 item_offset(bool is_indirect, GLOBAL const char* memory, ItemLayout layout, ItemRange range, u32 item) {
+    return offset_at(is_indirect, memory, start_of(layout, range) + item * layout.item_stride, sizeof(number));
+}
+
+#define ITEM_OFFSET(P, name, item) item_offset(P##_IS_INDIRECT, name##_memory, task.name.items, range, item)
+#define FIRST_OFFSET(P, name) ITEM_OFFSET(P, name, P##_IS_INDIRECT && !IS_STAGED ? MIN(member->team, range.items - 1) : 0)
+#define LIST_DISTANCE(P, name)                             \
+    if (HAS_DISTANCES(P) && local_id() < range.items)      \
+    LOCAL_AT(i64, storage, P##_DISTANCES_AT)[local_id()] = \
+        (ITEM_OFFSET(P, name, local_id()) - ITEM_OFFSET(P, name, 0)) * (i64)sizeof(number)
+
+#define BEGIN_TASK()                                                                                               \
+    wait_for_earlier_kernels();                                                                                    \
+    BEGIN_GROUP(task.count, task.groups);                                                                          \
+    LIST_DISTANCE(A, a);                                                                                           \
+    LIST_DISTANCE(B, b);                                                                                           \
+    LIST_DISTANCE(C, c);                                                                                           \
+    LIST_DISTANCE(LIST, list);                                                                                     \
+    LIST_DISTANCE(SCRATCH, scratch);                                                                               \
+    if (HAS_DISTANCES(A) || HAS_DISTANCES(B) || HAS_DISTANCES(C) || HAS_DISTANCES(LIST) || HAS_DISTANCES(SCRATCH)) \
+    group_barrier()
 
 // The initialiser of the StagedBatch for the operand `name`, whose macros start with P.
-#define BATCH(P, name, type)                                                                                      \
-    {name##_memory + start_of(task.name.items, range) * (i64)sizeof(type), sizeof(type),                          \
-     P##_IS_SHARED ? 1 : range.items,                                                                             \
-     LENGTH_OR(P##_ROWS, task.name.rows), LENGTH_OR(P##_COLS, task.name.cols), task.name.items.item_stride,       \
-     STRIDE_OR(P##_ROW_STRIDE, task.name.row_stride), STRIDE_OR(P##_COL_STRIDE, task.name.col_stride),            \
-     STATIC_OR(P##_CONJUGATE, task.name.conjugate) != 0, P##_IS_INTERLEAVED, LOCAL_AT(char, storage, P##_AT),     \
-     P##_PITCH, P##_ITEM_PITCH, IS_BOUNDED, P##_COL_STRIDE == 1, P##_ROWS, P##_COLS}
+#define BATCH(P, name, type)                                                                                   \
+    {name##_memory + FIRST_OFFSET(P, name) * (i64)sizeof(type), sizeof(type), P##_IS_SHARED ? 1 : range.items, \
+     LENGTH_OR(P##_ROWS, task.name.rows), LENGTH_OR(P##_COLS, task.name.cols),                                 \
+     P##_IS_INDIRECT ? 0 : task.name.items.item_stride,                                                        \
+     STRIDE_OR(P##_ROW_STRIDE, task.name.row_stride), STRIDE_OR(P##_COL_STRIDE, task.name.col_stride),         \
+     STATIC_OR(P##_CONJUGATE, task.name.conjugate) != 0, P##_IS_INTERLEAVED, LOCAL_AT(char, storage, P##_AT),  \
+     P##_PITCH, P##_ITEM_PITCH, IS_BOUNDED, P##_COL_STRIDE == 1, P##_ROWS, P##_COLS,                           \
+     LOCAL_AT(i64, storage, P##_DISTANCES_AT), HAS_DISTANCES(P)}
 
 #define WRITE_STATUS(info) \
     if (task.has_status) write_status(member, range, status_memory, task.status.items, info)

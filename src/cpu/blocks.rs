@@ -4,7 +4,7 @@ use manymat_cpu::{Block, Format, Items, Mapping, Operand, Stored, in_parallel};
 use manymat_device::InstructionSet;
 
 use crate::problem::matrices::Matrices;
-use crate::view::Axis;
+use crate::view::{Axis, split_position};
 use crate::{DType, Result};
 
 /// The size of a block that should stay in the L1 cache.
@@ -88,7 +88,11 @@ impl Run {
         let mut others = matrices.batch.clone();
         let stride = others.pop_at(self.axis).map_or(0, stride_of);
         let [outer] = Axis::offsets(&others, self.outer);
-        operand(matrices, outer + self.first as isize * stride, Items::Strided(stride), self.len)
+        let offset = outer + self.first as isize * stride;
+        match matrices.is_indirect {
+            true => indirect_operand(matrices, offset, self.len),
+            false => operand(matrices, offset, Items::Strided(stride), self.len),
+        }
     }
 }
 
@@ -130,20 +134,43 @@ pub(super) fn stored_as(dtype: DType) -> Stored {
 }
 
 /// So many `items` of `matrices`, which count from `offset` elements after its own offset.
-#[allow(unsafe_code)]
 pub(super) fn operand<'a>(
     matrices: &Matrices<'a>,
     offset: isize,
     items: Items<'a>,
     count: usize,
 ) -> Operand<'a> {
-    let &Matrices { buffer, dtype, axes, .. } = matrices;
-    let start = buffer.host_address().expect("a call checks that its operands are on its device");
-    let data =
-        start.wrapping_add(matrices.offset.wrapping_add_signed(offset).wrapping_mul(dtype.size()));
+    let bytes = matrices.offset.wrapping_add_signed(offset).wrapping_mul(matrices.dtype.size());
+    operand_at(matrices, start_of(matrices).wrapping_add(bytes), items, count)
+}
+
+/// The same for the matrices of `count` consecutive pointers of an array.
+#[allow(unsafe_code)]
+fn indirect_operand<'a>(matrices: &Matrices<'a>, offset: isize, count: usize) -> Operand<'a> {
+    let (first, within) = split_position(matrices.offset.wrapping_add_signed(offset));
+    // SAFETY: the buffer has a pointer for each item of the view, and no call writes them.
+    let addresses =
+        unsafe { std::slice::from_raw_parts(start_of(matrices).cast::<usize>().add(first), count) };
+    let data = std::ptr::with_exposed_provenance_mut(addresses[0] + within * matrices.dtype.size());
+    let items = if count == 1 { Items::Strided(0) } else { Items::Addresses(addresses) };
+    operand_at(matrices, data, items, count)
+}
+
+fn start_of(matrices: &Matrices<'_>) -> *mut u8 {
+    matrices.buffer.host_address().expect("a call checks that its operands are on its device")
+}
+
+#[allow(unsafe_code)]
+fn operand_at<'a>(
+    matrices: &Matrices<'a>,
+    data: *mut u8,
+    items: Items<'a>,
+    count: usize,
+) -> Operand<'a> {
+    let &Matrices { dtype, axes, .. } = matrices;
     let (shape, strides) = (axes.map(|axis| axis.len), axes.map(stride_of));
-    // SAFETY: these are elements of a view, which lies within its buffer. A view that is written was borrowed uniquely,
-    // its items do not overlap, and each item is in only one block.
+    // SAFETY: these are elements of a view, which lies within its buffer or at its pointers. A view that is written was
+    // borrowed uniquely, its items do not overlap, and each item is in only one block.
     unsafe { Operand::new(data, stored_as(dtype), shape, strides, items, count) }
         .conj_if(matrices.conjugate)
 }

@@ -45,6 +45,12 @@ pub(crate) fn cost(
     }
 }
 
+/// The same for a product with an array of pointers. The micro-kernel can read a block's matrices where they are only
+/// if they are evenly spaced, so with a row in each lane, a block is a single item.
+pub(crate) fn indirect_cost(set: InstructionSet, input: DType, sizes: [usize; 3]) -> Cost {
+    Cost { block_bytes: [L1_BLOCK_BYTES, 0], ..cost(set, false, input, sizes) }
+}
+
 /// A level-3 routine on A, B and C.
 pub(crate) fn run(
     blocking: Blocking,

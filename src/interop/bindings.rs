@@ -1,7 +1,6 @@
 //! Extra functions for the Python and C bindings. They have no stable interface.
 
 use std::ffi::c_void;
-use std::ops::Range;
 use std::sync::Arc;
 
 pub use manymat_cpu::Interrupt;
@@ -11,15 +10,10 @@ pub use manymat_device::{advise_huge_pages, select, set_compile_runner, unusable
 
 pub use crate::error::failure::{Failure, batch_index, failure_count, matrix_name};
 pub use crate::ops::operator::{AnyOperator, OutputForm};
-use crate::plan::Problem;
-use crate::plan::housekeeping::Utility;
-use crate::problem::call::{Call, Operand};
 pub use crate::runtime::intercept::Samples;
 pub use crate::runtime::precompile::Precompilation;
-use crate::{
-    Any, Backend, Batch, Buffer, DType, Device, Error, Event, Order, Precision, Queue, Result,
-    Specialize,
-};
+pub use crate::view::PointerArray;
+use crate::{Any, Buffer, DType, Device, Error, Event, Precision, Queue, Result, Specialize};
 
 /// The device whose CUDA context is current on this thread, if any. It fails if manymat cannot use that context.
 pub fn current_cuda_device() -> Result<Option<Device>> {
@@ -100,85 +94,4 @@ pub fn hold_pending_memory(event: &Event) -> Vec<Buffer<Any>> {
 /// The error with which a binding's allocator stops a call.
 pub fn interrupted() -> Error {
     Error::Interrupted {}
-}
-
-/// Column-major matrices given by an array of pointers, as in cuBLAS's batched routines. The array is on the device.
-#[derive(Debug)]
-pub struct Listed {
-    addresses: Buffer<Any>,
-    /// The index in `addresses` of the first pointer.
-    offset: usize,
-    dtype: DType,
-    shape: [usize; 2],
-    leading: usize,
-}
-
-impl Listed {
-    /// The pointers are the `u64` elements of `addresses`, from `offset` onwards.
-    ///
-    /// # Safety
-    /// Each pointer that is used must be aligned for `dtype`, and point to a matrix of this shape with the leading
-    /// dimension `leading`. Matrices that are scattered to must not overlap.
-    pub unsafe fn new(
-        (addresses, offset): (Buffer<Any>, usize),
-        dtype: DType,
-        shape: [usize; 2],
-        leading: usize,
-    ) -> Self {
-        Self { addresses, offset, dtype, shape, leading }
-    }
-
-    /// The size of one matrix in bytes.
-    pub fn item_bytes(&self) -> usize {
-        self.shape.into_iter().fold(self.dtype.size(), usize::saturating_mul)
-    }
-
-    /// Allocates an uninitialised contiguous batch with one matrix for each of `items`.
-    pub fn allocate(&self, queue: &Queue, items: &Range<usize>) -> Result<Batch<Any>> {
-        let [rows, cols] = self.shape;
-        Batch::allocate(queue, self.dtype, &[items.len(), rows, cols], Order::ColMajor)
-    }
-
-    /// Copies these matrices to a new contiguous batch.
-    pub fn gather(&self, queue: &Queue, items: &Range<usize>) -> Result<Batch<Any>> {
-        let batch = self.allocate(queue, items)?;
-        self.copy(queue, false, items, &batch).map(|()| batch)
-    }
-
-    /// Copies the matrices of `batch` to the addresses of `items`.
-    pub fn scatter(&self, queue: &Queue, items: &Range<usize>, batch: &Batch<Any>) -> Result<()> {
-        Error::check_type("batch", batch.buffer().dtype(), self.dtype, std::convert::identity)?;
-        Error::check_matrices("batch", [batch.rows(), batch.cols()], "the list", self.shape)?;
-        Error::check_length("batch", batch.count(), items.len())?;
-        self.copy(queue, true, items, batch)
-    }
-
-    fn copy(
-        &self,
-        queue: &Queue,
-        scatters: bool,
-        items: &Range<usize>,
-        batch: &Batch<Any>,
-    ) -> Result<()> {
-        if queue.device().info().backend != Backend::Cuda {
-            let reason = "arrays of pointers need a CUDA device".into();
-            return Err(Error::NoImplementation { reason });
-        }
-        if batch.buffer().is_empty() {
-            return Ok(());
-        }
-        let len = self.addresses.len().saturating_sub(self.offset);
-        if items.end > len {
-            return Err(Error::Range { axis: "items", start: items.start, end: items.end, len });
-        }
-        let (&Self { dtype, shape, leading, .. }, memory) = (self, batch.buffer().memory());
-        let addresses = Operand::new("addresses", self.addresses.memory(), DType::U64);
-        let operands = [
-            Operand { offset: self.offset + items.start, ..addresses },
-            Operand::new("batch", memory, dtype).written_if(!scatters),
-        ];
-        let call = Call { operands: &operands, scalars: &[], batch: &[items.len()] };
-        let problem = Problem::from(Utility::CopyListed { dtype, shape, leading, scatters });
-        problem.call(queue, Default::default(), call)
-    }
 }

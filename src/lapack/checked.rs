@@ -35,6 +35,15 @@ impl<'a> Checked<'a> {
     pub(super) fn new(solver: Solver, views: Views<'a>) -> Result<Self> {
         let roles = solver.check(views.map(|view| (view.matrix_shape(), view.dtype())))?;
         let names = roles.map(|role| role.map_or("a", |role| role.name));
+        let refuses = |view: &View<'_, Any>| {
+            view.is_indirect()
+                && !(solver.takes_pointer_arrays() && view.dtype() == views[0].dtype())
+        };
+        if let Some(slot) = views.iter().position(refuses) {
+            let reason =
+                format!("`{}` of this routine cannot be an array of pointers", names[slot]);
+            return Err(Error::NoImplementation { reason });
+        }
         let mut outputs = (0..4).filter(|&slot| roles[slot].is_some_and(|role| role.is_written));
         let lead = outputs.next().unwrap_or(0);
         let batch = View::broadcast(names, views.each_ref(), lead)?;

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use crate::error::failure::{Failure, batch_index};
 use crate::plan::Problem;
-use crate::plan::housekeeping::Utility;
+use crate::plan::housekeeping::AnyFailure;
 use crate::problem::call::{Call, Operand};
 use crate::view::Shape;
 use crate::{Buffer, DType, Error, Queue, Result};
@@ -100,7 +100,7 @@ impl Status {
             Operand::new("flag", flag.memory(), DType::I32).written_if(true),
         ];
         let call = Call { operands: &operands, scalars: &[], batch: &[self.infos.len()] };
-        let problem = Problem::from(Utility::AnyFailure);
+        let problem = Problem::from(AnyFailure);
         problem.call(&queue.unintercepted(), Default::default(), call)?;
         Ok(flag.to_vec(queue)? != [0])
     }

@@ -144,7 +144,7 @@ families! {
     Ragged(ragged::Problem),
     Update(housekeeping::Update),
     Reduction(housekeeping::Reduction),
-    Utility(housekeeping::Utility),
+    AnyFailure(housekeeping::AnyFailure),
 }
 
 const HOST_HAS_NO_KERNELS: &str = "the host device runs no kernels, but `opencl:cpu` does";

@@ -356,6 +356,13 @@ impl Solver {
         is_lu || matches!(self, Self::Ptsv | Self::Pbtrf(_) | Self::Pbtrs(_) | Self::Pbsv(_))
     }
 
+    /// Whether its matrices may be given by arrays of pointers. These are the solvers that the C interface offers so.
+    pub(crate) fn takes_pointer_arrays(self) -> bool {
+        matches!(self, Self::Trsm(..) | Self::Potrf(_) | Self::Potrs(_) | Self::Geqrf | Self::Gels)
+            || matches!(self, Self::Getrf | Self::GetrfUnpivoted | Self::Getrs(_) | Self::Getri)
+            || matches!(self, Self::Invert | Self::InvertInto)
+    }
+
     /// Whether it finds eigenvalues or singular values, by an iteration.
     pub(crate) fn is_spectral(self) -> bool {
         matches!(self, Self::Heev(_) | Self::HeevValues(_) | Self::Gesvd | Self::GesvdValues)

@@ -15,6 +15,8 @@ pub(crate) struct Matrices<'a> {
     /// Rows, then columns.
     pub(crate) axes: [Axis; 2],
     pub(crate) conjugate: bool,
+    /// Whether `buffer` is an array of pointers to the matrices.
+    pub(crate) is_indirect: bool,
     /// Fastest first. All operands of a routine have the same lengths here.
     pub(crate) batch: Axes,
 }
@@ -26,7 +28,7 @@ impl<'a> Matrices<'a> {
         let batch =
             call.batch.iter().zip(operand.strides).map(|(&len, stride)| Axis::new(len, stride));
         let (buffer, dtype, offset) = (operand.memory, operand.dtype, operand.offset);
-        Self { buffer, dtype, offset, axes, conjugate, batch: batch.collect() }
+        Self { buffer, dtype, offset, axes, conjugate, is_indirect: false, batch: batch.collect() }
     }
 
     /// An operand with a single element for each item, such as a status.

@@ -52,6 +52,8 @@ pub(super) fn check_matrix_rank(shape: &[usize]) -> Result<()> {
 pub struct View<'a, T> {
     strided: Strided<&'a manymat_device::Buffer>,
     conjugate: bool,
+    /// Whether its memory is a [`PointerArray`](super::PointerArray).
+    is_indirect: bool,
     element: PhantomData<T>,
 }
 
@@ -86,7 +88,16 @@ impl<'a, T> View<'a, T> {
 
     /// The layout must have a valid number of axes.
     pub(crate) fn new(strided: Strided<&'a manymat_device::Buffer>) -> Self {
-        Self { strided, conjugate: false, element: PhantomData }
+        Self { strided, conjugate: false, is_indirect: false, element: PhantomData }
+    }
+
+    /// The same, for the positions of a [`PointerArray`](super::PointerArray).
+    pub(super) fn indirect(strided: Strided<&'a manymat_device::Buffer>) -> Self {
+        Self { is_indirect: true, ..Self::new(strided) }
+    }
+
+    pub(crate) fn is_indirect(&self) -> bool {
+        self.is_indirect
     }
 
     /// The type of the elements.
@@ -203,7 +214,8 @@ impl<'a, T> View<'a, T> {
     }
 
     fn cast<U>(self) -> View<'a, U> {
-        View { strided: self.strided, conjugate: self.conjugate, element: PhantomData }
+        let Self { strided, conjugate, is_indirect, .. } = self;
+        View { strided, conjugate, is_indirect, element: PhantomData }
     }
 
     pub(crate) fn strided(&self) -> Strided<&'a manymat_device::Buffer> {

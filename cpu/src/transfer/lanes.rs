@@ -63,6 +63,11 @@ fn list_offsets(operand: &Operand<'_>, offsets: &mut [isize]) -> isize {
                 *offset = elements * bytes;
             }
         }
+        Items::Addresses(addresses) => {
+            for (offset, address) in own.iter_mut().zip(&addresses[..operand.count]) {
+                *offset = address.wrapping_sub(addresses[0]) as isize;
+            }
+        }
     }
     spare.fill(own[operand.count - 1]);
     next

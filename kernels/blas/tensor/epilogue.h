@@ -26,7 +26,7 @@ typedef struct __attribute__((aligned(MIN(2 * sizeof(output), 16)))) {
 INLINE Pair load_old_pair(const Job* job, GLOBAL const output* from, extent row, extent col, number beta) {
     Pair pair = {{to_output(from_real(0)), to_output(from_real(0))}};
     if (!reads_old(beta) || row >= (extent)job->m || col >= (extent)job->n) return pair;
-    if (C_WIDTH > 1) {
+    if (C_WIDTH > 1 && !C_IS_INDIRECT) {
         const Packet packet = load_packet(from, sizeof(pair));
         pair.at[0] = output_at(packet, 0), pair.at[1] = output_at(packet, 1);
     } else {
@@ -54,11 +54,12 @@ INLINE void finish_pairs(const Job* job, const Accumulators* acc, int c, extent 
     }
 }
 
-// A packet is stored in part only if the diagonal of a triangular C cuts through it.
+// A packet is stored by elements only if it is unaligned, or if the diagonal of a triangular C cuts through it.
 INLINE void store_results(const Job* job, GLOBAL output* to, Packet packet, extent row, extent col) {
-    if (is_result(job, row, col) && (C_TRIANGLE == WHOLE || is_result(job, row + C_WIDTH - 1, col))) {
+    if (is_result(job, row, col) && (C_TRIANGLE == WHOLE || is_result(job, row + C_WIDTH - 1, col)) &&
+        !is_unaligned(C_IS_INDIRECT, to, C_WIDTH, sizeof(output))) {
         store_packet(to, packet, C_PACKET_BYTES);
-    } else if (C_WIDTH > 1 && C_TRIANGLE != WHOLE) {
+    } else if (C_WIDTH > 1 && (C_TRIANGLE != WHOLE || C_IS_INDIRECT)) {
         UNROLL for (int e = 0; e < C_WIDTH; ++e) {
             if (is_result(job, row + e, col)) to[e] = output_at(packet, e);
         }

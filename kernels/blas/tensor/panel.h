@@ -146,8 +146,27 @@ INLINE void copy_depths(PanelSource source, Panel panel, extent depth, extent en
     }
 }
 
+// The same one element at a time, for a pointer that is not as aligned as the planner assumed.
+INLINE void copy_elements(PanelSource source, Panel panel, extent depth, extent end) {
+    const Factor factor = source.factor;
+    const u32 len = panel.is_k_major ? TILE_DEPTH : source.rows;
+    const extent first_line = panel.is_k_major ? source.first_row : depth;
+    const extent first_along = panel.is_k_major ? depth : source.first_row;
+    NO_UNROLL for (u32 index = local_id(); index < source.rows * TILE_DEPTH; index += GROUP_SIZE) {
+        const extent line = first_line + index / len, along = first_along + index % len;
+        LOCAL input* to = in_line(panel, index / len, index % len);
+        if (panel.is_k_major ? line < factor.rows && along < end : line < end && along < factor.rows) {
+            cp_async(to, factor.start + line * line_stride(factor) + along, sizeof(input));
+        } else {
+            store_local_packet(to, zero_packet(), sizeof(input));
+        }
+    }
+}
+
 INLINE void copy_panel(PanelSource source, Panel panel, extent depth, extent end) {
-    if (!DEPTH_IS_WHOLE && end - depth < TILE_DEPTH) {
+    if (is_unaligned(source.factor.is_indirect, source.factor.start, source.width, sizeof(input))) {
+        copy_elements(source, panel, depth, end);
+    } else if (!DEPTH_IS_WHOLE && end - depth < TILE_DEPTH) {
         copy_depths(source, panel, depth, end, true);
     } else {
         copy_depths(source, panel, depth, end, false);

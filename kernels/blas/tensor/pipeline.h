@@ -38,7 +38,7 @@ typedef struct {
 
 // The factors are rebuilt from the job at each use, so that the compiler still sees its constants.
 INLINE Term factors_of(const Context* context, const Cursor* cursor) {
-    Term term = first_term(&context->job, &context->space, from_real(1), 0, 0, 0);
+    Term term = first_term(&context->job, &context->space, from_real(1), context->x, context->y, 0);
     term.left.start = cursor->x;
     term.right.start = cursor->y;
     return term;
@@ -48,8 +48,8 @@ INLINE void enter_tile(const Context* context, Cursor* cursor) {
     const Job* job = &context->job;
     cursor->item = cursor->unit / units_per_item(job);
     cursor->tile = tile_at(job, (extent)(cursor->unit - cursor->item * units_per_item(job)), cursor->step);
-    cursor->x = context->x + item_offset(job, &job->x, cursor->item);
-    cursor->y = context->y + item_offset(job, &job->y, cursor->item);
+    cursor->x = context->x + ITEM_OFFSET(job, &job->x, context->x, cursor->item);
+    cursor->y = context->y + ITEM_OFFSET(job, &job->y, context->y, cursor->item);
     cursor->term = term_from(factors_of(context, cursor), 0);
     cursor->depth = cursor->tile.first_depth;
 }

@@ -26,6 +26,7 @@ struct JobOperand {
     triangle: i64,
     conjugate: i64,
     lines_are_cols: i64,
+    is_indirect: i64,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -52,6 +53,7 @@ impl JobOperand {
             triangle: operand.triangle.map_or(0, |uplo| if uplo == Uplo::Lower { 1 } else { -1 }),
             conjugate: operand.conjugate.into(),
             lines_are_cols: operand.lines_are_cols().into(),
+            is_indirect: operand.is_indirect.into(),
         }
     }
 }
@@ -75,7 +77,7 @@ impl Job {
 /// How much of a problem a kernel is compiled for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fixed {
-    /// Only the types.
+    /// Only the types, and which operands are indirect.
     Types,
     /// Also that no operand has a structure, and that the sizes are narrow.
     Plainness,
@@ -137,6 +139,7 @@ pub(super) fn source(
         source.define(prefix, "TRIANGLE", structural(operand.triangle));
         source.define(prefix, "CONJUGATE", option(operand.conjugate));
         source.define(prefix, "LINES_ARE_COLS", option(operand.lines_are_cols));
+        source.define(prefix, "IS_INDIRECT", operand.is_indirect);
     }
     source
 }

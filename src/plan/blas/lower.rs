@@ -144,7 +144,7 @@ impl Product {
             // A plan with inner batch axes may be given just the first item of those.
             let outer = Axis::new(count / self.inner_count().max(1), operand.item_stride);
             matrices.batch = inner.chain([outer]).filter(|_| count > 1).collect();
-            matrices
+            Matrices { is_indirect: operand.is_indirect, ..matrices }
         });
         (routine, [Word::ALPHA, Word::BETA].map(|word| word.value(chunk)), operands)
     }

@@ -93,8 +93,11 @@ impl Family for Product {
         let is_plain = self.operands().iter().all(|operand| operand.triangle.is_none())
             && is_adjacent(c.rows, c.row_stride)
             && (is_adjacent(x.rows, x.row_stride) || (x.col_stride == 1 && c.cols > 1));
-        let blockings =
-            cpu::product::cost(set, is_plain, input, self.sizes()).blockings(set, input);
+        let cost = match self.has_indirect_operand() {
+            true => cpu::product::indirect_cost(set, input, self.sizes()),
+            false => cpu::product::cost(set, is_plain, input, self.sizes()),
+        };
+        let blockings = cost.blockings(set, input);
         lifecycle::Candidate::on_host(blockings, move |blocking, chunk| {
             let (routine, scalars, operands) = product.on_host(chunk);
             cpu::product::run(blocking, routine, scalars, &operands)

@@ -39,6 +39,9 @@ pub(super) struct Operand {
     pub(super) structure: Structure,
     pub(super) triangle: Option<Uplo>,
     pub(super) conjugate: bool,
+    /// Whether its items are found through an array of pointers. Its `alignment` then holds only if those are aligned
+    /// to a packet, which the kernels test.
+    pub(super) is_indirect: bool,
 }
 
 /// A batched product, with everything that a kernel may be specialised for.
@@ -66,10 +69,12 @@ pub(in crate::plan) struct Matrices {
     /// Rows, then columns.
     pub(in crate::plan) axes: [Axis; 2],
     pub(in crate::plan) conjugate: bool,
+    pub(in crate::plan) is_indirect: bool,
 }
 
 impl Operand {
-    fn new(Matrices { dtype, offset, axes: [rows, cols], conjugate }: Matrices) -> Self {
+    fn new(matrices: Matrices) -> Self {
+        let Matrices { dtype, offset, axes: [rows, cols], conjugate, is_indirect } = matrices;
         let stride = |axis: Axis| if axis.len > 1 { axis.stride() } else { 0 };
         Self {
             rows: rows.len,
@@ -82,6 +87,7 @@ impl Operand {
             structure: Structure::General,
             triangle: None,
             conjugate,
+            is_indirect,
         }
     }
 
@@ -157,6 +163,8 @@ impl Operand {
             differ("batch strides", &batch(self), &batch(planned))
         } else if self.conjugate != planned.conjugate {
             Some("the other conjugation".into())
+        } else if self.is_indirect != planned.is_indirect {
+            Some("the other kind of batch, of strides or of pointers".into())
         } else if self.alignment < planned.alignment {
             Some(format!("an offset that is not a multiple of {}", planned.alignment))
         } else {
@@ -173,6 +181,7 @@ impl Product {
             offset: view.offset(),
             axes: view.matrix_axes(),
             conjugate: view.is_conjugated(),
+            is_indirect: view.is_indirect(),
         });
         Self::of(routine, matrices, batch)
     }
@@ -267,6 +276,10 @@ impl Product {
 
     pub(super) fn operands(&self) -> [&Operand; 3] {
         [&self.x, &self.y, &self.c]
+    }
+
+    pub(super) fn has_indirect_operand(&self) -> bool {
+        self.operands().iter().any(|operand| operand.is_indirect)
     }
 
     /// Whether C also gets the mirror image of the product.

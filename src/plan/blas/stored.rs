@@ -54,11 +54,17 @@ fn operand_words(operand: Operand, inner_axes: usize) -> String {
         structure,
         triangle,
         conjugate,
+        is_indirect,
     } = operand;
     let strides =
         [&[row_stride, col_stride], &inner_strides[..inner_axes], &[item_stride]].concat();
     let triangle = triangle.map(|uplo| if uplo == Uplo::Lower { "lower" } else { "upper" });
-    let options = [structure_word(structure), triangle, conjugate.then_some("conjugate")];
+    let options = [
+        structure_word(structure),
+        triangle,
+        conjugate.then_some("conjugate"),
+        is_indirect.then_some("indirect"),
+    ];
     let options = options.into_iter().flatten().map(|word| format!(", {word}")).join("");
     format!("strides {}, aligned {alignment}{options}", strides.iter().join(" "))
 }

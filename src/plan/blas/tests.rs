@@ -30,7 +30,7 @@ pub(super) const ROUTINES: [Level3; 7] = [
 fn strided(routine: Level3, dtype: DType, n: usize, offset: usize, strides: [usize; 3]) -> Product {
     let [item, row, col] = strides.map(|stride| stride as isize);
     let axes = [Axis::new(n, row), Axis::new(n, col)];
-    let matrices = Matrices { dtype, offset, axes, conjugate: false };
+    let matrices = Matrices { dtype, offset, axes, conjugate: false, is_indirect: false };
     Product::of(routine, [matrices; 3], &[Axis { len: 0, strides: [item; 3] }])
 }
 
@@ -95,6 +95,7 @@ pub(super) fn gemms(dtype: DType, [m, n, k]: [usize; 3], count: usize) -> Produc
         offset: 0,
         axes: [Axis::new(rows, 1), Axis::new(cols, rows as isize)],
         conjugate: false,
+        is_indirect: false,
     });
     let strides = shapes.map(|[rows, cols]| (rows * cols) as isize);
     Product::of(Level3::Gemm, matrices, &[Axis { len: count, strides }])

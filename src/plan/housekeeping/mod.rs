@@ -1,15 +1,15 @@
 //! Planning the routines that a program needs between its products and solves: copies and other elementwise updates,
-//! dot products and norms, and the library's own small utilities.
+//! dot products and norms, and the search of a status for a failure.
 
+mod any_failure;
 mod reduction;
 #[cfg(test)]
 mod tests;
 mod update;
-mod utility;
 
+pub(crate) use any_failure::AnyFailure;
 pub(crate) use reduction::Reduction;
 pub(crate) use update::Update;
-pub(crate) use utility::Utility;
 
 use crate::problem::call::{Call, Slot};
 use crate::problem::ops::Place;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Reduction, Update, Utility};
+use super::{AnyFailure, Reduction, Update};
 use crate::plan::made_up::{compile_with_nvrtc, nvidia, sources_of};
 use crate::plan::{Policy, Problem, Request};
 use crate::problem::blas;
@@ -44,9 +44,7 @@ fn small_updates_share_a_kernel_for_each_number_of_axes() {
 #[test]
 #[ignore = "needs NVRTC on the library path"]
 fn nvrtc_compiles_the_housekeeping() {
-    let listed = |dtype| Utility::CopyListed { dtype, shape: [2, 2], leading: 2, scatters: false };
-    let mut problems = vec![Problem::from(Utility::AnyFailure)];
-    problems.extend([DType::F32, DType::F64, DType::C64].map(|dtype| listed(dtype).into()));
+    let mut problems = vec![Problem::from(AnyFailure)];
     for dtype in TYPES {
         problems.push(update(blas::Update::Copy, dtype, 7, 1));
         problems.push(update(blas::Update::Axpby, dtype, 7, 0));

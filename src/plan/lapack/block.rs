@@ -107,7 +107,13 @@ impl Block {
     /// The block as an operand of a product. The product's planner needs only the alignment of the offset, not its
     /// value.
     pub(in crate::plan) fn matrices(&self) -> Matrices {
-        let Form { dtype, axes, conjugate, alignment, .. } = self.form;
-        Matrices { dtype, offset: self.offset.unsigned_abs() | alignment, axes, conjugate }
+        let Form { dtype, axes, conjugate, alignment, is_indirect, .. } = self.form;
+        Matrices {
+            dtype,
+            offset: self.offset.unsigned_abs() | alignment,
+            axes,
+            conjugate,
+            is_indirect,
+        }
     }
 }

@@ -36,6 +36,8 @@ pub(super) struct StagedTile {
 pub(super) struct LocalLayout {
     /// One for each of a task's blocks except the status.
     pub(super) tiles: [StagedTile; 5],
+    /// For each of those that is indirect, the table of its items' distances that `team/staged_batch.h` describes.
+    pub(super) distances_at: [usize; 5],
     pub(super) reduction_at: usize,
     pub(super) exchange_at: usize,
     pub(super) exchange_len: usize,
@@ -144,12 +146,18 @@ impl LocalLayout {
             }
             _ => allocate(teams.per_group * exchange_pitch, size),
         };
+        let distances_at = std::array::from_fn(|index| {
+            let is_indirect = task.blocks()[index].is_some_and(|block| block.form.is_indirect);
+            let has_table = is_indirect && teams.is_staged && teams.per_group > 1;
+            if has_table { allocate(teams.per_group, size_of::<i64>()) } else { 0 }
+        });
         let (cols, pitch) =
             trailing_columns(task, teams, limits.local_memory.saturating_sub(exchange_at));
         let trailing =
             (cols, StagedTile { at: allocate(cols * pitch, size), pitch, item_pitch: 0 });
         Self {
             tiles,
+            distances_at,
             reduction_at,
             exchange_at,
             exchange_len,

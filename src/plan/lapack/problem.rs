@@ -33,6 +33,8 @@ pub(in crate::plan) struct Form {
     pub(in crate::plan) alignment: usize,
     /// Whether all items of the batch have the same matrix.
     pub(in crate::plan) is_shared: bool,
+    /// Whether the items are found through an array of pointers.
+    pub(in crate::plan) is_indirect: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -74,7 +76,15 @@ impl Form {
     pub(in crate::plan) fn dense(dtype: DType, [rows, cols]: [usize; 2]) -> Self {
         let axes = [Axis::new(rows, 1), Axis::new(cols, rows as isize)];
         let item_stride = (rows * cols) as isize;
-        Self { dtype, axes, conjugate: false, item_stride, alignment: 1, is_shared: false }
+        Self {
+            dtype,
+            axes,
+            conjugate: false,
+            item_stride,
+            alignment: 1,
+            is_shared: false,
+            is_indirect: false,
+        }
     }
 }
 
@@ -97,6 +107,7 @@ impl Problem {
                 item_stride: axes[0].strides[slot],
                 is_shared: axes[0].len > 1 && axes.iter().all(|axis| axis.strides[slot] == 0),
                 alignment: power_of_two_in(starts, PACKET_BYTES / view.dtype().size()),
+                is_indirect: view.is_indirect(),
             }
         };
         let forms = std::array::from_fn(|slot| roles[slot].map(|_| form(slot, views[slot])));
@@ -127,7 +138,10 @@ impl Problem {
         call: &Call<'a>,
     ) -> (Slots<Matrices<'a>>, Option<Matrices<'a>>) {
         let operand = |slot: usize| {
-            self.forms[slot].map(|form| Matrices::of(call, slot, form.axes, form.conjugate))
+            self.forms[slot].map(|Form { axes, conjugate, is_indirect, .. }| Matrices {
+                is_indirect,
+                ..Matrices::of(call, slot, axes, conjugate)
+            })
         };
         let status = call.operands[STATUS].is_written.then(|| Matrices::scalars(call, STATUS));
         (std::array::from_fn(operand), status)
@@ -181,7 +195,7 @@ impl Problem {
             else {
                 continue;
             };
-            let layout = |form: &Form| (form.dtype, form.axes, form.conjugate);
+            let layout = |form: &Form| (form.dtype, form.axes, form.conjugate, form.is_indirect);
             if layout(planned) != layout(&given) {
                 return mismatch(format!("`{name}` is {given}, not {planned}"));
             }
@@ -208,7 +222,8 @@ impl fmt::Display for Form {
         let Self { dtype, axes: [rows, cols], conjugate, .. } = self;
         let (conjugate, strides) =
             (if *conjugate { "conjugated " } else { "" }, [rows.stride(), cols.stride()]);
-        write!(f, "{conjugate}{}×{} {dtype} with strides {strides:?}", rows.len, cols.len)
+        write!(f, "{conjugate}{}×{} {dtype} with strides {strides:?}", rows.len, cols.len)?;
+        f.write_str(if self.is_indirect { ", indirect" } else { "" })
     }
 }
 

@@ -237,6 +237,8 @@ impl Teams {
                 ("CONJUGATE", known.is_some_and(|block| block.form.conjugate).into()),
                 ("IS_INTERLEAVED", is_interleaved.into()),
                 ("IS_SHARED", (self.is_staged && task.shares(index)).into()),
+                ("IS_INDIRECT", block.is_some_and(|block| block.form.is_indirect).into()),
+                ("DISTANCES_AT", layout.distances_at[index] as i64),
                 ("AT", staged.at as i64),
                 ("PITCH", staged.pitch as i64),
                 ("ITEM_PITCH", staged.item_pitch as i64),

@@ -90,7 +90,7 @@ impl Engine {
             [[of(down, 0), a.back(1)], [b.back(2), of(across, 1)], [of(down, 2), of(across, 2)]];
         let matrices = [0, 1, 2].map(|operand| {
             let Place { dtype, offset, .. } = [a, b, out][operand];
-            Matrices { dtype, offset, axes: axes[operand], conjugate: false }
+            Matrices { dtype, offset, axes: axes[operand], conjugate: false, is_indirect: false }
         });
         let items: Vec<_> = batch
             .iter()

@@ -32,7 +32,7 @@ impl<'a> Arrays<'a> {
         let Self { buffer, dtype, is_conjugated: conjugate, .. } = *self;
         let (offset, batch) =
             (self.offset.wrapping_add_signed(offset), [self.items].into_iter().collect());
-        Matrices { buffer, dtype, offset, axes, conjugate, batch }
+        Matrices { buffer, dtype, offset, axes, conjugate, is_indirect: false, batch }
     }
 
     /// The rows and the columns of a vector or a matrix with so many axes. A vector is a column.

@@ -43,6 +43,8 @@ pub(super) struct Packed {
     starts: [usize; 3],
     /// The distance in bytes from the first buffer to the second, or zero if there is only one.
     second_buffer: usize,
+    /// The offset in bytes of a table with the position of each item of X, Y and C, if any of those is indirect.
+    offsets_at: usize,
     local_bytes: usize,
     /// With a shared operand, the sets of `items` matrices that a group computes after staging it once.
     passes: usize,
@@ -68,6 +70,9 @@ pub(super) fn tilings(product: &Product, device: &Hardware) -> Result<Vec<Packed
     }
     if product.sizes().iter().any(|size| !(1..=MAX_SIDE).contains(size)) {
         return Err(format!("it supports only sizes from 1 to {MAX_SIDE}"));
+    }
+    if product.has_indirect_operand() && (product.x.is_shared() || product.y.is_shared()) {
+        return Err("it does not support an array of pointers beside a shared factor".into());
     }
     let Limits { local_memory, max_group_size, .. } = device.limits;
     let mut tilings: Vec<_> =
@@ -114,6 +119,8 @@ impl Packed {
         };
         let busy = (items / (folds[0] * folds[1]) * threads.thread_count()).div_ceil(rounds);
         let padded = busy.next_multiple_of(device.arch.simd_width);
+        let offsets_at = shared_bytes + buffer + second_buffer;
+        let offsets = if product.has_indirect_operand() { 3 * items } else { 0 };
         Self {
             items,
             group_size: padded.min(device.limits.max_group_size),
@@ -123,7 +130,8 @@ impl Packed {
             stagings: [x, y, c],
             starts,
             second_buffer,
-            local_bytes: shared_bytes + buffer + second_buffer,
+            offsets_at,
+            local_bytes: offsets_at + offsets * size_of::<i64>(),
             passes: (8 * shared_bytes)
                 .div_ceil(buffer)
                 .clamp(if is_double_buffered { 8 } else { 2 }, 32),
@@ -150,6 +158,7 @@ impl Variant for Packed {
         source.define("", "FOLD_ROWS", self.folds[0] as i64);
         source.define("", "FOLD_COLS", self.folds[1] as i64);
         source.define("", "SECOND_BUFFER", self.second_buffer as i64);
+        source.define("", "OFFSETS_AT", self.offsets_at as i64);
         source.define("", "ROUNDS", self.rounds as i64);
         source.define("", "DEPTH_STEP", depth_step(product, self.threads.micro_tile) as i64);
         for ((staging, prefix), start) in self.stagings.iter().zip(PREFIXES).zip(self.starts) {

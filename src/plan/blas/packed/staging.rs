@@ -40,12 +40,16 @@ impl Staging {
         let (len, packet) = (line.len * lines.len, PACKET_BYTES / element_bytes);
         let is_shared = is_factor && operand.is_shared();
         let items = if is_shared { 1 } else { shape.items };
-        let is_dense = (line.len == 1 || line.stride() == 1)
-            && (lines.len == 1 || lines.stride() == line.len as isize)
+        let has_dense_items = (line.len == 1 || line.stride() == 1)
+            && (lines.len == 1 || lines.stride() == line.len as isize);
+        let is_dense = has_dense_items
             && (is_shared || product.inner_axes() == 0 && operand.item_stride == len as isize);
 
         let in_lines = operand.line_width().min(widest);
         let across_lines = match (is_dense, is_shared) {
+            (false, _) if operand.is_indirect && has_dense_items => {
+                power_of_two_in(len, operand.alignment.min(widest))
+            }
             (false, _) => 1,
             (true, true) => operand.alignment.min(widest),
             (true, false) => power_of_two_in(items * len, operand.alignment.min(widest)),

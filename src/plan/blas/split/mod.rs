@@ -114,6 +114,7 @@ fn sliced(product: &Product, cut: Cut) -> Product {
         }),
         item_stride: stride(MAX_INNER_AXES),
         alignment: PACKET_BYTES / product.types.number.size(),
+        is_indirect: false,
         ..product.c
     };
     // The count needs no rounding, since the slices are not a key of the plan cache.

@@ -20,7 +20,8 @@ pub(super) fn folded(product: &Product, count: usize) -> Option<Product> {
     wide.c = Operand { cols, col_stride: step(c, c.col_stride)?, item_stride: 0, ..*c };
     let is_plain = [y, c].iter().all(|operand| operand.structure == Structure::General)
         && product.alias != Alias::CIsX
-        && product.inner_axes() == 0;
+        && product.inner_axes() == 0
+        && !(y.is_indirect || c.is_indirect);
     (x.is_shared() && !y.is_shared() && is_plain && wide.c.lines_are_cols())
         .then(|| wide.usually(1))
 }

@@ -167,6 +167,9 @@ fn check_can_run(product: &Product, device: &Hardware) -> Result<(), String> {
     if product.sizes().contains(&0) {
         return Err("it does not support empty matrices".into());
     }
+    if [&product.x, &product.y].iter().any(|factor| factor.is_indirect && factor.is_mirrored()) {
+        return Err("it does not support arrays of pointers to symmetric matrices".into());
+    }
     if [&product.x, &product.y].iter().any(|factor| !can_be_copied(product, factor)) {
         return Err(
             "it needs contiguous lines for 16-bit inputs, and contiguous lines that start \

@@ -35,9 +35,12 @@ pub(super) fn maps(tensor: &Tensor, product: &Product, count: usize) -> Option<M
     [(0, false), (1, false)].into_iter().chain(reflected).map(map).collect()
 }
 
-/// The lengths and strides of a factor's axes, or `None` if a stride is negative or lines overlap. An axis
-/// along which the factor is shared has a length of one.
+/// The lengths and strides of a factor's axes, or `None` if it is indirect, a stride is negative or lines
+/// overlap. An axis along which the factor is shared has a length of one.
 fn axes(product: &Product, factor: &Operand, count: usize) -> Option<([usize; 4], [usize; 3])> {
+    if factor.is_indirect {
+        return None;
+    }
     let ([line, lines], inner) = (factor.line_axes(), product.inner_lens[0]);
     let line_stride = usize::try_from(lines.stride()).ok().filter(|&stride| stride >= line.len)?;
     let batch = |len: usize, stride: isize| match usize::try_from(stride).ok()? {

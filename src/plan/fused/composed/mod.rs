@@ -74,6 +74,7 @@ pub(super) fn located(Location { slot, shape, form }: Location, is_shared: bool)
         item_stride,
         alignment,
         is_shared,
+        is_indirect: false,
         ..lapack::Form::dense(form.dtype, [1; 2])
     };
     Tensor {
