@@ -15,7 +15,8 @@
 //
 // The planner defines ROUNDS, the macros of blas/stage.h, and X_AT, Y_AT and C_AT, which are the operands' byte offsets
 // in local memory. SECOND_BUFFER is the distance in bytes from the first buffer to the second, or 0 if there is only
-// one. A product that has an indirect operand has no shared factor.
+// one.
+#include "blas/indirect_stage.h"
 #include "blas/packed_product.h"
 
 #define MICRO_TILES (THREADS_DOWN * THREADS_ACROSS)
@@ -29,9 +30,14 @@ INLINE void stage_factors(const Job* job, bool are_shared, GLOBAL const input* x
                           LOCAL uint4* storage, u32 buffer) {
     const Staging x_staging = STAGING(X, M, K), y_staging = STAGING(Y, N, K);
     const u32 items = items_from(job, first);
-    if (X_SHARED == are_shared) stage_in(job, &job->x, x_staging, x, STAGED(input, X, buffer), first, items, ITEMS);
+    LOCAL input *xs = STAGED(input, X, buffer), *ys = STAGED(input, Y, buffer);
+    if (X_SHARED == are_shared) {
+        if (X_IS_INDIRECT) stage_in_indirect(&job->x, x_staging, X_TEAM_SIZE, x, offsets_of(storage, 0), xs, items);
+        else stage_in(job, &job->x, x_staging, x, xs, first, items, ITEMS);
+    }
     if (Y_SHARED == are_shared && ALIAS != Y_IS_X) {
-        stage_in(job, &job->y, y_staging, y, STAGED(input, Y, buffer), first, items, ITEMS);
+        if (Y_IS_INDIRECT) stage_in_indirect(&job->y, y_staging, Y_TEAM_SIZE, y, offsets_of(storage, 1), ys, items);
+        else stage_in(job, &job->y, y_staging, y, ys, first, items, ITEMS);
     }
 }
 
@@ -42,15 +48,7 @@ KERNEL packed_product(PRODUCT_PARAMETERS) {
     const Staging x_staging = STAGING(X, M, K), y_staging = STAGING(Y, N, K), c_staging = STAGING(C, M, N);
     i64 first = (first_group + group_id()) * ITEMS;
     if (X_IS_INDIRECT || Y_IS_INDIRECT || C_IS_INDIRECT) {
-        NO_UNROLL for (u32 item = local_id(); item < items_from(&job, first); item += GROUP_SIZE) {
-            const i64 of_x = ITEM_OFFSET(&job, &job.x, x, first + item);
-            const i64 of_y = ITEM_OFFSET(&job, &job.y, y, first + item);
-            const i64 of_c = ITEM_OFFSET(&job, &job.c, c, first + item);
-            if (X_IS_INDIRECT) x_staging.offsets[item] = of_x;
-            if (Y_IS_INDIRECT) y_staging.offsets[item] = of_y;
-            if (C_IS_INDIRECT) c_staging.offsets[item] = of_c;
-        }
-        group_barrier();
+        read_pointers(&job, x, y, c, first, items_from(&job, first), storage);
     }
     stage_factors(&job, false, x, y, first, storage, 0);
     stage_factors(&job, true, x, y, first, storage, 0);
@@ -91,7 +89,11 @@ KERNEL packed_product(PRODUCT_PARAMETERS) {
             }
         }
         group_barrier();
-        store_staged(&job, &space, c_staging, results, c, first, items, alpha, beta);
+        if (C_IS_INDIRECT) {
+            store_indirect(&job, &space, c_staging, results, c, offsets_of(storage, 2), first, items, alpha, beta);
+        } else {
+            store_staged(&job, &space, c_staging, results, c, first, items, alpha, beta);
+        }
 
         if (!has_next) return;
         if (!SECOND_BUFFER) {

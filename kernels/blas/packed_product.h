@@ -98,15 +98,26 @@ INLINE void stage_accumulators(const Accumulators* acc, ThreadCoord thread, u32 
 
 // The new value of element `index` of C's sequence, whose accumulator has been staged at `results[offset]`.
 INLINE output staged_result(const Job* job, const IterSpace* space, Staging staging, LOCAL const number* results,
-                            GLOBAL output* buffer, i64 first, u32 index, u32 offset, number alpha, number beta,
-                            output old) {
+                            GLOBAL output* c, i64 first, u32 index, u32 offset, number alpha, number beta, output old) {
     Place at = place_of(staging, index);
     number product = scale(alpha, results[offset]);
     if (job->mirror != GENERAL) {
         number opposite = scale(alpha, results[local_offset(staging, at.item, at.col, at.row)]);
         product = add(product, conjugate_if(job->mirror == HERMITIAN, opposite));
     }
-    return apply_epilogue(job, target_of(job, space, buffer, first + at.item), at.row, at.col, product, beta, old);
+    return apply_epilogue(job, target_of(job, space, c, first + at.item), at.row, at.col, product, beta, old);
+}
+
+// The same for a packet, which holds C's old values on entry.
+INLINE void update_packet(const Job* job, const IterSpace* space, Staging staging, LOCAL const number* results,
+                          GLOBAL output* c, i64 first, u32 index, u32 offset, number alpha, number beta, Packet* packet) {
+    // Rounding to a multiple of the packet's width changes nothing, but proves the alignment to the compiler.
+    offset = offset / C_WIDTH * C_WIDTH;
+    UNROLL for (int e = 0; e < C_WIDTH; ++e) {
+        const output old = output_at(*packet, e);
+        set_output(packet, e,
+                   staged_result(job, space, staging, results, c, first, index + e, offset + e, alpha, beta, old));
+    }
 }
 
 // A triangle of C is stored in packets of one element, so the diagonal never cuts through a packet.
@@ -119,46 +130,32 @@ INLINE bool packet_is_result(const Job* job, Staging staging, u32 index, u32 end
 
 // The epilogue: updates `items` matrices of C, beginning with item `first`.
 INLINE void store_staged(const Job* job, const IterSpace* space, Staging staging, LOCAL const number* results,
-                         GLOBAL output* buffer, i64 first, u32 items, number alpha, number beta) {
+                         GLOBAL output* c, i64 first, u32 items, number alpha, number beta) {
     const u32 end = items * M * N;
-    GLOBAL output* const c = buffer + origin_of(job, &job->c, first);
+    c += item_position(job, &job->c, first);
     Packet packets[STORE_ITERATIONS];
     UNROLL for (u32 i = 0; i < STORE_ITERATIONS; ++i) {
         u32 index = (i * GROUP_SIZE + local_id()) * C_WIDTH;
         packets[i] = zero_packet();
         if (reads_old(beta) && packet_is_result(job, staging, index, end)) {
             GLOBAL output* from = c + global_offset_of(job, &job->c, staging, first, index);
-            if (is_unaligned(C_IS_INDIRECT, from, C_WIDTH, sizeof(output))) {
-                packets[i] = load_unaligned(from, C_WIDTH, sizeof(output));
-            } else {
-                LOAD_PACKET(packets[i], GLOBAL, from, C_WIDTH * sizeof(output));
-            }
+            LOAD_PACKET(packets[i], GLOBAL, from, C_WIDTH * sizeof(output));
         }
     }
     UNROLL for (u32 i = 0; i < STORE_ITERATIONS; ++i) {
         u32 index = (i * GROUP_SIZE + local_id()) * C_WIDTH;
         if (packet_is_result(job, staging, index, end)) {
-            // Rounding to a multiple of the packet's width changes nothing, but proves the alignment to the compiler.
-            u32 offset = local_offset_of(staging, index) / C_WIDTH * C_WIDTH;
-            UNROLL for (int e = 0; e < C_WIDTH; ++e) {
-                const output old = output_at(packets[i], e);
-                const output result =
-                    staged_result(job, space, staging, results, buffer, first, index + e, offset + e, alpha, beta, old);
-                set_output(&packets[i], e, result);
-            }
+            const u32 offset = local_offset_of(staging, index);
+            update_packet(job, space, staging, results, c, first, index, offset, alpha, beta, &packets[i]);
             GLOBAL output* to = c + global_offset_of(job, &job->c, staging, first, index);
-            if (is_unaligned(C_IS_INDIRECT, to, C_WIDTH, sizeof(output))) {
-                store_unaligned(to, packets[i], C_WIDTH, sizeof(output));
-            } else {
-                store_packet(to, packets[i], C_WIDTH * sizeof(output));
-            }
+            store_packet(to, packets[i], C_WIDTH * sizeof(output));
         }
     }
     if (M * N % C_WIDTH != 0) {
         NO_UNROLL for (u32 index = end - end % C_WIDTH + local_id(); index < end; index += GROUP_SIZE) {
             GLOBAL output* to = c + global_offset_of(job, &job->c, staging, first, index);
             output old = reads_old(beta) ? *to : to_output(from_real(0));
-            *to = staged_result(job, space, staging, results, buffer, first, index, index, alpha, beta, old);
+            *to = staged_result(job, space, staging, results, c, first, index, index, alpha, beta, old);
         }
     }
 }

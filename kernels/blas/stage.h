@@ -6,9 +6,6 @@
 //     global   |line 0|line 1|line 0|line 1|            two matrices of two lines
 //     local    |line 0|.|line 1|..|line 0|.|line 1|..
 //
-// The group first reads the pointers of all indirect operands into tables in local memory, so that it waits for them
-// only once. The planner defines OFFSETS_AT, the byte offset of those tables.
-//
 // For each operand P, the planner defines the macros that STAGING lists.
 #pragma once
 #include "blas/job.h"
@@ -25,16 +22,10 @@ typedef struct {
     bool is_dense;
     // Whether all items have the same matrix, which is then staged only once.
     bool is_shared;
-    // If the operand is indirect, the offset in its buffer of each of the group's items.
-    LOCAL i64* offsets;
 } Staging;
 
-#define X_TABLE 0
-#define Y_TABLE 1
-#define C_TABLE 2
-#define STAGING(P, rows, cols)                                                                                         \
-    {rows, cols, P##_LINES_ARE_COLS, P##_LINE_PITCH, P##_ITEM_PITCH, P##_WIDTH, P##_READ_WIDTH, P##_DENSE, P##_SHARED, \
-     P##_IS_INDIRECT ? LOCAL_AT(i64, storage, OFFSETS_AT) + P##_TABLE * ITEMS : 0}
+#define STAGING(P, rows, cols) \
+    {rows, cols, P##_LINES_ARE_COLS, P##_LINE_PITCH, P##_ITEM_PITCH, P##_WIDTH, P##_READ_WIDTH, P##_DENSE, P##_SHARED}
 
 typedef struct {
     u32 item, row, col;
@@ -62,18 +53,13 @@ INLINE u32 local_offset_of(Staging staging, u32 index) {
     return local_offset(staging, place.item, place.row, place.col);
 }
 
-// The offset in its buffer from which the sequence that starts with item `first` is addressed.
-INLINE i64 origin_of(const Job* job, const Operand* operand, i64 first) {
-    return operand->is_indirect ? 0 : item_position(job, operand, first);
-}
-
-// The global offset of element `index` of that sequence, relative to its origin.
+// The global offset of element `index` of the sequence that starts with item `first`, relative to that item's start.
 INLINE i64 global_offset_of(const Job* job, const Operand* operand, Staging staging, i64 first, u32 index) {
     if (staging.is_dense) return index;
     const Place place = place_of(staging, index);
-    const i64 to_item = operand->is_indirect   ? staging.offsets[place.item]
-                        : job->inner_axes == 0 ? place.item * operand->item_stride
-                        : item_position(job, operand, first + place.item) - item_position(job, operand, first);
+    const i64 to_item = job->inner_axes == 0
+                            ? place.item * operand->item_stride
+                            : item_position(job, operand, first + place.item) - item_position(job, operand, first);
     return to_item + place.row * operand->row_stride + place.col * operand->col_stride;
 }
 
@@ -87,18 +73,13 @@ INLINE bool packet_is_whole(Staging staging, u32 index, u32 end) {
 INLINE void stage_in(const Job* job, const Operand* operand, Staging staging, GLOBAL const input* from,
                      LOCAL input* to, i64 first, u32 items, u32 max_items) {
     if (staging.is_shared) items = max_items = 1;
-    from += origin_of(job, operand, first);
+    from += item_position(job, operand, first);
     const u32 end = items * matrix_len(staging), stride = GROUP_SIZE * staging.width;
     UNROLL for (u32 i = 0; i < CEIL_DIV(max_items * matrix_len(staging), stride); ++i) {
         u32 index = i * stride + local_id() * staging.width;
         if (packet_is_whole(staging, index, end)) {
-            LOCAL input* in_local = to + local_offset_of(staging, index);
-            GLOBAL const input* in_global = from + global_offset_of(job, operand, staging, first, index);
-            if (is_unaligned(operand->is_indirect != 0, in_global, staging.width, sizeof(input))) {
-                cp_async_unaligned(in_local, in_global, staging.width, sizeof(input));
-            } else {
-                cp_async(in_local, in_global, staging.width * sizeof(input));
-            }
+            cp_async(to + local_offset_of(staging, index),
+                     from + global_offset_of(job, operand, staging, first, index), staging.width * sizeof(input));
         }
     }
     if (matrix_len(staging) % staging.width != 0) {

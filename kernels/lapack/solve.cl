@@ -1,5 +1,7 @@
 // Forward and back substitution with the factors in A (trsm, potrs, getrs). The solution goes to B, or to C if there
 // is one. It is NaN if the factors' diagonal violates the task's rule.
+//
+// Given: B_IS_IDENTITY, if a staged B is not read but starts as the identity (getri).
 #include "lapack/out_of_place.h"
 #include "lapack/routines.h"
 #define IS_DIAGONAL_BLOCK (IS_BOUNDED && !IN_REGISTERS)
@@ -22,7 +24,8 @@ SUBGROUP_KERNEL lapack_solve(TASK_PARAMETERS) {
     const StagedBatch as = BATCH(A, a, number), bs = BATCH(B, b, number), list = BATCH(LIST, list, int);
     const StagedBatch cs = BATCH(C, c, number);
     stage_in(as, KIND >= LU ? WHOLE : TASK_IS_LOWER ? LOWER_TRIANGLE : UPPER_TRIANGLE);
-    stage_in(bs, WHOLE);
+    if (B_IS_IDENTITY) fill(member, matrix_of(member, bs), ONE, ZERO);
+    else stage_in(bs, WHOLE);
     stage_in(list, WHOLE);
     staging_barrier();
 

@@ -258,7 +258,8 @@ void on_path(const char* path, auto test) {
 template <class T> void sample_of_kernels() {
     on_path("packed", [] { gemm<T>(70, 4, 4, 4); });
     on_path("tensor", [] { gemm<T>(4, 24, 16, 20); });
-    on_path("register-tiled", [] { geqrf<T>(37, 6, 4); });
+    on_path("register-tiled", [] { matinv<T>(37, 6, false); });
+    gemv<T>(5, 4, 3, -2, 3);
 }
 
 template <class T> void all_kernels() {
@@ -266,6 +267,8 @@ template <class T> void all_kernels() {
         on_path(path, [] { gemm<T>(37, 12, 16, 8, true, 4), gemm<T>(4, 36, 40, 44); });
     }
     on_path("packed", [] { gemm<T>(150, 2, 2, 2), gemm<T>(70, 3, 5, 7), gemm<T>(9, 6, 10, 14, true); });
+    // With one matrix for each group, the range of every index is known, which has misled NVRTC.
+    on_path("packed", [] { gemm<T>(4, 32, 1, 32), gemm<T>(4, 8, 4, 128); });
     on_path("tensor", [] { gemm<T>(4, 17, 19, 21), gemm<T>(4, 34, 18, 22, true), gemm<T>(3, 136, 132, 140); });
     on_path("split-k", [] { gemm<T>(4, 8, 4, 1028), gemm<T>(1, 4, 4, 516, true); });
     on_path("item", [] { solvers<T>(150, 2); });
@@ -291,10 +294,10 @@ template <class T> void test_pointer_arrays() {
     OK(manymatGetDeviceName(handle, &device));
     const bool is_host = strncmp(device, "host", 4) == 0, is_full = getenv("CI_IS_FULL") && *getenv("CI_IS_FULL");
 
-    gemm<T>(5, 3, 5, 4, true, 1), gemv<T>(5, 4, 3, -2, 3), trsm<T>(5, 4, 5), lu<T>(5, 3, 2, true);
-    zero_scalars<T>(), singular<T>(), refusals<T>(is_host);
+    singular<T>(), refusals<T>(is_host);
     if (!is_host) sample_of_kernels<T>();
     if (is_host || is_full) {
+        zero_scalars<T>(), gemm<T>(5, 3, 5, 4, true, 1), gemv<T>(5, 4, 3, -2, 3);
         gemm<T>(5, 20, 24, 28), gemv<T>(37, 40, 20, 1, -1), solvers<T>(37, 3), solvers<T>(3, 66);
         lu<T>(5, 3, 2, false), matinv<T>(5, 3, true), cholesky<T>(5, 3, 2), gels<T>(5, 4, 3, false);
     }

@@ -153,6 +153,8 @@ INLINE void copy_elements(PanelSource source, Panel panel, extent depth, extent 
     const extent first_line = panel.is_k_major ? source.first_row : depth;
     const extent first_along = panel.is_k_major ? depth : source.first_row;
     NO_UNROLL for (u32 index = local_id(); index < source.rows * TILE_DEPTH; index += GROUP_SIZE) {
+        // See `first_element` in blas/indirect_stage.h.
+        OPAQUE(index);
         const extent line = first_line + index / len, along = first_along + index % len;
         LOCAL input* to = in_line(panel, index / len, index % len);
         if (panel.is_k_major ? line < factor.rows && along < end : line < end && along < factor.rows) {

@@ -116,10 +116,14 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn add_by(&mut self, task: Task, algorithm: Algorithm) {
-        if let Some(b) = task.b.filter(|_| task.b_is_identity) {
+        // A kernel that stages the whole of an indirect B makes the identity in local memory.
+        let makes_identity = matches!(task.routine, Routine::Solve(_))
+            && task.b.is_some_and(|b| b.form.is_indirect)
+            && matches!(algorithm, Algorithm::Kernel(teams) if teams.is_staged && teams.panel.is_none());
+        if let Some(b) = task.b.filter(|_| task.b_is_identity && !makes_identity) {
             self.set_diagonal(ONE, b);
         }
-        let task = Task { b_is_identity: false, ..task };
+        let task = Task { b_is_identity: task.b_is_identity && makes_identity, ..task };
         match algorithm {
             _ if matches!(task.routine, Routine::Auxiliary(_)) => self.elementwise(task),
             Algorithm::Kernel(teams)

@@ -182,6 +182,9 @@ impl Teams {
             ("IS_UNIT", known(task.is_unit.into())),
             ("RULE", known(task.rule as usize)),
         ]);
+        if matches!(task.routine, Routine::Solve(_)) {
+            source.define("B_", "IS_IDENTITY", task.b_is_identity.into());
+        }
         if matches!(task.routine, Routine::Sweeps(_)) {
             source.define_all([("SWEEPS", SWEEPS), ("STEPS_PER_LOAD", STEPS_PER_LOAD)]);
         }

@@ -28,6 +28,8 @@ const MAX_SIDE: usize = 1024;
 const MAX_SUITED_BYTES: usize = 70 << 10;
 /// The persistent groups for each multiprocessor that keep the device full.
 const FILLING_GROUPS: usize = 16;
+/// The fewest work-items that copy a matrix of an indirect operand, if it has that many packets.
+const MIN_TEAM_SIZE: usize = 32;
 
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Packed {
@@ -89,6 +91,17 @@ pub(super) fn tilings(product: &Product, device: &Hardware) -> Result<Vec<Packed
 }
 
 impl Packed {
+    /// The work-items that copy one matrix of an indirect operand, as `kernels/blas/indirect_stage.h` describes. Their
+    /// number divides the group's, and is the largest of those that leave the fewest idle.
+    fn team_size(&self, staging: &Staging) -> usize {
+        let &Self { items, group_size, .. } = self;
+        let min = staging.packets.clamp(1, MIN_TEAM_SIZE);
+        let sizes = (min..=group_size).rev().filter(|&size| group_size.is_multiple_of(size));
+        let iterations =
+            |&size: &usize| items.div_ceil(group_size / size) * staging.packets.div_ceil(size);
+        sizes.min_by_key(iterations).unwrap_or(group_size)
+    }
+
     fn new(product: &Product, device: &Hardware, shape: Shape) -> Self {
         let Shape { micro_tile, items, folds, rounds, is_double_buffered, .. } = shape;
         let [x, y, c] = [0, 1, 2].map(|index| Staging::new(product, index, shape, device));
@@ -163,6 +176,7 @@ impl Variant for Packed {
         source.define("", "DEPTH_STEP", depth_step(product, self.threads.micro_tile) as i64);
         for ((staging, prefix), start) in self.stagings.iter().zip(PREFIXES).zip(self.starts) {
             staging.define(&mut source, prefix, start);
+            source.define(prefix, "TEAM_SIZE", self.team_size(staging) as i64);
         }
         source
     }

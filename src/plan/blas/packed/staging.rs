@@ -16,9 +16,11 @@ pub(super) struct Staging {
     pub(super) width: usize,
     /// The most elements of a line that one aligned read of local memory can take.
     pub(super) read_width: usize,
-    /// Whether the matrices have no gaps in global memory.
+    /// Whether the matrices have no gaps in global memory. If they are indirect, there may be gaps between them.
     pub(super) is_dense: bool,
     pub(super) is_shared: bool,
+    /// The packets of one matrix.
+    pub(super) packets: usize,
     /// The size in local memory, rounded up to whole packets.
     pub(super) bytes: usize,
 }
@@ -40,17 +42,16 @@ impl Staging {
         let (len, packet) = (line.len * lines.len, PACKET_BYTES / element_bytes);
         let is_shared = is_factor && operand.is_shared();
         let items = if is_shared { 1 } else { shape.items };
-        let has_dense_items = (line.len == 1 || line.stride() == 1)
-            && (lines.len == 1 || lines.stride() == line.len as isize);
-        let is_dense = has_dense_items
-            && (is_shared || product.inner_axes() == 0 && operand.item_stride == len as isize);
+        let is_dense = (line.len == 1 || line.stride() == 1)
+            && (lines.len == 1 || lines.stride() == line.len as isize)
+            && (is_shared
+                || operand.is_indirect
+                || product.inner_axes() == 0 && operand.item_stride == len as isize);
 
         let in_lines = operand.line_width().min(widest);
         let across_lines = match (is_dense, is_shared) {
-            (false, _) if operand.is_indirect && has_dense_items => {
-                power_of_two_in(len, operand.alignment.min(widest))
-            }
             (false, _) => 1,
+            _ if operand.is_indirect => power_of_two_in(len, operand.alignment.min(widest)),
             (true, true) => operand.alignment.min(widest),
             (true, false) => power_of_two_in(items * len, operand.alignment.min(widest)),
         };
@@ -76,6 +77,7 @@ impl Staging {
             read_width: power_of_two_in(line.len | line_pitch | item_pitch, packet),
             is_dense,
             is_shared,
+            packets: len / width,
             bytes,
         }
     }
