@@ -74,8 +74,6 @@ typedef struct {
     bool has_distances;
 } StagedBatch;
 
-INLINE i64 distance_to(StagedBatch batch, u32 item) { return batch.has_distances ? batch.distances[item] : 0; }
-
 // The matrix that this member's team works on.
 INLINE Matrix matrix_of(const Member* member, StagedBatch batch) {
 #if IS_STAGED
@@ -129,7 +127,7 @@ INLINE void copy_by_lines(StagedBatch batch, int region, bool is_inward, bool is
         GLOBAL char* in_global = batch.start + (first_i * batch.row_stride + first_j * batch.col_stride) * bytes;
         LOCAL char* in_local = batch.in_local + (first_j * batch.pitch + first_i) * bytes;
         NO_UNROLL for (u32 item = 0; item < batch.items; ++item) {
-            const i64 distance = distance_to(batch, item);
+            const i64 distance = batch.has_distances ? batch.distances[item] : 0;
             _Pragma("unroll 16") for (int step = 0; step < (int)CEIL_DIV(max_lines, together); ++step) {
                 const u32 line = first_line + step * together;
                 const u32 i = is_by_cols ? place : line, j = is_by_cols ? line : place;
@@ -169,13 +167,17 @@ INLINE void copy_batch(StagedBatch batch, int region, bool is_inward) {
         const i64 offset = item * batch.item_stride + (is_dense ? within : i * down + j * across);
         GLOBAL char* in_global = batch.start + offset * bytes;
         LOCAL char* in_local = batch.in_local + (item * batch.item_pitch + j * batch.pitch + i) * bytes;
+        // The distances are all read first, so that no copy waits for local memory.
+        i64 distances[TEAMS];
+        if (batch.has_distances) UNROLL for (u32 later = 0; later < TEAMS; ++later) {
+            if (later % chunk_items == 0) distances[later] = batch.distances[MIN(item + later, TEAMS - 1)];
+        }
         // The same element of each later chunk is a fixed distance away, so the index arithmetic is done only once.
         UNROLL for (u32 later = 0; later < TEAMS; ++later) {
             if (later % chunk_items != 0) continue;
             const bool is_zero = region == LOWER_AND_ZEROS && i < j;
-            if (item + later < batch.items) {
-                copy_element(in_global + distance_to(batch, item + later), in_local, bytes, is_inward, is_zero);
-            }
+            const i64 distance = batch.has_distances ? distances[later] : 0;
+            if (item + later < batch.items) copy_element(in_global + distance, in_local, bytes, is_inward, is_zero);
             in_global += chunk_items * batch.item_stride * bytes;
             in_local += chunk_items * batch.item_pitch * bytes;
         }

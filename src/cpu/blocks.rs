@@ -90,7 +90,7 @@ impl Run {
         let [outer] = Axis::offsets(&others, self.outer);
         let offset = outer + self.first as isize * stride;
         match matrices.is_indirect {
-            true => indirect_operand(matrices, offset, self.len),
+            true => indirect_operand(matrices, offset, stride == 0, self.len),
             false => operand(matrices, offset, Items::Strided(stride), self.len),
         }
     }
@@ -144,15 +144,21 @@ pub(super) fn operand<'a>(
     operand_at(matrices, start_of(matrices).wrapping_add(bytes), items, count)
 }
 
-/// The same for the matrices of `count` consecutive pointers of an array.
+/// The same for the matrices of `count` consecutive pointers of an array, or of one if that `is_shared`.
 #[allow(unsafe_code)]
-fn indirect_operand<'a>(matrices: &Matrices<'a>, offset: isize, count: usize) -> Operand<'a> {
+fn indirect_operand<'a>(
+    matrices: &Matrices<'a>,
+    offset: isize,
+    is_shared: bool,
+    count: usize,
+) -> Operand<'a> {
+    let len = if is_shared { 1 } else { count };
     let (first, within) = split_position(matrices.offset.wrapping_add_signed(offset));
     // SAFETY: the buffer has a pointer for each item of the view, and no call writes them.
     let addresses =
-        unsafe { std::slice::from_raw_parts(start_of(matrices).cast::<usize>().add(first), count) };
+        unsafe { std::slice::from_raw_parts(start_of(matrices).cast::<usize>().add(first), len) };
     let data = std::ptr::with_exposed_provenance_mut(addresses[0] + within * matrices.dtype.size());
-    let items = if count == 1 { Items::Strided(0) } else { Items::Addresses(addresses) };
+    let items = if len == 1 { Items::Strided(0) } else { Items::Addresses(addresses) };
     operand_at(matrices, data, items, count)
 }
 

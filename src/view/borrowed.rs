@@ -100,6 +100,15 @@ impl<'a, T> View<'a, T> {
         self.is_indirect
     }
 
+    fn check_is_direct(&self) -> Result<()> {
+        match self.is_indirect {
+            true => {
+                Err(Error::layout("an array of pointers cannot be reshaped or used as a tensor"))
+            }
+            false => Ok(()),
+        }
+    }
+
     /// The type of the elements.
     pub fn dtype(&self) -> DType {
         self.strided.dtype
@@ -194,6 +203,7 @@ impl<'a, T> View<'a, T> {
     /// # Ok::<(), manymat::Error>(())
     /// ```
     pub fn reshape(self, shape: impl AsRef<[usize]>, order: Order) -> Result<Self> {
+        self.check_is_direct()?;
         let shape = shape.as_ref();
         let (compact, fastest_first) = (order.layout(shape)?, order.fastest_first(shape.len()));
         let layout = self.strided.layout.reshaped(self.walk(order), compact, fastest_first)?;
@@ -202,6 +212,7 @@ impl<'a, T> View<'a, T> {
 
     /// Converts it to a tensor view. It fails if the view is conjugated.
     pub fn tensor(self) -> Result<TensorView<'a, T>> {
+        self.check_is_direct()?;
         if self.conjugate {
             return Err(Error::layout("a conjugated view cannot be used as a tensor"));
         }

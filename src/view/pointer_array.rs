@@ -37,8 +37,8 @@ impl PointerArray {
     /// BLAS, each pointer is to its matrix's lowest address, even if the `strides` of rows or columns are negative.
     ///
     /// # Safety
-    /// - The array and its matrices must stay valid until all work on them has finished. Each pointer must be aligned
-    ///   for `dtype`, and must be valid even if a scalar of zero hides its matrix.
+    /// - The array and its matrices must be aligned for their elements, and stay valid until all work on them has
+    ///   finished. That holds even if a scalar of zero hides the matrices.
     /// - In one call, a matrix that is written must not overlap any other.
     /// - The views may be passed only to the level-3 routines, `gemv` and the solvers, on a queue that is not tuning.
     /// - Work on the matrices is not ordered between queues. The caller must do that.
@@ -65,12 +65,13 @@ impl PointerArray {
         let skipped = pointers as usize % ALIGNMENT / POINTER_BYTES;
         let (start, len) = (pointers as usize - skipped * POINTER_BYTES, skipped + count);
         let (device, info) = (queue.device(), queue.device().info());
-        // SAFETY: the caller guarantees that the array is valid, and nothing before it is accessed.
         let pointers = match info.backend {
+            // SAFETY: the caller guarantees that the array is valid, and nothing before it is accessed.
             Backend::Cuda => {
                 unsafe { adopt_cuda_pointer(device, start as _, DType::U64, len, ()) }?
             }
             Backend::Host if info.limits.instruction_set.is_some() => {
+                // SAFETY: as on CUDA.
                 let memory = unsafe { device.raw.adopt_host_memory(start, len * POINTER_BYTES) }?;
                 Buffer::over(memory, DType::U64)
             }

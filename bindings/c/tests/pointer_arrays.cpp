@@ -193,7 +193,7 @@ template <class T> void gels(int count, int m, int n, bool has_infos) {
 
 template <class T> void solvers(int count, int n) {
     trsm<T>(count, n + 3, n), lu<T>(count, n, 2, true), cholesky<T>(count, n, 1), matinv<T>(count, n, false);
-    geqrf<T>(count, n + 4, n), gels<T>(count, n + 4, n, true);
+    geqrf<T>(count, n + 4, n);
 }
 
 // A scalar of zero hides the pointers to what it multiplies.
@@ -282,7 +282,8 @@ template <class T> void all_sizes() {
     gemm<T>(1, 8, 8, 8), gemm<T>(37, 2, 2, 2), gemm<T>(5, 20, 24, 28, true, 1), gemv<T>(37, 32, 16, 1, 1);
     solvers<T>(1, 5), solvers<T>(4, 40), solvers<T>(3, 140);
     trsm<T>(2, 700, 8), lu<T>(4, 8, 300, true), lu<T>(3, 40, 2, false), cholesky<T>(3, 70, 70);
-    geqrf<T>(3, 1500, 8), geqrf<T>(4, 8, 20), gels<T>(3, 1500, 8, false);
+    geqrf<T>(3, 1500, 8), geqrf<T>(4, 8, 20), gels<T>(3, 1500, 8, false), gels<T>(37, 9, 5, true);
+    gels<T>(3, 144, 140, true);
     OK(manymatSetSpecialization(handle, MANYMAT_SPECIALIZE_BY_SIZE));
 }
 
@@ -299,7 +300,8 @@ template <class T> void test_pointer_arrays() {
     if (is_host || is_full) {
         zero_scalars<T>(), gemm<T>(5, 3, 5, 4, true, 1), gemv<T>(5, 4, 3, -2, 3);
         gemm<T>(5, 20, 24, 28), gemv<T>(37, 40, 20, 1, -1), solvers<T>(37, 3), solvers<T>(3, 66);
-        lu<T>(5, 3, 2, false), matinv<T>(5, 3, true), cholesky<T>(5, 3, 2), gels<T>(5, 4, 3, false);
+        lu<T>(5, 3, 2, false), matinv<T>(5, 3, true), cholesky<T>(5, 3, 2), gels<T>(37, 4, 3, false);
+        gels<T>(3, 70, 66, true);
     }
     if (is_full && !is_host) all_kernels<T>();
     if (is_full) all_sizes<T>();
