@@ -42,8 +42,8 @@ typedef struct {
     i64 in_global;
 } OwnPacket;
 
-// The first element of a matrix that the calling work-item copies. If NVRTC 13.0 knows the range of such an index, it can
-// lose the mask that rounds the index down to the start of its line.
+// The first element of a matrix that the calling work-item copies. If NVRTC 13.0 knows the range of such an index, it
+// can lose the mask that rounds the index down to the start of its line.
 INLINE u32 first_element(Staging staging, u32 team_size) {
     u32 own = local_id() % team_size * staging.width;
     OPAQUE(own);
@@ -110,7 +110,8 @@ INLINE Packet load_results(GLOBAL const output* from, bool is_aligned) {
 
 // `store_staged` for the matrices at these `offsets`.
 INLINE void store_indirect(const Job* job, const IterSpace* space, Staging staging, LOCAL const number* results,
-                           GLOBAL output* c, LOCAL const i64* offsets, i64 first, u32 items, number alpha, number beta) {
+                           GLOBAL output* c, LOCAL const i64* offsets, i64 first, u32 items, number alpha,
+                           number beta) {
     const u32 own = first_element(staging, C_TEAM_SIZE);
     Packet values[C_ROUNDS][C_STEPS];
     UNROLL for (u32 i = 0; i < C_ROUNDS * C_STEPS; ++i) values[i / C_STEPS][i % C_STEPS] = zero_packet();

@@ -110,7 +110,8 @@ INLINE output staged_result(const Job* job, const IterSpace* space, Staging stag
 
 // The same for a packet, which holds C's old values on entry.
 INLINE void update_packet(const Job* job, const IterSpace* space, Staging staging, LOCAL const number* results,
-                          GLOBAL output* c, i64 first, u32 index, u32 offset, number alpha, number beta, Packet* packet) {
+                          GLOBAL output* c, i64 first, u32 index, u32 offset, number alpha, number beta,
+                          Packet* packet) {
     // Rounding to a multiple of the packet's width changes nothing, but proves the alignment to the compiler.
     offset = offset / C_WIDTH * C_WIDTH;
     UNROLL for (int e = 0; e < C_WIDTH; ++e) {

@@ -1,5 +1,5 @@
-// An operand is indirect if its matrices are found through an array of pointers. Its buffer is then that array, and each
-// position in it has the index of a pointer in its high bits and an offset from that pointer in its low bits, as
+// An operand is indirect if its matrices are found through an array of pointers. Its buffer is then that array, and
+// each position in it has the index of a pointer in its high bits and an offset from that pointer in its low bits, as
 // src/view/pointer_array.rs explains.
 //
 // The planner cannot see the pointers, and plans as if they were aligned to a packet. They may be aligned only to an

@@ -51,7 +51,8 @@ INLINE i64 item_offset(bool is_indirect, GLOBAL const char* memory, ItemLayout l
 }
 
 #define ITEM_OFFSET(P, name, item) item_offset(P##_IS_INDIRECT, name##_memory, task.name.items, range, item)
-#define FIRST_OFFSET(P, name) ITEM_OFFSET(P, name, P##_IS_INDIRECT && !IS_STAGED ? MIN(member->team, range.items - 1) : 0)
+#define FIRST_OFFSET(P, name) \
+    ITEM_OFFSET(P, name, P##_IS_INDIRECT && !IS_STAGED ? MIN(member->team, range.items - 1) : 0)
 #define LIST_DISTANCE(P, name)                             \
     if (HAS_DISTANCES(P) && local_id() < range.items)      \
     LOCAL_AT(i64, storage, P##_DISTANCES_AT)[local_id()] = \

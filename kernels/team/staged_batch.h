@@ -68,11 +68,13 @@ typedef struct {
     // adjacent, and the most rows and columns.
     bool is_bounded, has_unit_col_stride;
     u32 max_rows, max_cols;
-    // Items that are found through an array of pointers have a stride of zero. If it `has_distances`, this table has the
-    // bytes from `start` to each of them.
+    // Items that are found through an array of pointers have a stride of zero. If it `has_distances`, this table has
+    // the bytes from `start` to each of them.
     LOCAL const i64* distances;
     bool has_distances;
 } StagedBatch;
+
+INLINE i64 distance_to(StagedBatch batch, u32 item) { return batch.has_distances ? batch.distances[item] : 0; }
 
 // The matrix that this member's team works on.
 INLINE Matrix matrix_of(const Member* member, StagedBatch batch) {
@@ -127,7 +129,7 @@ INLINE void copy_by_lines(StagedBatch batch, int region, bool is_inward, bool is
         GLOBAL char* in_global = batch.start + (first_i * batch.row_stride + first_j * batch.col_stride) * bytes;
         LOCAL char* in_local = batch.in_local + (first_j * batch.pitch + first_i) * bytes;
         NO_UNROLL for (u32 item = 0; item < batch.items; ++item) {
-            const i64 distance = batch.has_distances ? batch.distances[item] : 0;
+            const i64 distance = distance_to(batch, item);
             _Pragma("unroll 16") for (int step = 0; step < (int)CEIL_DIV(max_lines, together); ++step) {
                 const u32 line = first_line + step * together;
                 const u32 i = is_by_cols ? place : line, j = is_by_cols ? line : place;
@@ -167,17 +169,20 @@ INLINE void copy_batch(StagedBatch batch, int region, bool is_inward) {
         const i64 offset = item * batch.item_stride + (is_dense ? within : i * down + j * across);
         GLOBAL char* in_global = batch.start + offset * bytes;
         LOCAL char* in_local = batch.in_local + (item * batch.item_pitch + j * batch.pitch + i) * bytes;
-        // The distances are all read first, so that no copy waits for local memory.
+        // A few distances are all read first, so that no copy waits for local memory. More would spill registers.
+        const bool reads_ahead = batch.has_distances && TEAMS <= 16;
         i64 distances[TEAMS];
-        if (batch.has_distances) UNROLL for (u32 later = 0; later < TEAMS; ++later) {
+        if (reads_ahead) UNROLL for (u32 later = 0; later < TEAMS; ++later) {
             if (later % chunk_items == 0) distances[later] = batch.distances[MIN(item + later, TEAMS - 1)];
         }
         // The same element of each later chunk is a fixed distance away, so the index arithmetic is done only once.
         UNROLL for (u32 later = 0; later < TEAMS; ++later) {
             if (later % chunk_items != 0) continue;
             const bool is_zero = region == LOWER_AND_ZEROS && i < j;
-            const i64 distance = batch.has_distances ? distances[later] : 0;
-            if (item + later < batch.items) copy_element(in_global + distance, in_local, bytes, is_inward, is_zero);
+            if (item + later < batch.items) {
+                const i64 distance = reads_ahead ? distances[later] : distance_to(batch, item + later);
+                copy_element(in_global + distance, in_local, bytes, is_inward, is_zero);
+            }
             in_global += chunk_items * batch.item_stride * bytes;
             in_local += chunk_items * batch.item_pitch * bytes;
         }

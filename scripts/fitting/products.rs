@@ -67,6 +67,7 @@ impl Key {
             offset: form.ends_with("offset").into(),
             axes: [Axis::new(rows, row_stride), Axis::new(cols, col_stride)],
             conjugate: (form, index) == ("hn", 0) && dtype.is_complex(),
+            is_indirect: false,
         };
         (matrices, if is_shared { 0 } else { item_stride })
     }

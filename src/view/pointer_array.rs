@@ -2,8 +2,8 @@
 //!
 //! Such a batch is an ordinary strided view of a virtual address space, for which the array is the page table. A
 //! position in the view has the index of a pointer in its high bits, and the number of elements after that pointer in
-//! its low bits. Submatrices, chunks of items and slices of k are therefore planned just as for any other view. Only the
-//! last step differs, in which a position becomes an address: [`split_position`] on the host, and
+//! its low bits. Submatrices, chunks of items and slices of k are therefore planned just as for any other view. Only
+//! the last step differs, in which a position becomes an address: [`split_position`] on the host, and
 //! `kernels/common/pointer_array.h` on a GPU.
 
 use std::ffi::c_void;

@@ -1,5 +1,5 @@
-// Tests the routines that take arrays of pointers. The arrays list their matrices out of order, some pointers are aligned
-// only to their elements, and the first input repeats a pointer.
+// Tests the routines that take arrays of pointers. The arrays list their matrices out of order, some pointers are
+// aligned only to their elements, and the first input repeats a pointer.
 #include <algorithm>
 
 #include "support.h"
@@ -28,7 +28,8 @@ template <class T> struct Scattered {
 
     Scattered(int count, int rows, int cols, Options options = {})
         : rows(rows), cols(cols), ld(rows * std::abs(options.step) + options.gap), step(options.step),
-          offsets(shuffled(count, options.repeats)), given(random(options.dominance)), memory(given), table(pointers()) {}
+          offsets(shuffled(count, options.repeats)), given(random(options.dominance)), memory(given),
+          table(pointers()) {}
 
     Matrix before(int item) const { return of(given, item); }
     std::vector<Matrix> after() const {
@@ -81,7 +82,7 @@ template <class T> void expect_each(const Scattered<T>& results, const char* rou
     const std::vector<Matrix> after = results.after();
     for (int item = 0; item < (int)after.size(); ++item) {
         const bool is_right = holds(item, after[item]);
-        if (!is_right) printf("%s: item %d of %zu, %d by %d\n", routine, item, after.size(), results.rows, results.cols);
+        if (!is_right) printf("%s: item %d, of %d by %d\n", routine, item, results.rows, results.cols);
         EXPECT(is_right);
     }
 }
@@ -126,7 +127,7 @@ template <class T> void trsm(int count, int m, int n) {
 template <class T> void lu(int count, int n, int nrhs, bool pivots) {
     Scattered<T> a(count, n, n, {.dominance = n + 2.0}), b(count, n, nrhs, {.gap = 1}), inverse(count, n, n);
     for (size_t offset : pivots ? a.offsets : std::vector<size_t>()) {
-        for (T* column = &a.given[offset]; column < &a.given[offset + n * n]; column += n) std::reverse(column, column + n);
+        for (int j = 0; j < n; ++j) std::reverse(&a.given[offset + j * n], &a.given[offset + j * n + n]);
     }
     OK(manymatUpload(handle, a.memory.start, a.given.data(), a.given.size() * sizeof(T)));
     const OnDevice<int> rows(std::vector<int>(count * n));
@@ -183,7 +184,8 @@ template <class T> void geqrf(int count, int m, int n) {
 template <class T> void gels(int count, int m, int n, bool has_infos) {
     Scattered<T> a(count, m, n, {.dominance = 8}), b(count, m, 2);
     int info = -9;
-    OK(TYPED(gelsBatched)(handle, N, m, n, 2, ARRAY(a), ARRAY(b), &info, has_infos ? Infos(count).start : nullptr, count));
+    OK(TYPED(gelsBatched)(handle, N, m, n, 2, ARRAY(a), ARRAY(b), &info, has_infos ? Infos(count).start : nullptr,
+                          count));
     EXPECT(info == 0);
     expect_each(b, "gels", [&](int item, const Matrix& x) {
         const Matrix adjoint = a.before(item).adjoint();
@@ -208,8 +210,8 @@ template <class T> void zero_scalars() {
             return is_near<T>(result, doubled->before(item) + doubled->before(item));
         });
     }
-    OK(TYPED(trsmBatched)(handle, MANYMAT_SIDE_LEFT, UPPER, N, MANYMAT_DIAG_UNIT, 3, 5, &zero, unread.start, 3, ARRAY(c),
-                          COUNT));
+    OK(TYPED(trsmBatched)(handle, MANYMAT_SIDE_LEFT, UPPER, N, MANYMAT_DIAG_UNIT, 3, 5, &zero, unread.start, 3,
+                          ARRAY(c), COUNT));
     expect_each(c, "alpha = 0", [](int, const Matrix& result) { return result.elements == std::vector<Number>(15); });
 }
 
@@ -234,8 +236,10 @@ template <class T> void refusals(bool is_host) {
     EXPECT(info == -5);
     REFUSED("`a` is null", TYPED(getrfBatched)(handle, 3, nullptr, 3, nullptr, infos.start, COUNT));
     REFUSED("`a` reaches", TYPED(potrfBatched)(handle, UPPER, 3, ARRAY(a), infos.start, COUNT + 1));
-    REFUSED("`c` may overlap `a`", TYPED(gemmBatched)(handle, N, N, 3, 3, 3, &one, ARRAY(a), ARRAY(b), &one, ARRAY(a), COUNT));
-    FAILS(NOT_SUPPORTED, "`trans`", TYPED(gelsBatched)(handle, ADJOINT, 3, 3, 3, ARRAY(a), ARRAY(b), &info, nullptr, COUNT));
+    REFUSED("`c` may overlap `a`",
+            TYPED(gemmBatched)(handle, N, N, 3, 3, 3, &one, ARRAY(a), ARRAY(b), &one, ARRAY(a), COUNT));
+    FAILS(NOT_SUPPORTED, "`trans`",
+          TYPED(gelsBatched)(handle, ADJOINT, 3, 3, 3, ARRAY(a), ARRAY(b), &info, nullptr, COUNT));
     OK(TYPED(gemmBatched)(handle, N, N, 3, 3, 3, &one, nullptr, 3, nullptr, 3, &one, nullptr, 3, 0));
     if (is_host) {
         for (T* invalid : {(T*)nullptr, a.memory.start + a.memory.len - 8, (T*)((char*)a.memory.start + 1)}) {

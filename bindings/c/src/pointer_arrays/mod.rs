@@ -23,7 +23,8 @@ fn terms_read(alpha: c64, terms: usize) -> usize {
 }
 
 export! {
-    /// gemm on arrays of pointers. The arrays are in device memory too. Not on OpenCL, like all that follow.
+    /// gemm on arrays of pointers. The arrays are in device memory too. OpenCL has no addresses, so no routine
+    /// takes such arrays there.
     fn gemmBatched<S, D, C, Z>(
         handle: Handle, transa: Operation, transb: Operation, m: Size, n: Size, k: Size,
         alpha: Scalar<T>, a: InArray<T>, lda: Leading, b: InArray<T>, ldb: Leading,
