@@ -8,10 +8,17 @@
 //     round 0     item 0  | item 1         step 0 has packets 0 to 3, and step 1 has packets 4 to 6
 //     round 1     item 2  | item 3
 //
-// The planner defines OFFSETS_AT, the byte offset of the tables. For each operand P it defines P_TEAM_SIZE, and sets
-// P_DENSE if a matrix has no gaps. No factor is shared, and a packet never crosses from one matrix to the next.
+// If any operand is indirect, the planner defines OFFSETS_AT, the byte offset of the tables, and P_TEAM_SIZE for each
+// operand P. It sets P_DENSE if a matrix has no gaps. No factor is shared, and no packet crosses between matrices.
 #pragma once
 #include "blas/packed_product.h"
+
+#ifndef OFFSETS_AT
+#define OFFSETS_AT 0
+#define X_TEAM_SIZE GROUP_SIZE
+#define Y_TEAM_SIZE GROUP_SIZE
+#define C_TEAM_SIZE GROUP_SIZE
+#endif
 
 // For X, Y or C, which `operand` numbers from zero, the offset in its buffer of each of the group's matrices.
 INLINE LOCAL i64* offsets_of(LOCAL uint4* storage, int operand) {

@@ -36,6 +36,13 @@
 
 #define MAX_INNER_AXES 3
 
+// The planner defines these only if one of them is set.
+#ifndef X_IS_INDIRECT
+#define X_IS_INDIRECT 0
+#define Y_IS_INDIRECT 0
+#define C_IS_INDIRECT 0
+#endif
+
 #if WIDE_SIZES
 typedef i64 extent;
 #else

@@ -1,7 +1,7 @@
 // Forward and back substitution with the factors in A (trsm, potrs, getrs). The solution goes to B, or to C if there
 // is one. It is NaN if the factors' diagonal violates the task's rule.
 //
-// Given: B_IS_IDENTITY, if a staged B is not read but starts as the identity (getri).
+// B_IS_IDENTITY is defined if a staged B is not read but starts as the identity (getri).
 #include "lapack/out_of_place.h"
 #include "lapack/routines.h"
 #define IS_DIAGONAL_BLOCK (IS_BOUNDED && !IN_REGISTERS)
@@ -24,8 +24,11 @@ SUBGROUP_KERNEL lapack_solve(TASK_PARAMETERS) {
     const StagedBatch as = BATCH(A, a, number), bs = BATCH(B, b, number), list = BATCH(LIST, list, int);
     const StagedBatch cs = BATCH(C, c, number);
     stage_in(as, KIND >= LU ? WHOLE : TASK_IS_LOWER ? LOWER_TRIANGLE : UPPER_TRIANGLE);
-    if (B_IS_IDENTITY) fill(member, matrix_of(member, bs), ONE, ZERO);
-    else stage_in(bs, WHOLE);
+#ifdef B_IS_IDENTITY
+    fill(member, matrix_of(member, bs), ONE, ZERO);
+#else
+    stage_in(bs, WHOLE);
+#endif
     stage_in(list, WHOLE);
     staging_barrier();
 

@@ -32,6 +32,20 @@ typedef struct {
     Task task, number alpha, GLOBAL char *a_memory, GLOBAL char *b_memory, GLOBAL char *c_memory,         \
         GLOBAL char *list_memory, GLOBAL char *scratch_memory, GLOBAL int *status_memory, i64 first_group
 
+// The planner defines these only if an operand is indirect.
+#ifndef A_IS_INDIRECT
+#define A_IS_INDIRECT 0
+#define B_IS_INDIRECT 0
+#define C_IS_INDIRECT 0
+#define LIST_IS_INDIRECT 0
+#define SCRATCH_IS_INDIRECT 0
+#define A_DISTANCES_AT 0
+#define B_DISTANCES_AT 0
+#define C_DISTANCES_AT 0
+#define LIST_DISTANCES_AT 0
+#define SCRATCH_DISTANCES_AT 0
+#endif
+
 #define STATIC_OR(constant, given) (IS_EXACT ? (constant) : (given))
 #define LENGTH_OR(constant, given) \
     (IS_BOUNDED && (constant) > 1 ? min((int)(given), (int)(constant)) : (extent)STATIC_OR(constant, given))

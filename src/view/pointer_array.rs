@@ -66,8 +66,8 @@ impl PointerArray {
         let (start, len) = (pointers as usize - skipped * POINTER_BYTES, skipped + count);
         let (device, info) = (queue.device(), queue.device().info());
         let pointers = match info.backend {
-            // SAFETY: the caller guarantees that the array is valid, and nothing before it is accessed.
             Backend::Cuda => {
+                // SAFETY: the caller guarantees that the array is valid, and nothing before it is accessed.
                 unsafe { adopt_cuda_pointer(device, start as _, DType::U64, len, ()) }?
             }
             Backend::Host if info.limits.instruction_set.is_some() => {

@@ -139,7 +139,10 @@ pub(super) fn source(
         source.define(prefix, "TRIANGLE", structural(operand.triangle));
         source.define(prefix, "CONJUGATE", option(operand.conjugate));
         source.define(prefix, "LINES_ARE_COLS", option(operand.lines_are_cols));
-        source.define(prefix, "IS_INDIRECT", operand.is_indirect);
+        // Tuning files have digests of the constants, so a strided product must not get more of them.
+        if product.has_indirect_operand() {
+            source.define(prefix, "IS_INDIRECT", operand.is_indirect);
+        }
     }
     source
 }

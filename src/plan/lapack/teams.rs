@@ -182,8 +182,16 @@ impl Teams {
             ("IS_UNIT", known(task.is_unit.into())),
             ("RULE", known(task.rule as usize)),
         ]);
-        if matches!(task.routine, Routine::Solve(_)) {
-            source.define("B_", "IS_IDENTITY", task.b_is_identity.into());
+        if task.b_is_identity {
+            source.define("B_", "IS_IDENTITY", 1);
+        }
+        // Tuning files have digests of the constants, so a strided task must not get more of them.
+        let are_indirect = task.blocks().map(|block| block.is_some_and(|it| it.form.is_indirect));
+        if are_indirect.contains(&true) {
+            for (prefix, is_indirect, at) in izip!(PREFIXES, are_indirect, layout.distances_at) {
+                source.define(prefix, "IS_INDIRECT", is_indirect.into());
+                source.define(prefix, "DISTANCES_AT", at as i64);
+            }
         }
         if matches!(task.routine, Routine::Sweeps(_)) {
             source.define_all([("SWEEPS", SWEEPS), ("STEPS_PER_LOAD", STEPS_PER_LOAD)]);
@@ -240,8 +248,6 @@ impl Teams {
                 ("CONJUGATE", known.is_some_and(|block| block.form.conjugate).into()),
                 ("IS_INTERLEAVED", is_interleaved.into()),
                 ("IS_SHARED", (self.is_staged && task.shares(index)).into()),
-                ("IS_INDIRECT", block.is_some_and(|block| block.form.is_indirect).into()),
-                ("DISTANCES_AT", layout.distances_at[index] as i64),
                 ("AT", staged.at as i64),
                 ("PITCH", staged.pitch as i64),
                 ("ITEM_PITCH", staged.item_pitch as i64),

@@ -171,12 +171,16 @@ impl Variant for Packed {
         source.define("", "FOLD_ROWS", self.folds[0] as i64);
         source.define("", "FOLD_COLS", self.folds[1] as i64);
         source.define("", "SECOND_BUFFER", self.second_buffer as i64);
-        source.define("", "OFFSETS_AT", self.offsets_at as i64);
         source.define("", "ROUNDS", self.rounds as i64);
         source.define("", "DEPTH_STEP", depth_step(product, self.threads.micro_tile) as i64);
         for ((staging, prefix), start) in self.stagings.iter().zip(PREFIXES).zip(self.starts) {
             staging.define(&mut source, prefix, start);
-            source.define(prefix, "TEAM_SIZE", self.team_size(staging) as i64);
+        }
+        if product.has_indirect_operand() {
+            source.define("", "OFFSETS_AT", self.offsets_at as i64);
+            for (staging, prefix) in self.stagings.iter().zip(PREFIXES) {
+                source.define(prefix, "TEAM_SIZE", self.team_size(staging) as i64);
+            }
         }
         source
     }
