@@ -59,7 +59,7 @@ INLINE i64 global_offset_of(const Job* job, const Operand* operand, Staging stag
     const Place place = place_of(staging, index);
     const i64 to_item = job->inner_axes == 0
                             ? place.item * operand->item_stride
-                            : item_offset(job, operand, first + place.item) - item_offset(job, operand, first);
+                            : item_position(job, operand, first + place.item) - item_position(job, operand, first);
     return to_item + place.row * operand->row_stride + place.col * operand->col_stride;
 }
 
@@ -73,7 +73,7 @@ INLINE bool packet_is_whole(Staging staging, u32 index, u32 end) {
 INLINE void stage_in(const Job* job, const Operand* operand, Staging staging, GLOBAL const input* from,
                      LOCAL input* to, i64 first, u32 items, u32 max_items) {
     if (staging.is_shared) items = max_items = 1;
-    from += item_offset(job, operand, first);
+    from += item_position(job, operand, first);
     const u32 end = items * matrix_len(staging), stride = GROUP_SIZE * staging.width;
     UNROLL for (u32 i = 0; i < CEIL_DIV(max_items * matrix_len(staging), stride); ++i) {
         u32 index = i * stride + local_id() * staging.width;

@@ -52,6 +52,8 @@ pub(super) fn check_matrix_rank(shape: &[usize]) -> Result<()> {
 pub struct View<'a, T> {
     strided: Strided<&'a manymat_device::Buffer>,
     conjugate: bool,
+    /// Whether its memory is a [`PointerArray`](super::PointerArray).
+    is_indirect: bool,
     element: PhantomData<T>,
 }
 
@@ -86,7 +88,25 @@ impl<'a, T> View<'a, T> {
 
     /// The layout must have a valid number of axes.
     pub(crate) fn new(strided: Strided<&'a manymat_device::Buffer>) -> Self {
-        Self { strided, conjugate: false, element: PhantomData }
+        Self { strided, conjugate: false, is_indirect: false, element: PhantomData }
+    }
+
+    /// The same, for the positions of a [`PointerArray`](super::PointerArray).
+    pub(super) fn indirect(strided: Strided<&'a manymat_device::Buffer>) -> Self {
+        Self { is_indirect: true, ..Self::new(strided) }
+    }
+
+    pub(crate) fn is_indirect(&self) -> bool {
+        self.is_indirect
+    }
+
+    fn check_is_direct(&self) -> Result<()> {
+        match self.is_indirect {
+            true => {
+                Err(Error::layout("an array of pointers cannot be reshaped or used as a tensor"))
+            }
+            false => Ok(()),
+        }
     }
 
     /// The type of the elements.
@@ -183,6 +203,7 @@ impl<'a, T> View<'a, T> {
     /// # Ok::<(), manymat::Error>(())
     /// ```
     pub fn reshape(self, shape: impl AsRef<[usize]>, order: Order) -> Result<Self> {
+        self.check_is_direct()?;
         let shape = shape.as_ref();
         let (compact, fastest_first) = (order.layout(shape)?, order.fastest_first(shape.len()));
         let layout = self.strided.layout.reshaped(self.walk(order), compact, fastest_first)?;
@@ -191,6 +212,7 @@ impl<'a, T> View<'a, T> {
 
     /// Converts it to a tensor view. It fails if the view is conjugated.
     pub fn tensor(self) -> Result<TensorView<'a, T>> {
+        self.check_is_direct()?;
         if self.conjugate {
             return Err(Error::layout("a conjugated view cannot be used as a tensor"));
         }
@@ -203,7 +225,8 @@ impl<'a, T> View<'a, T> {
     }
 
     fn cast<U>(self) -> View<'a, U> {
-        View { strided: self.strided, conjugate: self.conjugate, element: PhantomData }
+        let Self { strided, conjugate, is_indirect, .. } = self;
+        View { strided, conjugate, is_indirect, element: PhantomData }
     }
 
     pub(crate) fn strided(&self) -> Strided<&'a manymat_device::Buffer> {

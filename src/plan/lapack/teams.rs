@@ -182,6 +182,17 @@ impl Teams {
             ("IS_UNIT", known(task.is_unit.into())),
             ("RULE", known(task.rule as usize)),
         ]);
+        if task.b_is_identity {
+            source.define("B_", "IS_IDENTITY", 1);
+        }
+        // Tuning files have digests of the constants, so a strided task must not get more of them.
+        let are_indirect = task.blocks().map(|block| block.is_some_and(|it| it.form.is_indirect));
+        if are_indirect.contains(&true) {
+            for (prefix, is_indirect, at) in izip!(PREFIXES, are_indirect, layout.distances_at) {
+                source.define(prefix, "IS_INDIRECT", is_indirect.into());
+                source.define(prefix, "DISTANCES_AT", at as i64);
+            }
+        }
         if matches!(task.routine, Routine::Sweeps(_)) {
             source.define_all([("SWEEPS", SWEEPS), ("STEPS_PER_LOAD", STEPS_PER_LOAD)]);
         }

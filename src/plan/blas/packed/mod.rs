@@ -28,6 +28,8 @@ const MAX_SIDE: usize = 1024;
 const MAX_SUITED_BYTES: usize = 70 << 10;
 /// The persistent groups for each multiprocessor that keep the device full.
 const FILLING_GROUPS: usize = 16;
+/// The fewest work-items that copy a matrix of an indirect operand, if it has that many packets.
+const MIN_TEAM_SIZE: usize = 32;
 
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Packed {
@@ -43,6 +45,8 @@ pub(super) struct Packed {
     starts: [usize; 3],
     /// The distance in bytes from the first buffer to the second, or zero if there is only one.
     second_buffer: usize,
+    /// The offset in bytes of a table with the position of each item of X, Y and C, if any of those is indirect.
+    offsets_at: usize,
     local_bytes: usize,
     /// With a shared operand, the sets of `items` matrices that a group computes after staging it once.
     passes: usize,
@@ -69,6 +73,9 @@ pub(super) fn tilings(product: &Product, device: &Hardware) -> Result<Vec<Packed
     if product.sizes().iter().any(|size| !(1..=MAX_SIDE).contains(size)) {
         return Err(format!("it supports only sizes from 1 to {MAX_SIDE}"));
     }
+    if product.has_indirect_operand() && (product.x.is_shared() || product.y.is_shared()) {
+        return Err("it does not support an array of pointers beside a shared factor".into());
+    }
     let Limits { local_memory, max_group_size, .. } = device.limits;
     let mut tilings: Vec<_> =
         Shape::all(product, device).map(|shape| Packed::new(product, device, shape)).collect();
@@ -84,6 +91,17 @@ pub(super) fn tilings(product: &Product, device: &Hardware) -> Result<Vec<Packed
 }
 
 impl Packed {
+    /// The work-items that copy one matrix of an indirect operand, as `kernels/blas/indirect_stage.h` describes. Their
+    /// number divides the group's, and is the largest of those that leave the fewest idle.
+    fn team_size(&self, staging: &Staging) -> usize {
+        let &Self { items, group_size, .. } = self;
+        let min = staging.packets.clamp(1, MIN_TEAM_SIZE);
+        let sizes = (min..=group_size).rev().filter(|&size| group_size.is_multiple_of(size));
+        let iterations =
+            |&size: &usize| items.div_ceil(group_size / size) * staging.packets.div_ceil(size);
+        sizes.min_by_key(iterations).unwrap_or(group_size)
+    }
+
     fn new(product: &Product, device: &Hardware, shape: Shape) -> Self {
         let Shape { micro_tile, items, folds, rounds, is_double_buffered, .. } = shape;
         let [x, y, c] = [0, 1, 2].map(|index| Staging::new(product, index, shape, device));
@@ -114,6 +132,8 @@ impl Packed {
         };
         let busy = (items / (folds[0] * folds[1]) * threads.thread_count()).div_ceil(rounds);
         let padded = busy.next_multiple_of(device.arch.simd_width);
+        let offsets_at = shared_bytes + buffer + second_buffer;
+        let offsets = if product.has_indirect_operand() { 3 * items } else { 0 };
         Self {
             items,
             group_size: padded.min(device.limits.max_group_size),
@@ -123,7 +143,8 @@ impl Packed {
             stagings: [x, y, c],
             starts,
             second_buffer,
-            local_bytes: shared_bytes + buffer + second_buffer,
+            offsets_at,
+            local_bytes: offsets_at + offsets * size_of::<i64>(),
             passes: (8 * shared_bytes)
                 .div_ceil(buffer)
                 .clamp(if is_double_buffered { 8 } else { 2 }, 32),
@@ -154,6 +175,12 @@ impl Variant for Packed {
         source.define("", "DEPTH_STEP", depth_step(product, self.threads.micro_tile) as i64);
         for ((staging, prefix), start) in self.stagings.iter().zip(PREFIXES).zip(self.starts) {
             staging.define(&mut source, prefix, start);
+        }
+        if product.has_indirect_operand() {
+            source.define("", "OFFSETS_AT", self.offsets_at as i64);
+            for (staging, prefix) in self.stagings.iter().zip(PREFIXES) {
+                source.define(prefix, "TEAM_SIZE", self.team_size(staging) as i64);
+            }
         }
         source
     }
