@@ -50,6 +50,12 @@ def python_value_methods() -> set[str]:
     return {f"Value.{name}" for name in re.findall(r"def ([a-z]\w*)\(self", source)}
 
 
+def c_routines(header: str) -> set[str]:
+    typed = re.findall(r"manymat[SDCZ]([a-z]\w*(?:Batched|Ragged))\(", header)
+    untyped = re.findall(r"manymat(Copy|\w*(?:Ex|Softmax|Norm|Attention))\(", header)
+    return {*typed, *untyped}
+
+
 def public_routines(rustdoc: Path) -> dict[str, set[str]]:
     """The names that belong in each column of the table."""
     header = (ROOT / "bindings/c/include/manymat.h").read_text()
@@ -66,7 +72,7 @@ def public_routines(rustdoc: Path) -> dict[str, set[str]]:
     return {
         "Rust": rust - NOT_ROUTINES,
         "Python": python,
-        "C": set(re.findall(r"manymat[SDCZ](\w+Batched)\(", header)),
+        "C": c_routines(header),
         FUSED: fused - NOT_ROUTINES,
     }
 

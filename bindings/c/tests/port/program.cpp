@@ -233,6 +233,83 @@ template <int M, int N> void singular_values() {
     CUSOLVER_CHECK(cusolverDnDestroyGesvdjInfo(params));
 }
 
+// Matrices of order 3 with a leading dimension of 4, whose array of pointers lists them in reverse order.
+struct Listed {
+    Array<double, COUNT * 12> values;
+    Array<double*, COUNT> pointers;
+    double given[COUNT * 12];
+
+    // A matrix whose diagonal is increased is symmetric and positive definite.
+    explicit Listed(int first, double diagonal = 0) {
+        for (int at = 0; at < COUNT * 12; ++at) {
+            const int i = at % 4, j = at % 12 / 4, index = diagonal ? at / 12 + i + j : at;
+            given[at] = values.host[at] = pattern(first + index) + (i == j ? diagonal : 0);
+        }
+        for (int item = 0; item < COUNT; ++item) pointers.host[item] = values.device + (COUNT - 1 - item) * 12;
+        values.upload(), pointers.upload();
+    }
+    operator double**() const { return pointers.device; }
+    const double* result() { return values.download(), values.host; }
+};
+
+// Expects the first `cols` columns of A X to be those of B, or of the identity if B is null.
+void expect_product(const double* a, const double* x, const double* b, int cols) {
+    for (int at = 0; at < COUNT * 12; ++at) {
+        const int start = at / 12 * 12, i = at % 4, j = at % 12 / 4;
+        if (i == 3 || j >= cols) continue;
+        double sum = 0;
+        for (int k = 0; k < 3; ++k) sum += a[start + 4 * k + i] * x[start + 4 * j + k];
+        EXPECT(std::abs(sum - (b ? b[at] : i == j)) < 1e-12);
+    }
+}
+
+void arrays_of_pointers() {
+    constexpr cublasOperation_t N = CUBLAS_OP_N;
+    constexpr cublasFillMode_t LOWER = CUBLAS_FILL_MODE_LOWER;
+    const double one = 1, zero = 0;
+    Array<int, COUNT * 3> pivots;
+    Array<int, COUNT> infos(1);
+    int info = -9;
+    const auto expect_success = [&](int count) {
+        infos.download();
+        for (int item = 0; item < count; ++item) {
+            EXPECT(infos.host[item] == 0);
+            infos.host[item] = -9;
+        }
+        infos.upload();
+    };
+
+    Listed a(0, 20), b(1), c(2), y(3), inverse(4);
+    CUBLAS_CHECK(cublasDgemmBatched(cublasH, N, N, 3, 3, 3, &one, a, 4, b, 4, &zero, c, 4, COUNT));
+    CUBLAS_CHECK(cublasDgemvBatched(cublasH, N, 3, 3, &one, a, 4, b, 1, &zero, y, 1, COUNT));
+    CUBLAS_CHECK(cublasDmatinvBatched(cublasH, 3, a, 4, inverse, 4, infos.device, COUNT));
+    expect_success(COUNT), expect_product(a.given, inverse.result(), nullptr, 3);
+    expect_product(a.given, b.given, c.result(), 3), expect_product(a.given, b.given, y.result(), 1);
+
+    CUBLAS_CHECK(cublasDgetrfBatched(cublasH, 3, a, 4, pivots.device, infos.device, COUNT));
+    CUBLAS_CHECK(cublasDgetrsBatched(cublasH, N, 3, 3, a, 4, pivots.device, b, 4, &info, COUNT));
+    EXPECT(info == 0);
+    expect_success(COUNT), expect_product(a.given, b.result(), b.given, 3);
+    CUBLAS_CHECK(cublasDgetriBatched(cublasH, 3, a, 4, pivots.device, c, 4, infos.device, COUNT));
+    expect_success(COUNT), expect_product(a.given, c.result(), nullptr, 3);
+
+    Listed definite(5, 20), x(6);
+    CUSOLVER_CHECK(cusolverDnDpotrfBatched(cusolverH, LOWER, 3, definite, 4, infos.device, COUNT));
+    expect_success(COUNT);
+    CUSOLVER_CHECK(cusolverDnDpotrsBatched(cusolverH, LOWER, 3, 1, definite, 4, x, 4, infos.device, COUNT));
+    expect_success(1), expect_product(definite.given, x.result(), x.given, 1);
+
+    Listed fitted(7, 20), sides(8), factored(7, 20), tau(0);
+    CUBLAS_CHECK(cublasDgelsBatched(cublasH, N, 3, 3, 2, fitted, 4, sides, 4, &info, infos.device, COUNT));
+    expect_success(COUNT), expect_product(fitted.given, sides.result(), sides.given, 2);
+    CUBLAS_CHECK(cublasDgeqrfBatched(cublasH, 3, 3, factored, 4, tau, &info, COUNT));
+    const double *factors = factored.result(), *scales = tau.result();
+    for (int start = 0; start < COUNT * 12; start += 12) {
+        const double *column = factored.given + start, norm = std::hypot(column[0], column[1], column[2]);
+        EXPECT(std::abs(factors[start] + norm) < 1e-12 && std::abs(scales[start] - 1 - column[0] / norm) < 1e-12);
+    }
+}
+
 }  // namespace
 
 int main() {
@@ -242,7 +319,7 @@ int main() {
     CUBLAS_CHECK(cublasSetStream(cublasH, stream));
     CUSOLVER_CHECK(cusolverDnSetStream(cusolverH, stream));
     settings(), transfers(), products(), scalars_on_the_device();
-    eigenproblems(), singular_values<4, 2>(), singular_values<2, 4>();
+    eigenproblems(), singular_values<4, 2>(), singular_values<2, 4>(), arrays_of_pointers();
     CUSOLVER_CHECK(cusolverDnDestroy(cusolverH));
     CUBLAS_CHECK(cublasDestroy(cublasH));
     printf("A program for cuBLAS and cuSOLVER: %d checks passed\n", checks);
