@@ -20,7 +20,7 @@ pub struct Device(Arc<Shared>);
 
 struct Shared {
     info: &'static DeviceInfo,
-    /// `GroupTooLarge` errors are cached too, because it takes a compilation to discover one.
+    /// `GroupTooLarge` and `SubgroupTooNarrow` are cached too, because it takes a compilation to discover them.
     kernels: Cache<Source, Result<Kernel>>,
     disk: Option<DiskCache>,
     device_pool: Pool,
@@ -142,7 +142,9 @@ impl Device {
             Ok(module) => {
                 Ok(Ok(Kernel { module: DriverObject::new(*backend, module), device: id }))
             }
-            Err(error @ DeviceError::GroupTooLarge { .. }) => Ok(Err(error)),
+            Err(
+                error @ (DeviceError::GroupTooLarge { .. } | DeviceError::SubgroupTooNarrow { .. }),
+            ) => Ok(Err(error)),
             Err(error) => Err(error),
         })?
     }

@@ -79,6 +79,18 @@ pub enum DeviceError {
         /// The largest group size that the device allows for this kernel.
         allowed: usize,
     },
+    /// The driver has compiled a kernel for subgroups that its shuffles do not fit in.
+    #[error(
+        "kernel `{kernel}` needs subgroups of {needed} work-items, but was compiled for {found}"
+    )]
+    SubgroupTooNarrow {
+        /// The kernel's entry point.
+        kernel: String,
+        /// The work-items that it shuffles among.
+        needed: usize,
+        /// The width that the driver chose.
+        found: usize,
+    },
     /// A caller's context, queue or memory cannot be adopted.
     #[error("cannot adopt {what}: {reason}")]
     #[non_exhaustive]

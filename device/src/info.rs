@@ -42,15 +42,41 @@ pub enum DeviceKind {
     Accelerator,
 }
 
-/// How the items of a subgroup read each other's registers.
+/// How the items of a subgroup read each other's registers. The numbers are those of `kernels/dialect/shuffle.h`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shuffle {
     /// PTX `shfl.sync`, on NVIDIA through either back end.
-    Ptx,
-    /// `cl_intel_subgroups`, with the width set by a kernel attribute.
-    Intel,
-    /// `cl_khr_subgroup_shuffle`, at the device's own width.
-    Khronos,
+    Ptx = 0,
+    /// `cl_intel_subgroups`, whose width a kernel attribute can set.
+    Intel = 1,
+    /// `cl_khr_subgroup_shuffle`, at the width that the driver chooses.
+    Khronos = 2,
+    /// The instruction `ds_bpermute`. AMD's own driver has no extension for shuffles.
+    Amd = 4,
+}
+
+/// The designs of AMD's and Intel's GPUs, as far as they differ in their registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Microarchitecture {
+    /// AMD's GCN, and the first CDNA.
+    Gcn,
+    /// AMD's CDNA 2 and later, from gfx90a on.
+    Cdna,
+    /// AMD's RDNA, from gfx1010 on.
+    Rdna,
+    /// Intel's GPUs without matrix engines, such as Tiger Lake's.
+    XeLp,
+    /// Intel's Arc A series and Flex series, also called DG2.
+    XeHpg,
+    /// Intel's Ponte Vecchio. Xe2 has the same registers.
+    XeHpc,
+}
+
+impl Microarchitecture {
+    /// Whether a kernel can have twice the registers, at half the occupancy.
+    pub fn has_large_grf(self) -> bool {
+        matches!(self, Self::XeHpg | Self::XeHpc)
+    }
 }
 
 /// What CUDA reports about a GPU's multiprocessors. OpenCL has no such queries.
@@ -96,6 +122,12 @@ pub struct Limits {
     /// `None` unless it is an NVIDIA GPU that the CUDA driver describes.
     #[doc(hidden)]
     pub multiprocessor: Option<Multiprocessor>,
+    /// `None` unless it is an AMD or Intel GPU with its maker's own driver.
+    #[doc(hidden)]
+    pub microarchitecture: Option<Microarchitecture>,
+    /// Whether the system may stop a kernel that runs for more than a second or two, as it does on a GPU with a display.
+    #[doc(hidden)]
+    pub has_watchdog: bool,
     /// `None` unless it is a host device.
     #[doc(hidden)]
     pub instruction_set: Option<InstructionSet>,
@@ -122,6 +154,8 @@ impl Default for Limits {
             shuffle: None,
             ptx_arch: None,
             multiprocessor: None,
+            microarchitecture: None,
+            has_watchdog: false,
             instruction_set: None,
         }
     }

@@ -19,6 +19,8 @@ pub struct Source {
     pub local_bytes: usize,
     /// Whether the kernel itself waits for earlier ones before it touches memory, so that it can be launched while they run.
     pub may_start_early: bool,
+    /// The adjacent work-items among which the kernel shuffles. A subgroup must be a multiple of this.
+    pub shuffle_width: usize,
     body: Arc<str>,
     defines: Vec<(&'static str, &'static str, i64)>,
 }
@@ -32,6 +34,7 @@ impl Source {
             group_size,
             local_bytes: 0,
             may_start_early: false,
+            shuffle_width: 1,
             body,
             defines: Vec::with_capacity(16),
         }
@@ -45,6 +48,11 @@ impl Source {
     /// Defines each name as its value.
     pub fn define_all(&mut self, macros: impl IntoIterator<Item = (&'static str, usize)>) {
         self.defines.extend(macros.into_iter().map(|(name, value)| ("", name, value as i64)));
+    }
+
+    /// The value of the macro `name`, if it was defined without a prefix.
+    pub fn value_of(&self, name: &str) -> Option<i64> {
+        self.defines.iter().find(|define| (define.0, define.1) == ("", name)).map(|define| define.2)
     }
 
     /// The complete text for the compiler: the macro definitions, followed by the body.
@@ -100,7 +108,7 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Whether the kernel spills registers to memory. Only CUDA reports this, so it is false elsewhere.
+    /// Whether the kernel spills registers to memory. It is false unless the driver is CUDA or AMD's or Intel's own.
     pub fn spills(&self) -> bool {
         self.module.spills()
     }

@@ -31,7 +31,9 @@ pub use compiling::{compile_in_parallel, set_compile_runner};
 pub use device::Device;
 pub use discovery::{Missing, Survey, devices_of, select, survey, unusable_gpus};
 pub use error::{DeviceError, Result};
-pub use info::{Backend, DeviceInfo, DeviceKind, Limits, Multiprocessor, Shuffle};
+pub use info::{
+    Backend, DeviceInfo, DeviceKind, Limits, Microarchitecture, Multiprocessor, Shuffle,
+};
 pub use instruction_set::InstructionSet;
 pub use kernel::{Arg, Kernel, Source, digest};
 pub use queue::Queue;

@@ -15,6 +15,13 @@ typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned int u32;
 
+// The OpenCL back end defines NARROWEST_SUBGROUP for Intel's GPUs.
+#if defined(NARROWEST_SUBGROUP) && defined(__SPIR__)
+#define IS_INTEL_GPU 1
+#else
+#define IS_INTEL_GPU 0
+#endif
+
 #ifdef __CUDACC__
 
 typedef long long i64;
@@ -56,7 +63,13 @@ typedef long i64;
 typedef unsigned long u64;
 #define GLOBAL __global
 #define LOCAL __local
+// Intel's compiler loses the unroll pragmas of a function that comes before one that it calls, so that its arrays end up in
+// memory. Static functions are emitted after their callers, and others in the order of the source.
+#if IS_INTEL_GPU
+#define INLINE __attribute__((always_inline))
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 #define LOCAL_STORAGE(name) __local uint4 name[(LOCAL_BYTES + 15) / 16]
 
@@ -84,7 +97,10 @@ typedef unsigned long u64;
 
 // Arrays stay in registers only if the loops over them are unrolled. When a CPU runs a kernel that is tiled for a GPU,
 // the arrays are in memory anyway and unrolling would only slow the compiler, so the planner sets UNROLLS to 0.
-#if UNROLLS
+#if UNROLLS && defined(__AMDGCN__)
+// AMD's compiler ignores the plain pragma on a long loop.
+#define UNROLL _Pragma("clang loop unroll(full)")
+#elif UNROLLS
 #define UNROLL _Pragma("unroll")
 #else
 #define UNROLL

@@ -1,7 +1,8 @@
 // Subgroup (warp) shuffles, which read a register of another work-item. All work-items of the group must make each call
 // together.
 //
-// The planner defines SUBGROUP_WIDTH, and SHUFFLE as one of the codes below.
+// The planner defines SUBGROUP_WIDTH, and SHUFFLE as one of the codes below. The hardware's subgroups may be any multiple
+// of that width.
 #pragma once
 #include "dialect/number.h"
 
@@ -9,15 +10,23 @@
 #define SHUFFLE_INTEL 1
 #define SHUFFLE_KHRONOS 2
 #define SHUFFLE_NONE 3  // subgroups of one
+#define SHUFFLE_AMD 4
 
-#if SHUFFLE == SHUFFLE_INTEL
+// The subgroups of an Intel GPU share a fixed number of registers among their lanes. If the narrowest ones will do, the
+// compiler is left to choose the widest that the kernel's registers allow.
+#if IS_INTEL_GPU
+#define REQUIRES_WIDTH (SUBGROUP_WIDTH > NARROWEST_SUBGROUP)
+#else
+#define REQUIRES_WIDTH 1
+#endif
+#if SHUFFLE == SHUFFLE_INTEL && REQUIRES_WIDTH
 #define SUBGROUP_KERNEL __attribute__((intel_reqd_sub_group_size(SUBGROUP_WIDTH))) KERNEL
 #else
 #define SUBGROUP_KERNEL KERNEL
 #endif
 
 // Like `local_id`, but guaranteed to number the lanes of each subgroup consecutively.
-#if SHUFFLE == SHUFFLE_PTX || SHUFFLE == SHUFFLE_NONE
+#if SHUFFLE == SHUFFLE_PTX || SHUFFLE == SHUFFLE_AMD || SHUFFLE == SHUFFLE_NONE
 #define lane_ordered_id() local_id()
 #else
 #define lane_ordered_id() (get_sub_group_id() * get_max_sub_group_size() + get_sub_group_local_id())
@@ -43,6 +52,10 @@ INLINE u32 shuffle_word(u32 word, u32 from, u32 team_size) {
     return intel_sub_group_shuffle(word, get_sub_group_local_id() / team_size * team_size + from);
 #elif SHUFFLE == SHUFFLE_KHRONOS
     return sub_group_shuffle(word, get_sub_group_local_id() / team_size * team_size + from);
+#elif SHUFFLE == SHUFFLE_AMD
+    // The instruction addresses lanes in bytes.
+    const u32 lane = __builtin_amdgcn_mbcnt_hi(~0u, __builtin_amdgcn_mbcnt_lo(~0u, 0));
+    return (u32)__builtin_amdgcn_ds_bpermute((int)(4 * (lane / team_size * team_size + from)), (int)word);
 #else
     return word;
 #endif

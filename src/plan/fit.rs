@@ -1,4 +1,10 @@
-//! Choosing again when a compiled kernel spills registers, or cannot run in groups as large as were planned.
+//! Choosing again when a compiled kernel spills registers, or cannot run in the groups or subgroups that were planned.
+
+use std::iter::zip;
+
+use itertools::Itertools;
+use manymat_device::digest;
+use tracing::{Level, enabled};
 
 use super::schedule::{Executable, Schedule};
 use super::{Hardware, Request};
@@ -6,6 +12,10 @@ use crate::{DeviceError, Error, Queue, Result};
 
 /// The margins that are added to the estimate of a work-item's registers, one after another.
 const SPARE_REGISTERS: [usize; 3] = [8, 16, 32];
+
+/// The limits on a work-item's registers and on unrolled steps that go with those margins on AMD's and Intel's GPUs. The
+/// estimates were made for NVIDIA's compiler, and can be far too low for theirs.
+const LIMITS: [[usize; 2]; 3] = [[176, 8], [128, 6], [96, 4]];
 
 /// Whether every choice with fewer registers to spare has spilled.
 pub(super) fn is_last_resort(device: &Hardware) -> bool {
@@ -20,12 +30,22 @@ pub(super) fn compile_fitted<T>(
 ) -> Result<(T, Executable)> {
     let compile = |hardware: &Hardware| {
         let (chosen, schedule) = lower(hardware)?;
-        Ok((chosen, schedule.compile(queue)?))
+        let logged = Vec::from_iter(schedule.sources().filter(|_| enabled!(Level::DEBUG)).cloned());
+        Ok((chosen, schedule.compile(queue)?, logged))
     };
-    fitted(queue.device().hardware(), request, compile, |(_, executable)| executable.spills)
+    let (chosen, executable, logged) =
+        fitted(queue.device().hardware(), request, compile, |(_, executable, _)| {
+            executable.spills
+        })?;
+    for source in logged.iter().unique() {
+        let (kernel, group_size, id) = (&*source.entry, source.group_size, digest(&source.text()));
+        let spills = queue.device().raw.kernel(source)?.spills();
+        tracing::debug!(kernel, id, group_size, spills, "planned");
+    }
+    Ok((chosen, executable))
 }
 
-/// Runs `compile` for `device`, with smaller groups if the driver refuses a kernel's. If the result `spills`, it tries
+/// Runs `compile` for `device`, with smaller groups or without shuffles if the driver cannot run a kernel as planned. If the result `spills`, it tries
 /// again with more and more registers to spare, and takes the first result that does not spill. An implementation that
 /// was asked for by its index is not replaced.
 pub(super) fn fitted<T>(
@@ -46,14 +66,23 @@ pub(super) fn fitted<T>(
             {
                 device.limits.max_group_size = allowed;
             }
+            Err(Error::Device(DeviceError::SubgroupTooNarrow { .. }))
+                if device.limits.shuffle.is_some() =>
+            {
+                (device.limits.shuffle, device.limits.subgroup_widths) = (None, Vec::new());
+            }
             outcome => break outcome?,
         }
     };
     if !spills(&first) {
         return Ok(first);
     }
-    let mut retries = SPARE_REGISTERS.into_iter().map_while(|spare| {
+    let mut retries = zip(SPARE_REGISTERS, LIMITS).map_while(|(spare, [registers, steps])| {
         device.spare_registers = spare;
+        if device.limits.microarchitecture.is_some() {
+            device.arch.max_item_registers = device.arch.max_item_registers.min(registers);
+            device.arch.max_unrolled_steps = steps;
+        }
         compile(&device).ok()
     });
     Ok(retries.find(|compiled| !spills(compiled)).unwrap_or(first))
@@ -61,8 +90,10 @@ pub(super) fn fitted<T>(
 
 #[cfg(test)]
 mod tests {
+    use manymat_device::Shuffle;
+
     use super::*;
-    use crate::plan::made_up::nvidia;
+    use crate::plan::made_up::{gpu, nvidia};
 
     #[test]
     fn takes_the_fewest_spare_registers_that_end_a_spill() {
@@ -74,5 +105,18 @@ mod tests {
         assert_eq!([0, 1, 9, 32].map(|needed| spare_for(needed, 0)), [0, 8, 16, 32]);
         assert_eq!(spare_for(33, 0), 0, "no choice helps");
         assert_eq!(spare_for(1, 1), 0, "it was picked by index");
+    }
+
+    #[test]
+    fn gives_up_shuffles_if_the_driver_makes_subgroups_too_narrow() {
+        let compile = |device: &Hardware| match device.limits.subgroup_widths[..] {
+            [needed] => {
+                Err(DeviceError::SubgroupTooNarrow { kernel: "any".into(), needed, found: 4 }
+                    .into())
+            }
+            _ => Ok(device.limits.shuffle),
+        };
+        let device = gpu(64, 256, Some(Shuffle::Khronos), &[32]);
+        assert_eq!(fitted(&device, Request::default(), compile, |_| false).unwrap(), None);
     }
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use itertools::Itertools;
-use manymat_device::{Shuffle, Source, nvrtc};
+use manymat_device::{Microarchitecture, Shuffle, Source, nvrtc};
 use rayon::prelude::*;
 
 use super::fit::fitted;
@@ -51,9 +51,10 @@ pub(super) fn gpu(
 /// A card of this compute capability that is slow in `f64`, as the H20 is among Hoppers.
 pub(super) fn nvidia(arch: u32) -> Hardware {
     let local_kib = match arch {
-        90 => 227,
-        80 => 163,
-        _ => 64,
+        ..80 => 64,
+        80 | 87 => 163,
+        90..120 => 227,
+        _ => 99,
     };
     let mut card = device(Backend::Cuda, DeviceKind::Gpu, |limits| {
         *limits = gpu(local_kib, 1024, Some(Shuffle::Ptx), &[32]).limits;
@@ -68,12 +69,25 @@ pub(crate) fn h100() -> Hardware {
     device(Backend::Cuda, DeviceKind::Gpu, |limits| *limits = nvidia(90).limits)
 }
 
-pub(super) fn amd() -> Hardware {
-    gpu(64, 256, Some(Shuffle::Khronos), &[64])
+/// A GPU with its maker's own OpenCL driver. `tests/disguise/gpus.h` has what those report.
+fn with_own_driver(
+    mut gpu: Hardware,
+    microarchitecture: Microarchitecture,
+    compute_units: usize,
+) -> Hardware {
+    (gpu.limits.microarchitecture, gpu.limits.compute_units) =
+        (Some(microarchitecture), compute_units);
+    device(Backend::OpenCl, DeviceKind::Gpu, |limits| *limits = gpu.limits)
 }
 
+/// An Instinct MI210.
+pub(super) fn amd() -> Hardware {
+    with_own_driver(gpu(64, 256, Some(Shuffle::Amd), &[64]), Microarchitecture::Cdna, 104)
+}
+
+/// An Arc A770, except that it has `f64`.
 pub(super) fn intel() -> Hardware {
-    gpu(64, 512, Some(Shuffle::Intel), &[8, 16, 32])
+    with_own_driver(gpu(64, 1024, Some(Shuffle::Intel), &[8, 16, 32]), Microarchitecture::XeHpg, 32)
 }
 
 pub(super) fn phone() -> Hardware {

@@ -13,7 +13,7 @@ use crate::view::with_float;
 use crate::{DType, Float, Limits, c64};
 
 /// The path and the text of each file under `kernels/`. The build script lists them.
-const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/kernel_files.rs"));
+pub(super) const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/kernel_files.rs"));
 
 /// A kernel's entry point and the file that holds it.
 pub(super) struct Entry {
@@ -98,12 +98,19 @@ pub(super) fn define_teams(
     let shuffle = limits.shuffle.filter(|_| width > 1).map_or(SHUFFLE_NONE, |how| how as i64);
     source.define("", "SHUFFLE", shuffle);
     source.define("", "SUBGROUP_WIDTH", width as i64);
+    source.shuffle_width = width;
     if span > width { source.group_size * real.size() } else { 0 }
 }
 
 /// The code by which `dialect/types.h` knows the type.
 pub(super) fn type_code(dtype: DType) -> i64 {
     dtype as i64
+}
+
+/// The floating-point type in which the kernel of `source` computes, unless that is `f32` or narrower.
+pub(super) fn number_of(source: &Source) -> Option<DType> {
+    let code = source.value_of("NUMBER_TYPE")?;
+    [DType::F64, DType::C32, DType::C64].into_iter().find(|&dtype| type_code(dtype) == code)
 }
 
 /// Whether compiler warnings in the library's kernels are errors, as they are in CI. See `dialect/strict.h`.

@@ -32,6 +32,7 @@ enum Attribute {
     THREADS = 1,
     WARP_SIZE = 10,
     MULTIPROCESSORS = 16,
+    WATCHDOG = 17,
     L2_BYTES = 38,
     THREADS_PER_SM = 39,
     MAJOR = 75,
@@ -56,9 +57,9 @@ size_t memory_bytes() {
 int multiprocessors() { return is_h100() ? 132 : 4; }
 
 // The A100's and the H100's architectures have larger multiprocessors than the others, and fast doubles.
-bool is_data_centre() { return arch() == 80 || arch() >= 90; }
+bool is_data_centre() { return arch() == 80 || (arch() >= 90 && arch() < 110); }
 
-int max_shared_bytes() { return (arch() >= 90 ? 227 : arch() == 80 ? 163 : arch() > 80 ? 99 : 64) << 10; }
+int max_shared_bytes() { return (arch() >= 90 && arch() < 120 ? 227 : arch() == 80 ? 163 : arch() > 80 ? 99 : 64) << 10; }
 
 struct Module {
     void* library;
@@ -108,6 +109,7 @@ Status cuDeviceGetAttribute(int* value, Attribute attribute) {
         case THREADS: return give(value, MAX_THREADS);
         case WARP_SIZE: return give(value, WARP);
         case MULTIPROCESSORS: return give(value, multiprocessors());
+        case WATCHDOG: return give(value, !is_data_centre());
         case MAJOR: return give(value, arch() / 10);
         case MINOR: return give(value, arch() % 10);
         case POOLS: return give(value, false);
@@ -115,8 +117,8 @@ Status cuDeviceGetAttribute(int* value, Attribute attribute) {
         case SHARED_BYTES_PER_SM: return give(value, max_shared_bytes() + (arch() >= 80 ? 1 << 10 : 0));
         case REGISTERS_PER_SM: return give(value, 64 << 10);
         case THREADS_PER_SM: return give(value, is_data_centre() ? 2048 : arch() > 80 ? 1536 : 1024);
-        case BLOCKS_PER_SM: return give(value, is_data_centre() ? 32 : 16);
-        case SINGLE_TO_DOUBLE_RATIO: return give(value, is_data_centre() ? 2 : 32);
+        case BLOCKS_PER_SM: return give(value, is_data_centre() ? 32 : arch() >= 89 ? 24 : 16);
+        case SINGLE_TO_DOUBLE_RATIO: return give(value, is_data_centre() ? 2 : arch() > 80 ? 64 : 32);
         case L2_BYTES: return give(value, (arch() >= 90 ? 50 : arch() == 80 ? 40 : 4) << 20);
     }
     fail("device attribute %d is not simulated", attribute);

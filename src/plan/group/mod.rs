@@ -48,6 +48,7 @@ pub(crate) struct Library {
     pub(crate) group_shape: GroupShape,
     pub(crate) teams_per_item: usize,
     pub(crate) local_bytes: usize,
+    shuffle_width: usize,
 }
 
 /// Rejects a name that is not an identifier, or that could collide with one of the library's.
@@ -123,6 +124,7 @@ impl Specification {
             group_shape,
             teams_per_item: self.teams_per_item,
             local_bytes: source.local_bytes,
+            shuffle_width: source.shuffle_width,
         })
     }
 
@@ -224,7 +226,7 @@ impl Library {
         let body =
             format!("#undef GROUP_SIZE\n#undef LOCAL_BYTES\n{library}#line 1 \"{name}\"\n{text}\n");
         let mut source = Source::new(name.to_owned(), body.into(), self.group_shape.group_size());
-        source.local_bytes = self.local_bytes;
+        (source.local_bytes, source.shuffle_width) = (self.local_bytes, self.shuffle_width);
         Ok(source)
     }
 

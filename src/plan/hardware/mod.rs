@@ -68,13 +68,24 @@ impl Hardware {
         let (arch, Footprint { group_size, registers, local_bytes }) = (&self.arch, footprint);
         let by_items = arch.max_items / group_size.next_multiple_of(arch.simd_width);
         let by_registers = self.register_budget(group_size) / registers.max(1);
-        let by_local_memory = arch.local_memory / (local_bytes + arch.reserved_local_bytes);
+        let by_local_memory = arch.local_memory / (local_bytes + arch.reserved_local_bytes).max(1);
         arch.max_groups.min(by_items).min(by_registers).min(by_local_memory)
     }
 
     /// The registers that each work-item could have if its group had a multiprocessor to itself.
     pub(super) fn register_budget(&self, group_size: usize) -> usize {
         self.arch.registers / group_size.next_multiple_of(self.arch.simd_width)
+    }
+
+    /// The limits for a kernel whose work-items need `registers`, where those depend on the width of a subgroup. Its
+    /// teams then shuffle in the widest subgroups that leave it enough, or else in the narrowest.
+    pub(super) fn limits_for(&self, registers: usize) -> Limits {
+        let mut limits = self.limits.clone();
+        let shared = self.arch.subgroup_registers.unwrap_or(0);
+        let has_enough = |&width: &usize| shared / width >= registers + self.spare_registers;
+        let narrower = limits.subgroup_widths.iter().rposition(has_enough).unwrap_or(0);
+        limits.subgroup_widths.drain(..narrower);
+        limits
     }
 
     /// What a work-item that uses `registers` takes in effect. Registers come in granules, and each
@@ -115,10 +126,11 @@ impl fmt::Display for Hardware {
     }
 }
 
-/// The most work-items of a group that can exchange values by shuffles, without local memory.
+/// The most work-items of a group that can exchange values by shuffles, without local memory. Of several widths it is
+/// the narrowest, which leaves each work-item the most registers. See [`Hardware::limits_for`].
 pub(super) fn shuffle_width(limits: &Limits, group_size: usize) -> usize {
     let widths = limits.subgroup_widths.iter().copied();
-    widths.filter(|&width| group_size.is_multiple_of(width)).max().unwrap_or(1)
+    widths.filter(|&width| group_size.is_multiple_of(width)).min().unwrap_or(1)
 }
 
 /// The largest power of two that a group may have as its size.

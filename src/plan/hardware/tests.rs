@@ -1,7 +1,7 @@
 use itertools::iproduct;
 use manymat_device::Multiprocessor;
 
-use super::{Architecture, Footprint, Hardware};
+use super::{Architecture, Footprint, Hardware, shuffle_width};
 use crate::DType;
 use crate::plan::made_up::{amd, h100, intel, nvidia, phone};
 
@@ -19,7 +19,7 @@ fn each_resource_can_limit_occupancy() {
     assert_eq!(occupancy(&h100, 128, 32, 57 << 10), 3, "local memory, with the driver's share");
     assert_eq!(occupancy(&h100, 1024, 65, 0), 0, "nothing fits");
     assert_eq!(occupancy(&nvidia(86), 1024, 16, 0), 1);
-    assert_eq!([&h100, &amd()].map(|device| occupancy(device, 32, 128, 0)), [16, 8]);
+    assert_eq!([&h100, &amd()].map(|device| occupancy(device, 32, 128, 0)), [16, 16]);
 }
 
 #[test]
@@ -55,6 +55,36 @@ fn the_driver_overrules_the_table() {
     };
     assert_eq!(Architecture::of(&limits), expected);
     assert_eq!([amd(), intel(), phone()].map(|device| device.arch.simd_width), [64, 32, 32]);
+}
+
+#[test]
+fn an_intel_gpu_shuffles_in_the_widest_subgroups_that_have_enough_registers() {
+    let width = |device: &Hardware, registers| shuffle_width(&device.limits_for(registers), 64);
+    assert_eq!(
+        [32, 33, 64, 65, 300].map(|registers| width(&intel(), registers)),
+        [32, 16, 16, 8, 8]
+    );
+    assert_eq!(width(&Hardware { spare_registers: 8, ..intel() }, 64), 8, "after a spill");
+    assert_eq!(shuffle_width(&intel().limits, 64), 8, "without an estimate");
+    assert_eq!([amd(), h100(), phone()].map(|device| width(&device, 300)), [64, 32, 1]);
+}
+
+#[test]
+fn each_compute_capability_has_its_own_limits() {
+    let resident = |arch, group_size, local_kib: usize| {
+        occupancy(&nvidia(arch), group_size, 16, local_kib << 10)
+    };
+    let archs = [75, 86, 89, 100, 120];
+    assert_eq!(archs.map(|arch| resident(arch, 32, 0)), [16, 16, 24, 32, 24], "groups");
+    assert_eq!(archs.map(|arch| resident(arch, 512, 0)), [2, 3, 3, 4, 3], "work-items");
+    assert_eq!(archs.map(|arch| resident(arch, 32, 32)), [2, 3, 3, 6, 3], "local memory");
+    for arch in archs {
+        assert_eq!(
+            resident(arch, 32, nvidia(arch).limits.local_memory >> 10),
+            1,
+            "the largest group of sm_{arch}"
+        );
+    }
 }
 
 #[test]

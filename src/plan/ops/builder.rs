@@ -17,9 +17,22 @@ use crate::plan::{Implementation, Path, Request};
 use crate::problem::ops::{Op, Problem, Stage, Workspace};
 use crate::{DeviceKind, Error, Limits, Result};
 
+/// The registers that a work-item needs for its part of a row, in a reduction, a softmax or a norm.
+const ROW_REGISTERS: usize = 64;
+
+/// The device's limits for kernels whose work-items need `registers`.
+fn limits_for(registers: usize, device: &Hardware) -> Limits {
+    let mut limits = device.limits_for(registers);
+    // PoCL 7 miscompiles some reductions by shuffle, and a CPU gains nothing from them.
+    if device.kind == DeviceKind::Cpu {
+        limits.subgroup_widths.clear();
+    }
+    limits
+}
+
 pub(super) struct Builder<'a> {
     pub(super) device: &'a Hardware,
-    /// The device's limits, except that a CPU has no subgroup shuffles.
+    /// The device's limits, with the subgroup widths that suit the current stage.
     pub(super) limits: Limits,
     pub(super) workspace: Workspace,
     pub(super) schedule: Schedule,
@@ -79,17 +92,17 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn new(device: &'a Hardware, Request { policy, precision, .. }: Request) -> Self {
-        let mut limits = device.limits.clone();
-        // PoCL 7 miscompiles some reductions by shuffle, and a CPU gains nothing from them.
-        if device.kind == DeviceKind::Cpu {
-            limits.subgroup_widths.clear();
-        }
+        let limits = limits_for(ROW_REGISTERS, device);
         let (workspace, schedule, request, lists, listed) = Default::default();
         let for_products = Request { policy, precision, ..Request::default() };
         Self { device, limits, workspace, schedule, for_products, request, lists, listed }
     }
 
     fn add_stage(&mut self, stage: &Stage) -> Result<()> {
+        let holds_tiles = matches!(stage.op, Op::Attention(_) | Op::AttentionBackward(_));
+        let registers =
+            if holds_tiles { self.device.arch.max_item_registers } else { ROW_REGISTERS };
+        self.limits = limits_for(registers, self.device);
         match stage.op {
             Op::Eltwise(op) => self.copy(stage[op.x], stage.outputs[0], &stage.chain()),
             Op::EltwiseBackward(op) => self.eltwise_backward(stage, op),

@@ -19,6 +19,7 @@ use crate::{Backend, DeviceInfo, DeviceKind, Limits, Missing, Multiprocessor, Re
 const CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: u32 = 1;
 const CU_DEVICE_ATTRIBUTE_WARP_SIZE: u32 = 10;
 const CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: u32 = 16;
+const CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT: u32 = 17;
 const CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: u32 = 38;
 const CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: u32 = 39;
 const CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: u32 = 75;
@@ -153,7 +154,7 @@ fn describe(ordinal: i32) -> Result<(c_int, DeviceInfo)> {
         shuffle: Some(Shuffle::Ptx),
         ptx_arch: Some(arch as u32),
         multiprocessor: Some(multiprocessor),
-        instruction_set: None,
+        has_watchdog: attribute(CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)? != 0,
         ..Limits::default()
     };
     let info = DeviceInfo {

@@ -1,7 +1,7 @@
-//! The context, and the memory and kernels that live in it.
+//! The context, with its memory and its compiler.
 
 use std::ptr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context as ClContext;
@@ -11,17 +11,20 @@ use opencl3::error_codes::{
     CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY,
     CL_OUT_OF_RESOURCES, ClError,
 };
-use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::memory::{
     self, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem,
 };
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
 
+use super::module::OpenClModule;
 use super::stream::{OpenClStream, new_queue};
 use super::{failed, foreign, options};
-use crate::backend::{Compiled, Context, Handles, Memory, Module, Place, Stream, downcast};
-use crate::{Arg, DeviceError, DeviceInfo, DeviceKind, Result, Source};
+use crate::backend::{Compiled, Context, Handles, Memory, Module, Place, Stream};
+use crate::{DeviceError, DeviceInfo, DeviceKind, Microarchitecture, Result, Source};
+
+/// Makes Intel's compiler use the large general register file, which has 256 registers for each subgroup instead of 128.
+const LARGE_GRF: &str = "-cl-intel-256-GRF-per-thread";
 
 type Bytes = memory::Buffer<u8>;
 
@@ -30,7 +33,7 @@ struct OpenClContext {
     service: Arc<CommandQueue>,
     context: ClContext,
     device: Device,
-    kind: DeviceKind,
+    info: DeviceInfo,
     options: String,
     /// OpenCL allows builds on several threads at once, but Oclgrind crashes if they overlap. It alone has this lock.
     build_lock: Option<Mutex<()>>,
@@ -64,7 +67,7 @@ impl OpenClContext {
     fn boxed(context: ClContext, device: Device, info: &DeviceInfo) -> Result<Box<dyn Context>> {
         let (service, options) = (Arc::new(new_queue(&context)?), options(&device, &info.limits));
         let build_lock = info.name.starts_with("Oclgrind").then(Mutex::default);
-        Ok(Box::new(Self { service, context, device, kind: info.kind, options, build_lock }))
+        Ok(Box::new(Self { service, context, device, info: info.clone(), options, build_lock }))
     }
 
     fn device_memory(&self, bytes: usize) -> opencl3::Result<Box<dyn Memory>> {
@@ -72,7 +75,7 @@ impl OpenClContext {
         unsafe {
             let mut buffer =
                 Bytes::create(&self.context, CL_MEM_READ_WRITE, bytes, ptr::null_mut())?;
-            if self.kind != DeviceKind::Cpu {
+            if self.info.kind != DeviceKind::Cpu {
                 // GPU drivers allocate lazily. Touch the buffer so that a lack of memory shows here, not in a kernel.
                 self.service.enqueue_write_buffer(&mut buffer, CL_BLOCKING, 0, &[0], &[])?;
                 self.service.finish()?;
@@ -102,21 +105,35 @@ impl OpenClContext {
         Ok(Box::new(Mapped { buffer, address: address as usize, service: self.service.clone() }))
     }
 
-    fn build(&self, source: &Source, program: &mut Program) -> Result<Arc<dyn Module>> {
-        let (id, name) = (self.device.id(), &*source.entry);
+    fn build(&self, source: &Source, program: &mut Program, options: &str) -> Result<OpenClModule> {
         let _guard = self.build_lock.as_ref().map(Mutex::lock);
-        if let Err(error) = program.build(&[id], &self.options) {
-            let log = format!("{}{error}", program.get_build_log(id).unwrap_or_default());
-            return Err(DeviceError::Compile { kernel: name.into(), log });
+        if let Err(error) = program.build(&[self.device.id()], options) {
+            let log = program.get_build_log(self.device.id()).unwrap_or_default();
+            let kernel = source.entry.to_string();
+            return Err(DeviceError::Compile { kernel, log: format!("{log}{error}") });
         }
-        let kernel = Kernel::create(program, name).map_err(failed("clCreateKernel"))?;
-        let allowed = kernel.get_work_group_size(id).map_err(failed("clGetKernelWorkGroupInfo"))?;
-        let needed = source.group_size;
-        // NVIDIA's driver reports 256 for every kernel, even though it has compiled for the required size.
-        if allowed < needed && self.device.compute_capability_major_nv().is_err() {
-            return Err(DeviceError::GroupTooLarge { kernel: name.into(), needed, allowed });
+        OpenClModule::new(program, source, &self.device, &self.info.limits)
+    }
+
+    fn compile_with(&self, source: &Source, options: &str) -> Result<(OpenClModule, Program)> {
+        let mut program = Program::create_from_source(&self.context, &source.text())
+            .map_err(failed("clCreateProgramWithSource"))?;
+        Ok((self.build(source, &mut program, options)?, program))
+    }
+
+    /// Compiles `source`. If it spills, and the device can give a work-item more registers, it is compiled again for that.
+    fn compile_to_fit(&self, source: &Source) -> Result<(OpenClModule, Program)> {
+        let usual = self.compile_with(source, &self.options)?;
+        let microarchitecture = self.info.limits.microarchitecture;
+        if !usual.0.spills() || !microarchitecture.is_some_and(Microarchitecture::has_large_grf) {
+            return Ok(usual);
         }
-        Ok(Arc::new(OpenClModule { kernel: Mutex::new(kernel), group_size: needed }))
+        // Half as many work-items are then resident, which the largest groups do not allow.
+        let large = self.compile_with(source, &format!("{} {LARGE_GRF}", self.options));
+        let kernel = &*source.entry;
+        let failed =
+            |error: &_| tracing::debug!(kernel, %error, "cannot use the large register file");
+        Ok(large.inspect_err(failed).unwrap_or(usual))
     }
 }
 
@@ -155,20 +172,19 @@ impl Context for OpenClContext {
     }
 
     fn compile(&self, source: &Source) -> Result<Compiled> {
-        let mut program = Program::create_from_source(&self.context, &source.text())
-            .map_err(failed("clCreateProgramWithSource"))?;
-        let module = self.build(source, &mut program)?;
+        let (module, program) = self.compile_to_fit(source)?;
         // An adopted context may have other devices, which have no binary.
         let binary =
             move || program.get_binaries().ok()?.into_iter().find(|binary| !binary.is_empty());
-        Ok((module, Box::new(binary)))
+        Ok((Arc::new(module), Box::new(binary)))
     }
 
     fn load(&self, source: &Source, binary: &[u8]) -> Result<Arc<dyn Module>> {
         // SAFETY: the device is the context's, and the binary is the complete output of the compiler.
         let program =
             unsafe { Program::create_from_binary(&self.context, &[self.device.id()], &[binary]) };
-        self.build(source, &mut program.map_err(failed("clCreateProgramWithBinary"))?)
+        let mut program = program.map_err(failed("clCreateProgramWithBinary"))?;
+        Ok(Arc::new(self.build(source, &mut program, &self.options)?))
     }
 }
 
@@ -200,47 +216,5 @@ impl Drop for Mapped {
         if let Err(error) = unmapped.and_then(|event| event.wait()) {
             tracing::debug!(%error, "cannot unmap pinned memory");
         }
-    }
-}
-
-struct OpenClModule {
-    /// A `cl_kernel` stores its arguments, so the lock is held from setting them until the kernel is enqueued.
-    kernel: Mutex<Kernel>,
-    group_size: usize,
-}
-
-impl Module for OpenClModule {
-    unsafe fn launch(&self, stream: &dyn Stream, groups: u32, args: &[Arg<'_>]) -> Result<()> {
-        downcast::<OpenClStream>(stream).enqueue("clEnqueueNDRangeKernel", |queue| {
-            let kernel = self.kernel.lock().unwrap_or_else(PoisonError::into_inner);
-            let (items, group) = (groups as usize * self.group_size, self.group_size);
-            // SAFETY: OpenCL copies each argument as it is set; the caller guarantees that they are valid.
-            unsafe {
-                for (index, arg) in (0..).zip(args) {
-                    match arg {
-                        Arg::Read(buffer) | Arg::Write(buffer) => {
-                            kernel.set_arg(index, &buffer.handle())?
-                        }
-                        Arg::Value(bytes) => {
-                            set_kernel_arg(
-                                kernel.get(),
-                                index,
-                                bytes.len(),
-                                bytes.as_ptr().cast(),
-                            )?;
-                        }
-                    }
-                }
-                let event = queue.enqueue_nd_range_kernel(
-                    kernel.get(),
-                    1,
-                    ptr::null(),
-                    &items,
-                    &group,
-                    &[],
-                )?;
-                Ok(event)
-            }
-        })
     }
 }

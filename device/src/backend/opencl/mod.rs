@@ -1,7 +1,9 @@
-//! OpenCL, using only calls of version 1.2.
+//! OpenCL. It needs only version 1.2, and uses later calls only with extensions that imply them.
 
 mod context;
 pub(crate) mod foreign;
+mod limits;
+mod module;
 mod stream;
 
 use opencl3::device::{
@@ -12,10 +14,9 @@ use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::get_platforms;
 
 pub(crate) use self::context::adopt;
-use super::{Found, cuda};
+use super::Found;
 use crate::{Backend, DeviceError, DeviceInfo, DeviceKind, Limits, Missing, Shuffle};
 
-const CL_DEVICE_SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
 const INSTALL: &str = "install your GPU maker's OpenCL driver, or PoCL for the CPU";
 
 /// Names the call in an OpenCL error.
@@ -126,49 +127,21 @@ fn describe(index: usize, device: &Device) -> Result<DeviceInfo, String> {
             driver: format!("{}, driver {}", version.trim(), device.driver_version()?),
             memory: Some(device.global_mem_size()?),
             max_allocation: device.max_mem_alloc_size()?,
-            limits: limits(device)?,
+            limits: limits::of(device)?,
         }))
     };
     query().unwrap_or_else(|error| Err(format!("its driver does not describe it ({error})")))
 }
 
-fn limits(device: &Device) -> opencl3::Result<Limits> {
-    let extensions = device.extensions()?;
-    let has = |name| extensions.split_whitespace().any(|extension| extension == name);
-    let (mut ptx_arch, mut multiprocessor) = (None, None);
-    let (shuffle, subgroup_widths) = if has("cl_nv_device_attribute_query") {
-        let (major, minor) =
-            (device.compute_capability_major_nv()?, device.compute_capability_minor_nv()?);
-        ptx_arch = Some(10 * major + minor);
-        multiprocessor = cuda::multiprocessor_of(device.name()?.trim());
-        (Some(Shuffle::Ptx), vec![device.wrap_size_nv()? as usize])
-    } else if has("cl_intel_subgroups") && has("cl_intel_required_subgroup_size") {
-        let sizes: Vec<usize> =
-            bytemuck::pod_collect_to_vec(&device.get_data(CL_DEVICE_SUB_GROUP_SIZES_INTEL)?);
-        (Some(Shuffle::Intel), [8, 16, 32, 64].into_iter().filter(|w| sizes.contains(w)).collect())
-    } else if has("cl_khr_subgroup_shuffle") && has("cl_amd_device_attribute_query") {
-        (Some(Shuffle::Khronos), vec![device.wavefront_width_amd()? as usize])
-    } else {
-        (None, Vec::new())
-    };
-    let along_first_axis = device.max_work_item_sizes()?.first().copied().unwrap_or(1);
-    Ok(Limits {
-        compute_units: device.max_compute_units()? as usize,
-        max_group_size: device.max_work_group_size()?.min(along_first_axis),
-        local_memory: device.local_mem_size()? as usize,
-        subgroup_widths,
-        has_f64: has("cl_khr_fp64"),
-        vector_bytes: size_of::<f32>() * device.native_vector_width_float()?.max(1) as usize,
-        shuffle,
-        ptx_arch,
-        multiprocessor,
-        instruction_set: None,
-    })
-}
-
 fn options(device: &Device, limits: &Limits) -> String {
-    // Khronos' subgroup functions are declared only from OpenCL C 2.0 on.
-    let standard = if limits.shuffle == Some(Shuffle::Khronos) { "2.0" } else { "1.2" };
+    // Khronos' subgroup functions are declared only from OpenCL C 2.0 on, and OpenCL 3 need not have that version.
+    let standard = match limits.shuffle {
+        Some(Shuffle::Khronos) if device.version().is_ok_and(|it| it.starts_with("OpenCL 2")) => {
+            "2.0"
+        }
+        Some(Shuffle::Khronos) => "3.0",
+        _ => "1.2",
+    };
     let mut options = format!("-cl-std=CL{standard}");
     // Some drivers print warnings to stderr. `-w` stops that, but it would also disable the errors that
     // `kernels/dialect/strict.h` asks for.
@@ -180,6 +153,11 @@ fn options(device: &Device, limits: &Limits) -> String {
     }
     if kind(device) == DeviceKind::Cpu && is_rusticl(device).unwrap_or(false) {
         options += " -DIS_LLVMPIPE";
+    }
+    if let (DeviceKind::Gpu, Some(Shuffle::Intel), Some(width)) =
+        (kind(device), limits.shuffle, limits.subgroup_widths.first())
+    {
+        options += &format!(" -DNARROWEST_SUBGROUP={width}");
     }
     options
 }
