@@ -5,6 +5,7 @@ mod check;
 mod devices;
 mod names;
 mod output;
+mod report;
 mod tune;
 
 use std::io::{self, ErrorKind};
@@ -22,6 +23,9 @@ struct Arguments {
     /// The device: cuda, cuda:N, opencl, opencl:N, opencl:gpu, opencl:cpu, host, or host:avx2 and the like [default: the best]
     #[arg(long, global = true, env = "MANYMAT_DEVICE", value_name = "SELECTOR")]
     device: Option<String>,
+    /// Log each kernel that is compiled or planned, and the library's warnings, to standard error
+    #[arg(long, global = true)]
+    verbose: bool,
     #[command(subcommand)]
     command: Command,
 }
@@ -38,6 +42,8 @@ enum Command {
     Plot(bench::plot::Options),
     /// Time the implementations of routines on your shapes, and save the fastest for all programs
     Tune(tune::Options),
+    /// Run `devices`, `check` and `bench`, and write all that they print to one file, to send to the developers
+    Report(report::Options),
 }
 
 /// Turns a panic into an error, so that the cell or round that it came from can be named.
@@ -46,6 +52,13 @@ fn isolated<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 fn run(arguments: Arguments) -> Result<()> {
+    if arguments.verbose {
+        tracing_subscriber::fmt()
+            .with_max_level(tracing::Level::DEBUG)
+            .with_writer(io::stderr)
+            .without_time()
+            .init();
+    }
     let open = || match arguments.device.as_deref() {
         None | Some("") => Device::best(),
         Some(selector) => Device::open(selector),
@@ -56,6 +69,7 @@ fn run(arguments: Arguments) -> Result<()> {
         Command::Bench(options) => bench::run(&open()?, options),
         Command::Plot(options) => bench::plot::run(options),
         Command::Tune(options) => tune::run(&open()?, options),
+        Command::Report(options) => report::run(&open()?, options),
     }
 }
 

@@ -371,3 +371,25 @@ fn tune_saves_winners_that_only_a_tuned_bench_reads() {
         );
     }
 }
+
+#[test]
+fn a_report_has_every_step_and_replaces_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("my report.txt");
+    let report = || {
+        let arguments = "report --device host --brief --family fused".split(' ');
+        run(arguments.chain(file.to_str()), &[])
+    };
+    let Outcome { succeeded, errors, .. } = report();
+    let text = std::fs::read_to_string(&file).unwrap();
+    assert!(succeeded, "{errors}{text}");
+    for expected in
+        ["[chosen]", "passed, 0 failed", "$ manymat bench --routine kalman", "0 of 3 steps failed"]
+    {
+        assert!(text.contains(expected), "{expected}: {text}");
+    }
+
+    let Outcome { succeeded, errors, .. } = report();
+    assert!(!succeeded && errors.contains("cannot create"), "{errors}");
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), text);
+}
