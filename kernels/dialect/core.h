@@ -70,7 +70,15 @@ typedef unsigned long u64;
 #else
 #define INLINE static inline __attribute__((always_inline))
 #endif
-#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+#define KERNEL_OF_ANY_WIDTH __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+#define KERNEL_OF_WIDTH(lanes) __attribute__((intel_reqd_sub_group_size(lanes))) KERNEL_OF_ANY_WIDTH
+// The lanes of an Intel GPU's subgroup share a fixed number of registers. The compiler takes the widest subgroups in which a
+// kernel does not spill, except on the GPUs that have none of 8 lanes. There it takes 32 however much that spills.
+#if IS_INTEL_GPU && NARROWEST_SUBGROUP > 8
+#define KERNEL KERNEL_OF_WIDTH(NARROWEST_SUBGROUP)
+#else
+#define KERNEL KERNEL_OF_ANY_WIDTH
+#endif
 #define LOCAL_STORAGE(name) __local uint4 name[(LOCAL_BYTES + 15) / 16]
 
 // Taking this modulo GROUP_SIZE would tell the compiler its range, but NVIDIA's driver 580 miscompiles that.

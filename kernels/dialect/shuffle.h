@@ -12,17 +12,12 @@
 #define SHUFFLE_NONE 3  // subgroups of one
 #define SHUFFLE_AMD 4
 
-// The subgroups of an Intel GPU share a fixed number of registers among their lanes. If the narrowest ones will do, the
-// compiler is left to choose the widest that the kernel's registers allow.
-#if IS_INTEL_GPU
-#define REQUIRES_WIDTH (SUBGROUP_WIDTH > NARROWEST_SUBGROUP)
-#else
-#define REQUIRES_WIDTH 1
-#endif
-#if SHUFFLE == SHUFFLE_INTEL && REQUIRES_WIDTH
-#define SUBGROUP_KERNEL __attribute__((intel_reqd_sub_group_size(SUBGROUP_WIDTH))) KERNEL
-#else
+#if SHUFFLE != SHUFFLE_INTEL
 #define SUBGROUP_KERNEL KERNEL
+#elif IS_INTEL_GPU && SUBGROUP_WIDTH == NARROWEST_SUBGROUP
+#define SUBGROUP_KERNEL KERNEL
+#else
+#define SUBGROUP_KERNEL KERNEL_OF_WIDTH(SUBGROUP_WIDTH)
 #endif
 
 // Like `local_id`, but guaranteed to number the lanes of each subgroup consecutively.
