@@ -40,7 +40,14 @@ pub(super) fn compile_fitted<T>(
     for source in logged.iter().unique() {
         let (kernel, group_size, id) = (&*source.entry, source.group_size, digest(&source.text()));
         let spills = queue.device().raw.kernel(source)?.spills();
-        tracing::debug!(kernel, id, group_size, spills, "planned");
+        tracing::debug!(
+            kernel,
+            id,
+            group_size,
+            local_bytes = source.local_bytes,
+            spills,
+            "planned"
+        );
     }
     Ok((chosen, executable))
 }

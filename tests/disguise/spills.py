@@ -19,7 +19,10 @@ ROOT = Path(__file__).resolve().parents[2]
 GPUS = ["gfx90a", "gfx942", "gfx1100", "dg2", "pvc", "tgllp"]
 WITHOUT_F64 = ["dg2", "tgllp"]
 WAVEFRONTS = {"gfx90a": 64, "gfx942": 64, "gfx1100": 32}
-PLANNED = re.compile(r'planned kernel="(\w+)" id="(\w+)" group_size=(\d+) spills=(\w+)')
+AMD_LOCAL_BYTES = 64 << 10
+PLANNED = re.compile(
+    r'planned kernel="(\w+)" id="(\w+)" group_size=(\d+) local_bytes=(\d+) spills=(\w+)'
+)
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,14 @@ class Kernel:
     name: str
     digest: str
     group_size: int
+    local_bytes: int
     spills: bool
+
+    def wastes_lanes(self, gpu: str) -> bool:
+        """Whether its group ends within a wavefront, although local memory has room for the rest of that."""
+        whole = self.group_size + -self.group_size % WAVEFRONTS.get(gpu, 1)
+        needed = self.local_bytes * whole / self.group_size
+        return whole > self.group_size and needed <= AMD_LOCAL_BYTES
 
 
 def benchmark_cells() -> dict[str, list[str]]:
@@ -85,8 +95,10 @@ def plan(manymat: Path, gpu: str, cell: str) -> set[Kernel]:
     if done.returncode != 0 or not reports:
         sys.exit(f"{gpu} could not plan {cell}:\n{done.stderr}")
     kernels = {
-        Kernel(name, digest, int(group_size), spills == "true")
-        for name, digest, group_size, spills in PLANNED.findall(done.stderr)
+        Kernel(name, digest, int(group_size), int(local_bytes), spills == "true")
+        for name, digest, group_size, local_bytes, spills in PLANNED.findall(
+            done.stderr
+        )
     }
     if not kernels:
         sys.exit(f"{gpu} logged no kernel for {cell}:\n{done.stderr}")
@@ -134,9 +146,7 @@ def main() -> None:
             kernel for cell in cells for kernel in plan(options.manymat, gpu, cell)
         }
         spilling = [kernel for kernel in kernels if kernel.spills]
-        partial = [
-            kernel for kernel in kernels if kernel.group_size % WAVEFRONTS.get(gpu, 1)
-        ]
+        partial = [kernel for kernel in kernels if kernel.wastes_lanes(gpu)]
         share = 100 * (1 - len(spilling) / len(kernels))
         summaries.append(
             f"{gpu}: {share:.1f}% of the {len(kernels)} kernels of {len(cells)} cells have no spill. "
