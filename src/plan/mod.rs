@@ -23,6 +23,7 @@ mod source;
 mod team;
 #[cfg(test)]
 mod utilities;
+mod watchdog;
 
 pub use description::Description;
 pub(crate) use description::{Described, description_methods};

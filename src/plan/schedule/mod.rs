@@ -147,9 +147,14 @@ impl Schedule {
                 Step::Launch { source, avoids_spills, enqueue } => {
                     let kernel = device.kernel(&source)?;
                     executable.spills |= avoids_spills && kernel.spills();
+                    let max_groups = super::watchdog::max_groups(
+                        &source,
+                        &executable.loads,
+                        queue.device().hardware(),
+                    );
                     executable.kernels.push(source.entry);
                     Box::new(move |queue, chunk| {
-                        enqueue(chunk, Launcher { queue, kernel: &kernel })
+                        enqueue(chunk, Launcher { queue, kernel: &kernel, max_groups })
                     })
                 }
                 Step::Nested(nested) => {

@@ -136,31 +136,38 @@ impl Executable {
 pub(crate) struct Launcher<'a> {
     pub(super) queue: &'a Queue,
     pub(super) kernel: &'a Kernel,
+    /// The most groups of one launch.
+    pub(super) max_groups: usize,
 }
 
 impl Launcher<'_> {
     pub(crate) fn launch(self, groups: usize, args: &[Arg<'_>]) -> Result<()> {
-        launch(self.queue, self.kernel, groups, args)
+        launch_in_parts(self, groups, args)
     }
 }
 
 /// Launches a kernel, in several parts if it has very many groups. Its last parameter is the index of a part's first
 /// group. The kernel is either the library's, with arguments made from checked views, or one that its user answers for.
-#[allow(unsafe_code)]
 pub(crate) fn launch(
     queue: &Queue,
     kernel: &Kernel,
     groups: usize,
     args: &[Arg<'_>],
 ) -> Result<()> {
-    for first in (0..groups).step_by(MAX_GROUPS) {
+    launch_in_parts(Launcher { queue, kernel, max_groups: MAX_GROUPS }, groups, args)
+}
+
+#[allow(unsafe_code)]
+fn launch_in_parts(launcher: Launcher<'_>, groups: usize, args: &[Arg<'_>]) -> Result<()> {
+    let Launcher { queue, kernel, max_groups } = launcher;
+    for first in (0..groups).step_by(max_groups) {
         let first_group = (first as i64).to_ne_bytes();
         let mut all = ArrayVec::<_, { Arg::MAX_COUNT }>::new();
         all.extend(args.iter().copied());
         all.push(Arg::Value(&first_group));
         // SAFETY: a kernel touches only the elements of the views that its arguments were made from. Views
         // lie within their buffers, and those that are written were borrowed uniquely.
-        unsafe { queue.raw.launch(kernel, MAX_GROUPS.min(groups - first) as u32, &all) }?;
+        unsafe { queue.raw.launch(kernel, max_groups.min(groups - first) as u32, &all) }?;
     }
     Ok(())
 }
