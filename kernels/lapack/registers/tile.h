@@ -22,8 +22,8 @@ typedef struct {
 #define COL_OF(c) ((c) * TEAM_COLS + member->col)
 
 // A loop over a single owner must be unrolled, so that its index is a constant. Loops over two are unrolled except on
-// NVIDIA, because PoCL miscompiles some of them.
-#if TEAM_COLS <= (PTX_ARCH ? 1 : 2)
+// NVIDIA's and Intel's GPUs, because PoCL miscompiles some of them.
+#if TEAM_COLS <= (PTX_ARCH || IS_INTEL_GPU ? 1 : 2)
 #define UNROLL_COL_OWNERS UNROLL
 #else
 #define UNROLL_COL_OWNERS NO_UNROLL

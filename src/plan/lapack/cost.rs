@@ -219,21 +219,28 @@ pub(super) fn resident_groups(
 
 /// Whether the tile fits in a work-item's registers, and its unrolled code is short enough to compile quickly.
 pub(super) fn fits_registers(task: &Task, teams: &Teams, device: &Hardware) -> bool {
-    registers(task, teams, device) <= MAX_REGISTERS.min(device.register_budget(teams.group_size()))
+    let available = device.arch.max_item_registers.min(device.register_budget(teams.group_size()));
+    registers(task, teams, device) <= MAX_REGISTERS.min(available)
+        && unrolled_steps(task, teams) <= device.arch.max_unrolled_steps
         && unrolled_terms(task, teams) <= MAX_UNROLLED
 }
 
-/// The number of multiply-adds in the code of a kernel that works in registers. Its time to compile follows that.
-pub(super) fn unrolled_terms(task: &Task, teams: &Teams) -> usize {
+/// The number of times that the code of a step is repeated in a kernel that works in registers.
+fn unrolled_steps(task: &Task, teams: &Teams) -> usize {
     let [down, across] = teams.tile(task);
-    let steps = match task.routine {
+    match task.routine {
         _ if task.holds_rhs() => down,
         Routine::Unblocked(Unblocked::Indefinite(_)) => 1,
         Routine::Unblocked(_) => 2 * across,
         Routine::Cholesky | Routine::Lu if task.b.is_some() => down.max(across),
         _ => across,
-    };
-    steps * down * across * if task.dtype().is_complex() { 2 } else { 1 }
+    }
+}
+
+/// The number of multiply-adds in the code of a kernel that works in registers. Its time to compile follows that.
+pub(super) fn unrolled_terms(task: &Task, teams: &Teams) -> usize {
+    let [down, across] = teams.tile(task);
+    unrolled_steps(task, teams) * down * across * if task.dtype().is_complex() { 2 } else { 1 }
 }
 
 /// The cost by which candidates are ranked. Lower is better.

@@ -90,7 +90,9 @@ impl Logged {
         let Some(largest) = choose::grouped(&chase, staged, device).filter(|_| can_rotate) else {
             return Vec::new();
         };
-        let lanes = if n < FULL_SUBGROUPS_BELOW { simd_width } else { simd_width / 2 };
+        // The gain from half a subgroup has been measured only on NVIDIA's GPUs.
+        let is_whole = n < FULL_SUBGROUPS_BELOW || device.limits.microarchitecture.is_some();
+        let lanes = if is_whole { simd_width } else { simd_width / 2 };
         let chasing = Teams { per_group: largest.per_group.min(lanes), ..largest };
 
         let is_team = |teams: &Teams| teams.size() > 1 && teams.grid[0] <= simd_width;
@@ -144,6 +146,7 @@ fn rotating(vectors: Block, log: Block, device: &Hardware) -> Option<(Task, Team
     let ([rows, n], words) = (vectors.shape(), vectors.form.dtype.size() / 4);
     let sizes = (1..=device.arch.simd_width.ilog2()).map(|power| 1 << power);
     let option = |(size, own_rows, registers): (usize, usize, usize)| {
+        let registers = registers.min(device.arch.max_item_registers * 4 / 5);
         let in_registers = n.min((registers - device.spare_registers) / (own_rows * words));
         let task = Task::on(Routine::Rotate { in_registers }, vectors.t(), vectors.t());
         let task = Task { c: Some(log), ..task };
