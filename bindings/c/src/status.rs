@@ -64,13 +64,14 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         use DeviceError::{
             Capturing, Compile, Driver, Forked, GroupTooLarge, NotFound, OutOfMemory,
+            SubgroupTooNarrow,
         };
         let status = match &error {
             Error::Device(NotFound { .. } | Forked { .. }) => Status::NotInitialized,
             Error::Device(OutOfMemory { .. }) | Error::HostMemory { .. } => Status::AllocFailed,
-            Error::Device(Driver { .. } | Compile { .. } | GroupTooLarge { .. }) => {
-                Status::ExecutionFailed
-            }
+            Error::Device(
+                Driver { .. } | Compile { .. } | GroupTooLarge { .. } | SubgroupTooNarrow { .. },
+            ) => Status::ExecutionFailed,
             Error::Device(Capturing { .. })
             | Error::UnsupportedType { .. }
             | Error::NoImplementation { .. } => Status::NotSupported,

@@ -77,6 +77,7 @@ impl Variant for Subgroup {
         source.define("", "TEAM_DEPTH", self.depth as i64);
         source.define("", "SHUFFLE", self.shuffle as i64);
         source.define("", "SUBGROUP_WIDTH", self.width as i64);
+        source.shuffle_width = self.width;
         source
     }
 
