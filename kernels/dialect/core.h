@@ -15,6 +15,13 @@ typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned int u32;
 
+// The OpenCL back end defines NARROWEST_SUBGROUP for Intel's GPUs.
+#if defined(NARROWEST_SUBGROUP) && defined(__SPIR__)
+#define IS_INTEL_GPU 1
+#else
+#define IS_INTEL_GPU 0
+#endif
+
 #ifdef __CUDACC__
 
 typedef long long i64;
@@ -56,8 +63,22 @@ typedef long i64;
 typedef unsigned long u64;
 #define GLOBAL __global
 #define LOCAL __local
+// Intel's compiler loses the unroll pragmas of a function that comes before one that it calls, so that its arrays end up in
+// memory. Static functions are emitted after their callers, and others in the order of the source.
+#if IS_INTEL_GPU
+#define INLINE __attribute__((always_inline))
+#else
 #define INLINE static inline __attribute__((always_inline))
-#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+#endif
+#define KERNEL_OF_ANY_WIDTH __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+#define KERNEL_OF_WIDTH(lanes) __attribute__((intel_reqd_sub_group_size(lanes))) KERNEL_OF_ANY_WIDTH
+// The lanes of an Intel GPU's subgroup share a fixed number of registers. The compiler takes the widest subgroups in which a
+// kernel does not spill, except on the GPUs that have none of 8 lanes. There it takes 32 however much that spills.
+#if IS_INTEL_GPU && NARROWEST_SUBGROUP > 8
+#define KERNEL KERNEL_OF_WIDTH(NARROWEST_SUBGROUP)
+#else
+#define KERNEL KERNEL_OF_ANY_WIDTH
+#endif
 #define LOCAL_STORAGE(name) __local uint4 name[(LOCAL_BYTES + 15) / 16]
 
 // Taking this modulo GROUP_SIZE would tell the compiler its range, but NVIDIA's driver 580 miscompiles that.
@@ -84,7 +105,10 @@ typedef unsigned long u64;
 
 // Arrays stay in registers only if the loops over them are unrolled. When a CPU runs a kernel that is tiled for a GPU,
 // the arrays are in memory anyway and unrolling would only slow the compiler, so the planner sets UNROLLS to 0.
-#if UNROLLS
+#if UNROLLS && defined(__AMDGCN__)
+// AMD's compiler ignores the plain pragma on a long loop.
+#define UNROLL _Pragma("clang loop unroll(full)")
+#elif UNROLLS
 #define UNROLL _Pragma("unroll")
 #else
 #define UNROLL
