@@ -1,9 +1,10 @@
 """The functions of `manymat.linalg` that have the signatures of SciPy or JAX.
 
-They accept SciPy's `overwrite_` and `check_finite` options, but never modify an argument,
-and always report a matrix that is not finite.
+SciPy's `overwrite_` and `check_finite` options are accepted and ignored. No argument is
+ever modified.
 """
 
+from numbers import Integral
 from typing import Literal
 
 import numpy as np
@@ -17,7 +18,8 @@ _Pair = tuple[AnyArray, AnyArray]
 
 
 def _trans(trans: Transposition) -> str:
-    return "NTC"[trans] if isinstance(trans, int) and 0 <= trans < 3 else str(trans)
+    is_number = isinstance(trans, Integral) and trans in range(3)
+    return "NTC"[int(trans)] if is_number else str(trans)
 
 
 def triangle(lower: bool) -> Uplo:

@@ -1,10 +1,10 @@
 """Batched solvers, with the same signatures and results as `numpy.linalg` and SciPy.
 
 If a matrix fails, `LinAlgError` gives its index in the batch axes and the cause. To
-raise that error, a function has to wait for the device. Each function that can raise it
+raise that error, a function has to wait for the device. Each solver that can raise it
 therefore has an `_ex` variant, which does not synchronise. That variant returns the
 same result together with `info`, an int32 for each matrix that is zero on success and
-otherwise LAPACK's error code.
+otherwise LAPACK's error code. For `svdvals`, use `svd_ex` with `compute_uv=False`.
 """
 
 import operator
@@ -205,8 +205,9 @@ def _solve(
 def solve(
     a: AnyArray, b: AnyArray, *, assume_a: str | None = None, lower: bool = False
 ) -> AnyArray:
-    """Solves A·X = B by LU with partial pivoting. If `b` has only one axis, it is a vector.
+    """Solves A·X = B by LU with partial pivoting.
 
+    If `b` has only one axis, it is a vector. For a batch of vectors, pass `b[..., None]`.
     As in SciPy, `assume_a` may say that A is "sym", "her" or "pos", and only its upper or
     `lower` triangle is then read. It may also be "lower triangular" or "upper triangular".
     """

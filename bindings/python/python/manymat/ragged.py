@@ -1,7 +1,7 @@
 """Batches whose matrices differ in size, in float32, float64, complex64 and complex128.
 
 The routines have the names of BLAS and LAPACK, and update their last batch in place. The
-first call with some shapes plans every matrix, so create `Shapes` once and reuse them.
+first call with new shapes plans every matrix, so create `Shapes` once and reuse them.
 """
 
 from __future__ import annotations
@@ -70,7 +70,7 @@ class Batch:
 
     @staticmethod
     def of(matrices: Iterable[ArrayLike]) -> Batch:
-        """Copies the matrices to one NumPy array."""
+        """Copies the matrices to one NumPy array. Integers are not converted to floating point."""
         arrays = list(map(to_numpy, matrices))
         values = np.concatenate(arrays, None) if arrays else np.empty(0)
         return Batch(values, Shapes(it.shape for it in arrays))
@@ -124,6 +124,9 @@ def _run(
     indices: Indices | None = None,
     check: bool = True,
 ) -> AnyArray:
+    for key, batch in (inputs | outputs).items():
+        if not isinstance(batch, Batch):
+            raise TypeError(f"`{key}` must be a ragged.Batch: make one with `Batch.of`")
     if any(it.is_conjugated for it in outputs.values()):
         raise ValueError("a conjugate view cannot be written")
     batches = [

@@ -334,3 +334,16 @@ def test_a_shape_that_does_not_fit_is_not_a_failed_matrix(kind, is_recorded):
     for function in ours.linalg.cholesky, ours.linalg.inv_ex, ours.linalg.det:
         with pytest.raises(ValueError, match=r"must be \(n, n\)"):
             function(a)
+
+
+def test_functions_can_be_given_to_compile_directly(kind):
+    """They also do not count against each other's limit on recompilation."""
+    torch.compiler.reset()
+    a = kind.put(random((2, 3, 3), "float64")).requires_grad_()
+    with torch._dynamo.config.patch(recompile_limit=1):
+        for name in "inv", "det":
+            own, peer = getattr(ours.linalg, name), getattr(torch.linalg, name)
+            compiled = torch.compile(own, fullgraph=True, backend="aot_eager")
+            assert_close(
+                *(torch.autograd.grad(it(a).sum(), a) for it in (compiled, peer))
+            )

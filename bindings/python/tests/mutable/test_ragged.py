@@ -92,3 +92,8 @@ def test_bad_arguments(kind):
         ragged.invert(a.mH)
     with pytest.raises(TypeError, match="must be real"):
         ragged.herk(a, a, alpha=np.complex64(1j))
+
+
+def test_a_list_of_matrices_is_refused():
+    with pytest.raises(TypeError, match="`a` must be a ragged.Batch"):
+        ragged.invert([np.eye(2)])

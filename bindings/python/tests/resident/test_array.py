@@ -196,3 +196,9 @@ def test_signs_and_types_are_kept():
     assert np.flip(asarray([1, 2])).base is not None and np.sum(a=asarray([1, 2])) == 3
     with pytest.raises(TypeError, match="int64"):
         asarray([1]) @ asarray([1])
+
+
+def test_a_number_can_be_formatted():
+    array = asarray([0.25, 1.0])
+    assert f"{array.sum():.3f}" == "1.250"
+    assert f"{array}" == str(array)

@@ -237,3 +237,19 @@ def test_bad_arguments(kind):
         ops.layer_norm(x, mean=x)
     with pytest.raises(TypeError, match="casual"):
         ops.mha_dense(x, x, x, casual="top_left")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"is_causal": True}, "no keyword argument `is_causal`"),
+        ({"post": post.relu}, "list of post-ops"),
+        ({"post": [post.swish]}, "list of post-ops"),
+        ({"offsets": np.array([0, 1, 2])}, "`offsets` must be a pair"),
+        ({"dropout": 0.1}, "`dropout` must be a pair"),
+    ],
+)
+def test_a_mistaken_option_is_named(options, message):
+    x = random((1, 2, 4), "float32")
+    with pytest.raises(TypeError, match=message):
+        ops.mha_dense(x, x, x, **options)

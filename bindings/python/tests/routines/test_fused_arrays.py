@@ -276,3 +276,25 @@ def test_the_logarithm_is_accurate_over_the_whole_range(dtype):
     np.testing.assert_allclose(
         fused.Program(fused.log, "()")(x), wanted, rtol=3 * limits.eps
     )
+
+
+def test_the_diagonals_of_linalg_are_along_the_last_axes():
+    def diagonals(t):
+        return np.linalg.trace(t), np.linalg.diagonal(t, offset=1), np.trace(t)
+
+    compare(diagonals, random((ITEMS, 3, 3, 3), "float64"))
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (np.emath.sqrt, "no implementation"),
+        (lambda a: np.block([a[None], a[None]]), "list of lists"),
+        (lambda a: np.block([[[a, a]]]), "list of lists"),
+        (lambda a: fused.cho_factor(a)[0], "use `cholesky`"),
+        (lambda a: fused.cho_solve((a, True), a), "result of fused.cho_factor"),
+    ],
+)
+def test_idioms_that_would_mean_something_else_are_refused(function, message):
+    with pytest.raises(TypeError, match=message):
+        fused.Program(lambda a: function(a))(np.eye(2))

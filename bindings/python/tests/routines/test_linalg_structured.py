@@ -116,3 +116,8 @@ def test_failures_and_refusals(kind):
         kind.call(linalg.solve_banded, (1, 1), a, b)
     with pytest.raises(ValueError, match="count from one"):
         linalg.lu_solve((a[0], np.array([1, 1], "i")), b)
+
+
+def test_trans_may_be_an_integer_of_numpy():
+    a, b = np.triu(well_conditioned((3, 3), "float64")), random((3, 2), "float64")
+    assert_close(a.T @ linalg.solve_triangular(a, b, np.int64(1)), b)

@@ -93,6 +93,9 @@ class Conversions:
     def __complex__(self: Any) -> complex:
         return complex(self.item())
 
+    def __format__(self: Any, spec: str) -> str:
+        return format(self.numpy(), spec) if spec else str(self)
+
     def __contains__(self: Any, value: object) -> bool:
         return bool((self == value).any())
 

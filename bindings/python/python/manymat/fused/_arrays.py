@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from collections.abc import Sequence
 
 import numpy as np
@@ -98,7 +99,15 @@ def concatenate(arrays: Sequence[Operand], axis: int = 0) -> Value:
 
 
 def block(rows: Sequence[Sequence[Operand]]) -> Value:
-    """Returns the matrix that has these rows of matrices."""
+    """Returns the block matrix whose blocks are given as a list of rows, as in [[A, B], [C, D]]."""
+    lists = list, tuple
+    for row in rows:
+        if not isinstance(row, lists) or builtins.any(
+            isinstance(it, lists) for it in row
+        ):
+            raise TypeError(
+                "`block` takes a list of lists of matrices, such as [[a, b]]"
+            )
     return concatenate([concatenate(row, -1) for row in rows], -2)
 
 

@@ -60,7 +60,9 @@ divide = _binary("divide", "x / y")
 power = pow = _binary("power", "x to the power of y")
 minimum = _binary("minimum", "the smaller real part, or NaN if there is one")
 maximum = _binary("maximum", "the larger real part, or NaN if there is one")
-arctan2 = atan2 = _binary("arctan2", "the angle of the point (y, x)")
+arctan2 = atan2 = _binary(
+    "arctan2", "the inverse tangent of x / y, in the right quadrant"
+)
 equal = _binary("equal", "whether x equals y")
 not_equal = _binary("not_equal", "whether x differs from y")
 greater = _binary("greater", "whether the real part of x is greater")

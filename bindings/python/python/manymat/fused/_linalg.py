@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, NoReturn
 
 from .._types import Uplo
 from ._arrays import swapaxes
@@ -39,9 +39,21 @@ class SVDResult(NamedTuple):
 
 
 class Factors(NamedTuple):
-    """A factored matrix, for `lu_solve` or `cho_solve`."""
+    """Stands for the factorisation of `matrix`, in `lu_solve` or `cho_solve`."""
 
     matrix: Value
+
+    def __getitem__(self, index: object) -> NoReturn:
+        raise TypeError(
+            "the factors can only be passed to `lu_solve` or `cho_solve`: "
+            "for the Cholesky factor itself, use `cholesky`"
+        )
+
+
+def _factored(factors: Factors, source: str) -> Value:
+    if not isinstance(factors, Factors):
+        raise TypeError(f"`factors` must be the result of fused.{source}")
+    return factors.matrix
 
 
 def for_each_matrix(
@@ -142,7 +154,10 @@ def solve(a: Operand, b: Operand, *, positive_definite: bool = False) -> Value:
 def solve_triangular(
     a: Operand, b: Operand, *, uplo: Uplo = "lower", unit_diag: bool = False
 ) -> Value:
-    """Solves A·X = B for a triangular A, reading only its triangle `uplo`."""
+    """Solves A·X = B for a triangular A, reading only its triangle `uplo`.
+
+    The default is the lower triangle, whereas in SciPy and `manymat.linalg` it is the upper.
+    """
 
     def solve_one(a: Value, b: Value) -> list[Value]:
         return [Value(current().solve_triangular(a._id, b._id, uplo, unit_diag))]
@@ -157,7 +172,7 @@ def lu_factor(a: Operand) -> Factors:
 
 def lu_solve(factors: Factors, b: Operand) -> Value:
     """Solves A·X = B with the result of `lu_factor`."""
-    return solve(factors.matrix, b)
+    return solve(_factored(factors, "lu_factor"), b)
 
 
 def cho_factor(a: Operand) -> Factors:
@@ -167,7 +182,7 @@ def cho_factor(a: Operand) -> Factors:
 
 def cho_solve(factors: Factors, b: Operand) -> Value:
     """Solves A·X = B with the result of `cho_factor`."""
-    return solve(factors.matrix, b, positive_definite=True)
+    return solve(_factored(factors, "cho_factor"), b, positive_definite=True)
 
 
 def inv(a: Operand) -> Value:

@@ -58,7 +58,7 @@ class BatchResult:
 
 
 def scatter_add(indices: TracedIndices, values: Operand) -> BatchResult:
-    """Returns one array for the whole batch, whose rows are the sums of the `values` with their index.
+    """Returns one array for the whole batch, whose row i is the sum of all `values` with index i.
 
     The values have the shape of the indices, and may have one more axis. They are added
     in the order of the items, so the result is reproducible.

@@ -286,7 +286,13 @@ class Value:
         self, function: Any, types: object, args: Any, kwargs: Any
     ) -> Any:
         ours = LIKE_NUMPY.get(function.__name__)
-        return NotImplemented if ours is None else ours(*args, **kwargs)
+        # The functions of `numpy.emath` have the same names, but may give complex results.
+        if ours is None or function is getattr(np.emath, function.__name__, None):
+            return NotImplemented
+        # Unlike `numpy.trace` and `numpy.diagonal`, these take the last two axes.
+        if function in (np.linalg.trace, np.linalg.diagonal):
+            return ours(*args, axis1=-2, axis2=-1, **kwargs)
+        return ours(*args, **kwargs)
 
     def __repr__(self) -> str:
         return f"Value(shape={self.shape}, {self._kind})"

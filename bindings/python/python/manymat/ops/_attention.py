@@ -57,6 +57,14 @@ def scaled_dot_product_attention(
     )
 
 
+def _pair(name: str, given: Sequence[Any] | None, parts: str) -> Sequence[Any]:
+    if given is None:
+        return None, None
+    if not isinstance(given, (tuple, list)) or len(given) != 2:
+        raise TypeError(f"`{name}` must be a pair: {parts}")
+    return given
+
+
 def _attention(
     name: str,
     arrays: dict[str, AnyArray],
@@ -79,8 +87,12 @@ def _attention(
     arrays |= {"mask": mask, "key_counts": key_counts}
     arrays |= zip(("q_scales", "k_scales", "v_scales"), scales, strict=True)
     options |= {"scale": scale, "causal": causal, "merge_heads": merge_heads}
-    arrays |= zip(("query_offsets", "key_offsets"), offsets or (None,) * 2, strict=True)
-    options["probability"], arrays["seeds"] = dropout or (None, None)
+    arrays["query_offsets"], arrays["key_offsets"] = _pair(
+        "offsets", offsets, "the queries' and the keys'"
+    )
+    options["probability"], arrays["seeds"] = _pair(
+        "dropout", dropout, "a probability and an array of seeds"
+    )
     return step(name, arrays, window=window, soft_cap=soft_cap, **options), results
 
 
@@ -101,17 +113,18 @@ def mha_dense(
 ) -> AnyArray:
     """Returns softmax(scale·Q·Kᵀ + mask)·V, for arrays of `[..., heads, positions, size]`.
 
+    `causal` is "top_left" or "bottom_right", and `mask` is as for `softmax`.
     `key_counts` has the number of valid keys for each batch item. `scales` dequantise Q, K
     and V. With `merge_heads`, the result is `[..., positions, heads·size]`. With
-    `log_sum_exp`, it also returns that of each query, which the backward pass can use.
+    `log_sum_exp`, it also returns the log-sum-exp of each query's scores, for the backward pass.
 
     `window` is the number of keys that a query sees before and after its own position.
     `soft_cap` replaces each scaled product s with cap·tanh(s / cap). `dropout` is a
     probability, and an integer array of `[..., key heads]` with a seed for each head.
 
-    `offsets` says where each of some packed sequences starts among the queries and among the
-    keys, and where the last one ends. The call then waits, and raises `ValueError` if they
-    are invalid. With `check=False` it does not wait, and invalid offsets give zeros.
+    `offsets` is a pair of integer arrays, for the queries and for the keys. Each has the start
+    of every packed sequence, and then the end of the last. The call waits, and raises
+    `ValueError` if they are invalid. With `check=False` it does not, and gives zeros instead.
     """
     first, results = _attention("mha_dense", {"q": q, "k": k, "v": v}, {}, **options)
     return _attend(first, **results)

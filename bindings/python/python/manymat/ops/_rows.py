@@ -96,7 +96,7 @@ def layer_norm(
 ) -> AnyArray:
     """Returns (x − mean) / √(variance + eps)·weight + bias, normalising along `axis`.
 
-    A `residual` is added to x first. The statistics are those of each row, unless both are given.
+    A `residual` is added to x first. `mean` and `variance` are computed, unless you pass both.
     """
     arrays = {"x": x, "weight": weight, "bias": bias, "residual": residual}
     arrays |= {"mean": mean, "variance": variance}

@@ -48,7 +48,15 @@ def run_all(
     post: Sequence[Step] = (),
     dtype: Any = None,
     out: AnyArray = None,
+    **unknown: object,
 ) -> list[AnyArray]:
+    for keyword in unknown:
+        raise TypeError(f"this operator has no keyword argument `{keyword}`")
+    for each in post:
+        if not isinstance(each, Step):
+            raise TypeError(
+                "`post` must be a list of post-ops, such as [post.relu, post.swish()]"
+            )
     outs = [] if out is None else list(out) if isinstance(out, tuple) else [out]
     name = None if dtype is None else type_name(dtype)
     if "bool" in (name, *(type_name(it.dtype) for it in outs if hasattr(it, "dtype"))):

@@ -31,7 +31,16 @@ def like_pytorch(**aliases: str) -> Callable[[_Function], _Function]:
             with torch._C._DisableAutocast():
                 return _written(function(*args, **named), out)
 
-        return cast(_Function, torch.compiler.allow_in_graph(call))
+        recorded = torch.compiler.allow_in_graph(call)
+
+        # Dynamo always traces into the function that `torch.compile` itself was given.
+        @wraps(function)
+        def entry(*args: Any, **kwargs: Any) -> Any:
+            return recorded(*args, **kwargs)
+
+        # Dynamo limits the compilations of each code object, so no two functions share one.
+        entry.__code__ = entry.__code__.replace(co_name=function.__name__)
+        return cast(_Function, entry)
 
     return decorate
 

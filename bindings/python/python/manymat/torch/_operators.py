@@ -1,4 +1,4 @@
-"""Neural-network operators. Each takes the arguments of `manymat.ops` or those of PyTorch."""
+"""Neural-network operators. Each takes PyTorch's arguments, or the main ones of `manymat.ops`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -27,13 +27,13 @@ def _softmax(x: Tensor, axis: int, dtype: torch.dtype | None, is_log: bool) -> T
 
 @like_pytorch(input="x", dim="axis")
 def softmax(x: Tensor, axis: int = -1, dtype: torch.dtype | None = None) -> Tensor:
-    """Like `manymat.ops.softmax` or `torch.softmax`."""
+    """Like `torch.softmax`, but along the last axis by default."""
     return _softmax(x, axis, dtype, is_log=False)
 
 
 @like_pytorch(input="x", dim="axis")
 def log_softmax(x: Tensor, axis: int = -1, dtype: torch.dtype | None = None) -> Tensor:
-    """Like `manymat.ops.log_softmax` or `torch.log_softmax`."""
+    """Like `torch.log_softmax`, but along the last axis by default."""
     return _softmax(x, axis, dtype, is_log=True)
 
 
