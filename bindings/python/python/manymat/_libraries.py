@@ -138,7 +138,7 @@ class NumPy(Library):
     def check_writable(self, array: AnyArray) -> None:
         if not isinstance(array, np.ndarray) or not self._can_export(array):
             raise TypeError(
-                "`c` must be an array whose bytes are in native order, "
+                "an output such as `c` or `out` must be an array whose bytes are in native order, "
                 "and whose strides are multiples of its element size"
             )
 
@@ -186,7 +186,7 @@ class Torch(Library):
 
     def check_writable(self, array: AnyArray) -> None:
         if array.is_neg():
-            raise ValueError("`c` is a negated view, and cannot be written")
+            raise ValueError("an output such as `c` or `out` cannot be a negated view")
 
     def mark_written(self, array: AnyArray) -> None:
         # This lets autograd detect the change, if it has saved the tensor.
@@ -249,7 +249,9 @@ class Jax(Library):
         return str(self.jax.dtypes.canonicalize_dtype(np.dtype(dtype)))
 
     def check_writable(self, array: AnyArray) -> None:
-        raise TypeError("`c` is updated in place, but JAX arrays are immutable")
+        raise TypeError(
+            "an output such as `c` or `out` is updated in place, but JAX arrays are immutable"
+        )
 
 
 NUMPY = NumPy()

@@ -339,7 +339,7 @@ def test_a_shape_that_does_not_fit_is_not_a_failed_matrix(kind, is_recorded):
 def test_functions_can_be_given_to_compile_directly(kind):
     """They also do not count against each other's limit on recompilation."""
     torch.compiler.reset()
-    a = kind.put(random((2, 3, 3), "float64")).requires_grad_()
+    a = kind.put(random(2, 3, 3, dtype="float64")).requires_grad_()
     with torch._dynamo.config.patch(recompile_limit=1):
         for name in "inv", "det":
             own, peer = getattr(ours.linalg, name), getattr(torch.linalg, name)

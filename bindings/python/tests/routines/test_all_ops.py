@@ -245,11 +245,27 @@ def test_bad_arguments(kind):
         ({"is_causal": True}, "no keyword argument `is_causal`"),
         ({"post": post.relu}, "list of post-ops"),
         ({"post": [post.swish]}, "list of post-ops"),
+        ({"post": iter([post.relu])}, "list of post-ops"),
         ({"offsets": np.array([0, 1, 2])}, "`offsets` must be a pair"),
         ({"dropout": 0.1}, "`dropout` must be a pair"),
     ],
 )
 def test_a_mistaken_option_is_named(options, message):
-    x = random((1, 2, 4), "float32")
+    x = random(1, 2, 4, dtype="float32")
     with pytest.raises(TypeError, match=message):
         ops.mha_dense(x, x, x, **options)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, **options: ops.argmax(x, **options),
+        lambda x, **options: ops.rope(x, "halves", 1e4, **options),
+        lambda x, **options: ops.softmax_backward(x, x, **options),
+        lambda x, **options: ops.log_softmax_backward(x, x, **options),
+        lambda x, **options: ops.mha_dense_backward(x, x, x, x, **options),
+    ],
+)
+def test_post_ops_are_refused_where_they_would_be_ignored(call):
+    with pytest.raises(TypeError, match="takes no post-ops"):
+        call(random(1, 2, 4), post=[post.relu])

@@ -282,7 +282,7 @@ def test_the_diagonals_of_linalg_are_along_the_last_axes():
     def diagonals(t):
         return np.linalg.trace(t), np.linalg.diagonal(t, offset=1), np.trace(t)
 
-    compare(diagonals, random((ITEMS, 3, 3, 3), "float64"))
+    compare(diagonals, random(ITEMS, 3, 3, 3, dtype="float64"))
 
 
 @pytest.mark.parametrize(

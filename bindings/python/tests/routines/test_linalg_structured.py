@@ -119,5 +119,8 @@ def test_failures_and_refusals(kind):
 
 
 def test_trans_may_be_an_integer_of_numpy():
-    a, b = np.triu(well_conditioned((3, 3), "float64")), random((3, 2), "float64")
+    a, b = (
+        np.triu(well_conditioned(3, 3, dtype="float64")),
+        random(3, 2, dtype="float64"),
+    )
     assert_close(a.T @ linalg.solve_triangular(a, b, np.int64(1)), b)

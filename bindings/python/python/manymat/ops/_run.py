@@ -8,6 +8,8 @@ import numpy as np
 from .. import _native
 from .._types import AnyArray
 
+_WITHOUT_POST_OPS = {"argmax", "log_softmax_backward", "rope", "softmax_backward"}
+
 
 class Step(NamedTuple):
     """An operator or a post-op, with its arrays and its other arguments."""
@@ -42,6 +44,16 @@ def type_name(dtype: Any) -> str:
     return name if name != str(dtype) or name == "bfloat16" else np.dtype(dtype).name
 
 
+def _check_post_ops(first: Step, post: Sequence[Step]) -> None:
+    if not isinstance(post, Sequence) or not all(isinstance(it, Step) for it in post):
+        raise TypeError(
+            "`post` must be a list of post-ops, such as [post.relu, post.swish()]"
+        )
+    is_attention_backward = "d_out" in dict(first.arrays)
+    if post and (first.name in _WITHOUT_POST_OPS or is_attention_backward):
+        raise TypeError("this operator takes no post-ops: apply them with `eltwise`")
+
+
 def run_all(
     first: Step,
     count: int,
@@ -52,11 +64,8 @@ def run_all(
 ) -> list[AnyArray]:
     for keyword in unknown:
         raise TypeError(f"this operator has no keyword argument `{keyword}`")
-    for each in post:
-        if not isinstance(each, Step):
-            raise TypeError(
-                "`post` must be a list of post-ops, such as [post.relu, post.swish()]"
-            )
+    if post != ():
+        _check_post_ops(first, post)
     outs = [] if out is None else list(out) if isinstance(out, tuple) else [out]
     name = None if dtype is None else type_name(dtype)
     if "bool" in (name, *(type_name(it.dtype) for it in outs if hasattr(it, "dtype"))):

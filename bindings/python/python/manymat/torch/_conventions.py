@@ -34,13 +34,12 @@ def like_pytorch(**aliases: str) -> Callable[[_Function], _Function]:
         recorded = torch.compiler.allow_in_graph(call)
 
         # Dynamo always traces into the function that `torch.compile` itself was given.
-        @wraps(function)
         def entry(*args: Any, **kwargs: Any) -> Any:
             return recorded(*args, **kwargs)
 
         # Dynamo limits the compilations of each code object, so no two functions share one.
         entry.__code__ = entry.__code__.replace(co_name=function.__name__)
-        return cast(_Function, entry)
+        return cast(_Function, wraps(function)(entry))
 
     return decorate
 
