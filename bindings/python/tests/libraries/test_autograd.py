@@ -155,7 +155,7 @@ def test_a_block_compiles_as_one_graph(kind):
 
 def test_refusals(kind):
     (x,) = leaves(kind, [(5, 5)], "float32")
-    with pytest.raises(NotImplementedError, match="dropout_p"):
-        ours.scaled_dot_product_attention(x, x, x, dropout_p=0.5)
+    with pytest.raises(ValueError, match="dropout_p"):
+        ours.scaled_dot_product_attention(x, x, x, dropout_p=1.5)
     with pytest.raises(TypeError, match="one float type"):
         ours.gemm(x, x.double())
