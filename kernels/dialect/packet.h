@@ -132,6 +132,13 @@ INLINE u32 local_address(LOCAL const void* pointer) {
 }
 #endif
 
+// Starts to load the cache line at a valid address into L2. It does nothing on other vendors' devices.
+INLINE void prefetch_to_l2(GLOBAL const void* address) {
+#if PTX_ARCH
+    asm volatile("prefetch.global.L2 [%0];" ::"l"((i64)address));
+#endif
+}
+
 // The L2::128B hint prefetches whole cache lines, which shortens the wait. Only a 16-byte copy can bypass L1 (.cg).
 #define CP_ASYNC_16 "cp.async.cg.shared.global.L2::128B [%0], [%1], 16"
 #define CP_ASYNC_16_VIA_L1 "cp.async.ca.shared.global.L2::128B [%0], [%1], 16"

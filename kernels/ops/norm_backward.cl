@@ -32,11 +32,6 @@ typedef struct {
 #define HELD(sums, nth, v, e) (sums)->held[nth][v].at[e]
 #endif
 
-INLINE void prefetch_to_l2(GLOBAL const void* address) { // HACK
-#if PTX_ARCH
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
-}
 // The sums leave room for few rows on a multiprocessor, too few to hide the latency of memory without this.
 INLINE void prefetch_row(const IterSpace* space, Row row) {
     FOR_LANE_VECS(v) {

@@ -30,8 +30,6 @@ struct Mbarrier {
     int bytes_due = 0;
     bool parity = false;
     std::vector<TmaCopy> copies;
-    // Each completes one thread's cp.async copies, and then counts as an arrival.
-    std::vector<std::function<void()>> late_arrivals;
 
     void advance_phase() {
         if (pending > 0 || bytes_due != 0) return;
@@ -58,28 +56,18 @@ void initialise(Thread& t) {
     mbarriers[t.get(0)] = {count, count};
 }
 
-void count_arrival(Mbarrier& mbarrier) {
-    if (--mbarrier.pending < 0) fail("more arrivals than the phase expects");
-    mbarrier.advance_phase();
-    unblock_all();
-}
-
 void arrive(Thread& t) {
     Mbarrier& mbarrier = mbarrier_at(t.get(1));
     if (t.at->has("expect_tx")) mbarrier.bytes_due += t.get(2);
-    count_arrival(mbarrier);
+    if (--mbarrier.pending < 0) fail("more arrivals than the phase expects");
+    mbarrier.advance_phase();
+    unblock_all();
 }
 
 // try_wait may block for any length of time, so here it blocks until it succeeds.
 void try_wait(Thread& t) {
     if (t.get(2) > 1) fail("the parity is %llu", t.get(2));
     for (Mbarrier& mbarrier = mbarrier_at(t.get(1)); mbarrier.parity == t.get(2);) {
-        if (!mbarrier.late_arrivals.empty()) {
-            mbarrier.late_arrivals.back()();
-            mbarrier.late_arrivals.pop_back();
-            count_arrival(mbarrier);
-            continue;
-        }
         if (mbarrier.copies.empty()) {
             block();
             continue;
@@ -106,11 +94,6 @@ void elect(Members warp) {
 void complete_at_wait(u32 mbarrier, TmaCopy copy) {
     memset(shared_at(copy.to, copy.bytes.size(), 16), POISON, copy.bytes.size());
     mbarrier_at(mbarrier).copies.push_back(std::move(copy));
-    unblock_all();
-}
-
-void arrive_at_wait(u32 mbarrier, std::function<void()> complete_copies) {
-    mbarrier_at(mbarrier).late_arrivals.push_back(std::move(complete_copies));
     unblock_all();
 }
 

@@ -1,7 +1,6 @@
 // Vector stores, cp.async and TMA. An asynchronous copy fills its destination with NaN at once, and delivers the data
 // as late as PTX allows, so that a missing wait gives a wrong result.
 #include <algorithm>
-#include <utility>
 
 #include "simulator.h"
 
@@ -33,12 +32,6 @@ void cp_async(Thread& t) {
 void commit(Thread& t) { copies[t.id].commit(); }
 void wait_group(Thread& t) { copies[t.id].finish_all_but(t.get(0)); }
 void wait_all(Thread& t) { commit(t), copies[t.id].finish_all_but(0); }
-
-void arrive_after_copies(Thread& t) {
-    arrive_at_wait(t.get(0), [started = std::exchange(copies[t.id].open, {})]() mutable {
-        for (Copy& copy : started) copy.finish();
-    });
-}
 
 constexpr int MAX_RANK = 5;
 
@@ -119,7 +112,6 @@ const std::vector<Opcode> COPY_OPCODES = {
     {"st.global.v[24].b32", 1, 0, per_thread<store>},
     {"prefetch.(global.L2|tensormap)", 1, 0, nothing},
     {"cp.async.c[ag].shared.global(.L2::(64|128|256)B)?", 1, 80, per_thread<cp_async>},
-    {"cp.async.mbarrier.arrive.noinc.shared(::cta)?.b64", 1, 80, per_thread<arrive_after_copies>},
     {"cp.async.commit_group", 1, 80, per_thread<commit>},
     {"cp.async.wait_group", 1, 80, per_thread<wait_group>},
     {"cp.async.wait_all", 1, 80, per_thread<wait_all>},

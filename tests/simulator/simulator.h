@@ -134,8 +134,6 @@ struct TmaCopy {
 };
 // The copy's data arrives only when a thread waits on the mbarrier.
 void complete_at_wait(u32 mbarrier, TmaCopy copy);
-// The same for cp.async copies, which count as one arrival at the mbarrier once they are complete.
-void arrive_at_wait(u32 mbarrier, std::function<void()> complete_copies);
 
 // driver.cpp
 // The simulated compute capability, such as 90 for 9.0.

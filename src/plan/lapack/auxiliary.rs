@@ -3,7 +3,8 @@
 use super::block::Block;
 use super::choose;
 use super::lower::Lowering;
-use super::task::{Auxiliary, Routine, Task};
+use super::routine::{Auxiliary, Routine};
+use super::task::Task;
 use crate::plan::schedule::Word;
 
 /// About how many elements a group takes of a large matrix, and the most groups that share one.

@@ -6,7 +6,8 @@
 use super::block::Block;
 use super::choose;
 use super::lower::Lowering;
-use super::task::{Band, Routine, Task};
+use super::routine::{Band, Routine};
+use super::task::Task;
 use super::teams::{Placement, Teams};
 use crate::DeviceKind;
 use crate::plan::Hardware;

@@ -5,10 +5,9 @@ use std::ops::Range;
 use super::block::Block;
 use super::choose::{BLOCK, MAX_EXACT_ORDER};
 use super::lower::{Kernels, Lowering};
+use super::routine::{Auxiliary, Factors, Reflection, Rescaling, Routine, Rule};
 use super::size_class::{DIAGONAL_BLOCK, factored_panel_width, qr_panel_width};
-use super::task::{
-    Auxiliary, Factors, MINUS_ONE, ONE, Reflection, Rescaling, Routine, Rule, Task, ZERO,
-};
+use super::task::{MINUS_ONE, ONE, Task, ZERO};
 use crate::problem::blas::{Level3, Symmetry};
 use crate::{DType, Diag, Uplo};
 

@@ -6,8 +6,9 @@ use itertools::iproduct;
 
 use super::local_layout::LocalLayout;
 use super::logged::Logged;
+use super::routine::Routine;
 use super::tall::Tsqr;
-use super::task::{Routine, Task};
+use super::task::Task;
 use super::teams::{Placement, Teams};
 use super::{compound, cost, unblocked};
 use crate::DeviceKind;

@@ -5,7 +5,8 @@
 
 use super::block::Block;
 use super::local_layout::LocalLayout;
-use super::task::{Factors, Routine, Task};
+use super::routine::{Factors, Routine};
+use super::task::Task;
 use super::teams::{Placement, Teams};
 use super::unblocked::Unblocked;
 use crate::plan::Hardware;

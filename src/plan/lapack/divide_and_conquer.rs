@@ -7,7 +7,8 @@ use super::auxiliary::slices_of;
 use super::block::Block;
 use super::choose;
 use super::lower::Lowering;
-use super::task::{Band, ONE, Phase, Routine, Task, ZERO};
+use super::routine::{Band, Phase, Routine};
+use super::task::{ONE, Task, ZERO};
 use super::teams::Teams;
 use crate::plan::hardware::largest_group;
 

@@ -5,7 +5,8 @@ use bytemuck::{Pod, Zeroable, bytes_of};
 use manymat_device::Arg;
 
 use super::block::Block;
-use super::task::{Routine, Task};
+use super::routine::Routine;
+use super::task::Task;
 use crate::Result;
 use crate::plan::schedule::Launcher;
 use crate::problem::call::{Chunk, Slot};
@@ -105,7 +106,7 @@ impl Task {
                 rule: self.rule as i64,
                 rank_tolerance: self.rank_tolerance as i64,
                 slices: self.slices as i64,
-                kind: self.kind_argument() as i64,
+                kind: self.routine.kind_argument() as i64,
                 level: if let Routine::Merge { level, .. } = self.routine {
                     level as i64
                 } else {

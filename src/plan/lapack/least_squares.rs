@@ -3,7 +3,8 @@
 use super::block::Block;
 use super::choose;
 use super::lower::{Kernels, Lowering};
-use super::task::{Rescaling, Routine, Rule, Stages, Task, ZERO};
+use super::routine::{Rescaling, Routine, Rule, Stages};
+use super::task::{Task, ZERO};
 use super::teams::Teams;
 use crate::DeviceKind;
 use crate::plan::schedule::Word;

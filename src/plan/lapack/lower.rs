@@ -3,8 +3,9 @@
 use super::block::Block;
 use super::choose::{self, Algorithm, BLOCK};
 use super::launch::{Parts, WHOLE};
+use super::routine::Routine;
 use super::size_class::{self, DIAGONAL_BLOCK};
-use super::task::{ONE, Routine, Task, ZERO};
+use super::task::{ONE, Task, ZERO};
 use super::teams::{Placement, Teams};
 use super::unblocked::Unblocked;
 use super::{cost, sliding};
@@ -116,9 +117,8 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn add_by(&mut self, task: Task, algorithm: Algorithm) {
-        // A kernel that stages the whole of an indirect B makes the identity in local memory.
+        // A kernel that stages the whole of B makes the identity in local memory.
         let makes_identity = matches!(task.routine, Routine::Solve(_))
-            && task.b.is_some_and(|b| b.form.is_indirect)
             && matches!(algorithm, Algorithm::Kernel(teams) if teams.is_staged && teams.panel.is_none());
         if let Some(b) = task.b.filter(|_| task.b_is_identity && !makes_identity) {
             self.set_diagonal(ONE, b);

@@ -18,6 +18,7 @@ mod lower;
 pub(super) mod padded;
 mod problem;
 mod rescale;
+mod routine;
 mod size_class;
 mod sliding;
 mod tall;
@@ -32,7 +33,8 @@ pub(super) use lower::{Kernels, Lowering};
 use manymat_device::InstructionSet;
 pub(super) use problem::Form;
 pub(crate) use problem::{Problem, call_axes};
-pub(super) use task::{Factors, Routine, Rule, Task};
+pub(super) use routine::{Factors, Routine, Rule};
+pub(super) use task::Task;
 
 use self::choose::Algorithm;
 use super::lifecycle::{Candidate, Candidates, Family};

@@ -5,7 +5,8 @@
 use super::auxiliary::slices_of;
 use super::block::Block;
 use super::lower::Lowering;
-use super::task::{Rescaling, Routine, Task};
+use super::routine::{Rescaling, Routine};
+use super::task::Task;
 use super::teams::Teams;
 use crate::DeviceKind;
 use crate::plan::Hardware;

@@ -4,8 +4,9 @@
 use super::block::Block;
 use super::choose::{self, Algorithm, BLOCK};
 use super::cost;
+use super::routine::{Factors, Routine};
 use super::tall::Tsqr;
-use super::task::{Factors, Routine, Task};
+use super::task::Task;
 use super::teams::{Placement, Teams};
 use crate::DeviceKind;
 use crate::plan::Hardware;

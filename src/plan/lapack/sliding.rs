@@ -3,7 +3,8 @@
 
 use super::block::Block;
 use super::choose;
-use super::task::{Routine, Task};
+use super::routine::Routine;
+use super::task::Task;
 use super::teams::{Placement, Teams};
 use super::unblocked::Unblocked;
 use crate::plan::Hardware;

@@ -1,168 +1,20 @@
 //! A task is the work of one kernel in `kernels/lapack/`, on matrices of any size.
 
-use self::Routine::{
+use super::block::Block;
+use super::problem::{Form, Problem, STATUS};
+use super::routine::Routine::{
     Chase, Cholesky, Condense, Determinant, Eigen, Inverse, Lu, Qr, Reduce, Reflect, Rescale,
     Resume, Rotate, Solve, Svd, Sweeps, TinySpectrum, TriangularInverse, TruncatedSvd, UnpivotedLu,
 };
-use super::block::Block;
-use super::problem::{Form, Problem, STATUS};
+use super::routine::{Auxiliary, Band, Factors, Reflection, Routine, Rule, Stages};
 use super::unblocked::{self, Unblocked};
 use crate::plan::schedule::Word;
-use crate::plan::source::Entry;
 use crate::problem::lapack::{B, C, LIST, Op, Slots, Solver, dependence_tolerance};
 use crate::problem::ops::ScalarId;
 use crate::{DType, Diag, Side, Uplo};
 
 /// The index of the scratch in [`Task::blocks`].
 const SCRATCH: usize = 4;
-
-// The discriminants of the enums down to `Rule` are the codes that the kernels define.
-
-/// The form in which a solve is given its matrix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::plan) enum Factors {
-    Triangular,
-    Cholesky,
-    Lu,
-    TransposedLu,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::plan) enum Reflection {
-    ByQ,
-    ByAdjoint,
-    FormQ,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::plan) enum Band {
-    Tridiagonal,
-    Bidiagonal,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::plan) enum Auxiliary {
-    Copy,
-    Triangle,
-    Diagonal,
-    Reflectors,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::plan) enum Rescaling {
-    Down,
-    Back,
-    RBack,
-    SolutionBack,
-    Search,
-}
-
-/// The stages of a truncated SVD that one launch runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::plan) enum Stages {
-    Bounds = 1,
-    Svd,
-    Both,
-    /// Both, with the inverse of the triangle given in the scratch.
-    BothWithInverse = 7,
-}
-
-/// The phases of divide and conquer. Each kernel numbers those that it has from zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::plan) enum Phase {
-    Divide,
-    Sort,
-    Deflate,
-    Rotate,
-    Roots,
-    Weights,
-    Norms,
-    RightVectors,
-    LeftVectors,
-    Finish,
-}
-
-/// The condition that a factor's diagonal must satisfy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::plan) enum Rule {
-    Anything,
-    Invertible,
-    Positive,
-    /// Invertible, with no element that is negligible compared with its column of R.
-    FullRank,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::plan) enum Routine {
-    Cholesky,
-    Lu,
-    UnpivotedLu,
-    Inverse,
-    /// Inverts the triangle A, with B as scratch. If it `is_solved`, B holds the inverse already.
-    TriangularInverse {
-        is_solved: bool,
-    },
-    Qr,
-    /// These three are [compound](Task::is_compound).
-    LuDeterminant,
-    LeastSquares,
-    Orthogonalize,
-    /// The other kernels of TSQR.
-    Premultiply,
-    Reconstruct,
-    /// Reduces blocks of a tall least-squares problem to their R and Qᴴ·B.
-    Compress,
-    Solve(Factors),
-    Reflect(Reflection),
-    Eigen,
-    Svd,
-    /// The two phases of `Eigen` and `Svd`, as separate kernels.
-    Reduce(Band),
-    Sweeps(Band),
-    /// `Eigen` or `Svd` in the registers of one work-item.
-    TinySpectrum(Band),
-    /// The phases of `Eigen` and `Svd` that pass their rotations on in a log.
-    Condense(Band),
-    Chase(Band),
-    /// B is the transpose of the vectors, and this many of its rows are in registers. A is not used.
-    Rotate {
-        in_registers: usize,
-    },
-    Resume(Band),
-    /// The steps of `Eigen` and `Svd` in which many groups share each matrix.
-    Normalize {
-        band: Band,
-        copies: bool,
-    },
-    NextReflector(Band),
-    UpdateTrailing(Band),
-    Merge {
-        band: Band,
-        phase: Phase,
-        level: u32,
-    },
-    /// Finds the rank of a triangular matrix, and solves with its SVD if the rank may not be full.
-    TruncatedSvd(Stages),
-    Determinant,
-    Auxiliary(Auxiliary),
-    Swap {
-        is_reversed: bool,
-    },
-    /// Finds the status of a factor and a solution.
-    Conclude,
-    Rescale(Rescaling),
-    Unblocked(Unblocked),
-}
-
-/// The kernel in the file of this name.
-macro_rules! entry {
-    ($name:literal) => {{
-        static ENTRY: Entry =
-            Entry::starting_early(concat!("lapack_", $name), concat!("lapack/", $name, ".cl"));
-        &ENTRY
-    }};
-}
-pub(super) use entry;
 
 /// The scalars of a step. They are zero if α is, because A must then not affect the result of trsm. The other
 /// routines have an α of one, except gelsd, which passes its `rcond` there.
@@ -574,73 +426,6 @@ impl Task {
         match self.routine {
             Routine::Unblocked(Unblocked::BandedLu { subdiagonals, .. }) => subdiagonals,
             _ => 0,
-        }
-    }
-
-    /// The variant that a kernel which has several is to run.
-    pub(super) fn kind_argument(&self) -> usize {
-        match self.routine {
-            Routine::Auxiliary(kind) => kind as usize,
-            Rescale(rescaling) => rescaling as usize,
-            Routine::Swap { is_reversed } => is_reversed.into(),
-            Routine::Normalize { copies, .. } => copies.into(),
-            Routine::Merge { phase, .. } => match phase {
-                Phase::Divide | Phase::Roots | Phase::RightVectors | Phase::Finish => 0,
-                Phase::Sort | Phase::Weights | Phase::LeftVectors => 1,
-                Phase::Deflate | Phase::Norms => 2,
-                Phase::Rotate => 3,
-            },
-            _ => 0,
-        }
-    }
-
-    /// The kernel, and its `KIND`.
-    pub(super) fn entry(&self) -> (&'static Entry, usize) {
-        match self.routine {
-            Routine::Unblocked(kind) => kind.entry(),
-            Cholesky => (entry!("cholesky"), 0),
-            Lu => (entry!("lu"), 0),
-            UnpivotedLu => (entry!("unpivoted"), 0),
-            Inverse => (entry!("inverse"), 0),
-            TriangularInverse { is_solved } => (entry!("triangular_inverse"), is_solved.into()),
-            Qr => (entry!("qr"), 0),
-            Solve(factors) => (entry!("solve"), factors as usize),
-            Reflect(reflection) => (entry!("reflect"), reflection as usize),
-            Eigen => (entry!("eigen"), self.vectors().is_some().into()),
-            Svd => (entry!("svd"), 0),
-            Reduce(band) => (entry!("band"), band as usize),
-            Sweeps(band) => (entry!("sweeps"), band as usize),
-            TinySpectrum(band) => (entry!("tiny_spectrum"), band as usize),
-            Condense(band) => (entry!("condense"), band as usize),
-            Chase(band) => (entry!("chase"), band as usize),
-            Rotate { .. } => (entry!("rotate"), 0),
-            Resume(band) => (entry!("resume"), band as usize),
-            Routine::Normalize { band, .. } => (entry!("normalize"), band as usize),
-            Routine::NextReflector(band) => (entry!("next_reflector"), band as usize),
-            Routine::UpdateTrailing(band) => (entry!("update_trailing"), band as usize),
-            Routine::Merge { band, phase, .. } => {
-                let entry = match phase {
-                    Phase::Divide | Phase::Sort | Phase::Deflate | Phase::Rotate => {
-                        entry!("merge_deflate")
-                    }
-                    Phase::Roots | Phase::Weights | Phase::Norms => entry!("merge_secular"),
-                    Phase::RightVectors | Phase::LeftVectors => entry!("merge_vectors"),
-                    Phase::Finish => entry!("merge_finish"),
-                };
-                (entry, band as usize)
-            }
-            TruncatedSvd(stages) => (entry!("truncated_svd"), stages as usize),
-            Rescale(_) => (entry!("rescale"), 0),
-            Determinant => (entry!("determinant"), 0),
-            Routine::Auxiliary(_) => (entry!("auxiliary"), 0),
-            Routine::Swap { .. } => (entry!("swap"), 0),
-            Routine::Conclude => (entry!("conclude"), 0),
-            Routine::Orthogonalize => (entry!("orthogonalize"), 0),
-            Routine::LuDeterminant => (entry!("lu_determinant"), 0),
-            Routine::LeastSquares => (entry!("least_squares"), 0),
-            Routine::Compress => (entry!("compress"), 0),
-            Routine::Premultiply => (entry!("premultiply"), 0),
-            Routine::Reconstruct => (entry!("reconstruct"), 0),
         }
     }
 }

@@ -10,9 +10,10 @@ use super::cost::{self, Weights};
 use super::divide_and_conquer::MERGED_TILE;
 use super::local_layout::{self, LocalLayout};
 use super::logged::BURST_BYTES;
+use super::routine::Routine;
 use super::size_class::Class;
 use super::sliding;
-use super::task::{Routine, Task};
+use super::task::Task;
 use crate::plan::hardware::shuffle_width;
 use crate::plan::source::{Entry, define_teams};
 use crate::plan::team::{IN_GLOBAL, IN_LOCAL};
@@ -130,7 +131,8 @@ impl Teams {
             Routine::Reduce(_) => IN_GLOBAL + IN_LOCAL,
             _ => IN_GLOBAL,
         };
-        let mut source = self.source_of(task.entry(), spaces, task, device);
+        let entry = task.routine.entry(task.vectors().is_some());
+        let mut source = self.source_of(entry, spaces, task, device);
         source.local_bytes =
             source.local_bytes.max(local_layout::occupancy_padding(task, self, device));
         source

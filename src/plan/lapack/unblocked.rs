@@ -6,7 +6,8 @@ use super::block::Block;
 use super::choose::{self, Algorithm};
 use super::local_layout::LocalLayout;
 use super::lower::Lowering;
-use super::task::{MINUS_ONE, ONE, Routine, Rule, Task};
+use super::routine::{Routine, Rule};
+use super::task::{MINUS_ONE, ONE, Task};
 use super::teams::{Placement, Teams};
 use super::{cost, sliding};
 use crate::plan::source::Entry;
@@ -65,7 +66,7 @@ pub(in crate::plan) enum Unblocked {
 impl Unblocked {
     /// The kernel, and its `KIND`.
     pub(super) fn entry(self) -> (&'static Entry, usize) {
-        use super::task::entry;
+        use super::routine::entry;
         match self {
             Self::Schur(wanted) => (entry!("schur"), wanted as usize),
             Self::Eigenpairs | Self::Eigenvectors => (entry!("eigenvectors"), 0),
