@@ -186,7 +186,7 @@ class Torch(Library):
 
     def check_writable(self, array: AnyArray) -> None:
         if array.is_neg():
-            raise ValueError("an output such as `c` or `out` cannot be a negated view")
+            raise ValueError("the output is a negated view, and cannot be written")
 
     def mark_written(self, array: AnyArray) -> None:
         # This lets autograd detect the change, if it has saved the tensor.
