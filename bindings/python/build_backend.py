@@ -2,6 +2,6 @@
 
 import os
 
-from maturin import *  # noqa: F403
+from maturin import *
 
 os.chdir(os.path.dirname(__file__))

@@ -65,10 +65,13 @@ pub fn promoted(dtypes: impl IntoIterator<Item = DType>) -> DType {
     floats.reduce(wider).unwrap_or(F64)
 }
 
-/// Rejects float16 and bfloat16, which the solvers do not support.
+/// Rejects float16 and bfloat16, which the solvers and fused programs do not support.
 pub fn check_field(dtype: DType) -> Result<DType> {
     if dtype == dtype.scalar() {
         return Ok(dtype);
     }
-    Err(Error::of_type(format!("solvers do not support {}: convert to float32", name_of(dtype))))
+    Err(Error::of_type(format!(
+        "this function does not support {}: convert to float32",
+        name_of(dtype)
+    )))
 }

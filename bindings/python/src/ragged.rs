@@ -80,7 +80,8 @@ pub fn ragged_routine<'py>(
     let call = Call::new(alpha.py(), written.iter().chain(&read))?;
     let (first, count) = (written.first().ok_or_else(mismatch)?, outputs[0].2.get().0.count());
     if check_field(first.dtype())?.is_integer() {
-        return Err(Error::of_type(format!("`{}` is {}", first.name, name_of(first.dtype()))));
+        let (name, dtype) = (&first.name, name_of(first.dtype()));
+        return Err(Error::of_type(format!("`{name}` is {dtype}, but must be real or complex")));
     }
 
     let mut sources = Vec::new();

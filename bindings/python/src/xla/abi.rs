@@ -148,6 +148,7 @@ impl Array {
         Some(match self.dtype {
             1 | 6 => DType::U8,
             4 => DType::I32,
+            5 => DType::I64,
             10 => DType::F16,
             11 => DType::F32,
             12 => DType::F64,

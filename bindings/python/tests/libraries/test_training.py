@@ -158,6 +158,22 @@ def test_jax_has_the_same_results_and_gradients(kind, name):
         assert_close(np.asarray(single), expected[0].numpy())
 
 
+def test_jax_takes_64_bit_indices(kind):
+    x = random(1, 5, 4)
+
+    def results(dtype):
+        picks, offsets = PICKS.astype(dtype), OFFSETS.astype(dtype)
+        return (
+            manymat.jax.embedding(picks, x[0]),
+            manymat.jax.rope(x, "halves", 9.0, positions=np.arange(5, dtype=dtype)),
+            manymat.jax.scaled_dot_product_attention(x, x, x, offsets=(offsets,) * 2),
+        )
+
+    with jax.enable_x64(True):
+        for narrow, wide in zip(results("int32"), results("int64"), strict=True):
+            np.testing.assert_array_equal(wide, narrow)
+
+
 def test_the_backward_pass_of_dropout_has_the_mask_of_the_forward_pass(kind):
     """With the identity for V, the result is the weights."""
     q, v = (
