@@ -2104,7 +2104,8 @@ module manymat
       integer(c_long_long), value :: stride_a, stride_x
     end function
 
-    ! gemm on arrays of pointers. The arrays are in device memory too. CUDA only.
+    ! gemm on arrays of pointers. The arrays are in device memory too. OpenCL has no addresses, so no routine
+    ! takes such arrays there.
     integer(c_int) function manymatSgemmBatched(handle, transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, &
         count) &
         bind(c, name="manymatSgemmBatched")
@@ -2138,7 +2139,37 @@ module manymat
       complex(c_double_complex), intent(in) :: alpha, beta
     end function
 
-    ! trsm on arrays of pointers. CUDA only.
+    ! gemv on arrays of pointers.
+    integer(c_int) function manymatSgemvBatched(handle, trans, m, n, alpha, a, lda, x, incx, beta, y, incy, count) &
+        bind(c, name="manymatSgemvBatched")
+      import
+      type(c_ptr), value :: handle, a, x, y
+      integer(c_int), value :: trans, m, n, lda, incx, incy, count
+      real(c_float), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatDgemvBatched(handle, trans, m, n, alpha, a, lda, x, incx, beta, y, incy, count) &
+        bind(c, name="manymatDgemvBatched")
+      import
+      type(c_ptr), value :: handle, a, x, y
+      integer(c_int), value :: trans, m, n, lda, incx, incy, count
+      real(c_double), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatCgemvBatched(handle, trans, m, n, alpha, a, lda, x, incx, beta, y, incy, count) &
+        bind(c, name="manymatCgemvBatched")
+      import
+      type(c_ptr), value :: handle, a, x, y
+      integer(c_int), value :: trans, m, n, lda, incx, incy, count
+      complex(c_float_complex), intent(in) :: alpha, beta
+    end function
+    integer(c_int) function manymatZgemvBatched(handle, trans, m, n, alpha, a, lda, x, incx, beta, y, incy, count) &
+        bind(c, name="manymatZgemvBatched")
+      import
+      type(c_ptr), value :: handle, a, x, y
+      integer(c_int), value :: trans, m, n, lda, incx, incy, count
+      complex(c_double_complex), intent(in) :: alpha, beta
+    end function
+
+    ! trsm on arrays of pointers.
     integer(c_int) function manymatStrsmBatched(handle, side, uplo, trans, diag, m, n, alpha, a, lda, b, ldb, count) &
         bind(c, name="manymatStrsmBatched")
       import
@@ -2168,7 +2199,7 @@ module manymat
       complex(c_double_complex), intent(in) :: alpha
     end function
 
-    ! getrf on an array of pointers. CUDA only.
+    ! getrf on an array of pointers.
     integer(c_int) function manymatSgetrfBatched(handle, n, a, lda, pivots, info, count) &
         bind(c, name="manymatSgetrfBatched")
       import
@@ -2194,8 +2225,8 @@ module manymat
       integer(c_int), value :: n, lda, count
     end function
 
-    ! getrs on arrays of pointers. CUDA only. As in cuBLAS, this function's info is in host memory. It is set to
-    ! -j if the j-th parameter after the handle is invalid, and otherwise to zero.
+    ! getrs on arrays of pointers. As in cuBLAS, this function's info is in host memory. It is set to -j if the
+    ! j-th parameter after the handle is invalid, and otherwise to zero.
     integer(c_int) function manymatSgetrsBatched(handle, trans, n, nrhs, a, lda, pivots, b, ldb, info, count) &
         bind(c, name="manymatSgetrsBatched")
       import
@@ -2225,7 +2256,7 @@ module manymat
       integer(c_int), intent(out) :: info
     end function
 
-    ! getri on arrays of pointers. CUDA only.
+    ! getri on arrays of pointers.
     integer(c_int) function manymatSgetriBatched(handle, n, a, lda, pivots, c, ldc, info, count) &
         bind(c, name="manymatSgetriBatched")
       import
@@ -2249,6 +2280,147 @@ module manymat
       import
       type(c_ptr), value :: handle, a, pivots, c, info
       integer(c_int), value :: n, lda, ldc, count
+    end function
+
+    ! Computes C = A^-1 on arrays of pointers, for any n. To work in place, pass A as C too.
+    integer(c_int) function manymatSmatinvBatched(handle, n, a, lda, c, ldc, info, count) &
+        bind(c, name="manymatSmatinvBatched")
+      import
+      type(c_ptr), value :: handle, a, c, info
+      integer(c_int), value :: n, lda, ldc, count
+    end function
+    integer(c_int) function manymatDmatinvBatched(handle, n, a, lda, c, ldc, info, count) &
+        bind(c, name="manymatDmatinvBatched")
+      import
+      type(c_ptr), value :: handle, a, c, info
+      integer(c_int), value :: n, lda, ldc, count
+    end function
+    integer(c_int) function manymatCmatinvBatched(handle, n, a, lda, c, ldc, info, count) &
+        bind(c, name="manymatCmatinvBatched")
+      import
+      type(c_ptr), value :: handle, a, c, info
+      integer(c_int), value :: n, lda, ldc, count
+    end function
+    integer(c_int) function manymatZmatinvBatched(handle, n, a, lda, c, ldc, info, count) &
+        bind(c, name="manymatZmatinvBatched")
+      import
+      type(c_ptr), value :: handle, a, c, info
+      integer(c_int), value :: n, lda, ldc, count
+    end function
+
+    ! geqrf on arrays of pointers. Each pointer of tau is to min(m, n) elements. info is in host memory, as for
+    ! getrsBatched.
+    integer(c_int) function manymatSgeqrfBatched(handle, m, n, a, lda, tau, info, count) &
+        bind(c, name="manymatSgeqrfBatched")
+      import
+      type(c_ptr), value :: handle, a, tau
+      integer(c_int), value :: m, n, lda, count
+      integer(c_int), intent(out) :: info
+    end function
+    integer(c_int) function manymatDgeqrfBatched(handle, m, n, a, lda, tau, info, count) &
+        bind(c, name="manymatDgeqrfBatched")
+      import
+      type(c_ptr), value :: handle, a, tau
+      integer(c_int), value :: m, n, lda, count
+      integer(c_int), intent(out) :: info
+    end function
+    integer(c_int) function manymatCgeqrfBatched(handle, m, n, a, lda, tau, info, count) &
+        bind(c, name="manymatCgeqrfBatched")
+      import
+      type(c_ptr), value :: handle, a, tau
+      integer(c_int), value :: m, n, lda, count
+      integer(c_int), intent(out) :: info
+    end function
+    integer(c_int) function manymatZgeqrfBatched(handle, m, n, a, lda, tau, info, count) &
+        bind(c, name="manymatZgeqrfBatched")
+      import
+      type(c_ptr), value :: handle, a, tau
+      integer(c_int), value :: m, n, lda, count
+      integer(c_int), intent(out) :: info
+    end function
+
+    ! gels on arrays of pointers. As in cuBLAS, trans must be MANYMAT_OP_N. info is in host memory, as for
+    ! getrsBatched. Unless it is null, device_info receives the info of each item.
+    integer(c_int) function manymatSgelsBatched(handle, trans, m, n, nrhs, a, lda, b, ldb, info, device_info, count) &
+        bind(c, name="manymatSgelsBatched")
+      import
+      type(c_ptr), value :: handle, a, b, device_info
+      integer(c_int), value :: trans, m, n, nrhs, lda, ldb, count
+      integer(c_int), intent(out) :: info
+    end function
+    integer(c_int) function manymatDgelsBatched(handle, trans, m, n, nrhs, a, lda, b, ldb, info, device_info, count) &
+        bind(c, name="manymatDgelsBatched")
+      import
+      type(c_ptr), value :: handle, a, b, device_info
+      integer(c_int), value :: trans, m, n, nrhs, lda, ldb, count
+      integer(c_int), intent(out) :: info
+    end function
+    integer(c_int) function manymatCgelsBatched(handle, trans, m, n, nrhs, a, lda, b, ldb, info, device_info, count) &
+        bind(c, name="manymatCgelsBatched")
+      import
+      type(c_ptr), value :: handle, a, b, device_info
+      integer(c_int), value :: trans, m, n, nrhs, lda, ldb, count
+      integer(c_int), intent(out) :: info
+    end function
+    integer(c_int) function manymatZgelsBatched(handle, trans, m, n, nrhs, a, lda, b, ldb, info, device_info, count) &
+        bind(c, name="manymatZgelsBatched")
+      import
+      type(c_ptr), value :: handle, a, b, device_info
+      integer(c_int), value :: trans, m, n, nrhs, lda, ldb, count
+      integer(c_int), intent(out) :: info
+    end function
+
+    ! potrf on an array of pointers, as in cuSOLVER.
+    integer(c_int) function manymatSpotrfBatched(handle, uplo, n, a, lda, info, count) &
+        bind(c, name="manymatSpotrfBatched")
+      import
+      type(c_ptr), value :: handle, a, info
+      integer(c_int), value :: uplo, n, lda, count
+    end function
+    integer(c_int) function manymatDpotrfBatched(handle, uplo, n, a, lda, info, count) &
+        bind(c, name="manymatDpotrfBatched")
+      import
+      type(c_ptr), value :: handle, a, info
+      integer(c_int), value :: uplo, n, lda, count
+    end function
+    integer(c_int) function manymatCpotrfBatched(handle, uplo, n, a, lda, info, count) &
+        bind(c, name="manymatCpotrfBatched")
+      import
+      type(c_ptr), value :: handle, a, info
+      integer(c_int), value :: uplo, n, lda, count
+    end function
+    integer(c_int) function manymatZpotrfBatched(handle, uplo, n, a, lda, info, count) &
+        bind(c, name="manymatZpotrfBatched")
+      import
+      type(c_ptr), value :: handle, a, info
+      integer(c_int), value :: uplo, n, lda, count
+    end function
+
+    ! potrs on arrays of pointers, as in cuSOLVER but for any nrhs. A is only read. info is one element of device
+    ! memory for the whole batch, which is set to zero.
+    integer(c_int) function manymatSpotrsBatched(handle, uplo, n, nrhs, a, lda, b, ldb, info, count) &
+        bind(c, name="manymatSpotrsBatched")
+      import
+      type(c_ptr), value :: handle, a, b, info
+      integer(c_int), value :: uplo, n, nrhs, lda, ldb, count
+    end function
+    integer(c_int) function manymatDpotrsBatched(handle, uplo, n, nrhs, a, lda, b, ldb, info, count) &
+        bind(c, name="manymatDpotrsBatched")
+      import
+      type(c_ptr), value :: handle, a, b, info
+      integer(c_int), value :: uplo, n, nrhs, lda, ldb, count
+    end function
+    integer(c_int) function manymatCpotrsBatched(handle, uplo, n, nrhs, a, lda, b, ldb, info, count) &
+        bind(c, name="manymatCpotrsBatched")
+      import
+      type(c_ptr), value :: handle, a, b, info
+      integer(c_int), value :: uplo, n, nrhs, lda, ldb, count
+    end function
+    integer(c_int) function manymatZpotrsBatched(handle, uplo, n, nrhs, a, lda, b, ldb, info, count) &
+        bind(c, name="manymatZpotrsBatched")
+      import
+      type(c_ptr), value :: handle, a, b, info
+      integer(c_int), value :: uplo, n, nrhs, lda, ldb, count
     end function
 
     ! Creates the parameters of syevjBatched, heevjBatched or gesvdjBatched.

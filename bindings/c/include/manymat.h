@@ -985,7 +985,8 @@ manymatStatus_t manymatZcholeskyDowndateStridedBatched(manymatHandle_t handle, m
     manymatDoubleComplex *a, int lda, long long stride_a, const manymatDoubleComplex *x, long long stride_x,
     int *info, int count);
 
-/* gemm on arrays of pointers. The arrays are in device memory too. CUDA only. */
+/* gemm on arrays of pointers. The arrays are in device memory too. OpenCL has no addresses, so no routine
+ * takes such arrays there. */
 manymatStatus_t manymatSgemmBatched(manymatHandle_t handle, manymatOperation_t transa, manymatOperation_t transb,
     int m, int n, int k, const float *alpha, const float *const *a, int lda, const float *const *b, int ldb,
     const float *beta, float *const *c, int ldc, int count);
@@ -1001,7 +1002,22 @@ manymatStatus_t manymatZgemmBatched(manymatHandle_t handle, manymatOperation_t t
     const manymatDoubleComplex *const *b, int ldb, const manymatDoubleComplex *beta, manymatDoubleComplex *const *c,
     int ldc, int count);
 
-/* trsm on arrays of pointers. CUDA only. */
+/* gemv on arrays of pointers. */
+manymatStatus_t manymatSgemvBatched(manymatHandle_t handle, manymatOperation_t trans, int m, int n,
+    const float *alpha, const float *const *a, int lda, const float *const *x, int incx, const float *beta,
+    float *const *y, int incy, int count);
+manymatStatus_t manymatDgemvBatched(manymatHandle_t handle, manymatOperation_t trans, int m, int n,
+    const double *alpha, const double *const *a, int lda, const double *const *x, int incx, const double *beta,
+    double *const *y, int incy, int count);
+manymatStatus_t manymatCgemvBatched(manymatHandle_t handle, manymatOperation_t trans, int m, int n,
+    const manymatComplex *alpha, const manymatComplex *const *a, int lda, const manymatComplex *const *x, int incx,
+    const manymatComplex *beta, manymatComplex *const *y, int incy, int count);
+manymatStatus_t manymatZgemvBatched(manymatHandle_t handle, manymatOperation_t trans, int m, int n,
+    const manymatDoubleComplex *alpha, const manymatDoubleComplex *const *a, int lda,
+    const manymatDoubleComplex *const *x, int incx, const manymatDoubleComplex *beta, manymatDoubleComplex *const *y,
+    int incy, int count);
+
+/* trsm on arrays of pointers. */
 manymatStatus_t manymatStrsmBatched(manymatHandle_t handle, manymatSideMode_t side, manymatFillMode_t uplo,
     manymatOperation_t trans, manymatDiagType_t diag, int m, int n, const float *alpha, const float *const *a,
     int lda, float *const *b, int ldb, int count);
@@ -1015,7 +1031,7 @@ manymatStatus_t manymatZtrsmBatched(manymatHandle_t handle, manymatSideMode_t si
     manymatOperation_t trans, manymatDiagType_t diag, int m, int n, const manymatDoubleComplex *alpha,
     const manymatDoubleComplex *const *a, int lda, manymatDoubleComplex *const *b, int ldb, int count);
 
-/* getrf on an array of pointers. CUDA only. */
+/* getrf on an array of pointers. */
 manymatStatus_t manymatSgetrfBatched(manymatHandle_t handle, int n, float *const *a, int lda, int *pivots, int *info,
     int count);
 manymatStatus_t manymatDgetrfBatched(manymatHandle_t handle, int n, double *const *a, int lda, int *pivots,
@@ -1025,8 +1041,8 @@ manymatStatus_t manymatCgetrfBatched(manymatHandle_t handle, int n, manymatCompl
 manymatStatus_t manymatZgetrfBatched(manymatHandle_t handle, int n, manymatDoubleComplex *const *a, int lda,
     int *pivots, int *info, int count);
 
-/* getrs on arrays of pointers. CUDA only. As in cuBLAS, this function's info is in host memory. It is set to
- * -j if the j-th parameter after the handle is invalid, and otherwise to zero. */
+/* getrs on arrays of pointers. As in cuBLAS, this function's info is in host memory. It is set to -j if the
+ * j-th parameter after the handle is invalid, and otherwise to zero. */
 manymatStatus_t manymatSgetrsBatched(manymatHandle_t handle, manymatOperation_t trans, int n, int nrhs,
     const float *const *a, int lda, const int *pivots, float *const *b, int ldb, int *info, int count);
 manymatStatus_t manymatDgetrsBatched(manymatHandle_t handle, manymatOperation_t trans, int n, int nrhs,
@@ -1038,7 +1054,7 @@ manymatStatus_t manymatZgetrsBatched(manymatHandle_t handle, manymatOperation_t 
     const manymatDoubleComplex *const *a, int lda, const int *pivots, manymatDoubleComplex *const *b, int ldb,
     int *info, int count);
 
-/* getri on arrays of pointers. CUDA only. */
+/* getri on arrays of pointers. */
 manymatStatus_t manymatSgetriBatched(manymatHandle_t handle, int n, const float *const *a, int lda,
     const int *pivots, float *const *c, int ldc, int *info, int count);
 manymatStatus_t manymatDgetriBatched(manymatHandle_t handle, int n, const double *const *a, int lda,
@@ -1047,6 +1063,60 @@ manymatStatus_t manymatCgetriBatched(manymatHandle_t handle, int n, const manyma
     const int *pivots, manymatComplex *const *c, int ldc, int *info, int count);
 manymatStatus_t manymatZgetriBatched(manymatHandle_t handle, int n, const manymatDoubleComplex *const *a, int lda,
     const int *pivots, manymatDoubleComplex *const *c, int ldc, int *info, int count);
+
+/* Computes C = A^-1 on arrays of pointers, for any n. To work in place, pass A as C too. */
+manymatStatus_t manymatSmatinvBatched(manymatHandle_t handle, int n, const float *const *a, int lda, float *const *c,
+    int ldc, int *info, int count);
+manymatStatus_t manymatDmatinvBatched(manymatHandle_t handle, int n, const double *const *a, int lda,
+    double *const *c, int ldc, int *info, int count);
+manymatStatus_t manymatCmatinvBatched(manymatHandle_t handle, int n, const manymatComplex *const *a, int lda,
+    manymatComplex *const *c, int ldc, int *info, int count);
+manymatStatus_t manymatZmatinvBatched(manymatHandle_t handle, int n, const manymatDoubleComplex *const *a, int lda,
+    manymatDoubleComplex *const *c, int ldc, int *info, int count);
+
+/* geqrf on arrays of pointers. Each pointer of tau is to min(m, n) elements. info is in host memory, as for
+ * getrsBatched. */
+manymatStatus_t manymatSgeqrfBatched(manymatHandle_t handle, int m, int n, float *const *a, int lda,
+    float *const *tau, int *info, int count);
+manymatStatus_t manymatDgeqrfBatched(manymatHandle_t handle, int m, int n, double *const *a, int lda,
+    double *const *tau, int *info, int count);
+manymatStatus_t manymatCgeqrfBatched(manymatHandle_t handle, int m, int n, manymatComplex *const *a, int lda,
+    manymatComplex *const *tau, int *info, int count);
+manymatStatus_t manymatZgeqrfBatched(manymatHandle_t handle, int m, int n, manymatDoubleComplex *const *a, int lda,
+    manymatDoubleComplex *const *tau, int *info, int count);
+
+/* gels on arrays of pointers. As in cuBLAS, trans must be MANYMAT_OP_N. info is in host memory, as for
+ * getrsBatched. Unless it is null, device_info receives the info of each item. */
+manymatStatus_t manymatSgelsBatched(manymatHandle_t handle, manymatOperation_t trans, int m, int n, int nrhs,
+    float *const *a, int lda, float *const *b, int ldb, int *info, int *device_info, int count);
+manymatStatus_t manymatDgelsBatched(manymatHandle_t handle, manymatOperation_t trans, int m, int n, int nrhs,
+    double *const *a, int lda, double *const *b, int ldb, int *info, int *device_info, int count);
+manymatStatus_t manymatCgelsBatched(manymatHandle_t handle, manymatOperation_t trans, int m, int n, int nrhs,
+    manymatComplex *const *a, int lda, manymatComplex *const *b, int ldb, int *info, int *device_info, int count);
+manymatStatus_t manymatZgelsBatched(manymatHandle_t handle, manymatOperation_t trans, int m, int n, int nrhs,
+    manymatDoubleComplex *const *a, int lda, manymatDoubleComplex *const *b, int ldb, int *info, int *device_info,
+    int count);
+
+/* potrf on an array of pointers, as in cuSOLVER. */
+manymatStatus_t manymatSpotrfBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, float *const *a, int lda,
+    int *info, int count);
+manymatStatus_t manymatDpotrfBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, double *const *a,
+    int lda, int *info, int count);
+manymatStatus_t manymatCpotrfBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, manymatComplex *const *a,
+    int lda, int *info, int count);
+manymatStatus_t manymatZpotrfBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n,
+    manymatDoubleComplex *const *a, int lda, int *info, int count);
+
+/* potrs on arrays of pointers, as in cuSOLVER but for any nrhs. A is only read. info is one element of device
+ * memory for the whole batch, which is set to zero. */
+manymatStatus_t manymatSpotrsBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int nrhs,
+    float *const *a, int lda, float *const *b, int ldb, int *info, int count);
+manymatStatus_t manymatDpotrsBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int nrhs,
+    double *const *a, int lda, double *const *b, int ldb, int *info, int count);
+manymatStatus_t manymatCpotrsBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int nrhs,
+    manymatComplex *const *a, int lda, manymatComplex *const *b, int ldb, int *info, int count);
+manymatStatus_t manymatZpotrsBatched(manymatHandle_t handle, manymatFillMode_t uplo, int n, int nrhs,
+    manymatDoubleComplex *const *a, int lda, manymatDoubleComplex *const *b, int ldb, int *info, int count);
 
 /* Creates the parameters of syevjBatched, heevjBatched or gesvdjBatched. */
 manymatStatus_t manymatCreateSyevjInfo(manymatJacobiInfo_t *params);
