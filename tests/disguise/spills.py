@@ -53,8 +53,11 @@ def benchmark_cells() -> dict[str, list[str]]:
             if "--count" in runs
             else re.findall(r"--mebibytes \d+", runs)[:1]
         )
-        types = types.replace("→", " --output ")
-        arguments = f"--routine {routine} --type {types} --size {size} --form {form}"
+        # Only a product takes its output's type as an option.
+        dtype, _, output = types.partition("→")
+        if output and routine == "gemm":
+            dtype += f" --output {output}"
+        arguments = f"--routine {routine} --type {dtype} --size {size} --form {form}"
         cells.setdefault(name, []).append(" ".join([arguments, *batch]))
     return cells
 
