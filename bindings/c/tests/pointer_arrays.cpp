@@ -4,8 +4,8 @@
 
 #include "support.h"
 
-// Debug builds export this. A name that is not that of a path allows all paths again.
-extern "C" manymatStatus_t manymatTestPath(manymatHandle_t handle, const char* name);
+// Only debug builds export this. A name that is not that of a path allows all paths again.
+extern "C" manymatStatus_t manymatTestPath(manymatHandle_t handle, const char* name) __attribute__((weak));
 
 namespace {
 
@@ -253,6 +253,11 @@ template <class T> void refusals(bool is_host) {
 }
 
 void on_path(const char* path, auto test) {
+    if (!manymatTestPath) {
+        printf("a release build cannot force the %s path, so the default one is tested\n", path);
+        test();
+        return;
+    }
     OK(manymatTestPath(handle, path));
     test();
     OK(manymatTestPath(handle, ""));
