@@ -57,7 +57,7 @@ INLINE real finish_row(const IterSpace* space, Sequence sequence, index_t row, T
 
 // The base-2 logarithm of a score's weight. No score exceeds the log-sum-exp, except by a rounding error, which could be
 // large enough to overflow.
-INLINE real exponent_of(real score, RowStatistics statistics) {
+INLINE real log2_of_weight(real score, RowStatistics statistics) {
     return score == -INF ? -INF : fma(min_or_nan(score - statistics.log_sum_exp, 0), LOG2_E, statistics.correction);
 }
 

@@ -69,7 +69,7 @@ INLINE void differentiate(const IterSpace* space, Sequence sequence, Step step, 
         scale_scores(space, sequence, step, dots);
         FOR_SCORES(r, c) SCORE(slopes, r, c) = cap_slope(space, SCORE(dots, r, c));
         mask_scores(space, sequence, step, dots);
-        FOR_SCORES(r, c) SCORE(dots, r, c) = exponent_of(SCORE(dots, r, c), statistics_of(acc, staged, r, c));
+        FOR_SCORES(r, c) SCORE(dots, r, c) = log2_of_weight(SCORE(dots, r, c), statistics_of(acc, staged, r, c));
     }
     // Usually only a step that is not plain needs to look for hidden keys, which it can do afterwards.
     const bool selects_at_once = HAS(SEEDS) || HAS(D_MASK) || HAS_SOFT_CAP;

@@ -36,7 +36,7 @@ INLINE void differentiate(const IterSpace* space, const Member* member, index_t 
             const Point point = row_point(space, sequence, row);
             const bool visible = is_visible(keys_of_row(space, sequence, row), key);
             const real capped = scaled(space, point, key, visible, dots[r][c]);
-            const real weight = fast_exp2(exponent_of(mask_score(space, point, key, visible, capped), statistics));
+            const real weight = fast_exp2(log2_of_weight(mask_score(space, point, key, visible, capped), statistics));
             const real kept = dropout_factor(space, sequence, row, key);
             const real d_score = weight * (kept * d_weights[r][c] - statistics.delta);
             record_d_score(space, sequence, row, key, unless_hidden(weight, d_score), &acc->sum[r]);

@@ -198,7 +198,11 @@ def test_dropout_in_jax_follows_its_key(kind):
         partial(attend, dropout_key=jax.random.key(it)) for it in (1, 1, 2)
     )
     weights, pullback = jax.vjp(first, v)
-    assert (weights == jax.jit(same)(v)).all() and (weights != other(v)).any()
+    weights, compiled = np.asarray(weights), np.asarray(jax.jit(same)(v))
+    # A call that is differentiated also writes the log-sum-exp, so it is another kernel.
+    assert (compiled == same(v)).all() and ((compiled == 0) == (weights == 0)).all()
+    assert_close(weights, compiled)
+    assert ((compiled == 0) != (other(v) == 0)).any()
     assert_close(np.asarray(pullback(weights)[0]), (weights.mT @ weights).sum(0))
     with pytest.raises(ValueError, match="needs a `dropout_key`"):
         attend(v)
