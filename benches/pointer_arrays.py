@@ -35,7 +35,7 @@ class Library:
     """A handle whose work goes to PyTorch's current stream."""
 
     def __init__(self, file: str | Path, prefix: str, suffix: str = "") -> None:
-        self.functions, self.prefix = ctypes.CDLL(file), prefix
+        self.functions, self.prefix = ctypes.CDLL(str(file)), prefix
         self.handle = ctypes.c_void_p()
         self.call(f"Create{suffix}", ctypes.byref(self.handle))
         stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
@@ -79,7 +79,7 @@ class Problem:
 
     def __init__(self, cell: Cell) -> None:
         self.cell, n, dtype = cell, cell.n, TYPES[cell.type]
-        a, b, c = {
+        by_routine: dict[str, list[tuple[int, int] | None]] = {
             "gemm": [(n, n)] * 3,
             "gemv": [(n, n), (n, 1), (n, 1)],
             "getrs": [(n, n), (n, 1), None],
@@ -88,7 +88,8 @@ class Problem:
             "gels": [(2 * n, n), (2 * n, 1), None],
             "getrf": [(n, n), None, None],
             "potrf": [(n, n), None, None],
-        }.get(cell.routine, [(n, n), (n, n), None])
+        }
+        a, b, c = by_routine.get(cell.routine, [(n, n), (n, n), None])
         shapes = [shape for shape in (a, b, c) if shape]
         elements = sum(rows * cols for rows, cols in shapes)
         self.count = min(BATCH_BYTES // (elements * dtype.itemsize), 1 << 22)
@@ -194,7 +195,7 @@ class Problem:
             times.append(start.elapsed_time(end) / 1e3)
             if sum(times) > 0.05:
                 break
-        return statistics.median(times)
+        return float(statistics.median(times))
 
 
 def replayed(call: Call) -> Call:
@@ -202,7 +203,8 @@ def replayed(call: Call) -> Call:
     graph.capture_begin()
     call()
     graph.capture_end()
-    return graph.replay
+    replay: Call = graph.replay
+    return replay
 
 
 def own_calls(problem: Problem, own: Library) -> dict[str, Call]:
