@@ -119,7 +119,7 @@ pub(super) fn compile_with_nvrtc(sources_for: impl Fn(&Hardware) -> Vec<(String,
     let compiler = nvrtc::Compiler::load().unwrap();
     let (oldest, newest) = (compiler.archs[0], *compiler.archs.last().unwrap());
     let has = |cubin: &nvrtc::Cubin, what| !cubin.log.contains(&format!(" 0 bytes {what}"));
-    let step = if std::env::var_os("MANYMAT_TEST_BRIEFLY").is_some() { 5 } else { 1 };
+    let step = if std::env::var_os("MANYMAT_TEST_BRIEFLY").is_some() { 9 } else { 1 };
     for arch in [oldest, 90, 80, newest] {
         let device = nvidia(arch);
         let sources = sources_for(&device);

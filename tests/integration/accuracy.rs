@@ -2,7 +2,7 @@
 //!
 //! Its fused programs run in `fused::random`, and its ragged batches in `ragged`.
 
-use manymat::{Device, Path, Queue};
+use manymat::{Device, DeviceKind, Path, Queue};
 use manymat_testkit::operators::{self, Family};
 use manymat_testkit::table::{self, CaseSet, Depth};
 use manymat_testkit::{Route, solvers, trial};
@@ -12,6 +12,12 @@ use crate::common::{announce, is_host, queues};
 /// Compiling takes nearly all of the time, and the brief table has far fewer kernels.
 fn depth() -> Depth {
     if std::env::var_os("MANYMAT_TEST_BRIEFLY").is_some() { Depth::Brief } else { Depth::Everyday }
+}
+
+/// The brief run takes every other set of cases on an OpenCL CPU, whose compiler needs about a second for each.
+fn sample<T>(device: &Device, all: Vec<T>) -> impl Iterator<Item = T> {
+    let is_slow = device.info().kind == DeviceKind::Cpu && !is_host(device);
+    all.into_iter().step_by(if is_slow && depth() == Depth::Brief { 2 } else { 1 })
 }
 
 fn passes(what: &str, sets_for: impl Fn(&Device) -> Vec<CaseSet>) {
@@ -25,7 +31,7 @@ fn passes_with(
 ) {
     for queue in queues {
         let (device, mut cases) = (queue.device(), 0);
-        for set in sets_for(device) {
+        for set in sample(device, sets_for(device)) {
             let route = set.route;
             for case in &set.cases {
                 if let Err(failure) = trial(&queue, case, route) {
@@ -106,7 +112,7 @@ fn solvers_pass(what: &str, cases_for: impl Fn(&Device) -> Vec<(solvers::Case, R
         if cases.is_empty() && !is_host(device) {
             announce(&format!("not covered on {device}, which lacks it: {what}"));
         }
-        for (case, route) in cases {
+        for (case, route) in sample(device, cases) {
             if let Err(failure) = solvers::trial(&queue, &case, route) {
                 panic!("{failure}\non {device} by {route:?}\n{case:#?}");
             }
@@ -117,9 +123,8 @@ fn solvers_pass(what: &str, cases_for: impl Fn(&Device) -> Vec<(solvers::Case, R
 #[test]
 fn generic_solvers() {
     solvers_pass("generic solvers", |device| {
-        // PoCL takes seconds to compile each of these kernels.
-        let step = if depth() == Depth::Brief && !is_host(device) { 3 } else { 1 };
-        let generic = solvers::table::generic(device, depth()).into_iter().step_by(step);
+        // These kernels take longest to compile, so they are sampled once more.
+        let generic = sample(device, solvers::table::generic(device, depth()));
         generic.chain(solvers::table::on_host(device, depth())).collect()
     });
 }

@@ -5,7 +5,7 @@ import weakref
 import manymat
 import numpy as np
 import pytest
-from manymat import _native, blas, fused, linalg
+from manymat import blas, fused, linalg, ops
 from support import assert_close, positive_definite, random
 
 ARRAYS = ["cupy", "simulated"]
@@ -38,8 +38,7 @@ def long_sum(kind):
 def attention_gradient(kind):
     """Zero queries weight all keys equally, so the gradient of each value is a mean."""
     k, v, d_out = random(3, 2, 5, 8)
-    given = (*map(kind.put, (0 * k, k, v)), None, False, False, None)
-    *_, dv = _native.attention_backward(given, kind.put(d_out))
+    *_, dv = ops.mha_dense_backward(*map(kind.put, (0 * k, k, v, d_out)))
     return dv, np.broadcast_to(d_out.mean(1, keepdims=True), v.shape)
 
 
